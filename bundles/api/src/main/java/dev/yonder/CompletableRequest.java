@@ -1,0 +1,18 @@
+package dev.yonder;
+
+import org.jspecify.annotations.Nullable;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * A request that the program ends itself. The first ending counts.
+ *
+ * @param <T> the value
+ */
+@ProviderType
+public interface CompletableRequest<T extends @Nullable Object> extends Request<T> {
+    /** Ends the request with a value; false if it had ended. */
+    boolean complete(T value);
+
+    /** Ends the request with a failure; false if it had ended. */
+    boolean fail(YonderException failure);
+}

@@ -1,0 +1,124 @@
+package dev.yonder;
+
+import java.util.Arrays;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where the pieces of one transfer lie: in the local buffer, and from the transfer's offset at the target. Immutable, so
+ * make it once and use it often. Pieces move in their order.
+ */
+public final class Pieces {
+    private final long count;
+    private final long length;
+    private final long localStride;
+    private final long remoteStride;
+    /** Local offset, remote offset and length of each listed piece; null when strided. */
+    private final long @Nullable [][] lists;
+
+    private final long localExtent;
+    private final long remoteExtent;
+    private final long byteSize;
+
+    private Pieces(long count, long length, long localStride, long remoteStride, long @Nullable [][] lists) {
+        this.count = count;
+        this.length = length;
+        this.localStride = localStride;
+        this.remoteStride = remoteStride;
+        this.lists = lists;
+        try {
+            long local = 0;
+            long remote = 0;
+            long total = 0;
+            if (lists != null) {
+                for (int i = 0; i < count; i++) {
+                    requireNotNegative(
+                            "piece " + i + "'s local offset, remote offset and length",
+                            lists[0][i],
+                            lists[1][i],
+                            lists[2][i]);
+                    local = Math.max(local, Math.addExact(lists[0][i], lists[2][i]));
+                    remote = Math.max(remote, Math.addExact(lists[1][i], lists[2][i]));
+                    total = Math.addExact(total, lists[2][i]);
+                }
+            } else if (count > 0) {
+                local = Math.addExact(Math.multiplyExact(count - 1, localStride), length);
+                remote = Math.addExact(Math.multiplyExact(count - 1, remoteStride), length);
+                total = Math.multiplyExact(count, length);
+            }
+            localExtent = local;
+            remoteExtent = remote;
+            byteSize = total;
+        } catch (ArithmeticException _) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT, count + " pieces reach past the largest offset, " + Long.MAX_VALUE);
+        }
+    }
+
+    /** Describes {@code count} pieces of one length, whose starts are a stride apart on each side. */
+    public static Pieces strided(long count, long length, long localStride, long remoteStride) {
+        requireNotNegative("count, length and strides", count, length, localStride, remoteStride);
+        return new Pieces(count, length, localStride, remoteStride, null);
+    }
+
+    /** Describes pieces one by one. The arrays have one length, and are copied. */
+    public static Pieces listed(long[] localOffsets, long[] remoteOffsets, long[] lengths) {
+        if (localOffsets.length != lengths.length || remoteOffsets.length != lengths.length) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "%d local offsets, %d remote offsets and %d lengths do not pair up"
+                            .formatted(localOffsets.length, remoteOffsets.length, lengths.length));
+        }
+        return new Pieces(
+                lengths.length, 0, 0, 0, new long[][] {localOffsets.clone(), remoteOffsets.clone(), lengths.clone()});
+    }
+
+    private static void requireNotNegative(String what, long... values) {
+        for (long value : values) {
+            if (value < 0) {
+                throw new YonderException(
+                        ErrorCode.INVALID_ARGUMENT, what + " must not be negative: " + Arrays.toString(values));
+            }
+        }
+    }
+
+    /** Returns the number of pieces. */
+    public long count() {
+        return count;
+    }
+
+    /** Returns where a piece starts in the local buffer. */
+    public long localOffset(long piece) {
+        return lists == null ? checked(piece) * localStride : lists[0][(int) checked(piece)];
+    }
+
+    /** Returns where a piece starts at the target, from the transfer's offset. */
+    public long remoteOffset(long piece) {
+        return lists == null ? checked(piece) * remoteStride : lists[1][(int) checked(piece)];
+    }
+
+    /** Returns a piece's length. */
+    public long length(long piece) {
+        long index = checked(piece);
+        return lists == null ? length : lists[2][(int) index];
+    }
+
+    /** Returns how long the local buffer must be. */
+    public long localExtent() {
+        return localExtent;
+    }
+
+    /** Returns how far the pieces reach at the target, from the transfer's offset. */
+    public long remoteExtent() {
+        return remoteExtent;
+    }
+
+    /** Returns the sum of the lengths. */
+    public long byteSize() {
+        return byteSize;
+    }
+
+    private long checked(long piece) {
+        return Objects.checkIndex(piece, count);
+    }
+}

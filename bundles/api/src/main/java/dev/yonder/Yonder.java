@@ -1,0 +1,86 @@
+package dev.yonder;
+
+import java.lang.foreign.Arena;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.IntConsumer;
+import org.jspecify.annotations.Nullable;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * A lease on this process's place in a job.
+ *
+ * <p>A plain program gets one from {@link #join()}; a bundle gets one as an OSGi service. Closing a lease frees only
+ * what was made through it.
+ */
+@ProviderType
+public interface Yonder extends AutoCloseable {
+    /** Joins the job that the environment names, or starts a job of one rank, and waits for every rank to join. */
+    static Yonder join() {
+        return builder().join();
+    }
+
+    /** Starts a join whose settings are given in code. */
+    static Builder builder() {
+        return new Builder();
+    }
+
+    /** Returns all the ranks of the job. Every lease of a rank shares one order of collectives on it. */
+    Communicator world();
+
+    /**
+     * Makes a shared arena whose memory moves without a copy. Closing the arena waits for the operations that use its
+     * memory. The lease closes it if the program has not.
+     */
+    Arena newArena();
+
+    /** Makes a request that the program completes itself, to wait for beside Yonder's own. */
+    <T extends @Nullable Object> CompletableRequest<T> newRequest();
+
+    /**
+     * Calls the listener once with the world rank of each peer that has failed or fails before this lease closes. Each
+     * call has a thread of its own, and may block, throw or call Yonder.
+     */
+    void onPeerFailure(IntConsumer listener);
+
+    /**
+     * Frees what this lease made. The last lease of a plain program first waits until every live rank is closing too, and
+     * serves them meanwhile. A second call does nothing.
+     *
+     * @throws YonderException {@code COLLECTIVE_MISMATCH}, after freeing, if peers called a collective that this rank did not
+     */
+    @Override
+    void close();
+
+    /** Collects settings for {@link #join()}. Not thread-safe. */
+    final class Builder {
+        private final Map<String, String> settings = new LinkedHashMap<>();
+
+        private Builder() {}
+
+        /** Sets one setting, in place of the value that the environment or the command line gives it. */
+        public Builder set(String key, String value) {
+            settings.put(Objects.requireNonNull(key, "key"), Objects.requireNonNull(value, "value"));
+            return this;
+        }
+
+        /** Joins as {@link Yonder#join()} does. While another lease is open, the settings must agree with that lease's. */
+        public Yonder join() {
+            return java.util.ServiceLoader.load(Provider.class, Yonder.class.getClassLoader())
+                    .findFirst()
+                    .orElseThrow(
+                            () -> new YonderException(
+                                    ErrorCode.NO_BACKEND,
+                                    "Yonder.join() needs dev.yonder:yonder-launcher on the class path; in an OSGi container, use the Yonder service"))
+                    .join(Map.copyOf(settings));
+        }
+    }
+
+    /** Implemented by the launcher. Programs do not use it. */
+    @ProviderType
+    interface Provider {
+        /** Starts the runtime unless it runs, and returns a new lease. */
+        Yonder join(Map<String, String> settings);
+    }
+}

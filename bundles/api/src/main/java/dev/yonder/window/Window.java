@@ -1,0 +1,232 @@
+package dev.yonder.window;
+
+import dev.yonder.AtomicOp;
+import dev.yonder.Communicator;
+import dev.yonder.DataType;
+import dev.yonder.Group;
+import dev.yonder.Pieces;
+import dev.yonder.ReduceOp;
+import dev.yonder.Request;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.Optional;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * Memory that each rank of a communicator exposes to the others. Targets are ranks of that communicator; offsets and
+ * sizes are bytes.
+ *
+ * <p><b>Epochs.</b> An operation needs an open epoch for its target: a lock, {@link #start}, or a {@link #fence()} before
+ * it. Epochs belong to the rank, so any thread may use one that another opened.
+ *
+ * <p><b>Completion</b> means visible at the target. It comes with the operation's request, the next flush or the epoch's
+ * end. Only then, or after a local flush, may a source be changed or a destination read. Without a flush, only the
+ * atomics and accumulates of one origin are ordered. They are atomic per element against each other.
+ *
+ * <p><b>Buffers</b> may be heap, confined or shared. A confined source is copied at the call, and a confined destination
+ * is filled before the call returns.
+ *
+ * <p><b>Errors.</b> A call outside its epoch ({@code WRONG_EPOCH}), out of bounds ({@code OUT_OF_BOUNDS}), or with a bad
+ * rank, alignment or type, or a write to read-only memory ({@code INVALID_ARGUMENT}) throws at the call and changes
+ * nothing. A later failure goes to the operation's request or, if it has none, to the next flush or the epoch's end.
+ */
+@ProviderType
+public interface Window extends AutoCloseable {
+    /** Collective: exposes new, zero-filled memory. Sizes may differ and be 0. If one rank cannot have its part, all throw. */
+    static Window allocate(Communicator communicator, long byteSize) {
+        return communicator.provider(Provider.class).allocate(communicator, byteSize);
+    }
+
+    /**
+     * Collective: as {@link #allocate}, with the parts side by side in rank order and open to {@link #memoryOf}. Throws
+     * {@code UNSUPPORTED} unless the ranks can map each other's memory.
+     */
+    static Window shared(Communicator communicator, long byteSize) {
+        return communicator.provider(Provider.class).shared(communicator, byteSize);
+    }
+
+    /** Collective: exposes the caller's native, unconfined segment, which may be read-only and should outlive the window. */
+    static Window over(Communicator communicator, MemorySegment memory) {
+        return communicator.provider(Provider.class).over(communicator, memory);
+    }
+
+    /** Collective: makes a window with no memory, for {@link #attach}. */
+    static Window dynamic(Communicator communicator) {
+        return communicator.provider(Provider.class).dynamic(communicator);
+    }
+
+    /** Returns how the window was made. */
+    WindowKind kind();
+
+    /** Returns the communicator that the window was made on. */
+    Communicator communicator();
+
+    /** Returns all the window's ranks. */
+    Group group();
+
+    /** Returns the size of a rank's part; 0 in a dynamic window. */
+    long byteSize(int rank);
+
+    /** Returns this rank's part; empty in a dynamic window. */
+    MemorySegment memory();
+
+    /** Returns a rank's part of a shared window, for plain loads and stores. Other kinds throw {@code UNSUPPORTED}. */
+    MemorySegment memoryOf(int rank);
+
+    /**
+     * Exposes a native, unconfined segment in a dynamic window, and returns the offset at which peers find it. Offsets are
+     * multiples of 64 and never reused. An operation stays within one attachment, and attachments do not overlap. Local.
+     */
+    long attach(MemorySegment memory);
+
+    /** Withdraws an attachment. Once this returns, no peer touches it, and calls that name it throw {@code OUT_OF_BOUNDS}. */
+    void detach(MemorySegment memory);
+
+    /** Writes the whole source. */
+    void put(MemorySegment source, int target, long offset);
+
+    /** Writes pieces of the source as one operation. */
+    void put(MemorySegment source, Pieces pieces, int target, long offset);
+
+    /** Writes the whole source, with a request. */
+    Request<Void> putAsync(MemorySegment source, int target, long offset);
+
+    /** Writes pieces of the source as one operation, with a request. */
+    Request<Void> putAsync(MemorySegment source, Pieces pieces, int target, long offset);
+
+    /**
+     * Writes the whole source, which may be empty, and once it is visible queues a {@link Notification} at the target. A
+     * target keeps 65,536 untaken notifications of a window; past that, the next flush throws {@code LIMIT_EXCEEDED}.
+     */
+    void putAndNotify(MemorySegment source, int target, long offset, long tag);
+
+    /** Takes the oldest notification from one origin, waiting as long as that rank lives and has not closed the window. */
+    Notification awaitNotification(int origin);
+
+    /** Takes the oldest notification from any origin, waiting up to the timeout. */
+    Optional<Notification> awaitAnyNotification(Duration timeout);
+
+    /** Fills the whole destination. */
+    void get(MemorySegment destination, int target, long offset);
+
+    /** Fills pieces of the destination as one operation. */
+    void get(MemorySegment destination, Pieces pieces, int target, long offset);
+
+    /** Fills the whole destination, with a request. */
+    Request<Void> getAsync(MemorySegment destination, int target, long offset);
+
+    /** Fills pieces of the destination as one operation, with a request. */
+    Request<Void> getAsync(MemorySegment destination, Pieces pieces, int target, long offset);
+
+    /** Combines each element of the source into the target's. */
+    void accumulate(MemorySegment source, DataType type, ReduceOp op, int target, long offset);
+
+    /** Accumulates, with a request. */
+    Request<Void> accumulateAsync(MemorySegment source, DataType type, ReduceOp op, int target, long offset);
+
+    /** Accumulates, and fills {@code previous}, of the source's length and apart from it, with the old elements. Does not wait. */
+    void getAndAccumulate(
+            MemorySegment source, MemorySegment previous, DataType type, ReduceOp op, int target, long offset);
+
+    /** Accumulates and fetches, with a request. */
+    Request<Void> getAndAccumulateAsync(
+            MemorySegment source, MemorySegment previous, DataType type, ReduceOp op, int target, long offset);
+
+    /** Adds to an {@code INT64}, waits, and returns the old value. */
+    long fetchAndAdd(int target, long offset, long operand);
+
+    /** Stores {@code value} in an {@code INT64} that holds {@code expected}, waits, and returns the old value. */
+    long compareAndSwap(int target, long offset, long expected, long value);
+
+    /**
+     * Applies any atomic but {@code COMPARE_AND_SWAP} to an integer of any width, waits, and returns the old value: signed
+     * types sign-extended, unsigned ones zero-extended. Only the operand's low bits count.
+     */
+    long fetchInteger(AtomicOp op, DataType type, int target, long offset, long operand);
+
+    /** As {@link #fetchInteger}, with a request. */
+    Request<Long> fetchIntegerAsync(AtomicOp op, DataType type, int target, long offset, long operand);
+
+    /** Compares and swaps an integer of any width, by the rules of {@link #fetchInteger}. */
+    long compareAndSwapInteger(DataType type, int target, long offset, long expected, long value);
+
+    /** As {@link #compareAndSwapInteger}, with a request. */
+    Request<Long> compareAndSwapIntegerAsync(DataType type, int target, long offset, long expected, long value);
+
+    /** Applies {@code ADD}, {@code SUBTRACT} or {@code SWAP} to a {@code FLOAT32} or {@code FLOAT64}, waits, and returns the old value. */
+    double fetchFloating(AtomicOp op, DataType type, int target, long offset, double operand);
+
+    /** As {@link #fetchFloating}, with a request. */
+    Request<Double> fetchFloatingAsync(AtomicOp op, DataType type, int target, long offset, double operand);
+
+    /**
+     * Locks a target. Ranks and threads are served in the order in which they asked. Throws {@code ALREADY_LOCKED} if the
+     * calling thread holds a lock on it, and {@code INTERRUPTED} if the thread is interrupted while it waits.
+     */
+    Epoch lock(LockType type, int target);
+
+    /** Locks as {@link #lock} does, and gives up after the timeout. It always asks once. */
+    Optional<Epoch> tryLock(LockType type, int target, Duration timeout);
+
+    /** Takes a shared lock on every live rank, in rank order. Not collective. */
+    Epoch lockAll();
+
+    /** Opens a lock's epoch without taking the lock: the caller promises that nobody holds or seeks a conflicting one. */
+    Epoch lockUnchecked(LockType type, int target);
+
+    /** Opens the epoch of {@link #lockAll()} without taking the locks or connecting, on the promise of {@link #lockUnchecked}. */
+    Epoch lockAllUnchecked();
+
+    /** Opens an epoch on the group's ranks, once each has called {@link #post} for this rank. */
+    Epoch start(Group targets);
+
+    /** Starts without waiting: the caller promises that the targets have posted. */
+    Epoch startUnchecked(Group targets);
+
+    /** Lets the group's ranks {@link #start} on this one. Does not wait. */
+    Exposure post(Group origins);
+
+    /**
+     * Collective: completes every rank's operations and opens an epoch on all ranks, which lasts until the next fence. A
+     * lock, start or post may follow a fence that no operation has followed, and ends its epoch.
+     */
+    void fence();
+
+    /** Completes every operation on the target that happened before this call, on any thread. Ignores interrupts. */
+    void flush(int target);
+
+    /** Flushes every live target, and then throws if operations were lost. Needs an open epoch. */
+    void flushAll();
+
+    /** Waits until the earlier operations on the target have let go of their buffers, and their results are here. */
+    void flushLocal(int target);
+
+    /** Flushes every live target locally. Needs an open epoch. */
+    void flushLocalAll();
+
+    /** Orders this thread's plain loads and stores on window memory against those of other ranks. Completes nothing. */
+    void sync();
+
+    /**
+     * Collective over the live ranks: ends this rank's open epochs, waits for the others and frees the window. It frees
+     * what is local even if it throws. A second call does nothing.
+     */
+    @Override
+    void close();
+
+    /** Implemented by the window service. Programs use the static factories. */
+    @ProviderType
+    interface Provider {
+        /** Serves {@link Window#allocate}. */
+        Window allocate(Communicator communicator, long byteSize);
+
+        /** Serves {@link Window#shared}. */
+        Window shared(Communicator communicator, long byteSize);
+
+        /** Serves {@link Window#over}. */
+        Window over(Communicator communicator, MemorySegment memory);
+
+        /** Serves {@link Window#dynamic}. */
+        Window dynamic(Communicator communicator);
+    }
+}

@@ -1,0 +1,9 @@
+/** Windows: memory that the ranks of a communicator read, write and update without the owner taking part. */
+@Export
+@Version("0.1.0")
+@NullMarked
+package dev.yonder.window;
+
+import org.jspecify.annotations.NullMarked;
+import org.osgi.annotation.bundle.Export;
+import org.osgi.annotation.versioning.Version;

@@ -1,0 +1,56 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.yonder</groupId>
+    <artifactId>yonder-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+  <artifactId>yonder-bundles</artifactId>
+  <packaging>pom</packaging>
+
+  <modules>
+    <module>api</module>
+    <module>spi</module>
+    <module>support/linux</module>
+    <module>support/agrona</module>
+    <module>support/control</module>
+  </modules>
+
+  <dependencies>
+    <dependency><groupId>org.osgi</groupId><artifactId>org.osgi.service.component.annotations</artifactId><scope>provided</scope></dependency>
+  </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>biz.aQute.bnd</groupId>
+        <artifactId>bnd-maven-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals><goal>bnd-process</goal></goals>
+          </execution>
+        </executions>
+        <configuration>
+          <!-- yonder-transport-shm becomes dev.yonder.transport.shm. SLF4J 1.7 is enough, and some containers have no other. -->
+          <bnd><![CDATA[
+            Bundle-SymbolicName: dev.$[replacestring;$[project.artifactId];-;.]
+            Import-Package: org.slf4j.*;version="[1.7,3)", !org.jspecify.*, *
+            -noimportjava: true
+            -noextraheaders: true
+            -reproducible: true
+            -fixupmessages: "Unused Import-Package instructions"
+          ]]></bnd>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <archive>
+            <manifestFile>${project.build.outputDirectory}/META-INF/MANIFEST.MF</manifestFile>
+          </archive>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
+</project>

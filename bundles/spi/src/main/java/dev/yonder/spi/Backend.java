@@ -1,0 +1,25 @@
+package dev.yonder.spi;
+
+import java.util.Optional;
+import org.osgi.annotation.versioning.ConsumerType;
+
+/**
+ * What the four kinds of backend share. A transport registers as a {@link dev.yonder.spi.transport.Transport}; storage,
+ * DPU and plugin backends register as a {@link JobBackend}.
+ *
+ * <p>A backend keeps no state that must outlive it, and leaves no thread or descriptor once the core has closed what it
+ * opened. Of two with one name, the one that arrived last serves.
+ */
+@ConsumerType
+public interface Backend {
+    /** Returns the name that users see and choose it by, such as {@code tcp}: up to 64 letters, digits, dots and dashes. */
+    String name();
+
+    /** Returns its place among its kind; the highest that can serve is used. shm has 100 and tcp 10. */
+    int priority();
+
+    /** Says why it cannot run on this machine, or nothing if it can. Any thread; must not hang. */
+    default Optional<String> unavailableReason() {
+        return Optional.empty();
+    }
+}

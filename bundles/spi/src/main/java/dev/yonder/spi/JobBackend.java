@@ -1,0 +1,43 @@
+package dev.yonder.spi;
+
+import dev.yonder.ErrorCode;
+import java.io.IOException;
+import org.osgi.annotation.versioning.ConsumerType;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * A backend that runs jobs in this process: file requests, DPU jobs or plugin commands. Its kind is its job type, which
+ * the service of that kind defines. Jobs reach it through the ring. When it is replaced, the core holds new jobs, lets
+ * the started ones end, and goes on with the successor.
+ *
+ * @param <J> the job type
+ */
+@ConsumerType
+public interface JobBackend<J> extends Backend {
+    /** Returns the job type. */
+    Class<J> jobType();
+
+    /** Opens it for this rank. May block briefly. */
+    Runner<J> open(BackendContext context) throws IOException;
+
+    /**
+     * An open job backend.
+     *
+     * @param <J> the job type
+     */
+    @ConsumerType
+    interface Runner<J> extends Pollable {
+        /** Starts a job, or returns false to be offered it again later. A started job is ended exactly once. */
+        boolean start(J job, Completion completion);
+    }
+
+    /** Ends one job, from any thread. Not to be used again afterwards. */
+    @ProviderType
+    interface Completion {
+        /** Ends it with a result whose meaning the job type defines. */
+        void succeed(long result);
+
+        /** Ends it with a failure. The core builds the exception, so that none pins the backend's classes. */
+        void fail(ErrorCode code, String text);
+    }
+}

@@ -1,0 +1,20 @@
+package dev.yonder.spi.transport;
+
+import dev.yonder.spi.Pollable;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+import org.osgi.annotation.versioning.ConsumerType;
+
+/** An open transport. The threading rules of {@link Pollable} hold for it and its links together. */
+@ConsumerType
+public interface Endpoint extends Pollable {
+    /** Returns what peers pass to {@link #connect}: at most 512 bytes, fixed until close. */
+    byte[] address();
+
+    /** Starts to connect. Until it has, the link reads and writes 0 bytes. The exception's text tells users why it cannot. */
+    Link connect(byte[] address) throws IOException;
+
+    /** Returns a connection that has come in, or null. Called after each thorough poll, until it returns null. */
+    @Nullable
+    Link accept() throws IOException;
+}

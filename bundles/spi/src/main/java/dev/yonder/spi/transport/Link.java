@@ -1,0 +1,28 @@
+package dev.yonder.spi.transport;
+
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import org.osgi.annotation.versioning.ConsumerType;
+
+/**
+ * An ordered, two-way stream of bytes. It may break at any byte: the core resumes on another link.
+ *
+ * <p>Segments are native, and the link's for the length of the call only; their addresses may go to the kernel. Lengths
+ * are positive. While the endpoint is armed, bytes to read, a break, and room after a short write all count as news.
+ */
+@ConsumerType
+public interface Link extends AutoCloseable {
+    /**
+     * Sends as many of the bytes as fit, and returns how many.
+     *
+     * @param more true if another write follows at once, so these may be held back for it
+     */
+    long write(MemorySegment source, long offset, long length, boolean more) throws IOException;
+
+    /** Receives up to {@code length} bytes, and returns how many. Throws once the other side has closed and all is read. */
+    long read(MemorySegment destination, long offset, long length) throws IOException;
+
+    /** Releases the link. The core closes every link once, before the endpoint. */
+    @Override
+    void close();
+}

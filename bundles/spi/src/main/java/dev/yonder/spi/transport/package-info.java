@@ -1,0 +1,9 @@
+/** Transports: ordered bytes between two ranks. The core adds authentication, framing, resumption and every operation. */
+@Export
+@Version("0.1.0")
+@NullMarked
+package dev.yonder.spi.transport;
+
+import org.jspecify.annotations.NullMarked;
+import org.osgi.annotation.bundle.Export;
+import org.osgi.annotation.versioning.Version;

@@ -1,0 +1,98 @@
+package dev.yonder.control;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.time.Duration;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** Accepts control connections, and gives each that proves the key to a handler on a thread of its own. */
+public final class ControlListener implements Closeable {
+    /** Past this many connections that have not yet proved the key, the oldest is dropped. */
+    private static final int MAX_UNPROVED = 256;
+
+    private final ServerSocket server;
+    private final JobKey key;
+    private final Duration timeout;
+    private final Handler handler;
+    private final Set<Socket> open = ConcurrentHashMap.newKeySet();
+    private final Queue<Socket> unproved = new ConcurrentLinkedQueue<>();
+
+    /** Serves one connection, which is closed when it returns. */
+    public interface Handler {
+        void serve(ControlChannel channel) throws IOException;
+    }
+
+    /** Listens at once. The timeout bounds each read of the proof. */
+    public ControlListener(InetSocketAddress address, JobKey key, Duration timeout, Handler handler)
+            throws IOException {
+        this.key = key;
+        this.timeout = timeout;
+        this.handler = handler;
+        server = new ServerSocket(address.getPort(), 4096, address.getAddress());
+        Thread.ofPlatform().daemon().name("yonder-control").start(this::acceptAll);
+    }
+
+    public InetSocketAddress address() {
+        return new InetSocketAddress(server.getInetAddress(), server.getLocalPort());
+    }
+
+    private void acceptAll() {
+        while (!server.isClosed()) {
+            try {
+                Socket socket = server.accept();
+                open.add(socket);
+                unproved.add(socket);
+                if (server.isClosed()) {
+                    drop(socket);
+                } else if (unproved.size() > MAX_UNPROVED) {
+                    drop(unproved.poll());
+                }
+                Thread.ofPlatform().daemon().name("yonder-control-connection").start(() -> serve(socket));
+            } catch (IOException _) {
+                // Closed, or out of descriptors for now.
+                LockSupport.parkNanos(10_000_000);
+            }
+        }
+    }
+
+    private void serve(Socket socket) {
+        try (socket) {
+            ControlChannel channel = ControlChannel.prove(socket, key, false, timeout);
+            unproved.remove(socket);
+            channel.setTimeout(Duration.ZERO);
+            handler.serve(channel);
+        } catch (IOException _) {
+            // A stranger or a client that went away costs only its own connection.
+        } finally {
+            unproved.remove(socket);
+            open.remove(socket);
+        }
+    }
+
+    /** Stops listening, and leaves the open connections to their handlers. */
+    void stopAccepting() {
+        drop(server);
+    }
+
+    @Override
+    public void close() {
+        stopAccepting();
+        open.forEach(ControlListener::drop);
+    }
+
+    private static void drop(@Nullable Closeable socket) {
+        try (socket) {
+            // Closing is all there is to do.
+        } catch (IOException _) {
+            // The descriptor is released either way.
+        }
+    }
+}

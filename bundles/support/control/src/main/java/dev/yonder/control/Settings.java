@@ -1,0 +1,179 @@
+package dev.yonder.control;
+
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * A rank's settings: the Config Admin configuration {@value #PID}. Bad values are refused when it is made. Keys outside
+ * {@code core.} and {@code job.} belong to backends and the launcher.
+ */
+public final class Settings {
+    public static final String PID = "dev.yonder";
+
+    /** The name that {@code jobs} shows and {@code ctl} takes. */
+    public static final String JOB_NAME = "job.name";
+
+    public static final String JOB_RANK = "job.rank";
+    public static final String JOB_SIZE = "job.size";
+    /** {@code HOST:PORT} of the rendezvous. */
+    public static final String JOB_ROOT = "job.root";
+    /** True if a launcher hosts the rendezvous; otherwise rank 0 does. */
+    public static final String JOB_LAUNCHED = "job.launched";
+
+    public static final String JOB_KEY_FILE = "job.keyFile";
+    /** How long a rank waits for the others to join. */
+    public static final String JOB_JOIN_TIMEOUT = "job.joinTimeout";
+    /** True if the rank leaves the job when its last lease closes; otherwise when the core stops. */
+    public static final String JOB_LEAVE_ON_CLOSE = "job.leaveOnClose";
+    /** False sends every operation through the ring. */
+    public static final String CORE_DIRECT = "core.direct";
+    /** How long a peer may be silent. */
+    public static final String CORE_TIMEOUT = "core.timeout";
+    /** How long operations wait for a backend. */
+    public static final String CORE_GRACE = "core.grace";
+
+    private static final List<String> KNOWN = List.of(
+            CORE_DIRECT,
+            CORE_GRACE,
+            CORE_TIMEOUT,
+            JOB_JOIN_TIMEOUT,
+            JOB_KEY_FILE,
+            JOB_LAUNCHED,
+            JOB_LEAVE_ON_CLOSE,
+            JOB_NAME,
+            JOB_RANK,
+            JOB_ROOT,
+            JOB_SIZE);
+    private static final int MAX_RANKS = 1 << 20;
+    private static final Pattern DURATION = Pattern.compile("(\\d{1,9}(?:\\.\\d{1,9})?) *(ms|s|m|h)");
+    private static final Pattern ROOT = Pattern.compile("\\[?([^\\[\\]]+)]?:(\\d{1,5})");
+
+    private final Map<String, String> values = new HashMap<>();
+
+    /** Checks the values, and throws {@link IllegalArgumentException} with one line that names the first bad one. */
+    public Settings(Map<String, ?> given) {
+        given.forEach((key, value) -> values.put(key, String.valueOf(value).strip()));
+        for (String key : values.keySet()) {
+            if ((key.startsWith("core.") || key.startsWith("job.")) && !KNOWN.contains(key)) {
+                throw new IllegalArgumentException(
+                        "there is no setting '" + key + "'; there are " + String.join(", ", KNOWN));
+            }
+        }
+        List<Object> _ = List.of(
+                jobName(), rank(), root(), launched(), joinTimeout(), leaveOnClose(), direct(), timeout(), grace());
+        if (size() > 1 && (root().isEmpty() || keyFile().isEmpty())) {
+            throw new IllegalArgumentException("a job of " + size() + " ranks needs " + JOB_ROOT + " (YONDER_ROOT) and "
+                    + JOB_KEY_FILE + " (YONDER_KEY_FILE)");
+        }
+    }
+
+    public Optional<String> get(String key) {
+        return Optional.ofNullable(values.get(key));
+    }
+
+    /** Returns the name; by default one that all ranks of the job arrive at. */
+    public String jobName() {
+        String name = get(JOB_NAME)
+                .orElseGet(() -> "job-"
+                        + root().map(root -> (long) root.getPort())
+                                .orElse(ProcessHandle.current().pid()));
+        if (name.isEmpty() || name.length() > 128 || name.chars().anyMatch(Character::isISOControl)) {
+            throw bad(JOB_NAME, "1 to 128 printable characters");
+        }
+        return name;
+    }
+
+    public int size() {
+        return number(JOB_SIZE, 1, MAX_RANKS);
+    }
+
+    public int rank() {
+        return number(JOB_RANK, 0, size() - 1);
+    }
+
+    /** Returns the rendezvous, not yet resolved. */
+    public Optional<InetSocketAddress> root() {
+        return get(JOB_ROOT).map(text -> {
+            Matcher parts = ROOT.matcher(text);
+            int port = parts.matches() ? Integer.parseInt(parts.group(2)) : 0;
+            if (port < 1 || port > 65_535) {
+                throw bad(JOB_ROOT, "HOST:PORT");
+            }
+            return InetSocketAddress.createUnresolved(parts.group(1), port);
+        });
+    }
+
+    public Optional<Path> keyFile() {
+        return get(JOB_KEY_FILE).map(Path::of);
+    }
+
+    public boolean launched() {
+        return flag(JOB_LAUNCHED, false);
+    }
+
+    public boolean leaveOnClose() {
+        return flag(JOB_LEAVE_ON_CLOSE, false);
+    }
+
+    public boolean direct() {
+        return flag(CORE_DIRECT, true);
+    }
+
+    public Duration joinTimeout() {
+        return duration(JOB_JOIN_TIMEOUT, "5m");
+    }
+
+    public Duration timeout() {
+        return duration(CORE_TIMEOUT, "30s");
+    }
+
+    public Duration grace() {
+        return duration(CORE_GRACE, "30s");
+    }
+
+    private int number(String key, int least, int most) {
+        String text = values.getOrDefault(key, Integer.toString(least));
+        int value = text.matches("\\d{1,9}") ? Integer.parseInt(text) : -1;
+        if (value < least || value > most) {
+            throw bad(key, "a whole number from " + least + " to " + most);
+        }
+        return value;
+    }
+
+    private boolean flag(String key, boolean fallback) {
+        return switch (values.getOrDefault(key, Boolean.toString(fallback)).toLowerCase(Locale.ROOT)) {
+            case "true" -> true;
+            case "false" -> false;
+            default -> throw bad(key, "true or false");
+        };
+    }
+
+    private Duration duration(String key, String fallback) {
+        Matcher parts = DURATION.matcher(values.getOrDefault(key, fallback));
+        double millis = !parts.matches()
+                ? 0
+                : Double.parseDouble(parts.group(1))
+                        * switch (parts.group(2)) {
+                            case "ms" -> 1;
+                            case "s" -> 1000;
+                            case "m" -> 60_000;
+                            default -> 3_600_000;
+                        };
+        if (millis < 1 || millis > 10_000 * 3_600_000.0) {
+            throw bad(key, "a time from 1ms to 10000h with its unit, such as 500ms, 30s or 5m");
+        }
+        return Duration.ofMillis((long) millis);
+    }
+
+    private IllegalArgumentException bad(String key, String wanted) {
+        return new IllegalArgumentException(key + " is '" + values.get(key) + "', but must be " + wanted);
+    }
+}

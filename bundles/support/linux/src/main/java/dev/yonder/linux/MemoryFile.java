@@ -1,0 +1,115 @@
+package dev.yonder.linux;
+
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/**
+ * A memfd of a fixed size. It has no name in any file system, so it ends with the last process that has it open or
+ * mapped. Another process of the same user opens it through {@code /proc}. One thread at a time.
+ */
+public final class MemoryFile implements AutoCloseable {
+    private static final int MFD_CLOEXEC_AND_SEALING = 3;
+    private static final int F_ADD_SEALS = 1033;
+    private static final int F_GET_SEALS = 1034;
+    private static final int SEAL_SHRINK = 2;
+    private static final int AT_FDCWD = -100;
+    private static final int READ_WRITE = 2;
+    private static final int NO_TERMINAL = 0x100;
+    private static final int SEEK_END = 2;
+    private static final int PROT_READ_WRITE = 3;
+    private static final int MAP_SHARED = 1;
+    private static final long RESERVE_STEP = 256L << 20;
+
+    private final Syscalls system;
+    private final int descriptor;
+    private final long byteSize;
+
+    private MemoryFile(Syscalls system, int descriptor, long byteSize) {
+        this.system = system;
+        this.descriptor = descriptor;
+        this.byteSize = byteSize;
+    }
+
+    /** Makes a zero-filled file with every page reserved, so that a full machine is an error here and no signal later. */
+    public static MemoryFile create(String label, long byteSize) throws IOException {
+        Syscalls system = new Syscalls();
+        system.scratch.setString(0, label);
+        int descriptor = (int) Syscalls.check(
+                system.call(Call.MEMFD_CREATE, system.scratch.address(), MFD_CLOEXEC_AND_SEALING, 0, 0),
+                "memfd_create");
+        try {
+            Syscalls.check(system.call(Call.FCHMOD, descriptor, 0600, 0, 0), "fchmod");
+            for (long reserved = 0; reserved < byteSize; ) {
+                // Asked at every step, since ranks allocate side by side and the kernel would rather kill than refuse.
+                FreeMemory.require(byteSize - reserved);
+                long step = Math.min(RESERVE_STEP, byteSize - reserved);
+                long result = system.call(Call.FALLOCATE, descriptor, 0, reserved, step);
+                if (result != -Syscalls.EINTR) {
+                    Syscalls.check(result, "reserving " + byteSize + " bytes");
+                    reserved += step;
+                }
+            }
+            Syscalls.check(system.call(Call.FCNTL, descriptor, F_ADD_SEALS, SEAL_SHRINK, 0), "sealing");
+            return new MemoryFile(system, descriptor, byteSize);
+        } catch (IOException e) {
+            system.close(descriptor);
+            throw e;
+        }
+    }
+
+    /** Opens another process's file. Refuses one of another size, or one that could shrink under a mapping. */
+    public static MemoryFile open(long pid, int theirDescriptor, long byteSize) throws IOException {
+        Syscalls system = new Syscalls();
+        String path = "/proc/" + pid + "/fd/" + theirDescriptor;
+        if (!Files.readSymbolicLink(Path.of(path)).toString().startsWith("/memfd:")) {
+            throw new IOException(path + " is not shared memory");
+        }
+        system.scratch.setString(0, path);
+        int flags = READ_WRITE | NO_TERMINAL | Syscalls.NON_BLOCKING | Syscalls.CLOSE_ON_EXEC;
+        int descriptor = (int) Syscalls.check(
+                system.call(Call.OPENAT, AT_FDCWD, system.scratch.address(), flags, 0), "opening " + path);
+        long seals = system.call(Call.FCNTL, descriptor, F_GET_SEALS, 0, 0);
+        if (seals < 0
+                || (seals & SEAL_SHRINK) == 0
+                || system.call(Call.LSEEK, descriptor, 0, SEEK_END, 0) != byteSize) {
+            system.close(descriptor);
+            throw new IOException(path + " is not sealed shared memory of " + byteSize + " bytes");
+        }
+        return new MemoryFile(system, descriptor, byteSize);
+    }
+
+    public int descriptor() {
+        return descriptor;
+    }
+
+    /** Maps the file until the arena closes. The file may be closed before that. */
+    public MemorySegment map(Arena arena) throws IOException {
+        MemorySegment mapping = mapUnmanaged();
+        try {
+            return mapping.reinterpret(arena, MemoryFile::unmap);
+        } catch (IllegalStateException closed) {
+            unmap(mapping);
+            throw closed;
+        }
+    }
+
+    /** Maps the file until {@link #unmap}. Nothing checks later access, so the mapping must have one owner. */
+    public MemorySegment mapUnmanaged() throws IOException {
+        long address = Syscalls.check(
+                system.call(Call.MMAP, 0, byteSize, PROT_READ_WRITE, MAP_SHARED, descriptor, 0),
+                "mapping " + byteSize + " bytes");
+        return MemorySegment.ofAddress(address).reinterpret(byteSize);
+    }
+
+    public static void unmap(MemorySegment mapping) {
+        new Syscalls().call(Call.MUNMAP, mapping.address(), mapping.byteSize(), 0, 0);
+    }
+
+    @Override
+    public void close() {
+        system.close(descriptor);
+    }
+}

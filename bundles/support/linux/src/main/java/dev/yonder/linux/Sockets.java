@@ -1,0 +1,166 @@
+package dev.yonder.linux;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT;
+
+import java.io.EOFException;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Objects;
+
+/** Non-blocking stream sockets, by descriptor. One thread at a time. Sending and receiving allocate nothing. */
+public final class Sockets {
+    private static final short AF_UNIX = 1;
+    private static final short AF_INET = 2;
+    private static final short AF_INET6 = 10;
+    private static final int FLAGS = Syscalls.NON_BLOCKING | Syscalls.CLOSE_ON_EXEC;
+    private static final int SOCK_STREAM = 1;
+    private static final int SOL_SOCKET = 1;
+    private static final int SO_PEERCRED = 17;
+    private static final int IPPROTO_TCP = 6;
+    private static final int TCP_NODELAY = 1;
+    private static final int MSG_NOSIGNAL = 0x4000;
+    private static final int MSG_MORE = 0x8000;
+    private static final int BACKLOG = 4096;
+    private static final int MAX_UNIX_NAME = 100;
+    private static final long LENGTH_AT = 248;
+
+    private final Syscalls system = new Syscalls();
+    private final MemorySegment scratch = system.scratch;
+
+    /** Encodes a TCP address as the kernel takes it. */
+    public static byte[] address(InetAddress host, int port) {
+        byte[] raw = host.getAddress();
+        boolean four = raw.length == 4;
+        ByteBuffer address = ByteBuffer.allocate(four ? 16 : 28);
+        address.order(ByteOrder.nativeOrder())
+                .putShort(four ? AF_INET : AF_INET6)
+                .order(ByteOrder.BIG_ENDIAN)
+                .putShort((short) port);
+        return address.put(four ? 4 : 8, raw).array();
+    }
+
+    /** Encodes a Unix address in the abstract namespace, which leaves no file. */
+    public static byte[] abstractAddress(byte[] name) throws IOException {
+        if (name.length > MAX_UNIX_NAME) {
+            throw new IOException("a socket name of " + name.length + " bytes is past the limit of " + MAX_UNIX_NAME);
+        }
+        return ByteBuffer.allocate(3 + name.length)
+                .order(ByteOrder.nativeOrder())
+                .putShort(AF_UNIX)
+                .put((byte) 0)
+                .put(name)
+                .array();
+    }
+
+    public int listen(byte[] address) throws IOException {
+        int socket = open(address);
+        long result = system.call(Call.BIND, socket, scratch.address(), address.length, 0);
+        return keepUnless(result < 0 ? result : system.call(Call.LISTEN, socket, BACKLOG, 0, 0), socket, "listen");
+    }
+
+    /** Starts to connect. A later failure comes from a send or receive. */
+    public int connect(byte[] address) throws IOException {
+        int socket = open(address);
+        long result = system.call(Call.CONNECT, socket, scratch.address(), address.length, 0);
+        return keepUnless(result == -Syscalls.EINPROGRESS ? 0 : result, socket, "connect");
+    }
+
+    /** Returns a new connection, or -1 if none waits. */
+    public int accept(int listener) throws IOException {
+        long result = system.call(Call.ACCEPT4, listener, 0, 0, FLAGS);
+        return wouldBlock(result) ? -1 : (int) Syscalls.check(result, "accept");
+    }
+
+    public int localPort(int socket) throws IOException {
+        scratch.set(JAVA_INT, LENGTH_AT, 128);
+        Syscalls.check(
+                system.call(Call.GETSOCKNAME, socket, scratch.address(), scratch.address() + LENGTH_AT, 0),
+                "getsockname");
+        return Short.toUnsignedInt(scratch.get(JAVA_SHORT.withOrder(ByteOrder.BIG_ENDIAN), 2));
+    }
+
+    /** Makes a TCP socket send small writes at once. */
+    public void setNoDelay(int socket) {
+        scratch.set(JAVA_INT, 0, 1);
+        system.call(Call.SETSOCKOPT, socket, IPPROTO_TCP, TCP_NODELAY, scratch.address(), Integer.BYTES, 0);
+    }
+
+    /** Returns the process at the other end of a Unix socket. Refuses another user's, or one that this process cannot see. */
+    public long peerOfSameUser(int socket) throws IOException {
+        scratch.set(JAVA_INT, LENGTH_AT, 12);
+        Syscalls.check(
+                system.call(
+                        Call.GETSOCKOPT,
+                        socket,
+                        SOL_SOCKET,
+                        SO_PEERCRED,
+                        scratch.address(),
+                        scratch.address() + LENGTH_AT,
+                        0),
+                "getsockopt");
+        long pid = scratch.get(JAVA_INT, 0);
+        long uid = Integer.toUnsignedLong(scratch.get(JAVA_INT, 4));
+        if (uid != system.call(Call.GETEUID, 0, 0, 0, 0)) {
+            throw new IOException("the peer belongs to another user, " + uid);
+        }
+        if (pid == 0) {
+            throw new IOException("the peer is in another process namespace");
+        }
+        return pid;
+    }
+
+    /** Returns how many bytes were sent. The caller keeps the native source alive. */
+    public long send(int socket, MemorySegment source, long offset, long length, boolean more) throws IOException {
+        long result = system.call(
+                Call.SENDTO,
+                socket,
+                addressOf(source, offset, length),
+                length,
+                more ? MSG_NOSIGNAL | MSG_MORE : MSG_NOSIGNAL);
+        return wouldBlock(result) ? 0 : Syscalls.check(result, "send");
+    }
+
+    /** Returns how many bytes came, and throws at the stream's end. The caller keeps the native destination alive. */
+    public long receive(int socket, MemorySegment destination, long offset, long length) throws IOException {
+        long result = system.call(Call.RECVFROM, socket, addressOf(destination, offset, length), length, 0);
+        if (result == 0) {
+            throw new EOFException("the peer closed the connection");
+        }
+        return wouldBlock(result) ? 0 : Syscalls.check(result, "receive");
+    }
+
+    public void close(int socket) {
+        system.close(socket);
+    }
+
+    private static long addressOf(MemorySegment memory, long offset, long length) {
+        if (!memory.isNative()) {
+            throw new IllegalArgumentException("heap memory cannot go to the kernel");
+        }
+        return memory.address() + Objects.checkFromIndexSize(offset, length, memory.byteSize());
+    }
+
+    private static boolean wouldBlock(long result) {
+        return result == -Syscalls.EAGAIN || result == -Syscalls.EINTR;
+    }
+
+    /** Opens a socket of the address's family, and leaves the address in the scratch memory. */
+    private int open(byte[] address) throws IOException {
+        MemorySegment.copy(address, 0, scratch, JAVA_BYTE, 0, address.length);
+        return (int) Syscalls.check(
+                system.call(Call.SOCKET, scratch.get(JAVA_SHORT, 0), SOCK_STREAM | FLAGS, 0, 0), "socket");
+    }
+
+    private int keepUnless(long result, int socket, String what) throws IOException {
+        if (result < 0) {
+            close(socket);
+        }
+        Syscalls.check(result, what);
+        return socket;
+    }
+}
