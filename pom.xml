@@ -16,6 +16,7 @@
 
   <modules>
     <module>bundles</module>
+    <module>itests</module>
   </modules>
 
   <properties>

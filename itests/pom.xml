@@ -1,0 +1,20 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.yonder</groupId>
+    <artifactId>yonder-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+  <artifactId>yonder-itests</artifactId>
+  <packaging>pom</packaging>
+
+  <modules>
+  </modules>
+
+  <dependencyManagement>
+    <dependencies>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-itests-harness</artifactId><version>${project.version}</version></dependency>
+    </dependencies>
+  </dependencyManagement>
+</project>
