@@ -10,6 +10,7 @@
   <packaging>pom</packaging>
 
   <modules>
+    <module>harness</module>
   </modules>
 
   <dependencyManagement>

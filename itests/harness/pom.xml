@@ -1,0 +1,16 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.yonder</groupId>
+    <artifactId>yonder-itests</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+  <artifactId>yonder-itests-harness</artifactId>
+  <description>Starts and steers jobs of real processes for the integration tests</description>
+
+  <dependencies>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-api</artifactId></dependency>
+    <dependency><groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter-api</artifactId><version>5.14.2</version></dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,186 @@
+package dev.yonder.harness;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/**
+ * A job under {@code ./yonder run} whose ranks have joined and run the steps that the test sends. Ranks are world ranks. A
+ * step that throws fails the test with its stack trace, and one that hangs with thread dumps. Closing kills what is left.
+ */
+public final class Job implements AutoCloseable {
+    public static final String NAME = "test";
+
+    /** How long the other ranks get to finish once one has failed. */
+    private static final Duration AFTER_FAILURE = Duration.ofSeconds(5);
+
+    private final Sandbox sandbox;
+    private final Command launcher;
+    private final List<RankProcess> ranks = new ArrayList<>();
+
+    private Job(Sandbox sandbox, int size, List<String> options) throws IOException {
+        this.sandbox = sandbox;
+        List<String> line = new ArrayList<>(List.of("run", "-n", Integer.toString(size), "--job", NAME));
+        line.add("--jvm-option=-Dyonder.test.deadline=" + Await.DEADLINE.toSeconds());
+        line.addAll(options);
+        line.addAll(sandbox.program(RankAgent.class));
+        line.add(sandbox.directory().toString());
+        try (ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
+            server.bind(UnixDomainSocketAddress.of(sandbox.directory().resolve(RankAgent.SOCKET)), size);
+            server.configureBlocking(false);
+            launcher = sandbox.start(line);
+            launcher.awaitWhileRunning(size + " ranks have joined", () -> accept(server) == size);
+        }
+        ranks.sort(Comparator.comparingInt(RankProcess::rank));
+    }
+
+    /** Starts the ranks with these options of {@code run}, and waits until all have joined. */
+    public static Job start(int size, String... options) {
+        Sandbox sandbox = new Sandbox();
+        try {
+            return new Job(sandbox, size, List.of(options));
+        } catch (IOException | RuntimeException | AssertionError e) {
+            sandbox.close();
+            throw new AssertionError("the job did not start: " + e.getMessage(), e);
+        }
+    }
+
+    private int accept(ServerSocketChannel server) {
+        try {
+            for (SocketChannel channel = server.accept(); channel != null; channel = server.accept()) {
+                ranks.add(new RankProcess(new Line(channel)));
+            }
+            return ranks.size();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    public Sandbox sandbox() {
+        return sandbox;
+    }
+
+    /** Returns the {@code run} command, whose output has that of the ranks. */
+    public Command launcher() {
+        return launcher;
+    }
+
+    public ProcessHandle process(int rank) {
+        return ranks.get(rank).process();
+    }
+
+    /** Returns the ranks whose processes have not ended. */
+    public List<Integer> live() {
+        return IntStream.range(0, ranks.size())
+                .filter(rank -> !Processes.hasEnded(process(rank)))
+                .boxed()
+                .toList();
+    }
+
+    /** Starts a step on a thread of its own in the rank. Give the result to {@link #await}. */
+    public CompletableFuture<?> begin(int rank, Step step) {
+        return ranks.get(rank).submit(self -> {
+            step.run(self);
+            return true;
+        });
+    }
+
+    /** Starts a step in each of the ranks. */
+    public List<CompletableFuture<?>> begin(Collection<Integer> chosen, Step step) {
+        return chosen.stream()
+                .<CompletableFuture<?>>map(rank -> begin(rank, step))
+                .toList();
+    }
+
+    /** Runs a step in one rank. */
+    public void on(int rank, Step step) {
+        await(List.of(begin(rank, step)));
+    }
+
+    /** Runs a step in the ranks, side by side. */
+    public void on(Collection<Integer> chosen, Step step) {
+        await(begin(chosen, step));
+    }
+
+    /** Runs a step in every live rank, side by side. */
+    public void onAll(Step step) {
+        on(live(), step);
+    }
+
+    /** Runs a query in one rank. */
+    public <T> T ask(int rank, Step.Query<T> query) {
+        return ask(List.of(rank), query).getFirst();
+    }
+
+    /** Runs a query in the ranks, side by side, and returns the answers in their order. */
+    public <T> List<T> ask(Collection<Integer> chosen, Step.Query<T> query) {
+        List<CompletableFuture<T>> answers =
+                chosen.stream().map(rank -> ranks.get(rank).submit(query)).toList();
+        await(answers);
+        return answers.stream().map(CompletableFuture::join).toList();
+    }
+
+    /** Waits for steps, and fails if any threw or hangs. */
+    public void await(List<? extends CompletableFuture<?>> steps) {
+        boolean _ = Await.within(
+                Await.DEADLINE,
+                () -> allDone(steps) || steps.stream().anyMatch(CompletableFuture::isCompletedExceptionally));
+        boolean ended = Await.within(AFTER_FAILURE, () -> allDone(steps));
+        String failures = steps.stream()
+                .filter(CompletableFuture::isCompletedExceptionally)
+                .map(step -> String.valueOf(step.exceptionNow().getMessage()))
+                .sorted(Comparator.comparing(Job::isConsequence))
+                .collect(Collectors.joining("\n"));
+        if (!ended) {
+            throw launcher.failure(failures + "a step hangs");
+        }
+        if (!failures.isEmpty()) {
+            throw new AssertionError(failures + launcher.report());
+        }
+    }
+
+    private static boolean allDone(List<? extends Future<?>> steps) {
+        return steps.stream().allMatch(Future::isDone);
+    }
+
+    /** A rank that fails unwinds into close(), which its peers see as a mismatch. */
+    private static boolean isConsequence(String failure) {
+        return failure.lines().findFirst().orElse("").contains("COLLECTIVE_MISMATCH");
+    }
+
+    /** Runs {@code ./yonder ctl} on this job, fails unless it succeeds, and returns its standard output. */
+    public String ctl(String... arguments) {
+        return beginCtl(arguments).awaitExit().succeeded().out();
+    }
+
+    /** Starts {@code ./yonder ctl} on this job. */
+    public Command beginCtl(String... arguments) {
+        List<String> line = new ArrayList<>(List.of("ctl", NAME));
+        line.addAll(List.of(arguments));
+        return sandbox.start(line);
+    }
+
+    /** Lets the live ranks close their leases and exit, and returns how {@code run} ended. */
+    public Command.Result finish() {
+        ranks.forEach(RankProcess::hangUp);
+        return launcher.awaitExit();
+    }
+
+    @Override
+    public void close() {
+        sandbox.close();
+        ranks.forEach(RankProcess::hangUp);
+    }
+}

@@ -1,0 +1,85 @@
+package dev.yonder.harness;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.invoke.MethodHandle;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Signals and inspects processes that a test started. */
+public final class Processes {
+    private static final int SIGCONT = 18;
+    private static final int SIGSTOP = 19;
+    private static final MethodHandle KILL = Linker.nativeLinker()
+            .downcallHandle(
+                    Linker.nativeLinker().defaultLookup().findOrThrow("kill"),
+                    FunctionDescriptor.of(JAVA_INT, JAVA_INT, JAVA_INT));
+
+    private Processes() {}
+
+    /** Sends SIGSTOP, and waits until the process has stopped. */
+    public static void freeze(ProcessHandle process) {
+        signal(process, SIGSTOP);
+        Await.until("process " + process.pid() + " stops", () -> state(process) == 'T' || hasEnded(process));
+    }
+
+    /** Sends SIGCONT. */
+    public static void thaw(ProcessHandle process) {
+        signal(process, SIGCONT);
+    }
+
+    /** Says whether the process has ended, even if its parent has not yet collected it. */
+    public static boolean hasEnded(ProcessHandle process) {
+        return !process.isAlive() || state(process) == 'Z';
+    }
+
+    private static void signal(ProcessHandle process, int signal) {
+        try {
+            if (process.isAlive()) {
+                int _ = (int) KILL.invokeExact((int) process.pid(), signal);
+            }
+        } catch (Throwable e) {
+            throw new IllegalStateException("cannot signal process " + process.pid(), e);
+        }
+    }
+
+    private static char state(ProcessHandle process) {
+        try {
+            String stat = Files.readString(Path.of("/proc/" + process.pid() + "/stat"), ISO_8859_1);
+            return stat.charAt(stat.lastIndexOf(')') + 2);
+        } catch (IOException _) {
+            return 'Z';
+        }
+    }
+
+    /** Returns the stacks of a JVM's threads that are in Yonder or in a test. */
+    static String threadDump(ProcessHandle process) {
+        String title = "--- process " + process.pid() + ", state " + state(process) + "\n";
+        if (state(process) == 'T' || !process.info().command().orElse("").endsWith("/java")) {
+            return title;
+        }
+        try {
+            String jcmd =
+                    Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
+            Process dumper = new ProcessBuilder(jcmd, Long.toString(process.pid()), "Thread.print")
+                    .redirectErrorStream(true)
+                    .start();
+            CompletableFuture.delayedExecutor(20, TimeUnit.SECONDS).execute(dumper::destroyForcibly);
+            String dump = new String(dumper.getInputStream().readAllBytes(), UTF_8);
+            return Stream.of(dump.split("\n\n", -1))
+                    .filter(thread -> thread.contains("dev.yonder") && !thread.contains("RankAgent.main"))
+                    .collect(Collectors.joining("\n\n", title, "\n"));
+        } catch (IOException e) {
+            return title + "no thread dump: " + e + "\n";
+        }
+    }
+}
