@@ -1,0 +1,80 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.yonder</groupId>
+    <artifactId>yonder-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+  <artifactId>yonder-features</artifactId>
+  <description>The Karaf features with their bundles: as a KAR, and as a jar that the launcher takes in</description>
+
+  <!-- One line for each bundle of yonder.xml and platform.xml. -->
+  <dependencies>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-api</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-linux</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-agrona</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-control</artifactId></dependency>
+    <dependency><groupId>com.lmax</groupId><artifactId>disruptor</artifactId></dependency>
+
+    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId></dependency>
+    <dependency><groupId>org.osgi</groupId><artifactId>org.osgi.service.cm</artifactId></dependency>
+    <dependency><groupId>org.osgi</groupId><artifactId>org.osgi.service.component</artifactId></dependency>
+    <dependency><groupId>org.osgi</groupId><artifactId>org.osgi.util.function</artifactId></dependency>
+    <dependency><groupId>org.osgi</groupId><artifactId>org.osgi.util.promise</artifactId></dependency>
+    <dependency><groupId>org.apache.felix</groupId><artifactId>org.apache.felix.configadmin</artifactId><version>1.9.26</version></dependency>
+    <dependency><groupId>org.apache.felix</groupId><artifactId>org.apache.felix.scr</artifactId><version>2.2.12</version></dependency>
+    <dependency><groupId>org.apache.felix</groupId><artifactId>org.apache.felix.fileinstall</artifactId></dependency>
+    <dependency><groupId>org.apache.felix</groupId><artifactId>org.apache.felix.gogo.runtime</artifactId></dependency>
+    <dependency><groupId>org.apache.felix</groupId><artifactId>org.apache.felix.gogo.command</artifactId><version>1.1.2</version></dependency>
+    <dependency><groupId>org.apache.felix</groupId><artifactId>org.apache.felix.gogo.shell</artifactId><version>1.1.4</version></dependency>
+  </dependencies>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>src/main/feature</directory>
+        <targetPath>dev/yonder/features</targetPath>
+        <filtering>true</filtering>
+      </resource>
+    </resources>
+    <plugins>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>prepare-package</phase>
+            <goals><goal>copy-dependencies</goal></goals>
+            <configuration>
+              <outputDirectory>${project.build.outputDirectory}/dev/yonder/features</outputDirectory>
+              <includeScope>runtime</includeScope>
+              <excludeTransitive>true</excludeTransitive>
+              <stripVersion>true</stripVersion>
+              <overWriteSnapshots>true</overWriteSnapshots>
+              <overWriteReleases>true</overWriteReleases>
+              <silent>true</silent>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration><forceCreation>true</forceCreation></configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals><goal>single</goal></goals>
+            <configuration>
+              <finalName>yonder</finalName>
+              <descriptors><descriptor>src/main/assembly/kar.xml</descriptor></descriptors>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+</project>

@@ -1,0 +1,27 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- A KAR is a zipped Maven repository. The distribution carries this one as karaf/yonder.kar. -->
+<assembly xmlns="http://maven.apache.org/ASSEMBLY/2.2.0">
+  <id>kar</id>
+  <formats><format>zip</format></formats>
+  <baseDirectory>repository</baseDirectory>
+  <files>
+    <file>
+      <source>${project.build.outputDirectory}/dev/yonder/features/yonder.xml</source>
+      <outputDirectory>dev/yonder/${project.artifactId}/${project.version}</outputDirectory>
+      <destName>${project.artifactId}-${project.version}-features.xml</destName>
+    </file>
+  </files>
+  <dependencySets>
+    <dependencySet>
+      <useProjectArtifact>false</useProjectArtifact>
+      <useTransitiveDependencies>false</useTransitiveDependencies>
+      <!-- Karaf has its own of these. -->
+      <excludes>
+        <exclude>org.apache.felix:*</exclude>
+        <exclude>org.osgi:*</exclude>
+        <exclude>org.slf4j:*</exclude>
+      </excludes>
+      <outputFileNameMapping>${artifact.groupIdPath}/${artifact.artifactId}/${artifact.baseVersion}/${artifact.artifactId}-${artifact.baseVersion}.jar</outputFileNameMapping>
+    </dependencySet>
+  </dependencySets>
+</assembly>

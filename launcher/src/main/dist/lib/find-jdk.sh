@@ -1,0 +1,44 @@
+# shellcheck shell=sh
+# Sourced by the scripts. find_jdk sets $jdk to the home of a JDK 25 or later, or fails; require_jdk exits instead.
+
+is_jdk_25() {
+  [ -x "$1/bin/javac" ] && [ -r "$1/release" ] || return 1
+  while IFS='=' read -r release_key release_value; do
+    if [ "$release_key" = JAVA_VERSION ]; then
+      release_value=${release_value#\"}
+      [ "${release_value%%[!0-9]*}" -ge 25 ] 2>/dev/null
+      return
+    fi
+  done <"$1/release"
+  return 1
+}
+
+find_jdk() {
+  jdk=${JAVA_HOME:-}
+  is_jdk_25 "$jdk" && return
+  if jdk=$(command -v java); then
+    jdk=$(readlink -f "$jdk")
+    jdk=${jdk%/bin/java}
+    is_jdk_25 "$jdk" && return
+  fi
+  jdk_folders=${YONDER_JDK_PATH-/usr/lib/jvm:/usr/java:/opt:/opt/java:${HOME:-}/.sdkman/candidates/java:${HOME:-}/.jdks:${CONDA_PREFIX:-/opt/conda}/lib}:
+  while [ -n "$jdk_folders" ]; do
+    for jdk in "${jdk_folders%%:*}"/*; do
+      is_jdk_25 "$jdk" && return
+    done
+    jdk_folders=${jdk_folders#*:}
+  done
+  return 1
+}
+
+require_jdk() {
+  find_jdk && return
+  cat >&2 <<'END'
+yonder: found no JDK 25. Get one in any of these ways, or set JAVA_HOME to the one you have:
+  sudo apt install openjdk-25-jdk-headless    (recent Debian and Ubuntu)
+  sudo dnf install java-25-openjdk-devel      (Fedora)
+  conda install -c conda-forge openjdk=25
+  unpack Temurin 25 from https://adoptium.net into ~/.jdks
+END
+  exit 1
+}

@@ -1,0 +1,60 @@
+package dev.yonder.launcher.cli;
+
+import dev.yonder.launcher.job.Launch;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** What {@code run} and {@code exec} share. */
+final class LaunchOptions {
+    @Option(names = "--job", paramLabel = "NAME", description = "The name by which ctl, top and shell find the job.")
+    @Nullable
+    String job;
+
+    @Option(names = "--transport", paramLabel = "NAME", description = "Start only this transport, such as shm or tcp.")
+    @Nullable
+    String transport;
+
+    @Option(names = "--set", paramLabel = "KEY=VALUE", description = "A setting, such as core.timeout=10s. Repeatable.")
+    List<String> settings = new ArrayList<>();
+
+    @Option(
+            names = "--class-path",
+            paramLabel = "PATH",
+            description = "The program's libraries, as for java. Repeatable.")
+    List<String> classPath = new ArrayList<>();
+
+    @Option(names = "--jvm-option", paramLabel = "OPTION", description = "An option for each rank's JVM. Repeatable.")
+    List<String> jvmOptions = new ArrayList<>();
+
+    @Parameters(index = "0", paramLabel = "PROGRAM", description = "A .java file, an executable jar or a bundle.")
+    Path program = Path.of("");
+
+    @Parameters(index = "1..*", paramLabel = "ARG", description = "The program's arguments.")
+    List<String> arguments = new ArrayList<>();
+
+    Launch toLaunch() {
+        Launch launch = Launch.of(program).arguments(arguments);
+        for (String setting : settings) {
+            int equals = setting.indexOf('=');
+            if (equals < 0 || setting.substring(0, equals).isBlank()) {
+                throw new IllegalArgumentException("--set takes KEY=VALUE, not '" + setting + "'");
+            }
+            launch.set(setting.substring(0, equals).strip(), setting.substring(equals + 1));
+        }
+        for (String option : jvmOptions) {
+            if (option.isBlank()) {
+                throw new IllegalArgumentException("--jvm-option takes an option, such as -Xmx1g");
+            }
+            launch.jvmOption(option);
+        }
+        classPath.forEach(launch::classPath);
+        if (job != null) {
+            launch.name(job);
+        }
+        return transport == null ? launch : launch.transport(transport);
+    }
+}

@@ -1,0 +1,53 @@
+package dev.yonder.launcher.embed;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.felix.framework.Logger;
+import org.jspecify.annotations.Nullable;
+import org.osgi.framework.Constants;
+import org.slf4j.LoggerFactory;
+
+/** The properties of a framework that is a guest: it leaves the program's streams, URL handlers and folder alone. */
+final class FelixConfiguration {
+    private FelixConfiguration() {}
+
+    static Map<String, Object> of(LaunchSettings settings, Path scratch) throws IOException {
+        Map<String, Object> properties = new HashMap<>();
+        properties.put(Constants.FRAMEWORK_STORAGE, scratch.resolve("felix").toString());
+        properties.put(Constants.FRAMEWORK_SYSTEMPACKAGES_EXTRA, SharedBundles.exports());
+        properties.put(Constants.FRAMEWORK_BOOTDELEGATION, "jdk.internal.misc");
+        properties.put("felix.bootdelegation.implicit", "false");
+        properties.put("felix.service.urlhandlers", "false");
+        properties.put("felix.cache.locking", "false");
+        properties.put("felix.resolver.parallelism", "1");
+        properties.put("felix.log.logger", new Slf4jLogger());
+        properties.put("felix.cm.loglevel", "1");
+        properties.put("gosh.args", "--nointeractive");
+        if (settings.deployDir().isPresent()) {
+            // File Install reads commas and ${...} in a folder's name as syntax, so it gets a link.
+            Path link = Files.createSymbolicLink(
+                    scratch.resolve("deploy"), settings.deployDir().get().toAbsolutePath());
+            properties.put("felix.fileinstall.dir", link.toString());
+            properties.put(
+                    "felix.fileinstall.tmpdir", scratch.resolve("fileinstall").toString());
+            properties.put("felix.fileinstall.filter", "[^.].*\\.jar");
+            properties.put("felix.fileinstall.subdir.mode", "skip");
+            properties.put("felix.fileinstall.poll", "250");
+            properties.put("felix.fileinstall.noInitialDelay", "true");
+            properties.put("felix.fileinstall.enableConfigSave", "false");
+            properties.put("felix.fileinstall.log.default", "JUL");
+        }
+        return properties;
+    }
+
+    /** Felix would print to standard output. What it logs, it also throws to whoever asked, so this is only detail. */
+    private static final class Slf4jLogger extends Logger {
+        @Override
+        protected void doLog(int level, String message, @Nullable Throwable thrown) {
+            LoggerFactory.getLogger("org.apache.felix").debug(message, thrown);
+        }
+    }
+}

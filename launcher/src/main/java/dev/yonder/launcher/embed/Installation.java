@@ -1,0 +1,52 @@
+package dev.yonder.launcher.embed;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.Properties;
+
+/** This copy of Yonder: its version, its files and what it needs of the JVM. */
+public final class Installation {
+    private Installation() {}
+
+    public static String version() {
+        return built("version");
+    }
+
+    /** Returns the flags that every rank's JVM needs. */
+    public static List<String> jvmFlags() {
+        return List.of(built("jvmFlags").split(" +", -1));
+    }
+
+    /** Returns the jars that a rank needs. */
+    public static List<Path> classPath() {
+        return SharedBundles.classPath();
+    }
+
+    /** Returns the folder that holds {@code examples} and {@code docs}: the distribution or the checkout. */
+    public static Path home() {
+        return Path.of(System.getProperty("dev.yonder.home", "")).toAbsolutePath();
+    }
+
+    /** Says whether this JVM can run the bundles, and without a warning. */
+    static boolean hasJvmFlags() {
+        // Bundles live in unnamed modules, whichever module this class is in.
+        Module unnamed = ClassLoader.getSystemClassLoader().getUnnamedModule();
+        return unnamed.isNativeAccessEnabled()
+                && Object.class.getModule().isExported("jdk.internal.misc", unnamed)
+                && "allow".equals(System.getProperty("sun.misc.unsafe.memory.access"));
+    }
+
+    private static String built(String key) {
+        try (InputStream in = Installation.class.getResourceAsStream("build.properties")) {
+            Properties build = new Properties();
+            build.load(Objects.requireNonNull(in, "build.properties"));
+            return Objects.requireNonNull(build.getProperty(key), key);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

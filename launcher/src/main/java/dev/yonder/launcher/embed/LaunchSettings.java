@@ -1,0 +1,112 @@
+package dev.yonder.launcher.embed;
+
+import dev.yonder.control.Settings;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.slf4j.event.Level;
+
+/** A plain program's settings: where they come from, and the ones that the launcher itself reads. */
+public final class LaunchSettings {
+    /** Starts only this transport; the others are installed and stopped. */
+    public static final String TRANSPORT_ONLY = "transport.only";
+    /** A folder whose jars are installed as backends. */
+    public static final String DEPLOY_DIR = "deploy.dir";
+    /** The least level that goes to standard error, if the program has no SLF4J provider. */
+    public static final String LOG_LEVEL = "log.level";
+
+    /** What goes before a setting's key in a system property. */
+    public static final String PROPERTY_PREFIX = "yonder.";
+    /** The environment variable of each setting that has one. */
+    public static final Map<String, String> VARIABLES = Map.of(
+            Settings.JOB_RANK, "YONDER_RANK",
+            Settings.JOB_SIZE, "YONDER_SIZE",
+            Settings.JOB_ROOT, "YONDER_ROOT",
+            Settings.JOB_KEY_FILE, "YONDER_KEY_FILE",
+            Settings.JOB_NAME, "YONDER_JOB");
+
+    private static final String TRANSPORT_ARTIFACT = "yonder-transport-";
+
+    private final Map<String, String> values = new TreeMap<>();
+    private final Settings core;
+
+    /** Checks the values, and throws {@link IllegalArgumentException} with one line that names the first bad one. */
+    public LaunchSettings(Map<String, String> given) {
+        given.forEach((key, value) -> values.put(key, value.strip()));
+        core = new Settings(values);
+        Level _ = logLevel();
+        core.get(TRANSPORT_ONLY).ifPresent(LaunchSettings::checkTransport);
+        deployDir().filter(folder -> !Files.isDirectory(folder)).ifPresent(folder -> {
+            throw new IllegalArgumentException(DEPLOY_DIR + " is '" + folder + "', which is not a folder");
+        });
+    }
+
+    /** Lays the given settings over the system properties, and those over the environment. */
+    public static LaunchSettings ofProcess(Map<String, String> given) {
+        Map<String, String> values = new TreeMap<>();
+        VARIABLES.forEach((key, variable) -> {
+            String value = System.getenv(variable);
+            if (value != null && !value.isBlank()) {
+                values.put(key, value);
+            }
+        });
+        for (String name : System.getProperties().stringPropertyNames()) {
+            if (name.startsWith(PROPERTY_PREFIX)) {
+                values.put(name.substring(PROPERTY_PREFIX.length()), System.getProperty(name, ""));
+            }
+        }
+        values.putAll(given);
+        return new LaunchSettings(values);
+    }
+
+    public Settings core() {
+        return core;
+    }
+
+    Map<String, String> values() {
+        return values;
+    }
+
+    /** Says whether a bundle is a transport that these settings leave stopped. */
+    boolean leavesStopped(String artifact) {
+        return artifact.startsWith(TRANSPORT_ARTIFACT)
+                && core.get(TRANSPORT_ONLY)
+                        .filter(only -> !artifact.equals(TRANSPORT_ARTIFACT + only))
+                        .isPresent();
+    }
+
+    Optional<Path> deployDir() {
+        return core.get(DEPLOY_DIR).filter(folder -> !folder.isEmpty()).map(Path::of);
+    }
+
+    Level logLevel() {
+        String text = core.get(LOG_LEVEL).orElse("warn");
+        try {
+            return Level.valueOf(text.toUpperCase(Locale.ROOT));
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException(
+                    LOG_LEVEL + " is '" + text + "', but must be error, warn, info, debug or trace", e);
+        }
+    }
+
+    private static void checkTransport(String name) {
+        try {
+            List<String> known = Features.yonder().stream()
+                    .filter(artifact -> artifact.startsWith(TRANSPORT_ARTIFACT))
+                    .map(artifact -> artifact.substring(TRANSPORT_ARTIFACT.length()))
+                    .toList();
+            if (!known.contains(name)) {
+                throw new IllegalArgumentException(
+                        "there is no transport '" + name + "'; there are " + String.join(", ", known));
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+package dev.yonder.launcher.embed;
+
+import dev.yonder.control.ProcessId;
+import dev.yonder.control.RankRecord;
+import dev.yonder.control.RuntimeDirectory;
+import java.io.IOException;
+import java.nio.file.DirectoryIteratorException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Private folders in the {@link RuntimeDirectory}. Each is named after its process, and goes when that exits or, after a
+ * kill, when another process next looks. Thread-safe.
+ */
+public final class Scratch {
+    private static final Pattern NAME = Pattern.compile("([^.]+\\.\\d{1,18}\\.\\d{1,18})-\\d+\\.d");
+    private static final AtomicBoolean HOOKED = new AtomicBoolean();
+
+    private Scratch() {}
+
+    public static Path newFolder() throws IOException {
+        prune();
+        deleteOwnAtExit();
+        return Files.createDirectory(
+                RuntimeDirectory.get().resolve(ProcessId.current() + "-" + System.nanoTime() + ".d"));
+    }
+
+    /** Deletes what ended processes have left, and returns the folders of those that run. */
+    public static List<Path> prune() throws IOException {
+        List<RankRecord> _ = RankRecord.running();
+        String space = ProcessId.current().space();
+        List<Path> live = new ArrayList<>();
+        for (Path entry : list(RuntimeDirectory.get())) {
+            Matcher name = NAME.matcher(String.valueOf(entry.getFileName()));
+            if (name.matches() && name.group(1).startsWith(space + ".")) {
+                if (ProcessId.parse(name.group(1)).isRunning()) {
+                    live.add(entry);
+                } else {
+                    delete(entry);
+                }
+            }
+        }
+        return live;
+    }
+
+    public static void deleteOwnAtExit() {
+        if (!HOOKED.getAndSet(true)) {
+            Runtime.getRuntime().addShutdownHook(new Thread(Scratch::deleteOwn, "yonder-cleanup"));
+        }
+    }
+
+    /** Deletes this process's folders, and the record of a rank that did not close. */
+    public static void deleteOwn() {
+        try {
+            String prefix = ProcessId.current() + "-";
+            list(RuntimeDirectory.get()).stream()
+                    .filter(entry -> String.valueOf(entry.getFileName()).startsWith(prefix))
+                    .forEach(Scratch::delete);
+        } catch (IOException _) {
+            // The next prune takes what is left.
+        }
+    }
+
+    /** Deletes a tree as far as it can, following no link. Other processes may be deleting it too. */
+    public static void delete(Path tree) {
+        try {
+            if (Files.isDirectory(tree, LinkOption.NOFOLLOW_LINKS)) {
+                list(tree).forEach(Scratch::delete);
+            }
+            Files.deleteIfExists(tree);
+        } catch (IOException _) {
+            // The next prune takes what is left.
+        }
+    }
+
+    private static List<Path> list(Path folder) throws IOException {
+        try (var entries = Files.newDirectoryStream(folder)) {
+            List<Path> all = new ArrayList<>();
+            entries.forEach(all::add);
+            return all;
+        } catch (DirectoryIteratorException e) {
+            throw new IOException("cannot list " + folder, e);
+        }
+    }
+}

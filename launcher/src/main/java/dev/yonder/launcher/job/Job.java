@@ -1,0 +1,195 @@
+package dev.yonder.launcher.job;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.control.JobKey;
+import dev.yonder.control.Rendezvous;
+import dev.yonder.control.Settings;
+import dev.yonder.launcher.embed.LaunchSettings;
+import dev.yonder.launcher.embed.Scratch;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
+
+/** The running ranks of one {@link Launch}. Closing it ends those that still run. Thread-safe. */
+public final class Job implements AutoCloseable {
+    public static final int MAX_RANKS = 1024;
+
+    private static final List<String> RESERVED = List.of(
+            Settings.JOB_RANK, Settings.JOB_SIZE, Settings.JOB_ROOT, Settings.JOB_KEY_FILE, Settings.JOB_LAUNCHED);
+    private static final Duration TERMINATION_GRACE = Duration.ofSeconds(3);
+    private static final int SIGNALLED = 128;
+    private static final int BROKEN_PIPE_STATUS = SIGNALLED + 13;
+    private static final AtomicInteger STARTED = new AtomicInteger();
+
+    private final Launch launch;
+    private final String name;
+    private final Path scratch;
+    private final Rendezvous rendezvous;
+    private final List<Process> ranks = new CopyOnWriteArrayList<>();
+    private final List<Thread> watchers = new CopyOnWriteArrayList<>();
+    private final AtomicInteger status = new AtomicInteger();
+    private final Thread exitHook = new Thread(this::close, "yonder-job-exit");
+    private volatile boolean ending;
+
+    private Job(Launch launch, String name, int size) throws IOException {
+        this.launch = launch;
+        this.name = name;
+        scratch = Scratch.newFolder();
+        JobKey key = JobKey.random();
+        key.write(scratch.resolve("key"));
+        rendezvous = new Rendezvous(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), key, size);
+        Runtime.getRuntime().addShutdownHook(exitHook);
+    }
+
+    static Job start(Launch launch, int size) throws IOException {
+        check(launch, size);
+        int earlier = STARTED.getAndIncrement();
+        String unique = launch.shortName() + "-" + ProcessHandle.current().pid() + (earlier == 0 ? "" : "-" + earlier);
+        Job job = new Job(
+                launch, launch.settings.getOrDefault(Settings.JOB_NAME, unique).strip(), size);
+        try {
+            JobClaim.take(job.scratch, job.name);
+            List<String> command = launch.command(job.scratch, true);
+            command.add(1, "-D" + LaunchSettings.PROPERTY_PREFIX + Settings.JOB_LAUNCHED + "=" + (size > 1));
+            for (int rank = 0; rank < size; rank++) {
+                job.startRank(command, rank, size);
+            }
+            return job;
+        } catch (IOException | RuntimeException e) {
+            job.close();
+            throw e;
+        }
+    }
+
+    private static void check(Launch launch, int size) {
+        if (size < 1 || size > MAX_RANKS) {
+            throw new IllegalArgumentException(
+                    "cannot start " + size + " ranks: the number must be from 1 to " + MAX_RANKS);
+        }
+        RESERVED.stream().filter(launch.settings::containsKey).findFirst().ifPresent(key -> {
+            throw new IllegalArgumentException("the launcher sets " + key + " itself; use 'yonder exec' to choose it");
+        });
+        LaunchSettings _ = new LaunchSettings(launch.settings);
+    }
+
+    private synchronized void startRank(List<String> command, int rank, int size) throws IOException {
+        if (ending) {
+            return;
+        }
+        Map<String, String> place = new HashMap<>(
+                Map.of(Settings.JOB_NAME, name, Settings.JOB_RANK, "" + rank, Settings.JOB_SIZE, "" + size));
+        // A lone rank meets nobody, and so may join again after closing.
+        if (size > 1) {
+            InetSocketAddress root = rendezvous.address();
+            place.put(Settings.JOB_ROOT, root.getAddress().getHostAddress() + ":" + root.getPort());
+            place.put(Settings.JOB_KEY_FILE, scratch.resolve("key").toString());
+        }
+        ProcessBuilder builder = new ProcessBuilder(command);
+        builder.environment().keySet().removeAll(LaunchSettings.VARIABLES.values());
+        place.forEach((key, value) -> builder.environment().put(LaunchSettings.VARIABLES.get(key), value));
+        Process process = builder.start();
+        ranks.add(process);
+        watchers.add(Thread.ofPlatform().daemon().name("yonder-rank-" + rank).start(() -> watch(rank, process)));
+        JobClaim.addRank(scratch, process.pid());
+    }
+
+    private void watch(int rank, Process process) {
+        LinePump output = new LinePump(process.getInputStream(), launch.output, this::readerLeft);
+        LinePump errors = new LinePump(process.getErrorStream(), launch.errors, this::readerLeft);
+        try {
+            int exit = process.waitFor();
+            String report = "rank " + rank
+                    + (exit > SIGNALLED && exit <= SIGNALLED + 64
+                            ? " ended with status " + exit + " (signal " + (exit - SIGNALLED) + ")"
+                            : " exited with status " + exit);
+            boolean expected = ending;
+            status.compareAndSet(0, exit);
+            rendezvous.abort(report + " before all ranks had joined");
+            if (exit != 0 && launch.failFast) {
+                endRanks();
+            }
+            output.finish();
+            errors.finish();
+            if (exit != 0 && !expected) {
+                launch.errors.write(("yonder: " + report + "\n").getBytes(UTF_8));
+            }
+        } catch (InterruptedException | IOException _) {
+            // Nobody is left to tell.
+        }
+    }
+
+    /** As in any pipeline, the writers end when their reader has. */
+    private void readerLeft() {
+        status.compareAndSet(0, BROKEN_PIPE_STATUS);
+        endRanks();
+    }
+
+    public String name() {
+        return name;
+    }
+
+    /** Returns a rank's process, for signals. */
+    public ProcessHandle process(int rank) {
+        return ranks.get(rank).toHandle();
+    }
+
+    public boolean isRunning() {
+        return ranks.stream().anyMatch(Process::isAlive);
+    }
+
+    /** Waits until the ranks have joined, and returns the means to control them. */
+    public JobControl control() throws IOException {
+        return JobControl.of(name);
+    }
+
+    /** Waits for all ranks and their last lines. Returns 0 if all succeeded, or else the first failure's status. */
+    public int waitFor() throws InterruptedException {
+        for (Thread watcher : watchers) {
+            watcher.join();
+        }
+        return status.get();
+    }
+
+    private synchronized void endRanks() {
+        ending = true;
+        // Through the handles, because Process.destroy drops the lines that have not been read.
+        List<ProcessHandle> processes = ranks.stream()
+                .filter(Process::isAlive)
+                .flatMap(rank -> Stream.concat(Stream.of(rank.toHandle()), rank.descendants()))
+                .toList();
+        processes.forEach(ProcessHandle::destroy);
+        awaitExits();
+        processes.forEach(ProcessHandle::destroyForcibly);
+        awaitExits();
+    }
+
+    private void awaitExits() {
+        CompletableFuture.allOf(ranks.stream().map(Process::onExit).toArray(CompletableFuture<?>[]::new))
+                .completeOnTimeout(null, TERMINATION_GRACE.toMillis(), TimeUnit.MILLISECONDS)
+                .join();
+    }
+
+    @Override
+    public void close() {
+        endRanks();
+        rendezvous.close();
+        Scratch.delete(scratch);
+        try {
+            Scratch.prune();
+            Runtime.getRuntime().removeShutdownHook(exitHook);
+        } catch (IOException | IllegalStateException _) {
+            // The next command prunes, or the JVM is exiting already.
+        }
+    }
+}

@@ -1,0 +1,252 @@
+package dev.yonder.launcher.job;
+
+import dev.yonder.control.ControlChannel;
+import dev.yonder.control.Monitor.RouteState;
+import dev.yonder.control.RankRecord;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.SocketException;
+import java.net.SocketTimeoutException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Gatherers;
+
+/**
+ * Swaps the backends and reads the counters of a running job, on all its live ranks or on one. Each change returns once
+ * it holds, and a refusal throws {@link IOException} with the ranks and their reasons. Thread-safe.
+ */
+public final class JobControl {
+    public static final int MAX_JAR_BYTES = 32 << 20;
+    /** The failure of a rank that has exited or closed. */
+    public static final String LEFT = "it has left the job";
+
+    private static final Duration START_WAIT = Duration.ofMinutes(2);
+    private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
+    private static final Duration ANSWER_TIMEOUT = Duration.ofMinutes(5);
+
+    private final List<RankRecord> all;
+    private final List<RankRecord> targets;
+
+    /** One bundle of one rank. */
+    public record BundleState(long id, String name, String state, String version, boolean swappable) {}
+
+    /** What the ranks said: the answers of some, and why the others gave none. */
+    public record Answers<T>(SortedMap<Integer, T> byRank, SortedMap<Integer, String> failures) {
+        /** Returns the answers if all ranks gave one. */
+        public SortedMap<Integer, T> orThrow() throws IOException {
+            if (failures.isEmpty()) {
+                return byRank;
+            }
+            Map<String, List<String>> ranksByReason = new LinkedHashMap<>();
+            failures.forEach((rank, reason) -> ranksByReason
+                    .computeIfAbsent(reason, _ -> new ArrayList<>())
+                    .add("" + rank));
+            throw new IOException(ranksByReason.entrySet().stream()
+                            .map(group -> (group.getValue().size() == 1 ? "rank " : "ranks ")
+                                    + String.join(", ", group.getValue()) + ": " + group.getKey())
+                            .collect(Collectors.joining("; "))
+                    + (byRank.isEmpty() ? "" : "; it worked on ranks " + byRank.keySet()));
+        }
+    }
+
+    private JobControl(List<RankRecord> all, List<RankRecord> targets) {
+        this.all = all;
+        this.targets = targets;
+    }
+
+    /** Finds a job of this user's on this machine, and waits if a launcher is still starting it. */
+    public static JobControl of(String job) throws IOException {
+        long startNs = System.nanoTime();
+        while (true) {
+            List<JobClaim> claims = JobClaim.of(job);
+            List<RankRecord> running = RankRecord.running();
+            List<RankRecord> ranks =
+                    running.stream().filter(rank -> rank.job().equals(job)).toList();
+            if (claims.stream().anyMatch(claim -> claim.expectsMoreThan(ranks))
+                    && System.nanoTime() - startNs < START_WAIT.toNanos()) {
+                LockSupport.parkNanos(20_000_000);
+            } else if (ranks.isEmpty()) {
+                String others = running.stream().map(RankRecord::job).distinct().collect(Collectors.joining(", "));
+                throw new IOException(
+                        "no job named '" + job + "' is running" + (others.isEmpty() ? "" : "; there are " + others));
+            } else if (ranks.stream().map(RankRecord::rank).distinct().count() < ranks.size()) {
+                throw new IOException("more than one running job is named '" + job + "'");
+            } else {
+                return new JobControl(ranks, ranks);
+            }
+        }
+    }
+
+    /** Returns the ranks that this acts on. */
+    public List<RankRecord> ranks() {
+        return targets;
+    }
+
+    /** Narrows this to one rank. */
+    public JobControl rank(int rank) throws IOException {
+        List<RankRecord> one =
+                all.stream().filter(record -> record.rank() == rank).toList();
+        if (one.isEmpty()) {
+            throw new IOException("rank %d of job '%s' is not running here; the ranks that are: %s"
+                    .formatted(
+                            rank,
+                            all.getFirst().job(),
+                            all.stream().map(RankRecord::rank).toList()));
+        }
+        return new JobControl(all, one);
+    }
+
+    public void stop(String bundle) throws IOException {
+        change("stop", bundle);
+    }
+
+    public void start(String bundle) throws IOException {
+        change("start", bundle);
+    }
+
+    /** Replaces a bundle with the same code in a new class loader. */
+    public void update(String bundle) throws IOException {
+        change("update", bundle);
+    }
+
+    public void update(String bundle, Path jar) throws IOException {
+        change("update", bundle, encode(jar));
+    }
+
+    public void install(Path jar) throws IOException {
+        change("install", encode(jar));
+    }
+
+    public void uninstall(String bundle) throws IOException {
+        change("uninstall", bundle);
+    }
+
+    public Answers<List<BundleState>> bundles() {
+        return table(
+                "list",
+                row -> new BundleState(
+                        Long.parseLong(row.get(0)),
+                        row.get(1),
+                        row.get(2),
+                        row.get(3),
+                        Boolean.parseBoolean(row.get(4))));
+    }
+
+    /** Returns each rank's route counters, which only grow. */
+    public Answers<List<RouteState>> routes() {
+        return table(
+                "routes",
+                row -> new RouteState(
+                        Integer.parseInt(row.get(0)),
+                        row.get(1),
+                        Boolean.parseBoolean(row.get(2)),
+                        row.get(3),
+                        row.get(10),
+                        Long.parseLong(row.get(4)),
+                        Long.parseLong(row.get(5)),
+                        Long.parseLong(row.get(6)),
+                        Long.parseLong(row.get(7)),
+                        Long.parseLong(row.get(8)),
+                        Long.parseLong(row.get(9))));
+    }
+
+    /** Connects to the first rank that this acts on. */
+    public ControlChannel connect() throws IOException {
+        return connect(targets.getFirst());
+    }
+
+    private void change(String... words) throws IOException {
+        ask(targets, Function.identity(), words).orThrow();
+        // A rank settles with the peers as they were; those that changed after it have moved its routes again.
+        if (all.size() > 1) {
+            Answers<?> settled = ask(all, Function.identity(), "settle");
+            settled.failures()
+                    .keySet()
+                    .retainAll(targets.stream().map(RankRecord::rank).toList());
+            settled.orThrow();
+        }
+    }
+
+    /** A table travels as the number of its columns, and then its cells row by row. */
+    private <T> Answers<List<T>> table(String action, Function<List<String>, T> parser) {
+        return ask(
+                targets,
+                cells -> cells.stream()
+                        .skip(1)
+                        .gather(Gatherers.windowFixed(Integer.parseInt(cells.getFirst())))
+                        .map(parser)
+                        .toList(),
+                action);
+    }
+
+    private static <T> Answers<T> ask(List<RankRecord> ranks, Function<List<String>, T> parser, String... words) {
+        List<String> request = new ArrayList<>(List.of(words));
+        request.addFirst("ctl");
+        Map<Integer, CompletableFuture<T>> pending = new TreeMap<>();
+        for (RankRecord rank : ranks) {
+            pending.put(
+                    rank.rank(),
+                    CompletableFuture.supplyAsync(
+                            () -> parser.apply(askOne(rank, request)), Thread::startVirtualThread));
+        }
+        Answers<T> answers = new Answers<>(new TreeMap<>(), new TreeMap<>());
+        pending.forEach((rank, answer) -> {
+            try {
+                answers.byRank().put(rank, answer.join());
+            } catch (CompletionException e) {
+                answers.failures().put(rank, reason(Objects.requireNonNullElse(e.getCause(), e)));
+            }
+        });
+        return answers;
+    }
+
+    private static List<String> askOne(RankRecord rank, List<String> request) {
+        try (ControlChannel channel = connect(rank)) {
+            channel.setTimeout(ANSWER_TIMEOUT);
+            return channel.ask(request);
+        } catch (IOException e) {
+            throw new CompletionException(e);
+        }
+    }
+
+    private static ControlChannel connect(RankRecord rank) throws IOException {
+        return ControlChannel.connect(rank.control(), rank.key(), CONNECT_TIMEOUT);
+    }
+
+    private static String reason(Throwable failure) {
+        return switch (failure) {
+            case SocketTimeoutException _ -> "it does not answer";
+            case EOFException _, SocketException _ -> LEFT;
+            default -> String.valueOf(failure.getMessage());
+        };
+    }
+
+    private static String encode(Path jar) throws IOException {
+        if (!Files.isReadable(jar) || Files.isDirectory(jar)) {
+            throw new IllegalArgumentException("cannot read " + jar + ": "
+                    + (Files.exists(jar) ? "it is not a readable file" : "there is no such file"));
+        }
+        try (InputStream in = Files.newInputStream(jar)) {
+            byte[] bytes = in.readNBytes(MAX_JAR_BYTES + 1);
+            if (bytes.length > MAX_JAR_BYTES) {
+                throw new IOException(jar + " is past the limit of " + MAX_JAR_BYTES + " bytes");
+            }
+            return Base64.getEncoder().encodeToString(bytes);
+        }
+    }
+}

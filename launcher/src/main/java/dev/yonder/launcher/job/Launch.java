@@ -1,0 +1,153 @@
+package dev.yonder.launcher.job;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.control.Settings;
+import dev.yonder.launcher.embed.Installation;
+import dev.yonder.launcher.embed.LaunchSettings;
+import dev.yonder.launcher.embed.Scratch;
+import java.io.File;
+import java.io.FileDescriptor;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What to start, and how: {@code Launch.of(file).transport("tcp").onLine(lines::add).start(4)}. A bad setting or name
+ * throws {@link IllegalArgumentException} at the start. Not thread-safe.
+ */
+public final class Launch {
+    private final @Nullable Path file;
+    private final String name;
+    private final List<String> arguments = new ArrayList<>();
+    private final List<String> classPath = new ArrayList<>();
+    private final List<String> jvmOptions = new ArrayList<>();
+    final Map<String, String> settings = new LinkedHashMap<>();
+    boolean failFast;
+    LinePump.Sink output = new LinePump.StreamSink(FileDescriptor.out);
+    LinePump.Sink errors = new LinePump.StreamSink(FileDescriptor.err);
+
+    private Launch(@Nullable Path file, String name) {
+        this.file = file;
+        this.name = name;
+    }
+
+    /** Launches a {@code .java} file, an executable jar or a bundle. */
+    public static Launch of(Path program) {
+        return new Launch(program, String.valueOf(program.getFileName()).replaceFirst("\\.[^.]*$", ""));
+    }
+
+    /** Launches a class of the launcher or of the added class path. Ranks have neither picocli nor Gson. */
+    public static Launch ofClass(String mainClass) {
+        return new Launch(null, mainClass);
+    }
+
+    public Launch arguments(List<String> more) {
+        arguments.addAll(more);
+        return this;
+    }
+
+    /** Adds entries in the form of {@code java --class-path}. */
+    public Launch classPath(String entries) {
+        classPath.add(entries);
+        return this;
+    }
+
+    public Launch jvmOption(String option) {
+        jvmOptions.add(option);
+        return this;
+    }
+
+    public Launch set(String key, String value) {
+        settings.put(key, value);
+        return this;
+    }
+
+    public Launch name(String job) {
+        return set(Settings.JOB_NAME, job);
+    }
+
+    /** Starts only this transport, such as {@code tcp}. */
+    public Launch transport(String transport) {
+        return set(LaunchSettings.TRANSPORT_ONLY, transport);
+    }
+
+    /** Makes the first rank that fails end the others. */
+    public Launch failFast() {
+        failFast = true;
+        return this;
+    }
+
+    /** Gives the ranks' lines, one at a time and without their ends, to the reader and not to standard output. */
+    public Launch onLine(Consumer<String> reader) {
+        output = decoding(reader);
+        return this;
+    }
+
+    /** As {@link #onLine}, for standard error and the launcher's reports of failed ranks. */
+    public Launch onErrorLine(Consumer<String> reader) {
+        errors = decoding(reader);
+        return this;
+    }
+
+    /** Starts this many ranks on this machine. */
+    public Job start(int ranks) throws IOException {
+        return Job.start(this, ranks);
+    }
+
+    /** Makes this process the rank that the environment names. Returns only by throwing. */
+    public void exec() throws IOException {
+        LaunchSettings _ = LaunchSettings.ofProcess(settings);
+        Exec.replaceProcess(command(Scratch.newFolder(), false));
+    }
+
+    /** Returns the program's name, as the start of a job's. */
+    String shortName() {
+        String last = name.substring(name.lastIndexOf('.') + 1).replaceAll("[^\\w-]|^-", "_");
+        return last.substring(0, Math.min(last.length(), 64));
+    }
+
+    /** Returns a rank's command, after compiling a source file into the scratch folder. */
+    List<String> command(Path scratch, boolean withLifeline) throws IOException {
+        List<String> libraries = Stream.concat(
+                        Installation.classPath().stream().map(Path::toString), Program.expand(classPath).stream())
+                .toList();
+        Program program = file == null
+                ? new Program(name, List.of(), List.of())
+                : Program.prepare(file, libraries, jvmOptions.contains("--enable-preview"), scratch);
+        List<String> command = new ArrayList<>();
+        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        command.addAll(Installation.jvmFlags());
+        // Standard output is the program's alone, and a killed JVM leaves no mapped counters file.
+        command.addAll(List.of(
+                "-XX:+DisplayVMOutputToStderr", "-Xlog:disable", "-Xlog:all=warning:stderr", "-XX:-UsePerfData"));
+        command.addAll(jvmOptions);
+        settings.forEach((key, value) -> command.add("-D" + LaunchSettings.PROPERTY_PREFIX + key + "=" + value));
+        if (withLifeline) {
+            command.add("-D" + Lifeline.PROPERTY + "=" + scratch);
+        }
+        command.add("-cp");
+        command.add(Stream.concat(libraries.stream(), program.classPath().stream())
+                .collect(Collectors.joining(File.pathSeparator)));
+        command.addAll(List.of(RankMain.class.getName(), program.mainClass()));
+        command.addAll(program.arguments());
+        command.addAll(arguments);
+        return command;
+    }
+
+    private static LinePump.Sink decoding(Consumer<String> reader) {
+        Object lock = new Object();
+        return lines -> {
+            synchronized (lock) {
+                new String(lines, UTF_8).lines().forEach(reader);
+            }
+        };
+    }
+}

@@ -1,0 +1,69 @@
+package dev.yonder.launcher.job;
+
+import dev.yonder.launcher.embed.BundleProgram;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.jar.Attributes;
+import java.util.jar.JarFile;
+import java.util.jar.Manifest;
+import java.util.zip.ZipException;
+
+/** A program in the form that a rank starts: a main class, what it adds to the class path, and its first arguments. */
+record Program(String mainClass, List<String> classPath, List<String> arguments) {
+    static Program prepare(Path file, List<String> libraries, boolean preview, Path scratch) throws IOException {
+        if (!Files.isRegularFile(file) || !Files.isReadable(file)) {
+            throw new IllegalArgumentException("cannot run " + file + ": "
+                    + (Files.exists(file) ? "it is not a readable file" : "there is no such file"));
+        }
+        if (file.toString().endsWith(".java")) {
+            Path classes = Files.createDirectory(scratch.resolve("classes"));
+            return new Program(
+                    SourceCompiler.compile(file, libraries, preview, classes), List.of(classes.toString()), List.of());
+        }
+        Attributes headers = headers(file);
+        List<String> jar = List.of(file.toAbsolutePath().toString());
+        String mainClass = headers.getValue(Attributes.Name.MAIN_CLASS);
+        if (mainClass != null) {
+            return new Program(mainClass.strip(), jar, List.of());
+        }
+        if (headers.getValue("Bundle-SymbolicName") != null) {
+            return new Program(BundleProgram.class.getName(), List.of(), jar);
+        }
+        throw new IllegalArgumentException(
+                "cannot run " + file + ": its manifest has neither Main-Class nor Bundle-SymbolicName");
+    }
+
+    private static Attributes headers(Path file) throws IOException {
+        try (JarFile jar = new JarFile(file.toFile())) {
+            Manifest manifest = jar.getManifest();
+            return manifest == null ? new Attributes() : manifest.getMainAttributes();
+        } catch (ZipException e) {
+            throw new IllegalArgumentException(
+                    "cannot run " + file + ": it is neither a .java file nor a jar (" + e.getMessage() + ")", e);
+        }
+    }
+
+    /** Splits class paths into entries, and expands {@code FOLDER/*}, which the compiler's API does not. */
+    static List<String> expand(List<String> classPaths) throws IOException {
+        List<String> entries = new ArrayList<>();
+        for (String classPath : classPaths) {
+            for (String entry : classPath.split(File.pathSeparator, -1)) {
+                if (!entry.equals("*") && !entry.endsWith("/*")) {
+                    entries.add(entry);
+                    continue;
+                }
+                try (var files = Files.list(Path.of(entry.substring(0, entry.length() - 1)))) {
+                    files.map(Path::toString)
+                            .filter(name -> name.endsWith(".jar"))
+                            .sorted()
+                            .forEach(entries::add);
+                }
+            }
+        }
+        return entries;
+    }
+}

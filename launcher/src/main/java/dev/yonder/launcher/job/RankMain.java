@@ -1,0 +1,50 @@
+package dev.yonder.launcher.job;
+
+import dev.yonder.launcher.embed.Scratch;
+import java.lang.reflect.Constructor;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.util.Arrays;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** The main class of every launched rank: ties the process to its launcher, then starts the program as java would. */
+public final class RankMain {
+    private RankMain() {}
+
+    /** Takes the program's main class, and then its arguments. */
+    public static void main(String[] arguments) throws Throwable {
+        Scratch.deleteOwnAtExit();
+        Lifeline.holdIfLaunched();
+        Class<?> type = Class.forName(arguments[0], false, ClassLoader.getSystemClassLoader());
+        Method main = findMain(type, String[].class)
+                .or(() -> findMain(type))
+                .orElseThrow(() -> new NoSuchMethodException(type.getName() + " has no main method"));
+        main.setAccessible(true);
+        Object[] parameters = main.getParameterCount() == 0
+                ? new Object[0]
+                : new Object[] {Arrays.copyOfRange(arguments, 1, arguments.length)};
+        try {
+            main.invoke(Modifier.isStatic(main.getModifiers()) ? null : newInstance(type), parameters);
+        } catch (InvocationTargetException e) {
+            throw Objects.requireNonNullElse(e.getCause(), e);
+        }
+    }
+
+    private static Optional<Method> findMain(Class<?> type, Class<?>... parameters) {
+        return Stream.<Class<?>>iterate(type, Objects::nonNull, Class::getSuperclass)
+                .flatMap(owner -> Stream.of(owner.getDeclaredMethods()))
+                .filter(method -> method.getName().equals("main")
+                        && !Modifier.isPrivate(method.getModifiers())
+                        && Arrays.equals(method.getParameterTypes(), parameters))
+                .findFirst();
+    }
+
+    private static Object newInstance(Class<?> type) throws ReflectiveOperationException {
+        Constructor<?> constructor = type.getDeclaredConstructor();
+        constructor.setAccessible(true);
+        return constructor.newInstance();
+    }
+}
