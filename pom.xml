@@ -18,6 +18,7 @@
     <module>bundles</module>
     <module>features</module>
     <module>launcher</module>
+    <module>examples</module>
     <module>itests</module>
   </modules>
 

@@ -1,0 +1,356 @@
+import static dev.yonder.DataType.INT64;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.Communicator;
+import dev.yonder.ReduceOp;
+import dev.yonder.Request;
+import dev.yonder.Yonder;
+import dev.yonder.window.Epoch;
+import dev.yonder.window.Window;
+import java.io.BufferedOutputStream;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+
+/**
+ * Counts words. Each rank tallies its share of the input, and adds its tallies by remote atomics to one hash table that
+ * is spread over all the ranks' memory. The owner of a slot takes no part in that.
+ *
+ * <pre>./yonder run -n 4 examples/WordCount.java [--top N] FILE...</pre>
+ *
+ * <p>Prints the N commonest words: 10 by default, all for 0. While a file named by the system property {@code
+ * repeatWhile} exists, the table is emptied and filled again, and each round is checked against the first.
+ */
+public final class WordCount {
+    public static void main(String[] args) throws IOException {
+        boolean hasTop = args.length > 1 && args[0].equals("--top") && args[1].matches("\\d{1,9}");
+        List<Path> files = filesOf(List.of(args).subList(hasTop ? 2 : 0, args.length));
+        Optional<Path> repeatWhile =
+                Optional.ofNullable(System.getProperty("repeatWhile")).map(Path::of);
+
+        try (Yonder yonder = Yonder.join();
+                Arena arena = Arena.ofShared()) {
+            Communicator world = yonder.world();
+            Tallies mine = new Tallies(arena);
+            for (Path file : files) {
+                mine.addShare(file, world);
+            }
+
+            // Slots for twice the ranks' distinct words, so the table is at most half full.
+            long slotsEach = 2 * world.allreduce(mine.counts.size(), ReduceOp.SUM) / world.size() + 1;
+            try (Window slots = Window.allocate(world, slotsEach * Table.SLOT_BYTES);
+                    Window spellings = Window.allocate(world, mine.spellingBytes);
+                    Epoch _ = slots.lockAll();
+                    Epoch _ = spellings.lockAll()) {
+                Table table = new Table(slots, spellings, mine, arena);
+                if (world.rank() == 0) {
+                    System.err.println("adding the tallies to a table of " + table.slotCount + " slots");
+                }
+                Map<Word, Long> totals = table.count();
+                int rounds = 1;
+                while (world.allreduce(repeatWhile.filter(Files::exists).isPresent() ? 1 : 0, ReduceOp.MIN) == 1) {
+                    rounds++;
+                    if (!table.count().equals(totals)) {
+                        throw new IllegalStateException("round " + rounds + " differs from the first");
+                    }
+                }
+                if (world.rank() == 0) {
+                    print(totals, hasTop ? Integer.parseInt(args[1]) : 10, rounds);
+                }
+            }
+        }
+    }
+
+    /**
+     * The hash table, in two windows. A rank's part of {@code spellings} holds its distinct words, each followed by a
+     * space. A slot is two longs: the key of a spelling, or 0 while the slot is free, and then the word's count.
+     */
+    static final class Table {
+        static final int SLOT_BYTES = 2 * Long.BYTES;
+        static final int BATCH = 4096;
+
+        /** A word of this rank: where its spelling is, and how often the rank saw it. */
+        record Entry(long offset, long length, long hash, long count) {}
+
+        /** One try to claim a slot for an entry. */
+        record Probe(Entry entry, long slot) {}
+
+        final Window slots;
+        final Window spellings;
+        final Communicator world;
+        final int ranks;
+        final long slotCount;
+        final List<Entry> entries = new ArrayList<>();
+        /** At the offset of each of this rank's spellings, the spelling that it is being compared with. */
+        final MemorySegment rivals;
+        /** On rank 0, a copy of each rank's spellings. */
+        final List<MemorySegment> allSpellings = new ArrayList<>();
+
+        Table(Window slots, Window spellings, Tallies mine, Arena arena) {
+            this.slots = slots;
+            this.spellings = spellings;
+            world = slots.communicator();
+            ranks = world.size();
+            slotCount = ranks * slots.byteSize(0) / SLOT_BYTES;
+            rivals = arena.allocate(mine.spellingBytes);
+            long offset = 0;
+            for (var tally : mine.counts.entrySet()) {
+                MemorySegment word = tally.getKey().bytes;
+                spellings.memory().asSlice(offset).copyFrom(word).set(JAVA_BYTE, word.byteSize(), (byte) ' ');
+                entries.add(new Entry(offset, word.byteSize() + 1, tally.getKey().hash, tally.getValue()[0]));
+                offset += word.byteSize() + 1;
+            }
+            spellings.sync();
+            world.barrier();
+            for (int rank = 0; world.rank() == 0 && rank < ranks; rank++) {
+                allSpellings.add(arena.allocate(spellings.byteSize(rank)));
+                spellings.get(allSpellings.getLast(), rank, 0);
+            }
+            spellings.flushAll();
+        }
+
+        /** Collective: fills the table afresh. Returns the totals on rank 0, and none elsewhere. */
+        Map<Word, Long> count() {
+            slots.memory().fill((byte) 0);
+            slots.sync();
+            world.barrier();
+            Queue<Probe> waiting = new ArrayDeque<>();
+            entries.forEach(entry -> waiting.add(new Probe(entry, Long.remainderUnsigned(entry.hash, slotCount))));
+            while (!waiting.isEmpty()) {
+                List<Probe> batch = Stream.generate(waiting::remove)
+                        .limit(Math.min(BATCH, waiting.size()))
+                        .toList();
+                waiting.addAll(add(batch));
+            }
+            world.barrier();
+            return world.rank() == 0 ? read() : Map.of();
+        }
+
+        /** Tries a batch of slots at once, so that the round trips overlap. Returns the next tries of those that lost. */
+        List<Probe> add(List<Probe> batch) {
+            // Claim each slot, if it is free.
+            List<Request<Long>> claims = new ArrayList<>();
+            for (Probe probe : batch) {
+                long key = 1 + probe.entry.offset * ranks + world.rank();
+                claims.add(slots.compareAndSwapIntegerAsync(INT64, rankOf(probe.slot), slotOffset(probe.slot), 0, key));
+            }
+            // Where a slot was taken, fetch the spelling of the word that has it.
+            for (int i = 0; i < batch.size(); i++) {
+                long key = claims.get(i).await();
+                if (key != 0) {
+                    Entry entry = batch.get(i).entry;
+                    long offset = (key - 1) / ranks;
+                    long length = Math.min(entry.length, spellings.byteSize(rankOf(key - 1)) - offset);
+                    spellings.get(rivals.asSlice(entry.offset, length), rankOf(key - 1), offset);
+                }
+            }
+            spellings.flushAll();
+            // Add the count where the slot is this word's, and try the next slot where it is another's.
+            List<Probe> lost = new ArrayList<>();
+            for (int i = 0; i < batch.size(); i++) {
+                Entry entry = batch.get(i).entry;
+                long slot = batch.get(i).slot;
+                MemorySegment own = spellings.memory().asSlice(entry.offset, entry.length);
+                if (claims.get(i).await() == 0 || own.mismatch(rivals.asSlice(entry.offset, entry.length)) < 0) {
+                    MemorySegment count = MemorySegment.ofArray(new long[] {entry.count});
+                    slots.accumulate(count, INT64, ReduceOp.SUM, rankOf(slot), slotOffset(slot) + Long.BYTES);
+                } else {
+                    lost.add(new Probe(entry, (slot + 1) % slotCount));
+                }
+            }
+            slots.flushAll();
+            return lost;
+        }
+
+        Map<Word, Long> read() {
+            Map<Word, Long> totals = new HashMap<>();
+            long[] part = new long[Math.toIntExact(slots.byteSize(0) / Long.BYTES)];
+            for (int rank = 0; rank < ranks; rank++) {
+                slots.getAsync(MemorySegment.ofArray(part), rank, 0).await();
+                for (int i = 0; i < part.length; i += 2) {
+                    if (part[i] != 0) {
+                        MemorySegment text = allSpellings.get(rankOf(part[i] - 1));
+                        totals.put(Word.at(text, (part[i] - 1) / ranks), part[i + 1]);
+                    }
+                }
+            }
+            return totals;
+        }
+
+        /** Slots and keys are both dealt to the ranks in turn. */
+        int rankOf(long number) {
+            return (int) (number % ranks);
+        }
+
+        long slotOffset(long slot) {
+            return slot / ranks * SLOT_BYTES;
+        }
+    }
+
+    /** A run of bytes between ASCII white space, of any length and encoding. */
+    record Word(MemorySegment bytes, long hash) implements Comparable<Word> {
+        /** Returns the word that starts at an offset; empty if white space is there. */
+        static Word at(MemorySegment text, long start) {
+            long hash = 0;
+            long end = start;
+            for (; end < text.byteSize() && !isSpace(text.get(JAVA_BYTE, end)); end++) {
+                hash = (hash + text.get(JAVA_BYTE, end) + 129) * 0x9E3779B97F4A7C15L;
+            }
+            return new Word(text.asSlice(start, end - start), hash ^ (hash >>> 32));
+        }
+
+        static boolean isSpace(byte value) {
+            return value == ' ' || (value >= '\t' && value <= '\r');
+        }
+
+        @Override
+        public int compareTo(Word other) {
+            long at = bytes.mismatch(other.bytes);
+            return at < 0 || at == bytes.byteSize() || at == other.bytes.byteSize()
+                    ? Long.compare(bytes.byteSize(), other.bytes.byteSize())
+                    : Byte.compareUnsigned(bytes.get(JAVA_BYTE, at), other.bytes.get(JAVA_BYTE, at));
+        }
+
+        @Override
+        public boolean equals(Object other) {
+            return other instanceof Word word && bytes.mismatch(word.bytes) < 0;
+        }
+
+        @Override
+        public int hashCode() {
+            return (int) hash;
+        }
+    }
+
+    /** How often this rank has seen each word. */
+    static final class Tallies {
+        static final MemorySegment BYTE_ORDER_MARK = MemorySegment.ofArray("\uFEFF".getBytes(UTF_8));
+
+        final Map<Word, long[]> counts = new HashMap<>();
+        final Arena arena;
+        long spellingBytes;
+
+        Tallies(Arena arena) {
+            this.arena = arena;
+        }
+
+        /** Collective: shares a file out among the ranks. What has no size, such as a pipe, goes to rank 0 alone. */
+        void addShare(Path file, Communicator world) throws IOException {
+            long size = world.allreduce(Files.isRegularFile(file) ? Files.size(file) : 0, ReduceOp.MIN);
+            if (size > 0) {
+                try (FileChannel channel = FileChannel.open(file)) {
+                    addShare(channel, size, world.rank(), world.size());
+                }
+            } else if (world.rank() == 0) {
+                try (InputStream in = Files.newInputStream(file);
+                        FileChannel copy = FileChannel.open(
+                                Files.createTempFile("words", null),
+                                StandardOpenOption.READ,
+                                StandardOpenOption.WRITE,
+                                StandardOpenOption.DELETE_ON_CLOSE)) {
+                    addShare(copy, in.transferTo(Channels.newOutputStream(copy)), 0, 1);
+                }
+            }
+        }
+
+        /** Counts the words that start in one of a file's equal shares. */
+        void addShare(FileChannel file, long size, int share, int shares) throws IOException {
+            try (Arena mapping = Arena.ofConfined()) {
+                MemorySegment text = file.map(FileChannel.MapMode.READ_ONLY, 0, size, mapping);
+                if (size >= 3 && text.asSlice(0, 3).mismatch(BYTE_ORDER_MARK) < 0) {
+                    text = text.asSlice(3);
+                }
+                long at = text.byteSize() * share / shares;
+                long end = text.byteSize() * (share + 1) / shares;
+                if (at > 0) { // A word that began earlier belongs to an earlier share.
+                    at += Word.at(text, at - 1).bytes.byteSize();
+                }
+                for (; at < end; at++) {
+                    if (!Word.isSpace(text.get(JAVA_BYTE, at))) {
+                        at += addWordAt(text, at);
+                    }
+                }
+            }
+        }
+
+        /** Returns the word's length. */
+        long addWordAt(MemorySegment text, long start) {
+            Word word = Word.at(text, start);
+            long length = word.bytes.byteSize();
+            long[] count = counts.get(word);
+            if (count == null) {
+                counts.put(new Word(arena.allocate(length).copyFrom(word.bytes), word.hash), new long[] {1});
+                spellingBytes += length + 1;
+            } else {
+                count[0]++;
+            }
+            return length;
+        }
+    }
+
+    /** Prints by falling count and then byte order, and each word as the bytes that it was. */
+    static void print(Map<Word, Long> totals, int top, int rounds) throws IOException {
+        TreeSet<Map.Entry<Word, Long>> best = new TreeSet<>(
+                Map.Entry.<Word, Long>comparingByValue().reversed().thenComparing(Map.Entry::getKey));
+        long words = 0;
+        for (var total : totals.entrySet()) {
+            words += total.getValue();
+            if (best.add(total) && top > 0 && best.size() > top) {
+                best.removeLast();
+            }
+        }
+        System.err.printf(
+                "%d words, %d distinct%s%n", words, totals.size(), rounds > 1 ? "; " + rounds + " rounds agreed" : "");
+        OutputStream out = new BufferedOutputStream(new FileOutputStream(FileDescriptor.out), 1 << 16);
+        for (var total : best) {
+            out.write((total.getValue() + " ").getBytes(UTF_8));
+            MemorySegment word = total.getKey().bytes;
+            for (long at = 0; at < word.byteSize(); at += 1 << 16) {
+                out.write(word.asSlice(at, Math.min(1 << 16, word.byteSize() - at))
+                        .toArray(JAVA_BYTE));
+            }
+            out.write('\n');
+        }
+        out.flush();
+    }
+
+    /** A folder stands for all the files below it. */
+    static List<Path> filesOf(List<String> names) throws IOException {
+        List<Path> files = new ArrayList<>();
+        for (Path path : names.stream().map(Path::of).toList()) {
+            if (Files.isDirectory(path)) {
+                try (Stream<Path> below = Files.walk(path.resolve("."))) {
+                    files.addAll(below.filter(Files::isRegularFile).sorted().toList());
+                }
+            } else {
+                files.add(path);
+            }
+        }
+        Optional<Path> unreadable =
+                files.stream().filter(file -> !Files.isReadable(file)).findFirst();
+        if (names.isEmpty() || unreadable.isPresent()) {
+            System.err.println(unreadable.map(file -> "cannot read " + file).orElse("usage: [--top N] FILE..."));
+            System.exit(2);
+        }
+        return files;
+    }
+}
