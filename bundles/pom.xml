@@ -15,6 +15,7 @@
     <module>support/linux</module>
     <module>support/agrona</module>
     <module>support/control</module>
+    <module>support/console</module>
   </modules>
 
   <dependencies>

@@ -17,8 +17,10 @@
       <useTransitiveDependencies>false</useTransitiveDependencies>
       <!-- Karaf has its own of these. -->
       <excludes>
-        <exclude>org.apache.felix:*</exclude>
-        <exclude>org.osgi:*</exclude>
+        <exclude>org.apache.felix:org.apache.felix.configadmin</exclude>
+        <exclude>org.apache.felix:org.apache.felix.fileinstall</exclude>
+        <exclude>org.apache.felix:org.apache.felix.gogo.*</exclude>
+        <exclude>org.osgi:org.osgi.service.cm</exclude>
         <exclude>org.slf4j:*</exclude>
       </excludes>
       <outputFileNameMapping>${artifact.groupIdPath}/${artifact.artifactId}/${artifact.baseVersion}/${artifact.artifactId}-${artifact.baseVersion}.jar</outputFileNameMapping>

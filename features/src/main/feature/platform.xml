@@ -8,12 +8,6 @@
     <bundle>mvn:org.osgi/org.osgi.service.cm</bundle>
     <bundle>mvn:org.apache.felix/org.apache.felix.configadmin</bundle>
   </feature>
-  <feature name="scr">
-    <bundle>mvn:org.osgi/org.osgi.util.function</bundle>
-    <bundle>mvn:org.osgi/org.osgi.util.promise</bundle>
-    <bundle>mvn:org.osgi/org.osgi.service.component</bundle>
-    <bundle>mvn:org.apache.felix/org.apache.felix.scr</bundle>
-  </feature>
   <feature name="shell">
     <bundle>mvn:org.apache.felix/org.apache.felix.gogo.runtime</bundle>
     <bundle>mvn:org.apache.felix/org.apache.felix.gogo.command</bundle>

@@ -2,7 +2,11 @@
 <!-- Karaf installs these features, and the launcher all their bundles. A new bundle also needs a line in features/pom.xml. -->
 <features xmlns="http://karaf.apache.org/xmlns/features/v1.6.0" name="yonder-${project.version}">
   <feature name="yonder-core" version="${project.version}" description="The API, the SPI and the core">
-    <feature>scr</feature>
+    <!-- Karaf's download lacks Declarative Services. It takes these only if it has no other. -->
+    <bundle dependency="true">mvn:org.osgi/org.osgi.util.function/1.2.0</bundle>
+    <bundle dependency="true">mvn:org.osgi/org.osgi.util.promise/1.3.0</bundle>
+    <bundle dependency="true">mvn:org.osgi/org.osgi.service.component/1.5.1</bundle>
+    <bundle dependency="true">mvn:org.apache.felix/org.apache.felix.scr/2.2.12</bundle>
     <bundle>mvn:com.lmax/disruptor/4.0.0</bundle>
     <bundle>mvn:dev.yonder/yonder-api/${project.version}</bundle>
     <bundle>mvn:dev.yonder/yonder-spi/${project.version}</bundle>
@@ -11,5 +15,9 @@
     <bundle>mvn:dev.yonder/yonder-support-linux/${project.version}</bundle>
     <capability>osgi.service;effective:=active;objectClass=dev.yonder.Yonder</capability>
     <capability>osgi.service;effective:=active;objectClass=dev.yonder.control.Monitor</capability>
+  </feature>
+  <feature name="yonder-console" version="${project.version}" description="Answers yonder ctl, top and shell">
+    <feature>yonder-core</feature>
+    <bundle>mvn:dev.yonder/yonder-support-console/${project.version}</bundle>
   </feature>
 </features>

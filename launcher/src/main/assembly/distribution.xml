@@ -19,12 +19,12 @@
     <dependencySet>
       <outputDirectory>lib</outputDirectory>
       <outputFileNameMapping>${artifact.artifactId}.jar</outputFileNameMapping>
-      <excludes><exclude>info.picocli:*</exclude><exclude>com.google.code.gson:*</exclude></excludes>
+      <excludes><exclude>info.picocli:*</exclude><exclude>com.google.*:*</exclude></excludes>
     </dependencySet>
     <dependencySet>
       <outputDirectory>lib/cli</outputDirectory>
       <outputFileNameMapping>${artifact.artifactId}.jar</outputFileNameMapping>
-      <includes><include>info.picocli:*</include><include>com.google.code.gson:*</include></includes>
+      <includes><include>info.picocli:*</include><include>com.google.*:*</include></includes>
     </dependencySet>
   </dependencySets>
 </assembly>

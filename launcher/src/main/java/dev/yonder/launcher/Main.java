@@ -12,6 +12,7 @@ import dev.yonder.launcher.embed.Installation;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.util.List;
+import java.util.Objects;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -60,7 +61,9 @@ public final class Main {
         line.getCommandSpec().version("Yonder " + Installation.version());
         for (String name : List.of("run", "exec")) {
             // PROGRAM ends the options, and a JVM option may look like one of ours.
-            line.getSubcommands().get(name).setStopAtPositional(true).setAllowOptionsAsOptionParameters(true);
+            Objects.requireNonNull(line.getSubcommands().get(name))
+                    .setStopAtPositional(true)
+                    .setAllowOptionsAsOptionParameters(true);
         }
         System.exit(line.execute(arguments));
     }

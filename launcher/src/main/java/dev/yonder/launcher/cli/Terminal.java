@@ -7,6 +7,7 @@ final class Terminal {
     private Terminal() {}
 
     /** Says whether standard input and output are both a terminal. */
+    @SuppressWarnings("SystemConsoleNull") // JDK 25 returns null again where there is no terminal.
     static boolean isPresent() {
         Console console = System.console();
         return console != null && console.isTerminal();

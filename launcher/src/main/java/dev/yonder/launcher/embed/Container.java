@@ -89,7 +89,6 @@ public final class Container implements AutoCloseable {
         framework.start();
         Map<String, List<String>> platform = Features.platform();
         List<Bundle> configAdmin = install(platform.get("config"));
-        List<Bundle> scr = install(platform.get("scr"));
         List<String> artifacts = Features.yonder();
         install(artifacts);
         // The console starts the shell when somebody asks for one.
@@ -99,7 +98,6 @@ public final class Container implements AutoCloseable {
         }
         start(configAdmin);
         configure();
-        start(scr);
         // The core starts last, so that it joins with its backends and services in place.
         start(install(artifacts.stream()
                 .filter(artifact -> !settings.leavesStopped(artifact))

@@ -1,0 +1,87 @@
+package dev.yonder.console;
+
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.osgi.framework.Bundle;
+import org.osgi.framework.BundleContext;
+import org.osgi.framework.Constants;
+
+/** Names bundles as operators do, and tells the backends among them. */
+final class Bundles {
+    private static final String OURS = "dev.yonder.";
+    private static final Pattern HOLDS_STATE =
+            Pattern.compile("dev\\.yonder\\.(api|spi|core|services\\..*|support\\..*)");
+    private static final Pattern SPI_PACKAGE = Pattern.compile("(^|[,;])\\s*dev\\.yonder\\.spi\\b");
+
+    private Bundles() {}
+
+    /** Returns {@code transport-shm} for {@code dev.yonder.transport.shm}, and other people's symbolic names as they are. */
+    static String shortName(String symbolicName) {
+        return symbolicName.startsWith(OURS)
+                ? symbolicName.substring(OURS.length()).replace('.', '-')
+                : symbolicName;
+    }
+
+    static String name(Bundle bundle) {
+        return shortName(symbolicName(bundle));
+    }
+
+    static String symbolicName(Bundle bundle) {
+        return Objects.requireNonNullElse(bundle.getSymbolicName(), "");
+    }
+
+    /** Judges by headers alone, so that it holds for a stopped bundle and for a jar whose code has not run. */
+    static boolean isBackend(String symbolicName, @Nullable String imports) {
+        return imports != null
+                && SPI_PACKAGE.matcher(imports).find()
+                && !HOLDS_STATE.matcher(symbolicName).matches();
+    }
+
+    static boolean isBackend(Bundle bundle) {
+        return isBackend(symbolicName(bundle), bundle.getHeaders("").get(Constants.IMPORT_PACKAGE));
+    }
+
+    /** Returns the bundles with this short or symbolic name, oldest first. */
+    static List<Bundle> named(BundleContext context, String name) {
+        return Arrays.stream(context.getBundles())
+                .filter(bundle -> name.equals(symbolicName(bundle)) || name.equals(name(bundle)))
+                .sorted()
+                .toList();
+    }
+
+    static Bundle backend(BundleContext context, String name) throws IOException {
+        List<Bundle> named = named(context, name);
+        if (named.size() > 1) {
+            throw new IOException(
+                    "bundles " + named.stream().map(Bundle::getBundleId).toList() + " are all named " + name);
+        }
+        if (named.isEmpty() || !isBackend(named.getFirst())) {
+            String backends = Arrays.stream(context.getBundles())
+                    .filter(Bundles::isBackend)
+                    .map(Bundles::name)
+                    .sorted()
+                    .collect(Collectors.joining(", "));
+            throw new IOException(
+                    (named.isEmpty() ? "there is no backend named '" + name + "'" : name + " is not a backend")
+                            + ", and only backends can be swapped: "
+                            + (backends.isEmpty() ? "none is installed" : backends));
+        }
+        return named.getFirst();
+    }
+
+    static String state(Bundle bundle) {
+        return switch (bundle.getState()) {
+            case Bundle.INSTALLED -> "INSTALLED";
+            case Bundle.RESOLVED -> "RESOLVED";
+            case Bundle.STARTING -> "STARTING";
+            case Bundle.ACTIVE -> "ACTIVE";
+            case Bundle.STOPPING -> "STOPPING";
+            default -> "UNINSTALLED";
+        };
+    }
+}

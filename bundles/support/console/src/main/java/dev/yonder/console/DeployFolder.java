@@ -1,0 +1,68 @@
+package dev.yonder.console;
+
+import java.io.File;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.felix.fileinstall.ArtifactInstaller;
+import org.osgi.service.component.annotations.Activate;
+import org.osgi.service.component.annotations.Component;
+import org.osgi.service.component.annotations.ConfigurationPolicy;
+import org.osgi.service.component.annotations.Reference;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Takes the jars that File Install finds, whose own update would stop the old bundle first. Only the launcher configures
+ * it, so a container's deploy folder stays the container's.
+ */
+@Component(configurationPid = "dev.yonder.deploy", configurationPolicy = ConfigurationPolicy.REQUIRE)
+public final class DeployFolder implements ArtifactInstaller {
+    private static final Logger LOG = LoggerFactory.getLogger(DeployFolder.class);
+
+    private final Swapper swapper;
+    /** The file that each deployed bundle came from, by symbolic name. Deleting any other changes nothing. */
+    private final Map<String, File> sources = new HashMap<>();
+
+    @Activate
+    public DeployFolder(@Reference Swapper swapper) {
+        this.swapper = swapper;
+    }
+
+    @Override
+    public boolean canHandle(File file) {
+        return true;
+    }
+
+    @Override
+    public synchronized void install(File file) {
+        sources.values().remove(file);
+        try {
+            BackendJar jar = BackendJar.read(file.toPath());
+            swapper.deploy(jar);
+            sources.put(jar.symbolicName(), file);
+            LOG.info("deployed {} from {}", Bundles.shortName(jar.symbolicName()), file.getName());
+        } catch (IOException e) {
+            LOG.warn("refused {} in the deploy folder: {}", file.getName(), e.getMessage());
+        }
+    }
+
+    @Override
+    public void update(File file) {
+        install(file);
+    }
+
+    @Override
+    public synchronized void uninstall(File file) {
+        for (String name : Map.copyOf(sources).keySet()) {
+            if (sources.remove(name, file)) {
+                try {
+                    swapper.uninstall(name);
+                    LOG.info("uninstalled {}, as {} is gone", Bundles.shortName(name), file.getName());
+                } catch (IOException e) {
+                    LOG.warn("{} is gone from the deploy folder: {}", file.getName(), e.getMessage());
+                }
+            }
+        }
+    }
+}

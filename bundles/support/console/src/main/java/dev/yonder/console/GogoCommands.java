@@ -1,0 +1,92 @@
+package dev.yonder.console;
+
+import dev.yonder.control.Monitor;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.felix.service.command.Descriptor;
+import org.osgi.framework.BundleContext;
+import org.osgi.service.component.annotations.Activate;
+import org.osgi.service.component.annotations.Component;
+import org.osgi.service.component.annotations.Reference;
+
+/** The actions of {@code ctl} as Gogo commands in the scope {@code yonder}. They print to the session's stream. */
+@Component(
+        service = GogoCommands.class,
+        property = {
+            "osgi.command.scope=yonder",
+            "osgi.command.function=list",
+            "osgi.command.function=routes",
+            "osgi.command.function=stop",
+            "osgi.command.function=start",
+            "osgi.command.function=update",
+            "osgi.command.function=install",
+            "osgi.command.function=uninstall"
+        })
+public final class GogoCommands {
+    private final BundleContext context;
+    private final Monitor monitor;
+    private final Swapper swapper;
+
+    @Activate
+    public GogoCommands(BundleContext context, @Reference Monitor monitor, @Reference Swapper swapper) {
+        this.context = context;
+        this.monitor = monitor;
+        this.swapper = swapper;
+    }
+
+    @Descriptor("list this rank's bundles")
+    public void list() {
+        print(Reports.bundles(context));
+    }
+
+    @Descriptor("show what each transport has carried to each peer")
+    public void routes() {
+        print(Reports.routes(monitor));
+    }
+
+    @Descriptor("move the traffic off a backend, and stop it")
+    public void stop(@Descriptor("a name that list shows") String name) throws IOException {
+        swapper.stop(name);
+    }
+
+    @Descriptor("start a backend")
+    public void start(@Descriptor("a name that list shows") String name) throws IOException {
+        swapper.start(name);
+    }
+
+    @Descriptor("replace a backend with its own code, in a new class loader")
+    public void update(@Descriptor("a name that list shows") String name) throws IOException {
+        swapper.update(name);
+    }
+
+    @Descriptor("replace a backend; the old one serves until the new one does")
+    public void update(
+            @Descriptor("a name that list shows") String name, @Descriptor("a file that the rank can read") String jar)
+            throws IOException {
+        swapper.update(name, BackendJar.read(Path.of(jar)));
+    }
+
+    @Descriptor("add a backend, and start it")
+    public void install(@Descriptor("a file that the rank can read") String jar) throws IOException {
+        swapper.install(BackendJar.read(Path.of(jar)));
+    }
+
+    @Descriptor("remove a backend")
+    public void uninstall(@Descriptor("a name that list shows") String name) throws IOException {
+        swapper.uninstall(name);
+    }
+
+    private static void print(List<List<String>> table) {
+        String format = IntStream.range(0, table.getFirst().size())
+                .map(column -> table.stream()
+                        .mapToInt(row -> row.get(column).length())
+                        .max()
+                        .orElseThrow())
+                .mapToObj(width -> "%-" + width + "s")
+                .collect(Collectors.joining("  "));
+        table.forEach(row -> System.out.println(format.formatted(row.toArray()).stripTrailing()));
+    }
+}

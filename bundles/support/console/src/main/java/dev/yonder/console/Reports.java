@@ -1,0 +1,62 @@
+package dev.yonder.console;
+
+import dev.yonder.control.Monitor;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+import org.osgi.framework.BundleContext;
+
+/** The listings, as rows of text under a row of headings. */
+final class Reports {
+    private Reports() {}
+
+    static List<List<String>> bundles(BundleContext context) {
+        return table(
+                row("ID", "NAME", "STATE", "VERSION", "SWAPPABLE"),
+                Arrays.stream(context.getBundles())
+                        .sorted()
+                        .map(bundle -> row(
+                                bundle.getBundleId(),
+                                Bundles.name(bundle),
+                                Bundles.state(bundle),
+                                bundle.getVersion(),
+                                Bundles.isBackend(bundle))));
+    }
+
+    static List<List<String>> routes(Monitor monitor) {
+        return table(
+                row(
+                        "PEER",
+                        "TRANSPORT",
+                        "CURRENT",
+                        "STATE",
+                        "RING",
+                        "DIRECT",
+                        "BYTES",
+                        "QUEUED",
+                        "ERRORS",
+                        "SWAPS",
+                        "WHY"),
+                monitor.routes().stream()
+                        .map(route -> row(
+                                route.peer(),
+                                route.transport(),
+                                route.current(),
+                                route.state(),
+                                route.ringOperations(),
+                                route.directOperations(),
+                                route.bytes(),
+                                route.queued(),
+                                route.errors(),
+                                route.swaps(),
+                                route.why())));
+    }
+
+    private static List<List<String>> table(List<String> headings, Stream<List<String>> rows) {
+        return Stream.concat(Stream.of(headings), rows).toList();
+    }
+
+    private static List<String> row(Object... cells) {
+        return Arrays.stream(cells).map(String::valueOf).toList();
+    }
+}

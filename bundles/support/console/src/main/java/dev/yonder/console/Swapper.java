@@ -1,0 +1,268 @@
+package dev.yonder.console;
+
+import dev.yonder.control.Monitor;
+import dev.yonder.control.Monitor.BackendState;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.LockSupport;
+import org.osgi.framework.Bundle;
+import org.osgi.framework.BundleContext;
+import org.osgi.framework.BundleException;
+import org.osgi.framework.Constants;
+import org.osgi.framework.ServiceRegistration;
+import org.osgi.framework.hooks.bundle.CollisionHook;
+import org.osgi.framework.wiring.FrameworkWiring;
+import org.osgi.service.component.annotations.Activate;
+import org.osgi.service.component.annotations.Component;
+import org.osgi.service.component.annotations.Deactivate;
+import org.osgi.service.component.annotations.Reference;
+import org.osgi.service.component.runtime.ServiceComponentRuntime;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Changes this rank's backends, one change at a time. Each returns once the routes have moved. A refusal is an {@link
+ * IOException} with the reason, and leaves the bundles as they were.
+ */
+@Component(service = Swapper.class)
+public final class Swapper {
+    private static final Duration START_LIMIT = Duration.ofSeconds(30);
+    /** For a bundle that registers its backend from a thread of its own. */
+    private static final Duration REGISTRATION_LIMIT = Duration.ofSeconds(2);
+
+    private final BundleContext context;
+    private final Monitor monitor;
+    private final ServiceComponentRuntime components;
+    private final FrameworkWiring wiring;
+    private final ServiceRegistration<CollisionHook> twins;
+
+    @Activate
+    public Swapper(BundleContext context, @Reference Monitor monitor, @Reference ServiceComponentRuntime components) {
+        this.context = context;
+        this.monitor = monitor;
+        this.components = components;
+        wiring = context.getBundle(Constants.SYSTEM_BUNDLE_LOCATION).adapt(FrameworkWiring.class);
+        twins = context.registerService(CollisionHook.class, this::allowTwins, null);
+    }
+
+    @Deactivate
+    void deactivate() {
+        twins.unregister();
+    }
+
+    /** Lets an update stand beside an old bundle of the same name and version. */
+    private void allowTwins(int operation, Bundle installer, Collection<Bundle> collisions) {
+        if (operation == CollisionHook.INSTALLING && installer.equals(context.getBundle())) {
+            collisions.clear();
+        }
+    }
+
+    synchronized void stop(String name) throws IOException {
+        Bundle bundle = Bundles.backend(context, name);
+        try {
+            bundle.stop();
+        } catch (BundleException e) {
+            throw refusal(name + " stopped with an error", e);
+        }
+        settle();
+    }
+
+    synchronized void start(String name) throws IOException {
+        Bundle bundle = Bundles.backend(context, name);
+        boolean wasActive = bundle.getState() == Bundle.ACTIVE;
+        startAndCheck(bundle, () -> {
+            if (!wasActive) {
+                bundle.stop();
+            }
+        });
+        settle();
+    }
+
+    synchronized void install(BackendJar jar) throws IOException {
+        if (!Bundles.named(context, jar.symbolicName()).isEmpty()) {
+            throw new IOException(Bundles.shortName(jar.symbolicName()) + " is installed already; use update");
+        }
+        Bundle fresh = add(jar);
+        startAndCheck(fresh, () -> remove(fresh));
+        settle();
+    }
+
+    /** Replaces a backend with its own code, in a new class loader. */
+    synchronized void update(String name) throws IOException {
+        update(name, BackendJar.copyOf(Bundles.backend(context, name)));
+    }
+
+    /** Makes before it breaks. The successor of a stopped bundle is resolved, and stays stopped. */
+    synchronized void update(String name, BackendJar jar) throws IOException {
+        Bundle old = Bundles.backend(context, name);
+        if (!jar.symbolicName().equals(old.getSymbolicName())) {
+            throw new IOException("the jar holds " + Bundles.shortName(jar.symbolicName()) + ", not " + name);
+        }
+        Bundle fresh = add(jar);
+        if (old.getState() == Bundle.ACTIVE || !wiring.resolveBundles(List.of(fresh))) {
+            // Only a start tells why a bundle does not resolve.
+            startAndCheck(fresh, () -> remove(fresh));
+        }
+        retire(old);
+    }
+
+    /** Updates the backend that the jar holds, or installs it. */
+    synchronized void deploy(BackendJar jar) throws IOException {
+        if (Bundles.named(context, jar.symbolicName()).isEmpty()) {
+            install(jar);
+        } else {
+            update(jar.symbolicName(), jar);
+        }
+    }
+
+    synchronized void uninstall(String name) throws IOException {
+        retire(Bundles.backend(context, name));
+    }
+
+    /** Waits for the routes; any thread, during a change too. */
+    void settle() throws IOException {
+        if (!monitor.awaitSettled()) {
+            throw new IOException(
+                    "the change was made, but some routes had not moved within core.timeout; see 'routes'");
+        }
+    }
+
+    private Bundle add(BackendJar jar) throws IOException {
+        try {
+            return context.installBundle("yonder:" + jar.symbolicName() + "/" + UUID.randomUUID(), jar.open());
+        } catch (BundleException e) {
+            throw refusal("the jar is corrupt or not a valid bundle", e);
+        }
+    }
+
+    private void retire(Bundle bundle) throws IOException {
+        try {
+            remove(bundle);
+        } catch (BundleException e) {
+            throw refusal("cannot uninstall " + Bundles.name(bundle), e);
+        }
+        settle();
+    }
+
+    /** Uninstalls, and refreshes if the framework still holds the class loader. */
+    private void remove(Bundle bundle) throws BundleException {
+        bundle.uninstall();
+        if (wiring.getRemovalPendingBundles().contains(bundle)) {
+            CompletableFuture<Boolean> refreshed = new CompletableFuture<>();
+            wiring.refreshBundles(List.of(bundle), _ -> refreshed.complete(true));
+            if (!refreshed
+                    .completeOnTimeout(false, START_LIMIT.toSeconds(), TimeUnit.SECONDS)
+                    .join()) {
+                throw new BundleException("the framework did not refresh it within " + START_LIMIT.toSeconds() + " s");
+            }
+        }
+    }
+
+    private interface Undo {
+        void run() throws BundleException;
+    }
+
+    /** The bundle's code runs on another thread, so that code that hangs does not block all later changes. */
+    private void startAndCheck(Bundle bundle, Undo undo) throws IOException {
+        String name = Bundles.name(bundle);
+        FutureTask<Optional<String>> starting = new FutureTask<>(() -> {
+            bundle.start();
+            return Optional.empty();
+        });
+        Thread.ofPlatform().daemon().name("yonder-start-" + name).start(starting);
+        try {
+            starting.get(START_LIMIT.toSeconds(), TimeUnit.SECONDS);
+            checkServes(bundle);
+        } catch (ExecutionException e) {
+            undo(undo);
+            Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
+            boolean unresolved =
+                    cause instanceof BundleException failure && failure.getType() == BundleException.RESOLVE_ERROR;
+            throw refusal(name + (unresolved ? " cannot be resolved" : " failed to start"), cause);
+        } catch (IOException e) {
+            undo(undo);
+            throw e;
+        } catch (TimeoutException | InterruptedException e) {
+            starting.cancel(true);
+            Thread.ofPlatform().daemon().name("yonder-undo-" + name).start(() -> undo(undo));
+            throw new IOException(name + " did not finish starting within " + START_LIMIT.toSeconds() + " s", e);
+        }
+    }
+
+    private void checkServes(Bundle bundle) throws IOException {
+        String name = Bundles.name(bundle);
+        long startNs = System.nanoTime();
+        while (backendsOf(bundle).isEmpty()) {
+            Optional<String> failure = componentFailure(bundle);
+            if (failure.isPresent()) {
+                throw new IOException(name + " failed to start: " + failure.get());
+            }
+            if (System.nanoTime() - startNs > REGISTRATION_LIMIT.toNanos()) {
+                throw new IOException(name + " started, but registered no backend");
+            }
+            LockSupport.parkNanos(2_000_000);
+        }
+        // A peer that is slow to move is no fault of this bundle's; the change's last settle reports it.
+        boolean _ = monitor.awaitSettled();
+        for (BackendState backend : backendsOf(bundle)) {
+            if (!backend.problem().isEmpty()) {
+                throw new IOException(name + " cannot run here: " + backend.problem());
+            }
+        }
+    }
+
+    private List<BackendState> backendsOf(Bundle bundle) {
+        return monitor.backends().stream()
+                .filter(backend -> backend.bundleId() == bundle.getBundleId())
+                .toList();
+    }
+
+    private Optional<String> componentFailure(Bundle bundle) {
+        return components.getComponentDescriptionDTOs(bundle).stream()
+                .flatMap(description -> components.getComponentConfigurationDTOs(description).stream())
+                .filter(configuration -> configuration.failure != null)
+                .map(configuration -> rootCause(configuration.failure))
+                .findFirst();
+    }
+
+    private static String rootCause(String stackTrace) {
+        int cause = stackTrace.lastIndexOf("\nCaused by: ");
+        return stackTrace
+                .substring(cause < 0 ? 0 : cause + "\nCaused by: ".length())
+                .lines()
+                .findFirst()
+                .orElse("");
+    }
+
+    private static void undo(Undo undo) {
+        try {
+            undo.run();
+        } catch (BundleException | IllegalStateException e) {
+            LoggerFactory.getLogger(Swapper.class).warn("cannot take back a refused bundle: {}", e.toString());
+        }
+    }
+
+    /** Holds text alone: a cause would keep the refused bundle's classes. */
+    private static IOException refusal(String what, Throwable failure) {
+        Throwable root = failure;
+        for (int depth = 0; root.getCause() != null && depth < 16; depth++) {
+            root = root.getCause();
+        }
+        String text = root instanceof BundleException ? String.valueOf(root.getMessage()) : root.toString();
+        // Felix says it twice, between bundle numbers that differ from rank to rank.
+        return new IOException(what + ": "
+                + text.replaceAll("\\s+", " ")
+                        .replaceFirst(
+                                "^Unable to resolve .*?missing requirement \\[.*?\\)] (.*?) Unresolved requirements.*",
+                                "it needs $1"));
+    }
+}
