@@ -11,6 +11,13 @@
 
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-api</artifactId></dependency>
+    <!-- Only so that the distribution is built first. -->
+    <dependency>
+      <groupId>dev.yonder</groupId>
+      <artifactId>yonder-launcher</artifactId>
+      <scope>provided</scope>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
     <dependency><groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter-api</artifactId><version>5.14.2</version></dependency>
   </dependencies>
 </project>

@@ -21,7 +21,7 @@ public final class Checkout {
         throw new IllegalStateException("no folder above " + start + " holds ./yonder");
     }
 
-    /** Returns the tests' class path without Yonder itself, which ranks get from the launcher as any program does. */
+    /** Returns the tests' class path without Yonder and OSGi, which ranks get from the launcher as any program does. */
     public static String testClassPath() {
         String all = System.getProperty("surefire.test.class.path", System.getProperty("java.class.path"));
         Path root = root();
@@ -29,6 +29,7 @@ public final class Checkout {
                 .filter(entry -> !entry.isEmpty())
                 .filter(entry -> !Path.of(entry).startsWith(root.resolve("bundles")))
                 .filter(entry -> !Path.of(entry).startsWith(root.resolve("launcher")))
+                .filter(entry -> !Path.of(entry).getFileName().toString().startsWith("osgi.core-"))
                 .collect(Collectors.joining(File.pathSeparator));
     }
 }

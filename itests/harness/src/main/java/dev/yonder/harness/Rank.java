@@ -66,7 +66,8 @@ public final class Rank {
         return type.cast(Objects.requireNonNull(kept.get(name), name));
     }
 
-    Rank on(Communicator other) {
+    /** Returns this rank as a member of another communicator. */
+    public Rank on(Communicator other) {
         return new Rank(yonder, other, directory, kept);
     }
 }

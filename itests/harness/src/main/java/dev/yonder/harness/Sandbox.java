@@ -71,6 +71,7 @@ public final class Sandbox implements AutoCloseable {
         ProcessBuilder builder = new ProcessBuilder(line).directory(directory.toFile());
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
         builder.environment().put("YONDER_RUNTIME_DIR", runtimeDirectory().toString());
+        builder.environment().put("YONDER_NO_BUILD", "1");
         builder.environment().putAll(environment);
         try {
             Command command = new Command(builder);
