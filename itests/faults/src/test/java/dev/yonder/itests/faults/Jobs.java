@@ -1,0 +1,65 @@
+package dev.yonder.itests.faults;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
+
+import dev.yonder.Communicator;
+import dev.yonder.harness.Command;
+import dev.yonder.harness.Job;
+import dev.yonder.harness.Rank;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Starts the jobs in which things go wrong. */
+final class Jobs {
+    /** The jobs' {@code core.timeout}. A machine that starves a healthy rank for longer needs {@code -Dyonder.test.silence}. */
+    static final Duration SILENCE = Duration.ofSeconds(Long.getLong("yonder.test.silence", 3));
+
+    private static final String MEMBERS = "members";
+
+    private Jobs() {}
+
+    /** Starts a job whose best transport is {@code shm} or {@code tcp}. */
+    static Job start(int size, String transport, String... more) {
+        List<String> options = new ArrayList<>(List.of("--set", "core.timeout=" + SILENCE.toSeconds() + "s"));
+        if (transport.equals("tcp")) {
+            options.addAll(List.of("--transport", "tcp"));
+        }
+        options.addAll(List.of(more));
+        Job job = Job.start(size, options.toArray(String[]::new));
+        job.onAll(rank -> {
+            assertEquals(transport, rank.communicator().transportTo(rank.next()));
+            rank.keep(MEMBERS, rank.communicator());
+        });
+        return job;
+    }
+
+    /** Returns the ranks that were alive at the last {@link #shrink}. */
+    static Communicator members(Rank rank) {
+        return rank.kept(MEMBERS, Communicator.class);
+    }
+
+    /** Shrinks the members, and checks that exactly the expected world ranks are left. */
+    static void shrink(Job job, List<Integer> survivors) {
+        long[] expected = survivors.stream().mapToLong(Integer::longValue).toArray();
+        job.on(survivors, rank -> {
+            Communicator members = rank.keep(MEMBERS, members(rank).shrink());
+            assertArrayEquals(expected, members.allgather(rank.id()));
+            assertArrayEquals(new int[0], members.failedRanks());
+        });
+    }
+
+    static List<Integer> without(List<Integer> ranks, int gone) {
+        return ranks.stream().filter(rank -> rank != gone).toList();
+    }
+
+    /** Lets the survivors close, and checks that {@code run} ends and reports the loss. */
+    static void finishAfterLoss(Job job) {
+        Command.Result result = job.finish();
+        assertNotEquals(0, result.exitCode());
+        assertFalse(result.err().contains("Exception in thread \"main\""), result.err());
+    }
+}
