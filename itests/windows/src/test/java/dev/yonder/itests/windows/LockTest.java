@@ -260,7 +260,7 @@ class LockTest {
             List<Task> waiters = new ArrayList<>();
             whileRankTwoHolds(rank, () -> window.lock(EXCLUSIVE, 0), () -> {
                 for (int turn = 0; turn < askers.length; turn++) {
-                    long place = 2 + turn;
+                    long place = 2L + turn;
                     if (askers[turn] == rank.id()) {
                         waiters.add(
                                 Task.start(() -> assertServedAs(place, window)).awaitParked());
