@@ -16,6 +16,10 @@
     <module>support/agrona</module>
     <module>support/control</module>
     <module>support/console</module>
+    <module>core</module>
+    <module>services/window</module>
+    <module>transport/shm</module>
+    <module>transport/tcp</module>
   </modules>
 
   <dependencies>

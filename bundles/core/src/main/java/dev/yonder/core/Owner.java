@@ -1,0 +1,30 @@
+package dev.yonder.core;
+
+import dev.yonder.core.collective.Team;
+import java.util.function.IntConsumer;
+
+/** A lease, as the services see it: what they make belongs to one. Thread-safe. */
+public interface Owner extends Team.Holder {
+    static Owner of(Team team) {
+        return (Owner) team.holder();
+    }
+
+    Parts parts();
+
+    /** Has the lease free a resource if it is still open when the lease closes. Throws {@code CLOSED} if it has. */
+    void own(Resource resource);
+
+    void disown(Resource resource);
+
+    /** As {@link Yonder#onPeerFailure}; returns the way to stop listening. */
+    Runnable listenForFailures(IntConsumer listener);
+
+    /** Something that a program should have closed. Neither call waits for another rank's program. */
+    interface Resource {
+        /** Ends what would hold up other ranks, such as locks. It goes on serving them. */
+        default void quiesce() {}
+
+        /** Frees what is local. */
+        void release();
+    }
+}

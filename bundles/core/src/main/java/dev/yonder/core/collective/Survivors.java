@@ -1,0 +1,115 @@
+package dev.yonder.core.collective;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.route.Port;
+import dev.yonder.core.route.Target;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.BitSet;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Agrees on a context's live members. First all tell each other who they know to be gone. Then each in turn, by rank,
+ * sends its view to all, and the others adopt it. Failure detection is never wrong, since a suspect is cut off, so after
+ * the turn of the first rank that lives through it all hold one view.
+ */
+final class Survivors {
+    private static final int EXCHANGE = -1;
+
+    private final Context context;
+    private final Contexts contexts;
+    /** Negative, and so apart from the collectives, whose numbers may no longer agree. */
+    private final long sequence;
+
+    private BitSet gone = new BitSet();
+    private long newId;
+
+    private Survivors(Context context) {
+        this.context = context;
+        this.contexts = context.contexts;
+        this.sequence = - ++context.shrinks;
+        this.newId = contexts.roster.newId();
+    }
+
+    static Context shrink(Context context) {
+        context.turn.lock();
+        try {
+            context.noteUser();
+            return new Survivors(context).agree();
+        } finally {
+            context.turn.unlock();
+        }
+    }
+
+    private Context agree() {
+        IntStream.range(0, context.size()).filter(context::hasFailed).forEach(gone::set);
+        tellAll(EXCHANGE);
+        for (int member = 0; member < context.size(); member++) {
+            ByteBuffer view = member == context.rank() ? null : hear(member, EXCHANGE);
+            if (view != null) {
+                gone.or(BitSet.valueOf(view.position(Long.BYTES)));
+            } else if (member != context.rank()) {
+                gone.set(member);
+            }
+        }
+        for (int member = 0; member < context.size(); member++) {
+            if (member == context.rank()) {
+                tellAll(member);
+            } else if (hear(member, member) instanceof ByteBuffer view) {
+                newId = view.getLong();
+                gone = BitSet.valueOf(view);
+            }
+        }
+        if (gone.get(context.rank())) {
+            throw new YonderException(
+                    ErrorCode.PEER_FAILED, "the other ranks have cut this one off", contexts.roster.rank());
+        }
+        return contexts.create(
+                newId,
+                IntStream.range(0, context.size())
+                        .filter(member -> !gone.get(member))
+                        .map(context::worldRank)
+                        .toArray());
+    }
+
+    private void tellAll(int step) {
+        byte[] bits = gone.toByteArray();
+        MemorySegment view = MemorySegment.ofArray(ByteBuffer.allocate(Long.BYTES + bits.length)
+                .putLong(newId)
+                .put(bits)
+                .array());
+        byte[] body = new Mailbox.Letter("shrink", "", view).encode(sequence, step);
+        for (int member = 0; member < context.size(); member++) {
+            try {
+                if (member != context.rank() && !context.hasFailed(member)) {
+                    Target target = contexts.routes.target(context.worldRank(member));
+                    target.send(Port.COLLECTIVE, context.id, body, null);
+                    target.flushLocal();
+                }
+            } catch (YonderException e) {
+                if (e.code() != ErrorCode.PEER_FAILED) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    /** Returns a member's view, or null if it has failed or is leaving. */
+    private @Nullable ByteBuffer hear(int member, int step) {
+        Mailbox.Key key = new Mailbox.Key(context.id, sequence, step, context.worldRank(member));
+        Fault fault = context.await(
+                member, () -> contexts.mailbox.has(key), "shrink", Context.Purpose.COLLECTIVE, false, false);
+        if (fault == null) {
+            return ByteBuffer.wrap(contexts.mailbox.take(key).payload().toArray(JAVA_BYTE));
+        }
+        if (fault.code() == ErrorCode.PEER_FAILED || fault.code() == ErrorCode.COLLECTIVE_MISMATCH) {
+            return null;
+        }
+        throw fault.exception();
+    }
+}

@@ -1,0 +1,446 @@
+package dev.yonder.core.link;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.core.member.Events;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.wire.Frame;
+import dev.yonder.core.wire.FrameHandler;
+import dev.yonder.core.wire.FrameKind;
+import dev.yonder.core.wire.PeerStream;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps the stream to one peer on the best link that both can make.
+ *
+ * <p>A swap and a repair are the same step. A new link is made while the old one, if any, carries traffic. The lower rank,
+ * the leader, then drops the old one, the two tell each other how much they have consumed, and each sends on from there.
+ * Only when no link can follow do both stop starting operations and drain the old one, so that none is left in doubt.
+ */
+public final class Connection {
+    private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
+    /** How long the follower leaves dialling to the leader. */
+    private static final long DEFER_NS = 50_000_000;
+    /** A link that breaks sooner than this counts against its transport. */
+    private static final long PROBATION_NS = 1_000_000_000;
+
+    /** The route that the stream serves. */
+    public interface Owner {
+        FrameHandler frames();
+
+        /** Says whether operations have been sent, wholly or in part, and not acknowledged. */
+        boolean hasInFlight();
+
+        /** The stream is on a new link; {@code repaired} if the last one broke. */
+        void onLinked(String transport, boolean sharesMemory, boolean repaired);
+
+        void onUnlinked();
+
+        /** No transport has reached the peer for the grace period. */
+        void onNoBackend(Fault fault);
+    }
+
+    private final Links links;
+    private final int peer;
+    private final boolean leader;
+    private final PeerStream stream;
+    private final Owner owner;
+    private final Choices choices;
+    private final Liveness liveness;
+
+    private @Nullable GuardedLink link;
+    /** The transport of the link, or of the one that is about to replace it. */
+    private @Nullable OpenTransport transport;
+
+    private long remoteInstance;
+    private long epoch;
+    private long linkAgeNs;
+    private long linkSilentNs;
+    /** The silence past which the link is at fault, once the peer has answered at its control port. */
+    private long silenceLimitNs = Long.MAX_VALUE;
+
+    private long unspokenNs;
+    private long dialAfterNs = System.nanoTime();
+    private boolean deferring;
+    private boolean holding;
+    private boolean quietSent;
+    private boolean quietReceived;
+    private long unlinkedNs;
+    private boolean heardWhileUnlinked;
+    private boolean closed;
+    private volatile boolean settled;
+
+    // For reports.
+    private String lastName = "";
+    private int lastPriority;
+    private String bestName = "";
+    private int bestPriority = Integer.MIN_VALUE;
+    private String breakage = "";
+
+    Connection(Links links, int peer, Card card, PeerStream stream, Owner owner) {
+        this.links = links;
+        this.peer = peer;
+        this.leader = links.roster.rank() < peer;
+        this.stream = stream;
+        this.owner = owner;
+        this.choices = new Choices(links.transports, card);
+        this.liveness = new Liveness(links, peer, this::onContact);
+    }
+
+    /** Says whether new operations may enter the stream. */
+    public boolean isOpen() {
+        return link != null && !holding;
+    }
+
+    /** Any thread. */
+    boolean isSettled() {
+        return settled;
+    }
+
+    /** Moves bytes, and says whether any moved. */
+    public boolean exchange() {
+        if (link == null) {
+            return false;
+        }
+        try {
+            boolean moved = stream.exchange(link, owner.frames());
+            if (holding) {
+                quiesce();
+            }
+            return moved;
+        } catch (IOException e) {
+            onBroken(String.valueOf(e.getMessage()));
+            return true;
+        }
+    }
+
+    /** Says whether the stream has work that no doorbell will announce. */
+    public boolean isBusy() {
+        return link != null && stream.isBusy();
+    }
+
+    private void quiesce() {
+        if (!quietSent && !owner.hasInFlight()) {
+            quietSent = true;
+            stream.outbox.add(Frame.head(FrameKind.QUIET, false, 0), epoch, 0, 0);
+            stream.acknowledgeSoon();
+        } else if (quietSent && quietReceived && !stream.outbox.hasUnsent()) {
+            detach();
+            review();
+        }
+    }
+
+    /** Called from inside {@link #exchange()}. */
+    public void onQuiet(long theirEpoch) {
+        if (theirEpoch == epoch) {
+            quietReceived = true;
+            holding = true;
+        }
+    }
+
+    /** Called from inside {@link #exchange()}. */
+    public void onCard(Card card) {
+        choices.learn(card);
+        links.engine.post(this::review);
+    }
+
+    /** The peer and this rank have spoken through a control port. */
+    void onContact(Card card) {
+        liveness.heard();
+        heardWhileUnlinked = true;
+        choices.learn(card);
+        if (linkSilentNs > links.timeoutNs / 2) {
+            silenceLimitNs = Math.min(silenceLimitNs, linkSilentNs + links.timeoutNs / 4);
+        }
+        review();
+    }
+
+    void onLocalCardChanged() {
+        if (link != null) {
+            sendCard();
+        }
+        liveness.hurry();
+        review();
+    }
+
+    private void sendCard() {
+        stream.outbox.addBytes(
+                FrameKind.CARD, false, 0, 0, links.transports.card().encode().getBytes(UTF_8));
+        stream.acknowledgeSoon();
+    }
+
+    void onTransportClosing(OpenTransport closing) {
+        if (transport == closing) {
+            detach();
+            review();
+        }
+    }
+
+    private void onBroken(String why) {
+        OpenTransport broken = Objects.requireNonNull(transport);
+        if (!quietSent && choices.isOffered(broken, remoteInstance)) {
+            breakage = why;
+            if (linkAgeNs < PROBATION_NS) {
+                choices.failed(broken, remoteInstance, why);
+            }
+        }
+        detach();
+        // A follower also sees its link close when the leader has chosen another.
+        dialAfterNs = System.nanoTime() + (leader ? 0 : DEFER_NS);
+        liveness.hurry();
+        review();
+    }
+
+    private void detach() {
+        if (link != null) {
+            link.close();
+            link = null;
+            stream.inbox.dropUnconsumed();
+            owner.onUnlinked();
+        }
+        claim(null);
+        holding = false;
+        quietSent = false;
+        quietReceived = false;
+    }
+
+    private void claim(@Nullable OpenTransport next) {
+        if (next != null) {
+            next.routes.incrementAndGet();
+        }
+        if (transport != null) {
+            transport.routes.decrementAndGet();
+        }
+        transport = next;
+    }
+
+    /** Decides what to dial and whether to drain. Never from inside {@link #exchange()}. */
+    public void review() {
+        if (closed) {
+            return;
+        }
+        OpenTransport current = link == null ? null : transport;
+        boolean offered = current != null && choices.isOffered(current, remoteInstance);
+        int toBeat = current != null && offered ? current.priority : Integer.MIN_VALUE;
+        dialIfBetter(toBeat);
+        Choices.Pairing sound = choices.sound();
+        boolean canImprove = sound != null && sound.local().priority > toBeat;
+        if (current != null && !offered && !canImprove && !holding) {
+            holding = true;
+            stream.acknowledgeSoon();
+        }
+        boolean shakingHands = links.isShakingHands(this);
+        if (current == null && (!canImprove || !shakingHands) && !links.roster.hasFailed(peer)) {
+            liveness.ask();
+        }
+        settled = !canImprove && !holding && (current != null || (liveness.isInformed() && !shakingHands));
+        if (!settled) {
+            links.engine.tickSoon();
+        }
+    }
+
+    private void dialIfBetter(int toBeat) {
+        Choices.Pairing next;
+        while ((next = choices.next(link != null)) != null && next.local().priority > toBeat) {
+            if (link != null && !leader && !deferring) {
+                deferring = true;
+                dialAfterNs = System.nanoTime() + 10 * DEFER_NS;
+            }
+            if (System.nanoTime() - dialAfterNs < 0 || links.isShakingHands(this)) {
+                return;
+            }
+            try {
+                links.dial(this, next.local(), next.remote());
+                return;
+            } catch (IOException e) {
+                choices.failed(next.local(), next.remote().instance(), String.valueOf(e.getMessage()));
+            }
+        }
+    }
+
+    /** Returns the epoch of the last link if it is gone, and otherwise -1. */
+    long lostEpoch() {
+        return transport == null ? epoch : -1;
+    }
+
+    void onIntroduced(Handshake handshake, Card card, long theirLostEpoch) throws IOException {
+        if (closed) {
+            throw new IOException("the route to rank " + peer + " is closed");
+        }
+        liveness.heard();
+        choices.learn(card);
+        if (leader) {
+            boolean wanted = transport == null
+                    || (link != null
+                            && (theirLostEpoch == epoch
+                                    || !choices.isOffered(transport, remoteInstance)
+                                    || handshake.transport.priority > transport.priority));
+            if (!wanted || !choices.isOffered(handshake.transport, handshake.remoteInstance)) {
+                throw new IOException("the route has no use for it");
+            }
+            switchTo(handshake, epoch + 1);
+        }
+    }
+
+    void onResume(Handshake handshake, long theirEpoch) throws IOException {
+        if (leader ? handshake.epoch != epoch || theirEpoch != epoch : theirEpoch <= epoch) {
+            throw new IOException("a later link has overtaken it");
+        }
+        if (!leader) {
+            switchTo(handshake, theirEpoch);
+        }
+    }
+
+    private void switchTo(Handshake handshake, long newEpoch) {
+        detach();
+        claim(handshake.transport);
+        epoch = newEpoch;
+        handshake.sendResume(epoch, stream.inbox.consumed());
+    }
+
+    void onHandshakeEnded(Handshake handshake, @Nullable String failure) {
+        if (link == null && handshake.epoch == epoch) {
+            claim(null);
+        }
+        if (handshake.dialled != null && failure != null) {
+            if (handshake.isIntroduced()) {
+                dialAfterNs = System.nanoTime() + (leader ? DEFER_NS / 10 : DEFER_NS);
+            } else {
+                choices.failed(handshake.transport, handshake.dialled.instance(), failure);
+            }
+        }
+        review();
+    }
+
+    void attach(Handshake handshake) throws IOException {
+        if (closed || handshake.epoch != epoch || transport != handshake.transport) {
+            throw new IOException("a later link has overtaken it");
+        }
+        stream.outbox.resumeAt(handshake.remoteConsumed);
+        link = handshake.link;
+        remoteInstance = handshake.remoteInstance;
+        linkAgeNs = 0;
+        linkSilentNs = 0;
+        silenceLimitNs = Long.MAX_VALUE;
+        unlinkedNs = 0;
+        heardWhileUnlinked = false;
+        deferring = false;
+        dialAfterNs = System.nanoTime();
+        // The card may have changed since the hello.
+        sendCard();
+        report(handshake.transport);
+    }
+
+    private void report(OpenTransport now) {
+        for (OpenTransport known : links.transports.all()) {
+            if (known.priority > bestPriority) {
+                bestPriority = known.priority;
+                bestName = known.name;
+            }
+        }
+        String why = why();
+        boolean repaired = !breakage.isEmpty() && (now.name.equals(lastName) || !why.isEmpty());
+        if (repaired) {
+            Events.fault(peer, "link", lastName + ": " + breakage);
+        }
+        if (!lastName.isEmpty()) {
+            Events.swap(peer, lastName, now.name, why);
+        }
+        links.fallbacksLogged.remove(now.name);
+        if (!why.isEmpty() && !links.roster.isLeaving(links.roster.rank()) && links.fallbacksLogged.add(bestName)) {
+            String text =
+                    "rank %d falls back to %s for rank %d: %s".formatted(links.roster.rank(), now.name, peer, why);
+            if (links.roster.isNeighbour(peer) || !lastName.isEmpty()) {
+                LOG.warn(text);
+            } else {
+                LOG.info(text);
+            }
+        }
+        if (now.priority > lastPriority) {
+            choices.forgive(lastName);
+        }
+        lastName = now.name;
+        lastPriority = now.priority;
+        breakage = "";
+        owner.onLinked(now.name, now.sharesMemory, repaired);
+    }
+
+    /** Says why the route is not on the best transport that this rank has had; empty if it is, or is on its way there. */
+    public String why() {
+        if (transport == null) {
+            return choices.whyNone(links.roster.rank(), peer);
+        }
+        return transport.priority >= bestPriority ? "" : choices.whyNot(bestName, links.roster.rank(), peer);
+    }
+
+    void tick(long elapsedNs) {
+        if (closed) {
+            return;
+        }
+        linkSilentNs += elapsedNs;
+        liveness.tick(elapsedNs);
+        if (stream.takeHeard()) {
+            liveness.heard();
+            linkSilentNs = 0;
+            silenceLimitNs = Long.MAX_VALUE;
+        }
+        if (link == null) {
+            tickUnlinked(elapsedNs);
+        } else {
+            tickLinked(elapsedNs);
+        }
+        review();
+    }
+
+    private void tickLinked(long elapsedNs) {
+        linkAgeNs += elapsedNs;
+        if (linkAgeNs >= PROBATION_NS) {
+            choices.forgive(lastName);
+        }
+        unspokenNs = stream.takeSpoke() ? 0 : unspokenNs + elapsedNs;
+        if (unspokenNs >= links.timeoutNs / 16) {
+            stream.acknowledgeSoon();
+            stream.outbox.shrink();
+        }
+        if (linkSilentNs > silenceLimitNs) {
+            linkAgeNs = 0;
+            onBroken("it carried nothing although the peer answers");
+        }
+    }
+
+    private void tickUnlinked(long elapsedNs) {
+        unlinkedNs += elapsedNs;
+        links.engine.tickSoon();
+        boolean peerAnswers =
+                heardWhileUnlinked || links.transports.card().offers().isEmpty();
+        if (unlinkedNs > links.graceNs && peerAnswers && transport == null && choices.sound() == null) {
+            owner.onNoBackend(new Fault(
+                    ErrorCode.NO_BACKEND,
+                    "no transport has reached rank %d for core.grace (%s): %s"
+                            .formatted(peer, Duration.ofNanos(links.graceNs), why()),
+                    peer));
+        }
+    }
+
+    /** Takes in the last words of a peer that has gone. */
+    public void drain() {
+        if (link != null) {
+            stream.drain(link, owner.frames());
+        }
+    }
+
+    /** Ends the stream for good. */
+    public void close() {
+        closed = true;
+        settled = true;
+        detach();
+        links.abandon(handshake -> handshake.connection == this);
+        stream.outbox.clear();
+    }
+}

@@ -1,0 +1,220 @@
+package dev.yonder.core.link;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.control.JobKey;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns a new link into the carrier of a stream. Both ends send, each after reading the other's previous part:
+ *
+ * <ol>
+ *   <li>a greeting;
+ *   <li>the proof of the job key;
+ *   <li>a hello: its rank, its transport's instance, the epoch of a link that it has lost, and its card.
+ * </ol>
+ *
+ * <p>The lower rank then decides. It closes the link, or sends a new epoch and the bytes it has consumed, and the other
+ * answers in kind. Every read has an exact length, so none takes bytes of the stream.
+ */
+final class Handshake {
+    private static final int HELLO_FIXED_BYTES = 20;
+    private static final int RESUME_BYTES = 16;
+
+    private enum Step {
+        GREETING,
+        PROOF,
+        HELLO_LENGTH,
+        HELLO,
+        RESUME,
+        FLUSH,
+        DONE
+    }
+
+    final OpenTransport transport;
+    final GuardedLink link;
+    /** The peer's offer that was dialled; null if the peer dialled. */
+    final Card.@Nullable Offer dialled;
+
+    private final Links links;
+    private final byte[] greeting = JobKey.newGreeting();
+    private byte[] theirGreeting = new byte[0];
+    private MemorySegment input = MemorySegment.NULL;
+    private long received;
+    private ByteBuffer output = ByteBuffer.allocate(0);
+    private Step step = Step.GREETING;
+
+    /** Known from the start to a dialler, and from the hello to the other end. */
+    @Nullable
+    Connection connection;
+
+    long remoteInstance;
+    long epoch;
+    long remoteConsumed;
+    long ageNs;
+
+    Handshake(
+            Links links,
+            OpenTransport transport,
+            GuardedLink link,
+            @Nullable Connection connection,
+            Card.@Nullable Offer dialled) {
+        this.links = links;
+        this.transport = transport;
+        this.link = link;
+        this.connection = connection;
+        this.dialled = dialled;
+        send(greeting);
+        expect(Step.GREETING, JobKey.GREETING_BYTES);
+    }
+
+    boolean isProved() {
+        return step != Step.GREETING && step != Step.PROOF;
+    }
+
+    /** Says whether the peer has said who it is, after which a closed link is its choice and no fault. */
+    boolean isIntroduced() {
+        return step == Step.RESUME || step == Step.FLUSH || step == Step.DONE;
+    }
+
+    boolean isDone() {
+        return step == Step.DONE;
+    }
+
+    /** Goes as far as the link allows, and says whether anything moved. */
+    boolean advance() throws IOException {
+        boolean moved = false;
+        while (step != Step.DONE) {
+            moved |= flush();
+            if (step == Step.FLUSH) {
+                if (output.hasRemaining()) {
+                    break;
+                }
+                step = Step.DONE;
+                return true;
+            }
+            long count = link.read(links.scratch, 0, input.byteSize() - received);
+            if (count < 0 || count > input.byteSize() - received) {
+                throw new IOException("the transport claims to have read " + count + " bytes");
+            }
+            if (count == 0) {
+                break;
+            }
+            moved = true;
+            MemorySegment.copy(links.scratch, 0, input, received, count);
+            received += count;
+            if (received == input.byteSize()) {
+                take(input.toArray(JAVA_BYTE));
+            }
+        }
+        return moved;
+    }
+
+    private void take(byte[] part) throws IOException {
+        boolean dialer = dialled != null;
+        ByteBuffer fields = ByteBuffer.wrap(part);
+        switch (step) {
+            case GREETING -> {
+                JobKey.checkGreeting(part);
+                theirGreeting = part;
+                send(links.key.proof(dialer, dialer ? greeting : part, dialer ? part : greeting));
+                expect(Step.PROOF, JobKey.PROOF_BYTES);
+            }
+            case PROOF -> {
+                links.key.checkProof(
+                        part, !dialer, dialer ? greeting : theirGreeting, dialer ? theirGreeting : greeting);
+                // An acceptor cannot say which link it has lost before it knows who is calling, so it answers the
+                // hello.
+                if (dialer) {
+                    sendHello();
+                }
+                expect(Step.HELLO_LENGTH, Integer.BYTES);
+            }
+            case HELLO_LENGTH -> {
+                int length = fields.getInt();
+                if (length <= HELLO_FIXED_BYTES || length > Card.MAX_BYTES) {
+                    throw new ProtocolException(
+                            "a hello of " + length + " bytes, where the limit is " + Card.MAX_BYTES);
+                }
+                expect(Step.HELLO, length);
+            }
+            case HELLO -> takeHello(fields);
+            case RESUME -> {
+                long theirEpoch = fields.getLong();
+                remoteConsumed = fields.getLong();
+                step = Step.FLUSH;
+                Objects.requireNonNull(connection).onResume(this, theirEpoch);
+            }
+            case FLUSH, DONE -> throw new IllegalStateException("nothing is read in step " + step);
+        }
+    }
+
+    private void sendHello() {
+        byte[] card = links.transports.card().encode().getBytes(UTF_8);
+        send(ByteBuffer.allocate(Integer.BYTES + HELLO_FIXED_BYTES + card.length)
+                .putInt(HELLO_FIXED_BYTES + card.length)
+                .putInt(links.roster.rank())
+                .putLong(transport.offer.instance())
+                .putLong(Objects.requireNonNull(connection).lostEpoch())
+                .put(card)
+                .array());
+    }
+
+    private void takeHello(ByteBuffer fields) throws IOException {
+        int peer = fields.getInt();
+        remoteInstance = fields.getLong();
+        long lostEpoch = fields.getLong();
+        Card card = Card.decode(UTF_8.decode(fields).toString());
+        Connection named = links.connectionOf(peer);
+        if (connection == null) {
+            connection = named;
+            sendHello();
+            flush();
+        } else if (connection != named) {
+            throw new ProtocolException("rank " + peer + " answered at another rank's address");
+        }
+        expect(Step.RESUME, RESUME_BYTES);
+        named.onIntroduced(this, card, lostEpoch);
+    }
+
+    void sendResume(long newEpoch, long consumed) {
+        epoch = newEpoch;
+        send(ByteBuffer.allocate(RESUME_BYTES)
+                .putLong(newEpoch)
+                .putLong(consumed)
+                .array());
+    }
+
+    private void expect(Step next, int length) {
+        step = next;
+        input = MemorySegment.ofArray(new byte[length]);
+        received = 0;
+    }
+
+    private void send(byte[] part) {
+        output = ByteBuffer.allocate(output.remaining() + part.length)
+                .put(output)
+                .put(part)
+                .flip();
+    }
+
+    private boolean flush() throws IOException {
+        int length = Math.min(output.remaining(), Card.MAX_BYTES);
+        if (length == 0) {
+            return false;
+        }
+        MemorySegment.copy(MemorySegment.ofBuffer(output), 0, links.scratch, 0, length);
+        long count = link.write(links.scratch, 0, length, false);
+        if (count < 0 || count > length) {
+            throw new IOException("the transport claims to have written " + count + " bytes");
+        }
+        output.position(output.position() + (int) count);
+        return count > 0;
+    }
+}

@@ -1,0 +1,94 @@
+package dev.yonder.core.link;
+
+import dev.yonder.control.ControlChannel;
+import dev.yonder.core.member.Cause;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Consumer;
+
+/**
+ * Measures one peer's silence. When no link brings news of it, this asks at its control port, which needs no transport:
+ * that tells a peer that is gone or frozen from one that merely cannot be reached, and brings its current card.
+ */
+final class Liveness {
+    private static final long FIRST_INTERVAL_NS = 10_000_000;
+
+    private final Links links;
+    private final int peer;
+    private final Consumer<Card> onAnswer;
+    private long silentNs;
+    private boolean asking;
+    private long intervalNs = FIRST_INTERVAL_NS;
+    private long nextAskNs = System.nanoTime();
+    /** The version of this rank's card that the peer last confirmed at its control port. */
+    private long toldVersion = -1;
+
+    Liveness(Links links, int peer, Consumer<Card> onAnswer) {
+        this.links = links;
+        this.peer = peer;
+        this.onAnswer = onAnswer;
+    }
+
+    void heard() {
+        silentNs = 0;
+    }
+
+    void tick(long elapsedNs) {
+        silentNs += elapsedNs;
+        if (silentNs > links.timeoutNs) {
+            links.roster.suspect(peer, Cause.SILENT);
+        } else if (silentNs > links.timeoutNs / 2) {
+            ask();
+        }
+    }
+
+    /** Says whether the control port has confirmed this rank's current card. */
+    boolean isInformed() {
+        return toldVersion == links.transports.card().version();
+    }
+
+    /** Makes the next question go out at once. */
+    void hurry() {
+        intervalNs = FIRST_INTERVAL_NS;
+        nextAskNs = System.nanoTime();
+    }
+
+    /** Asks on a thread of its own, unless it has lately. */
+    void ask() {
+        if (!asking && System.nanoTime() - nextAskNs >= 0) {
+            asking = true;
+            Card card = links.transports.card();
+            Thread.ofPlatform().daemon().name("yonder-ask-" + peer).start(() -> {
+                Runnable outcome = exchange(card);
+                links.engine.post(() -> {
+                    asking = false;
+                    intervalNs = Math.min(2 * intervalNs, Math.min(links.timeoutNs / 8, 1_000_000_000));
+                    nextAskNs = System.nanoTime() + intervalNs;
+                    outcome.run();
+                });
+            });
+        }
+    }
+
+    /** Off the role. Returns what to do under it. */
+    private Runnable exchange(Card card) {
+        try (ControlChannel channel = ControlChannel.connect(
+                links.roster.identity(peer).control(), links.key, Duration.ofNanos(links.timeoutNs / 2))) {
+            List<String> answer = channel.ask(List.of("card", Integer.toString(links.roster.rank()), card.encode()));
+            if (answer.isEmpty()) {
+                return () -> links.roster.suspect(peer, Cause.DISOWNED);
+            }
+            Card theirs = Card.decode(answer.getFirst());
+            return () -> {
+                toldVersion = card.version();
+                onAnswer.accept(theirs);
+            };
+        } catch (IOException e) {
+            boolean nobodyListens = e instanceof ConnectException
+                    && String.valueOf(e.getMessage()).contains("refused");
+            return nobodyListens ? () -> links.roster.suspect(peer, Cause.LEFT) : () -> {};
+        }
+    }
+}

@@ -1,0 +1,112 @@
+package dev.yonder.core.link;
+
+import dev.yonder.spi.transport.Endpoint;
+import dev.yonder.spi.transport.Link;
+import dev.yonder.spi.transport.Transport;
+import java.io.IOException;
+import java.util.Base64;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One transport while it is open here. Keeps its faults from reaching progress, and its objects from outliving it. */
+public final class OpenTransport {
+    private static final Logger LOG = LoggerFactory.getLogger(OpenTransport.class);
+
+    final String name;
+    final int priority;
+    final boolean sharesMemory;
+    final Card.Offer offer;
+    /** The routes that it carries; read off the role by an unbind that waits for them to leave. */
+    final AtomicInteger routes = new AtomicInteger();
+
+    final int descriptor;
+    /** Whether it is on this rank's card. */
+    boolean offered;
+
+    private @Nullable Endpoint endpoint;
+    private boolean reported;
+
+    OpenTransport(Transport transport, Endpoint endpoint, long instance) throws IOException {
+        name = transport.name();
+        priority = transport.priority();
+        sharesMemory = transport.sharesMemory();
+        descriptor = endpoint.descriptor();
+        byte[] address = endpoint.address();
+        if (!name.matches("[A-Za-z0-9.-]{1,64}") || address.length > Card.MAX_ADDRESS_BYTES) {
+            throw new IOException(
+                    "a transport's name is 1 to 64 letters, digits, dots and dashes, and its address at most %d bytes; this has '%s' and %d"
+                            .formatted(Card.MAX_ADDRESS_BYTES, name, address.length));
+        }
+        offer = new Card.Offer(name, instance, Base64.getEncoder().encodeToString(address));
+        this.endpoint = endpoint;
+    }
+
+    void poll(boolean thorough) {
+        try {
+            open().poll(thorough);
+        } catch (IOException | RuntimeException | LinkageError e) {
+            report(e);
+        }
+    }
+
+    boolean arm() {
+        try {
+            return open().arm();
+        } catch (IOException | RuntimeException | LinkageError e) {
+            report(e);
+            return false;
+        }
+    }
+
+    void disarm() {
+        try {
+            open().disarm();
+        } catch (IOException | RuntimeException | LinkageError e) {
+            report(e);
+        }
+    }
+
+    @Nullable
+    GuardedLink accept() {
+        try {
+            Link link = open().accept();
+            return link == null ? null : new GuardedLink(link);
+        } catch (IOException | RuntimeException | LinkageError e) {
+            report(e);
+            return null;
+        }
+    }
+
+    GuardedLink connect(Card.Offer remote) throws IOException {
+        try {
+            return new GuardedLink(open().connect(Base64.getDecoder().decode(remote.address())));
+        } catch (RuntimeException | LinkageError e) {
+            throw new IOException(e.toString());
+        }
+    }
+
+    void close() {
+        try {
+            open().close();
+        } catch (IOException | RuntimeException | LinkageError e) {
+            report(e);
+        }
+        endpoint = null;
+    }
+
+    private Endpoint open() throws IOException {
+        if (endpoint == null) {
+            throw new IOException(name + " has been stopped");
+        }
+        return endpoint;
+    }
+
+    private void report(Throwable failure) {
+        if (!reported) {
+            reported = true;
+            LOG.warn("transport {} failed: {}", name, failure.toString());
+        }
+    }
+}

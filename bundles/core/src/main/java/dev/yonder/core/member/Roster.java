@@ -1,0 +1,116 @@
+package dev.yonder.core.member;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.core.progress.Fault;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import org.jspecify.annotations.Nullable;
+
+/** The ranks of the job and what is known of them. Read on any thread; changed under the role. */
+public final class Roster {
+    private final int rank;
+    private final List<Identity> identities;
+    private final AtomicReferenceArray<@Nullable Fault> faults;
+    private final Set<Integer> ended = ConcurrentHashMap.newKeySet();
+    private final Set<Integer> leaving = ConcurrentHashMap.newKeySet();
+    private final Queue<Suspicion> suspicions = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger failures = new AtomicInteger();
+    private final AtomicLong ids = new AtomicLong();
+    private volatile boolean memoryShared;
+
+    /** A reason to fail a peer, on its way to the failure detector. */
+    public record Suspicion(int peer, Cause cause) {}
+
+    public Roster(int rank, List<Identity> identities) {
+        this.rank = rank;
+        this.identities = List.copyOf(identities);
+        faults = new AtomicReferenceArray<>(identities.size());
+    }
+
+    public int rank() {
+        return rank;
+    }
+
+    public int size() {
+        return identities.size();
+    }
+
+    public Identity identity(int peer) {
+        return identities.get(peer);
+    }
+
+    /** Says whether the peer's process number means the same here. */
+    public boolean isNeighbour(int peer) {
+        return identity(peer).process().space().equals(identity(rank).process().space());
+    }
+
+    /** Returns an id that no rank of the job has had or will have: for a context, a port or a region. */
+    public long newId() {
+        return (rank + 1L) << 42 | ids.incrementAndGet();
+    }
+
+    public boolean hasFailed(int peer) {
+        return faults.get(peer) != null;
+    }
+
+    public @Nullable Fault faultOf(int peer) {
+        return faults.get(peer);
+    }
+
+    /** Returns how many peers have failed. */
+    public int failures() {
+        return failures.get();
+    }
+
+    /** Says whether a peer can no longer touch memory here. True a moment before {@link #hasFailed}. */
+    public boolean hasEnded(int peer) {
+        return !ended.isEmpty() && ended.contains(peer);
+    }
+
+    /** Says whether a rank is closing its last lease. It still serves, but makes no more calls. */
+    public boolean isLeaving(int peer) {
+        return !leaving.isEmpty() && leaving.contains(peer);
+    }
+
+    /** Any thread: says that peers on this host may have this rank's memory mapped from now on. */
+    public void noteMemoryShared() {
+        memoryShared = true;
+    }
+
+    public boolean mayMapMemory(int peer) {
+        return memoryShared && isNeighbour(peer);
+    }
+
+    /** Under the role: hands a peer to the failure detector, which acts in this turn or the next. */
+    public void suspect(int peer, Cause cause) {
+        suspicions.add(new Suspicion(peer, cause));
+    }
+
+    public Queue<Suspicion> suspicions() {
+        return suspicions;
+    }
+
+    public void markLeaving(int peer) {
+        leaving.add(peer);
+    }
+
+    public void markEnded(int peer) {
+        ended.add(peer);
+    }
+
+    /** Returns the failure that a cause becomes. */
+    public static Fault fault(int peer, Cause cause) {
+        return new Fault(ErrorCode.PEER_FAILED, "rank " + peer + " failed: " + cause.text, peer);
+    }
+
+    public void markFailed(Fault fault) {
+        faults.set(fault.peer(), fault);
+        failures.incrementAndGet();
+    }
+}

@@ -1,0 +1,61 @@
+package dev.yonder.core.memory;
+
+import dev.yonder.DataType;
+import dev.yonder.ErrorCode;
+import dev.yonder.ReduceOp;
+import dev.yonder.YonderException;
+import java.lang.foreign.MemorySegment;
+
+/** Checks on the buffers that programs pass in. */
+public final class Buffers {
+    private static final Thread STRANGER = Thread.ofVirtual().unstarted(() -> {});
+    /** A copy holds off the JVM's safepoints, so a long one goes in steps. */
+    private static final long COPY_STEP = 16 << 20;
+
+    private Buffers() {}
+
+    public static boolean isConfined(MemorySegment buffer) {
+        return !buffer.isAccessibleBy(STRANGER);
+    }
+
+    /** Refuses a buffer that the calling thread cannot read. */
+    public static void checkSource(MemorySegment buffer) {
+        if (!buffer.scope().isAlive()) {
+            throw new YonderException(ErrorCode.CLOSED, "the buffer's arena has been closed");
+        }
+        if (!buffer.isAccessibleBy(Thread.currentThread())) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "the buffer is confined to a thread other than " + Thread.currentThread());
+        }
+    }
+
+    /** Refuses a buffer that the calling thread cannot write. */
+    public static void checkDestination(MemorySegment buffer) {
+        checkSource(buffer);
+        if (buffer.isReadOnly()) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, "the destination buffer is read-only");
+        }
+    }
+
+    /** Refuses an operation that the type lacks, or a length that is no whole number of elements. */
+    public static void checkElements(DataType type, ReduceOp op, long byteSize) {
+        if (!type.supports(op)) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, type + " has no operation " + op);
+        }
+        if ((byteSize & (type.byteSize() - 1)) != 0) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT, byteSize + " bytes are not a whole number of " + type + " elements");
+        }
+    }
+
+    /** Copies as {@link MemorySegment#copy} does, overlapping ranges included. */
+    public static void copy(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long length) {
+        boolean backwards = length > COPY_STEP && to.address() + toOffset > from.address() + fromOffset;
+        for (long done = 0; done < length; done += COPY_STEP) {
+            long step = Math.min(COPY_STEP, length - done);
+            long at = backwards ? length - done - step : done;
+            MemorySegment.copy(from, fromOffset + at, to, toOffset + at, step);
+        }
+    }
+}

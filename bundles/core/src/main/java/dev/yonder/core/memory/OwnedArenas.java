@@ -1,0 +1,39 @@
+package dev.yonder.core.memory;
+
+import dev.yonder.core.progress.Engine;
+import java.lang.foreign.MemorySegment;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Tells Yonder's own memory from anyone else's. */
+public final class OwnedArenas {
+    private final Engine engine;
+    private final Consumer<MemorySegment.Scope> awaitOperations;
+    private final Map<MemorySegment.Scope, OwnedArena> open = new ConcurrentHashMap<>();
+
+    /** Takes the way to wait for this rank's operations on a scope's memory. */
+    public OwnedArenas(Engine engine, Consumer<MemorySegment.Scope> awaitOperations) {
+        this.engine = engine;
+        this.awaitOperations = awaitOperations;
+    }
+
+    public OwnedArena create(Consumer<OwnedArena> onClose) {
+        OwnedArena arena = new OwnedArena(this, onClose);
+        open.put(arena.scope(), arena);
+        return arena;
+    }
+
+    /** Under the role: returns the segment's arena if it is Yonder's. It stays open at least until the role is released. */
+    public @Nullable OwnedArena find(MemorySegment memory) {
+        return open.get(memory.scope());
+    }
+
+    void retire(OwnedArena arena, BooleanSupplier unpinned) {
+        awaitOperations.accept(arena.scope());
+        engine.run(() -> open.remove(arena.scope()));
+        engine.await(unpinned);
+    }
+}

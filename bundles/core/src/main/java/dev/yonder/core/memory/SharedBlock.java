@@ -1,0 +1,109 @@
+package dev.yonder.core.memory;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import dev.yonder.linux.MemoryFile;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.concurrent.ThreadLocalRandom;
+
+/**
+ * Zero-filled memory that ranks on one host can map.
+ *
+ * <pre>
+ * 0      token, so that a reused descriptor is not mistaken for this block
+ * 4096   guards, {@link Guards#GUARD_BYTES} each
+ * ...    body
+ * </pre>
+ */
+public final class SharedBlock {
+    private static final long GUARDS_AT = 4096;
+
+    private final Name name;
+    private final MemorySegment memory;
+
+    /** What another process needs to map a block. */
+    public record Name(long pid, int descriptor, long token, int guardCount, long bodyBytes) {
+        public static final int BYTES = 32;
+
+        public static Name read(ByteBuffer from) {
+            return new Name(from.getLong(), from.getInt(), from.getLong(), from.getInt(), from.getLong());
+        }
+
+        public void write(ByteBuffer to) {
+            to.putLong(pid).putInt(descriptor).putLong(token).putInt(guardCount).putLong(bodyBytes);
+        }
+    }
+
+    private SharedBlock(Name name, MemorySegment memory) {
+        this.name = name;
+        this.memory = memory;
+    }
+
+    /** Makes a block that peers can map until the arena closes. */
+    public static SharedBlock create(Arena arena, Guards guards, int guardCount, long bodyBytes) throws IOException {
+        if (bodyBytes > Long.MAX_VALUE / 2) {
+            throw new IOException(bodyBytes + " bytes are more than any machine has");
+        }
+        MemoryFile file = MemoryFile.create("yonder-window", bodyAt(guardCount) + bodyBytes);
+        try {
+            Name name = new Name(
+                    ProcessHandle.current().pid(),
+                    file.descriptor(),
+                    ThreadLocalRandom.current().nextLong(),
+                    guardCount,
+                    bodyBytes);
+            MemorySegment mapping = file.mapUnmanaged();
+            mapping.set(JAVA_LONG, 0, name.token());
+            return manage(name, mapping, arena, guards, file::close);
+        } catch (IOException e) {
+            file.close();
+            throw e;
+        }
+    }
+
+    /** Maps a peer's block until the arena closes. */
+    public static SharedBlock map(Name name, Arena arena, Guards guards) throws IOException {
+        try (MemoryFile file =
+                MemoryFile.open(name.pid(), name.descriptor(), bodyAt(name.guardCount()) + name.bodyBytes())) {
+            MemorySegment mapping = file.mapUnmanaged();
+            if (mapping.get(JAVA_LONG, 0) != name.token()) {
+                MemoryFile.unmap(mapping);
+                throw new IOException("process " + name.pid() + " no longer has the block");
+            }
+            return manage(name, mapping, arena, guards, () -> {});
+        }
+    }
+
+    private static SharedBlock manage(Name name, MemorySegment mapping, Arena arena, Guards guards, Runnable afterUnmap)
+            throws IOException {
+        try {
+            return new SharedBlock(name, mapping.reinterpret(arena, _ -> {
+                guards.releaseAll(mapping.asSlice(GUARDS_AT, name.guardCount() * Guards.GUARD_BYTES));
+                MemoryFile.unmap(mapping);
+                afterUnmap.run();
+            }));
+        } catch (IllegalStateException closed) {
+            MemoryFile.unmap(mapping);
+            throw new IOException("the memory's owner has closed", closed);
+        }
+    }
+
+    private static long bodyAt(int guardCount) {
+        return GUARDS_AT + guardCount * Guards.GUARD_BYTES;
+    }
+
+    public Name name() {
+        return name;
+    }
+
+    public MemorySegment guard(int index) {
+        return memory.asSlice(GUARDS_AT + index * Guards.GUARD_BYTES, Guards.GUARD_BYTES);
+    }
+
+    public MemorySegment body() {
+        return memory.asSlice(bodyAt(name.guardCount()));
+    }
+}

@@ -1,0 +1,128 @@
+package dev.yonder.core.progress;
+
+import dev.yonder.linux.Doorbell;
+import dev.yonder.linux.Epoll;
+import java.io.IOException;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The thread that makes progress when no application thread does. While callers are active it sleeps on a timer, off the
+ * sockets, since sharing them would slow every round trip. After an idle tick it arms the doorbells and blocks.
+ */
+final class Background {
+    private static final long TIMER_NS = 1_000_000;
+    /** How long it keeps polling after work, on behalf of a parked waiter whose core is free. */
+    private static final long LINGER_NS = 100_000;
+
+    private static final long RETRY_NS = 200_000;
+
+    final Epoll sleepSet;
+    private final Doorbell doorbell;
+    private final Ticker ticker;
+    private final AtomicBoolean armed = new AtomicBoolean();
+    private volatile @Nullable Thread thread;
+    private volatile boolean callersActive;
+    private volatile boolean stopped;
+
+    Background(Ticker ticker) throws IOException {
+        this.ticker = ticker;
+        sleepSet = new Epoll();
+        doorbell = new Doorbell();
+        sleepSet.add(doorbell.descriptor());
+    }
+
+    void start(Engine engine) {
+        thread = Thread.ofPlatform().daemon().name("yonder-progress").start(() -> run(engine));
+    }
+
+    void noteActivity() {
+        if (!callersActive) {
+            callersActive = true;
+        }
+        wake();
+    }
+
+    /** Rings only an armed doorbell; otherwise the thread's next look comes within a timer tick. */
+    void wake() {
+        if (armed.get() && armed.compareAndSet(true, false)) {
+            doorbell.ring();
+        }
+    }
+
+    /** A waiter is parking, so there is no need to wait for an idle tick. */
+    void takeOver() {
+        callersActive = false;
+        LockSupport.unpark(thread);
+        wake();
+    }
+
+    private void run(Engine engine) {
+        while (!stopped) {
+            if (callersActive) {
+                callersActive = false;
+                ticker.check();
+                engine.tryTurn(true);
+                LockSupport.parkNanos(TIMER_NS);
+            } else {
+                serve(engine);
+                if (!callersActive) {
+                    sleep(engine);
+                }
+            }
+        }
+    }
+
+    private void serve(Engine engine) {
+        long lastWorkNs = System.nanoTime() - LINGER_NS;
+        for (boolean first = true; !stopped && !callersActive; first = false) {
+            ticker.check();
+            if (engine.tryTurn(first) > 0) {
+                lastWorkNs = System.nanoTime();
+            } else if (engine.hasParked() && System.nanoTime() - lastWorkNs < LINGER_NS) {
+                Thread.yield();
+            } else {
+                return;
+            }
+        }
+    }
+
+    private void sleep(Engine engine) {
+        armed.set(true);
+        if (engine.armDuties() && !stopped) {
+            int ready = sleepSet.await((int) Math.ceilDiv(ticker.check(), 1_000_000));
+            for (int i = 0; i < ready; i++) {
+                if (sleepSet.ready(i) == doorbell.descriptor()) {
+                    doorbell.clear();
+                }
+            }
+            armed.set(false);
+        } else {
+            armed.set(false);
+            if (engine.tryTurn(false) == 0) {
+                LockSupport.parkNanos(RETRY_NS);
+            }
+        }
+    }
+
+    void stop() {
+        stopped = true;
+        doorbell.ring();
+        Thread running = Objects.requireNonNull(thread);
+        boolean interrupted = false;
+        while (running.isAlive()) {
+            try {
+                running.join();
+            } catch (InterruptedException _) {
+                interrupted = true;
+            }
+        }
+        sleepSet.close();
+        doorbell.close();
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,9 @@
+package dev.yonder.core.progress;
+
+/** Hears how an operation ended: once, usually under the role, so it neither blocks nor throws. */
+public interface Ending {
+    /** Takes an atomic's old bits or a job's result; otherwise 0. */
+    void succeed(long result);
+
+    void fail(Fault fault);
+}

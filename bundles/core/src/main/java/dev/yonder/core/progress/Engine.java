@@ -1,0 +1,319 @@
+package dev.yonder.core.progress;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The progress role: a lock that is only ever tried. Its holder runs the duties, and owns all state that is marked "under
+ * the role". Whoever waits takes it in turns; when nobody does, {@link Background} takes it.
+ */
+public final class Engine implements AutoCloseable {
+    /** From {@link #help}: stop polling and call {@link #await}. */
+    public static final int PARK = -1;
+
+    public static final long FOREVER = Long.MAX_VALUE;
+
+    private static final Logger LOG = LoggerFactory.getLogger(Engine.class);
+    private static final int SPINS = 24;
+    private static final int YIELDS = 600;
+    private static final int THOROUGH_EVERY = 256;
+
+    private final AtomicLong holder = new AtomicLong();
+    private final Queue<Runnable> commands = new ConcurrentLinkedQueue<>();
+    private final Set<Waiter> parked = ConcurrentHashMap.newKeySet();
+    private final AtomicInteger parkedCount = new AtomicInteger();
+    private final Background background;
+    private final Ticker ticker;
+    private volatile boolean closed;
+
+    // Under the role.
+    private final List<Duty> duties = new ArrayList<>();
+    private final Set<String> reported = new HashSet<>();
+    private int turns;
+    private boolean dutiesArmed;
+
+    private static final class Waiter {
+        final Thread thread = Thread.currentThread();
+        final BooleanSupplier done;
+
+        Waiter(BooleanSupplier done) {
+            this.done = done;
+        }
+    }
+
+    /** Starts the background thread. Duties tick at least once in each period. */
+    public Engine(long tickPeriodNs) throws IOException {
+        ticker = new Ticker(tickPeriodNs);
+        background = new Background(ticker);
+        background.start(this);
+    }
+
+    public void add(Duty duty) {
+        run(() -> duties.add(duty));
+    }
+
+    /** Under the role: lets a descriptor wake the background thread. */
+    public void watch(int descriptor) throws IOException {
+        background.sleepSet.add(descriptor);
+    }
+
+    /** Under the role. */
+    public void unwatch(int descriptor) {
+        background.sleepSet.remove(descriptor);
+    }
+
+    /** Under the role: asks for the next tick within a few milliseconds. */
+    public void tickSoon() {
+        ticker.hurry();
+    }
+
+    public boolean tryTakeRole() {
+        return holder.getOpaque() == 0
+                && holder.compareAndSet(0, Thread.currentThread().threadId());
+    }
+
+    /** Gives up the role. If work was done, first wakes the parked threads whose wait is over. */
+    public void releaseRole(boolean worked) {
+        try {
+            if (worked) {
+                signal();
+            }
+        } finally {
+            holder.setRelease(0);
+        }
+    }
+
+    public boolean holdsRole() {
+        return holder.getOpaque() == Thread.currentThread().threadId();
+    }
+
+    private void takeRole() {
+        while (!tryTakeRole()) {
+            Thread.yield();
+        }
+    }
+
+    /** Runs an action under the role, on the calling thread. */
+    public <T> T call(Supplier<T> action) {
+        if (holdsRole()) {
+            return action.get();
+        }
+        takeRole();
+        try {
+            return action.get();
+        } finally {
+            releaseRole(true);
+            background.wake();
+        }
+    }
+
+    /** As {@link #call}, with no result. */
+    public void run(Runnable action) {
+        call(() -> {
+            action.run();
+            return true;
+        });
+    }
+
+    /** Runs an action under the role at the start of a later turn. Any thread. */
+    public void post(Runnable action) {
+        commands.add(action);
+        background.wake();
+    }
+
+    /** Makes sure that a turn follows what the caller has just published. Any thread. */
+    public void wake() {
+        background.wake();
+    }
+
+    /** Says that an application thread is submitting or polling, so the background thread keeps off the sockets. */
+    public void noteActivity() {
+        background.noteActivity();
+    }
+
+    /** Wakes the parked threads whose wait is over. For changes made outside the role. */
+    public void signal() {
+        if (parkedCount.get() != 0) {
+            for (Waiter waiter : parked) {
+                if (closed || waiter.done.getAsBoolean()) {
+                    LockSupport.unpark(waiter.thread);
+                }
+            }
+        }
+    }
+
+    boolean hasParked() {
+        return parkedCount.get() != 0;
+    }
+
+    /** Takes one turn for an application thread, unless another thread has the role. Returns the work done. */
+    public int progress() {
+        int work = tryTurn(false);
+        background.noteActivity();
+        return work;
+    }
+
+    int tryTurn(boolean thorough) {
+        if (!tryTakeRole()) {
+            return 0;
+        }
+        int work = 0;
+        try {
+            work = turn(thorough);
+        } finally {
+            releaseRole(work > 0);
+        }
+        return work;
+    }
+
+    private int turn(boolean askedThorough) {
+        int work = 0;
+        if (closed) {
+            return work;
+        }
+        try {
+            long elapsedNs = ticker.takeDue();
+            boolean thorough = askedThorough || dutiesArmed || ++turns % THOROUGH_EVERY == 0 || elapsedNs > 0;
+            if (dutiesArmed) {
+                dutiesArmed = false;
+                duties.forEach(Duty::disarm);
+            }
+            for (Runnable command; (command = commands.poll()) != null; work++) {
+                command.run();
+            }
+            for (int i = 0; i < duties.size(); i++) {
+                work += duties.get(i).work(thorough);
+            }
+            if (elapsedNs > 0) {
+                for (int i = 0; i < duties.size(); i++) {
+                    duties.get(i).tick(elapsedNs);
+                }
+                signal();
+            }
+        } catch (RuntimeException | LinkageError | OutOfMemoryError e) {
+            report(e);
+        }
+        return work;
+    }
+
+    private void report(Throwable failure) {
+        if (reported.size() < 64 && reported.add(failure.toString())) {
+            LOG.error("a turn of progress failed", failure);
+        }
+    }
+
+    /** For the background thread, which has announced that it is armed: true if it may sleep on the doorbells. */
+    boolean armDuties() {
+        takeRole();
+        try {
+            dutiesArmed = true;
+            boolean quiet = commands.isEmpty();
+            for (Duty duty : duties) {
+                quiet &= duty.arm();
+            }
+            return quiet;
+        } catch (RuntimeException e) {
+            report(e);
+            return false;
+        } finally {
+            // Also covers a waiter that parked while another thread was completing its operation.
+            releaseRole(true);
+        }
+    }
+
+    /**
+     * One step of a wait that allocates nothing: a turn, then a spin or a yield if it found no work.
+     *
+     * @param idle 0 at first, and then the last result
+     * @return the next count, or {@link #PARK}
+     */
+    public int help(int idle) {
+        if (progress() > 0) {
+            return 0;
+        }
+        if (idle < SPINS) {
+            Thread.onSpinWait();
+        } else if (idle < SPINS + YIELDS) {
+            Thread.yield();
+        } else {
+            return PARK;
+        }
+        return idle + 1;
+    }
+
+    /** Waits without a deadline, and keeps an interrupt for later. See {@link #await(BooleanSupplier, long, boolean)}. */
+    public void await(BooleanSupplier done) {
+        await(done, FOREVER, false);
+    }
+
+    /**
+     * Helps with progress until a condition holds, parking when there is nothing to do.
+     *
+     * @param done tested on any thread; it must be cheap, change nothing and never throw
+     * @return false after the timeout
+     */
+    public boolean await(BooleanSupplier done, long timeoutNs, boolean interruptible) {
+        long startNs = timeoutNs == FOREVER ? 0 : System.nanoTime();
+        int idle = 0;
+        while (!done.getAsBoolean()) {
+            if (closed) {
+                throw new YonderException(ErrorCode.CLOSED, "this rank has left its job");
+            }
+            if (interruptible && Thread.currentThread().isInterrupted()) {
+                throw new YonderException(ErrorCode.INTERRUPTED, "interrupted while waiting");
+            }
+            long leftNs = timeoutNs == FOREVER ? FOREVER : Math.max(timeoutNs, 0) - (System.nanoTime() - startNs);
+            if (leftNs <= 0) {
+                progress();
+                return done.getAsBoolean();
+            }
+            idle = help(idle);
+            if (idle == PARK) {
+                park(done, leftNs, interruptible);
+                idle = 0;
+            }
+        }
+        return true;
+    }
+
+    private void park(BooleanSupplier done, long timeoutNs, boolean interruptible) {
+        Waiter waiter = new Waiter(done);
+        boolean interrupted = !interruptible && Thread.interrupted();
+        parked.add(waiter);
+        parkedCount.incrementAndGet();
+        try {
+            background.takeOver();
+            if (!closed && !done.getAsBoolean()) {
+                LockSupport.parkNanos(this, timeoutNs);
+            }
+        } finally {
+            parkedCount.decrementAndGet();
+            parked.remove(waiter);
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    /** Stops all turns. Waits that are not over throw {@code CLOSED}. */
+    @Override
+    public void close() {
+        run(() -> closed = true);
+        background.stop();
+    }
+}

@@ -1,0 +1,129 @@
+package dev.yonder.core.progress;
+
+import dev.yonder.CompletableRequest;
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one implementation of a request.
+ *
+ * @param <T> the value
+ */
+public final class Promise<T extends @Nullable Object> implements CompletableRequest<T> {
+    private final Engine engine;
+    /** Gives the value or throws the failure. */
+    private final CompletableFuture<Supplier<T>> outcome = new CompletableFuture<>();
+
+    public Promise(Engine engine) {
+        this.engine = engine;
+    }
+
+    /** Returns the ending that completes this request with the decoded result. */
+    public Ending ending(java.util.function.LongFunction<T> decode) {
+        return new Ending() {
+            @Override
+            public void succeed(long result) {
+                complete(decode.apply(result));
+            }
+
+            @Override
+            public void fail(Fault fault) {
+                Promise.this.fail(fault);
+            }
+        };
+    }
+
+    @Override
+    public boolean complete(T value) {
+        return end(() -> value);
+    }
+
+    @Override
+    public boolean fail(YonderException failure) {
+        Objects.requireNonNull(failure, "failure");
+        return end(() -> {
+            throw failure;
+        });
+    }
+
+    public void fail(Fault fault) {
+        end(() -> {
+            throw fault.exception();
+        });
+    }
+
+    private boolean end(Supplier<T> result) {
+        boolean first = outcome.complete(result);
+        if (!engine.holdsRole()) {
+            engine.signal();
+        }
+        return first;
+    }
+
+    /** Says whether it has ended, without helping: fit for a wait's condition. */
+    public boolean hasEnded() {
+        return outcome.isDone();
+    }
+
+    /** Waits and ignores interrupts. */
+    public T join() {
+        engine.await(this::hasEnded);
+        return outcome.join().get();
+    }
+
+    @Override
+    public T await() {
+        return await(Engine.FOREVER);
+    }
+
+    @Override
+    public T await(Duration timeout) {
+        return await(TimeUnit.NANOSECONDS.convert(timeout));
+    }
+
+    private T await(long timeoutNs) {
+        if (!hasEnded() && !engine.await(this::hasEnded, timeoutNs, true)) {
+            throw new YonderException(
+                    ErrorCode.TIMEOUT,
+                    "the request did not end within " + Duration.ofNanos(timeoutNs) + "; it goes on");
+        }
+        return outcome.join().get();
+    }
+
+    @Override
+    public boolean isDone() {
+        if (!hasEnded()) {
+            engine.progress();
+        }
+        return hasEnded();
+    }
+
+    @Override
+    public CompletableFuture<T> toCompletableFuture() {
+        CompletableFuture<T> future = new CompletableFuture<>();
+        Consumer<Supplier<T>> pass = result -> {
+            try {
+                future.complete(result.get());
+            } catch (YonderException e) {
+                future.completeExceptionally(e);
+            }
+        };
+        if (hasEnded()) {
+            pass.accept(outcome.join());
+        } else {
+            var _ = outcome.thenAccept(result -> {
+                if (!future.isDone()) {
+                    Thread.startVirtualThread(() -> pass.accept(result));
+                }
+            });
+        }
+        return future;
+    }
+}

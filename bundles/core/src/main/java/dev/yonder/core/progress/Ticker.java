@@ -1,0 +1,41 @@
+package dev.yonder.core.progress;
+
+/** Decides when duties tick. The background thread reads the clock, so that callers' turns never do. */
+final class Ticker {
+    private static final long HURRIED_NS = 5_000_000;
+
+    private final long periodNs;
+    private volatile long lastNs = System.nanoTime();
+    private volatile boolean hurried;
+    private volatile boolean due;
+
+    Ticker(long periodNs) {
+        this.periodNs = periodNs;
+    }
+
+    void hurry() {
+        hurried = true;
+    }
+
+    /** Background thread: marks a tick as due if it is, and returns the time until the next. */
+    long check() {
+        long leftNs = lastNs + (hurried ? Math.min(HURRIED_NS, periodNs) : periodNs) - System.nanoTime();
+        if (leftNs <= 0) {
+            due = true;
+        }
+        return Math.max(leftNs, 0);
+    }
+
+    /** Under the role: returns 0, or the time that a due tick covers. A long gap was this process's own, and does not count. */
+    long takeDue() {
+        if (!due) {
+            return 0;
+        }
+        long nowNs = System.nanoTime();
+        long elapsedNs = Math.clamp(nowNs - lastNs, 1, 2 * periodNs);
+        lastNs = nowNs;
+        hurried = false;
+        due = false;
+        return elapsedNs;
+    }
+}

@@ -1,0 +1,76 @@
+package dev.yonder.core.route;
+
+import dev.yonder.core.memory.Guards;
+import dev.yonder.core.memory.Region;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+
+/** Carries out a queued operation on mapped memory, under the role, a bounded step at a time. */
+final class LocalAccess {
+    private static final long STEP_BYTES = 4 << 20;
+    /** What a piece counts as, so that many small ones also make a bounded step. */
+    private static final long PIECE_COST = 256;
+
+    private final int rank;
+    private final Guards guards;
+    private final Ports ports;
+
+    LocalAccess(int rank, Guards guards, Ports ports) {
+        this.rank = rank;
+        this.guards = guards;
+        this.ports = ports;
+    }
+
+    /** Returns true once the operation is over, in success or failure. */
+    boolean step(Operation operation) {
+        Region region = operation.mapped;
+        if (operation.kind == Operation.Kind.MESSAGE) {
+            operation.fault = ports.deliver(
+                    rank, operation.id, operation.operand, (byte[]) Objects.requireNonNull(operation.payload));
+            return true;
+        }
+        if (region == null) {
+            operation.fail(Responder.withdrawn(rank));
+            return true;
+        }
+        try {
+            return operation.kind == Operation.Kind.ATOMIC ? atomic(operation, region) : transfer(operation, region);
+        } catch (IllegalStateException | InternalError _) {
+            operation.failOnClosedMemory();
+            return true;
+        }
+    }
+
+    private boolean atomic(Operation operation, Region region) {
+        if (!guards.tryLock(region.guard(), Guards.stripeOf(operation.offset))) {
+            return false;
+        }
+        operation.result = region.atomicAndUnlock(
+                operation.type, operation.atomicOp, operation.offset, operation.operand, operation.expected);
+        return true;
+    }
+
+    private boolean transfer(Operation operation, Region region) {
+        for (long budget = STEP_BYTES; operation.done < operation.length && budget > 0; ) {
+            long count = Math.min(operation.pieceLeft(), STEP_BYTES);
+            long local = operation.localAt();
+            long remote = operation.remoteAt();
+            MemorySegment source = operation.source;
+            if (source == null) {
+                MemorySegment.copy(
+                        region.memory(), remote, Objects.requireNonNull(operation.destination), local, count);
+            } else if (operation.kind == Operation.Kind.PUT) {
+                MemorySegment.copy(source, local, region.memory(), remote, count);
+            } else if (guards.tryLock(region.guard(), Guards.stripeOf(remote))) {
+                count = Guards.chunkLength(remote, count);
+                region.accumulateAndUnlock(
+                        operation.type, operation.reduceOp, remote, count, source, local, operation.destination, local);
+            } else {
+                return false;
+            }
+            operation.advance(count);
+            budget -= count + PIECE_COST;
+        }
+        return operation.done == operation.length;
+    }
+}

@@ -1,0 +1,173 @@
+package dev.yonder.core.route;
+
+import dev.yonder.AtomicOp;
+import dev.yonder.DataType;
+import dev.yonder.ErrorCode;
+import dev.yonder.Pieces;
+import dev.yonder.ReduceOp;
+import dev.yonder.core.memory.Region;
+import dev.yonder.core.progress.Ending;
+import dev.yonder.core.progress.Fault;
+import java.lang.foreign.MemorySegment;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One operation's fields. Instances are reused: a producer fills the one in a ring slot, and the route that queues it
+ * leaves an empty one in its place. After publication only the progress role touches it.
+ */
+final class Operation {
+    /** A source up to this long is copied in at the call. */
+    static final int INLINE_BYTES = 128;
+
+    enum Kind {
+        PUT,
+        GET,
+        ATOMIC,
+        ACCUMULATE,
+        MESSAGE,
+        JOB
+    }
+
+    /** How it is being carried out; fixed at its first step. */
+    enum Way {
+        UNSTARTED,
+        MAPPED,
+        WIRE
+    }
+
+    final MemorySegment inline = MemorySegment.ofArray(new long[INLINE_BYTES / Long.BYTES]);
+
+    Kind kind = Kind.PUT;
+
+    @Nullable
+    Route route;
+    /** Takes its failure if it has no ending. */
+    @Nullable
+    Target target;
+
+    @Nullable
+    Ending ending;
+    /** The only thread that may touch its buffers, which waits for it. */
+    @Nullable
+    Thread owner;
+    /** Where the target's memory is mapped, if it may be used. */
+    @Nullable
+    Region mapped;
+    /** The region, or a message's port. */
+    long id;
+
+    long offset;
+    /** The sum of its pieces. */
+    long length;
+
+    @Nullable
+    Pieces pieces;
+
+    @Nullable
+    MemorySegment source;
+
+    @Nullable
+    MemorySegment destination;
+
+    DataType type = DataType.BYTE;
+    ReduceOp reduceOp = ReduceOp.REPLACE;
+    AtomicOp atomicOp = AtomicOp.SWAP;
+    /** An atomic's operand, or a message's tag. */
+    long operand;
+
+    long expected;
+    /** A message's bytes, or a job. */
+    @Nullable
+    Object payload;
+
+    Way way = Way.UNSTARTED;
+    /** The piece under way, and how much of it and of the whole is done. */
+    long piece;
+
+    long pieceDone;
+    long done;
+    /** Bytes asked for and not yet here. */
+    long awaited;
+    /** Whether the stream points into its source. */
+    boolean lent;
+
+    long result;
+
+    @Nullable
+    Fault fault;
+
+    /** Returns what is left of the current piece, after moving past finished and empty ones. Some bytes must be left. */
+    long pieceLeft() {
+        if (pieces == null) {
+            return length - done;
+        }
+        while (pieces.length(piece) == pieceDone) {
+            piece++;
+            pieceDone = 0;
+        }
+        return pieces.length(piece) - pieceDone;
+    }
+
+    long localAt() {
+        return pieces == null ? done : pieces.localOffset(piece) + pieceDone;
+    }
+
+    long remoteAt() {
+        return offset + (pieces == null ? done : pieces.remoteOffset(piece) + pieceDone);
+    }
+
+    void advance(long count) {
+        pieceDone += count;
+        done += count;
+    }
+
+    /** Keeps the first failure. */
+    void fail(Fault failure) {
+        if (fault == null) {
+            fault = failure;
+        }
+    }
+
+    void failOnClosedMemory() {
+        fail(new Fault(
+                ErrorCode.CLOSED,
+                "the memory of a " + kind.name().toLowerCase(Locale.ROOT) + " of " + length
+                        + " bytes was closed while it was in flight"));
+    }
+
+    boolean uses(MemorySegment.Scope scope) {
+        return (source != null && source.scope().equals(scope))
+                || (destination != null && destination.scope().equals(scope));
+    }
+
+    /** Tells whoever waits, and lets go of every reference. */
+    void end() {
+        if (ending != null) {
+            if (fault == null) {
+                ending.succeed(result);
+            } else {
+                ending.fail(fault);
+            }
+        } else if (fault != null && target != null) {
+            target.lose(fault);
+        }
+        route = null;
+        target = null;
+        ending = null;
+        owner = null;
+        mapped = null;
+        pieces = null;
+        source = null;
+        destination = null;
+        payload = null;
+        fault = null;
+        way = Way.UNSTARTED;
+        piece = 0;
+        pieceDone = 0;
+        done = 0;
+        awaited = 0;
+        lent = false;
+        result = 0;
+    }
+}

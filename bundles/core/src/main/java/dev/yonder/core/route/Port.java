@@ -1,0 +1,25 @@
+package dev.yonder.core.route;
+
+/** Receives the messages sent to one id. */
+public interface Port {
+    /** Ids of the core's own ports. Others come from {@code Roster.newId()}. */
+    long REPLY = 1;
+
+    long REFUSAL = 2;
+    long FAILED = 3;
+    long LEAVING = 4;
+    long COLLECTIVE = 5;
+    long BROKEN = 6;
+    long ENTERED = 7;
+    long PROBE = 8;
+
+    /**
+     * Under the role, so it neither blocks nor runs user code. One source's messages come in order, after its earlier
+     * operations. A {@link YonderException} goes back to the sender.
+     *
+     * @param source a world rank
+     * @param tag the sender's; for a call, what {@link Messenger#reply} needs
+     * @param body the receiver's to keep, but not to change
+     */
+    void receive(int source, long tag, byte[] body);
+}

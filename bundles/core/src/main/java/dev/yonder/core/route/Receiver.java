@@ -1,0 +1,97 @@
+package dev.yonder.core.route;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.core.link.Card;
+import dev.yonder.core.link.Connection;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.wire.Frame;
+import dev.yonder.core.wire.FrameHandler;
+import dev.yonder.core.wire.FrameKind;
+import dev.yonder.core.wire.PeerStream;
+import java.lang.foreign.MemorySegment;
+import java.net.ProtocolException;
+import java.util.Objects;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** Takes one peer's frames: replies end this rank's operations, and requests go to the {@link Responder}. Under the role. */
+final class Receiver implements FrameHandler {
+    private final PeerRoute route;
+    private final Connection connection;
+    private final Sender sender;
+    private final Responder responder;
+    private final PeerStream stream;
+    /** The operation whose bytes are coming in. */
+    private @Nullable Operation fetching;
+
+    Receiver(PeerRoute route, Connection connection, Sender sender, Responder responder, PeerStream stream) {
+        this.route = route;
+        this.connection = connection;
+        this.sender = sender;
+        this.responder = responder;
+        this.stream = stream;
+    }
+
+    @Override
+    public boolean onWhole(Frame frame, MemorySegment buffer, long bodyAt) throws ProtocolException {
+        switch (frame.kind) {
+            case ACK -> {
+                // Bytes first: an operation's source must be free of the stream before the operation ends.
+                stream.outbox.acknowledge(frame.a);
+                route.acknowledge(frame.b);
+            }
+            case VALUE -> route.sent(frame.a).result = frame.b;
+            case ERROR ->
+                route.sent(frame.a)
+                        .fail(Fault.decode(buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE), route.peer));
+            case CARD ->
+                connection.onCard(Card.decode(
+                        new String(buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE), UTF_8)));
+            case QUIET -> connection.onQuiet(frame.a);
+            default -> {
+                return responder.onWhole(frame, buffer, bodyAt);
+            }
+        }
+        return true;
+    }
+
+    @Override
+    public @Nullable MemorySegment destination(Frame frame) throws ProtocolException {
+        if (frame.kind != FrameKind.DATA) {
+            return responder.destination(frame);
+        }
+        Operation operation = route.sent(frame.a);
+        MemorySegment destination = operation.destination;
+        if (destination == null
+                || frame.length > operation.awaited
+                || frame.b < 0
+                || frame.b > destination.byteSize() - frame.length) {
+            throw new ProtocolException(
+                    frame.length + " bytes at " + frame.b + " that operation " + frame.a + " did not ask for");
+        }
+        if (operation.owner != null && !destination.isAccessibleBy(Thread.currentThread())) {
+            LockSupport.unpark(operation.owner);
+        }
+        fetching = operation;
+        return destination;
+    }
+
+    @Override
+    public void onStreamed(Frame frame, boolean intact) {
+        if (frame.kind != FrameKind.DATA) {
+            responder.onStreamed(frame, intact);
+            return;
+        }
+        Operation operation = Objects.requireNonNull(fetching);
+        sender.received(operation, frame.length);
+        if (!intact) {
+            operation.failOnClosedMemory();
+        }
+        if (frame.length >= Frame.ZERO_COPY_BYTES) {
+            // The target may have its memory pinned for these bytes.
+            stream.acknowledgeSoon();
+        }
+    }
+}

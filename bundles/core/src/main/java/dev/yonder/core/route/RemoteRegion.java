@@ -1,0 +1,395 @@
+package dev.yonder.core.route;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import dev.yonder.AtomicOp;
+import dev.yonder.DataType;
+import dev.yonder.ErrorCode;
+import dev.yonder.Pieces;
+import dev.yonder.ReduceOp;
+import dev.yonder.YonderException;
+import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.memory.Guards;
+import dev.yonder.core.memory.Region;
+import dev.yonder.core.progress.Ending;
+import dev.yonder.core.progress.ResultCell;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Memory that a rank exposes, as an origin sees it. It checks each operation, and then either does it on the direct lane
+ * or publishes it to the ring. Any thread but the role's holder. Steady traffic allocates nothing.
+ *
+ * <p>An operation with an ending reports there; one without reports to its {@link Target}. A call with a confined buffer
+ * returns once the buffer is done with, since no other thread may touch it.
+ */
+public final class RemoteRegion {
+    private final Target target;
+    private final PeerRoute route;
+    private final OperationRing ring;
+    private final Description description;
+    private final long base;
+    private final long byteSize;
+    private final boolean readOnly;
+    private final Supplier<@Nullable Region> mapper;
+    /** Racy but safe: a region's fields are final. */
+    private @Nullable Region mapped;
+
+    private volatile boolean mappingTried;
+
+    /**
+     * What the owner says of a region.
+     *
+     * @param label what errors call it
+     * @param base the offset by which callers name its first byte
+     */
+    public record Description(long id, long base, long byteSize, boolean readOnly, String label) {}
+
+    /** Takes the way to map the memory, asked once, when the route first shares memory. It gives null if there is none. */
+    public RemoteRegion(Target target, Description description, Supplier<@Nullable Region> mapper) {
+        this.target = target;
+        this.route = target.route;
+        this.ring = target.routes.ring;
+        this.description = description;
+        this.base = description.base;
+        this.byteSize = description.byteSize;
+        this.readOnly = description.readOnly;
+        this.mapper = mapper;
+    }
+
+    public Description description() {
+        return description;
+    }
+
+    /** Writes the whole source.  */
+    public void put(MemorySegment source, long at, @Nullable Ending ending) {
+        long length = source.byteSize();
+        long offset = checkWrite("put", at, length);
+        RouteCounters lane = route.openLane();
+        Region region = lane == null ? null : mapped();
+        if (lane == null || region == null) {
+            submit(Operation.Kind.PUT, source, null, null, length, DataType.BYTE, ReduceOp.REPLACE, offset, ending);
+            return;
+        }
+        try {
+            if (length == Long.BYTES) {
+                region.memory().set(JAVA_LONG_UNALIGNED, offset, source.get(JAVA_LONG_UNALIGNED, 0));
+            } else {
+                Buffers.copy(source, 0, region.memory(), offset, length);
+            }
+        } catch (IllegalStateException | WrongThreadException | InternalError _) {
+            throw unusable(source);
+        }
+        done(lane, length, ending);
+    }
+
+    /** Fills the whole destination. */
+    public void get(MemorySegment destination, long at, @Nullable Ending ending) {
+        long length = destination.byteSize();
+        long offset = checkRange("get", at, length);
+        RouteCounters lane = route.openLane();
+        Region region = lane == null ? null : mapped();
+        if (lane == null || region == null || destination.isReadOnly()) {
+            submit(
+                    Operation.Kind.GET,
+                    null,
+                    destination,
+                    null,
+                    length,
+                    DataType.BYTE,
+                    ReduceOp.REPLACE,
+                    offset,
+                    ending);
+            return;
+        }
+        try {
+            if (length == Long.BYTES) {
+                destination.set(JAVA_LONG_UNALIGNED, 0, region.memory().get(JAVA_LONG_UNALIGNED, offset));
+            } else {
+                Buffers.copy(region.memory(), offset, destination, 0, length);
+            }
+        } catch (IllegalStateException | WrongThreadException | InternalError _) {
+            throw unusable(destination);
+        }
+        done(lane, length, ending);
+    }
+
+    /** Writes pieces of the source as one operation. */
+    public void put(MemorySegment source, Pieces pieces, long at, @Nullable Ending ending) {
+        long offset = checkWrite("put", at, pieces.remoteExtent());
+        Buffers.checkSource(source);
+        movePieces(source, pieces, offset, true, ending);
+    }
+
+    /** Fills pieces of the destination as one operation. */
+    public void get(MemorySegment destination, Pieces pieces, long at, @Nullable Ending ending) {
+        long offset = checkRange("get", at, pieces.remoteExtent());
+        Buffers.checkDestination(destination);
+        movePieces(destination, pieces, offset, false, ending);
+    }
+
+    private void movePieces(MemorySegment buffer, Pieces pieces, long offset, boolean put, @Nullable Ending ending) {
+        if (pieces.localExtent() > buffer.byteSize()) {
+            throw new YonderException(
+                    ErrorCode.OUT_OF_BOUNDS,
+                    "pieces that reach " + pieces.localExtent() + " bytes exceed the local buffer (" + buffer.byteSize()
+                            + " bytes)");
+        }
+        RouteCounters lane = route.openLane();
+        Region region = lane == null ? null : mapped();
+        if (lane == null || region == null) {
+            submit(
+                    put ? Operation.Kind.PUT : Operation.Kind.GET,
+                    put ? buffer : null,
+                    put ? null : buffer,
+                    pieces,
+                    pieces.byteSize(),
+                    DataType.BYTE,
+                    ReduceOp.REPLACE,
+                    offset,
+                    ending);
+            return;
+        }
+        try {
+            for (long piece = 0; pieces.byteSize() > 0 && piece < pieces.count(); piece++) {
+                long local = pieces.localOffset(piece);
+                long remote = offset + pieces.remoteOffset(piece);
+                if (put) {
+                    Buffers.copy(buffer, local, region.memory(), remote, pieces.length(piece));
+                } else {
+                    Buffers.copy(region.memory(), remote, buffer, local, pieces.length(piece));
+                }
+            }
+        } catch (IllegalStateException | InternalError _) {
+            throw unusable(buffer);
+        }
+        done(lane, pieces.byteSize(), ending);
+    }
+
+    /** Accumulates, and fetches the old elements if there is somewhere to put them. */
+    public void accumulate(
+            MemorySegment source,
+            @Nullable MemorySegment previous,
+            DataType type,
+            ReduceOp op,
+            long at,
+            @Nullable Ending ending) {
+        long length = source.byteSize();
+        Buffers.checkSource(source);
+        Buffers.checkElements(type, op, length);
+        long offset = checkWrite("accumulate", at, length);
+        checkAlignment(type, offset);
+        if (previous != null) {
+            checkPrevious(source, previous);
+        }
+        RouteCounters lane = route.openLane();
+        Region region = lane == null ? null : mapped();
+        if (lane == null || region == null) {
+            submit(Operation.Kind.ACCUMULATE, source, previous, null, length, type, op, offset, ending);
+            return;
+        }
+        try {
+            for (long done = 0; done < length; ) {
+                long count = Guards.chunkLength(offset + done, length - done);
+                target.routes.guards.lock(region.guard(), Guards.stripeOf(offset + done));
+                region.accumulateAndUnlock(type, op, offset + done, count, source, done, previous, done);
+                done += count;
+            }
+        } catch (IllegalStateException | InternalError _) {
+            throw unusable(source);
+        }
+        done(lane, length, ending);
+    }
+
+    /** Applies an atomic. With no ending it waits and returns the old bits; with one it gives them there, and returns 0. */
+    public long atomic(AtomicOp op, DataType type, long at, long operand, long expected, @Nullable Ending ending) {
+        long offset = checkWrite("atomic", at, type.byteSize());
+        checkAlignment(type, offset);
+        RouteCounters lane = route.openLane();
+        Region region = lane == null ? null : mapped();
+        if (lane == null || region == null) {
+            return submitAtomic(op, type, offset, operand, expected, ending);
+        }
+        long old;
+        try {
+            target.routes.guards.lock(region.guard(), Guards.stripeOf(offset));
+            old = region.atomicAndUnlock(type, op, offset, operand, expected);
+        } catch (IllegalStateException | InternalError _) {
+            throw closed();
+        }
+        lane.countDirect(type.byteSize());
+        if (ending == null) {
+            return old;
+        }
+        ending.succeed(old);
+        return 0;
+    }
+
+    private static void done(RouteCounters lane, long length, @Nullable Ending ending) {
+        lane.countDirect(length);
+        if (ending != null) {
+            VarHandle.fullFence();
+            ending.succeed(0);
+        }
+    }
+
+    private long submitAtomic(
+            AtomicOp op, DataType type, long offset, long operand, long expected, @Nullable Ending ending) {
+        Region region = route.sharesMemory ? mapped() : null;
+        ResultCell cell = ending == null ? ResultCell.take() : null;
+        long sequence = target.claim();
+        try {
+            Operation operation = fill(
+                    sequence, Operation.Kind.ATOMIC, region, offset, type.byteSize(), cell == null ? ending : cell);
+            operation.type = type;
+            operation.atomicOp = op;
+            operation.operand = operand;
+            operation.expected = expected;
+        } finally {
+            ring.publish(sequence);
+        }
+        return cell == null ? 0 : await(cell);
+    }
+
+    private void submit(
+            Operation.Kind kind,
+            @Nullable MemorySegment source,
+            @Nullable MemorySegment destination,
+            @Nullable Pieces pieces,
+            long length,
+            DataType type,
+            ReduceOp op,
+            long offset,
+            @Nullable Ending ending) {
+        if (source != null) {
+            Buffers.checkSource(source);
+        }
+        if (destination != null) {
+            Buffers.checkDestination(destination);
+        }
+        boolean inline = pieces == null && length <= Operation.INLINE_BYTES;
+        boolean confinedResult = destination != null && Buffers.isConfined(destination);
+        boolean confined = confinedResult || (source != null && !inline && Buffers.isConfined(source));
+        Region region = route.sharesMemory ? mapped() : null;
+        ResultCell cell = confinedResult && ending == null ? ResultCell.take() : null;
+        long sequence = target.claim();
+        Operation operation = fill(sequence, kind, region, offset, length, cell == null ? ending : cell);
+        try {
+            operation.pieces = pieces;
+            operation.type = type;
+            operation.reduceOp = op;
+            operation.destination = destination;
+            operation.owner = confined ? Thread.currentThread() : null;
+            operation.source = source != null && inline ? operation.inline : source;
+            if (source != null && inline) {
+                MemorySegment.copy(source, 0, operation.inline, 0, length);
+            }
+        } catch (IllegalStateException | InternalError _) {
+            operation.failOnClosedMemory();
+        } finally {
+            ring.publish(sequence);
+        }
+        if (cell != null) {
+            await(cell);
+        } else if (confined) {
+            route.awaitAll(confinedResult ? route.completed : route.started);
+        }
+    }
+
+    private Operation fill(
+            long sequence,
+            Operation.Kind kind,
+            @Nullable Region region,
+            long offset,
+            long length,
+            @Nullable Ending ending) {
+        Operation operation = ring.at(sequence);
+        operation.kind = kind;
+        operation.target = target;
+        operation.ending = ending;
+        operation.mapped = region;
+        operation.id = description.id;
+        operation.offset = offset;
+        operation.length = length;
+        return operation;
+    }
+
+    private long await(ResultCell cell) {
+        ring.drain();
+        return cell.await(route.engine);
+    }
+
+    private @Nullable Region mapped() {
+        Region region = mapped;
+        return region != null ? region : mappingTried ? mapped : map();
+    }
+
+    private synchronized @Nullable Region map() {
+        if (!mappingTried) {
+            mapped = mapper.get();
+            mappingTried = true;
+        }
+        return mapped;
+    }
+
+    /** Returns the offset from the region's first byte. */
+    private long checkRange(String what, long at, long length) {
+        long offset = at - base;
+        if (at < base || offset > byteSize - length) {
+            throw outOfBounds(what, at, length);
+        }
+        return offset;
+    }
+
+    private YonderException outOfBounds(String what, long offset, long length) {
+        return new YonderException(
+                ErrorCode.OUT_OF_BOUNDS,
+                "%s of %d bytes at offset %d exceeds %s (%d bytes)"
+                        .formatted(what, length, offset, description.label, byteSize));
+    }
+
+    private long checkWrite(String what, long at, long length) {
+        long offset = checkRange(what, at, length);
+        if (readOnly) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT, what + " cannot change " + description.label + ", which is read-only");
+        }
+        return offset;
+    }
+
+    private void checkAlignment(DataType type, long offset) {
+        if ((offset & (type.byteSize() - 1)) != 0) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "offset %d is not a multiple of %d, as %s needs".formatted(base + offset, type.byteSize(), type));
+        }
+    }
+
+    private static void checkPrevious(MemorySegment source, MemorySegment previous) {
+        Buffers.checkDestination(previous);
+        if (previous.byteSize() != source.byteSize()) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "the source has " + source.byteSize() + " bytes, but the buffer for the old elements has "
+                            + previous.byteSize());
+        }
+        if (source.heapBase().equals(previous.heapBase())
+                && Math.abs(source.address() - previous.address()) < source.byteSize()) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT, "the source overlaps the buffer for the old elements");
+        }
+    }
+
+    /** Works out which side of a failed access was at fault. */
+    private YonderException unusable(MemorySegment buffer) {
+        Buffers.checkSource(buffer);
+        return closed();
+    }
+
+    private YonderException closed() {
+        return new YonderException(
+                ErrorCode.CLOSED, description.label + ", or a buffer's file, has been closed or cut short");
+    }
+}

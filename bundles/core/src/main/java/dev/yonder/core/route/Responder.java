@@ -1,0 +1,209 @@
+package dev.yonder.core.route;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import dev.yonder.AtomicOp;
+import dev.yonder.DataType;
+import dev.yonder.ErrorCode;
+import dev.yonder.ReduceOp;
+import dev.yonder.core.memory.Guards;
+import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.core.memory.Region;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.wire.Frame;
+import dev.yonder.core.wire.FrameHandler;
+import dev.yonder.core.wire.FrameKind;
+import dev.yonder.core.wire.Outbox;
+import dev.yonder.core.wire.PeerStream;
+import java.lang.foreign.MemorySegment;
+import java.net.ProtocolException;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Serves one peer's operations on this rank's memory, under the role. It trusts no field. An operation that cannot be
+ * served gets one error, and its later frames do nothing.
+ */
+final class Responder implements FrameHandler {
+    /** A peer that lets this much pile up is ignoring the windows of the protocol. */
+    private static final long MAX_REPLY_BYTES = 512 << 20;
+
+    private final Routes routes;
+    private final int peer;
+    private final PeerStream stream;
+    private final Outbox outbox;
+    private boolean refused;
+    /** How much of a stalled accumulate frame has been applied. */
+    private long applied;
+
+    private byte @Nullable [] message;
+
+    Responder(Routes routes, int peer, PeerStream stream) {
+        this.routes = routes;
+        this.peer = peer;
+        this.stream = stream;
+        this.outbox = stream.outbox;
+    }
+
+    static Fault withdrawn(int rank) {
+        return new Fault(ErrorCode.NOT_FOUND, "rank " + rank + " does not expose that memory any more", rank);
+    }
+
+    @Override
+    public boolean onWhole(Frame frame, MemorySegment buffer, long bodyAt) throws ProtocolException {
+        if (outbox.buffered() > MAX_REPLY_BYTES) {
+            throw new ProtocolException("more than " + MAX_REPLY_BYTES + " bytes of replies are unacknowledged");
+        }
+        try {
+            boolean served =
+                    switch (frame.kind) {
+                        case GET -> get(frame);
+                        case ATOMIC -> atomic(frame, buffer.get(JAVA_LONG_UNALIGNED, bodyAt));
+                        case ACCUMULATE -> accumulate(frame, buffer, bodyAt);
+                        default -> true;
+                    };
+            if (!served) {
+                return false;
+            }
+        } catch (IllegalStateException | InternalError _) {
+            refuseClosed();
+        }
+        endFrame(frame);
+        return true;
+    }
+
+    private boolean get(Frame frame) {
+        Region region = find(frame, frame.length, 1, false);
+        if (region != null) {
+            long head = Frame.head(FrameKind.DATA, false, frame.length);
+            OwnedArena arena = frame.length >= Frame.ZERO_COPY_BYTES ? routes.arenas.find(region.memory()) : null;
+            if (arena != null) {
+                outbox.addInPlace(
+                        head, stream.currentOperation(), frame.c, region.memory(), frame.b, frame.length, arena);
+            } else {
+                outbox.addCopy(head, stream.currentOperation(), frame.c, 0, region.memory(), frame.b, frame.length);
+            }
+        }
+        return true;
+    }
+
+    private boolean atomic(Frame frame, long expected) throws ProtocolException {
+        DataType type = frame.type();
+        AtomicOp op = frame.atomicOp();
+        if (!type.supports(op)) {
+            throw new ProtocolException(type + " has no atomic " + op);
+        }
+        Region region = find(frame, type.byteSize(), type.byteSize(), true);
+        if (region != null) {
+            outbox.reserve(0);
+            if (!routes.guards.tryLock(region.guard(), Guards.stripeOf(frame.b))) {
+                return false;
+            }
+            outbox.add(
+                    Frame.head(FrameKind.VALUE, false, 0),
+                    stream.currentOperation(),
+                    region.atomicAndUnlock(type, op, frame.b, frame.c, expected),
+                    0);
+        }
+        return true;
+    }
+
+    private boolean accumulate(Frame frame, MemorySegment buffer, long bodyAt) throws ProtocolException {
+        DataType type = frame.type();
+        ReduceOp op = frame.reduceOp();
+        if (!type.supports(op) || frame.length % type.byteSize() != 0) {
+            throw new ProtocolException(op + " on " + frame.length + " bytes of " + type);
+        }
+        Region region = find(frame, frame.length, type.byteSize(), true);
+        boolean fetch = frame.c >= 0;
+        while (region != null && applied < frame.length) {
+            long offset = frame.b + applied;
+            long count = Guards.chunkLength(offset, frame.length - applied);
+            long replyAt = fetch ? outbox.reserve(count) : 0;
+            if (!routes.guards.tryLock(region.guard(), Guards.stripeOf(offset))) {
+                return false;
+            }
+            region.accumulateAndUnlock(
+                    type, op, offset, count, buffer, bodyAt + applied, fetch ? outbox.buffer() : null, replyAt);
+            if (fetch) {
+                outbox.commit(
+                        Frame.head(FrameKind.DATA, false, count),
+                        stream.currentOperation(),
+                        frame.c + applied,
+                        0,
+                        count);
+            }
+            applied += count;
+        }
+        return true;
+    }
+
+    @Override
+    public @Nullable MemorySegment destination(Frame frame) {
+        if (frame.kind == FrameKind.MESSAGE) {
+            message = message == null ? new byte[frame.length] : message;
+            return MemorySegment.ofArray(message);
+        }
+        Region region = find(frame, frame.length, 1, true);
+        return region == null ? null : region.memory();
+    }
+
+    @Override
+    public void onStreamed(Frame frame, boolean intact) {
+        if (frame.kind == FrameKind.MESSAGE) {
+            byte[] body = Objects.requireNonNull(message);
+            message = null;
+            Fault fault = routes.ports.deliver(peer, frame.a, frame.b, body);
+            if (!frame.last) {
+                // A note, which belongs to no operation and may come in the middle of one.
+                return;
+            }
+            if (fault != null) {
+                refuse(fault);
+            }
+        } else if (!intact) {
+            refuseClosed();
+        }
+        endFrame(frame);
+    }
+
+    private void endFrame(Frame frame) {
+        applied = 0;
+        if (frame.last) {
+            refused = false;
+            stream.endOperation();
+        }
+    }
+
+    /** Returns the frame's region if the access is allowed; otherwise refuses the operation. */
+    private @Nullable Region find(Frame frame, long length, int alignment, boolean write) {
+        Region region = refused ? null : routes.regions.find(frame.a);
+        if (region == null) {
+            if (!refused) {
+                refuse(withdrawn(routes.roster.rank()));
+            }
+        } else if (frame.b < 0 || frame.b > region.memory().byteSize() - length) {
+            refuse(new Fault(
+                    ErrorCode.OUT_OF_BOUNDS,
+                    "%d bytes at offset %d exceed the %d bytes that rank %d exposes"
+                            .formatted(length, frame.b, region.memory().byteSize(), routes.roster.rank())));
+        } else if ((frame.b & (alignment - 1)) != 0) {
+            refuse(new Fault(ErrorCode.INVALID_ARGUMENT, "offset " + frame.b + " is not a multiple of " + alignment));
+        } else if (write && region.memory().isReadOnly()) {
+            refuse(new Fault(
+                    ErrorCode.INVALID_ARGUMENT, "the memory of rank " + routes.roster.rank() + " is read-only"));
+        }
+        return refused ? null : region;
+    }
+
+    private void refuseClosed() {
+        refuse(new Fault(ErrorCode.CLOSED, "rank " + routes.roster.rank() + " has closed the memory that it exposes"));
+    }
+
+    private void refuse(Fault fault) {
+        if (!refused) {
+            refused = true;
+            outbox.addBytes(FrameKind.ERROR, false, stream.currentOperation(), 0, fault.encode());
+        }
+    }
+}

@@ -1,0 +1,54 @@
+package dev.yonder.core.route;
+
+import java.util.stream.IntStream;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.agrona.concurrent.status.AtomicCounter;
+import org.agrona.concurrent.status.CountersReader;
+
+/** What one transport has carried to one peer. */
+final class RouteCounters {
+    private static final int STRIPES = 16;
+    private static final int STRIDE = 16;
+    private static final int COUNTERS = 4;
+
+    // Written under the role.
+    final AtomicCounter ringOperations;
+    final AtomicCounter ringBytes;
+    final AtomicCounter errors;
+    final AtomicCounter swaps;
+
+    /**
+     * The direct lane's operations and bytes, on a cache line for each of 16 classes of thread id. An atomic add would cost
+     * more than the operation, so two threads of one class that count at the same instant may lose a count.
+     */
+    private final long[] direct = new long[(STRIPES + 1) * STRIDE];
+
+    RouteCounters() {
+        UnsafeBuffer values = new UnsafeBuffer(java.nio.ByteBuffer.allocateDirect(COUNTERS * CountersReader.COUNTER_LENGTH));
+        ringOperations = new AtomicCounter(values, 0);
+        ringBytes = new AtomicCounter(values, 1);
+        errors = new AtomicCounter(values, 2);
+        swaps = new AtomicCounter(values, 3);
+    }
+
+    /** Any thread. */
+    void countDirect(long bytes) {
+        int at = (((int) Thread.currentThread().threadId() & (STRIPES - 1)) + 1) * STRIDE;
+        direct[at]++;
+        direct[at + 1] += bytes;
+    }
+
+    long directOperations() {
+        return sum(0);
+    }
+
+    long bytes() {
+        return ringBytes.get() + sum(1);
+    }
+
+    private long sum(int field) {
+        return IntStream.rangeClosed(1, STRIPES)
+                .mapToLong(stripe -> direct[stripe * STRIDE + field])
+                .sum();
+    }
+}

@@ -1,0 +1,133 @@
+package dev.yonder.core.route;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.core.memory.OwnedArenas;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.wire.Frame;
+import dev.yonder.core.wire.FrameKind;
+import dev.yonder.core.wire.Outbox;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+
+/** Turns one peer's operations into frames, as far as the stream's windows allow. Under the role. */
+final class Sender {
+    /** Unacknowledged bytes at which it waits: copied ones, and all. */
+    private static final long BUFFERED_WINDOW = 1 << 20;
+
+    private static final long BACKLOG_WINDOW = 16 << 20;
+    /** Bytes asked for and not yet here at which it waits, which bounds what the target has to keep. */
+    private static final long FETCH_WINDOW = 4 << 20;
+
+    private final Outbox outbox;
+    private final OwnedArenas arenas;
+    private long awaited;
+
+    Sender(Outbox outbox, OwnedArenas arenas) {
+        this.outbox = outbox;
+        this.arenas = arenas;
+    }
+
+    boolean hasRoom(Operation operation) {
+        return operation.fault != null
+                || (outbox.buffered() < BUFFERED_WINDOW
+                        && outbox.backlog() < BACKLOG_WINDOW
+                        && (operation.destination == null || awaited < FETCH_WINDOW));
+    }
+
+    /** Sends what fits, and returns true once the last frame is in the stream. */
+    boolean send(Operation operation) {
+        operation.way = Operation.Way.WIRE;
+        try {
+            while (operation.fault == null && hasRoom(operation)) {
+                if (sendFrame(operation)) {
+                    return true;
+                }
+            }
+        } catch (IllegalStateException | InternalError _) {
+            operation.failOnClosedMemory();
+        } catch (OutOfMemoryError e) {
+            operation.fail(new Fault(
+                    ErrorCode.NO_RESOURCES, "no memory to send " + operation.length + " bytes: " + e.getMessage()));
+        }
+        if (operation.fault != null) {
+            outbox.add(Frame.head(FrameKind.END, true, 0), 0, 0, 0);
+        }
+        return operation.fault != null;
+    }
+
+    /** Returns whether the frame was the operation's last. */
+    private boolean sendFrame(Operation operation) {
+        if (operation.kind == Operation.Kind.MESSAGE) {
+            outbox.addBytes(FrameKind.MESSAGE, true, operation.id, operation.operand, (byte[])
+                    Objects.requireNonNull(operation.payload));
+            return true;
+        }
+        if (operation.kind == Operation.Kind.ATOMIC) {
+            long at = outbox.reserve(Long.BYTES);
+            outbox.buffer().set(JAVA_LONG_UNALIGNED, at, operation.expected);
+            outbox.commit(
+                    Frame.head(FrameKind.ATOMIC, true, Long.BYTES) | Frame.typed(operation.type, operation.atomicOp),
+                    operation.id,
+                    operation.offset,
+                    operation.operand,
+                    Long.BYTES);
+            return true;
+        }
+        if (operation.length == 0) {
+            outbox.add(Frame.head(FrameKind.END, true, 0), 0, 0, 0);
+            return true;
+        }
+        long count = sendPart(operation, operation.pieceLeft());
+        operation.advance(count);
+        if (operation.destination != null) {
+            operation.awaited += count;
+            awaited += count;
+        }
+        return operation.done == operation.length;
+    }
+
+    private long sendPart(Operation operation, long left) {
+        MemorySegment source = operation.source;
+        OwnedArena arena = source != null && operation.kind == Operation.Kind.PUT && left >= Frame.ZERO_COPY_BYTES
+                ? arenas.find(source)
+                : null;
+        long count = Math.min(left, source == null || arena != null ? Frame.MAX_BULK_BYTES : Frame.MAX_STAGED_BYTES);
+        boolean last = operation.done + count == operation.length;
+        long local = operation.localAt();
+        if (source == null) {
+            outbox.add(Frame.head(FrameKind.GET, last, count), operation.id, operation.remoteAt(), local);
+        } else if (arena != null) {
+            operation.lent = true;
+            outbox.addInPlace(
+                    Frame.head(FrameKind.PUT, last, count),
+                    operation.id,
+                    operation.remoteAt(),
+                    source,
+                    local,
+                    count,
+                    arena);
+        } else {
+            long head = operation.kind == Operation.Kind.PUT
+                    ? Frame.head(FrameKind.PUT, last, count)
+                    : Frame.head(FrameKind.ACCUMULATE, last, count) | Frame.typed(operation.type, operation.reduceOp);
+            outbox.addCopy(
+                    head,
+                    operation.id,
+                    operation.remoteAt(),
+                    operation.destination == null ? -1 : local,
+                    source,
+                    local,
+                    count);
+        }
+        return count;
+    }
+
+    /** Counts bytes that an operation asked for as no longer awaited. */
+    void received(Operation operation, long count) {
+        operation.awaited -= count;
+        awaited -= count;
+    }
+}

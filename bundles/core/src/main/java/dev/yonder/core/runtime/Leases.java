@@ -1,0 +1,42 @@
+package dev.yonder.core.runtime;
+
+import dev.yonder.Yonder;
+import org.jspecify.annotations.Nullable;
+import org.osgi.framework.Bundle;
+import org.osgi.framework.PrototypeServiceFactory;
+import org.osgi.framework.ServiceRegistration;
+
+/** Hands out the {@code Yonder} service, a lease for each request, and leaves the job with the last if it is set to. */
+final class Leases implements PrototypeServiceFactory<Yonder> {
+    final Node.Joined joined;
+    final Models models;
+    final Node node;
+    private int open;
+    private boolean left;
+
+    Leases(Node.Joined joined, Models models, Node node) {
+        this.joined = joined;
+        this.models = models;
+        this.node = node;
+    }
+
+    @Override
+    public synchronized @Nullable Yonder getService(Bundle bundle, ServiceRegistration<Yonder> registration) {
+        if (left) {
+            return null;
+        }
+        open++;
+        return new Lease(this);
+    }
+
+    @Override
+    public void ungetService(Bundle bundle, ServiceRegistration<Yonder> registration, Yonder lease) {
+        ((Lease) lease).close(false);
+    }
+
+    /** Counts a lease as closed, and says whether the rank leaves with it. */
+    synchronized boolean end() {
+        left = --open == 0 && node.settings.leaveOnClose();
+        return left;
+    }
+}

@@ -1,0 +1,231 @@
+package dev.yonder.core.wire;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.spi.transport.Link;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.net.ProtocolException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The outgoing stream, from the last byte that the peer has acknowledged. Most bytes lie in one buffer, so small frames
+ * leave in one write. A long body stays where it is, pinned, as an extent between them.
+ */
+public final class Outbox {
+    private static final int INITIAL_BYTES = 16 << 10;
+
+    private final List<Extent> extents = new ArrayList<>();
+    private final Deque<Extent> spare = new ArrayDeque<>();
+    private MemorySegment buffer = Arena.ofAuto().allocate(INITIAL_BYTES, 64);
+    /** The buffer holds unacknowledged bytes from {@code start} to {@code end}, and unsent ones from {@code cursor}. */
+    private long start;
+
+    private long cursor;
+    private long end;
+    /** The first extent that is not wholly sent. */
+    private int nextExtent;
+
+    // Positions in the stream.
+    private long acknowledged;
+    private long sent;
+    private long written;
+
+    private static final class Extent {
+        long position;
+        MemorySegment memory = MemorySegment.NULL;
+        long offset;
+        long length;
+
+        @Nullable
+        OwnedArena arena;
+    }
+
+    /** Returns the bytes that the peer has not acknowledged. */
+    public long backlog() {
+        return written - acknowledged;
+    }
+
+    /** Returns those of them that are copies. */
+    public long buffered() {
+        return end - start;
+    }
+
+    public boolean hasUnsent() {
+        return sent < written;
+    }
+
+    /** Makes room for a frame, and returns where its body goes in {@link #buffer()}. Nothing is sent until {@link #commit}. */
+    public long reserve(long bodyBytes) {
+        long needed = Frame.HEADER_BYTES + bodyBytes;
+        if (end + needed > buffer.byteSize()) {
+            long wanted = buffered() + needed;
+            moveTo(
+                    wanted * 2 <= buffer.byteSize()
+                            ? buffer
+                            : Arena.ofAuto().allocate(wanted + Math.min(wanted * 3, 8 << 20), 64));
+        }
+        return end + Frame.HEADER_BYTES;
+    }
+
+    private void moveTo(MemorySegment next) {
+        MemorySegment.copy(buffer, start, next, 0, buffered());
+        buffer = next;
+        cursor -= start;
+        end -= start;
+        start = 0;
+    }
+
+    public MemorySegment buffer() {
+        return buffer;
+    }
+
+    /** Adds the reserved frame, whose body has been filled in. */
+    public void commit(long head, long a, long b, long c, long bodyBytes) {
+        buffer.set(JAVA_LONG_UNALIGNED, end, head);
+        buffer.set(JAVA_LONG_UNALIGNED, end + 8, a);
+        buffer.set(JAVA_LONG_UNALIGNED, end + 16, b);
+        buffer.set(JAVA_LONG_UNALIGNED, end + 24, c);
+        end += Frame.HEADER_BYTES + bodyBytes;
+        written += Frame.HEADER_BYTES + bodyBytes;
+    }
+
+    /** Adds a frame with no body. */
+    public void add(long head, long a, long b, long c) {
+        reserve(0);
+        commit(head, a, b, c, 0);
+    }
+
+    /** Adds a frame with a copy of its body. If the copy throws, nothing is added. */
+    public void addCopy(long head, long a, long b, long c, MemorySegment body, long offset, long length) {
+        long at = reserve(length);
+        MemorySegment.copy(body, offset, buffer, at, length);
+        commit(head, a, b, c, length);
+    }
+
+    public void addBytes(FrameKind kind, boolean last, long a, long b, byte[] body) {
+        addCopy(Frame.head(kind, last, body.length), a, b, 0, MemorySegment.ofArray(body), 0, body.length);
+    }
+
+    /** Adds a frame whose body is sent from where it lies. Its arena stays pinned until the peer has it. */
+    public void addInPlace(long head, long a, long b, MemorySegment body, long offset, long length, OwnedArena arena) {
+        add(head, a, b, 0);
+        Extent extent = spare.isEmpty() ? new Extent() : spare.pop();
+        extent.position = written;
+        extent.memory = body;
+        extent.offset = offset;
+        extent.length = length;
+        extent.arena = arena;
+        arena.pin();
+        extents.add(extent);
+        written += length;
+    }
+
+    /** Writes until the link is full or all is sent, and says whether anything left. */
+    public boolean writeTo(Link link) throws IOException {
+        long before = sent;
+        while (sent < written) {
+            Extent extent = nextExtent < extents.size() ? extents.get(nextExtent) : null;
+            long wanted;
+            long count;
+            if (extent != null && sent >= extent.position) {
+                long done = sent - extent.position;
+                wanted = extent.length - done;
+                count = link.write(extent.memory, extent.offset + done, wanted, false);
+            } else {
+                wanted = (extent == null ? written : extent.position) - sent;
+                count = link.write(buffer, cursor, wanted, extent != null);
+            }
+            if (count < 0 || count > wanted) {
+                throw new IOException("the transport claims to have written " + count + " of " + wanted + " bytes");
+            }
+            skip(count);
+            if (count < wanted) {
+                break;
+            }
+        }
+        return sent != before;
+    }
+
+    /** Moves the send position on, over buffered bytes and extents. */
+    private void skip(long count) {
+        for (long target = sent + count; sent < target; ) {
+            Extent extent = nextExtent < extents.size() ? extents.get(nextExtent) : null;
+            if (extent != null && sent >= extent.position) {
+                sent = Math.min(target, extent.position + extent.length);
+                nextExtent += sent == extent.position + extent.length ? 1 : 0;
+            } else {
+                long step = (extent == null ? target : Math.min(target, extent.position)) - sent;
+                cursor += step;
+                sent += step;
+            }
+        }
+    }
+
+    /** Lets go of everything before a position. Old positions come again after a resumption, and do nothing. */
+    public void acknowledge(long position) throws ProtocolException {
+        if (position > sent) {
+            throw new ProtocolException("an acknowledgement of " + position + " bytes, where " + sent + " were sent");
+        }
+        release(position);
+    }
+
+    private void release(long position) {
+        while (acknowledged < position) {
+            Extent extent = extents.isEmpty() ? null : extents.getFirst();
+            if (extent != null && acknowledged >= extent.position) {
+                acknowledged = Math.min(position, extent.position + extent.length);
+                if (acknowledged == extent.position + extent.length) {
+                    Objects.requireNonNull(extent.arena).unpin();
+                    extent.arena = null;
+                    extent.memory = MemorySegment.NULL;
+                    spare.push(extents.removeFirst());
+                    nextExtent--;
+                }
+            } else {
+                long step = (extent == null ? position : Math.min(position, extent.position)) - acknowledged;
+                start += step;
+                acknowledged += step;
+            }
+        }
+        if (start == end) {
+            start = 0;
+            cursor = 0;
+            end = 0;
+        }
+    }
+
+    /** Goes on from what the peer has consumed, on a new link. */
+    public void resumeAt(long position) throws ProtocolException {
+        if (position < acknowledged || position > written) {
+            throw new ProtocolException(
+                    "a resumption at byte " + position + ", outside " + acknowledged + " to " + written);
+        }
+        sent = acknowledged;
+        cursor = start;
+        nextExtent = 0;
+        skip(position - sent);
+        release(position);
+    }
+
+    /** Drops everything, for a peer that will never have it. */
+    public void clear() {
+        skip(written - sent);
+        release(written);
+        shrink();
+    }
+
+    /** Gives back what a burst made the buffer grow by, if it is nearly empty. */
+    public void shrink() {
+        if (buffer.byteSize() > 16 * INITIAL_BYTES && buffered() < INITIAL_BYTES / 2) {
+            moveTo(Arena.ofAuto().allocate(INITIAL_BYTES, 64));
+        }
+    }
+}

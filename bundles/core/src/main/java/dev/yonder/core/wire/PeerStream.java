@@ -1,0 +1,98 @@
+package dev.yonder.core.wire;
+
+import dev.yonder.spi.transport.Link;
+import java.io.IOException;
+
+/** Both directions of the stream to one peer, and when to acknowledge. */
+public final class PeerStream {
+    /** Bytes that are acknowledged even if no operation ended in them. Less than any sender waits at. */
+    private static final long ACK_BYTES = 256 << 10;
+
+    private static final int LAST_READS = 1024;
+
+    public final Outbox outbox = new Outbox();
+    public final Inbox inbox;
+    private long operationsDone;
+    private long acknowledgedBytes;
+    private boolean ackDue;
+    private boolean heard;
+    private boolean spoke;
+
+    public PeerStream(Inbox inbox) {
+        this.inbox = inbox;
+    }
+
+    /** Returns the number of the peer's operation that is being served. */
+    public long currentOperation() {
+        return operationsDone;
+    }
+
+    /** Counts one of the peer's operations as done. Its results must be in the outbox. */
+    public void endOperation() {
+        operationsDone++;
+        ackDue = true;
+    }
+
+    /** Has an acknowledgement sent in this turn or the next. */
+    public void acknowledgeSoon() {
+        ackDue = true;
+    }
+
+    /** Sends, receives and answers once, and says whether anything moved. */
+    public boolean exchange(Link link, FrameHandler handler) throws IOException {
+        boolean moved = send(link, handler);
+        if (inbox.readFrom(link, handler)) {
+            heard = true;
+            ackDue |= inbox.consumed() - acknowledgedBytes >= ACK_BYTES && !inbox.isInBody();
+            send(link, handler);
+            return true;
+        }
+        return moved;
+    }
+
+    private boolean send(Link link, FrameHandler handler) throws IOException {
+        if (ackDue || (outbox.hasUnsent() && inbox.consumed() > acknowledgedBytes)) {
+            ackDue = false;
+            acknowledgedBytes = inbox.consumed();
+            outbox.add(Frame.head(FrameKind.ACK, false, 0), acknowledgedBytes, operationsDone, 0);
+        }
+        try {
+            boolean moved = outbox.hasUnsent() && outbox.writeTo(link);
+            spoke |= moved;
+            return moved;
+        } catch (IOException e) {
+            drain(link, handler);
+            throw e;
+        }
+    }
+
+    /** Takes in what a peer sent before it went. */
+    public void drain(Link link, FrameHandler handler) {
+        try {
+            for (int i = 0; i < LAST_READS && inbox.readFrom(link, handler); i++) {
+                heard = true;
+            }
+        } catch (IOException _) {
+            // The end of what there is.
+        }
+    }
+
+    /** Says whether there is something to do that no doorbell will announce. */
+    public boolean isBusy() {
+        return ackDue || inbox.isStalled();
+    }
+
+    /** Says whether the peer has been heard since the last call. While a frame is stalled, the silence is this rank's. */
+    public boolean takeHeard() {
+        boolean was = heard || inbox.isStalled();
+        heard = false;
+        return was;
+    }
+
+    /** Says whether anything was sent since the last call. */
+    public boolean takeSpoke() {
+        boolean was = spoke;
+        spoke = false;
+        return was;
+    }
+}

@@ -1,0 +1,436 @@
+package dev.yonder.services.window;
+
+import dev.yonder.AtomicOp;
+import dev.yonder.Communicator;
+import dev.yonder.DataType;
+import dev.yonder.ErrorCode;
+import dev.yonder.Group;
+import dev.yonder.Pieces;
+import dev.yonder.ReduceOp;
+import dev.yonder.Request;
+import dev.yonder.YonderException;
+import dev.yonder.core.Owner;
+import dev.yonder.core.memory.Elements;
+import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.core.progress.Ending;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.Promise;
+import dev.yonder.core.route.RemoteRegion;
+import dev.yonder.core.route.Target;
+import dev.yonder.window.Epoch;
+import dev.yonder.window.Exposure;
+import dev.yonder.window.LockType;
+import dev.yonder.window.Notification;
+import dev.yonder.window.Window;
+import dev.yonder.window.WindowKind;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One rank's side of a window. It checks the epoch and finds the region; the core does the rest. */
+final class RankWindow implements Window, Owner.Resource {
+    private final Site site;
+    private final OwnedArena arena;
+    private final Epochs epochs;
+    private final Locks locks;
+    private final Synchroniser synchroniser;
+    private final Notifications notifications;
+    private final @Nullable Attachments attachments;
+    /** Filled on first use. Racy but safe: what a region needs is in final fields, and two for one target are alike. */
+    private final @Nullable RemoteRegion[] regions;
+
+    private final AtomicBoolean closing = new AtomicBoolean();
+    private final AtomicBoolean released = new AtomicBoolean();
+    private volatile Runnable stopListening = () -> {};
+
+    RankWindow(Site site, OwnedArena arena) {
+        this.site = site;
+        this.arena = arena;
+        epochs = new Epochs(site);
+        locks = new Locks(site);
+        synchroniser = new Synchroniser(site, epochs, locks);
+        notifications = new Notifications(site);
+        attachments = site.layout.kind == WindowKind.DYNAMIC ? new Attachments(site) : null;
+        regions = new RemoteRegion[site.context.size()];
+    }
+
+    /** Starts to serve the other ranks. */
+    void open() {
+        site.owner.own(this);
+        site.parts.routes().regions().expose(site.context.id(), site.layout.ownRegion());
+        site.openPort();
+        stopListening = site.owner.listenForFailures(locks::onPeerFailure);
+    }
+
+    private RemoteRegion region(int target, long offset) {
+        epochs.check(target);
+        RemoteRegion region = regions[target];
+        return region != null ? region : findRegion(target, offset);
+    }
+
+    private RemoteRegion findRegion(int target, long offset) {
+        if (attachments != null) {
+            return attachments.find(target, offset);
+        }
+        WindowLayout.Part part = site.layout.part(target);
+        RemoteRegion region = new RemoteRegion(
+                site.target(target),
+                new RemoteRegion.Description(
+                        site.context.id(), 0, part.byteSize(), part.readOnly(), "the window of target " + target),
+                () -> site.layout.region(target));
+        regions[target] = region;
+        return region;
+    }
+
+    /** Starts an operation with a request, whose value is decoded from the result's bits. */
+    private <T extends @Nullable Object> Request<T> request(
+            java.util.function.LongFunction<T> decode, Consumer<Ending> start) {
+        Promise<T> promise = new Promise<>(site.parts.engine());
+        start.accept(promise.ending(decode));
+        return promise;
+    }
+
+    @SuppressWarnings("NullAway") // Void has no other value.
+    private Request<Void> request(Consumer<Ending> start) {
+        return request(_ -> null, start);
+    }
+
+    @Override
+    public WindowKind kind() {
+        return site.layout.kind;
+    }
+
+    @Override
+    public Communicator communicator() {
+        return site.team;
+    }
+
+    @Override
+    public Group group() {
+        return site.team.group(epochs.everyone());
+    }
+
+    @Override
+    public long byteSize(int rank) {
+        site.context.checkRank("rank", rank);
+        return site.layout.part(rank).byteSize();
+    }
+
+    @Override
+    public MemorySegment memory() {
+        site.checkOpen();
+        return site.layout.ownRegion().memory();
+    }
+
+    @Override
+    public MemorySegment memoryOf(int rank) {
+        site.checkOpen();
+        if (kind() != WindowKind.SHARED) {
+            throw unsupported("memoryOf", WindowKind.SHARED);
+        }
+        site.context.checkRank("rank", rank);
+        return Objects.requireNonNull(site.layout.region(rank)).memory();
+    }
+
+    @Override
+    public long attach(MemorySegment memory) {
+        if (attachments == null) {
+            throw unsupported("attach", WindowKind.DYNAMIC);
+        }
+        return attachments.attach(memory);
+    }
+
+    @Override
+    public void detach(MemorySegment memory) {
+        if (attachments == null) {
+            throw unsupported("detach", WindowKind.DYNAMIC);
+        }
+        attachments.detach(memory);
+    }
+
+    private YonderException unsupported(String call, WindowKind needed) {
+        return new YonderException(
+                ErrorCode.UNSUPPORTED, call + " needs a window of kind " + needed + ", and this one is " + kind());
+    }
+
+    @Override
+    public void put(MemorySegment source, int target, long offset) {
+        region(target, offset).put(source, offset, null);
+    }
+
+    @Override
+    public void put(MemorySegment source, Pieces pieces, int target, long offset) {
+        region(target, offset).put(source, pieces, offset, null);
+    }
+
+    @Override
+    public Request<Void> putAsync(MemorySegment source, int target, long offset) {
+        return request(ending -> region(target, offset).put(source, offset, ending));
+    }
+
+    @Override
+    public Request<Void> putAsync(MemorySegment source, Pieces pieces, int target, long offset) {
+        return request(ending -> region(target, offset).put(source, pieces, offset, ending));
+    }
+
+    @Override
+    public void putAndNotify(MemorySegment source, int target, long offset, long tag) {
+        if (kind() == WindowKind.ALLOCATED || kind() == WindowKind.SHARED) {
+            put(source, target, offset);
+        } else {
+            // The program's own memory may have been closed or detached, and a put that fails must not notify.
+            Promise<Long> written = new Promise<>(site.parts.engine());
+            region(target, offset).put(source, offset, written.ending(Long::valueOf));
+            written.join();
+        }
+        site.send(target, Site.Topic.NOTIFY, offset, source.byteSize(), tag);
+    }
+
+    @Override
+    public Notification awaitNotification(int origin) {
+        return notifications.await(origin);
+    }
+
+    @Override
+    public Optional<Notification> awaitAnyNotification(Duration timeout) {
+        return notifications.awaitAny(TimeUnit.NANOSECONDS.convert(timeout));
+    }
+
+    @Override
+    public void get(MemorySegment destination, int target, long offset) {
+        region(target, offset).get(destination, offset, null);
+    }
+
+    @Override
+    public void get(MemorySegment destination, Pieces pieces, int target, long offset) {
+        region(target, offset).get(destination, pieces, offset, null);
+    }
+
+    @Override
+    public Request<Void> getAsync(MemorySegment destination, int target, long offset) {
+        return request(ending -> region(target, offset).get(destination, offset, ending));
+    }
+
+    @Override
+    public Request<Void> getAsync(MemorySegment destination, Pieces pieces, int target, long offset) {
+        return request(ending -> region(target, offset).get(destination, pieces, offset, ending));
+    }
+
+    @Override
+    public void accumulate(MemorySegment source, DataType type, ReduceOp op, int target, long offset) {
+        region(target, offset).accumulate(source, null, type, op, offset, null);
+    }
+
+    @Override
+    public Request<Void> accumulateAsync(MemorySegment source, DataType type, ReduceOp op, int target, long offset) {
+        return request(ending -> region(target, offset).accumulate(source, null, type, op, offset, ending));
+    }
+
+    @Override
+    public void getAndAccumulate(
+            MemorySegment source, MemorySegment previous, DataType type, ReduceOp op, int target, long offset) {
+        region(target, offset).accumulate(source, Objects.requireNonNull(previous, "previous"), type, op, offset, null);
+    }
+
+    @Override
+    public Request<Void> getAndAccumulateAsync(
+            MemorySegment source, MemorySegment previous, DataType type, ReduceOp op, int target, long offset) {
+        return request(ending -> region(target, offset)
+                .accumulate(source, Objects.requireNonNull(previous, "previous"), type, op, offset, ending));
+    }
+
+    @Override
+    public long fetchAndAdd(int target, long offset, long operand) {
+        return region(target, offset).atomic(AtomicOp.ADD, DataType.INT64, offset, operand, 0, null);
+    }
+
+    @Override
+    public long compareAndSwap(int target, long offset, long expected, long value) {
+        return region(target, offset).atomic(AtomicOp.COMPARE_AND_SWAP, DataType.INT64, offset, value, expected, null);
+    }
+
+    @Override
+    public long fetchInteger(AtomicOp op, DataType type, int target, long offset, long operand) {
+        checkFetch(op, type, false);
+        return region(target, offset).atomic(op, type, offset, operand, 0, null);
+    }
+
+    @Override
+    public Request<Long> fetchIntegerAsync(AtomicOp op, DataType type, int target, long offset, long operand) {
+        checkFetch(op, type, false);
+        return request(Long::valueOf, ending -> region(target, offset).atomic(op, type, offset, operand, 0, ending));
+    }
+
+    @Override
+    public long compareAndSwapInteger(DataType type, int target, long offset, long expected, long value) {
+        checkAtomic(AtomicOp.COMPARE_AND_SWAP, type);
+        return region(target, offset).atomic(AtomicOp.COMPARE_AND_SWAP, type, offset, value, expected, null);
+    }
+
+    @Override
+    public Request<Long> compareAndSwapIntegerAsync(DataType type, int target, long offset, long expected, long value) {
+        checkAtomic(AtomicOp.COMPARE_AND_SWAP, type);
+        return request(
+                Long::valueOf,
+                ending -> region(target, offset)
+                        .atomic(AtomicOp.COMPARE_AND_SWAP, type, offset, value, expected, ending));
+    }
+
+    @Override
+    public double fetchFloating(AtomicOp op, DataType type, int target, long offset, double operand) {
+        checkFetch(op, type, true);
+        return Elements.toDouble(
+                type, region(target, offset).atomic(op, type, offset, Elements.toBits(type, operand), 0, null));
+    }
+
+    @Override
+    public Request<Double> fetchFloatingAsync(AtomicOp op, DataType type, int target, long offset, double operand) {
+        checkFetch(op, type, true);
+        return request(
+                bits -> Elements.toDouble(type, bits),
+                ending -> region(target, offset).atomic(op, type, offset, Elements.toBits(type, operand), 0, ending));
+    }
+
+    private static void checkAtomic(AtomicOp op, DataType type) {
+        if (!type.supports(op)) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, type + " has no atomic " + op);
+        }
+    }
+
+    private static void checkFetch(AtomicOp op, DataType type, boolean floating) {
+        checkAtomic(op, type);
+        if (op == AtomicOp.COMPARE_AND_SWAP || type.isFloatingPoint() != floating) {
+            String call = op == AtomicOp.COMPARE_AND_SWAP
+                    ? "compareAndSwapInteger"
+                    : floating ? "fetchInteger" : "fetchFloating";
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, op + " on " + type + " is done by " + call);
+        }
+    }
+
+    @Override
+    public Epoch lock(LockType type, int target) {
+        return Objects.requireNonNull(synchroniser.lock(type, target, Engine.FOREVER));
+    }
+
+    @Override
+    public Optional<Epoch> tryLock(LockType type, int target, Duration timeout) {
+        return Optional.ofNullable(synchroniser.lock(type, target, Math.max(0, TimeUnit.NANOSECONDS.convert(timeout))));
+    }
+
+    @Override
+    public Epoch lockAll() {
+        return synchroniser.lockAll();
+    }
+
+    @Override
+    public Epoch lockUnchecked(LockType type, int target) {
+        return synchroniser.lockUnchecked(type, target);
+    }
+
+    @Override
+    public Epoch lockAllUnchecked() {
+        return synchroniser.lockAllUnchecked();
+    }
+
+    @Override
+    public Epoch start(Group targets) {
+        return synchroniser.start(targets, true);
+    }
+
+    @Override
+    public Epoch startUnchecked(Group targets) {
+        return synchroniser.start(targets, false);
+    }
+
+    @Override
+    public Exposure post(Group origins) {
+        return synchroniser.post(origins);
+    }
+
+    @Override
+    public void fence() {
+        synchroniser.fence();
+    }
+
+    @Override
+    public void flush(int target) {
+        epochs.checkFlush(target);
+        Target route = site.target(target);
+        route.flush();
+        route.checkReachable();
+    }
+
+    @Override
+    public void flushAll() {
+        epochs.checkAny();
+        site.flush(epochs.everyone(), false);
+    }
+
+    @Override
+    public void flushLocal(int target) {
+        epochs.checkFlush(target);
+        Target route = site.target(target);
+        route.flushLocal();
+        route.checkReachable();
+    }
+
+    @Override
+    public void flushLocalAll() {
+        epochs.checkAny();
+        site.flush(epochs.everyone(), true);
+    }
+
+    @Override
+    public void sync() {
+        site.checkOpen();
+        VarHandle.fullFence();
+    }
+
+    @Override
+    public void close() {
+        if (closing.compareAndSet(false, true)) {
+            try {
+                Synchroniser.inTurn(this::endEpochs, () -> site.context.close("Window.close"));
+            } finally {
+                free();
+            }
+        }
+    }
+
+    private void endEpochs() {
+        site.markClosed();
+        synchroniser.endAll();
+    }
+
+    @Override
+    public void quiesce() {
+        endEpochs();
+    }
+
+    @Override
+    public void release() {
+        closing.set(true);
+        site.markClosed();
+        site.context.abandon("rank " + site.parts.roster().rank() + " has freed the window without closing it");
+        free();
+    }
+
+    private void free() {
+        if (released.compareAndSet(false, true)) {
+            site.owner.disown(this);
+            stopListening.run();
+            site.parts.messenger().close(site.context.id());
+            site.parts.routes().regions().withdraw(site.context.id());
+            if (attachments != null) {
+                attachments.withdrawAll();
+            }
+            arena.close();
+        }
+    }
+}

@@ -1,0 +1,151 @@
+package dev.yonder.services.window;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.Owner;
+import dev.yonder.core.Parts;
+import dev.yonder.core.collective.Context;
+import dev.yonder.core.collective.Team;
+import dev.yonder.core.progress.Promise;
+import dev.yonder.core.route.Target;
+import java.nio.ByteBuffer;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import org.jspecify.annotations.Nullable;
+
+/** What the parts of one window share on one rank: its context, its memory, its targets and its port. Thread-safe. */
+final class Site {
+    final Team team;
+    final Context context;
+    final Owner owner;
+    final Parts parts;
+    final WindowLayout layout;
+    private final AtomicReferenceArray<@Nullable Target> targets;
+    private final Map<Topic, Handler> handlers = new java.util.EnumMap<>(Topic.class);
+    private volatile boolean closed;
+
+    /** What a message to the window's port is about. The order is part of the wire version. */
+    enum Topic {
+        LOCK,
+        UNLOCK,
+        GRANTED,
+        POST,
+        COMPLETE,
+        NOTIFY,
+        LOOK_UP,
+        FORGET
+    }
+
+    /** Takes one topic's messages, under the progress role. */
+    interface Handler {
+        /** The member is the sender's rank in the window; the tag is for {@link Site#reply}. */
+        void receive(int member, long tag, ByteBuffer fields);
+    }
+
+    Site(Team team, Context context, Owner owner, Parts parts, WindowLayout layout) {
+        this.team = team;
+        this.context = context;
+        this.owner = owner;
+        this.parts = parts;
+        this.layout = layout;
+        targets = new AtomicReferenceArray<>(context.size());
+    }
+
+    /** Before {@link #openPort()}. */
+    void on(Topic topic, Handler handler) {
+        handlers.put(topic, handler);
+    }
+
+    @SuppressWarnings("EnumOrdinal")
+    void openPort() {
+        Topic[] topics = Topic.values();
+        parts.messenger().open(context.id(), (source, tag, body) -> {
+            int member = context.rankOf(source);
+            context.checkRank("sender", member);
+            Objects.requireNonNull(handlers.get(topics[body[0]]))
+                    .receive(member, tag, ByteBuffer.wrap(body).position(1));
+        });
+    }
+
+    boolean isClosed() {
+        return closed;
+    }
+
+    /** Refuses later calls, and ends the waits of other threads. */
+    void markClosed() {
+        closed = true;
+        parts.engine().signal();
+    }
+
+    void checkOpen() {
+        if (closed) {
+            throw new YonderException(ErrorCode.CLOSED, "the window has been closed");
+        }
+    }
+
+    Target target(int member) {
+        Target target = targets.get(member);
+        if (target != null) {
+            return target;
+        }
+        targets.compareAndSet(member, null, parts.routes().target(context.worldRank(member)));
+        return Objects.requireNonNull(targets.get(member));
+    }
+
+    /** Flushes the members that have been used, all of them, and then throws the first loss. */
+    void flush(int[] members, boolean localOnly) {
+        YonderException first = null;
+        for (int member : members) {
+            Target target = targets.get(member);
+            try {
+                if (target != null && localOnly) {
+                    target.flushLocal();
+                } else if (target != null) {
+                    target.flush();
+                }
+            } catch (YonderException e) {
+                first = first == null ? e : first;
+            }
+        }
+        if (first != null) {
+            throw first;
+        }
+    }
+
+    /** Sends after this thread's earlier operations. A failure waits for the next flush. */
+    void send(int member, Topic topic, long... fields) {
+        target(member).send(context.id(), 0, encode(topic, fields), null);
+    }
+
+    /** Sends from any thread, outside the order of operations. */
+    void note(int member, Topic topic, long... fields) {
+        parts.messenger().note(context.worldRank(member), context.id(), 0, encode(topic, fields));
+    }
+
+    Promise<byte[]> call(int member, Topic topic, long... fields) {
+        return parts.messenger().call(context.worldRank(member), context.id(), encode(topic, fields));
+    }
+
+    /** Calls, and waits for the reply's fields. */
+    ByteBuffer ask(int member, Topic topic, long... fields) {
+        return ByteBuffer.wrap(call(member, topic, fields).join());
+    }
+
+    void reply(int member, long tag, long... fields) {
+        parts.messenger()
+                .reply(context.worldRank(member), tag, fill(ByteBuffer.allocate(fields.length * Long.BYTES), fields));
+    }
+
+    @SuppressWarnings("EnumOrdinal")
+    private static byte[] encode(Topic topic, long[] fields) {
+        return fill(ByteBuffer.allocate(1 + fields.length * Long.BYTES).put((byte) topic.ordinal()), fields);
+    }
+
+    private static byte[] fill(ByteBuffer body, long[] fields) {
+        for (long field : fields) {
+            body.putLong(field);
+        }
+        return body.array();
+    }
+}

@@ -1,0 +1,122 @@
+package dev.yonder.services.window;
+
+import dev.yonder.core.memory.Guards;
+import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.window.WindowKind;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where each rank's part of a window lies, and the mappings of the parts in use. A block has a guard and a lock table for
+ * each rank in it, and then their data side by side. A shared window is one block; in the others each rank has its own,
+ * which holds data only if Yonder allocated it. Thread-safe.
+ */
+final class WindowLayout {
+    final WindowKind kind;
+    private final List<Part> parts;
+    private final int rank;
+    private final SharedBlock own;
+    private final @Nullable MemorySegment given;
+    private final Arena arena;
+    private final Guards guards;
+    private final long tableBytes;
+    private final long[] dataOffsets;
+    private final Map<Integer, Optional<SharedBlock>> mapped = new ConcurrentHashMap<>();
+
+    /** What a rank tells the others of its part. */
+    record Part(long byteSize, boolean readOnly, SharedBlock.Name block) {
+        static final int BYTES = Long.BYTES + 1 + SharedBlock.Name.BYTES;
+
+        static Part read(ByteBuffer from) {
+            return new Part(from.getLong(), from.get() != 0, SharedBlock.Name.read(from));
+        }
+
+        void write(ByteBuffer to) {
+            block.write(to.putLong(byteSize).put((byte) (readOnly ? 1 : 0)));
+        }
+    }
+
+    WindowLayout(
+            WindowKind kind,
+            List<Part> parts,
+            int rank,
+            SharedBlock own,
+            @Nullable MemorySegment given,
+            Arena arena,
+            Guards guards) {
+        this.kind = kind;
+        this.parts = parts;
+        this.rank = rank;
+        this.own = own;
+        this.given = given;
+        this.arena = arena;
+        this.guards = guards;
+        tableBytes = LockTable.byteSize(parts.size());
+        dataOffsets = new long[parts.size()];
+        for (int i = 0; i < dataOffsets.length; i++) {
+            dataOffsets[i] = kind != WindowKind.SHARED
+                    ? tableBytes
+                    : i == 0 ? tableBytes * parts.size() : dataOffsets[i - 1] + parts.get(i - 1).byteSize;
+        }
+    }
+
+    Part part(int member) {
+        return parts.get(member);
+    }
+
+    Region ownRegion() {
+        return Objects.requireNonNull(region(rank));
+    }
+
+    /** Returns a member's data, or null if it cannot be mapped here. */
+    @Nullable
+    Region region(int member) {
+        boolean inBlock = kind == WindowKind.ALLOCATED || kind == WindowKind.SHARED;
+        SharedBlock block = inBlock || member == rank ? block(member) : null;
+        return block == null
+                ? null
+                : new Region(
+                        given != null ? given : block.body().asSlice(dataOffsets[member], parts.get(member).byteSize),
+                        block.guard(indexOf(member)));
+    }
+
+    /** Returns a member's lock table, or null if it cannot be mapped here. */
+    @Nullable
+    LockTable lockTable(int member) {
+        SharedBlock block = block(member);
+        return block == null
+                ? null
+                : new LockTable(
+                        block.body().asSlice(indexOf(member) * tableBytes, tableBytes),
+                        block.guard(indexOf(member)),
+                        guards);
+    }
+
+    private int indexOf(int member) {
+        return kind == WindowKind.SHARED ? member : 0;
+    }
+
+    private @Nullable SharedBlock block(int member) {
+        return kind == WindowKind.SHARED || member == rank
+                ? own
+                : mapped.computeIfAbsent(member, this::map).orElse(null);
+    }
+
+    private Optional<SharedBlock> map(int member) {
+        try {
+            return Optional.of(SharedBlock.map(parts.get(member).block, arena, guards));
+        } catch (IOException _) {
+            // Messages reach the same memory.
+            return Optional.empty();
+        }
+    }
+}

@@ -1,0 +1,181 @@
+package dev.yonder.services.window;
+
+import dev.yonder.Communicator;
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.Owner;
+import dev.yonder.core.Parts;
+import dev.yonder.core.collective.Team;
+import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.route.Messenger;
+import dev.yonder.window.Window;
+import dev.yonder.window.WindowKind;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** The collective that makes one window. A step that fails on one rank fails on all, and leaves nothing. */
+final class WindowMaker {
+    private static final int MAX_FAULT_BYTES = 8192;
+
+    private final Team team;
+    private final WindowKind kind;
+    private final Owner owner;
+    private final Parts parts;
+    private final String call;
+    private final OwnedArena arena;
+    private @Nullable SharedBlock block;
+    private @Nullable RankWindow window;
+
+    private interface Step {
+        void run(ByteBuffer contribution) throws IOException;
+    }
+
+    WindowMaker(Communicator communicator, WindowKind kind) {
+        this.team = Team.of(communicator);
+        this.kind = kind;
+        this.owner = Owner.of(team);
+        this.parts = owner.parts();
+        this.call = "Window."
+                + (kind == WindowKind.ALLOCATED ? "allocate" : kind.name().toLowerCase(Locale.ROOT));
+        this.arena = parts.routes().arenas().create(_ -> {});
+    }
+
+    Window make(long byteSize, @Nullable MemorySegment given) {
+        try {
+            List<ByteBuffer> offers = together(Long.BYTES + WindowLayout.Part.BYTES, offer -> {
+                if (byteSize < 0) {
+                    throw new YonderException(
+                            ErrorCode.INVALID_ARGUMENT, "a window cannot have " + byteSize + " bytes");
+                }
+                if (given != null) {
+                    checkExposable(given);
+                }
+                SharedBlock.Name name = kind == WindowKind.SHARED
+                        ? new SharedBlock.Name(0, 0, 0, 0, 0)
+                        : create(1, kind == WindowKind.ALLOCATED ? byteSize : 0).name();
+                new WindowLayout.Part(byteSize, given != null && given.isReadOnly(), name)
+                        .write(offer.putLong(parts.roster().newId()));
+            });
+            long id = offers.stream().map(ByteBuffer::getLong).toList().getFirst();
+            List<WindowLayout.Part> all =
+                    offers.stream().map(WindowLayout.Part::read).toList();
+            SharedBlock.Name common = kind == WindowKind.SHARED ? createCommon(all) : null;
+            // No rank returns before all serve the window.
+            together(0, _ -> {
+                if (block == null) {
+                    block = map(Objects.requireNonNull(common));
+                }
+                WindowLayout layout = new WindowLayout(
+                        kind,
+                        all,
+                        team.rank(),
+                        block,
+                        given,
+                        arena,
+                        parts.routes().guards());
+                window = new RankWindow(new Site(team, team.context().derive(id), owner, parts, layout), arena);
+                window.open();
+            });
+            return Objects.requireNonNull(window);
+        } catch (RuntimeException e) {
+            if (window != null) {
+                window.release();
+            }
+            arena.close();
+            throw e;
+        }
+    }
+
+    static void checkExposable(MemorySegment memory) {
+        Buffers.checkSource(memory);
+        if (!memory.isNative() || Buffers.isConfined(memory)) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "a window needs native memory that any thread may use, but this segment of " + memory.byteSize()
+                            + " bytes is " + (memory.isNative() ? "confined" : "on the heap"));
+        }
+    }
+
+    private SharedBlock create(int ranks, long dataBytes) throws IOException {
+        long tables = ranks * LockTable.byteSize(team.size());
+        block = SharedBlock.create(
+                arena,
+                parts.routes().guards(),
+                ranks,
+                dataBytes > Long.MAX_VALUE - tables ? dataBytes : tables + dataBytes);
+        return block;
+    }
+
+    /** Rank 0 makes the one block of a shared window. */
+    private SharedBlock.Name createCommon(List<WindowLayout.Part> all) {
+        return SharedBlock.Name.read(together(SharedBlock.Name.BYTES, name -> {
+                    if (!parts.roster().isNeighbour(team.context().worldRank(0))) {
+                        throw new YonderException(
+                                ErrorCode.UNSUPPORTED, "a shared window needs all its ranks on one host");
+                    }
+                    parts.roster().noteMemoryShared();
+                    if (team.rank() == 0) {
+                        create(
+                                        all.size(),
+                                        all.stream()
+                                                .mapToLong(WindowLayout.Part::byteSize)
+                                                .reduce(0, (sum, size) -> sum + size < 0 ? Long.MAX_VALUE : sum + size))
+                                .name()
+                                .write(name);
+                    }
+                })
+                .getFirst());
+    }
+
+    private SharedBlock map(SharedBlock.Name name) {
+        try {
+            return SharedBlock.map(name, arena, parts.routes().guards());
+        } catch (IOException e) {
+            throw new YonderException(ErrorCode.UNSUPPORTED, "it cannot map rank 0's memory: " + e.getMessage());
+        }
+    }
+
+    /** Runs a step on every rank and returns what each wrote, or throws the first rank's failure on all. */
+    private List<ByteBuffer> together(int byteSize, Step step) {
+        ByteBuffer mine = ByteBuffer.allocate(1 + byteSize).position(1);
+        Fault fault = null;
+        try {
+            step.run(mine);
+        } catch (YonderException e) {
+            fault = Fault.of(e);
+        } catch (IOException e) {
+            fault = new Fault(ErrorCode.NO_RESOURCES, String.valueOf(e.getMessage()));
+        }
+        mine.put(0, (byte) (fault == null ? 0 : 1));
+        ByteBuffer all = ByteBuffer.allocate(mine.capacity() * team.size());
+        team.context().allgather(call, MemorySegment.ofArray(mine.array()), MemorySegment.ofArray(all.array()));
+        for (int rank = 0; rank < team.size(); rank++) {
+            if (all.get(rank * mine.capacity()) != 0) {
+                throw failureOf(rank, fault);
+            }
+        }
+        return IntStream.range(0, team.size())
+                .mapToObj(rank -> all.slice(rank * mine.capacity() + 1, byteSize))
+                .toList();
+    }
+
+    private YonderException failureOf(int rank, @Nullable Fault mine) {
+        byte[] text = Arrays.copyOf(mine == null ? Messenger.empty() : mine.encode(), MAX_FAULT_BYTES);
+        team.context().broadcast(MemorySegment.ofArray(text), rank);
+        Fault fault = Fault.decode(text, team.context().worldRank(rank));
+        return new YonderException(
+                fault.code(),
+                call + " failed on rank " + rank + ": " + fault.text().trim(),
+                fault.peer());
+    }
+}

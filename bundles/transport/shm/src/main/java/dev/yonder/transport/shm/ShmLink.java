@@ -1,0 +1,144 @@
+package dev.yonder.transport.shm;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+
+import dev.yonder.linux.MemoryFile;
+import dev.yonder.spi.transport.Link;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Two rings in one memory file, and a socket. The dialler makes the file and sends its descriptor's number. After that the
+ * socket is only the doorbell, and its end tells each side that the other has gone.
+ */
+final class ShmLink implements Link {
+    private static final long FILE_BYTES = 2 * ByteRing.BYTES;
+
+    private final ShmEndpoint endpoint;
+    private final int socket;
+    /** The dialler's, until the acceptor has shown that it has it. */
+    private @Nullable MemoryFile file;
+
+    private @Nullable Rings rings;
+    /** Why no more will come than is in the ring. */
+    private @Nullable String ended;
+
+    private boolean full;
+
+    private record Rings(MemorySegment mapping, ByteRing in, ByteRing out) {}
+
+    ShmLink(ShmEndpoint endpoint, int socket) {
+        this.endpoint = endpoint;
+        this.socket = socket;
+    }
+
+    void offerRings() throws IOException {
+        endpoint.sockets.peerOfSameUser(socket);
+        MemoryFile made = MemoryFile.create("yonder-link", FILE_BYTES);
+        file = made;
+        map(made, true);
+        endpoint.scratch.set(JAVA_INT, 0, made.descriptor());
+        if (endpoint.sockets.send(socket, endpoint.scratch, 0, Integer.BYTES, false) != Integer.BYTES) {
+            throw new IOException("a new socket is full");
+        }
+    }
+
+    private void map(MemoryFile from, boolean dialer) throws IOException {
+        MemorySegment mapping = from.mapUnmanaged();
+        ByteRing first = new ByteRing(mapping.asSlice(0, ByteRing.BYTES));
+        ByteRing second = new ByteRing(mapping.asSlice(ByteRing.BYTES));
+        rings = dialer ? new Rings(mapping, first, second) : new Rings(mapping, second, first);
+    }
+
+    /** Takes the offer, a doorbell or the socket's end. */
+    void readSocket() {
+        try {
+            long count = endpoint.sockets.receive(
+                    socket, endpoint.scratch, 0, rings == null ? Integer.BYTES : endpoint.scratch.byteSize());
+            if (rings == null && count > 0 && ended == null) {
+                if (count != Integer.BYTES) {
+                    throw new IOException("the peer sent no memory");
+                }
+                try (MemoryFile offered = MemoryFile.open(
+                        endpoint.sockets.peerOfSameUser(socket), endpoint.scratch.get(JAVA_INT, 0), FILE_BYTES)) {
+                    map(offered, false);
+                }
+            }
+        } catch (IOException e) {
+            ended = ended == null ? String.valueOf(e.getMessage()) : ended;
+        }
+    }
+
+    @Override
+    public long write(MemorySegment source, long offset, long length, boolean more) throws IOException {
+        if (rings == null) {
+            readSocket();
+        }
+        if (ended != null) {
+            throw new IOException(ended);
+        }
+        if (rings == null) {
+            return 0;
+        }
+        long count = rings.out.write(source, offset, length);
+        full = count < length;
+        if (count > 0 && rings.out.takeReaderAsleep()) {
+            ringDoorbell();
+        }
+        return count;
+    }
+
+    @Override
+    public long read(MemorySegment destination, long offset, long length) throws IOException {
+        long count = rings == null ? 0 : rings.in.read(destination, offset, length);
+        if (count == 0 && ended != null) {
+            throw new IOException(ended);
+        }
+        if (count > 0) {
+            closeFile();
+            if (Objects.requireNonNull(rings).in.takeWriterAsleep()) {
+                ringDoorbell();
+            }
+        }
+        return count;
+    }
+
+    private void ringDoorbell() {
+        try {
+            endpoint.sockets.send(socket, endpoint.scratch, 0, 1, false);
+        } catch (IOException _) {
+            // The peer has gone, which the next look at the socket finds.
+        }
+    }
+
+    boolean arm() {
+        return ended == null && (rings == null || (rings.in.sleepUntilData() && (!full || rings.out.sleepUntilRoom())));
+    }
+
+    void disarm() {
+        if (rings != null) {
+            rings.in.takeReaderAsleep();
+            rings.out.takeWriterAsleep();
+        }
+    }
+
+    private void closeFile() {
+        if (file != null) {
+            file.close();
+            file = null;
+        }
+    }
+
+    @Override
+    public void close() {
+        endpoint.forget(socket);
+        closeFile();
+        if (rings != null) {
+            MemoryFile.unmap(rings.mapping);
+        }
+        rings = null;
+        ended = "the link is closed";
+    }
+}

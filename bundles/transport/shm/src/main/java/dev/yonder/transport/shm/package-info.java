@@ -1,0 +1,5 @@
+/** The shared-memory transport. */
+@NullMarked
+package dev.yonder.transport.shm;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,145 @@
+package dev.yonder.transport.tcp;
+
+import dev.yonder.linux.Epoll;
+import dev.yonder.linux.Sockets;
+import dev.yonder.spi.transport.Endpoint;
+import dev.yonder.spi.transport.Link;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
+import java.util.Arrays;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A listener and its links. With few links each is simply read; with more, epoll says which are worth it. */
+final class TcpEndpoint implements Endpoint {
+    private static final int READ_BLINDLY_UP_TO = 2;
+
+    private final Sockets sockets = new Sockets();
+    private final Epoll ready = new Epoll();
+    private final int listener;
+    private final byte[] address;
+    private @Nullable TcpLink[] bySocket = new TcpLink[64];
+    private int linkCount;
+    private boolean acceptable;
+
+    TcpEndpoint(InetAddress host) throws IOException {
+        int socket = -1;
+        try {
+            socket = sockets.listen(Sockets.address(host, 0));
+            address = Sockets.address(host, sockets.localPort(socket));
+            ready.add(socket);
+            listener = socket;
+        } catch (IOException e) {
+            sockets.close(socket);
+            ready.close();
+            throw e;
+        }
+    }
+
+    @Override
+    public byte[] address() {
+        return address.clone();
+    }
+
+    @Override
+    public Link connect(byte[] remote) throws IOException {
+        if (remote.length != 16 && remote.length != 28) {
+            throw new IOException("an address of " + remote.length + " bytes is not TCP's");
+        }
+        return adopt(sockets.connect(remote));
+    }
+
+    @Override
+    public @Nullable Link accept() throws IOException {
+        int socket = acceptable ? sockets.accept(listener) : -1;
+        acceptable = socket >= 0;
+        return acceptable ? adopt(socket) : null;
+    }
+
+    private Link adopt(int socket) throws IOException {
+        try {
+            ready.add(socket);
+        } catch (IOException e) {
+            sockets.close(socket);
+            throw e;
+        }
+        sockets.setNoDelay(socket);
+        if (socket >= bySocket.length) {
+            bySocket = Arrays.copyOf(bySocket, 2 * socket);
+        }
+        TcpLink link = new TcpLink(socket);
+        bySocket[socket] = link;
+        linkCount++;
+        return link;
+    }
+
+    @Override
+    public void poll(boolean thorough) {
+        if (thorough || linkCount > READ_BLINDLY_UP_TO) {
+            for (int i = ready.await(0) - 1; i >= 0; i--) {
+                int socket = ready.ready(i);
+                if (socket == listener) {
+                    acceptable = true;
+                } else {
+                    Objects.requireNonNull(bySocket[socket]).readable = true;
+                }
+            }
+        }
+    }
+
+    @Override
+    public int descriptor() {
+        return ready.descriptor();
+    }
+
+    /** The descriptor is always armed, and level-triggered. */
+    @Override
+    public boolean arm() {
+        return true;
+    }
+
+    @Override
+    public void close() {
+        sockets.close(listener);
+        ready.close();
+    }
+
+    private final class TcpLink implements Link {
+        private final int socket;
+        private boolean readable = true;
+        private boolean full;
+
+        TcpLink(int socket) {
+            this.socket = socket;
+        }
+
+        @Override
+        public long write(MemorySegment source, long offset, long length, boolean more) throws IOException {
+            long count = sockets.send(socket, source, offset, length, more);
+            if (full != (count < length)) {
+                full = !full;
+                ready.watchWritable(socket, full);
+            }
+            return count;
+        }
+
+        @Override
+        public long read(MemorySegment destination, long offset, long length) throws IOException {
+            if (!readable && linkCount > READ_BLINDLY_UP_TO) {
+                return 0;
+            }
+            long count = sockets.receive(socket, destination, offset, length);
+            readable = count == length;
+            return count;
+        }
+
+        @Override
+        public void close() {
+            ready.remove(socket);
+            sockets.close(socket);
+            bySocket[socket] = null;
+            linkCount--;
+        }
+    }
+}
