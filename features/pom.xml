@@ -17,6 +17,10 @@
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-agrona</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-control</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-console</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-core</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-window</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-transport-shm</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-transport-tcp</artifactId></dependency>
     <dependency><groupId>com.lmax</groupId><artifactId>disruptor</artifactId></dependency>
 
     <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId></dependency>

@@ -13,8 +13,21 @@
     <bundle>mvn:dev.yonder/yonder-support-agrona/${project.version}</bundle>
     <bundle>mvn:dev.yonder/yonder-support-control/${project.version}</bundle>
     <bundle>mvn:dev.yonder/yonder-support-linux/${project.version}</bundle>
+    <bundle>mvn:dev.yonder/yonder-core/${project.version}</bundle>
     <capability>osgi.service;effective:=active;objectClass=dev.yonder.Yonder</capability>
     <capability>osgi.service;effective:=active;objectClass=dev.yonder.control.Monitor</capability>
+  </feature>
+  <feature name="yonder-services-window" version="${project.version}" description="Windows, epochs and atomics">
+    <feature>yonder-core</feature>
+    <bundle>mvn:dev.yonder/yonder-services-window/${project.version}</bundle>
+  </feature>
+  <feature name="yonder-transport-shm" version="${project.version}" description="The shared-memory transport">
+    <feature>yonder-core</feature>
+    <bundle>mvn:dev.yonder/yonder-transport-shm/${project.version}</bundle>
+  </feature>
+  <feature name="yonder-transport-tcp" version="${project.version}" description="The TCP transport">
+    <feature>yonder-core</feature>
+    <bundle>mvn:dev.yonder/yonder-transport-tcp/${project.version}</bundle>
   </feature>
   <feature name="yonder-console" version="${project.version}" description="Answers yonder ctl, top and shell">
     <feature>yonder-core</feature>

@@ -24,7 +24,8 @@ final class RouteCounters {
     private final long[] direct = new long[(STRIPES + 1) * STRIDE];
 
     RouteCounters() {
-        UnsafeBuffer values = new UnsafeBuffer(java.nio.ByteBuffer.allocateDirect(COUNTERS * CountersReader.COUNTER_LENGTH));
+        UnsafeBuffer values =
+                new UnsafeBuffer(java.nio.ByteBuffer.allocateDirect(COUNTERS * CountersReader.COUNTER_LENGTH));
         ringOperations = new AtomicCounter(values, 0);
         ringBytes = new AtomicCounter(values, 1);
         errors = new AtomicCounter(values, 2);

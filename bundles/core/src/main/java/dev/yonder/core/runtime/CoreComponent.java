@@ -112,7 +112,7 @@ public final class CoreComponent {
         synchronized (this) {
             stopped = true;
         }
-        registrations.reversed().forEach(ServiceRegistration::unregister);
+        registrations.reversed().forEach(Leases::unregister);
         joined.completeExceptionally(
                 new YonderException(ErrorCode.CLOSED, "the core stopped before the job had joined"));
         if (node != null) {

@@ -138,7 +138,7 @@ final class Lease implements Yonder, Owner {
             owned.forEach(resource -> attempt(resource::release));
             arenas.forEach(arena -> attempt(arena::close));
             if (leaving) {
-                leases.node.stop();
+                leases.leave();
             }
         }
         if (mismatch != null) {

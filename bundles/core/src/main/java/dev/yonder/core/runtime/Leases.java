@@ -1,6 +1,7 @@
 package dev.yonder.core.runtime;
 
 import dev.yonder.Yonder;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.PrototypeServiceFactory;
@@ -13,6 +14,7 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
     final Node node;
     private int open;
     private boolean left;
+    private volatile @Nullable ServiceRegistration<Yonder> published;
 
     Leases(Node.Joined joined, Models models, Node node) {
         this.joined = joined;
@@ -26,12 +28,27 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
             return null;
         }
         open++;
+        published = registration;
         return new Lease(this);
     }
 
     @Override
     public void ungetService(Bundle bundle, ServiceRegistration<Yonder> registration, Yonder lease) {
         ((Lease) lease).close(false);
+    }
+
+    /** Stops the rank, and withdraws the service to show that it has. */
+    void leave() {
+        node.stop();
+        unregister(Objects.requireNonNull(published));
+    }
+
+    static void unregister(ServiceRegistration<?> registration) {
+        try {
+            registration.unregister();
+        } catch (IllegalStateException _) {
+            // Both leaving and deactivation withdraw it.
+        }
     }
 
     /** Counts a lease as closed, and says whether the rank leaves with it. */
