@@ -42,3 +42,9 @@ yonder: found no JDK 25. Get one in any of these ways, or set JAVA_HOME to the o
 END
   exit 1
 }
+
+require_maven() {
+  command -v mvn >/dev/null && return
+  echo "yonder: building needs Maven 3.8 or later on the PATH, such as from 'sudo apt install maven'" >&2
+  exit 1
+}

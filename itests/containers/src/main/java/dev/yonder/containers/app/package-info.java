@@ -1,0 +1,5 @@
+/** An application bundle, as a user would write one. */
+@NullMarked
+package dev.yonder.containers.app;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,71 @@
+package dev.yonder.containers;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.yonder.harness.Command;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.util.List;
+import java.util.Map;
+
+/** Karaf as it is downloaded, with the changes of docs/containers.md, no listener and no repository but the KAR. */
+final class KarafTest extends ContainerContract {
+    private final Path home = sandbox.directory().resolve("karaf");
+
+    @Override
+    Command start(String configuration) throws IOException {
+        Files.createDirectory(home);
+        String archive = DOWNLOADS.resolve("apache-karaf.tar.gz").toString();
+        sandbox.startProgram(Map.of(), List.of("tar", "-xzf", archive, "--strip-components=1", "-C", home.toString()))
+                .awaitExit()
+                .succeeded();
+        prepareForYonder();
+        cutOffNetwork();
+        Files.writeString(home.resolve("etc/dev.yonder.cfg"), configuration);
+        Files.copy(KAR, home.resolve("deploy/yonder.kar"));
+        String flags = Files.readString(DISTRIBUTION.resolve("lib/jvm.options")).strip();
+        return sandbox.startProgram(
+                Map.of("EXTRA_JAVA_OPTS", flags + " -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Duser.home=" + home, "KARAF_EXEC", "exec"),
+                List.of(home.resolve("bin/karaf").toString()));
+    }
+
+    private void prepareForYonder() throws IOException {
+        edit("bin/inc", "-Djava.security.manager=allow \"", "\"");
+        append("etc/config.properties", "org.apache.felix.eventadmin.AddSubject=false");
+        edit("etc/config.properties", "\norg.osgi.framework.bootdelegation = ", "\norg.osgi.framework.bootdelegation = jdk.internal.misc, ");
+    }
+
+    private void cutOffNetwork() throws IOException {
+        edit("etc/org.apache.karaf.features.cfg", "ssh/4.4.10, ", "");
+        edit("etc/org.apache.karaf.features.cfg", "management/4.4.10, ", "");
+        append("etc/custom.properties", "karaf.shutdown.port=-1");
+        append("etc/org.ops4j.pax.url.mvn.cfg", "org.ops4j.pax.url.mvn.offline=true");
+        append("etc/org.ops4j.pax.url.mvn.cfg", "org.ops4j.pax.url.mvn.repositories=${karaf.home.uri}system@id=local");
+    }
+
+    @Override
+    void deploy(Path jar) throws IOException {
+        Files.move(jar, home.resolve("deploy").resolve(jar.getFileName()), StandardCopyOption.ATOMIC_MOVE);
+    }
+
+    @Override
+    void checkLog(Command.Result result) throws IOException {
+        List<String> log = Files.readAllLines(home.resolve("data/log/karaf.log"));
+        assertThat(log).anyMatch(line -> line.contains("Adding features") && line.contains("yonder-transport-shm"));
+        assertThat(log).noneMatch(line -> line.contains("| ERROR |"));
+        assertThat(result.out() + result.err()).doesNotContain("Error executing command", "Exception");
+    }
+
+    private void edit(String file, String from, String to) throws IOException {
+        String text = Files.readString(home.resolve(file));
+        assertThat(text).as(file).contains(from);
+        Files.writeString(home.resolve(file), text.replace(from, to));
+    }
+
+    private void append(String file, String line) throws IOException {
+        Files.writeString(home.resolve(file), "\n" + line + "\n", StandardOpenOption.APPEND);
+    }
+}
