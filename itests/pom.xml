@@ -11,6 +11,8 @@
 
   <modules>
     <module>harness</module>
+    <module>cli</module>
+    <module>containers</module>
     <module>windows</module>
     <module>faults</module>
   </modules>

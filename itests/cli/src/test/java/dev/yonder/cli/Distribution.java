@@ -34,7 +34,16 @@ final class Distribution {
         String classPath = LIB.resolve(library) + ":" + LIB.resolve("org.apache.felix.framework.jar");
         assertThat(ToolProvider.findFirst("javac")
                         .orElseThrow()
-                        .run(System.out, System.err, "-nowarn", "-Xlint:none", "-cp", classPath, "-d", classes.toString(), source.toString()))
+                        .run(
+                                System.out,
+                                System.err,
+                                "-nowarn",
+                                "-Xlint:none",
+                                "-cp",
+                                classPath,
+                                "-d",
+                                classes.toString(),
+                                source.toString()))
                 .isZero();
         return classes;
     }

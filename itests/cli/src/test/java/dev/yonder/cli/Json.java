@@ -14,6 +14,8 @@ final class Json {
     }
 
     static List<JsonObject> rows(JsonElement array) {
-        return array.getAsJsonArray().asList().stream().map(JsonElement::getAsJsonObject).toList();
+        return array.getAsJsonArray().asList().stream()
+                .map(JsonElement::getAsJsonObject)
+                .toList();
     }
 }

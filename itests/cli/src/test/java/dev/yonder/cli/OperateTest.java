@@ -41,24 +41,31 @@ final class OperateTest {
 
     @Test
     void shouldListTheJobAndRefuseItsNameToAnother() {
-        JsonObject listed = Json.rows(job.sandbox().yonder("jobs", "--json").out()).getFirst();
-        Result twin = job.sandbox().yonder("run", "-n", "1", "--job", Job.NAME, Checkout.root() + "/examples/Tickets.java");
+        JsonObject listed =
+                Json.rows(job.sandbox().yonder("jobs", "--json").out()).getFirst();
+        Result twin =
+                job.sandbox().yonder("run", "-n", "1", "--job", Job.NAME, Checkout.root() + "/examples/Tickets.java");
 
         assertThat(listed.get("job").getAsString()).isEqualTo(Job.NAME);
-        assertThat(listed.get("pids").toString()).isEqualTo("[%d,%d]", job.process(0).pid(), job.process(1).pid());
+        assertThat(listed.get("pids").toString())
+                .isEqualTo("[%d,%d]", job.process(0).pid(), job.process(1).pid());
         assertThat(twin.exitCode()).isEqualTo(2);
         assertThat(twin.err()).contains("'test' is running already");
     }
 
     @Test
     void shouldKeepTheKeyOutOfArgumentsAndEnvironments() throws IOException {
-        String key = job.ask(0, _ -> Files.readString(Path.of(System.getenv("YONDER_KEY_FILE"))).strip());
+        String key = job.ask(
+                0,
+                _ -> Files.readString(Path.of(System.getenv("YONDER_KEY_FILE"))).strip());
 
         assertThat(key).hasSizeGreaterThan(31);
         for (ProcessHandle process : job.launcher().family()) {
             for (String part : List.of("cmdline", "environ")) {
                 byte[] text = Files.readAllBytes(Path.of("/proc/" + process.pid(), part));
-                assertThat(new String(text, UTF_8).contains(key)).as("the key is in " + part).isFalse();
+                assertThat(new String(text, UTF_8).contains(key))
+                        .as("the key is in " + part)
+                        .isFalse();
             }
         }
     }
@@ -71,11 +78,14 @@ final class OperateTest {
 
         job.ctl("--rank", "1", "stop", "transport-shm");
         assertThat(busy.transport()).isEqualTo("tcp");
-        assertThat(busy.bundle("transport-shm")).extracting(row -> row.get("state").getAsString()).containsExactly("ACTIVE", "RESOLVED");
+        assertThat(busy.bundle("transport-shm"))
+                .extracting(row -> row.get("state").getAsString())
+                .containsExactly("ACTIVE", "RESOLVED");
         assertThat(Json.rows(job.ctl("routes", "--json")))
                 .filteredOn(row -> row.get("transport").getAsString().equals("shm"))
                 .hasSize(2)
-                .allMatch(row -> !row.get("current").getAsBoolean() && row.get("ring").getAsLong() + row.get("direct").getAsLong() >= 5);
+                .allMatch(row -> !row.get("current").getAsBoolean()
+                        && row.get("ring").getAsLong() + row.get("direct").getAsLong() >= 5);
         job.ctl("stop", "transport-shm");
     }
 
@@ -87,7 +97,8 @@ final class OperateTest {
 
         assertThat(busy.bundle("transport-shm"))
                 .hasSize(2)
-                .allMatch(row -> row.get("id").getAsLong() > oldId && row.get("state").getAsString().equals("RESOLVED"));
+                .allMatch(row -> row.get("id").getAsLong() > oldId
+                        && row.get("state").getAsString().equals("RESOLVED"));
         assertThat(busy.transport()).isEqualTo("tcp");
     }
 
@@ -105,7 +116,8 @@ final class OperateTest {
 
     @Test
     void shouldRefuseWhatIsNoBackendOrNotThere() {
-        assertThat(refusal("stop", "core")).contains("ranks 0, 1: core is not a backend", "transport-shm, transport-tcp");
+        assertThat(refusal("stop", "core"))
+                .contains("ranks 0, 1: core is not a backend", "transport-shm, transport-tcp");
         assertThat(refusal("update", "tpc")).contains("no backend named 'tpc'");
         assertThat(refusal("--rank", "2", "list")).contains("rank 2", "[0, 1]");
         assertThat(job.sandbox().yonder("ctl", "tset", "list").err()).contains("no job named 'tset'", "there are test");
@@ -113,7 +125,8 @@ final class OperateTest {
 
     @Test
     void shouldRunPipedLinesInGogoAndGoOnAfterAFailure() throws IOException {
-        Result result = shell("\uFEFFroutes | grep tcp\r\n\nstop core\nnonsense\nlb | grep Configuration\necho é\nexit\necho unread\n");
+        Result result = shell(
+                "\uFEFFroutes | grep tcp\r\n\nstop core\nnonsense\nlb | grep Configuration\necho é\nexit\necho unread\n");
 
         assertThat(result.exitCode()).isOne();
         assertThat(result.out()).containsPattern("(?s)^1 +tcp +true +up.*Active.*Configuration Admin.*\né\n$");
@@ -122,9 +135,10 @@ final class OperateTest {
 
     @Test
     void shouldPromptOnATerminal() throws IOException {
-        Command terminal = job.sandbox().startProgram(
-                Map.of("YONDER", Checkout.root().resolve("yonder").toString(), "SHELL", "/bin/sh"),
-                List.of("script", "-qec", "\"$YONDER\" shell test --rank 1", "/dev/null"));
+        Command terminal = job.sandbox()
+                .startProgram(
+                        Map.of("YONDER", Checkout.root().resolve("yonder").toString(), "SHELL", "/bin/sh"),
+                        List.of("script", "-qec", "\"$YONDER\" shell test --rank 1", "/dev/null"));
         terminal.awaitWhileRunning("the prompt shows", () -> terminal.out().endsWith("test/1> "));
         try (OutputStream keys = terminal.process().getOutputStream()) {
             keys.write("list\nexit\n".getBytes(UTF_8));
@@ -135,14 +149,21 @@ final class OperateTest {
 
     @Test
     void shouldSampleRates() {
-        List<String> samples = job.sandbox().yonder("top", Job.NAME, "--samples", "2", "--interval", "0.5", "--json")
-                .succeeded().out().lines().toList();
+        List<String> samples = job.sandbox()
+                .yonder("top", Job.NAME, "--samples", "2", "--interval", "0.5", "--json")
+                .succeeded()
+                .out()
+                .lines()
+                .toList();
 
         assertThat(samples).hasSize(2);
-        assertThat(Json.rows(JsonParser.parseString(samples.getLast()).getAsJsonObject().get("routes")))
+        assertThat(Json.rows(JsonParser.parseString(samples.getLast())
+                        .getAsJsonObject()
+                        .get("routes")))
                 .filteredOn(row -> row.get("transport").getAsString().equals("tcp"))
                 .hasSize(2)
-                .allMatch(row -> row.get("opsPerSecond").getAsLong() > 0 && row.get("errors").getAsLong() == 0);
+                .allMatch(row -> row.get("opsPerSecond").getAsLong() > 0
+                        && row.get("errors").getAsLong() == 0);
     }
 
     private static String refusal(String... arguments) {
@@ -169,7 +190,8 @@ final class OperateTest {
                             "gcClassHistogram",
                             new Object[] {new String[0]},
                             new String[] {String[].class.getName()});
-            return histogram.lines()
+            return histogram
+                    .lines()
                     .filter(line -> line.endsWith("$BundleClassLoader"))
                     .mapToLong(line -> Long.parseLong(line.strip().split(" +", -1)[1]))
                     .sum();

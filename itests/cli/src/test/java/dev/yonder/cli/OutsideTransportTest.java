@@ -50,14 +50,16 @@ final class OutsideTransportTest {
         assertRefused(file(new byte[0]), "corrupt");
         assertRefused(file(damaged), "corrupt");
         assertRefused(file(Arrays.copyOf(bytes, bytes.length - 30)), "corrupt");
-        assertRefused(jar("Import-Package", "dev.yonder.spi,org.example.absent"), "cannot be resolved", "org.example.absent");
+        assertRefused(
+                jar("Import-Package", "dev.yonder.spi,org.example.absent"), "cannot be resolved", "org.example.absent");
         assertRefused(jar("Import-Package", "org.osgi.framework"), "not a backend");
         assertRefused(jar("Bundle-SymbolicName", "org.example.other"), "holds org.example.other");
         assertRefused(jar("Fault", "throws"), "failed to start", "the activator broke");
         assertRefused(jar("Fault", "silent"), "registered no backend");
         assertRefused(jar("Fault", "unavailable"), "cannot run here", "the device is missing");
         assertRefused(jar("Fault", "open"), "cannot run here", "the socket is taken");
-        assertThat(busy.job.beginCtl("install", good.toString()).awaitExit().err()).contains("installed already");
+        assertThat(busy.job.beginCtl("install", good.toString()).awaitExit().err())
+                .contains("installed already");
         assertThat(busy.bundle(UNIX_BUNDLE)).hasSize(2).isEqualTo(installed);
 
         busy.job.ctl("update", UNIX_BUNDLE, jar("Bundle-Version", "2.0.0").toString());
@@ -65,7 +67,8 @@ final class OutsideTransportTest {
         assertThat(Json.rows(busy.job.ctl("routes", "--json")))
                 .filteredOn(row -> row.get("transport").getAsString().equals("unix"))
                 .hasSize(2)
-                .allMatch(row -> row.get("current").getAsBoolean() && row.get("ring").getAsLong() >= 50);
+                .allMatch(row ->
+                        row.get("current").getAsBoolean() && row.get("ring").getAsLong() >= 50);
 
         busy.job.ctl("uninstall", UNIX_BUNDLE);
         assertThat(busy.transport()).isEqualTo("shm");
@@ -77,7 +80,10 @@ final class OutsideTransportTest {
         drop(jar("Bundle-Version", "1.0.0"), "unix.jar", "deployed org.example.unix from unix.jar");
         assertThat(busy.transport()).isEqualTo("unix");
 
-        drop(jar("Fault", "throws"), "unix.jar", "refused unix.jar in the deploy folder: org.example.unix failed to start");
+        drop(
+                jar("Fault", "throws"),
+                "unix.jar",
+                "refused unix.jar in the deploy folder: org.example.unix failed to start");
         drop(file(new byte[] {1, 2, 3}), "junk.jar", "refused junk.jar in the deploy folder: the jar is corrupt");
         assertThat(versions()).containsExactly("1.0.0", "1.0.0");
         assertThat(busy.transport()).isEqualTo("unix");
@@ -108,11 +114,14 @@ final class OutsideTransportTest {
     private static void awaitBothLog(String text) {
         Command launcher = busy.job.launcher();
         launcher.awaitWhileRunning(
-                "both ranks log " + text, () -> launcher.err().lines().filter(line -> line.contains(text)).count() == 2);
+                "both ranks log " + text,
+                () -> launcher.err().lines().filter(line -> line.contains(text)).count() == 2);
     }
 
     private static List<String> versions() {
-        return busy.bundle(UNIX_BUNDLE).stream().map(row -> row.get("version").getAsString()).toList();
+        return busy.bundle(UNIX_BUNDLE).stream()
+                .map(row -> row.get("version").getAsString())
+                .toList();
     }
 
     private static Path jar(String header, String value) {

@@ -41,7 +41,8 @@ final class PlainClassPathTest extends SandboxTest {
         List<String> flags = List.of(all.replace("--add-opens ", "--add-opens=").split(" ", -1));
 
         assertThat(flags).hasSize(3).allSatisfy(missing -> {
-            String[] others = flags.stream().filter(flag -> !flag.equals(missing)).toArray(String[]::new);
+            String[] others =
+                    flags.stream().filter(flag -> !flag.equals(missing)).toArray(String[]::new);
             Result result = java(Map.of(), NeverCloses.class, others).awaitExit();
             assertThat(result.exitCode()).isOne();
             assertThat(result.err()).contains(all).doesNotContain("WARNING");
@@ -62,7 +63,8 @@ final class PlainClassPathTest extends SandboxTest {
 
         private static Yonder outliveAnother() {
             try (Yonder _ = Yonder.builder().set("core.grace", "5s").join()) {
-                assertThatThrownBy(() -> Yonder.builder().set("core.grace", "6s").join())
+                assertThatThrownBy(
+                                () -> Yonder.builder().set("core.grace", "6s").join())
                         .isInstanceOf(YonderException.class)
                         .hasMessageContainingAll("core.grace", "'5s'", "'6s'");
                 return Yonder.join();
@@ -79,9 +81,12 @@ final class PlainClassPathTest extends SandboxTest {
         static void main() {
             try (Yonder yonder = Yonder.builder().set("transport.only", "tcp").join()) {
                 yonder.world().barrier();
-                IO.println(yonder.world().rank() + " " + yonder.world().transportTo(1 - yonder.world().rank()));
+                IO.println(yonder.world().rank() + " "
+                        + yonder.world().transportTo(1 - yonder.world().rank()));
             }
-            assertThatThrownBy(Yonder::join).isInstanceOf(YonderException.class).hasMessageContaining("cannot join again");
+            assertThatThrownBy(Yonder::join)
+                    .isInstanceOf(YonderException.class)
+                    .hasMessageContaining("cannot join again");
         }
     }
 
@@ -90,9 +95,12 @@ final class PlainClassPathTest extends SandboxTest {
         List<Map<String, String>> environments = sandbox.rankEnvironments(2);
         // The same key, as an editor on Windows saves it.
         Map<String, String> second = new HashMap<>(environments.get(1));
-        second.put("YONDER_KEY_FILE", write("copy.key", "\uFEFF" + Files.readString(Path.of(second.get("YONDER_KEY_FILE"))) + " \r\n"));
+        second.put(
+                "YONDER_KEY_FILE",
+                write("copy.key", "\uFEFF" + Files.readString(Path.of(second.get("YONDER_KEY_FILE"))) + " \r\n"));
 
-        Command one = java(environments.get(0), JoinsTwice.class, FLAGS, "-Dyonder.job.rank=1", "-Dyonder.transport.only=shm");
+        Command one = java(
+                environments.get(0), JoinsTwice.class, FLAGS, "-Dyonder.job.rank=1", "-Dyonder.transport.only=shm");
         Command zero = java(second, JoinsTwice.class, FLAGS, "-Dyonder.job.rank=0");
 
         assertThat(one.awaitExit()).isEqualTo(new Result(0, "1 tcp\n", ""));

@@ -28,7 +28,8 @@ final class RunTest extends SandboxTest {
                 }\r
                 """);
         Command command = sandbox.start(
-                Map.of("LC_ALL", "C"), List.of("run", "-n", "2", "--jvm-option", "-Da=b c", program, "-n", "@x", "", "--help", "$y z"));
+                Map.of("LC_ALL", "C"),
+                List.of("run", "-n", "2", "--jvm-option", "-Da=b c", program, "-n", "@x", "", "--help", "$y z"));
         try (OutputStream in = command.process().getOutputStream()) {
             in.write("typed\n".getBytes(ISO_8859_1));
         }
@@ -54,7 +55,8 @@ final class RunTest extends SandboxTest {
                         "Bundle-Activator", "org.example.greeter.Greeter",
                         "Import-Package", "dev.yonder,org.osgi.framework"));
 
-        assertThat(sandbox.yonder("run", "-n", "2", jar.toString(), "hello")).isEqualTo(new Result(0, "hello 2\nhello 2\n", ""));
+        assertThat(sandbox.yonder("run", "-n", "2", jar.toString(), "hello"))
+                .isEqualTo(new Result(0, "hello 2\nhello 2\n", ""));
     }
 
     static final class Chatter {
@@ -79,9 +81,14 @@ final class RunTest extends SandboxTest {
         Command command = run("-n 3", Chatter.class);
         command.awaitExit().succeeded();
 
-        List<String> expected = IntStream.range(0, 600).mapToObj(i -> Chatter.line(i / 200, i % 200)).sorted().toList();
+        List<String> expected = IntStream.range(0, 600)
+                .mapToObj(i -> Chatter.line(i / 200, i % 200))
+                .sorted()
+                .toList();
         List<String> lines = List.of(new String(command.outBytes(), ISO_8859_1).split("\n", -1));
-        assertThat(lines.stream().sorted().toList().equals(expected)).as("the lines are those printed").isTrue();
+        assertThat(lines.stream().sorted().toList().equals(expected))
+                .as("the lines are those printed")
+                .isTrue();
     }
 
     /** Rank 1 exits with status 7 at once; the others do as the argument says. */
@@ -115,7 +122,8 @@ final class RunTest extends SandboxTest {
             in.write("still here\n".getBytes(ISO_8859_1));
         }
 
-        assertThat(command.awaitExit()).isEqualTo(new Result(7, "still here\n", "yonder: rank 1 exited with status 7\n"));
+        assertThat(command.awaitExit())
+                .isEqualTo(new Result(7, "still here\n", "yonder: rank 1 exited with status 7\n"));
     }
 
     @Test
@@ -129,7 +137,8 @@ final class RunTest extends SandboxTest {
         write("Yes.java", "void main() { while (true) IO.println(\"y\"); }");
         String yonder = Checkout.root().resolve("yonder").toString();
 
-        assertThat(sandbox.startProgram(Map.of(), List.of("sh", "-c", "\"$0\" run -n 2 Yes.java | head -n 1", yonder)).awaitExit())
+        assertThat(sandbox.startProgram(Map.of(), List.of("sh", "-c", "\"$0\" run -n 2 Yes.java | head -n 1", yonder))
+                        .awaitExit())
                 .isEqualTo(new Result(0, "y\n", ""));
     }
 
@@ -146,7 +155,8 @@ final class RunTest extends SandboxTest {
         List<Command> ranks = sandbox.exec(2, List.of("--transport", "tcp", program));
 
         String pids = ranks.stream().map(rank -> rank.process().pid()).toList().toString();
-        assertThat(ranks).allSatisfy(rank -> assertThat(rank.awaitExit()).isEqualTo(new Result(0, pids + "\ntcp\n", "")));
+        assertThat(ranks)
+                .allSatisfy(rank -> assertThat(rank.awaitExit()).isEqualTo(new Result(0, pids + "\ntcp\n", "")));
         assertThat(sandbox.runtimeDirectory()).isEmptyDirectory();
     }
 }

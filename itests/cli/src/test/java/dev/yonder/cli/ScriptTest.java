@@ -22,7 +22,8 @@ final class ScriptTest extends SandboxTest {
     @ParameterizedTest
     @ValueSource(strings = {"yonder", "verify"})
     void shouldSayHowToGetAJdkWhenOnlyAnOldOneIsThere(String script) throws IOException {
-        Result result = sandbox.startProgram(oldJdkOnly(), List.of(Checkout.root().resolve(script).toString()))
+        Result result = sandbox.startProgram(
+                        oldJdkOnly(), List.of(Checkout.root().resolve(script).toString()))
                 .awaitExit();
 
         assertThat(result.exitCode()).isOne();
@@ -34,7 +35,11 @@ final class ScriptTest extends SandboxTest {
         Map<String, String> environment = oldJdkOnly();
         Files.createSymbolicLink(sandbox.directory().resolve("my jdks/new"), Path.of(System.getProperty("java.home")));
 
-        assertThat(sandbox.start(environment, List.of("--version")).awaitExit().succeeded().out()).startsWith("Yonder ");
+        assertThat(sandbox.start(environment, List.of("--version"))
+                        .awaitExit()
+                        .succeeded()
+                        .out())
+                .startsWith("Yonder ");
     }
 
     @Test
@@ -43,10 +48,12 @@ final class ScriptTest extends SandboxTest {
         sandbox.startProgram(Map.of(), List.of("tar", "-xzf", Distribution.ARCHIVE.toString(), "-C", folder.toString()))
                 .awaitExit()
                 .succeeded();
-        Path link = Files.createSymbolicLink(sandbox.directory().resolve("link"), Path.of("my tools/yonder/bin/yonder"));
+        Path link =
+                Files.createSymbolicLink(sandbox.directory().resolve("link"), Path.of("my tools/yonder/bin/yonder"));
         Map<Path, Long> before = dates(folder);
 
-        Result result = sandbox.startProgram(Map.of(), List.of(link.toString(), "run", "-n", "2", "my tools/yonder/examples/Tickets.java"))
+        Result result = sandbox.startProgram(
+                        Map.of(), List.of(link.toString(), "run", "-n", "2", "my tools/yonder/examples/Tickets.java"))
                 .awaitExit();
 
         assertThat(result.succeeded().out()).contains("ticket");
@@ -58,7 +65,8 @@ final class ScriptTest extends SandboxTest {
     @Test
     void shouldBuildOnlyWhenASourceIsNewerThanTheLastBuild() throws IOException {
         Path checkout = sandbox.directory().resolve("a checkout");
-        for (String file : List.of("yonder", "launcher/src/main/dist/lib/find-jdk.sh", "pom.xml", "features/pom.xml", "bundles/pom.xml")) {
+        for (String file : List.of(
+                "yonder", "launcher/src/main/dist/lib/find-jdk.sh", "pom.xml", "features/pom.xml", "bundles/pom.xml")) {
             executable(checkout.resolve(file), Files.readString(Checkout.root().resolve(file)));
         }
         executable(sandbox.directory().resolve("bin/mvn"), """
@@ -73,14 +81,17 @@ final class ScriptTest extends SandboxTest {
         Map<Path, Long> built = dates(checkout);
         assertThat(viaLink(link)).isEqualTo(new Result(0, "two words", ""));
         assertThat(dates(checkout)).isEqualTo(built);
-        Files.setLastModifiedTime(checkout.resolve("bundles/pom.xml"), FileTime.from(Instant.now().plusSeconds(5)));
+        Files.setLastModifiedTime(
+                checkout.resolve("bundles/pom.xml"), FileTime.from(Instant.now().plusSeconds(5)));
         assertThat(viaLink(link).err()).contains("building");
     }
 
     private Result viaLink(Path link) {
         Map<String, String> environment =
                 Map.of("PATH", sandbox.directory().resolve("bin") + ":" + System.getenv("PATH"), "YONDER_NO_BUILD", "");
-        return sandbox.startProgram(environment, List.of(link.toString(), "two words")).awaitExit().succeeded();
+        return sandbox.startProgram(environment, List.of(link.toString(), "two words"))
+                .awaitExit()
+                .succeeded();
     }
 
     private Map<String, String> oldJdkOnly() throws IOException {
@@ -101,7 +112,8 @@ final class ScriptTest extends SandboxTest {
 
     private static Map<Path, Long> dates(Path tree) throws IOException {
         try (Stream<Path> files = Files.walk(tree)) {
-            return files.collect(Collectors.toMap(file -> file, file -> file.toFile().lastModified()));
+            return files.collect(
+                    Collectors.toMap(file -> file, file -> file.toFile().lastModified()));
         }
     }
 }

@@ -43,7 +43,10 @@ final class UsageTest extends SandboxTest {
     @Test
     void shouldGiveEachCommandAnExampleAndAPlaceInTheManual() throws IOException {
         String manual = Files.readString(Checkout.root().resolve("docs/commands.md"));
-        List<String> commands = sandbox.yonder("--help").succeeded().out().lines()
+        List<String> commands = sandbox.yonder("--help")
+                .succeeded()
+                .out()
+                .lines()
                 .dropWhile(line -> !line.equals("Commands:"))
                 .takeWhile(line -> !line.isEmpty())
                 .filter(line -> line.matches(" {2}\\S.*"))
@@ -51,7 +54,8 @@ final class UsageTest extends SandboxTest {
                 .toList();
 
         assertThat(commands).contains("run", "ctl").allSatisfy(command -> {
-            assertThat(sandbox.yonder(command, "--help").succeeded().out()).containsPattern("(?s)Example.*yonder " + command);
+            assertThat(sandbox.yonder(command, "--help").succeeded().out())
+                    .containsPattern("(?s)Example.*yonder " + command);
             assertThat(manual).contains("`yonder " + command);
         });
     }
@@ -60,7 +64,8 @@ final class UsageTest extends SandboxTest {
     void shouldListTheBackendsThatRunHere() {
         Result result = sandbox.yonder("info", "--json").succeeded();
 
-        List<JsonObject> backends = Json.rows(JsonParser.parseString(result.out()).getAsJsonObject().get("backends"));
+        List<JsonObject> backends =
+                Json.rows(JsonParser.parseString(result.out()).getAsJsonObject().get("backends"));
         assertThat(backends)
                 .filteredOn(backend -> backend.get("available").getAsBoolean())
                 .extracting(backend -> backend.get("name").getAsString())

@@ -54,7 +54,8 @@ abstract class ContainerContract {
         container = start("job.name = mixed\njob.rank = 1\njob.size = 2\njob.root = %s\njob.keyFile = %s\n"
                 .formatted(ranks.getLast().get("YONDER_ROOT"), ranks.getLast().get("YONDER_KEY_FILE")));
         deploy(application("first"));
-        String program = Path.of("src/test/resources/TicketDesk.java").toAbsolutePath().toString();
+        String program =
+                Path.of("src/test/resources/TicketDesk.java").toAbsolutePath().toString();
         Command desk = sandbox.start(ranks.getFirst(), List.of("exec", "--job", "mixed", program));
         type(desk, "open first");
         awaitNext("first is at \\d+ on shm");
@@ -69,7 +70,8 @@ abstract class ContainerContract {
         type("bundle:start " + SHM);
         awaitNext("first is at \\d+ on shm", "second is at \\d+ on shm");
         sandbox.yonder("ctl", "mixed", "update", "transport-shm").succeeded();
-        assertThat(sandbox.yonder("ctl", "mixed", "routes").succeeded().out()).containsPattern("(?m)^ +1 +0 +shm +yes +up");
+        assertThat(sandbox.yonder("ctl", "mixed", "routes").succeeded().out())
+                .containsPattern("(?m)^ +1 +0 +shm +yes +up");
 
         type(desk, "close first");
         type("bundle:stop first");
@@ -100,10 +102,14 @@ abstract class ContainerContract {
     List<Path> bundlesInKar() throws IOException {
         Path repository = sandbox.directory().resolve("repository");
         if (!Files.exists(repository)) {
-            sandbox.startProgram(Map.of(), List.of(jdkTool("jar"), "xf", KAR.toString())).awaitExit().succeeded();
+            sandbox.startProgram(Map.of(), List.of(jdkTool("jar"), "xf", KAR.toString()))
+                    .awaitExit()
+                    .succeeded();
         }
         try (Stream<Path> files = Files.walk(repository)) {
-            return files.filter(file -> file.toString().endsWith(".jar")).sorted().toList();
+            return files.filter(file -> file.toString().endsWith(".jar"))
+                    .sorted()
+                    .toList();
         }
     }
 
@@ -112,14 +118,18 @@ abstract class ContainerContract {
     }
 
     private Path bundleInKar(String artifact) throws IOException {
-        return bundlesInKar().stream().filter(jar -> jar.getFileName().toString().startsWith(artifact)).findFirst().orElseThrow();
+        return bundlesInKar().stream()
+                .filter(jar -> jar.getFileName().toString().startsWith(artifact))
+                .findFirst()
+                .orElseThrow();
     }
 
     /** Waits for lines that the container prints after those of the last wait. */
     private void awaitNext(String... patterns) {
         for (String pattern : patterns) {
             container.awaitWhileRunning(
-                    "the container prints " + pattern, () -> Pattern.compile(pattern).matcher(container.out()).find(seen));
+                    "the container prints " + pattern,
+                    () -> Pattern.compile(pattern).matcher(container.out()).find(seen));
         }
         seen = container.out().length();
     }
@@ -135,7 +145,8 @@ abstract class ContainerContract {
         Path jar = sandbox.directory().resolve(name + ".jar");
         try (JarOutputStream out = new JarOutputStream(Files.newOutputStream(jar), manifest);
                 Stream<Path> files = Files.walk(classes)) {
-            for (Path file : files.filter(file -> Files.isRegularFile(file) && !file.endsWith("MANIFEST.MF")).toList()) {
+            for (Path file : files.filter(file -> Files.isRegularFile(file) && !file.endsWith("MANIFEST.MF"))
+                    .toList()) {
                 out.putNextEntry(new JarEntry(classes.relativize(file).toString()));
                 Files.copy(file, out);
             }

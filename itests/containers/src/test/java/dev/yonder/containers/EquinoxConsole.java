@@ -19,11 +19,16 @@ final class EquinoxConsole {
     static void main(String[] jars) throws BundleException, IOException, InterruptedException {
         Framework framework = new EquinoxFactory()
                 .newFramework(Map.of(
-                        Constants.FRAMEWORK_STORAGE, "equinox",
-                        Constants.FRAMEWORK_BOOTDELEGATION, "jdk.internal.misc",
-                        Constants.FRAMEWORK_SYSTEMPACKAGES_EXTRA, "org.slf4j;version=2.0.17",
-                        "felix.fileinstall.tmpdir", "fileinstall",
-                        "felix.fileinstall.noInitialDelay", "true"));
+                        Constants.FRAMEWORK_STORAGE,
+                        "equinox",
+                        Constants.FRAMEWORK_BOOTDELEGATION,
+                        "jdk.internal.misc",
+                        Constants.FRAMEWORK_SYSTEMPACKAGES_EXTRA,
+                        "org.slf4j;version=2.0.17",
+                        "felix.fileinstall.tmpdir",
+                        "fileinstall",
+                        "felix.fileinstall.noInitialDelay",
+                        "true"));
         framework.start();
         BundleContext context = framework.getBundleContext();
         for (String jar : jars) {
@@ -45,12 +50,16 @@ final class EquinoxConsole {
             case "bundle:install" -> context.installBundle(words[1]).start();
             case "bundle:start" -> named(context, words[1]).start();
             case "bundle:stop" -> named(context, words[1]).stop();
-            case "bundle:update" -> named(context, words[1]).update(URI.create(words[2]).toURL().openStream());
+            case "bundle:update" ->
+                named(context, words[1]).update(URI.create(words[2]).toURL().openStream());
             default -> throw new IllegalArgumentException(words[0]);
         }
     }
 
     private static Bundle named(BundleContext context, String name) {
-        return Arrays.stream(context.getBundles()).filter(bundle -> name.equals(bundle.getSymbolicName())).findFirst().orElseThrow();
+        return Arrays.stream(context.getBundles())
+                .filter(bundle -> name.equals(bundle.getSymbolicName()))
+                .findFirst()
+                .orElseThrow();
     }
 }

@@ -15,7 +15,8 @@ import java.util.Map;
 final class EquinoxTest extends ContainerContract {
     @Override
     Command start(String configuration) throws IOException {
-        Files.writeString(Files.createDirectory(sandbox.directory().resolve("load")).resolve("dev.yonder.cfg"), configuration);
+        Files.writeString(
+                Files.createDirectory(sandbox.directory().resolve("load")).resolve("dev.yonder.cfg"), configuration);
         List<String> line = new ArrayList<>(List.of(
                 jdkTool("java"),
                 "@" + DISTRIBUTION.resolve("lib/jvm.options"),

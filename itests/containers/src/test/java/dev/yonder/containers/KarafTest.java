@@ -28,14 +28,21 @@ final class KarafTest extends ContainerContract {
         Files.copy(KAR, home.resolve("deploy/yonder.kar"));
         String flags = Files.readString(DISTRIBUTION.resolve("lib/jvm.options")).strip();
         return sandbox.startProgram(
-                Map.of("EXTRA_JAVA_OPTS", flags + " -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Duser.home=" + home, "KARAF_EXEC", "exec"),
+                Map.of(
+                        "EXTRA_JAVA_OPTS",
+                        flags + " -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Duser.home=" + home,
+                        "KARAF_EXEC",
+                        "exec"),
                 List.of(home.resolve("bin/karaf").toString()));
     }
 
     private void prepareForYonder() throws IOException {
         edit("bin/inc", "-Djava.security.manager=allow \"", "\"");
         append("etc/config.properties", "org.apache.felix.eventadmin.AddSubject=false");
-        edit("etc/config.properties", "\norg.osgi.framework.bootdelegation = ", "\norg.osgi.framework.bootdelegation = jdk.internal.misc, ");
+        edit(
+                "etc/config.properties",
+                "\norg.osgi.framework.bootdelegation = ",
+                "\norg.osgi.framework.bootdelegation = jdk.internal.misc, ");
     }
 
     private void cutOffNetwork() throws IOException {
