@@ -261,7 +261,7 @@ public final class WordCount {
                     addShare(channel, size, world.rank(), world.size());
                 }
             } else if (world.rank() == 0) {
-                try (InputStream in = Files.newInputStream(file);
+                try (InputStream in = file.equals(Path.of("/dev/stdin")) ? System.in : Files.newInputStream(file);
                         FileChannel copy = FileChannel.open(
                                 Files.createTempFile("words", null),
                                 StandardOpenOption.READ,

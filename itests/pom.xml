@@ -15,6 +15,8 @@
     <module>containers</module>
     <module>windows</module>
     <module>faults</module>
+    <module>examples</module>
+    <module>bench</module>
   </modules>
 
   <dependencyManagement>

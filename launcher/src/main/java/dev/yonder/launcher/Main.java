@@ -1,6 +1,7 @@
 package dev.yonder.launcher;
 
 import dev.yonder.YonderException;
+import dev.yonder.launcher.bench.BenchCommand;
 import dev.yonder.launcher.cli.CtlCommand;
 import dev.yonder.launcher.cli.ExecCommand;
 import dev.yonder.launcher.cli.InfoCommand;
@@ -8,6 +9,7 @@ import dev.yonder.launcher.cli.JobsCommand;
 import dev.yonder.launcher.cli.RunCommand;
 import dev.yonder.launcher.cli.ShellCommand;
 import dev.yonder.launcher.cli.TopCommand;
+import dev.yonder.launcher.demo.DemoCommand;
 import dev.yonder.launcher.embed.Installation;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
@@ -32,6 +34,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
         synopsisSubcommandLabel = "COMMAND",
         footer = "%nExample:%n  yonder run -n 4 Tickets.java",
         subcommands = {
+            DemoCommand.class,
             RunCommand.class,
             ExecCommand.class,
             JobsCommand.class,
@@ -39,6 +42,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             TopCommand.class,
             ShellCommand.class,
             InfoCommand.class,
+            BenchCommand.class,
         })
 public final class Main {
     @Option(
