@@ -39,7 +39,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.LongStream;
 
 class RequestTest {
-    private static final YonderException FAILURE = new YonderException(ErrorCode.NOT_FOUND, "first", 2);
+    private final YonderException failure = new YonderException(ErrorCode.NOT_FOUND, "first", 2);
 
     @Scenario(ranks = 1, on = SHM)
     void shouldEndAProgramsRequestOnce(Rank rank) {
@@ -47,13 +47,13 @@ class RequestTest {
         assertFalse(completed.isDone());
         Task waiter = Task.start(() -> assertEquals("value", completed.await())).awaitParked();
         assertTrue(completed.complete("value"));
-        assertFalse(completed.complete("other") || completed.fail(FAILURE));
+        assertFalse(completed.complete("other") || completed.fail(failure));
         waiter.join();
         assertEquals("value", completed.await(Duration.ZERO));
         assertEquals("value", completed.toCompletableFuture().join());
 
         CompletableRequest<String> failed = rank.yonder().newRequest();
-        assertTrue(failed.fail(FAILURE));
+        assertTrue(failed.fail(failure));
         assertFalse(failed.complete("late"));
         assertTrue(failed.isDone());
         assertEquals(
@@ -93,7 +93,7 @@ class RequestTest {
             CompletableRequest<String> first = rank.yonder().newRequest();
             CompletableRequest<String> second = rank.yonder().newRequest();
             second.fail(new YonderException(TIMEOUT, "second"));
-            first.fail(FAILURE);
+            first.fail(failure);
             Request<Void> get = window.getAsync(fetched, rank.next(), 0);
             assertFails(ErrorCode.NOT_FOUND, () -> Request.awaitAll(List.of(first, second, get)));
             assertZero(fetched, "the get");
@@ -111,7 +111,7 @@ class RequestTest {
             assertFails(INVALID_ARGUMENT, () -> Request.awaitAny(List.of()));
             Task waiter = Task.start(() -> assertEquals(1, Request.awaitAny(List.of(never, own))))
                     .awaitParked();
-            own.fail(FAILURE);
+            own.fail(failure);
             waiter.join();
         }
     }

@@ -60,7 +60,7 @@ class TransferTest {
         MemorySegment destinations = buffers.allocate(LARGEST + 2 * GUARD);
         for (int i = 0; i < SIZES.length; i++) {
             long size = SIZES[i];
-            long start = GUARD - i % 5;
+            long start = GUARD - i % 5L;
             String what = size + " bytes with " + kind;
             MemorySegment source = sources.asSlice(i * 7L + rank.id(), size);
             MemorySegment exposedPart =
