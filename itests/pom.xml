@@ -17,6 +17,7 @@
     <module>faults</module>
     <module>examples</module>
     <module>bench</module>
+    <module>transports</module>
   </modules>
 
   <dependencyManagement>

@@ -31,6 +31,7 @@ final class Collective {
     private final Contexts contexts;
     private final String call;
     private final Context.Purpose purpose;
+    private final long sequence;
     private final int rank;
     private final int size;
     private final List<Target> written = new ArrayList<>();
@@ -43,6 +44,7 @@ final class Collective {
         this.contexts = context.contexts;
         this.call = call;
         this.purpose = purpose;
+        this.sequence = context.sequence;
         this.rank = context.rank();
         this.size = context.size();
     }
@@ -75,7 +77,7 @@ final class Collective {
             }
             throw e;
         } finally {
-            context.sequence = context.sequence + 1;
+            context.sequence = sequence + 1;
         }
     }
 
@@ -207,15 +209,12 @@ final class Collective {
     private void send(int member, MemorySegment payload) {
         Target target = contexts.routes.target(context.worldRank(member));
         target.send(
-                Port.COLLECTIVE,
-                context.id,
-                new Mailbox.Letter(call, conflict, payload).encode(context.sequence, phase),
-                null);
+                Port.COLLECTIVE, context.id, new Mailbox.Letter(call, conflict, payload).encode(sequence, phase), null);
         written.add(target);
     }
 
     private Mailbox.Letter receive(int member) {
-        Mailbox.Key key = new Mailbox.Key(context.id, context.sequence, phase, context.worldRank(member));
+        Mailbox.Key key = new Mailbox.Key(context.id, sequence, phase, context.worldRank(member));
         Fault fault = context.await(member, () -> contexts.mailbox.has(key), call, purpose, false, true);
         if (fault != null) {
             throw fault.exception();

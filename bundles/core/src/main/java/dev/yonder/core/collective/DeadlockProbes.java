@@ -88,7 +88,7 @@ final class DeadlockProbes implements Port {
         Thread user = context == null ? null : context.user.get();
         // A context that no live thread uses would have been used by the one that is closing.
         Wait wait = waits.stream()
-                .filter(candidate -> user != null && user.isAlive() ? candidate.thread == user : candidate.closing)
+                .filter(candidate -> (user != null && user.isAlive()) ? candidate.thread == user : candidate.closing)
                 .findAny()
                 .orElse(null);
         if (wait == null || wait.over.getAsBoolean()) {

@@ -51,10 +51,9 @@ final class Mailbox implements Port {
     }
 
     private static String text(ByteBuffer fields) {
-        int length = fields.getInt();
-        String text = new String(fields.array(), fields.position(), length, UTF_8);
-        fields.position(fields.position() + length);
-        return text;
+        byte[] text = new byte[fields.getInt()];
+        fields.get(text);
+        return new String(text, UTF_8);
     }
 
     boolean has(Key key) {

@@ -60,7 +60,10 @@ final class Survivors {
         for (int member = 0; member < context.size(); member++) {
             if (member == context.rank()) {
                 tellAll(member);
-            } else if (hear(member, member) instanceof ByteBuffer view) {
+                continue;
+            }
+            ByteBuffer view = hear(member, member);
+            if (view != null) {
                 newId = view.getLong();
                 gone = BitSet.valueOf(view);
             }

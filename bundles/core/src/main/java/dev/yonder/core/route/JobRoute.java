@@ -44,7 +44,17 @@ public final class JobRoute<J> extends Route implements Duty {
     private volatile @Nullable Opened<J> current;
     private long unservedNs;
 
-    private record Opened<J>(JobBackend<J> backend, int priority, JobBackend.Runner<J> runner) {}
+    private static final class Opened<J> {
+        final JobBackend<J> backend;
+        final int priority;
+        final JobBackend.Runner<J> runner;
+
+        Opened(JobBackend<J> backend, BackendContext context) throws IOException {
+            this.backend = backend;
+            priority = backend.priority();
+            runner = backend.open(context);
+        }
+    }
 
     private final class Ticket implements JobBackend.Completion {
         Operation operation = new Operation();
@@ -95,7 +105,7 @@ public final class JobRoute<J> extends Route implements Duty {
 
     /** Off the role: opens a backend, which takes over if it is the best. */
     public void add(JobBackend<J> backend, BackendContext context) throws IOException {
-        Opened<J> next = new Opened<>(backend, backend.priority(), backend.open(context));
+        Opened<J> next = new Opened<>(backend, context);
         engine.run(() -> {
             try {
                 if (next.runner.descriptor() >= 0) {

@@ -82,7 +82,7 @@ final class BackendRegistry implements Parts.Backends {
     /** Opens the job backends that came before there was a ring. */
     synchronized void start(OperationRing joinedRing) {
         ring = joinedRing;
-        for (Entry entry : entries) {
+        for (Entry entry : List.copyOf(entries)) {
             if (entry.backend instanceof JobBackend) {
                 entries.remove(entry);
                 add(entry.backend, entry.state.bundleId());
@@ -92,7 +92,7 @@ final class BackendRegistry implements Parts.Backends {
 
     /** Returns once the backend has drained and is closed. */
     void remove(Backend backend) {
-        for (Entry entry : entries) {
+        for (Entry entry : List.copyOf(entries)) {
             if (entry.backend == backend && entries.remove(entry)) {
                 try {
                     entry.close.run();

@@ -133,19 +133,19 @@ final class Site {
     }
 
     void reply(int member, long tag, long... fields) {
-        parts.messenger()
-                .reply(context.worldRank(member), tag, fill(ByteBuffer.allocate(fields.length * Long.BYTES), fields));
+        parts.messenger().reply(context.worldRank(member), tag, pack(0, fields));
     }
 
     @SuppressWarnings("EnumOrdinal")
     private static byte[] encode(Topic topic, long[] fields) {
-        return fill(ByteBuffer.allocate(1 + fields.length * Long.BYTES).put((byte) topic.ordinal()), fields);
+        byte[] body = pack(1, fields);
+        body[0] = (byte) topic.ordinal();
+        return body;
     }
 
-    private static byte[] fill(ByteBuffer body, long[] fields) {
-        for (long field : fields) {
-            body.putLong(field);
-        }
-        return body.array();
+    private static byte[] pack(int from, long[] fields) {
+        byte[] body = new byte[from + fields.length * Long.BYTES];
+        ByteBuffer.wrap(body).position(from).asLongBuffer().put(fields);
+        return body;
     }
 }

@@ -7,8 +7,7 @@ import dev.yonder.spi.transport.Link;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
-import java.util.Arrays;
-import java.util.Objects;
+import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /** A listener and its links. With few links each is simply read; with more, epoll says which are worth it. */
@@ -19,9 +18,10 @@ final class TcpEndpoint implements Endpoint {
     private final Epoll ready = new Epoll();
     private final int listener;
     private final byte[] address;
-    private @Nullable TcpLink[] bySocket = new TcpLink[64];
+    /** The sockets, the listener among them, that may have something to take. */
+    private final BitSet readable = new BitSet();
+
     private int linkCount;
-    private boolean acceptable;
 
     TcpEndpoint(InetAddress host) throws IOException {
         int socket = -1;
@@ -52,9 +52,9 @@ final class TcpEndpoint implements Endpoint {
 
     @Override
     public @Nullable Link accept() throws IOException {
-        int socket = acceptable ? sockets.accept(listener) : -1;
-        acceptable = socket >= 0;
-        return acceptable ? adopt(socket) : null;
+        int socket = readable.get(listener) ? sockets.accept(listener) : -1;
+        readable.set(listener, socket >= 0);
+        return socket >= 0 ? adopt(socket) : null;
     }
 
     private Link adopt(int socket) throws IOException {
@@ -65,25 +65,15 @@ final class TcpEndpoint implements Endpoint {
             throw e;
         }
         sockets.setNoDelay(socket);
-        if (socket >= bySocket.length) {
-            bySocket = Arrays.copyOf(bySocket, 2 * socket);
-        }
-        TcpLink link = new TcpLink(socket);
-        bySocket[socket] = link;
         linkCount++;
-        return link;
+        return new TcpLink(socket);
     }
 
     @Override
     public void poll(boolean thorough) {
         if (thorough || linkCount > READ_BLINDLY_UP_TO) {
             for (int i = ready.await(0) - 1; i >= 0; i--) {
-                int socket = ready.ready(i);
-                if (socket == listener) {
-                    acceptable = true;
-                } else {
-                    Objects.requireNonNull(bySocket[socket]).readable = true;
-                }
+                readable.set(ready.ready(i));
             }
         }
     }
@@ -107,7 +97,7 @@ final class TcpEndpoint implements Endpoint {
 
     private final class TcpLink implements Link {
         private final int socket;
-        private boolean readable = true;
+
         private boolean full;
 
         TcpLink(int socket) {
@@ -126,11 +116,11 @@ final class TcpEndpoint implements Endpoint {
 
         @Override
         public long read(MemorySegment destination, long offset, long length) throws IOException {
-            if (!readable && linkCount > READ_BLINDLY_UP_TO) {
+            if (!readable.get(socket) && linkCount > READ_BLINDLY_UP_TO) {
                 return 0;
             }
             long count = sockets.receive(socket, destination, offset, length);
-            readable = count == length;
+            readable.set(socket, count == length);
             return count;
         }
 
@@ -138,7 +128,6 @@ final class TcpEndpoint implements Endpoint {
         public void close() {
             ready.remove(socket);
             sockets.close(socket);
-            bySocket[socket] = null;
             linkCount--;
         }
     }

@@ -1,0 +1,70 @@
+package dev.yonder.core.route;
+
+import dev.yonder.control.JobKey;
+import dev.yonder.control.ProcessId;
+import dev.yonder.control.Settings;
+import dev.yonder.core.link.Card;
+import dev.yonder.core.link.Links;
+import dev.yonder.core.link.Transports;
+import dev.yonder.core.member.Identity;
+import dev.yonder.core.member.Roster;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.spi.BackendContext;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Rank 0 of two, wired as the core wires it, with no transport. Its links and routes take no turns unless a test gives them. */
+public final class LoneRank implements AutoCloseable {
+    public final Settings settings = new Settings(Map.of(Settings.CORE_GRACE, "300ms"));
+    public final JobKey key = JobKey.random();
+    public final Engine engine = new Engine(10_000_000);
+    public final BackendContext context = new BackendContext() {
+        @Override
+        public int rank() {
+            return 0;
+        }
+
+        @Override
+        public InetAddress bindAddress() {
+            return InetAddress.getLoopbackAddress();
+        }
+
+        @Override
+        public Optional<String> setting(String name) {
+            return settings.get(name);
+        }
+
+        @Override
+        public void wake() {
+            engine.wake();
+        }
+    };
+    public final Transports transports = new Transports(engine, context, 0);
+    public final Routes routes;
+    /** Stands in for rank 1's control port, and answers nothing. */
+    private final ServerSocket control = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
+
+    public LoneRank() throws IOException {
+        Identity identity = new Identity(
+                ProcessId.current(), new InetSocketAddress(control.getInetAddress(), control.getLocalPort()));
+        Roster roster = new Roster(0, List.of(identity, identity));
+        routes = new Routes(
+                engine,
+                roster,
+                true,
+                opener ->
+                        new Links(engine, transports, roster, key, settings, List.of(Card.EMPTY, Card.EMPTY), opener));
+        engine.add(routes.ring());
+    }
+
+    @Override
+    public void close() throws IOException {
+        engine.close();
+        control.close();
+    }
+}
