@@ -10,7 +10,7 @@ import org.osgi.annotation.versioning.ProviderType;
  * <p>Every member calls the same collectives, with matching arguments, in the same order; threads that run collectives
  * side by side each need a {@link #duplicate()}. No member returns from a collective before all have entered it. A
  * collective takes O(log N) rounds for each 4 MiB, waits as long as its members live, and ignores interrupts. It throws
- * {@code COLLECTIVE_MISMATCH} on every member if they called different ones, and {@code PEER_FAILED} if one has failed.
+ * {@code COLLECTIVE_MISMATCH} on every member if they called different ones on it, or one is closing instead, and {@code PEER_FAILED} if one has failed.
  * Buffers may be heap, confined or shared. A communicator needs no closing.
  */
 @ProviderType

@@ -165,7 +165,7 @@ public interface Window extends AutoCloseable {
      */
     Epoch lock(LockType type, int target);
 
-    /** Locks as {@link #lock} does, and gives up after the timeout. It always asks once. */
+    /** Locks as {@link #lock} does, and gives up after the timeout. It always asks once, and gives the target two seconds to answer. */
     Optional<Epoch> tryLock(LockType type, int target, Duration timeout);
 
     /** Takes a shared lock on every live rank, in rank order. Not collective. */

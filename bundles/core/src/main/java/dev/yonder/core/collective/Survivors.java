@@ -40,9 +40,21 @@ final class Survivors {
         context.turn.lock();
         try {
             context.noteUser();
+            checkAllAreShrinking(context);
             return new Survivors(context).agree();
         } finally {
             context.turn.unlock();
+        }
+    }
+
+    /** While the context is sound, a shrink is matched against the others' calls like any collective. */
+    private static void checkAllAreShrinking(Context context) {
+        try {
+            context.barrier("shrink");
+        } catch (YonderException e) {
+            if (context.isSound()) {
+                throw e;
+            }
         }
     }
 

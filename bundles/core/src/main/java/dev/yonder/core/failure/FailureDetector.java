@@ -108,7 +108,7 @@ public final class FailureDetector implements Duty, AutoCloseable {
     private void greet(int peer) {
         watch(peer);
         failed.forEach((other, cause) -> {
-            if (cause != Cause.DISOWNED) {
+            if (cause.isPassedOn()) {
                 messenger.note(peer, Port.FAILED, other, cause.name().getBytes(UTF_8));
             }
         });
@@ -214,17 +214,17 @@ public final class FailureDetector implements Duty, AutoCloseable {
         Fault fault = Roster.fault(peer, cause);
         roster.markFailed(fault);
         routes.fail(fault);
-        if (cause != Cause.DISOWNED) {
+        if (cause.isPassedOn()) {
             messenger.noteNeighbours(Port.FAILED, peer, cause.name().getBytes(UTF_8));
         }
         failed.put(peer, cause);
         watchNextRank();
         // Once this rank is leaving, peers end because the job does.
         if (!roster.isLeaving(roster.rank()) || cause == Cause.SILENT) {
-            LOG.warn("rank {} sees that {}", roster.rank(), fault.text());
+            Events.log(() -> LOG.warn("rank {} sees that {}", roster.rank(), fault.text()));
             Events.fault(peer, "peer", fault.text());
-            listeners.forEach(listener -> tell(listener, peer));
         }
+        listeners.forEach(listener -> tell(listener, peer));
     }
 
     @Override

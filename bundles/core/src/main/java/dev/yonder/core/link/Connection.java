@@ -10,6 +10,7 @@ import dev.yonder.core.wire.FrameHandler;
 import dev.yonder.core.wire.FrameKind;
 import dev.yonder.core.wire.PeerStream;
 import java.io.IOException;
+import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -44,6 +45,9 @@ public final class Connection {
 
         /** No transport has reached the peer for the grace period. */
         void onNoBackend(Fault fault);
+
+        /** Gives the stream up for good. Each of the two ranks then counts the other as failed. */
+        void sever(Fault why);
     }
 
     private final Links links;
@@ -73,6 +77,7 @@ public final class Connection {
     private boolean quietReceived;
     private long unlinkedNs;
     private boolean heardWhileUnlinked;
+    private long badFrameAt = -1;
     private boolean closed;
     private volatile boolean settled;
 
@@ -114,9 +119,22 @@ public final class Connection {
                 quiesce();
             }
             return moved;
+        } catch (ProtocolException e) {
+            onBadFrame(String.valueOf(e.getMessage()));
+            return true;
         } catch (IOException e) {
             onBroken(String.valueOf(e.getMessage()));
             return true;
+        }
+    }
+
+    /** A frame that a link damaged comes whole on the next. One that comes as bad again was sent that way. */
+    private void onBadFrame(String why) {
+        if (badFrameAt == stream.inbox.consumed()) {
+            owner.sever(new Fault(ErrorCode.PROTOCOL_ERROR, "rank " + peer + " sent " + why, peer));
+        } else {
+            badFrameAt = stream.inbox.consumed();
+            onBroken(why);
         }
     }
 
@@ -356,11 +374,10 @@ public final class Connection {
         if (!why.isEmpty() && !links.roster.isLeaving(links.roster.rank()) && links.fallbacksLogged.add(bestName)) {
             String text =
                     "rank %d falls back to %s for rank %d: %s".formatted(links.roster.rank(), now.name, peer, why);
-            if (links.roster.isNeighbour(peer) || !lastName.isEmpty()) {
-                LOG.warn(text);
-            } else {
-                LOG.info(text);
-            }
+            Events.log(
+                    links.roster.isNeighbour(peer) || !lastName.isEmpty()
+                            ? () -> LOG.warn(text)
+                            : () -> LOG.info(text));
         }
         if (now.priority > lastPriority) {
             choices.forgive(lastName);

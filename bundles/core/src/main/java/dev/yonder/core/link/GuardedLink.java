@@ -17,7 +17,7 @@ final class GuardedLink implements Link {
     public long write(MemorySegment source, long offset, long length, boolean more) throws IOException {
         try {
             return link.write(source, offset, length, more);
-        } catch (RuntimeException | LinkageError e) {
+        } catch (RuntimeException | Error e) {
             throw new IOException(e.toString());
         }
     }
@@ -26,7 +26,7 @@ final class GuardedLink implements Link {
     public long read(MemorySegment destination, long offset, long length) throws IOException {
         try {
             return link.read(destination, offset, length);
-        } catch (RuntimeException | LinkageError e) {
+        } catch (RuntimeException | Error e) {
             throw new IOException(e.toString());
         }
     }
@@ -35,7 +35,7 @@ final class GuardedLink implements Link {
     public void close() {
         try {
             link.close();
-        } catch (RuntimeException | LinkageError e) {
+        } catch (RuntimeException | Error e) {
             LoggerFactory.getLogger(GuardedLink.class).debug("closing a link failed: {}", e.toString());
         }
     }

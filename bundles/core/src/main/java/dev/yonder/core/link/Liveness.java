@@ -4,6 +4,7 @@ import dev.yonder.control.ControlChannel;
 import dev.yonder.core.member.Cause;
 import java.io.IOException;
 import java.net.ConnectException;
+import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
@@ -14,6 +15,8 @@ import java.util.function.Consumer;
  */
 final class Liveness {
     private static final long FIRST_INTERVAL_NS = 10_000_000;
+
+    private static final long REFUSAL_NS = 2_000_000_000;
 
     private final Links links;
     private final int peer;
@@ -58,7 +61,6 @@ final class Liveness {
     /** Asks on a thread of its own, unless it has lately. */
     void ask() {
         if (!asking && System.nanoTime() - nextAskNs >= 0) {
-            asking = true;
             Card card = links.transports.card();
             Thread.ofPlatform().daemon().name("yonder-ask-" + peer).start(() -> {
                 Runnable outcome = exchange(card);
@@ -69,11 +71,22 @@ final class Liveness {
                     outcome.run();
                 });
             });
+            asking = true;
+        }
+    }
+
+    /** While this process is out of descriptors, the silence is its own. */
+    private static boolean canOpenSockets() {
+        try (var _ = java.nio.channels.SocketChannel.open()) {
+            return true;
+        } catch (IOException _) {
+            return false;
         }
     }
 
     /** Off the role. Returns what to do under it. */
     private Runnable exchange(Card card) {
+        long startNs = System.nanoTime();
         try (ControlChannel channel = ControlChannel.connect(
                 links.roster.identity(peer).control(), links.key, Duration.ofNanos(links.timeoutNs / 2))) {
             List<String> answer = channel.ask(List.of("card", Integer.toString(links.roster.rank()), card.encode()));
@@ -86,9 +99,13 @@ final class Liveness {
                 onAnswer.accept(theirs);
             };
         } catch (IOException e) {
-            boolean nobodyListens = e instanceof ConnectException
-                    && String.valueOf(e.getMessage()).contains("refused");
-            return nobodyListens ? () -> links.roster.suspect(peer, Cause.LEFT) : () -> {};
+            // A refusal comes at once, and a stranger at the port has another key or protocol.
+            boolean refused = e instanceof ConnectException
+                    && System.nanoTime() - startNs < Math.min(links.timeoutNs / 4, REFUSAL_NS);
+            if (refused || e instanceof ProtocolException) {
+                return () -> links.roster.suspect(peer, Cause.LEFT);
+            }
+            return canOpenSockets() ? () -> {} : this::heard;
         }
     }
 }

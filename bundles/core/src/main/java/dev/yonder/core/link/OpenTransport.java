@@ -46,7 +46,7 @@ public final class OpenTransport {
     void poll(boolean thorough) {
         try {
             open().poll(thorough);
-        } catch (IOException | RuntimeException | LinkageError e) {
+        } catch (IOException | RuntimeException | Error e) {
             report(e);
         }
     }
@@ -54,7 +54,7 @@ public final class OpenTransport {
     boolean arm() {
         try {
             return open().arm();
-        } catch (IOException | RuntimeException | LinkageError e) {
+        } catch (IOException | RuntimeException | Error e) {
             report(e);
             return false;
         }
@@ -63,7 +63,7 @@ public final class OpenTransport {
     void disarm() {
         try {
             open().disarm();
-        } catch (IOException | RuntimeException | LinkageError e) {
+        } catch (IOException | RuntimeException | Error e) {
             report(e);
         }
     }
@@ -73,7 +73,7 @@ public final class OpenTransport {
         try {
             Link link = open().accept();
             return link == null ? null : new GuardedLink(link);
-        } catch (IOException | RuntimeException | LinkageError e) {
+        } catch (IOException | RuntimeException | Error e) {
             report(e);
             return null;
         }
@@ -82,7 +82,7 @@ public final class OpenTransport {
     GuardedLink connect(Card.Offer remote) throws IOException {
         try {
             return new GuardedLink(open().connect(Base64.getDecoder().decode(remote.address())));
-        } catch (RuntimeException | LinkageError e) {
+        } catch (RuntimeException | Error e) {
             throw new IOException(e.toString());
         }
     }
@@ -90,7 +90,7 @@ public final class OpenTransport {
     void close() {
         try {
             open().close();
-        } catch (IOException | RuntimeException | LinkageError e) {
+        } catch (IOException | RuntimeException | Error e) {
             report(e);
         }
         endpoint = null;

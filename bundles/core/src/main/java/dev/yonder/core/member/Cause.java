@@ -5,12 +5,17 @@ public enum Cause {
     EXITED("its process ended"),
     LEFT("it is no longer in the job"),
     SILENT("it was silent for longer than core.timeout"),
-    /** Known to this rank alone, and never passed on. */
-    DISOWNED("it has cut this rank off");
+    DISOWNED("it has cut this rank off"),
+    SEVERED("the stream to it cannot be resumed");
 
     final String text;
 
     Cause(String text) {
         this.text = text;
+    }
+
+    /** Says whether other ranks are told. The rest concern one pair of ranks alone. */
+    public boolean isPassedOn() {
+        return this != DISOWNED && this != SEVERED;
     }
 }

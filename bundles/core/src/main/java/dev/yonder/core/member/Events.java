@@ -6,6 +6,11 @@ import jdk.jfr.FlightRecorder;
 public final class Events {
     private Events() {}
 
+    /** Logs on another thread, since a full pipe must not stop progress. */
+    public static void log(Runnable statement) {
+        Thread.ofPlatform().daemon().name("yonder-log").start(statement);
+    }
+
     public static void swap(int peer, String from, String to, String why) {
         if (FlightRecorder.isInitialized()) {
             new SwapEvent(peer, from, to, why).commit();

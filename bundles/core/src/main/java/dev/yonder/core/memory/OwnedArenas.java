@@ -26,7 +26,7 @@ public final class OwnedArenas {
         return arena;
     }
 
-    /** Under the role: returns the segment's arena if it is Yonder's. It stays open at least until the role is released. */
+    /** Returns the segment's arena if it is Yonder's. Under the role, it stays open until the role is released. */
     public @Nullable OwnedArena find(MemorySegment memory) {
         return open.get(memory.scope());
     }

@@ -91,7 +91,8 @@ final class Background {
 
     private void sleep(Engine engine) {
         armed.set(true);
-        if (engine.armDuties() && !stopped) {
+        Engine.Outlook outlook = engine.armDuties();
+        if (outlook == Engine.Outlook.SLEEP && !stopped) {
             int ready = sleepSet.await((int) Math.ceilDiv(ticker.check(), 1_000_000));
             for (int i = 0; i < ready; i++) {
                 if (sleepSet.ready(i) == doorbell.descriptor()) {
@@ -101,7 +102,7 @@ final class Background {
             armed.set(false);
         } else {
             armed.set(false);
-            if (engine.tryTurn(false) == 0) {
+            if (outlook == Engine.Outlook.NAP && engine.tryTurn(false) == 0) {
                 LockSupport.parkNanos(RETRY_NS);
             }
         }

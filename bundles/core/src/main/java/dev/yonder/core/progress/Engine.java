@@ -197,18 +197,29 @@ public final class Engine implements AutoCloseable {
                 command.run();
             }
             for (int i = 0; i < duties.size(); i++) {
-                work += duties.get(i).work(thorough);
+                work += perform(duties.get(i), thorough, elapsedNs);
             }
             if (elapsedNs > 0) {
-                for (int i = 0; i < duties.size(); i++) {
-                    duties.get(i).tick(elapsedNs);
-                }
                 signal();
             }
-        } catch (RuntimeException | LinkageError | OutOfMemoryError e) {
+        } catch (RuntimeException | Error e) {
             report(e);
         }
         return work;
+    }
+
+    /** A duty that throws costs the others nothing. */
+    private int perform(Duty duty, boolean thorough, long elapsedNs) {
+        try {
+            int work = duty.work(thorough);
+            if (elapsedNs > 0) {
+                duty.tick(elapsedNs);
+            }
+            return work;
+        } catch (RuntimeException | Error e) {
+            report(e);
+            return 0;
+        }
     }
 
     private void report(Throwable failure) {
@@ -217,19 +228,29 @@ public final class Engine implements AutoCloseable {
         }
     }
 
-    /** For the background thread, which has announced that it is armed: true if it may sleep on the doorbells. */
-    boolean armDuties() {
+    /** What the background thread does next. */
+    enum Outlook {
+        WORK,
+        NAP,
+        SLEEP
+    }
+
+    /** For the background thread, which has announced that it is armed. Its last turn is here, where it cannot be missed. */
+    Outlook armDuties() {
         takeRole();
         try {
+            if (turn(false) > 0) {
+                return Outlook.WORK;
+            }
             dutiesArmed = true;
             boolean quiet = commands.isEmpty();
             for (Duty duty : duties) {
                 quiet &= duty.arm();
             }
-            return quiet;
-        } catch (RuntimeException e) {
+            return quiet ? Outlook.SLEEP : Outlook.NAP;
+        } catch (RuntimeException | Error e) {
             report(e);
-            return false;
+            return Outlook.NAP;
         } finally {
             // Also covers a waiter that parked while another thread was completing its operation.
             releaseRole(true);

@@ -5,9 +5,11 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +22,8 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
     private final Engine engine;
     /** Gives the value or throws the failure. */
     private final CompletableFuture<Supplier<T>> outcome = new CompletableFuture<>();
+
+    private @Nullable Set<CompletableFuture<T>> futures;
 
     public Promise(Engine engine) {
         this.engine = engine;
@@ -67,6 +71,20 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
         return first;
     }
 
+    /** Tells the listener the value or the failure, once, on the ending thread: that may hold the role, so it must not block. */
+    public void onEnd(BiConsumer<@Nullable T, @Nullable Fault> listener) {
+        var _ = outcome.thenAccept(result -> {
+            T value;
+            try {
+                value = result.get();
+            } catch (YonderException e) {
+                listener.accept(null, Fault.of(e));
+                return;
+            }
+            listener.accept(value, null);
+        });
+    }
+
     /** Says whether it has ended, without helping: fit for a wait's condition. */
     public boolean hasEnded() {
         return outcome.isDone();
@@ -108,22 +126,34 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
     @Override
     public CompletableFuture<T> toCompletableFuture() {
         CompletableFuture<T> future = new CompletableFuture<>();
-        Consumer<Supplier<T>> pass = result -> {
-            try {
-                future.complete(result.get());
-            } catch (YonderException e) {
-                future.completeExceptionally(e);
-            }
-        };
         if (hasEnded()) {
-            pass.accept(outcome.join());
-        } else {
-            var _ = outcome.thenAccept(result -> {
-                if (!future.isDone()) {
-                    Thread.startVirtualThread(() -> pass.accept(result));
-                }
-            });
+            pass(future);
+            return future;
+        }
+        Set<CompletableFuture<T>> waiting = futures();
+        waiting.add(future);
+        var _ = future.whenComplete((_, _) -> waiting.remove(future));
+        if (hasEnded()) {
+            pass(future);
         }
         return future;
+    }
+
+    /** Returns the futures that wait. One that is cancelled leaves, so a long-lived request does not collect them. */
+    private synchronized Set<CompletableFuture<T>> futures() {
+        if (futures == null) {
+            Set<CompletableFuture<T>> made = ConcurrentHashMap.newKeySet();
+            futures = made;
+            var _ = outcome.thenRun(() -> made.forEach(future -> Thread.startVirtualThread(() -> pass(future))));
+        }
+        return futures;
+    }
+
+    private void pass(CompletableFuture<T> future) {
+        try {
+            future.complete(outcome.join().get());
+        } catch (YonderException e) {
+            future.completeExceptionally(e);
+        }
     }
 }

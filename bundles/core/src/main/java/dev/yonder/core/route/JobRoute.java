@@ -128,8 +128,27 @@ public final class JobRoute<J> extends Route implements Duty {
             return found;
         });
         for (Opened<J> entry : leaving) {
-            engine.await(() -> current != entry, drainNs, false);
-            engine.run(() -> close(entry));
+            try {
+                engine.await(() -> current != entry, drainNs, false);
+            } finally {
+                engine.run(() -> close(entry));
+            }
+        }
+    }
+
+    /** Off the role: ends the jobs that are left once every backend has been removed, for a rank that leaves its job. */
+    public void close() {
+        engine.run(() -> {
+            work(false);
+            failWaiting(new Fault(ErrorCode.CLOSED, "this rank has left its job"));
+        });
+    }
+
+    private void failWaiting(Fault fault) {
+        while (!waiting.isEmpty()) {
+            Operation operation = waiting.removeFirst().operation;
+            operation.fail(fault);
+            end(operation);
         }
     }
 
@@ -137,7 +156,6 @@ public final class JobRoute<J> extends Route implements Duty {
         if (entry.runner.descriptor() >= 0) {
             engine.unwatch(entry.runner.descriptor());
         }
-        entry.runner.close();
         if (current == entry) {
             current = null;
             running.forEach(
@@ -145,6 +163,7 @@ public final class JobRoute<J> extends Route implements Duty {
             // The backend may still hold these tickets, so they are never used again.
             running.clear();
         }
+        entry.runner.close();
     }
 
     @Override
@@ -193,7 +212,7 @@ public final class JobRoute<J> extends Route implements Duty {
         ticket.open.set(true);
         try {
             return backend.runner.start(jobType.cast(Objects.requireNonNull(ticket.operation.payload)), ticket);
-        } catch (RuntimeException | LinkageError e) {
+        } catch (RuntimeException | Error e) {
             ticket.fail(ErrorCode.HANDLER_FAILED, "backend " + backend.backend.name() + " threw " + e);
             return true;
         }
@@ -216,13 +235,11 @@ public final class JobRoute<J> extends Route implements Duty {
     @Override
     public void tick(long elapsedNs) {
         unservedNs = opened.isEmpty() && !waiting.isEmpty() ? unservedNs + elapsedNs : 0;
-        while (unservedNs > graceNs && !waiting.isEmpty()) {
-            Operation operation = waiting.removeFirst().operation;
-            operation.fail(new Fault(
+        if (unservedNs > graceNs) {
+            failWaiting(new Fault(
                     ErrorCode.NO_BACKEND,
-                    "no backend for " + jobType.getSimpleName() + " came within core.grace ("
-                            + Duration.ofNanos(graceNs) + ")"));
-            end(operation);
+                    "no backend for %s came within core.grace (%s)"
+                            .formatted(jobType.getSimpleName(), Duration.ofNanos(graceNs))));
         }
     }
 }

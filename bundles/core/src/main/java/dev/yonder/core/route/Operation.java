@@ -143,6 +143,9 @@ final class Operation {
 
     /** Tells whoever waits, and lets go of every reference. */
     void end() {
+        if (fault != null && fault.code() == ErrorCode.NOT_FOUND && kind != Kind.MESSAGE && target != null) {
+            fault = new Fault(target.whenWithdrawn, fault.text(), fault.peer());
+        }
         if (ending != null) {
             if (fault == null) {
                 ending.succeed(result);

@@ -3,6 +3,7 @@ package dev.yonder.core.route;
 import dev.yonder.ErrorCode;
 import dev.yonder.control.Monitor;
 import dev.yonder.core.link.Connection;
+import dev.yonder.core.member.Cause;
 import dev.yonder.core.member.Events;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
@@ -315,14 +316,20 @@ final class PeerRoute extends Route implements Connection.Owner {
             return;
         }
         Events.fault(peer, "backend", fault.text());
-        if (hasInFlight()) {
+        if (hasInFlight() || Objects.requireNonNull(wire).stream.outbox.hasExtents()) {
             // Their bytes cannot be taken back out of the stream, so the stream must never resume.
-            close(fault, new Fault(ErrorCode.OUTCOME_UNKNOWN, "the link broke under it, and " + fault.text(), peer));
+            sever(fault);
         } else {
             refusal = fault;
             startWaiting();
         }
         routes.ports.unreachable(fault);
+    }
+
+    @Override
+    public void sever(Fault why) {
+        close(why, new Fault(ErrorCode.OUTCOME_UNKNOWN, "the link broke under it, and " + why.text(), peer));
+        routes.roster.suspect(peer, Cause.SEVERED);
     }
 
     /** Takes in what a peer that has gone had sent. */

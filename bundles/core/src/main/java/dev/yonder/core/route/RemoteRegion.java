@@ -133,7 +133,7 @@ public final class RemoteRegion {
     private void movePieces(MemorySegment buffer, Pieces pieces, long offset, boolean put, @Nullable Ending ending) {
         if (pieces.localExtent() > buffer.byteSize()) {
             throw new YonderException(
-                    ErrorCode.OUT_OF_BOUNDS,
+                    ErrorCode.INVALID_ARGUMENT,
                     "pieces that reach " + pieces.localExtent() + " bytes exceed the local buffer (" + buffer.byteSize()
                             + " bytes)");
         }

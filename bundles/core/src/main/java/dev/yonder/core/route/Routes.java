@@ -83,7 +83,12 @@ public final class Routes implements Duty {
 
     /** Any thread: returns a new handle on the route to a world rank, and starts to connect if there was none. */
     public Target target(int peer) {
-        return new Target(this, to(peer));
+        return target(peer, ErrorCode.NOT_FOUND);
+    }
+
+    /** As {@link #target(int)}, with the code that an operation on a withdrawn region fails with. */
+    public Target target(int peer, ErrorCode whenWithdrawn) {
+        return new Target(this, to(peer), whenWithdrawn);
     }
 
     PeerRoute to(int peer) {

@@ -1,5 +1,6 @@
 package dev.yonder.core.route;
 
+import dev.yonder.ErrorCode;
 import dev.yonder.core.progress.Ending;
 import dev.yonder.core.progress.Fault;
 import java.lang.invoke.VarHandle;
@@ -13,9 +14,11 @@ import org.jspecify.annotations.Nullable;
 public final class Target {
     final Routes routes;
     final PeerRoute route;
+    final ErrorCode whenWithdrawn;
     private final AtomicReference<@Nullable Fault> lost = new AtomicReference<>();
 
-    Target(Routes routes, PeerRoute route) {
+    Target(Routes routes, PeerRoute route, ErrorCode whenWithdrawn) {
+        this.whenWithdrawn = whenWithdrawn;
         this.routes = routes;
         this.route = route;
     }
@@ -40,6 +43,11 @@ public final class Target {
         if (refusal != null) {
             throw refusal.exception();
         }
+    }
+
+    /** Says whether every operation on the route has ended. */
+    public boolean isIdle() {
+        return route.isIdle();
     }
 
     /** Says whether the caller may touch the peer's mapped memory itself. */

@@ -56,7 +56,7 @@ final class BackendRegistry implements Parts.Backends {
             if (problem.isEmpty()) {
                 close = open(backend);
             }
-        } catch (IOException | RuntimeException | LinkageError e) {
+        } catch (IOException | RuntimeException | Error e) {
             problem = Objects.requireNonNullElse(e.getMessage(), e.toString());
             LOG.warn("backend {} cannot start: {}", backend.name(), problem);
         }
@@ -124,5 +124,6 @@ final class BackendRegistry implements Parts.Backends {
         closed = true;
         transports.closeAll();
         entries.forEach(entry -> remove(entry.backend));
+        jobRoutes.values().forEach(JobRoute::close);
     }
 }

@@ -63,7 +63,12 @@ final class Lease implements Yonder, Owner {
     @Override
     public synchronized void onPeerFailure(IntConsumer listener) {
         checkOpen();
-        Runnable stop = listenForFailures(Objects.requireNonNull(listener, "listener"));
+        Objects.requireNonNull(listener, "listener");
+        Runnable stop = listenForFailures(peer -> {
+            if (!closed) {
+                listener.accept(peer);
+            }
+        });
         own(stop::run);
     }
 
@@ -126,7 +131,7 @@ final class Lease implements Yonder, Owner {
             owned = List.copyOf(resources).reversed();
         }
         owned.forEach(resource -> attempt(resource::quiesce));
-        boolean leaving = leases.end() && byProgram;
+        boolean leaving = leases.end(byProgram);
         Fault mismatch = null;
         try {
             if (leaving) {

@@ -52,8 +52,8 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
     }
 
     /** Counts a lease as closed, and says whether the rank leaves with it. */
-    synchronized boolean end() {
-        left = --open == 0 && node.settings.leaveOnClose();
+    synchronized boolean end(boolean byProgram) {
+        left = --open == 0 && byProgram && node.settings.leaveOnClose();
         return left;
     }
 }

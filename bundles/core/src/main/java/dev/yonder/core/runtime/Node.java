@@ -165,7 +165,6 @@ final class Node implements Monitor {
                 new Parts(engine, roster, routes, messenger, backends),
                 new Contexts(engine, roster, routes, messenger),
                 detector);
-        joined = result;
         engine.run(() -> {
             List.of(routes.ring(), routes.links(), routes, detector).forEach(engine::add);
             routes.links().start();
@@ -174,6 +173,7 @@ final class Node implements Monitor {
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }
+            joined = result;
         });
         try {
             record = new RankRecord(

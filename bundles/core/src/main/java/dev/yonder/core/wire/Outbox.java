@@ -58,6 +58,11 @@ public final class Outbox {
         return end - start;
     }
 
+    /** Says whether it keeps any memory pinned. */
+    public boolean hasExtents() {
+        return !extents.isEmpty();
+    }
+
     public boolean hasUnsent() {
         return sent < written;
     }

@@ -2,8 +2,10 @@ package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.Target;
 import dev.yonder.window.LockType;
+import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -18,6 +20,9 @@ import org.jspecify.annotations.Nullable;
 final class Locks {
     /** A waiter is told when its turn comes. It also asks this often, since the teller may die first. */
     private static final long RECHECK_NS = 200_000_000;
+
+    /** How long a target has to answer, however short the timeout. */
+    private static final long ANSWER_NS = 2_000_000_000;
 
     private static final long RETRY_NS = 500_000;
 
@@ -60,8 +65,10 @@ final class Locks {
             return grant;
         } finally {
             waiters.remove(entry);
-            if (grant == null) {
+            if (grant == null && site.target(member).isIdle()) {
                 release(member, entry);
+            } else if (grant == null) {
+                releaseLater(member, entry);
             }
         }
     }
@@ -72,7 +79,11 @@ final class Locks {
         while (true) {
             site.checkOpen();
             turn.set(false);
-            LockTable.Answer answer = ask(member, entry);
+            LockTable.Answer answer =
+                    ask(member, entry, Math.max(timeoutNs, ANSWER_NS) - (System.nanoTime() - startNs));
+            if (answer == null) {
+                return null;
+            }
             if (answer == LockTable.Answer.GRANTED || answer == LockTable.Answer.GRANTED_AFTER_FAILURE) {
                 return new Grant(member, entry, answer == LockTable.Answer.GRANTED_AFTER_FAILURE);
             }
@@ -95,13 +106,18 @@ final class Locks {
         }
     }
 
-    private LockTable.Answer ask(int member, long entry) {
+    /** Returns null if the target does not answer in time. */
+    private LockTable.@Nullable Answer ask(int member, long entry, long timeoutNs) {
         LockTable table = directTable(member);
+        if (table == null) {
+            Promise<byte[]> reply = site.call(member, Site.Topic.LOCK, entry);
+            return site.parts.engine().await(reply::hasEnded, Math.max(timeoutNs, RECHECK_NS), true)
+                    ? LockTable.Answer.values()[
+                            (int) ByteBuffer.wrap(reply.join()).getLong()]
+                    : null;
+        }
         try {
-            return table != null
-                    ? table.ask(entry)
-                    : LockTable.Answer.values()[
-                            (int) site.ask(member, Site.Topic.LOCK, entry).getLong()];
+            return table.ask(entry);
         } catch (IllegalStateException e) {
             site.checkOpen();
             throw e;
@@ -111,18 +127,23 @@ final class Locks {
     /** Releases a lock or leaves its queue. Never throws: a target that is gone has no lock, and one out of reach is told later. */
     void release(int member, long entry) {
         if (!tryRelease(member, entry)) {
-            Thread.startVirtualThread(() -> {
-                while (!site.isClosed() && !tryRelease(member, entry)) {
-                    LockSupport.parkNanos(RECHECK_NS);
-                }
-            });
+            releaseLater(member, entry);
         }
+    }
+
+    /** The route's order keeps the release behind a request that is still on its way. */
+    private void releaseLater(int member, long entry) {
+        Thread.startVirtualThread(() -> {
+            while (!tryRelease(member, entry) && !site.isClosed()) {
+                LockSupport.parkNanos(RECHECK_NS);
+            }
+        });
     }
 
     private boolean tryRelease(int member, long entry) {
         try {
             for (int attempt = 0; ; attempt++) {
-                LockTable table = directTable(member);
+                LockTable table = site.isClosed() ? null : directTable(member);
                 if (table != null
                         ? remove(table, entry)
                         : site.ask(member, Site.Topic.UNLOCK, entry).getLong() != 0) {
@@ -137,8 +158,8 @@ final class Locks {
         } catch (YonderException e) {
             return e.code() != ErrorCode.NO_BACKEND && e.code() != ErrorCode.OUTCOME_UNKNOWN;
         } catch (IllegalStateException _) {
-            // Another thread has closed the window.
-            return true;
+            // Another thread has closed the window, so the target has to do it.
+            return site.isClosed() && tryRelease(member, entry);
         }
     }
 

@@ -10,6 +10,7 @@ import dev.yonder.ReduceOp;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
+import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Elements;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.progress.Ending;
@@ -181,7 +182,10 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public void putAndNotify(MemorySegment source, int target, long offset, long tag) {
-        if (kind() == WindowKind.ALLOCATED || kind() == WindowKind.SHARED) {
+        boolean sourceLasts = !source.isNative()
+                || Buffers.isConfined(source)
+                || site.parts.routes().arenas().find(source) != null;
+        if (sourceLasts && (kind() == WindowKind.ALLOCATED || kind() == WindowKind.SHARED)) {
             put(source, target, offset);
         } else {
             // The program's own memory may have been closed or detached, and a put that fails must not notify.

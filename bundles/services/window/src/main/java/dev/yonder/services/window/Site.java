@@ -8,6 +8,7 @@ import dev.yonder.core.collective.Context;
 import dev.yonder.core.collective.Team;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.Target;
+import dev.yonder.window.WindowKind;
 import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.Objects;
@@ -89,7 +90,13 @@ final class Site {
         if (target != null) {
             return target;
         }
-        targets.compareAndSet(member, null, parts.routes().target(context.worldRank(member)));
+        targets.compareAndSet(
+                member,
+                null,
+                parts.routes()
+                        .target(
+                                context.worldRank(member),
+                                layout.kind == WindowKind.DYNAMIC ? ErrorCode.OUT_OF_BOUNDS : ErrorCode.CLOSED));
         return Objects.requireNonNull(targets.get(member));
     }
 

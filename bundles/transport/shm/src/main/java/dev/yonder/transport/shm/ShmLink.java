@@ -1,12 +1,14 @@
 package dev.yonder.transport.shm;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.yonder.linux.MemoryFile;
 import dev.yonder.spi.transport.Link;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,7 +16,10 @@ import org.jspecify.annotations.Nullable;
  * socket is only the doorbell, and its end tells each side that the other has gone.
  */
 final class ShmLink implements Link {
-    private static final long FILE_BYTES = 2 * ByteRing.BYTES;
+    private static final long TOKEN_AT = 2 * ByteRing.BYTES;
+    private static final long FILE_BYTES = TOKEN_AT + Long.BYTES;
+    /** The token, which tells the file from a later one with the same number, and the number. */
+    private static final long OFFER_BYTES = Long.BYTES + Integer.BYTES;
 
     private final ShmEndpoint endpoint;
     private final int socket;
@@ -38,17 +43,19 @@ final class ShmLink implements Link {
         endpoint.sockets.peerOfSameUser(socket);
         MemoryFile made = MemoryFile.create("yonder-link", FILE_BYTES);
         file = made;
-        map(made, true);
-        endpoint.scratch.set(JAVA_INT, 0, made.descriptor());
-        if (endpoint.sockets.send(socket, endpoint.scratch, 0, Integer.BYTES, false) != Integer.BYTES) {
+        adopt(made.mapUnmanaged(), true);
+        long token = ThreadLocalRandom.current().nextLong();
+        Objects.requireNonNull(rings).mapping.set(JAVA_LONG, TOKEN_AT, token);
+        endpoint.scratch.set(JAVA_LONG, 0, token);
+        endpoint.scratch.set(JAVA_INT, Long.BYTES, made.descriptor());
+        if (endpoint.sockets.send(socket, endpoint.scratch, 0, OFFER_BYTES, false) != OFFER_BYTES) {
             throw new IOException("a new socket is full");
         }
     }
 
-    private void map(MemoryFile from, boolean dialer) throws IOException {
-        MemorySegment mapping = from.mapUnmanaged();
+    private void adopt(MemorySegment mapping, boolean dialer) {
         ByteRing first = new ByteRing(mapping.asSlice(0, ByteRing.BYTES));
-        ByteRing second = new ByteRing(mapping.asSlice(ByteRing.BYTES));
+        ByteRing second = new ByteRing(mapping.asSlice(ByteRing.BYTES, ByteRing.BYTES));
         rings = dialer ? new Rings(mapping, first, second) : new Rings(mapping, second, first);
     }
 
@@ -56,14 +63,21 @@ final class ShmLink implements Link {
     void readSocket() {
         try {
             long count = endpoint.sockets.receive(
-                    socket, endpoint.scratch, 0, rings == null ? Integer.BYTES : endpoint.scratch.byteSize());
+                    socket, endpoint.scratch, 0, rings == null ? OFFER_BYTES : endpoint.scratch.byteSize());
             if (rings == null && count > 0 && ended == null) {
-                if (count != Integer.BYTES) {
+                if (count != OFFER_BYTES) {
                     throw new IOException("the peer sent no memory");
                 }
                 try (MemoryFile offered = MemoryFile.open(
-                        endpoint.sockets.peerOfSameUser(socket), endpoint.scratch.get(JAVA_INT, 0), FILE_BYTES)) {
-                    map(offered, false);
+                        endpoint.sockets.peerOfSameUser(socket),
+                        endpoint.scratch.get(JAVA_INT, Long.BYTES),
+                        FILE_BYTES)) {
+                    MemorySegment mapping = offered.mapUnmanaged();
+                    if (mapping.get(JAVA_LONG, TOKEN_AT) != endpoint.scratch.get(JAVA_LONG, 0)) {
+                        MemoryFile.unmap(mapping);
+                        throw new IOException("the peer has withdrawn its memory");
+                    }
+                    adopt(mapping, false);
                 }
             }
         } catch (IOException e) {

@@ -106,7 +106,14 @@ final class TcpEndpoint implements Endpoint {
 
         @Override
         public long write(MemorySegment source, long offset, long length, boolean more) throws IOException {
-            long count = sockets.send(socket, source, offset, length, more);
+            long count;
+            try {
+                count = sockets.send(socket, source, offset, length, more);
+            } catch (IOException e) {
+                // The peer's last words may still be there.
+                readable.set(socket);
+                throw e;
+            }
             if (full != (count < length)) {
                 full = !full;
                 ready.watchWritable(socket, full);
