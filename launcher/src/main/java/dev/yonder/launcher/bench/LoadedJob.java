@@ -5,6 +5,7 @@ import dev.yonder.control.ControlListener;
 import dev.yonder.control.JobKey;
 import dev.yonder.launcher.bench.SwapPlan.Swap;
 import dev.yonder.launcher.bench.SwapProgram.Order;
+import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.embed.Scratch;
 import dev.yonder.launcher.job.Job;
 import dev.yonder.launcher.job.JobControl;
@@ -49,6 +50,7 @@ final class LoadedJob implements AutoCloseable {
                 });
         job = Launch.ofClass(SwapProgram.class.getName())
                 .arguments(List.of("" + listener.address().getPort(), keyFile.toString(), "" + seed))
+                .set(LaunchSettings.LOG_LEVEL, "error") // Each stop of shm would be logged as a fall back.
                 .failFast()
                 .start(RANKS);
     }
