@@ -38,7 +38,7 @@ final class KarafTest extends ContainerContract {
 
     private void prepareForYonder() throws IOException {
         edit("bin/inc", "-Djava.security.manager=allow \"", "\"");
-        append("etc/config.properties", "org.apache.felix.eventadmin.AddSubject=false");
+        edit("etc/org.apache.felix.eventadmin.impl.EventAdmin.cfg", "AddSubject=true", "AddSubject=false");
         edit(
                 "etc/config.properties",
                 "\norg.osgi.framework.bootdelegation = ",
