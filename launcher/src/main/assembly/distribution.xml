@@ -11,6 +11,7 @@
   </fileSets>
   <files>
     <file><source>src/main/dist/lib/find-jdk.sh</source><outputDirectory>lib</outputDirectory></file>
+    <file><source>src/main/dist/lib/archive-classes</source><outputDirectory>lib</outputDirectory><fileMode>0755</fileMode></file>
     <file><source>src/main/dist/lib/jvm.options</source><outputDirectory>lib</outputDirectory><filtered>true</filtered></file>
     <file><source>../features/target/yonder-kar.zip</source><outputDirectory>karaf</outputDirectory><destName>yonder.kar</destName></file>
     <file><source>../LICENSE</source></file>

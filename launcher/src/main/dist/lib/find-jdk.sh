@@ -48,3 +48,9 @@ require_maven() {
   echo "yonder: building needs Maven 3.8 or later on the PATH, such as from 'sudo apt install maven'" >&2
   exit 1
 }
+
+# Sets $jars to a folder's jars in byte order, as ranks have them: the class archive holds for that order alone.
+list_jars() {
+  jars=$(printf '%s\n' "$1"/*.jar | LC_ALL=C sort | tr '\n' :)
+  jars=${jars%:}
+}

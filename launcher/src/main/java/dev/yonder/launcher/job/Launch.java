@@ -127,7 +127,13 @@ public final class Launch {
         command.addAll(Installation.jvmFlags());
         // Standard output is the program's alone, and a killed JVM leaves no mapped counters file.
         command.addAll(List.of(
-                "-XX:+DisplayVMOutputToStderr", "-Xlog:disable", "-Xlog:all=warning:stderr", "-XX:-UsePerfData"));
+                "-XX:+DisplayVMOutputToStderr",
+                "-Xlog:disable",
+                "-Xlog:all=warning,cds*=off,aot*=off:stderr",
+                "-XX:-UsePerfData"));
+        if (jvmOptions.stream().noneMatch(option -> option.matches("-XX:.*(AOT|Archive).*"))) {
+            Installation.classArchive().ifPresent(archive -> command.add("-XX:SharedArchiveFile=" + archive));
+        }
         command.addAll(jvmOptions);
         settings.forEach((key, value) -> command.add("-D" + LaunchSettings.PROPERTY_PREFIX + key + "=" + value));
         if (withLifeline) {
