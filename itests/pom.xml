@@ -15,6 +15,7 @@
     <module>containers</module>
     <module>windows</module>
     <module>faults</module>
+    <module>stress</module>
     <module>examples</module>
     <module>bench</module>
     <module>transports</module>

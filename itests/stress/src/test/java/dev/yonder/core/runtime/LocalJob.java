@@ -1,0 +1,96 @@
+package dev.yonder.core.runtime;
+
+import dev.yonder.Yonder;
+import dev.yonder.control.JobKey;
+import dev.yonder.control.Rendezvous;
+import dev.yonder.control.RuntimeDirectory;
+import dev.yonder.control.Settings;
+import dev.yonder.services.window.WindowService;
+import dev.yonder.spi.transport.Transport;
+import dev.yonder.window.Window;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+
+/** A job whose ranks all live in this JVM until it ends: the shipped core, windows and a transport, with no framework. */
+public final class LocalJob {
+    private final List<Yonder> ranks;
+
+    private LocalJob(List<Yonder> ranks) {
+        this.ranks = ranks;
+    }
+
+    /** Starts one rank, whose every operation crosses the ring. */
+    public static LocalJob ofOneWithoutDirectLane() {
+        return new LocalJob(List.of(join(Map.of(Settings.CORE_DIRECT, "false"), List.of())));
+    }
+
+    /** Starts two ranks that have only the given transport. */
+    public static LocalJob ofTwo(Transport transport) {
+        JobKey key = JobKey.random();
+        try (Rendezvous root = new Rendezvous(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0), key, 2)) {
+            Path keyFile =
+                    RuntimeDirectory.get().resolve(ProcessHandle.current().pid() + ".key");
+            key.write(keyFile);
+            return new LocalJob(sideBySide(
+                    2,
+                    rank -> join(
+                            Map.of(
+                                    Settings.JOB_SIZE,
+                                    "2",
+                                    Settings.JOB_RANK,
+                                    Integer.toString(rank),
+                                    Settings.JOB_ROOT,
+                                    "127.0.0.1:" + root.address().getPort(),
+                                    Settings.JOB_LAUNCHED,
+                                    "true",
+                                    Settings.JOB_KEY_FILE,
+                                    keyFile.toString()),
+                            List.of(transport))));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static Yonder join(Map<String, String> settings, List<Transport> transports) {
+        try {
+            Node node = new Node(new Settings(settings), Map.of());
+            transports.forEach(transport -> node.backends.add(transport, -1));
+            Models models = new Models();
+            models.add(new WindowService());
+            return new Leases(node.join(), models, node).getService(null, null);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    public Yonder rank(int rank) {
+        return ranks.get(rank);
+    }
+
+    /** Makes a window, and returns each rank's side of it. */
+    public List<Window> allocate(long byteSize) {
+        return sideBySide(ranks.size(), rank -> Window.allocate(rank(rank).world(), byteSize));
+    }
+
+    /** Makes a dynamic window, and returns each rank's side of it. */
+    public List<Window> dynamic() {
+        return sideBySide(ranks.size(), rank -> Window.dynamic(rank(rank).world()));
+    }
+
+    private static <T> List<T> sideBySide(int size, IntFunction<T> step) {
+        List<CompletableFuture<T>> steps = IntStream.range(0, size)
+                .mapToObj(rank -> CompletableFuture.supplyAsync(
+                        () -> step.apply(rank),
+                        task -> Thread.ofPlatform().daemon().start(task)))
+                .toList();
+        return steps.stream().map(CompletableFuture::join).toList();
+    }
+}

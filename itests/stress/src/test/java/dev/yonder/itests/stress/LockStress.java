@@ -1,0 +1,196 @@
+package dev.yonder.itests.stress;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
+import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
+
+import dev.yonder.AtomicOp;
+import dev.yonder.DataType;
+import dev.yonder.ReduceOp;
+import dev.yonder.core.memory.Guards;
+import dev.yonder.core.memory.Region;
+import dev.yonder.core.runtime.LocalJob;
+import dev.yonder.services.window.LockTable;
+import dev.yonder.transport.tcp.TcpTransport;
+import dev.yonder.window.Epoch;
+import dev.yonder.window.LockType;
+import dev.yonder.window.Window;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import org.openjdk.jcstress.annotations.Actor;
+import org.openjdk.jcstress.annotations.Arbiter;
+import org.openjdk.jcstress.annotations.JCStressTest;
+import org.openjdk.jcstress.annotations.Outcome;
+import org.openjdk.jcstress.annotations.State;
+import org.openjdk.jcstress.infra.results.JJJ_Result;
+import org.openjdk.jcstress.infra.results.JJ_Result;
+import org.openjdk.jcstress.infra.results.LL_Result;
+import org.openjdk.jcstress.infra.results.LZ_Result;
+
+/** The stripes behind atomics, and window locks. */
+public final class LockStress {
+    private static final int ENDED_RANK = 2;
+    private static final Guards RANK_0 = new Guards(0, rank -> rank == ENDED_RANK);
+    private static final Guards RANK_1 = new Guards(1, rank -> rank == ENDED_RANK);
+    private static final Slots GUARDS = Slots.of(Guards.GUARD_BYTES);
+    private static final Slots TABLES = Slots.of(4096);
+
+    private LockStress() {}
+
+    private static long add(Guards rank, Region region, long operand) {
+        rank.lock(region.guard(), Guards.stripeOf(0));
+        return region.atomicAndUnlock(DataType.INT64, AtomicOp.ADD, 0, operand, 0);
+    }
+
+    private static LockTable.Answer ask(LockTable table, long entry) {
+        LockTable.Answer answer;
+        while ((answer = table.ask(entry)) == LockTable.Answer.TRY_AGAIN) {
+            Thread.yield();
+        }
+        return answer;
+    }
+
+    @JCStressTest
+    @Outcome(
+            id = {"0, 1, 3", "2, 0, 3"},
+            expect = ACCEPTABLE,
+            desc = "One came after the other")
+    @Outcome(expect = FORBIDDEN, desc = "They overlapped")
+    @State
+    public static class AtomicAgainstAccumulate {
+        private final Region region = new Region(MemorySegment.ofArray(new long[2]), GUARDS.next());
+        private final MemorySegment addends = MemorySegment.ofArray(new long[] {2, 2});
+        private final MemorySegment previous = MemorySegment.ofArray(new long[2]);
+
+        @Actor
+        public void atomic(JJJ_Result result) {
+            result.r1 = add(RANK_0, region, 1);
+        }
+
+        @Actor
+        public void accumulate(JJJ_Result result) {
+            RANK_1.lock(region.guard(), Guards.stripeOf(0));
+            region.accumulateAndUnlock(DataType.INT64, ReduceOp.SUM, 0, addends.byteSize(), addends, 0, previous, 0);
+            result.r2 = previous.get(JAVA_LONG, 0);
+        }
+
+        @Arbiter
+        public void sum(JJJ_Result result) {
+            result.r3 = region.memory().get(JAVA_LONG, 0);
+        }
+    }
+
+    @JCStressTest
+    @Outcome(
+            id = {"0, 1", "1, 0"},
+            expect = ACCEPTABLE,
+            desc = "One took the stripe over, and the other waited")
+    @Outcome(expect = FORBIDDEN, desc = "Both took it over")
+    @State
+    public static class TakeOverFromEndedHolder {
+        private final Region region = new Region(MemorySegment.ofArray(new long[1]), GUARDS.next());
+
+        public TakeOverFromEndedHolder() {
+            new Guards(ENDED_RANK, _ -> false).lock(region.guard(), Guards.stripeOf(0));
+        }
+
+        @Actor
+        public void first(JJ_Result result) {
+            result.r1 = add(RANK_0, region, 1);
+        }
+
+        @Actor
+        public void second(JJ_Result result) {
+            result.r2 = add(RANK_1, region, 1);
+        }
+    }
+
+    @JCStressTest
+    @Outcome(
+            id = {"GRANTED, QUEUED", "QUEUED, GRANTED"},
+            expect = ACCEPTABLE,
+            desc = "One holds the lock")
+    @Outcome(expect = FORBIDDEN, desc = "Both hold it, or neither")
+    @State
+    public static class ExclusiveAgainstShared {
+        private final MemorySegment table = TABLES.next();
+        private final MemorySegment guard = GUARDS.next();
+
+        @Actor
+        public void exclusive(LL_Result result) {
+            result.r1 = ask(new LockTable(table, guard, RANK_0), LockTable.entry(0, 1, true));
+        }
+
+        @Actor
+        public void shared(LL_Result result) {
+            result.r2 = ask(new LockTable(table, guard, RANK_1), LockTable.entry(1, 1, false));
+        }
+    }
+
+    @JCStressTest
+    @Outcome(id = "GRANTED, false", expect = ACCEPTABLE, desc = "The asker found the lock free")
+    @Outcome(id = "QUEUED, true", expect = ACCEPTABLE, desc = "The asker queued, and the holder knows to tell it")
+    @Outcome(expect = FORBIDDEN, desc = "The asker waits for a free lock, or is told of a lock that it holds")
+    @State
+    public static class AskAgainstRelease {
+        private static final long HOLDER = LockTable.entry(0, 1, true);
+        private static final long ASKER = LockTable.entry(1, 1, true);
+
+        private final MemorySegment table = TABLES.next();
+        private final MemorySegment guard = GUARDS.next();
+        private final LockTable holder = new LockTable(table, guard, RANK_0);
+
+        public AskAgainstRelease() {
+            holder.ask(HOLDER);
+        }
+
+        @Actor
+        public void asker(LZ_Result result) {
+            result.r1 = ask(new LockTable(table, guard, RANK_1), ASKER);
+        }
+
+        @Actor
+        public void holder(LZ_Result result) {
+            long[] next;
+            while ((next = holder.remove(entry -> entry == HOLDER, false)) == null) {
+                Thread.yield();
+            }
+            result.r2 = next.length == 1 && next[0] == ASKER;
+        }
+    }
+
+    /** Rank 0 works its own table and memory, while rank 1 asks for both by message. */
+    @JCStressTest
+    @Outcome(
+            id = {"0, 1", "1, 0"},
+            expect = ACCEPTABLE,
+            desc = "The second holder read what the first wrote")
+    @Outcome(expect = FORBIDDEN, desc = "An update was lost")
+    @State
+    public static class WindowLock {
+        private static final List<Window> SIDES =
+                LocalJob.ofTwo(new TcpTransport()).allocate(Slots.COUNT * 8L);
+        private static final Slots COUNTERS = new Slots(SIDES.get(0).memory());
+
+        private final long offset = COUNTERS.nextOffset();
+
+        @Actor
+        public void owner(JJ_Result result) {
+            result.r1 = increment(SIDES.get(0));
+        }
+
+        @Actor
+        public void peer(JJ_Result result) {
+            result.r2 = increment(SIDES.get(1));
+        }
+
+        private long increment(Window window) {
+            long[] value = new long[1];
+            try (Epoch _ = window.lock(LockType.EXCLUSIVE, 0)) {
+                window.getAsync(MemorySegment.ofArray(value), 0, offset).await();
+                window.put(MemorySegment.ofArray(new long[] {value[0] + 1}), 0, offset);
+            }
+            return value[0];
+        }
+    }
+}
