@@ -76,10 +76,17 @@ public final class Processes {
             CompletableFuture.delayedExecutor(20, TimeUnit.SECONDS).execute(dumper::destroyForcibly);
             String dump = new String(dumper.getInputStream().readAllBytes(), UTF_8);
             return Stream.of(dump.split("\n\n", -1))
-                    .filter(thread -> thread.contains("dev.yonder") && !thread.contains("RankAgent.main"))
+                    .filter(Processes::isOfInterest)
                     .collect(Collectors.joining("\n\n", title, "\n"));
         } catch (IOException e) {
             return title + "no thread dump: " + e + "\n";
         }
+    }
+
+    /** Leaves out the threads that always wait for input. */
+    private static boolean isOfInterest(String stack) {
+        return stack.contains("dev.yonder")
+                && Stream.of("Line.receive", "ControlListener.acceptAll", "LinePump.read", "Job.watch")
+                        .noneMatch(stack::contains);
     }
 }
