@@ -100,16 +100,16 @@ class NotificationTest {
 
     @Scenario(ranks = 2)
     void shouldStopWaitingForAnOriginThatClosesTheWindow(Rank rank) {
-        try (Window window = Window.allocate(rank.communicator(), 8)) {
-            if (rank.id() == 1) {
-                try (Epoch _ = window.lock(SHARED, 0)) {
-                    window.putAndNotify(longs(1), 0, 0, 5);
-                }
-            } else {
-                assertEquals(5, window.awaitNotification(1).tag());
-                assertThrows(YonderException.class, () -> window.awaitNotification(1));
+        Window window = Window.allocate(rank.communicator(), 8);
+        if (rank.id() == 1) {
+            try (Epoch _ = window.lock(SHARED, 0)) {
+                window.putAndNotify(longs(1), 0, 0, 5);
             }
+        } else {
+            assertEquals(5, window.awaitNotification(1).tag());
+            assertFails(COLLECTIVE_MISMATCH, () -> window.awaitNotification(1));
         }
+        assertFails(COLLECTIVE_MISMATCH, window::close);
     }
 
     @Scenario(ranks = 2)
