@@ -101,7 +101,7 @@ class RouteFaultTest {
         return job.launcher()
                 .err()
                 .lines()
-                .filter(line -> line.contains("WARN") && line.contains("tcp"))
+                .filter(line -> line.contains("warn") && line.contains("falls back to tcp"))
                 .toList();
     }
 

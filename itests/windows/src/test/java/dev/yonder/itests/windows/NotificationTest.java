@@ -1,5 +1,6 @@
 package dev.yonder.itests.windows;
 
+import static dev.yonder.ErrorCode.COLLECTIVE_MISMATCH;
 import static dev.yonder.ErrorCode.INVALID_ARGUMENT;
 import static dev.yonder.ErrorCode.LIMIT_EXCEEDED;
 import static dev.yonder.harness.Bytes.assertSameBytes;
@@ -7,9 +8,7 @@ import static dev.yonder.harness.Bytes.longs;
 import static dev.yonder.harness.Failures.assertFails;
 import static dev.yonder.window.LockType.SHARED;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertThrows;
 
-import dev.yonder.YonderException;
 import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Configuration;
 import dev.yonder.harness.Rank;
