@@ -36,6 +36,8 @@ final class Collective {
     private final int size;
     private final List<Target> written = new ArrayList<>();
     private String conflict = "";
+    /** Whether the rounds have shown every rank a mismatch. */
+    private boolean mismatched;
     /** Numbers the phases, which all ranks go through alike. */
     private int phase;
 
@@ -53,11 +55,6 @@ final class Collective {
         context.turn.lock();
         try {
             context.noteUser();
-            Fault fault = context.firstFailure();
-            fault = fault != null ? fault : context.contexts.breakage(context.id, context.sequence);
-            if (fault != null) {
-                throw fault.exception();
-            }
             new Collective(context, call, purpose).runOnce(body);
         } finally {
             context.turn.unlock();
@@ -66,19 +63,27 @@ final class Collective {
 
     private void runOnce(Consumer<Collective> body) {
         try {
+            Fault fault = context.firstFailure();
+            fault = fault != null ? fault : contexts.breakage(context.id, sequence);
+            if (fault != null) {
+                throw fault.exception();
+            }
             body.accept(this);
             push();
         } catch (RuntimeException | Error e) {
-            boolean everyoneKnows = e instanceof YonderException failure
-                    && (failure.code() == ErrorCode.PEER_FAILED
-                            || (failure.code() == ErrorCode.COLLECTIVE_MISMATCH && phase < 0));
-            if (!everyoneKnows) {
+            if (!(e instanceof YonderException failure && isKnownToAll(failure))) {
                 context.abandon("rank " + contexts.roster.rank() + " could not finish " + call + ": " + e.getMessage());
             }
             throw e;
         } finally {
             context.sequence = sequence + 1;
         }
+    }
+
+    private boolean isKnownToAll(YonderException failure) {
+        return failure.code() == ErrorCode.PEER_FAILED
+                ? !contexts.roster.isDisputed(failure.peer().orElse(-1))
+                : mismatched;
     }
 
     /** Sees this rank's messages out of the process, so that they count even if it ends at once. */
@@ -123,7 +128,7 @@ final class Collective {
         }
         if (!conflict.isEmpty()) {
             push();
-            phase = -1;
+            mismatched = true;
             throw new YonderException(ErrorCode.COLLECTIVE_MISMATCH, conflict);
         }
         return blocks;

@@ -178,6 +178,9 @@ public final class FailureDetector implements Duty, AutoCloseable {
     }
 
     private void judge(int peer, Cause cause) {
+        if (roster.hasFailed(peer) && cause == Cause.EXITED) {
+            noteEnded(peer);
+        }
         if (peer == roster.rank() || roster.hasFailed(peer)) {
             return;
         }
@@ -206,10 +209,19 @@ public final class FailureDetector implements Duty, AutoCloseable {
                                 .orElse(false);
     }
 
-    private void fail(int peer, Cause cause) {
-        dying.remove(peer);
+    private void noteEnded(int peer) {
         unwatch(peer);
         roster.markEnded(peer);
+    }
+
+    private void fail(int peer, Cause cause) {
+        dying.remove(peer);
+        if (cause.isPassedOn()) {
+            noteEnded(peer);
+        } else {
+            // It lives on for the other ranks, and may hold locks beside their memory.
+            roster.markDisputed(peer);
+        }
         routes.drain(peer);
         Fault fault = Roster.fault(peer, cause);
         roster.markFailed(fault);

@@ -3,7 +3,6 @@ package dev.yonder.core.link;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.core.member.Events;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
@@ -14,8 +13,6 @@ import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Keeps the stream to one peer on the best link that both can make.
@@ -25,7 +22,6 @@ import org.slf4j.LoggerFactory;
  * Only when no link can follow do both stop starting operations and drain the old one, so that none is left in doubt.
  */
 public final class Connection {
-    private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
     /** How long the follower leaves dialling to the leader. */
     private static final long DEFER_NS = 50_000_000;
     /** A link that breaks sooner than this counts against its transport. */
@@ -46,6 +42,9 @@ public final class Connection {
         /** No transport has reached the peer for the grace period. */
         void onNoBackend(Fault fault);
 
+        /** After that, a transport has come that may reach it, so operations wait again. */
+        void onBackendInSight();
+
         /** Gives the stream up for good. Each of the two ranks then counts the other as failed. */
         void sever(Fault why);
     }
@@ -57,6 +56,7 @@ public final class Connection {
     private final Owner owner;
     private final Choices choices;
     private final Liveness liveness;
+    private final LinkHistory history;
 
     private @Nullable GuardedLink link;
     /** The transport of the link, or of the one that is about to replace it. */
@@ -76,17 +76,11 @@ public final class Connection {
     private boolean quietSent;
     private boolean quietReceived;
     private long unlinkedNs;
+    private boolean graceExpired;
     private boolean heardWhileUnlinked;
     private long badFrameAt = -1;
     private boolean closed;
     private volatile boolean settled;
-
-    // For reports.
-    private String lastName = "";
-    private int lastPriority;
-    private String bestName = "";
-    private int bestPriority = Integer.MIN_VALUE;
-    private String breakage = "";
 
     Connection(Links links, int peer, Card card, PeerStream stream, Owner owner) {
         this.links = links;
@@ -95,6 +89,7 @@ public final class Connection {
         this.stream = stream;
         this.owner = owner;
         this.choices = new Choices(links.transports, card);
+        this.history = new LinkHistory(links, peer, choices);
         this.liveness = new Liveness(links, peer, this::onContact);
     }
 
@@ -203,7 +198,7 @@ public final class Connection {
     private void onBroken(String why) {
         OpenTransport broken = Objects.requireNonNull(transport);
         if (!quietSent && choices.isOffered(broken, remoteInstance)) {
-            breakage = why;
+            history.broke(why);
             if (linkAgeNs < PROBATION_NS) {
                 choices.failed(broken, remoteInstance, why);
             }
@@ -252,6 +247,11 @@ public final class Connection {
         if (current != null && !offered && !canImprove && !holding) {
             holding = true;
             stream.acknowledgeSoon();
+        }
+        if (canImprove && graceExpired) {
+            graceExpired = false;
+            unlinkedNs = 0;
+            owner.onBackendInSight();
         }
         boolean shakingHands = links.isShakingHands(this);
         if (current == null && (!canImprove || !shakingHands) && !links.roster.hasFailed(peer)) {
@@ -352,48 +352,12 @@ public final class Connection {
         dialAfterNs = System.nanoTime();
         // The card may have changed since the hello.
         sendCard();
-        report(handshake.transport);
-    }
-
-    private void report(OpenTransport now) {
-        for (OpenTransport known : links.transports.all()) {
-            if (known.priority > bestPriority) {
-                bestPriority = known.priority;
-                bestName = known.name;
-            }
-        }
-        String why = why();
-        boolean repaired = !breakage.isEmpty() && (now.name.equals(lastName) || !why.isEmpty());
-        if (repaired) {
-            Events.fault(peer, "link", lastName + ": " + breakage);
-        }
-        if (!lastName.isEmpty()) {
-            Events.swap(peer, lastName, now.name, why);
-        }
-        links.fallbacksLogged.remove(now.name);
-        if (!why.isEmpty() && !links.roster.isLeaving(links.roster.rank()) && links.fallbacksLogged.add(bestName)) {
-            String text =
-                    "rank %d falls back to %s for rank %d: %s".formatted(links.roster.rank(), now.name, peer, why);
-            Events.log(
-                    links.roster.isNeighbour(peer) || !lastName.isEmpty()
-                            ? () -> LOG.warn(text)
-                            : () -> LOG.info(text));
-        }
-        if (now.priority > lastPriority) {
-            choices.forgive(lastName);
-        }
-        lastName = now.name;
-        lastPriority = now.priority;
-        breakage = "";
-        owner.onLinked(now.name, now.sharesMemory, repaired);
+        owner.onLinked(handshake.transport.name, handshake.transport.sharesMemory, history.linked(handshake.transport));
     }
 
     /** Says why the route is not on the best transport that this rank has had; empty if it is, or is on its way there. */
     public String why() {
-        if (transport == null) {
-            return choices.whyNone(links.roster.rank(), peer);
-        }
-        return transport.priority >= bestPriority ? "" : choices.whyNot(bestName, links.roster.rank(), peer);
+        return transport == null ? choices.whyNone(links.roster.rank(), peer) : history.whyOn(transport);
     }
 
     void tick(long elapsedNs) {
@@ -418,7 +382,7 @@ public final class Connection {
     private void tickLinked(long elapsedNs) {
         linkAgeNs += elapsedNs;
         if (linkAgeNs >= PROBATION_NS) {
-            choices.forgive(lastName);
+            choices.forgive(Objects.requireNonNull(transport).name);
         }
         unspokenNs = stream.takeSpoke() ? 0 : unspokenNs + elapsedNs;
         if (unspokenNs >= links.timeoutNs / 16) {
@@ -437,6 +401,7 @@ public final class Connection {
         boolean peerAnswers =
                 heardWhileUnlinked || links.transports.card().offers().isEmpty();
         if (unlinkedNs > links.graceNs && peerAnswers && transport == null && choices.sound() == null) {
+            graceExpired = true;
             owner.onNoBackend(new Fault(
                     ErrorCode.NO_BACKEND,
                     "no transport has reached rank %d for core.grace (%s): %s"

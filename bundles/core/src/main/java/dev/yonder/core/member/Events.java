@@ -1,59 +1,63 @@
 package dev.yonder.core.member;
 
+import java.util.List;
+import java.util.stream.Stream;
+import jdk.jfr.AnnotationElement;
+import jdk.jfr.Category;
+import jdk.jfr.Event;
+import jdk.jfr.EventFactory;
 import jdk.jfr.FlightRecorder;
+import jdk.jfr.Label;
+import jdk.jfr.Name;
+import jdk.jfr.StackTrace;
+import jdk.jfr.ValueDescriptor;
 
-/** Flight Recorder events. They cost nothing until a recording has been started. */
+/** Reports from under the role: Flight Recorder events, which cost nothing until a recording has been started, and log lines. */
 public final class Events {
     private Events() {}
 
-    /** Logs on another thread, since a full pipe must not stop progress. */
+    /** Logs on another thread, since a full pipe must not stop progress. It is no daemon, so a JVM that is ending waits for it. */
     public static void log(Runnable statement) {
-        Thread.ofPlatform().daemon().name("yonder-log").start(statement);
+        Thread.ofPlatform().daemon(false).name("yonder-log").start(statement);
     }
 
     public static void swap(int peer, String from, String to, String why) {
         if (FlightRecorder.isInitialized()) {
-            new SwapEvent(peer, from, to, why).commit();
+            commit(Types.SWAP, peer, from, to, why);
         }
     }
 
     public static void fault(int peer, String kind, String text) {
         if (FlightRecorder.isInitialized()) {
-            new FaultEvent(peer, kind, text).commit();
+            commit(Types.FAULT, peer, kind, text);
         }
     }
 
-    @jdk.jfr.Name("dev.yonder.Swap")
-    @jdk.jfr.Label("Route Swap")
-    @jdk.jfr.Category("Yonder")
-    @jdk.jfr.StackTrace(false)
-    static final class SwapEvent extends jdk.jfr.Event {
-        int peer;
-        String from;
-        String to;
-        String why;
-
-        SwapEvent(int peer, String from, String to, String why) {
-            this.peer = peer;
-            this.from = from;
-            this.to = to;
-            this.why = why;
+    private static void commit(EventFactory type, int peer, String... texts) {
+        Event event = type.newEvent();
+        event.set(0, peer);
+        for (int i = 0; i < texts.length; i++) {
+            event.set(1 + i, texts[i]);
         }
+        event.commit();
     }
 
-    @jdk.jfr.Name("dev.yonder.Fault")
-    @jdk.jfr.Label("Fault")
-    @jdk.jfr.Category("Yonder")
-    @jdk.jfr.StackTrace(false)
-    static final class FaultEvent extends jdk.jfr.Event {
-        int peer;
-        String kind;
-        String text;
+    /** Made by factory: the recorder rewrites an event class to use packages that a bundle's class loader cannot see. */
+    private static final class Types {
+        static final EventFactory SWAP = define("dev.yonder.Swap", "Route Swap", "from", "to", "why");
+        static final EventFactory FAULT = define("dev.yonder.Fault", "Fault", "kind", "text");
 
-        FaultEvent(int peer, String kind, String text) {
-            this.peer = peer;
-            this.kind = kind;
-            this.text = text;
+        private static EventFactory define(String name, String label, String... texts) {
+            return EventFactory.create(
+                    List.of(
+                            new AnnotationElement(Name.class, name),
+                            new AnnotationElement(Label.class, label),
+                            new AnnotationElement(Category.class, new String[] {"Yonder"}),
+                            new AnnotationElement(StackTrace.class, false)),
+                    Stream.concat(
+                                    Stream.of(new ValueDescriptor(int.class, "peer")),
+                                    Stream.of(texts).map(text -> new ValueDescriptor(String.class, text)))
+                            .toList());
         }
     }
 }

@@ -18,6 +18,7 @@ public final class Roster {
     private final List<Identity> identities;
     private final AtomicReferenceArray<@Nullable Fault> faults;
     private final Set<Integer> ended = ConcurrentHashMap.newKeySet();
+    private final Set<Integer> disputed = ConcurrentHashMap.newKeySet();
     private final Set<Integer> leaving = ConcurrentHashMap.newKeySet();
     private final Queue<Suspicion> suspicions = new ConcurrentLinkedQueue<>();
     private final AtomicInteger failures = new AtomicInteger();
@@ -98,6 +99,15 @@ public final class Roster {
 
     public void markLeaving(int peer) {
         leaving.add(peer);
+    }
+
+    public void markDisputed(int peer) {
+        disputed.add(peer);
+    }
+
+    /** Says whether a peer has failed for this rank alone, so that the others will not hear of it. */
+    public boolean isDisputed(int peer) {
+        return disputed.contains(peer);
     }
 
     public void markEnded(int peer) {

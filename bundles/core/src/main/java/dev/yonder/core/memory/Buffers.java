@@ -49,6 +49,16 @@ public final class Buffers {
         }
     }
 
+    /**
+     * After an access that an arena's closing cut short: the JVM interrupts the thread that made it, which may only have been
+     * helping with progress. Takes whether it was interrupted before.
+     */
+    public static void restoreInterrupt(boolean interrupted) {
+        if (!interrupted) {
+            Thread.interrupted();
+        }
+    }
+
     /** Copies as {@link MemorySegment#copy} does, overlapping ranges included. */
     public static void copy(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long length) {
         boolean backwards = length > COPY_STEP && to.address() + toOffset > from.address() + fromOffset;

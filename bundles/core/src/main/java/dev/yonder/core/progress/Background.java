@@ -61,6 +61,8 @@ final class Background {
 
     private void run(Engine engine) {
         while (!stopped) {
+            // An interrupt would turn every sleep into a spin.
+            Thread.interrupted();
             if (callersActive) {
                 callersActive = false;
                 ticker.check();

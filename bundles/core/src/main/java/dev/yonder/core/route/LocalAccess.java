@@ -1,5 +1,6 @@
 package dev.yonder.core.route;
 
+import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
 import java.lang.foreign.MemorySegment;
@@ -33,9 +34,11 @@ final class LocalAccess {
             operation.fail(Responder.withdrawn(rank));
             return true;
         }
+        boolean interrupted = Thread.currentThread().isInterrupted();
         try {
             return operation.kind == Operation.Kind.ATOMIC ? atomic(operation, region) : transfer(operation, region);
         } catch (IllegalStateException | InternalError _) {
+            Buffers.restoreInterrupt(interrupted);
             operation.failOnClosedMemory();
             return true;
         }

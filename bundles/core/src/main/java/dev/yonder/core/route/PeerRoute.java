@@ -327,6 +327,11 @@ final class PeerRoute extends Route implements Connection.Owner {
     }
 
     @Override
+    public void onBackendInSight() {
+        refusal = null;
+    }
+
+    @Override
     public void sever(Fault why) {
         close(why, new Fault(ErrorCode.OUTCOME_UNKNOWN, "the link broke under it, and " + why.text(), peer));
         routes.roster.suspect(peer, Cause.SEVERED);

@@ -26,6 +26,9 @@ import org.jspecify.annotations.Nullable;
  * returns once the buffer is done with, since no other thread may touch it.
  */
 public final class RemoteRegion {
+    /** A source up to this long is done with when the call returns. */
+    public static final int COPIED_AT_CALL_BYTES = Operation.INLINE_BYTES;
+
     private final Target target;
     private final PeerRoute route;
     private final OperationRing ring;

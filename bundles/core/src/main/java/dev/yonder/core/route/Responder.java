@@ -6,6 +6,7 @@ import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
+import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.memory.Region;
@@ -54,6 +55,7 @@ final class Responder implements FrameHandler {
         if (outbox.buffered() > MAX_REPLY_BYTES) {
             throw new ProtocolException("more than " + MAX_REPLY_BYTES + " bytes of replies are unacknowledged");
         }
+        boolean interrupted = Thread.currentThread().isInterrupted();
         try {
             boolean served =
                     switch (frame.kind) {
@@ -66,6 +68,7 @@ final class Responder implements FrameHandler {
                 return false;
             }
         } catch (IllegalStateException | InternalError _) {
+            Buffers.restoreInterrupt(interrupted);
             refuseClosed();
         }
         endFrame(frame);

@@ -3,6 +3,7 @@ package dev.yonder.core.route;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.memory.OwnedArenas;
 import dev.yonder.core.progress.Fault;
@@ -40,6 +41,7 @@ final class Sender {
     /** Sends what fits, and returns true once the last frame is in the stream. */
     boolean send(Operation operation) {
         operation.way = Operation.Way.WIRE;
+        boolean interrupted = Thread.currentThread().isInterrupted();
         try {
             while (operation.fault == null && hasRoom(operation)) {
                 if (sendFrame(operation)) {
@@ -47,6 +49,7 @@ final class Sender {
                 }
             }
         } catch (IllegalStateException | InternalError _) {
+            Buffers.restoreInterrupt(interrupted);
             operation.failOnClosedMemory();
         } catch (OutOfMemoryError e) {
             operation.fail(new Fault(

@@ -1,5 +1,6 @@
 package dev.yonder.core.wire;
 
+import dev.yonder.core.memory.Buffers;
 import dev.yonder.spi.transport.Link;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -136,10 +137,12 @@ public final class Inbox {
                 return false;
             }
         } else {
+            boolean interrupted = Thread.currentThread().isInterrupted();
             try {
                 MemorySegment.copy(buffer, position, destination, bodyOffset(), count);
             } catch (IllegalStateException | InternalError _) {
                 // Its arena was closed, or its file was cut short.
+                Buffers.restoreInterrupt(interrupted);
                 intact = false;
             }
         }

@@ -111,7 +111,9 @@ final class Locks {
         LockTable table = directTable(member);
         if (table == null) {
             Promise<byte[]> reply = site.call(member, Site.Topic.LOCK, entry);
-            return site.parts.engine().await(reply::hasEnded, Math.max(timeoutNs, RECHECK_NS), true)
+            boolean answered = site.parts.engine().await(reply::hasEnded, Math.max(timeoutNs, RECHECK_NS), true);
+            site.checkOpen();
+            return answered
                     ? LockTable.Answer.values()[
                             (int) ByteBuffer.wrap(reply.join()).getLong()]
                     : null;

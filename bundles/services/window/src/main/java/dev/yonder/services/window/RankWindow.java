@@ -182,7 +182,8 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public void putAndNotify(MemorySegment source, int target, long offset, long tag) {
-        boolean sourceLasts = !source.isNative()
+        boolean sourceLasts = source.byteSize() <= RemoteRegion.COPIED_AT_CALL_BYTES
+                || !source.isNative()
                 || Buffers.isConfined(source)
                 || site.parts.routes().arenas().find(source) != null;
         if (sourceLasts && (kind() == WindowKind.ALLOCATED || kind() == WindowKind.SHARED)) {

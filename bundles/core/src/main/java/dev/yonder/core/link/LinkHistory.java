@@ -1,0 +1,69 @@
+package dev.yonder.core.link;
+
+import dev.yonder.core.member.Events;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What one route has been carried by, from which its swaps, repairs and fallbacks are reported. */
+final class LinkHistory {
+    private static final Logger LOG = LoggerFactory.getLogger(LinkHistory.class);
+
+    private final Links links;
+    private final int peer;
+    private final Choices choices;
+    private String lastName = "";
+    private int lastPriority;
+    private String bestName = "";
+    private int bestPriority = Integer.MIN_VALUE;
+    private String breakage = "";
+
+    LinkHistory(Links links, int peer, Choices choices) {
+        this.links = links;
+        this.peer = peer;
+        this.choices = choices;
+    }
+
+    /** Notes that the link ended. Only the next link shows whether that was a fault or the peer's swap. */
+    void broke(String why) {
+        breakage = why;
+    }
+
+    /** Reports a new link, and says whether it replaces one that failed. */
+    boolean linked(OpenTransport now) {
+        for (OpenTransport known : links.transports.all()) {
+            if (known.priority > bestPriority) {
+                bestPriority = known.priority;
+                bestName = known.name;
+            }
+        }
+        String why = whyOn(now);
+        boolean repaired = !breakage.isEmpty() && (now.name.equals(lastName) || !why.isEmpty());
+        if (repaired) {
+            Events.fault(peer, "link", lastName + ": " + breakage);
+        }
+        if (!lastName.isEmpty()) {
+            Events.swap(peer, lastName, now.name, why);
+        }
+        links.fallbacksLogged.remove(now.name);
+        if (!why.isEmpty() && !links.roster.isLeaving(links.roster.rank()) && links.fallbacksLogged.add(bestName)) {
+            String text =
+                    "rank %d falls back to %s for rank %d: %s".formatted(links.roster.rank(), now.name, peer, why);
+            Events.log(
+                    links.roster.isNeighbour(peer) || !lastName.isEmpty()
+                            ? () -> LOG.warn(text)
+                            : () -> LOG.info(text));
+        }
+        if (now.priority > lastPriority) {
+            choices.forgive(lastName);
+        }
+        lastName = now.name;
+        lastPriority = now.priority;
+        breakage = "";
+        return repaired;
+    }
+
+    /** Says why the route is on this transport and not on a better one that this rank has had; empty if there is no reason. */
+    String whyOn(OpenTransport transport) {
+        return transport.priority >= bestPriority ? "" : choices.whyNot(bestName, links.roster.rank(), peer);
+    }
+}
