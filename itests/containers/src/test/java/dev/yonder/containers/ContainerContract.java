@@ -8,8 +8,11 @@ import dev.yonder.harness.Command;
 import dev.yonder.harness.Sandbox;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Map;
 import java.util.jar.JarEntry;
@@ -26,9 +29,6 @@ abstract class ContainerContract {
     static final Path KAR = DISTRIBUTION.resolve("karaf/yonder.kar");
     static final Path DOWNLOADS = Path.of("target/containers").toAbsolutePath();
 
-    private static final String SHM = "dev.yonder.transport.shm";
-    private static final String TCP = "dev.yonder.transport.tcp";
-
     final Sandbox sandbox = new Sandbox();
     private Command container;
     /** How much of the container's output earlier waits have used. */
@@ -37,8 +37,8 @@ abstract class ContainerContract {
     /** Starts the container with the KAR's bundles, and this text as {@code dev.yonder.cfg}. */
     abstract Command start(String configuration) throws IOException;
 
-    /** Installs and starts an application. */
-    abstract void deploy(Path jar) throws IOException;
+    /** Returns the folder whose jars the container installs, updates and uninstalls by its own rules. */
+    abstract Path deployFolder();
 
     /** Checks the container's own log, after it has ended. */
     abstract void checkLog(Command.Result result) throws IOException;
@@ -50,50 +50,74 @@ abstract class ContainerContract {
 
     @Test
     void shouldServeTwoApplicationsThroughSwapsAndOutliveOne() throws IOException {
-        List<Map<String, String>> ranks = sandbox.rankEnvironments(2);
-        container = start("job.name = mixed\njob.rank = 1\njob.size = 2\njob.root = %s\njob.keyFile = %s\n"
-                .formatted(ranks.getLast().get("YONDER_ROOT"), ranks.getLast().get("YONDER_KEY_FILE")));
-        deploy(application("first"));
-        String program =
-                Path.of("src/test/resources/TicketDesk.java").toAbsolutePath().toString();
-        Command desk = sandbox.start(ranks.getFirst(), List.of("exec", "--job", "mixed", program));
+        Command desk = startJob();
         type(desk, "open first");
         awaitNext("first is at \\d+ on shm");
         type(desk, "open second");
-        deploy(application("second"));
+        deployApplication("second");
         awaitNext("second is at \\d+ on shm");
 
-        type("bundle:stop " + SHM);
-        awaitNext("first is at \\d+ on tcp", "second is at \\d+ on tcp");
-        // The container stops the only transport before it starts the new one, and the applications only pause.
-        type("bundle:update " + TCP + " " + bundleInKar("yonder-transport-tcp").toUri());
-        type("bundle:start " + SHM);
-        awaitNext("first is at \\d+ on shm", "second is at \\d+ on shm");
-        sandbox.yonder("ctl", "mixed", "update", "transport-shm").succeeded();
-        assertThat(sandbox.yonder("ctl", "mixed", "routes").succeeded().out())
-                .containsPattern("(?m)^ +1 +0 +shm +yes +up");
+        swapTransports();
 
         type(desk, "close first");
-        type("bundle:stop first");
+        Files.delete(deployFolder().resolve("first.jar"));
         awaitNext("first took \\d+");
-        awaitNext("second is at \\d+ on shm");
+        awaitNext("second is at \\d+ on tcp");
 
         type(desk, "close second");
-        type("bundle:stop second");
+        Files.delete(deployFolder().resolve("second.jar"));
         awaitNext("second took \\d+");
         desk.process().getOutputStream().close();
-        type("system:shutdown -f");
+        container.process().toHandle().destroy();
         desk.awaitExit().succeeded();
-        checkLog(container.awaitExit().succeeded());
+        checkLog(container.awaitExit());
         assertThat(sandbox.runtimeDirectory()).isEmptyDirectory();
     }
 
-    /** Types a command at the container's console. */
-    void type(String line) throws IOException {
-        type(container, line);
+    /** The container comes first, and has an application that waits for the job. Returns rank 0. */
+    private Command startJob() throws IOException {
+        Map<String, String> zero = sandbox.rankEnvironments(2).getFirst();
+        container = start("job.name = mixed\njob.rank = 1\njob.size = 2\njob.root = %s\njob.keyFile = %s\n"
+                .formatted(zero.get("YONDER_ROOT"), zero.get("YONDER_KEY_FILE")));
+        deployApplication("first");
+        String program =
+                Path.of("src/test/resources/TicketDesk.java").toAbsolutePath().toString();
+        return sandbox.start(zero, List.of("exec", "--job", "mixed", program));
     }
 
-    static void type(Command command, String line) throws IOException {
+    private void swapTransports() throws IOException {
+        container.awaitWhileRunning(
+                "every feature is installed", () -> ctl("list").out().contains("support-console"));
+        ctl("update", "transport-tcp").succeeded();
+        ctl("uninstall", "transport-shm").succeeded();
+        awaitBothOn("tcp");
+        deployTransport("shm", "0.1.1");
+        awaitBothOn("shm");
+
+        // The container stops the only transport before it starts the new one, and the applications just pause.
+        ctl("stop", "transport-tcp").succeeded();
+        deployTransport("shm", "0.1.2");
+        container.awaitWhileRunning(
+                "shm is updated", () -> ctl("list").out().matches("(?s).*transport-shm +ACTIVE +0.1.2.*"));
+        seen = container.out().length();
+        awaitBothOn("shm");
+
+        ctl("start", "transport-tcp").succeeded();
+        Files.delete(deployFolder().resolve("shm.jar"));
+        awaitBothOn("tcp");
+    }
+
+    private Command.Result ctl(String... action) {
+        return sandbox.start(Stream.concat(Stream.of("ctl", "mixed", "--rank", "1"), Stream.of(action))
+                        .toList())
+                .awaitExit();
+    }
+
+    private void awaitBothOn(String transport) {
+        awaitNext("first is at \\d+ on " + transport, "second is at \\d+ on " + transport);
+    }
+
+    private static void type(Command command, String line) throws IOException {
         command.process().getOutputStream().write((line + "\n").getBytes(UTF_8));
         command.process().getOutputStream().flush();
     }
@@ -117,13 +141,6 @@ abstract class ContainerContract {
         return Path.of(System.getProperty("java.home"), "bin", name).toString();
     }
 
-    private Path bundleInKar(String artifact) throws IOException {
-        return bundlesInKar().stream()
-                .filter(jar -> jar.getFileName().toString().startsWith(artifact))
-                .findFirst()
-                .orElseThrow();
-    }
-
     /** Waits for lines that the container prints after those of the last wait. */
     private void awaitNext(String... patterns) {
         for (String pattern : patterns) {
@@ -134,14 +151,27 @@ abstract class ContainerContract {
         seen = container.out().length();
     }
 
-    /** Packs this module's bundle under a name of its own. */
-    private Path application(String name) throws IOException {
-        Path classes = Path.of("target/classes");
+    private void deployApplication(String name) throws IOException {
+        deploy(Path.of("target/classes"), name, "Bundle-SymbolicName", name);
+    }
+
+    private void deployTransport(String name, String version) throws IOException {
+        Path jar = bundlesInKar().stream()
+                .filter(file -> file.getFileName().toString().startsWith("yonder-transport-" + name))
+                .findFirst()
+                .orElseThrow();
+        try (FileSystem entries = FileSystems.newFileSystem(jar)) {
+            deploy(entries.getPath("/"), name, "Bundle-Version", version);
+        }
+    }
+
+    /** Packs a bundle's files with one header changed, and moves the jar into the deploy folder. */
+    private void deploy(Path classes, String name, String header, String value) throws IOException {
         Manifest manifest;
         try (InputStream in = Files.newInputStream(classes.resolve("META-INF/MANIFEST.MF"))) {
             manifest = new Manifest(in);
         }
-        manifest.getMainAttributes().putValue("Bundle-SymbolicName", name);
+        manifest.getMainAttributes().putValue(header, value);
         Path jar = sandbox.directory().resolve(name + ".jar");
         try (JarOutputStream out = new JarOutputStream(Files.newOutputStream(jar), manifest);
                 Stream<Path> files = Files.walk(classes)) {
@@ -151,6 +181,6 @@ abstract class ContainerContract {
                 Files.copy(file, out);
             }
         }
-        return jar;
+        Files.move(jar, deployFolder().resolve(jar.getFileName()), StandardCopyOption.ATOMIC_MOVE);
     }
 }

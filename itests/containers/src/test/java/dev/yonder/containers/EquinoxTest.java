@@ -15,8 +15,7 @@ import java.util.Map;
 final class EquinoxTest extends ContainerContract {
     @Override
     Command start(String configuration) throws IOException {
-        Files.writeString(
-                Files.createDirectory(sandbox.directory().resolve("load")).resolve("dev.yonder.cfg"), configuration);
+        Files.writeString(Files.createDirectory(deployFolder()).resolve("dev.yonder.cfg"), configuration);
         List<String> line = new ArrayList<>(List.of(
                 jdkTool("java"),
                 "@" + DISTRIBUTION.resolve("lib/jvm.options"),
@@ -27,7 +26,7 @@ final class EquinoxTest extends ContainerContract {
                         DOWNLOADS.resolve("slf4j-api.jar").toString(),
                         DOWNLOADS.resolve("slf4j-simple.jar").toString(),
                         Checkout.testClassPath()),
-                EquinoxConsole.class.getName(),
+                EquinoxMain.class.getName(),
                 DOWNLOADS.resolve("org.apache.felix.configadmin.jar").toString(),
                 DOWNLOADS.resolve("org.apache.felix.fileinstall.jar").toString()));
         bundlesInKar().forEach(jar -> line.add(jar.toString()));
@@ -35,8 +34,8 @@ final class EquinoxTest extends ContainerContract {
     }
 
     @Override
-    void deploy(Path jar) throws IOException {
-        type("bundle:install " + jar.toUri());
+    Path deployFolder() {
+        return sandbox.directory().resolve("deploy");
     }
 
     @Override

@@ -6,7 +6,6 @@ import dev.yonder.harness.Command;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.Map;
@@ -33,7 +32,7 @@ final class KarafTest extends ContainerContract {
                         flags + " -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Duser.home=" + home,
                         "KARAF_EXEC",
                         "exec"),
-                List.of(home.resolve("bin/karaf").toString()));
+                List.of(home.resolve("bin/karaf").toString(), "server"));
     }
 
     private void prepareForYonder() throws IOException {
@@ -54,16 +53,16 @@ final class KarafTest extends ContainerContract {
     }
 
     @Override
-    void deploy(Path jar) throws IOException {
-        Files.move(jar, home.resolve("deploy").resolve(jar.getFileName()), StandardCopyOption.ATOMIC_MOVE);
+    Path deployFolder() {
+        return home.resolve("deploy");
     }
 
     @Override
     void checkLog(Command.Result result) throws IOException {
         List<String> log = Files.readAllLines(home.resolve("data/log/karaf.log"));
         assertThat(log).anyMatch(line -> line.contains("Adding features") && line.contains("yonder-transport-shm"));
-        assertThat(log).noneMatch(line -> line.contains("| ERROR |"));
-        assertThat(result.out() + result.err()).doesNotContain("Error executing command", "Exception");
+        assertThat(log).noneMatch(line -> line.contains("| ERROR |") || line.contains("Unable to install"));
+        assertThat(result.out() + result.err()).doesNotContain("Exception");
     }
 
     private void edit(String file, String from, String to) throws IOException {
