@@ -18,6 +18,7 @@
     <module>support/console</module>
     <module>core</module>
     <module>services/window</module>
+    <module>services/handle</module>
     <module>transport/shm</module>
     <module>transport/tcp</module>
   </modules>

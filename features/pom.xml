@@ -19,6 +19,7 @@
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-console</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-core</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-window</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-handle</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-transport-shm</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-transport-tcp</artifactId></dependency>
     <dependency><groupId>com.lmax</groupId><artifactId>disruptor</artifactId></dependency>

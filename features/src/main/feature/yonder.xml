@@ -21,6 +21,10 @@
     <feature>yonder-core</feature>
     <bundle>mvn:dev.yonder/yonder-services-window/${project.version}</bundle>
   </feature>
+  <feature name="yonder-services-handle" version="${project.version}" description="Handles, regions and channels">
+    <feature>yonder-core</feature>
+    <bundle>mvn:dev.yonder/yonder-services-handle/${project.version}</bundle>
+  </feature>
   <feature name="yonder-transport-shm" version="${project.version}" description="The shared-memory transport">
     <feature>yonder-core</feature>
     <bundle>mvn:dev.yonder/yonder-transport-shm/${project.version}</bundle>

@@ -1,0 +1,73 @@
+package dev.yonder.handle;
+
+import java.lang.foreign.MemorySegment;
+import org.osgi.annotation.versioning.ConsumerType;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * The functions that serve a handle at its owner. A request goes to its tag's own function, or else to the any-tag one, or
+ * else fails with {@code NOT_FOUND}. The choice is made when its turn comes. Adding a function replaces the one in its place.
+ *
+ * <p><b>Threads.</b> Functions run on threads of their own, side by side, and may block, throw or call Yonder. One origin's
+ * puts to one handle run one at a time, in the order of their calls, whatever their tags; so a put function must not wait
+ * for a later put of its origin to that handle. Gets have no order, and up to 64 of each origin run at once.
+ *
+ * <p><b>Limits.</b> A request carries at most {@link #MAX_BYTES}. For each origin a handle keeps 65,536 waiting gets, and
+ * 65,536 waiting puts or 128 MiB of them. Past that a request fails with {@code LIMIT_EXCEEDED}, and is not run.
+ */
+@ProviderType
+public interface Functions {
+    /** The most that one call of a function takes or gives: 32 MiB. */
+    long MAX_BYTES = 32 << 20;
+
+    /** Serves the gets with one tag. It may be {@link Handle#NO_TAG} if the handle has no memory. */
+    Binding onGet(long tag, Get function);
+
+    /** Serves the gets that neither the memory nor a tag's own function serves. */
+    Binding onAnyGet(Get function);
+
+    /** Serves the puts with one tag. It may be {@link Handle#NO_TAG} if the handle has no memory. */
+    Binding onPut(long tag, Put function);
+
+    /** Serves the puts that neither the memory nor a tag's own function serves. */
+    Binding onAnyPut(Put function);
+
+    /**
+     * What an origin asks for.
+     *
+     * @param origin its world rank
+     * @param tag its tag, or {@link Handle#NO_TAG}
+     * @param offset in bytes and not negative; the function gives it its meaning
+     * @param length the bytes put or wanted; {@link Handle#ALL} if a get takes any length
+     */
+    record Call(int origin, long tag, long offset, long length) {}
+
+    /** Gives the data of a get. */
+    @ConsumerType
+    @FunctionalInterface
+    interface Get {
+        /**
+         * Returns exactly the length asked for, which this thread then copies. Another length, or anything thrown, fails the
+         * request with {@code HANDLER_FAILED} and the cause's text.
+         */
+        MemorySegment get(Call call) throws Exception;
+    }
+
+    /** Takes the data of a put. */
+    @ConsumerType
+    @FunctionalInterface
+    interface Put {
+        /**
+         * Takes a heap segment, aligned for any element type, that is the function's to keep. Anything thrown fails the
+         * request with {@code HANDLER_FAILED} and the cause's text.
+         */
+        void put(Call call, MemorySegment data) throws Exception;
+    }
+
+    /** A function in its place. */
+    @ProviderType
+    interface Binding {
+        /** Removes the function, unless another has replaced it. Calls that have started go on. */
+        void remove();
+    }
+}

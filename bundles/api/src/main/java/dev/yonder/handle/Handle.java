@@ -1,0 +1,114 @@
+package dev.yonder.handle;
+
+import dev.yonder.Communicator;
+import dev.yonder.DataType;
+import dev.yonder.Pieces;
+import dev.yonder.Request;
+import java.lang.foreign.MemorySegment;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * Names what one rank has registered: memory, {@link Functions}, or both. A handle is immutable and needs no closing, and
+ * any rank of the job can use it. Handles with the same {@link #toBytes() bytes} are equal. Offsets and sizes are bytes,
+ * except in a view made by {@link #as}.
+ *
+ * <p><b>What serves a request.</b> One without a tag goes to the memory, if there is any, and the owner's program takes no
+ * part. Every other request goes to a function.
+ *
+ * <p><b>Completion.</b> A put's request ends once the data is visible at the owner or its function has returned, and a
+ * get's once the data is here. Only then may a source be changed or a destination read. Requests are not ordered, except
+ * for one origin's puts to functions. For a continuation, use {@link Request#toCompletableFuture()}.
+ *
+ * <p><b>Buffers</b> may be heap, confined or shared. A confined source is copied at the call, and a confined destination
+ * is filled before the call returns.
+ *
+ * <p><b>Errors.</b> A call out of bounds ({@code OUT_OF_BOUNDS}), past a limit ({@code LIMIT_EXCEEDED}), with a bad
+ * argument or a write to read-only memory ({@code INVALID_ARGUMENT}), or after the lease has closed ({@code CLOSED}) throws
+ * at the call and changes nothing. So does one to an owner that is known to have failed ({@code PEER_FAILED}). A later
+ * failure goes to the request: {@code NOT_FOUND} if nothing serves it, {@code HANDLER_FAILED} if its function throws.
+ */
+@ProviderType
+public interface Handle {
+    /** The length of {@link #toBytes()}. */
+    int BYTES = 48;
+
+    /** The tag of a request that has none. */
+    long NO_TAG = -1;
+
+    /** As a length in {@link #fetchAsync}: the rest of the memory, or whatever the function gives. */
+    long ALL = -1;
+
+    /**
+     * Reads what {@link #toBytes()} wrote on any rank of this job. Local: it does not ask whether the handle is still
+     * registered. The communicator only names the lease, and need not have the owner.
+     *
+     * @throws dev.yonder.YonderException {@code INVALID_ARGUMENT} if the bytes are no handle, are damaged, or come from another
+     *     job or version
+     */
+    static Handle fromBytes(Communicator communicator, byte[] bytes) {
+        return communicator.provider(Provider.class).fromBytes(communicator, bytes);
+    }
+
+    /** Returns {@link #BYTES} new bytes that name this handle, with its tag and type, for as long as the job runs. */
+    byte[] toBytes();
+
+    /** Returns the world rank that registered it. */
+    int owner();
+
+    /** Returns the size of its memory, or nothing if it has only functions. */
+    OptionalLong byteSize();
+
+    /** Returns a view whose requests carry the tag, which is {@link #NO_TAG} or not negative. */
+    Handle withTag(long tag);
+
+    /**
+     * Returns a view whose offsets and lengths count elements of the type, and whose buffers must hold whole ones. Functions
+     * are still told bytes. {@link DataType#BYTE} gives the raw view.
+     */
+    Handle as(DataType type);
+
+    /** Writes the whole source. */
+    Request<Void> putAsync(MemorySegment source, long offset);
+
+    /** Writes pieces of the source, with one request. Pieces are always in bytes. A function is called for each in turn. */
+    Request<Void> putAsync(MemorySegment source, Pieces pieces, long offset);
+
+    /** Fills the whole destination. */
+    Request<Void> getAsync(MemorySegment destination, long offset);
+
+    /** Fills pieces of the destination, with one request. Pieces are always in bytes. A function is called for each. */
+    Request<Void> getAsync(MemorySegment destination, Pieces pieces, long offset);
+
+    /**
+     * Gets data into a new heap segment, aligned for any {@link DataType}, that is the caller's to keep. It takes at most
+     * 1 GiB of memory.
+     *
+     * @param length how much, or {@link #ALL}
+     */
+    Request<MemorySegment> fetchAsync(long offset, long length);
+
+    /** Opens a channel to the memory. Local. Throws {@code UNSUPPORTED} if this view's requests go to functions. */
+    PutChannel openPutChannel();
+
+    /** Opens a channel from the memory, as {@link #openPutChannel()} does. */
+    GetChannel openGetChannel();
+
+    /** Implemented by the handle service. Programs use the static factories. */
+    @ProviderType
+    interface Provider {
+        /** Serves {@link Handle#fromBytes}. */
+        Handle fromBytes(Communicator communicator, byte[] bytes);
+
+        /** Serves {@link Registration#over} and, with no memory, {@link Registration#ofFunctions}. */
+        Registration register(Communicator communicator, @Nullable MemorySegment memory);
+
+        /** Serves {@link CollectiveHandle#allocate}. */
+        CollectiveHandle allocate(Communicator communicator, Distribution distribution, long elementSize);
+
+        /** Serves {@link CollectiveHandle#over} and, with no memory, {@link CollectiveHandle#ofFunctions}. */
+        CollectiveHandle registerCollective(
+                Communicator communicator, Distribution distribution, long elementSize, @Nullable MemorySegment memory);
+    }
+}

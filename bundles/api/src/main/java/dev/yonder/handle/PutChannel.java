@@ -1,0 +1,11 @@
+package dev.yonder.handle;
+
+import java.lang.foreign.MemorySegment;
+import org.osgi.annotation.versioning.ProviderType;
+
+/** A channel that writes. */
+@ProviderType
+public interface PutChannel extends Channel {
+    /** Writes the whole source, which may be changed after either kind of flush. Does not wait. */
+    void put(MemorySegment source, long offset);
+}

@@ -1,0 +1,39 @@
+package dev.yonder.handle;
+
+import dev.yonder.Communicator;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * The owner's side of a {@link Handle}. Making and closing one are local; the communicator only names the lease, which
+ * closes it if the program has not.
+ */
+@ProviderType
+public interface Registration extends Functions, AutoCloseable {
+    /**
+     * Registers the caller's segment, which may be heap, native or read-only but not confined, and should outlive the
+     * registration. Functions may be added for tagged requests.
+     */
+    static Registration over(Communicator communicator, MemorySegment memory) {
+        return communicator
+                .provider(Handle.Provider.class)
+                .register(communicator, Objects.requireNonNull(memory, "memory"));
+    }
+
+    /** Registers a handle with no memory. Add its functions before passing it on. */
+    static Registration ofFunctions(Communicator communicator) {
+        return communicator.provider(Handle.Provider.class).register(communicator, null);
+    }
+
+    /** Returns the raw, untagged handle. */
+    Handle handle();
+
+    /**
+     * Unregisters. Once this returns, no peer changes the memory and no function starts: waiting and later requests fail
+     * with {@code NOT_FOUND}. Running functions get a second to return; then they are interrupted, and their requests fail
+     * with {@code OUTCOME_UNKNOWN}. A function may call it, and its own request goes on. A second call does nothing.
+     */
+    @Override
+    void close();
+}

@@ -1,0 +1,61 @@
+package dev.yonder.services.handle;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.handle.Functions;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+
+/**
+ * A request to a function, as it travels. The reply is a get's data, or empty.
+ *
+ * <pre>
+ * 0 is it a put   1 tag   9 offset   17 length   25 a put's data      big-endian
+ * </pre>
+ */
+final class CallMessage {
+    private static final int HEADER_BYTES = 25;
+
+    final boolean isPut;
+    final Functions.Call call;
+    final MemorySegment data;
+
+    /** Reads a message, and keeps its bytes. */
+    CallMessage(int origin, byte[] body) {
+        ByteBuffer from = ByteBuffer.wrap(body);
+        isPut = from.get() != 0;
+        call = new Functions.Call(origin, from.getLong(), from.getLong(), from.getLong());
+        data = MemorySegment.ofArray(body).asSlice(HEADER_BYTES);
+        if (call.offset() < 0
+                || call.length() < -1
+                || call.length() > Functions.MAX_BYTES
+                || data.byteSize() != (isPut ? call.length() : 0)) {
+            throw new YonderException(ErrorCode.PROTOCOL_ERROR, call + " came with " + data.byteSize() + " bytes");
+        }
+    }
+
+    static byte[] get(long tag, long offset, long length) {
+        return header(false, tag, offset, length);
+    }
+
+    static byte[] put(long tag, long offset, MemorySegment source) {
+        try {
+            byte[] body = header(true, tag, offset, source.byteSize());
+            MemorySegment.ofArray(body).asSlice(HEADER_BYTES).copyFrom(source);
+            return body;
+        } catch (OutOfMemoryError _) {
+            throw Segments.noRoom(source.byteSize());
+        } catch (IllegalStateException | InternalError _) {
+            throw new YonderException(ErrorCode.CLOSED, "the source has been closed or cut short");
+        }
+    }
+
+    private static byte[] header(boolean isPut, long tag, long offset, long length) {
+        return ByteBuffer.allocate(HEADER_BYTES + (isPut ? (int) length : 0))
+                .put((byte) (isPut ? 1 : 0))
+                .putLong(tag)
+                .putLong(offset)
+                .putLong(length)
+                .array();
+    }
+}

@@ -1,0 +1,173 @@
+package dev.yonder.services.handle;
+
+import dev.yonder.Communicator;
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.Owner;
+import dev.yonder.core.Parts;
+import dev.yonder.core.collective.Team;
+import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.handle.CollectiveHandle;
+import dev.yonder.handle.Distribution;
+import dev.yonder.handle.Functions;
+import dev.yonder.handle.Handle;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.LongFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The collective that makes one array. Each rank registers its part, and one allgather then tells all of every part, or of a
+ * failure, which all throw and which leaves nothing.
+ *
+ * <pre>
+ * an offer:   0 length of a failure's text, or 0   4 context id   12 elements   20 element size   28 map's hash   32 handle   80 block
+ * </pre>
+ */
+final class CollectiveMaker {
+    private static final int SHAPE_AT = 12;
+    private static final int SHAPE_BYTES = 20;
+    private static final int OFFER_BYTES = SHAPE_AT + SHAPE_BYTES + Handle.BYTES + SharedBlock.Name.BYTES;
+
+    private final Team team;
+    private final Owner lease;
+    private final Parts parts;
+    private final Distribution distribution;
+    private final long elementSize;
+    private final OwnedArena arena;
+    private @Nullable SharedBlock block;
+    private @Nullable MemorySegment memory;
+    private @Nullable RankRegistration own;
+
+    CollectiveMaker(Communicator communicator, Distribution distribution, long elementSize) {
+        this.team = Team.of(communicator);
+        this.lease = Owner.of(team);
+        this.parts = lease.parts();
+        this.distribution = Objects.requireNonNull(distribution, "distribution");
+        this.elementSize = elementSize;
+        this.arena = parts.routes().arenas().create(_ -> {});
+    }
+
+    CollectiveHandle allocate() {
+        return make("CollectiveHandle.allocate", byteSize -> {
+            try {
+                block = SharedBlock.create(arena, parts.routes().guards(), 0, byteSize);
+                return block.body();
+            } catch (IOException e) {
+                throw new YonderException(ErrorCode.NO_RESOURCES, String.valueOf(e.getMessage()));
+            }
+        });
+    }
+
+    CollectiveHandle register(@Nullable MemorySegment given) {
+        if (given == null) {
+            return make("CollectiveHandle.ofFunctions", null);
+        }
+        return make("CollectiveHandle.over", byteSize -> {
+            if (given.byteSize() < byteSize) {
+                throw invalid("its part needs " + byteSize + " bytes, but its segment has " + given.byteSize());
+            }
+            return given.asSlice(0, byteSize);
+        });
+    }
+
+    private CollectiveHandle make(String call, @Nullable LongFunction<MemorySegment> memoryOfSize) {
+        try {
+            ByteBuffer offers = exchange(call, memoryOfSize);
+            SpreadArray array = new SpreadArray(
+                    lease,
+                    team.context().derive(offers.getLong(Integer.BYTES)),
+                    distribution,
+                    elementSize,
+                    new SpreadArray.Local(Objects.requireNonNull(own), memory, arena),
+                    readParts(offers));
+            lease.own(array);
+            return array;
+        } catch (RuntimeException e) {
+            if (own != null) {
+                own.close();
+            }
+            arena.close();
+            throw e;
+        }
+    }
+
+    /** Returns every rank's offer, once all are known to be good and alike. */
+    private ByteBuffer exchange(String call, @Nullable LongFunction<MemorySegment> memoryOfSize) {
+        ByteBuffer mine = ByteBuffer.allocate(OFFER_BYTES);
+        byte[] failure = {};
+        try {
+            offer(mine, memoryOfSize);
+        } catch (YonderException e) {
+            failure = Fault.of(e).encode();
+            mine.putInt(0, failure.length);
+        }
+        ByteBuffer offers = ByteBuffer.allocate(OFFER_BYTES * team.size());
+        team.context().allgather(call, MemorySegment.ofBuffer(mine.clear()), MemorySegment.ofBuffer(offers));
+        for (int rank = 0; rank < team.size(); rank++) {
+            int length = offers.getInt(rank * OFFER_BYTES);
+            if (length > 0) {
+                byte[] text = rank == team.rank() ? failure : new byte[length];
+                team.context().broadcast(MemorySegment.ofArray(text), rank);
+                Fault fault = Fault.decode(text, team.context().worldRank(rank));
+                throw new YonderException(
+                        fault.code(), call + " failed on rank " + rank + ": " + fault.text(), fault.peer());
+            }
+            if (!offers.slice(rank * OFFER_BYTES + SHAPE_AT, SHAPE_BYTES).equals(offers.slice(SHAPE_AT, SHAPE_BYTES))) {
+                throw invalid(
+                        "ranks 0 and %d gave %s different distributions or element sizes; this rank gave %s, of %d bytes each"
+                                .formatted(rank, call, distribution, elementSize));
+            }
+        }
+        return offers;
+    }
+
+    private void offer(ByteBuffer to, @Nullable LongFunction<MemorySegment> memoryOfSize) {
+        if (distribution.ranks() != team.size()) {
+            throw invalid(
+                    "the distribution has " + distribution.ranks() + " ranks, but the communicator " + team.size());
+        }
+        if (elementSize < 1 || distribution.elements() > Long.MAX_VALUE / elementSize) {
+            throw invalid("an array cannot have " + distribution.elements() + " elements of " + elementSize + " bytes");
+        }
+        if (memoryOfSize != null) {
+            memory = memoryOfSize.apply(distribution.elementsOn(team.rank()) * elementSize);
+        } else if (elementSize > Functions.MAX_BYTES) {
+            throw new YonderException(
+                    ErrorCode.LIMIT_EXCEEDED,
+                    "an element of " + elementSize + " bytes is past a function's limit of " + Functions.MAX_BYTES);
+        }
+        own = new RankRegistration(lease, memory);
+        own.open();
+        to.putInt(0)
+                .putLong(parts.roster().newId())
+                .putLong(distribution.elements())
+                .putLong(elementSize)
+                .putInt(distribution.hashCode())
+                .put(own.name.encode());
+        if (block != null) {
+            block.name().write(to);
+        }
+    }
+
+    private List<SpreadArray.Part> readParts(ByteBuffer offers) {
+        List<SpreadArray.Part> all = new ArrayList<>();
+        for (int rank = 0; rank < team.size(); rank++) {
+            byte[] name = new byte[Handle.BYTES];
+            offers.position(rank * OFFER_BYTES + SHAPE_AT + SHAPE_BYTES).get(name);
+            all.add(new SpreadArray.Part(
+                    HandleName.decode(name, parts.roster()), block == null ? null : SharedBlock.Name.read(offers)));
+        }
+        return all;
+    }
+
+    private static YonderException invalid(String problem) {
+        return new YonderException(ErrorCode.INVALID_ARGUMENT, problem);
+    }
+}

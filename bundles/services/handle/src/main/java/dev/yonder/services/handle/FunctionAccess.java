@@ -1,0 +1,141 @@
+package dev.yonder.services.handle;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.Pieces;
+import dev.yonder.Request;
+import dev.yonder.YonderException;
+import dev.yonder.core.Owner;
+import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.progress.Ending;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.Promise;
+import dev.yonder.core.route.Target;
+import dev.yonder.handle.Functions;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import java.util.function.Consumer;
+
+/** The way to a handle's functions, with one tag. Thread-safe. */
+final class FunctionAccess implements Access {
+    /** A source this long is copied only once earlier ones have left, so that copies cannot pile up on the heap. */
+    private static final long LARGE_BYTES = 64 << 10;
+
+    private final Owner lease;
+    private final HandleName name;
+    private final Target target;
+    private final PendingCalls calls;
+
+    FunctionAccess(Owner lease, HandleName name) {
+        this.lease = lease;
+        this.name = name;
+        this.calls = PendingCalls.of(lease);
+        this.target = lease.parts().routes().target(name.owner());
+    }
+
+    @Override
+    public void move(Transfer transfer, MemorySegment buffer, long offset) {
+        Segments.check(buffer, transfer.isPut, 0);
+        check(offset, buffer.byteSize());
+        transfer.share(transfer.isPut ? () -> put(buffer, offset, transfer) : () -> get(buffer, offset, transfer));
+    }
+
+    @Override
+    public void move(Transfer transfer, MemorySegment buffer, Pieces pieces, long offset) {
+        Segments.check(buffer, transfer.isPut, pieces.localExtent());
+        if (offset > Long.MAX_VALUE - pieces.remoteExtent()) {
+            throw new YonderException(
+                    ErrorCode.OUT_OF_BOUNDS, "pieces from offset " + offset + " reach past the largest offset");
+        }
+        check(offset, 0);
+        long count = pieces.byteSize() == 0 ? 0 : pieces.count();
+        for (long piece = 0; pieces.byteSize() > Functions.MAX_BYTES && piece < count; piece++) {
+            check(offset, pieces.length(piece));
+        }
+        transfer.attempt(() -> {
+            for (long piece = 0; piece < count; piece++) {
+                if (pieces.length(piece) > 0) {
+                    move(
+                            transfer,
+                            buffer.asSlice(pieces.localOffset(piece), pieces.length(piece)),
+                            offset + pieces.remoteOffset(piece));
+                }
+            }
+        });
+    }
+
+    Request<MemorySegment> fetch(long offset, long length) {
+        check(offset, length);
+        Promise<MemorySegment> request = new Promise<>(lease.parts().engine());
+        whenEnded(
+                calls.call(name, CallMessage.get(name.tag(), offset, length)),
+                data -> request.complete(Segments.alignedCopy(MemorySegment.ofArray(data))),
+                request::fail);
+        return request;
+    }
+
+    private void check(long offset, long length) {
+        if (offset < 0) {
+            throw new YonderException(ErrorCode.OUT_OF_BOUNDS, "offset " + offset + " is negative");
+        }
+        if (length > Functions.MAX_BYTES) {
+            throw new YonderException(
+                    ErrorCode.LIMIT_EXCEEDED,
+                    length + " bytes are past the limit of " + Functions.MAX_BYTES + " for one call of a function");
+        }
+        target.checkReachable();
+    }
+
+    private void put(MemorySegment source, long offset, Ending ending) {
+        if (source.byteSize() >= LARGE_BYTES) {
+            target.flushLocal();
+        }
+        whenEnded(calls.call(name, CallMessage.put(name.tag(), offset, source)), _ -> ending.succeed(0), ending::fail);
+    }
+
+    private void get(MemorySegment destination, long offset, Ending ending) {
+        Promise<byte[]> reply = calls.call(name, CallMessage.get(name.tag(), offset, destination.byteSize()));
+        if (Buffers.isConfined(destination)) {
+            // Only this thread may fill it, as it will below if the reply is here.
+            lease.parts().engine().await(reply::hasEnded);
+        }
+        whenEnded(
+                reply,
+                data -> {
+                    fill(destination, data);
+                    ending.succeed(0);
+                },
+                ending::fail);
+    }
+
+    private void fill(MemorySegment destination, byte[] data) {
+        if (data.length != destination.byteSize()) {
+            throw new YonderException(
+                    ErrorCode.PROTOCOL_ERROR,
+                    data.length + " bytes came for a get of " + destination.byteSize(),
+                    name.owner());
+        }
+        try {
+            destination.copyFrom(MemorySegment.ofArray(data));
+        } catch (IllegalStateException | InternalError _) {
+            throw new YonderException(ErrorCode.CLOSED, "the destination was closed while its get was in flight");
+        }
+    }
+
+    /**
+     * Passes on the reply, or the failure of the call or of taking the reply: on this thread if the call has ended, and
+     * otherwise usually under the role.
+     */
+    private static void whenEnded(Promise<byte[]> reply, Consumer<byte[]> take, Consumer<Fault> fail) {
+        reply.onEnd((data, fault) -> {
+            try {
+                if (fault == null) {
+                    take.accept(Objects.requireNonNull(data));
+                } else {
+                    fail.accept(fault);
+                }
+            } catch (YonderException e) {
+                fail.accept(Fault.of(e));
+            }
+        });
+    }
+}

@@ -1,0 +1,146 @@
+package dev.yonder.services.handle;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.DataType;
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.member.Identity;
+import dev.yonder.core.member.Roster;
+import dev.yonder.handle.Handle;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.UUID;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a handle's bytes say. The checksum finds accidents; the owner checks every access for itself.
+ *
+ * <pre>
+ * 0 "YHDL"   4 version   6 read-only   7 type   8 job   16 id   24 size   32 tag   40 owner   44 CRC-32C      big-endian
+ * </pre>
+ *
+ * @param id of both the owner's region and its port
+ * @param owner a world rank
+ * @param byteSize of the memory, or {@link #NO_MEMORY}
+ */
+@SuppressWarnings("EnumOrdinal") // Ordinals are the encoding; the version covers them.
+record HandleName(long job, long id, int owner, long byteSize, boolean readOnly, long tag, DataType type) {
+    private static final long NO_MEMORY = -1;
+    private static final int MAGIC = 0x5948444c;
+    private static final short VERSION = 1;
+    private static final int CHECKED_BYTES = Handle.BYTES - Integer.BYTES;
+
+    /** Names something new on this rank. */
+    static HandleName create(Roster roster, @Nullable MemorySegment memory) {
+        return new HandleName(
+                jobOf(roster),
+                roster.newId(),
+                roster.rank(),
+                memory == null ? NO_MEMORY : memory.byteSize(),
+                memory != null && memory.isReadOnly(),
+                Handle.NO_TAG,
+                DataType.BYTE);
+    }
+
+    /** Rank 0's process tells jobs apart, and its port those that one process joins in turn. */
+    private static long jobOf(Roster roster) {
+        Identity first = roster.identity(0);
+        return UUID.nameUUIDFromBytes((first.process() + ":" + first.control().getPort()).getBytes(UTF_8))
+                .getMostSignificantBits();
+    }
+
+    static HandleName decode(byte[] bytes, Roster roster) {
+        ByteBuffer from = fieldsOf(bytes);
+        boolean readOnly = from.get() != 0;
+        int type = Byte.toUnsignedInt(from.get());
+        long job = from.getLong();
+        long id = from.getLong();
+        long byteSize = from.getLong();
+        long tag = from.getLong();
+        int owner = from.getInt();
+        if (job != jobOf(roster)) {
+            throw invalid("the handle was made in another job");
+        }
+        DataType[] types = DataType.values();
+        if (owner < 0
+                || owner >= roster.size()
+                || byteSize < NO_MEMORY
+                || tag < Handle.NO_TAG
+                || type >= types.length) {
+            throw invalid("the handle is damaged: it has owner %d, size %d, tag %d and type %d"
+                    .formatted(owner, byteSize, tag, type));
+        }
+        return new HandleName(job, id, owner, byteSize, readOnly, tag, types[type]);
+    }
+
+    /** Checks the frame round the fields. The version comes before the length, which another version may change. */
+    private static ByteBuffer fieldsOf(byte[] bytes) {
+        ByteBuffer from = ByteBuffer.wrap(bytes);
+        if (bytes.length >= Integer.BYTES + Short.BYTES) {
+            if (from.getInt() != MAGIC) {
+                throw invalid("these " + bytes.length + " bytes are not a handle");
+            }
+            short version = from.getShort();
+            if (version != VERSION) {
+                throw invalid("the handle has version " + version + ", but this Yonder reads version " + VERSION);
+            }
+        }
+        if (bytes.length != Handle.BYTES) {
+            throw invalid("a handle has " + Handle.BYTES + " bytes, not " + bytes.length);
+        }
+        if (from.getInt(CHECKED_BYTES) != checksum(bytes)) {
+            throw invalid("the handle is damaged: its checksum does not match");
+        }
+        return from;
+    }
+
+    byte[] encode() {
+        ByteBuffer to = ByteBuffer.allocate(Handle.BYTES)
+                .putInt(MAGIC)
+                .putShort(VERSION)
+                .put((byte) (readOnly ? 1 : 0))
+                .put((byte) type.ordinal())
+                .putLong(job)
+                .putLong(id)
+                .putLong(byteSize)
+                .putLong(tag)
+                .putInt(owner);
+        return to.putInt(checksum(to.array())).array();
+    }
+
+    private static int checksum(byte[] bytes) {
+        CRC32C sum = new CRC32C();
+        sum.update(bytes, 0, CHECKED_BYTES);
+        return (int) sum.getValue();
+    }
+
+    static void checkTag(long tag) {
+        if (tag < Handle.NO_TAG) {
+            throw invalid("tag " + tag + " is negative, and is not Handle.NO_TAG");
+        }
+    }
+
+    private static YonderException invalid(String problem) {
+        return new YonderException(ErrorCode.INVALID_ARGUMENT, problem);
+    }
+
+    HandleName viewed(long newTag, DataType newType) {
+        return new HandleName(job, id, owner, byteSize, readOnly, newTag, newType);
+    }
+
+    boolean hasMemory() {
+        return byteSize != NO_MEMORY;
+    }
+
+    /** Says whether requests go to the memory, and not to a function. */
+    boolean namesMemory() {
+        return hasMemory() && tag == Handle.NO_TAG;
+    }
+
+    /** Returns what errors call it. */
+    String label() {
+        return "handle " + Long.toHexString(id) + " of rank " + owner;
+    }
+}

@@ -1,0 +1,44 @@
+package dev.yonder.services.handle;
+
+import dev.yonder.Communicator;
+import dev.yonder.core.Model;
+import dev.yonder.core.Owner;
+import dev.yonder.core.collective.Team;
+import dev.yonder.handle.CollectiveHandle;
+import dev.yonder.handle.Distribution;
+import dev.yonder.handle.Handle;
+import dev.yonder.handle.Registration;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+import org.osgi.service.component.annotations.Component;
+
+/** Makes handles. */
+@Component(service = Model.class, immediate = true)
+public final class HandleService implements Model, Handle.Provider {
+    @Override
+    public Handle fromBytes(Communicator communicator, byte[] bytes) {
+        Owner lease = Owner.of(Team.of(communicator));
+        return RankHandle.byMessages(
+                lease, HandleName.decode(bytes, lease.parts().roster()));
+    }
+
+    @Override
+    public Registration register(Communicator communicator, @Nullable MemorySegment memory) {
+        Owner lease = Owner.of(Team.of(communicator));
+        RankRegistration registration = new RankRegistration(lease, memory);
+        lease.own(registration);
+        registration.open();
+        return registration;
+    }
+
+    @Override
+    public CollectiveHandle allocate(Communicator communicator, Distribution distribution, long elementSize) {
+        return new CollectiveMaker(communicator, distribution, elementSize).allocate();
+    }
+
+    @Override
+    public CollectiveHandle registerCollective(
+            Communicator communicator, Distribution distribution, long elementSize, @Nullable MemorySegment memory) {
+        return new CollectiveMaker(communicator, distribution, elementSize).register(memory);
+    }
+}

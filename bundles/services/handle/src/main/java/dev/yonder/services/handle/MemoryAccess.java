@@ -1,0 +1,61 @@
+package dev.yonder.services.handle;
+
+import dev.yonder.Pieces;
+import dev.yonder.core.Parts;
+import dev.yonder.core.memory.Region;
+import dev.yonder.core.route.RemoteRegion;
+import dev.yonder.core.route.Target;
+import java.lang.foreign.MemorySegment;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The way to a handle's memory, with a record of lost operations that is its own. Thread-safe. */
+final class MemoryAccess implements Access {
+    final Target target;
+    private final Parts parts;
+    private final RemoteRegion.Description description;
+    /** Null if it is looked up for each operation. */
+    private final @Nullable RemoteRegion lasting;
+
+    /**
+     * Takes the way to map memory whose mapping closes with it. Without one, a peer's memory is reached by messages, and this
+     * rank's own is looked up each time, since it may have been unregistered.
+     */
+    MemoryAccess(Parts parts, HandleName name, @Nullable Supplier<@Nullable Region> mapper) {
+        this.parts = parts;
+        target = parts.routes().target(name.owner());
+        description = new RemoteRegion.Description(name.id(), 0, name.byteSize(), name.readOnly(), name.label());
+        if (mapper != null) {
+            lasting = new RemoteRegion(target, description, mapper);
+        } else {
+            lasting = name.owner() == parts.roster().rank() ? null : new RemoteRegion(target, description, () -> null);
+        }
+    }
+
+    RemoteRegion region() {
+        return lasting != null ? lasting : new RemoteRegion(target, description, this::findOwn);
+    }
+
+    private @Nullable Region findOwn() {
+        return parts.engine()
+                .call(() -> Optional.ofNullable(parts.routes().regions().find(description.id())))
+                .orElse(null);
+    }
+
+    @Override
+    public void move(Transfer transfer, MemorySegment buffer, long offset) {
+        transfer.share(
+                transfer.isPut
+                        ? () -> region().put(buffer, offset, transfer)
+                        : () -> region().get(buffer, offset, transfer));
+    }
+
+    @Override
+    public void move(Transfer transfer, MemorySegment buffer, Pieces pieces, long offset) {
+        transfer.share(
+                transfer.isPut
+                        ? () -> region().put(buffer, pieces, offset, transfer)
+                        : () -> region().get(buffer, pieces, offset, transfer));
+    }
+}

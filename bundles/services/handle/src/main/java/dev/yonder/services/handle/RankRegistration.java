@@ -1,0 +1,196 @@
+package dev.yonder.services.handle;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.Owner;
+import dev.yonder.core.Parts;
+import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.memory.Guards;
+import dev.yonder.core.memory.Region;
+import dev.yonder.core.route.Messenger;
+import dev.yonder.handle.Handle;
+import dev.yonder.handle.Registration;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/** What this rank has registered under one name: a region for its memory, and a port for its functions. Thread-safe. */
+final class RankRegistration implements Registration, Owner.Resource {
+    /** Handles have no atomics, so one guard does for all. */
+    private static final MemorySegment GUARD = Guards.newPrivateGuard();
+
+    private static final int MAX_CAUSES = 4;
+
+    final HandleName name;
+    private final Owner lease;
+    private final Parts parts;
+    private final @Nullable MemorySegment memory;
+    private final FunctionTable<Get> gets = new FunctionTable<>();
+    private final FunctionTable<Put> puts = new FunctionTable<>();
+    private final CallQueues queues;
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    RankRegistration(Owner lease, @Nullable MemorySegment memory) {
+        if (memory != null) {
+            Buffers.checkSource(memory);
+            if (Buffers.isConfined(memory)) {
+                throw new YonderException(
+                        ErrorCode.INVALID_ARGUMENT,
+                        "a handle needs memory that any thread may use, but this segment of " + memory.byteSize()
+                                + " bytes is confined");
+            }
+        }
+        this.lease = lease;
+        this.parts = lease.parts();
+        this.memory = memory;
+        name = HandleName.create(parts.roster(), memory);
+        queues = new CallQueues(parts, name, this::serve);
+    }
+
+    static Region regionOf(MemorySegment memory) {
+        return new Region(memory, GUARD);
+    }
+
+    /** Starts to serve, unless the lease has closed it meanwhile. */
+    void open() {
+        parts.engine().run(() -> {
+            if (!closed.get()) {
+                if (memory != null) {
+                    parts.routes().regions().expose(name.id(), regionOf(memory));
+                }
+                parts.messenger().open(name.id(), queues);
+            }
+        });
+    }
+
+    @Override
+    public Handle handle() {
+        return RankHandle.byMessages(lease, name);
+    }
+
+    @Override
+    public Binding onGet(long tag, Get function) {
+        return bind(gets, checked(tag), function);
+    }
+
+    @Override
+    public Binding onAnyGet(Get function) {
+        return bind(gets, FunctionTable.ANY_TAG, function);
+    }
+
+    @Override
+    public Binding onPut(long tag, Put function) {
+        return bind(puts, checked(tag), function);
+    }
+
+    @Override
+    public Binding onAnyPut(Put function) {
+        return bind(puts, FunctionTable.ANY_TAG, function);
+    }
+
+    private long checked(long tag) {
+        HandleName.checkTag(tag);
+        if (tag == Handle.NO_TAG && memory != null) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT, "the memory of " + name.label() + " serves its requests without a tag");
+        }
+        return tag;
+    }
+
+    private <F> Binding bind(FunctionTable<F> table, long place, F function) {
+        if (closed.get()) {
+            throw new YonderException(ErrorCode.CLOSED, name.label() + " has been unregistered");
+        }
+        return table.bind(place, function);
+    }
+
+    /** On a function's thread: returns the reply, or throws what the origin is to hear. */
+    private byte[] serve(CallMessage message) {
+        Call call = message.call;
+        if (!message.isPut) {
+            Get function = gets.find(call.tag()).orElseThrow(() -> unserved(message));
+            return guarded(message, () -> replyOf(call, function.get(call)));
+        }
+        Put function = puts.find(call.tag()).orElseThrow(() -> unserved(message));
+        MemorySegment data = Segments.alignedCopy(message.data);
+        return guarded(message, () -> {
+            function.put(call, data);
+            return Messenger.empty();
+        });
+    }
+
+    private static byte[] replyOf(Call call, @Nullable MemorySegment data) {
+        if (data == null) {
+            throw new IllegalStateException("it returned null");
+        }
+        if (call.length() == Handle.ALL ? data.byteSize() > MAX_BYTES : data.byteSize() != call.length()) {
+            throw new IllegalStateException("it returned " + data.byteSize() + " bytes, "
+                    + (call.length() == Handle.ALL ? "past the limit of " + MAX_BYTES : "not " + call.length()));
+        }
+        return data.toArray(JAVA_BYTE);
+    }
+
+    private byte[] guarded(CallMessage message, Callable<byte[]> userCode) {
+        try {
+            return userCode.call();
+        } catch (Throwable thrown) {
+            StringBuilder text = new StringBuilder("the " + describe(message) + " failed: " + thrown);
+            StackTraceElement[] stack = thrown.getStackTrace();
+            if (stack.length > 0) {
+                text.append(" (at ").append(stack[0]).append(')');
+            }
+            Throwable cause = thrown.getCause();
+            for (int i = 0; cause != null && i < MAX_CAUSES; i++, cause = cause.getCause()) {
+                text.append(", caused by ").append(cause);
+            }
+            throw new YonderException(ErrorCode.HANDLER_FAILED, text.toString());
+        }
+    }
+
+    private YonderException unserved(CallMessage message) {
+        return new YonderException(ErrorCode.NOT_FOUND, "there is no " + describe(message));
+    }
+
+    private String describe(CallMessage message) {
+        long tag = message.call.tag();
+        return "%s function for %s on %s"
+                .formatted(
+                        message.isPut ? "put" : "get",
+                        tag == Handle.NO_TAG ? "requests without a tag" : "tag " + tag,
+                        name.label());
+    }
+
+    @Override
+    public void close() {
+        if (!closed.compareAndSet(false, true)) {
+            return;
+        }
+        lease.disown(this);
+        parts.engine().run(() -> {
+            parts.routes().regions().withdraw(name.id());
+            parts.messenger().close(name.id());
+            queues.refuseWaiting();
+        });
+        try {
+            queues.stop();
+            // This rank's own queued operations have the memory in hand.
+            parts.routes().target(name.owner()).flush();
+        } finally {
+            gets.clear();
+            puts.clear();
+        }
+    }
+
+    @Override
+    public void release() {
+        close();
+    }
+
+    @Override
+    public String toString() {
+        return "the registration of " + name.label();
+    }
+}

@@ -1,0 +1,53 @@
+package dev.yonder.services.handle;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.memory.Buffers;
+import java.lang.foreign.MemorySegment;
+
+/** Makes and checks the buffers of transfers. */
+final class Segments {
+    private Segments() {}
+
+    /** Returns heap memory that is aligned for every element type, as that of a byte array is not. */
+    static MemorySegment allocate(long byteSize) {
+        try {
+            return MemorySegment.ofArray(new long[Math.toIntExact(Math.ceilDiv(byteSize, Long.BYTES))])
+                    .asSlice(0, byteSize);
+        } catch (OutOfMemoryError _) {
+            throw noRoom(byteSize);
+        }
+    }
+
+    static MemorySegment alignedCopy(MemorySegment data) {
+        return allocate(data.byteSize()).copyFrom(data);
+    }
+
+    static YonderException noRoom(long byteSize) {
+        return new YonderException(ErrorCode.NO_RESOURCES, "the heap has no room for " + byteSize + " bytes");
+    }
+
+    /** Refuses a buffer that the caller cannot use, or that is shorter than a transfer needs. */
+    static void check(MemorySegment buffer, boolean isSource, long neededBytes) {
+        if (isSource) {
+            Buffers.checkSource(buffer);
+        } else {
+            Buffers.checkDestination(buffer);
+        }
+        if (neededBytes > buffer.byteSize()) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "the transfer needs " + neededBytes + " bytes, but the local buffer has " + buffer.byteSize());
+        }
+    }
+
+    /** Returns the number of elements in a buffer, and refuses one that ends within an element. */
+    static long elementsIn(MemorySegment buffer, long elementSize) {
+        if (elementSize > 1 && buffer.byteSize() % elementSize != 0) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    buffer.byteSize() + " bytes are not a whole number of elements of " + elementSize + " bytes");
+        }
+        return buffer.byteSize() / elementSize;
+    }
+}
