@@ -14,6 +14,7 @@
     <module>cli</module>
     <module>containers</module>
     <module>windows</module>
+    <module>handles</module>
     <module>faults</module>
     <module>stress</module>
     <module>examples</module>

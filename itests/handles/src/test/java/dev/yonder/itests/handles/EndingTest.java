@@ -1,0 +1,148 @@
+package dev.yonder.itests.handles;
+
+import static dev.yonder.ErrorCode.CLOSED;
+import static dev.yonder.ErrorCode.INVALID_ARGUMENT;
+import static dev.yonder.ErrorCode.NOT_FOUND;
+import static dev.yonder.ErrorCode.OUTCOME_UNKNOWN;
+import static dev.yonder.harness.Bytes.longAt;
+import static dev.yonder.harness.Bytes.longs;
+import static dev.yonder.harness.Failures.assertFails;
+import static dev.yonder.harness.Failures.assertPeerFailed;
+import static dev.yonder.itests.handles.Handles.assertFailsSaying;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+
+import dev.yonder.Request;
+import dev.yonder.Yonder;
+import dev.yonder.handle.CollectiveHandle;
+import dev.yonder.handle.Distribution;
+import dev.yonder.handle.Handle;
+import dev.yonder.handle.PutChannel;
+import dev.yonder.handle.Registration;
+import dev.yonder.harness.Configuration;
+import dev.yonder.harness.Job;
+import dev.yonder.harness.Rank;
+import dev.yonder.harness.Scenario;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+
+/** Every way in which a handle can go away ends the requests that wait for it. */
+class EndingTest {
+    /** A put function that returns only when it is interrupted, and a get function that answers once it is running. */
+    private static CountDownLatch serveStuck(Registration registration) {
+        CountDownLatch entered = new CountDownLatch(1);
+        CountDownLatch interrupted = new CountDownLatch(1);
+        registration.onAnyPut((_, _) -> {
+            entered.countDown();
+            try {
+                interrupted.await();
+            } finally {
+                interrupted.countDown();
+            }
+        });
+        registration.onAnyGet(_ -> {
+            entered.await();
+            return longs(0);
+        });
+        return interrupted;
+    }
+
+    /** Returns a put that is running at the owner, and one that waits behind it. */
+    private static List<Request<Void>> getStuck(Handle handle) {
+        Handle tagged = handle.withTag(1);
+        List<Request<Void>> puts = List.of(tagged.putAsync(longs(1), 0), tagged.putAsync(longs(2), 0));
+        tagged.fetchAsync(0, 8).await();
+        return puts;
+    }
+
+    @Scenario(ranks = 2)
+    void shouldEndRunningAndWaitingRequestsOnUnregistering(Rank rank) throws InterruptedException {
+        Registration mine = Registration.ofFunctions(rank.communicator());
+        CountDownLatch interrupted = serveStuck(mine);
+        List<Request<Void>> puts = getStuck(Handles.ofNext(rank, mine));
+        rank.barrier();
+        mine.close();
+        assertFails(OUTCOME_UNKNOWN, puts.get(0)::await);
+        assertFails(NOT_FOUND, puts.get(1)::await);
+        interrupted.await();
+    }
+
+    @Scenario(ranks = 2)
+    void shouldAnswerTheRequestOfAFunctionThatUnregistersItsHandle(Rank rank) {
+        Registration mine = Registration.ofFunctions(rank.communicator());
+        mine.onAnyGet(_ -> {
+            mine.close();
+            return longs(1);
+        });
+        Handle next = Handles.ofNext(rank, mine);
+        assertEquals(1, longAt(next.fetchAsync(0, 8).await(), 0));
+        assertFails(NOT_FOUND, next.fetchAsync(0, 8)::await);
+    }
+
+    @Scenario(ranks = Scenario.WORLD_SIZE)
+    void shouldEndWhatALeaseMadeAndAskedFor(Rank rank) {
+        try (Registration kept = Registration.over(rank.communicator(), longs(7))) {
+            CountDownLatch release = serveStuck(kept);
+            Handle keptByNext = Handles.ofNext(rank, kept);
+            Yonder lease = Yonder.join();
+            Handle freedByNext = Handles.ofNext(rank, Registration.over(lease.world(), longs(8)));
+            CollectiveHandle array = CollectiveHandle.allocate(lease.world(), Distribution.block(rank.size(), 9), 8);
+            MemorySegment part = array.memory();
+            Handle leased = Handle.fromBytes(lease.world(), keptByNext.toBytes());
+            PutChannel channel = leased.openPutChannel();
+            List<Request<Void>> puts = getStuck(leased);
+            rank.barrier();
+
+            lease.close();
+            puts.forEach(put -> assertFails(CLOSED, put::await));
+            assertFails(CLOSED, () -> leased.fetchAsync(0, 8));
+            assertFails(CLOSED, () -> channel.put(longs(1), 0));
+            assertFails(CLOSED, () -> array.putAsync(longs(1), 0));
+            assertFalse(part.scope().isAlive());
+            array.close();
+            rank.barrier();
+            release.countDown();
+            assertFails(NOT_FOUND, freedByNext.fetchAsync(0, 8)::await);
+            assertEquals(7, longAt(keptByNext.fetchAsync(0, 8).await(), 0));
+            rank.barrier();
+        }
+    }
+
+    /** One job of its own serves both, since starting it is the cost. */
+    @Scenario(on = {Configuration.SHM, Configuration.TCP})
+    void shouldFailRequestsToADeadOwnerAndRefuseAnotherJobsHandle(Job shared, Configuration configuration) {
+        byte[] foreign = shared.ask(0, rank -> {
+            try (Registration mine = Registration.ofFunctions(rank.communicator())) {
+                return mine.handle().toBytes();
+            }
+        });
+        try (Job job = configuration.start(2)) {
+            job.onAll(rank -> {
+                assertFailsSaying(
+                        INVALID_ARGUMENT, "another job", () -> Handle.fromBytes(rank.communicator(), foreign));
+                Registration mine = Registration.over(rank.communicator(), longs(0));
+                serveStuck(mine);
+                Handle next = rank.keep("next", Handles.ofNext(rank, mine));
+                rank.keep("array", CollectiveHandle.allocate(rank.communicator(), Distribution.block(2, 2), 8));
+                rank.keep("puts", getStuck(next));
+            });
+            job.process(1).destroyForcibly();
+            job.on(0, EndingTest::checkAfterDeath);
+        }
+    }
+
+    private static void checkAfterDeath(Rank rank) {
+        for (Object put : rank.kept("puts", List.class)) {
+            assertPeerFailed(1, ((Request<?>) put)::await);
+        }
+        Handle dead = rank.kept("next", Handle.class);
+        assertPeerFailed(1, () -> dead.putAsync(longs(1), 0));
+        assertPeerFailed(1, () -> dead.withTag(1).fetchAsync(0, 8));
+        assertPeerFailed(1, dead.openGetChannel()::flush);
+        try (CollectiveHandle array = rank.kept("array", CollectiveHandle.class)) {
+            assertPeerFailed(1, array.putAsync(longs(3, 4), 0)::await);
+            assertEquals(3, longAt(array.memory(), 0));
+        }
+    }
+}
