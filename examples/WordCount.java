@@ -28,7 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
-import java.util.TreeSet;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
@@ -309,19 +309,16 @@ public final class WordCount {
 
     /** Prints by falling count and then byte order, and each word as the bytes that it was. */
     static void print(Map<Word, Long> totals, int top, int rounds) throws IOException {
-        TreeSet<Map.Entry<Word, Long>> best = new TreeSet<>(
-                Map.Entry.<Word, Long>comparingByValue().reversed().thenComparing(Map.Entry::getKey));
-        long words = 0;
-        for (var total : totals.entrySet()) {
-            words += total.getValue();
-            if (best.add(total) && top > 0 && best.size() > top) {
-                best.removeLast();
-            }
-        }
-        System.err.printf(
-                "%d words, %d distinct%s%n", words, totals.size(), rounds > 1 ? "; " + rounds + " rounds agreed" : "");
+        long[] counts = totals.values().stream().mapToLong(count -> count).sorted().toArray();
+        String agreed = rounds > 1 ? "; " + rounds + " rounds agreed" : "";
+        System.err.println(LongStream.of(counts).sum() + " words, " + counts.length + " distinct" + agreed);
+        int shown = top == 0 ? counts.length : Math.min(top, counts.length);
+        List<Map.Entry<Word, Long>> best = totals.entrySet().parallelStream()
+                .filter(total -> total.getValue() >= counts[counts.length - shown])
+                .sorted(Map.Entry.<Word, Long>comparingByValue().reversed().thenComparing(Map.Entry::getKey))
+                .toList();
         OutputStream out = new BufferedOutputStream(new FileOutputStream(FileDescriptor.out), 1 << 16);
-        for (var total : best) {
+        for (var total : best.subList(0, shown)) {
             out.write((total.getValue() + " ").getBytes(UTF_8));
             MemorySegment word = total.getKey().bytes;
             for (long at = 0; at < word.byteSize(); at += 1 << 16) {

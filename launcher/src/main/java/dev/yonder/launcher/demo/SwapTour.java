@@ -16,7 +16,7 @@ import java.util.function.ToLongFunction;
 final class SwapTour {
     private static final String SHM_BUNDLE = "transport-shm";
     /** A stage ends when its transport has carried this many operations. */
-    private static final int OPERATIONS_PER_STAGE = 2_000;
+    private static final int OPERATIONS_PER_STAGE = 30;
 
     private static final int POLL_MILLIS = 20;
 
