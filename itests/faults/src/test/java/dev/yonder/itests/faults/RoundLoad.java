@@ -209,8 +209,8 @@ final class RoundLoad {
     /** On a victim that was cut off and runs again: its operations fail. */
     void findItselfAlone() {
         assertFails(PEER_FAILED, () -> {
-            while (true) {
-                sums.fetchAndAdd(round.lockTarget(), 0, 0);
+            try (Epoch _ = sums.lockAllUnchecked()) {
+                sums.fetchAndAdd(round.lockTarget(), 0, 1);
             }
         });
     }
