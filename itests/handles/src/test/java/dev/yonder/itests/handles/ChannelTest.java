@@ -30,7 +30,7 @@ class ChannelTest {
     @Scenario
     void shouldFreeTheSourceOnALocalFlushAndShowTheDataOnAFlush(Rank rank) {
         int chunk = 200_000;
-        MemorySegment data = random(1, 8 * chunk);
+        MemorySegment data = random(1, 8L * chunk);
         MemorySegment memory = zeros(data.byteSize());
         try (Registration mine = Registration.over(rank.communicator(), memory);
                 Arena arena = rank.yonder().newArena()) {
@@ -63,7 +63,7 @@ class ChannelTest {
     void shouldCompleteTransfersWhenAChannelIsRemoved(Rank rank) {
         int count = 3000;
         try (CollectiveHandle array =
-                CollectiveHandle.allocate(rank.communicator(), Distribution.block(3, 3 * count), Long.BYTES)) {
+                CollectiveHandle.allocate(rank.communicator(), Distribution.block(3, 3L * count), Long.BYTES)) {
             Handle part = array.part(rank.next()).as(DataType.INT64);
             PutChannel out = part.openPutChannel();
             for (int i = 0; i < count; i++) {

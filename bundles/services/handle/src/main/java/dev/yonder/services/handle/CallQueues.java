@@ -97,21 +97,27 @@ final class CallQueues implements Port {
     }
 
     private void work(Lane lane) {
-        for (Optional<IncomingCall> next; (next = parts.engine().call(() -> takeNext(lane))).isPresent(); ) {
-            IncomingCall call = next.get();
-            try {
-                call.reply(server.apply(call.message));
-            } catch (YonderException e) {
-                call.refuse(Fault.of(e));
-            } catch (RuntimeException | Error e) {
-                // Even describing what a function threw can throw.
-                call.refuse(new Fault(
-                        ErrorCode.HANDLER_FAILED,
-                        "a function of " + name.label() + " failed: "
-                                + e.getClass().getName()));
+        while (true) {
+            Optional<IncomingCall> next = parts.engine().call(() -> takeNext(lane));
+            if (next.isEmpty()) {
+                return;
             }
+            answer(next.get());
             // One function's interrupt is not the next one's.
             boolean _ = Thread.interrupted();
+        }
+    }
+
+    private void answer(IncomingCall call) {
+        try {
+            call.reply(server.apply(call.message));
+        } catch (YonderException e) {
+            call.refuse(Fault.of(e));
+        } catch (RuntimeException | Error e) {
+            // Even describing what a function threw can throw.
+            call.refuse(new Fault(
+                    ErrorCode.HANDLER_FAILED,
+                    "a function of " + name.label() + " failed: " + e.getClass().getName()));
         }
     }
 
