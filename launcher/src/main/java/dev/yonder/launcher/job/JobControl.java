@@ -78,7 +78,7 @@ public final class JobControl {
             List<RankRecord> ranks =
                     running.stream().filter(rank -> rank.job().equals(job)).toList();
             if (claims.stream().anyMatch(claim -> claim.expectsMoreThan(ranks))
-                    && System.nanoTime() - startNs < START_WAIT.toNanos()) {
+                    && System.nanoTime() - startNs < (ranks.isEmpty() ? START_WAIT : CONNECT_TIMEOUT).toNanos()) {
                 LockSupport.parkNanos(20_000_000);
             } else if (ranks.isEmpty()) {
                 String others = running.stream().map(RankRecord::job).distinct().collect(Collectors.joining(", "));

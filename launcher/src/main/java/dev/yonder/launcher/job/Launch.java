@@ -2,6 +2,7 @@ package dev.yonder.launcher.job;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.yonder.control.JobKey;
 import dev.yonder.control.Settings;
 import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.embed.LaunchSettings;
@@ -14,6 +15,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -104,7 +106,11 @@ public final class Launch {
 
     /** Makes this process the rank that the environment names. Returns only by throwing. */
     public void exec() throws IOException {
-        LaunchSettings _ = LaunchSettings.ofProcess(settings);
+        Optional<Path> keyFile = LaunchSettings.ofProcess(settings).core().keyFile();
+        if (keyFile.isPresent()) {
+            // Refused here, it is one line and not the program's stack trace.
+            JobKey _ = JobKey.read(keyFile.get());
+        }
         Exec.replaceProcess(command(Scratch.newFolder(), false));
     }
 
