@@ -61,10 +61,10 @@ public final class UnixTransport implements BundleActivator, Transport {
         Path file = Path.of(UUID.randomUUID() + ".socket");
         ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
         server.bind(UnixDomainSocketAddress.of(file)).configureBlocking(false);
-        return new Listener(server, file);
+        return new Listener(server, file, fault.equals("links"));
     }
 
-    private record Listener(ServerSocketChannel server, Path file) implements Endpoint {
+    private record Listener(ServerSocketChannel server, Path file, boolean broken) implements Endpoint {
         @Override
         public byte[] address() {
             return file.toString().getBytes(StandardCharsets.UTF_8);
@@ -81,7 +81,11 @@ public final class UnixTransport implements BundleActivator, Transport {
             return channel == null ? null : link(channel);
         }
 
-        private static Link link(SocketChannel channel) throws IOException {
+        private Link link(SocketChannel channel) throws IOException {
+            if (broken) {
+                channel.close();
+                throw new IOException("the link broke");
+            }
             channel.configureBlocking(false);
             return new Stream(channel);
         }

@@ -58,6 +58,17 @@ final class OutsideTransportTest {
         assertRefused(jar("Fault", "silent"), "registered no backend");
         assertRefused(jar("Fault", "unavailable"), "cannot run here", "the device is missing");
         assertRefused(jar("Fault", "open"), "cannot run here", "the socket is taken");
+        assertThat(busy.job
+                        .beginCtl(
+                                "--rank",
+                                "0",
+                                "update",
+                                UNIX_BUNDLE,
+                                jar("Fault", "links").toString())
+                        .awaitExit()
+                        .err())
+                .contains("cannot carry what the old version did");
+        assertThat(busy.transport()).isEqualTo("unix");
         assertThat(busy.job.beginCtl("install", good.toString()).awaitExit().err())
                 .contains("installed already");
         assertThat(busy.bundle(UNIX_BUNDLE)).hasSize(2).isEqualTo(installed);

@@ -36,6 +36,9 @@ public final class JobControl {
     public static final String LEFT = "it has left the job";
 
     private static final Duration START_WAIT = Duration.ofMinutes(2);
+    /** Ranks join together, so one that still has no record this long after the first has left the job. */
+    private static final Duration STRAGGLER_WAIT = Duration.ofSeconds(15);
+
     private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
     private static final Duration ANSWER_TIMEOUT = Duration.ofMinutes(5);
 
@@ -72,13 +75,16 @@ public final class JobControl {
     /** Finds a job of this user's on this machine, and waits if a launcher is still starting it. */
     public static JobControl of(String job) throws IOException {
         long startNs = System.nanoTime();
+        long lastEmptyNs = startNs;
         while (true) {
             List<JobClaim> claims = JobClaim.of(job);
             List<RankRecord> running = RankRecord.running();
             List<RankRecord> ranks =
                     running.stream().filter(rank -> rank.job().equals(job)).toList();
-            if (claims.stream().anyMatch(claim -> claim.expectsMoreThan(ranks))
-                    && System.nanoTime() - startNs < (ranks.isEmpty() ? START_WAIT : CONNECT_TIMEOUT).toNanos()) {
+            long nowNs = System.nanoTime();
+            lastEmptyNs = ranks.isEmpty() ? nowNs : lastEmptyNs;
+            boolean patient = nowNs - startNs < START_WAIT.toNanos() && nowNs - lastEmptyNs < STRAGGLER_WAIT.toNanos();
+            if (patient && claims.stream().anyMatch(claim -> claim.expectsMoreThan(ranks))) {
                 LockSupport.parkNanos(20_000_000);
             } else if (ranks.isEmpty()) {
                 String others = running.stream().map(RankRecord::job).distinct().collect(Collectors.joining(", "));

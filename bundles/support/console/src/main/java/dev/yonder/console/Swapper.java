@@ -1,20 +1,17 @@
 package dev.yonder.console;
 
 import dev.yonder.control.Monitor;
-import dev.yonder.control.Monitor.BackendState;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.locks.LockSupport;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
 import org.osgi.framework.BundleException;
@@ -36,8 +33,6 @@ import org.slf4j.LoggerFactory;
 @Component(service = Swapper.class)
 public final class Swapper {
     private static final Duration START_LIMIT = Duration.ofSeconds(30);
-    /** For a bundle that registers its backend from a thread of its own. */
-    private static final Duration REGISTRATION_LIMIT = Duration.ofSeconds(2);
 
     private final BundleContext context;
     private final Monitor monitor;
@@ -174,14 +169,15 @@ public final class Swapper {
     /** The bundle's code runs on another thread, so that code that hangs does not block all later changes. */
     private void startAndCheck(Bundle bundle, Undo undo) throws IOException {
         String name = Bundles.name(bundle);
-        FutureTask<Optional<String>> starting = new FutureTask<>(() -> {
+        Trial trial = new Trial(monitor, components, bundle);
+        FutureTask<Bundle> starting = new FutureTask<>(() -> {
             bundle.start();
-            return Optional.empty();
+            return bundle;
         });
         Thread.ofPlatform().daemon().name("yonder-start-" + name).start(starting);
         try {
             starting.get(START_LIMIT.toSeconds(), TimeUnit.SECONDS);
-            checkServes(bundle);
+            trial.judge();
         } catch (ExecutionException e) {
             undo(undo);
             Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
@@ -190,57 +186,14 @@ public final class Swapper {
             throw refusal(name + (unresolved ? " cannot be resolved" : " failed to start"), cause);
         } catch (IOException e) {
             undo(undo);
+            // The routes go back to the old version.
+            boolean _ = monitor.awaitSettled();
             throw e;
         } catch (TimeoutException | InterruptedException e) {
             starting.cancel(true);
             Thread.ofPlatform().daemon().name("yonder-undo-" + name).start(() -> undo(undo));
             throw new IOException(name + " did not finish starting within " + START_LIMIT.toSeconds() + " s", e);
         }
-    }
-
-    private void checkServes(Bundle bundle) throws IOException {
-        String name = Bundles.name(bundle);
-        long startNs = System.nanoTime();
-        while (backendsOf(bundle).isEmpty()) {
-            Optional<String> failure = componentFailure(bundle);
-            if (failure.isPresent()) {
-                throw new IOException(name + " failed to start: " + failure.get());
-            }
-            if (System.nanoTime() - startNs > REGISTRATION_LIMIT.toNanos()) {
-                throw new IOException(name + " started, but registered no backend");
-            }
-            LockSupport.parkNanos(2_000_000);
-        }
-        // A peer that is slow to move is no fault of this bundle's; the change's last settle reports it.
-        boolean _ = monitor.awaitSettled();
-        for (BackendState backend : backendsOf(bundle)) {
-            if (!backend.problem().isEmpty()) {
-                throw new IOException(name + " cannot run here: " + backend.problem());
-            }
-        }
-    }
-
-    private List<BackendState> backendsOf(Bundle bundle) {
-        return monitor.backends().stream()
-                .filter(backend -> backend.bundleId() == bundle.getBundleId())
-                .toList();
-    }
-
-    private Optional<String> componentFailure(Bundle bundle) {
-        return components.getComponentDescriptionDTOs(bundle).stream()
-                .flatMap(description -> components.getComponentConfigurationDTOs(description).stream())
-                .filter(configuration -> configuration.failure != null)
-                .map(configuration -> rootCause(configuration.failure))
-                .findFirst();
-    }
-
-    private static String rootCause(String stackTrace) {
-        int cause = stackTrace.lastIndexOf("\nCaused by: ");
-        return stackTrace
-                .substring(cause < 0 ? 0 : cause + "\nCaused by: ".length())
-                .lines()
-                .findFirst()
-                .orElse("");
     }
 
     private static void undo(Undo undo) {

@@ -1,0 +1,118 @@
+package dev.yonder.console;
+
+import dev.yonder.control.Monitor;
+import dev.yonder.control.Monitor.BackendState;
+import dev.yonder.control.Monitor.RouteState;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
+import org.osgi.framework.Bundle;
+import org.osgi.service.component.runtime.ServiceComponentRuntime;
+import org.osgi.service.component.runtime.dto.ComponentDescriptionDTO;
+
+/** Checks that a bundle serves. Made before the bundle starts, and used once after. */
+final class Trial {
+    /** How long a complaint may last: a bundle may register from its own thread, and a peer may be in mid-swap. */
+    private static final Duration PATIENCE = Duration.ofSeconds(2);
+
+    private static final String CAUSE = "\nCaused by: ";
+
+    private final Monitor monitor;
+    private final ServiceComponentRuntime components;
+    private final Bundle bundle;
+    private final List<RouteState> working;
+
+    Trial(Monitor monitor, ServiceComponentRuntime components, Bundle bundle) {
+        this.monitor = monitor;
+        this.components = components;
+        this.bundle = bundle;
+        working = monitor.routes().stream()
+                .filter(route -> route.current() && route.state().equals("up"))
+                .toList();
+    }
+
+    /** Throws the reason why the bundle does not serve. */
+    void judge() throws IOException {
+        if (backends().isEmpty()) {
+            refuseIf("failed to start: ", componentFailure());
+            refuseIf(
+                    "started, but ",
+                    lasting(() -> Optional.of("registered no backend")
+                            .filter(_ -> backends().isEmpty())));
+        }
+        refuseIf(
+                "cannot run here: ",
+                backends().stream()
+                        .map(BackendState::problem)
+                        .filter(problem -> !problem.isEmpty())
+                        .findFirst());
+        // Looks twice, because a peer's own swap hides a failure until the route has been tried again.
+        refuseIf(
+                "cannot carry what the old version did: ",
+                lasting(() -> brokenRoute().or(this::brokenRoute)));
+    }
+
+    private void refuseIf(String what, Optional<String> reason) throws IOException {
+        if (reason.isPresent()) {
+            throw new IOException(Bundles.name(bundle) + " " + what + reason.get());
+        }
+    }
+
+    private static Optional<String> lasting(Supplier<Optional<String>> complaint) {
+        long startNs = System.nanoTime();
+        Optional<String> latest = complaint.get();
+        for (; latest.isPresent() && System.nanoTime() - startNs < PATIENCE.toNanos(); latest = complaint.get()) {
+            LockSupport.parkNanos(2_000_000);
+        }
+        return latest;
+    }
+
+    private List<BackendState> backends() {
+        return monitor.backends().stream()
+                .filter(backend -> backend.bundleId() == bundle.getBundleId())
+                .toList();
+    }
+
+    /** Waits for the routes that were on a transport of this bundle's name, and finds one that has lost it. */
+    private Optional<String> brokenRoute() {
+        List<String> names = backends().stream().map(BackendState::name).toList();
+        List<RouteState> inherited =
+                working.stream().filter(was -> names.contains(was.transport())).toList();
+        if (!inherited.isEmpty() && !monitor.awaitSettled()) {
+            return Optional.of("the routes had not moved within core.timeout");
+        }
+        return monitor.routes().stream()
+                .filter(now -> !now.state().equals("failed"))
+                .filter(now -> inherited.stream()
+                        .anyMatch(was -> was.peer() == now.peer() && now.why().contains(was.transport() + " failed: ")))
+                .map(RouteState::why)
+                .findFirst();
+    }
+
+    private Optional<String> componentFailure() {
+        return components.getComponentDescriptionDTOs(bundle).stream()
+                .flatMap(description -> failureOf(description).stream())
+                .findFirst();
+    }
+
+    private Optional<String> failureOf(ComponentDescriptionDTO component) {
+        try {
+            // Declarative Services only logs a class that does not load.
+            bundle.loadClass(component.implementationClass);
+        } catch (ClassNotFoundException | LinkageError e) {
+            return Optional.of(e.toString().replaceAll(" not found by .*|\\R.*", ""));
+        }
+        return components.getComponentConfigurationDTOs(component).stream()
+                .filter(configuration -> configuration.failure != null)
+                .flatMap(configuration -> rootCause(configuration.failure).lines())
+                .findFirst();
+    }
+
+    private static String rootCause(String stackTrace) {
+        int cause = stackTrace.lastIndexOf(CAUSE);
+        return cause < 0 ? stackTrace : stackTrace.substring(cause + CAUSE.length());
+    }
+}
