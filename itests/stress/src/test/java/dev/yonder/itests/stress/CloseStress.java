@@ -1,7 +1,6 @@
 package dev.yonder.itests.stress;
 
 import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
-import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE_INTERESTING;
 import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
 
 import dev.yonder.DataType;
@@ -49,9 +48,6 @@ public final class CloseStress {
             return operation.get();
         } catch (YonderException e) {
             return e.code().name();
-        } finally {
-            // The JVM interrupts a thread that a close catches in an access, which must not reach the next state.
-            Thread.interrupted();
         }
     }
 
@@ -99,7 +95,6 @@ public final class CloseStress {
     @JCStressTest
     @Outcome(id = "intact", expect = ACCEPTABLE, desc = "The close waited for the put")
     @Outcome(id = "CLOSED", expect = ACCEPTABLE, desc = "The close came first")
-    @Outcome(id = "INTERRUPTED", expect = ACCEPTABLE_INTERESTING, desc = "The close caught the waiter in a copy")
     @Outcome(expect = FORBIDDEN, desc = "Freed memory was sent")
     @State
     public static class OwnedSourceOfPut {
@@ -189,6 +184,8 @@ public final class CloseStress {
         public void accumulate(LL_Result result) {
             start.meet();
             result.r1 = replace(SIDES.get(0), source);
+            // The JVM interrupts a thread that a close catches in an access of its own, as on the direct lane.
+            Thread.interrupted();
             result.r2 = replace(SIDES.get(1), pattern);
         }
 
@@ -263,7 +260,6 @@ public final class CloseStress {
     @JCStressTest
     @Outcome(id = "fetched 7", expect = ACCEPTABLE, desc = "The epoch ran to its end")
     @Outcome(id = "CLOSED", expect = ACCEPTABLE, desc = "The close cut it short")
-    @Outcome(id = "NOT_FOUND", expect = ACCEPTABLE, desc = "The request for the lock found the window gone")
     @Outcome(expect = FORBIDDEN, desc = "A wrong value, or an error that has nothing to do with the close")
     @State
     public static class WindowUnderEpoch {
