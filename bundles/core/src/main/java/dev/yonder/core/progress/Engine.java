@@ -31,6 +31,9 @@ public final class Engine implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Engine.class);
     private static final int SPINS = 24;
     private static final int YIELDS = 600;
+    /** A yield counts again for each of these that it lasts: beside busy threads, a sleeper gets the core back sooner. */
+    private static final long YIELD_NS = 2_000;
+
     private static final int THOROUGH_EVERY = 256;
 
     private final AtomicLong holder = new AtomicLong();
@@ -270,7 +273,9 @@ public final class Engine implements AutoCloseable {
         if (idle < SPINS) {
             Thread.onSpinWait();
         } else if (idle < SPINS + YIELDS) {
+            long startNs = System.nanoTime();
             Thread.yield();
+            return idle + 1 + (int) Math.min(YIELDS, (System.nanoTime() - startNs) / YIELD_NS);
         } else {
             return PARK;
         }

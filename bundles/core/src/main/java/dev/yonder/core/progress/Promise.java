@@ -4,8 +4,8 @@ import dev.yonder.CompletableRequest;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -23,7 +23,7 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
     /** Gives the value or throws the failure. */
     private final CompletableFuture<Supplier<T>> outcome = new CompletableFuture<>();
 
-    private @Nullable Set<CompletableFuture<T>> futures;
+    private @Nullable Map<Object, CompletableFuture<T>> futures;
 
     public Promise(Engine engine) {
         this.engine = engine;
@@ -130,9 +130,10 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
             pass(future);
             return future;
         }
-        Set<CompletableFuture<T>> waiting = futures();
-        waiting.add(future);
-        var _ = future.whenComplete((_, _) -> waiting.remove(future));
+        Map<Object, CompletableFuture<T>> waiting = futures();
+        Object key = new Object();
+        waiting.put(key, future);
+        var _ = future.whenComplete((_, _) -> waiting.remove(key));
         if (hasEnded()) {
             pass(future);
         }
@@ -140,11 +141,12 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
     }
 
     /** Returns the futures that wait. One that is cancelled leaves, so a long-lived request does not collect them. */
-    private synchronized Set<CompletableFuture<T>> futures() {
+    private synchronized Map<Object, CompletableFuture<T>> futures() {
         if (futures == null) {
-            Set<CompletableFuture<T>> made = ConcurrentHashMap.newKeySet();
+            Map<Object, CompletableFuture<T>> made = new ConcurrentHashMap<>();
             futures = made;
-            var _ = outcome.thenRun(() -> made.forEach(future -> Thread.startVirtualThread(() -> pass(future))));
+            var _ = outcome.thenRun(
+                    () -> made.values().forEach(future -> Thread.startVirtualThread(() -> pass(future))));
         }
         return futures;
     }
