@@ -61,7 +61,7 @@ final class Lease implements Yonder, Owner {
     }
 
     @Override
-    public synchronized void onPeerFailure(IntConsumer listener) {
+    public void onPeerFailure(IntConsumer listener) {
         checkOpen();
         Objects.requireNonNull(listener, "listener");
         Runnable stop = listenForFailures(peer -> {
@@ -69,7 +69,12 @@ final class Lease implements Yonder, Owner {
                 listener.accept(peer);
             }
         });
-        own(stop::run);
+        try {
+            own(stop::run);
+        } catch (YonderException e) {
+            stop.run();
+            throw e;
+        }
     }
 
     @Override

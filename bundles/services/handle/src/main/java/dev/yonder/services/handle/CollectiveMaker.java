@@ -5,10 +5,10 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.Parts;
+import dev.yonder.core.collective.AllOrNone;
 import dev.yonder.core.collective.Team;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.memory.SharedBlock;
-import dev.yonder.core.progress.Fault;
 import dev.yonder.handle.CollectiveHandle;
 import dev.yonder.handle.Distribution;
 import dev.yonder.handle.Functions;
@@ -27,11 +27,11 @@ import org.jspecify.annotations.Nullable;
  * failure, which all throw and which leaves nothing.
  *
  * <pre>
- * an offer:   0 length of a failure's text, or 0   4 context id   12 elements   20 element size   28 map's hash   32 handle   80 block
+ * an offer:   0 context id   8 elements   16 element size   24 map's hash   28 handle   76 block
  * </pre>
  */
 final class CollectiveMaker {
-    private static final int SHAPE_AT = 12;
+    private static final int SHAPE_AT = 8;
     private static final int SHAPE_BYTES = 20;
     private static final int OFFER_BYTES = SHAPE_AT + SHAPE_BYTES + Handle.BYTES + SharedBlock.Name.BYTES;
 
@@ -79,10 +79,10 @@ final class CollectiveMaker {
 
     private CollectiveHandle make(String call, @Nullable LongFunction<MemorySegment> memoryOfSize) {
         try {
-            ByteBuffer offers = exchange(call, memoryOfSize);
+            List<ByteBuffer> offers = exchange(call, memoryOfSize);
             SpreadArray array = new SpreadArray(
                     lease,
-                    team.context().derive(offers.getLong(Integer.BYTES)),
+                    team.context().derive(offers.getFirst().getLong(0)),
                     distribution,
                     elementSize,
                     new SpreadArray.Local(Objects.requireNonNull(own), memory, arena),
@@ -99,27 +99,13 @@ final class CollectiveMaker {
     }
 
     /** Returns every rank's offer, once all are known to be good and alike. */
-    private ByteBuffer exchange(String call, @Nullable LongFunction<MemorySegment> memoryOfSize) {
-        ByteBuffer mine = ByteBuffer.allocate(OFFER_BYTES);
-        byte[] failure = {};
-        try {
-            offer(mine, memoryOfSize);
-        } catch (YonderException e) {
-            failure = Fault.of(e).encode();
-            mine.putInt(0, failure.length);
-        }
-        ByteBuffer offers = ByteBuffer.allocate(OFFER_BYTES * team.size());
-        team.context().allgather(call, MemorySegment.ofBuffer(mine.clear()), MemorySegment.ofBuffer(offers));
+    private List<ByteBuffer> exchange(String call, @Nullable LongFunction<MemorySegment> memoryOfSize) {
+        List<ByteBuffer> offers =
+                AllOrNone.gather(team.context(), call, OFFER_BYTES, mine -> offer(mine, memoryOfSize));
         for (int rank = 0; rank < team.size(); rank++) {
-            int length = offers.getInt(rank * OFFER_BYTES);
-            if (length > 0) {
-                byte[] text = rank == team.rank() ? failure : new byte[length];
-                team.context().broadcast(MemorySegment.ofArray(text), rank);
-                Fault fault = Fault.decode(text, team.context().worldRank(rank));
-                throw new YonderException(
-                        fault.code(), call + " failed on rank " + rank + ": " + fault.text(), fault.peer());
-            }
-            if (!offers.slice(rank * OFFER_BYTES + SHAPE_AT, SHAPE_BYTES).equals(offers.slice(SHAPE_AT, SHAPE_BYTES))) {
+            if (!offers.get(rank)
+                    .slice(SHAPE_AT, SHAPE_BYTES)
+                    .equals(offers.getFirst().slice(SHAPE_AT, SHAPE_BYTES))) {
                 throw invalid(
                         "ranks 0 and %d gave %s different distributions or element sizes; this rank gave %s, of %d bytes each"
                                 .formatted(rank, call, distribution, elementSize));
@@ -145,8 +131,7 @@ final class CollectiveMaker {
         }
         own = new RankRegistration(lease, memory);
         own.open();
-        to.putInt(0)
-                .putLong(parts.roster().newId())
+        to.putLong(parts.roster().newId())
                 .putLong(distribution.elements())
                 .putLong(elementSize)
                 .putInt(distribution.hashCode())
@@ -156,13 +141,13 @@ final class CollectiveMaker {
         }
     }
 
-    private List<SpreadArray.Part> readParts(ByteBuffer offers) {
+    private List<SpreadArray.Part> readParts(List<ByteBuffer> offers) {
         List<SpreadArray.Part> all = new ArrayList<>();
-        for (int rank = 0; rank < team.size(); rank++) {
+        for (ByteBuffer offer : offers) {
             byte[] name = new byte[Handle.BYTES];
-            offers.position(rank * OFFER_BYTES + SHAPE_AT + SHAPE_BYTES).get(name);
+            offer.position(SHAPE_AT + SHAPE_BYTES).get(name);
             all.add(new SpreadArray.Part(
-                    HandleName.decode(name, parts.roster()), block == null ? null : SharedBlock.Name.read(offers)));
+                    HandleName.decode(name, parts.roster()), block == null ? null : SharedBlock.Name.read(offer)));
         }
         return all;
     }

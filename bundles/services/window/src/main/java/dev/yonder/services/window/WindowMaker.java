@@ -5,27 +5,23 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.Parts;
+import dev.yonder.core.collective.AllOrNone;
 import dev.yonder.core.collective.Team;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.memory.SharedBlock;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.route.Messenger;
 import dev.yonder.window.Window;
 import dev.yonder.window.WindowKind;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The collective that makes one window. A step that fails on one rank fails on all, and leaves nothing. */
 final class WindowMaker {
-    private static final int MAX_FAULT_BYTES = 8192;
 
     private final Team team;
     private final WindowKind kind;
@@ -35,10 +31,6 @@ final class WindowMaker {
     private final OwnedArena arena;
     private @Nullable SharedBlock block;
     private @Nullable RankWindow window;
-
-    private interface Step {
-        void run(ByteBuffer contribution) throws IOException;
-    }
 
     WindowMaker(Communicator communicator, WindowKind kind) {
         this.team = Team.of(communicator);
@@ -145,37 +137,7 @@ final class WindowMaker {
         }
     }
 
-    /** Runs a step on every rank and returns what each wrote, or throws the first rank's failure on all. */
-    private List<ByteBuffer> together(int byteSize, Step step) {
-        ByteBuffer mine = ByteBuffer.allocate(1 + byteSize).position(1);
-        Fault fault = null;
-        try {
-            step.run(mine);
-        } catch (YonderException e) {
-            fault = Fault.of(e);
-        } catch (IOException e) {
-            fault = new Fault(ErrorCode.NO_RESOURCES, String.valueOf(e.getMessage()));
-        }
-        mine.put(0, (byte) (fault == null ? 0 : 1));
-        ByteBuffer all = ByteBuffer.allocate(mine.capacity() * team.size());
-        team.context().allgather(call, MemorySegment.ofArray(mine.array()), MemorySegment.ofArray(all.array()));
-        for (int rank = 0; rank < team.size(); rank++) {
-            if (all.get(rank * mine.capacity()) != 0) {
-                throw failureOf(rank, fault);
-            }
-        }
-        return IntStream.range(0, team.size())
-                .mapToObj(rank -> all.slice(rank * mine.capacity() + 1, byteSize))
-                .toList();
-    }
-
-    private YonderException failureOf(int rank, @Nullable Fault mine) {
-        byte[] text = Arrays.copyOf(mine == null ? Messenger.empty() : mine.encode(), MAX_FAULT_BYTES);
-        team.context().broadcast(MemorySegment.ofArray(text), rank);
-        Fault fault = Fault.decode(text, team.context().worldRank(rank));
-        return new YonderException(
-                fault.code(),
-                call + " failed on rank " + rank + ": " + fault.text().trim(),
-                fault.peer());
+    private List<ByteBuffer> together(int byteSize, AllOrNone.Step step) {
+        return AllOrNone.gather(team.context(), call, byteSize, step);
     }
 }

@@ -1,0 +1,50 @@
+package dev.yonder.core.collective;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.progress.Fault;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** A collective step that can fail on one rank, such as an allocation, and then fails on all. */
+public final class AllOrNone {
+    private AllOrNone() {}
+
+    /** One rank's part. An {@link IOException} counts as {@code NO_RESOURCES}. */
+    public interface Step {
+        void run(ByteBuffer contribution) throws IOException;
+    }
+
+    /** Runs the step, and returns the {@code byteSize} bytes that each rank wrote; or throws the first rank's failure. */
+    public static List<ByteBuffer> gather(Context context, String call, int byteSize, Step step) {
+        int stride = Integer.BYTES + byteSize;
+        ByteBuffer mine = ByteBuffer.allocate(stride).position(Integer.BYTES);
+        byte[] failure = {};
+        try {
+            step.run(mine);
+        } catch (YonderException e) {
+            failure = Fault.of(e).encode();
+        } catch (IOException e) {
+            failure = new Fault(ErrorCode.NO_RESOURCES, String.valueOf(e.getMessage())).encode();
+        }
+        ByteBuffer all = ByteBuffer.allocate(stride * context.size());
+        context.allgather(
+                call, MemorySegment.ofBuffer(mine.putInt(0, failure.length).clear()), MemorySegment.ofBuffer(all));
+        for (int rank = 0; rank < context.size(); rank++) {
+            int length = all.getInt(rank * stride);
+            if (length > 0) {
+                byte[] text = rank == context.rank() ? failure : new byte[length];
+                context.broadcast(MemorySegment.ofArray(text), rank);
+                Fault fault = Fault.decode(text, context.worldRank(rank));
+                throw new YonderException(
+                        fault.code(), call + " failed on rank " + rank + ": " + fault.text(), fault.peer());
+            }
+        }
+        return IntStream.range(0, context.size())
+                .mapToObj(rank -> all.slice(rank * stride + Integer.BYTES, byteSize))
+                .toList();
+    }
+}
