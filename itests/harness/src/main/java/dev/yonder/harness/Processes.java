@@ -86,7 +86,12 @@ public final class Processes {
     /** Leaves out the threads that always wait for input. */
     private static boolean isOfInterest(String stack) {
         return stack.contains("dev.yonder")
-                && Stream.of("Line.receive", "ControlListener.acceptAll", "LinePump.read", "Job.watch", "Lifeline.watch")
+                && Stream.of(
+                                "Line.receive",
+                                "ControlListener.acceptAll",
+                                "LinePump.read",
+                                "Job.watch",
+                                "Lifeline.watch")
                         .noneMatch(stack::contains);
     }
 }

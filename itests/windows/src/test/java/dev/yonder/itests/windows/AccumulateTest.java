@@ -15,7 +15,6 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
 import dev.yonder.harness.Bytes;
-import dev.yonder.harness.Configuration;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
 import dev.yonder.window.Window;
@@ -69,9 +68,9 @@ class AccumulateTest {
     }
 
     @Scenario
-    void shouldAccumulateEverySizeWithEveryKindOfBufferAndWindow(Rank rank, Configuration configuration) {
+    void shouldAccumulateEverySizeWithEveryKindOfBufferAndWindow(Rank rank) {
         SplittableRandom random = new SplittableRandom(2);
-        List<Exposed.Kind> windows = Exposed.kinds(configuration);
+        List<Exposed.Kind> windows = List.of(Exposed.Kind.values());
         int turn = 0;
         for (Buffers.Kind buffers : Buffers.Kind.values()) {
             List<Case> cases = new ArrayList<>();

@@ -17,7 +17,6 @@ import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
-import dev.yonder.harness.Configuration;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
 import dev.yonder.harness.Task;
@@ -32,9 +31,9 @@ import java.util.stream.LongStream;
 /** All five ranks aim at rank 0, so in a mixed job its own thread, shm and TCP meet on the same elements. */
 class AtomicityTest {
     @Scenario(ranks = 5)
-    void shouldHandOutEachTicketOnceToRanksAndThreads(Rank rank, Configuration configuration) {
+    void shouldHandOutEachTicketOnceToRanksAndThreads(Rank rank) {
         int each = 100;
-        for (Exposed.Kind kind : Exposed.kinds(configuration)) {
+        for (Exposed.Kind kind : Exposed.Kind.values()) {
             try (Exposed exposed = Exposed.open(rank, kind, 8);
                     Epoch _ = exposed.window().lockAll()) {
                 long[] mine = new long[3 * each];

@@ -1,17 +1,12 @@
 package dev.yonder.itests.windows;
 
-import static dev.yonder.harness.Configuration.SHM;
-import static dev.yonder.harness.Configuration.SHM_RING;
-
 import dev.yonder.Communicator;
-import dev.yonder.harness.Configuration;
 import dev.yonder.harness.Rank;
 import dev.yonder.window.Window;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 
 /**
  * Zero-filled memory of one size on each rank, in a window of any kind.
@@ -25,14 +20,6 @@ record Exposed(Window window, MemorySegment memory, List<Long> bases, Arena aren
         OVER_PLAIN_ARENA,
         OVER_YONDER_ARENA,
         DYNAMIC
-    }
-
-    /** Returns the kinds that the configuration can make. */
-    static List<Kind> kinds(Configuration configuration) {
-        boolean mappable = configuration == SHM || configuration == SHM_RING;
-        return Stream.of(Kind.values())
-                .filter(kind -> mappable || kind != Kind.SHARED_WINDOW)
-                .toList();
     }
 
     /** Collective. */

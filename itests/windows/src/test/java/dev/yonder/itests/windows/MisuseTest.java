@@ -22,7 +22,6 @@ import dev.yonder.ErrorCode;
 import dev.yonder.Pieces;
 import dev.yonder.YonderException;
 import dev.yonder.harness.Bytes;
-import dev.yonder.harness.Configuration;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
 import dev.yonder.harness.Task;
@@ -84,8 +83,8 @@ class MisuseTest {
         }
     }
 
-    private static void assertChangesNothing(Rank rank, Configuration configuration, Consumer<Exposed> misuse) {
-        for (Exposed.Kind kind : Exposed.kinds(configuration)) {
+    private static void assertChangesNothing(Rank rank, Consumer<Exposed> misuse) {
+        for (Exposed.Kind kind : Exposed.Kind.values()) {
             try (Exposed exposed = Exposed.open(rank, kind, SIZE)) {
                 Window window = exposed.window();
                 misuse.accept(exposed);
@@ -101,9 +100,9 @@ class MisuseTest {
     }
 
     @Scenario
-    void shouldRefuseCallsOutsideTheirEpoch(Rank rank, Configuration configuration) {
+    void shouldRefuseCallsOutsideTheirEpoch(Rank rank) {
         int target = rank.next();
-        assertChangesNothing(rank, configuration, exposed -> {
+        assertChangesNothing(rank, exposed -> {
             Window window = exposed.window();
             assertAllFail(WRONG_EPOCH, ALL, window, target, exposed.base(target));
             assertAllFail(WRONG_EPOCH, ALL, window, rank.id(), exposed.base(rank.id()));
@@ -120,8 +119,8 @@ class MisuseTest {
     }
 
     @Scenario
-    void shouldRefuseRangesOutsideTheTarget(Rank rank, Configuration configuration) {
-        assertChangesNothing(rank, configuration, exposed -> {
+    void shouldRefuseRangesOutsideTheTarget(Rank rank) {
+        assertChangesNothing(rank, exposed -> {
             try (Epoch _ = exposed.window().lockAll()) {
                 for (int target : new int[] {rank.id(), rank.next()}) {
                     long base = exposed.base(target);
@@ -136,8 +135,8 @@ class MisuseTest {
     }
 
     @Scenario
-    void shouldRefuseBadRanksAndAlignments(Rank rank, Configuration configuration) {
-        assertChangesNothing(rank, configuration, exposed -> {
+    void shouldRefuseBadRanksAndAlignments(Rank rank) {
+        assertChangesNothing(rank, exposed -> {
             Window window = exposed.window();
             for (int stranger : new int[] {-1, 3, Integer.MAX_VALUE}) {
                 assertFails(INVALID_ARGUMENT, () -> window.lock(SHARED, stranger));
@@ -152,11 +151,11 @@ class MisuseTest {
     }
 
     @Scenario
-    void shouldRefuseBadBuffers(Rank rank, Configuration configuration) {
+    void shouldRefuseBadBuffers(Rank rank) {
         int target = rank.next();
         MemorySegment readOnly = longs(0).asReadOnly();
         MemorySegment pair = longs(1, 1, 1);
-        assertChangesNothing(rank, configuration, exposed -> {
+        assertChangesNothing(rank, exposed -> {
             Window window = exposed.window();
             long base = exposed.base(target);
             try (Epoch _ = window.lockAll()) {
@@ -176,9 +175,9 @@ class MisuseTest {
     }
 
     @Scenario
-    void shouldRefuseBuffersThatAreClosedOrAnotherThreads(Rank rank, Configuration configuration) {
+    void shouldRefuseBuffersThatAreClosedOrAnotherThreads(Rank rank) {
         int target = rank.next();
-        assertChangesNothing(rank, configuration, exposed -> {
+        assertChangesNothing(rank, exposed -> {
             Window window = exposed.window();
             Consumer<MemorySegment> assertRefused = buffer -> {
                 assertThrows(YonderException.class, () -> window.put(buffer, target, exposed.base(target)));

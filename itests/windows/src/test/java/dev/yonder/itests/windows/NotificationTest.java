@@ -10,7 +10,6 @@ import static dev.yonder.window.LockType.SHARED;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.yonder.harness.Bytes;
-import dev.yonder.harness.Configuration;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
 import dev.yonder.harness.Task;
@@ -25,9 +24,9 @@ class NotificationTest {
     private static final int KEPT = 65_536;
 
     @Scenario
-    void shouldNotifyOnlyOnceTheBytesAreVisible(Rank rank, Configuration configuration) {
+    void shouldNotifyOnlyOnceTheBytesAreVisible(Rank rank) {
         long[] sizes = {0, 8, 129, 70_000, (4 << 20) + 1};
-        for (Exposed.Kind kind : Exposed.kinds(configuration)) {
+        for (Exposed.Kind kind : Exposed.Kind.values()) {
             try (Exposed exposed = Exposed.open(rank, kind, 5 << 20);
                     Epoch _ = exposed.window().lockAll()) {
                 long at = 1;

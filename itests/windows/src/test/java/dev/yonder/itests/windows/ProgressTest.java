@@ -7,12 +7,10 @@ import static dev.yonder.harness.Bytes.longAt;
 import static dev.yonder.harness.Bytes.longs;
 import static dev.yonder.window.LockType.EXCLUSIVE;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.sun.management.ThreadMXBean;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
-import dev.yonder.harness.Configuration;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
 import dev.yonder.harness.Signals;
@@ -26,9 +24,9 @@ import java.util.stream.IntStream;
 
 class ProgressTest {
     @Scenario
-    void shouldServeATargetThatNeverCallsYonder(Rank rank, Configuration configuration) {
+    void shouldServeATargetThatNeverCallsYonder(Rank rank) {
         MemorySegment data = Bytes.random(1, 1 << 20);
-        for (Exposed.Kind kind : Exposed.kinds(configuration)) {
+        for (Exposed.Kind kind : Exposed.Kind.values()) {
             try (Exposed exposed = Exposed.open(rank, kind, 8 + data.byteSize())) {
                 Window window = exposed.window();
                 long base = exposed.base(0);
@@ -91,30 +89,32 @@ class ProgressTest {
 
     @Scenario(ranks = 2)
     void shouldAllocateNothingForASmallPutAndFlush(Rank rank) {
-        ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
         for (Buffers.Kind kind : Buffers.Kind.values()) {
             try (Window window = Window.allocate(rank.communicator(), 8);
                     Buffers buffers = new Buffers(rank, kind);
                     Epoch _ = window.lockAll()) {
                 MemorySegment source = buffers.allocate(8);
-                long least = Long.MAX_VALUE;
-                for (int batch = 0; rank.id() == 0 && least > 0; batch++) {
-                    assertTrue(
-                            batch < 200,
-                            "1,000 puts and flushes from " + kind + " allocate at least " + least + " bytes");
-                    long before = threads.getCurrentThreadAllocatedBytes();
-                    putAndFlush(window, source);
-                    least = Math.min(least, threads.getCurrentThreadAllocatedBytes() - before);
+                if (rank.id() == 0) {
+                    assertEquals(0, leastAllocatedByABatch(window, source), "bytes allocated with " + kind);
                 }
                 rank.barrier();
             }
         }
     }
 
-    private static void putAndFlush(Window window, MemorySegment source) {
-        for (int i = 0; i < 1000; i++) {
-            window.put(source, 1, 0);
-            window.flush(1);
+    /** Code that is not yet compiled allocates, and so does a wait that parks, so one clean batch is the evidence. */
+    private static long leastAllocatedByABatch(Window window, MemorySegment source) {
+        ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+        long least = Long.MAX_VALUE;
+        long startNs = System.nanoTime();
+        while (least > 0 && System.nanoTime() - startNs < Await.DEADLINE.toNanos() / 2) {
+            long before = threads.getCurrentThreadAllocatedBytes();
+            for (int i = 0; i < 100; i++) {
+                window.put(source, 1, 0);
+                window.flush(1);
+            }
+            least = Math.min(least, threads.getCurrentThreadAllocatedBytes() - before);
         }
+        return least;
     }
 }

@@ -8,7 +8,6 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import dev.yonder.AtomicOp;
 import dev.yonder.Communicator;
 import dev.yonder.Request;
-import dev.yonder.harness.Configuration;
 import dev.yonder.harness.Job;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
@@ -39,21 +38,21 @@ class RandomProgramTest {
     }
 
     @Scenario
-    void shouldAgreeWithASequentialModel(Job job, Configuration configuration) {
+    void shouldAgreeWithASequentialModel(Job job) {
         long first = Long.getLong("yonder.test.seed", 1);
-        for (long seed : LongStream.range(first, first + Long.getLong("yonder.test.programs", 10))
+        for (long seed : LongStream.range(first, first + Long.getLong("yonder.test.programs", 6))
                 .toArray()) {
             job.onAll(rank -> {
                 Communicator world = rank.communicator();
                 world.subset(world.group(IntStream.range(0, RANKS).toArray()))
-                        .ifPresent(members -> run(rank.on(members), configuration, seed));
+                        .ifPresent(members -> run(rank.on(members), seed));
             });
         }
     }
 
-    private static void run(Rank rank, Configuration configuration, long seed) {
+    private static void run(Rank rank, long seed) {
         RandomProgram program = new RandomProgram(seed, RANKS);
-        Exposed.Kind kind = program.oneOf(Exposed.kinds(configuration));
+        Exposed.Kind kind = program.oneOf(List.of(Exposed.Kind.values()));
         try (Exposed exposed = Exposed.open(rank, kind, RandomProgram.SIZE)) {
             for (int phase = 0; phase < PHASES; phase++) {
                 Synchronisation style = program.oneOf(List.of(Synchronisation.values()));

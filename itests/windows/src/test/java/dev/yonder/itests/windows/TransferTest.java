@@ -7,7 +7,6 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.yonder.harness.Bytes;
-import dev.yonder.harness.Configuration;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
 import dev.yonder.harness.Task;
@@ -42,9 +41,9 @@ class TransferTest {
     }
 
     @Scenario
-    void shouldMoveEverySizeInEveryKindOfWindow(Rank rank, Configuration configuration) {
+    void shouldMoveEverySizeInEveryKindOfWindow(Rank rank) {
         MemorySegment pool = Bytes.random(2, LARGEST + 1024);
-        for (Exposed.Kind kind : Exposed.kinds(configuration)) {
+        for (Exposed.Kind kind : Exposed.Kind.values()) {
             try (Exposed exposed = Exposed.open(rank, kind, LARGEST + 2 * GUARD);
                     Buffers buffers = new Buffers(rank, Buffers.Kind.YONDER_ARENA)) {
                 assertMovesEverySize(rank, exposed, buffers, pool, kind.name());

@@ -10,9 +10,7 @@ import static dev.yonder.harness.Bytes.assertSameBytes;
 import static dev.yonder.harness.Bytes.assertZero;
 import static dev.yonder.harness.Bytes.longAt;
 import static dev.yonder.harness.Bytes.longs;
-import static dev.yonder.harness.Configuration.MIXED;
 import static dev.yonder.harness.Configuration.SHM;
-import static dev.yonder.harness.Configuration.SHM_RING;
 import static dev.yonder.harness.Configuration.TCP;
 import static dev.yonder.harness.Failures.assertFails;
 import static dev.yonder.window.LockType.EXCLUSIVE;
@@ -27,7 +25,6 @@ import dev.yonder.Communicator;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.harness.Bytes;
-import dev.yonder.harness.Configuration;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
 import dev.yonder.window.Epoch;
@@ -71,8 +68,8 @@ class WindowKindsTest {
     }
 
     @Scenario
-    void shouldLockAndMoveNothingInWindowsOfNoBytes(Rank rank, Configuration configuration) {
-        for (Exposed.Kind kind : Exposed.kinds(configuration)) {
+    void shouldLockAndMoveNothingInWindowsOfNoBytes(Rank rank) {
+        for (Exposed.Kind kind : Exposed.Kind.values()) {
             if (kind == Exposed.Kind.DYNAMIC) {
                 continue;
             }
@@ -87,7 +84,7 @@ class WindowKindsTest {
         }
     }
 
-    @Scenario(on = {SHM, SHM_RING})
+    @Scenario
     void shouldLaySharedPartsSideBySideForPlainLoadsAndStores(Rank rank) {
         long[] sizes = {13, 0, 5000};
         try (Window window = Window.shared(rank.communicator(), sizes[rank.id()]);
@@ -110,7 +107,7 @@ class WindowKindsTest {
         }
     }
 
-    @Scenario(on = {SHM, SHM_RING})
+    @Scenario
     void shouldApplyAtomicsToASharedPartThatStartsAtAnOddAddress(Rank rank) {
         try (Window window = Window.shared(rank.communicator(), 11)) {
             window.fence();
@@ -119,12 +116,6 @@ class WindowKindsTest {
             window.fence();
             assertEquals(21, longAt(window.memoryOf(1), 0));
         }
-    }
-
-    @Scenario(on = {TCP, MIXED})
-    void shouldRefuseASharedWindowOnEveryRankWithoutSharedMemory(Rank rank) {
-        assertFails(UNSUPPORTED, () -> Window.shared(rank.communicator(), 8));
-        assertEquals(3, rank.communicator().allreduce(1, SUM));
     }
 
     @Scenario
