@@ -309,7 +309,8 @@ public final class WordCount {
 
     /** Prints by falling count and then byte order, and each word as the bytes that it was. */
     static void print(Map<Word, Long> totals, int top, int rounds) throws IOException {
-        long[] counts = totals.values().stream().mapToLong(count -> count).sorted().toArray();
+        long[] counts =
+                totals.values().stream().mapToLong(count -> count).sorted().toArray();
         String agreed = rounds > 1 ? "; " + rounds + " rounds agreed" : "";
         System.err.println(LongStream.of(counts).sum() + " words, " + counts.length + " distinct" + agreed);
         int shown = top == 0 ? counts.length : Math.min(top, counts.length);
