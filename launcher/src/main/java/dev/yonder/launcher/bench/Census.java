@@ -70,10 +70,11 @@ record Census(Map<String, List<String>> held) {
         }
     }
 
-    /** Leaves out the carriers of virtual threads, which the JDK starts and ends as it likes. */
+    /** Leaves out the carriers and the timers of the JDK's schedulers, which it starts when it likes. */
     private static List<String> threads() {
+        List<String> ofTheJdk = List.of("jdk.internal.misc.CarrierThread", "java.util.concurrent.DelayScheduler");
         return Thread.getAllStackTraces().keySet().stream()
-                .filter(thread -> !thread.getClass().getName().equals("jdk.internal.misc.CarrierThread"))
+                .filter(thread -> !ofTheJdk.contains(thread.getClass().getName()))
                 .map(Thread::getName)
                 .toList();
     }
