@@ -119,10 +119,10 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-/* Warms up for ten rounds' time while it finds how many steps fill a round, then times the rounds. */
+/* Warms up for thirty rounds' time while it finds how many steps fill a round, then times the rounds. */
 static double median_nanos(const struct bench_case *c, double round_seconds) {
     int64_t steps = 1;
-    for (double spent = 0; spent < 10 * round_seconds;) {
+    for (double spent = 0; spent < 30 * round_seconds;) {
         double seconds = seconds_for(c, steps);
         spent += seconds;
         steps = seconds < round_seconds / 2 ? 2 * steps : 1 + (int64_t) (steps * round_seconds / seconds);

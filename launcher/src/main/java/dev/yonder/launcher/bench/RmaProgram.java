@@ -21,7 +21,7 @@ import java.util.Arrays;
 public final class RmaProgram {
     private static final int ORIGIN = 0;
     private static final int ROUNDS = 7;
-    private static final int WARM_UP_ROUNDS = 10;
+    private static final int WARM_UP_ROUNDS = 30;
     private static final ThreadMXBean THREADS = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
 
     private final RmaCase timed;

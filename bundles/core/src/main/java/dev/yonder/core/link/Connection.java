@@ -37,7 +37,11 @@ public final class Connection {
         /** The stream is on a new link; {@code repaired} if the last one broke. */
         void onLinked(String transport, boolean sharesMemory, boolean repaired);
 
+        /** The link is gone. Mapped memory needs none, so the direct lane stays open while the next is being made. */
         void onUnlinked();
+
+        /** No next link is in sight. */
+        void onStranded();
 
         /** No transport has reached the peer for the grace period. */
         void onNoBackend(Fault fault);
@@ -247,6 +251,9 @@ public final class Connection {
         if (current != null && !offered && !canImprove && !holding) {
             holding = true;
             stream.acknowledgeSoon();
+        }
+        if (transport == null && !canImprove) {
+            owner.onStranded();
         }
         if (canImprove && graceExpired) {
             graceExpired = false;

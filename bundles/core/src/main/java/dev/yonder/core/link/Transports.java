@@ -23,7 +23,7 @@ public final class Transports {
     // Under the role.
     private final List<OpenTransport> open = new ArrayList<>();
     private final Set<OpenTransport> retiring = new HashSet<>();
-    private @Nullable Observer observer;
+    private volatile @Nullable Observer observer;
     private volatile Card card = Card.EMPTY;
 
     /** Hears of changes, under the role. */
@@ -59,6 +59,9 @@ public final class Transports {
         Endpoint endpoint = transport.open(context);
         try {
             OpenTransport opened = new OpenTransport(transport, endpoint, instances.incrementAndGet());
+            if (observer != null) {
+                Rehearsal.run(opened);
+            }
             engine.run(() -> admit(opened));
             return opened;
         } catch (IOException | RuntimeException e) {

@@ -22,12 +22,14 @@ final class Background {
     final Epoll sleepSet;
     private final Doorbell doorbell;
     private final Ticker ticker;
+    private final Yields yields;
     private final AtomicBoolean armed = new AtomicBoolean();
     private volatile @Nullable Thread thread;
     private volatile boolean callersActive;
     private volatile boolean stopped;
 
-    Background(Ticker ticker) throws IOException {
+    Background(Ticker ticker, Yields yields) throws IOException {
+        this.yields = yields;
         this.ticker = ticker;
         sleepSet = new Epoll();
         doorbell = new Doorbell();
@@ -84,7 +86,7 @@ final class Background {
             if (engine.tryTurn(first) > 0) {
                 lastWorkNs = System.nanoTime();
             } else if (engine.hasParked() && System.nanoTime() - lastWorkNs < LINGER_NS) {
-                Thread.yield();
+                yields.giveWay();
             } else {
                 return;
             }

@@ -30,10 +30,6 @@ public final class Engine implements AutoCloseable {
 
     private static final Logger LOG = LoggerFactory.getLogger(Engine.class);
     private static final int SPINS = 24;
-    private static final int YIELDS = 600;
-    /** A yield counts again for each of these that it lasts: beside busy threads, a sleeper gets the core back sooner. */
-    private static final long YIELD_NS = 2_000;
-
     private static final int THOROUGH_EVERY = 256;
 
     private final AtomicLong holder = new AtomicLong();
@@ -42,6 +38,7 @@ public final class Engine implements AutoCloseable {
     private final AtomicInteger parkedCount = new AtomicInteger();
     private final Background background;
     private final Ticker ticker;
+    private final Yields yields = new Yields();
     private volatile boolean closed;
 
     // Under the role.
@@ -62,7 +59,7 @@ public final class Engine implements AutoCloseable {
     /** Starts the background thread. Duties tick at least once in each period. */
     public Engine(long tickPeriodNs) throws IOException {
         ticker = new Ticker(tickPeriodNs);
-        background = new Background(ticker);
+        background = new Background(ticker, yields);
         background.start(this);
     }
 
@@ -272,10 +269,8 @@ public final class Engine implements AutoCloseable {
         }
         if (idle < SPINS) {
             Thread.onSpinWait();
-        } else if (idle < SPINS + YIELDS) {
-            long startNs = System.nanoTime();
-            Thread.yield();
-            return idle + 1 + (int) Math.min(YIELDS, (System.nanoTime() - startNs) / YIELD_NS);
+        } else if (idle < SPINS + Yields.BUDGET) {
+            return idle + yields.giveWay();
         } else {
             return PARK;
         }

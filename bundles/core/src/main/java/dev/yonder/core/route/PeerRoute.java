@@ -306,6 +306,10 @@ final class PeerRoute extends Route implements Connection.Owner {
     @Override
     public void onUnlinked() {
         transport = null;
+    }
+
+    @Override
+    public void onStranded() {
         lane = null;
         sharesMemory = false;
     }
@@ -352,6 +356,7 @@ final class PeerRoute extends Route implements Connection.Owner {
             wire.connection.close();
         }
         onUnlinked();
+        onStranded();
         while (completed.getPlain() < queued) {
             Operation operation = at(completed.getPlain());
             operation.fail(operation.way == Operation.Way.WIRE ? inFlight : unsent);

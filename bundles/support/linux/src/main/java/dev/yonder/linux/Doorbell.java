@@ -30,7 +30,7 @@ public final class Doorbell implements AutoCloseable {
     private synchronized void transfer(Call call) {
         if (!closed) {
             system.scratch.set(JAVA_LONG, 0, 1);
-            system.call(call, descriptor, system.scratch.address(), Long.BYTES, 0);
+            Syscalls.callBare(call, descriptor, system.scratch.address(), Long.BYTES, 0);
         }
     }
 

@@ -20,7 +20,7 @@ public final class Epoll implements AutoCloseable {
     private static final long EVENT_BYTES = DATA_OFFSET + 8;
 
     private final Syscalls changing = new Syscalls();
-    private final Syscalls waiting = new Syscalls();
+
     private final MemorySegment events = Arena.ofAuto().allocate(MAX_EVENTS * EVENT_BYTES, 8);
     private final int descriptor;
 
@@ -49,7 +49,8 @@ public final class Epoll implements AutoCloseable {
 
     /** Waits up to the timeout, and returns how many members are ready; a signal ends it early with none. */
     public int await(int timeoutMs) {
-        return (int) Math.max(0, waiting.call(Call.EPOLL_PWAIT, descriptor, events.address(), MAX_EVENTS, timeoutMs));
+        return (int)
+                Math.max(0, Syscalls.callBare(Call.EPOLL_PWAIT, descriptor, events.address(), MAX_EVENTS, timeoutMs));
     }
 
     /** Returns one of the members that the last {@link #await} found. */

@@ -12,7 +12,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Objects;
 
-/** Non-blocking stream sockets, by descriptor. One thread at a time. Sending and receiving allocate nothing. */
+/** Non-blocking stream sockets, by descriptor. One thread at a time.  */
 public final class Sockets {
     private static final short AF_UNIX = 1;
     private static final short AF_INET = 2;
@@ -23,6 +23,8 @@ public final class Sockets {
     private static final int SO_PEERCRED = 17;
     private static final int IPPROTO_TCP = 6;
     private static final int TCP_NODELAY = 1;
+    private static final int TCP_CONGESTION = 13;
+    private static final String UNPACED = "reno";
     private static final int MSG_NOSIGNAL = 0x4000;
     private static final int MSG_MORE = 0x8000;
     private static final int BACKLOG = 4096;
@@ -90,6 +92,12 @@ public final class Sockets {
         system.call(Call.SETSOCKOPT, socket, IPPROTO_TCP, TCP_NODELAY, scratch.address(), Integer.BYTES, 0);
     }
 
+    /** Has a TCP socket use Reno, which does not pace. Where the system forbids it, nothing changes. */
+    public void setUnpaced(int socket) {
+        scratch.setString(0, UNPACED);
+        system.call(Call.SETSOCKOPT, socket, IPPROTO_TCP, TCP_CONGESTION, scratch.address(), UNPACED.length(), 0);
+    }
+
     /** Returns the process at the other end of a Unix socket. Refuses another user's, or one that this process cannot see. */
     public long peerOfSameUser(int socket) throws IOException {
         scratch.set(JAVA_INT, LENGTH_AT, 12);
@@ -116,12 +124,7 @@ public final class Sockets {
 
     /** Returns how many bytes were sent. The caller keeps the native source alive. */
     public long send(int socket, MemorySegment source, long offset, long length, boolean more) throws IOException {
-        long result = system.call(
-                Call.SENDTO,
-                socket,
-                addressOf(source, offset, length),
-                length,
-                more ? MSG_NOSIGNAL | MSG_MORE : MSG_NOSIGNAL);
+        long result = system.call(Call.SENDTO, socket, addressOf(source, offset, length), length, sendFlags(more));
         return wouldBlock(result) ? 0 : Syscalls.check(result, "send");
     }
 
@@ -132,6 +135,27 @@ public final class Sockets {
             throw new EOFException("the peer closed the connection");
         }
         return wouldBlock(result) ? 0 : Syscalls.check(result, "receive");
+    }
+
+    /** As {@link #send}, but allocates nothing unless the socket is full or broken. The reason for a break may be lost. */
+    public long sendQuickly(int socket, MemorySegment source, long offset, long length, boolean more)
+            throws IOException {
+        long result =
+                Syscalls.callBare(Call.SENDTO, socket, addressOf(source, offset, length), length, sendFlags(more));
+        return result >= 0 ? result : send(socket, source, offset, length, more);
+    }
+
+    /** As {@link #receive}, but allocates nothing. An error reads as no bytes, and Linux then gives the stream's end. */
+    public long receiveQuickly(int socket, MemorySegment destination, long offset, long length) throws IOException {
+        long result = Syscalls.callBare(Call.RECVFROM, socket, addressOf(destination, offset, length), length, 0);
+        if (result == 0) {
+            throw new EOFException("the connection was closed or reset");
+        }
+        return Math.max(result, 0);
+    }
+
+    private static int sendFlags(boolean more) {
+        return more ? MSG_NOSIGNAL | MSG_MORE : MSG_NOSIGNAL;
     }
 
     public void close(int socket) {

@@ -15,7 +15,7 @@ import java.util.Optional;
 
 /**
  * Makes system calls through the C library's {@code syscall}, so one binding serves them all and old C libraries lack
- * none. An instance owns an {@code errno} cell and scratch memory: one thread at a time may use it. Allocates nothing.
+ * none. An instance owns an {@code errno} cell and scratch memory: one thread at a time may use it.
  */
 public final class Syscalls {
     public static final int ESRCH = 3;
@@ -31,12 +31,11 @@ public final class Syscalls {
 
     private static final MemoryLayout STATE = Linker.Option.captureStateLayout();
     private static final long ERRNO_OFFSET = STATE.byteOffset(MemoryLayout.PathElement.groupElement("errno"));
-    private static final MethodHandle SYSCALL = bind(
-            "syscall",
-            FunctionDescriptor.of(
-                    JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG),
-            Linker.Option.captureCallState("errno"),
-            Linker.Option.firstVariadicArg(1));
+    private static final FunctionDescriptor SIGNATURE = FunctionDescriptor.of(
+            JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
+    private static final MethodHandle SYSCALL =
+            bind("syscall", SIGNATURE, Linker.Option.captureCallState("errno"), Linker.Option.firstVariadicArg(1));
+    private static final MethodHandle BARE_SYSCALL = bind("syscall", SIGNATURE, Linker.Option.firstVariadicArg(1));
 
     private final MemorySegment state = Arena.ofAuto().allocate(STATE);
     /** For arguments passed by address; any call may overwrite it. */
@@ -66,6 +65,17 @@ public final class Syscalls {
 
     long call(Call call, long a, long b, long c, long d) {
         return call(call, a, b, c, d, 0, 0);
+    }
+
+    /** Returns the call's result, or -1 for any error. For hot paths: the JDK allocates when it captures {@code errno}. */
+    static long callBare(Call call, long a, long b, long c, long d) {
+        try {
+            return (long) BARE_SYSCALL.invokeExact(call.number, a, b, c, d, 0L, 0L);
+        } catch (RuntimeException | Error failure) {
+            throw failure;
+        } catch (Throwable impossible) {
+            throw new IllegalStateException(impossible);
+        }
     }
 
     /** Closes a descriptor. Linux releases it whatever the call returns. */

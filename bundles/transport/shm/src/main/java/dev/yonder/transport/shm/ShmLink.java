@@ -121,7 +121,7 @@ final class ShmLink implements Link {
 
     private void ringDoorbell() {
         try {
-            endpoint.sockets.send(socket, endpoint.scratch, 0, 1, false);
+            endpoint.sockets.sendQuickly(socket, endpoint.scratch, 0, 1, false);
         } catch (IOException _) {
             // The peer has gone, which the next look at the socket finds.
         }

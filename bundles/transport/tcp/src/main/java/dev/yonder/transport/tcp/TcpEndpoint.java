@@ -16,6 +16,7 @@ final class TcpEndpoint implements Endpoint {
 
     private final Sockets sockets = new Sockets();
     private final Epoll ready = new Epoll();
+    private final boolean loopback;
     private final int listener;
     private final byte[] address;
     /** The sockets, the listener among them, that may have something to take. */
@@ -24,6 +25,7 @@ final class TcpEndpoint implements Endpoint {
     private int linkCount;
 
     TcpEndpoint(InetAddress host) throws IOException {
+        loopback = host.isLoopbackAddress();
         int socket = -1;
         try {
             socket = sockets.listen(Sockets.address(host, 0));
@@ -65,6 +67,10 @@ final class TcpEndpoint implements Endpoint {
             throw e;
         }
         sockets.setNoDelay(socket);
+        if (loopback) {
+            // Loopback has no congestion, and a default such as BBR would still pace it.
+            sockets.setUnpaced(socket);
+        }
         linkCount++;
         return new TcpLink(socket);
     }
@@ -99,6 +105,8 @@ final class TcpEndpoint implements Endpoint {
         private final int socket;
 
         private boolean full;
+        /** Until bytes have come, errors are taken in full, since they say why the peer cannot be reached. */
+        private boolean connected;
 
         TcpLink(int socket) {
             this.socket = socket;
@@ -108,7 +116,9 @@ final class TcpEndpoint implements Endpoint {
         public long write(MemorySegment source, long offset, long length, boolean more) throws IOException {
             long count;
             try {
-                count = sockets.send(socket, source, offset, length, more);
+                count = connected
+                        ? sockets.sendQuickly(socket, source, offset, length, more)
+                        : sockets.send(socket, source, offset, length, more);
             } catch (IOException e) {
                 // The peer's last words may still be there.
                 readable.set(socket);
@@ -126,7 +136,10 @@ final class TcpEndpoint implements Endpoint {
             if (!readable.get(socket) && linkCount > READ_BLINDLY_UP_TO) {
                 return 0;
             }
-            long count = sockets.receive(socket, destination, offset, length);
+            long count = connected
+                    ? sockets.receiveQuickly(socket, destination, offset, length)
+                    : sockets.receive(socket, destination, offset, length);
+            connected |= count > 0;
             readable.set(socket, count == length);
             return count;
         }
