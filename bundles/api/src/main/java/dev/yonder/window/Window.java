@@ -100,7 +100,8 @@ public interface Window extends AutoCloseable {
      */
     void putAndNotify(MemorySegment source, int target, long offset, long tag);
 
-    /** Takes the oldest notification from one origin, waiting as long as that rank lives and has not closed the window. */
+    /** Takes the oldest notification from one origin, waiting as long as that rank lives. If it closes the window
+* instead, this call and its close both throw {@code COLLECTIVE_MISMATCH}. */
     Notification awaitNotification(int origin);
 
     /** Takes the oldest notification from any origin, waiting up to the timeout. */

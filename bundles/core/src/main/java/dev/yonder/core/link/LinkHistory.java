@@ -48,10 +48,8 @@ final class LinkHistory {
         if (!why.isEmpty() && !links.roster.isLeaving(links.roster.rank()) && links.fallbacksLogged.add(bestName)) {
             String text =
                     "rank %d falls back to %s for rank %d: %s".formatted(links.roster.rank(), now.name, peer, why);
-            Events.log(
-                    links.roster.isNeighbour(peer) || !lastName.isEmpty()
-                            ? () -> LOG.warn(text)
-                            : () -> LOG.info(text));
+            // Starting a platform thread waits until it runs, which would lengthen the swap.
+Thread.startVirtualThread(links.roster.isNeighbour(peer) || !lastName.isEmpty() ? () -> LOG.warn(text) : () -> LOG.info(text));
         }
         if (now.priority > lastPriority) {
             choices.forgive(lastName);
