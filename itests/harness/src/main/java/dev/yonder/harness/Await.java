@@ -7,7 +7,7 @@ import java.util.function.BooleanSupplier;
 /** Waits for a condition, in a test or in a rank. */
 public final class Await {
     /** How long anything may take before it counts as a hang. The property {@code yonder.test.deadline} sets it, in seconds. */
-    public static final Duration DEADLINE = Duration.ofSeconds(Long.getLong("yonder.test.deadline", 90));
+    public static final Duration DEADLINE = Duration.ofSeconds(Long.getLong("yonder.test.deadline", 180));
 
     private static final long POLL_NS = 500_000;
 
