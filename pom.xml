@@ -46,6 +46,16 @@
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-agrona</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-control</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-console</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-offload</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-storage</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-dpu</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-transport-verbs</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-storage-uring</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-storage-threads</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-storage-hipfile</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-dpu-upmem</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-dpu-soft</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-pmix</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-launcher</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>com.lmax</groupId><artifactId>disruptor</artifactId><version>4.0.0</version></dependency>
       <dependency><groupId>org.agrona</groupId><artifactId>agrona</artifactId><version>2.6.0</version></dependency>

@@ -21,6 +21,16 @@
     <module>services/handle</module>
     <module>transport/shm</module>
     <module>transport/tcp</module>
+    <module>services/offload</module>
+    <module>services/storage</module>
+    <module>services/dpu</module>
+    <module>transport/verbs</module>
+    <module>storage/uring</module>
+    <module>storage/threads</module>
+    <module>storage/hipfile</module>
+    <module>dpu/upmem</module>
+    <module>dpu/soft</module>
+    <module>support/pmix</module>
   </modules>
 
   <dependencies>

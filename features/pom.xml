@@ -22,6 +22,16 @@
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-handle</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-transport-shm</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-transport-tcp</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-offload</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-storage</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-dpu</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-transport-verbs</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-storage-uring</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-storage-threads</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-storage-hipfile</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-dpu-upmem</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-dpu-soft</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-pmix</artifactId></dependency>
     <dependency><groupId>com.lmax</groupId><artifactId>disruptor</artifactId></dependency>
 
     <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId></dependency>

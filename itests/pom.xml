@@ -20,6 +20,11 @@
     <module>examples</module>
     <module>bench</module>
     <module>transports</module>
+    <module>offload</module>
+    <module>storage</module>
+    <module>dpu</module>
+    <module>cluster</module>
+    <module>verbs</module>
   </modules>
 
   <dependencyManagement>

@@ -33,6 +33,46 @@
     <feature>yonder-core</feature>
     <bundle>mvn:dev.yonder/yonder-transport-tcp/${project.version}</bundle>
   </feature>
+  <feature name="yonder-services-offload" version="${project.version}" description="Offload services, workers and domains">
+    <feature>yonder-core</feature>
+    <bundle>mvn:dev.yonder/yonder-services-offload/${project.version}</bundle>
+  </feature>
+  <feature name="yonder-services-storage" version="${project.version}" description="Batch file I/O">
+    <feature>yonder-core</feature>
+    <bundle>mvn:dev.yonder/yonder-services-storage/${project.version}</bundle>
+  </feature>
+  <feature name="yonder-services-dpu" version="${project.version}" description="Sets of processing-in-memory DPUs">
+    <feature>yonder-core</feature>
+    <bundle>mvn:dev.yonder/yonder-services-dpu/${project.version}</bundle>
+  </feature>
+  <feature name="yonder-transport-verbs" version="${project.version}" description="The RDMA transport, on libibverbs">
+    <feature>yonder-core</feature>
+    <bundle>mvn:dev.yonder/yonder-transport-verbs/${project.version}</bundle>
+  </feature>
+  <feature name="yonder-storage-uring" version="${project.version}" description="File I/O on io_uring">
+    <feature>yonder-services-storage</feature>
+    <bundle>mvn:dev.yonder/yonder-storage-uring/${project.version}</bundle>
+  </feature>
+  <feature name="yonder-storage-threads" version="${project.version}" description="File I/O on plain threads">
+    <feature>yonder-services-storage</feature>
+    <bundle>mvn:dev.yonder/yonder-storage-threads/${project.version}</bundle>
+  </feature>
+  <feature name="yonder-storage-hipfile" version="${project.version}" description="File I/O and GPU buffers on hipFile or cuFile">
+    <feature>yonder-services-storage</feature>
+    <bundle>mvn:dev.yonder/yonder-storage-hipfile/${project.version}</bundle>
+  </feature>
+  <feature name="yonder-dpu-upmem" version="${project.version}" description="DPUs through the UPMEM host library">
+    <feature>yonder-services-dpu</feature>
+    <bundle>mvn:dev.yonder/yonder-dpu-upmem/${project.version}</bundle>
+  </feature>
+  <feature name="yonder-dpu-soft" version="${project.version}" description="A DPU device in software">
+    <feature>yonder-services-dpu</feature>
+    <bundle>mvn:dev.yonder/yonder-dpu-soft/${project.version}</bundle>
+  </feature>
+  <feature name="yonder-support-pmix" version="${project.version}" description="Joins a job through PMIx">
+    <feature>yonder-core</feature>
+    <bundle>mvn:dev.yonder/yonder-support-pmix/${project.version}</bundle>
+  </feature>
   <feature name="yonder-console" version="${project.version}" description="Answers yonder ctl, top and shell">
     <feature>yonder-core</feature>
     <bundle>mvn:dev.yonder/yonder-support-console/${project.version}</bundle>

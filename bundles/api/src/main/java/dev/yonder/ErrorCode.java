@@ -37,5 +37,13 @@ public enum ErrorCode {
     /** A function at the target threw. */
     HANDLER_FAILED,
     /** A peer has another key or wire version, or broke the protocol. */
-    PROTOCOL_ERROR
+    PROTOCOL_ERROR,
+    /** The object is not in a state that allows the call. Nothing changed. */
+    WRONG_STATE,
+    /** The name, id or object is taken. Nothing changed. */
+    IN_USE,
+    /** A file could not be opened, read or written. */
+    IO_FAILED,
+    /** A DPU or GPU, or its library, reported an error. */
+    DEVICE_FAILED
 }

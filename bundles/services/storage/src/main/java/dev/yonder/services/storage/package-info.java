@@ -1,0 +1,5 @@
+/** Batch file I/O. */
+@NullMarked
+package dev.yonder.services.storage;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,5 @@
+/** Joins a job through PMIx. */
+@NullMarked
+package dev.yonder.pmix;
+
+import org.jspecify.annotations.NullMarked;

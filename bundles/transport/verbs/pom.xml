@@ -1,0 +1,17 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.yonder</groupId>
+    <artifactId>yonder-bundles</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+    <relativePath>../../pom.xml</relativePath>
+  </parent>
+  <artifactId>yonder-transport-verbs</artifactId>
+  <description>The RDMA transport, on libibverbs</description>
+
+  <dependencies>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-linux</artifactId></dependency>
+  </dependencies>
+</project>

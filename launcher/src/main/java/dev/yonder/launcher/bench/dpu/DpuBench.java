@@ -1,0 +1,6 @@
+package dev.yonder.launcher.bench.dpu;
+
+import picocli.CommandLine.Command;
+
+@Command(name = "dpu", hidden = true)
+public final class DpuBench {}

@@ -1,0 +1,5 @@
+/** {@code yonder bench dpu}. */
+@NullMarked
+package dev.yonder.launcher.bench.dpu;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,6 @@
+package dev.yonder.launcher.bench.offload;
+
+import picocli.CommandLine.Command;
+
+@Command(name = "offload", hidden = true)
+public final class OffloadBench {}
