@@ -12,6 +12,7 @@
 
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-control</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId></dependency>
     <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId><scope>provided</scope></dependency>
     <dependency><groupId>org.osgi</groupId><artifactId>osgi.core</artifactId><scope>provided</scope></dependency>
     <dependency><groupId>org.osgi</groupId><artifactId>org.osgi.service.component</artifactId><scope>provided</scope></dependency>

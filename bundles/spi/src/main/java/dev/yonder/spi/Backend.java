@@ -22,4 +22,12 @@ public interface Backend {
     default Optional<String> unavailableReason() {
         return Optional.empty();
     }
+
+    /**
+     * Says what device state would be lost if it were removed for good, as in {@code 3 GPU buffers}; or nothing. While there is
+     * some, {@code ctl} stops or uninstalls it only with {@code --force}. Any thread; must not hang.
+     */
+    default Optional<String> heldState() {
+        return Optional.empty();
+    }
 }

@@ -45,7 +45,7 @@ final class BackendJar {
             throw new IOException("the jar is not a bundle: it has no " + Constants.BUNDLE_SYMBOLICNAME);
         }
         String symbolicName = header.split(";", -1)[0].strip();
-        if (!Bundles.isBackend(symbolicName, headers.getValue(Constants.IMPORT_PACKAGE))) {
+        if (!Bundles.isBackend(symbolicName, headers::getValue)) {
             throw new IOException("the jar holds " + Bundles.shortName(symbolicName)
                     + ", which is not a backend, and only backends can be swapped");
         }

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -11,8 +12,9 @@ import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
 import org.osgi.framework.Constants;
 
-/** Names bundles as operators do, and tells the backends among them. */
+/** Names bundles as operators do, and tells the backends among them. A bundle of DPU kernels counts as one. */
 final class Bundles {
+    private static final String KERNELS = "DPU-Kernel";
     private static final String OURS = "dev.yonder.";
     private static final Pattern HOLDS_STATE =
             Pattern.compile("dev\\.yonder\\.(api|spi|core|services\\..*|support\\..*)");
@@ -36,14 +38,21 @@ final class Bundles {
     }
 
     /** Judges by headers alone, so that it holds for a stopped bundle and for a jar whose code has not run. */
-    static boolean isBackend(String symbolicName, @Nullable String imports) {
-        return imports != null
-                && SPI_PACKAGE.matcher(imports).find()
+    static boolean isBackend(String symbolicName, Function<String, @Nullable String> headers) {
+        String imports = headers.apply(Constants.IMPORT_PACKAGE);
+        return (headers.apply(KERNELS) != null
+                        || (imports != null && SPI_PACKAGE.matcher(imports).find()))
                 && !HOLDS_STATE.matcher(symbolicName).matches();
     }
 
     static boolean isBackend(Bundle bundle) {
-        return isBackend(symbolicName(bundle), bundle.getHeaders("").get(Constants.IMPORT_PACKAGE));
+        return isBackend(symbolicName(bundle), bundle.getHeaders("")::get);
+    }
+
+    /** Returns the classes that a bundle names as DPU kernels. */
+    static List<String> kernels(Bundle bundle) {
+        String header = bundle.getHeaders("").get(KERNELS);
+        return header == null ? List.of() : List.of(header.strip().split("\\s*,\\s*"));
     }
 
     /** Returns the bundles with this short or symbolic name, oldest first. */

@@ -43,12 +43,14 @@ public final class CtlRequests implements ControlCommand {
                 case "list/0" -> answer = flatten(Reports.bundles(context));
                 case "routes/0" -> answer = flatten(Reports.routes(monitor));
                 case "settle/0" -> swapper.settle();
-                case "stop/1" -> swapper.stop(arguments.get(1));
+                case "stop/1" -> swapper.stop(arguments.get(1), false);
+                case "force-stop/1" -> swapper.stop(arguments.get(1), true);
                 case "start/1" -> swapper.start(arguments.get(1));
                 case "update/1" -> swapper.update(arguments.get(1));
                 case "update/2" -> swapper.update(arguments.get(1), decode(arguments.get(2)));
                 case "install/1" -> swapper.install(decode(arguments.get(1)));
-                case "uninstall/1" -> swapper.uninstall(arguments.get(1));
+                case "uninstall/1" -> swapper.uninstall(arguments.get(1), false);
+                case "force-uninstall/1" -> swapper.uninstall(arguments.get(1), true);
                 default -> throw new IOException("this rank knows no action " + action);
             }
         } catch (IOException e) {

@@ -57,7 +57,7 @@ public final class DeployFolder implements ArtifactInstaller {
         for (String name : Map.copyOf(sources).keySet()) {
             if (sources.remove(name, file)) {
                 try {
-                    swapper.uninstall(name);
+                    swapper.uninstall(name, false);
                     LOG.info("uninstalled {}, as {} is gone", Bundles.shortName(name), file.getName());
                 } catch (IOException e) {
                     LOG.warn("{} is gone from the deploy folder: {}", file.getName(), e.getMessage());

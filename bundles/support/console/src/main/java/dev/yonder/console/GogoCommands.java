@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.felix.service.command.Descriptor;
+import org.apache.felix.service.command.Parameter;
 import org.osgi.framework.BundleContext;
 import org.osgi.service.component.annotations.Activate;
 import org.osgi.service.component.annotations.Component;
@@ -48,8 +49,13 @@ public final class GogoCommands {
     }
 
     @Descriptor("move the traffic off a backend, and stop it")
-    public void stop(@Descriptor("a name that list shows") String name) throws IOException {
-        swapper.stop(name);
+    public void stop(
+            @Descriptor("even if it holds device state")
+                    @Parameter(names = "--force", presentValue = "true", absentValue = "false")
+                    boolean force,
+            @Descriptor("a name that list shows") String name)
+            throws IOException {
+        swapper.stop(name, force);
     }
 
     @Descriptor("start a backend")
@@ -75,8 +81,13 @@ public final class GogoCommands {
     }
 
     @Descriptor("remove a backend")
-    public void uninstall(@Descriptor("a name that list shows") String name) throws IOException {
-        swapper.uninstall(name);
+    public void uninstall(
+            @Descriptor("even if it holds device state")
+                    @Parameter(names = "--force", presentValue = "true", absentValue = "false")
+                    boolean force,
+            @Descriptor("a name that list shows") String name)
+            throws IOException {
+        swapper.uninstall(name, force);
     }
 
     private static void print(List<List<String>> table) {

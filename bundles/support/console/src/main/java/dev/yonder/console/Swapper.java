@@ -38,6 +38,7 @@ public final class Swapper {
     private final Monitor monitor;
     private final ServiceComponentRuntime components;
     private final FrameworkWiring wiring;
+    private final Holdings holdings;
     private final ServiceRegistration<CollisionHook> twins;
 
     @Activate
@@ -45,6 +46,7 @@ public final class Swapper {
         this.context = context;
         this.monitor = monitor;
         this.components = components;
+        holdings = new Holdings(context, monitor);
         wiring = context.getBundle(Constants.SYSTEM_BUNDLE_LOCATION).adapt(FrameworkWiring.class);
         twins = context.registerService(CollisionHook.class, this::allowTwins, null);
     }
@@ -61,8 +63,8 @@ public final class Swapper {
         }
     }
 
-    synchronized void stop(String name) throws IOException {
-        Bundle bundle = Bundles.backend(context, name);
+    synchronized void stop(String name, boolean force) throws IOException {
+        Bundle bundle = removable(name, force);
         try {
             bundle.stop();
         } catch (BundleException e) {
@@ -107,6 +109,12 @@ public final class Swapper {
             // Only a start tells why a bundle does not resolve.
             startAndCheck(fresh, () -> remove(fresh));
         }
+        try {
+            holdings.refuseLoss(old, "the jar has no backend that can take that over");
+        } catch (IOException e) {
+            undo(() -> remove(fresh));
+            throw e;
+        }
         retire(old);
     }
 
@@ -119,8 +127,16 @@ public final class Swapper {
         }
     }
 
-    synchronized void uninstall(String name) throws IOException {
-        retire(Bundles.backend(context, name));
+    synchronized void uninstall(String name, boolean force) throws IOException {
+        retire(removable(name, force));
+    }
+
+    private Bundle removable(String name, boolean force) throws IOException {
+        Bundle bundle = Bundles.backend(context, name);
+        if (!force) {
+            holdings.refuseLoss(bundle, "with --force, later calls on that state fail with BACKEND_GONE");
+        }
+        return bundle;
     }
 
     /** Waits for the routes; any thread, during a change too. */

@@ -24,6 +24,7 @@ final class Trial {
     private final ServiceComponentRuntime components;
     private final Bundle bundle;
     private final List<RouteState> working;
+    private final List<BackendState> unusable;
 
     Trial(Monitor monitor, ServiceComponentRuntime components, Bundle bundle) {
         this.monitor = monitor;
@@ -32,11 +33,20 @@ final class Trial {
         working = monitor.routes().stream()
                 .filter(route -> route.current() && route.state().equals("up"))
                 .toList();
+        unusable = monitor.backends().stream()
+                .filter(backend -> !backend.problem().isEmpty() && backend.bundleId() != bundle.getBundleId())
+                .toList();
     }
 
     /** Throws the reason why the bundle does not serve. */
     void judge() throws IOException {
-        if (backends().isEmpty()) {
+        List<String> kernels = Bundles.kernels(bundle);
+        refuseIf(
+                "lacks its kernel ",
+                kernels.stream()
+                        .filter(kernel -> bundle.getEntry(kernel.replace('.', '/') + ".class") == null)
+                        .findFirst());
+        if (kernels.isEmpty() && backends().isEmpty()) {
             refuseIf("failed to start: ", componentFailure());
             refuseIf(
                     "started, but ",
@@ -46,13 +56,19 @@ final class Trial {
         refuseIf(
                 "cannot run here: ",
                 backends().stream()
+                        .filter(backend -> !backend.problem().isEmpty() && !isExcused(backend))
                         .map(BackendState::problem)
-                        .filter(problem -> !problem.isEmpty())
                         .findFirst());
         // Looks twice, because a peer's own swap hides a failure until the route has been tried again.
         refuseIf(
                 "cannot carry what the old version did: ",
                 lasting(() -> brokenRoute().or(this::brokenRoute)));
+    }
+
+    /** An update need not run where the old version could not, as on a rank without the hardware. */
+    private boolean isExcused(BackendState backend) {
+        return unusable.stream()
+                .anyMatch(old -> old.kind().equals(backend.kind()) && old.name().equals(backend.name()));
     }
 
     private void refuseIf(String what, Optional<String> reason) throws IOException {
