@@ -17,11 +17,11 @@ public interface JobBackend<J> extends Backend {
     /** Returns the job type. */
     Class<J> jobType();
 
-    /** Opens it for this rank. May block briefly. */
+    /** Opens it for this rank, once, when it is first needed or an operator asks about it. May block briefly. */
     Runner<J> open(BackendContext context) throws IOException;
 
     /**
-     * An open job backend.
+     * An open job backend. While it has no job, only thorough turns poll it, and it is not armed.
      *
      * @param <J> the job type
      */
@@ -29,6 +29,12 @@ public interface JobBackend<J> extends Backend {
     interface Runner<J> extends Pollable {
         /** Starts a job, or returns false to be offered it again later. A started job is ended exactly once. */
         boolean start(J job, Completion completion);
+
+        /** Follows each run of starts or cancels, so that they can be handed on together. */
+        default void flush() {}
+
+        /** Asks it to end a started job early if it can. The job is still ended exactly once. */
+        default void cancel(J job) {}
     }
 
     /** Ends one job, from any thread. Not to be used again afterwards. */

@@ -1,64 +1,52 @@
 package dev.yonder.core.route;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.control.Settings;
-import dev.yonder.core.progress.Duty;
 import dev.yonder.core.progress.Ending;
-import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
-import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.JobBackend;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
-import java.util.Queue;
-import java.util.Set;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
+import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The route to the backends of one job type. Jobs start in order on the best backend, and end in any order. A change of
- * backend holds new jobs until the started ones have ended.
+ * A route to job backends of one type. Jobs start in order on the backend that suits it best, and end in any order. A
+ * change of backend holds new jobs until the started ones have ended. A job allocates nothing here.
  *
  * @param <J> the job type
  */
-public final class JobRoute<J> extends Route implements Duty {
-    private final Class<J> jobType;
-    private final OperationRing ring;
+public final class JobRoute<J> extends Route {
+    private final JobRunners<J> runners;
+    private final JobRunners.Choice choice;
     private final long graceNs;
-    private final long drainNs;
-    private final Queue<Ticket> ended = new ConcurrentLinkedQueue<>();
-
+    /** Each ticket holds a credit, so there is always room. */
+    private final ManyToOneConcurrentArrayQueue<Ticket> finished = new ManyToOneConcurrentArrayQueue<>(CREDITS);
+    /** Where new jobs go. Written under the role. */
+    private volatile @Nullable JobRunner<J> wanted;
     // Under the role.
     private final Deque<Ticket> waiting = new ArrayDeque<>();
     private final Deque<Ticket> spare = new ArrayDeque<>();
-    private final Set<Ticket> running = new HashSet<>();
-    private final List<Opened<J>> opened = new ArrayList<>();
-    private volatile @Nullable Opened<J> current;
+    private final List<Ticket> running = new ArrayList<>();
+    /** Where the running jobs are, while there are any. */
+    private @Nullable JobRunner<J> serving;
+
     private long unservedNs;
-
-    private static final class Opened<J> {
-        final JobBackend<J> backend;
-        final int priority;
-        final JobBackend.Runner<J> runner;
-
-        Opened(JobBackend<J> backend, BackendContext context) throws IOException {
-            this.backend = backend;
-            priority = backend.priority();
-            runner = backend.open(context);
-        }
-    }
 
     private final class Ticket implements JobBackend.Completion {
         Operation operation = new Operation();
         final AtomicBoolean open = new AtomicBoolean();
+        /** Its place among the running; -1 once abandoned. */
+        int index;
+
+        J job() {
+            return runners.jobType.cast(Objects.requireNonNull(operation.payload));
+        }
 
         @Override
         public void succeed(long result) {
@@ -70,28 +58,26 @@ public final class JobRoute<J> extends Route implements Duty {
             close(0, new Fault(code, text));
         }
 
-        boolean close(long result, @Nullable Fault fault) {
-            if (!open.compareAndSet(true, false)) {
-                return false;
+        void close(long result, @Nullable Fault fault) {
+            if (open.compareAndSet(true, false)) {
+                operation.result = result;
+                operation.fault = fault;
+                finished.add(this);
+                engine.wake();
             }
-            operation.result = result;
-            operation.fault = fault;
-            ended.add(this);
-            engine.wake();
-            return true;
         }
     }
 
-    public JobRoute(Engine engine, OperationRing ring, Class<J> jobType, Settings settings) {
-        super(engine);
-        this.ring = ring;
-        this.jobType = jobType;
-        this.graceNs = settings.grace().toNanos();
-        this.drainNs = settings.timeout().toNanos();
+    JobRoute(JobRunners<J> runners, JobRunners.Choice choice) {
+        super(runners.engine);
+        this.runners = runners;
+        this.choice = choice;
+        this.graceNs = runners.settings.grace().toNanos();
     }
 
-    /** Off the role: sends a job through the ring. */
+    /** Off the role: sends a job through the ring. Waits, and helps with progress, while the route is full. */
     public void submit(J job, Ending ending) {
+        OperationRing ring = runners.ring;
         long sequence = ring.claim(this);
         try {
             Operation operation = ring.at(sequence);
@@ -103,67 +89,67 @@ public final class JobRoute<J> extends Route implements Duty {
         }
     }
 
-    /** Off the role: opens a backend, which takes over if it is the best. */
-    public void add(JobBackend<J> backend, BackendContext context) throws IOException {
-        Opened<J> next = new Opened<>(backend, context);
+    /** Any thread: returns the backend that new jobs go to. */
+    public Optional<JobBackend<J>> backend() {
+        return Optional.ofNullable(wanted).map(runner -> runner.backend);
+    }
+
+    /**
+     * Gives up chosen jobs among those that have left the ring. One that waits ends with the fault. For one that has started,
+     * {@link JobBackend.Runner#cancel} is called, and it ends as its backend says.
+     *
+     * @param which tested under the role
+     */
+    public void cancel(Predicate<? super J> which, Fault fault) {
         engine.run(() -> {
-            try {
-                if (next.runner.descriptor() >= 0) {
-                    engine.watch(next.runner.descriptor());
+            failWaiting(which, fault);
+            JobRunner<J> runner = serving;
+            for (int i = 0; runner != null && i < running.size(); i++) {
+                Ticket ticket = running.get(i);
+                if (ticket.open.get() && which.test(ticket.job())) {
+                    runner.unflushed = true;
+                    runner.runner.cancel(ticket.job());
                 }
-            } catch (IOException e) {
-                next.runner.close();
-                throw new UncheckedIOException(e);
             }
-            opened.add(next);
         });
     }
 
-    /** Off the role: waits a bounded time for a backend's jobs to end, and closes it. */
-    public void remove(JobBackend<?> backend) {
-        List<Opened<J>> leaving = engine.call(() -> {
-            List<Opened<J>> found =
-                    opened.stream().filter(entry -> entry.backend == backend).toList();
-            opened.removeAll(found);
-            return found;
-        });
-        for (Opened<J> entry : leaving) {
-            try {
-                engine.await(() -> current != entry, drainNs, false);
-            } finally {
-                engine.run(() -> close(entry));
+    void offer(@Nullable JobRunner<J> best) {
+        wanted = best;
+    }
+
+    void close() {
+        endFinished();
+        failWaiting(_ -> true, new Fault(ErrorCode.CLOSED, "this rank has left its job"));
+    }
+
+    /** Fails the jobs that a closed backend has left running. */
+    void abandon(JobRunner<J> closed) {
+        endFinished();
+        if (serving == closed) {
+            serving = null;
+            for (Ticket ticket : running) {
+                // The backend may still hold it, so it is never used again.
+                ticket.index = -1;
+                ticket.fail(ErrorCode.OUTCOME_UNKNOWN, "backend " + closed.name + " was removed before the job ended");
             }
-        }
-    }
-
-    /** Off the role: ends the jobs that are left once every backend has been removed, for a rank that leaves its job. */
-    public void close() {
-        engine.run(() -> {
-            work(false);
-            failWaiting(new Fault(ErrorCode.CLOSED, "this rank has left its job"));
-        });
-    }
-
-    private void failWaiting(Fault fault) {
-        while (!waiting.isEmpty()) {
-            Operation operation = waiting.removeFirst().operation;
-            operation.fail(fault);
-            end(operation);
-        }
-    }
-
-    private void close(Opened<J> entry) {
-        if (entry.runner.descriptor() >= 0) {
-            engine.unwatch(entry.runner.descriptor());
-        }
-        if (current == entry) {
-            current = null;
-            running.forEach(
-                    ticket -> ticket.fail(ErrorCode.OUTCOME_UNKNOWN, "its backend was removed before the job ended"));
-            // The backend may still hold these tickets, so they are never used again.
             running.clear();
+            endFinished();
         }
-        entry.runner.close();
+    }
+
+    private void failWaiting(Predicate<? super J> which, Fault fault) {
+        for (int left = waiting.size(); left > 0; left--) {
+            Ticket ticket = waiting.removeFirst();
+            if (which.test(ticket.job())) {
+                ticket.operation.fail(fault);
+                spare.push(ticket);
+                runners.jobs--;
+                end(ticket.operation);
+            } else {
+                waiting.addLast(ticket);
+            }
+        }
     }
 
     @Override
@@ -172,74 +158,78 @@ public final class JobRoute<J> extends Route implements Duty {
         Operation empty = ticket.operation;
         ticket.operation = operation;
         waiting.add(ticket);
+        runners.jobs++;
         return empty;
     }
 
-    @Override
-    public int work(boolean thorough) {
-        Opened<J> serving = current;
-        if (serving != null) {
-            serving.runner.poll(thorough);
-        }
-        int work = 0;
-        for (Ticket ticket; (ticket = ended.poll()) != null; work++) {
-            end(ticket.operation);
-            if (running.remove(ticket)) {
-                spare.push(ticket);
+    boolean hasFinished() {
+        return !finished.isEmpty();
+    }
+
+    int endFinished() {
+        int ended = 0;
+        int before = running.size();
+        try {
+            for (Ticket ticket; (ticket = finished.poll()) != null; ended++) {
+                if (ticket.index >= 0) {
+                    Ticket last = running.removeLast();
+                    if (last != ticket) {
+                        last.index = ticket.index;
+                        running.set(last.index, last);
+                    }
+                    spare.push(ticket);
+                }
+                runners.jobs--;
+                end(ticket.operation);
+            }
+        } finally {
+            if (serving != null && running.size() != before) {
+                serving.count(running.size() - before);
+                serving = running.isEmpty() ? null : serving;
             }
         }
-        Opened<J> best = best();
-        if (best != serving && running.isEmpty()) {
-            current = best;
-            work++;
-        }
-        while (best != null && best == current && !waiting.isEmpty() && start(best, waiting.getFirst())) {
-            running.add(waiting.removeFirst());
-            work++;
-        }
-        return work;
+        return ended;
     }
 
-    private @Nullable Opened<J> best() {
-        Opened<J> best = null;
-        for (int i = 0; i < opened.size(); i++) {
-            best = best == null || opened.get(i).priority >= best.priority ? opened.get(i) : best;
+    int startWaiting() {
+        JobRunner<J> runner = wanted;
+        if (runner == null || (serving != null && serving != runner)) {
+            return 0;
         }
-        return best;
+        int started = 0;
+        for (; !waiting.isEmpty() && start(runner, waiting.getFirst()); started++) {
+            Ticket ticket = waiting.removeFirst();
+            ticket.index = running.size();
+            running.add(ticket);
+        }
+        if (started > 0) {
+            serving = runner;
+            runner.count(started);
+            runner.unflushed = true;
+        }
+        runner.refused |= !waiting.isEmpty();
+        return started;
     }
 
-    private boolean start(Opened<J> backend, Ticket ticket) {
-        ticket.open.set(true);
+    private boolean start(JobRunner<J> runner, Ticket ticket) {
+        ticket.open.setRelease(true);
         try {
-            return backend.runner.start(jobType.cast(Objects.requireNonNull(ticket.operation.payload)), ticket);
+            return runner.runner.start(ticket.job(), ticket);
         } catch (RuntimeException | Error e) {
-            ticket.fail(ErrorCode.HANDLER_FAILED, "backend " + backend.backend.name() + " threw " + e);
+            ticket.fail(ErrorCode.HANDLER_FAILED, "backend " + runner.name + " threw " + e);
             return true;
         }
     }
 
-    @Override
-    public boolean arm() {
-        Opened<J> serving = current;
-        return (serving == null || (running.isEmpty() && waiting.isEmpty()) || serving.runner.arm()) && ended.isEmpty();
-    }
-
-    @Override
-    public void disarm() {
-        Opened<J> serving = current;
-        if (serving != null) {
-            serving.runner.disarm();
-        }
-    }
-
-    @Override
-    public void tick(long elapsedNs) {
-        unservedNs = opened.isEmpty() && !waiting.isEmpty() ? unservedNs + elapsedNs : 0;
+    void tick(long elapsedNs) {
+        unservedNs = wanted == null && !waiting.isEmpty() ? unservedNs + elapsedNs : 0;
         if (unservedNs > graceNs) {
-            failWaiting(new Fault(
-                    ErrorCode.NO_BACKEND,
-                    "no backend for %s came within core.grace (%s)"
-                            .formatted(jobType.getSimpleName(), Duration.ofNanos(graceNs))));
+            String text = "no backend %sfor %s came within core.grace (%s)"
+                    .formatted(
+                            choice.only() ? "named " + choice.name() + " " : "",
+                            runners.jobType.getSimpleName(),
+                            runners.settings.grace());
+            failWaiting(_ -> true, new Fault(ErrorCode.NO_BACKEND, text));
         }
     }
 }

@@ -8,22 +8,32 @@ import dev.yonder.core.link.OpenTransport;
 import dev.yonder.core.link.Transports;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.route.JobRoute;
+import dev.yonder.core.route.JobRunners;
+import dev.yonder.core.route.JobRunners.Choice;
 import dev.yonder.core.route.OperationRing;
 import dev.yonder.spi.Backend;
 import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.JobBackend;
 import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.Set;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The backend services that are registered, and why any of them is not in use. Off the role; thread-safe. */
+/**
+ * The backend services that are registered, and why any of them is not in use. A transport is opened when it comes. A job
+ * backend is left alone until a route needs it or somebody asks about it, so that a rank pays only for what it uses. Off the
+ * role; thread-safe.
+ */
 final class BackendRegistry implements Parts.Backends {
     private static final Logger LOG = LoggerFactory.getLogger(BackendRegistry.class);
 
@@ -31,12 +41,41 @@ final class BackendRegistry implements Parts.Backends {
     private final Transports transports;
     private final BackendContext context;
     private final Settings settings;
-    private final List<Entry> entries = new CopyOnWriteArrayList<>();
-    private final Map<Class<?>, JobRoute<?>> jobRoutes = new ConcurrentHashMap<>();
+    /** In order of arrival. */
+    private final List<Entry> entries = new ArrayList<>();
+
+    private final Map<Class<?>, JobRunners<?>> runners = new HashMap<>();
+    private final Set<Demand> demands = new HashSet<>();
     private @Nullable OperationRing ring;
     private volatile boolean closed;
 
-    private record Entry(Backend backend, Monitor.BackendState state, Runnable close) {}
+    /** A route that a service has asked for. */
+    private record Demand(Class<?> jobType, Choice choice) {}
+
+    private static final class Entry {
+        final Backend backend;
+        final long bundleId;
+        /** Null until it has been tried; then empty if it is open. */
+        @Nullable
+        String problem;
+
+        Runnable close = () -> {};
+
+        Entry(Backend backend, long bundleId) {
+            this.backend = backend;
+            this.bundleId = bundleId;
+        }
+
+        boolean runs(Class<?> jobType) {
+            return backend instanceof JobBackend<?> jobs && jobs.jobType() == jobType;
+        }
+
+        Monitor.BackendState state() {
+            String kind = backend instanceof JobBackend<?> jobs ? jobs.jobType().getSimpleName() : "transport";
+            return new Monitor.BackendState(
+                    bundleId, kind, backend.name(), backend.priority(), Objects.requireNonNullElse(problem, ""));
+        }
+    }
 
     BackendRegistry(Engine engine, Transports transports, BackendContext context, Settings settings) {
         this.engine = engine;
@@ -49,20 +88,55 @@ final class BackendRegistry implements Parts.Backends {
         if (closed) {
             return;
         }
-        String problem = "";
-        Runnable close = () -> {};
-        try {
-            problem = backend.unavailableReason().orElse("");
-            if (problem.isEmpty()) {
-                close = open(backend);
-            }
-        } catch (IOException | RuntimeException | Error e) {
-            problem = Objects.requireNonNullElse(e.getMessage(), e.toString());
-            LOG.warn("backend {} cannot start: {}", backend.name(), problem);
+        Entry entry = new Entry(backend, bundleId);
+        entries.add(entry);
+        if (backend instanceof Transport) {
+            tryToOpen(entry);
+        } else {
+            demands.forEach(this::meet);
         }
-        String kind = backend instanceof JobBackend<?> jobs ? jobs.jobType().getSimpleName() : "transport";
-        entries.add(new Entry(
-                backend, new Monitor.BackendState(bundleId, kind, backend.name(), backend.priority(), problem), close));
+    }
+
+    /** Opens backends, the most suitable first, until one can serve a route. */
+    private void meet(Demand demand) {
+        Choice choice = demand.choice;
+        List<Entry> candidates = entries.stream()
+                .filter(entry -> entry.runs(demand.jobType))
+                .filter(entry -> !choice.only() || entry.backend.name().equals(choice.name()))
+                .toList();
+        List<String> names = candidates.stream()
+                .map(entry -> entry.backend)
+                .sorted(Comparator.comparing((Backend backend) -> backend.name().equals(choice.name()))
+                        .thenComparing(Backend::priority))
+                .map(Backend::name)
+                .toList();
+        for (String name : names.reversed()) {
+            boolean served = false;
+            for (Entry entry : candidates) {
+                served |= entry.backend.name().equals(name) && tryToOpen(entry);
+            }
+            if (served) {
+                return;
+            }
+        }
+    }
+
+    /** Tries once, and says whether it is open. Before the rank has joined, a job backend is only checked. */
+    private boolean tryToOpen(Entry entry) {
+        Backend backend = entry.backend;
+        if (entry.problem == null && !closed) {
+            try {
+                entry.problem = backend.unavailableReason().orElse(null);
+                if (entry.problem == null && (ring != null || backend instanceof Transport)) {
+                    entry.close = open(backend);
+                    entry.problem = "";
+                }
+            } catch (IOException | RuntimeException | Error e) {
+                entry.problem = Objects.requireNonNullElse(e.getMessage(), e.toString());
+                LOG.warn("backend {} cannot start: {}", backend.name(), entry.problem);
+            }
+        }
+        return "".equals(entry.problem);
     }
 
     private Runnable open(Backend backend) throws IOException {
@@ -70,60 +144,98 @@ final class BackendRegistry implements Parts.Backends {
             OpenTransport opened = transports.add(transport);
             return () -> transports.remove(opened);
         }
-        return ring == null ? () -> {} : open((JobBackend<?>) backend);
+        return open((JobBackend<?>) backend);
     }
 
     private <J> Runnable open(JobBackend<J> backend) throws IOException {
-        JobRoute<J> route = routeFor(backend.jobType());
-        route.add(backend, context);
-        return () -> route.remove(backend);
+        JobRunners<J> ofType = runnersOf(backend.jobType());
+        ofType.add(backend, context);
+        return () -> ofType.remove(backend);
     }
 
-    /** Opens the job backends that came before there was a ring. */
+    /** Job backends can be opened from now on. */
     synchronized void start(OperationRing joinedRing) {
         ring = joinedRing;
-        for (Entry entry : List.copyOf(entries)) {
-            if (entry.backend instanceof JobBackend) {
-                entries.remove(entry);
-                add(entry.backend, entry.state.bundleId());
-            }
-        }
     }
 
-    /** Returns once the backend has drained and is closed. */
+    /** Returns once the backend has drained and is closed. Its successors are opened first. */
     void remove(Backend backend) {
-        for (Entry entry : List.copyOf(entries)) {
-            if (entry.backend == backend && entries.remove(entry)) {
-                try {
-                    entry.close.run();
-                } catch (YonderException e) {
-                    // The rank left meanwhile, which closes every backend.
-                    if (!closed) {
-                        throw e;
-                    }
+        List<Entry> leaving;
+        synchronized (this) {
+            leaving = entries.stream().filter(entry -> entry.backend == backend).toList();
+            entries.removeAll(leaving);
+            demands.forEach(this::meet);
+        }
+        for (Entry entry : leaving) {
+            try {
+                entry.close.run();
+            } catch (YonderException e) {
+                // The rank left meanwhile, which closes every backend.
+                if (!closed) {
+                    throw e;
                 }
             }
         }
     }
 
-    @Override
-    @SuppressWarnings("unchecked") // Each route is kept under its own job type.
-    public synchronized <J> JobRoute<J> routeFor(Class<J> jobType) {
-        return (JobRoute<J>) jobRoutes.computeIfAbsent(jobType, _ -> {
-            JobRoute<J> route = new JobRoute<>(engine, Objects.requireNonNull(ring), jobType, settings);
-            engine.add(route);
-            return route;
+    @SuppressWarnings("unchecked") // Each is kept under its own job type.
+    private <J> JobRunners<J> runnersOf(Class<J> jobType) {
+        return (JobRunners<J>) runners.computeIfAbsent(jobType, _ -> {
+            JobRunners<J> made = new JobRunners<>(engine, Objects.requireNonNull(ring), jobType, settings);
+            engine.add(made);
+            return made;
         });
     }
 
-    List<Monitor.BackendState> states() {
+    private synchronized <J> JobRoute<J> route(Class<J> jobType, Choice choice) {
+        Demand demand = new Demand(jobType, choice);
+        if (demands.add(demand)) {
+            meet(demand);
+        }
+        return runnersOf(jobType).route(choice);
+    }
+
+    @Override
+    public <J> JobRoute<J> routeFor(Class<J> jobType) {
+        return route(jobType, Choice.BEST);
+    }
+
+    @Override
+    public <J> JobRoute<J> routeFor(Class<J> jobType, String backendName) {
+        return route(jobType, new Choice(backendName, true));
+    }
+
+    @Override
+    public <J> JobRoute<J> routePreferring(Class<J> jobType, String backendName) {
+        return route(jobType, new Choice(backendName, false));
+    }
+
+    @Override
+    public synchronized <J> List<JobBackend<J>> available(Class<J> jobType) {
+        entries.stream().filter(entry -> entry.runs(jobType)).forEach(this::tryToOpen);
+        return runnersOf(jobType).available();
+    }
+
+    @Override
+    public synchronized Map<String, String> problems(Class<?> jobType) {
+        Map<String, String> problems = new TreeMap<>();
+        for (Entry entry : entries) {
+            if (entry.runs(jobType) && !tryToOpen(entry)) {
+                problems.put(entry.backend.name(), entry.state().problem());
+            }
+        }
+        return problems;
+    }
+
+    synchronized List<Monitor.BackendState> states() {
+        entries.forEach(this::tryToOpen);
         return entries.stream().map(Entry::state).toList();
     }
 
     synchronized void close() {
         closed = true;
         transports.closeAll();
-        entries.forEach(entry -> remove(entry.backend));
-        jobRoutes.values().forEach(JobRoute::close);
+        List.copyOf(entries).forEach(entry -> remove(entry.backend));
+        runners.values().forEach(JobRunners::close);
     }
 }
