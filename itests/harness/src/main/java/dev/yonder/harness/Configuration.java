@@ -2,6 +2,8 @@ package dev.yonder.harness;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import java.util.stream.Stream;
+
 /** The ways in which a job's ranks can reach each other. */
 public enum Configuration {
     SHM,
@@ -19,14 +21,15 @@ public enum Configuration {
         return this == TCP || (this == MIXED && (from == 1 || to == 1)) ? "tcp" : "shm";
     }
 
-    /** Starts a job, and checks that every route uses the transport that it should. */
-    public Job start(int size) {
-        Job job =
+    /** Starts a job with these further options of {@code run}, and checks that every route uses the transport that it should. */
+    public Job start(int size, String... more) {
+        Stream<String> own =
                 switch (this) {
-                    case SHM, MIXED -> Job.start(size);
-                    case SHM_RING -> Job.start(size, "--set", "core.direct=false");
-                    case TCP -> Job.start(size, "--transport", "tcp");
+                    case SHM, MIXED -> Stream.of();
+                    case SHM_RING -> Stream.of("--set", "core.direct=false");
+                    case TCP -> Stream.of("--transport", "tcp");
                 };
+        Job job = Job.start(size, Stream.concat(own, Stream.of(more)).toArray(String[]::new));
         try {
             if (this == MIXED) {
                 job.ctl("--rank", "1", "stop", "transport-shm");

@@ -24,6 +24,13 @@ import java.util.stream.Stream;
  * started and deletes the folder. Thread-safe.
  */
 public final class Sandbox implements AutoCloseable {
+    /** An option of {@code run} and {@code exec} for ranks that need the optimising compiler, as to count allocations. */
+    public static final String OPTIMISED = "--jvm-option=-XX:TieredStopAtLevel=4";
+
+    /** Most ranks are so short-lived that the optimising compiler would take half of their time. */
+    private static final String RANK_OPTIONS =
+            System.getProperty("yonder.test.jvmOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+
     private final Path directory;
     private final List<Command> commands = new CopyOnWriteArrayList<>();
     private final Thread cleaner = new Thread(this::clean, "sandbox-cleaner");
@@ -72,6 +79,7 @@ public final class Sandbox implements AutoCloseable {
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
         builder.environment().put("YONDER_RUNTIME_DIR", runtimeDirectory().toString());
         builder.environment().put("YONDER_NO_BUILD", "1");
+        builder.environment().put("YONDER_JVM_OPTIONS", RANK_OPTIONS);
         builder.environment().putAll(environment);
         try {
             Command command = new Command(builder);

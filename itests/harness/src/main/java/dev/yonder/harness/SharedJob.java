@@ -24,7 +24,7 @@ final class SharedJob implements AutoCloseable {
         }
         if (job == null) {
             try {
-                job = configuration.start(Scenario.WORLD_SIZE);
+                job = configuration.start(Scenario.WORLD_SIZE, Sandbox.OPTIMISED);
                 job.onAll(SharedJob::makeTeams);
             } catch (AssertionError e) {
                 startFailure = e;

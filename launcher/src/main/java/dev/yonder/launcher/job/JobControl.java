@@ -121,6 +121,11 @@ public final class JobControl {
         change("stop", bundle);
     }
 
+    /** Stops a backend even if it holds device state. */
+    public void forceStop(String bundle) throws IOException {
+        change("force-stop", bundle);
+    }
+
     public void start(String bundle) throws IOException {
         change("start", bundle);
     }
@@ -140,6 +145,11 @@ public final class JobControl {
 
     public void uninstall(String bundle) throws IOException {
         change("uninstall", bundle);
+    }
+
+    /** Uninstalls a backend even if it holds device state. */
+    public void forceUninstall(String bundle) throws IOException {
+        change("force-uninstall", bundle);
     }
 
     public Answers<List<BundleState>> bundles() {

@@ -30,7 +30,7 @@ public final class Launch {
     private final String name;
     private final List<String> arguments = new ArrayList<>();
     private final List<String> classPath = new ArrayList<>();
-    private final List<String> jvmOptions = new ArrayList<>();
+    private final List<String> jvmOptions = new ArrayList<>(jvmOptionsOfEnvironment());
     final Map<String, String> settings = new LinkedHashMap<>();
     boolean failFast;
     LinePump.Sink output = new LinePump.StreamSink(FileDescriptor.out);
@@ -39,6 +39,13 @@ public final class Launch {
     private Launch(@Nullable Path file, String name) {
         this.file = file;
         this.name = name;
+    }
+
+    /** They come first, so that an option given by name overrides them. */
+    private static List<String> jvmOptionsOfEnvironment() {
+        return Stream.of(System.getenv().getOrDefault("YONDER_JVM_OPTIONS", "").split("\\s+", -1))
+                .filter(option -> !option.isEmpty())
+                .toList();
     }
 
     /** Launches a {@code .java} file, an executable jar or a bundle. */

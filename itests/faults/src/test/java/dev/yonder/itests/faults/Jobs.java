@@ -25,8 +25,6 @@ final class Jobs {
     /** Starts a job whose best transport is {@code shm} or {@code tcp}. */
     static Job start(int size, String transport, String... more) {
         List<String> options = new ArrayList<>(List.of("--set", "core.timeout=" + SILENCE.toSeconds() + "s"));
-        // These jobs are short, and the second compiler would take most of their time.
-        options.add("--jvm-option=-XX:TieredStopAtLevel=1");
         if (transport.equals("tcp")) {
             options.addAll(List.of("--transport", "tcp"));
         }
