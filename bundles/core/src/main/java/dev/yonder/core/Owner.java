@@ -1,5 +1,6 @@
 package dev.yonder.core;
 
+import dev.yonder.control.Settings;
 import dev.yonder.core.collective.Team;
 import java.util.function.IntConsumer;
 
@@ -10,6 +11,8 @@ public interface Owner extends Team.Holder {
     }
 
     Parts parts();
+
+    Settings settings();
 
     /** Has the lease free a resource if it is still open when the lease closes. Throws {@code CLOSED} if it has. */
     void own(Resource resource);

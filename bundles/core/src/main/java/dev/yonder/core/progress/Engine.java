@@ -67,6 +67,11 @@ public final class Engine implements AutoCloseable {
         run(() -> duties.add(duty));
     }
 
+    /** Never from inside a duty. */
+    public void remove(Duty duty) {
+        run(() -> duties.remove(duty));
+    }
+
     /** Under the role: lets a descriptor wake the background thread. */
     public void watch(int descriptor) throws IOException {
         background.sleepSet.add(descriptor);

@@ -5,6 +5,7 @@ import dev.yonder.CompletableRequest;
 import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
+import dev.yonder.control.Settings;
 import dev.yonder.core.Owner;
 import dev.yonder.core.Parts;
 import dev.yonder.core.collective.Team;
@@ -85,6 +86,11 @@ final class Lease implements Yonder, Owner {
     @Override
     public Parts parts() {
         return parts;
+    }
+
+    @Override
+    public Settings settings() {
+        return leases.node.settings;
     }
 
     @Override
