@@ -4,7 +4,7 @@ import java.util.Objects;
 import java.util.OptionalInt;
 
 /** Every failure that Yonder reports. */
-public final class YonderException extends RuntimeException {
+public class YonderException extends RuntimeException {
     private static final long serialVersionUID = 1;
 
     private final ErrorCode code;
@@ -23,12 +23,12 @@ public final class YonderException extends RuntimeException {
     }
 
     /** Returns the kind of failure. */
-    public ErrorCode code() {
+    public final ErrorCode code() {
         return code;
     }
 
     /** Returns the world rank of the peer that failed or refused, if one did. */
-    public OptionalInt peer() {
+    public final OptionalInt peer() {
         return peer < 0 ? OptionalInt.empty() : OptionalInt.of(peer);
     }
 

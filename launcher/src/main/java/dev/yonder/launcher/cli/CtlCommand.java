@@ -42,7 +42,7 @@ public final class CtlCommand implements Callable<Integer> {
     @Parameters(index = "2..*", hidden = true)
     List<String> operands = new ArrayList<>();
 
-    @Option(names = "--force", description = "Remove a backend even if it holds device state. Transports hold none.")
+    @Option(names = "--force", description = "Stop or uninstall a backend even if it holds device state.")
     boolean force;
 
     @Option(names = "--json", description = "Print list or routes as JSON.")
@@ -53,11 +53,11 @@ public final class CtlCommand implements Callable<Integer> {
         switch (action) {
             case "list" -> list(find("no operand", 0, 0));
             case "routes" -> routes(find("no operand", 0, 0));
-            case "stop" -> find("NAME", 1, 1).stop(operands.getFirst());
+            case "stop" -> stop(find("NAME", 1, 1));
             case "start" -> find("NAME", 1, 1).start(operands.getFirst());
             case "update" -> update(find("NAME [JAR]", 1, 2));
             case "install" -> find("JAR", 1, 1).install(Path.of(operands.getFirst()));
-            case "uninstall" -> find("NAME", 1, 1).uninstall(operands.getFirst());
+            case "uninstall" -> uninstall(find("NAME", 1, 1));
             default ->
                 throw new IllegalArgumentException("there is no action '" + action
                         + "'; there are list, routes, stop, start, update, install, uninstall");
@@ -70,6 +70,22 @@ public final class CtlCommand implements Callable<Integer> {
             throw new IllegalArgumentException("ctl " + action + " takes " + wanted + ", but got " + operands);
         }
         return job.find();
+    }
+
+    private void stop(JobControl control) throws IOException {
+        if (force) {
+            control.forceStop(operands.getFirst());
+        } else {
+            control.stop(operands.getFirst());
+        }
+    }
+
+    private void uninstall(JobControl control) throws IOException {
+        if (force) {
+            control.forceUninstall(operands.getFirst());
+        } else {
+            control.uninstall(operands.getFirst());
+        }
     }
 
     private void update(JobControl control) throws IOException {

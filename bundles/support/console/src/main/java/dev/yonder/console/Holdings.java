@@ -27,21 +27,33 @@ final class Holdings {
 
     /** Throws if a backend of the bundle holds state, and no other bundle has a working backend of its kind and name. */
     void refuseLoss(Bundle bundle, String advice) throws IOException {
-        List<BackendState> all = monitor.backends();
         List<String> held = new ArrayList<>();
-        for (BackendState backend : all) {
-            if (backend.bundleId() == bundle.getBundleId() && !hasSuccessor(backend, all)) {
+        for (BackendState backend : lastOfTheirNames(bundle)) {
                 held.addAll(ask(
                         bundle.getRegisteredServices(),
                         service -> service instanceof Backend own && own.name().equals(backend.name())
                                 ? own.heldState()
                                 : Optional.empty()));
                 held.addAll(ask(reporters(), service -> ((DeviceState) service).heldOn(backend)));
-            }
         }
         if (!held.isEmpty()) {
             throw new IOException(Bundles.name(bundle) + " holds " + String.join(" and ", held) + "; " + advice);
         }
+    }
+
+    /** Returns the backends that would be gone for good with the bundle. */
+    List<BackendState> lastOfTheirNames(Bundle bundle) {
+        List<BackendState> all = monitor.backends();
+        return all.stream()
+                .filter(backend -> backend.bundleId() == bundle.getBundleId() && !hasSuccessor(backend, all))
+                .toList();
+    }
+
+    void announceRemoval(List<BackendState> backends) {
+        List<String> _ = ask(reporters(), service -> {
+            backends.forEach(((DeviceState) service)::removed);
+            return Optional.empty();
+        });
     }
 
     private static boolean hasSuccessor(BackendState backend, List<BackendState> all) {

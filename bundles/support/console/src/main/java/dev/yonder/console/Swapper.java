@@ -1,6 +1,7 @@
 package dev.yonder.console;
 
 import dev.yonder.control.Monitor;
+import dev.yonder.control.Monitor.BackendState;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collection;
@@ -65,10 +66,13 @@ public final class Swapper {
 
     synchronized void stop(String name, boolean force) throws IOException {
         Bundle bundle = removable(name, force);
+        List<BackendState> lost = holdings.lastOfTheirNames(bundle);
         try {
             bundle.stop();
         } catch (BundleException e) {
             throw refusal(name + " stopped with an error", e);
+        } finally {
+            holdings.announceRemoval(lost);
         }
         settle();
     }
@@ -156,8 +160,10 @@ public final class Swapper {
     }
 
     private void retire(Bundle bundle) throws IOException {
+        List<BackendState> lost = holdings.lastOfTheirNames(bundle);
         try {
             remove(bundle);
+            holdings.announceRemoval(lost);
         } catch (BundleException e) {
             throw refusal("cannot uninstall " + Bundles.name(bundle), e);
         }

@@ -9,4 +9,7 @@ import java.util.Optional;
 public interface DeviceState {
     /** Says what depends on the backend now, as in {@code 2 DPU sets}; or nothing. */
     Optional<String> heldOn(Monitor.BackendState backend);
+
+    /** Hears that an operator has removed the backend for good, so that calls on its state need not wait for a successor. */
+    default void removed(Monitor.BackendState backend) {}
 }
