@@ -2,10 +2,12 @@ package dev.yonder;
 
 import java.lang.foreign.Arena;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
+import org.osgi.annotation.versioning.ConsumerType;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
@@ -53,9 +55,22 @@ public interface Yonder extends AutoCloseable {
     @Override
     void close();
 
+    /** Another framework's allgather, by which ranks find each other. */
+    @FunctionalInterface
+    @ConsumerType
+    interface Allgather {
+        /**
+         * Returns every rank's bytes, in rank order. All ranks make the same few calls, each on the thread that is joining,
+         * and in one call all give the same number of bytes. The bytes include the job's key.
+         */
+        List<byte[]> exchange(byte[] mine) throws Exception;
+    }
+
     /** Collects settings for {@link #join()}. Not thread-safe. */
     final class Builder {
         private final Map<String, String> settings = new LinkedHashMap<>();
+
+        private @Nullable Allgather allgather;
 
         private Builder() {}
 
@@ -63,6 +78,15 @@ public interface Yonder extends AutoCloseable {
         public Builder set(String key, String value) {
             settings.put(Objects.requireNonNull(key, "key"), Objects.requireNonNull(value, "value"));
             return this;
+        }
+
+        /**
+         * Joins as this rank of a job whose ranks meet through the allgather, with no root address or key file. It is used
+         * only until {@link #join()} returns, and not at all if another lease is open. It decides how long to wait.
+         */
+        public Builder allgather(int rank, int size, Allgather exchange) {
+            allgather = Objects.requireNonNull(exchange, "exchange");
+            return set("job.rank", Integer.toString(rank)).set("job.size", Integer.toString(size));
         }
 
         /** Joins as {@link Yonder#join()} does. While another lease is open, the settings must agree with that lease's. */
@@ -73,7 +97,7 @@ public interface Yonder extends AutoCloseable {
                             () -> new YonderException(
                                     ErrorCode.NO_BACKEND,
                                     "Yonder.join() needs dev.yonder:yonder-launcher on the class path; in an OSGi container, use the Yonder service"))
-                    .join(Map.copyOf(settings));
+                    .join(Map.copyOf(settings), allgather);
         }
     }
 
@@ -81,6 +105,6 @@ public interface Yonder extends AutoCloseable {
     @ProviderType
     interface Provider {
         /** Starts the runtime unless it runs, and returns a new lease. */
-        Yonder join(Map<String, String> settings);
+        Yonder join(Map<String, String> settings, @Nullable Allgather allgather);
     }
 }

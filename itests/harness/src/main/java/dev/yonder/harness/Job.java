@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.stream.Collectors;
@@ -30,17 +31,22 @@ public final class Job implements AutoCloseable {
     private final Command launcher;
     private final List<RankProcess> ranks = new ArrayList<>();
 
-    private Job(Sandbox sandbox, int size, List<String> options) throws IOException {
+    /** Starts one command of which all ranks descend. */
+    public interface Launcher {
+        /** Takes the last arguments of {@code run} or {@code exec}. */
+        Command start(Sandbox sandbox, List<String> program) throws IOException;
+    }
+
+    private Job(Sandbox sandbox, int size, Launcher how) throws IOException {
         this.sandbox = sandbox;
-        List<String> line = new ArrayList<>(List.of("run", "-n", Integer.toString(size), "--job", NAME));
+        List<String> line = new ArrayList<>(List.of("--job", NAME));
         line.add("--jvm-option=-Dyonder.test.deadline=" + Await.DEADLINE.toSeconds());
-        line.addAll(options);
         line.addAll(sandbox.program(RankAgent.class));
         line.add(sandbox.directory().toString());
         try (ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
             server.bind(UnixDomainSocketAddress.of(sandbox.directory().resolve(RankAgent.SOCKET)), size);
             server.configureBlocking(false);
-            launcher = sandbox.start(line);
+            launcher = how.start(sandbox, line);
             launcher.awaitWhileRunning(size + " ranks have joined", () -> accept(server) == size);
         }
         ranks.sort(Comparator.comparingInt(RankProcess::rank));
@@ -48,9 +54,25 @@ public final class Job implements AutoCloseable {
 
     /** Starts the ranks with these options of {@code run}, and waits until all have joined. */
     public static Job start(int size, String... options) {
+        return startBehind(List.of(), size, options);
+    }
+
+    /** As {@link #start}, with {@code ./yonder run} as the last arguments of a command that ends by executing them. */
+    public static Job startBehind(List<String> wrapper, int size, String... options) {
+        return startBy(size, (sandbox, program) -> {
+            List<String> line = new ArrayList<>(wrapper);
+            line.addAll(List.of(Checkout.root().resolve("yonder").toString(), "run", "-n", Integer.toString(size)));
+            line.addAll(List.of(options));
+            line.addAll(program);
+            return sandbox.startProgram(Map.of(), line);
+        });
+    }
+
+    /** Has any launcher start the ranks, and waits until all have joined. */
+    public static Job startBy(int size, Launcher how) {
         Sandbox sandbox = new Sandbox();
         try {
-            return new Job(sandbox, size, List.of(options));
+            return new Job(sandbox, size, how);
         } catch (IOException | RuntimeException | AssertionError e) {
             sandbox.close();
             throw new AssertionError("the job did not start: " + e.getMessage(), e);
@@ -60,7 +82,7 @@ public final class Job implements AutoCloseable {
     private int accept(ServerSocketChannel server) {
         try {
             for (SocketChannel channel = server.accept(); channel != null; channel = server.accept()) {
-                ranks.add(new RankProcess(new Line(channel)));
+                ranks.add(new RankProcess(new Line(channel), launcher));
             }
             return ranks.size();
         } catch (IOException e) {

@@ -16,7 +16,7 @@ final class Line implements Closeable {
     private final SocketChannel channel;
 
     /** A rank's first message. */
-    record Hello(int rank, long pid) implements Serializable {}
+    record Hello(int rank, String process) implements Serializable {}
 
     record Order(long id, Step.Query<?> query) implements Serializable {}
 

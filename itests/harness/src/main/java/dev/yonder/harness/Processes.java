@@ -19,10 +19,14 @@ import java.util.stream.Stream;
 public final class Processes {
     private static final int SIGCONT = 18;
     private static final int SIGSTOP = 19;
-    private static final MethodHandle KILL = Linker.nativeLinker()
-            .downcallHandle(
-                    Linker.nativeLinker().defaultLookup().findOrThrow("kill"),
-                    FunctionDescriptor.of(JAVA_INT, JAVA_INT, JAVA_INT));
+
+    /** Bound on first use, since ranks load this class too. */
+    private static final class Libc {
+        static final MethodHandle KILL = Linker.nativeLinker()
+                .downcallHandle(
+                        Linker.nativeLinker().defaultLookup().findOrThrow("kill"),
+                        FunctionDescriptor.of(JAVA_INT, JAVA_INT, JAVA_INT));
+    }
 
     private Processes() {}
 
@@ -42,10 +46,22 @@ public final class Processes {
         return !process.isAlive() || state(process) == 'Z';
     }
 
+    /** Names a process of {@code /proc} as it sees itself, in whichever process namespace; empty if it has ended. */
+    static String innerName(String entry) {
+        Path folder = Path.of("/proc", entry);
+        try {
+            return Files.readSymbolicLink(folder.resolve("ns/pid"))
+                    + Files.readString(folder.resolve("status"), ISO_8859_1)
+                            .replaceFirst("(?s).*\nNSpid:[\t\\d]*\t(\\d+)\n.*", "$1");
+        } catch (IOException _) {
+            return "";
+        }
+    }
+
     private static void signal(ProcessHandle process, int signal) {
         try {
             if (process.isAlive()) {
-                int _ = (int) KILL.invokeExact((int) process.pid(), signal);
+                int _ = (int) Libc.KILL.invokeExact((int) process.pid(), signal);
             }
         } catch (Throwable e) {
             throw new IllegalStateException("cannot signal process " + process.pid(), e);

@@ -23,7 +23,7 @@ public final class RankAgent {
         try (Yonder yonder = Yonder.join();
                 Line line = new Line(SocketChannel.open(UnixDomainSocketAddress.of(directory.resolve(SOCKET))))) {
             Rank rank = new Rank(yonder, yonder.world(), directory, new ConcurrentHashMap<>());
-            line.send(new Line.Hello(rank.id(), ProcessHandle.current().pid()));
+            line.send(new Line.Hello(rank.id(), Processes.innerName("self")));
             try {
                 while (true) {
                     Line.Order order = line.receive(Line.Order.class);

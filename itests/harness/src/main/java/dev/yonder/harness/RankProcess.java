@@ -16,11 +16,15 @@ final class RankProcess {
     private final Map<Long, CompletableFuture<Object>> open = new ConcurrentHashMap<>();
     private volatile boolean gone;
 
-    RankProcess(Line line) throws IOException {
+    RankProcess(Line line, Command launcher) throws IOException {
         this.line = line;
         Line.Hello hello = line.receive(Line.Hello.class);
         rank = hello.rank();
-        process = ProcessHandle.of(hello.pid()).orElseThrow();
+        process = launcher.family().stream()
+                .filter(member ->
+                        Processes.innerName(Long.toString(member.pid())).equals(hello.process()))
+                .findAny()
+                .orElseThrow();
         Thread.ofPlatform().daemon().name("answers-of-rank-" + rank).start(this::readAnswers);
     }
 

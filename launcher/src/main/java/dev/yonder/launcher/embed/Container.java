@@ -2,6 +2,8 @@ package dev.yonder.launcher.embed;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.control.Bootstrap;
+import dev.yonder.control.Monitor;
 import dev.yonder.control.Settings;
 import java.io.IOException;
 import java.io.InputStream;
@@ -49,6 +51,10 @@ public final class Container implements AutoCloseable {
 
     /** Starts the bundles and waits until the rank has joined its job. Throws {@link YonderException} if it cannot. */
     public static Container join(LaunchSettings settings) {
+        return join(settings, null);
+    }
+
+    static Container join(LaunchSettings settings, @Nullable CallerBootstrap caller) {
         if (!Installation.hasJvmFlags()) {
             throw new YonderException(
                     ErrorCode.UNSUPPORTED,
@@ -63,12 +69,25 @@ public final class Container implements AutoCloseable {
             throw failure(e);
         }
         try {
-            container.bootOnDaemonThread().toCompletableFuture().get();
+            CompletableFuture<?> joined = container.bootOnDaemonThread().toCompletableFuture();
+            if (caller != null) {
+                container.context().registerService(Bootstrap.class, caller, null);
+                caller.serveUntil(joined);
+            }
+            joined.get();
+            StderrLogging.noteRank(container.service(Monitor.class).rank());
             container.watchDeployFolder();
             return container;
         } catch (ExecutionException | InterruptedException | BundleException | RuntimeException e) {
             container.close();
-            throw failure(e);
+            YonderException failure = failure(e);
+            if (caller != null && failure.getCause() == null) {
+                caller.thrown().ifPresent(failure::initCause);
+                if (failure.code() == ErrorCode.INTERRUPTED) {
+                    Thread.currentThread().interrupt();
+                }
+            }
+            throw failure;
         }
     }
 

@@ -5,8 +5,13 @@ import dev.yonder.CompletableRequest;
 import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
+import dev.yonder.control.Bootstrap;
+import dev.yonder.control.Monitor;
+import dev.yonder.control.Settings;
 import java.lang.foreign.Arena;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
@@ -18,15 +23,15 @@ public final class EmbeddedProvider implements Yonder.Provider {
 
     // Guarded by LOCK. Closing a lease can wait for peers, so it happens outside.
     private static @Nullable Rank rank;
-    private static @Nullable LaunchSettings left;
+    private static @Nullable Place left;
 
     @Override
-    public Yonder join(Map<String, String> settings) {
+    public Yonder join(Map<String, String> settings, Yonder.@Nullable Allgather allgather) {
         synchronized (LOCK) {
             awaitLastClose();
             Rank joined = rank;
             if (joined == null) {
-                joined = start(settings);
+                joined = start(settings, allgather);
                 rank = joined;
             } else {
                 joined.checkAgreement(settings);
@@ -46,27 +51,47 @@ public final class EmbeddedProvider implements Yonder.Provider {
         }
     }
 
-    private static Rank start(Map<String, String> given) {
+    private static Rank start(Map<String, String> given, Yonder.@Nullable Allgather allgather) {
+        Map<String, String> values = new HashMap<>(given);
+        if (allgather != null) {
+            values.put(Settings.JOB_BOOTSTRAP, Bootstrap.CALLER);
+        }
         LaunchSettings settings;
         try {
-            settings = LaunchSettings.ofProcess(given);
+            settings = LaunchSettings.ofProcess(values);
         } catch (IllegalArgumentException e) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, String.valueOf(e.getMessage()));
         }
-        if (left != null
-                && left.core().size() > 1
-                && left.core().root().equals(settings.core().root())) {
+        if (allgather != null) {
+            return new Rank(settings, Container.join(settings, new CallerBootstrap(allgather)));
+        }
+        if (settings.core().bootstrap().equals(Optional.of(Bootstrap.CALLER))) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    Settings.JOB_BOOTSTRAP + " is 'caller', but Yonder.builder() was given no allgather");
+        }
+        if (left != null && left.isInJobOf(settings.core())) {
             throw new YonderException(
                     ErrorCode.CLOSED,
                     "rank %d left its job of %d ranks when its last lease closed, and cannot join again; keep one lease open"
-                            .formatted(left.core().rank(), left.core().size()));
+                            .formatted(left.rank, left.size));
         }
         return new Rank(settings, Container.join(settings));
+    }
+
+    /** Where a rank is or was. */
+    private record Place(int rank, int size, Settings settings) {
+        boolean isInJobOf(Settings other) {
+            return size > 1
+                    && settings.bootstrap().equals(other.bootstrap())
+                    && settings.root().equals(other.root());
+        }
     }
 
     private static final class Rank {
         final LaunchSettings settings;
         final Container container;
+        final Place place;
         /** Leases whose close has not begun. */
         int open;
         /** Leases whose close has not ended. */
@@ -75,6 +100,8 @@ public final class EmbeddedProvider implements Yonder.Provider {
         Rank(LaunchSettings settings, Container container) {
             this.settings = settings;
             this.container = container;
+            Monitor monitor = container.service(Monitor.class);
+            place = new Place(monitor.rank(), monitor.size(), settings.core());
         }
 
         void checkAgreement(Map<String, String> wanted) {
@@ -108,7 +135,7 @@ public final class EmbeddedProvider implements Yonder.Provider {
         void stopIfUnused() {
             if (unfinished == 0) {
                 rank = null;
-                left = settings;
+                left = place;
                 LOCK.notifyAll();
                 container.close();
             }
@@ -166,7 +193,7 @@ public final class EmbeddedProvider implements Yonder.Provider {
 
         @Override
         public String toString() {
-            return "a lease on rank " + owner.settings.core().rank();
+            return "a lease on rank " + owner.place.rank;
         }
     }
 }

@@ -1,5 +1,6 @@
 package dev.yonder.launcher.embed;
 
+import dev.yonder.control.Bootstrap;
 import dev.yonder.control.Settings;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -23,13 +24,17 @@ public final class LaunchSettings {
 
     /** What goes before a setting's key in a system property. */
     public static final String PROPERTY_PREFIX = "yonder.";
-    /** The environment variable of each setting that has one. */
+    /** The environment variables that give a rank its place in a job. */
     public static final Map<String, String> VARIABLES = Map.of(
             Settings.JOB_RANK, "YONDER_RANK",
             Settings.JOB_SIZE, "YONDER_SIZE",
             Settings.JOB_ROOT, "YONDER_ROOT",
             Settings.JOB_KEY_FILE, "YONDER_KEY_FILE",
             Settings.JOB_NAME, "YONDER_JOB");
+
+    /** The variables that describe the host, and so hold for any job on it. */
+    private static final Map<String, String> HOST_VARIABLES =
+            Map.of(Settings.JOB_INTERFACE, "YONDER_INTERFACE", "pmix.library", "YONDER_PMIX_LIBRARY");
 
     private static final String TRANSPORT_ARTIFACT = "yonder-transport-";
 
@@ -47,21 +52,28 @@ public final class LaunchSettings {
         });
     }
 
-    /** Lays the given settings over the system properties, and those over the environment. */
+    /** Lays the given settings over the system properties, and those over the environment. A size given in any of them wins over PMIx. */
     public static LaunchSettings ofProcess(Map<String, String> given) {
         Map<String, String> values = new TreeMap<>();
-        VARIABLES.forEach((key, variable) -> {
-            String value = System.getenv(variable);
-            if (value != null && !value.isBlank()) {
-                values.put(key, value);
-            }
-        });
+        for (Map<String, String> variables : List.of(VARIABLES, HOST_VARIABLES)) {
+            variables.forEach((key, variable) -> {
+                String value = System.getenv(variable);
+                if (value != null && !value.isBlank()) {
+                    values.put(key, value);
+                }
+            });
+        }
         for (String name : System.getProperties().stringPropertyNames()) {
             if (name.startsWith(PROPERTY_PREFIX)) {
                 values.put(name.substring(PROPERTY_PREFIX.length()), System.getProperty(name, ""));
             }
         }
         values.putAll(given);
+        if (System.getenv("PMIX_NAMESPACE") != null
+                && System.getenv("PMIX_RANK") != null
+                && !values.containsKey(Settings.JOB_SIZE)) {
+            values.putIfAbsent(Settings.JOB_BOOTSTRAP, Bootstrap.PMIX);
+        }
         return new LaunchSettings(values);
     }
 

@@ -34,6 +34,11 @@ public final class StderrLogging implements SLF4JServiceProvider {
         }
     }
 
+    /** For a rank that learns its number by joining. */
+    static void noteRank(int joinedAs) {
+        rank = joinedAs;
+    }
+
     @Override
     public ILoggerFactory getLoggerFactory() {
         return StderrLogger::new;

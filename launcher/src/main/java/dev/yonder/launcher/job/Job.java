@@ -26,7 +26,12 @@ public final class Job implements AutoCloseable {
     public static final int MAX_RANKS = 1024;
 
     private static final List<String> RESERVED = List.of(
-            Settings.JOB_RANK, Settings.JOB_SIZE, Settings.JOB_ROOT, Settings.JOB_KEY_FILE, Settings.JOB_LAUNCHED);
+            Settings.JOB_RANK,
+            Settings.JOB_SIZE,
+            Settings.JOB_ROOT,
+            Settings.JOB_KEY_FILE,
+            Settings.JOB_LAUNCHED,
+            Settings.JOB_BOOTSTRAP);
     private static final Duration TERMINATION_GRACE = Duration.ofSeconds(3);
     private static final int SIGNALLED = 128;
     private static final int BROKEN_PIPE_STATUS = SIGNALLED + 13;
@@ -48,7 +53,11 @@ public final class Job implements AutoCloseable {
         scratch = Scratch.newFolder();
         JobKey key = JobKey.random();
         key.write(scratch.resolve("key"));
-        rendezvous = new Rendezvous(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), key, size);
+        rendezvous = new Rendezvous(
+                new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
+                key,
+                size,
+                new Settings(launch.settings).timeout());
         Runtime.getRuntime().addShutdownHook(exitHook);
     }
 

@@ -2,10 +2,12 @@ package dev.yonder.launcher.job;
 
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.Monitor.RouteState;
+import dev.yonder.control.ProcessId;
 import dev.yonder.control.RankRecord;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.NoRouteToHostException;
 import java.net.SocketException;
 import java.net.SocketTimeoutException;
 import java.nio.file.Files;
@@ -21,6 +23,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -42,8 +45,11 @@ public final class JobControl {
     private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
     private static final Duration ANSWER_TIMEOUT = Duration.ofMinutes(5);
 
+    private static final int MAX_CONNECTIONS = 256;
+
     private final List<RankRecord> all;
     private final List<RankRecord> targets;
+    private final List<String> prefix;
 
     /** One bundle of one rank. */
     public record BundleState(long id, String name, String state, String version, boolean swappable) {}
@@ -67,12 +73,13 @@ public final class JobControl {
         }
     }
 
-    private JobControl(List<RankRecord> all, List<RankRecord> targets) {
+    private JobControl(List<RankRecord> all, List<RankRecord> targets, List<String> prefix) {
         this.all = all;
         this.targets = targets;
+        this.prefix = prefix;
     }
 
-    /** Finds a job of this user's on this machine, and waits if a launcher is still starting it. */
+    /** Finds a job of this user's that has a rank on this machine, and waits if a launcher is still starting it. */
     public static JobControl of(String job) throws IOException {
         long startNs = System.nanoTime();
         long lastEmptyNs = startNs;
@@ -93,9 +100,34 @@ public final class JobControl {
             } else if (ranks.stream().map(RankRecord::rank).distinct().count() < ranks.size()) {
                 throw new IOException("more than one running job is named '" + job + "'");
             } else {
-                return new JobControl(ranks, ranks);
+                List<RankRecord> everywhere = withRemoteRanks(ranks);
+                return new JobControl(everywhere, everywhere, List.of());
             }
         }
+    }
+
+    /** Adds the ranks that have no record here, as the first that has one and answers knows them. */
+    private static List<RankRecord> withRemoteRanks(List<RankRecord> local) throws IOException {
+        if (local.size() == local.getFirst().size()) {
+            return local;
+        }
+        String space = ProcessId.current().space();
+        SortedMap<Integer, RankRecord> ranks = new TreeMap<>();
+        local.forEach(rank -> ranks.put(rank.rank(), rank));
+        IOException failure = null;
+        for (RankRecord informant : local) {
+            try {
+                informant.askForMembers(CONNECT_TIMEOUT).stream()
+                        .filter(member -> !member.process().space().equals(space)
+                                || member.process().isRunning())
+                        .forEach(member -> ranks.putIfAbsent(member.rank(), member));
+                return List.copyOf(ranks.values());
+            } catch (IOException e) {
+                failure = e;
+            }
+        }
+        throw new IOException("cannot find all of job '%s'; rank %d: %s"
+                .formatted(local.getFirst().job(), local.getLast().rank(), reason(Objects.requireNonNull(failure))));
     }
 
     /** Returns the ranks that this acts on. */
@@ -108,13 +140,19 @@ public final class JobControl {
         List<RankRecord> one =
                 all.stream().filter(record -> record.rank() == rank).toList();
         if (one.isEmpty()) {
-            throw new IOException("rank %d of job '%s' is not running here; the ranks that are: %s"
+            throw new IOException("rank %d of job '%s' is not running; the ranks that are: %s"
                     .formatted(
                             rank,
                             all.getFirst().job(),
                             all.stream().map(RankRecord::rank).toList()));
         }
-        return new JobControl(all, one);
+        return new JobControl(all, one, prefix);
+    }
+
+    /** Acts on whatever one rank passes requests on to, when they start with these words. No other rank is told. */
+    public JobControl through(int rank, List<String> words) throws IOException {
+        List<RankRecord> one = rank(rank).targets;
+        return new JobControl(one, one, List.copyOf(words));
     }
 
     public void stop(String bundle) throws IOException {
@@ -210,15 +248,18 @@ public final class JobControl {
                 action);
     }
 
-    private static <T> Answers<T> ask(List<RankRecord> ranks, Function<List<String>, T> parser, String... words) {
+    private <T> Answers<T> ask(List<RankRecord> ranks, Function<List<String>, T> parser, String... words) {
         List<String> request = new ArrayList<>(List.of(words));
         request.addFirst("ctl");
+        request.addAll(0, prefix);
+        Semaphore connections = new Semaphore(MAX_CONNECTIONS);
         Map<Integer, CompletableFuture<T>> pending = new TreeMap<>();
         for (RankRecord rank : ranks) {
+            connections.acquireUninterruptibly();
             pending.put(
                     rank.rank(),
-                    CompletableFuture.supplyAsync(
-                            () -> parser.apply(askOne(rank, request)), Thread::startVirtualThread));
+                    CompletableFuture.supplyAsync(() -> parser.apply(askOne(rank, request)), Thread::startVirtualThread)
+                            .whenComplete((_, _) -> connections.release()));
         }
         Answers<T> answers = new Answers<>(new TreeMap<>(), new TreeMap<>());
         pending.forEach((rank, answer) -> {
@@ -247,6 +288,9 @@ public final class JobControl {
     private static String reason(Throwable failure) {
         return switch (failure) {
             case SocketTimeoutException _ -> "it does not answer";
+            case NoRouteToHostException _ -> "it cannot be reached";
+            case SocketException e
+            when String.valueOf(e.getMessage()).contains("unreachable") -> "it cannot be reached";
             case EOFException _, SocketException _ -> LEFT;
             default -> String.valueOf(failure.getMessage());
         };

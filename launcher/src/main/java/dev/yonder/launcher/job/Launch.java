@@ -113,12 +113,28 @@ public final class Launch {
 
     /** Makes this process the rank that the environment names. Returns only by throwing. */
     public void exec() throws IOException {
-        Optional<Path> keyFile = LaunchSettings.ofProcess(settings).core().keyFile();
+        Settings place = LaunchSettings.ofProcess(settings).core();
+        if (place.bootstrap().isEmpty() && place.get(Settings.JOB_SIZE).isEmpty()) {
+            refuseOtherLaunchers();
+        }
+        Optional<Path> keyFile = place.keyFile();
         if (keyFile.isPresent()) {
             // Refused here, it is one line and not the program's stack trace.
             JobKey _ = JobKey.read(keyFile.get());
         }
         Exec.replaceProcess(command(Scratch.newFolder(), false));
+    }
+
+    /** Their tasks would each run alone, as a job of one rank, and give wrong results in silence. */
+    private static void refuseOtherLaunchers() {
+        for (String variable : List.of("SLURM_STEP_NUM_TASKS", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE")) {
+            String tasks = System.getenv().getOrDefault(variable, "1");
+            if (!tasks.equals("1")) {
+                throw new IllegalArgumentException(variable + " is " + tasks
+                        + ", but the launcher offers no PMIx; use 'srun --mpi=pmix' or Open MPI's mpirun, or set"
+                        + " YONDER_RANK, YONDER_SIZE, YONDER_ROOT and YONDER_KEY_FILE");
+            }
+        }
     }
 
     /** Returns the program's name, as the start of a job's. */

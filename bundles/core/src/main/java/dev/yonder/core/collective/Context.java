@@ -39,7 +39,10 @@ public final class Context {
     volatile boolean closing;
 
     private final int[] members;
+
+    /** Only the members whose numbers differ, so the world and its windows need none. */
     private final Map<Integer, Integer> ranksByWorldRank = new HashMap<>();
+
     private final int rank;
 
     /** What a wait is part of. */
@@ -54,7 +57,9 @@ public final class Context {
         this.id = id;
         this.members = members;
         for (int i = 0; i < members.length; i++) {
-            ranksByWorldRank.put(members[i], i);
+            if (members[i] != i) {
+                ranksByWorldRank.put(members[i], i);
+            }
         }
         rank = rankOf(contexts.roster.rank());
     }
@@ -78,7 +83,9 @@ public final class Context {
 
     /** Returns a world rank's number here, or -1. */
     public int rankOf(int worldRank) {
-        return ranksByWorldRank.getOrDefault(worldRank, -1);
+        return worldRank >= 0 && worldRank < members.length && members[worldRank] == worldRank
+                ? worldRank
+                : ranksByWorldRank.getOrDefault(worldRank, -1);
     }
 
     public boolean hasFailed(int member) {

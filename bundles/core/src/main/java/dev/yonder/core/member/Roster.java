@@ -24,13 +24,15 @@ public final class Roster {
     private final AtomicInteger failures = new AtomicInteger();
     private final AtomicLong ids = new AtomicLong();
     private volatile boolean memoryShared;
+    private volatile boolean windowShared;
 
     /** A reason to fail a peer, on its way to the failure detector. */
     public record Suspicion(int peer, Cause cause) {}
 
+    /** Keeps the list, which must not change. */
     public Roster(int rank, List<Identity> identities) {
         this.rank = rank;
-        this.identities = List.copyOf(identities);
+        this.identities = identities;
         faults = new AtomicReferenceArray<>(identities.size());
     }
 
@@ -79,13 +81,24 @@ public final class Roster {
         return !leaving.isEmpty() && leaving.contains(peer);
     }
 
-    /** Any thread: says that peers on this host may have this rank's memory mapped from now on. */
+    /** Any thread: says that a transport that shares memory has run, so the peers that it reaches may map this rank's. */
     public void noteMemoryShared() {
         memoryShared = true;
     }
 
+    /** Any thread: says that a shared window has been made, which neighbours map whatever their transport. */
+    public void noteWindowShared() {
+        windowShared = true;
+    }
+
+    /** Shared memory's links do not leave a network namespace, so a cut between two of those is no reason to kill. */
     public boolean mayMapMemory(int peer) {
-        return memoryShared && isNeighbour(peer);
+        return isNeighbour(peer)
+                && (windowShared
+                        || (memoryShared
+                                && identity(peer)
+                                        .network()
+                                        .equals(identity(rank).network())));
     }
 
     /** Under the role: hands a peer to the failure detector, which acts in this turn or the next. */

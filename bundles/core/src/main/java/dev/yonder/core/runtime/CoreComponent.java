@@ -3,10 +3,15 @@ package dev.yonder.core.runtime;
 import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
+import dev.yonder.control.Bootstrap;
 import dev.yonder.control.ControlCommand;
 import dev.yonder.control.Monitor;
 import dev.yonder.control.Settings;
 import dev.yonder.core.Model;
+import dev.yonder.core.member.GatheredMeeting;
+import dev.yonder.core.member.Meeting;
+import dev.yonder.core.member.RootMeeting;
+import dev.yonder.linux.Syscalls;
 import dev.yonder.spi.Backend;
 import dev.yonder.spi.JobBackend;
 import dev.yonder.spi.transport.Transport;
@@ -14,11 +19,16 @@ import java.io.IOException;
 import java.net.ProtocolException;
 import java.net.SocketTimeoutException;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.BundleContext;
 import org.osgi.framework.FrameworkUtil;
@@ -48,22 +58,20 @@ public final class CoreComponent {
     private final Map<String, ControlCommand> commands = new ConcurrentHashMap<>();
     private final CompletableFuture<Boolean> joined = new CompletableFuture<>();
     private final List<ServiceRegistration<?>> registrations = new ArrayList<>();
-    private final @Nullable Node node;
+    private final Map<String, CompletableFuture<Bootstrap>> bootstraps = new ConcurrentHashMap<>();
+    private final Thread joiner =
+            Thread.ofPlatform().daemon().name("yonder-join").unstarted(this::join);
+
+    /** The backends that came before the node, with their bundles' ids. Its lock also guards the node's arrival. */
+    private final Map<Backend, Long> early = new LinkedHashMap<>();
+
+    private volatile @Nullable Node node;
     private boolean stopped;
 
     @Activate
     public CoreComponent(BundleContext bundleContext, Map<String, Object> configuration) {
         this.bundleContext = bundleContext;
         this.configuration = configuration;
-        Node made = null;
-        try {
-            made = new Node(new Settings(configuration), commands);
-        } catch (IllegalArgumentException e) {
-            fail(ErrorCode.INVALID_ARGUMENT, e);
-        } catch (IOException e) {
-            fail(ErrorCode.NO_RESOURCES, e);
-        }
-        node = made;
     }
 
     @Activate
@@ -72,23 +80,76 @@ public final class CoreComponent {
                 CompletionStage.class,
                 joined.minimalCompletionStage(),
                 FrameworkUtil.asDictionary(Map.of("yonder.join", "true"))));
-        if (node != null) {
-            Node joining = node;
-            registrations.add(bundleContext.registerService(Monitor.class, joining, null));
-            Thread.ofPlatform().daemon().name("yonder-join").start(() -> join(joining));
+        joiner.start();
+    }
+
+    private void join() {
+        ErrorCode otherwise = ErrorCode.NO_RESOURCES;
+        try {
+            Node joining = makeNode(openMeeting(new Settings(configuration)));
+            otherwise = ErrorCode.PEER_FAILED;
+            publish(new Leases(joining.join(), models, joining));
+        } catch (IOException | RuntimeException e) {
+            fail(
+                    switch (e) {
+                        case YonderException refusal -> refusal.code();
+                        case IllegalArgumentException _ -> ErrorCode.INVALID_ARGUMENT;
+                        case SocketTimeoutException _ -> ErrorCode.TIMEOUT;
+                        case ProtocolException _ -> ErrorCode.PROTOCOL_ERROR;
+                        default -> otherwise;
+                    },
+                    e);
+        } catch (Error e) {
+            fail(ErrorCode.NO_RESOURCES, e);
+            throw e;
         }
     }
 
-    private void join(Node joining) {
-        try {
-            publish(new Leases(joining.join(), models, joining));
-        } catch (SocketTimeoutException e) {
-            fail(ErrorCode.TIMEOUT, e);
-        } catch (ProtocolException e) {
-            fail(ErrorCode.PROTOCOL_ERROR, e);
-        } catch (IOException | RuntimeException e) {
-            fail(ErrorCode.PEER_FAILED, e);
+    private Meeting openMeeting(Settings settings) throws IOException {
+        Optional<String> unsupported = Syscalls.unsupportedReason();
+        if (unsupported.isPresent()) {
+            throw new IOException(unsupported.get());
         }
+        if (settings.bootstrap().isEmpty()) {
+            return new RootMeeting(settings);
+        }
+        String name = settings.bootstrap().get();
+        try {
+            // A container starts its bundles in any order.
+            return GatheredMeeting.open(
+                    settings, bootstrap(name).get(settings.grace().toMillis(), TimeUnit.MILLISECONDS));
+        } catch (TimeoutException | ExecutionException | InterruptedException _) {
+            throw new YonderException(
+                    ErrorCode.NO_BACKEND,
+                    Settings.JOB_BOOTSTRAP + " is '" + name + "', which no active bundle provides");
+        }
+    }
+
+    private CompletableFuture<Bootstrap> bootstrap(String name) {
+        return bootstraps.computeIfAbsent(name, _ -> new CompletableFuture<>());
+    }
+
+    private Node makeNode(Meeting meeting) throws IOException {
+        try {
+            return adopt(new Node(meeting, commands));
+        } catch (IOException e) {
+            meeting.withdraw(String.valueOf(e.getMessage()));
+            throw e;
+        }
+    }
+
+    private synchronized Node adopt(Node made) throws IOException {
+        if (stopped) {
+            made.stop();
+            throw new IOException("the core has stopped");
+        }
+        synchronized (early) {
+            early.forEach(made.backends::add);
+            early.clear();
+            node = made;
+        }
+        registrations.add(bundleContext.registerService(Monitor.class, made, null));
+        return made;
     }
 
     private synchronized void publish(Leases leases) {
@@ -98,13 +159,19 @@ public final class CoreComponent {
         }
     }
 
-    private void fail(ErrorCode code, Exception cause) {
+    private void fail(ErrorCode code, Throwable cause) {
         String text = "cannot join the job: " + cause.getMessage();
+        if (joined.isDone()) {
+            return;
+        }
         // A plain program gets the exception; a container has only its log.
         if (!String.valueOf(configuration.get(Settings.JOB_LEAVE_ON_CLOSE)).equals("true")) {
             LOG.error(text);
         }
-        joined.completeExceptionally(new YonderException(code, text));
+        joined.completeExceptionally(new YonderException(
+                code,
+                text,
+                cause instanceof YonderException refusal ? refusal.peer().orElse(-1) : -1));
     }
 
     @Deactivate
@@ -115,8 +182,10 @@ public final class CoreComponent {
         registrations.reversed().forEach(Leases::unregister);
         joined.completeExceptionally(
                 new YonderException(ErrorCode.CLOSED, "the core stopped before the job had joined"));
-        if (node != null) {
-            node.stop();
+        joiner.interrupt();
+        Node running = node;
+        if (running != null) {
+            running.stop();
         }
     }
 
@@ -139,17 +208,36 @@ public final class CoreComponent {
     }
 
     private void addBackend(Backend backend, Map<String, Object> properties) {
-        if (node != null) {
-            node.backends.add(
-                    backend,
-                    properties.get(org.osgi.framework.Constants.SERVICE_BUNDLEID) instanceof Long id ? id : -1);
+        long bundleId = properties.get(org.osgi.framework.Constants.SERVICE_BUNDLEID) instanceof Long id ? id : -1;
+        Node running;
+        synchronized (early) {
+            running = node;
+            if (running == null) {
+                early.put(backend, bundleId);
+                return;
+            }
         }
+        running.backends.add(backend, bundleId);
     }
 
     private void removeBackend(Backend backend) {
-        if (node != null) {
-            node.backends.remove(backend);
+        Node running;
+        synchronized (early) {
+            running = node;
+            early.remove(backend);
         }
+        if (running != null) {
+            running.backends.remove(backend);
+        }
+    }
+
+    @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC)
+    void addBootstrap(Bootstrap bootstrap) {
+        bootstrap(bootstrap.name()).complete(bootstrap);
+    }
+
+    void removeBootstrap(Bootstrap bootstrap) {
+        bootstraps.remove(bootstrap.name());
     }
 
     @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC)

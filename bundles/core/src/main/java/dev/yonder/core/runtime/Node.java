@@ -7,7 +7,6 @@ import dev.yonder.control.JobKey;
 import dev.yonder.control.Monitor;
 import dev.yonder.control.ProcessId;
 import dev.yonder.control.RankRecord;
-import dev.yonder.control.Rendezvous;
 import dev.yonder.control.Settings;
 import dev.yonder.core.Parts;
 import dev.yonder.core.collective.Contexts;
@@ -16,24 +15,23 @@ import dev.yonder.core.link.Card;
 import dev.yonder.core.link.Links;
 import dev.yonder.core.link.Transports;
 import dev.yonder.core.member.Identity;
+import dev.yonder.core.member.Meeting;
 import dev.yonder.core.member.Roster;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.core.route.Routes;
-import dev.yonder.linux.Syscalls;
 import dev.yonder.spi.BackendContext;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.SocketTimeoutException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,37 +45,34 @@ final class Node implements Monitor {
     final BackendRegistry backends;
     private final Map<String, ControlCommand> commands;
     private final JobKey key;
-    private final @Nullable InetSocketAddress root;
+    private final Meeting meeting;
     private final Engine engine;
     private final Transports transports;
     private final ControlListener control;
     private volatile @Nullable Joined joined;
-    private @Nullable Rendezvous hosted;
     private @Nullable Path record;
     private boolean stopped;
 
     /** What a rank has once it has joined. */
     record Joined(Parts parts, Contexts contexts, FailureDetector detector) {}
 
-    Node(Settings settings, Map<String, ControlCommand> commands) throws IOException {
-        Optional<String> unsupported = Syscalls.unsupportedReason();
-        if (unsupported.isPresent()) {
-            throw new IOException(unsupported.get());
-        }
-        this.settings = settings;
+    Node(Meeting meeting, Map<String, ControlCommand> commands) throws IOException {
+        this.meeting = meeting;
         this.commands = commands;
-        key = settings.keyFile().isPresent() ? JobKey.read(settings.keyFile().get()) : JobKey.random();
-        InetSocketAddress named = settings.size() > 1 ? settings.root().orElseThrow() : null;
-        root = named == null
-                ? null
-                : new InetSocketAddress(InetAddress.getByName(named.getHostString()), named.getPort());
-        InetAddress address = root == null ? InetAddress.getLoopbackAddress() : addressFacing(root);
+        settings = meeting.settings();
+        key = meeting.key();
+        InetAddress address = meeting.address();
         engine = new Engine(
                 Math.min(Math.min(settings.timeout().toNanos(), settings.grace().toNanos()) / 8, MAX_TICK_NS));
         BackendContext context = new SettingsContext(settings, address, engine);
         transports = new Transports(engine, context, settings.timeout().toNanos());
         backends = new BackendRegistry(engine, transports, context, settings);
-        control = new ControlListener(new InetSocketAddress(address, 0), key, settings.timeout(), this::serve);
+        try {
+            control = new ControlListener(new InetSocketAddress(address, 0), key, settings.timeout(), this::serve);
+        } catch (IOException e) {
+            engine.close();
+            throw new IOException("cannot listen on " + address.getHostAddress() + ": " + e.getMessage(), e);
+        }
     }
 
     private record SettingsContext(Settings settings, InetAddress bindAddress, Engine engine)
@@ -98,56 +93,13 @@ final class Node implements Monitor {
         }
     }
 
-    /** Returns the local address from which the root is reached: loopback if it is on loopback. Sends nothing. */
-    private static InetAddress addressFacing(InetSocketAddress root) throws IOException {
-        if (root.getAddress().isLoopbackAddress()) {
-            return root.getAddress();
-        }
-        try (java.net.DatagramSocket route = new java.net.DatagramSocket()) {
-            route.connect(root);
-            return route.getLocalAddress();
-        }
-    }
-
     /** Meets the other ranks, and starts the parts that need to know them. */
     Joined join() throws IOException {
-        ProcessId process = ProcessId.current();
-        List<String> entries = meet(new Identity(process, control.address()).encode() + " "
-                + transports.card().encode());
-        List<Identity> identities = new ArrayList<>();
-        List<Card> cards = new ArrayList<>();
-        for (String entry : entries) {
-            String[] fields = entry.split(" ", 2);
-            identities.add(Identity.parse(fields[0]));
-            cards.add(Card.decode(fields[1]));
-        }
-        Joined result = start(new Roster(settings.rank(), identities), cards, process);
+        Identity self = Identity.current(control.address());
+        Entries entries = new Entries(meeting.meet(Entries.encode(self, transports.card())));
+        Joined result = start(new Roster(settings.rank(), entries.identities()), entries.cards(), self.process());
         backends.start(result.parts.routes().ring());
         return result;
-    }
-
-    private List<String> meet(String entry) throws IOException {
-        if (root == null) {
-            return List.of(entry);
-        }
-        try (Rendezvous _ = host(root)) {
-            return Rendezvous.join(root, key, settings.rank(), settings.size(), entry, settings.joinTimeout());
-        } catch (SocketTimeoutException e) {
-            throw new SocketTimeoutException("the %d ranks did not all reach %s within %s (%s): %s"
-                    .formatted(
-                            settings.size(), root, Settings.JOB_JOIN_TIMEOUT, settings.joinTimeout(), e.getMessage()));
-        }
-    }
-
-    private synchronized @Nullable Rendezvous host(InetSocketAddress address) throws IOException {
-        if (settings.rank() == 0 && !settings.launched() && !stopped) {
-            try {
-                hosted = new Rendezvous(address, key, settings.size());
-            } catch (IOException e) {
-                throw new IOException("rank 0 cannot listen at " + address + ": " + e.getMessage(), e);
-            }
-        }
-        return hosted;
     }
 
     private synchronized Joined start(Roster roster, List<Card> cards, ProcessId process) throws IOException {
@@ -195,6 +147,8 @@ final class Node implements Monitor {
             try {
                 if (name.equals("card") && parts != null) {
                     parts.parts.routes().links().exchangeCards(arguments, channel);
+                } else if (name.equals(RankRecord.MEMBERS) && parts != null) {
+                    channel.answer(members(parts.parts.roster()));
                 } else if (command != null) {
                     command.run(arguments, channel);
                 } else {
@@ -204,6 +158,16 @@ final class Node implements Monitor {
                 channel.refuse(Objects.requireNonNullElse(e.getMessage(), e.toString()));
             }
         }
+    }
+
+    private List<String> members(Roster roster) {
+        return IntStream.range(0, roster.size())
+                .filter(peer -> !roster.hasFailed(peer))
+                .mapToObj(peer -> RankRecord.member(
+                        peer,
+                        roster.identity(peer).process(),
+                        roster.identity(peer).control()))
+                .toList();
     }
 
     @Override
@@ -239,9 +203,7 @@ final class Node implements Monitor {
             return;
         }
         stopped = true;
-        if (hosted != null) {
-            hosted.abort("rank 0 has stopped");
-        }
+        meeting.abort();
         control.close();
         Joined parts = joined;
         if (parts != null) {

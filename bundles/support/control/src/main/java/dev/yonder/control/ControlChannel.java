@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.net.Socket;
+import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,6 +27,8 @@ public final class ControlChannel implements Closeable {
     /** The most that one list may hold, counting four bytes for each string. */
     public static final int MAX_MESSAGE_BYTES = 64 << 20;
 
+    private static final int DIAL_MS = 1000;
+
     private final Socket socket;
     private final DataInputStream in;
     private final DataOutputStream out;
@@ -39,13 +42,30 @@ public final class ControlChannel implements Closeable {
 
     /** Connects and proves the key. The timeout bounds the connection and, until it is changed, each read. */
     public static ControlChannel connect(InetSocketAddress address, JobKey key, Duration timeout) throws IOException {
-        Socket socket = new Socket(java.net.Proxy.NO_PROXY);
+        Socket socket = dial(address, timeout);
         try {
-            socket.connect(address, millis(timeout));
             return prove(socket, key, true, timeout);
         } catch (IOException | RuntimeException e) {
             socket.close();
             throw e;
+        }
+    }
+
+    /** Starts afresh each second. The kernel would wait twice as long each time, and so miss a link that has healed. */
+    private static Socket dial(InetSocketAddress address, Duration timeout) throws IOException {
+        long startNs = System.nanoTime();
+        while (true) {
+            int leftMs = millis(timeout.minusNanos(System.nanoTime() - startNs));
+            Socket socket = new Socket(java.net.Proxy.NO_PROXY);
+            try {
+                socket.connect(address, Math.min(leftMs, DIAL_MS));
+                return socket;
+            } catch (IOException | RuntimeException e) {
+                socket.close();
+                if (!(e instanceof SocketTimeoutException) || leftMs <= DIAL_MS) {
+                    throw e;
+                }
+            }
         }
     }
 

@@ -77,14 +77,9 @@ public final class ControlListener implements Closeable {
         }
     }
 
-    /** Stops listening, and leaves the open connections to their handlers. */
-    void stopAccepting() {
-        drop(server);
-    }
-
     @Override
     public void close() {
-        stopAccepting();
+        drop(server);
         open.forEach(ControlListener::drop);
     }
 

@@ -66,11 +66,13 @@ public final class JobKey {
         return new JobKey(text);
     }
 
-    static JobKey ofText(String text) {
+    /** Reads what {@link #text()} gave. */
+    public static JobKey ofText(String text) {
         return new JobKey(text);
     }
 
-    String text() {
+    /** Returns the secret itself, which must reach no argument list or log. */
+    public String text() {
         return text;
     }
 

@@ -8,6 +8,7 @@ import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -16,7 +17,31 @@ import java.util.Properties;
 
 /** How the command line finds a running rank: a private file in the {@link RuntimeDirectory}. */
 public record RankRecord(String job, int rank, int size, ProcessId process, InetSocketAddress control, JobKey key) {
+    /** The control request that a rank answers with a {@link #member} for each rank that has not failed. */
+    public static final String MEMBERS = "members";
+
     private static final String SUFFIX = ".rank";
+
+    /** Describes one rank to the command line on another host. */
+    public static String member(int rank, ProcessId process, InetSocketAddress control) {
+        return rank + " " + process + " " + control.getAddress().getHostAddress() + " " + control.getPort();
+    }
+
+    /** Asks this rank for the records of its job's live ranks, wherever they run. */
+    public List<RankRecord> askForMembers(Duration timeout) throws IOException {
+        try (ControlChannel channel = ControlChannel.connect(control, key, timeout)) {
+            return channel.ask(List.of(MEMBERS)).stream()
+                    .map(member -> member.split(" ", -1))
+                    .map(fields -> new RankRecord(
+                            job,
+                            Integer.parseInt(fields[0]),
+                            size,
+                            ProcessId.parse(fields[1]),
+                            new InetSocketAddress(InetAddress.ofLiteral(fields[2]), Integer.parseInt(fields[3])),
+                            key))
+                    .toList();
+        }
+    }
 
     /** Writes the record, and returns the file to delete when the rank leaves. */
     public Path publish() throws IOException {

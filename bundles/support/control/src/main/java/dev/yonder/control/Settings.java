@@ -1,5 +1,6 @@
 package dev.yonder.control;
 
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -7,9 +8,12 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.function.BiPredicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * A rank's settings: the Config Admin configuration {@value #PID}. Bad values are refused when it is made. Keys outside
@@ -29,6 +33,12 @@ public final class Settings {
     public static final String JOB_LAUNCHED = "job.launched";
 
     public static final String JOB_KEY_FILE = "job.keyFile";
+    /** The {@link Bootstrap} through which the ranks meet, in place of a root and a key file. */
+    public static final String JOB_BOOTSTRAP = "job.bootstrap";
+
+    /** The interfaces to listen on, best first: names and subnets, with commas. */
+    public static final String JOB_INTERFACE = "job.interface";
+
     /** How long a rank waits for the others to join. */
     public static final String JOB_JOIN_TIMEOUT = "job.joinTimeout";
     /** True if the rank leaves the job when its last lease closes; otherwise when the core stops. */
@@ -44,6 +54,8 @@ public final class Settings {
             CORE_DIRECT,
             CORE_GRACE,
             CORE_TIMEOUT,
+            JOB_BOOTSTRAP,
+            JOB_INTERFACE,
             JOB_JOIN_TIMEOUT,
             JOB_KEY_FILE,
             JOB_LAUNCHED,
@@ -54,7 +66,8 @@ public final class Settings {
             JOB_SIZE);
     private static final int MAX_RANKS = 1 << 20;
     private static final Pattern DURATION = Pattern.compile("(\\d{1,9}(?:\\.\\d{1,9})?) *(ms|s|m|h)");
-    private static final Pattern ROOT = Pattern.compile("\\[?([^\\[\\]]+)]?:(\\d{1,5})");
+    private static final Pattern ROOT = Pattern.compile("(?:\\[([^\\[\\]]+)]|([^\\[\\]:]+)):(\\d{1,5})");
+    private static final Pattern INTERFACE_NAME = Pattern.compile("(?![\\d.]+$)[^\\s/:]{1,15}");
 
     private final Map<String, String> values = new HashMap<>();
 
@@ -68,11 +81,29 @@ public final class Settings {
             }
         }
         List<Object> _ = List.of(
-                jobName(), rank(), root(), launched(), joinTimeout(), leaveOnClose(), direct(), timeout(), grace());
-        if (size() > 1 && (root().isEmpty() || keyFile().isEmpty())) {
+                jobName(),
+                rank(),
+                root(),
+                interfaces(),
+                launched(),
+                joinTimeout(),
+                leaveOnClose(),
+                direct(),
+                timeout(),
+                grace());
+        if (bootstrap().isEmpty()
+                && size() > 1
+                && (root().isEmpty() || keyFile().isEmpty())) {
             throw new IllegalArgumentException("a job of " + size() + " ranks needs " + JOB_ROOT + " (YONDER_ROOT) and "
                     + JOB_KEY_FILE + " (YONDER_KEY_FILE)");
         }
+    }
+
+    /** Returns these settings with some replaced. */
+    public Settings with(Map<String, String> changes) {
+        Map<String, String> changed = new HashMap<>(values);
+        changed.putAll(changes);
+        return new Settings(changed);
     }
 
     public Optional<String> get(String key) {
@@ -103,12 +134,41 @@ public final class Settings {
     public Optional<InetSocketAddress> root() {
         return get(JOB_ROOT).map(text -> {
             Matcher parts = ROOT.matcher(text);
-            int port = parts.matches() ? Integer.parseInt(parts.group(2)) : 0;
+            int port = parts.matches() ? Integer.parseInt(parts.group(3)) : 0;
             if (port < 1 || port > 65_535) {
-                throw bad(JOB_ROOT, "HOST:PORT");
+                throw bad(JOB_ROOT, "HOST:PORT, with an IPv6 address in brackets");
             }
-            return InetSocketAddress.createUnresolved(parts.group(1), port);
+            return InetSocketAddress.createUnresolved(Objects.requireNonNullElse(parts.group(1), parts.group(2)), port);
         });
+    }
+
+    public Optional<String> bootstrap() {
+        return get(JOB_BOOTSTRAP).map(name -> {
+            if (!name.equals(Bootstrap.PMIX) && !name.equals(Bootstrap.CALLER)) {
+                throw bad(JOB_BOOTSTRAP, Bootstrap.PMIX + " or " + Bootstrap.CALLER);
+            }
+            return name;
+        });
+    }
+
+    /** Returns a test for each entry of {@value #JOB_INTERFACE}, of an interface's name and one of its addresses. */
+    public List<BiPredicate<String, InetAddress>> interfaces() {
+        return get(JOB_INTERFACE).filter(text -> !text.isEmpty()).stream()
+                .flatMap(text -> Stream.of(text.split(",", -1)))
+                .map(entry -> interfaceTest(entry.strip()))
+                .toList();
+    }
+
+    private BiPredicate<String, InetAddress> interfaceTest(String entry) {
+        if (INTERFACE_NAME.matcher(entry).matches()) {
+            return (name, _) -> name.equals(entry);
+        }
+        try {
+            Subnet subnet = Subnet.parse(entry);
+            return (_, address) -> subnet.contains(address);
+        } catch (IllegalArgumentException _) {
+            throw bad(JOB_INTERFACE, "names or subnets with commas, such as ib0,10.1.0.0/16,fd00::/64");
+        }
     }
 
     public Optional<Path> keyFile() {

@@ -5,6 +5,7 @@ import dev.yonder.control.JobKey;
 import dev.yonder.control.Rendezvous;
 import dev.yonder.control.RuntimeDirectory;
 import dev.yonder.control.Settings;
+import dev.yonder.core.member.RootMeeting;
 import dev.yonder.services.window.WindowService;
 import dev.yonder.spi.transport.Transport;
 import dev.yonder.window.Window;
@@ -13,6 +14,7 @@ import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -35,7 +37,8 @@ public final class LocalJob {
     /** Starts two ranks that have only the given transport. */
     public static LocalJob ofTwo(Transport transport) {
         JobKey key = JobKey.random();
-        try (Rendezvous root = new Rendezvous(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0), key, 2)) {
+        try (Rendezvous root = new Rendezvous(
+                new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0), key, 2, Duration.ofMinutes(1))) {
             Path keyFile =
                     RuntimeDirectory.get().resolve(ProcessHandle.current().pid() + ".key");
             key.write(keyFile);
@@ -61,7 +64,7 @@ public final class LocalJob {
 
     private static Yonder join(Map<String, String> settings, List<Transport> transports) {
         try {
-            Node node = new Node(new Settings(settings), Map.of());
+            Node node = new Node(new RootMeeting(new Settings(settings)), Map.of());
             transports.forEach(transport -> node.backends.add(transport, -1));
             Models models = new Models();
             models.add(new WindowService());

@@ -1,0 +1,58 @@
+package dev.yonder.pmix;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.SymbolLookup;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Finds libpmix. It is never unloaded, because it leaves threads and exit handlers behind. */
+final class Libraries {
+    private static final String SONAME = "libpmix.so.2";
+
+    private Libraries() {}
+
+    /** Loads the chosen one; or else the launcher's own, whose version is sure to fit; or else the system's. */
+    static SymbolLookup open(Optional<String> chosen) throws IOException {
+        List<String> candidates = chosen.map(List::of)
+                .orElseGet(() ->
+                        Stream.concat(ofLauncher().stream(), Stream.of(SONAME)).toList());
+        for (String candidate : candidates) {
+            try {
+                return SymbolLookup.libraryLookup(candidate, Arena.global());
+            } catch (IllegalArgumentException _) {
+                // The next may be there.
+            }
+        }
+        throw new IOException("cannot load " + String.join(" or ", candidates)
+                + "; install PMIx, or set pmix.library (YONDER_PMIX_LIBRARY) to the launcher's " + SONAME);
+    }
+
+    private static Optional<String> ofLauncher() {
+        return Stream.iterate(
+                        ProcessHandle.current().parent(),
+                        Optional::isPresent,
+                        child -> child.flatMap(ProcessHandle::parent))
+                .flatMap(Optional::stream)
+                .flatMap(ancestor -> mappedBy(ancestor).stream())
+                .findFirst();
+    }
+
+    private static Optional<String> mappedBy(ProcessHandle process) {
+        try {
+            return new String(Files.readAllBytes(Path.of("/proc/" + process.pid() + "/maps")), UTF_8)
+                    .lines()
+                    .filter(line -> line.matches(".*/libpmix\\.so[.\\d]*"))
+                    .map(line -> line.substring(line.indexOf('/')))
+                    .findFirst();
+        } catch (IOException _) {
+            // It is another user's, as Slurm's step daemon is.
+            return Optional.empty();
+        }
+    }
+}

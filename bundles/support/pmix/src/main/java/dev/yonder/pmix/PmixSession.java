@@ -1,0 +1,97 @@
+package dev.yonder.pmix;
+
+import dev.yonder.control.Bootstrap;
+import dev.yonder.control.JobKey;
+import dev.yonder.control.Settings;
+import java.io.IOException;
+import java.net.SocketTimeoutException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/** This process as a PMIx client, for as long as the ranks take to meet. */
+final class PmixSession implements Bootstrap.Session {
+    private final Libpmix pmix;
+    private final Duration timeout;
+    private final int rank;
+    private final int size;
+    private int round;
+
+    /** Whether a fence was given up, and so still holds the library. */
+    private boolean stuck;
+
+    PmixSession(Libpmix pmix, Duration timeout) throws IOException {
+        this.pmix = pmix;
+        this.timeout = timeout;
+        rank = pmix.init();
+        try {
+            size = pmix.jobSize();
+        } catch (IOException e) {
+            pmix.finish();
+            throw e;
+        }
+    }
+
+    @Override
+    public int rank() {
+        return rank;
+    }
+
+    @Override
+    public int size() {
+        return size;
+    }
+
+    @Override
+    public List<String> allgather(String mine) throws IOException {
+        String key = "yonder." + JobKey.WIRE_VERSION + "." + round++;
+        pmix.publish(key, mine);
+        fence();
+        List<String> all = new ArrayList<>();
+        for (int peer = 0; peer < size; peer++) {
+            try {
+                all.add(pmix.text(peer, key));
+            } catch (IOException e) {
+                throw new IOException(
+                        "rank %d offers nothing in wire version %d: %s"
+                                .formatted(peer, JobKey.WIRE_VERSION, e.getMessage()),
+                        e);
+            }
+        }
+        return all;
+    }
+
+    /** On a thread of its own, since launchers need not honour PMIx's timeout. */
+    private void fence() throws IOException {
+        FutureTask<Boolean> fence = new FutureTask<>(() -> {
+            pmix.fence();
+            return true;
+        });
+        Thread.ofPlatform().daemon().name("yonder-pmix-fence").start(fence);
+        try {
+            fence.get(timeout.toMillis(), TimeUnit.MILLISECONDS);
+        } catch (ExecutionException e) {
+            throw new IOException(Objects.requireNonNullElse(e.getCause(), e).getMessage(), e);
+        } catch (TimeoutException | InterruptedException _) {
+            stuck = true;
+            throw new SocketTimeoutException("the %d ranks did not all reach PMIx's fence within %s (%s)"
+                    .formatted(size, Settings.JOB_JOIN_TIMEOUT, timeout));
+        }
+    }
+
+    @Override
+    public void close() {
+        try {
+            if (!stuck) {
+                pmix.finish();
+            }
+        } catch (IOException _) {
+            // The ranks have met or failed by now, and neither needs the launcher.
+        }
+    }
+}
