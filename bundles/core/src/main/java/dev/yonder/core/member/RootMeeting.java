@@ -1,11 +1,11 @@
 package dev.yonder.core.member;
 
+import dev.yonder.control.Interfaces;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.Rendezvous;
 import dev.yonder.control.Settings;
 import dev.yonder.control.Subnet;
 import java.io.IOException;
-import java.net.DatagramSocket;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -34,7 +34,7 @@ public final class RootMeeting implements Meeting {
         key = settings.keyFile().isPresent() ? JobKey.read(settings.keyFile().get()) : JobKey.random();
         InetSocketAddress found = settings.size() > 1 ? resolve(settings.root().orElseThrow()) : null;
         if (settings.interfaces().isEmpty()) {
-            address = found == null ? InetAddress.getLoopbackAddress() : addressFacing(found);
+            address = found == null ? InetAddress.getLoopbackAddress() : Interfaces.facing(found);
             root = found;
         } else {
             List<Subnet> named = Interfaces.candidates(settings);
@@ -70,20 +70,6 @@ public final class RootMeeting implements Meeting {
                 }
                 LockSupport.parkNanos(LOOKUP_PAUSE.toNanos());
             }
-        }
-    }
-
-    /** Returns the local address from which the root is reached: loopback if it is on loopback. Sends nothing. */
-    private static InetAddress addressFacing(InetSocketAddress root) throws IOException {
-        if (root.getAddress().isLoopbackAddress()) {
-            return root.getAddress();
-        }
-        try (DatagramSocket route = new DatagramSocket()) {
-            route.connect(root);
-            return InetAddress.getByAddress(route.getLocalAddress().getAddress());
-        } catch (IOException e) {
-            throw new IOException(
-                    "this host has no route to " + Settings.JOB_ROOT + " " + root + ": " + e.getMessage(), e);
         }
     }
 

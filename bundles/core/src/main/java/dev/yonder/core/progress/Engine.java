@@ -63,6 +63,11 @@ public final class Engine implements AutoCloseable {
         background.start(this);
     }
 
+    /** Says how many ranks this host has, so that waiters do not spin on a core that others need. */
+    public void shareHostAmong(long ranks) {
+        yields.ranksPerCore = Math.clamp(ranks / Runtime.getRuntime().availableProcessors(), 1, 64);
+    }
+
     public void add(Duty duty) {
         run(() -> duties.add(duty));
     }
@@ -272,7 +277,7 @@ public final class Engine implements AutoCloseable {
         if (progress() > 0) {
             return 0;
         }
-        if (idle < SPINS) {
+        if (idle < SPINS && yields.ranksPerCore == 1) {
             Thread.onSpinWait();
         } else if (idle < SPINS + Yields.BUDGET) {
             return idle + yields.giveWay();

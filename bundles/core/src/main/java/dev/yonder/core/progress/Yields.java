@@ -3,7 +3,8 @@ package dev.yonder.core.progress;
 /**
  * How a waiter gives way between polls. A yield is cheap when the core is free or its other users are waiting too. Beside
  * a thread that computes, such as a compiler, each one costs a whole time slice, whereas a thread that parks gets the core
- * back when it is woken. So after a slow yield, waiters spin a little instead and park soon. Thread-safe.
+ * back when it is woken. So after a slow yield, waiters spin a little instead and park soon. Where several ranks
+ * share each core, a yield lasts for all their turns, and what counts as slow grows with them. Thread-safe.
  */
 final class Yields {
     /** What one wait may spend before it parks: about a millisecond of yielding. */
@@ -16,18 +17,21 @@ final class Yields {
 
     private volatile long crowdedUntilNs = System.nanoTime();
 
+    volatile int ranksPerCore = 1;
+
     /** Yields or spins once, and returns how much of the budget that used. */
     int giveWay() {
+        int sharers = ranksPerCore;
         long startNs = System.nanoTime();
         if (startNs - crowdedUntilNs < 0) {
             Thread.onSpinWait();
-            return SPIN_COST;
+            return SPIN_COST * sharers;
         }
         Thread.yield();
         long tookNs = System.nanoTime() - startNs;
-        if (tookNs > SLOW_NS) {
+        if (tookNs > SLOW_NS * sharers) {
             crowdedUntilNs = startNs + tookNs + CROWDED_FOR_NS;
         }
-        return 1 + (int) Math.min(BUDGET, tookNs / UNIT_NS);
+        return 1 + (int) Math.min(BUDGET, tookNs / (UNIT_NS * sharers));
     }
 }

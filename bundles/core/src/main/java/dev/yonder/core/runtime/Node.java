@@ -106,6 +106,8 @@ final class Node implements Monitor {
         if (stopped) {
             throw new IOException("the core has stopped");
         }
+        engine.shareHostAmong(
+                IntStream.range(0, roster.size()).filter(roster::isNeighbour).count());
         Routes routes = new Routes(
                 engine,
                 roster,

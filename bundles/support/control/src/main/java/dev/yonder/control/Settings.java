@@ -216,7 +216,8 @@ public final class Settings {
         };
     }
 
-    private Duration duration(String key, String fallback) {
+    /** Returns a time with its unit, or throws {@link IllegalArgumentException}. */
+    public Duration duration(String key, String fallback) {
         Matcher parts = DURATION.matcher(values.getOrDefault(key, fallback));
         double millis = !parts.matches()
                 ? 0

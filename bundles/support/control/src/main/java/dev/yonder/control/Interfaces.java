@@ -1,7 +1,5 @@
-package dev.yonder.core.member;
+package dev.yonder.control;
 
-import dev.yonder.control.Settings;
-import dev.yonder.control.Subnet;
 import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.Inet6Address;
@@ -17,13 +15,27 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** This host's network addresses, and the choice among them. */
-final class Interfaces {
+public final class Interfaces {
     private Interfaces() {}
 
     private record Entry(String name, Subnet subnet) {}
 
+    /** Returns the local address from which a remote one is reached: loopback if it is on loopback. Sends nothing. */
+    public static InetAddress facing(InetSocketAddress remote) throws IOException {
+        if (remote.getAddress().isLoopbackAddress()) {
+            return remote.getAddress();
+        }
+        try (DatagramSocket route = new DatagramSocket()) {
+            route.connect(remote);
+            return InetAddress.getByAddress(route.getLocalAddress().getAddress());
+        } catch (IOException e) {
+            throw new IOException(
+                    "this host has no route to " + remote + ": " + e.getMessage(), e);
+        }
+    }
+
     /** Returns the addresses that {@code job.interface} names, best first. Without it, all but loopback. */
-    static List<Subnet> candidates(Settings settings) throws IOException {
+    public static List<Subnet> candidates(Settings settings) throws IOException {
         List<Entry> all = all();
         if (settings.interfaces().isEmpty()) {
             return all.stream()
@@ -69,7 +81,7 @@ final class Interfaces {
      * Chooses this host's address, given the candidates of each host: in the first of the first host's subnets that all
      * share, or else its first. An address that two hosts both have, as on a container bridge, reaches neither.
      */
-    static Optional<InetAddress> choose(List<Subnet> own, List<List<Subnet>> hosts) {
+    public static Optional<InetAddress> choose(List<Subnet> own, List<List<Subnet>> hosts) {
         Map<InetAddress, Long> holders = hosts.stream()
                 .flatMap(host -> host.stream().map(Subnet::address).distinct())
                 .collect(Collectors.groupingBy(address -> address, Collectors.counting()));
