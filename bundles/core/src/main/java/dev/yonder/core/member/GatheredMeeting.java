@@ -3,6 +3,7 @@ package dev.yonder.core.member;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.Bootstrap;
+import dev.yonder.control.Interfaces;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.Settings;
 import dev.yonder.control.Subnet;
