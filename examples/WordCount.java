@@ -6,6 +6,11 @@ import dev.yonder.Communicator;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
 import dev.yonder.Yonder;
+import dev.yonder.storage.Batch;
+import dev.yonder.storage.Entries;
+import dev.yonder.storage.Event;
+import dev.yonder.storage.Status;
+import dev.yonder.storage.StorageFile;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.Window;
 import java.io.BufferedOutputStream;
@@ -16,8 +21,6 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.nio.channels.Channels;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
@@ -51,8 +54,12 @@ public final class WordCount {
                 Arena arena = Arena.ofShared()) {
             Communicator world = yonder.world();
             Tallies mine = new Tallies(arena);
-            for (Path file : files) {
-                mine.addShare(file, world);
+            try (Window text = Window.allocate(world, Reader.WINDOW_BYTES);
+                    Batch batch = Batch.setUp(world, Reader.ENTRIES)) {
+                Reader reader = new Reader(text, batch, mine);
+                for (Path file : files) {
+                    reader.addShare(file);
+                }
             }
 
             // Slots for twice the ranks' distinct words, so the table is at most half full.
@@ -241,10 +248,79 @@ public final class WordCount {
         }
     }
 
-    /** How often this rank has seen each word. */
-    static final class Tallies {
+    /** Reads this rank's share of each file, by batches of reads that land straight in its part of a window. */
+    record Reader(Window window, Batch batch, Tallies tallies) {
+        static final long WINDOW_BYTES = 2 << 20;
+        static final int ENTRIES = 8;
+        /** How far past its share a rank reads at first, for the end of its last word. */
+        static final long OVERLAP = 4096;
+
         static final MemorySegment BYTE_ORDER_MARK = MemorySegment.ofArray("\uFEFF".getBytes(UTF_8));
 
+        /** Collective: shares a file out among the ranks. What has no size, such as a pipe, goes to rank 0 alone. */
+        void addShare(Path path) throws IOException {
+            Communicator world = window.communicator();
+            long size = world.allreduce(Files.isRegularFile(path) ? Files.size(path) : 0, ReduceOp.MIN);
+            if (size > 0) {
+                try (StorageFile file = StorageFile.open(world, path)) {
+                    addShare(file, size, world.rank(), world.size());
+                }
+            } else if (world.rank() == 0) {
+                Path copy = Files.createTempFile("words", null);
+                try (StorageFile file = StorageFile.open(world, copy);
+                        OutputStream out = Files.newOutputStream(copy, StandardOpenOption.DELETE_ON_CLOSE);
+                        InputStream in = path.equals(Path.of("/dev/stdin")) ? System.in : Files.newInputStream(path)) {
+                    addShare(file, in.transferTo(out), 0, 1);
+                }
+            }
+        }
+
+        /** Counts the words that start in one of a file's equal shares. */
+        void addShare(StorageFile file, long size, int share, int shares) throws IOException {
+            long first = read(file, 0, window.memory().asSlice(0, 3)).mismatch(BYTE_ORDER_MARK) < 0 ? 3 : 0;
+            long start = first + (size - first) * share / shares;
+            long end = first + (size - first) * (share + 1) / shares;
+            // The byte before the share shows whether a word began earlier, and so belongs to an earlier share.
+            long at = Math.max(first, start - 1);
+            long length = Math.min(WINDOW_BYTES, end - at + OVERLAP);
+            while (at < end) {
+                try (Arena forLongWord = Arena.ofConfined()) {
+                    MemorySegment room = length <= WINDOW_BYTES ? window.memory() : forLongWord.allocate(length);
+                    MemorySegment text = read(file, at, room.asSlice(0, Math.min(length, size - at)));
+                    boolean isLast = text.byteSize() < length;
+                    long whole = text.byteSize();
+                    while (!isLast && whole > 0 && !Word.isSpace(text.get(JAVA_BYTE, whole - 1))) {
+                        whole--;
+                    }
+                    long from = at < start ? Word.at(text, 0).bytes.byteSize() : 0;
+                    tallies.addWords(text, from, Math.min(whole, end - at));
+                    at = isLast ? end : at + whole;
+                    length = whole == 0 ? 2 * length : Math.min(WINDOW_BYTES, end - at + OVERLAP);
+                }
+            }
+        }
+
+        /** Fills a segment from an offset on, and returns as much of it as the file had. */
+        MemorySegment read(StorageFile file, long offset, MemorySegment into) throws IOException {
+            long piece = Math.max(WINDOW_BYTES / ENTRIES, Math.ceilDiv(into.byteSize(), ENTRIES));
+            Entries entries = new Entries();
+            for (long at = 0; at < into.byteSize(); at += piece) {
+                entries.read(file, offset + at, into.asSlice(at, Math.min(piece, into.byteSize() - at)), at);
+            }
+            batch.submit(entries);
+            long length = into.byteSize();
+            for (Event event : batch.getStatus(ENTRIES, ENTRIES)) {
+                if (event.status() != Status.COMPLETE) {
+                    throw new IOException(event.reason());
+                }
+                length = event.bytes() < piece ? Math.min(length, event.cookie() + event.bytes()) : length;
+            }
+            return into.asSlice(0, length);
+        }
+    }
+
+    /** How often this rank has seen each word. */
+    static final class Tallies {
         final Map<Word, long[]> counts = new HashMap<>();
         final Arena arena;
         long spellingBytes;
@@ -253,41 +329,11 @@ public final class WordCount {
             this.arena = arena;
         }
 
-        /** Collective: shares a file out among the ranks. What has no size, such as a pipe, goes to rank 0 alone. */
-        void addShare(Path file, Communicator world) throws IOException {
-            long size = world.allreduce(Files.isRegularFile(file) ? Files.size(file) : 0, ReduceOp.MIN);
-            if (size > 0) {
-                try (FileChannel channel = FileChannel.open(file)) {
-                    addShare(channel, size, world.rank(), world.size());
-                }
-            } else if (world.rank() == 0) {
-                try (InputStream in = file.equals(Path.of("/dev/stdin")) ? System.in : Files.newInputStream(file);
-                        FileChannel copy = FileChannel.open(
-                                Files.createTempFile("words", null),
-                                StandardOpenOption.READ,
-                                StandardOpenOption.WRITE,
-                                StandardOpenOption.DELETE_ON_CLOSE)) {
-                    addShare(copy, in.transferTo(Channels.newOutputStream(copy)), 0, 1);
-                }
-            }
-        }
-
-        /** Counts the words that start in one of a file's equal shares. */
-        void addShare(FileChannel file, long size, int share, int shares) throws IOException {
-            try (Arena mapping = Arena.ofConfined()) {
-                MemorySegment text = file.map(FileChannel.MapMode.READ_ONLY, 0, size, mapping);
-                if (size >= 3 && text.asSlice(0, 3).mismatch(BYTE_ORDER_MARK) < 0) {
-                    text = text.asSlice(3);
-                }
-                long at = text.byteSize() * share / shares;
-                long end = text.byteSize() * (share + 1) / shares;
-                if (at > 0) { // A word that began earlier belongs to an earlier share.
-                    at += Word.at(text, at - 1).bytes.byteSize();
-                }
-                for (; at < end; at++) {
-                    if (!Word.isSpace(text.get(JAVA_BYTE, at))) {
-                        at += addWordAt(text, at);
-                    }
+        /** Counts the words that start in a range of a text. */
+        void addWords(MemorySegment text, long from, long to) {
+            for (long at = from; at < to; at++) {
+                if (!Word.isSpace(text.get(JAVA_BYTE, at))) {
+                    at += addWordAt(text, at);
                 }
             }
         }

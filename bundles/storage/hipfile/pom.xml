@@ -13,5 +13,6 @@
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-linux</artifactId></dependency>
+    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId></dependency>
   </dependencies>
 </project>

@@ -1,5 +1,6 @@
 package dev.yonder.core;
 
+import dev.yonder.control.Monitor;
 import dev.yonder.core.member.Roster;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.route.JobRoute;
@@ -30,5 +31,8 @@ public record Parts(Engine engine, Roster roster, Routes routes, Messenger messe
 
         /** Returns, by name, why registered backends of the type cannot run here. */
         Map<String, String> problems(Class<?> jobType);
+
+        /** Lists a backend that a service drives itself, until the result is run. */
+        Runnable list(Monitor.BackendState state);
     }
 }

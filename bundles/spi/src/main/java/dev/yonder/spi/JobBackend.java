@@ -2,6 +2,7 @@ package dev.yonder.spi;
 
 import dev.yonder.ErrorCode;
 import java.io.IOException;
+import java.util.Optional;
 import org.osgi.annotation.versioning.ConsumerType;
 import org.osgi.annotation.versioning.ProviderType;
 
@@ -17,6 +18,11 @@ public interface JobBackend<J> extends Backend {
     /** Returns the job type. */
     Class<J> jobType();
 
+    /** As {@link #unavailableReason()}, for a backend whose settings have a say. The core calls this one. */
+    default Optional<String> unavailableReason(BackendContext context) {
+        return unavailableReason();
+    }
+
     /** Opens it for this rank, once, when it is first needed or an operator asks about it. May block briefly. */
     Runner<J> open(BackendContext context) throws IOException;
 
@@ -30,11 +36,14 @@ public interface JobBackend<J> extends Backend {
         /** Starts a job, or returns false to be offered it again later. A started job is ended exactly once. */
         boolean start(J job, Completion completion);
 
-        /** Follows each run of starts or cancels, so that they can be handed on together. */
+        /** Follows each run of starts, cancels or recalls, so that they can be handed on together. */
         default void flush() {}
 
         /** Asks it to end a started job early if it can. The job is still ended exactly once. */
         default void cancel(J job) {}
+
+        /** Says that a started job's route is moving to another backend, and waits for it. It may {@link Completion#handBack}. */
+        default void recall(J job) {}
     }
 
     /** Ends one job, from any thread. Not to be used again afterwards. */
@@ -45,5 +54,15 @@ public interface JobBackend<J> extends Backend {
 
         /** Ends it with a failure. The core builds the exception, so that none pins the backend's classes. */
         void fail(ErrorCode code, String text);
+
+        /**
+         * Returns it to the front of its route, to be started again by whichever backend then serves it. Only for job types
+         * that keep their own progress.
+         *
+         * @return false if the core has given the job up; it is still the backend's to finish
+         */
+        default boolean handBack() {
+            return false;
+        }
     }
 }

@@ -36,13 +36,13 @@ class DemoTest {
         assertSameOutput(demo, "find \"$ROOT/README.md\" \"$ROOT/docs\" -type f -exec awk 1 {} +" + COUNT + " | head");
         assertThat(demo.out().lines()).hasSize(10);
         assertThat(demo.err())
-                .containsPattern("(?s)on shm: [\\d,]+ operations through the ring, [1-9][\\d,]* by the direct lane"
+                .containsPattern("(?s)on shm: [\\d,]+ operations? through the ring, [1-9][\\d,]* by the direct lane"
                         + ".*stopped transport-shm; on rank 0 it is bundle (\\d+), (?i:resolved)"
-                        + ".*on tcp: [1-9][\\d,]* operations through the ring, 0 by the direct lane"
+                        + ".*on tcp: [1-9][\\d,]* operations? through the ring, 0 by the direct lane"
                         + ".*updated and started transport-shm; on rank 0 it is bundle (?!\\1,)\\d+, (?i:active)"
-                        + ".*on shm: [\\d,]+ operations through the ring, [1-9][\\d,]* by the direct lane"
+                        + ".*on shm: [\\d,]+ operations? through the ring, [1-9][\\d,]* by the direct lane"
                         + ".*3 -> 2.*rounds agreed")
-                .doesNotContain("WARNING", "Exception", "Unsafe");
+                .doesNotContain("WARNING", "Exception", "Unsafe", " 1 operations");
     }
 
     @Test

@@ -7,7 +7,9 @@ import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.embed.LaunchSettings;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -25,19 +27,40 @@ public final class InfoCommand implements Runnable {
     public void run() {
         Listing backends = new Listing("kind", "name", "priority", "available", "why");
         try (Container container = Container.join(new LaunchSettings(Map.of(LaunchSettings.LOG_LEVEL, "error")))) {
-            container.service(Monitor.class).backends().stream()
-                    .sorted(Comparator.comparing(BackendState::kind).thenComparing(backend -> -backend.priority()))
-                    .forEach(backend -> backends.add(
-                            backend.kind(),
-                            backend.name(),
-                            backend.priority(),
-                            backend.problem().isEmpty(),
-                            backend.problem().isEmpty() ? "it passed its checks and opened here" : backend.problem()));
+            List<BackendState> states = container.service(Monitor.class).backends().stream()
+                    .sorted(Comparator.comparing(InfoCommand::kindOf).thenComparing(backend -> -backend.priority()))
+                    .toList();
+            states.forEach(backend -> backends.add(
+                    kindOf(backend),
+                    backend.name(),
+                    backend.priority(),
+                    backend.problem().isEmpty(),
+                    why(backend, states)));
         }
         Info info = new Info(Installation.version(), Runtime.version().toString(), backends.objects());
         System.out.println(
                 json
                         ? Listing.toJson(info)
                         : "Yonder " + info.version() + " on Java " + info.java() + "\n\n" + backends.toTable());
+    }
+
+    /** Turns a job type such as {@code StorageJob} into the word that starts its bundles' names. */
+    private static String kindOf(BackendState backend) {
+        return backend.kind().replaceFirst("Job$", "").toLowerCase(Locale.ROOT);
+    }
+
+    private static String why(BackendState backend, List<BackendState> all) {
+        if (!backend.problem().isEmpty()) {
+            return backend.problem();
+        }
+        List<BackendState> better = all.stream()
+                .filter(other -> other.kind().equals(backend.kind()) && other.priority() > backend.priority())
+                .toList();
+        return better.isEmpty()
+                        || better.stream().anyMatch(other -> other.problem().isEmpty())
+                ? "it passed its checks and opened here"
+                : better.stream()
+                        .map(other -> other.name() + " cannot run here: " + other.problem())
+                        .collect(Collectors.joining("; ", "it is chosen, because ", ""));
     }
 }

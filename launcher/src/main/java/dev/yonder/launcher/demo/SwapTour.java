@@ -48,11 +48,13 @@ final class SwapTour {
             now = read();
             now.requireAllOn(transport);
         }
+        long throughRing = now.ring(transport) - reported.ring(transport);
         System.err.printf(
                 Locale.ROOT,
-                "  traffic is on %s: %,d operations through the ring, %,d by the direct lane%n",
+                "  traffic is on %s: %,d %s through the ring, %,d by the direct lane%n",
                 transport,
-                now.ring(transport) - reported.ring(transport),
+                throughRing,
+                throughRing == 1 ? "operation" : "operations",
                 now.direct(transport) - reported.direct(transport));
         reported = now;
     }

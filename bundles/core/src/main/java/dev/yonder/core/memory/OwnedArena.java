@@ -30,7 +30,9 @@ public final class OwnedArena implements Arena {
     public MemorySegment allocate(long byteSize, long byteAlignment) {
         try {
             FreeMemory.require(byteSize);
-            return arena.allocate(byteSize, byteAlignment);
+            MemorySegment memory = arena.allocate(byteSize, byteAlignment);
+            owner.allocated(memory);
+            return memory;
         } catch (IOException | OutOfMemoryError e) {
             throw new YonderException(
                     ErrorCode.NO_RESOURCES, "cannot allocate " + byteSize + " bytes: " + e.getMessage());
@@ -45,6 +47,17 @@ public final class OwnedArena implements Arena {
     /** Under the role: keeps the memory until {@link #unpin()}. */
     public void pin() {
         pins.incrementAndGet();
+    }
+
+    /** Any thread: as {@link #pin()}, unless closing has begun. */
+    public boolean tryPin() {
+        pins.incrementAndGet();
+        if (closing.get()) {
+            unpin();
+            owner.engine.signal();
+            return false;
+        }
+        return true;
     }
 
     public void unpin() {

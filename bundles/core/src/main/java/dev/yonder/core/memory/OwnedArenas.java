@@ -2,17 +2,28 @@ package dev.yonder.core.memory;
 
 import dev.yonder.core.progress.Engine;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Tells Yonder's own memory from anyone else's. */
 public final class OwnedArenas {
-    private final Engine engine;
+    final Engine engine;
     private final Consumer<MemorySegment.Scope> awaitOperations;
     private final Map<MemorySegment.Scope, OwnedArena> open = new ConcurrentHashMap<>();
+    private final List<Watcher> watchers = new CopyOnWriteArrayList<>();
+
+    /** Hears of Yonder's memory, on the thread that allocates or closes it. */
+    public interface Watcher {
+        void allocated(MemorySegment memory);
+
+        /** The scope's operations have ended, and its memory is freed once this returns. May wait. */
+        void retiring(MemorySegment.Scope scope);
+    }
 
     /** Takes the way to wait for this rank's operations on a scope's memory. */
     public OwnedArenas(Engine engine, Consumer<MemorySegment.Scope> awaitOperations) {
@@ -31,9 +42,18 @@ public final class OwnedArenas {
         return open.get(memory.scope());
     }
 
+    public void watch(Watcher watcher) {
+        watchers.add(watcher);
+    }
+
+    void allocated(MemorySegment memory) {
+        watchers.forEach(watcher -> watcher.allocated(memory));
+    }
+
     void retire(OwnedArena arena, BooleanSupplier unpinned) {
         awaitOperations.accept(arena.scope());
         engine.run(() -> open.remove(arena.scope()));
         engine.await(unpinned);
+        watchers.forEach(watcher -> watcher.retiring(arena.scope()));
     }
 }

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
 import org.jspecify.annotations.Nullable;
@@ -44,27 +45,37 @@ public final class JobRoute<J> extends Route {
         /** Its place among the running; -1 once abandoned. */
         int index;
 
+        boolean handedBack;
+
         J job() {
             return runners.jobType.cast(Objects.requireNonNull(operation.payload));
         }
 
         @Override
         public void succeed(long result) {
-            close(result, null);
+            close(result, null, false);
         }
 
         @Override
         public void fail(ErrorCode code, String text) {
-            close(0, new Fault(code, text));
+            close(0, new Fault(code, text), false);
         }
 
-        void close(long result, @Nullable Fault fault) {
-            if (open.compareAndSet(true, false)) {
-                operation.result = result;
-                operation.fault = fault;
-                finished.add(this);
-                engine.wake();
+        @Override
+        public boolean handBack() {
+            return close(0, null, true);
+        }
+
+        boolean close(long result, @Nullable Fault fault, boolean unfinished) {
+            if (!open.compareAndSet(true, false)) {
+                return false;
             }
+            operation.result = result;
+            operation.fault = fault;
+            handedBack = unfinished;
+            finished.add(this);
+            engine.wake();
+            return true;
         }
     }
 
@@ -95,27 +106,36 @@ public final class JobRoute<J> extends Route {
     }
 
     /**
-     * Gives up chosen jobs among those that have left the ring. One that waits ends with the fault. For one that has started,
+     * Gives up chosen jobs. One that waits ends with the fault. For one that has started,
      * {@link JobBackend.Runner#cancel} is called, and it ends as its backend says.
      *
      * @param which tested under the role
      */
     public void cancel(Predicate<? super J> which, Fault fault) {
         engine.run(() -> {
+            runners.ring.work(false);
             failWaiting(which, fault);
-            JobRunner<J> runner = serving;
-            for (int i = 0; runner != null && i < running.size(); i++) {
-                Ticket ticket = running.get(i);
-                if (ticket.open.get() && which.test(ticket.job())) {
-                    runner.unflushed = true;
-                    runner.runner.cancel(ticket.job());
-                }
-            }
+            tellRunner(which, JobBackend.Runner::cancel);
         });
     }
 
     void offer(@Nullable JobRunner<J> best) {
         wanted = best;
+        if (serving != best) {
+            tellRunner(_ -> true, JobBackend.Runner::recall);
+        }
+    }
+
+    private void tellRunner(Predicate<? super J> which, BiConsumer<JobBackend.Runner<J>, J> news) {
+        JobRunner<J> runner = serving;
+        if (runner != null) {
+            for (Ticket ticket : running) {
+                if (ticket.open.get() && which.test(ticket.job())) {
+                    news.accept(runner.runner, ticket.job());
+                }
+            }
+            runner.runner.flush();
+        }
     }
 
     void close() {
@@ -177,10 +197,16 @@ public final class JobRoute<J> extends Route {
                         last.index = ticket.index;
                         running.set(last.index, last);
                     }
-                    spare.push(ticket);
                 }
-                runners.jobs--;
-                end(ticket.operation);
+                if (ticket.handedBack) {
+                    waiting.addFirst(ticket);
+                } else {
+                    if (ticket.index >= 0) {
+                        spare.push(ticket);
+                    }
+                    runners.jobs--;
+                    end(ticket.operation);
+                }
             }
         } finally {
             if (serving != null && running.size() != before) {

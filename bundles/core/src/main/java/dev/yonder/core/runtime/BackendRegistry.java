@@ -25,6 +25,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,6 +48,7 @@ final class BackendRegistry implements Parts.Backends {
 
     private final Map<Class<?>, JobRunners<?>> runners = new HashMap<>();
     private final Set<Demand> demands = new HashSet<>();
+    private final List<Monitor.BackendState> listed = new CopyOnWriteArrayList<>();
     private @Nullable OperationRing ring;
     private volatile boolean closed;
 
@@ -126,7 +129,10 @@ final class BackendRegistry implements Parts.Backends {
         Backend backend = entry.backend;
         if (entry.problem == null && !closed) {
             try {
-                entry.problem = backend.unavailableReason().orElse(null);
+                entry.problem = (backend instanceof JobBackend<?> jobs
+                                ? jobs.unavailableReason(context)
+                                : backend.unavailableReason())
+                        .orElse(null);
                 if (entry.problem == null && (ring != null || backend instanceof Transport)) {
                     entry.close = open(backend);
                     entry.problem = "";
@@ -229,7 +235,14 @@ final class BackendRegistry implements Parts.Backends {
 
     synchronized List<Monitor.BackendState> states() {
         entries.forEach(this::tryToOpen);
-        return entries.stream().map(Entry::state).toList();
+        return Stream.concat(entries.stream().map(Entry::state), listed.stream())
+                .toList();
+    }
+
+    @Override
+    public Runnable list(Monitor.BackendState state) {
+        listed.add(state);
+        return () -> listed.remove(state);
     }
 
     synchronized void close() {

@@ -8,6 +8,8 @@ enum Call {
     LSEEK(8, 62),
     MMAP(9, 222),
     MUNMAP(11, 215),
+    PREAD(17, 67),
+    PWRITE(18, 68),
     SOCKET(41, 198),
     CONNECT(42, 203),
     SENDTO(44, 206),
@@ -18,9 +20,12 @@ enum Call {
     SETSOCKOPT(54, 208),
     GETSOCKOPT(55, 209),
     FCNTL(72, 25),
+    FSYNC(74, 82),
+    FTRUNCATE(77, 46),
     GETEUID(107, 175),
     EPOLL_CTL(233, 21),
     OPENAT(257, 56),
+    PPOLL(271, 73),
     EPOLL_PWAIT(281, 22),
     FALLOCATE(285, 47),
     ACCEPT4(288, 242),
@@ -29,6 +34,9 @@ enum Call {
     FCHMOD(91, 52),
     MEMFD_CREATE(319, 279),
     PIDFD_SEND_SIGNAL(424, 424),
+    IO_URING_SETUP(425, 425),
+    IO_URING_ENTER(426, 426),
+    IO_URING_REGISTER(427, 427),
     PIDFD_OPEN(434, 434);
 
     final long number;

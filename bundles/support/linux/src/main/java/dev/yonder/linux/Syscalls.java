@@ -18,10 +18,21 @@ import java.util.Optional;
  * none. An instance owns an {@code errno} cell and scratch memory: one thread at a time may use it.
  */
 public final class Syscalls {
+    public static final int EPERM = 1;
     public static final int ESRCH = 3;
     public static final int EINTR = 4;
+    public static final int EIO = 5;
+    public static final int EBADF = 9;
     public static final int EAGAIN = 11;
+    public static final int ENOMEM = 12;
+    public static final int EFAULT = 14;
+    public static final int ENODEV = 19;
+    public static final int EINVAL = 22;
+    public static final int ESPIPE = 29;
+    public static final int ENOSYS = 38;
+    public static final int ETIMEDOUT = 110;
     public static final int EINPROGRESS = 115;
+    public static final int ECANCELED = 125;
 
     static final boolean X86 = System.getProperty("os.arch").equals("amd64");
     /** {@code O_CLOEXEC}, which is also the flag of sockets, epoll and eventfd. */
@@ -89,6 +100,11 @@ public final class Syscalls {
             throw new IOException(what + ": " + ErrorTexts.of((int) -result));
         }
         return result;
+    }
+
+    /** Returns the C library's words for an {@code errno}. */
+    public static String errorText(int errno) {
+        return ErrorTexts.of(errno);
     }
 
     private static MethodHandle bind(String name, FunctionDescriptor descriptor, Linker.Option... options) {

@@ -1,0 +1,95 @@
+package dev.yonder.storage;
+
+import dev.yonder.Communicator;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * Reads and writes in flight, and the events of those that have ended. Every accepted entry yields exactly one event, in any
+ * order, and holds one place of the capacity until that event is collected. Entries are not ordered against each other.
+ * Local to a rank, and thread-safe.
+ *
+ * <p><b>Memory.</b> Yonder's own (a window's, {@code Yonder.newArena()}'s or {@link StorageBuffer#allocate}'s) is read and
+ * written in place, and closing it waits for its entries. So is confined memory, whose entries are done before {@link #submit}
+ * returns. Any other goes through a staging buffer; if its arena is closed meanwhile, the entry fails.
+ */
+@ProviderType
+public interface Batch extends AutoCloseable {
+    /** The largest capacity. */
+    int MAX_CAPACITY = 1 << 16;
+
+    /**
+     * Makes a batch. The communicator only names the lease.
+     *
+     * @throws dev.yonder.YonderException {@code INVALID_ARGUMENT} for a capacity below 1, {@code LIMIT_EXCEEDED} for one past
+     *     {@link #MAX_CAPACITY}
+     */
+    static Batch setUp(Communicator communicator, int capacity) {
+        return communicator.provider(Provider.class).setUp(communicator, capacity);
+    }
+
+    /** Returns how many entries it can hold. */
+    int capacity();
+
+    /** Returns how many entries it holds: those whose events have not been collected. */
+    int outstanding();
+
+    /** Returns the name of the backend that entries on host memory now go to; nothing while there is none. */
+    Optional<String> backend();
+
+    /**
+     * Accepts all the entries and starts them. A bad one yields an {@code INVALID} event and harms no other. While the rank
+     * has 1,024 entries under way, the call waits for some to end.
+     *
+     * @throws dev.yonder.YonderException {@code LIMIT_EXCEEDED}, having accepted none, if they do not all fit
+     */
+    void submit(Entries entries);
+
+    /**
+     * Collects up to {@code max} events. Waits, helping with progress, until it can give {@code min} of them, or no entry is
+     * under way, or the timeout has passed; so it may give fewer. A timeout of zero only looks.
+     *
+     * @throws dev.yonder.YonderException {@code INVALID_ARGUMENT} unless {@code 0 <= min <= max} and {@code max >= 1}; {@code
+     *     INTERRUPTED}, having collected nothing
+     */
+    default List<Event> getStatus(int min, int max, Duration timeout) {
+        Events events = newEvents();
+        return IntStream.range(0, getStatus(min, max, timeout, events))
+                .mapToObj(events::get)
+                .toList();
+    }
+
+    /** As {@link #getStatus(int, int, Duration)}, with no timeout. */
+    default List<Event> getStatus(int min, int max) {
+        return getStatus(min, max, Duration.ofNanos(Long.MAX_VALUE));
+    }
+
+    /** As {@link #getStatus(int, int, Duration)}, into a list that is reused. Returns how many it collected. */
+    int getStatus(int min, int max, Duration timeout, Events into);
+
+    /** Makes an empty list for {@link #getStatus(int, int, Duration, Events)}. */
+    Events newEvents();
+
+    /** Returns where the oldest uncollected entry with this cookie stands, without collecting it; nothing if there is none. */
+    Optional<Status> statusOf(long cookie);
+
+    /**
+     * Gives up every entry submitted so far, and does not wait. Each still yields its event: {@code CANCELED}, unless it ends
+     * otherwise first. I/O that a device has begun runs to its end. The batch can be used again at once.
+     */
+    void cancel();
+
+    /** Cancels, waits until no entry uses its memory, and drops the events. A second call does nothing. */
+    @Override
+    void close();
+
+    /** Implemented by the storage service. Programs do not use it. */
+    @ProviderType
+    interface Provider {
+        /** See {@link Batch#setUp}. */
+        Batch setUp(Communicator communicator, int capacity);
+    }
+}

@@ -1,0 +1,74 @@
+package dev.yonder.storage;
+
+import dev.yonder.Communicator;
+import java.lang.foreign.MemorySegment;
+import java.util.OptionalInt;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * Host or GPU memory that is registered for I/O, so that a backend prepares it once and not for each entry. Local to a rank,
+ * and thread-safe. In the factories, the communicator only names the lease.
+ */
+@ProviderType
+public interface StorageBuffer extends AutoCloseable {
+    /** Allocates zero-filled host memory that starts on a page, as direct I/O wants it. Closing the buffer frees it. */
+    static StorageBuffer allocate(Communicator communicator, long byteSize) {
+        return communicator.provider(Provider.class).allocate(communicator, byteSize);
+    }
+
+    /** Registers host memory, such as a window's. Closing the buffer leaves the memory alone. */
+    static StorageBuffer register(Communicator communicator, MemorySegment memory) {
+        return communicator.provider(Provider.class).register(communicator, memory);
+    }
+
+    /**
+     * Allocates memory on a GPU, with undefined content. It outlives an update of its backend. While that backend is gone,
+     * its use fails with {@code BACKEND_GONE}.
+     *
+     * @param gpu the device's number, from 0
+     * @throws dev.yonder.YonderException {@code UNSUPPORTED}, with the reason, if there is no GPU or no library for it; {@code
+     *     NO_RESOURCES} if it is full
+     */
+    static StorageBuffer allocateOnGpu(Communicator communicator, int gpu, long byteSize) {
+        return communicator.provider(Provider.class).allocateOnGpu(communicator, gpu, byteSize);
+    }
+
+    /** Returns its size. */
+    long byteSize();
+
+    /** Returns the number of the GPU that it is on; nothing for host memory. */
+    OptionalInt gpu();
+
+    /** Returns its address, on the host or the GPU, for the program's own native calls and kernels. */
+    long address();
+
+    /**
+     * Returns its host memory.
+     *
+     * @throws dev.yonder.YonderException {@code UNSUPPORTED} if it is on a GPU
+     */
+    MemorySegment memory();
+
+    /** Copies a whole segment into it, and returns when that is done. */
+    void copyFrom(MemorySegment source, long bufferOffset);
+
+    /** Fills a segment from it, and returns when that is done. */
+    void copyTo(MemorySegment destination, long bufferOffset);
+
+    /** Refuses new entries, waits for the accepted ones, and frees what it allocated. A second call does nothing. */
+    @Override
+    void close();
+
+    /** Implemented by the storage service. Programs do not use it. */
+    @ProviderType
+    interface Provider {
+        /** See {@link StorageBuffer#allocate}. */
+        StorageBuffer allocate(Communicator communicator, long byteSize);
+
+        /** See {@link StorageBuffer#register}. */
+        StorageBuffer register(Communicator communicator, MemorySegment memory);
+
+        /** See {@link StorageBuffer#allocateOnGpu}. */
+        StorageBuffer allocateOnGpu(Communicator communicator, int gpu, long byteSize);
+    }
+}

@@ -1,0 +1,67 @@
+package dev.yonder.services.storage;
+
+import dev.yonder.storage.Events;
+import dev.yonder.storage.Status;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+
+/** Collected events, in rows that are kept for the next use. */
+final class EventList implements Events {
+    private final List<Row> rows = new ArrayList<>();
+    private int size;
+
+    private static final class Row {
+        long cookie;
+        long bytes;
+        Outcome outcome = Outcome.COMPLETE;
+    }
+
+    void clear() {
+        size = 0;
+    }
+
+    void add(long cookie, Outcome outcome, long bytes) {
+        if (size == rows.size()) {
+            rows.add(new Row());
+        }
+        Row row = rows.get(size++);
+        row.cookie = cookie;
+        row.outcome = outcome;
+        row.bytes = bytes;
+    }
+
+    private Row row(int index) {
+        return rows.get(Objects.checkIndex(index, size));
+    }
+
+    @Override
+    public int size() {
+        return size;
+    }
+
+    @Override
+    public long cookie(int index) {
+        return row(index).cookie;
+    }
+
+    @Override
+    public Status status(int index) {
+        return row(index).outcome.status();
+    }
+
+    @Override
+    public long bytes(int index) {
+        return row(index).bytes;
+    }
+
+    @Override
+    public int errno(int index) {
+        return row(index).outcome.errno();
+    }
+
+    @Override
+    public String reason(int index) {
+        return row(index).outcome.fault().text();
+    }
+}

@@ -1,0 +1,92 @@
+package dev.yonder.services.storage;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.Owner;
+import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.spi.storage.GpuJob;
+import dev.yonder.spi.storage.RegisteredMemory;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/** GPU memory. Only its address is kept, so any version of its backend can serve it. */
+final class GpuBuffer extends RankBuffer {
+    private static final long COPY_STEP = 4 << 20;
+
+    final GpuRoute route;
+
+    private GpuBuffer(RankStorage storage, Owner lease, GpuRoute route, RegisteredMemory registered) {
+        super(storage, lease, registered);
+        this.route = route;
+    }
+
+    static GpuBuffer allocate(RankStorage storage, Owner lease, int gpu, long byteSize) {
+        checkSize(byteSize, 1);
+        if (gpu < 0) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, "there is no GPU " + gpu + "; the first is 0");
+        }
+        GpuRoute route = storage.gpuRoute();
+        route.buffers.incrementAndGet();
+        try {
+            long address = route.call(new GpuJob(GpuJob.Kind.ALLOCATE, gpu, 0, 0, byteSize));
+            return new GpuBuffer(storage, lease, route, new RegisteredMemory(address, byteSize, gpu));
+        } catch (RuntimeException e) {
+            route.buffers.decrementAndGet();
+            throw e;
+        }
+    }
+
+    @Override
+    public MemorySegment memory() {
+        throw new YonderException(
+                ErrorCode.UNSUPPORTED, "the buffer is on GPU " + registered.gpu() + "; use copyFrom and copyTo");
+    }
+
+    @Override
+    void copy(MemorySegment host, long bufferOffset, boolean intoBuffer) {
+        OwnedArena owned = storage.arenas.find(host);
+        boolean inPlace = owned != null && owned.tryPin();
+        Arena staging = Arena.ofConfined();
+        boolean stillInUse = false;
+        try {
+            MemorySegment stage = staging.allocate(inPlace ? 0 : Math.min(COPY_STEP, host.byteSize()));
+            for (long done = 0; done < host.byteSize(); done += COPY_STEP) {
+                MemorySegment part = host.asSlice(done, Math.min(COPY_STEP, host.byteSize() - done));
+                copyStep(part, inPlace ? part : stage.asSlice(0, part.byteSize()), bufferOffset + done, intoBuffer);
+            }
+        } catch (YonderException e) {
+            stillInUse = e.code() == ErrorCode.OUTCOME_UNKNOWN;
+            throw e;
+        } finally {
+            if (!stillInUse) {
+                staging.close();
+                if (owned != null && inPlace) {
+                    owned.unpin();
+                    storage.engine.signal();
+                }
+            }
+        }
+    }
+
+    /** Takes the program's memory, and the memory that the device gets: the same, or a stage. */
+    private void copyStep(MemorySegment part, MemorySegment lent, long bufferOffset, boolean intoBuffer) {
+        boolean staged = !lent.equals(part);
+        if (intoBuffer && staged) {
+            lent.copyFrom(part);
+        }
+        GpuJob.Kind kind = intoBuffer ? GpuJob.Kind.COPY_TO_GPU : GpuJob.Kind.COPY_FROM_GPU;
+        route.call(new GpuJob(kind, registered.gpu(), address() + bufferOffset, lent.address(), lent.byteSize()));
+        if (!intoBuffer && staged) {
+            part.copyFrom(lent);
+        }
+    }
+
+    @Override
+    void free() {
+        try {
+            route.callIfServed(new GpuJob(GpuJob.Kind.FREE, registered.gpu(), address(), 0, byteSize()));
+        } finally {
+            route.buffers.decrementAndGet();
+        }
+    }
+}

@@ -1,0 +1,68 @@
+package dev.yonder.services.storage;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.progress.Ending;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.Promise;
+import dev.yonder.core.route.JobRoute;
+import dev.yonder.spi.storage.GpuJob;
+import dev.yonder.spi.storage.StorageJob;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** The way to the one backend that holds some GPU buffers, whichever version of it is active. Thread-safe. */
+final class GpuRoute {
+    final JobRoute<StorageJob> jobs;
+    final AtomicInteger buffers = new AtomicInteger();
+    private final Engine engine;
+    private final Fault gone;
+    /** Whether a job has waited out the grace period, so that the next need not. */
+    private volatile boolean waitedInVain;
+
+    GpuRoute(Engine engine, String backend, JobRoute<StorageJob> jobs) {
+        this.engine = engine;
+        this.jobs = jobs;
+        gone = new Fault(ErrorCode.BACKEND_GONE, "the backend " + backend + ", which holds this GPU buffer, is gone");
+    }
+
+    /** Sends a job, or throws {@code BACKEND_GONE}. */
+    void submit(StorageJob job, Ending ending) {
+        if (waitedInVain) {
+            if (jobs.backend().isEmpty()) {
+                throw gone.exception();
+            }
+            waitedInVain = false;
+        }
+        jobs.submit(job, ending);
+    }
+
+    /** Returns what a job's failure means for its buffer. */
+    Fault explain(Fault fault) {
+        if (fault.code() != ErrorCode.NO_BACKEND) {
+            return fault;
+        }
+        waitedInVain = true;
+        return gone;
+    }
+
+    /** Runs a job, and waits through interrupts, since it uses the caller's memory. */
+    long call(GpuJob job) {
+        Promise<Long> result = new Promise<>(engine);
+        submit(job, result.ending(Long::valueOf));
+        try {
+            return result.join();
+        } catch (YonderException e) {
+            throw explain(Fault.of(e)).exception();
+        }
+    }
+
+    /** Runs a job if its backend is here. Otherwise it is left for a backend that comes within the grace period. */
+    void callIfServed(GpuJob job) {
+        if (jobs.backend().isPresent()) {
+            call(job);
+        } else {
+            jobs.submit(job, new Promise<Long>(engine).ending(Long::valueOf));
+        }
+    }
+}

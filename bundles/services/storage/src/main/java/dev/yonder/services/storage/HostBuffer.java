@@ -1,0 +1,65 @@
+package dev.yonder.services.storage;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.Owner;
+import dev.yonder.core.memory.Buffers;
+import dev.yonder.spi.storage.RegisteredMemory;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/** Registered host memory. */
+final class HostBuffer extends RankBuffer {
+    final MemorySegment segment;
+    /** Null if the memory is the program's. */
+    private final @Nullable Arena arena;
+
+    private HostBuffer(RankStorage storage, Owner lease, MemorySegment segment, @Nullable Arena arena) {
+        super(storage, lease, new RegisteredMemory(segment.address(), segment.byteSize(), RegisteredMemory.HOST));
+        this.segment = segment;
+        this.arena = arena;
+    }
+
+    static HostBuffer allocate(RankStorage storage, Owner lease, long byteSize) {
+        checkSize(byteSize, 0);
+        Arena arena = storage.arenas.create(_ -> {});
+        try {
+            return new HostBuffer(storage, lease, arena.allocate(byteSize, RankFile.BLOCK), arena);
+        } catch (RuntimeException e) {
+            arena.close();
+            throw e;
+        }
+    }
+
+    static HostBuffer register(RankStorage storage, Owner lease, MemorySegment memory) {
+        Buffers.checkSource(memory);
+        return new HostBuffer(storage, lease, memory, null);
+    }
+
+    @Override
+    public MemorySegment memory() {
+        if (users.isClosed()) {
+            throw new YonderException(ErrorCode.CLOSED, CLOSED);
+        }
+        return segment;
+    }
+
+    @Override
+    void copy(MemorySegment host, long bufferOffset, boolean intoBuffer) {
+        if (intoBuffer) {
+            Buffers.checkDestination(segment);
+            Buffers.copy(host, 0, segment, bufferOffset, host.byteSize());
+        } else {
+            Buffers.checkSource(segment);
+            Buffers.copy(segment, bufferOffset, host, 0, host.byteSize());
+        }
+    }
+
+    @Override
+    void free() {
+        if (arena != null) {
+            arena.close();
+        }
+    }
+}

@@ -1,0 +1,303 @@
+package dev.yonder.services.storage;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.Owner;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.spi.Backend;
+import dev.yonder.storage.Batch;
+import dev.yonder.storage.Entries;
+import dev.yonder.storage.Events;
+import dev.yonder.storage.Status;
+import dev.yonder.storage.StorageFile;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** A batch. Each entry has a slot from its acceptance until its event is collected. The lock is never held across a wait. */
+final class RankBatch implements Batch, Owner.Resource {
+    private final RankStorage storage;
+    private final Engine engine;
+    private final Owner lease;
+    private final int capacity;
+    private final Object lock = new Object();
+    // Under the lock.
+    private final List<Slot> slots = new ArrayList<>();
+    private final Deque<Slot> free = new ArrayDeque<>();
+    private final Deque<Slot> ended = new ArrayDeque<>();
+    private long accepted;
+    private int underWay;
+    /** For waiters: the events that are ready, or the most that anyone can ask for if no more will come. */
+    private volatile int ready = Integer.MAX_VALUE;
+
+    private volatile boolean closed;
+
+    private final class Slot implements Entries.Reader, Transfer.Listener {
+        Transfer transfer = new Transfer(storage, this);
+        /** Its place in the order of acceptance; 0 while it is free. */
+        long number;
+
+        long cookie;
+        long bytes;
+
+        @Nullable
+        Outcome outcome;
+        /** The next slot of the same call to submit. */
+        @Nullable
+        Slot sibling;
+
+        @Override
+        public void take(
+                boolean write,
+                StorageFile file,
+                long fileOffset,
+                Object memory,
+                long memoryOffset,
+                long length,
+                long entryCookie,
+                long timeoutNs) {
+            number = ++accepted;
+            cookie = entryCookie;
+            outcome = null;
+            if (transfer.isAbandoned()) {
+                transfer = new Transfer(storage, this);
+            }
+            transfer.reset();
+            transfer.describe(write, file, fileOffset, memory, memoryOffset, length, timeoutNs);
+        }
+
+        @Override
+        public void ended(Outcome last, long moved) {
+            synchronized (lock) {
+                outcome = last;
+                bytes = moved;
+                ended.add(this);
+                underWay--;
+                publishReady();
+            }
+        }
+
+        Status status() {
+            return outcome != null ? outcome.status() : transfer.hasBegun() ? Status.PENDING : Status.WAITING;
+        }
+    }
+
+    RankBatch(RankStorage storage, Owner lease, int capacity) {
+        if (capacity < 1 || capacity > MAX_CAPACITY) {
+            throw new YonderException(
+                    capacity < 1 ? ErrorCode.INVALID_ARGUMENT : ErrorCode.LIMIT_EXCEEDED,
+                    "a batch holds 1 to %d entries, not %d".formatted(MAX_CAPACITY, capacity));
+        }
+        this.storage = storage;
+        this.engine = storage.engine;
+        this.lease = lease;
+        this.capacity = capacity;
+    }
+
+    @Override
+    public int capacity() {
+        return capacity;
+    }
+
+    @Override
+    public int outstanding() {
+        synchronized (lock) {
+            return underWay + ended.size();
+        }
+    }
+
+    @Override
+    public Optional<String> backend() {
+        return storage.hostRoute.backend().map(Backend::name);
+    }
+
+    @Override
+    public void submit(Entries entries) {
+        Users loan = null;
+        for (Slot next = accept(entries); next != null; ) {
+            Slot slot = next;
+            // Once sent, the slot may be collected and taken by another thread.
+            next = slot.sibling;
+            Outcome refusal = slot.transfer.acquire();
+            if (refusal != null) {
+                slot.ended(refusal, 0);
+                continue;
+            }
+            if (slot.transfer.borrowsCallersMemory()) {
+                loan = slot.transfer.countIn(loan != null ? loan : new Users(engine));
+            }
+            slot.transfer.send();
+        }
+        // Some entries may have ended on this thread.
+        engine.signal();
+        engine.progress();
+        if (loan != null) {
+            loan.close();
+            loan.awaitNone();
+        }
+    }
+
+    /** Gives every entry a slot, or none. Returns the first. */
+    private @Nullable Slot accept(Entries entries) {
+        synchronized (lock) {
+            checkOpen();
+            int count = entries.size();
+            if (count > capacity - outstanding()) {
+                throw new YonderException(
+                        ErrorCode.LIMIT_EXCEEDED,
+                        "a batch of capacity %d that holds %d has no room for %d more; collect events first"
+                                .formatted(capacity, outstanding(), count));
+            }
+            Slot first = null;
+            Slot last = null;
+            for (int i = 0; i < count; i++) {
+                Slot slot = free.isEmpty() ? newSlot() : free.pop();
+                entries.show(i, slot);
+                slot.sibling = null;
+                if (last == null) {
+                    first = slot;
+                } else {
+                    last.sibling = slot;
+                }
+                last = slot;
+            }
+            underWay += count;
+            publishReady();
+            return first;
+        }
+    }
+
+    private Slot newSlot() {
+        slots.add(new Slot());
+        return slots.getLast();
+    }
+
+    private void publishReady() {
+        ready = underWay == 0 ? Integer.MAX_VALUE : ended.size();
+    }
+
+    @Override
+    public Events newEvents() {
+        return new EventList();
+    }
+
+    @Override
+    public int getStatus(int min, int max, Duration timeout, Events into) {
+        if (min < 0 || max < 1 || min > max) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "getStatus needs 0 <= min <= max and a max of 1 or more, but has min %d and max %d"
+                            .formatted(min, max));
+        }
+        if (!(into instanceof EventList events)) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, "the event list was not made by Batch.newEvents()");
+        }
+        long timeoutNs = Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
+        long startNs = System.nanoTime();
+        events.clear();
+        if (ready < max) {
+            engine.progress();
+        }
+        for (int idle = 0; ; ) {
+            long leftNs = ready >= min ? 1 : timeoutNs - (System.nanoTime() - startNs);
+            // Another thread may take the events first, and then this one goes on waiting.
+            if ((ready >= min || leftNs <= 0) && collect(leftNs <= 0 ? 0 : min, max, events)) {
+                return events.size();
+            }
+            checkOpen();
+            if (Thread.currentThread().isInterrupted()) {
+                throw new YonderException(ErrorCode.INTERRUPTED, "interrupted while waiting for events");
+            }
+            idle = engine.help(idle);
+            if (idle == Engine.PARK) {
+                engine.await(() -> closed || ready >= min, leftNs, true);
+                idle = 0;
+            }
+        }
+    }
+
+    private boolean collect(int min, int max, EventList events) {
+        synchronized (lock) {
+            checkOpen();
+            if (ready < min) {
+                return false;
+            }
+            while (events.size() < max && !ended.isEmpty()) {
+                Slot slot = ended.remove();
+                events.add(slot.cookie, Objects.requireNonNull(slot.outcome), slot.bytes);
+                slot.number = 0;
+                free.push(slot);
+            }
+            publishReady();
+            return true;
+        }
+    }
+
+    @Override
+    public Optional<Status> statusOf(long cookie) {
+        engine.progress();
+        synchronized (lock) {
+            checkOpen();
+            return slots.stream()
+                    .filter(slot -> slot.number != 0 && slot.cookie == cookie)
+                    .min(Comparator.comparingLong(slot -> slot.number))
+                    .map(Slot::status);
+        }
+    }
+
+    @Override
+    public void cancel() {
+        checkOpen();
+        quiesce();
+    }
+
+    @Override
+    public void quiesce() {
+        synchronized (lock) {
+            if (underWay == 0) {
+                return;
+            }
+            for (Slot slot : slots) {
+                if (slot.number != 0 && slot.outcome == null) {
+                    slot.transfer.stop(Outcome.CANCELED);
+                }
+            }
+        }
+        storage.giveUp(Transfer::isStopped);
+    }
+
+    @Override
+    public void release() {
+        close();
+    }
+
+    @Override
+    public void close() {
+        synchronized (lock) {
+            if (closed) {
+                return;
+            }
+            closed = true;
+        }
+        quiesce();
+        engine.signal();
+        engine.await(() -> ready == Integer.MAX_VALUE);
+        synchronized (lock) {
+            List.of(slots, free, ended).forEach(java.util.Collection::clear);
+        }
+        lease.disown(this);
+    }
+
+    private void checkOpen() {
+        if (closed) {
+            throw new YonderException(ErrorCode.CLOSED, "the batch has been closed");
+        }
+    }
+}

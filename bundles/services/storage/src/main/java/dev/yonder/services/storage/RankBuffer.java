@@ -1,0 +1,104 @@
+package dev.yonder.services.storage;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.Owner;
+import dev.yonder.core.memory.Buffers;
+import dev.yonder.spi.storage.RegisteredMemory;
+import dev.yonder.storage.StorageBuffer;
+import java.lang.foreign.MemorySegment;
+import java.util.OptionalInt;
+
+/** What host and GPU buffers share: bounds, and a close that waits for their users. */
+abstract sealed class RankBuffer implements StorageBuffer, Owner.Resource permits HostBuffer, GpuBuffer {
+    static final String CLOSED = "the storage buffer has been closed";
+
+    final RankStorage storage;
+    final Users users;
+    final RegisteredMemory registered;
+    private final Owner lease;
+
+    RankBuffer(RankStorage storage, Owner lease, RegisteredMemory registered) {
+        this.storage = storage;
+        this.lease = lease;
+        this.registered = registered;
+        users = new Users(storage.engine);
+    }
+
+    static void checkSize(long byteSize, long least) {
+        if (byteSize < least) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT, "the buffer needs %d or more bytes, not %d".formatted(least, byteSize));
+        }
+    }
+
+    /** Copies within checked bounds, while the buffer is held. */
+    abstract void copy(MemorySegment host, long bufferOffset, boolean intoBuffer);
+
+    /** Frees what it allocated, once nothing uses it. */
+    abstract void free();
+
+    final boolean contains(long offset, long length) {
+        return offset >= 0 && length >= 0 && length <= byteSize() - offset;
+    }
+
+    final String outside(long offset, long length) {
+        return "%d bytes at offset %d are not inside a buffer of %d bytes".formatted(length, offset, byteSize());
+    }
+
+    @Override
+    public final long byteSize() {
+        return registered.byteSize();
+    }
+
+    @Override
+    public final long address() {
+        return registered.address();
+    }
+
+    @Override
+    public final OptionalInt gpu() {
+        return registered.gpu() == RegisteredMemory.HOST ? OptionalInt.empty() : OptionalInt.of(registered.gpu());
+    }
+
+    @Override
+    public final void copyFrom(MemorySegment source, long bufferOffset) {
+        Buffers.checkSource(source);
+        checkAndCopy(source, bufferOffset, true);
+    }
+
+    @Override
+    public final void copyTo(MemorySegment destination, long bufferOffset) {
+        Buffers.checkDestination(destination);
+        checkAndCopy(destination, bufferOffset, false);
+    }
+
+    private void checkAndCopy(MemorySegment host, long bufferOffset, boolean intoBuffer) {
+        if (!contains(bufferOffset, host.byteSize())) {
+            throw new YonderException(ErrorCode.OUT_OF_BOUNDS, outside(bufferOffset, host.byteSize()));
+        }
+        if (!users.enter()) {
+            throw new YonderException(ErrorCode.CLOSED, CLOSED);
+        }
+        try {
+            copy(host, bufferOffset, intoBuffer);
+        } finally {
+            users.leave();
+        }
+    }
+
+    @Override
+    public final void release() {
+        close();
+    }
+
+    @Override
+    public final void close() {
+        if (users.close()) {
+            users.awaitNone();
+            registered.retire();
+            lease.disown(this);
+            free();
+        }
+    }
+}

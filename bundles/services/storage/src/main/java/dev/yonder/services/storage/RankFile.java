@@ -1,0 +1,279 @@
+package dev.yonder.services.storage;
+
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.DSYNC;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.SPARSE;
+import static java.nio.file.StandardOpenOption.SYNC;
+import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.Request;
+import dev.yonder.YonderException;
+import dev.yonder.core.Owner;
+import dev.yonder.core.progress.Promise;
+import dev.yonder.linux.FileCalls;
+import dev.yonder.linux.Syscalls;
+import dev.yonder.spi.storage.OpenFile;
+import dev.yonder.storage.FileOption;
+import dev.yonder.storage.Status;
+import dev.yonder.storage.StorageBuffer;
+import dev.yonder.storage.StorageFile;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.OpenOption;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
+
+/** An open file. For direct I/O it has a second descriptor, and the first takes whatever is not aligned. */
+final class RankFile implements StorageFile, Owner.Resource {
+    /** Direct I/O is in whole pages, so that it never shares one with a neighbour's cached I/O. */
+    static final int BLOCK = 4096;
+
+    private static final Map<OpenOption, Integer> FLAGS = Map.of(
+            READ,
+            0,
+            WRITE,
+            0,
+            SPARSE,
+            0,
+            FileOption.DIRECT,
+            0,
+            CREATE,
+            FileCalls.CREATE,
+            CREATE_NEW,
+            FileCalls.CREATE | FileCalls.EXCLUSIVE,
+            TRUNCATE_EXISTING,
+            FileCalls.TRUNCATE,
+            SYNC,
+            FileCalls.SYNC,
+            DSYNC,
+            FileCalls.DATA_SYNC,
+            LinkOption.NOFOLLOW_LINKS,
+            FileCalls.NO_FOLLOW);
+    private static final int CHANGING_FLAGS = FileCalls.CREATE | FileCalls.EXCLUSIVE | FileCalls.TRUNCATE;
+
+    final RankStorage storage;
+    final Users users;
+    final OpenFile cached;
+    final @Nullable OpenFile direct;
+    private final Owner lease;
+    private final boolean readable;
+    private final boolean writable;
+    /** Set once the entries of a stream are to be given up. */
+    volatile boolean hungUp;
+
+    private RankFile(RankStorage storage, Owner lease, OpenFile cached, @Nullable OpenFile direct, int access) {
+        this.storage = storage;
+        this.lease = lease;
+        this.cached = cached;
+        this.direct = direct;
+        readable = access != FileCalls.WRITE_ONLY;
+        writable = access != FileCalls.READ_ONLY;
+        users = new Users(storage.engine);
+    }
+
+    static RankFile open(RankStorage storage, Owner lease, Path path, List<OpenOption> options) {
+        if (!path.getFileSystem().equals(FileSystems.getDefault())) {
+            throw new YonderException(ErrorCode.UNSUPPORTED, path.toUri() + " is not in the default file system");
+        }
+        int access = !options.contains(WRITE)
+                ? FileCalls.READ_ONLY
+                : options.contains(READ) ? FileCalls.READ_WRITE : FileCalls.WRITE_ONLY;
+        int flags = access | (flagsOf(options) & (access == FileCalls.READ_ONLY ? ~CHANGING_FLAGS : ~0));
+        FileCalls calls = new FileCalls();
+        int descriptor = (int) check(calls.open(path, flags), "open", path);
+        try {
+            if (Files.isDirectory(FileCalls.pathOf(descriptor))) {
+                throw new YonderException(ErrorCode.IO_FAILED, "cannot open " + path + ": it is a folder");
+            }
+            boolean stream = calls.size(descriptor) == -Syscalls.ESPIPE;
+            OpenFile direct = null;
+            if (stream) {
+                check(calls.makeNonBlocking(descriptor), "open", path);
+            } else if (options.contains(FileOption.DIRECT)) {
+                int second =
+                        calls.open(FileCalls.pathOf(descriptor), access | (flags & FileCalls.SYNC) | FileCalls.DIRECT);
+                direct = second == -Syscalls.EINVAL
+                        ? null
+                        : new OpenFile(path, (int) check(second, "open", path), true, false);
+            }
+            return new RankFile(storage, lease, new OpenFile(path, descriptor, false, stream), direct, access);
+        } catch (RuntimeException e) {
+            calls.close(descriptor);
+            throw e;
+        }
+    }
+
+    private static int flagsOf(List<OpenOption> options) {
+        int flags = 0;
+        for (OpenOption option : options) {
+            Integer flag = FLAGS.get(option);
+            if (flag == null) {
+                throw new YonderException(
+                        ErrorCode.UNSUPPORTED,
+                        "a storage file cannot be opened with %s.%s"
+                                .formatted(option.getClass().getSimpleName(), option));
+            }
+            flags |= flag;
+        }
+        return flags;
+    }
+
+    private static long check(long result, String action, Path path) {
+        if (result < 0) {
+            throw new YonderException(
+                    ErrorCode.IO_FAILED, "cannot " + action + " " + path + ": " + Syscalls.errorText((int) -result));
+        }
+        return result;
+    }
+
+    boolean allows(boolean write) {
+        return write ? writable : readable;
+    }
+
+    @Override
+    public Path path() {
+        return cached.path();
+    }
+
+    @Override
+    public boolean isDirect() {
+        return direct != null;
+    }
+
+    @Override
+    public long size() {
+        return call("measure", calls -> {
+            long size = calls.size(cached.descriptor());
+            return size == -Syscalls.ESPIPE || size == -Syscalls.EINVAL ? 0 : size;
+        });
+    }
+
+    @Override
+    public void setSize(long byteSize) {
+        if (byteSize < 0 || !writable) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    writable ? "a file cannot have " + byteSize + " bytes" : path() + " is not open for writing");
+        }
+        call("set the size of", calls -> calls.setSize(cached.descriptor(), byteSize));
+    }
+
+    @Override
+    public void sync() {
+        call("sync", calls -> {
+            long result = calls.sync(cached.descriptor());
+            // A pipe or a character device has nothing to sync.
+            return result == -Syscalls.EINVAL ? 0 : result;
+        });
+    }
+
+    private long call(String action, ToLongFunction<FileCalls> call) {
+        if (!users.enter()) {
+            throw new YonderException(ErrorCode.CLOSED, path() + " has been closed");
+        }
+        try {
+            return check(call.applyAsLong(new FileCalls()), action, path());
+        } finally {
+            users.leave();
+        }
+    }
+
+    @Override
+    public Request<Long> readAsync(long fileOffset, MemorySegment destination) {
+        return start(false, fileOffset, destination, 0, destination.byteSize());
+    }
+
+    @Override
+    public Request<Long> readAsync(long fileOffset, StorageBuffer destination, long bufferOffset, long length) {
+        return start(false, fileOffset, destination, bufferOffset, length);
+    }
+
+    @Override
+    public Request<Long> writeAsync(long fileOffset, MemorySegment source) {
+        return start(true, fileOffset, source, 0, source.byteSize());
+    }
+
+    @Override
+    public Request<Long> writeAsync(long fileOffset, StorageBuffer source, long bufferOffset, long length) {
+        return start(true, fileOffset, source, bufferOffset, length);
+    }
+
+    private Request<Long> start(boolean write, long fileOffset, Object memory, long memoryOffset, long length) {
+        Promise<Long> request = new Promise<>(storage.engine);
+        Transfer transfer = new Transfer(storage, (outcome, bytes) -> {
+            if (outcome.status() == Status.COMPLETE) {
+                request.complete(bytes);
+            } else {
+                request.fail(outcome.fault());
+            }
+        });
+        transfer.describe(
+                write,
+                this,
+                fileOffset,
+                Objects.requireNonNull(memory, "buffer"),
+                memoryOffset,
+                length,
+                Transfer.NO_DEADLINE);
+        Outcome refusal = transfer.acquire();
+        if (refusal != null) {
+            throw refusal.fault().exception();
+        }
+        Users loan = transfer.borrowsCallersMemory() ? transfer.countIn(new Users(storage.engine)) : null;
+        transfer.send();
+        storage.engine.progress();
+        if (loan != null) {
+            loan.close();
+            loan.awaitNone();
+            // The request is then done as well.
+            storage.engine.await(request::hasEnded);
+        }
+        return request;
+    }
+
+    @Override
+    public void quiesce() {
+        if (cached.isStream()) {
+            hungUp = true;
+            storage.giveUp(transfer -> transfer.stopIfOn(this));
+        }
+    }
+
+    @Override
+    public void release() {
+        close();
+    }
+
+    @Override
+    public void close() {
+        if (users.close()) {
+            quiesce();
+            users.awaitNone();
+            close(cached);
+            if (direct != null) {
+                close(direct);
+            }
+            lease.disown(this);
+        }
+    }
+
+    private static void close(OpenFile file) {
+        file.retire();
+        new FileCalls().close(file.descriptor());
+    }
+
+    @Override
+    public String toString() {
+        return "StorageFile[" + path() + "]";
+    }
+}

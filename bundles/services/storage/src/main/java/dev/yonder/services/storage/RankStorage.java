@@ -1,0 +1,121 @@
+package dev.yonder.services.storage;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.control.Settings;
+import dev.yonder.core.Parts;
+import dev.yonder.core.memory.OwnedArenas;
+import dev.yonder.core.progress.Duty;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.route.JobRoute;
+import dev.yonder.spi.Backend;
+import dev.yonder.spi.storage.GpuBackend;
+import dev.yonder.spi.storage.StorageJob;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+
+/** What a rank's files, buffers and batches share: the routes, the staging memory and the watch on deadlines. Thread-safe. */
+final class RankStorage implements Duty {
+    private static final String BACKEND_SETTING = "storage.backend";
+    private static final Fault GIVEN_UP = new Fault(ErrorCode.CLOSED, "the entry was given up");
+
+    final Engine engine;
+    final OwnedArenas arenas;
+    final JobRoute<StorageJob> hostRoute;
+    final Stages stages = new Stages();
+    /** Entries under way that have a deadline. */
+    private final AtomicInteger deadlines = new AtomicInteger();
+
+    private final Parts.Backends backends;
+    private final Map<String, GpuRoute> gpuRoutes = new ConcurrentHashMap<>();
+
+    RankStorage(Parts parts, Settings settings) {
+        engine = parts.engine();
+        arenas = parts.routes().arenas();
+        backends = parts.backends();
+        hostRoute = settings.get(BACKEND_SETTING)
+                .filter(name -> !name.equals("auto"))
+                .map(this::routePreferring)
+                .orElseGet(() -> backends.routeFor(StorageJob.class));
+        engine.add(this);
+    }
+
+    /** The chosen backend must serve at first. If it is stopped later, the next takes over. */
+    private JobRoute<StorageJob> routePreferring(String name) {
+        JobRoute<StorageJob> route = backends.routePreferring(StorageJob.class, name);
+        if (route.backend().filter(backend -> backend.name().equals(name)).isPresent()) {
+            return route;
+        }
+        String problem = backends.problems(StorageJob.class).get(name);
+        if (problem != null) {
+            throw new YonderException(
+                    ErrorCode.UNSUPPORTED,
+                    "%s is '%s', which cannot run here: %s".formatted(BACKEND_SETTING, name, problem));
+        }
+        List<String> names =
+                backends.available(StorageJob.class).stream().map(Backend::name).toList();
+        throw new YonderException(
+                ErrorCode.INVALID_ARGUMENT,
+                "%s is '%s', but must be auto or an active backend: %s".formatted(BACKEND_SETTING, name, names));
+    }
+
+    /** Returns the route for new GPU buffers. */
+    GpuRoute gpuRoute() {
+        String name = backends.available(StorageJob.class).stream()
+                .filter(GpuBackend.class::isInstance)
+                .map(Backend::name)
+                .findFirst()
+                .orElseThrow(() -> new YonderException(
+                        ErrorCode.UNSUPPORTED,
+                        "no active storage backend serves GPU memory"
+                                + backends.problems(StorageJob.class).entrySet().stream()
+                                        .map(problem -> "; " + problem.getKey() + ": " + problem.getValue())
+                                        .collect(Collectors.joining())));
+        JobRoute<StorageJob> route = backends.routeFor(StorageJob.class, name);
+        return gpuRoutes.computeIfAbsent(name, _ -> new GpuRoute(engine, name, route));
+    }
+
+    Optional<String> heldOn(String backend) {
+        return Optional.ofNullable(gpuRoutes.get(backend))
+                .map(route -> route.buffers.get())
+                .filter(count -> count > 0)
+                .map(count -> count + (count == 1 ? " GPU buffer" : " GPU buffers"));
+    }
+
+    /** Ends, or asks the backends to end, the chosen transfers. The test runs under the role, and must stop those that it chooses. */
+    void giveUp(Predicate<Transfer> which) {
+        Predicate<StorageJob> chosen = job -> job instanceof Transfer transfer && which.test(transfer);
+        hostRoute.cancel(chosen, GIVEN_UP);
+        gpuRoutes.values().forEach(gpu -> gpu.jobs.cancel(chosen, GIVEN_UP));
+    }
+
+    void watchDeadline() {
+        if (deadlines.getAndIncrement() == 0) {
+            engine.tickSoon();
+        }
+    }
+
+    void forgetDeadline() {
+        deadlines.decrementAndGet();
+    }
+
+    @Override
+    public int work(boolean thorough) {
+        return 0;
+    }
+
+    @Override
+    public void tick(long elapsedNs) {
+        if (deadlines.get() > 0) {
+            engine.tickSoon();
+            long nowNs = System.nanoTime();
+            giveUp(transfer -> transfer.stopIfOverdue(nowNs));
+        }
+    }
+}

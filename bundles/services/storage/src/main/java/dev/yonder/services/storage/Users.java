@@ -1,0 +1,45 @@
+package dev.yonder.services.storage;
+
+import dev.yonder.core.progress.Engine;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** Counts the entries and calls that use a file or buffer, so that closing can wait for them. Thread-safe. */
+final class Users {
+    private static final int CLOSED = Integer.MIN_VALUE;
+
+    private final Engine engine;
+    /** The count, and the sign bit once closing has begun. */
+    private final AtomicInteger state = new AtomicInteger();
+
+    Users(Engine engine) {
+        this.engine = engine;
+    }
+
+    /** Adds a user, unless closing has begun. */
+    boolean enter() {
+        if (state.incrementAndGet() > 0) {
+            return true;
+        }
+        leave();
+        return false;
+    }
+
+    void leave() {
+        if (state.decrementAndGet() == CLOSED) {
+            engine.signal();
+        }
+    }
+
+    boolean isClosed() {
+        return state.get() < 0;
+    }
+
+    /** Refuses new users. True for the first call. */
+    boolean close() {
+        return state.getAndUpdate(now -> now | CLOSED) >= 0;
+    }
+
+    void awaitNone() {
+        engine.await(() -> state.get() == CLOSED);
+    }
+}

@@ -1,0 +1,48 @@
+package dev.yonder.spi.storage;
+
+import org.jspecify.annotations.Nullable;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * One entry, as a series of steps that are each one read or write call. A backend runs
+ *
+ * <pre>{@code
+ * while (job.next()) {
+ *     job.done(perform(job));
+ * }
+ * completion.succeed(0);
+ * }</pre>
+ *
+ * on any thread, one at a time. The job keeps its own outcome. Between two steps it may be handed back, and another backend goes on
+ * with it. The accessors describe the step that {@link #next()} prepared; its file and memory stay valid until {@code next} is false.
+ */
+@ProviderType
+public non-sealed interface FileJob extends StorageJob {
+    /** Prepares a step, unless one is prepared. False if the entry has ended, for whatever reason. */
+    boolean next();
+
+    /**
+     * Takes a step's result: its bytes, which may be fewer than asked for, or minus its {@code errno}. After {@code EAGAIN},
+     * {@code EINTR} or {@code ECANCELED} the step comes again, unless the entry has been given up.
+     */
+    void done(long result);
+
+    /** Says whether it writes the file. */
+    boolean isWrite();
+
+    /** Returns the file. Steps of one entry may use different descriptors of it. */
+    OpenFile file();
+
+    /** Returns where in the file it starts: never negative. */
+    long fileOffset();
+
+    /** Returns where in memory it starts. */
+    long address();
+
+    /** Returns its length: from 1 byte to 16 MiB. */
+    int length();
+
+    /** Returns the registered memory that the address lies in; null for other memory, which is the host's. */
+    @Nullable
+    RegisteredMemory memory();
+}

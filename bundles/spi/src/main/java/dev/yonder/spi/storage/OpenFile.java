@@ -1,0 +1,39 @@
+package dev.yonder.spi.storage;
+
+import java.nio.file.Path;
+
+/** One descriptor of a file. The service opens and closes it. */
+public final class OpenFile extends Resource {
+    private final Path path;
+    private final int descriptor;
+    private final boolean direct;
+    private final boolean stream;
+
+    /** For the service. */
+    public OpenFile(Path path, int descriptor, boolean direct, boolean stream) {
+        this.path = path;
+        this.descriptor = descriptor;
+        this.direct = direct;
+        this.stream = stream;
+    }
+
+    /** Returns its name, for messages. */
+    public Path path() {
+        return path;
+    }
+
+    /** Returns the descriptor. */
+    public int descriptor() {
+        return descriptor;
+    }
+
+    /** Says whether it has {@code O_DIRECT}. */
+    public boolean isDirect() {
+        return direct;
+    }
+
+    /** Says whether it has no offsets, as a pipe. Such a descriptor is non-blocking, and a backend waits until it is ready. */
+    public boolean isStream() {
+        return stream;
+    }
+}

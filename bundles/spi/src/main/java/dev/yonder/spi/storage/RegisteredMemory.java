@@ -1,0 +1,33 @@
+package dev.yonder.spi.storage;
+
+/** Memory that many jobs will use, and that stays in place while any does. */
+public final class RegisteredMemory extends Resource {
+    /** In place of a GPU's number. */
+    public static final int HOST = -1;
+
+    private final long address;
+    private final long byteSize;
+    private final int gpu;
+
+    /** For the service. */
+    public RegisteredMemory(long address, long byteSize, int gpu) {
+        this.address = address;
+        this.byteSize = byteSize;
+        this.gpu = gpu;
+    }
+
+    /** Returns where it starts. */
+    public long address() {
+        return address;
+    }
+
+    /** Returns its size. */
+    public long byteSize() {
+        return byteSize;
+    }
+
+    /** Returns the number of its GPU, or {@link #HOST}. */
+    public int gpu() {
+        return gpu;
+    }
+}

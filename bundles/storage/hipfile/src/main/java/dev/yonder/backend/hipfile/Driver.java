@@ -1,0 +1,106 @@
+package dev.yonder.backend.hipfile;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.linux.FileCalls;
+import dev.yonder.linux.Syscalls;
+import dev.yonder.spi.storage.OpenFile;
+import dev.yonder.spi.storage.Registrations;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** One open backend's hold on the library, and what its workers have learnt about it. Thread-safe. */
+final class Driver implements AutoCloseable {
+    final FileLibrary library;
+    final boolean hasBatches;
+    final Registrations<OpenFile, FileHandle> files = new Registrations<>(this::register, this::deregister);
+    /** Whether the library takes host memory; hipFile before 0.7 does not. */
+    volatile HostMemory hostMemory = HostMemory.UNTRIED;
+
+    private @Nullable Gpus gpus;
+
+    enum HostMemory {
+        UNTRIED,
+        TAKEN,
+        REFUSED
+    }
+
+    /** A file as the library knows it. */
+    static final class FileHandle {
+        /** A duplicate, since the library registers a descriptor only once and two versions of this bundle overlap. */
+        final int descriptor;
+
+        final long handle;
+        /** Why it has no handle; null if it has. */
+        final @Nullable String refusal;
+        /** Cleared once a batch that had this file was refused. */
+        volatile boolean batchable = true;
+
+        volatile boolean reported;
+
+        FileHandle(int descriptor, long handle, @Nullable String refusal) {
+            this.descriptor = descriptor;
+            this.handle = handle;
+            this.refusal = refusal;
+        }
+    }
+
+    Driver(FileLibrary library, Duration openLimit) throws IOException {
+        this.library = library;
+        library.openDriver(openLimit);
+        hasBatches = VendorBatch.worksIn(library);
+    }
+
+    /** Opens the GPU runtime on first use. */
+    synchronized Gpus gpus() {
+        try {
+            gpus = gpus == null ? Gpus.open(library) : gpus;
+            return gpus;
+        } catch (IOException e) {
+            throw new YonderException(ErrorCode.UNSUPPORTED, "there is no GPU memory: " + e.getMessage());
+        }
+    }
+
+    private FileHandle register(OpenFile file) {
+        if (file.isStream()) {
+            return new FileHandle(-1, 0, "it is a stream");
+        }
+        FileCalls calls = new FileCalls();
+        int descriptor = calls.duplicate(file.descriptor());
+        if (descriptor < 0) {
+            return new FileHandle(-1, 0, Syscalls.errorText(-descriptor));
+        }
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment description = arena.allocate(Layouts.DESCR_BYTES, Long.BYTES);
+            description.set(JAVA_INT, Layouts.DESCR_TYPE, Layouts.TYPE_POSIX_FD);
+            description.set(JAVA_INT, Layouts.DESCR_FD, descriptor);
+            MemorySegment handle = arena.allocate(JAVA_LONG);
+            int code = library.handleRegister.call(handle.address(), description.address());
+            if (code == 0) {
+                return new FileHandle(descriptor, handle.get(JAVA_LONG, 0), null);
+            }
+            calls.close(descriptor);
+            return new FileHandle(-1, 0, FileLibrary.describe(library.handleRegister, code));
+        }
+    }
+
+    private void deregister(FileHandle file) {
+        if (file.refusal == null) {
+            library.handleDeregister.call(file.handle);
+            new FileCalls().close(file.descriptor);
+        }
+    }
+
+    /** After the workers have closed. */
+    @Override
+    public void close() {
+        files.close();
+        library.closeDriver();
+    }
+}

@@ -1,0 +1,75 @@
+package dev.yonder.backend.hipfile;
+
+import dev.yonder.linux.Syscalls;
+import dev.yonder.spi.BackendContext;
+import dev.yonder.spi.JobBackend;
+import dev.yonder.spi.storage.BlockingRunner;
+import dev.yonder.spi.storage.GpuBackend;
+import dev.yonder.spi.storage.StorageJob;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import org.osgi.service.component.annotations.Component;
+import org.osgi.service.component.annotations.Deactivate;
+
+/** File I/O and GPU buffers on AMD's hipFile or NVIDIA's cuFile. Even their batch calls block, so all run on threads. */
+@Component(service = JobBackend.class, immediate = true)
+public final class HipFileBackend implements GpuBackend {
+    private static final String OPEN_SETTING = "storage.hipfile.openSeconds";
+    private static final int BATCH_THREADS = 4;
+    private static final int SINGLE_CALL_THREADS = 16;
+
+    private volatile @Nullable BlockingRunner runner;
+
+    @Override
+    public String name() {
+        return "hipfile";
+    }
+
+    /** The last choice for host memory, which the kernel serves better. */
+    @Override
+    public int priority() {
+        return 10;
+    }
+
+    @Override
+    public Class<StorageJob> jobType() {
+        return StorageJob.class;
+    }
+
+    @Override
+    public Optional<String> unavailableReason(BackendContext context) {
+        return Syscalls.unsupportedReason().or(() -> {
+            try {
+                FileLibrary _ = FileLibrary.load(context.setting(FileLibrary.SETTING));
+                return Optional.empty();
+            } catch (IOException e) {
+                return Optional.of(String.valueOf(e.getMessage()));
+            }
+        });
+    }
+
+    @Override
+    public JobBackend.Runner<StorageJob> open(BackendContext context) throws IOException {
+        String seconds = context.setting(OPEN_SETTING).orElse("20");
+        if (!seconds.matches("[1-9]\\d{0,5}")) {
+            throw new IOException(OPEN_SETTING + " is '" + seconds + "', but must be a whole number from 1 to 999999");
+        }
+        Driver driver = new Driver(
+                FileLibrary.load(context.setting(FileLibrary.SETTING)), Duration.ofSeconds(Integer.parseInt(seconds)));
+        BlockingRunner opened = new BlockingRunner(
+                "yonder-hipfile",
+                driver.hasBatches ? BATCH_THREADS : SINGLE_CALL_THREADS,
+                driver.hasBatches ? VendorBatch.MAX_ENTRIES : 1,
+                () -> new HipFileWorker(driver),
+                driver::close);
+        runner = opened;
+        return opened;
+    }
+
+    @Deactivate
+    void deactivate() {
+        Optional.ofNullable(runner).ifPresent(BlockingRunner::awaitClosed);
+    }
+}

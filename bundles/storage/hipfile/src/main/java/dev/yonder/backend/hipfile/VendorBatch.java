@@ -1,0 +1,135 @@
+package dev.yonder.backend.hipfile;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.Optional;
+
+/**
+ * One batch of the library, on the thread that made it. It is used in the one way that loses no event: filled only while it
+ * is empty, with no entry of size 0, and never canceled.
+ */
+final class VendorBatch implements AutoCloseable {
+    /** The libraries' limit. */
+    static final int MAX_ENTRIES = 128;
+    /** The result of an entry that did not complete. */
+    static final long FAILED = -1;
+
+    private final FileLibrary library;
+    private final Arena arena;
+    private final long handle;
+    private final int capacity;
+    private final MemorySegment parameters;
+    private final MemorySegment events;
+    private final MemorySegment count;
+    private final long[] results = new long[MAX_ENTRIES];
+    private int size;
+
+    private VendorBatch(FileLibrary library, Arena arena, long handle, int capacity) {
+        this.library = library;
+        this.arena = arena;
+        this.handle = handle;
+        this.capacity = capacity;
+        parameters = arena.allocate(capacity * Layouts.PARAMS_BYTES, Long.BYTES);
+        events = arena.allocate(capacity * Layouts.EVENT_BYTES, Long.BYTES);
+        count = arena.allocate(JAVA_INT);
+    }
+
+    /** Sets one up, smaller than asked for if the library is configured so. */
+    static Optional<VendorBatch> setUp(FileLibrary library, int wanted) {
+        Arena arena = Arena.ofConfined();
+        MemorySegment handle = arena.allocate(JAVA_LONG);
+        for (int capacity = wanted; capacity > 0; capacity /= 2) {
+            if (library.batchSetUp.call(handle.address(), capacity) == 0) {
+                return Optional.of(new VendorBatch(library, arena, handle.get(JAVA_LONG, 0), capacity));
+            }
+        }
+        arena.close();
+        return Optional.empty();
+    }
+
+    /** Up to hipFile 0.4, Submit reports success and does nothing. What gives those releases away is that GetStatus fails. */
+    static boolean worksIn(FileLibrary library) {
+        if (library.isCuFile) {
+            return true;
+        }
+        return setUp(library, 1)
+                .map(probe -> {
+                    try (probe) {
+                        return probe.getStatus(
+                                        0, probe.arena.allocate(JAVA_LONG, 2).address())
+                                == 0;
+                    }
+                })
+                .orElse(false);
+    }
+
+    boolean isFull() {
+        return size == capacity;
+    }
+
+    void add(boolean write, long file, long fileOffset, long base, long baseOffset, long length) {
+        long at = size * Layouts.PARAMS_BYTES;
+        parameters.set(JAVA_INT, at + Layouts.PARAMS_MODE, Layouts.MODE_BATCH);
+        parameters.set(JAVA_LONG, at + Layouts.PARAMS_BASE, base);
+        parameters.set(JAVA_LONG, at + Layouts.PARAMS_FILE_OFFSET, fileOffset);
+        parameters.set(JAVA_LONG, at + Layouts.PARAMS_BASE_OFFSET, baseOffset);
+        parameters.set(JAVA_LONG, at + Layouts.PARAMS_SIZE, length);
+        parameters.set(JAVA_LONG, at + Layouts.PARAMS_HANDLE, file);
+        parameters.set(JAVA_INT, at + Layouts.PARAMS_OPCODE, write ? Layouts.OPCODE_WRITE : Layouts.OPCODE_READ);
+        parameters.set(JAVA_LONG, at + Layouts.PARAMS_COOKIE, ++size);
+    }
+
+    /**
+     * Submits what was added, and waits for it all.
+     *
+     * @return false if the library refused it or lost events; then some entries may still run, until this is closed
+     */
+    boolean run() {
+        int entries = size;
+        size = 0;
+        Arrays.fill(results, 0, entries, FAILED);
+        if (library.batchSubmit.call(handle, entries, parameters.address(), 0) != 0) {
+            return false;
+        }
+        for (int left = entries; left > 0; ) {
+            // With no timeout, it gives no event only when it has no entry left.
+            if (getStatus(1, 0) != 0 || count.get(JAVA_INT, 0) == 0) {
+                return false;
+            }
+            for (int i = 0; i < count.get(JAVA_INT, 0); i++) {
+                left -= take(i * Layouts.EVENT_BYTES) ? 1 : 0;
+            }
+        }
+        return true;
+    }
+
+    private int getStatus(int least, long timeout) {
+        count.set(JAVA_INT, 0, capacity);
+        return (int) library.batchGetStatus.callWide(handle, least, count.address(), events.address(), timeout);
+    }
+
+    private boolean take(long at) {
+        int status = events.get(JAVA_INT, at + Layouts.EVENT_STATUS);
+        if (status == Layouts.STATUS_COMPLETE) {
+            results[(int) events.get(JAVA_LONG, at + Layouts.EVENT_COOKIE) - 1] =
+                    events.get(JAVA_LONG, at + Layouts.EVENT_RESULT);
+        }
+        return status != Layouts.STATUS_WAITING && status != Layouts.STATUS_PENDING;
+    }
+
+    /** Returns the bytes that an entry of the last run moved; negative if it did not complete. Also after closing. */
+    long result(int index) {
+        return results[index];
+    }
+
+    /** Waits for the entries that still run. */
+    @Override
+    public void close() {
+        library.batchDestroy.call(handle);
+        arena.close();
+    }
+}

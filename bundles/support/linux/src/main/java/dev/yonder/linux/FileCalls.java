@@ -1,0 +1,118 @@
+package dev.yonder.linux;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT;
+
+import java.io.ByteArrayOutputStream;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
+import java.util.HexFormat;
+
+/** System calls on files. Each returns its result, or minus its {@code errno}. One thread at a time. */
+public final class FileCalls {
+    public static final int READ_ONLY = 0;
+    public static final int WRITE_ONLY = 1;
+    public static final int READ_WRITE = 2;
+    public static final int CREATE = 0x40;
+    public static final int EXCLUSIVE = 0x80;
+    public static final int TRUNCATE = 0x200;
+    public static final int DATA_SYNC = 0x1000;
+    public static final int SYNC = 0x101000;
+    public static final int DIRECT = Syscalls.X86 ? 0x4000 : 0x10000;
+    public static final int NO_FOLLOW = Syscalls.X86 ? 0x20000 : 0x8000;
+    public static final short READABLE = 1;
+    public static final short WRITABLE = 4;
+
+    private static final int AT_FDCWD = -100;
+    private static final int NO_TERMINAL = 0x100;
+    private static final int F_SETFL = 4;
+    private static final int F_DUPFD_CLOEXEC = 1030;
+    private static final int SEEK_END = 2;
+    /** How long a transfer waits for a stream, before its caller may see to other things. */
+    private static final long STREAM_WAIT_NS = 10_000_000;
+
+    private final Syscalls system = new Syscalls();
+
+    /** Opens a path of the default file system. A new file gets the permissions that the umask leaves. */
+    public int open(Path path, int flags) {
+        try (Arena arena = Arena.ofConfined()) {
+            byte[] bytes = bytesOf(path);
+            MemorySegment name = arena.allocate(bytes.length + 1L).copyFrom(MemorySegment.ofArray(bytes));
+            long result;
+            do {
+                result = system.call(
+                        Call.OPENAT, AT_FDCWD, name.address(), flags | NO_TERMINAL | Syscalls.CLOSE_ON_EXEC, 0666);
+            } while (result == -Syscalls.EINTR);
+            return (int) result;
+        }
+    }
+
+    /** A path's text loses the bytes that are no characters, but its URI has them all. */
+    private static byte[] bytesOf(Path path) {
+        String escaped = path.toUri().getRawPath();
+        // The URI of a folder, or of a link to one, gains a slash.
+        int end = escaped.length() > 1 && escaped.endsWith("/") ? escaped.length() - 1 : escaped.length();
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        for (int at = 0; at < end; ) {
+            boolean plain = escaped.charAt(at) != '%';
+            bytes.write(plain ? escaped.charAt(at) : HexFormat.fromHexDigits(escaped, at + 1, at + 3));
+            at += plain ? 1 : 3;
+        }
+        return bytes.toByteArray();
+    }
+
+    /** Returns the name by which an open file can be opened again, even after it was renamed or deleted. */
+    public static Path pathOf(int descriptor) {
+        return Path.of("/proc/self/fd/" + descriptor);
+    }
+
+    public int duplicate(int descriptor) {
+        return (int) system.call(Call.FCNTL, descriptor, F_DUPFD_CLOEXEC, 0, 0);
+    }
+
+    public long makeNonBlocking(int descriptor) {
+        return system.call(Call.FCNTL, descriptor, F_SETFL, Syscalls.NON_BLOCKING, 0);
+    }
+
+    /** Returns the size of a file or block device; {@code ESPIPE} marks a stream. */
+    public long size(int descriptor) {
+        return system.call(Call.LSEEK, descriptor, 0, SEEK_END, 0);
+    }
+
+    public long setSize(int descriptor, long byteSize) {
+        return system.call(Call.FTRUNCATE, descriptor, byteSize, 0, 0);
+    }
+
+    public long sync(int descriptor) {
+        return system.call(Call.FSYNC, descriptor, 0, 0, 0);
+    }
+
+    public void close(int descriptor) {
+        system.close(descriptor);
+    }
+
+    /**
+     * Makes one read or write. A stream must be non-blocking; it has no offset, and gives {@code EAGAIN} unless it is soon ready.
+     */
+    public long transfer(boolean write, int descriptor, boolean stream, long offset, long address, long length) {
+        if (stream) {
+            awaitReady(descriptor, write ? WRITABLE : READABLE);
+            return system.call(write ? Call.WRITE : Call.READ, descriptor, address, length, 0);
+        }
+        Call call = write ? Call.PWRITE : Call.PREAD;
+        long result = Syscalls.callBare(call, descriptor, address, length, offset);
+        // Only a failure is worth the allocation that fetching errno costs, and a failed call can be made again.
+        return result >= 0 ? result : system.call(call, descriptor, address, length, offset);
+    }
+
+    private void awaitReady(int descriptor, short event) {
+        MemorySegment pollAndTime = system.scratch;
+        pollAndTime.set(JAVA_INT, 0, descriptor);
+        pollAndTime.set(JAVA_SHORT, 4, event);
+        pollAndTime.set(JAVA_LONG, 8, 0);
+        pollAndTime.set(JAVA_LONG, 16, STREAM_WAIT_NS);
+        system.call(Call.PPOLL, pollAndTime.address(), 1, pollAndTime.address() + 8, 0);
+    }
+}

@@ -1,0 +1,166 @@
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import dev.yonder.Communicator;
+import dev.yonder.Yonder;
+import dev.yonder.YonderException;
+import dev.yonder.storage.Batch;
+import dev.yonder.storage.Entries;
+import dev.yonder.storage.Event;
+import dev.yonder.storage.Status;
+import dev.yonder.storage.StorageBuffer;
+import dev.yonder.storage.StorageFile;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * Copies a file with one batch. Each lane of a registered buffer reads a piece, writes it, and takes the next.
+ *
+ * <pre>./yonder run -n 1 examples/BatchCopy.java SRC DST</pre>
+ *
+ * <p>Either may be a pipe or a device, and DST may be a folder to copy into. The backend can be swapped meanwhile, as by
+ * {@code ./yonder ctl JOB stop storage-uring}.
+ */
+public final class BatchCopy {
+    private static final long PIECE = 1 << 20;
+    private static final int LANES = 16;
+
+    public static void main(String[] args) {
+        if (args.length != 2) {
+            System.err.println("usage: BatchCopy SRC DST");
+            System.exit(2);
+        }
+        Path source = Path.of(args[0]);
+        Path named = Path.of(args[1]);
+        Path target =
+                Files.isDirectory(named) && source.getFileName() != null ? named.resolve(source.getFileName()) : named;
+        try (Yonder yonder = Yonder.join()) {
+            if (yonder.world().rank() == 0) {
+                copy(yonder.world(), source, target);
+            }
+        } catch (IOException | YonderException e) {
+            System.err.println("BatchCopy: " + e.getMessage());
+            System.exit(1);
+        }
+    }
+
+    static void copy(Communicator world, Path source, Path target) throws IOException {
+        try (StorageFile in = StorageFile.open(world, source)) {
+            if (Files.exists(target) && Files.isSameFile(source, target)) {
+                throw new IOException(source + " and " + target + " are the same file");
+            }
+            // A pipe, or a file that is made up as it is read, must be taken in order.
+            int lanes = in.size() > 0 && (Files.isRegularFile(target) || !Files.exists(target)) ? LANES : 1;
+            try (StorageFile out = StorageFile.open(world, target, WRITE, CREATE, TRUNCATE_EXISTING);
+                    StorageBuffer buffer = StorageBuffer.allocate(world, lanes * PIECE);
+                    Batch batch = Batch.setUp(world, lanes)) {
+                long copied = pump(in, out, buffer, batch);
+                System.err.println("copied " + copied + (copied == 1 ? " byte on " : " bytes on ")
+                        + batch.backend().orElse("a backend that has gone"));
+            }
+        }
+    }
+
+    /** Reads on until a read comes back short, since a file's stated size may be wrong. An entry's cookie is its lane. */
+    static long pump(StorageFile in, StorageFile out, StorageBuffer buffer, Batch batch) throws IOException {
+        int lanes = batch.capacity();
+        long[] offsets = new long[lanes];
+        boolean[] reading = new boolean[lanes];
+        Entries entries = new Entries();
+        long next = 0;
+        for (int lane = 0; lane < lanes; lane++, next += PIECE) {
+            offsets[lane] = next;
+            reading[lane] = true;
+            entries.read(in, next, buffer, lane * PIECE, PIECE, lane);
+        }
+        long copied = 0;
+        boolean atEnd = false;
+        try (ProgressBar bar = new ProgressBar(in.size())) {
+            for (batch.submit(entries); batch.outstanding() > 0; batch.submit(entries)) {
+                entries.clear();
+                for (Event event : batch.getStatus(1, lanes, ProgressBar.PERIOD)) {
+                    int lane = (int) event.cookie();
+                    if (event.status() != Status.COMPLETE) {
+                        throw new IOException(event.reason());
+                    } else if (reading[lane]) {
+                        atEnd |= event.bytes() < PIECE;
+                        entries.write(out, offsets[lane], buffer, lane * PIECE, event.bytes(), lane);
+                    } else {
+                        copied += event.bytes();
+                        if (!atEnd) {
+                            offsets[lane] = next;
+                            entries.read(in, next, buffer, lane * PIECE, PIECE, lane);
+                            next += PIECE;
+                        }
+                    }
+                    reading[lane] = !reading[lane];
+                }
+                bar.show(copied);
+            }
+        }
+        return copied;
+    }
+
+    /** One line that is drawn over and over on a terminal, and nowhere else. */
+    static final class ProgressBar implements AutoCloseable {
+        static final Duration PERIOD = Duration.ofMillis(100);
+        static final int WIDTH = 40;
+
+        final PrintStream terminal = new PrintStream(findTerminal());
+        final long total;
+        long done;
+        long drawnNs = System.nanoTime() - PERIOD.toNanos();
+
+        ProgressBar(long total) {
+            this.total = total;
+        }
+
+        /** Under {@code yonder run} a rank's standard error is a pipe of whole lines, so the launcher's is tried too. */
+        static OutputStream findTerminal() {
+            long parent =
+                    ProcessHandle.current().parent().map(ProcessHandle::pid).orElse(0L);
+            try {
+                for (String process : List.of("self", Long.toString(parent))) {
+                    Path errors = Files.readSymbolicLink(Path.of("/proc", process, "fd/2"));
+                    if (errors.toString().matches("/dev/(pts/|tty).*")) {
+                        return Files.newOutputStream(errors, WRITE);
+                    } else if (!errors.toString().startsWith("pipe:")) {
+                        break;
+                    }
+                }
+            } catch (IOException _) {
+                // The copy needs no bar.
+            }
+            return OutputStream.nullOutputStream();
+        }
+
+        void show(long bytes) {
+            done = bytes;
+            if (System.nanoTime() - drawnNs >= PERIOD.toNanos()) {
+                draw();
+            }
+        }
+
+        void draw() {
+            drawnNs = System.nanoTime();
+            int percent = total == 0 ? 0 : (int) Math.min(100, 100.0 * done / total);
+            int filled = percent * WIDTH / 100;
+            String bar = "[%s%s] %3d%% ".formatted("#".repeat(filled), " ".repeat(WIDTH - filled), percent);
+            terminal.print("\r%s%.1f MiB".formatted(total == 0 ? "" : bar, done / 1048576.0));
+            terminal.flush();
+        }
+
+        @Override
+        public void close() {
+            draw();
+            terminal.println();
+            terminal.close();
+        }
+    }
+}

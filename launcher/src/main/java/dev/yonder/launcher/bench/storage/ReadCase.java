@@ -1,0 +1,24 @@
+package dev.yonder.launcher.bench.storage;
+
+import java.util.List;
+
+/**
+ * One timed way to read the file.
+ *
+ * @param name as it is printed
+ * @param blockBytes the size of each read
+ * @param random whether blocks are taken at random, or in order
+ * @param direct whether it goes round the page cache
+ * @param engines those of fio that it is compared with
+ * @param target the least ratio to each that is aimed at
+ */
+record ReadCase(String name, int blockBytes, boolean random, boolean direct, List<String> engines, double target) {
+    static final int DEPTH = 64;
+    /** Each block of this size starts with its own offset. */
+    static final int STAMP_EVERY = 4096;
+
+    static final List<ReadCase> ALL = List.of(
+            new ReadCase("direct-4k-random", 4096, true, true, List.of("io_uring"), 0.95),
+            new ReadCase("direct-1m", 1 << 20, false, true, List.of("io_uring"), 0.95),
+            new ReadCase("cached-4k-random", 4096, true, false, List.of("io_uring", "psync"), 1.0));
+}

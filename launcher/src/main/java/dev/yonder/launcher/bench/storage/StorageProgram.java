@@ -1,0 +1,187 @@
+package dev.yonder.launcher.bench.storage;
+
+import static dev.yonder.launcher.bench.storage.ReadCase.DEPTH;
+import static dev.yonder.launcher.bench.storage.ReadCase.STAMP_EVERY;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import com.sun.management.ThreadMXBean;
+import dev.yonder.Communicator;
+import dev.yonder.Yonder;
+import dev.yonder.YonderException;
+import dev.yonder.storage.Batch;
+import dev.yonder.storage.Entries;
+import dev.yonder.storage.Events;
+import dev.yonder.storage.FileOption;
+import dev.yonder.storage.Status;
+import dev.yonder.storage.StorageBuffer;
+import dev.yonder.storage.StorageFile;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.SplittableRandom;
+
+/**
+ * The one rank of {@code bench storage}. Its rounds and fio's take turns, so that both meet the same disk. The arguments are an
+ * empty file, its size in MiB, the number of rounds and a round's milliseconds.
+ *
+ * <p>Each round prints a line: the case, the backend, reads per second, bytes allocated per read, and the rate of each of fio's
+ * engines, or NaN.
+ */
+public final class StorageProgram {
+    private static final int MIB = 1 << 20;
+    private static final int WARM_UP_ROUNDS = 4;
+    private static final Duration PATIENCE = Duration.ofMinutes(1);
+    private static final ThreadMXBean THREADS = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
+
+    private final ReadCase timed;
+    private final StorageFile file;
+    private final StorageBuffer buffer;
+    private final MemorySegment memory;
+    private final Batch batch;
+    private final Events events;
+    private final Entries entries = new Entries();
+    private final SplittableRandom random = new SplittableRandom();
+    private final long blocks;
+    /** What each lane of the buffer is reading. */
+    private final long[] offsets = new long[DEPTH];
+
+    private long issued;
+
+    private StorageProgram(ReadCase timed, StorageFile file, StorageBuffer buffer, Batch batch) {
+        this.timed = timed;
+        this.file = file;
+        this.buffer = buffer;
+        this.batch = batch;
+        memory = buffer.memory();
+        events = batch.newEvents();
+        blocks = file.size() / timed.blockBytes();
+    }
+
+    public static void main(String[] args) throws InterruptedException {
+        Path path = Path.of(args[0]);
+        Set<String> complaints = new HashSet<>();
+        try (Yonder yonder = Yonder.join()) {
+            Communicator world = yonder.world();
+            fill(world, path, Integer.parseInt(args[1]));
+            for (ReadCase timed : ReadCase.ALL) {
+                try (StorageFile file = StorageFile.open(world, path, timed.direct() ? FileOption.DIRECT : READ);
+                        StorageBuffer buffer = StorageBuffer.allocate(world, (long) DEPTH * timed.blockBytes());
+                        Batch batch = Batch.setUp(world, DEPTH)) {
+                    new StorageProgram(timed, file, buffer, batch)
+                            .measure(Integer.parseInt(args[2]), Long.parseLong(args[3]), complaints);
+                }
+            }
+        } catch (IOException | YonderException e) {
+            System.err.println(e.getMessage());
+            System.exit(1);
+        }
+    }
+
+    private static void fill(Communicator world, Path path, int mebibytes) throws IOException {
+        try (StorageFile file = StorageFile.open(world, path, WRITE, FileOption.DIRECT);
+                StorageBuffer buffer = StorageBuffer.allocate(world, MIB)) {
+            if (!file.isDirect()) {
+                throw new IOException("the file system of " + path.getParent() + " has no direct I/O; use --directory");
+            }
+            SplittableRandom noise = new SplittableRandom(1);
+            for (long start = 0; start < (long) mebibytes * MIB; start += MIB) {
+                MemorySegment memory = buffer.memory();
+                for (long at = 0; at < MIB; at += Long.BYTES) {
+                    memory.set(JAVA_LONG, at, at % STAMP_EVERY == 0 ? start + at : noise.nextLong());
+                }
+                file.write(start, buffer, 0, MIB);
+            }
+            file.sync();
+        }
+    }
+
+    private void measure(int rounds, long millis, Set<String> complaints) throws IOException, InterruptedException {
+        System.err.println("timing " + timed.name());
+        for (long at = 0; !timed.direct() && at < file.size(); at += buffer.byteSize()) {
+            file.read(at, buffer, 0, buffer.byteSize());
+        }
+        long roundNs = Duration.ofMillis(millis).toNanos();
+        for (int i = 0; i < WARM_UP_ROUNDS; i++) {
+            readFor(roundNs / 2);
+        }
+        for (int round = 0; round < rounds; round++) {
+            // As fio's ramp does.
+            readFor(roundNs / 4);
+            long allocated = THREADS.getTotalThreadAllocatedBytes();
+            long startNs = System.nanoTime();
+            long reads = readFor(roundNs);
+            double rate = reads * 1e9 / (System.nanoTime() - startNs);
+            double allocatedEach = (double) (THREADS.getTotalThreadAllocatedBytes() - allocated) / reads;
+            List<String> cells = new ArrayList<>(
+                    List.of(timed.name(), batch.backend().orElseThrow(), "" + rate, "" + allocatedEach));
+            for (String engine : timed.engines()) {
+                cells.add("" + peerRate(engine, millis, complaints));
+            }
+            System.out.println(String.join(" ", cells));
+        }
+    }
+
+    private double peerRate(String engine, long millis, Set<String> complaints) throws InterruptedException {
+        try {
+            return Fio.measure(timed, engine, file.path(), millis);
+        } catch (IOException e) {
+            if (complaints.add(engine)) {
+                System.err.println("no figure from fio's " + engine + " engine: " + e.getMessage());
+            }
+            return Double.NaN;
+        }
+    }
+
+    /** Keeps the batch full for a time, and then empties it. Returns the reads done. */
+    private long readFor(long nanos) throws IOException {
+        long startNs = System.nanoTime();
+        long issuedBefore = issued;
+        entries.clear();
+        for (int lane = 0; lane < DEPTH; lane++) {
+            addRead(lane);
+        }
+        batch.submit(entries);
+        while (System.nanoTime() - startNs < nanos) {
+            turn(true);
+        }
+        while (batch.outstanding() > 0) {
+            turn(false);
+        }
+        return issued - issuedBefore;
+    }
+
+    private void turn(boolean refill) throws IOException {
+        if (batch.getStatus(1, DEPTH, PATIENCE, events) == 0) {
+            throw new IOException("no read ended within " + PATIENCE);
+        }
+        entries.clear();
+        for (int i = 0; i < events.size(); i++) {
+            int lane = (int) events.cookie(i);
+            long lastStamp = timed.blockBytes() - STAMP_EVERY;
+            if (events.status(i) != Status.COMPLETE
+                    || events.bytes(i) != timed.blockBytes()
+                    || memory.get(JAVA_LONG, (long) lane * timed.blockBytes() + lastStamp)
+                            != offsets[lane] + lastStamp) {
+                throw new IOException("the read at offset " + offsets[lane] + " gave wrong data: " + events.get(i));
+            }
+            if (refill) {
+                addRead(lane);
+            }
+        }
+        batch.submit(entries);
+    }
+
+    private void addRead(int lane) {
+        offsets[lane] = (timed.random() ? random.nextLong(blocks) : issued % blocks) * timed.blockBytes();
+        issued++;
+        entries.read(file, offsets[lane], buffer, (long) lane * timed.blockBytes(), timed.blockBytes(), lane);
+    }
+}
