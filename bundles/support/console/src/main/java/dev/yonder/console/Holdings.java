@@ -29,12 +29,12 @@ final class Holdings {
     void refuseLoss(Bundle bundle, String advice) throws IOException {
         List<String> held = new ArrayList<>();
         for (BackendState backend : lastOfTheirNames(bundle)) {
-                held.addAll(ask(
-                        bundle.getRegisteredServices(),
-                        service -> service instanceof Backend own && own.name().equals(backend.name())
-                                ? own.heldState()
-                                : Optional.empty()));
-                held.addAll(ask(reporters(), service -> ((DeviceState) service).heldOn(backend)));
+            held.addAll(ask(
+                    bundle.getRegisteredServices(),
+                    service -> service instanceof Backend own && own.name().equals(backend.name())
+                            ? own.heldState()
+                            : Optional.empty()));
+            held.addAll(ask(reporters(), service -> ((DeviceState) service).heldOn(backend)));
         }
         if (!held.isEmpty()) {
             throw new IOException(Bundles.name(bundle) + " holds " + String.join(" and ", held) + "; " + advice);

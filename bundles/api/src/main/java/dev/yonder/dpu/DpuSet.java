@@ -1,0 +1,54 @@
+package dev.yonder.dpu;
+
+import dev.yonder.Yonder;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * DPUs that one allocation gave. They belong to this process, and to the lease that allocated them.
+ *
+ * <p>A profile is UPMEM's: {@code key=value} pairs between commas, or empty. {@code backend=soft} asks for the software device,
+ * and {@code backend=hw} or {@code backend=simulator} for UPMEM's library. Otherwise the best backend that can run serves.
+ */
+@ProviderType
+public interface DpuSet extends DpuGroup, AutoCloseable {
+    /** As a count: all that are free. */
+    int ALL = -1;
+
+    /** Allocates so many DPUs, or {@link #ALL}, with the default profile. */
+    static DpuSet allocate(Yonder yonder, int dpus) {
+        return allocate(yonder, dpus, "");
+    }
+
+    /** Allocates so many DPUs, or {@link #ALL}. The rest of their last rank is of no use to other sets. */
+    static DpuSet allocate(Yonder yonder, int dpus, String profile) {
+        return yonder.world().provider(Provider.class).allocate(yonder, dpus, false, profile);
+    }
+
+    /** Allocates so many whole ranks of DPUs, or {@link #ALL}, with the default profile. */
+    static DpuSet allocateRanks(Yonder yonder, int ranks) {
+        return allocateRanks(yonder, ranks, "");
+    }
+
+    /** Allocates so many whole ranks of DPUs, or {@link #ALL}. */
+    static DpuSet allocateRanks(Yonder yonder, int ranks, String profile) {
+        return yonder.world().provider(Provider.class).allocate(yonder, ranks, true, profile);
+    }
+
+    /** Returns the name of the backend that holds it, such as {@code soft} or {@code upmem}. */
+    String backend();
+
+    /**
+     * Frees the DPUs. Jobs that have not started fail with {@code CLOSED}, and programs are stopped, so {@link #sync()} first to
+     * keep their work. If a job or a program does not stop within {@code core.timeout}, this throws {@code TIMEOUT}, and the DPUs
+     * are freed when it does. A second call does nothing.
+     */
+    @Override
+    void close();
+
+    /** Implemented by the DPU service. Programs use the static factories. */
+    @ProviderType
+    interface Provider {
+        /** Serves {@link DpuSet#allocate} and {@link DpuSet#allocateRanks}. */
+        DpuSet allocate(Yonder yonder, int count, boolean wholeRanks, String profile);
+    }
+}

@@ -1,0 +1,25 @@
+package dev.yonder.dpu;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import java.util.Objects;
+
+/**
+ * A named range of a DPU's memory.
+ *
+ * @param address bytes from the start of that memory
+ */
+public record DpuSymbol(String name, DpuMemory memory, long address, long size) {
+    /** The name of the MRAM that the program's variables leave free. */
+    public static final String MRAM_HEAP = "__sys_used_mram_end";
+
+    /** Refuses a range that does not fit 32 bits. */
+    public DpuSymbol {
+        Objects.requireNonNull(name, "name");
+        Objects.requireNonNull(memory, "memory");
+        if ((address | size) >>> 32 != 0) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT, "symbol %s cannot have %d bytes at %d".formatted(name, size, address));
+        }
+    }
+}

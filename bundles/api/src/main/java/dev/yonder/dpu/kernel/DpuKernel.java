@@ -1,0 +1,152 @@
+package dev.yonder.dpu.kernel;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.dpu.Direction;
+import dev.yonder.dpu.DpuFifo;
+import dev.yonder.dpu.DpuMemory;
+import dev.yonder.dpu.DpuSymbol;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.osgi.annotation.versioning.ConsumerType;
+
+/**
+ * A program for the software device. A subclass declares its variables while it is constructed, as a C program does at file
+ * scope, and {@link #run} is its {@code main}:
+ *
+ * {@snippet :
+ * class Twice extends DpuKernel {
+ *     final DpuSymbol value = wram("value", 8);
+ *
+ *     Twice() {
+ *         super(1);
+ *     }
+ *
+ *     public void run(Tasklet tasklet) {
+ *         MemorySegment cell = tasklet.memory(value);
+ *         cell.set(JAVA_LONG, 0, 2 * cell.get(JAVA_LONG, 0));
+ *     }
+ * }
+ * }
+ *
+ * <p>One instance serves every DPU of a load, side by side, so what changes belongs in the DPU's memory and not in fields.
+ */
+@ConsumerType
+public abstract class DpuKernel {
+    /** The manifest header in which a jar or a bundle lists its kernels: classes with a public constructor without parameters. */
+    public static final String HEADER = "DPU-Kernel";
+
+    private static final int MAX_FIFO_CAPACITY = 1024;
+    private static final int FIFO_HEADER_BYTES = 32;
+
+    private final int tasklets;
+    private final Map<String, DpuSymbol> symbols = new LinkedHashMap<>();
+    private final List<Fifo> fifos = new ArrayList<>();
+    private long wramBytes;
+    private long mramBytes;
+    private int mutexes;
+    private int barriers;
+
+    /** A lock among the tasklets of one DPU. */
+    public record Mutex(int id) {}
+
+    /** A meeting point for so many tasklets of one DPU. */
+    public record Barrier(int id, int parties) {}
+
+    /** A ring of elements in WRAM, which the host reaches through a {@link DpuFifo}. */
+    public record Fifo(Direction direction, DpuSymbol header, DpuSymbol data, int capacity, int elementSize) {}
+
+    /** What a kernel has declared. Sizes are the bytes that its variables take. */
+    public record Layout(
+            int tasklets,
+            Map<String, DpuSymbol> symbols,
+            List<Fifo> fifos,
+            long wramBytes,
+            long mramBytes,
+            int mutexes,
+            int barriers) {}
+
+    /** Takes how many tasklets run it on each DPU: up to 24, or 16 on a v1B chip. */
+    protected DpuKernel(int tasklets) {
+        require(tasklets > 0, "a kernel needs a tasklet, and " + tasklets + " were asked for");
+        this.tasklets = tasklets;
+    }
+
+    /** Runs as one tasklet of one DPU. Whatever it throws faults that DPU. */
+    public abstract void run(Tasklet tasklet) throws Exception;
+
+    /** Returns what has been declared so far. A load takes it once. */
+    public final Layout layout() {
+        return new Layout(tasklets, Map.copyOf(symbols), List.copyOf(fifos), wramBytes, mramBytes, mutexes, barriers);
+    }
+
+    /** Declares a variable in WRAM, aligned for DMA. A load fills it with zeros. */
+    protected final DpuSymbol wram(String name, long size) {
+        DpuSymbol symbol = declare(new DpuSymbol(name, DpuMemory.WRAM, wramBytes, size));
+        wramBytes += (size + 7) & -8;
+        return symbol;
+    }
+
+    /** Declares a variable in MRAM. A load leaves MRAM as it is. */
+    protected final DpuSymbol mram(String name, long size) {
+        DpuSymbol symbol = declare(new DpuSymbol(name, DpuMemory.MRAM, mramBytes, size));
+        mramBytes += (size + 7) & -8;
+        return symbol;
+    }
+
+    /** Declares a mutex. */
+    protected final Mutex mutex() {
+        return new Mutex(mutexes++);
+    }
+
+    /** Declares a barrier for all the tasklets. */
+    protected final Barrier barrier() {
+        return barrier(tasklets);
+    }
+
+    /** Declares a barrier that opens whenever so many tasklets wait at it. */
+    protected final Barrier barrier(int parties) {
+        require(
+                parties > 0 && parties <= tasklets,
+                "a barrier cannot be for " + parties + " of " + tasklets + " tasklets");
+        return new Barrier(barriers++, parties);
+    }
+
+    /** Declares a FIFO from the host. The capacity is a power of two up to 1,024, and the element size a multiple of 8. */
+    protected final Fifo inputFifo(String name, int capacity, int elementSize) {
+        return fifo(Direction.TO_DPU, name, capacity, elementSize);
+    }
+
+    /** Declares a FIFO to the host, under the rules of {@link #inputFifo}. */
+    protected final Fifo outputFifo(String name, int capacity, int elementSize) {
+        return fifo(Direction.FROM_DPU, name, capacity, elementSize);
+    }
+
+    private Fifo fifo(Direction direction, String name, int capacity, int elementSize) {
+        require(
+                capacity > 0 && capacity <= MAX_FIFO_CAPACITY && Integer.bitCount(capacity) == 1,
+                "the capacity of FIFO " + name + " is " + capacity + ", but must be a power of two up to 1024");
+        require(
+                elementSize > 0 && elementSize % 8 == 0,
+                "the element size of FIFO " + name + " is " + elementSize + ", but must be a positive multiple of 8");
+        DpuSymbol header = wram(name, FIFO_HEADER_BYTES);
+        DpuSymbol data = wram("__" + name + "_data", (long) capacity * elementSize);
+        fifos.add(new Fifo(direction, header, data, capacity, elementSize));
+        return fifos.getLast();
+    }
+
+    private DpuSymbol declare(DpuSymbol symbol) {
+        require(
+                !symbol.name().equals(DpuSymbol.MRAM_HEAP) && symbols.putIfAbsent(symbol.name(), symbol) == null,
+                "the name " + symbol.name() + " is taken");
+        return symbol;
+    }
+
+    private static void require(boolean condition, String complaint) {
+        if (!condition) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, complaint);
+        }
+    }
+}

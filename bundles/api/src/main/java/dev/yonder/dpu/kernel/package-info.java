@@ -1,0 +1,9 @@
+/** Programs for the software DPU, written in Java. */
+@Export
+@Version("0.1.0")
+@NullMarked
+package dev.yonder.dpu.kernel;
+
+import org.jspecify.annotations.NullMarked;
+import org.osgi.annotation.bundle.Export;
+import org.osgi.annotation.versioning.Version;

@@ -1,0 +1,178 @@
+package dev.yonder.backend.soft;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.dpu.Direction;
+import dev.yonder.dpu.DpuError;
+import dev.yonder.dpu.DpuException;
+import dev.yonder.dpu.DpuMemory;
+import dev.yonder.linux.FreeMemory;
+import dev.yonder.linux.SparseMemory;
+import dev.yonder.spi.dpu.Device;
+import dev.yonder.spi.dpu.Transfer;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Semaphore;
+import java.util.stream.Stream;
+
+/**
+ * The memories and doorbells of a set's DPUs, whatever runs on them. It is a view: the state is a map of the JDK's objects,
+ * which the next version of this bundle takes over.
+ */
+final class Hardware {
+    static final int LOG_BYTES = 1 << 20;
+
+    private static final int STATE_VERSION = 1;
+    /** WRAM and then IRAM, each on pages of its own. */
+    private static final long LOCAL_STRIDE = 2 * Machine.MAX_WRAM;
+
+    final int tasklets;
+    final int atomicBits;
+    final long timeoutNs;
+    private final Device device;
+    /** Each DPU's MRAM, and its log behind that. */
+    private final MemorySegment main;
+    /** Unmapped only when unreachable, since a kernel may keep a piece of WRAM for longer than it should. */
+    private final MemorySegment local;
+
+    private final Semaphore[] doorbells;
+    private final int[] logLengths;
+    private final long[] mramWritten;
+
+    Hardware(Device device) {
+        Map<?, ?> state = (Map<?, ?>) device.state();
+        if (!Integer.valueOf(STATE_VERSION).equals(state.get("version"))) {
+            throw new YonderException(
+                    ErrorCode.BACKEND_GONE, "the set is from a version of dpu-soft with another layout");
+        }
+        this.device = device;
+        main = part(state, "main", MemorySegment.class);
+        local = part(state, "local", MemorySegment.class);
+        doorbells = part(state, "doorbells", Semaphore[].class);
+        logLengths = part(state, "logLengths", int[].class);
+        mramWritten = part(state, "mramWritten", long[].class);
+        tasklets = part(state, "tasklets", Integer.class);
+        atomicBits = part(state, "atomicBits", Integer.class);
+        timeoutNs = part(state, "timeoutNs", Long.class);
+    }
+
+    private static <T> T part(Map<?, ?> state, String name, Class<T> type) {
+        return type.cast(Objects.requireNonNull(state.get(name), name));
+    }
+
+    static Device build(Machine machine, List<Integer> rankSizes) {
+        int dpus = rankSizes.stream().mapToInt(Integer::intValue).sum();
+        Arena arena = Arena.ofShared();
+        try {
+            MemorySegment local = SparseMemory.map(dpus * LOCAL_STRIDE, Arena.ofAuto());
+            Map<String, Object> state = Map.of(
+                    "version", STATE_VERSION,
+                    "main", SparseMemory.map(dpus * (machine.mramBytes() + LOG_BYTES), arena),
+                    "local", local,
+                    "doorbells",
+                            Stream.generate(() -> new Semaphore(0)).limit(dpus).toArray(Semaphore[]::new),
+                    "logLengths", new int[dpus],
+                    "mramWritten", new long[dpus],
+                    "tasklets", machine.tasklets(),
+                    "atomicBits", machine.atomicBits(),
+                    "timeoutNs", machine.timeoutNs());
+            Map<DpuMemory, Long> sizes = Map.of(
+                    DpuMemory.MRAM, machine.mramBytes(),
+                    DpuMemory.WRAM, machine.wramBytes(),
+                    DpuMemory.IRAM, machine.iramBytes());
+            return new Device(rankSizes, sizes, state, List.of(arena, SparseMemory.discardOnClose(local)));
+        } catch (IOException e) {
+            arena.close();
+            throw new DpuException(DpuError.ALLOCATION, String.valueOf(e.getMessage()));
+        }
+    }
+
+    long sizeOf(DpuMemory memory) {
+        return device.sizeOf(memory);
+    }
+
+    MemorySegment memory(int dpu, DpuMemory memory) {
+        long size = sizeOf(memory);
+        return switch (memory) {
+            case MRAM -> main.asSlice(dpu * (size + LOG_BYTES), size);
+            case WRAM -> local.asSlice(dpu * LOCAL_STRIDE, size);
+            case IRAM -> local.asSlice(dpu * LOCAL_STRIDE + Machine.MAX_WRAM, size);
+        };
+    }
+
+    /** Zeroes WRAM and IRAM, and empties the log. */
+    void reset(int dpu) {
+        SparseMemory.discard(local.asSlice(dpu * LOCAL_STRIDE, LOCAL_STRIDE));
+        clearLog(dpu);
+    }
+
+    /** The host rings it after it has written to the WRAM of a DPU that may be running. */
+    Semaphore doorbell(int dpu) {
+        return doorbells[dpu];
+    }
+
+    void transfer(Transfer transfer) {
+        DpuMemory memory = transfer.symbol().memory();
+        boolean writes = transfer.direction() == Direction.TO_DPU;
+        if (writes && memory == DpuMemory.MRAM) {
+            requireRoom(transfer);
+        }
+        for (int dpu : transfer.blocks().keySet()) {
+            transfer.copy(dpu, 0, memory(dpu, memory).asSlice(transfer.address(), transfer.length()));
+            if (writes && transfer.parallel() && doorbells[dpu].availablePermits() == 0) {
+                doorbells[dpu].release();
+            }
+        }
+    }
+
+    /** Refuses a transfer that reaches further into MRAM than before, by more than the machine has free. */
+    private void requireRoom(Transfer transfer) {
+        long end = transfer.address() + transfer.length();
+        long fresh = 0;
+        for (int dpu : transfer.blocks().keySet()) {
+            fresh += Math.clamp(end - mramWritten[dpu], 0, transfer.length());
+        }
+        try {
+            FreeMemory.require(fresh);
+        } catch (IOException e) {
+            throw new YonderException(ErrorCode.NO_RESOURCES, "the software device's MRAM is full: " + e.getMessage());
+        }
+        for (int dpu : transfer.blocks().keySet()) {
+            mramWritten[dpu] = Math.max(mramWritten[dpu], end);
+        }
+    }
+
+    private MemorySegment logBuffer(int dpu) {
+        long mramBytes = sizeOf(DpuMemory.MRAM);
+        return main.asSlice(dpu * (mramBytes + LOG_BYTES) + mramBytes, LOG_BYTES);
+    }
+
+    void clearLog(int dpu) {
+        logLengths[dpu] = 0;
+    }
+
+    /** For the running DPU. */
+    void appendToLog(int dpu, byte[] text) {
+        int length = logLengths[dpu];
+        boolean fits = text.length <= LOG_BYTES - length;
+        if (fits) {
+            MemorySegment.copy(text, 0, logBuffer(dpu), JAVA_BYTE, length, text.length);
+        }
+        logLengths[dpu] = fits ? length + text.length : LOG_BYTES + 1;
+    }
+
+    String log(int dpu) {
+        if (logLengths[dpu] > LOG_BYTES) {
+            throw new DpuException(
+                    DpuError.LOG_BUFFER_TOO_SMALL, "the launch printed more than " + LOG_BYTES + " bytes", dpu, null);
+        }
+        return new String(logBuffer(dpu).asSlice(0, logLengths[dpu]).toArray(JAVA_BYTE), UTF_8);
+    }
+}

@@ -1,0 +1,220 @@
+package dev.yonder.backend.soft;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.dpu.Direction;
+import dev.yonder.dpu.DpuMemory;
+import dev.yonder.dpu.DpuSymbol;
+import dev.yonder.dpu.kernel.DpuKernel;
+import dev.yonder.dpu.kernel.Tasklet;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import java.util.function.BooleanSupplier;
+
+/** What a kernel may do, under the rules of the chip. For the tasklet's own thread. */
+final class KernelTasklet implements Tasklet {
+    private static final VarHandle COUNT = JAVA_LONG.varHandle();
+
+    private final KernelExecution dpu;
+    private final int id;
+    private final Thread thread = Thread.currentThread();
+
+    KernelTasklet(KernelExecution dpu, int id) {
+        this.dpu = dpu;
+        this.id = id;
+    }
+
+    @Override
+    public int id() {
+        return id;
+    }
+
+    @Override
+    public int count() {
+        return dpu.program.layout().tasklets();
+    }
+
+    private void enter() {
+        dpu.checkRunning();
+        if (!thread.equals(Thread.currentThread())) {
+            throw broke("was called from another thread");
+        }
+    }
+
+    private KernelExecution.Stopped broke(String rule) {
+        return dpu.fault(
+                id, rule + KernelExecution.placeOf(Thread.currentThread().getStackTrace()));
+    }
+
+    @Override
+    public MemorySegment memory(DpuSymbol variable) {
+        enter();
+        if (variable.memory() != DpuMemory.WRAM) {
+            throw broke("asked for " + variable.name() + " directly, but " + variable.memory() + " is not WRAM");
+        }
+        return dpu.wram.asSlice(variable.address(), variable.size());
+    }
+
+    @Override
+    public MemorySegment allocate(int size) {
+        enter();
+        long free = dpu.wram.byteSize() - dpu.heapTop;
+        if (size < 0 || size > free) {
+            throw broke("found the heap full: it asked for " + size + " bytes of WRAM, and " + free + " are free");
+        }
+        MemorySegment piece = dpu.wram.asSlice(dpu.heapTop, size);
+        dpu.heapTop += (size + 7) & -8;
+        return piece;
+    }
+
+    @Override
+    public DpuSymbol mramHeap() {
+        return dpu.program.mramHeap();
+    }
+
+    @Override
+    public void read(DpuSymbol from, long offset, MemorySegment to) {
+        MemorySegment.copy(dpu.mram, checkDma(from, offset, to), to, 0, to.byteSize());
+    }
+
+    @Override
+    public void write(MemorySegment from, DpuSymbol to, long offset) {
+        MemorySegment.copy(from, 0, dpu.mram, checkDma(to, offset, from), from.byteSize());
+    }
+
+    /** Returns the MRAM address. */
+    private long checkDma(DpuSymbol symbol, long offset, MemorySegment buffer) {
+        enter();
+        long size = buffer.byteSize();
+        long address = symbol.address() + offset;
+        if (symbol.memory() != DpuMemory.MRAM || !buffer.scope().equals(dpu.wram.scope())) {
+            throw broke("asked for a DMA on " + symbol.name() + " that is not between its DPU's MRAM and WRAM");
+        }
+        if (size < 8 || size > MAX_DMA || (size & 7) != 0) {
+            throw broke(
+                    "asked for a DMA of " + size + " bytes, which is not a multiple of 8 from 8 to " + MAX_DMA + ",");
+        }
+        if (((address | buffer.address()) & 7) != 0) {
+            throw broke(
+                    ("asked for a misaligned DMA between MRAM address %d (%s + %d) and WRAM address %d, whose low 3 bits"
+                                    + " hardware would silently drop,")
+                            .formatted(address, symbol.name(), offset, buffer.address() - dpu.wram.address()));
+        }
+        if (offset < 0 || offset > symbol.size() - size) {
+            throw broke("asked for a DMA of %d bytes at offset %d of %s, which has %d,"
+                    .formatted(size, offset, symbol.name(), symbol.size()));
+        }
+        return address;
+    }
+
+    @Override
+    public void await(DpuKernel.Barrier barrier) {
+        enter();
+        long[] arrivals = dpu.arrivals;
+        long opensAt = (arrivals[barrier.id()]++ / barrier.parties() + 1) * barrier.parties();
+        waitUntil("barrier " + barrier.id(), false, () -> arrivals[barrier.id()] >= opensAt);
+    }
+
+    private void waitUntil(String what, boolean onHost, BooleanSupplier over) {
+        if (!over.getAsBoolean()) {
+            dpu.giveWay(id, new KernelExecution.Wait(what, onHost, over));
+        }
+    }
+
+    @Override
+    public void lock(DpuKernel.Mutex mutex) {
+        if (!tryLock(mutex)) {
+            waitUntil("mutex " + mutex.id(), false, () -> dpu.mutexHolders[mutex.id()] == 0);
+            dpu.mutexHolders[mutex.id()] = id + 1;
+        }
+    }
+
+    @Override
+    public boolean tryLock(DpuKernel.Mutex mutex) {
+        enter();
+        boolean free = dpu.mutexHolders[mutex.id()] == 0;
+        if (free) {
+            dpu.mutexHolders[mutex.id()] = id + 1;
+        }
+        return free;
+    }
+
+    @Override
+    public void unlock(DpuKernel.Mutex mutex) {
+        enter();
+        if (dpu.mutexHolders[mutex.id()] != id + 1) {
+            throw broke("unlocked mutex " + mutex.id() + ", which it does not hold,");
+        }
+        dpu.mutexHolders[mutex.id()] = 0;
+    }
+
+    @Override
+    public int size(DpuKernel.Fifo fifo) {
+        enter();
+        return (int) occupancy(fifo);
+    }
+
+    private long occupancy(DpuKernel.Fifo fifo) {
+        return counter(fifo, KernelProgram.FIFO_WRITE_COUNT) - counter(fifo, KernelProgram.FIFO_READ_COUNT);
+    }
+
+    private long counter(DpuKernel.Fifo fifo, long field) {
+        return (long) COUNT.getAcquire(dpu.wram, fifo.header().address() + field);
+    }
+
+    @Override
+    public void take(DpuKernel.Fifo fifo, MemorySegment element) {
+        checkElement(fifo, Direction.TO_DPU, element);
+        waitUntil("an element", true, () -> occupancy(fifo) > 0);
+        element.copyFrom(slot(fifo, KernelProgram.FIFO_READ_COUNT));
+        advance(fifo, KernelProgram.FIFO_READ_COUNT);
+    }
+
+    @Override
+    public void put(DpuKernel.Fifo fifo, MemorySegment element) {
+        checkElement(fifo, Direction.FROM_DPU, element);
+        waitUntil("room in a FIFO", true, () -> occupancy(fifo) < fifo.capacity());
+        slot(fifo, KernelProgram.FIFO_WRITE_COUNT).copyFrom(element);
+        advance(fifo, KernelProgram.FIFO_WRITE_COUNT);
+    }
+
+    private void checkElement(DpuKernel.Fifo fifo, Direction direction, MemorySegment element) {
+        enter();
+        if (fifo.direction() != direction) {
+            throw broke("used the host's end of FIFO " + fifo.header().name());
+        }
+        if (element.byteSize() != fifo.elementSize()) {
+            throw broke("gave %d bytes for an element of FIFO %s, which has %d,"
+                    .formatted(element.byteSize(), fifo.header().name(), fifo.elementSize()));
+        }
+    }
+
+    private MemorySegment slot(DpuKernel.Fifo fifo, long field) {
+        long place = counter(fifo, field) & (fifo.capacity() - 1);
+        return dpu.wram.asSlice(fifo.data().address() + place * fifo.elementSize(), fifo.elementSize());
+    }
+
+    private void advance(DpuKernel.Fifo fifo, long field) {
+        COUNT.setRelease(dpu.wram, fifo.header().address() + field, counter(fifo, field) + 1);
+        dpu.supervisor.noteProgress();
+    }
+
+    @Override
+    public void pause() {
+        enter();
+        dpu.pause(id);
+    }
+
+    @Override
+    public void print(String text) {
+        enter();
+        dpu.program.hardware().appendToLog(dpu.dpu, text.getBytes(UTF_8));
+    }
+
+    @Override
+    public void fault(String reason) {
+        enter();
+        throw broke("faulted: " + reason);
+    }
+}

@@ -1,0 +1,229 @@
+package dev.yonder.backend.soft;
+
+import dev.yonder.dpu.DpuError;
+import dev.yonder.spi.dpu.DpuRun;
+import dev.yonder.spi.dpu.DriverRunner;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Shares the cores among launched DPUs, and enforces their time limit. A DPU holds a core until it stops, waits for the host, or
+ * outstays its turn; then it runs on beside the next. Threads are the platform's, so one that never ends starves no other.
+ */
+final class Scheduler {
+    private static final long TICK_NS = 20_000_000;
+    private static final long TURN_NS = 200_000_000;
+    /** How many DPUs of a launch may run on after their turn. More would only add threads. */
+    private static final int MAX_OVERDUE = 4;
+    /** How long a halted DPU gets to stop by itself. Cutting it off stalls every thread of the JVM for a moment. */
+    private static final long HALT_NS = 200_000_000;
+
+    private final int cores = Runtime.getRuntime().availableProcessors();
+    private final ThreadPoolExecutor threads = DriverRunner.newThreads("yonder-dpu-tasklet");
+    // Under this object's lock.
+    private final List<Launch> launches = new ArrayList<>();
+    private int coresHeld;
+    private boolean watched;
+
+    private static final class Launch {
+        final DpuRun run;
+        final long timeoutNs;
+        final Deque<Map.Entry<Integer, Program>> unstarted;
+        final Set<Running> running = new HashSet<>();
+        int coresHeld;
+        int overdue;
+
+        Launch(DpuRun run, Map<Integer, Program> programs, long timeoutNs) {
+            this.run = run;
+            this.timeoutNs = timeoutNs;
+            unstarted = new ArrayDeque<>(programs.entrySet());
+        }
+    }
+
+    private final class Running implements Execution.Supervisor {
+        final Launch launch;
+        final int dpu;
+        final Execution execution;
+        /** Its share of the time since it started or last talked to the host. */
+        final AtomicLong usedNs = new AtomicLong();
+
+        volatile boolean asleep;
+        volatile boolean holdsCore = true;
+        boolean overdue;
+        long haltedAtNs;
+
+        @Nullable
+        String haltReason;
+
+        Running(Launch launch, int dpu, Program program) {
+            this.launch = launch;
+            this.dpu = dpu;
+            execution = program.newExecution(dpu, this);
+        }
+
+        @Override
+        public void fork(Runnable part) {
+            threads.execute(part);
+        }
+
+        @Override
+        public void setAsleep(boolean sleeps) {
+            asleep = sleeps;
+            if (sleeps && holdsCore) {
+                yieldCore(this);
+            }
+        }
+
+        @Override
+        public void noteProgress() {
+            usedNs.set(0);
+            if (holdsCore) {
+                yieldCore(this);
+            }
+        }
+    }
+
+    synchronized void start(DpuRun run, Map<Integer, Program> programs, long timeoutNs) {
+        if (!watched) {
+            threads.execute(this::watch);
+            watched = true;
+        }
+        launches.add(new Launch(run, programs, timeoutNs));
+        fillCores();
+    }
+
+    /** Lets idle threads end at once. Launches go on. */
+    void retire() {
+        threads.setKeepAliveTime(1, TimeUnit.MILLISECONDS);
+    }
+
+    private void fillCores() {
+        for (Running next; (next = admit()) != null; ) {
+            Running first = next;
+            try {
+                threads.execute(() -> work(first));
+            } catch (OutOfMemoryError e) {
+                end(first, DpuError.SYSTEM, "the machine gave it no thread: " + e.getMessage());
+            }
+        }
+    }
+
+    /** Every launch gets one core even if none is free, so that none waits for another's DPUs. */
+    private @Nullable Running admit() {
+        for (Launch launch : launches) {
+            if (!launch.unstarted.isEmpty() && (coresHeld < cores || launch.coresHeld == 0)) {
+                Map.Entry<Integer, Program> next = launch.unstarted.removeFirst();
+                Running running = new Running(launch, next.getKey(), next.getValue());
+                launch.running.add(running);
+                launch.coresHeld++;
+                coresHeld++;
+                return running;
+            }
+        }
+        return null;
+    }
+
+    private void work(Running first) {
+        for (Running running = first; running != null; ) {
+            Optional<String> fault = running.execution.run();
+            synchronized (this) {
+                if (running.haltReason == null) {
+                    end(running, DpuError.DPU_FAULT, fault.orElse(null));
+                } else {
+                    end(running, DpuError.TIMEOUT, running.haltReason);
+                }
+                running = admit();
+            }
+        }
+    }
+
+    private void end(Running running, DpuError error, @Nullable String fault) {
+        Launch launch = running.launch;
+        if (launch.running.remove(running)) {
+            releaseCore(running);
+            launch.overdue -= running.overdue ? 1 : 0;
+            if (launch.running.isEmpty() && launch.unstarted.isEmpty()) {
+                launches.remove(launch);
+            }
+            if (fault == null) {
+                launch.run.finish(running.dpu);
+            } else {
+                launch.run.fail(running.dpu, error, fault);
+            }
+        }
+    }
+
+    private synchronized void yieldCore(Running running) {
+        releaseCore(running);
+        fillCores();
+    }
+
+    private void releaseCore(Running running) {
+        if (running.holdsCore) {
+            running.holdsCore = false;
+            running.launch.coresHeld--;
+            coresHeld--;
+        }
+    }
+
+    private void watch() {
+        long lastNs = System.nanoTime();
+        for (boolean busy = true; busy; ) {
+            LockSupport.parkNanos(TICK_NS);
+            long nowNs = System.nanoTime();
+            // A stopped or paused JVM does not count against its DPUs.
+            busy = tick(nowNs, Math.min(nowNs - lastNs, 10 * TICK_NS));
+            lastNs = nowNs;
+        }
+    }
+
+    private synchronized boolean tick(long nowNs, long elapsedNs) {
+        List<Running> all = new ArrayList<>();
+        for (Launch launch : List.copyOf(launches)) {
+            all.addAll(launch.running);
+            while (launch.run.isCancelled() && !launch.unstarted.isEmpty()) {
+                launch.run.fail(launch.unstarted.removeFirst().getKey(), DpuError.TIMEOUT, "its set was freed");
+            }
+        }
+        long awake = all.stream().filter(running -> !running.asleep).count();
+        long shareNs = elapsedNs * cores / Math.max(cores, awake);
+        for (Running running : all) {
+            supervise(running, running.usedNs.addAndGet(shareNs), nowNs);
+        }
+        fillCores();
+        launches.removeIf(launch -> launch.running.isEmpty() && launch.unstarted.isEmpty());
+        watched = !launches.isEmpty();
+        return watched;
+    }
+
+    private void supervise(Running running, long usedNs, long nowNs) {
+        Launch launch = running.launch;
+        if (running.haltReason != null) {
+            if (nowNs - running.haltedAtNs > HALT_NS) {
+                running.execution.cutOff();
+                end(running, DpuError.TIMEOUT, running.haltReason);
+            }
+        } else if (launch.run.isCancelled() || usedNs > launch.timeoutNs) {
+            String place = running.execution.halt();
+            running.haltedAtNs = nowNs;
+            running.haltReason = launch.run.isCancelled()
+                    ? "its set was freed"
+                    : "it was still running after launchTimeoutMs=" + launch.timeoutNs / 1_000_000 + ", in " + place;
+        } else if (running.holdsCore && usedNs > TURN_NS && launch.overdue < MAX_OVERDUE) {
+            running.overdue = true;
+            launch.overdue++;
+            releaseCore(running);
+        }
+    }
+}

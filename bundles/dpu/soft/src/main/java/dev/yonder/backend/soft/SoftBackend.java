@@ -1,0 +1,31 @@
+package dev.yonder.backend.soft;
+
+import dev.yonder.spi.BackendContext;
+import dev.yonder.spi.JobBackend;
+import dev.yonder.spi.dpu.DpuJob;
+import dev.yonder.spi.dpu.DriverRunner;
+import org.osgi.service.component.annotations.Component;
+
+/** DPUs in software. It runs anywhere, so every other DPU backend comes first. */
+@Component(service = JobBackend.class, immediate = true)
+public final class SoftBackend implements JobBackend<DpuJob> {
+    @Override
+    public String name() {
+        return "soft";
+    }
+
+    @Override
+    public int priority() {
+        return 10;
+    }
+
+    @Override
+    public Class<DpuJob> jobType() {
+        return DpuJob.class;
+    }
+
+    @Override
+    public Runner<DpuJob> open(BackendContext context) {
+        return new DriverRunner(name(), new SoftDriver());
+    }
+}

@@ -1,0 +1,80 @@
+package dev.yonder.backend.soft;
+
+import dev.yonder.dpu.DpuSymbol;
+import dev.yonder.spi.dpu.Device;
+import dev.yonder.spi.dpu.DpuDriver;
+import dev.yonder.spi.dpu.DpuProfile;
+import dev.yonder.spi.dpu.DpuRun;
+import dev.yonder.spi.dpu.ProgramImage;
+import dev.yonder.spi.dpu.Transfer;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Joins the hardware, the programs and the scheduler. */
+final class SoftDriver implements DpuDriver {
+    private final Scheduler scheduler = new Scheduler();
+
+    /** A launch goes on after an update has removed this bundle, whose loader can then find no more classes. */
+    SoftDriver() {
+        for (Class<?> host : List.of(
+                Scheduler.class,
+                Hardware.class,
+                Execution.class,
+                KernelProgram.class,
+                KernelExecution.class,
+                KernelTasklet.class)) {
+            Class<?>[] _ = host.getNestMembers();
+        }
+    }
+
+    @Override
+    public Device allocate(int count, boolean wholeRanks, DpuProfile profile, List<Device> others) {
+        Machine machine = Machine.of(profile);
+        int taken = others.stream().mapToInt(other -> other.rankSizes().size()).sum();
+        return Hardware.build(machine, machine.rankSizes(count, wholeRanks, Machine.RANKS - taken));
+    }
+
+    @Override
+    public Object load(Device device, List<Integer> dpus, ProgramImage image) {
+        Hardware hardware = new Hardware(device);
+        Program program = Program.of(image, hardware);
+        for (int dpu : dpus) {
+            hardware.reset(dpu);
+            program.install(dpu);
+        }
+        return program.state();
+    }
+
+    @Override
+    public Optional<DpuSymbol> symbol(Device device, Object program, String name) {
+        return Program.resume(program, new Hardware(device)).symbol(name);
+    }
+
+    @Override
+    public void transfer(Device device, Transfer transfer) {
+        new Hardware(device).transfer(transfer);
+    }
+
+    @Override
+    public void launch(Device device, DpuRun run) {
+        Hardware hardware = new Hardware(device);
+        Map<Integer, Program> programs = new LinkedHashMap<>();
+        for (int dpu : run.dpus()) {
+            hardware.clearLog(dpu);
+            programs.put(dpu, Program.resume(run.program(dpu), hardware));
+        }
+        scheduler.start(run, programs, hardware.timeoutNs);
+    }
+
+    @Override
+    public String log(Device device, int dpu) {
+        return new Hardware(device).log(dpu);
+    }
+
+    @Override
+    public void close() {
+        scheduler.retire();
+    }
+}

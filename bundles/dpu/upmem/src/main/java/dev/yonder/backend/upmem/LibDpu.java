@@ -1,0 +1,125 @@
+package dev.yonder.backend.upmem;
+
+import static java.lang.foreign.ValueLayout.JAVA_BOOLEAN;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.dpu.DpuError;
+import dev.yonder.dpu.DpuException;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.StructLayout;
+import java.lang.foreign.SymbolLookup;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandleProxies;
+import java.lang.invoke.MethodHandles;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** A loaded libdpu, whose functions are bound on first use. Thread-safe. */
+final class LibDpu {
+    final Path file;
+    final Sdk sdk;
+    private final SymbolLookup lookup;
+    private final Map<Call, MethodHandle> bound = new ConcurrentHashMap<>();
+
+    private LibDpu(Path file, SymbolLookup lookup) {
+        this.file = file;
+        this.lookup = lookup;
+        sdk = Sdk.of(name -> lookup.find(name).isPresent());
+    }
+
+    static LibDpu open(Path named) throws IOException {
+        Path file = named.toRealPath();
+        // libdpu needs this neighbour, and has no run path.
+        try (DirectoryStream<Path> neighbours =
+                Files.newDirectoryStream(Objects.requireNonNull(file.getParent()), "libdpuverbose.so.*")) {
+            for (Path neighbour : neighbours) {
+                SymbolLookup _ = Libc.load(neighbour);
+            }
+        }
+        SymbolLookup lookup = Libc.load(file);
+        if (lookup.find(Call.ALLOC.symbol()).isEmpty()) {
+            throw new IOException(file + " is not libdpu: it has no " + Call.ALLOC.symbol());
+        }
+        return new LibDpu(file, lookup);
+    }
+
+    YonderException lacks(String name) {
+        return new YonderException(
+                ErrorCode.UNSUPPORTED, file + " is from SDK " + sdk.versions + ", which has no " + name);
+    }
+
+    MethodHandle bind(Call call) {
+        return bound.computeIfAbsent(
+                call,
+                _ -> Linker.nativeLinker()
+                        .downcallHandle(
+                                lookup.find(call.symbol()).orElseThrow(() -> lacks(call.symbol())), call.descriptor));
+    }
+
+    /** Returns the call's {@code dpu_error_t}. */
+    int status(Call call, Object... arguments) {
+        return (Integer) Objects.requireNonNull(Libc.invoke(bind(call), arguments));
+    }
+
+    void check(Call call, int dpu, @Nullable String symbol, Object... arguments) {
+        int status = status(call, arguments);
+        if (status != 0) {
+            throw new DpuException(error(status), describe(call, status), dpu, symbol);
+        }
+    }
+
+    DpuError error(int status) {
+        return sdk.error(status).orElse(DpuError.INTERNAL);
+    }
+
+    String describe(Call call, int status) {
+        MemorySegment words = Libc.pointerFrom(bind(Call.ERROR_TO_STRING), status);
+        String text = Libc.text(words);
+        // The oldest SDK returns constants, and it is not known when that changed.
+        if (sdk == Sdk.V2023 || sdk == Sdk.V2024_2) {
+            Libc.free(words);
+        }
+        return "%s returned %s (%s)%s"
+                .formatted(
+                        call.symbol(),
+                        status < 0 ? "0x" + Integer.toHexString(status) : status,
+                        text,
+                        sdk.error(status).isPresent() ? "" : ", which has no known name in SDK " + sdk.versions);
+    }
+
+    /** Returns copies of the sets that {@code DPU_RANK_FOREACH} or {@code DPU_FOREACH} visits. */
+    List<MemorySegment> visit(MemorySegment set, boolean ranks) {
+        StructLayout layout = ranks ? Abi.RANK_ITERATOR : Abi.DPU_ITERATOR;
+        MethodHandle from = bind(ranks ? Call.SET_RANK_ITERATOR_FROM : Call.SET_DPU_ITERATOR_FROM);
+        MethodHandle next = bind(ranks ? Call.SET_RANK_ITERATOR_NEXT : Call.SET_DPU_ITERATOR_NEXT);
+        List<MemorySegment> visited = new ArrayList<>();
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment iterator =
+                    Libc.pointerFrom(from, arena, arena.allocate(Abi.SET).copyFrom(set));
+            while (iterator.get(JAVA_BOOLEAN, Abi.offset(layout, "has_next"))) {
+                visited.add(MemorySegment.ofArray(
+                        iterator.asSlice(Abi.offset(layout, "next"), Abi.SET).toArray(JAVA_LONG)));
+                Libc.invoke(next, iterator);
+            }
+        }
+        return List.copyOf(visited);
+    }
+
+    /** Returns what frees a set without any class of this bundle. */
+    AutoCloseable freeing(MemorySegment set) {
+        return MethodHandleProxies.asInterfaceInstance(
+                AutoCloseable.class, MethodHandles.dropReturn(bind(Call.FREE).bindTo(set)));
+    }
+}

@@ -1,0 +1,134 @@
+package dev.yonder.services.dpu;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.Yonder;
+import dev.yonder.YonderException;
+import dev.yonder.control.DeviceState;
+import dev.yonder.control.Monitor;
+import dev.yonder.core.Model;
+import dev.yonder.core.Owner;
+import dev.yonder.core.Parts;
+import dev.yonder.core.collective.Team;
+import dev.yonder.core.route.JobRoute;
+import dev.yonder.dpu.DpuError;
+import dev.yonder.dpu.DpuException;
+import dev.yonder.dpu.DpuSet;
+import dev.yonder.spi.JobBackend;
+import dev.yonder.spi.dpu.Device;
+import dev.yonder.spi.dpu.DpuJob;
+import dev.yonder.spi.dpu.DpuProfile;
+import dev.yonder.spi.dpu.DriverRunner;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.stream.Stream;
+import org.osgi.framework.BundleContext;
+import org.osgi.service.component.annotations.Activate;
+import org.osgi.service.component.annotations.Component;
+
+/** Allocates sets, and knows which backend holds each. */
+@Component(
+        service = {Model.class, DeviceState.class},
+        immediate = true)
+public final class DpuService implements Model, DpuSet.Provider, DeviceState {
+    private static final String BACKEND_KEY = "backend";
+    /** The values of {@code backend} that libdpu itself knows. */
+    private static final Set<String> OF_UPMEM = Set.of("hw", "simulator");
+
+    private final BundleContext context;
+    private final ExecutorService threads = DriverRunner.newThreads("yonder-dpu-queue");
+    /** The sets whose DPUs have not been freed. */
+    private final Set<Allocation> allocations = ConcurrentHashMap.newKeySet();
+
+    private final Object allocating = new Object();
+
+    @Activate
+    public DpuService(BundleContext context) {
+        this.context = context;
+    }
+
+    @Override
+    public DpuSet allocate(Yonder yonder, int count, boolean wholeRanks, String profileText) {
+        Owner lease = Owner.of(Team.of(yonder.world()));
+        if (count < 1 && count != DpuSet.ALL) {
+            throw new DpuException(DpuError.ALLOCATION, "cannot allocate " + count + (wholeRanks ? " ranks" : " DPUs"));
+        }
+        DpuProfile given = DpuProfile.parse(profileText);
+        Limits limits = Limits.of(given);
+        BackendLink backend = new BackendLink(lease.parts(), chooseBackend(lease, given));
+        DpuProfile profile =
+                given.get(BACKEND_KEY).equals(Optional.of(backend.name)) ? given.without(BACKEND_KEY) : given;
+        Allocation allocation;
+        synchronized (allocating) {
+            List<Device> others =
+                    heldBy(backend.name).map(other -> other.device).toList();
+            Device device = backend.ask(driver -> driver.allocate(count, wholeRanks, profile, others));
+            allocation = new Allocation(lease, backend, device, limits, threads, allocations::remove);
+            allocations.add(allocation);
+        }
+        try {
+            lease.own(allocation);
+        } catch (YonderException e) {
+            allocation.release();
+            throw e;
+        }
+        return new WholeSet(allocation, new Programs(allocation, context));
+    }
+
+    private static String chooseBackend(Owner lease, DpuProfile profile) {
+        Parts.Backends backends = lease.parts().backends();
+        Optional<String> wanted = profile.get(BACKEND_KEY).map(name -> OF_UPMEM.contains(name) ? "upmem" : name);
+        if (wanted.isEmpty()) {
+            JobRoute<DpuJob> best = backends.routeFor(DpuJob.class);
+            // A container's own update of the only backend is a pause.
+            lease.parts()
+                    .engine()
+                    .await(
+                            () -> best.backend().isPresent(),
+                            lease.settings().grace().toNanos(),
+                            true);
+            return best.backend()
+                    .orElseThrow(() -> new YonderException(
+                            ErrorCode.NO_BACKEND, "no DPU backend can run: " + backends.problems(DpuJob.class)))
+                    .name();
+        }
+        List<String> open =
+                backends.available(DpuJob.class).stream().map(JobBackend::name).toList();
+        String problem = backends.problems(DpuJob.class).get(wanted.get());
+        if (open.contains(wanted.get())) {
+            return wanted.get();
+        }
+        throw problem == null
+                ? profile.bad(BACKEND_KEY, "one of the running backends " + open + ", or hw or simulator with upmem")
+                : new YonderException(ErrorCode.NO_BACKEND, "DPU backend " + wanted.get() + " cannot run: " + problem);
+    }
+
+    private Stream<Allocation> heldBy(String backend) {
+        return allocations.stream().filter(allocation -> allocation.backend.name.equals(backend));
+    }
+
+    private List<Allocation> openOn(Monitor.BackendState backend) {
+        return backend.kind().equals(DpuJob.class.getSimpleName())
+                ? heldBy(backend.name())
+                        .filter(allocation -> !allocation.hasEnded())
+                        .toList()
+                : List.of();
+    }
+
+    @Override
+    public Optional<String> heldOn(Monitor.BackendState backend) {
+        List<Allocation> open = openOn(backend);
+        int dpus = open.stream().mapToInt(allocation -> allocation.dpuCount).sum();
+        return open.isEmpty()
+                ? Optional.empty()
+                : Optional.of("%d DPU%s in %d open set%s"
+                        .formatted(dpus, dpus == 1 ? "" : "s", open.size(), open.size() == 1 ? "" : "s"));
+    }
+
+    @Override
+    public void removed(Monitor.BackendState backend) {
+        openOn(backend).forEach(Allocation::lose);
+    }
+}

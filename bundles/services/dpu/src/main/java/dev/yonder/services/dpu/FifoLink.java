@@ -1,0 +1,272 @@
+package dev.yonder.services.dpu;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.Request;
+import dev.yonder.YonderException;
+import dev.yonder.dpu.Direction;
+import dev.yonder.dpu.Dpu;
+import dev.yonder.dpu.DpuError;
+import dev.yonder.dpu.DpuException;
+import dev.yonder.dpu.DpuFifo;
+import dev.yonder.dpu.DpuMemory;
+import dev.yonder.dpu.DpuProgram;
+import dev.yonder.dpu.DpuSymbol;
+import dev.yonder.dpu.TransferFlag;
+import dev.yonder.spi.dpu.Transfer;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
+
+/**
+ * The host's end of a FIFO. It keeps the protocol of UPMEM's runtime with parallel WRAM transfers, and so is the same on every
+ * backend: the header has a 64-bit count of the elements read and one of those written, and each side only writes its own.
+ */
+final class FifoLink implements DpuFifo {
+    private static final long READ_COUNT = 0;
+    private static final long WRITE_COUNT = 8;
+    private static final long CAPACITY_LOG2 = 24;
+    private static final long ELEMENT_SIZE = 28;
+    private static final int HEADER_BYTES = 32;
+    private static final int MAX_CAPACITY_LOG2 = 10;
+
+    private final Group linked;
+    private final DpuProgram program;
+    private final Direction direction;
+    private final DpuSymbol header;
+    private final DpuSymbol data;
+    private final int capacity;
+    private final int elementSize;
+    private final Map<Integer, Integer> lastSizes = new ConcurrentHashMap<>();
+    private volatile Retries retries = new Retries(1000, 10_000);
+
+    private record Retries(int count, long pauseNs) {}
+
+    FifoLink(Group linked, Direction direction, String name) {
+        this.linked = linked;
+        this.direction = direction;
+        program = linked.program();
+        header = program.symbol(name);
+        data = program.symbol("__" + name + "_data");
+        if (header.memory() != DpuMemory.WRAM || data.memory() != DpuMemory.WRAM || header.size() < HEADER_BYTES) {
+            throw notAFifo();
+        }
+        MemorySegment fields = MemorySegment.ofArray(new long[HEADER_BYTES / Long.BYTES]);
+        Group.Part first = linked.parts().getFirst();
+        Map<Integer, MemorySegment> one = Map.of(first.dpus().getFirst().index(), fields);
+        linked.allocation.perform(List.of(
+                Step.of(first.queue(), true, () -> move(Direction.FROM_DPU, first.queue().rank, header, 0, one))));
+        int log2 = fields.get(JAVA_INT, CAPACITY_LOG2);
+        capacity = 1 << log2;
+        elementSize = fields.get(JAVA_INT, ELEMENT_SIZE);
+        if (log2 < 0
+                || log2 > MAX_CAPACITY_LOG2
+                || elementSize <= 0
+                || elementSize % 8 != 0
+                || ringBytes() > data.size()) {
+            throw notAFifo();
+        }
+    }
+
+    private DpuException notAFifo() {
+        return new DpuException(DpuError.INVALID_WRAM_ACCESS, "it is not a FIFO", linked.soleIndex(), header.name());
+    }
+
+    /** Returns the link, if it is one to the program that the group has now. */
+    static FifoLink of(DpuFifo fifo, Group group) {
+        if (!(fifo instanceof FifoLink link) || !link.linked.allocation.equals(group.allocation)) {
+            throw new DpuException(DpuError.INVALID_DPU_SET, "the FIFO was linked on another set");
+        }
+        if (!link.program.equals(group.program())) {
+            throw new DpuException(
+                    DpuError.DIFFERENT_DPU_PROGRAMS,
+                    "the FIFO was linked to another program",
+                    group.soleIndex(),
+                    link.header.name());
+        }
+        return link;
+    }
+
+    @Override
+    public Direction direction() {
+        return direction;
+    }
+
+    @Override
+    public int capacity() {
+        return capacity;
+    }
+
+    @Override
+    public int elementSize() {
+        return elementSize;
+    }
+
+    private long ringBytes() {
+        return (long) capacity * elementSize;
+    }
+
+    @Override
+    public void setRetries(int count, Duration pause) {
+        if (count < 0 || pause.isNegative()) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT, "cannot retry " + count + " times, " + pause + " apart");
+        }
+        retries = new Retries(count, TimeUnit.NANOSECONDS.convert(pause));
+    }
+
+    @Override
+    public int size(Dpu dpu) {
+        if (direction != Direction.FROM_DPU) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, header.name() + " was linked as an input FIFO");
+        }
+        if (!(dpu instanceof SingleDpu own) || !own.allocation.equals(linked.allocation)) {
+            throw new DpuException(DpuError.INVALID_DPU_SET, "the FIFO was linked on another set");
+        }
+        return lastSizes.getOrDefault(dpu.index(), 0);
+    }
+
+    @Override
+    public List<MemorySegment> elements(Dpu dpu, MemorySegment buffer) {
+        int size = size(dpu);
+        if (buffer.byteSize() < (long) size * elementSize) {
+            throw new DpuException(
+                    DpuError.INVALID_BUFFER_SIZE,
+                    "%d bytes cannot hold %d elements of %d".formatted(buffer.byteSize(), size, elementSize),
+                    dpu.index(),
+                    header.name());
+        }
+        return IntStream.range(0, size)
+                .mapToObj(i -> buffer.asSlice((long) i * elementSize, elementSize))
+                .toList();
+    }
+
+    Request<Void> push(Group group, List<TransferFlag> flags, boolean async) {
+        HostBuffers buffers = new HostBuffers(group.allocation, direction, async);
+        boolean input = direction == Direction.TO_DPU;
+        Map<Integer, MemorySegment> taken =
+                group.takePrepared(this, buffers, input ? elementSize : ringBytes(), header.name(), flags);
+        List<Step> steps = new ArrayList<>();
+        for (Group.Part part : group.parts()) {
+            Map<Integer, MemorySegment> own = new TreeMap<>();
+            part.dpus().forEach(dpu -> own.compute(dpu.index(), (index, _) -> taken.get(index)));
+            int rank = part.queue().rank;
+            if (!own.isEmpty()) {
+                Runnable action = input ? () -> append(rank, own) : () -> empty(rank, own);
+                steps.add(Step.of(part.queue(), true, () -> buffers.use(action)));
+            }
+        }
+        return buffers.send(steps);
+    }
+
+    private record Counts(long read, long written) {}
+
+    private void append(int rank, Map<Integer, MemorySegment> unsent) {
+        Retries patience = retries;
+        for (int retry = 0; ; retry++) {
+            Map<Long, Map<Integer, MemorySegment>> bySlot = new HashMap<>();
+            Map<Integer, MemorySegment> newCounts = new HashMap<>();
+            readCounts(rank, unsent.keySet()).forEach((dpu, counts) -> {
+                if (counts.written - counts.read < capacity) {
+                    bySlot.computeIfAbsent(slotOffset(counts.written), _ -> new HashMap<>())
+                            .put(dpu, unsent.remove(dpu));
+                    newCounts.put(dpu, MemorySegment.ofArray(new long[] {counts.written + 1}));
+                }
+            });
+            bySlot.forEach((offset, elements) -> move(Direction.TO_DPU, rank, data, offset, elements));
+            move(Direction.TO_DPU, rank, header, WRITE_COUNT, newCounts);
+            if (unsent.isEmpty()) {
+                return;
+            }
+            if (retry == patience.count) {
+                throw new DpuException(
+                        DpuError.WRAM_FIFO_FULL,
+                        "it stayed full through %d retries; the rank's DPUs other than %s got their element"
+                                .formatted(retry, unsent.keySet()),
+                        unsent.keySet().iterator().next(),
+                        header.name());
+            }
+            pause(patience.pauseNs);
+        }
+    }
+
+    private void pause(long pauseNs) {
+        long startNs = System.nanoTime();
+        for (long leftNs = pauseNs; leftNs > 0; leftNs = pauseNs - (System.nanoTime() - startNs)) {
+            linked.allocation.checkOpen();
+            LockSupport.parkNanos(Math.min(leftNs, 10_000_000));
+        }
+    }
+
+    private void empty(int rank, Map<Integer, MemorySegment> destinations) {
+        Map<Integer, Counts> counts = readCounts(rank, destinations.keySet());
+        Map<Integer, MemorySegment> rings = new HashMap<>();
+        counts.forEach((dpu, own) -> {
+            if (own.written != own.read) {
+                rings.put(dpu, MemorySegment.ofArray(new byte[(int) ringBytes()]));
+            }
+        });
+        move(Direction.FROM_DPU, rank, data, 0, rings);
+        Map<Integer, MemorySegment> newCounts = new HashMap<>();
+        counts.forEach((dpu, own) -> {
+            int size = (int) (own.written - own.read);
+            MemorySegment ring = rings.get(dpu);
+            if (ring != null) {
+                MemorySegment destination = Objects.requireNonNull(destinations.get(dpu));
+                for (int i = 0; i < size; i++) {
+                    MemorySegment.copy(
+                            ring, slotOffset(own.read + i), destination, (long) i * elementSize, elementSize);
+                }
+                newCounts.put(dpu, MemorySegment.ofArray(new long[] {own.written}));
+            }
+            lastSizes.put(dpu, size);
+        });
+        move(Direction.TO_DPU, rank, header, READ_COUNT, newCounts);
+    }
+
+    private long slotOffset(long count) {
+        return (count & (capacity - 1)) * elementSize;
+    }
+
+    private Map<Integer, Counts> readCounts(int rank, Set<Integer> dpus) {
+        Map<Integer, MemorySegment> raw = new HashMap<>();
+        dpus.forEach(dpu -> raw.put(dpu, MemorySegment.ofArray(new long[2])));
+        move(Direction.FROM_DPU, rank, header, READ_COUNT, raw);
+        Map<Integer, Counts> all = new HashMap<>();
+        raw.forEach((dpu, fields) -> {
+            Counts counts = new Counts(fields.get(JAVA_LONG, READ_COUNT), fields.get(JAVA_LONG, WRITE_COUNT));
+            if (Long.compareUnsigned(counts.written - counts.read, capacity) > 0) {
+                throw new DpuException(
+                        DpuError.CORRUPTED_MEMORY,
+                        "a FIFO of " + capacity + " cannot have " + counts,
+                        dpu,
+                        header.name());
+            }
+            all.put(dpu, counts);
+        });
+        return all;
+    }
+
+    /** Moves buffers of one size. */
+    private void move(Direction way, int rank, DpuSymbol symbol, long offset, Map<Integer, MemorySegment> buffers) {
+        if (!buffers.isEmpty()) {
+            Map<Integer, List<MemorySegment>> blocks = new HashMap<>();
+            buffers.forEach((dpu, buffer) -> blocks.put(dpu, List.of(buffer)));
+            long length = buffers.values().iterator().next().byteSize();
+            linked.allocation.transfer(
+                    new Transfer(Transfer.Kind.FIFO, way, symbol, offset, length, rank, blocks, true, false));
+        }
+    }
+}

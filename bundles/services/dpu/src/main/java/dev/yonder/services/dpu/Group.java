@@ -1,0 +1,263 @@
+package dev.yonder.services.dpu;
+
+import dev.yonder.Request;
+import dev.yonder.dpu.CallbackFlag;
+import dev.yonder.dpu.Direction;
+import dev.yonder.dpu.Dpu;
+import dev.yonder.dpu.DpuCallback;
+import dev.yonder.dpu.DpuError;
+import dev.yonder.dpu.DpuException;
+import dev.yonder.dpu.DpuFifo;
+import dev.yonder.dpu.DpuGroup;
+import dev.yonder.dpu.DpuProgram;
+import dev.yonder.dpu.DpuStatus;
+import dev.yonder.dpu.DpuSymbol;
+import dev.yonder.dpu.ScatterFlag;
+import dev.yonder.dpu.TransferFlag;
+import dev.yonder.dpu.kernel.DpuKernel;
+import dev.yonder.spi.dpu.ProgramImage;
+import dev.yonder.spi.dpu.Transfer;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** The calls that a set, a rank and a DPU share. */
+abstract class Group implements DpuGroup {
+    final Allocation allocation;
+    final Programs programs;
+
+    /** Those of a group's DPUs that are in one rank, and the group that they form. */
+    record Part(RankQueue queue, List<SingleDpu> dpus, Group group) {}
+
+    Group(Allocation allocation, Programs programs) {
+        this.allocation = allocation;
+        this.programs = programs;
+    }
+
+    abstract List<Part> parts();
+
+    final List<RankQueue> queues() {
+        return parts().stream().map(Part::queue).toList();
+    }
+
+    /** Returns the index of its DPU, or -1 if it has several. */
+    final int soleIndex() {
+        return dpus().size() == 1 ? dpus().getFirst().index() : -1;
+    }
+
+    @Override
+    public final DpuProgram load(Path file) {
+        return programs.load(this, ProgramFiles.read(file));
+    }
+
+    @Override
+    public final DpuProgram load(MemorySegment image) {
+        return programs.load(this, ProgramFiles.read(image));
+    }
+
+    @Override
+    public final DpuProgram load(DpuKernel kernel) {
+        return programs.load(this, new ProgramImage.Kernel(Objects.requireNonNull(kernel, "kernel")));
+    }
+
+    @Override
+    public final DpuProgram loadResource(Class<?> anchor, String name) {
+        return programs.load(this, ProgramFiles.read(anchor, name));
+    }
+
+    @Override
+    public final DpuProgram loadInstalled(String kernelClass) {
+        return programs.loadInstalled(this, kernelClass);
+    }
+
+    @Override
+    public final DpuProgram program() {
+        return programs.common(dpus());
+    }
+
+    @Override
+    public final void copyTo(DpuSymbol symbol, long offset, MemorySegment source) {
+        new Transfers(this, Direction.TO_DPU, symbol, offset, source.byteSize(), false)
+                .whole(Transfer.Kind.COPY, source, List.of());
+    }
+
+    @Override
+    public final void broadcast(DpuSymbol symbol, long offset, MemorySegment source, TransferFlag... flags) {
+        new Transfers(this, Direction.TO_DPU, symbol, offset, source.byteSize(), false)
+                .whole(Transfer.Kind.BROADCAST, source, List.of(flags));
+    }
+
+    @Override
+    public final Request<Void> broadcastAsync(
+            DpuSymbol symbol, long offset, MemorySegment source, TransferFlag... flags) {
+        return new Transfers(this, Direction.TO_DPU, symbol, offset, source.byteSize(), true)
+                .whole(Transfer.Kind.BROADCAST, source, List.of(flags));
+    }
+
+    @Override
+    public final void prepare(@Nullable MemorySegment buffer) {
+        int replaced = prepareFor(Slots.TRANSFER, buffer);
+        if (replaced >= 0 && buffer != null) {
+            throw new DpuException(
+                    DpuError.TRANSFER_ALREADY_SET, "it had a prepared buffer, which has been replaced", replaced, null);
+        }
+    }
+
+    @Override
+    public final void prepare(DpuFifo fifo, @Nullable MemorySegment buffer) {
+        prepareFor(FifoLink.of(fifo, this), buffer);
+    }
+
+    /** Returns the first DPU that had a buffer, or -1. */
+    private int prepareFor(Object purpose, @Nullable MemorySegment buffer) {
+        allocation.checkOpen();
+        int replaced = -1;
+        synchronized (allocation.lock) {
+            for (Part part : parts()) {
+                Map<Integer, MemorySegment> slots = part.queue.slots().of(purpose);
+                for (Dpu dpu : part.dpus) {
+                    MemorySegment old = buffer == null ? slots.remove(dpu.index()) : slots.put(dpu.index(), buffer);
+                    replaced = old != null && replaced < 0 ? dpu.index() : replaced;
+                }
+            }
+        }
+        return replaced;
+    }
+
+    /** Returns the first bytes of each prepared buffer. The slots are cleared only if all are fit. */
+    final Map<Integer, MemorySegment> takePrepared(
+            Object purpose, HostBuffers buffers, long length, String symbol, List<TransferFlag> flags) {
+        Map<Integer, MemorySegment> taken = new TreeMap<>();
+        synchronized (allocation.lock) {
+            for (Part part : parts()) {
+                Map<Integer, MemorySegment> slots = part.queue.slots().of(purpose);
+                part.dpus.forEach(dpu -> taken.compute(dpu.index(), (index, _) -> slots.get(index)));
+            }
+        }
+        taken.replaceAll((dpu, buffer) -> {
+            if (buffer.byteSize() < length) {
+                throw new DpuException(
+                        DpuError.INVALID_BUFFER_SIZE,
+                        "its prepared buffer has " + buffer.byteSize() + " bytes, and the push needs " + length,
+                        dpu,
+                        symbol);
+            }
+            return buffers.admit(buffer, length);
+        });
+        if (!flags.contains(TransferFlag.NO_RESET)) {
+            prepareFor(purpose, null);
+        }
+        return taken;
+    }
+
+    @Override
+    public final void push(Direction direction, DpuSymbol symbol, long offset, long length, TransferFlag... flags) {
+        new Transfers(this, direction, symbol, offset, length, false).prepared(List.of(flags));
+    }
+
+    @Override
+    public final Request<Void> pushAsync(
+            Direction direction, DpuSymbol symbol, long offset, long length, TransferFlag... flags) {
+        return new Transfers(this, direction, symbol, offset, length, true).prepared(List.of(flags));
+    }
+
+    @Override
+    public final void scatterGather(
+            Direction direction,
+            DpuSymbol symbol,
+            long offset,
+            long length,
+            Function<Dpu, List<MemorySegment>> blocks,
+            ScatterFlag... flags) {
+        new Transfers(this, direction, symbol, offset, length, false).scattered(blocks, List.of(flags));
+    }
+
+    @Override
+    public final Request<Void> scatterGatherAsync(
+            Direction direction,
+            DpuSymbol symbol,
+            long offset,
+            long length,
+            Function<Dpu, List<MemorySegment>> blocks,
+            ScatterFlag... flags) {
+        return new Transfers(this, direction, symbol, offset, length, true).scattered(blocks, List.of(flags));
+    }
+
+    @Override
+    public final DpuFifo linkInputFifo(String name) {
+        return new FifoLink(this, Direction.TO_DPU, name);
+    }
+
+    @Override
+    public final DpuFifo linkOutputFifo(String name) {
+        return new FifoLink(this, Direction.FROM_DPU, name);
+    }
+
+    @Override
+    public final void push(DpuFifo fifo, TransferFlag... flags) {
+        FifoLink.of(fifo, this).push(this, List.of(flags), false);
+    }
+
+    @Override
+    public final Request<Void> pushAsync(DpuFifo fifo, TransferFlag... flags) {
+        return FifoLink.of(fifo, this).push(this, List.of(flags), true);
+    }
+
+    @Override
+    public final void launch() {
+        allocation.perform(launches(false));
+    }
+
+    @Override
+    public final Request<Void> launchAsync() {
+        return allocation.submit(launches(true), () -> {});
+    }
+
+    private List<Launch> launches(boolean async) {
+        allocation.checkOpen();
+        dpus().forEach(dpu -> programs.of(dpu.index()));
+        return parts().stream()
+                .map(part -> new Launch(allocation, programs, part, async))
+                .toList();
+    }
+
+    @Override
+    public final DpuStatus status() {
+        allocation.checkOpen();
+        boolean done = true;
+        boolean fault = false;
+        synchronized (allocation.lock) {
+            for (Part part : parts()) {
+                for (SingleDpu dpu : part.dpus) {
+                    done &= part.queue.launches.stream().noneMatch(launch -> launch.concerns(dpu));
+                    fault |= dpu.mishap != null;
+                }
+            }
+        }
+        return new DpuStatus(done, fault);
+    }
+
+    @Override
+    public final void sync() {
+        allocation.perform(
+                queues().stream().map(queue -> Step.of(queue, false, () -> {})).toList());
+    }
+
+    @Override
+    public final void call(DpuCallback callback, CallbackFlag... flags) {
+        if (List.of(flags).contains(CallbackFlag.NONBLOCKING)) {
+            throw new DpuException(DpuError.NONBLOCKING_SYNC_CALLBACK, "NONBLOCKING is for callAsync");
+        }
+        allocation.perform(Callbacks.steps(this, callback, List.of(flags)));
+    }
+
+    @Override
+    public final Request<Void> callAsync(DpuCallback callback, CallbackFlag... flags) {
+        return allocation.submit(Callbacks.steps(this, callback, List.of(flags)), () -> {});
+    }
+}

@@ -1,0 +1,152 @@
+package dev.yonder.services.dpu;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.Request;
+import dev.yonder.YonderException;
+import dev.yonder.core.Parts;
+import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.dpu.Direction;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The buffers of one call, made fit for other threads and kept until its steps have ended. For the calling thread. */
+final class HostBuffers {
+    /** Below this, copying a confined source is cheaper than closing an arena. */
+    private static final long LEND_FROM = 64 << 10;
+
+    private final Allocation allocation;
+    private final Direction direction;
+    private final boolean async;
+    private final Set<MemorySegment.Scope> scopes = new HashSet<>();
+    private final List<MemorySegment> samples = new ArrayList<>();
+    private final Map<MemorySegment, MemorySegment> standIns = new IdentityHashMap<>();
+    private final List<OwnedArena> pins = new ArrayList<>();
+    private @Nullable Arena loan;
+    private boolean pinned;
+
+    HostBuffers(Allocation allocation, Direction direction, boolean async) {
+        this.allocation = allocation;
+        this.direction = Objects.requireNonNull(direction, "direction");
+        this.async = async;
+    }
+
+    /** Checks a buffer, and returns what the steps use in place of its first bytes. */
+    MemorySegment admit(MemorySegment buffer, long length) {
+        if (direction == Direction.TO_DPU) {
+            Buffers.checkSource(buffer);
+        } else {
+            Buffers.checkDestination(buffer);
+        }
+        MemorySegment usable = buffer.asSlice(0, length);
+        if (Buffers.isConfined(buffer)) {
+            MemorySegment earlier = standIns.get(buffer);
+            usable = earlier != null && earlier.byteSize() == length ? earlier : standIn(usable);
+            standIns.put(buffer, usable);
+        }
+        if (scopes.add(usable.scope())) {
+            samples.add(usable);
+        }
+        return usable;
+    }
+
+    private MemorySegment standIn(MemorySegment confined) {
+        if (direction == Direction.TO_DPU && (async || confined.byteSize() < LEND_FROM)) {
+            return MemorySegment.ofArray(confined.toArray(JAVA_BYTE));
+        }
+        // Only this thread can free the memory, and it closes the loan before it returns.
+        loan = loan == null ? Arena.ofShared() : loan;
+        return confined.reinterpret(loan, null);
+    }
+
+    /** For the steps: whether the buffers may go to a library by address. */
+    boolean arePinned() {
+        return pinned;
+    }
+
+    /** For the steps: runs what touches the buffers, and names a closed arena as the cause of a failure. */
+    void use(Runnable access) {
+        try {
+            access.run();
+        } catch (YonderException | IllegalStateException e) {
+            if (scopes.stream().allMatch(MemorySegment.Scope::isAlive)) {
+                throw e;
+            }
+            throw new YonderException(
+                    ErrorCode.CLOSED, "a buffer's arena was closed before its DPU transfer had ended");
+        }
+    }
+
+    /** Runs or queues the steps. They are waited for unless the call is asynchronous and has lent no confined memory. */
+    Request<Void> send(List<Step> steps) {
+        if (async && loan == null) {
+            return submit(steps);
+        }
+        try {
+            if (allocation.isInCallback()) {
+                pin();
+                try {
+                    allocation.perform(steps);
+                } finally {
+                    unpin();
+                }
+            } else {
+                submit(steps).await();
+            }
+            return allocation.ended(null);
+        } catch (YonderException e) {
+            if (!async || e.code() == ErrorCode.INTERRUPTED) {
+                throw e;
+            }
+            return allocation.ended(e);
+        } finally {
+            if (loan != null) {
+                loan.close();
+            }
+        }
+    }
+
+    private Work submit(List<Step> steps) {
+        pin();
+        try {
+            return allocation.submit(steps, this::unpin);
+        } catch (YonderException e) {
+            unpin();
+            throw e;
+        }
+    }
+
+    /** Has Yonder's own arenas wait for the steps before they close. */
+    private void pin() {
+        Parts parts = allocation.lease.parts();
+        if (samples.stream().anyMatch(sample -> parts.routes().arenas().find(sample) != null)) {
+            parts.engine().run(() -> {
+                for (MemorySegment sample : samples) {
+                    OwnedArena arena = parts.routes().arenas().find(sample);
+                    if (arena != null) {
+                        arena.pin();
+                        pins.add(arena);
+                    }
+                }
+            });
+        }
+        pinned = pins.size() == samples.size();
+    }
+
+    private void unpin() {
+        if (!pins.isEmpty()) {
+            pins.forEach(OwnedArena::unpin);
+            allocation.lease.parts().engine().signal();
+        }
+    }
+}

@@ -1,0 +1,24 @@
+package dev.yonder.services.dpu;
+
+import dev.yonder.dpu.DpuError;
+import dev.yonder.dpu.DpuException;
+import dev.yonder.spi.dpu.DpuProfile;
+
+/**
+ * What a profile says to the service.
+ *
+ * @param scatterBlocks the most blocks of one DPU; 0 for as many as the set has DPUs
+ */
+record Limits(int queueSlots, boolean scatter, int scatterBlocks) {
+    static final int MAX_QUEUE_SLOTS = 65_536;
+
+    static Limits of(DpuProfile profile) {
+        Limits limits = new Limits(
+                (int) profile.number("nrJobsPerRank", 16, 1, MAX_QUEUE_SLOTS), profile.flag("sgXferEnable"), (int)
+                        profile.number("sgXferMaxBlocksPerDpu", 0, 1, 1 << 23));
+        if (limits.scatterBlocks > 0 && !limits.scatter) {
+            throw new DpuException(DpuError.INVALID_PROFILE, "sgXferMaxBlocksPerDpu needs sgXferEnable=true");
+        }
+        return limits;
+    }
+}

@@ -1,0 +1,116 @@
+package dev.yonder.services.dpu;
+
+import dev.yonder.dpu.Dpu;
+import dev.yonder.dpu.DpuError;
+import dev.yonder.dpu.DpuException;
+import dev.yonder.dpu.DpuProgram;
+import dev.yonder.dpu.DpuSymbol;
+import dev.yonder.spi.dpu.ProgramImage;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import org.jspecify.annotations.Nullable;
+import org.osgi.framework.BundleContext;
+
+/** Which program each DPU of a set has. Thread-safe. */
+final class Programs {
+    private final Allocation allocation;
+    private final BundleContext context;
+    private final AtomicReferenceArray<@Nullable Loaded> byDpu;
+
+    /** What one load made. */
+    final class Loaded implements DpuProgram {
+        final Object state;
+        private final Map<String, DpuSymbol> known = new ConcurrentHashMap<>();
+        /** How many DPUs have it; written under the program lock. */
+        private final AtomicInteger holders = new AtomicInteger();
+
+        private Loaded(Object state) {
+            this.state = state;
+        }
+
+        @Override
+        public DpuSymbol symbol(String name) {
+            checkHeld(name);
+            DpuSymbol symbol = known.get(name);
+            if (symbol == null) {
+                synchronized (allocation.programLock) {
+                    checkHeld(name);
+                    symbol = allocation
+                            .ask(driver -> driver.symbol(allocation.device, state, name))
+                            .orElseThrow(() -> new DpuException(
+                                    DpuError.UNKNOWN_SYMBOL, "the program shows the host no such symbol", -1, name));
+                }
+                known.put(name, symbol);
+            }
+            return symbol;
+        }
+
+        private void checkHeld(String name) {
+            allocation.checkOpen();
+            if (holders.get() == 0) {
+                throw new DpuException(DpuError.NO_PROGRAM_LOADED, "no DPU has this program any more", -1, name);
+            }
+        }
+    }
+
+    Programs(Allocation allocation, BundleContext context) {
+        this.allocation = allocation;
+        this.context = context;
+        byDpu = new AtomicReferenceArray<>(allocation.dpuCount);
+    }
+
+    DpuProgram loadInstalled(Group group, String kernelClass) {
+        return load(group, new ProgramImage.Kernel(KernelJar.installed(context, kernelClass)));
+    }
+
+    /** One job for all the ranks, since libdpu tells programs apart by their load. */
+    DpuProgram load(Group group, ProgramImage image) {
+        List<Integer> dpus = group.dpus().stream().map(Dpu::index).toList();
+        AtomicReference<Loaded> made = new AtomicReference<>();
+        Runnable load = () -> {
+            synchronized (allocation.programLock) {
+                Loaded program = new Loaded(allocation.ask(driver -> driver.load(allocation.device, dpus, image)));
+                program.holders.set(dpus.size());
+                for (int dpu : dpus) {
+                    Loaded old = byDpu.getAndSet(dpu, program);
+                    if (old != null) {
+                        old.holders.decrementAndGet();
+                    }
+                }
+                group.parts().forEach(part -> part.dpus().forEach(dpu -> dpu.mishap = null));
+                made.set(program);
+            }
+        };
+        allocation.perform(new Meeting(group.queues(), false, true, allocation.threads, load).steps());
+        return Objects.requireNonNull(made.get());
+    }
+
+    Loaded of(int dpu) {
+        Loaded program = byDpu.get(dpu);
+        if (program == null) {
+            throw new DpuException(DpuError.NO_PROGRAM_LOADED, "load a program first", dpu, null);
+        }
+        return program;
+    }
+
+    Loaded common(List<Dpu> dpus) {
+        allocation.checkOpen();
+        Loaded first = of(dpus.getFirst().index());
+        for (Dpu dpu : dpus) {
+            if (!of(dpu.index()).equals(first)) {
+                throw new DpuException(
+                        DpuError.DIFFERENT_DPU_PROGRAMS,
+                        "its program is not from the same load as that of DPU "
+                                + dpus.getFirst().index(),
+                        dpu.index(),
+                        null);
+            }
+        }
+        return first;
+    }
+}

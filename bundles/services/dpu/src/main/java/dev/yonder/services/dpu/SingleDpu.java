@@ -1,0 +1,91 @@
+package dev.yonder.services.dpu;
+
+import dev.yonder.Request;
+import dev.yonder.dpu.Direction;
+import dev.yonder.dpu.Dpu;
+import dev.yonder.dpu.DpuError;
+import dev.yonder.dpu.DpuException;
+import dev.yonder.dpu.DpuRank;
+import dev.yonder.dpu.DpuSymbol;
+import dev.yonder.spi.dpu.Transfer;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** One DPU. */
+final class SingleDpu extends Group implements Dpu {
+    /** How its last launch failed. */
+    volatile @Nullable Mishap mishap;
+
+    private final SingleRank rank;
+    private final RankQueue queue;
+    private final int index;
+
+    record Mishap(DpuError error, String detail) {}
+
+    SingleDpu(SingleRank rank, RankQueue queue, int index) {
+        super(rank.allocation, rank.programs);
+        this.rank = rank;
+        this.queue = queue;
+        this.index = index;
+    }
+
+    @Override
+    List<Part> parts() {
+        return List.of(new Part(queue, List.of(this), this));
+    }
+
+    @Override
+    public List<Dpu> dpus() {
+        return List.of(this);
+    }
+
+    @Override
+    public List<DpuRank> ranks() {
+        return List.of(rank);
+    }
+
+    @Override
+    public int index() {
+        return index;
+    }
+
+    @Override
+    public DpuRank rank() {
+        return rank;
+    }
+
+    @Override
+    public void copyFrom(DpuSymbol symbol, long offset, MemorySegment destination) {
+        new Transfers(this, Direction.FROM_DPU, symbol, offset, destination.byteSize(), false)
+                .whole(Transfer.Kind.COPY, destination, List.of());
+    }
+
+    @Override
+    public Request<Void> copyFromAsync(DpuSymbol symbol, long offset, MemorySegment destination) {
+        return new Transfers(this, Direction.FROM_DPU, symbol, offset, destination.byteSize(), true)
+                .whole(Transfer.Kind.COPY, destination, List.of());
+    }
+
+    @Override
+    public String log() {
+        program();
+        AtomicReference<String> text = new AtomicReference<>("");
+        allocation.perform(List.of(Step.of(
+                queue, false, () -> text.set(allocation.ask(driver -> driver.log(allocation.device, index))))));
+        return Objects.requireNonNull(text.get());
+    }
+
+    @Override
+    public Optional<DpuException> fault() {
+        return Optional.ofNullable(mishap).map(last -> new DpuException(last.error, last.detail, index, null));
+    }
+
+    @Override
+    public String toString() {
+        return "Dpu[" + index + "]";
+    }
+}

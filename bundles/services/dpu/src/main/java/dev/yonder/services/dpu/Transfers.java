@@ -1,0 +1,164 @@
+package dev.yonder.services.dpu;
+
+import dev.yonder.Request;
+import dev.yonder.dpu.Direction;
+import dev.yonder.dpu.Dpu;
+import dev.yonder.dpu.DpuError;
+import dev.yonder.dpu.DpuException;
+import dev.yonder.dpu.DpuMemory;
+import dev.yonder.dpu.DpuSymbol;
+import dev.yonder.dpu.ScatterFlag;
+import dev.yonder.dpu.TransferFlag;
+import dev.yonder.spi.dpu.Transfer;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** One call that moves data between a range of a symbol and the host. Making it checks the range. For the calling thread. */
+final class Transfers {
+    private final Group group;
+    private final Direction direction;
+    private final DpuSymbol symbol;
+    private final long offset;
+    private final long length;
+    private final HostBuffers buffers;
+
+    Transfers(Group group, Direction direction, DpuSymbol symbol, long offset, long length, boolean async) {
+        this.group = group;
+        this.direction = direction;
+        this.symbol = symbol;
+        this.offset = offset;
+        this.length = length;
+        group.allocation.checkOpen();
+        buffers = new HostBuffers(group.allocation, direction, async);
+        checkRange();
+    }
+
+    private void checkRange() {
+        if (offset < 0 || length < 0 || length > symbol.size() - offset) {
+            throw refusal(
+                    DpuError.INVALID_SYMBOL_ACCESS,
+                    "%d bytes at offset %d are not inside its %d bytes".formatted(length, offset, symbol.size()));
+        }
+        DpuMemory memory = symbol.memory();
+        DpuError error =
+                switch (memory) {
+                    case WRAM -> DpuError.INVALID_WRAM_ACCESS;
+                    case MRAM -> DpuError.INVALID_MRAM_ACCESS;
+                    case IRAM -> DpuError.INVALID_IRAM_ACCESS;
+                };
+        long address = symbol.address() + offset;
+        if ((address | length) % memory.alignment() != 0) {
+            throw refusal(
+                    error,
+                    "the %s address %d (offset %d) and the length %d must be multiples of %d"
+                            .formatted(memory, address, offset, length, memory.alignment()));
+        }
+        long size = group.allocation.device.sizeOf(memory);
+        if (address + length > size) {
+            throw refusal(
+                    error, "%d bytes at address %d are not inside %s's %d".formatted(length, address, memory, size));
+        }
+    }
+
+    private DpuException refusal(DpuError error, String detail) {
+        return new DpuException(error, detail, group.soleIndex(), symbol.name());
+    }
+
+    /** Moves one buffer to or from every DPU. */
+    Request<Void> whole(Transfer.Kind kind, MemorySegment buffer, List<TransferFlag> flags) {
+        boolean parallel = isParallel(flags);
+        List<MemorySegment> blocks = List.of(buffers.admit(buffer, length));
+        return buffers.send(steps(kind, parallel, _ -> blocks));
+    }
+
+    Request<Void> prepared(List<TransferFlag> flags) {
+        boolean parallel = isParallel(flags);
+        Map<Integer, MemorySegment> taken = group.takePrepared(Slots.TRANSFER, buffers, length, symbol.name(), flags);
+        return buffers.send(steps(Transfer.Kind.PUSH, parallel, dpu -> {
+            MemorySegment buffer = taken.get(dpu.index());
+            return buffer == null ? null : List.of(buffer);
+        }));
+    }
+
+    Request<Void> scattered(Function<Dpu, List<MemorySegment>> blocks, List<ScatterFlag> flags) {
+        if (symbol.memory() != DpuMemory.MRAM) {
+            throw refusal(DpuError.SG_NOT_MRAM_SYMBOL, "it is in " + symbol.memory());
+        }
+        if (!group.allocation.limits.scatter()) {
+            throw refusal(DpuError.SG_NOT_ACTIVATED, "allocate the set with sgXferEnable=true in its profile");
+        }
+        boolean exact = !flags.contains(ScatterFlag.DISABLE_LENGTH_CHECK);
+        return buffers.send(steps(Transfer.Kind.SCATTER, false, dpu -> admitBlocks(dpu, blocks.apply(dpu), exact)));
+    }
+
+    private List<MemorySegment> admitBlocks(Dpu dpu, List<MemorySegment> blocks, boolean exact) {
+        int limit = group.allocation.limits.scatterBlocks();
+        int most = limit == 0 ? group.allocation.dpuCount : limit;
+        if (blocks.size() > most) {
+            throw new DpuException(
+                    DpuError.SG_TOO_MANY_BLOCKS,
+                    "it has " + blocks.size() + " blocks, and sgXferMaxBlocksPerDpu is " + most,
+                    dpu.index(),
+                    symbol.name());
+        }
+        long total = blocks.stream().mapToLong(MemorySegment::byteSize).sum();
+        if (exact && total != length) {
+            throw new DpuException(
+                    DpuError.SG_LENGTH_MISMATCH,
+                    "its blocks have " + total + " bytes, and the length is " + length,
+                    dpu.index(),
+                    symbol.name());
+        }
+        List<MemorySegment> admitted = new ArrayList<>();
+        long left = length;
+        for (MemorySegment block : blocks) {
+            long used = Math.min(block.byteSize(), left);
+            if (used > 0) {
+                admitted.add(buffers.admit(block, used));
+                left -= used;
+            }
+        }
+        return admitted;
+    }
+
+    private boolean isParallel(List<TransferFlag> flags) {
+        boolean parallel = flags.contains(TransferFlag.PARALLEL);
+        if (parallel && symbol.memory() != DpuMemory.WRAM) {
+            throw refusal(
+                    DpuError.INVALID_PARALLEL_MEMORY_TRANSFER,
+                    "only WRAM can be reached while DPUs run, and it is in " + symbol.memory());
+        }
+        return parallel;
+    }
+
+    private List<Step> steps(
+            Transfer.Kind kind, boolean parallel, Function<Dpu, @Nullable List<MemorySegment>> blocksOf) {
+        List<Step> steps = new ArrayList<>();
+        for (Group.Part part : group.parts()) {
+            Map<Integer, List<MemorySegment>> blocks = new LinkedHashMap<>();
+            for (Dpu dpu : part.dpus()) {
+                List<MemorySegment> own = blocksOf.apply(dpu);
+                if (own != null) {
+                    blocks.put(dpu.index(), own);
+                }
+            }
+            if (!blocks.isEmpty()) {
+                steps.add(Step.of(part.queue(), parallel, () -> move(kind, part.queue().rank, blocks, parallel)));
+            }
+        }
+        return steps;
+    }
+
+    private void move(Transfer.Kind kind, int rank, Map<Integer, List<MemorySegment>> blocks, boolean parallel) {
+        if (length > 0) {
+            Transfer transfer =
+                    new Transfer(kind, direction, symbol, offset, length, rank, blocks, parallel, buffers.arePinned());
+            buffers.use(() -> group.allocation.transfer(transfer));
+        }
+    }
+}

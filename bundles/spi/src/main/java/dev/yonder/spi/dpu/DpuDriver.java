@@ -1,0 +1,45 @@
+package dev.yonder.spi.dpu;
+
+import dev.yonder.YonderException;
+import dev.yonder.dpu.DpuSet;
+import dev.yonder.dpu.DpuSymbol;
+import java.util.List;
+import java.util.Optional;
+import org.osgi.annotation.versioning.ConsumerType;
+
+/**
+ * A device, without the queues, callbacks, prepared buffers and FIFOs that the service adds. The service has checked ranges,
+ * and makes one call at a time for each rank. Only a parallel transfer and {@link #symbol} can meet a running
+ * DPU. Calls may block for as long as their own work takes, and fail with a {@link YonderException}.
+ *
+ * <p>The next call may go to a newer version of the driver. So whatever it must remember goes in a {@code state} object of
+ * the JDK's, the API's or the SPI's classes, which the service keeps. DPUs are named by their index in their set.
+ */
+@ConsumerType
+public interface DpuDriver {
+    /** Allocates DPUs or whole ranks; the count is positive or {@link DpuSet#ALL}. Other sets of this backend hold the rest. */
+    Device allocate(int count, boolean wholeRanks, DpuProfile profile, List<Device> others);
+
+    /** Frees them; by default, by closing their resources. */
+    default void free(Device device) {
+        device.closeResources();
+    }
+
+    /** Loads a program on one DPU, one rank or the whole set, and returns its state. */
+    Object load(Device device, List<Integer> dpus, ProgramImage image);
+
+    /** Looks up a symbol in a program that some DPU still has. */
+    Optional<DpuSymbol> symbol(Device device, Object program, String name);
+
+    /** Moves data. */
+    void transfer(Device device, Transfer transfer);
+
+    /** Boots one DPU or one rank, and returns. The driver ends the run later, even if it has been closed by then. */
+    void launch(Device device, DpuRun run);
+
+    /** Returns what a DPU's last launch printed. */
+    String log(Device device, int dpu);
+
+    /** Hears that no more calls will come. Must not block. */
+    default void close() {}
+}

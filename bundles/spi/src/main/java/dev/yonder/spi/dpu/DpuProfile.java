@@ -1,0 +1,96 @@
+package dev.yonder.spi.dpu;
+
+import dev.yonder.dpu.DpuError;
+import dev.yonder.dpu.DpuException;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** The {@code key=value} pairs of an allocation. Bad text and values throw {@link DpuError#INVALID_PROFILE}. Immutable. */
+public final class DpuProfile {
+    private static final int MAX_LENGTH = 4096;
+
+    private final Map<String, String> values;
+
+    private DpuProfile(Map<String, String> values) {
+        this.values = values;
+    }
+
+    /** Reads pairs between commas. Of two with one key, the later counts. */
+    public static DpuProfile parse(String text) {
+        if (text.length() > MAX_LENGTH || text.indexOf(0) >= 0) {
+            throw new DpuException(
+                    DpuError.INVALID_PROFILE, "a profile has at most " + MAX_LENGTH + " characters, and no NUL");
+        }
+        Map<String, String> values = new LinkedHashMap<>();
+        for (String pair : text.split(",", -1)) {
+            int equals = pair.indexOf('=');
+            if (equals > 0) {
+                values.put(
+                        pair.substring(0, equals).strip(),
+                        pair.substring(equals + 1).strip());
+            } else if (!pair.isBlank()) {
+                throw new DpuException(DpuError.INVALID_PROFILE, "'" + pair + "' in the profile is not key=value");
+            }
+        }
+        return new DpuProfile(values);
+    }
+
+    /** Returns the keys. */
+    public Set<String> keys() {
+        return Collections.unmodifiableSet(values.keySet());
+    }
+
+    /** Returns a value's text. */
+    public Optional<String> get(String key) {
+        return Optional.ofNullable(values.get(key));
+    }
+
+    /** Returns a value that is {@code true} or {@code false}; false if there is none. */
+    public boolean flag(String key) {
+        return switch (values.getOrDefault(key, "false").toLowerCase(Locale.ROOT)) {
+            case "true", "1" -> true;
+            case "false", "0" -> false;
+            default -> throw bad(key, "true or false");
+        };
+    }
+
+    /** Returns a decimal or {@code 0x} value within bounds, or the fallback if there is none. */
+    public long number(String key, long fallback, long least, long most) {
+        String text = values.get(key);
+        if (text == null) {
+            return fallback;
+        }
+        long value = text.matches("0[xX]\\p{XDigit}{1,15}")
+                ? Long.decode(text)
+                : text.matches("\\d{1,18}") ? Long.parseLong(text) : -1;
+        if (value < least || value > most) {
+            throw bad(key, "a whole number from " + least + " to " + most);
+        }
+        return value;
+    }
+
+    /** Returns the refusal of a value. */
+    public DpuException bad(String key, String wanted) {
+        return new DpuException(DpuError.INVALID_PROFILE, key + " is '" + values.get(key) + "', but must be " + wanted);
+    }
+
+    /** Returns a profile that lacks the key. */
+    public DpuProfile without(String key) {
+        Map<String, String> rest = new LinkedHashMap<>(values);
+        rest.remove(key);
+        return new DpuProfile(rest);
+    }
+
+    /** Returns the text that {@link #parse} reads. */
+    @Override
+    public String toString() {
+        return values.entrySet().stream()
+                .map(pair -> pair.getKey() + "=" + pair.getValue())
+                .collect(Collectors.joining(","));
+    }
+}
