@@ -153,17 +153,7 @@ public final class Launch {
                 : Program.prepare(file, libraries, jvmOptions.contains("--enable-preview"), scratch);
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-        command.addAll(Installation.jvmFlags());
-        // Standard output is the program's alone, and a killed JVM leaves no mapped counters file.
-        command.addAll(List.of(
-                "-XX:+DisplayVMOutputToStderr",
-                "-Xlog:disable",
-                "-Xlog:all=warning,cds*=off,aot*=off:stderr",
-                "-XX:-UsePerfData"));
-        if (jvmOptions.stream().noneMatch(option -> option.matches("-XX:.*(AOT|Archive).*"))) {
-            Installation.classArchive().ifPresent(archive -> command.add("-XX:SharedArchiveFile=" + archive));
-        }
-        command.addAll(jvmOptions);
+        command.addAll(jvmOptionsEndingWith(jvmOptions));
         settings.forEach((key, value) -> command.add("-D" + LaunchSettings.PROPERTY_PREFIX + key + "=" + value));
         if (withLifeline) {
             command.add("-D" + Lifeline.PROPERTY + "=" + scratch);
@@ -175,6 +165,26 @@ public final class Launch {
         command.addAll(program.arguments());
         command.addAll(arguments);
         return command;
+    }
+
+    /** Returns the options that a rank's JVM has when none is given by name. */
+    public static List<String> commonJvmOptions() {
+        return jvmOptionsEndingWith(jvmOptionsOfEnvironment());
+    }
+
+    private static List<String> jvmOptionsEndingWith(List<String> chosen) {
+        List<String> options = new ArrayList<>(Installation.jvmFlags());
+        // Standard output is the program's alone, and a killed JVM leaves no mapped counters file.
+        options.addAll(List.of(
+                "-XX:+DisplayVMOutputToStderr",
+                "-Xlog:disable",
+                "-Xlog:all=warning,cds*=off,aot*=off:stderr",
+                "-XX:-UsePerfData"));
+        if (chosen.stream().noneMatch(option -> option.matches("-XX:.*(AOT|Archive).*"))) {
+            Installation.classArchive().ifPresent(archive -> options.add("-XX:SharedArchiveFile=" + archive));
+        }
+        options.addAll(chosen);
+        return options;
     }
 
     private static LinePump.Sink decoding(Consumer<String> reader) {

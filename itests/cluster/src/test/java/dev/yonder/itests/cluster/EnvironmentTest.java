@@ -1,0 +1,137 @@
+package dev.yonder.itests.cluster;
+
+import static dev.yonder.harness.Failures.assertFails;
+import static dev.yonder.itests.cluster.Programs.YONDER;
+import static dev.yonder.itests.cluster.Programs.join;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.Yonder;
+import dev.yonder.YonderException;
+import dev.yonder.harness.Bytes;
+import dev.yonder.harness.Command;
+import dev.yonder.harness.Job;
+import dev.yonder.harness.Sandbox;
+import dev.yonder.window.Window;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+/** Ranks that get their place from the environment, as under Kubernetes. */
+class EnvironmentTest {
+    @AutoClose
+    private final Sandbox sandbox = new Sandbox();
+
+    @Test
+    void shouldCountWordsOnThreeHostsOverIpv6() throws IOException {
+        try (Hosts hosts = new Hosts()) {
+            List<String> exec = join(List.of("exec"), Programs.wordCount(sandbox));
+            List<Command> ranks = new ArrayList<>();
+            // The root comes last.
+            for (int rank = 5; rank >= 0; rank--) {
+                ranks.add(hosts.yonder(sandbox, rank / 2, Programs.place(sandbox, rank, 6, "[fd77::1]:7000"), exec));
+            }
+
+            assertThat(ranks.stream()
+                            .map(rank -> rank.awaitExit().succeeded().out())
+                            .collect(Collectors.joining()))
+                    .isEqualTo(Programs.COUNTS);
+        }
+    }
+
+    /** As two containers of one pod: one network, and no sight of each other's processes. */
+    @Test
+    void shouldFallBackWhenContainersCannotMapEachOthersMemory() {
+        Hosts.assumeNamespaces(sandbox);
+        try (Job job = Job.startBy(
+                2,
+                (own, program) -> own.startProgram(
+                        Map.of(),
+                        Programs.sideBySide(own.rankEnvironments(2).stream()
+                                .map(place -> join(
+                                        List.of("unshare", "--pid", "--fork", "--mount-proc", "--kill-child"),
+                                        Programs.env(place),
+                                        List.of(YONDER, "exec"),
+                                        program))
+                                .toList())))) {
+            job.onAll(rank -> {
+                assertThat(ProcessHandle.current().pid()).isOne();
+                try (Window window = Window.allocate(rank.communicator(), Long.BYTES)) {
+                    window.fence();
+                    window.put(Bytes.longs(7 + rank.id()), rank.next(), 0);
+                    window.fence();
+                    assertThat(Bytes.longAt(window.memory(), 0)).isEqualTo(7 + rank.previous());
+                }
+                assertThat(rank.communicator().transportTo(rank.next())).isEqualTo("tcp");
+                assertFails(ErrorCode.UNSUPPORTED, () -> Window.shared(rank.communicator(), 8));
+            });
+
+            List<String> ctl = List.of(
+                    "nsenter", "-t", "" + job.process(0).pid(), "--pid", "--mount", YONDER, "ctl", Job.NAME, "routes");
+            assertThat(job.sandbox()
+                            .startProgram(Map.of(), ctl)
+                            .awaitExit()
+                            .succeeded()
+                            .out())
+                    .containsPattern("0 +1 +tcp .*shm failed: the peer is in another process namespace")
+                    .containsPattern("1 +0 +tcp");
+            job.finish().succeeded();
+        }
+    }
+
+    static final class Joiner {
+        /** Tries each argument's settings in turn. */
+        static void main(String[] tries) {
+            for (String settings : tries) {
+                Yonder.Builder builder = Yonder.builder();
+                Stream.of(settings.split(" ", -1))
+                        .map(pair -> pair.split("=", 2))
+                        .forEach(pair -> builder.set(pair[0], pair[1]));
+                try (Yonder _ = builder.join()) {
+                    IO.println("joined");
+                } catch (YonderException e) {
+                    IO.println(e.code() + " " + e.getMessage());
+                }
+            }
+        }
+    }
+
+    @Test
+    void shouldSayWhyARankCannotJoin() throws IOException {
+        try (Hosts hosts = new Hosts()) {
+            List<String> tries = List.of(
+                    "job.interface=ib0",
+                    "job.interface=10.0.0.0/33",
+                    "job.root=fd77::1:7000",
+                    "job.root=[fe80::1]:7000",
+                    "job.root=10.79.0.1:7000",
+                    "job.root=10.77.0.2:7000",
+                    "job.root=10.77.0.2:7000 job.interface=eth0 job.joinTimeout=1s",
+                    "job.rank=1 job.joinTimeout=200ms",
+                    "job.bootstrap=pmix");
+            Command joiner = hosts.yonder(
+                    sandbox,
+                    0,
+                    Programs.place(sandbox, 0, 3, "10.77.0.1:7000"),
+                    join(List.of("exec"), sandbox.program(Joiner.class), tries));
+
+            assertThat(joiner.awaitExit().succeeded().out().lines())
+                    .satisfiesExactly(
+                            line -> assertThat(line)
+                                    .contains("INVALID_ARGUMENT", "'ib0'", "eth0 10.77.0.1/24", "eth1 10.78.0.1/24"),
+                            line -> assertThat(line).contains("INVALID_ARGUMENT", "names or subnets"),
+                            line -> assertThat(line).contains("INVALID_ARGUMENT", "in brackets"),
+                            line -> assertThat(line).contains("INVALID_ARGUMENT", "link-local"),
+                            line -> assertThat(line).contains("no route to", "10.79.0.1"),
+                            line -> assertThat(line).contains("rank 0 cannot listen at", "10.77.0.2"),
+                            line -> assertThat(line).contains("TIMEOUT", "10.77.0.1:7000", "ranks [1, 2] are missing"),
+                            line -> assertThat(line).contains("TIMEOUT", "nothing answered"),
+                            line -> assertThat(line).contains("PMIX_NAMESPACE is not set"));
+        }
+    }
+}

@@ -1,0 +1,118 @@
+package dev.yonder.itests.cluster;
+
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.yonder.harness.Command;
+import dev.yonder.harness.Sandbox;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/**
+ * Hosts made of namespaces and joined by a switch. Each has its own name and {@code YONDER_RUNTIME_DIR}, and the last its own
+ * process numbers too. No link leads out of them, and they end with this JVM.
+ *
+ * <pre>
+ * docker0  172.17.0.1/16 on every host, and leading nowhere
+ * eth0     10.77.0.N/24 and fd77::N/64, where N is the host's number plus one
+ * eth1     10.78.0.N/24
+ * </pre>
+ */
+final class Hosts implements AutoCloseable {
+    static final int COUNT = 3;
+
+    private final Sandbox sandbox = new Sandbox();
+    private final long switchPid;
+    private final List<Long> pids = new ArrayList<>();
+
+    Hosts() {
+        assumeNamespaces(sandbox);
+        switchPid = hold(List.of());
+        StringBuilder script = new StringBuilder();
+        StringBuilder ports = new StringBuilder("link add br0 up type bridge\nlink add br1 up type bridge\n");
+        for (int host = 0; host < COUNT; host++) {
+            pids.add(hold(host == COUNT - 1 ? List.of("--pid", "--mount-proc") : List.of()));
+            for (int net = 0; net < 2; net++) {
+                ports.append("link add port%1$d%2$d up master br%2$d type veth peer name eth%2$d netns %3$d\n"
+                        .formatted(host, net, pids.get(host)));
+            }
+            script.append("""
+                    nsenter -t %1$d --uts hostname host%2$d
+                    nsenter -t %1$d --net ip -batch - <<END
+                    link set lo up
+                    link set nowhere up
+                    address add 172.17.0.1/16 dev docker0
+                    address add 10.77.0.%3$d/24 dev eth0
+                    address add fd77::%3$d/64 dev eth0 nodad
+                    address add 10.78.0.%3$d/24 dev eth1
+                    link set eth0 up
+                    link set eth1 up
+                    END
+                    """.formatted(pids.get(host), host, host + 1));
+        }
+        // The decoy comes first, so that it has the lowest index.
+        pids.forEach(pid -> shell("nsenter -t " + pid + " --net ip link add docker0 up type veth peer name nowhere"));
+        shell(onSwitch(ports.toString()) + script);
+    }
+
+    static void assumeNamespaces(Sandbox sandbox) {
+        Command.Result probe = sandbox.startProgram(
+                        Map.of(),
+                        List.of("sh", "-c", "unshare --net --uts --pid --fork --mount-proc ip link set lo up"))
+                .awaitExit();
+        assumeTrue(
+                probe.exitCode() == 0,
+                "needs iproute2 and the right to make namespaces: "
+                        + probe.err().strip());
+    }
+
+    /** Starts a process that keeps new namespaces until its input closes, and returns its number. */
+    private long hold(List<String> more) {
+        List<String> line = new ArrayList<>(List.of("unshare", "--net", "--uts", "--fork", "--kill-child"));
+        line.addAll(more);
+        line.addAll(List.of("sh", "-c", "echo ready; read -r line"));
+        Command holder = sandbox.startProgram(Map.of(), line);
+        holder.awaitLine("ready"::equals);
+        return holder.process().children().findAny().orElseThrow().pid();
+    }
+
+    private String onSwitch(String commands) {
+        return "nsenter -t " + switchPid + " --net ip -batch - <<END\n" + commands + "END\n";
+    }
+
+    private void shell(String script) {
+        sandbox.startProgram(Map.of(), List.of("sh", "-ec", script)).awaitExit().succeeded();
+    }
+
+    /** Returns the words that run the command after them on a host, in the same folder. */
+    List<String> enter(int host) {
+        List<String> line = new ArrayList<>(List.of("nsenter", "-t", "" + pids.get(host), "--net", "--uts"));
+        if (host == COUNT - 1) {
+            line.addAll(List.of("--pid", "--mount", "--wd=."));
+        }
+        line.addAll(List.of("env", "YONDER_RUNTIME_DIR=" + sandbox.directory().resolve("host" + host)));
+        return line;
+    }
+
+    /** Starts {@code ./yonder} on a host. */
+    Command yonder(Sandbox in, int host, Map<String, String> environment, List<String> arguments) {
+        List<String> line = enter(host);
+        line.add(Programs.YONDER);
+        line.addAll(arguments);
+        return in.startProgram(environment, line);
+    }
+
+    /** Unplugs or plugs a host at the switch. Its own interfaces stay up, so its packets are lost without a word. */
+    void plug(int host, boolean plugged) {
+        shell(onSwitch(IntStream.range(0, 2)
+                .mapToObj(net -> "link set port" + host + net + (plugged ? " master br" + net : " nomaster") + "\n")
+                .collect(Collectors.joining())));
+    }
+
+    @Override
+    public void close() {
+        sandbox.close();
+    }
+}
