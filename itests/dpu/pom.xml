@@ -11,6 +11,9 @@
 
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-itests-harness</artifactId><scope>test</scope></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-control</artifactId><scope>test</scope></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-dpu-upmem</artifactId><scope>test</scope></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-launcher</artifactId><scope>test</scope><exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions></dependency>
   </dependencies>
 
   <build>
