@@ -14,4 +14,15 @@
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-linux</artifactId><scope>test</scope></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-launcher</artifactId><scope>test</scope></dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration><skipIfEmpty>true</skipIfEmpty></configuration>
+        <!-- itests/verbs runs these tests on RDMA too. -->
+        <executions><execution><goals><goal>test-jar</goal></goals></execution></executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -11,6 +11,12 @@
 
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-itests-harness</artifactId><scope>test</scope></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-launcher</artifactId><scope>test</scope></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-linux</artifactId><scope>test</scope></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-examples</artifactId><version>${project.version}</version><scope>test</scope></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-itests-windows</artifactId><version>${project.version}</version><type>test-jar</type><scope>test</scope></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-itests-transports</artifactId><version>${project.version}</version><type>test-jar</type><scope>test</scope></dependency>
+    <dependency><groupId>org.junit.platform</groupId><artifactId>junit-platform-launcher</artifactId><version>1.14.2</version><scope>test</scope></dependency>
   </dependencies>
 
   <build>

@@ -20,6 +20,8 @@
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <configuration><skipIfEmpty>true</skipIfEmpty></configuration>
+        <!-- itests/verbs runs these tests on RDMA too. -->
+        <executions><execution><goals><goal>test-jar</goal></goals></execution></executions>
       </plugin>
     </plugins>
   </build>

@@ -38,6 +38,18 @@ public interface Window extends AutoCloseable {
     }
 
     /**
+     * Collective: as {@link #allocate}, with atomics that each target's RDMA adapter applies, so they need no CPU there. Every
+     * rank's go through the adapter, the owner's too. Only 64-bit integer additions and compare-and-swaps are allowed; other
+     * atomics, and accumulates, throw {@code UNSUPPORTED}. An atomic that a failing adapter leaves in doubt throws {@code
+     * OUTCOME_UNKNOWN}, and one on a rank whose RDMA transport has been removed {@code BACKEND_GONE}.
+     *
+     * <p>Throws {@code UNSUPPORTED} unless every rank runs an RDMA transport whose adapter has atomics.
+     */
+    static Window allocateWithNicAtomics(Communicator communicator, long byteSize) {
+        return communicator.provider(Provider.class).allocateWithNicAtomics(communicator, byteSize);
+    }
+
+    /**
      * Collective: as {@link #allocate}, with the parts side by side in rank order and open to {@link #memoryOf}. Throws
      * {@code UNSUPPORTED} unless the ranks can map each other's memory.
      */
@@ -57,6 +69,9 @@ public interface Window extends AutoCloseable {
 
     /** Returns how the window was made. */
     WindowKind kind();
+
+    /** Says whether {@link #allocateWithNicAtomics} made it. */
+    boolean usesNicAtomics();
 
     /** Returns the communicator that the window was made on. */
     Communicator communicator();
@@ -101,7 +116,7 @@ public interface Window extends AutoCloseable {
     void putAndNotify(MemorySegment source, int target, long offset, long tag);
 
     /** Takes the oldest notification from one origin, waiting as long as that rank lives. If it closes the window
-* instead, this call and its close both throw {@code COLLECTIVE_MISMATCH}. */
+     * instead, this call and its close both throw {@code COLLECTIVE_MISMATCH}. */
     Notification awaitNotification(int origin);
 
     /** Takes the oldest notification from any origin, waiting up to the timeout. */
@@ -220,6 +235,9 @@ public interface Window extends AutoCloseable {
     interface Provider {
         /** Serves {@link Window#allocate}. */
         Window allocate(Communicator communicator, long byteSize);
+
+        /** Serves {@link Window#allocateWithNicAtomics}. */
+        Window allocateWithNicAtomics(Communicator communicator, long byteSize);
 
         /** Serves {@link Window#shared}. */
         Window shared(Communicator communicator, long byteSize);

@@ -3,16 +3,19 @@ package dev.yonder.core.link;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
 import dev.yonder.core.wire.FrameKind;
 import dev.yonder.core.wire.PeerStream;
+import dev.yonder.spi.transport.TransferQueue;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * Keeps the stream to one peer on the best link that both can make.
@@ -34,6 +37,12 @@ public final class Connection {
         /** Says whether operations have been sent, wholly or in part, and not acknowledged. */
         boolean hasInFlight();
 
+        /** Says whether RDMA transfers are among them. */
+        boolean hasTransfersInFlight();
+
+        /** The link that is about to be announced can also move memory, until it is gone. */
+        void onTransfers(Adapter adapter, TransferQueue queue, long epoch);
+
         /** The stream is on a new link; {@code repaired} if the last one broke. */
         void onLinked(String transport, boolean sharesMemory, boolean repaired);
 
@@ -52,6 +61,9 @@ public final class Connection {
         /** Gives the stream up for good. Each of the two ranks then counts the other as failed. */
         void sever(Fault why);
     }
+
+    /** The handshakes that may replace the link, and so keep RDMA transfers from starting on it. */
+    int transferHolds;
 
     private final Links links;
     private final int peer;
@@ -100,6 +112,15 @@ public final class Connection {
     /** Says whether new operations may enter the stream. */
     public boolean isOpen() {
         return link != null && !holding;
+    }
+
+    /** Says whether new operations may go as RDMA transfers, on a link that has them. */
+    public boolean allowsTransfers() {
+        return transferHolds == 0;
+    }
+
+    boolean hasTransfersInFlight() {
+        return owner.hasTransfersInFlight();
     }
 
     /** Any thread. */
@@ -199,11 +220,14 @@ public final class Connection {
         }
     }
 
-    private void onBroken(String why) {
+    /** Gives up the link, which must be there. Never from inside {@link #exchange()}'s handlers. */
+    public void onBroken(String why) {
         OpenTransport broken = Objects.requireNonNull(transport);
         if (!quietSent && choices.isOffered(broken, remoteInstance)) {
             history.broke(why);
-            if (linkAgeNs < PROBATION_NS) {
+            // RDMA takes seconds to give up on a dead fabric, so the route moves on first and tries it again from
+            // there.
+            if (linkAgeNs < PROBATION_NS || broken.adapter != null) {
                 choices.failed(broken, remoteInstance, why);
             }
         }
@@ -359,7 +383,19 @@ public final class Connection {
         dialAfterNs = System.nanoTime();
         // The card may have changed since the hello.
         sendCard();
+        if (handshake.transport.adapter != null) {
+            openTransfers(handshake.transport.adapter, handshake.link);
+        }
         owner.onLinked(handshake.transport.name, handshake.transport.sharesMemory, history.linked(handshake.transport));
+    }
+
+    private void openTransfers(Adapter adapter, GuardedLink opened) {
+        try {
+            owner.onTransfers(adapter, opened.openTransfers(), epoch);
+        } catch (IOException e) {
+            LoggerFactory.getLogger(Connection.class)
+                    .warn("the link to rank {} copies everything, without RDMA: {}", peer, e.getMessage());
+        }
     }
 
     /** Says why the route is not on the best transport that this rank has had; empty if it is, or is on its way there. */

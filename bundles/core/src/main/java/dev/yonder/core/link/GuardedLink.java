@@ -1,16 +1,36 @@
 package dev.yonder.core.link;
 
+import dev.yonder.core.memory.Adapter;
 import dev.yonder.spi.transport.Link;
+import dev.yonder.spi.transport.TransferQueue;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import org.slf4j.LoggerFactory;
 
 /** A backend's link, whose every fault is a broken link. */
-final class GuardedLink implements Link {
+public final class GuardedLink implements Link {
     private final Link link;
 
     GuardedLink(Link link) {
         this.link = link;
+    }
+
+    /** Returns a link from an adapter to itself. */
+    public static GuardedLink loopback(Adapter adapter) throws IOException {
+        try {
+            return new GuardedLink(adapter.loopback());
+        } catch (RuntimeException | Error e) {
+            throw new IOException(e.toString());
+        }
+    }
+
+    @Override
+    public TransferQueue openTransfers() throws IOException {
+        try {
+            return new GuardedTransfers(link.openTransfers());
+        } catch (RuntimeException | Error e) {
+            throw new IOException(e.toString());
+        }
     }
 
     @Override

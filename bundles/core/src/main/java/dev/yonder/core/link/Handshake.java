@@ -20,6 +20,8 @@ import org.jspecify.annotations.Nullable;
  *   <li>a hello: its rank, its transport's instance, the epoch of a link that it has lost, and its card.
  * </ol>
  *
+ * <p>A rank holds back its hello until its RDMA transfers on the old link are complete, since those cannot be resumed by byte.
+ *
  * <p>The lower rank then decides. It closes the link, or sends a new epoch and the bytes it has consumed, and the other
  * answers in kind. Every read has an exact length, so none takes bytes of the stream.
  */
@@ -32,6 +34,7 @@ final class Handshake {
         PROOF,
         HELLO_LENGTH,
         HELLO,
+        DRAIN,
         RESUME,
         FLUSH,
         DONE
@@ -49,6 +52,9 @@ final class Handshake {
     private long received;
     private ByteBuffer output = ByteBuffer.allocate(0);
     private Step step = Step.GREETING;
+    private boolean holdsTransfers;
+    private Card theirCard = Card.EMPTY;
+    private long theirLostEpoch;
 
     /** Known from the start to a dialler, and from the hello to the other end. */
     @Nullable
@@ -99,6 +105,14 @@ final class Handshake {
                 step = Step.DONE;
                 return true;
             }
+            if (step == Step.DRAIN) {
+                if (Objects.requireNonNull(connection).hasTransfersInFlight()) {
+                    break;
+                }
+                sayHello();
+                moved = true;
+                continue;
+            }
             long count = link.read(links.scratch, 0, input.byteSize() - received);
             if (count < 0 || count > input.byteSize() - received) {
                 throw new IOException("the transport claims to have read " + count + " bytes");
@@ -132,9 +146,10 @@ final class Handshake {
                 // An acceptor cannot say which link it has lost before it knows who is calling, so it answers the
                 // hello.
                 if (dialer) {
-                    sendHello();
+                    holdTransfers();
+                } else {
+                    expect(Step.HELLO_LENGTH, Integer.BYTES);
                 }
-                expect(Step.HELLO_LENGTH, Integer.BYTES);
             }
             case HELLO_LENGTH -> {
                 int length = fields.getInt();
@@ -151,8 +166,37 @@ final class Handshake {
                 step = Step.FLUSH;
                 Objects.requireNonNull(connection).onResume(this, theirEpoch);
             }
-            case FLUSH, DONE -> throw new IllegalStateException("nothing is read in step " + step);
+            case DRAIN, FLUSH, DONE -> throw new IllegalStateException("nothing is read in step " + step);
         }
+    }
+
+    private void holdTransfers() {
+        step = Step.DRAIN;
+        holdsTransfers = true;
+        Objects.requireNonNull(connection).transferHolds++;
+    }
+
+    /** Called once it has ended, however it did. */
+    void releaseTransfers() {
+        if (holdsTransfers) {
+            holdsTransfers = false;
+            Objects.requireNonNull(connection).transferHolds--;
+        }
+    }
+
+    private void sayHello() throws IOException {
+        sendHello();
+        if (dialled != null) {
+            expect(Step.HELLO_LENGTH, Integer.BYTES);
+        } else {
+            flush();
+            introduce();
+        }
+    }
+
+    private void introduce() throws IOException {
+        expect(Step.RESUME, RESUME_BYTES);
+        Objects.requireNonNull(connection).onIntroduced(this, theirCard, theirLostEpoch);
     }
 
     private void sendHello() {
@@ -169,18 +213,17 @@ final class Handshake {
     private void takeHello(ByteBuffer fields) throws IOException {
         int peer = fields.getInt();
         remoteInstance = fields.getLong();
-        long lostEpoch = fields.getLong();
-        Card card = Card.decode(UTF_8.decode(fields).toString());
+        theirLostEpoch = fields.getLong();
+        theirCard = Card.decode(UTF_8.decode(fields).toString());
         Connection named = links.connectionOf(peer);
         if (connection == null) {
             connection = named;
-            sendHello();
-            flush();
+            holdTransfers();
         } else if (connection != named) {
             throw new ProtocolException("rank " + peer + " answered at another rank's address");
+        } else {
+            introduce();
         }
-        expect(Step.RESUME, RESUME_BYTES);
-        named.onIntroduced(this, card, lostEpoch);
     }
 
     void sendResume(long newEpoch, long consumed) {

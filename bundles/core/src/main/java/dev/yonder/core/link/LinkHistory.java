@@ -1,6 +1,10 @@
 package dev.yonder.core.link;
 
 import dev.yonder.core.member.Events;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -13,8 +17,9 @@ final class LinkHistory {
     private final Choices choices;
     private String lastName = "";
     private int lastPriority;
-    private String bestName = "";
-    private int bestPriority = Integer.MIN_VALUE;
+    /** The priority of every transport that this rank has had when a link was made. */
+    private final Map<String, Integer> known = new HashMap<>();
+
     private String breakage = "";
 
     LinkHistory(Links links, int peer, Choices choices) {
@@ -30,12 +35,7 @@ final class LinkHistory {
 
     /** Reports a new link, and says whether it replaces one that failed. */
     boolean linked(OpenTransport now) {
-        for (OpenTransport known : links.transports.all()) {
-            if (known.priority > bestPriority) {
-                bestPriority = known.priority;
-                bestName = known.name;
-            }
-        }
+        links.transports.all().forEach(open -> known.merge(open.name, open.priority, Math::max));
         String why = whyOn(now);
         boolean repaired = !breakage.isEmpty() && (now.name.equals(lastName) || !why.isEmpty());
         if (repaired) {
@@ -45,11 +45,16 @@ final class LinkHistory {
             Events.swap(peer, lastName, now.name, why);
         }
         links.fallbacksLogged.remove(now.name);
-        if (!why.isEmpty() && !links.roster.isLeaving(links.roster.rank()) && links.fallbacksLogged.add(bestName)) {
+        if (!why.isEmpty()
+                && !links.roster.isLeaving(links.roster.rank())
+                && links.fallbacksLogged.addAll(betterThan(now))) {
             String text =
                     "rank %d falls back to %s for rank %d: %s".formatted(links.roster.rank(), now.name, peer, why);
             // Starting a platform thread waits until it runs, which would lengthen the swap.
-Thread.startVirtualThread(links.roster.isNeighbour(peer) || !lastName.isEmpty() ? () -> LOG.warn(text) : () -> LOG.info(text));
+            Thread.startVirtualThread(
+                    links.roster.isNeighbour(peer) || !lastName.isEmpty()
+                            ? () -> LOG.warn(text)
+                            : () -> LOG.info(text));
         }
         if (now.priority > lastPriority) {
             choices.forgive(lastName);
@@ -62,6 +67,17 @@ Thread.startVirtualThread(links.roster.isNeighbour(peer) || !lastName.isEmpty() 
 
     /** Says why the route is on this transport and not on a better one that this rank has had; empty if there is no reason. */
     String whyOn(OpenTransport transport) {
-        return transport.priority >= bestPriority ? "" : choices.whyNot(bestName, links.roster.rank(), peer);
+        return betterThan(transport).stream()
+                .map(name -> choices.whyNot(name, links.roster.rank(), peer))
+                .filter(why -> !why.isEmpty())
+                .collect(Collectors.joining("; "));
+    }
+
+    private List<String> betterThan(OpenTransport transport) {
+        return known.entrySet().stream()
+                .filter(entry -> entry.getValue() > transport.priority)
+                .sorted(Map.Entry.<String, Integer>comparingByValue().reversed())
+                .map(Map.Entry::getKey)
+                .toList();
     }
 }

@@ -4,6 +4,7 @@ import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.Settings;
 import dev.yonder.core.member.Roster;
+import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.progress.Duty;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.wire.PeerStream;
@@ -62,6 +63,10 @@ public final class Links implements Duty, Transports.Observer {
         this.graceNs = settings.grace().toNanos();
         this.firstCards = firstCards;
         this.opener = opener;
+    }
+
+    public RegisteredMemory registeredMemory() {
+        return transports.registered;
     }
 
     /** Starts to accept links and to follow the transports. */
@@ -162,6 +167,7 @@ public final class Links implements Duty, Transports.Observer {
                         Connection connection = Objects.requireNonNull(handshake.connection);
                         connection.attach(handshake);
                         handshakes.remove(handshake);
+                        handshake.releaseTransfers();
                         connection.review();
                     }
                 }
@@ -176,6 +182,7 @@ public final class Links implements Duty, Transports.Observer {
     private void end(Handshake handshake, @Nullable String failure) {
         if (handshakes.remove(handshake)) {
             handshake.link.close();
+            handshake.releaseTransfers();
             LOG.debug("a new {} link was dropped: {}", handshake.transport.name, failure);
             if (handshake.connection != null) {
                 handshake.connection.onHandshakeEnded(handshake, failure);

@@ -1,7 +1,9 @@
 package dev.yonder.core.link;
 
+import dev.yonder.core.memory.Adapter;
 import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Link;
+import dev.yonder.spi.transport.RdmaDevice;
 import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
 import java.util.Base64;
@@ -18,6 +20,7 @@ public final class OpenTransport {
     final int priority;
     final boolean sharesMemory;
     final Card.Offer offer;
+    final @Nullable Adapter adapter;
     /** The routes that it carries; read off the role by an unbind that waits for them to leave. */
     final AtomicInteger routes = new AtomicInteger();
 
@@ -40,6 +43,8 @@ public final class OpenTransport {
                             .formatted(Card.MAX_ADDRESS_BYTES, name, address.length));
         }
         offer = new Card.Offer(name, instance, Base64.getEncoder().encodeToString(address));
+        RdmaDevice device = endpoint.device();
+        adapter = device == null ? null : new Adapter(name, device);
         this.endpoint = endpoint;
     }
 

@@ -1,5 +1,6 @@
 package dev.yonder.core.link;
 
+import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.transport.Endpoint;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The transports that are registered here, and the card that they make. */
 public final class Transports {
+    final RegisteredMemory registered;
     private final Engine engine;
     private final BackendContext context;
     private final long drainNs;
@@ -38,6 +40,7 @@ public final class Transports {
         this.engine = engine;
         this.context = context;
         this.drainNs = drainNs;
+        registered = new RegisteredMemory(engine);
     }
 
     /** Any thread. */
@@ -62,11 +65,29 @@ public final class Transports {
             if (observer != null) {
                 Rehearsal.run(opened);
             }
-            engine.run(() -> admit(opened));
+            if (opened.adapter != null) {
+                registered.add(opened.adapter);
+            }
+            engine.run(() -> admitOrForget(opened));
             return opened;
         } catch (IOException | RuntimeException e) {
             endpoint.close();
             throw e;
+        }
+    }
+
+    private void admitOrForget(OpenTransport transport) {
+        try {
+            admit(transport);
+        } catch (RuntimeException e) {
+            forgetAdapter(transport);
+            throw e;
+        }
+    }
+
+    private void forgetAdapter(OpenTransport transport) {
+        if (transport.adapter != null) {
+            registered.remove(transport.adapter);
         }
     }
 
@@ -113,6 +134,7 @@ public final class Transports {
             if (transport.descriptor >= 0) {
                 engine.unwatch(transport.descriptor);
             }
+            forgetAdapter(transport);
             transport.close();
         }
     }

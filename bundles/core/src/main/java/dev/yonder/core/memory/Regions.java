@@ -1,26 +1,64 @@
 package dev.yonder.core.memory;
 
 import dev.yonder.core.progress.Engine;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.atomic.AtomicReference;
+import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** The memory that this rank exposes to messages, by id. */
+/** The memory that this rank exposes to its peers' messages and RDMA transfers, by id. */
 public final class Regions {
     private final Engine engine;
-    private final org.agrona.collections.Long2ObjectHashMap<Region> exposed =
-            new org.agrona.collections.Long2ObjectHashMap<>();
+    private final OwnedArenas arenas;
+    private final RegisteredMemory registered;
+    private final Long2ObjectHashMap<Region> exposed = new Long2ObjectHashMap<>();
 
-    public Regions(Engine engine) {
+    public Regions(Engine engine, OwnedArenas arenas, RegisteredMemory registered) {
         this.engine = engine;
+        this.arenas = arenas;
+        this.registered = registered;
     }
 
-    /** Any thread. The memory must not be confined. */
+    /** Any thread, but best off the role: Yonder's own memory is registered for RDMA. The memory must not be confined. */
     public void expose(long id, Region region) {
         engine.run(() -> exposed.put(id, region));
+        ifOwned(region.memory(), () -> registered.expose(id, region.memory()));
     }
 
-    /** Any thread. Once this returns, no message changes the memory. */
+    /** Off the role: registers a neighbour's region, as mapped here, for NIC atomics. Null if its arena has closed. */
+    public @Nullable RegisteredBlock registerMapping(MemorySegment memory, long atomicsDomain) {
+        AtomicReference<@Nullable RegisteredBlock> block = new AtomicReference<>();
+        ifOwned(memory, () -> block.set(registered.addMapping(memory, atomicsDomain)));
+        return block.get();
+    }
+
+    private void ifOwned(MemorySegment memory, Runnable whilePinned) {
+        OwnedArena arena = arenas.find(memory);
+        if (arena != null && engine.call(() -> pinIfOpen(arena, memory))) {
+            try {
+                whilePinned.run();
+            } finally {
+                arena.unpin();
+                engine.signal();
+            }
+        }
+    }
+
+    private boolean pinIfOpen(OwnedArena arena, MemorySegment memory) {
+        boolean open = arenas.find(memory) != null;
+        if (open) {
+            arena.pin();
+        }
+        return open;
+    }
+
+    /**
+     * Any thread. Once this returns, no peer changes the memory. Off the role, it first waits for the peers that reach the
+     * memory by RDMA to finish; under the role, one that has not finished has its link broken and repaired.
+     */
     public void withdraw(long id) {
         engine.run(() -> exposed.remove(id));
+        registered.withdraw(id);
     }
 
     /** Under the role. */

@@ -6,10 +6,12 @@ import dev.yonder.ErrorCode;
 import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.progress.Ending;
 import dev.yonder.core.progress.Fault;
 import java.lang.foreign.MemorySegment;
 import java.util.Locale;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,11 +31,16 @@ final class Operation {
         JOB
     }
 
-    /** How it is being carried out; fixed at its first step. */
+    /** How it is being carried out; fixed at its first step, unless an RDMA link breaks under it. */
     enum Way {
         UNSTARTED,
         MAPPED,
-        WIRE
+        WIRE,
+        RDMA;
+
+        boolean leavesProcess() {
+            return this == WIRE || this == RDMA;
+        }
     }
 
     final MemorySegment inline = MemorySegment.ofArray(new long[INLINE_BYTES / Long.BYTES]);
@@ -81,6 +88,24 @@ final class Operation {
     @Nullable
     Object payload;
 
+    /** Whether it is an atomic that only the target's adapter may apply. */
+    boolean onNic;
+
+    /** For such an atomic, the registration of {@link #mapped}. */
+    @Nullable
+    RegisteredBlock mappedBlock;
+
+    // What it holds on the RDMA lane, and how many of the lane's transfers must complete before it has.
+    RemoteKeys.@Nullable Key key;
+
+    @Nullable
+    RegisteredBlock buffer;
+
+    long lastTransfer;
+
+    /** Whether a broken RDMA link may have done some of it. */
+    boolean resumed;
+
     Way way = Way.UNSTARTED;
     /** The piece under way, and how much of it and of the whole is done. */
     long piece;
@@ -120,6 +145,28 @@ final class Operation {
     void advance(long count) {
         pieceDone += count;
         done += count;
+    }
+
+    /** Makes it start again from its first byte. */
+    void restart() {
+        resumed = done > 0;
+        rewind();
+    }
+
+    private void rewind() {
+        way = Way.UNSTARTED;
+        piece = 0;
+        pieceDone = 0;
+        done = 0;
+    }
+
+    /** Says whether this thread may touch its buffers. If not, wakes the one that may. */
+    boolean isThisThreads() {
+        if (owner == null || owner == Thread.currentThread()) {
+            return true;
+        }
+        LockSupport.unpark(owner);
+        return false;
     }
 
     /** Keeps the first failure. */
@@ -165,10 +212,10 @@ final class Operation {
         destination = null;
         payload = null;
         fault = null;
-        way = Way.UNSTARTED;
-        piece = 0;
-        pieceDone = 0;
-        done = 0;
+        onNic = false;
+        mappedBlock = null;
+        resumed = false;
+        rewind();
         awaited = 0;
         lent = false;
         result = 0;

@@ -5,12 +5,16 @@ import dev.yonder.control.Monitor;
 import dev.yonder.core.link.Connection;
 import dev.yonder.core.member.Cause;
 import dev.yonder.core.member.Events;
+import dev.yonder.core.memory.Adapter;
+import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.wire.FrameHandler;
 import dev.yonder.core.wire.FrameKind;
 import dev.yonder.core.wire.Inbox;
 import dev.yonder.core.wire.PeerStream;
+import dev.yonder.spi.transport.TransferQueue;
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
 import java.util.LinkedHashMap;
@@ -18,13 +22,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The operations on their way to one rank, which may be this one. They start and end in the order of the ring, so a flush
  * only has to wait for a count. One on mapped memory is carried out here, once those before it have ended; any other is
- * sent, and ends with its acknowledgement.
+ * sent, and ends with its acknowledgement or, on the {@link RdmaLane}, with its last transfer.
  */
 final class PeerRoute extends Route implements Connection.Owner {
     final int peer;
@@ -46,6 +49,8 @@ final class PeerRoute extends Route implements Connection.Owner {
     private final @Nullable Operation[] queue = new Operation[CREDITS];
     private final Map<String, RouteCounters> countersByTransport = new LinkedHashMap<>();
     private final @Nullable Wire wire;
+    private @Nullable RdmaLane rdma;
+    private Loopbacks.Call nicCall = new Loopbacks.Call();
     private RouteCounters counters = new RouteCounters();
     private String countedAs = "none";
     private long queued;
@@ -121,24 +126,49 @@ final class PeerRoute extends Route implements Connection.Owner {
     private boolean isLocal(Operation operation) {
         return wire == null
                 || operation.way == Operation.Way.MAPPED
-                || (operation.way == Operation.Way.UNSTARTED && operation.mapped != null && sharesMemory);
+                || (operation.way == Operation.Way.UNSTARTED
+                        && operation.mapped != null
+                        && sharesMemory
+                        && (!operation.onNic || routes.loopbacks.reaches(operation.mappedBlock)));
     }
 
     private boolean runHere(Operation operation) {
-        if (!isMine(operation)) {
+        if (!operation.isThisThreads()) {
             return false;
         }
         operation.way = Operation.Way.MAPPED;
-        return routes.localAccess.step(operation);
+        return operation.onNic ? runOnOwnAdapter(operation) : routes.localAccess.step(operation);
     }
 
-    private static boolean isMine(Operation operation) {
-        Thread owner = operation.owner;
-        if (owner == null || owner == Thread.currentThread()) {
-            return true;
+    private boolean runOnOwnAdapter(Operation operation) {
+        if (!nicCall.isStarted()) {
+            RegisteredBlock block = wire == null ? routes.registered.region(operation.id) : operation.mappedBlock;
+            if (block == null) {
+                operation.fail(Responder.withdrawn(peer));
+                return true;
+            }
+            routes.loopbacks.start(
+                    nicCall, block, operation.atomicOp, operation.offset, operation.operand, operation.expected);
         }
-        LockSupport.unpark(owner);
-        return false;
+        if (!nicCall.takeOutcome()) {
+            return false;
+        }
+        operation.result = nicCall.old;
+        operation.fault = nicCall.fault;
+        return true;
+    }
+
+    /** Fails an operation that is not in the stream, with a fault that does not deny what an adapter may have done. */
+    private void refuse(Operation operation, Fault fault) {
+        boolean onAdapter = operation.onNic && nicCall.isStarted();
+        if (onAdapter) {
+            nicCall = new Loopbacks.Call();
+        }
+        boolean inDoubt = onAdapter || (operation.resumed && operation.kind == Operation.Kind.PUT);
+        operation.fail(
+                inDoubt && fault.code() != ErrorCode.PEER_FAILED
+                        ? new Fault(ErrorCode.OUTCOME_UNKNOWN, "it had begun by RDMA, and " + fault.text(), peer)
+                        : fault);
     }
 
     /** Starts operations in order until one cannot go on, and returns how many moved. */
@@ -149,13 +179,12 @@ final class PeerRoute extends Route implements Connection.Owner {
             Operation operation = at(started.getPlain());
             boolean oldest = started.getPlain() == completed.getPlain();
             long before = operation.done;
-            if (operation.way != Operation.Way.WIRE
-                    && (refusal != null || operation.fault != null || isLocal(operation))) {
+            if (!operation.way.leavesProcess() && (refusal != null || operation.fault != null || isLocal(operation))) {
                 if (!oldest) {
                     break;
                 }
                 if (refusal != null) {
-                    operation.fail(refusal);
+                    refuse(operation, refusal);
                 }
                 if (operation.fault == null && !runHere(operation)) {
                     retry = true;
@@ -177,17 +206,83 @@ final class PeerRoute extends Route implements Connection.Owner {
         if (operation.way == Operation.Way.UNSTARTED && !open.connection.isOpen()) {
             return false;
         }
+        if (rdma != null && operation.way != Operation.Way.WIRE) {
+            Operation.Way way = operation.way == Operation.Way.RDMA
+                    ? Operation.Way.RDMA
+                    : open.connection.allowsTransfers()
+                            ? rdma.choose(operation, isOldest(Operation.Way.WIRE))
+                            : Operation.Way.WIRE;
+            if (way == Operation.Way.RDMA) {
+                operation.way = way;
+                return rdma.start(operation);
+            }
+            if (way == Operation.Way.UNSTARTED || hasTransfersInFlight()) {
+                return false;
+            }
+        }
         if (!open.sender.hasRoom(operation)) {
             return false;
         }
-        retry = !isMine(operation);
+        retry = !operation.isThisThreads();
         return !retry && open.sender.send(operation);
+    }
+
+    /** Says whether the oldest operation, and so every one in flight, goes this way. */
+    private boolean isOldest(Operation.Way way) {
+        return completed.getPlain() < queued && at(completed.getPlain()).way == way;
+    }
+
+    private int advanceRdma(RdmaLane open) {
+        try {
+            return open.advance() + finishRetired(open);
+        } catch (IOException e) {
+            connection().onBroken(String.valueOf(e.getMessage()));
+            return 1;
+        }
+    }
+
+    private int finishRetired(RdmaLane open) {
+        int count = 0;
+        while (completed.getPlain() < started.getPlain()
+                && hasTransfersInFlight()
+                && open.hasRetired(at(completed.getPlain()))) {
+            open.release(at(completed.getPlain()));
+            finish(at(completed.getPlain()));
+            count++;
+        }
+        return count;
+    }
+
+    /** Ends what the closed link completed, and queues the rest of its transfers again. */
+    private void closeRdma(RdmaLane closing) {
+        rdma = null;
+        closing.retire();
+        finishRetired(closing);
+        if (hasTransfersInFlight()) {
+            for (long number = completed.getPlain();
+                    number < queued && at(number).way == Operation.Way.RDMA;
+                    number++) {
+                closing.takeBack(at(number), peer);
+            }
+            started.setRelease(completed.getPlain());
+            retry = true;
+        }
+        closing.close();
+    }
+
+    /** Returns the RDMA keys of the link, if it has any. */
+    @Nullable
+    RemoteKeys keys() {
+        return rdma == null ? null : rdma.keys;
     }
 
     private void finish(Operation operation) {
         if (operation.kind != Operation.Kind.MESSAGE) {
-            counters.ringOperations.incrementPlain();
-            counters.ringBytes.setPlain(counters.ringBytes.getPlain() + operation.length);
+            boolean byRdma =
+                    operation.way == Operation.Way.RDMA || (operation.onNic && operation.way == Operation.Way.MAPPED);
+            RouteCounters counted = byRdma ? counters.byRdma(operation.kind) : counters;
+            counted.ringOperations.incrementPlain();
+            counted.ringBytes.setPlain(counted.ringBytes.getPlain() + operation.length);
         }
         if (operation.fault != null) {
             counters.errors.incrementPlain();
@@ -205,6 +300,9 @@ final class PeerRoute extends Route implements Connection.Owner {
     /** Takes one turn. */
     int work() {
         int work = startWaiting();
+        if (rdma != null) {
+            work += advanceRdma(rdma);
+        }
         if (wire != null && wire.connection.exchange()) {
             work++;
             if (!wire.stream.outbox.hasUnsent()) {
@@ -217,6 +315,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     private void releaseSent() {
         long count = released.getPlain();
         while (count < started.getPlain()
+                && at(count).way == Operation.Way.WIRE
                 && !at(count).lent
                 && at(count).destination == null
                 && at(count).kind != Operation.Kind.ATOMIC) {
@@ -227,7 +326,7 @@ final class PeerRoute extends Route implements Connection.Owner {
 
     /** Says whether it has work that no doorbell will announce. */
     boolean isBusy() {
-        return retry || (wire != null && wire.connection.isBusy());
+        return retry || (rdma != null && rdma.isStalled()) || (wire != null && wire.connection.isBusy());
     }
 
     /** Returns an operation that the peer's reply names. */
@@ -243,7 +342,7 @@ final class PeerRoute extends Route implements Connection.Owner {
 
     /** Ends the operations that the peer has done. */
     void acknowledge(long done) throws ProtocolException {
-        if (done > firstOnWire + started.getPlain() - completed.getPlain()) {
+        if (done > firstOnWire + (hasTransfersInFlight() ? 0 : started.getPlain() - completed.getPlain())) {
             throw new ProtocolException("an acknowledgement of " + done + " operations, more than were sent");
         }
         for (; firstOnWire < done; firstOnWire++) {
@@ -283,7 +382,18 @@ final class PeerRoute extends Route implements Connection.Owner {
 
     @Override
     public boolean hasInFlight() {
-        return completed.getPlain() < queued && at(completed.getPlain()).way == Operation.Way.WIRE;
+        return isOldest(Operation.Way.WIRE) || hasTransfersInFlight();
+    }
+
+    @Override
+    public boolean hasTransfersInFlight() {
+        return isOldest(Operation.Way.RDMA);
+    }
+
+    @Override
+    public void onTransfers(Adapter adapter, TransferQueue transfers, long epoch) {
+        RemoteKeys keys = new RemoteKeys(Objects.requireNonNull(wire).stream.outbox, routes.registered, adapter, epoch);
+        rdma = new RdmaLane(adapter, transfers, routes.registered, keys);
     }
 
     @Override
@@ -306,6 +416,9 @@ final class PeerRoute extends Route implements Connection.Owner {
     @Override
     public void onUnlinked() {
         transport = null;
+        if (rdma != null) {
+            closeRdma(rdma);
+        }
     }
 
     @Override
@@ -359,7 +472,11 @@ final class PeerRoute extends Route implements Connection.Owner {
         onStranded();
         while (completed.getPlain() < queued) {
             Operation operation = at(completed.getPlain());
-            operation.fail(operation.way == Operation.Way.WIRE ? inFlight : unsent);
+            if (operation.way == Operation.Way.WIRE) {
+                operation.fail(inFlight);
+            } else {
+                refuse(operation, unsent);
+            }
             finish(operation);
         }
     }
@@ -373,6 +490,7 @@ final class PeerRoute extends Route implements Connection.Owner {
         Map<String, RouteCounters> rows =
                 countersByTransport.isEmpty() ? Map.of(countedAs, counters) : countersByTransport;
         return rows.entrySet().stream()
+                .flatMap(row -> row.getValue().rows(row.getKey()).entrySet().stream())
                 .map(row -> {
                     RouteCounters counts = row.getValue();
                     return new Monitor.RouteState(

@@ -50,6 +50,8 @@ final class Receiver implements FrameHandler {
                 connection.onCard(Card.decode(
                         new String(buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE), UTF_8)));
             case QUIET -> connection.onQuiet(frame.a);
+            case KEY_WANTED, KEY, KEY_RECALLED, KEY_RETURNED ->
+                RemoteKeys.onFrame(route.keys(), stream.outbox, frame, buffer, bodyAt);
             default -> {
                 return responder.onWhole(frame, buffer, bodyAt);
             }

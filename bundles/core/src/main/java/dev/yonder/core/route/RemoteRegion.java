@@ -11,10 +11,12 @@ import dev.yonder.YonderException;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.progress.Ending;
 import dev.yonder.core.progress.ResultCell;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
+import java.util.OptionalLong;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +39,7 @@ public final class RemoteRegion {
     private final long byteSize;
     private final boolean readOnly;
     private final Supplier<@Nullable Region> mapper;
+    private final @Nullable NicWords nic;
     /** Racy but safe: a region's fields are final. */
     private @Nullable Region mapped;
 
@@ -52,6 +55,13 @@ public final class RemoteRegion {
 
     /** Takes the way to map the memory, asked once, when the route first shares memory. It gives null if there is none. */
     public RemoteRegion(Target target, Description description, Supplier<@Nullable Region> mapper) {
+        this(target, description, mapper, OptionalLong.empty());
+    }
+
+    /** Also takes, for a region whose atomics are its owner's adapter's alone, that adapter's domain. */
+    public RemoteRegion(
+            Target target, Description description, Supplier<@Nullable Region> mapper, OptionalLong atomicsDomain) {
+        this.nic = atomicsDomain.isPresent() ? new NicWords(target.routes.regions, atomicsDomain.getAsLong()) : null;
         this.target = target;
         this.route = target.route;
         this.ring = target.routes.ring;
@@ -179,6 +189,9 @@ public final class RemoteRegion {
             ReduceOp op,
             long at,
             @Nullable Ending ending) {
+        if (nic != null) {
+            throw NicWords.refusal("accumulates", description.label);
+        }
         long length = source.byteSize();
         Buffers.checkSource(source);
         Buffers.checkElements(type, op, length);
@@ -212,7 +225,7 @@ public final class RemoteRegion {
         checkAlignment(type, offset);
         RouteCounters lane = route.openLane();
         Region region = lane == null ? null : mapped();
-        if (lane == null || region == null) {
+        if (lane == null || region == null || nic != null) {
             return submitAtomic(op, type, offset, operand, expected, ending);
         }
         long old;
@@ -240,7 +253,12 @@ public final class RemoteRegion {
 
     private long submitAtomic(
             AtomicOp op, DataType type, long offset, long operand, long expected, @Nullable Ending ending) {
+        if (nic != null && !NicWords.allows(op, type)) {
+            throw NicWords.refusal(op + " on " + type, description.label);
+        }
         Region region = route.sharesMemory ? mapped() : null;
+        RegisteredBlock block =
+                nic == null || region == null || route.peer == target.routes.roster.rank() ? null : nic.blockOf(region);
         ResultCell cell = ending == null ? ResultCell.take() : null;
         long sequence = target.claim();
         try {
@@ -248,6 +266,8 @@ public final class RemoteRegion {
                     sequence, Operation.Kind.ATOMIC, region, offset, type.byteSize(), cell == null ? ending : cell);
             operation.type = type;
             operation.atomicOp = op;
+            operation.onNic = nic != null;
+            operation.mappedBlock = block;
             operation.operand = operand;
             operation.expected = expected;
         } finally {

@@ -10,6 +10,7 @@ import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
@@ -33,6 +34,7 @@ final class Responder implements FrameHandler {
     private final int peer;
     private final PeerStream stream;
     private final Outbox outbox;
+    private final Loopbacks.Call nicCall = new Loopbacks.Call();
     private boolean refused;
     /** How much of a stalled accumulate frame has been applied. */
     private long applied;
@@ -96,7 +98,18 @@ final class Responder implements FrameHandler {
         if (!type.supports(op)) {
             throw new ProtocolException(type + " has no atomic " + op);
         }
+        if (nicCall.isStarted()) {
+            return answerFromAdapter();
+        }
         Region region = find(frame, type.byteSize(), type.byteSize(), true);
+        RegisteredBlock block = region == null ? null : routes.registered.region(frame.a);
+        if (block != null && block.takesNicAtomics()) {
+            if (!NicWords.allows(op, type)) {
+                throw new ProtocolException(op + " on " + type + " in a region of NIC atomics");
+            }
+            routes.loopbacks.start(nicCall, block, op, frame.b, frame.c, expected);
+            return answerFromAdapter();
+        }
         if (region != null) {
             outbox.reserve(0);
             if (!routes.guards.tryLock(region.guard(), Guards.stripeOf(frame.b))) {
@@ -107,6 +120,19 @@ final class Responder implements FrameHandler {
                     stream.currentOperation(),
                     region.atomicAndUnlock(type, op, frame.b, frame.c, expected),
                     0);
+        }
+        return true;
+    }
+
+    /** The frame comes again, on this link or the next, until the adapter is done with it. */
+    private boolean answerFromAdapter() {
+        if (!nicCall.takeOutcome()) {
+            return false;
+        }
+        if (nicCall.fault != null) {
+            refuse(nicCall.fault);
+        } else {
+            outbox.add(Frame.head(FrameKind.VALUE, false, 0), stream.currentOperation(), nicCall.old, 0);
         }
         return true;
     }

@@ -1,15 +1,20 @@
 package dev.yonder.core.route;
 
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.agrona.concurrent.status.AtomicCounter;
 import org.agrona.concurrent.status.CountersReader;
+import org.jspecify.annotations.Nullable;
 
 /** What one transport has carried to one peer. */
 final class RouteCounters {
     private static final int STRIPES = 16;
     private static final int STRIDE = 16;
     private static final int COUNTERS = 4;
+    private static final List<String> RDMA_ROWS = List.of(":write", ":read", ":atomic");
 
     // Written under the role.
     final AtomicCounter ringOperations;
@@ -22,6 +27,8 @@ final class RouteCounters {
      * more than the operation, so two threads of one class that count at the same instant may lose a count.
      */
     private final long[] direct = new long[(STRIPES + 1) * STRIDE];
+
+    private final @Nullable RouteCounters[] rdma = new RouteCounters[RDMA_ROWS.size()];
 
     RouteCounters() {
         UnsafeBuffer values =
@@ -37,6 +44,29 @@ final class RouteCounters {
         int at = (((int) Thread.currentThread().threadId() & (STRIPES - 1)) + 1) * STRIDE;
         direct[at]++;
         direct[at + 1] += bytes;
+    }
+
+    /** Under the role: returns where the operations of one kind are counted that the adapter carried out. */
+    RouteCounters byRdma(Operation.Kind kind) {
+        int index = kind == Operation.Kind.PUT ? 0 : kind == Operation.Kind.GET ? 1 : 2;
+        RouteCounters counters = rdma[index];
+        if (counters == null) {
+            counters = new RouteCounters();
+            rdma[index] = counters;
+        }
+        return counters;
+    }
+
+    /** Under the role: returns these counters under the transport's name, and then those of RDMA that are in use. */
+    Map<String, RouteCounters> rows(String transport) {
+        Map<String, RouteCounters> rows = new LinkedHashMap<>(Map.of(transport, this));
+        for (int i = 0; i < rdma.length; i++) {
+            RouteCounters counters = rdma[i];
+            if (counters != null) {
+                rows.put(transport + RDMA_ROWS.get(i), counters);
+            }
+        }
+        return rows;
     }
 
     long directOperations() {

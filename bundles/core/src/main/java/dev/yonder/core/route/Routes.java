@@ -8,6 +8,7 @@ import dev.yonder.core.member.Roster;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.OwnedArenas;
 import dev.yonder.core.memory.Regions;
+import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.progress.Duty;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
@@ -30,6 +31,8 @@ public final class Routes implements Duty {
     final OperationRing ring;
     final OwnedArenas arenas;
     final Regions regions;
+    final RegisteredMemory registered;
+    final Loopbacks loopbacks;
     final Guards guards;
     final Ports ports = new Ports();
     final LocalAccess localAccess;
@@ -50,10 +53,13 @@ public final class Routes implements Duty {
         byPeer = new AtomicReferenceArray<>(roster.size());
         ring = new OperationRing(engine);
         arenas = new OwnedArenas(engine, this::awaitOperationsOn);
-        regions = new Regions(engine);
         guards = new Guards(roster.rank(), roster::hasEnded);
         localAccess = new LocalAccess(roster.rank(), guards, ports);
         links = newLinks.apply(peer -> to(peer).connection());
+        registered = links.registeredMemory();
+        arenas.watch(registered);
+        regions = new Regions(engine, arenas, registered);
+        loopbacks = new Loopbacks(roster.rank(), registered);
     }
 
     public OperationRing ring() {
@@ -66,6 +72,10 @@ public final class Routes implements Duty {
 
     public Regions regions() {
         return regions;
+    }
+
+    public RegisteredMemory registeredMemory() {
+        return registered;
     }
 
     public Guards guards() {
@@ -136,7 +146,7 @@ public final class Routes implements Duty {
 
     @Override
     public int work(boolean thorough) {
-        int work = 0;
+        int work = loopbacks.work();
         for (int i = 0; i < inUse.size(); i++) {
             work += inUse.get(i).work();
         }

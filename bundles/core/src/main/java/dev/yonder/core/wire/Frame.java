@@ -29,6 +29,9 @@ public final class Frame {
     /** From this length on, memory that Yonder owns is not copied. */
     public static final int ZERO_COPY_BYTES = 32 << 10;
 
+    /** The body of a {@link FrameKind#KEY} that grants access. */
+    public static final int KEY_BYTES = 24;
+
     private static final FrameKind[] KINDS = FrameKind.values();
     private static final DataType[] TYPES = DataType.values();
     private static final AtomicOp[] ATOMICS = AtomicOp.values();

@@ -25,7 +25,15 @@ public enum FrameKind {
     /** Body: the sender's transports. */
     CARD(Body.WHOLE, Frame.MAX_STAGED_BYTES),
     /** a: a link's epoch. The sender has nothing in flight, and starts nothing more on that link. */
-    QUIET(Body.NONE, 0);
+    QUIET(Body.NONE, 0),
+    /** a: region; b: a link's epoch, as in the next three. Asks for the region's RDMA key. */
+    KEY_WANTED(Body.NONE, 0),
+    /** c: the key; body: address, size and rights, or nothing if the region has no key. */
+    KEY(Body.WHOLE, Frame.KEY_BYTES),
+    /** Asks the peer to finish with a key. */
+    KEY_RECALLED(Body.NONE, 0),
+    /** The sender has no transfer in flight with that key, and starts none. */
+    KEY_RETURNED(Body.NONE, 0);
 
     /** How the bytes after the header are handed over. */
     enum Body {

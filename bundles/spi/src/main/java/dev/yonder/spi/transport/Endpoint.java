@@ -17,4 +17,9 @@ public interface Endpoint extends Pollable {
     /** Returns a connection that has come in, or null. Called after each thorough poll, until it returns null. */
     @Nullable
     Link accept() throws IOException;
+
+    /** Returns the device that moves memory for this endpoint's links, fixed until close; or null if they only carry bytes. */
+    default @Nullable RdmaDevice device() {
+        return null;
+    }
 }

@@ -22,7 +22,18 @@ public interface Link extends AutoCloseable {
     /** Receives up to {@code length} bytes, and returns how many. Throws once the other side has closed and all is read. */
     long read(MemorySegment destination, long offset, long length) throws IOException;
 
-    /** Releases the link. The core closes every link once, before the endpoint. */
+    /**
+     * Lets the peer reach this endpoint's registered memory, and returns the way to the peer's. Called at most once, after the
+     * peer has proved the job key, and only if the endpoint has a {@linkplain Endpoint#device() device}.
+     */
+    default TransferQueue openTransfers() throws IOException {
+        throw new IOException("this link only carries bytes");
+    }
+
+    /**
+     * Releases the link. Once this returns, no transfer of either side touches this process's memory through it. The core
+     * closes every link once, before the endpoint.
+     */
     @Override
     void close();
 }

@@ -1,4 +1,7 @@
-/** Transports: ordered bytes between two ranks. The core adds authentication, framing, resumption and every operation. */
+/**
+ * Transports: ordered bytes between two ranks and, on RDMA hardware, transfers between their memory. The core adds
+ * authentication, framing, resumption and every operation.
+ */
 @Export
 @Version("0.1.0")
 @NullMarked

@@ -33,12 +33,13 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.FieldSource;
 
-/** What the SPI asks of every transport. A new transport adds its name to {@link #NAMES}. */
+/** What the SPI asks of every transport. A new transport adds its name to {@link #NAMES}; {@code itests/verbs} sets its own. */
 @ParameterizedClass
 @FieldSource("NAMES")
 class TransportContractTest {
-    static final List<String> NAMES = List.of("shm", "tcp");
-    private static final int DEADLINE_MS = 20_000;
+    static final List<String> NAMES =
+            List.of(System.getProperty("yonder.test.transports", "shm,tcp").split(",", -1));
+    private static final int DEADLINE_MS = 1000 * Integer.getInteger("yonder.test.deadline", 20);
     private static TransportBundles bundles;
 
     private final String name;
@@ -160,7 +161,7 @@ class TransportContractTest {
         }
         assertThat(!asleep || signals(dialler, DEADLINE_MS)).isTrue();
         dialler.disarm();
-        assertThat(pair.dialled.write(scratch, 0, 1, false)).isOne();
+        await(() -> pair.dialled.write(scratch, 0, 1, false) == 1);
     }
 
     @Test

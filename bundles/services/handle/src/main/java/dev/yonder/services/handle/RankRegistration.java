@@ -56,11 +56,13 @@ final class RankRegistration implements Registration, Owner.Resource {
 
     /** Starts to serve, unless the lease has closed it meanwhile. */
     void open() {
+        if (memory != null) {
+            parts.routes().regions().expose(name.id(), regionOf(memory));
+        }
         parts.engine().run(() -> {
-            if (!closed.get()) {
-                if (memory != null) {
-                    parts.routes().regions().expose(name.id(), regionOf(memory));
-                }
+            if (closed.get()) {
+                parts.routes().regions().withdraw(name.id());
+            } else {
                 parts.messenger().open(name.id(), queues);
             }
         });
@@ -169,8 +171,8 @@ final class RankRegistration implements Registration, Owner.Resource {
             return;
         }
         lease.disown(this);
+        parts.routes().regions().withdraw(name.id());
         parts.engine().run(() -> {
-            parts.routes().regions().withdraw(name.id());
             parts.messenger().close(name.id());
             queues.refuseWaiting();
         });

@@ -104,12 +104,10 @@ final class Attachments {
         return attachment;
     }
 
-    /** One step under the role, so that no look-up comes between and its asker is missed. */
+    /** Hidden under the role, so that no look-up is under way and its asker missed. */
     private void withdraw(Attachment attachment) {
-        site.parts.engine().run(() -> {
-            byOffset.remove(attachment.offset);
-            site.parts.routes().regions().withdraw(attachment.id);
-        });
+        site.parts.engine().run(() -> byOffset.remove(attachment.offset));
+        site.parts.routes().regions().withdraw(attachment.id);
     }
 
     void withdrawAll() {

@@ -49,6 +49,7 @@ final class RankWindow implements Window, Owner.Resource {
     private final AtomicBoolean closing = new AtomicBoolean();
     private final AtomicBoolean released = new AtomicBoolean();
     private volatile Runnable stopListening = () -> {};
+    private volatile Runnable onFreed = () -> {};
 
     RankWindow(Site site, OwnedArena arena) {
         this.site = site;
@@ -65,8 +66,24 @@ final class RankWindow implements Window, Owner.Resource {
     void open() {
         site.owner.own(this);
         site.parts.routes().regions().expose(site.context.id(), site.layout.ownRegion());
+        site.layout
+                .atomicsDomain(site.context.rank())
+                .ifPresent(domain -> site.parts.routes().registeredMemory().useNicAtomics(site.context.id(), domain));
         site.openPort();
         stopListening = site.owner.listenForFailures(locks::onPeerFailure);
+    }
+
+    /** Runs an action, perhaps twice, once the window has been freed. */
+    void whenFreed(Runnable action) {
+        onFreed = action;
+        if (released.get()) {
+            action.run();
+        }
+    }
+
+    boolean takesAtomicsFrom(String transport) {
+        return site.layout.atomicsDomain(site.context.rank()).stream()
+                .anyMatch(domain -> site.parts.routes().registeredMemory().servesAtomics(transport, domain));
     }
 
     private RemoteRegion region(int target, long offset) {
@@ -84,7 +101,8 @@ final class RankWindow implements Window, Owner.Resource {
                 site.target(target),
                 new RemoteRegion.Description(
                         site.context.id(), 0, part.byteSize(), part.readOnly(), "the window of target " + target),
-                () -> site.layout.region(target));
+                () -> site.layout.region(target),
+                site.layout.atomicsDomain(target));
         regions[target] = region;
         return region;
     }
@@ -105,6 +123,11 @@ final class RankWindow implements Window, Owner.Resource {
     @Override
     public WindowKind kind() {
         return site.layout.kind;
+    }
+
+    @Override
+    public boolean usesNicAtomics() {
+        return site.layout.nicAtomics;
     }
 
     @Override
@@ -430,6 +453,7 @@ final class RankWindow implements Window, Owner.Resource {
         if (released.compareAndSet(false, true)) {
             site.owner.disown(this);
             stopListening.run();
+            onFreed.run();
             site.parts.messenger().close(site.context.id());
             site.parts.routes().regions().withdraw(site.context.id());
             if (attachments != null) {

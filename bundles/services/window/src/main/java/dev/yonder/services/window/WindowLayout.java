@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class WindowLayout {
     final WindowKind kind;
+    final boolean nicAtomics;
     private final List<Part> parts;
     private final int rank;
     private final SharedBlock own;
@@ -32,21 +34,26 @@ final class WindowLayout {
     private final long[] dataOffsets;
     private final Map<Integer, Optional<SharedBlock>> mapped = new ConcurrentHashMap<>();
 
-    /** What a rank tells the others of its part. */
-    record Part(long byteSize, boolean readOnly, SharedBlock.Name block) {
-        static final int BYTES = Long.BYTES + 1 + SharedBlock.Name.BYTES;
+    /**
+     * What a rank tells the others of its part.
+     *
+     * @param atomicsDomain the adapter that applies its atomics, in a window of NIC atomics
+     */
+    record Part(long byteSize, boolean readOnly, long atomicsDomain, SharedBlock.Name block) {
+        static final int BYTES = 2 * Long.BYTES + 1 + SharedBlock.Name.BYTES;
 
         static Part read(ByteBuffer from) {
-            return new Part(from.getLong(), from.get() != 0, SharedBlock.Name.read(from));
+            return new Part(from.getLong(), from.get() != 0, from.getLong(), SharedBlock.Name.read(from));
         }
 
         void write(ByteBuffer to) {
-            block.write(to.putLong(byteSize).put((byte) (readOnly ? 1 : 0)));
+            block.write(to.putLong(byteSize).put((byte) (readOnly ? 1 : 0)).putLong(atomicsDomain));
         }
     }
 
     WindowLayout(
             WindowKind kind,
+            boolean nicAtomics,
             List<Part> parts,
             int rank,
             SharedBlock own,
@@ -54,6 +61,7 @@ final class WindowLayout {
             Arena arena,
             Guards guards) {
         this.kind = kind;
+        this.nicAtomics = nicAtomics;
         this.parts = parts;
         this.rank = rank;
         this.own = own;
@@ -71,6 +79,10 @@ final class WindowLayout {
 
     Part part(int member) {
         return parts.get(member);
+    }
+
+    OptionalLong atomicsDomain(int member) {
+        return nicAtomics ? OptionalLong.of(parts.get(member).atomicsDomain) : OptionalLong.empty();
     }
 
     Region ownRegion() {

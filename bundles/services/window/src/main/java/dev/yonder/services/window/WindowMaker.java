@@ -10,7 +10,6 @@ import dev.yonder.core.collective.Team;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.memory.SharedBlock;
-import dev.yonder.window.Window;
 import dev.yonder.window.WindowKind;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -25,6 +24,7 @@ final class WindowMaker {
 
     private final Team team;
     private final WindowKind kind;
+    private final boolean nicAtomics;
     private final Owner owner;
     private final Parts parts;
     private final String call;
@@ -33,16 +33,22 @@ final class WindowMaker {
     private @Nullable RankWindow window;
 
     WindowMaker(Communicator communicator, WindowKind kind) {
+        this(communicator, kind, false);
+    }
+
+    WindowMaker(Communicator communicator, WindowKind kind, boolean nicAtomics) {
+        this.nicAtomics = nicAtomics;
         this.team = Team.of(communicator);
         this.kind = kind;
         this.owner = Owner.of(team);
         this.parts = owner.parts();
         this.call = "Window."
-                + (kind == WindowKind.ALLOCATED ? "allocate" : kind.name().toLowerCase(Locale.ROOT));
+                + (kind == WindowKind.ALLOCATED ? "allocate" : kind.name().toLowerCase(Locale.ROOT))
+                + (nicAtomics ? "WithNicAtomics" : "");
         this.arena = parts.routes().arenas().create(_ -> {});
     }
 
-    Window make(long byteSize, @Nullable MemorySegment given) {
+    RankWindow make(long byteSize, @Nullable MemorySegment given) {
         try {
             List<ByteBuffer> offers = together(Long.BYTES + WindowLayout.Part.BYTES, offer -> {
                 if (byteSize < 0) {
@@ -52,10 +58,11 @@ final class WindowMaker {
                 if (given != null) {
                     checkExposable(given);
                 }
+                long domain = nicAtomics ? parts.routes().registeredMemory().atomicsDomain() : 0;
                 SharedBlock.Name name = kind == WindowKind.SHARED
                         ? new SharedBlock.Name(0, 0, 0, 0, 0)
                         : create(1, kind == WindowKind.ALLOCATED ? byteSize : 0).name();
-                new WindowLayout.Part(byteSize, given != null && given.isReadOnly(), name)
+                new WindowLayout.Part(byteSize, given != null && given.isReadOnly(), domain, name)
                         .write(offer.putLong(parts.roster().newId()));
             });
             long id = offers.stream().map(ByteBuffer::getLong).toList().getFirst();
@@ -69,6 +76,7 @@ final class WindowMaker {
                 }
                 WindowLayout layout = new WindowLayout(
                         kind,
+                        nicAtomics,
                         all,
                         team.rank(),
                         block,
@@ -115,7 +123,7 @@ final class WindowMaker {
                         throw new YonderException(
                                 ErrorCode.UNSUPPORTED, "a shared window needs all its ranks on one host");
                     }
-                    parts.roster().noteMemoryShared();
+                    parts.roster().noteWindowShared();
                     if (team.rank() == 0) {
                         create(
                                         all.size(),

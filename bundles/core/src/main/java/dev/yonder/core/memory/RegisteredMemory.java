@@ -1,0 +1,270 @@
+package dev.yonder.core.memory;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.spi.transport.RdmaDevice.Access;
+import dev.yonder.spi.transport.RdmaDevice.Registration;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.agrona.collections.Long2ObjectHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps Yonder's own memory registered with every RDMA adapter: once, when the later of the two arrives. Pinning pages is
+ * slow, so it happens on the caller's thread and off the role.
+ */
+public final class RegisteredMemory implements OwnedArenas.Watcher {
+    /** A shorter allocation is not worth a registration; its transfers are staged. */
+    private static final long LEAST_BUFFER_BYTES = 32 << 10;
+
+    private final Engine engine;
+
+    // Under the role.
+    private final List<Adapter> adapters = new ArrayList<>();
+    private final Map<MemorySegment.Scope, Blocks> byScope = new HashMap<>();
+    private final Long2ObjectHashMap<RegisteredBlock> byRegion = new Long2ObjectHashMap<>();
+    private Consumer<Adapter> onClosing = _ -> {};
+
+    /** One arena's blocks. */
+    private static final class Blocks {
+        /** Withdrawn ones stay until they are deregistered, so that the arena waits for them. */
+        final Set<RegisteredBlock> all = new HashSet<>();
+
+        final Set<Long> regions = new HashSet<>();
+
+        /** Those that serve as local buffers, by address; none overlaps another. */
+        final List<RegisteredBlock> buffers = new ArrayList<>();
+
+        /** Returns the index of the last buffer that starts at or before the address, or -1. */
+        int floor(long address) {
+            int low = 0;
+            for (int high = buffers.size(); low < high; ) {
+                int middle = (low + high) >>> 1;
+                if (buffers.get(middle).address() <= address) {
+                    low = middle + 1;
+                } else {
+                    high = middle;
+                }
+            }
+            return low - 1;
+        }
+
+        void add(RegisteredBlock block) {
+            all.add(block);
+            int before = floor(block.end() - 1);
+            if (!block.memory.isReadOnly() && (before < 0 || buffers.get(before).end() <= block.address())) {
+                buffers.add(before + 1, block);
+            }
+        }
+    }
+
+    public RegisteredMemory(Engine engine) {
+        this.engine = engine;
+    }
+
+    /** Names who hears, under the role, that an adapter is about to close. */
+    public void onClosing(Consumer<Adapter> listener) {
+        engine.run(() -> onClosing = listener);
+    }
+
+    /** Off the role: registers what exists with a new adapter. */
+    public void add(Adapter adapter) {
+        List<RegisteredBlock> existing = engine.call(() -> {
+            adapters.add(adapter);
+            List<RegisteredBlock> blocks = byScope.values().stream()
+                    .flatMap(ofScope -> ofScope.all.stream())
+                    .toList();
+            blocks.forEach(RegisteredBlock::hold);
+            return blocks;
+        });
+        existing.forEach(block -> registerAndRelease(block, List.of(adapter)));
+    }
+
+    /** Under the role: forgets an adapter whose endpoint is about to close, which ends its registrations. */
+    public void remove(Adapter adapter) {
+        adapters.remove(adapter);
+        onClosing.accept(adapter);
+        adapter.close();
+        byScope.values().forEach(blocks -> blocks.all.forEach(block -> block.registrations.remove(adapter)));
+    }
+
+    @Override
+    public void allocated(MemorySegment memory) {
+        if (memory.byteSize() >= LEAST_BUFFER_BYTES) {
+            admit(new RegisteredBlock(memory, Access.NONE), _ -> {});
+        }
+    }
+
+    /** Any thread: registers a region of Yonder's own memory for peers. */
+    void expose(long id, MemorySegment memory) {
+        if (memory.byteSize() > 0) {
+            RegisteredBlock block = new RegisteredBlock(memory, memory.isReadOnly() ? Access.READ : Access.READ_WRITE);
+            admit(block, blocks -> {
+                blocks.regions.add(id);
+                byRegion.put(id, block);
+            });
+        }
+    }
+
+    /** Any thread: registers a neighbour's mapped region for this rank's own NIC atomics, until its arena closes. */
+    RegisteredBlock addMapping(MemorySegment memory, long domain) {
+        RegisteredBlock block = new RegisteredBlock(memory, Access.READ_WRITE);
+        block.atomicsDomain = OptionalLong.of(domain);
+        admit(block, _ -> {});
+        return block;
+    }
+
+    private void admit(RegisteredBlock block, Consumer<Blocks> also) {
+        registerAndRelease(block, engine.call(() -> {
+            Blocks blocks = byScope.computeIfAbsent(block.memory.scope(), _ -> new Blocks());
+            blocks.add(block);
+            also.accept(blocks);
+            block.hold();
+            return List.copyOf(adapters);
+        }));
+    }
+
+    private void registerAndRelease(RegisteredBlock block, List<Adapter> chosen) {
+        for (Adapter adapter : chosen) {
+            Registration registration = adapter.register(block.memory, block.access);
+            if (registration != null && !engine.call(() -> keep(block, adapter, registration))) {
+                Adapter.release(registration);
+            }
+        }
+        block.release();
+        engine.signal();
+    }
+
+    private boolean keep(RegisteredBlock block, Adapter adapter, Registration registration) {
+        Blocks blocks = byScope.get(block.memory.scope());
+        boolean wanted = adapters.contains(adapter) && blocks != null && blocks.all.contains(block);
+        if (wanted) {
+            block.registrations.put(adapter, registration);
+        }
+        return wanted;
+    }
+
+    /** Any thread: ends peers' access to a region. */
+    void withdraw(long id) {
+        deregister(engine.call(() -> {
+            RegisteredBlock block = byRegion.remove(id);
+            Blocks blocks = block == null ? null : byScope.get(block.memory.scope());
+            if (block == null || blocks == null) {
+                return List.of();
+            }
+            blocks.regions.remove(id);
+            blocks.buffers.remove(block);
+            return recall(List.of(block));
+        }));
+    }
+
+    @Override
+    public void retiring(MemorySegment.Scope scope) {
+        deregister(engine.call(() -> {
+            Blocks blocks = byScope.get(scope);
+            if (blocks == null) {
+                return List.of();
+            }
+            blocks.regions.forEach(byRegion::remove);
+            blocks.regions.clear();
+            blocks.buffers.clear();
+            return recall(List.copyOf(blocks.all));
+        }));
+    }
+
+    private static List<RegisteredBlock> recall(List<RegisteredBlock> blocks) {
+        blocks.forEach(block -> block.borrowers.forEach(borrower -> borrower.recall(block)));
+        return blocks;
+    }
+
+    /** The role's holder cannot wait for peers; one that still uses its key then breaks its link, and learns on the next. */
+    private void deregister(List<RegisteredBlock> blocks) {
+        for (RegisteredBlock block : blocks) {
+            try {
+                if (!engine.holdsRole()) {
+                    engine.await(() -> block.holds.get() == 0);
+                }
+            } catch (YonderException _) {
+                // The rank has left its job, and its transports are closed.
+            }
+            engine.call(() -> List.copyOf(block.registrations.values())).forEach(Adapter::release);
+            engine.run(() -> forget(block));
+        }
+    }
+
+    private void forget(RegisteredBlock block) {
+        // Only one that an arriving adapter made meanwhile is still open.
+        block.registrations.values().forEach(Adapter::release);
+        block.registrations.clear();
+        byScope.computeIfPresent(
+                block.memory.scope(), (_, blocks) -> blocks.all.remove(block) && blocks.all.isEmpty() ? null : blocks);
+    }
+
+    /** Under the role: returns the block that peers may reach under a region's id. */
+    public @Nullable RegisteredBlock region(long id) {
+        return byRegion.get(id);
+    }
+
+    /** Under the role: returns a block that holds the whole buffer. */
+    public @Nullable RegisteredBlock holding(MemorySegment buffer) {
+        Blocks blocks = byScope.get(buffer.scope());
+        int index = blocks == null ? -1 : blocks.floor(buffer.address());
+        RegisteredBlock block = blocks == null || index < 0 ? null : blocks.buffers.get(index);
+        return block != null && buffer.address() + buffer.byteSize() <= block.end() ? block : null;
+    }
+
+    /** Under the role: returns the newest adapter that may apply atomics to the block. */
+    public @Nullable Adapter atomicsAdapter(RegisteredBlock block) {
+        for (int i = adapters.size() - 1; i >= 0; i--) {
+            if (block.takesAtomicsFrom(adapters.get(i))) {
+                return adapters.get(i);
+            }
+        }
+        return null;
+    }
+
+    /** Any thread: returns the atomics domain of the newest adapter that has one, or throws {@code UNSUPPORTED}. */
+    public long atomicsDomain() {
+        return engine.call(() -> adapters.reversed().stream()
+                .flatMapToLong(adapter -> adapter.atomicsDomain().stream())
+                .findFirst()
+                .orElseThrow(() -> new YonderException(
+                        ErrorCode.UNSUPPORTED,
+                        adapters.isEmpty()
+                                ? "no RDMA transport is running, and NIC atomics need one; 'yonder info' says why"
+                                : "its RDMA device has no atomics")));
+    }
+
+    /** Any thread: says whether the transport of this name has the domain's adapter open. */
+    public boolean servesAtomics(String transport, long domain) {
+        return engine.call(() -> adapters.stream()
+                .anyMatch(adapter -> adapter.transport.equals(transport)
+                        && adapter.atomicsDomain().equals(OptionalLong.of(domain))));
+    }
+
+    /** Any thread: leaves an exposed region's atomics to the domain's adapter, or throws {@code NO_RESOURCES}. */
+    public void useNicAtomics(long id, long domain) {
+        engine.run(() -> {
+            RegisteredBlock block = byRegion.get(id);
+            if (block == null) {
+                return;
+            }
+            block.atomicsDomain = OptionalLong.of(domain);
+            if (atomicsAdapter(block) == null) {
+                throw new YonderException(
+                        ErrorCode.NO_RESOURCES,
+                        adapters.isEmpty()
+                                ? "its RDMA transport has stopped"
+                                : adapters.getLast().lastRefusal());
+            }
+        });
+    }
+}

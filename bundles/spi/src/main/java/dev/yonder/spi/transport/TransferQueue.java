@@ -1,0 +1,36 @@
+package dev.yonder.spi.transport;
+
+import dev.yonder.spi.transport.RdmaDevice.Registration;
+import java.io.IOException;
+import org.osgi.annotation.versioning.ConsumerType;
+
+/**
+ * One link's transfers between registered memory here and at the peer. They complete in the order in which they were added,
+ * and a write is complete once it is visible at the peer. Any failure breaks the link.
+ *
+ * <p>Addresses are those of each side's own process. The threading rules are the link's. While the endpoint is armed, a
+ * completion that {@link #completed()} has not reported counts as news.
+ */
+@ConsumerType
+public interface TransferQueue {
+    /** Returns the most bytes that the next transfer may move: 0 while the queue is full, and otherwise at least 8. */
+    long room();
+
+    /** Adds a write of a positive length. The local memory stays unchanged until it completes. */
+    void write(Registration local, long localAddress, long length, long key, long remoteAddress);
+
+    /** Adds a read of a positive length. */
+    void read(Registration local, long localAddress, long length, long key, long remoteAddress);
+
+    /** Adds an atomic addition to an aligned 64-bit word. Its old value goes to the local address. */
+    void fetchAndAdd(Registration local, long localAddress, long key, long remoteAddress, long operand);
+
+    /** Adds an atomic compare-and-swap of an aligned 64-bit word. Its old value goes to the local address. */
+    void compareAndSwap(Registration local, long localAddress, long key, long remoteAddress, long expected, long value);
+
+    /** Starts the transfers that have been added, together, and looks for completions. Throws if the link is broken. */
+    void advance() throws IOException;
+
+    /** Returns how many transfers are known to be complete. Once the link is closed, the count is final. */
+    long completed();
+}

@@ -1,0 +1,57 @@
+package dev.yonder.transport.verbs;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
+/**
+ * What each end of a reliable connection must know of the other.
+ *
+ * @param firstPacket the sequence number that its sends start at
+ * @param mtu as an {@code ibv_mtu}
+ * @param reads how many reads and atomics it starts, and serves, at once
+ */
+@SuppressWarnings("ArrayRecordComponent") // Never compared.
+record Hello(int queuePair, int firstPacket, boolean ethernet, int lid, byte[] gid, int mtu, int reads) {
+    static final int BYTES = 4 + 4 + 4 + 1 + 2 + Abi.Gid.BYTES + 1 + 1;
+
+    /** "YVB" and a version, which also covers the sizes of the message rings. */
+    private static final int MAGIC = 0x59564201;
+
+    byte[] encode() {
+        return ByteBuffer.allocate(BYTES)
+                .putInt(MAGIC)
+                .putInt(queuePair)
+                .putInt(firstPacket)
+                .put((byte) (ethernet ? 1 : 0))
+                .putChar((char) lid)
+                .put(gid)
+                .put((byte) mtu)
+                .put((byte) reads)
+                .array();
+    }
+
+    static Hello decode(byte[] bytes) throws IOException {
+        ByteBuffer fields = ByteBuffer.wrap(bytes);
+        if (fields.getInt() != MAGIC) {
+            throw new IOException("the other end is not this version of the verbs transport");
+        }
+        Hello hello = new Hello(
+                fields.getInt(),
+                fields.getInt(),
+                fields.get() != 0,
+                fields.getChar(),
+                gid(fields),
+                fields.get(),
+                fields.get());
+        if (hello.mtu < Abi.IBV_MTU_256 || hello.mtu > Abi.IBV_MTU_4096 || hello.reads < 1) {
+            throw new IOException("the other end offers MTU code " + hello.mtu + " and " + hello.reads + " reads");
+        }
+        return hello;
+    }
+
+    private static byte[] gid(ByteBuffer fields) {
+        byte[] gid = new byte[Abi.Gid.BYTES];
+        fields.get(gid);
+        return gid;
+    }
+}

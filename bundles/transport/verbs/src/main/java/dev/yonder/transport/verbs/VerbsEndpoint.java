@@ -1,0 +1,184 @@
+package dev.yonder.transport.verbs;
+
+import dev.yonder.linux.Epoll;
+import dev.yonder.linux.Sockets;
+import dev.yonder.spi.transport.Endpoint;
+import dev.yonder.spi.transport.Link;
+import dev.yonder.spi.transport.RdmaDevice;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/** A port of an adapter, its links, and the TCP listener at which they are set up. */
+final class VerbsEndpoint implements Endpoint, RdmaDevice {
+    final Sockets sockets = new Sockets();
+    final Epoll ready;
+    private final Domain domain;
+    private final CompletionChannel channel;
+    private final int listener;
+    private final byte[] address;
+    private final Map<Integer, VerbsLink> bySocket = new HashMap<>();
+    private final List<VerbsLink> connecting = new ArrayList<>();
+    private final List<ReliableConnection> connections = new ArrayList<>();
+
+    /** Undoes what the constructor has done, newest first. */
+    private final Deque<Runnable> closers = new ArrayDeque<>();
+
+    private boolean called;
+
+    /** Takes over the domain. */
+    VerbsEndpoint(Domain domain, InetAddress host) throws IOException {
+        this.domain = domain;
+        closers.push(domain::close);
+        try {
+            ready = new Epoll();
+            closers.push(ready::close);
+            channel = new CompletionChannel(domain.device);
+            closers.push(channel::close);
+            int socket = sockets.listen(Sockets.address(host, 0));
+            closers.push(() -> sockets.close(socket));
+            listener = socket;
+            address = Sockets.address(host, sockets.localPort(listener));
+            ready.add(listener);
+            ready.add(channel.descriptor);
+        } catch (IOException e) {
+            closers.forEach(Runnable::run);
+            throw e;
+        }
+    }
+
+    @Override
+    public byte[] address() {
+        return address.clone();
+    }
+
+    @Override
+    public Link connect(byte[] remote) throws IOException {
+        if (remote.length != 16 && remote.length != 28) {
+            throw new IOException("an address of " + remote.length + " bytes is not the verbs transport's");
+        }
+        VerbsLink link = adopt(sockets.connect(remote), true);
+        try {
+            link.start();
+            return link;
+        } catch (IOException e) {
+            link.close();
+            throw e;
+        }
+    }
+
+    @Override
+    public @Nullable Link accept() throws IOException {
+        int socket = called ? sockets.accept(listener) : -1;
+        called = socket >= 0;
+        return called ? adopt(socket, false) : null;
+    }
+
+    private VerbsLink adopt(int socket, boolean dialled) throws IOException {
+        try {
+            ready.add(socket);
+        } catch (IOException e) {
+            sockets.close(socket);
+            throw e;
+        }
+        sockets.setNoDelay(socket);
+        VerbsLink link = new VerbsLink(this, socket, dialled);
+        bySocket.put(socket, link);
+        connecting.add(link);
+        return link;
+    }
+
+    void forget(int socket) {
+        connecting.remove(bySocket.remove(socket));
+        ready.remove(socket);
+        sockets.close(socket);
+    }
+
+    ReliableConnection newConnection() throws IOException {
+        ReliableConnection connection = new ReliableConnection(domain, channel, connections::remove);
+        connections.add(connection);
+        return connection;
+    }
+
+    /** Each link polls its own completion queue when it is read. */
+    @Override
+    public void poll(boolean thorough) {
+        if (!thorough && connecting.isEmpty()) {
+            return;
+        }
+        for (int i = ready.await(0) - 1; i >= 0; i--) {
+            int descriptor = ready.ready(i);
+            if (descriptor == listener) {
+                called = true;
+            } else if (descriptor == channel.descriptor) {
+                channel.takeEvents();
+            } else {
+                Objects.requireNonNull(bySocket.get(descriptor)).onSocketReady();
+            }
+        }
+        if (!connecting.isEmpty()) {
+            connecting.removeIf(link -> !link.isConnecting() && !link.neverCameUp());
+        }
+    }
+
+    @Override
+    public int descriptor() {
+        return ready.descriptor();
+    }
+
+    @Override
+    public boolean arm() {
+        if (!connections.isEmpty()) {
+            channel.takeEvents();
+        }
+        boolean quiet = connecting.isEmpty() || connecting.stream().noneMatch(VerbsLink::neverCameUp);
+        for (int i = 0; i < connections.size(); i++) {
+            quiet &= connections.get(i).arm();
+        }
+        return quiet;
+    }
+
+    @Override
+    public RdmaDevice device() {
+        return this;
+    }
+
+    @Override
+    public Registration register(MemorySegment memory, Access access) throws IOException {
+        return domain.register(memory, access);
+    }
+
+    /** Virtual functions may share a GUID of zero, but not a name. */
+    @Override
+    public OptionalLong atomicsDomain() {
+        Device device = domain.device;
+        return device.hasAtomics ? OptionalLong.of(device.guid ^ device.name.hashCode()) : OptionalLong.empty();
+    }
+
+    @Override
+    public Link loopback() throws IOException {
+        ReliableConnection connection = newConnection();
+        try {
+            connection.pair.connect(connection.pair.hello);
+            return connection;
+        } catch (IOException e) {
+            connection.close();
+            throw e;
+        }
+    }
+
+    @Override
+    public void close() {
+        closers.forEach(Runnable::run);
+        closers.clear();
+    }
+}

@@ -1,0 +1,40 @@
+package dev.yonder.transport.verbs;
+
+import java.io.IOException;
+import java.util.Optional;
+import java.util.function.Function;
+
+/**
+ * The settings that start with {@code verbs.}.
+ *
+ * @param port a port's number, or {@link #ANY}
+ * @param gid an index in the port's table, or {@link #ANY}
+ * @param ackTimeout a packet is sent again after 4.096 microseconds times 2 to this power
+ */
+record VerbsSettings(Optional<String> device, int port, int gid, int serviceLevel, int trafficClass, int ackTimeout) {
+    static final int ANY = -1;
+
+    static VerbsSettings read(Function<String, Optional<String>> settings) throws IOException {
+        return new VerbsSettings(
+                settings.apply("verbs.device").filter(name -> !name.isEmpty()),
+                number(settings, "verbs.port", ANY, 1, 255),
+                number(settings, "verbs.gid", ANY, 0, 255),
+                number(settings, "verbs.serviceLevel", 0, 0, 15),
+                number(settings, "verbs.trafficClass", 0, 0, 255),
+                number(settings, "verbs.ackTimeout", 17, 1, 31));
+    }
+
+    private static int number(
+            Function<String, Optional<String>> settings, String key, int fallback, int least, int most)
+            throws IOException {
+        String text = settings.apply(key).orElse("");
+        if (text.isEmpty()) {
+            return fallback;
+        }
+        int value = text.matches("\\d{1,9}") ? Integer.parseInt(text) : -1;
+        if (value < least || value > most) {
+            throw new IOException(key + " is '" + text + "', but must be a whole number from " + least + " to " + most);
+        }
+        return value;
+    }
+}

@@ -1,0 +1,69 @@
+package dev.yonder.transport.verbs;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What needs no device: the reasons for not running, the settings, and the choice of a GID. */
+class DiscoveryTest {
+    @Test
+    void shouldSayThatThereIsNoDeviceBeforeLookingForTheLibrary(@TempDir Path devices) {
+        for (Path folder : List.of(devices, devices.resolve("absent"))) {
+            assertThat(new VerbsTransport(folder, "libabsent.so.1").unavailableReason())
+                    .hasValue("this machine has no RDMA device: there is nothing in " + folder);
+        }
+    }
+
+    @Test
+    void shouldSayWhatIsWrongWithTheLibrary(@TempDir Path devices) throws IOException {
+        Files.createDirectory(devices.resolve("mlx5_0"));
+
+        assertThat(new VerbsTransport(devices, "libabsent.so.1")
+                        .unavailableReason()
+                        .orElseThrow())
+                .startsWith("cannot load libabsent.so.1; install rdma-core");
+        assertThat(new VerbsTransport(devices, "libm.so.6").unavailableReason().orElseThrow())
+                .startsWith("libm.so.6 lacks ibv_get_device_list");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "verbs.port,0,1 to 255",
+        "verbs.gid,-1,0 to 255",
+        "verbs.serviceLevel,16,0 to 15",
+        "verbs.ackTimeout,1s,1 to 31"
+    })
+    void shouldRefuseABadSettingByName(String key, String value, String range) {
+        Map<String, String> settings = Map.of(key, value);
+
+        assertThatThrownBy(() -> VerbsSettings.read(name -> Optional.ofNullable(settings.get(name))))
+                .hasMessage(key + " is '" + value + "', but must be a whole number from " + range);
+    }
+
+    @Test
+    void shouldPreferInfiniBandThenRoceV2OnTheJobsAddress() {
+        InetAddress job = InetAddress.ofLiteral("192.0.2.1");
+        InetAddress linkLocal = InetAddress.ofLiteral("fe80::1");
+
+        assertThat(List.of(
+                        Port.fitness(true, false, job, job),
+                        Port.fitness(true, true, linkLocal, job),
+                        Port.fitness(true, true, InetAddress.ofLiteral("2001:db8::1"), job),
+                        Port.fitness(true, true, InetAddress.ofLiteral("::ffff:192.0.2.2"), job),
+                        Port.fitness(true, true, InetAddress.ofLiteral("::ffff:192.0.2.1"), job),
+                        Port.fitness(false, false, linkLocal, job)))
+                .isSorted()
+                .doesNotHaveDuplicates();
+    }
+}
