@@ -31,6 +31,10 @@
     <module>dpu/upmem</module>
     <module>dpu/soft</module>
     <module>support/pmix</module>
+    <module>plugins/loopback</module>
+    <module>plugins/messaging</module>
+    <module>plugins/collectives</module>
+    <module>plugins/rdmo</module>
   </modules>
 
   <dependencies>

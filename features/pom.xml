@@ -32,6 +32,10 @@
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-dpu-upmem</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-dpu-soft</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-pmix</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-plugin-loopback</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-plugin-messaging</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-plugin-collectives</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-plugin-rdmo</artifactId></dependency>
     <dependency><groupId>com.lmax</groupId><artifactId>disruptor</artifactId></dependency>
 
     <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId></dependency>
@@ -86,6 +90,7 @@
             <goals><goal>single</goal></goals>
             <configuration>
               <finalName>yonder</finalName>
+              <attach>false</attach>
               <descriptors><descriptor>src/main/assembly/kar.xml</descriptor></descriptors>
             </configuration>
           </execution>

@@ -40,6 +40,7 @@
   <build>
     <resources>
       <resource><directory>src/main/resources</directory><filtering>true</filtering></resource>
+      <resource><directory>src/main/templates</directory></resource>
     </resources>
     <plugins>
       <plugin>
@@ -66,6 +67,34 @@
       <plugin>
         <artifactId>maven-assembly-plugin</artifactId>
         <executions>
+          <execution>
+            <id>workers</id>
+            <phase>package</phase>
+            <goals><goal>single</goal></goals>
+            <configuration>
+              <finalName>yonder-support-workers</finalName>
+              <appendAssemblyId>false</appendAssemblyId>
+              <attach>false</attach>
+              <descriptors><descriptor>src/main/assembly/workers.xml</descriptor></descriptors>
+              <archive>
+                <manifestEntries>
+                  <Bundle-ManifestVersion>2</Bundle-ManifestVersion>
+                  <Bundle-SymbolicName>dev.yonder.support.workers</Bundle-SymbolicName>
+                  <Bundle-Version>${yonder.bundleVersion}</Bundle-Version>
+                </manifestEntries>
+              </archive>
+            </configuration>
+          </execution>
+          <execution>
+            <id>kar</id>
+            <phase>package</phase>
+            <goals><goal>single</goal></goals>
+            <configuration>
+              <finalName>yonder</finalName>
+              <attach>false</attach>
+              <descriptors><descriptor>src/main/assembly/kar.xml</descriptor></descriptors>
+            </configuration>
+          </execution>
           <execution>
             <phase>package</phase>
             <goals><goal>single</goal></goals>

@@ -10,7 +10,7 @@
   <description>An application bundle, and tests that run it in Karaf and Equinox</description>
 
   <dependencies>
-    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-api</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId></dependency>
     <dependency><groupId>org.osgi</groupId><artifactId>org.osgi.service.component.annotations</artifactId><scope>provided</scope></dependency>
     <dependency><groupId>org.eclipse.platform</groupId><artifactId>org.eclipse.osgi</artifactId><version>3.24.300</version><scope>provided</scope></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-itests-harness</artifactId><scope>test</scope></dependency>

@@ -7,18 +7,12 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>yonder-itests-offload</artifactId>
-  <description>Services, workers, domains and plugins across processes</description>
+  <description>A plugin for probing workers, and tests of services, workers, domains and plugins across processes</description>
 
   <dependencies>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId></dependency>
+    <dependency><groupId>org.osgi</groupId><artifactId>osgi.core</artifactId><scope>provided</scope></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-itests-harness</artifactId><scope>test</scope></dependency>
+    <dependency><groupId>com.google.code.gson</groupId><artifactId>gson</artifactId><scope>test</scope></dependency>
   </dependencies>
-
-  <build>
-    <plugins>
-      <plugin>
-        <artifactId>maven-jar-plugin</artifactId>
-        <configuration><skipIfEmpty>true</skipIfEmpty></configuration>
-      </plugin>
-    </plugins>
-  </build>
 </project>

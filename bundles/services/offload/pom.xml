@@ -12,5 +12,6 @@
 
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-core</artifactId></dependency>
+    <dependency><groupId>org.osgi</groupId><artifactId>osgi.core</artifactId><scope>provided</scope></dependency>
   </dependencies>
 </project>

@@ -1,8 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- A KAR is a zipped Maven repository. The distribution carries this one as karaf/yonder.kar. -->
+<!-- A KAR is a zipped Maven repository. The launcher adds its own bundle to this one, and zips it. -->
 <assembly xmlns="http://maven.apache.org/ASSEMBLY/2.2.0">
   <id>kar</id>
-  <formats><format>zip</format></formats>
+  <formats><format>dir</format></formats>
   <baseDirectory>repository</baseDirectory>
   <files>
     <file>
@@ -22,6 +22,8 @@
         <exclude>org.apache.felix:org.apache.felix.gogo.*</exclude>
         <exclude>org.osgi:org.osgi.service.cm</exclude>
         <exclude>org.slf4j:*</exclude>
+        <!-- Workers get these from the launcher. -->
+        <exclude>dev.yonder:yonder-plugin-*</exclude>
       </excludes>
       <outputFileNameMapping>${artifact.groupIdPath}/${artifact.artifactId}/${artifact.baseVersion}/${artifact.artifactId}-${artifact.baseVersion}.jar</outputFileNameMapping>
     </dependencySet>

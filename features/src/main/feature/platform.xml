@@ -16,4 +16,11 @@
   <feature name="deployer">
     <bundle>mvn:org.apache.felix/org.apache.felix.fileinstall</bundle>
   </feature>
+  <!-- These run in workers, and in no rank. -->
+  <feature name="plugins">
+    <bundle>mvn:dev.yonder/yonder-plugin-collectives</bundle>
+    <bundle>mvn:dev.yonder/yonder-plugin-loopback</bundle>
+    <bundle>mvn:dev.yonder/yonder-plugin-messaging</bundle>
+    <bundle>mvn:dev.yonder/yonder-plugin-rdmo</bundle>
+  </feature>
 </features>

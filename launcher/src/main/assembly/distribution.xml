@@ -13,7 +13,7 @@
     <file><source>src/main/dist/lib/find-jdk.sh</source><outputDirectory>lib</outputDirectory></file>
     <file><source>src/main/dist/lib/archive-classes</source><outputDirectory>lib</outputDirectory><fileMode>0755</fileMode></file>
     <file><source>src/main/dist/lib/jvm.options</source><outputDirectory>lib</outputDirectory><filtered>true</filtered></file>
-    <file><source>../features/target/yonder-kar.zip</source><outputDirectory>karaf</outputDirectory><destName>yonder.kar</destName></file>
+    <file><source>target/yonder-kar.zip</source><outputDirectory>karaf</outputDirectory><destName>yonder.kar</destName></file>
     <file><source>../LICENSE</source></file>
   </files>
   <dependencySets>

@@ -11,6 +11,8 @@ import dev.yonder.launcher.cli.ShellCommand;
 import dev.yonder.launcher.cli.TopCommand;
 import dev.yonder.launcher.demo.DemoCommand;
 import dev.yonder.launcher.embed.Installation;
+import dev.yonder.launcher.offload.NewPluginCommand;
+import dev.yonder.launcher.offload.ServiceCommand;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.util.List;
@@ -42,6 +44,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             TopCommand.class,
             ShellCommand.class,
             InfoCommand.class,
+            ServiceCommand.class,
+            NewPluginCommand.class,
             BenchCommand.class,
         })
 public final class Main {

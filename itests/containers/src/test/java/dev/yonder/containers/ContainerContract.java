@@ -3,8 +3,10 @@ package dev.yonder.containers;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.yonder.harness.Await;
 import dev.yonder.harness.Checkout;
 import dev.yonder.harness.Command;
+import dev.yonder.harness.Processes;
 import dev.yonder.harness.Sandbox;
 import java.io.IOException;
 import java.io.InputStream;
@@ -13,6 +15,7 @@ import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.jar.JarEntry;
@@ -27,6 +30,7 @@ import org.junit.jupiter.api.Test;
 abstract class ContainerContract {
     static final Path DISTRIBUTION = Checkout.root().resolve("launcher/target/dist/yonder");
     static final Path KAR = DISTRIBUTION.resolve("karaf/yonder.kar");
+    private static final Path CLASSES = Path.of("target/classes");
     static final Path DOWNLOADS = Path.of("target/containers").toAbsolutePath();
 
     final Sandbox sandbox = new Sandbox();
@@ -58,6 +62,7 @@ abstract class ContainerContract {
         awaitNext("second is at \\d+ on shm");
 
         swapTransports();
+        offload();
 
         type(desk, "close first");
         Files.delete(deployFolder().resolve("first.jar"));
@@ -107,6 +112,37 @@ abstract class ContainerContract {
         awaitBothOn("tcp");
     }
 
+    /** The worker's class path lies in the container's own folder, so no distribution is needed. */
+    private void offload() throws IOException {
+        Map<String, Path> plugins = new HashMap<>();
+        for (String name : List.of("first", "second")) {
+            plugins.put(
+                    "plugins/" + name + ".jar",
+                    pack(
+                            CLASSES,
+                            "greeter-" + name,
+                            Map.of(),
+                            Map.of(
+                                    "Bundle-SymbolicName", "greeter",
+                                    "Bundle-Version", name.equals("first") ? "1.0.0" : "2.0.0",
+                                    "Bundle-Activator", "dev.yonder.containers.plugin.Greeter",
+                                    "Service-Component", "",
+                                    "Yonder-Plugin", "greeter;version=1")));
+        }
+        deploy(pack(CLASSES, "offloader", plugins, application("offloader", "Offloader")));
+        String line = container.awaitLine(printed -> printed.startsWith("process "));
+        assertThat(line).endsWith(" says 1.0.0, then 2.0.0, and echoes 7");
+        ProcessHandle worker =
+                ProcessHandle.of(Long.parseLong(line.split(" ", -1)[1])).orElseThrow();
+        ProcessHandle service = worker.parent().orElseThrow();
+        assertThat(Files.readString(Path.of("/proc/" + worker.pid() + "/cmdline")))
+                .contains(sandbox.directory().toString())
+                .doesNotContain(Checkout.root().toString());
+
+        Files.delete(deployFolder().resolve("offloader.jar"));
+        Await.until("the worker and its service end", () -> Processes.hasEnded(worker) && Processes.hasEnded(service));
+    }
+
     private Command.Result ctl(String... action) {
         return sandbox.start(Stream.concat(Stream.of("ctl", "mixed", "--rank", "1"), Stream.of(action))
                         .toList())
@@ -152,7 +188,15 @@ abstract class ContainerContract {
     }
 
     private void deployApplication(String name) throws IOException {
-        deploy(Path.of("target/classes"), name, "Bundle-SymbolicName", name);
+        deploy(pack(CLASSES, name, Map.of(), application(name, "TicketTaker")));
+    }
+
+    private static Map<String, String> application(String name, String component) {
+        return Map.of(
+                "Bundle-SymbolicName",
+                name,
+                "Service-Component",
+                "OSGI-INF/dev.yonder.containers.app." + component + ".xml");
     }
 
     private void deployTransport(String name, String version) throws IOException {
@@ -161,17 +205,18 @@ abstract class ContainerContract {
                 .findFirst()
                 .orElseThrow();
         try (FileSystem entries = FileSystems.newFileSystem(jar)) {
-            deploy(entries.getPath("/"), name, "Bundle-Version", version);
+            deploy(pack(entries.getPath("/"), name, Map.of(), Map.of("Bundle-Version", version)));
         }
     }
 
-    /** Packs a bundle's files with one header changed, and moves the jar into the deploy folder. */
-    private void deploy(Path classes, String name, String header, String value) throws IOException {
+    /** Packs a bundle's files, with more entries and some headers changed. */
+    private Path pack(Path classes, String name, Map<String, Path> entries, Map<String, String> headers)
+            throws IOException {
         Manifest manifest;
         try (InputStream in = Files.newInputStream(classes.resolve("META-INF/MANIFEST.MF"))) {
             manifest = new Manifest(in);
         }
-        manifest.getMainAttributes().putValue(header, value);
+        headers.forEach(manifest.getMainAttributes()::putValue);
         Path jar = sandbox.directory().resolve(name + ".jar");
         try (JarOutputStream out = new JarOutputStream(Files.newOutputStream(jar), manifest);
                 Stream<Path> files = Files.walk(classes)) {
@@ -180,7 +225,15 @@ abstract class ContainerContract {
                 out.putNextEntry(new JarEntry(classes.relativize(file).toString()));
                 Files.copy(file, out);
             }
+            for (Map.Entry<String, Path> entry : entries.entrySet()) {
+                out.putNextEntry(new JarEntry(entry.getKey()));
+                Files.copy(entry.getValue(), out);
+            }
         }
+        return jar;
+    }
+
+    private void deploy(Path jar) throws IOException {
         Files.move(jar, deployFolder().resolve(jar.getFileName()), StandardCopyOption.ATOMIC_MOVE);
     }
 }

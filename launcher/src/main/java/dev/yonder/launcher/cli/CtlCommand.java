@@ -1,6 +1,8 @@
 package dev.yonder.launcher.cli;
 
+import dev.yonder.control.ControlChannel;
 import dev.yonder.control.Monitor.RouteState;
+import dev.yonder.control.RankRecord;
 import dev.yonder.launcher.job.JobControl;
 import dev.yonder.launcher.job.JobControl.Answers;
 import dev.yonder.launcher.job.JobControl.BundleState;
@@ -8,7 +10,11 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.SortedSet;
+import java.util.TreeSet;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -30,7 +36,7 @@ import picocli.CommandLine.Parameters;
             "  uninstall NAME     remove a backend",
             ""
         },
-        customSynopsis = "yonder ctl JOB [--rank R] [--force] [--json] ACTION",
+        customSynopsis = "yonder ctl JOB [--rank R | --worker ID] [--force] [--json] ACTION",
         footer = "%nExample:%n  yonder ctl tickets --rank 1 stop transport-shm")
 public final class CtlCommand implements Callable<Integer> {
     @Mixin
@@ -41,6 +47,13 @@ public final class CtlCommand implements Callable<Integer> {
 
     @Parameters(index = "2..*", hidden = true)
     List<String> operands = new ArrayList<>();
+
+    @Option(
+            names = "--worker",
+            paramLabel = "ID",
+            description = "Only this offload worker, which a rank of the job uses.")
+    @Nullable
+    Long worker;
 
     @Option(names = "--force", description = "Stop or uninstall a backend even if it holds device state.")
     boolean force;
@@ -69,7 +82,27 @@ public final class CtlCommand implements Callable<Integer> {
         if (operands.size() < least || operands.size() > most) {
             throw new IllegalArgumentException("ctl " + action + " takes " + wanted + ", but got " + operands);
         }
-        return job.find();
+        return worker == null ? job.find() : findWorker(worker);
+    }
+
+    /** A rank that uses the worker passes the requests on. */
+    private JobControl findWorker(long id) throws IOException {
+        if (job.rank != null || action.equals("routes")) {
+            throw new IllegalArgumentException("--worker does not go with " + (job.rank == null ? action : "--rank"));
+        }
+        JobControl control = job.find();
+        SortedSet<Long> known = new TreeSet<>();
+        for (RankRecord rank : control.ranks()) {
+            try (ControlChannel channel = control.rank(rank.rank()).connect()) {
+                channel.ask(List.of("worker")).forEach(other -> known.add(Long.valueOf(other)));
+            } catch (IOException _) {
+                // Another rank may have it.
+            }
+            if (known.contains(id)) {
+                return control.through(rank.rank(), List.of("worker", "" + id));
+            }
+        }
+        throw new IOException("job '" + job.job + "' has no worker " + id + "; it has " + known);
     }
 
     private void stop(JobControl control) throws IOException {
@@ -98,10 +131,16 @@ public final class CtlCommand implements Callable<Integer> {
 
     private void list(JobControl control) throws IOException {
         Answers<List<BundleState>> answers = control.bundles();
-        Listing listing = new Listing("rank", "id", "name", "state", "version", "swappable");
+        Listing listing =
+                new Listing(worker == null ? "rank" : "worker", "id", "name", "state", "version", "swappable");
         answers.byRank()
                 .forEach((rank, bundles) -> bundles.forEach(bundle -> listing.add(
-                        rank, bundle.id(), bundle.name(), bundle.state(), bundle.version(), bundle.swappable())));
+                        Objects.<Number>requireNonNullElse(worker, rank),
+                        bundle.id(),
+                        bundle.name(),
+                        bundle.state(),
+                        bundle.version(),
+                        bundle.swappable())));
         listing.print(json);
         answers.orThrow();
     }

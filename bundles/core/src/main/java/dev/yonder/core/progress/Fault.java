@@ -13,6 +13,7 @@ import java.util.Arrays;
  */
 public record Fault(ErrorCode code, String text, int peer) {
     private static final int MAX_TEXT = 2000;
+    private static final int MAX_CAUSES = 4;
 
     public Fault(ErrorCode code, String text) {
         this(code, text, -1);
@@ -33,6 +34,20 @@ public record Fault(ErrorCode code, String text, int peer) {
                 .findAny()
                 .orElse(ErrorCode.PROTOCOL_ERROR);
         return new Fault(code, parts[parts.length - 1], peer);
+    }
+
+    /** Says what user code threw, where, and why. Text alone, which keeps none of its classes. */
+    public static String describe(Throwable thrown) {
+        StringBuilder text = new StringBuilder().append(thrown);
+        StackTraceElement[] stack = thrown.getStackTrace();
+        if (stack.length > 0) {
+            text.append(" (at ").append(stack[0]).append(')');
+        }
+        Throwable cause = thrown.getCause();
+        for (int i = 0; cause != null && i < MAX_CAUSES; i++, cause = cause.getCause()) {
+            text.append(", caused by ").append(cause);
+        }
+        return text.toString();
     }
 
     public byte[] encode() {

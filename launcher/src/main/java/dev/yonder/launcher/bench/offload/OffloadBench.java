@@ -1,6 +1,62 @@
 package dev.yonder.launcher.bench.offload;
 
+import dev.yonder.launcher.cli.Listing;
+import dev.yonder.launcher.job.Launch;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Option;
 
-@Command(name = "offload", hidden = true)
-public final class OffloadBench {}
+@Command(
+        name = "offload",
+        description = {
+            "Time offload beside what it replaces, in one run, as medians of 7 rounds that take turns:",
+            "  command   ns for a command's round trip, against a notification's",
+            "  append    ns for an append of 64 bytes, against fetchAndAdd and put",
+            "  hidden    ms that an offloaded allreduce of 16 MiB adds to host work,",
+            "            against its time alone, for hosts that wait or compute"
+        },
+        footer = "%nExample:%n  yonder bench offload --json")
+public final class OffloadBench implements Callable<Integer> {
+    @Option(names = "--json", description = "Print JSON.")
+    boolean json;
+
+    @Option(names = "--quick", description = "Use short rounds: enough to check the data, not to time it.")
+    boolean quick;
+
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        Listing results = new Listing("transport", "case", "offload", "peer", "ratio");
+        for (String transport : List.of("shm", "tcp")) {
+            System.err.println("Offload over " + transport);
+            List<String> lines = new ArrayList<>();
+            Launch launch = Launch.ofClass(OffloadProgram.class.getName())
+                    .arguments(List.of("" + quick))
+                    .transport(transport)
+                    .failFast()
+                    .onLine(lines::add);
+            try (dev.yonder.launcher.job.Job job = launch.start(2)) {
+                if (job.waitFor() != 0) {
+                    throw new IOException("the benchmark failed over " + transport);
+                }
+            }
+            for (String line : lines) {
+                String[] cells = line.split(" ", -1);
+                double ours = Double.parseDouble(cells[1]);
+                double peer = Double.parseDouble(cells[2]);
+                results.add(transport, cells[0], rounded(ours, 1), rounded(peer, 1), rounded(ours / peer, 3));
+            }
+        }
+        results.print(json);
+        return ExitCode.OK;
+    }
+
+    private static BigDecimal rounded(double number, int decimals) {
+        return BigDecimal.valueOf(number).setScale(decimals, RoundingMode.HALF_UP);
+    }
+}

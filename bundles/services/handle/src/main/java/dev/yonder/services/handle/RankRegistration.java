@@ -9,6 +9,7 @@ import dev.yonder.core.Parts;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
+import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.Registration;
@@ -21,8 +22,6 @@ import org.jspecify.annotations.Nullable;
 final class RankRegistration implements Registration, Owner.Resource {
     /** Handles have no atomics, so one guard does for all. */
     private static final MemorySegment GUARD = Guards.newPrivateGuard();
-
-    private static final int MAX_CAUSES = 4;
 
     final HandleName name;
     private final Owner lease;
@@ -139,16 +138,8 @@ final class RankRegistration implements Registration, Owner.Resource {
         try {
             return userCode.call();
         } catch (Throwable thrown) {
-            StringBuilder text = new StringBuilder("the " + describe(message) + " failed: " + thrown);
-            StackTraceElement[] stack = thrown.getStackTrace();
-            if (stack.length > 0) {
-                text.append(" (at ").append(stack[0]).append(')');
-            }
-            Throwable cause = thrown.getCause();
-            for (int i = 0; cause != null && i < MAX_CAUSES; i++, cause = cause.getCause()) {
-                text.append(", caused by ").append(cause);
-            }
-            throw new YonderException(ErrorCode.HANDLER_FAILED, text.toString());
+            throw new YonderException(
+                    ErrorCode.HANDLER_FAILED, "the " + describe(message) + " failed: " + Fault.describe(thrown));
         }
     }
 

@@ -1,0 +1,112 @@
+package dev.yonder.offload;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.Request;
+import dev.yonder.Yonder;
+import dev.yonder.YonderException;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * Workers that reach each other, and their hosts' buffers, directly. Each participating process gives workers and buffers,
+ * and all start it together. Thread-safe.
+ *
+ * <p>The setters work only while it is {@link State#IDLE}, and commands only while it is {@link State#RUNNING}; otherwise
+ * they throw {@code WRONG_STATE}. A null argument throws {@code INVALID_ARGUMENT}.
+ */
+@ProviderType
+public interface Domain extends AutoCloseable {
+    /** The most buffers that one participant gives. */
+    int MAX_BUFFERS = 4096;
+
+    /** Makes an idle domain with no buffers, workers or exchange. */
+    static Domain create(Yonder yonder) {
+        if (yonder == null) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, "a domain needs a Yonder, but got null");
+        }
+        return yonder.world().provider(OffloadService.Provider.class).newDomain(yonder.world());
+    }
+
+    /** Returns its state on this participant. */
+    State state();
+
+    /** Says how many buffers may be added, at least as many as have been. More than {@link #MAX_BUFFERS} throws {@code LIMIT_EXCEEDED}. */
+    Domain setBufferCount(int count);
+
+    /**
+     * Adds native, unconfined memory, whose index is the number of buffers before it. Yonder's progress thread serves it to
+     * the workers.
+     *
+     * @throws YonderException {@code WRONG_STATE} before {@link #setBufferCount}, and {@code LIMIT_EXCEEDED} past that count
+     */
+    Domain addBuffer(MemorySegment buffer);
+
+    /**
+     * Allocates zero-filled memory and adds it as {@link #addBuffer} does. Workers on this machine map it, and so need no
+     * thread of this process at all. It lasts until the domain is closed.
+     */
+    MemorySegment allocateBuffer(long byteSize);
+
+    /** Sets this participant's workers, which may be none, each under a member id that no other participant chooses. */
+    Domain setWorkers(Map<Long, ? extends Worker> workersByMemberId);
+
+    /** Sets the way in which the participants meet. */
+    Domain setExchange(Exchange exchange);
+
+    /**
+     * Collective: starts it. The request ends when every member can be reached, or fails on every participant and leaves
+     * the domain idle.
+     *
+     * @throws YonderException {@code WRONG_STATE} unless it is idle and has an exchange
+     */
+    Request<Void> start();
+
+    /** Returns the member ids of all participants, rising. */
+    List<Long> members();
+
+    /** Returns the member ids of this participant, rising. */
+    List<Long> ownMembers();
+
+    /** Returns the way to a plugin of any member, and throws as {@link Worker#plugin} does. */
+    PluginClient plugin(long member, String name, int version);
+
+    /** Names a range of this participant's buffers for a command, or gives nothing if the segment lies in none. */
+    Optional<BufferRange> locate(MemorySegment segment);
+
+    /**
+     * Refuses new commands, waits for this participant's, and takes its workers and buffers out. It is local: stop once the
+     * other participants are done with them. During a start it gives that up, and a later start needs a new exchange.
+     *
+     * @throws YonderException {@code WRONG_STATE} if it is idle or stopping
+     */
+    Request<Void> stop();
+
+    /**
+     * Closes an idle domain.
+     *
+     * @throws YonderException {@code WRONG_STATE} unless it is idle, and {@code IN_USE} while another thread is changing it
+     */
+    void destroy();
+
+    /**
+     * Stops it in any state and frees its memory. Plugins still get the commands that were submitted, and those that they
+     * leave unfinished fail with {@code CLOSED}. A second call does nothing.
+     */
+    @Override
+    void close();
+
+    /** Where a domain is in its life. It can be started again once it is idle. */
+    enum State {
+        /** Being described. */
+        IDLE,
+        /** Meeting the other participants. */
+        STARTING,
+        /** Taking commands. */
+        RUNNING,
+        /** Waiting for its commands. */
+        STOPPING
+    }
+}

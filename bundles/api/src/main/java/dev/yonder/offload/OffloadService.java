@@ -1,0 +1,71 @@
+package dev.yonder.offload;
+
+import dev.yonder.Communicator;
+import dev.yonder.Yonder;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.SortedSet;
+import org.osgi.annotation.versioning.ProviderType;
+
+/** A connection to the daemon that starts workers. Thread-safe. */
+@ProviderType
+public interface OffloadService extends AutoCloseable {
+    /**
+     * Connects to the service that the settings {@code offload.service} and {@code offload.keyFile} name. With none set, the
+     * job's ranks on this machine share a local one, which starts now if need be and ends with the job.
+     */
+    static OffloadService connect(Yonder yonder) {
+        return yonder.world().provider(Provider.class).connect(yonder.world());
+    }
+
+    /**
+     * Connects to a service that {@code yonder service} started.
+     *
+     * @throws YonderException {@code PROTOCOL_ERROR} if it has another key or wire version, and {@code PEER_FAILED} if it
+     *     does not answer
+     */
+    static OffloadService connect(Yonder yonder, InetSocketAddress address, Path keyFile) {
+        return yonder.world().provider(Provider.class).connect(yonder.world(), address, keyFile);
+    }
+
+    /** Returns the plugins that a new worker can be started with, by name. */
+    List<PluginInfo> plugins();
+
+    /** Returns the CPUs that workers may use. */
+    SortedSet<Integer> cpus();
+
+    /** Returns how many workers may run at once. */
+    int maxWorkers();
+
+    /** Returns the running workers of every client, by id. */
+    List<WorkerInfo> workers();
+
+    /** Returns the running workers of one group, by id. */
+    default List<WorkerInfo> workers(long group) {
+        return workers().stream().filter(worker -> worker.group() == group).toList();
+    }
+
+    /** Begins to describe a worker. */
+    Worker.Builder newWorker();
+
+    /** Ends a worker's process, whoever uses it. Its tasks fail with {@code PEER_FAILED}. */
+    void stopWorker(long id);
+
+    /** Closes the workers that were started through this connection. A second call does nothing. */
+    @Override
+    void close();
+
+    /** Implemented by the offload bundle. Programs do not use it. */
+    @ProviderType
+    interface Provider {
+        /** See {@link OffloadService#connect(Yonder)}. */
+        OffloadService connect(Communicator world);
+
+        /** See {@link OffloadService#connect(Yonder, InetSocketAddress, Path)}. */
+        OffloadService connect(Communicator world, InetSocketAddress address, Path keyFile);
+
+        /** See {@link Domain#create}. */
+        Domain newDomain(Communicator world);
+    }
+}

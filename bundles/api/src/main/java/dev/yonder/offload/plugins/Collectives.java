@@ -1,0 +1,133 @@
+package dev.yonder.offload.plugins;
+
+import dev.yonder.DataType;
+import dev.yonder.ReduceOp;
+import dev.yonder.Request;
+import dev.yonder.offload.BufferRange;
+import dev.yonder.offload.Domain;
+import dev.yonder.offload.PluginClient;
+import dev.yonder.offload.internal.CollectiveCall;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The client of {@code collectives}, which the workers run while the hosts compute. Every member of the domain makes the
+ * same calls in the same order, or all fail with {@code COLLECTIVE_MISMATCH}. Several may be in flight, on different memory.
+ *
+ * <p>Members are ordered by id. Every segment lies in a buffer of the domain, and belongs to the workers until the request
+ * ends. A source and its destination do not overlap, except where a method says so.
+ */
+public final class Collectives {
+    private final Domain domain;
+    private final PluginClient client;
+    private final List<Long> members;
+
+    private Collectives(Domain domain, PluginClient client) {
+        this.domain = domain;
+        this.client = client;
+        members = domain.members();
+    }
+
+    /** Takes part as this participant's only member. */
+    public static Collectives of(Domain domain) {
+        return of(domain, Arguments.onlyOwnMember(domain));
+    }
+
+    /** Takes part as one of this participant's members. */
+    public static Collectives of(Domain domain, long member) {
+        return new Collectives(domain, Arguments.ownPlugin(domain, member, "collectives"));
+    }
+
+    /** Combines the sources element by element, in the members' order. The destination may be the source. */
+    public Request<Void> allreduce(MemorySegment source, MemorySegment destination, DataType type, ReduceOp op) {
+        if (!type.supports(op) || source.byteSize() % type.byteSize() != 0) {
+            throw Arguments.invalid(op + " cannot combine " + source.byteSize() + " bytes as " + type);
+        }
+        checkLength("destination", destination, source.byteSize());
+        if (source.address() != destination.address()) {
+            checkApart(source, destination);
+        }
+        return submit(CollectiveCall.Kind.ALLREDUCE, type, op, 0, source, destination, List.of());
+    }
+
+    /** Fills the destination with every member's source. */
+    public Request<Void> allgather(MemorySegment source, MemorySegment destination) {
+        checkLength("destination", destination, source.byteSize() * members.size());
+        return move(CollectiveCall.Kind.ALLGATHER, source, destination, List.of());
+    }
+
+    /** Copies the root member's buffer into every other's. */
+    public Request<Void> broadcast(MemorySegment buffer, long root) {
+        if (!members.contains(root)) {
+            throw Arguments.invalid("the root, " + root + ", is not a member of the domain");
+        }
+        MemorySegment destination = domain.ownMembers().contains(root) && buffer.isReadOnly() ? null : buffer;
+        return submit(
+                CollectiveCall.Kind.BROADCAST, DataType.BYTE, ReduceOp.REPLACE, root, buffer, destination, List.of());
+    }
+
+    /** Sends the source's i-th equal part to the i-th member, and fills the destination's with what that sends. */
+    public Request<Void> alltoall(MemorySegment source, MemorySegment destination) {
+        if (source.byteSize() % members.size() != 0) {
+            throw Arguments.invalid(source.byteSize() + " bytes are not " + members.size() + " equal parts");
+        }
+        checkLength("destination", destination, source.byteSize());
+        return move(CollectiveCall.Kind.ALLTOALL, source, destination, List.of());
+    }
+
+    /** As {@link #alltoall}, with each part's length in bytes. The parts lie side by side and fill their segment. */
+    public Request<Void> alltoallv(
+            MemorySegment source, long[] sentLengths, MemorySegment destination, long[] receivedLengths) {
+        checkLength("source", source, total(sentLengths));
+        checkLength("destination", destination, total(receivedLengths));
+        List<Long> parts = LongStream.concat(Arrays.stream(sentLengths), Arrays.stream(receivedLengths))
+                .boxed()
+                .toList();
+        return move(CollectiveCall.Kind.ALLTOALLV, source, destination, parts);
+    }
+
+    private long total(long[] lengths) {
+        if (lengths.length != members.size()
+                || Arrays.stream(lengths).anyMatch(length -> length < 0 || length > Long.MAX_VALUE / lengths.length)) {
+            throw Arguments.invalid(
+                    Arrays.toString(lengths) + " is not one length for each of " + members.size() + " members");
+        }
+        return Arrays.stream(lengths).sum();
+    }
+
+    private Request<Void> move(
+            CollectiveCall.Kind kind, MemorySegment source, MemorySegment destination, List<Long> parts) {
+        checkApart(source, destination);
+        return submit(kind, DataType.BYTE, ReduceOp.REPLACE, 0, source, destination, parts);
+    }
+
+    private Request<Void> submit(
+            CollectiveCall.Kind kind,
+            DataType type,
+            ReduceOp op,
+            long root,
+            MemorySegment source,
+            @Nullable MemorySegment destination,
+            List<Long> parts) {
+        BufferRange from = Arguments.range(domain, source, "source");
+        BufferRange to = destination == null ? from : Arguments.writableRange(domain, destination, "destination");
+        return Arguments.submit(client, new CollectiveCall(kind, type, op, root, from, to, parts).encode());
+    }
+
+    private static void checkLength(String what, MemorySegment segment, long wanted) {
+        if (segment.byteSize() != wanted) {
+            throw Arguments.invalid("the " + what + " has " + segment.byteSize() + " bytes, but needs " + wanted);
+        }
+    }
+
+    private static void checkApart(MemorySegment source, MemorySegment destination) {
+        if (source.asOverlappingSlice(destination)
+                .filter(shared -> shared.byteSize() > 0)
+                .isPresent()) {
+            throw Arguments.invalid("the source overlaps the destination");
+        }
+    }
+}

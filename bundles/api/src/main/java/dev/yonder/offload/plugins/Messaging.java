@@ -1,0 +1,98 @@
+package dev.yonder.offload.plugins;
+
+import dev.yonder.Request;
+import dev.yonder.offload.BufferRange;
+import dev.yonder.offload.Domain;
+import dev.yonder.offload.PluginClient;
+import dev.yonder.offload.internal.MessagingCommand;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+
+/**
+ * The client of {@code messaging}: tagged messages between members, matched by their workers. A receive takes the oldest
+ * message that matches, and one sender's messages keep their order.
+ */
+public final class Messaging {
+    /** The mask that matches one tag. */
+    public static final long EXACT = -1;
+
+    /** The mask that matches every tag. */
+    public static final long ANY = 0;
+
+    /** The most that a message holds, unless both its ends are in buffers of the domain. */
+    public static final int MAX_INLINE_BYTES = 8 << 20;
+
+    private final Domain domain;
+    private final PluginClient client;
+
+    /**
+     * A message that has been received.
+     *
+     * @param sender the member that sent it
+     * @param tag the sender's whole tag
+     * @param data its bytes: the start of the destination, if the receive had one
+     */
+    public record Message(long sender, long tag, MemorySegment data) {}
+
+    private Messaging(Domain domain, PluginClient client) {
+        this.domain = domain;
+        this.client = client;
+    }
+
+    /** Sends and receives as this participant's only member. */
+    public static Messaging of(Domain domain) {
+        return of(domain, Arguments.onlyOwnMember(domain));
+    }
+
+    /** Sends and receives as one of this participant's members. */
+    public static Messaging of(Domain domain, long member) {
+        return new Messaging(domain, Arguments.ownPlugin(domain, member, "messaging"));
+    }
+
+    /**
+     * Sends a message. Data in a buffer of the domain is read from there once a receive matches, and the request ends then.
+     * Other data is copied now, and the request ends when the addressee's worker has it, or, if that holds 65,536 messages
+     * or 64 MiB already, when a receive matches.
+     */
+    public Request<Void> send(long member, long tag, MemorySegment data) {
+        Optional<BufferRange> range = domain.locate(data);
+        int length = range.isPresent() ? BufferRange.BYTES : Arguments.inlineLength(data, MAX_INLINE_BYTES);
+        byte[] bytes = new byte[MessagingCommand.HEADER_BYTES + length];
+        ByteBuffer command = header(bytes, MessagingCommand.SEND, range.isPresent(), member, tag);
+        range.ifPresentOrElse(found -> found.write(command), () -> Arguments.copy(data, command));
+        return Arguments.submit(client, bytes);
+    }
+
+    /** Receives a message whose tag equals this one in the bits that the mask has set. Its bytes come with the answer. */
+    public Request<Message> receive(long tag, long mask) {
+        byte[] command = new byte[MessagingCommand.HEADER_BYTES];
+        header(command, MessagingCommand.RECEIVE, false, tag, mask);
+        return client.submit(
+                command,
+                answer -> message(answer, MemorySegment.ofArray(answer).asSlice(MessagingCommand.ANSWER_BYTES)));
+    }
+
+    /**
+     * Receives into a buffer of the domain. If the matching message is longer, the request fails with {@code OUT_OF_BOUNDS}
+     * and the message stays for a later receive.
+     */
+    public Request<Message> receive(long tag, long mask, MemorySegment destination) {
+        BufferRange range = Arguments.writableRange(domain, destination, "destination");
+        byte[] command = new byte[MessagingCommand.HEADER_BYTES + BufferRange.BYTES];
+        range.write(header(command, MessagingCommand.RECEIVE, true, tag, mask));
+        return client.submit(command, answer -> message(answer, destination));
+    }
+
+    private static ByteBuffer header(byte[] command, byte kind, boolean inBuffer, long first, long second) {
+        return ByteBuffer.wrap(command)
+                .put((byte) (inBuffer ? kind | MessagingCommand.IN_BUFFER : kind))
+                .putLong(first)
+                .putLong(second);
+    }
+
+    private static Message message(byte[] answer, MemorySegment place) {
+        ByteBuffer fields = ByteBuffer.wrap(answer);
+        return new Message(fields.getLong(), fields.getLong(), place.asSlice(0, fields.getLong()));
+    }
+}

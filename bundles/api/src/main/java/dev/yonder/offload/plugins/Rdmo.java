@@ -1,0 +1,137 @@
+package dev.yonder.offload.plugins;
+
+import dev.yonder.offload.BufferRange;
+import dev.yonder.offload.Domain;
+import dev.yonder.offload.PluginClient;
+import dev.yonder.offload.internal.RdmoCommand;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The client of {@code rdmo}: appends and scatters that one member's worker carries out on its host's memory, for any
+ * participant, with no round trip for each.
+ *
+ * <p>Requests are copied at the call and leave in batches, in order, whether or not anyone flushes. One that has a bad key or
+ * does not fit writes nothing and harms no other; the next {@link #flush()} throws the first such failure.
+ */
+public final class Rdmo {
+    /** The most that one append or one entry of a scatter holds. */
+    public static final int MAX_BYTES = 8 << 20;
+
+    private static final int LOG_BYTES = 1 + 3 * Long.BYTES;
+    private static final int APPEND_BYTES = 1 + Integer.BYTES;
+    private static final int WRITE_BYTES = 1 + 2 * Long.BYTES + Integer.BYTES;
+
+    private final Domain domain;
+    private final PluginClient client;
+    private final Batches batches;
+
+    /** The log that the open batch names last. Guarded by the batches. */
+    private @Nullable Log named;
+
+    /**
+     * Where appends go.
+     *
+     * @param cursorKey the range that holds the cursor: a {@code long} that counts the log's used bytes. The target sees it
+     *     grow at each flush, and may change it while no append is unflushed
+     * @param cursorOffset the cursor's place in that range
+     * @param dataKey the range that is the log
+     */
+    public record Log(long cursorKey, long cursorOffset, long dataKey) {}
+
+    /**
+     * One write of a scatter.
+     *
+     * @param key the range
+     * @param offset in that range
+     * @param data the bytes
+     */
+    public record Entry(long key, long offset, MemorySegment data) {}
+
+    private Rdmo(Domain domain, PluginClient client) {
+        this.domain = domain;
+        this.client = client;
+        batches = new Batches(client);
+    }
+
+    /** Sends requests to any member of the domain. */
+    public static Rdmo at(Domain domain, long member) {
+        return new Rdmo(domain, domain.plugin(member, "rdmo", 1));
+    }
+
+    /** On the member's own host: opens part of a buffer of the domain to requests, and returns the key that they quote. */
+    public long expose(MemorySegment range) {
+        ByteBuffer command = ByteBuffer.allocate(1 + BufferRange.BYTES).put(RdmoCommand.EXPOSE);
+        Arguments.writableRange(domain, range, "range").write(command);
+        return ByteBuffer.wrap(client.submit(command.array()).await()).getLong();
+    }
+
+    /** On the member's own host: ends a key. Once this returns, no request changes the range through it. */
+    public void withdraw(long key) {
+        client.submit(ByteBuffer.allocate(1 + Long.BYTES)
+                        .put(RdmoCommand.WITHDRAW)
+                        .putLong(key)
+                        .array())
+                .await();
+    }
+
+    /** Writes a record whole at the log's cursor, and moves the cursor past it. One that overflows leaves the cursor alone. */
+    public void append(Log log, MemorySegment record) {
+        int length = Arguments.inlineLength(record, MAX_BYTES);
+        synchronized (batches) {
+            ByteBuffer batch = batches.open(LOG_BYTES + APPEND_BYTES + length);
+            if (batch.position() == 0 || !log.equals(named)) {
+                batch.put(RdmoCommand.LOG)
+                        .putLong(log.cursorKey)
+                        .putLong(log.cursorOffset)
+                        .putLong(log.dataKey);
+                named = log;
+            }
+            Arguments.copy(record, batch.put(RdmoCommand.APPEND).putInt(length));
+            batches.sendIfIdle();
+        }
+    }
+
+    /** Writes the entries in turn. */
+    public void scatter(List<Entry> entries) {
+        entries.forEach(entry -> Arguments.inlineLength(entry.data, MAX_BYTES));
+        synchronized (batches) {
+            for (Entry entry : entries) {
+                int length = (int) entry.data.byteSize();
+                ByteBuffer batch = begin(RdmoCommand.WRITE, WRITE_BYTES + length);
+                Arguments.copy(
+                        entry.data,
+                        batch.putLong(entry.key).putLong(entry.offset).putInt(length));
+            }
+            batches.sendIfIdle();
+        }
+    }
+
+    /** Makes later requests wait at the worker until the earlier ones, and their cursors, are visible. The caller does not wait. */
+    public void fence() {
+        synchronized (batches) {
+            begin(RdmoCommand.FENCE, 1);
+            batches.sendIfIdle();
+        }
+    }
+
+    /**
+     * Waits until this client's earlier requests, and their cursors, are visible at the target.
+     *
+     * @throws YonderException the first failure since the last flush: {@code OUT_OF_BOUNDS} for an overflow, and {@code
+     *     NOT_FOUND} for a bad key
+     */
+    public void flush() {
+        synchronized (batches) {
+            begin(RdmoCommand.FLUSH, 1);
+            batches.finish();
+        }
+    }
+
+    private ByteBuffer begin(byte kind, int bytes) {
+        named = null;
+        return batches.open(bytes).put(kind);
+    }
+}

@@ -1,0 +1,9 @@
+/** Typed clients of the plugins that come with Yonder. Each is thread-safe. */
+@Export
+@Version("0.1.0")
+@NullMarked
+package dev.yonder.offload.plugins;
+
+import org.jspecify.annotations.NullMarked;
+import org.osgi.annotation.bundle.Export;
+import org.osgi.annotation.versioning.Version;

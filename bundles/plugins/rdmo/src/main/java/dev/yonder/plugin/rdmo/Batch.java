@@ -1,0 +1,137 @@
+package dev.yonder.plugin.rdmo;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.offload.BufferRange;
+import dev.yonder.offload.internal.RdmoCommand;
+import dev.yonder.spi.offload.Command;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** One command's requests. A bad one writes nothing, the rest go on, and the command fails with the first. */
+final class Batch {
+    private final Command command;
+    private final HostMemory host;
+    private final ByteBuffer requests;
+    private byte[] answer = {};
+    private @Nullable YonderException firstFailure;
+    private int failures;
+
+    Batch(Command command, HostMemory host) {
+        this.command = command;
+        this.host = host;
+        requests = ByteBuffer.wrap(command.bytes());
+    }
+
+    void run() {
+        while (requests.hasRemaining()) {
+            try {
+                runNext();
+            } catch (YonderException e) {
+                note(e);
+            }
+        }
+        if (firstFailure == null) {
+            command.complete(answer);
+        } else {
+            command.fail(
+                    firstFailure.code(),
+                    firstFailure.getMessage() + (failures == 1 ? "" : "; later requests failed too"));
+        }
+    }
+
+    private void note(YonderException failure) {
+        firstFailure = firstFailure == null ? failure : firstFailure;
+        failures++;
+    }
+
+    /** Each request is read whole before it can fail. */
+    private void runNext() {
+        byte kind = requests.get();
+        switch (kind) {
+            case RdmoCommand.EXPOSE -> {
+                BufferRange range = BufferRange.read(requests);
+                checkOwner();
+                answer = ByteBuffer.allocate(Long.BYTES)
+                        .putLong(host.expose(range))
+                        .array();
+            }
+            case RdmoCommand.WITHDRAW -> {
+                long key = requests.getLong();
+                checkOwner();
+                host.withdraw(key);
+            }
+            case RdmoCommand.LOG -> append(requests.getLong(), requests.getLong(), requests.getLong());
+            case RdmoCommand.WRITE -> write(requests.getLong(), requests.getLong(), nextData());
+            case RdmoCommand.FENCE, RdmoCommand.FLUSH -> host.flush();
+            default -> throw new IllegalArgumentException("rdmo has no request " + kind + " here");
+        }
+    }
+
+    private void checkOwner() {
+        if (!command.isFromOwnHost()) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "only the host of " + command.domain().self() + " exposes and withdraws its ranges");
+        }
+    }
+
+    private MemorySegment nextData() {
+        int length = requests.getInt();
+        MemorySegment data = MemorySegment.ofArray(requests.array()).asSlice(requests.position(), length);
+        requests.position(requests.position() + length);
+        return data;
+    }
+
+    private boolean takeAppend() {
+        boolean found = requests.hasRemaining() && requests.get(requests.position()) == RdmoCommand.APPEND;
+        requests.position(requests.position() + (found ? 1 : 0));
+        return found;
+    }
+
+    private void write(long key, long offset, MemorySegment data) {
+        BufferRange place = host.part("a write", key, offset, data.byteSize());
+        host.write(place.buffer(), place.offset(), data);
+    }
+
+    /** Closes up the records that fit, inside the command, and writes them with one put. */
+    private void append(long cursorKey, long cursorOffset, long dataKey) {
+        MemorySegment packed = MemorySegment.ofArray(requests.array()).asSlice(requests.position());
+        BufferRange log;
+        HostMemory.Cursor cursor;
+        try {
+            log = host.range(dataKey);
+            cursor = host.cursorAt(host.part("a cursor", cursorKey, cursorOffset, Long.BYTES));
+        } catch (YonderException e) {
+            while (takeAppend()) {
+                nextData();
+            }
+            throw e;
+        }
+        long length = 0;
+        while (takeAppend()) {
+            MemorySegment record = nextData();
+            if (cursor.value >= 0 && record.byteSize() <= log.byteSize() - cursor.value - length) {
+                MemorySegment.copy(record, 0, packed, length, record.byteSize());
+                length += record.byteSize();
+            } else {
+                note(
+                        firstFailure != null
+                                ? firstFailure
+                                : new YonderException(
+                                        ErrorCode.OUT_OF_BOUNDS,
+                                        "an append of %d bytes at the cursor %d overflows the log of %d bytes with the key %d"
+                                                .formatted(
+                                                        record.byteSize(),
+                                                        cursor.value + length,
+                                                        log.byteSize(),
+                                                        dataKey)));
+            }
+        }
+        if (length > 0) {
+            host.write(log.buffer(), log.offset() + cursor.value, packed.asSlice(0, length));
+            cursor.value += length;
+        }
+    }
+}

@@ -1,0 +1,108 @@
+package dev.yonder.plugin.rdmo;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.offload.BufferRange;
+import dev.yonder.spi.offload.Member;
+import java.lang.foreign.MemorySegment;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** The ranges that a host has exposed in one domain, and the cursors that have been read from them since the last settling. */
+final class HostMemory {
+    private static final int MAX_RANGES = 1 << 16;
+
+    final Map<Long, BufferRange> ranges = new HashMap<>();
+    private final Member self;
+    private final Map<BufferRange, Cursor> cursors = new HashMap<>();
+
+    /** A log's used bytes, as this worker knows them. */
+    static final class Cursor {
+        long value;
+    }
+
+    HostMemory(Member self) {
+        this.self = self;
+    }
+
+    long expose(BufferRange range) {
+        long size = self.buffer(range.buffer()).byteSize();
+        if (range.offset() < 0 || range.byteSize() < 0 || range.offset() > size - range.byteSize()) {
+            throw new YonderException(ErrorCode.OUT_OF_BOUNDS, range + " exceeds its buffer of " + size + " bytes");
+        }
+        if (ranges.size() == MAX_RANGES) {
+            throw new YonderException(
+                    ErrorCode.LIMIT_EXCEEDED, self + " exposes " + MAX_RANGES + " ranges, which is the limit");
+        }
+        long key;
+        do {
+            key = ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE);
+        } while (ranges.putIfAbsent(key, range) != null);
+        return key;
+    }
+
+    void withdraw(long key) {
+        BufferRange _ = range(key);
+        settle();
+        ranges.remove(key);
+    }
+
+    BufferRange range(long key) {
+        BufferRange range = ranges.get(key);
+        if (range == null) {
+            throw new YonderException(ErrorCode.NOT_FOUND, self + " exposes no range with the key " + key);
+        }
+        return range;
+    }
+
+    /** Returns part of an exposed range. */
+    BufferRange part(String what, long key, long offset, long length) {
+        BufferRange range = range(key);
+        if (offset < 0 || offset > range.byteSize() - length) {
+            throw new YonderException(
+                    ErrorCode.OUT_OF_BOUNDS,
+                    "%s of %d bytes at offset %d exceeds the range of %d bytes with the key %d"
+                            .formatted(what, length, offset, range.byteSize(), key));
+        }
+        return new BufferRange(range.buffer(), range.offset() + offset, length);
+    }
+
+    Cursor cursorAt(BufferRange place) {
+        return cursors.computeIfAbsent(place, _ -> {
+            long[] stored = new long[1];
+            self.flush();
+            self.buffer(place.buffer()).get(MemorySegment.ofArray(stored), place.offset());
+            self.flush();
+            Cursor cursor = new Cursor();
+            cursor.value = stored[0];
+            return cursor;
+        });
+    }
+
+    /** The data is not changed afterwards. */
+    void write(int buffer, long offset, MemorySegment data) {
+        self.buffer(buffer).put(data, offset);
+    }
+
+    /** Makes the writes visible, and then the cursors, which it forgets. */
+    void flush() {
+        try {
+            self.flush();
+            cursors.forEach((place, cursor) ->
+                    write(place.buffer(), place.offset(), MemorySegment.ofArray(new long[] {cursor.value})));
+            self.flush();
+        } finally {
+            cursors.clear();
+        }
+    }
+
+    /** Flushes when there is no initiator to tell. A host that has failed or closed its memory fails later requests too. */
+    void settle() {
+        try {
+            flush();
+        } catch (YonderException _) {
+            // See above.
+        }
+    }
+}

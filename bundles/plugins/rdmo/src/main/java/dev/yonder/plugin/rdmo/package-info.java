@@ -1,0 +1,5 @@
+/** The plugin {@code rdmo}. */
+@NullMarked
+package dev.yonder.plugin.rdmo;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,127 @@
+package dev.yonder.services.offload;
+
+import dev.yonder.Communicator;
+import dev.yonder.control.ControlChannel;
+import dev.yonder.control.ControlCommand;
+import dev.yonder.core.Model;
+import dev.yonder.core.Owner;
+import dev.yonder.core.collective.Team;
+import dev.yonder.offload.Domain;
+import dev.yonder.offload.OffloadService;
+import dev.yonder.offload.internal.WorkerHost;
+import dev.yonder.services.offload.circle.Circles;
+import dev.yonder.services.offload.host.Hosting;
+import dev.yonder.services.offload.worker.WorkerRuntime;
+import dev.yonder.spi.offload.Plugin;
+import dev.yonder.spi.transport.Transport;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
+import org.osgi.framework.Bundle;
+import org.osgi.framework.BundleContext;
+import org.osgi.framework.ServiceReference;
+import org.osgi.service.component.annotations.Activate;
+import org.osgi.service.component.annotations.Component;
+import org.osgi.service.component.annotations.Deactivate;
+import org.osgi.service.component.annotations.Reference;
+import org.osgi.service.component.annotations.ReferenceCardinality;
+import org.osgi.service.component.annotations.ReferencePolicy;
+
+/** Offload in a rank and in a worker. It follows the transports for both, and the plugins for a worker. */
+@Component(service = Model.class, immediate = true)
+public final class OffloadComponent implements Model, OffloadService.Provider, WorkerHost {
+    private final BundleContext context;
+    private final Circles circles = new Circles();
+    private final Hosting hosting;
+
+    /** Plugins that came before there was a worker to run them. */
+    private final IdentityHashMap<Plugin, Bundle> early = new IdentityHashMap<>();
+
+    private final List<org.osgi.framework.ServiceRegistration<?>> commands = new CopyOnWriteArrayList<>();
+    private @Nullable WorkerRuntime worker;
+
+    private interface Answerer {
+        void answer(List<String> arguments, ControlChannel channel) throws IOException;
+    }
+
+    private record Named(String name, Answerer answerer) implements ControlCommand {
+        @Override
+        public void run(List<String> arguments, ControlChannel channel) throws IOException {
+            answerer.answer(arguments, channel);
+        }
+    }
+
+    @Activate
+    public OffloadComponent(BundleContext context) {
+        this.context = context;
+        hosting = new Hosting(circles, context);
+        answer("worker", hosting::relay);
+    }
+
+    @Deactivate
+    void deactivate() {
+        commands.forEach(org.osgi.framework.ServiceRegistration::unregister);
+    }
+
+    private void answer(String name, Answerer answerer) {
+        commands.add(context.registerService(ControlCommand.class, new Named(name, answerer), null));
+    }
+
+    @Override
+    public OffloadService connect(Communicator world) {
+        return hosting.connect(Owner.of(Team.of(world)));
+    }
+
+    @Override
+    public OffloadService connect(Communicator world, InetSocketAddress address, Path keyFile) {
+        return hosting.connect(Owner.of(Team.of(world)), address, keyFile);
+    }
+
+    @Override
+    public Domain newDomain(Communicator world) {
+        return hosting.newDomain(Owner.of(Team.of(world)));
+    }
+
+    @Override
+    public synchronized InetSocketAddress serve(Communicator world, long workerId) {
+        Owner lease = Owner.of(Team.of(world));
+        WorkerRuntime runtime = new WorkerRuntime(lease, circles, workerId);
+        lease.own(runtime);
+        lease.parts().engine().add(runtime);
+        worker = runtime;
+        early.forEach(runtime::add);
+        early.clear();
+        answer("offload", runtime::join);
+        answer("plugins", (_, channel) -> channel.answer(runtime.serving()));
+        return lease.parts().roster().identity(0).control();
+    }
+
+    @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC)
+    void addTransport(Transport transport) {
+        circles.add(transport);
+    }
+
+    void removeTransport(Transport transport) {
+        circles.remove(transport);
+    }
+
+    @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC)
+    synchronized void addPlugin(Plugin plugin, ServiceReference<Plugin> reference) {
+        if (worker == null) {
+            early.put(plugin, reference.getBundle());
+        } else {
+            worker.add(plugin, reference.getBundle());
+        }
+    }
+
+    synchronized void removePlugin(Plugin plugin) {
+        early.remove(plugin);
+        if (worker != null) {
+            worker.remove(plugin);
+        }
+    }
+}

@@ -1,0 +1,214 @@
+package dev.yonder.services.offload.circle;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.control.ControlChannel;
+import dev.yonder.control.ControlListener;
+import dev.yonder.control.JobKey;
+import dev.yonder.control.Monitor;
+import dev.yonder.control.ProcessId;
+import dev.yonder.control.Settings;
+import dev.yonder.core.link.Card;
+import dev.yonder.core.link.Links;
+import dev.yonder.core.link.OpenTransport;
+import dev.yonder.core.link.Transports;
+import dev.yonder.core.member.Identity;
+import dev.yonder.core.member.Roster;
+import dev.yonder.core.progress.Duty;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.Promise;
+import dev.yonder.core.route.Messenger;
+import dev.yonder.core.route.Routes;
+import dev.yonder.spi.BackendContext;
+import dev.yonder.spi.transport.Transport;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.IntConsumer;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * This process's place in a circle. It has routes and links of its own, and shares the rank's progress role, so one waiting
+ * thread serves all. Off the role; thread-safe.
+ */
+public final class Circle {
+    private static final Logger LOG = LoggerFactory.getLogger(Circle.class);
+
+    private final Engine engine;
+    private final Settings settings;
+    private final JobKey key;
+    private final Consumer<Circle> onClose;
+    private final Transports transports;
+    private final ControlListener control;
+    private final IdentityHashMap<Transport, OpenTransport> opened = new IdentityHashMap<>();
+    private volatile @Nullable Seated seated;
+    private boolean closed;
+
+    /** What it has once it knows the others. */
+    public record Seated(
+            Engine engine, Layout layout, Roster roster, Routes routes, Messenger messenger, List<Duty> duties) {
+        public Layout.Seat self() {
+            return layout.seat(roster.rank());
+        }
+    }
+
+    private record Context(Engine engine, Settings settings, InetAddress bindAddress) implements BackendContext {
+        @Override
+        public int rank() {
+            return settings.rank();
+        }
+
+        @Override
+        public Optional<String> setting(String key) {
+            return settings.get(key);
+        }
+
+        @Override
+        public void wake() {
+            engine.wake();
+        }
+    }
+
+    Circle(Engine engine, Settings settings, JobKey key, InetAddress address, Consumer<Circle> onClose)
+            throws IOException {
+        this.engine = engine;
+        this.settings = settings;
+        this.key = key;
+        this.onClose = onClose;
+        transports = new Transports(
+                engine,
+                new Context(engine, settings, address),
+                settings.timeout().toNanos());
+        control = new ControlListener(new InetSocketAddress(address, 0), key, settings.timeout(), this::exchangeCards);
+    }
+
+    private void exchangeCards(ControlChannel channel) throws IOException {
+        List<String> request = channel.receive();
+        Seated parts = seated;
+        if (parts == null || request.size() != 3) {
+            channel.refuse("not seated yet");
+        } else {
+            parts.routes.links().exchangeCards(request.subList(1, 3), channel);
+        }
+    }
+
+    synchronized void add(Transport transport) {
+        try {
+            if (!closed && transport.unavailableReason().isEmpty()) {
+                opened.put(transport, transports.add(transport));
+            }
+        } catch (IOException | RuntimeException | LinkageError e) {
+            LOG.warn("transport {} cannot serve workers: {}", transport.name(), e.getMessage());
+        }
+    }
+
+    synchronized void remove(Transport transport) {
+        OpenTransport open = opened.remove(transport);
+        if (open != null && !closed) {
+            transports.remove(open);
+        }
+    }
+
+    /** Returns how the others reach this process. */
+    public String contact() throws IOException {
+        return new Identity(ProcessId.current(), control.address()).encode() + " "
+                + transports.card().encode();
+    }
+
+    /**
+     * Takes a seat, and starts to serve.
+     *
+     * @param label names a seat in errors
+     * @param prepare opens ports and exposes memory before any link can be made, and returns who hears, under the role, of
+     *     each seat that fails
+     */
+    public synchronized Seated sit(
+            Layout layout, int seat, IntFunction<String> label, Function<Seated, IntConsumer> prepare)
+            throws IOException {
+        if (closed) {
+            throw new IOException("it was closed while it started");
+        }
+        List<Identity> identities = new ArrayList<>();
+        List<Card> cards = new ArrayList<>();
+        for (Layout.Seat other : layout.seats()) {
+            String[] fields = other.entry().contact().split(" ", 2);
+            identities.add(Identity.parse(fields[0]));
+            cards.add(Card.decode(fields[1]));
+        }
+        Roster roster = new Roster(seat, identities);
+        Routes routes = new Routes(
+                engine,
+                roster,
+                settings.direct(),
+                opener -> new Links(engine, transports, roster, key, settings, cards, opener));
+        List<Duty> duties = new ArrayList<>(List.of(routes.ring(), routes.links(), routes));
+        Seated parts = new Seated(engine, layout, roster, routes, new Messenger(routes), duties);
+        duties.add(new Departures(parts, label, prepare.apply(parts)));
+        engine.run(() -> {
+            duties.forEach(engine::add);
+            routes.links().start();
+            seated = parts;
+        });
+        return parts;
+    }
+
+    /** Waits, for at most {@code core.timeout}, until the live peers have taken all that was sent to them, answers included. */
+    public void flush() {
+        Seated parts = seated;
+        if (parts == null) {
+            return;
+        }
+        List<Promise<Long>> marks = new ArrayList<>();
+        for (int peer : parts.routes.states().stream()
+                .mapToInt(Monitor.RouteState::peer)
+                .distinct()
+                .toArray()) {
+            Promise<Long> mark = new Promise<>(engine);
+            try {
+                // No port has this id, but the refusal comes only after all that is before it in the stream.
+                parts.messenger.send(peer, 0, 0, Messenger.empty(), mark.ending(Long::valueOf));
+                marks.add(mark);
+            } catch (YonderException _) {
+                // It has gone, and takes nothing more.
+            }
+        }
+        engine.await(
+                () -> marks.stream().allMatch(Promise::hasEnded),
+                settings.timeout().toNanos(),
+                false);
+    }
+
+    /** Leaves at once. What is in flight, or comes later, fails with {@code CLOSED} and this text. */
+    public synchronized void close(String why) {
+        if (closed) {
+            return;
+        }
+        closed = true;
+        control.close();
+        Seated parts = seated;
+        if (parts != null) {
+            engine.run(() -> {
+                parts.routes.ring().work(false);
+                for (int peer = 0; peer < parts.roster.size(); peer++) {
+                    Fault fault = new Fault(ErrorCode.CLOSED, why, peer);
+                    parts.roster.markFailed(fault);
+                    parts.routes.fail(fault);
+                }
+                parts.duties.forEach(engine::remove);
+            });
+        }
+        transports.closeAll();
+        opened.clear();
+        onClose.accept(this);
+    }
+}

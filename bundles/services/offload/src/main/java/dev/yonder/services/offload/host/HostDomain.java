@@ -1,0 +1,344 @@
+package dev.yonder.services.offload.host;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.Request;
+import dev.yonder.YonderException;
+import dev.yonder.core.Owner;
+import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.memory.Guards;
+import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.Promise;
+import dev.yonder.offload.BufferRange;
+import dev.yonder.offload.Domain;
+import dev.yonder.offload.Exchange;
+import dev.yonder.offload.PluginClient;
+import dev.yonder.offload.Worker;
+import dev.yonder.services.offload.circle.Circles;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A domain's description and its state rules. Each run has a thread for its start and one for its stop. Thread-safe. */
+final class HostDomain implements Domain, Owner.Resource {
+    /** Blocks are made before the domain has seats, and this process locks them only as the seat that it gets. */
+    private static final Guards NO_SEAT = new Guards(Integer.MAX_VALUE - 1, _ -> false);
+
+    private final Circles circles;
+    private final Owner lease;
+    private final OwnedArena arena;
+    private final ReentrantLock lock = new ReentrantLock();
+    private final List<DomainRun.Exposed> buffers = new CopyOnWriteArrayList<>();
+    private volatile State state = State.IDLE;
+    private volatile boolean closed;
+    private volatile @Nullable DomainRun run;
+    private volatile SortedMap<Long, HostWorker> workers = new TreeMap<>();
+
+    // Guarded by the lock.
+    private int bufferCount = -1;
+    private @Nullable Exchange exchange;
+    private @Nullable Promise<Void> starting;
+    private @Nullable Promise<Void> stopping;
+
+    HostDomain(Circles circles, Owner lease) {
+        this.circles = circles;
+        this.lease = lease;
+        arena = lease.parts().routes().arenas().create(_ -> {});
+    }
+
+    @Override
+    public State state() {
+        return state;
+    }
+
+    private <T> T locked(Supplier<T> step) {
+        lock.lock();
+        try {
+            return step.get();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private void change(Runnable step) {
+        locked(() -> {
+            step.run();
+            return true;
+        });
+    }
+
+    private <T> T whileIdle(String call, Supplier<T> step) {
+        return locked(() -> {
+            require(State.IDLE, call);
+            return step.get();
+        });
+    }
+
+    private void require(State wanted, String call) {
+        Fault fault = refusal(wanted, call);
+        if (fault != null) {
+            throw fault.exception();
+        }
+    }
+
+    private @Nullable Fault refusal(State wanted, String call) {
+        State now = state;
+        if (closed) {
+            return new Fault(ErrorCode.CLOSED, "the domain has been closed");
+        }
+        return now == wanted
+                ? null
+                : new Fault(ErrorCode.WRONG_STATE, call + " needs a domain that is " + wanted + ", but this is " + now);
+    }
+
+    private static YonderException invalid(String problem) {
+        return new YonderException(ErrorCode.INVALID_ARGUMENT, problem);
+    }
+
+    private static <T> T given(@Nullable T value, String what) {
+        if (value == null) {
+            throw invalid(what + " is null");
+        }
+        return value;
+    }
+
+    @Override
+    public Domain setBufferCount(int count) {
+        return whileIdle("setBufferCount", () -> {
+            if (count < buffers.size()) {
+                throw invalid(
+                        "the buffer count cannot be " + count + ": " + buffers.size() + " buffers have been added");
+            }
+            if (count > MAX_BUFFERS) {
+                throw new YonderException(
+                        ErrorCode.LIMIT_EXCEEDED, count + " buffers are past the limit of " + MAX_BUFFERS);
+            }
+            bufferCount = count;
+            return this;
+        });
+    }
+
+    private void checkRoom() {
+        if (bufferCount < 0) {
+            throw new YonderException(ErrorCode.WRONG_STATE, "call setBufferCount before adding a buffer");
+        }
+        if (buffers.size() == bufferCount) {
+            throw new YonderException(
+                    ErrorCode.LIMIT_EXCEEDED, "the domain has all of its " + bufferCount + " buffers");
+        }
+    }
+
+    @Override
+    public Domain addBuffer(MemorySegment buffer) {
+        return whileIdle("addBuffer", () -> {
+            Buffers.checkSource(given(buffer, "the buffer"));
+            if (!buffer.isNative() || Buffers.isConfined(buffer)) {
+                throw invalid("a domain needs native memory that any thread may use, but this segment of "
+                        + buffer.byteSize() + " bytes is " + (buffer.isNative() ? "confined" : "on the heap"));
+            }
+            checkRoom();
+            buffers.add(new DomainRun.Exposed(buffer, null));
+            return this;
+        });
+    }
+
+    @Override
+    public MemorySegment allocateBuffer(long byteSize) {
+        return whileIdle("allocateBuffer", () -> {
+            if (byteSize < 0) {
+                throw invalid("a buffer cannot have " + byteSize + " bytes");
+            }
+            checkRoom();
+            try {
+                SharedBlock block = SharedBlock.create(arena, NO_SEAT, 1, byteSize);
+                buffers.add(new DomainRun.Exposed(block.body(), block));
+                return block.body();
+            } catch (IOException e) {
+                throw new YonderException(ErrorCode.NO_RESOURCES, String.valueOf(e.getMessage()));
+            }
+        });
+    }
+
+    @Override
+    public Domain setWorkers(Map<Long, ? extends Worker> workersByMemberId) {
+        return whileIdle("setWorkers", () -> {
+            SortedMap<Long, HostWorker> chosen = new TreeMap<>();
+            given(workersByMemberId, "the map of workers").forEach((id, worker) -> {
+                if (given(id, "a member id") < 0) {
+                    throw invalid("a member id is 0 or more, not " + id);
+                }
+                if (!(worker instanceof HostWorker own)) {
+                    throw invalid("member " + id + " is " + worker + ", which no OffloadService started");
+                }
+                own.checkOpen();
+                chosen.put(id, own);
+            });
+            workers = chosen;
+            return this;
+        });
+    }
+
+    @Override
+    public Domain setExchange(Exchange chosen) {
+        return whileIdle("setExchange", () -> {
+            if (given(chosen, "the exchange").index() < 0 || chosen.index() >= chosen.size()) {
+                throw invalid(
+                        "an exchange of " + chosen.size() + " participants cannot have the index " + chosen.index());
+            }
+            exchange = chosen;
+            return this;
+        });
+    }
+
+    @Override
+    public Request<Void> start() {
+        return whileIdle("start", () -> {
+            if (exchange == null) {
+                throw new YonderException(ErrorCode.WRONG_STATE, "call setExchange before starting the domain");
+            }
+            Rounds rounds = new Rounds(exchange, exchange.size(), () -> state == State.STOPPING);
+            int index = exchange.index();
+            DomainRun next =
+                    new DomainRun(lease, workers, List.copyOf(buffers), () -> refusal(State.RUNNING, "a command"));
+            run = next;
+            state = State.STARTING;
+            starting = Hosting.runInBackground(lease, "domain-start", () -> meet(next, rounds, index));
+            return starting;
+        });
+    }
+
+    private void meet(DomainRun next, Rounds rounds, int index) {
+        try {
+            next.start(circles, rounds, index);
+            change(() -> {
+                rounds.checkWanted();
+                state = State.RUNNING;
+            });
+        } catch (RuntimeException | Error e) {
+            try {
+                next.end();
+            } finally {
+                change(() -> {
+                    run = null;
+                    // A stop that is waiting makes it idle.
+                    state = state == State.STARTING ? State.IDLE : state;
+                });
+            }
+            throw e;
+        }
+    }
+
+    private DomainRun running(String call) {
+        return locked(() -> {
+            require(State.RUNNING, call);
+            return Objects.requireNonNull(run);
+        });
+    }
+
+    @Override
+    public List<Long> members() {
+        return running("members").members();
+    }
+
+    @Override
+    public List<Long> ownMembers() {
+        return List.copyOf(workers.keySet());
+    }
+
+    @Override
+    public PluginClient plugin(long member, String name, int version) {
+        return running("plugin").tasksOf(member).client(given(name, "the plugin's name"), version);
+    }
+
+    @Override
+    public Optional<BufferRange> locate(MemorySegment segment) {
+        if (given(segment, "the segment").isNative()) {
+            for (int index = 0; index < buffers.size(); index++) {
+                MemorySegment memory = buffers.get(index).memory();
+                long offset = segment.address() - memory.address();
+                if (offset >= 0
+                        && offset <= memory.byteSize() - segment.byteSize()
+                        && memory.scope().isAlive()) {
+                    return Optional.of(new BufferRange(index, offset, segment.byteSize()));
+                }
+            }
+        }
+        return Optional.empty();
+    }
+
+    @Override
+    public Request<Void> stop() {
+        return locked(() -> {
+            require(state == State.STARTING ? State.STARTING : State.RUNNING, "stop");
+            return beginStop();
+        });
+    }
+
+    private Promise<Void> beginStop() {
+        Promise<Void> start = Objects.requireNonNull(starting);
+        Engine engine = lease.parts().engine();
+        state = State.STOPPING;
+        stopping = Hosting.runInBackground(lease, "domain-stop", () -> {
+            try {
+                engine.await(start::hasEnded);
+                DomainRun last = run;
+                if (last != null) {
+                    engine.await(() -> closed || last.isIdle());
+                    last.end();
+                }
+            } finally {
+                change(() -> {
+                    run = null;
+                    state = State.IDLE;
+                });
+            }
+        });
+        return stopping;
+    }
+
+    @Override
+    public void destroy() {
+        if (!lock.tryLock()) {
+            throw new YonderException(ErrorCode.IN_USE, "another thread is changing the domain");
+        }
+        try {
+            require(State.IDLE, "destroy");
+            closed = true;
+        } finally {
+            lock.unlock();
+        }
+        close();
+    }
+
+    @Override
+    public void close() {
+        Optional<Promise<Void>> stop = locked(() -> {
+            closed = true;
+            return Optional.ofNullable(state == State.STARTING || state == State.RUNNING ? beginStop() : stopping);
+        });
+        Engine engine = lease.parts().engine();
+        engine.signal();
+        try {
+            stop.ifPresent(request -> engine.await(request::hasEnded));
+        } finally {
+            lease.disown(this);
+            arena.close();
+        }
+    }
+
+    @Override
+    public void release() {
+        close();
+    }
+}

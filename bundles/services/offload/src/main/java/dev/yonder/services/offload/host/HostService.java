@@ -1,0 +1,130 @@
+package dev.yonder.services.offload.host;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.control.Interfaces;
+import dev.yonder.control.offload.ServiceClient;
+import dev.yonder.control.offload.WorkerSpec;
+import dev.yonder.core.Owner;
+import dev.yonder.offload.OffloadService;
+import dev.yonder.offload.PluginInfo;
+import dev.yonder.offload.Worker;
+import dev.yonder.offload.WorkerInfo;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.util.Collections;
+import java.util.List;
+import java.util.SortedSet;
+import java.util.TreeSet;
+
+/** A program's connection to a service. Thread-safe. */
+final class HostService implements OffloadService, Owner.Resource {
+    final Hosting hosting;
+    final Owner lease;
+    final ServiceClient client;
+    private volatile boolean closed;
+
+    private interface Question<T> {
+        T ask() throws IOException;
+    }
+
+    private HostService(Hosting hosting, Owner lease, ServiceClient client) {
+        this.hosting = hosting;
+        this.lease = lease;
+        this.client = client;
+    }
+
+    static HostService open(Hosting hosting, Owner lease, ServiceClient client) {
+        HostService service = new HostService(hosting, lease, client);
+        service.ask(client::offer);
+        lease.own(service);
+        return service;
+    }
+
+    void checkOpen() {
+        if (closed) {
+            throw new YonderException(ErrorCode.CLOSED, "the connection to " + this + " has been closed");
+        }
+    }
+
+    private <T> T ask(Question<T> question) {
+        checkOpen();
+        try {
+            return question.ask();
+        } catch (IOException e) {
+            throw Hosting.failure(toString(), e);
+        }
+    }
+
+    /** Returns where its workers listen. Those on this machine must be as reachable as the rank is. */
+    InetAddress workerAddress() {
+        InetAddress service = client.address().getAddress();
+        return service.isLoopbackAddress() ? Hosting.rankAddress(lease) : service;
+    }
+
+    /** Returns where this host listens for its workers. */
+    InetAddress hostAddress() throws IOException {
+        InetAddress rank = Hosting.rankAddress(lease);
+        return rank.isLoopbackAddress() && !workerAddress().isLoopbackAddress()
+                ? Interfaces.facing(client.address())
+                : rank;
+    }
+
+    @Override
+    public List<PluginInfo> plugins() {
+        return ask(client::offer).plugins().stream()
+                .map(plugin -> new PluginInfo(plugin.name(), plugin.version()))
+                .toList();
+    }
+
+    @Override
+    public SortedSet<Integer> cpus() {
+        return Collections.unmodifiableSortedSet(
+                new TreeSet<>(ask(client::offer).cpus()));
+    }
+
+    @Override
+    public int maxWorkers() {
+        return ask(client::offer).maxWorkers();
+    }
+
+    @Override
+    public List<WorkerInfo> workers() {
+        return ask(client::workers).stream().map(HostWorker::infoOf).toList();
+    }
+
+    @Override
+    public Worker.Builder newWorker() {
+        checkOpen();
+        return new WorkerBuilder(this);
+    }
+
+    Worker start(WorkerSpec spec, int maxTasks) {
+        return ask(() -> HostWorker.open(this, client.attach(spec), maxTasks));
+    }
+
+    @Override
+    public void stopWorker(long id) {
+        ask(() -> {
+            client.stopWorker(id);
+            return id;
+        });
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        lease.disown(this);
+        hosting.workers.stream().filter(worker -> worker.service == this).forEach(HostWorker::close);
+    }
+
+    @Override
+    public void release() {
+        close();
+    }
+
+    @Override
+    public String toString() {
+        return "the offload service at " + ServiceClient.format(client.address());
+    }
+}

@@ -1,0 +1,241 @@
+package dev.yonder.services.offload.host;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.Request;
+import dev.yonder.YonderException;
+import dev.yonder.control.ControlChannel;
+import dev.yonder.control.JobKey;
+import dev.yonder.control.offload.ServiceClient;
+import dev.yonder.core.Owner;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.offload.PluginClient;
+import dev.yonder.offload.PluginInfo;
+import dev.yonder.offload.Worker;
+import dev.yonder.offload.WorkerInfo;
+import dev.yonder.services.offload.circle.Circle;
+import dev.yonder.services.offload.circle.Layout;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URL;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.jar.JarInputStream;
+import java.util.stream.Gatherers;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A program's use of a worker: a circle of the two. Thread-safe. */
+final class HostWorker implements Worker, Owner.Resource {
+    private static final int MAX_JAR_BYTES = 32 << 20;
+
+    final HostService service;
+
+    /** How many domains that are not idle have it as a member. */
+    final AtomicInteger domains = new AtomicInteger();
+
+    private final ServiceClient.Row row;
+    private final Circle circle;
+    private final Enlistment enlistment;
+    private final Tasks tasks;
+    private volatile @Nullable Fault refusal;
+
+    private HostWorker(HostService service, ServiceClient.Row row, Circle circle, Enlistment enlistment)
+            throws IOException {
+        this.service = service;
+        this.row = row;
+        this.circle = circle;
+        this.enlistment = enlistment;
+        List<byte[]> participants = List.of(Layout.describe(
+                List.of(), List.of(new Layout.Entry(Layout.HOST, 0, circle.contact()), enlistment.entry)));
+        String label = "worker " + row.id();
+        Circle.Seated seated = circle.sit(new Layout(participants), 0, _ -> label, _ -> _ -> enlistment.close());
+        enlistment.seat(1, false, participants);
+        tasks = new Tasks(seated, 1, label, () -> refusal);
+    }
+
+    static HostWorker open(HostService service, ServiceClient.Line line, int maxTasks) throws IOException {
+        JobKey key = JobKey.random();
+        Owner lease = service.lease;
+        Enlistment enlistment =
+                new Enlistment(service, line.channel(), key, line.worker().id(), maxTasks);
+        Circle circle = null;
+        HostWorker worker = null;
+        try {
+            circle = service.hosting.circles.open(lease.parts().engine(), lease.settings(), key, service.hostAddress());
+            worker = new HostWorker(service, line.worker(), circle, enlistment);
+            service.hosting.workers.add(worker);
+            lease.own(worker);
+            service.checkOpen();
+            String _ = worker.transport();
+            return worker;
+        } catch (IOException | RuntimeException e) {
+            enlistment.close();
+            if (worker != null) {
+                worker.close();
+            } else if (circle != null) {
+                circle.close("the worker did not start");
+            }
+            throw e;
+        }
+    }
+
+    static WorkerInfo infoOf(ServiceClient.Row row) {
+        return new WorkerInfo(row.id(), row.group(), row.pid());
+    }
+
+    /** Opens its place in a domain's circle. */
+    Enlistment enlist(JobKey key, long memberId) {
+        checkOpen();
+        try {
+            return new Enlistment(
+                    service, service.client.reach(row).channel(), key, memberId, enlistment.entry.maxTasks());
+        } catch (IOException e) {
+            throw Hosting.failure(toString(), e);
+        }
+    }
+
+    void checkOpen() {
+        Fault fault = refusal;
+        if (fault != null) {
+            throw fault.exception();
+        }
+    }
+
+    /** Asks at the worker's control port. */
+    List<String> ask(List<String> request) throws IOException {
+        try (ControlChannel channel = service.client.reach(row).channel()) {
+            return ServiceClient.ask(channel, request);
+        }
+    }
+
+    private void control(String... action) {
+        checkOpen();
+        try {
+            ask(Stream.concat(Stream.of("ctl"), Stream.of(action)).toList());
+        } catch (IOException e) {
+            throw Hosting.failure(toString(), e);
+        }
+    }
+
+    @Override
+    public WorkerInfo info() {
+        return infoOf(row);
+    }
+
+    @Override
+    public String transport() {
+        return tasks.transport();
+    }
+
+    @Override
+    public List<PluginInfo> plugins() {
+        return tasks.plugins().entrySet().stream()
+                .filter(Map.Entry::getValue)
+                .map(Map.Entry::getKey)
+                .toList();
+    }
+
+    @Override
+    public PluginClient plugin(String name, int version) {
+        return tasks.client(name, version);
+    }
+
+    @Override
+    public void install(URL jar) {
+        control("install", Base64.getEncoder().encodeToString(read(jar)));
+    }
+
+    @Override
+    public void update(URL jar) {
+        byte[] bytes = read(jar);
+        control("update", symbolicName(jar, bytes), Base64.getEncoder().encodeToString(bytes));
+    }
+
+    @Override
+    public void reload(String plugin) {
+        control("update", bundleOf(plugin));
+    }
+
+    @Override
+    public void uninstall(String plugin) {
+        control("uninstall", bundleOf(plugin));
+    }
+
+    private String bundleOf(String plugin) {
+        checkOpen();
+        try {
+            return ask(List.of("plugins")).stream()
+                    .gather(Gatherers.windowFixed(2))
+                    .filter(pair -> pair.getFirst().equals(plugin))
+                    .map(List::getLast)
+                    .findFirst()
+                    .orElseThrow(
+                            () -> new YonderException(ErrorCode.NOT_FOUND, this + " has no plugin '" + plugin + "'"));
+        } catch (IOException e) {
+            throw Hosting.failure(toString(), e);
+        }
+    }
+
+    private static byte[] read(URL jar) {
+        try (InputStream in = Objects.requireNonNull(jar, "the jar's URL").openStream()) {
+            byte[] bytes = in.readNBytes(MAX_JAR_BYTES + 1);
+            if (bytes.length > MAX_JAR_BYTES) {
+                throw new YonderException(
+                        ErrorCode.LIMIT_EXCEEDED, jar + " is past the limit of " + MAX_JAR_BYTES + " bytes");
+            }
+            return bytes;
+        } catch (IOException e) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, "cannot read " + jar + ": " + e.getMessage());
+        }
+    }
+
+    private static String symbolicName(URL jar, byte[] bytes) {
+        try (JarInputStream in = new JarInputStream(new ByteArrayInputStream(bytes), false)) {
+            return Optional.ofNullable(in.getManifest())
+                    .map(manifest -> manifest.getMainAttributes().getValue("Bundle-SymbolicName"))
+                    .map(header -> header.split(";", -1)[0].strip())
+                    .orElseThrow(() -> new IOException("it has no Bundle-SymbolicName"));
+        } catch (IOException e) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT, jar + " is corrupt or not a bundle: " + e.getMessage());
+        }
+    }
+
+    @Override
+    public Request<Void> stop() {
+        checkOpen();
+        if (domains.get() > 0) {
+            throw new YonderException(ErrorCode.IN_USE, this + " is a member of a domain; stop that first");
+        }
+        refusal = new Fault(ErrorCode.WRONG_STATE, this + " is stopping");
+        return Hosting.runInBackground(service.lease, "worker-stop", () -> {
+            service.lease.parts().engine().await(tasks::isIdle);
+            close();
+        });
+    }
+
+    @Override
+    public void close() {
+        String why = this + " has been closed";
+        refusal = new Fault(ErrorCode.CLOSED, why);
+        service.hosting.workers.remove(this);
+        service.lease.disown(this);
+        circle.close(why);
+        enlistment.close();
+    }
+
+    @Override
+    public void release() {
+        close();
+    }
+
+    @Override
+    public String toString() {
+        return "worker " + row.id();
+    }
+}

@@ -1,0 +1,152 @@
+package dev.yonder.services.offload.host;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.control.ControlChannel;
+import dev.yonder.control.JobKey;
+import dev.yonder.control.Settings;
+import dev.yonder.control.offload.Refusal;
+import dev.yonder.control.offload.ServiceClient;
+import dev.yonder.core.Owner;
+import dev.yonder.core.member.Roster;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.Promise;
+import dev.yonder.offload.Domain;
+import dev.yonder.offload.OffloadService;
+import dev.yonder.services.offload.circle.Circles;
+import java.io.Closeable;
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.osgi.framework.BundleContext;
+
+/** What all of this rank's services, workers and domains share. Thread-safe. */
+public final class Hosting {
+    private static final String SERVICE = "offload.service";
+    private static final String KEY_FILE = "offload.keyFile";
+
+    final Circles circles;
+    final Set<HostWorker> workers = ConcurrentHashMap.newKeySet();
+    private final LocalServices local;
+
+    public Hosting(Circles circles, BundleContext context) {
+        this.circles = circles;
+        local = new LocalServices(context);
+    }
+
+    public OffloadService connect(Owner lease) {
+        Settings settings = lease.settings();
+        Optional<String> address = settings.get(SERVICE).filter(text -> !text.isEmpty());
+        Optional<String> keyFile = settings.get(KEY_FILE).filter(text -> !text.isEmpty());
+        if (address.isPresent() != keyFile.isPresent()) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT, "set both " + SERVICE + " and " + KEY_FILE + ", or neither");
+        }
+        try {
+            return address.isPresent()
+                    ? connect(lease, ServiceClient.parseAddress(address.get(), SERVICE), Path.of(keyFile.orElseThrow()))
+                    : HostService.open(this, lease, local.of(lease));
+        } catch (IllegalArgumentException e) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, String.valueOf(e.getMessage()));
+        } catch (IOException e) {
+            throw new YonderException(
+                    ErrorCode.NO_RESOURCES, "cannot start a local offload service: " + e.getMessage());
+        }
+    }
+
+    public OffloadService connect(Owner lease, InetSocketAddress address, Path keyFile) {
+        try {
+            InetSocketAddress resolved = address.isUnresolved()
+                    ? ServiceClient.parseAddress(ServiceClient.format(address), "the service's address")
+                    : address;
+            return HostService.open(
+                    this,
+                    lease,
+                    new ServiceClient(
+                            resolved, JobKey.read(keyFile), lease.settings().timeout()));
+        } catch (IOException | IllegalArgumentException e) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, String.valueOf(e.getMessage()));
+        }
+    }
+
+    public Domain newDomain(Owner lease) {
+        HostDomain domain = new HostDomain(circles, lease);
+        lease.own(domain);
+        return domain;
+    }
+
+    /** Answers {@code worker ID REQUEST...} with what that worker answers, and {@code worker} with this rank's workers. */
+    public void relay(List<String> arguments, ControlChannel channel) throws IOException {
+        if (arguments.isEmpty()) {
+            channel.answer(
+                    workers.stream().map(worker -> "" + worker.info().id()).toList());
+            return;
+        }
+        HostWorker worker = workers.stream()
+                .filter(open -> arguments.getFirst().equals("" + open.info().id()))
+                .findFirst()
+                .orElseThrow(() -> new IOException("it has no worker " + arguments.getFirst()));
+        channel.answer(worker.ask(arguments.subList(1, arguments.size())));
+    }
+
+    static InetAddress rankAddress(Owner lease) {
+        Roster roster = lease.parts().roster();
+        return roster.identity(roster.rank()).control().getAddress();
+    }
+
+    /** Turns the failure of a control connection into a program's error. */
+    static YonderException failure(String other, IOException e) {
+        return switch (e) {
+            case Refusal refusal ->
+                Fault.decode((refusal.code() + " " + refusal.getMessage()).getBytes(UTF_8), -1)
+                        .exception();
+            case ProtocolException _ ->
+                new YonderException(ErrorCode.PROTOCOL_ERROR, "cannot talk to " + other + ": " + e.getMessage());
+            case EOFException _ -> new YonderException(ErrorCode.PEER_FAILED, other + " has closed the connection");
+            default -> new YonderException(ErrorCode.PEER_FAILED, other + " does not answer: " + e.getMessage());
+        };
+    }
+
+    /** Runs a step that blocks on a thread of its own. */
+    static <T extends @Nullable Object> Promise<T> inBackground(Owner lease, String name, Supplier<T> step) {
+        Promise<T> promise = new Promise<>(lease.parts().engine());
+        Thread.ofPlatform().daemon().name("yonder-" + name).start(() -> {
+            try {
+                promise.complete(step.get());
+            } catch (YonderException e) {
+                promise.fail(new Fault(
+                        e.code(), String.valueOf(e.getMessage()), e.peer().orElse(-1)));
+            } catch (Throwable thrown) {
+                promise.fail(new Fault(ErrorCode.HANDLER_FAILED, Fault.describe(thrown)));
+            }
+        });
+        return promise;
+    }
+
+    @SuppressWarnings("NullAway") // Void has no other value.
+    static Promise<Void> runInBackground(Owner lease, String name, Runnable step) {
+        return inBackground(lease, name, () -> {
+            step.run();
+            return null;
+        });
+    }
+
+    static void closeQuietly(Closeable channel) {
+        try {
+            channel.close();
+        } catch (IOException _) {
+            // The descriptor is released either way.
+        }
+    }
+}

@@ -1,0 +1,186 @@
+package dev.yonder.services.offload.host;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.control.ControlChannel;
+import dev.yonder.control.JobKey;
+import dev.yonder.control.RuntimeDirectory;
+import dev.yonder.control.offload.ServiceClient;
+import dev.yonder.control.offload.ServiceRuntime;
+import dev.yonder.core.Owner;
+import dev.yonder.core.member.Identity;
+import dev.yonder.core.member.Roster;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.channels.FileChannel;
+import java.nio.channels.FileLock;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.ServiceLoader;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.osgi.framework.Bundle;
+import org.osgi.framework.BundleContext;
+
+/**
+ * Finds or starts the service that a job's ranks on one machine share. They meet in a private folder, under a file lock, and
+ * each lease that has used the service holds a connection to it until it closes. Thread-safe.
+ */
+final class LocalServices {
+    /** The bundle that carries the launcher's jars, for containers. */
+    private static final String RUNTIME_BUNDLE = "dev.yonder.support.workers";
+
+    /** A service that is just ending takes its folder with it. */
+    private static final int ATTEMPTS = 3;
+
+    /** Keeps the fresh ids of a job's services apart. */
+    private static final long IDS_FOR_A_RANK = 1_000_000;
+
+    private final BundleContext context;
+    private final IdentityHashMap<Owner, Held> held = new IdentityHashMap<>();
+
+    private record Held(ServiceClient client, ControlChannel channel) {}
+
+    LocalServices(BundleContext context) {
+        this.context = context;
+    }
+
+    synchronized ServiceClient of(Owner lease) throws IOException {
+        Held known = held.get(lease);
+        if (known != null) {
+            try {
+                known.client.connect().close();
+                return known.client;
+            } catch (IOException _) {
+                // It has died, and another takes its place.
+                release(lease);
+            }
+        }
+        lease.own(() -> release(lease));
+        for (int attempt = 1; ; attempt++) {
+            try {
+                Held found = meet(lease);
+                held.put(lease, found);
+                return found.client;
+            } catch (IOException e) {
+                if (attempt == ATTEMPTS) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    private synchronized void release(Owner lease) {
+        Optional.ofNullable(held.remove(lease)).ifPresent(known -> Hosting.closeQuietly(known.channel));
+    }
+
+    private Held meet(Owner lease) throws IOException {
+        Roster roster = lease.parts().roster();
+        int first = IntStream.rangeClosed(0, roster.rank())
+                .filter(roster::isNeighbour)
+                .findFirst()
+                .orElseThrow();
+        Identity namesake = roster.identity(first);
+        // Named as a scratch folder is, so that it is swept up after a kill.
+        Path folder = Files.createDirectories(RuntimeDirectory.get()
+                .resolve(namesake.process() + "-" + namesake.control().getPort() + ".d"));
+        Path addressFile = folder.resolve("address");
+        Path keyFile = folder.resolve(ServiceRuntime.KEY_FILE);
+        try (FileChannel lockFile =
+                        FileChannel.open(folder.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+                FileLock _ = lockFile.lock()) {
+            try {
+                return hold(lease, Files.readString(addressFile), keyFile);
+            } catch (IOException | IllegalArgumentException _) {
+                JobKey.random().write(keyFile);
+                String address = spawn(folder, first * IDS_FOR_A_RANK + 1);
+                Files.writeString(addressFile, address);
+                return hold(lease, address, keyFile);
+            }
+        }
+    }
+
+    private static Held hold(Owner lease, String address, Path keyFile) throws IOException {
+        ServiceClient client = new ServiceClient(
+                ServiceClient.parseAddress(address, "the local service's address"),
+                JobKey.read(keyFile),
+                lease.settings().timeout());
+        ControlChannel channel = client.connect();
+        try {
+            // The answer shows that it has counted this connection, and is not ending.
+            channel.ask(List.of("offer"));
+            return new Held(client, channel);
+        } catch (IOException e) {
+            channel.close();
+            throw e;
+        }
+    }
+
+    private String spawn(Path folder, long firstId) throws IOException {
+        List<String> command = new ArrayList<>();
+        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        command.addAll(jvmOptions());
+        command.addAll(List.of(
+                "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC",
+                ServiceRuntime.LOCAL_SERVICE,
+                folder.toString(),
+                "" + firstId));
+        ProcessBuilder builder = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
+        ServiceRuntime.forgetJob(builder.environment());
+        Process process = builder.start();
+        process.getOutputStream().close();
+        try (BufferedReader out = process.inputReader(UTF_8)) {
+            String address = out.readLine();
+            if (address == null) {
+                throw new IOException("its JVM ended; see standard error");
+            }
+            return address;
+        }
+    }
+
+    private List<String> jvmOptions() throws IOException {
+        Optional<ServiceRuntime> launcher = ServiceLoader.load(
+                        ServiceRuntime.class, ServiceRuntime.class.getClassLoader())
+                .findFirst();
+        if (launcher.isPresent()) {
+            return launcher.get().jvmOptions();
+        }
+        Bundle runtime = Stream.of(context.getBundles())
+                .filter(bundle -> RUNTIME_BUNDLE.equals(bundle.getSymbolicName()))
+                .findFirst()
+                .orElseThrow(() -> new YonderException(
+                        ErrorCode.NO_BACKEND,
+                        "a local offload service needs the bundle " + RUNTIME_BUNDLE
+                                + " (the feature yonder-support-workers); install it, or set offload.service"));
+        Path unpacked = unpack(runtime);
+        return List.of("@" + unpacked.resolve("jvm.options"), "-XX:-UsePerfData", "-cp", unpacked + "/*");
+    }
+
+    /** Copies a bundle's {@code lib} folder into this bundle's data area, once for each of its revisions. */
+    private Path unpack(Bundle runtime) throws IOException {
+        Path folder = context.getDataFile("workers-" + runtime.getBundleId() + "-" + runtime.getLastModified())
+                .toPath()
+                .toAbsolutePath();
+        if (!Files.isDirectory(folder)) {
+            Path draft = Files.createTempDirectory(folder.getParent(), "draft");
+            for (String entry : Collections.list(runtime.getEntryPaths("lib/"))) {
+                try (InputStream in = runtime.getEntry(entry).openStream()) {
+                    Files.copy(in, draft.resolve(Path.of(entry).getFileName()));
+                }
+            }
+            Files.move(draft, folder, StandardCopyOption.ATOMIC_MOVE);
+        }
+        return folder;
+    }
+}

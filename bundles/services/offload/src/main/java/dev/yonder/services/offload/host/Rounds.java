@@ -1,0 +1,105 @@
+package dev.yonder.services.offload.host;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.offload.Exchange;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
+
+/** The allgathers of one start of a domain, on the starting thread. */
+final class Rounds {
+    private static final long MAX_GATHERED_BYTES = 32 << 20;
+    private static final long FIRST_POLL_NS = 50_000;
+    private static final long LAST_POLL_NS = 5_000_000;
+
+    private final Exchange exchange;
+    private final int size;
+    private final BooleanSupplier givenUp;
+
+    /** One participant's part. */
+    interface Step {
+        byte[] run() throws IOException;
+    }
+
+    Rounds(Exchange exchange, int size, BooleanSupplier givenUp) {
+        this.exchange = exchange;
+        this.size = size;
+        this.givenUp = givenUp;
+    }
+
+    /** Runs the step, and returns every participant's bytes; or throws the first participant's failure on all. */
+    List<byte[]> gather(Step step) {
+        byte[] mine;
+        boolean failed = true;
+        try {
+            mine = step.run();
+            failed = false;
+        } catch (YonderException e) {
+            mine = Fault.of(e).encode();
+        } catch (IOException e) {
+            mine = new Fault(ErrorCode.PEER_FAILED, String.valueOf(e.getMessage())).encode();
+        }
+        int[] lengths =
+                gatherEqual(ByteBuffer.allocate(Integer.BYTES)
+                                .putInt(failed ? -mine.length : mine.length)
+                                .array())
+                        .stream()
+                        .mapToInt(bytes -> ByteBuffer.wrap(bytes).getInt())
+                        .toArray();
+        int longest = IntStream.of(lengths).map(Math::abs).max().orElseThrow();
+        List<byte[]> padded =
+                longest == 0 ? Collections.nCopies(size, mine) : gatherEqual(Arrays.copyOf(mine, longest));
+        List<byte[]> all = new ArrayList<>();
+        for (int index = 0; index < size; index++) {
+            all.add(Arrays.copyOf(padded.get(index), Math.abs(lengths[index])));
+            if (lengths[index] < 0) {
+                Fault fault = Fault.decode(all.getLast(), -1);
+                throw new YonderException(
+                        fault.code(), "the domain did not start, since on participant " + index + ", " + fault.text());
+            }
+        }
+        return all;
+    }
+
+    /** Gathers bytes of one length. */
+    List<byte[]> gatherEqual(byte[] mine) {
+        if ((long) mine.length * size > MAX_GATHERED_BYTES) {
+            throw new YonderException(
+                    ErrorCode.LIMIT_EXCEEDED,
+                    "%d participants of up to %d bytes each are past the limit of %d for a domain's description"
+                            .formatted(size, mine.length, MAX_GATHERED_BYTES));
+        }
+        // Native, for an exchange that is a binding.
+        Arena arena = Arena.ofAuto();
+        MemorySegment all = arena.allocate((long) mine.length * size);
+        checkWanted();
+        try (Exchange.Round round = exchange.allgather(arena.allocateFrom(JAVA_BYTE, mine), all)) {
+            for (long pollNs = FIRST_POLL_NS; !round.test(); pollNs = Math.min(2 * pollNs, LAST_POLL_NS)) {
+                checkWanted();
+                LockSupport.parkNanos(pollNs);
+            }
+        }
+        return IntStream.range(0, size)
+                .mapToObj(index ->
+                        all.asSlice((long) index * mine.length, mine.length).toArray(JAVA_BYTE))
+                .toList();
+    }
+
+    void checkWanted() {
+        if (givenUp.getAsBoolean()) {
+            throw new YonderException(ErrorCode.CLOSED, "the domain was stopped while it started");
+        }
+    }
+}

@@ -1,0 +1,46 @@
+package dev.yonder.services.offload.worker;
+
+import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.spi.offload.Plugin;
+import org.jspecify.annotations.Nullable;
+
+/** A call to a plugin that is no command. */
+final class Call implements Work {
+    private final Engine engine;
+    private final Body body;
+    private volatile boolean ended;
+    private volatile @Nullable Fault fault;
+
+    interface Body {
+        void run(Plugin plugin) throws Exception;
+    }
+
+    Call(Engine engine, Body body) {
+        this.engine = engine;
+        this.body = body;
+    }
+
+    @Override
+    public void run(Plugin plugin) throws Exception {
+        body.run(plugin);
+        ended = true;
+        engine.signal();
+    }
+
+    @Override
+    public void fail(Fault failure) {
+        fault = failure;
+        ended = true;
+        engine.signal();
+    }
+
+    boolean hasEnded() {
+        return ended;
+    }
+
+    @Nullable
+    Fault fault() {
+        return fault;
+    }
+}

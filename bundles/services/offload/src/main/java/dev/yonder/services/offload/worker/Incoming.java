@@ -1,0 +1,156 @@
+package dev.yonder.services.offload.worker;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.Promise;
+import dev.yonder.services.offload.circle.Circle;
+import dev.yonder.services.offload.circle.Envelope;
+import dev.yonder.services.offload.circle.Layout;
+import dev.yonder.spi.offload.Command;
+import dev.yonder.spi.offload.Member;
+import dev.yonder.spi.offload.Plugin;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/** A command from its arrival to its end. Thread-safe. */
+final class Incoming implements Command, Work {
+    final Circle.Seated circle;
+    final int source;
+    private final Lane lane;
+    private final @Nullable DomainView view;
+    private final long tag;
+    private final int version;
+    private final byte[] bytes;
+    private final AtomicBoolean ended = new AtomicBoolean();
+    private volatile boolean kept;
+    private volatile boolean forwarded;
+
+    /** Whether the lane has it among its unfinished commands. */
+    private volatile boolean listed;
+
+    Incoming(Lane lane, Circle.Seated circle, @Nullable DomainView view, int source, long tag, byte[] message) {
+        this.lane = lane;
+        this.circle = circle;
+        this.view = view;
+        this.source = source;
+        this.tag = tag;
+        version = Envelope.versionOf(message);
+        bytes = Envelope.commandOf(message);
+    }
+
+    @Override
+    public void run(Plugin plugin) throws Exception {
+        if (version != lane.version()) {
+            fail(Envelope.mismatch(lane.worker.label(), lane.name, lane.version(), version));
+        } else if (!isDone()) {
+            plugin.execute(this);
+        }
+        if (!isDone()) {
+            listed = true;
+            lane.unfinished.add(this);
+            if (isDone()) {
+                lane.unfinished.remove(this);
+            }
+        }
+    }
+
+    /** Says whether an update must wait for it. */
+    boolean isRunning() {
+        return !kept && !forwarded && !isDone();
+    }
+
+    /** Says whether it can end with no more help from the plugin. */
+    boolean isForwarded() {
+        return forwarded;
+    }
+
+    @Override
+    public byte[] bytes() {
+        return bytes;
+    }
+
+    @Override
+    public DomainView domain() {
+        if (view == null) {
+            throw new YonderException(
+                    ErrorCode.WRONG_STATE, "this command to " + lane.name + " must come through a domain");
+        }
+        return view;
+    }
+
+    @Override
+    public Optional<Member> sender() {
+        Layout.Seat seat = circle.layout().seat(source);
+        return seat.isHost()
+                ? Optional.empty()
+                : Optional.of(domain().member(seat.entry().id()));
+    }
+
+    @Override
+    public boolean isFromOwnHost() {
+        return source == circle.self().host();
+    }
+
+    @Override
+    public void complete(byte[] answer) {
+        Envelope.checkSize("an answer", answer);
+        if (end()) {
+            circle.messenger().reply(source, tag, answer.clone());
+        }
+    }
+
+    @Override
+    public void fail(ErrorCode code, String text) {
+        fail(new Fault(Objects.requireNonNull(code, "code"), Objects.requireNonNull(text, "text")));
+    }
+
+    @Override
+    public void fail(Fault fault) {
+        if (end()) {
+            circle.messenger().refuse(source, tag, fault);
+        }
+    }
+
+    private boolean end() {
+        boolean first = ended.compareAndSet(false, true);
+        if (first && listed) {
+            lane.unfinished.remove(this);
+        }
+        return first;
+    }
+
+    @Override
+    public boolean isDone() {
+        return ended.get();
+    }
+
+    @Override
+    public void keep() {
+        kept = true;
+    }
+
+    @Override
+    public void forward(Member member, byte[] command) {
+        Promise<byte[]> answer = send(member, command);
+        forwarded = true;
+        answer.onEnd((value, fault) -> {
+            if (fault == null) {
+                complete(Objects.requireNonNull(value));
+            } else {
+                fail(fault);
+            }
+        });
+    }
+
+    @Override
+    public void tell(Member member, byte[] command) {
+        send(member, command).onEnd((_, fault) -> Optional.ofNullable(fault).ifPresent(this::fail));
+    }
+
+    private Promise<byte[]> send(Member member, byte[] command) {
+        return ((DomainMember) member).call(new Envelope(lane.name, version).wrap(command));
+    }
+}

@@ -1,0 +1,44 @@
+package dev.yonder.spi.offload;
+
+import dev.yonder.ErrorCode;
+import java.util.Optional;
+import org.osgi.annotation.versioning.ProviderType;
+
+/** One command. Any thread may end it. The first ending counts, and later ones do nothing. */
+@ProviderType
+public interface Command {
+    /** Returns its bytes, which are the plugin's to keep and change. */
+    byte[] bytes();
+
+    /** Returns the domain through which it came. Throws {@code WRONG_STATE}, which tells the client, if it came through none. */
+    Membership domain();
+
+    /** Returns the member whose plugin sent it, or nothing if a host did. */
+    Optional<Member> sender();
+
+    /** Says whether it came from the host that gave this worker to the domain, or from a host outside any domain. */
+    boolean isFromOwnHost();
+
+    /** Ends it with an answer, which is copied, of at most {@link dev.yonder.offload.PluginClient#MAX_BYTES}. */
+    void complete(byte[] answer);
+
+    /** Ends it with an empty answer. */
+    default void complete() {
+        complete(new byte[0]);
+    }
+
+    /** Ends it with a failure. */
+    void fail(ErrorCode code, String text);
+
+    /** Says whether it has ended, perhaps because its client has gone. */
+    boolean isDone();
+
+    /** Says that it waits for later commands, so that an update must not wait for it. See {@link Plugin#handOver()}. */
+    void keep();
+
+    /** Sends a command to the same plugin of a member, and ends this one as that one ends, through any update. */
+    void forward(Member member, byte[] command);
+
+    /** Sends a command to the same plugin of a member, and fails this one if that one fails. */
+    void tell(Member member, byte[] command);
+}

@@ -1,0 +1,46 @@
+package dev.yonder.spi.offload;
+
+import dev.yonder.YonderException;
+import org.jspecify.annotations.Nullable;
+import org.osgi.annotation.versioning.ConsumerType;
+
+/**
+ * Code that runs commands in a worker. A bundle registers one as an OSGi service, and names it and the version of its
+ * commands in its manifest: {@code Yonder-Plugin: counter;version=1}.
+ *
+ * <p>All calls come on one thread, the plugin's own. A call that throws fails only its command. One that has not returned
+ * within {@code offload.timeout} is interrupted, and the plugin's commands fail until it does or the plugin is updated.
+ */
+@ConsumerType
+public interface Plugin {
+    /** The manifest header that names a bundle's plugin. */
+    String HEADER = "Yonder-Plugin";
+
+    /**
+     * Called first. If it throws, the predecessor goes on serving.
+     *
+     * @param state what the predecessor handed over, or null
+     */
+    default void open(PluginContext context, @Nullable Object state) throws Exception {}
+
+    /** Takes a command, and ends it now or later. A {@link YonderException} reaches the client with its code. */
+    void execute(Command command) throws Exception;
+
+    /** Says that a member that this worker has used has died or left. */
+    default void onMemberFailed(Membership domain, Member member) {}
+
+    /** Says that this worker is leaving a domain. Its buffers still work; afterwards its unfinished commands fail. */
+    default void onDomainStopped(Membership domain) {}
+
+    /**
+     * Returns the state for a successor, or null. Called once every command has ended, been forwarded or been kept. The state
+     * may hold objects of the JDK and of Yonder, kept commands among them, but none of this bundle's classes. If it is null,
+     * kept commands fail with {@code BACKEND_GONE}. If the successor cannot open, this plugin serves on.
+     */
+    default @Nullable Object handOver() {
+        return null;
+    }
+
+    /** Called last: ends the plugin's threads and frees what it has not handed over. */
+    default void close() {}
+}

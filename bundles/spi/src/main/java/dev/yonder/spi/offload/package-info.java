@@ -1,0 +1,9 @@
+/** What a worker's plugins implement and use. */
+@Export
+@Version("0.1.0")
+@NullMarked
+package dev.yonder.spi.offload;
+
+import org.jspecify.annotations.NullMarked;
+import org.osgi.annotation.bundle.Export;
+import org.osgi.annotation.versioning.Version;

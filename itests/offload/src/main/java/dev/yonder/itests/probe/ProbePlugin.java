@@ -1,0 +1,149 @@
+package dev.yonder.itests.probe;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.offload.PluginClient;
+import dev.yonder.spi.offload.Command;
+import dev.yonder.spi.offload.HostBuffer;
+import dev.yonder.spi.offload.Member;
+import dev.yonder.spi.offload.Membership;
+import dev.yonder.spi.offload.Plugin;
+import dev.yonder.spi.offload.PluginContext;
+import java.io.File;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.osgi.framework.BundleActivator;
+import org.osgi.framework.BundleContext;
+
+/** Does what its commands say in words, and answers in words. The header {@code Probe} makes it fail to open, or forget. */
+public final class ProbePlugin implements Plugin, BundleActivator {
+    private final List<Command> kept = new ArrayList<>();
+    private final List<Long> failedMembers = new ArrayList<>();
+    private @Nullable PluginContext context;
+    private String release = "";
+    private String mode = "";
+    private long count;
+
+    @Override
+    public void start(BundleContext bundleContext) {
+        release = bundleContext.getBundle().getVersion().toString();
+        mode = String.valueOf(bundleContext.getBundle().getHeaders().get("Probe"));
+        bundleContext.registerService(Plugin.class, this, null);
+    }
+
+    @Override
+    public void stop(BundleContext bundleContext) {}
+
+    @Override
+    public void open(PluginContext opened, @Nullable Object state) {
+        if (mode.equals("fails")) {
+            throw new IllegalStateException("not today");
+        }
+        context = opened;
+        if (state instanceof List<?> parts) {
+            count = (Long) parts.getFirst();
+            parts.stream().skip(1).forEach(command -> kept.add((Command) command));
+        }
+    }
+
+    @Override
+    public @Nullable Object handOver() {
+        return mode.equals("forgets")
+                ? null
+                : Stream.concat(Stream.of(count), kept.stream()).toList();
+    }
+
+    @Override
+    public void onMemberFailed(Membership domain, Member member) {
+        failedMembers.add(member.id());
+    }
+
+    @Override
+    public void close() {
+        Objects.requireNonNull(context).setting("probe.closed").ifPresent(file -> new File(file).mkdir());
+    }
+
+    @Override
+    public void execute(Command command) throws Exception {
+        String[] words = new String(command.bytes(), UTF_8).split(" ", -1);
+        switch (words[0]) {
+            case "count" -> answer(command, release + " " + ++count);
+            case "throw" -> throw new StackOverflowError("as asked");
+            case "sleep" -> new CountDownLatch(1).await();
+            case "hang" -> awaitFile(words[1]);
+            case "later" ->
+                Thread.ofPlatform().start(() -> {
+                    awaitFile(words[1]);
+                    answer(command, release);
+                });
+            case "keep" -> {
+                command.keep();
+                kept.add(command);
+            }
+            case "release" -> {
+                kept.forEach(waiting -> answer(waiting, release));
+                kept.clear();
+                answer(command, "");
+            }
+            case "flood" -> command.complete(new byte[PluginClient.MAX_BYTES + 1]);
+            case "variable" -> answer(command, System.getenv(words[1]));
+            case "setting" ->
+                answer(
+                        command,
+                        Objects.requireNonNull(context).setting(words[1]).orElse("none"));
+            case "failed" -> answer(command, failedMembers);
+            case "members" ->
+                answer(
+                        command,
+                        command.domain().self().id() + " of "
+                                + command.domain().members().stream()
+                                        .map(Member::id)
+                                        .toList());
+            default -> reach(command, words, command.domain().member(Long.parseLong(words[1])));
+        }
+    }
+
+    private static void reach(Command command, String[] words, Member member) {
+        if (words[0].equals("find")) {
+            HostBuffer found = member.bufferAt(Long.parseLong(words[2]));
+            answer(
+                    command,
+                    found.index() + " " + found.byteSize() + " of "
+                            + member.buffers().size());
+            return;
+        }
+        HostBuffer buffer = member.buffer(Integer.parseInt(words[2]));
+        long offset = Long.parseLong(words[3]);
+        long[] value = {words.length > 4 ? Long.parseLong(words[4]) : 0};
+        switch (words[0]) {
+            case "put" -> buffer.put(MemorySegment.ofArray(value), offset);
+            case "get" -> buffer.get(MemorySegment.ofArray(value), offset);
+            case "swap" -> value[0] = buffer.compareAndSwap(offset, value[0], Long.parseLong(words[5]));
+            case "add" -> LongStream.range(0, value[0]).forEach(_ -> buffer.fetchAndAdd(offset, 1));
+            default -> throw new IllegalArgumentException(words[0]);
+        }
+        member.flush();
+        answer(command, value[0]);
+    }
+
+    private static void answer(Command command, @Nullable Object answer) {
+        command.complete(String.valueOf(answer).getBytes(UTF_8));
+    }
+
+    /** Ignores interrupts. */
+    private static void awaitFile(String name) {
+        while (!Files.exists(Path.of(name))) {
+            Thread.interrupted();
+            LockSupport.parkNanos(2_000_000);
+        }
+    }
+}

@@ -1,0 +1,17 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- A bundle with no code, which carries what a container needs to start an offload service and its workers. -->
+<assembly xmlns="http://maven.apache.org/ASSEMBLY/2.2.0">
+  <id>workers</id>
+  <formats><format>jar</format></formats>
+  <includeBaseDirectory>false</includeBaseDirectory>
+  <files>
+    <file><source>src/main/dist/lib/jvm.options</source><outputDirectory>lib</outputDirectory><filtered>true</filtered></file>
+  </files>
+  <dependencySets>
+    <dependencySet>
+      <outputDirectory>lib</outputDirectory>
+      <outputFileNameMapping>${artifact.artifactId}.jar</outputFileNameMapping>
+      <excludes><exclude>info.picocli:*</exclude><exclude>com.google.*:*</exclude></excludes>
+    </dependencySet>
+  </dependencySets>
+</assembly>

@@ -1,0 +1,179 @@
+package dev.yonder.launcher.offload;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.control.ControlChannel;
+import dev.yonder.control.ControlListener;
+import dev.yonder.control.JobKey;
+import dev.yonder.control.offload.Refusal;
+import dev.yonder.control.offload.ServiceClient;
+import dev.yonder.control.offload.WorkerSpec;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.SortedMap;
+import java.util.stream.Stream;
+
+/**
+ * The daemon's side of {@link ServiceClient}. Every connection has proved the key. One that attaches to a worker is then
+ * joined to that worker's control port, which so needs no address but loopback. Thread-safe.
+ */
+final class Service implements AutoCloseable {
+    static final int DEFAULT_MAX_WORKERS = 64;
+    private static final Duration PROOF_TIMEOUT = Duration.ofSeconds(30);
+
+    private final Workers workers;
+    private final Catalogue catalogue;
+    private final ControlListener listener;
+    private int connections;
+    private boolean used;
+    private boolean ending;
+
+    Service(InetSocketAddress address, JobKey key, Workers workers, Catalogue catalogue) throws IOException {
+        this.workers = workers;
+        this.catalogue = catalogue;
+        listener = new ControlListener(address, key, PROOF_TIMEOUT, this::serve);
+    }
+
+    InetSocketAddress address() {
+        return listener.address();
+    }
+
+    /** Waits until a client has asked it to stop. */
+    synchronized void awaitStop() throws InterruptedException {
+        while (!ending) {
+            wait();
+        }
+    }
+
+    /** Waits until it has had clients and has none, or has had none for a while. It takes no more afterwards. */
+    synchronized void awaitUnused(Duration patience) throws InterruptedException {
+        long startNs = System.nanoTime();
+        while (!ending && (connections > 0 || (!used && System.nanoTime() - startNs < patience.toNanos()))) {
+            wait(used ? 0 : patience.toMillis());
+        }
+        ending = true;
+    }
+
+    private synchronized boolean count(int change) {
+        connections += change;
+        used = true;
+        notifyAll();
+        return !ending;
+    }
+
+    private void serve(ControlChannel channel) throws IOException {
+        try {
+            for (boolean more = count(1); more; ) {
+                List<String> request = channel.receive();
+                try {
+                    more = answer(request.getFirst(), request.subList(1, request.size()), channel);
+                } catch (Refusal e) {
+                    channel.refuse(e.encode());
+                } catch (IOException e) {
+                    channel.refuse(new Refusal(ErrorCode.NO_RESOURCES, "the service failed: " + e).encode());
+                } catch (RuntimeException e) {
+                    channel.refuse(new Refusal(ErrorCode.INVALID_ARGUMENT, String.valueOf(e.getMessage())).encode());
+                }
+            }
+        } finally {
+            count(-1);
+        }
+    }
+
+    /** Says whether the connection takes more requests. */
+    private boolean answer(String name, List<String> arguments, ControlChannel channel) throws IOException {
+        switch (name) {
+            case "offer" ->
+                channel.answer(Stream.concat(
+                                Stream.of("" + workers.limit, CpuList.format(workers.cpus)),
+                                catalogue.read().values().stream()
+                                        .map(entry -> entry.header().toString()))
+                        .toList());
+            case "workers" ->
+                channel.answer(workers.rows().stream()
+                        .flatMap(row -> row.encode().stream())
+                        .toList());
+            case "stop-worker" -> {
+                workers.stop(Long.parseLong(arguments.getFirst()));
+                channel.answer(List.of());
+            }
+            case "stop" -> stop(channel);
+            case "attach" -> {
+                WorkerSpec spec = WorkerSpec.decode(arguments);
+                List<Catalogue.Entry> plugins = find(spec.plugins());
+                relay(channel, workers.attach(spec), plugins);
+                return false;
+            }
+            case "reach" -> {
+                relay(
+                        channel,
+                        workers.reach(Long.parseLong(arguments.get(0)), Long.parseLong(arguments.get(1))),
+                        List.of());
+                return false;
+            }
+            default -> throw new Refusal(ErrorCode.PROTOCOL_ERROR, "an offload service has no request '" + name + "'");
+        }
+        return true;
+    }
+
+    private void stop(ControlChannel channel) throws IOException {
+        workers.stopAll();
+        try {
+            channel.answer(List.of());
+        } finally {
+            synchronized (this) {
+                ending = true;
+                notifyAll();
+            }
+        }
+    }
+
+    private List<Catalogue.Entry> find(List<String> names) throws IOException {
+        SortedMap<String, Catalogue.Entry> offered = catalogue.read();
+        for (String name : names) {
+            if (!offered.containsKey(name)) {
+                throw new Refusal(
+                        ErrorCode.NOT_FOUND, "the service has no plugin '" + name + "'; it has " + offered.keySet());
+            }
+        }
+        return names.stream()
+                .distinct()
+                .map(name -> Objects.requireNonNull(offered.get(name)))
+                .toList();
+    }
+
+    private void relay(ControlChannel client, WorkerProcess worker, List<Catalogue.Entry> plugins) throws IOException {
+        try (ControlChannel port = worker.connect()) {
+            if (!plugins.isEmpty()) {
+                worker.provide(plugins);
+            }
+            worker.ready = true;
+            port.setTimeout(Duration.ZERO);
+            client.answer(worker.row.encode());
+            Thread.ofPlatform().daemon().name("yonder-relay").start(() -> pump(port, client));
+            pump(client, port);
+        } finally {
+            workers.detach(worker);
+        }
+    }
+
+    /** When either end closes, so does the other. */
+    private static void pump(ControlChannel from, ControlChannel to) {
+        try (from;
+                to) {
+            while (true) {
+                to.send(from.receive());
+            }
+        } catch (IOException _) {
+            // That is how a relay ends.
+        }
+    }
+
+    @Override
+    public void close() {
+        listener.close();
+        workers.stopAll();
+    }
+}

@@ -1,0 +1,70 @@
+package dev.yonder.launcher.offload;
+
+import dev.yonder.Communicator;
+import dev.yonder.Yonder;
+import dev.yonder.YonderException;
+import dev.yonder.control.Settings;
+import dev.yonder.control.offload.ServiceClient;
+import dev.yonder.launcher.embed.Scratch;
+import dev.yonder.offload.internal.WorkerHost;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.PrintStream;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+
+/**
+ * The main class of a worker. It takes its id and then its settings as keys and values, and prints one line: its control
+ * port, or why it cannot start. It ends when its standard input does, so it never outlives its service.
+ */
+public final class WorkerMain {
+    static final String FAILED = "failed ";
+    static final Duration STOP_LIMIT = Duration.ofSeconds(5);
+
+    private WorkerMain() {}
+
+    static String jobName(long id, long pid) {
+        return "worker-" + id + "-" + pid;
+    }
+
+    public static void main(String[] arguments) throws InterruptedException {
+        PrintStream toService = System.out;
+        InputStream lifeline = System.in;
+        // Plugins must not write into the hosts' results, nor read the lifeline.
+        System.setOut(System.err);
+        System.setIn(InputStream.nullInputStream());
+        CountDownLatch cut = new CountDownLatch(1);
+        Thread.ofPlatform().daemon().name("yonder-lifeline").start(() -> watch(lifeline, cut));
+
+        long id = Long.parseLong(arguments[0]);
+        Yonder.Builder builder = Yonder.builder();
+        for (int at = 1; at < arguments.length; at += 2) {
+            builder.set(arguments[at], arguments[at + 1]);
+        }
+        builder.set(Settings.JOB_RANK, "0")
+                .set(Settings.JOB_SIZE, "1")
+                .set(Settings.JOB_NAME, jobName(id, ProcessHandle.current().pid()));
+        try (Yonder yonder = builder.join()) {
+            Communicator world = yonder.world();
+            toService.println(
+                    ServiceClient.format(world.provider(WorkerHost.class).serve(world, id)));
+            cut.await();
+        } catch (YonderException | IllegalArgumentException e) {
+            toService.println(FAILED + e.getMessage());
+        }
+        System.exit(0);
+    }
+
+    /** A plugin that hangs gets a short while. */
+    private static void watch(InputStream lifeline, CountDownLatch cut) {
+        try {
+            int _ = lifeline.read();
+            cut.countDown();
+            Thread.sleep(STOP_LIMIT);
+        } catch (IOException | InterruptedException _) {
+            // It ends all the same.
+        }
+        Scratch.deleteOwn();
+        Runtime.getRuntime().halt(1);
+    }
+}

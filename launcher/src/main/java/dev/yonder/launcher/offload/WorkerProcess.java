@@ -1,0 +1,116 @@
+package dev.yonder.launcher.offload;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.control.ControlChannel;
+import dev.yonder.control.JobKey;
+import dev.yonder.control.Settings;
+import dev.yonder.control.offload.Refusal;
+import dev.yonder.control.offload.ServiceClient;
+import dev.yonder.control.offload.ServiceRuntime;
+import dev.yonder.control.offload.WorkerSpec;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Gatherers;
+import org.jspecify.annotations.Nullable;
+
+/** One worker, as its service sees it. Thread-safe. */
+final class WorkerProcess {
+    private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(30);
+
+    final WorkerSpec spec;
+    final Process process;
+    final ServiceClient.Row row;
+    private final JobKey key;
+
+    /** Whether it has started with the plugins that a client asked for. Only then is it kept. */
+    volatile boolean ready;
+
+    // Guarded by this.
+    private @Nullable InetSocketAddress control;
+    private @Nullable Refusal failure;
+
+    /** Starts the JVM, without waiting for it. The spec has its id and its CPUs. */
+    WorkerProcess(WorkerSpec spec, boolean confine, JobKey key, Path keyFile) throws IOException {
+        this.spec = spec;
+        this.key = key;
+        String cpus = CpuList.format(spec.cpus());
+        List<String> command = new ArrayList<>(confine ? List.of("taskset", "-c", cpus) : List.of());
+        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        command.addAll(new LauncherRuntime().jvmOptions());
+        command.addAll(List.of(WorkerMain.class.getName(), "" + spec.id()));
+        spec.settings().forEach((name, value) -> command.addAll(List.of(name, value)));
+        command.addAll(List.of(Settings.JOB_KEY_FILE, keyFile.toString()));
+        ProcessBuilder builder = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
+        ServiceRuntime.forgetJob(builder.environment());
+        builder.environment().putAll(spec.environment());
+        process = builder.start();
+        row = new ServiceClient.Row(
+                spec.id(), spec.group(), process.pid(), WorkerMain.jobName(spec.id(), process.pid()), cpus);
+    }
+
+    /** Waits until it has started, and connects to its control port. */
+    ControlChannel connect() throws IOException {
+        return ControlChannel.connect(awaitStart(), key, CONNECT_TIMEOUT);
+    }
+
+    private synchronized InetSocketAddress awaitStart() throws IOException {
+        if (control == null && failure == null) {
+            String line;
+            try (BufferedReader out = process.inputReader(UTF_8)) {
+                line = out.readLine();
+            }
+            if (line == null) {
+                failure = new Refusal(
+                        ErrorCode.NO_RESOURCES,
+                        "the JVM of worker " + spec.id() + " ended; see the service's standard error");
+            } else if (line.startsWith(WorkerMain.FAILED)) {
+                failure = new Refusal(
+                        ErrorCode.INVALID_ARGUMENT,
+                        "worker " + spec.id() + " cannot start: " + line.substring(WorkerMain.FAILED.length()));
+            } else {
+                control = ServiceClient.parseAddress(line, "the first line of worker " + spec.id());
+            }
+        }
+        if (control == null) {
+            throw Objects.requireNonNull(failure);
+        }
+        return control;
+    }
+
+    /** Installs those that it lacks. */
+    synchronized void provide(List<Catalogue.Entry> plugins) throws IOException {
+        try (ControlChannel channel = connect()) {
+            List<String> serving = ServiceClient.ask(channel, List.of("plugins")).stream()
+                    .gather(Gatherers.windowFixed(2))
+                    .map(List::getFirst)
+                    .toList();
+            for (Catalogue.Entry plugin : plugins) {
+                if (!serving.contains(plugin.header().name())) {
+                    ServiceClient.ask(channel, List.of("ctl", "install", plugin.jar()));
+                }
+            }
+        }
+    }
+
+    /** Asks it to end, kills it if it has not in time, and returns what to wait for. */
+    CompletableFuture<?> stop() {
+        try {
+            process.getOutputStream().close();
+        } catch (IOException _) {
+            // It has ended already.
+        }
+        CompletableFuture.delayedExecutor(WorkerMain.STOP_LIMIT.toSeconds() + 1, TimeUnit.SECONDS)
+                .execute(process::destroyForcibly);
+        return process.onExit();
+    }
+}
