@@ -11,6 +11,8 @@
 
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-itests-harness</artifactId><scope>test</scope></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-launcher</artifactId><scope>test</scope></dependency>
+    <dependency><groupId>com.google.code.gson</groupId><artifactId>gson</artifactId><scope>test</scope></dependency>
   </dependencies>
 
   <build>

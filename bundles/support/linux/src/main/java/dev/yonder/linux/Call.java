@@ -10,6 +10,7 @@ enum Call {
     MUNMAP(11, 215),
     PREAD(17, 67),
     PWRITE(18, 68),
+    MADVISE(28, 233),
     SOCKET(41, 198),
     CONNECT(42, 203),
     SENDTO(44, 206),

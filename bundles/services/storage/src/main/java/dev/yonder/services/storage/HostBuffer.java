@@ -4,7 +4,9 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.memory.Buffers;
+import dev.yonder.linux.HugePages;
 import dev.yonder.spi.storage.RegisteredMemory;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
@@ -25,10 +27,14 @@ final class HostBuffer extends RankBuffer {
         checkSize(byteSize, 0);
         Arena arena = storage.arenas.create(_ -> {});
         try {
-            return new HostBuffer(storage, lease, arena.allocate(byteSize, RankFile.BLOCK), arena);
-        } catch (RuntimeException e) {
+            MemorySegment memory = byteSize < HugePages.BYTES
+                    ? arena.allocate(byteSize, RankFile.BLOCK)
+                    : HugePages.allocate(arena, byteSize);
+            return new HostBuffer(storage, lease, memory, arena);
+        } catch (IOException | RuntimeException e) {
             arena.close();
-            throw e;
+            throw new YonderException(
+                    ErrorCode.NO_RESOURCES, "no storage buffer of " + byteSize + " bytes: " + e.getMessage());
         }
     }
 

@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** One open backend's hold on the library, and what its workers have learnt about it. Thread-safe. */
@@ -20,6 +21,8 @@ final class Driver implements AutoCloseable {
     final FileLibrary library;
     final boolean hasBatches;
     final Registrations<OpenFile, FileHandle> files = new Registrations<>(this::register, this::deregister);
+    /** cuFile opens a second descriptor at a file's first Submit, and leaks one if two threads make that call at once. */
+    final Object firstSubmit = new Object();
     /** Whether the library takes host memory; hipFile before 0.7 does not. */
     volatile HostMemory hostMemory = HostMemory.UNTRIED;
 
@@ -39,8 +42,10 @@ final class Driver implements AutoCloseable {
         final long handle;
         /** Why it has no handle; null if it has. */
         final @Nullable String refusal;
-        /** Cleared once a batch that had this file was refused. */
-        volatile boolean batchable = true;
+        /** Whether a batch has had it. */
+        volatile boolean submitted;
+        /** How many batches in a row had it and were refused, which the library does not blame on any one entry. */
+        final AtomicInteger refusedBatches = new AtomicInteger();
 
         volatile boolean reported;
 

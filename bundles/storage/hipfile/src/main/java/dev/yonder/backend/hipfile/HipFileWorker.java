@@ -27,12 +27,15 @@ final class HipFileWorker implements BlockingRunner.Worker {
     private static final Logger LOG = LoggerFactory.getLogger(HipFileWorker.class);
     private static final int BOUNCE_BYTES = 1 << 20;
     private static final int PAGE = 4096;
+    /** Each costs a new batch, which takes cuFile a tenth of a second. */
+    private static final int MAX_REFUSED_BATCHES = 3;
 
     private final Driver driver;
     private final FileLibrary library;
     private final FileCalls calls = new FileCalls();
     private final Arena arena = Arena.ofConfined();
     private final List<FileJob> batched = new ArrayList<>();
+    private final List<OpenFile> batchedFiles = new ArrayList<>();
     private @Nullable VendorBatch batch;
     private @Nullable MemorySegment bounce;
     private boolean hasBatches;
@@ -72,6 +75,9 @@ final class HipFileWorker implements BlockingRunner.Worker {
         long base = baseOf(step);
         open.add(step.isWrite(), file.handle, step.fileOffset(), base, step.address() - base, step.length());
         batched.add(step);
+        if (!batchedFiles.contains(step.file())) {
+            batchedFiles.add(step.file());
+        }
         if (open.isFull()) {
             runBatch();
         }
@@ -104,7 +110,7 @@ final class HipFileWorker implements BlockingRunner.Worker {
 
     private boolean isBatchable(FileJob step, FileHandle file) {
         return file.refusal == null
-                && file.batchable
+                && file.refusedBatches.get() < MAX_REFUSED_BATCHES
                 && (gpuOf(step) != RegisteredMemory.HOST || driver.hostMemory == HostMemory.TAKEN);
     }
 
@@ -121,28 +127,41 @@ final class HipFileWorker implements BlockingRunner.Worker {
             return;
         }
         VendorBatch ran = Objects.requireNonNull(batch);
-        boolean sound = ran.run();
+        boolean sound = submit(ran) && ran.await();
         if (!sound) {
             batch = null;
             ran.close();
         }
+        for (int i = 0; i < batchedFiles.size(); i++) {
+            noteBatch(batchedFiles.get(i), sound);
+        }
         for (int i = 0; i < batched.size(); i++) {
             FileJob step = batched.get(i);
-            long result = ran.result(i);
-            if (result < 0) {
-                FileHandle file = driver.files.of(step.file());
-                if (!sound && file.batchable) {
-                    file.batchable = false;
-                    LOG.warn(
-                            "{} refused or lost a batch, so {} goes on by single calls",
-                            library.library.name(),
-                            step.file().path());
-                }
-                result = performAlone(step, file);
-            }
-            step.done(result);
+            step.done(ran.result(i) >= 0 ? ran.result(i) : performAlone(step, driver.files.of(step.file())));
         }
         batched.clear();
+        batchedFiles.clear();
+    }
+
+    private boolean submit(VendorBatch filled) {
+        for (int i = 0; i < batchedFiles.size(); i++) {
+            if (!driver.files.of(batchedFiles.get(i)).submitted) {
+                synchronized (driver.firstSubmit) {
+                    return filled.submit();
+                }
+            }
+        }
+        return filled.submit();
+    }
+
+    private void noteBatch(OpenFile used, boolean sound) {
+        FileHandle file = driver.files.of(used);
+        if (sound) {
+            file.submitted = true;
+            file.refusedBatches.set(0);
+        } else if (file.refusedBatches.incrementAndGet() == MAX_REFUSED_BATCHES) {
+            LOG.warn("{} refuses or loses batches, so {} goes on by single calls", library.library.name(), used.path());
+        }
     }
 
     private long performAlone(FileJob step, FileHandle file) {

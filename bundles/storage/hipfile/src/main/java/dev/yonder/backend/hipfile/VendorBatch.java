@@ -83,18 +83,16 @@ final class VendorBatch implements AutoCloseable {
         parameters.set(JAVA_LONG, at + Layouts.PARAMS_COOKIE, ++size);
     }
 
-    /**
-     * Submits what was added, and waits for it all.
-     *
-     * @return false if the library refused it or lost events; then some entries may still run, until this is closed
-     */
-    boolean run() {
+    /** Submits what was added. False if the library refused it; then some entries may still run, until this is closed. */
+    boolean submit() {
+        Arrays.fill(results, 0, size, FAILED);
+        return library.batchSubmit.call(handle, size, parameters.address(), 0) == 0;
+    }
+
+    /** Waits for all that was submitted. False if the library lost events; then too some entries may still run. */
+    boolean await() {
         int entries = size;
         size = 0;
-        Arrays.fill(results, 0, entries, FAILED);
-        if (library.batchSubmit.call(handle, entries, parameters.address(), 0) != 0) {
-            return false;
-        }
         for (int left = entries; left > 0; ) {
             // With no timeout, it gives no event only when it has no entry left.
             if (getStatus(1, 0) != 0 || count.get(JAVA_INT, 0) == 0) {

@@ -1,0 +1,180 @@
+package dev.yonder.itests.storage;
+
+import static dev.yonder.harness.Bytes.assertSameBytes;
+import static dev.yonder.harness.Failures.assertFails;
+import static java.nio.file.StandardOpenOption.APPEND;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
+import static java.nio.file.StandardOpenOption.WRITE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.harness.Bytes;
+import dev.yonder.harness.Sandbox;
+import dev.yonder.storage.Batch;
+import dev.yonder.storage.Entries;
+import dev.yonder.storage.FileOption;
+import dev.yonder.storage.Status;
+import dev.yonder.storage.StorageBuffer;
+import dev.yonder.storage.StorageFile;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+
+/** The contract on io_uring, and what the service does whatever the backend. */
+class UringTest extends StorageContract {
+    @Override
+    Setup setup(Path scratch) {
+        try (Sandbox sandbox = new Sandbox()) {
+            String info = sandbox.yonder("info").succeeded().out();
+            assumeTrue(!info.contains("seccomp"), "needs io_uring, which is forbidden here");
+        }
+        return new Setup("uring", "", false, false);
+    }
+
+    @Test
+    void shouldPinARegisteredBufferUntilItIsClosedAndGoOnPastTheLimit() {
+        check(kit -> {
+            StorageFile file = kit.file("data", Bytes.longs(7));
+            try (StorageBuffer buffer = kit.buffer(32 << 10)) {
+                file.read(0, buffer, 0, 8);
+                assertThat(registeredBuffers()).isEqualTo(1);
+            }
+            assertThat(registeredBuffers()).isZero();
+            // Past the usual limit on locked memory, which a user namespace does not lift.
+            StorageBuffer large = kit.buffer(80 << 20);
+            assertThat(file.read(0, large, (80 << 20) - 8, 8)).isEqualTo(8);
+            assertSameBytes(Bytes.longs(7), Kit.contentOf(large, (80 << 20) - 8, 8), "the large buffer");
+        });
+    }
+
+    /** Counts the filled places that the kernel lists for this process's rings. */
+    private static long registeredBuffers() throws IOException {
+        long count = 0;
+        try (var descriptors = Files.newDirectoryStream(Path.of("/proc/self/fd"))) {
+            for (Path descriptor : descriptors) {
+                if (Files.isSymbolicLink(descriptor)
+                        && Files.readSymbolicLink(descriptor).toString().contains("io_uring")) {
+                    count += Files.readAllLines(Path.of("/proc/self/fdinfo").resolve(descriptor.getFileName())).stream()
+                            .filter(line -> line.matches(" *\\d+: 0x[0-9a-f]{6,}/32768"))
+                            .count();
+                }
+            }
+        }
+        return count;
+    }
+
+    @Test
+    void shouldGoRoundThePageCacheWhereAsked() {
+        check(kit -> {
+            StorageFile file = kit.file("data", Bytes.random(1, 1 << 20), FileOption.DIRECT);
+            file.sync();
+            StorageBuffer buffer = kit.buffer(1 << 20);
+            long before = bytesFromDisk();
+
+            file.read(0, buffer, 0, 1 << 20);
+
+            boolean onDisk =
+                    file.isDirect() && !Files.getFileStore(file.path()).type().equals("tmpfs");
+            assertThat(bytesFromDisk() - before).isGreaterThanOrEqualTo(onDisk ? 1 << 20 : 0);
+            assertThat(StorageFile.open(kit.world, Path.of("/proc/version"), FileOption.DIRECT)
+                            .isDirect())
+                    .isFalse();
+        });
+    }
+
+    private static long bytesFromDisk() throws IOException {
+        return Long.parseLong(
+                Files.readString(Path.of("/proc/self/io")).replaceFirst("(?s).*\nread_bytes: (\\d+).*", "$1"));
+    }
+
+    @Test
+    void shouldWriteAnEntryPastTwoGibibytes() {
+        check(kit -> {
+            long length = (2L << 30) + 1;
+            StorageFile sink = StorageFile.open(kit.world, Path.of("/dev/null"), WRITE);
+
+            assertThat(sink.writeAsync(0, kit.buffer(length), 0, length).await())
+                    .isEqualTo(length);
+        });
+    }
+
+    @Test
+    void shouldOpenFilesAsAChannelWouldOrSayWhyNot() {
+        check(kit -> {
+            // Not UTF-8, so no text names it.
+            Path odd = Path.of(URI.create(kit.folder.toUri() + "a%20%25%FF%0A"));
+            try (StorageFile file = StorageFile.open(kit.world, odd, WRITE, CREATE_NEW)) {
+                file.write(8, Bytes.longs(5));
+                file.setSize(24);
+                assertSameBytes(Bytes.longs(0, 5, 0), Kit.contentOf(file), "the file");
+            }
+            assertThat(StorageFile.open(kit.world, odd, TRUNCATE_EXISTING).size())
+                    .isEqualTo(24);
+            assertThat(StorageFile.open(kit.world, odd, WRITE, TRUNCATE_EXISTING)
+                            .size())
+                    .isZero();
+
+            Path link = Files.createSymbolicLink(kit.folder.resolve("link"), odd);
+            Path missing = kit.folder.resolve("missing");
+            assertThat(assertFails(ErrorCode.IO_FAILED, () -> StorageFile.open(kit.world, missing, CREATE)))
+                    .hasMessageStartingWith("cannot open " + missing + ": ");
+            assertFails(ErrorCode.IO_FAILED, () -> StorageFile.open(kit.world, odd, WRITE, CREATE_NEW));
+            assertFails(ErrorCode.IO_FAILED, () -> StorageFile.open(kit.world, link, LinkOption.NOFOLLOW_LINKS));
+            assertFails(ErrorCode.IO_FAILED, () -> StorageFile.open(kit.world, kit.folder));
+            assertFails(ErrorCode.UNSUPPORTED, () -> StorageFile.open(kit.world, odd, WRITE, APPEND));
+            assertFails(
+                    ErrorCode.UNSUPPORTED, () -> StorageFile.open(kit.world, Path.of(URI.create("jrt:/java.base"))));
+        });
+    }
+
+    @Test
+    void shouldRefuseMisuseAtTheCall() {
+        check(kit -> {
+            Batch batch = kit.batch(Batch.MAX_CAPACITY);
+            StorageFile file = kit.file("data", Bytes.zeros(8));
+            StorageBuffer buffer = kit.buffer(8);
+            assertFails(ErrorCode.INVALID_ARGUMENT, () -> kit.batch(0));
+            assertFails(ErrorCode.LIMIT_EXCEEDED, () -> kit.batch(Batch.MAX_CAPACITY + 1));
+            assertFails(ErrorCode.INVALID_ARGUMENT, () -> batch.getStatus(2, 1));
+            assertFails(ErrorCode.INVALID_ARGUMENT, () -> batch.getStatus(0, 0));
+            assertFails(ErrorCode.INVALID_ARGUMENT, () -> batch.getStatus(-1, 1));
+            assertFails(ErrorCode.INVALID_ARGUMENT, () -> kit.buffer(-1));
+            assertFails(ErrorCode.NO_RESOURCES, () -> kit.buffer(1L << 50));
+            assertFails(ErrorCode.INVALID_ARGUMENT, () -> file.readAsync(-1, buffer, 0, 8));
+            assertFails(ErrorCode.OUT_OF_BOUNDS, () -> file.readAsync(0, buffer, 1, 8));
+            assertFails(ErrorCode.OUT_OF_BOUNDS, () -> buffer.copyFrom(Bytes.zeros(9), 0));
+            assertFails(ErrorCode.WRONG_STATE, () -> new Entries().within(Duration.ZERO));
+
+            kit.yonder.close();
+
+            assertFails(ErrorCode.CLOSED, () -> batch.submit(new Entries()));
+            assertFails(ErrorCode.CLOSED, file::size);
+            assertFails(ErrorCode.CLOSED, buffer::memory);
+        });
+    }
+
+    @Test
+    void shouldKeepAnEntryThroughAnInterruptAndCancelItWithItsLease() {
+        check(kit -> {
+            StorageFile pipe = kit.pipe();
+            Batch batch = kit.batch(1);
+            batch.submit(new Entries().read(pipe, 0, kit.yonder.newArena().allocate(8), 0));
+
+            Thread.currentThread().interrupt();
+            assertFails(ErrorCode.INTERRUPTED, () -> batch.getStatus(1, 1));
+
+            assertThat(Thread.interrupted()).isTrue();
+            Kit.awaitStatus(batch, 0, Status.PENDING);
+            var single = pipe.readAsync(0, kit.buffer(8), 0, 8);
+            kit.yonder.close();
+            assertFails(ErrorCode.CLOSED, single::await);
+        });
+    }
+}
