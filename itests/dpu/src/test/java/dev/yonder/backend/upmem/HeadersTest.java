@@ -34,7 +34,12 @@ class HeadersTest {
         facts.put("DPU_SG_XFER_DISABLE_LENGTH_CHECK", Abi.SG_XFER_DISABLE_LENGTH_CHECK);
         compile(headers, facts);
         // The contract runs on the double, so this ties every descriptor to its prototype.
-        TestDouble.gcc("-fsyntax-only", "-DSDK=2025", "-DSDK_HEADERS", "-I" + headers, TestDouble.source().toString());
+        TestDouble.gcc(
+                "-fsyntax-only",
+                "-DSDK=2025",
+                "-DSDK_HEADERS",
+                "-I" + headers,
+                TestDouble.source().toString());
     }
 
     @Test
@@ -85,7 +90,11 @@ class HeadersTest {
 
     private void compile(String headers, Map<String, Number> facts) throws IOException {
         StringBuilder source = new StringBuilder("#include <stddef.h>\n#include <dpu.h>\n");
-        facts.forEach((expression, value) -> source.append("_Static_assert(%s == %s, \"%1$s\");\n".formatted(expression, value)));
-        TestDouble.gcc("-fsyntax-only", "-I" + headers, Files.writeString(folder.resolve("facts.c"), source).toString());
+        facts.forEach((expression, value) ->
+                source.append("_Static_assert(%s == %s, \"%1$s\");\n".formatted(expression, value)));
+        TestDouble.gcc(
+                "-fsyntax-only",
+                "-I" + headers,
+                Files.writeString(folder.resolve("facts.c"), source).toString());
     }
 }

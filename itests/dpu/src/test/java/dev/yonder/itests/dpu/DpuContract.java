@@ -15,7 +15,6 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import dev.yonder.harness.Task;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.Yonder;
@@ -34,6 +33,7 @@ import dev.yonder.dpu.DpuSymbol;
 import dev.yonder.dpu.TransferFlag;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Job;
+import dev.yonder.harness.Task;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -98,8 +98,12 @@ abstract class DpuContract {
     void iteratesRanksAndDpusInOrder() {
         check(rig -> {
             assertEquals(rig.target.backend, rig.set.backend());
-            assertEquals(List.of(8, 4), rig.set.ranks().stream().map(rank -> rank.dpus().size()).toList());
-            assertEquals(IntStream.range(0, 12).boxed().toList(), rig.set.dpus().stream().map(Dpu::index).toList());
+            assertEquals(
+                    List.of(8, 4),
+                    rig.set.ranks().stream().map(rank -> rank.dpus().size()).toList());
+            assertEquals(
+                    IntStream.range(0, 12).boxed().toList(),
+                    rig.set.dpus().stream().map(Dpu::index).toList());
             assertSame(rig.dpuRank(1), rig.dpu(8).rank());
             assertEquals(1, rig.dpuRank(1).index());
             assertEquals(List.of(rig.dpuRank(0)), rig.dpu(7).ranks());
@@ -132,7 +136,14 @@ abstract class DpuContract {
     @Test
     void refusesBadProfiles() {
         check(rig -> {
-            for (String profile : List.of("backend=abacus", "chipId=7", "nonsense", "sgXferEnable=perhaps", "sgXferMaxBlocksPerDpu=4", "nrJobsPerRank=0", "a=\0")) {
+            for (String profile : List.of(
+                    "backend=abacus",
+                    "chipId=7",
+                    "nonsense",
+                    "sgXferEnable=perhaps",
+                    "sgXferMaxBlocksPerDpu=4",
+                    "nrJobsPerRank=0",
+                    "a=\0")) {
                 assertDpuError(DpuError.INVALID_PROFILE, () -> rig.allocate(1, profile));
             }
         });
@@ -143,8 +154,11 @@ abstract class DpuContract {
         check(rig -> {
             byte[] image = rig.target.image();
             Path file = Files.write(rig.rank.directory().resolve("a program, \"quoted\""), image);
-            Path jar = Files.write(rig.rank.directory().resolve("carrier.jar"), Jars.pack(Map.of(), Map.of("probe.bin", image), Anchor.class));
-            try (URLClassLoader loader = new URLClassLoader(new URL[] {jar.toUri().toURL()}, null);
+            Path jar = Files.write(
+                    rig.rank.directory().resolve("carrier.jar"),
+                    Jars.pack(Map.of(), Map.of("probe.bin", image), Anchor.class));
+            try (URLClassLoader loader =
+                            new URLClassLoader(new URL[] {jar.toUri().toURL()}, null);
                     Arena arena = Arena.ofConfined()) {
                 Class<?> anchor = loader.loadClass(Anchor.class.getName());
                 for (Supplier<DpuProgram> load : List.<Supplier<DpuProgram>>of(
@@ -177,11 +191,17 @@ abstract class DpuContract {
             DpuSymbol heap = rig.set.symbol(DpuSymbol.MRAM_HEAP);
             assertEquals(64 << 20, heap.address() + heap.size());
             for (String name : List.of("absent", "input\0", "")) {
-                assertEquals(Optional.of(name), assertDpuError(DpuError.UNKNOWN_SYMBOL, () -> rig.set.symbol(name)).symbol());
+                assertEquals(
+                        Optional.of(name),
+                        assertDpuError(DpuError.UNKNOWN_SYMBOL, () -> rig.set.symbol(name))
+                                .symbol());
             }
 
             rig.load(rig.dpu(9));
-            assertEquals(OptionalInt.of(9), assertDpuError(DpuError.DIFFERENT_DPU_PROGRAMS, () -> rig.set.symbol("input")).dpu());
+            assertEquals(
+                    OptionalInt.of(9),
+                    assertDpuError(DpuError.DIFFERENT_DPU_PROGRAMS, () -> rig.set.symbol("input"))
+                            .dpu());
             assertSame(first, rig.dpuRank(0).program());
             rig.set.copyTo(first.symbol("length"), 0, longs(16));
             assertEquals(16, read(rig.dpu(9), "length"));
@@ -222,7 +242,8 @@ abstract class DpuContract {
         check(rig -> {
             Dpu dpu = rig.dpu(3);
             MemorySegment eight = longs(0);
-            DpuException failure = assertDpuError(DpuError.INVALID_MRAM_ACCESS, () -> dpu.copyFromAsync("input", 4, eight));
+            DpuException failure =
+                    assertDpuError(DpuError.INVALID_MRAM_ACCESS, () -> dpu.copyFromAsync("input", 4, eight));
             assertEquals(OptionalInt.of(3), failure.dpu());
             assertEquals(Optional.of("input"), failure.symbol());
             assertDpuError(DpuError.INVALID_MRAM_ACCESS, () -> rig.set.copyTo("input", 0, eight.asSlice(4)));
@@ -234,8 +255,12 @@ abstract class DpuContract {
             assertDpuError(DpuError.INVALID_SYMBOL_ACCESS, () -> rig.set.push(TO_DPU, "input", 0, -8));
             DpuSymbol beyond = new DpuSymbol("beyond", DpuMemory.MRAM, 64 << 20, 8);
             assertDpuError(DpuError.INVALID_MRAM_ACCESS, () -> dpu.copyTo(beyond, 0, eight));
-            assertDpuError(DpuError.INVALID_IRAM_ACCESS, () -> dpu.copyTo(new DpuSymbol("code", DpuMemory.IRAM, 4, 8), 0, eight));
-            assertDpuError(DpuError.INVALID_PARALLEL_MEMORY_TRANSFER, () -> dpu.broadcast("input", 0, eight, TransferFlag.PARALLEL));
+            assertDpuError(
+                    DpuError.INVALID_IRAM_ACCESS,
+                    () -> dpu.copyTo(new DpuSymbol("code", DpuMemory.IRAM, 4, 8), 0, eight));
+            assertDpuError(
+                    DpuError.INVALID_PARALLEL_MEMORY_TRANSFER,
+                    () -> dpu.broadcast("input", 0, eight, TransferFlag.PARALLEL));
             assertFails(ErrorCode.INVALID_ARGUMENT, () -> dpu.copyFrom("input", 0, eight.asReadOnly()));
 
             long last = rig.set.symbol(DpuSymbol.MRAM_HEAP).size() - 8;
@@ -260,7 +285,10 @@ abstract class DpuContract {
             }
 
             rig.dpu(2).prepare(longs(4));
-            assertEquals(OptionalInt.of(2), assertDpuError(DpuError.TRANSFER_ALREADY_SET, () -> rig.set.prepare(longs(5))).dpu());
+            assertEquals(
+                    OptionalInt.of(2),
+                    assertDpuError(DpuError.TRANSFER_ALREADY_SET, () -> rig.set.prepare(longs(5)))
+                            .dpu());
             assertDpuError(DpuError.INVALID_BUFFER_SIZE, () -> rig.set.push(TO_DPU, "scratch", 0, 16));
             rig.dpu(1).prepare(null);
             rig.set.push(TO_DPU, "length", 0, 8);
@@ -271,10 +299,13 @@ abstract class DpuContract {
     @Test
     void scatterGatherKeepsItsRules() {
         check(rig -> {
-            assertDpuError(DpuError.SG_NOT_MRAM_SYMBOL, () -> rig.set.scatterGather(TO_DPU, "scratch", 0, 8, _ -> List.of(longs(1))));
+            assertDpuError(
+                    DpuError.SG_NOT_MRAM_SYMBOL,
+                    () -> rig.set.scatterGather(TO_DPU, "scratch", 0, 8, _ -> List.of(longs(1))));
             DpuException mismatch = assertDpuError(
                     DpuError.SG_LENGTH_MISMATCH,
-                    () -> rig.set.scatterGather(TO_DPU, "input", 0, 8, dpu -> List.of(dpu.index() == 10 ? longs(1, 2) : longs(1))));
+                    () -> rig.set.scatterGather(
+                            TO_DPU, "input", 0, 8, dpu -> List.of(dpu.index() == 10 ? longs(1, 2) : longs(1))));
             assertEquals(OptionalInt.of(10), mismatch.dpu());
             assertEquals(0, read(rig.dpu(0), "input"));
             assertDpuError(
@@ -284,7 +315,9 @@ abstract class DpuContract {
                     DpuSet two = rig.allocate(1, "sgXferEnable=true,sgXferMaxBlocksPerDpu=2")) {
                 rig.load(plain);
                 rig.load(two);
-                assertDpuError(DpuError.SG_NOT_ACTIVATED, () -> plain.scatterGather(TO_DPU, "input", 0, 8, _ -> List.of(longs(1))));
+                assertDpuError(
+                        DpuError.SG_NOT_ACTIVATED,
+                        () -> plain.scatterGather(TO_DPU, "input", 0, 8, _ -> List.of(longs(1))));
                 two.scatterGather(TO_DPU, "input", 0, 16, _ -> List.of(longs(1), longs(2)));
                 assertDpuError(
                         DpuError.SG_TOO_MANY_BLOCKS,
@@ -348,7 +381,9 @@ abstract class DpuContract {
         check(rig -> {
             rig.dpu(1).launch();
             rig.dpu(2).launchAsync().await();
-            assertEquals(List.of("", "sum 0\n", "sum 0\n", ""), IntStream.range(0, 4).mapToObj(i -> rig.dpu(i).log()).toList());
+            assertEquals(
+                    List.of("", "sum 0\n", "sum 0\n", ""),
+                    IntStream.range(0, 4).mapToObj(i -> rig.dpu(i).log()).toList());
         });
     }
 
@@ -356,13 +391,18 @@ abstract class DpuContract {
     void aFaultNamesItsDpuAndSparesTheOthers() {
         check(rig -> {
             rig.dpu(9).copyTo("mode", 0, longs(Probe.FAULT));
-            assertEquals(OptionalInt.of(9), assertDpuError(DpuError.DPU_FAULT, rig.set::launch).dpu());
+            assertEquals(
+                    OptionalInt.of(9),
+                    assertDpuError(DpuError.DPU_FAULT, rig.set::launch).dpu());
             for (Dpu dpu : rig.set.dpus()) {
                 assertEquals(new DpuStatus(true, dpu.index() == 9), dpu.status());
                 assertEquals(dpu.index() == 9, dpu.fault().isPresent());
             }
             assertEquals("sum 0\n", rig.dpu(10).log());
-            assertEquals(OptionalInt.of(9), assertDpuError(DpuError.DPU_FAULT, rig.set.launchAsync()::await).dpu());
+            assertEquals(
+                    OptionalInt.of(9),
+                    assertDpuError(DpuError.DPU_FAULT, rig.set.launchAsync()::await)
+                            .dpu());
             rig.set.copyTo("mode", 0, longs(Probe.SUM));
             rig.set.launch();
             assertFalse(rig.set.status().fault());
@@ -390,21 +430,29 @@ abstract class DpuContract {
             CountDownLatch both = new CountDownLatch(2);
             rig.dpu(0).prepare(longs(7));
             rig.set.broadcastAsync("length", 0, longs(8));
-            rig.set.callAsync((group, index) -> {
-                both.countDown();
-                Rig.await(both);
-                assertSame(rig.dpuRank(index), group);
-                assertEquals(8, read(group.dpus().getFirst(), "length"));
-                group.prepare(longs(index + 1));
-                group.push(TO_DPU, "input", 0, 8);
-                group.launch();
-                Request<Void> later = group.broadcastAsync("gate", 0, longs(5));
-                assertEquals(0, read(group.dpus().getFirst(), "gate"));
-                assertFails(ErrorCode.WRONG_STATE, later::await);
-                assertFails(ErrorCode.WRONG_STATE, rig.set::sync);
-            }).await();
+            rig.set
+                    .callAsync((group, index) -> {
+                        both.countDown();
+                        Rig.await(both);
+                        assertSame(rig.dpuRank(index), group);
+                        assertEquals(8, read(group.dpus().getFirst(), "length"));
+                        group.prepare(longs(index + 1));
+                        group.push(TO_DPU, "input", 0, 8);
+                        group.launch();
+                        Request<Void> later = group.broadcastAsync("gate", 0, longs(5));
+                        assertEquals(0, read(group.dpus().getFirst(), "gate"));
+                        assertFails(ErrorCode.WRONG_STATE, later::await);
+                        assertFails(ErrorCode.WRONG_STATE, rig.set::sync);
+                    })
+                    .await();
             rig.set.push(TO_DPU, "length", 0, 8);
-            assertEquals(List.of(1L, 2L, 5L, 7L), List.of(read(rig.dpu(0), "result"), read(rig.dpu(8), "result"), read(rig.dpu(8), "gate"), read(rig.dpu(0), "length")));
+            assertEquals(
+                    List.of(1L, 2L, 5L, 7L),
+                    List.of(
+                            read(rig.dpu(0), "result"),
+                            read(rig.dpu(8), "result"),
+                            read(rig.dpu(8), "gate"),
+                            read(rig.dpu(0), "length")));
             rig.dpu(9).call((group, index) -> assertEquals(List.of(rig.dpu(9), 1), List.of(group, index)));
         });
     }
@@ -437,7 +485,8 @@ abstract class DpuContract {
     @Test
     void aNonBlockingCallbackLetsTheQueueGoOn() {
         check(rig -> {
-            assertDpuError(DpuError.NONBLOCKING_SYNC_CALLBACK, () -> rig.set.call((_, _) -> {}, CallbackFlag.NONBLOCKING));
+            assertDpuError(
+                    DpuError.NONBLOCKING_SYNC_CALLBACK, () -> rig.set.call((_, _) -> {}, CallbackFlag.NONBLOCKING));
             for (boolean single : new boolean[] {false, true}) {
                 CountDownLatch release = new CountDownLatch(1);
                 AtomicInteger calls = new AtomicInteger();
@@ -454,7 +503,11 @@ abstract class DpuContract {
                 release.countDown();
                 Await.until("the callbacks end", request::isDone);
                 rig.set.sync();
-                assertEquals("on purpose", assertFails(ErrorCode.HANDLER_FAILED, request::await).getCause().getMessage());
+                assertEquals(
+                        "on purpose",
+                        assertFails(ErrorCode.HANDLER_FAILED, request::await)
+                                .getCause()
+                                .getMessage());
                 assertEquals(single ? 1 : 2, calls.get());
             }
         });
@@ -467,7 +520,8 @@ abstract class DpuContract {
                 throw new StackOverflowError();
             });
             AtomicBoolean ran = new AtomicBoolean();
-            assertFails(ErrorCode.HANDLER_FAILED, () -> rig.set.call((_, _) -> ran.set(true), CallbackFlag.SINGLE_CALL));
+            assertFails(
+                    ErrorCode.HANDLER_FAILED, () -> rig.set.call((_, _) -> ran.set(true), CallbackFlag.SINGLE_CALL));
             assertFalse(ran.get());
             rig.set.launch();
         });
@@ -482,7 +536,8 @@ abstract class DpuContract {
                 small.callAsync((_, _) -> Rig.await(release));
                 small.callAsync((_, _) -> calls.incrementAndGet());
                 small.callAsync((_, _) -> calls.incrementAndGet());
-                Task third = Task.start(() -> small.callAsync((_, _) -> calls.incrementAndGet())).awaitParked();
+                Task third = Task.start(() -> small.callAsync((_, _) -> calls.incrementAndGet()))
+                        .awaitParked();
                 release.countDown();
                 third.join();
                 small.sync();
@@ -496,10 +551,14 @@ abstract class DpuContract {
         check(rig -> {
             DpuFifo in = rig.set.linkInputFifo("in");
             DpuFifo out = rig.set.linkOutputFifo("out");
-            assertEquals(List.of(4, 16, 8, FROM_DPU), List.of(in.capacity(), in.elementSize(), out.capacity(), out.direction()));
+            assertEquals(
+                    List.of(4, 16, 8, FROM_DPU),
+                    List.of(in.capacity(), in.elementSize(), out.capacity(), out.direction()));
             in.setRetries(Integer.MAX_VALUE, Duration.ofMillis(1));
-            List<List<Long>> sent = Stream.<List<Long>>generate(ArrayList::new).limit(12).toList();
-            List<List<Long>> answers = Stream.<List<Long>>generate(ArrayList::new).limit(12).toList();
+            List<List<Long>> sent =
+                    Stream.<List<Long>>generate(ArrayList::new).limit(12).toList();
+            List<List<Long>> answers =
+                    Stream.<List<Long>>generate(ArrayList::new).limit(12).toList();
             DpuCallback collect = (group, _) -> {
                 for (Dpu dpu : group.dpus()) {
                     MemorySegment buffer = longs(new long[16]);

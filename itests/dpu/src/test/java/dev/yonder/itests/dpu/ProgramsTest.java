@@ -26,7 +26,9 @@ class ProgramsTest {
                 Path file = Files.write(sandbox.directory().resolve("a file"), bytes);
                 assertEquals(
                         Rig.sum(bytes) + "\n",
-                        sandbox.yonder("run", "-n", "1", example("DpuChecksum"), file.toString()).succeeded().out());
+                        sandbox.yonder("run", "-n", "1", example("DpuChecksum"), file.toString())
+                                .succeeded()
+                                .out());
             }
         }
     }
@@ -36,14 +38,18 @@ class ProgramsTest {
         try (Sandbox sandbox = new Sandbox()) {
             assertEquals(
                     "669 primes among 5000 numbers\n",
-                    sandbox.yonder("run", "-n", "1", example("DpuStream"), "5000").succeeded().out());
+                    sandbox.yonder("run", "-n", "1", example("DpuStream"), "5000")
+                            .succeeded()
+                            .out());
         }
     }
 
     @Test
     void theBenchmarkChecksItsDataAndReportsEveryCase() {
         try (Sandbox sandbox = new Sandbox()) {
-            String json = sandbox.yonder("bench", "dpu", "--quick", "--json").succeeded().out();
+            String json = sandbox.yonder("bench", "dpu", "--quick", "--json")
+                    .succeeded()
+                    .out();
             for (String name : List.of("idle-2560-dpus", "to-dpu", "from-dpu-confined", "scatter", "launch-busy")) {
                 assertTrue(json.contains("\"case\":\"" + name + "\""), json);
             }

@@ -40,11 +40,14 @@ final class RandomTransfers {
         for (int i = 0; i < transfers; i++) {
             int kind = random.nextInt(4);
             onHeap = kind == 0;
-            group = List.of(rig.set, rig.dpuRank(random.nextInt(2)), rig.dpu(random.nextInt(12))).get(random.nextInt(3));
+            group = List.of(rig.set, rig.dpuRank(random.nextInt(2)), rig.dpu(random.nextInt(12)))
+                    .get(random.nextInt(3));
             // Some are longer than a piece that a backend stages.
             length = 8 * random.nextInt(1, random.nextInt(8) == 0 ? 80_000 : 300);
             offset = 8 * random.nextInt(500);
-            try (Arena made = kind == 1 ? Arena.ofShared() : kind == 2 ? Arena.ofConfined() : rig.rank.yonder().newArena()) {
+            try (Arena made = kind == 1
+                    ? Arena.ofShared()
+                    : kind == 2 ? Arena.ofConfined() : rig.rank.yonder().newArena()) {
                 arena = made;
                 Direction direction = random.nextInt(3) == 0 ? Direction.FROM_DPU : Direction.TO_DPU;
                 switch (random.nextInt(3)) {
@@ -84,7 +87,9 @@ final class RandomTransfers {
 
     private void push(Direction direction) {
         Map<Dpu, MemorySegment> buffers = new HashMap<>();
-        group.dpus().stream().filter(_ -> random.nextInt(4) > 0).forEach(dpu -> buffers.put(dpu, buffer(length + random.nextInt(9))));
+        group.dpus().stream()
+                .filter(_ -> random.nextInt(4) > 0)
+                .forEach(dpu -> buffers.put(dpu, buffer(length + random.nextInt(9))));
         buffers.forEach(Dpu::prepare);
         if (random.nextBoolean()) {
             group.push(direction, "input", offset, length);
@@ -106,7 +111,8 @@ final class RandomTransfers {
         if (random.nextBoolean()) {
             group.scatterGather(direction, "input", offset, length, blocks::get, flags);
         } else {
-            group.scatterGatherAsync(direction, "input", offset, length, blocks::get, flags).await();
+            group.scatterGatherAsync(direction, "input", offset, length, blocks::get, flags)
+                    .await();
         }
         blocks.forEach((dpu, own) -> account(direction, dpu, own));
     }
@@ -119,7 +125,10 @@ final class RandomTransfers {
         if (direction == Direction.TO_DPU) {
             System.arraycopy(padded, 0, model[dpu.index()], offset, length);
         } else {
-            assertEquals(-1, Arrays.mismatch(padded, 0, present, model[dpu.index()], offset, offset + present), dpu::toString);
+            assertEquals(
+                    -1,
+                    Arrays.mismatch(padded, 0, present, model[dpu.index()], offset, offset + present),
+                    dpu::toString);
         }
     }
 }

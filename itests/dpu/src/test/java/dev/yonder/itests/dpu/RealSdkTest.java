@@ -10,7 +10,6 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.yonder.launcher.job.JobControl;
 import dev.yonder.ErrorCode;
 import dev.yonder.dpu.Direction;
 import dev.yonder.dpu.Dpu;
@@ -19,6 +18,7 @@ import dev.yonder.dpu.DpuMemory;
 import dev.yonder.dpu.DpuSet;
 import dev.yonder.dpu.DpuSymbol;
 import dev.yonder.harness.Job;
+import dev.yonder.launcher.job.JobControl;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
@@ -49,7 +49,8 @@ class RealSdkTest {
                     set.dpus().forEach(dpu -> dpu.prepare(own.allocateFrom(JAVA_BYTE, random(dpu.index(), 65_536))));
                     set.pushAsync(Direction.TO_DPU, "QUERY", 0, 65_536);
                     set.launchAsync();
-                    set.call((group, _) -> group.dpus().forEach(dpu -> assertEquals(Rig.sum(random(dpu.index(), 65_536)), checksum(dpu))));
+                    set.call((group, _) -> group.dpus()
+                            .forEach(dpu -> assertEquals(Rig.sum(random(dpu.index(), 65_536)), checksum(dpu))));
 
                     JobControl.of(Job.NAME).update("dpu-upmem");
                     assertArrayEquals(random(2, 65_536), read(set.dpus().getLast(), "QUERY", 0, 65_536));
@@ -60,12 +61,20 @@ class RealSdkTest {
                     set.dpus().forEach(dpu -> assertEquals(0x7F8000, checksum(dpu)));
                     assertDpuError(DpuError.LOG_CONTEXT_MISSING, set.dpus().getFirst()::log);
 
-                    assertDpuError(DpuError.ELF_INVALID_FILE, () -> set.load(examples.resolve("checksum_example/checksum.c")));
-                    set.load(MemorySegment.ofArray(Files.readAllBytes(examples.resolve("helloworld_example/printf_example"))));
+                    assertDpuError(
+                            DpuError.ELF_INVALID_FILE, () -> set.load(examples.resolve("checksum_example/checksum.c")));
+                    set.load(MemorySegment.ofArray(
+                            Files.readAllBytes(examples.resolve("helloworld_example/printf_example"))));
                     set.dpus().getLast().launch();
-                    assertEquals(IntStream.range(0, 32).mapToObj("hello %02d=0x%<02x times\n"::formatted).collect(Collectors.joining()), set.dpus().getLast().log());
+                    assertEquals(
+                            IntStream.range(0, 32)
+                                    .mapToObj("hello %02d=0x%<02x times\n"::formatted)
+                                    .collect(Collectors.joining()),
+                            set.dpus().getLast().log());
                 }
-                Rig.assertSays(assertFails(ErrorCode.UNSUPPORTED, () -> DpuSet.allocateRanks(rank.yonder(), 1)), "dpu_alloc_ranks");
+                Rig.assertSays(
+                        assertFails(ErrorCode.UNSUPPORTED, () -> DpuSet.allocateRanks(rank.yonder(), 1)),
+                        "dpu_alloc_ranks");
             });
             job.finish().succeeded();
         }

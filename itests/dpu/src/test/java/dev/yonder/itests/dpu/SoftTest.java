@@ -92,14 +92,23 @@ class SoftTest extends DpuContract {
     void hasFortyRanksOf64WhoseMramIsCommittedAsItIsTouched() {
         job.on(0, rank -> {
             try (DpuSet all = DpuSet.allocate(rank.yonder(), DpuSet.ALL, "backend=soft")) {
-                assertEquals(List.of(40, 2560), List.of(all.ranks().size(), all.dpus().size()));
-                all.load(new Scripted(1, (kernel, tasklet) -> tasklet.read(tasklet.mramHeap(), 63 << 20, tasklet.memory(kernel.value))));
+                assertEquals(
+                        List.of(40, 2560),
+                        List.of(all.ranks().size(), all.dpus().size()));
+                all.load(new Scripted(
+                        1,
+                        (kernel, tasklet) -> tasklet.read(tasklet.mramHeap(), 63 << 20, tasklet.memory(kernel.value))));
                 all.copyTo(DpuSymbol.MRAM_HEAP, 63 << 20, longs(77));
                 all.launch();
                 assertEquals(77, read(all.dpus().getLast(), "value"));
             }
             try (DpuSet spread = DpuSet.allocate(rank.yonder(), 81, "backend=soft,dispatchOnAllRanks=true")) {
-                assertEquals(List.of(40, 81, 3), List.of(spread.ranks().size(), spread.dpus().size(), spread.ranks().getFirst().dpus().size()));
+                assertEquals(
+                        List.of(40, 81, 3),
+                        List.of(
+                                spread.ranks().size(),
+                                spread.dpus().size(),
+                                spread.ranks().getFirst().dpus().size()));
             }
         });
     }
@@ -107,9 +116,17 @@ class SoftTest extends DpuContract {
     @Test
     void refusesAnExecutableAndKernelsThatDoNotFit() {
         check(rig -> {
-            Rig.assertSays(assertDpuError(DpuError.ELF_INVALID_FILE, () -> rig.set.load(MemorySegment.ofArray(Target.UPMEM.image()))), "dpu-upmem");
-            assertDpuError(DpuError.ELF_INVALID_FILE, () -> rig.set.load(MemorySegment.ofArray(Jars.kernel("x", Target.class.getName(), Target.class))));
-            assertDpuError(DpuError.ELF_INVALID_FILE, () -> rig.set.load(MemorySegment.ofArray(Target.SOFT.image()).asSlice(0, 400)));
+            Rig.assertSays(
+                    assertDpuError(
+                            DpuError.ELF_INVALID_FILE, () -> rig.set.load(MemorySegment.ofArray(Target.UPMEM.image()))),
+                    "dpu-upmem");
+            assertDpuError(
+                    DpuError.ELF_INVALID_FILE,
+                    () -> rig.set.load(MemorySegment.ofArray(Jars.kernel("x", Target.class.getName(), Target.class))));
+            assertDpuError(
+                    DpuError.ELF_INVALID_FILE,
+                    () -> rig.set.load(
+                            MemorySegment.ofArray(Target.SOFT.image()).asSlice(0, 400)));
             rig.set.load(new Sized(24, 40 << 10, 64 << 20, 256));
             assertDpuError(DpuError.TOO_MANY_TASKLETS, () -> rig.set.load(new Sized(25, 8, 8, 0)));
             assertDpuError(DpuError.INVALID_WRAM_ACCESS, () -> rig.set.load(new Sized(24, (40 << 10) + 1, 8, 0)));
@@ -150,7 +167,9 @@ class SoftTest extends DpuContract {
         check(rig -> {
             Map<String, Scripted.Body> breaches = new LinkedHashMap<>();
             breaches.put("misaligned DMA between MRAM address 4 ", (k, t) -> t.read(k.data, 4, t.allocate(8)));
-            breaches.put("misaligned DMA between MRAM address 0 ", (k, t) -> t.write(t.allocate(16).asSlice(4, 8), k.data, 0));
+            breaches.put(
+                    "misaligned DMA between MRAM address 0 ",
+                    (k, t) -> t.write(t.allocate(16).asSlice(4, 8), k.data, 0));
             breaches.put("DMA of 12 bytes", (k, t) -> t.read(k.data, 0, t.allocate(12)));
             breaches.put("DMA of 2056 bytes", (k, t) -> t.read(k.data, 0, t.allocate(2056)));
             breaches.put("at offset 4096 of data", (k, t) -> t.read(k.data, 4096, t.allocate(8)));
@@ -159,7 +178,9 @@ class SoftTest extends DpuContract {
             breaches.put("heap full", (_, t) -> t.allocate(64 << 10));
             breaches.put("does not hold", (k, t) -> t.unlock(k.mutex));
             breaches.put("host's end of FIFO in", (k, t) -> t.put(k.in, t.allocate(8)));
-            breaches.put("ArithmeticException: / by zero at dev.yonder.itests.dpu.SoftTest", (k, t) -> k.set(t, 1 / (k.get(t) - 1)));
+            breaches.put(
+                    "ArithmeticException: / by zero at dev.yonder.itests.dpu.SoftTest",
+                    (k, t) -> k.set(t, 1 / (k.get(t) - 1)));
             breaches.put("deadlocked: tasklet 0 waits for barrier 0, tasklet 1 waits for mutex 0", (k, t) -> {
                 t.lock(k.mutex);
                 t.lock(k.mutex);

@@ -14,7 +14,6 @@ import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import dev.yonder.harness.Task;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.dpu.CallbackFlag;
@@ -31,6 +30,7 @@ import dev.yonder.harness.Await;
 import dev.yonder.harness.Command;
 import dev.yonder.harness.Job;
 import dev.yonder.harness.Sandbox;
+import dev.yonder.harness.Task;
 import dev.yonder.launcher.bench.Leaks;
 import dev.yonder.launcher.job.JobControl;
 import java.io.IOException;
@@ -157,7 +157,8 @@ class SwapTest {
                         Rig upmem = new Rig(rank, Target.UPMEM)) {
                     soft.dpu(0).load(new Late());
                     upmem.dpu(0).copyTo("mode", 0, longs(Probe.GATE));
-                    List<Request<Void>> launches = List.of(soft.dpu(0).launchAsync(), upmem.dpu(0).launchAsync());
+                    List<Request<Void>> launches =
+                            List.of(soft.dpu(0).launchAsync(), upmem.dpu(0).launchAsync());
                     for (Rig rig : List.of(soft, upmem)) {
                         rig.set.call((_, _) -> {}, CallbackFlag.PARALLEL);
                         control.update("dpu-" + rig.target.backend);
@@ -171,7 +172,8 @@ class SwapTest {
             for (String action : List.of("stop", "uninstall")) {
                 Command.Result refusal = job.beginCtl(action, "dpu-upmem").awaitExit();
                 assertNotEquals(0, refusal.exitCode());
-                assertTrue(refusal.err().contains("dpu-upmem holds 12 DPUs in 1 open set; with --force"), refusal.err());
+                assertTrue(
+                        refusal.err().contains("dpu-upmem holds 12 DPUs in 1 open set; with --force"), refusal.err());
             }
             job.on(0, rank -> rank.kept("rig", Rig.class).set.launch());
             job.ctl("--force", "uninstall", "dpu-upmem");
@@ -209,7 +211,9 @@ class SwapTest {
                 Path jar = rig.rank.directory().resolve("kernels.jar");
                 assertDpuError(DpuError.ELF_NO_SUCH_FILE, () -> rig.set.loadInstalled(kernel));
                 Files.write(jar, Jars.kernel("com.example.kernels", "com.example.Absent", Probe.class));
-                Rig.assertSays(assertThrows(IOException.class, () -> control.install(jar)), "lacks its kernel com.example.Absent");
+                Rig.assertSays(
+                        assertThrows(IOException.class, () -> control.install(jar)),
+                        "lacks its kernel com.example.Absent");
 
                 Files.write(jar, Jars.kernel("com.example.kernels", kernel, Probe.class));
                 control.install(jar);
@@ -221,8 +225,11 @@ class SwapTest {
                 sumOnce(rig, 1);
 
                 Files.move(jar, Path.of(deployed));
-                Await.until("the folder's bundle is active", () -> control.bundles().byRank().get(0).stream()
-                        .anyMatch(bundle -> bundle.name().equals("com.example.kernels") && bundle.state().equals("ACTIVE")));
+                Await.until(
+                        "the folder's bundle is active",
+                        () -> control.bundles().byRank().get(0).stream()
+                                .anyMatch(bundle -> bundle.name().equals("com.example.kernels")
+                                        && bundle.state().equals("ACTIVE")));
                 rig.set.loadInstalled(kernel);
                 sumOnce(rig, 2);
             });

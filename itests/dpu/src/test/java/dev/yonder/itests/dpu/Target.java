@@ -16,6 +16,8 @@ enum Target {
     }
 
     byte[] image() {
-        return this == UPMEM ? "\177ELFprobe".getBytes(UTF_8) : Jars.kernel("probe", Probe.class.getName(), Probe.class);
+        return this == UPMEM
+                ? "\177ELFprobe".getBytes(UTF_8)
+                : Jars.kernel("probe", Probe.class.getName(), Probe.class);
     }
 }

@@ -31,10 +31,14 @@ public final class TestDouble {
     /** Runs gcc, and fails with what it says. */
     public static void gcc(String... arguments) {
         assumeTrue(
-                Stream.of(System.getenv("PATH").split(":")).anyMatch(folder -> Files.isExecutable(Path.of(folder, "gcc"))),
+                Stream.of(System.getenv("PATH").split(":"))
+                        .anyMatch(folder -> Files.isExecutable(Path.of(folder, "gcc"))),
                 "needs gcc");
         try (Sandbox sandbox = new Sandbox()) {
-            sandbox.startProgram(Map.of(), Stream.concat(Stream.of("gcc"), Stream.of(arguments)).toList())
+            sandbox.startProgram(
+                            Map.of(),
+                            Stream.concat(Stream.of("gcc"), Stream.of(arguments))
+                                    .toList())
                     .awaitExit()
                     .succeeded();
         }
@@ -44,7 +48,16 @@ public final class TestDouble {
     static Job start(int sdk, String... options) {
         Path library = BUILT.computeIfAbsent(sdk, _ -> {
             Path file = Checkout.root().resolve("itests/dpu/target/libdpu-double-" + sdk + ".so");
-            gcc("-shared", "-fPIC", "-pthread", "-Wall", "-Werror", "-DSDK=" + sdk, "-o", file.toString(), source().toString());
+            gcc(
+                    "-shared",
+                    "-fPIC",
+                    "-pthread",
+                    "-Wall",
+                    "-Werror",
+                    "-DSDK=" + sdk,
+                    "-o",
+                    file.toString(),
+                    source().toString());
             return file;
         });
         List<String> all = new ArrayList<>(List.of(options));

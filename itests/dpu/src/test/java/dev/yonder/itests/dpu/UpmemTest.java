@@ -1,9 +1,9 @@
 package dev.yonder.itests.dpu;
 
-import static org.junit.jupiter.api.Assertions.assertAll;
 import static dev.yonder.harness.Failures.assertFails;
 import static dev.yonder.itests.dpu.Rig.assertDpuError;
 import static dev.yonder.itests.dpu.Rig.longs;
+import static org.junit.jupiter.api.Assertions.assertAll;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.yonder.ErrorCode;
@@ -81,14 +81,21 @@ class UpmemTest extends DpuContract {
                     assertDpuError(DpuError.ELF_INVALID_FILE, () -> rig.set.load(longs(1)));
                     assertDpuError(DpuError.INVALID_PROFILE, () -> rig.allocate(1, "chipId=7"));
                     rig.dpu(3).copyTo("mode", 0, longs(Probe.FAULT));
-                    assertEquals(OptionalInt.of(3), assertDpuError(DpuError.DPU_FAULT, rig.set.launchAsync()::await).dpu());
+                    assertEquals(
+                            OptionalInt.of(3),
+                            assertDpuError(DpuError.DPU_FAULT, rig.set.launchAsync()::await)
+                                    .dpu());
 
                     assertLacks("dpu_fifo_push_xfer", () -> rig.set.linkInputFifo("in"));
                     assertLacks("DPU_XFER_PARALLEL", () -> Rig.open(rig.set));
                     Map<String, Executable> newer = Map.of(
-                            "dpu_alloc_ranks", () -> DpuSet.allocateRanks(rig.rank.yonder(), 1).close(),
+                            "dpu_alloc_ranks",
+                                    () -> DpuSet.allocateRanks(rig.rank.yonder(), 1)
+                                            .close(),
                             "dpu_broadcast_to", () -> rig.set.broadcast("mode", 0, longs(0)),
-                            "dpu_push_sg_xfer", () -> rig.set.scatterGather(Direction.TO_DPU, "input", 0, 8, _ -> List.of(longs(1))));
+                            "dpu_push_sg_xfer",
+                                    () -> rig.set.scatterGather(
+                                            Direction.TO_DPU, "input", 0, 8, _ -> List.of(longs(1))));
                     if (sdk == 2020) {
                         newer.forEach(UpmemTest::assertLacks);
                     } else {
@@ -107,7 +114,9 @@ class UpmemTest extends DpuContract {
     void aLibraryThatCannotBeLoadedSaysWhyAndLeavesTheSoftwareDevice() {
         try (Job broken = Job.start(1, "--set", TestDouble.SETTING + "=" + TestDouble.source())) {
             broken.on(0, rank -> {
-                Rig.assertSays(assertFails(ErrorCode.NO_BACKEND, () -> DpuSet.allocate(rank.yonder(), 1, "backend=hw")), "invalid ELF header");
+                Rig.assertSays(
+                        assertFails(ErrorCode.NO_BACKEND, () -> DpuSet.allocate(rank.yonder(), 1, "backend=hw")),
+                        "invalid ELF header");
                 assertEquals("soft", DpuSet.allocate(rank.yonder(), 1).backend());
             });
             broken.finish().succeeded();

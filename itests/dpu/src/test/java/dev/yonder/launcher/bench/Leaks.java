@@ -11,8 +11,10 @@ public final class Leaks {
 
     /** Counts once the DPU threads have idled away. */
     public Leaks() throws IOException {
-        Await.until("the DPU threads have ended", () -> Thread.getAllStackTraces().keySet().stream()
-                .noneMatch(thread -> thread.getName().startsWith("yonder-dpu")));
+        Await.until(
+                "the DPU threads have ended",
+                () -> Thread.getAllStackTraces().keySet().stream()
+                        .noneMatch(thread -> thread.getName().startsWith("yonder-dpu")));
         start = Census.take();
     }
 

@@ -1,10 +1,8 @@
 package dev.yonder.launcher.bench.dpu;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.yonder.Yonder;
-import dev.yonder.dpu.Direction;
 import dev.yonder.dpu.Dpu;
 import dev.yonder.dpu.DpuSet;
 import dev.yonder.dpu.DpuSymbol;
@@ -12,15 +10,10 @@ import dev.yonder.dpu.kernel.DpuKernel;
 import dev.yonder.dpu.kernel.Tasklet;
 import java.io.IOException;
 import java.lang.foreign.Arena;
-import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
-import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Function;
-import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -32,14 +25,14 @@ public final class DpuCases {
 
     private final Yonder yonder;
     private final int rounds;
-    private final long share;
     private final long steps;
+    private final long warmUpNs;
 
     private DpuCases(Yonder yonder, boolean quick) {
         this.yonder = yonder;
         rounds = quick ? 3 : 15;
-        share = quick ? 64 << 10 : 4 << 20;
         steps = quick ? 1000 : 200_000;
+        warmUpNs = quick ? 0 : 700_000_000;
     }
 
     /** Each tasklet runs a generator from a seed of its own, and adds where it ends to the DPU's result. */
@@ -72,23 +65,26 @@ public final class DpuCases {
     }
 
     public static void main(String[] args) throws IOException {
+        boolean quick = Boolean.parseBoolean(args[0]);
         try (Yonder yonder = Yonder.join()) {
-            DpuCases cases = new DpuCases(yonder, Boolean.parseBoolean(args[0]));
+            DpuCases cases = new DpuCases(yonder, quick);
             cases.idleMemory();
             try (DpuSet set = DpuSet.allocate(yonder, DPUS, PROFILE)) {
                 set.load(new Churn());
+                long bulk = quick ? 64 << 10 : 4 << 20;
                 try (Arena own = yonder.newArena()) {
-                    cases.transfers(set, own, "");
+                    new TransferCases(cases, set, own, bulk, "").run();
+                    new TransferCases(cases, set, own, bulk / 16, "-small").run();
                 }
                 try (Arena confined = Arena.ofConfined()) {
-                    cases.transfers(set, confined, "-confined");
+                    new TransferCases(cases, set, confined, bulk, "-confined").run();
                 }
                 cases.launch(set);
             }
         }
     }
 
-    private static void print(String name, String unit, double own, double peer, String peerIs) {
+    static void print(String name, String unit, double own, double peer, String peerIs) {
         System.out.println(String.join("\t", name, unit, "" + own, "" + peer, peerIs));
     }
 
@@ -107,63 +103,18 @@ public final class DpuCases {
                 .sum();
     }
 
-    private void transfers(DpuSet set, Arena arena, String suffix) {
-        MemorySegment source = arena.allocate(DPUS * share, 4096);
-        MemorySegment back = arena.allocate(DPUS * share, 4096);
-        MemorySegment peer = arena.allocate(DPUS * share, 4096);
-        SplittableRandom random = new SplittableRandom(suffix.length());
-        for (long at = 0; at < source.byteSize(); at += Long.BYTES) {
-            source.set(JAVA_LONG, at, random.nextLong());
-        }
-        Runnable fetch = () -> push(set, Direction.FROM_DPU, back);
-        compare(
-                "to-dpu" + suffix,
-                () -> push(set, Direction.TO_DPU, source),
-                dpu -> shareOf(peer, dpu).copyFrom(shareOf(source, dpu)));
-        compare("from-dpu" + suffix, fetch, dpu -> shareOf(source, dpu).copyFrom(shareOf(peer, dpu)));
-        check(back.mismatch(source) < 0, "a push");
-
-        MemorySegment first = shareOf(source, 0);
-        compare(
-                "broadcast" + suffix,
-                () -> set.broadcast(DpuSymbol.MRAM_HEAP, 0, first),
-                dpu -> shareOf(peer, dpu).copyFrom(first));
-        fetch.run();
-        check(back.mismatch(peer) < 0, "a broadcast");
-
-        Function<Dpu, List<MemorySegment>> blocks = dpu -> shareOf(source, dpu.index())
-                .elements(MemoryLayout.sequenceLayout(share / 16, JAVA_BYTE))
-                .toList();
-        compare(
-                "scatter" + suffix,
-                () -> set.scatterGather(Direction.TO_DPU, DpuSymbol.MRAM_HEAP, 0, share, blocks),
-                dpu -> shareOf(peer, dpu).copyFrom(shareOf(source, dpu)));
-        fetch.run();
-        check(back.mismatch(source) < 0, "a scatter");
-    }
-
-    private MemorySegment shareOf(MemorySegment all, int dpu) {
-        return all.asSlice(dpu * share, share);
-    }
-
-    private void push(DpuSet set, Direction direction, MemorySegment all) {
-        set.dpus().forEach(dpu -> dpu.prepare(shareOf(all, dpu.index())));
-        set.push(direction, DpuSymbol.MRAM_HEAP, 0, share);
-    }
-
-    private void compare(String name, Runnable transfer, IntConsumer copyOneShare) {
-        double[] nanos = medianNanos(transfer, () -> IntStream.range(0, DPUS).forEach(copyOneShare));
-        print(name, "GB/s", DPUS * share / nanos[0], DPUS * share / nanos[1], "MemorySegment.copy");
-    }
-
-    /** Takes turns, so that the machine's noise falls on both, after two rounds that touch the pages and warm the code. */
-    private double[] medianNanos(Runnable... rivals) {
+    /** Takes turns, so that the machine's noise falls on both, after rounds that touch the pages and warm the code. */
+    double[] medianNanos(Runnable... rivals) {
         long[][] nanos = new long[rivals.length][rounds];
-        for (int round = -2; round < rounds; round++) {
+        long warmAtNs = System.nanoTime() + warmUpNs;
+        do {
+            Stream.of(rivals).forEach(Runnable::run);
+        } while (System.nanoTime() - warmAtNs < 0);
+        for (int round = 0; round < rounds; round++) {
             for (int rival = 0; rival < rivals.length; rival++) {
                 long startNs = System.nanoTime();
                 rivals[rival].run();
-                nanos[rival][Math.max(round, 0)] = System.nanoTime() - startNs;
+                nanos[rival][round] = System.nanoTime() - startNs;
             }
         }
         return Stream.of(nanos)
@@ -202,7 +153,7 @@ public final class DpuCases {
         return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
     }
 
-    private static void check(boolean right, String what) {
+    static void check(boolean right, String what) {
         if (!right) {
             throw new IllegalStateException(what + " gave wrong data");
         }

@@ -7,8 +7,11 @@ interface Execution {
     /** Runs it on the calling thread, and on others if it needs them. Returns why it faulted, if it did. */
     Optional<String> run();
 
-    /** Any thread: asks it to stop, and says where it was. */
-    String halt();
+    /** Any thread: says where it is. */
+    String place();
+
+    /** Any thread: asks it to stop. */
+    void halt();
 
     /** Any thread: takes the DPU's memory from one that has not stopped when it was asked to. */
     void cutOff();

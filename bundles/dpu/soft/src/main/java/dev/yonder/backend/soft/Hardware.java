@@ -118,18 +118,18 @@ final class Hardware {
         return doorbells[dpu];
     }
 
-    void transfer(Transfer transfer) {
+    void transfer(Transfer transfer, Copiers copiers) {
         DpuMemory memory = transfer.symbol().memory();
         boolean writes = transfer.direction() == Direction.TO_DPU;
         if (writes && memory == DpuMemory.MRAM) {
             requireRoom(transfer);
         }
-        for (int dpu : transfer.blocks().keySet()) {
+        copiers.forEach(List.copyOf(transfer.blocks().keySet()), transfer.length(), dpu -> {
             transfer.copy(dpu, 0, memory(dpu, memory).asSlice(transfer.address(), transfer.length()));
             if (writes && transfer.parallel() && doorbells[dpu].availablePermits() == 0) {
                 doorbells[dpu].release();
             }
-        }
+        });
     }
 
     /** Refuses a transfer that reaches further into MRAM than before, by more than the machine has free. */

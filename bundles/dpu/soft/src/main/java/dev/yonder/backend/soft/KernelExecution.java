@@ -265,18 +265,23 @@ final class KernelExecution implements Execution {
     }
 
     @Override
-    public String halt() {
+    public String place() {
         int id = current;
-        Turn turn = turns[id];
+        synchronized (turns[id]) {
+            Thread thread = turns[id].thread;
+            return "tasklet " + id + (thread == null ? "" : placeOf(thread.getStackTrace()));
+        }
+    }
+
+    @Override
+    public void halt() {
+        stop("it was halted");
+        program.hardware().doorbell(dpu).release();
+        Turn turn = turns[current];
         synchronized (turn) {
-            Thread thread = turn.thread;
-            String place = "tasklet " + id + (thread == null ? "" : placeOf(thread.getStackTrace()));
-            stop("it was halted");
-            program.hardware().doorbell(dpu).release();
-            if (thread != null) {
-                thread.interrupt();
+            if (turn.thread != null) {
+                turn.thread.interrupt();
             }
-            return place;
         }
     }
 

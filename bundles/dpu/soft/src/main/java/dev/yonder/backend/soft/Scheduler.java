@@ -55,13 +55,13 @@ final class Scheduler {
         final Launch launch;
         final int dpu;
         final Execution execution;
-        /** Its share of the time since it started or last talked to the host. */
+        /** Its share of the time since it started, last talked to the host, or was halted. */
         final AtomicLong usedNs = new AtomicLong();
 
         volatile boolean asleep;
         volatile boolean holdsCore = true;
         boolean overdue;
-        long haltedAtNs;
+        volatile boolean returned;
 
         @Nullable
         String haltReason;
@@ -137,6 +137,7 @@ final class Scheduler {
     private void work(Running first) {
         for (Running running = first; running != null; ) {
             Optional<String> fault = running.execution.run();
+            running.returned = true;
             synchronized (this) {
                 if (running.haltReason == null) {
                     end(running, DpuError.DPU_FAULT, fault.orElse(null));
@@ -183,12 +184,12 @@ final class Scheduler {
             LockSupport.parkNanos(TICK_NS);
             long nowNs = System.nanoTime();
             // A stopped or paused JVM does not count against its DPUs.
-            busy = tick(nowNs, Math.min(nowNs - lastNs, 10 * TICK_NS));
+            busy = tick(Math.min(nowNs - lastNs, 10 * TICK_NS));
             lastNs = nowNs;
         }
     }
 
-    private synchronized boolean tick(long nowNs, long elapsedNs) {
+    private synchronized boolean tick(long elapsedNs) {
         List<Running> all = new ArrayList<>();
         for (Launch launch : List.copyOf(launches)) {
             all.addAll(launch.running);
@@ -196,10 +197,12 @@ final class Scheduler {
                 launch.run.fail(launch.unstarted.removeFirst().getKey(), DpuError.TIMEOUT, "its set was freed");
             }
         }
-        long awake = all.stream().filter(running -> !running.asleep).count();
+        long awake = all.stream()
+                .filter(running -> !running.asleep || running.haltReason != null)
+                .count();
         long shareNs = elapsedNs * cores / Math.max(cores, awake);
         for (Running running : all) {
-            supervise(running, running.usedNs.addAndGet(shareNs), nowNs);
+            supervise(running, running.usedNs.addAndGet(shareNs));
         }
         fillCores();
         launches.removeIf(launch -> launch.running.isEmpty() && launch.unstarted.isEmpty());
@@ -207,19 +210,20 @@ final class Scheduler {
         return watched;
     }
 
-    private void supervise(Running running, long usedNs, long nowNs) {
+    private void supervise(Running running, long usedNs) {
         Launch launch = running.launch;
         if (running.haltReason != null) {
-            if (nowNs - running.haltedAtNs > HALT_NS) {
+            if (!running.returned && usedNs > HALT_NS) {
                 running.execution.cutOff();
                 end(running, DpuError.TIMEOUT, running.haltReason);
             }
         } else if (launch.run.isCancelled() || usedNs > launch.timeoutNs) {
-            String place = running.execution.halt();
-            running.haltedAtNs = nowNs;
             running.haltReason = launch.run.isCancelled()
                     ? "its set was freed"
-                    : "it was still running after launchTimeoutMs=" + launch.timeoutNs / 1_000_000 + ", in " + place;
+                    : "it was still running after launchTimeoutMs=%d, in %s"
+                            .formatted(launch.timeoutNs / 1_000_000, running.execution.place());
+            running.usedNs.set(0);
+            running.execution.halt();
         } else if (running.holdsCore && usedNs > TURN_NS && launch.overdue < MAX_OVERDUE) {
             running.overdue = true;
             launch.overdue++;

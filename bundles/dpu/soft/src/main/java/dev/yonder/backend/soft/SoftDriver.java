@@ -15,6 +15,7 @@ import java.util.Optional;
 /** Joins the hardware, the programs and the scheduler. */
 final class SoftDriver implements DpuDriver {
     private final Scheduler scheduler = new Scheduler();
+    private final Copiers copiers = new Copiers();
 
     /** A launch goes on after an update has removed this bundle, whose loader can then find no more classes. */
     SoftDriver() {
@@ -54,7 +55,7 @@ final class SoftDriver implements DpuDriver {
 
     @Override
     public void transfer(Device device, Transfer transfer) {
-        new Hardware(device).transfer(transfer);
+        new Hardware(device).transfer(transfer, copiers);
     }
 
     @Override
@@ -76,5 +77,6 @@ final class SoftDriver implements DpuDriver {
     @Override
     public void close() {
         scheduler.retire();
+        copiers.close();
     }
 }

@@ -41,18 +41,27 @@ final class LibDpu {
 
     static LibDpu open(Path named) throws IOException {
         Path file = named.toRealPath();
-        // libdpu needs this neighbour, and has no run path.
-        try (DirectoryStream<Path> neighbours =
-                Files.newDirectoryStream(Objects.requireNonNull(file.getParent()), "libdpuverbose.so.*")) {
-            for (Path neighbour : neighbours) {
-                SymbolLookup _ = Libc.load(neighbour);
-            }
-        }
+        // The SDK's libraries have no run path, so what they need of each other is loaded for them.
+        loadNeighbours(file, "libdpuverbose.so.*");
         SymbolLookup lookup = Libc.load(file);
+        try {
+            loadNeighbours(file, "libdpuvpd.so.*");
+        } catch (IOException _) {
+            // Only hardware needs it, and libdpu then says what is missing.
+        }
         if (lookup.find(Call.ALLOC.symbol()).isEmpty()) {
             throw new IOException(file + " is not libdpu: it has no " + Call.ALLOC.symbol());
         }
         return new LibDpu(file, lookup);
+    }
+
+    private static void loadNeighbours(Path file, String glob) throws IOException {
+        try (DirectoryStream<Path> neighbours =
+                Files.newDirectoryStream(Objects.requireNonNull(file.getParent()), glob)) {
+            for (Path neighbour : neighbours) {
+                SymbolLookup _ = Libc.load(neighbour);
+            }
+        }
     }
 
     YonderException lacks(String name) {
