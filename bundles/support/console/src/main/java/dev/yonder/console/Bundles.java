@@ -46,7 +46,7 @@ final class Bundles {
     }
 
     static boolean isBackend(Bundle bundle) {
-        return isBackend(symbolicName(bundle), bundle.getHeaders("")::get);
+        return isBackend(symbolicName(bundle), header -> bundle.getHeaders("").get(header));
     }
 
     /** Returns the classes that a bundle names as DPU kernels. */

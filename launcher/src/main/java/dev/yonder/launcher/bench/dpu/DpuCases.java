@@ -54,7 +54,7 @@ public final class DpuCases {
         }
 
         static long churn(int tasklet, long steps) {
-            long state = tasklet + 1;
+            long state = tasklet + 1L;
             for (long step = 0; step < steps; step++) {
                 state ^= state << 13;
                 state ^= state >>> 7;

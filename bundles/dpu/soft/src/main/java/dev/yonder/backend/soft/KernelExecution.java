@@ -71,6 +71,7 @@ final class KernelExecution implements Execution {
         Thread thread;
     }
 
+    @SuppressWarnings("ReachabilityFenceUsage") // The cleanup only keeps the mapping for as long as the arena lives.
     KernelExecution(KernelProgram program, int dpu, Supervisor supervisor) {
         this.program = program;
         this.dpu = dpu;

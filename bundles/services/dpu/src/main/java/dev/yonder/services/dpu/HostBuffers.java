@@ -15,7 +15,6 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -30,7 +29,7 @@ final class HostBuffers {
     private final boolean async;
     private final Set<MemorySegment.Scope> scopes = new HashSet<>();
     private final List<MemorySegment> samples = new ArrayList<>();
-    private final Map<MemorySegment, MemorySegment> standIns = new IdentityHashMap<>();
+    private final IdentityHashMap<MemorySegment, MemorySegment> standIns = new IdentityHashMap<>();
     private final List<OwnedArena> pins = new ArrayList<>();
     private @Nullable Arena loan;
     private boolean pinned;
