@@ -55,7 +55,10 @@ public interface StorageBuffer extends AutoCloseable {
     /** Fills a segment from it, and returns when that is done. */
     void copyTo(MemorySegment destination, long bufferOffset);
 
-    /** Refuses new entries, waits for the accepted ones, and frees what it allocated. A second call does nothing. */
+    /**
+     * Refuses new entries, waits for the accepted ones, and frees what it allocated. Those of a pipe, which might never end,
+     * are canceled. A second call does nothing.
+     */
     @Override
     void close();
 

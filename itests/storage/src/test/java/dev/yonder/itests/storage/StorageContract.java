@@ -457,7 +457,7 @@ abstract class StorageContract {
     }
 
     @Test
-    void shouldLetGoOfMemoryWhenABatchOrPipeIsClosedUnderAPendingRead() {
+    void shouldLetGoOfMemoryWhenABatchBufferOrPipeIsClosedUnderAPendingRead() {
         check(kit -> {
             StorageFile pipe = kit.pipe();
             StorageBuffer buffer = kit.buffer(Bytes.longs(0));
@@ -474,9 +474,12 @@ abstract class StorageContract {
             StorageBuffer other = kit.buffer(8);
             assertThat(pipe.read(0, other, 0, 8)).isEqualTo(8);
             assertSameBytes(Bytes.longs(0), contentOf(buffer, 0, 8), "the closed batch's buffer");
-            Request<Long> read = pipe.readAsync(0, other, 0, 8);
+            Request<Long> first = pipe.readAsync(0, other, 0, 8);
+            other.close();
+            assertFails(ErrorCode.CLOSED, first::await);
+            Request<Long> second = pipe.readAsync(0, buffer, 0, 8);
             pipe.close();
-            assertFails(ErrorCode.CLOSED, read::await);
+            assertFails(ErrorCode.CLOSED, second::await);
         });
     }
 

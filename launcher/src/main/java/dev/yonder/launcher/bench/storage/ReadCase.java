@@ -21,4 +21,9 @@ record ReadCase(String name, int blockBytes, boolean random, boolean direct, Lis
             new ReadCase("direct-4k-random", 4096, true, true, List.of("io_uring"), 0.95),
             new ReadCase("direct-1m", 1 << 20, false, true, List.of("io_uring"), 0.95),
             new ReadCase("cached-4k-random", 4096, true, false, List.of("io_uring", "psync"), 1.0));
+
+    /** Returns the most reads that are replaced at once. A disk idles if it must wait for many; the cache has only calls to save. */
+    int refill() {
+        return direct ? 4 : DEPTH;
+    }
 }

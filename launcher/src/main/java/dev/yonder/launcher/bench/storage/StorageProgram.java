@@ -159,13 +159,13 @@ public final class StorageProgram {
     }
 
     private void turn(boolean refill) throws IOException {
-        if (batch.getStatus(1, DEPTH, PATIENCE, events) == 0) {
+        if (batch.getStatus(1, timed.refill(), PATIENCE, events) == 0) {
             throw new IOException("no read ended within " + PATIENCE);
         }
         entries.clear();
         for (int i = 0; i < events.size(); i++) {
             int lane = (int) events.cookie(i);
-            long lastStamp = timed.blockBytes() - STAMP_EVERY;
+            int lastStamp = timed.blockBytes() - STAMP_EVERY;
             if (events.status(i) != Status.COMPLETE
                     || events.bytes(i) != timed.blockBytes()
                     || memory.get(JAVA_LONG, (long) lane * timed.blockBytes() + lastStamp)

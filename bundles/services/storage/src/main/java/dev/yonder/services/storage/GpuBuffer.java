@@ -81,6 +81,12 @@ final class GpuBuffer extends RankBuffer {
         }
     }
 
+    /** By the time of release, the last lease has closed the ring that freeing must cross. */
+    @Override
+    public void quiesce() {
+        close();
+    }
+
     @Override
     void free() {
         try {

@@ -14,8 +14,8 @@ record Outcome(Status status, int errno, Fault fault) {
     static final Outcome COMPLETE = new Outcome(Status.COMPLETE, 0, new Fault(ErrorCode.WRONG_STATE, ""));
     static final Outcome CANCELED =
             new Outcome(Status.CANCELED, Syscalls.ECANCELED, new Fault(ErrorCode.CLOSED, "its batch was canceled"));
-    static final Outcome HUNG_UP =
-            new Outcome(Status.CANCELED, Syscalls.ECANCELED, new Fault(ErrorCode.CLOSED, "its file was closed"));
+    static final Outcome HUNG_UP = new Outcome(
+            Status.CANCELED, Syscalls.ECANCELED, new Fault(ErrorCode.CLOSED, "its pipe or buffer was closed"));
     static final Outcome TIMEOUT =
             new Outcome(Status.TIMEOUT, Syscalls.ETIMEDOUT, new Fault(ErrorCode.TIMEOUT, "its deadline passed"));
 

@@ -95,6 +95,7 @@ abstract sealed class RankBuffer implements StorageBuffer, Owner.Resource permit
     @Override
     public final void close() {
         if (users.close()) {
+            storage.giveUp(transfer -> transfer.stopIfStreamUsing(this));
             users.awaitNone();
             registered.retire();
             lease.disown(this);

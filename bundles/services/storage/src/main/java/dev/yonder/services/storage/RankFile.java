@@ -68,8 +68,6 @@ final class RankFile implements StorageFile, Owner.Resource {
     private final Owner lease;
     private final boolean readable;
     private final boolean writable;
-    /** Set once the entries of a stream are to be given up. */
-    volatile boolean hungUp;
 
     private RankFile(RankStorage storage, Owner lease, OpenFile cached, @Nullable OpenFile direct, int access) {
         this.storage = storage;
@@ -244,8 +242,7 @@ final class RankFile implements StorageFile, Owner.Resource {
     @Override
     public void quiesce() {
         if (cached.isStream()) {
-            hungUp = true;
-            storage.giveUp(transfer -> transfer.stopIfOn(this));
+            storage.giveUp(transfer -> transfer.stopIfStreamUsing(this));
         }
     }
 

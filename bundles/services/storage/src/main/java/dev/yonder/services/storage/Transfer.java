@@ -235,18 +235,21 @@ final class Transfer implements FileJob, Ending {
         return overdue;
     }
 
-    boolean stopIfOn(RankFile closing) {
-        if (file == closing) {
+    /** An entry on a stream might never end, so it does not hold up the closing of its file or buffer. */
+    boolean stopIfStreamUsing(Object closing) {
+        boolean uses = file != null && file.cached.isStream() && (closing.equals(file) || closing.equals(buffer));
+        if (uses) {
             stop(Outcome.HUNG_UP);
         }
-        return file == closing;
+        return uses;
     }
 
     private boolean isGivenUp() {
         if (timeoutNs != NO_DEADLINE) {
             stopIfOverdue(System.nanoTime());
         }
-        if (Objects.requireNonNull(file).hungUp) {
+        RankFile open = Objects.requireNonNull(file);
+        if (open.cached.isStream() && (open.users.isClosed() || (buffer != null && buffer.users.isClosed()))) {
             stop(Outcome.HUNG_UP);
         }
         return stop != null;
