@@ -15,9 +15,11 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@Isolated("A script cannot run while a process that another test is starting has it open for writing")
 final class ScriptTest extends SandboxTest {
     @ParameterizedTest
     @ValueSource(strings = {"yonder", "verify"})

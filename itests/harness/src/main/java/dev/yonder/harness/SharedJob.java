@@ -24,7 +24,10 @@ final class SharedJob implements AutoCloseable {
         }
         if (job == null) {
             try {
-                job = configuration.start(Scenario.WORLD_SIZE, Sandbox.OPTIMISED);
+                // One job has optimised code, whose races differ: the one that uses every kind of route.
+                job = configuration == Configuration.MIXED
+                        ? configuration.start(Scenario.WORLD_SIZE, Sandbox.OPTIMISED)
+                        : configuration.start(Scenario.WORLD_SIZE);
                 job.onAll(SharedJob::makeTeams);
             } catch (AssertionError e) {
                 startFailure = e;

@@ -192,6 +192,7 @@ public final class Job implements AutoCloseable {
     @Override
     public void close() {
         endRanks();
+        rendezvous.forgetCallers();
         rendezvous.close();
         Scratch.delete(scratch);
         try {

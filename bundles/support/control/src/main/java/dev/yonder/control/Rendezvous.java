@@ -136,6 +136,12 @@ public final class Rendezvous implements Closeable {
         }
     }
 
+    /** Says that no rank will call again, so that closing waits for none. */
+    public synchronized void forgetCallers() {
+        unanswered.clear();
+        notifyAll();
+    }
+
     /** Stops listening, once the ranks that have come have been answered or have stopped calling. */
     @Override
     public void close() {

@@ -112,6 +112,7 @@ class EnvironmentTest {
                     "job.root=10.79.0.1:7000",
                     "job.root=10.77.0.2:7000",
                     "job.root=10.77.0.2:7000 job.interface=eth0 job.joinTimeout=1s",
+                    "job.root=127.0.1.1:7000 job.interface=eth1 job.joinTimeout=1s",
                     "job.rank=1 job.joinTimeout=200ms",
                     "job.bootstrap=pmix");
             Command joiner = hosts.yonder(
@@ -130,6 +131,7 @@ class EnvironmentTest {
                             line -> assertThat(line).contains("no route to", "10.79.0.1"),
                             line -> assertThat(line).contains("rank 0 cannot listen at", "10.77.0.2"),
                             line -> assertThat(line).contains("TIMEOUT", "10.77.0.1:7000", "ranks [1, 2] are missing"),
+                            line -> assertThat(line).contains("TIMEOUT", "10.78.0.1:7000"),
                             line -> assertThat(line).contains("TIMEOUT", "nothing answered"),
                             line -> assertThat(line).contains("PMIX_NAMESPACE is not set"));
         }

@@ -27,7 +27,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
@@ -46,9 +46,16 @@ class ThreeHostsTest {
     private static Hosts hosts;
     private static Job job;
 
-    @BeforeAll
-    static void startJob() {
-        hosts = new Hosts();
+    /** Not before all, where a skip would go unreported. */
+    @BeforeEach
+    void startJobOnce() {
+        if (job == null) {
+            startJob();
+        }
+    }
+
+    private static void startJob() {
+        hosts = hosts == null ? new Hosts() : hosts;
         job = Job.startBy(SIZE, (sandbox, program) -> {
             List<List<String>> ranks = new ArrayList<>();
             for (int rank = 0; rank < SIZE; rank++) {
