@@ -16,8 +16,13 @@ public final class RankMain {
 
     /** Takes the program's main class, and then its arguments. */
     public static void main(String[] arguments) throws Throwable {
-        Scratch.deleteOwnAtExit();
-        Lifeline.holdIfLaunched();
+        try {
+            Scratch.deleteOwnAtExit();
+            Lifeline.holdIfLaunched();
+        } catch (IllegalStateException _) {
+            // The rank was terminated while it started, and the JVM takes no more exit hooks.
+            return;
+        }
         Class<?> type = Class.forName(arguments[0], false, ClassLoader.getSystemClassLoader());
         Method main = findMain(type, String[].class)
                 .or(() -> findMain(type))

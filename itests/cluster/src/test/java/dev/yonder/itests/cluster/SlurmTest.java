@@ -18,7 +18,8 @@ import org.junit.jupiter.api.Test;
 
 /** A Slurm cluster of one node, in a host of the test's own. */
 class SlurmTest {
-    private static final String CONFIGURATION = """
+    private static String configurationIn(Path folder) {
+        return """
             ClusterName=test
             SlurmctldHost=host2(10.77.0.3)
             NodeName=host2 NodeAddr=10.77.0.3 CPUs=1
@@ -32,7 +33,8 @@ class SlurmTest {
             SlurmctldPidFile=%1$s/slurmctld.pid
             SlurmdPidFile=%1$s/slurmd.pid
             TmpFS=%1$s
-            """;
+            """.formatted(folder);
+    }
 
     @AutoClose
     private final Sandbox sandbox = new Sandbox();
@@ -42,8 +44,8 @@ class SlurmTest {
         assumeTrue(
                 Files.isExecutable(Path.of("/usr/sbin/slurmd")), "needs Debian's slurmctld, slurmd and slurm-client");
         try (Hosts hosts = new Hosts()) {
-            Path configuration = Files.writeString(
-                    sandbox.directory().resolve("slurm.conf"), CONFIGURATION.formatted(sandbox.directory()));
+            Path configuration =
+                    Files.writeString(sandbox.directory().resolve("slurm.conf"), configurationIn(sandbox.directory()));
             Files.createDirectory(sandbox.directory().resolve("state"));
             Files.createDirectory(sandbox.directory().resolve("spool"));
             Function<List<String>, Command> start = line ->
