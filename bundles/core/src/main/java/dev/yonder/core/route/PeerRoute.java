@@ -496,7 +496,7 @@ final class PeerRoute extends Route implements Connection.Owner {
                     return new Monitor.RouteState(
                             peer,
                             row.getKey(),
-                            row.getKey().equals(transport),
+                            row.getKey().split(":", 2)[0].equals(transport),
                             state,
                             why,
                             counts.ringOperations.get(),

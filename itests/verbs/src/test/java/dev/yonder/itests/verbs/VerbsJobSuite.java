@@ -50,7 +50,6 @@ class VerbsJobSuite extends RdmaJobContract {
                                 "TransferTest.shouldFreeBuffersAtALocalFlush",
                                 "TransferTest.shouldMakeAPutVisibleToThirdRanksWhenItsRequestEnds",
                                 "TransferTest.shouldFlushWhatOtherThreadsIssued",
-                                "PiecesTest.shouldMovePiecesInADynamicWindow",
                                 "NotificationTest.shouldNotifyOnlyOnceTheBytesAreVisible",
                                 "AtomicsTest.shouldGiveTheOldValueFromFetchAndAddAndCompareAndSwap",
                                 "AtomicityTest",

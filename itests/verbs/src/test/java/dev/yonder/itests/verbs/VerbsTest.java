@@ -29,8 +29,6 @@ class VerbsTest {
             VerbsJobSuite.class.getName(),
             WordCountSuite.class.getName());
     private static final Duration LIMIT = Duration.ofMinutes(20);
-    private static final String GUEST =
-            Checkout.root().resolve("itests/verbs/soft-roce").toString();
 
     @AutoClose
     private final Sandbox sandbox = new Sandbox();
@@ -48,12 +46,13 @@ class VerbsTest {
     Stream<DynamicTest> shouldPassOnADevice() {
         List<String> line = new ArrayList<>();
         if (!hasDevice()) {
-            Command.Result check = run(List.of(GUEST, "--check"));
+            String guest = Checkout.root().resolve("itests/verbs/soft-roce").toString();
+            Command.Result check = run(List.of(guest, "--check"));
             assumeTrue(
                     check.exitCode() == 0,
                     "needs an RDMA device or the Soft-RoCE guest; "
                             + check.err().strip());
-            line.add(GUEST);
+            line.add(guest);
         }
         if (!hasDevice() || System.getProperty("user.name").equals("root")) {
             // Root may otherwise lock memory past the limit.
