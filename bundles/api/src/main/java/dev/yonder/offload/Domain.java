@@ -78,7 +78,7 @@ public interface Domain extends AutoCloseable {
 
     /**
      * Refuses new commands, waits for this participant's, and takes its workers and buffers out. It is local: stop once the
-     * other participants are done with them. During a start it gives that up, and a later start needs a new exchange.
+     * other participants are done with them. During a start it gives that up: the others may then wait until they stop too, and a later start needs a new exchange.
      *
      * @throws YonderException {@code WRONG_STATE} if it is idle or stopping
      */

@@ -8,6 +8,8 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,13 +19,14 @@ import org.jspecify.annotations.Nullable;
 final class Batches {
     private static final int BATCH_BYTES = 64 << 10;
     private static final int WINDOW = 8;
+    private static final long RETRY_MS = 2;
 
     private final PluginClient client;
     private final Deque<Request<byte[]>> inFlight = new ArrayDeque<>();
     private ByteBuffer batch = ByteBuffer.allocate(BATCH_BYTES);
     private @Nullable YonderException firstFailure;
 
-    /** Whether an answer will send the open batch. */
+    /** Whether an answer or a timer will send the open batch. */
     private boolean followed;
 
     Batches(PluginClient client) {
@@ -46,10 +49,14 @@ final class Batches {
             try {
                 send();
             } catch (YonderException e) {
-                // The batch is kept, and the next call that needs it sent throws.
+
                 if (e.code() != ErrorCode.LIMIT_EXCEEDED && e.code() != ErrorCode.INTERRUPTED) {
                     throw e;
                 }
+                // No answer of this client's may come to send the batch.
+                followed = true;
+                CompletableFuture.delayedExecutor(RETRY_MS, TimeUnit.MILLISECONDS, Thread::startVirtualThread)
+                        .execute(this::follow);
                 return;
             }
             followed = true;

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The client of {@code collectives}, which the workers run while the hosts compute. Every member of the domain makes the
- * same calls in the same order, or all fail with {@code COLLECTIVE_MISMATCH}. Several may be in flight, on different memory.
+ * same calls in the same order, or all fail with {@code COLLECTIVE_MISMATCH}. Several may be in flight, on different memory; a member makes its calls one at a time.
  *
  * <p>Members are ordered by id. Every segment lies in a buffer of the domain, and belongs to the workers until the request
  * ends. A source and its destination do not overlap, except where a method says so.
@@ -24,10 +24,12 @@ public final class Collectives {
     private final Domain domain;
     private final PluginClient client;
     private final List<Long> members;
+    private final long self;
 
-    private Collectives(Domain domain, PluginClient client) {
+    private Collectives(Domain domain, long self) {
         this.domain = domain;
-        this.client = client;
+        this.self = self;
+        client = Arguments.ownPlugin(domain, self, "collectives");
         members = domain.members();
     }
 
@@ -38,7 +40,7 @@ public final class Collectives {
 
     /** Takes part as one of this participant's members. */
     public static Collectives of(Domain domain, long member) {
-        return new Collectives(domain, Arguments.ownPlugin(domain, member, "collectives"));
+        return new Collectives(domain, member);
     }
 
     /** Combines the sources element by element, in the members' order. The destination may be the source. */
@@ -64,7 +66,7 @@ public final class Collectives {
         if (!members.contains(root)) {
             throw Arguments.invalid("the root, " + root + ", is not a member of the domain");
         }
-        MemorySegment destination = domain.ownMembers().contains(root) && buffer.isReadOnly() ? null : buffer;
+        MemorySegment destination = root == self ? null : buffer;
         return submit(
                 CollectiveCall.Kind.BROADCAST, DataType.BYTE, ReduceOp.REPLACE, root, buffer, destination, List.of());
     }

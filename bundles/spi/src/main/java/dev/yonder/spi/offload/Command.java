@@ -10,6 +10,12 @@ public interface Command {
     /** Returns its bytes, which are the plugin's to keep and change. */
     byte[] bytes();
 
+    /**
+     * Returns its place, from 1, among the commands that its host has submitted to this plugin through this domain or worker;
+     * 0 if a plugin sent it. A gap is a command that failed before it got here.
+     */
+    long number();
+
     /** Returns the domain through which it came. Throws {@code WRONG_STATE}, which tells the client, if it came through none. */
     Membership domain();
 

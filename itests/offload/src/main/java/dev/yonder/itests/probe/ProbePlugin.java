@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 import org.osgi.framework.BundleActivator;
 import org.osgi.framework.BundleContext;
 
-/** Does what its commands say in words, and answers in words. The header {@code Probe} makes it fail to open, or forget. */
+/** Does what its commands say in words, and answers in words. The header {@code Probe} makes it fail to start or to open, or forget. */
 public final class ProbePlugin implements Plugin, BundleActivator {
     private final List<Command> kept = new ArrayList<>();
     private final List<Long> failedMembers = new ArrayList<>();
@@ -38,6 +38,9 @@ public final class ProbePlugin implements Plugin, BundleActivator {
         release = bundleContext.getBundle().getVersion().toString();
         mode = String.valueOf(bundleContext.getBundle().getHeaders().get("Probe"));
         bundleContext.registerService(Plugin.class, this, null);
+        if (mode.equals("aborts")) {
+            throw new IllegalStateException("after registering");
+        }
     }
 
     @Override

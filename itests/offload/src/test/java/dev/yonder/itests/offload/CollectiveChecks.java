@@ -132,8 +132,25 @@ final class CollectiveChecks {
                 () -> collectives.allgather(
                         value, Kept.buffer(rank, rank.id() % 2).asSlice(0, 24)));
         assertFails(ErrorCode.INVALID_ARGUMENT, () -> collectives.broadcast(value, 5));
+        assertFails(
+                ErrorCode.INVALID_ARGUMENT,
+                () -> collectives.broadcast(value.asReadOnly(), Kept.memberOf(rank.next())));
         collectives.allreduce(value, value, DataType.INT64, ReduceOp.SUM).await();
         assertThat(Bytes.longAt(value, 0)).isEqualTo(3);
+    }
+
+    /** Rank 0's first call fails before it is entered, and must not be paired with its second. */
+    static void failACollectiveThatOneMemberMissed(Rank rank) {
+        Collectives collectives = Collectives.of(Kept.domain(rank));
+        MemorySegment first = source(rank, Bytes.longs(1, 10)).asSlice(0, 8);
+        MemorySegment second = Kept.buffer(rank, rank.id() % 2).asSlice(16, 8);
+        Request<?> missed = rank.id() == 0
+                ? Kept.domain(rank).plugin(Kept.memberOf(0), "collectives", 1).submit(new byte[0])
+                : collectives.allreduce(first, first, DataType.INT64, ReduceOp.SUM);
+        collectives.allreduce(second, second, DataType.INT64, ReduceOp.SUM).await();
+
+        assertFails(rank.id() == 0 ? ErrorCode.HANDLER_FAILED : ErrorCode.PEER_FAILED, missed::await);
+        assertThat(List.of(Bytes.longAt(first, 0), Bytes.longAt(second, 0))).containsExactly(1L, 30L);
     }
 
     /** Rank 0 enters last, after every worker has been updated with twenty collectives open. */

@@ -133,6 +133,7 @@ abstract class DomainContract {
         job.onAll(CollectiveChecks::reduceAsTheHostsDo);
         job.onAll(CollectiveChecks::moveEveryPart);
         job.onAll(CollectiveChecks::failAllOnAMismatch);
+        job.onAll(CollectiveChecks::failACollectiveThatOneMemberMissed);
         job.onAll(CollectiveChecks::finishOpenOnesThroughAnUpdate);
     }
 
@@ -169,12 +170,24 @@ abstract class DomainContract {
             rank.keep("sum", Collectives.of(Kept.domain(rank)).allreduce(value, value, DataType.INT64, ReduceOp.SUM));
         });
         job.on(2, rank -> {
+            Messaging messaging = Messaging.of(Kept.domain(rank));
+            // The first fails with the worker, and must never be received.
+            Request<Void> unread =
+                    messaging.send(Kept.memberOf(0), 1, Kept.buffer(rank, 0).asSlice(0, 8));
+            messaging.send(Kept.memberOf(0), 2, Bytes.zeros(1)).await();
             Probe probe = Probe.of(Kept.worker(rank));
             Request<String> waiting = probe.send("keep");
-            Kept.processOf(Kept.worker(rank).info().pid()).destroyForcibly();
+// It is likely to die with the lock of this word.
+Probe own = Probe.of(Kept.domain(rank), 80);
+own.ask("put", 100, 0, 64, 0);
+own.send("add", 100, 0, 64, Long.MAX_VALUE);
+Probe reader = Probe.of(Kept.domain(rank), 100);
+Await.until("it is adding", () -> !reader.ask("get", 100, 0, 64).equals("0"));
+Kept.processOf(Kept.worker(rank).info().pid()).destroyForcibly();
             YonderException failure = assertFails(ErrorCode.PEER_FAILED, waiting::await);
             assertThat(failure).hasMessage("worker " + Kept.worker(rank).info().id() + " has died or left");
             assertThat(failure.peer()).isEmpty();
+            assertFails(ErrorCode.PEER_FAILED, unread::await);
             assertFails(ErrorCode.PEER_FAILED, () -> probe.ask("count"));
             assertFails(ErrorCode.PEER_FAILED, () -> Kept.worker(rank).reload("rdmo"));
         });
@@ -183,10 +196,14 @@ abstract class DomainContract {
                     .hasMessageContaining("member 80");
             Probe probe = Probe.of(Kept.domain(rank), Kept.memberOf(rank.id()));
             Await.until("the plugin has heard", () -> probe.ask("failed").equals("[80]"));
+probe.ask("add", 100, 0, 64, 1);
             Messaging messaging = Messaging.of(Kept.domain(rank));
             assertFails(
                     ErrorCode.PEER_FAILED,
                     () -> messaging.send(80, 0, Bytes.zeros(1)).await());
+            if (rank.id() == 0) {
+                assertThat(messaging.receive(0, Messaging.ANY).await().tag()).isEqualTo(2);
+            }
             messaging.send(Kept.memberOf(1 - rank.id()), 77, Bytes.zeros(1)).await();
             assertThat(messaging.receive(0, Messaging.ANY).await().tag()).isEqualTo(77);
         });

@@ -91,6 +91,26 @@ class DomainStateTest {
     @AfterAll
     static void leaveNothing() {
         try (Job ending = job) {
+            // A domain that its rank has left open holds up no other rank.
+            ending.onAll(rank -> {
+                Domain domain = rank.keep("domain", Domain.create(rank.yonder()));
+                rank.keep("buffer 0", domain.setBufferCount(1).allocateBuffer(8));
+                domain.setWorkers(Map.of((long) rank.id(), Kept.worker(rank)))
+                        .setExchange(Exchange.over(rank.communicator()))
+                        .start()
+                        .await();
+                rank.keep("collectives", Collectives.of(domain));
+            });
+            CompletableFuture<?> closing = ending.begin(1, rank -> rank.yonder().close());
+            ending.on(
+                    0,
+                    rank -> assertFails(
+                            ErrorCode.PEER_FAILED,
+                            () -> rank.kept("collectives", Collectives.class)
+                                    .broadcast(Kept.buffer(rank, 0), 1)
+                                    .await()));
+            ending.on(0, rank -> rank.yonder().close());
+            ending.await(List.of(closing));
             assertThat(ending.finish().succeeded().err()).isEmpty();
             Await.until(
                     "the runtime folder is empty",

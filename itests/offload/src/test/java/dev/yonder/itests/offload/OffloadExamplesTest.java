@@ -121,7 +121,8 @@ class OffloadExamplesTest {
                         .map(row -> row.getAsJsonObject().get("transport").getAsString() + " "
                                 + row.getAsJsonObject().get("case").getAsString()))
                 .containsExactlyElementsOf(Stream.of("shm ", "tcp ")
-                        .flatMap(transport -> Stream.of("command", "append", "hidden-waiting", "hidden-computing")
+                        .flatMap(transport -> Stream.of(
+                                        "command", "command-atomic", "append", "hidden-waiting", "hidden-computing")
                                 .map(transport::concat))
                         .toList());
     }

@@ -128,11 +128,18 @@ class PluginLifeTest {
             Probe probe = Probe.of(worker);
             probe.ask("count");
             Map<Path, String> reasons = Map.of(
-                    release(rank, "2.0.0", "Probe", "fails"), "not today",
-                    release(rank, "2.0.0", "Yonder-Plugin", "no version"), "has 'no version'",
-                    release(rank, "2.0.0", "Require-Bundle", "missing"), "cannot be resolved",
-                    Files.writeString(rank.directory().resolve("text.jar"), "text"), "corrupt or not a bundle",
-                    rank.directory().resolve("absent.jar"), "cannot read");
+                    release(rank, "2.0.0", "Probe", "fails"),
+                    "not today",
+                    release(rank, "2.0.0", "Probe", "aborts"),
+                    "after registering",
+                    release(rank, "2.0.0", "Yonder-Plugin", "no version"),
+                    "has 'no version'",
+                    release(rank, "2.0.0", "Require-Bundle", "missing"),
+                    "cannot be resolved",
+                    Files.writeString(rank.directory().resolve("text.jar"), "text"),
+                    "corrupt or not a bundle",
+                    rank.directory().resolve("absent.jar"),
+                    "cannot read");
             reasons.forEach(
                     (jar, reason) -> assertThat(assertFails(ErrorCode.INVALID_ARGUMENT, () -> worker.update(jar)))
                             .hasMessageContaining(reason));

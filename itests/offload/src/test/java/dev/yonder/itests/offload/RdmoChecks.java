@@ -35,7 +35,7 @@ final class RdmoChecks {
     static void appendUntil(Rank rank, int buffer, String signal) {
         Rdmo rdmo = Rdmo.at(Kept.domain(rank), TARGET);
         Rdmo.Log log = openLog(rank, rdmo, buffer, Kept.BUFFER_BYTES - 16);
-        long most = (Kept.BUFFER_BYTES - 16) / RECORD_BYTES / rank.size();
+        long most = (Kept.BUFFER_BYTES - 16L) / RECORD_BYTES / rank.size();
         long count = 0;
         do {
             for (int burst = 0; burst < 10 && count < most; burst++, count++) {

@@ -19,6 +19,7 @@ import dev.yonder.offload.PluginInfo;
 import dev.yonder.offload.Worker;
 import dev.yonder.offload.plugins.Loopback;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -69,7 +70,7 @@ class ServiceTest {
         String wrong = Files.writeString(sandbox.directory().resolve("wrong.key"), "sixteen or more wrong characters")
                 .toString();
         job.on(0, rank -> {
-            InetSocketAddress at = new InetSocketAddress("127.0.0.1", port);
+            InetSocketAddress at = new InetSocketAddress(InetAddress.getLoopbackAddress(), port);
             assertThat(assertFails(
                             ErrorCode.PROTOCOL_ERROR, () -> OffloadService.connect(rank.yonder(), at, Path.of(wrong))))
                     .hasMessageContaining("key");
@@ -152,7 +153,7 @@ class ServiceTest {
     }
 
     @Test
-    void shouldGiveUpAndReapAFrozenWorker() {
+    void shouldOutliveAFrozenWorkerAndAFrozenService() {
         String key = sandbox.directory().resolve("the.key").toString();
         try (Job impatient = Job.start(
                 1,
@@ -161,7 +162,7 @@ class ServiceTest {
                 "--set",
                 "offload.keyFile=" + key,
                 "--set",
-                "core.timeout=4s")) {
+                "core.timeout=3s")) {
             impatient.on(0, rank -> {
                 Domain domain = Domain.create(rank.yonder());
                 domain.setBufferCount(1).allocateBuffer(8);
@@ -180,9 +181,18 @@ class ServiceTest {
                 assertThat(assertFails(ErrorCode.PEER_FAILED, () -> probe.ask("count")))
                         .hasMessageContaining("silent");
                 Kept.awaitEnd(worker.info().pid());
-                domain.close();
-            });
-        }
+domain.stop().await();
+worker.close();
+rank.keep("domain", domain).setWorkers(Map.of(0L, OffloadService.connect(rank.yonder()).newWorker().start())).start().await();
+});
+Processes.freeze(daemon.process().toHandle());
+try {
+impatient.on(0, rank -> Kept.domain(rank).stop().await());
+} finally {
+Processes.thaw(daemon.process().toHandle());
+}
+}
+job.on(0, rank -> Await.until("that job's worker is reaped", () -> Kept.service(rank).workers().isEmpty()));
     }
 
     @Test

@@ -16,7 +16,8 @@ import picocli.CommandLine.Option;
         name = "offload",
         description = {
             "Time offload beside what it replaces, in one run, as medians of 7 rounds that take turns:",
-            "  command   ns for a command's round trip, against a notification's",
+            "  command   ns for a command's round trip, against a notification's,",
+            "            and against a fetchAndAdd that goes by message",
             "  append    ns for an append of 64 bytes, against fetchAndAdd and put",
             "  hidden    ms that an offloaded allreduce of 16 MiB adds to host work,",
             "            against its time alone, for hosts that wait or compute"

@@ -115,7 +115,8 @@ public final class OffloadProgram {
         Loopback loopback = Loopback.of(worker);
         MemorySegment nothing = MemorySegment.ofArray(new byte[0]);
         int other = 1 - world.rank();
-        try (Window window = Window.allocate(world, 0);
+        // Nobody maps such a window, so an atomic on it is a message and its reply.
+        try (Window window = Window.over(world, yonder.newArena().allocate(Long.BYTES, Long.BYTES));
                 Epoch _ = window.lockAll()) {
             double[] times = medians(
                     () -> nanosEach(count, () -> {
@@ -133,8 +134,16 @@ public final class OffloadProgram {
                                 window.putAndNotify(nothing, other, 0, i);
                             }
                         }
+                    }),
+                    () -> nanosEach(count, () -> {
+                        for (long i = 0, last = -1; origin && i < count; i++) {
+                            long now = window.fetchAndAdd(other, 0, 1);
+                            check(last < 0 || now == last + 1, "a counter");
+                            last = now;
+                        }
                     }));
             report("command", times[0], times[1]);
+            report("command-atomic", times[0], times[2]);
         }
     }
 

@@ -38,6 +38,11 @@ record Half(Command command) {
                 : Optional.of(BufferRange.read(fields().position(MessagingCommand.HEADER_BYTES)));
     }
 
+    /** For a message: whether its send has failed, so that the sender may have reused the range. */
+    boolean isWithdrawn() {
+        return command.isDone() && range().isPresent();
+    }
+
     /** For a message: its bytes, unless it has a range. */
     MemorySegment inline() {
         return MemorySegment.ofArray(command.bytes()).asSlice(MessagingCommand.HEADER_BYTES);

@@ -40,7 +40,7 @@ final class Mailbox {
         for (Iterator<Half> each = messages.iterator();
                 each.hasNext() && !receive.command().isDone(); ) {
             Half message = each.next();
-            if (receive.matches(message) && consume(message, receive)) {
+            if (message.isWithdrawn() || (receive.matches(message) && consume(message, receive))) {
                 each.remove();
                 heldBytes -= message.command().bytes().length;
             }

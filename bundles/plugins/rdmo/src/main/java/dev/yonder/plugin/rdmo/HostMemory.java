@@ -8,6 +8,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
 
 /** The ranges that a host has exposed in one domain, and the cursors that have been read from them since the last settling. */
 final class HostMemory {
@@ -16,6 +17,9 @@ final class HostMemory {
     final Map<Long, BufferRange> ranges = new HashMap<>();
     private final Member self;
     private final Map<BufferRange, Cursor> cursors = new HashMap<>();
+
+    /** Why writes were lost. They may have been any initiator's, so every later flush reports it. */
+    private @Nullable YonderException loss;
 
     /** A log's used bytes, as this worker knows them. */
     static final class Cursor {
@@ -71,9 +75,9 @@ final class HostMemory {
     Cursor cursorAt(BufferRange place) {
         return cursors.computeIfAbsent(place, _ -> {
             long[] stored = new long[1];
-            self.flush();
+            complete();
             self.buffer(place.buffer()).get(MemorySegment.ofArray(stored), place.offset());
-            self.flush();
+            complete();
             Cursor cursor = new Cursor();
             cursor.value = stored[0];
             return cursor;
@@ -88,21 +92,37 @@ final class HostMemory {
     /** Makes the writes visible, and then the cursors, which it forgets. */
     void flush() {
         try {
-            self.flush();
+            complete();
             cursors.forEach((place, cursor) ->
                     write(place.buffer(), place.offset(), MemorySegment.ofArray(new long[] {cursor.value})));
-            self.flush();
+            complete();
         } finally {
             cursors.clear();
         }
     }
 
-    /** Flushes when there is no initiator to tell. A host that has failed or closed its memory fails later requests too. */
+    private void complete() {
+        try {
+            self.flush();
+        } catch (YonderException e) {
+            loss = loss == null ? e : loss;
+        }
+        if (loss != null) {
+            throw loss;
+        }
+    }
+
+    /** If so, its keys end with this plugin, so that an update cannot hide the loss. */
+    boolean hasLostWrites() {
+        return loss != null;
+    }
+
+    /** Flushes when there is no initiator to tell.  */
     void settle() {
         try {
             flush();
         } catch (YonderException _) {
-            // See above.
+            // The next flush reports it.
         }
     }
 }

@@ -45,7 +45,9 @@ public final class RdmoPlugin implements Plugin {
         Map<Membership, Map<Long, BufferRange>> keys = new HashMap<>();
         hosts.forEach((domain, host) -> {
             host.settle();
-            keys.put(domain, Map.copyOf(host.ranges));
+            if (!host.hasLostWrites()) {
+                keys.put(domain, Map.copyOf(host.ranges));
+            }
         });
         return keys;
     }

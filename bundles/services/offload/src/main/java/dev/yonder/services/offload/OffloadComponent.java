@@ -23,7 +23,10 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
+import org.osgi.framework.BundleEvent;
 import org.osgi.framework.ServiceReference;
+import org.osgi.framework.ServiceRegistration;
+import org.osgi.framework.SynchronousBundleListener;
 import org.osgi.service.component.annotations.Activate;
 import org.osgi.service.component.annotations.Component;
 import org.osgi.service.component.annotations.Deactivate;
@@ -38,10 +41,10 @@ public final class OffloadComponent implements Model, OffloadService.Provider, W
     private final Circles circles = new Circles();
     private final Hosting hosting;
 
-    /** Plugins that came before there was a worker to run them. */
+    /** Plugins that wait for a worker to run them, or for their activators to return: one may still throw. */
     private final IdentityHashMap<Plugin, Bundle> early = new IdentityHashMap<>();
 
-    private final List<org.osgi.framework.ServiceRegistration<?>> commands = new CopyOnWriteArrayList<>();
+    private final List<ServiceRegistration<?>> commands = new CopyOnWriteArrayList<>();
     private @Nullable WorkerRuntime worker;
 
     private interface Answerer {
@@ -64,7 +67,7 @@ public final class OffloadComponent implements Model, OffloadService.Provider, W
 
     @Deactivate
     void deactivate() {
-        commands.forEach(org.osgi.framework.ServiceRegistration::unregister);
+        commands.forEach(ServiceRegistration::unregister);
     }
 
     private void answer(String name, Answerer answerer) {
@@ -93,8 +96,12 @@ public final class OffloadComponent implements Model, OffloadService.Provider, W
         lease.own(runtime);
         lease.parts().engine().add(runtime);
         worker = runtime;
-        early.forEach(runtime::add);
-        early.clear();
+        context.addBundleListener((SynchronousBundleListener) event -> {
+            if (event.getType() == BundleEvent.STARTED) {
+                admit();
+            }
+        });
+        admit();
         answer("offload", runtime::join);
         answer("plugins", (_, channel) -> channel.answer(runtime.serving()));
         return lease.parts().roster().identity(0).control();
@@ -111,11 +118,18 @@ public final class OffloadComponent implements Model, OffloadService.Provider, W
 
     @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC)
     synchronized void addPlugin(Plugin plugin, ServiceReference<Plugin> reference) {
-        if (worker == null) {
-            early.put(plugin, reference.getBundle());
-        } else {
-            worker.add(plugin, reference.getBundle());
-        }
+        early.put(plugin, reference.getBundle());
+        admit();
+    }
+
+    private synchronized void admit() {
+        WorkerRuntime runtime = worker;
+        new IdentityHashMap<>(early).forEach((plugin, bundle) -> {
+            if (runtime != null && bundle.getState() == Bundle.ACTIVE) {
+                early.remove(plugin);
+                runtime.add(plugin, bundle);
+            }
+        });
     }
 
     synchronized void removePlugin(Plugin plugin) {

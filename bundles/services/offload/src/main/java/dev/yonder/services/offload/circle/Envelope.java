@@ -9,7 +9,7 @@ import dev.yonder.offload.PluginClient;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
-/** What goes before a command: the length of the plugin's name, the name, and the version that the sender speaks. */
+/** What goes before a command: the length of the plugin's name, the name, the version that the sender speaks, and the command's number. */
 public final class Envelope {
     /** A worker's port for commands. */
     public static final long COMMANDS = 64;
@@ -21,7 +21,7 @@ public final class Envelope {
 
     public Envelope(String plugin, int version) {
         byte[] name = plugin.getBytes(UTF_8);
-        header = ByteBuffer.allocate(1 + name.length + Integer.BYTES)
+        header = ByteBuffer.allocate(1 + name.length + Integer.BYTES + Long.BYTES)
                 .put((byte) name.length)
                 .put(name)
                 .putInt(version)
@@ -34,6 +34,14 @@ public final class Envelope {
         byte[] message = Arrays.copyOf(header, header.length + command.length);
         System.arraycopy(command, 0, message, header.length, command.length);
         return message;
+    }
+
+    public static void setNumber(byte[] message, long number) {
+        ByteBuffer.wrap(message).putLong(1 + message[0] + Integer.BYTES, number);
+    }
+
+    public static long numberOf(byte[] message) {
+        return ByteBuffer.wrap(message).getLong(1 + message[0] + Integer.BYTES);
     }
 
     public static void checkSize(String what, byte[] bytes) {
@@ -53,7 +61,7 @@ public final class Envelope {
     }
 
     public static byte[] commandOf(byte[] message) {
-        return Arrays.copyOfRange(message, 1 + message[0] + Integer.BYTES, message.length);
+        return Arrays.copyOfRange(message, 1 + message[0] + Integer.BYTES + Long.BYTES, message.length);
     }
 
     public static Fault mismatch(String worker, String plugin, int has, int wanted) {

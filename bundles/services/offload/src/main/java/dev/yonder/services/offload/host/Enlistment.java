@@ -3,9 +3,10 @@ package dev.yonder.services.offload.host;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.Settings;
+import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.services.offload.circle.Layout;
 import java.io.IOException;
-import java.time.Duration;
+import java.net.SocketTimeoutException;
 import java.util.Base64;
 import java.util.List;
 import java.util.stream.Stream;
@@ -14,10 +15,13 @@ import java.util.stream.Stream;
 final class Enlistment {
     final Layout.Entry entry;
     private final ControlChannel channel;
+    private final ServiceClient service;
+    private volatile boolean seated;
 
     /** Has the worker open its place. Closes the channel if it fails. */
     Enlistment(HostService service, ControlChannel channel, JobKey key, long id, int maxTasks) throws IOException {
         this.channel = channel;
+        this.service = service.client;
         Settings settings = service.lease.settings();
         try {
             channel.setTimeout(settings.timeout());
@@ -39,17 +43,31 @@ final class Enlistment {
                         Stream.of("" + seat, "" + domain),
                         participants.stream().map(Base64.getEncoder()::encodeToString))
                 .toList());
+        seated = true;
     }
 
-    /** Returns when the worker has left, or {@link #close()} is called because it has failed. */
+    /** Returns when the worker has left, its service is silent, or {@link #close()} is called because it has failed. */
     void dismiss() {
         try {
-            channel.setTimeout(Duration.ZERO);
-            channel.ask(List.of("leave"));
+            if (seated) {
+                channel.send(List.of("leave"));
+                while (!hasAnswered()) {
+                    service.connect().close();
+                }
+            }
         } catch (IOException _) {
             // It has gone already.
         } finally {
             close();
+        }
+    }
+
+    private boolean hasAnswered() throws IOException {
+        try {
+            channel.receive();
+            return true;
+        } catch (SocketTimeoutException _) {
+            return false;
         }
     }
 

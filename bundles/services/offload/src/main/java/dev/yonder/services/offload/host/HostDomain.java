@@ -337,6 +337,12 @@ final class HostDomain implements Domain, Owner.Resource {
         }
     }
 
+    /** Its members would otherwise hold up the other ranks' collectives, while this rank waits for those ranks. */
+    @Override
+    public void quiesce() {
+        close();
+    }
+
     @Override
     public void release() {
         close();

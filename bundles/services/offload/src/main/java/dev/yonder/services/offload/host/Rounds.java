@@ -50,6 +50,8 @@ final class Rounds {
             mine = Fault.of(e).encode();
         } catch (IOException e) {
             mine = new Fault(ErrorCode.PEER_FAILED, String.valueOf(e.getMessage())).encode();
+        } catch (RuntimeException e) {
+            mine = new Fault(ErrorCode.HANDLER_FAILED, Fault.describe(e)).encode();
         }
         int[] lengths =
                 gatherEqual(ByteBuffer.allocate(Integer.BYTES)

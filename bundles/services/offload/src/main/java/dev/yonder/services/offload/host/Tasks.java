@@ -18,7 +18,9 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -31,10 +33,13 @@ final class Tasks {
     private final Supplier<@Nullable Fault> refusal;
     private final AtomicInteger inFlight = new AtomicInteger();
 
-    private record Client(Tasks tasks, Envelope envelope) implements PluginClient {
+    /** How many commands each plugin has been sent. */
+    private final Map<String, AtomicLong> counts = new ConcurrentHashMap<>();
+
+    private record Client(Tasks tasks, Envelope envelope, AtomicLong count) implements PluginClient {
         @Override
         public Request<byte[]> submit(byte[] command) {
-            return tasks.submit(envelope.wrap(command));
+            return tasks.submit(envelope.wrap(command), count);
         }
 
         @Override
@@ -90,7 +95,7 @@ final class Tasks {
         if (plugin.version() != version) {
             throw Envelope.mismatch(label, name, plugin.version(), version).exception();
         }
-        return new Client(this, new Envelope(name, version));
+        return new Client(this, new Envelope(name, version), counts.computeIfAbsent(name, _ -> new AtomicLong()));
     }
 
     private void checkOpen() {
@@ -101,7 +106,7 @@ final class Tasks {
     }
 
     /** The command is counted before the owner's state is read, so a stop either waits for it or refuses it. */
-    private Request<byte[]> submit(byte[] message) {
+    private Request<byte[]> submit(byte[] message, AtomicLong count) {
         try {
             if (inFlight.incrementAndGet() > limit) {
                 throw new YonderException(
@@ -114,6 +119,7 @@ final class Tasks {
             circle.engine().signal();
             throw e;
         }
+        Envelope.setNumber(message, count.incrementAndGet());
         return call(Envelope.COMMANDS, message, inFlight::decrementAndGet);
     }
 

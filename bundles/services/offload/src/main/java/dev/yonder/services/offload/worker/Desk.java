@@ -89,9 +89,17 @@ final class Desk {
             } catch (IOException _) {
                 // Its reader wakes either way.
             }
-        } else if (!leaving && !parts.layout().seat(seat).isHost()) {
-            long id = parts.layout().seat(seat).entry().id();
-            views.forEach((lane, view) -> lane.announce(plugin -> plugin.onMemberFailed(view, view.member(id))));
+        } else if (!leaving) {
+            Layout.Seat failed = parts.layout().seat(seat);
+            views.forEach((lane, view) -> lane.announce(plugin -> {
+                // What it had sent has run by now, and nobody waits for the rest.
+                lane.unfinished.stream()
+                        .filter(command -> command.circle.roster() == parts.roster() && command.source == seat)
+                        .forEach(command -> command.fail(ErrorCode.PEER_FAILED, "its sender has gone"));
+                if (!failed.isHost()) {
+                    plugin.onMemberFailed(view, view.member(failed.entry().id()));
+                }
+            }));
         }
     }
 

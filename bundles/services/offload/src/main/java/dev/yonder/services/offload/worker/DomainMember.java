@@ -101,6 +101,11 @@ final class DomainMember implements Member {
             if (buffer.block() == null) {
                 return null;
             }
+            // Any of them may die with one of its locks, which can be taken over only if that is noticed.
+            circle.layout().members().stream()
+                    .map(Layout.Seat::number)
+                    .filter(circle.roster()::isNeighbour)
+                    .forEach(circle.routes()::target);
             SharedBlock block =
                     SharedBlock.map(buffer.block(), mappings, circle.routes().guards());
             return new Region(block.body(), block.guard(0));

@@ -23,6 +23,7 @@ final class Incoming implements Command, Work {
     private final @Nullable DomainView view;
     private final long tag;
     private final int version;
+    private final long number;
     private final byte[] bytes;
     private final AtomicBoolean ended = new AtomicBoolean();
     private volatile boolean kept;
@@ -38,6 +39,7 @@ final class Incoming implements Command, Work {
         this.source = source;
         this.tag = tag;
         version = Envelope.versionOf(message);
+        number = Envelope.numberOf(message);
         bytes = Envelope.commandOf(message);
     }
 
@@ -70,6 +72,11 @@ final class Incoming implements Command, Work {
     @Override
     public byte[] bytes() {
         return bytes;
+    }
+
+    @Override
+    public long number() {
+        return number;
     }
 
     @Override

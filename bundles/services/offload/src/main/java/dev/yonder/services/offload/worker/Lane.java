@@ -5,6 +5,8 @@ import dev.yonder.YonderException;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.spi.offload.Plugin;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
@@ -35,6 +37,10 @@ final class Lane {
     private final Queue<Work> waiting = new ConcurrentLinkedQueue<>();
     private final AtomicInteger waitingCount = new AtomicInteger();
     private final AtomicLong waitingBytes = new AtomicLong();
+
+    /** Plugins that have a successor, until their bundles stop. Guarded by this. */
+    private final List<Shift> replaced = new ArrayList<>();
+
     private volatile @Nullable Shift shift;
     private volatile int version = -1;
     private volatile String bundleName = "";
@@ -169,12 +175,14 @@ final class Lane {
             Optional.ofNullable(shift).ifPresent(Shift::resume);
         }
         if (old != null) {
-            old.close();
+            replaced.add(old);
         }
     }
 
-    /** Takes a plugin out, if it is the one that serves. Its state and commands wait {@code core.grace} for a successor. */
+    /** Closes a plugin. If it is the one that serves, its state and commands wait {@code core.grace} for a successor. */
     synchronized void retire(Plugin plugin) {
+        replaced.stream().filter(former -> former.plugin == plugin).forEach(Shift::close);
+        replaced.removeIf(former -> former.plugin == plugin);
         Shift old = shift;
         if (old == null || old.plugin != plugin) {
             return;

@@ -58,7 +58,10 @@ public final class WorkerRuntime implements PluginContext, Owner.Resource, Duty 
         this.settings = lease.settings();
         this.circles = circles;
         this.id = id;
-        timeout = settings.duration(TIMEOUT, "20s");
+        // By default a plugin that waits for a silent host outlasts it.
+        timeout = settings.get(TIMEOUT).isPresent()
+                ? settings.duration(TIMEOUT, "")
+                : settings.timeout().multipliedBy(2);
     }
 
     String label() {
