@@ -57,7 +57,7 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 
@@ -76,9 +76,12 @@ abstract class DpuContract {
 
     abstract Job start();
 
-    @BeforeAll
-    void startJob() {
-        job = start();
+    /** Not before all, where a skip would go unreported. */
+    @BeforeEach
+    void startJobOnce() {
+        if (job == null) {
+            job = start();
+        }
     }
 
     @AfterAll
