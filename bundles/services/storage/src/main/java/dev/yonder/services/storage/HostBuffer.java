@@ -43,6 +43,11 @@ final class HostBuffer extends RankBuffer {
         return new HostBuffer(storage, lease, memory, null);
     }
 
+    /** Says whether only closing this buffer frees its memory. */
+    boolean ownsMemory() {
+        return arena != null;
+    }
+
     @Override
     public MemorySegment memory() {
         if (users.isClosed()) {

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** A batch. Each entry has a slot from its acceptance until its event is collected. The lock is never held across a wait. */
@@ -35,7 +36,7 @@ final class RankBatch implements Batch, Owner.Resource {
     private long accepted;
     private int underWay;
     /** For waiters: the events that are ready, or the most that anyone can ask for if no more will come. */
-    private volatile int ready = Integer.MAX_VALUE;
+    private final AtomicInteger ready = new AtomicInteger(Integer.MAX_VALUE);
 
     private volatile boolean closed;
 
@@ -180,7 +181,7 @@ final class RankBatch implements Batch, Owner.Resource {
     }
 
     private void publishReady() {
-        ready = underWay == 0 ? Integer.MAX_VALUE : ended.size();
+        ready.setRelease(underWay == 0 ? Integer.MAX_VALUE : ended.size());
     }
 
     @Override
@@ -202,13 +203,13 @@ final class RankBatch implements Batch, Owner.Resource {
         long timeoutNs = Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
         long startNs = System.nanoTime();
         events.clear();
-        if (ready < max) {
+        if (ready.get() < max) {
             engine.progress();
         }
         for (int idle = 0; ; ) {
-            long leftNs = ready >= min ? 1 : timeoutNs - (System.nanoTime() - startNs);
+            long leftNs = ready.get() >= min ? 1 : timeoutNs - (System.nanoTime() - startNs);
             // Another thread may take the events first, and then this one goes on waiting.
-            if ((ready >= min || leftNs <= 0) && collect(leftNs <= 0 ? 0 : min, max, events)) {
+            if ((ready.get() >= min || leftNs <= 0) && collect(leftNs <= 0 ? 0 : min, max, events)) {
                 return events.size();
             }
             checkOpen();
@@ -217,7 +218,7 @@ final class RankBatch implements Batch, Owner.Resource {
             }
             idle = engine.help(idle);
             if (idle == Engine.PARK) {
-                engine.await(() -> closed || ready >= min, leftNs, true);
+                engine.await(() -> closed || ready.get() >= min, leftNs, true);
                 idle = 0;
             }
         }
@@ -226,7 +227,7 @@ final class RankBatch implements Batch, Owner.Resource {
     private boolean collect(int min, int max, EventList events) {
         synchronized (lock) {
             checkOpen();
-            if (ready < min) {
+            if (ready.get() < min) {
                 return false;
             }
             while (events.size() < max && !ended.isEmpty()) {
@@ -288,9 +289,11 @@ final class RankBatch implements Batch, Owner.Resource {
         }
         quiesce();
         engine.signal();
-        engine.await(() -> ready == Integer.MAX_VALUE);
+        engine.await(() -> ready.get() == Integer.MAX_VALUE);
         synchronized (lock) {
-            List.of(slots, free, ended).forEach(java.util.Collection::clear);
+            slots.clear();
+            free.clear();
+            ended.clear();
         }
         lease.disown(this);
     }

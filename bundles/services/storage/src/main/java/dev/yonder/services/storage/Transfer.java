@@ -13,6 +13,7 @@ import dev.yonder.spi.storage.RegisteredMemory;
 import dev.yonder.storage.StorageFile;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,7 +35,7 @@ final class Transfer implements FileJob, Ending {
     /** How it is to end, if it has been given up. */
     private volatile @Nullable Outcome stop;
 
-    private volatile boolean begun;
+    private final AtomicBoolean begun = new AtomicBoolean();
     private boolean abandoned;
 
     // The entry.
@@ -59,6 +60,7 @@ final class Transfer implements FileJob, Ending {
     private @Nullable OwnedArena pinned;
     private @Nullable MemorySegment stage;
     private boolean inPlace;
+    private boolean confined;
 
     // Its progress, and the prepared step if there is one.
     private long moved;
@@ -83,7 +85,7 @@ final class Transfer implements FileJob, Ending {
         if (stop != null) {
             stop = null;
         }
-        begun = false;
+        begun.setRelease(false);
     }
 
     void describe(
@@ -164,12 +166,18 @@ final class Transfer implements FileJob, Ending {
             }
             bufferHeld = buffer.users;
         }
-        OwnedArena arena = segment == null ? null : storage.arenas.find(segment);
+        confined = false;
+        inPlace = true;
+        if (segment == null || (buffer instanceof HostBuffer host && host.ownsMemory())) {
+            return null;
+        }
+        OwnedArena arena = storage.arenas.find(segment);
         if (arena != null && !arena.tryPin()) {
             return invalid(ErrorCode.CLOSED, "the buffer's arena has been closed");
         }
         pinned = arena;
-        inPlace = segment == null || arena != null || Buffers.isConfined(segment);
+        confined = arena == null && Buffers.isConfined(segment);
+        inPlace = arena != null || confined;
         return null;
     }
 
@@ -179,7 +187,7 @@ final class Transfer implements FileJob, Ending {
 
     /** Says whether its memory is confined, and so safe only for as long as the submitting thread waits. */
     boolean borrowsCallersMemory() {
-        return inPlace && pinned == null && segment != null;
+        return confined;
     }
 
     /** Counts as one of these users for as long as it holds its memory. */
@@ -208,7 +216,7 @@ final class Transfer implements FileJob, Ending {
     }
 
     boolean hasBegun() {
-        return begun;
+        return begun.get();
     }
 
     /** Says whether a backend may still have it, so that it must not be used again. */
@@ -273,7 +281,7 @@ final class Transfer implements FileJob, Ending {
     }
 
     private void prepareStep() {
-        begun = true;
+        begun.setRelease(true);
         long length = Math.min(total - moved, inPlace ? MAX_STEP : Stages.BYTES);
         if (inPlace) {
             long base = segment != null

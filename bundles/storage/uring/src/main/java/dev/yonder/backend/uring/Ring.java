@@ -53,12 +53,14 @@ final class Ring implements AutoCloseable {
     private final long sqHeadAt;
     private final long sqTailAt;
     private final long sqFlagsAt;
+    private final long arrayAt;
     private final long cqHeadAt;
     private final long cqTailAt;
     private final long completionsAt;
     private int sqHead;
     private int sqTail;
     private int cqHead;
+    private int nextEntry;
 
     /** Takes each completion. It may queue entries. */
     interface Reaper {
@@ -75,7 +77,7 @@ final class Ring implements AutoCloseable {
         cqHeadAt = parameters.get(JAVA_INT, CQ_HEAD);
         cqTailAt = parameters.get(JAVA_INT, CQ_TAIL);
         completionsAt = parameters.get(JAVA_INT, CQ_CQES);
-        long arrayAt = parameters.get(JAVA_INT, SQ_ARRAY);
+        arrayAt = parameters.get(JAVA_INT, SQ_ARRAY);
         long queuesBytes =
                 Math.max(arrayAt + (long) entries * Integer.BYTES, completionsAt + (completionMask + 1) * CQE_BYTES);
         queues = UringCalls.map(descriptor, 0, queuesBytes);
@@ -84,9 +86,6 @@ final class Ring implements AutoCloseable {
         } catch (IOException e) {
             MemoryFile.unmap(queues);
             throw e;
-        }
-        for (int i = 0; i < entries; i++) {
-            queues.set(JAVA_INT, arrayAt + (long) i * Integer.BYTES, i);
         }
     }
 
@@ -126,7 +125,12 @@ final class Ring implements AutoCloseable {
 
     /** Queues an entry; there must be room. */
     void queue(int opcode, int file, long offset, long address, int length, int flags, int bufferIndex, long userData) {
-        long at = (sqTail++ & (entries - 1)) * SQE_BYTES;
+        // The kernel has copied what it took, so an empty queue starts again with the entries that are in the CPU's
+        // cache.
+        int entry = queued() == 0 ? 0 : nextEntry;
+        nextEntry = (entry + 1) & (entries - 1);
+        queues.set(JAVA_INT, arrayAt + (long) (sqTail++ & (entries - 1)) * Integer.BYTES, entry);
+        long at = entry * SQE_BYTES;
         submissions.set(JAVA_INT, at, opcode);
         submissions.set(JAVA_INT, at + 4, file);
         submissions.set(JAVA_LONG, at + 8, offset);
