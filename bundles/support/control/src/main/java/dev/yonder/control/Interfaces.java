@@ -1,9 +1,9 @@
 package dev.yonder.control;
 
 import java.io.IOException;
+import java.net.DatagramSocket;
 import java.net.Inet4Address;
 import java.net.Inet6Address;
-import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.InterfaceAddress;
@@ -31,8 +31,7 @@ public final class Interfaces {
             route.connect(remote);
             return InetAddress.getByAddress(route.getLocalAddress().getAddress());
         } catch (IOException e) {
-            throw new IOException(
-                    "this host has no route to " + remote + ": " + e.getMessage(), e);
+            throw new IOException("this host has no route to " + remote + ": " + e.getMessage(), e);
         }
     }
 
