@@ -206,25 +206,32 @@ final class PeerRoute extends Route implements Connection.Owner {
         if (operation.way == Operation.Way.UNSTARTED && !open.connection.isOpen()) {
             return false;
         }
-        if (rdma != null && operation.way != Operation.Way.WIRE) {
-            Operation.Way way = operation.way == Operation.Way.RDMA
-                    ? Operation.Way.RDMA
-                    : open.connection.allowsTransfers()
-                            ? rdma.choose(operation, isOldest(Operation.Way.WIRE))
-                            : Operation.Way.WIRE;
-            if (way == Operation.Way.RDMA) {
-                operation.way = way;
-                return rdma.start(operation);
-            }
-            if (way == Operation.Way.UNSTARTED || hasTransfersInFlight()) {
-                return false;
-            }
+        if (rdma == null || operation.way == Operation.Way.WIRE) {
+            return sendFrames(open, operation);
         }
+        return sendEitherWay(open, rdma, operation);
+    }
+
+    private boolean sendFrames(Wire open, Operation operation) {
         if (!open.sender.hasRoom(operation)) {
             return false;
         }
         retry = !operation.isThisThreads();
         return !retry && open.sender.send(operation);
+    }
+
+    private boolean sendEitherWay(Wire open, RdmaLane transfers, Operation operation) {
+        Operation.Way way = operation.way;
+        if (way == Operation.Way.UNSTARTED) {
+            way = open.connection.allowsTransfers()
+                    ? transfers.choose(operation, isOldest(Operation.Way.WIRE))
+                    : Operation.Way.WIRE;
+        }
+        if (way == Operation.Way.RDMA) {
+            operation.way = way;
+            return transfers.start(operation);
+        }
+        return way == Operation.Way.WIRE && !hasTransfersInFlight() && sendFrames(open, operation);
     }
 
     /** Says whether the oldest operation, and so every one in flight, goes this way. */
