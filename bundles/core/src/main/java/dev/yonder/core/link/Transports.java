@@ -117,6 +117,9 @@ public final class Transports {
         } finally {
             engine.run(() -> close(transport));
         }
+        if (transport.adapter != null) {
+            registered.retryRefused();
+        }
     }
 
     /** Off the role: closes them all at once, for a rank that has left. */

@@ -7,7 +7,7 @@ import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** The memory that this rank exposes to its peers' messages and RDMA transfers, by id. */
-public final class Regions {
+public final class Regions implements OwnedArenas.Watcher {
     private final Engine engine;
     private final OwnedArenas arenas;
     private final RegisteredMemory registered;
@@ -30,6 +30,18 @@ public final class Regions {
         AtomicReference<@Nullable RegisteredBlock> block = new AtomicReference<>();
         ifOwned(memory, () -> block.set(registered.addMapping(memory, atomicsDomain)));
         return block.get();
+    }
+
+    @Override
+    public void allocated(MemorySegment memory) {
+        if (memory.byteSize() >= RegisteredMemory.LEAST_BUFFER_BYTES) {
+            ifOwned(memory, () -> registered.addBuffer(memory));
+        }
+    }
+
+    @Override
+    public void retiring(MemorySegment.Scope scope) {
+        registered.retire(scope);
     }
 
     private void ifOwned(MemorySegment memory, Runnable whilePinned) {

@@ -21,9 +21,9 @@ import org.jspecify.annotations.Nullable;
  * Keeps Yonder's own memory registered with every RDMA adapter: once, when the later of the two arrives. Pinning pages is
  * slow, so it happens on the caller's thread and off the role.
  */
-public final class RegisteredMemory implements OwnedArenas.Watcher {
+public final class RegisteredMemory {
     /** A shorter allocation is not worth a registration; its transfers are staged. */
-    private static final long LEAST_BUFFER_BYTES = 32 << 10;
+    static final long LEAST_BUFFER_BYTES = 32 << 10;
 
     private final Engine engine;
 
@@ -77,15 +77,25 @@ public final class RegisteredMemory implements OwnedArenas.Watcher {
 
     /** Off the role: registers what exists with a new adapter. */
     public void add(Adapter adapter) {
-        List<RegisteredBlock> existing = engine.call(() -> {
-            adapters.add(adapter);
+        engine.run(() -> adapters.add(adapter));
+        registerMissing(adapter);
+    }
+
+    /** Off the role: offers the adapters what they refused, which may fit now that another has let go of its memory. */
+    public void retryRefused() {
+        engine.call(() -> List.copyOf(adapters)).forEach(this::registerMissing);
+    }
+
+    private void registerMissing(Adapter adapter) {
+        List<RegisteredBlock> missing = engine.call(() -> {
             List<RegisteredBlock> blocks = byScope.values().stream()
                     .flatMap(ofScope -> ofScope.all.stream())
+                    .filter(block -> block.on(adapter) == null)
                     .toList();
             blocks.forEach(RegisteredBlock::hold);
             return blocks;
         });
-        existing.forEach(block -> registerAndRelease(block, List.of(adapter)));
+        missing.forEach(block -> registerAndRelease(block, List.of(adapter)));
     }
 
     /** Under the role: forgets an adapter whose endpoint is about to close, which ends its registrations. */
@@ -96,11 +106,9 @@ public final class RegisteredMemory implements OwnedArenas.Watcher {
         byScope.values().forEach(blocks -> blocks.all.forEach(block -> block.registrations.remove(adapter)));
     }
 
-    @Override
-    public void allocated(MemorySegment memory) {
-        if (memory.byteSize() >= LEAST_BUFFER_BYTES) {
-            admit(new RegisteredBlock(memory, Access.NONE), _ -> {});
-        }
+    /** Any thread: registers an allocation as a local buffer. */
+    void addBuffer(MemorySegment memory) {
+        admit(new RegisteredBlock(memory, Access.NONE), _ -> {});
     }
 
     /** Any thread: registers a region of Yonder's own memory for peers. */
@@ -146,10 +154,7 @@ public final class RegisteredMemory implements OwnedArenas.Watcher {
     private boolean keep(RegisteredBlock block, Adapter adapter, Registration registration) {
         Blocks blocks = byScope.get(block.memory.scope());
         boolean wanted = adapters.contains(adapter) && blocks != null && blocks.all.contains(block);
-        if (wanted) {
-            block.registrations.put(adapter, registration);
-        }
-        return wanted;
+        return wanted && block.registrations.putIfAbsent(adapter, registration) == null;
     }
 
     /** Any thread: ends peers' access to a region. */
@@ -166,8 +171,8 @@ public final class RegisteredMemory implements OwnedArenas.Watcher {
         }));
     }
 
-    @Override
-    public void retiring(MemorySegment.Scope scope) {
+    /** Any thread: ends every registration of an arena that is about to be freed. */
+    void retire(MemorySegment.Scope scope) {
         deregister(engine.call(() -> {
             Blocks blocks = byScope.get(scope);
             if (blocks == null) {

@@ -243,6 +243,7 @@ final class PeerRoute extends Route implements Connection.Owner {
         try {
             return open.advance() + finishRetired(open);
         } catch (IOException e) {
+            drain();
             connection().onBroken(String.valueOf(e.getMessage()));
             return 1;
         }
@@ -307,7 +308,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     /** Takes one turn. */
     int work() {
         int work = startWaiting();
-        if (rdma != null) {
+        if (rdma != null && hasTransfersInFlight()) {
             work += advanceRdma(rdma);
         }
         if (wire != null && wire.connection.exchange()) {

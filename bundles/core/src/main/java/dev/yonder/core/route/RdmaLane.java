@@ -29,6 +29,9 @@ final class RdmaLane {
     private static final long STAGED_STEP = 64 << 10;
     private static final long IN_PLACE = -1;
 
+    /** Heartbeats queue behind transfers, so these must not take long. */
+    private static final long MAX_BYTES_IN_FLIGHT = 16 << 20;
+
     final RemoteKeys keys;
     private final Adapter adapter;
     private final TransferQueue queue;
@@ -36,6 +39,7 @@ final class RdmaLane {
     private final @Nullable Transfer[] transfers = new Transfer[TRANSFERS];
     private long added;
     private long retired;
+    private long bytesInFlight;
     private boolean stalled;
 
     private MemorySegment staging = MemorySegment.NULL;
@@ -114,7 +118,7 @@ final class RdmaLane {
     /** Adds the transfers that fit, and returns true once the operation has no more. */
     boolean start(Operation operation) {
         while (operation.fault == null && operation.done < operation.length) {
-            long room = added - retired == TRANSFERS ? 0 : queue.room();
+            long room = added - retired == TRANSFERS ? 0 : Math.min(queue.room(), MAX_BYTES_IN_FLIGHT - bytesInFlight);
             if (room < Long.BYTES || !addTransfer(operation, Math.min(room, operation.pieceLeft()))) {
                 return operation.fault != null;
             }
@@ -146,6 +150,7 @@ final class RdmaLane {
         transfer.localAt = operation.localAt();
         transfer.length = length;
         transfer.takenAfter = taken;
+        bytesInFlight += length;
         operation.lastTransfer = added;
         operation.advance(length);
         return true;
@@ -190,9 +195,6 @@ final class RdmaLane {
 
     /** Sends what has been added, takes in what is complete, and returns how many transfers that was. */
     int advance() throws IOException {
-        if (added == retired) {
-            return 0;
-        }
         queue.advance();
         return retire();
     }
@@ -214,6 +216,7 @@ final class RdmaLane {
                 copy(operation, staging, transfer.stagedAt, operation.destination, transfer.localAt, transfer.length);
             }
             freed = transfer.takenAfter;
+            bytesInFlight -= transfer.length;
             transfer.operation = null;
         }
         return (int) (retired - before);

@@ -57,8 +57,8 @@ public final class Routes implements Duty {
         localAccess = new LocalAccess(roster.rank(), guards, ports);
         links = newLinks.apply(peer -> to(peer).connection());
         registered = links.registeredMemory();
-        arenas.watch(registered);
         regions = new Regions(engine, arenas, registered);
+        arenas.watch(regions);
         loopbacks = new Loopbacks(roster.rank(), registered);
     }
 

@@ -106,6 +106,7 @@ final class Abi {
     static final U32 PORT_MAX_MESSAGE = new U32("ibv_port_attr", "max_msg_sz", 20);
     static final U16 PORT_LID = new U16("ibv_port_attr", "lid", 34);
     static final U8 PORT_LINK_LAYER = new U8("ibv_port_attr", "link_layer", 46);
+    static final U8 PORT_FLAGS = new U8("ibv_port_attr", "flags", 47);
 
     static final Element GID_ENTRY = new Element("ibv_gid_entry", 32);
     static final Gid GID_VALUE = new Gid("ibv_gid_entry", "gid", 0);
@@ -182,6 +183,7 @@ final class Abi {
     static final int IBV_ATOMIC_NONE = 0;
     static final int IBV_PORT_ACTIVE = 4;
     static final int IBV_LINK_LAYER_ETHERNET = 2;
+    static final int IBV_QPF_GRH_REQUIRED = 1;
     static final int IBV_GID_TYPE_ROCE_V2 = 2;
     static final int IBV_MTU_256 = 1;
     static final int IBV_MTU_4096 = 5;

@@ -17,6 +17,7 @@ final class Port {
     final Device device;
     final int number;
     final boolean ethernet;
+    final boolean needsGlobalHeader;
     final int lid;
 
     /** As an {@code ibv_mtu}. */
@@ -40,6 +41,7 @@ final class Port {
                 throw new IOException(this + " is not active");
             }
             ethernet = Abi.PORT_LINK_LAYER.get(scratch) == Abi.IBV_LINK_LAYER_ETHERNET;
+            needsGlobalHeader = ethernet || (Abi.PORT_FLAGS.get(scratch) & Abi.IBV_QPF_GRH_REQUIRED) != 0;
             lid = Abi.PORT_LID.get(scratch);
             mtu = Abi.PORT_MTU.get(scratch, 0);
             maxMessageBytes = Math.min(Integer.toUnsignedLong(Abi.PORT_MAX_MESSAGE.get(scratch, 0)), 1 << 30);

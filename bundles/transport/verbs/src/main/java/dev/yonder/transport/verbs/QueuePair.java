@@ -127,7 +127,7 @@ final class QueuePair {
         Abi.ATTR_SERVICE_LEVEL.set(scratch, domain.settings.serviceLevel());
         Abi.ATTR_PATH_PORT.set(scratch, port.number);
         boolean sameSubnet = Arrays.equals(port.gid, 0, Long.BYTES, peer.gid(), 0, Long.BYTES);
-        if (port.ethernet || !sameSubnet || domain.settings.gid() != VerbsSettings.ANY) {
+        if (port.needsGlobalHeader || !sameSubnet || domain.settings.gid() != VerbsSettings.ANY) {
             Abi.ATTR_IS_GLOBAL.set(scratch, 1);
             Abi.ATTR_PEER_GID.set(scratch, peer.gid());
             Abi.ATTR_GID_INDEX.set(scratch, port.gidIndex);
