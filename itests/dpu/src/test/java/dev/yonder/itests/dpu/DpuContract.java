@@ -461,6 +461,61 @@ abstract class DpuContract {
     }
 
     @Test
+    void blockingCallbacksCannotWaitForEachOthersRanks() {
+        check(rig -> {
+            CountDownLatch tried = new CountDownLatch(2);
+            Request<Void> earlier = rig.set.launchAsync();
+            rig.set.call((_, index) -> {
+                earlier.await();
+                Request<Void> later = rig.dpuRank(1 - index).launchAsync();
+                try {
+                    assertFails(ErrorCode.WRONG_STATE, () -> later.await(Duration.ofSeconds(1)));
+                } finally {
+                    tried.countDown();
+                }
+                Rig.await(tried);
+            });
+            rig.set.sync();
+        });
+    }
+
+    @Test
+    void anAsyncTransferIntoAConfinedBufferHidesNoFailureAndOvertakesNothing() {
+        check(rig -> {
+            Dpu dpu = rig.dpu(0);
+            dpu.call((_, _) -> {
+                try (Arena arena = Arena.ofConfined()) {
+                    assertFails(ErrorCode.WRONG_STATE, () -> dpu.copyFromAsync("result", 0, arena.allocate(8)));
+                }
+            });
+            dpu.copyTo("mode", 0, longs(Probe.FAULT));
+            dpu.launchAsync();
+            try (Arena arena = Arena.ofConfined()) {
+                Request<Void> copy = dpu.copyFromAsync("result", 0, arena.allocate(8));
+                assertTrue(copy.isDone());
+                assertDpuError(DpuError.DPU_FAULT, dpu::sync);
+                assertDpuError(DpuError.DPU_FAULT, copy::await);
+            }
+        });
+    }
+
+    @Test
+    void aScatterRefusesBlocksThatItsFunctionHasFreed() {
+        check(rig -> {
+            Arena arena = Arena.ofConfined();
+            MemorySegment first = arena.allocate(8);
+            assertFails(
+                    ErrorCode.CLOSED,
+                    () -> rig.set.scatterGather(FROM_DPU, "input", 0, 8, dpu -> {
+                        if (dpu.index() == 1) {
+                            arena.close();
+                        }
+                        return List.of(dpu.index() == 0 ? first : longs(0));
+                    }));
+        });
+    }
+
+    @Test
     void aSingleCallIsABarrier() {
         check(rig -> {
             List<String> events = new CopyOnWriteArrayList<>();

@@ -175,13 +175,22 @@ class SwapTest {
                 assertTrue(
                         refusal.err().contains("dpu-upmem holds 12 DPUs in 1 open set; with --force"), refusal.err());
             }
-            job.on(0, rank -> rank.kept("rig", Rig.class).set.launch());
+            job.on(0, rank -> {
+                Rig rig = rank.kept("rig", Rig.class);
+                rig.set.launch();
+                DpuSet stuck = rig.allocate(1, "");
+                rig.load(stuck);
+                rank.keep("endless", Rig.launchGated(stuck));
+                stuck.call((_, _) -> {}, CallbackFlag.PARALLEL);
+            });
             job.ctl("--force", "uninstall", "dpu-upmem");
             job.on(0, rank -> {
                 try (Rig gone = rank.kept("rig", Rig.class)) {
                     assertFails(ErrorCode.BACKEND_GONE, gone.set::launch);
                 }
-                Await.until("the library's set is freed", () -> TestDouble.counter("open_sets") == 0);
+                Request<?> endless = rank.kept("endless", Request.class);
+                assertFails(ErrorCode.BACKEND_GONE, () -> endless.await(Await.DEADLINE));
+                Await.until("only the set whose DPU still runs is left", () -> TestDouble.counter("open_sets") == 1);
 
                 JobControl control = JobControl.of(Job.NAME);
                 DpuSet set = DpuSet.allocate(rank.yonder(), 2);
@@ -197,6 +206,31 @@ class SwapTest {
                 control.uninstall("dpu-soft");
             });
             job.finish().succeeded();
+        }
+    }
+
+    @Test
+    void aSetOfAReplacedLibraryCanStillBeFreed() throws IOException {
+        Path library = TestDouble.build(2025);
+        try (Sandbox folder = new Sandbox()) {
+            Path link = Files.createSymbolicLink(folder.directory().resolve("libdpu.so"), library);
+            String setting = link.toString();
+            try (Job job = TestDouble.start(link)) {
+                Rig.check(job, Target.UPMEM, rig -> {
+                    Path named = Path.of(setting);
+                    Path first = named.toRealPath();
+                    Files.delete(named);
+                    Files.createSymbolicLink(named, Files.copy(first, named.resolveSibling("second.so")));
+                    JobControl.of(Job.NAME).update("dpu-upmem");
+                    assertFails(ErrorCode.BACKEND_GONE, rig.set::launch);
+
+                    Files.delete(named);
+                    Files.createSymbolicLink(named, first);
+                    assertEquals(1, TestDouble.counter("open_sets"));
+                    rig.set.close();
+                    assertEquals(0, TestDouble.counter("open_sets"));
+                });
+            }
         }
     }
 

@@ -44,9 +44,9 @@ public final class TestDouble {
         }
     }
 
-    /** Starts a job of one rank whose libdpu is the double of an SDK: 2025, 2023 or 2020. */
-    static Job start(int sdk, String... options) {
-        Path library = BUILT.computeIfAbsent(sdk, _ -> {
+    /** Returns the double of an SDK: 2025, 2023 or 2020. */
+    static Path build(int sdk) {
+        return BUILT.computeIfAbsent(sdk, _ -> {
             Path file = Checkout.root().resolve("itests/dpu/target/libdpu-double-" + sdk + ".so");
             gcc(
                     "-shared",
@@ -60,6 +60,14 @@ public final class TestDouble {
                     source().toString());
             return file;
         });
+    }
+
+    /** Starts a job of one rank whose libdpu is the double of an SDK. */
+    static Job start(int sdk, String... options) {
+        return start(build(sdk), options);
+    }
+
+    static Job start(Path library, String... options) {
         List<String> all = new ArrayList<>(List.of(options));
         all.addAll(List.of("--set", SETTING + "=" + library, "--jvm-option=-Dyonder.test.double=" + library));
         return Job.start(1, all.toArray(String[]::new));

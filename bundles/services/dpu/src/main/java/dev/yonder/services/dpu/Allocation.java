@@ -35,6 +35,9 @@ final class Allocation implements Owner.Resource {
     private final Consumer<Allocation> onFreed;
     private volatile @Nullable Fault ending;
 
+    /** How many calls have been queued; under {@link #lock}. */
+    private long calls;
+
     Allocation(
             Owner lease,
             BackendLink backend,
@@ -93,9 +96,9 @@ final class Allocation implements Owner.Resource {
 
     /** Returns a request that has ended. */
     @SuppressWarnings("NullAway") // Void has no other value.
-    Request<Void> ended(@Nullable YonderException failure) {
+    Request<Void> ended() {
         Promise<Void> request = new Promise<>(lease.parts().engine());
-        boolean _ = failure == null ? request.complete(null) : request.fail(failure);
+        request.complete(null);
         return request;
     }
 
@@ -109,7 +112,7 @@ final class Allocation implements Owner.Resource {
         }
         if (atOnce) {
             checkOpen();
-            Work work = new Work(this, steps, () -> {});
+            Work work = new Work(this, 0, steps, () -> {});
             steps.forEach(step -> step.queue.runAtOnce(step));
             work.join();
         } else {
@@ -136,7 +139,7 @@ final class Allocation implements Owner.Resource {
                 }
             }
             checkOpen();
-            Work work = new Work(this, steps, afterwards);
+            Work work = new Work(this, ++calls, steps, afterwards);
             steps.forEach(step -> step.queue.add(step));
             return work;
         }
@@ -146,7 +149,7 @@ final class Allocation implements Owner.Resource {
         return queues.stream().anyMatch(RankQueue::isHeldByCaller);
     }
 
-    /** Fails the queued jobs and all later calls; false if that has happened before. */
+    /** Fails the queued jobs, the launches and all later calls; false if that has happened before. */
     private boolean end(Fault reason) {
         synchronized (lock) {
             if (ending != null) {
@@ -155,6 +158,7 @@ final class Allocation implements Owner.Resource {
             ending = reason;
             YonderException failure = reason.exception();
             queues.forEach(queue -> queue.fail(failure));
+            queues.forEach(queue -> List.copyOf(queue.launches).forEach(Launch::settle));
             return true;
         }
     }
@@ -238,7 +242,9 @@ final class Allocation implements Owner.Resource {
                 return true;
             }
         } catch (YonderException e) {
-            if (e.code() != ErrorCode.NO_BACKEND && e.code() != ErrorCode.CLOSED) {
+            if (e.code() != ErrorCode.NO_BACKEND
+                    && e.code() != ErrorCode.CLOSED
+                    && e.code() != ErrorCode.BACKEND_GONE) {
                 throw e;
             }
         }

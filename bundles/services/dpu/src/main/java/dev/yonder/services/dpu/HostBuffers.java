@@ -63,6 +63,12 @@ final class HostBuffers {
         if (direction == Direction.TO_DPU && (async || confined.byteSize() < LEND_FROM)) {
             return MemorySegment.ofArray(confined.toArray(JAVA_BYTE));
         }
+        if (async && allocation.isInCallback()) {
+            throw new YonderException(
+                    ErrorCode.WRONG_STATE,
+                    "an Async transfer into a confined buffer waits for its job, which would be queued behind this"
+                            + " blocking callback; use the call that waits, or a shared buffer");
+        }
         // Only this thread can free the memory, and it closes the loan before it returns.
         loan = loan == null ? Arena.ofShared() : loan;
         return confined.reinterpret(loan, null);
@@ -92,6 +98,12 @@ final class HostBuffers {
             return submit(steps);
         }
         try {
+            if (async) {
+                // A failure stays unreported, for the request or a later call to tell.
+                Work work = submit(steps);
+                work.awaitEnd();
+                return work;
+            }
             if (allocation.isInCallback()) {
                 pin();
                 try {
@@ -102,12 +114,7 @@ final class HostBuffers {
             } else {
                 submit(steps).await();
             }
-            return allocation.ended(null);
-        } catch (YonderException e) {
-            if (!async || e.code() == ErrorCode.INTERRUPTED) {
-                throw e;
-            }
-            return allocation.ended(e);
+            return allocation.ended();
         } finally {
             if (loan != null) {
                 loan.close();

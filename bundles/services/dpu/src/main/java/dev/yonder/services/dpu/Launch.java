@@ -44,7 +44,7 @@ final class Launch extends Step implements DpuRun {
         allocation.tell(driver -> driver.launch(allocation.device, this));
         synchronized (queue.lock) {
             booted = true;
-            endIfStopped();
+            settle();
         }
     }
 
@@ -90,15 +90,20 @@ final class Launch extends Step implements DpuRun {
                 dpu.mishap = mishap;
                 if (booted && unfinished.isEmpty()) {
                     // An exception made on the driver's thread would hold its classes.
-                    allocation.threads.execute(this::endIfStopped);
+                    allocation.threads.execute(this::settle);
                 }
             }
         }
     }
 
-    private void endIfStopped() {
+    /** Ends it once its DPUs have stopped, or its set has ended: DPUs that wait for the host may then never stop. */
+    void settle() {
         synchronized (queue.lock) {
-            if (unfinished.isEmpty()) {
+            if (!booted) {
+                return;
+            }
+            queue.setOnDpus(this, !unfinished.isEmpty());
+            if (unfinished.isEmpty() || allocation.hasEnded()) {
                 attempt(() -> {
                     allocation.checkOpen();
                     end(firstFault());

@@ -5,7 +5,9 @@ import dev.yonder.YonderException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +25,10 @@ final class RankQueue {
     private final Deque<Step> steps = new ArrayDeque<>();
     private final Slots slots = new Slots();
     private boolean draining;
+    private long place;
+
+    /** The launches whose DPUs have not stopped. One that has failed with its set can still be among them. */
+    private final Set<Launch> onDpus = new HashSet<>();
     /** The launch that only parallel steps may run beside. */
     private @Nullable Step running;
     /** Steps that have not ended, and that nothing may run beside. */
@@ -46,7 +52,20 @@ final class RankQueue {
     }
 
     boolean isIdle() {
-        return !draining && running == null && blockers.isEmpty();
+        return !draining && running == null && blockers.isEmpty() && onDpus.isEmpty();
+    }
+
+    /** Returns the {@link Work#place} of the step that left the queue last. */
+    long place() {
+        return place;
+    }
+
+    void setOnDpus(Launch launch, boolean on) {
+        if (on) {
+            onDpus.add(launch);
+        } else if (onDpus.remove(launch)) {
+            lock.notifyAll();
+        }
     }
 
     /** Needs no lock. */
@@ -136,7 +155,11 @@ final class RankQueue {
         synchronized (lock) {
             lock.notifyAll();
             draining = canStart();
-            return draining ? steps.removeFirst() : null;
+            if (!draining) {
+                return null;
+            }
+            place = steps.getFirst().place();
+            return steps.removeFirst();
         }
     }
 

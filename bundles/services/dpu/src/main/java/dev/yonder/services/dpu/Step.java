@@ -13,7 +13,6 @@ abstract class Step {
 
     private @Nullable Work work;
     private boolean sparesQueue;
-    private volatile boolean started;
     private boolean ended;
     private @Nullable YonderException failure;
 
@@ -52,12 +51,9 @@ abstract class Step {
         return failure;
     }
 
-    final boolean hasEnded() {
-        return ended;
-    }
-
-    final boolean hasStarted() {
-        return started;
+    /** Returns the {@link Work#place} of its call. */
+    final long place() {
+        return Objects.requireNonNull(work).place;
     }
 
     /** Notes that the caller has been told of the failure. */
@@ -68,7 +64,6 @@ abstract class Step {
     }
 
     final void start() {
-        started = true;
         attempt(this::run);
     }
 

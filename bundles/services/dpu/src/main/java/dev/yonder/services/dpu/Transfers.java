@@ -12,9 +12,11 @@ import dev.yonder.dpu.TransferFlag;
 import dev.yonder.spi.dpu.Transfer;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -93,7 +95,11 @@ final class Transfers {
             throw refusal(DpuError.SG_NOT_ACTIVATED, "allocate the set with sgXferEnable=true in its profile");
         }
         boolean exact = !flags.contains(ScatterFlag.DISABLE_LENGTH_CHECK);
-        return buffers.send(steps(Transfer.Kind.SCATTER, false, dpu -> admitBlocks(dpu, blocks.apply(dpu), exact)));
+        // The function runs before any block is admitted, since it could free confined memory that had been lent.
+        Map<Dpu, List<MemorySegment>> given = new HashMap<>();
+        group.dpus().forEach(dpu -> given.put(dpu, List.copyOf(blocks.apply(dpu))));
+        return buffers.send(steps(
+                Transfer.Kind.SCATTER, false, dpu -> admitBlocks(dpu, Objects.requireNonNull(given.get(dpu)), exact)));
     }
 
     private List<MemorySegment> admitBlocks(Dpu dpu, List<MemorySegment> blocks, boolean exact) {

@@ -11,13 +11,17 @@ import java.util.concurrent.CompletableFuture;
 
 /** The steps of one call, as a request. Whoever learns of their failure from it lets their queues take jobs again. */
 final class Work implements Request<Void> {
+    /** Its place in the one order of the set's queued calls, from 1; 0 if it runs at once. */
+    final long place;
+
     private final Allocation allocation;
     private final List<? extends Step> steps;
     private final Runnable afterwards;
     private final Promise<Boolean> ended;
     private int unfinished;
 
-    Work(Allocation allocation, List<? extends Step> steps, Runnable afterwards) {
+    Work(Allocation allocation, long place, List<? extends Step> steps, Runnable afterwards) {
+        this.place = place;
         this.allocation = allocation;
         this.steps = steps;
         this.afterwards = afterwards;
@@ -41,10 +45,15 @@ final class Work implements Request<Void> {
         report();
     }
 
-    @Override
-    public Void await() {
+    /** Waits, and leaves a failure unreported. */
+    void awaitEnd() {
         refuseDeadlock();
         ended.await();
+    }
+
+    @Override
+    public Void await() {
+        awaitEnd();
         return report();
     }
 
@@ -55,12 +64,14 @@ final class Work implements Request<Void> {
         return report();
     }
 
+    /** Only a call that was queued before a callback is sure not to be waiting for it, on whichever rank. */
     private void refuseDeadlock() {
         synchronized (allocation.lock) {
-            if (steps.stream()
-                    .anyMatch(step -> step.queue.isHeldByCaller() && !step.hasEnded() && !step.hasStarted())) {
+            if (unfinished > 0
+                    && allocation.queues.stream().anyMatch(queue -> queue.isHeldByCaller() && queue.place() <= place)) {
                 throw new YonderException(
-                        ErrorCode.WRONG_STATE, "a blocking callback cannot wait for a job that is queued behind it");
+                        ErrorCode.WRONG_STATE,
+                        "a blocking callback cannot wait for itself, or for a job of its set that was queued after it");
             }
         }
     }
