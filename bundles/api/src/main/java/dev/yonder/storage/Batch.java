@@ -13,8 +13,11 @@ import org.osgi.annotation.versioning.ProviderType;
  * Local to a rank, and thread-safe.
  *
  * <p><b>Memory.</b> Yonder's own (a window's, {@code Yonder.newArena()}'s or {@link StorageBuffer#allocate}'s) is read and
- * written in place, and closing it waits for its entries. So is confined memory, whose entries are done before {@link #submit}
+ * written in place, and closing it waits for its entries. So is confined memory, whose entries are done with it before {@link #submit}
  * returns. Any other goes through a staging buffer; if its arena is closed meanwhile, the entry fails.
+ *
+ * <p>One exception: if a step outlasts {@code core.timeout} while its backend is removed, its entry fails at once, and the step
+ * may still change the file, or memory that it uses in place. That memory is not freed until the step ends.
  */
 @ProviderType
 public interface Batch extends AutoCloseable {

@@ -477,6 +477,10 @@ abstract class StorageContract {
             Request<Long> first = pipe.readAsync(0, other, 0, 8);
             other.close();
             assertFails(ErrorCode.CLOSED, first::await);
+            StorageBuffer host = StorageBuffer.allocate(kit.world, 8);
+            Request<Long> bySegment = pipe.readAsync(0, host.memory());
+            host.close();
+            assertFails(ErrorCode.CLOSED, bySegment::await);
             Request<Long> second = pipe.readAsync(0, buffer, 0, 8);
             pipe.close();
             assertFails(ErrorCode.CLOSED, second::await);

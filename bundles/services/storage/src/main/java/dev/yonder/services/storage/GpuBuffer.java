@@ -3,7 +3,6 @@ package dev.yonder.services.storage;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
-import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.spi.storage.GpuJob;
 import dev.yonder.spi.storage.RegisteredMemory;
 import java.lang.foreign.Arena;
@@ -14,6 +13,8 @@ final class GpuBuffer extends RankBuffer {
     private static final long COPY_STEP = 4 << 20;
 
     final GpuRoute route;
+    /** Whether a copy may still be running, in which case the memory is never freed. */
+    private volatile boolean copyAbandoned;
 
     private GpuBuffer(RankStorage storage, Owner lease, GpuRoute route, RegisteredMemory registered) {
         super(storage, lease, registered);
@@ -44,40 +45,35 @@ final class GpuBuffer extends RankBuffer {
 
     @Override
     void copy(MemorySegment host, long bufferOffset, boolean intoBuffer) {
-        OwnedArena owned = storage.arenas.find(host);
-        boolean inPlace = owned != null && owned.tryPin();
         Arena staging = Arena.ofConfined();
         boolean stillInUse = false;
         try {
-            MemorySegment stage = staging.allocate(inPlace ? 0 : Math.min(COPY_STEP, host.byteSize()));
+            MemorySegment stage = staging.allocate(Math.min(COPY_STEP, host.byteSize()));
             for (long done = 0; done < host.byteSize(); done += COPY_STEP) {
                 MemorySegment part = host.asSlice(done, Math.min(COPY_STEP, host.byteSize() - done));
-                copyStep(part, inPlace ? part : stage.asSlice(0, part.byteSize()), bufferOffset + done, intoBuffer);
+                copyStep(part, stage.asSlice(0, part.byteSize()), bufferOffset + done, intoBuffer);
             }
         } catch (YonderException e) {
             stillInUse = e.code() == ErrorCode.OUTCOME_UNKNOWN;
             throw e;
         } finally {
-            if (!stillInUse) {
+            if (stillInUse) {
+                copyAbandoned = true;
+            } else {
                 staging.close();
-                if (owned != null && inPlace) {
-                    owned.unpin();
-                    storage.engine.signal();
-                }
             }
         }
     }
 
-    /** Takes the program's memory, and the memory that the device gets: the same, or a stage. */
-    private void copyStep(MemorySegment part, MemorySegment lent, long bufferOffset, boolean intoBuffer) {
-        boolean staged = !lent.equals(part);
-        if (intoBuffer && staged) {
-            lent.copyFrom(part);
+    /** The device gets only the stage, so a copy that outlasts its backend cannot touch the program's memory. */
+    private void copyStep(MemorySegment part, MemorySegment stage, long bufferOffset, boolean intoBuffer) {
+        if (intoBuffer) {
+            stage.copyFrom(part);
         }
         GpuJob.Kind kind = intoBuffer ? GpuJob.Kind.COPY_TO_GPU : GpuJob.Kind.COPY_FROM_GPU;
-        route.call(new GpuJob(kind, registered.gpu(), address() + bufferOffset, lent.address(), lent.byteSize()));
-        if (!intoBuffer && staged) {
-            part.copyFrom(lent);
+        route.call(new GpuJob(kind, registered.gpu(), address() + bufferOffset, stage.address(), stage.byteSize()));
+        if (!intoBuffer) {
+            part.copyFrom(stage);
         }
     }
 
@@ -90,7 +86,9 @@ final class GpuBuffer extends RankBuffer {
     @Override
     void free() {
         try {
-            route.callIfServed(new GpuJob(GpuJob.Kind.FREE, registered.gpu(), address(), 0, byteSize()));
+            if (!copyAbandoned) {
+                route.callIfServed(new GpuJob(GpuJob.Kind.FREE, registered.gpu(), address(), 0, byteSize()));
+            }
         } finally {
             route.buffers.decrementAndGet();
         }

@@ -8,8 +8,8 @@ import java.util.Deque;
 /** Native memory that stands in for buffers whose address the kernel may not have. Thread-safe. */
 final class Stages {
     static final int BYTES = 128 << 10;
-    /** More than these are left to the garbage collector. */
-    private static final int KEPT = 256;
+    /** As many as a route has under way. More are left to the garbage collector. */
+    private static final int KEPT = 1024;
 
     private final Deque<MemorySegment> free = new ArrayDeque<>();
 

@@ -245,11 +245,19 @@ final class Transfer implements FileJob, Ending {
 
     /** An entry on a stream might never end, so it does not hold up the closing of its file or buffer. */
     boolean stopIfStreamUsing(Object closing) {
-        boolean uses = file != null && file.cached.isStream() && (closing.equals(file) || closing.equals(buffer));
+        boolean uses = file != null && file.cached.isStream() && (closing.equals(file) || usesMemoryOf(closing));
         if (uses) {
             stop(Outcome.HUNG_UP);
         }
         return uses;
+    }
+
+    private boolean usesMemoryOf(Object closing) {
+        return closing.equals(buffer)
+                || (closing instanceof HostBuffer host
+                        && host.ownsMemory()
+                        && segment != null
+                        && segment.scope().equals(host.segment.scope()));
     }
 
     private boolean isGivenUp() {
@@ -321,7 +329,12 @@ final class Transfer implements FileJob, Ending {
     }
 
     /** Copies towards the file for a write, and from it for a read. False, with an outcome, if the program's memory is gone. */
-    private boolean copyStage(long length) {
+    private synchronized boolean copyStage(long length) {
+        if (abandoned) {
+            // Its event has given the memory back to the program.
+            outcome = stop;
+            return false;
+        }
         MemorySegment theirs = Objects.requireNonNull(segment);
         MemorySegment ours = Objects.requireNonNull(stage);
         boolean interrupted = Thread.currentThread().isInterrupted();
@@ -398,7 +411,7 @@ final class Transfer implements FileJob, Ending {
 
     @Override
     public @Nullable RegisteredMemory memory() {
-        return buffer == null || !inPlace ? null : buffer.registered;
+        return buffer == null || !inPlace || confined ? null : buffer.registered;
     }
 
     @Override
@@ -414,8 +427,10 @@ final class Transfer implements FileJob, Ending {
     public void fail(Fault fault) {
         Outcome givenUp = stop;
         if (fault.code() == ErrorCode.OUTCOME_UNKNOWN) {
-            abandoned = true;
             stop(Outcome.failed(fault));
+            synchronized (this) {
+                abandoned = true;
+            }
             tell(Outcome.failed(fault));
         } else if (givenUp != null) {
             end(givenUp);
