@@ -2,13 +2,11 @@ package dev.yonder.launcher.bench;
 
 import dev.yonder.control.Settings;
 import dev.yonder.launcher.cli.Listing;
-import dev.yonder.launcher.job.Job;
 import dev.yonder.launcher.job.Launch;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -45,19 +43,12 @@ final class RmaBench implements Callable<Integer> {
     private void measure(String route, String transport, boolean direct, Listing results)
             throws IOException, InterruptedException {
         System.err.println("Yonder over " + route);
-        List<String> lines = new ArrayList<>();
-        Launch launch = Launch.ofClass(RmaProgram.class.getName())
+        List<String> lines = Launch.ofClass(RmaProgram.class.getName())
                 .arguments(List.of(
                         transport, "" + Duration.ofMillis(quick ? 2 : 100).toNanos()))
                 .transport(transport)
                 .set(Settings.CORE_DIRECT, "" + direct)
-                .failFast()
-                .onLine(lines::add);
-        try (Job job = launch.start(2)) {
-            if (job.waitFor() != 0) {
-                throw new IOException("the benchmark failed over " + route);
-            }
-        }
+                .linesOf(2, "the benchmark over " + route);
         for (String line : lines) {
             String[] cells = line.split(" ", -1);
             results.add(

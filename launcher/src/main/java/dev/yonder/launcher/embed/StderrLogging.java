@@ -3,6 +3,7 @@ package dev.yonder.launcher.embed;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.ServiceLoader;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.ILoggerFactory;
@@ -21,6 +22,7 @@ import org.slf4j.spi.SLF4JServiceProvider;
 public final class StderrLogging implements SLF4JServiceProvider {
     private static volatile Level threshold = Level.WARN;
     private static volatile int rank;
+    private static volatile @Nullable String name;
 
     static void useUnlessProvided(LaunchSettings settings) {
         threshold = settings.logLevel();
@@ -32,6 +34,11 @@ public final class StderrLogging implements SLF4JServiceProvider {
             System.setProperty(LoggerFactory.PROVIDER_PROPERTY_KEY, StderrLogging.class.getName());
             System.getProperties().putIfAbsent("slf4j.internal.verbosity", "WARN");
         }
+    }
+
+    /** For a process that its user does not know as a rank. */
+    public static void nameProcess(String known) {
+        name = known;
     }
 
     /** For a rank that learns its number by joining. */
@@ -77,9 +84,9 @@ public final class StderrLogging implements SLF4JServiceProvider {
                 Object @Nullable [] arguments,
                 @Nullable Throwable thrown) {
             StringWriter text = new StringWriter();
-            text.append("yonder: rank %d: %s: %s\n"
+            text.append("yonder: %s: %s: %s\n"
                     .formatted(
-                            rank,
+                            Objects.requireNonNullElse(name, "rank " + rank),
                             level.name().toLowerCase(Locale.ROOT),
                             MessageFormatter.basicArrayFormat(pattern, arguments)));
             if (thrown != null) {

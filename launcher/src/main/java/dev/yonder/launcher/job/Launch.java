@@ -111,6 +111,17 @@ public final class Launch {
         return Job.start(this, ranks);
     }
 
+    /** Runs this many ranks to their end, and returns their lines; or throws that {@code what} failed. */
+    public List<String> linesOf(int ranks, String what) throws IOException, InterruptedException {
+        List<String> lines = new ArrayList<>();
+        try (Job job = failFast().onLine(lines::add).start(ranks)) {
+            if (job.waitFor() != 0) {
+                throw new IOException(what + " failed");
+            }
+        }
+        return lines;
+    }
+
     /** Makes this process the rank that the environment names. Returns only by throwing. */
     public void exec() throws IOException {
         Settings place = LaunchSettings.ofProcess(settings).core();

@@ -6,6 +6,7 @@ import dev.yonder.YonderException;
 import dev.yonder.control.Settings;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.launcher.embed.Scratch;
+import dev.yonder.launcher.embed.StderrLogging;
 import dev.yonder.offload.internal.WorkerHost;
 import java.io.IOException;
 import java.io.InputStream;
@@ -37,6 +38,7 @@ public final class WorkerMain {
         Thread.ofPlatform().daemon().name("yonder-lifeline").start(() -> watch(lifeline, cut));
 
         long id = Long.parseLong(arguments[0]);
+        StderrLogging.nameProcess("worker " + id);
         Yonder.Builder builder = Yonder.builder();
         for (int at = 1; at < arguments.length; at += 2) {
             builder.set(arguments[at], arguments[at + 1]);

@@ -101,20 +101,20 @@ final class Choices {
     }
 
     /** Says why the named transport cannot join the two ranks; empty if it can. */
-    String whyNot(String name, int rank, int peer) {
+    String whyNot(String name, String rank, String peer) {
         Pairing pairing = best(candidate -> candidate.local.name.equals(name));
         if (pairing == null) {
-            return name + " is not running on rank " + (transports.card().find(name) == null ? rank : peer);
+            return name + " is not running on " + (transports.card().find(name) == null ? rank : peer);
         }
         Failure failure = failureOf(pairing);
         return failure == null ? "" : name + " failed: " + failure.text;
     }
 
     /** Says why none can. */
-    String whyNone(int rank, int peer) {
+    String whyNone(String rank, String peer) {
         List<Card.Offer> offers = transports.card().offers();
         return offers.isEmpty()
-                ? "no transport is running on rank " + rank
+                ? "no transport is running on " + rank
                 : offers.stream()
                         .map(offer -> whyNot(offer.name(), rank, peer))
                         .filter(why -> !why.isEmpty())

@@ -151,7 +151,7 @@ public final class Connection {
     /** A frame that a link damaged comes whole on the next. One that comes as bad again was sent that way. */
     private void onBadFrame(String why) {
         if (badFrameAt == stream.inbox.consumed()) {
-            owner.sever(new Fault(ErrorCode.PROTOCOL_ERROR, "rank " + peer + " sent " + why, peer));
+            owner.sever(new Fault(ErrorCode.PROTOCOL_ERROR, links.roster.name(peer) + " sent " + why, peer));
         } else {
             badFrameAt = stream.inbox.consumed();
             onBroken(why);
@@ -400,7 +400,7 @@ public final class Connection {
 
     /** Says why the route is not on the best transport that this rank has had; empty if it is, or is on its way there. */
     public String why() {
-        return transport == null ? choices.whyNone(links.roster.rank(), peer) : history.whyOn(transport);
+        return transport == null ? choices.whyNone(links.ownName(), links.roster.name(peer)) : history.whyOn(transport);
     }
 
     void tick(long elapsedNs) {
@@ -447,8 +447,8 @@ public final class Connection {
             graceExpired = true;
             owner.onNoBackend(new Fault(
                     ErrorCode.NO_BACKEND,
-                    "no transport has reached rank %d for core.grace (%s): %s"
-                            .formatted(peer, Duration.ofNanos(links.graceNs), why()),
+                    "no transport has reached %s for core.grace (%s): %s"
+                            .formatted(links.roster.name(peer), Duration.ofNanos(links.graceNs), why()),
                     peer));
         }
     }

@@ -49,7 +49,7 @@ final class LinkHistory {
                 && !links.roster.isLeaving(links.roster.rank())
                 && links.fallbacksLogged.addAll(betterThan(now))) {
             String text =
-                    "rank %d falls back to %s for rank %d: %s".formatted(links.roster.rank(), now.name, peer, why);
+                    "%s falls back to %s for %s: %s".formatted(links.ownName(), now.name, links.roster.name(peer), why);
             // Starting a platform thread waits until it runs, which would lengthen the swap.
             Thread.startVirtualThread(
                     links.roster.isNeighbour(peer) || !lastName.isEmpty()
@@ -68,7 +68,7 @@ final class LinkHistory {
     /** Says why the route is on this transport and not on a better one that this rank has had; empty if there is no reason. */
     String whyOn(OpenTransport transport) {
         return betterThan(transport).stream()
-                .map(name -> choices.whyNot(name, links.roster.rank(), peer))
+                .map(name -> choices.whyNot(name, links.ownName(), links.roster.name(peer)))
                 .filter(why -> !why.isEmpty())
                 .collect(Collectors.joining("; "));
     }

@@ -82,6 +82,10 @@ public final class Links implements Duty, Transports.Observer {
         return connection;
     }
 
+    String ownName() {
+        return roster.name(roster.rank());
+    }
+
     Connection connectionOf(int peer) throws ProtocolException {
         if (peer < 0 || peer >= roster.size() || peer == roster.rank() || roster.hasFailed(peer)) {
             throw new ProtocolException("rank " + peer + " is not a live peer");

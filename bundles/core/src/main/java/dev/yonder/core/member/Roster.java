@@ -10,12 +10,14 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** The ranks of the job and what is known of them. Read on any thread; changed under the role. */
 public final class Roster {
     private final int rank;
     private final List<Identity> identities;
+    private final IntFunction<String> names;
     private final AtomicReferenceArray<@Nullable Fault> faults;
     private final Set<Integer> ended = ConcurrentHashMap.newKeySet();
     private final Set<Integer> disputed = ConcurrentHashMap.newKeySet();
@@ -31,6 +33,12 @@ public final class Roster {
 
     /** Keeps the list, which must not change. */
     public Roster(int rank, List<Identity> identities) {
+        this(rank, identities, peer -> "rank " + peer);
+    }
+
+    /** For processes that are not a job's ranks, and go by other names. */
+    public Roster(int rank, List<Identity> identities, IntFunction<String> names) {
+        this.names = names;
         this.rank = rank;
         this.identities = identities;
         faults = new AtomicReferenceArray<>(identities.size());
@@ -42,6 +50,11 @@ public final class Roster {
 
     public int size() {
         return identities.size();
+    }
+
+    /** Names a peer, or this rank, in a message. */
+    public String name(int peer) {
+        return names.apply(peer);
     }
 
     public Identity identity(int peer) {

@@ -226,7 +226,8 @@ final class Responder implements FrameHandler {
     }
 
     private void refuseClosed() {
-        refuse(new Fault(ErrorCode.CLOSED, "rank " + routes.roster.rank() + " has closed the memory that it exposes"));
+        refuse(new Fault(
+                ErrorCode.CLOSED, routes.roster.name(routes.roster.rank()) + " has closed the memory that it exposes"));
     }
 
     private void refuse(Fault fault) {

@@ -13,6 +13,7 @@ import dev.yonder.core.collective.Contexts;
 import dev.yonder.core.failure.FailureDetector;
 import dev.yonder.core.link.Card;
 import dev.yonder.core.link.Links;
+import dev.yonder.core.link.SettingsContext;
 import dev.yonder.core.link.Transports;
 import dev.yonder.core.member.Identity;
 import dev.yonder.core.member.Meeting;
@@ -30,7 +31,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -72,24 +72,6 @@ final class Node implements Monitor {
         } catch (IOException e) {
             engine.close();
             throw new IOException("cannot listen on " + address.getHostAddress() + ": " + e.getMessage(), e);
-        }
-    }
-
-    private record SettingsContext(Settings settings, InetAddress bindAddress, Engine engine)
-            implements BackendContext {
-        @Override
-        public int rank() {
-            return settings.rank();
-        }
-
-        @Override
-        public Optional<String> setting(String key) {
-            return settings.get(key);
-        }
-
-        @Override
-        public void wake() {
-            engine.wake();
         }
     }
 

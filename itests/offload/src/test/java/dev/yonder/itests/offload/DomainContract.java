@@ -177,13 +177,13 @@ abstract class DomainContract {
             messaging.send(Kept.memberOf(0), 2, Bytes.zeros(1)).await();
             Probe probe = Probe.of(Kept.worker(rank));
             Request<String> waiting = probe.send("keep");
-// It is likely to die with the lock of this word.
-Probe own = Probe.of(Kept.domain(rank), 80);
-own.ask("put", 100, 0, 64, 0);
-own.send("add", 100, 0, 64, Long.MAX_VALUE);
-Probe reader = Probe.of(Kept.domain(rank), 100);
-Await.until("it is adding", () -> !reader.ask("get", 100, 0, 64).equals("0"));
-Kept.processOf(Kept.worker(rank).info().pid()).destroyForcibly();
+            // It is likely to die with the lock of this word.
+            Probe own = Probe.of(Kept.domain(rank), 80);
+            own.ask("put", 100, 0, 64, 0);
+            own.send("add", 100, 0, 64, Long.MAX_VALUE);
+            Probe reader = Probe.of(Kept.domain(rank), 100);
+            Await.until("it is adding", () -> !reader.ask("get", 100, 0, 64).equals("0"));
+            Kept.processOf(Kept.worker(rank).info().pid()).destroyForcibly();
             YonderException failure = assertFails(ErrorCode.PEER_FAILED, waiting::await);
             assertThat(failure).hasMessage("worker " + Kept.worker(rank).info().id() + " has died or left");
             assertThat(failure.peer()).isEmpty();
@@ -196,7 +196,7 @@ Kept.processOf(Kept.worker(rank).info().pid()).destroyForcibly();
                     .hasMessageContaining("member 80");
             Probe probe = Probe.of(Kept.domain(rank), Kept.memberOf(rank.id()));
             Await.until("the plugin has heard", () -> probe.ask("failed").equals("[80]"));
-probe.ask("add", 100, 0, 64, 1);
+            probe.ask("add", 100, 0, 64, 1);
             Messaging messaging = Messaging.of(Kept.domain(rank));
             assertFails(
                     ErrorCode.PEER_FAILED,

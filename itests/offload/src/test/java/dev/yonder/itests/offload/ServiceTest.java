@@ -181,18 +181,29 @@ class ServiceTest {
                 assertThat(assertFails(ErrorCode.PEER_FAILED, () -> probe.ask("count")))
                         .hasMessageContaining("silent");
                 Kept.awaitEnd(worker.info().pid());
-domain.stop().await();
-worker.close();
-rank.keep("domain", domain).setWorkers(Map.of(0L, OffloadService.connect(rank.yonder()).newWorker().start())).start().await();
-});
-Processes.freeze(daemon.process().toHandle());
-try {
-impatient.on(0, rank -> Kept.domain(rank).stop().await());
-} finally {
-Processes.thaw(daemon.process().toHandle());
-}
-}
-job.on(0, rank -> Await.until("that job's worker is reaped", () -> Kept.service(rank).workers().isEmpty()));
+                domain.stop().await();
+                worker.close();
+                rank.keep("domain", domain)
+                        .setWorkers(Map.of(
+                                0L,
+                                OffloadService.connect(rank.yonder())
+                                        .newWorker()
+                                        .start()))
+                        .start()
+                        .await();
+            });
+            Processes.freeze(daemon.process().toHandle());
+            try {
+                impatient.on(0, rank -> Kept.domain(rank).stop().await());
+            } finally {
+                Processes.thaw(daemon.process().toHandle());
+            }
+        }
+        job.on(
+                0,
+                rank -> Await.until(
+                        "that job's worker is reaped",
+                        () -> Kept.service(rank).workers().isEmpty()));
     }
 
     @Test

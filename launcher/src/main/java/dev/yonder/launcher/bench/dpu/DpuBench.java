@@ -1,12 +1,10 @@
 package dev.yonder.launcher.bench.dpu;
 
 import dev.yonder.launcher.cli.Listing;
-import dev.yonder.launcher.job.Job;
 import dev.yonder.launcher.job.Launch;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -30,15 +28,9 @@ public final class DpuBench implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        List<String> lines = new ArrayList<>();
-        Launch launch = Launch.ofClass(DpuCases.class.getName())
+        List<String> lines = Launch.ofClass(DpuCases.class.getName())
                 .arguments(List.of("" + quick))
-                .onLine(lines::add);
-        try (Job job = launch.start(1)) {
-            if (job.waitFor() != 0) {
-                throw new IOException("the DPU benchmark failed");
-            }
-        }
+                .linesOf(1, "the DPU benchmark");
         Listing results = new Listing("case", "unit", "yonder", "peer", "ratio", "peerIs");
         for (String line : lines) {
             String[] cells = line.split("\t", -1);

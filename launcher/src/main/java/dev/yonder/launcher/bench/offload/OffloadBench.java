@@ -5,7 +5,6 @@ import dev.yonder.launcher.job.Launch;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -35,17 +34,10 @@ public final class OffloadBench implements Callable<Integer> {
         Listing results = new Listing("transport", "case", "offload", "peer", "ratio");
         for (String transport : List.of("shm", "tcp")) {
             System.err.println("Offload over " + transport);
-            List<String> lines = new ArrayList<>();
-            Launch launch = Launch.ofClass(OffloadProgram.class.getName())
+            List<String> lines = Launch.ofClass(OffloadProgram.class.getName())
                     .arguments(List.of("" + quick))
                     .transport(transport)
-                    .failFast()
-                    .onLine(lines::add);
-            try (dev.yonder.launcher.job.Job job = launch.start(2)) {
-                if (job.waitFor() != 0) {
-                    throw new IOException("the benchmark failed over " + transport);
-                }
-            }
+                    .linesOf(2, "the benchmark over " + transport);
             for (String line : lines) {
                 String[] cells = line.split(" ", -1);
                 double ours = Double.parseDouble(cells[1]);

@@ -11,6 +11,7 @@ import dev.yonder.control.Settings;
 import dev.yonder.core.link.Card;
 import dev.yonder.core.link.Links;
 import dev.yonder.core.link.OpenTransport;
+import dev.yonder.core.link.SettingsContext;
 import dev.yonder.core.link.Transports;
 import dev.yonder.core.member.Identity;
 import dev.yonder.core.member.Roster;
@@ -20,7 +21,6 @@ import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.core.route.Routes;
-import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -28,7 +28,6 @@ import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
@@ -62,23 +61,6 @@ public final class Circle {
         }
     }
 
-    private record Context(Engine engine, Settings settings, InetAddress bindAddress) implements BackendContext {
-        @Override
-        public int rank() {
-            return settings.rank();
-        }
-
-        @Override
-        public Optional<String> setting(String key) {
-            return settings.get(key);
-        }
-
-        @Override
-        public void wake() {
-            engine.wake();
-        }
-    }
-
     Circle(Engine engine, Settings settings, JobKey key, InetAddress address, Consumer<Circle> onClose)
             throws IOException {
         this.engine = engine;
@@ -87,7 +69,7 @@ public final class Circle {
         this.onClose = onClose;
         transports = new Transports(
                 engine,
-                new Context(engine, settings, address),
+                new SettingsContext(settings, address, engine),
                 settings.timeout().toNanos());
         control = new ControlListener(new InetSocketAddress(address, 0), key, settings.timeout(), this::exchangeCards);
     }
@@ -145,7 +127,7 @@ public final class Circle {
             identities.add(Identity.parse(fields[0]));
             cards.add(Card.decode(fields[1]));
         }
-        Roster roster = new Roster(seat, identities);
+        Roster roster = new Roster(seat, identities, label);
         Routes routes = new Routes(
                 engine,
                 roster,
@@ -153,7 +135,7 @@ public final class Circle {
                 opener -> new Links(engine, transports, roster, key, settings, cards, opener));
         List<Duty> duties = new ArrayList<>(List.of(routes.ring(), routes.links(), routes));
         Seated parts = new Seated(engine, layout, roster, routes, new Messenger(routes), duties);
-        duties.add(new Departures(parts, label, prepare.apply(parts)));
+        duties.add(new Departures(parts, prepare.apply(parts)));
         engine.run(() -> {
             duties.forEach(engine::add);
             routes.links().start();

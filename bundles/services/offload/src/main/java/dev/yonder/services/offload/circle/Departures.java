@@ -7,7 +7,6 @@ import dev.yonder.core.member.Roster;
 import dev.yonder.core.progress.Duty;
 import dev.yonder.core.progress.Fault;
 import java.util.function.IntConsumer;
-import java.util.function.IntFunction;
 
 /**
  * Fails the seats that a circle's links have given up. Each process finds out for itself, about the seats that it uses.
@@ -16,13 +15,13 @@ import java.util.function.IntFunction;
 final class Departures implements Duty {
     private final Circle.Seated circle;
     private final Roster roster;
-    private final IntFunction<String> label;
+
     private final IntConsumer listener;
 
-    Departures(Circle.Seated circle, IntFunction<String> label, IntConsumer listener) {
+    Departures(Circle.Seated circle, IntConsumer listener) {
         this.circle = circle;
         this.roster = circle.roster();
-        this.label = label;
+
         this.listener = listener;
     }
 
@@ -47,7 +46,7 @@ final class Departures implements Duty {
                     case SILENT -> " was silent for longer than core.timeout";
                     default -> " has been cut off";
                 };
-        Fault fault = new Fault(ErrorCode.PEER_FAILED, label.apply(seat) + why, seat);
+        Fault fault = new Fault(ErrorCode.PEER_FAILED, roster.name(seat) + why, seat);
         roster.markEnded(seat);
         circle.routes().drain(seat);
         roster.markFailed(fault);

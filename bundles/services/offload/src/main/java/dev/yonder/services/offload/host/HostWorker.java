@@ -53,7 +53,8 @@ final class HostWorker implements Worker, Owner.Resource {
         List<byte[]> participants = List.of(Layout.describe(
                 List.of(), List.of(new Layout.Entry(Layout.HOST, 0, circle.contact()), enlistment.entry)));
         String label = "worker " + row.id();
-        Circle.Seated seated = circle.sit(new Layout(participants), 0, _ -> label, _ -> _ -> enlistment.close());
+        Circle.Seated seated = circle.sit(
+                new Layout(participants), 0, seat -> seat == 0 ? "its host" : label, _ -> _ -> enlistment.close());
         enlistment.seat(1, false, participants);
         tasks = new Tasks(seated, 1, label, () -> refusal);
     }

@@ -38,15 +38,21 @@ final class Desk {
 
     void open(Layout layout, int seat, boolean isDomain) throws IOException {
         domain = isDomain;
-        circle.sit(layout, seat, layout::label, parts -> {
-                    seated = parts;
-                    parts.messenger().open(Envelope.COMMANDS, (source, tag, body) -> take(parts, source, tag, body));
-                    parts.messenger()
-                            .open(
-                                    Envelope.PLUGINS,
-                                    (source, tag, _) -> parts.messenger().reply(source, tag, plugins()));
-                    return failed -> onFailed(parts, failed);
-                })
+        circle.sit(
+                        layout,
+                        seat,
+                        isDomain ? layout::label : other -> other == seat ? worker.label() : "its host",
+                        parts -> {
+                            seated = parts;
+                            parts.messenger()
+                                    .open(Envelope.COMMANDS, (source, tag, body) -> take(parts, source, tag, body));
+                            parts.messenger()
+                                    .open(
+                                            Envelope.PLUGINS,
+                                            (source, tag, _) ->
+                                                    parts.messenger().reply(source, tag, plugins()));
+                            return failed -> onFailed(parts, failed);
+                        })
                 // So that the host's silence is noticed even if it never sends.
                 .routes()
                 .target(layout.seat(seat).host());

@@ -1,0 +1,25 @@
+package dev.yonder.core.link;
+
+import dev.yonder.control.Settings;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.spi.BackendContext;
+import java.net.InetAddress;
+import java.util.Optional;
+
+/** What a backend is told of the rank that opens it. */
+public record SettingsContext(Settings settings, InetAddress bindAddress, Engine engine) implements BackendContext {
+    @Override
+    public int rank() {
+        return settings.rank();
+    }
+
+    @Override
+    public Optional<String> setting(String key) {
+        return settings.get(key);
+    }
+
+    @Override
+    public void wake() {
+        engine.wake();
+    }
+}
