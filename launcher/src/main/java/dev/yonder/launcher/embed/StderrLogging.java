@@ -22,7 +22,7 @@ import org.slf4j.spi.SLF4JServiceProvider;
 public final class StderrLogging implements SLF4JServiceProvider {
     private static volatile Level threshold = Level.WARN;
     private static volatile int rank;
-    private static volatile @Nullable String name;
+    private static volatile @Nullable String processName;
 
     static void useUnlessProvided(LaunchSettings settings) {
         threshold = settings.logLevel();
@@ -38,7 +38,7 @@ public final class StderrLogging implements SLF4JServiceProvider {
 
     /** For a process that its user does not know as a rank. */
     public static void nameProcess(String known) {
-        name = known;
+        processName = known;
     }
 
     /** For a rank that learns its number by joining. */
@@ -86,7 +86,7 @@ public final class StderrLogging implements SLF4JServiceProvider {
             StringWriter text = new StringWriter();
             text.append("yonder: %s: %s: %s\n"
                     .formatted(
-                            Objects.requireNonNullElse(name, "rank " + rank),
+                            Objects.requireNonNullElse(processName, "rank " + rank),
                             level.name().toLowerCase(Locale.ROOT),
                             MessageFormatter.basicArrayFormat(pattern, arguments)));
             if (thrown != null) {

@@ -1,14 +1,12 @@
 package dev.yonder.launcher.bench.storage;
 
 import dev.yonder.launcher.cli.Listing;
-import dev.yonder.launcher.job.Job;
 import dev.yonder.launcher.job.Launch;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.function.ToDoubleFunction;
@@ -90,18 +88,14 @@ public final class StorageBench implements Callable<Integer> {
     private List<String[]> run() throws IOException, InterruptedException {
         Path file = Files.createTempFile(directory.toAbsolutePath(), "yonder-bench", ".data");
         file.toFile().deleteOnExit();
-        List<String[]> lines = new ArrayList<>();
-        Launch launch = Launch.ofClass(StorageProgram.class.getName())
+        return Launch.ofClass(StorageProgram.class.getName())
                 .arguments(List.of(
                         file.toString(), quick ? "16" : "" + size, quick ? "1" : "" + rounds, quick ? "40" : "1000"))
                 .set("storage.backend", backend)
-                .onLine(line -> lines.add(line.split(" ", -1)));
-        try (Job job = launch.start(1)) {
-            if (job.waitFor() != 0) {
-                throw new IOException("the benchmark failed");
-            }
-        }
-        return lines;
+                .linesOf(1, "the benchmark")
+                .stream()
+                .map(line -> line.split(" ", -1))
+                .toList();
     }
 
     private static Object median(List<String[]> rounds, ToDoubleFunction<String[]> figure, int decimals) {
