@@ -1,5 +1,7 @@
 package dev.yonder.core.route;
 
+import dev.yonder.YonderException;
+
 /** Receives the messages sent to one id. */
 public interface Port {
     /** Ids of the core's own ports. Others come from {@code Roster.newId()}. */
@@ -12,6 +14,9 @@ public interface Port {
     long BROKEN = 6;
     long ENTERED = 7;
     long PROBE = 8;
+
+    /** A worker's port for commands. The thread that takes one usually answers it before its next turn. */
+    long COMMANDS = 64;
 
     /**
      * Under the role, so it neither blocks nor runs user code. One source's messages come in order, after its earlier

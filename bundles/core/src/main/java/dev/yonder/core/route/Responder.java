@@ -189,6 +189,8 @@ final class Responder implements FrameHandler {
             }
             if (fault != null) {
                 refuse(fault);
+            } else if (frame.a == Port.COMMANDS) {
+                stream.expectAnswer();
             }
         } else if (!intact) {
             refuseClosed();

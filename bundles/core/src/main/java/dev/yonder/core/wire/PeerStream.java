@@ -15,6 +15,7 @@ public final class PeerStream {
     private long operationsDone;
     private long acknowledgedBytes;
     private boolean ackDue;
+    private boolean answerComing;
     private boolean heard;
     private boolean spoke;
 
@@ -38,13 +39,22 @@ public final class PeerStream {
         ackDue = true;
     }
 
+    /** Keeps the acknowledgement of what is being read for the next turn, so that it can leave with an answer. */
+    public void expectAnswer() {
+        answerComing = true;
+        ackDue = true;
+    }
+
     /** Sends, receives and answers once, and says whether anything moved. */
     public boolean exchange(Link link, FrameHandler handler) throws IOException {
         boolean moved = send(link, handler);
+        answerComing = false;
         if (inbox.readFrom(link, handler)) {
             heard = true;
             ackDue |= inbox.consumed() - acknowledgedBytes >= ACK_BYTES && !inbox.isInBody();
-            send(link, handler);
+            if (!answerComing) {
+                send(link, handler);
+            }
             return true;
         }
         return moved;

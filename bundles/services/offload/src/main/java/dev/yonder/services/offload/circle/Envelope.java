@@ -5,17 +5,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.route.Port;
 import dev.yonder.offload.PluginClient;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /** What goes before a command: the length of the plugin's name, the name, the version that the sender speaks, and the command's number. */
 public final class Envelope {
-    /** A worker's port for commands. */
-    public static final long COMMANDS = 64;
 
     /** A worker's port that answers with its plugins, a line each: the manifest header, a tab, and whether it serves. */
-    public static final long PLUGINS = 65;
+    public static final long PLUGINS = Port.COMMANDS + 1;
 
     private final byte[] header;
 

@@ -7,6 +7,7 @@ import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.offload.PluginHeader;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.route.Port;
 import dev.yonder.services.offload.circle.Circle;
 import dev.yonder.services.offload.circle.Envelope;
 import dev.yonder.services.offload.circle.Layout;
@@ -45,7 +46,7 @@ final class Desk {
                         parts -> {
                             seated = parts;
                             parts.messenger()
-                                    .open(Envelope.COMMANDS, (source, tag, body) -> take(parts, source, tag, body));
+                                    .open(Port.COMMANDS, (source, tag, body) -> take(parts, source, tag, body));
                             parts.messenger()
                                     .open(
                                             Envelope.PLUGINS,
