@@ -24,7 +24,7 @@ public final class LocalService {
                 new Workers(Service.DEFAULT_MAX_WORKERS, CpuList.allowed(), Long.parseLong(arguments[1]), key);
         try (Service service = new Service(
                 new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), key, workers, new Catalogue(List.of()))) {
-            System.out.println(ServiceClient.format(service.address()));
+            System.out.println(ServiceRuntime.REPORT + ServiceClient.format(service.address()));
             service.awaitUnused(FIRST_CLIENT_WAIT);
             Scratch.delete(folder);
         }

@@ -5,6 +5,7 @@ import dev.yonder.Yonder;
 import dev.yonder.YonderException;
 import dev.yonder.control.Settings;
 import dev.yonder.control.offload.ServiceClient;
+import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.launcher.embed.Scratch;
 import dev.yonder.launcher.embed.StderrLogging;
 import dev.yonder.offload.internal.WorkerHost;
@@ -15,7 +16,7 @@ import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 
 /**
- * The main class of a worker. It takes its id and then its settings as keys and values, and prints one line: its control
+ * The main class of a worker. It takes its id and then its settings as keys and values, and reports one line: its control
  * port, or why it cannot start. It ends when its standard input does, so it never outlives its service.
  */
 public final class WorkerMain {
@@ -48,11 +49,11 @@ public final class WorkerMain {
                 .set(Settings.JOB_NAME, jobName(id, ProcessHandle.current().pid()));
         try (Yonder yonder = builder.join()) {
             Communicator world = yonder.world();
-            toService.println(
-                    ServiceClient.format(world.provider(WorkerHost.class).serve(world, id)));
+            toService.println(ServiceRuntime.REPORT
+                    + ServiceClient.format(world.provider(WorkerHost.class).serve(world, id)));
             cut.await();
         } catch (YonderException | IllegalArgumentException e) {
-            toService.println(FAILED + e.getMessage());
+            toService.println(ServiceRuntime.REPORT + FAILED + e.getMessage());
         }
         System.exit(0);
     }

@@ -1,7 +1,5 @@
 package dev.yonder.launcher.offload;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.yonder.ErrorCode;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
@@ -10,7 +8,6 @@ import dev.yonder.control.offload.Refusal;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.control.offload.WorkerSpec;
-import java.io.BufferedReader;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -65,10 +62,7 @@ final class WorkerProcess {
 
     private synchronized InetSocketAddress awaitStart() throws IOException {
         if (control == null && failure == null) {
-            String line;
-            try (BufferedReader out = process.inputReader(UTF_8)) {
-                line = out.readLine();
-            }
+            String line = ServiceRuntime.awaitReport(process).orElse(null);
             if (line == null) {
                 failure = new Refusal(
                         ErrorCode.NO_RESOURCES,
@@ -78,7 +72,7 @@ final class WorkerProcess {
                         ErrorCode.INVALID_ARGUMENT,
                         "worker " + spec.id() + " cannot start: " + line.substring(WorkerMain.FAILED.length()));
             } else {
-                control = ServiceClient.parseAddress(line, "the first line of worker " + spec.id());
+                control = ServiceClient.parseAddress(line, "the address of worker " + spec.id());
             }
         }
         if (control == null) {

@@ -108,6 +108,8 @@ class ServiceTest {
                     .group(4)
                     .cpus(cpu)
                     .environment("ODD", ODD)
+                    // This prints to standard output before the worker does.
+                    .environment("JDK_JAVA_OPTIONS", "--show-version")
                     .set("probe.odd", ODD)
                     .set("probe.closed", "" + closed)
                     .plugins("probe")

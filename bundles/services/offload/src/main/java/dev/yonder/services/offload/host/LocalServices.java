@@ -1,7 +1,5 @@
 package dev.yonder.services.offload.host;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
@@ -12,7 +10,6 @@ import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.core.Owner;
 import dev.yonder.core.member.Identity;
 import dev.yonder.core.member.Roster;
-import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.channels.FileChannel;
@@ -140,13 +137,8 @@ final class LocalServices {
         ServiceRuntime.forgetJob(builder.environment());
         Process process = builder.start();
         process.getOutputStream().close();
-        try (BufferedReader out = process.inputReader(UTF_8)) {
-            String address = out.readLine();
-            if (address == null) {
-                throw new IOException("its JVM ended; see standard error");
-            }
-            return address;
-        }
+        return ServiceRuntime.awaitReport(process)
+                .orElseThrow(() -> new IOException("its JVM ended; see standard error"));
     }
 
     private List<String> jvmOptions() throws IOException {
