@@ -11,6 +11,7 @@
 
   <modules>
     <module>harness</module>
+    <module>docs</module>
     <module>cli</module>
     <module>containers</module>
     <module>windows</module>
