@@ -27,6 +27,7 @@
     <!-- For the command line alone. -->
     <dependency><groupId>info.picocli</groupId><artifactId>picocli</artifactId><version>4.7.7</version><optional>true</optional></dependency>
     <dependency><groupId>com.google.code.gson</groupId><artifactId>gson</artifactId><optional>true</optional></dependency>
+    <dependency><groupId>org.hdrhistogram</groupId><artifactId>HdrHistogram</artifactId><version>2.2.2</version><optional>true</optional></dependency>
     <!-- Unpacked into this jar. -->
     <dependency>
       <groupId>dev.yonder</groupId>

@@ -20,12 +20,12 @@
     <dependencySet>
       <outputDirectory>lib</outputDirectory>
       <outputFileNameMapping>${artifact.artifactId}.jar</outputFileNameMapping>
-      <excludes><exclude>info.picocli:*</exclude><exclude>com.google.*:*</exclude></excludes>
+      <excludes><exclude>info.picocli:*</exclude><exclude>com.google.*:*</exclude><exclude>org.hdrhistogram:*</exclude></excludes>
     </dependencySet>
     <dependencySet>
       <outputDirectory>lib/cli</outputDirectory>
       <outputFileNameMapping>${artifact.artifactId}.jar</outputFileNameMapping>
-      <includes><include>info.picocli:*</include><include>com.google.*:*</include></includes>
+      <includes><include>info.picocli:*</include><include>com.google.*:*</include><include>org.hdrhistogram:*</include></includes>
     </dependencySet>
   </dependencySets>
 </assembly>

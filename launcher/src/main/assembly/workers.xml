@@ -11,7 +11,7 @@
     <dependencySet>
       <outputDirectory>lib</outputDirectory>
       <outputFileNameMapping>${artifact.artifactId}.jar</outputFileNameMapping>
-      <excludes><exclude>info.picocli:*</exclude><exclude>com.google.*:*</exclude></excludes>
+      <excludes><exclude>info.picocli:*</exclude><exclude>com.google.*:*</exclude><exclude>org.hdrhistogram:*</exclude></excludes>
     </dependencySet>
   </dependencySets>
 </assembly>
