@@ -28,6 +28,8 @@ public final class Sockets {
     private static final int MSG_NOSIGNAL = 0x4000;
     private static final int MSG_MORE = 0x8000;
     private static final int BACKLOG = 4096;
+    private static final int IPV4_ADDRESS_BYTES = 16;
+    private static final int IPV6_ADDRESS_BYTES = 28;
     private static final int MAX_UNIX_NAME = 100;
     private static final long LENGTH_AT = 248;
 
@@ -38,12 +40,20 @@ public final class Sockets {
     public static byte[] address(InetAddress host, int port) {
         byte[] raw = host.getAddress();
         boolean four = raw.length == 4;
-        ByteBuffer address = ByteBuffer.allocate(four ? 16 : 28);
+        ByteBuffer address = ByteBuffer.allocate(four ? IPV4_ADDRESS_BYTES : IPV6_ADDRESS_BYTES);
         address.order(ByteOrder.nativeOrder())
                 .putShort(four ? AF_INET : AF_INET6)
                 .order(ByteOrder.BIG_ENDIAN)
                 .putShort((short) port);
         return address.put(four ? 4 : 8, raw).array();
+    }
+
+    /** Returns a peer's address if it is as long as one of {@link #address}. */
+    public static byte[] requireTcpAddress(byte[] address) throws IOException {
+        if (address.length != IPV4_ADDRESS_BYTES && address.length != IPV6_ADDRESS_BYTES) {
+            throw new IOException("an address of " + address.length + " bytes is not TCP's");
+        }
+        return address;
     }
 
     /** Encodes a Unix address in the abstract namespace, which leaves no file. */

@@ -3,6 +3,7 @@ package dev.yonder.transport.shm;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.linux.Epoll;
+import dev.yonder.linux.SocketSet;
 import dev.yonder.linux.Sockets;
 import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Link;
@@ -21,24 +22,13 @@ final class ShmEndpoint implements Endpoint {
     private final byte[] name = ("yonder-" + java.util.UUID.randomUUID()).getBytes(UTF_8);
     private final Epoll ready = new Epoll();
     private final Map<Integer, ShmLink> links = new HashMap<>();
-    private final int listener;
-    private boolean acceptable;
+    private final SocketSet connections;
 
     ShmEndpoint() throws IOException {
         try {
-            listener = watch(sockets.listen(Sockets.abstractAddress(name)));
+            connections = new SocketSet(sockets, ready, Sockets.abstractAddress(name));
         } catch (IOException e) {
             ready.close();
-            throw e;
-        }
-    }
-
-    private int watch(int socket) throws IOException {
-        try {
-            ready.add(socket);
-            return socket;
-        } catch (IOException e) {
-            sockets.close(socket);
             throw e;
         }
     }
@@ -52,7 +42,7 @@ final class ShmEndpoint implements Endpoint {
     public Link connect(byte[] remote) throws IOException {
         ShmLink link;
         try {
-            link = adopt(sockets.connect(Sockets.abstractAddress(remote)));
+            link = adopt(connections.connect(Sockets.abstractAddress(remote)));
         } catch (IOException e) {
             throw new IOException("the peer is not listening on this host (" + e.getMessage() + ")", e);
         }
@@ -67,30 +57,26 @@ final class ShmEndpoint implements Endpoint {
 
     @Override
     public @Nullable Link accept() throws IOException {
-        int socket = acceptable ? sockets.accept(listener) : -1;
-        acceptable = socket >= 0;
-        return acceptable ? adopt(socket) : null;
+        int socket = connections.accept();
+        return socket >= 0 ? adopt(socket) : null;
     }
 
-    private ShmLink adopt(int socket) throws IOException {
-        ShmLink link = new ShmLink(this, watch(socket));
+    private ShmLink adopt(int socket) {
+        ShmLink link = new ShmLink(this, socket);
         links.put(socket, link);
         return link;
     }
 
     void forget(int socket) {
         links.remove(socket);
-        ready.remove(socket);
-        sockets.close(socket);
+        connections.drop(socket);
     }
 
     @Override
     public void poll(boolean thorough) {
         for (int i = thorough ? ready.await(0) - 1 : -1; i >= 0; i--) {
             int socket = ready.ready(i);
-            if (socket == listener) {
-                acceptable = true;
-            } else {
+            if (!connections.noticeCall(socket)) {
                 Objects.requireNonNull(links.get(socket)).readSocket();
             }
         }
@@ -117,7 +103,7 @@ final class ShmEndpoint implements Endpoint {
 
     @Override
     public void close() {
-        sockets.close(listener);
+        connections.close();
         ready.close();
     }
 }

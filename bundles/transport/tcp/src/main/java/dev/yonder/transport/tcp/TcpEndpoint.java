@@ -1,6 +1,7 @@
 package dev.yonder.transport.tcp;
 
 import dev.yonder.linux.Epoll;
+import dev.yonder.linux.SocketSet;
 import dev.yonder.linux.Sockets;
 import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Link;
@@ -17,24 +18,25 @@ final class TcpEndpoint implements Endpoint {
     private final Sockets sockets = new Sockets();
     private final Epoll ready = new Epoll();
     private final boolean loopback;
-    private final int listener;
+    private final SocketSet connections;
     private final byte[] address;
-    /** The sockets, the listener among them, that may have something to take. */
+    /** The sockets that may have something to take. */
     private final BitSet readable = new BitSet();
 
     private int linkCount;
 
     TcpEndpoint(InetAddress host) throws IOException {
         loopback = host.isLoopbackAddress();
-        int socket = -1;
         try {
-            socket = sockets.listen(Sockets.address(host, 0));
-            address = Sockets.address(host, sockets.localPort(socket));
-            ready.add(socket);
-            listener = socket;
+            connections = new SocketSet(sockets, ready, Sockets.address(host, 0));
         } catch (IOException e) {
-            sockets.close(socket);
             ready.close();
+            throw e;
+        }
+        try {
+            address = Sockets.address(host, connections.port());
+        } catch (IOException e) {
+            close();
             throw e;
         }
     }
@@ -46,26 +48,16 @@ final class TcpEndpoint implements Endpoint {
 
     @Override
     public Link connect(byte[] remote) throws IOException {
-        if (remote.length != 16 && remote.length != 28) {
-            throw new IOException("an address of " + remote.length + " bytes is not TCP's");
-        }
-        return adopt(sockets.connect(remote));
+        return adopt(connections.connect(Sockets.requireTcpAddress(remote)));
     }
 
     @Override
     public @Nullable Link accept() throws IOException {
-        int socket = readable.get(listener) ? sockets.accept(listener) : -1;
-        readable.set(listener, socket >= 0);
+        int socket = connections.accept();
         return socket >= 0 ? adopt(socket) : null;
     }
 
-    private Link adopt(int socket) throws IOException {
-        try {
-            ready.add(socket);
-        } catch (IOException e) {
-            sockets.close(socket);
-            throw e;
-        }
+    private Link adopt(int socket) {
         sockets.setNoDelay(socket);
         if (loopback) {
             // Loopback has no congestion, and a default such as BBR would still pace it.
@@ -79,7 +71,10 @@ final class TcpEndpoint implements Endpoint {
     public void poll(boolean thorough) {
         if (thorough || linkCount > READ_BLINDLY_UP_TO) {
             for (int i = ready.await(0) - 1; i >= 0; i--) {
-                readable.set(ready.ready(i));
+                int socket = ready.ready(i);
+                if (!connections.noticeCall(socket)) {
+                    readable.set(socket);
+                }
             }
         }
     }
@@ -97,7 +92,7 @@ final class TcpEndpoint implements Endpoint {
 
     @Override
     public void close() {
-        sockets.close(listener);
+        connections.close();
         ready.close();
     }
 
@@ -146,8 +141,7 @@ final class TcpEndpoint implements Endpoint {
 
         @Override
         public void close() {
-            ready.remove(socket);
-            sockets.close(socket);
+            connections.drop(socket);
             linkCount--;
         }
     }

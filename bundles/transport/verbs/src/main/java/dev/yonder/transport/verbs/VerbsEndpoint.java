@@ -1,6 +1,7 @@
 package dev.yonder.transport.verbs;
 
 import dev.yonder.linux.Epoll;
+import dev.yonder.linux.SocketSet;
 import dev.yonder.linux.Sockets;
 import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Link;
@@ -24,7 +25,7 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
     final Epoll ready;
     private final Domain domain;
     private final CompletionChannel channel;
-    private final int listener;
+    private final SocketSet setUp;
     private final byte[] address;
     private final Map<Integer, VerbsLink> bySocket = new HashMap<>();
     private final List<VerbsLink> connecting = new ArrayList<>();
@@ -32,8 +33,6 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
 
     /** Undoes what the constructor has done, newest first. */
     private final Deque<Runnable> closers = new ArrayDeque<>();
-
-    private boolean called;
 
     /** Takes over the domain. */
     VerbsEndpoint(Domain domain, InetAddress host) throws IOException {
@@ -44,11 +43,9 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
             closers.push(ready::close);
             channel = new CompletionChannel(domain.device);
             closers.push(channel::close);
-            int socket = sockets.listen(Sockets.address(host, 0));
-            closers.push(() -> sockets.close(socket));
-            listener = socket;
-            address = Sockets.address(host, sockets.localPort(listener));
-            ready.add(listener);
+            setUp = new SocketSet(sockets, ready, Sockets.address(host, 0));
+            closers.push(setUp::close);
+            address = Sockets.address(host, setUp.port());
             ready.add(channel.descriptor);
         } catch (IOException e) {
             closers.forEach(Runnable::run);
@@ -63,10 +60,7 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
 
     @Override
     public Link connect(byte[] remote) throws IOException {
-        if (remote.length != 16 && remote.length != 28) {
-            throw new IOException("an address of " + remote.length + " bytes is not the verbs transport's");
-        }
-        VerbsLink link = adopt(sockets.connect(remote), true);
+        VerbsLink link = adopt(setUp.connect(Sockets.requireTcpAddress(remote)), true);
         try {
             link.start();
             return link;
@@ -78,18 +72,11 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
 
     @Override
     public @Nullable Link accept() throws IOException {
-        int socket = called ? sockets.accept(listener) : -1;
-        called = socket >= 0;
-        return called ? adopt(socket, false) : null;
+        int socket = setUp.accept();
+        return socket >= 0 ? adopt(socket, false) : null;
     }
 
-    private VerbsLink adopt(int socket, boolean dialled) throws IOException {
-        try {
-            ready.add(socket);
-        } catch (IOException e) {
-            sockets.close(socket);
-            throw e;
-        }
+    private VerbsLink adopt(int socket, boolean dialled) {
         sockets.setNoDelay(socket);
         VerbsLink link = new VerbsLink(this, socket, dialled);
         bySocket.put(socket, link);
@@ -99,8 +86,7 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
 
     void forget(int socket) {
         connecting.remove(bySocket.remove(socket));
-        ready.remove(socket);
-        sockets.close(socket);
+        setUp.drop(socket);
     }
 
     ReliableConnection newConnection() throws IOException {
@@ -117,11 +103,9 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
         }
         for (int i = ready.await(0) - 1; i >= 0; i--) {
             int descriptor = ready.ready(i);
-            if (descriptor == listener) {
-                called = true;
-            } else if (descriptor == channel.descriptor) {
+            if (descriptor == channel.descriptor) {
                 channel.takeEvents();
-            } else {
+            } else if (!setUp.noticeCall(descriptor)) {
                 Objects.requireNonNull(bySocket.get(descriptor)).onSocketReady();
             }
         }
