@@ -3,10 +3,9 @@ package dev.yonder.core.link;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.core.member.Cause;
 import java.io.IOException;
-import java.net.ConnectException;
-import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
@@ -86,9 +85,19 @@ final class Liveness {
 
     /** Off the role. Returns what to do under it. */
     private Runnable exchange(Card card) {
-        long startNs = System.nanoTime();
-        try (ControlChannel channel = ControlChannel.connect(
-                links.roster.identity(peer).control(), links.key, Duration.ofNanos(links.timeoutNs / 2))) {
+        try {
+            Optional<ControlChannel> channel = ControlDialler.dial(
+                    () -> ControlChannel.connect(
+                            links.roster.identity(peer).control(), links.key, Duration.ofNanos(links.timeoutNs / 2)),
+                    Math.min(links.timeoutNs / 4, REFUSAL_NS));
+            return channel.isPresent() ? exchange(card, channel.get()) : () -> links.roster.suspect(peer, Cause.LEFT);
+        } catch (IOException _) {
+            return canOpenSockets() ? () -> {} : this::heard;
+        }
+    }
+
+    private Runnable exchange(Card card, ControlChannel channel) throws IOException {
+        try (channel) {
             List<String> answer = channel.ask(List.of("card", Integer.toString(links.roster.rank()), card.encode()));
             if (answer.isEmpty()) {
                 return () -> links.roster.suspect(peer, Cause.DISOWNED);
@@ -98,14 +107,6 @@ final class Liveness {
                 toldVersion = card.version();
                 onAnswer.accept(theirs);
             };
-        } catch (IOException e) {
-            // A refusal comes at once, and a stranger at the port has another key or protocol.
-            boolean refused = e instanceof ConnectException
-                    && System.nanoTime() - startNs < Math.min(links.timeoutNs / 4, REFUSAL_NS);
-            if (refused || e instanceof ProtocolException) {
-                return () -> links.roster.suspect(peer, Cause.LEFT);
-            }
-            return canOpenSockets() ? () -> {} : this::heard;
         }
     }
 }
