@@ -42,7 +42,7 @@ public final class BatchCopy {
                 Files.isDirectory(named) && source.getFileName() != null ? named.resolve(source.getFileName()) : named;
         try (Yonder yonder = Yonder.join()) {
             if (yonder.world().rank() == 0) {
-                copy(yonder.world(), source, target);
+                copy(yonder, source, target);
             }
         } catch (IOException | YonderException e) {
             System.err.println("BatchCopy: " + e.getMessage());
@@ -50,16 +50,16 @@ public final class BatchCopy {
         }
     }
 
-    static void copy(Communicator world, Path source, Path target) throws IOException {
-        try (StorageFile in = StorageFile.open(world, source)) {
+    static void copy(Yonder yonder, Path source, Path target) throws IOException {
+        try (StorageFile in = StorageFile.open(yonder, source)) {
             if (Files.exists(target) && Files.isSameFile(source, target)) {
                 throw new IOException(source + " and " + target + " are the same file");
             }
             // A pipe, or a file that is made up as it is read, must be taken in order.
-            int lanes = in.size() > 0 && (Files.isRegularFile(target) || !Files.exists(target)) ? LANES : 1;
-            try (StorageFile out = StorageFile.open(world, target, WRITE, CREATE, TRUNCATE_EXISTING);
-                    StorageBuffer buffer = StorageBuffer.allocate(world, lanes * PIECE);
-                    Batch batch = Batch.setUp(world, lanes)) {
+            int lanes = in.byteSize() > 0 && (Files.isRegularFile(target) || !Files.exists(target)) ? LANES : 1;
+            try (StorageFile out = StorageFile.open(yonder, target, WRITE, CREATE, TRUNCATE_EXISTING);
+                    StorageBuffer buffer = StorageBuffer.allocate(yonder, lanes * PIECE);
+                    Batch batch = Batch.create(yonder, lanes)) {
                 long copied = pump(in, out, buffer, batch);
                 System.err.println("copied " + copied + (copied == 1 ? " byte on " : " bytes on ")
                         + batch.backend().orElse("a backend that has gone"));
@@ -72,7 +72,7 @@ public final class BatchCopy {
         int lanes = batch.capacity();
         long[] offsets = new long[lanes];
         boolean[] reading = new boolean[lanes];
-        Entries entries = new Entries();
+        Entries entries = Entries.create();
         long next = 0;
         for (int lane = 0; lane < lanes; lane++, next += PIECE) {
             offsets[lane] = next;
@@ -81,10 +81,10 @@ public final class BatchCopy {
         }
         long copied = 0;
         boolean atEnd = false;
-        try (ProgressBar bar = new ProgressBar(in.size())) {
+        try (ProgressBar bar = new ProgressBar(in.byteSize())) {
             for (batch.submit(entries); batch.outstanding() > 0; batch.submit(entries)) {
                 entries.clear();
-                for (Event event : batch.getStatus(1, lanes, ProgressBar.PERIOD)) {
+                for (Event event : batch.awaitEvents(1, lanes, ProgressBar.PERIOD)) {
                     int lane = (int) event.cookie();
                     if (event.status() != Status.COMPLETE) {
                         throw new IOException(event.reason());

@@ -35,13 +35,12 @@ public final class OffloadAllreduce {
             MemorySegment sums = domain.allocateBuffer(elements * Long.BYTES);
             domain.setWorkers(Map.of((long) world.rank(), worker))
                     .setExchange(Exchange.over(world))
-                    .start()
-                    .await();
+                    .start();
             for (long i = 0; i < elements; i++) {
                 values.setAtIndex(JAVA_LONG, i, (world.rank() + 1) * (i + 1));
             }
 
-            Request<Void> sum = Collectives.of(domain).allreduce(values, sums, DataType.INT64, ReduceOp.SUM);
+            Request<Void> sum = Collectives.of(domain).allreduceAsync(values, sums, DataType.INT64, ReduceOp.SUM);
             long primes = countPrimes(1_000_000);
             sum.await();
 

@@ -68,7 +68,7 @@ public final class OffloadLog {
             domain.setWorkers(Map.of(
                     WORKER, service.newWorker().id(WORKER).plugins("rdmo").start()));
         }
-        domain.start().await();
+        domain.start();
 
         Rdmo rdmo = Rdmo.at(domain, WORKER);
         long[] keys = keeper ? new long[] {rdmo.expose(cursor), rdmo.expose(memory)} : new long[2];

@@ -55,8 +55,8 @@ public final class WordCount {
             Communicator world = yonder.world();
             Tallies mine = new Tallies(arena);
             try (Window text = Window.allocate(world, Reader.WINDOW_BYTES);
-                    Batch batch = Batch.setUp(world, Reader.ENTRIES)) {
-                Reader reader = new Reader(text, batch, mine);
+                    Batch batch = Batch.create(yonder, Reader.ENTRIES)) {
+                Reader reader = new Reader(yonder, text, batch, mine);
                 for (Path file : files) {
                     reader.addShare(file);
                 }
@@ -249,7 +249,7 @@ public final class WordCount {
     }
 
     /** Reads this rank's share of each file, by batches of reads that land straight in its part of a window. */
-    record Reader(Window window, Batch batch, Tallies tallies) {
+    record Reader(Yonder yonder, Window window, Batch batch, Tallies tallies) {
         static final long WINDOW_BYTES = 2 << 20;
         static final int ENTRIES = 8;
         /** How far past its share a rank reads at first, for the end of its last word. */
@@ -262,12 +262,12 @@ public final class WordCount {
             Communicator world = window.communicator();
             long size = world.allreduce(Files.isRegularFile(path) ? Files.size(path) : 0, ReduceOp.MIN);
             if (size > 0) {
-                try (StorageFile file = StorageFile.open(world, path)) {
+                try (StorageFile file = StorageFile.open(yonder, path)) {
                     addShare(file, size, world.rank(), world.size());
                 }
             } else if (world.rank() == 0) {
                 Path copy = Files.createTempFile("words", null);
-                try (StorageFile file = StorageFile.open(world, copy);
+                try (StorageFile file = StorageFile.open(yonder, copy);
                         OutputStream out = Files.newOutputStream(copy, StandardOpenOption.DELETE_ON_CLOSE);
                         InputStream in = path.equals(Path.of("/dev/stdin")) ? System.in : Files.newInputStream(path)) {
                     addShare(file, in.transferTo(out), 0, 1);
@@ -303,13 +303,13 @@ public final class WordCount {
         /** Fills a segment from an offset on, and returns as much of it as the file had. */
         MemorySegment read(StorageFile file, long offset, MemorySegment into) throws IOException {
             long piece = Math.max(WINDOW_BYTES / ENTRIES, Math.ceilDiv(into.byteSize(), ENTRIES));
-            Entries entries = new Entries();
+            Entries entries = Entries.create();
             for (long at = 0; at < into.byteSize(); at += piece) {
                 entries.read(file, offset + at, into.asSlice(at, Math.min(piece, into.byteSize() - at)), at);
             }
             batch.submit(entries);
             long length = into.byteSize();
-            for (Event event : batch.getStatus(ENTRIES, ENTRIES)) {
+            for (Event event : batch.awaitEvents(ENTRIES, ENTRIES)) {
                 if (event.status() != Status.COMPLETE) {
                     throw new IOException(event.reason());
                 }

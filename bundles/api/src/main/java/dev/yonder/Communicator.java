@@ -74,7 +74,4 @@ public interface Communicator {
 
     /** Names the transport that carries operations to a member now, connecting first if need be; {@code "self"} for the caller. */
     String transportTo(int rank);
-
-    /** Finds the service behind a model's static factories. Programs do not use it. */
-    <T> T provider(Class<T> type);
 }

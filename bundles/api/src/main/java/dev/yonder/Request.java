@@ -29,7 +29,12 @@ public interface Request<T extends @Nullable Object> {
 
     /** Waits until all have ended, and then throws the first failure in the collection's order, if there is one. */
     static void awaitAll(Collection<? extends Request<?>> requests) {
-        RequestSets.awaitAll(requests);
+        RequestSets.awaitAll(requests, Long.MAX_VALUE);
+    }
+
+    /** Waits as {@link #awaitAll(Collection)} does, and throws {@code TIMEOUT} after the timeout. */
+    static void awaitAll(Collection<? extends Request<?>> requests, Duration timeout) {
+        RequestSets.awaitAll(requests, TimeUnit.NANOSECONDS.convert(timeout));
     }
 
     /** Waits until one has ended, in success or failure, and returns its index. */

@@ -7,6 +7,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
 
 /** Waits for several requests. */
 final class RequestSets {
@@ -14,20 +15,36 @@ final class RequestSets {
 
     private RequestSets() {}
 
-    static void awaitAll(Collection<? extends Request<?>> requests) {
+    static void awaitAll(Collection<? extends Request<?>> requests, long timeoutNs) {
+        long startNs = System.nanoTime();
         YonderException first = null;
         for (Request<?> request : requests) {
             try {
-                request.await();
+                if (timeoutNs == Long.MAX_VALUE) {
+                    request.await();
+                } else {
+                    request.await(Duration.ofNanos(Math.max(0, timeoutNs) - (System.nanoTime() - startNs)));
+                }
             } catch (YonderException e) {
                 if (!request.isDone()) {
                     throw e;
                 }
-                first = first == null ? e : first;
+                YonderException failure = failureOf(request);
+                first = first == null ? failure : first;
             }
         }
         if (first != null) {
             throw first;
+        }
+    }
+
+    /** Asks an ended request again, since it may have succeeded just after the wait for it gave up. */
+    private static @Nullable YonderException failureOf(Request<?> ended) {
+        try {
+            ended.await();
+            return null;
+        } catch (YonderException e) {
+            return e;
         }
     }
 

@@ -1,10 +1,12 @@
 package dev.yonder;
 
+import dev.yonder.internal.Joiner;
 import java.lang.foreign.Arena;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.ServiceLoader;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 import org.osgi.annotation.versioning.ConsumerType;
@@ -91,7 +93,7 @@ public interface Yonder extends AutoCloseable {
 
         /** Joins as {@link Yonder#join()} does. While another lease is open, the settings must agree with that lease's. */
         public Yonder join() {
-            return java.util.ServiceLoader.load(Provider.class, Yonder.class.getClassLoader())
+            return ServiceLoader.load(Joiner.class, Yonder.class.getClassLoader())
                     .findFirst()
                     .orElseThrow(
                             () -> new YonderException(
@@ -99,12 +101,5 @@ public interface Yonder extends AutoCloseable {
                                     "Yonder.join() needs dev.yonder:yonder-launcher on the class path; in an OSGi container, use the Yonder service"))
                     .join(Map.copyOf(settings), allgather);
         }
-    }
-
-    /** Implemented by the launcher. Programs do not use it. */
-    @ProviderType
-    interface Provider {
-        /** Starts the runtime unless it runs, and returns a new lease. */
-        Yonder join(Map<String, String> settings, @Nullable Allgather allgather);
     }
 }

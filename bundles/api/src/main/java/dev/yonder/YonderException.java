@@ -2,8 +2,10 @@ package dev.yonder;
 
 import java.util.Objects;
 import java.util.OptionalInt;
+import org.osgi.annotation.versioning.ProviderType;
 
 /** Every failure that Yonder reports. */
+@ProviderType
 public class YonderException extends RuntimeException {
     private static final long serialVersionUID = 1;
 

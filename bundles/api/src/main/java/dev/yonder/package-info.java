@@ -1,6 +1,6 @@
 /** Joining a job, its ranks and collectives, and the types that every model shares. All of it is thread-safe. */
 @Export
-@Version("0.1.0")
+@Version("1.0.0")
 @NullMarked
 package dev.yonder;
 

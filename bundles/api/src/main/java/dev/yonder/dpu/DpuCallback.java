@@ -1,9 +1,12 @@
 package dev.yonder.dpu;
 
+import org.osgi.annotation.versioning.ConsumerType;
+
 /**
  * Host code that runs as a job, on one of Yonder's threads. Unless it is {@link CallbackFlag#NONBLOCKING}, it holds its rank's
  * queue: calls of its own that wait run at once, {@code Async} ones go to the end of the queue, and a throw fails the queue.
  */
+@ConsumerType
 @FunctionalInterface
 public interface DpuCallback {
     /** The rank index of a {@link CallbackFlag#SINGLE_CALL}. */

@@ -1,6 +1,8 @@
 package dev.yonder.dpu;
 
 import dev.yonder.Yonder;
+import dev.yonder.internal.DpuFactory;
+import dev.yonder.internal.Factories;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
@@ -21,7 +23,7 @@ public interface DpuSet extends DpuGroup, AutoCloseable {
 
     /** Allocates so many DPUs, or {@link #ALL}. The rest of their last rank is of no use to other sets. */
     static DpuSet allocate(Yonder yonder, int dpus, String profile) {
-        return yonder.world().provider(Provider.class).allocate(yonder, dpus, false, profile);
+        return Factories.of(yonder).factory(DpuFactory.class).allocate(yonder, dpus, false, profile);
     }
 
     /** Allocates so many whole ranks of DPUs, or {@link #ALL}, with the default profile. */
@@ -31,7 +33,7 @@ public interface DpuSet extends DpuGroup, AutoCloseable {
 
     /** Allocates so many whole ranks of DPUs, or {@link #ALL}. */
     static DpuSet allocateRanks(Yonder yonder, int ranks, String profile) {
-        return yonder.world().provider(Provider.class).allocate(yonder, ranks, true, profile);
+        return Factories.of(yonder).factory(DpuFactory.class).allocate(yonder, ranks, true, profile);
     }
 
     /** Returns the name of the backend that holds it, such as {@code soft} or {@code upmem}. */
@@ -44,11 +46,4 @@ public interface DpuSet extends DpuGroup, AutoCloseable {
      */
     @Override
     void close();
-
-    /** Implemented by the DPU service. Programs use the static factories. */
-    @ProviderType
-    interface Provider {
-        /** Serves {@link DpuSet#allocate} and {@link DpuSet#allocateRanks}. */
-        DpuSet allocate(Yonder yonder, int count, boolean wholeRanks, String profile);
-    }
 }

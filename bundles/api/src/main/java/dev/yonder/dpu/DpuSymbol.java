@@ -9,7 +9,7 @@ import java.util.Objects;
  *
  * @param address bytes from the start of that memory
  */
-public record DpuSymbol(String name, DpuMemory memory, long address, long size) {
+public record DpuSymbol(String name, DpuMemory memory, long address, long byteSize) {
     /** The name of the MRAM that the program's variables leave free. */
     public static final String MRAM_HEAP = "__sys_used_mram_end";
 
@@ -17,9 +17,10 @@ public record DpuSymbol(String name, DpuMemory memory, long address, long size) 
     public DpuSymbol {
         Objects.requireNonNull(name, "name");
         Objects.requireNonNull(memory, "memory");
-        if ((address | size) >>> 32 != 0) {
+        if ((address | byteSize) >>> 32 != 0) {
             throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT, "symbol %s cannot have %d bytes at %d".formatted(name, size, address));
+                    ErrorCode.INVALID_ARGUMENT,
+                    "symbol %s cannot have %d bytes at %d".formatted(name, byteSize, address));
         }
     }
 }

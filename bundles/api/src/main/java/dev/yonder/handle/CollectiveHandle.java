@@ -2,6 +2,8 @@ package dev.yonder.handle;
 
 import dev.yonder.Communicator;
 import dev.yonder.Request;
+import dev.yonder.internal.Factories;
+import dev.yonder.internal.HandleFactory;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.osgi.annotation.versioning.ProviderType;
@@ -20,7 +22,9 @@ import org.osgi.annotation.versioning.ProviderType;
 public interface CollectiveHandle extends AutoCloseable {
     /** Collective: spreads new, zero-filled memory, which peers on one host reach by load and store. */
     static CollectiveHandle allocate(Communicator communicator, Distribution distribution, long elementSize) {
-        return communicator.provider(Handle.Provider.class).allocate(communicator, distribution, elementSize);
+        return Factories.of(communicator)
+                .factory(HandleFactory.class)
+                .allocate(communicator, distribution, elementSize);
     }
 
     /**
@@ -29,8 +33,8 @@ public interface CollectiveHandle extends AutoCloseable {
      */
     static CollectiveHandle over(
             Communicator communicator, Distribution distribution, long elementSize, MemorySegment memory) {
-        return communicator
-                .provider(Handle.Provider.class)
+        return Factories.of(communicator)
+                .factory(HandleFactory.class)
                 .registerCollective(communicator, distribution, elementSize, Objects.requireNonNull(memory, "memory"));
     }
 
@@ -39,8 +43,8 @@ public interface CollectiveHandle extends AutoCloseable {
      * {@link #functions()}, with the byte offset in that rank's part. Add them, and pass a barrier, before the first transfer.
      */
     static CollectiveHandle ofFunctions(Communicator communicator, Distribution distribution, long elementSize) {
-        return communicator
-                .provider(Handle.Provider.class)
+        return Factories.of(communicator)
+                .factory(HandleFactory.class)
                 .registerCollective(communicator, distribution, elementSize, null);
     }
 

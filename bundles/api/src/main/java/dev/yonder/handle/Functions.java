@@ -66,8 +66,9 @@ public interface Functions {
 
     /** A function in its place. */
     @ProviderType
-    interface Binding {
-        /** Removes the function, unless another has replaced it. Calls that have started go on. */
-        void remove();
+    interface Binding extends AutoCloseable {
+        /** Removes the function, unless another has replaced it. Calls that have started go on. A second call does nothing. */
+        @Override
+        void close();
     }
 }

@@ -1,12 +1,13 @@
 package dev.yonder.handle;
 
-import dev.yonder.Communicator;
 import dev.yonder.DataType;
 import dev.yonder.Pieces;
 import dev.yonder.Request;
+import dev.yonder.Yonder;
+import dev.yonder.internal.Factories;
+import dev.yonder.internal.HandleFactory;
 import java.lang.foreign.MemorySegment;
 import java.util.OptionalLong;
-import org.jspecify.annotations.Nullable;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
@@ -42,13 +43,13 @@ public interface Handle {
 
     /**
      * Reads what {@link #toBytes()} wrote on any rank of this job. Local: it does not ask whether the handle is still
-     * registered. The communicator only names the lease, and need not have the owner.
+     * registered.
      *
      * @throws dev.yonder.YonderException {@code INVALID_ARGUMENT} if the bytes are no handle, are damaged, or come from another
      *     job or version
      */
-    static Handle fromBytes(Communicator communicator, byte[] bytes) {
-        return communicator.provider(Provider.class).fromBytes(communicator, bytes);
+    static Handle fromBytes(Yonder yonder, byte[] bytes) {
+        return Factories.of(yonder).factory(HandleFactory.class).fromBytes(yonder, bytes);
     }
 
     /** Returns {@link #BYTES} new bytes that name this handle, with its tag and type, for as long as the job runs. */
@@ -94,21 +95,4 @@ public interface Handle {
 
     /** Opens a channel from the memory, as {@link #openPutChannel()} does. */
     GetChannel openGetChannel();
-
-    /** Implemented by the handle service. Programs use the static factories. */
-    @ProviderType
-    interface Provider {
-        /** Serves {@link Handle#fromBytes}. */
-        Handle fromBytes(Communicator communicator, byte[] bytes);
-
-        /** Serves {@link Registration#over} and, with no memory, {@link Registration#ofFunctions}. */
-        Registration register(Communicator communicator, @Nullable MemorySegment memory);
-
-        /** Serves {@link CollectiveHandle#allocate}. */
-        CollectiveHandle allocate(Communicator communicator, Distribution distribution, long elementSize);
-
-        /** Serves {@link CollectiveHandle#over} and, with no memory, {@link CollectiveHandle#ofFunctions}. */
-        CollectiveHandle registerCollective(
-                Communicator communicator, Distribution distribution, long elementSize, @Nullable MemorySegment memory);
-    }
 }

@@ -1,12 +1,14 @@
 package dev.yonder.handle;
 
-import dev.yonder.Communicator;
+import dev.yonder.Yonder;
+import dev.yonder.internal.Factories;
+import dev.yonder.internal.HandleFactory;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * The owner's side of a {@link Handle}. Making and closing one are local; the communicator only names the lease, which
+ * The owner's side of a {@link Handle}. Making and closing one are local; the lease
  * closes it if the program has not.
  */
 @ProviderType
@@ -15,15 +17,15 @@ public interface Registration extends Functions, AutoCloseable {
      * Registers the caller's segment, which may be heap, native or read-only but not confined, and should outlive the
      * registration. Functions may be added for tagged requests.
      */
-    static Registration over(Communicator communicator, MemorySegment memory) {
-        return communicator
-                .provider(Handle.Provider.class)
-                .register(communicator, Objects.requireNonNull(memory, "memory"));
+    static Registration over(Yonder yonder, MemorySegment memory) {
+        return Factories.of(yonder)
+                .factory(HandleFactory.class)
+                .register(yonder, Objects.requireNonNull(memory, "memory"));
     }
 
     /** Registers a handle with no memory. Add its functions before passing it on. */
-    static Registration ofFunctions(Communicator communicator) {
-        return communicator.provider(Handle.Provider.class).register(communicator, null);
+    static Registration ofFunctions(Yonder yonder) {
+        return Factories.of(yonder).factory(HandleFactory.class).register(yonder, null);
     }
 
     /** Returns the raw, untagged handle. */

@@ -1,6 +1,6 @@
 /** Handles: names for one rank's memory or functions, or for an array spread over many, that need no epoch. */
 @Export
-@Version("0.1.0")
+@Version("1.0.0")
 @NullMarked
 package dev.yonder.handle;
 

@@ -4,6 +4,8 @@ import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
+import dev.yonder.internal.Factories;
+import dev.yonder.internal.OffloadFactory;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +29,7 @@ public interface Domain extends AutoCloseable {
         if (yonder == null) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, "a domain needs a Yonder, but got null");
         }
-        return yonder.world().provider(OffloadService.Provider.class).newDomain(yonder.world());
+        return Factories.of(yonder).factory(OffloadFactory.class).newDomain(yonder);
     }
 
     /** Returns its state on this participant. */
@@ -62,7 +64,12 @@ public interface Domain extends AutoCloseable {
      *
      * @throws YonderException {@code WRONG_STATE} unless it is idle and has an exchange
      */
-    Request<Void> start();
+    Request<Void> startAsync();
+
+    /** Collective: as {@link #startAsync()}, and waits as {@link Request#await()} does. */
+    default void start() {
+        startAsync().await();
+    }
 
     /** Returns the member ids of all participants, rising. */
     List<Long> members();
@@ -82,7 +89,12 @@ public interface Domain extends AutoCloseable {
      *
      * @throws YonderException {@code WRONG_STATE} if it is idle or stopping
      */
-    Request<Void> stop();
+    Request<Void> stopAsync();
+
+    /** As {@link #stopAsync()}, and waits as {@link Request#await()} does. */
+    default void stop() {
+        stopAsync().await();
+    }
 
     /**
      * Closes an idle domain.

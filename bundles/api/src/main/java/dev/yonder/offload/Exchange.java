@@ -28,7 +28,7 @@ public interface Exchange {
     @ConsumerType
     interface Round extends AutoCloseable {
         /** Says whether the destination is filled, without waiting. Throwing fails the domain's start. */
-        boolean test();
+        boolean isDone();
 
         /** Frees the round. Called once, also for a round that was given up. */
         @Override

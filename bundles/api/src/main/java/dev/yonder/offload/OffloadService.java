@@ -1,7 +1,8 @@
 package dev.yonder.offload;
 
-import dev.yonder.Communicator;
 import dev.yonder.Yonder;
+import dev.yonder.internal.Factories;
+import dev.yonder.internal.OffloadFactory;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.List;
@@ -16,7 +17,7 @@ public interface OffloadService extends AutoCloseable {
      * job's ranks on this machine share a local one, which starts now if need be and ends with the job.
      */
     static OffloadService connect(Yonder yonder) {
-        return yonder.world().provider(Provider.class).connect(yonder.world());
+        return Factories.of(yonder).factory(OffloadFactory.class).connect(yonder);
     }
 
     /**
@@ -26,7 +27,7 @@ public interface OffloadService extends AutoCloseable {
      *     does not answer
      */
     static OffloadService connect(Yonder yonder, InetSocketAddress address, Path keyFile) {
-        return yonder.world().provider(Provider.class).connect(yonder.world(), address, keyFile);
+        return Factories.of(yonder).factory(OffloadFactory.class).connect(yonder, address, keyFile);
     }
 
     /** Returns the plugins that a new worker can be started with, by name. */
@@ -55,17 +56,4 @@ public interface OffloadService extends AutoCloseable {
     /** Closes the workers that were started through this connection. A second call does nothing. */
     @Override
     void close();
-
-    /** Implemented by the offload bundle. Programs do not use it. */
-    @ProviderType
-    interface Provider {
-        /** See {@link OffloadService#connect(Yonder)}. */
-        OffloadService connect(Communicator world);
-
-        /** See {@link OffloadService#connect(Yonder, InetSocketAddress, Path)}. */
-        OffloadService connect(Communicator world, InetSocketAddress address, Path keyFile);
-
-        /** See {@link Domain#create}. */
-        Domain newDomain(Communicator world);
-    }
 }

@@ -60,7 +60,12 @@ public interface Worker extends AutoCloseable {
      *
      * @throws YonderException {@code IN_USE} while it is a member of one of this host's domains that is not idle
      */
-    Request<Void> stop();
+    Request<Void> stopAsync();
+
+    /** As {@link #stopAsync()}, and waits as {@link Request#await()} does. */
+    default void stop() {
+        stopAsync().await();
+    }
 
     /** Lets go of the worker now. Commands in flight fail with {@code CLOSED}. A second call does nothing. */
     @Override

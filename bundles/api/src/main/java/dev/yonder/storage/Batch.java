@@ -1,6 +1,8 @@
 package dev.yonder.storage;
 
-import dev.yonder.Communicator;
+import dev.yonder.Yonder;
+import dev.yonder.internal.Factories;
+import dev.yonder.internal.StorageFactory;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -25,13 +27,13 @@ public interface Batch extends AutoCloseable {
     int MAX_CAPACITY = 1 << 16;
 
     /**
-     * Makes a batch. The communicator only names the lease.
+     * Makes a batch.
      *
      * @throws dev.yonder.YonderException {@code INVALID_ARGUMENT} for a capacity below 1, {@code LIMIT_EXCEEDED} for one past
      *     {@link #MAX_CAPACITY}
      */
-    static Batch setUp(Communicator communicator, int capacity) {
-        return communicator.provider(Provider.class).setUp(communicator, capacity);
+    static Batch create(Yonder yonder, int capacity) {
+        return Factories.of(yonder).factory(StorageFactory.class).newBatch(yonder, capacity);
     }
 
     /** Returns how many entries it can hold. */
@@ -58,23 +60,20 @@ public interface Batch extends AutoCloseable {
      * @throws dev.yonder.YonderException {@code INVALID_ARGUMENT} unless {@code 0 <= min <= max} and {@code max >= 1}; {@code
      *     INTERRUPTED}, having collected nothing
      */
-    default List<Event> getStatus(int min, int max, Duration timeout) {
-        Events events = newEvents();
-        return IntStream.range(0, getStatus(min, max, timeout, events))
+    default List<Event> awaitEvents(int min, int max, Duration timeout) {
+        Events events = Events.create();
+        return IntStream.range(0, awaitEvents(min, max, timeout, events))
                 .mapToObj(events::get)
                 .toList();
     }
 
-    /** As {@link #getStatus(int, int, Duration)}, with no timeout. */
-    default List<Event> getStatus(int min, int max) {
-        return getStatus(min, max, Duration.ofNanos(Long.MAX_VALUE));
+    /** As {@link #awaitEvents(int, int, Duration)}, with no timeout. */
+    default List<Event> awaitEvents(int min, int max) {
+        return awaitEvents(min, max, Duration.ofNanos(Long.MAX_VALUE));
     }
 
-    /** As {@link #getStatus(int, int, Duration)}, into a list that is reused. Returns how many it collected. */
-    int getStatus(int min, int max, Duration timeout, Events into);
-
-    /** Makes an empty list for {@link #getStatus(int, int, Duration, Events)}. */
-    Events newEvents();
+    /** As {@link #awaitEvents(int, int, Duration)}, into a list that is reused. Returns how many it collected. */
+    int awaitEvents(int min, int max, Duration timeout, Events into);
 
     /** Returns where the oldest uncollected entry with this cookie stands, without collecting it; nothing if there is none. */
     Optional<Status> statusOf(long cookie);
@@ -88,11 +87,4 @@ public interface Batch extends AutoCloseable {
     /** Cancels, waits until no entry uses its memory, and drops the events. A second call does nothing. */
     @Override
     void close();
-
-    /** Implemented by the storage service. Programs do not use it. */
-    @ProviderType
-    interface Provider {
-        /** See {@link Batch#setUp}. */
-        Batch setUp(Communicator communicator, int capacity);
-    }
 }

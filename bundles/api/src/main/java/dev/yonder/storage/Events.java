@@ -1,13 +1,19 @@
 package dev.yonder.storage;
 
+import dev.yonder.internal.EventList;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * A reusable list of events, for loops that must not allocate. {@link Batch#newEvents()} makes one, and each {@code getStatus}
+ * A reusable list of events, for loops that must not allocate. Each {@code awaitEvents}
  * replaces its content. The accessors are those of {@link Event}. Not thread-safe.
  */
 @ProviderType
 public interface Events {
+    /** Makes an empty list. */
+    static Events create() {
+        return new EventList();
+    }
+
     /** Returns how many it holds. */
     int size();
 

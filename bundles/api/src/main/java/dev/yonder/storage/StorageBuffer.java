@@ -1,24 +1,26 @@
 package dev.yonder.storage;
 
-import dev.yonder.Communicator;
+import dev.yonder.Yonder;
+import dev.yonder.internal.Factories;
+import dev.yonder.internal.StorageFactory;
 import java.lang.foreign.MemorySegment;
 import java.util.OptionalInt;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
  * Host or GPU memory that is registered for I/O, so that a backend prepares it once and not for each entry. Local to a rank,
- * and thread-safe. In the factories, the communicator only names the lease.
+ * and thread-safe.
  */
 @ProviderType
 public interface StorageBuffer extends AutoCloseable {
     /** Allocates zero-filled host memory that starts on a page, as direct I/O wants it. Closing the buffer frees it. */
-    static StorageBuffer allocate(Communicator communicator, long byteSize) {
-        return communicator.provider(Provider.class).allocate(communicator, byteSize);
+    static StorageBuffer allocate(Yonder yonder, long byteSize) {
+        return Factories.of(yonder).factory(StorageFactory.class).allocate(yonder, byteSize);
     }
 
     /** Registers host memory, such as a window's. Closing the buffer leaves the memory alone. */
-    static StorageBuffer register(Communicator communicator, MemorySegment memory) {
-        return communicator.provider(Provider.class).register(communicator, memory);
+    static StorageBuffer register(Yonder yonder, MemorySegment memory) {
+        return Factories.of(yonder).factory(StorageFactory.class).register(yonder, memory);
     }
 
     /**
@@ -29,8 +31,8 @@ public interface StorageBuffer extends AutoCloseable {
      * @throws dev.yonder.YonderException {@code UNSUPPORTED}, with the reason, if there is no GPU or no library for it; {@code
      *     NO_RESOURCES} if it is full
      */
-    static StorageBuffer allocateOnGpu(Communicator communicator, int gpu, long byteSize) {
-        return communicator.provider(Provider.class).allocateOnGpu(communicator, gpu, byteSize);
+    static StorageBuffer allocateOnGpu(Yonder yonder, int gpu, long byteSize) {
+        return Factories.of(yonder).factory(StorageFactory.class).allocateOnGpu(yonder, gpu, byteSize);
     }
 
     /** Returns its size. */
@@ -61,17 +63,4 @@ public interface StorageBuffer extends AutoCloseable {
      */
     @Override
     void close();
-
-    /** Implemented by the storage service. Programs do not use it. */
-    @ProviderType
-    interface Provider {
-        /** See {@link StorageBuffer#allocate}. */
-        StorageBuffer allocate(Communicator communicator, long byteSize);
-
-        /** See {@link StorageBuffer#register}. */
-        StorageBuffer register(Communicator communicator, MemorySegment memory);
-
-        /** See {@link StorageBuffer#allocateOnGpu}. */
-        StorageBuffer allocateOnGpu(Communicator communicator, int gpu, long byteSize);
-    }
 }

@@ -1,7 +1,9 @@
 package dev.yonder.storage;
 
-import dev.yonder.Communicator;
 import dev.yonder.Request;
+import dev.yonder.Yonder;
+import dev.yonder.internal.Factories;
+import dev.yonder.internal.StorageFactory;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.OpenOption;
 import java.nio.file.Path;
@@ -19,14 +21,14 @@ import org.osgi.annotation.versioning.ProviderType;
 @ProviderType
 public interface StorageFile extends AutoCloseable {
     /**
-     * Opens a file; with no option, for reading. The communicator only names the lease.
+     * Opens a file; with no option, for reading.
      *
      * @param options {@code READ}, {@code WRITE}, {@code CREATE}, {@code CREATE_NEW}, {@code TRUNCATE_EXISTING}, {@code SPARSE},
      *     {@code SYNC}, {@code DSYNC} and {@code NOFOLLOW_LINKS}, as a file channel takes them, and {@link FileOption#DIRECT}
      * @throws dev.yonder.YonderException {@code IO_FAILED} with the system's reason; {@code UNSUPPORTED} for another option
      */
-    static StorageFile open(Communicator communicator, Path path, OpenOption... options) {
-        return communicator.provider(Provider.class).open(communicator, path, List.of(options));
+    static StorageFile open(Yonder yonder, Path path, OpenOption... options) {
+        return Factories.of(yonder).factory(StorageFactory.class).open(yonder, path, List.of(options));
     }
 
     /** Returns the path that it was opened by. */
@@ -36,13 +38,13 @@ public interface StorageFile extends AutoCloseable {
     boolean isDirect();
 
     /** Returns its size now; 0 for what has none, such as a pipe. */
-    long size();
+    long byteSize();
 
     /** Cuts it, or extends it with zeros. */
-    void setSize(long byteSize);
+    void setByteSize(long byteSize);
 
     /** Returns once the writes that have ended are on the device. */
-    void sync();
+    void force();
 
     /** Starts a read that fills a segment. */
     Request<Long> readAsync(long fileOffset, MemorySegment destination);
@@ -82,11 +84,4 @@ public interface StorageFile extends AutoCloseable {
      */
     @Override
     void close();
-
-    /** Implemented by the storage service. Programs do not use it. */
-    @ProviderType
-    interface Provider {
-        /** See {@link StorageFile#open}. */
-        StorageFile open(Communicator communicator, Path path, List<OpenOption> options);
-    }
 }

@@ -1,6 +1,6 @@
 /** File reads and writes, singly or in batches, to and from host or GPU memory. */
 @Export
-@Version("0.1.0")
+@Version("1.0.0")
 @NullMarked
 package dev.yonder.storage;
 

@@ -7,6 +7,8 @@ import dev.yonder.Group;
 import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
+import dev.yonder.internal.Factories;
+import dev.yonder.internal.WindowFactory;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.Optional;
@@ -34,7 +36,7 @@ import org.osgi.annotation.versioning.ProviderType;
 public interface Window extends AutoCloseable {
     /** Collective: exposes new, zero-filled memory. Sizes may differ and be 0. If one rank cannot have its part, all throw. */
     static Window allocate(Communicator communicator, long byteSize) {
-        return communicator.provider(Provider.class).allocate(communicator, byteSize);
+        return Factories.of(communicator).factory(WindowFactory.class).allocate(communicator, byteSize);
     }
 
     /**
@@ -46,7 +48,7 @@ public interface Window extends AutoCloseable {
      * <p>Throws {@code UNSUPPORTED} unless every rank runs an RDMA transport whose adapter has atomics.
      */
     static Window allocateWithNicAtomics(Communicator communicator, long byteSize) {
-        return communicator.provider(Provider.class).allocateWithNicAtomics(communicator, byteSize);
+        return Factories.of(communicator).factory(WindowFactory.class).allocateWithNicAtomics(communicator, byteSize);
     }
 
     /**
@@ -54,17 +56,17 @@ public interface Window extends AutoCloseable {
      * {@code UNSUPPORTED} unless the ranks can map each other's memory.
      */
     static Window shared(Communicator communicator, long byteSize) {
-        return communicator.provider(Provider.class).shared(communicator, byteSize);
+        return Factories.of(communicator).factory(WindowFactory.class).shared(communicator, byteSize);
     }
 
     /** Collective: exposes the caller's native, unconfined segment, which may be read-only and should outlive the window. */
     static Window over(Communicator communicator, MemorySegment memory) {
-        return communicator.provider(Provider.class).over(communicator, memory);
+        return Factories.of(communicator).factory(WindowFactory.class).over(communicator, memory);
     }
 
     /** Collective: makes a window with no memory, for {@link #attach}. */
     static Window dynamic(Communicator communicator) {
-        return communicator.provider(Provider.class).dynamic(communicator);
+        return Factories.of(communicator).factory(WindowFactory.class).dynamic(communicator);
     }
 
     /** Returns how the window was made. */
@@ -229,23 +231,4 @@ public interface Window extends AutoCloseable {
      */
     @Override
     void close();
-
-    /** Implemented by the window service. Programs use the static factories. */
-    @ProviderType
-    interface Provider {
-        /** Serves {@link Window#allocate}. */
-        Window allocate(Communicator communicator, long byteSize);
-
-        /** Serves {@link Window#allocateWithNicAtomics}. */
-        Window allocateWithNicAtomics(Communicator communicator, long byteSize);
-
-        /** Serves {@link Window#shared}. */
-        Window shared(Communicator communicator, long byteSize);
-
-        /** Serves {@link Window#over}. */
-        Window over(Communicator communicator, MemorySegment memory);
-
-        /** Serves {@link Window#dynamic}. */
-        Window dynamic(Communicator communicator);
-    }
 }

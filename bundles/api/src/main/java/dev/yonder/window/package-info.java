@@ -1,6 +1,6 @@
 /** Windows: memory that the ranks of a communicator read, write and update without the owner taking part. */
 @Export
-@Version("0.1.0")
+@Version("1.0.0")
 @NullMarked
 package dev.yonder.window;
 

@@ -1,7 +1,6 @@
 package dev.yonder.core;
 
-/**
- * An OSGi service that implements one model. It also implements the model's {@code Provider} interface, by which
- * {@link Communicator#provider} finds it.
- */
+import dev.yonder.internal.Factories;
+
+/** An OSGi service that implements one model. {@link Factories} finds it by the model's factory interface, which it implements too. */
 public interface Model {}

@@ -1,5 +1,6 @@
 package dev.yonder.core;
 
+import dev.yonder.Yonder;
 import dev.yonder.control.Settings;
 import dev.yonder.core.collective.Team;
 import java.util.function.IntConsumer;
@@ -10,12 +11,28 @@ public interface Owner extends Team.Holder {
         return (Owner) team.holder();
     }
 
+    /** Refuses a lease that is closed. */
+    static Owner of(Yonder yonder) {
+        return of(Team.of(yonder.world()));
+    }
+
     Parts parts();
 
     Settings settings();
 
     /** Has the lease free a resource if it is still open when the lease closes. Throws {@code CLOSED} if it has. */
     void own(Resource resource);
+
+    /** Owns and returns a new resource. If the lease has closed, it releases the resource and throws {@code CLOSED}. */
+    default <R extends Resource> R adopt(R resource) {
+        try {
+            own(resource);
+            return resource;
+        } catch (RuntimeException closed) {
+            resource.release();
+            throw closed;
+        }
+    }
 
     void disown(Resource resource);
 

@@ -8,6 +8,7 @@ import dev.yonder.YonderException;
 import dev.yonder.control.Bootstrap;
 import dev.yonder.control.Monitor;
 import dev.yonder.control.Settings;
+import dev.yonder.internal.Joiner;
 import java.lang.foreign.Arena;
 import java.util.HashMap;
 import java.util.Map;
@@ -18,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 import org.osgi.framework.ServiceObjects;
 
 /** Gives each {@code Yonder.join()} a lease on the process's one {@link Container}, which stops after the last. */
-public final class EmbeddedProvider implements Yonder.Provider {
+public final class EmbeddedProvider implements Joiner {
     private static final Object LOCK = new Object();
 
     // Guarded by LOCK. Closing a lease can wait for peers, so it happens outside.

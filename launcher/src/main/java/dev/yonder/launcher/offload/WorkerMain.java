@@ -1,14 +1,14 @@
 package dev.yonder.launcher.offload;
 
-import dev.yonder.Communicator;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
 import dev.yonder.control.Settings;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.ServiceRuntime;
+import dev.yonder.internal.Factories;
+import dev.yonder.internal.OffloadFactory;
 import dev.yonder.launcher.embed.Scratch;
 import dev.yonder.launcher.embed.StderrLogging;
-import dev.yonder.offload.internal.WorkerHost;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintStream;
@@ -48,9 +48,9 @@ public final class WorkerMain {
                 .set(Settings.JOB_SIZE, "1")
                 .set(Settings.JOB_NAME, jobName(id, ProcessHandle.current().pid()));
         try (Yonder yonder = builder.join()) {
-            Communicator world = yonder.world();
             toService.println(ServiceRuntime.REPORT
-                    + ServiceClient.format(world.provider(WorkerHost.class).serve(world, id)));
+                    + ServiceClient.format(
+                            Factories.of(yonder).factory(OffloadFactory.class).serveAsWorker(yonder, id)));
             cut.await();
         } catch (YonderException | IllegalArgumentException e) {
             toService.println(ServiceRuntime.REPORT + FAILED + e.getMessage());

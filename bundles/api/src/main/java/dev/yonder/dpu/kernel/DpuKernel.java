@@ -83,16 +83,16 @@ public abstract class DpuKernel {
     }
 
     /** Declares a variable in WRAM, aligned for DMA. A load fills it with zeros. */
-    protected final DpuSymbol wram(String name, long size) {
-        DpuSymbol symbol = declare(new DpuSymbol(name, DpuMemory.WRAM, wramBytes, size));
-        wramBytes += (size + 7) & -8;
+    protected final DpuSymbol wram(String name, long byteSize) {
+        DpuSymbol symbol = declare(new DpuSymbol(name, DpuMemory.WRAM, wramBytes, byteSize));
+        wramBytes += (byteSize + 7) & -8;
         return symbol;
     }
 
     /** Declares a variable in MRAM. A load leaves MRAM as it is. */
-    protected final DpuSymbol mram(String name, long size) {
-        DpuSymbol symbol = declare(new DpuSymbol(name, DpuMemory.MRAM, mramBytes, size));
-        mramBytes += (size + 7) & -8;
+    protected final DpuSymbol mram(String name, long byteSize) {
+        DpuSymbol symbol = declare(new DpuSymbol(name, DpuMemory.MRAM, mramBytes, byteSize));
+        mramBytes += (byteSize + 7) & -8;
         return symbol;
     }
 

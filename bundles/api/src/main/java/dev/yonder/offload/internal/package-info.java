@@ -1,9 +1,8 @@
-/** What the launcher, the offload bundle and the shipped plugins share with this API. Numbers in commands are big-endian. */
-@Export(attribute = "x-internal:=true")
-@Version("0.1.0")
+/**
+ * The commands of the shipped plugins; numbers in them are big-endian. It is not exported: a plugin's bundle holds its own copy
+ * of what it uses.
+ */
 @NullMarked
 package dev.yonder.offload.internal;
 
 import org.jspecify.annotations.NullMarked;
-import org.osgi.annotation.bundle.Export;
-import org.osgi.annotation.versioning.Version;

@@ -44,7 +44,7 @@ public final class Collectives {
     }
 
     /** Combines the sources element by element, in the members' order. The destination may be the source. */
-    public Request<Void> allreduce(MemorySegment source, MemorySegment destination, DataType type, ReduceOp op) {
+    public Request<Void> allreduceAsync(MemorySegment source, MemorySegment destination, DataType type, ReduceOp op) {
         if (!type.supports(op) || source.byteSize() % type.byteSize() != 0) {
             throw Arguments.invalid(op + " cannot combine " + source.byteSize() + " bytes as " + type);
         }
@@ -56,13 +56,13 @@ public final class Collectives {
     }
 
     /** Fills the destination with every member's source. */
-    public Request<Void> allgather(MemorySegment source, MemorySegment destination) {
+    public Request<Void> allgatherAsync(MemorySegment source, MemorySegment destination) {
         checkLength("destination", destination, source.byteSize() * members.size());
         return move(CollectiveCall.Kind.ALLGATHER, source, destination, List.of());
     }
 
     /** Copies the root member's buffer into every other's. */
-    public Request<Void> broadcast(MemorySegment buffer, long root) {
+    public Request<Void> broadcastAsync(MemorySegment buffer, long root) {
         if (!members.contains(root)) {
             throw Arguments.invalid("the root, " + root + ", is not a member of the domain");
         }
@@ -72,7 +72,7 @@ public final class Collectives {
     }
 
     /** Sends the source's i-th equal part to the i-th member, and fills the destination's with what that sends. */
-    public Request<Void> alltoall(MemorySegment source, MemorySegment destination) {
+    public Request<Void> alltoallAsync(MemorySegment source, MemorySegment destination) {
         if (source.byteSize() % members.size() != 0) {
             throw Arguments.invalid(source.byteSize() + " bytes are not " + members.size() + " equal parts");
         }
@@ -80,8 +80,8 @@ public final class Collectives {
         return move(CollectiveCall.Kind.ALLTOALL, source, destination, List.of());
     }
 
-    /** As {@link #alltoall}, with each part's length in bytes. The parts lie side by side and fill their segment. */
-    public Request<Void> alltoallv(
+    /** As {@link #alltoallAsync}, with each part's length in bytes. The parts lie side by side and fill their segment. */
+    public Request<Void> alltoallvAsync(
             MemorySegment source, long[] sentLengths, MemorySegment destination, long[] receivedLengths) {
         checkLength("source", source, total(sentLengths));
         checkLength("destination", destination, total(receivedLengths));

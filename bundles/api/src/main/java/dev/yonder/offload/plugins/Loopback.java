@@ -19,7 +19,7 @@ public final class Loopback {
     }
 
     /** Sends a value to the worker and back. */
-    public Request<Long> echo(long value) {
+    public Request<Long> echoAsync(long value) {
         return client.submit(
                 ByteBuffer.allocate(Long.BYTES).putLong(value).array(),
                 answer -> ByteBuffer.wrap(answer).getLong());

@@ -55,7 +55,7 @@ public final class Messaging {
      * Other data is copied now, and the request ends when the addressee's worker has it, or, if that holds 65,536 messages
      * or 64 MiB already, when a receive matches.
      */
-    public Request<Void> send(long member, long tag, MemorySegment data) {
+    public Request<Void> sendAsync(long member, long tag, MemorySegment data) {
         Optional<BufferRange> range = domain.locate(data);
         int length = range.isPresent() ? BufferRange.BYTES : Arguments.inlineLength(data, MAX_INLINE_BYTES);
         byte[] bytes = new byte[MessagingCommand.HEADER_BYTES + length];
@@ -65,7 +65,7 @@ public final class Messaging {
     }
 
     /** Receives a message whose tag equals this one in the bits that the mask has set. Its bytes come with the answer. */
-    public Request<Message> receive(long tag, long mask) {
+    public Request<Message> receiveAsync(long tag, long mask) {
         byte[] command = new byte[MessagingCommand.HEADER_BYTES];
         header(command, MessagingCommand.RECEIVE, false, tag, mask);
         return client.submit(
@@ -77,7 +77,7 @@ public final class Messaging {
      * Receives into a buffer of the domain. If the matching message is longer, the request fails with {@code OUT_OF_BOUNDS}
      * and the message stays for a later receive.
      */
-    public Request<Message> receive(long tag, long mask, MemorySegment destination) {
+    public Request<Message> receiveAsync(long tag, long mask, MemorySegment destination) {
         BufferRange range = Arguments.writableRange(domain, destination, "destination");
         byte[] command = new byte[MessagingCommand.HEADER_BYTES + BufferRange.BYTES];
         range.write(header(command, MessagingCommand.RECEIVE, true, tag, mask));

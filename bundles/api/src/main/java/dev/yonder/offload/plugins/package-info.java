@@ -1,6 +1,6 @@
 /** Typed clients of the plugins that come with Yonder. Each is thread-safe. */
 @Export
-@Version("0.1.0")
+@Version("1.0.0")
 @NullMarked
 package dev.yonder.offload.plugins;
 

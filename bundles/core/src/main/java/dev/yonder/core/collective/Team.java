@@ -7,6 +7,7 @@ import dev.yonder.Group;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.core.memory.Buffers;
+import dev.yonder.internal.Factories;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -16,7 +17,7 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** The one implementation of a communicator: a context, seen through a lease. */
-public final class Team implements Communicator {
+public final class Team implements Communicator, Factories {
     private final Context context;
     private final Holder holder;
 
@@ -24,7 +25,7 @@ public final class Team implements Communicator {
     public interface Holder {
         void checkOpen();
 
-        <T> T provider(Class<T> type);
+        <T> T factory(Class<T> type);
     }
 
     private static final class Members implements Group {
@@ -226,8 +227,8 @@ public final class Team implements Communicator {
     }
 
     @Override
-    public <T> T provider(Class<T> type) {
-        return holder.provider(type);
+    public <T> T factory(Class<T> type) {
+        return holder.factory(type);
     }
 
     @Override

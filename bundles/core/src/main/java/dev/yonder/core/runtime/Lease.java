@@ -15,6 +15,7 @@ import dev.yonder.core.progress.Promise;
 import java.lang.foreign.Arena;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -113,7 +114,7 @@ final class Lease implements Yonder, Owner {
 
     /** Waits for the grace period, since a container starts its bundles in any order. */
     @Override
-    public <T> T provider(Class<T> type) {
+    public <T> T factory(Class<T> type) {
         checkOpen();
         for (long waitedNs = 0; waitedNs < leases.node.settings.grace().toNanos(); waitedNs += MODEL_POLL_NS) {
             if (parts.engine().await(() -> leases.models.find(type).isPresent(), MODEL_POLL_NS, false)) {
@@ -123,7 +124,11 @@ final class Lease implements Yonder, Owner {
         return leases.models
                 .find(type)
                 .orElseThrow(() -> new YonderException(
-                        ErrorCode.NO_BACKEND, "no active bundle provides " + type.getCanonicalName()));
+                        ErrorCode.NO_BACKEND,
+                        "the bundle services-%s is not active"
+                                .formatted(type.getSimpleName()
+                                        .replace("Factory", "")
+                                        .toLowerCase(Locale.ROOT))));
     }
 
     @Override

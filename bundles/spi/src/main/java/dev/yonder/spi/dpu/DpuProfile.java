@@ -55,7 +55,7 @@ public final class DpuProfile {
         return switch (values.getOrDefault(key, "false").toLowerCase(Locale.ROOT)) {
             case "true", "1" -> true;
             case "false", "0" -> false;
-            default -> throw bad(key, "true or false");
+            default -> throw refusal(key, "true or false");
         };
     }
 
@@ -69,13 +69,13 @@ public final class DpuProfile {
                 ? Long.decode(text)
                 : text.matches("\\d{1,18}") ? Long.parseLong(text) : -1;
         if (value < least || value > most) {
-            throw bad(key, "a whole number from " + least + " to " + most);
+            throw refusal(key, "a whole number from " + least + " to " + most);
         }
         return value;
     }
 
     /** Returns the refusal of a value. */
-    public DpuException bad(String key, String wanted) {
+    public DpuException refusal(String key, String wanted) {
         return new DpuException(DpuError.INVALID_PROFILE, key + " is '" + values.get(key) + "', but must be " + wanted);
     }
 

@@ -26,5 +26,5 @@ public interface DpuRun {
     void fail(int dpu, DpuError error, String detail);
 
     /** Says whether the set is being freed. A driver that can stop its DPUs looks now and then, and fails them. */
-    boolean isCancelled();
+    boolean isCanceled();
 }

@@ -1,6 +1,6 @@
 /** What a worker's plugins implement and use. */
 @Export
-@Version("0.1.0")
+@Version("1.0.0")
 @NullMarked
 package dev.yonder.spi.offload;
 

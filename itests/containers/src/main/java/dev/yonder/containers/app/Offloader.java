@@ -34,7 +34,7 @@ public final class Offloader {
                 worker.info().pid(),
                 before,
                 greet(greeter),
-                Loopback.of(worker).echo(7).await());
+                Loopback.of(worker).echoAsync(7).await());
     }
 
     private static String greet(PluginClient greeter) {

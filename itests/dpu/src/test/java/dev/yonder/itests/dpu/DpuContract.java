@@ -192,7 +192,7 @@ abstract class DpuContract {
             assertEquals(new DpuSymbol("input", DpuMemory.MRAM, 0, Probe.INPUT_BYTES), first.symbol("input"));
             assertEquals(DpuMemory.WRAM, rig.set.symbol("result").memory());
             DpuSymbol heap = rig.set.symbol(DpuSymbol.MRAM_HEAP);
-            assertEquals(64 << 20, heap.address() + heap.size());
+            assertEquals(64 << 20, heap.address() + heap.byteSize());
             for (String name : List.of("absent", "input\0", "")) {
                 assertEquals(
                         Optional.of(name),
@@ -266,7 +266,7 @@ abstract class DpuContract {
                     () -> dpu.broadcast("input", 0, eight, TransferFlag.PARALLEL));
             assertFails(ErrorCode.INVALID_ARGUMENT, () -> dpu.copyFrom("input", 0, eight.asReadOnly()));
 
-            long last = rig.set.symbol(DpuSymbol.MRAM_HEAP).size() - 8;
+            long last = rig.set.symbol(DpuSymbol.MRAM_HEAP).byteSize() - 8;
             dpu.copyTo(DpuSymbol.MRAM_HEAP, last, MemorySegment.ofArray(random(1, 8)));
             assertArrayEquals(random(1, 8), read(dpu, DpuSymbol.MRAM_HEAP, last, 8));
             dpu.copyTo("scratch", 252, eight.asSlice(4));

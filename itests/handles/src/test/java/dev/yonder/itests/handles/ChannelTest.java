@@ -32,7 +32,7 @@ class ChannelTest {
         int chunk = 200_000;
         MemorySegment data = random(1, 8L * chunk);
         MemorySegment memory = zeros(data.byteSize());
-        try (Registration mine = Registration.over(rank.communicator(), memory);
+        try (Registration mine = Registration.over(rank.yonder(), memory);
                 Arena arena = rank.yonder().newArena()) {
             Handle next = Handles.ofNext(rank, mine);
             try (PutChannel out = next.openPutChannel();
@@ -84,8 +84,8 @@ class ChannelTest {
 
     @Scenario
     void shouldReportALossOnceAndOnlyOnItsOwnChannel(Rank rank) {
-        try (Registration kept = Registration.over(rank.communicator(), longs(0))) {
-            Registration gone = Registration.over(rank.communicator(), longs(0));
+        try (Registration kept = Registration.over(rank.yonder(), longs(0))) {
+            Registration gone = Registration.over(rank.yonder(), longs(0));
             gone.close();
             List<Handle> keptBy = Handles.exchange(rank, kept);
             List<Handle> goneFrom = Handles.exchange(rank, gone);

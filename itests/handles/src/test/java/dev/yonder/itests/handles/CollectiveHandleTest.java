@@ -47,7 +47,7 @@ class CollectiveHandleTest {
             assertArrayEquals(parts[rank.id()], array.memory().toArray(JAVA_LONG));
             Handle part = array.part(rank.next());
             assertEquals(2 - rank.next(), part.owner());
-            Handle copy = Handle.fromBytes(world.communicator(), part.toBytes());
+            Handle copy = Handle.fromBytes(world.yonder(), part.toBytes());
             assertArrayEquals(
                     parts[rank.next()], copy.fetchAsync(0, Handle.ALL).await().toArray(JAVA_LONG));
         }
@@ -58,7 +58,7 @@ class CollectiveHandleTest {
         MemorySegment data = random(5, 3 << 20);
         try (CollectiveHandle array = CollectiveHandle.allocate(
                         rank.communicator(), Distribution.cyclic(3, data.byteSize(), 1000), 1);
-                Registration mine = Registration.over(rank.communicator(), zeros(8))) {
+                Registration mine = Registration.over(rank.yonder(), zeros(8))) {
             mine.onAnyGet(_ -> longs(rank.id()));
             List<Handle> all = Handles.exchange(rank, mine);
             if (rank.id() != 0) {

@@ -58,7 +58,7 @@ class EndingTest {
 
     @Scenario(ranks = 2)
     void shouldEndRunningAndWaitingRequestsOnUnregistering(Rank rank) throws InterruptedException {
-        Registration mine = Registration.ofFunctions(rank.communicator());
+        Registration mine = Registration.ofFunctions(rank.yonder());
         CountDownLatch interrupted = serveStuck(mine);
         List<Request<Void>> puts = getStuck(Handles.ofNext(rank, mine));
         rank.barrier();
@@ -70,7 +70,7 @@ class EndingTest {
 
     @Scenario(ranks = 2)
     void shouldAnswerTheRequestOfAFunctionThatUnregistersItsHandle(Rank rank) {
-        Registration mine = Registration.ofFunctions(rank.communicator());
+        Registration mine = Registration.ofFunctions(rank.yonder());
         mine.onAnyGet(_ -> {
             mine.close();
             return longs(1);
@@ -82,14 +82,14 @@ class EndingTest {
 
     @Scenario(ranks = Scenario.WORLD_SIZE)
     void shouldEndWhatALeaseMadeAndAskedFor(Rank rank) {
-        try (Registration kept = Registration.over(rank.communicator(), longs(7))) {
+        try (Registration kept = Registration.over(rank.yonder(), longs(7))) {
             CountDownLatch release = serveStuck(kept);
             Handle keptByNext = Handles.ofNext(rank, kept);
             Yonder lease = Yonder.join();
-            Handle freedByNext = Handles.ofNext(rank, Registration.over(lease.world(), longs(8)));
+            Handle freedByNext = Handles.ofNext(rank, Registration.over(lease, longs(8)));
             CollectiveHandle array = CollectiveHandle.allocate(lease.world(), Distribution.block(rank.size(), 9), 8);
             MemorySegment part = array.memory();
-            Handle leased = Handle.fromBytes(lease.world(), keptByNext.toBytes());
+            Handle leased = Handle.fromBytes(lease, keptByNext.toBytes());
             PutChannel channel = leased.openPutChannel();
             List<Request<Void>> puts = getStuck(leased);
             rank.barrier();
@@ -113,15 +113,14 @@ class EndingTest {
     @Scenario(on = {Configuration.SHM, Configuration.TCP})
     void shouldFailRequestsToADeadOwnerAndRefuseAnotherJobsHandle(Job shared, Configuration configuration) {
         byte[] foreign = shared.ask(0, rank -> {
-            try (Registration mine = Registration.ofFunctions(rank.communicator())) {
+            try (Registration mine = Registration.ofFunctions(rank.yonder())) {
                 return mine.handle().toBytes();
             }
         });
         try (Job job = configuration.start(2)) {
             job.onAll(rank -> {
-                assertFailsSaying(
-                        INVALID_ARGUMENT, "another job", () -> Handle.fromBytes(rank.communicator(), foreign));
-                Registration mine = Registration.over(rank.communicator(), longs(0));
+                assertFailsSaying(INVALID_ARGUMENT, "another job", () -> Handle.fromBytes(rank.yonder(), foreign));
+                Registration mine = Registration.over(rank.yonder(), longs(0));
                 serveStuck(mine);
                 Handle next = rank.keep("next", Handles.ofNext(rank, mine));
                 rank.keep("array", CollectiveHandle.allocate(rank.communicator(), Distribution.block(2, 2), 8));

@@ -45,11 +45,11 @@ class FunctionTest {
 
     @Scenario(ranks = 2)
     void shouldPreferATagsOwnFunctionToTheAnyTagOne(Rank rank) {
-        try (Registration mine = Registration.ofFunctions(rank.communicator())) {
+        try (Registration mine = Registration.ofFunctions(rank.yonder())) {
             Functions.Binding any = mine.onAnyGet(call -> longs(1000 + call.tag()));
             Functions.Binding replaced = mine.onGet(7, _ -> longs(-7));
             Functions.Binding seven = mine.onGet(7, _ -> longs(7));
-            replaced.remove();
+            replaced.close();
             Handle next = Handles.ofNext(rank, mine);
             assertEquals(7, ask(next, 7));
             assertEquals(1008, ask(next, 8));
@@ -58,14 +58,14 @@ class FunctionTest {
                     NOT_FOUND, "no put function for tag 7", next.withTag(7).putAsync(longs(1), 0)::await);
             rank.barrier();
 
-            seven.remove();
+            seven.close();
             mine.onGet(Handle.NO_TAG, _ -> longs(42));
             rank.barrier();
             assertEquals(1007, ask(next, 7));
             assertEquals(42, ask(next, Handle.NO_TAG));
             rank.barrier();
 
-            any.remove();
+            any.close();
             rank.barrier();
             assertFailsSaying(NOT_FOUND, "no get function for tag 7", () -> ask(next, 7));
             rank.barrier();
@@ -75,7 +75,7 @@ class FunctionTest {
     @Scenario
     void shouldServeTagsByFunctionsAndTheRestByMemory(Rank rank) {
         AtomicReference<Functions.Call> put = new AtomicReference<>();
-        try (Registration mine = Registration.over(rank.communicator(), longs(5));
+        try (Registration mine = Registration.over(rank.yonder(), longs(5));
                 Arena confined = Arena.ofConfined()) {
             mine.onAnyGet(call -> longs(call.origin(), call.tag(), call.offset(), call.length()));
             mine.onAnyPut((_, _) -> {
@@ -105,7 +105,7 @@ class FunctionTest {
 
     @Scenario(ranks = 2)
     void shouldFailOnlyTheRequestWhoseFunctionFails(Rank rank) {
-        try (Registration mine = Registration.ofFunctions(rank.communicator())) {
+        try (Registration mine = Registration.ofFunctions(rank.yonder())) {
             mine.onGet(0, _ -> longs(1));
             mine.onGet(1, _ -> {
                 throw new IllegalStateException("no such row", new IOException("the disk is gone"));
@@ -140,7 +140,7 @@ class FunctionTest {
             assertEquals(expected.get(call.origin()), longAt(data, 0));
             expected.incrementAndGet(call.origin());
         };
-        try (Registration mine = Registration.ofFunctions(rank.communicator())) {
+        try (Registration mine = Registration.ofFunctions(rank.yonder())) {
             mine.onPut(1, inTurn);
             mine.onAnyPut(inTurn);
             Handle first = Handles.exchange(rank, mine).getFirst();
@@ -157,7 +157,7 @@ class FunctionTest {
     @Scenario
     void shouldServeEverythingElseWhileFunctionsBlock(Rank rank) {
         CountDownLatch release = new CountDownLatch(1);
-        try (Registration mine = Registration.over(rank.communicator(), longs(5))) {
+        try (Registration mine = Registration.over(rank.yonder(), longs(5))) {
             mine.onPut(1, (_, _) -> release.await());
             mine.onGet(1, _ -> {
                 release.await();
@@ -185,7 +185,7 @@ class FunctionTest {
 
     @Scenario
     void shouldLetFunctionsCallRoundTheRingAndBackIntoTheirOwnHandle(Rank rank) {
-        try (Registration mine = Registration.ofFunctions(rank.communicator())) {
+        try (Registration mine = Registration.ofFunctions(rank.yonder())) {
             Handle next = Handles.ofNext(rank, mine);
             mine.onAnyGet(call -> longs(call.tag() == 0 ? 0 : rank.id() + ask(next, call.tag() - 1)));
             rank.barrier();
@@ -197,7 +197,7 @@ class FunctionTest {
     @Scenario(ranks = 2)
     void shouldCarryTheLargestPayloadAndRefuseOneByteMore(Rank rank) {
         AtomicReference<MemorySegment> stored = new AtomicReference<>();
-        try (Registration mine = Registration.ofFunctions(rank.communicator())) {
+        try (Registration mine = Registration.ofFunctions(rank.yonder())) {
             mine.onAnyPut((_, data) -> stored.set(data));
             mine.onAnyGet(_ -> stored.get());
             mine.onGet(1, _ -> zeros(Functions.MAX_BYTES + 1));
@@ -229,7 +229,7 @@ class FunctionTest {
         CountDownLatch entered = new CountDownLatch(1);
         CountDownLatch release = new CountDownLatch(1);
         AtomicLong served = new AtomicLong();
-        try (Registration mine = Registration.ofFunctions(rank.communicator())) {
+        try (Registration mine = Registration.ofFunctions(rank.yonder())) {
             mine.onAnyPut((_, _) -> {
                 entered.countDown();
                 release.await();

@@ -24,7 +24,7 @@ final class Handles {
         rank.communicator().allgather(MemorySegment.ofArray(mine.handle().toBytes()), MemorySegment.ofArray(all));
         return IntStream.range(0, rank.size())
                 .mapToObj(owner -> Handle.fromBytes(
-                        rank.communicator(), Arrays.copyOfRange(all, owner * Handle.BYTES, (owner + 1) * Handle.BYTES)))
+                        rank.yonder(), Arrays.copyOfRange(all, owner * Handle.BYTES, (owner + 1) * Handle.BYTES)))
                 .toList();
     }
 

@@ -17,10 +17,10 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 
-import dev.yonder.Communicator;
 import dev.yonder.DataType;
 import dev.yonder.Pieces;
 import dev.yonder.Request;
+import dev.yonder.Yonder;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.Registration;
 import dev.yonder.harness.Rank;
@@ -40,7 +40,7 @@ class MemoryHandleTest {
                 Arena confined = Arena.ofConfined()) {
             MemorySegment memory = List.of(zeros(size), shared.allocate(size), owned.allocate(size))
                     .get(rank.id());
-            try (Registration mine = Registration.over(rank.communicator(), memory)) {
+            try (Registration mine = Registration.over(rank.yonder(), memory)) {
                 Handle next = Handles.ofNext(rank, mine);
                 assertEquals(rank.next(), next.owner());
                 assertEquals(OptionalLong.of(size), next.byteSize());
@@ -63,7 +63,7 @@ class MemoryHandleTest {
     @Scenario
     void shouldCountElementsInATypedView(Rank rank) {
         long[] memory = new long[5];
-        try (Registration mine = Registration.over(rank.communicator(), MemorySegment.ofArray(memory))) {
+        try (Registration mine = Registration.over(rank.yonder(), MemorySegment.ofArray(memory))) {
             Handle next = Handles.ofNext(rank, mine).as(DataType.INT64);
             next.putAsync(longs(7, 8), 3).await();
             next.putAsync(longs(1, 2), Pieces.strided(2, 8, 8, 8), 1).await();
@@ -86,7 +86,7 @@ class MemoryHandleTest {
 
     @Scenario
     void shouldLetAContinuationBlockAndCallYonder(Rank rank) {
-        try (Registration mine = Registration.over(rank.communicator(), longs(rank.id(), 0))) {
+        try (Registration mine = Registration.over(rank.yonder(), longs(rank.id(), 0))) {
             Handle next = Handles.ofNext(rank, mine);
             MemorySegment seen = next.fetchAsync(0, 8)
                     .toCompletableFuture()
@@ -101,9 +101,9 @@ class MemoryHandleTest {
     @Scenario
     void shouldRefuseMisuseAtTheCallAndChangeNothing(Rank rank) {
         MemorySegment memory = zeros(16);
-        Communicator communicator = rank.communicator();
-        try (Registration mine = Registration.over(communicator, memory);
-                Registration fixed = Registration.over(communicator, memory.asReadOnly());
+        Yonder yonder = rank.yonder();
+        try (Registration mine = Registration.over(yonder, memory);
+                Registration fixed = Registration.over(yonder, memory.asReadOnly());
                 Arena confined = Arena.ofConfined()) {
             Handle next = Handles.ofNext(rank, mine);
             Handle readOnly = Handles.ofNext(rank, fixed);
@@ -115,7 +115,7 @@ class MemoryHandleTest {
             assertFails(INVALID_ARGUMENT, () -> next.getAsync(zeros(8).asReadOnly(), 0));
             assertFails(INVALID_ARGUMENT, () -> next.withTag(-2));
             assertFails(INVALID_ARGUMENT, () -> readOnly.putAsync(longs(-1), 0));
-            assertFails(INVALID_ARGUMENT, () -> Registration.over(communicator, confined.allocate(8)));
+            assertFails(INVALID_ARGUMENT, () -> Registration.over(yonder, confined.allocate(8)));
             assertFails(INVALID_ARGUMENT, () -> mine.onPut(Handle.NO_TAG, (_, _) -> {}));
             assertFails(NOT_FOUND, next.withTag(3).putAsync(longs(-1), 0)::await);
             assertZero(readOnly.fetchAsync(0, 16).await(), "the memory");
@@ -126,7 +126,7 @@ class MemoryHandleTest {
     @Scenario
     void shouldLetNoRankTouchMemoryOnceItIsUnregistered(Rank rank) {
         MemorySegment memory = zeros(8);
-        Registration mine = Registration.over(rank.communicator(), memory);
+        Registration mine = Registration.over(rank.yonder(), memory);
         List<Handle> all = Handles.exchange(rank, mine);
         all.forEach(handle -> handle.putAsync(longs(0), 0).await());
         rank.barrier();
@@ -146,7 +146,7 @@ class MemoryHandleTest {
     @Scenario
     void shouldFailRequestsForMemoryWhoseArenaHasClosed(Rank rank) {
         Arena arena = Arena.ofShared();
-        try (Registration mine = Registration.over(rank.communicator(), arena.allocate(8))) {
+        try (Registration mine = Registration.over(rank.yonder(), arena.allocate(8))) {
             arena.close();
             Handle next = Handles.ofNext(rank, mine);
             for (Request<?> request : List.of(next.putAsync(longs(1), 0), next.fetchAsync(0, 8))) {
@@ -158,11 +158,11 @@ class MemoryHandleTest {
 
     @Scenario(ranks = 1, on = SHM)
     void shouldKeepAViewInItsBytesAndRefuseBytesThatAreNoHandle(Rank rank) {
-        Communicator communicator = rank.communicator();
-        try (Registration mine = Registration.ofFunctions(communicator)) {
+        Yonder yonder = rank.yonder();
+        try (Registration mine = Registration.ofFunctions(yonder)) {
             Handle view = mine.handle().withTag(9).as(DataType.FLOAT32);
             byte[] good = view.toBytes();
-            assertEquals(view, Handle.fromBytes(communicator, good));
+            assertEquals(view, Handle.fromBytes(yonder, good));
             assertNotEquals(mine.handle(), view);
             assertEquals(OptionalLong.empty(), view.byteSize());
 
@@ -170,13 +170,13 @@ class MemoryHandleTest {
                 assertFailsSaying(
                         INVALID_ARGUMENT,
                         "48 bytes, not " + length,
-                        () -> Handle.fromBytes(communicator, Arrays.copyOf(good, length)));
+                        () -> Handle.fromBytes(yonder, Arrays.copyOf(good, length)));
             }
             for (int bit = 0; bit < Byte.SIZE * good.length; bit++) {
                 byte[] bad = good.clone();
                 bad[bit / Byte.SIZE] ^= (byte) (1 << (bit % Byte.SIZE));
                 String reason = bit < 32 ? "not a handle" : bit < 48 ? "reads version 1" : "damaged";
-                assertFailsSaying(INVALID_ARGUMENT, reason, () -> Handle.fromBytes(communicator, bad));
+                assertFailsSaying(INVALID_ARGUMENT, reason, () -> Handle.fromBytes(yonder, bad));
             }
         }
     }

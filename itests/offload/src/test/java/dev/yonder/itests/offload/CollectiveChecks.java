@@ -47,14 +47,14 @@ final class CollectiveChecks {
                     MemorySegment expected = Bytes.zeros(source.byteSize());
                     reference.allreduce(source, expected, type, op);
                     MemorySegment result = type == DataType.INT64 ? source : destination(rank, source.byteSize());
-                    collectives.allreduce(source, result, type, op).await();
+                    collectives.allreduceAsync(source, result, type, op).await();
                     Bytes.assertSameBytes(expected, result, op + " of " + count + " " + type);
                 }
             }
         }
         MemorySegment value =
                 source(rank, MemorySegment.ofArray(new double[] {new double[] {1e16, -1e16, 1}[placeOf(rank)]}));
-        collectives.allreduce(value, value, DataType.FLOAT64, ReduceOp.SUM).await();
+        collectives.allreduceAsync(value, value, DataType.FLOAT64, ReduceOp.SUM).await();
         assertThat(value.get(JAVA_DOUBLE, 0))
                 .as("a sum that is 0 in any other order")
                 .isEqualTo(1);
@@ -65,13 +65,15 @@ final class CollectiveChecks {
         int self = placeOf(rank);
         for (long part : new long[] {0, 3, 300_001}) {
             MemorySegment all = destination(rank, 3 * part);
-            collectives.allgather(source(rank, Bytes.random(self, part)), all).await();
+            collectives
+                    .allgatherAsync(source(rank, Bytes.random(self, part)), all)
+                    .await();
             IntStream.range(0, 3)
                     .forEach(from -> Bytes.assertSameBytes(
                             Bytes.random(from, part), all.asSlice(from * part, part), "allgather"));
 
             collectives
-                    .alltoall(source(rank, Bytes.random(10 + self, 3 * part)), all)
+                    .alltoallAsync(source(rank, Bytes.random(10 + self, 3 * part)), all)
                     .await();
             IntStream.range(0, 3)
                     .forEach(from -> Bytes.assertSameBytes(
@@ -80,14 +82,14 @@ final class CollectiveChecks {
                             "alltoall"));
 
             MemorySegment shared = source(rank, Bytes.random(20 + rank.id(), part));
-            collectives.broadcast(shared, Kept.memberOf(1)).await();
+            collectives.broadcastAsync(shared, Kept.memberOf(1)).await();
             Bytes.assertSameBytes(Bytes.random(21, part), shared, "broadcast");
         }
         long[][] lengths = {{0, 5, 400_000}, {7, 0, 0}, {1, 300_000, 2}};
         long[] expected = Stream.of(lengths).mapToLong(row -> row[self]).toArray();
         MemorySegment received = destination(rank, LongStream.of(expected).sum());
         collectives
-                .alltoallv(
+                .alltoallvAsync(
                         source(
                                 rank,
                                 Bytes.random(self, LongStream.of(lengths[self]).sum())),
@@ -111,31 +113,33 @@ final class CollectiveChecks {
         assertThat(assertFails(
                         ErrorCode.COLLECTIVE_MISMATCH,
                         () -> collectives
-                                .allreduce(value, value, DataType.INT64, op)
+                                .allreduceAsync(value, value, DataType.INT64, op)
                                 .await()))
                 .hasMessageContaining("member 90 called allreduce of 8 bytes of INT64 by MAX");
         long[] taken = rank.id() == 0 ? new long[] {0, 8, 0} : new long[3];
         assertThat(assertFails(
                         ErrorCode.COLLECTIVE_MISMATCH,
                         () -> collectives
-                                .alltoallv(value.asSlice(0, 0), new long[3], destination(rank, taken[1]), taken)
+                                .alltoallvAsync(value.asSlice(0, 0), new long[3], destination(rank, taken[1]), taken)
                                 .await()))
                 .hasMessage("member 90 sends 0 bytes to member 100, which expects 8");
 
-        assertFails(ErrorCode.INVALID_ARGUMENT, () -> collectives.allreduce(Bytes.longs(1), value, DataType.INT64, op));
         assertFails(
                 ErrorCode.INVALID_ARGUMENT,
-                () -> collectives.allreduce(value, value, DataType.FLOAT64, ReduceOp.BITWISE_OR));
-        assertFails(ErrorCode.INVALID_ARGUMENT, () -> collectives.allgather(value, destination(rank, 8)));
+                () -> collectives.allreduceAsync(Bytes.longs(1), value, DataType.INT64, op));
         assertFails(
                 ErrorCode.INVALID_ARGUMENT,
-                () -> collectives.allgather(
+                () -> collectives.allreduceAsync(value, value, DataType.FLOAT64, ReduceOp.BITWISE_OR));
+        assertFails(ErrorCode.INVALID_ARGUMENT, () -> collectives.allgatherAsync(value, destination(rank, 8)));
+        assertFails(
+                ErrorCode.INVALID_ARGUMENT,
+                () -> collectives.allgatherAsync(
                         value, Kept.buffer(rank, rank.id() % 2).asSlice(0, 24)));
-        assertFails(ErrorCode.INVALID_ARGUMENT, () -> collectives.broadcast(value, 5));
+        assertFails(ErrorCode.INVALID_ARGUMENT, () -> collectives.broadcastAsync(value, 5));
         assertFails(
                 ErrorCode.INVALID_ARGUMENT,
-                () -> collectives.broadcast(value.asReadOnly(), Kept.memberOf(rank.next())));
-        collectives.allreduce(value, value, DataType.INT64, ReduceOp.SUM).await();
+                () -> collectives.broadcastAsync(value.asReadOnly(), Kept.memberOf(rank.next())));
+        collectives.allreduceAsync(value, value, DataType.INT64, ReduceOp.SUM).await();
         assertThat(Bytes.longAt(value, 0)).isEqualTo(3);
     }
 
@@ -146,8 +150,8 @@ final class CollectiveChecks {
         MemorySegment second = Kept.buffer(rank, rank.id() % 2).asSlice(16, 8);
         Request<?> missed = rank.id() == 0
                 ? Kept.domain(rank).plugin(Kept.memberOf(0), "collectives", 1).submit(new byte[0])
-                : collectives.allreduce(first, first, DataType.INT64, ReduceOp.SUM);
-        collectives.allreduce(second, second, DataType.INT64, ReduceOp.SUM).await();
+                : collectives.allreduceAsync(first, first, DataType.INT64, ReduceOp.SUM);
+        collectives.allreduceAsync(second, second, DataType.INT64, ReduceOp.SUM).await();
 
         assertFails(rank.id() == 0 ? ErrorCode.HANDLER_FAILED : ErrorCode.PEER_FAILED, missed::await);
         assertThat(List.of(Bytes.longAt(first, 0), Bytes.longAt(second, 0))).containsExactly(1L, 30L);
@@ -158,7 +162,7 @@ final class CollectiveChecks {
         Collectives collectives = Collectives.of(Kept.domain(rank));
         MemorySegment values = source(rank, Bytes.longs(LongStream.range(0, 20).toArray()));
         Supplier<List<Request<Void>>> enter = () -> values.elements(JAVA_LONG)
-                .map(value -> collectives.allreduce(value, value, DataType.INT64, ReduceOp.SUM))
+                .map(value -> collectives.allreduceAsync(value, value, DataType.INT64, ReduceOp.SUM))
                 .toList();
         List<Request<Void>> early = rank.id() == 0 ? List.of() : enter.get();
         // This follows the collectives to the worker.

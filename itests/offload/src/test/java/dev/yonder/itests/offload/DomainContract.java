@@ -65,11 +65,11 @@ abstract class DomainContract {
             Loopback loopback = Loopback.of(Kept.worker(rank));
             List<Request<Long>> echoes = LongStream.range(-500, 500)
                     .parallel()
-                    .mapToObj(loopback::echo)
+                    .mapToObj(loopback::echoAsync)
                     .toList();
             assertThat(echoes.stream().mapToLong(Request::await).toArray())
                     .isEqualTo(LongStream.range(-500, 500).toArray());
-            assertThat(loopback.echo(Long.MIN_VALUE).toCompletableFuture().join())
+            assertThat(loopback.echoAsync(Long.MIN_VALUE).toCompletableFuture().join())
                     .isEqualTo(Long.MIN_VALUE);
 
             byte[] most = Bytes.random(1, PluginClient.MAX_BYTES).toArray(JAVA_BYTE);
@@ -141,7 +141,8 @@ abstract class DomainContract {
     void shouldFinishACollectiveWhileTheHostsCallNothing() {
         job.onAll(rank -> {
             MemorySegment value = Kept.buffer(rank, 1).asSlice(0, 8).copyFrom(Bytes.longs(rank.id() + 1));
-            Request<Void> sum = Collectives.of(Kept.domain(rank)).allreduce(value, value, DataType.INT64, ReduceOp.SUM);
+            Request<Void> sum =
+                    Collectives.of(Kept.domain(rank)).allreduceAsync(value, value, DataType.INT64, ReduceOp.SUM);
             Await.until("the sum has arrived", () -> Bytes.longAt(value, 0) == 6);
             sum.await();
         });
@@ -167,14 +168,16 @@ abstract class DomainContract {
         assertThat(job.launcher().err()).doesNotContain("Exception", "ERROR");
         job.on(List.of(0, 1), rank -> {
             MemorySegment value = Kept.buffer(rank, 0).asSlice(0, 8);
-            rank.keep("sum", Collectives.of(Kept.domain(rank)).allreduce(value, value, DataType.INT64, ReduceOp.SUM));
+            rank.keep(
+                    "sum",
+                    Collectives.of(Kept.domain(rank)).allreduceAsync(value, value, DataType.INT64, ReduceOp.SUM));
         });
         job.on(2, rank -> {
             Messaging messaging = Messaging.of(Kept.domain(rank));
             // The first fails with the worker, and must never be received.
-            Request<Void> unread =
-                    messaging.send(Kept.memberOf(0), 1, Kept.buffer(rank, 0).asSlice(0, 8));
-            messaging.send(Kept.memberOf(0), 2, Bytes.zeros(1)).await();
+            Request<Void> unread = messaging.sendAsync(
+                    Kept.memberOf(0), 1, Kept.buffer(rank, 0).asSlice(0, 8));
+            messaging.sendAsync(Kept.memberOf(0), 2, Bytes.zeros(1)).await();
             Probe probe = Probe.of(Kept.worker(rank));
             Request<String> waiting = probe.send("keep");
             // It is likely to die with the lock of this word.
@@ -200,12 +203,15 @@ abstract class DomainContract {
             Messaging messaging = Messaging.of(Kept.domain(rank));
             assertFails(
                     ErrorCode.PEER_FAILED,
-                    () -> messaging.send(80, 0, Bytes.zeros(1)).await());
+                    () -> messaging.sendAsync(80, 0, Bytes.zeros(1)).await());
             if (rank.id() == 0) {
-                assertThat(messaging.receive(0, Messaging.ANY).await().tag()).isEqualTo(2);
+                assertThat(messaging.receiveAsync(0, Messaging.ANY).await().tag())
+                        .isEqualTo(2);
             }
-            messaging.send(Kept.memberOf(1 - rank.id()), 77, Bytes.zeros(1)).await();
-            assertThat(messaging.receive(0, Messaging.ANY).await().tag()).isEqualTo(77);
+            messaging
+                    .sendAsync(Kept.memberOf(1 - rank.id()), 77, Bytes.zeros(1))
+                    .await();
+            assertThat(messaging.receiveAsync(0, Messaging.ANY).await().tag()).isEqualTo(77);
         });
     }
 

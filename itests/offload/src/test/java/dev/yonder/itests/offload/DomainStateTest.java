@@ -60,7 +60,7 @@ class DomainStateTest {
             openRounds.incrementAndGet();
             return new Round() {
                 @Override
-                public boolean test() {
+                public boolean isDone() {
                     return gate.getAsBoolean();
                 }
 
@@ -97,8 +97,7 @@ class DomainStateTest {
                 rank.keep("buffer 0", domain.setBufferCount(1).allocateBuffer(8));
                 domain.setWorkers(Map.of((long) rank.id(), Kept.worker(rank)))
                         .setExchange(Exchange.over(rank.communicator()))
-                        .start()
-                        .await();
+                        .start();
                 rank.keep("collectives", Collectives.of(domain));
             });
             CompletableFuture<?> closing = ending.begin(1, rank -> rank.yonder().close());
@@ -107,7 +106,7 @@ class DomainStateTest {
                     rank -> assertFails(
                             ErrorCode.PEER_FAILED,
                             () -> rank.kept("collectives", Collectives.class)
-                                    .broadcast(Kept.buffer(rank, 0), 1)
+                                    .broadcastAsync(Kept.buffer(rank, 0), 1)
                                     .await()));
             ending.on(0, rank -> rank.yonder().close());
             ending.await(List.of(closing));
@@ -132,7 +131,7 @@ class DomainStateTest {
         assertFails(ErrorCode.WRONG_STATE, () -> domain.allocateBuffer(8));
         assertFails(ErrorCode.WRONG_STATE, () -> domain.setWorkers(Map.of()));
         assertFails(ErrorCode.WRONG_STATE, () -> domain.setExchange(new GatedExchange()));
-        assertFails(ErrorCode.WRONG_STATE, domain::start);
+        assertFails(ErrorCode.WRONG_STATE, domain::startAsync);
         assertFails(ErrorCode.WRONG_STATE, domain::destroy);
     }
 
@@ -165,12 +164,12 @@ class DomainStateTest {
             GatedExchange misplaced = new GatedExchange();
             misplaced.index = 1;
             assertFails(ErrorCode.INVALID_ARGUMENT, () -> domain.setExchange(misplaced));
-            assertFails(ErrorCode.WRONG_STATE, domain::start);
-            assertFails(ErrorCode.WRONG_STATE, domain::stop);
+            assertFails(ErrorCode.WRONG_STATE, domain::startAsync);
+            assertFails(ErrorCode.WRONG_STATE, domain::stopAsync);
             assertFails(ErrorCode.WRONG_STATE, domain::members);
             assertFails(
                     ErrorCode.INVALID_ARGUMENT,
-                    () -> domain.setExchange(new GatedExchange()).start().await());
+                    () -> domain.setExchange(new GatedExchange()).start());
 
             domain.destroy();
             assertFails(ErrorCode.CLOSED, () -> domain.setBufferCount(1));
@@ -186,20 +185,20 @@ class DomainStateTest {
             MemorySegment memory = domain.allocateBuffer(8);
             for (long run = 1; run <= 2; run++) {
                 exchange.gate = () -> false;
-                Request<Void> start = domain.start();
+                Request<Void> start = domain.startAsync();
                 assertFixed(domain, Domain.State.STARTING);
                 assertFails(ErrorCode.WRONG_STATE, () -> Probe.of(domain, 1));
                 exchange.gate = () -> true;
                 start.await();
                 assertFixed(domain, Domain.State.RUNNING);
                 assertThat(exchange.openRounds).hasValue(0);
-                assertFails(ErrorCode.IN_USE, Kept.worker(rank)::stop);
+                assertFails(ErrorCode.IN_USE, Kept.worker(rank)::stopAsync);
 
                 Probe probe = Probe.of(domain, 1);
                 probe.ask("add", 1, 0, 0, 1);
                 Request<String> waiting = probe.send("keep");
                 probe.ask("members");
-                Request<Void> stop = domain.stop();
+                Request<Void> stop = domain.stopAsync();
                 assertFixed(domain, Domain.State.STOPPING);
                 assertFails(ErrorCode.WRONG_STATE, () -> probe.send("count"));
                 Probe.of(Kept.worker(rank)).ask("release");
@@ -219,13 +218,13 @@ class DomainStateTest {
             GatedExchange exchange = new GatedExchange();
             try (Domain domain = alone(rank, exchange)) {
                 exchange.gate = () -> false;
-                Request<Void> start = domain.start();
+                Request<Void> start = domain.startAsync();
                 Await.until("a round is open", () -> exchange.openRounds.get() == 1);
-                domain.stop().await();
+                domain.stop();
                 assertFails(ErrorCode.CLOSED, start::await);
 
                 exchange.gate = () -> Integer.parseInt("no network") > 0;
-                assertThat(assertFails(ErrorCode.HANDLER_FAILED, domain.start()::await))
+                assertThat(assertFails(ErrorCode.HANDLER_FAILED, domain.startAsync()::await))
                         .hasMessageContaining("no network");
                 assertThat(exchange.openRounds).hasValue(0);
                 assertThat(domain.state()).isEqualTo(Domain.State.IDLE);
@@ -262,10 +261,10 @@ class DomainStateTest {
                     .setBufferCount(2)
                     .addBuffer(memory)
                     .addBuffer(memory.asReadOnly());
-            domain.start().await();
+            domain.start();
             Probe probe = Probe.of(domain, 1);
             assertFails(ErrorCode.INVALID_ARGUMENT, () -> probe.ask("put", 1, 1, 0, 1));
-            Request<Messaging.Message> unmatched = Messaging.of(domain).receive(0, Messaging.ANY);
+            Request<Messaging.Message> unmatched = Messaging.of(domain).receiveAsync(0, Messaging.ANY);
             List<Request<String>> puts = LongStream.range(0, 200)
                     .mapToObj(i -> probe.send("put", 1, 0, 8 * i, i))
                     .toList();
@@ -283,25 +282,24 @@ class DomainStateTest {
     void shouldFailAStartOnEveryParticipantAndThenStartWithSeveralMembersEach() {
         job.onAll(rank -> {
             try (Domain domain = alone(rank, Exchange.over(rank.communicator()))) {
-                assertThat(assertFails(ErrorCode.INVALID_ARGUMENT, domain.start()::await))
+                assertThat(assertFails(ErrorCode.INVALID_ARGUMENT, domain.startAsync()::await))
                         .hasMessageContaining("member id 1");
 
                 Worker closed = Kept.service(rank).newWorker().id(7).start();
                 domain.setWorkers(Map.of((long) rank.id(), rank.id() == 1 ? closed : Kept.worker(rank)));
                 closed.close();
-                assertThat(assertFails(ErrorCode.CLOSED, domain.start()::await))
+                assertThat(assertFails(ErrorCode.CLOSED, domain.startAsync()::await))
                         .hasMessageContaining("participant 1, worker 7 has been closed");
 
                 MemorySegment values =
                         domain.setBufferCount(1).allocateBuffer(16).copyFrom(Bytes.longs(1 + rank.id(), 10));
                 domain.setWorkers(Map.of((long) rank.id(), Kept.worker(rank), 2L + rank.id(), Kept.worker(rank)))
-                        .start()
-                        .await();
+                        .start();
                 assertFails(ErrorCode.INVALID_ARGUMENT, () -> Collectives.of(domain));
                 Request.awaitAll(IntStream.range(0, 2)
                         .mapToObj(
                                 i -> Collectives.of(domain, domain.ownMembers().get(i))
-                                        .allreduce(
+                                        .allreduceAsync(
                                                 values.asSlice(8L * i, 8),
                                                 values.asSlice(8L * i, 8),
                                                 DataType.INT64,

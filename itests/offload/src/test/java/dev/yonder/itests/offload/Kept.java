@@ -55,8 +55,7 @@ final class Kept {
         domain.addBuffer(rank.keep("buffer 1", Arena.ofAuto().allocate(BUFFER_BYTES, Long.BYTES)))
                 .setWorkers(Map.of(memberOf(rank.id()), worker(rank)))
                 .setExchange(Exchange.over(rank.communicator()))
-                .start()
-                .await();
+                .start();
     }
 
     static ProcessHandle processOf(long pid) {

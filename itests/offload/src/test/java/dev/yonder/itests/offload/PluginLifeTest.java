@@ -95,7 +95,7 @@ class PluginLifeTest {
             for (; Await.within(Duration.ofSeconds(1), held::isDone); held = probe.send("count")) {
                 assertThat(held.await()).isEqualTo("1.0.0 " + ++answered);
             }
-            assertThat(Loopback.of(worker).echo(5).await()).isEqualTo(5);
+            assertThat(Loopback.of(worker).echoAsync(5).await()).isEqualTo(5);
             assertThat(update).isNotDone();
             Files.createFile(gate);
             update.join();
@@ -251,7 +251,7 @@ class PluginLifeTest {
 
                 List<Request<String>> lost = List.of(
                         probe.send("keep"), probe.send("hang", rank.directory().resolve("never")), probe.send("count"));
-                assertThat(Loopback.of(worker).echo(1).await()).isEqualTo(1);
+                assertThat(Loopback.of(worker).echoAsync(1).await()).isEqualTo(1);
                 lost.forEach(request -> assertFails(ErrorCode.TIMEOUT, request::await));
                 assertFails(ErrorCode.TIMEOUT, () -> probe.ask("count"));
                 worker.update(release(rank, "2.0.0"));
@@ -260,7 +260,7 @@ class PluginLifeTest {
                 worker.uninstall("probe");
                 assertThat(assertFails(ErrorCode.NO_BACKEND, () -> probe.ask("count")))
                         .hasMessageContaining("core.grace");
-                assertThat(Loopback.of(worker).echo(2).await()).isEqualTo(2);
+                assertThat(Loopback.of(worker).echoAsync(2).await()).isEqualTo(2);
             }
         });
     }

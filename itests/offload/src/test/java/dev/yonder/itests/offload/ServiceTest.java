@@ -134,14 +134,14 @@ class ServiceTest {
             Probe probe = Probe.of(first);
             Request<String> waiting = probe.send("keep");
             probe.ask("count");
-            Request<Void> stop = first.stop();
+            Request<Void> stop = first.stopAsync();
             assertFails(ErrorCode.WRONG_STATE, () -> probe.send("count"));
             Probe.of(joined).ask("release");
             stop.await();
             assertThat(waiting.await()).isEqualTo("1.0.0");
 
             Request<String> abandoned = Probe.of(joined).send("keep");
-            assertThat(Loopback.of(joined).echo(1).await()).isEqualTo(1);
+            assertThat(Loopback.of(joined).echoAsync(1).await()).isEqualTo(1);
             joined.close();
             assertFails(ErrorCode.CLOSED, abandoned::await);
             Kept.awaitEnd(first.info().pid());
@@ -174,8 +174,7 @@ class ServiceTest {
                         .start();
                 domain.setWorkers(Map.of(0L, worker))
                         .setExchange(Exchange.over(rank.communicator()))
-                        .start()
-                        .await();
+                        .start();
                 Probe probe = Probe.of(domain, 0);
                 probe.ask("put", 0, 0, 0, 1);
                 Processes.freeze(Kept.processOf(worker.info().pid()));
@@ -183,7 +182,7 @@ class ServiceTest {
                 assertThat(assertFails(ErrorCode.PEER_FAILED, () -> probe.ask("count")))
                         .hasMessageContaining("silent");
                 Kept.awaitEnd(worker.info().pid());
-                domain.stop().await();
+                domain.stop();
                 worker.close();
                 rank.keep("domain", domain)
                         .setWorkers(Map.of(
@@ -191,12 +190,11 @@ class ServiceTest {
                                 OffloadService.connect(rank.yonder())
                                         .newWorker()
                                         .start()))
-                        .start()
-                        .await();
+                        .start();
             });
             Processes.freeze(daemon.process().toHandle());
             try {
-                impatient.on(0, rank -> Kept.domain(rank).stop().await());
+                impatient.on(0, rank -> Kept.domain(rank).stop());
             } finally {
                 Processes.thaw(daemon.process().toHandle());
             }

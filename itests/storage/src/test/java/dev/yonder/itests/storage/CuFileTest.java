@@ -61,8 +61,8 @@ class CuFileTest extends StorageContract {
             StorageBuffer buffer = kit.buffer(8);
             Path path = Files.write(kit.folder.resolve("met"), new byte[8]);
             for (int round = 0; round < 40; round++) {
-                try (StorageFile file = StorageFile.open(kit.world, path)) {
-                    Entries entries = new Entries();
+                try (StorageFile file = StorageFile.open(kit.yonder, path)) {
+                    Entries entries = Entries.create();
                     LongStream.range(0, 260).forEach(i -> entries.read(file, 0, buffer, 0, 8, i));
                     kit.runAll(entries);
                 }
@@ -86,7 +86,8 @@ class CuFileTest extends StorageContract {
             StorageFile file = kit.file("unlinked", Bytes.longs(1, 2));
             Files.delete(file.path());
 
-            assertThat(kit.runAll(new Entries().read(file, 0, buffer, 0, 8, 0).read(file, 8, buffer, 8, 8, 1)))
+            assertThat(kit.runAll(
+                            Entries.create().read(file, 0, buffer, 0, 8, 0).read(file, 8, buffer, 8, 8, 1)))
                     .containsExactly(Kit.complete(0, 8), Kit.complete(1, 8));
             assertSameBytes(Bytes.longs(1, 2), buffer.memory(), "the buffer");
         });
@@ -96,7 +97,7 @@ class CuFileTest extends StorageContract {
     void shouldSayWhyThereIsNoGpuMemory() {
         check(kit -> {
             ErrorCode expected = GpuTest.hasGpu() ? ErrorCode.INVALID_ARGUMENT : ErrorCode.UNSUPPORTED;
-            assertThat(assertFails(expected, () -> StorageBuffer.allocateOnGpu(kit.world, 999, 8)))
+            assertThat(assertFails(expected, () -> StorageBuffer.allocateOnGpu(kit.yonder, 999, 8)))
                     .hasMessageStartingWith("there is no GPU");
         });
     }

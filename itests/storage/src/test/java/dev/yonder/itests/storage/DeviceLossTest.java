@@ -56,8 +56,10 @@ class DeviceLossTest {
         setup.run(job, kit -> {
             StorageFile file = kit.file("data", Bytes.longs(1, 2, 3));
             List<StorageBuffer> buffers = List.of(
-                    StorageBuffer.allocateOnGpu(kit.world, 1, 8), StorageBuffer.allocate(kit.world, 8), kit.buffer(8));
-            Entries entries = new Entries();
+                    StorageBuffer.allocateOnGpu(kit.yonder, 1, 8),
+                    StorageBuffer.allocate(kit.yonder, 8),
+                    kit.buffer(8));
+            Entries entries = Entries.create();
             buffers.forEach(buffer -> entries.read(file, 8L * entries.size(), buffer, 0, 8, entries.size()));
 
             assertThat(kit.runAll(entries)).extracting(Event::status).containsOnly(Status.COMPLETE);
@@ -77,7 +79,7 @@ class DeviceLossTest {
             kit.stop("hipfile");
 
             List<Event> events =
-                    kit.runAll(new Entries().read(file, 0, buffer, 0, 8, 0).read(file, 0, Bytes.zeros(8), 1));
+                    kit.runAll(Entries.create().read(file, 0, buffer, 0, 8, 0).read(file, 0, Bytes.zeros(8), 1));
 
             assertThat(events)
                     .containsExactly(
@@ -114,7 +116,7 @@ class DeviceLossTest {
             StorageBuffer buffer = kit.buffer(8);
             Batch batch = kit.batch(1);
             vendor.set("stall", 1);
-            batch.submit(new Entries().read(file, 0, buffer, 0, 8, 0));
+            batch.submit(Entries.create().read(file, 0, buffer, 0, 8, 0));
             Await.until("the library is in the read", () -> vendor.get("stalled") > 0);
             FutureTask<Boolean> update = new FutureTask<>(() -> {
                 Kit.control().update("storage-hipfile");
@@ -130,7 +132,7 @@ class DeviceLossTest {
             vendor.set("stall", 0);
             closer.join();
             update.get();
-            batch.submit(new Entries().read(file, 0, kit.buffer(8), 0, 8, 1));
+            batch.submit(Entries.create().read(file, 0, kit.buffer(8), 0, 8, 1));
             assertThat(Kit.collect(batch, 1)).containsExactly(Kit.complete(1, 8));
         });
     }

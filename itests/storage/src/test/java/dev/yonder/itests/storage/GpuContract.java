@@ -36,7 +36,7 @@ abstract class GpuContract extends StorageContract {
             assertFails(ErrorCode.UNSUPPORTED, buffer::memory);
             assertFails(ErrorCode.OUT_OF_BOUNDS, () -> buffer.copyTo(owned, 4));
             assertFails(ErrorCode.NO_RESOURCES, () -> kit.buffer(1L << 46));
-            assertFails(ErrorCode.INVALID_ARGUMENT, () -> StorageBuffer.allocateOnGpu(kit.world, 999, 8));
+            assertFails(ErrorCode.INVALID_ARGUMENT, () -> StorageBuffer.allocateOnGpu(kit.yonder, 999, 8));
         });
     }
 

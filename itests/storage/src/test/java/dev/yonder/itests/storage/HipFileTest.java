@@ -35,7 +35,7 @@ class HipFileTest extends GpuContract {
             StorageFile file = kit.file("data", Bytes.zeros(8));
             StorageBuffer buffer = kit.buffer(8);
             Batch batch = kit.batch(1000);
-            Entries entries = new Entries();
+            Entries entries = Entries.create();
             LongStream.range(0, 1000).forEach(i -> entries.write(file, 8 * i, buffer, 0, 8, i));
             vendor.set("single_calls", 0);
             vendor.set("largest_submit", 0);
@@ -61,7 +61,7 @@ class HipFileTest extends GpuContract {
                 StorageFile file = kit.file("fault-" + fault, Bytes.zeros(0));
                 StorageBuffer source = kit.buffer(data);
                 StorageBuffer destination = kit.buffer(data.byteSize());
-                Entries writes = new Entries();
+                Entries writes = Entries.create();
                 LongStream.range(0, 3).forEach(i -> writes.write(file, i * piece, source, i * piece, piece, i));
                 vendor.set(fault, 1);
 

@@ -46,14 +46,14 @@ final class Kit implements AutoCloseable {
     }
 
     Batch batch(int capacity) {
-        return Batch.setUp(world, capacity);
+        return Batch.create(yonder, capacity);
     }
 
     /** Returns a buffer of the setup's kind. */
     StorageBuffer buffer(long byteSize) {
         return setup.onGpu()
-                ? StorageBuffer.allocateOnGpu(world, 0, byteSize)
-                : StorageBuffer.allocate(world, byteSize);
+                ? StorageBuffer.allocateOnGpu(yonder, 0, byteSize)
+                : StorageBuffer.allocate(yonder, byteSize);
     }
 
     StorageBuffer buffer(MemorySegment content) {
@@ -66,14 +66,14 @@ final class Kit implements AutoCloseable {
     StorageFile file(String name, MemorySegment content, OpenOption... more) throws IOException {
         Path path = Files.write(folder.resolve(name), content.toArray(JAVA_BYTE));
         return StorageFile.open(
-                world,
+                yonder,
                 path,
                 Stream.concat(Stream.of(READ, WRITE), Stream.of(more)).toArray(OpenOption[]::new));
     }
 
     /** Makes a pipe, whose reads are pending until it is fed. */
     StorageFile pipe() throws IOException {
-        return StorageFile.open(world, makePipe(folder.resolve("pipe")), READ, WRITE);
+        return StorageFile.open(yonder, makePipe(folder.resolve("pipe")), READ, WRITE);
     }
 
     static Path makePipe(Path path) throws IOException {
@@ -108,7 +108,7 @@ final class Kit implements AutoCloseable {
 
     /** Collects exactly this many events, and returns them by cookie. */
     static List<Event> collect(Batch batch, int count) {
-        List<Event> events = batch.getStatus(count, count, Await.DEADLINE);
+        List<Event> events = batch.awaitEvents(count, count, Await.DEADLINE);
         assertThat(events).hasSize(count);
         return events.stream().sorted(Comparator.comparingLong(Event::cookie)).toList();
     }

@@ -42,13 +42,13 @@ final class Load implements AutoCloseable {
     }
 
     private void run() {
-        Entries entries = new Entries();
+        Entries entries = Entries.create();
         for (int lane = 0; lane < LANES; lane++) {
             add(entries, lane);
         }
         for (batch.submit(entries); batch.outstanding() > 0; batch.submit(entries)) {
             entries.clear();
-            for (Event event : batch.getStatus(1, LANES)) {
+            for (Event event : batch.awaitEvents(1, LANES)) {
                 int lane = (int) (event.cookie() % LANES);
                 assertThat(event).isEqualTo(Kit.complete(awaited[lane], BLOCK));
                 if (event.cookie() / LANES % 2 == 1) {

@@ -101,8 +101,8 @@ abstract class StorageContract {
             StorageFile file = kit.file("data", Bytes.zeros(0));
             StorageBuffer source = kit.buffer(data);
             StorageBuffer destination = kit.buffer(data.byteSize());
-            Entries writes = new Entries();
-            Entries reads = new Entries();
+            Entries writes = Entries.create();
+            Entries reads = Entries.create();
             for (long i = 0; i < count; i++) {
                 writes.write(file, i * 100, source, i * 100, 100, Long.MIN_VALUE + i);
                 reads.read(file, i * 100, destination, i * 100, 100, Long.MIN_VALUE + i);
@@ -126,10 +126,10 @@ abstract class StorageContract {
             StorageFile file = kit.file("data", Bytes.zeros(8));
             StorageBuffer ones = kit.buffer(Bytes.longs(-1));
             Batch batch = kit.batch(3);
-            batch.submit(new Entries().write(file, 8, ones, 0, 8, 1).write(file, 16, ones, 0, 8, 2));
+            batch.submit(Entries.create().write(file, 8, ones, 0, 8, 1).write(file, 16, ones, 0, 8, 2));
             awaitStatus(batch, 1, Status.COMPLETE);
             awaitStatus(batch, 2, Status.COMPLETE);
-            Entries two = new Entries().write(file, 0, ones, 0, 4, 3).write(file, 4, ones, 0, 4, 4);
+            Entries two = Entries.create().write(file, 0, ones, 0, 4, 3).write(file, 4, ones, 0, 4, 4);
 
             assertThat(assertFails(ErrorCode.LIMIT_EXCEEDED, () -> batch.submit(two)))
                     .hasMessageContaining("capacity 3 that holds 2 has no room for 2");
@@ -149,20 +149,20 @@ abstract class StorageContract {
             StorageFile pipe = kit.pipe();
             StorageBuffer buffer = kit.buffer(64);
             Batch batch = kit.batch(8);
-            assertThat(batch.getStatus(8, 8)).as("an idle batch").isEmpty();
-            Entries entries = new Entries().read(pipe, 0, buffer, 0, 8, 0);
+            assertThat(batch.awaitEvents(8, 8)).as("an idle batch").isEmpty();
+            Entries entries = Entries.create().read(pipe, 0, buffer, 0, 8, 0);
             LongStream.rangeClosed(1, 5).forEach(i -> entries.read(file, 0, buffer, i * 8, 8, i));
             batch.submit(entries);
             LongStream.rangeClosed(1, 5).forEach(i -> awaitStatus(batch, i, Status.COMPLETE));
 
-            assertThat(batch.getStatus(1, 2)).hasSize(2);
-            assertThat(batch.getStatus(0, 1, Duration.ZERO)).hasSize(1);
+            assertThat(batch.awaitEvents(1, 2)).hasSize(2);
+            assertThat(batch.awaitEvents(0, 1, Duration.ZERO)).hasSize(1);
             long startNs = System.nanoTime();
-            assertThat(batch.getStatus(3, 8, Duration.ofMillis(50))).hasSize(2);
+            assertThat(batch.awaitEvents(3, 8, Duration.ofMillis(50))).hasSize(2);
             assertThat(Duration.ofNanos(System.nanoTime() - startNs)).isGreaterThanOrEqualTo(Duration.ofMillis(50));
-            assertThat(batch.getStatus(0, 8)).isEmpty();
+            assertThat(batch.awaitEvents(0, 8)).isEmpty();
             Kit.feed(pipe, Bytes.longs(7));
-            assertThat(batch.getStatus(8, 8)).as("more than are left").containsExactly(complete(0, 8));
+            assertThat(batch.awaitEvents(8, 8)).as("more than are left").containsExactly(complete(0, 8));
         });
     }
 
@@ -173,7 +173,7 @@ abstract class StorageContract {
             StorageBuffer ones = kit.buffer(Bytes.longs(-1));
             Batch batch = kit.batch(3);
             kit.stopAll();
-            batch.submit(new Entries()
+            batch.submit(Entries.create()
                     .write(file, 0, ones, 0, 8, 1)
                     .write(file, 8, ones, 0, 8, 2)
                     .within(Duration.ofMillis(20)));
@@ -184,7 +184,7 @@ abstract class StorageContract {
             assertThat(batch.backend()).isEmpty();
             batch.cancel();
             assertThat(batch.statusOf(1)).contains(Status.CANCELED);
-            batch.submit(new Entries().write(file, 16, ones, 0, 8, 3));
+            batch.submit(Entries.create().write(file, 16, ones, 0, 8, 3));
             kit.restart();
 
             assertThat(collect(batch, 2))
@@ -200,15 +200,15 @@ abstract class StorageContract {
             StorageFile pipe = kit.pipe();
             StorageBuffer buffer = kit.buffer(16);
             Batch batch = kit.batch(1);
-            batch.submit(new Entries().read(pipe, 0, buffer, 0, 16, 1));
+            batch.submit(Entries.create().read(pipe, 0, buffer, 0, 16, 1));
             awaitStatus(batch, 1, Status.PENDING);
             batch.cancel();
             assertThat(collect(batch, 1)).extracting(Event::status).containsExactly(Status.CANCELED);
 
-            batch.submit(new Entries().read(pipe, 0, buffer, 0, 16, 2).within(Duration.ofMillis(30)));
+            batch.submit(Entries.create().read(pipe, 0, buffer, 0, 16, 2).within(Duration.ofMillis(30)));
             assertThat(collect(batch, 1)).extracting(Event::status).containsExactly(Status.TIMEOUT);
 
-            batch.submit(new Entries().read(pipe, 0, buffer, 0, 16, 3).within(Duration.ofDays(365_000)));
+            batch.submit(Entries.create().read(pipe, 0, buffer, 0, 16, 3).within(Duration.ofDays(365_000)));
             Kit.feed(pipe, Bytes.longs(5, 6));
             assertThat(collect(batch, 1)).containsExactly(complete(3, 16));
             assertSameBytes(Bytes.longs(5, 6), contentOf(buffer, 0, 16), "what the earlier reads must not have taken");
@@ -221,7 +221,7 @@ abstract class StorageContract {
             StorageBuffer ones = kit.buffer(Bytes.longs(-1));
             StorageFile file = kit.file("data", Bytes.zeros(8 * 600));
             Batch batch = kit.batch(600);
-            Entries entries = new Entries();
+            Entries entries = Entries.create();
             LongStream.range(0, 600).forEach(i -> entries.write(file, 8 * i, ones, 0, 8, i));
 
             batch.submit(entries);
@@ -241,9 +241,9 @@ abstract class StorageContract {
     void shouldMarkBadEntriesInvalidAndHarmNoOther() {
         check(kit -> {
             StorageFile file = kit.file("data", Bytes.longs(1, 2));
-            StorageFile readOnly = StorageFile.open(kit.world, file.path());
-            StorageFile writeOnly = StorageFile.open(kit.world, file.path(), WRITE);
-            StorageFile closed = StorageFile.open(kit.world, file.path());
+            StorageFile readOnly = StorageFile.open(kit.yonder, file.path());
+            StorageFile writeOnly = StorageFile.open(kit.yonder, file.path(), WRITE);
+            StorageFile closed = StorageFile.open(kit.yonder, file.path());
             closed.close();
             StorageBuffer buffer = kit.buffer(Bytes.longs(0, 0));
             StorageBuffer freed = kit.buffer(8);
@@ -256,7 +256,7 @@ abstract class StorageContract {
                             () -> Arena.ofConfined().allocate(8), Thread::startVirtualThread)
                     .join();
 
-            List<Event> events = kit.runAll(new Entries()
+            List<Event> events = kit.runAll(Entries.create()
                     .read(file, 0, buffer, 0, 8, 0)
                     .write(readOnly, 0, buffer, 0, 8, 1)
                     .read(writeOnly, 0, buffer, 0, 8, 2)
@@ -292,7 +292,7 @@ abstract class StorageContract {
             for (StorageFile file : List.of(kit.file("cached", data), kit.file("direct", data, FileOption.DIRECT))) {
                 StorageBuffer buffer = kit.buffer(Bytes.zeros(3 * 8192));
 
-                assertThat(kit.runAll(new Entries()
+                assertThat(kit.runAll(Entries.create()
                                 .read(file, 0, buffer, 0, 8192, 0)
                                 .read(file, 5000, buffer, 8192, 8192, 1)
                                 .read(file, 1L << 40, buffer, 16_384, 8192, 2)
@@ -302,7 +302,7 @@ abstract class StorageContract {
                                 complete(0, 5000), complete(1, 0), complete(2, 0), complete(3, 0), complete(4, 0));
 
                 assertSameBytes(data, contentOf(buffer, 0, 5000), "the buffer");
-                assertThat(file.size()).isEqualTo(5000);
+                assertThat(file.byteSize()).isEqualTo(5000);
             }
         });
     }
@@ -314,8 +314,8 @@ abstract class StorageContract {
             Path path = kit.root.resolve("small/data");
             MemorySegment data = Bytes.random(3, 1 << 20);
             StorageBuffer buffer = kit.buffer(data);
-            try (StorageFile small = StorageFile.open(kit.world, path, WRITE, CREATE)) {
-                List<Event> events = kit.runAll(new Entries()
+            try (StorageFile small = StorageFile.open(kit.yonder, path, WRITE, CREATE)) {
+                List<Event> events = kit.runAll(Entries.create()
                         .write(small, 0, buffer, 0, 1 << 20, 0)
                         .write(kit.file("roomy", Bytes.zeros(0)), 0, buffer, 0, 1 << 20, 1));
 
@@ -334,9 +334,9 @@ abstract class StorageContract {
     @Test
     void shouldFailAnEntryWithTheErrnoOfItsDevice() {
         check(kit -> {
-            StorageFile full = StorageFile.open(kit.world, Path.of("/dev/full"), WRITE);
+            StorageFile full = StorageFile.open(kit.yonder, Path.of("/dev/full"), WRITE);
 
-            assertThat(kit.runAll(new Entries().write(full, 0, kit.buffer(8), 0, 8, 0)))
+            assertThat(kit.runAll(Entries.create().write(full, 0, kit.buffer(8), 0, 8, 0)))
                     .extracting(Event::status, Event::errno)
                     .containsExactly(tuple(Status.FAILED, ENOSPC));
         });
@@ -350,12 +350,12 @@ abstract class StorageContract {
             long length = 2 * GIB + 4099;
             // On tmpfs a hole is read without filling the page cache.
             Path path = Files.createTempFile(kit.root.resolve("memory"), "huge", "");
-            try (StorageFile file = StorageFile.open(kit.world, path, READ, WRITE)) {
+            try (StorageFile file = StorageFile.open(kit.yonder, path, READ, WRITE)) {
                 List<Long> marks = List.of(0L, GIB - 4, 2 * GIB - 4, length - 8);
                 marks.forEach(at -> file.write(start + at, kit.buffer(Bytes.longs(~at)), 0, 8));
                 StorageBuffer buffer = kit.buffer(length);
 
-                assertThat(kit.runAll(new Entries().read(file, start, buffer, 0, length, 0)))
+                assertThat(kit.runAll(Entries.create().read(file, start, buffer, 0, length, 0)))
                         .containsExactly(complete(0, length));
 
                 marks.forEach(at -> assertSameBytes(Bytes.longs(~at), contentOf(buffer, at, 8), "the mark at " + at));
@@ -379,7 +379,7 @@ abstract class StorageContract {
                 int shift = List.of(0, 512, 1).get(round % 3);
                 MemorySegment expected = Bytes.random(random.nextLong(), size + shift);
                 StorageBuffer buffer = kit.buffer(expected);
-                Entries entries = new Entries();
+                Entries entries = Entries.create();
                 List<Event> events = new ArrayList<>();
                 for (int at = 0, end; at < size; at = end) {
                     end = Math.min(size, at + random.nextInt(random.nextBoolean() ? 600 : 50_000));
@@ -424,8 +424,8 @@ abstract class StorageContract {
                     assertThat(file.read(5, memory.fill((byte) 0))).isEqualTo(length);
                     assertSameBytes(data, memory, "a single read into " + memory);
 
-                    StorageBuffer registered = StorageBuffer.register(kit.world, memory.fill((byte) 0));
-                    assertThat(kit.runAll(new Entries()
+                    StorageBuffer registered = StorageBuffer.register(kit.yonder, memory.fill((byte) 0));
+                    assertThat(kit.runAll(Entries.create()
                                     .read(file, 5, memory.asSlice(0, 1000), 0)
                                     .read(file, 1005, registered, 1000, length - 1000, 1)))
                             .containsExactly(complete(0, 1000), complete(1, length - 1000));
@@ -443,7 +443,7 @@ abstract class StorageContract {
                 StorageFile file = kit.file("data", Bytes.zeros(0));
                 StorageBuffer buffer = kit.buffer(data);
                 Batch batch = kit.batch(64);
-                Entries entries = new Entries();
+                Entries entries = Entries.create();
                 LongStream.range(0, 64).forEach(i -> entries.write(file, i << 16, buffer, i << 16, 1 << 16, i));
                 batch.submit(entries);
 
@@ -462,10 +462,10 @@ abstract class StorageContract {
             StorageFile pipe = kit.pipe();
             StorageBuffer buffer = kit.buffer(Bytes.longs(0));
             Batch batch = kit.batch(1);
-            batch.submit(new Entries().read(pipe, 0, buffer, 0, 8, 0));
+            batch.submit(Entries.create().read(pipe, 0, buffer, 0, 8, 0));
             awaitStatus(batch, 0, Status.PENDING);
             CompletableFuture<Void> waiter = CompletableFuture.runAsync(
-                    () -> assertFails(ErrorCode.CLOSED, () -> batch.getStatus(1, 1)), Thread::startVirtualThread);
+                    () -> assertFails(ErrorCode.CLOSED, () -> batch.awaitEvents(1, 1)), Thread::startVirtualThread);
 
             batch.close();
 
@@ -477,7 +477,7 @@ abstract class StorageContract {
             Request<Long> first = pipe.readAsync(0, other, 0, 8);
             other.close();
             assertFails(ErrorCode.CLOSED, first::await);
-            StorageBuffer host = StorageBuffer.allocate(kit.world, 8);
+            StorageBuffer host = StorageBuffer.allocate(kit.yonder, 8);
             Request<Long> bySegment = pipe.readAsync(0, host.memory());
             host.close();
             assertFails(ErrorCode.CLOSED, bySegment::await);
@@ -493,7 +493,7 @@ abstract class StorageContract {
             StorageFile pipe = kit.pipe();
             Batch batch = kit.batch(1);
             try (Arena arena = Arena.ofShared()) {
-                batch.submit(new Entries().read(pipe, 0, arena.allocate(8), 0));
+                batch.submit(Entries.create().read(pipe, 0, arena.allocate(8), 0));
                 awaitStatus(batch, 0, Status.PENDING);
             }
             Kit.feed(pipe, Bytes.longs(1));
@@ -511,7 +511,7 @@ abstract class StorageContract {
             StorageBuffer buffer = kit.buffer(8);
             Batch batch = kit.batch(1);
             Thread.ofPlatform()
-                    .start(() -> batch.submit(new Entries().read(pipe, 0, buffer, 0, 8, 0)))
+                    .start(() -> batch.submit(Entries.create().read(pipe, 0, buffer, 0, 8, 0)))
                     .join();
             Kit.feed(pipe, Bytes.longs(3));
 
@@ -531,14 +531,14 @@ abstract class StorageContract {
                     .mapToObj(thread -> CompletableFuture.runAsync(
                             () -> {
                                 for (int i = 0; i < 200; i++) {
-                                    batch.submit(new Entries().write(file, 0, buffer, 0, 8, thread * 200L + i));
-                                    batch.getStatus(i % 2, 3).forEach(event -> cookies.add(event.cookie()));
+                                    batch.submit(Entries.create().write(file, 0, buffer, 0, 8, thread * 200L + i));
+                                    batch.awaitEvents(i % 2, 3).forEach(event -> cookies.add(event.cookie()));
                                 }
                             },
                             task -> (thread % 2 == 0 ? Thread.ofVirtual() : Thread.ofPlatform()).start(task)))
                     .toList();
             threads.forEach(CompletableFuture::join);
-            batch.getStatus(800, 800, Await.DEADLINE).forEach(event -> cookies.add(event.cookie()));
+            batch.awaitEvents(800, 800, Await.DEADLINE).forEach(event -> cookies.add(event.cookie()));
 
             assertThat(cookies.stream().sorted())
                     .isEqualTo(LongStream.range(0, 800).boxed().toList());

@@ -74,7 +74,7 @@ class UringTest extends StorageContract {
     void shouldGoRoundThePageCacheWhereAsked() {
         check(kit -> {
             StorageFile file = kit.file("data", Bytes.random(1, 1 << 20), FileOption.DIRECT);
-            file.sync();
+            file.force();
             StorageBuffer buffer = kit.buffer(1 << 20);
             long before = bytesFromDisk();
 
@@ -83,7 +83,7 @@ class UringTest extends StorageContract {
             boolean onDisk =
                     file.isDirect() && !Files.getFileStore(file.path()).type().equals("tmpfs");
             assertThat(bytesFromDisk() - before).isGreaterThanOrEqualTo(onDisk ? 1 << 20 : 0);
-            assertThat(StorageFile.open(kit.world, Path.of("/proc/version"), FileOption.DIRECT)
+            assertThat(StorageFile.open(kit.yonder, Path.of("/proc/version"), FileOption.DIRECT)
                             .isDirect())
                     .isFalse();
         });
@@ -98,7 +98,7 @@ class UringTest extends StorageContract {
     void shouldWriteAnEntryPastTwoGibibytes() {
         check(kit -> {
             long length = (2L << 30) + 1;
-            StorageFile sink = StorageFile.open(kit.world, Path.of("/dev/null"), WRITE);
+            StorageFile sink = StorageFile.open(kit.yonder, Path.of("/dev/null"), WRITE);
 
             assertThat(sink.writeAsync(0, kit.buffer(length), 0, length).await())
                     .isEqualTo(length);
@@ -110,27 +110,27 @@ class UringTest extends StorageContract {
         check(kit -> {
             // Not UTF-8, so no text names it.
             Path odd = Path.of(URI.create(kit.folder.toUri() + "a%20%25%FF%0A"));
-            try (StorageFile file = StorageFile.open(kit.world, odd, WRITE, CREATE_NEW)) {
+            try (StorageFile file = StorageFile.open(kit.yonder, odd, WRITE, CREATE_NEW)) {
                 file.write(8, Bytes.longs(5));
-                file.setSize(24);
+                file.setByteSize(24);
                 assertSameBytes(Bytes.longs(0, 5, 0), Kit.contentOf(file), "the file");
             }
-            assertThat(StorageFile.open(kit.world, odd, TRUNCATE_EXISTING).size())
+            assertThat(StorageFile.open(kit.yonder, odd, TRUNCATE_EXISTING).byteSize())
                     .isEqualTo(24);
-            assertThat(StorageFile.open(kit.world, odd, WRITE, TRUNCATE_EXISTING)
-                            .size())
+            assertThat(StorageFile.open(kit.yonder, odd, WRITE, TRUNCATE_EXISTING)
+                            .byteSize())
                     .isZero();
 
             Path link = Files.createSymbolicLink(kit.folder.resolve("link"), odd);
             Path missing = kit.folder.resolve("missing");
-            assertThat(assertFails(ErrorCode.IO_FAILED, () -> StorageFile.open(kit.world, missing, CREATE)))
+            assertThat(assertFails(ErrorCode.IO_FAILED, () -> StorageFile.open(kit.yonder, missing, CREATE)))
                     .hasMessageStartingWith("cannot open " + missing + ": ");
-            assertFails(ErrorCode.IO_FAILED, () -> StorageFile.open(kit.world, odd, WRITE, CREATE_NEW));
-            assertFails(ErrorCode.IO_FAILED, () -> StorageFile.open(kit.world, link, LinkOption.NOFOLLOW_LINKS));
-            assertFails(ErrorCode.IO_FAILED, () -> StorageFile.open(kit.world, kit.folder));
-            assertFails(ErrorCode.UNSUPPORTED, () -> StorageFile.open(kit.world, odd, WRITE, APPEND));
+            assertFails(ErrorCode.IO_FAILED, () -> StorageFile.open(kit.yonder, odd, WRITE, CREATE_NEW));
+            assertFails(ErrorCode.IO_FAILED, () -> StorageFile.open(kit.yonder, link, LinkOption.NOFOLLOW_LINKS));
+            assertFails(ErrorCode.IO_FAILED, () -> StorageFile.open(kit.yonder, kit.folder));
+            assertFails(ErrorCode.UNSUPPORTED, () -> StorageFile.open(kit.yonder, odd, WRITE, APPEND));
             assertFails(
-                    ErrorCode.UNSUPPORTED, () -> StorageFile.open(kit.world, Path.of(URI.create("jrt:/java.base"))));
+                    ErrorCode.UNSUPPORTED, () -> StorageFile.open(kit.yonder, Path.of(URI.create("jrt:/java.base"))));
         });
     }
 
@@ -142,20 +142,20 @@ class UringTest extends StorageContract {
             StorageBuffer buffer = kit.buffer(8);
             assertFails(ErrorCode.INVALID_ARGUMENT, () -> kit.batch(0));
             assertFails(ErrorCode.LIMIT_EXCEEDED, () -> kit.batch(Batch.MAX_CAPACITY + 1));
-            assertFails(ErrorCode.INVALID_ARGUMENT, () -> batch.getStatus(2, 1));
-            assertFails(ErrorCode.INVALID_ARGUMENT, () -> batch.getStatus(0, 0));
-            assertFails(ErrorCode.INVALID_ARGUMENT, () -> batch.getStatus(-1, 1));
+            assertFails(ErrorCode.INVALID_ARGUMENT, () -> batch.awaitEvents(2, 1));
+            assertFails(ErrorCode.INVALID_ARGUMENT, () -> batch.awaitEvents(0, 0));
+            assertFails(ErrorCode.INVALID_ARGUMENT, () -> batch.awaitEvents(-1, 1));
             assertFails(ErrorCode.INVALID_ARGUMENT, () -> kit.buffer(-1));
             assertFails(ErrorCode.NO_RESOURCES, () -> kit.buffer(1L << 50));
             assertFails(ErrorCode.INVALID_ARGUMENT, () -> file.readAsync(-1, buffer, 0, 8));
             assertFails(ErrorCode.OUT_OF_BOUNDS, () -> file.readAsync(0, buffer, 1, 8));
             assertFails(ErrorCode.OUT_OF_BOUNDS, () -> buffer.copyFrom(Bytes.zeros(9), 0));
-            assertFails(ErrorCode.WRONG_STATE, () -> new Entries().within(Duration.ZERO));
+            assertFails(ErrorCode.WRONG_STATE, () -> Entries.create().within(Duration.ZERO));
 
             kit.yonder.close();
 
-            assertFails(ErrorCode.CLOSED, () -> batch.submit(new Entries()));
-            assertFails(ErrorCode.CLOSED, file::size);
+            assertFails(ErrorCode.CLOSED, () -> batch.submit(Entries.create()));
+            assertFails(ErrorCode.CLOSED, file::byteSize);
             assertFails(ErrorCode.CLOSED, buffer::memory);
         });
     }
@@ -165,10 +165,10 @@ class UringTest extends StorageContract {
         check(kit -> {
             StorageFile pipe = kit.pipe();
             Batch batch = kit.batch(1);
-            batch.submit(new Entries().read(pipe, 0, kit.yonder.newArena().allocate(8), 0));
+            batch.submit(Entries.create().read(pipe, 0, kit.yonder.newArena().allocate(8), 0));
 
             Thread.currentThread().interrupt();
-            assertFails(ErrorCode.INTERRUPTED, () -> batch.getStatus(1, 1));
+            assertFails(ErrorCode.INTERRUPTED, () -> batch.awaitEvents(1, 1));
 
             assertThat(Thread.interrupted()).isTrue();
             Kit.awaitStatus(batch, 0, Status.PENDING);

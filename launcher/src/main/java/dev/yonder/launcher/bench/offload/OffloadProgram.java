@@ -71,8 +71,7 @@ public final class OffloadProgram {
         MemorySegment sums = domain.allocateBuffer(values.byteSize());
         domain.setWorkers(Map.of((long) world.rank(), worker))
                 .setExchange(Exchange.over(world))
-                .start()
-                .await();
+                .start();
         appends(log, appends, worker.transport().equals("tcp") && !quick ? appends / 40 : appends);
         overlap(values, sums);
         world.barrier();
@@ -121,7 +120,7 @@ public final class OffloadProgram {
             double[] times = medians(
                     () -> nanosEach(count, () -> {
                         for (long i = 0; origin && i < count; i++) {
-                            check(loopback.echo(i).await() == i, "an echo");
+                            check(loopback.echoAsync(i).await() == i, "an echo");
                         }
                     }),
                     () -> nanosEach(count, () -> {
@@ -202,7 +201,7 @@ public final class OffloadProgram {
             sums.fill((byte) 0);
             world.barrier();
             double time = nanosEach(1, () -> {
-                Request<Void> sum = collectives.allreduce(values, sums, DataType.FLOAT64, ReduceOp.SUM);
+                Request<Void> sum = collectives.allreduceAsync(values, sums, DataType.FLOAT64, ReduceOp.SUM);
                 work.run();
                 sum.await();
             });

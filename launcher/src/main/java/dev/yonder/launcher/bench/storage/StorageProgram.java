@@ -7,7 +7,6 @@ import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import com.sun.management.ThreadMXBean;
-import dev.yonder.Communicator;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
 import dev.yonder.storage.Batch;
@@ -47,7 +46,7 @@ public final class StorageProgram {
     private final MemorySegment memory;
     private final Batch batch;
     private final Events events;
-    private final Entries entries = new Entries();
+    private final Entries entries = Entries.create();
     private final SplittableRandom random = new SplittableRandom();
     private final long blocks;
     /** What each lane of the buffer is reading. */
@@ -61,20 +60,19 @@ public final class StorageProgram {
         this.buffer = buffer;
         this.batch = batch;
         memory = buffer.memory();
-        events = batch.newEvents();
-        blocks = file.size() / timed.blockBytes();
+        events = Events.create();
+        blocks = file.byteSize() / timed.blockBytes();
     }
 
     public static void main(String[] args) throws InterruptedException {
         Path path = Path.of(args[0]);
         Set<String> complaints = new HashSet<>();
         try (Yonder yonder = Yonder.join()) {
-            Communicator world = yonder.world();
-            fill(world, path, Integer.parseInt(args[1]));
+            fill(yonder, path, Integer.parseInt(args[1]));
             for (ReadCase timed : ReadCase.ALL) {
-                try (StorageFile file = StorageFile.open(world, path, timed.direct() ? FileOption.DIRECT : READ);
-                        StorageBuffer buffer = StorageBuffer.allocate(world, (long) DEPTH * timed.blockBytes());
-                        Batch batch = Batch.setUp(world, DEPTH)) {
+                try (StorageFile file = StorageFile.open(yonder, path, timed.direct() ? FileOption.DIRECT : READ);
+                        StorageBuffer buffer = StorageBuffer.allocate(yonder, (long) DEPTH * timed.blockBytes());
+                        Batch batch = Batch.create(yonder, DEPTH)) {
                     new StorageProgram(timed, file, buffer, batch)
                             .measure(Integer.parseInt(args[2]), Long.parseLong(args[3]), complaints);
                 }
@@ -85,9 +83,9 @@ public final class StorageProgram {
         }
     }
 
-    private static void fill(Communicator world, Path path, int mebibytes) throws IOException {
-        try (StorageFile file = StorageFile.open(world, path, WRITE, FileOption.DIRECT);
-                StorageBuffer buffer = StorageBuffer.allocate(world, MIB)) {
+    private static void fill(Yonder yonder, Path path, int mebibytes) throws IOException {
+        try (StorageFile file = StorageFile.open(yonder, path, WRITE, FileOption.DIRECT);
+                StorageBuffer buffer = StorageBuffer.allocate(yonder, MIB)) {
             if (!file.isDirect()) {
                 throw new IOException("the file system of " + path.getParent() + " has no direct I/O; use --directory");
             }
@@ -99,13 +97,13 @@ public final class StorageProgram {
                 }
                 file.write(start, buffer, 0, MIB);
             }
-            file.sync();
+            file.force();
         }
     }
 
     private void measure(int rounds, long millis, Set<String> complaints) throws IOException, InterruptedException {
         System.err.println("timing " + timed.name());
-        for (long at = 0; !timed.direct() && at < file.size(); at += buffer.byteSize()) {
+        for (long at = 0; !timed.direct() && at < file.byteSize(); at += buffer.byteSize()) {
             file.read(at, buffer, 0, buffer.byteSize());
         }
         long roundNs = Duration.ofMillis(millis).toNanos();
@@ -159,7 +157,7 @@ public final class StorageProgram {
     }
 
     private void turn(boolean refill) throws IOException {
-        if (batch.getStatus(1, timed.refill(), PATIENCE, events) == 0) {
+        if (batch.awaitEvents(1, timed.refill(), PATIENCE, events) == 0) {
             throw new IOException("no read ended within " + PATIENCE);
         }
         entries.clear();

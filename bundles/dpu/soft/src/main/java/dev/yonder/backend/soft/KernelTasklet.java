@@ -53,7 +53,7 @@ final class KernelTasklet implements Tasklet {
         if (variable.memory() != DpuMemory.WRAM) {
             throw broke("asked for " + variable.name() + " directly, but " + variable.memory() + " is not WRAM");
         }
-        return dpu.wram.asSlice(variable.address(), variable.size());
+        return dpu.wram.asSlice(variable.address(), variable.byteSize());
     }
 
     @Override
@@ -101,9 +101,9 @@ final class KernelTasklet implements Tasklet {
                                     + " hardware would silently drop,")
                             .formatted(address, symbol.name(), offset, buffer.address() - dpu.wram.address()));
         }
-        if (offset < 0 || offset > symbol.size() - size) {
+        if (offset < 0 || offset > symbol.byteSize() - size) {
             throw broke("asked for a DMA of %d bytes at offset %d of %s, which has %d,"
-                    .formatted(size, offset, symbol.name(), symbol.size()));
+                    .formatted(size, offset, symbol.name(), symbol.byteSize()));
         }
         return address;
     }

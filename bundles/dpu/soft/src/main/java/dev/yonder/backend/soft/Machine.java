@@ -50,7 +50,7 @@ record Machine(
         }
         long chip = profile.number("chipId", V1A, 0, 0xff);
         if (chip != V1A && chip != V1B) {
-            throw profile.bad("chipId", "0x2 for v1A or 0x42 for v1B");
+            throw profile.refusal("chipId", "0x2 for v1A or 0x42 for v1B");
         }
         boolean v1a = chip == V1A;
         long timeoutMs = profile.number("launchTimeoutMs", 60_000, 0, Integer.MAX_VALUE);
@@ -68,7 +68,7 @@ record Machine(
     private static long size(DpuProfile profile, String key, long most) {
         long bytes = profile.number(key, most, 8, most);
         if (bytes % 8 != 0) {
-            throw profile.bad(key, "a multiple of 8");
+            throw profile.refusal(key, "a multiple of 8");
         }
         return bytes;
     }

@@ -193,7 +193,7 @@ final class Scheduler {
         List<Running> all = new ArrayList<>();
         for (Launch launch : List.copyOf(launches)) {
             all.addAll(launch.running);
-            while (launch.run.isCancelled() && !launch.unstarted.isEmpty()) {
+            while (launch.run.isCanceled() && !launch.unstarted.isEmpty()) {
                 launch.run.fail(launch.unstarted.removeFirst().getKey(), DpuError.TIMEOUT, "its set was freed");
             }
         }
@@ -217,8 +217,8 @@ final class Scheduler {
                 running.execution.cutOff();
                 end(running, DpuError.TIMEOUT, running.haltReason);
             }
-        } else if (launch.run.isCancelled() || usedNs > launch.timeoutNs) {
-            running.haltReason = launch.run.isCancelled()
+        } else if (launch.run.isCanceled() || usedNs > launch.timeoutNs) {
+            running.haltReason = launch.run.isCanceled()
                     ? "its set was freed"
                     : "it was still running after launchTimeoutMs=%d, in %s"
                             .formatted(launch.timeoutNs / 1_000_000, running.execution.place());

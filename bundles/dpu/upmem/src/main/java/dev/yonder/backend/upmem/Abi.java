@@ -77,7 +77,7 @@ final class Abi {
 
     static MemorySegment symbol(DpuSymbol symbol) {
         long base = symbol.memory() == DpuMemory.MRAM ? MRAM_BASE : symbol.memory() == DpuMemory.IRAM ? IRAM_BASE : 0;
-        return MemorySegment.ofArray(new int[] {(int) (base + symbol.address()), (int) symbol.size()});
+        return MemorySegment.ofArray(new int[] {(int) (base + symbol.address()), (int) symbol.byteSize()});
     }
 
     /** Returns nothing for an atomic bit, which no transfer reaches. */

@@ -8,11 +8,11 @@ import dev.yonder.control.Monitor;
 import dev.yonder.core.Model;
 import dev.yonder.core.Owner;
 import dev.yonder.core.Parts;
-import dev.yonder.core.collective.Team;
 import dev.yonder.core.route.JobRoute;
 import dev.yonder.dpu.DpuError;
 import dev.yonder.dpu.DpuException;
 import dev.yonder.dpu.DpuSet;
+import dev.yonder.internal.DpuFactory;
 import dev.yonder.spi.JobBackend;
 import dev.yonder.spi.dpu.Device;
 import dev.yonder.spi.dpu.DpuJob;
@@ -32,7 +32,7 @@ import org.osgi.service.component.annotations.Component;
 @Component(
         service = {Model.class, DeviceState.class},
         immediate = true)
-public final class DpuService implements Model, DpuSet.Provider, DeviceState {
+public final class DpuService implements Model, DpuFactory, DeviceState {
     private static final String BACKEND_KEY = "backend";
     /** The values of {@code backend} that libdpu itself knows. */
     private static final Set<String> OF_UPMEM = Set.of("hw", "simulator");
@@ -51,7 +51,7 @@ public final class DpuService implements Model, DpuSet.Provider, DeviceState {
 
     @Override
     public DpuSet allocate(Yonder yonder, int count, boolean wholeRanks, String profileText) {
-        Owner lease = Owner.of(Team.of(yonder.world()));
+        Owner lease = Owner.of(yonder);
         if (count < 1 && count != DpuSet.ALL) {
             throw new DpuException(DpuError.ALLOCATION, "cannot allocate " + count + (wholeRanks ? " ranks" : " DPUs"));
         }
@@ -68,12 +68,7 @@ public final class DpuService implements Model, DpuSet.Provider, DeviceState {
             allocation = new Allocation(lease, backend, device, limits, threads, allocations::remove);
             allocations.add(allocation);
         }
-        try {
-            lease.own(allocation);
-        } catch (YonderException e) {
-            allocation.release();
-            throw e;
-        }
+        lease.adopt(allocation);
         return new WholeSet(allocation, new Programs(allocation, context));
     }
 
@@ -101,7 +96,8 @@ public final class DpuService implements Model, DpuSet.Provider, DeviceState {
             return wanted.get();
         }
         throw problem == null
-                ? profile.bad(BACKEND_KEY, "one of the running backends " + open + ", or hw or simulator with upmem")
+                ? profile.refusal(
+                        BACKEND_KEY, "one of the running backends " + open + ", or hw or simulator with upmem")
                 : new YonderException(ErrorCode.NO_BACKEND, "DPU backend " + wanted.get() + " cannot run: " + problem);
     }
 

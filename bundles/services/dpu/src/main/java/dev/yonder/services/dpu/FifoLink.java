@@ -60,7 +60,7 @@ final class FifoLink implements DpuFifo {
         program = linked.program();
         header = program.symbol(name);
         data = program.symbol("__" + name + "_data");
-        if (header.memory() != DpuMemory.WRAM || data.memory() != DpuMemory.WRAM || header.size() < HEADER_BYTES) {
+        if (header.memory() != DpuMemory.WRAM || data.memory() != DpuMemory.WRAM || header.byteSize() < HEADER_BYTES) {
             throw notAFifo();
         }
         MemorySegment fields = MemorySegment.ofArray(new long[HEADER_BYTES / Long.BYTES]);
@@ -75,7 +75,7 @@ final class FifoLink implements DpuFifo {
                 || log2 > MAX_CAPACITY_LOG2
                 || elementSize <= 0
                 || elementSize % 8 != 0
-                || ringBytes() > data.size()) {
+                || ringBytes() > data.byteSize()) {
             throw notAFifo();
         }
     }

@@ -69,7 +69,7 @@ final class Launch extends Step implements DpuRun {
     }
 
     @Override
-    public boolean isCancelled() {
+    public boolean isCanceled() {
         return allocation.hasEnded();
     }
 

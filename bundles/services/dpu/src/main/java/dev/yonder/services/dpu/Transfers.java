@@ -41,10 +41,10 @@ final class Transfers {
     }
 
     private void checkRange() {
-        if (offset < 0 || length < 0 || length > symbol.size() - offset) {
+        if (offset < 0 || length < 0 || length > symbol.byteSize() - offset) {
             throw refusal(
                     DpuError.INVALID_SYMBOL_ACCESS,
-                    "%d bytes at offset %d are not inside its %d bytes".formatted(length, offset, symbol.size()));
+                    "%d bytes at offset %d are not inside its %d bytes".formatted(length, offset, symbol.byteSize()));
         }
         DpuMemory memory = symbol.memory();
         DpuError error =

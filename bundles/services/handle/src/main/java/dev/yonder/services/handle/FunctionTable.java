@@ -28,7 +28,7 @@ final class FunctionTable<F> {
         }
 
         @Override
-        public void remove() {
+        public void close() {
             entries.remove(place, this);
         }
     }

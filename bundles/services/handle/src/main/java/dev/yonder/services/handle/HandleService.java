@@ -1,30 +1,31 @@
 package dev.yonder.services.handle;
 
 import dev.yonder.Communicator;
+import dev.yonder.Yonder;
 import dev.yonder.core.Model;
 import dev.yonder.core.Owner;
-import dev.yonder.core.collective.Team;
 import dev.yonder.handle.CollectiveHandle;
 import dev.yonder.handle.Distribution;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.Registration;
+import dev.yonder.internal.HandleFactory;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 import org.osgi.service.component.annotations.Component;
 
 /** Makes handles. */
 @Component(service = Model.class, immediate = true)
-public final class HandleService implements Model, Handle.Provider {
+public final class HandleService implements Model, HandleFactory {
     @Override
-    public Handle fromBytes(Communicator communicator, byte[] bytes) {
-        Owner lease = Owner.of(Team.of(communicator));
+    public Handle fromBytes(Yonder yonder, byte[] bytes) {
+        Owner lease = Owner.of(yonder);
         return RankHandle.byMessages(
                 lease, HandleName.decode(bytes, lease.parts().roster()));
     }
 
     @Override
-    public Registration register(Communicator communicator, @Nullable MemorySegment memory) {
-        Owner lease = Owner.of(Team.of(communicator));
+    public Registration register(Yonder yonder, @Nullable MemorySegment memory) {
+        Owner lease = Owner.of(yonder);
         RankRegistration registration = new RankRegistration(lease, memory);
         lease.own(registration);
         registration.open();

@@ -1,14 +1,13 @@
 package dev.yonder.services.offload;
 
-import dev.yonder.Communicator;
+import dev.yonder.Yonder;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.ControlCommand;
 import dev.yonder.core.Model;
 import dev.yonder.core.Owner;
-import dev.yonder.core.collective.Team;
+import dev.yonder.internal.OffloadFactory;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.OffloadService;
-import dev.yonder.offload.internal.WorkerHost;
 import dev.yonder.services.offload.circle.Circles;
 import dev.yonder.services.offload.host.Hosting;
 import dev.yonder.services.offload.worker.WorkerRuntime;
@@ -36,7 +35,7 @@ import org.osgi.service.component.annotations.ReferencePolicy;
 
 /** Offload in a rank and in a worker. It follows the transports for both, and the plugins for a worker. */
 @Component(service = Model.class, immediate = true)
-public final class OffloadComponent implements Model, OffloadService.Provider, WorkerHost {
+public final class OffloadComponent implements Model, OffloadFactory {
     private final BundleContext context;
     private final Circles circles = new Circles();
     private final Hosting hosting;
@@ -75,23 +74,23 @@ public final class OffloadComponent implements Model, OffloadService.Provider, W
     }
 
     @Override
-    public OffloadService connect(Communicator world) {
-        return hosting.connect(Owner.of(Team.of(world)));
+    public OffloadService connect(Yonder yonder) {
+        return hosting.connect(Owner.of(yonder));
     }
 
     @Override
-    public OffloadService connect(Communicator world, InetSocketAddress address, Path keyFile) {
-        return hosting.connect(Owner.of(Team.of(world)), address, keyFile);
+    public OffloadService connect(Yonder yonder, InetSocketAddress address, Path keyFile) {
+        return hosting.connect(Owner.of(yonder), address, keyFile);
     }
 
     @Override
-    public Domain newDomain(Communicator world) {
-        return hosting.newDomain(Owner.of(Team.of(world)));
+    public Domain newDomain(Yonder yonder) {
+        return hosting.newDomain(Owner.of(yonder));
     }
 
     @Override
-    public synchronized InetSocketAddress serve(Communicator world, long workerId) {
-        Owner lease = Owner.of(Team.of(world));
+    public synchronized InetSocketAddress serveAsWorker(Yonder yonder, long workerId) {
+        Owner lease = Owner.of(yonder);
         WorkerRuntime runtime = new WorkerRuntime(lease, circles, workerId);
         lease.own(runtime);
         lease.parts().engine().add(runtime);

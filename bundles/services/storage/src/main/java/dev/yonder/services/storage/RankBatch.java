@@ -4,6 +4,8 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.progress.Engine;
+import dev.yonder.internal.EntryList;
+import dev.yonder.internal.EventList;
 import dev.yonder.spi.Backend;
 import dev.yonder.storage.Batch;
 import dev.yonder.storage.Entries;
@@ -40,7 +42,7 @@ final class RankBatch implements Batch, Owner.Resource {
 
     private volatile boolean closed;
 
-    private final class Slot implements Entries.Reader, Transfer.Listener {
+    private final class Slot implements EntryList.Reader, Transfer.Listener {
         Transfer transfer = new Transfer(storage, this);
         /** Its place in the order of acceptance; 0 while it is free. */
         long number;
@@ -121,8 +123,11 @@ final class RankBatch implements Batch, Owner.Resource {
 
     @Override
     public void submit(Entries entries) {
+        if (!(Objects.requireNonNull(entries, "entries") instanceof EntryList list)) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, "the entries were not made by Entries.create()");
+        }
         Users loan = null;
-        for (Slot next = accept(entries); next != null; ) {
+        for (Slot next = accept(list); next != null; ) {
             Slot slot = next;
             // Once sent, the slot may be collected and taken by another thread.
             next = slot.sibling;
@@ -146,7 +151,7 @@ final class RankBatch implements Batch, Owner.Resource {
     }
 
     /** Gives every entry a slot, or none. Returns the first. */
-    private @Nullable Slot accept(Entries entries) {
+    private @Nullable Slot accept(EntryList entries) {
         synchronized (lock) {
             checkOpen();
             int count = entries.size();
@@ -185,20 +190,15 @@ final class RankBatch implements Batch, Owner.Resource {
     }
 
     @Override
-    public Events newEvents() {
-        return new EventList();
-    }
-
-    @Override
-    public int getStatus(int min, int max, Duration timeout, Events into) {
+    public int awaitEvents(int min, int max, Duration timeout, Events into) {
         if (min < 0 || max < 1 || min > max) {
             throw new YonderException(
                     ErrorCode.INVALID_ARGUMENT,
-                    "getStatus needs 0 <= min <= max and a max of 1 or more, but has min %d and max %d"
+                    "awaitEvents needs 0 <= min <= max and a max of 1 or more, but has min %d and max %d"
                             .formatted(min, max));
         }
         if (!(into instanceof EventList events)) {
-            throw new YonderException(ErrorCode.INVALID_ARGUMENT, "the event list was not made by Batch.newEvents()");
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, "the event list was not made by Events.create()");
         }
         long timeoutNs = Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
         long startNs = System.nanoTime();
@@ -232,7 +232,13 @@ final class RankBatch implements Batch, Owner.Resource {
             }
             while (events.size() < max && !ended.isEmpty()) {
                 Slot slot = ended.remove();
-                events.add(slot.cookie, Objects.requireNonNull(slot.outcome), slot.bytes);
+                Outcome outcome = Objects.requireNonNull(slot.outcome);
+                events.add(
+                        slot.cookie,
+                        outcome.status(),
+                        slot.bytes,
+                        outcome.errno(),
+                        outcome.fault().text());
                 slot.number = 0;
                 free.push(slot);
             }

@@ -149,7 +149,7 @@ final class RankFile implements StorageFile, Owner.Resource {
     }
 
     @Override
-    public long size() {
+    public long byteSize() {
         return call("measure", calls -> {
             long size = calls.size(cached.descriptor());
             return size == -Syscalls.ESPIPE || size == -Syscalls.EINVAL ? 0 : size;
@@ -157,7 +157,7 @@ final class RankFile implements StorageFile, Owner.Resource {
     }
 
     @Override
-    public void setSize(long byteSize) {
+    public void setByteSize(long byteSize) {
         if (byteSize < 0 || !writable) {
             throw new YonderException(
                     ErrorCode.INVALID_ARGUMENT,
@@ -167,7 +167,7 @@ final class RankFile implements StorageFile, Owner.Resource {
     }
 
     @Override
-    public void sync() {
+    public void force() {
         call("sync", calls -> {
             long result = calls.sync(cached.descriptor());
             // A pipe or a character device has nothing to sync.

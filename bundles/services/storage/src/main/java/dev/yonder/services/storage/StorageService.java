@@ -1,11 +1,11 @@
 package dev.yonder.services.storage;
 
-import dev.yonder.Communicator;
+import dev.yonder.Yonder;
 import dev.yonder.control.DeviceState;
 import dev.yonder.control.Monitor;
 import dev.yonder.core.Model;
 import dev.yonder.core.Owner;
-import dev.yonder.core.collective.Team;
+import dev.yonder.internal.StorageFactory;
 import dev.yonder.spi.storage.StorageJob;
 import dev.yonder.storage.Batch;
 import dev.yonder.storage.StorageBuffer;
@@ -22,39 +22,38 @@ import org.osgi.service.component.annotations.Component;
 @Component(
         service = {Model.class, DeviceState.class},
         immediate = true)
-public final class StorageService
-        implements Model, DeviceState, StorageFile.Provider, StorageBuffer.Provider, Batch.Provider {
+public final class StorageService implements Model, DeviceState, StorageFactory {
     /** Made on first use, and again if the core has been restarted. */
     private volatile @Nullable RankStorage storage;
 
     @Override
-    public StorageFile open(Communicator communicator, Path path, List<OpenOption> options) {
-        Owner lease = leaseOf(communicator);
-        return own(lease, RankFile.open(storageOf(lease), lease, path, options));
+    public StorageFile open(Yonder yonder, Path path, List<OpenOption> options) {
+        Owner lease = Owner.of(yonder);
+        return lease.adopt(RankFile.open(storageOf(lease), lease, path, options));
     }
 
     @Override
-    public StorageBuffer allocate(Communicator communicator, long byteSize) {
-        Owner lease = leaseOf(communicator);
-        return own(lease, HostBuffer.allocate(storageOf(lease), lease, byteSize));
+    public StorageBuffer allocate(Yonder yonder, long byteSize) {
+        Owner lease = Owner.of(yonder);
+        return lease.adopt(HostBuffer.allocate(storageOf(lease), lease, byteSize));
     }
 
     @Override
-    public StorageBuffer register(Communicator communicator, MemorySegment memory) {
-        Owner lease = leaseOf(communicator);
-        return own(lease, HostBuffer.register(storageOf(lease), lease, memory));
+    public StorageBuffer register(Yonder yonder, MemorySegment memory) {
+        Owner lease = Owner.of(yonder);
+        return lease.adopt(HostBuffer.register(storageOf(lease), lease, memory));
     }
 
     @Override
-    public StorageBuffer allocateOnGpu(Communicator communicator, int gpu, long byteSize) {
-        Owner lease = leaseOf(communicator);
-        return own(lease, GpuBuffer.allocate(storageOf(lease), lease, gpu, byteSize));
+    public StorageBuffer allocateOnGpu(Yonder yonder, int gpu, long byteSize) {
+        Owner lease = Owner.of(yonder);
+        return lease.adopt(GpuBuffer.allocate(storageOf(lease), lease, gpu, byteSize));
     }
 
     @Override
-    public Batch setUp(Communicator communicator, int capacity) {
-        Owner lease = leaseOf(communicator);
-        return own(lease, new RankBatch(storageOf(lease), lease, capacity));
+    public Batch newBatch(Yonder yonder, int capacity) {
+        Owner lease = Owner.of(yonder);
+        return lease.adopt(new RankBatch(storageOf(lease), lease, capacity));
     }
 
     @Override
@@ -64,10 +63,6 @@ public final class StorageService
                 .flatMap(used -> used.heldOn(backend.name()));
     }
 
-    private static Owner leaseOf(Communicator communicator) {
-        return Owner.of(Team.of(communicator));
-    }
-
     private synchronized RankStorage storageOf(Owner lease) {
         RankStorage known = storage;
         if (known == null || known.engine != lease.parts().engine()) {
@@ -75,15 +70,5 @@ public final class StorageService
             storage = known;
         }
         return known;
-    }
-
-    private static <R extends Owner.Resource> R own(Owner lease, R resource) {
-        try {
-            lease.own(resource);
-            return resource;
-        } catch (RuntimeException closed) {
-            resource.release();
-            throw closed;
-        }
     }
 }

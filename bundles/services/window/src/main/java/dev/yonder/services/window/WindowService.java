@@ -4,6 +4,7 @@ import dev.yonder.Communicator;
 import dev.yonder.control.DeviceState;
 import dev.yonder.control.Monitor;
 import dev.yonder.core.Model;
+import dev.yonder.internal.WindowFactory;
 import dev.yonder.window.Window;
 import dev.yonder.window.WindowKind;
 import java.lang.foreign.MemorySegment;
@@ -16,7 +17,7 @@ import org.osgi.service.component.annotations.Component;
 @Component(
         service = {Model.class, DeviceState.class},
         immediate = true)
-public final class WindowService implements Model, Window.Provider, DeviceState {
+public final class WindowService implements Model, WindowFactory, DeviceState {
     private final Set<RankWindow> withNicAtomics = ConcurrentHashMap.newKeySet();
 
     @Override

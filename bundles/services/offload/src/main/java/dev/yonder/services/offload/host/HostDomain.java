@@ -202,7 +202,7 @@ final class HostDomain implements Domain, Owner.Resource {
     }
 
     @Override
-    public Request<Void> start() {
+    public Request<Void> startAsync() {
         return whileIdle("start", () -> {
             if (exchange == null) {
                 throw new YonderException(ErrorCode.WRONG_STATE, "call setExchange before starting the domain");
@@ -278,7 +278,7 @@ final class HostDomain implements Domain, Owner.Resource {
     }
 
     @Override
-    public Request<Void> stop() {
+    public Request<Void> stopAsync() {
         return locked(() -> {
             require(state == State.STARTING ? State.STARTING : State.RUNNING, "stop");
             return beginStop();

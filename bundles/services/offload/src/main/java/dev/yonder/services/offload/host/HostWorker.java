@@ -208,7 +208,7 @@ final class HostWorker implements Worker, Owner.Resource {
     }
 
     @Override
-    public Request<Void> stop() {
+    public Request<Void> stopAsync() {
         checkOpen();
         if (domains.get() > 0) {
             throw new YonderException(ErrorCode.IN_USE, this + " is a member of a domain; stop that first");

@@ -88,7 +88,7 @@ final class Rounds {
         MemorySegment all = arena.allocate((long) mine.length * size);
         checkWanted();
         try (Exchange.Round round = exchange.allgather(arena.allocateFrom(JAVA_BYTE, mine), all)) {
-            for (long pollNs = FIRST_POLL_NS; !round.test(); pollNs = Math.min(2 * pollNs, LAST_POLL_NS)) {
+            for (long pollNs = FIRST_POLL_NS; !round.isDone(); pollNs = Math.min(2 * pollNs, LAST_POLL_NS)) {
                 checkWanted();
                 LockSupport.parkNanos(pollNs);
             }

@@ -1,4 +1,4 @@
-package dev.yonder.services.storage;
+package dev.yonder.internal;
 
 import dev.yonder.storage.Events;
 import dev.yonder.storage.Status;
@@ -7,27 +7,31 @@ import java.util.List;
 import java.util.Objects;
 
 /** Collected events, in rows that are kept for the next use. */
-final class EventList implements Events {
+public final class EventList implements Events {
     private final List<Row> rows = new ArrayList<>();
     private int size;
 
     private static final class Row {
         long cookie;
         long bytes;
-        Outcome outcome = Outcome.COMPLETE;
+        Status status = Status.COMPLETE;
+        int errno;
+        String reason = "";
     }
 
-    void clear() {
+    public void clear() {
         size = 0;
     }
 
-    void add(long cookie, Outcome outcome, long bytes) {
+    public void add(long cookie, Status status, long bytes, int errno, String reason) {
         if (size == rows.size()) {
             rows.add(new Row());
         }
         Row row = rows.get(size++);
         row.cookie = cookie;
-        row.outcome = outcome;
+        row.status = status;
+        row.errno = errno;
+        row.reason = reason;
         row.bytes = bytes;
     }
 
@@ -47,7 +51,7 @@ final class EventList implements Events {
 
     @Override
     public Status status(int index) {
-        return row(index).outcome.status();
+        return row(index).status;
     }
 
     @Override
@@ -57,11 +61,11 @@ final class EventList implements Events {
 
     @Override
     public int errno(int index) {
-        return row(index).outcome.errno();
+        return row(index).errno;
     }
 
     @Override
     public String reason(int index) {
-        return row(index).outcome.fault().text();
+        return row(index).reason;
     }
 }
