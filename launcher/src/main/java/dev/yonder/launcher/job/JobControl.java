@@ -34,7 +34,6 @@ import java.util.stream.Gatherers;
  * it holds, and a refusal throws {@link IOException} with the ranks and their reasons. Thread-safe.
  */
 public final class JobControl {
-    public static final int MAX_JAR_BYTES = 32 << 20;
     /** The failure of a rank that has exited or closed. */
     public static final String LEFT = "it has left the job";
 
@@ -302,9 +301,9 @@ public final class JobControl {
                     + (Files.exists(jar) ? "it is not a readable file" : "there is no such file"));
         }
         try (InputStream in = Files.newInputStream(jar)) {
-            byte[] bytes = in.readNBytes(MAX_JAR_BYTES + 1);
-            if (bytes.length > MAX_JAR_BYTES) {
-                throw new IOException(jar + " is past the limit of " + MAX_JAR_BYTES + " bytes");
+            byte[] bytes = in.readNBytes(ControlChannel.MAX_JAR_BYTES + 1);
+            if (bytes.length > ControlChannel.MAX_JAR_BYTES) {
+                throw new IOException(jar + " is past the limit of " + ControlChannel.MAX_JAR_BYTES + " bytes");
             }
             return Base64.getEncoder().encodeToString(bytes);
         }

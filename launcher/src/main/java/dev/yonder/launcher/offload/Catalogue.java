@@ -1,8 +1,8 @@
 package dev.yonder.launcher.offload;
 
+import dev.yonder.control.ControlChannel;
 import dev.yonder.control.offload.PluginHeader;
 import dev.yonder.launcher.embed.ShippedPlugins;
-import dev.yonder.launcher.job.JobControl;
 import dev.yonder.spi.offload.Plugin;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -47,8 +47,8 @@ final class Catalogue {
 
     private static void add(Map<String, Entry> entries, Path file) {
         try {
-            if (Files.size(file) > JobControl.MAX_JAR_BYTES) {
-                throw new IOException("it is past the limit of " + JobControl.MAX_JAR_BYTES + " bytes");
+            if (Files.size(file) > ControlChannel.MAX_JAR_BYTES) {
+                throw new IOException("it is past the limit of " + ControlChannel.MAX_JAR_BYTES + " bytes");
             }
             add(entries, Files.readAllBytes(file));
         } catch (IOException | IllegalArgumentException e) {

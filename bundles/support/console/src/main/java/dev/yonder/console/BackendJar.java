@@ -1,5 +1,6 @@
 package dev.yonder.console;
 
+import dev.yonder.control.ControlChannel;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
@@ -21,7 +22,6 @@ import org.osgi.framework.Constants;
 
 /** The bytes of a jar that is whole and whose headers are a backend's. */
 final class BackendJar {
-    private static final int MAX_BYTES = 32 << 20;
     private static final long MAX_UNPACKED_BYTES = 512 << 20;
     private static final int MAX_MANIFEST_BYTES = 1 << 20;
 
@@ -57,9 +57,9 @@ final class BackendJar {
             throw new IOException("there is no file " + file.toAbsolutePath());
         }
         try (InputStream in = Files.newInputStream(file)) {
-            byte[] bytes = in.readNBytes(MAX_BYTES + 1);
-            if (bytes.length > MAX_BYTES) {
-                throw new IOException("the jar is past the limit of " + MAX_BYTES + " bytes");
+            byte[] bytes = in.readNBytes(ControlChannel.MAX_JAR_BYTES + 1);
+            if (bytes.length > ControlChannel.MAX_JAR_BYTES) {
+                throw new IOException("the jar is past the limit of " + ControlChannel.MAX_JAR_BYTES + " bytes");
             }
             return of(bytes);
         }

@@ -27,6 +27,9 @@ public final class ControlChannel implements Closeable {
     /** The most that one list may hold, counting four bytes for each string. */
     public static final int MAX_MESSAGE_BYTES = 64 << 20;
 
+    /** The largest jar that may be installed. In Base64 it fits one list. */
+    public static final int MAX_JAR_BYTES = 32 << 20;
+
     private static final int DIAL_MS = 1000;
 
     private final Socket socket;

@@ -31,7 +31,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A program's use of a worker: a circle of the two. Thread-safe. */
 final class HostWorker implements Worker, Owner.Resource {
-    private static final int MAX_JAR_BYTES = 32 << 20;
 
     final HostService service;
 
@@ -184,10 +183,11 @@ final class HostWorker implements Worker, Owner.Resource {
 
     private static byte[] read(URL jar) {
         try (InputStream in = Objects.requireNonNull(jar, "the jar's URL").openStream()) {
-            byte[] bytes = in.readNBytes(MAX_JAR_BYTES + 1);
-            if (bytes.length > MAX_JAR_BYTES) {
+            byte[] bytes = in.readNBytes(ControlChannel.MAX_JAR_BYTES + 1);
+            if (bytes.length > ControlChannel.MAX_JAR_BYTES) {
                 throw new YonderException(
-                        ErrorCode.LIMIT_EXCEEDED, jar + " is past the limit of " + MAX_JAR_BYTES + " bytes");
+                        ErrorCode.LIMIT_EXCEEDED,
+                        jar + " is past the limit of " + ControlChannel.MAX_JAR_BYTES + " bytes");
             }
             return bytes;
         } catch (IOException e) {
