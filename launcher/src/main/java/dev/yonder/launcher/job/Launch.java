@@ -3,6 +3,7 @@ package dev.yonder.launcher.job;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.control.JobKey;
+import dev.yonder.control.Jvm;
 import dev.yonder.control.Settings;
 import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.embed.LaunchSettings;
@@ -163,7 +164,7 @@ public final class Launch {
                 ? new Program(name, List.of(), List.of())
                 : Program.prepare(file, libraries, jvmOptions.contains("--enable-preview"), scratch);
         List<String> command = new ArrayList<>();
-        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        command.add(Jvm.command());
         command.addAll(jvmOptionsEndingWith(jvmOptions));
         settings.forEach((key, value) -> command.add("-D" + LaunchSettings.PROPERTY_PREFIX + key + "=" + value));
         if (withLifeline) {

@@ -3,6 +3,7 @@ package dev.yonder.launcher.offload;
 import dev.yonder.ErrorCode;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
+import dev.yonder.control.Jvm;
 import dev.yonder.control.Settings;
 import dev.yonder.control.offload.Refusal;
 import dev.yonder.control.offload.ServiceClient;
@@ -42,7 +43,7 @@ final class WorkerProcess {
         this.key = key;
         String cpus = CpuList.format(spec.cpus());
         List<String> command = new ArrayList<>(confine ? List.of("taskset", "-c", cpus) : List.of());
-        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        command.add(Jvm.command());
         command.addAll(new LauncherRuntime().jvmOptions());
         command.addAll(List.of(WorkerMain.class.getName(), "" + spec.id()));
         spec.settings().forEach((name, value) -> command.addAll(List.of(name, value)));

@@ -4,6 +4,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
+import dev.yonder.control.Jvm;
 import dev.yonder.control.RuntimeDirectory;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.ServiceRuntime;
@@ -125,7 +126,7 @@ final class LocalServices {
 
     private String spawn(Path folder, long firstId) throws IOException {
         List<String> command = new ArrayList<>();
-        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        command.add(Jvm.command());
         command.addAll(jvmOptions());
         command.addAll(List.of(
                 "-XX:TieredStopAtLevel=1",
