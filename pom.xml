@@ -1,31 +1,30 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
-  <groupId>dev.yonder</groupId>
+  <parent>
+    <groupId>dev.yonder</groupId>
+    <artifactId>yonder-bom</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+    <relativePath>packaging/bom/pom.xml</relativePath>
+  </parent>
   <artifactId>yonder-parent</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
   <packaging>pom</packaging>
   <description>A one-sided data-movement runtime for the JVM</description>
 
-  <licenses>
-    <license>
-      <name>Apache-2.0</name>
-      <url>https://www.apache.org/licenses/LICENSE-2.0</url>
-    </license>
-  </licenses>
-
   <modules>
+    <module>packaging/bom</module>
     <module>bundles</module>
     <module>features</module>
     <module>launcher</module>
-    <module>examples</module>
-    <module>itests</module>
+    <module>packaging/starter</module>
   </modules>
 
   <properties>
     <maven.compiler.release>25</maven.compiler.release>
-    <!-- The project's version, as OSGi writes it. -->
-    <yonder.bundleVersion>0.1.0.SNAPSHOT</yonder.bundleVersion>
+    <yonder.unpublished>false</yonder.unpublished>
+    <maven.install.skip>${yonder.unpublished}</maven.install.skip>
+    <maven.deploy.skip>${yonder.unpublished}</maven.deploy.skip>
+    <maven.source.skip>${yonder.unpublished}</maven.source.skip>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <yonder.jvmFlags>--enable-native-access=ALL-UNNAMED --add-opens java.base/jdk.internal.misc=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</yonder.jvmFlags>
@@ -37,32 +36,6 @@
 
   <dependencyManagement>
     <dependencies>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-api</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-core</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-window</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-handle</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-transport-shm</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-transport-tcp</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-linux</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-agrona</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-control</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-console</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-offload</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-storage</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-dpu</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-transport-verbs</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-storage-uring</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-storage-threads</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-storage-hipfile</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-dpu-upmem</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-dpu-soft</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-pmix</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-plugin-loopback</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-plugin-messaging</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-plugin-collectives</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-plugin-rdmo</artifactId><version>${project.version}</version></dependency>
-      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-launcher</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>com.lmax</groupId><artifactId>disruptor</artifactId><version>4.0.0</version></dependency>
       <dependency><groupId>org.agrona</groupId><artifactId>agrona</artifactId><version>2.6.0</version></dependency>
       <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId><version>2.0.17</version></dependency>
@@ -91,11 +64,9 @@
   <build>
     <pluginManagement>
       <plugins>
-        <plugin><artifactId>maven-clean-plugin</artifactId><version>3.4.1</version></plugin>
         <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.1</version></plugin>
         <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.14.1</version></plugin>
         <plugin><artifactId>maven-jar-plugin</artifactId><version>3.4.2</version></plugin>
-        <plugin><artifactId>maven-install-plugin</artifactId><version>3.1.4</version></plugin>
         <plugin><artifactId>maven-dependency-plugin</artifactId><version>3.8.1</version></plugin>
         <plugin><artifactId>maven-assembly-plugin</artifactId><version>3.7.1</version></plugin>
         <plugin>
@@ -103,11 +74,29 @@
           <version>3.5.4</version>
           <configuration><argLine>${yonder.jvmFlags}</argLine></configuration>
         </plugin>
+        <plugin><groupId>org.codehaus.mojo</groupId><artifactId>build-helper-maven-plugin</artifactId><version>3.6.1</version></plugin>
+        <plugin>
+          <!-- For the API and the SPI, which name it. -->
+          <artifactId>maven-javadoc-plugin</artifactId>
+          <version>3.12.0</version>
+          <configuration>
+            <excludePackageNames>dev.yonder.internal:dev.yonder.offload.internal</excludePackageNames>
+            <doclint>all,-missing</doclint>
+            <quiet>true</quiet>
+            <locale>en</locale>
+            <bottom>Yonder ${project.version}, under the Apache License 2.0</bottom>
+            <detectOfflineLinks>false</detectOfflineLinks>
+            <additionalOptions><option>--no-fonts</option></additionalOptions>
+            <additionalJOptions><option>-J-XX:TieredStopAtLevel=1</option><option>-J-XX:+UseSerialGC</option></additionalJOptions>
+          </configuration>
+          <executions>
+            <execution><phase>verify</phase><goals><goal>jar</goal></goals></execution>
+          </executions>
+        </plugin>
         <plugin><groupId>biz.aQute.bnd</groupId><artifactId>bnd-maven-plugin</artifactId><version>7.2.1</version></plugin>
         <plugin>
           <groupId>com.diffplug.spotless</groupId>
           <artifactId>spotless-maven-plugin</artifactId>
-          <version>3.5.0</version>
           <configuration>
             <java>
               <palantirJavaFormat><version>2.90.0</version></palantirJavaFormat>
@@ -116,9 +105,50 @@
         </plugin>
       </plugins>
     </pluginManagement>
+    <plugins>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.3.1</version>
+        <executions>
+          <!-- After the phase package, at which ./yonder's build ends. -->
+          <execution><phase>verify</phase><goals><goal>jar-no-fork</goal></goals></execution>
+        </executions>
+      </plugin>
+    </plugins>
   </build>
 
   <profiles>
+    <profile>
+      <!-- -Dmaven.test.skip builds the product alone. -->
+      <id>tests</id>
+      <activation><property><name>maven.test.skip</name><value>!true</value></property></activation>
+      <modules>
+        <module>examples</module>
+        <module>itests</module>
+      </modules>
+    </profile>
+    <profile>
+      <!-- JUnit's own report, from which ./verify takes the skips. Surefire's lacks those of @BeforeAll and of argument sources. -->
+      <id>skips</id>
+      <dependencies>
+        <dependency><groupId>org.junit.platform</groupId><artifactId>junit-platform-reporting</artifactId><version>1.14.2</version><scope>test</scope></dependency>
+      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <configuration>
+              <properties>
+                <configurationParameters>
+                  junit.platform.reporting.open.xml.enabled=true
+                  junit.platform.reporting.output.dir=target/surefire-reports
+                </configurationParameters>
+              </properties>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <profile>
       <!-- Error Prone, javac's lint and Spotless on all code; NullAway on the source alone. -->
       <id>lint</id>

@@ -1,12 +1,17 @@
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import javax.xml.parsers.DocumentBuilderFactory;
 import org.w3c.dom.Element;
 import org.w3c.dom.NodeList;
+import org.xml.sax.SAXException;
 
 /** Ends {@code ./verify}. Takes the build's status, perhaps {@code --all}, and then the checks that the script skipped. */
 public final class Summary {
@@ -21,8 +26,12 @@ public final class Summary {
         skips.addAll(List.of(arguments).subList(1, arguments.length));
         boolean all = skips.remove("--all");
         try (Stream<Path> files = Files.walk(Path.of("."))) {
-            for (Path report : files.filter(Summary::isReport).sorted().toList()) {
-                read(report);
+            List<Path> reports = files.filter(Summary::isReport).sorted().toList();
+            for (Path report : reports) {
+                readResults(report);
+            }
+            for (Path folder : reports.stream().map(Path::getParent).distinct().toList()) {
+                readSkips(folder.resolve("open-test-report.xml"));
             }
         }
         failures.forEach(test -> System.out.println("Failed: " + test));
@@ -43,31 +52,56 @@ public final class Summary {
         return file.toString().matches(".*/target/surefire-reports/TEST-[^/]*\\.xml");
     }
 
-    private void read(Path report) throws Exception {
-        NodeList tests = DocumentBuilderFactory.newInstance()
-                .newDocumentBuilder()
-                .parse(report.toFile())
-                .getElementsByTagName("testcase");
-        for (int i = 0; i < tests.getLength(); i++) {
-            Element test = (Element) tests.item(i);
-            String name = test.getAttribute("classname") + " " + test.getAttribute("name");
-            if (test.getElementsByTagName("skipped").item(0) instanceof Element skip) {
-                skips.add(name + ": " + reason(skip));
-            } else if (test.getElementsByTagName("failure").getLength() + test.getElementsByTagName("error").getLength() > 0) {
-                failures.add(name);
-            } else {
+    private void readResults(Path report) throws Exception {
+        for (Element test : elements(parse(report), "testcase")) {
+            if (!elements(test, "failure").isEmpty() || !elements(test, "error").isEmpty()) {
+                failures.add(test.getAttribute("classname") + " " + test.getAttribute("name"));
+            } else if (elements(test, "skipped").isEmpty()) {
                 passed++;
             }
         }
     }
 
+    /** Reads JUnit's own report, since Surefire's leaves out a class or a factory whose assumption failed. */
+    private void readSkips(Path report) throws Exception {
+        Element events;
+        try {
+            events = parse(report);
+        } catch (IOException | SAXException e) {
+            failures.add("cannot tell what was skipped, since " + report + " is missing or unfinished");
+            return;
+        }
+        // An engine has no parent, and adds nothing to a name.
+        Map<String, String> names = new HashMap<>();
+        for (Element start : elements(events, "e:started")) {
+            String parent = names.get(start.getAttribute("parentId"));
+            names.put(start.getAttribute("id"), parent == null ? "" : (parent + " " + start.getAttribute("name")).strip());
+        }
+        for (Element end : elements(events, "e:finished")) {
+            for (Element result : elements(end, "result")) {
+                if (result.getAttribute("status").matches("SKIPPED|ABORTED")) {
+                    skips.add(names.get(end.getAttribute("id")) + ": " + reason(result));
+                }
+            }
+        }
+    }
+
     /** A disabled test has a message, and a failed assumption a stack trace. */
-    private static String reason(Element skip) {
-        return (skip.getAttribute("message") + "\n" + skip.getTextContent())
+    private static String reason(Element result) {
+        return result.getTextContent()
                 .strip()
                 .lines()
                 .findFirst()
                 .orElse("no reason was given")
                 .replaceFirst("^(\\S+Exception: )?(Assumption failed: )?", "");
+    }
+
+    private static Element parse(Path file) throws Exception {
+        return DocumentBuilderFactory.newInstance().newDocumentBuilder().parse(file.toFile()).getDocumentElement();
+    }
+
+    private static List<Element> elements(Element parent, String name) {
+        NodeList found = parent.getElementsByTagName(name);
+        return IntStream.range(0, found.getLength()).mapToObj(i -> (Element) found.item(i)).toList();
     }
 }

@@ -9,6 +9,10 @@
   <artifactId>yonder-examples</artifactId>
   <description>Compiles and lints the single-file examples against the API alone. They run from their source.</description>
 
+  <properties>
+    <yonder.unpublished>true</yonder.unpublished>
+  </properties>
+
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-api</artifactId></dependency>
   </dependencies>

@@ -11,8 +11,10 @@
 
   <modules>
     <module>harness</module>
+    <module>structure</module>
     <module>docs</module>
     <module>cli</module>
+    <module>install</module>
     <module>containers</module>
     <module>windows</module>
     <module>handles</module>
@@ -27,6 +29,10 @@
     <module>cluster</module>
     <module>verbs</module>
   </modules>
+
+  <properties>
+    <yonder.unpublished>true</yonder.unpublished>
+  </properties>
 
   <dependencyManagement>
     <dependencies>

@@ -45,6 +45,13 @@
     </resources>
     <plugins>
       <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>build-helper-maven-plugin</artifactId>
+        <executions>
+          <execution><goals><goal>parse-version</goal></goals></execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
         <executions>
           <execution>
@@ -81,7 +88,7 @@
                 <manifestEntries>
                   <Bundle-ManifestVersion>2</Bundle-ManifestVersion>
                   <Bundle-SymbolicName>dev.yonder.support.workers</Bundle-SymbolicName>
-                  <Bundle-Version>${yonder.bundleVersion}</Bundle-Version>
+                  <Bundle-Version>${parsedVersion.osgiVersion}</Bundle-Version>
                 </manifestEntries>
               </archive>
             </configuration>

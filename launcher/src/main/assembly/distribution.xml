@@ -15,6 +15,7 @@
     <file><source>src/main/dist/lib/jvm.options</source><outputDirectory>lib</outputDirectory><filtered>true</filtered></file>
     <file><source>target/yonder-kar.zip</source><outputDirectory>karaf</outputDirectory><destName>yonder.kar</destName></file>
     <file><source>../LICENSE</source></file>
+    <file><source>../README.md</source></file>
   </files>
   <dependencySets>
     <dependencySet>

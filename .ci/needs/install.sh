@@ -1,0 +1,3 @@
+# shellcheck shell=sh
+# itests/install clones the sources.
+debian git
