@@ -1,12 +1,13 @@
 # shellcheck shell=sh
-# Sourced by the scripts. find_jdk sets $jdk to the home of a JDK 25 or later, or fails; require_jdk exits instead.
+# Sourced by the scripts. find_jdk sets $jdk and $jdk_version for a JDK 25 or later, or fails; require_jdk exits instead.
 
 is_jdk_25() {
   [ -x "$1/bin/javac" ] && [ -r "$1/release" ] || return 1
   while IFS='=' read -r release_key release_value; do
     if [ "$release_key" = JAVA_VERSION ]; then
-      release_value=${release_value#\"}
-      [ "${release_value%%[!0-9]*}" -ge 25 ] 2>/dev/null
+      jdk_version=${release_value#\"}
+      jdk_version=${jdk_version%\"}
+      [ "${jdk_version%%[!0-9]*}" -ge 25 ] 2>/dev/null
       return
     fi
   done <"$1/release"
@@ -49,7 +50,7 @@ require_maven() {
   exit 1
 }
 
-# Sets $jars to a folder's jars in byte order, as ranks have them: the class archive holds for that order alone.
+# Sets $jars to a folder's jars in byte order, as ranks have them: an AOT cache holds for that order alone.
 list_jars() {
   jars=$(printf '%s\n' "$1"/*.jar | LC_ALL=C sort | tr '\n' :)
   jars=${jars%:}

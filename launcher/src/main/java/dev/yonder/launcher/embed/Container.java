@@ -4,15 +4,11 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.Bootstrap;
 import dev.yonder.control.Monitor;
+import dev.yonder.control.OnDemand;
 import dev.yonder.control.Settings;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -34,14 +30,13 @@ import org.osgi.service.component.runtime.ServiceComponentRuntime;
 
 /** An embedded Felix that runs Yonder's bundles as one rank. */
 public final class Container implements AutoCloseable {
-    private static final String CORE = "yonder-core";
     private static final String DEPLOY_PID = "dev.yonder.deploy";
     private static final long STOP_TIMEOUT_MS = 60_000;
 
     private final LaunchSettings settings;
     private final Path scratch;
     private final Framework framework;
-    private final Map<String, Bundle> installed = new LinkedHashMap<>();
+    private volatile @Nullable ShippedBundles bundles;
 
     private Container(LaunchSettings settings) throws IOException {
         this.settings = settings;
@@ -49,12 +44,17 @@ public final class Container implements AutoCloseable {
         framework = new Felix(FelixConfiguration.of(settings, scratch));
     }
 
-    /** Starts the bundles and waits until the rank has joined its job. Throws {@link YonderException} if it cannot. */
+    /** Starts all the bundles and waits until the rank has joined its job. Throws {@link YonderException} if it cannot. */
     public static Container join(LaunchSettings settings) {
-        return join(settings, null);
+        return join(settings, null, false);
     }
 
-    static Container join(LaunchSettings settings, @Nullable CallerBootstrap caller) {
+    /** As {@link #join(LaunchSettings)}, for a program that sees only the API: bundles start when it first needs them. */
+    static Container joinOnDemand(LaunchSettings settings, @Nullable CallerBootstrap caller) {
+        return join(settings, caller, true);
+    }
+
+    private static Container join(LaunchSettings settings, @Nullable CallerBootstrap caller, boolean onDemand) {
         if (!Installation.hasJvmFlags()) {
             throw new YonderException(
                     ErrorCode.UNSUPPORTED,
@@ -69,7 +69,8 @@ public final class Container implements AutoCloseable {
             throw failure(e);
         }
         try {
-            CompletableFuture<?> joined = container.bootOnDaemonThread().toCompletableFuture();
+            CompletableFuture<?> joined =
+                    ShippedBundles.onBootThread(() -> container.boot(onDemand)).toCompletableFuture();
             if (caller != null) {
                 container.context().registerService(Bootstrap.class, caller, null);
                 caller.serveUntil(joined);
@@ -91,70 +92,24 @@ public final class Container implements AutoCloseable {
         }
     }
 
-    /** Threads inherit from their maker, so none of the framework's keeps the JVM alive. */
-    private CompletionStage<?> bootOnDaemonThread() {
-        CompletableFuture<CompletionStage<?>> booted = new CompletableFuture<>();
-        Thread.ofPlatform().daemon().name("yonder-boot").start(() -> {
-            try {
-                booted.complete(boot());
-            } catch (Exception | Error e) {
-                booted.completeExceptionally(e);
-            }
-        });
-        return booted.join();
-    }
-
-    private CompletionStage<?> boot() throws IOException, BundleException, InvalidSyntaxException {
+    private CompletionStage<?> boot(boolean onDemand) throws IOException, BundleException, InvalidSyntaxException {
         framework.start();
-        Map<String, List<String>> platform = Features.platform();
-        List<Bundle> configAdmin = install(platform.get("config"));
-        List<String> artifacts = Features.yonder();
-        install(artifacts);
-        // The console starts the shell when somebody asks for one.
-        install(platform.get("shell"));
-        if (settings.deployDir().isPresent()) {
-            install(platform.get("deployer"));
-        }
-        start(configAdmin);
+        ShippedBundles shipped = new ShippedBundles(context(), settings);
+        bundles = shipped;
+        shipped.startConfigAdmin();
         configure();
-        // The core starts last, so that it joins with its backends and services in place.
-        start(install(artifacts.stream()
-                .filter(artifact -> !settings.leavesStopped(artifact))
-                .sorted(Comparator.comparing(CORE::equals))
-                .toList()));
+        context().registerService(OnDemand.class, shipped, null);
+        // What the deploy folder holds may need any bundle.
+        shipped.startCore(!onDemand || settings.deployDir().isPresent());
         ServiceReference<?>[] joining =
                 context().getServiceReferences(CompletionStage.class.getName(), "(yonder.join=true)");
         if (joining == null) {
             throw new IOException("the core did not start: "
-                    + Optional.ofNullable(installed.get(CORE))
+                    + shipped.find(ShippedBundles.CORE)
                             .flatMap(this::componentFailure)
                             .orElse("it gave no reason"));
         }
         return (CompletionStage<?>) context().getService(joining[0]);
-    }
-
-    /** Installs those that are neither installed nor on the class path, and returns their bundles. */
-    private List<Bundle> install(@Nullable List<String> artifacts) throws IOException, BundleException {
-        List<Bundle> bundles = new ArrayList<>();
-        for (String artifact : Objects.requireNonNull(artifacts, "a feature of platform.xml")) {
-            if (!SharedBundles.contains(artifact)) {
-                Bundle bundle = installed.get(artifact);
-                if (bundle == null) {
-                    try (InputStream jar = Features.open(artifact)) {
-                        bundle = context().installBundle("launcher:" + artifact, jar);
-                    }
-                    installed.put(artifact, bundle);
-                }
-                bundles.add(bundle);
-            }
-        }
-        return bundles;
-    }
-
-    private static void start(List<Bundle> bundles) throws BundleException {
-        for (Bundle bundle : bundles) {
-            bundle.start();
-        }
     }
 
     private void configure() throws IOException {
@@ -168,12 +123,10 @@ public final class Container implements AutoCloseable {
     }
 
     private void watchDeployFolder() throws BundleException {
-        Bundle fileInstall = installed.get("org.apache.felix.fileinstall");
-        if (fileInstall != null) {
-            fileInstall.start();
+        Optional<Bundle> fileInstall = Objects.requireNonNull(bundles).find(ShippedBundles.FILE_INSTALL);
+        if (fileInstall.isPresent()) {
+            fileInstall.get().start();
         }
-        // A swap must be able to free these bundles.
-        installed.clear();
     }
 
     BundleContext context() {
@@ -228,6 +181,7 @@ public final class Container implements AutoCloseable {
     public void close() {
         boolean interrupted = Thread.interrupted();
         try {
+            Optional.ofNullable(bundles).ifPresent(ShippedBundles::close);
             framework.stop();
             framework.waitForStop(STOP_TIMEOUT_MS);
         } catch (BundleException e) {

@@ -64,7 +64,7 @@ public final class EmbeddedProvider implements Joiner {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, String.valueOf(e.getMessage()));
         }
         if (allgather != null) {
-            return new Rank(settings, Container.join(settings, new CallerBootstrap(allgather)));
+            return new Rank(settings, Container.joinOnDemand(settings, new CallerBootstrap(allgather)));
         }
         if (settings.core().bootstrap().equals(Optional.of(Bootstrap.CALLER))) {
             throw new YonderException(
@@ -77,7 +77,7 @@ public final class EmbeddedProvider implements Joiner {
                     "rank %d left its job of %d ranks when its last lease closed, and cannot join again; keep one lease open"
                             .formatted(left.rank, left.size));
         }
-        return new Rank(settings, Container.join(settings));
+        return new Rank(settings, Container.joinOnDemand(settings, null));
     }
 
     /** Where a rank is or was. */

@@ -3,11 +3,9 @@ package dev.yonder.launcher.embed;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Properties;
 
 /** This copy of Yonder: its version, its files and what it needs of the JVM. */
@@ -26,11 +24,6 @@ public final class Installation {
     /** Returns the jars that a rank needs. */
     public static List<Path> classPath() {
         return SharedBundles.classPath();
-    }
-
-    /** Returns the archive of those jars' classes, if one has been made. */
-    public static Optional<Path> classArchive() {
-        return Optional.of(classPath().getFirst().resolveSibling("classes.jsa")).filter(Files::isReadable);
     }
 
     /** Returns the folder that holds {@code examples} and {@code docs}: the distribution or the checkout. */

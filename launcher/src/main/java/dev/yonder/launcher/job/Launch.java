@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.Jvm;
 import dev.yonder.control.Settings;
+import dev.yonder.launcher.embed.AotCache;
 import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.embed.Scratch;
@@ -192,9 +193,7 @@ public final class Launch {
                 "-Xlog:disable",
                 "-Xlog:all=warning,cds*=off,aot*=off:stderr",
                 "-XX:-UsePerfData"));
-        if (chosen.stream().noneMatch(option -> option.matches("-XX:.*(AOT|Archive).*"))) {
-            Installation.classArchive().ifPresent(archive -> options.add("-XX:SharedArchiveFile=" + archive));
-        }
+        AotCache.optionBeside(chosen).ifPresent(options::add);
         options.addAll(chosen);
         return options;
     }

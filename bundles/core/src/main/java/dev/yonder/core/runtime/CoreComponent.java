@@ -6,6 +6,7 @@ import dev.yonder.YonderException;
 import dev.yonder.control.Bootstrap;
 import dev.yonder.control.ControlCommand;
 import dev.yonder.control.Monitor;
+import dev.yonder.control.OnDemand;
 import dev.yonder.control.Settings;
 import dev.yonder.core.Model;
 import dev.yonder.core.member.GatheredMeeting;
@@ -54,7 +55,8 @@ public final class CoreComponent {
 
     private final BundleContext bundleContext;
     private final Map<String, Object> configuration;
-    private final Models models = new Models();
+    private final @Nullable OnDemand onDemand;
+    private final Models models;
     private final Map<String, ControlCommand> commands = new ConcurrentHashMap<>();
     private final CompletableFuture<Boolean> joined = new CompletableFuture<>();
     private final List<ServiceRegistration<?>> registrations = new ArrayList<>();
@@ -69,9 +71,14 @@ public final class CoreComponent {
     private boolean stopped;
 
     @Activate
-    public CoreComponent(BundleContext bundleContext, Map<String, Object> configuration) {
+    public CoreComponent(
+            BundleContext bundleContext,
+            Map<String, Object> configuration,
+            @Reference(cardinality = ReferenceCardinality.OPTIONAL) @Nullable OnDemand onDemand) {
         this.bundleContext = bundleContext;
         this.configuration = configuration;
+        this.onDemand = onDemand;
+        models = new Models(onDemand == null ? _ -> {} : onDemand::startModel);
     }
 
     @Activate
@@ -131,11 +138,18 @@ public final class CoreComponent {
 
     private Node makeNode(Meeting meeting) throws IOException {
         try {
-            return adopt(new Node(meeting, commands));
+            return adopt(new Node(meeting, this::command));
         } catch (IOException e) {
             meeting.withdraw(String.valueOf(e.getMessage()));
             throw e;
         }
+    }
+
+    private Optional<ControlCommand> command(String name) {
+        if (onDemand != null && !commands.containsKey(name)) {
+            onDemand.startAll();
+        }
+        return Optional.ofNullable(commands.get(name));
     }
 
     private synchronized Node adopt(Node made) throws IOException {

@@ -15,7 +15,6 @@ import dev.yonder.core.progress.Promise;
 import java.lang.foreign.Arena;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -116,6 +115,7 @@ final class Lease implements Yonder, Owner {
     @Override
     public <T> T factory(Class<T> type) {
         checkOpen();
+        leases.models.startIfAbsent(type);
         for (long waitedNs = 0; waitedNs < leases.node.settings.grace().toNanos(); waitedNs += MODEL_POLL_NS) {
             if (parts.engine().await(() -> leases.models.find(type).isPresent(), MODEL_POLL_NS, false)) {
                 break;
@@ -124,11 +124,7 @@ final class Lease implements Yonder, Owner {
         return leases.models
                 .find(type)
                 .orElseThrow(() -> new YonderException(
-                        ErrorCode.NO_BACKEND,
-                        "the bundle services-%s is not active"
-                                .formatted(type.getSimpleName()
-                                        .replace("Factory", "")
-                                        .toLowerCase(Locale.ROOT))));
+                        ErrorCode.NO_BACKEND, "the bundle services-" + Models.nameOf(type) + " is not active"));
     }
 
     @Override

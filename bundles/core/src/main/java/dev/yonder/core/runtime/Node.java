@@ -29,8 +29,9 @@ import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -43,7 +44,7 @@ final class Node implements Monitor {
 
     final Settings settings;
     final BackendRegistry backends;
-    private final Map<String, ControlCommand> commands;
+    private final Function<String, Optional<ControlCommand>> commands;
     private final JobKey key;
     private final Meeting meeting;
     private final Engine engine;
@@ -56,7 +57,7 @@ final class Node implements Monitor {
     /** What a rank has once it has joined. */
     record Joined(Parts parts, Contexts contexts, FailureDetector detector) {}
 
-    Node(Meeting meeting, Map<String, ControlCommand> commands) throws IOException {
+    Node(Meeting meeting, Function<String, Optional<ControlCommand>> commands) throws IOException {
         this.meeting = meeting;
         this.commands = commands;
         settings = meeting.settings();
@@ -127,16 +128,16 @@ final class Node implements Monitor {
             String name = request.isEmpty() ? "" : request.getFirst();
             List<String> arguments = request.stream().skip(1).toList();
             Joined parts = joined;
-            ControlCommand command = commands.get(name);
             try {
                 if (name.equals("card") && parts != null) {
                     parts.parts.routes().links().exchangeCards(arguments, channel);
                 } else if (name.equals(RankRecord.MEMBERS) && parts != null) {
                     channel.answer(members(parts.parts.roster()));
-                } else if (command != null) {
-                    command.run(arguments, channel);
                 } else {
-                    channel.refuse("rank " + rank() + " has no command '" + name + "' now");
+                    // Asking starts bundles, which a peer that comes early must not cause.
+                    Optional<ControlCommand> command = name.equals("card") ? Optional.empty() : commands.apply(name);
+                    command.orElseThrow(() -> new IOException("rank " + rank() + " has no command '" + name + "' now"))
+                            .run(arguments, channel);
                 }
             } catch (IOException | RuntimeException e) {
                 channel.refuse(Objects.requireNonNullElse(e.getMessage(), e.toString()));

@@ -17,6 +17,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -64,9 +65,9 @@ public final class LocalJob {
 
     private static Yonder join(Map<String, String> settings, List<Transport> transports) {
         try {
-            Node node = new Node(new RootMeeting(new Settings(settings)), Map.of());
+            Node node = new Node(new RootMeeting(new Settings(settings)), _ -> Optional.empty());
             transports.forEach(transport -> node.backends.add(transport, -1));
-            Models models = new Models();
+            Models models = new Models(_ -> {});
             models.add(new WindowService());
             return new Leases(node.join(), models, node).getService(null, null);
         } catch (IOException e) {

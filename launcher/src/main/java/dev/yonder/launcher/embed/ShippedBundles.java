@@ -1,0 +1,170 @@
+package dev.yonder.launcher.embed;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.control.Bootstrap;
+import dev.yonder.control.OnDemand;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
+import org.osgi.framework.Bundle;
+import org.osgi.framework.BundleContext;
+import org.osgi.framework.BundleException;
+
+/**
+ * Installs and starts the bundles that travel in this jar. What joining and windows do not need waits for its first use,
+ * since it would take a third of a rank's start. No bundle is kept here, so that a swap can free it. Thread-safe.
+ */
+final class ShippedBundles implements OnDemand {
+    static final String CORE = "yonder-core";
+    static final String FILE_INSTALL = "org.apache.felix.fileinstall";
+
+    private static final String CONSOLE = "yonder-support-console";
+    private static final String PMIX = "yonder-support-pmix";
+    private static final List<String> LATE_MODELS = List.of("handle", "offload", "storage", "dpu");
+
+    private final BundleContext context;
+    private final LaunchSettings settings;
+    private final Map<String, List<String>> platform = Features.platform();
+    /** Not started yet, in the order of the features. Guarded by this. */
+    private final List<String> waiting = new ArrayList<>(Features.yonder());
+
+    ShippedBundles(BundleContext context, LaunchSettings settings) throws IOException {
+        this.context = context;
+        this.settings = settings;
+    }
+
+    /** Runs a step that starts bundles. Threads inherit from their maker, so none of the framework's keeps the JVM alive. */
+    static <T extends @Nullable Object> T onBootThread(Callable<T> step) {
+        CompletableFuture<T> ended = new CompletableFuture<>();
+        Thread thread = Thread.ofPlatform().daemon().name("yonder-boot").unstarted(() -> {
+            try {
+                ended.complete(step.call());
+            } catch (Exception | Error e) {
+                ended.completeExceptionally(e);
+            }
+        });
+        // The caller's could be a plugin's.
+        thread.setContextClassLoader(ShippedBundles.class.getClassLoader());
+        thread.start();
+        return ended.join();
+    }
+
+    void startConfigAdmin() throws IOException, BundleException {
+        start(install(platformFeature("config")));
+    }
+
+    /** Starts the core last, so that it joins with its backends in place. */
+    synchronized void startCore(boolean withAllOthers) throws IOException, BundleException {
+        List<Bundle> core = install(List.of(CORE));
+        waiting.remove(CORE);
+        if (settings.deployDir().isPresent()) {
+            install(platformFeature("deployer"));
+        }
+        startWaiting(waiting.stream()
+                .filter(artifact -> withAllOthers || !canWait(artifact))
+                .toList());
+        start(core);
+    }
+
+    private boolean canWait(String artifact) {
+        return artifact.equals(CONSOLE)
+                || (artifact.equals(PMIX) && !settings.core().bootstrap().equals(Optional.of(Bootstrap.PMIX)))
+                || LATE_MODELS.stream().anyMatch(model -> belongsTo(model, artifact));
+    }
+
+    private static boolean belongsTo(String model, String artifact) {
+        return artifact.equals("yonder-services-" + model) || artifact.startsWith("yonder-" + model + "-");
+    }
+
+    @Override
+    public void startModel(String model) {
+        startLate(() ->
+                waiting.stream().filter(artifact -> belongsTo(model, artifact)).toList());
+    }
+
+    @Override
+    public void startAll() {
+        startLate(() -> List.copyOf(waiting));
+    }
+
+    private void startLate(Callable<List<String>> choice) {
+        try {
+            List<String> _ = onBootThread(() -> {
+                synchronized (this) {
+                    List<String> chosen = choice.call();
+                    startWaiting(chosen);
+                    return chosen;
+                }
+            });
+        } catch (CompletionException e) {
+            throw new YonderException(ErrorCode.NO_RESOURCES, "cannot start a bundle: " + e.getCause());
+        }
+    }
+
+    /** Whoever finds a service finds its backends too, and whoever finds the console finds everything. */
+    private void startWaiting(List<String> artifacts) throws IOException, BundleException {
+        install(artifacts);
+        if (artifacts.contains(CONSOLE)) {
+            // The console starts the shell when somebody asks for one.
+            install(platformFeature("shell"));
+        }
+        start(install(artifacts.stream()
+                .filter(artifact -> !settings.leavesStopped(artifact))
+                .sorted((one, other) -> turnOf(one) - turnOf(other))
+                .toList()));
+        waiting.removeAll(artifacts);
+    }
+
+    private static int turnOf(String artifact) {
+        return artifact.equals(CONSOLE) ? 2 : artifact.startsWith("yonder-services-") ? 1 : 0;
+    }
+
+    /** Waits for a start that is under way, and allows no more. */
+    synchronized void close() {
+        waiting.clear();
+    }
+
+    Optional<Bundle> find(String artifact) {
+        return Optional.ofNullable(context.getBundle(locationOf(artifact)));
+    }
+
+    /** Installs those that are neither installed nor on the class path, and returns their bundles. */
+    private List<Bundle> install(List<String> artifacts) throws IOException, BundleException {
+        List<Bundle> bundles = new ArrayList<>();
+        for (String artifact : artifacts) {
+            if (!SharedBundles.contains(artifact)) {
+                Bundle bundle = context.getBundle(locationOf(artifact));
+                if (bundle == null) {
+                    try (InputStream jar = Features.open(artifact)) {
+                        bundle = context.installBundle(locationOf(artifact), jar);
+                    }
+                }
+                bundles.add(bundle);
+            }
+        }
+        return bundles;
+    }
+
+    private static void start(List<Bundle> bundles) throws BundleException {
+        for (Bundle bundle : bundles) {
+            bundle.start();
+        }
+    }
+
+    private List<String> platformFeature(String name) {
+        return Objects.requireNonNull(platform.get(name), name);
+    }
+
+    private static String locationOf(String artifact) {
+        return "launcher:" + artifact;
+    }
+}
