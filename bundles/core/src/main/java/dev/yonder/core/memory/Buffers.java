@@ -12,7 +12,19 @@ public final class Buffers {
     /** A copy holds off the JVM's safepoints, so a long one goes in steps. */
     private static final long COPY_STEP = 16 << 20;
 
+    private static final Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
+
     private Buffers() {}
+
+    /** Says whether {@link #asNative} takes the segment. */
+    public static boolean isNative(MemorySegment memory) {
+        return NATIVE.isInstance(memory);
+    }
+
+    /** Tells the JIT a native segment's class, so that access stays as fast in a program that also uses heap segments. */
+    public static MemorySegment asNative(MemorySegment memory) {
+        return NATIVE.cast(memory);
+    }
 
     public static boolean isConfined(MemorySegment buffer) {
         return !buffer.isAccessibleBy(STRANGER);

@@ -9,6 +9,8 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
+import dev.yonder.core.reduce.Kernel;
+import dev.yonder.core.reduce.Kernels;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -16,6 +18,12 @@ import java.lang.foreign.MemorySegment;
  * floating point as its raw bits. Each element is stored whole.
  */
 public final class Elements {
+    private static final long MIN_VECTOR_BYTES = 64;
+    private static final Kernels KERNELS = new Kernels((type, op) -> (source, from, target, to, length) -> {
+        reducePlainly(type, op, source, from, target, to, length);
+        return length;
+    });
+
     private Elements() {}
 
     /** Keeps the bits that the type has, and extends them. */
@@ -76,6 +84,19 @@ public final class Elements {
 
     /** Combines {@code length} bytes of the source's elements into the target's. */
     public static void reduce(
+            DataType type, ReduceOp op, MemorySegment source, long from, MemorySegment target, long to, long length) {
+
+        Kernel kernel = length < MIN_VECTOR_BYTES
+                ? null
+                : KERNELS.find(type, op, Buffers.isNative(source) && Buffers.isNative(target), length);
+        long done = kernel == null ? 0 : kernel.reduce(source, from, target, to, length);
+        if (done < length) {
+            reducePlainly(type, op, source, from + done, target, to + done, length - done);
+        }
+    }
+
+    /** As {@link #reduce}, by a plain loop. */
+    public static void reducePlainly(
             DataType type, ReduceOp op, MemorySegment source, long from, MemorySegment target, long to, long length) {
         if (op == ReduceOp.SUM && type == DataType.FLOAT64) {
             sumDoubles(source, from, target, to, length);

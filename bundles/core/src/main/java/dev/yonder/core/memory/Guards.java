@@ -18,6 +18,7 @@ public final class Guards {
     /** The most that is changed under one lock. Chunks start at multiples of it. */
     public static final long CHUNK_BYTES = 8192;
 
+    private static final int CHUNK_BITS = Long.numberOfTrailingZeros(CHUNK_BYTES);
     private static final int STRIPES = 64;
     private static final long LINE = 64;
     /** The word that no stripe uses. */
@@ -42,7 +43,7 @@ public final class Guards {
 
     /** Returns the word that covers an offset. */
     public static long stripeOf(long offset) {
-        return (offset / CHUNK_BYTES & (STRIPES - 1)) * LINE;
+        return (offset >>> CHUNK_BITS & (STRIPES - 1)) * LINE;
     }
 
     /** Returns how many of {@code length} bytes from the offset lie in its chunk. */
@@ -52,7 +53,7 @@ public final class Guards {
 
     /** Tries for a moment; fit for the progress role. */
     public boolean tryLock(MemorySegment guard, long word) {
-        return WORD.compareAndSet(guard, word, 0, stamp) || contend(guard, word);
+        return WORD.compareAndSet(Buffers.asNative(guard), word, 0, stamp) || contend(guard, word);
     }
 
     private boolean contend(MemorySegment guard, long word) {
@@ -68,6 +69,12 @@ public final class Guards {
 
     /** Waits for as long as the holder lives. Never under the role. */
     public void lock(MemorySegment guard, long word) {
+        if (!WORD.compareAndSet(Buffers.asNative(guard), word, 0, stamp)) {
+            await(guard, word);
+        }
+    }
+
+    private void await(MemorySegment guard, long word) {
         for (int attempt = 0; !tryLock(guard, word); attempt++) {
             if (attempt < 1000) {
                 Thread.yield();
@@ -78,7 +85,7 @@ public final class Guards {
     }
 
     public static void unlock(MemorySegment guard, long word) {
-        WORD.setRelease(guard, word, 0);
+        WORD.setRelease(Buffers.asNative(guard), word, 0);
     }
 
     /** Frees the words that a thread of this rank still held when its mapping of the guards was closed under it. */

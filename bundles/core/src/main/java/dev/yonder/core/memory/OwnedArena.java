@@ -15,6 +15,11 @@ import java.util.function.Consumer;
  * waits for both.
  */
 public final class OwnedArena implements Arena {
+    /** A buffer this long starts on a cache line, so that no vector of it spans two. */
+    private static final long ALIGNED_FROM_BYTES = 1024;
+
+    private static final long CACHE_LINE = 64;
+
     private final Arena arena = Arena.ofShared();
     private final OwnedArenas owner;
     private final Consumer<OwnedArena> onClose;
@@ -30,7 +35,11 @@ public final class OwnedArena implements Arena {
     public MemorySegment allocate(long byteSize, long byteAlignment) {
         try {
             FreeMemory.require(byteSize);
-            MemorySegment memory = arena.allocate(byteSize, byteAlignment);
+            MemorySegment memory = arena.allocate(
+                    byteSize,
+                    byteSize >= ALIGNED_FROM_BYTES && Long.bitCount(byteAlignment) == 1
+                            ? Math.max(byteAlignment, CACHE_LINE)
+                            : byteAlignment);
             owner.allocated(memory);
             return memory;
         } catch (IOException | OutOfMemoryError e) {

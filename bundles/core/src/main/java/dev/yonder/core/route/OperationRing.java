@@ -5,9 +5,12 @@ import com.lmax.disruptor.EventPoller;
 import com.lmax.disruptor.RingBuffer;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.Words;
 import dev.yonder.core.progress.Duty;
 import dev.yonder.core.progress.Engine;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** The Disruptor ring that every operation off the direct lane crosses. Any thread publishes; the role's holder drains. */
 public final class OperationRing implements Duty {
@@ -17,11 +20,27 @@ public final class OperationRing implements Duty {
     private final RingBuffer<Slot> ring = RingBuffer.createMultiProducer(Slot::new, SLOTS, new BusySpinWaitStrategy());
     private final EventPoller<Slot> poller = ring.newPoller();
     private final EventPoller.Handler<Slot> router = this::route;
+    private final EventPoller.Handler<Slot> wordRouter = this::routeWord;
     private volatile boolean closed;
     private int routed;
+    private boolean wordDone;
+    private long wordResult;
+    private boolean slotsHoldWords;
 
     private static final class Slot {
         Operation operation = new Operation();
+
+        // A word's operation, under the role. Storing a reference costs a barrier, so these stay until the next tick.
+        @Nullable
+        PeerRoute route;
+
+        @Nullable
+        Region region;
+
+        int op;
+        long offset;
+        long operand;
+        long expected;
     }
 
     public OperationRing(Engine engine) {
@@ -71,6 +90,80 @@ public final class OperationRing implements Duty {
         return work > 0;
     }
 
+    /**
+     * Takes one of the {@link Words} through the ring at once, if the role is free and nothing is ahead of it. It needs no
+     * credit, as it never waits in its route. After true the caller has the role, and must call {@link #endWord()}. After
+     * false nothing has happened.
+     */
+    @SuppressWarnings("ReferenceEquality")
+    boolean tryWord(PeerRoute route, Region region, int op, long offset, long operand, long expected) {
+        if (!route.isIdle() || !engine.tryTakeRole()) {
+            return false;
+        }
+        wordDone = false;
+        try {
+            long head = poller.getSequence().get() + 1;
+            if (closed || ring.getCursor() >= head) {
+                return false;
+            }
+            long sequence = ring.tryNext();
+            Slot slot = ring.get(sequence);
+            if (slot.region != region || slot.route != route) {
+                slot.region = region;
+                slot.route = route;
+                slotsHoldWords = true;
+            }
+            slot.op = op;
+            slot.offset = offset;
+            slot.operand = operand;
+            slot.expected = expected;
+            ring.publish(sequence);
+            // If another producer got ahead, the slot is skipped when its turn comes, as it has no operation with a
+            // route.
+            if (sequence == head) {
+                poller.poll(wordRouter);
+            }
+            return wordDone;
+        } catch (Exception _) {
+            // The ring filled up meanwhile.
+            return false;
+        } finally {
+            if (!wordDone) {
+                engine.releaseRole(false);
+            }
+        }
+    }
+
+    /** Gives up the role, and returns what the word held before. */
+    long endWord() {
+        long result = wordResult;
+        engine.releaseRole(false);
+        return result;
+    }
+
+    private boolean routeWord(Slot slot, long sequence, boolean endOfBatch) {
+        PeerRoute route = Objects.requireNonNull(slot.route);
+        Region region = Objects.requireNonNull(slot.region);
+        try {
+            if (route.takesWord(region, slot.op, slot.offset)) {
+                wordResult = route.runWord(region, slot.op, slot.offset, slot.operand, slot.expected);
+                wordDone = true;
+            }
+        } catch (IllegalStateException | InternalError _) {
+            // The memory has been closed, which the longer way reports.
+        }
+        return false;
+    }
+
+    @Override
+    public void tick(long elapsedNs) {
+        for (int i = 0; slotsHoldWords && i < SLOTS; i++) {
+            ring.get(i).route = null;
+            ring.get(i).region = null;
+        }
+        slotsHoldWords = false;
+    }
+
     /** Waits until everything published so far has reached its route. */
     void awaitDrained() {
         long cursor = ring.getCursor();
@@ -89,7 +182,8 @@ public final class OperationRing implements Duty {
     }
 
     private boolean route(Slot slot, long sequence, boolean endOfBatch) {
-        Operation spare = Objects.requireNonNull(slot.operation.route).accept(slot.operation);
+        Route route = slot.operation.route;
+        Operation spare = route == null ? slot.operation : route.accept(slot.operation);
         if (spare != slot.operation) {
             slot.operation = spare;
         }

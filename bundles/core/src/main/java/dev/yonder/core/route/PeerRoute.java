@@ -6,7 +6,10 @@ import dev.yonder.core.link.Connection;
 import dev.yonder.core.member.Cause;
 import dev.yonder.core.member.Events;
 import dev.yonder.core.memory.Adapter;
+import dev.yonder.core.memory.Guards;
+import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.RegisteredBlock;
+import dev.yonder.core.memory.Words;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.wire.FrameHandler;
@@ -32,9 +35,9 @@ import org.jspecify.annotations.Nullable;
 final class PeerRoute extends Route implements Connection.Owner {
     final int peer;
     /** How many operations have been wholly sent or carried out. */
-    final AtomicLong started = new AtomicLong();
+    private final AtomicLong started = new AtomicLong();
     /** How many have left this process and let go of their buffers. */
-    final AtomicLong released = new AtomicLong();
+    private final AtomicLong released = new AtomicLong();
     /** The direct lane's counters while it is open. */
     private volatile @Nullable RouteCounters lane;
 
@@ -59,6 +62,12 @@ final class PeerRoute extends Route implements Connection.Owner {
 
     private boolean retry;
     private boolean closed;
+
+    enum Stage {
+        STARTED,
+        RELEASED,
+        COMPLETED
+    }
 
     private record Wire(PeerStream stream, Connection connection, Sender sender, Receiver receiver) {}
 
@@ -89,24 +98,28 @@ final class PeerRoute extends Route implements Connection.Owner {
     }
 
     boolean isIdle() {
-        return completed.get() == submitted.get();
+        return completed == submitted;
     }
 
-    /** Any thread: waits until one of this route's counts covers every operation submitted so far. */
-    void awaitAll(AtomicLong count) {
-        long goal = submitted.get();
+    /** Any thread: waits until every operation submitted so far has reached the stage. */
+    void awaitAll(Stage stage) {
+        long goal = submitted;
         routes.ring.drain();
-        for (int idle = 0; count.get() < goal; ) {
+        for (int idle = 0; reached(stage) < goal; ) {
             idle = engine.help(idle);
             if (idle == Engine.PARK) {
-                engine.await(() -> count.get() >= goal);
+                engine.await(() -> reached(stage) >= goal);
             }
         }
     }
 
+    private long reached(Stage stage) {
+        return stage == Stage.COMPLETED ? completed : stage == Stage.RELEASED ? released.get() : started.get();
+    }
+
     @Override
     Operation accept(Operation operation) {
-        boolean first = queued == completed.getPlain();
+        boolean first = queued == completed;
         if (first && refusal == null && operation.fault == null && isLocal(operation) && runHere(operation)) {
             queued++;
             finish(operation);
@@ -117,6 +130,27 @@ final class PeerRoute extends Route implements Connection.Owner {
         queue[slot] = operation;
         startWaiting();
         return spare == null ? new Operation() : spare;
+    }
+
+    /** Says whether one of the {@link Words} can be carried out now. If it is an atomic, its stripe is then locked. */
+    boolean takesWord(Region region, int op, long offset) {
+        return sharesMemory
+                && refusal == null
+                && (op <= Words.GET || routes.guards.tryLock(region.guard(), Guards.stripeOf(offset)));
+    }
+
+    /** Carries out what {@link #takesWord} has taken, and returns the old word. */
+    long runWord(Region region, int op, long offset, long operand, long expected) {
+        long old = 0;
+        if (op == Words.PUT) {
+            Words.put(region, offset, operand);
+        } else if (op == Words.GET) {
+            old = Words.get(region, offset);
+        } else {
+            old = Words.updateAndUnlock(region, op, offset, operand, expected);
+        }
+        counters.countRingWord();
+        return old;
     }
 
     private Operation at(long number) {
@@ -177,7 +211,7 @@ final class PeerRoute extends Route implements Connection.Owner {
         retry = false;
         while (started.getPlain() < queued) {
             Operation operation = at(started.getPlain());
-            boolean oldest = started.getPlain() == completed.getPlain();
+            boolean oldest = started.getPlain() == completed;
             long before = operation.done;
             if (!operation.way.leavesProcess() && (refusal != null || operation.fault != null || isLocal(operation))) {
                 if (!oldest) {
@@ -236,7 +270,7 @@ final class PeerRoute extends Route implements Connection.Owner {
 
     /** Says whether the oldest operation, and so every one in flight, goes this way. */
     private boolean isOldest(Operation.Way way) {
-        return completed.getPlain() < queued && at(completed.getPlain()).way == way;
+        return completed < queued && at(completed).way == way;
     }
 
     private int advanceRdma(RdmaLane open) {
@@ -251,11 +285,9 @@ final class PeerRoute extends Route implements Connection.Owner {
 
     private int finishRetired(RdmaLane open) {
         int count = 0;
-        while (completed.getPlain() < started.getPlain()
-                && hasTransfersInFlight()
-                && open.hasRetired(at(completed.getPlain()))) {
-            open.release(at(completed.getPlain()));
-            finish(at(completed.getPlain()));
+        while (completed < started.getPlain() && hasTransfersInFlight() && open.hasRetired(at(completed))) {
+            open.release(at(completed));
+            finish(at(completed));
             count++;
         }
         return count;
@@ -267,12 +299,10 @@ final class PeerRoute extends Route implements Connection.Owner {
         closing.retire();
         finishRetired(closing);
         if (hasTransfersInFlight()) {
-            for (long number = completed.getPlain();
-                    number < queued && at(number).way == Operation.Way.RDMA;
-                    number++) {
+            for (long number = completed; number < queued && at(number).way == Operation.Way.RDMA; number++) {
                 closing.takeBack(at(number), peer);
             }
-            started.setRelease(completed.getPlain());
+            started.setRelease(completed);
             retry = true;
         }
         closing.close();
@@ -289,13 +319,12 @@ final class PeerRoute extends Route implements Connection.Owner {
             boolean byRdma =
                     operation.way == Operation.Way.RDMA || (operation.onNic && operation.way == Operation.Way.MAPPED);
             RouteCounters counted = byRdma ? counters.byRdma(operation.kind) : counters;
-            counted.ringOperations.incrementPlain();
-            counted.ringBytes.setPlain(counted.ringBytes.getPlain() + operation.length);
+            counted.countRing(operation.length);
         }
         if (operation.fault != null) {
             counters.errors.incrementPlain();
         }
-        long count = completed.getPlain() + 1;
+        long count = completed + 1;
         end(operation);
         if (started.getPlain() < count) {
             started.setRelease(count);
@@ -340,21 +369,19 @@ final class PeerRoute extends Route implements Connection.Owner {
     /** Returns an operation that the peer's reply names. */
     Operation sent(long number) throws ProtocolException {
         long index = number - firstOnWire;
-        if (index < 0
-                || index >= queued - completed.getPlain()
-                || at(completed.getPlain() + index).way != Operation.Way.WIRE) {
+        if (index < 0 || index >= queued - completed || at(completed + index).way != Operation.Way.WIRE) {
             throw new ProtocolException("a reply to operation " + number + ", which is not in flight");
         }
-        return at(completed.getPlain() + index);
+        return at(completed + index);
     }
 
     /** Ends the operations that the peer has done. */
     void acknowledge(long done) throws ProtocolException {
-        if (done > firstOnWire + (hasTransfersInFlight() ? 0 : started.getPlain() - completed.getPlain())) {
+        if (done > firstOnWire + (hasTransfersInFlight() ? 0 : started.getPlain() - completed)) {
             throw new ProtocolException("an acknowledgement of " + done + " operations, more than were sent");
         }
         for (; firstOnWire < done; firstOnWire++) {
-            Operation operation = at(completed.getPlain());
+            Operation operation = at(completed);
             Objects.requireNonNull(wire).sender.received(operation, operation.awaited);
             finish(operation);
         }
@@ -373,7 +400,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     /** Returns the count of ended operations at which none is left that uses the scope's memory. */
     long lastUseOf(MemorySegment.Scope scope) {
         long count = queued;
-        while (count > completed.getPlain() && !at(count - 1).uses(scope)) {
+        while (count > completed && !at(count - 1).uses(scope)) {
             count--;
         }
         return count;
@@ -478,8 +505,8 @@ final class PeerRoute extends Route implements Connection.Owner {
         }
         onUnlinked();
         onStranded();
-        while (completed.getPlain() < queued) {
-            Operation operation = at(completed.getPlain());
+        while (completed < queued) {
+            Operation operation = at(completed);
             if (operation.way == Operation.Way.WIRE) {
                 operation.fail(inFlight);
             } else {
@@ -507,10 +534,10 @@ final class PeerRoute extends Route implements Connection.Owner {
                             row.getKey().split(":", 2)[0].equals(transport),
                             state,
                             why,
-                            counts.ringOperations.get(),
+                            counts.ringOperations(),
                             counts.directOperations(),
                             counts.bytes(),
-                            counts == counters ? submitted.get() - completed.get() : 0,
+                            counts == counters ? submitted - completed : 0,
                             counts.errors.get(),
                             counts.swaps.get());
                 })

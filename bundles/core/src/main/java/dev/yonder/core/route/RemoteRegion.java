@@ -12,6 +12,7 @@ import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.RegisteredBlock;
+import dev.yonder.core.memory.Words;
 import dev.yonder.core.progress.Ending;
 import dev.yonder.core.progress.ResultCell;
 import java.lang.foreign.MemorySegment;
@@ -34,6 +35,7 @@ public final class RemoteRegion {
     private final Target target;
     private final PeerRoute route;
     private final OperationRing ring;
+    private final Guards guards;
     private final Description description;
     private final long base;
     private final long byteSize;
@@ -65,11 +67,16 @@ public final class RemoteRegion {
         this.target = target;
         this.route = target.route;
         this.ring = target.routes.ring;
+        this.guards = target.routes.guards;
         this.description = description;
         this.base = description.base;
         this.byteSize = description.byteSize;
         this.readOnly = description.readOnly;
         this.mapper = mapper;
+    }
+
+    public Target target() {
+        return target;
     }
 
     public Description description() {
@@ -80,6 +87,34 @@ public final class RemoteRegion {
     public void put(MemorySegment source, long at, @Nullable Ending ending) {
         long length = source.byteSize();
         long offset = checkWrite("put", at, length);
+        if (length != Long.BYTES || ending != null || !putWord(source, offset)) {
+            putBytes(source, offset, length, ending);
+        }
+    }
+
+    private boolean putWord(MemorySegment source, long offset) {
+        Region region = mapped;
+        if (region == null) {
+            return false;
+        }
+        try {
+            RouteCounters lane = route.openLane();
+            if (lane != null) {
+                Words.put(region, offset, Words.read(source));
+                lane.countDirectWord();
+                return true;
+            }
+            if (!route.sharesMemory || !ring.tryWord(route, region, Words.PUT, offset, Words.read(source), 0)) {
+                return false;
+            }
+            ring.endWord();
+            return true;
+        } catch (IllegalStateException | WrongThreadException | InternalError _) {
+            throw unusable(source);
+        }
+    }
+
+    private void putBytes(MemorySegment source, long offset, long length, @Nullable Ending ending) {
         RouteCounters lane = route.openLane();
         Region region = lane == null ? null : mapped();
         if (lane == null || region == null) {
@@ -102,6 +137,34 @@ public final class RemoteRegion {
     public void get(MemorySegment destination, long at, @Nullable Ending ending) {
         long length = destination.byteSize();
         long offset = checkRange("get", at, length);
+        if (length != Long.BYTES || ending != null || !getWord(destination, offset)) {
+            getBytes(destination, offset, length, ending);
+        }
+    }
+
+    private boolean getWord(MemorySegment destination, long offset) {
+        Region region = mapped;
+        if (region == null || destination.isReadOnly()) {
+            return false;
+        }
+        try {
+            RouteCounters lane = route.openLane();
+            if (lane != null) {
+                Words.write(destination, Words.get(region, offset));
+                lane.countDirectWord();
+                return true;
+            }
+            if (!route.sharesMemory || !ring.tryWord(route, region, Words.GET, offset, 0, 0)) {
+                return false;
+            }
+            Words.write(destination, ring.endWord());
+            return true;
+        } catch (IllegalStateException | WrongThreadException | InternalError _) {
+            throw unusable(destination);
+        }
+    }
+
+    private void getBytes(MemorySegment destination, long offset, long length, @Nullable Ending ending) {
         RouteCounters lane = route.openLane();
         Region region = lane == null ? null : mapped();
         if (lane == null || region == null || destination.isReadOnly()) {
@@ -209,7 +272,7 @@ public final class RemoteRegion {
         try {
             for (long done = 0; done < length; ) {
                 long count = Guards.chunkLength(offset + done, length - done);
-                target.routes.guards.lock(region.guard(), Guards.stripeOf(offset + done));
+                guards.lock(region.guard(), Guards.stripeOf(offset + done));
                 region.accumulateAndUnlock(type, op, offset + done, count, source, done, previous, done);
                 done += count;
             }
@@ -217,6 +280,35 @@ public final class RemoteRegion {
             throw unusable(source);
         }
         done(lane, length, ending);
+    }
+
+    /** As {@link #atomic}, for {@link Words#ADD} or {@link Words#COMPARE_AND_SWAP} on an {@code INT64}, and waiting. */
+    public long updateWord(int op, long at, long operand, long expected) {
+        long offset = checkWrite("atomic", at, Long.BYTES);
+        Region region = mapped;
+        if (region != null && nic == null && (offset & (Long.BYTES - 1)) == 0) {
+            RouteCounters lane = route.openLane();
+            if (lane != null) {
+                try {
+                    guards.lock(region.guard(), Guards.stripeOf(offset));
+                    long old = Words.updateAndUnlock(region, op, offset, operand, expected);
+                    lane.countDirectWord();
+                    return old;
+                } catch (IllegalStateException | InternalError _) {
+                    throw closed();
+                }
+            }
+            if (route.sharesMemory && ring.tryWord(route, region, op, offset, operand, expected)) {
+                return ring.endWord();
+            }
+        }
+        return atomic(
+                op == Words.ADD ? AtomicOp.ADD : AtomicOp.COMPARE_AND_SWAP,
+                DataType.INT64,
+                at,
+                operand,
+                expected,
+                null);
     }
 
     /** Applies an atomic. With no ending it waits and returns the old bits; with one it gives them there, and returns 0. */
@@ -230,7 +322,7 @@ public final class RemoteRegion {
         }
         long old;
         try {
-            target.routes.guards.lock(region.guard(), Guards.stripeOf(offset));
+            guards.lock(region.guard(), Guards.stripeOf(offset));
             old = region.atomicAndUnlock(type, op, offset, operand, expected);
         } catch (IllegalStateException | InternalError _) {
             throw closed();
@@ -317,7 +409,7 @@ public final class RemoteRegion {
         if (cell != null) {
             await(cell);
         } else if (confined) {
-            route.awaitAll(confinedResult ? route.completed : route.started);
+            route.awaitAll(confinedResult ? PeerRoute.Stage.COMPLETED : PeerRoute.Stage.STARTED);
         }
     }
 

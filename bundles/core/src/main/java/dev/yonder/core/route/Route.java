@@ -1,7 +1,7 @@
 package dev.yonder.core.route;
 
 import dev.yonder.core.progress.Engine;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 
 /**
  * Where the ring sends an operation: a peer, or a kind of local backend. A producer takes the route's credit before it
@@ -11,10 +11,16 @@ abstract class Route {
     /** The most operations that one route has accepted and not ended. */
     static final int CREDITS = 1024;
 
+    private static final AtomicLongFieldUpdater<Route> SUBMITTED =
+            AtomicLongFieldUpdater.newUpdater(Route.class, "submitted");
+    private static final AtomicLongFieldUpdater<Route> COMPLETED =
+            AtomicLongFieldUpdater.newUpdater(Route.class, "completed");
+
     final Engine engine;
-    final AtomicLong submitted = new AtomicLong();
+    // Fields of its own, since the direct lane reads both for every operation.
+    volatile long submitted;
     /** Written under the role. */
-    final AtomicLong completed = new AtomicLong();
+    volatile long completed;
 
     Route(Engine engine) {
         this.engine = engine;
@@ -23,14 +29,14 @@ abstract class Route {
     /** Any thread but the role's holder. Helps with progress while there is none. */
     final void takeCredit() {
         for (int idle = 0; ; ) {
-            long taken = submitted.get();
-            if (taken - completed.get() >= CREDITS) {
+            long taken = submitted;
+            if (taken - completed >= CREDITS) {
                 idle = engine.help(idle);
                 if (idle == Engine.PARK) {
-                    engine.await(() -> submitted.get() - completed.get() < CREDITS);
+                    engine.await(() -> submitted - completed < CREDITS);
                     idle = 0;
                 }
-            } else if (submitted.compareAndSet(taken, taken + 1)) {
+            } else if (SUBMITTED.compareAndSet(this, taken, taken + 1)) {
                 return;
             }
         }
@@ -42,6 +48,6 @@ abstract class Route {
     /** Under the role: ends an operation and returns its credit. */
     final void end(Operation operation) {
         operation.end();
-        completed.setRelease(completed.getPlain() + 1);
+        COMPLETED.lazySet(this, completed + 1);
     }
 }

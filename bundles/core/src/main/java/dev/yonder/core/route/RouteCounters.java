@@ -14,11 +14,15 @@ final class RouteCounters {
     private static final int STRIPES = 16;
     private static final int STRIDE = 16;
     private static final int COUNTERS = 4;
+    private static final int OPERATIONS = 0;
+    private static final int BYTES = 1;
+    private static final int WORDS = 2;
     private static final List<String> RDMA_ROWS = List.of(":write", ":read", ":atomic");
 
     // Written under the role.
-    final AtomicCounter ringOperations;
-    final AtomicCounter ringBytes;
+    private final AtomicCounter ringOperations;
+    private final AtomicCounter ringBytes;
+    private long ringWords;
     final AtomicCounter errors;
     final AtomicCounter swaps;
 
@@ -39,11 +43,31 @@ final class RouteCounters {
         swaps = new AtomicCounter(values, 3);
     }
 
+    /** Under the role. */
+    void countRing(long bytes) {
+        ringOperations.incrementPlain();
+        ringBytes.setPlain(ringBytes.getPlain() + bytes);
+    }
+
+    /** Under the role: counts an operation of 8 bytes. */
+    void countRingWord() {
+        ringWords++;
+    }
+
+    private static int stripe() {
+        return (((int) Thread.currentThread().threadId() & (STRIPES - 1)) + 1) * STRIDE;
+    }
+
+    /** Any thread: counts an operation of 8 bytes. */
+    void countDirectWord() {
+        direct[stripe() + WORDS]++;
+    }
+
     /** Any thread. */
     void countDirect(long bytes) {
-        int at = (((int) Thread.currentThread().threadId() & (STRIPES - 1)) + 1) * STRIDE;
-        direct[at]++;
-        direct[at + 1] += bytes;
+        int at = stripe();
+        direct[at + OPERATIONS]++;
+        direct[at + BYTES] += bytes;
     }
 
     /** Under the role: returns where the operations of one kind are counted that the adapter carried out. */
@@ -69,12 +93,16 @@ final class RouteCounters {
         return rows;
     }
 
+    long ringOperations() {
+        return ringOperations.get() + ringWords;
+    }
+
     long directOperations() {
-        return sum(0);
+        return sum(OPERATIONS) + sum(WORDS);
     }
 
     long bytes() {
-        return ringBytes.get() + sum(1);
+        return ringBytes.get() + sum(BYTES) + (ringWords + sum(WORDS)) * Long.BYTES;
     }
 
     private long sum(int field) {

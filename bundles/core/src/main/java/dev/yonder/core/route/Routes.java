@@ -134,14 +134,14 @@ public final class Routes implements Duty {
 
     /** Off the role: waits until every operation submitted so far has ended, however it ends. */
     public void awaitIdle() {
-        engine.call(() -> List.copyOf(inUse)).forEach(route -> route.awaitAll(route.completed));
+        engine.call(() -> List.copyOf(inUse)).forEach(route -> route.awaitAll(PeerRoute.Stage.COMPLETED));
     }
 
     private void awaitOperationsOn(MemorySegment.Scope scope) {
         ring.awaitDrained();
         Map<PeerRoute, Long> goals = engine.call(
                 () -> inUse.stream().collect(Collectors.toMap(route -> route, route -> route.lastUseOf(scope))));
-        goals.forEach((route, goal) -> engine.await(() -> route.completed.get() >= goal));
+        goals.forEach((route, goal) -> engine.await(() -> route.completed >= goal));
     }
 
     @Override

@@ -58,7 +58,7 @@ public final class Target {
     /** Waits until the route's earlier operations have ended, and throws if one of this handle's was lost. */
     public void flush() {
         if (!route.isIdle()) {
-            route.awaitAll(route.completed);
+            route.awaitAll(PeerRoute.Stage.COMPLETED);
         }
         VarHandle.fullFence();
         checkLosses();
@@ -67,7 +67,7 @@ public final class Target {
     /** Waits until they have left this process and let go of their buffers, and throws as {@link #flush()} does. */
     public void flushLocal() {
         if (!route.isIdle()) {
-            route.awaitAll(route.released);
+            route.awaitAll(PeerRoute.Stage.RELEASED);
         }
         checkLosses();
     }

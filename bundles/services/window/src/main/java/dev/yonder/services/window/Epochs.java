@@ -3,13 +3,14 @@ package dev.yonder.services.window;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.window.Epoch;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -18,8 +19,10 @@ import org.jspecify.annotations.Nullable;
  * monitor, and never waits while it has it.
  */
 final class Epochs {
+    private static final VarHandle ACCESS = MethodHandles.arrayElementVarHandle(int[].class);
+
     /** For each target, the epochs that let operations through. */
-    private final AtomicIntegerArray access;
+    private final int[] access;
 
     private final Site site;
     private final int[] everyone;
@@ -55,7 +58,7 @@ final class Epochs {
 
     Epochs(Site site) {
         this.site = site;
-        access = new AtomicIntegerArray(site.context.size());
+        access = new int[site.context.size()];
         everyone = IntStream.range(0, site.context.size()).toArray();
     }
 
@@ -63,16 +66,21 @@ final class Epochs {
         return everyone;
     }
 
+    private boolean isOpen(int target) {
+        int[] counts = access;
+        return target >= 0 && target < counts.length && (int) ACCESS.getVolatile(counts, target) > 0;
+    }
+
     /** Lets an operation on a target through, or throws. */
     void check(int target) {
-        if (target < 0 || target >= access.length() || access.get(target) <= 0) {
+        if (!isOpen(target)) {
             checkSlowly(target, true);
         }
     }
 
     /** As {@link #check}, for a call that is no operation and so does not use a fence's epoch. */
     void checkFlush(int target) {
-        if (target < 0 || target >= access.length() || access.get(target) <= 0) {
+        if (!isOpen(target)) {
             checkSlowly(target, false);
         }
     }
@@ -83,7 +91,7 @@ final class Epochs {
         if (fence == Fence.UNUSED && operation) {
             fence = Fence.USED;
             add(everyone, 1);
-        } else if (fence == Fence.NONE && access.get(target) <= 0) {
+        } else if (fence == Fence.NONE && !isOpen(target)) {
             throw wrong("no epoch is open on target " + target + "; call lock, lockAll, start or fence first");
         }
     }
@@ -212,7 +220,7 @@ final class Epochs {
     @SuppressWarnings("NonAtomicVolatileUpdate") // Only under the monitor.
     private void add(int[] members, int change) {
         for (int member : members) {
-            access.setRelease(member, access.getPlain(member) + change);
+            ACCESS.setRelease(access, member, access[member] + change);
         }
         openCount += change;
     }

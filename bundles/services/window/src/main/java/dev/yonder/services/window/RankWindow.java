@@ -13,6 +13,7 @@ import dev.yonder.core.Owner;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Elements;
 import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.core.memory.Words;
 import dev.yonder.core.progress.Ending;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Promise;
@@ -275,12 +276,12 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public long fetchAndAdd(int target, long offset, long operand) {
-        return region(target, offset).atomic(AtomicOp.ADD, DataType.INT64, offset, operand, 0, null);
+        return region(target, offset).updateWord(Words.ADD, offset, operand, 0);
     }
 
     @Override
     public long compareAndSwap(int target, long offset, long expected, long value) {
-        return region(target, offset).atomic(AtomicOp.COMPARE_AND_SWAP, DataType.INT64, offset, value, expected, null);
+        return region(target, offset).updateWord(Words.COMPARE_AND_SWAP, offset, value, expected);
     }
 
     @Override
@@ -389,7 +390,8 @@ final class RankWindow implements Window, Owner.Resource {
     @Override
     public void flush(int target) {
         epochs.checkFlush(target);
-        Target route = site.target(target);
+        RemoteRegion region = regions[target];
+        Target route = region != null ? region.target() : site.target(target);
         route.flush();
         route.checkReachable();
     }

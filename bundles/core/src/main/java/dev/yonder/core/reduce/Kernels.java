@@ -1,0 +1,74 @@
+package dev.yonder.core.reduce;
+
+import dev.yonder.DataType;
+import dev.yonder.ReduceOp;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The vector kernels in use. A kernel is slow, and allocates, until the JIT has compiled it. So it is made only once its
+ * type and operation have had real work, and callers get it once a thread of its own has run it in. Thread-safe.
+ */
+public final class Kernels {
+    private static final Logger LOG = LoggerFactory.getLogger(Kernels.class);
+    private static final long WANTED_AFTER_BYTES = 4 << 20;
+    private static final int OPS = ReduceOp.values().length;
+    private static final int COUNT = 2 * DataType.values().length * OPS;
+
+    private final BiFunction<DataType, ReduceOp, Kernel> plainLoops;
+    private final AtomicReferenceArray<@Nullable Kernel> ready = new AtomicReferenceArray<>(COUNT);
+    private final Set<Integer> wanted = ConcurrentHashMap.newKeySet();
+    /** What each has done without its kernel. Racy: a lost count only delays it. */
+    private final long[] plainBytes = new long[COUNT];
+
+    /** Guarded by this object's monitor, which also keeps the warm-ups to one core. */
+    private @Nullable Boolean hasModule;
+
+    /** Takes the loops that a kernel has to beat. */
+    public Kernels(BiFunction<DataType, ReduceOp, Kernel> plainLoops) {
+        this.plainLoops = plainLoops;
+    }
+
+    /**
+     * Returns the kernel for a reduction, or null if the plain loop has to do it. Never waits.
+     *
+     * @param allNative whether both segments are native
+     */
+    @SuppressWarnings("EnumOrdinal")
+    public @Nullable Kernel find(DataType type, ReduceOp op, boolean allNative, long length) {
+        int index = 2 * (type.ordinal() * OPS + op.ordinal()) + (allNative ? 1 : 0);
+        Kernel kernel = ready.get(index);
+        if (kernel == null && plainBytes[index] < WANTED_AFTER_BYTES) {
+            plainBytes[index] += length;
+            if (plainBytes[index] >= WANTED_AFTER_BYTES && wanted.add(index)) {
+                Thread.ofPlatform().daemon().name("yonder-kernel").start(() -> prepare(index, type, op, allNative));
+            }
+        }
+        return kernel;
+    }
+
+    private synchronized void prepare(int index, DataType type, ReduceOp op, boolean allNative) {
+        if (hasModule == null) {
+            hasModule = VectorModule.load();
+        }
+        if (!hasModule) {
+            return;
+        }
+        try {
+            Kernel kernel = new KernelLoader(type, op, allNative).newKernel();
+            if (new WarmUp(allNative).overtakes(kernel, plainLoops.apply(type, op))) {
+                ready.set(index, kernel);
+                LOG.info("{} of {} now uses vector instructions", op, type);
+            } else {
+                LOG.info("{} of {} keeps its plain loop, which is faster here", op, type);
+            }
+        } catch (ReflectiveOperationException | LinkageError e) {
+            LOG.warn("{} of {} keeps its plain loop, as this JDK's Vector API differs: {}", op, type, e.toString());
+        }
+    }
+}
