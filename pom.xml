@@ -65,7 +65,12 @@
     <pluginManagement>
       <plugins>
         <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.1</version></plugin>
-        <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.14.1</version></plugin>
+        <plugin>
+          <artifactId>maven-compiler-plugin</artifactId>
+          <version>3.14.1</version>
+          <!-- The AOT cache cannot keep a bundle's invokedynamic sites, and each would spin a class at run time. -->
+          <configuration><compilerArgument>-XDstringConcat=inline</compilerArgument></configuration>
+        </plugin>
         <plugin><artifactId>maven-jar-plugin</artifactId><version>3.4.2</version></plugin>
         <plugin><artifactId>maven-dependency-plugin</artifactId><version>3.8.1</version></plugin>
         <plugin><artifactId>maven-assembly-plugin</artifactId><version>3.7.1</version></plugin>
