@@ -9,4 +9,8 @@
   </parent>
   <artifactId>yonder-support-control</artifactId>
   <description>Job keys, control connections, rendezvous and the records of running ranks</description>
+
+  <dependencies>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId></dependency>
+  </dependencies>
 </project>

@@ -1,7 +1,9 @@
 package dev.yonder.launcher;
 
 import dev.yonder.YonderException;
+import dev.yonder.control.Spelling;
 import dev.yonder.launcher.bench.BenchCommand;
+import dev.yonder.launcher.cli.CompletionCommand;
 import dev.yonder.launcher.cli.CtlCommand;
 import dev.yonder.launcher.cli.ExecCommand;
 import dev.yonder.launcher.cli.InfoCommand;
@@ -16,10 +18,11 @@ import dev.yonder.launcher.offload.ServiceCommand;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.util.List;
-import java.util.Objects;
+import java.util.Map;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ParseResult;
@@ -34,21 +37,22 @@ import picocli.CommandLine.UnmatchedArgumentException;
         name = "yonder",
         description = "Runs and operates jobs whose ranks read, write and update each other's memory.",
         synopsisSubcommandLabel = "COMMAND",
-        footer = "%nExample:%n  yonder run -n 4 Tickets.java",
-        subcommands = {
-            DemoCommand.class,
-            RunCommand.class,
-            ExecCommand.class,
-            JobsCommand.class,
-            CtlCommand.class,
-            TopCommand.class,
-            ShellCommand.class,
-            InfoCommand.class,
-            ServiceCommand.class,
-            NewPluginCommand.class,
-            BenchCommand.class,
-        })
+        footer = "%nExample:%n  yonder run -n 4 Tickets.java")
 public final class Main {
+    private static final List<Map.Entry<String, Class<?>>> COMMANDS = List.of(
+            Map.entry("demo", DemoCommand.class),
+            Map.entry("run", RunCommand.class),
+            Map.entry("exec", ExecCommand.class),
+            Map.entry("jobs", JobsCommand.class),
+            Map.entry("ctl", CtlCommand.class),
+            Map.entry("top", TopCommand.class),
+            Map.entry("shell", ShellCommand.class),
+            Map.entry("info", InfoCommand.class),
+            Map.entry("service", ServiceCommand.class),
+            Map.entry("new-plugin", NewPluginCommand.class),
+            Map.entry("bench", BenchCommand.class),
+            Map.entry("completion", CompletionCommand.class));
+
     @Option(
             names = {"-h", "--help"},
             usageHelp = true,
@@ -62,31 +66,49 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] arguments) {
-        CommandLine line = new CommandLine(new Main())
-                .setExpandAtFiles(false)
+        System.exit(commandLine(arguments.length == 0 ? "" : arguments[0]).execute(arguments));
+    }
+
+    /** Returns the parser for lines that start with this word. Modelling a command takes time, so it may lack the others. */
+    public static CommandLine commandLine(String first) {
+        boolean all = true;
+        for (Map.Entry<String, Class<?>> command : COMMANDS) {
+            all &= !command.getKey().equals(first) || command.getValue() == CompletionCommand.class;
+        }
+        CommandLine line = new CommandLine(new Main());
+        for (Map.Entry<String, Class<?>> command : COMMANDS) {
+            if (all || command.getKey().equals(first)) {
+                // PROGRAM ends the options, and a JVM option may look like one of ours.
+                boolean launches = command.getValue() == RunCommand.class || command.getValue() == ExecCommand.class;
+                line.addSubcommand(new CommandLine(command.getValue())
+                        .setStopAtPositional(launches)
+                        .setAllowOptionsAsOptionParameters(launches));
+            }
+        }
+        if (all) {
+            line.getCommandSpec().version("Yonder " + Installation.version());
+        }
+        return line.setExpandAtFiles(false)
                 .setParameterExceptionHandler(Main::misused)
                 .setExecutionExceptionHandler(Main::failed);
-        line.getCommandSpec().version("Yonder " + Installation.version());
-        for (String name : List.of("run", "exec")) {
-            // PROGRAM ends the options, and a JVM option may look like one of ours.
-            Objects.requireNonNull(line.getSubcommands().get(name))
-                    .setStopAtPositional(true)
-                    .setAllowOptionsAsOptionParameters(true);
-        }
-        System.exit(line.execute(arguments));
     }
 
     private static int misused(ParameterException error, String[] arguments) {
-        CommandLine command = error.getCommandLine();
+        CommandSpec command = error.getCommandLine().getCommandSpec();
         String message = String.valueOf(error.getMessage()).replaceAll("\\s*\\R\\s*", " ");
-        if (error instanceof UnmatchedArgumentException unmatched
-                && !unmatched.isUnknownOption()
-                && command.getParent() == null) {
-            message = "there is no command '" + unmatched.getUnmatched().getFirst() + "'; there are "
-                    + String.join(", ", command.getSubcommands().keySet());
+        // Picocli complains first of what is missing, though an unknown word may be the cause.
+        List<String> unmatched = error instanceof UnmatchedArgumentException words
+                ? words.getUnmatched()
+                : error.getCommandLine().getUnmatchedArguments();
+        String word = unmatched.isEmpty() ? "" : unmatched.getFirst();
+        if (word.startsWith("-")) {
+            String option = word.split("=", 2)[0];
+            message = "there is no option '" + option + "'"
+                    + Spelling.hint(option, command.optionsMap().keySet());
+        } else if (!word.isEmpty() && !command.subcommands().isEmpty()) {
+            message = Spelling.unknown("command", word, command.subcommands().keySet());
         }
-        System.err.println(
-                "yonder: " + message + " (see '" + command.getCommandSpec().qualifiedName() + " --help')");
+        System.err.println("yonder: " + message + " (see '" + command.qualifiedName() + " --help')");
         return ExitCode.USAGE;
     }
 

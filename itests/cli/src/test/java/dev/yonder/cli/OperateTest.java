@@ -120,7 +120,8 @@ final class OperateTest {
                 .contains("ranks 0, 1: core is not a backend", "transport-shm, transport-tcp");
         assertThat(refusal("update", "tpc")).contains("no backend named 'tpc'");
         assertThat(refusal("--rank", "2", "list")).contains("rank 2", "[0, 1]");
-        assertThat(job.sandbox().yonder("ctl", "tset", "list").err()).contains("no job named 'tset'", "there are test");
+        assertThat(job.sandbox().yonder("ctl", "tset", "list").err())
+                .contains("no job named 'tset'", "did you mean 'test'?");
     }
 
     @Test
@@ -150,7 +151,7 @@ final class OperateTest {
     @Test
     void shouldSampleRates() {
         List<String> samples = job.sandbox()
-                .yonder("top", Job.NAME, "--samples", "2", "--interval", "0.5", "--json")
+                .yonder("top", Job.NAME, "--samples", "2", "--interval", "500ms", "--json")
                 .succeeded()
                 .out()
                 .lines()

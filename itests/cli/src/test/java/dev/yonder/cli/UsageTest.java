@@ -21,7 +21,7 @@ final class UsageTest extends SandboxTest {
             run -n 0 Empty.java                   | cannot start 0 ranks
             run -n 1 Missing.java                 | Missing.java: there is no such file
             run -n 1 notes.txt                    | neither a .java file nor a jar
-            run -n 1 --transport smh Empty.java   | no transport 'smh'; there are shm, tcp
+            run -n 1 --transport smh Empty.java   | no transport 'smh' (did you mean 'shm'?); there are shm, tcp
             run -n 1 --set core.timeout=5 Empty.java | core.timeout is '5'
             run -n 2 --set job.rank=1 Empty.java  | sets job.rank itself
             exec --set job.size=2 Empty.java      | YONDER_ROOT

@@ -3,6 +3,7 @@ package dev.yonder.launcher.cli;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.Monitor.RouteState;
 import dev.yonder.control.RankRecord;
+import dev.yonder.control.Spelling;
 import dev.yonder.launcher.job.JobControl;
 import dev.yonder.launcher.job.JobControl.Answers;
 import dev.yonder.launcher.job.JobControl.BundleState;
@@ -11,9 +12,12 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
+import java.util.function.BiConsumer;
+import java.util.stream.Gatherers;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -36,16 +40,19 @@ import picocli.CommandLine.Parameters;
             "  uninstall NAME     remove a backend",
             ""
         },
-        customSynopsis = "yonder ctl JOB [--rank R | --worker ID] [--force] [--json] ACTION",
+        customSynopsis = "yonder ctl JOB [--rank R | --worker ID] [--wait TIME] [--force] [--json] ACTION",
         footer = "%nExample:%n  yonder ctl tickets --rank 1 stop transport-shm")
 public final class CtlCommand implements Callable<Integer> {
+    public static final List<String> ACTIONS =
+            List.of("list", "routes", "stop", "start", "update", "install", "uninstall");
+
     @Mixin
     JobOptions job = new JobOptions();
 
     @Parameters(index = "1", paramLabel = "ACTION", description = "One of those above.")
     String action = "";
 
-    @Parameters(index = "2..*", hidden = true)
+    @Parameters(index = "2..*", paramLabel = "OPERAND", hidden = true)
     List<String> operands = new ArrayList<>();
 
     @Option(
@@ -71,9 +78,7 @@ public final class CtlCommand implements Callable<Integer> {
             case "update" -> update(find("NAME [JAR]", 1, 2));
             case "install" -> find("JAR", 1, 1).install(Path.of(operands.getFirst()));
             case "uninstall" -> uninstall(find("NAME", 1, 1));
-            default ->
-                throw new IllegalArgumentException("there is no action '" + action
-                        + "'; there are list, routes, stop, start, update, install, uninstall");
+            default -> throw new IllegalArgumentException(Spelling.unknown("action", action, ACTIONS));
         }
         return ExitCode.OK;
     }
@@ -87,8 +92,8 @@ public final class CtlCommand implements Callable<Integer> {
 
     /** A rank that uses the worker passes the requests on. */
     private JobControl findWorker(long id) throws IOException {
-        if (job.rank != null || action.equals("routes")) {
-            throw new IllegalArgumentException("--worker does not go with " + (job.rank == null ? action : "--rank"));
+        if (job.rank != null) {
+            throw new IllegalArgumentException("--worker does not go with --rank");
         }
         JobControl control = job.find();
         SortedSet<Long> known = new TreeSet<>();
@@ -131,24 +136,25 @@ public final class CtlCommand implements Callable<Integer> {
 
     private void list(JobControl control) throws IOException {
         Answers<List<BundleState>> answers = control.bundles();
-        Listing listing =
-                new Listing(worker == null ? "rank" : "worker", "id", "name", "state", "version", "swappable");
-        answers.byRank()
-                .forEach((rank, bundles) -> bundles.forEach(bundle -> listing.add(
-                        Objects.<Number>requireNonNullElse(worker, rank),
-                        bundle.id(),
-                        bundle.name(),
-                        bundle.state(),
-                        bundle.version(),
-                        bundle.swappable())));
+        Listing listing = new Listing(subject(), "id", "name", "state", "version", "swappable");
+        BiConsumer<Object, List<BundleState>> add = (who, bundles) -> bundles.forEach(bundle ->
+                listing.add(who, bundle.id(), bundle.name(), bundle.state(), bundle.version(), bundle.swappable()));
+        // A table says it once if all ranks have the same bundles.
+        if (!json
+                && answers.byRank().size() > 1
+                && answers.failures().isEmpty()
+                && Set.copyOf(answers.byRank().values()).size() == 1) {
+            add.accept("all", answers.byRank().firstEntry().getValue());
+        } else {
+            answers.byRank().forEach((rank, bundles) -> add.accept(Objects.requireNonNullElse(worker, rank), bundles));
+        }
         listing.print(json);
         answers.orThrow();
     }
 
     private void routes(JobControl control) throws IOException {
-        Answers<List<RouteState>> answers = control.routes();
         Listing listing = new Listing(
-                "rank",
+                subject(),
                 "peer",
                 "transport",
                 "current",
@@ -160,21 +166,44 @@ public final class CtlCommand implements Callable<Integer> {
                 "errors",
                 "swaps",
                 "why");
-        answers.byRank()
-                .forEach((rank, routes) -> routes.forEach(route -> listing.add(
-                        rank,
-                        route.peer(),
-                        route.transport(),
-                        route.current(),
-                        route.state(),
-                        route.ringOperations(),
-                        route.directOperations(),
-                        route.bytes(),
-                        route.queued(),
-                        route.errors(),
-                        route.swaps(),
-                        route.why())));
+        if (worker == null) {
+            Answers<List<RouteState>> answers = control.routes();
+            answers.byRank()
+                    .forEach((rank, routes) -> routes.forEach(route -> addRow(listing, rank, route.peer(), route)));
+            listing.print(json);
+            answers.orThrow();
+            return;
+        }
+        // A worker's peers are hosts and members, so it names each before its route.
+        try (ControlChannel channel = control.connect()) {
+            channel.ask(List.of("worker", "" + worker, "routes")).stream()
+                    .gather(Gatherers.windowFixed(1 + RouteState.WORDS))
+                    .forEach(words -> addRow(
+                            listing,
+                            Objects.requireNonNull(worker),
+                            words.getFirst(),
+                            RouteState.decode(words.subList(1, words.size()))));
+        }
         listing.print(json);
-        answers.orThrow();
+    }
+
+    private String subject() {
+        return worker == null ? "rank" : "worker";
+    }
+
+    private static void addRow(Listing listing, Number who, Object peer, RouteState route) {
+        listing.add(
+                who,
+                peer,
+                route.transport(),
+                route.current(),
+                route.state(),
+                route.ringOperations(),
+                route.directOperations(),
+                route.bytes(),
+                route.queued(),
+                route.errors(),
+                route.swaps(),
+                route.why());
     }
 }

@@ -11,6 +11,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -21,12 +22,17 @@ public final class InfoCommand implements Runnable {
     @Option(names = "--json", description = "Print JSON.")
     boolean json;
 
+    @Mixin
+    SettingOptions settings = new SettingOptions();
+
     private record Info(String version, String java, List<Map<String, Object>> backends) {}
 
     @Override
     public void run() {
         Listing backends = new Listing("kind", "name", "priority", "available", "why");
-        try (Container container = Container.join(new LaunchSettings(Map.of(LaunchSettings.LOG_LEVEL, "error")))) {
+        Map<String, String> given = settings.read();
+        given.putIfAbsent(LaunchSettings.LOG_LEVEL, "error");
+        try (Container container = Container.join(new LaunchSettings(given))) {
             List<BackendState> states = container.service(Monitor.class).backends().stream()
                     .sorted(Comparator.comparing(InfoCommand::kindOf).thenComparing(backend -> -backend.priority()))
                     .toList();

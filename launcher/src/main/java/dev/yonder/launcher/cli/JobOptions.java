@@ -1,7 +1,10 @@
 package dev.yonder.launcher.cli;
 
+import dev.yonder.control.RankRecord;
 import dev.yonder.launcher.job.JobControl;
+import dev.yonder.spi.Units;
 import java.io.IOException;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -15,7 +18,21 @@ final class JobOptions {
     @Nullable
     Integer rank;
 
+    @Option(
+            names = "--wait",
+            paramLabel = "TIME",
+            description = "Wait this long for the job to appear, as in a script that has just started it.")
+    @Nullable
+    String patience;
+
     JobControl find() throws IOException {
+        long deadlineNs = System.nanoTime()
+                + (patience == null ? 0 : Units.duration("--wait", patience).toNanos());
+        while (System.nanoTime() - deadlineNs < 0
+                && RankRecord.running().stream()
+                        .noneMatch(record -> record.job().equals(job))) {
+            LockSupport.parkNanos(20_000_000);
+        }
         JobControl control = JobControl.of(job);
         return rank == null ? control : control.rank(rank);
     }

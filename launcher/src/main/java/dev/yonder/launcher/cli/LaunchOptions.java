@@ -5,6 +5,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -18,8 +19,8 @@ final class LaunchOptions {
     @Nullable
     String transport;
 
-    @Option(names = "--set", paramLabel = "KEY=VALUE", description = "A setting, such as core.timeout=10s. Repeatable.")
-    List<String> settings = new ArrayList<>();
+    @Mixin
+    SettingOptions settings = new SettingOptions();
 
     @Option(
             names = "--class-path",
@@ -38,13 +39,7 @@ final class LaunchOptions {
 
     Launch toLaunch() {
         Launch launch = Launch.of(program).arguments(arguments);
-        for (String setting : settings) {
-            int equals = setting.indexOf('=');
-            if (equals < 0 || setting.substring(0, equals).isBlank()) {
-                throw new IllegalArgumentException("--set takes KEY=VALUE, not '" + setting + "'");
-            }
-            launch.set(setting.substring(0, equals).strip(), setting.substring(equals + 1));
-        }
+        settings.read().forEach(launch::set);
         for (String option : jvmOptions) {
             if (option.isBlank()) {
                 throw new IllegalArgumentException("--jvm-option takes an option, such as -Xmx1g");

@@ -3,6 +3,7 @@ package dev.yonder.launcher.cli;
 import dev.yonder.control.Monitor.RouteState;
 import dev.yonder.launcher.job.JobControl;
 import dev.yonder.launcher.job.JobControl.Answers;
+import dev.yonder.spi.Units;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -25,8 +26,8 @@ public final class TopCommand implements Callable<Integer> {
     @Mixin
     JobOptions job = new JobOptions();
 
-    @Option(names = "--interval", paramLabel = "SECONDS", description = "The time between samples; 1 by default.")
-    double intervalSeconds = 1;
+    @Option(names = "--interval", paramLabel = "TIME", description = "The time between samples; 1s by default.")
+    String interval = "1s";
 
     @Option(names = "--samples", paramLabel = "N", description = "Stop after this many samples.")
     @Nullable
@@ -45,9 +46,7 @@ public final class TopCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        if (!(intervalSeconds >= 0.01 && intervalSeconds <= 3600)) {
-            throw new IllegalArgumentException("--interval is " + intervalSeconds + ", but must be from 0.01 to 3600");
-        }
+        Duration pause = Units.duration("--interval", interval);
         if (samples != null && samples < 1) {
             throw new IllegalArgumentException("--samples is " + samples + ", but must be 1 or more");
         }
@@ -57,7 +56,7 @@ public final class TopCommand implements Callable<Integer> {
             before.routes().orThrow();
         }
         for (long shown = 0; (samples == null || shown < samples) && !System.out.checkError(); shown++) {
-            Thread.sleep(Duration.ofNanos((long) (intervalSeconds * 1e9)));
+            Thread.sleep(pause);
             Reading now = Reading.of(control);
             if (now.routes().failures().values().stream()
                             .filter(JobControl.LEFT::equals)
@@ -75,7 +74,16 @@ public final class TopCommand implements Callable<Integer> {
     private void show(Reading before, Reading now) {
         double seconds = (now.timeNs() - before.timeNs()) / 1e9;
         Listing listing = new Listing(
-                "rank", "peer", "transport", "state", "opsPerSecond", "bytesPerSecond", "queued", "errors", "swaps");
+                "rank",
+                "peer",
+                "transport",
+                "current",
+                "state",
+                "opsPerSecond",
+                "bytesPerSecond",
+                "queued",
+                "errors",
+                "swaps");
         now.routes().byRank().forEach((rank, routes) -> {
             // A rank that missed the last reading has no rates yet.
             List<RouteState> earlier = before.routes().byRank().getOrDefault(rank, routes);
@@ -102,7 +110,8 @@ public final class TopCommand implements Callable<Integer> {
                 rank,
                 route.peer(),
                 route.transport(),
-                route.current() ? route.state() : "former",
+                route.current(),
+                route.state(),
                 Math.round(operations / seconds),
                 Math.round(bytes / seconds),
                 route.queued(),

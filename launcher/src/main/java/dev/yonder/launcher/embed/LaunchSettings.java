@@ -2,6 +2,7 @@ package dev.yonder.launcher.embed;
 
 import dev.yonder.control.Bootstrap;
 import dev.yonder.control.Settings;
+import dev.yonder.control.Spelling;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -108,15 +109,18 @@ public final class LaunchSettings {
     }
 
     private static void checkTransport(String name) {
+        if (!transports().contains(name)) {
+            throw new IllegalArgumentException(Spelling.unknown("transport", name, transports()));
+        }
+    }
+
+    /** Returns the names of the shipped transports. */
+    public static List<String> transports() {
         try {
-            List<String> known = Features.yonder().stream()
+            return Features.yonder().stream()
                     .filter(artifact -> artifact.startsWith(TRANSPORT_ARTIFACT))
                     .map(artifact -> artifact.substring(TRANSPORT_ARTIFACT.length()))
                     .toList();
-            if (!known.contains(name)) {
-                throw new IllegalArgumentException(
-                        "there is no transport '" + name + "'; there are " + String.join(", ", known));
-            }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -4,6 +4,7 @@ import dev.yonder.control.ControlChannel;
 import dev.yonder.control.Monitor.RouteState;
 import dev.yonder.control.ProcessId;
 import dev.yonder.control.RankRecord;
+import dev.yonder.control.Spelling;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -93,9 +94,10 @@ public final class JobControl {
             if (patient && claims.stream().anyMatch(claim -> claim.expectsMoreThan(ranks))) {
                 LockSupport.parkNanos(20_000_000);
             } else if (ranks.isEmpty()) {
-                String others = running.stream().map(RankRecord::job).distinct().collect(Collectors.joining(", "));
-                throw new IOException(
-                        "no job named '" + job + "' is running" + (others.isEmpty() ? "" : "; there are " + others));
+                List<String> others =
+                        running.stream().map(RankRecord::job).distinct().toList();
+                throw new IOException("no job named '" + job + "' is running" + Spelling.hint(job, others)
+                        + (others.isEmpty() ? "" : "; there are " + String.join(", ", others)));
             } else if (ranks.stream().map(RankRecord::rank).distinct().count() < ranks.size()) {
                 throw new IOException("more than one running job is named '" + job + "'");
             } else {
@@ -202,20 +204,7 @@ public final class JobControl {
 
     /** Returns each rank's route counters, which only grow. */
     public Answers<List<RouteState>> routes() {
-        return table(
-                "routes",
-                row -> new RouteState(
-                        Integer.parseInt(row.get(0)),
-                        row.get(1),
-                        Boolean.parseBoolean(row.get(2)),
-                        row.get(3),
-                        row.get(10),
-                        Long.parseLong(row.get(4)),
-                        Long.parseLong(row.get(5)),
-                        Long.parseLong(row.get(6)),
-                        Long.parseLong(row.get(7)),
-                        Long.parseLong(row.get(8)),
-                        Long.parseLong(row.get(9))));
+        return table("routes", RouteState::decode);
     }
 
     /** Connects to the first rank that this acts on. */

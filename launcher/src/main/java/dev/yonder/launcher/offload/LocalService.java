@@ -1,7 +1,7 @@
 package dev.yonder.launcher.offload;
 
+import dev.yonder.control.HostPort;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.launcher.embed.Scratch;
 import java.io.IOException;
@@ -24,7 +24,7 @@ public final class LocalService {
                 new Workers(Service.DEFAULT_MAX_WORKERS, CpuList.allowed(), Long.parseLong(arguments[1]), key);
         try (Service service = new Service(
                 new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), key, workers, new Catalogue(List.of()))) {
-            System.out.println(ServiceRuntime.REPORT + ServiceClient.format(service.address()));
+            System.out.println(ServiceRuntime.REPORT + HostPort.format(service.address()));
             service.awaitUnused(FIRST_CLIENT_WAIT);
             Scratch.delete(folder);
         }

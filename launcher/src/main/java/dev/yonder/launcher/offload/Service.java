@@ -4,6 +4,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.ControlListener;
 import dev.yonder.control.JobKey;
+import dev.yonder.control.Spelling;
 import dev.yonder.control.offload.Refusal;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.WorkerSpec;
@@ -135,7 +136,9 @@ final class Service implements AutoCloseable {
         for (String name : names) {
             if (!offered.containsKey(name)) {
                 throw new Refusal(
-                        ErrorCode.NOT_FOUND, "the service has no plugin '" + name + "'; it has " + offered.keySet());
+                        ErrorCode.NOT_FOUND,
+                        "the service has no plugin '" + name + "'" + Spelling.hint(name, offered.keySet()) + "; it has "
+                                + offered.keySet());
             }
         }
         return names.stream()

@@ -1,7 +1,7 @@
 package dev.yonder.launcher.offload;
 
+import dev.yonder.control.HostPort;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.launcher.embed.Scratch;
 import java.io.IOException;
@@ -54,12 +54,12 @@ public final class ServiceCommand implements Callable<Integer> {
     @Nullable
     String cpus;
 
-    @Option(names = "--plugins", paramLabel = "DIR", description = "Also offer the plugin jars in this folder.")
+    @Option(names = "--plugin-dir", paramLabel = "DIR", description = "Also offer the plugin jars in this folder.")
     List<Path> folders = new ArrayList<>();
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        InetSocketAddress address = ServiceClient.parseAddress(listen, "--listen");
+        InetSocketAddress address = HostPort.resolve("--listen", listen);
         SortedSet<Integer> chosen = checkOptions();
         Path file = keyFile == null ? Scratch.newFolder().resolve(ServiceRuntime.KEY_FILE) : keyFile.toAbsolutePath();
         if (!Files.exists(file)) {
@@ -68,12 +68,11 @@ public final class ServiceCommand implements Callable<Integer> {
         JobKey key = JobKey.read(file);
         try (Service service = listen(address, key, new Workers(maxWorkers, chosen, 1, key))) {
             if (ServiceOptions.running().isEmpty()) {
-                Files.writeString(ServiceOptions.record(), ServiceClient.format(service.address()) + "\n" + file);
+                Files.writeString(ServiceOptions.record(), HostPort.format(service.address()) + "\n" + file);
                 ServiceOptions.record().toFile().deleteOnExit();
             }
             Runtime.getRuntime().addShutdownHook(new Thread(service::close, "yonder-service-stop"));
-            System.out.println(
-                    "offload.service=" + ServiceClient.format(service.address()) + "\noffload.keyFile=" + file);
+            System.out.println("offload.service=" + HostPort.format(service.address()) + "\noffload.keyFile=" + file);
             service.awaitStop();
         }
         return ExitCode.OK;
@@ -88,7 +87,7 @@ public final class ServiceCommand implements Callable<Integer> {
                 .filter(folder -> !Files.isDirectory(folder))
                 .findFirst()
                 .ifPresent(folder -> {
-                    throw new IllegalArgumentException("--plugins is '" + folder + "', which is not a folder");
+                    throw new IllegalArgumentException("--plugin-dir is '" + folder + "', which is not a folder");
                 });
         SortedSet<Integer> allowed = CpuList.allowed();
         SortedSet<Integer> chosen = cpus == null ? allowed : CpuList.parse(cpus);

@@ -1,5 +1,6 @@
 package dev.yonder.launcher.offload;
 
+import dev.yonder.control.HostPort;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.launcher.cli.Listing;
 import java.io.IOException;
@@ -30,7 +31,7 @@ final class ServiceList implements Callable<Integer> {
         offer.plugins().forEach(plugin -> plugins.add(plugin.name(), plugin.version()));
         Listing workers = new Listing("worker", "group", "pid", "cpus", "job");
         client.workers().forEach(row -> workers.add(row.id(), row.group(), row.pid(), row.cpus(), row.job()));
-        String address = ServiceClient.format(client.address());
+        String address = HostPort.format(client.address());
         if (json) {
             System.out.println(Listing.toJson(new TreeMap<>(Map.of(
                     "address", address,

@@ -1,5 +1,6 @@
 package dev.yonder.launcher.offload;
 
+import dev.yonder.control.HostPort;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.RuntimeDirectory;
 import dev.yonder.control.offload.ServiceClient;
@@ -43,7 +44,7 @@ final class ServiceOptions {
     }
 
     private static ServiceClient client(String address, Path keyFile) throws IOException {
-        return new ServiceClient(ServiceClient.parseAddress(address, "--at"), JobKey.read(keyFile), TIMEOUT);
+        return new ServiceClient(HostPort.resolve("--at", address), JobKey.read(keyFile), TIMEOUT);
     }
 
     ServiceClient find() throws IOException {

@@ -2,6 +2,7 @@ package dev.yonder.launcher.offload;
 
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.WorkerSpec;
+import dev.yonder.launcher.cli.SettingOptions;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -18,12 +19,12 @@ import picocli.CommandLine.Option;
 @Command(
         name = "start",
         description = "Start a worker that stays until it is stopped, and print its id. Programs join it by that id.",
-        footer = "%nExample:%n  yonder service start --id 7 --plugin rdmo --cpus 2-3")
+        footer = "%nExample:%n  yonder service start --worker 7 --plugin rdmo --cpus 2-3")
 final class ServiceStart implements Callable<Integer> {
     @Mixin
     ServiceOptions service = new ServiceOptions();
 
-    @Option(names = "--id", paramLabel = "ID", description = "Its id; by default, a fresh one.")
+    @Option(names = "--worker", paramLabel = "ID", description = "Its id; by default, a fresh one.")
     @Nullable
     Long id;
 
@@ -40,13 +41,13 @@ final class ServiceStart implements Callable<Integer> {
     @Option(names = "--env", paramLabel = "NAME=VALUE", description = "A variable of its environment.")
     Map<String, String> environment = new LinkedHashMap<>();
 
-    @Option(names = "--set", paramLabel = "KEY=VALUE", description = "A setting, such as deploy.dir.")
-    Map<String, String> settings = new LinkedHashMap<>();
+    @Mixin
+    SettingOptions settings = new SettingOptions();
 
     @Override
     public Integer call() throws IOException {
         if (id != null && id < 0) {
-            throw new IllegalArgumentException("--id is " + id + ", but must be 0 or more");
+            throw new IllegalArgumentException("--worker is " + id + ", but must be 0 or more");
         }
         List<Integer> chosen = cpus == null ? List.of() : List.copyOf(CpuList.parse(cpus));
         ServiceClient client = service.find();
@@ -54,7 +55,7 @@ final class ServiceStart implements Callable<Integer> {
             throw new IOException("worker " + id + " runs already");
         }
         ServiceClient.Line line = client.attach(new WorkerSpec(
-                id == null ? WorkerSpec.ANY_ID : id, group, true, plugins, chosen, environment, settings));
+                id == null ? WorkerSpec.ANY_ID : id, group, true, plugins, chosen, environment, settings.read()));
         line.channel().close();
         System.out.println(line.worker().id());
         return ExitCode.OK;

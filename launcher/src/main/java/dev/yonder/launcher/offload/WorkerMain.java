@@ -2,8 +2,8 @@ package dev.yonder.launcher.offload;
 
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
+import dev.yonder.control.HostPort;
 import dev.yonder.control.Settings;
-import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.internal.Factories;
 import dev.yonder.internal.OffloadFactory;
@@ -49,7 +49,7 @@ public final class WorkerMain {
                 .set(Settings.JOB_NAME, jobName(id, ProcessHandle.current().pid()));
         try (Yonder yonder = builder.join()) {
             toService.println(ServiceRuntime.REPORT
-                    + ServiceClient.format(
+                    + HostPort.format(
                             Factories.of(yonder).factory(OffloadFactory.class).serveAsWorker(yonder, id)));
             cut.await();
         } catch (YonderException | IllegalArgumentException e) {

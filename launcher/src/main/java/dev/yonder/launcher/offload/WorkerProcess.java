@@ -2,6 +2,7 @@ package dev.yonder.launcher.offload;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.control.ControlChannel;
+import dev.yonder.control.HostPort;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.Jvm;
 import dev.yonder.control.Settings;
@@ -73,7 +74,7 @@ final class WorkerProcess {
                         ErrorCode.INVALID_ARGUMENT,
                         "worker " + spec.id() + " cannot start: " + line.substring(WorkerMain.FAILED.length()));
             } else {
-                control = ServiceClient.parseAddress(line, "the address of worker " + spec.id());
+                control = HostPort.resolve("the address of worker " + spec.id(), line);
             }
         }
         if (control == null) {

@@ -1,12 +1,12 @@
 package dev.yonder.console;
 
+import dev.yonder.control.Spelling;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
@@ -70,15 +70,16 @@ final class Bundles {
                     "bundles " + named.stream().map(Bundle::getBundleId).toList() + " are all named " + name);
         }
         if (named.isEmpty() || !isBackend(named.getFirst())) {
-            String backends = Arrays.stream(context.getBundles())
+            List<String> backends = Arrays.stream(context.getBundles())
                     .filter(Bundles::isBackend)
                     .map(Bundles::name)
                     .sorted()
-                    .collect(Collectors.joining(", "));
-            throw new IOException(
-                    (named.isEmpty() ? "there is no backend named '" + name + "'" : name + " is not a backend")
-                            + ", and only backends can be swapped: "
-                            + (backends.isEmpty() ? "none is installed" : backends));
+                    .toList();
+            throw new IOException((named.isEmpty()
+                            ? "there is no backend named '" + name + "'" + Spelling.hint(name, backends)
+                            : name + " is not a backend")
+                    + ", and only backends can be swapped: "
+                    + (backends.isEmpty() ? "none is installed" : String.join(", ", backends)));
         }
         return named.getFirst();
     }

@@ -37,19 +37,7 @@ final class Reports {
                         "ERRORS",
                         "SWAPS",
                         "WHY"),
-                monitor.routes().stream()
-                        .map(route -> row(
-                                route.peer(),
-                                route.transport(),
-                                route.current(),
-                                route.state(),
-                                route.ringOperations(),
-                                route.directOperations(),
-                                route.bytes(),
-                                route.queued(),
-                                route.errors(),
-                                route.swaps(),
-                                route.why())));
+                monitor.routes().stream().map(Monitor.RouteState::encode));
     }
 
     private static List<List<String>> table(List<String> headings, Stream<List<String>> rows) {

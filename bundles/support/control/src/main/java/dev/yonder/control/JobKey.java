@@ -49,7 +49,8 @@ public final class JobKey {
         return new JobKey(HexFormat.of().formatHex(secret));
     }
 
-    /** Reads a key: any text of 16 characters or more. A byte-order mark and surrounding white space are not part of it. */
+    /** Reads a key: any text of 16 characters or more. A byte-order mark, surrounding white space and the kind of
+     * line end do not count. */
     public static JobKey read(Path file) throws IOException {
         byte[] bytes;
         try (InputStream in = Files.newInputStream(file)) {
@@ -58,7 +59,7 @@ public final class JobKey {
             throw new IOException(
                     "cannot read the key file " + file + " (" + e.getClass().getSimpleName() + ")", e);
         }
-        String text = new String(bytes, UTF_8).replace("\uFEFF", "").strip();
+        String text = Settings.trim(new String(bytes, UTF_8)).replace("\r\n", "\n");
         if (text.length() < MIN_TEXT_LENGTH || bytes.length > MAX_FILE_BYTES) {
             throw new IOException("the key file %s must hold from %d characters to %d bytes"
                     .formatted(file, MIN_TEXT_LENGTH, MAX_FILE_BYTES));

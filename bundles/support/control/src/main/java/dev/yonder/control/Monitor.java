@@ -1,6 +1,7 @@
 package dev.yonder.control;
 
 import java.util.List;
+import java.util.stream.Stream;
 
 /** The core as its operators see it; an OSGi service from the moment the core is active. Any thread but progress. */
 public interface Monitor {
@@ -47,5 +48,39 @@ public interface Monitor {
             long bytes,
             long queued,
             long errors,
-            long swaps) {}
+            long swaps) {
+        public static final int WORDS = 11;
+
+        public List<String> encode() {
+            return Stream.of(
+                            peer,
+                            transport,
+                            current,
+                            state,
+                            ringOperations,
+                            directOperations,
+                            bytes,
+                            queued,
+                            errors,
+                            swaps,
+                            why)
+                    .map(String::valueOf)
+                    .toList();
+        }
+
+        public static RouteState decode(List<String> words) {
+            return new RouteState(
+                    Integer.parseInt(words.get(0)),
+                    words.get(1),
+                    Boolean.parseBoolean(words.get(2)),
+                    words.get(3),
+                    words.get(10),
+                    Long.parseLong(words.get(4)),
+                    Long.parseLong(words.get(5)),
+                    Long.parseLong(words.get(6)),
+                    Long.parseLong(words.get(7)),
+                    Long.parseLong(words.get(8)),
+                    Long.parseLong(words.get(9)));
+        }
+    }
 }

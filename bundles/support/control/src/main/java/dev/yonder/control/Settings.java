@@ -1,5 +1,6 @@
 package dev.yonder.control;
 
+import dev.yonder.spi.Units;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -8,16 +9,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiPredicate;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * A rank's settings: the Config Admin configuration {@value #PID}. Bad values are refused when it is made. Keys outside
- * {@code core.} and {@code job.} belong to backends and the launcher.
+ * A rank's settings: the Config Admin configuration {@value #PID}. Bad values are refused when it is made. So are
+ * the keys that {@link SettingKeys} takes for mistakes.
  */
 public final class Settings {
     public static final String PID = "dev.yonder";
@@ -50,34 +49,18 @@ public final class Settings {
     /** How long operations wait for a backend. */
     public static final String CORE_GRACE = "core.grace";
 
-    private static final List<String> KNOWN = List.of(
-            CORE_DIRECT,
-            CORE_GRACE,
-            CORE_TIMEOUT,
-            JOB_BOOTSTRAP,
-            JOB_INTERFACE,
-            JOB_JOIN_TIMEOUT,
-            JOB_KEY_FILE,
-            JOB_LAUNCHED,
-            JOB_LEAVE_ON_CLOSE,
-            JOB_NAME,
-            JOB_RANK,
-            JOB_ROOT,
-            JOB_SIZE);
     private static final int MAX_RANKS = 1 << 20;
-    private static final Pattern DURATION = Pattern.compile("(\\d{1,9}(?:\\.\\d{1,9})?) *(ms|s|m|h)");
-    private static final Pattern ROOT = Pattern.compile("(?:\\[([^\\[\\]]+)]|([^\\[\\]:]+)):(\\d{1,5})");
     private static final Pattern INTERFACE_NAME = Pattern.compile("(?![\\d.]+$)[^\\s/:]{1,15}");
 
     private final Map<String, String> values = new HashMap<>();
 
     /** Checks the values, and throws {@link IllegalArgumentException} with one line that names the first bad one. */
     public Settings(Map<String, ?> given) {
-        given.forEach((key, value) -> values.put(key, String.valueOf(value).strip()));
+        given.forEach((key, value) -> values.put(trim(key), trim(String.valueOf(value))));
         for (String key : values.keySet()) {
-            if ((key.startsWith("core.") || key.startsWith("job.")) && !KNOWN.contains(key)) {
-                throw new IllegalArgumentException(
-                        "there is no setting '" + key + "'; there are " + String.join(", ", KNOWN));
+            SettingKeys.check(key);
+            if (SettingKeys.isTime(key)) {
+                Duration _ = duration(key, "");
             }
         }
         List<Object> _ = List.of(
@@ -97,6 +80,26 @@ public final class Settings {
             throw new IllegalArgumentException("a job of " + size() + " ranks needs " + JOB_ROOT + " (YONDER_ROOT) and "
                     + JOB_KEY_FILE + " (YONDER_KEY_FILE)");
         }
+    }
+
+    /** Takes off the spaces and line ends that editors leave, and a byte-order mark, even one read as Latin-1. */
+    public static String trim(String text) {
+        int start = text.startsWith("\u00EF\u00BB\u00BF") ? 3 : 0;
+        int end = text.length();
+        while (start < end && isBlank(text.charAt(start))) {
+            start++;
+        }
+        while (start < end && isBlank(text.charAt(end - 1))) {
+            end--;
+        }
+        return text.substring(start, end);
+    }
+
+    private static boolean isBlank(char letter) {
+        return Character.isWhitespace(letter)
+                || Character.isSpaceChar(letter)
+                || letter == '\uFEFF'
+                || letter == '\u200B';
     }
 
     /** Returns these settings with some replaced. */
@@ -133,12 +136,11 @@ public final class Settings {
     /** Returns the rendezvous, not yet resolved. */
     public Optional<InetSocketAddress> root() {
         return get(JOB_ROOT).map(text -> {
-            Matcher parts = ROOT.matcher(text);
-            int port = parts.matches() ? Integer.parseInt(parts.group(3)) : 0;
-            if (port < 1 || port > 65_535) {
-                throw bad(JOB_ROOT, "HOST:PORT, with an IPv6 address in brackets");
+            InetSocketAddress root = HostPort.parse(JOB_ROOT, text);
+            if (root.getPort() == 0) {
+                throw bad(JOB_ROOT, "HOST:PORT with a port from 1 to 65535");
             }
-            return InetSocketAddress.createUnresolved(Objects.requireNonNullElse(parts.group(1), parts.group(2)), port);
+            return root;
         });
     }
 
@@ -218,20 +220,7 @@ public final class Settings {
 
     /** Returns a time with its unit, or throws {@link IllegalArgumentException}. */
     public Duration duration(String key, String fallback) {
-        Matcher parts = DURATION.matcher(values.getOrDefault(key, fallback));
-        double millis = !parts.matches()
-                ? 0
-                : Double.parseDouble(parts.group(1))
-                        * switch (parts.group(2)) {
-                            case "ms" -> 1;
-                            case "s" -> 1000;
-                            case "m" -> 60_000;
-                            default -> 3_600_000;
-                        };
-        if (millis < 1 || millis > 10_000 * 3_600_000.0) {
-            throw bad(key, "a time from 1ms to 10000h with its unit, such as 500ms, 30s or 5m");
-        }
-        return Duration.ofMillis((long) millis);
+        return Units.duration(key, values.getOrDefault(key, fallback));
     }
 
     private IllegalArgumentException bad(String key, String wanted) {

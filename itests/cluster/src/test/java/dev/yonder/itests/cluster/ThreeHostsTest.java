@@ -134,7 +134,7 @@ class ThreeHostsTest {
         assertThat(ranksIn(JsonParser.parseString(onFirstHost("ctl", Job.NAME, "--rank", "5", "routes", "--json"))))
                 .containsExactly(5);
         JsonObject sample = JsonParser.parseString(
-                        onFirstHost("top", Job.NAME, "--samples", "1", "--interval", "0.1", "--json"))
+                        onFirstHost("top", Job.NAME, "--samples", "1", "--interval", "100ms", "--json"))
                 .getAsJsonObject();
         assertThat(ranksIn(sample.get("routes"))).containsExactly(0, 1, 2, 3, 4, 5);
     }

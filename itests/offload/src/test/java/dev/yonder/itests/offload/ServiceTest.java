@@ -47,7 +47,7 @@ class ServiceTest {
         Path plugins = Files.createDirectory(sandbox.directory().resolve("my plugins"));
         Probe.jar(plugins);
         daemon = sandbox.start(
-                List.of("service", "--max-workers", "2", "--plugins", "" + plugins, "--key-file", "the.key"));
+                List.of("service", "--max-workers", "2", "--plugin-dir", "" + plugins, "--key-file", "the.key"));
         String service = daemon.awaitLine(line -> line.startsWith("offload.service="));
         address = service.substring(service.indexOf('=') + 1);
         job = Job.start(1, "--set", service, "--set", daemon.awaitLine(line -> line.startsWith("offload.keyFile=")));
@@ -209,7 +209,7 @@ class ServiceTest {
     @Test
     void shouldRefuseBadOptionsInOneLine() {
         for (String options : List.of(
-                "--listen nowhere", "--cpus 3-1", "--max-workers 0", "--plugins absent", "list --at " + address)) {
+                "--listen nowhere", "--cpus 3-1", "--max-workers 0", "--plugin-dir absent", "list --at " + address)) {
             Command.Result result = sandbox.yonder(("service " + options).split(" ", -1));
             assertThat(result.exitCode()).as(options).isEqualTo(2);
             assertThat(result.err()).hasLineCount(1);
@@ -219,7 +219,7 @@ class ServiceTest {
     @Test
     @Order(Order.DEFAULT + 1)
     void shouldKeepAWorkerOfItsOwnUntilItStops() {
-        assertThat(sandbox.yonder("service", "start", "--id", "40", "--group", "6", "--plugin", "probe")
+        assertThat(sandbox.yonder("service", "start", "--worker", "40", "--group", "6", "--plugin", "probe")
                         .succeeded()
                         .out())
                 .isEqualTo("40\n");

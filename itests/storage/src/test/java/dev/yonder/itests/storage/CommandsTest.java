@@ -120,7 +120,7 @@ class CommandsTest {
 
         assertThat(refusal(
                         "storage.backend=hipfile",
-                        "storage.hipfile.openSeconds=1",
+                        "storage.hipfile.openTimeout=1s",
                         "storage.hipfile.library=" + library))
                 .contains("which cannot run here: hipFileDriverOpen of " + library + " did not return within 1 s");
     }

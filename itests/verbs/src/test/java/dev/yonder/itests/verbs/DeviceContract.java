@@ -154,11 +154,11 @@ abstract class DeviceContract {
 
     @Test
     void shouldNameASettingThatMatchesNoDevicePortOrGid() {
-        assertThatThrownBy(() -> transport().open(new Context(Map.of("verbs.device", "absent0"))))
-                .hasMessageMatching("verbs.device is 'absent0', but the devices are \\S.*");
-        assertThatThrownBy(() -> transport().open(new Context(Map.of("verbs.port", "200"))))
-                .hasMessageContaining("verbs.port is 200, but");
-        assertThatThrownBy(() -> transport().open(new Context(Map.of("verbs.gid", "254"))))
+        assertThatThrownBy(() -> transport().open(new Context(Map.of("transport.verbs.device", "absent0"))))
+                .hasMessageMatching("transport.verbs.device is 'absent0', but the devices are \\S.*");
+        assertThatThrownBy(() -> transport().open(new Context(Map.of("transport.verbs.port", "200"))))
+                .hasMessageContaining("transport.verbs.port is 200, but");
+        assertThatThrownBy(() -> transport().open(new Context(Map.of("transport.verbs.gid", "254"))))
                 .hasMessageContaining("has no GID 254");
     }
 }

@@ -3,6 +3,7 @@ package dev.yonder.backend.hipfile;
 import dev.yonder.linux.Syscalls;
 import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.JobBackend;
+import dev.yonder.spi.Units;
 import dev.yonder.spi.storage.BlockingRunner;
 import dev.yonder.spi.storage.GpuBackend;
 import dev.yonder.spi.storage.StorageJob;
@@ -16,7 +17,7 @@ import org.osgi.service.component.annotations.Deactivate;
 /** File I/O and GPU buffers on AMD's hipFile or NVIDIA's cuFile. Even their batch calls block, so all run on threads. */
 @Component(service = JobBackend.class, immediate = true)
 public final class HipFileBackend implements GpuBackend {
-    private static final String OPEN_SETTING = "storage.hipfile.openSeconds";
+    private static final String OPEN_SETTING = "storage.hipfile.openTimeout";
     private static final int BATCH_THREADS = 4;
     private static final int SINGLE_CALL_THREADS = 16;
 
@@ -52,12 +53,9 @@ public final class HipFileBackend implements GpuBackend {
 
     @Override
     public JobBackend.Runner<StorageJob> open(BackendContext context) throws IOException {
-        String seconds = context.setting(OPEN_SETTING).orElse("20");
-        if (!seconds.matches("[1-9]\\d{0,5}")) {
-            throw new IOException(OPEN_SETTING + " is '" + seconds + "', but must be a whole number from 1 to 999999");
-        }
-        Driver driver = new Driver(
-                FileLibrary.load(context.setting(FileLibrary.SETTING)), Duration.ofSeconds(Integer.parseInt(seconds)));
+        Duration limit =
+                Units.duration(OPEN_SETTING, context.setting(OPEN_SETTING).orElse("20s"));
+        Driver driver = new Driver(FileLibrary.load(context.setting(FileLibrary.SETTING)), limit);
         BlockingRunner opened = new BlockingRunner(
                 "yonder-hipfile",
                 driver.hasBatches ? BATCH_THREADS : SINGLE_CALL_THREADS,

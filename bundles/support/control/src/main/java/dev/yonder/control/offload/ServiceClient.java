@@ -6,8 +6,6 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Gatherers;
 import java.util.stream.Stream;
 
@@ -18,8 +16,6 @@ import java.util.stream.Stream;
 public record ServiceClient(InetSocketAddress address, JobKey key, Duration timeout) {
     /** How long a worker may take to start or stop, a change of plugins included. */
     public static final Duration SLOW_ANSWER = Duration.ofMinutes(5);
-
-    private static final Pattern HOST_AND_PORT = Pattern.compile("\\[?([^\\[\\]]+?)]?:(\\d{1,5})");
 
     /** What a service offers. */
     public record Offer(int maxWorkers, List<Integer> cpus, List<PluginHeader> plugins) {}
@@ -44,24 +40,6 @@ public record ServiceClient(InetSocketAddress address, JobKey key, Duration time
 
     /** A connection that the service has joined to a worker's control port. The worker has a client for as long as it is open. */
     public record Line(Row worker, ControlChannel channel) {}
-
-    /** Reads {@code HOST:PORT}, or throws {@link IllegalArgumentException} with what the text was for. */
-    public static InetSocketAddress parseAddress(String text, String what) {
-        Matcher parts = HOST_AND_PORT.matcher(text.strip());
-        if (!parts.matches() || Integer.parseInt(parts.group(2)) > 65_535) {
-            throw new IllegalArgumentException(what + " is '" + text + "', but must be HOST:PORT");
-        }
-        InetSocketAddress address = new InetSocketAddress(parts.group(1), Integer.parseInt(parts.group(2)));
-        if (address.isUnresolved()) {
-            throw new IllegalArgumentException(what + " is '" + text + "', but that host is unknown");
-        }
-        return address;
-    }
-
-    public static String format(InetSocketAddress address) {
-        String host = address.getHostString();
-        return (host.contains(":") ? "[" + host + "]" : host) + ":" + address.getPort();
-    }
 
     /** Connects, and proves the key. A local service runs for as long as it has such a connection. */
     public ControlChannel connect() throws IOException {

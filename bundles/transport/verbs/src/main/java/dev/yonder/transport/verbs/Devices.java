@@ -56,8 +56,8 @@ final class Devices {
         }
         if (settings.device().isPresent()
                 && !listed.containsKey(settings.device().get())) {
-            throw new IOException("verbs.device is '" + settings.device().get() + "', but the devices are "
-                    + String.join(", ", listed.keySet()));
+            throw new IOException("transport.verbs.device is '"
+                    + settings.device().get() + "', but the devices are " + String.join(", ", listed.keySet()));
         }
         List<Port> usable = new ArrayList<>();
         List<String> problems = new ArrayList<>();
@@ -82,7 +82,8 @@ final class Devices {
             throw new IOException(device.name + " lacks RDMA reads or queues of " + SendQueue.DEPTH + " requests");
         }
         if (settings.port() > device.ports) {
-            throw new IOException("verbs.port is " + settings.port() + ", but " + device.name + " has " + device.ports);
+            throw new IOException(
+                    "transport.verbs.port is " + settings.port() + ", but " + device.name + " has " + device.ports);
         }
         int last = settings.port() == VerbsSettings.ANY ? device.ports : settings.port();
         for (int number = Math.max(settings.port(), 1); number <= last; number++) {

@@ -66,8 +66,8 @@ final class Port {
             }
         }
         if (best == null) {
-            throw new IOException(
-                    this + " has no GID" + (wanted == VerbsSettings.ANY ? "" : " " + wanted + " (verbs.gid)"));
+            throw new IOException(this + " has no GID"
+                    + (wanted == VerbsSettings.ANY ? "" : " " + wanted + " (transport.verbs.gid)"));
         }
         return best;
     }

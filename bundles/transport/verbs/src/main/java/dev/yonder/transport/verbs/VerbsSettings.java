@@ -1,11 +1,12 @@
 package dev.yonder.transport.verbs;
 
+import dev.yonder.spi.Units;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.function.Function;
 
 /**
- * The settings that start with {@code verbs.}.
+ * The settings that start with {@code transport.verbs.}.
  *
  * @param port a port's number, or {@link #ANY}
  * @param gid an index in the port's table, or {@link #ANY}
@@ -16,12 +17,20 @@ record VerbsSettings(Optional<String> device, int port, int gid, int serviceLeve
 
     static VerbsSettings read(Function<String, Optional<String>> settings) throws IOException {
         return new VerbsSettings(
-                settings.apply("verbs.device").filter(name -> !name.isEmpty()),
-                number(settings, "verbs.port", ANY, 1, 255),
-                number(settings, "verbs.gid", ANY, 0, 255),
-                number(settings, "verbs.serviceLevel", 0, 0, 15),
-                number(settings, "verbs.trafficClass", 0, 0, 255),
-                number(settings, "verbs.ackTimeout", 17, 1, 31));
+                settings.apply("transport.verbs.device").filter(name -> !name.isEmpty()),
+                number(settings, "transport.verbs.port", ANY, 1, 255),
+                number(settings, "transport.verbs.gid", ANY, 0, 255),
+                number(settings, "transport.verbs.serviceLevel", 0, 0, 15),
+                number(settings, "transport.verbs.trafficClass", 0, 0, 255),
+                ackExponent(settings));
+    }
+
+    /** Rounds the time up to one that an adapter has. */
+    private static int ackExponent(Function<String, Optional<String>> settings) {
+        String key = "transport.verbs.ackTimeout";
+        long steps = Math.ceilDiv(
+                Units.duration(key, settings.apply(key).orElse("500ms")).toNanos(), 4096);
+        return Math.min(31, Long.SIZE - Long.numberOfLeadingZeros(steps - 1));
     }
 
     private static int number(

@@ -39,16 +39,25 @@ class DiscoveryTest {
 
     @ParameterizedTest
     @CsvSource({
-        "verbs.port,0,1 to 255",
-        "verbs.gid,-1,0 to 255",
-        "verbs.serviceLevel,16,0 to 15",
-        "verbs.ackTimeout,1s,1 to 31"
+        "transport.verbs.port,0,1 to 255",
+        "transport.verbs.gid,-1,0 to 255",
+        "transport.verbs.serviceLevel,16,0 to 15"
     })
     void shouldRefuseABadSettingByName(String key, String value, String range) {
         Map<String, String> settings = Map.of(key, value);
 
         assertThatThrownBy(() -> VerbsSettings.read(name -> Optional.ofNullable(settings.get(name))))
                 .hasMessage(key + " is '" + value + "', but must be a whole number from " + range);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1ms,8", "500ms,17", "536ms,17", "537ms,18", "10h,31"})
+    void shouldRoundTheAckTimeoutUpToAPowerOfTwo(String time, int exponent) throws IOException {
+        Map<String, String> settings = Map.of("transport.verbs.ackTimeout", time);
+
+        assertThat(VerbsSettings.read(name -> Optional.ofNullable(settings.get(name)))
+                        .ackTimeout())
+                .isEqualTo(exponent);
     }
 
     @Test

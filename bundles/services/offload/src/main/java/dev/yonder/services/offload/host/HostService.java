@@ -2,6 +2,7 @@ package dev.yonder.services.offload.host;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.control.HostPort;
 import dev.yonder.control.Interfaces;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.WorkerSpec;
@@ -125,6 +126,6 @@ final class HostService implements OffloadService, Owner.Resource {
 
     @Override
     public String toString() {
-        return "the offload service at " + ServiceClient.format(client.address());
+        return "the offload service at " + HostPort.format(client.address());
     }
 }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
+import dev.yonder.control.HostPort;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.Settings;
 import dev.yonder.control.offload.Refusal;
@@ -55,7 +56,7 @@ public final class Hosting {
         }
         try {
             return address.isPresent()
-                    ? connect(lease, ServiceClient.parseAddress(address.get(), SERVICE), Path.of(keyFile.orElseThrow()))
+                    ? connect(lease, HostPort.resolve(SERVICE, address.get()), Path.of(keyFile.orElseThrow()))
                     : HostService.open(this, lease, local.of(lease));
         } catch (IllegalArgumentException e) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, String.valueOf(e.getMessage()));
@@ -68,7 +69,7 @@ public final class Hosting {
     public OffloadService connect(Owner lease, InetSocketAddress address, Path keyFile) {
         try {
             InetSocketAddress resolved = address.isUnresolved()
-                    ? ServiceClient.parseAddress(ServiceClient.format(address), "the service's address")
+                    ? HostPort.resolve("the service's address", HostPort.format(address))
                     : address;
             return HostService.open(
                     this,

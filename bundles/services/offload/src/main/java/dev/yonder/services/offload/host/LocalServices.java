@@ -3,6 +3,7 @@ package dev.yonder.services.offload.host;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
+import dev.yonder.control.HostPort;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.Jvm;
 import dev.yonder.control.RuntimeDirectory;
@@ -110,7 +111,7 @@ final class LocalServices {
 
     private static Held hold(Owner lease, String address, Path keyFile) throws IOException {
         ServiceClient client = new ServiceClient(
-                ServiceClient.parseAddress(address, "the local service's address"),
+                HostPort.resolve("the local service's address", address),
                 JobKey.read(keyFile),
                 lease.settings().timeout());
         ControlChannel channel = client.connect();

@@ -1,0 +1,77 @@
+package dev.yonder.launcher.cli;
+
+import dev.yonder.control.Settings;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import picocli.CommandLine.Option;
+
+/** The options that give settings. A line of a file is read as {@code --set} reads its value. */
+public final class SettingOptions {
+    private static final int MAX_FILE_BYTES = 1 << 20;
+
+    @Option(names = "--set", paramLabel = "KEY=VALUE", description = "A setting, such as core.timeout=10s. Repeatable.")
+    List<String> settings = new ArrayList<>();
+
+    @Option(
+            names = "--settings",
+            paramLabel = "FILE",
+            description = "A file with a KEY=VALUE on each line, which --set overrides. Repeatable.")
+    List<Path> files = new ArrayList<>();
+
+    /** Returns the last value of each key, or throws {@link IllegalArgumentException}. Values are not checked yet. */
+    public Map<String, String> read() {
+        Map<String, String> values = new LinkedHashMap<>();
+        for (Path file : files) {
+            List<String> lines = textOf(file).lines().map(Settings::trim).toList();
+            for (int at = 0; at < lines.size(); at++) {
+                if (!lines.get(at).isEmpty() && !lines.get(at).startsWith("#")) {
+                    add(values, lines.get(at), "line " + (at + 1) + " of " + file + " must be");
+                }
+            }
+        }
+        for (String setting : settings) {
+            add(values, setting, "--set takes");
+        }
+        return values;
+    }
+
+    private static void add(Map<String, String> values, String setting, String source) {
+        int equals = setting.indexOf('=');
+        String key = Settings.trim(setting.substring(0, Math.max(equals, 0)));
+        if (key.isEmpty() || key.chars().anyMatch(letter -> letter <= ' ' || letter == '"' || letter == '\'')) {
+            throw new IllegalArgumentException(source + " KEY=VALUE, not '" + setting + "'");
+        }
+        values.put(key, Settings.trim(setting.substring(equals + 1)));
+    }
+
+    private static String textOf(Path file) {
+        String problem;
+        try (InputStream in = Files.newInputStream(file)) {
+            byte[] bytes = in.readNBytes(MAX_FILE_BYTES + 1);
+            if (bytes.length <= MAX_FILE_BYTES) {
+                return StandardCharsets.UTF_8
+                        .newDecoder()
+                        .decode(ByteBuffer.wrap(bytes))
+                        .toString();
+            }
+            problem = "it is past the limit of " + MAX_FILE_BYTES + " bytes";
+        } catch (CharacterCodingException _) {
+            problem = "it is not UTF-8 text; save it as that";
+        } catch (NoSuchFileException _) {
+            problem = "there is no such file";
+        } catch (IOException _) {
+            problem = "it is not a readable file";
+        }
+        throw new IllegalArgumentException("cannot read the settings in " + file + ": " + problem);
+    }
+}
