@@ -46,6 +46,7 @@ public final class Engine implements AutoCloseable {
     private final Set<String> reported = new HashSet<>();
     private int turns;
     private boolean dutiesArmed;
+    private long routed;
 
     private static final class Waiter {
         final Thread thread = Thread.currentThread();
@@ -90,6 +91,16 @@ public final class Engine implements AutoCloseable {
     /** Under the role: asks for the next tick within a few milliseconds. */
     public void tickSoon() {
         ticker.hurry();
+    }
+
+    /** Under the role: counts what one of this process's rings has handed to routes. */
+    public void countRouted(int operations) {
+        routed += operations;
+    }
+
+    /** Any thread. */
+    public long routed() {
+        return call(() -> routed);
     }
 
     public boolean tryTakeRole() {

@@ -137,6 +137,7 @@ public final class OperationRing implements Duty {
     /** Gives up the role, and returns what the word held before. */
     long endWord() {
         long result = wordResult;
+        engine.countRouted(1);
         engine.releaseRole(false);
         return result;
     }
@@ -178,6 +179,7 @@ public final class OperationRing implements Duty {
         } catch (Exception e) {
             throw new IllegalStateException("a route threw", e);
         }
+        engine.countRouted(routed);
         return routed;
     }
 

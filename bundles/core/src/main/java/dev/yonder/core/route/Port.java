@@ -15,8 +15,8 @@ public interface Port {
     long ENTERED = 7;
     long PROBE = 8;
 
-    /** A worker's port for commands. The thread that takes one usually answers it before its next turn. */
-    long COMMANDS = 64;
+    /** The first of the ids that a service may fix, in a job that is its alone. */
+    long FIRST_FIXED = 64;
 
     /**
      * Under the role, so it neither blocks nor runs user code. One source's messages come in order, after its earlier
@@ -27,4 +27,9 @@ public interface Port {
      * @param body the receiver's to keep, but not to change
      */
     void receive(int source, long tag, byte[] body);
+
+    /** Says whether a message is usually answered before the next turn, so that its acknowledgement can wait for that. */
+    default boolean answersAtOnce() {
+        return false;
+    }
 }

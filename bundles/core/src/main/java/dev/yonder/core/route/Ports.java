@@ -27,6 +27,11 @@ final class Ports {
         open.put(id, port);
     }
 
+    boolean answersAtOnce(long id) {
+        Port port = open.get(id);
+        return port != null && port.answersAtOnce();
+    }
+
     void close(long id) {
         open.remove(id);
     }

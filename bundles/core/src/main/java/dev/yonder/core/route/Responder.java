@@ -189,7 +189,7 @@ final class Responder implements FrameHandler {
             }
             if (fault != null) {
                 refuse(fault);
-            } else if (frame.a == Port.COMMANDS) {
+            } else if (routes.ports.answersAtOnce(frame.a)) {
                 stream.expectAnswer();
             }
         } else if (!intact) {

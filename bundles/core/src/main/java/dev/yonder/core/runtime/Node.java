@@ -177,6 +177,11 @@ final class Node implements Monitor {
     }
 
     @Override
+    public long ringOperations() {
+        return engine.routed();
+    }
+
+    @Override
     public boolean awaitSettled() {
         Joined parts = joined;
         return parts == null || parts.parts.routes().links().awaitSettled();

@@ -15,6 +15,9 @@ public interface Monitor {
     /** Returns one row for each peer in use and each transport that has carried its traffic. Counts only grow. */
     List<RouteState> routes();
 
+    /** Returns how many operations and messages the rings have handed to peers, workers, and storage and DPU backends. */
+    long ringOperations();
+
     /** Waits until every route in use is on the best transport that it can have, or has none left; false after {@code core.timeout}. */
     boolean awaitSettled();
 

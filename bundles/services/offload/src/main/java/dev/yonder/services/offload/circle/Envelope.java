@@ -13,8 +13,11 @@ import java.util.Arrays;
 /** What goes before a command: the length of the plugin's name, the name, the version that the sender speaks, and the command's number. */
 public final class Envelope {
 
+    /** A worker's port for commands. */
+    public static final long COMMANDS = Port.FIRST_FIXED;
+
     /** A worker's port that answers with its plugins, a line each: the manifest header, a tab, and whether it serves. */
-    public static final long PLUGINS = Port.COMMANDS + 1;
+    public static final long PLUGINS = COMMANDS + 1;
 
     private final byte[] header;
 

@@ -9,7 +9,6 @@ import dev.yonder.control.offload.PluginHeader;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.Messenger;
-import dev.yonder.core.route.Port;
 import dev.yonder.offload.PluginClient;
 import dev.yonder.offload.PluginInfo;
 import dev.yonder.services.offload.circle.Circle;
@@ -121,7 +120,7 @@ final class Tasks {
             throw e;
         }
         Envelope.setNumber(message, count.incrementAndGet());
-        return call(Port.COMMANDS, message, inFlight::decrementAndGet);
+        return call(Envelope.COMMANDS, message, inFlight::decrementAndGet);
     }
 
     private Promise<byte[]> call(long port, byte[] message, Runnable onEnd) {

@@ -45,8 +45,7 @@ final class Desk {
                         isDomain ? layout::label : other -> other == seat ? worker.label() : "its host",
                         parts -> {
                             seated = parts;
-                            parts.messenger()
-                                    .open(Port.COMMANDS, (source, tag, body) -> take(parts, source, tag, body));
+                            parts.messenger().open(Envelope.COMMANDS, commands(parts));
                             parts.messenger()
                                     .open(
                                             Envelope.PLUGINS,
@@ -65,6 +64,20 @@ final class Desk {
                 .map(lane -> new PluginHeader(lane.name, lane.version()) + "\t" + lane.isStaffed())
                 .collect(Collectors.joining("\n"))
                 .getBytes(UTF_8);
+    }
+
+    private Port commands(Circle.Seated parts) {
+        return new Port() {
+            @Override
+            public void receive(int source, long tag, byte[] body) {
+                take(parts, source, tag, body);
+            }
+
+            @Override
+            public boolean answersAtOnce() {
+                return true;
+            }
+        };
     }
 
     /** Under the role. */

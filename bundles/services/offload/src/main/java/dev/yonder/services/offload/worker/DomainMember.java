@@ -7,10 +7,10 @@ import dev.yonder.YonderException;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.SharedBlock;
 import dev.yonder.core.progress.Promise;
-import dev.yonder.core.route.Port;
 import dev.yonder.core.route.RemoteRegion;
 import dev.yonder.core.route.Target;
 import dev.yonder.services.offload.circle.Circle;
+import dev.yonder.services.offload.circle.Envelope;
 import dev.yonder.services.offload.circle.Layout;
 import dev.yonder.spi.offload.HostBuffer;
 import dev.yonder.spi.offload.Member;
@@ -59,7 +59,7 @@ final class DomainMember implements Member {
     }
 
     Promise<byte[]> call(byte[] message) {
-        return circle.messenger().call(seat.number(), Port.COMMANDS, message);
+        return circle.messenger().call(seat.number(), Envelope.COMMANDS, message);
     }
 
     @Override
