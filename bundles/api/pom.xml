@@ -9,4 +9,23 @@
   </parent>
   <artifactId>yonder-api</artifactId>
   <description>What applications import</description>
+
+  <profiles>
+    <profile>
+      <id>lint</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <configuration>
+              <compilerArgs combine.children="append">
+                <arg>-Xdoclint:all/protected</arg>
+                <arg>-Xdoclint/package:-dev.yonder.internal,-dev.yonder.offload.internal</arg>
+              </compilerArgs>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

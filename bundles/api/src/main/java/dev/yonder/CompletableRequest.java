@@ -10,9 +10,19 @@ import org.osgi.annotation.versioning.ProviderType;
  */
 @ProviderType
 public interface CompletableRequest<T extends @Nullable Object> extends Request<T> {
-    /** Ends the request with a value; false if it had ended. */
+    /**
+     * Ends the request with a value; false if it had ended.
+     *
+     * @param value what its waiters get
+     * @return whether this call ended it
+     */
     boolean complete(T value);
 
-    /** Ends the request with a failure; false if it had ended. */
+    /**
+     * Ends the request with a failure; false if it had ended.
+     *
+     * @param failure what its waiters throw
+     * @return whether this call ended it
+     */
     boolean fail(YonderException failure);
 }

@@ -2,15 +2,25 @@ package dev.yonder;
 
 /** The type of an element, stored in the machine's byte order. */
 public enum DataType {
+    /** Java's {@code byte}. */
     INT8(1),
+    /** An unsigned integer of 8 bits. */
     UINT8(1),
+    /** Java's {@code short}. */
     INT16(2),
+    /** An unsigned integer of 16 bits. */
     UINT16(2),
+    /** Java's {@code int}. */
     INT32(4),
+    /** An unsigned integer of 32 bits. */
     UINT32(4),
+    /** Java's {@code long}. */
     INT64(8),
+    /** An unsigned integer of 64 bits. */
     UINT64(8),
+    /** Java's {@code float}. */
     FLOAT32(4),
+    /** Java's {@code double}. */
     FLOAT64(8),
     /** Eight bits with no numeric meaning. */
     BYTE(1),
@@ -23,22 +33,26 @@ public enum DataType {
         this.byteSize = byteSize;
     }
 
-    /** Returns the size of one element, which is also the alignment that its offset needs. */
+    /** {@return the size of one element, which is also the alignment that its offset needs} */
     public int byteSize() {
         return byteSize;
     }
 
-    /** Says whether this is {@code FLOAT32} or {@code FLOAT64}. */
+    /** {@return whether this is {@code FLOAT32} or {@code FLOAT64}} */
     public boolean isFloatingPoint() {
         return this == FLOAT32 || this == FLOAT64;
     }
 
-    /** Says whether this is one of the eight signed and unsigned integers. */
+    /** {@return whether this is one of the eight signed and unsigned integers} */
     public boolean isInteger() {
         return !isFloatingPoint() && this != BYTE && this != BOOLEAN;
     }
 
-    /** Says whether accumulate and allreduce can apply the operation to this type. */
+    /**
+     * {@return whether accumulate and allreduce can apply the operation to this type}
+     *
+     * @param op the operation
+     */
     public boolean supports(ReduceOp op) {
         return switch (op) {
             case REPLACE -> true;
@@ -48,7 +62,11 @@ public enum DataType {
         };
     }
 
-    /** Says whether the atomic can be applied to this type. */
+    /**
+     * {@return whether the atomic can be applied to this type}
+     *
+     * @param op the operation
+     */
     public boolean supports(AtomicOp op) {
         return switch (op) {
             case ADD, SUBTRACT, SWAP -> isInteger() || isFloatingPoint();

@@ -55,13 +55,32 @@ public final class Pieces {
         }
     }
 
-    /** Describes {@code count} pieces of one length, whose starts are a stride apart on each side. */
+    /**
+     * Describes {@code count} pieces of one length, whose starts are a stride apart on each side.
+     *
+     * @param count 0 or more
+     * @param length the bytes of each piece
+     * @param localStride the bytes from one piece's start to the next in the local buffer
+     * @param remoteStride the same at the target
+     * @return the pieces
+     * @throws YonderException {@code INVALID_ARGUMENT} for a negative value, or pieces that reach past
+     *     {@code Long.MAX_VALUE}
+     */
     public static Pieces strided(long count, long length, long localStride, long remoteStride) {
         requireNotNegative("count, length and strides", count, length, localStride, remoteStride);
         return new Pieces(count, length, localStride, remoteStride, null);
     }
 
-    /** Describes pieces one by one. The arrays have one length, and are copied. */
+    /**
+     * Describes pieces one by one. The arrays have one length, and are copied.
+     *
+     * @param localOffsets where each piece starts in the local buffer
+     * @param remoteOffsets where each starts at the target, from the transfer's offset
+     * @param lengths the bytes of each
+     * @return the pieces
+     * @throws YonderException {@code INVALID_ARGUMENT} for arrays of different lengths, a negative value, or pieces
+     *     that reach past {@code Long.MAX_VALUE}
+     */
     public static Pieces listed(long[] localOffsets, long[] remoteOffsets, long[] lengths) {
         if (localOffsets.length != lengths.length || remoteOffsets.length != lengths.length) {
             throw new YonderException(
@@ -82,38 +101,50 @@ public final class Pieces {
         }
     }
 
-    /** Returns the number of pieces. */
+    /** {@return the number of pieces} */
     public long count() {
         return count;
     }
 
-    /** Returns where a piece starts in the local buffer. */
+    /**
+     * {@return where a piece starts in the local buffer}
+     *
+     * @param piece from 0 to below {@link #count()}
+     */
     public long localOffset(long piece) {
         return lists == null ? checked(piece) * localStride : lists[0][(int) checked(piece)];
     }
 
-    /** Returns where a piece starts at the target, from the transfer's offset. */
+    /**
+     * {@return where a piece starts at the target, from the transfer's offset}
+     *
+     * @param piece from 0 to below {@link #count()}
+     */
     public long remoteOffset(long piece) {
         return lists == null ? checked(piece) * remoteStride : lists[1][(int) checked(piece)];
     }
 
-    /** Returns a piece's length. */
+    /**
+     * {@return a piece's length}
+     *
+     * @param piece from 0 to below {@link #count()}
+     */
     public long length(long piece) {
         long index = checked(piece);
         return lists == null ? length : lists[2][(int) index];
     }
 
-    /** Returns how long the local buffer must be. */
+    /** {@return how long the local buffer must be} */
     public long localExtent() {
         return localExtent;
     }
 
-    /** Returns how far the pieces reach at the target, from the transfer's offset. */
+    /** {@return how far the pieces reach at the target, from the transfer's offset} */
     public long remoteExtent() {
         return remoteExtent;
     }
 
-    /** Returns the sum of the lengths. */
+    /** {@return the sum of the lengths} */
     public long byteSize() {
         return byteSize;
     }

@@ -1,5 +1,6 @@
 package dev.yonder.dpu;
 
+import dev.yonder.YonderException;
 import org.osgi.annotation.versioning.ConsumerType;
 
 /**
@@ -17,6 +18,8 @@ public interface DpuCallback {
      *
      * @param group the part of the called group that is in this rank; with a single call, all of it
      * @param rankIndex the rank's {@link DpuRank#index()}, or {@link #ALL_RANKS}
+     * @throws Exception to fail the job; anything but a {@link YonderException} is reported as
+     *     {@code HANDLER_FAILED}
      */
     void call(DpuGroup group, int rankIndex) throws Exception;
 }

@@ -95,12 +95,12 @@ public enum DpuError {
         this.code = code;
     }
 
-    /** Returns the kind of failure that Yonder counts it as. */
+    /** {@return the kind of failure that Yonder counts it as} */
     public ErrorCode code() {
         return code;
     }
 
-    /** Returns the name in C, such as {@code DPU_ERR_DPU_FAULT}. */
+    /** {@return the name in C, such as {@code DPU_ERR_DPU_FAULT}} */
     public String upmemName() {
         return "DPU_ERR_" + name();
     }

@@ -9,17 +9,36 @@ import org.jspecify.annotations.Nullable;
 public final class DpuException extends YonderException {
     private static final long serialVersionUID = 1;
 
+    /** UPMEM's code. */
     private final DpuError error;
+
+    /** The cause alone. */
     private final String detail;
+
+    /** A DPU's index, or negative for none. */
     private final int dpu;
+
+    /** A symbol's name, or null for none. */
     private final @Nullable String symbol;
 
-    /** A failure that concerns no one DPU or symbol. */
+    /**
+     * A failure that concerns no one DPU or symbol.
+     *
+     * @param error UPMEM's code, which decides {@link #code()}
+     * @param detail the cause and the values, in words
+     */
     public DpuException(DpuError error, String detail) {
         this(error, detail, -1, null);
     }
 
-    /** A failure that concerns the DPU with this index, unless it is negative, and the symbol, unless it is null. */
+    /**
+     * A failure that concerns the DPU with this index, unless it is negative, and the symbol, unless it is null.
+     *
+     * @param error UPMEM's code, which decides {@link #code()}
+     * @param detail the cause and the values, in words
+     * @param dpu a {@link Dpu#index()}, or a negative number
+     * @param symbol a symbol's name, or null
+     */
     public DpuException(DpuError error, String detail, int dpu, @Nullable String symbol) {
         super(
                 error.code(),
@@ -33,22 +52,22 @@ public final class DpuException extends YonderException {
         this.symbol = symbol;
     }
 
-    /** Returns UPMEM's code. */
+    /** {@return UPMEM's code} */
     public DpuError error() {
         return error;
     }
 
-    /** Returns the message without the code, the DPU and the symbol. */
+    /** {@return the message without the code, the DPU and the symbol} */
     public String detail() {
         return detail;
     }
 
-    /** Returns the {@link Dpu#index()} of the DPU that it concerns, or of the first of several. */
+    /** {@return the {@link Dpu#index()} of the DPU that it concerns, or of the first of several} */
     public OptionalInt dpu() {
         return dpu < 0 ? OptionalInt.empty() : OptionalInt.of(dpu);
     }
 
-    /** Returns the name of the symbol that it concerns. */
+    /** {@return the name of the symbol that it concerns} */
     public Optional<String> symbol() {
         return Optional.ofNullable(symbol);
     }

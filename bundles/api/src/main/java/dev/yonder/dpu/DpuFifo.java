@@ -1,5 +1,6 @@
 package dev.yonder.dpu;
 
+import dev.yonder.YonderException;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
@@ -11,21 +12,38 @@ import org.osgi.annotation.versioning.ProviderType;
  */
 @ProviderType
 public interface DpuFifo {
-    /** Returns {@code TO_DPU} for an input FIFO, and {@code FROM_DPU} for an output FIFO. */
+    /** {@return {@code TO_DPU} for an input FIFO, and {@code FROM_DPU} for an output FIFO} */
     Direction direction();
 
-    /** Returns how many elements it holds at most. */
+    /** {@return how many elements it holds at most} */
     int capacity();
 
-    /** Returns the bytes of one element. */
+    /** {@return the bytes of one element} */
     int elementSize();
 
-    /** Sets how a push waits for room before it fails with {@link DpuError#WRAM_FIFO_FULL}; at first 1,000 times 10 microseconds. */
+    /**
+     * Sets how a push waits for room before it fails with {@link DpuError#WRAM_FIFO_FULL}; at first 1,000 times 10
+     * microseconds.
+     *
+     * @param retries how often to look again; 0 or more
+     * @param pause the time between two looks; not negative
+     */
     void setRetries(int retries, Duration pause);
 
-    /** Returns how many elements the last push that has run took from this DPU's output FIFO. */
+    /**
+     * {@return how many elements the last push that has run took from this DPU's output FIFO}
+     *
+     * @param dpu a DPU of the set that the FIFO was linked on
+     * @throws YonderException {@code INVALID_ARGUMENT} for an input FIFO, or a DPU of another set
+     */
     int size(Dpu dpu);
 
-    /** Returns those elements, oldest first, as slices of the buffer that they went to. */
+    /**
+     * {@return those elements, oldest first, as slices of the buffer that they went to}
+     *
+     * @param dpu a DPU of the set that the FIFO was linked on
+     * @param buffer the buffer that was prepared for that push
+     * @throws YonderException {@code INVALID_ARGUMENT} as {@link #size} does, or if the buffer is too short
+     */
     List<MemorySegment> elements(Dpu dpu, MemorySegment buffer);
 }

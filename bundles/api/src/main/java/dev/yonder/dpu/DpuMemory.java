@@ -15,7 +15,7 @@ public enum DpuMemory {
         this.alignment = alignment;
     }
 
-    /** Returns what the address and the length of a host's transfer must be multiples of. */
+    /** {@return what the address and the length of a host's transfer must be multiples of} */
     public int alignment() {
         return alignment;
     }

@@ -1,6 +1,7 @@
 package dev.yonder.dpu;
 
 import dev.yonder.Yonder;
+import dev.yonder.YonderException;
 import dev.yonder.internal.DpuFactory;
 import dev.yonder.internal.Factories;
 import org.osgi.annotation.versioning.ProviderType;
@@ -16,27 +17,61 @@ public interface DpuSet extends DpuGroup, AutoCloseable {
     /** As a count: all that are free. */
     int ALL = -1;
 
-    /** Allocates so many DPUs, or {@link #ALL}, with the default profile. */
+    /**
+     * Allocates so many DPUs, or {@link #ALL}, with the default profile.
+     *
+     * @param yonder the lease that owns it, and closes it if the program has not
+     * @param dpus 1 or more, or {@link #ALL}
+     * @return the set, with no program
+     * @throws YonderException {@code NO_RESOURCES} if not so many are free; {@code INVALID_ARGUMENT} for a bad profile;
+     *     {@code NO_BACKEND} if none can run
+     */
     static DpuSet allocate(Yonder yonder, int dpus) {
         return allocate(yonder, dpus, "");
     }
 
-    /** Allocates so many DPUs, or {@link #ALL}. The rest of their last rank is of no use to other sets. */
+    /**
+     * Allocates so many DPUs, or {@link #ALL}. The rest of their last rank is of no use to other sets.
+     *
+     * @param yonder the lease that owns it, and closes it if the program has not
+     * @param dpus 1 or more, or {@link #ALL}
+     * @param profile {@code key=value} pairs between commas, or empty
+     * @return the set, with no program
+     * @throws YonderException {@code NO_RESOURCES} if not so many are free; {@code INVALID_ARGUMENT} for a bad profile;
+     *     {@code NO_BACKEND} if none can run
+     */
     static DpuSet allocate(Yonder yonder, int dpus, String profile) {
         return Factories.of(yonder).factory(DpuFactory.class).allocate(yonder, dpus, false, profile);
     }
 
-    /** Allocates so many whole ranks of DPUs, or {@link #ALL}, with the default profile. */
+    /**
+     * Allocates so many whole ranks of DPUs, or {@link #ALL}, with the default profile.
+     *
+     * @param yonder the lease that owns it, and closes it if the program has not
+     * @param ranks 1 or more, or {@link #ALL}
+     * @return the set, with no program
+     * @throws YonderException {@code NO_RESOURCES} if not so many are free; {@code INVALID_ARGUMENT} for a bad profile;
+     *     {@code NO_BACKEND} if none can run
+     */
     static DpuSet allocateRanks(Yonder yonder, int ranks) {
         return allocateRanks(yonder, ranks, "");
     }
 
-    /** Allocates so many whole ranks of DPUs, or {@link #ALL}. */
+    /**
+     * Allocates so many whole ranks of DPUs, or {@link #ALL}.
+     *
+     * @param yonder the lease that owns it, and closes it if the program has not
+     * @param ranks 1 or more, or {@link #ALL}
+     * @param profile {@code key=value} pairs between commas, or empty
+     * @return the set, with no program
+     * @throws YonderException {@code NO_RESOURCES} if not so many are free; {@code INVALID_ARGUMENT} for a bad profile;
+     *     {@code NO_BACKEND} if none can run
+     */
     static DpuSet allocateRanks(Yonder yonder, int ranks, String profile) {
         return Factories.of(yonder).factory(DpuFactory.class).allocate(yonder, ranks, true, profile);
     }
 
-    /** Returns the name of the backend that holds it, such as {@code soft} or {@code upmem}. */
+    /** {@return the name of the backend that holds it, such as {@code soft} or {@code upmem}} */
     String backend();
 
     /**

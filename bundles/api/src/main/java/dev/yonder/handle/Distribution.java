@@ -69,7 +69,14 @@ public final class Distribution {
         this.table = table;
     }
 
-    /** Gives each rank one block, in rank order. The first {@code elements % ranks} ranks get one element more than the rest. */
+    /**
+     * Gives each rank one block, in rank order. The first {@code elements % ranks} ranks get one element more than the
+     * rest.
+     *
+     * @param ranks the size of the communicator that it is for
+     * @param elements the length of the whole array
+     * @return the distribution
+     */
     public static Distribution block(int ranks, long elements) {
         checkShape(ranks, elements, 1);
         checkBlockCount(ranks);
@@ -80,15 +87,28 @@ public final class Distribution {
         return listed(ranks, lengths, owners);
     }
 
-    /** Deals blocks of one length to the ranks in turn. The last may be shorter. */
+    /**
+     * Deals blocks of one length to the ranks in turn. The last may be shorter.
+     *
+     * @param ranks the size of the communicator that it is for
+     * @param elements the length of the whole array
+     * @param blockLength the elements of one block; 1 or more
+     * @return the distribution
+     */
     public static Distribution cyclic(int ranks, long elements, long blockLength) {
         checkShape(ranks, elements, blockLength);
         return new Distribution(ranks, elements, blockLength, null);
     }
 
     /**
-     * Gives blocks of one length to the ranks that a function names. It is called here, once for each block number, and not
-     * kept. More than 2<sup>24</sup> blocks throw {@code LIMIT_EXCEEDED}.
+     * Gives blocks of one length to the ranks that a function names. It is called here, once for each block number, and
+     * not kept. More than 2<sup>24</sup> blocks throw {@code LIMIT_EXCEEDED}.
+     *
+     * @param ranks the size of the communicator that it is for
+     * @param elements the length of the whole array
+     * @param blockLength the elements of one block; 1 or more
+     * @param rankOfBlock gives the rank of each block number, from 0
+     * @return the distribution
      */
     public static Distribution custom(int ranks, long elements, long blockLength, LongToIntFunction rankOfBlock) {
         checkShape(ranks, elements, blockLength);
@@ -99,7 +119,14 @@ public final class Distribution {
         return listed(ranks, lengths, owners);
     }
 
-    /** Lists up to 2<sup>24</sup> blocks, each with its length, which may be 0, and its rank. The arrays are not kept. */
+    /**
+     * Lists up to 2<sup>24</sup> blocks, each with its length, which may be 0, and its rank. The arrays are not kept.
+     *
+     * @param ranks the size of the communicator that it is for
+     * @param blockLengths the elements of each block
+     * @param blockRanks the rank of each block
+     * @return the distribution
+     */
     public static Distribution listed(int ranks, long[] blockLengths, int[] blockRanks) {
         checkShape(ranks, 0, 1);
         if (checkBlockCount(blockLengths.length) != blockRanks.length) {
@@ -134,17 +161,21 @@ public final class Distribution {
         return new YonderException(ErrorCode.INVALID_ARGUMENT, problem);
     }
 
-    /** Returns the number of ranks. */
+    /** {@return the number of ranks} */
     public int ranks() {
         return ranks;
     }
 
-    /** Returns the number of elements. */
+    /** {@return the number of elements} */
     public long elements() {
         return elements;
     }
 
-    /** Returns how many elements a rank holds. */
+    /**
+     * {@return how many elements a rank holds}
+     *
+     * @param rank from 0 to below {@link #ranks()}
+     */
     public long elementsOn(int rank) {
         checkIndex("rank", rank, ranks);
         if (table != null) {
@@ -155,13 +186,21 @@ public final class Distribution {
         return whole / ranks * blockLength + (rank < next ? blockLength : rank == next ? elements % blockLength : 0);
     }
 
-    /** Returns the rank that holds an element. */
+    /**
+     * {@return the rank that holds an element}
+     *
+     * @param element an index in the whole array
+     */
     public int rankOf(long element) {
         checkIndex("element", element, elements);
         return table != null ? table.owners[table.blockOf(element)] : (int) (element / blockLength % ranks);
     }
 
-    /** Returns an element's index in its rank's part. */
+    /**
+     * {@return an element's index in its rank's part}
+     *
+     * @param element an index in the whole array
+     */
     public long localIndexOf(long element) {
         checkIndex("element", element, elements);
         return table != null
@@ -169,7 +208,11 @@ public final class Distribution {
                 : element / blockLength / ranks * blockLength + element % blockLength;
     }
 
-    /** Returns the index just past an element's block. */
+    /**
+     * {@return the index just past an element's block}
+     *
+     * @param element an index in the whole array
+     */
     public long blockEnd(long element) {
         checkIndex("element", element, elements);
         return table != null
@@ -183,7 +226,11 @@ public final class Distribution {
         }
     }
 
-    /** Says whether both are cyclic with the same numbers, or both are not and have the same blocks. */
+    /**
+     * {@return whether both are cyclic with the same numbers, or both are not and have the same blocks}
+     *
+     * @param other any object
+     */
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof Distribution that
@@ -196,7 +243,7 @@ public final class Distribution {
                                 && Arrays.equals(table.owners, that.table.owners)));
     }
 
-    /** Returns a value that is the same in every process. */
+    /** {@return a value that is the same in every process} */
     @Override
     public int hashCode() {
         long mixed = 0;

@@ -1,5 +1,6 @@
 package dev.yonder.handle;
 
+import dev.yonder.YonderException;
 import java.lang.foreign.MemorySegment;
 import org.osgi.annotation.versioning.ConsumerType;
 import org.osgi.annotation.versioning.ProviderType;
@@ -20,16 +21,44 @@ public interface Functions {
     /** The most that one call of a function takes or gives: 32 MiB. */
     long MAX_BYTES = 32 << 20;
 
-    /** Serves the gets with one tag. It may be {@link Handle#NO_TAG} if the handle has no memory. */
+    /**
+     * Serves the gets with one tag. It may be {@link Handle#NO_TAG} if the handle has no memory.
+     *
+     * @param tag {@link Handle#NO_TAG} or not negative
+     * @param function replaces the one in its place
+     * @return the way to remove it
+     * @throws YonderException {@code INVALID_ARGUMENT} for a tag that cannot be served; {@code CLOSED} once
+     *     unregistered
+     */
     Binding onGet(long tag, Get function);
 
-    /** Serves the gets that neither the memory nor a tag's own function serves. */
+    /**
+     * Serves the gets that neither the memory nor a tag's own function serves.
+     *
+     * @param function replaces the one in its place
+     * @return the way to remove it
+     * @throws YonderException {@code CLOSED} once unregistered
+     */
     Binding onAnyGet(Get function);
 
-    /** Serves the puts with one tag. It may be {@link Handle#NO_TAG} if the handle has no memory. */
+    /**
+     * Serves the puts with one tag. It may be {@link Handle#NO_TAG} if the handle has no memory.
+     *
+     * @param tag {@link Handle#NO_TAG} or not negative
+     * @param function replaces the one in its place
+     * @return the way to remove it
+     * @throws YonderException {@code INVALID_ARGUMENT} for a tag that cannot be served; {@code CLOSED} once
+     *     unregistered
+     */
     Binding onPut(long tag, Put function);
 
-    /** Serves the puts that neither the memory nor a tag's own function serves. */
+    /**
+     * Serves the puts that neither the memory nor a tag's own function serves.
+     *
+     * @param function replaces the one in its place
+     * @return the way to remove it
+     * @throws YonderException {@code CLOSED} once unregistered
+     */
     Binding onAnyPut(Put function);
 
     /**
@@ -47,8 +76,11 @@ public interface Functions {
     @FunctionalInterface
     interface Get {
         /**
-         * Returns exactly the length asked for, which this thread then copies. Another length, or anything thrown, fails the
-         * request with {@code HANDLER_FAILED} and the cause's text.
+         * {@return exactly the length asked for, which this thread then copies} Another length, or anything thrown,
+         * fails the request with {@code HANDLER_FAILED} and the cause's text.
+         *
+         * @param call what the origin asks for
+         * @throws Exception to fail the request
          */
         MemorySegment get(Call call) throws Exception;
     }
@@ -60,6 +92,10 @@ public interface Functions {
         /**
          * Takes a heap segment, aligned for any element type, that is the function's to keep. Anything thrown fails the
          * request with {@code HANDLER_FAILED} and the cause's text.
+         *
+         * @param call what the origin asks for
+         * @param data the origin's bytes
+         * @throws Exception to fail the request
          */
         void put(Call call, MemorySegment data) throws Exception;
     }

@@ -4,6 +4,7 @@ import dev.yonder.DataType;
 import dev.yonder.Pieces;
 import dev.yonder.Request;
 import dev.yonder.Yonder;
+import dev.yonder.YonderException;
 import dev.yonder.internal.Factories;
 import dev.yonder.internal.HandleFactory;
 import java.lang.foreign.MemorySegment;
@@ -45,54 +46,100 @@ public interface Handle {
      * Reads what {@link #toBytes()} wrote on any rank of this job. Local: it does not ask whether the handle is still
      * registered.
      *
-     * @throws dev.yonder.YonderException {@code INVALID_ARGUMENT} if the bytes are no handle, are damaged, or come from another
-     *     job or version
+     * @param yonder the lease through which it is used
+     * @param bytes {@link #BYTES} of them, which are not kept
+     * @return the handle
+     * @throws YonderException {@code INVALID_ARGUMENT} if the bytes are no handle, are damaged, or come from
+     *     another job or version
      */
     static Handle fromBytes(Yonder yonder, byte[] bytes) {
         return Factories.of(yonder).factory(HandleFactory.class).fromBytes(yonder, bytes);
     }
 
-    /** Returns {@link #BYTES} new bytes that name this handle, with its tag and type, for as long as the job runs. */
+    /** {@return {@link #BYTES} new bytes that name this handle, with its tag and type, for as long as the job runs} */
     byte[] toBytes();
 
-    /** Returns the world rank that registered it. */
+    /** {@return the world rank that registered it} */
     int owner();
 
-    /** Returns the size of its memory, or nothing if it has only functions. */
+    /** {@return the size of its memory, or nothing if it has only functions} */
     OptionalLong byteSize();
 
-    /** Returns a view whose requests carry the tag, which is {@link #NO_TAG} or not negative. */
+    /**
+     * {@return a view whose requests carry the tag, which is {@link #NO_TAG} or not negative}
+     *
+     * @param tag chooses the owner's function
+     * @throws YonderException {@code INVALID_ARGUMENT} for another negative tag
+     */
     Handle withTag(long tag);
 
     /**
-     * Returns a view whose offsets and lengths count elements of the type, and whose buffers must hold whole ones. Functions
-     * are still told bytes. {@link DataType#BYTE} gives the raw view.
+     * {@return a view whose offsets and lengths count elements of the type, and whose buffers must hold whole ones}
+     * Functions are still told bytes. {@link DataType#BYTE} gives the raw view.
+     *
+     * @param type the unit of offsets and lengths
      */
     Handle as(DataType type);
 
-    /** Writes the whole source. */
+    /**
+     * Writes the whole source.
+     *
+     * @param source to be left alone until the request ends
+     * @param offset where at the owner, in this view's units
+     * @return the request, which ends when the data is visible at the owner or its function has returned
+     */
     Request<Void> putAsync(MemorySegment source, long offset);
 
-    /** Writes pieces of the source, with one request. Pieces are always in bytes. A function is called for each in turn. */
+    /**
+     * Writes pieces of the source, with one request. Pieces are always in bytes. A function is called for each in turn.
+     *
+     * @param source to be left alone until the request ends
+     * @param pieces where the pieces lie, in the buffer and from the offset
+     * @param offset where at the owner, in this view's units
+     * @return the request, which ends when the data is visible at the owner or its function has returned
+     */
     Request<Void> putAsync(MemorySegment source, Pieces pieces, long offset);
 
-    /** Fills the whole destination. */
+    /**
+     * Fills the whole destination.
+     *
+     * @param destination not to be read until the request ends
+     * @param offset where at the owner, in this view's units
+     * @return the request, which ends when the data is here
+     */
     Request<Void> getAsync(MemorySegment destination, long offset);
 
-    /** Fills pieces of the destination, with one request. Pieces are always in bytes. A function is called for each. */
+    /**
+     * Fills pieces of the destination, with one request. Pieces are always in bytes. A function is called for each.
+     *
+     * @param destination not to be read until the request ends
+     * @param pieces where the pieces lie, in the buffer and from the offset
+     * @param offset where at the owner, in this view's units
+     * @return the request, which ends when the data is here
+     */
     Request<Void> getAsync(MemorySegment destination, Pieces pieces, long offset);
 
     /**
-     * Gets data into a new heap segment, aligned for any {@link DataType}, that is the caller's to keep. It takes at most
-     * 1 GiB of memory.
+     * Gets data into a new heap segment, aligned for any {@link DataType}, that is the caller's to keep. It takes at
+     * most 1 GiB of memory.
      *
+     * @param offset where at the owner, in this view's units
      * @param length how much, or {@link #ALL}
+     * @return the request for the data
      */
     Request<MemorySegment> fetchAsync(long offset, long length);
 
-    /** Opens a channel to the memory. Local. Throws {@code UNSUPPORTED} if this view's requests go to functions. */
+    /**
+     * Opens a channel to the memory. Local. Throws {@code UNSUPPORTED} if this view's requests go to functions.
+     *
+     * @return the channel, for the caller to close
+     */
     PutChannel openPutChannel();
 
-    /** Opens a channel from the memory, as {@link #openPutChannel()} does. */
+    /**
+     * Opens a channel from the memory, as {@link #openPutChannel()} does.
+     *
+     * @return the channel, for the caller to close
+     */
     GetChannel openGetChannel();
 }

@@ -11,7 +11,14 @@ import dev.yonder.YonderException;
  * @param stride 1 or more
  */
 public record Region(long first, long end, long stride) {
-    /** Throws {@code INVALID_ARGUMENT} for values outside those ranges. */
+    /**
+     * Checks the values.
+     *
+     * @param first not negative
+     * @param end not below {@code first}
+     * @param stride 1 or more
+     * @throws YonderException {@code INVALID_ARGUMENT} for values outside those ranges
+     */
     public Region {
         if (first < 0 || end < first || stride < 1) {
             throw new YonderException(
@@ -21,12 +28,18 @@ public record Region(long first, long end, long stride) {
         }
     }
 
-    /** Names every element from {@code first} up to, but not including, {@code end}. */
+    /**
+     * Names every element from {@code first} up to, but not including, {@code end}.
+     *
+     * @param first not negative
+     * @param end not below {@code first}
+     * @return the region, with a stride of 1
+     */
     public static Region of(long first, long end) {
         return new Region(first, end, 1);
     }
 
-    /** Returns the number of elements. */
+    /** {@return the number of elements} */
     public long count() {
         return Math.ceilDiv(end - first, stride);
     }

@@ -1,6 +1,7 @@
 package dev.yonder.handle;
 
 import dev.yonder.Yonder;
+import dev.yonder.YonderException;
 import dev.yonder.internal.Factories;
 import dev.yonder.internal.HandleFactory;
 import java.lang.foreign.MemorySegment;
@@ -16,6 +17,12 @@ public interface Registration extends Functions, AutoCloseable {
     /**
      * Registers the caller's segment, which may be heap, native or read-only but not confined, and should outlive the
      * registration. Functions may be added for tagged requests.
+     *
+     * @param yonder the lease that owns it, and closes it if the program has not
+     * @param memory still the caller's; peers may change it until the registration closes
+     * @return the registration
+     * @throws YonderException {@code INVALID_ARGUMENT} for confined memory; {@code CLOSED} if its arena or the lease
+     *     has closed
      */
     static Registration over(Yonder yonder, MemorySegment memory) {
         return Factories.of(yonder)
@@ -23,12 +30,17 @@ public interface Registration extends Functions, AutoCloseable {
                 .register(yonder, Objects.requireNonNull(memory, "memory"));
     }
 
-    /** Registers a handle with no memory. Add its functions before passing it on. */
+    /**
+     * Registers a handle with no memory. Add its functions before passing it on.
+     *
+     * @param yonder the lease that owns it, and closes it if the program has not
+     * @return the registration
+     */
     static Registration ofFunctions(Yonder yonder) {
         return Factories.of(yonder).factory(HandleFactory.class).register(yonder, null);
     }
 
-    /** Returns the raw, untagged handle. */
+    /** {@return the raw, untagged handle} */
     Handle handle();
 
     /**

@@ -1,4 +1,7 @@
-/** Handles: names for one rank's memory or functions, or for an array spread over many, that need no epoch. */
+/**
+ * Handles: names for one rank's memory or functions, or for an array spread over many, that need no epoch.
+ * All of it is thread-safe.
+ */
 @Export
 @Version("1.0.0")
 @NullMarked

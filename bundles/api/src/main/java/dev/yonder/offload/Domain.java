@@ -24,7 +24,12 @@ public interface Domain extends AutoCloseable {
     /** The most buffers that one participant gives. */
     int MAX_BUFFERS = 4096;
 
-    /** Makes an idle domain with no buffers, workers or exchange. */
+    /**
+     * Makes an idle domain with no buffers, workers or exchange.
+     *
+     * @param yonder the lease that owns it, and closes it if the program has not
+     * @return the domain
+     */
     static Domain create(Yonder yonder) {
         if (yonder == null) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, "a domain needs a Yonder, but got null");
@@ -32,36 +37,60 @@ public interface Domain extends AutoCloseable {
         return Factories.of(yonder).factory(OffloadFactory.class).newDomain(yonder);
     }
 
-    /** Returns its state on this participant. */
+    /** {@return its state on this participant} */
     State state();
 
-    /** Says how many buffers may be added, at least as many as have been. More than {@link #MAX_BUFFERS} throws {@code LIMIT_EXCEEDED}. */
+    /**
+     * Says how many buffers may be added, at least as many as have been. More than {@link #MAX_BUFFERS} throws
+     * {@code LIMIT_EXCEEDED}.
+     *
+     * @param count from 0 to {@link #MAX_BUFFERS}
+     * @return this domain
+     */
     Domain setBufferCount(int count);
 
     /**
-     * Adds native, unconfined memory, whose index is the number of buffers before it. Yonder's progress thread serves it to
-     * the workers.
+     * Adds native, unconfined memory, whose index is the number of buffers before it. Yonder's progress thread serves
+     * it to the workers.
      *
-     * @throws YonderException {@code WRONG_STATE} before {@link #setBufferCount}, and {@code LIMIT_EXCEEDED} past that count
+     * @param buffer still the caller's; workers may change it while the domain runs
+     * @return this domain
+     * @throws YonderException {@code WRONG_STATE} before {@link #setBufferCount}, and {@code LIMIT_EXCEEDED} past that
+     *     count
      */
     Domain addBuffer(MemorySegment buffer);
 
     /**
-     * Allocates zero-filled memory and adds it as {@link #addBuffer} does. Workers on this machine map it, and so need no
-     * thread of this process at all. It lasts until the domain is closed.
+     * Allocates zero-filled memory and adds it as {@link #addBuffer} does. Workers on this machine map it, and so need
+     * no thread of this process at all. It lasts until the domain is closed.
+     *
+     * @param byteSize 0 or more
+     * @return the memory, which the domain owns
+     * @throws YonderException {@code NO_RESOURCES} if the machine has no room, or as {@link #addBuffer} does
      */
     MemorySegment allocateBuffer(long byteSize);
 
-    /** Sets this participant's workers, which may be none, each under a member id that no other participant chooses. */
+    /**
+     * Sets this participant's workers, which may be none, each under a member id that no other participant chooses.
+     *
+     * @param workersByMemberId ids are 0 or more; the map is copied
+     * @return this domain
+     */
     Domain setWorkers(Map<Long, ? extends Worker> workersByMemberId);
 
-    /** Sets the way in which the participants meet. */
+    /**
+     * Sets the way in which the participants meet.
+     *
+     * @param exchange used by each start, on a thread of Yonder's
+     * @return this domain
+     */
     Domain setExchange(Exchange exchange);
 
     /**
-     * Collective: starts it. The request ends when every member can be reached, or fails on every participant and leaves
-     * the domain idle.
+     * Collective: starts it. The request ends when every member can be reached, or fails on every participant and
+     * leaves the domain idle.
      *
+     * @return the request
      * @throws YonderException {@code WRONG_STATE} unless it is idle and has an exchange
      */
     Request<Void> startAsync();
@@ -71,22 +100,39 @@ public interface Domain extends AutoCloseable {
         startAsync().await();
     }
 
-    /** Returns the member ids of all participants, rising. */
+    /**
+     * {@return the member ids of all participants, rising}
+     *
+     * @throws YonderException {@code WRONG_STATE} unless it is running
+     */
     List<Long> members();
 
-    /** Returns the member ids of this participant, rising. */
+    /** {@return the member ids of this participant, rising} */
     List<Long> ownMembers();
 
-    /** Returns the way to a plugin of any member, and throws as {@link Worker#plugin} does. */
+    /**
+     * {@return the way to a plugin of any member, and throws as {@link Worker#plugin} does}
+     *
+     * @param member a member id
+     * @param name the plugin's name
+     * @param version the version of its commands that the caller speaks
+     */
     PluginClient plugin(long member, String name, int version);
 
-    /** Names a range of this participant's buffers for a command, or gives nothing if the segment lies in none. */
+    /**
+     * Names a range of this participant's buffers for a command, or gives nothing if the segment lies in none.
+     *
+     * @param segment any memory
+     * @return the range
+     */
     Optional<BufferRange> locate(MemorySegment segment);
 
     /**
-     * Refuses new commands, waits for this participant's, and takes its workers and buffers out. It is local: stop once the
-     * other participants are done with them. During a start it gives that up: the others may then wait until they stop too, and a later start needs a new exchange.
+     * Refuses new commands, waits for this participant's, and takes its workers and buffers out. It is local: stop once
+     * the other participants are done with them. During a start it gives that up: the others may then wait until they
+     * stop too, and a later start needs a new exchange.
      *
+     * @return the request, which ends when the domain is idle
      * @throws YonderException {@code WRONG_STATE} if it is idle or stopping
      */
     Request<Void> stopAsync();

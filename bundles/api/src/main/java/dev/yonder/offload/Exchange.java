@@ -7,27 +7,36 @@ import org.osgi.annotation.versioning.ConsumerType;
 /** The caller's non-blocking allgather, by which the participants of a {@link Domain} meet. One thread at a time uses it. */
 @ConsumerType
 public interface Exchange {
-    /** Collective: makes an exchange among a communicator's members, which leaves its order of collectives alone. */
+    /**
+     * Collective: makes an exchange among a communicator's members, which leaves its order of collectives alone.
+     *
+     * @param communicator its members are the participants, in rank order
+     * @return the exchange
+     */
     static Exchange over(Communicator communicator) {
         return new CommunicatorExchange(communicator.duplicate());
     }
 
-    /** Returns the number of participants. */
+    /** {@return the number of participants} */
     int size();
 
-    /** Returns this participant's place among them, from 0. */
+    /** {@return this participant's place among them, from 0} */
     int index();
 
     /**
      * Starts to fill {@code destination} with every participant's {@code source}, in their order. The sources have one
      * length. Any thread may use both segments, until the round is closed.
+     *
+     * @param source this participant's bytes
+     * @param destination {@link #size()} times as long
+     * @return the round, which the domain polls and closes
      */
     Round allgather(MemorySegment source, MemorySegment destination);
 
     /** One allgather in progress. */
     @ConsumerType
     interface Round extends AutoCloseable {
-        /** Says whether the destination is filled, without waiting. Throwing fails the domain's start. */
+        /** {@return whether the destination is filled, without waiting} Throwing fails the domain's start. */
         boolean isDone();
 
         /** Frees the round. Called once, also for a round that was given up. */

@@ -17,47 +17,82 @@ import org.osgi.annotation.versioning.ProviderType;
  */
 @ProviderType
 public interface Worker extends AutoCloseable {
-    /** Returns its id, group and process. */
+    /** {@return its id, group and process} */
     WorkerInfo info();
 
-    /** Names the transport that carries this host's commands now. */
+    /**
+     * Names the transport that carries this host's commands now.
+     *
+     * @return the transport's name, such as {@code shm} or {@code tcp}
+     */
     String transport();
 
-    /** Returns the plugins that serve now, by name. */
+    /** {@return the plugins that serve now, by name} */
     List<PluginInfo> plugins();
 
     /**
-     * Returns the way to a plugin, for commands that need no domain.
+     * {@return the way to a plugin, for commands that need no domain}
      *
-     * @throws YonderException {@code NOT_FOUND} if the worker has never had it, and {@code UNSUPPORTED} if it has another version
+     * @param name the plugin's name
+     * @param version the version of its commands that the caller speaks
+     * @throws YonderException {@code NOT_FOUND} if the worker has never had it, and {@code UNSUPPORTED} if it has
+     *     another version
      */
     PluginClient plugin(String name, int version);
 
-    /** Installs and starts a plugin's jar, which is on this host. */
+    /**
+     * Installs and starts a plugin's jar, which is on this host.
+     *
+     * @param jar a plugin's bundle, of at most 32 MiB; read during the call
+     */
     default void install(Path jar) {
         install(urlOf(jar));
     }
 
-    /** Installs and starts a plugin's jar from a resource of the program or its bundle. */
+    /**
+     * Installs and starts a plugin's jar from a resource of the program or its bundle.
+     *
+     * @param jar a plugin's bundle, of at most 32 MiB; read during the call
+     */
     void install(URL jar);
 
-    /** Replaces the plugin that the jar holds. Commands in flight finish, and later ones wait for the successor. */
+    /**
+     * Replaces the plugin that the jar holds. Commands in flight finish, and later ones wait for the successor.
+     *
+     * @param jar a plugin's bundle, of at most 32 MiB; read during the call
+     */
     default void update(Path jar) {
         update(urlOf(jar));
     }
 
-    /** As {@link #update(Path)}, from a resource. */
+    /**
+     * As {@link #update(Path)}, from a resource.
+     *
+     * @param jar a plugin's bundle, of at most 32 MiB; read during the call
+     */
     void update(URL jar);
 
-    /** Updates a plugin to its own code, in a new class loader. */
+    /**
+     * Updates a plugin to its own code, in a new class loader.
+     *
+     * @param plugin the plugin's name
+     * @throws YonderException {@code NOT_FOUND} if no such plugin serves
+     */
     void reload(String plugin);
 
-    /** Uninstalls a plugin. Later commands wait {@code core.grace} for a successor, and then fail with {@code NO_BACKEND}. */
+    /**
+     * Uninstalls a plugin. Later commands wait {@code core.grace} for a successor, and then fail with
+     * {@code NO_BACKEND}.
+     *
+     * @param plugin the plugin's name
+     * @throws YonderException {@code NOT_FOUND} if no such plugin serves
+     */
     void uninstall(String plugin);
 
     /**
      * Refuses new commands, waits for those in flight, and closes.
      *
+     * @return the request, which ends when it is closed
      * @throws YonderException {@code IN_USE} while it is a member of one of this host's domains that is not idle
      */
     Request<Void> stopAsync();
@@ -83,37 +118,78 @@ public interface Worker extends AutoCloseable {
     @ProviderType
     interface Builder {
         /**
-         * Chooses its id, 0 or more; by default it gets a fresh one. If that worker runs, this host joins it: its group,
-         * CPUs, environment and settings stay as they are, and it gains the plugins that it lacks.
+         * Chooses its id, 0 or more; by default it gets a fresh one. If that worker runs, this host joins it: its
+         * group, CPUs, environment and settings stay as they are, and it gains the plugins that it lacks.
+         *
+         * @param id unique in the service
+         * @return this builder
          */
         Builder id(long id);
 
-        /** Puts it in a group, by which workers can be listed; by default 0. */
+        /**
+         * Puts it in a group, by which workers can be listed; by default 0.
+         *
+         * @param group any number
+         * @return this builder
+         */
         Builder group(long group);
 
-        /** Adds plugins from {@link OffloadService#plugins()}; by default it has none. */
+        /**
+         * Adds plugins from {@link OffloadService#plugins()}; by default it has none.
+         *
+         * @param names the plugins' names
+         * @return this builder
+         */
         Builder plugins(String... names);
 
-        /** Confines it to some of {@link OffloadService#cpus()}; by default it has them all. */
+        /**
+         * Confines it to some of {@link OffloadService#cpus()}; by default it has them all.
+         *
+         * @param cpus one or more CPU numbers
+         * @return this builder
+         */
         Builder cpus(int... cpus);
 
-        /** Adds a variable to its environment, which is otherwise the service's. */
+        /**
+         * Adds a variable to its environment, which is otherwise the service's.
+         *
+         * @param name the variable's name
+         * @param value its text
+         * @return this builder
+         */
         Builder environment(String name, String value);
 
-        /** Gives it a setting, such as {@code deploy.dir} or a plugin's own. */
+        /**
+         * Gives it a setting, such as {@code deploy.dir} or a plugin's own.
+         *
+         * @param key the setting's name, such as {@code core.timeout}
+         * @param value its text
+         * @return this builder
+         */
         Builder set(String key, String value);
 
-        /** Limits one host's commands in flight to it, outside domains and in each, from 1 to 65,536; by default 1,024. */
+        /**
+         * Limits one host's commands in flight to it, outside domains and in each, from 1 to 65,536; by default 1,024.
+         *
+         * @param count the limit
+         * @return this builder
+         */
         Builder maxTasks(int count);
 
         /**
          * Starts or joins it, and waits until it takes commands.
          *
-         * @throws YonderException {@code LIMIT_EXCEEDED} if the service is full, and {@code NOT_FOUND} for an unknown plugin
+         * @return the worker, for the caller to close
+         * @throws YonderException {@code LIMIT_EXCEEDED} if the service is full, and {@code NOT_FOUND} for an unknown
+         *     plugin
          */
         Worker start();
 
-        /** As {@link #start()}, without waiting. */
+        /**
+         * As {@link #start()}, without waiting.
+         *
+         * @return the request for the worker
+         */
         Request<Worker> startAsync();
     }
 }

@@ -1,6 +1,7 @@
 package dev.yonder.storage;
 
 import dev.yonder.Yonder;
+import dev.yonder.YonderException;
 import dev.yonder.internal.Factories;
 import dev.yonder.internal.StorageFactory;
 import java.time.Duration;
@@ -29,36 +30,44 @@ public interface Batch extends AutoCloseable {
     /**
      * Makes a batch.
      *
-     * @throws dev.yonder.YonderException {@code INVALID_ARGUMENT} for a capacity below 1, {@code LIMIT_EXCEEDED} for one past
-     *     {@link #MAX_CAPACITY}
+     * @param yonder the lease that owns it, and closes it if the program has not
+     * @param capacity how many entries it can hold
+     * @return the batch
+     * @throws YonderException {@code INVALID_ARGUMENT} for a capacity below 1, {@code LIMIT_EXCEEDED} for
+     *     one past {@link #MAX_CAPACITY}
      */
     static Batch create(Yonder yonder, int capacity) {
         return Factories.of(yonder).factory(StorageFactory.class).newBatch(yonder, capacity);
     }
 
-    /** Returns how many entries it can hold. */
+    /** {@return how many entries it can hold} */
     int capacity();
 
-    /** Returns how many entries it holds: those whose events have not been collected. */
+    /** {@return how many entries it holds: those whose events have not been collected} */
     int outstanding();
 
-    /** Returns the name of the backend that entries on host memory now go to; nothing while there is none. */
+    /** {@return the name of the backend that entries on host memory now go to; nothing while there is none} */
     Optional<String> backend();
 
     /**
-     * Accepts all the entries and starts them. A bad one yields an {@code INVALID} event and harms no other. While the rank
-     * has 1,024 entries under way, the call waits for some to end.
+     * Accepts all the entries and starts them. A bad one yields an {@code INVALID} event and harms no other. While the
+     * rank has 1,024 entries under way, the call waits for some to end.
      *
-     * @throws dev.yonder.YonderException {@code LIMIT_EXCEEDED}, having accepted none, if they do not all fit
+     * @param entries copied, so the caller's again at once; their memory is the batch's until their events
+     * @throws YonderException {@code LIMIT_EXCEEDED}, having accepted none, if they do not all fit
      */
     void submit(Entries entries);
 
     /**
-     * Collects up to {@code max} events. Waits, helping with progress, until it can give {@code min} of them, or no entry is
-     * under way, or the timeout has passed; so it may give fewer. A timeout of zero only looks.
+     * Collects up to {@code max} events. Waits, helping with progress, until it can give {@code min} of them, or no
+     * entry is under way, or the timeout has passed; so it may give fewer. A timeout of zero only looks.
      *
-     * @throws dev.yonder.YonderException {@code INVALID_ARGUMENT} unless {@code 0 <= min <= max} and {@code max >= 1}; {@code
-     *     INTERRUPTED}, having collected nothing
+     * @param min how many to wait for
+     * @param max how many to take at most
+     * @param timeout how long to wait; zero or less only looks
+     * @return the events, in the order in which their entries ended
+     * @throws YonderException {@code INVALID_ARGUMENT} unless {@code 0 <= min <= max} and {@code max >= 1};
+     *     {@code INTERRUPTED}, having collected nothing
      */
     default List<Event> awaitEvents(int min, int max, Duration timeout) {
         Events events = Events.create();
@@ -67,15 +76,34 @@ public interface Batch extends AutoCloseable {
                 .toList();
     }
 
-    /** As {@link #awaitEvents(int, int, Duration)}, with no timeout. */
+    /**
+     * As {@link #awaitEvents(int, int, Duration)}, with no timeout.
+     *
+     * @param min how many to wait for
+     * @param max how many to take at most
+     * @return the events, in the order in which their entries ended
+     */
     default List<Event> awaitEvents(int min, int max) {
         return awaitEvents(min, max, Duration.ofNanos(Long.MAX_VALUE));
     }
 
-    /** As {@link #awaitEvents(int, int, Duration)}, into a list that is reused. Returns how many it collected. */
+    /**
+     * As {@link #awaitEvents(int, int, Duration)}, into a list that is reused.
+     *
+     * @param min how many to wait for
+     * @param max how many to take at most
+     * @param timeout how long to wait; zero or less only looks
+     * @param into from {@link Events#create()}; its content is replaced
+     * @return how many it collected
+     */
     int awaitEvents(int min, int max, Duration timeout, Events into);
 
-    /** Returns where the oldest uncollected entry with this cookie stands, without collecting it; nothing if there is none. */
+    /**
+     * {@return where the oldest uncollected entry with this cookie stands, without collecting it; nothing if there is
+     * none}
+     *
+     * @param cookie as the entry was given it
+     */
     Optional<Status> statusOf(long cookie);
 
     /**

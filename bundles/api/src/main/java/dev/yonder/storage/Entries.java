@@ -12,35 +12,81 @@ import org.osgi.annotation.versioning.ProviderType;
  */
 @ProviderType
 public interface Entries {
-    /** Makes an empty list. */
+    /**
+     * Makes an empty list.
+     *
+     * @return the list
+     */
     static Entries create() {
         return new EntryList();
     }
 
-    /** Adds a read that fills a segment. */
+    /**
+     * Adds a read that fills a segment.
+     *
+     * @param file open for that
+     * @param fileOffset bytes from the start of the file
+     * @param destination not to be read until the entry's event
+     * @param cookie comes back in the event
+     * @return this list
+     */
     Entries read(StorageFile file, long fileOffset, MemorySegment destination, long cookie);
 
-    /** Adds a read into part of a registered buffer. */
+    /**
+     * Adds a read into part of a registered buffer.
+     *
+     * @param file open for that
+     * @param fileOffset bytes from the start of the file
+     * @param destination not to be read until the entry's event
+     * @param bufferOffset bytes from the start of the buffer
+     * @param length in bytes
+     * @param cookie comes back in the event
+     * @return this list
+     */
     Entries read(
             StorageFile file, long fileOffset, StorageBuffer destination, long bufferOffset, long length, long cookie);
 
-    /** Adds a write of a whole segment. */
+    /**
+     * Adds a write of a whole segment.
+     *
+     * @param file open for that
+     * @param fileOffset bytes from the start of the file
+     * @param source to be left alone until the entry's event
+     * @param cookie comes back in the event
+     * @return this list
+     */
     Entries write(StorageFile file, long fileOffset, MemorySegment source, long cookie);
 
-    /** Adds a write of part of a registered buffer. */
+    /**
+     * Adds a write of part of a registered buffer.
+     *
+     * @param file open for that
+     * @param fileOffset bytes from the start of the file
+     * @param source to be left alone until the entry's event
+     * @param bufferOffset bytes from the start of the buffer
+     * @param length in bytes
+     * @param cookie comes back in the event
+     * @return this list
+     */
     Entries write(StorageFile file, long fileOffset, StorageBuffer source, long bufferOffset, long length, long cookie);
 
     /**
-     * Gives the entry added last a deadline, counted from its submission. Past it, the entry is given up as {@link Batch#cancel}
-     * would, with the status {@code TIMEOUT}.
+     * Gives the entry added last a deadline, counted from its submission. Past it, the entry is given up as
+     * {@link Batch#cancel} would, with the status {@code TIMEOUT}.
      *
+     * @param timeout zero or less is past at once
+     * @return this list
      * @throws YonderException {@code WRONG_STATE} if the list is empty
      */
     Entries within(Duration timeout);
 
-    /** Returns how many entries it has. */
+    /** {@return how many entries it has} */
     int size();
 
-    /** Empties it. */
+    /**
+     * Empties it.
+     *
+     * @return this list
+     */
     Entries clear();
 }

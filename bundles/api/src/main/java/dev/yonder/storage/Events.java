@@ -9,30 +9,58 @@ import org.osgi.annotation.versioning.ProviderType;
  */
 @ProviderType
 public interface Events {
-    /** Makes an empty list. */
+    /**
+     * Makes an empty list.
+     *
+     * @return the list
+     */
     static Events create() {
         return new EventList();
     }
 
-    /** Returns how many it holds. */
+    /** {@return how many it holds} */
     int size();
 
-    /** Returns one's cookie. */
+    /**
+     * {@return one's cookie}
+     *
+     * @param index from 0 to below {@link #size()}
+     */
     long cookie(int index);
 
-    /** Returns one's status. */
+    /**
+     * {@return one's status}
+     *
+     * @param index from 0 to below {@link #size()}
+     */
     Status status(int index);
 
-    /** Returns how many bytes one moved. */
+    /**
+     * {@return how many bytes one moved}
+     *
+     * @param index from 0 to below {@link #size()}
+     */
     long bytes(int index);
 
-    /** Returns one's Linux error number, or 0. */
+    /**
+     * {@return one's Linux error number, or 0}
+     *
+     * @param index from 0 to below {@link #size()}
+     */
     int errno(int index);
 
-    /** Returns why one is not complete, or an empty text. */
+    /**
+     * {@return why one is not complete, or an empty text}
+     *
+     * @param index from 0 to below {@link #size()}
+     */
     String reason(int index);
 
-    /** Returns a copy of one. */
+    /**
+     * {@return a copy of one}
+     *
+     * @param index from 0 to below {@link #size()}
+     */
     default Event get(int index) {
         return new Event(cookie(index), status(index), bytes(index), errno(index), reason(index));
     }

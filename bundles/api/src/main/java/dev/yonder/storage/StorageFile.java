@@ -2,6 +2,7 @@ package dev.yonder.storage;
 
 import dev.yonder.Request;
 import dev.yonder.Yonder;
+import dev.yonder.YonderException;
 import dev.yonder.internal.Factories;
 import dev.yonder.internal.StorageFactory;
 import java.lang.foreign.MemorySegment;
@@ -23,57 +24,126 @@ public interface StorageFile extends AutoCloseable {
     /**
      * Opens a file; with no option, for reading.
      *
-     * @param options {@code READ}, {@code WRITE}, {@code CREATE}, {@code CREATE_NEW}, {@code TRUNCATE_EXISTING}, {@code SPARSE},
-     *     {@code SYNC}, {@code DSYNC} and {@code NOFOLLOW_LINKS}, as a file channel takes them, and {@link FileOption#DIRECT}
-     * @throws dev.yonder.YonderException {@code IO_FAILED} with the system's reason; {@code UNSUPPORTED} for another option
+     * @param yonder the lease that owns it, and closes it if the program has not
+     * @param path in the default file system
+     * @param options {@code READ}, {@code WRITE}, {@code CREATE}, {@code CREATE_NEW}, {@code TRUNCATE_EXISTING},
+     *     {@code SPARSE}, {@code SYNC}, {@code DSYNC} and {@code NOFOLLOW_LINKS}, as a file channel takes them, and
+     *     {@link FileOption#DIRECT}
+     * @return the file
+     * @throws YonderException {@code IO_FAILED} with the system's reason; {@code UNSUPPORTED} for another
+     *     option
      */
     static StorageFile open(Yonder yonder, Path path, OpenOption... options) {
         return Factories.of(yonder).factory(StorageFactory.class).open(yonder, path, List.of(options));
     }
 
-    /** Returns the path that it was opened by. */
+    /** {@return the path that it was opened by} */
     Path path();
 
-    /** Says whether direct I/O was asked for, and the file has it. */
+    /** {@return whether direct I/O was asked for, and the file has it} */
     boolean isDirect();
 
-    /** Returns its size now; 0 for what has none, such as a pipe. */
+    /** {@return its size now; 0 for what has none, such as a pipe} */
     long byteSize();
 
-    /** Cuts it, or extends it with zeros. */
+    /**
+     * Cuts it, or extends it with zeros.
+     *
+     * @param byteSize its new size
+     * @throws YonderException {@code INVALID_ARGUMENT} for a negative size, or unless it is open for writing;
+     *     {@code IO_FAILED}
+     */
     void setByteSize(long byteSize);
 
-    /** Returns once the writes that have ended are on the device. */
+    /**
+     * Returns once the writes that have ended are on the device.
+     *
+     * @throws YonderException {@code IO_FAILED} with the system's reason
+     */
     void force();
 
-    /** Starts a read that fills a segment. */
+    /**
+     * Starts a read that fills a segment.
+     *
+     * @param fileOffset bytes from the start of the file
+     * @param destination not to be read until the read has ended
+     * @return the request for the number of bytes read
+     */
     Request<Long> readAsync(long fileOffset, MemorySegment destination);
 
-    /** Starts a read into part of a registered buffer. */
+    /**
+     * Starts a read into part of a registered buffer.
+     *
+     * @param fileOffset bytes from the start of the file
+     * @param destination not to be read until the read has ended
+     * @param bufferOffset bytes from the start of the buffer
+     * @param length in bytes
+     * @return the request for the number of bytes read
+     */
     Request<Long> readAsync(long fileOffset, StorageBuffer destination, long bufferOffset, long length);
 
-    /** Starts a write of a whole segment. */
+    /**
+     * Starts a write of a whole segment.
+     *
+     * @param fileOffset bytes from the start of the file
+     * @param source to be left alone until the write has ended
+     * @return the request for the number of bytes written
+     */
     Request<Long> writeAsync(long fileOffset, MemorySegment source);
 
-    /** Starts a write of part of a registered buffer. */
+    /**
+     * Starts a write of part of a registered buffer.
+     *
+     * @param fileOffset bytes from the start of the file
+     * @param source to be left alone until the write has ended
+     * @param bufferOffset bytes from the start of the buffer
+     * @param length in bytes
+     * @return the request for the number of bytes written
+     */
     Request<Long> writeAsync(long fileOffset, StorageBuffer source, long bufferOffset, long length);
 
-    /** Reads into a segment, and waits as {@link Request#await()} does. */
+    /**
+     * Reads into a segment, and waits as {@link Request#await()} does.
+     *
+     * @param fileOffset bytes from the start of the file
+     * @param destination not to be read until the read has ended
+     * @return the number of bytes read
+     */
     default long read(long fileOffset, MemorySegment destination) {
         return readAsync(fileOffset, destination).await();
     }
 
-    /** Reads into part of a registered buffer, and waits as {@link Request#await()} does. */
+    /**
+     * Reads into part of a registered buffer, and waits as {@link Request#await()} does.
+     *
+     * @param fileOffset bytes from the start of the file
+     * @param destination not to be read until the read has ended
+     * @param bufferOffset bytes from the start of the buffer
+     * @param length in bytes
+     * @return the number of bytes read
+     */
     default long read(long fileOffset, StorageBuffer destination, long bufferOffset, long length) {
         return readAsync(fileOffset, destination, bufferOffset, length).await();
     }
 
-    /** Writes a whole segment, and waits as {@link Request#await()} does. */
+    /**
+     * Writes a whole segment, and waits as {@link Request#await()} does.
+     *
+     * @param fileOffset bytes from the start of the file
+     * @param source to be left alone until the write has ended
+     */
     default void write(long fileOffset, MemorySegment source) {
         writeAsync(fileOffset, source).await();
     }
 
-    /** Writes part of a registered buffer, and waits as {@link Request#await()} does. */
+    /**
+     * Writes part of a registered buffer, and waits as {@link Request#await()} does.
+     *
+     * @param fileOffset bytes from the start of the file
+     * @param source to be left alone until the write has ended
+     * @param bufferOffset bytes from the start of the buffer
+     * @param length in bytes
+     */
     default void write(long fileOffset, StorageBuffer source, long bufferOffset, long length) {
         writeAsync(fileOffset, source, bufferOffset, length).await();
     }

@@ -6,8 +6,8 @@ import org.osgi.annotation.versioning.ProviderType;
 @ProviderType
 public interface Epoch extends AutoCloseable {
     /**
-     * Says whether a rank failed while it held a lock that this epoch took, so that the data may be half updated. Every
-     * holder is told, up to and including the next exclusive one.
+     * {@return whether a rank failed while it held a lock that this epoch took, so that the data may be half updated}
+     * Every holder is told, up to and including the next exclusive one.
      */
     boolean previousHolderFailed();
 

@@ -2,10 +2,14 @@ package dev.yonder.window;
 
 import org.osgi.annotation.versioning.ProviderType;
 
-/** A time in which some origins may operate on this rank. */
+/** A time in which some origins may operate on this rank. Any thread may test or close it. */
 @ProviderType
 public interface Exposure extends AutoCloseable {
-    /** Ends the exposure and returns true if every origin has closed its epoch; otherwise returns false at once. */
+    /**
+     * Ends the exposure and returns true if every origin has closed its epoch; otherwise returns false at once.
+     *
+     * @return whether the exposure has ended
+     */
     boolean test();
 
     /** Waits until every origin has closed its epoch, so that its operations are visible here. A second call does nothing. */

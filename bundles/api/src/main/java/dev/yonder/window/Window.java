@@ -7,6 +7,7 @@ import dev.yonder.Group;
 import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
+import dev.yonder.YonderException;
 import dev.yonder.internal.Factories;
 import dev.yonder.internal.WindowFactory;
 import java.lang.foreign.MemorySegment;
@@ -34,18 +35,32 @@ import org.osgi.annotation.versioning.ProviderType;
  */
 @ProviderType
 public interface Window extends AutoCloseable {
-    /** Collective: exposes new, zero-filled memory. Sizes may differ and be 0. If one rank cannot have its part, all throw. */
+    /**
+     * Collective: exposes new, zero-filled memory. Sizes may differ and be 0. If one rank cannot have its part, all
+     * throw.
+     *
+     * @param communicator the ranks that make it together
+     * @param byteSize the size of this rank's part
+     * @return this rank's side of the window
+     * @throws YonderException {@code INVALID_ARGUMENT} for a negative size; {@code NO_RESOURCES} if a machine has no
+     *     room
+     */
     static Window allocate(Communicator communicator, long byteSize) {
         return Factories.of(communicator).factory(WindowFactory.class).allocate(communicator, byteSize);
     }
 
     /**
-     * Collective: as {@link #allocate}, with atomics that each target's RDMA adapter applies, so they need no CPU there. Every
-     * rank's go through the adapter, the owner's too. Only 64-bit integer additions and compare-and-swaps are allowed; other
-     * atomics, and accumulates, throw {@code UNSUPPORTED}. An atomic that a failing adapter leaves in doubt throws {@code
-     * OUTCOME_UNKNOWN}, and one on a rank whose RDMA transport has been removed {@code BACKEND_GONE}.
+     * Collective: as {@link #allocate}, with atomics that each target's RDMA adapter applies, so they need no CPU
+     * there. Every rank's go through the adapter, the owner's too. Only 64-bit integer additions and compare-and-swaps
+     * are allowed; other atomics, and accumulates, throw {@code UNSUPPORTED}. An atomic that a failing adapter leaves
+     * in doubt throws {@code OUTCOME_UNKNOWN}, and one on a rank whose RDMA transport has been removed
+     * {@code BACKEND_GONE}.
      *
      * <p>Throws {@code UNSUPPORTED} unless every rank runs an RDMA transport whose adapter has atomics.
+     *
+     * @param communicator the ranks that make it together
+     * @param byteSize the size of this rank's part
+     * @return this rank's side of the window
      */
     static Window allocateWithNicAtomics(Communicator communicator, long byteSize) {
         return Factories.of(communicator).factory(WindowFactory.class).allocateWithNicAtomics(communicator, byteSize);
@@ -54,169 +69,446 @@ public interface Window extends AutoCloseable {
     /**
      * Collective: as {@link #allocate}, with the parts side by side in rank order and open to {@link #memoryOf}. Throws
      * {@code UNSUPPORTED} unless the ranks can map each other's memory.
+     *
+     * @param communicator the ranks that make it together
+     * @param byteSize the size of this rank's part
+     * @return this rank's side of the window
      */
     static Window shared(Communicator communicator, long byteSize) {
         return Factories.of(communicator).factory(WindowFactory.class).shared(communicator, byteSize);
     }
 
-    /** Collective: exposes the caller's native, unconfined segment, which may be read-only and should outlive the window. */
+    /**
+     * Collective: exposes the caller's native, unconfined segment, which may be read-only and should outlive the
+     * window.
+     *
+     * @param communicator the ranks that make it together
+     * @param memory this rank's part, and still the caller's
+     * @return this rank's side of the window
+     * @throws YonderException {@code INVALID_ARGUMENT} if any rank's segment is confined or on the heap
+     */
     static Window over(Communicator communicator, MemorySegment memory) {
         return Factories.of(communicator).factory(WindowFactory.class).over(communicator, memory);
     }
 
-    /** Collective: makes a window with no memory, for {@link #attach}. */
+    /**
+     * Collective: makes a window with no memory, for {@link #attach}.
+     *
+     * @param communicator the ranks that make it together
+     * @return this rank's side of the window
+     */
     static Window dynamic(Communicator communicator) {
         return Factories.of(communicator).factory(WindowFactory.class).dynamic(communicator);
     }
 
-    /** Returns how the window was made. */
+    /** {@return how the window was made} */
     WindowKind kind();
 
-    /** Says whether {@link #allocateWithNicAtomics} made it. */
+    /** {@return whether {@link #allocateWithNicAtomics} made it} */
     boolean usesNicAtomics();
 
-    /** Returns the communicator that the window was made on. */
+    /** {@return the communicator that the window was made on} */
     Communicator communicator();
 
-    /** Returns all the window's ranks. */
+    /** {@return all the window's ranks} */
     Group group();
 
-    /** Returns the size of a rank's part; 0 in a dynamic window. */
+    /**
+     * {@return the size of a rank's part; 0 in a dynamic window}
+     *
+     * @param rank a rank of the window
+     */
     long byteSize(int rank);
 
-    /** Returns this rank's part; empty in a dynamic window. */
+    /** {@return this rank's part; empty in a dynamic window} */
     MemorySegment memory();
 
-    /** Returns a rank's part of a shared window, for plain loads and stores. Other kinds throw {@code UNSUPPORTED}. */
+    /**
+     * {@return a rank's part of a shared window, for plain loads and stores} Other kinds throw {@code UNSUPPORTED}.
+     *
+     * @param rank a rank of the window
+     */
     MemorySegment memoryOf(int rank);
 
     /**
-     * Exposes a native, unconfined segment in a dynamic window, and returns the offset at which peers find it. Offsets are
-     * multiples of 64 and never reused. An operation stays within one attachment, and attachments do not overlap. Local.
+     * Exposes a native, unconfined segment in a dynamic window, and returns the offset at which peers find it. Offsets
+     * are multiples of 64 and never reused. An operation stays within one attachment, and attachments do not overlap.
+     * Local.
+     *
+     * @param memory still the caller's; peers may change it until it is detached
+     * @return the offset of its first byte
+     * @throws YonderException {@code UNSUPPORTED} unless the window is dynamic; {@code INVALID_ARGUMENT} for an
+     *     overlap, or confined or heap memory; {@code LIMIT_EXCEEDED} past 1,048,576 attachments
      */
     long attach(MemorySegment memory);
 
-    /** Withdraws an attachment. Once this returns, no peer touches it, and calls that name it throw {@code OUT_OF_BOUNDS}. */
+    /**
+     * Withdraws an attachment. Once this returns, no peer touches it, and calls that name it throw
+     * {@code OUT_OF_BOUNDS}.
+     *
+     * @param memory a segment with the address and size of an attachment
+     * @throws YonderException {@code UNSUPPORTED} unless the window is dynamic; {@code INVALID_ARGUMENT} if it is no
+     *     attachment
+     */
     void detach(MemorySegment memory);
 
-    /** Writes the whole source. */
+    /**
+     * Writes the whole source.
+     *
+     * @param source to be left alone until completion
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     */
     void put(MemorySegment source, int target, long offset);
 
-    /** Writes pieces of the source as one operation. */
+    /**
+     * Writes pieces of the source as one operation.
+     *
+     * @param source to be left alone until completion
+     * @param pieces where the pieces lie, in the buffer and from the offset
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     */
     void put(MemorySegment source, Pieces pieces, int target, long offset);
 
-    /** Writes the whole source, with a request. */
+    /**
+     * Writes the whole source, with a request.
+     *
+     * @param source to be left alone until completion
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @return the request, which ends at completion
+     */
     Request<Void> putAsync(MemorySegment source, int target, long offset);
 
-    /** Writes pieces of the source as one operation, with a request. */
+    /**
+     * Writes pieces of the source as one operation, with a request.
+     *
+     * @param source to be left alone until completion
+     * @param pieces where the pieces lie, in the buffer and from the offset
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @return the request, which ends at completion
+     */
     Request<Void> putAsync(MemorySegment source, Pieces pieces, int target, long offset);
 
     /**
-     * Writes the whole source, which may be empty, and once it is visible queues a {@link Notification} at the target. A
-     * target keeps 65,536 untaken notifications of a window; past that, the next flush throws {@code LIMIT_EXCEEDED}.
+     * Writes the whole source, which may be empty, and once it is visible queues a {@link Notification} at the target.
+     * A target keeps 65,536 untaken notifications of a window; past that, the next flush throws {@code LIMIT_EXCEEDED}.
+     *
+     * @param source to be left alone until completion
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @param tag any number, for the notification
      */
     void putAndNotify(MemorySegment source, int target, long offset, long tag);
 
-    /** Takes the oldest notification from one origin, waiting as long as that rank lives. If it closes the window
-     * instead, this call and its close both throw {@code COLLECTIVE_MISMATCH}. */
+    /**
+     * Takes the oldest notification from one origin, waiting as long as that rank lives. If it closes the window
+     * instead, this call and its close both throw {@code COLLECTIVE_MISMATCH}.
+     *
+     * @param origin a rank of the window
+     * @return the notification, whose bytes are visible to this thread
+     * @throws YonderException {@code PEER_FAILED} if the origin has failed; {@code INTERRUPTED}
+     */
     Notification awaitNotification(int origin);
 
-    /** Takes the oldest notification from any origin, waiting up to the timeout. */
+    /**
+     * Takes the oldest notification from any origin, waiting up to the timeout.
+     *
+     * @param timeout how long to wait; zero or less only looks
+     * @return the notification, or nothing after the timeout
+     * @throws YonderException {@code INTERRUPTED}
+     */
     Optional<Notification> awaitAnyNotification(Duration timeout);
 
-    /** Fills the whole destination. */
+    /**
+     * Fills the whole destination.
+     *
+     * @param destination not to be read until completion
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     */
     void get(MemorySegment destination, int target, long offset);
 
-    /** Fills pieces of the destination as one operation. */
+    /**
+     * Fills pieces of the destination as one operation.
+     *
+     * @param destination not to be read until completion
+     * @param pieces where the pieces lie, in the buffer and from the offset
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     */
     void get(MemorySegment destination, Pieces pieces, int target, long offset);
 
-    /** Fills the whole destination, with a request. */
+    /**
+     * Fills the whole destination, with a request.
+     *
+     * @param destination not to be read until completion
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @return the request, which ends at completion
+     */
     Request<Void> getAsync(MemorySegment destination, int target, long offset);
 
-    /** Fills pieces of the destination as one operation, with a request. */
+    /**
+     * Fills pieces of the destination as one operation, with a request.
+     *
+     * @param destination not to be read until completion
+     * @param pieces where the pieces lie, in the buffer and from the offset
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @return the request, which ends at completion
+     */
     Request<Void> getAsync(MemorySegment destination, Pieces pieces, int target, long offset);
 
-    /** Combines each element of the source into the target's. */
+    /**
+     * Combines each element of the source into the target's.
+     *
+     * @param source to be left alone until completion
+     * @param type the type of each element
+     * @param op one that the type supports
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part; a multiple of the element's size
+     */
     void accumulate(MemorySegment source, DataType type, ReduceOp op, int target, long offset);
 
-    /** Accumulates, with a request. */
+    /**
+     * Accumulates, with a request.
+     *
+     * @param source to be left alone until completion
+     * @param type the type of each element
+     * @param op one that the type supports
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @return the request, which ends at completion
+     */
     Request<Void> accumulateAsync(MemorySegment source, DataType type, ReduceOp op, int target, long offset);
 
-    /** Accumulates, and fills {@code previous}, of the source's length and apart from it, with the old elements. Does not wait. */
+    /**
+     * Accumulates, and fills {@code previous}, of the source's length and apart from it, with the old elements. Does
+     * not wait.
+     *
+     * @param source to be left alone until completion
+     * @param previous not to be read until completion
+     * @param type the type of each element
+     * @param op one that the type supports
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     */
     void getAndAccumulate(
             MemorySegment source, MemorySegment previous, DataType type, ReduceOp op, int target, long offset);
 
-    /** Accumulates and fetches, with a request. */
+    /**
+     * Accumulates and fetches, with a request.
+     *
+     * @param source to be left alone until completion
+     * @param previous not to be read until completion
+     * @param type the type of each element
+     * @param op one that the type supports
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @return the request, which ends at completion
+     */
     Request<Void> getAndAccumulateAsync(
             MemorySegment source, MemorySegment previous, DataType type, ReduceOp op, int target, long offset);
 
-    /** Adds to an {@code INT64}, waits, and returns the old value. */
+    /**
+     * Adds to an {@code INT64}, waits, and returns the old value.
+     *
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @param operand combined with the old value
+     * @return the old value
+     */
     long fetchAndAdd(int target, long offset, long operand);
 
-    /** Stores {@code value} in an {@code INT64} that holds {@code expected}, waits, and returns the old value. */
+    /**
+     * Stores {@code value} in an {@code INT64} that holds {@code expected}, waits, and returns the old value.
+     *
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @param expected what the element must hold for the swap to happen
+     * @param value the new value
+     * @return the old value, which is {@code expected} if it was replaced
+     */
     long compareAndSwap(int target, long offset, long expected, long value);
 
     /**
-     * Applies any atomic but {@code COMPARE_AND_SWAP} to an integer of any width, waits, and returns the old value: signed
-     * types sign-extended, unsigned ones zero-extended. Only the operand's low bits count.
+     * Applies any atomic but {@code COMPARE_AND_SWAP} to an integer of any width, waits, and returns the old value:
+     * signed types sign-extended, unsigned ones zero-extended. Only the operand's low bits count.
+     *
+     * @param op one that the type supports
+     * @param type the type of each element
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @param operand combined with the old value
+     * @return the old value
      */
     long fetchInteger(AtomicOp op, DataType type, int target, long offset, long operand);
 
-    /** As {@link #fetchInteger}, with a request. */
+    /**
+     * As {@link #fetchInteger}, with a request.
+     *
+     * @param op one that the type supports
+     * @param type the type of each element
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @param operand combined with the old value
+     * @return the request for the old value
+     */
     Request<Long> fetchIntegerAsync(AtomicOp op, DataType type, int target, long offset, long operand);
 
-    /** Compares and swaps an integer of any width, by the rules of {@link #fetchInteger}. */
+    /**
+     * Compares and swaps an integer of any width, by the rules of {@link #fetchInteger}.
+     *
+     * @param type the type of each element
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @param expected what the element must hold for the swap to happen
+     * @param value the new value
+     * @return the old value
+     */
     long compareAndSwapInteger(DataType type, int target, long offset, long expected, long value);
 
-    /** As {@link #compareAndSwapInteger}, with a request. */
+    /**
+     * As {@link #compareAndSwapInteger}, with a request.
+     *
+     * @param type the type of each element
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @param expected what the element must hold for the swap to happen
+     * @param value the new value
+     * @return the request for the old value
+     */
     Request<Long> compareAndSwapIntegerAsync(DataType type, int target, long offset, long expected, long value);
 
-    /** Applies {@code ADD}, {@code SUBTRACT} or {@code SWAP} to a {@code FLOAT32} or {@code FLOAT64}, waits, and returns the old value. */
+    /**
+     * Applies {@code ADD}, {@code SUBTRACT} or {@code SWAP} to a {@code FLOAT32} or {@code FLOAT64}, waits, and returns
+     * the old value.
+     *
+     * @param op one that the type supports
+     * @param type the type of each element
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @param operand combined with the old value
+     * @return the old value
+     */
     double fetchFloating(AtomicOp op, DataType type, int target, long offset, double operand);
 
-    /** As {@link #fetchFloating}, with a request. */
+    /**
+     * As {@link #fetchFloating}, with a request.
+     *
+     * @param op one that the type supports
+     * @param type the type of each element
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @param operand combined with the old value
+     * @return the request for the old value
+     */
     Request<Double> fetchFloatingAsync(AtomicOp op, DataType type, int target, long offset, double operand);
 
     /**
-     * Locks a target. Ranks and threads are served in the order in which they asked. Throws {@code ALREADY_LOCKED} if the
-     * calling thread holds a lock on it, and {@code INTERRUPTED} if the thread is interrupted while it waits.
+     * Locks a target. Ranks and threads are served in the order in which they asked. Throws {@code ALREADY_LOCKED} if
+     * the calling thread holds a lock on it, and {@code INTERRUPTED} if the thread is interrupted while it waits.
+     *
+     * @param type shared or exclusive
+     * @param target a rank of the window, perhaps the caller
+     * @return the epoch, whose close unlocks
+     * @throws YonderException {@code WRONG_EPOCH} inside the epoch of a start or a used fence, or on this rank while it
+     *     is exposed; {@code PEER_FAILED} if the target has failed
      */
     Epoch lock(LockType type, int target);
 
-    /** Locks as {@link #lock} does, and gives up after the timeout. It always asks once, and gives the target two seconds to answer. */
+    /**
+     * Locks as {@link #lock} does, and gives up after the timeout. It always asks once, and gives the target two
+     * seconds to answer.
+     *
+     * @param type shared or exclusive
+     * @param target a rank of the window, perhaps the caller
+     * @param timeout how long to wait for other holders
+     * @return the epoch, or nothing after the timeout
+     */
     Optional<Epoch> tryLock(LockType type, int target, Duration timeout);
 
-    /** Takes a shared lock on every live rank, in rank order. Not collective. */
+    /**
+     * Takes a shared lock on every live rank, in rank order. Not collective.
+     *
+     * @return the epoch, whose close unlocks
+     * @throws YonderException {@code ALREADY_LOCKED} if the calling thread holds a lock; {@code WRONG_EPOCH} as
+     *     {@link #lock} does
+     */
     Epoch lockAll();
 
-    /** Opens a lock's epoch without taking the lock: the caller promises that nobody holds or seeks a conflicting one. */
+    /**
+     * Opens a lock's epoch without taking the lock: the caller promises that nobody holds or seeks a conflicting one.
+     *
+     * @param type shared or exclusive
+     * @param target a rank of the window, perhaps the caller
+     * @return the epoch
+     */
     Epoch lockUnchecked(LockType type, int target);
 
-    /** Opens the epoch of {@link #lockAll()} without taking the locks or connecting, on the promise of {@link #lockUnchecked}. */
+    /**
+     * Opens the epoch of {@link #lockAll()} without taking the locks or connecting, on the promise of
+     * {@link #lockUnchecked}.
+     *
+     * @return the epoch
+     */
     Epoch lockAllUnchecked();
 
-    /** Opens an epoch on the group's ranks, once each has called {@link #post} for this rank. */
+    /**
+     * Opens an epoch on the group's ranks, once each has called {@link #post} for this rank.
+     *
+     * @param targets ranks of the window
+     * @return the epoch, whose close tells the targets
+     * @throws YonderException {@code WRONG_EPOCH} inside the epoch of a lock, another start or a used fence
+     */
     Epoch start(Group targets);
 
-    /** Starts without waiting: the caller promises that the targets have posted. */
+    /**
+     * Starts without waiting: the caller promises that the targets have posted.
+     *
+     * @param targets ranks of the window
+     * @return the epoch, whose close tells the targets
+     */
     Epoch startUnchecked(Group targets);
 
-    /** Lets the group's ranks {@link #start} on this one. Does not wait. */
+    /**
+     * Lets the group's ranks {@link #start} on this one. Does not wait.
+     *
+     * @param origins ranks of the window
+     * @return the exposure, whose close waits for the origins
+     * @throws YonderException {@code WRONG_EPOCH} inside another exposure or the epoch of a used fence, or while this
+     *     rank has itself locked
+     */
     Exposure post(Group origins);
 
     /**
-     * Collective: completes every rank's operations and opens an epoch on all ranks, which lasts until the next fence. A
-     * lock, start or post may follow a fence that no operation has followed, and ends its epoch.
+     * Collective: completes every rank's operations and opens an epoch on all ranks, which lasts until the next fence.
+     * A lock, start or post may follow a fence that no operation has followed, and ends its epoch.
+     *
+     * @throws YonderException {@code WRONG_EPOCH} inside an exposure, or the epoch of a lock or a start
      */
     void fence();
 
-    /** Completes every operation on the target that happened before this call, on any thread. Ignores interrupts. */
+    /**
+     * Completes every operation on the target that happened before this call, on any thread. Ignores interrupts.
+     *
+     * @param target a rank of the window, perhaps the caller
+     * @throws YonderException the failure of an operation that has no request; {@code WRONG_EPOCH} with no epoch on the
+     *     target; {@code PEER_FAILED} if it has failed
+     */
     void flush(int target);
 
     /** Flushes every live target, and then throws if operations were lost. Needs an open epoch. */
     void flushAll();
 
-    /** Waits until the earlier operations on the target have let go of their buffers, and their results are here. */
+    /**
+     * Waits until the earlier operations on the target have let go of their buffers, and their results are here.
+     *
+     * @param target a rank of the window, perhaps the caller
+     */
     void flushLocal(int target);
 
     /** Flushes every live target locally. Needs an open epoch. */

@@ -1,4 +1,7 @@
-/** Windows: memory that the ranks of a communicator read, write and update without the owner taking part. */
+/**
+ * Windows: memory that the ranks of a communicator read, write and update without the owner taking part.
+ * All of it is thread-safe.
+ */
 @Export
 @Version("1.0.0")
 @NullMarked

@@ -12,20 +12,29 @@ import org.osgi.annotation.versioning.ConsumerType;
  */
 @ConsumerType
 public interface Backend {
-    /** Returns the name that users see and choose it by, such as {@code tcp}: up to 64 letters, digits, dots and dashes. */
+    /**
+     * {@return the name that users see and choose it by, such as {@code tcp}: up to 64 letters, digits, dots and
+     * dashes}
+     */
     String name();
 
-    /** Returns its place among its kind; the highest that can serve is used. shm has 100 and tcp 10. */
+    /** {@return its place among its kind; the highest that can serve is used} shm has 100 and tcp 10. */
     int priority();
 
-    /** Says why it cannot run on this machine, or nothing if it can. Any thread; must not hang. */
+    /**
+     * Says why it cannot run on this machine, or nothing if it can. Any thread; must not hang.
+     *
+     * @return the reason, which {@code yonder info} shows
+     */
     default Optional<String> unavailableReason() {
         return Optional.empty();
     }
 
     /**
-     * Says what device state would be lost if it were removed for good, as in {@code 3 GPU buffers}; or nothing. While there is
-     * some, {@code ctl} stops or uninstalls it only with {@code --force}. Any thread; must not hang.
+     * Says what device state would be lost if it were removed for good, as in {@code 3 GPU buffers}; or nothing. While
+     * there is some, {@code ctl} stops or uninstalls it only with {@code --force}. Any thread; must not hang.
+     *
+     * @return the state, in words
      */
     default Optional<String> heldState() {
         return Optional.empty();

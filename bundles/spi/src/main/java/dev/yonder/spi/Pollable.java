@@ -15,7 +15,7 @@ public interface Pollable extends AutoCloseable {
      */
     default void poll(boolean thorough) {}
 
-    /** Returns a descriptor, fixed until close, that is readable when there is news while armed; or -1. */
+    /** {@return a descriptor, fixed until close, that is readable when there is news while armed; or -1} */
     default int descriptor() {
         return -1;
     }

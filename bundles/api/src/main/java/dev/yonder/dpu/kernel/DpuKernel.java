@@ -49,16 +49,43 @@ public abstract class DpuKernel {
     private int mutexes;
     private int barriers;
 
-    /** A lock among the tasklets of one DPU. */
+    /**
+     * A lock among the tasklets of one DPU.
+     *
+     * @param id its place among the kernel's declarations of its kind, from 0
+     */
     public record Mutex(int id) {}
 
-    /** A meeting point for so many tasklets of one DPU. */
+    /**
+     * A meeting point for so many tasklets of one DPU.
+     *
+     * @param id its place among the kernel's declarations of its kind, from 0
+     * @param parties how many tasklets it waits for; at most the kernel's
+     */
     public record Barrier(int id, int parties) {}
 
-    /** A ring of elements in WRAM, which the host reaches through a {@link DpuFifo}. */
+    /**
+     * A ring of elements in WRAM, which the host reaches through a {@link DpuFifo}.
+     *
+     * @param direction {@code TO_DPU} for an input FIFO
+     * @param header the variable that holds its counts
+     * @param data the variable that holds its elements
+     * @param capacity how many elements it holds at most
+     * @param elementSize the bytes of one element
+     */
     public record Fifo(Direction direction, DpuSymbol header, DpuSymbol data, int capacity, int elementSize) {}
 
-    /** What a kernel has declared. Sizes are the bytes that its variables take. */
+    /**
+     * What a kernel has declared. Sizes are the bytes that its variables take.
+     *
+     * @param tasklets how many run on each DPU; 1 or more
+     * @param symbols its variables by name
+     * @param fifos its FIFOs
+     * @param wramBytes what its WRAM variables take
+     * @param mramBytes what its MRAM variables take
+     * @param mutexes how many it has
+     * @param barriers how many it has
+     */
     public record Layout(
             int tasklets,
             Map<String, DpuSymbol> symbols,
@@ -68,45 +95,81 @@ public abstract class DpuKernel {
             int mutexes,
             int barriers) {}
 
-    /** Takes how many tasklets run it on each DPU: up to 24, or 16 on a v1B chip. */
+    /**
+     * Takes how many tasklets run it on each DPU: up to 24, or 16 on a v1B chip.
+     *
+     * @param tasklets how many run on each DPU; 1 or more
+     */
     protected DpuKernel(int tasklets) {
         require(tasklets > 0, "a kernel needs a tasklet, and " + tasklets + " were asked for");
         this.tasklets = tasklets;
     }
 
-    /** Runs as one tasklet of one DPU. Whatever it throws faults that DPU. */
+    /**
+     * Runs as one tasklet of one DPU. Whatever it throws faults that DPU.
+     *
+     * @param tasklet the way to this DPU, for this call and thread alone
+     * @throws Exception to fault the DPU, with its text
+     */
     public abstract void run(Tasklet tasklet) throws Exception;
 
-    /** Returns what has been declared so far. A load takes it once. */
+    /** {@return what has been declared so far} A load takes it once. */
     public final Layout layout() {
         return new Layout(tasklets, Map.copyOf(symbols), List.copyOf(fifos), wramBytes, mramBytes, mutexes, barriers);
     }
 
-    /** Declares a variable in WRAM, aligned for DMA. A load fills it with zeros. */
+    /**
+     * Declares a variable in WRAM, aligned for DMA. A load fills it with zeros.
+     *
+     * @param name unique in the kernel; the host finds it by this
+     * @param byteSize the variable's length
+     * @return the variable
+     * @throws YonderException {@code INVALID_ARGUMENT} if the name is taken
+     */
     protected final DpuSymbol wram(String name, long byteSize) {
         DpuSymbol symbol = declare(new DpuSymbol(name, DpuMemory.WRAM, wramBytes, byteSize));
         wramBytes += (byteSize + 7) & -8;
         return symbol;
     }
 
-    /** Declares a variable in MRAM. A load leaves MRAM as it is. */
+    /**
+     * Declares a variable in MRAM. A load leaves MRAM as it is.
+     *
+     * @param name unique in the kernel; the host finds it by this
+     * @param byteSize the variable's length
+     * @return the variable
+     * @throws YonderException {@code INVALID_ARGUMENT} if the name is taken
+     */
     protected final DpuSymbol mram(String name, long byteSize) {
         DpuSymbol symbol = declare(new DpuSymbol(name, DpuMemory.MRAM, mramBytes, byteSize));
         mramBytes += (byteSize + 7) & -8;
         return symbol;
     }
 
-    /** Declares a mutex. */
+    /**
+     * Declares a mutex.
+     *
+     * @return the mutex
+     */
     protected final Mutex mutex() {
         return new Mutex(mutexes++);
     }
 
-    /** Declares a barrier for all the tasklets. */
+    /**
+     * Declares a barrier for all the tasklets.
+     *
+     * @return the barrier
+     */
     protected final Barrier barrier() {
         return barrier(tasklets);
     }
 
-    /** Declares a barrier that opens whenever so many tasklets wait at it. */
+    /**
+     * Declares a barrier that opens whenever so many tasklets wait at it.
+     *
+     * @param parties how many tasklets it waits for; at most the kernel's
+     * @return the barrier
+     */
     protected final Barrier barrier(int parties) {
         require(
                 parties > 0 && parties <= tasklets,
@@ -114,12 +177,26 @@ public abstract class DpuKernel {
         return new Barrier(barriers++, parties);
     }
 
-    /** Declares a FIFO from the host. The capacity is a power of two up to 1,024, and the element size a multiple of 8. */
+    /**
+     * Declares a FIFO from the host. The capacity is a power of two up to 1,024, and the element size a multiple of 8.
+     *
+     * @param name unique in the kernel; the host finds it by this
+     * @param capacity how many elements it holds at most
+     * @param elementSize the bytes of one element
+     * @return the FIFO
+     */
     protected final Fifo inputFifo(String name, int capacity, int elementSize) {
         return fifo(Direction.TO_DPU, name, capacity, elementSize);
     }
 
-    /** Declares a FIFO to the host, under the rules of {@link #inputFifo}. */
+    /**
+     * Declares a FIFO to the host, under the rules of {@link #inputFifo}.
+     *
+     * @param name unique in the kernel; the host finds it by this
+     * @param capacity how many elements it holds at most
+     * @param elementSize the bytes of one element
+     * @return the FIFO
+     */
     protected final Fifo outputFifo(String name, int capacity, int elementSize) {
         return fifo(Direction.FROM_DPU, name, capacity, elementSize);
     }

@@ -16,54 +16,117 @@ public interface Tasklet {
     /** The most bytes of one DMA. */
     int MAX_DMA = 2048;
 
-    /** Returns its number on its DPU, from 0. */
+    /** {@return its number on its DPU, from 0} */
     int id();
 
-    /** Returns how many tasklets its DPU runs. */
+    /** {@return how many tasklets its DPU runs} */
     int count();
 
-    /** Returns this DPU's copy of a WRAM variable. */
+    /**
+     * {@return this DPU's copy of a WRAM variable}
+     *
+     * @param variable one that the kernel declared in WRAM
+     */
     MemorySegment memory(DpuSymbol variable);
 
-    /** Takes WRAM from the DPU's heap until the launch ends, aligned for DMA and not cleared. */
+    /**
+     * Takes WRAM from the DPU's heap until the launch ends, aligned for DMA and not cleared.
+     *
+     * @param size in bytes
+     * @return the memory
+     */
     MemorySegment allocate(int size);
 
-    /** Returns the MRAM that the kernel's variables leave free, which the host knows as {@link DpuSymbol#MRAM_HEAP}. */
+    /**
+     * {@return the MRAM that the kernel's variables leave free, which the host knows as {@link DpuSymbol#MRAM_HEAP}}
+     */
     DpuSymbol mramHeap();
 
-    /** Fills a piece of WRAM from MRAM. Both addresses and the size are multiples of 8, and the size is from 8 to {@link #MAX_DMA}. */
+    /**
+     * Fills a piece of WRAM from MRAM. Both addresses and the size are multiples of 8, and the size is from 8 to
+     * {@link #MAX_DMA}.
+     *
+     * @param from a variable in MRAM, or {@link #mramHeap()}
+     * @param offset bytes from that variable's start
+     * @param to a slice of {@link #memory} or {@link #allocate}, filled whole
+     */
     void read(DpuSymbol from, long offset, MemorySegment to);
 
-    /** Copies a piece of WRAM to MRAM, under the rules of {@link #read}. */
+    /**
+     * Copies a piece of WRAM to MRAM, under the rules of {@link #read}.
+     *
+     * @param from a slice of {@link #memory} or {@link #allocate}, copied whole
+     * @param to a variable in MRAM, or {@link #mramHeap()}
+     * @param offset bytes from that variable's start
+     */
     void write(MemorySegment from, DpuSymbol to, long offset);
 
-    /** Waits at a barrier. */
+    /**
+     * Waits at a barrier.
+     *
+     * @param barrier one that the kernel declared
+     */
     void await(DpuKernel.Barrier barrier);
 
-    /** Takes a mutex, which is not reentrant. */
+    /**
+     * Takes a mutex, which is not reentrant.
+     *
+     * @param mutex one that the kernel declared
+     */
     void lock(DpuKernel.Mutex mutex);
 
-    /** Takes a mutex if it is free. */
+    /**
+     * Takes a mutex if it is free.
+     *
+     * @param mutex one that the kernel declared
+     * @return whether it took the mutex
+     */
     boolean tryLock(DpuKernel.Mutex mutex);
 
-    /** Frees a mutex that this tasklet holds. */
+    /**
+     * Frees a mutex that this tasklet holds.
+     *
+     * @param mutex one that the kernel declared
+     */
     void unlock(DpuKernel.Mutex mutex);
 
-    /** Returns how many elements a FIFO holds now. */
+    /**
+     * {@return how many elements a FIFO holds now}
+     *
+     * @param fifo one that the kernel declared
+     */
     int size(DpuKernel.Fifo fifo);
 
-    /** Waits for an element of an input FIFO, and moves it to a buffer of its size. */
+    /**
+     * Waits for an element of an input FIFO, and moves it to a buffer of its size.
+     *
+     * @param fifo one that the kernel declared
+     * @param element exactly one element long
+     */
     void take(DpuKernel.Fifo fifo, MemorySegment element);
 
-    /** Waits for room in an output FIFO, and appends an element. */
+    /**
+     * Waits for room in an output FIFO, and appends an element.
+     *
+     * @param fifo one that the kernel declared
+     * @param element exactly one element long
+     */
     void put(DpuKernel.Fifo fifo, MemorySegment element);
 
     /** Lets the other tasklets run, and afterwards sees what they and the host have written. */
     void pause();
 
-    /** Appends text to the DPU's log, which holds 1 MiB and is emptied by each launch. */
+    /**
+     * Appends text to the DPU's log, which holds 1 MiB and is emptied by each launch.
+     *
+     * @param text appended as it is
+     */
     void print(String text);
 
-    /** Faults the DPU with a reason. */
+    /**
+     * Faults the DPU with a reason.
+     *
+     * @param reason what the host's {@link dev.yonder.dpu.DpuException} will say
+     */
     void fault(String reason);
 }

@@ -3,6 +3,7 @@ package dev.yonder.offload.plugins;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
+import dev.yonder.YonderException;
 import dev.yonder.offload.BufferRange;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.PluginClient;
@@ -33,17 +34,40 @@ public final class Collectives {
         members = domain.members();
     }
 
-    /** Takes part as this participant's only member. */
+    /**
+     * Takes part as this participant's only member.
+     *
+     * @param domain a running domain whose members all have the plugin
+     * @return the client
+     * @throws YonderException {@code INVALID_ARGUMENT} unless that names one member of this participant;
+     *     {@code NOT_FOUND} if its worker lacks the plugin
+     */
     public static Collectives of(Domain domain) {
         return of(domain, Arguments.onlyOwnMember(domain));
     }
 
-    /** Takes part as one of this participant's members. */
+    /**
+     * Takes part as one of this participant's members.
+     *
+     * @param domain a running domain whose members all have the plugin
+     * @param member the id of one of this participant's members
+     * @return the client
+     * @throws YonderException {@code INVALID_ARGUMENT} unless that names one member of this participant;
+     *     {@code NOT_FOUND} if its worker lacks the plugin
+     */
     public static Collectives of(Domain domain, long member) {
         return new Collectives(domain, member);
     }
 
-    /** Combines the sources element by element, in the members' order. The destination may be the source. */
+    /**
+     * Combines the sources element by element, in the members' order. The destination may be the source.
+     *
+     * @param source this member's bytes
+     * @param destination not to be read until the request ends
+     * @param type the type of the elements
+     * @param op one that the type {@linkplain DataType#supports(ReduceOp) supports}
+     * @return the request, which ends when this member's memory is the caller's again
+     */
     public Request<Void> allreduceAsync(MemorySegment source, MemorySegment destination, DataType type, ReduceOp op) {
         if (!type.supports(op) || source.byteSize() % type.byteSize() != 0) {
             throw Arguments.invalid(op + " cannot combine " + source.byteSize() + " bytes as " + type);
@@ -55,13 +79,25 @@ public final class Collectives {
         return submit(CollectiveCall.Kind.ALLREDUCE, type, op, 0, source, destination, List.of());
     }
 
-    /** Fills the destination with every member's source. */
+    /**
+     * Fills the destination with every member's source.
+     *
+     * @param source this member's bytes
+     * @param destination not to be read until the request ends
+     * @return the request, which ends when this member's memory is the caller's again
+     */
     public Request<Void> allgatherAsync(MemorySegment source, MemorySegment destination) {
         checkLength("destination", destination, source.byteSize() * members.size());
         return move(CollectiveCall.Kind.ALLGATHER, source, destination, List.of());
     }
 
-    /** Copies the root member's buffer into every other's. */
+    /**
+     * Copies the root member's buffer into every other's.
+     *
+     * @param buffer read on the root, and overwritten on the others
+     * @param root a member id
+     * @return the request, which ends when this member's memory is the caller's again
+     */
     public Request<Void> broadcastAsync(MemorySegment buffer, long root) {
         if (!members.contains(root)) {
             throw Arguments.invalid("the root, " + root + ", is not a member of the domain");
@@ -71,7 +107,13 @@ public final class Collectives {
                 CollectiveCall.Kind.BROADCAST, DataType.BYTE, ReduceOp.REPLACE, root, buffer, destination, List.of());
     }
 
-    /** Sends the source's i-th equal part to the i-th member, and fills the destination's with what that sends. */
+    /**
+     * Sends the source's i-th equal part to the i-th member, and fills the destination's with what that sends.
+     *
+     * @param source this member's bytes
+     * @param destination not to be read until the request ends
+     * @return the request, which ends when this member's memory is the caller's again
+     */
     public Request<Void> alltoallAsync(MemorySegment source, MemorySegment destination) {
         if (source.byteSize() % members.size() != 0) {
             throw Arguments.invalid(source.byteSize() + " bytes are not " + members.size() + " equal parts");
@@ -80,7 +122,15 @@ public final class Collectives {
         return move(CollectiveCall.Kind.ALLTOALL, source, destination, List.of());
     }
 
-    /** As {@link #alltoallAsync}, with each part's length in bytes. The parts lie side by side and fill their segment. */
+    /**
+     * As {@link #alltoallAsync}, with each part's length in bytes. The parts lie side by side and fill their segment.
+     *
+     * @param source this member's bytes
+     * @param sentLengths the bytes for each member
+     * @param destination not to be read until the request ends
+     * @param receivedLengths the bytes from each member
+     * @return the request, which ends when this member's memory is the caller's again
+     */
     public Request<Void> alltoallvAsync(
             MemorySegment source, long[] sentLengths, MemorySegment destination, long[] receivedLengths) {
         checkLength("source", source, total(sentLengths));

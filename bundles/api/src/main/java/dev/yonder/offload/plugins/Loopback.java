@@ -13,12 +13,22 @@ public final class Loopback {
         this.client = client;
     }
 
-    /** Throws as {@link Worker#plugin} does. */
+    /**
+     * Finds the plugin, and throws as {@link Worker#plugin} does.
+     *
+     * @param worker one that has the plugin
+     * @return the client
+     */
     public static Loopback of(Worker worker) {
         return new Loopback(worker.plugin("loopback", 1));
     }
 
-    /** Sends a value to the worker and back. */
+    /**
+     * Sends a value to the worker and back.
+     *
+     * @param value any number
+     * @return the request for the same value
+     */
     public Request<Long> echoAsync(long value) {
         return client.submit(
                 ByteBuffer.allocate(Long.BYTES).putLong(value).array(),

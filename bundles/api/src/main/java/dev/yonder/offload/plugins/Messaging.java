@@ -1,6 +1,7 @@
 package dev.yonder.offload.plugins;
 
 import dev.yonder.Request;
+import dev.yonder.YonderException;
 import dev.yonder.offload.BufferRange;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.PluginClient;
@@ -40,20 +41,42 @@ public final class Messaging {
         this.client = client;
     }
 
-    /** Sends and receives as this participant's only member. */
+    /**
+     * Sends and receives as this participant's only member.
+     *
+     * @param domain a running domain whose members have the plugin
+     * @return the client
+     * @throws YonderException {@code INVALID_ARGUMENT} unless that names one member of this participant;
+     *     {@code NOT_FOUND} if its worker lacks the plugin
+     */
     public static Messaging of(Domain domain) {
         return of(domain, Arguments.onlyOwnMember(domain));
     }
 
-    /** Sends and receives as one of this participant's members. */
+    /**
+     * Sends and receives as one of this participant's members.
+     *
+     * @param domain a running domain whose members have the plugin
+     * @param member the id of one of this participant's members
+     * @return the client
+     * @throws YonderException {@code INVALID_ARGUMENT} unless that names one member of this participant;
+     *     {@code NOT_FOUND} if its worker lacks the plugin
+     */
     public static Messaging of(Domain domain, long member) {
         return new Messaging(domain, Arguments.ownPlugin(domain, member, "messaging"));
     }
 
     /**
-     * Sends a message. Data in a buffer of the domain is read from there once a receive matches, and the request ends then.
-     * Other data is copied now, and the request ends when the addressee's worker has it, or, if that holds 65,536 messages
-     * or 64 MiB already, when a receive matches.
+     * Sends a message. Data in a buffer of the domain is read from there once a receive matches, and the request ends
+     * then. Other data is copied now, and the request ends when the addressee's worker has it, or, if that holds 65,536
+     * messages or 64 MiB already, when a receive matches.
+     *
+     * @param member the addressee's id
+     * @param tag any number
+     * @param data if it is in a buffer of the domain, to be left alone until the request ends
+     * @return the request, which fails with {@code NOT_FOUND} if there is no such member
+     * @throws YonderException {@code LIMIT_EXCEEDED} for data past {@link #MAX_INLINE_BYTES} that is in no buffer of
+     *     the domain
      */
     public Request<Void> sendAsync(long member, long tag, MemorySegment data) {
         Optional<BufferRange> range = domain.locate(data);
@@ -64,7 +87,13 @@ public final class Messaging {
         return Arguments.submit(client, bytes);
     }
 
-    /** Receives a message whose tag equals this one in the bits that the mask has set. Its bytes come with the answer. */
+    /**
+     * Receives a message whose tag equals this one in the bits that the mask has set. Its bytes come with the answer.
+     *
+     * @param tag any number
+     * @param mask the bits of the tag that must match, such as {@link #EXACT} or {@link #ANY}
+     * @return the request for the message
+     */
     public Request<Message> receiveAsync(long tag, long mask) {
         byte[] command = new byte[MessagingCommand.HEADER_BYTES];
         header(command, MessagingCommand.RECEIVE, false, tag, mask);
@@ -74,8 +103,14 @@ public final class Messaging {
     }
 
     /**
-     * Receives into a buffer of the domain. If the matching message is longer, the request fails with {@code OUT_OF_BOUNDS}
-     * and the message stays for a later receive.
+     * Receives into a buffer of the domain. If the matching message is longer, the request fails with
+     * {@code OUT_OF_BOUNDS} and the message stays for a later receive.
+     *
+     * @param tag any number
+     * @param mask the bits of the tag that must match, such as {@link #EXACT} or {@link #ANY}
+     * @param destination not to be read until the request ends
+     * @return the request for the message
+     * @throws YonderException {@code INVALID_ARGUMENT} if the destination is read-only, or in no buffer of the domain
      */
     public Request<Message> receiveAsync(long tag, long mask, MemorySegment destination) {
         BufferRange range = Arguments.writableRange(domain, destination, "destination");

@@ -1,5 +1,6 @@
 package dev.yonder.offload.plugins;
 
+import dev.yonder.YonderException;
 import dev.yonder.offload.BufferRange;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.PluginClient;
@@ -56,19 +57,36 @@ public final class Rdmo {
         batches = new Batches(client);
     }
 
-    /** Sends requests to any member of the domain. */
+    /**
+     * Sends requests to any member of the domain.
+     *
+     * @param domain a running domain
+     * @param member the id of the member whose host has the memory
+     * @return the client
+     * @throws YonderException {@code NOT_FOUND} if there is no such member, or its worker lacks the plugin
+     */
     public static Rdmo at(Domain domain, long member) {
         return new Rdmo(domain, domain.plugin(member, "rdmo", 1));
     }
 
-    /** On the member's own host: opens part of a buffer of the domain to requests, and returns the key that they quote. */
+    /**
+     * On the member's own host: opens part of a buffer of the domain to requests, and returns the key that they quote.
+     *
+     * @param range writable memory in a buffer of the domain
+     * @return the key, for the host to pass on
+     * @throws YonderException {@code INVALID_ARGUMENT} if the range is read-only, or in no buffer of the domain
+     */
     public long expose(MemorySegment range) {
         ByteBuffer command = ByteBuffer.allocate(1 + BufferRange.BYTES).put(RdmoCommand.EXPOSE);
         Arguments.writableRange(domain, range, "range").write(command);
         return ByteBuffer.wrap(client.submit(command.array()).await()).getLong();
     }
 
-    /** On the member's own host: ends a key. Once this returns, no request changes the range through it. */
+    /**
+     * On the member's own host: ends a key. Once this returns, no request changes the range through it.
+     *
+     * @param key what {@link #expose} gave
+     */
     public void withdraw(long key) {
         client.submit(ByteBuffer.allocate(1 + Long.BYTES)
                         .put(RdmoCommand.WITHDRAW)
@@ -77,7 +95,14 @@ public final class Rdmo {
                 .await();
     }
 
-    /** Writes a record whole at the log's cursor, and moves the cursor past it. One that overflows leaves the cursor alone. */
+    /**
+     * Writes a record whole at the log's cursor, and moves the cursor past it. One that overflows leaves the cursor
+     * alone.
+     *
+     * @param log where it goes
+     * @param record copied at the call
+     * @throws YonderException {@code LIMIT_EXCEEDED} past {@link #MAX_BYTES}
+     */
     public void append(Log log, MemorySegment record) {
         int length = Arguments.inlineLength(record, MAX_BYTES);
         synchronized (batches) {
@@ -94,7 +119,12 @@ public final class Rdmo {
         }
     }
 
-    /** Writes the entries in turn. */
+    /**
+     * Writes the entries in turn.
+     *
+     * @param entries their data is copied at the call
+     * @throws YonderException {@code LIMIT_EXCEEDED}, having sent nothing, if an entry is past {@link #MAX_BYTES}
+     */
     public void scatter(List<Entry> entries) {
         entries.forEach(entry -> Arguments.inlineLength(entry.data, MAX_BYTES));
         synchronized (batches) {

@@ -16,7 +16,11 @@ import java.util.Map;
  */
 public record Device(
         List<Integer> rankSizes, Map<DpuMemory, Long> memorySizes, Object state, List<AutoCloseable> resources) {
-    /** Returns the index of the first DPU of a rank. */
+    /**
+     * {@return the index of the first DPU of a rank}
+     *
+     * @param rank a rank's index in the set
+     */
     public int firstDpu(int rank) {
         int first = 0;
         for (int earlier = 0; earlier < rank; earlier++) {
@@ -25,7 +29,11 @@ public record Device(
         return first;
     }
 
-    /** Returns the rank of a DPU. */
+    /**
+     * {@return the rank of a DPU}
+     *
+     * @param dpu a DPU's index in the set
+     */
     public int rankOf(int dpu) {
         int rank = 0;
         for (int end = rankSizes.getFirst(); end <= dpu; end += rankSizes.get(rank)) {
@@ -45,7 +53,11 @@ public record Device(
         }
     }
 
-    /** Returns the bytes of one memory of a DPU. */
+    /**
+     * {@return the bytes of one memory of a DPU}
+     *
+     * @param memory which of them
+     */
     public long sizeOf(DpuMemory memory) {
         return memorySizes.getOrDefault(memory, 0L);
     }

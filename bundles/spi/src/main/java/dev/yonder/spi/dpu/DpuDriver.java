@@ -17,27 +17,69 @@ import org.osgi.annotation.versioning.ConsumerType;
  */
 @ConsumerType
 public interface DpuDriver {
-    /** Allocates DPUs or whole ranks; the count is positive or {@link DpuSet#ALL}. Other sets of this backend hold the rest. */
+    /**
+     * Allocates DPUs or whole ranks; the count is positive or {@link DpuSet#ALL}. Other sets of this backend hold the
+     * rest.
+     *
+     * @param count how many
+     * @param wholeRanks whether the count is of ranks
+     * @param profile the program's, less a {@code backend} that only names this one
+     * @param others this backend's sets that have not been freed
+     * @return the DPUs
+     */
     Device allocate(int count, boolean wholeRanks, DpuProfile profile, List<Device> others);
 
-    /** Frees them; by default, by closing their resources. */
+    /**
+     * Frees them; by default, by closing their resources.
+     *
+     * @param device what {@link #allocate} gave, in this version of the driver or an earlier one
+     */
     default void free(Device device) {
         device.closeResources();
     }
 
-    /** Loads a program on one DPU, one rank or the whole set, and returns its state. */
+    /**
+     * Loads a program on one DPU, one rank or the whole set, and returns its state.
+     *
+     * @param device what {@link #allocate} gave, in this version of the driver or an earlier one
+     * @param dpus their indexes in the set
+     * @param image the program; a kind that the driver cannot run is {@code ELF_INVALID_FILE}
+     * @return the state, which comes back in {@link #symbol} and {@link DpuRun#program}
+     */
     Object load(Device device, List<Integer> dpus, ProgramImage image);
 
-    /** Looks up a symbol in a program that some DPU still has. */
+    /**
+     * Looks up a symbol in a program that some DPU still has.
+     *
+     * @param device what {@link #allocate} gave, in this version of the driver or an earlier one
+     * @param program what {@link #load} gave
+     * @param name the symbol's name
+     * @return the symbol, or nothing if the host may reach none of that name
+     */
     Optional<DpuSymbol> symbol(Device device, Object program, String name);
 
-    /** Moves data. */
+    /**
+     * Moves data.
+     *
+     * @param device what {@link #allocate} gave, in this version of the driver or an earlier one
+     * @param transfer complete when this returns
+     */
     void transfer(Device device, Transfer transfer);
 
-    /** Boots one DPU or one rank, and returns. The driver ends the run later, even if it has been closed by then. */
+    /**
+     * Boots one DPU or one rank, and returns. The driver ends the run later, even if it has been closed by then.
+     *
+     * @param device what {@link #allocate} gave, in this version of the driver or an earlier one
+     * @param run the DPUs, and the way to end each
+     */
     void launch(Device device, DpuRun run);
 
-    /** Returns what a DPU's last launch printed. */
+    /**
+     * {@return what a DPU's last launch printed}
+     *
+     * @param device what {@link #allocate} gave, in this version of the driver or an earlier one
+     * @param dpu its index in the set
+     */
     String log(Device device, int dpu);
 
     /** Hears that no more calls will come. Must not block. */

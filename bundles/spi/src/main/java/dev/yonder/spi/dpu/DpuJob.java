@@ -15,7 +15,11 @@ public final class DpuJob {
     private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
     private volatile @Nullable Supplier<YonderException> failure;
 
-    /** Takes the call, which keeps its own result. */
+    /**
+     * Takes the call, which keeps its own result.
+     *
+     * @param call runs once, on a thread that may block
+     */
     public DpuJob(Consumer<DpuDriver> call) {
         this.call = call;
     }

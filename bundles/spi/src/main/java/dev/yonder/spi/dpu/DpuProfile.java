@@ -20,7 +20,12 @@ public final class DpuProfile {
         this.values = values;
     }
 
-    /** Reads pairs between commas. Of two with one key, the later counts. */
+    /**
+     * Reads pairs between commas. Of two with one key, the later counts.
+     *
+     * @param text at most 4,096 characters
+     * @return the profile
+     */
     public static DpuProfile parse(String text) {
         if (text.length() > MAX_LENGTH || text.indexOf(0) >= 0) {
             throw new DpuException(
@@ -40,17 +45,25 @@ public final class DpuProfile {
         return new DpuProfile(values);
     }
 
-    /** Returns the keys. */
+    /** {@return the keys} */
     public Set<String> keys() {
         return Collections.unmodifiableSet(values.keySet());
     }
 
-    /** Returns a value's text. */
+    /**
+     * {@return a value's text}
+     *
+     * @param key a key of the profile
+     */
     public Optional<String> get(String key) {
         return Optional.ofNullable(values.get(key));
     }
 
-    /** Returns a value that is {@code true} or {@code false}; false if there is none. */
+    /**
+     * {@return a value that is {@code true} or {@code false}; false if there is none}
+     *
+     * @param key a key of the profile
+     */
     public boolean flag(String key) {
         return switch (values.getOrDefault(key, "false").toLowerCase(Locale.ROOT)) {
             case "true", "1" -> true;
@@ -59,7 +72,14 @@ public final class DpuProfile {
         };
     }
 
-    /** Returns a decimal or {@code 0x} value within bounds, or the fallback if there is none. */
+    /**
+     * {@return a decimal or {@code 0x} value within bounds, or the fallback if there is none}
+     *
+     * @param key a key of the profile
+     * @param fallback the default
+     * @param least the lowest value allowed
+     * @param most the highest value allowed
+     */
     public long number(String key, long fallback, long least, long most) {
         String text = values.get(key);
         if (text == null) {
@@ -74,19 +94,28 @@ public final class DpuProfile {
         return value;
     }
 
-    /** Returns the refusal of a value. */
+    /**
+     * {@return the refusal of a value}
+     *
+     * @param key a key of the profile
+     * @param wanted what it must be, as in {@code a multiple of 8}
+     */
     public DpuException refusal(String key, String wanted) {
         return new DpuException(DpuError.INVALID_PROFILE, key + " is '" + values.get(key) + "', but must be " + wanted);
     }
 
-    /** Returns a profile that lacks the key. */
+    /**
+     * {@return a profile that lacks the key}
+     *
+     * @param key a key of the profile
+     */
     public DpuProfile without(String key) {
         Map<String, String> rest = new LinkedHashMap<>(values);
         rest.remove(key);
         return new DpuProfile(rest);
     }
 
-    /** Returns the text that {@link #parse} reads. */
+    /** {@return the text that {@link #parse} reads} */
     @Override
     public String toString() {
         return values.entrySet().stream()

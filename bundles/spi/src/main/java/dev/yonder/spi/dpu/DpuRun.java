@@ -7,24 +7,38 @@ import org.osgi.annotation.versioning.ProviderType;
 /** One launch on one DPU or one rank. It outlives the job that booted it, and so an update of the driver. Thread-safe. */
 @ProviderType
 public interface DpuRun {
-    /** Returns the rank. */
+    /** {@return the rank} */
     int rank();
 
-    /** Returns the DPUs. */
+    /** {@return the DPUs} */
     List<Integer> dpus();
 
-    /** Returns the state of a DPU's program. */
+    /**
+     * {@return the state of a DPU's program}
+     *
+     * @param dpu its index in the set
+     */
     Object program(int dpu);
 
-    /** Says whether parallel transfers may come before it ends. */
+    /** {@return whether parallel transfers may come before it ends} */
     boolean allowsParallel();
 
-    /** Says that a DPU has stopped in good order. Only a DPU's first ending counts. */
+    /**
+     * Says that a DPU has stopped in good order. Only a DPU's first ending counts.
+     *
+     * @param dpu its index in the set
+     */
     void finish(int dpu);
 
-    /** Says that a DPU has stopped with a fault. */
+    /**
+     * Says that a DPU has stopped with a fault.
+     *
+     * @param dpu its index in the set
+     * @param error UPMEM's code
+     * @param detail the cause, in words
+     */
     void fail(int dpu, DpuError error, String detail);
 
-    /** Says whether the set is being freed. A driver that can stop its DPUs looks now and then, and fails them. */
+    /** {@return whether the set is being freed} A driver that can stop its DPUs looks now and then, and fails them. */
     boolean isCanceled();
 }

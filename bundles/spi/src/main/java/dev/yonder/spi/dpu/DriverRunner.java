@@ -10,13 +10,23 @@ public final class DriverRunner implements JobBackend.Runner<DpuJob> {
     private final DpuDriver driver;
     private final ThreadPoolExecutor threads;
 
-    /** Serves a driver, and names its threads after the backend. */
+    /**
+     * Serves a driver, and names its threads after the backend.
+     *
+     * @param backendName as {@link dev.yonder.spi.Backend#name()} gives it
+     * @param driver closed with this runner
+     */
     public DriverRunner(String backendName, DpuDriver driver) {
         this.driver = driver;
         threads = newThreads("yonder-dpu-" + backendName);
     }
 
-    /** Returns a pool that grows as needed, whose daemon threads hold nothing of their makers and end after an idle second. */
+    /**
+     * {@return a pool that grows as needed, whose daemon threads hold nothing of their makers and end after an idle
+     * second}
+     *
+     * @param name the name of each thread
+     */
     public static ThreadPoolExecutor newThreads(String name) {
         return new ThreadPoolExecutor(0, Integer.MAX_VALUE, 1, TimeUnit.SECONDS, new SynchronousQueue<>(), work -> {
             Thread thread = Thread.ofPlatform()

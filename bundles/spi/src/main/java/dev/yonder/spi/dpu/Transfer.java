@@ -9,11 +9,18 @@ import java.util.Map;
 /**
  * A move between one range of the memory of some DPUs of a rank, and the host's buffers.
  *
- * @param blocks for each DPU, the buffers that the range is laid over in turn. Any thread may access them, and their arenas may
- *     close at any time. They add up to the length; in a scatter they may fall short, and the rest of the range is then zeroed
- *     on the way to the DPU
+ * @param kind the call that the program made
+ * @param direction to the DPUs or from them
+ * @param symbol where in each DPU's memory
+ * @param offset bytes from the symbol's start
+ * @param length the bytes for each DPU; 1 or more
+ * @param rank the rank's index in the set
+ * @param blocks for each DPU, the buffers that the range is laid over in turn. Any thread may access them, and their
+ *     arenas may close at any time. They add up to the length; in a scatter they may fall short, and the rest of the
+ *     range is then zeroed on the way to the DPU
  * @param parallel whether the DPUs may be running
- * @param pinned whether the buffers are native and stay until the call returns, so that they may go to a library by address
+ * @param pinned whether the buffers are native and stay until the call returns, so that they may go to a library by
+ *     address
  */
 public record Transfer(
         Kind kind,
@@ -39,12 +46,19 @@ public record Transfer(
         FIFO
     }
 
-    /** Returns where the range starts in its memory. */
+    /** {@return where the range starts in its memory} */
     public long address() {
         return symbol.address() + offset;
     }
 
-    /** Copies, in the transfer's direction, between a DPU's blocks and an image of the part of its range that starts so far in. */
+    /**
+     * Copies, in the transfer's direction, between a DPU's blocks and an image of the part of its range that starts so
+     * far in.
+     *
+     * @param dpu its index in the set
+     * @param start bytes from the start of the range
+     * @param image copied or filled whole
+     */
     public void copy(int dpu, long start, MemorySegment image) {
         long skip = start;
         long done = 0;

@@ -1,31 +1,42 @@
 package dev.yonder.spi.offload;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
 import java.util.Optional;
 import org.osgi.annotation.versioning.ProviderType;
 
 /** One command. Any thread may end it. The first ending counts, and later ones do nothing. */
 @ProviderType
 public interface Command {
-    /** Returns its bytes, which are the plugin's to keep and change. */
+    /** {@return its bytes, which are the plugin's to keep and change} */
     byte[] bytes();
 
     /**
-     * Returns its place, from 1, among the commands that its host has submitted to this plugin through this domain or worker;
-     * 0 if a plugin sent it. A gap is a command that failed before it got here.
+     * {@return its place, from 1, among the commands that its host has submitted to this plugin through this domain or
+     * worker; 0 if a plugin sent it} A gap is a command that failed before it got here.
      */
     long number();
 
-    /** Returns the domain through which it came. Throws {@code WRONG_STATE}, which tells the client, if it came through none. */
+    /**
+     * {@return the domain through which it came} Throws {@code WRONG_STATE}, which tells the client, if it came through
+     * none.
+     */
     Membership domain();
 
-    /** Returns the member whose plugin sent it, or nothing if a host did. */
+    /** {@return the member whose plugin sent it, or nothing if a host did} */
     Optional<Member> sender();
 
-    /** Says whether it came from the host that gave this worker to the domain, or from a host outside any domain. */
+    /**
+     * {@return whether it came from the host that gave this worker to the domain, or from a host outside any domain}
+     */
     boolean isFromOwnHost();
 
-    /** Ends it with an answer, which is copied, of at most {@link dev.yonder.offload.PluginClient#MAX_BYTES}. */
+    /**
+     * Ends it with an answer, which is copied, of at most {@link dev.yonder.offload.PluginClient#MAX_BYTES}.
+     *
+     * @param answer the caller's again at once
+     * @throws YonderException {@code LIMIT_EXCEEDED} past that, and the command stays open
+     */
     void complete(byte[] answer);
 
     /** Ends it with an empty answer. */
@@ -33,18 +44,33 @@ public interface Command {
         complete(new byte[0]);
     }
 
-    /** Ends it with a failure. */
+    /**
+     * Ends it with a failure.
+     *
+     * @param code the kind of failure
+     * @param text the cause and the values, in words
+     */
     void fail(ErrorCode code, String text);
 
-    /** Says whether it has ended, perhaps because its client has gone. */
+    /** {@return whether it has ended, perhaps because its client has gone} */
     boolean isDone();
 
     /** Says that it waits for later commands, so that an update must not wait for it. See {@link Plugin#handOver()}. */
     void keep();
 
-    /** Sends a command to the same plugin of a member, and ends this one as that one ends, through any update. */
+    /**
+     * Sends a command to the same plugin of a member, and ends this one as that one ends, through any update.
+     *
+     * @param member one of {@link #domain()}
+     * @param command copied at the call
+     */
     void forward(Member member, byte[] command);
 
-    /** Sends a command to the same plugin of a member, and fails this one if that one fails. */
+    /**
+     * Sends a command to the same plugin of a member, and fails this one if that one fails.
+     *
+     * @param member one of {@link #domain()}
+     * @param command copied at the call
+     */
     void tell(Member member, byte[] command);
 }

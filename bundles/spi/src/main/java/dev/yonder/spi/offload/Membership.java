@@ -6,12 +6,17 @@ import org.osgi.annotation.versioning.ProviderType;
 /** This worker's place in one domain. It is the same object for as long as the domain runs, so it can key a plugin's state. */
 @ProviderType
 public interface Membership {
-    /** Returns this worker as a member. */
+    /** {@return this worker as a member} */
     Member self();
 
-    /** Returns all members by rising id. */
+    /** {@return all members by rising id} */
     List<Member> members();
 
-    /** Looks up a member, or throws {@code NOT_FOUND}. */
+    /**
+     * Looks up a member, or throws {@code NOT_FOUND}.
+     *
+     * @param id the id that its host chose
+     * @return the member
+     */
     Member member(long id);
 }

@@ -19,23 +19,39 @@ public interface Plugin {
     /**
      * Called first. If it throws, the predecessor goes on serving.
      *
+     * @param context the worker, for as long as the plugin is open
      * @param state what the predecessor handed over, or null
+     * @throws Exception to refuse to serve
      */
     default void open(PluginContext context, @Nullable Object state) throws Exception {}
 
-    /** Takes a command, and ends it now or later. A {@link YonderException} reaches the client with its code. */
+    /**
+     * Takes a command, and ends it now or later. A {@link YonderException} reaches the client with its code.
+     *
+     * @param command the plugin's until it is ended
+     * @throws Exception to fail the command
+     */
     void execute(Command command) throws Exception;
 
-    /** Says that a member that this worker has used has died or left. */
+    /**
+     * Says that a member that this worker has used has died or left.
+     *
+     * @param domain this worker's place in that domain
+     * @param member the one that has gone
+     */
     default void onMemberFailed(Membership domain, Member member) {}
 
-    /** Says that this worker is leaving a domain. Its buffers still work; afterwards its unfinished commands fail. */
+    /**
+     * Says that this worker is leaving a domain. Its buffers still work; afterwards its unfinished commands fail.
+     *
+     * @param domain this worker's place in that domain
+     */
     default void onDomainStopped(Membership domain) {}
 
     /**
-     * Returns the state for a successor, or null. Called once every command has ended, been forwarded or been kept. The state
-     * may hold objects of the JDK and of Yonder, kept commands among them, but none of this bundle's classes. If it is null,
-     * kept commands fail with {@code BACKEND_GONE}. If the successor cannot open, this plugin serves on.
+     * {@return the state for a successor, or null} Called once every command has ended, been forwarded or been kept.
+     * The state may hold objects of the JDK and of Yonder, kept commands among them, but none of this bundle's classes.
+     * If it is null, kept commands fail with {@code BACKEND_GONE}. If the successor cannot open, this plugin serves on.
      */
     default @Nullable Object handOver() {
         return null;

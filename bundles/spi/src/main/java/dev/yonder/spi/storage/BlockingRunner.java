@@ -36,14 +36,23 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
     /** The calls of one thread, which makes and closes it. */
     @ConsumerType
     public interface Worker extends AutoCloseable {
-        /** Performs each job's prepared step, and tells it the result. */
+        /**
+         * Performs each job's prepared step, and tells it the result.
+         *
+         * @param steps each is told its result by {@link FileJob#done}; the list is not to be kept
+         */
         void perform(List<FileJob> steps);
 
-        /** Returns the call's result, or throws {@link YonderException}. */
+        /**
+         * {@return the call's result, or throws {@link YonderException}}
+         *
+         * @param job complete when this returns
+         */
         default long perform(GpuJob job) {
             throw new YonderException(ErrorCode.UNSUPPORTED, "this backend has no GPU memory");
         }
 
+        /** Releases what the thread has made. No step follows. */
         @Override
         default void close() {}
     }
@@ -70,7 +79,9 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
      * Makes a runner with no thread yet.
      *
      * @param name starts the threads' names
+     * @param maxThreads the most workers at once
      * @param width the most steps that a worker is given at once
+     * @param newWorker called on each thread as it starts
      * @param afterWorkers runs on a thread of its own, once the runner and all its workers have closed
      */
     public BlockingRunner(String name, int maxThreads, int width, Supplier<Worker> newWorker, Runnable afterWorkers) {

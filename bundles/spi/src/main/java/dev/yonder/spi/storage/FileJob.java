@@ -18,31 +18,37 @@ import org.osgi.annotation.versioning.ProviderType;
  */
 @ProviderType
 public non-sealed interface FileJob extends StorageJob {
-    /** Prepares a step, unless one is prepared. False if the entry has ended, for whatever reason. */
+    /**
+     * Prepares a step, unless one is prepared. False if the entry has ended, for whatever reason.
+     *
+     * @return whether there is a step to perform
+     */
     boolean next();
 
     /**
-     * Takes a step's result: its bytes, which may be fewer than asked for, or minus its {@code errno}. After {@code EAGAIN},
-     * {@code EINTR} or {@code ECANCELED} the step comes again, unless the entry has been given up.
+     * Takes a step's result: its bytes, which may be fewer than asked for, or minus its {@code errno}. After
+     * {@code EAGAIN}, {@code EINTR} or {@code ECANCELED} the step comes again, unless the entry has been given up.
+     *
+     * @param result the bytes moved, or minus the {@code errno}
      */
     void done(long result);
 
-    /** Says whether it writes the file. */
+    /** {@return whether it writes the file} */
     boolean isWrite();
 
-    /** Returns the file. Steps of one entry may use different descriptors of it. */
+    /** {@return the file} Steps of one entry may use different descriptors of it. */
     OpenFile file();
 
-    /** Returns where in the file it starts: never negative. */
+    /** {@return where in the file it starts: never negative} */
     long fileOffset();
 
-    /** Returns where in memory it starts. */
+    /** {@return where in memory it starts} */
     long address();
 
-    /** Returns its length: from 1 byte to 16 MiB. */
+    /** {@return its length: from 1 byte to 16 MiB} */
     int length();
 
-    /** Returns the registered memory that the address lies in; null for other memory, which is the host's. */
+    /** {@return the registered memory that the address lies in; null for other memory, which is the host's} */
     @Nullable
     RegisteredMemory memory();
 }

@@ -9,7 +9,14 @@ public final class OpenFile extends Resource {
     private final boolean direct;
     private final boolean stream;
 
-    /** For the service. */
+    /**
+     * Describes a descriptor, for the service or a backend's test.
+     *
+     * @param path its name, for messages
+     * @param descriptor still the caller's to close
+     * @param direct whether it has {@code O_DIRECT}
+     * @param stream whether it has no offsets
+     */
     public OpenFile(Path path, int descriptor, boolean direct, boolean stream) {
         this.path = path;
         this.descriptor = descriptor;
@@ -17,22 +24,25 @@ public final class OpenFile extends Resource {
         this.stream = stream;
     }
 
-    /** Returns its name, for messages. */
+    /** {@return its name, for messages} */
     public Path path() {
         return path;
     }
 
-    /** Returns the descriptor. */
+    /** {@return the descriptor} */
     public int descriptor() {
         return descriptor;
     }
 
-    /** Says whether it has {@code O_DIRECT}. */
+    /** {@return whether it has {@code O_DIRECT}} */
     public boolean isDirect() {
         return direct;
     }
 
-    /** Says whether it has no offsets, as a pipe. Such a descriptor is non-blocking, and a backend waits until it is ready. */
+    /**
+     * {@return whether it has no offsets, as a pipe} Such a descriptor is non-blocking, and a backend waits until it is
+     * ready.
+     */
     public boolean isStream() {
         return stream;
     }

@@ -9,24 +9,30 @@ public final class RegisteredMemory extends Resource {
     private final long byteSize;
     private final int gpu;
 
-    /** For the service. */
+    /**
+     * Describes memory, for the service or a backend's test.
+     *
+     * @param address where it starts
+     * @param byteSize its size
+     * @param gpu the number of its GPU, or {@link #HOST}
+     */
     public RegisteredMemory(long address, long byteSize, int gpu) {
         this.address = address;
         this.byteSize = byteSize;
         this.gpu = gpu;
     }
 
-    /** Returns where it starts. */
+    /** {@return where it starts} */
     public long address() {
         return address;
     }
 
-    /** Returns its size. */
+    /** {@return its size} */
     public long byteSize() {
         return byteSize;
     }
 
-    /** Returns the number of its GPU, or {@link #HOST}. */
+    /** {@return the number of its GPU, or {@link #HOST}} */
     public int gpu() {
         return gpu;
     }

@@ -17,13 +17,23 @@ public final class Registrations<R extends Resource, H> implements AutoCloseable
     private final Function<R, H> register;
     private final Consumer<H> release;
 
-    /** Takes the ways to make and release a handle. A refusal is best kept as a handle too, so that it is asked only once. */
+    /**
+     * Takes the ways to make and release a handle. A refusal is best kept as a handle too, so that it is asked only
+     * once.
+     *
+     * @param register makes a resource's handle, on the thread that first asks for it
+     * @param release frees a handle, on the thread that closes
+     */
     public Registrations(Function<R, H> register, Consumer<H> release) {
         this.register = register;
         this.release = release;
     }
 
-    /** Returns the handle of a resource that a running job uses. */
+    /**
+     * {@return the handle of a resource that a running job uses}
+     *
+     * @param resource a job's file or memory
+     */
     public H of(R resource) {
         H handle = handles.get(resource);
         return handle != null ? handle : add(resource);

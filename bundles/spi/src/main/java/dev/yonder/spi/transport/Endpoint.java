@@ -8,17 +8,31 @@ import org.osgi.annotation.versioning.ConsumerType;
 /** An open transport. The threading rules of {@link Pollable} hold for it and its links together. */
 @ConsumerType
 public interface Endpoint extends Pollable {
-    /** Returns what peers pass to {@link #connect}: at most 512 bytes, fixed until close. */
+    /** {@return what peers pass to {@link #connect}: at most 512 bytes, fixed until close} */
     byte[] address();
 
-    /** Starts to connect. Until it has, the link reads and writes 0 bytes. The exception's text tells users why it cannot. */
+    /**
+     * Starts to connect. Until it has, the link reads and writes 0 bytes. The exception's text tells users why it
+     * cannot.
+     *
+     * @param address what the peer's {@link #address()} gave
+     * @return the link, which the core closes
+     * @throws IOException if this transport cannot reach that address
+     */
     Link connect(byte[] address) throws IOException;
 
-    /** Returns a connection that has come in, or null. Called after each thorough poll, until it returns null. */
+    /**
+     * {@return a connection that has come in, or null} Called after each thorough poll, until it returns null.
+     *
+     * @throws IOException if a connection could not be taken
+     */
     @Nullable
     Link accept() throws IOException;
 
-    /** Returns the device that moves memory for this endpoint's links, fixed until close; or null if they only carry bytes. */
+    /**
+     * {@return the device that moves memory for this endpoint's links, fixed until close; or null if they only carry
+     * bytes}
+     */
     default @Nullable RdmaDevice device() {
         return null;
     }

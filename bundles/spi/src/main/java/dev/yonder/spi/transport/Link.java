@@ -15,16 +15,32 @@ public interface Link extends AutoCloseable {
     /**
      * Sends as many of the bytes as fit, and returns how many.
      *
+     * @param source holds the bytes
+     * @param offset where they start in the segment
+     * @param length the most to move
      * @param more true if another write follows at once, so these may be held back for it
+     * @return how many it took, perhaps 0
+     * @throws IOException if the link is broken
      */
     long write(MemorySegment source, long offset, long length, boolean more) throws IOException;
 
-    /** Receives up to {@code length} bytes, and returns how many. Throws once the other side has closed and all is read. */
+    /**
+     * Receives up to {@code length} bytes, and returns how many. Throws once the other side has closed and all is read.
+     *
+     * @param destination takes the bytes
+     * @param offset where they start in the segment
+     * @param length the most to move
+     * @return how many it gave, perhaps 0
+     * @throws IOException if the link is broken, or has ended
+     */
     long read(MemorySegment destination, long offset, long length) throws IOException;
 
     /**
-     * Lets the peer reach this endpoint's registered memory, and returns the way to the peer's. Called at most once, after the
-     * peer has proved the job key, and only if the endpoint has a {@linkplain Endpoint#device() device}.
+     * Lets the peer reach this endpoint's registered memory, and returns the way to the peer's. Called at most once,
+     * after the peer has proved the job key, and only if the endpoint has a {@linkplain Endpoint#device() device}.
+     *
+     * @return the queue, which ends with the link
+     * @throws IOException if they cannot be opened
      */
     default TransferQueue openTransfers() throws IOException {
         throw new IOException("this link only carries bytes");

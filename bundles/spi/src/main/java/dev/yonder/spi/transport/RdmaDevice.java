@@ -10,16 +10,18 @@ import org.osgi.annotation.versioning.ConsumerType;
 public interface RdmaDevice {
     /** What peers may do with registered memory. This endpoint's own transfers may read it, and write it unless it is read-only. */
     enum Access {
+        /** Nothing. */
         NONE,
+        /** Read it. */
         READ,
-        /** Atomics too, if the device has them. */
+        /** Read and write it; atomics too, if the device has them. */
         READ_WRITE
     }
 
     /** Memory that the device can reach. */
     @ConsumerType
     interface Registration extends AutoCloseable {
-        /** Returns what a peer's transfer presents, with an address inside the memory. */
+        /** {@return what a peer's transfer presents, with an address inside the memory} */
         long key();
 
         /** Ends the device's access. Any thread; does nothing if it or the endpoint is closed. */
@@ -28,17 +30,26 @@ public interface RdmaDevice {
     }
 
     /**
-     * Registers native memory that is not empty, and that the core keeps until the registration is closed. Any thread, even
-     * beside other calls or after close; may block. The exception's text tells users what to change.
+     * Registers native memory that is not empty, and that the core keeps until the registration is closed. Any thread,
+     * even beside other calls or after close; may block. The exception's text tells users what to change.
+     *
+     * @param memory the core's
+     * @param access what peers may do with it
+     * @return the registration, which the core closes
+     * @throws IOException if the adapter or a limit of the machine refuses it
      */
     Registration register(MemorySegment memory, Access access) throws IOException;
 
     /**
-     * Returns a number that is the same wherever this adapter is open on this host, or nothing if it has no atomics. Atomics
-     * that one adapter applies exclude each other; they need not exclude the CPU's. Any thread.
+     * {@return a number that is the same wherever this adapter is open on this host, or nothing if it has no atomics}
+     * Atomics that one adapter applies exclude each other; they need not exclude the CPU's. Any thread.
      */
     OptionalLong atomicsDomain();
 
-    /** Returns a new link from this endpoint to itself, ready for {@link Link#openTransfers()}. It is given no bytes. */
+    /**
+     * {@return a new link from this endpoint to itself, ready for {@link Link#openTransfers()}} It is given no bytes.
+     *
+     * @throws IOException if the adapter refuses it
+     */
     Link loopback() throws IOException;
 }

@@ -13,24 +13,61 @@ import org.osgi.annotation.versioning.ConsumerType;
  */
 @ConsumerType
 public interface TransferQueue {
-    /** Returns the most bytes that the next transfer may move: 0 while the queue is full, and otherwise at least 8. */
+    /** {@return the most bytes that the next transfer may move: 0 while the queue is full, and otherwise at least 8} */
     long room();
 
-    /** Adds a write of a positive length. The local memory stays unchanged until it completes. */
+    /**
+     * Adds a write of a positive length. The local memory stays unchanged until it completes.
+     *
+     * @param local the registration that holds the local address
+     * @param localAddress in this process
+     * @param length in bytes; at most {@link #room()}
+     * @param key the {@link Registration#key()} of the peer's memory
+     * @param remoteAddress in the peer's process
+     */
     void write(Registration local, long localAddress, long length, long key, long remoteAddress);
 
-    /** Adds a read of a positive length. */
+    /**
+     * Adds a read of a positive length.
+     *
+     * @param local the registration that holds the local address
+     * @param localAddress in this process
+     * @param length in bytes; at most {@link #room()}
+     * @param key the {@link Registration#key()} of the peer's memory
+     * @param remoteAddress in the peer's process
+     */
     void read(Registration local, long localAddress, long length, long key, long remoteAddress);
 
-    /** Adds an atomic addition to an aligned 64-bit word. Its old value goes to the local address. */
+    /**
+     * Adds an atomic addition to an aligned 64-bit word. Its old value goes to the local address.
+     *
+     * @param local the registration that holds the local address
+     * @param localAddress in this process
+     * @param key the {@link Registration#key()} of the peer's memory
+     * @param remoteAddress in the peer's process
+     * @param operand what to add
+     */
     void fetchAndAdd(Registration local, long localAddress, long key, long remoteAddress, long operand);
 
-    /** Adds an atomic compare-and-swap of an aligned 64-bit word. Its old value goes to the local address. */
+    /**
+     * Adds an atomic compare-and-swap of an aligned 64-bit word. Its old value goes to the local address.
+     *
+     * @param local the registration that holds the local address
+     * @param localAddress in this process
+     * @param key the {@link Registration#key()} of the peer's memory
+     * @param remoteAddress in the peer's process
+     * @param expected what the word must hold for the swap to happen
+     * @param value the new value
+     */
     void compareAndSwap(Registration local, long localAddress, long key, long remoteAddress, long expected, long value);
 
-    /** Starts the transfers that have been added, together, and looks for completions. Throws if the link is broken. */
+    /**
+     * Starts the transfers that have been added, together, and looks for completions. Throws if the link is broken.
+     *
+     * @throws IOException if the link is broken
+     */
     void advance() throws IOException;
 
-    /** Returns how many transfers are known to be complete. Once the link is closed, the count is final. */
+    /** {@return how many transfers are known to be complete} Once the link is closed, the count is final. */
     long completed();
 }

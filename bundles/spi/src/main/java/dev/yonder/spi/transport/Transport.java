@@ -8,11 +8,17 @@ import org.osgi.annotation.versioning.ConsumerType;
 /** A way to reach other ranks. Register it as an OSGi service of this type. Two ranks use the best that both have. */
 @ConsumerType
 public interface Transport extends Backend {
-    /** Says whether two ranks that it connects may map each other's window memory, which opens the direct lane. */
+    /** {@return whether two ranks that it connects may map each other's window memory, which opens the direct lane} */
     default boolean sharesMemory() {
         return false;
     }
 
-    /** Starts to listen. May block briefly. During an update the old version is still listening, so take a new address. */
+    /**
+     * Starts to listen. May block briefly. During an update the old version is still listening, so take a new address.
+     *
+     * @param context this rank's address and settings, and the way to wake the core
+     * @return the endpoint, which the core closes
+     * @throws IOException if it cannot run; the text tells users why
+     */
     Endpoint open(BackendContext context) throws IOException;
 }
