@@ -12,5 +12,24 @@
 
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-api</artifactId></dependency>
+    <dependency><groupId>biz.aQute.bnd</groupId><artifactId>biz.aQute.bndlib</artifactId><version>7.2.1</version><scope>test</scope></dependency>
   </dependencies>
+
+  <profiles>
+    <profile>
+      <id>lint</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <configuration>
+              <compilerArgs combine.children="append">
+                <arg>-Xdoclint:all/protected</arg>
+              </compilerArgs>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>
