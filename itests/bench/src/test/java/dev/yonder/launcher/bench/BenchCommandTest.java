@@ -19,12 +19,13 @@ class BenchCommandTest {
 
     @Test
     void shouldMoveTheRightDataInEveryRmaCase() {
-        List<JsonObject> rows = objects(json("bench", "rma", "--quick", "--json"));
+        List<JsonObject> rows = objects(
+                json("bench", "rma", "--quick", "--json").getAsJsonObject().get("rma"));
 
         assertThat(rows)
                 .map(row ->
                         row.get("route").getAsString() + " " + row.get("case").getAsString())
-                .containsExactlyElementsOf(Stream.of("shm", "shm-ring", "tcp")
+                .containsExactlyInAnyOrderElementsOf(Stream.of("shm", "shm-ring", "tcp")
                         .flatMap(route -> Stream.of(
                                         "put",
                                         "get",

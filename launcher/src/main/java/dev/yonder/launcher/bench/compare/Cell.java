@@ -1,0 +1,61 @@
+package dev.yonder.launcher.bench.compare;
+
+import dev.yonder.launcher.bench.Figures;
+import java.math.BigDecimal;
+import java.util.List;
+import java.util.Locale;
+
+/**
+ * One entry of a {@link Table}.
+ *
+ * @param value what JSON holds, in the unit that the column's key names
+ * @param text what a person reads
+ * @param bold whether Markdown stresses it, as a loss
+ */
+record Cell(Object value, String text, boolean bold) {
+    static final Cell MET = new Cell(true, "met");
+    static final Cell MISSED = new Cell(false, "missed", true);
+    /** Left out of JSON. */
+    static final Cell NONE = new Cell("", "-");
+
+    Cell(Object value, String text) {
+        this(value, text, false);
+    }
+
+    Cell stressed() {
+        return new Cell(value, text, true);
+    }
+
+    static Cell verdict(boolean met) {
+        return met ? MET : MISSED;
+    }
+
+    static Cell number(double number) {
+        return number(number, "");
+    }
+
+    static Cell number(double number, String unit) {
+        BigDecimal rounded = Figures.significant(number);
+        return new Cell(rounded, String.format(Locale.ROOT, "%,." + rounded.scale() + "f%s", rounded, unit));
+    }
+
+    /** Takes a number that was chosen and not measured. */
+    static Cell exact(double number) {
+        BigDecimal plain =
+                new BigDecimal(BigDecimal.valueOf(number).stripTrailingZeros().toPlainString());
+        return new Cell(plain, plain.toString());
+    }
+
+    static Cell time(double nanos) {
+        List<String> units = List.of(" ns", " µs", " ms", " s");
+        int unit = Math.clamp((int) Math.log10(nanos) / 3, 0, units.size() - 1);
+        return new Cell(Figures.significant(nanos), number(nanos / Math.pow(1000, unit), units.get(unit)).text);
+    }
+
+    /** Takes a power of two. */
+    static Cell size(long bytes) {
+        int unit = Math.min(2, Long.numberOfTrailingZeros(bytes) / 10);
+        return new Cell(
+                bytes, (bytes >> (10 * unit)) + List.of(" B", " KiB", " MiB").get(unit));
+    }
+}

@@ -1,0 +1,97 @@
+package dev.yonder.launcher.bench.compare;
+
+import dev.yonder.control.Settings;
+import dev.yonder.launcher.bench.rma.FloorProgram;
+import dev.yonder.launcher.bench.rma.Mode;
+import dev.yonder.launcher.bench.rma.RmaProgram;
+import dev.yonder.launcher.bench.rma.Workload;
+import dev.yonder.launcher.job.Job;
+import dev.yonder.launcher.job.Launch;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The jobs that race. Each starts when first needed and serves every later part, until this is closed. */
+final class Jobs implements AutoCloseable {
+    private final Map<String, Ranks> running = new LinkedHashMap<>();
+    private final @Nullable OpenMpi openMpi;
+
+    /** A job of Yonder's, and the means to swap its transports. */
+    record Controlled(Ranks ranks, Job job) implements AutoCloseable {
+        @Override
+        public void close() throws IOException {
+            ranks.close();
+        }
+    }
+
+    private interface Start {
+        Ranks run() throws IOException, InterruptedException;
+    }
+
+    Jobs(@Nullable OpenMpi openMpi) {
+        this.openMpi = openMpi;
+    }
+
+    /** Returns a side of two ranks that have only ever had the route's transport. */
+    Side yonder(Route route, Workload workload, Mode mode) throws IOException, InterruptedException {
+        String name = "Yonder over " + route;
+        Ranks ranks = shared(name, () -> start(name, launch(route).transport(route.transport), 2).ranks);
+        return new Side(ranks, workload, mode, route.transport);
+    }
+
+    Side floor(Workload workload, Mode mode) throws IOException, InterruptedException {
+        String name = "the floors' program";
+        Ranks ranks = shared(name, () -> start(name, Launch.ofClass(FloorProgram.class.getName()), 1).ranks);
+        return new Side(ranks, workload, mode, "");
+    }
+
+    boolean hasOpenMpi() {
+        return openMpi != null;
+    }
+
+    Side openMpi(String transport, Workload workload) throws IOException, InterruptedException {
+        Ranks ranks = shared(
+                "Open MPI " + transport, () -> Objects.requireNonNull(openMpi).start(transport));
+        return new Side(ranks, workload, Mode.TARGET_WAITS, "");
+    }
+
+    private Ranks shared(String key, Start start) throws IOException, InterruptedException {
+        Ranks ranks = running.get(key);
+        if (ranks == null) {
+            ranks = start.run();
+            running.put(key, ranks);
+        }
+        return ranks;
+    }
+
+    /** Returns a launch with every transport, and the route's direct lane. */
+    static Launch launch(Route route) {
+        return Launch.ofClass(RmaProgram.class.getName()).set(Settings.CORE_DIRECT, "" + (route != Route.SHM_RING));
+    }
+
+    /** Starts a job that the caller closes. What its JVMs print goes to standard error. */
+    static Controlled start(String name, Launch launch, int size) throws IOException, InterruptedException {
+        List<Job> started = new ArrayList<>();
+        Ranks ranks = new Ranks(name, size, socket -> {
+            Job job = launch.arguments(List.of(socket.toString()))
+                    .onLine(System.err::println)
+                    .failFast()
+                    .start(size);
+            started.add(job);
+            return new Ranks.Processes(job::isRunning, job::close);
+        });
+        return new Controlled(ranks, started.getFirst());
+    }
+
+    @Override
+    public void close() throws IOException {
+        for (Ranks ranks : running.values()) {
+            ranks.close();
+        }
+        running.clear();
+    }
+}

@@ -1,0 +1,22 @@
+package dev.yonder.launcher.bench.compare;
+
+/** A way from one rank to another that has targets of its own. */
+enum Route {
+    SHM("shm", "shm"),
+    /** With the direct lane off. */
+    SHM_RING("shm-ring", "shm"),
+    TCP("tcp", "tcp");
+
+    final String label;
+    final String transport;
+
+    Route(String label, String transport) {
+        this.label = label;
+        this.transport = transport;
+    }
+
+    @Override
+    public String toString() {
+        return label;
+    }
+}

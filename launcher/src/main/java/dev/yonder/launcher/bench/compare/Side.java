@@ -1,0 +1,126 @@
+package dev.yonder.launcher.bench.compare;
+
+import dev.yonder.launcher.bench.Figures;
+import dev.yonder.launcher.bench.rma.Mode;
+import dev.yonder.launcher.bench.rma.Workload;
+import dev.yonder.launcher.bench.rma.Workload.Kind;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.HdrHistogram.Histogram;
+
+/** One job's workload in a {@link Race}, and its figures. Times are nanoseconds for one operation. */
+final class Side {
+    /** The clock is read once for a batch this long, which keeps it under a part in 400. */
+    private static final long BATCH_NANOS = 100_000;
+
+    private static final long MOST_BATCH_STEPS = 4096;
+    private static final int QUIET_ROUNDS = 3;
+    /** Yonder prepares vector code for a sum in the background, once it has seen enough of them. */
+    private static final int LEAST_ROUNDS_OF_SUMS = 36;
+
+    final Ranks ranks;
+    final Workload workload;
+
+    private final Mode mode;
+    private final String transport;
+    private final List<Turn> rounds = new ArrayList<>();
+    private final Histogram samples = new Histogram(3);
+    private long batch = 1;
+    private long operationsPerSample = 1;
+    private int id;
+
+    /** The steps of all ranks, the longest of their times, and the sum of their answers' last numbers. */
+    private record Turn(long steps, long nanos, long extra) {}
+
+    /** What the heaps of all ranks allocated. */
+    record Allocation(double perOperation, double perSecond) {}
+
+    /** Takes the transport that the ranks must report; empty for those that are not Yonder's. */
+    Side(Ranks ranks, Workload workload, Mode mode, String transport) {
+        this.ranks = ranks;
+        this.workload = workload;
+        this.mode = mode;
+        this.transport = transport;
+    }
+
+    /** Takes a number that no other open side of the same job has. */
+    void open(int number) throws IOException {
+        id = number;
+        ranks.ask("open", id, workload.kind(), workload.bytes(), workload.slots(), workload.threads(), mode);
+    }
+
+    /** Runs until the pace's steps are done and the JIT has been all but idle for some rounds, and sizes the batches. */
+    void warmUp(Pace pace) throws IOException {
+        long steps = 0;
+        long compilerMillis = 0;
+        int leastRounds = workload.kind() == Kind.ACCUMULATE ? LEAST_ROUNDS_OF_SUMS : 0;
+        int quiet = 0;
+        for (int round = 0; round < pace.mostWarmUpRounds() && quiet < QUIET_ROUNDS; round++) {
+            Turn turn = run("time", pace.roundNanos());
+            steps += turn.steps;
+            boolean compiled = (turn.extra - compilerMillis) * 1_000_000 > pace.roundNanos() / 10;
+            quiet = round < leastRounds || steps < pace.warmUpSteps() || compiled ? 0 : quiet + 1;
+            compilerMillis = turn.extra;
+            batch = Math.clamp(BATCH_NANOS * turn.steps / turn.nanos, 1, MOST_BATCH_STEPS);
+        }
+    }
+
+    void timeRound(long nanos) throws IOException {
+        rounds.add(run("time", nanos));
+    }
+
+    void sample(long stepsPerSample, long nanos) throws IOException {
+        operationsPerSample = stepsPerSample * workload.operationsPerStep();
+        for (String answer : ranks.ask("sample", id, stepsPerSample, nanos)) {
+            numbers(answer).forEach(samples::recordValue);
+        }
+    }
+
+    Allocation watchAllocation(long nanos) throws IOException {
+        Turn turn = run("watch", nanos);
+        return new Allocation(turn.extra * perOperation(turn.nanos, turn.steps) / 1e9, (double) turn.extra);
+    }
+
+    /** Has the ranks check their data. */
+    void close() throws IOException {
+        for (String used : ranks.ask("close", id)) {
+            if (!used.equals(transport)) {
+                throw new IOException(ranks + " used " + used + " in place of " + transport);
+            }
+        }
+    }
+
+    private Turn run(String order, long nanos) throws IOException {
+        Turn all = new Turn(0, 0, 0);
+        for (String answer : ranks.ask(order, id, batch, nanos)) {
+            long[] own = numbers(answer).toArray();
+            all = new Turn(all.steps + own[0], Math.max(all.nanos, own[1]), all.extra + own[2]);
+        }
+        return all;
+    }
+
+    private static LongStream numbers(String answer) {
+        return Stream.of(answer.split(" ", -1)).filter(word -> !word.isEmpty()).mapToLong(Long::parseLong);
+    }
+
+    double median() {
+        return Figures.median(rounds.stream().mapToDouble(turn -> perOperation(turn.nanos, turn.steps)));
+    }
+
+    double mean() {
+        return perOperation(
+                rounds.stream().mapToLong(Turn::nanos).sum(),
+                rounds.stream().mapToLong(Turn::steps).sum());
+    }
+
+    double p99() {
+        return (double) samples.getValueAtPercentile(99) / operationsPerSample;
+    }
+
+    private double perOperation(long nanos, long steps) {
+        return (double) nanos / (steps * workload.operationsPerStep());
+    }
+}

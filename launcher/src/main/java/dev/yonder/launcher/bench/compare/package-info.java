@@ -1,0 +1,5 @@
+/** The commands {@code bench rma} and {@code bench compare}: they start the jobs, give them turns, and report. */
+@NullMarked
+package dev.yonder.launcher.bench.compare;
+
+import org.jspecify.annotations.NullMarked;

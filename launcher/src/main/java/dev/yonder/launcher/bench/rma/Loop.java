@@ -1,0 +1,53 @@
+package dev.yonder.launcher.bench.rma;
+
+import java.util.stream.LongStream;
+
+/** The steps of one thread. Each pattern has a loop of its own, so that the JIT compiles it as it would a program's. */
+abstract class Loop {
+    private static final int SAMPLES = 1 << 14;
+
+    private final long[] samples = new long[SAMPLES];
+    private long done;
+    private long batches;
+    private long taken;
+
+    /** Takes the steps numbered from {@code first} up to {@code end}, and throws if one gives a wrong value. */
+    abstract void run(long first, long end);
+
+    /** Throws unless what this side holds is right for the steps taken. */
+    abstract void check();
+
+    /** Runs batches of steps for a time, with one reading of the clock for each. */
+    final void runFor(long batch, long nanos) {
+        long start = System.nanoTime();
+        long last = start;
+        long count = 0;
+        do {
+            run(done, done + batch);
+            done += batch;
+            long now = System.nanoTime();
+            samples[(int) (count++ & (SAMPLES - 1))] = now - last;
+            last = now;
+        } while (last - start < nanos);
+        batches = count;
+        taken = last - start;
+    }
+
+    /** Returns all the steps so far. */
+    final long steps() {
+        return done;
+    }
+
+    final long lastBatches() {
+        return batches;
+    }
+
+    final long lastNanos() {
+        return taken;
+    }
+
+    /** Returns the times of the last run's last batches. */
+    final LongStream samples() {
+        return LongStream.of(samples).limit(batches);
+    }
+}

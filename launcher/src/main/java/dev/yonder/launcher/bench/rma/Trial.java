@@ -1,0 +1,17 @@
+package dev.yonder.launcher.bench.rma;
+
+import java.util.List;
+
+/** One rank's part in a {@link Workload}, from its opening to its check. All ranks make the same calls. */
+interface Trial {
+    /** Returns a loop for each thread; none on a rank that is only a target. */
+    List<Loop> loops();
+
+    default void beginTurn() {}
+
+    /** Takes how long the origins' loops were told to run. */
+    default void endTurn(long nanos) {}
+
+    /** Checks the data, and frees everything. Returns the transport in use, or nothing. */
+    String finish();
+}

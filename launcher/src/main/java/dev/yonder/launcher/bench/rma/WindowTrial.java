@@ -1,0 +1,102 @@
+package dev.yonder.launcher.bench.rma;
+
+import dev.yonder.Communicator;
+import dev.yonder.Yonder;
+import dev.yonder.window.Epoch;
+import dev.yonder.window.LockType;
+import dev.yonder.window.Window;
+import java.lang.foreign.Arena;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A window of its own for one workload. An origin holds a shared lock throughout, and a target checks its own memory. */
+final class WindowTrial implements Trial {
+    private final Workload workload;
+    private final Mode mode;
+    private final Communicator world;
+    private final Arena arena;
+    private final Window window;
+    private final @Nullable Epoch lock;
+    private final List<Loop> loops = new ArrayList<>();
+    private final int next;
+    private final boolean isTarget;
+    /** The distance between the threads' places, which share no page. */
+    private final long stride;
+
+    WindowTrial(Yonder yonder, Workload workload, Mode mode) {
+        this.workload = workload;
+        this.mode = mode;
+        world = yonder.world();
+        arena = yonder.newArena();
+        next = (world.rank() + 1) % world.size();
+        isTarget = mode == Mode.ALL_RANKS || world.rank() == 1;
+        boolean isOrigin = mode == Mode.ALL_RANKS || world.rank() == 0;
+        stride = Math.ceilDiv(workload.span(), Workload.PAGE) * Workload.PAGE;
+        window = Window.allocate(world, stride * workload.threads());
+        for (int thread = 0; thread < workload.threads(); thread++) {
+            if (isTarget) {
+                workload.prepareTarget(window.memory().asSlice(thread * stride));
+            }
+            if (isOrigin) {
+                loops.add(WindowLoop.of(workload, window, arena, next, thread * stride));
+            }
+        }
+        window.sync();
+        world.barrier();
+        lock = isOrigin ? window.lock(LockType.SHARED, next) : null;
+        world.barrier();
+    }
+
+    @Override
+    public List<Loop> loops() {
+        return loops;
+    }
+
+    @Override
+    public void beginTurn() {
+        world.barrier();
+    }
+
+    @Override
+    public void endTurn(long nanos) {
+        if (mode == Mode.TARGET_COMPUTES && isTarget) {
+            // For longer than the origin runs, which may start late.
+            computeFor(nanos + nanos / 4);
+        }
+        world.barrier();
+    }
+
+    private static void computeFor(long nanos) {
+        long start = System.nanoTime();
+        // A xorshift generator never reaches 0, which the JIT cannot know.
+        for (long state = 1; state != 0 && System.nanoTime() - start < nanos; ) {
+            for (int i = 0; i < 1000; i++) {
+                state ^= state << 13;
+                state ^= state >>> 7;
+                state ^= state << 17;
+            }
+        }
+    }
+
+    @Override
+    public String finish() {
+        if (lock != null) {
+            lock.close();
+        }
+        loops.forEach(Loop::check);
+        for (int thread = 0; thread < workload.threads(); thread++) {
+            long[] steps =
+                    world.allgather(loops.isEmpty() ? 0 : loops.get(thread).steps());
+            window.sync();
+            if (isTarget) {
+                workload.checkTarget(
+                        window.memory().asSlice(thread * stride), steps[Math.floorMod(world.rank() - 1, steps.length)]);
+            }
+        }
+        String transport = world.transportTo(next);
+        window.close();
+        arena.close();
+        return transport;
+    }
+}

@@ -1,0 +1,5 @@
+/** What runs in the ranks of {@code bench rma} and {@code bench compare}: Yonder's loops, and the bare ones that are their floors. */
+@NullMarked
+package dev.yonder.launcher.bench.rma;
+
+import org.jspecify.annotations.NullMarked;
