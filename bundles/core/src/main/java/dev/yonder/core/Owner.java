@@ -47,4 +47,14 @@ public interface Owner extends Team.Holder {
         /** Frees what is local. */
         void release();
     }
+
+    /** A resource whose {@code close} is local, so that the lease frees it as the program would. */
+    interface LocalResource extends Resource {
+        void close();
+
+        @Override
+        default void release() {
+            close();
+        }
+    }
 }

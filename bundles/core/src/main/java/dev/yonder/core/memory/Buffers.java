@@ -50,6 +50,34 @@ public final class Buffers {
         }
     }
 
+    /** Refuses a buffer that the calling thread cannot use as a source, or else as a destination. */
+    public static void check(MemorySegment buffer, boolean isSource) {
+        if (isSource) {
+            checkSource(buffer);
+        } else {
+            checkDestination(buffer);
+        }
+    }
+
+    /**
+     * Refuses memory that cannot be served to peers.
+     *
+     * @param user what needs it, as in {@code a window}
+     */
+    public static void checkExposable(MemorySegment memory, String user, boolean nativeOnly) {
+        checkSource(memory);
+        if (isConfined(memory) || (nativeOnly && !memory.isNative())) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "%s needs %smemory that any thread may use, but this segment of %d bytes is %s"
+                            .formatted(
+                                    user,
+                                    nativeOnly ? "native " : "",
+                                    memory.byteSize(),
+                                    memory.isNative() ? "confined" : "on the heap"));
+        }
+    }
+
     /** Refuses an operation that the type lacks, or a length that is no whole number of elements. */
     public static void checkElements(DataType type, ReduceOp op, long byteSize) {
         if (!type.supports(op)) {

@@ -1,6 +1,6 @@
 package dev.yonder.backend.soft;
 
-import dev.yonder.spi.dpu.DriverRunner;
+import dev.yonder.spi.BackendThreads;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -14,7 +14,7 @@ final class Copiers {
     private static final long BYTES_PER_THREAD = 2 << 20;
 
     private final int mostThreads = Math.min(4, Runtime.getRuntime().availableProcessors());
-    private final ThreadPoolExecutor threads = DriverRunner.newThreads("yonder-dpu-copy");
+    private final ThreadPoolExecutor threads = BackendThreads.newPool("yonder-dpu-copy");
 
     /** Returns or throws only once no thread copies any more. */
     void forEach(List<Integer> dpus, long bytesEach, IntConsumer copy) {

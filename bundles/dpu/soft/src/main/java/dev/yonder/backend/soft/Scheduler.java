@@ -1,8 +1,8 @@
 package dev.yonder.backend.soft;
 
 import dev.yonder.dpu.DpuError;
+import dev.yonder.spi.BackendThreads;
 import dev.yonder.spi.dpu.DpuRun;
-import dev.yonder.spi.dpu.DriverRunner;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -30,7 +30,7 @@ final class Scheduler {
     private static final long HALT_NS = 200_000_000;
 
     private final int cores = Runtime.getRuntime().availableProcessors();
-    private final ThreadPoolExecutor threads = DriverRunner.newThreads("yonder-dpu-tasklet");
+    private final ThreadPoolExecutor threads = BackendThreads.newPool("yonder-dpu-tasklet");
     // Under this object's lock.
     private final List<Launch> launches = new ArrayList<>();
     private int coresHeld;

@@ -7,8 +7,8 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import dev.yonder.dpu.DpuError;
 import dev.yonder.dpu.DpuMemory;
 import dev.yonder.dpu.DpuSymbol;
+import dev.yonder.spi.BackendThreads;
 import dev.yonder.spi.dpu.DpuRun;
-import dev.yonder.spi.dpu.DriverRunner;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
@@ -68,7 +68,7 @@ final class NativeLaunch {
     }
 
     private void watch(Runnable watching) {
-        ExecutorService thread = DriverRunner.newThreads("yonder-dpu-launch");
+        ExecutorService thread = BackendThreads.newPool("yonder-dpu-launch");
         thread.execute(() -> {
             try {
                 watching.run();

@@ -13,11 +13,11 @@ import dev.yonder.dpu.DpuError;
 import dev.yonder.dpu.DpuException;
 import dev.yonder.dpu.DpuSet;
 import dev.yonder.internal.DpuFactory;
+import dev.yonder.spi.BackendThreads;
 import dev.yonder.spi.JobBackend;
 import dev.yonder.spi.dpu.Device;
 import dev.yonder.spi.dpu.DpuJob;
 import dev.yonder.spi.dpu.DpuProfile;
-import dev.yonder.spi.dpu.DriverRunner;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -38,7 +38,7 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
     private static final Set<String> OF_UPMEM = Set.of("hw", "simulator");
 
     private final BundleContext context;
-    private final ExecutorService threads = DriverRunner.newThreads("yonder-dpu-queue");
+    private final ExecutorService threads = BackendThreads.newPool("yonder-dpu-queue");
     /** The sets whose DPUs have not been freed. */
     private final Set<Allocation> allocations = ConcurrentHashMap.newKeySet();
 

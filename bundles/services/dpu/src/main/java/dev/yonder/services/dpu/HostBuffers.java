@@ -42,11 +42,7 @@ final class HostBuffers {
 
     /** Checks a buffer, and returns what the steps use in place of its first bytes. */
     MemorySegment admit(MemorySegment buffer, long length) {
-        if (direction == Direction.TO_DPU) {
-            Buffers.checkSource(buffer);
-        } else {
-            Buffers.checkDestination(buffer);
-        }
+        Buffers.check(buffer, direction == Direction.TO_DPU);
         MemorySegment usable = buffer.asSlice(0, length);
         if (Buffers.isConfined(buffer)) {
             MemorySegment earlier = standIns.get(buffer);

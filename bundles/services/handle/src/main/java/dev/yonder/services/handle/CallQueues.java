@@ -5,6 +5,7 @@ import dev.yonder.YonderException;
 import dev.yonder.core.Parts;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.Port;
+import dev.yonder.spi.BackendThreads;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.Map;
@@ -12,9 +13,6 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.SynchronousQueue;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 
 /**
@@ -26,23 +24,12 @@ final class CallQueues implements Port {
     private static final int MAX_WAITING = 65_536;
     private static final long MAX_WAITING_BYTES = 128 << 20;
     private static final int GETS_AT_ONCE = 64;
-    private static final long IDLE_THREAD_S = 5;
     private static final long STOP_GRACE_NS = 1_000_000_000;
 
     private final Parts parts;
     private final HandleName name;
     private final Function<CallMessage, byte[]> server;
-    private final ExecutorService threads = new ThreadPoolExecutor(
-            0,
-            Integer.MAX_VALUE,
-            IDLE_THREAD_S,
-            TimeUnit.SECONDS,
-            new SynchronousQueue<>(),
-            Thread.ofPlatform()
-                    .daemon()
-                    .name("yonder-function")
-                    .inheritInheritableThreadLocals(false)
-                    .factory());
+    private final ExecutorService threads = BackendThreads.newPool("yonder-function");
     private final Map<Thread, IncomingCall> running = new ConcurrentHashMap<>();
     /** Under the role. */
     private final Map<LaneKey, Lane> lanes = new HashMap<>();

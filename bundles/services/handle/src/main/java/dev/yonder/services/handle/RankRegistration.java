@@ -19,7 +19,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** What this rank has registered under one name: a region for its memory, and a port for its functions. Thread-safe. */
-final class RankRegistration implements Registration, Owner.Resource {
+final class RankRegistration implements Registration, Owner.LocalResource {
     /** Handles have no atomics, so one guard does for all. */
     private static final MemorySegment GUARD = Guards.newPrivateGuard();
 
@@ -34,13 +34,7 @@ final class RankRegistration implements Registration, Owner.Resource {
 
     RankRegistration(Owner lease, @Nullable MemorySegment memory) {
         if (memory != null) {
-            Buffers.checkSource(memory);
-            if (Buffers.isConfined(memory)) {
-                throw new YonderException(
-                        ErrorCode.INVALID_ARGUMENT,
-                        "a handle needs memory that any thread may use, but this segment of " + memory.byteSize()
-                                + " bytes is confined");
-            }
+            Buffers.checkExposable(memory, "a handle", false);
         }
         this.lease = lease;
         this.parts = lease.parts();
@@ -175,11 +169,6 @@ final class RankRegistration implements Registration, Owner.Resource {
             gets.clear();
             puts.clear();
         }
-    }
-
-    @Override
-    public void release() {
-        close();
     }
 
     @Override

@@ -29,11 +29,7 @@ final class Segments {
 
     /** Refuses a buffer that the caller cannot use, or that is shorter than a transfer needs. */
     static void check(MemorySegment buffer, boolean isSource, long neededBytes) {
-        if (isSource) {
-            Buffers.checkSource(buffer);
-        } else {
-            Buffers.checkDestination(buffer);
-        }
+        Buffers.check(buffer, isSource);
         if (neededBytes > buffer.byteSize()) {
             throw new YonderException(
                     ErrorCode.INVALID_ARGUMENT,

@@ -25,7 +25,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** A batch. Each entry has a slot from its acceptance until its event is collected. The lock is never held across a wait. */
-final class RankBatch implements Batch, Owner.Resource {
+final class RankBatch implements Batch, Owner.LocalResource {
     private final RankStorage storage;
     private final Engine engine;
     private final Owner lease;
@@ -278,11 +278,6 @@ final class RankBatch implements Batch, Owner.Resource {
             }
         }
         storage.giveUp(Transfer::isStopped);
-    }
-
-    @Override
-    public void release() {
-        close();
     }
 
     @Override

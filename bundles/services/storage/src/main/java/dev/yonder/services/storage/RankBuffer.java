@@ -10,7 +10,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.OptionalInt;
 
 /** What host and GPU buffers share: bounds, and a close that waits for their users. */
-abstract sealed class RankBuffer implements StorageBuffer, Owner.Resource permits HostBuffer, GpuBuffer {
+abstract sealed class RankBuffer implements StorageBuffer, Owner.LocalResource permits HostBuffer, GpuBuffer {
     static final String CLOSED = "the storage buffer has been closed";
 
     final RankStorage storage;
@@ -85,11 +85,6 @@ abstract sealed class RankBuffer implements StorageBuffer, Owner.Resource permit
         } finally {
             users.leave();
         }
-    }
-
-    @Override
-    public final void release() {
-        close();
     }
 
     @Override

@@ -34,7 +34,7 @@ import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** An open file. For direct I/O it has a second descriptor, and the first takes whatever is not aligned. */
-final class RankFile implements StorageFile, Owner.Resource {
+final class RankFile implements StorageFile, Owner.LocalResource {
     /** Direct I/O is in whole pages, so that it never shares one with a neighbour's cached I/O. */
     static final int BLOCK = 4096;
 
@@ -244,11 +244,6 @@ final class RankFile implements StorageFile, Owner.Resource {
         if (cached.isStream()) {
             storage.giveUp(transfer -> transfer.stopIfStreamUsing(this));
         }
-    }
-
-    @Override
-    public void release() {
-        close();
     }
 
     @Override

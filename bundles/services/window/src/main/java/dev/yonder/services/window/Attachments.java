@@ -2,6 +2,7 @@ package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.RemoteRegion;
@@ -50,7 +51,7 @@ final class Attachments {
 
     synchronized long attach(MemorySegment memory) {
         site.checkOpen();
-        WindowMaker.checkExposable(memory);
+        Buffers.checkExposable(memory, "a window", true);
         Map.Entry<Long, Attachment> before =
                 byAddress.floorEntry(memory.address() + Math.max(memory.byteSize(), 1) - 1);
         if (before != null

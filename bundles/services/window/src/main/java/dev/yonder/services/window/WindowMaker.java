@@ -56,7 +56,7 @@ final class WindowMaker {
                             ErrorCode.INVALID_ARGUMENT, "a window cannot have " + byteSize + " bytes");
                 }
                 if (given != null) {
-                    checkExposable(given);
+                    Buffers.checkExposable(given, "a window", true);
                 }
                 long domain = nicAtomics ? parts.routes().registeredMemory().atomicsDomain() : 0;
                 SharedBlock.Name name = kind == WindowKind.SHARED
@@ -93,16 +93,6 @@ final class WindowMaker {
             }
             arena.close();
             throw e;
-        }
-    }
-
-    static void checkExposable(MemorySegment memory) {
-        Buffers.checkSource(memory);
-        if (!memory.isNative() || Buffers.isConfined(memory)) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "a window needs native memory that any thread may use, but this segment of " + memory.byteSize()
-                            + " bytes is " + (memory.isNative() ? "confined" : "on the heap"));
         }
     }
 

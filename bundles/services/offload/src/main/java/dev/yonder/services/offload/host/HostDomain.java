@@ -31,7 +31,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A domain's description and its state rules. Each run has a thread for its start and one for its stop. Thread-safe. */
-final class HostDomain implements Domain, Owner.Resource {
+final class HostDomain implements Domain, Owner.LocalResource {
     /** Blocks are made before the domain has seats, and this process locks them only as the seat that it gets. */
     private static final Guards NO_SEAT = new Guards(Integer.MAX_VALUE - 1, _ -> false);
 
@@ -142,11 +142,7 @@ final class HostDomain implements Domain, Owner.Resource {
     @Override
     public Domain addBuffer(MemorySegment buffer) {
         return whileIdle("addBuffer", () -> {
-            Buffers.checkSource(given(buffer, "the buffer"));
-            if (!buffer.isNative() || Buffers.isConfined(buffer)) {
-                throw invalid("a domain needs native memory that any thread may use, but this segment of "
-                        + buffer.byteSize() + " bytes is " + (buffer.isNative() ? "confined" : "on the heap"));
-            }
+            Buffers.checkExposable(given(buffer, "the buffer"), "a domain", true);
             checkRoom();
             buffers.add(new DomainRun.Exposed(buffer, null));
             return this;
@@ -340,11 +336,6 @@ final class HostDomain implements Domain, Owner.Resource {
     /** Its members would otherwise hold up the other ranks' collectives, while this rank waits for those ranks. */
     @Override
     public void quiesce() {
-        close();
-    }
-
-    @Override
-    public void release() {
         close();
     }
 }

@@ -19,7 +19,7 @@ import java.util.SortedSet;
 import java.util.TreeSet;
 
 /** A program's connection to a service. Thread-safe. */
-final class HostService implements OffloadService, Owner.Resource {
+final class HostService implements OffloadService, Owner.LocalResource {
     final Hosting hosting;
     final Owner lease;
     final ServiceClient client;
@@ -117,11 +117,6 @@ final class HostService implements OffloadService, Owner.Resource {
         closed = true;
         lease.disown(this);
         hosting.workers.stream().filter(worker -> worker.service == this).forEach(HostWorker::close);
-    }
-
-    @Override
-    public void release() {
-        close();
     }
 
     @Override

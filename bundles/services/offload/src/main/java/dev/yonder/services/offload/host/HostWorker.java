@@ -30,7 +30,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A program's use of a worker: a circle of the two. Thread-safe. */
-final class HostWorker implements Worker, Owner.Resource {
+final class HostWorker implements Worker, Owner.LocalResource {
 
     final HostService service;
 
@@ -228,11 +228,6 @@ final class HostWorker implements Worker, Owner.Resource {
         service.lease.disown(this);
         circle.close(why);
         enlistment.close();
-    }
-
-    @Override
-    public void release() {
-        close();
     }
 
     @Override

@@ -126,8 +126,7 @@ public final class Hosting {
             try {
                 promise.complete(step.get());
             } catch (YonderException e) {
-                promise.fail(new Fault(
-                        e.code(), String.valueOf(e.getMessage()), e.peer().orElse(-1)));
+                promise.fail(Fault.of(e));
             } catch (Throwable thrown) {
                 promise.fail(new Fault(ErrorCode.HANDLER_FAILED, Fault.describe(thrown)));
             }
