@@ -205,6 +205,7 @@ class PluginLifeTest {
         job.ctl("--worker", id, "update", "org.example.probe", "" + Probe.jar(folder, "Bundle-Version", "2.0.0"));
         assertThat(job.ctl("--worker", id, "list"))
                 .containsPattern(id + " +\\d+ +org.example.probe +ACTIVE +2.0.0 +yes");
+        assertThat(job.ctl("--worker", id, "routes")).containsPattern(id + " +its host +(shm|tcp) +yes +up");
         job.ctl("--worker", id, "uninstall", "org.example.probe");
         job.on(0, rank -> rank.keep("held", rank.kept("probe", Probe.class).send("count")));
         job.ctl("--worker", id, "install", "" + Probe.jar(folder, "Bundle-Version", "3.0.0"));

@@ -111,7 +111,8 @@ class CommandsTest {
     @Test
     void shouldRefuseAChosenBackendThatDoesNotExist() {
         assertThat(refusal("storage.backend=urnig"))
-                .contains("storage.backend is 'urnig', but must be auto or an active backend: [");
+                .contains(
+                        "storage.backend is 'urnig' (did you mean 'uring'?), but must be auto or an active backend: [");
     }
 
     @Test

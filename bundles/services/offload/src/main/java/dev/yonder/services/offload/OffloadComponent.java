@@ -102,6 +102,7 @@ public final class OffloadComponent implements Model, OffloadFactory {
         });
         admit();
         answer("offload", runtime::join);
+        answer("routes", (_, channel) -> channel.answer(runtime.routes()));
         answer("plugins", (_, channel) -> channel.answer(runtime.serving()));
         return lease.parts().roster().identity(0).control();
     }

@@ -3,6 +3,7 @@ package dev.yonder.services.storage;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.Settings;
+import dev.yonder.control.Spelling;
 import dev.yonder.core.Parts;
 import dev.yonder.core.memory.OwnedArenas;
 import dev.yonder.core.progress.Duty;
@@ -62,7 +63,8 @@ final class RankStorage implements Duty {
                 backends.available(StorageJob.class).stream().map(Backend::name).toList();
         throw new YonderException(
                 ErrorCode.INVALID_ARGUMENT,
-                "%s is '%s', but must be auto or an active backend: %s".formatted(BACKEND_SETTING, name, names));
+                "%s is '%s'%s, but must be auto or an active backend: %s"
+                        .formatted(BACKEND_SETTING, name, Spelling.hint(name, names), names));
     }
 
     /** Returns the route for new GPU buffers. */

@@ -32,6 +32,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
 import java.util.function.IntFunction;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -192,5 +193,15 @@ public final class Circle {
         transports.closeAll();
         opened.clear();
         onClose.accept(this);
+    }
+
+    /** Returns each route's peer by name, followed by its encoded state. */
+    public Stream<String> routes() {
+        Seated parts = seated;
+        return parts == null
+                ? Stream.empty()
+                : parts.routes.states().stream()
+                        .flatMap(route ->
+                                Stream.concat(Stream.of(parts.roster.name(route.peer())), route.encode().stream()));
     }
 }

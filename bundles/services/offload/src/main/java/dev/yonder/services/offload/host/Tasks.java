@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
+import dev.yonder.control.Spelling;
 import dev.yonder.control.offload.PluginHeader;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
@@ -14,6 +15,7 @@ import dev.yonder.offload.PluginInfo;
 import dev.yonder.services.offload.circle.Circle;
 import dev.yonder.services.offload.circle.Envelope;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -85,13 +87,13 @@ final class Tasks {
 
     PluginClient client(String name, int version) {
         Set<PluginInfo> known = plugins().keySet();
+        List<String> names = known.stream().map(PluginInfo::name).toList();
         PluginInfo plugin = known.stream()
                 .filter(candidate -> candidate.name().equals(name))
                 .findFirst()
                 .orElseThrow(() -> new YonderException(
                         ErrorCode.NOT_FOUND,
-                        label + " has no plugin '" + name + "'; it has "
-                                + known.stream().map(PluginInfo::name).toList()));
+                        label + " has no plugin '" + name + "'" + Spelling.hint(name, names) + "; it has " + names));
         if (plugin.version() != version) {
             throw Envelope.mismatch(label, name, plugin.version(), version).exception();
         }

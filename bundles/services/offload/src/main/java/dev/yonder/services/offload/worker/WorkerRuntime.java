@@ -91,6 +91,11 @@ public final class WorkerRuntime implements PluginContext, Owner.Resource, Duty 
         Optional.ofNullable(listings.remove(plugin)).ifPresent(Runnable::run);
     }
 
+    /** Returns {@link Circle#routes()} of every circle that it has joined. */
+    public List<String> routes() {
+        return joined.stream().flatMap(Circle::routes).toList();
+    }
+
     /** Returns the name of each plugin that serves, followed by that of its bundle. */
     public List<String> serving() {
         return lanes.values().stream()
