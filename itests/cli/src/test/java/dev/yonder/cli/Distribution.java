@@ -18,7 +18,6 @@ import java.util.stream.Stream;
 
 /** The built distribution, and bundles made against it as somebody outside the project would. */
 final class Distribution {
-    static final Path ARCHIVE = Checkout.root().resolve("launcher/target/dist.tar.gz");
     static final Path LIB = Checkout.root().resolve("launcher/target/dist/yonder/lib");
     static final String UNIX_BUNDLE = "org.example.unix";
 

@@ -119,6 +119,7 @@ final class OperateTest {
         assertThat(refusal("stop", "core"))
                 .contains("ranks 0, 1: core is not a backend", "transport-shm, transport-tcp");
         assertThat(refusal("update", "tpc")).contains("no backend named 'tpc'");
+        assertThat(refusal("stop", "shm")).contains("(did you mean 'transport-shm'?)");
         assertThat(refusal("--rank", "2", "list")).contains("rank 2", "[0, 1]");
         assertThat(job.sandbox().yonder("ctl", "tset", "list").err())
                 .contains("no job named 'tset'", "did you mean 'test'?");

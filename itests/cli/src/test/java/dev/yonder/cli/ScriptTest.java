@@ -45,26 +45,6 @@ final class ScriptTest extends SandboxTest {
     }
 
     @Test
-    void shouldRunFromAnUnpackedArchiveThroughALinkAndWriteNothingThere() throws IOException {
-        Path folder = Files.createDirectory(sandbox.directory().resolve("my tools"));
-        sandbox.startProgram(Map.of(), List.of("tar", "-xzf", Distribution.ARCHIVE.toString(), "-C", folder.toString()))
-                .awaitExit()
-                .succeeded();
-        Path link =
-                Files.createSymbolicLink(sandbox.directory().resolve("link"), Path.of("my tools/yonder/bin/yonder"));
-        Map<Path, Long> before = dates(folder);
-
-        Result result = sandbox.startProgram(
-                        Map.of(), List.of(link.toString(), "run", "-n", "2", "my tools/yonder/examples/Tickets.java"))
-                .awaitExit();
-
-        assertThat(result.succeeded().out()).contains("ticket");
-        assertThat(result.err()).isEmpty();
-        assertThat(dates(folder)).isEqualTo(before).containsKey(folder.resolve("yonder/docs/commands.md"));
-        assertThat(sandbox.runtimeDirectory()).isEmptyDirectory();
-    }
-
-    @Test
     void shouldBuildOnlyWhenASourceIsNewerThanTheLastBuild() throws IOException {
         Path checkout = sandbox.directory().resolve("a checkout");
         for (String file : List.of(

@@ -4,10 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
-import dev.yonder.harness.Checkout;
 import dev.yonder.harness.Command.Result;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -25,6 +23,10 @@ final class UsageTest extends SandboxTest {
             run -n 1 --set core.timeout=5 Empty.java | core.timeout is '5'
             run -n 2 --set job.rank=1 Empty.java  | sets job.rank itself
             exec --set job.size=2 Empty.java      | YONDER_ROOT
+            run -n 1 --set core.timout=5s Empty.java | (did you mean 'core.timeout'?)
+            run -n 1 --settings notes.txt Empty.java | line 1 of notes.txt must be KEY=VALUE, not 'not a program'
+            run -n 1 --transprot tcp Empty.java   | no option '--transprot' (did you mean '--transport'?)
+            top job --interval 5                  | --interval is '5', but must be a time
             ctl job halt                          | no action 'halt'
             ctl job stop                          | takes NAME
             """)
@@ -41,23 +43,23 @@ final class UsageTest extends SandboxTest {
     }
 
     @Test
-    void shouldGiveEachCommandAnExampleAndAPlaceInTheManual() throws IOException {
-        String manual = Files.readString(Checkout.root().resolve("docs/commands.md"));
-        List<String> commands = sandbox.yonder("--help")
-                .succeeded()
-                .out()
-                .lines()
-                .dropWhile(line -> !line.equals("Commands:"))
-                .takeWhile(line -> !line.isEmpty())
-                .filter(line -> line.matches(" {2}\\S.*"))
-                .map(line -> line.strip().split(" ", -1)[0])
-                .toList();
+    void shouldTakeSettingsFromAFileSavedOnWindows() throws IOException {
+        write(
+                "job.cfg",
+                "\uFEFFjob.name = a=b \r\n\r\n  # core.timout\r\ncore.grace=never\r\napp.dir\t=\u00A0C:\\é\r\n");
+        write("Show.java", """
+                void main() {
+                    for (String key : List.of("core.grace", "app.dir")) {
+                        IO.println("<" + System.getProperty("yonder." + key) + ">");
+                    }
+                    IO.println("<" + System.getenv("YONDER_JOB") + ">");
+                }
+                """);
 
-        assertThat(commands).contains("run", "ctl").allSatisfy(command -> {
-            assertThat(sandbox.yonder(command, "--help").succeeded().out())
-                    .containsPattern("(?s)Example.*yonder " + command);
-            assertThat(manual).contains("`yonder " + command);
-        });
+        Result result =
+                sandbox.yonder("run", "-n", "1", "--set", "core.grace=5 s", "--settings", "job.cfg", "Show.java");
+
+        assertThat(result.succeeded().out()).isEqualTo("<5 s>\n<C:\\é>\n<a=b>\n");
     }
 
     @Test

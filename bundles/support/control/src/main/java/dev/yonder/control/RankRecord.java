@@ -1,10 +1,12 @@
 package dev.yonder.control;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
-import java.io.Reader;
-import java.io.StringWriter;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.URLDecoder;
+import java.net.URLEncoder;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -12,8 +14,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
-import java.util.Properties;
 
 /** How the command line finds a running rank: a private file in the {@link RuntimeDirectory}. */
 public record RankRecord(String job, int rank, int size, ProcessId process, InetSocketAddress control, JobKey key) {
@@ -31,14 +31,7 @@ public record RankRecord(String job, int rank, int size, ProcessId process, Inet
     public List<RankRecord> askForMembers(Duration timeout) throws IOException {
         try (ControlChannel channel = ControlChannel.connect(control, key, timeout)) {
             return channel.ask(List.of(MEMBERS)).stream()
-                    .map(member -> member.split(" ", -1))
-                    .map(fields -> new RankRecord(
-                            job,
-                            Integer.parseInt(fields[0]),
-                            size,
-                            ProcessId.parse(fields[1]),
-                            new InetSocketAddress(InetAddress.ofLiteral(fields[2]), Integer.parseInt(fields[3])),
-                            key))
+                    .map(member -> of(job, member, size, key))
                     .toList();
         }
     }
@@ -46,25 +39,14 @@ public record RankRecord(String job, int rank, int size, ProcessId process, Inet
     /** Writes the record, and returns the file to delete when the rank leaves. */
     public Path publish() throws IOException {
         Path file = RuntimeDirectory.get().resolve(process + "-" + control.getPort() + SUFFIX);
-        Properties fields = new Properties();
-        fields.putAll(Map.of(
-                "job",
-                job,
-                "rank",
-                Integer.toString(rank),
-                "size",
-                Integer.toString(size),
-                "process",
-                process.toString(),
-                "host",
-                control.getAddress().getHostAddress(),
-                "port",
-                Integer.toString(control.getPort()),
-                "key",
-                key.text()));
-        StringWriter text = new StringWriter();
-        fields.store(text, null);
-        RuntimeDirectory.writePrivate(file, text.toString());
+        RuntimeDirectory.writePrivate(
+                file,
+                String.join(
+                        "\n",
+                        URLEncoder.encode(job, UTF_8),
+                        member(rank, process, control),
+                        Integer.toString(size),
+                        key.text()));
         return file;
     }
 
@@ -94,18 +76,26 @@ public record RankRecord(String job, int rank, int size, ProcessId process, Inet
     }
 
     private static RankRecord read(Path file) throws IOException {
-        Properties fields = new Properties();
-        try (Reader in = Files.newBufferedReader(file)) {
-            fields.load(in);
-        }
+        String[] lines = split(Files.readString(file), "\n");
+        return of(URLDecoder.decode(lines[0], UTF_8), lines[1], Integer.parseInt(lines[2]), JobKey.ofText(lines[3]));
+    }
+
+    private static RankRecord of(String job, String member, int size, JobKey key) {
+        String[] fields = split(member, " ");
         return new RankRecord(
-                fields.getProperty("job", ""),
-                Integer.parseInt(fields.getProperty("rank", "")),
-                Integer.parseInt(fields.getProperty("size", "")),
-                ProcessId.parse(fields.getProperty("process", "")),
-                new InetSocketAddress(
-                        InetAddress.ofLiteral(fields.getProperty("host", "")),
-                        Integer.parseInt(fields.getProperty("port", ""))),
-                JobKey.ofText(fields.getProperty("key", "")));
+                job,
+                Integer.parseInt(fields[0]),
+                size,
+                ProcessId.parse(fields[1]),
+                new InetSocketAddress(InetAddress.ofLiteral(fields[2]), Integer.parseInt(fields[3])),
+                key);
+    }
+
+    private static String[] split(String text, String separator) {
+        String[] parts = text.split(separator, 4);
+        if (parts.length != 4) {
+            throw new IllegalArgumentException("a rank's record has " + parts.length + " parts, not 4");
+        }
+        return parts;
     }
 }
