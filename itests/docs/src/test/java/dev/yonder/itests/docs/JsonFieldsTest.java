@@ -14,9 +14,9 @@ final class JsonFieldsTest {
     /** The arguments that make each listing show all its fields. */
     private static final Map<String, String> LISTINGS = Map.of(
             "jobs", "jobs",
-            "ctl list", "ctl cache --wait 2m list",
-            "ctl routes", "ctl cache --wait 2m routes",
-            "top", "top cache --wait 2m --samples 1 --interval 10ms",
+            "ctl list", "ctl cache list",
+            "ctl routes", "ctl cache routes",
+            "top", "top cache --samples 1 --interval 10ms",
             "info", "info",
             "service list", "service list");
 

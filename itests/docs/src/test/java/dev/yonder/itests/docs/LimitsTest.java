@@ -15,7 +15,11 @@ final class LimitsTest {
     private static final Pattern FIGURE = Pattern.compile("(\\d[\\d,]*(?: [KMG]iB)?)<!-- ([\\w$]+)\\.(\\w+) -->");
 
     /** Constants that look like limits, and that no program or operator meets. */
-    private static final List<String> INTERNAL = List.of();
+    private static final List<String> INTERNAL = List.of(
+            "Frame.MAX_STAGED_BYTES",
+            "JobControl.MAX_CONNECTIONS",
+            "Messenger.MAX_BODY_BYTES",
+            "Sockets.MAX_UNIX_NAME");
 
     private final Page page = Page.named("docs/limits.md");
     private final List<MatchResult> figures =
