@@ -64,18 +64,21 @@ record Census(Map<String, List<String>> held) {
             return table.lines()
                     .filter(line -> line.startsWith("0x"))
                     .map(line -> line.strip().replaceFirst(".* {2}", ""))
+                    // The core keeps one for each kind of sum that it has compiled, whatever is swapped.
+                    .filter(type -> !type.endsWith(".KernelLoader"))
                     .toList();
         } catch (JMException e) {
             throw new IOException("this JVM does not list its class loaders", e);
         }
     }
 
-    /** Leaves out the carriers and the timers of the JDK's schedulers, which it starts when it likes. */
+    /** Leaves out the threads that come and go by themselves: the JDK's carriers and timers, and the compiler of sums. */
     private static List<String> threads() {
         List<String> ofTheJdk = List.of("jdk.internal.misc.CarrierThread", "java.util.concurrent.DelayScheduler");
         return Thread.getAllStackTraces().keySet().stream()
                 .filter(thread -> !ofTheJdk.contains(thread.getClass().getName()))
                 .map(Thread::getName)
+                .filter(name -> !name.equals("yonder-kernel"))
                 .toList();
     }
 

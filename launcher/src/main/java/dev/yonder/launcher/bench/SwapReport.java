@@ -121,6 +121,6 @@ final class SwapReport {
     }
 
     private static BigDecimal micros(long nanos) {
-        return BigDecimal.valueOf(Math.round(nanos / 100.0), 1);
+        return Figures.rounded(nanos / 1000.0, 1);
     }
 }

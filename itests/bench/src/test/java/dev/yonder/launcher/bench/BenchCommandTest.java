@@ -9,7 +9,6 @@ import dev.yonder.harness.Await;
 import dev.yonder.harness.Command.Result;
 import dev.yonder.harness.Sandbox;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -18,24 +17,15 @@ class BenchCommandTest {
     private final Sandbox sandbox = new Sandbox();
 
     @Test
-    void shouldMoveTheRightDataInEveryRmaCase() {
-        List<JsonObject> rows = objects(
-                json("bench", "rma", "--quick", "--json").getAsJsonObject().get("rma"));
+    void shouldRunTheChosenRmaCasesWithoutAPeer() {
+        JsonElement report = json("bench", "rma", "--route=shm-ring", "--case=accumulate,get", "--quick", "--json");
 
-        assertThat(rows)
+        assertThat(objects(report.getAsJsonObject().get("rma")))
+                .allSatisfy(row -> assertThat(row.keySet())
+                        .containsExactly("case", "route", "medianNs", "floorNs", "meanNs", "p99Ns"))
                 .map(row ->
                         row.get("route").getAsString() + " " + row.get("case").getAsString())
-                .containsExactlyInAnyOrderElementsOf(Stream.of("shm", "shm-ring", "tcp")
-                        .flatMap(route -> Stream.of(
-                                        "put",
-                                        "get",
-                                        "fetch-add",
-                                        "compare-swap",
-                                        "put-64x8B",
-                                        "put-64x1MiB",
-                                        "accumulate")
-                                .map(name -> route + " " + name))
-                        .toList());
+                .containsExactly("shm-ring get", "shm-ring accumulate");
     }
 
     @Test

@@ -146,7 +146,7 @@ class CommandsTest {
         assumeTrue(Tools.succeeds(List.of("fio", "--version")), "needs fio");
         Path directory = Checkout.root().resolve("itests/storage/target");
 
-        Result result = sandbox.yonder("bench", "storage", "--quick", "--json", "--directory", directory.toString());
+        Result result = sandbox.yonder("bench", "storage", "--quick", "--json", "--dir", directory.toString());
 
         List<JsonObject> rows = JsonParser.parseString(result.succeeded().out()).getAsJsonArray().asList().stream()
                 .map(JsonElement::getAsJsonObject)

@@ -22,8 +22,14 @@ record Cell(Object value, String text, boolean bold) {
         this(value, text, false);
     }
 
-    Cell stressed() {
-        return new Cell(value, text, true);
+    /** Takes a ratio to a peer, and whether it means that Yonder lost. */
+    static Cell loss(double ratio, boolean lost) {
+        Cell plain = number(ratio);
+        return new Cell(plain.value, plain.text, lost);
+    }
+
+    static Cell count(long count) {
+        return new Cell(count, String.format(Locale.ROOT, "%,d", count));
     }
 
     static Cell verdict(boolean met) {

@@ -37,11 +37,16 @@ final class Choices {
         return pick("case", cases, RmaCase.values());
     }
 
-    Pace pace() {
+    void check() {
+        routes();
+        cases();
         if (!(scale >= MIN_SCALE && scale <= MAX_SCALE)) {
             throw new IllegalArgumentException(
                     "--scale is " + scale + ", but must be from " + MIN_SCALE + " to " + (int) MAX_SCALE);
         }
+    }
+
+    Pace pace() {
         return (quick ? Pace.QUICK : Pace.FULL).scaled(scale);
     }
 

@@ -10,7 +10,6 @@ final class Race {
 
     private static final int OPERATIONS_PER_SHORT_SAMPLE = 64;
     private static final int SAMPLED_ROUNDS = 4;
-    private static final int MOST_ROUNDS_OF_REST = 20;
     /** From this size on, interpreted code adds little to an operation. */
     private static final int BULK_BYTES = 1 << 20;
 
@@ -34,12 +33,10 @@ final class Race {
             Side side = sides.get(i);
             side.open(i);
             side.warmUp(side.workload.bytes() >= BULK_BYTES ? pace.briefWarmUp() : pace);
-            race.rest(side);
         }
         for (int round = 0; round < pace.rounds(); round++) {
             for (Side side : round % 2 == 0 ? sides : sides.reversed()) {
                 side.timeRound(pace.roundNanos());
-                race.rest(side);
             }
         }
         return race;
@@ -52,7 +49,6 @@ final class Race {
         for (int round = 0; round < Math.min(pace.rounds(), SAMPLED_ROUNDS); round++) {
             for (Side side : sampled) {
                 side.sample(isShort ? Math.ceilDiv(OPERATIONS_PER_SHORT_SAMPLE, perStep) : 1, pace.roundNanos());
-                rest(side);
             }
         }
     }
@@ -61,9 +57,5 @@ final class Race {
         for (Side side : sides) {
             side.close();
         }
-    }
-
-    private void rest(Side side) throws InterruptedException {
-        side.ranks.awaitRest(MOST_ROUNDS_OF_REST * pace.roundNanos());
     }
 }

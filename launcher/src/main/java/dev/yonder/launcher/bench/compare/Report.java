@@ -1,24 +1,34 @@
 package dev.yonder.launcher.bench.compare;
 
 import dev.yonder.launcher.cli.Listing;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Prints tables as they come; or at the end, as one JSON object that has each one's rows under its name. */
 final class Report {
     private final boolean json;
+    private final @Nullable Page page;
     private final List<Table> tables = new ArrayList<>();
 
-    Report(boolean json) {
+    /** Takes the page that also gets each table, if any. */
+    Report(boolean json, @Nullable Page page) {
         this.json = json;
+        this.page = page;
     }
 
-    void add(Table table) {
-        tables.add(table);
-        if (!json) {
-            System.out.println(table.toText());
+    void add(List<Table> more) throws IOException {
+        for (Table table : more) {
+            tables.add(table);
+            if (!json) {
+                System.out.println(table.toText());
+            }
+            if (page != null) {
+                page.write(table);
+            }
         }
     }
 

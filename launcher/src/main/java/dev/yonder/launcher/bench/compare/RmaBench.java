@@ -21,9 +21,10 @@ public final class RmaBench implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        Report report = new Report(choices.json);
+        choices.check();
+        Report report = new Report(choices.json, null);
         try (Jobs jobs = new Jobs(null)) {
-            RmaPart.run(jobs, choices).forEach(report::add);
+            report.add(RmaPart.run(jobs, choices));
         }
         report.finish();
         return ExitCode.OK;

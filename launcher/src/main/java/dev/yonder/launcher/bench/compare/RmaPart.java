@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The main table: each case on each route, beside its floor and Open MPI; and what the traffic allocates. */
 final class RmaPart {
-    private static final int WATCHED_ROUNDS = 8;
+    private static final int WATCHED_ROUNDS = 3;
     /** Housekeeping allocates a little at any rate of traffic, so "nothing" is less than both of these. */
     private static final double MOST_BYTES_PER_OPERATION = 1;
 
@@ -75,7 +75,7 @@ final class RmaPart {
                 .values());
     }
 
-    static String listOf(List<String> cases) {
+    private static String listOf(List<String> cases) {
         return (cases.isEmpty() ? "none" : String.join("; ", cases)) + ".";
     }
 
@@ -120,7 +120,7 @@ final class RmaPart {
                 route,
                 Cell.time(own.median()),
                 withPeer.apply(theirs -> Cell.time(theirs.median())),
-                withPeer.apply(theirs -> Cell.number(own.median() / theirs.median())),
+                withPeer.apply(theirs -> Cell.loss(own.median() / theirs.median(), own.median() > theirs.median())),
                 withPeer.apply(_ -> Cell.exact(timed.target(route))),
                 withPeer.apply(theirs -> Cell.verdict(own.median() / theirs.median() <= timed.target(route))),
                 Cell.time(floor.median()),

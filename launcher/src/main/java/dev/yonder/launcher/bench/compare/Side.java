@@ -7,6 +7,7 @@ import dev.yonder.launcher.bench.rma.Workload.Kind;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.DoubleStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
@@ -17,13 +18,15 @@ final class Side {
     private static final long BATCH_NANOS = 100_000;
 
     private static final long MOST_BATCH_STEPS = 4096;
-    private static final int QUIET_ROUNDS = 3;
+    private static final int QUIET_ROUNDS = 4;
+    private static final int MOST_ROUNDS_OF_REST = 20;
+    private static final int WATCHES = 3;
     /** Yonder prepares vector code for a sum in the background, once it has seen enough of them. */
-    private static final int LEAST_ROUNDS_OF_SUMS = 36;
+    private static final int LEAST_ROUNDS_OF_SUMS = 20;
 
-    final Ranks ranks;
     final Workload workload;
 
+    private final Ranks ranks;
     private final Mode mode;
     private final String transport;
     private final List<Turn> rounds = new ArrayList<>();
@@ -52,36 +55,43 @@ final class Side {
         ranks.ask("open", id, workload.kind(), workload.bytes(), workload.slots(), workload.threads(), mode);
     }
 
-    /** Runs until the pace's steps are done and the JIT has been all but idle for some rounds, and sizes the batches. */
-    void warmUp(Pace pace) throws IOException {
+    /** Runs until the JIT, if there is one, has seen enough steps and then been all but idle; and sizes the batches. */
+    void warmUp(Pace pace) throws IOException, InterruptedException {
+        boolean sumsInYonder = workload.kind() == Kind.ACCUMULATE && !transport.isEmpty();
         long steps = 0;
         long compilerMillis = 0;
-        int leastRounds = workload.kind() == Kind.ACCUMULATE ? LEAST_ROUNDS_OF_SUMS : 0;
         int quiet = 0;
         for (int round = 0; round < pace.mostWarmUpRounds() && quiet < QUIET_ROUNDS; round++) {
             Turn turn = run("time", pace.roundNanos());
             steps += turn.steps;
-            boolean compiled = (turn.extra - compilerMillis) * 1_000_000 > pace.roundNanos() / 10;
-            quiet = round < leastRounds || steps < pace.warmUpSteps() || compiled ? 0 : quiet + 1;
+            boolean early =
+                    (turn.extra > 0 && steps < pace.warmUpSteps()) || (sumsInYonder && round < LEAST_ROUNDS_OF_SUMS);
+            boolean compiled = (turn.extra - compilerMillis) * 1_000_000 > pace.roundNanos() / 4;
+            quiet = early || compiled ? 0 : quiet + 1;
             compilerMillis = turn.extra;
             batch = Math.clamp(BATCH_NANOS * turn.steps / turn.nanos, 1, MOST_BATCH_STEPS);
         }
     }
 
-    void timeRound(long nanos) throws IOException {
+    void timeRound(long nanos) throws IOException, InterruptedException {
         rounds.add(run("time", nanos));
     }
 
-    void sample(long stepsPerSample, long nanos) throws IOException {
+    void sample(long stepsPerSample, long nanos) throws IOException, InterruptedException {
         operationsPerSample = stepsPerSample * workload.operationsPerStep();
-        for (String answer : ranks.ask("sample", id, stepsPerSample, nanos)) {
+        for (String answer : takeTurn("sample", stepsPerSample, nanos)) {
             numbers(answer).forEach(samples::recordValue);
         }
     }
 
-    Allocation watchAllocation(long nanos) throws IOException {
-        Turn turn = run("watch", nanos);
-        return new Allocation(turn.extra * perOperation(turn.nanos, turn.steps) / 1e9, (double) turn.extra);
+    /** Takes the median of a few turns, since a recompilation or a class that loads late allocates once. */
+    Allocation watchAllocation(long nanos) throws IOException, InterruptedException {
+        DoubleStream.Builder rates = DoubleStream.builder();
+        for (int i = 0; i < WATCHES; i++) {
+            rates.add((double) run("watch", nanos).extra);
+        }
+        double perSecond = Figures.median(rates.build());
+        return new Allocation(perSecond * median() / 1e9, perSecond);
     }
 
     /** Has the ranks check their data. */
@@ -93,13 +103,19 @@ final class Side {
         }
     }
 
-    private Turn run(String order, long nanos) throws IOException {
+    private Turn run(String order, long nanos) throws IOException, InterruptedException {
         Turn all = new Turn(0, 0, 0);
-        for (String answer : ranks.ask(order, id, batch, nanos)) {
+        for (String answer : takeTurn(order, batch, nanos)) {
             long[] own = numbers(answer).toArray();
             all = new Turn(all.steps + own[0], Math.max(all.nanos, own[1]), all.extra + own[2]);
         }
         return all;
+    }
+
+    private List<String> takeTurn(String order, long steps, long nanos) throws IOException, InterruptedException {
+        List<String> answers = ranks.ask(order, id, steps, nanos);
+        ranks.awaitRest(MOST_ROUNDS_OF_REST * nanos);
+        return answers;
     }
 
     private static LongStream numbers(String answer) {

@@ -13,7 +13,6 @@ import java.util.Map;
 import java.util.function.DoubleFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Latency and bandwidth from 8 bytes to 4 MiB, beside Open MPI's. */
 final class SweepPart {
@@ -34,7 +33,7 @@ final class SweepPart {
 
     private SweepPart(Jobs jobs, Choices choices) {
         this.jobs = jobs;
-        pace = choices.pace().withMostRounds(ROUNDS).scaled(0.25);
+        pace = choices.pace().withMostRounds(ROUNDS);
         groups = RmaPart.byTransport(choices.routes());
         sizes = choices.quick
                 ? List.of(SMALLEST, 4096, LARGEST)
@@ -42,29 +41,28 @@ final class SweepPart {
                         .toList();
     }
 
-    static List<Table> run(Jobs jobs, Choices choices) throws IOException, InterruptedException {
+    static Table run(Jobs jobs, Choices choices) throws IOException, InterruptedException {
         SweepPart part = new SweepPart(jobs, choices);
         for (List<Route> routes : part.groups) {
             System.err.println("sweeping sizes on " + routes.getFirst().transport);
             for (Kind kind : KINDS) {
                 for (int bytes : part.sizes) {
-                    part.race(Workload.of(kind, bytes), routes, bytes == SMALLEST ? choices.pace() : null);
+                    part.race(Workload.of(kind, bytes), routes);
                 }
             }
         }
-        return List.of(part.table());
+        return part.table();
     }
 
-    /** The first size takes a longer pace, since its loop may never have run. */
-    private void race(Workload workload, List<Route> routes, @Nullable Pace first)
-            throws IOException, InterruptedException {
+    private void race(Workload workload, List<Route> routes) throws IOException, InterruptedException {
         String transport = routes.getFirst().transport;
         Map<String, Side> sides = new LinkedHashMap<>();
         for (Route route : routes) {
             sides.put(route.label, jobs.yonder(route, workload, Mode.TARGET_WAITS));
         }
         sides.put(PEER, jobs.openMpi(transport, workload));
-        Race.run(first == null ? pace.briefWarmUp() : first.withMostRounds(ROUNDS), List.copyOf(sides.values()));
+        // The first size is warmed in full, since its loop may never have run.
+        Race.run(workload.bytes() == SMALLEST ? pace : pace.scaled(0.25).briefWarmUp(), List.copyOf(sides.values()));
         sides.forEach((name, side) -> series(workload.kind(), transport, name).add(side.median()));
     }
 
@@ -89,8 +87,7 @@ final class SweepPart {
                 for (Kind kind : KINDS) {
                     double own = series(kind, route.transport, route.label).get(i);
                     double peer = series(kind, route.transport, PEER).get(i);
-                    Cell ratio = Cell.number(own / peer);
-                    row.addAll(List.of(Cell.time(own), Cell.time(peer), own > peer ? ratio.stressed() : ratio));
+                    row.addAll(List.of(Cell.time(own), Cell.time(peer), Cell.loss(own / peer, own > peer)));
                     lost += own > peer ? 1 : 0;
                 }
             }

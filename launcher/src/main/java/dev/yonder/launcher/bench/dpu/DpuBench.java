@@ -1,10 +1,9 @@
 package dev.yonder.launcher.bench.dpu;
 
+import dev.yonder.launcher.bench.Figures;
 import dev.yonder.launcher.cli.Listing;
 import dev.yonder.launcher.job.Launch;
 import java.io.IOException;
-import java.math.BigDecimal;
-import java.math.RoundingMode;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -36,13 +35,15 @@ public final class DpuBench implements Callable<Integer> {
             String[] cells = line.split("\t", -1);
             double own = Double.parseDouble(cells[2]);
             double peer = Double.parseDouble(cells[3]);
-            results.add(cells[0], cells[1], rounded(own), rounded(peer), rounded(own / peer), cells[4]);
+            results.add(
+                    cells[0],
+                    cells[1],
+                    Figures.rounded(own, 2),
+                    Figures.rounded(peer, 2),
+                    Figures.rounded(own / peer, 2),
+                    cells[4]);
         }
         results.print(json);
         return ExitCode.OK;
-    }
-
-    private static BigDecimal rounded(double number) {
-        return BigDecimal.valueOf(number).setScale(2, RoundingMode.HALF_UP);
     }
 }

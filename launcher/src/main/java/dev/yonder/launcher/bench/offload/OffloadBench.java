@@ -1,10 +1,9 @@
 package dev.yonder.launcher.bench.offload;
 
+import dev.yonder.launcher.bench.Figures;
 import dev.yonder.launcher.cli.Listing;
 import dev.yonder.launcher.job.Launch;
 import java.io.IOException;
-import java.math.BigDecimal;
-import java.math.RoundingMode;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -42,14 +41,15 @@ public final class OffloadBench implements Callable<Integer> {
                 String[] cells = line.split(" ", -1);
                 double ours = Double.parseDouble(cells[1]);
                 double peer = Double.parseDouble(cells[2]);
-                results.add(transport, cells[0], rounded(ours, 1), rounded(peer, 1), rounded(ours / peer, 3));
+                results.add(
+                        transport,
+                        cells[0],
+                        Figures.rounded(ours, 1),
+                        Figures.rounded(peer, 1),
+                        Figures.rounded(ours / peer, 3));
             }
         }
         results.print(json);
         return ExitCode.OK;
-    }
-
-    private static BigDecimal rounded(double number, int decimals) {
-        return BigDecimal.valueOf(number).setScale(decimals, RoundingMode.HALF_UP);
     }
 }

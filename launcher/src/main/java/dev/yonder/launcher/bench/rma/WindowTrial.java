@@ -33,7 +33,7 @@ final class WindowTrial implements Trial {
         isTarget = mode == Mode.ALL_RANKS || world.rank() == 1;
         boolean isOrigin = mode == Mode.ALL_RANKS || world.rank() == 0;
         stride = Math.ceilDiv(workload.span(), Workload.PAGE) * Workload.PAGE;
-        window = Window.allocate(world, stride * workload.threads());
+        window = Window.allocate(world, isTarget ? stride * workload.threads() : 0);
         for (int thread = 0; thread < workload.threads(); thread++) {
             if (isTarget) {
                 workload.prepareTarget(window.memory().asSlice(thread * stride));

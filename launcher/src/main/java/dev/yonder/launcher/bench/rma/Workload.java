@@ -79,14 +79,25 @@ public record Workload(Kind kind, int bytes, int slots, int threads) {
     }
 
     void prepareTarget(MemorySegment target) {
+        if (kind == Kind.PUT || kind == Kind.PUT_MANY) {
+            target.asSlice(0, span()).fill((byte) -1);
+            return;
+        }
         for (long at = 0; at < span(); at += Long.BYTES) {
             target.set(JAVA_LONG, at, expected(at, 0));
         }
     }
 
     void checkTarget(MemorySegment target, long steps) {
-        for (long at = 0; at < span(); at += Long.BYTES) {
-            require(target.get(JAVA_LONG, at), expected(at, steps));
+        for (long slot = 0; slot < slots; slot++) {
+            long start = slot * bytes;
+            // Puts differ only in their stamps, and comparing the rest with the first slot's is much quicker.
+            boolean likeFirst = slot > 0
+                    && (kind == Kind.PUT_MANY || (kind == Kind.PUT && slot < steps))
+                    && MemorySegment.mismatch(target, Long.BYTES, bytes, target, start + Long.BYTES, start + bytes) < 0;
+            for (long at = start; at < start + (likeFirst ? Long.BYTES : bytes); at += Long.BYTES) {
+                require(target.get(JAVA_LONG, at), expected(at, steps));
+            }
         }
     }
 

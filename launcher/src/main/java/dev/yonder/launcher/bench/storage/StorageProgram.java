@@ -87,7 +87,7 @@ public final class StorageProgram {
         try (StorageFile file = StorageFile.open(yonder, path, WRITE, FileOption.DIRECT);
                 StorageBuffer buffer = StorageBuffer.allocate(yonder, MIB)) {
             if (!file.isDirect()) {
-                throw new IOException("the file system of " + path.getParent() + " has no direct I/O; use --directory");
+                throw new IOException("the file system of " + path.getParent() + " has no direct I/O; use --dir");
             }
             SplittableRandom noise = new SplittableRandom(1);
             for (long start = 0; start < (long) mebibytes * MIB; start += MIB) {

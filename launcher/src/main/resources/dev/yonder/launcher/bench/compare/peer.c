@@ -118,7 +118,8 @@ static void open_trial(const char *kind) {
     }
     require(loop != NULL, "an unknown kind of loop");
     int64_t span = (int64_t) bytes * slots;
-    MPI_Win_allocate((span + PAGE - 1) / PAGE * PAGE, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &window);
+    MPI_Aint own = rank == TARGET ? (span + PAGE - 1) / PAGE * PAGE : 0;
+    MPI_Win_allocate(own, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &window);
     buffer = aligned_alloc(PAGE, (bytes + PAGE - 1) / PAGE * PAGE);
     require(buffer != NULL, "out of memory");
     for (int64_t at = 0; at < bytes; at += 8) {

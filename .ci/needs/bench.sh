@@ -1,0 +1,4 @@
+# shellcheck shell=sh
+# The peers of the benchmarks, for itests/bench.
+debian gcc libc6-dev fio
+conda_forge openmpi openmpi=5

@@ -1,0 +1,73 @@
+package dev.yonder.launcher.bench.compare;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ReportingTest {
+    @TempDir
+    Path folder;
+
+    @ParameterizedTest
+    @CsvSource({"0.5, 0.500 ns", "14.26, 14.3 ns", "19140, 19.1 µs", "6.54e8, 654 ms", "4.2e10, 42.0 s"})
+    void shouldWriteATimeWithThreeDigits(double nanos, String text) {
+        assertThat(Cell.time(nanos).text()).isEqualTo(text);
+    }
+
+    @Test
+    void shouldReplaceOneTableAndKeepTheRestOfAPage() throws IOException {
+        String other = "<!-- table b -->kept<!-- end -->\n$1 \\ last\n";
+        Path file = Files.writeString(folder.resolve("page.md"), "first\n<!-- table a -->old<!-- end -->\n" + other);
+        Table table = new Table("a", "A", "name=Name", "hidden=", "absent=Absent", "met=Result");
+        table.add("x|y", Cell.count(1), Cell.NONE, Cell.verdict(false));
+
+        new Page(file).write(table);
+        new Page(file).write(table);
+
+        assertThat(file).hasContent("""
+                first
+                <!-- table a -->
+
+                | Name | Result |
+                | --- | --- |
+                | x\\|y | **missed** |
+
+                <!-- end -->
+                """ + other);
+    }
+
+    @Test
+    void shouldRefuseAPageWhoseTableHasNoEnd() throws IOException {
+        Path file = Files.writeString(folder.resolve("page.md"), "<!-- table a -->text<!-- table b --><!-- end -->");
+
+        assertThatIllegalArgumentException().isThrownBy(() -> new Page(file)).withMessageContaining("<!-- table a -->");
+    }
+
+    @Test
+    void shouldAcceptTheSameCountsInAnyOrder() throws IOException {
+        assertThat(compare("3 b\n2 a\u00ff\n")).isEqualTo(2);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"3 b, 2 a", "3 b;1 a\u00ff, 1 a", "3 b;3 b;2 a\u00ff, 3 b"})
+    void shouldNoticeCountsThatDiffer(String lines, String named) {
+        assertThatIOException()
+                .isThrownBy(() -> compare(lines.replace(';', '\n')))
+                .withMessageContaining(named);
+    }
+
+    private int compare(String demo) throws IOException {
+        return DemoPart.requireEqualCounts(
+                Files.writeString(folder.resolve("ours"), demo, ISO_8859_1),
+                Files.writeString(folder.resolve("theirs"), "      1 \n      2 a\u00ff\n      3 b\n", ISO_8859_1));
+    }
+}

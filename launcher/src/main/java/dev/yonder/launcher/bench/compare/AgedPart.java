@@ -1,0 +1,130 @@
+package dev.yonder.launcher.bench.compare;
+
+import dev.yonder.launcher.bench.rma.Mode;
+import dev.yonder.launcher.embed.LaunchSettings;
+import dev.yonder.launcher.job.JobControl;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The main cases in jobs with a past, against a job that has only had one transport. */
+final class AgedPart {
+    private static final String SHM = "transport-shm";
+    private static final String TCP = "transport-tcp";
+    private static final double MOST = 1.1;
+    private static final int SWAPS_IN_A_CYCLE = 4;
+
+    private final Jobs jobs;
+    private final Choices choices;
+    private final Pace pace;
+    private final int swaps;
+    private final Table table;
+
+    private AgedPart(Jobs jobs, Choices choices) {
+        this.jobs = jobs;
+        this.choices = choices;
+        pace = choices.pace();
+        swaps = choices.quick ? SWAPS_IN_A_CYCLE : 100;
+        table = new Table(
+                "aged",
+                "Time after using both transports, and after " + swaps + " swaps, over a fresh job's",
+                "case=Case",
+                "route=Route",
+                "freshNs=Fresh",
+                "bothNs=",
+                "bothRatio=Both transports",
+                "bothMet=Within 10%",
+                "swappedNs=",
+                "swappedRatio=Swapped",
+                "swappedMet=Within 10%");
+    }
+
+    static Table run(Jobs jobs, Choices choices) throws IOException, InterruptedException {
+        AgedPart part = new AgedPart(jobs, choices);
+        // The direct lane is a setting of the whole job, and means nothing to TCP.
+        part.measure(choices.routes().stream()
+                .filter(route -> route != Route.SHM_RING)
+                .toList());
+        part.measure(choices.routes().stream()
+                .filter(route -> route == Route.SHM_RING)
+                .toList());
+        return part.table;
+    }
+
+    private void measure(List<Route> routes) throws IOException, InterruptedException {
+        if (routes.isEmpty()) {
+            return;
+        }
+        try (Jobs.Controlled both = start("the job that uses both transports", routes.getFirst());
+                Jobs.Controlled swapped = start("the swapped job", routes.getFirst())) {
+            useBothTransports(both);
+            swap(swapped);
+            for (Route route : routes) {
+                if (route == Route.TCP) {
+                    both.job().control().stop(SHM);
+                    swapped.job().control().stop(SHM);
+                }
+                for (RmaCase timed : choices.cases()) {
+                    race(timed, route, both.ranks(), swapped.ranks());
+                }
+            }
+        }
+    }
+
+    private static Jobs.Controlled start(String name, Route route) throws IOException, InterruptedException {
+        // Each stop of shm would be logged as a fall back.
+        return Jobs.start(name, Jobs.launch(route).set(LaunchSettings.LOG_LEVEL, "error"), 2);
+    }
+
+    /** Runs every case on shm and then on TCP, long enough for the JIT's profiles to hold both. */
+    private void useBothTransports(Jobs.Controlled job) throws IOException, InterruptedException {
+        JobControl control = job.job().control();
+        for (String transport : List.of("shm", "tcp")) {
+            if (transport.equals("tcp")) {
+                control.stop(SHM);
+            }
+            for (RmaCase used : RmaCase.values()) {
+                Side side = new Side(job.ranks(), used.workload(), Mode.TARGET_WAITS, transport);
+                side.open(0);
+                side.timeRound(4 * pace.roundNanos());
+                side.close();
+            }
+        }
+        control.start(SHM);
+    }
+
+    /** Each cycle keeps one case's window and lock open, and runs the case after each of its swaps. */
+    private void swap(Jobs.Controlled job) throws IOException, InterruptedException {
+        JobControl control = job.job().control();
+        long burst = pace.roundNanos() / 4;
+        for (int cycle = 0; cycle < swaps / SWAPS_IN_A_CYCLE; cycle++) {
+            RmaCase used = RmaCase.values()[cycle % RmaCase.values().length];
+            Side side = new Side(job.ranks(), used.workload(), Mode.TARGET_WAITS, "shm");
+            side.open(0);
+            control.update(SHM);
+            side.timeRound(burst);
+            control.stop(SHM);
+            side.timeRound(burst);
+            control.update(TCP);
+            side.timeRound(burst);
+            control.start(SHM);
+            side.timeRound(burst);
+            side.close();
+        }
+    }
+
+    private void race(RmaCase timed, Route route, Ranks both, Ranks swapped) throws IOException, InterruptedException {
+        Side fresh = jobs.yonder(route, timed.workload(), Mode.TARGET_WAITS);
+        List<Side> aged = Stream.of(both, swapped)
+                .map(ranks -> new Side(ranks, timed.workload(), Mode.TARGET_WAITS, route.transport))
+                .toList();
+        Race.run(pace.scaled(0.5), List.of(fresh, aged.getFirst(), aged.getLast()));
+        List<Object> row = new ArrayList<>(List.of(timed, route, Cell.time(fresh.median())));
+        for (Side side : aged) {
+            double ratio = side.median() / fresh.median();
+            row.addAll(List.of(Cell.time(side.median()), Cell.number(ratio), Cell.verdict(ratio <= MOST)));
+        }
+        table.add(row.toArray());
+    }
+}

@@ -1,0 +1,128 @@
+package dev.yonder.launcher.bench.compare;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.yonder.launcher.bench.Figures;
+import dev.yonder.launcher.bench.rma.JoinProgram;
+import dev.yonder.launcher.embed.Scratch;
+import dev.yonder.launcher.job.Job;
+import dev.yonder.launcher.job.Launch;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.jar.Attributes;
+import java.util.jar.JarOutputStream;
+import java.util.jar.Manifest;
+import java.util.stream.DoubleStream;
+
+/** What a job costs before it moves any data. */
+final class CostParts {
+    private static final double MOST_CORE_PERCENT = 1;
+    private static final double MOST_MEBIBYTES = 150;
+    private static final double MOST_STARTS = 3;
+    private static final int RANKS = 2;
+    private static final int STARTS = 7;
+    /** Five seconds at the usual pace, of which one tick of the kernel's accounting is 0.2%. */
+    private static final int IDLE_ROUNDS = 167;
+
+    private CostParts() {}
+
+    /** Reports the higher of the two ranks' figures. */
+    static Table idle(Pace pace) throws IOException, InterruptedException {
+        CountDownLatch joined = new CountDownLatch(RANKS);
+        Launch launch = Launch.ofClass(JoinProgram.class.getName())
+                .arguments(List.of("stay"))
+                .onLine(_ -> joined.countDown())
+                .failFast();
+        try (Job job = launch.start(RANKS)) {
+            while (!joined.await(100, TimeUnit.MILLISECONDS)) {
+                if (!job.isRunning()) {
+                    throw new IOException("the idle ranks ended with status " + job.waitFor());
+                }
+            }
+            Duration period = Duration.ofNanos(IDLE_ROUNDS * pace.roundNanos());
+            Thread.sleep(period.dividedBy(3));
+            long[] before = {cpuNanos(job.process(0)), cpuNanos(job.process(1))};
+            long start = System.nanoTime();
+            Thread.sleep(period);
+            double percent = 0;
+            double mebibytes = 0;
+            for (int rank = 0; rank < RANKS; rank++) {
+                long used = cpuNanos(job.process(rank)) - before[rank];
+                percent = Math.max(percent, 100.0 * used / (System.nanoTime() - start));
+                mebibytes = Math.max(mebibytes, residentKibibytes(job.process(rank)) / 1024.0);
+            }
+            Table table =
+                    new Table("idle", "An idle rank", "measure=Measure", "value=Yonder", "target=Under", "met=Result");
+            table.add(
+                    "percent of a core",
+                    Cell.number(percent),
+                    Cell.exact(MOST_CORE_PERCENT),
+                    Cell.verdict(percent < MOST_CORE_PERCENT));
+            table.add(
+                    "MiB resident",
+                    Cell.number(mebibytes),
+                    Cell.exact(MOST_MEBIBYTES),
+                    Cell.verdict(mebibytes < MOST_MEBIBYTES));
+            return table;
+        }
+    }
+
+    private static long cpuNanos(ProcessHandle rank) throws IOException {
+        return rank.info()
+                .totalCpuDuration()
+                .orElseThrow(() -> new IOException("an idle rank has ended"))
+                .toNanos();
+    }
+
+    private static long residentKibibytes(ProcessHandle rank) throws IOException {
+        return Files.readAllLines(Path.of("/proc", "" + rank.pid(), "status"), ISO_8859_1).stream()
+                .filter(line -> line.startsWith("VmRSS:"))
+                .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
+                .findFirst()
+                .orElseThrow(() -> new IOException("an idle rank has ended"));
+    }
+
+    static Table start(OpenMpi openMpi, boolean quick) throws IOException, InterruptedException {
+        Path folder = Scratch.newFolder();
+        String jar = writeJar(folder.resolve("join.jar")).toString();
+        Path output = folder.resolve("output");
+        DoubleStream.Builder ours = DoubleStream.builder();
+        DoubleStream.Builder theirs = DoubleStream.builder();
+        for (int round = 0; round < (quick ? 1 : STARTS); round++) {
+            ours.add((double) Commands.time(List.of(Commands.yonder("run", "-n", "" + RANKS, jar)), output));
+            ProcessBuilder mpirun = new ProcessBuilder(openMpi.command("shm")).redirectInput(Commands.NO_INPUT);
+            theirs.add((double) Commands.time(List.of(mpirun), output));
+        }
+        double own = Figures.median(ours.build());
+        double peer = Figures.median(theirs.build());
+        Table table = new Table(
+                "start",
+                "A prebuilt job of two ranks that join and leave",
+                "yonderNs=yonder run",
+                "mpirunNs=mpirun",
+                "ratio=Ratio",
+                "target=Target",
+                "met=Result");
+        table.add(
+                Cell.time(own),
+                Cell.time(peer),
+                Cell.loss(own / peer, own > peer),
+                Cell.exact(MOST_STARTS),
+                Cell.verdict(own / peer <= MOST_STARTS));
+        return table;
+    }
+
+    /** The jar only names the class, which every rank has on its class path. */
+    private static Path writeJar(Path jar) throws IOException {
+        Manifest manifest = new Manifest();
+        manifest.getMainAttributes().put(Attributes.Name.MANIFEST_VERSION, "1.0");
+        manifest.getMainAttributes().put(Attributes.Name.MAIN_CLASS, JoinProgram.class.getName());
+        new JarOutputStream(Files.newOutputStream(jar), manifest).close();
+        return jar;
+    }
+}

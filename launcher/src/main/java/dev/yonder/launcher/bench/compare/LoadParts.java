@@ -1,0 +1,113 @@
+package dev.yonder.launcher.bench.compare;
+
+import dev.yonder.launcher.bench.rma.Mode;
+import dev.yonder.launcher.bench.rma.Workload;
+import dev.yonder.launcher.bench.rma.Workload.Kind;
+import dev.yonder.launcher.job.Launch;
+import java.io.IOException;
+import java.util.List;
+
+/** How the times hold with a target that computes, a second thread, and more ranks than cores. */
+final class LoadParts {
+    private static final double MOST_ROUND_TRIPS = 1.5;
+    private static final double LEAST_SCALING = 0.8;
+    private static final double LEAST_RATE = 0.5;
+    private static final int MANY_RANKS = 8;
+
+    private LoadParts() {}
+
+    static Table busyTarget(Jobs jobs, Pace pace) throws IOException, InterruptedException {
+        Table table = new Table(
+                "busy",
+                "Over TCP to a target that computes and never calls Yonder",
+                "case=Case",
+                "medianNs=Yonder",
+                "roundTripNs=Raw blocking round trip",
+                "ratio=Ratio",
+                "target=Target",
+                "met=Result",
+                "meanNs=Mean",
+                "p99Ns=p99",
+                "roundTripP99Ns=Raw p99");
+        for (RmaCase timed : List.of(RmaCase.PUT, RmaCase.FETCH_ADD)) {
+            Side own = jobs.yonder(Route.TCP, timed.workload(), Mode.TARGET_COMPUTES);
+            Side raw = jobs.floor(timed.workload(), Mode.BARE_BLOCKING);
+            Race race = Race.timed(pace, List.of(own, raw));
+            race.sample(List.of(own, raw));
+            race.finish();
+            double ratio = own.median() / raw.median();
+            table.add(
+                    timed,
+                    Cell.time(own.median()),
+                    Cell.time(raw.median()),
+                    Cell.number(ratio),
+                    Cell.exact(MOST_ROUND_TRIPS),
+                    Cell.verdict(ratio <= MOST_ROUND_TRIPS),
+                    Cell.time(own.mean()),
+                    Cell.time(own.p99()),
+                    Cell.time(raw.p99()));
+        }
+        return table;
+    }
+
+    static Table threads(Jobs jobs, Pace pace) throws IOException, InterruptedException {
+        Table table = new Table(
+                "threads",
+                "Puts on shm from one thread and from two",
+                "bytes=Size",
+                "oneThreadNs=One thread",
+                "twoThreadsNs=Two threads",
+                "speedUp=Speed-up",
+                "bareSpeedUp=A bare copy's",
+                "ratio=Ratio",
+                "target=At least",
+                "met=Result");
+        for (int bytes : List.of(Long.BYTES, 64 << 10)) {
+            Workload single = Workload.of(Kind.PUT, bytes);
+            Side one = jobs.yonder(Route.SHM, single, Mode.TARGET_WAITS);
+            Side two = jobs.yonder(Route.SHM, single.withThreads(2), Mode.TARGET_WAITS);
+            Side bareOne = jobs.floor(single, Mode.BARE_MEMORY);
+            Side bareTwo = jobs.floor(single.withThreads(2), Mode.BARE_MEMORY);
+            Race.run(pace, List.of(one, two, bareOne, bareTwo));
+            double speedUp = one.median() / two.median();
+            double bareSpeedUp = bareOne.median() / bareTwo.median();
+            table.add(
+                    Cell.size(bytes),
+                    Cell.time(one.median()),
+                    Cell.time(two.median()),
+                    Cell.number(speedUp),
+                    Cell.number(bareSpeedUp),
+                    Cell.number(speedUp / bareSpeedUp),
+                    Cell.exact(LEAST_SCALING),
+                    Cell.verdict(speedUp / bareSpeedUp >= LEAST_SCALING));
+        }
+        return table;
+    }
+
+    static Table manyRanks(Jobs jobs, Pace pace) throws IOException, InterruptedException {
+        Workload workload = RmaCase.FETCH_ADD.workload();
+        Side few = jobs.yonder(Route.TCP, workload, Mode.ALL_RANKS);
+        Launch launch = Jobs.launch(Route.TCP).transport(Route.TCP.transport);
+        try (Jobs.Controlled job = Jobs.start("the job of " + MANY_RANKS + " ranks", launch, MANY_RANKS)) {
+            Side many = new Side(job.ranks(), workload, Mode.ALL_RANKS, Route.TCP.transport);
+            // Long rounds, because ranks that share a core start theirs some time slices apart.
+            Race.run(pace.withMostRounds(7).scaled(8), List.of(few, many));
+            double ratio = few.median() / many.median();
+            Table table = new Table(
+                    "ranks",
+                    "Fetch-and-adds a second over TCP, from every rank to the next, in total",
+                    "twoRanksPerSecond=2 ranks",
+                    "eightRanksPerSecond=8 ranks",
+                    "ratio=Ratio",
+                    "target=At least",
+                    "met=Result");
+            table.add(
+                    Cell.number(1e9 / few.median()),
+                    Cell.number(1e9 / many.median()),
+                    Cell.number(ratio),
+                    Cell.exact(LEAST_RATE),
+                    Cell.verdict(ratio >= LEAST_RATE));
+            return table;
+        }
+    }
+}

@@ -1,0 +1,60 @@
+package dev.yonder.launcher.bench.compare;
+
+import java.io.IOException;
+import java.nio.charset.CharacterCodingException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * A Markdown file that holds tables, each between {@code <!-- table NAME -->} and {@code <!-- end -->}. The rest of the file
+ * is its author's, and stays as it is.
+ */
+final class Page {
+    private static final String END = "<!-- end -->";
+
+    private final Path file;
+
+    /** Refuses a file that could not be written, before anything is measured. */
+    Page(Path file) throws IOException {
+        this.file = file.toAbsolutePath();
+        Path writable = Files.exists(file) ? file : this.file.resolveSibling(".");
+        if (Files.isDirectory(file) || !Files.isWritable(writable)) {
+            throw new IllegalArgumentException("--write is " + file + ", which is not a file that can be written");
+        }
+        String text = read();
+        Matcher open = Pattern.compile("<!-- table \\S+ -->").matcher(text);
+        while (open.find()) {
+            int end = text.indexOf(END, open.end());
+            if (end < 0 || text.substring(open.end(), end).contains("<!-- table ")) {
+                throw new IllegalArgumentException(file + " has " + open.group() + " with no " + END + " after it");
+            }
+        }
+    }
+
+    /** Replaces the table, or appends it if the page has none of its name. Its charts go beside the page. */
+    void write(Table table) throws IOException {
+        for (Chart chart : table.charts()) {
+            Files.writeString(file.resolveSibling(chart.fileName()), chart.toSvg());
+        }
+        String open = "<!-- table " + table.name + " -->";
+        String text = read();
+        if (!text.contains(open)) {
+            text += (text.isEmpty() ? "" : "\n") + "## " + table.title + "\n\n" + open + END + "\n";
+        }
+        int start = text.indexOf(open) + open.length();
+        Files.writeString(
+                file,
+                text.substring(0, start) + "\n\n" + table.toMarkdown() + "\n"
+                        + text.substring(text.indexOf(END, start)));
+    }
+
+    private String read() throws IOException {
+        try {
+            return Files.exists(file) ? Files.readString(file) : "";
+        } catch (CharacterCodingException e) {
+            throw new IllegalArgumentException(file + " is not UTF-8 text", e);
+        }
+    }
+}
