@@ -22,6 +22,7 @@
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-core</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-dpu-soft</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-dpu-upmem</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-features</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-launcher</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-plugin-collectives</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-plugin-loopback</artifactId><version>${project.version}</version></dependency>

@@ -91,8 +91,14 @@ abstract class ContainerContract {
     }
 
     private void swapTransports() throws IOException {
+        List<String> shipped = bundlesInKar().stream()
+                .filter(jar -> jar.getFileName().toString().startsWith("yonder-"))
+                .map(jar -> jar.getFileName().toString().replaceAll("^yonder-|-\\d.*", ""))
+                .toList();
+        assertThat(shipped).contains("core", "transport-verbs", "support-workers");
         container.awaitWhileRunning(
-                "every feature is installed", () -> ctl("list").out().contains("support-console"));
+                "every feature is installed, and these are active: " + shipped,
+                () -> activeBundles().containsAll(shipped));
         ctl("update", "transport-tcp").succeeded();
         ctl("uninstall", "transport-shm").succeeded();
         awaitBothOn("tcp");
@@ -147,6 +153,14 @@ abstract class ContainerContract {
         return sandbox.start(Stream.concat(Stream.of("ctl", "mixed", "--rank", "1"), Stream.of(action))
                         .toList())
                 .awaitExit();
+    }
+
+    private List<String> activeBundles() {
+        return Pattern.compile("(\\S+) +ACTIVE")
+                .matcher(ctl("list").out())
+                .results()
+                .map(row -> row.group(1))
+                .toList();
     }
 
     private void awaitBothOn(String transport) {

@@ -4,11 +4,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.harness.Command;
 import java.io.IOException;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Karaf as it is downloaded, with the changes of docs/containers.md, no listener and no repository but the KAR. */
 final class KarafTest extends ContainerContract {
@@ -60,9 +65,27 @@ final class KarafTest extends ContainerContract {
     @Override
     void checkLog(Command.Result result) throws IOException {
         List<String> log = Files.readAllLines(home.resolve("data/log/karaf.log"));
-        assertThat(log).anyMatch(line -> line.contains("Adding features") && line.contains("yonder-transport-shm"));
+        assertThat(featuresInKar())
+                .contains("yonder-core", "yonder-support-workers")
+                .allSatisfy(feature -> assertThat(log)
+                        .anyMatch(line -> line.contains("Adding features") && line.contains(feature + "/")));
         assertThat(log).noneMatch(line -> line.contains("| ERROR |") || line.contains("Unable to install"));
         assertThat(result.out() + result.err()).doesNotContain("Exception");
+    }
+
+    private static List<String> featuresInKar() throws IOException {
+        List<String> features = new ArrayList<>();
+        try (FileSystem kar = FileSystems.newFileSystem(KAR);
+                Stream<Path> files = Files.walk(kar.getPath("/"))) {
+            for (Path file : files.filter(entry -> entry.toString().endsWith("-features.xml"))
+                    .toList()) {
+                Pattern.compile("<feature name=\"([^\"]+)")
+                        .matcher(Files.readString(file))
+                        .results()
+                        .forEach(match -> features.add(match.group(1)));
+            }
+        }
+        return features;
     }
 
     private void edit(String file, String from, String to) throws IOException {

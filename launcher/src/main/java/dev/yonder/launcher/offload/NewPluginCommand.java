@@ -47,7 +47,7 @@ public final class NewPluginCommand implements Callable<Integer> {
         StringJoiner classPath = new StringJoiner("\n");
         for (Path jar : Installation.classPath()) {
             Files.copy(jar, lib.resolve(String.valueOf(jar.getFileName())));
-            classPath.add("            <element>${project.basedir}/lib/" + jar.getFileName() + "</element>");
+            classPath.add("                <element>${project.basedir}/lib/" + jar.getFileName() + "</element>");
         }
         for (Map.Entry<String, String> place : PLACES.entrySet()) {
             Path file = folder.resolve(place.getValue());
