@@ -46,7 +46,7 @@ final class UsageTest extends SandboxTest {
     void shouldTakeSettingsFromAFileSavedOnWindows() throws IOException {
         write(
                 "job.cfg",
-                "\uFEFFjob.name = a=b \r\n\r\n  # core.timout\r\ncore.grace=never\r\napp.dir\t=\u00A0C:\\é\r\n");
+                "\uFEFFjob.name = \"a=b\" \r\n\r\n  # core.timout\r\ncore.grace=never\r\napp.dir\t=\u00A0C:\\é\r\n");
         write("Show.java", """
                 void main() {
                     for (String key : List.of("core.grace", "app.dir")) {

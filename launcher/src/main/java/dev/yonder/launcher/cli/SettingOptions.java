@@ -35,7 +35,7 @@ public final class SettingOptions {
             List<String> lines = textOf(file).lines().map(Settings::trim).toList();
             for (int at = 0; at < lines.size(); at++) {
                 if (!lines.get(at).isEmpty() && !lines.get(at).startsWith("#")) {
-                    add(values, lines.get(at), "line " + (at + 1) + " of " + file + " must be");
+                    add(values, unquoted(lines.get(at)), "line " + (at + 1) + " of " + file + " must be");
                 }
             }
         }
@@ -43,6 +43,11 @@ public final class SettingOptions {
             add(values, setting, "--set takes");
         }
         return values;
+    }
+
+    /** Takes off the quotes that a shell would have taken off the value. */
+    private static String unquoted(String line) {
+        return line.replaceFirst("^([^=]*=)\\h*([\"'])(.*)\\2$", "$1$3");
     }
 
     private static void add(Map<String, String> values, String setting, String source) {
