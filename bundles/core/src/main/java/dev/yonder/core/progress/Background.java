@@ -2,6 +2,7 @@ package dev.yonder.core.progress;
 
 import dev.yonder.linux.Doorbell;
 import dev.yonder.linux.Epoll;
+import dev.yonder.linux.Scheduling;
 import java.io.IOException;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -18,17 +19,21 @@ final class Background {
     private static final long LINGER_NS = 100_000;
 
     private static final long RETRY_NS = 200_000;
+    /** The least that Linux allows, so that a peer's request does not wait behind threads that compute. */
+    private static final long SLICE_NS = 100_000;
 
     final Epoll sleepSet;
     private final Doorbell doorbell;
     private final Ticker ticker;
     private final Yields yields;
+    private final Nap nap;
     private final AtomicBoolean armed = new AtomicBoolean();
     private volatile @Nullable Thread thread;
     private volatile boolean callersActive;
     private volatile boolean stopped;
 
-    Background(Ticker ticker, Yields yields) throws IOException {
+    Background(Ticker ticker, Yields yields, Nap nap) throws IOException {
+        this.nap = nap;
         this.yields = yields;
         this.ticker = ticker;
         sleepSet = new Epoll();
@@ -49,6 +54,7 @@ final class Background {
 
     /** Rings only an armed doorbell; otherwise the thread's next look comes within a timer tick. */
     void wake() {
+        nap.callOff();
         if (armed.get() && armed.compareAndSet(true, false)) {
             doorbell.ring();
         }
@@ -62,13 +68,17 @@ final class Background {
     }
 
     private void run(Engine engine) {
+        Scheduling.shortenSlice(SLICE_NS);
         while (!stopped) {
             // An interrupt would turn every sleep into a spin.
             Thread.interrupted();
             if (callersActive) {
                 callersActive = false;
                 ticker.check();
-                engine.tryTurn(true);
+                // A turn would disarm the doorbells of a waiter that naps.
+                if (!nap.isTaken()) {
+                    engine.tryTurn(true);
+                }
                 LockSupport.parkNanos(TIMER_NS);
             } else {
                 serve(engine);
@@ -106,7 +116,7 @@ final class Background {
             armed.set(false);
         } else {
             armed.set(false);
-            if (outlook == Engine.Outlook.NAP && engine.tryTurn(false) == 0) {
+            if (outlook == Engine.Outlook.RETRY && engine.tryTurn(false) == 0) {
                 LockSupport.parkNanos(RETRY_NS);
             }
         }

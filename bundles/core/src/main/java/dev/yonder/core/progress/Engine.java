@@ -31,12 +31,17 @@ public final class Engine implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Engine.class);
     private static final int SPINS = 24;
     private static final int THOROUGH_EVERY = 256;
+    /** From this count on, the steps of a wait announce a nap and take it, in turn. */
+    private static final int FIRST_NAP = SPINS + Yields.BUDGET;
+
+    private static final int NAPS = 2;
 
     private final AtomicLong holder = new AtomicLong();
     private final Queue<Runnable> commands = new ConcurrentLinkedQueue<>();
     private final Set<Waiter> parked = ConcurrentHashMap.newKeySet();
     private final AtomicInteger parkedCount = new AtomicInteger();
     private final Background background;
+    private final Nap nap;
     private final Ticker ticker;
     private final Yields yields = new Yields();
     private volatile boolean closed;
@@ -60,7 +65,8 @@ public final class Engine implements AutoCloseable {
     /** Starts the background thread. Duties tick at least once in each period. */
     public Engine(long tickPeriodNs) throws IOException {
         ticker = new Ticker(tickPeriodNs);
-        background = new Background(ticker, yields);
+        nap = new Nap();
+        background = new Background(ticker, yields, nap);
         background.start(this);
     }
 
@@ -81,11 +87,13 @@ public final class Engine implements AutoCloseable {
     /** Under the role: lets a descriptor wake the background thread. */
     public void watch(int descriptor) throws IOException {
         background.sleepSet.add(descriptor);
+        nap.sleepSet.add(descriptor);
     }
 
     /** Under the role. */
     public void unwatch(int descriptor) {
         background.sleepSet.remove(descriptor);
+        nap.sleepSet.remove(descriptor);
     }
 
     /** Under the role: asks for the next tick within a few milliseconds. */
@@ -169,6 +177,7 @@ public final class Engine implements AutoCloseable {
 
     /** Wakes the parked threads whose wait is over. For changes made outside the role. */
     public void signal() {
+        nap.callOff();
         if (parkedCount.get() != 0) {
             for (Waiter waiter : parked) {
                 if (closed || waiter.done.getAsBoolean()) {
@@ -252,7 +261,7 @@ public final class Engine implements AutoCloseable {
     /** What the background thread does next. */
     enum Outlook {
         WORK,
-        NAP,
+        RETRY,
         SLEEP
     }
 
@@ -263,36 +272,59 @@ public final class Engine implements AutoCloseable {
             if (turn(false) > 0) {
                 return Outlook.WORK;
             }
-            dutiesArmed = true;
-            boolean quiet = commands.isEmpty();
-            for (Duty duty : duties) {
-                quiet &= duty.arm();
-            }
-            return quiet ? Outlook.SLEEP : Outlook.NAP;
+            return arm() ? Outlook.SLEEP : Outlook.RETRY;
         } catch (RuntimeException | Error e) {
             report(e);
-            return Outlook.NAP;
+            return Outlook.RETRY;
         } finally {
             // Also covers a waiter that parked while another thread was completing its operation.
             releaseRole(true);
         }
     }
 
+    private boolean arm() {
+        dutiesArmed = true;
+        boolean quiet = commands.isEmpty();
+        for (int i = 0; i < duties.size(); i++) {
+            quiet &= duties.get(i).arm();
+        }
+        return quiet;
+    }
+
+    private boolean announceNap() {
+        if (Thread.currentThread().isVirtual() || nap.isTaken() || !tryTakeRole()) {
+            return false;
+        }
+        try {
+            return !closed && arm() && nap.announce();
+        } catch (RuntimeException | Error e) {
+            report(e);
+            return false;
+        } finally {
+            releaseRole(false);
+        }
+    }
+
     /**
-     * One step of a wait that allocates nothing: a turn, then a spin or a yield if it found no work.
+     * One step of a wait that allocates nothing: a turn, then a spin, a yield or a nap if it found no work. The caller tests
+     * its condition between steps.
      *
      * @param idle 0 at first, and then the last result
      * @return the next count, or {@link #PARK}
      */
     public int help(int idle) {
+        if (idle >= FIRST_NAP && (idle - FIRST_NAP) % 2 == 1) {
+            nap.take();
+            return idle + 1;
+        }
         if (progress() > 0) {
             return 0;
         }
         if (idle < SPINS && yields.ranksPerCore == 1) {
             Thread.onSpinWait();
-        } else if (idle < SPINS + Yields.BUDGET) {
-            return idle + yields.giveWay();
-        } else {
+        } else if (idle < FIRST_NAP) {
+            return Math.min(idle + yields.giveWay(), FIRST_NAP);
+        } else if (idle >= FIRST_NAP + 2 * NAPS || !announceNap()) {
             return PARK;
         }
         return idle + 1;
@@ -324,7 +356,7 @@ public final class Engine implements AutoCloseable {
                 progress();
                 return done.getAsBoolean();
             }
-            idle = help(idle);
+            idle = idle >= FIRST_NAP && leftNs < Nap.LONGEST_NS ? PARK : help(idle);
             if (idle == PARK) {
                 park(done, leftNs, interruptible);
                 idle = 0;
@@ -357,5 +389,6 @@ public final class Engine implements AutoCloseable {
     public void close() {
         run(() -> closed = true);
         background.stop();
+        nap.close();
     }
 }

@@ -155,7 +155,12 @@ public final class Routes implements Duty {
 
     @Override
     public boolean arm() {
-        return inUse.stream().noneMatch(PeerRoute::isBusy);
+        for (int i = 0; i < inUse.size(); i++) {
+            if (inUse.get(i).isBusy()) {
+                return false;
+            }
+        }
+        return true;
     }
 
     /** Under the role: takes in what a peer that has gone had sent. */

@@ -40,7 +40,8 @@ public final class Epoll implements AutoCloseable {
 
     /** Chooses whether room to write also makes a member ready. */
     public void watchWritable(int member, boolean watch) {
-        change(MODIFY, member, watch ? READABLE | WRITABLE : READABLE);
+        Syscalls.callBare(
+                Call.EPOLL_CTL, descriptor, MODIFY, member, event(member, watch ? READABLE | WRITABLE : READABLE));
     }
 
     public void remove(int member) {
@@ -59,9 +60,14 @@ public final class Epoll implements AutoCloseable {
     }
 
     private long change(int operation, int member, int interest) {
+        return changing.call(Call.EPOLL_CTL, descriptor, operation, member, event(member, interest));
+    }
+
+    /** Returns the address of the event. */
+    private long event(int member, int interest) {
         changing.scratch.set(JAVA_INT, 0, interest);
         changing.scratch.set(JAVA_INT, DATA_OFFSET, member);
-        return changing.call(Call.EPOLL_CTL, descriptor, operation, member, changing.scratch.address());
+        return changing.scratch.address();
     }
 
     @Override

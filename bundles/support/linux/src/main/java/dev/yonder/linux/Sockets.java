@@ -147,12 +147,11 @@ public final class Sockets {
         return wouldBlock(result) ? 0 : Syscalls.check(result, "receive");
     }
 
-    /** As {@link #send}, but allocates nothing unless the socket is full or broken. The reason for a break may be lost. */
-    public long sendQuickly(int socket, MemorySegment source, long offset, long length, boolean more)
-            throws IOException {
+    /** As {@link #send}, but allocates nothing. An error reads as a full socket, and a receive then gives the stream's end. */
+    public long sendQuickly(int socket, MemorySegment source, long offset, long length, boolean more) {
         long result =
                 Syscalls.callBare(Call.SENDTO, socket, addressOf(source, offset, length), length, sendFlags(more));
-        return result >= 0 ? result : send(socket, source, offset, length, more);
+        return Math.max(result, 0);
     }
 
     /** As {@link #receive}, but allocates nothing. An error reads as no bytes, and Linux then gives the stream's end. */

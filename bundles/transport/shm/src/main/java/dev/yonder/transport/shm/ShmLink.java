@@ -120,11 +120,8 @@ final class ShmLink implements Link {
     }
 
     private void ringDoorbell() {
-        try {
-            endpoint.sockets.sendQuickly(socket, endpoint.scratch, 0, 1, false);
-        } catch (IOException _) {
-            // The peer has gone, which the next look at the socket finds.
-        }
+        // The peer has gone, which the next look at the socket finds.
+        endpoint.sockets.sendQuickly(socket, endpoint.scratch, 0, 1, false);
     }
 
     boolean arm() {

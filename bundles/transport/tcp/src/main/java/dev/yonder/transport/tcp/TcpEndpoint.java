@@ -14,6 +14,8 @@ import org.jspecify.annotations.Nullable;
 /** A listener and its links. With few links each is simply read; with more, epoll says which are worth it. */
 final class TcpEndpoint implements Endpoint {
     private static final int READ_BLINDLY_UP_TO = 2;
+    /** After so many writes in a row have sent nothing, one asks why, which allocates. */
+    private static final int QUICK_REFUSALS = 4096;
 
     private final Sockets sockets = new Sockets();
     private final Epoll ready = new Epoll();
@@ -100,6 +102,7 @@ final class TcpEndpoint implements Endpoint {
         private final int socket;
 
         private boolean full;
+        private int refusedWrites;
         /** Until bytes have come, errors are taken in full, since they say why the peer cannot be reached. */
         private boolean connected;
 
@@ -111,7 +114,7 @@ final class TcpEndpoint implements Endpoint {
         public long write(MemorySegment source, long offset, long length, boolean more) throws IOException {
             long count;
             try {
-                count = connected
+                count = connected && refusedWrites < QUICK_REFUSALS
                         ? sockets.sendQuickly(socket, source, offset, length, more)
                         : sockets.send(socket, source, offset, length, more);
             } catch (IOException e) {
@@ -119,6 +122,7 @@ final class TcpEndpoint implements Endpoint {
                 readable.set(socket);
                 throw e;
             }
+            refusedWrites = count > 0 || refusedWrites == QUICK_REFUSALS ? 0 : refusedWrites + 1;
             if (full != (count < length)) {
                 full = !full;
                 ready.watchWritable(socket, full);
