@@ -88,8 +88,25 @@ public final class JobRoute<J> extends Route {
 
     /** Off the role: sends a job through the ring. Waits, and helps with progress, while the route is full. */
     public void submit(J job, Ending ending) {
+        publish(runners.ring.claim(this), job, ending);
+    }
+
+    /** As {@link #submit}, but returns false if the route is full. */
+    public boolean trySubmit(J job, Ending ending) {
+        long sequence = runners.ring.tryClaim(this);
+        if (sequence >= 0) {
+            publish(sequence, job, ending);
+        }
+        return sequence >= 0;
+    }
+
+    /** Any thread: says whether it would take a job now. */
+    public boolean hasRoom() {
+        return submitted - completed < CREDITS;
+    }
+
+    private void publish(long sequence, J job, Ending ending) {
         OperationRing ring = runners.ring;
-        long sequence = ring.claim(this);
         try {
             Operation operation = ring.at(sequence);
             operation.kind = Operation.Kind.JOB;

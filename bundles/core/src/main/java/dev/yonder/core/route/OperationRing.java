@@ -50,10 +50,24 @@ public final class OperationRing implements Duty {
 
     /** Takes a credit and a slot. The caller fills {@link #at} and must {@link #publish}, in a {@code finally}. */
     long claim(Route route) {
+        checkOpen();
+        route.takeCredit();
+        return claimSlot(route);
+    }
+
+    /** As {@link #claim}, but returns -1 if the route has no credit. */
+    long tryClaim(Route route) {
+        checkOpen();
+        return route.tryTakeCredit() ? claimSlot(route) : -1;
+    }
+
+    private void checkOpen() {
         if (closed) {
             throw new YonderException(ErrorCode.CLOSED, "this rank has left its job");
         }
-        route.takeCredit();
+    }
+
+    private long claimSlot(Route route) {
         while (true) {
             try {
                 long sequence = ring.tryNext();

@@ -42,6 +42,16 @@ abstract class Route {
         }
     }
 
+    /** Any thread: takes a credit if there is one. */
+    final boolean tryTakeCredit() {
+        for (long taken; (taken = submitted) - completed < CREDITS; ) {
+            if (SUBMITTED.compareAndSet(this, taken, taken + 1)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     /** Under the role: takes a published operation, and returns the empty one that stays in its slot. Never throws or blocks. */
     abstract Operation accept(Operation operation);
 

@@ -1,7 +1,6 @@
 package dev.yonder.linux;
 
 import java.io.IOException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -83,17 +82,6 @@ public final class MemoryFile implements AutoCloseable {
 
     public int descriptor() {
         return descriptor;
-    }
-
-    /** Maps the file until the arena closes. The file may be closed before that. */
-    public MemorySegment map(Arena arena) throws IOException {
-        MemorySegment mapping = mapUnmanaged();
-        try {
-            return mapping.reinterpret(arena, MemoryFile::unmap);
-        } catch (IllegalStateException closed) {
-            unmap(mapping);
-            throw closed;
-        }
     }
 
     /** Maps the file until {@link #unmap}. Nothing checks later access, so the mapping must have one owner. */

@@ -18,7 +18,7 @@ import java.util.function.Function;
 
 /** {@code ctl routes} shows which way operations went, and so that each configuration tests what it claims to. */
 class CountersTest {
-    private static final int PUTS = 5000;
+    private static final int OPERATIONS = 5000;
     /** Room for the messages that open and close the window. */
     private static final int OVERHEAD = 100;
 
@@ -28,9 +28,15 @@ class CountersTest {
         job.onAll(rank -> {
             try (Window window = Window.allocate(rank.communicator(), 64);
                     Epoch _ = window.lockAll()) {
-                for (int i = 0; rank.id() == 0 && i < 2 * PUTS; i++) {
-                    window.put(Bytes.zeros(64), 1 + i % 2, 0);
-                    window.flush(1 + i % 2);
+                for (int i = 0; rank.id() == 0 && i < 2 * OPERATIONS; i++) {
+                    int peer = 1 + i % 2;
+                    switch (i / 2 % 4) {
+                        case 0 -> window.put(Bytes.zeros(40), peer, 0);
+                        case 1 -> window.put(Bytes.zeros(8), peer, 0);
+                        case 2 -> window.get(Bytes.zeros(8), peer, 0);
+                        default -> window.fetchAndAdd(peer, 0, 1);
+                    }
+                    window.flush(peer);
                 }
             }
         });
@@ -46,9 +52,9 @@ class CountersTest {
             String what = old + " became " + now;
 
             assertEquals(transport, now.get("transport").getAsString());
-            assertEquals(PUTS, growth.apply(direct ? "direct" : "ring").doubleValue(), OVERHEAD, what);
+            assertEquals(OPERATIONS, growth.apply(direct ? "direct" : "ring").doubleValue(), OVERHEAD, what);
             assertTrue(direct ? growth.apply("ring") <= OVERHEAD : growth.apply("direct") == 0, what);
-            assertTrue(growth.apply("bytes") >= 64 * PUTS, what);
+            assertEquals(16 * OPERATIONS, growth.apply("bytes").doubleValue(), 8 * OVERHEAD, what);
             assertEquals(0, growth.apply("errors"), what);
         }
     }
