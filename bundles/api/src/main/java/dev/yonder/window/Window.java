@@ -17,7 +17,7 @@ import org.osgi.annotation.versioning.ProviderType;
 
 /**
  * Memory that each rank of a communicator exposes to the others. Targets are ranks of that communicator; offsets and
- * sizes are bytes.
+ * sizes are bytes. In a dynamic window, an offset is what {@link #attach} gave the target, plus a place in that attachment.
  *
  * <p><b>Epochs.</b> An operation needs an open epoch for its target: a lock, {@link #start}, or a {@link #fence()} before
  * it. Epochs belong to the rank, so any thread may use one that another opened.

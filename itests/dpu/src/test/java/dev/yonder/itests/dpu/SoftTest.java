@@ -15,6 +15,7 @@ import dev.yonder.dpu.CallbackFlag;
 import dev.yonder.dpu.Dpu;
 import dev.yonder.dpu.DpuError;
 import dev.yonder.dpu.DpuException;
+import dev.yonder.dpu.DpuFifo;
 import dev.yonder.dpu.DpuSet;
 import dev.yonder.dpu.DpuSymbol;
 import dev.yonder.dpu.kernel.DpuKernel;
@@ -199,6 +200,25 @@ class SoftTest extends DpuContract {
                 assertEquals(OptionalInt.of(5), fault.dpu());
                 rig.set.dpus().forEach(dpu -> assertEquals(dpu.index() == 5 ? 1 : 2, read(dpu, "value")));
             });
+        });
+    }
+
+    @Test
+    void aKernelSeesHowFullItsFifoIs() {
+        check(rig -> {
+            Dpu dpu = rig.set.dpus().getFirst();
+            dpu.load(new Scripted(
+                    1, (kernel, tasklet) -> tasklet.memory(kernel.value).set(JAVA_LONG, 0, tasklet.size(kernel.in))));
+            DpuFifo in = dpu.linkInputFifo("in");
+            dpu.prepare(in, MemorySegment.ofArray(new byte[in.elementSize()]));
+            MemorySegment seen = longs(-1);
+            dpu.launch();
+            dpu.copyFrom("value", 0, seen);
+            assertEquals(0, seen.get(JAVA_LONG, 0));
+            dpu.push(in);
+            dpu.launch();
+            dpu.copyFrom("value", 0, seen);
+            assertEquals(1, seen.get(JAVA_LONG, 0));
         });
     }
 

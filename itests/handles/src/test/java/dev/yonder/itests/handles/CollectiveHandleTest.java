@@ -45,6 +45,7 @@ class CollectiveHandleTest {
             rank.barrier();
             long[][] parts = {{0, -1, 11}, {12, -4, 14}, {15, -7}};
             assertArrayEquals(parts[rank.id()], array.memory().toArray(JAVA_LONG));
+            assertEquals(8, array.elementSize());
             Handle part = array.part(rank.next());
             assertEquals(2 - rank.next(), part.owner());
             Handle copy = Handle.fromBytes(world.yonder(), part.toBytes());

@@ -99,6 +99,8 @@ public final class ProbePlugin implements Plugin, BundleActivator {
             }
             case "flood" -> command.complete(new byte[PluginClient.MAX_BYTES + 1]);
             case "variable" -> answer(command, System.getenv(words[1]));
+            case "worker" ->
+                answer(command, "" + Objects.requireNonNull(context).workerId());
             case "setting" ->
                 answer(
                         command,

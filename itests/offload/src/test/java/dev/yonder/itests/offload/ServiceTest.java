@@ -122,6 +122,8 @@ class ServiceTest {
                             Probe.of(first).ask("variable", "ODD"),
                             Probe.of(first).ask("setting", "probe.odd")))
                     .containsOnly(ODD);
+            assertThat(Probe.of(first).ask("worker"))
+                    .isEqualTo("" + first.info().id());
             assertThat(Files.readString(Path.of("/proc/" + first.info().pid() + "/status")))
                     .contains("Cpus_allowed_list:\t" + cpu + "\n");
             assertFails(ErrorCode.LIMIT_EXCEEDED, service.newWorker()::start);
