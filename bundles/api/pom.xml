@@ -10,6 +10,12 @@
   <artifactId>yonder-api</artifactId>
   <description>What applications import</description>
 
+  <build>
+    <plugins>
+      <plugin><artifactId>maven-javadoc-plugin</artifactId></plugin>
+    </plugins>
+  </build>
+
   <profiles>
     <profile>
       <id>lint</id>

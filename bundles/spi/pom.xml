@@ -15,6 +15,12 @@
     <dependency><groupId>biz.aQute.bnd</groupId><artifactId>biz.aQute.bndlib</artifactId><version>7.2.1</version><scope>test</scope></dependency>
   </dependencies>
 
+  <build>
+    <plugins>
+      <plugin><artifactId>maven-javadoc-plugin</artifactId></plugin>
+    </plugins>
+  </build>
+
   <profiles>
     <profile>
       <id>lint</id>
