@@ -25,7 +25,7 @@ final class CostParts {
     private static final double MOST_MEBIBYTES = 150;
     private static final double MOST_STARTS = 3;
     private static final int RANKS = 2;
-    private static final int STARTS = 7;
+    private static final int STARTS = 5;
     /** Five seconds at the usual pace, of which one tick of the kernel's accounting is 0.2%. */
     private static final int IDLE_ROUNDS = 167;
 

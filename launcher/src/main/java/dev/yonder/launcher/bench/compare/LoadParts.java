@@ -68,7 +68,7 @@ final class LoadParts {
             Side two = jobs.yonder(Route.SHM, single.withThreads(2), Mode.TARGET_WAITS);
             Side bareOne = jobs.floor(single, Mode.BARE_MEMORY);
             Side bareTwo = jobs.floor(single.withThreads(2), Mode.BARE_MEMORY);
-            Race.run(pace, List.of(one, two, bareOne, bareTwo));
+            Race.run(pace.withMostRounds(11), List.of(one, two, bareOne, bareTwo));
             double speedUp = one.median() / two.median();
             double bareSpeedUp = bareOne.median() / bareTwo.median();
             table.add(
@@ -91,7 +91,7 @@ final class LoadParts {
         try (Jobs.Controlled job = Jobs.start("the job of " + MANY_RANKS + " ranks", launch, MANY_RANKS)) {
             Side many = new Side(job.ranks(), workload, Mode.ALL_RANKS, Route.TCP.transport);
             // Long rounds, because ranks that share a core start theirs some time slices apart.
-            Race.run(pace.withMostRounds(7).scaled(8), List.of(few, many));
+            Race.run(pace.withMostRounds(7).scaled(5), List.of(few, many));
             double ratio = few.median() / many.median();
             Table table = new Table(
                     "ranks",

@@ -21,6 +21,7 @@ final class Side {
     private static final int QUIET_ROUNDS = 4;
     private static final int MOST_ROUNDS_OF_REST = 20;
     private static final int WATCHES = 3;
+    private static final int MOST_TRIES = 3;
     /** Yonder prepares vector code for a sum in the background, once it has seen enough of them. */
     private static final int LEAST_ROUNDS_OF_SUMS = 20;
 
@@ -35,8 +36,15 @@ final class Side {
     private long operationsPerSample = 1;
     private int id;
 
-    /** The steps of all ranks, the longest of their times, and the sum of their answers' last numbers. */
-    private record Turn(long steps, long nanos, long extra) {}
+    /**
+     * What the ranks answered.
+     *
+     * @param steps those of all ranks
+     * @param nanos the longest of their times
+     * @param extra the sum of their JITs' milliseconds, or of the bytes a second that they allocated
+     * @param offCore the longest that one of Open MPI's was kept off its core
+     */
+    private record Turn(long steps, long nanos, long extra, long offCore) {}
 
     /** What the heaps of all ranks allocated. */
     record Allocation(double perOperation, double perSecond) {}
@@ -73,8 +81,13 @@ final class Side {
         }
     }
 
+    /** Open MPI's ranks poll on cores that they are bound to, so a stray process costs them more: they get another try. */
     void timeRound(long nanos) throws IOException, InterruptedException {
-        rounds.add(run("time", nanos));
+        Turn turn = run("time", nanos);
+        for (int tries = 1; tries < MOST_TRIES && turn.offCore > turn.nanos / 10; tries++) {
+            turn = run("time", nanos);
+        }
+        rounds.add(turn);
     }
 
     void sample(long stepsPerSample, long nanos) throws IOException, InterruptedException {
@@ -104,10 +117,14 @@ final class Side {
     }
 
     private Turn run(String order, long nanos) throws IOException, InterruptedException {
-        Turn all = new Turn(0, 0, 0);
+        Turn all = new Turn(0, 0, 0, 0);
         for (String answer : takeTurn(order, batch, nanos)) {
             long[] own = numbers(answer).toArray();
-            all = new Turn(all.steps + own[0], Math.max(all.nanos, own[1]), all.extra + own[2]);
+            all = new Turn(
+                    all.steps + own[0],
+                    Math.max(all.nanos, own[1]),
+                    all.extra + own[2],
+                    Math.max(all.offCore, own.length > 3 ? own[3] : 0));
         }
         return all;
     }

@@ -78,7 +78,7 @@ final class MemoryFloor implements Trial {
         @Override
         void run(long first, long end) {
             long size = workload.bytes();
-            long mask = workload.slots() - 1;
+            long mask = workload.slots() - 1L;
             for (long step = first; step < end; step++) {
                 buffer.set(JAVA_LONG, 0, step);
                 copy(buffer, 0, target, (step & mask) * size, size);
@@ -95,7 +95,7 @@ final class MemoryFloor implements Trial {
         @Override
         void run(long first, long end) {
             long size = workload.bytes();
-            long mask = workload.slots() - 1;
+            long mask = workload.slots() - 1L;
             for (long step = first; step < end; step++) {
                 long offset = (step & mask) * size;
                 copy(target, offset, buffer, 0, size);

@@ -52,7 +52,7 @@ abstract class WindowLoop extends Loop {
         @Override
         void run(long first, long end) {
             long size = workload.bytes();
-            long mask = workload.slots() - 1;
+            long mask = workload.slots() - 1L;
             for (long step = first; step < end; step++) {
                 buffer.set(JAVA_LONG, 0, step);
                 window.put(buffer, target, base + (step & mask) * size);
@@ -69,7 +69,7 @@ abstract class WindowLoop extends Loop {
         @Override
         void run(long first, long end) {
             long size = workload.bytes();
-            long mask = workload.slots() - 1;
+            long mask = workload.slots() - 1L;
             for (long step = first; step < end; step++) {
                 long offset = (step & mask) * size;
                 window.get(buffer, target, base + offset);

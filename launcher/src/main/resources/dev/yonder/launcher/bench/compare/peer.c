@@ -1,6 +1,7 @@
 /*
  * Open MPI's side of `yonder bench compare`, which compiles it. It takes the orders of dev.yonder.launcher.bench.rma.Orders,
- * for one trial at a time, and its loops mirror WindowLoop's.
+ * for one trial at a time, and its loops mirror WindowLoop's. Its answer to `time` ends with one more number: the
+ * nanoseconds for which the rank was kept off its core.
  *
  * usage: mpirun -n 2 peer [SOCKET]    With no socket, it only joins and leaves.
  */
@@ -147,19 +148,19 @@ static void close_trial(void) {
     free(buffer);
 }
 
-static int64_t now(void) {
+static int64_t now(clockid_t clock) {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
 }
 
 /* Runs batches of steps for a time, with one reading of the clock for each. Returns how many, and sets the time taken. */
 static int64_t run_for(int64_t batch, int64_t nanos, int64_t *taken) {
-    int64_t start = now(), last = start, batches = 0;
+    int64_t start = now(CLOCK_MONOTONIC), last = start, batches = 0;
     do {
         loop(done, done + batch);
         done += batch;
-        int64_t time = now();
+        int64_t time = now(CLOCK_MONOTONIC);
         samples[batches++ & (SAMPLES - 1)] = time - last;
         last = time;
     } while (last - start < nanos);
@@ -167,15 +168,20 @@ static int64_t run_for(int64_t batch, int64_t nanos, int64_t *taken) {
     return batches;
 }
 
+/* Only differences mean anything. A rank never sleeps in a turn, so they are the time for which something else had its core. */
+static int64_t time_off_core(void) { return now(CLOCK_MONOTONIC) - now(CLOCK_THREAD_CPUTIME_ID); }
+
 static void take_turn(int sampling, int64_t batch, int64_t nanos, FILE *answer) {
     int64_t batches = 0, taken = 0;
     MPI_Barrier(MPI_COMM_WORLD);
+    int64_t off_core = time_off_core();
     if (rank == ORIGIN) {
         run_for(batch, nanos / 4, &taken);
         batches = run_for(batch, nanos, &taken);
     }
     MPI_Barrier(MPI_COMM_WORLD);
-    if (!sampling) fprintf(answer, "%" PRId64 " %" PRId64 " 0", batches * batch, taken);
+    off_core = time_off_core() - off_core;
+    if (!sampling) fprintf(answer, "%" PRId64 " %" PRId64 " 0 %" PRId64, batches * batch, taken, off_core);
     for (int i = 0; sampling && i < batches && i < SAMPLES; i++) {
         fprintf(answer, "%" PRId64 " ", samples[i]);
     }
