@@ -122,7 +122,7 @@ final class AgedPart {
         Race.run(pace.scaled(0.5), List.of(fresh, aged.getFirst(), aged.getLast()));
         List<Object> row = new ArrayList<>(List.of(timed, route, Cell.time(fresh.median())));
         for (Side side : aged) {
-            double ratio = side.median() / fresh.median();
+            double ratio = side.pairedRatioTo(fresh);
             row.addAll(List.of(Cell.time(side.median()), Cell.number(ratio), Cell.verdict(ratio <= MOST)));
         }
         table.add(row.toArray());

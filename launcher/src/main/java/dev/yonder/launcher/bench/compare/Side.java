@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
@@ -140,7 +141,16 @@ final class Side {
     }
 
     double median() {
-        return Figures.median(rounds.stream().mapToDouble(turn -> perOperation(turn.nanos, turn.steps)));
+        return Figures.median(IntStream.range(0, rounds.size()).mapToDouble(this::timeOf));
+    }
+
+    /** Returns the median of the rounds' own ratios, which holds even when the machine flips between two speeds. */
+    double pairedRatioTo(Side other) {
+        return Figures.median(IntStream.range(0, rounds.size()).mapToDouble(i -> timeOf(i) / other.timeOf(i)));
+    }
+
+    private double timeOf(int round) {
+        return perOperation(rounds.get(round).nanos, rounds.get(round).steps);
     }
 
     double mean() {
