@@ -2,6 +2,7 @@ import static dev.yonder.DataType.INT64;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.yonder.AtomicOp;
 import dev.yonder.Communicator;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
@@ -27,10 +28,14 @@ import java.nio.file.StandardOpenOption;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
@@ -53,7 +58,7 @@ public final class WordCount {
         try (Yonder yonder = Yonder.join();
                 Arena arena = Arena.ofShared()) {
             Communicator world = yonder.world();
-            Tallies mine = new Tallies(arena);
+            Tallies mine = new Tallies(arena, 0);
             try (Window text = Window.allocate(world, Reader.WINDOW_BYTES);
                     Batch batch = Batch.create(yonder, Reader.ENTRIES)) {
                 Reader reader = new Reader(yonder, text, batch, mine);
@@ -63,7 +68,7 @@ public final class WordCount {
             }
 
             // Slots for twice the ranks' distinct words, so the table is at most half full.
-            long slotsEach = 2 * world.allreduce(mine.counts.size(), ReduceOp.SUM) / world.size() + 1;
+            long slotsEach = 2 * world.allreduce(mine.distinct, ReduceOp.SUM) / world.size() + 1;
             try (Window slots = Window.allocate(world, slotsEach * Table.SLOT_BYTES);
                     Window spellings = Window.allocate(world, mine.spellingBytes);
                     Epoch _ = slots.lockAll();
@@ -72,12 +77,14 @@ public final class WordCount {
                 if (world.rank() == 0) {
                     System.err.println("adding the tallies to a table of " + table.slotCount + " slots");
                 }
-                Map<Word, Long> totals = table.count();
+                Tallies totals = table.count(arena);
                 int rounds = 1;
                 while (world.allreduce(repeatWhile.filter(Files::exists).isPresent() ? 1 : 0, ReduceOp.MIN) == 1) {
                     rounds++;
-                    if (!table.count().equals(totals)) {
-                        throw new IllegalStateException("round " + rounds + " differs from the first");
+                    try (Arena forRound = Arena.ofConfined()) {
+                        if (!table.count(forRound).agreesWith(totals)) {
+                            throw new IllegalStateException("round " + rounds + " differs from the first");
+                        }
                     }
                 }
                 if (world.rank() == 0) {
@@ -95,18 +102,15 @@ public final class WordCount {
         static final int SLOT_BYTES = 2 * Long.BYTES;
         static final int BATCH = 4096;
 
-        /** A word of this rank: where its spelling is, and how often the rank saw it. */
-        record Entry(long offset, long length, long hash, long count) {}
-
-        /** One try to claim a slot for an entry. */
-        record Probe(Entry entry, long slot) {}
+        /** One try to claim a slot for a word of this rank. */
+        record Probe(Tally tally, long slot) {}
 
         final Window slots;
         final Window spellings;
         final Communicator world;
         final int ranks;
         final long slotCount;
-        final List<Entry> entries = new ArrayList<>();
+        final Tallies mine;
         /** At the offset of each of this rank's spellings, the spelling that it is being compared with. */
         final MemorySegment rivals;
         /** On rank 0, a copy of each rank's spellings. */
@@ -115,17 +119,12 @@ public final class WordCount {
         Table(Window slots, Window spellings, Tallies mine, Arena arena) {
             this.slots = slots;
             this.spellings = spellings;
+            this.mine = mine;
             world = slots.communicator();
             ranks = world.size();
             slotCount = ranks * slots.byteSize(0) / SLOT_BYTES;
             rivals = arena.allocate(mine.spellingBytes);
-            long offset = 0;
-            for (var tally : mine.counts.entrySet()) {
-                MemorySegment word = tally.getKey().bytes;
-                spellings.memory().asSlice(offset).copyFrom(word).set(JAVA_BYTE, word.byteSize(), (byte) ' ');
-                entries.add(new Entry(offset, word.byteSize() + 1, tally.getKey().hash, tally.getValue()[0]));
-                offset += word.byteSize() + 1;
-            }
+            spellings.memory().copyFrom(mine.spellings.asSlice(0, mine.spellingBytes));
             spellings.sync();
             world.barrier();
             for (int rank = 0; world.rank() == 0 && rank < ranks; rank++) {
@@ -136,67 +135,72 @@ public final class WordCount {
         }
 
         /** Collective: fills the table afresh. Returns the totals on rank 0, and none elsewhere. */
-        Map<Word, Long> count() {
+        Tallies count(Arena arena) {
             slots.memory().fill((byte) 0);
             slots.sync();
             world.barrier();
-            Queue<Probe> waiting = new ArrayDeque<>();
-            entries.forEach(entry -> waiting.add(new Probe(entry, Long.remainderUnsigned(entry.hash, slotCount))));
-            while (!waiting.isEmpty()) {
-                List<Probe> batch = Stream.generate(waiting::remove)
-                        .limit(Math.min(BATCH, waiting.size()))
-                        .toList();
-                waiting.addAll(add(batch));
+            Iterator<Tally> rest = mine.stream().iterator();
+            List<Probe> batch = new ArrayList<>();
+            while (rest.hasNext() || !batch.isEmpty()) {
+                while (rest.hasNext() && batch.size() < BATCH) {
+                    Tally tally = rest.next();
+                    batch.add(new Probe(tally, Math.unsignedMultiplyHigh(tally.hash, slotCount)));
+                }
+                batch = add(batch);
             }
             world.barrier();
-            return world.rank() == 0 ? read() : Map.of();
+            return world.rank() == 0 ? read(arena) : new Tallies(arena, 0);
         }
 
         /** Tries a batch of slots at once, so that the round trips overlap. Returns the next tries of those that lost. */
         List<Probe> add(List<Probe> batch) {
-            // Claim each slot, if it is free.
-            List<Request<Long>> claims = new ArrayList<>();
-            for (Probe probe : batch) {
-                long key = 1 + probe.entry.offset * ranks + world.rank();
-                claims.add(slots.compareAndSwapIntegerAsync(INT64, rankOf(probe.slot), slotOffset(probe.slot), 0, key));
-            }
-            // Where a slot was taken, fetch the spelling of the word that has it.
+            List<Request<Long>> claims = batch.stream().map(this::claim).toList();
             for (int i = 0; i < batch.size(); i++) {
-                long key = claims.get(i).await();
-                if (key != 0) {
-                    Entry entry = batch.get(i).entry;
-                    long offset = (key - 1) / ranks;
-                    long length = Math.min(entry.length, spellings.byteSize(rankOf(key - 1)) - offset);
-                    spellings.get(rivals.asSlice(entry.offset, length), rankOf(key - 1), offset);
-                }
+                fetchRival(batch.get(i).tally, claims.get(i).await());
             }
             spellings.flushAll();
-            // Add the count where the slot is this word's, and try the next slot where it is another's.
             List<Probe> lost = new ArrayList<>();
             for (int i = 0; i < batch.size(); i++) {
-                Entry entry = batch.get(i).entry;
-                long slot = batch.get(i).slot;
-                MemorySegment own = spellings.memory().asSlice(entry.offset, entry.length);
-                if (claims.get(i).await() == 0 || own.mismatch(rivals.asSlice(entry.offset, entry.length)) < 0) {
-                    MemorySegment count = MemorySegment.ofArray(new long[] {entry.count});
-                    slots.accumulate(count, INT64, ReduceOp.SUM, rankOf(slot), slotOffset(slot) + Long.BYTES);
+                Probe probe = batch.get(i);
+                if (claims.get(i).await() == 0 || mine.spells(probe.tally, rivals, probe.tally.offset)) {
+                    addCount(probe);
                 } else {
-                    lost.add(new Probe(entry, (slot + 1) % slotCount));
+                    lost.add(new Probe(probe.tally, (probe.slot + 1) % slotCount));
                 }
             }
             slots.flushAll();
             return lost;
         }
 
-        Map<Word, Long> read() {
-            Map<Word, Long> totals = new HashMap<>();
+        /** Takes the slot if it is free. Gives the key that was there. */
+        Request<Long> claim(Probe probe) {
+            long key = 1 + probe.tally.offset * ranks + world.rank();
+            return slots.compareAndSwapIntegerAsync(INT64, rankOf(probe.slot), slotOffset(probe.slot), 0, key);
+        }
+
+        /** Where a slot was taken, gets the spelling of the word that has it. */
+        void fetchRival(Tally tally, long key) {
+            if (key != 0) {
+                long offset = (key - 1) / ranks;
+                long length = Math.min(tally.length + 1, spellings.byteSize(rankOf(key - 1)) - offset);
+                spellings.get(rivals.asSlice(tally.offset, length), rankOf(key - 1), offset);
+            }
+        }
+
+        /** The next flush waits for it. */
+        void addCount(Probe probe) {
+            long offset = slotOffset(probe.slot) + Long.BYTES;
+            var _ = slots.fetchIntegerAsync(AtomicOp.ADD, INT64, rankOf(probe.slot), offset, probe.tally.count);
+        }
+
+        Tallies read(Arena arena) {
+            Tallies totals = new Tallies(arena, slotCount / 2);
             long[] part = new long[Math.toIntExact(slots.byteSize(0) / Long.BYTES)];
             for (int rank = 0; rank < ranks; rank++) {
                 slots.getAsync(MemorySegment.ofArray(part), rank, 0).await();
                 for (int i = 0; i < part.length; i += 2) {
                     if (part[i] != 0) {
-                        MemorySegment text = allSpellings.get(rankOf(part[i] - 1));
-                        totals.put(Word.at(text, (part[i] - 1) / ranks), part[i + 1]);
+                        totals.addWordAt(allSpellings.get(rankOf(part[i] - 1)), (part[i] - 1) / ranks, part[i + 1]);
                     }
                 }
             }
@@ -210,41 +214,6 @@ public final class WordCount {
 
         long slotOffset(long slot) {
             return slot / ranks * SLOT_BYTES;
-        }
-    }
-
-    /** A run of bytes between ASCII white space, of any length and encoding. */
-    record Word(MemorySegment bytes, long hash) implements Comparable<Word> {
-        /** Returns the word that starts at an offset; empty if white space is there. */
-        static Word at(MemorySegment text, long start) {
-            long hash = 0;
-            long end = start;
-            for (; end < text.byteSize() && !isSpace(text.get(JAVA_BYTE, end)); end++) {
-                hash = (hash + text.get(JAVA_BYTE, end) + 129) * 0x9E3779B97F4A7C15L;
-            }
-            return new Word(text.asSlice(start, end - start), hash ^ (hash >>> 32));
-        }
-
-        static boolean isSpace(byte value) {
-            return value == ' ' || (value >= '\t' && value <= '\r');
-        }
-
-        @Override
-        public int compareTo(Word other) {
-            long at = bytes.mismatch(other.bytes);
-            return at < 0 || at == bytes.byteSize() || at == other.bytes.byteSize()
-                    ? Long.compare(bytes.byteSize(), other.bytes.byteSize())
-                    : Byte.compareUnsigned(bytes.get(JAVA_BYTE, at), other.bytes.get(JAVA_BYTE, at));
-        }
-
-        @Override
-        public boolean equals(Object other) {
-            return other instanceof Word word && bytes.mismatch(word.bytes) < 0;
-        }
-
-        @Override
-        public int hashCode() {
-            return (int) hash;
         }
     }
 
@@ -289,10 +258,13 @@ public final class WordCount {
                     MemorySegment text = read(file, at, room.asSlice(0, Math.min(length, size - at)));
                     boolean isLast = text.byteSize() < length;
                     long whole = text.byteSize();
-                    while (!isLast && whole > 0 && !Word.isSpace(text.get(JAVA_BYTE, whole - 1))) {
+                    while (!isLast && whole > 0 && !isSpace(text.get(JAVA_BYTE, whole - 1))) {
                         whole--;
                     }
-                    long from = at < start ? Word.at(text, 0).bytes.byteSize() : 0;
+                    long from = 0;
+                    while (at < start && from < whole && !isSpace(text.get(JAVA_BYTE, from))) {
+                        from++;
+                    }
                     tallies.addWords(text, from, Math.min(whole, end - at));
                     at = isLast ? end : at + whole;
                     length = whole == 0 ? 2 * length : Math.min(WINDOW_BYTES, end - at + OVERLAP);
@@ -319,57 +291,152 @@ public final class WordCount {
         }
     }
 
-    /** How often this rank has seen each word. */
+    /** A word is a run of bytes between ASCII white space, of any length and encoding. */
+    static boolean isSpace(byte value) {
+        return value == ' ' || (value >= '\t' && value <= '\r');
+    }
+
+    /** A distinct word: where its {@link Tallies} have its spelling, and how often it was seen. */
+    record Tally(long hash, long offset, long length, long count) {}
+
+    /** A local hash table of words and their counts, in flat arrays, so that counting a word allocates nothing. */
     static final class Tallies {
-        final Map<Word, long[]> counts = new HashMap<>();
+        /** A row has the fields of a {@link Tally}, and is free while its count is 0. */
+        static final int HASH = 0, OFFSET = 1, LENGTH = 2, COUNT = 3, ROW = 4;
+
         final Arena arena;
+        long[] rows;
+        long distinct;
+        /** The distinct words, each followed by a space. */
+        MemorySegment spellings;
+
         long spellingBytes;
 
-        Tallies(Arena arena) {
+        Tallies(Arena arena, long expected) {
             this.arena = arena;
+            rows = new long[Math.toIntExact((expected * 4 / 3 + 1024) * ROW)];
+            spellings = arena.allocate(4096);
         }
 
         /** Counts the words that start in a range of a text. */
         void addWords(MemorySegment text, long from, long to) {
             for (long at = from; at < to; at++) {
-                if (!Word.isSpace(text.get(JAVA_BYTE, at))) {
-                    at += addWordAt(text, at);
+                if (!isSpace(text.get(JAVA_BYTE, at))) {
+                    at += addWordAt(text, at, 1);
                 }
             }
         }
 
         /** Returns the word's length. */
-        long addWordAt(MemorySegment text, long start) {
-            Word word = Word.at(text, start);
-            long length = word.bytes.byteSize();
-            long[] count = counts.get(word);
-            if (count == null) {
-                counts.put(new Word(arena.allocate(length).copyFrom(word.bytes), word.hash), new long[] {1});
-                spellingBytes += length + 1;
-            } else {
-                count[0]++;
+        long addWordAt(MemorySegment text, long start, long count) {
+            long hash = 0;
+            long end = start;
+            for (byte next; end < text.byteSize() && !isSpace(next = text.get(JAVA_BYTE, end)); end++) {
+                hash = ((end - start) % Long.BYTES == 0 ? mix(hash) : Long.rotateLeft(hash, 8)) ^ (next & 0xFF);
             }
-            return length;
+            hash = mix(hash);
+            int row = rowOf(hash, text, start, end - start);
+            boolean isNew = rows[row + COUNT] == 0;
+            rows[row + COUNT] += count;
+            if (isNew) {
+                keep(row, hash, text.asSlice(start, end - start));
+            }
+            return end - start;
+        }
+
+        /** Loses nothing, so two words of one length, up to 8 bytes, never have one hash. */
+        static long mix(long value) {
+            long product = value * 0x9E3779B97F4A7C15L;
+            return (product ^ (product >>> 32)) * 0x9E3779B97F4A7C15L;
+        }
+
+        /** Returns the row that has a word, or else the free one that would get it. */
+        int rowOf(long hash, MemorySegment text, long start, long length) {
+            int row = (int) Math.unsignedMultiplyHigh(hash, rows.length / ROW) * ROW;
+            while (rows[row + COUNT] != 0
+                    && !(rows[row + HASH] == hash
+                            && rows[row + LENGTH] == length
+                            && (length <= Long.BYTES || same(spellings, rows[row + OFFSET], text, start, length)))) {
+                row = row + ROW == rows.length ? 0 : row + ROW;
+            }
+            return row;
+        }
+
+        void keep(int row, long hash, MemorySegment word) {
+            long end = spellingBytes + word.byteSize();
+            if (end >= spellings.byteSize()) {
+                spellings = arena.allocate(end + spellings.byteSize()).copyFrom(spellings);
+            }
+            spellings.asSlice(spellingBytes).copyFrom(word).set(JAVA_BYTE, word.byteSize(), (byte) ' ');
+            rows[row + HASH] = hash;
+            rows[row + OFFSET] = spellingBytes;
+            rows[row + LENGTH] = word.byteSize();
+            spellingBytes = end + 1;
+            if (++distinct > rows.length / ROW * 3L / 4) {
+                grow();
+            }
+        }
+
+        void grow() {
+            long[] old = rows;
+            rows = new long[Math.multiplyExact(old.length, 2)];
+            for (int row = 0; row < old.length; row += ROW) {
+                if (old[row + COUNT] != 0) {
+                    int free = rowOf(old[row + HASH], spellings, old[row + OFFSET], old[row + LENGTH]);
+                    System.arraycopy(old, row, rows, free, ROW);
+                }
+            }
+        }
+
+        Stream<Tally> stream() {
+            return IntStream.iterate(0, row -> row < rows.length, row -> row + ROW)
+                    .filter(row -> rows[row + COUNT] != 0)
+                    .mapToObj(row -> new Tally(rows[row + HASH], rows[row + OFFSET], rows[row + LENGTH], rows[row + COUNT]));
+        }
+
+        /** Says whether a text has this word at an offset, with the space after it. */
+        boolean spells(Tally tally, MemorySegment text, long start) {
+            return same(spellings, tally.offset, text, start, tally.length + 1);
+        }
+
+        static boolean same(MemorySegment one, long at, MemorySegment other, long otherAt, long length) {
+            return MemorySegment.mismatch(one, at, at + length, other, otherAt, otherAt + length) < 0;
+        }
+
+        boolean agreesWith(Tallies other) {
+            return distinct == other.distinct
+                    && stream()
+                            .allMatch(tally -> tally.count
+                                    == other.rows[other.rowOf(tally.hash, spellings, tally.offset, tally.length) + COUNT]);
+        }
+
+        int compareSpellings(Tally one, Tally other) {
+            long shorter = Math.min(one.length, other.length);
+            long at = MemorySegment.mismatch(
+                    spellings, one.offset, one.offset + shorter, spellings, other.offset, other.offset + shorter);
+            return at < 0
+                    ? Long.compare(one.length, other.length)
+                    : Byte.compareUnsigned(
+                            spellings.get(JAVA_BYTE, one.offset + at), spellings.get(JAVA_BYTE, other.offset + at));
         }
     }
 
     /** Prints by falling count and then byte order, and each word as the bytes that it was. */
-    static void print(Map<Word, Long> totals, int top, int rounds) throws IOException {
-        long[] counts =
-                totals.values().stream().mapToLong(count -> count).sorted().toArray();
+    static void print(Tallies totals, int top, int rounds) throws IOException {
+        long[] counts = totals.stream().mapToLong(Tally::count).sorted().toArray();
         String agreed = rounds > 1 ? "; " + rounds + " rounds agreed" : "";
         System.err.println(LongStream.of(counts).sum() + " words, " + counts.length + " distinct" + agreed);
         int shown = top == 0 ? counts.length : Math.min(top, counts.length);
-        List<Map.Entry<Word, Long>> best = totals.entrySet().parallelStream()
-                .filter(total -> total.getValue() >= counts[counts.length - shown])
-                .sorted(Map.Entry.<Word, Long>comparingByValue().reversed().thenComparing(Map.Entry::getKey))
-                .toList();
+        Tally[] best = totals.stream()
+                .filter(total -> total.count >= counts[counts.length - shown])
+                .toArray(Tally[]::new);
+        Arrays.parallelSort(best, Comparator.comparingLong(Tally::count).reversed().thenComparing(totals::compareSpellings));
         OutputStream out = new BufferedOutputStream(new FileOutputStream(FileDescriptor.out), 1 << 16);
-        for (var total : best.subList(0, shown)) {
-            out.write((total.getValue() + " ").getBytes(UTF_8));
-            MemorySegment word = total.getKey().bytes;
-            for (long at = 0; at < word.byteSize(); at += 1 << 16) {
-                out.write(word.asSlice(at, Math.min(1 << 16, word.byteSize() - at))
+        for (Tally total : List.of(best).subList(0, shown)) {
+            out.write((total.count + " ").getBytes(UTF_8));
+            for (long at = 0; at < total.length; at += 1 << 16) {
+                out.write(totals.spellings
+                        .asSlice(total.offset + at, Math.min(1 << 16, total.length - at))
                         .toArray(JAVA_BYTE));
             }
             out.write('\n');

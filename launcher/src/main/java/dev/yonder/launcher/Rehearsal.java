@@ -1,6 +1,7 @@
 package dev.yonder.launcher;
 
 import dev.yonder.Communicator;
+import dev.yonder.ReduceOp;
 import dev.yonder.Yonder;
 import dev.yonder.launcher.job.Job;
 import dev.yonder.launcher.job.JobControl;
@@ -51,7 +52,7 @@ public final class Rehearsal {
         Main.main(new String[] {"run", "-n", "1", "--jvm-option=--dry-run", arguments[1]});
     }
 
-    /** It accumulates nothing: that loads a module at run time, whose classes must stay out of the cache. */
+    /** It reduces too little to need the Vector API: that module is loaded at run time, and its classes must stay out of the cache. */
     static final class Rank {
         private static final long PAUSE_MS = 10;
 
@@ -70,7 +71,7 @@ public final class Rehearsal {
                     var _ = batch.awaitEvents(1, 1);
                 }
                 System.out.println("working");
-                while (world.allgather(Files.exists(swapping) ? 1L : 0L)[0] == 1) {
+                while (world.allreduce(Files.exists(swapping) ? 1 : 0, ReduceOp.MIN) == 1) {
                     long _ = window.fetchAndAdd(peer, 0, 1);
                     window.put(window.memory().asSlice(0, Long.BYTES), peer, Long.BYTES);
                     window.flush(peer);

@@ -27,11 +27,9 @@ public final class Sandbox implements AutoCloseable {
     /** An option of {@code run} and {@code exec} for ranks that need the optimising compiler, as to count allocations. */
     public static final String OPTIMISED = "--jvm-option=-XX:TieredStopAtLevel=4";
 
-    /** Most ranks are so short-lived that compiling, at its usual pace, would take half of their time. */
-    private static final String RANK_OPTIONS = System.getProperty(
-            "yonder.test.jvmOptions",
-            "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:Tier3InvocationThreshold=1500"
-                    + " -XX:Tier3MinInvocationThreshold=800 -XX:Tier3CompileThreshold=12000");
+    /** Most ranks are so short-lived that the optimising compiler and its profiles would take a third of their time. */
+    private static final String RANK_OPTIONS =
+            System.getProperty("yonder.test.jvmOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
 
     private final Path directory;
     private final List<Command> commands = new CopyOnWriteArrayList<>();

@@ -193,6 +193,11 @@ public final class Launch {
                 "-Xlog:disable",
                 "-Xlog:all=warning,cds*=off,aot*=off:stderr",
                 "-XX:-UsePerfData"));
+        // Code that runs only while Felix starts is not worth compiling, and hot code gets there all the same.
+        options.addAll(List.of(
+                "-XX:Tier3InvocationThreshold=2000",
+                "-XX:Tier3MinInvocationThreshold=1000",
+                "-XX:Tier3CompileThreshold=20000"));
         AotCache.optionBeside(chosen).ifPresent(options::add);
         options.addAll(chosen);
         return options;
