@@ -31,9 +31,10 @@ import org.osgi.framework.FrameworkUtil;
 
 /** The AOT caches, and the bundles that start at their first use. */
 class StartupTest {
-    private static final Path DISTRIBUTION = Checkout.root().resolve("launcher/target/dist/yonder");
     private static final String CORE_FROM_CACHE = "dev.yonder.core.runtime.Node source: shared objects file";
     private static final String JDK_FROM_ARCHIVE = "java.lang.Object source: shared objects file";
+
+    private final Path distribution = Checkout.root().resolve("launcher/target/dist/yonder");
 
     @AutoClose
     private final Sandbox sandbox = new Sandbox();
@@ -48,7 +49,7 @@ class StartupTest {
 
     @Test
     void shouldLoadBundlesFromTheCache() throws IOException {
-        assertThat(loadedByRank(DISTRIBUTION, Map.of())).contains(CORE_FROM_CACHE);
+        assertThat(loadedByRank(distribution, Map.of())).contains(CORE_FROM_CACHE);
     }
 
     @Test
@@ -64,7 +65,7 @@ class StartupTest {
     @Test
     void shouldStartSilentlyWhenTheCachesAreMovedOrBroken() throws IOException {
         Path moved = sandbox.directory().toRealPath().resolve("moved here");
-        sandbox.startProgram(Map.of(), List.of("cp", "-a", DISTRIBUTION.toString(), moved.toString()))
+        sandbox.startProgram(Map.of(), List.of("cp", "-a", distribution.toString(), moved.toString()))
                 .awaitExit()
                 .succeeded();
 
@@ -80,7 +81,7 @@ class StartupTest {
 
     @Test
     void shouldLeaveTheCacheOutBesideARanksOwnSharingOption() throws IOException {
-        assertThat(loadedByRank(DISTRIBUTION, Map.of("YONDER_JVM_OPTIONS", "-XX:TieredStopAtLevel=1 -Xshare:auto")))
+        assertThat(loadedByRank(distribution, Map.of("YONDER_JVM_OPTIONS", "-XX:TieredStopAtLevel=1 -Xshare:auto")))
                 .contains(JDK_FROM_ARCHIVE)
                 .doesNotContain(CORE_FROM_CACHE);
     }

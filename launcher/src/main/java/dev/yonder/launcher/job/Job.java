@@ -46,6 +46,7 @@ public final class Job implements AutoCloseable {
     private final AtomicInteger status = new AtomicInteger();
     private final Thread exitHook = new Thread(this::close, "yonder-job-exit");
     private volatile boolean ending;
+    private volatile boolean unread;
 
     private Job(Launch launch, String name, int size) throws IOException {
         this.launch = launch;
@@ -114,15 +115,15 @@ public final class Job implements AutoCloseable {
     }
 
     private void watch(int rank, Process process) {
-        LinePump output = new LinePump(process.getInputStream(), launch.output, this::readerLeft);
-        LinePump errors = new LinePump(process.getErrorStream(), launch.errors, this::readerLeft);
+        LinePump output = new LinePump(process.getInputStream(), whileRead(launch.output), this::readerLeft);
+        LinePump errors = new LinePump(process.getErrorStream(), whileRead(launch.errors), this::readerLeft);
         try {
             int exit = process.waitFor();
             String report = "rank " + rank
                     + (exit > SIGNALLED && exit <= SIGNALLED + 64
                             ? " ended with status " + exit + " (signal " + (exit - SIGNALLED) + ")"
                             : " exited with status " + exit);
-            boolean expected = ending;
+            boolean expected = ending || unread;
             status.compareAndSet(0, exit);
             rendezvous.abort(report + " before all ranks had joined");
             if (exit != 0 && launch.failFast) {
@@ -136,6 +137,20 @@ public final class Job implements AutoCloseable {
         } catch (InterruptedException | IOException _) {
             // Nobody is left to tell.
         }
+    }
+
+    /** Drops what ranks write once a reader has left: it would only be about their broken pipes and ended peers. */
+    private LinePump.Sink whileRead(LinePump.Sink sink) {
+        return lines -> {
+            try {
+                if (!unread) {
+                    sink.write(lines);
+                }
+            } catch (IOException e) {
+                unread = true;
+                throw e;
+            }
+        };
     }
 
     /** As in any pipeline, the writers end when their reader has. */
