@@ -2,7 +2,6 @@ import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
 
-import dev.yonder.Communicator;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
 import dev.yonder.storage.Batch;

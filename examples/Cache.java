@@ -5,12 +5,10 @@ import dev.yonder.Yonder;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.LockType;
 import dev.yonder.window.Window;
-import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 import java.util.SplittableRandom;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -39,7 +37,8 @@ public final class Cache implements AutoCloseable {
         byte[] keyBytes = key.getBytes(UTF_8);
         byte[] valueBytes = value.getBytes(UTF_8);
         if (keyBytes.length + valueBytes.length > SLOT_BYTES - HEADER_BYTES) {
-            throw new IllegalArgumentException("the entry of '" + key + "' does not fit a slot of " + SLOT_BYTES + " bytes");
+            throw new IllegalArgumentException(
+                    "the entry of '" + key + "' does not fit a slot of " + SLOT_BYTES + " bytes");
         }
         ByteBuffer slot = ByteBuffer.allocate(SLOT_BYTES);
         slot.putInt(keyBytes.length + 1).putInt(valueBytes.length).put(keyBytes).put(valueBytes);

@@ -25,16 +25,12 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.Queue;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -391,7 +387,8 @@ public final class WordCount {
         Stream<Tally> stream() {
             return IntStream.iterate(0, row -> row < rows.length, row -> row + ROW)
                     .filter(row -> rows[row + COUNT] != 0)
-                    .mapToObj(row -> new Tally(rows[row + HASH], rows[row + OFFSET], rows[row + LENGTH], rows[row + COUNT]));
+                    .mapToObj(row ->
+                            new Tally(rows[row + HASH], rows[row + OFFSET], rows[row + LENGTH], rows[row + COUNT]));
         }
 
         /** Says whether a text has this word at an offset, with the space after it. */
@@ -407,7 +404,8 @@ public final class WordCount {
             return distinct == other.distinct
                     && stream()
                             .allMatch(tally -> tally.count
-                                    == other.rows[other.rowOf(tally.hash, spellings, tally.offset, tally.length) + COUNT]);
+                                    == other.rows[
+                                            other.rowOf(tally.hash, spellings, tally.offset, tally.length) + COUNT]);
         }
 
         int compareSpellings(Tally one, Tally other) {
@@ -430,7 +428,8 @@ public final class WordCount {
         Tally[] best = totals.stream()
                 .filter(total -> total.count >= counts[counts.length - shown])
                 .toArray(Tally[]::new);
-        Arrays.parallelSort(best, Comparator.comparingLong(Tally::count).reversed().thenComparing(totals::compareSpellings));
+        Arrays.parallelSort(
+                best, Comparator.comparingLong(Tally::count).reversed().thenComparing(totals::compareSpellings));
         OutputStream out = new BufferedOutputStream(new FileOutputStream(FileDescriptor.out), 1 << 16);
         for (Tally total : List.of(best).subList(0, shown)) {
             out.write((total.count + " ").getBytes(UTF_8));
