@@ -26,6 +26,11 @@ public final class Elements {
 
     private Elements() {}
 
+    /** For a rank that stops: ends the threads that are preparing vector code. */
+    public static void cancelWarmUps() {
+        KERNELS.cancelWarmUps();
+    }
+
     /** Keeps the bits that the type has, and extends them. */
     public static long narrow(DataType type, long bits) {
         return switch (type) {

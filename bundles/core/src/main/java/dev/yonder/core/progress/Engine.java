@@ -295,14 +295,19 @@ public final class Engine implements AutoCloseable {
         if (Thread.currentThread().isVirtual() || nap.isTaken() || !tryTakeRole()) {
             return false;
         }
+        boolean announced = false;
         try {
-            return !closed && arm() && nap.announce();
+            announced = !closed && arm() && nap.announce();
         } catch (RuntimeException | Error e) {
             report(e);
-            return false;
         } finally {
-            releaseRole(false);
+            releaseRole(!announced);
         }
+        if (!announced) {
+            // Arming may have taken a doorbell's ring, and this thread's wait may be over.
+            background.wake();
+        }
+        return announced;
     }
 
     /**

@@ -2,7 +2,7 @@ package dev.yonder.core.reduce;
 
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
-import java.util.Set;
+import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.BiFunction;
@@ -22,7 +22,7 @@ public final class Kernels {
 
     private final BiFunction<DataType, ReduceOp, Kernel> plainLoops;
     private final AtomicReferenceArray<@Nullable Kernel> ready = new AtomicReferenceArray<>(COUNT);
-    private final Set<Integer> wanted = ConcurrentHashMap.newKeySet();
+    private final Map<Integer, Thread> preparing = new ConcurrentHashMap<>();
     /** What each has done without its kernel. Racy: a lost count only delays it. */
     private final long[] plainBytes = new long[COUNT];
 
@@ -45,18 +45,49 @@ public final class Kernels {
         Kernel kernel = ready.get(index);
         if (kernel == null && plainBytes[index] < WANTED_AFTER_BYTES) {
             plainBytes[index] += length;
-            if (plainBytes[index] >= WANTED_AFTER_BYTES && wanted.add(index)) {
-                Thread.ofPlatform().daemon().name("yonder-kernel").start(() -> prepare(index, type, op, allNative));
+            if (plainBytes[index] >= WANTED_AFTER_BYTES) {
+                begin(index, () -> prepare(index, type, op, allNative));
             }
         }
         return kernel;
+    }
+
+    private void begin(int index, Runnable preparation) {
+        Thread thread = Thread.ofPlatform()
+                .daemon()
+                .name("yonder-kernel")
+                .inheritInheritableThreadLocals(false)
+                .unstarted(() -> {
+                    try {
+                        preparation.run();
+                    } finally {
+                        preparing.remove(index);
+                    }
+                });
+        thread.setContextClassLoader(null);
+        try {
+            if (preparing.putIfAbsent(index, thread) == null) {
+                thread.start();
+            }
+        } catch (OutOfMemoryError _) {
+            // The process may have no more threads, and the caller is in the middle of an accumulate.
+            preparing.remove(index);
+        }
+    }
+
+    /** Ends the warm-ups that are under way. More work starts them again. */
+    public void cancelWarmUps() {
+        preparing.forEach((index, thread) -> {
+            thread.interrupt();
+            plainBytes[index] = 0;
+        });
     }
 
     private synchronized void prepare(int index, DataType type, ReduceOp op, boolean allNative) {
         if (hasModule == null) {
             hasModule = VectorModule.load();
         }
-        if (!hasModule) {
+        if (!hasModule || Thread.currentThread().isInterrupted()) {
             return;
         }
         try {
@@ -64,7 +95,7 @@ public final class Kernels {
             if (new WarmUp(allNative).overtakes(kernel, plainLoops.apply(type, op))) {
                 ready.set(index, kernel);
                 LOG.info("{} of {} now uses vector instructions", op, type);
-            } else {
+            } else if (!Thread.currentThread().isInterrupted()) {
                 LOG.info("{} of {} keeps its plain loop, which is faster here", op, type);
             }
         } catch (ReflectiveOperationException | LinkageError e) {

@@ -20,10 +20,10 @@ final class WarmUp {
                 : MemorySegment.ofArray(new long[BYTES / Long.BYTES]);
     }
 
-    /** Returns true once the kernel wins, and false if it has not within some seconds. */
+    /** Returns true once the kernel wins, and false if it has not within some seconds, or at an interrupt. */
     boolean overtakes(Kernel kernel, Kernel plain) {
         long plainNs = Long.MAX_VALUE;
-        for (int race = 0; race < MAX_RACES; race++) {
+        for (int race = 0; race < MAX_RACES && !Thread.currentThread().isInterrupted(); race++) {
             plainNs = Math.min(plainNs, time(plain));
             if (time(kernel) < plainNs) {
                 return true;

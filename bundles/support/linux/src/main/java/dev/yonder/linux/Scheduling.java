@@ -9,13 +9,15 @@ import java.lang.foreign.MemorySegment;
 public final class Scheduling {
     private static final int ATTRIBUTES_BYTES = 48;
     private static final long POLICY_AT = 4;
+    private static final long FLAGS_AT = 8;
+    private static final long RESET_ON_FORK = 1;
     private static final long RUNTIME_AT = 24;
     private static final int SCHED_OTHER = 0;
 
     private Scheduling() {}
 
     /**
-     * Gives the calling thread a short time slice. From Linux 6.12 it then gets a busy core as soon as it wakes, for no more
+     * Gives the calling thread, and none that it starts, a short time slice. From Linux 6.12 it then gets a busy core as soon as it wakes, for no more
      * time in all. Elsewhere, or under another policy, nothing changes.
      */
     public static void shortenSlice(long sliceNs) {
@@ -24,6 +26,7 @@ public final class Scheduling {
         if (system.call(Call.SCHED_GETATTR, 0, attributes.address(), ATTRIBUTES_BYTES, 0) == 0
                 && attributes.get(JAVA_INT, POLICY_AT) == SCHED_OTHER) {
             attributes.set(JAVA_LONG, RUNTIME_AT, sliceNs);
+            attributes.set(JAVA_LONG, FLAGS_AT, RESET_ON_FORK);
             system.call(Call.SCHED_SETATTR, 0, attributes.address(), 0, 0);
         }
     }

@@ -2,72 +2,84 @@ package dev.yonder.itests.windows;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
-import dev.yonder.harness.Await;
-import dev.yonder.harness.Job;
-import dev.yonder.harness.Rank;
+import dev.yonder.Yonder;
+import dev.yonder.harness.Checkout;
+import dev.yonder.harness.Command;
 import dev.yonder.harness.Sandbox;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.Window;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** Accumulates stay exact while a rank goes over to vector instructions, and in a JVM that has none to go over to. */
+/** Accumulates stay exact while a plain {@code java} program goes over to vector instructions, and when it cannot. */
 class VectorTest {
-    /** No whole number of vectors, and more than one lock's chunk. */
-    private static final int COUNT = 8192 + 3;
-
     @Test
-    void shouldGoOverToVectorsUnderLoad() {
-        try (Job job = start()) {
-            accumulateUntil(job, "SUM of INT32 now uses vector instructions");
-            job.finish().succeeded();
-        }
+    void shouldGoOverToVectorsUnderLoad() throws IOException {
+        accumulateUntil(
+                "SUM of INT32 now uses vector instructions", "--add-exports=java.base/jdk.internal.module=ALL-UNNAMED");
     }
 
     @Test
-    void shouldKeepThePlainLoopWithoutTheModule() {
-        try (Job job = start("--jvm-option=--limit-modules=java.se,jdk.jfr,jdk.management,jdk.unsupported")) {
-            accumulateUntil(job, "reductions use a plain loop");
-            assertThat(job.launcher().err()).doesNotContain("now uses vector");
-            job.finish().succeeded();
+    void shouldKeepThePlainLoopAndNameTheFlagWhenTheModuleCannotBeLoaded() throws IOException {
+        accumulateUntil("--add-exports java.base/jdk.internal.module=ALL-UNNAMED");
+    }
+
+    private static void accumulateUntil(String logged, String... options) throws IOException {
+        List<String> line = new ArrayList<>(List.of(options));
+        line.addFirst(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        line.addAll(List.of(
+                "--enable-native-access=ALL-UNNAMED",
+                "--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED",
+                "--sun-misc-unsafe-memory-access=allow",
+                "-Dyonder.log.level=info",
+                "-cp",
+                Checkout.root().resolve("launcher/target/dist/yonder/lib/*") + ":" + Checkout.testClassPath(),
+                Program.class.getName()));
+        try (Sandbox sandbox = new Sandbox()) {
+            Command program = sandbox.startProgram(Map.of(), line);
+            program.awaitWhileRunning(
+                    "it logs '" + logged + "'", () -> program.err().contains(logged));
+            Files.createFile(sandbox.directory().resolve(Program.STOP));
+            assertThat(program.awaitExit().succeeded().out()).isEqualTo("0 wrong\n");
         }
     }
 
-    private static Job start(String... more) {
-        return Job.start(
-                1,
-                Stream.concat(Stream.of(Sandbox.OPTIMISED, "--set", "log.level=info"), Stream.of(more))
-                        .toArray(String[]::new));
-    }
+    static final class Program {
+        static final String STOP = "stop";
+        /** No whole number of vectors, and more than one lock's chunk. */
+        private static final int COUNT = 8192 + 3;
 
-    private static void accumulateUntil(Job job, String logged) {
-        Await.until("the rank logs '" + logged + "'", () -> {
-            job.on(0, VectorTest::accumulate);
-            return job.launcher().err().contains(logged);
-        });
-        job.on(0, VectorTest::accumulate);
-    }
+        private Program() {}
 
-    private static void accumulate(Rank rank) {
-        int rounds = 50;
-        try (Window window = Window.allocate(rank.communicator(), 4L * (COUNT + 2));
-                Arena arena = Arena.ofConfined();
-                Epoch _ = window.lockAll()) {
-            MemorySegment source =
-                    arena.allocateFrom(JAVA_INT, IntStream.rangeClosed(1, COUNT).toArray());
-            for (int round = 0; round < rounds; round++) {
-                window.accumulate(source, DataType.INT32, ReduceOp.SUM, 0, 4);
-            }
-            window.flush(0);
-            for (int i = 0; i < COUNT + 2; i++) {
-                assertEquals(i <= COUNT ? rounds * i : 0, window.memory().getAtIndex(JAVA_INT, i));
+        public static void main(String[] args) {
+            try (Yonder yonder = Yonder.join();
+                    Window window = Window.allocate(yonder.world(), 4L * (COUNT + 2));
+                    Arena arena = Arena.ofConfined();
+                    Epoch _ = window.lockAll()) {
+                MemorySegment source = arena.allocateFrom(
+                        JAVA_INT, IntStream.rangeClosed(1, COUNT).toArray());
+                int rounds = 0;
+                for (boolean last = false; !last; rounds++) {
+                    last = Files.exists(Path.of(STOP));
+                    window.accumulate(source, DataType.INT32, ReduceOp.SUM, 0, 4);
+                }
+                window.flush(0);
+                int wrong = 0;
+                for (int i = 0; i < COUNT + 2; i++) {
+                    wrong += window.memory().getAtIndex(JAVA_INT, i) == (i <= COUNT ? rounds * i : 0) ? 0 : 1;
+                }
+                System.out.println(wrong + " wrong");
             }
         }
     }
