@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -114,8 +115,13 @@ final class FileLibrary {
         });
         int code = answer.completeOnTimeout(Optional.empty(), limit.toNanos(), TimeUnit.NANOSECONDS)
                 .join()
-                .orElseThrow(() -> new IOException("%s of %s did not return within %d s"
-                        .formatted(driverOpen.name(), library.name(), limit.toSeconds())));
+                .orElseThrow(() -> new IOException("%s of %s did not return within %s s"
+                        .formatted(
+                                driverOpen.name(),
+                                library.name(),
+                                BigDecimal.valueOf(limit.toMillis(), 3)
+                                        .stripTrailingZeros()
+                                        .toPlainString())));
         if (code != 0) {
             throw new IOException(library.name() + ": " + describe(driverOpen, code));
         }
