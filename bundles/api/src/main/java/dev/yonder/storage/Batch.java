@@ -18,9 +18,6 @@ import org.osgi.annotation.versioning.ProviderType;
  * <p><b>Memory.</b> Yonder's own (a window's, {@code Yonder.newArena()}'s or {@link StorageBuffer#allocate}'s) is read and
  * written in place, and closing it waits for its entries. So is confined memory, whose entries are done with it before {@link #submit}
  * returns. Any other goes through a staging buffer; if its arena is closed meanwhile, the entry fails.
- *
- * <p>One exception: if a step outlasts {@code core.timeout} while its backend is removed, its entry fails at once, and the step
- * may still change the file, or memory that it uses in place. That memory is not freed until the step ends.
  */
 @ProviderType
 public interface Batch extends AutoCloseable {
@@ -51,7 +48,8 @@ public interface Batch extends AutoCloseable {
 
     /**
      * Accepts all the entries and starts them. A bad one yields an {@code INVALID} event and harms no other. While the
-     * rank has 1,024 entries under way, the call waits for some to end.
+     * rank has 1,024 entries under way, the call waits for some to end; a cancel or a deadline also ends an
+     * entry that is still waiting. It ignores interrupts.
      *
      * @param entries copied, so the caller's again at once; their memory is the batch's until their events
      * @throws YonderException {@code LIMIT_EXCEEDED}, having accepted none, if they do not all fit

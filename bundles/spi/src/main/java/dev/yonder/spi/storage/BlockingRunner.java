@@ -19,6 +19,8 @@ import org.osgi.annotation.versioning.ConsumerType;
  * an entry goes to the back of the queue, so a long one holds up no other.
  */
 public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
+    private static final int EIO = 5;
+
     private final String name;
     private final int maxThreads;
     private final int width;
@@ -215,6 +217,7 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
         try {
             worker.perform(steps);
         } catch (RuntimeException | Error e) {
+            steps.forEach(BlockingRunner::finish);
             tasks.forEach(task -> end(task).fail(ErrorCode.HANDLER_FAILED, name + " threw " + e));
             tasks.clear();
         }
@@ -223,6 +226,13 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
             if (!goesOn(tasks.get(i))) {
                 tasks.remove(i);
             }
+        }
+    }
+
+    /** An entry that the core has given up hears of no failure, and ends only with its last {@link FileJob#next()}. */
+    private static void finish(FileJob job) {
+        while (job.next()) {
+            job.done(-EIO);
         }
     }
 

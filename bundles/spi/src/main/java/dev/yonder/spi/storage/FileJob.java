@@ -15,6 +15,8 @@ import org.osgi.annotation.versioning.ProviderType;
  *
  * on any thread, one at a time. The job keeps its own outcome. Between two steps it may be handed back, and another backend goes on
  * with it. The accessors describe the step that {@link #next()} prepared; its file and memory stay valid until {@code next} is false.
+ * A job that cannot be handed back must be run until then, even after its runner has closed or has failed it with
+ * {@code OUTCOME_UNKNOWN}: its event waits for that.
  */
 @ProviderType
 public non-sealed interface FileJob extends StorageJob {

@@ -5,6 +5,7 @@ import static dev.yonder.harness.Failures.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.Request;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Job;
@@ -109,7 +110,7 @@ class DeviceLossTest {
     }
 
     @Test
-    void shouldKeepTheMemoryOfAnEntryThatOutlastsItsBackend() {
+    void shouldHoldBackTheEventAndMemoryOfAnEntryThatOutlastsItsBackend() {
         setup.run(job, kit -> {
             VendorDouble vendor = new VendorDouble(kit);
             StorageFile file = kit.file("data", Bytes.longs(1));
@@ -124,14 +125,23 @@ class DeviceLossTest {
             });
             Thread.startVirtualThread(update);
 
-            assertThat(Kit.collect(batch, 1).getFirst().reason()).contains("was removed before the job ended");
+            Await.until(
+                    "the old backend has been closed",
+                    () -> Thread.getAllStackTraces().keySet().stream()
+                            .anyMatch(thread -> thread.getName().endsWith("-closer")));
+            StorageBuffer other = kit.buffer(8);
+            Request<Long> onSuccessor = file.readAsync(0, other, 0, 8);
+            Await.until("the successor is in a read too", () -> vendor.get("stalled") > 1);
+            assertThat(batch.statusOf(0)).contains(Status.PENDING);
 
             Thread closer = Thread.ofPlatform().start(buffer::close);
             Await.until("the close waits", () -> closer.getState() == Thread.State.TIMED_WAITING || !closer.isAlive());
-            assertThat(vendor.get("blocks")).isEqualTo(1);
+            assertThat(vendor.get("blocks")).isEqualTo(2);
             vendor.set("stall", 0);
             closer.join();
             update.get();
+            assertThat(Kit.collect(batch, 1)).containsExactly(Kit.complete(0, 8));
+            assertThat(onSuccessor.await()).isEqualTo(8);
             batch.submit(Entries.create().read(file, 0, kit.buffer(8), 0, 8, 1));
             assertThat(Kit.collect(batch, 1)).containsExactly(Kit.complete(1, 8));
         });

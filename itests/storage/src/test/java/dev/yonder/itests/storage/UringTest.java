@@ -8,13 +8,16 @@ import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Sandbox;
 import dev.yonder.storage.Batch;
 import dev.yonder.storage.Entries;
+import dev.yonder.storage.Event;
 import dev.yonder.storage.FileOption;
 import dev.yonder.storage.Status;
 import dev.yonder.storage.StorageBuffer;
@@ -157,6 +160,40 @@ class UringTest extends StorageContract {
             assertFails(ErrorCode.CLOSED, () -> batch.submit(Entries.create()));
             assertFails(ErrorCode.CLOSED, file::byteSize);
             assertFails(ErrorCode.CLOSED, buffer::memory);
+        });
+    }
+
+    @Test
+    void shouldTimeOutAndCancelEntriesThatWaitForRoom() {
+        check(kit -> {
+            StorageFile pipe = kit.pipe();
+            StorageFile file = kit.file("data", Bytes.longs(1));
+            StorageBuffer buffer = kit.buffer(8);
+            Entries endless = Entries.create();
+            while (endless.size() < 1024) {
+                endless.read(pipe, 0, buffer, 0, 8, endless.size());
+            }
+            Batch full = kit.batch(1024);
+            full.submit(endless);
+
+            Batch batch = kit.batch(5);
+            Entries late = Entries.create();
+            for (int cookie = 0; cookie < 5; cookie++) {
+                late.read(file, 0, buffer, 0, 8, cookie);
+                if (cookie % 2 == 0) {
+                    late.within(Duration.ofMillis(20 + 10 * cookie));
+                }
+            }
+            Thread submitter = Thread.ofPlatform().start(() -> batch.submit(late));
+            Await.until("the entries are accepted", () -> batch.outstanding() == 5);
+            assertThat(Kit.collect(batch, 3))
+                    .extracting(Event::cookie, Event::status)
+                    .containsExactly(tuple(0L, Status.TIMEOUT), tuple(2L, Status.TIMEOUT), tuple(4L, Status.TIMEOUT));
+            assertThat(batch.statusOf(1)).contains(Status.WAITING);
+            batch.cancel();
+            assertThat(Kit.collect(batch, 2)).extracting(Event::status).containsOnly(Status.CANCELED);
+            assertThat(submitter.join(Await.DEADLINE)).isTrue();
+            assertThat(full.awaitEvents(1, 1, Duration.ZERO)).isEmpty();
         });
     }
 

@@ -2,7 +2,6 @@ package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Ending;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
@@ -26,15 +25,15 @@ final class GpuRoute {
         gone = new Fault(ErrorCode.BACKEND_GONE, "the backend " + backend + ", which holds this GPU buffer, is gone");
     }
 
-    /** Sends a job, or throws {@code BACKEND_GONE}. */
-    void submit(StorageJob job, Ending ending) {
+    /** Returns the route for a new job, or throws {@code BACKEND_GONE}. */
+    JobRoute<StorageJob> checked() {
         if (waitedInVain) {
             if (jobs.backend().isEmpty()) {
                 throw gone.exception();
             }
             waitedInVain = false;
         }
-        jobs.submit(job, ending);
+        return jobs;
     }
 
     /** Returns what a job's failure means for its buffer. */
@@ -49,7 +48,7 @@ final class GpuRoute {
     /** Runs a job, and waits through interrupts, since it uses the caller's memory. */
     long call(GpuJob job) {
         Promise<Long> result = new Promise<>(engine);
-        submit(job, result.ending(Long::valueOf));
+        checked().submit(job, result.ending(Long::valueOf));
         try {
             return result.join();
         } catch (YonderException e) {

@@ -92,6 +92,53 @@ final class RankBatch implements Batch, Owner.LocalResource {
         }
     }
 
+    /** The entries of one call to submit that wait for room on their route. No route has them, so it keeps their deadlines. */
+    private final class Backlog {
+        private static final long LOOK_EVERY_NS = 5_000_000;
+
+        private long lookedNs = System.nanoTime();
+        /** From then until the first deadline. */
+        private long calmNs;
+
+        /** Waits for a while. Returns the first of the slots behind the blocked one that have not expired. */
+        @Nullable
+        Slot awaitRoom(Transfer blocked, @Nullable Slot behind) {
+            long nowNs = System.nanoTime();
+            Slot first = behind;
+            if (nowNs - lookedNs >= calmNs) {
+                lookedNs = nowNs;
+                calmNs = blocked.leftNs(nowNs);
+                first = expire(behind);
+                calmNs = Math.max(calmNs, LOOK_EVERY_NS);
+            }
+            // Some entries may have ended on this thread.
+            engine.signal();
+            blocked.awaitRoom(calmNs - (nowNs - lookedNs));
+            return first;
+        }
+
+        private @Nullable Slot expire(@Nullable Slot from) {
+            Slot first = null;
+            Slot last = null;
+            for (Slot next = from; next != null; ) {
+                Slot slot = next;
+                next = slot.sibling;
+                long leftNs = slot.transfer.leftNs(lookedNs);
+                if (leftNs > 0) {
+                    calmNs = Math.min(calmNs, leftNs);
+                    first = first == null ? slot : first;
+                    last = slot;
+                    continue;
+                }
+                if (last != null) {
+                    last.sibling = next;
+                }
+                slot.transfer.expire();
+            }
+            return first;
+        }
+    }
+
     RankBatch(RankStorage storage, Owner lease, int capacity) {
         if (capacity < 1 || capacity > MAX_CAPACITY) {
             throw new YonderException(
@@ -127,19 +174,24 @@ final class RankBatch implements Batch, Owner.LocalResource {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, "the entries were not made by Entries.create()");
         }
         Users loan = null;
+        Backlog backlog = null;
         for (Slot next = accept(list); next != null; ) {
             Slot slot = next;
             // Once sent, the slot may be collected and taken by another thread.
             next = slot.sibling;
-            Outcome refusal = slot.transfer.acquire();
+            Transfer transfer = slot.transfer;
+            Outcome refusal = transfer.entry.acquire();
             if (refusal != null) {
                 slot.ended(refusal, 0);
                 continue;
             }
-            if (slot.transfer.borrowsCallersMemory()) {
-                loan = slot.transfer.countIn(loan != null ? loan : new Users(engine));
+            if (transfer.entry.borrowsCallersMemory()) {
+                loan = transfer.entry.countIn(loan != null ? loan : new Users(engine));
             }
-            slot.transfer.send();
+            while (!transfer.trySend()) {
+                backlog = backlog != null ? backlog : new Backlog();
+                next = backlog.awaitRoom(transfer, next);
+            }
         }
         // Some entries may have ended on this thread.
         engine.signal();

@@ -13,6 +13,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
+import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.linux.FileCalls;
 import dev.yonder.linux.Syscalls;
@@ -223,12 +224,14 @@ final class RankFile implements StorageFile, Owner.LocalResource {
                 memoryOffset,
                 length,
                 Transfer.NO_DEADLINE);
-        Outcome refusal = transfer.acquire();
+        Outcome refusal = transfer.entry.acquire();
         if (refusal != null) {
             throw refusal.fault().exception();
         }
-        Users loan = transfer.borrowsCallersMemory() ? transfer.countIn(new Users(storage.engine)) : null;
-        transfer.send();
+        Users loan = transfer.entry.borrowsCallersMemory() ? transfer.entry.countIn(new Users(storage.engine)) : null;
+        while (!transfer.trySend()) {
+            transfer.awaitRoom(Engine.FOREVER);
+        }
         storage.engine.progress();
         if (loan != null) {
             loan.close();

@@ -3,13 +3,14 @@ package dev.yonder.services.storage;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.progress.Ending;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.route.JobRoute;
 import dev.yonder.linux.Syscalls;
 import dev.yonder.spi.storage.FileJob;
 import dev.yonder.spi.storage.OpenFile;
 import dev.yonder.spi.storage.RegisteredMemory;
+import dev.yonder.spi.storage.StorageJob;
 import dev.yonder.storage.StorageFile;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -20,8 +21,8 @@ import org.jspecify.annotations.Nullable;
  * One read or write, from its checks to its outcome; reusable afterwards. It passes from the submitting thread, through the
  * ring, to a backend's threads, and ends under the role. Whoever has it owns its fields; anyone may stop it.
  *
- * <p>It holds its file and memory from {@link #acquire()} until no backend can touch them, which is before the listener hears
- * of it, unless the core gave up on a backend that never ended it.
+ * <p>It holds its file and memory from {@link Entry#acquire()} until no backend can touch them, and only then does the listener
+ * hear of it. That is so even if the core has stopped waiting for a backend that is being removed.
  */
 final class Transfer implements FileJob, Ending {
     static final long NO_DEADLINE = Long.MAX_VALUE;
@@ -30,42 +31,29 @@ final class Transfer implements FileJob, Ending {
 
     private static final int DIRECT_ADDRESS_ALIGNMENT = 512;
 
+    final Entry entry;
+
     private final RankStorage storage;
     private final Listener listener;
     /** How it is to end, if it has been given up. */
     private volatile @Nullable Outcome stop;
 
     private final AtomicBoolean begun = new AtomicBoolean();
+    /** Set when the backend is done with it, and when the core abandons it. If both happen, the second ends it. */
+    private final AtomicBoolean leftByOne = new AtomicBoolean();
+
     private boolean abandoned;
-
-    // The entry.
-    private boolean write;
-    private @Nullable RankFile file;
-    private long fileStart;
-    private @Nullable RankBuffer buffer;
-    /** Null for GPU memory. */
-    private @Nullable MemorySegment segment;
-
-    private long memoryStart;
-    private long total;
     private long submittedNs;
     private long timeoutNs;
-    /** Its argument that Yonder did not make on this rank, if any. */
-    private @Nullable String stranger;
-
-    // What it holds.
-    private @Nullable Users fileHeld;
-    private @Nullable Users bufferHeld;
-    private @Nullable Users loanHeld;
-    private @Nullable OwnedArena pinned;
-    private @Nullable MemorySegment stage;
-    private boolean inPlace;
-    private boolean confined;
+    /** Whether it counts among the rank's deadlines. */
+    private boolean watched;
 
     // Its progress, and the prepared step if there is one.
     private long moved;
     private @Nullable Outcome outcome;
+    private boolean finished;
     private boolean directRefused;
+    private @Nullable MemorySegment stage;
     private @Nullable OpenFile stepFile;
     private long stepAddress;
     private int stepLength;
@@ -78,6 +66,7 @@ final class Transfer implements FileJob, Ending {
     Transfer(RankStorage storage, Listener listener) {
         this.storage = storage;
         this.listener = listener;
+        entry = new Entry(storage);
     }
 
     /** Makes it new, before anybody can stop it. */
@@ -86,6 +75,7 @@ final class Transfer implements FileJob, Ending {
             stop = null;
         }
         begun.setRelease(false);
+        leftByOne.setRelease(false);
     }
 
     void describe(
@@ -96,123 +86,59 @@ final class Transfer implements FileJob, Ending {
             long memoryOffset,
             long length,
             long timeout) {
-        write = isWrite;
-        file = anyFile instanceof RankFile own && own.storage == storage ? own : null;
-        fileStart = fileOffset;
-        buffer = memory instanceof RankBuffer own && own.storage == storage ? own : null;
-        segment =
-                buffer instanceof HostBuffer host ? host.segment : memory instanceof MemorySegment plain ? plain : null;
-        stranger = file == null ? "file" : buffer == null && segment == null ? "buffer" : null;
-        memoryStart = memoryOffset;
-        total = length;
+        entry.describe(isWrite, anyFile, fileOffset, memory, memoryOffset, length);
         timeoutNs = timeout;
         submittedNs = timeout == NO_DEADLINE ? 0 : System.nanoTime();
         moved = 0;
         outcome = null;
+        finished = false;
         directRefused = false;
     }
 
-    /** On the submitting thread: checks it and takes hold of its file and memory. Returns why not, or null. */
-    @Nullable
-    Outcome acquire() {
-        Outcome refusal = checkArguments();
-        if (refusal == null) {
-            refusal = hold();
-        }
-        if (refusal != null) {
-            release();
-            forget();
-        }
-        return refusal;
-    }
-
-    private @Nullable Outcome checkArguments() {
-        if (stranger != null || file == null) {
-            return invalid(ErrorCode.INVALID_ARGUMENT, "its " + stranger + " was not made by this rank's Yonder");
-        }
-        if (buffer != null && !buffer.contains(memoryStart, total)) {
-            return invalid(ErrorCode.OUT_OF_BOUNDS, buffer.outside(memoryStart, total));
-        }
-        if (fileStart < 0 || fileStart + total < 0) {
-            return invalid(ErrorCode.INVALID_ARGUMENT, "no file has %d bytes at offset %d".formatted(total, fileStart));
-        }
-        if (!file.allows(write)) {
-            return Outcome.invalid(
-                    ErrorCode.INVALID_ARGUMENT,
-                    Syscalls.EBADF,
-                    file.path() + " is not open for " + (write ? "writing" : "reading"));
-        }
-        try {
-            if (segment != null && write) {
-                Buffers.checkSource(segment);
-            } else if (segment != null) {
-                Buffers.checkDestination(segment);
-            }
-            return null;
-        } catch (YonderException e) {
-            return invalid(e.code(), String.valueOf(e.getMessage()));
-        }
-    }
-
-    private @Nullable Outcome hold() {
-        RankFile open = Objects.requireNonNull(file);
-        if (!open.users.enter()) {
-            return Outcome.invalid(ErrorCode.CLOSED, Syscalls.EBADF, open.path() + " has been closed");
-        }
-        fileHeld = open.users;
-        if (buffer != null) {
-            if (!buffer.users.enter()) {
-                return invalid(ErrorCode.CLOSED, RankBuffer.CLOSED);
-            }
-            bufferHeld = buffer.users;
-        }
-        confined = false;
-        inPlace = true;
-        if (segment == null || (buffer instanceof HostBuffer host && host.ownsMemory())) {
-            return null;
-        }
-        OwnedArena arena = storage.arenas.find(segment);
-        if (arena != null && !arena.tryPin()) {
-            return invalid(ErrorCode.CLOSED, "the buffer's arena has been closed");
-        }
-        pinned = arena;
-        confined = arena == null && Buffers.isConfined(segment);
-        inPlace = arena != null || confined;
-        return null;
-    }
-
-    private static Outcome invalid(ErrorCode code, String text) {
-        return Outcome.invalid(code, Syscalls.EINVAL, text);
-    }
-
-    /** Says whether its memory is confined, and so safe only for as long as the submitting thread waits. */
-    boolean borrowsCallersMemory() {
-        return confined;
-    }
-
-    /** Counts as one of these users for as long as it holds its memory. */
-    Users countIn(Users loan) {
-        loan.enter();
-        loanHeld = loan;
-        return loan;
-    }
-
-    /** Sends an acquired transfer through the ring. From here on it is no longer the caller's. */
-    void send() {
-        if (timeoutNs != NO_DEADLINE) {
+    /**
+     * Sends an acquired transfer through the ring, or ends it if it has been given up. From then on it is no longer the caller's.
+     *
+     * @return false if its route is full
+     */
+    boolean trySend() {
+        if (timeoutNs != NO_DEADLINE && !watched) {
+            watched = true;
             storage.watchDeadline();
         }
         try {
-            if (isGivenUp()) {
-                succeed(0);
-            } else if (buffer instanceof GpuBuffer onGpu) {
-                onGpu.route.submit(this, this);
-            } else {
-                storage.hostRoute.submit(this, this);
+            if (!isGivenUp()) {
+                return route().trySubmit(this, this);
             }
+            succeed(0);
         } catch (YonderException e) {
             fail(Fault.of(e));
         }
+        return true;
+    }
+
+    private JobRoute<StorageJob> route() {
+        return entry.buffer instanceof GpuBuffer onGpu ? onGpu.route.checked() : storage.hostRoute;
+    }
+
+    /** Waits until {@link #trySend()} is worth another call, or for so long. */
+    void awaitRoom(long limitNs) {
+        try {
+            JobRoute<StorageJob> route = route();
+            storage.engine.await(() -> route.hasRoom() || isStopped() || entry.isHungUp(), limitNs, false);
+        } catch (YonderException e) {
+            stop(Outcome.failed(Fault.of(e)));
+        }
+    }
+
+    /** Returns the time to its deadline, or {@link #NO_DEADLINE}. */
+    long leftNs(long nowNs) {
+        return timeoutNs == NO_DEADLINE ? NO_DEADLINE : timeoutNs - (nowNs - submittedNs);
+    }
+
+    /** Ends a transfer whose deadline has passed before it was acquired. */
+    void expire() {
+        stop(Outcome.TIMEOUT);
+        succeed(0);
     }
 
     boolean hasBegun() {
@@ -236,7 +162,7 @@ final class Transfer implements FileJob, Ending {
     }
 
     boolean stopIfOverdue(long nowNs) {
-        boolean overdue = timeoutNs != NO_DEADLINE && nowNs - submittedNs >= timeoutNs;
+        boolean overdue = leftNs(nowNs) <= 0;
         if (overdue) {
             stop(Outcome.TIMEOUT);
         }
@@ -245,27 +171,18 @@ final class Transfer implements FileJob, Ending {
 
     /** An entry on a stream might never end, so it does not hold up the closing of its file or buffer. */
     boolean stopIfStreamUsing(Object closing) {
-        boolean uses = file != null && file.cached.isStream() && (closing.equals(file) || usesMemoryOf(closing));
+        boolean uses = entry.isOnStreamAndUses(closing);
         if (uses) {
             stop(Outcome.HUNG_UP);
         }
         return uses;
     }
 
-    private boolean usesMemoryOf(Object closing) {
-        return closing.equals(buffer)
-                || (closing instanceof HostBuffer host
-                        && host.ownsMemory()
-                        && segment != null
-                        && segment.scope().equals(host.segment.scope()));
-    }
-
     private boolean isGivenUp() {
         if (timeoutNs != NO_DEADLINE) {
             stopIfOverdue(System.nanoTime());
         }
-        RankFile open = Objects.requireNonNull(file);
-        if (open.cached.isStream() && (open.users.isClosed() || (buffer != null && buffer.users.isClosed()))) {
+        if (entry.isHungUp()) {
             stop(Outcome.HUNG_UP);
         }
         return stop != null;
@@ -274,7 +191,7 @@ final class Transfer implements FileJob, Ending {
     @Override
     public boolean next() {
         if (outcome == null) {
-            if (moved == total) {
+            if (moved == entry.total) {
                 outcome = Outcome.COMPLETE;
             } else if (isGivenUp()) {
                 outcome = stop;
@@ -282,36 +199,45 @@ final class Transfer implements FileJob, Ending {
                 prepareStep();
             }
         }
-        if (outcome != null) {
+        if (outcome != null && !finished) {
+            finished = true;
             release();
+            leave();
         }
-        return outcome == null;
+        return !finished;
+    }
+
+    private void leave() {
+        if (leftByOne.getAndSet(true)) {
+            succeed(0);
+            storage.engine.signal();
+        }
     }
 
     private void prepareStep() {
         begun.setRelease(true);
-        long length = Math.min(total - moved, inPlace ? MAX_STEP : Stages.BYTES);
-        if (inPlace) {
-            long base = segment != null
-                    ? segment.address()
-                    : Objects.requireNonNull(buffer).address();
-            stepAddress = base + memoryStart + moved;
+        long length = Math.min(entry.total - moved, entry.inPlace ? MAX_STEP : Stages.BYTES);
+        if (entry.inPlace) {
+            long base = entry.segment != null
+                    ? entry.segment.address()
+                    : Objects.requireNonNull(entry.buffer).address();
+            stepAddress = base + entry.memoryStart + moved;
         } else if (!takeStage()) {
             return;
         }
-        RankFile open = Objects.requireNonNull(file);
+        RankFile open = entry.file();
         stepFile = open.cached;
         if (open.direct != null && !directRefused) {
             long toBlock = -fileOffset() & (RankFile.BLOCK - 1);
             // A stage starts aligned for each step.
-            boolean canAlign = !inPlace || (stepAddress + toBlock) % DIRECT_ADDRESS_ALIGNMENT == 0;
+            boolean canAlign = !entry.inPlace || (stepAddress + toBlock) % DIRECT_ADDRESS_ALIGNMENT == 0;
             if (canAlign && length >= toBlock + RankFile.BLOCK) {
                 stepFile = toBlock == 0 ? open.direct : open.cached;
                 length = toBlock == 0 ? length & -RankFile.BLOCK : toBlock;
             }
         }
         stepLength = (int) length;
-        if (write && !inPlace) {
+        if (entry.write && !entry.inPlace) {
             copyStage(length);
         }
     }
@@ -329,20 +255,15 @@ final class Transfer implements FileJob, Ending {
     }
 
     /** Copies towards the file for a write, and from it for a read. False, with an outcome, if the program's memory is gone. */
-    private synchronized boolean copyStage(long length) {
-        if (abandoned) {
-            // Its event has given the memory back to the program.
-            outcome = stop;
-            return false;
-        }
-        MemorySegment theirs = Objects.requireNonNull(segment);
+    private boolean copyStage(long length) {
+        MemorySegment theirs = Objects.requireNonNull(entry.segment);
         MemorySegment ours = Objects.requireNonNull(stage);
         boolean interrupted = Thread.currentThread().isInterrupted();
         try {
-            if (write) {
-                MemorySegment.copy(theirs, memoryStart + moved, ours, 0, length);
+            if (entry.write) {
+                MemorySegment.copy(theirs, entry.memoryStart + moved, ours, 0, length);
             } else {
-                MemorySegment.copy(ours, 0, theirs, memoryStart + moved, length);
+                MemorySegment.copy(ours, 0, theirs, entry.memoryStart + moved, length);
             }
             return true;
         } catch (IllegalStateException | InternalError e) {
@@ -360,10 +281,10 @@ final class Transfer implements FileJob, Ending {
         OpenFile used = file();
         stepFile = null;
         if (result > 0) {
-            if (write || inPlace || copyStage(result)) {
+            if (entry.write || entry.inPlace || copyStage(result)) {
                 moved += result;
             }
-        } else if (result == 0 && !write) {
+        } else if (result == 0 && !entry.write) {
             outcome = Outcome.COMPLETE;
         } else if (result == -Syscalls.EINVAL && used.isDirect()) {
             // The device wants a coarser alignment.
@@ -375,18 +296,18 @@ final class Transfer implements FileJob, Ending {
                     errno,
                     "cannot %s %s at offset %d, after %d of %d bytes: %s"
                             .formatted(
-                                    write ? "write" : "read",
+                                    entry.write ? "write" : "read",
                                     used.path(),
                                     fileOffset(),
                                     moved,
-                                    total,
+                                    entry.total,
                                     Syscalls.errorText(errno)));
         }
     }
 
     @Override
     public boolean isWrite() {
-        return write;
+        return entry.write;
     }
 
     @Override
@@ -396,7 +317,7 @@ final class Transfer implements FileJob, Ending {
 
     @Override
     public long fileOffset() {
-        return fileStart + moved;
+        return entry.fileStart + moved;
     }
 
     @Override
@@ -411,7 +332,7 @@ final class Transfer implements FileJob, Ending {
 
     @Override
     public @Nullable RegisteredMemory memory() {
-        return buffer == null || !inPlace || confined ? null : buffer.registered;
+        return entry.buffer == null || !entry.inPlace || entry.borrowsCallersMemory() ? null : entry.buffer.registered;
     }
 
     @Override
@@ -427,26 +348,21 @@ final class Transfer implements FileJob, Ending {
     public void fail(Fault fault) {
         Outcome givenUp = stop;
         if (fault.code() == ErrorCode.OUTCOME_UNKNOWN) {
-            stop(Outcome.failed(fault));
-            synchronized (this) {
-                abandoned = true;
-            }
-            tell(Outcome.failed(fault));
+            // Its step may still land, so the event waits for the backend, which goes on to the end of the entry.
+            abandoned = true;
+            leave();
         } else if (givenUp != null) {
             end(givenUp);
         } else {
-            end(Outcome.failed(buffer instanceof GpuBuffer onGpu ? onGpu.route.explain(fault) : fault));
+            end(Outcome.failed(entry.buffer instanceof GpuBuffer onGpu ? onGpu.route.explain(fault) : fault));
         }
     }
 
     private void end(Outcome last) {
         release();
-        forget();
-        tell(last);
-    }
-
-    private void tell(Outcome last) {
-        if (timeoutNs != NO_DEADLINE) {
+        entry.forget();
+        if (watched) {
+            watched = false;
             storage.forgetDeadline();
         }
         listener.ended(last, moved);
@@ -458,28 +374,6 @@ final class Transfer implements FileJob, Ending {
             storage.stages.give(stage);
             stage = null;
         }
-        if (pinned != null) {
-            pinned.unpin();
-            pinned = null;
-        }
-        if (bufferHeld != null) {
-            bufferHeld.leave();
-            bufferHeld = null;
-        }
-        if (loanHeld != null) {
-            loanHeld.leave();
-            loanHeld = null;
-        }
-        if (fileHeld != null) {
-            fileHeld.leave();
-            fileHeld = null;
-        }
-    }
-
-    /** An idle transfer keeps none of the program's memory reachable. */
-    private void forget() {
-        file = null;
-        buffer = null;
-        segment = null;
+        entry.release();
     }
 }

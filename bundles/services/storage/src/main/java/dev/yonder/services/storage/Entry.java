@@ -1,0 +1,196 @@
+package dev.yonder.services.storage;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.linux.Syscalls;
+import dev.yonder.storage.StorageFile;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one {@link Transfer} is to move, and its hold on that file and memory; reusable. Whoever has the transfer owns its
+ * fields.
+ */
+final class Entry {
+    boolean write;
+    long fileStart;
+    long memoryStart;
+    long total;
+
+    @Nullable
+    RankBuffer buffer;
+
+    /** Null for GPU memory. */
+    @Nullable
+    MemorySegment segment;
+
+    /** Whether a backend may have the memory's address. */
+    boolean inPlace;
+
+    private final RankStorage storage;
+    private @Nullable RankFile file;
+    /** Its argument that Yonder did not make on this rank, if any. */
+    private @Nullable String stranger;
+
+    private boolean confined;
+
+    // What it holds.
+    private @Nullable Users fileHeld;
+    private @Nullable Users bufferHeld;
+    private @Nullable Users loanHeld;
+    private @Nullable OwnedArena pinned;
+
+    Entry(RankStorage storage) {
+        this.storage = storage;
+    }
+
+    void describe(
+            boolean isWrite, StorageFile anyFile, long fileOffset, Object memory, long memoryOffset, long length) {
+        write = isWrite;
+        file = anyFile instanceof RankFile own && own.storage == storage ? own : null;
+        fileStart = fileOffset;
+        buffer = memory instanceof RankBuffer own && own.storage == storage ? own : null;
+        segment =
+                buffer instanceof HostBuffer host ? host.segment : memory instanceof MemorySegment plain ? plain : null;
+        stranger = file == null ? "file" : buffer == null && segment == null ? "buffer" : null;
+        memoryStart = memoryOffset;
+        total = length;
+    }
+
+    /** On the submitting thread: checks it and takes hold of its file and memory. Returns why not, or null. */
+    @Nullable
+    Outcome acquire() {
+        Outcome refusal = checkArguments();
+        if (refusal == null) {
+            refusal = hold();
+        }
+        if (refusal != null) {
+            release();
+            forget();
+        }
+        return refusal;
+    }
+
+    private @Nullable Outcome checkArguments() {
+        if (stranger != null || file == null) {
+            return invalid(ErrorCode.INVALID_ARGUMENT, "its " + stranger + " was not made by this rank's Yonder");
+        }
+        if (buffer != null && !buffer.contains(memoryStart, total)) {
+            return invalid(ErrorCode.OUT_OF_BOUNDS, buffer.outside(memoryStart, total));
+        }
+        if (fileStart < 0 || fileStart + total < 0) {
+            return invalid(ErrorCode.INVALID_ARGUMENT, "no file has %d bytes at offset %d".formatted(total, fileStart));
+        }
+        if (!file.allows(write)) {
+            return Outcome.invalid(
+                    ErrorCode.INVALID_ARGUMENT,
+                    Syscalls.EBADF,
+                    file.path() + " is not open for " + (write ? "writing" : "reading"));
+        }
+        try {
+            if (segment != null) {
+                Buffers.check(segment, write);
+            }
+            return null;
+        } catch (YonderException e) {
+            return invalid(e.code(), String.valueOf(e.getMessage()));
+        }
+    }
+
+    private @Nullable Outcome hold() {
+        RankFile open = Objects.requireNonNull(file);
+        if (!open.users.enter()) {
+            return Outcome.invalid(ErrorCode.CLOSED, Syscalls.EBADF, open.path() + " has been closed");
+        }
+        fileHeld = open.users;
+        if (buffer != null) {
+            if (!buffer.users.enter()) {
+                return invalid(ErrorCode.CLOSED, RankBuffer.CLOSED);
+            }
+            bufferHeld = buffer.users;
+        }
+        confined = false;
+        inPlace = true;
+        if (segment == null || (buffer instanceof HostBuffer host && host.ownsMemory())) {
+            return null;
+        }
+        OwnedArena arena = storage.arenas.find(segment);
+        if (arena != null && !arena.tryPin()) {
+            return invalid(ErrorCode.CLOSED, "the buffer's arena has been closed");
+        }
+        pinned = arena;
+        confined = arena == null && Buffers.isConfined(segment);
+        inPlace = arena != null || confined;
+        return null;
+    }
+
+    private static Outcome invalid(ErrorCode code, String text) {
+        return Outcome.invalid(code, Syscalls.EINVAL, text);
+    }
+
+    /** Says whether its memory is confined, and so safe only for as long as the submitting thread waits. */
+    boolean borrowsCallersMemory() {
+        return confined;
+    }
+
+    /** Counts as one of these users for as long as it holds its memory. */
+    Users countIn(Users loan) {
+        loan.enter();
+        loanHeld = loan;
+        return loan;
+    }
+
+    RankFile file() {
+        return Objects.requireNonNull(file);
+    }
+
+    /** Says whether it is on a stream, and its file or buffer is closing. */
+    boolean isHungUp() {
+        RankFile open = file;
+        RankBuffer memory = buffer;
+        return open != null
+                && open.cached.isStream()
+                && (open.users.isClosed() || (memory != null && memory.users.isClosed()));
+    }
+
+    boolean isOnStreamAndUses(Object closing) {
+        return file != null && file.cached.isStream() && (closing.equals(file) || usesMemoryOf(closing));
+    }
+
+    private boolean usesMemoryOf(Object closing) {
+        return closing.equals(buffer)
+                || (closing instanceof HostBuffer host
+                        && host.ownsMemory()
+                        && segment != null
+                        && segment.scope().equals(host.segment.scope()));
+    }
+
+    void release() {
+        if (pinned != null) {
+            pinned.unpin();
+            pinned = null;
+        }
+        if (bufferHeld != null) {
+            bufferHeld.leave();
+            bufferHeld = null;
+        }
+        if (loanHeld != null) {
+            loanHeld.leave();
+            loanHeld = null;
+        }
+        if (fileHeld != null) {
+            fileHeld.leave();
+            fileHeld = null;
+        }
+    }
+
+    /** An idle transfer keeps none of the program's memory reachable. */
+    void forget() {
+        file = null;
+        buffer = null;
+        segment = null;
+    }
+}
