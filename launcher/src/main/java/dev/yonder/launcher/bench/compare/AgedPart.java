@@ -97,9 +97,10 @@ final class AgedPart {
     /** Each cycle keeps one case's window and lock open, and runs the case after each of its swaps. */
     private void swap(Jobs.Controlled job) throws IOException, InterruptedException {
         JobControl control = job.job().control();
+        List<RmaCase> cases = List.of(RmaCase.values());
         long burst = pace.roundNanos() / 4;
         for (int cycle = 0; cycle < swaps / SWAPS_IN_A_CYCLE; cycle++) {
-            RmaCase used = RmaCase.values()[cycle % RmaCase.values().length];
+            RmaCase used = cases.get(cycle % cases.size());
             Side side = new Side(job.ranks(), used.workload(), Mode.TARGET_WAITS, "shm");
             side.open(0);
             control.update(SHM);

@@ -21,7 +21,7 @@ import picocli.CommandLine.Parameters;
         name = "compare",
         description = {
             "Run Yonder beside Open MPI 5, fio and bare Java, in turns, and say which targets are met. All parts take"
-                    + " about 6 minutes, and need a quiet machine:",
+                    + " about 7 minutes, and need a quiet machine:",
             "  rma      puts, gets, atomics and accumulates, and what they allocate",
             "  busy     a target that computes, against a raw blocking round trip",
             "  threads  puts from two threads, against a bare copy's speed-up",
