@@ -31,9 +31,9 @@ final class CacheTest extends SandboxTest {
     @Test
     void shouldGoOnWhenItsTransportIsStoppedByALineThatBashCompletes() throws IOException {
         Command job = sandbox.start(List.of("run", "-n", "2", "--job", JOB, "--fail-fast", CACHE, "600"));
-        assertThat(sandbox.yonder("ctl", JOB, "--wait", "2m", "list")
-                        .succeeded()
-                        .out())
+        job.awaitWhileRunning(
+                "both ranks look up keys over shm", () -> busyTransports().equals(List.of("shm", "shm")));
+        assertThat(sandbox.yonder("ctl", JOB, "list").succeeded().out())
                 .containsPattern("(?m)^all +\\d+ +transport-shm +ACTIVE");
 
         String screen = typeIntoBash(
@@ -48,7 +48,7 @@ final class CacheTest extends SandboxTest {
     }
 
     private List<String> busyTransports() {
-        String sample = sandbox.yonder("top", JOB, "--samples", "1", "--interval", "200ms", "--json")
+        String sample = sandbox.yonder("top", JOB, "--wait", "2m", "--samples", "1", "--interval", "200ms", "--json")
                 .succeeded()
                 .out();
         return Json.rows(JsonParser.parseString(sample).getAsJsonObject().get("routes")).stream()

@@ -2,6 +2,7 @@ package dev.yonder.itests.docs;
 
 import com.google.gson.JsonElement;
 import com.google.gson.JsonParser;
+import dev.yonder.harness.Await;
 import dev.yonder.harness.Checkout;
 import dev.yonder.harness.Sandbox;
 import java.util.ArrayList;
@@ -31,7 +32,12 @@ final class JsonFieldsTest {
             sandbox.start(List.of("run", "-n", "1", "--job", "cache", Checkout.root() + "/examples/Cache.java", "600"));
             sandbox.start(List.of("service")).awaitLine(line -> line.startsWith("offload.keyFile="));
             sandbox.yonder("service", "start").succeeded();
-            sandbox.yonder("ctl", "cache", "--wait", "2m", "list").succeeded();
+            Await.until(
+                    "the job has a route to show",
+                    () -> sandbox.yonder("ctl", "cache", "--wait", "2m", "routes")
+                            .succeeded()
+                            .out()
+                            .contains("self"));
             for (List<String> row : rows) {
                 String arguments = LISTINGS.getOrDefault(commandOf(row), commandOf(row)) + " --json";
                 String json =
