@@ -9,8 +9,6 @@ import java.lang.foreign.MemorySegment;
 /** Checks on the buffers that programs pass in. */
 public final class Buffers {
     private static final Thread STRANGER = Thread.ofVirtual().unstarted(() -> {});
-    /** A copy holds off the JVM's safepoints, so a long one goes in steps. */
-    private static final long COPY_STEP = 16 << 20;
 
     private static final Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
 
@@ -96,16 +94,6 @@ public final class Buffers {
     public static void restoreInterrupt(boolean interrupted) {
         if (!interrupted) {
             Thread.interrupted();
-        }
-    }
-
-    /** Copies as {@link MemorySegment#copy} does, overlapping ranges included. */
-    public static void copy(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long length) {
-        boolean backwards = length > COPY_STEP && to.address() + toOffset > from.address() + fromOffset;
-        for (long done = 0; done < length; done += COPY_STEP) {
-            long step = Math.min(COPY_STEP, length - done);
-            long at = backwards ? length - done - step : done;
-            MemorySegment.copy(from, fromOffset + at, to, toOffset + at, step);
         }
     }
 }

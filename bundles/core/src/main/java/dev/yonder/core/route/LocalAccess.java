@@ -1,6 +1,7 @@
 package dev.yonder.core.route;
 
 import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
 import java.lang.foreign.MemorySegment;
@@ -60,10 +61,9 @@ final class LocalAccess {
             long remote = operation.remoteAt();
             MemorySegment source = operation.source;
             if (source == null) {
-                MemorySegment.copy(
-                        region.memory(), remote, Objects.requireNonNull(operation.destination), local, count);
+                Copies.copy(region.memory(), remote, Objects.requireNonNull(operation.destination), local, count);
             } else if (operation.kind == Operation.Kind.PUT) {
-                MemorySegment.copy(source, local, region.memory(), remote, count);
+                Copies.copy(source, local, region.memory(), remote, count);
             } else if (guards.tryLock(region.guard(), Guards.stripeOf(remote))) {
                 count = Guards.chunkLength(remote, count);
                 region.accumulateAndUnlock(

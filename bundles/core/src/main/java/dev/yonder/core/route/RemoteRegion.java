@@ -1,7 +1,5 @@
 package dev.yonder.core.route;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
@@ -9,6 +7,7 @@ import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.RegisteredBlock;
@@ -122,11 +121,7 @@ public final class RemoteRegion {
             return;
         }
         try {
-            if (length == Long.BYTES) {
-                region.memory().set(JAVA_LONG_UNALIGNED, offset, source.get(JAVA_LONG_UNALIGNED, 0));
-            } else {
-                Buffers.copy(source, 0, region.memory(), offset, length);
-            }
+            Copies.copy(source, 0, region.memory(), offset, length);
         } catch (IllegalStateException | WrongThreadException | InternalError _) {
             throw unusable(source);
         }
@@ -181,11 +176,7 @@ public final class RemoteRegion {
             return;
         }
         try {
-            if (length == Long.BYTES) {
-                destination.set(JAVA_LONG_UNALIGNED, 0, region.memory().get(JAVA_LONG_UNALIGNED, offset));
-            } else {
-                Buffers.copy(region.memory(), offset, destination, 0, length);
-            }
+            Copies.copy(region.memory(), offset, destination, 0, length);
         } catch (IllegalStateException | WrongThreadException | InternalError _) {
             throw unusable(destination);
         }
@@ -233,9 +224,9 @@ public final class RemoteRegion {
                 long local = pieces.localOffset(piece);
                 long remote = offset + pieces.remoteOffset(piece);
                 if (put) {
-                    Buffers.copy(buffer, local, region.memory(), remote, pieces.length(piece));
+                    Copies.copy(buffer, local, region.memory(), remote, pieces.length(piece));
                 } else {
-                    Buffers.copy(region.memory(), remote, buffer, local, pieces.length(piece));
+                    Copies.copy(region.memory(), remote, buffer, local, pieces.length(piece));
                 }
             }
         } catch (IllegalStateException | InternalError _) {
@@ -399,7 +390,7 @@ public final class RemoteRegion {
             operation.owner = confined ? Thread.currentThread() : null;
             operation.source = source != null && inline ? operation.inline : source;
             if (source != null && inline) {
-                MemorySegment.copy(source, 0, operation.inline, 0, length);
+                Copies.copy(source, 0, operation.inline, 0, length);
             }
         } catch (IllegalStateException | InternalError _) {
             operation.failOnClosedMemory();

@@ -1,6 +1,7 @@
 package dev.yonder.core.wire;
 
 import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.memory.Copies;
 import dev.yonder.spi.transport.Link;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -139,7 +140,7 @@ public final class Inbox {
         } else {
             boolean interrupted = Thread.currentThread().isInterrupted();
             try {
-                MemorySegment.copy(buffer, position, destination, bodyOffset(), count);
+                Copies.copy(buffer, position, destination, bodyOffset(), count);
             } catch (IllegalStateException | InternalError _) {
                 // Its arena was closed, or its file was cut short.
                 Buffers.restoreInterrupt(interrupted);

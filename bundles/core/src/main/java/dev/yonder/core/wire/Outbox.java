@@ -2,6 +2,7 @@ package dev.yonder.core.wire;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.spi.transport.Link;
 import java.io.IOException;
@@ -111,7 +112,7 @@ public final class Outbox {
     /** Adds a frame with a copy of its body. If the copy throws, nothing is added. */
     public void addCopy(long head, long a, long b, long c, MemorySegment body, long offset, long length) {
         long at = reserve(length);
-        MemorySegment.copy(body, offset, buffer, at, length);
+        Copies.copy(body, offset, buffer, at, length);
         commit(head, a, b, c, length);
     }
 

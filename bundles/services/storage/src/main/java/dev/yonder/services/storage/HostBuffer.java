@@ -4,6 +4,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.memory.Copies;
 import dev.yonder.linux.HugePages;
 import dev.yonder.spi.storage.RegisteredMemory;
 import java.io.IOException;
@@ -60,10 +61,10 @@ final class HostBuffer extends RankBuffer {
     void copy(MemorySegment host, long bufferOffset, boolean intoBuffer) {
         if (intoBuffer) {
             Buffers.checkDestination(segment);
-            Buffers.copy(host, 0, segment, bufferOffset, host.byteSize());
+            Copies.copy(host, 0, segment, bufferOffset, host.byteSize());
         } else {
             Buffers.checkSource(segment);
-            Buffers.copy(segment, bufferOffset, host, 0, host.byteSize());
+            Copies.copy(segment, bufferOffset, host, 0, host.byteSize());
         }
     }
 
