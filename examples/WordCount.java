@@ -327,7 +327,11 @@ public final class WordCount {
         long addWordAt(MemorySegment text, long start, long count) {
             long hash = 0;
             long end = start;
-            for (byte next; end < text.byteSize() && !isSpace(next = text.get(JAVA_BYTE, end)); end++) {
+            for (; end < text.byteSize(); end++) {
+                byte next = text.get(JAVA_BYTE, end);
+                if (isSpace(next)) {
+                    break;
+                }
                 hash = ((end - start) % Long.BYTES == 0 ? mix(hash) : Long.rotateLeft(hash, 8)) ^ (next & 0xFF);
             }
             hash = mix(hash);

@@ -28,8 +28,10 @@ public final class Sandbox implements AutoCloseable {
     public static final String OPTIMISED = "--jvm-option=-XX:TieredStopAtLevel=4";
 
     /** Most ranks are so short-lived that the optimising compiler and its profiles would take a third of their time. */
-    private static final String RANK_OPTIONS =
-            System.getProperty("yonder.test.jvmOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+    private static final String RANK_OPTIONS = System.getProperty(
+            "yonder.test.jvmOptions",
+            "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:Tier3InvocationThreshold=1500"
+                    + " -XX:Tier3MinInvocationThreshold=800 -XX:Tier3CompileThreshold=12000");
 
     private final Path directory;
     private final List<Command> commands = new CopyOnWriteArrayList<>();

@@ -195,9 +195,9 @@ public final class Launch {
                 "-XX:-UsePerfData"));
         // Code that runs only while Felix starts is not worth compiling, and hot code gets there all the same.
         options.addAll(List.of(
-                "-XX:Tier3InvocationThreshold=2000",
-                "-XX:Tier3MinInvocationThreshold=1000",
-                "-XX:Tier3CompileThreshold=20000"));
+                "-XX:Tier3InvocationThreshold=6000",
+                "-XX:Tier3MinInvocationThreshold=3000",
+                "-XX:Tier3CompileThreshold=50000"));
         AotCache.optionBeside(chosen).ifPresent(options::add);
         options.addAll(chosen);
         return options;
