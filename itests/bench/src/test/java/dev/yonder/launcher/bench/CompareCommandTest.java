@@ -54,12 +54,13 @@ class CompareCommandTest {
         JsonObject report = JsonParser.parseString(result.succeeded().out()).getAsJsonObject();
         assertThat(String.join(" ", report.keySet()))
                 .isEqualTo("machine rma allocation busy threads ranks aged sweep idle start demo storage");
-        for (String table : List.of("rma", "allocation", "aged")) {
+        for (String table : List.of("rma", "allocation")) {
             assertThat(rows(report, table))
                     .map(row -> row.get("case").getAsString() + " "
                             + row.get("route").getAsString())
                     .containsExactlyInAnyOrderElementsOf(CASES);
         }
+        assertThat(rows(report, "aged")).hasSize(14);
         rows(report, "rma").forEach(CompareCommandTest::assertConsistent);
         assertThat(rows(report, "sweep"))
                 .map(row -> row.get("bytes").getAsInt())

@@ -46,9 +46,10 @@ final class AgedPart {
         part.measure(choices.routes().stream()
                 .filter(route -> route != Route.SHM_RING)
                 .toList());
-        part.measure(choices.routes().stream()
-                .filter(route -> route == Route.SHM_RING)
-                .toList());
+        // The short form spares the four JVMs, unless this route is asked for.
+        if (choices.routes().contains(Route.SHM_RING) && !(choices.quick && choices.routes.isEmpty())) {
+            part.measure(List.of(Route.SHM_RING));
+        }
         return part.table;
     }
 

@@ -121,7 +121,7 @@ public final class CompareBench implements Callable<Integer> {
             case RMA -> RmaPart.run(jobs, choices);
             case BUSY -> List.of(LoadParts.busyTarget(jobs, choices.pace()));
             case THREADS -> List.of(LoadParts.threads(jobs, choices.pace()));
-            case RANKS -> List.of(LoadParts.manyRanks(jobs, choices.pace()));
+            case RANKS -> List.of(LoadParts.manyRanks(jobs, choices.pace(), choices.quick ? 3 : 8));
             case AGED -> List.of(AgedPart.run(jobs, choices));
             case SWEEP -> List.of(SweepPart.run(jobs, choices));
             case IDLE -> List.of(CostParts.idle(choices.pace()));

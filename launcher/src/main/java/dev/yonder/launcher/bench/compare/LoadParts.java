@@ -12,7 +12,6 @@ final class LoadParts {
     private static final double MOST_ROUND_TRIPS = 1.5;
     private static final double LEAST_SCALING = 0.8;
     private static final double LEAST_RATE = 0.5;
-    private static final int MANY_RANKS = 8;
 
     private LoadParts() {}
 
@@ -84,11 +83,11 @@ final class LoadParts {
         return table;
     }
 
-    static Table manyRanks(Jobs jobs, Pace pace) throws IOException, InterruptedException {
+    static Table manyRanks(Jobs jobs, Pace pace, int size) throws IOException, InterruptedException {
         Workload workload = RmaCase.FETCH_ADD.workload();
         Side few = jobs.yonder(Route.TCP, workload, Mode.ALL_RANKS);
         Launch launch = Jobs.launch(Route.TCP).transport(Route.TCP.transport);
-        try (Jobs.Controlled job = Jobs.start("the job of " + MANY_RANKS + " ranks", launch, MANY_RANKS)) {
+        try (Jobs.Controlled job = Jobs.start("the job of " + size + " ranks", launch, size)) {
             Side many = new Side(job.ranks(), workload, Mode.ALL_RANKS, Route.TCP.transport);
             // Long rounds, because ranks that share a core start theirs some time slices apart.
             Race.run(pace.withMostRounds(7).scaled(5), List.of(few, many));
@@ -97,7 +96,7 @@ final class LoadParts {
                     "ranks",
                     "Fetch-and-adds a second over TCP, from every rank to the next, in total",
                     "twoRanksPerSecond=2 ranks",
-                    "eightRanksPerSecond=8 ranks",
+                    "manyRanksPerSecond=" + size + " ranks",
                     "ratio=Ratio",
                     "target=At least",
                     "met=Result");
