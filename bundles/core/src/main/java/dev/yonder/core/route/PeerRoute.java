@@ -20,6 +20,7 @@ import dev.yonder.spi.transport.TransferQueue;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
+import java.util.ArrayDeque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -50,6 +51,9 @@ final class PeerRoute extends Route implements Connection.Owner {
     // Under the role.
     private final Routes routes;
     private final @Nullable Operation[] queue = new Operation[CREDITS];
+    /** Those that were queued and have ended, so that no more are made than were ever in flight at once. */
+    private final ArrayDeque<Operation> spares = new ArrayDeque<>();
+
     private final Map<String, RouteCounters> countersByTransport = new LinkedHashMap<>();
     private final @Nullable Wire wire;
     private @Nullable RdmaLane rdma;
@@ -125,10 +129,9 @@ final class PeerRoute extends Route implements Connection.Owner {
             finish(operation);
             return operation;
         }
-        int slot = (int) (queued++ & (CREDITS - 1));
-        Operation spare = queue[slot];
-        queue[slot] = operation;
+        queue[slotOf(queued++)] = operation;
         startWaiting();
+        Operation spare = spares.pollLast();
         return spare == null ? new Operation() : spare;
     }
 
@@ -154,7 +157,11 @@ final class PeerRoute extends Route implements Connection.Owner {
     }
 
     private Operation at(long number) {
-        return Objects.requireNonNull(queue[(int) (number & (CREDITS - 1))]);
+        return Objects.requireNonNull(queue[slotOf(number)]);
+    }
+
+    private static int slotOf(long number) {
+        return (int) (number & (CREDITS - 1));
     }
 
     private boolean isLocal(Operation operation) {
@@ -224,7 +231,7 @@ final class PeerRoute extends Route implements Connection.Owner {
                     retry = true;
                     return work + (operation.done == before ? 0 : 1);
                 }
-                finish(operation);
+                finishOldest();
             } else if (send(operation)) {
                 started.setRelease(started.getPlain() + 1);
             } else {
@@ -287,7 +294,7 @@ final class PeerRoute extends Route implements Connection.Owner {
         int count = 0;
         while (completed < started.getPlain() && hasTransfersInFlight() && open.hasRetired(at(completed))) {
             open.release(at(completed));
-            finish(at(completed));
+            finishOldest();
             count++;
         }
         return count;
@@ -312,6 +319,12 @@ final class PeerRoute extends Route implements Connection.Owner {
     @Nullable
     RemoteKeys keys() {
         return rdma == null ? null : rdma.keys;
+    }
+
+    private void finishOldest() {
+        Operation operation = at(completed);
+        finish(operation);
+        spares.addLast(operation);
     }
 
     private void finish(Operation operation) {
@@ -383,7 +396,7 @@ final class PeerRoute extends Route implements Connection.Owner {
         for (; firstOnWire < done; firstOnWire++) {
             Operation operation = at(completed);
             Objects.requireNonNull(wire).sender.received(operation, operation.awaited);
-            finish(operation);
+            finishOldest();
         }
     }
 
@@ -512,7 +525,7 @@ final class PeerRoute extends Route implements Connection.Owner {
             } else {
                 refuse(operation, unsent);
             }
-            finish(operation);
+            finishOldest();
         }
     }
 
