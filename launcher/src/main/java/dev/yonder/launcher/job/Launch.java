@@ -198,6 +198,7 @@ public final class Launch {
                 "-XX:Tier3InvocationThreshold=6000",
                 "-XX:Tier3MinInvocationThreshold=3000",
                 "-XX:Tier3CompileThreshold=50000"));
+        options.addAll(InliningHints.jvmOptions());
         AotCache.optionBeside(chosen).ifPresent(options::add);
         options.addAll(chosen);
         return options;
