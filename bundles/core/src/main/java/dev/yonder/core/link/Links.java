@@ -197,8 +197,9 @@ public final class Links implements Duty, Transports.Observer {
     @Override
     public boolean arm() {
         boolean quiet = true;
-        for (OpenTransport transport : transports.all()) {
-            quiet &= transport.arm();
+        List<OpenTransport> open = transports.all();
+        for (int i = 0; i < open.size(); i++) {
+            quiet &= open.get(i).arm();
         }
         // A handshake that has just begun has its greeting to send.
         return quiet && (handshakes.isEmpty() || advanceHandshakes() == 0);

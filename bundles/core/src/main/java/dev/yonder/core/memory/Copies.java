@@ -17,7 +17,7 @@ public final class Copies {
 
     public static void copy(MemorySegment from, long fromAt, MemorySegment to, long toAt, long length) {
         if (length > CACHED_STEP) {
-            copyInSteps(from, fromAt, to, toAt, length);
+            copyPartOf(length, from, fromAt, to, toAt, length);
         } else if (!Buffers.isNative(from) || !Buffers.isNative(to)) {
             MemorySegment.copy(from, fromAt, to, toAt, length);
         } else if (length >= Long.BYTES && length < SHORT_BYTES) {
@@ -47,8 +47,9 @@ public final class Copies {
         to.set(JAVA_LONG_UNALIGNED, toAt, first);
     }
 
-    private static void copyInSteps(MemorySegment from, long fromAt, MemorySegment to, long toAt, long length) {
-        long longest = length > LONG_STEP ? LONG_STEP : CACHED_STEP;
+    /** Copies in the steps that suit a copy of {@code whole} bytes. */
+    static void copyPartOf(long whole, MemorySegment from, long fromAt, MemorySegment to, long toAt, long length) {
+        long longest = whole > LONG_STEP ? LONG_STEP : CACHED_STEP;
         boolean backwards =
                 to.address() + toAt > from.address() + fromAt && to.address() + toAt < from.address() + fromAt + length;
         for (long done = 0; done < length; done += longest) {

@@ -1,7 +1,7 @@
 package dev.yonder.core.route;
 
 import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.memory.Copies;
+import dev.yonder.core.memory.Copier;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
 import java.lang.foreign.MemorySegment;
@@ -16,11 +16,13 @@ final class LocalAccess {
     private final int rank;
     private final Guards guards;
     private final Ports ports;
+    private final Copier copier;
 
-    LocalAccess(int rank, Guards guards, Ports ports) {
+    LocalAccess(int rank, Guards guards, Ports ports, Copier copier) {
         this.rank = rank;
         this.guards = guards;
         this.ports = ports;
+        this.copier = copier;
     }
 
     /** Returns true once the operation is over, in success or failure. */
@@ -61,9 +63,9 @@ final class LocalAccess {
             long remote = operation.remoteAt();
             MemorySegment source = operation.source;
             if (source == null) {
-                Copies.copy(region.memory(), remote, Objects.requireNonNull(operation.destination), local, count);
+                copier.copy(region.memory(), remote, Objects.requireNonNull(operation.destination), local, count);
             } else if (operation.kind == Operation.Kind.PUT) {
-                Copies.copy(source, local, region.memory(), remote, count);
+                copier.copy(source, local, region.memory(), remote, count);
             } else if (guards.tryLock(region.guard(), Guards.stripeOf(remote))) {
                 count = Guards.chunkLength(remote, count);
                 region.accumulateAndUnlock(

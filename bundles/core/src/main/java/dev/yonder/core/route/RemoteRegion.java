@@ -7,6 +7,7 @@ import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.memory.Copier;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
@@ -35,6 +36,7 @@ public final class RemoteRegion {
     private final PeerRoute route;
     private final OperationRing ring;
     private final Guards guards;
+    private final Copier copier;
     private final Description description;
     private final long base;
     private final long byteSize;
@@ -67,6 +69,7 @@ public final class RemoteRegion {
         this.route = target.route;
         this.ring = target.routes.ring;
         this.guards = target.routes.guards;
+        this.copier = target.routes.copier;
         this.description = description;
         this.base = description.base;
         this.byteSize = description.byteSize;
@@ -121,7 +124,7 @@ public final class RemoteRegion {
             return;
         }
         try {
-            Copies.copy(source, 0, region.memory(), offset, length);
+            copier.copy(source, 0, region.memory(), offset, length);
         } catch (IllegalStateException | WrongThreadException | InternalError _) {
             throw unusable(source);
         }
@@ -176,7 +179,7 @@ public final class RemoteRegion {
             return;
         }
         try {
-            Copies.copy(region.memory(), offset, destination, 0, length);
+            copier.copy(region.memory(), offset, destination, 0, length);
         } catch (IllegalStateException | WrongThreadException | InternalError _) {
             throw unusable(destination);
         }
@@ -224,9 +227,9 @@ public final class RemoteRegion {
                 long local = pieces.localOffset(piece);
                 long remote = offset + pieces.remoteOffset(piece);
                 if (put) {
-                    Copies.copy(buffer, local, region.memory(), remote, pieces.length(piece));
+                    copier.copy(buffer, local, region.memory(), remote, pieces.length(piece));
                 } else {
-                    Copies.copy(region.memory(), remote, buffer, local, pieces.length(piece));
+                    copier.copy(region.memory(), remote, buffer, local, pieces.length(piece));
                 }
             }
         } catch (IllegalStateException | InternalError _) {

@@ -5,6 +5,7 @@ import dev.yonder.control.Monitor;
 import dev.yonder.core.link.Connection;
 import dev.yonder.core.link.Links;
 import dev.yonder.core.member.Roster;
+import dev.yonder.core.memory.Copier;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.OwnedArenas;
 import dev.yonder.core.memory.Regions;
@@ -35,6 +36,7 @@ public final class Routes implements Duty {
     final Loopbacks loopbacks;
     final Guards guards;
     final Ports ports = new Ports();
+    final Copier copier = new Copier();
     final LocalAccess localAccess;
     final Links links;
     final boolean direct;
@@ -54,7 +56,7 @@ public final class Routes implements Duty {
         ring = new OperationRing(engine);
         arenas = new OwnedArenas(engine, this::awaitOperationsOn);
         guards = new Guards(roster.rank(), roster::hasEnded);
-        localAccess = new LocalAccess(roster.rank(), guards, ports);
+        localAccess = new LocalAccess(roster.rank(), guards, ports, copier);
         links = newLinks.apply(peer -> to(peer).connection());
         registered = links.registeredMemory();
         regions = new Regions(engine, arenas, registered);
@@ -80,6 +82,11 @@ public final class Routes implements Duty {
 
     public Guards guards() {
         return guards;
+    }
+
+    /** Its thread ends at {@link #close()}. Whoever ends the routes another way closes it. */
+    public Copier copier() {
+        return copier;
     }
 
     public Links links() {
@@ -184,6 +191,7 @@ public final class Routes implements Duty {
     /** Off the role: fails every operation, for a rank that leaves its job. */
     public void close() {
         ring.close();
+        copier.close();
         engine.run(() -> {
             Fault fault = new Fault(ErrorCode.CLOSED, "this rank has left its job");
             left = fault;

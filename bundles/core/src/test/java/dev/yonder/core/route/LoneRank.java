@@ -64,6 +64,7 @@ public final class LoneRank implements AutoCloseable {
 
     @Override
     public void close() throws IOException {
+        routes.copier().close();
         engine.close();
         control.close();
     }

@@ -10,7 +10,9 @@ import dev.yonder.spi.transport.Link;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +24,9 @@ final class ShmEndpoint implements Endpoint {
     private final byte[] name = ("yonder-" + java.util.UUID.randomUUID()).getBytes(UTF_8);
     private final Epoll ready = new Epoll();
     private final Map<Integer, ShmLink> links = new HashMap<>();
+    /** The same links, to go through without an iterator. */
+    private final List<ShmLink> inOrder = new ArrayList<>();
+
     private final SocketSet connections;
 
     ShmEndpoint() throws IOException {
@@ -64,11 +69,12 @@ final class ShmEndpoint implements Endpoint {
     private ShmLink adopt(int socket) {
         ShmLink link = new ShmLink(this, socket);
         links.put(socket, link);
+        inOrder.add(link);
         return link;
     }
 
     void forget(int socket) {
-        links.remove(socket);
+        inOrder.remove(links.remove(socket));
         connections.drop(socket);
     }
 
@@ -90,15 +96,15 @@ final class ShmEndpoint implements Endpoint {
     @Override
     public boolean arm() {
         boolean quiet = true;
-        for (ShmLink link : links.values()) {
-            quiet &= link.arm();
+        for (int i = 0; i < inOrder.size(); i++) {
+            quiet &= inOrder.get(i).arm();
         }
         return quiet;
     }
 
     @Override
     public void disarm() {
-        links.values().forEach(ShmLink::disarm);
+        inOrder.forEach(ShmLink::disarm);
     }
 
     @Override

@@ -189,6 +189,7 @@ public final class Circle {
                 }
                 parts.duties.forEach(engine::remove);
             });
+            parts.routes.copier().close();
         }
         transports.closeAll();
         opened.clear();

@@ -1,0 +1,209 @@
+package dev.yonder.core.memory;
+
+import dev.yonder.linux.Scheduling;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Copies as {@link Copies} does, and shares a long copy with a helper thread. The caller takes chunks from the front and the
+ * helper from the back, so a helper that gets no core takes none. Any thread. When a call returns or throws, the helper has
+ * let go of both segments, and its stores are visible to the caller.
+ */
+public final class Copier implements AutoCloseable {
+    static final long SHARED_FROM_BYTES = 512 << 10;
+
+    private static final int CHUNKS = 16;
+    private static final long FIRST = 1L << Integer.SIZE;
+    /** How long the helper looks for the next copy before it parks. */
+    private static final long LINGER_NS = 50_000;
+
+    /** Held by the one caller that has the helper. */
+    private final AtomicBoolean taken = new AtomicBoolean();
+    /** The first chunk that nobody has claimed, in the high half, and the one after the last. */
+    private final AtomicLong unclaimed = new AtomicLong();
+
+    private volatile int helped;
+    private volatile boolean asleep;
+    private volatile boolean closed = Runtime.getRuntime().availableProcessors() == 1;
+
+    // The holder's. The helper uses the copy's fields only between claiming a chunk and counting it.
+    private final Payoff payoff = new Payoff();
+    private @Nullable Thread helper;
+    private MemorySegment from = MemorySegment.NULL;
+    private MemorySegment to = MemorySegment.NULL;
+    private long fromAt;
+    private long toAt;
+    private long length;
+    private boolean helperFailed;
+
+    public void copy(MemorySegment source, long sourceAt, MemorySegment destination, long destinationAt, long bytes) {
+        if (bytes < SHARED_FROM_BYTES || !tryToShare(source, sourceAt, destination, destinationAt, bytes)) {
+            Copies.copy(source, sourceAt, destination, destinationAt, bytes);
+        }
+    }
+
+    /** After false the whole copy is still to do, which also gives the caller any exception that the helper had. */
+    private boolean tryToShare(
+            MemorySegment source, long sourceAt, MemorySegment destination, long destinationAt, long bytes) {
+        if (closed
+                || !suits(source)
+                || !suits(destination)
+                || Math.abs(source.address() + sourceAt - destination.address() - destinationAt) < bytes
+                || taken.get()
+                || !taken.compareAndSet(false, true)) {
+            return false;
+        }
+        try {
+            long startNs = System.nanoTime();
+            Thread thread = payoff.isWorthTrying(startNs) ? helper() : null;
+            if (thread == null) {
+                return false;
+            }
+            from = source;
+            to = destination;
+            fromAt = sourceAt;
+            toAt = destinationAt;
+            length = bytes;
+            share(thread, startNs);
+            return !helperFailed;
+        } finally {
+            from = MemorySegment.NULL;
+            to = MemorySegment.NULL;
+            taken.set(false);
+        }
+    }
+
+    /** Not a mapped file: one that is cut short fails a thread some time after its access. */
+    private static boolean suits(MemorySegment memory) {
+        return memory.isNative() && !memory.isMapped() && !Buffers.isConfined(memory);
+    }
+
+    private @Nullable Thread helper() {
+        if (helper == null && !closed) {
+            try {
+                helper = Thread.ofPlatform()
+                        .daemon()
+                        .inheritInheritableThreadLocals(false)
+                        .name("yonder-copy")
+                        .unstarted(this::help);
+                helper.setContextClassLoader(null);
+                helper.start();
+            } catch (OutOfMemoryError _) {
+                // The system has no thread to give.
+                closed = true;
+            }
+        }
+        return closed ? null : helper;
+    }
+
+    private void share(Thread thread, long startNs) {
+        helperFailed = false;
+        helped = 0;
+        unclaimed.set(CHUNKS);
+        // The fastest, so that a caller's stall does not look like work that the helper spared it.
+        long chunkNs = 0;
+        try {
+            if (asleep) {
+                LockSupport.unpark(thread);
+            }
+            for (int own = 0; claim(FIRST) >= 0; own++) {
+                long beginNs = System.nanoTime();
+                copyChunk(own);
+                long tookNs = System.nanoTime() - beginNs;
+                chunkNs = own == 0 ? tookNs : Math.min(chunkNs, tookNs);
+            }
+        } finally {
+            awaitHelper(CHUNKS - (int) unclaimed.getAndSet(0));
+        }
+        long endNs = System.nanoTime();
+        payoff.record(chunkNs * CHUNKS - (endNs - startNs), endNs);
+    }
+
+    private void awaitHelper(int chunks) {
+        while (helped != chunks) {
+            // A virtual thread that yields may not run again for long, and the caller may have the progress role.
+            if (Thread.currentThread().isVirtual()) {
+                Thread.onSpinWait();
+            } else {
+                Thread.yield();
+            }
+        }
+    }
+
+    /** Says whether the helper did some of the last copy that was offered to it, and did not fail. For that copy's caller. */
+    boolean wasHelped() {
+        return helped > 0 && !helperFailed;
+    }
+
+    /** Takes {@link #FIRST} or -1, for the front or the back. Returns the last chunk that was free, or -1 if none was. */
+    private int claim(long step) {
+        for (long free = unclaimed.get(); (int) free > free >>> Integer.SIZE; free = unclaimed.get()) {
+            if (unclaimed.compareAndSet(free, free + step)) {
+                return (int) free - 1;
+            }
+        }
+        return -1;
+    }
+
+    private void copyChunk(int chunk) {
+        long step = (length / CHUNKS) & -64;
+        long at = chunk * step;
+        Copies.copyPartOf(length, from, fromAt + at, to, toAt + at, chunk == CHUNKS - 1 ? length - at : step);
+    }
+
+    private void help() {
+        Scheduling.neverPreempt();
+        long lastWorkNs = System.nanoTime();
+        while (!closed) {
+            int chunk = claim(-1);
+            if (chunk >= 0) {
+                helpWith(chunk);
+                lastWorkNs = System.nanoTime();
+            } else if (System.nanoTime() - lastWorkNs < LINGER_NS) {
+                Thread.yield();
+            } else {
+                sleep();
+                lastWorkNs = System.nanoTime();
+            }
+        }
+    }
+
+    @SuppressWarnings("NonAtomicVolatileUpdate") // While it holds a chunk, only this thread writes the count.
+    private void helpWith(int chunk) {
+        try {
+            copyChunk(chunk);
+        } catch (RuntimeException | Error _) {
+            helperFailed = true;
+        } finally {
+            helped++;
+        }
+    }
+
+    private void sleep() {
+        // Closing an arena interrupts the threads that were using it.
+        Thread.interrupted();
+        asleep = true;
+        if (unclaimed.get() == 0 && !closed) {
+            LockSupport.park(this);
+        }
+        asleep = false;
+    }
+
+    /** Ends the helper, and waits for it. Later copies are their callers' alone. */
+    @Override
+    public void close() {
+        closed = true;
+        while (!taken.compareAndSet(false, true)) {
+            Thread.yield();
+        }
+        Thread thread = helper;
+        taken.set(false);
+        while (thread != null && thread.isAlive()) {
+            LockSupport.unpark(thread);
+            Thread.yield();
+        }
+    }
+}
