@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Programs started by {@code java} itself. */
@@ -38,7 +39,10 @@ final class PlainClassPathTest extends SandboxTest {
     @Test
     void shouldNameTheFlagsWhenAnyIsMissing() throws IOException {
         String all = Files.readString(Distribution.LIB.resolve("jvm.options")).strip();
-        List<String> flags = List.of(all.replace("--add-opens ", "--add-opens=").split(" ", -1));
+        // The export is optional: VectorTest runs without it.
+        List<String> flags = Stream.of(all.replaceAll("(--add-\\w+) ", "$1=").split(" ", -1))
+                .filter(flag -> !flag.startsWith("--add-exports="))
+                .toList();
 
         assertThat(flags).hasSize(3).allSatisfy(missing -> {
             String[] others =

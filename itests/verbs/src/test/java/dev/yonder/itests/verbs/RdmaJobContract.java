@@ -301,7 +301,8 @@ abstract class RdmaJobContract {
         try (Tap origin = tap(0);
                 Tap target = tap(1)) {
             TransferLoad.during(job, false, load -> {
-                for (int round = 0; round < repeats(); round++) {
+                // Each failure doubles the wait before verbs is tried again.
+                for (int round = 0; round < Math.min(repeats(), 7); round++) {
                     List.of(origin, target).forEach(tap -> tap.refuseLinks(true));
                     origin.spoil(round % 2 == 0 ? "write" : "read", 1 + round * 7 % 20);
 
