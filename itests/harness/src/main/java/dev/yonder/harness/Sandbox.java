@@ -30,8 +30,7 @@ public final class Sandbox implements AutoCloseable {
     /** Most ranks are so short-lived that the optimising compiler and its profiles would take a third of their time. */
     private static final String RANK_OPTIONS = System.getProperty(
             "yonder.test.jvmOptions",
-            "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:Tier3InvocationThreshold=1500"
-                    + " -XX:Tier3MinInvocationThreshold=800 -XX:Tier3CompileThreshold=12000");
+            "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
 
     private final Path directory;
     private final List<Command> commands = new CopyOnWriteArrayList<>();

@@ -195,9 +195,9 @@ public final class Launch {
                 "-XX:-UsePerfData"));
         // Code that runs only while Felix starts is not worth compiling, and hot code gets there all the same.
         options.addAll(List.of(
-                "-XX:Tier3InvocationThreshold=6000",
-                "-XX:Tier3MinInvocationThreshold=3000",
-                "-XX:Tier3CompileThreshold=50000"));
+                "-XX:Tier3InvocationThreshold=1500",
+                "-XX:Tier3MinInvocationThreshold=800",
+                "-XX:Tier3CompileThreshold=12000"));
         options.addAll(InliningHints.jvmOptions());
         AotCache.optionBeside(chosen).ifPresent(options::add);
         options.addAll(chosen);

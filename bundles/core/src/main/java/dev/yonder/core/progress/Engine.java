@@ -8,12 +8,12 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -38,7 +38,10 @@ public final class Engine implements AutoCloseable {
 
     private final AtomicLong holder = new AtomicLong();
     private final Queue<Runnable> commands = new ConcurrentLinkedQueue<>();
-    private final Set<Waiter> parked = ConcurrentHashMap.newKeySet();
+    private final Queue<Waiter> parked = new ConcurrentLinkedQueue<>();
+    /** Made once, since an iterator over the waiters would cost an allocation in every turn. */
+    private final Consumer<Waiter> waker = this::wakeIfDone;
+
     private final AtomicInteger parkedCount = new AtomicInteger();
     private final Background background;
     private final Nap nap;
@@ -179,11 +182,13 @@ public final class Engine implements AutoCloseable {
     public void signal() {
         nap.callOff();
         if (parkedCount.get() != 0) {
-            for (Waiter waiter : parked) {
-                if (closed || waiter.done.getAsBoolean()) {
-                    LockSupport.unpark(waiter.thread);
-                }
-            }
+            parked.forEach(waker);
+        }
+    }
+
+    private void wakeIfDone(Waiter waiter) {
+        if (closed || waiter.done.getAsBoolean()) {
+            LockSupport.unpark(waiter.thread);
         }
     }
 
@@ -267,7 +272,13 @@ public final class Engine implements AutoCloseable {
 
     /** For the background thread, which has announced that it is armed. Its last turn is here, where it cannot be missed. */
     Outlook armDuties() {
-        takeRole();
+        for (int tries = 0; !tryTakeRole(); tries++) {
+            if (tries == SPINS) {
+                // The holder is at long work, for which it may want this core.
+                return Outlook.RETRY;
+            }
+            Thread.yield();
+        }
         try {
             if (turn(false) > 0) {
                 return Outlook.WORK;
