@@ -28,6 +28,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <yonder.jvmFlags>--enable-native-access=ALL-UNNAMED --add-opens java.base/jdk.internal.misc=ALL-UNNAMED --add-exports java.base/jdk.internal.module=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</yonder.jvmFlags>
+    <yonder.testJvmOptions/>
     <!-- Off: waiters yield by design, so that more ranks than cores works. -->
     <lint.errorProne>-Xplugin:ErrorProne -Xep:ThreadPriorityCheck:OFF -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</lint.errorProne>
     <!-- Off: calling restricted FFM methods is what Yonder does, and an epoch is a resource that its block never names. -->
@@ -76,7 +77,7 @@
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
-          <configuration><argLine>${yonder.jvmFlags}</argLine></configuration>
+          <configuration><argLine>${yonder.jvmFlags} ${yonder.testJvmOptions}</argLine></configuration>
         </plugin>
         <plugin><groupId>org.codehaus.mojo</groupId><artifactId>build-helper-maven-plugin</artifactId><version>3.6.1</version></plugin>
         <plugin>

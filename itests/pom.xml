@@ -32,6 +32,8 @@
 
   <properties>
     <yonder.unpublished>true</yonder.unpublished>
+    <!-- These JVMs mostly wait for ranks, which need the cores more than the optimising compiler does. -->
+    <yonder.testJvmOptions>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</yonder.testJvmOptions>
   </properties>
 
   <dependencyManagement>
