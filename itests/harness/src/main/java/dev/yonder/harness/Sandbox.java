@@ -28,9 +28,8 @@ public final class Sandbox implements AutoCloseable {
     public static final String OPTIMISED = "--jvm-option=-XX:TieredStopAtLevel=4";
 
     /** Most ranks are so short-lived that the optimising compiler and its profiles would take a third of their time. */
-    private static final String RANK_OPTIONS = System.getProperty(
-            "yonder.test.jvmOptions",
-            "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+    private static final String RANK_OPTIONS =
+            System.getProperty("yonder.test.jvmOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
 
     private final Path directory;
     private final List<Command> commands = new CopyOnWriteArrayList<>();
