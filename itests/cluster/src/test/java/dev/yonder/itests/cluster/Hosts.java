@@ -2,6 +2,7 @@ package dev.yonder.itests.cluster;
 
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.yonder.harness.Await;
 import dev.yonder.harness.Command;
 import dev.yonder.harness.Sandbox;
 import java.util.ArrayList;
@@ -55,6 +56,17 @@ final class Hosts implements AutoCloseable {
         // The decoy comes first, so that it has the lowest index.
         pids.forEach(pid -> shell("nsenter -t " + pid + " --net ip link add docker0 up type veth peer name nowhere"));
         shell(onSwitch(ports.toString()) + script);
+        awaitLinks(switchPid);
+        pids.forEach(this::awaitLinks);
+    }
+
+    /** The kernel may take a second to report a link as running. Until then Java calls it down, and a bridge does not use it. */
+    private void awaitLinks(long pid) {
+        Await.until(
+                "the links of process " + pid + " run",
+                () -> shell("nsenter -t " + pid + " --net ip -brief link")
+                        .lines()
+                        .allMatch(link -> link.matches("lo .*|\\S+ +UP .*")));
     }
 
     static void assumeNamespaces(Sandbox sandbox) {
@@ -82,8 +94,11 @@ final class Hosts implements AutoCloseable {
         return "nsenter -t " + switchPid + " --net ip -batch - <<END\n" + commands + "END\n";
     }
 
-    private void shell(String script) {
-        sandbox.startProgram(Map.of(), List.of("sh", "-ec", script)).awaitExit().succeeded();
+    private String shell(String script) {
+        return sandbox.startProgram(Map.of(), List.of("sh", "-ec", script))
+                .awaitExit()
+                .succeeded()
+                .out();
     }
 
     /** Returns the words that run the command after them on a host, in the same folder. */
