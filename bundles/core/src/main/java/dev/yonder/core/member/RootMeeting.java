@@ -1,5 +1,7 @@
 package dev.yonder.core.member;
 
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
 import dev.yonder.control.Interfaces;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.Rendezvous;
@@ -116,12 +118,15 @@ public final class RootMeeting implements Meeting {
         }
     }
 
-    private synchronized @Nullable Rendezvous host(InetSocketAddress at) throws IOException {
+    private synchronized @Nullable Rendezvous host(InetSocketAddress at) {
         if (settings.rank() == 0 && !settings.launched() && !aborted) {
             try {
                 hosted = new Rendezvous(at, key, settings.size(), settings.timeout());
             } catch (IOException e) {
-                throw new IOException("rank 0 cannot listen at " + at + ": " + e.getMessage(), e);
+                throw new YonderException(
+                        ErrorCode.NO_RESOURCES,
+                        "rank 0 cannot listen at %s: %s; %s needs an address of this host, and a free port outside net.ipv4.ip_local_port_range"
+                                .formatted(at, e.getMessage(), Settings.JOB_ROOT));
             }
         }
         return hosted;
