@@ -3,7 +3,8 @@ package dev.yonder.harness;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
-import java.net.ServerSocket;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -33,6 +34,7 @@ public final class Sandbox implements AutoCloseable {
 
     private final Path directory;
     private final List<Command> commands = new CopyOnWriteArrayList<>();
+    private final List<Socket> reservedPorts = new CopyOnWriteArrayList<>();
     private final Thread cleaner = new Thread(this::clean, "sandbox-cleaner");
 
     public Sandbox() {
@@ -101,11 +103,11 @@ public final class Sandbox implements AutoCloseable {
 
     /** Returns the {@code YONDER_} variables of each rank of a new job on loopback. */
     public List<Map<String, String>> rankEnvironments(int size) {
-        try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+        try {
             Path key = Files.writeString(
                     Files.createTempFile(directory, "job", ".key"),
                     UUID.randomUUID().toString());
-            String root = free.getInetAddress().getHostAddress() + ":" + free.getLocalPort();
+            String root = reserveAddress();
             return IntStream.range(0, size)
                     .mapToObj(rank -> Map.of(
                             "YONDER_RANK", Integer.toString(rank),
@@ -116,6 +118,18 @@ public final class Sandbox implements AutoCloseable {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    /**
+     * Returns a loopback address that stays bound, without listening, until this closes. Linux then gives its port to nobody
+     * who asks for any free one, and still lets rank 0 listen there by number.
+     */
+    private String reserveAddress() throws IOException {
+        Socket holder = new Socket();
+        reservedPorts.add(holder);
+        holder.setReuseAddress(true);
+        holder.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+        return holder.getLocalAddress().getHostAddress() + ":" + holder.getLocalPort();
     }
 
     /** Returns the last options and the PROGRAM that make {@code run} or {@code exec} start a class of the tests. */
@@ -140,6 +154,17 @@ public final class Sandbox implements AutoCloseable {
 
     private void clean() {
         commands.forEach(Command::close);
+        try {
+            for (Socket holder : reservedPorts) {
+                holder.close();
+            }
+            deleteDirectory();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private void deleteDirectory() throws IOException {
         if (!Files.exists(directory)) {
             return;
         }
@@ -147,8 +172,6 @@ public final class Sandbox implements AutoCloseable {
             for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
                 Files.deleteIfExists(file);
             }
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
         }
     }
 }

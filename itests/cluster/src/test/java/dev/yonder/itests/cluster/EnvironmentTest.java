@@ -14,6 +14,8 @@ import dev.yonder.harness.Job;
 import dev.yonder.harness.Sandbox;
 import dev.yonder.window.Window;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -98,6 +100,33 @@ class EnvironmentTest {
                     IO.println(e.code() + " " + e.getMessage());
                 }
             }
+        }
+    }
+
+    /** A rank's own listeners ask for any free port, and may do so before rank 0 listens at the root. */
+    @Test
+    void shouldKeepATestJobsRootPortFromListenersThatTakeAnyPort() throws IOException {
+        String root = sandbox.rankEnvironments(2).getFirst().get("YONDER_ROOT");
+
+        // Linux draws from some 7,000 ports.
+        for (int draw = 0; draw < 50_000; draw++) {
+            try (ServerSocket any = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+                assertThat(root).doesNotEndWith(":" + any.getLocalPort());
+            }
+        }
+    }
+
+    @Test
+    void shouldBlameNoPeerWhenTheRootPortIsTaken() throws IOException {
+        try (ServerSocket other = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            String root = "127.0.0.1:" + other.getLocalPort();
+            Command joiner = sandbox.start(
+                    Programs.place(sandbox, 0, 2, root),
+                    join(List.of("exec"), sandbox.program(Joiner.class), List.of("job.joinTimeout=1s")));
+
+            assertThat(joiner.awaitExit().succeeded().out())
+                    .startsWith("NO_RESOURCES ")
+                    .contains("rank 0 cannot listen at", root, "job.root", "ip_local_port_range");
         }
     }
 

@@ -101,11 +101,15 @@ final class LocalRanks implements AutoCloseable {
             });
         }
         boolean ended = Await.within(Await.DEADLINE, () -> ends.stream().allMatch(CompletableFuture::isDone));
-        AssertionError failure = new AssertionError(ended ? "a rank failed" : "a rank hangs:\n" + threadDump());
-        ends.stream()
+        List<Throwable> thrown = ends.stream()
                 .filter(CompletableFuture::isCompletedExceptionally)
-                .forEach(end -> failure.addSuppressed(end.exceptionNow()));
-        if (!ended || failure.getSuppressed().length > 0) {
+                .map(CompletableFuture::exceptionNow)
+                .toList();
+        if (!ended || !thrown.isEmpty()) {
+            // Ranks that wait for one that threw only look hung, so the first line gives what was thrown.
+            AssertionError failure = new AssertionError(
+                    "ranks threw " + thrown + (ended ? "" : ", and these threads did not end:\n" + threadDump()));
+            thrown.forEach(failure::addSuppressed);
             throw failure;
         }
     }
