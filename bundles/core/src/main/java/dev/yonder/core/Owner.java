@@ -39,9 +39,12 @@ public interface Owner extends Team.Holder {
     /** As {@link Yonder#onPeerFailure}; returns the way to stop listening. */
     Runnable listenForFailures(IntConsumer listener);
 
-    /** Something that a program should have closed. Neither call waits for another rank's program. */
+    /**
+     * Something that a program should have closed. Neither call waits for another rank's program. Either throws a
+     * {@code YonderException} only for accepted work that was lost, and the lease's {@code close} then throws it.
+     */
     interface Resource {
-        /** Ends what would hold up other ranks, such as locks. It goes on serving them. */
+        /** Finishes work that needs the job's routes, and ends what would hold up other ranks. It goes on serving them. */
         default void quiesce() {}
 
         /** Frees what is local. */

@@ -13,6 +13,7 @@ import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
 import java.lang.foreign.Arena;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
@@ -142,31 +143,39 @@ final class Lease implements Yonder, Owner {
             closed = true;
             owned = List.copyOf(resources).reversed();
         }
-        owned.forEach(resource -> attempt(resource::quiesce));
+        List<YonderException> losses = new ArrayList<>();
+        owned.forEach(resource -> attempt(resource::quiesce, losses));
         boolean leaving = leases.end(byProgram);
-        Fault mismatch = null;
         try {
             if (leaving) {
                 leases.joined.detector().announceLeaving();
-                mismatch = leases.joined.contexts().leave();
+                Fault mismatch = leases.joined.contexts().leave();
+                if (mismatch != null) {
+                    losses.add(mismatch.exception());
+                }
                 parts.routes().close();
             }
         } finally {
-            owned.forEach(resource -> attempt(resource::release));
-            arenas.forEach(arena -> attempt(arena::close));
+            owned.forEach(resource -> attempt(resource::release, losses));
+            arenas.forEach(arena -> attempt(arena::close, losses));
             if (leaving) {
                 leases.leave();
             }
         }
-        if (mismatch != null) {
-            throw mismatch.exception();
+        if (!byProgram) {
+            losses.forEach(loss -> LOG.warn("a stopped bundle's lease lost work: {}", loss.getMessage()));
+        } else if (!losses.isEmpty()) {
+            losses.stream().skip(1).forEach(losses.getFirst()::addSuppressed);
+            throw losses.getFirst();
         }
     }
 
-    private static void attempt(Runnable step) {
+    private static void attempt(Runnable step, List<YonderException> losses) {
         try {
             step.run();
-        } catch (YonderException | IllegalStateException e) {
+        } catch (YonderException e) {
+            losses.add(e);
+        } catch (IllegalStateException e) {
             LOG.debug("closing a lease: {}", e.toString());
         }
     }
