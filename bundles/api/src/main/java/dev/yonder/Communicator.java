@@ -11,7 +11,7 @@ import org.osgi.annotation.versioning.ProviderType;
  * side by side each need a {@link #duplicate()}. No member returns from a collective before all have entered it. A
  * collective takes O(log N) rounds for each 4 MiB, waits as long as its members live, and ignores interrupts. It throws
  * {@code COLLECTIVE_MISMATCH} on every member if they called different ones on it, or one is closing instead, and {@code PEER_FAILED} if one has failed.
- * Buffers may be heap, confined or shared. A communicator needs no closing.
+ * After {@link #revoke()} it throws {@code REVOKED}. Buffers may be heap, confined or shared. A communicator needs no closing.
  */
 @ProviderType
 public interface Communicator {
@@ -26,6 +26,7 @@ public interface Communicator {
 
     /**
      * Fills {@code destination}, of {@code size()} times the source's length, with every member's source in rank order.
+     * The two may overlap in any way.
      *
      * @param source this member's bytes
      * @param destination the caller's again once the call returns
@@ -55,8 +56,12 @@ public interface Communicator {
     void broadcast(MemorySegment buffer, int root);
 
     /**
-     * Combines the members' sources element by element, in rank order. Every member gets the same bits. The source and
-     * the destination have one length, and may be the same segment.
+     * Combines the members' sources element by element. Every member gets the same bits. The source and the destination
+     * have one length, and may overlap in any way.
+     *
+     * <p>The grouping depends only on the number of members, and not on the length, the element's place or the transport.
+     * Neighbours in rank order are combined in pairs, then neighbouring pairs, and so on, with the lower ranks on the left.
+     * One that is left over moves up unchanged. So 7 members give {@code ((0+1)+(2+3))+((4+5)+6)}.
      *
      * @param source this member's bytes
      * @param destination the caller's again once the call returns
@@ -113,6 +118,16 @@ public interface Communicator {
      * @return the new communicator
      */
     Communicator shrink();
+
+    /**
+     * Gives up this communicator and its windows, on every member. Local: any thread of any member may call it, more than
+     * once, and it waits for nobody.
+     *
+     * <p>Every wait on them throws {@code REVOKED}, whether it is under way or begins later, and so does every new
+     * operation. Operations that were accepted still complete: a flush waits for them before it throws. {@link #shrink()} and
+     * closing an epoch or a window still work. Communicators that were made from this one are not revoked.
+     */
+    void revoke();
 
     /**
      * Names distinct members, in the given order. Local.

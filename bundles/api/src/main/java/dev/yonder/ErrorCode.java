@@ -45,5 +45,7 @@ public enum ErrorCode {
     /** A file could not be opened, read or written. */
     IO_FAILED,
     /** A DPU or GPU, or its library, reported an error. */
-    DEVICE_FAILED
+    DEVICE_FAILED,
+    /** A member has called {@link Communicator#revoke()} on this communicator, or on this window's. */
+    REVOKED
 }

@@ -6,12 +6,14 @@ import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.Target;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.WeakReference;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,8 +23,6 @@ import org.jspecify.annotations.Nullable;
 public final class Context {
     /** How long a collective goes on after a member that it is not waiting for has failed: it may have done its part. */
     private static final long DOUBT_NS = 500_000_000;
-    /** How long a wait lasts before it is made known to {@link DeadlockProbes}. */
-    private static final long WATCH_AFTER_NS = 250_000_000;
 
     final Contexts contexts;
     final long id;
@@ -30,29 +30,28 @@ public final class Context {
     /** The number of the current or next collective. Changed by the holder of the turn. */
     volatile long sequence;
 
-    long shrinks;
+    /** How many shrinks have gone past their barrier. Changed by the holder of the turn. */
+    volatile long shrinks;
     /** The thread that last synchronised here, and is expected to do so next. */
     volatile WeakReference<@Nullable Thread> user = new WeakReference<>(null);
-    /** Calls that ask whether this rank is closing the context, as source and tag. Under the role. */
-    final List<long[]> askers = new ArrayList<>();
 
     volatile boolean closing;
 
     private final int[] members;
+    /** The communicator's context, if this is a window's. */
+    private final @Nullable Context parent;
+
+    private final Set<Runnable> revocationListeners = ConcurrentHashMap.newKeySet();
+    /** Written under the role. */
+    private volatile @Nullable Breakage broken;
 
     /** Only the members whose numbers differ, so the world and its windows need none. */
     private final Map<Integer, Integer> ranksByWorldRank = new HashMap<>();
 
     private final int rank;
 
-    /** What a wait is part of. */
-    enum Purpose {
-        COLLECTIVE,
-        CLOSE,
-        POINT_TO_POINT
-    }
-
-    Context(Contexts contexts, long id, int[] members) {
+    Context(Contexts contexts, long id, int[] members, @Nullable Context parent) {
+        this.parent = parent;
         this.contexts = contexts;
         this.id = id;
         this.members = members;
@@ -100,9 +99,9 @@ public final class Context {
         }
     }
 
-    /** Makes the context with the same members that all of them know by this id. */
+    /** Makes the context with the same members that all of them know by this id. It is revoked with this one. */
     public Context derive(long newId) {
-        Context derived = contexts.create(newId, members);
+        Context derived = contexts.create(newId, members, this);
         derived.noteUser();
         return derived;
     }
@@ -128,6 +127,30 @@ public final class Context {
                 collective -> collective.allgather(source, destination));
     }
 
+    /**
+     * Collective: a barrier that also gives every member what a few have to report. It costs more only if one has.
+     *
+     * @return the reports that are not empty, by member
+     */
+    public Map<Integer, byte[]> barrier(String name, byte[] report) {
+        int[] lengths = new int[size()];
+        Collective.run(
+                this,
+                name,
+                Purpose.COLLECTIVE,
+                collective -> collective.allgather(
+                        MemorySegment.ofArray(new int[] {report.length}), MemorySegment.ofArray(lengths)));
+        Map<Integer, byte[]> reports = new TreeMap<>();
+        for (int member = 0; member < lengths.length; member++) {
+            if (lengths[member] > 0) {
+                byte[] bytes = member == rank ? report : new byte[lengths[member]];
+                broadcast(MemorySegment.ofArray(bytes), member);
+                reports.put(member, bytes);
+            }
+        }
+        return reports;
+    }
+
     /** Collective: copies the root's buffer to the others. */
     public void broadcast(MemorySegment buffer, int root) {
         Collective.run(
@@ -142,14 +165,96 @@ public final class Context {
         contexts.close(this, name);
     }
 
-    /** Local: gives the context up, so that the other members' waits on it fail. */
+    /** Local: gives the context up in place of closing it, so that no other member is left waiting for this one. */
     public void abandon(String why) {
-        contexts.breakFrom(id, sequence, why);
+        breakFrom(sequence, why);
+        contexts.enterClose(this);
+    }
+
+    /** Makes the collectives fail from one of them on, on every member. If a member has failed, that is their error. */
+    void breakFrom(long first, String why) {
+        Fault failure = failure();
+        contexts.breakages.spread(
+                this, new Breakage(first, failure != null ? failure : new Fault(ErrorCode.COLLECTIVE_MISMATCH, why)));
+    }
+
+    /** Local: ends every wait here and in the derived contexts, on every member. */
+    void revoke() {
+        if (revocation() == null) {
+            Breakage revoked = new Breakage(
+                    0, new Fault(ErrorCode.REVOKED, "rank " + contexts.roster.rank() + " has revoked the communicator"));
+            contexts.breakages.spread(this, revoked);
+            // A member that has dropped the communicator passes nothing on.
+            for (int member : members) {
+                contexts.breakages.tell(member, id, revoked);
+            }
+            contexts.engine.progress();
+        }
+    }
+
+    /** Under the role: records a breakage, and says whether it was news. */
+    boolean breakBy(Breakage breakage) {
+        if (!breakage.replaces(broken)) {
+            return false;
+        }
+        broken = breakage;
+        if (breakage.isRevocation()) {
+            revocationListeners.forEach(Runnable::run);
+        }
+        return true;
+    }
+
+    /** Returns the fault of a context that has been revoked, or null. */
+    public @Nullable Fault revocation() {
+        Breakage breakage = parent != null ? parent.broken : broken;
+        return breakage != null && breakage.isRevocation() ? breakage.fault() : null;
+    }
+
+    /** Has a listener run under the role if the context is revoked from now on. Returns the way to stop. */
+    public Runnable onRevocation(Runnable listener) {
+        Set<Runnable> listeners = parent != null ? parent.revocationListeners : revocationListeners;
+        listeners.add(listener);
+        return () -> listeners.remove(listener);
+    }
+
+    /** Says whether this rank has entered the context's close, or that shrink of it. */
+    boolean hasEntered(long shrink) {
+        return shrink == Recoveries.CLOSE ? closing : shrinks >= shrink;
     }
 
     /** Says whether collectives can still succeed here. */
     public boolean isSound() {
-        return firstFailure() == null && contexts.breakage(id, sequence) == null;
+        return refusal() == null;
+    }
+
+    /** Returns why the current or next collective cannot succeed, or null. */
+    @Nullable
+    Fault refusal() {
+        Fault breakage = breakageAt(sequence);
+        return breakage != null ? toReport(breakage) : firstFailure();
+    }
+
+    private @Nullable Fault breakageAt(long number) {
+        Fault revocation = revocation();
+        Breakage breakage = broken;
+        return revocation != null || breakage == null || number < breakage.fromSequence() ? revocation : breakage.fault();
+    }
+
+    /** After a member has failed, that is the error, whatever mismatch has followed from it. */
+    private Fault toReport(Fault fault) {
+        Fault failure = fault.code() == ErrorCode.COLLECTIVE_MISMATCH ? firstFailure() : null;
+        return failure != null ? failure : fault;
+    }
+
+    /** Returns a failure that every member hears of and that has hit this context, or null. It need not be a member's. */
+    @Nullable
+    Fault failure() {
+        Fault failure = firstFailure();
+        if (failure != null && !contexts.roster.isDisputed(failure.peer())) {
+            return failure;
+        }
+        Breakage breakage = broken;
+        return breakage != null && breakage.fault().code() == ErrorCode.PEER_FAILED ? breakage.fault() : null;
     }
 
     /** Returns the failure of the first member that has failed, or null. */
@@ -172,47 +277,75 @@ public final class Context {
      */
     public void awaitMember(int member, BooleanSupplier arrived, String what, boolean interruptible) {
         noteUser();
-        Fault fault = await(member, arrived, what, Purpose.POINT_TO_POINT, interruptible, true);
-        if (fault != null) {
-            throw fault.exception();
-        }
+        await(member, arrived, what, Purpose.MEMBER, interruptible);
+    }
+
+    /** As {@link #awaitMember}, in a {@code close()} that an exception may have led to. It ignores interrupts. */
+    public void awaitMemberInClose(int member, BooleanSupplier arrived, String what) {
+        noteUser();
+        await(member, arrived, what, Purpose.MEMBER_IN_CLOSE, false);
     }
 
     /** Returns why one member cannot do what is awaited of it, or null if it still can. */
     public @Nullable Fault obstacle(int member, String what) {
-        return obstacle(contexts.routes.target(members[member]), what, Purpose.POINT_TO_POINT, true);
+        return obstacle(contexts.routes.target(members[member]), what, Purpose.MEMBER);
     }
 
-    /** Returns null once it has arrived, or else why it never will. */
-    @Nullable
-    Fault await(
-            int member,
-            BooleanSupplier arrived,
-            String what,
-            Purpose purpose,
-            boolean interruptible,
-            boolean breakable) {
+    /**
+     * Returns the failure that must end a thread's wait for any member at all, or null. That is so once a member that is
+     * handling the failure waits for this rank in a close or a shrink, and this context has lost a member too or that thread
+     * is the one expected there. Fit for a wait's condition.
+     */
+    public @Nullable Fault obstacleToAny(Thread waiter) {
+        Recoveries recoveries = contexts.recoveries;
+        return recoveries.isEmpty()
+                ? null
+                : recoveries.failureBehind(call -> {
+                    Context other = contexts.find(call.contextId());
+                    return call.handlesFailure()
+                            && rankOf(call.source()) >= 0
+                            && (failure() != null || (other != null && other.user.refersTo(waiter)));
+                });
+    }
+
+    /** Returns the failure after which a member waits for this rank in a close or a shrink, or null. */
+    public @Nullable Fault recoveryOf(int member) {
+        return contexts.recoveries.failureBehind(call -> call.source() == members[member]);
+    }
+
+    /** Says whether any rank waits for this one in the close or the shrink of a context that is not sound. */
+    public boolean isAwaitedInRecovery() {
+        return !contexts.recoveries.isEmpty();
+    }
+
+    /** Says whether a thread of this rank waits for the other ranks in such a call. */
+    public boolean isInRecovery(Thread thread) {
+        return contexts.recoveries.isRecovering(thread);
+    }
+
+    /** Returns once it has arrived, or throws why it never will. */
+    void await(int member, BooleanSupplier arrived, String what, Purpose purpose, boolean interruptible) {
         if (arrived.getAsBoolean()) {
-            return null;
+            return;
         }
         Target peer = contexts.routes.target(members[member]);
-        BooleanSupplier over = () -> arrived.getAsBoolean() || obstacle(peer, what, purpose, breakable) != null;
+        BooleanSupplier over = () -> arrived.getAsBoolean() || obstacle(peer, what, purpose) != null;
         long doubtNs = 0;
-        try (DeadlockProbes.Wait wait =
-                contexts.probes.newWait(this, peer.peer(), over, purpose == Purpose.CLOSE && id != Contexts.LEAVE_ID)) {
+        try (DeadlockProbes.Wait wait = contexts.probes.newWait(
+                this, purpose, what, _ -> over.getAsBoolean() ? IntStream.empty() : IntStream.of(peer.peer()))) {
             while (true) {
-                boolean ended = contexts.engine.await(over, WATCH_AFTER_NS, interruptible);
+                boolean ended = contexts.engine.await(over, DeadlockProbes.PERIOD_NS, interruptible);
                 // Read first: whatever a peer sent before it failed or left has arrived by then.
-                Fault obstacle = obstacle(peer, what, purpose, breakable);
+                Fault obstacle = obstacle(peer, what, purpose);
                 if (arrived.getAsBoolean()) {
-                    return null;
+                    return;
+                }
+                Fault failure = purpose.awaitsMember() ? null : firstFailure();
+                if (obstacle == null && failure != null && (doubtNs += DeadlockProbes.PERIOD_NS) >= DOUBT_NS) {
+                    obstacle = failure;
                 }
                 if (obstacle != null) {
-                    return obstacle;
-                }
-                Fault failure = purpose != Purpose.POINT_TO_POINT && breakable ? firstFailure() : null;
-                if (failure != null && (doubtNs += WATCH_AFTER_NS) >= DOUBT_NS) {
-                    return failure;
+                    throw purpose.awaitsMember() ? contexts.roster.report(obstacle) : obstacle.exception();
                 }
                 if (!ended) {
                     wait.prolong();
@@ -221,17 +354,27 @@ public final class Context {
         }
     }
 
-    private @Nullable Fault obstacle(Target peer, String what, Purpose purpose, boolean breakable) {
-        Fault refusal = peer.refusal();
-        if (refusal != null) {
-            return refusal;
+    private @Nullable Fault obstacle(Target peer, String what, Purpose purpose) {
+        Fault fault = revocation();
+        fault = fault != null ? fault : absence(peer, what);
+        fault = fault != null ? fault : breakageAt(purpose.awaitsMember() ? Long.MAX_VALUE : sequence);
+        if (fault != null) {
+            return toReport(fault);
         }
-        if (id != Contexts.LEAVE_ID && contexts.roster.isLeaving(peer.peer())) {
+        // A sound context may well go on beside another's recovery, so there only a cycle of waits counts.
+        return isAwaitedInRecovery() && recoveryOf(rankOf(peer.peer())) != null ? failure() : null;
+    }
+
+    /** Returns why a rank will make no more calls that this one hears of, or null. */
+    @Nullable
+    Fault absence(Target peer, String what) {
+        Fault refusal = peer.refusal();
+        if (refusal == null && id != Contexts.LEAVE_ID && contexts.roster.isLeaving(peer.peer())) {
             return new Fault(
                     ErrorCode.COLLECTIVE_MISMATCH,
                     "rank " + peer.peer() + " is closing Yonder, while this rank waits for it in " + what,
                     peer.peer());
         }
-        return breakable ? contexts.breakage(id, purpose == Purpose.POINT_TO_POINT ? Long.MAX_VALUE : sequence) : null;
+        return refusal;
     }
 }

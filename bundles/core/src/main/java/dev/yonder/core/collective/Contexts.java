@@ -1,24 +1,21 @@
 package dev.yonder.core.collective;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.member.Roster;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.core.route.Port;
 import dev.yonder.core.route.Routes;
 import java.lang.ref.WeakReference;
-import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** This rank's contexts, the collective messages that have come for them, and the ones that are broken. Thread-safe. */
+/** This rank's contexts, and the collective messages that have come for them. Thread-safe. */
 public final class Contexts {
     static final long WORLD_ID = 1;
     /** The whole job again, for the wait at its end. */
@@ -30,46 +27,53 @@ public final class Contexts {
     final Messenger messenger;
     final Mailbox mailbox = new Mailbox();
     final DeadlockProbes probes;
+    final Breakages breakages = new Breakages(this);
+    final Recoveries recoveries = new Recoveries(this);
     /** Weak, so that a communicator needs no closing. */
     private final Map<Long, WeakReference<Context>> known = new ConcurrentHashMap<>();
 
-    private final Map<Long, Breakage> broken = new ConcurrentHashMap<>();
     private final Context world;
     private final Context leave;
     private volatile int sweepAt = 64;
 
-    private record Breakage(long fromSequence, Fault fault) {}
-
-    public Contexts(Engine engine, Roster roster, Routes routes, Messenger messenger) {
+    /** Takes how long a cycle of waits must stand before it is broken on a guess. */
+    public Contexts(Engine engine, Roster roster, Routes routes, Messenger messenger, Duration timeout) {
         this.engine = engine;
         this.roster = roster;
         this.routes = routes;
         this.messenger = messenger;
-        probes = new DeadlockProbes(this);
+        probes = new DeadlockProbes(this, timeout);
         int[] everyone = IntStream.range(0, roster.size()).toArray();
-        world = create(WORLD_ID, everyone);
-        leave = create(LEAVE_ID, everyone);
+        world = create(WORLD_ID, everyone, null);
+        leave = create(LEAVE_ID, everyone, null);
         messenger.open(Port.COLLECTIVE, mailbox);
         messenger.open(Port.PROBE, probes);
-        messenger.open(Port.ENTERED, this::onAskedIfClosing);
-        messenger.open(Port.BROKEN, (_, id, body) -> {
-            ByteBuffer fields = ByteBuffer.wrap(body);
-            breakFrom(id, fields.getLong(), UTF_8.decode(fields).toString());
-        });
+        messenger.open(Port.ENTERED, recoveries);
+        messenger.open(Port.BROKEN, breakages);
     }
 
     public Context world() {
         return world;
     }
 
-    Context create(long id, int[] members) {
+    Context create(long id, int[] members, @Nullable Context parent) {
         if (known.size() >= sweepAt) {
-            known.values().removeIf(reference -> reference.refersTo(null));
+            known.forEach((other, reference) -> {
+                if (reference.refersTo(null)) {
+                    forget(other);
+                }
+            });
             sweepAt = 2 * known.size() + 64;
         }
-        Context context = new Context(this, id, members);
+        Context context = new Context(this, id, members, parent);
         known.put(id, new WeakReference<>(context));
+        breakages.claim(context);
         return context;
+    }
+
+    private void forget(long id) {
+        known.remove(id);
+        mailbox.discard(id);
     }
 
     @Nullable
@@ -78,73 +82,28 @@ public final class Contexts {
         return reference == null ? null : reference.get();
     }
 
-    /** Makes a context's collectives fail from one of them on, on every rank. */
-    void breakFrom(long id, long sequence, String why) {
-        engine.run(() -> {
-            Breakage earlier = broken.get(id);
-            if (earlier == null || sequence < earlier.fromSequence) {
-                broken.put(id, new Breakage(sequence, new Fault(ErrorCode.COLLECTIVE_MISMATCH, why)));
-                byte[] text = why.getBytes(UTF_8);
-                messenger.noteNeighbours(
-                        Port.BROKEN,
-                        id,
-                        ByteBuffer.allocate(Long.BYTES + text.length)
-                                .putLong(sequence)
-                                .put(text)
-                                .array());
-            }
-        });
+    /** From now on no other member's close waits for this rank. */
+    void enterClose(Context context) {
+        context.closing = true;
+        recoveries.onEntered(context);
     }
 
-    @Nullable
-    Fault breakage(long id, long sequence) {
-        Breakage breakage = broken.isEmpty() ? null : broken.get(id);
-        return breakage != null && sequence >= breakage.fromSequence ? breakage.fault : null;
-    }
-
-    /** A barrier while all members live. After a failure their counts of collectives may differ, so each asks every other. */
+    /** A barrier while the context is sound. After a failure the counts of collectives may differ, so each asks every other. */
     void close(Context context, String name) {
-        engine.run(() -> {
-            context.closing = true;
-            context.askers.forEach(asker -> messenger.reply((int) asker[0], asker[1], Messenger.empty()));
-            context.askers.clear();
-        });
+        enterClose(context);
         try {
-            Collective.run(context, name, Context.Purpose.CLOSE, Collective::synchronise);
+            Collective.run(context, name, Purpose.ENDING, Collective::synchronise);
+            // After a failure more messages may come, so it then stays known until it is collected.
+            forget(context.id);
         } catch (YonderException e) {
-            if (e.code() != ErrorCode.PEER_FAILED) {
+            if (e.code() != ErrorCode.PEER_FAILED && e.code() != ErrorCode.REVOKED) {
                 context.abandon("rank " + roster.rank() + " has given up " + name + ": " + e.getMessage());
                 throw e;
             }
-            awaitSurvivors(context, name);
-        } finally {
-            known.remove(context.id);
-            mailbox.discard(context.id);
-        }
-    }
-
-    private void awaitSurvivors(Context context, String name) {
-        byte[] question = ByteBuffer.allocate(Long.BYTES).putLong(context.id).array();
-        for (int member = 0; member < context.size(); member++) {
-            if (member != context.rank() && !context.hasFailed(member)) {
-                Promise<byte[]> answer = messenger.call(context.worldRank(member), Port.ENTERED, question);
-                context.await(
-                        member,
-                        () -> answer.hasEnded() || breakage(context.id, Long.MAX_VALUE) != null,
-                        name,
-                        Context.Purpose.CLOSE,
-                        false,
-                        false);
+            Fault fault = recoveries.meet(context, Recoveries.CLOSE, name);
+            if (fault != null) {
+                throw roster.report(fault);
             }
-        }
-    }
-
-    private void onAskedIfClosing(int source, long tag, byte[] body) {
-        Context context = find(ByteBuffer.wrap(body).getLong());
-        if (context == null || context.closing) {
-            messenger.reply(source, tag, Messenger.empty());
-        } else {
-            context.askers.add(new long[] {source, tag});
         }
     }
 
@@ -157,7 +116,11 @@ public final class Contexts {
         }
         return mailbox.unanswered(id -> {
             Context context = find(id);
-            return context != null && context.firstFailure() == null;
+            return context != null
+ && !context.closing
+                    && context.firstFailure() == null
+                    && context.failure() == null
+                    && context.revocation() == null;
         });
     }
 }

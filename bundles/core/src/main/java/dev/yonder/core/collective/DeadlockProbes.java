@@ -1,73 +1,181 @@
 package dev.yonder.core.collective;
 
-import dev.yonder.core.route.Messenger;
+import dev.yonder.ErrorCode;
+import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.Port;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * Finds the mismatch that no message shows: an exception has unwound one rank into closing a window, while the others wait
- * for it in another window or communicator.
+ * Finds the cycle of waits that no message shows: an exception has taken one rank into a close or a shrink, while the others
+ * wait for it in another window or communicator.
  *
- * <p>A close that has waited a while sends a probe to the rank that it waits for. If the thread that uses that context
- * there is itself waiting, the probe goes on to whom it waits for. A probe that comes home twice by the same waits has
- * found a cycle, and every context on it is broken.
+ * <p>Such a call sends a probe to the rank that it waits for. If the thread that last used that context there is itself
+ * waiting, the probe goes on to whom it waits for. A probe that comes home twice by the same waits has found a cycle.
+ *
+ * <p>Another thread could still make one of the missing calls, so a cycle is a guess. It is broken at once only if a rank's
+ * failure led to the call, or if the last wait is for something that a closing context can no longer give. Any other must
+ * first stand for {@code core.timeout}.
  */
 final class DeadlockProbes implements Port {
-    private static final int HOP_BYTES = 3 * Long.BYTES;
+    /** How long a wait lasts before it is made known here, and between its probes. */
+    static final long PERIOD_NS = 250_000_000;
+
+    private static final Logger LOG = LoggerFactory.getLogger(DeadlockProbes.class);
 
     private final Contexts contexts;
+    private final Duration timeout;
     private final Set<Wait> waits = ConcurrentHashMap.newKeySet();
 
-    DeadlockProbes(Contexts contexts) {
+    DeadlockProbes(Contexts contexts, Duration timeout) {
         this.contexts = contexts;
+        this.timeout = timeout;
     }
 
-    /** One thread's wait for one peer. */
+    /** A wait that a probe has passed. A probe is a list of them. */
+    @SuppressWarnings("EnumOrdinal")
+    private record Hop(long waitId, int worldRank, long contextId, long sequence, Purpose purpose) {
+        private static final int BYTES = 3 * Long.BYTES + Integer.BYTES + 1;
+
+        static List<Hop> decode(byte[] body) {
+            List<Hop> path = new ArrayList<>();
+            for (ByteBuffer from = ByteBuffer.wrap(body); from.hasRemaining(); ) {
+                path.add(new Hop(
+                        from.getLong(), from.getInt(), from.getLong(), from.getLong(), Purpose.values()[from.get()]));
+            }
+            return path;
+        }
+
+        static byte[] encode(List<Hop> path) {
+            ByteBuffer to = ByteBuffer.allocate(path.size() * BYTES);
+            for (Hop hop : path) {
+                to.putLong(hop.waitId).putInt(hop.worldRank).putLong(hop.contextId).putLong(hop.sequence);
+                to.put((byte) hop.purpose.ordinal());
+            }
+            return to.array();
+        }
+    }
+
+    private record Cycle(List<Hop> path, long sinceNs) {}
+
+    /** One thread's wait for other ranks. */
     final class Wait implements AutoCloseable {
         private final Thread thread = Thread.currentThread();
         private final Context context;
-        private final int peer;
-        private final BooleanSupplier over;
-        private final boolean closing;
+        private final Purpose purpose;
+        private final String name;
+        private final Function<IntPredicate, IntStream> awaited;
         private long id;
-        /** Under the role. */
-        private byte[] lastCycle = Messenger.empty();
+        private boolean warned;
+        // Written under the role.
+        private volatile Map<Integer, Fault> givenUp = Map.of();
+        private volatile @Nullable String suspicion;
+        /** By the first rank after this one. */
+        private final Map<Integer, Cycle> cycles = new HashMap<>();
 
-        private Wait(Context context, int peer, BooleanSupplier over, boolean closing) {
+        private Wait(Context context, Purpose purpose, String name, Function<IntPredicate, IntStream> awaited) {
             this.context = context;
-            this.peer = peer;
-            this.over = over;
-            this.closing = closing;
+            this.purpose = purpose;
+            this.name = name;
+            this.awaited = awaited;
         }
 
-        /** Says that the wait has lasted another while. */
+        /** Says that the wait has lasted another period. */
         void prolong() {
             if (id == 0) {
                 id = contexts.roster.newId();
                 waits.add(this);
             }
-            if (closing) {
-                forward(Messenger.empty());
+            if (sendsProbes()) {
+                peers().forEach(peer -> forward(List.of(), peer));
+            }
+            if (suspicion != null && !warned) {
+                warned = true;
+                LOG.warn("{}. Unless another thread ends that, both fail after core.timeout", suspicion);
             }
         }
 
-        /** A probe is the waits that it has passed: for each, its id, context and sequence. */
-        private void forward(byte[] path) {
+        boolean hasGivenUp(int peer) {
+            return givenUp.containsKey(peer);
+        }
+
+        @Nullable
+        Fault whyGivenUp() {
+            return givenUp.values().stream().findAny().orElse(null);
+        }
+
+        private IntStream peers() {
+            return awaited.apply(this::hasGivenUp);
+        }
+
+        private boolean sendsProbes() {
+            return purpose == Purpose.MEMBER_IN_CLOSE
+                    ? failure() != null
+                    : context.id != Contexts.LEAVE_ID && (purpose == Purpose.ENDING || purpose.awaitsSurvivors());
+        }
+
+        /** Returns the failure that has led to this wait, or null. */
+        private @Nullable Fault failure() {
+            Fault failure = purpose.awaitsSurvivors() ? context.failure() : null;
+            return failure != null ? failure : contexts.roster.unhandledFailure();
+        }
+
+        private void forward(List<Hop> path, int peer) {
+            Hop own = new Hop(id, contexts.roster.rank(), context.id, context.sequence, purpose);
             contexts.messenger.note(
                     peer,
                     Port.PROBE,
                     context.id,
-                    ByteBuffer.allocate(path.length + HOP_BYTES)
-                            .put(path)
-                            .putLong(id)
-                            .putLong(context.id)
-                            .putLong(context.sequence)
-                            .array());
+                    Hop.encode(Stream.concat(path.stream(), Stream.of(own)).toList()));
+        }
+
+        private void onReturn(List<Hop> path) {
+            int next = path.get(1 % path.size()).worldRank;
+            Cycle cycle = cycles.get(next);
+            if (cycle == null || !cycle.path.equals(path)) {
+                cycles.put(next, new Cycle(path, System.nanoTime()));
+                return;
+            }
+            Hop last = path.getLast();
+            String text = "rank %d is in %s, while rank %d waits for it in another call"
+                    .formatted(contexts.roster.rank(), name, last.worldRank);
+            Fault failure = failure();
+            if (failure != null) {
+                breakCycle(path, next, failure);
+            } else if (context.closing && last.contextId == context.id && last.purpose.awaitsMember()) {
+                breakCycle(List.of(path.getFirst(), last), next, new Fault(ErrorCode.COLLECTIVE_MISMATCH, text));
+            } else if (System.nanoTime() - cycle.sinceNs >= timeout.toNanos()) {
+                breakCycle(path, next, new Fault(ErrorCode.COLLECTIVE_MISMATCH, text + ", and has for core.timeout"));
+            } else {
+                suspicion = text;
+            }
+        }
+
+        /** Breaks the context of each wait that this can end. If there is none, a close stops waiting for the next rank. */
+        private void breakCycle(List<Hop> path, int next, Fault fault) {
+            List<Hop> breakable =
+                    path.stream().filter(hop -> !hop.purpose.awaitsSurvivors()).toList();
+            for (Hop hop : breakable) {
+                contexts.breakages.tell(hop.worldRank, hop.contextId, new Breakage(hop.sequence, fault));
+            }
+            if (breakable.isEmpty() && purpose == Purpose.SURVIVORS_IN_CLOSE) {
+                Map<Integer, Fault> more = new HashMap<>(givenUp);
+                more.put(next, fault);
+                givenUp = more;
+            }
         }
 
         @Override
@@ -78,39 +186,35 @@ final class DeadlockProbes implements Port {
         }
     }
 
-    Wait newWait(Context context, int peer, BooleanSupplier over, boolean closing) {
-        return new Wait(context, peer, over, closing);
+    /**
+     * Describes the calling thread's wait.
+     *
+     * @param awaited gives the world ranks that it still waits for, given those that it has given up. Called on any thread
+     */
+    Wait newWait(Context context, Purpose purpose, String name, Function<IntPredicate, IntStream> awaited) {
+        return new Wait(context, purpose, name, awaited);
     }
 
     @Override
-    public void receive(int source, long contextId, byte[] path) {
+    public void receive(int source, long contextId, byte[] body) {
+        List<Hop> path = Hop.decode(body);
         Context context = contexts.find(contextId);
         Thread user = context == null ? null : context.user.get();
         // A context that no live thread uses would have been used by the one that is closing.
         Wait wait = waits.stream()
-                .filter(candidate -> (user != null && user.isAlive()) ? candidate.thread == user : candidate.closing)
+                .filter(candidate -> (user != null && user.isAlive()) ? candidate.thread == user : candidate.sendsProbes())
                 .findAny()
                 .orElse(null);
-        if (wait == null || wait.over.getAsBoolean()) {
+        int[] peers = wait == null ? new int[0] : wait.peers().toArray();
+        if (wait == null || peers.length == 0) {
             return;
         }
-        ByteBuffer hops = ByteBuffer.wrap(path);
-        if (hops.getLong(0) == wait.id) {
-            if (Arrays.equals(path, wait.lastCycle)) {
-                breakCycle(hops, source);
-            }
-            wait.lastCycle = path;
-        } else if (IntStream.range(0, path.length / HOP_BYTES)
-                .noneMatch(hop -> hops.getLong(hop * HOP_BYTES) == wait.id)) {
-            wait.forward(path);
-        }
-    }
-
-    private void breakCycle(ByteBuffer hops, int source) {
-        String why = "rank %d is closing a window, while rank %d waits for it in another call"
-                .formatted(contexts.roster.rank(), source);
-        for (int at = 0; at < hops.limit(); at += HOP_BYTES) {
-            contexts.breakFrom(hops.getLong(at + Long.BYTES), hops.getLong(at + 2 * Long.BYTES), why);
+        Hop first = path.getFirst();
+        if (first.waitId == wait.id) {
+            wait.onReturn(path);
+        } else if (path.stream().noneMatch(hop -> hop.waitId == wait.id)) {
+            // One peer only, so that probes do not multiply: the way home if there is one.
+            wait.forward(path, IntStream.of(peers).anyMatch(peer -> peer == first.worldRank) ? first.worldRank : peers[0]);
         }
     }
 }

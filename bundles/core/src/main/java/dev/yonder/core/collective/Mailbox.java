@@ -24,19 +24,21 @@ final class Mailbox implements Port {
      *
      * @param call the sender's collective, with its arguments
      * @param conflict a mismatch that the sender has seen or heard of; empty if none
+     * @param failed a world rank whose failure has led some member to its call, or -1
      */
-    record Letter(String call, String conflict, MemorySegment payload) {
+    record Letter(String call, String conflict, int failed, MemorySegment payload) {
         byte[] encode(long sequence, int step) {
             byte[] callBytes = call.getBytes(UTF_8);
             byte[] conflictBytes = conflict.getBytes(UTF_8);
             ByteBuffer body =
-                    ByteBuffer.allocate(20 + callBytes.length + conflictBytes.length + (int) payload.byteSize());
+                    ByteBuffer.allocate(24 + callBytes.length + conflictBytes.length + (int) payload.byteSize());
             body.putLong(sequence)
                     .putInt(step)
                     .putInt(callBytes.length)
                     .put(callBytes)
                     .putInt(conflictBytes.length)
-                    .put(conflictBytes);
+                    .put(conflictBytes)
+.putInt(failed);
             MemorySegment.ofBuffer(body).copyFrom(payload);
             return body.array();
         }
@@ -47,7 +49,7 @@ final class Mailbox implements Port {
         ByteBuffer fields = ByteBuffer.wrap(body);
         letters.put(
                 new Key(context, fields.getLong(), fields.getInt(), source),
-                new Letter(text(fields), text(fields), MemorySegment.ofBuffer(fields)));
+                new Letter(text(fields), text(fields), fields.getInt(), MemorySegment.ofBuffer(fields)));
     }
 
     private static String text(ByteBuffer fields) {

@@ -32,7 +32,7 @@ final class Survivors {
     private Survivors(Context context) {
         this.context = context;
         this.contexts = context.contexts;
-        this.sequence = - ++context.shrinks;
+        this.sequence = -context.shrinks;
         this.newId = contexts.roster.newId();
     }
 
@@ -40,7 +40,13 @@ final class Survivors {
         context.turn.lock();
         try {
             context.noteUser();
-            checkAllAreShrinking(context);
+            boolean allHaveMet = meetInBarrier(context);
+            long number = context.shrinks + 1;
+            context.shrinks = number;
+            context.contexts.recoveries.onEntered(context);
+            if (!allHaveMet) {
+                context.contexts.recoveries.meet(context, number, "shrink");
+            }
             return new Survivors(context).agree();
         } finally {
             context.turn.unlock();
@@ -48,13 +54,15 @@ final class Survivors {
     }
 
     /** While the context is sound, a shrink is matched against the others' calls like any collective. */
-    private static void checkAllAreShrinking(Context context) {
+    private static boolean meetInBarrier(Context context) {
         try {
-            context.barrier("shrink");
+            Collective.run(context, "shrink", Purpose.ENDING, Collective::synchronise);
+            return true;
         } catch (YonderException e) {
             if (context.isSound()) {
                 throw e;
             }
+            return false;
         }
     }
 
@@ -84,12 +92,14 @@ final class Survivors {
             throw new YonderException(
                     ErrorCode.PEER_FAILED, "the other ranks have cut this one off", contexts.roster.rank());
         }
+        gone.stream().map(context::worldRank).forEach(contexts.roster::markHandled);
         return contexts.create(
                 newId,
                 IntStream.range(0, context.size())
                         .filter(member -> !gone.get(member))
                         .map(context::worldRank)
-                        .toArray());
+                        .toArray(),
+                null);
     }
 
     private void tellAll(int step) {
@@ -98,7 +108,7 @@ final class Survivors {
                 .putLong(newId)
                 .put(bits)
                 .array());
-        byte[] body = new Mailbox.Letter("shrink", "", view).encode(sequence, step);
+        byte[] body = new Mailbox.Letter("shrink", "", -1, view).encode(sequence, step);
         for (int member = 0; member < context.size(); member++) {
             try {
                 if (member != context.rank() && !context.hasFailed(member)) {
@@ -117,9 +127,14 @@ final class Survivors {
     /** Returns a member's view, or null if it has failed or is leaving. */
     private @Nullable ByteBuffer hear(int member, int step) {
         Mailbox.Key key = new Mailbox.Key(context.id, sequence, step, context.worldRank(member));
-        Fault fault = context.await(
-                member, () -> contexts.mailbox.has(key), "shrink", Context.Purpose.COLLECTIVE, false, false);
-        if (fault == null) {
+        Target peer = contexts.routes.target(key.source());
+        Fault fault = null;
+        // The fault is read first: whatever a peer sent before it failed or left has arrived by then.
+        while (fault == null && !contexts.mailbox.has(key)) {
+            contexts.engine.await(() -> contexts.mailbox.has(key) || context.absence(peer, "shrink") != null);
+            fault = context.absence(peer, "shrink");
+        }
+        if (fault == null || contexts.mailbox.has(key)) {
             return ByteBuffer.wrap(contexts.mailbox.take(key).payload().toArray(JAVA_BYTE));
         }
         if (fault.code() == ErrorCode.PEER_FAILED || fault.code() == ErrorCode.COLLECTIVE_MISMATCH) {

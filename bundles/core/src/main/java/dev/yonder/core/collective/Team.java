@@ -135,7 +135,7 @@ public final class Team implements Communicator, Factories {
         Collective.run(
                 context,
                 "allreduce " + op + " of " + source.byteSize() + " bytes of " + type,
-                Context.Purpose.COLLECTIVE,
+                Purpose.COLLECTIVE,
                 collective -> collective.allreduce(source, destination, type, op));
     }
 
@@ -186,13 +186,20 @@ public final class Team implements Communicator, Factories {
                 .toList();
         return adopt(context.contexts.create(
                 all[3 * chosen.getFirst() + 2],
-                chosen.stream().mapToInt(context::worldRank).toArray()));
+                chosen.stream().mapToInt(context::worldRank).toArray(),
+                null));
     }
 
     @Override
     public Communicator shrink() {
         holder.checkOpen();
         return adopt(Survivors.shrink(context));
+    }
+
+    @Override
+    public void revoke() {
+        holder.checkOpen();
+        context.revoke();
     }
 
     private Communicator adopt(Context made) {

@@ -1,8 +1,10 @@
 package dev.yonder.core.member;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
 import dev.yonder.core.progress.Fault;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -22,6 +24,10 @@ public final class Roster {
     private final Set<Integer> ended = ConcurrentHashMap.newKeySet();
     private final Set<Integer> disputed = ConcurrentHashMap.newKeySet();
     private final Set<Integer> leaving = ConcurrentHashMap.newKeySet();
+    /** Failed peers that this rank's program has run into, and those that a shrink has left out since. */
+    private final Map<Integer, Fault> met = new ConcurrentHashMap<>();
+
+    private final Set<Integer> handled = ConcurrentHashMap.newKeySet();
     private final Queue<Suspicion> suspicions = new ConcurrentLinkedQueue<>();
     private final AtomicInteger failures = new AtomicInteger();
     private final AtomicLong ids = new AtomicLong();
@@ -134,6 +140,34 @@ public final class Roster {
     /** Says whether a peer has failed for this rank alone, so that the others will not hear of it. */
     public boolean isDisputed(int peer) {
         return disputed.contains(peer);
+    }
+
+    /** Any thread: says that a call or an operation of this rank has ended with the fault. Only a peer's failure counts. */
+    public void markMet(Fault fault) {
+        if (fault.code() == ErrorCode.PEER_FAILED && fault.peer() >= 0) {
+            met.putIfAbsent(fault.peer(), fault);
+        }
+    }
+
+    /** Any thread: returns the exception for a fault that the program gets, and marks it as met. */
+    public YonderException report(Fault fault) {
+        markMet(fault);
+        return fault.exception();
+    }
+
+    /** Any thread: says that a shrink has left the peer out. */
+    public void markHandled(int peer) {
+        handled.add(peer);
+    }
+
+    /** Returns a failure that this rank has run into and has not shrunk away, or null. It may be what leads to a close. */
+    public @Nullable Fault unhandledFailure() {
+        for (Fault fault : met.values()) {
+            if (!handled.contains(fault.peer()) && !isDisputed(fault.peer())) {
+                return fault;
+            }
+        }
+        return null;
     }
 
     public void markEnded(int peer) {

@@ -6,4 +6,10 @@ public interface Ending {
     void succeed(long result);
 
     void fail(Fault fault);
+
+    /** As {@link #fail(Fault)}, and runs the action once the failure is sure to reach the program this way. */
+    default void fail(Fault fault, Runnable onSeen) {
+        onSeen.run();
+        fail(fault);
+    }
 }

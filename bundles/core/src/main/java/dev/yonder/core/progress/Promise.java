@@ -41,6 +41,17 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
             public void fail(Fault fault) {
                 Promise.this.fail(fault);
             }
+
+            @Override
+            public void fail(Fault fault, Runnable onSeen) {
+                end(() -> {
+                    onSeen.run();
+                    throw fault.exception();
+                });
+                if (hasFutures()) {
+                    onSeen.run();
+                }
+            }
         };
     }
 
@@ -138,6 +149,10 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
             pass(future);
         }
         return future;
+    }
+
+    private synchronized boolean hasFutures() {
+        return futures != null && !futures.isEmpty();
     }
 
     /** Returns the futures that wait. One that is cancelled leaves, so a long-lived request does not collect them. */

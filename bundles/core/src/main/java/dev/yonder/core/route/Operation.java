@@ -11,6 +11,7 @@ import dev.yonder.core.progress.Ending;
 import dev.yonder.core.progress.Fault;
 import java.lang.foreign.MemorySegment;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -49,9 +50,12 @@ final class Operation {
 
     @Nullable
     Route route;
-    /** Takes its failure if it has no ending. */
+    /** Reports its failure. A job has none. */
     @Nullable
     Target target;
+    /** The thread that started it, if it has a target. */
+    @Nullable
+    Thread issuer;
 
     @Nullable
     Ending ending;
@@ -193,17 +197,16 @@ final class Operation {
         if (fault != null && fault.code() == ErrorCode.NOT_FOUND && kind != Kind.MESSAGE && target != null) {
             fault = new Fault(target.whenWithdrawn, fault.text(), fault.peer());
         }
-        if (ending != null) {
-            if (fault == null) {
-                ending.succeed(result);
-            } else {
-                ending.fail(fault);
-            }
-        } else if (fault != null && target != null) {
-            target.lose(fault);
+        if (fault != null && target != null) {
+            target.lose(fault, Objects.requireNonNull(issuer), ending);
+        } else if (fault != null && ending != null) {
+            ending.fail(fault);
+        } else if (ending != null) {
+            ending.succeed(result);
         }
         route = null;
         target = null;
+        issuer = null;
         ending = null;
         owner = null;
         mapped = null;

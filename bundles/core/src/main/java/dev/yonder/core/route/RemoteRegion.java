@@ -417,6 +417,7 @@ public final class RemoteRegion {
         Operation operation = ring.at(sequence);
         operation.kind = kind;
         operation.target = target;
+        operation.issuer = Thread.currentThread();
         operation.ending = ending;
         operation.mapped = region;
         operation.id = description.id;

@@ -4,20 +4,26 @@ import dev.yonder.ErrorCode;
 import dev.yonder.core.progress.Ending;
 import dev.yonder.core.progress.Fault;
 import java.lang.invoke.VarHandle;
-import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One user's handle on the route to a rank, such as one window's. It keeps the first failure of that user's operations
- * that had no request, for the next flush. Any thread but the role's holder.
+ * One user's handle on the route to a rank, such as one window's. Once one of that user's operations with no request
+ * has failed, every flush throws, unless a listener takes the failures. Any thread but the role's holder.
  */
 public final class Target {
     final Routes routes;
     final PeerRoute route;
     final ErrorCode whenWithdrawn;
-    private final AtomicReference<@Nullable Fault> lost = new AtomicReference<>();
+    private final @Nullable LossListener listener;
+    /** Written under the role. */
+    private volatile @Nullable Fault lost;
 
     Target(Routes routes, PeerRoute route, ErrorCode whenWithdrawn) {
+        this(routes, route, whenWithdrawn, null);
+    }
+
+    private Target(Routes routes, PeerRoute route, ErrorCode whenWithdrawn, @Nullable LossListener listener) {
+        this.listener = listener;
         this.whenWithdrawn = whenWithdrawn;
         this.routes = routes;
         this.route = route;
@@ -28,8 +34,24 @@ public final class Target {
         return route.peer;
     }
 
-    void lose(Fault fault) {
-        lost.compareAndSet(null, fault);
+    /** Returns a handle on the same route whose flushes only wait, since the listener hears of every failure. */
+    public Target reportingTo(LossListener losses) {
+        return new Target(routes, route, whenWithdrawn, losses);
+    }
+
+    /** Under the role: reports an operation's failure. */
+    void lose(Fault fault, Thread issuer, @Nullable Ending ending) {
+        routes.roster.markMet(fault);
+        if (listener != null) {
+            Runnable onSeen = listener.onLoss(fault, issuer);
+            if (ending != null) {
+                ending.fail(fault, onSeen);
+            }
+        } else if (ending != null) {
+            ending.fail(fault);
+        } else if (lost == null) {
+            lost = fault;
+        }
     }
 
     /** Returns why the route takes no operations, or null. Fit for a wait's condition. */
@@ -41,7 +63,7 @@ public final class Target {
     public void checkReachable() {
         Fault refusal = route.refusal;
         if (refusal != null) {
-            throw refusal.exception();
+            throw routes.roster.report(refusal);
         }
     }
 
@@ -73,11 +95,9 @@ public final class Target {
     }
 
     private void checkLosses() {
-        if (lost.get() != null) {
-            Fault fault = lost.getAndSet(null);
-            if (fault != null) {
-                throw fault.exception();
-            }
+        Fault fault = lost;
+        if (fault != null) {
+            throw fault.exception();
         }
     }
 
@@ -93,7 +113,7 @@ public final class Target {
         }
     }
 
-    /** Sends a message after this thread's earlier operations. With no ending, a failure waits for the next flush. */
+    /** Sends a message after this thread's earlier operations. With no ending, a failure goes to the flushes. */
     public void send(long port, long tag, byte[] body, @Nullable Ending ending) {
         Messenger.checkSize(body);
         long sequence = claim();
@@ -101,6 +121,7 @@ public final class Target {
             Operation operation = routes.ring.at(sequence);
             operation.kind = Operation.Kind.MESSAGE;
             operation.target = this;
+            operation.issuer = Thread.currentThread();
             operation.ending = ending;
             operation.id = port;
             operation.operand = tag;

@@ -101,7 +101,7 @@ final class Node implements Monitor {
         FailureDetector detector = new FailureDetector(engine, roster, routes, messenger);
         Joined result = new Joined(
                 new Parts(engine, roster, routes, messenger, backends),
-                new Contexts(engine, roster, routes, messenger),
+                new Contexts(engine, roster, routes, messenger, settings.timeout()),
                 detector);
         engine.run(() -> {
             List.of(routes.ring(), routes.links(), routes, detector).forEach(engine::add);

@@ -44,7 +44,7 @@ public final class LockStress {
 
     private static LockTable.Answer ask(LockTable table, long entry) {
         LockTable.Answer answer;
-        while ((answer = table.ask(entry)) == LockTable.Answer.TRY_AGAIN) {
+        while ((answer = table.ask(entry, false)) == LockTable.Answer.TRY_AGAIN) {
             Thread.yield();
         }
         return answer;
@@ -141,7 +141,7 @@ public final class LockStress {
         private final LockTable holder = new LockTable(table, guard, RANK_0);
 
         public AskAgainstRelease() {
-            holder.ask(HOLDER);
+            holder.ask(HOLDER, false);
         }
 
         @Actor
@@ -152,7 +152,7 @@ public final class LockStress {
         @Actor
         public void holder(LZ_Result result) {
             long[] next;
-            while ((next = holder.remove(entry -> entry == HOLDER, false)) == null) {
+            while ((next = holder.release(HOLDER, true)) == null) {
                 Thread.yield();
             }
             result.r2 = next.length == 1 && next[0] == ASKER;

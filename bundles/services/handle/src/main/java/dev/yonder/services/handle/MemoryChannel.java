@@ -2,21 +2,23 @@ package dev.yonder.services.handle;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.Owner;
 import dev.yonder.handle.Channel;
 import dev.yonder.handle.GetChannel;
 import dev.yonder.handle.PutChannel;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** Operations without requests on one handle's memory. It holds nothing that a lease would have to free. Thread-safe. */
-abstract class MemoryChannel implements Channel {
+/** Operations without requests on one handle's memory. Its lease closes it at the latest, and so hears of a loss. Thread-safe. */
+abstract class MemoryChannel implements Channel, Owner.Resource {
     final MemoryAccess access;
+    private final Owner lease;
     private final RankHandle handle;
     private final AtomicBoolean closed = new AtomicBoolean();
 
     static final class Writing extends MemoryChannel implements PutChannel {
-        Writing(RankHandle handle, MemoryAccess access) {
-            super(handle, access);
+        Writing(Owner lease, RankHandle handle, MemoryAccess access) {
+            super(lease, handle, access);
         }
 
         @Override
@@ -26,8 +28,8 @@ abstract class MemoryChannel implements Channel {
     }
 
     static final class Reading extends MemoryChannel implements GetChannel {
-        Reading(RankHandle handle, MemoryAccess access) {
-            super(handle, access);
+        Reading(Owner lease, RankHandle handle, MemoryAccess access) {
+            super(lease, handle, access);
         }
 
         @Override
@@ -36,7 +38,8 @@ abstract class MemoryChannel implements Channel {
         }
     }
 
-    private MemoryChannel(RankHandle handle, MemoryAccess access) {
+    private MemoryChannel(Owner lease, RankHandle handle, MemoryAccess access) {
+        this.lease = lease;
         this.handle = handle;
         this.access = access;
     }
@@ -71,7 +74,18 @@ abstract class MemoryChannel implements Channel {
     @Override
     public final void close() {
         if (closed.compareAndSet(false, true)) {
+            lease.disown(this);
             access.target.flush();
         }
+    }
+
+    @Override
+    public final void quiesce() {
+        close();
+    }
+
+    @Override
+    public final void release() {
+        close();
     }
 }

@@ -166,12 +166,12 @@ final class RankHandle implements Handle {
 
     @Override
     public PutChannel openPutChannel() {
-        return new MemoryChannel.Writing(this, channelAccess());
+        return lease.adopt(new MemoryChannel.Writing(lease, this, channelAccess()));
     }
 
     @Override
     public GetChannel openGetChannel() {
-        return new MemoryChannel.Reading(this, channelAccess());
+        return lease.adopt(new MemoryChannel.Reading(lease, this, channelAccess()));
     }
 
     private MemoryAccess channelAccess() {

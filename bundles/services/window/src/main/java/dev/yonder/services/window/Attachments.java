@@ -80,7 +80,7 @@ final class Attachments {
         Attachment attachment = take(memory);
         // This rank's own queued operations name the memory itself, and not its id.
         try {
-            site.flush(new int[] {site.context.rank()}, false);
+            site.awaitOperations(new int[] {site.context.rank()}, false);
         } finally {
             withdraw(attachment);
             for (Promise<byte[]> forgotten : attachment.askers.stream()

@@ -2,11 +2,13 @@ package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.progress.Fault;
 import dev.yonder.window.Epoch;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -27,10 +29,14 @@ final class Epochs {
     private final Site site;
     private final int[] everyone;
     private final Set<Claim> claims = new LinkedHashSet<>();
+    /** The epochs that have let operations through, until the last of those has ended. */
+    private final Set<Claim> covering = new HashSet<>();
+
     private final Map<Thread, List<Claim>> locksByThread = new HashMap<>();
     private Fence fence = Fence.NONE;
     private boolean started;
     private boolean exposed;
+    private boolean revoked;
     private volatile int openCount;
 
     private enum Fence {
@@ -42,6 +48,7 @@ final class Epochs {
     /** An epoch from the moment it is asked for. */
     final class Claim {
         final int[] members;
+        final Losses.Account losses = new Losses.Account();
         private final boolean lock;
         private final Thread thread = Thread.currentThread();
         private @Nullable Epoch epoch;
@@ -52,7 +59,7 @@ final class Epochs {
         }
 
         private boolean covers(int member) {
-            return members.length == everyone.length || members[0] == member;
+            return members.length == everyone.length || IntStream.of(members).anyMatch(other -> other == member);
         }
     }
 
@@ -66,7 +73,8 @@ final class Epochs {
         return everyone;
     }
 
-    private boolean isOpen(int target) {
+    /** Says whether operations on the target pass at once. They do not once the window is revoked. */
+    boolean isOpen(int target) {
         int[] counts = access;
         return target >= 0 && target < counts.length && (int) ACCESS.getVolatile(counts, target) > 0;
     }
@@ -78,7 +86,7 @@ final class Epochs {
         }
     }
 
-    /** As {@link #check}, for a call that is no operation and so does not use a fence's epoch. */
+    /** As {@link #check}, for a flush. It does not use a fence's epoch, and waits even in a window that is revoked. */
     void checkFlush(int target) {
         if (!isOpen(target)) {
             checkSlowly(target, false);
@@ -88,6 +96,11 @@ final class Epochs {
     private synchronized void checkSlowly(int target, boolean operation) {
         site.checkOpen();
         site.context.checkRank("target", target);
+        if (operation) {
+            site.checkUsable();
+        } else if (site.context.revocation() != null) {
+            return;
+        }
         if (fence == Fence.UNUSED && operation) {
             fence = Fence.USED;
             add(everyone, 1);
@@ -104,7 +117,7 @@ final class Epochs {
     }
 
     private synchronized void checkFlushOfFence() {
-        if (fence == Fence.NONE && openCount == 0) {
+        if (fence == Fence.NONE && openCount == 0 && site.context.revocation() == null) {
             throw wrong("no epoch is open; call lock, lockAll, start or fence first");
         }
     }
@@ -148,12 +161,13 @@ final class Epochs {
 
     /** Lets operations through, now that the locks are held or the posts have come. */
     synchronized void open(Claim claim, Epoch epoch) {
-        site.checkOpen();
+        site.checkUsable();
         claim.epoch = epoch;
+        covering.add(claim);
         add(claim.members, 1);
     }
 
-    /** Ends a claim, whether or not it was opened. */
+    /** Ends a claim, whether or not it was opened. One that was still takes losses until {@link #endLosses}. */
     synchronized void end(Claim claim) {
         claims.remove(claim);
         if (claim.epoch != null) {
@@ -164,6 +178,34 @@ final class Epochs {
                     claim.thread, (_, held) -> held.remove(claim) && held.isEmpty() ? null : held);
         } else {
             started = false;
+        }
+    }
+
+    /** Returns what an ended epoch has lost, once its operations have ended. */
+    synchronized Losses.Report endLosses(Claim claim) {
+        covering.remove(claim);
+        return site.losses.end(claim.losses);
+    }
+
+    /**
+     * Records a lost operation in the epoch of its thread's own lock on the target. Without one, it may belong to any epoch
+     * there. Returns what {@link Losses#add} does.
+     */
+    synchronized Runnable lose(int target, Thread issuer, Fault fault) {
+        List<Claim> open = covering.stream().filter(claim -> claim.covers(target)).toList();
+        boolean hasOwn = open.stream().anyMatch(claim -> claim.thread == issuer);
+        List<Losses.Account> accounts = open.stream()
+                .filter(claim -> !hasOwn || claim.thread == issuer)
+                .map(claim -> claim.losses)
+                .toList();
+        return site.losses.add(accounts.isEmpty() ? List.of(site.losses.fenced) : accounts, target, fault);
+    }
+
+    /** Sends every later operation the slow way, which refuses it. */
+    synchronized void revoke() {
+        revoked = true;
+        for (int member : everyone) {
+            ACCESS.setRelease(access, member, 0);
         }
     }
 
@@ -211,7 +253,7 @@ final class Epochs {
     }
 
     private void checkNotFenced(String call) {
-        site.checkOpen();
+        site.checkUsable();
         if (fence == Fence.USED) {
             throw wrong("cannot " + call + " while operations wait for a fence; call fence first");
         }
@@ -220,7 +262,7 @@ final class Epochs {
     @SuppressWarnings("NonAtomicVolatileUpdate") // Only under the monitor.
     private void add(int[] members, int change) {
         for (int member : members) {
-            ACCESS.setRelease(access, member, access[member] + change);
+            ACCESS.setRelease(access, member, revoked ? 0 : access[member] + change);
         }
         openCount += change;
     }

@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import dev.yonder.core.memory.Guards;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,25 +13,29 @@ import org.jspecify.annotations.Nullable;
  * an origin on the direct lane works it itself, and the target does so for the others.
  *
  * <pre>
- * 0   entry count      8   1 if a holder has failed since the last exclusive grant      16   entries
+ * 0   place of the first entry      8   place after the last      16   1 if a holder has failed      24   a ring of entries
  * entry: bit 0 exclusive, bit 1 granted, bits 2-23 the asker's window rank, bits 24-63 its ticket
  * </pre>
  *
- * <p>Every call needs the table's mutex, and stores in an order that leaves the table usable if its process dies between
- * any two stores: at worst an entry stands twice.
+ * <p>Asking, taking a turn and releasing read only the holders at the front, however many wait behind them. Every call needs
+ * the table's mutex and never waits for it. It stores in an order that leaves the table usable if its process dies between any
+ * two stores: at worst an entry stands twice in a row.
  */
 public final class LockTable {
     /** Entries beyond one for each rank. Past them, askers try again without a place in the queue. */
     private static final int SPARE_ENTRIES = 4096;
 
-    private static final long COUNT = 0;
-    private static final long HOLDER_FAILED = 8;
-    private static final long ENTRIES = 16;
+    private static final long HEAD = 0;
+    private static final long TAIL = 8;
+    private static final long HOLDER_FAILED = 16;
+    private static final long ENTRIES = 24;
     private static final long EXCLUSIVE = 1;
     private static final long GRANTED = 2;
+    private static final long[] NOBODY = {};
     private static final VarHandle WORD = JAVA_LONG.varHandle();
 
     private final MemorySegment table;
+    private final long capacity;
     private final MemorySegment guard;
     private final Guards guards;
 
@@ -39,11 +44,15 @@ public final class LockTable {
         GRANTED,
         GRANTED_AFTER_FAILURE,
         QUEUED,
-        TRY_AGAIN
+        /** The mutex was busy, and nothing has changed. */
+        TRY_AGAIN,
+        /** The request has no place. */
+        FULL
     }
 
     public LockTable(MemorySegment table, MemorySegment guard, Guards guards) {
         this.table = table;
+        this.capacity = (table.byteSize() - ENTRIES) / Long.BYTES;
         this.guard = guard;
         this.guards = guards;
     }
@@ -62,78 +71,141 @@ public final class LockTable {
         return (int) (entry >>> 2) & 0x3f_ffff;
     }
 
-    /** Queues the request unless it is queued, and says how it stands. Never waits for the mutex. */
-    public Answer ask(long entry) {
+    /**
+     * Says how a request stands, and grants it if its turn has come.
+     *
+     * @param queued whether it has been answered {@code QUEUED}; if not, it is queued first
+     */
+    public Answer ask(long entry, boolean queued) {
         if (!guards.tryLock(guard, Guards.SERVICE_LOCK)) {
             return Answer.TRY_AGAIN;
         }
         try {
-            long count = read(COUNT);
-            long place = 0;
-            boolean blocked = false;
-            for (; place < count && (entryAt(place) & ~GRANTED) != entry; place++) {
-                blocked |= ((entryAt(place) | entry) & EXCLUSIVE) != 0;
+            long head = read(HEAD);
+            long tail = read(TAIL);
+            if (!queued && tail - head < capacity) {
+                write(slot(tail), entry);
+                write(TAIL, ++tail);
+            } else if (!queued) {
+                return Answer.FULL;
             }
-            if (place == count) {
-                if (slot(count) == table.byteSize()) {
-                    return Answer.TRY_AGAIN;
+            for (long place = head; place < tail; place++) {
+                long other = entryAt(place);
+                if ((other & ~GRANTED) == entry) {
+                    write(slot(place), entry | GRANTED);
+                    return read(HOLDER_FAILED) != 0 ? Answer.GRANTED_AFTER_FAILURE : Answer.GRANTED;
                 }
-                write(slot(place), entry);
-                write(COUNT, count + 1);
+                if (isExclusive(other | entry)) {
+                    return Answer.QUEUED;
+                }
             }
-            if (blocked) {
-                return Answer.QUEUED;
-            }
-            write(slot(place), entry | GRANTED);
-            boolean afterFailure = read(HOLDER_FAILED) != 0;
-            if ((entry & EXCLUSIVE) != 0) {
-                write(HOLDER_FAILED, 0);
-            }
-            return afterFailure ? Answer.GRANTED_AFTER_FAILURE : Answer.GRANTED;
+            return Answer.FULL;
         } finally {
             Guards.unlock(guard, Guards.SERVICE_LOCK);
         }
     }
 
     /**
-     * Removes holders and waiters. Never waits for the mutex.
+     * Removes a holder or a waiter, if it is there.
      *
-     * @param failed whether they are removed because their rank has failed
-     * @return the waiters whose turn it now is, or null if the mutex was busy
+     * @param used whether the program got the lock. Only an exclusive holder that did has been told of a failed one
+     * @return the waiters whose turn this brings, or null if the mutex was busy
      */
-    public long @Nullable [] remove(java.util.function.LongPredicate which, boolean failed) {
+    public long @Nullable [] release(long entry, boolean used) {
         if (!guards.tryLock(guard, Guards.SERVICE_LOCK)) {
             return null;
         }
         try {
-            long count = read(COUNT);
-            long kept = 0;
-            for (long place = 0; place < count; place++) {
-                long entry = entryAt(place);
-                if (!which.test(entry & ~GRANTED)) {
-                    write(slot(kept++), entry);
-                } else if (failed && (entry & GRANTED) != 0) {
-                    write(HOLDER_FAILED, 1);
-                }
+            long place = read(HEAD);
+            long tail = read(TAIL);
+            boolean behindExclusive = false;
+            for (; place < tail && (entryAt(place) & ~GRANTED) != entry; place++) {
+                behindExclusive |= isExclusive(entryAt(place));
             }
-            write(COUNT, kept);
-            long front = Math.min(kept, 1);
-            while (front < kept && ((entryAt(0) | entryAt(front)) & EXCLUSIVE) == 0) {
-                front++;
+            if (place == tail) {
+                return NOBODY;
             }
-            return front == 0
-                    ? new long[0]
-                    : java.util.stream.LongStream.range(0, front)
-                            .map(this::entryAt)
-                            .filter(entry -> (entry & GRANTED) == 0)
-                            .toArray();
+            if (used && isExclusive(entry)) {
+                write(HOLDER_FAILED, 0);
+            }
+            do {
+                removeAt(place++);
+            } while (place < tail && (entryAt(place) & ~GRANTED) == entry);
+            // A shared entry holds up only an exclusive one.
+            long head = read(HEAD);
+            return !behindExclusive && head < tail && isExclusive(entry | entryAt(head)) ? front(0) : NOBODY;
         } finally {
             Guards.unlock(guard, Guards.SERVICE_LOCK);
         }
     }
 
-    private static long slot(long place) {
-        return ENTRIES + place * Long.BYTES;
+    /** Moves the entries before a place up by one. */
+    private void removeAt(long place) {
+        long head = read(HEAD);
+        for (long to = place; to > head; to--) {
+            write(slot(to), entryAt(to - 1));
+        }
+        write(HEAD, head + 1);
+    }
+
+    /** Removes a failed rank's entries. Returns every waiter whose turn it is, or null if the mutex was busy. */
+    public long @Nullable [] removeFailed(int member) {
+        if (!guards.tryLock(guard, Guards.SERVICE_LOCK)) {
+            return null;
+        }
+        try {
+            long tail = read(TAIL);
+            for (long place = read(HEAD); place < tail; place++) {
+                long entry = entryAt(place);
+                if (memberOf(entry) == member) {
+                    if ((entry & GRANTED) != 0) {
+                        write(HOLDER_FAILED, 1);
+                    }
+                    removeAt(place);
+                }
+            }
+            return front(0);
+        } finally {
+            Guards.unlock(guard, Guards.SERVICE_LOCK);
+        }
+    }
+
+    /** Returns the holders, or none if the mutex was busy. */
+    public long[] holders() {
+        if (!guards.tryLock(guard, Guards.SERVICE_LOCK)) {
+            return NOBODY;
+        }
+        try {
+            return front(GRANTED);
+        } finally {
+            Guards.unlock(guard, Guards.SERVICE_LOCK);
+        }
+    }
+
+    /** Returns the entries that may hold the lock together, of those whose granted bit is as given. */
+    private long[] front(long granted) {
+        long head = read(HEAD);
+        long tail = read(TAIL);
+        if (head == tail) {
+            return NOBODY;
+        }
+        long end = head + 1;
+        while (end < tail && !isExclusive(entryAt(head) | entryAt(end))) {
+            end++;
+        }
+        return LongStream.range(head, end)
+                .map(this::entryAt)
+                .filter(entry -> (entry & GRANTED) == granted)
+                .map(entry -> entry & ~GRANTED)
+                .toArray();
+    }
+
+    private static boolean isExclusive(long entry) {
+        return (entry & EXCLUSIVE) != 0;
+    }
+
+    private long slot(long place) {
+        return ENTRIES + place % capacity * Long.BYTES;
     }
 
     private long entryAt(long place) {

@@ -1,200 +1,226 @@
 package dev.yonder.services.window;
 
-import dev.yonder.ErrorCode;
-import dev.yonder.YonderException;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.Target;
 import dev.yonder.window.LockType;
 import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/** Takes and releases the locks of a window's targets, and serves this rank's own {@link LockTable}. Thread-safe. */
-@SuppressWarnings("EnumOrdinal") // Answers travel as ordinals; the wire version covers them.
+/** This rank's requests for the locks of a window's targets. A hand-over wakes only whoever is next. Thread-safe. */
 final class Locks {
-    /** A waiter is told when its turn comes. It also asks this often, since the teller may die first. */
+    /**
+     * A waiter is told when its turn comes. Since the teller may die first, the first waiter for a target also asks this often,
+     * and the others as often between them.
+     */
     private static final long RECHECK_NS = 200_000_000;
 
     /** How long a target has to answer, however short the timeout. */
     private static final long ANSWER_NS = 2_000_000_000;
 
-    private static final long RETRY_NS = 500_000;
-
     private final Site site;
-    private final LockTable own;
-    private final Map<Integer, Optional<LockTable>> tables = new ConcurrentHashMap<>();
-    private final Map<Long, AtomicBoolean> waiters = new ConcurrentHashMap<>();
+    private final LockTables tables;
+    /** By entry, from the asking to the release. */
+    private final Map<Long, Request> requests = new ConcurrentHashMap<>();
+
+    private final Map<Integer, Lines> lines = new ConcurrentHashMap<>();
     private final AtomicLong tickets = new AtomicLong();
 
     /** A lock that is held. */
     record Grant(int member, long entry, boolean afterFailure) {}
 
+    /** This rank's waiters for one target: those with a place in its table, and those that wait for a place. */
+    private record Lines(WaitLine queued, WaitLine overflow) {}
+
     Locks(Site site) {
         this.site = site;
-        own = Objects.requireNonNull(site.layout.lockTable(site.context.rank()));
-        site.on(
-                Site.Topic.LOCK,
-                (member, tag, fields) ->
-                        site.reply(member, tag, own.ask(fields.getLong()).ordinal()));
-        site.on(
-                Site.Topic.UNLOCK,
-                (member, tag, fields) -> site.reply(member, tag, remove(own, fields.getLong()) ? 1 : 0));
-        site.on(Site.Topic.GRANTED, (_, _, fields) -> {
-            AtomicBoolean turn = waiters.get(fields.getLong());
-            if (turn != null) {
-                turn.set(true);
-            }
+        tables = new LockTables(site, this::onTurn);
+        site.on(Site.Topic.HELD_IN_RECOVERY, (member, tag, fields) -> {
+            Request holder = requests.get(fields.getLong());
+            site.reply(member, tag, holder != null && site.context.isInRecovery(holder.thread) ? 1 : 0);
         });
+    }
+
+    private void onTurn(long entry) {
+        Request request = requests.get(entry);
+        if (request != null) {
+            request.turn = true;
+            LockSupport.unpark(request.thread);
+            site.parts.engine().signal();
+        }
     }
 
     /** Waits for a lock; null after the timeout. Whenever it does not return one, it leaves the queue. */
     @Nullable
     Grant acquire(int member, LockType type, long timeoutNs) {
         long entry = LockTable.entry(site.context.rank(), tickets.incrementAndGet(), type == LockType.EXCLUSIVE);
-        AtomicBoolean turn = new AtomicBoolean();
+        Request request = new Request(member, entry, timeoutNs);
         Grant grant = null;
-        waiters.put(entry, turn);
+        requests.put(entry, request);
         try {
-            grant = await(member, entry, turn, timeoutNs);
+            grant = request.await();
             return grant;
         } finally {
-            waiters.remove(entry);
-            if (grant == null && site.target(member).isIdle()) {
-                release(member, entry);
-            } else if (grant == null) {
-                releaseLater(member, entry);
+            request.leaveLines();
+            if (grant == null) {
+                request.withdraw();
             }
         }
     }
 
-    private @Nullable Grant await(int member, long entry, AtomicBoolean turn, long timeoutNs) {
-        Target target = site.target(member);
-        long startNs = System.nanoTime();
-        while (true) {
-            site.checkOpen();
-            turn.set(false);
-            LockTable.Answer answer =
-                    ask(member, entry, Math.max(timeoutNs, ANSWER_NS) - (System.nanoTime() - startNs));
-            if (answer == null) {
-                return null;
-            }
-            if (answer == LockTable.Answer.GRANTED || answer == LockTable.Answer.GRANTED_AFTER_FAILURE) {
-                return new Grant(member, entry, answer == LockTable.Answer.GRANTED_AFTER_FAILURE);
-            }
-            long waitedNs = System.nanoTime() - startNs;
-            // A busy mutex says nothing about the lock, so even a zero timeout outlasts it.
-            long leftNs = (answer == LockTable.Answer.QUEUED ? timeoutNs : Math.max(timeoutNs, RECHECK_NS)) - waitedNs;
-            if (leftNs <= 0) {
-                return null;
-            }
-            site.parts
-                    .engine()
-                    .await(
-                            () -> turn.get() || site.isClosed() || target.refusal() != null,
-                            Math.min(
-                                    leftNs,
-                                    answer == LockTable.Answer.QUEUED
-                                            ? RECHECK_NS
-                                            : Math.clamp(waitedNs / 8, 1_000, RECHECK_NS)),
-                            true);
-        }
+    /**
+     * Releases a lock. Never throws.
+     *
+     * @param used whether the program got the epoch, and with it the news of a failed holder
+     */
+    void release(Grant grant, boolean used) {
+        requests.remove(grant.entry);
+        tables.release(grant.member, grant.entry, used);
     }
 
-    /** Returns null if the target does not answer in time. */
-    private LockTable.@Nullable Answer ask(int member, long entry, long timeoutNs) {
-        LockTable table = directTable(member);
-        if (table == null) {
-            Promise<byte[]> reply = site.call(member, Site.Topic.LOCK, entry);
-            boolean answered = site.parts.engine().await(reply::hasEnded, Math.max(timeoutNs, RECHECK_NS), true);
-            site.checkOpen();
-            return answered
-                    ? LockTable.Answer.values()[
-                            (int) ByteBuffer.wrap(reply.join()).getLong()]
-                    : null;
-        }
-        try {
-            return table.ask(entry);
-        } catch (IllegalStateException e) {
-            site.checkOpen();
-            throw e;
-        }
-    }
-
-    /** Releases a lock or leaves its queue. Never throws: a target that is gone has no lock, and one out of reach is told later. */
-    void release(int member, long entry) {
-        if (!tryRelease(member, entry)) {
-            releaseLater(member, entry);
-        }
-    }
-
-    /** The route's order keeps the release behind a request that is still on its way. */
-    private void releaseLater(int member, long entry) {
-        Thread.startVirtualThread(() -> {
-            while (!tryRelease(member, entry) && !site.isClosed()) {
-                LockSupport.parkNanos(RECHECK_NS);
-            }
-        });
-    }
-
-    private boolean tryRelease(int member, long entry) {
-        try {
-            for (int attempt = 0; ; attempt++) {
-                LockTable table = site.isClosed() ? null : directTable(member);
-                if (table != null
-                        ? remove(table, entry)
-                        : site.ask(member, Site.Topic.UNLOCK, entry).getLong() != 0) {
-                    return true;
-                }
-                if (attempt < 100) {
-                    Thread.yield();
-                } else {
-                    LockSupport.parkNanos(RETRY_NS);
-                }
-            }
-        } catch (YonderException e) {
-            return e.code() != ErrorCode.NO_BACKEND && e.code() != ErrorCode.OUTCOME_UNKNOWN;
-        } catch (IllegalStateException _) {
-            // Another thread has closed the window, so the target has to do it.
-            return site.isClosed() && tryRelease(member, entry);
-        }
-    }
-
-    private boolean remove(LockTable table, long entry) {
-        return tell(table.remove(candidate -> candidate == entry, false));
-    }
-
-    private boolean tell(long @Nullable [] next) {
-        if (next == null) {
-            return false;
-        }
-        for (long waiter : next) {
-            site.note(LockTable.memberOf(waiter), Site.Topic.GRANTED, waiter);
-        }
-        return true;
-    }
-
-    /** Frees what a failed rank held here. Only the target does this, since only it knows that no more of its messages come. */
     void onPeerFailure(int worldRank) {
-        int member = site.context.rankOf(worldRank);
-        try {
-            while (member >= 0 && !tell(own.remove(entry -> LockTable.memberOf(entry) == member, true))) {
-                LockSupport.parkNanos(RETRY_NS);
-            }
-        } catch (IllegalStateException _) {
-            // The window has been freed.
-        }
+        tables.onPeerFailure(worldRank);
     }
 
-    private @Nullable LockTable directTable(int member) {
-        return site.target(member).isDirect()
-                ? tables.computeIfAbsent(member, _ -> Optional.ofNullable(site.layout.lockTable(member)))
-                        .orElse(null)
-                : null;
+    /** One thread's request. Only that thread calls it. */
+    private final class Request {
+        final Thread thread = Thread.currentThread();
+        /** Whether it has been told of its turn since it last asked. */
+        volatile boolean turn;
+
+        private final int member;
+        private final Target target;
+        private final long entry;
+        private final long timeoutNs;
+        private final long startNs = System.nanoTime();
+        private final Lines waiters;
+        private @Nullable WaitLine line;
+        /** Whether the table has, or may have, its entry. */
+        private boolean inTable;
+
+        private long backOffNs = 1_000;
+
+        Request(int member, long entry, long timeoutNs) {
+            this.member = member;
+            this.target = site.target(member);
+            this.entry = entry;
+            this.timeoutNs = timeoutNs;
+            this.waiters = lines.computeIfAbsent(
+                    member, _ -> new Lines(new WaitLine(), new WaitLine()));
+        }
+
+        @Nullable
+        Grant await() {
+            if (!waiters.overflow.isEmpty() && !awaitPlace()) {
+                return null;
+            }
+            boolean queued = false;
+            while (true) {
+                site.checkUsable();
+                turn = false;
+                inTable = true;
+                LockTable.Answer answer = tables.ask(member, entry, queued, Math.max(left(ANSWER_NS), RECHECK_NS));
+                if (answer == null) {
+                    return null;
+                }
+                queued = answer == LockTable.Answer.QUEUED || (queued && answer == LockTable.Answer.TRY_AGAIN);
+                boolean again;
+                switch (answer) {
+                    case QUEUED -> again = awaitTurn();
+                    case FULL -> again = awaitPlace();
+                    // A busy mutex says nothing about the lock, so even a zero timeout outlasts it.
+                    case TRY_AGAIN -> again = backOff(left(RECHECK_NS));
+                    default -> {
+                        return new Grant(member, entry, answer == LockTable.Answer.GRANTED_AFTER_FAILURE);
+                    }
+                }
+                if (!again) {
+                    return null;
+                }
+            }
+        }
+
+        /** Returns what is left of the timeout, had it been at least that long. */
+        private long left(long atLeastNs) {
+            return Math.max(timeoutNs, atLeastNs) - (System.nanoTime() - startNs);
+        }
+
+        private boolean isOver() {
+            return turn || !site.isUsable() || target.refusal() != null;
+        }
+
+        /** Each of these three returns false if the timeout has passed, and true if it is time to ask again. */
+        private boolean awaitTurn() {
+            WaitLine queued = moveTo(waiters.queued);
+            long leftNs = queued.awaitFirst(this::isOver, Math.min(left(0), RECHECK_NS * queued.size()));
+            if (!site.parts.engine().await(this::isOver, Math.min(leftNs, RECHECK_NS), true)) {
+                checkHolders();
+            }
+            return turn || left(0) > 0;
+        }
+
+        private boolean awaitPlace() {
+            inTable = false;
+            WaitLine overflow = moveTo(waiters.overflow);
+            if (!overflow.isFirst()) {
+                return overflow.awaitFirst(() -> false, left(0)) > 0;
+            }
+            checkHolders();
+            return backOff(left(0));
+        }
+
+        private boolean backOff(long leftNs) {
+            if (leftNs > 0) {
+                site.parts.engine().await(this::isOver, Math.min(leftNs, backOffNs), true);
+                backOffNs = Math.min(2 * backOffNs, RECHECK_NS);
+            }
+            return leftNs > 0;
+        }
+
+        private WaitLine moveTo(WaitLine next) {
+            if (line != next) {
+                next.join();
+                leaveLines();
+                line = next;
+            }
+            return next;
+        }
+
+        void leaveLines() {
+            if (line != null) {
+                line.leave();
+            }
+        }
+
+        /** After a failure, throws it if a holder's thread has gone into a close or a shrink that waits for this rank. */
+        private void checkHolders() {
+            if (!site.context.isAwaitedInRecovery()) {
+                return;
+            }
+            for (LongBuffer holders = tables.holders(member, ANSWER_NS); holders.hasRemaining(); ) {
+                long holder = holders.get();
+                Fault failure = site.context.recoveryOf(LockTable.memberOf(holder));
+                ByteBuffer reply = failure == null
+                        ? null
+                        : tables.await(
+                                site.call(LockTable.memberOf(holder), Site.Topic.HELD_IN_RECOVERY, holder), ANSWER_NS);
+                if (failure != null && reply != null && reply.getLong() != 0) {
+                    throw site.parts.roster().report(failure);
+                }
+            }
+        }
+
+        void withdraw() {
+            requests.remove(entry);
+            if (inTable && target.isIdle()) {
+                tables.release(member, entry, false);
+            } else if (inTable) {
+                tables.releaseLater(member, entry, false);
+            }
+        }
     }
 }

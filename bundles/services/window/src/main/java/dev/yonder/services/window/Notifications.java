@@ -2,6 +2,8 @@ package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.Fault;
 import dev.yonder.window.Notification;
 import java.util.Map;
 import java.util.Optional;
@@ -9,6 +11,7 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** The notifications that have come to this rank and not been taken. Thread-safe. */
@@ -17,6 +20,10 @@ final class Notifications {
 
     private final Site site;
     private final Map<Integer, Queue<Arrival>> byOrigin = new ConcurrentHashMap<>();
+    /** The threads that wait, by origin. */
+    private final Map<Integer, WaitLine> waiters = new ConcurrentHashMap<>();
+
+    private final WaitLine waitersForAny = new WaitLine();
     private final AtomicInteger count = new AtomicInteger();
     /** Under the progress role. */
     private long arrivals;
@@ -47,32 +54,47 @@ final class Notifications {
     Notification await(int origin) {
         site.context.checkRank("origin", origin);
         Queue<Arrival> queue = queueOf(origin);
-        while (true) {
-            site.checkOpen();
-            Notification taken = take(queue);
-            if (taken != null) {
-                return taken;
+        WaitLine line = waiters.computeIfAbsent(origin, _ -> new WaitLine());
+        try {
+            while (true) {
+                site.checkUsable();
+                Notification taken = take(queue);
+                if (taken != null) {
+                    return taken;
+                }
+                line.join();
+                line.awaitFirst(() -> false, Engine.FOREVER);
+                site.context.awaitMember(origin, () -> !queue.isEmpty() || site.isClosed(), "awaitNotification", true);
             }
-            site.context.awaitMember(origin, () -> !queue.isEmpty() || site.isClosed(), "awaitNotification", true);
+        } finally {
+            line.leave();
         }
     }
 
     Optional<Notification> awaitAny(long timeoutNs) {
         long startNs = System.nanoTime();
-        while (true) {
-            site.checkOpen();
-            Notification taken = takeOldest();
-            if (taken != null) {
-                return Optional.of(taken);
+        Thread waiter = Thread.currentThread();
+        BooleanSupplier over = () -> count.get() > 0 || !site.isUsable() || site.context.obstacleToAny(waiter) != null;
+        try {
+            while (true) {
+                site.checkUsable();
+                // Read first: what a member sent before it gave up has arrived by then.
+                Fault obstacle = site.context.obstacleToAny(waiter);
+                Notification taken = takeOldest();
+                if (taken != null) {
+                    return Optional.of(taken);
+                }
+                if (obstacle != null) {
+                    throw site.parts.roster().report(obstacle);
+                }
+                waitersForAny.join();
+                long leftNs = Math.max(timeoutNs, 0) - (System.nanoTime() - startNs);
+                if (!site.parts.engine().await(over, waitersForAny.awaitFirst(() -> false, leftNs), true)) {
+                    return Optional.empty();
+                }
             }
-            if (!site.parts
-                    .engine()
-                    .await(
-                            () -> count.get() > 0 || site.isClosed(),
-                            Math.max(timeoutNs, 0) - (System.nanoTime() - startNs),
-                            true)) {
-                return Optional.empty();
-            }
+        } finally {
+            waitersForAny.leave();
         }
     }
 

@@ -40,8 +40,10 @@ final class RankWindow implements Window, Owner.Resource {
     private final Site site;
     private final OwnedArena arena;
     private final Epochs epochs;
+    private final Losses losses;
     private final Locks locks;
     private final Synchroniser synchroniser;
+    private final Exposures exposures;
     private final Notifications notifications;
     private final @Nullable Attachments attachments;
     /** Filled on first use. Racy but safe: what a region needs is in final fields, and two for one target are alike. */
@@ -55,9 +57,11 @@ final class RankWindow implements Window, Owner.Resource {
     RankWindow(Site site, OwnedArena arena) {
         this.site = site;
         this.arena = arena;
-        epochs = new Epochs(site);
+        epochs = site.epochs;
+        losses = site.losses;
         locks = new Locks(site);
-        synchroniser = new Synchroniser(site, epochs, locks);
+        synchroniser = new Synchroniser(site, locks);
+        exposures = new Exposures(site, epochs);
         notifications = new Notifications(site);
         attachments = site.layout.kind == WindowKind.DYNAMIC ? new Attachments(site) : null;
         regions = new RemoteRegion[site.context.size()];
@@ -71,7 +75,12 @@ final class RankWindow implements Window, Owner.Resource {
                 .atomicsDomain(site.context.rank())
                 .ifPresent(domain -> site.parts.routes().registeredMemory().useNicAtomics(site.context.id(), domain));
         site.openPort();
-        stopListening = site.owner.listenForFailures(locks::onPeerFailure);
+        Runnable stopFailures = site.owner.listenForFailures(locks::onPeerFailure);
+        Runnable stopRevocation = site.context.onRevocation(epochs::revoke);
+        stopListening = () -> {
+            stopFailures.run();
+            stopRevocation.run();
+        };
     }
 
     /** Runs an action, perhaps twice, once the window has been freed. */
@@ -379,7 +388,7 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public Exposure post(Group origins) {
-        return synchroniser.post(origins);
+        return exposures.post(site.team.ranksOf(origins));
     }
 
     @Override
@@ -389,31 +398,49 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public void flush(int target) {
+        long mark = losses.mark();
         epochs.checkFlush(target);
         RemoteRegion region = regions[target];
         Target route = region != null ? region.target() : site.target(target);
         route.flush();
+        if (!losses.isClearSince(mark) || !epochs.isOpen(target)) {
+            checkFlushed(mark, target);
+        }
+        route.checkReachable();
+    }
+
+    @Override
+    public void flushLocal(int target) {
+        long mark = losses.mark();
+        epochs.checkFlush(target);
+        Target route = site.target(target);
+        route.flushLocal();
+        checkFlushed(mark, target);
         route.checkReachable();
     }
 
     @Override
     public void flushAll() {
-        epochs.checkAny();
-        site.flush(epochs.everyone(), false);
-    }
-
-    @Override
-    public void flushLocal(int target) {
-        epochs.checkFlush(target);
-        Target route = site.target(target);
-        route.flushLocal();
-        route.checkReachable();
+        flushAll(false);
     }
 
     @Override
     public void flushLocalAll() {
+        flushAll(true);
+    }
+
+    private void flushAll(boolean localOnly) {
+        long mark = losses.mark();
         epochs.checkAny();
-        site.flush(epochs.everyone(), true);
+        site.awaitOperations(epochs.everyone(), localOnly);
+        checkFlushed(mark, Losses.EVERY_TARGET);
+    }
+
+    private void checkFlushed(long mark, int target) {
+        site.checkNotRevoked();
+        if (!losses.isClearSince(mark)) {
+            losses.check(mark, target);
+        }
     }
 
     @Override

@@ -6,10 +6,12 @@ import dev.yonder.core.Owner;
 import dev.yonder.core.Parts;
 import dev.yonder.core.collective.Context;
 import dev.yonder.core.collective.Team;
+import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.Target;
 import dev.yonder.window.WindowKind;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -22,6 +24,8 @@ final class Site {
     final Owner owner;
     final Parts parts;
     final WindowLayout layout;
+    final Losses losses = new Losses();
+    final Epochs epochs;
     private final AtomicReferenceArray<@Nullable Target> targets;
     private final Map<Topic, Handler> handlers = new java.util.EnumMap<>(Topic.class);
     private volatile boolean closed;
@@ -31,6 +35,8 @@ final class Site {
         LOCK,
         UNLOCK,
         GRANTED,
+        HOLDERS,
+        HELD_IN_RECOVERY,
         POST,
         COMPLETE,
         NOTIFY,
@@ -51,6 +57,7 @@ final class Site {
         this.parts = parts;
         this.layout = layout;
         targets = new AtomicReferenceArray<>(context.size());
+        epochs = new Epochs(this);
     }
 
     /** Before {@link #openPort()}. */
@@ -85,6 +92,23 @@ final class Site {
         }
     }
 
+    /** Says whether the window is neither closed nor revoked. */
+    boolean isUsable() {
+        return !closed && context.revocation() == null;
+    }
+
+    void checkUsable() {
+        checkOpen();
+        checkNotRevoked();
+    }
+
+    void checkNotRevoked() {
+        Fault revocation = context.revocation();
+        if (revocation != null) {
+            throw revocation.exception();
+        }
+    }
+
     Target target(int member) {
         Target target = targets.get(member);
         if (target != null) {
@@ -96,31 +120,24 @@ final class Site {
                 parts.routes()
                         .target(
                                 context.worldRank(member),
-                                layout.kind == WindowKind.DYNAMIC ? ErrorCode.OUT_OF_BOUNDS : ErrorCode.CLOSED));
+                                layout.kind == WindowKind.DYNAMIC ? ErrorCode.OUT_OF_BOUNDS : ErrorCode.CLOSED)
+                        .reportingTo((fault, issuer) -> epochs.lose(member, issuer, fault)));
         return Objects.requireNonNull(targets.get(member));
     }
 
-    /** Flushes the members that have been used, all of them, and then throws the first loss. */
-    void flush(int[] members, boolean localOnly) {
-        YonderException first = null;
+    /** Waits for the operations on the members. Those that fail are then in {@link #losses}. */
+    void awaitOperations(int[] members, boolean localOnly) {
         for (int member : members) {
             Target target = targets.get(member);
-            try {
-                if (target != null && localOnly) {
-                    target.flushLocal();
-                } else if (target != null) {
-                    target.flush();
-                }
-            } catch (YonderException e) {
-                first = first == null ? e : first;
+            if (target != null && localOnly) {
+                target.flushLocal();
+            } else if (target != null) {
+                target.flush();
             }
-        }
-        if (first != null) {
-            throw first;
         }
     }
 
-    /** Sends after this thread's earlier operations. A failure waits for the next flush. */
+    /** Sends after this thread's earlier operations. A failure counts as a lost operation. */
     void send(int member, Topic topic, long... fields) {
         target(member).send(context.id(), 0, encode(topic, fields), null);
     }
@@ -128,6 +145,13 @@ final class Site {
     /** Sends from any thread, outside the order of operations. */
     void note(int member, Topic topic, long... fields) {
         parts.messenger().note(context.worldRank(member), context.id(), 0, encode(topic, fields));
+    }
+
+    /** As the other, with a body that is already encoded. */
+    void note(int member, Topic topic, byte[] fields) {
+        byte[] body = Arrays.copyOf(encode(topic, new long[0]), 1 + fields.length);
+        System.arraycopy(fields, 0, body, 1, fields.length);
+        parts.messenger().note(context.worldRank(member), context.id(), 0, body);
     }
 
     Promise<byte[]> call(int member, Topic topic, long... fields) {

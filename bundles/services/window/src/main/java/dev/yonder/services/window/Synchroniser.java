@@ -4,37 +4,34 @@ import dev.yonder.ErrorCode;
 import dev.yonder.Group;
 import dev.yonder.YonderException;
 import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.Fault;
 import dev.yonder.window.Epoch;
-import dev.yonder.window.Exposure;
 import dev.yonder.window.LockType;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicIntegerArray;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Opens and closes a window's epochs: locks, post and start, and fences. Thread-safe. */
+/** Opens and closes a window's epochs: locks, starts and fences. Thread-safe. */
 final class Synchroniser {
     private final Site site;
     private final Epochs epochs;
     private final Locks locks;
-    /** For each member, the posts and completions that have come and not been used. Negative if used on a promise. */
+    /** For each member, the posts that have come and not been used. Negative if used on a promise. */
     private final AtomicIntegerArray posts;
 
-    private final AtomicIntegerArray completions;
-
-    Synchroniser(Site site, Epochs epochs, Locks locks) {
+    Synchroniser(Site site, Locks locks) {
         this.site = site;
-        this.epochs = epochs;
+        this.epochs = site.epochs;
         this.locks = locks;
         posts = new AtomicIntegerArray(site.context.size());
-        completions = new AtomicIntegerArray(site.context.size());
         site.on(Site.Topic.POST, (member, _, _) -> posts.incrementAndGet(member));
-        site.on(Site.Topic.COMPLETE, (member, _, _) -> completions.incrementAndGet(member));
     }
 
     /** Locks one target; null after the timeout. */
@@ -49,8 +46,15 @@ final class Synchroniser {
     Epoch lockAll() {
         return Objects.requireNonNull(take(epochs.claimLock(epochs.everyone()), grants -> {
             for (int member : epochs.everyone()) {
-                unlessFailed(() ->
-                        grants.add(Objects.requireNonNull(locks.acquire(member, LockType.SHARED, Engine.FOREVER))));
+                try {
+                    if (!site.context.hasFailed(member)) {
+                        grants.add(Objects.requireNonNull(locks.acquire(member, LockType.SHARED, Engine.FOREVER)));
+                    }
+                } catch (YonderException e) {
+                    if (e.code() != ErrorCode.PEER_FAILED || !site.context.hasFailed(member)) {
+                        throw e;
+                    }
+                }
             }
             return true;
         }));
@@ -72,20 +76,19 @@ final class Synchroniser {
 
     private @Nullable Epoch take(Epochs.Claim claim, Predicate<List<Locks.Grant>> acquire) {
         List<Locks.Grant> grants = new ArrayList<>();
-        Runnable unlock = () -> grants.forEach(grant -> locks.release(grant.member(), grant.entry()));
         boolean opened = false;
         try {
             if (!acquire.test(grants)) {
                 return null;
             }
-            Epoch epoch = new OpenEpoch(claim, grants.stream().anyMatch(Locks.Grant::afterFailure), unlock);
+            Epoch epoch = new OpenEpoch(claim, grants.stream().anyMatch(Locks.Grant::afterFailure), _ -> grants.forEach(grant -> locks.release(grant, true)));
             epochs.open(claim, epoch);
             opened = true;
             return epoch;
         } finally {
             if (!opened) {
                 epochs.end(claim);
-                unlock.run();
+                grants.forEach(grant -> locks.release(grant, false));
             }
         }
     }
@@ -96,9 +99,10 @@ final class Synchroniser {
         try {
             site.context.noteUser();
             for (int target : checked ? targets : new int[0]) {
-                await(target, posts, "start");
+                site.context.awaitMember(target, () -> posts.get(target) > 0 || site.isClosed(), "start", false);
+                site.checkOpen();
             }
-            Epoch epoch = new OpenEpoch(claim, false, () -> tell(targets, Site.Topic.COMPLETE));
+            Epoch epoch = new OpenEpoch(claim, false, lost -> complete(targets, lost));
             epochs.open(claim, epoch);
             for (int target : targets) {
                 posts.decrementAndGet(target);
@@ -110,33 +114,37 @@ final class Synchroniser {
         }
     }
 
-    Exposure post(Group group) {
-        int[] origins = site.team.ranksOf(group);
-        epochs.beginExposure();
-        site.context.noteUser();
-        tell(origins, Site.Topic.POST);
-        return new OpenExposure(origins);
-    }
-
     /** Notes outlast a swap of any length, and need no order here: whatever they announce has completed. */
-    private void tell(int[] members, Site.Topic topic) {
-        for (int member : members) {
-            site.note(member, topic);
+    private void complete(int[] targets, Map<Integer, Fault> lost) {
+        byte[] report = LostIncoming.encode(lost);
+        for (int target : targets) {
+            site.note(target, Site.Topic.COMPLETE, report);
         }
         site.parts.engine().progress();
-    }
-
-    private void await(int member, AtomicIntegerArray counts, String what) {
-        site.context.awaitMember(member, () -> counts.get(member) > 0 || site.isClosed(), what, false);
-        site.checkOpen();
     }
 
     void fence() {
         epochs.checkFence();
         boolean synchronised = false;
         try {
-            inTurn(() -> site.flush(epochs.everyone(), false), () -> site.context.barrier("Window.fence"));
+            site.awaitOperations(epochs.everyone(), false);
+            Losses.Report lost = site.losses.end(site.losses.fenced);
+            List<Fault> faults = new ArrayList<>(lost.unseen());
+            try {
+                site.context
+                        .barrier("Window.fence", LostIncoming.encode(lost.byTarget()))
+                        .forEach((origin, report) -> {
+                            Fault fault = LostIncoming.decode(site, origin, ByteBuffer.wrap(report));
+                            if (fault != null && origin != site.context.rank()) {
+                                faults.add(fault);
+                            }
+                        });
+            } catch (YonderException e) {
+                faults.forEach(fault -> e.addSuppressed(fault.exception()));
+                throw e;
+            }
             synchronised = true;
+            Losses.throwAll(faults);
         } finally {
             epochs.fenced(synchronised || site.context.isSound());
         }
@@ -146,8 +154,11 @@ final class Synchroniser {
     void endAll() {
         List<Runnable> steps = new ArrayList<>();
         epochs.stillOpen().forEach(epoch -> steps.add(epoch::close));
-        steps.add(() -> epochs.fenced(false));
-        steps.add(() -> site.flush(epochs.everyone(), false));
+        steps.add(() -> {
+            epochs.fenced(false);
+            site.awaitOperations(epochs.everyone(), false);
+            site.losses.end(site.losses.fenced).check();
+        });
         inTurn(steps.toArray(Runnable[]::new));
     }
 
@@ -170,23 +181,14 @@ final class Synchroniser {
         }
     }
 
-    private static void unlessFailed(Runnable step) {
-        try {
-            step.run();
-        } catch (YonderException e) {
-            if (e.code() != ErrorCode.PEER_FAILED) {
-                throw e;
-            }
-        }
-    }
-
     private final class OpenEpoch implements Epoch {
         private final Epochs.Claim claim;
         private final boolean previousHolderFailed;
-        private final Runnable afterFlush;
+        /** Takes what was lost, by target. */
+        private final Consumer<Map<Integer, Fault>> afterFlush;
         private final AtomicBoolean closed = new AtomicBoolean();
 
-        OpenEpoch(Epochs.Claim claim, boolean previousHolderFailed, Runnable afterFlush) {
+        OpenEpoch(Epochs.Claim claim, boolean previousHolderFailed, Consumer<Map<Integer, Fault>> afterFlush) {
             this.claim = claim;
             this.previousHolderFailed = previousHolderFailed;
             this.afterFlush = afterFlush;
@@ -201,67 +203,11 @@ final class Synchroniser {
         public void close() {
             if (closed.compareAndSet(false, true)) {
                 epochs.end(claim);
-                try {
-                    site.flush(claim.members, false);
-                } finally {
-                    afterFlush.run();
-                }
+                site.awaitOperations(claim.members, false);
+                Losses.Report lost = epochs.endLosses(claim);
+                afterFlush.accept(lost.byTarget());
+                lost.check();
             }
-        }
-    }
-
-    private final class OpenExposure implements Exposure {
-        private final int[] origins;
-        private final ReentrantLock ending = new ReentrantLock();
-        private boolean ended;
-
-        OpenExposure(int[] origins) {
-            this.origins = origins;
-        }
-
-        @Override
-        public boolean test() {
-            site.parts.engine().progress();
-            if (!ending.tryLock()) {
-                return false;
-            }
-            try {
-                if (!ended
-                        && !site.isClosed()
-                        && Arrays.stream(origins)
-                                .anyMatch(origin -> site.context.obstacle(origin, "an exposure") == null
-                                        && completions.get(origin) <= 0)) {
-                    return false;
-                }
-                close();
-                return true;
-            } finally {
-                ending.unlock();
-            }
-        }
-
-        @Override
-        public void close() {
-            ending.lock();
-            try {
-                if (!ended && !site.isClosed()) {
-                    ended = true;
-                    try {
-                        inTurn(Arrays.stream(origins)
-                                .<Runnable>mapToObj(origin -> () -> awaitCompletion(origin))
-                                .toArray(Runnable[]::new));
-                    } finally {
-                        epochs.endExposure();
-                    }
-                }
-            } finally {
-                ending.unlock();
-            }
-        }
-
-        private void awaitCompletion(int origin) {
-            await(origin, completions, "an exposure");
-            completions.decrementAndGet(origin);
         }
     }
 }

@@ -1,0 +1,144 @@
+package dev.yonder.core.collective;
+
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.Promise;
+import dev.yonder.core.route.Messenger;
+import dev.yonder.core.route.Port;
+import dev.yonder.core.route.Target;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntPredicate;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Who has gone into the close or the shrink of a context that is not sound. Such a rank tells every live member, behind all
+ * that it has sent them, and waits for each to do the same. Until this rank follows, it knows that the other one does nothing
+ * else, and can end its own waits for it. Thread-safe.
+ *
+ * <pre>
+ * 0 context id   8 which shrink, or 0 for the close   16 whether the sender is handling a failure
+ * </pre>
+ */
+final class Recoveries implements Port {
+    static final long CLOSE = 0;
+
+    private final Contexts contexts;
+    /** The other ranks' calls that this rank has not made yet. Changed under the role. */
+    private final Set<Call> ahead = ConcurrentHashMap.newKeySet();
+    /** This rank's threads that are in such a call. */
+    private final Set<Thread> threads = ConcurrentHashMap.newKeySet();
+
+    /**
+     * Another rank's close or shrink.
+     *
+     * @param source a world rank
+     * @param handlesFailure false for a close by a rank that has not run into the failure, and may simply have finished
+     */
+    record Call(int source, long tag, long contextId, long shrink, boolean handlesFailure) {}
+
+    Recoveries(Contexts contexts) {
+        this.contexts = contexts;
+    }
+
+    @Override
+    public void receive(int source, long tag, byte[] body) {
+        ByteBuffer fields = ByteBuffer.wrap(body);
+        Call call = new Call(source, tag, fields.getLong(), fields.getLong(), fields.get() != 0);
+        Context context = contexts.find(call.contextId);
+        // An unknown context has been closed or was never made, unless this rank is still in the shrink that makes it.
+        if (context == null ? call.shrink == CLOSE : context.hasEntered(call.shrink)) {
+            answer(call);
+        } else {
+            ahead.removeIf(other -> contexts.roster.hasFailed(other.source));
+            ahead.add(call);
+        }
+    }
+
+    private void answer(Call call) {
+        contexts.messenger.reply(call.source, call.tag, Messenger.empty());
+    }
+
+    /** Answers the ranks that wait for this one to enter the context's close or shrink, which it just has. */
+    void onEntered(Context context) {
+        contexts.engine.run(() -> {
+            for (Call call : ahead) {
+                if (call.contextId == context.id && context.hasEntered(call.shrink)) {
+                    ahead.remove(call);
+                    answer(call);
+                }
+            }
+        });
+    }
+
+    /** Returns the failure behind one of the calls that wait for this rank, or null. Fit for a wait's condition. */
+    @Nullable
+    Fault failureBehind(Predicate<Call> which) {
+        for (Call call : ahead) {
+            Context context = which.test(call) ? contexts.find(call.contextId) : null;
+            Fault failure = context == null || contexts.roster.hasFailed(call.source) ? null : context.failure();
+            if (failure != null) {
+                return failure;
+            }
+        }
+        return null;
+    }
+
+    boolean isEmpty() {
+        return ahead.isEmpty();
+    }
+
+    boolean isRecovering(Thread thread) {
+        return threads.contains(thread);
+    }
+
+    /**
+     * Waits until every other member has entered the same call, has failed or is leaving.
+     *
+     * @return null, or why a close has gone on without a live member, which waits for this rank in another call
+     */
+    @Nullable
+    Fault meet(Context context, long shrink, String name) {
+        boolean handlesFailure = shrink != CLOSE || contexts.roster.unhandledFailure() != null;
+        byte[] body = ByteBuffer.allocate(2 * Long.BYTES + 1)
+                .putLong(context.id)
+                .putLong(shrink)
+                .put((byte) (handlesFailure ? 1 : 0))
+                .array();
+        threads.add(Thread.currentThread());
+        try {
+            List<Question> questions = IntStream.range(0, context.size())
+                    .filter(member -> member != context.rank() && !context.hasFailed(member))
+                    .map(context::worldRank)
+                    .mapToObj(peer ->
+                            new Question(contexts.routes.target(peer), contexts.messenger.call(peer, Port.ENTERED, body)))
+                    .toList();
+            return await(context, questions, shrink == CLOSE ? Purpose.SURVIVORS_IN_CLOSE : Purpose.SURVIVORS_IN_SHRINK, name);
+        } finally {
+            threads.remove(Thread.currentThread());
+        }
+    }
+
+    private record Question(Target member, Promise<byte[]> answer) {
+        boolean isOpen(Context context, IntPredicate givenUp) {
+            return !answer.hasEnded() && !givenUp.test(member.peer()) && context.absence(member, "") == null;
+        }
+    }
+
+    private @Nullable Fault await(Context context, List<Question> questions, Purpose purpose, String name) {
+        try (DeadlockProbes.Wait wait = contexts.probes.newWait(context, purpose, name, givenUp -> questions.stream()
+                .filter(question -> question.isOpen(context, givenUp))
+                .mapToInt(question -> question.member.peer()))) {
+            for (Question question : questions) {
+                while (!contexts.engine.await(
+                        () -> !question.isOpen(context, wait::hasGivenUp), DeadlockProbes.PERIOD_NS, false)) {
+                    wait.prolong();
+                }
+            }
+            return wait.whyGivenUp();
+        }
+    }
+}

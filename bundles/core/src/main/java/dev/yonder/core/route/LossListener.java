@@ -1,0 +1,14 @@
+package dev.yonder.core.route;
+
+import dev.yonder.core.progress.Fault;
+
+/** Hears of each operation of a {@link Target} that fails. Under the role, so it neither blocks nor throws. */
+public interface LossListener {
+    /**
+     * Takes one failure, before any flush that waits for the operation returns.
+     *
+     * @param issuer the thread that started the operation
+     * @return what to run, on any thread and perhaps more than once, when the operation's own request has reported it
+     */
+    Runnable onLoss(Fault fault, Thread issuer);
+}
