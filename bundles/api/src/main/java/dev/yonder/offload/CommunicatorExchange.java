@@ -2,6 +2,7 @@ package dev.yonder.offload;
 
 import dev.yonder.Communicator;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 
@@ -25,15 +26,22 @@ final class CommunicatorExchange implements Exchange {
 
     @Override
     public Round allgather(MemorySegment source, MemorySegment destination) {
-        FutureTask<Boolean> round = new FutureTask<>(() -> communicator.allgather(source, destination), true);
+        // The thread has copies, since it outlives a round that is given up.
+        MemorySegment mine = MemorySegment.ofArray(source.toArray(ValueLayout.JAVA_BYTE));
+        MemorySegment all = MemorySegment.ofArray(new byte[Math.toIntExact(destination.byteSize())]);
+        FutureTask<Boolean> round = new FutureTask<>(() -> communicator.allgather(mine, all), true);
         Thread.ofPlatform().daemon().name("yonder-exchange").start(round);
         return () -> {
-            if (round.state() == Future.State.FAILED) {
+            Future.State state = round.state();
+            if (state == Future.State.FAILED) {
                 throw round.exceptionNow() instanceof RuntimeException failure
                         ? failure
                         : new IllegalStateException(round.exceptionNow());
             }
-            return round.state() == Future.State.SUCCESS;
+            if (state == Future.State.SUCCESS) {
+                destination.copyFrom(all);
+            }
+            return state == Future.State.SUCCESS;
         };
     }
 }

@@ -69,9 +69,13 @@ public final class Messenger {
         return reply;
     }
 
-    /** Any thread, at any later time: answers the call that came with this source and tag. */
+    /** Any thread, at any later time: answers the call that came with this source and tag, or fails it for lack of memory. */
     public void reply(int source, long tag, byte[] body) {
-        note(source, Port.REPLY, tag, body);
+        try {
+            note(source, Port.REPLY, tag, body);
+        } catch (OutOfMemoryError e) {
+            refuse(source, tag, Responder.noMemory(routes, "send an answer", body.length, e));
+        }
     }
 
     /** Any thread, at any later time: fails the call that came with this source and tag. */

@@ -40,6 +40,8 @@ final class Responder implements FrameHandler {
     private long applied;
 
     private byte @Nullable [] message;
+    /** Why the message that is coming in is being dropped. */
+    private @Nullable Fault messageFault;
 
     Responder(Routes routes, int peer, PeerStream stream) {
         this.routes = routes;
@@ -50,6 +52,13 @@ final class Responder implements FrameHandler {
 
     static Fault withdrawn(int rank) {
         return new Fault(ErrorCode.NOT_FOUND, "rank " + rank + " does not expose that memory any more", rank);
+    }
+
+    static Fault noMemory(Routes routes, String purpose, long byteSize, OutOfMemoryError cause) {
+        return new Fault(
+                ErrorCode.NO_RESOURCES,
+                routes.roster.name(routes.roster.rank()) + " has no memory to " + purpose + " of " + byteSize
+                        + " bytes: " + cause.getMessage());
     }
 
     @Override
@@ -72,6 +81,8 @@ final class Responder implements FrameHandler {
         } catch (IllegalStateException | InternalError _) {
             Buffers.restoreInterrupt(interrupted);
             refuseClosed();
+        } catch (OutOfMemoryError e) {
+            refuse(noMemory(routes, "serve an operation", frame.length, e));
         }
         endFrame(frame);
         return true;
@@ -170,19 +181,51 @@ final class Responder implements FrameHandler {
     @Override
     public @Nullable MemorySegment destination(Frame frame) {
         if (frame.kind == FrameKind.MESSAGE) {
-            message = message == null ? new byte[frame.length] : message;
-            return MemorySegment.ofArray(message);
+            return roomForMessage(frame);
         }
         Region region = find(frame, frame.length, 1, true);
         return region == null ? null : region.memory();
     }
 
+    /** Returns null if the heap has no room, and somebody can be told. Any other message is tried again. */
+    private @Nullable MemorySegment roomForMessage(Frame frame) {
+        if (message == null && messageFault == null) {
+            try {
+                message = new byte[frame.length];
+            } catch (OutOfMemoryError e) {
+                if (!frame.last && frame.a != Port.REPLY) {
+                    throw e;
+                }
+                messageFault = noMemory(routes, "take a message", frame.length, e);
+            }
+        }
+        return message == null ? null : MemorySegment.ofArray(message);
+    }
+
+    /** Returns why the message was refused, or null. An answer that was dropped fails its call. */
+    private @Nullable Fault deliver(Frame frame) {
+        byte[] body = message;
+        Fault fault = messageFault;
+        message = null;
+        messageFault = null;
+        try {
+            if (body != null) {
+                return routes.ports.deliver(peer, frame.a, frame.b, body);
+            }
+        } catch (OutOfMemoryError e) {
+            fault = noMemory(routes, "take a message", frame.length, e);
+        }
+        Fault dropped = Objects.requireNonNull(fault);
+        if (frame.a == Port.REPLY) {
+            routes.ports.end(frame.b, call -> call.fail(dropped));
+        }
+        return dropped;
+    }
+
     @Override
     public void onStreamed(Frame frame, boolean intact) {
         if (frame.kind == FrameKind.MESSAGE) {
-            byte[] body = Objects.requireNonNull(message);
-            message = null;
-            Fault fault = routes.ports.deliver(peer, frame.a, frame.b, body);
+            Fault fault = deliver(frame);
             if (!frame.last) {
                 // A note, which belongs to no operation and may come in the middle of one.
                 return;

@@ -4,7 +4,6 @@ import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.spi.transport.Link;
 import java.io.IOException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
 import java.util.function.Predicate;
@@ -16,9 +15,12 @@ public final class Inbox {
     /** What is read after a long body, when another is likely to follow. */
     private static final int PEEK_BYTES = 512;
 
-    private final MemorySegment buffer = Arena.ofAuto().allocate(CAPACITY, 64);
     private final Frame frame = new Frame();
     private final Predicate<MemorySegment> isOwned;
+    /** Held from the first read of a link until {@link #dropUnconsumed()}. */
+    private StagingBuffer staging = StagingBuffer.EMPTY;
+
+    private MemorySegment buffer = staging.memory();
     private int position;
     private int limit;
     private long consumed;
@@ -47,8 +49,11 @@ public final class Inbox {
         return inBody;
     }
 
-    /** Forgets the bytes that were read and not consumed, since the next link brings them again. */
+    /** Forgets the bytes that were read and not consumed, since the next link brings them again, and frees their buffer. */
     public void dropUnconsumed() {
+        staging.free();
+        staging = StagingBuffer.EMPTY;
+        buffer = staging.memory();
         position = 0;
         limit = 0;
         stalled = false;
@@ -69,7 +74,10 @@ public final class Inbox {
                 return consumed != before;
             }
         }
-        if (position > 0) {
+        if (buffer.byteSize() == 0) {
+            staging = StagingBuffer.allocate(CAPACITY);
+            buffer = staging.memory();
+        } else if (position > 0) {
             MemorySegment.copy(buffer, position, buffer, 0, limit - position);
             limit -= position;
             position = 0;

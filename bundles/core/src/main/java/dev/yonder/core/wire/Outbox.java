@@ -6,7 +6,6 @@ import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.spi.transport.Link;
 import java.io.IOException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
 import java.util.ArrayDeque;
@@ -22,10 +21,15 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Outbox {
     private static final int INITIAL_BYTES = 16 << 10;
+    /** The most that a new buffer has beyond what is needed. */
+    private static final int MAX_SPARE_BYTES = 8 << 20;
 
     private final List<Extent> extents = new ArrayList<>();
     private final Deque<Extent> spare = new ArrayDeque<>();
-    private MemorySegment buffer = Arena.ofAuto().allocate(INITIAL_BYTES, 64);
+    /** Held from the first frame until {@link #clear()}. */
+    private StagingBuffer staging = StagingBuffer.EMPTY;
+
+    private MemorySegment buffer = staging.memory();
     /** The buffer holds unacknowledged bytes from {@code start} to {@code end}, and unsent ones from {@code cursor}. */
     private long start;
 
@@ -68,22 +72,35 @@ public final class Outbox {
         return sent < written;
     }
 
-    /** Makes room for a frame, and returns where its body goes in {@link #buffer()}. Nothing is sent until {@link #commit}. */
+    /**
+     * Makes room for a frame, and returns where its body goes in {@link #buffer()}, which may be a new one. Nothing is sent
+     * until {@link #commit}. An {@link OutOfMemoryError} leaves the stream as it was.
+     */
     public long reserve(long bodyBytes) {
         long needed = Frame.HEADER_BYTES + bodyBytes;
         if (end + needed > buffer.byteSize()) {
-            long wanted = buffered() + needed;
-            moveTo(
-                    wanted * 2 <= buffer.byteSize()
-                            ? buffer
-                            : Arena.ofAuto().allocate(wanted + Math.min(wanted * 3, 8 << 20), 64));
+            makeRoom(buffered() + needed);
         }
         return end + Frame.HEADER_BYTES;
     }
 
-    private void moveTo(MemorySegment next) {
+    private void makeRoom(long wanted) {
+        if (wanted + Math.min(wanted, MAX_SPARE_BYTES / 2) <= buffer.byteSize()) {
+            moveToStartOf(buffer);
+        } else {
+            replace(StagingBuffer.allocate(Math.max(INITIAL_BYTES, wanted + Math.min(wanted * 3, MAX_SPARE_BYTES))));
+        }
+    }
+
+    private void replace(StagingBuffer next) {
+        moveToStartOf(next.memory());
+        staging.free();
+        staging = next;
+        buffer = next.memory();
+    }
+
+    private void moveToStartOf(MemorySegment next) {
         MemorySegment.copy(buffer, start, next, 0, buffered());
-        buffer = next;
         cursor -= start;
         end -= start;
         start = 0;
@@ -221,17 +238,17 @@ public final class Outbox {
         release(position);
     }
 
-    /** Drops everything, for a peer that will never have it. */
+    /** Drops everything, for a peer that will never have it, and frees the buffer. */
     public void clear() {
         skip(written - sent);
         release(written);
-        shrink();
+        replace(StagingBuffer.EMPTY);
     }
 
     /** Gives back what a burst made the buffer grow by, if it is nearly empty. */
     public void shrink() {
         if (buffer.byteSize() > 16 * INITIAL_BYTES && buffered() < INITIAL_BYTES / 2) {
-            moveTo(Arena.ofAuto().allocate(INITIAL_BYTES, 64));
+            replace(StagingBuffer.allocate(INITIAL_BYTES));
         }
     }
 }

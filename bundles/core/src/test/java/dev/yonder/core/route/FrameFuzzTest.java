@@ -73,6 +73,7 @@ class FrameFuzzTest {
                         assertThat(e).isInstanceOf(ProtocolException.class);
                         refusals.add(e.getMessage().replaceAll("-?\\d+|[A-Z_]{3,}", ""));
                     }
+                    inbox.dropUnconsumed();
                     route.connection().close();
                 });
             }

@@ -52,7 +52,15 @@ class ResumptionTest {
             }
             outbox.acknowledge(inbox.consumed());
             long backlog = outbox.backlog();
+            MemorySegment staged = outbox.buffer();
             outbox.clear();
+            inbox.dropUnconsumed();
+            assertThat(staged.scope().isAlive())
+                    .as("the outbox keeps its buffer")
+                    .isFalse();
+            assertThat(checker.staged.scope().isAlive())
+                    .as("the inbox keeps its buffer")
+                    .isFalse();
             assertThat(checker.seen).isEqualTo(FRAMES);
             assertThat(breaks).isGreaterThan(50);
             assertThat(backlog).isZero();
@@ -79,6 +87,7 @@ class ResumptionTest {
     private static final class Checker implements FrameHandler {
         private final MemorySegment source;
         private final MemorySegment landing;
+        private MemorySegment staged = MemorySegment.NULL;
         private int seen;
         private int offers;
 
@@ -89,6 +98,7 @@ class ResumptionTest {
 
         @Override
         public boolean onWhole(Frame frame, MemorySegment buffer, long bodyAt) {
+            staged = buffer;
             boolean taken = ++offers % 3 != 0;
             if (taken) {
                 check(frame, buffer.asSlice(bodyAt, frame.length));

@@ -83,20 +83,21 @@ final class Rounds {
                     "%d participants of up to %d bytes each are past the limit of %d for a domain's description"
                             .formatted(size, mine.length, MAX_GATHERED_BYTES));
         }
-        // Native, for an exchange that is a binding.
-        Arena arena = Arena.ofAuto();
-        MemorySegment all = arena.allocate((long) mine.length * size);
         checkWanted();
-        try (Exchange.Round round = exchange.allgather(arena.allocateFrom(JAVA_BYTE, mine), all)) {
-            for (long pollNs = FIRST_POLL_NS; !round.isDone(); pollNs = Math.min(2 * pollNs, LAST_POLL_NS)) {
-                checkWanted();
-                LockSupport.parkNanos(pollNs);
+        // Native, for an exchange that is a binding.
+        try (Arena arena = Arena.ofShared()) {
+            MemorySegment all = arena.allocate((long) mine.length * size);
+            try (Exchange.Round round = exchange.allgather(arena.allocateFrom(JAVA_BYTE, mine), all)) {
+                for (long pollNs = FIRST_POLL_NS; !round.isDone(); pollNs = Math.min(2 * pollNs, LAST_POLL_NS)) {
+                    checkWanted();
+                    LockSupport.parkNanos(pollNs);
+                }
             }
+            return IntStream.range(0, size)
+                    .mapToObj(index ->
+                            all.asSlice((long) index * mine.length, mine.length).toArray(JAVA_BYTE))
+                    .toList();
         }
-        return IntStream.range(0, size)
-                .mapToObj(index ->
-                        all.asSlice((long) index * mine.length, mine.length).toArray(JAVA_BYTE))
-                .toList();
     }
 
     void checkWanted() {

@@ -104,8 +104,10 @@ final class Incoming implements Command, Work {
     @Override
     public void complete(byte[] answer) {
         Envelope.checkSize("an answer", answer);
+        // Copied first, so that a command whose answer the heap has no room for can still fail.
+        byte[] copy = answer.clone();
         if (end()) {
-            circle.messenger().reply(source, tag, answer.clone());
+            circle.messenger().reply(source, tag, copy);
         }
     }
 
