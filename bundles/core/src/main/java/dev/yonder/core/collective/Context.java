@@ -286,9 +286,10 @@ public final class Context {
         await(member, arrived, what, Purpose.MEMBER_IN_CLOSE, false);
     }
 
-    /** Returns why one member cannot do what is awaited of it, or null if it still can. */
+    /** For a thread that polls: returns why one member cannot do what is awaited of it, or null if it still can. */
     public @Nullable Fault obstacle(int member, String what) {
-        return obstacle(contexts.routes.target(members[member]), what, Purpose.MEMBER);
+        Fault obstacle = obstacle(contexts.routes.target(members[member]), what, Purpose.MEMBER);
+        return obstacle != null ? obstacle : recoveryAwaiting(Thread.currentThread(), other -> other == member);
     }
 
     /**
@@ -313,7 +314,7 @@ public final class Context {
         return contexts.recoveries.failureBehind(call -> call.source() == members[member]);
     }
 
-    /** Says whether any rank waits for this one in the close or the shrink of a context that is not sound. */
+    /** Says whether any rank waits for this one in a close or a shrink, after a failure or a revocation. */
     public boolean isAwaitedInRecovery() {
         return !contexts.recoveries.isEmpty();
     }

@@ -92,7 +92,7 @@ public final class Contexts {
     void close(Context context, String name) {
         enterClose(context);
         try {
-            Collective.run(context, name, Purpose.ENDING, Collective::synchronise);
+            recoveries.barrier(context, Recoveries.CLOSE, name);
             // After a failure more messages may come, so it then stays known until it is collected.
             forget(context.id);
         } catch (YonderException e) {

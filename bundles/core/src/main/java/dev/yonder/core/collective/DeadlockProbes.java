@@ -1,11 +1,11 @@
 package dev.yonder.core.collective;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.core.collective.Probe.Hop;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.Port;
-import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,7 +14,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -24,7 +23,7 @@ import org.slf4j.LoggerFactory;
  * wait for it in another window or communicator.
  *
  * <p>Such a call sends a probe to the rank that it waits for. If the thread that last used that context there is itself
- * waiting, the probe goes on to whom it waits for. A probe that comes home twice by the same waits has found a cycle.
+ * waiting, the probe goes on to whom it waits for. After a failure it may also follow another thread's wait. A probe that comes home twice by the same waits has found a cycle.
  *
  * <p>Another thread could still make one of the missing calls, so a cycle is a guess. It is broken at once only if a rank's
  * failure led to the call, or if the last wait is for something that a closing context can no longer give. Any other must
@@ -45,30 +44,6 @@ final class DeadlockProbes implements Port {
         this.timeout = timeout;
     }
 
-    /** A wait that a probe has passed. A probe is a list of them. */
-    @SuppressWarnings("EnumOrdinal")
-    private record Hop(long waitId, int worldRank, long contextId, long sequence, Purpose purpose) {
-        private static final int BYTES = 3 * Long.BYTES + Integer.BYTES + 1;
-
-        static List<Hop> decode(byte[] body) {
-            List<Hop> path = new ArrayList<>();
-            for (ByteBuffer from = ByteBuffer.wrap(body); from.hasRemaining(); ) {
-                path.add(new Hop(
-                        from.getLong(), from.getInt(), from.getLong(), from.getLong(), Purpose.values()[from.get()]));
-            }
-            return path;
-        }
-
-        static byte[] encode(List<Hop> path) {
-            ByteBuffer to = ByteBuffer.allocate(path.size() * BYTES);
-            for (Hop hop : path) {
-                to.putLong(hop.waitId).putInt(hop.worldRank).putLong(hop.contextId).putLong(hop.sequence);
-                to.put((byte) hop.purpose.ordinal());
-            }
-            return to.array();
-        }
-    }
-
     private record Cycle(List<Hop> path, long sinceNs) {}
 
     /** One thread's wait for other ranks. */
@@ -79,6 +54,7 @@ final class DeadlockProbes implements Port {
         private final String name;
         private final Function<IntPredicate, IntStream> awaited;
         private long id;
+        private long periods;
         private boolean warned;
         // Written under the role.
         private volatile Map<Integer, Fault> givenUp = Map.of();
@@ -100,7 +76,10 @@ final class DeadlockProbes implements Port {
                 waits.add(this);
             }
             if (sendsProbes()) {
-                peers().forEach(peer -> forward(List.of(), peer));
+                Probe.Reach reach = failure() == null
+                        ? Probe.Reach.USERS
+                        : ++periods * PERIOD_NS < timeout.toNanos() ? Probe.Reach.LIKELY_THREADS : Probe.Reach.ALL_THREADS;
+                peers().forEach(peer -> forward(new Probe(reach, List.of()), peer));
             }
             if (suspicion != null && !warned) {
                 warned = true;
@@ -133,17 +112,17 @@ final class DeadlockProbes implements Port {
             return failure != null ? failure : contexts.roster.unhandledFailure();
         }
 
-        private void forward(List<Hop> path, int peer) {
+        private void forward(Probe probe, int peer) {
             Hop own = new Hop(id, contexts.roster.rank(), context.id, context.sequence, purpose);
-            contexts.messenger.note(
-                    peer,
-                    Port.PROBE,
-                    context.id,
-                    Hop.encode(Stream.concat(path.stream(), Stream.of(own)).toList()));
+            contexts.messenger.note(peer, Port.PROBE, context.id, probe.through(own).encode());
+        }
+
+        private boolean awaits(int worldRank) {
+            return peers().anyMatch(peer -> peer == worldRank);
         }
 
         private void onReturn(List<Hop> path) {
-            int next = path.get(1 % path.size()).worldRank;
+            int next = path.get(1 % path.size()).worldRank();
             Cycle cycle = cycles.get(next);
             if (cycle == null || !cycle.path.equals(path)) {
                 cycles.put(next, new Cycle(path, System.nanoTime()));
@@ -151,11 +130,11 @@ final class DeadlockProbes implements Port {
             }
             Hop last = path.getLast();
             String text = "rank %d is in %s, while rank %d waits for it in another call"
-                    .formatted(contexts.roster.rank(), name, last.worldRank);
+                    .formatted(contexts.roster.rank(), name, last.worldRank());
             Fault failure = failure();
             if (failure != null) {
                 breakCycle(path, next, failure);
-            } else if (context.closing && last.contextId == context.id && last.purpose.awaitsMember()) {
+            } else if (context.closing && last.contextId() == context.id && last.purpose().awaitsMember()) {
                 breakCycle(List.of(path.getFirst(), last), next, new Fault(ErrorCode.COLLECTIVE_MISMATCH, text));
             } else if (System.nanoTime() - cycle.sinceNs >= timeout.toNanos()) {
                 breakCycle(path, next, new Fault(ErrorCode.COLLECTIVE_MISMATCH, text + ", and has for core.timeout"));
@@ -167,9 +146,9 @@ final class DeadlockProbes implements Port {
         /** Breaks the context of each wait that this can end. If there is none, a close stops waiting for the next rank. */
         private void breakCycle(List<Hop> path, int next, Fault fault) {
             List<Hop> breakable =
-                    path.stream().filter(hop -> !hop.purpose.awaitsSurvivors()).toList();
+                    path.stream().filter(hop -> !hop.purpose().awaitsSurvivors()).toList();
             for (Hop hop : breakable) {
-                contexts.breakages.tell(hop.worldRank, hop.contextId, new Breakage(hop.sequence, fault));
+                contexts.breakages.tell(hop.worldRank(), hop.contextId(), new Breakage(hop.sequence(), fault));
             }
             if (breakable.isEmpty() && purpose == Purpose.SURVIVORS_IN_CLOSE) {
                 Map<Integer, Fault> more = new HashMap<>(givenUp);
@@ -197,24 +176,40 @@ final class DeadlockProbes implements Port {
 
     @Override
     public void receive(int source, long contextId, byte[] body) {
-        List<Hop> path = Hop.decode(body);
-        Context context = contexts.find(contextId);
-        Thread user = context == null ? null : context.user.get();
-        // A context that no live thread uses would have been used by the one that is closing.
-        Wait wait = waits.stream()
-                .filter(candidate -> (user != null && user.isAlive()) ? candidate.thread == user : candidate.sendsProbes())
-                .findAny()
-                .orElse(null);
-        int[] peers = wait == null ? new int[0] : wait.peers().toArray();
-        if (wait == null || peers.length == 0) {
+        Probe probe = Probe.decode(body);
+        Hop first = probe.path().getFirst();
+        Wait wait = waitToFollow(probe, contexts.find(contextId));
+        if (wait == null) {
             return;
         }
-        Hop first = path.getFirst();
-        if (first.waitId == wait.id) {
-            wait.onReturn(path);
-        } else if (path.stream().noneMatch(hop -> hop.waitId == wait.id)) {
+        if (first.waitId() == wait.id) {
+            wait.onReturn(probe.path());
+        } else if (probe.path().stream().noneMatch(hop -> hop.waitId() == wait.id)) {
             // One peer only, so that probes do not multiply: the way home if there is one.
-            wait.forward(path, IntStream.of(peers).anyMatch(peer -> peer == first.worldRank) ? first.worldRank : peers[0]);
+            (wait.awaits(first.worldRank()) ? IntStream.of(first.worldRank()) : wait.peers().limit(1))
+                    .forEach(peer -> wait.forward(probe, peer));
         }
+    }
+
+    /** Returns the wait that keeps this rank from its next call on a context, or null. */
+    private @Nullable Wait waitToFollow(Probe probe, @Nullable Context context) {
+        Thread user = context == null ? null : context.user.get();
+        boolean unused = user == null || !user.isAlive();
+        boolean anyThread =
+                switch (probe.reach()) {
+                    case USERS -> false;
+                    case LIKELY_THREADS -> unused || probe.path().size() == 1;
+                    case ALL_THREADS -> true;
+                };
+        Hop first = probe.path().getFirst();
+        // A context that no live thread uses would have been used by the one that is closing.
+        return waits.stream()
+                .filter(wait -> wait.thread == user || anyThread || (unused && wait.sendsProbes()))
+                .filter(wait -> wait.peers().findAny().isPresent())
+                .min(Comparator.<Wait, Boolean>comparing(wait -> wait.thread != user)
+                        .thenComparing(wait -> wait.id != first.waitId())
+                        .thenComparing(wait -> !wait.awaits(first.worldRank()))
+                        .thenComparingLong(wait -> wait.id))
+                .orElse(null);
     }
 }

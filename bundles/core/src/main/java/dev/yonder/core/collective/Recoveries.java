@@ -15,12 +15,12 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Who has gone into the close or the shrink of a context that is not sound. Such a rank tells every live member, behind all
- * that it has sent them, and waits for each to do the same. Until this rank follows, it knows that the other one does nothing
- * else, and can end its own waits for it. Thread-safe.
+ * Who has gone into a close or a shrink after a failure or a revocation. Such a rank tells every live member, behind all that
+ * it has sent them, and waits for each to do the same. Until this rank follows, it knows that the other one waits for it, and
+ * can end its own waits for that rank. Thread-safe.
  *
  * <pre>
- * 0 context id   8 which shrink, or 0 for the close   16 whether the sender is handling a failure
+ * 0 context id   8 which shrink, or 0 for the close   16 the failed world rank that the sender has run into, or -1
  * </pre>
  */
 final class Recoveries implements Port {
@@ -36,9 +36,14 @@ final class Recoveries implements Port {
      * Another rank's close or shrink.
      *
      * @param source a world rank
-     * @param handlesFailure false for a close by a rank that has not run into the failure, and may simply have finished
+     * @param failed the failed rank that the source has run into and not shrunk away, or -1
      */
-    record Call(int source, long tag, long contextId, long shrink, boolean handlesFailure) {}
+    record Call(int source, long tag, long contextId, long shrink, int failed) {
+        /** Any other is a close by a rank that may simply have finished. */
+        boolean handlesFailure() {
+            return shrink != CLOSE || failed >= 0;
+        }
+    }
 
     Recoveries(Contexts contexts) {
         this.contexts = contexts;
@@ -47,7 +52,7 @@ final class Recoveries implements Port {
     @Override
     public void receive(int source, long tag, byte[] body) {
         ByteBuffer fields = ByteBuffer.wrap(body);
-        Call call = new Call(source, tag, fields.getLong(), fields.getLong(), fields.get() != 0);
+        Call call = new Call(source, tag, fields.getLong(), fields.getLong(), fields.getInt());
         Context context = contexts.find(call.contextId);
         // An unknown context has been closed or was never made, unless this rank is still in the shrink that makes it.
         if (context == null ? call.shrink == CLOSE : context.hasEntered(call.shrink)) {
@@ -79,7 +84,11 @@ final class Recoveries implements Port {
     Fault failureBehind(Predicate<Call> which) {
         for (Call call : ahead) {
             Context context = which.test(call) ? contexts.find(call.contextId) : null;
-            Fault failure = context == null || contexts.roster.hasFailed(call.source) ? null : context.failure();
+            if (context == null || contexts.roster.hasFailed(call.source)) {
+                continue;
+            }
+            Fault failure = context.failure();
+            failure = failure != null || call.failed < 0 ? failure : contexts.roster.faultOf(call.failed);
             if (failure != null) {
                 return failure;
             }
@@ -95,31 +104,46 @@ final class Recoveries implements Port {
         return threads.contains(thread);
     }
 
+    /** Runs the barrier of a close or a shrink. The members hear of it first if a failure may have led to it. */
+    void barrier(Context context, long shrink, String name) {
+        try {
+            if (contexts.roster.unhandledFailure() != null && context.isSound()) {
+                List<Question> _ = announce(context, shrink);
+            }
+            Collective.run(context, name, Purpose.ENDING, Collective::synchronise);
+        } finally {
+            threads.remove(Thread.currentThread());
+        }
+    }
+
     /**
-     * Waits until every other member has entered the same call, has failed or is leaving.
+     * For a context that is not sound: waits until every other member has entered the same call, has failed or is leaving.
      *
      * @return null, or why a close has gone on without a live member, which waits for this rank in another call
      */
     @Nullable
     Fault meet(Context context, long shrink, String name) {
-        boolean handlesFailure = shrink != CLOSE || contexts.roster.unhandledFailure() != null;
-        byte[] body = ByteBuffer.allocate(2 * Long.BYTES + 1)
-                .putLong(context.id)
-                .putLong(shrink)
-                .put((byte) (handlesFailure ? 1 : 0))
-                .array();
-        threads.add(Thread.currentThread());
         try {
-            List<Question> questions = IntStream.range(0, context.size())
-                    .filter(member -> member != context.rank() && !context.hasFailed(member))
-                    .map(context::worldRank)
-                    .mapToObj(peer ->
-                            new Question(contexts.routes.target(peer), contexts.messenger.call(peer, Port.ENTERED, body)))
-                    .toList();
-            return await(context, questions, shrink == CLOSE ? Purpose.SURVIVORS_IN_CLOSE : Purpose.SURVIVORS_IN_SHRINK, name);
+            Purpose purpose = shrink == CLOSE ? Purpose.SURVIVORS_IN_CLOSE : Purpose.SURVIVORS_IN_SHRINK;
+            return await(context, announce(context, shrink), purpose, name);
         } finally {
             threads.remove(Thread.currentThread());
         }
+    }
+
+    private List<Question> announce(Context context, long shrink) {
+        Fault failure = contexts.roster.unhandledFailure();
+        byte[] body = ByteBuffer.allocate(2 * Long.BYTES + Integer.BYTES)
+                .putLong(context.id)
+                .putLong(shrink)
+                .putInt(failure == null ? -1 : failure.peer())
+                .array();
+        threads.add(Thread.currentThread());
+        return IntStream.range(0, context.size())
+                .filter(member -> member != context.rank() && !context.hasFailed(member))
+                .map(context::worldRank)
+                .mapToObj(peer -> new Question(contexts.routes.target(peer), contexts.messenger.call(peer, Port.ENTERED, body)))
+                .toList();
     }
 
     private record Question(Target member, Promise<byte[]> answer) {

@@ -40,8 +40,8 @@ final class Survivors {
         context.turn.lock();
         try {
             context.noteUser();
-            boolean allHaveMet = meetInBarrier(context);
             long number = context.shrinks + 1;
+            boolean allHaveMet = meetInBarrier(context, number);
             context.shrinks = number;
             context.contexts.recoveries.onEntered(context);
             if (!allHaveMet) {
@@ -54,9 +54,9 @@ final class Survivors {
     }
 
     /** While the context is sound, a shrink is matched against the others' calls like any collective. */
-    private static boolean meetInBarrier(Context context) {
+    private static boolean meetInBarrier(Context context, long number) {
         try {
-            Collective.run(context, "shrink", Purpose.ENDING, Collective::synchronise);
+            context.contexts.recoveries.barrier(context, number, "shrink");
             return true;
         } catch (YonderException e) {
             if (context.isSound()) {

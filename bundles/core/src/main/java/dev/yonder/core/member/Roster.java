@@ -24,10 +24,9 @@ public final class Roster {
     private final Set<Integer> ended = ConcurrentHashMap.newKeySet();
     private final Set<Integer> disputed = ConcurrentHashMap.newKeySet();
     private final Set<Integer> leaving = ConcurrentHashMap.newKeySet();
-    /** Failed peers that this rank's program has run into, and those that a shrink has left out since. */
+    /** Failed peers that this rank's program has run into, until a shrink leaves them out. */
     private final Map<Integer, Fault> met = new ConcurrentHashMap<>();
 
-    private final Set<Integer> handled = ConcurrentHashMap.newKeySet();
     private final Queue<Suspicion> suspicions = new ConcurrentLinkedQueue<>();
     private final AtomicInteger failures = new AtomicInteger();
     private final AtomicLong ids = new AtomicLong();
@@ -157,13 +156,13 @@ public final class Roster {
 
     /** Any thread: says that a shrink has left the peer out. */
     public void markHandled(int peer) {
-        handled.add(peer);
+        met.remove(peer);
     }
 
     /** Returns a failure that this rank has run into and has not shrunk away, or null. It may be what leads to a close. */
     public @Nullable Fault unhandledFailure() {
         for (Fault fault : met.values()) {
-            if (!handled.contains(fault.peer()) && !isDisputed(fault.peer())) {
+            if (!isDisputed(fault.peer())) {
                 return fault;
             }
         }

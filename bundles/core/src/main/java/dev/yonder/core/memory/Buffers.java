@@ -28,6 +28,12 @@ public final class Buffers {
         return !buffer.isAccessibleBy(STRANGER);
     }
 
+    /** Says whether two ranges of one length share a byte. */
+    public static boolean overlap(MemorySegment one, long oneAt, MemorySegment other, long otherAt, long length) {
+        return Math.abs(one.address() + oneAt - other.address() - otherAt) < length
+                && one.heapBase().equals(other.heapBase());
+    }
+
     /** Refuses a buffer that the calling thread cannot read. */
     public static void checkSource(MemorySegment buffer) {
         if (!buffer.scope().isAlive()) {

@@ -58,12 +58,15 @@ final class LocalAccess {
 
     private boolean transfer(Operation operation, Region region) {
         for (long budget = STEP_BYTES; operation.done < operation.length && budget > 0; ) {
-            long count = Math.min(operation.pieceLeft(), STEP_BYTES);
+            long left = operation.pieceLeft();
             long local = operation.localAt();
             long remote = operation.remoteAt();
             MemorySegment source = operation.source;
+            MemorySegment buffer = source != null ? source : Objects.requireNonNull(operation.destination);
+            // One step could overwrite what the next reads.
+            long count = left <= STEP_BYTES || Buffers.overlap(buffer, local, region.memory(), remote, left) ? left : STEP_BYTES;
             if (source == null) {
-                copier.copy(region.memory(), remote, Objects.requireNonNull(operation.destination), local, count);
+                copier.copy(region.memory(), remote, buffer, local, count);
             } else if (operation.kind == Operation.Kind.PUT) {
                 copier.copy(source, local, region.memory(), remote, count);
             } else if (guards.tryLock(region.guard(), Guards.stripeOf(remote))) {

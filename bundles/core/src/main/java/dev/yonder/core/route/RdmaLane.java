@@ -10,6 +10,7 @@ import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.wire.Frame;
+import dev.yonder.linux.SparseMemory;
 import dev.yonder.spi.transport.RdmaDevice;
 import dev.yonder.spi.transport.RdmaDevice.Registration;
 import dev.yonder.spi.transport.TransferQueue;
@@ -109,7 +110,12 @@ final class RdmaLane {
 
     private boolean hasStaging() {
         if (staging.byteSize() == 0) {
-            staging = Arena.ofAuto().allocate(STAGING_BYTES, 4096);
+            try {
+                staging = SparseMemory.map(STAGING_BYTES, Arena.ofAuto());
+            } catch (IOException _) {
+                // The stream carries the operation instead.
+                return false;
+            }
             stagingRegistration = adapter.register(staging, RdmaDevice.Access.NONE);
         }
         return stagingRegistration != null;

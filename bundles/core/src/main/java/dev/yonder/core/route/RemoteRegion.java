@@ -257,8 +257,11 @@ public final class RemoteRegion {
         if (previous != null) {
             checkPrevious(source, previous);
         }
+        Region region = route.sharesMemory ? mapped() : null;
+        if (region != null) {
+            checkApart(source, previous, region, offset);
+        }
         RouteCounters lane = route.openLane();
-        Region region = lane == null ? null : mapped();
         if (lane == null || region == null) {
             submit(Operation.Kind.ACCUMULATE, source, previous, null, length, type, op, offset, ending);
             return;
@@ -485,10 +488,22 @@ public final class RemoteRegion {
                     "the source has " + source.byteSize() + " bytes, but the buffer for the old elements has "
                             + previous.byteSize());
         }
-        if (source.heapBase().equals(previous.heapBase())
-                && Math.abs(source.address() - previous.address()) < source.byteSize()) {
+        if (Buffers.overlap(source, 0, previous, 0, source.byteSize())) {
             throw new YonderException(
                     ErrorCode.INVALID_ARGUMENT, "the source overlaps the buffer for the old elements");
+        }
+    }
+
+    /** Elements are combined a few at a time, so a buffer that is shifted against them would be read half changed. */
+    private void checkApart(MemorySegment source, @Nullable MemorySegment previous, Region region, long offset) {
+        MemorySegment memory = region.memory();
+        long length = source.byteSize();
+        if ((Buffers.overlap(source, 0, memory, offset, length) && source.address() != memory.address() + offset)
+                || (previous != null && Buffers.overlap(previous, 0, memory, offset, length))) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "a buffer overlaps the " + length + " bytes that the accumulate changes at offset " + (base + offset)
+                            + " of " + description.label + "; use a copy of it");
         }
     }
 

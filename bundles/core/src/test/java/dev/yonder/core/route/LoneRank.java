@@ -45,6 +45,7 @@ public final class LoneRank implements AutoCloseable {
         }
     };
     public final Transports transports = new Transports(engine, context, 0);
+    public final Roster roster;
     public final Routes routes;
     /** Stands in for rank 1's control port, and answers nothing. */
     private final ServerSocket control = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
@@ -52,7 +53,7 @@ public final class LoneRank implements AutoCloseable {
     public LoneRank() throws IOException {
         Identity identity = new Identity(
                 ProcessId.current(), new InetSocketAddress(control.getInetAddress(), control.getLocalPort()));
-        Roster roster = new Roster(0, List.of(identity, identity));
+        roster = new Roster(0, List.of(identity, identity));
         routes = new Routes(
                 engine,
                 roster,

@@ -11,7 +11,7 @@ import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
-/** Private memory that reads as zeros, and costs a page only where it has been written. */
+/** Private memory that reads as zeros, and costs a page only where it has been written. It starts on a page, and does not count against {@code -XX:MaxDirectMemorySize}. */
 public final class SparseMemory {
     private static final int PROT_READ_WRITE = 3;
     private static final int MAP_PRIVATE_ANONYMOUS_NORESERVE = 0x4022;

@@ -152,13 +152,17 @@ class DeadPeerTest {
         });
         killVictim();
         job.on(survivors, rank -> {
-            try (Window over = rank.kept("over", Window.class);
-                    Epoch _ = rank.kept("epoch", Epoch.class)) {
+            try (Window over = rank.kept("over", Window.class)) {
                 assertPeerFailed(dead, rank.kept("get", Request.class)::await);
                 assertPeerFailed(dead, over::flushAll);
-                over.flushAll();
+                assertPeerFailed(dead, over::flushAll);
+                over.flush(1);
                 Communicator living = Jobs.members(rank).shrink();
                 assertEquals(living.size(), over.fetchAndAdd(1, 0, 0));
+                assertPeerFailed(dead, rank.kept("epoch", Epoch.class)::close);
+                try (Epoch _ = over.lockAll()) {
+                    over.flushAll();
+                }
             }
         });
     }

@@ -24,6 +24,7 @@ class ExceptionOnOneRankTest {
     void shouldHangNoOtherRank(ThrowingProgram.Wait wait, String transport) {
         try (Sandbox sandbox = new Sandbox()) {
             List<String> line = new ArrayList<>(List.of("run", "-n", "3", "--transport", transport));
+            line.addAll(List.of("--set", "core.timeout=" + Jobs.SILENCE.toSeconds() + "s"));
             line.addAll(sandbox.program(ThrowingProgram.class));
             line.add(wait.name());
             Command.Result result = sandbox.start(line).awaitExit();

@@ -13,6 +13,7 @@ import static dev.yonder.harness.Failures.assertFails;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.yonder.DataType;
+import dev.yonder.Yonder;
 import dev.yonder.handle.CollectiveHandle;
 import dev.yonder.handle.Distribution;
 import dev.yonder.handle.GetChannel;
@@ -22,6 +23,7 @@ import dev.yonder.handle.Registration;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
 import dev.yonder.harness.Signals;
+import dev.yonder.harness.Task;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -83,7 +85,7 @@ class ChannelTest {
     }
 
     @Scenario
-    void shouldReportALossOnceAndOnlyOnItsOwnChannel(Rank rank) {
+    void shouldReportALossToEveryFlushAndTheCloseOfItsOwnChannel(Rank rank) {
         try (Registration kept = Registration.over(rank.yonder(), longs(0))) {
             Registration gone = Registration.over(rank.yonder(), longs(0));
             gone.close();
@@ -95,13 +97,23 @@ class ChannelTest {
                     losing.put(longs(1), 0);
                     sound.put(longs(1), 0);
                     sound.flush();
+                    Task.start(() -> assertFails(NOT_FOUND, losing::flush)).join();
                     assertFails(NOT_FOUND, losing::flush);
-                    losing.flush();
-                    losing.put(longs(1), 0);
+                    assertFails(NOT_FOUND, losing::flushLocal);
                     assertFails(NOT_FOUND, losing::close);
                 }
             }
             rank.barrier();
         }
+    }
+
+    @Scenario
+    void shouldReportTheLossOfAChannelThatItsLeaseCloses(Rank rank) {
+        Registration gone = Registration.over(rank.yonder(), longs(0));
+        gone.close();
+        byte[] name = Handles.exchange(rank, gone).get(rank.next()).toBytes();
+        Yonder lease = Yonder.join();
+        Handle.fromBytes(lease, name).openPutChannel().put(longs(1), 0);
+        assertFails(NOT_FOUND, lease::close);
     }
 }

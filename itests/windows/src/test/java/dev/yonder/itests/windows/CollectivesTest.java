@@ -98,6 +98,48 @@ class CollectivesTest {
         assertArrayEquals(LongStream.range(0, count).map(i -> 5 * i + 10).toArray(), values);
     }
 
+    @Scenario(ranks = 2, on = Configuration.SHM)
+    void shouldGiveTheRightResultWithBuffersThatOverlap(Rank rank) {
+        for (int count : new int[] {100, 5000, (1 << 19) + 1}) {
+            long bytes = 8L * count;
+            for (long shift : new long[] {-8, 8, bytes / 16 * 8}) {
+                MemorySegment all = longs(new long[4 * count]);
+                MemorySegment destination = all.asSlice(bytes, 2 * bytes);
+                // Only one rank's overlap: the other's source lies apart.
+                MemorySegment source = rank.id() == 0 ? all.asSlice(bytes - shift, bytes) : Bytes.zeros(bytes);
+                source.copyFrom(multiples(count, rank.id() + 1));
+                rank.communicator().allreduce(source, destination.asSlice(0, bytes), INT64, SUM);
+                assertSameBytes(multiples(count, 3), destination.asSlice(0, bytes), "the sums, shifted by " + shift);
+                source.copyFrom(multiples(count, rank.id() + 1));
+                rank.communicator().allgather(source, destination);
+                assertSameBytes(multiples(count, 1), destination.asSlice(0, bytes), "part 0, shifted by " + shift);
+                assertSameBytes(multiples(count, 2), destination.asSlice(bytes), "part 1, shifted by " + shift);
+            }
+        }
+    }
+
+    private static MemorySegment multiples(int count, long factor) {
+        return longs(LongStream.range(0, count).map(i -> factor * i).toArray());
+    }
+
+    @Scenario(ranks = 5, on = Configuration.MIXED)
+    void shouldGroupAFloatingPointSumAlikeAtEveryLengthAndPlace(Rank rank) {
+        double[] v = {1e16, 1, -1e16, 1, 0.25};
+        double[] sums = {v[0], v[0] + v[1], (v[0] + v[1]) + v[2], (v[0] + v[1]) + (v[2] + v[3]), 0};
+        sums[4] = sums[3] + v[4];
+        forEachSize(rank, members -> {
+            for (int count : new int[] {1, 819, 4097, (1 << 19) + 1}) {
+                double[] values = new double[count];
+                Arrays.fill(values, v[members.rank()]);
+                members.allreduce(MemorySegment.ofArray(values), MemorySegment.ofArray(values), FLOAT64, SUM);
+                assertArrayEquals(
+                        new double[] {sums[members.size() - 1]},
+                        Arrays.stream(values).distinct().toArray(),
+                        count + " elements on " + members);
+            }
+        });
+    }
+
     private static void assertGathers(Communicator members, Buffers buffers, long length) {
         MemorySegment gathered = buffers.allocate(length * members.size());
         members.allgather(buffers.copyOf(Bytes.random(members.rank(), length)), gathered);

@@ -16,6 +16,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.yonder.harness.Await;
+import dev.yonder.harness.Configuration;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
 import dev.yonder.harness.Task;
@@ -271,6 +272,25 @@ class LockTest {
                 }
             });
             waiters.forEach(Task::join);
+        }
+    }
+
+    @Scenario(ranks = 2, on = {Configuration.SHM, Configuration.TCP})
+    void shouldServeMoreThreadsThanTheQueueHolds(Rank rank) {
+        int threads = 2500;
+        try (Window window = Window.allocate(rank.communicator(), 8)) {
+            List<Task> waiters = new ArrayList<>();
+            try (Epoch _ = rank.id() == 0 ? window.lock(EXCLUSIVE, 0) : null) {
+                rank.barrier();
+                while (waiters.size() < threads) {
+                    waiters.add(Task.startVirtual(() -> incrementUnderLock(window, 0)));
+                }
+                waiters.forEach(Task::awaitParked);
+                rank.barrier();
+            }
+            waiters.forEach(Task::join);
+            rank.barrier();
+            assertEquals(rank.id() == 0 ? 2 * threads : 0, longAt(window.memory(), 0));
         }
     }
 

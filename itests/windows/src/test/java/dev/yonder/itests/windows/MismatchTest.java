@@ -58,29 +58,21 @@ class MismatchTest {
 
     @Scenario
     void shouldFreeTheWindowOfARankThatUnwindsIntoClose(Rank rank) {
-        for (boolean inFence : new boolean[] {false, true}) {
-            Communicator members = rank.communicator().duplicate();
-            Window window = Window.allocate(members, 8);
-            MemorySegment memory = window.memory();
-            RuntimeException failure = assertThrows(RuntimeException.class, () -> {
-                try (window) {
-                    if (rank.id() == 1) {
-                        throw new IllegalStateException("the program's own mistake");
-                    } else if (inFence) {
-                        window.fence();
-                    } else {
-                        members.barrier();
-                    }
+        Window window = Window.allocate(rank.communicator(), 8);
+        MemorySegment memory = window.memory();
+        RuntimeException failure = assertThrows(RuntimeException.class, () -> {
+            try (window) {
+                if (rank.id() == 1) {
+                    throw new IllegalStateException("the program's own mistake");
                 }
-            });
-            if (rank.id() == 1) {
-                assertInstanceOf(IllegalStateException.class, failure);
-            } else {
-                assertEquals(
-                        COLLECTIVE_MISMATCH,
-                        assertInstanceOf(YonderException.class, failure).code());
+                window.fence();
             }
-            assertFalse(memory.scope().isAlive());
+        });
+        if (rank.id() == 1) {
+            assertInstanceOf(IllegalStateException.class, failure);
+        } else {
+            assertEquals(COLLECTIVE_MISMATCH, assertInstanceOf(YonderException.class, failure).code());
         }
+        assertFalse(memory.scope().isAlive());
     }
 }

@@ -113,23 +113,25 @@ class NotificationTest {
     @Scenario(ranks = 2)
     void shouldRefuseNotificationsPastTheLimitAndKeepTheRest(Rank rank) {
         MemorySegment nothing = Bytes.zeros(0);
-        try (Window window = Window.allocate(rank.communicator(), 0);
-                Epoch _ = window.lockAll()) {
+        try (Window window = Window.allocate(rank.communicator(), 0)) {
             if (rank.id() == 0) {
+                Epoch epoch = window.lockAll();
                 for (long tag = 0; tag < KEPT; tag++) {
                     window.putAndNotify(nothing, 1, 0, tag);
                 }
                 window.flush(1);
                 window.putAndNotify(nothing, 1, 0, -1);
                 assertFails(LIMIT_EXCEEDED, () -> window.flush(1));
-                window.flush(1);
+                assertFails(LIMIT_EXCEEDED, epoch::close);
             }
             rank.barrier();
             for (long tag = 0; rank.id() == 1 && tag < KEPT; tag++) {
                 assertEquals(tag, window.awaitNotification(0).tag());
             }
             rank.barrier();
-            window.putAndNotify(nothing, rank.next(), 0, 7);
+            try (Epoch _ = window.lockAll()) {
+                window.putAndNotify(nothing, rank.next(), 0, 7);
+            }
             assertEquals(7, window.awaitNotification(rank.next()).tag());
         }
     }

@@ -2,11 +2,16 @@ package dev.yonder.itests.windows;
 
 import static dev.yonder.harness.Bytes.assertSameBytes;
 import static dev.yonder.harness.Bytes.assertZero;
+import static dev.yonder.harness.Failures.assertFails;
 import static dev.yonder.window.LockType.SHARED;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.yonder.DataType;
+import dev.yonder.ErrorCode;
+import dev.yonder.ReduceOp;
 import dev.yonder.harness.Bytes;
+import dev.yonder.harness.Configuration;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
 import dev.yonder.harness.Task;
@@ -265,6 +270,20 @@ class TransferTest {
             rank.barrier();
             assertTrue(Thread.interrupted());
             assertSameBytes(data, window.memory(), "the put");
+        }
+    }
+
+    @Scenario(ranks = 1, on = {Configuration.SHM, Configuration.SHM_RING})
+    void shouldMoveAWindowsOwnBytesByLessThanTheirLengthAndRefuseToAccumulateThem(Rank rank) {
+        long length = 5 << 20;
+        MemorySegment data = Bytes.random(1, length);
+        try (Window window = Window.allocate(rank.communicator(), length + 16);
+                Epoch _ = window.lockAll()) {
+            MemorySegment memory = window.memory().copyFrom(data);
+            window.putAsync(memory.asSlice(0, length), 0, 8).await();
+            window.getAsync(memory.asSlice(16), 0, 8).await();
+            assertSameBytes(data, memory.asSlice(16), "after two moves");
+            assertFails(ErrorCode.INVALID_ARGUMENT, () -> window.accumulate(memory.asSlice(0, 16), DataType.INT64, ReduceOp.SUM, 0, 8));
         }
     }
 }

@@ -2,6 +2,7 @@ package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
 import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
@@ -69,7 +70,11 @@ final class LockTables {
     ByteBuffer await(Promise<byte[]> reply, long timeoutNs) {
         site.parts.engine().await(() -> reply.hasEnded() || !site.isUsable(), timeoutNs, true);
         site.checkUsable();
-        return reply.hasEnded() ? ByteBuffer.wrap(reply.join()) : null;
+        try {
+            return reply.hasEnded() ? ByteBuffer.wrap(reply.join()) : null;
+        } catch (YonderException e) {
+            throw site.parts.roster().report(Fault.of(e));
+        }
     }
 
     /** As {@link LockTable#release}. Never throws: a target that is gone has no lock, and one out of reach is told later. */
@@ -91,6 +96,9 @@ final class LockTables {
     private boolean tryRelease(int member, long entry, boolean used) {
         try {
             for (int attempt = 0; ; attempt++) {
+                if (site.context.hasFailed(member)) {
+                    return true;
+                }
                 LockTable table = site.isClosed() ? null : directTable(member);
                 if (table != null
                         ? tell(table.release(entry, used))

@@ -1,5 +1,6 @@
 package dev.yonder.transport.verbs;
 
+import dev.yonder.linux.SparseMemory;
 import dev.yonder.spi.transport.Link;
 import dev.yonder.spi.transport.RdmaDevice;
 import dev.yonder.spi.transport.RdmaDevice.Registration;
@@ -16,8 +17,6 @@ final class ReliableConnection implements Link, TransferQueue, QueuePair.Complet
     /** How long closing waits for the peer's adapter, which needs no CPU there and answers in microseconds if it can. */
     private static final long LINGER_NS = 100_000_000;
 
-    private static final long PAGE_BYTES = 4096;
-
     final QueuePair pair;
     private final Domain.Memory memory;
     private final SendQueue sends;
@@ -30,7 +29,7 @@ final class ReliableConnection implements Link, TransferQueue, QueuePair.Complet
     ReliableConnection(Domain domain, CompletionChannel channel, Consumer<ReliableConnection> onClose)
             throws IOException {
         this.onClose = onClose;
-        MemorySegment buffers = Arena.ofAuto().allocate(Messages.BUFFER_BYTES + Long.BYTES, PAGE_BYTES);
+        MemorySegment buffers = SparseMemory.map(Messages.BUFFER_BYTES + Long.BYTES, Arena.ofAuto());
         memory = domain.register(buffers, RdmaDevice.Access.NONE);
         QueuePair made = null;
         try {

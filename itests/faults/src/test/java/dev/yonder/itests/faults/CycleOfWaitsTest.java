@@ -1,0 +1,34 @@
+package dev.yonder.itests.faults;
+
+import static dev.yonder.ReduceOp.SUM;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import dev.yonder.Communicator;
+import dev.yonder.harness.Job;
+import dev.yonder.window.Window;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
+class CycleOfWaitsTest {
+    @Test
+    void shouldWaitWhileAnotherThreadMayStillMakeTheMissingCall() {
+        try (Job job = Job.start(2, "--set", "core.timeout=1h")) {
+            List<CompletableFuture<?>> steps = job.begin(List.of(0, 1), rank -> {
+                Communicator side = rank.keep("side", rank.communicator().duplicate());
+                try (Window _ = Window.allocate(rank.communicator(), 8)) {
+                    if (rank.id() == 1) {
+                        assertEquals(2, side.allreduce(1, SUM));
+                    }
+                }
+            });
+            job.launcher()
+                    .awaitWhileRunning(
+                            "the cycle is found",
+                            () -> job.launcher().err().contains("rank 0 is in Window.close, while rank 1 waits"));
+            job.on(0, rank -> rank.kept("side", Communicator.class).allreduce(1, SUM));
+            job.await(steps);
+            job.finish().succeeded();
+        }
+    }
+}
