@@ -6,6 +6,7 @@ import dev.yonder.control.ProcessId;
 import dev.yonder.core.member.Cause;
 import dev.yonder.core.member.Events;
 import dev.yonder.core.member.Roster;
+import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.progress.Duty;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
@@ -24,15 +25,13 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.IntConsumer;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Fails peers. Each rank watches the peers that it uses and the next live rank, by pidfd and by heartbeat, and passes on
  * what it learns, so every survivor hears of every failure. Under the role unless noted.
  */
 public final class FailureDetector implements Duty, AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(FailureDetector.class);
+    private static final DeferredLog LOG = new DeferredLog(FailureDetector.class);
 
     private final Engine engine;
     private final Roster roster;
@@ -224,6 +223,12 @@ public final class FailureDetector implements Duty, AutoCloseable {
         }
         routes.drain(peer);
         Fault fault = Roster.fault(peer, cause);
+        // Once this rank is leaving, peers end because the job does.
+        if (!roster.isLeaving(roster.rank()) || cause == Cause.SILENT) {
+            // Before the program can see the failure, and exit.
+            LOG.warn("rank {} sees that {}", roster.rank(), fault.text());
+            Events.fault(peer, "peer", fault.text());
+        }
         roster.markFailed(fault);
         routes.fail(fault);
         if (cause.isPassedOn()) {
@@ -231,11 +236,6 @@ public final class FailureDetector implements Duty, AutoCloseable {
         }
         failed.put(peer, cause);
         watchNextRank();
-        // Once this rank is leaving, peers end because the job does.
-        if (!roster.isLeaving(roster.rank()) || cause == Cause.SILENT) {
-            Events.log(() -> LOG.warn("rank {} sees that {}", roster.rank(), fault.text()));
-            Events.fault(peer, "peer", fault.text());
-        }
         listeners.forEach(listener -> tell(listener, peer));
     }
 

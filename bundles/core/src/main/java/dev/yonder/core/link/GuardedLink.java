@@ -1,11 +1,11 @@
 package dev.yonder.core.link;
 
 import dev.yonder.core.memory.Adapter;
+import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.spi.transport.Link;
 import dev.yonder.spi.transport.TransferQueue;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import org.slf4j.LoggerFactory;
 
 /** A backend's link, whose every fault is a broken link. */
 public final class GuardedLink implements Link {
@@ -56,7 +56,7 @@ public final class GuardedLink implements Link {
         try {
             link.close();
         } catch (RuntimeException | Error e) {
-            LoggerFactory.getLogger(GuardedLink.class).debug("closing a link failed: {}", e.toString());
+            new DeferredLog(GuardedLink.class).debug("closing a link failed: {}", e.toString());
         }
     }
 }

@@ -1,16 +1,15 @@
 package dev.yonder.core.link;
 
 import dev.yonder.core.member.Events;
+import dev.yonder.core.progress.DeferredLog;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** What one route has been carried by, from which its swaps, repairs and fallbacks are reported. */
 final class LinkHistory {
-    private static final Logger LOG = LoggerFactory.getLogger(LinkHistory.class);
+    private static final DeferredLog LOG = new DeferredLog(LinkHistory.class);
 
     private final Links links;
     private final int peer;
@@ -50,11 +49,11 @@ final class LinkHistory {
                 && links.fallbacksLogged.addAll(betterThan(now))) {
             String text =
                     "%s falls back to %s for %s: %s".formatted(links.ownName(), now.name, links.roster.name(peer), why);
-            // Starting a platform thread waits until it runs, which would lengthen the swap.
-            Thread.startVirtualThread(
-                    links.roster.isNeighbour(peer) || !lastName.isEmpty()
-                            ? () -> LOG.warn(text)
-                            : () -> LOG.info(text));
+            if (links.roster.isNeighbour(peer) || !lastName.isEmpty()) {
+                LOG.warn(text);
+            } else {
+                LOG.info(text);
+            }
         }
         if (now.priority > lastPriority) {
             choices.forgive(lastName);

@@ -1,6 +1,7 @@
 package dev.yonder.core.link;
 
 import dev.yonder.core.memory.Adapter;
+import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Link;
 import dev.yonder.spi.transport.RdmaDevice;
@@ -9,12 +10,10 @@ import java.io.IOException;
 import java.util.Base64;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** One transport while it is open here. Keeps its faults from reaching progress, and its objects from outliving it. */
 public final class OpenTransport {
-    private static final Logger LOG = LoggerFactory.getLogger(OpenTransport.class);
+    private static final DeferredLog LOG = new DeferredLog(OpenTransport.class);
 
     final String name;
     final int priority;
@@ -27,6 +26,10 @@ public final class OpenTransport {
     final int descriptor;
     /** Whether it is on this rank's card. */
     boolean offered;
+
+    /** What it was opened from; null once it is closed. */
+    @Nullable
+    Transport source;
 
     private @Nullable Endpoint endpoint;
     private boolean reported;
@@ -45,6 +48,7 @@ public final class OpenTransport {
         offer = new Card.Offer(name, instance, Base64.getEncoder().encodeToString(address));
         RdmaDevice device = endpoint.device();
         adapter = device == null ? null : new Adapter(name, device);
+        source = transport;
         this.endpoint = endpoint;
     }
 
@@ -98,6 +102,7 @@ public final class OpenTransport {
         } catch (IOException | RuntimeException | Error e) {
             report(e);
         }
+        source = null;
         endpoint = null;
     }
 

@@ -12,14 +12,9 @@ import jdk.jfr.Name;
 import jdk.jfr.StackTrace;
 import jdk.jfr.ValueDescriptor;
 
-/** Reports from under the role: Flight Recorder events, which cost nothing until a recording has been started, and log lines. */
+/** Reports from under the role: Flight Recorder events, which cost nothing until a recording has been started. */
 public final class Events {
     private Events() {}
-
-    /** Logs on another thread, since a full pipe must not stop progress. It is no daemon, so a JVM that is ending waits for it. */
-    public static void log(Runnable statement) {
-        Thread.ofPlatform().daemon(false).name("yonder-log").start(statement);
-    }
 
     public static void swap(int peer, String from, String to, String why) {
         if (FlightRecorder.isInitialized()) {

@@ -1,5 +1,6 @@
 package dev.yonder.core.memory;
 
+import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.spi.transport.Link;
 import dev.yonder.spi.transport.RdmaDevice;
 import dev.yonder.spi.transport.RdmaDevice.Registration;
@@ -8,12 +9,10 @@ import java.lang.foreign.MemorySegment;
 import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** An open transport's RDMA device. Turns its faults into text, and lets go of it when the transport closes. Any thread. */
 public final class Adapter {
-    private static final Logger LOG = LoggerFactory.getLogger(Adapter.class);
+    private static final DeferredLog LOG = new DeferredLog(Adapter.class);
 
     final String transport;
     private final OptionalLong atomicsDomain;

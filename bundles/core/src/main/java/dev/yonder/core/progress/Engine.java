@@ -15,8 +15,6 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The progress role: a lock that is only ever tried. Its holder runs the duties, and owns all state that is marked "under
@@ -28,7 +26,7 @@ public final class Engine implements AutoCloseable {
 
     public static final long FOREVER = Long.MAX_VALUE;
 
-    private static final Logger LOG = LoggerFactory.getLogger(Engine.class);
+    private static final DeferredLog LOG = new DeferredLog(Engine.class);
     private static final int SPINS = 24;
     private static final int THOROUGH_EVERY = 256;
     /** From this count on, the steps of a wait announce a nap and take it, in turn. */
@@ -257,7 +255,8 @@ public final class Engine implements AutoCloseable {
         }
     }
 
-    private void report(Throwable failure) {
+    /** Under the role: logs what was thrown in a turn, once. */
+    public void report(Throwable failure) {
         if (reported.size() < 64 && reported.add(failure.toString())) {
             LOG.error("a turn of progress failed", failure);
         }

@@ -18,10 +18,9 @@ final class FlakyTransport implements AutoCloseable {
     static final String REASON = "the cable was pulled";
 
     private static final String TRANSPORT = "dev.yonder.spi.transport.Transport";
-    private static final Set<String> FAILING = Set.of("connect", "read", "write");
 
     private final ServiceRegistration<?> registration;
-    private volatile boolean broken;
+    private volatile Set<String> failing = Set.of();
 
     FlakyTransport(Rank rank) throws ClassNotFoundException {
         Bundle tcp = Bundles.transport(rank, "tcp");
@@ -30,7 +29,12 @@ final class FlakyTransport implements AutoCloseable {
     }
 
     void fail() {
-        broken = true;
+        failing = Set.of("connect", "read", "write");
+    }
+
+    /** Makes it fail in a way that the core logs as it makes progress, and that breaks no link. */
+    void failToDisarm() {
+        failing = Set.of("disarm");
     }
 
     private Object wrap(Object real, Class<?> type) {
@@ -44,7 +48,7 @@ final class FlakyTransport implements AutoCloseable {
     }
 
     private Object forward(Object real, Method method, Object[] arguments) throws Throwable {
-        if (broken && FAILING.contains(method.getName())) {
+        if (failing.contains(method.getName())) {
             throw new IOException(REASON);
         }
         try {

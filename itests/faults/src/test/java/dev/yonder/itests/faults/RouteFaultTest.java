@@ -114,6 +114,26 @@ class RouteFaultTest {
     }
 
     @Test
+    void shouldMakeProgressWhileTheLogIsBlocked() {
+        job.on(0, rank -> {
+            BlockedStderr stderr = rank.keep("stderr", new BlockedStderr());
+            rank.keep("flaky", new FlakyTransport(rank)).failToDisarm();
+            Await.until("a warning is held up", stderr::holdsAWriter);
+        });
+        try {
+            job.onAll(Rank::barrier);
+        } finally {
+            job.on(0, rank -> {
+                rank.kept("stderr", BlockedStderr.class).close();
+                rank.kept("flaky", FlakyTransport.class).close();
+            });
+        }
+        job.launcher()
+                .awaitWhileRunning(
+                        "the warning comes out", () -> job.launcher().err().contains("transport flaky failed"));
+    }
+
+    @Test
     void shouldPauseWhileTheOnlyTransportIsAway() {
         CheckedLoad.during(
                 job,
