@@ -190,8 +190,9 @@ public final class OperationRing implements Duty {
         routed = 0;
         try {
             poller.poll(router);
-        } catch (Exception e) {
-            throw new IllegalStateException("a route threw", e);
+        } catch (Exception | Error e) {
+            // The route has not taken that operation. The poller stays before its slot, which keeps the order.
+            engine.report(e);
         }
         engine.countRouted(routed);
         return routed;

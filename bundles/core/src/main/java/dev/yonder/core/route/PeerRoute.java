@@ -129,10 +129,10 @@ final class PeerRoute extends Route implements Connection.Owner {
             finish(operation);
             return operation;
         }
+        Operation spare = spares.isEmpty() ? new Operation() : spares.removeLast();
         queue[slotOf(queued++)] = operation;
         startWaiting();
-        Operation spare = spares.pollLast();
-        return spare == null ? new Operation() : spare;
+        return spare;
     }
 
     /** Says whether one of the {@link Words} can be carried out now. If it is an atomic, its stripe is then locked. */
@@ -178,7 +178,17 @@ final class PeerRoute extends Route implements Connection.Owner {
             return false;
         }
         operation.way = Operation.Way.MAPPED;
-        return operation.onNic ? runOnOwnAdapter(operation) : routes.localAccess.step(operation);
+        try {
+            return operation.onNic ? runOnOwnAdapter(operation) : routes.localAccess.step(operation);
+        } catch (RuntimeException | Error e) {
+            failOn(operation, e);
+            return true;
+        }
+    }
+
+    private void failOn(Operation operation, Throwable thrown) {
+        operation.fail(new Fault(ErrorCode.OUTCOME_UNKNOWN, "carrying it out threw " + Fault.describe(thrown), peer));
+        engine.report(thrown);
     }
 
     private boolean runOnOwnAdapter(Operation operation) {
@@ -212,8 +222,22 @@ final class PeerRoute extends Route implements Connection.Owner {
                         : fault);
     }
 
-    /** Starts operations in order until one cannot go on, and returns how many moved. */
+    /** Starts operations in order until one cannot go on, and returns how many moved. One that throws fails in the next turn. */
     private int startWaiting() {
+        try {
+            return startInOrder();
+        } catch (RuntimeException | Error e) {
+            retry = true;
+            if (started.getPlain() < queued && at(started.getPlain()).fault == null) {
+                failOn(at(started.getPlain()), e);
+                return 1;
+            }
+            engine.report(e);
+            return 0;
+        }
+    }
+
+    private int startInOrder() {
         int work = 0;
         retry = false;
         while (started.getPlain() < queued) {

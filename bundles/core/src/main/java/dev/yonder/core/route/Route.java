@@ -52,12 +52,26 @@ abstract class Route {
         return false;
     }
 
-    /** Under the role: takes a published operation, and returns the empty one that stays in its slot. Never throws or blocks. */
+    /**
+     * Under the role: takes a published operation, and returns the empty one that stays in its slot. Never blocks. It may
+     * throw, as when the heap is full, only while it has not taken the operation, which is then offered again.
+     */
     abstract Operation accept(Operation operation);
 
-    /** Under the role: ends an operation and returns its credit. */
+    /** Under the role: ends an operation and returns its credit, even if whoever hears of that throws. */
     final void end(Operation operation) {
-        operation.end();
+        try {
+            operation.end();
+        } catch (RuntimeException | Error e) {
+            endUnheard(operation, e);
+        }
         COMPLETED.lazySet(this, completed + 1);
+    }
+
+    private void endUnheard(Operation operation, Throwable thrown) {
+        operation.ending = null;
+        operation.fault = null;
+        operation.end();
+        engine.report(thrown);
     }
 }

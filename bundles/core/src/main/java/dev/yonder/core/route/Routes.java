@@ -155,7 +155,12 @@ public final class Routes implements Duty {
     public int work(boolean thorough) {
         int work = loopbacks.work();
         for (int i = 0; i < inUse.size(); i++) {
-            work += inUse.get(i).work();
+            try {
+                work += inUse.get(i).work();
+            } catch (RuntimeException | Error e) {
+                // A route that throws in every turn must not starve those after it.
+                engine.report(e);
+            }
         }
         return work;
     }

@@ -1,0 +1,75 @@
+package dev.yonder.core.link;
+
+import dev.yonder.control.JobKey;
+import dev.yonder.control.ProcessId;
+import dev.yonder.control.Settings;
+import dev.yonder.core.member.Identity;
+import dev.yonder.core.member.Roster;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.core.route.Routes;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** Two ranks with a link between them. They take only the turns and the ticks that a test gives them. */
+public final class LinkedRanks implements AutoCloseable {
+    public final Engine engine = new Engine(1_000_000_000);
+    public final List<Routes> routes = new ArrayList<>();
+    final List<Roster> rosters = new ArrayList<>();
+    final List<Transports> transports = new ArrayList<>();
+    /** Stands in for both control ports, and answers nothing. */
+    private final ServerSocket control = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
+
+    /** Takes the settings of each. */
+    public LinkedRanks(Map<String, String> first, Map<String, String> second) throws IOException {
+        List<Settings> settings = List.of(new Settings(first), new Settings(second));
+        MemoryTransport transport = new MemoryTransport(MemoryTransport.Defect.NONE);
+        for (Settings own : settings) {
+            transports.add(new Transports(engine, new SettingsContext(own, control.getInetAddress(), engine), 0));
+            transports.getLast().add(transport);
+        }
+        List<Card> cards = transports.stream().map(Transports::card).toList();
+        JobKey key = JobKey.random();
+        Identity identity = new Identity(
+                ProcessId.current(), new InetSocketAddress(control.getInetAddress(), control.getLocalPort()));
+        for (int rank : List.of(0, 1)) {
+            Roster roster = new Roster(rank, List.of(identity, identity));
+            rosters.add(roster);
+            routes.add(new Routes(
+                    engine,
+                    roster,
+                    true,
+                    opener -> new Links(engine, transports.get(rank), roster, key, settings.get(rank), cards, opener)));
+            engine.run(routes.getLast().links()::start);
+        }
+        routes.getFirst().target(1);
+        engine.run(() -> routes.getFirst().links().tick(1));
+        settle();
+    }
+
+    /** Gives both ranks turns until neither has work. */
+    public void settle() {
+        while (turn(0) + turn(1) > 0) {}
+    }
+
+    int turn(int rank) {
+        Routes own = routes.get(rank);
+        return engine.call(() -> own.ring().work(true) + own.links().work(true) + own.work(true));
+    }
+
+    void tick(int rank, Duration elapsed) {
+        engine.run(() -> routes.get(rank).links().tick(elapsed.toNanos()));
+    }
+
+    @Override
+    public void close() throws IOException {
+        routes.forEach(own -> own.copier().close());
+        engine.close();
+        control.close();
+    }
+}
