@@ -17,6 +17,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.osgi.framework.BundleActivator;
 import org.osgi.framework.BundleContext;
 
@@ -61,10 +62,10 @@ public final class UnixTransport implements BundleActivator, Transport {
         Path file = Path.of(UUID.randomUUID() + ".socket");
         ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
         server.bind(UnixDomainSocketAddress.of(file)).configureBlocking(false);
-        return new Listener(server, file, fault.equals("links"));
+        return new Listener(server, file, fault.equals("links"), new AtomicInteger());
     }
 
-    private record Listener(ServerSocketChannel server, Path file, boolean broken) implements Endpoint {
+    private record Listener(ServerSocketChannel server, Path file, boolean broken, AtomicInteger links) implements Endpoint {
         @Override
         public byte[] address() {
             return file.toString().getBytes(StandardCharsets.UTF_8);
@@ -82,7 +83,8 @@ public final class UnixTransport implements BundleActivator, Transport {
         }
 
         private Link link(SocketChannel channel) throws IOException {
-            if (broken) {
+            // The first two are the ends of its link to itself.
+            if (broken && links.incrementAndGet() > 2) {
                 channel.close();
                 throw new IOException("the link broke");
             }

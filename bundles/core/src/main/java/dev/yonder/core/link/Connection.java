@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.core.memory.Adapter;
+import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
@@ -15,7 +16,6 @@ import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 
 /**
  * Keeps the stream to one peer on the best link that both can make.
@@ -84,6 +84,11 @@ public final class Connection {
     private long linkSilentNs;
     /** The silence past which the link is at fault, once the peer has answered at its control port. */
     private long silenceLimitNs = Long.MAX_VALUE;
+
+    /** Whether the peer has been asked for a sign of life on this link, and has not been heard since. */
+    private boolean probing;
+    /** Whether a tick has been too long to count in full, so that timing a silence needs shorter ones. */
+    private boolean ticksAreLong;
 
     private long unspokenNs;
     private long dialAfterNs = System.nanoTime();
@@ -182,8 +187,9 @@ public final class Connection {
         }
     }
 
-    /** Called from inside {@link #exchange()}. */
+    /** Called from inside {@link #exchange()}. A card is answered at once, since it also asks for a sign of life. */
     public void onCard(Card card) {
+        stream.acknowledgeSoon();
         choices.learn(card);
         links.engine.post(this::review);
     }
@@ -375,8 +381,7 @@ public final class Connection {
         link = handshake.link;
         remoteInstance = handshake.remoteInstance;
         linkAgeNs = 0;
-        linkSilentNs = 0;
-        silenceLimitNs = Long.MAX_VALUE;
+        endSilence();
         unlinkedNs = 0;
         heardWhileUnlinked = false;
         deferring = false;
@@ -393,33 +398,55 @@ public final class Connection {
         try {
             owner.onTransfers(adapter, opened.openTransfers(), epoch);
         } catch (IOException e) {
-            LoggerFactory.getLogger(Connection.class)
+            new DeferredLog(Connection.class)
                     .warn("the link to rank {} copies everything, without RDMA: {}", peer, e.getMessage());
         }
     }
 
     /** Says why the route is not on the best transport that this rank has had; empty if it is, or is on its way there. */
     public String why() {
-        return transport == null ? choices.whyNone(links.ownName(), links.roster.name(peer)) : history.whyOn(transport);
+        return transport == null ? whyUnlinked() : history.whyOn(transport);
+    }
+
+    private String whyUnlinked() {
+        String name = links.roster.name(peer);
+        String why = choices.whyNone(links.ownName(), name);
+        return why.isEmpty()
+                ? why
+                : why
+                        + problemsOn(links.ownName(), links.transports.problems())
+                        + problemsOn(name, liveness.problems());
+    }
+
+    private static String problemsOn(String name, String problems) {
+        return problems.isEmpty() ? "" : "; on " + name + ", " + problems;
     }
 
     void tick(long elapsedNs) {
         if (closed) {
             return;
         }
-        linkSilentNs += elapsedNs;
-        liveness.tick(elapsedNs);
+        long countedNs = Links.counted(elapsedNs, links.timeoutNs);
+        ticksAreLong |= countedNs < elapsedNs;
         if (stream.takeHeard()) {
             liveness.heard();
-            linkSilentNs = 0;
-            silenceLimitNs = Long.MAX_VALUE;
+            endSilence();
+        } else {
+            linkSilentNs += countedNs;
+            liveness.tick(countedNs);
         }
         if (link == null) {
-            tickUnlinked(elapsedNs);
+            tickUnlinked(Links.counted(elapsedNs, links.graceNs));
         } else {
             tickLinked(elapsedNs);
         }
         review();
+    }
+
+    private void endSilence() {
+        linkSilentNs = 0;
+        silenceLimitNs = Long.MAX_VALUE;
+        probing = false;
     }
 
     private void tickLinked(long elapsedNs) {
@@ -432,9 +459,26 @@ public final class Connection {
             stream.acknowledgeSoon();
             stream.outbox.shrink();
         }
+        keepInTouch();
         if (linkSilentNs > silenceLimitNs) {
             linkAgeNs = 0;
             onBroken("it carried nothing although the peer answers");
+        }
+    }
+
+    /** Heartbeats follow their sender's timeout, so a rank whose own is shorter asks for more. */
+    private void keepInTouch() {
+        if (!probing && linkSilentNs > links.timeoutNs / 8) {
+            probing = true;
+            sendCard();
+        }
+        // The peer's question would wait behind the stalled frame, so it is answered unasked.
+        boolean stalled = stream.inbox.isStalled();
+        if (stalled) {
+            stream.acknowledgeSoon();
+        }
+        if (stalled || (probing && ticksAreLong)) {
+            links.engine.tickSoon();
         }
     }
 

@@ -5,6 +5,7 @@ import dev.yonder.control.JobKey;
 import dev.yonder.control.Settings;
 import dev.yonder.core.member.Roster;
 import dev.yonder.core.memory.RegisteredMemory;
+import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.progress.Duty;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.wire.PeerStream;
@@ -22,12 +23,10 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.IntFunction;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Polls the transports, runs the handshakes, and holds what all connections share. */
 public final class Links implements Duty, Transports.Observer {
-    private static final Logger LOG = LoggerFactory.getLogger(Links.class);
+    private static final DeferredLog LOG = new DeferredLog(Links.class);
     /** Past this many incoming links that have not proved the key, the oldest is dropped. */
     private static final int MAX_UNPROVED = 256;
 
@@ -93,7 +92,7 @@ public final class Links implements Duty, Transports.Observer {
         return opener.apply(peer);
     }
 
-    /** Off the role: answers a peer's control request for this rank's card, which brings its own. */
+    /** Off the role: answers a peer's control request for this rank's card and problems, which brings its own card. */
     public void exchangeCards(List<String> arguments, ControlChannel channel) throws IOException {
         int peer = Integer.parseInt(arguments.get(0));
         Card card = Card.decode(arguments.get(1));
@@ -105,7 +104,7 @@ public final class Links implements Duty, Transports.Observer {
                 return false;
             }
         });
-        channel.answer(known ? List.of(transports.card().encode()) : List.of());
+        channel.answer(known ? List.of(transports.card().encode(), transports.problems()) : List.of());
     }
 
     /** Off the role: waits until no route can improve. */
@@ -210,10 +209,18 @@ public final class Links implements Duty, Transports.Observer {
         transports.all().forEach(OpenTransport::disarm);
     }
 
+    /**
+     * Returns how much of a tick counts against a limit. A worker ticks by its own settings, but its links keep those of
+     * its hosts, so one tick can be longer than the whole limit.
+     */
+    static long counted(long elapsedNs, long limitNs) {
+        return Math.min(elapsedNs, limitNs / 4 + 1);
+    }
+
     @Override
     public void tick(long elapsedNs) {
         for (Handshake handshake : List.copyOf(handshakes)) {
-            handshake.ageNs += elapsedNs;
+            handshake.ageNs += counted(elapsedNs, timeoutNs);
             if (handshake.ageNs > timeoutNs / 2) {
                 end(handshake, "no answer within " + Duration.ofNanos(timeoutNs / 2));
             }

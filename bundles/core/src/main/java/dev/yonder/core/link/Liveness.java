@@ -27,6 +27,8 @@ final class Liveness {
     /** The version of this rank's card that the peer last confirmed at its control port. */
     private long toldVersion = -1;
 
+    private String problems = "";
+
     Liveness(Links links, int peer, Consumer<Card> onAnswer) {
         this.links = links;
         this.peer = peer;
@@ -49,6 +51,11 @@ final class Liveness {
     /** Says whether the control port has confirmed this rank's current card. */
     boolean isInformed() {
         return toldVersion == links.transports.card().version();
+    }
+
+    /** Returns the peer's {@link Transports#problems()}, as its control port last gave them. */
+    String problems() {
+        return problems;
     }
 
     /** Makes the next question go out at once. */
@@ -105,6 +112,7 @@ final class Liveness {
             Card theirs = Card.decode(answer.getFirst());
             return () -> {
                 toldVersion = card.version();
+                problems = String.join("", answer.subList(1, answer.size()));
                 onAnswer.accept(theirs);
             };
         }

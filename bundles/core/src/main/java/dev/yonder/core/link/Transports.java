@@ -9,9 +9,14 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The transports that are registered here, and the card that they make. */
@@ -21,12 +26,16 @@ public final class Transports {
     private final BackendContext context;
     private final long drainNs;
     private final AtomicLong instances = new AtomicLong();
+    /** Why each registered transport that is not open cannot run. Guarded by itself. */
+    private final Map<Transport, Problem> problems = new IdentityHashMap<>();
 
     // Under the role.
     private final List<OpenTransport> open = new ArrayList<>();
     private final Set<OpenTransport> retiring = new HashSet<>();
     private volatile @Nullable Observer observer;
     private volatile Card card = Card.EMPTY;
+
+    private record Problem(String name, String reason) {}
 
     /** Hears of changes, under the role. */
     interface Observer {
@@ -57,23 +66,92 @@ public final class Transports {
         return open;
     }
 
-    /** Off the role: opens a transport and offers it to peers. */
+    /** Any thread: says why transports that are registered here cannot run; empty if all can. */
+    public String problems() {
+        synchronized (problems) {
+            return problems.values().stream()
+                    .filter(problem -> card.find(problem.name) == null)
+                    .map(problem -> problem.name + " cannot run: " + problem.reason)
+                    .sorted()
+                    .distinct()
+                    .collect(Collectors.joining("; "));
+        }
+    }
+
+    /** Any thread: adds to the {@link #problems()}, until the transport is {@linkplain #forgetProblem gone}. */
+    public void noteProblem(Transport transport, String reason) {
+        Problem problem = new Problem(transport.name(), reason);
+        synchronized (problems) {
+            problems.put(transport, problem);
+        }
+    }
+
+    /** Any thread. */
+    public void forgetProblem(Transport transport) {
+        synchronized (problems) {
+            problems.remove(transport);
+        }
+    }
+
+    /** Off the role: opens a transport and offers it to peers, in place of any of its name. A refusal changes nothing. */
     public OpenTransport add(Transport transport) throws IOException {
         Endpoint endpoint = transport.open(context);
         try {
             OpenTransport opened = new OpenTransport(transport, endpoint, instances.incrementAndGet());
-            if (observer != null) {
-                Rehearsal.run(opened);
+            Card.Offer replaced = card.find(opened.name);
+            if (observer != null || replaced != null) {
+                prove(
+                        endpoint,
+                        replaced == null
+                                ? null
+                                : engine.call(() -> sourceOf(replaced)).orElse(null));
             }
             if (opened.adapter != null) {
                 registered.add(opened.adapter);
             }
             engine.run(() -> admitOrForget(opened));
             return opened;
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | RuntimeException | Error e) {
             endpoint.close();
             throw e;
         }
+    }
+
+    private Optional<Transport> sourceOf(Card.Offer offer) {
+        return open.stream()
+                .filter(transport -> transport.offer.equals(offer))
+                .findAny()
+                .map(transport -> transport.source);
+    }
+
+    /** A transport need not be able to reach itself, unless it would replace one that can. */
+    private void prove(Endpoint endpoint, @Nullable Transport predecessor) throws IOException {
+        try {
+            SelfLink.echo(endpoint, predecessor != null);
+        } catch (IOException | RuntimeException | Error e) {
+            if (e instanceof LinkageError
+                    || (predecessor != null && whyUnproved(predecessor).isEmpty())) {
+                throw new IOException(describe(e));
+            }
+        }
+    }
+
+    /** Off the role: opens a transport once more, and says why that endpoint cannot carry bytes to itself and back. */
+    public Optional<String> whyUnproved(Transport transport) {
+        try (Endpoint endpoint = transport.open(context)) {
+            SelfLink.echo(endpoint, true);
+            return Optional.empty();
+        } catch (IOException | RuntimeException | Error e) {
+            return Optional.of(describe(e));
+        }
+    }
+
+    /** Text alone, since a cause would keep the bundle's classes. */
+    private static String describe(Throwable failure) {
+        return "its link to itself failed: "
+                + (failure instanceof IOException
+                        ? Objects.requireNonNullElse(failure.getMessage(), failure)
+                        : failure);
     }
 
     private void admitOrForget(OpenTransport transport) {

@@ -23,6 +23,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -93,8 +94,10 @@ final class BackendRegistry implements Parts.Backends {
         }
         Entry entry = new Entry(backend, bundleId);
         entries.add(entry);
-        if (backend instanceof Transport) {
-            tryToOpen(entry);
+        if (backend instanceof Transport transport) {
+            if (!tryToOpen(entry)) {
+                transports.noteProblem(transport, entry.state().problem());
+            }
         } else {
             demands.forEach(this::meet);
         }
@@ -138,7 +141,7 @@ final class BackendRegistry implements Parts.Backends {
                     entry.problem = "";
                 }
             } catch (IOException | RuntimeException | Error e) {
-                entry.problem = Objects.requireNonNullElse(e.getMessage(), e.toString());
+                entry.problem = e instanceof Error || e.getMessage() == null ? e.toString() : e.getMessage();
                 LOG.warn("backend {} cannot start: {}", backend.name(), entry.problem);
             }
         }
@@ -170,6 +173,9 @@ final class BackendRegistry implements Parts.Backends {
         synchronized (this) {
             leaving = entries.stream().filter(entry -> entry.backend == backend).toList();
             entries.removeAll(leaving);
+            if (backend instanceof Transport transport) {
+                transports.forgetProblem(transport);
+            }
             demands.forEach(this::meet);
         }
         for (Entry entry : leaving) {
@@ -237,6 +243,16 @@ final class BackendRegistry implements Parts.Backends {
         entries.forEach(this::tryToOpen);
         return Stream.concat(entries.stream().map(Entry::state), listed.stream())
                 .toList();
+    }
+
+    /** Holds the lock, so that the transport's bundle does not stop meanwhile. */
+    synchronized Optional<String> whyUnproved(Monitor.BackendState wanted) {
+        for (Entry entry : entries) {
+            if (entry.backend instanceof Transport transport && entry.state().equals(wanted)) {
+                return transports.whyUnproved(transport);
+            }
+        }
+        return Optional.of("it has been stopped");
     }
 
     @Override

@@ -52,6 +52,7 @@ import org.slf4j.LoggerFactory;
         configurationPolicy = ConfigurationPolicy.REQUIRE)
 public final class CoreComponent {
     private static final Logger LOG = LoggerFactory.getLogger(CoreComponent.class);
+    private static final String DEPLOY_DIR = "deploy.dir";
 
     private final BundleContext bundleContext;
     private final Map<String, Object> configuration;
@@ -94,6 +95,10 @@ public final class CoreComponent {
         ErrorCode otherwise = ErrorCode.NO_RESOURCES;
         try {
             Node joining = makeNode(openMeeting(new Settings(configuration)));
+            // The launcher starts its transports before the core. A container or a deploy folder may bring one later.
+            if (onDemand != null && joining.settings.get(DEPLOY_DIR).orElse("").isEmpty()) {
+                joining.expectNoMoreTransports();
+            }
             otherwise = ErrorCode.PEER_FAILED;
             publish(new Leases(joining.join(), models, joining));
         } catch (IOException | RuntimeException e) {

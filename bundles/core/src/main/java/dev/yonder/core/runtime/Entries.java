@@ -1,9 +1,14 @@
 package dev.yonder.core.runtime;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
 import dev.yonder.core.link.Card;
 import dev.yonder.core.member.Identity;
 import java.net.ProtocolException;
 import java.util.AbstractList;
+import java.util.Base64;
 import java.util.List;
 import java.util.function.Function;
 
@@ -24,8 +29,31 @@ final class Entries {
         }
     }
 
-    static String encode(Identity identity, Card card) {
-        return identity.encode() + " " + card.encode();
+    /** Takes the reasons why the rank has no transport and will get none; empty for any other rank. */
+    static String encode(Identity identity, Card card, String whyCutOff) {
+        String entry = identity.encode() + " " + card.encode();
+        return whyCutOff.isEmpty()
+                ? entry
+                : entry + " " + Base64.getEncoder().encodeToString(whyCutOff.getBytes(UTF_8));
+    }
+
+    /** Throws {@code NO_BACKEND} with such reasons: this rank's own, or else the next rank's that has some. */
+    void refuseIfAnyIsCutOff(int ownRank) {
+        for (int step = 0; step < texts.size(); step++) {
+            int rank = (ownRank + step) % texts.size();
+            String[] fields = fields(rank);
+            if (fields.length > 2) {
+                String why = new String(Base64.getDecoder().decode(fields[2]), UTF_8);
+                throw new YonderException(
+                        ErrorCode.NO_BACKEND,
+                        "rank " + rank + " has no transport: " + why,
+                        rank == ownRank ? -1 : rank);
+            }
+        }
+    }
+
+    private String[] fields(int rank) {
+        return texts.get(rank).split(" ", 3);
     }
 
     List<Identity> identities() {
@@ -46,7 +74,7 @@ final class Entries {
         return new AbstractList<>() {
             @Override
             public T get(int rank) {
-                return parser.apply(texts.get(rank).split(" ", 2)[index]);
+                return parser.apply(fields(rank)[index]);
             }
 
             @Override

@@ -19,6 +19,7 @@ import dev.yonder.core.member.Identity;
 import dev.yonder.core.member.Meeting;
 import dev.yonder.core.member.Roster;
 import dev.yonder.core.memory.Elements;
+import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.core.route.Routes;
@@ -52,6 +53,7 @@ final class Node implements Monitor {
     private final Transports transports;
     private final ControlListener control;
     private volatile @Nullable Joined joined;
+    private volatile boolean transportsMayCome = true;
     private @Nullable Path record;
     private boolean stopped;
 
@@ -77,10 +79,18 @@ final class Node implements Monitor {
         }
     }
 
+    /** Says that every transport that this rank will have is here, so that with none open it has none to wait for. */
+    void expectNoMoreTransports() {
+        transportsMayCome = false;
+    }
+
     /** Meets the other ranks, and starts the parts that need to know them. */
     Joined join() throws IOException {
         Identity self = Identity.current(control.address());
-        Entries entries = new Entries(meeting.meet(Entries.encode(self, transports.card())));
+        Card card = transports.card();
+        boolean cutOff = card.offers().isEmpty() && !transportsMayCome && settings.size() > 1;
+        Entries entries = new Entries(meeting.meet(Entries.encode(self, card, cutOff ? transports.problems() : "")));
+        entries.refuseIfAnyIsCutOff(settings.rank());
         Joined result = start(new Roster(settings.rank(), entries.identities()), entries.cards(), self.process());
         backends.start(result.parts.routes().ring());
         return result;
@@ -172,6 +182,11 @@ final class Node implements Monitor {
     }
 
     @Override
+    public Optional<String> whyUnproved(BackendState transport) {
+        return backends.whyUnproved(transport);
+    }
+
+    @Override
     public List<RouteState> routes() {
         Joined parts = joined;
         return parts == null ? List.of() : parts.parts.routes().states();
@@ -211,5 +226,6 @@ final class Node implements Monitor {
         } catch (IOException e) {
             LOG.warn("cannot delete {}: {}", record, e.getMessage());
         }
+        DeferredLog.flush();
     }
 }

@@ -15,6 +15,7 @@ public interface Transport extends Backend {
 
     /**
      * Starts to listen. May block briefly. During an update the old version is still listening, so take a new address.
+     * The core may open several endpoints at once, and connect one to its own address to prove the transport.
      *
      * @param context this rank's address and settings, and the way to wake the core
      * @return the endpoint, which the core closes

@@ -50,7 +50,7 @@ public final class GogoCommands {
 
     @Descriptor("move the traffic off a backend, and stop it")
     public void stop(
-            @Descriptor("even if it holds device state")
+            @Descriptor("even if it holds device state, or its fallback does not work")
                     @Parameter(names = "--force", presentValue = "true", absentValue = "false")
                     boolean force,
             @Descriptor("a name that list shows") String name)
@@ -82,7 +82,7 @@ public final class GogoCommands {
 
     @Descriptor("remove a backend")
     public void uninstall(
-            @Descriptor("even if it holds device state")
+            @Descriptor("even if it holds device state, or its fallback does not work")
                     @Parameter(names = "--force", presentValue = "true", absentValue = "false")
                     boolean force,
             @Descriptor("a name that list shows") String name)

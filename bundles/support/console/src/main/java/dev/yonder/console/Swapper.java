@@ -40,6 +40,7 @@ public final class Swapper {
     private final ServiceComponentRuntime components;
     private final FrameworkWiring wiring;
     private final Holdings holdings;
+    private final Fallbacks fallbacks;
     private final ServiceRegistration<CollisionHook> twins;
 
     @Activate
@@ -48,6 +49,7 @@ public final class Swapper {
         this.monitor = monitor;
         this.components = components;
         holdings = new Holdings(context, monitor);
+        fallbacks = new Fallbacks(monitor);
         wiring = context.getBundle(Constants.SYSTEM_BUNDLE_LOCATION).adapt(FrameworkWiring.class);
         twins = context.registerService(CollisionHook.class, this::allowTwins, null);
     }
@@ -115,6 +117,7 @@ public final class Swapper {
         }
         try {
             holdings.refuseLoss(old, "the jar has no backend that can take that over");
+            fallbacks.refuseLoss(holdings.lastOfTheirNames(old), id -> id == fresh.getBundleId(), name + " stays");
         } catch (IOException e) {
             undo(() -> remove(fresh));
             throw e;
@@ -139,6 +142,10 @@ public final class Swapper {
         Bundle bundle = Bundles.backend(context, name);
         if (!force) {
             holdings.refuseLoss(bundle, "with --force, later calls on that state fail with BACKEND_GONE");
+            fallbacks.refuseLoss(
+                    holdings.lastOfTheirNames(bundle),
+                    id -> id != bundle.getBundleId(),
+                    "with --force, operations wait core.grace for a transport that works");
         }
         return bundle;
     }
@@ -152,10 +159,21 @@ public final class Swapper {
     }
 
     private Bundle add(BackendJar jar) throws IOException {
+        Bundle fresh;
         try {
-            return context.installBundle("yonder:" + jar.symbolicName() + "/" + UUID.randomUUID(), jar.open());
+            fresh = context.installBundle("yonder:" + jar.symbolicName() + "/" + UUID.randomUUID(), jar.open());
         } catch (BundleException e) {
             throw refusal("the jar is corrupt or not a valid bundle", e);
+        }
+        try {
+            // A bundle of kernels may hold their host's code too. For one that does not resolve, a start says more.
+            if (Bundles.kernels(fresh).isEmpty() && wiring.resolveBundles(List.of(fresh))) {
+                MissingClasses.refuse(fresh);
+            }
+            return fresh;
+        } catch (IOException e) {
+            undo(() -> remove(fresh));
+            throw e;
         }
     }
 

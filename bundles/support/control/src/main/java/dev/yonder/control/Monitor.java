@@ -1,6 +1,7 @@
 package dev.yonder.control;
 
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The core as its operators see it; an OSGi service from the moment the core is active. Any thread but progress. */
@@ -11,6 +12,9 @@ public interface Monitor {
 
     /** Returns every registered backend, the ones that cannot run here included. */
     List<BackendState> backends();
+
+    /** Has one of these transports carry bytes to itself and back, and says why if it cannot. May take some seconds. */
+    Optional<String> whyUnproved(BackendState transport);
 
     /** Returns one row for each peer in use and each transport that has carried its traffic. Counts only grow. */
     List<RouteState> routes();

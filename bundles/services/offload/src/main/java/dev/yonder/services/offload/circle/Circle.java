@@ -87,15 +87,20 @@ public final class Circle {
 
     synchronized void add(Transport transport) {
         try {
-            if (!closed && transport.unavailableReason().isEmpty()) {
+            String reason = transport.unavailableReason().orElse(null);
+            if (reason != null) {
+                transports.noteProblem(transport, reason);
+            } else if (!closed) {
                 opened.put(transport, transports.add(transport));
             }
         } catch (IOException | RuntimeException | LinkageError e) {
+            transports.noteProblem(transport, String.valueOf(e.getMessage()));
             LOG.warn("transport {} cannot serve workers: {}", transport.name(), e.getMessage());
         }
     }
 
     synchronized void remove(Transport transport) {
+        transports.forgetProblem(transport);
         OpenTransport open = opened.remove(transport);
         if (open != null && !closed) {
             transports.remove(open);

@@ -1,0 +1,91 @@
+package dev.yonder.core.link;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+
+import dev.yonder.spi.transport.Endpoint;
+import dev.yonder.spi.transport.Link;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Connects an endpoint to itself, and has the accepting end echo some bytes. That proves the transport. It also loads a
+ * fresh bundle's classes, which would otherwise happen under the role, with every operation waiting. Off the role, on an
+ * endpoint that nothing else uses yet.
+ */
+final class SelfLink {
+    private static final int BYTES = 1024;
+    private static final int QUICK_STEPS = 16;
+    /** A millisecond apart. Steps are counted and not time, so that a slow or paused machine fails no transport. */
+    private static final int PATIENT_STEPS = 2000;
+
+    private final Arena arena = Arena.ofAuto();
+    private final MemorySegment original = arena.allocate(JAVA_INT, BYTES / Integer.BYTES);
+    private final MemorySegment relayed = arena.allocate(BYTES);
+    private final MemorySegment echo = arena.allocate(BYTES);
+    private final Endpoint endpoint;
+    private @Nullable Link accepted;
+    private long sent;
+    private long arrived;
+    private long sentBack;
+    private long returned;
+
+    private SelfLink(Endpoint endpoint) {
+        this.endpoint = endpoint;
+        for (int i = 0; i < BYTES / Integer.BYTES; i++) {
+            original.setAtIndex(JAVA_INT, i, ~i);
+        }
+    }
+
+    /**
+     * Returns if the bytes came back unchanged. Whatever the transport throws passes through.
+     *
+     * @param patient whether to wait for a transport that needs time
+     */
+    static void echo(Endpoint endpoint, boolean patient) throws IOException {
+        new SelfLink(endpoint).run(patient ? PATIENT_STEPS : QUICK_STEPS);
+    }
+
+    private void run(int steps) throws IOException {
+        try (Link dialled = endpoint.connect(endpoint.address())) {
+            for (int step = 0; step < steps && returned < BYTES; step++) {
+                if (step >= QUICK_STEPS) {
+                    LockSupport.parkNanos(1_000_000);
+                }
+                advance(dialled);
+            }
+        } finally {
+            if (accepted != null) {
+                accepted.close();
+            }
+        }
+        if (returned != BYTES) {
+            throw new IOException(
+                    accepted == null ? "the connection never came in" : returned + " of " + BYTES + " bytes came back");
+        }
+        if (echo.mismatch(original) >= 0) {
+            throw new IOException("the bytes were changed on their way");
+        }
+    }
+
+    private void advance(Link dialled) throws IOException {
+        if (sent < BYTES) {
+            sent += dialled.write(original, sent, BYTES - sent, false);
+        }
+        boolean _ = endpoint.arm();
+        endpoint.disarm();
+        endpoint.poll(true);
+        if (accepted == null) {
+            accepted = endpoint.accept();
+        }
+        if (accepted != null && arrived < BYTES) {
+            arrived += accepted.read(relayed, arrived, BYTES - arrived);
+        }
+        if (accepted != null && sentBack < arrived) {
+            sentBack += accepted.write(relayed, sentBack, arrived - sentBack, false);
+        }
+        returned += dialled.read(echo, returned, BYTES - returned);
+    }
+}
