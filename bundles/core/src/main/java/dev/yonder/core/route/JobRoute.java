@@ -272,7 +272,7 @@ public final class JobRoute<J> extends Route {
                             choice.only() ? "named " + choice.name() + " " : "",
                             runners.jobType.getSimpleName(),
                             runners.settings.grace());
-            failWaiting(_ -> true, new Fault(ErrorCode.NO_BACKEND, text));
+            failWaiting(_ -> true, new Fault(ErrorCode.NO_BACKEND, text + runners.problemsOf(choice)));
         }
     }
 }

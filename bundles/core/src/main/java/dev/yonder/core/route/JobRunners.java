@@ -37,6 +37,7 @@ public final class JobRunners<J> implements Duty {
     private final Set<JobRunner<J>> leaving = new HashSet<>();
     private final Map<Choice, JobRoute<J>> routesByChoice = new HashMap<>();
     private final List<JobRoute<J>> routes = new ArrayList<>();
+    private final Map<Choice, String> problems = new HashMap<>();
     /** Jobs accepted and not yet ended, on all routes. */
     int jobs;
 
@@ -65,6 +66,15 @@ public final class JobRunners<J> implements Duty {
             routes.add(route);
             return route;
         }));
+    }
+
+    /** Any thread: says why the backends that suit a choice cannot run, in words that end its {@code NO_BACKEND}. */
+    public void noteProblems(Choice choice, String text) {
+        engine.run(() -> problems.put(choice, text));
+    }
+
+    String problemsOf(Choice choice) {
+        return problems.getOrDefault(choice, "");
     }
 
     /** Any thread: returns the newest open backend of each name, best first. */

@@ -27,6 +27,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -103,7 +104,7 @@ final class BackendRegistry implements Parts.Backends {
         }
     }
 
-    /** Opens backends, the most suitable first, until one can serve a route. */
+    /** Opens backends, the most suitable first, until one can serve a route, and tells the route of those that cannot. */
     private void meet(Demand demand) {
         Choice choice = demand.choice;
         List<Entry> candidates = entries.stream()
@@ -122,9 +123,17 @@ final class BackendRegistry implements Parts.Backends {
                 served |= entry.backend.name().equals(name) && tryToOpen(entry);
             }
             if (served) {
-                return;
+                break;
             }
         }
+        runnersOf(demand.jobType)
+                .noteProblems(
+                        choice,
+                        candidates.stream()
+                                .map(Entry::state)
+                                .filter(state -> !state.problem().isEmpty())
+                                .map(state -> "; " + state.name() + " cannot run: " + state.problem())
+                                .collect(Collectors.joining()));
     }
 
     /** Tries once, and says whether it is open. Before the rank has joined, a job backend is only checked. */

@@ -62,7 +62,7 @@ public final class LinkedRanks implements AutoCloseable {
         return engine.call(() -> own.ring().work(true) + own.links().work(true) + own.work(true));
     }
 
-    void tick(int rank, Duration elapsed) {
+    public void tick(int rank, Duration elapsed) {
         engine.run(() -> routes.get(rank).links().tick(elapsed.toNanos()));
     }
 

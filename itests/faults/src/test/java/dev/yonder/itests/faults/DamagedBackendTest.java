@@ -60,6 +60,8 @@ class DamagedBackendTest {
         Path jar = jars.tcpThatCannotWrite(REASON);
 
         assertRefused(REASON, "update", "transport-tcp", jar.toString());
+        Path renamed = DamagedJars.rename(jars.tcpThatCannotWrite(REASON), "other");
+        assertRefused("other cannot take over", "update", "transport-tcp", renamed.toString());
         Files.move(jar, deploy.resolve("tcp.jar"), StandardCopyOption.ATOMIC_MOVE);
         job.launcher()
                 .awaitWhileRunning(

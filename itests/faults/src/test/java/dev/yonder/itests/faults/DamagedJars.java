@@ -8,6 +8,7 @@ import dev.yonder.harness.Checkout;
 import java.io.IOException;
 import java.lang.classfile.ClassFile;
 import java.lang.classfile.ClassTransform;
+import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.CodeModel;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
@@ -15,6 +16,7 @@ import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.function.Consumer;
 
 /** Copies of the shipped backends' jars, each with one thing wrong. */
 record DamagedJars(Path folder) {
@@ -39,22 +41,35 @@ record DamagedJars(Path folder) {
     /** Returns a TCP transport whose every write throws an {@link IOException} with this text. */
     Path tcpThatCannotWrite(String text) throws IOException {
         ClassDesc failure = ClassDesc.of(IOException.class.getName());
-        ClassTransform damage = ClassTransform.transformingMethods(
-                method -> method.methodName().equalsString("write"), (method, part) -> {
+        return rewrite(
+                whole("transport-tcp"),
+                "TcpEndpoint$TcpLink",
+                "write",
+                code -> code.new_(failure)
+                        .dup()
+                        .ldc(text)
+                        .invokespecial(failure, INIT_NAME, MethodTypeDesc.of(CD_void, CD_String))
+                        .athrow());
+    }
+
+    /** Gives the transport in a TCP jar another name. */
+    static Path rename(Path jar, String name) throws IOException {
+        return rewrite(jar, "TcpTransport", "name", code -> code.ldc(name).areturn());
+    }
+
+    private static Path rewrite(Path jar, String className, String methodName, Consumer<CodeBuilder> body)
+            throws IOException {
+        ClassTransform change = ClassTransform.transformingMethods(
+                method -> method.methodName().equalsString(methodName), (method, part) -> {
                     if (part instanceof CodeModel) {
-                        method.withCode(code -> code.new_(failure)
-                                .dup()
-                                .ldc(text)
-                                .invokespecial(failure, INIT_NAME, MethodTypeDesc.of(CD_void, CD_String))
-                                .athrow());
+                        method.withCode(body);
                     } else {
                         method.with(part);
                     }
                 });
-        Path jar = whole("transport-tcp");
         try (FileSystem entries = FileSystems.newFileSystem(jar)) {
-            Path link = entries.getPath("dev/yonder/transport/tcp/TcpEndpoint$TcpLink.class");
-            Files.write(link, ClassFile.of().transformClass(ClassFile.of().parse(link), damage));
+            Path file = entries.getPath("dev/yonder/transport/tcp/" + className + ".class");
+            Files.write(file, ClassFile.of().transformClass(ClassFile.of().parse(file), change));
         }
         return jar;
     }

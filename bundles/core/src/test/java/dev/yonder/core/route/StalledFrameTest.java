@@ -1,0 +1,47 @@
+package dev.yonder.core.route;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.yonder.DataType;
+import dev.yonder.control.Settings;
+import dev.yonder.core.link.LinkedRanks;
+import dev.yonder.core.memory.Guards;
+import dev.yonder.core.memory.Region;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.time.Duration;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+@Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+class StalledFrameTest {
+    private static final long REGION = 7;
+
+    @Test
+    void shouldKeepHearingFromAPeerWithALongerTimeoutWhileAnAtomicWaitsForALockThere() throws IOException {
+        try (LinkedRanks ranks =
+                new LinkedRanks(Map.of(Settings.CORE_TIMEOUT, "8m"), Map.of(Settings.CORE_TIMEOUT, "1000h"))) {
+            Routes origin = ranks.routes.getFirst();
+            Routes target = ranks.routes.getLast();
+            Region region = new Region(Arena.ofAuto().allocate(8, 8), Guards.newPrivateGuard());
+            target.regions.expose(REGION, region);
+            origin.guards.lock(region.guard(), Guards.stripeOf(0));
+            long sequence = origin.ring.claim(origin.to(1));
+            Operation atomic = origin.ring.at(sequence);
+            atomic.kind = Operation.Kind.ATOMIC;
+            atomic.type = DataType.INT64;
+            atomic.id = REGION;
+            origin.ring.publish(sequence);
+
+            for (int minute = 0; minute < 20; minute++) {
+                ranks.settle();
+                ranks.tick(0, Duration.ofMinutes(1));
+                ranks.tick(1, Duration.ofMinutes(1));
+            }
+
+            assertThat(origin.to(1).isIdle()).isFalse();
+            assertThat(origin.roster.suspicions()).isEmpty();
+        }
+    }
+}
