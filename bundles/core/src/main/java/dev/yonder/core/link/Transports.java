@@ -11,7 +11,6 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -27,7 +26,7 @@ public final class Transports {
     private final long drainNs;
     private final AtomicLong instances = new AtomicLong();
     /** Why each registered transport that is not open cannot run. Guarded by itself. */
-    private final Map<Transport, Problem> problems = new IdentityHashMap<>();
+    private final IdentityHashMap<Transport, Problem> problems = new IdentityHashMap<>();
 
     // Under the role.
     private final List<OpenTransport> open = new ArrayList<>();
