@@ -23,9 +23,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -93,14 +95,16 @@ final class BackendRegistry implements Parts.Backends {
         }
         Entry entry = new Entry(backend, bundleId);
         entries.add(entry);
-        if (backend instanceof Transport) {
-            tryToOpen(entry);
+        if (backend instanceof Transport transport) {
+            if (!tryToOpen(entry)) {
+                transports.noteProblem(transport, entry.state().problem());
+            }
         } else {
             demands.forEach(this::meet);
         }
     }
 
-    /** Opens backends, the most suitable first, until one can serve a route. */
+    /** Opens backends, the most suitable first, until one can serve a route, and tells the route of those that cannot. */
     private void meet(Demand demand) {
         Choice choice = demand.choice;
         List<Entry> candidates = entries.stream()
@@ -119,9 +123,17 @@ final class BackendRegistry implements Parts.Backends {
                 served |= entry.backend.name().equals(name) && tryToOpen(entry);
             }
             if (served) {
-                return;
+                break;
             }
         }
+        runnersOf(demand.jobType)
+                .noteProblems(
+                        choice,
+                        candidates.stream()
+                                .map(Entry::state)
+                                .filter(state -> !state.problem().isEmpty())
+                                .map(state -> "; " + state.name() + " cannot run: " + state.problem())
+                                .collect(Collectors.joining()));
     }
 
     /** Tries once, and says whether it is open. Before the rank has joined, a job backend is only checked. */
@@ -138,7 +150,7 @@ final class BackendRegistry implements Parts.Backends {
                     entry.problem = "";
                 }
             } catch (IOException | RuntimeException | Error e) {
-                entry.problem = Objects.requireNonNullElse(e.getMessage(), e.toString());
+                entry.problem = e instanceof Error || e.getMessage() == null ? e.toString() : e.getMessage();
                 LOG.warn("backend {} cannot start: {}", backend.name(), entry.problem);
             }
         }
@@ -170,6 +182,9 @@ final class BackendRegistry implements Parts.Backends {
         synchronized (this) {
             leaving = entries.stream().filter(entry -> entry.backend == backend).toList();
             entries.removeAll(leaving);
+            if (backend instanceof Transport transport) {
+                transports.forgetProblem(transport);
+            }
             demands.forEach(this::meet);
         }
         for (Entry entry : leaving) {
@@ -237,6 +252,16 @@ final class BackendRegistry implements Parts.Backends {
         entries.forEach(this::tryToOpen);
         return Stream.concat(entries.stream().map(Entry::state), listed.stream())
                 .toList();
+    }
+
+    /** Holds the lock, so that the transport's bundle does not stop meanwhile. */
+    synchronized Optional<String> whyUnproved(Monitor.BackendState wanted) {
+        for (Entry entry : entries) {
+            if (entry.backend instanceof Transport transport && entry.state().equals(wanted)) {
+                return transports.whyUnproved(transport);
+            }
+        }
+        return Optional.of("it has been stopped");
     }
 
     @Override
