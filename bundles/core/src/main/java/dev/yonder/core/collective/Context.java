@@ -13,6 +13,7 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -292,21 +293,22 @@ public final class Context {
         return obstacle != null ? obstacle : recoveryAwaiting(Thread.currentThread(), other -> other == member);
     }
 
-    /**
-     * Returns the failure that must end a thread's wait for any member at all, or null. That is so once a member that is
-     * handling the failure waits for this rank in a close or a shrink, and this context has lost a member too or that thread
-     * is the one expected there. Fit for a wait's condition.
-     */
+    /** Returns the failure that must end a thread's wait for any member at all, or null. Fit for a wait's condition. */
     public @Nullable Fault obstacleToAny(Thread waiter) {
-        Recoveries recoveries = contexts.recoveries;
-        return recoveries.isEmpty()
-                ? null
-                : recoveries.failureBehind(call -> {
-                    Context other = contexts.find(call.contextId());
-                    return call.handlesFailure()
-                            && rankOf(call.source()) >= 0
-                            && (failure() != null || (other != null && other.user.refersTo(waiter)));
-                });
+        return isAwaitedInRecovery() ? recoveryAwaiting(waiter, member -> member >= 0) : null;
+    }
+
+    /**
+     * For waits that no probe can follow. Returns the failure that one of some members is handling in a close or a shrink, if
+     * this context has been hit too or the thread is the one expected there. Otherwise null.
+     */
+    private @Nullable Fault recoveryAwaiting(Thread waiter, IntPredicate whichMembers) {
+        return contexts.recoveries.failureBehind(call -> {
+            Context other = contexts.find(call.contextId());
+            return call.handlesFailure()
+                    && whichMembers.test(rankOf(call.source()))
+                    && (failure() != null || other == this || (other != null && other.user.refersTo(waiter)));
+        });
     }
 
     /** Returns the failure after which a member waits for this rank in a close or a shrink, or null. */
