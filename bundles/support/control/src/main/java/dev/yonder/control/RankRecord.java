@@ -42,11 +42,12 @@ public record RankRecord(String job, int rank, int size, ProcessId process, Inet
         RuntimeDirectory.writePrivate(
                 file,
                 String.join(
-                        "\n",
-                        URLEncoder.encode(job, UTF_8),
-                        member(rank, process, control),
-                        Integer.toString(size),
-                        key.text()));
+                                "\n",
+                                URLEncoder.encode(job, UTF_8),
+                                member(rank, process, control),
+                                Integer.toString(size),
+                                key.text())
+                        .getBytes(UTF_8));
         return file;
     }
 

@@ -44,9 +44,9 @@ public final class RuntimeDirectory {
     }
 
     /** Writes a file that appears whole and that only its owner can read. */
-    static void writePrivate(Path file, String text) throws IOException {
+    static void writePrivate(Path file, byte[] bytes) throws IOException {
         Path draft = Files.createTempFile(file.toAbsolutePath().getParent(), ".draft", "");
-        Files.writeString(draft, text);
+        Files.write(draft, bytes);
         Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
     }
 }

@@ -2,6 +2,7 @@ package dev.yonder.itests.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.yonder.control.JobKey;
 import dev.yonder.harness.Checkout;
 import dev.yonder.harness.Sandbox;
 import java.io.IOException;
@@ -10,7 +11,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -60,7 +60,7 @@ final class Programs {
     static Map<String, String> place(Sandbox sandbox, int rank, int size, String root) throws IOException {
         Path key = sandbox.directory().resolve("job.key");
         if (!Files.exists(key)) {
-            Files.writeString(key, UUID.randomUUID().toString());
+            JobKey.random().write(key);
         }
         return Map.of(
                 "YONDER_RANK",

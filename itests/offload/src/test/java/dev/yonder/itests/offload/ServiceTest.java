@@ -67,7 +67,7 @@ class ServiceTest {
         assertThat(Files.getPosixFilePermissions(sandbox.directory().resolve("the.key")))
                 .hasSize(2);
         int port = Integer.parseInt(address.split(":", -1)[1]);
-        String wrong = Files.writeString(sandbox.directory().resolve("wrong.key"), "sixteen or more wrong characters")
+        String wrong = Files.writeString(Files.createTempFile(sandbox.directory(), "", ".key"), "another key's bytes")
                 .toString();
         job.on(0, rank -> {
             InetSocketAddress at = new InetSocketAddress(InetAddress.getLoopbackAddress(), port);
