@@ -25,6 +25,8 @@ final class UsageTest extends SandboxTest {
             exec --set job.size=2 Empty.java      | YONDER_ROOT
             run -n 1 --set core.timout=5s Empty.java | (did you mean 'core.timeout'?)
             run -n 1 --settings notes.txt Empty.java | line 1 of notes.txt must be KEY=VALUE, not 'not a program'
+            run -n 1 --settings env.cfg Empty.java | no setting 'YONDER_CORE_TIMEOUT' (did you mean 'core.timeout'?)
+            run -n 1 --settings twice.cfg Empty.java | line 3 of twice.cfg sets core.grace to '2s', but an earlier line
             run -n 1 --transprot tcp Empty.java   | no option '--transprot' (did you mean '--transport'?)
             top job --interval 5                  | --interval is '5', but must be a time
             ctl job halt                          | no action 'halt'
@@ -33,6 +35,8 @@ final class UsageTest extends SandboxTest {
     void shouldExitWithTwoAndOneLine(String line, String cause) throws IOException {
         write("Empty.java", "void main() {}");
         write("notes.txt", "not a program");
+        write("env.cfg", "YONDER_CORE_TIMEOUT=1h");
+        write("twice.cfg", "core.grace=1s\ncore.grace=1s\ncore.grace=2s");
 
         Result result = sandbox.yonder(line.split(" ", -1));
 

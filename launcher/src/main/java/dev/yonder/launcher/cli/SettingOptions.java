@@ -32,15 +32,30 @@ public final class SettingOptions {
     public Map<String, String> read() {
         Map<String, String> values = new LinkedHashMap<>();
         for (Path file : files) {
-            List<String> lines = textOf(file).lines().map(Settings::trim).toList();
-            for (int at = 0; at < lines.size(); at++) {
-                if (!lines.get(at).isEmpty() && !lines.get(at).startsWith("#")) {
-                    add(values, unquoted(lines.get(at)), "line " + (at + 1) + " of " + file + " must be");
-                }
-            }
+            values.putAll(settingsIn(file));
         }
         for (String setting : settings) {
-            add(values, setting, "--set takes");
+            Map.Entry<String, String> entry = parse(setting, "--set takes");
+            values.put(entry.getKey(), entry.getValue());
+        }
+        return values;
+    }
+
+    /** Refuses two values for one key, since one of the lines would have no effect. */
+    private static Map<String, String> settingsIn(Path file) {
+        Map<String, String> values = new LinkedHashMap<>();
+        List<String> lines = textOf(file).lines().map(Settings::trim).toList();
+        for (int at = 0; at < lines.size(); at++) {
+            if (lines.get(at).isEmpty() || lines.get(at).startsWith("#")) {
+                continue;
+            }
+            String where = "line " + (at + 1) + " of " + file;
+            Map.Entry<String, String> entry = parse(unquoted(lines.get(at)), where + " must be");
+            String earlier = values.put(entry.getKey(), entry.getValue());
+            if (earlier != null && !earlier.equals(entry.getValue())) {
+                throw new IllegalArgumentException(where + " sets " + entry.getKey() + " to '" + entry.getValue()
+                        + "', but an earlier line sets it to '" + earlier + "'; keep one of them");
+            }
         }
         return values;
     }
@@ -50,13 +65,13 @@ public final class SettingOptions {
         return line.replaceFirst("^([^=]*=)\\h*([\"'])(.*)\\2$", "$1$3");
     }
 
-    private static void add(Map<String, String> values, String setting, String source) {
+    private static Map.Entry<String, String> parse(String setting, String source) {
         int equals = setting.indexOf('=');
         String key = Settings.trim(setting.substring(0, Math.max(equals, 0)));
         if (key.isEmpty() || key.chars().anyMatch(letter -> letter <= ' ' || letter == '"' || letter == '\'')) {
             throw new IllegalArgumentException(source + " KEY=VALUE, not '" + setting + "'");
         }
-        values.put(key, Settings.trim(setting.substring(equals + 1)));
+        return Map.entry(key, Settings.trim(setting.substring(equals + 1)));
     }
 
     private static String textOf(Path file) {

@@ -27,6 +27,11 @@ public final class Spelling {
                         .filter(name -> holds(name, given) || holds(given, name))
                         .distinct()
                         .toList());
+        return hintOf(guesses);
+    }
+
+    /** As {@link #hint}, for guesses that the caller has made. */
+    static String hintOf(List<String> guesses) {
         return guesses.isEmpty() || guesses.size() > MOST_GUESSES
                 ? ""
                 : guesses.stream().collect(Collectors.joining("' or '", " (did you mean '", "'?)"));

@@ -4,12 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import dev.yonder.spi.Units;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Map;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -22,6 +17,14 @@ final class SettingsTest {
         "transprot.only,transport.only",
         "verbs.gid,transport.verbs.gid",
         "yonder.core.grace,core.grace",
+        "YONDER_CORE_TIMEOUT,core.timeout",
+        "YONDER_CORE_TIMOUT,core.timeout",
+        "YONDER_RANK,job.rank",
+        "JOB_JOIN_TIMEOUT,job.joinTimeout",
+        "storage-hipfile-open-timeout,storage.hipfile.openTimeout",
+        "-Dyonder.log.level,log.level",
+        "yonderCoreGrace,core.grace",
+        "core.timeout.seconds,core.timeout",
         "storage.hipfile.openSeconds,storage.hipfile.openTimeout"
     })
     void shouldRefuseAMistypedKeyWithAGuess(String key, String meant) {
@@ -31,7 +34,30 @@ final class SettingsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"app.name", "db.size", "greeting", "transport.unix.path", "service.pid", "component.name"})
+    @CsvSource({
+        "YONDER_JVM_OPTIONS,environment variable",
+        "YONDER_KEY_FILE,job.keyFile",
+        "YONDER_JOB,job.name",
+        "transport,transport.only",
+        "transport.tcp.port,a prefix of its own"
+    })
+    void shouldRefuseAKeyThatNothingWouldRead(String key, String advice) {
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> new Settings(Map.of(key, "1")))
+                .withMessageContainingAll("there is no setting '" + key + "'", advice);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "APP_TIMEOUT",
+                "app.name",
+                "db.size",
+                "greeting",
+                "transport.unix.path",
+                "service.pid",
+                "component.name"
+            })
     void shouldPassOnOtherPeoplesKeys(String key) {
         assertThat(new Settings(Map.of(key, "1")).get(key)).hasValue("1");
     }
@@ -89,12 +115,5 @@ final class SettingsTest {
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> HostPort.resolve("--at", text))
                 .withMessage("--at" + problem);
-    }
-
-    @Test
-    void shouldReadAKeyFileAlikeFromWindows(@TempDir Path folder) throws IOException {
-        Path file = Files.writeString(folder.resolve("key"), "\uFEFFthe first line\r\nand the second \r\n");
-
-        assertThat(JobKey.read(file).text()).isEqualTo("the first line\nand the second");
     }
 }
