@@ -1,6 +1,7 @@
 package dev.yonder.launcher.embed;
 
 import java.io.IOException;
+import java.lang.module.ModuleDescriptor;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -18,6 +19,7 @@ final class FelixConfiguration {
         Map<String, Object> properties = new HashMap<>();
         properties.put(Constants.FRAMEWORK_STORAGE, scratch.resolve("felix").toString());
         properties.put(Constants.FRAMEWORK_SYSTEMPACKAGES_EXTRA, SharedBundles.exports());
+        properties.put("jre-jpms", platformExports());
         properties.put(Constants.FRAMEWORK_BOOTDELEGATION, "jdk.internal.misc");
         properties.put("felix.bootdelegation.implicit", "false");
         properties.put("felix.service.urlhandlers", "false");
@@ -41,6 +43,20 @@ final class FelixConfiguration {
             properties.put("felix.fileinstall.log.default", "JUL");
         }
         return properties;
+    }
+
+    /** Lists the JVM's packages as Felix would, but for the digits of their version: Felix takes the locale's, and then fails. */
+    private static String platformExports() {
+        String version = ";version=0.0.0.JavaSE_0" + Runtime.version().feature();
+        StringBuilder clauses = new StringBuilder();
+        for (Module module : ModuleLayer.boot().modules()) {
+            for (ModuleDescriptor.Exports exports : module.getDescriptor().exports()) {
+                if (!exports.isQualified()) {
+                    clauses.append(',').append(exports.source()).append(version);
+                }
+            }
+        }
+        return clauses.toString();
     }
 
     /** Felix would print to standard output. What it logs, it also throws to whoever asked, so this is only detail. */
