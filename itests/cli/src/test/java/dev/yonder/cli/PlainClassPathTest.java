@@ -39,18 +39,30 @@ final class PlainClassPathTest extends SandboxTest {
     @Test
     void shouldNameTheFlagsWhenAnyIsMissing() throws IOException {
         String all = Files.readString(Distribution.LIB.resolve("jvm.options")).strip();
-        // The export is optional: VectorTest runs without it.
+        // The export is optional: VectorTest runs without it. So is the flag for sun.misc.Unsafe.
         List<String> flags = Stream.of(all.replaceAll("(--add-\\w+) ", "$1=").split(" ", -1))
-                .filter(flag -> !flag.startsWith("--add-exports="))
+                .filter(flag -> !flag.startsWith("--add-exports=") && !flag.startsWith("--sun-misc-"))
                 .toList();
 
-        assertThat(flags).hasSize(3).allSatisfy(missing -> {
+        assertThat(flags).hasSize(2).allSatisfy(missing -> {
             String[] others =
                     flags.stream().filter(flag -> !flag.equals(missing)).toArray(String[]::new);
             Result result = java(Map.of(), NeverCloses.class, others).awaitExit();
             assertThat(result.exitCode()).isOne();
             assertThat(result.err()).contains(all).doesNotContain("WARNING");
         });
+    }
+
+    @Test
+    void shouldJoinWithoutTheFlagForUnsafe() {
+        Result result = java(
+                        Map.of(),
+                        NeverCloses.class,
+                        "--enable-native-access=ALL-UNNAMED",
+                        "--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED")
+                .awaitExit();
+
+        assertThat(result.succeeded().out()).isEqualTo("size 1\n");
     }
 
     static final class Leases {
@@ -99,9 +111,9 @@ final class PlainClassPathTest extends SandboxTest {
         List<Map<String, String>> environments = sandbox.rankEnvironments(2);
         // The same key, as an editor on Windows saves it.
         Map<String, String> second = new HashMap<>(environments.get(1));
-        second.put(
-                "YONDER_KEY_FILE",
-                write("copy.key", "\uFEFF" + Files.readString(Path.of(second.get("YONDER_KEY_FILE"))) + " \r\n"));
+        Path copy = Files.createTempFile(sandbox.directory(), "copy", ".key");
+        Files.writeString(copy, "\uFEFF" + Files.readString(Path.of(second.get("YONDER_KEY_FILE"))) + " \r\n");
+        second.put("YONDER_KEY_FILE", copy.toString());
 
         Command one = java(
                 environments.get(0), JoinsTwice.class, FLAGS, "-Dyonder.job.rank=1", "-Dyonder.transport.only=shm");

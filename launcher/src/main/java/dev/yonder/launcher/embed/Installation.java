@@ -16,7 +16,7 @@ public final class Installation {
         return built("version");
     }
 
-    /** Returns the flags that every rank's JVM needs. */
+    /** Returns the flags that every rank's JVM gets. The one for {@code sun.misc.Unsafe} only spares a warning about Felix. */
     public static List<String> jvmFlags() {
         return List.of(built("jvmFlags").split(" +", -1));
     }
@@ -31,13 +31,11 @@ public final class Installation {
         return Path.of(System.getProperty("dev.yonder.home", "")).toAbsolutePath();
     }
 
-    /** Says whether this JVM can run the bundles, and without a warning. */
+    /** Says whether this JVM can run the bundles. */
     static boolean hasJvmFlags() {
         // Bundles live in unnamed modules, whichever module this class is in.
         Module unnamed = ClassLoader.getSystemClassLoader().getUnnamedModule();
-        return unnamed.isNativeAccessEnabled()
-                && Object.class.getModule().isExported("jdk.internal.misc", unnamed)
-                && "allow".equals(System.getProperty("sun.misc.unsafe.memory.access"));
+        return unnamed.isNativeAccessEnabled() && Object.class.getModule().isExported("jdk.internal.misc", unnamed);
     }
 
     private static String built(String key) {
