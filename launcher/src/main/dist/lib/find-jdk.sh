@@ -50,8 +50,17 @@ require_maven() {
   exit 1
 }
 
+require_no_colon() {
+  case $1 in *:*)
+    printf "yonder: the folder %s has a colon, which separates Java's class path; move Yonder to one without\n" "$1" >&2
+    exit 1
+    ;;
+  esac
+}
+
 # Sets $jars to a folder's jars in byte order, as ranks have them: an AOT cache holds for that order alone.
 list_jars() {
+  require_no_colon "$1"
   jars=$(printf '%s\n' "$1"/*.jar | LC_ALL=C sort | tr '\n' :)
   jars=${jars%:}
 }

@@ -13,6 +13,7 @@ import dev.yonder.launcher.cli.ShellCommand;
 import dev.yonder.launcher.cli.TopCommand;
 import dev.yonder.launcher.demo.DemoCommand;
 import dev.yonder.launcher.embed.Installation;
+import dev.yonder.launcher.job.StandardStream;
 import dev.yonder.launcher.offload.NewPluginCommand;
 import dev.yonder.launcher.offload.ServiceCommand;
 import java.io.IOException;
@@ -66,7 +67,9 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] arguments) {
-        System.exit(commandLine(arguments.length == 0 ? "" : arguments[0]).execute(arguments));
+        StandardStream.install();
+        int status = commandLine(arguments.length == 0 ? "" : arguments[0]).execute(arguments);
+        System.exit(status == ExitCode.OK && StandardStream.lostOutput() ? ExitCode.SOFTWARE : status);
     }
 
     /** Returns the parser for lines that start with this word. Modelling a command takes time, so it may lack the others. */

@@ -1,9 +1,11 @@
 package dev.yonder.cli;
 
+import dev.yonder.harness.Checkout;
 import dev.yonder.harness.Command;
 import dev.yonder.harness.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
@@ -23,6 +25,17 @@ abstract class SandboxTest {
         line.addAll(sandbox.program(program));
         line.addAll(List.of(arguments));
         return sandbox.start(line);
+    }
+
+    /** Returns the command that starts a class of the tests with plain {@code java} and Yonder's flags. */
+    static List<String> java(Class<?> program) {
+        return new ArrayList<>(List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "@" + Distribution.LIB.resolve("jvm.options"),
+                "-XX:TieredStopAtLevel=1",
+                "-cp",
+                Distribution.LIB + "/*:" + Checkout.testClassPath(),
+                program.getName()));
     }
 
     /** Writes a file where the commands run, and returns its name. */

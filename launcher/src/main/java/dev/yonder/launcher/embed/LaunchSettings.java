@@ -56,9 +56,10 @@ public final class LaunchSettings {
     /** Lays the given settings over the system properties, and those over the environment. A size given in any of them wins over PMIx. */
     public static LaunchSettings ofProcess(Map<String, String> given) {
         Map<String, String> values = new TreeMap<>();
+        Map<String, String> environment = Placement.environment();
         for (Map<String, String> variables : List.of(VARIABLES, HOST_VARIABLES)) {
             variables.forEach((key, variable) -> {
-                String value = System.getenv(variable);
+                String value = environment.get(variable);
                 if (value != null && !value.isBlank()) {
                     values.put(key, value);
                 }
@@ -70,8 +71,8 @@ public final class LaunchSettings {
             }
         }
         values.putAll(given);
-        if (System.getenv("PMIX_NAMESPACE") != null
-                && System.getenv("PMIX_RANK") != null
+        if (environment.containsKey("PMIX_NAMESPACE")
+                && environment.containsKey("PMIX_RANK")
                 && !values.containsKey(Settings.JOB_SIZE)) {
             values.putIfAbsent(Settings.JOB_BOOTSTRAP, Bootstrap.PMIX);
         }

@@ -18,6 +18,23 @@ import java.util.List;
 final class Exec {
     private Exec() {}
 
+    /** Sets a variable for the program that replaces this one. This JVM's own view of the environment stays. */
+    static void setVariable(String name, String value) throws IOException {
+        Linker linker = Linker.nativeLinker();
+        MethodHandle setenv = linker.downcallHandle(
+                linker.defaultLookup().findOrThrow("setenv"),
+                FunctionDescriptor.of(JAVA_INT, ADDRESS, ADDRESS, JAVA_INT));
+        int result;
+        try (Arena arena = Arena.ofConfined()) {
+            result = (int) setenv.invokeExact(arena.allocateFrom(name), arena.allocateFrom(value), 1);
+        } catch (Throwable e) {
+            throw new IOException("cannot set " + name + ": " + e, e);
+        }
+        if (result != 0) {
+            throw new IOException("cannot set " + name + ": there is no memory for it");
+        }
+    }
+
     static void replaceProcess(List<String> command) throws IOException {
         Linker linker = Linker.nativeLinker();
         MethodHandle execv = linker.downcallHandle(

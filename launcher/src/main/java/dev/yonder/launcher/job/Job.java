@@ -6,6 +6,7 @@ import dev.yonder.control.JobKey;
 import dev.yonder.control.Rendezvous;
 import dev.yonder.control.Settings;
 import dev.yonder.launcher.embed.LaunchSettings;
+import dev.yonder.launcher.embed.Placement;
 import dev.yonder.launcher.embed.Scratch;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -41,16 +42,17 @@ public final class Job implements AutoCloseable {
     private final String name;
     private final Path scratch;
     private final Rendezvous rendezvous;
+    private final JobOutput streams;
     private final List<Process> ranks = new CopyOnWriteArrayList<>();
     private final List<Thread> watchers = new CopyOnWriteArrayList<>();
     private final AtomicInteger status = new AtomicInteger();
     private final Thread exitHook = new Thread(this::close, "yonder-job-exit");
     private volatile boolean ending;
-    private volatile boolean unread;
 
     private Job(Launch launch, String name, int size) throws IOException {
         this.launch = launch;
         this.name = name;
+        streams = new JobOutput(launch, size, this::outputFailed);
         scratch = Scratch.newFolder();
         JobKey key = JobKey.random();
         key.write(scratch.resolve("key"));
@@ -72,6 +74,7 @@ public final class Job implements AutoCloseable {
             JobClaim.take(job.scratch, job.name);
             List<String> command = launch.command(job.scratch, true);
             command.add(1, "-D" + LaunchSettings.PROPERTY_PREFIX + Settings.JOB_LAUNCHED + "=" + (size > 1));
+            command.add(1, "-D" + Placement.TAKEN_PROPERTY + "=");
             for (int rank = 0; rank < size; rank++) {
                 job.startRank(command, rank, size);
             }
@@ -108,6 +111,7 @@ public final class Job implements AutoCloseable {
         ProcessBuilder builder = new ProcessBuilder(command);
         builder.environment().keySet().removeAll(LaunchSettings.VARIABLES.values());
         place.forEach((key, value) -> builder.environment().put(LaunchSettings.VARIABLES.get(key), value));
+        builder.environment().put(Placement.TAKEN_VARIABLE, Placement.takenBy(builder.environment()));
         Process process = builder.start();
         ranks.add(process);
         watchers.add(Thread.ofPlatform().daemon().name("yonder-rank-" + rank).start(() -> watch(rank, process)));
@@ -115,15 +119,15 @@ public final class Job implements AutoCloseable {
     }
 
     private void watch(int rank, Process process) {
-        LinePump output = new LinePump(process.getInputStream(), whileRead(launch.output), this::readerLeft);
-        LinePump errors = new LinePump(process.getErrorStream(), whileRead(launch.errors), this::readerLeft);
+        LinePump output = new LinePump(process.getInputStream(), streams.newOutput());
+        LinePump errors = new LinePump(process.getErrorStream(), streams.newErrors());
         try {
             int exit = process.waitFor();
             String report = "rank " + rank
                     + (exit > SIGNALLED && exit <= SIGNALLED + 64
                             ? " ended with status " + exit + " (signal " + (exit - SIGNALLED) + ")"
                             : " exited with status " + exit);
-            boolean expected = ending || unread;
+            boolean expected = ending;
             status.compareAndSet(0, exit);
             rendezvous.abort(report + " before all ranks had joined");
             if (exit != 0 && launch.failFast) {
@@ -132,31 +136,19 @@ public final class Job implements AutoCloseable {
             output.finish();
             errors.finish();
             if (exit != 0 && !expected) {
-                launch.errors.write(("yonder: " + report + "\n").getBytes(UTF_8));
+                streams.newErrors().write(("yonder: " + report + "\n").getBytes(UTF_8));
             }
-        } catch (InterruptedException | IOException _) {
+        } catch (InterruptedException _) {
             // Nobody is left to tell.
         }
     }
 
-    /** Drops what ranks write once a reader has left: it would only be about their broken pipes and ended peers. */
-    private LinePump.Sink whileRead(LinePump.Sink sink) {
-        return lines -> {
-            try {
-                if (!unread) {
-                    sink.write(lines);
-                }
-            } catch (IOException e) {
-                unread = true;
-                throw e;
-            }
-        };
-    }
-
-    /** As in any pipeline, the writers end when their reader has. */
-    private void readerLeft() {
-        status.compareAndSet(0, BROKEN_PIPE_STATUS);
-        endRanks();
+    /** As in any pipeline, the writers end when their reader has. They also end when their output cannot be kept. */
+    private void outputFailed(IOException cause) {
+        ending = true;
+        status.compareAndSet(0, cause instanceof StandardStream.ReaderLeftException ? BROKEN_PIPE_STATUS : 1);
+        // On another thread, so that this one goes on taking what the ranks write as they end.
+        Thread.ofPlatform().daemon().name("yonder-job-end").start(this::endRanks);
     }
 
     public String name() {

@@ -1,16 +1,13 @@
 package dev.yonder.launcher.job;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.yonder.control.JobKey;
 import dev.yonder.control.Jvm;
 import dev.yonder.control.Settings;
 import dev.yonder.launcher.embed.AotCache;
 import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.embed.LaunchSettings;
+import dev.yonder.launcher.embed.Placement;
 import dev.yonder.launcher.embed.Scratch;
-import java.io.File;
-import java.io.FileDescriptor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -19,7 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -35,8 +31,12 @@ public final class Launch {
     private final List<String> jvmOptions = new ArrayList<>(jvmOptionsOfEnvironment());
     final Map<String, String> settings = new LinkedHashMap<>();
     boolean failFast;
-    LinePump.Sink output = new LinePump.StreamSink(FileDescriptor.out);
-    LinePump.Sink errors = new LinePump.StreamSink(FileDescriptor.err);
+
+    @Nullable
+    Consumer<String> outputReader;
+
+    @Nullable
+    Consumer<String> errorReader;
 
     private Launch(@Nullable Path file, String name) {
         this.file = file;
@@ -98,13 +98,13 @@ public final class Launch {
 
     /** Gives the ranks' lines, one at a time and without their ends, to the reader and not to standard output. */
     public Launch onLine(Consumer<String> reader) {
-        output = decoding(reader);
+        outputReader = reader;
         return this;
     }
 
     /** As {@link #onLine}, for standard error and the launcher's reports of failed ranks. */
     public Launch onErrorLine(Consumer<String> reader) {
-        errors = decoding(reader);
+        errorReader = reader;
         return this;
     }
 
@@ -135,13 +135,17 @@ public final class Launch {
             // Refused here, it is one line and not the program's stack trace.
             JobKey _ = JobKey.read(keyFile.get());
         }
-        Exec.replaceProcess(command(Scratch.newFolder(), false));
+        List<String> command = command(Scratch.newFolder(), false);
+        command.add(1, "-D" + Placement.TAKEN_PROPERTY + "=" + Placement.takenByOthers());
+        Exec.setVariable(Placement.TAKEN_VARIABLE, Placement.takenBy(System.getenv()));
+        Exec.replaceProcess(command);
     }
 
     /** Their tasks would each run alone, as a job of one rank, and give wrong results in silence. */
     private static void refuseOtherLaunchers() {
+        Map<String, String> environment = Placement.environment();
         for (String variable : List.of("SLURM_STEP_NUM_TASKS", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE")) {
-            String tasks = System.getenv().getOrDefault(variable, "1");
+            String tasks = environment.getOrDefault(variable, "1");
             if (!tasks.equals("1")) {
                 throw new IllegalArgumentException(variable + " is " + tasks
                         + ", but the launcher offers no PMIx; use 'srun --mpi=pmix' or Open MPI's mpirun, or set"
@@ -158,8 +162,7 @@ public final class Launch {
 
     /** Returns a rank's command, after compiling a source file into the scratch folder. */
     List<String> command(Path scratch, boolean withLifeline) throws IOException {
-        List<String> libraries = Stream.concat(
-                        Installation.classPath().stream().map(Path::toString), Program.expand(classPath).stream())
+        List<Path> libraries = Stream.concat(Installation.classPath().stream(), Program.expand(classPath).stream())
                 .toList();
         Program program = file == null
                 ? new Program(name, List.of(), List.of())
@@ -172,8 +175,8 @@ public final class Launch {
             command.add("-D" + Lifeline.PROPERTY + "=" + scratch);
         }
         command.add("-cp");
-        command.add(Stream.concat(libraries.stream(), program.classPath().stream())
-                .collect(Collectors.joining(File.pathSeparator)));
+        command.add(ClassPath.of(
+                Stream.concat(libraries.stream(), program.classPath().stream()).toList()));
         command.addAll(List.of(RankMain.class.getName(), program.mainClass()));
         command.addAll(program.arguments());
         command.addAll(arguments);
@@ -202,14 +205,5 @@ public final class Launch {
         AotCache.optionBeside(chosen).ifPresent(options::add);
         options.addAll(chosen);
         return options;
-    }
-
-    private static LinePump.Sink decoding(Consumer<String> reader) {
-        Object lock = new Object();
-        return lines -> {
-            synchronized (lock) {
-                new String(lines, UTF_8).lines().forEach(reader);
-            }
-        };
     }
 }

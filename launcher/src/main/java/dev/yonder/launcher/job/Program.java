@@ -13,25 +13,24 @@ import java.util.jar.Manifest;
 import java.util.zip.ZipException;
 
 /** A program in the form that a rank starts: a main class, what it adds to the class path, and its first arguments. */
-record Program(String mainClass, List<String> classPath, List<String> arguments) {
-    static Program prepare(Path file, List<String> libraries, boolean preview, Path scratch) throws IOException {
+record Program(String mainClass, List<Path> classPath, List<String> arguments) {
+    static Program prepare(Path file, List<Path> libraries, boolean preview, Path scratch) throws IOException {
         if (!Files.isRegularFile(file) || !Files.isReadable(file)) {
             throw new IllegalArgumentException("cannot run " + file + ": "
                     + (Files.exists(file) ? "it is not a readable file" : "there is no such file"));
         }
         if (file.toString().endsWith(".java")) {
             Path classes = Files.createDirectory(scratch.resolve("classes"));
-            return new Program(
-                    SourceCompiler.compile(file, libraries, preview, classes), List.of(classes.toString()), List.of());
+            return new Program(SourceCompiler.compile(file, libraries, preview, classes), List.of(classes), List.of());
         }
         Attributes headers = headers(file);
-        List<String> jar = List.of(file.toAbsolutePath().toString());
+        Path jar = file.toAbsolutePath();
         String mainClass = headers.getValue(Attributes.Name.MAIN_CLASS);
         if (mainClass != null) {
-            return new Program(mainClass.strip(), jar, List.of());
+            return new Program(mainClass.strip(), List.of(jar), List.of());
         }
         if (headers.getValue("Bundle-SymbolicName") != null) {
-            return new Program(BundleProgram.class.getName(), List.of(), jar);
+            return new Program(BundleProgram.class.getName(), List.of(), List.of(jar.toString()));
         }
         throw new IllegalArgumentException(
                 "cannot run " + file + ": its manifest has neither Main-Class nor Bundle-SymbolicName");
@@ -48,17 +47,16 @@ record Program(String mainClass, List<String> classPath, List<String> arguments)
     }
 
     /** Splits class paths into entries, and expands {@code FOLDER/*}, which the compiler's API does not. */
-    static List<String> expand(List<String> classPaths) throws IOException {
-        List<String> entries = new ArrayList<>();
+    static List<Path> expand(List<String> classPaths) throws IOException {
+        List<Path> entries = new ArrayList<>();
         for (String classPath : classPaths) {
             for (String entry : classPath.split(File.pathSeparator, -1)) {
                 if (!entry.equals("*") && !entry.endsWith("/*")) {
-                    entries.add(entry);
+                    entries.add(Path.of(entry));
                     continue;
                 }
                 try (var files = Files.list(Path.of(entry.substring(0, entry.length() - 1)))) {
-                    files.map(Path::toString)
-                            .filter(name -> name.endsWith(".jar"))
+                    files.filter(file -> file.toString().endsWith(".jar"))
                             .sorted()
                             .forEach(entries::add);
                 }

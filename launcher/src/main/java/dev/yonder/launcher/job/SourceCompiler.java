@@ -6,7 +6,6 @@ import com.sun.source.tree.ClassTree;
 import com.sun.source.tree.CompilationUnitTree;
 import com.sun.source.tree.MethodTree;
 import com.sun.source.util.JavacTask;
-import java.io.File;
 import java.io.IOException;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
@@ -29,13 +28,13 @@ final class SourceCompiler {
     private SourceCompiler() {}
 
     /** Returns the main class's name, or throws the compiler's errors. */
-    static String compile(Path file, List<String> libraries, boolean preview, Path classes) throws IOException {
+    static String compile(Path file, List<Path> libraries, boolean preview, Path classes) throws IOException {
         JavaCompiler compiler = ToolProvider.getSystemJavaCompiler();
         if (compiler == null) {
             throw new IOException("running " + file + " needs a JDK, and this Java has no compiler");
         }
-        List<String> options = new ArrayList<>(List.of(
-                "-proc:none", "-g", "-d", classes.toString(), "-cp", String.join(File.pathSeparator, libraries)));
+        List<String> options =
+                new ArrayList<>(List.of("-proc:none", "-g", "-d", classes.toString(), "-cp", ClassPath.of(libraries)));
         if (preview) {
             options.addAll(List.of(
                     "--enable-preview", "--source", "" + Runtime.version().feature()));
