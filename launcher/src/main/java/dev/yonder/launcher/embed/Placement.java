@@ -9,10 +9,12 @@ import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.StringJoiner;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -43,7 +45,7 @@ public final class Placement {
         Map<String, String> own = new HashMap<>(System.getenv());
         for (List<String> group : GROUPS) {
             if (taken.contains(describe(group, own))) {
-                group.forEach(own::remove);
+                own.keySet().removeAll(group);
             }
         }
         return own;
@@ -51,10 +53,14 @@ public final class Placement {
 
     /** Returns the value of {@link #TAKEN_VARIABLE} for a rank that has this environment. */
     public static String takenBy(Map<String, String> environment) {
-        return GROUPS.stream()
-                .map(group -> describe(group, environment))
-                .filter(place -> !place.isEmpty())
-                .collect(Collectors.joining(" "));
+        StringJoiner places = new StringJoiner(" ");
+        for (List<String> group : GROUPS) {
+            String place = describe(group, environment);
+            if (!place.isEmpty()) {
+                places.add(place);
+            }
+        }
+        return places.toString();
     }
 
     /** Returns the value of {@link #TAKEN_PROPERTY} for a rank that this process turns into. */
@@ -64,25 +70,26 @@ public final class Placement {
             return given;
         }
         String marked = System.getenv().getOrDefault(TAKEN_VARIABLE, "");
-        return hasPlace(System.getenv()) ? (marked + " " + takenByAncestor()).strip() : marked;
-    }
-
-    private static boolean hasPlace(Map<String, String> environment) {
-        return GROUPS.stream().flatMap(List::stream).anyMatch(environment::containsKey);
+        return takenBy(System.getenv()).isEmpty() ? marked : (marked + " " + takenByAncestor()).strip();
     }
 
     private static String describe(List<String> group, Map<String, String> environment) {
-        return group.stream()
-                .filter(environment::containsKey)
-                .map(name -> name + "=" + URLEncoder.encode(environment.get(name), UTF_8))
-                .collect(Collectors.joining("&"));
+        StringJoiner place = new StringJoiner("&");
+        for (String name : group) {
+            String value = environment.get(name);
+            if (value != null) {
+                place.add(name + "=" + URLEncoder.encode(value, UTF_8));
+            }
+        }
+        return place.toString();
     }
 
     private static String takenByAncestor() {
         try {
-            Set<Long> ranks = RankRecord.running().stream()
-                    .map(rank -> rank.process().pid())
-                    .collect(Collectors.toSet());
+            Set<Long> ranks = new HashSet<>();
+            for (RankRecord rank : RankRecord.running()) {
+                ranks.add(rank.process().pid());
+            }
             Optional<ProcessHandle> ancestor = ProcessHandle.current().parent();
             while (ancestor.isPresent() && !ranks.contains(ancestor.get().pid())) {
                 ancestor = ancestor.get().parent();

@@ -3,6 +3,7 @@ package dev.yonder.launcher.job;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -11,6 +12,9 @@ import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.nio.charset.Charset;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
@@ -18,43 +22,40 @@ import java.util.List;
 final class Exec {
     private Exec() {}
 
-    /** Sets a variable for the program that replaces this one. This JVM's own view of the environment stays. */
-    static void setVariable(String name, String value) throws IOException {
+    /** The program gets this process's environment, byte for byte, with one variable set. */
+    static void replaceProcess(List<String> command, String variable, String value) throws IOException {
         Linker linker = Linker.nativeLinker();
-        MethodHandle setenv = linker.downcallHandle(
-                linker.defaultLookup().findOrThrow("setenv"),
-                FunctionDescriptor.of(JAVA_INT, ADDRESS, ADDRESS, JAVA_INT));
-        int result;
-        try (Arena arena = Arena.ofConfined()) {
-            result = (int) setenv.invokeExact(arena.allocateFrom(name), arena.allocateFrom(value), 1);
-        } catch (Throwable e) {
-            throw new IOException("cannot set " + name + ": " + e, e);
-        }
-        if (result != 0) {
-            throw new IOException("cannot set " + name + ": there is no memory for it");
-        }
-    }
-
-    static void replaceProcess(List<String> command) throws IOException {
-        Linker linker = Linker.nativeLinker();
-        MethodHandle execv = linker.downcallHandle(
-                linker.defaultLookup().findOrThrow("execv"),
-                FunctionDescriptor.of(JAVA_INT, ADDRESS, ADDRESS),
+        MethodHandle execve = linker.downcallHandle(
+                linker.defaultLookup().findOrThrow("execve"),
+                FunctionDescriptor.of(JAVA_INT, ADDRESS, ADDRESS, ADDRESS),
                 Linker.Option.captureCallState("errno"));
-        Charset charset = Charset.forName(System.getProperty("native.encoding"));
+        List<String> environment = new ArrayList<>(List.of(variable + "=" + value));
+        for (String entry :
+                Files.readString(Path.of("/proc/self/environ"), ISO_8859_1).split("\0", -1)) {
+            if (!entry.isEmpty() && !entry.startsWith(variable + "=")) {
+                environment.add(entry);
+            }
+        }
         int errno;
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment words = arena.allocate(ADDRESS, command.size() + 1L);
-            for (int i = 0; i < command.size(); i++) {
-                byte[] word = command.get(i).getBytes(charset);
-                words.setAtIndex(ADDRESS, i, arena.allocateFrom(JAVA_BYTE, Arrays.copyOf(word, word.length + 1)));
-            }
+            MemorySegment words = strings(arena, command, Charset.forName(System.getProperty("native.encoding")));
             MemorySegment state = arena.allocate(Linker.Option.captureStateLayout());
-            int _ = (int) execv.invokeExact(state, words.get(ADDRESS, 0), words);
+            int _ = (int)
+                    execve.invokeExact(state, words.get(ADDRESS, 0), words, strings(arena, environment, ISO_8859_1));
             errno = state.get(JAVA_INT, 0);
         } catch (Throwable e) {
             throw new IOException("cannot start " + command.getFirst() + ": " + e, e);
         }
         throw new IOException("cannot start " + command.getFirst() + ": errno " + errno);
+    }
+
+    /** Returns an array of C strings that ends with a null pointer. */
+    private static MemorySegment strings(Arena arena, List<String> texts, Charset charset) {
+        MemorySegment array = arena.allocate(ADDRESS, texts.size() + 1L);
+        for (int i = 0; i < texts.size(); i++) {
+            byte[] text = texts.get(i).getBytes(charset);
+            array.setAtIndex(ADDRESS, i, arena.allocateFrom(JAVA_BYTE, Arrays.copyOf(text, text.length + 1)));
+        }
+        return array;
     }
 }

@@ -137,8 +137,7 @@ public final class Launch {
         }
         List<String> command = command(Scratch.newFolder(), false);
         command.add(1, "-D" + Placement.TAKEN_PROPERTY + "=" + Placement.takenByOthers());
-        Exec.setVariable(Placement.TAKEN_VARIABLE, Placement.takenBy(System.getenv()));
-        Exec.replaceProcess(command);
+        Exec.replaceProcess(command, Placement.TAKEN_VARIABLE, Placement.takenBy(System.getenv()));
     }
 
     /** Their tasks would each run alone, as a job of one rank, and give wrong results in silence. */

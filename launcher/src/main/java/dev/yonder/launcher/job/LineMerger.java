@@ -28,6 +28,7 @@ final class LineMerger {
     private long writingNs;
     private boolean timing;
 
+    @SuppressWarnings("ArrayRecordComponent") // Pieces are never compared.
     private record Piece(Writer writer, byte[] bytes, long queuedAtNs) {}
 
     LineMerger(Duration patience) {

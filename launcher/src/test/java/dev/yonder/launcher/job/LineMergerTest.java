@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 final class LineMergerTest {
     private static final Duration ENDLESS = Duration.ofHours(1);
 
-    private final StringBuffer file = new StringBuffer();
+    private final StringBuilder file = new StringBuilder();
     private final Semaphore writes = new Semaphore(0);
 
     @Test
