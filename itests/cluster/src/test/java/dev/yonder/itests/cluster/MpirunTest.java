@@ -13,6 +13,7 @@ import dev.yonder.harness.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
@@ -106,11 +107,12 @@ class MpirunTest {
                                     .getHostAddress()))
                     .isEqualTo("10.77.0.2");
             String key = job.ask(2, _ -> RankRecord.running().getFirst().key().text());
-            assertThat(key).hasSize(64);
+            String secret = new String(HexFormat.of().parseHex(key), UTF_8);
+            assertThat(secret).hasSize(64);
             for (ProcessHandle process : job.launcher().family()) {
                 for (String part : List.of("cmdline", "environ")) {
-                    assertThat(new String(Files.readAllBytes(Path.of("/proc/" + process.pid(), part)), UTF_8)
-                                    .contains(key))
+                    String visible = new String(Files.readAllBytes(Path.of("/proc/" + process.pid(), part)), UTF_8);
+                    assertThat(visible.contains(key) || visible.contains(secret))
                             .as("the key is in " + part)
                             .isFalse();
                 }
