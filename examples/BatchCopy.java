@@ -60,6 +60,8 @@ public final class BatchCopy {
                     StorageBuffer buffer = StorageBuffer.allocate(yonder, lanes * PIECE);
                     Batch batch = Batch.create(yonder, lanes)) {
                 long copied = pump(in, out, buffer, batch);
+                // A complete write may still be in the page cache, and fail on its way to the device.
+                out.force();
                 System.err.println("copied " + copied + (copied == 1 ? " byte on " : " bytes on ")
                         + batch.backend().orElse("a backend that has gone"));
             }

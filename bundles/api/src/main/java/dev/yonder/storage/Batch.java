@@ -106,11 +106,22 @@ public interface Batch extends AutoCloseable {
 
     /**
      * Gives up every entry submitted so far, and does not wait. Each still yields its event: {@code CANCELED}, unless it ends
-     * otherwise first. I/O that a device has begun runs to its end. The batch can be used again at once.
+     * otherwise first. I/O that a device has begun runs to its end. The batch can be used again at once, and
+     * {@link #close()} does not count a canceled entry as lost.
      */
     void cancel();
 
-    /** Cancels, waits until no entry uses its memory, and drops the events. A second call does nothing. */
+    /**
+     * Refuses new entries, waits through interrupts until the accepted ones have ended, and drops the events. To give the
+     * entries up, call {@link #cancel()} first. An entry on a pipe might never end: a read is canceled at once, and a write when
+     * the pipe has taken nothing for 10 seconds, or for {@code core.timeout} if that is shorter.
+     *
+     * <p>A call that overlaps this one waits for it and ends as it does. A later call does nothing.
+     *
+     * @throws YonderException if an event that was not collected tells of a loss, with their count and the first one's code
+     *     and reason. Every event but {@code COMPLETE} does, unless {@code cancel()} caused it, or it is of a read that was
+     *     given up before its first byte. The batch is closed all the same.
+     */
     @Override
     void close();
 }

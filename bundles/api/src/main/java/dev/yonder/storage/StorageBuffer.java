@@ -87,8 +87,8 @@ public interface StorageBuffer extends AutoCloseable {
     void copyTo(MemorySegment destination, long bufferOffset);
 
     /**
-     * Refuses new entries, waits for the accepted ones, and frees what it allocated. Those of a pipe, which might never end,
-     * are canceled. A second call does nothing.
+     * Refuses new entries, waits for the accepted ones, and frees what it allocated. Those of a pipe are treated as by
+     * {@link Batch#close()}, and their events or requests tell of it. A second call does nothing.
      */
     @Override
     void close();

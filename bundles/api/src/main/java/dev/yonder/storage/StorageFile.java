@@ -58,7 +58,8 @@ public interface StorageFile extends AutoCloseable {
     /**
      * Returns once the writes that have ended are on the device.
      *
-     * @throws YonderException {@code IO_FAILED} with the system's reason
+     * @throws YonderException {@code IO_FAILED} with the system's reason. Writes may then have been lost, so every later
+     *     {@code force} and the close throw too. It also throws the failure of a {@code writeAsync} that nobody has waited for.
      */
     void force();
 
@@ -149,8 +150,13 @@ public interface StorageFile extends AutoCloseable {
     }
 
     /**
-     * Refuses new entries, waits for the accepted ones, and closes it. Those of a pipe, which might never end, are canceled. A
-     * second call does nothing.
+     * Refuses new entries, waits for the accepted ones, and closes it. Those of a pipe are treated as by
+     * {@link Batch#close()}. Only {@link #force()} makes sure that the writes are on the device. A call that overlaps this one
+     * waits for it and ends as it does. A later call does nothing.
+     *
+     * @throws YonderException {@code IO_FAILED} if the system reports that writes were lost, as a network file system does when
+     *     it is full; or the failure of a {@code writeAsync} that nobody has waited for or taken a future of. The file is closed
+     *     all the same.
      */
     @Override
     void close();

@@ -23,6 +23,9 @@ import org.jspecify.annotations.Nullable;
  * @param <J> the job type
  */
 public final class JobRoute<J> extends Route {
+    /** The most jobs that it has under way. */
+    public static final int CAPACITY = CREDITS;
+
     private final JobRunners<J> runners;
     private final JobRunners.Choice choice;
     private final long graceNs;

@@ -1,6 +1,7 @@
 package dev.yonder.spi.storage;
 
 import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** One descriptor of a file. The service opens and closes it. */
 public final class OpenFile extends Resource {
@@ -8,6 +9,7 @@ public final class OpenFile extends Resource {
     private final int descriptor;
     private final boolean direct;
     private final boolean stream;
+    private final AtomicInteger lateError = new AtomicInteger();
 
     /**
      * Describes a descriptor, for the service or a backend's test.
@@ -45,5 +47,22 @@ public final class OpenFile extends Resource {
      */
     public boolean isStream() {
         return stream;
+    }
+
+    /**
+     * Notes the result of a {@code close} or {@code fsync} of this descriptor or of a duplicate. The system reports a failed
+     * write-back to only one such call, so a backend must pass on the result of each that it makes. Any thread.
+     *
+     * @param result zero, or minus the {@code errno}
+     */
+    public void noteWriteBack(long result) {
+        if (result < 0) {
+            lateError.compareAndSet(0, (int) -result);
+        }
+    }
+
+    /** {@return the first {@code errno} that {@link #noteWriteBack} has been given; 0 if there is none} */
+    public int writeBackError() {
+        return lateError.get();
     }
 }

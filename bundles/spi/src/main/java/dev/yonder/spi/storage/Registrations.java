@@ -45,10 +45,14 @@ public final class Registrations<R extends Resource, H> implements AutoCloseable
     }
 
     synchronized void forget(Resource resource) {
-        resource.holders.remove(this);
         H handle = handles.remove(resource);
-        if (handle != null) {
-            release.accept(handle);
+        try {
+            if (handle != null) {
+                release.accept(handle);
+            }
+        } finally {
+            // Last, so that a resource's retirement waits for a release that another thread has begun.
+            resource.holders.remove(this);
         }
     }
 

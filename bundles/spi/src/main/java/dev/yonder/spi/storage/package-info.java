@@ -3,7 +3,7 @@
  * adds checks, staging, alignment, continuation, deadlines and events.
  */
 @Export
-@Version("1.0.0")
+@Version("1.1.0")
 @NullMarked
 package dev.yonder.spi.storage;
 

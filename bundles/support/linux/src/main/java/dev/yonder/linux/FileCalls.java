@@ -89,8 +89,10 @@ public final class FileCalls {
         return system.call(Call.FSYNC, descriptor, 0, 0, 0);
     }
 
-    public void close(int descriptor) {
-        system.close(descriptor);
+    /** Releases the descriptor whatever it returns. A network file system reports here the writes that it could not finish. */
+    public long close(int descriptor) {
+        long result = system.call(Call.CLOSE, descriptor, 0, 0, 0);
+        return result == -Syscalls.EINTR ? 0 : result;
     }
 
     /**
@@ -101,10 +103,13 @@ public final class FileCalls {
             awaitReady(descriptor, write ? WRITABLE : READABLE);
             return system.call(write ? Call.WRITE : Call.READ, descriptor, address, length, 0);
         }
-        Call call = write ? Call.PWRITE : Call.PREAD;
-        long result = Syscalls.callBare(call, descriptor, address, length, offset);
-        // Only a failure is worth the allocation that fetching errno costs, and a failed call can be made again.
-        return result >= 0 ? result : system.call(call, descriptor, address, length, offset);
+        if (write) {
+            // It may report an earlier write's failure, and only once, so it is never made again.
+            return system.call(Call.PWRITE, descriptor, address, length, offset);
+        }
+        long result = Syscalls.callBare(Call.PREAD, descriptor, address, length, offset);
+        // Only a failure is worth the allocation that fetching errno costs, and a failed read can be made again.
+        return result >= 0 ? result : system.call(Call.PREAD, descriptor, address, length, offset);
     }
 
     private void awaitReady(int descriptor, short event) {

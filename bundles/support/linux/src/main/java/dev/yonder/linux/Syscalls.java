@@ -28,10 +28,14 @@ public final class Syscalls {
     public static final int EFAULT = 14;
     public static final int ENODEV = 19;
     public static final int EINVAL = 22;
+    public static final int EFBIG = 27;
+    public static final int ENOSPC = 28;
     public static final int ESPIPE = 29;
     public static final int ENOSYS = 38;
     public static final int ETIMEDOUT = 110;
     public static final int EINPROGRESS = 115;
+    public static final int ESTALE = 116;
+    public static final int EDQUOT = 122;
     public static final int ECANCELED = 125;
 
     static final boolean X86 = System.getProperty("os.arch").equals("amd64");

@@ -20,12 +20,18 @@ record Setup(String backend, String library, boolean onGpu, boolean inMemory) im
     }
 
     Job start(String... more) {
-        List<String> options = new ArrayList<>(List.of("--set", "storage.backend=" + backend));
+        return startBehind(Tools.ownMounts(inMemory), more);
+    }
+
+    /** The rank has as little direct memory as a buildpack gives it. */
+    Job startBehind(List<String> wrapper, String... more) {
+        List<String> options = new ArrayList<>(
+                List.of("--set", "storage.backend=" + backend, "--jvm-option=-XX:MaxDirectMemorySize=10M"));
         if (!library.isEmpty()) {
             options.addAll(List.of("--set", "storage.hipfile.library=" + library));
         }
         options.addAll(List.of(more));
-        return Job.startBehind(Tools.ownMounts(inMemory), 1, options.toArray(String[]::new));
+        return Job.startBehind(wrapper, 1, options.toArray(String[]::new));
     }
 
     void run(Job job, Check check) {

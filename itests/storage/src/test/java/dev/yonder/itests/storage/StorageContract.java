@@ -14,6 +14,7 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
+import dev.yonder.Yonder;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Job;
@@ -453,6 +454,70 @@ abstract class StorageContract {
                 assertThat(collect(batch, 64)).extracting(Event::status).containsOnly(Status.COMPLETE);
                 assertFails(ErrorCode.CLOSED, () -> file.readAsync(0, buffer, 0, 1));
             }
+        });
+    }
+
+    @Test
+    void shouldFinishAcceptedEntriesWhenTheirBatchOrLeaseIsClosed() {
+        check(kit -> {
+            int count = 1000;
+            MemorySegment data = Bytes.random(7, count * 16_384L);
+            StorageBuffer buffer = kit.buffer(data);
+            for (boolean byLease : List.of(false, true)) {
+                StorageFile file = kit.file("data", Bytes.zeros(0));
+                Entries entries = Entries.create();
+                LongStream.range(0, count).forEach(i -> entries.write(file, i << 14, buffer, i << 14, 1 << 14, i));
+                try (Yonder lease = Yonder.join()) {
+                    Batch batch = Batch.create(lease, count);
+                    batch.submit(entries);
+
+                    (byLease ? lease : batch).close();
+
+                    assertSameBytes(data, contentOf(file), "the file");
+                }
+            }
+        });
+    }
+
+    @Test
+    void shouldThrowFromTheCloseOfABatchOrLeaseWhatNobodyCollected() {
+        check(kit -> {
+            StorageFile full = StorageFile.open(kit.yonder, Path.of("/dev/full"), WRITE);
+            StorageFile roomy = kit.file("data", Bytes.zeros(0));
+            StorageBuffer buffer = kit.buffer(8);
+            for (boolean byLease : List.of(false, true)) {
+                try (Yonder lease = Yonder.join()) {
+                    Batch batch = Batch.create(lease, 4);
+                    batch.submit(Entries.create().write(full, 0, buffer, 0, 8, 0));
+                    collect(batch, 1);
+                    batch.submit(Entries.create()
+                            .write(full, 0, buffer, 0, 8, 1)
+                            .write(roomy, 0, buffer, 0, 8, 2)
+                            .write(full, 0, buffer, 0, 8, 3));
+
+                    assertThat(assertFails(ErrorCode.IO_FAILED, byLease ? lease::close : batch::close))
+                            .hasMessageContainingAll("2 writes and 0 reads lost", "cannot write /dev/full");
+
+                    batch.close();
+                }
+            }
+        });
+    }
+
+    @Test
+    void shouldStageMoreThanTheLimitOnDirectMemory() {
+        check(kit -> {
+            StorageFile pipe = kit.pipe();
+            Batch batch = kit.batch(200);
+            Entries entries = Entries.create();
+            // Each keeps its stage of 128 KiB while it is pending.
+            LongStream.range(0, 200).forEach(i -> entries.read(pipe, 0, Bytes.zeros(8), i));
+            batch.submit(entries);
+            LongStream.range(0, 200).forEach(i -> awaitStatus(batch, i, Status.PENDING));
+
+            Kit.feed(pipe, Bytes.zeros(8 * 200));
+
+            assertThat(collect(batch, 200)).extracting(Event::status).containsOnly(Status.COMPLETE);
         });
     }
 

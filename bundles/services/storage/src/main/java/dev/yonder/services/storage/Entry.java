@@ -42,6 +42,7 @@ final class Entry {
     private @Nullable Users bufferHeld;
     private @Nullable Users loanHeld;
     private @Nullable OwnedArena pinned;
+    private boolean onStream;
 
     Entry(RankStorage storage) {
         this.storage = storage;
@@ -106,6 +107,13 @@ final class Entry {
             return Outcome.invalid(ErrorCode.CLOSED, Syscalls.EBADF, open.path() + " has been closed");
         }
         fileHeld = open.users;
+        if (open.cached.isStream()) {
+            onStream = true;
+            storage.onStreams.incrementAndGet();
+            if (write) {
+                open.stall.reset();
+            }
+        }
         if (buffer != null) {
             if (!buffer.users.enter()) {
                 return invalid(ErrorCode.CLOSED, RankBuffer.CLOSED);
@@ -147,17 +155,22 @@ final class Entry {
         return Objects.requireNonNull(file);
     }
 
-    /** Says whether it is on a stream, and its file or buffer is closing. */
-    boolean isHungUp() {
+    /** Any thread: returns its file if that is a stream. */
+    @Nullable
+    RankFile stream() {
         RankFile open = file;
-        RankBuffer memory = buffer;
-        return open != null
-                && open.cached.isStream()
-                && (open.users.isClosed() || (memory != null && memory.users.isClosed()));
+        return open != null && open.cached.isStream() ? open : null;
     }
 
-    boolean isOnStreamAndUses(Object closing) {
-        return file != null && file.cached.isStream() && (closing.equals(file) || usesMemoryOf(closing));
+    /** Says whether it reads a stream, and its file or buffer is closing. */
+    boolean isHungUp() {
+        RankFile open = stream();
+        RankBuffer memory = buffer;
+        return open != null && !write && (open.users.isClosed() || (memory != null && memory.users.isClosed()));
+    }
+
+    boolean uses(Object closing) {
+        return closing.equals(file) || usesMemoryOf(closing);
     }
 
     private boolean usesMemoryOf(Object closing) {
@@ -169,6 +182,10 @@ final class Entry {
     }
 
     void release() {
+        if (onStream) {
+            onStream = false;
+            storage.onStreams.decrementAndGet();
+        }
         if (pinned != null) {
             pinned.unpin();
             pinned = null;

@@ -4,6 +4,8 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.SingleClose;
+import dev.yonder.core.route.JobRoute;
 import dev.yonder.internal.EntryList;
 import dev.yonder.internal.EventList;
 import dev.yonder.spi.Backend;
@@ -22,6 +24,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A batch. Each entry has a slot from its acceptance until its event is collected. The lock is never held across a wait. */
@@ -40,6 +43,7 @@ final class RankBatch implements Batch, Owner.LocalResource {
     /** For waiters: the events that are ready, or the most that anyone can ask for if no more will come. */
     private final AtomicInteger ready = new AtomicInteger(Integer.MAX_VALUE);
 
+    private final SingleClose closing = new SingleClose();
     private volatile boolean closed;
 
     private final class Slot implements EntryList.Reader, Transfer.Listener {
@@ -85,6 +89,10 @@ final class RankBatch implements Batch, Owner.LocalResource {
                 underWay--;
                 publishReady();
             }
+        }
+
+        boolean isLost() {
+            return outcome != null && outcome.isLoss(transfer.entry.write, bytes);
         }
 
         Status status() {
@@ -314,41 +322,88 @@ final class RankBatch implements Batch, Owner.LocalResource {
     @Override
     public void cancel() {
         checkOpen();
-        quiesce();
+        giveUp(transfer -> {
+            transfer.stop(Outcome.CANCELED);
+            return true;
+        });
     }
 
-    @Override
-    public void quiesce() {
+    /** Shows each entry under way to a test, which says whether it has stopped that entry. */
+    private void giveUp(Predicate<Transfer> stops) {
+        boolean any = false;
         synchronized (lock) {
-            if (underWay == 0) {
-                return;
-            }
             for (Slot slot : slots) {
-                if (slot.number != 0 && slot.outcome == null) {
-                    slot.transfer.stop(Outcome.CANCELED);
-                }
+                any |= slot.number != 0 && slot.outcome == null && stops.test(slot.transfer);
             }
         }
-        storage.giveUp(Transfer::isStopped);
+        if (any) {
+            storage.giveUp(Transfer::isStopped);
+        }
+    }
+
+    /** By the time of release, the last lease has closed the ring that its entries must cross. */
+    @Override
+    public void quiesce() {
+        close();
     }
 
     @Override
     public void close() {
-        synchronized (lock) {
-            if (closed) {
-                return;
+        closing.run(() -> {
+            synchronized (lock) {
+                closed = true;
             }
-            closed = true;
+            engine.signal();
+            finish();
+            List<Slot> lost;
+            synchronized (lock) {
+                lost = ended.stream().filter(Slot::isLost).toList();
+                slots.clear();
+                free.clear();
+                ended.clear();
+            }
+            lease.disown(this);
+            if (!lost.isEmpty()) {
+                throw lossOf(lost);
+            }
+        });
+    }
+
+    /** Waits through interrupts for every entry. It gives up only those that a stream might hold up for ever. */
+    private void finish() {
+        Stall room = new Stall();
+        for (int before = -1, now; (now = ready.get()) != Integer.MAX_VALUE; before = now) {
+            if (now != before || storage.onStreams.get() < JobRoute.CAPACITY) {
+                room.reset();
+            }
+            boolean clogged = room.outlasts(storage.patience);
+            giveUp(transfer -> {
+                if (clogged && !transfer.hasBegun()) {
+                    transfer.stop(Outcome.stalled("it found no room for %d ms of a close, behind %d entries on pipes"
+                            .formatted(storage.patience.toMillis(), JobRoute.CAPACITY)));
+                }
+                return transfer.stopIfEndless();
+            });
+            engine.await(() -> ready.get() == Integer.MAX_VALUE, RankStorage.LOOK_EVERY_NS, false);
         }
-        quiesce();
-        engine.signal();
-        engine.await(() -> ready.get() == Integer.MAX_VALUE);
-        synchronized (lock) {
-            slots.clear();
-            free.clear();
-            ended.clear();
-        }
-        lease.disown(this);
+    }
+
+    private static YonderException lossOf(List<Slot> lost) {
+        long writes = lost.stream().filter(slot -> slot.transfer.entry.write).count();
+        long reads = lost.size() - writes;
+        Slot first = lost.getFirst();
+        Outcome outcome = Objects.requireNonNull(first.outcome);
+        return new YonderException(
+                outcome.fault().code(),
+                "the batch was closed with %d write%s and %d read%s lost; the first has cookie %d and is %s: %s"
+                        .formatted(
+                                writes,
+                                writes == 1 ? "" : "s",
+                                reads,
+                                reads == 1 ? "" : "s",
+                                first.cookie,
+                                outcome.status(),
+                                outcome.fault().text()));
     }
 
     private void checkOpen() {

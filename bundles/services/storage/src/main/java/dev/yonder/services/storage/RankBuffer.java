@@ -90,8 +90,7 @@ abstract sealed class RankBuffer implements StorageBuffer, Owner.LocalResource p
     @Override
     public final void close() {
         if (users.close()) {
-            storage.giveUp(transfer -> transfer.stopIfStreamUsing(this));
-            users.awaitNone();
+            storage.finish(this, users);
             registered.retire();
             lease.disown(this);
             free();

@@ -14,7 +14,9 @@ import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
+import dev.yonder.core.progress.SingleClose;
 import dev.yonder.linux.FileCalls;
 import dev.yonder.linux.Syscalls;
 import dev.yonder.spi.storage.OpenFile;
@@ -31,7 +33,11 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An open file. For direct I/O it has a second descriptor, and the first takes whatever is not aligned. */
@@ -66,6 +72,14 @@ final class RankFile implements StorageFile, Owner.LocalResource {
     final Users users;
     final OpenFile cached;
     final @Nullable OpenFile direct;
+    /** For a stream: since when it has taken nothing. */
+    final Stall stall = new Stall();
+
+    private final UnseenWrites unseen = new UnseenWrites();
+    private final SingleClose closing = new SingleClose();
+    /** The system tells only one sync of a lost write, so no other may return before that one has noted it. */
+    private final Lock syncing = new ReentrantLock();
+
     private final Owner lease;
     private final boolean readable;
     private final boolean writable;
@@ -170,16 +184,47 @@ final class RankFile implements StorageFile, Owner.LocalResource {
     @Override
     public void force() {
         call("sync", calls -> {
-            long result = calls.sync(cached.descriptor());
-            // A pipe or a character device has nothing to sync.
-            return result == -Syscalls.EINVAL ? 0 : result;
+            syncing.lock();
+            try {
+                long result = calls.sync(cached.descriptor());
+                // A pipe or a character device has nothing to sync.
+                cached.noteWriteBack(result == -Syscalls.EINVAL ? 0 : result);
+                return 0;
+            } finally {
+                syncing.unlock();
+            }
         });
+        throwLoss("sync");
     }
 
-    private long call(String action, ToLongFunction<FileCalls> call) {
+    private Stream<OpenFile> descriptors() {
+        return Stream.concat(Stream.of(cached), Stream.ofNullable(direct));
+    }
+
+    private void throwLoss(String action) {
+        Optional<Fault> loss = descriptors()
+                .map(OpenFile::writeBackError)
+                .filter(errno -> errno != 0)
+                .findFirst()
+                .map(errno -> new Fault(
+                        ErrorCode.IO_FAILED,
+                        "writes that had ended may not have reached the device: " + Syscalls.errorText(errno)))
+                .or(unseen::summary);
+        if (loss.isPresent()) {
+            throw new YonderException(
+                    loss.get().code(),
+                    "the %s of %s: %s".formatted(action, path(), loss.get().text()));
+        }
+    }
+
+    private void enter() {
         if (!users.enter()) {
             throw new YonderException(ErrorCode.CLOSED, path() + " has been closed");
         }
+    }
+
+    private long call(String action, ToLongFunction<FileCalls> call) {
+        enter();
         try {
             return check(call.applyAsLong(new FileCalls()), action, path());
         } finally {
@@ -209,11 +254,18 @@ final class RankFile implements StorageFile, Owner.LocalResource {
 
     private Request<Long> start(boolean write, long fileOffset, Object memory, long memoryOffset, long length) {
         Promise<Long> request = new Promise<>(storage.engine);
+        WriteRequest watched = write ? new WriteRequest(request, unseen) : null;
         Transfer transfer = new Transfer(storage, (outcome, bytes) -> {
             if (outcome.status() == Status.COMPLETE) {
                 request.complete(bytes);
             } else {
+                if (watched != null) {
+                    unseen.fail(watched, outcome.fault());
+                }
                 request.fail(outcome.fault());
+            }
+            if (write) {
+                users.leave();
             }
         });
         transfer.describe(
@@ -224,8 +276,15 @@ final class RankFile implements StorageFile, Owner.LocalResource {
                 memoryOffset,
                 length,
                 Transfer.NO_DEADLINE);
+        if (write) {
+            // The entry lets go of the file before its outcome is known, and a close must wait for that too.
+            enter();
+        }
         Outcome refusal = transfer.entry.acquire();
         if (refusal != null) {
+            if (write) {
+                users.leave();
+            }
             throw refusal.fault().exception();
         }
         Users loan = transfer.entry.borrowsCallersMemory() ? transfer.entry.countIn(new Users(storage.engine)) : null;
@@ -239,32 +298,30 @@ final class RankFile implements StorageFile, Owner.LocalResource {
             // The request is then done as well.
             storage.engine.await(request::hasEnded);
         }
-        return request;
+        return watched != null ? watched : request;
     }
 
+    /** By the time of release, the last lease has closed the ring that its entries must cross. */
     @Override
     public void quiesce() {
-        if (cached.isStream()) {
-            storage.giveUp(transfer -> transfer.stopIfStreamUsing(this));
-        }
+        close();
     }
 
     @Override
     public void close() {
-        if (users.close()) {
-            quiesce();
-            users.awaitNone();
-            close(cached);
-            if (direct != null) {
-                close(direct);
-            }
+        closing.run(() -> {
+            users.close();
+            storage.finish(this, users);
+            FileCalls calls = new FileCalls();
+            descriptors().forEach(file -> {
+                file.retire();
+                file.noteWriteBack(calls.close(file.descriptor()));
+            });
             lease.disown(this);
-        }
-    }
-
-    private static void close(OpenFile file) {
-        file.retire();
-        new FileCalls().close(file.descriptor());
+            if (writable) {
+                throwLoss("close");
+            }
+        });
     }
 
     @Override

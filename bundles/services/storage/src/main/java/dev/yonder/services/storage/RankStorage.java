@@ -13,10 +13,12 @@ import dev.yonder.core.route.JobRoute;
 import dev.yonder.spi.Backend;
 import dev.yonder.spi.storage.GpuBackend;
 import dev.yonder.spi.storage.StorageJob;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -25,11 +27,18 @@ import java.util.stream.Collectors;
 final class RankStorage implements Duty {
     private static final String BACKEND_SETTING = "storage.backend";
     private static final Fault GIVEN_UP = new Fault(ErrorCode.CLOSED, "the entry was given up");
+    private static final Duration MAX_PATIENCE = Duration.ofSeconds(10);
+    /** How often a close looks for entries that have stalled. */
+    static final long LOOK_EVERY_NS = 50_000_000;
 
     final Engine engine;
     final OwnedArenas arenas;
     final JobRoute<StorageJob> hostRoute;
     final Stages stages = new Stages();
+    /** How long a close waits for a stream that takes nothing. */
+    final Duration patience;
+    /** Entries under way on streams. */
+    final AtomicInteger onStreams = new AtomicInteger();
     /** Entries under way that have a deadline. */
     private final AtomicInteger deadlines = new AtomicInteger();
 
@@ -40,6 +49,7 @@ final class RankStorage implements Duty {
         engine = parts.engine();
         arenas = parts.routes().arenas();
         backends = parts.backends();
+        patience = settings.timeout().compareTo(MAX_PATIENCE) < 0 ? settings.timeout() : MAX_PATIENCE;
         hostRoute = settings.get(BACKEND_SETTING)
                 .filter(name -> !name.equals("auto"))
                 .map(this::routePreferring)
@@ -95,6 +105,24 @@ final class RankStorage implements Duty {
         Predicate<StorageJob> chosen = job -> job instanceof Transfer transfer && which.test(transfer);
         hostRoute.cancel(chosen, GIVEN_UP);
         gpuRoutes.values().forEach(gpu -> gpu.jobs.cancel(chosen, GIVEN_UP));
+    }
+
+    /** For the close of a file or buffer: waits through interrupts for its entries, and gives up those that might never end. */
+    void finish(Object closing, Users users) {
+        while (true) {
+            // An entry that has only a buffer's segment is none of its users, so streams are looked for on the routes.
+            AtomicBoolean streaming = new AtomicBoolean();
+            giveUp(transfer -> {
+                if (transfer.entry.stream() == null || !transfer.entry.uses(closing)) {
+                    return false;
+                }
+                streaming.compareAndSet(false, !transfer.stopIfEndless());
+                return transfer.isStopped();
+            });
+            if (engine.await(() -> !streaming.get() && users.haveLeft(), LOOK_EVERY_NS, false)) {
+                return;
+            }
+        }
     }
 
     void watchDeadline() {

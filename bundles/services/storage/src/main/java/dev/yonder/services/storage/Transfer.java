@@ -12,6 +12,7 @@ import dev.yonder.spi.storage.OpenFile;
 import dev.yonder.spi.storage.RegisteredMemory;
 import dev.yonder.spi.storage.StorageJob;
 import dev.yonder.storage.StorageFile;
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -169,13 +170,20 @@ final class Transfer implements FileJob, Ending {
         return overdue;
     }
 
-    /** An entry on a stream might never end, so it does not hold up the closing of its file or buffer. */
-    boolean stopIfStreamUsing(Object closing) {
-        boolean uses = entry.isOnStreamAndUses(closing);
-        if (uses) {
+    /**
+     * For a close that waits for it. An entry on a stream might never end, so a read is stopped at once, and a write when the
+     * stream has stalled.
+     */
+    boolean stopIfEndless() {
+        RankFile stream = entry.stream();
+        if (stream != null && !entry.write) {
             stop(Outcome.HUNG_UP);
+        } else if (stream != null && stream.stall.outlasts(storage.patience)) {
+            stop(Outcome.stalled(
+                    "a write of %d bytes to %s was given up after %d, because the pipe took nothing for %d ms of a close"
+                            .formatted(entry.total, stream.path(), moved, storage.patience.toMillis())));
         }
-        return uses;
+        return isStopped();
     }
 
     private boolean isGivenUp() {
@@ -247,7 +255,7 @@ final class Transfer implements FileJob, Ending {
             stage = stage == null ? storage.stages.take() : stage;
             stepAddress = stage.address();
             return true;
-        } catch (OutOfMemoryError e) {
+        } catch (IOException e) {
             outcome =
                     Outcome.failed(ErrorCode.NO_RESOURCES, Syscalls.ENOMEM, "no memory for staging: " + e.getMessage());
             return false;
@@ -281,6 +289,9 @@ final class Transfer implements FileJob, Ending {
         OpenFile used = file();
         stepFile = null;
         if (result > 0) {
+            if (entry.write && used.isStream()) {
+                entry.file().stall.reset();
+            }
             if (entry.write || entry.inPlace || copyStage(result)) {
                 moved += result;
             }

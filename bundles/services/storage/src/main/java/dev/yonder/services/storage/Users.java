@@ -39,7 +39,12 @@ final class Users {
         return state.getAndUpdate(now -> now | CLOSED) >= 0;
     }
 
+    /** Says whether closing has begun, and no user is left. */
+    boolean haveLeft() {
+        return state.get() == CLOSED;
+    }
+
     void awaitNone() {
-        engine.await(() -> state.get() == CLOSED);
+        engine.await(this::haveLeft);
     }
 }

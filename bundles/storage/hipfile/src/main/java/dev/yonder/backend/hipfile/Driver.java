@@ -36,6 +36,7 @@ final class Driver implements AutoCloseable {
 
     /** A file as the library knows it. */
     static final class FileHandle {
+        final OpenFile original;
         /** A duplicate, since the library registers a descriptor only once and two versions of this bundle overlap. */
         final int descriptor;
 
@@ -49,7 +50,8 @@ final class Driver implements AutoCloseable {
 
         volatile boolean reported;
 
-        FileHandle(int descriptor, long handle, @Nullable String refusal) {
+        FileHandle(OpenFile original, int descriptor, long handle, @Nullable String refusal) {
+            this.original = original;
             this.descriptor = descriptor;
             this.handle = handle;
             this.refusal = refusal;
@@ -74,12 +76,12 @@ final class Driver implements AutoCloseable {
 
     private FileHandle register(OpenFile file) {
         if (file.isStream()) {
-            return new FileHandle(-1, 0, "it is a stream");
+            return new FileHandle(file, -1, 0, "it is a stream");
         }
         FileCalls calls = new FileCalls();
         int descriptor = calls.duplicate(file.descriptor());
         if (descriptor < 0) {
-            return new FileHandle(-1, 0, Syscalls.errorText(-descriptor));
+            return new FileHandle(file, -1, 0, Syscalls.errorText(-descriptor));
         }
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment description = arena.allocate(Layouts.DESCR_BYTES, Long.BYTES);
@@ -88,17 +90,17 @@ final class Driver implements AutoCloseable {
             MemorySegment handle = arena.allocate(JAVA_LONG);
             int code = library.handleRegister.call(handle.address(), description.address());
             if (code == 0) {
-                return new FileHandle(descriptor, handle.get(JAVA_LONG, 0), null);
+                return new FileHandle(file, descriptor, handle.get(JAVA_LONG, 0), null);
             }
-            calls.close(descriptor);
-            return new FileHandle(-1, 0, FileLibrary.describe(library.handleRegister, code));
+            file.noteWriteBack(calls.close(descriptor));
+            return new FileHandle(file, -1, 0, FileLibrary.describe(library.handleRegister, code));
         }
     }
 
     private void deregister(FileHandle file) {
         if (file.refusal == null) {
             library.handleDeregister.call(file.handle);
-            new FileCalls().close(file.descriptor);
+            file.original.noteWriteBack(new FileCalls().close(file.descriptor));
         }
     }
 

@@ -11,6 +11,7 @@ import dev.yonder.spi.storage.GpuJob;
 import dev.yonder.spi.storage.OpenFile;
 import dev.yonder.spi.storage.RegisteredMemory;
 import java.lang.foreign.Arena;
+import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,7 +22,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * One thread's calls into the library. A step goes in a batch if it can, else by the library's read or write, else by plain
- * system calls. A step that fails one way is made again the next way, which also finds the true {@code errno}.
+ * system calls. A step that fails one way is made again the next way, which also finds the true {@code errno}. But a
+ * write that the file system has failed stays failed.
  */
 final class HipFileWorker implements BlockingRunner.Worker {
     private static final Logger LOG = LoggerFactory.getLogger(HipFileWorker.class);
@@ -34,6 +36,7 @@ final class HipFileWorker implements BlockingRunner.Worker {
     private final FileLibrary library;
     private final FileCalls calls = new FileCalls();
     private final Arena arena = Arena.ofConfined();
+    private final MemorySegment callState = arena.allocate(Linker.Option.captureStateLayout());
     private final List<FileJob> batched = new ArrayList<>();
     private final List<OpenFile> batchedFiles = new ArrayList<>();
     private @Nullable VendorBatch batch;
@@ -137,7 +140,9 @@ final class HipFileWorker implements BlockingRunner.Worker {
         }
         for (int i = 0; i < batched.size(); i++) {
             FileJob step = batched.get(i);
-            step.done(ran.result(i) >= 0 ? ran.result(i) : performAlone(step, driver.files.of(step.file())));
+            long result = ran.result(i);
+            step.done(
+                    result >= 0 ? result : afterRetry(step, result, performAlone(step, driver.files.of(step.file()))));
         }
         batched.clear();
         batchedFiles.clear();
@@ -174,11 +179,30 @@ final class HipFileWorker implements BlockingRunner.Worker {
         }
         Library.Function call = step.isWrite() ? library.write : library.read;
         long base = baseOf(step);
-        long result = call.callWide(file.handle, base, step.length(), step.fileOffset(), step.address() - base);
+        long result = step.isWrite()
+                ? call.callWithErrno(
+                        callState, file.handle, base, step.length(), step.fileOffset(), step.address() - base)
+                : call.callWide(file.handle, base, step.length(), step.fileOffset(), step.address() - base);
         if (onHost && (result >= 0 || result == -FileLibrary.HOST_MEMORY_REFUSED)) {
             driver.hostMemory = result >= 0 ? HostMemory.TAKEN : HostMemory.REFUSED;
         }
-        return result >= 0 ? result : performPlainly(step, file, FileLibrary.describe(call, result));
+        return result >= 0
+                ? result
+                : afterRetry(step, result, performPlainly(step, file, FileLibrary.describe(call, result)));
+    }
+
+    /**
+     * Chooses a step's result from its failure and its second try. A write may have reported that an earlier one was lost,
+     * which the system says only once. So the failure stands, unless the second try has failed or fallen short as well.
+     */
+    private static long afterRetry(FileJob step, long failure, long retried) {
+        boolean mayBeLate =
+                switch ((int) -failure) {
+                    case Syscalls.EIO, Syscalls.EFBIG, Syscalls.ENOSPC, Syscalls.ESTALE, Syscalls.EDQUOT -> true;
+                    default -> false;
+                };
+        boolean whole = retried == step.length() || retried == BOUNCE_BYTES;
+        return step.isWrite() && mayBeLate && whole ? failure : retried;
     }
 
     private long performPlainly(FileJob step, FileHandle file, String why) {

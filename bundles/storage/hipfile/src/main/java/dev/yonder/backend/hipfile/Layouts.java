@@ -27,6 +27,7 @@ final class Layouts {
     static final int STATUS_WAITING = 1;
     static final int STATUS_PENDING = 2;
     static final int STATUS_COMPLETE = 16;
+    static final int STATUS_FAILED = 64;
 
     private Layouts() {}
 }

@@ -1,11 +1,13 @@
 package dev.yonder.backend.hipfile;
 
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
+import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.lang.invoke.MethodHandle;
@@ -21,9 +23,13 @@ import java.util.Optional;
 record Library(String name, SymbolLookup symbols) {
     /** Every function here takes up to five integers or pointers, and returns one or two ints in a register. So one binding serves all. */
     private static final class Binding {
-        static final MethodHandle CALL = Linker.nativeLinker()
-                .downcallHandle(
-                        FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG));
+        static final FunctionDescriptor SIGNATURE =
+                FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
+        static final MethodHandle CALL = Linker.nativeLinker().downcallHandle(SIGNATURE);
+        static final MethodHandle CALL_WITH_ERRNO =
+                Linker.nativeLinker().downcallHandle(SIGNATURE, Linker.Option.captureCallState("errno"));
+        static final long ERRNO_OFFSET =
+                Linker.Option.captureStateLayout().byteOffset(MemoryLayout.PathElement.groupElement("errno"));
     }
 
     /** One function. Any thread. */
@@ -32,6 +38,16 @@ record Library(String name, SymbolLookup symbols) {
         long callWide(long a, long b, long c, long d, long e) {
             try {
                 return (long) Binding.CALL.invokeExact(address, a, b, c, d, e);
+            } catch (Throwable impossible) {
+                throw new IllegalStateException(name + " could not be called", impossible);
+            }
+        }
+
+        /** As {@link #callWide}, but gives minus the {@code errno} in place of -1. The state has the linker's capture layout. */
+        long callWithErrno(MemorySegment state, long a, long b, long c, long d, long e) {
+            try {
+                long result = (long) Binding.CALL_WITH_ERRNO.invokeExact(address, state, a, b, c, d, e);
+                return result == -1 ? -Math.max(1, state.get(JAVA_INT, Binding.ERRNO_OFFSET)) : result;
             } catch (Throwable impossible) {
                 throw new IllegalStateException(name + " could not be called", impossible);
             }

@@ -3,6 +3,7 @@ package dev.yonder.backend.hipfile;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.yonder.linux.Syscalls;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
@@ -15,8 +16,8 @@ import java.util.Optional;
 final class VendorBatch implements AutoCloseable {
     /** The libraries' limit. */
     static final int MAX_ENTRIES = 128;
-    /** The result of an entry that did not complete. */
-    static final long FAILED = -1;
+    /** The result of an entry that was refused, or whose event never came. */
+    private static final long NOT_DONE = -1;
 
     private final FileLibrary library;
     private final Arena arena;
@@ -85,7 +86,7 @@ final class VendorBatch implements AutoCloseable {
 
     /** Submits what was added. False if the library refused it; then some entries may still run, until this is closed. */
     boolean submit() {
-        Arrays.fill(results, 0, size, FAILED);
+        Arrays.fill(results, 0, size, NOT_DONE);
         return library.batchSubmit.call(handle, size, parameters.address(), 0) == 0;
     }
 
@@ -112,14 +113,15 @@ final class VendorBatch implements AutoCloseable {
 
     private boolean take(long at) {
         int status = events.get(JAVA_INT, at + Layouts.EVENT_STATUS);
-        if (status == Layouts.STATUS_COMPLETE) {
-            results[(int) events.get(JAVA_LONG, at + Layouts.EVENT_COOKIE) - 1] =
-                    events.get(JAVA_LONG, at + Layouts.EVENT_RESULT);
+        if (status == Layouts.STATUS_COMPLETE || status == Layouts.STATUS_FAILED) {
+            long result = events.get(JAVA_LONG, at + Layouts.EVENT_RESULT);
+            boolean unexplained = result == -1 || (status == Layouts.STATUS_FAILED && result >= 0);
+            results[(int) events.get(JAVA_LONG, at + Layouts.EVENT_COOKIE) - 1] = unexplained ? -Syscalls.EIO : result;
         }
         return status != Layouts.STATUS_WAITING && status != Layouts.STATUS_PENDING;
     }
 
-    /** Returns the bytes that an entry of the last run moved; negative if it did not complete. Also after closing. */
+    /** Returns the bytes that an entry of the last run moved, or else minus its error if it has one, or -1. Also after closing. */
     long result(int index) {
         return results[index];
     }
