@@ -6,6 +6,8 @@ import org.osgi.annotation.versioning.ConsumerType;
 /**
  * Host code that runs as a job, on one of Yonder's threads. Unless it is {@link CallbackFlag#NONBLOCKING}, it holds its rank's
  * queue: calls of its own that wait run at once, {@code Async} ones go to the end of the queue, and a throw fails the queue.
+ * A wait for itself or for a job behind it, by a request or its future, throws {@code WRONG_STATE}. An arena of Yonder's that it
+ * closes is freed once the jobs behind it are done with it.
  */
 @ConsumerType
 @FunctionalInterface

@@ -18,6 +18,8 @@ import org.osgi.annotation.versioning.ProviderType;
  *
  * <p><b>Failure.</b> Bad arguments throw at the call, and queue nothing. A job that fails takes the rest of its rank's queue
  * with it, and later jobs too until the failure has been reported: by a call that waits, or by one of those jobs' requests.
+ * A report to one thread does not spare another: a thread whose job was lost, and that has not been told, gets the failure from
+ * its next call that waits on that rank, or from its close of the set.
  *
  * <p><b>Buffers</b> may be heap, shared or confined, and must be left alone until the job has ended. An {@code Async} call copies
  * a confined source at once, and waits for a transfer into a confined destination. Offsets and lengths must be multiples of

@@ -1,6 +1,6 @@
 /** UPMEM's processing-in-memory DPUs, in hardware, in a simulator or in software. Start at {@link dev.yonder.dpu.DpuSet}. */
 @Export
-@Version("1.0.0")
+@Version("1.1.0")
 @NullMarked
 package dev.yonder.dpu;
 

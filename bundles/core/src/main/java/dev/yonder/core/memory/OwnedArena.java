@@ -6,15 +6,21 @@ import dev.yonder.linux.FreeMemory;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * A shared arena whose memory may go to the kernel by address. That happens only under the role, or while pinned; closing
  * waits for both.
  */
 public final class OwnedArena implements Arena {
+    private static final Logger LOG = LoggerFactory.getLogger(OwnedArena.class);
     /** A buffer this long starts on a cache line, so that no vector of it spans two. */
     private static final long ALIGNED_FROM_BYTES = 1024;
 
@@ -25,6 +31,14 @@ public final class OwnedArena implements Arena {
     private final Consumer<OwnedArena> onClose;
     private final AtomicBoolean closing = new AtomicBoolean();
     private final AtomicInteger pins = new AtomicInteger();
+
+    private final Set<QueuedJob> jobs = ConcurrentHashMap.newKeySet();
+
+    /** A user of the memory that may be queued behind the program's own code. */
+    public interface QueuedJob {
+        /** Says whether it cannot end while the calling thread waits. */
+        boolean waitsForCaller();
+    }
 
     OwnedArena(OwnedArenas owner, Consumer<OwnedArena> onClose) {
         this.owner = owner;
@@ -58,6 +72,11 @@ public final class OwnedArena implements Arena {
         pins.incrementAndGet();
     }
 
+    /** Under the role: keeps the memory until {@link #unpin(QueuedJob)}. */
+    public void pin(QueuedJob job) {
+        jobs.add(job);
+    }
+
     /** Any thread: as {@link #pin()}, unless closing has begun. */
     public boolean tryPin() {
         pins.incrementAndGet();
@@ -73,19 +92,47 @@ public final class OwnedArena implements Arena {
         pins.decrementAndGet();
     }
 
-    /** Waits for the operations that use the memory, and frees it. A second call does nothing. */
+    public void unpin(QueuedJob job) {
+        jobs.remove(job);
+    }
+
+    /**
+     * Waits for the operations that use the memory, and frees it. If a job of those is itself waiting for the caller, the memory
+     * is freed later, when that job has ended. A second call does nothing.
+     */
     @Override
     public void close() {
         if (closing.compareAndSet(false, true)) {
-            owner.retire(this, () -> pins.get() == 0);
-            try {
-                arena.close();
-            } catch (IllegalStateException inUse) {
-                // The program has lent the memory to a channel or a native call, and may try again.
-                closing.set(false);
-                throw inUse;
+            owner.withdraw(this);
+            List<QueuedJob> later =
+                    jobs.stream().filter(QueuedJob::waitsForCaller).toList();
+            owner.engine.await(() -> pins.get() == 0 && later.containsAll(jobs));
+            if (later.isEmpty()) {
+                free();
+            } else {
+                Thread.startVirtualThread(this::freeAfterJobs);
             }
-            onClose.accept(this);
         }
+    }
+
+    private void freeAfterJobs() {
+        try {
+            owner.engine.await(jobs::isEmpty);
+            free();
+        } catch (YonderException | IllegalStateException e) {
+            LOG.debug("an arena that was closed before its jobs stays allocated: {}", e.toString());
+        }
+    }
+
+    private void free() {
+        owner.retire(this);
+        try {
+            arena.close();
+        } catch (IllegalStateException inUse) {
+            // The program has lent the memory to a channel or a native call, and may try again.
+            closing.set(false);
+            throw inUse;
+        }
+        onClose.accept(this);
     }
 }

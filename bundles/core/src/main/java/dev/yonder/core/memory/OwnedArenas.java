@@ -6,7 +6,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -50,10 +49,13 @@ public final class OwnedArenas {
         watchers.forEach(watcher -> watcher.allocated(memory));
     }
 
-    void retire(OwnedArena arena, BooleanSupplier unpinned) {
+    /** Waits for the arena's operations on peers. After that, nobody finds it to pin it. */
+    void withdraw(OwnedArena arena) {
         awaitOperations.accept(arena.scope());
         engine.run(() -> open.remove(arena.scope()));
-        engine.await(unpinned);
+    }
+
+    void retire(OwnedArena arena) {
         watchers.forEach(watcher -> watcher.retiring(arena.scope()));
     }
 }

@@ -18,6 +18,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.Yonder;
+import dev.yonder.YonderException;
 import dev.yonder.dpu.CallbackFlag;
 import dev.yonder.dpu.Dpu;
 import dev.yonder.dpu.DpuCallback;
@@ -64,6 +65,9 @@ import org.junit.jupiter.api.TestInstance;
 /** What every DPU backend does, through the public API. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 abstract class DpuContract {
+    /** As a buildpack sets it. No transfer may need more. */
+    static final String LITTLE_DIRECT_MEMORY = "--jvm-option=-XX:MaxDirectMemorySize=10M";
+
     private final Target target;
     Job job;
 
@@ -703,7 +707,7 @@ abstract class DpuContract {
     }
 
     @Test
-    void closingDiscardsQueuedJobsAndRefusesLaterCalls() {
+    void abandoningDiscardsQueuedJobsAndRefusesLaterCalls() {
         check(rig -> {
             CountDownLatch started = new CountDownLatch(1);
             CountDownLatch release = new CountDownLatch(1);
@@ -713,7 +717,7 @@ abstract class DpuContract {
             });
             Request<Void> queued = rig.dpu(0).launchAsync();
             Rig.await(started);
-            Task closing = Task.start(rig.set::close);
+            Task closing = Task.start(rig.set::abandon);
             assertFails(ErrorCode.CLOSED, queued::await);
             release.countDown();
             closing.join();
@@ -721,6 +725,73 @@ abstract class DpuContract {
             assertFails(ErrorCode.CLOSED, rig.set::sync);
             assertFails(ErrorCode.CLOSED, rig.set::status);
             assertFails(ErrorCode.CLOSED, () -> rig.dpu(0).copyTo("input", 0, longs(1)));
+        });
+    }
+
+    @Test
+    void closingASetOrItsLeaseFinishesQueuedJobs() {
+        check(rig -> {
+            for (boolean byLease : new boolean[] {false, true}) {
+                try (Yonder lease = Yonder.join()) {
+                    DpuSet set = DpuSet.allocate(lease, 1, rig.target.profile);
+                    rig.load(set);
+                    CountDownLatch release = new CountDownLatch(1);
+                    long[] result = new long[1];
+                    set.callAsync((_, _) -> Rig.await(release));
+                    set.broadcastAsync("input", 0, longs(0x0304));
+                    set.broadcastAsync("length", 0, longs(8));
+                    set.launchAsync();
+                    set.callAsync((group, _) ->
+                            group.dpus().getFirst().copyFromAsync("result", 0, MemorySegment.ofArray(result)));
+                    Task closing =
+                            Task.start(byLease ? lease::close : set::close).awaitParked();
+                    Await.until("the close refuses new jobs", () -> isRefused(set));
+
+                    release.countDown();
+                    closing.join();
+
+                    assertEquals(7, result[0]);
+                }
+            }
+        });
+    }
+
+    private static boolean isRefused(DpuSet set) {
+        try {
+            set.callAsync((_, _) -> {});
+            return false;
+        } catch (YonderException e) {
+            return e.code() == ErrorCode.CLOSED;
+        }
+    }
+
+    @Test
+    void closingThrowsAFailureThatNobodySaw() {
+        check(rig -> {
+            rig.dpu(9).copyTo("mode", 0, longs(Probe.FAULT));
+            rig.set.launchAsync();
+            rig.set.broadcastAsync("gate", 0, longs(1));
+
+            YonderException loss = assertFails(DpuError.DPU_FAULT.code(), rig.set::close);
+
+            Rig.assertSays(loss, "2 jobs lost");
+            Rig.assertSays(loss, "DPU_ERR_DPU_FAULT on DPU 9");
+            assertFails(ErrorCode.CLOSED, rig.set::sync);
+        });
+    }
+
+    @Test
+    void aPushMayExceedTheLimitOnDirectMemory() {
+        check(rig -> {
+            int share = Probe.INPUT_BYTES;
+            byte[] data = random(9, 12 * share);
+            byte[] back = new byte[data.length];
+            for (byte[] host : List.of(data, back)) {
+                MemorySegment all = MemorySegment.ofArray(host);
+                rig.set.dpus().forEach(dpu -> dpu.prepare(all.asSlice((long) dpu.index() * share, share)));
+                rig.set.push(host == data ? TO_DPU : FROM_DPU, "input", 0, share);
+            }
+            assertArrayEquals(data, back);
         });
     }
 

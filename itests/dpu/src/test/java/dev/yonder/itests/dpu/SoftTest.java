@@ -42,7 +42,7 @@ class SoftTest extends DpuContract {
 
     @Override
     Job start() {
-        return Job.start(1);
+        return Job.start(1, LITTLE_DIRECT_MEMORY);
     }
 
     /** A kernel with a little of everything, and a body that the test gives. */
@@ -265,11 +265,11 @@ class SoftTest extends DpuContract {
     }
 
     @Test
-    void closingStopsRunningKernels() {
+    void abandoningStopsRunningKernels() {
         check(rig -> {
             Request<Void> launch = Rig.launchGated(rig.set);
             rig.set.call((_, _) -> {}, CallbackFlag.PARALLEL);
-            rig.set.close();
+            rig.set.abandon();
             assertFails(ErrorCode.CLOSED, launch::await);
         });
     }

@@ -27,7 +27,7 @@ class UpmemTest extends DpuContract {
 
     @Override
     Job start() {
-        return TestDouble.start(2025);
+        return TestDouble.start(2025, LITTLE_DIRECT_MEMORY);
     }
 
     @Test

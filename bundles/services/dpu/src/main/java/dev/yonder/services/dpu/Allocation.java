@@ -6,37 +6,50 @@ import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
+import dev.yonder.core.progress.SingleClose;
 import dev.yonder.spi.dpu.Device;
 import dev.yonder.spi.dpu.DpuDriver;
 import dev.yonder.spi.dpu.Transfer;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The DPUs of one set, from their allocation until they are freed, and the way of a call into their queues. Thread-safe. */
-final class Allocation implements Owner.Resource {
+final class Allocation implements Owner.LocalResource {
+    /** How long a close that has run out of patience still waits for the DPUs to stop. */
+    private static final Duration STOPPING = Duration.ofSeconds(2);
+
+    private static final Fault CLOSED = new Fault(ErrorCode.CLOSED, "the DPU set has been closed");
+
     final Owner lease;
     final BackendLink backend;
     final Device device;
     final Limits limits;
     final Executor threads;
     final int dpuCount;
+    /** The setting {@code core.timeout}. */
+    final Duration timeout;
     /** Guards every queue and step of the set, so that calls on several ranks are in one order on all of them. */
     final Object lock = new Object();
     /** Held through driver calls that make, read or destroy programs. Never taken under {@link #lock}. */
     final Object programLock = new Object();
 
     final List<RankQueue> queues;
+    final Backlog backlog = new Backlog(lock);
+    final Losses losses = new Losses();
+    /** For each future that is not done: counts the failure that it is about to get as reported. */
+    final Set<Runnable> tellings = ConcurrentHashMap.newKeySet();
+
+    private final SingleClose closing = new SingleClose();
     private final Consumer<Allocation> onFreed;
     private volatile @Nullable Fault ending;
-
-    /** How many calls have been queued; under {@link #lock}. */
-    private long calls;
 
     Allocation(
             Owner lease,
@@ -51,6 +64,7 @@ final class Allocation implements Owner.Resource {
         this.limits = limits;
         this.threads = threads;
         this.onFreed = onFreed;
+        timeout = lease.settings().timeout();
         int ranks = device.rankSizes().size();
         dpuCount = device.firstDpu(ranks);
         queues = IntStream.range(0, ranks)
@@ -112,39 +126,71 @@ final class Allocation implements Owner.Resource {
         }
         if (atOnce) {
             checkOpen();
-            Work work = new Work(this, 0, steps, () -> {});
+            Work work = new Work(this, Work.AT_ONCE, steps, () -> {});
             steps.forEach(step -> step.queue.runAtOnce(step));
             work.join();
         } else {
-            submit(steps, () -> {}).await();
+            submit(steps, true, () -> {}).await();
         }
     }
 
-    /** Queues one step on each of some ranks. Unless this throws, the action runs once they have all ended. */
-    Work submit(List<? extends Step> steps, Runnable afterwards) {
+    /**
+     * Queues one step on each of some ranks. Unless this throws, the action runs once they have all ended.
+     *
+     * @param waits whether the caller will wait for them, and so is to hear now of earlier jobs that it has lost
+     */
+    Work submit(List<? extends Step> steps, boolean waits, Runnable afterwards) {
         // A callback that waited for room could be waiting for itself.
         boolean mayWait = !isInCallback();
         int slots = mayWait ? limits.queueSlots() : Limits.MAX_QUEUE_SLOTS;
         synchronized (lock) {
+            checkAccepting();
             while (steps.stream().anyMatch(step -> step.queue.length() >= slots)) {
                 if (!mayWait) {
                     throw new YonderException(
                             ErrorCode.LIMIT_EXCEEDED, "callbacks cannot queue more than " + slots + " jobs on a rank");
                 }
-                try {
-                    lock.wait();
-                } catch (InterruptedException _) {
-                    Thread.currentThread().interrupt();
-                    throw new YonderException(ErrorCode.INTERRUPTED, "interrupted while a rank's queue was full");
-                }
+                awaitRoom(steps, slots);
+                checkAccepting();
             }
-            checkOpen();
-            Work work = new Work(this, ++calls, steps, afterwards);
-            steps.forEach(step -> step.queue.add(step));
+            Work work = new Work(this, backlog.add(steps.size()), steps, afterwards);
+            for (Step step : steps) {
+                YonderException untold = waits ? losses.untold(work.caller, step.queue.rank) : null;
+                if (untold != null) {
+                    step.refuse(untold);
+                }
+                step.queue.add(step);
+            }
             return work;
         }
     }
 
+    @SuppressWarnings("WaitNotInLoop") // The caller has the loop.
+    private void awaitRoom(List<? extends Step> steps, int slots) {
+        try (var _ = RunningCallback.beginWait(callback ->
+                steps.stream().anyMatch(step -> callback.held.contains(step.queue) && step.queue.length() >= slots))) {
+            lock.wait();
+        } catch (InterruptedException _) {
+            Thread.currentThread().interrupt();
+            throw new YonderException(ErrorCode.INTERRUPTED, "interrupted while a rank's queue was full");
+        }
+    }
+
+    /** During a close, only the callbacks that it waits for may queue more. */
+    private void checkAccepting() {
+        checkOpen();
+        if (backlog.isClosing() && ownCallback() == null) {
+            throw CLOSED.exception();
+        }
+    }
+
+    /** Returns the callback of this set that the calling thread is in, blocking or not. */
+    private @Nullable RunningCallback ownCallback() {
+        RunningCallback callback = RunningCallback.current();
+        return callback != null && callback.work.allocation.equals(this) ? callback : null;
+    }
+
+    /** Says whether the calling thread is in a blocking callback of this set. */
     boolean isInCallback() {
         return queues.stream().anyMatch(RankQueue::isHeldByCaller);
     }
@@ -167,55 +213,118 @@ final class Allocation implements Owner.Resource {
     void lose() {
         if (end(new Fault(
                 ErrorCode.BACKEND_GONE, "DPU backend " + backend.name + " was removed, and this set with it"))) {
-            lease.disown(this);
             backend.giveUpWaiting();
             freeOnceIdle();
         }
     }
 
+    /** By the time of release, the last lease has closed the ring that its jobs must cross. */
     @Override
-    public void release() {
-        if (!end(new Fault(ErrorCode.CLOSED, "the DPU set has been closed"))) {
-            return;
+    public void quiesce() {
+        close();
+    }
+
+    @Override
+    public void close() {
+        RunningCallback callback = ownCallback();
+        if (callback == null) {
+            closing.run(() -> {
+                try {
+                    finish(0, timeout);
+                } finally {
+                    lease.disown(this);
+                }
+            });
+        } else if (beginCloseInCallback()) {
+            // If this throws, the lease keeps the set, since nobody may be waiting for the callback.
+            finish(callback.steps, isInCallback() ? Duration.ZERO : timeout);
+            lease.disown(this);
         }
-        lease.disown(this);
-        Duration patience = lease.settings().timeout();
-        if (isInCallback()) {
-            freeOnceIdle();
-        } else if (awaitIdle(patience.toNanos())) {
-            free();
-        } else {
-            freeOnceIdle();
+    }
+
+    /** False if another close has begun, which is waiting for this callback. */
+    private boolean beginCloseInCallback() {
+        synchronized (lock) {
+            boolean first = !backlog.isClosing() && !hasEnded();
+            backlog.beginClose();
+            return first;
+        }
+    }
+
+    /** Waits while the jobs move, but for so many of the caller's own. Then it frees the DPUs, and throws what was lost. */
+    private void finish(int ownJobs, Duration patience) {
+        Optional<YonderException> givenUp;
+        Optional<YonderException> failed;
+        boolean first;
+        synchronized (lock) {
+            backlog.beginClose();
+            givenUp = backlog.await(() -> backlog.jobs() <= ownJobs, patience)
+                    ? Optional.empty()
+                    : Optional.of(givingUp(backlog.jobs() - ownJobs, patience));
+            tellings.forEach(Runnable::run);
+            failed = losses.summary(RunningCallback.caller());
+            first = end(CLOSED);
+        }
+        if (first) {
+            freeWithin(givenUp.isPresent() ? STOPPING : patience);
+        }
+        if (givenUp.isPresent()) {
+            failed.ifPresent(givenUp.get()::addSuppressed);
+            throw givenUp.get();
+        }
+        if (failed.isPresent()) {
+            throw failed.get();
+        }
+    }
+
+    private YonderException givingUp(int jobs, Duration patience) {
+        int launches = queues.stream().mapToInt(queue -> queue.launches.size()).sum();
+        String what =
+                "closing the DPU set gave up %d unfinished job%s of its ranks, with %d launch%s among them, because "
+                        .formatted(jobs, jobs == 1 ? "" : "s", launches, launches == 1 ? "" : "es");
+        return isInCallback()
+                ? new YonderException(ErrorCode.WRONG_STATE, what + "a blocking callback cannot wait for them")
+                : new YonderException(
+                        ErrorCode.TIMEOUT,
+                        what + "nothing ended within core.timeout (" + patience
+                                + "); call sync() first to wait for longer, or abandon() to give up at once");
+    }
+
+    void abandon() {
+        // A later close has nothing to report. One that is under way throws what this gives up.
+        closing.tryRun(() -> lease.disown(this));
+        if (end(new Fault(ErrorCode.CLOSED, "the DPU set has been abandoned"))
+                && !freeWithin(timeout)
+                && !isInCallback()) {
             throw new YonderException(
                     ErrorCode.TIMEOUT,
-                    "a DPU or a callback was still running after core.timeout (" + patience
+                    "a DPU or a callback was still running after core.timeout (" + timeout
                             + "); the set will be freed when it stops");
         }
     }
 
+    /** Frees the DPUs once they have stopped. False if that is left to another thread. */
+    private boolean freeWithin(Duration patience) {
+        boolean idle = !isInCallback() && awaitIdle(patience);
+        if (idle) {
+            free();
+        } else {
+            freeOnceIdle();
+        }
+        return idle;
+    }
+
     private void freeOnceIdle() {
         threads.execute(() -> {
-            if (awaitIdle(Long.MAX_VALUE)) {
+            if (awaitIdle(Duration.ofNanos(Long.MAX_VALUE))) {
                 free();
             }
         });
     }
 
-    private boolean awaitIdle(long timeoutNs) {
-        long startNs = System.nanoTime();
-        boolean interrupted = false;
+    private boolean awaitIdle(Duration patience) {
         synchronized (lock) {
-            while (!isIdle() && System.nanoTime() - startNs < timeoutNs) {
-                try {
-                    TimeUnit.NANOSECONDS.timedWait(lock, timeoutNs - (System.nanoTime() - startNs));
-                } catch (InterruptedException _) {
-                    interrupted = true;
-                }
-            }
-            if (interrupted) {
-                Thread.currentThread().interrupt();
-            }
-            return isIdle();
+            return backlog.await(this::isIdle, patience);
         }
     }
 

@@ -31,13 +31,21 @@ final class Callbacks {
                         flags.contains(CallbackFlag.PARALLEL),
                         blocking,
                         group.allocation.threads,
-                        () -> call(callback, group, rankIndex, held))
+                        work -> {
+                            Runnable call = () -> call(callback, group, rankIndex, held);
+                            if (work.place == Work.AT_ONCE) {
+                                call.run();
+                            } else {
+                                new RunningCallback(work, group.queues().size(), held).run(call);
+                            }
+                        })
                 .steps();
     }
 
     private static void call(DpuCallback callback, Group group, int rankIndex, List<RankQueue> held) {
         List<RankQueue.@Nullable Hold> outer = new ArrayList<>();
-        held.forEach(queue -> outer.add(queue.swapHold(new RankQueue.Hold(Thread.currentThread(), new Slots()))));
+        RunningCallback running = Objects.requireNonNull(RunningCallback.current());
+        held.forEach(queue -> outer.add(queue.swapHold(new RankQueue.Hold(running, new Slots()))));
         try {
             callback.call(group, rankIndex);
         } catch (YonderException e) {
@@ -47,8 +55,6 @@ final class Callbacks {
             failure.initCause(e);
             throw failure;
         } finally {
-            // The thread goes on to other jobs, which an interrupt was not meant for.
-            Thread.interrupted();
             for (int i = 0; i < held.size(); i++) {
                 held.get(i).swapHold(outer.get(i));
             }

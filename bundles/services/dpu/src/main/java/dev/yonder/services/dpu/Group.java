@@ -215,7 +215,7 @@ abstract class Group implements DpuGroup {
 
     @Override
     public final Request<Void> launchAsync() {
-        return allocation.submit(launches(true), () -> {});
+        return allocation.submit(launches(true), false, () -> {});
     }
 
     private List<Launch> launches(boolean async) {
@@ -258,6 +258,6 @@ abstract class Group implements DpuGroup {
 
     @Override
     public final Request<Void> callAsync(DpuCallback callback, CallbackFlag... flags) {
-        return allocation.submit(Callbacks.steps(this, callback, List.of(flags)), () -> {});
+        return allocation.submit(Callbacks.steps(this, callback, List.of(flags)), false, () -> {});
     }
 }

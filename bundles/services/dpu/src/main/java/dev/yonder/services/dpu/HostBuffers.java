@@ -20,7 +20,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The buffers of one call, made fit for other threads and kept until its steps have ended. For the calling thread. */
-final class HostBuffers {
+final class HostBuffers implements OwnedArena.QueuedJob {
     /** Below this, copying a confined source is cheaper than closing an arena. */
     private static final long LEND_FROM = 64 << 10;
 
@@ -33,6 +33,8 @@ final class HostBuffers {
     private final List<OwnedArena> pins = new ArrayList<>();
     private @Nullable Arena loan;
     private boolean pinned;
+    /** Null until the steps are queued. Whoever closes an arena reads it. */
+    private volatile @Nullable Work queued;
 
     HostBuffers(Allocation allocation, Direction direction, boolean async) {
         this.allocation = allocation;
@@ -121,7 +123,9 @@ final class HostBuffers {
     private Work submit(List<Step> steps) {
         pin();
         try {
-            return allocation.submit(steps, this::unpin);
+            Work work = allocation.submit(steps, !async, this::unpin);
+            queued = work;
+            return work;
         } catch (YonderException e) {
             unpin();
             throw e;
@@ -136,7 +140,7 @@ final class HostBuffers {
                 for (MemorySegment sample : samples) {
                     OwnedArena arena = parts.routes().arenas().find(sample);
                     if (arena != null) {
-                        arena.pin();
+                        arena.pin(this);
                         pins.add(arena);
                     }
                 }
@@ -145,9 +149,15 @@ final class HostBuffers {
         pinned = pins.size() == samples.size();
     }
 
+    @Override
+    public boolean waitsForCaller() {
+        Work work = queued;
+        return work == null ? allocation.isInCallback() : work.deadlock().isPresent();
+    }
+
     private void unpin() {
         if (!pins.isEmpty()) {
-            pins.forEach(OwnedArena::unpin);
+            pins.forEach(arena -> arena.unpin(this));
             allocation.lease.parts().engine().signal();
         }
     }

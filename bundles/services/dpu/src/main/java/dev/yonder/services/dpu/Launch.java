@@ -88,6 +88,7 @@ final class Launch extends Step implements DpuRun {
             SingleDpu dpu = unfinished.remove(index);
             if (dpu != null) {
                 dpu.mishap = mishap;
+                allocation.backlog.noteProgress(work());
                 if (booted && unfinished.isEmpty()) {
                     // An exception made on the driver's thread would hold its classes.
                     allocation.threads.execute(this::settle);

@@ -4,13 +4,14 @@ import dev.yonder.YonderException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** An action that runs once, when each of several ranks has reached its step. If one rank fails first, all do. */
 final class Meeting {
     private final List<Step> steps;
     private final boolean blocking;
-    private final Runnable action;
+    private final Consumer<Work> action;
     private final Executor threads;
     // Under the set's lock.
     private final List<Step> arrived = new ArrayList<>();
@@ -20,8 +21,9 @@ final class Meeting {
      * Makes the steps.
      *
      * @param blocking whether the ranks wait for the action; otherwise it gets another thread, and spares their queues
+     * @param action is given the call that the steps belong to
      */
-    Meeting(List<RankQueue> queues, boolean parallel, boolean blocking, Executor threads, Runnable action) {
+    Meeting(List<RankQueue> queues, boolean parallel, boolean blocking, Executor threads, Consumer<Work> action) {
         this.blocking = blocking;
         this.action = action;
         this.threads = threads;
@@ -62,7 +64,7 @@ final class Meeting {
         }
 
         private void act() {
-            action.run();
+            action.accept(work());
             synchronized (queue.lock) {
                 steps.forEach(step -> step.end(null));
             }

@@ -13,6 +13,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.BundleContext;
 
@@ -72,7 +73,7 @@ final class Programs {
     DpuProgram load(Group group, ProgramImage image) {
         List<Integer> dpus = group.dpus().stream().map(Dpu::index).toList();
         AtomicReference<Loaded> made = new AtomicReference<>();
-        Runnable load = () -> {
+        Consumer<Work> load = _ -> {
             synchronized (allocation.programLock) {
                 Loaded program = new Loaded(allocation.ask(driver -> driver.load(allocation.device, dpus, image)));
                 program.holders.set(dpus.size());

@@ -25,7 +25,6 @@ final class RankQueue {
     private final Deque<Step> steps = new ArrayDeque<>();
     private final Slots slots = new Slots();
     private boolean draining;
-    private long place;
 
     /** The launches whose DPUs have not stopped. One that has failed with its set can still be among them. */
     private final Set<Launch> onDpus = new HashSet<>();
@@ -39,7 +38,7 @@ final class RankQueue {
     private volatile @Nullable Hold hold;
 
     /** A blocking callback's claim on the rank, with its own prepared buffers. */
-    record Hold(Thread thread, Slots slots) {}
+    record Hold(RunningCallback callback, Slots slots) {}
 
     RankQueue(int rank, Object lock, Executor threads) {
         this.rank = rank;
@@ -47,17 +46,13 @@ final class RankQueue {
         this.threads = threads;
     }
 
+    /** Without the lock, it gives a recent length. */
     int length() {
         return steps.size();
     }
 
     boolean isIdle() {
         return !draining && running == null && blockers.isEmpty() && onDpus.isEmpty();
-    }
-
-    /** Returns the {@link Work#place} of the step that left the queue last. */
-    long place() {
-        return place;
     }
 
     void setOnDpus(Launch launch, boolean on) {
@@ -71,7 +66,14 @@ final class RankQueue {
     /** Needs no lock. */
     boolean isHeldByCaller() {
         Hold now = hold;
-        return now != null && now.thread.equals(Thread.currentThread());
+        return now != null && now.callback.thread.equals(Thread.currentThread());
+    }
+
+    /** Returns the callback that holds the rank, if any; needs no lock. */
+    @Nullable
+    RunningCallback holder() {
+        Hold now = hold;
+        return now == null ? null : now.callback;
     }
 
     /** For the thread of a step that blocks the queue; needs no lock. Returns the hold that it replaces. */
@@ -85,7 +87,7 @@ final class RankQueue {
     /** Returns the calling thread's prepared buffers. */
     Slots slots() {
         Hold now = hold;
-        return now != null && now.thread.equals(Thread.currentThread()) ? now.slots : slots;
+        return now != null && now.callback.thread.equals(Thread.currentThread()) ? now.slots : slots;
     }
 
     void add(Step step) {
@@ -158,7 +160,6 @@ final class RankQueue {
             if (!draining) {
                 return null;
             }
-            place = steps.getFirst().place();
             return steps.removeFirst();
         }
     }
@@ -167,7 +168,7 @@ final class RankQueue {
     void runAtOnce(Step step) {
         synchronized (lock) {
             step.spareQueue();
-            try {
+            try (var _ = RunningCallback.beginWait(_ -> false)) {
                 while (running != null && !step.parallel) {
                     lock.wait();
                 }

@@ -13,8 +13,11 @@ abstract class Step {
 
     private @Nullable Work work;
     private boolean sparesQueue;
-    private boolean ended;
+    /** Also read without the lock. */
+    private volatile boolean ended;
+
     private @Nullable YonderException failure;
+    private @Nullable YonderException refusal;
 
     Step(RankQueue queue, boolean parallel) {
         this.queue = queue;
@@ -51,20 +54,36 @@ abstract class Step {
         return failure;
     }
 
-    /** Returns the {@link Work#place} of its call. */
-    final long place() {
-        return Objects.requireNonNull(work).place;
+    final Work work() {
+        return Objects.requireNonNull(work);
     }
 
-    /** Notes that the caller has been told of the failure. */
-    final void reportFailure() {
-        if (failure != null && !sparesQueue) {
-            queue.reported(failure);
+    final boolean hasEnded() {
+        return ended;
+    }
+
+    /** Has it fail in its turn without running, for its caller alone. */
+    final void refuse(YonderException cause) {
+        refusal = cause;
+    }
+
+    /** Notes that a caller has been told of the failure. */
+    final void reportFailure(Object caller) {
+        if (failure != null && work().place != Work.AT_ONCE) {
+            work().allocation.losses.told(failure, caller, queue.rank);
+            if (!sparesQueue) {
+                queue.reported(failure);
+            }
         }
     }
 
     final void start() {
-        attempt(this::run);
+        if (refusal == null) {
+            attempt(this::run);
+        } else {
+            spareQueue();
+            end(refusal);
+        }
     }
 
     /** Ends the step if the action throws. */
@@ -89,11 +108,14 @@ abstract class Step {
             ended = true;
             failure = cause;
             if (cause != null && !sparesQueue) {
+                work().allocation.losses.add(cause, work().caller, queue.rank);
                 queue.fail(cause);
+            } else if (cause != null && work().place != Work.AT_ONCE) {
+                work().allocation.losses.add(cause);
             }
             onEnd(cause);
             queue.ended(this);
-            Objects.requireNonNull(work).stepEnded();
+            work().stepEnded();
         }
     }
 }

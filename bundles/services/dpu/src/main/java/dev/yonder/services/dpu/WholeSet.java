@@ -43,7 +43,12 @@ final class WholeSet extends Group implements DpuSet {
 
     @Override
     public void close() {
-        allocation.release();
+        allocation.close();
+    }
+
+    @Override
+    public void abandon() {
+        allocation.abandon();
     }
 
     @Override

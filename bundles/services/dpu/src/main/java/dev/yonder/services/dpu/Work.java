@@ -3,18 +3,28 @@ package dev.yonder.services.dpu;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
+import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.dpu.DpuException;
+import dev.yonder.internal.WatchedRequest;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** The steps of one call, as a request. Whoever learns of their failure from it lets their queues take jobs again. */
-final class Work implements Request<Void> {
-    /** Its place in the one order of the set's queued calls, from 1; 0 if it runs at once. */
+final class Work implements Request<Void>, WatchedRequest {
+    /** The place of a call that a blocking callback runs itself. */
+    static final long AT_ONCE = 0;
+
+    /** Its place in the one order of the set's queued calls, from 1. */
     final long place;
 
-    private final Allocation allocation;
+    final Allocation allocation;
+    final Object caller = RunningCallback.caller();
     private final List<? extends Step> steps;
     private final Runnable afterwards;
     private final Promise<Boolean> ended;
@@ -28,27 +38,62 @@ final class Work implements Request<Void> {
         ended = new Promise<>(allocation.lease.parts().engine());
         unfinished = steps.size() + 1;
         steps.forEach(step -> step.joinWork(this));
-        stepEnded();
+        countDown();
     }
 
     /** Under the set's lock. */
     void stepEnded() {
+        allocation.backlog.ended(this);
+        countDown();
+    }
+
+    private void countDown() {
         if (--unfinished == 0) {
             afterwards.run();
             ended.complete(true);
         }
     }
 
-    /** Waits, interrupt or not. */
+    /** For a call that runs at once: waits, interrupt or not. */
     void join() {
-        ended.join();
+        try (var _ = RunningCallback.beginWait(_ -> false)) {
+            ended.join();
+        }
         report();
     }
 
-    /** Waits, and leaves a failure unreported. */
+    /**
+     * Waits, and leaves a failure unreported. The calling thread may be working for a callback that is ahead in the queue, which
+     * cannot be seen. That is assumed once such a callback has been joining some thread for {@code core.timeout}.
+     */
     void awaitEnd() {
-        refuseDeadlock();
-        ended.await();
+        if (ended.hasEnded()) {
+            return;
+        }
+        Engine engine = allocation.lease.parts().engine();
+        try (var _ = RunningCallback.beginWait(heldUpBy())) {
+            for (int joining = 0;
+                    !engine.await(ended::hasEnded, allocation.timeout.toNanos() / Standstill.LOOKS, true); ) {
+                joining = steps.stream().anyMatch(this::isBehindAJoin) ? joining + 1 : 0;
+                if (joining > Standstill.LOOKS) {
+                    throw new YonderException(
+                            ErrorCode.WRONG_STATE,
+                            "this job is queued behind a blocking callback that has waited for another thread for core.timeout ("
+                                    + allocation.timeout
+                                    + "); a callback must make its waiting calls on its own thread");
+                }
+            }
+        }
+    }
+
+    /** The thread that queued a callback is none of its helpers. */
+    private boolean isBehindAJoin(Step step) {
+        RunningCallback holder = step.queue.holder();
+        return holder != null
+                && !step.hasEnded()
+                && holder.work.place < place
+                && !holder.work.caller.equals(RunningCallback.caller())
+                && holder.joinsAnotherThread();
     }
 
     @Override
@@ -59,21 +104,32 @@ final class Work implements Request<Void> {
 
     @Override
     public Void await(Duration timeout) {
-        refuseDeadlock();
-        ended.await(timeout);
+        try (var _ = RunningCallback.beginWait(heldUpBy())) {
+            ended.await(timeout);
+        }
         return report();
     }
 
-    /** Only a call that was queued before a callback is sure not to be waiting for it, on whichever rank. */
-    private void refuseDeadlock() {
-        synchronized (allocation.lock) {
-            if (unfinished > 0
-                    && allocation.queues.stream().anyMatch(queue -> queue.isHeldByCaller() && queue.place() <= place)) {
-                throw new YonderException(
-                        ErrorCode.WRONG_STATE,
-                        "a blocking callback cannot wait for itself, or for a job of its set that was queued after it");
-            }
-        }
+    /**
+     * Returns the test for the callbacks that the calling thread's wait depends on. In a blocking callback's own set, only a call
+     * that was queued before it is sure not to be waiting for it, on whichever rank.
+     */
+    Predicate<RunningCallback> heldUpBy() {
+        RunningCallback waiter = RunningCallback.current();
+        return callback -> !ended.hasEnded()
+                && (equals(callback.work)
+                        || (callback.work.allocation.equals(allocation)
+                                && callback.work.place < place
+                                && (callback.equals(waiter) ? !callback.held.isEmpty() : hasStepOn(callback.held))));
+    }
+
+    private boolean hasStepOn(List<RankQueue> queues) {
+        return steps.stream().anyMatch(step -> !step.hasEnded() && queues.contains(step.queue));
+    }
+
+    @Override
+    public Optional<YonderException> deadlock() {
+        return RunningCallback.deadlock(heldUpBy());
     }
 
     @Override
@@ -82,40 +138,79 @@ final class Work implements Request<Void> {
     }
 
     @Override
+    public CompletableFuture<?> whenEnded() {
+        return ended.toCompletableFuture();
+    }
+
+    @Override
     public CompletableFuture<Void> toCompletableFuture() {
+        Object taker = RunningCallback.caller();
+        CompletableFuture<Void> future = new JobFuture<>(this);
+        Runnable telling = () -> {
+            if (ended.hasEnded()) {
+                tell(taker);
+            }
+        };
+        allocation.tellings.add(telling);
         CompletableFuture<Boolean> source = ended.toCompletableFuture();
-        CompletableFuture<Void> future = source.thenApply(_ -> report());
-        var _ = future.whenComplete((_, _) -> source.cancel(false));
+        var _ = source.thenRun(() -> pass(tell(taker), future));
+        var _ = future.whenComplete((_, _) -> {
+            allocation.tellings.remove(telling);
+            source.cancel(false);
+        });
+        RunningCallback callback = RunningCallback.current();
+        if (callback != null && deadlock().isPresent()) {
+            callback.standstill.add(future);
+        }
         return future;
     }
 
-    /** Throws the failure of the lowest rank that has one, made anew for the caller's stack trace. */
+    @SuppressWarnings("NullAway") // Void has no other value.
+    private static void pass(@Nullable YonderException failure, CompletableFuture<Void> future) {
+        if (failure == null) {
+            future.complete(null);
+        } else {
+            future.completeExceptionally(new CompletionException(copyOf(failure)));
+        }
+    }
+
     @SuppressWarnings("NullAway") // Void has no other value.
     private Void report() {
+        YonderException first = tell(RunningCallback.caller());
+        if (first != null) {
+            throw copyOf(first);
+        }
+        return null;
+    }
+
+    /** Counts its failures as reported to a caller, and returns that of the lowest rank. */
+    private @Nullable YonderException tell(Object told) {
         YonderException first = null;
         synchronized (allocation.lock) {
             for (Step step : steps.reversed()) {
                 YonderException failure = step.failure();
                 if (failure != null) {
-                    step.reportFailure();
+                    step.reportFailure(told);
                     first = failure;
                 }
             }
         }
-        if (first == null) {
-            return null;
-        }
-        YonderException thrown = first instanceof DpuException device
+        return first;
+    }
+
+    /** Makes a failure anew, for the caller's stack trace. */
+    private static YonderException copyOf(YonderException failure) {
+        YonderException copy = failure instanceof DpuException device
                 ? new DpuException(
                         device.error(),
                         device.detail(),
                         device.dpu().orElse(-1),
                         device.symbol().orElse(null))
                 : new YonderException(
-                        first.code(),
-                        String.valueOf(first.getMessage()),
-                        first.peer().orElse(-1));
-        thrown.initCause(first.getCause());
-        throw thrown;
+                        failure.code(),
+                        String.valueOf(failure.getMessage()),
+                        failure.peer().orElse(-1));
+        copy.initCause(failure.getCause());
+        return copy;
     }
 }

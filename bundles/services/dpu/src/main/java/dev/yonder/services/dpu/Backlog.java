@@ -1,0 +1,76 @@
+package dev.yonder.services.dpu;
+
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+
+/** Counts a set's queued jobs that have not ended, so that a close can wait for them. Under the set's lock. */
+final class Backlog {
+    private final Object lock;
+    private long calls;
+    private int jobs;
+    /** The {@link Work#place} of the last call before the close; 0 until then. */
+    private long lastAccepted;
+
+    private boolean closing;
+    private long movedNs;
+
+    Backlog(Object lock) {
+        this.lock = lock;
+    }
+
+    int jobs() {
+        return jobs;
+    }
+
+    boolean isClosing() {
+        return closing;
+    }
+
+    /** Counts the jobs of a new call, and returns its {@link Work#place}. */
+    long add(int count) {
+        jobs += count;
+        return ++calls;
+    }
+
+    void ended(Work call) {
+        if (call.place != Work.AT_ONCE) {
+            jobs--;
+            noteProgress(call);
+        }
+    }
+
+    /** What callbacks queue during the close does not count, since they might go on with that for ever. */
+    void noteProgress(Work call) {
+        if (call.place != Work.AT_ONCE && call.place <= lastAccepted) {
+            movedNs = System.nanoTime();
+        }
+    }
+
+    void beginClose() {
+        if (!closing) {
+            closing = true;
+            lastAccepted = calls;
+            lock.notifyAll();
+        }
+    }
+
+    /** Waits through interrupts for a change that the lock is notified of. False once nothing has moved for so long. */
+    boolean await(BooleanSupplier done, Duration patience) {
+        movedNs = System.nanoTime();
+        boolean interrupted = false;
+        for (long leftNs;
+                !done.getAsBoolean()
+                        && (leftNs = TimeUnit.NANOSECONDS.convert(patience) - (System.nanoTime() - movedNs)) > 0; ) {
+            try {
+                TimeUnit.NANOSECONDS.timedWait(lock, leftNs);
+            } catch (InterruptedException _) {
+                interrupted = true;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+        return done.getAsBoolean();
+    }
+}

@@ -1,0 +1,151 @@
+package dev.yonder.services.dpu;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One call of a callback, from its start to its return. It knows what it is waiting for, so that a wait which could never end is
+ * refused, also where it leads through the callbacks of other sets.
+ */
+final class RunningCallback {
+    private static final ScopedValue<RunningCallback> CURRENT = ScopedValue.newInstance();
+    /** Those that are in a wait of Yonder's. Its lock guards their {@link #heldUpBy}, and no other is taken under it. */
+    private static final Set<RunningCallback> WAITING = new HashSet<>();
+
+    private static final Set<String> JOINS = Set.of(
+            "java.lang.Thread.join",
+            "java.util.concurrent.CompletableFuture.get",
+            "java.util.concurrent.CompletableFuture.join",
+            "java.util.concurrent.ForkJoinTask.get",
+            "java.util.concurrent.ForkJoinTask.invoke",
+            "java.util.concurrent.ForkJoinTask.join",
+            "java.util.concurrent.FutureTask.get");
+
+    final Thread thread = Thread.currentThread();
+    final Work work;
+    /** How many of the work's steps end only when it returns. */
+    final int steps;
+    /** The queues that wait for it; none if it does not block. */
+    final List<RankQueue> held;
+
+    final Standstill standstill = new Standstill(this);
+
+    private final Object caller;
+
+    /** Which callbacks must return before its wait can end. */
+    private @Nullable Predicate<RunningCallback> heldUpBy;
+
+    RunningCallback(Work work, int steps, List<RankQueue> held) {
+        this.work = work;
+        this.steps = steps;
+        caller = held.isEmpty() ? new Object() : work.caller;
+        this.held = held;
+    }
+
+    /** Returns the callback that the calling thread is in. One that it runs at once counts as part of it. */
+    static @Nullable RunningCallback current() {
+        return CURRENT.isBound() ? CURRENT.get() : null;
+    }
+
+    /**
+     * Returns who answers for the jobs that the calling thread queues. That is the thread itself; but the jobs of a blocking
+     * callback are those of whoever queued it, and any other callback is a caller of its own.
+     */
+    static Object caller() {
+        RunningCallback callback = current();
+        return callback == null ? Thread.currentThread() : callback.caller;
+    }
+
+    void run(Runnable body) {
+        try {
+            ScopedValue.where(CURRENT, this).run(body);
+        } finally {
+            standstill.end();
+            // The thread goes on to other jobs, which an interrupt was not meant for.
+            Thread.interrupted();
+        }
+    }
+
+    /**
+     * Says why the calling thread's wait could never end, if that is so.
+     *
+     * @param heldUpBy says, with no lock and on any thread, whether the wait cannot end before a callback has returned
+     */
+    static Optional<YonderException> deadlock(Predicate<RunningCallback> heldUpBy) {
+        RunningCallback self = current();
+        if (self == null) {
+            return Optional.empty();
+        }
+        synchronized (WAITING) {
+            return self.isReachedFrom(heldUpBy, new HashSet<>())
+                    ? Optional.of(new YonderException(
+                            ErrorCode.WRONG_STATE,
+                            "a callback cannot wait for itself, for a job that is queued behind it, or for another callback"
+                                    + " that waits for such a job"))
+                    : Optional.empty();
+        }
+    }
+
+    private boolean isReachedFrom(Predicate<RunningCallback> wait, Set<RunningCallback> visited) {
+        return wait.test(this)
+                || WAITING.stream()
+                        .anyMatch(other -> other.heldUpBy != null
+                                && wait.test(other)
+                                && visited.add(other)
+                                && isReachedFrom(other.heldUpBy, visited));
+    }
+
+    /** Notes a wait of the calling thread until the result is closed, or throws its {@link #deadlock}. */
+    static Wait beginWait(Predicate<RunningCallback> heldUpBy) {
+        RunningCallback self = current();
+        if (self == null) {
+            return () -> {};
+        }
+        synchronized (WAITING) {
+            deadlock(heldUpBy).ifPresent(refusal -> {
+                throw refusal;
+            });
+            Predicate<RunningCallback> before = self.heldUpBy;
+            self.setWait(heldUpBy);
+            return () -> self.setWait(before);
+        }
+    }
+
+    private void setWait(@Nullable Predicate<RunningCallback> wait) {
+        synchronized (WAITING) {
+            heldUpBy = wait;
+            if (wait == null) {
+                WAITING.remove(this);
+            } else {
+                WAITING.add(this);
+            }
+        }
+    }
+
+    /** Any thread: says whether it is parked in a wait that is not Yonder's. */
+    boolean waitsElsewhere() {
+        synchronized (WAITING) {
+            return heldUpBy == null && thread.getState() != Thread.State.RUNNABLE;
+        }
+    }
+
+    /** Any thread: says whether it is parked until another thread, or a task of one, has ended. */
+    boolean joinsAnotherThread() {
+        return waitsElsewhere()
+                && Arrays.stream(thread.getStackTrace())
+                        .anyMatch(frame -> JOINS.contains(frame.getClassName() + "." + frame.getMethodName()));
+    }
+
+    /** A wait that is under way. */
+    interface Wait extends AutoCloseable {
+        @Override
+        void close();
+    }
+}
