@@ -88,6 +88,8 @@ public final class BatchCopy {
                 for (Event event : batch.awaitEvents(1, lanes, ProgressBar.PERIOD)) {
                     int lane = (int) event.cookie();
                     if (event.status() != Status.COMPLETE) {
+                        // Otherwise the close would finish the other lanes.
+                        batch.cancel();
                         throw new IOException(event.reason());
                     } else if (reading[lane]) {
                         atEnd |= event.bytes() < PIECE;
