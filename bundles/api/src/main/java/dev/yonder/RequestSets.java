@@ -1,8 +1,10 @@
 package dev.yonder;
 
+import dev.yonder.internal.WatchedRequest;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -74,8 +76,19 @@ final class RequestSets {
     }
 
     private static void blockForAny(List<? extends Request<?>> requests, long timeoutNs) {
-        CompletableFuture<?>[] futures =
-                requests.stream().map(Request::toCompletableFuture).toArray(CompletableFuture<?>[]::new);
+        List<YonderException> deadlocks = requests.stream()
+                .map(request -> request instanceof WatchedRequest watched
+                        ? watched.deadlock()
+                        : Optional.<YonderException>empty())
+                .flatMap(Optional::stream)
+                .toList();
+        if (deadlocks.size() == requests.size()) {
+            throw deadlocks.getFirst();
+        }
+        CompletableFuture<?>[] futures = requests.stream()
+                .map(request ->
+                        request instanceof WatchedRequest watched ? watched.whenEnded() : request.toCompletableFuture())
+                .toArray(CompletableFuture<?>[]::new);
         try {
             CompletableFuture.anyOf(futures).get(timeoutNs, TimeUnit.NANOSECONDS);
         } catch (InterruptedException e) {

@@ -23,6 +23,7 @@ import dev.yonder.harness.Job;
 import dev.yonder.harness.Task;
 import java.io.IOException;
 import java.lang.foreign.Arena;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
@@ -82,6 +83,25 @@ class QueuesTest {
             launchFaulty(rig.dpu(0));
             Task.start(() -> assertDpuError(DpuError.DPU_FAULT, rig.set::sync)).join();
             assertFails(DpuError.DPU_FAULT.code(), rig.set::close);
+        });
+    }
+
+    @Test
+    void aWaitForAnyTellsOfNoFailureAndIsRefusedIfNoneCanEnd() {
+        check(rig -> {
+            rig.dpu(0).call((group, _) -> {
+                List<Request<Void>> later = List.of(group.launchAsync());
+                assertFails(ErrorCode.WRONG_STATE, () -> Request.awaitAny(later));
+            });
+            CountDownLatch release = new CountDownLatch(1);
+            rig.dpu(0).copyTo("mode", 0, longs(Probe.FAULT));
+            rig.dpu(0).callAsync((_, _) -> Rig.await(release));
+            List<Request<Void>> faulty = List.of(rig.dpu(0).launchAsync());
+            Task waiter = Task.start(() -> Request.awaitAny(faulty)).awaitParked();
+            release.countDown();
+            waiter.join();
+            Task.start(() -> assertFails(DpuError.DPU_FAULT.code(), rig.set::close))
+                    .join();
         });
     }
 
