@@ -2,6 +2,8 @@ package dev.yonder.core.memory;
 
 import dev.yonder.core.progress.Engine;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
@@ -12,6 +14,13 @@ public final class Regions implements OwnedArenas.Watcher {
     private final OwnedArenas arenas;
     private final RegisteredMemory registered;
     private final Long2ObjectHashMap<Region> exposed = new Long2ObjectHashMap<>();
+    private final List<Lender> lenders = new ArrayList<>();
+
+    /** Sends from exposed memory in place, and so may read it long after a get was served. */
+    public interface Lender {
+        /** Under the role: goes on from a copy of what it still needs of this segment. */
+        void stopReading(MemorySegment memory);
+    }
 
     public Regions(Engine engine, OwnedArenas arenas, RegisteredMemory registered) {
         this.engine = engine;
@@ -65,12 +74,25 @@ public final class Regions implements OwnedArenas.Watcher {
     }
 
     /**
-     * Any thread. Once this returns, no peer changes the memory. Off the role, it first waits for the peers that reach the
+     * Any thread. Once this returns, no peer reads or changes the memory. Off the role, it first waits for the peers that reach the
      * memory by RDMA to finish; under the role, one that has not finished has its link broken and repaired.
      */
     public void withdraw(long id) {
-        engine.run(() -> exposed.remove(id));
-        registered.withdraw(id);
+        try {
+            engine.run(() -> {
+                Region region = exposed.remove(id);
+                if (region != null) {
+                    lenders.forEach(lender -> lender.stopReading(region.memory()));
+                }
+            });
+        } finally {
+            registered.withdraw(id);
+        }
+    }
+
+    /** Under the role: has a lender hear of each region that is withdrawn. */
+    public void watch(Lender lender) {
+        lenders.add(lender);
     }
 
     /** Under the role. */

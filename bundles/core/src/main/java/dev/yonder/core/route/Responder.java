@@ -48,6 +48,7 @@ final class Responder implements FrameHandler {
         this.peer = peer;
         this.stream = stream;
         this.outbox = stream.outbox;
+        routes.regions.watch(outbox::stopReading);
     }
 
     static Fault withdrawn(int rank) {

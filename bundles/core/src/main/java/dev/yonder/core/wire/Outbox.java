@@ -12,7 +12,6 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -49,8 +48,22 @@ public final class Outbox {
         long offset;
         long length;
 
+        /** Pinned while the bytes lie in it. */
         @Nullable
         OwnedArena arena;
+
+        /** Freed with this extent, which is the last one that lies in it. */
+        StagingBuffer copy = StagingBuffer.EMPTY;
+
+        void letGo() {
+            if (arena != null) {
+                arena.unpin();
+                arena = null;
+            }
+            copy.free();
+            copy = StagingBuffer.EMPTY;
+            memory = MemorySegment.NULL;
+        }
     }
 
     /** Returns the bytes that the peer has not acknowledged. */
@@ -63,7 +76,7 @@ public final class Outbox {
         return end - start;
     }
 
-    /** Says whether it keeps any memory pinned. */
+    /** Says whether any body lies outside the buffer. */
     public boolean hasExtents() {
         return !extents.isEmpty();
     }
@@ -151,6 +164,27 @@ public final class Outbox {
         written += length;
     }
 
+    /** Copies the bodies that are being sent from this very segment, so that its owner may change or free it. */
+    @SuppressWarnings("ReferenceEquality")
+    public void stopReading(MemorySegment memory) {
+        List<Extent> lent =
+                extents.stream().filter(extent -> extent.memory == memory).toList();
+        if (lent.isEmpty()) {
+            return;
+        }
+        StagingBuffer copy = StagingBuffer.allocate(
+                lent.stream().mapToLong(extent -> extent.length).sum());
+        long at = 0;
+        for (Extent extent : lent) {
+            Copies.copy(memory, extent.offset, copy.memory(), at, extent.length);
+            extent.letGo();
+            extent.memory = copy.memory();
+            extent.offset = at;
+            at += extent.length;
+        }
+        lent.getLast().copy = copy;
+    }
+
     /** Writes until the link is full or all is sent, and says whether anything left. */
     public boolean writeTo(Link link) throws IOException {
         long before = sent;
@@ -206,9 +240,7 @@ public final class Outbox {
             if (extent != null && acknowledged >= extent.position) {
                 acknowledged = Math.min(position, extent.position + extent.length);
                 if (acknowledged == extent.position + extent.length) {
-                    Objects.requireNonNull(extent.arena).unpin();
-                    extent.arena = null;
-                    extent.memory = MemorySegment.NULL;
+                    extent.letGo();
                     spare.push(extents.removeFirst());
                     nextExtent--;
                 }

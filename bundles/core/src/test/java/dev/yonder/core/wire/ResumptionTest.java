@@ -40,7 +40,12 @@ class ResumptionTest {
                         breaks++;
                     }
                     case 1, 2 -> outbox.acknowledge(random.nextLong(inbox.consumed() + 1));
-                    case 3 -> outbox.shrink();
+                    case 3 -> {
+                        outbox.shrink();
+                        if (seed > 4) {
+                            outbox.stopReading(source);
+                        }
+                    }
                     case 4, 5, 6 -> {
                         if (added < FRAMES) {
                             add(outbox, added++, random, source, arena);
