@@ -6,6 +6,9 @@ import dev.yonder.core.member.Cause;
 import dev.yonder.core.member.Roster;
 import dev.yonder.core.progress.Duty;
 import dev.yonder.core.progress.Fault;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
 import java.util.function.IntConsumer;
 
 /**
@@ -18,6 +21,9 @@ final class Departures implements Duty {
 
     private final IntConsumer listener;
 
+    /** Workers that may still write to mapped memory, so that their locks stay their own until they have exited. */
+    private final Set<Integer> lingering = new HashSet<>();
+
     Departures(Circle.Seated circle, IntConsumer listener) {
         this.circle = circle;
         this.roster = circle.roster();
@@ -29,17 +35,44 @@ final class Departures implements Duty {
     public int work(boolean thorough) {
         int work = 0;
         for (Roster.Suspicion suspicion; (suspicion = roster.suspicions().poll()) != null; work++) {
-            if (!roster.hasFailed(suspicion.peer())) {
-                fail(suspicion.peer(), suspicion.cause());
+            if (!roster.hasFailed(suspicion.peer()) && !lingering.contains(suspicion.peer())) {
+                judge(suspicion.peer(), suspicion.cause());
             }
         }
         return work;
     }
 
-    private void fail(int seat, Cause cause) {
-        if (cause == Cause.SILENT) {
-            killIfItCouldWrite(seat);
+    /** A worker that is killed counts as failed once it has exited, so whoever hears of that may reuse the buffers. */
+    private void judge(int seat, Cause cause) {
+        if (cause == Cause.EXITED || cause == Cause.LEFT || !couldWrite(seat)) {
+            roster.markEnded(seat);
+            fail(seat, cause);
+            return;
         }
+        lingering.add(seat);
+        if (cause == Cause.SILENT && kill(seat)) {
+            circle.engine().tickSoon();
+        } else {
+            fail(seat, cause);
+        }
+    }
+
+    @Override
+    public void tick(long elapsedNs) {
+        for (int seat : List.copyOf(lingering)) {
+            if (!roster.identity(seat).process().isRunning()) {
+                lingering.remove(seat);
+                roster.markEnded(seat);
+                if (!roster.hasFailed(seat)) {
+                    fail(seat, Cause.SILENT);
+                }
+            } else if (!roster.hasFailed(seat)) {
+                circle.engine().tickSoon();
+            }
+        }
+    }
+
+    private void fail(int seat, Cause cause) {
         String why =
                 switch (cause) {
                     case EXITED, LEFT -> " has died or left";
@@ -47,7 +80,6 @@ final class Departures implements Duty {
                     default -> " has been cut off";
                 };
         Fault fault = new Fault(ErrorCode.PEER_FAILED, roster.name(seat) + why, seat);
-        roster.markEnded(seat);
         circle.routes().drain(seat);
         roster.markFailed(fault);
         circle.routes().fail(fault);
@@ -55,15 +87,19 @@ final class Departures implements Duty {
     }
 
     /** A host is never killed: it maps no memory but its own. */
-    private void killIfItCouldWrite(int seat) {
+    private boolean couldWrite(int seat) {
         ProcessId process = roster.identity(seat).process();
-        if (!circle.layout().seat(seat).isHost()
+        return !circle.layout().seat(seat).isHost()
                 && circle.layout().hasMappedMemory()
                 && roster.isNeighbour(seat)
                 && process.pid() != ProcessHandle.current().pid()
-                && process.isRunning()) {
-            ProcessHandle.of(process.pid()).ifPresent(ProcessHandle::destroyForcibly);
-        }
+                && process.isRunning();
+    }
+
+    private boolean kill(int seat) {
+        return ProcessHandle.of(roster.identity(seat).process().pid())
+                .map(ProcessHandle::destroyForcibly)
+                .orElse(false);
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.yonder.services.offload.worker;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.member.Events;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.spi.offload.Plugin;
@@ -77,7 +78,22 @@ final class Shift {
             work.fail(fault);
         } finally {
             current = null;
+            if (work == overdue) {
+                forgetInterrupt();
+            }
         }
+    }
+
+    /** Off the role, since an interrupt closes the channel that the plugin is blocked in, on the interrupting thread. */
+    private synchronized void interruptIfAt(Work work) {
+        if (work == current) {
+            thread.interrupt();
+        }
+    }
+
+    /** Waits for {@link #interruptIfAt}, so that it cannot hit later work. */
+    private synchronized void forgetInterrupt() {
+        Thread.interrupted();
     }
 
     /** Under the role: interrupts a call that has run too long, and says whether the plugin hangs. */
@@ -88,8 +104,8 @@ final class Shift {
         if (work != null && work != overdue && seenForNs >= lane.worker.timeout.toNanos()) {
             overdue = work;
             work.fail(lane.hung());
-            thread.interrupt();
-            LOG.warn(lane.hung().text());
+            Thread.ofPlatform().daemon().name("yonder-interrupt").start(() -> interruptIfAt(work));
+            Events.log(() -> LOG.warn(lane.hung().text()));
             // The interrupt gets one tick to work before other commands fail too.
             return false;
         }
