@@ -17,7 +17,8 @@ public interface Plugin {
     String HEADER = "Yonder-Plugin";
 
     /**
-     * Called first. If it throws, the predecessor goes on serving.
+     * Called first. If it throws, the predecessor goes on serving, and the arrays, collections, maps and atomic variables
+     * in the state are put back as they were, at any depth. Change nothing else of it before the last step that can fail.
      *
      * @param context the worker, for as long as the plugin is open
      * @param state what the predecessor handed over, or null
@@ -52,6 +53,7 @@ public interface Plugin {
      * {@return the state for a successor, or null} Called once every command has ended, been forwarded or been kept.
      * The state may hold objects of the JDK and of Yonder, kept commands among them, but none of this bundle's classes.
      * If it is null, kept commands fail with {@code BACKEND_GONE}. If the successor cannot open, this plugin serves on.
+     * Its own threads must leave the state alone until its next call.
      */
     default @Nullable Object handOver() {
         return null;

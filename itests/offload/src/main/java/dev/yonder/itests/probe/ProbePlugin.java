@@ -13,10 +13,19 @@ import java.io.File;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -24,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 import org.osgi.framework.BundleActivator;
 import org.osgi.framework.BundleContext;
 
-/** Does what its commands say in words, and answers in words. The header {@code Probe} makes it fail to start or to open, or forget. */
+/** Does what its commands say in words, and answers in words. The header {@code Probe} makes it fail to start or to open, spoil the state, or forget. */
 public final class ProbePlugin implements Plugin, BundleActivator {
     private final List<Command> kept = new ArrayList<>();
     private final List<Long> failedMembers = new ArrayList<>();
@@ -32,6 +41,17 @@ public final class ProbePlugin implements Plugin, BundleActivator {
     private String release = "";
     private String mode = "";
     private long count;
+
+    /** Containers of many kinds, nested and in a cycle, which are handed over as they are. */
+    private Map<String, Object> notes = new TreeMap<>(Map.of(
+            "list",
+            new ArrayList<>(List.of(new long[] {1, 2}, new ArrayDeque<>(List.of(3, 4)))),
+            "fixed",
+            List.of(Optional.of(Arrays.asList(5, 6))),
+            "keyed",
+            new HashSet<>(Set.of(new ArrayList<>(List.of(7)))),
+            "cells",
+            new Object[] {new AtomicLong(8), null}));
 
     @Override
     public void start(BundleContext bundleContext) {
@@ -54,15 +74,56 @@ public final class ProbePlugin implements Plugin, BundleActivator {
         context = opened;
         if (state instanceof List<?> parts) {
             count = (Long) parts.getFirst();
-            parts.stream().skip(1).forEach(command -> kept.add((Command) command));
+            notes = cast(parts.get(1));
+            parts.stream().skip(2).forEach(command -> kept.add((Command) command));
         }
+        Object[] cells = cast(notes.get("cells"));
+        cells[1] = notes;
+        if (mode.equals("spoils")) {
+            spoil(notes);
+            throw new IllegalStateException("too late");
+        }
+    }
+
+    @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"})
+    private static <T> T cast(@Nullable Object part) {
+        return (T) Objects.requireNonNull(part);
+    }
+
+    private static void spoil(Map<String, Object> notes) {
+        List<Object> list = cast(notes.remove("list"));
+        ((long[]) list.getFirst())[1] = -1;
+        ((Deque<?>) list.removeLast()).pop();
+        List<Optional<List<Integer>>> fixed = cast(notes.get("fixed"));
+        fixed.getFirst().orElseThrow().set(0, -1);
+        Set<List<Integer>> keyed = cast(notes.get("keyed"));
+        keyed.iterator().next().add(-1);
+        keyed.add(List.of());
+        Object[] cells = cast(notes.put("cells", ""));
+        ((AtomicLong) cells[0]).set(-1);
+        cells[1] = "";
+    }
+
+    private String describeNotes() {
+        List<?> list = cast(notes.get("list"));
+        Set<?> keyed = cast(notes.get("keyed"));
+        Object[] cells = cast(notes.get("cells"));
+        return "%s %s %s %s %s %s %s"
+                .formatted(
+                        notes.keySet(),
+                        Arrays.deepToString(list.toArray()),
+                        notes.get("fixed"),
+                        keyed,
+                        keyed.contains(List.of(7)),
+                        cells[0],
+                        cells[1] == notes);
     }
 
     @Override
     public @Nullable Object handOver() {
         return mode.equals("forgets")
                 ? null
-                : Stream.concat(Stream.of(count), kept.stream()).toList();
+                : Stream.concat(Stream.of(count, notes), kept.stream()).toList();
     }
 
     @Override
@@ -87,6 +148,14 @@ public final class ProbePlugin implements Plugin, BundleActivator {
                 Thread.ofPlatform().start(() -> {
                     awaitFile(words[1]);
                     answer(command, release);
+                });
+            case "notes" -> answer(command, describeNotes());
+            case "mute" ->
+                Thread.ofPlatform().daemon().start(() -> {
+                    synchronized (System.err) {
+                        answer(command, "");
+                        awaitFile(words[1]);
+                    }
                 });
             case "keep" -> {
                 command.keep();

@@ -152,6 +152,25 @@ class PluginLifeTest {
     }
 
     @Test
+    void shouldUndoWhatARefusedSuccessorDidToTheState() {
+        job.on(0, rank -> {
+            Worker worker = Kept.worker(rank);
+            Probe probe = Probe.of(worker);
+            String notes = "[cells, fixed, keyed, list] [[1, 2], [3, 4]] [Optional[[5, 6]]] [[7]] true 8 true";
+            Path spoiler = release(rank, "2.0.0", "Probe", "spoils");
+            assertThat(assertFails(ErrorCode.INVALID_ARGUMENT, () -> worker.update(spoiler)))
+                    .hasMessageContaining("too late");
+            assertThat(probe.ask("notes")).isEqualTo(notes);
+
+            // The same for a state that waits for a successor.
+            worker.uninstall("probe");
+            assertFails(ErrorCode.INVALID_ARGUMENT, () -> worker.install(spoiler));
+            worker.install(release(rank, "3.0.0"));
+            assertThat(probe.ask("notes")).isEqualTo(notes);
+        });
+    }
+
+    @Test
     void shouldRefuseAnotherVersionByName() {
         job.on(0, rank -> {
             Worker worker = Kept.worker(rank);
@@ -241,8 +260,12 @@ class PluginLifeTest {
                     .start()) {
                 worker.install(Probe.jar(rank.directory()));
                 Probe probe = Probe.of(worker);
+                // The warning about it cannot be written, which must hold up nothing.
+                Path unmute = rank.directory().resolve("unmute");
+                probe.ask("mute", unmute);
                 assertThat(assertFails(ErrorCode.TIMEOUT, () -> probe.ask("sleep")))
                         .hasMessageContaining("plugin probe of worker");
+                Files.createFile(unmute);
                 Await.until(
                         "the interrupt has freed it",
                         () -> probe.send("count")

@@ -16,6 +16,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -130,6 +131,15 @@ final class Lane {
         });
     }
 
+    /** Off the role: waits for the commands that have arrived to be run, and for the chosen running ones, as an update does. */
+    void awaitRunning(Predicate<Incoming> chosen) {
+        announceAndWait(_ -> {});
+        engine.await(
+                () -> unfinished.stream().filter(chosen).noneMatch(Incoming::isRunning),
+                worker.timeout.toNanos(),
+                false);
+    }
+
     /** Any thread: fails each waiting or unfinished command for which there is a fault. */
     void failAll(Function<Incoming, @Nullable Fault> faultOf) {
         for (Work work : waiting.toArray(Work[]::new)) {
@@ -143,7 +153,7 @@ final class Lane {
                 command -> Optional.ofNullable(faultOf.apply(command)).ifPresent(command::fail));
     }
 
-    /** Makes a plugin the one that serves, or throws why it cannot and leaves its predecessor serving. */
+    /** Makes a plugin the one that serves, or throws why it cannot and leaves its predecessor and the state as they were. */
     synchronized void replace(Plugin plugin, int newVersion, String newBundleName) {
         Shift old = shift;
         if (old != null && !newBundleName.equals(bundleName)) {
@@ -155,8 +165,10 @@ final class Lane {
             return Optional.ofNullable(state);
         });
         Shift next = new Shift(this, plugin);
+        StateSnapshot before = null;
         try {
             Object handed = old == null ? left.orElse(null) : windDown(old);
+            before = StateSnapshot.of(handed);
             next.call("open", opening -> opening.open(worker, handed));
             if (handed == null) {
                 failKept();
@@ -166,6 +178,9 @@ final class Lane {
             shift = next;
         } catch (YonderException e) {
             next.end();
+            if (before != null) {
+                before.restore();
+            }
             throw e;
         } finally {
             engine.run(() -> {

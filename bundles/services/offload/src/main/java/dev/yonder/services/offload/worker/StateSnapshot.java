@@ -1,0 +1,168 @@
+package dev.yonder.services.offload.worker;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import java.lang.reflect.Array;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.IdentityHashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/**
+ * What the arrays, collections, maps and atomics in a plugin's state hold, at any depth, so that a refused successor's
+ * changes can be undone in place. The successor gets the objects themselves, with their classes and identities. One thread.
+ */
+final class StateSnapshot {
+    private final Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
+    private final Deque<Object> unvisited = new ArrayDeque<>();
+
+    /** Sets, queues and maps come last, inner ones first, since they place their elements by what those hold. */
+    private final Deque<Runnable> undoing = new ArrayDeque<>();
+
+    private final Deque<Runnable> undoingLast = new ArrayDeque<>();
+
+    private StateSnapshot() {}
+
+    /** Throws if the state cannot be read, or the heap has no room for its copy. */
+    static StateSnapshot of(@Nullable Object state) {
+        try {
+            StateSnapshot snapshot = new StateSnapshot();
+            snapshot.follow(state);
+            while (!snapshot.unvisited.isEmpty()) {
+                snapshot.save(snapshot.unvisited.pop());
+            }
+            return snapshot;
+        } catch (OutOfMemoryError | RuntimeException e) {
+            throw new YonderException(
+                    e instanceof Error ? ErrorCode.NO_RESOURCES : ErrorCode.HANDLER_FAILED,
+                    "the state that was handed over cannot be saved: " + e);
+        }
+    }
+
+    private void follow(@Nullable Object part) {
+        if (part != null && !(part instanceof String) && seen.add(part)) {
+            unvisited.push(part);
+        }
+    }
+
+    private @Nullable Object[] followAll(@Nullable Object[] parts) {
+        for (Object part : parts) {
+            follow(part);
+        }
+        return parts;
+    }
+
+    @SuppressWarnings("unchecked") // Each container gets back only what it held.
+    private void save(Object part) {
+        switch (part) {
+            case Map<?, ?> map -> {
+                @Nullable Object[] saved = followAll(keysAndValues(map));
+                undoingLast.push(() -> refill((Map<@Nullable Object, @Nullable Object>) map, saved));
+            }
+            case Collection<?> collection -> {
+                @Nullable Object[] saved = followAll(collection.toArray());
+                (collection instanceof List ? undoing : undoingLast)
+                        .push(() -> refill((Collection<@Nullable Object>) collection, saved));
+            }
+            case AtomicReference<?> cell -> {
+                Object saved = cell.get();
+                follow(saved);
+                undoing.push(() -> ((AtomicReference<@Nullable Object>) cell).set(saved));
+            }
+            case AtomicLong cell -> {
+                long saved = cell.get();
+                undoing.push(() -> cell.set(saved));
+            }
+            case AtomicInteger cell -> {
+                int saved = cell.get();
+                undoing.push(() -> cell.set(saved));
+            }
+            case AtomicBoolean cell -> {
+                boolean saved = cell.get();
+                undoing.push(() -> cell.set(saved));
+            }
+            case Map.Entry<?, ?> entry -> {
+                follow(entry.getKey());
+                follow(entry.getValue());
+            }
+            case Optional<?> optional -> optional.ifPresent(this::follow);
+            case Object array when array.getClass().isArray() -> saveArray(array);
+            default -> {}
+        }
+    }
+
+    private void saveArray(Object array) {
+        int length = Array.getLength(array);
+        Object saved = Array.newInstance(array.getClass().getComponentType(), length);
+        System.arraycopy(array, 0, saved, 0, length);
+        undoing.push(() -> System.arraycopy(saved, 0, array, 0, length));
+        if (saved instanceof Object[] parts) {
+            followAll(parts);
+        }
+    }
+
+    private static @Nullable Object[] keysAndValues(Map<?, ?> map) {
+        Stream.Builder<@Nullable Object> all = Stream.builder();
+        map.forEach((key, value) -> all.add(key).add(value));
+        return all.build().toArray();
+    }
+
+    private static boolean areSame(@Nullable Object[] now, @Nullable Object[] saved) {
+        return now.length == saved.length && IntStream.range(0, now.length).allMatch(i -> now[i] == saved[i]);
+    }
+
+    private static void refill(Map<@Nullable Object, @Nullable Object> map, @Nullable Object[] saved) {
+        if (!areSame(keysAndValues(map), saved)) {
+            map.clear();
+            for (int i = 0; i < saved.length; i += 2) {
+                map.put(saved[i], saved[i + 1]);
+            }
+        }
+    }
+
+    private static void refill(Collection<@Nullable Object> collection, @Nullable Object[] saved) {
+        if (areSame(collection.toArray(), saved)) {
+            return;
+        }
+        if (collection instanceof List<@Nullable Object> list && list.size() == saved.length) {
+            // Its size may be fixed.
+            Iterator<@Nullable Object> elements = Arrays.asList(saved).iterator();
+            list.replaceAll(_ -> elements.next());
+            return;
+        }
+        if (saved.length > 0 && !(collection instanceof Queue)) {
+            // A view of a map throws here, before the clearing would empty that map.
+            collection.add(saved[0]);
+        }
+        collection.clear();
+        collection.addAll(Arrays.asList(saved));
+    }
+
+    /** Puts back what has changed. */
+    void restore() {
+        Stream.concat(undoing.stream(), undoingLast.stream()).forEach(step -> {
+            try {
+                step.run();
+            } catch (RuntimeException e) {
+                LoggerFactory.getLogger(StateSnapshot.class)
+                        .warn("a view in a plugin's state cannot be put back after a refused update: {}", e.toString());
+            }
+        });
+    }
+}
