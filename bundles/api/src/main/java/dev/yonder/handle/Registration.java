@@ -44,10 +44,22 @@ public interface Registration extends Functions, AutoCloseable {
     Handle handle();
 
     /**
-     * Unregisters. Once this returns, no peer changes the memory and no function starts: waiting and later requests fail
-     * with {@code NOT_FOUND}. Running functions get a second to return; then they are interrupted, and their requests fail
-     * with {@code OUTCOME_UNKNOWN}. A function may call it, and its own request goes on. A second call does nothing.
+     * Unregisters. Later requests fail with {@code NOT_FOUND}, and those that have arrived are run first. When none has
+     * ended for {@code core.grace}, the rest are given up as by {@link #abandon()}. Once this returns or throws, no peer
+     * reads or changes the memory, and no function starts. A second call does nothing.
+     *
+     * <p>A function may call it, and its own request goes on. If that is a put, its origin's later puts cannot run, and
+     * are given up.
+     *
+     * @throws YonderException naming the requests that were given up: {@code OUTCOME_UNKNOWN} if a function was running,
+     *     and otherwise {@code CLOSED}
      */
     @Override
     void close();
+
+    /**
+     * Unregisters without running the requests that wait, which fail with {@code NOT_FOUND}, and reports no loss. Running
+     * functions get a second to return; then they are interrupted, and their requests fail with {@code OUTCOME_UNKNOWN}.
+     */
+    void abandon();
 }

@@ -128,11 +128,12 @@ public interface Domain extends AutoCloseable {
     Optional<BufferRange> locate(MemorySegment segment);
 
     /**
-     * Refuses new commands, waits for this participant's, and takes its workers and buffers out. It is local: stop once
+     * Refuses new commands, flushes this participant's {@code Rdmo} clients, waits for its commands however long they
+     * take, and takes its workers and buffers out. It is local: stop once
      * the other participants are done with them. During a start it gives that up: the others may then wait until they
      * stop too, and a later start needs a new exchange.
      *
-     * @return the request, which ends when the domain is idle
+     * @return the request, which ends when the domain is idle, and fails if a request that nobody had flushed was lost
      * @throws YonderException {@code WRONG_STATE} if it is idle or stopping
      */
     Request<Void> stopAsync();
@@ -143,18 +144,26 @@ public interface Domain extends AutoCloseable {
     }
 
     /**
-     * Closes an idle domain.
+     * Closes an idle domain, and throws what its last stop lost.
      *
      * @throws YonderException {@code WRONG_STATE} unless it is idle, and {@code IN_USE} while another thread is changing it
      */
     void destroy();
 
     /**
-     * Stops it in any state and frees its memory. Plugins still get the commands that were submitted, and those that they
-     * leave unfinished fail with {@code CLOSED}. A second call does nothing.
+     * Stops it in any state and frees its memory. It finishes the accepted work as {@link #stop()} does, but gives up
+     * commands that have stopped getting on, as {@link Worker#close()} does. A second call does nothing.
+     *
+     * @throws YonderException once it is closed, naming the work that this call or the last stop lost
      */
     @Override
     void close();
+
+    /**
+     * Closes it without finishing its work, and reports no loss. This participant's plugins still run the commands that
+     * have reached them, and the rest fail with {@code CLOSED}. Requests that nobody has flushed may be dropped.
+     */
+    void abandon();
 
     /** Where a domain is in its life. It can be started again once it is idle. */
     enum State {

@@ -75,7 +75,11 @@ public interface OffloadService extends AutoCloseable {
      */
     void stopWorker(long id);
 
-    /** Closes the workers that were started through this connection. A second call does nothing. */
+    /**
+     * Closes the workers that were started through this connection. A second call does nothing.
+     *
+     * @throws YonderException once all are closed, what {@link Worker#close()} threw
+     */
     @Override
     void close();
 }

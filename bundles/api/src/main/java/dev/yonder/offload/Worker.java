@@ -90,7 +90,7 @@ public interface Worker extends AutoCloseable {
     void uninstall(String plugin);
 
     /**
-     * Refuses new commands, waits for those in flight, and closes.
+     * Refuses new commands, waits for those in flight however long they take, and closes.
      *
      * @return the request, which ends when it is closed
      * @throws YonderException {@code IN_USE} while it is a member of one of this host's domains that is not idle
@@ -102,9 +102,18 @@ public interface Worker extends AutoCloseable {
         stopAsync().await();
     }
 
-    /** Lets go of the worker now. Commands in flight fail with {@code CLOSED}. A second call does nothing. */
+    /**
+     * Refuses new commands, finishes those in flight, and lets go of the worker. When none has ended for
+     * {@code core.grace}, and no plugin is at work on one within {@code offload.timeout}, the rest fail with
+     * {@code CLOSED}. A second call does nothing.
+     *
+     * @throws YonderException once it is closed, naming the commands that got no answer from their plugin
+     */
     @Override
     void close();
+
+    /** Lets go of the worker now, and reports no loss. Commands in flight fail with {@code CLOSED}. */
+    void abandon();
 
     private static URL urlOf(Path jar) {
         try {

@@ -1,6 +1,6 @@
 /** Offload: worker processes that run plugins near the memory, the services that start them, and their domains. */
 @Export
-@Version("1.0.0")
+@Version("1.1.0")
 @NullMarked
 package dev.yonder.offload;
 

@@ -15,7 +15,9 @@ import org.jspecify.annotations.Nullable;
  * participant, with no round trip for each.
  *
  * <p>Requests are copied at the call and leave in batches, in order, whether or not anyone flushes. One that has a bad key or
- * does not fit writes nothing and harms no other; the next {@link #flush()} throws the first such failure.
+ * does not fit writes nothing and harms no other; the next {@link #flush()} throws the first such failure. The domain's
+ * stop or close flushes what is left, and throws a failure that the thread which made the request has not been told.
+ * Thread-safe.
  */
 public final class Rdmo {
     /** The most that one append or one entry of a scatter holds. */
@@ -54,7 +56,7 @@ public final class Rdmo {
     private Rdmo(Domain domain, PluginClient client) {
         this.domain = domain;
         this.client = client;
-        batches = new Batches(client);
+        batches = new Batches(client, () -> begin(RdmoCommand.FLUSH, 1));
     }
 
     /**
@@ -148,16 +150,14 @@ public final class Rdmo {
     }
 
     /**
-     * Waits until this client's earlier requests, and their cursors, are visible at the target.
+     * Waits until this client's earlier requests, and their cursors, are visible at the target. Until the thread that
+     * made a failed request has flushed, each thread's next flush throws that failure too.
      *
-     * @throws YonderException the first failure since the last flush: {@code OUT_OF_BOUNDS} for an overflow, and {@code
+     * @throws YonderException the first failure since this thread's last flush: {@code OUT_OF_BOUNDS} for an overflow, and {@code
      *     NOT_FOUND} for a bad key
      */
     public void flush() {
-        synchronized (batches) {
-            begin(RdmoCommand.FLUSH, 1);
-            batches.finish();
-        }
+        batches.flush();
     }
 
     private ByteBuffer begin(byte kind, int bytes) {

@@ -12,20 +12,29 @@ import static dev.yonder.itests.handles.Handles.assertFailsSaying;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
+import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.Yonder;
+import dev.yonder.YonderException;
 import dev.yonder.handle.CollectiveHandle;
 import dev.yonder.handle.Distribution;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.PutChannel;
 import dev.yonder.handle.Registration;
+import dev.yonder.harness.Await;
+import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Configuration;
 import dev.yonder.harness.Job;
+import dev.yonder.harness.Processes;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import org.junit.jupiter.api.Test;
 
 /** Every way in which a handle can go away ends the requests that wait for it. */
 class EndingTest {
@@ -57,15 +66,124 @@ class EndingTest {
     }
 
     @Scenario(ranks = 2)
-    void shouldEndRunningAndWaitingRequestsOnUnregistering(Rank rank) throws InterruptedException {
+    void shouldEndRunningAndWaitingRequestsOnAbandoning(Rank rank) throws InterruptedException {
         Registration mine = Registration.ofFunctions(rank.yonder());
         CountDownLatch interrupted = serveStuck(mine);
         List<Request<Void>> puts = getStuck(Handles.ofNext(rank, mine));
         rank.barrier();
-        mine.close();
+        mine.abandon();
         assertFails(OUTCOME_UNKNOWN, puts.get(0)::await);
         assertFails(NOT_FOUND, puts.get(1)::await);
         interrupted.await();
+    }
+
+    private static boolean failsWith(ErrorCode code, Runnable call) {
+        try {
+            call.run();
+            return false;
+        } catch (YonderException e) {
+            assertEquals(code, e.code());
+            return true;
+        }
+    }
+
+    @Scenario(ranks = 2)
+    void shouldRunTheRequestsThatHaveArrivedBeforeClosing(Rank rank) {
+        Registration mine = Registration.ofFunctions(rank.yonder());
+        CountDownLatch release = serveStuck(mine);
+        List<Request<Void>> puts = getStuck(Handles.ofNext(rank, mine));
+        Handle own = mine.handle();
+        rank.barrier();
+        CompletableFuture<Void> closing = CompletableFuture.runAsync(mine::close);
+        Await.until("it takes no more", () -> failsWith(NOT_FOUND, own.fetchAsync(0, 8)::await));
+        assertFalse(closing.isDone());
+        release.countDown();
+        closing.join();
+        Request.awaitAll(puts);
+    }
+
+    @Scenario(ranks = 2)
+    void shouldNameThePutsBehindAFunctionThatClosesItsHandle(Rank rank) {
+        Registration mine = Registration.ofFunctions(rank.yonder());
+        CountDownLatch queued = new CountDownLatch(1);
+        CompletableFuture<YonderException> thrown = new CompletableFuture<>();
+        mine.onAnyPut((_, _) -> {
+            queued.await();
+            thrown.complete(assertFailsSaying(CLOSED, "0 running and 1 waiting: a put of rank", mine::close));
+        });
+        mine.onAnyGet(_ -> longs(0));
+        List<Request<Void>> puts = getStuck(Handles.ofNext(rank, mine));
+        rank.barrier();
+        queued.countDown();
+        puts.get(0).await();
+        assertFails(NOT_FOUND, puts.get(1)::await);
+        thrown.join();
+    }
+
+    @Test
+    void shouldNameTheRequestsThatACloseCouldNotFinish() {
+        try (Job job = Job.start(1, "--set", "core.grace=300ms")) {
+            job.on(0, rank -> {
+                Yonder owner = Yonder.join();
+                Registration stuck = Registration.ofFunctions(owner);
+                serveStuck(stuck);
+                byte[] name = stuck.handle().toBytes();
+                Yonder caller = Yonder.join();
+                List<Request<Void>> given = getStuck(Handle.fromBytes(caller, name));
+                assertFailsSaying(CLOSED, "2 of its calls to functions unanswered", caller::close);
+                given.forEach(put -> assertFails(CLOSED, put::await));
+
+                List<Request<Void>> later = getStuck(Handle.fromBytes(rank.yonder(), name));
+                assertFailsSaying(OUTCOME_UNKNOWN, "1 running and 3 waiting: a put of rank 0 with tag 1", owner::close);
+                later.forEach(put -> assertFails(NOT_FOUND, put::await));
+                stuck.close();
+            });
+        }
+    }
+
+    /** The origin is frozen from before its get is served until the memory is reused. The get outgrows shm's ring. */
+    @Scenario(on = Configuration.SHM)
+    void shouldSendNothingFromMemoryThatHasBeenUnregistered(Job job) {
+        int length = 3 << 20;
+        byte[] name = job.ask(1, rank -> {
+            MemorySegment memory = rank.keep("arena", rank.yonder().newArena()).allocate(length + 8L);
+            rank.keep("memory", memory).copyFrom(Bytes.random(1, length));
+            return rank.keep("lent", Registration.over(rank.yonder(), memory))
+                    .handle()
+                    .toBytes();
+        });
+        job.on(
+                0,
+                rank -> rank.keep("handle", Handle.fromBytes(rank.yonder(), name))
+                        .fetchAsync(0, 8)
+                        .await());
+        Processes.freeze(job.process(1));
+        try {
+            job.on(0, rank -> {
+                Handle handle = rank.kept("handle", Handle.class);
+                rank.keep("get", handle.fetchAsync(0, length));
+                Request<Void> flag = handle.putAsync(longs(1), length);
+                assertFails(ErrorCode.TIMEOUT, () -> flag.await(Duration.ofMillis(50)));
+            });
+            Processes.freeze(job.process(0));
+            Processes.thaw(job.process(1));
+            job.on(1, rank -> {
+                MemorySegment memory = rank.kept("memory", MemorySegment.class);
+                Await.until("the get has been served", () -> longAt(memory, length) == 1);
+                rank.kept("lent", Registration.class).close();
+                memory.fill((byte) 0);
+            });
+        } finally {
+            Processes.thaw(job.process(0));
+            Processes.thaw(job.process(1));
+        }
+        job.on(
+                0,
+                rank -> Bytes.assertSameBytes(
+                        Bytes.random(1, length),
+                        (MemorySegment) rank.kept("get", Request.class).await(),
+                        "the get"));
+        job.on(1, rank -> rank.kept("arena", Arena.class).close());
     }
 
     @Scenario(ranks = 2)
@@ -94,15 +212,18 @@ class EndingTest {
             List<Request<Void>> puts = getStuck(leased);
             rank.barrier();
 
-            lease.close();
-            puts.forEach(put -> assertFails(CLOSED, put::await));
+            CompletableFuture<Void> closing = CompletableFuture.runAsync(lease::close);
+            Await.until("the lease is closing", () -> failsWith(CLOSED, lease::world));
+            rank.barrier();
+            release.countDown();
+            closing.join();
+            Request.awaitAll(puts, Duration.ZERO);
             assertFails(CLOSED, () -> leased.fetchAsync(0, 8));
             assertFails(CLOSED, () -> channel.put(longs(1), 0));
             assertFails(CLOSED, () -> array.putAsync(longs(1), 0));
             assertFalse(part.scope().isAlive());
             array.close();
             rank.barrier();
-            release.countDown();
             assertFails(NOT_FOUND, freedByNext.fetchAsync(0, 8)::await);
             assertEquals(7, longAt(keptByNext.fetchAsync(0, 8).await(), 0));
             rank.barrier();

@@ -254,7 +254,7 @@ class DomainStateTest {
     }
 
     @Test
-    void shouldRunWhatWasSubmittedBeforeAClose() {
+    void shouldRunWhatWasSubmittedBeforeItIsAbandoned() {
         job.on(0, rank -> {
             MemorySegment memory = Arena.ofAuto().allocate(8 * 200, 8);
             Domain domain = alone(rank, new GatedExchange())
@@ -268,7 +268,7 @@ class DomainStateTest {
             List<Request<String>> puts = LongStream.range(0, 200)
                     .mapToObj(i -> probe.send("put", 1, 0, 8 * i, i))
                     .toList();
-            domain.close();
+            domain.abandon();
 
             Request.awaitAll(puts);
             assertThat(memory.toArray(JAVA_LONG))

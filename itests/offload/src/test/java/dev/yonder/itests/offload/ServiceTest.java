@@ -7,6 +7,7 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
+import dev.yonder.YonderException;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Command;
 import dev.yonder.harness.Job;
@@ -144,7 +145,7 @@ class ServiceTest {
 
             Request<String> abandoned = Probe.of(joined).send("keep");
             assertThat(Loopback.of(joined).echoAsync(1).await()).isEqualTo(1);
-            joined.close();
+            joined.abandon();
             assertFails(ErrorCode.CLOSED, abandoned::await);
             Kept.awaitEnd(first.info().pid());
             assertThat(closed).exists();
@@ -179,11 +180,14 @@ class ServiceTest {
                         .start();
                 Probe probe = Probe.of(domain, 0);
                 probe.ask("put", 0, 0, 0, 1);
-                Processes.freeze(Kept.processOf(worker.info().pid()));
+                ProcessHandle process = Kept.processOf(worker.info().pid());
+                Processes.freeze(process);
 
-                assertThat(assertFails(ErrorCode.PEER_FAILED, () -> probe.ask("count")))
-                        .hasMessageContaining("silent");
-                Kept.awaitEnd(worker.info().pid());
+                YonderException failure = assertFails(ErrorCode.PEER_FAILED, () -> probe.ask("count"));
+                assertThat(Processes.hasEnded(process))
+                        .as("it has exited, and so cannot write")
+                        .isTrue();
+                assertThat(failure).hasMessageContaining("silent");
                 domain.stop();
                 worker.close();
                 rank.keep("domain", domain)

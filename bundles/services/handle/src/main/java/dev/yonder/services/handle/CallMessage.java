@@ -3,6 +3,7 @@ package dev.yonder.services.handle;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.handle.Functions;
+import dev.yonder.handle.Handle;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 
@@ -32,6 +33,12 @@ final class CallMessage {
                 || data.byteSize() != (isPut ? call.length() : 0)) {
             throw new YonderException(ErrorCode.PROTOCOL_ERROR, call + " came with " + data.byteSize() + " bytes");
         }
+    }
+
+    @Override
+    public String toString() {
+        return (isPut ? "a put" : "a get") + " of rank " + call.origin()
+                + (call.tag() == Handle.NO_TAG ? "" : " with tag " + call.tag());
     }
 
     static byte[] get(long tag, long offset, long length) {

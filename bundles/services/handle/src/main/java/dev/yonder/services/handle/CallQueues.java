@@ -6,14 +6,20 @@ import dev.yonder.core.Parts;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.Port;
 import dev.yonder.spi.BackendThreads;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /**
  * Takes one handle's calls off the progress role and runs them. Each origin has a lane for its puts and one for its gets, so
@@ -24,7 +30,10 @@ final class CallQueues implements Port {
     private static final int MAX_WAITING = 65_536;
     private static final long MAX_WAITING_BYTES = 128 << 20;
     private static final int GETS_AT_ONCE = 64;
+    /** The least that running functions are given before they are interrupted. */
     private static final long STOP_GRACE_NS = 1_000_000_000;
+
+    private static final int MAX_NAMED = 4;
 
     private final Parts parts;
     private final HandleName name;
@@ -33,6 +42,14 @@ final class CallQueues implements Port {
     private final Map<Thread, IncomingCall> running = new ConcurrentHashMap<>();
     /** Under the role. */
     private final Map<LaneKey, Lane> lanes = new HashMap<>();
+
+    /** The calls that were given up, with their faults. Under the role. */
+    private final Map<IncomingCall, Fault> lost = new LinkedHashMap<>();
+
+    /** How many calls wait or run. Changed under the role. */
+    private final AtomicInteger open = new AtomicInteger();
+
+    private volatile boolean stopped;
 
     private record LaneKey(int origin, boolean isPut) {}
 
@@ -71,6 +88,7 @@ final class CallQueues implements Port {
             addWorker(lane);
         }
         lane.waiting.add(new IncomingCall(parts, message, tag));
+        open.incrementAndGet();
         lane.waitingBytes += message.data.byteSize();
     }
 
@@ -110,9 +128,11 @@ final class CallQueues implements Port {
 
     /** Under the role, for the calling worker, which has ended its last call. */
     private Optional<IncomingCall> takeNext(Lane lane) {
+        if (running.remove(Thread.currentThread()) != null) {
+            open.decrementAndGet();
+        }
         IncomingCall call = lane.waiting.poll();
         if (call == null) {
-            running.remove(Thread.currentThread());
             lane.workers--;
         } else {
             running.put(Thread.currentThread(), call);
@@ -121,31 +141,84 @@ final class CallQueues implements Port {
         return Optional.ofNullable(call);
     }
 
-    /** Under the role, once the port is closed. */
-    void refuseWaiting() {
-        Fault fault = new Fault(ErrorCode.NOT_FOUND, name.label() + " was unregistered before the request's turn came");
-        for (Lane lane : lanes.values()) {
-            lane.waiting.forEach(call -> call.refuse(fault));
-            lane.waiting.clear();
+    boolean isCalledByFunction() {
+        return running.containsKey(Thread.currentThread());
+    }
+
+    /** Off the role, once the port is closed: runs the calls, except the caller's own, for as long as they keep ending. */
+    void finish(Duration patience) {
+        IncomingCall own = running.get(Thread.currentThread());
+        if (own != null && own.message.isPut) {
+            // They could start only after the caller has returned.
+            parts.engine()
+                    .run(() -> refuseWaiting(
+                            Objects.requireNonNull(lanes.get(new LaneKey(own.message.call.origin(), true)))));
+        }
+        int left = own == null ? 0 : 1;
+        for (int before = Integer.MAX_VALUE; open.get() < before && open.get() > left && !stopped; ) {
+            int now = open.get();
+            parts.engine().await(() -> open.get() < now || open.get() <= left || stopped, patience.toNanos(), false);
+            before = now;
         }
     }
 
-    /** Off the role, after {@link #refuseWaiting()}: ends the running calls, except the caller's own, and the threads. */
+    /** Under the role. */
+    private void refuseWaiting(Lane lane) {
+        Fault fault = new Fault(ErrorCode.NOT_FOUND, name.label() + " was unregistered before the request's turn came");
+        lane.waiting.forEach(call -> giveUp(call, fault));
+        open.addAndGet(-lane.waiting.size());
+        lane.waiting.clear();
+    }
+
+    /** Under the role. */
+    private void giveUp(IncomingCall call, Fault fault) {
+        if (lost.putIfAbsent(call, fault) == null) {
+            call.refuse(fault);
+        }
+    }
+
+    /** Off the role, once the port is closed: gives up the calls, except the caller's own, and ends the threads. */
     void stop() {
-        Thread caller = Thread.currentThread();
-        int own = running.containsKey(caller) ? 1 : 0;
+        parts.engine().run(() -> lanes.values().forEach(this::refuseWaiting));
+        int own = isCalledByFunction() ? 1 : 0;
         threads.shutdown();
         try {
-            parts.engine().await(() -> running.size() == own, STOP_GRACE_NS, false);
+            parts.engine().await(() -> open.get() == own || stopped, STOP_GRACE_NS, false);
         } finally {
-            Fault fault =
-                    new Fault(ErrorCode.OUTCOME_UNKNOWN, name.label() + " was unregistered while its function ran");
-            running.forEach((thread, call) -> {
-                if (!thread.equals(caller)) {
-                    call.refuse(fault);
-                    thread.interrupt();
-                }
-            });
+            parts.engine().call(this::giveUpRunning).forEach(Thread::interrupt);
         }
+    }
+
+    /** Under the role. Returns their threads. */
+    private List<Thread> giveUpRunning() {
+        Fault fault = new Fault(ErrorCode.OUTCOME_UNKNOWN, name.label() + " was unregistered while its function ran");
+        Map<Thread, IncomingCall> others = new HashMap<>(stopped ? Map.of() : running);
+        others.remove(Thread.currentThread());
+        others.values().forEach(call -> giveUp(call, fault));
+        stopped = true;
+        return List.copyOf(others.keySet());
+    }
+
+    /** Off the role, after {@link #stop()}: returns the failure that names the calls that were given up, and forgets them. */
+    Optional<Fault> takeLosses() {
+        return parts.engine().call(() -> {
+            Optional<Fault> losses = lost.isEmpty() ? Optional.empty() : Optional.of(describeLosses());
+            lost.clear();
+            return losses;
+        });
+    }
+
+    private Fault describeLosses() {
+        long unstarted = lost.values().stream()
+                .filter(fault -> fault.code() == ErrorCode.NOT_FOUND)
+                .count();
+        String named = List.copyOf(lost.keySet()).reversed().stream()
+                .limit(MAX_NAMED)
+                .map(call -> call.message.toString())
+                .collect(Collectors.joining(", ", "", lost.size() > MAX_NAMED ? " and more" : ""));
+        return new Fault(
+                unstarted == lost.size() ? ErrorCode.CLOSED : ErrorCode.OUTCOME_UNKNOWN,
+                name.label() + " was closed with requests that could not end, " + (lost.size() - unstarted)
+                        + " running and " + unstarted + " waiting: " + named);
     }
 }

@@ -91,7 +91,7 @@ final class CollectiveMaker {
             return array;
         } catch (RuntimeException e) {
             if (own != null) {
-                own.close();
+                own.abandon();
             }
             arena.close();
             throw e;

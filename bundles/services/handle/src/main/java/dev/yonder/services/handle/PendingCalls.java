@@ -1,21 +1,25 @@
 package dev.yonder.services.handle;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 
-/** One lease's calls that wait for a function, which fail when the lease closes. Thread-safe. */
+/** One lease's calls that wait for a function, which its close waits for while they keep ending. Thread-safe. */
 final class PendingCalls implements Owner.Resource {
     private static final Map<Owner, PendingCalls> OF_OPEN_LEASES = new ConcurrentHashMap<>();
+    private static final int MAX_NAMED = 4;
     private static final Fault CLOSED =
             new Fault(ErrorCode.CLOSED, "this Yonder was closed before the function answered; it may still run");
 
     private final Owner lease;
-    private final Set<Promise<byte[]>> replies = ConcurrentHashMap.newKeySet();
+    private final Map<Promise<byte[]>, HandleName> replies = new ConcurrentHashMap<>();
     private volatile boolean closed;
 
     private PendingCalls(Owner lease) {
@@ -34,7 +38,7 @@ final class PendingCalls implements Owner.Resource {
     /** Off the role: calls a handle's port. */
     Promise<byte[]> call(HandleName name, byte[] body) {
         Promise<byte[]> reply = lease.parts().messenger().call(name.owner(), name.id(), body);
-        replies.add(reply);
+        replies.put(reply, name);
         reply.onEnd((_, _) -> replies.remove(reply));
         if (closed) {
             reply.fail(CLOSED);
@@ -45,7 +49,41 @@ final class PendingCalls implements Owner.Resource {
     @Override
     public void quiesce() {
         closed = true;
-        replies.forEach(reply -> reply.fail(CLOSED));
+        try {
+            for (int before = Integer.MAX_VALUE; replies.size() < before && !replies.isEmpty(); ) {
+                int now = replies.size();
+                lease.parts()
+                        .engine()
+                        .await(
+                                () -> replies.size() < now || replies.isEmpty(),
+                                lease.settings().grace().toNanos(),
+                                false);
+                before = now;
+            }
+        } finally {
+            giveUp();
+        }
+    }
+
+    private void giveUp() {
+        List<HandleName> left = new ArrayList<>();
+        replies.forEach((reply, name) -> {
+            if (reply.fail(CLOSED.exception())) {
+                left.add(name);
+            }
+        });
+        if (!left.isEmpty()) {
+            throw new YonderException(
+                    ErrorCode.CLOSED,
+                    "this Yonder was closed with " + left.size()
+                            + " of its calls to functions unanswered for core.grace ("
+                            + lease.settings().grace() + "), at "
+                            + left.stream()
+                                    .map(HandleName::label)
+                                    .distinct()
+                                    .limit(MAX_NAMED)
+                                    .collect(Collectors.joining(", ")));
+        }
     }
 
     @Override

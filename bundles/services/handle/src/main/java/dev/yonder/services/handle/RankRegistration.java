@@ -10,6 +10,7 @@ import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.Registration;
@@ -32,6 +33,9 @@ final class RankRegistration implements Registration, Owner.LocalResource {
     private final CallQueues queues;
     private final AtomicBoolean closed = new AtomicBoolean();
 
+    /** Ends with the first close or abandonment, and fails with what that lost. */
+    private final Promise<Boolean> ending;
+
     RankRegistration(Owner lease, @Nullable MemorySegment memory) {
         if (memory != null) {
             Buffers.checkExposable(memory, "a handle", false);
@@ -40,6 +44,7 @@ final class RankRegistration implements Registration, Owner.LocalResource {
         this.parts = lease.parts();
         this.memory = memory;
         name = HandleName.create(parts.roster(), memory);
+        ending = new Promise<>(parts.engine());
         queues = new CallQueues(parts, name, this::serve);
     }
 
@@ -152,22 +157,52 @@ final class RankRegistration implements Registration, Owner.LocalResource {
 
     @Override
     public void close() {
-        if (!closed.compareAndSet(false, true)) {
+        if (closed.compareAndSet(false, true)) {
+            unregister(() -> queues.finish(lease.settings().grace()));
+        } else if (ending.hasEnded() || queues.isCalledByFunction()) {
+            // The first close may be waiting for this function.
             return;
         }
-        lease.disown(this);
-        parts.routes().regions().withdraw(name.id());
-        parts.engine().run(() -> {
-            parts.messenger().close(name.id());
-            queues.refuseWaiting();
-        });
-        try {
+        boolean _ = ending.join();
+    }
+
+    @Override
+    public void abandon() {
+        if (closed.compareAndSet(false, true)) {
+            unregister(() -> {});
+        } else if (!ending.hasEnded()) {
+            refuseRequests();
             queues.stop();
-            // This rank's own queued operations have the memory in hand.
-            parts.routes().target(name.owner()).flush();
+        }
+    }
+
+    private void refuseRequests() {
+        parts.engine().run(() -> parts.messenger().close(name.id()));
+        parts.routes().regions().withdraw(name.id());
+    }
+
+    /** Waits until this rank's own requests have left the ring. */
+    private void awaitOwnRequests() {
+        parts.routes().target(name.owner()).flush();
+    }
+
+    private void unregister(Runnable finishCalls) {
+        try {
+            awaitOwnRequests();
+            refuseRequests();
+            try {
+                finishCalls.run();
+            } finally {
+                queues.stop();
+            }
+            // Those that raced with the close have the memory in hand.
+            awaitOwnRequests();
+            queues.takeLosses().ifPresent(ending::fail);
         } finally {
             gets.clear();
             puts.clear();
+            lease.disown(this);
+            ending.complete(true);
         }
     }
 

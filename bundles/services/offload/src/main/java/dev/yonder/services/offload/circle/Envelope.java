@@ -19,6 +19,9 @@ public final class Envelope {
     /** A worker's port that answers with its plugins, a line each: the manifest header, a tab, and whether it serves. */
     public static final long PLUGINS = COMMANDS + 1;
 
+    /** A worker's port that answers once the caller's commands have ended, or only wait for others, or have taken too long. */
+    public static final long SETTLE = COMMANDS + 2;
+
     private final byte[] header;
 
     public Envelope(String plugin, int version) {

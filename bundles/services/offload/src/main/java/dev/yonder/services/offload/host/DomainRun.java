@@ -8,7 +8,9 @@ import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.services.offload.circle.Circle;
 import dev.yonder.services.offload.circle.Circles;
@@ -24,6 +26,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BooleanSupplier;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 final class DomainRun {
     private static final int KEY_BYTES = 32;
 
+    final Losses losses = new Losses();
     private final Owner lease;
     private final Map<Long, HostWorker> workers;
     private final List<Exposed> buffers;
@@ -40,6 +44,7 @@ final class DomainRun {
     private final Map<Long, Tasks> tasks = new ConcurrentHashMap<>();
     private volatile @Nullable Circle circle;
     private volatile Circle.@Nullable Seated seated;
+    private volatile boolean ended;
 
     /** One of this host's buffers, with its block if workers can map it. */
     record Exposed(MemorySegment memory, @Nullable SharedBlock block) {}
@@ -133,15 +138,38 @@ final class DomainRun {
     Tasks tasksOf(long member) {
         Circle.Seated parts = Objects.requireNonNull(seated);
         int seat = parts.layout().member(member).number();
-        return tasks.computeIfAbsent(member, _ -> new Tasks(parts, seat, "member " + member, refusal));
+        return tasks.computeIfAbsent(member, _ -> new Tasks(parts, seat, "member " + member, this::refusal, losses));
     }
 
-    boolean isIdle() {
-        return tasks.values().stream().allMatch(Tasks::isIdle);
+    private @Nullable Fault refusal() {
+        Fault fault = refusal.get();
+        return fault == null && ended
+                ? new Fault(ErrorCode.CLOSED, "the client is from before the domain's last stop")
+                : fault;
+    }
+
+    /**
+     * Once commands are refused: finishes the work that was accepted, {@linkplain #end() ends}, and throws what was lost. It
+     * waits for every command until the domain is closed, and from then on only while they are getting on.
+     */
+    void stop(BooleanSupplier closed, BooleanSupplier abandoned) {
+        Engine engine = lease.parts().engine();
+        Promise<Void> clients = Hosting.runInBackground(
+                lease, "domain-flush", () -> tasks.values().forEach(Tasks::finishClients));
+        try {
+            engine.await(() -> abandoned.getAsBoolean() || clients.hasEnded());
+            engine.await(() -> closed.getAsBoolean() || tasks.values().stream().allMatch(Tasks::isIdle));
+            Tasks.finish(lease, tasks.values(), abandoned);
+        } finally {
+            end();
+        }
+        clients.join();
+        losses.check("the domain");
     }
 
     /** Once: delivers what was submitted, lets this host's workers finish with the buffers, and leaves. */
     void end() {
+        ended = true;
         Circle opened = circle;
         try {
             if (opened != null) {

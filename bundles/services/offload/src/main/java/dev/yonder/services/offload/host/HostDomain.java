@@ -42,6 +42,8 @@ final class HostDomain implements Domain, Owner.LocalResource {
     private final List<DomainRun.Exposed> buffers = new CopyOnWriteArrayList<>();
     private volatile State state = State.IDLE;
     private volatile boolean closed;
+    private volatile boolean abandoned;
+    private volatile boolean freed;
     private volatile @Nullable DomainRun run;
     private volatile SortedMap<Long, HostWorker> workers = new TreeMap<>();
 
@@ -208,6 +210,7 @@ final class HostDomain implements Domain, Owner.LocalResource {
             DomainRun next =
                     new DomainRun(lease, workers, List.copyOf(buffers), () -> refusal(State.RUNNING, "a command"));
             run = next;
+            stopping = null;
             state = State.STARTING;
             starting = Hosting.runInBackground(lease, "domain-start", () -> meet(next, rounds, index));
             return starting;
@@ -290,8 +293,7 @@ final class HostDomain implements Domain, Owner.LocalResource {
                 engine.await(start::hasEnded);
                 DomainRun last = run;
                 if (last != null) {
-                    engine.await(() -> closed || last.isIdle());
-                    last.end();
+                    last.stop(() -> closed, () -> abandoned);
                 }
             } finally {
                 change(() -> {
@@ -319,7 +321,21 @@ final class HostDomain implements Domain, Owner.LocalResource {
 
     @Override
     public void close() {
+        if (!freed) {
+            free().ifPresent(Promise::join);
+        }
+    }
+
+    @Override
+    public void abandon() {
+        abandoned = true;
+        Optional<Promise<Void>> _ = free();
+    }
+
+    /** Returns the last run's stop, which has ended. */
+    private Optional<Promise<Void>> free() {
         Optional<Promise<Void>> stop = locked(() -> {
+            Optional.ofNullable(run).ifPresent(last -> last.losses.beginClosing());
             closed = true;
             return Optional.ofNullable(state == State.STARTING || state == State.RUNNING ? beginStop() : stopping);
         });
@@ -331,6 +347,8 @@ final class HostDomain implements Domain, Owner.LocalResource {
             lease.disown(this);
             arena.close();
         }
+        freed = true;
+        return stop;
     }
 
     /** Its members would otherwise hold up the other ranks' collectives, while this rank waits for those ranks. */

@@ -13,6 +13,7 @@ import dev.yonder.offload.Worker;
 import dev.yonder.offload.WorkerInfo;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.SortedSet;
@@ -116,7 +117,20 @@ final class HostService implements OffloadService, Owner.LocalResource {
     public void close() {
         closed = true;
         lease.disown(this);
-        hosting.workers.stream().filter(worker -> worker.service == this).forEach(HostWorker::close);
+        List<YonderException> losses = new ArrayList<>();
+        for (HostWorker worker : hosting.workers) {
+            try {
+                if (worker.service == this) {
+                    worker.close();
+                }
+            } catch (YonderException e) {
+                losses.add(e);
+            }
+        }
+        if (!losses.isEmpty()) {
+            losses.stream().skip(1).forEach(losses.getFirst()::addSuppressed);
+            throw losses.getFirst();
+        }
     }
 
     @Override

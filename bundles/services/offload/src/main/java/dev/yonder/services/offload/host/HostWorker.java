@@ -41,7 +41,9 @@ final class HostWorker implements Worker, Owner.LocalResource {
     private final Circle circle;
     private final Enlistment enlistment;
     private final Tasks tasks;
+    private final Losses losses = new Losses();
     private volatile @Nullable Fault refusal;
+    private volatile boolean gone;
 
     private HostWorker(HostService service, ServiceClient.Row row, Circle circle, Enlistment enlistment)
             throws IOException {
@@ -55,7 +57,7 @@ final class HostWorker implements Worker, Owner.LocalResource {
         Circle.Seated seated = circle.sit(
                 new Layout(participants), 0, seat -> seat == 0 ? "its host" : label, _ -> _ -> enlistment.close());
         enlistment.seat(1, false, participants);
-        tasks = new Tasks(seated, 1, label, () -> refusal);
+        tasks = new Tasks(seated, 1, label, () -> refusal, losses);
     }
 
     static HostWorker open(HostService service, ServiceClient.Line line, int maxTasks) throws IOException {
@@ -76,7 +78,7 @@ final class HostWorker implements Worker, Owner.LocalResource {
         } catch (IOException | RuntimeException e) {
             enlistment.close();
             if (worker != null) {
-                worker.close();
+                worker.abandon();
             } else if (circle != null) {
                 circle.close("the worker did not start");
             }
@@ -216,18 +218,38 @@ final class HostWorker implements Worker, Owner.LocalResource {
         refusal = new Fault(ErrorCode.WRONG_STATE, this + " is stopping");
         return Hosting.runInBackground(service.lease, "worker-stop", () -> {
             service.lease.parts().engine().await(tasks::isIdle);
-            close();
+            abandon();
+            losses.check(toString());
         });
     }
 
     @Override
     public void close() {
-        String why = this + " has been closed";
-        refusal = new Fault(ErrorCode.CLOSED, why);
+        if (gone) {
+            return;
+        }
+        refuseCommands();
+        try {
+            Tasks.finish(service.lease, List.of(tasks), () -> false);
+        } finally {
+            abandon();
+        }
+        losses.check(toString());
+    }
+
+    private void refuseCommands() {
+        losses.beginClosing();
+        refusal = new Fault(ErrorCode.CLOSED, this + " has been closed");
+    }
+
+    @Override
+    public void abandon() {
+        refuseCommands();
         service.hosting.workers.remove(this);
         service.lease.disown(this);
-        circle.close(why);
+        circle.close(this + " was closed before the command ended");
         enlistment.close();
+        gone = true;
     }
 
     @Override

@@ -7,6 +7,7 @@ import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.offload.PluginHeader;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.route.Messenger;
 import dev.yonder.core.route.Port;
 import dev.yonder.services.offload.circle.Circle;
 import dev.yonder.services.offload.circle.Envelope;
@@ -51,6 +52,7 @@ final class Desk {
                                             Envelope.PLUGINS,
                                             (source, tag, _) ->
                                                     parts.messenger().reply(source, tag, plugins()));
+                            parts.messenger().open(Envelope.SETTLE, (source, tag, _) -> settle(parts, source, tag));
                             return failed -> onFailed(parts, failed);
                         })
                 // So that the host's silence is noticed even if it never sends.
@@ -64,6 +66,21 @@ final class Desk {
                 .map(lane -> new PluginHeader(lane.name, lane.version()) + "\t" + lane.isStaffed())
                 .collect(Collectors.joining("\n"))
                 .getBytes(UTF_8);
+    }
+
+    /** Under the role. */
+    private void settle(Circle.Seated parts, int source, long tag) {
+        Thread.ofPlatform().daemon().name("yonder-settle").start(() -> {
+            try {
+                worker.lanes
+                        .values()
+                        .forEach(lane -> lane.awaitRunning(
+                                command -> command.circle.roster() == parts.roster() && command.source == source));
+                parts.messenger().reply(source, tag, Messenger.empty());
+            } catch (YonderException _) {
+                // The worker has stopped, which fails the call.
+            }
+        });
     }
 
     private Port commands(Circle.Seated parts) {
