@@ -142,7 +142,7 @@ final class StateSnapshot {
         }
         if (collection instanceof List<@Nullable Object> list && list.size() == saved.length) {
             // Its size may be fixed.
-            Iterator<@Nullable Object> elements = Arrays.asList(saved).iterator();
+            Iterator<?> elements = Arrays.asList(saved).iterator();
             list.replaceAll(_ -> elements.next());
             return;
         }
