@@ -144,7 +144,7 @@ public interface Domain extends AutoCloseable {
     }
 
     /**
-     * Closes an idle domain, and throws what its last stop lost.
+     * Closes an idle domain.
      *
      * @throws YonderException {@code WRONG_STATE} unless it is idle, and {@code IN_USE} while another thread is changing it
      */
@@ -154,7 +154,7 @@ public interface Domain extends AutoCloseable {
      * Stops it in any state and frees its memory. It finishes the accepted work as {@link #stop()} does, but gives up
      * commands that have stopped getting on, as {@link Worker#close()} does. A second call does nothing.
      *
-     * @throws YonderException once it is closed, naming the work that this call or the last stop lost
+     * @throws YonderException once it is closed, naming the work that was lost, also by a stop that was under way
      */
     @Override
     void close();

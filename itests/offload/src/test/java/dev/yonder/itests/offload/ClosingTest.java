@@ -116,9 +116,6 @@ class ClosingTest {
             logged.append(11);
             assertThat(assertFails(ErrorCode.OUT_OF_BOUNDS, () -> logged.end(how)))
                     .hasMessageContainingAll("unflushed requests", "rdmo of member 1", "overflows the log of 80 bytes");
-            if (how == End.STOP) {
-                assertFails(ErrorCode.OUT_OF_BOUNDS, logged.domain::close);
-            }
             logged.domain.close();
             logged.lease.close();
         });

@@ -43,7 +43,6 @@ final class HostDomain implements Domain, Owner.LocalResource {
     private volatile State state = State.IDLE;
     private volatile boolean closed;
     private volatile boolean abandoned;
-    private volatile boolean freed;
     private volatile @Nullable DomainRun run;
     private volatile SortedMap<Long, HostWorker> workers = new TreeMap<>();
 
@@ -210,7 +209,6 @@ final class HostDomain implements Domain, Owner.LocalResource {
             DomainRun next =
                     new DomainRun(lease, workers, List.copyOf(buffers), () -> refusal(State.RUNNING, "a command"));
             run = next;
-            stopping = null;
             state = State.STARTING;
             starting = Hosting.runInBackground(lease, "domain-start", () -> meet(next, rounds, index));
             return starting;
@@ -321,9 +319,7 @@ final class HostDomain implements Domain, Owner.LocalResource {
 
     @Override
     public void close() {
-        if (!freed) {
-            free().ifPresent(Promise::join);
-        }
+        free().ifPresent(Promise::join);
     }
 
     @Override
@@ -332,12 +328,14 @@ final class HostDomain implements Domain, Owner.LocalResource {
         Optional<Promise<Void>> _ = free();
     }
 
-    /** Returns the last run's stop, which has ended. */
+    /** Returns the stop that it waited for. One that had ended before has told its own request. */
     private Optional<Promise<Void>> free() {
         Optional<Promise<Void>> stop = locked(() -> {
             Optional.ofNullable(run).ifPresent(last -> last.losses.beginClosing());
             closed = true;
-            return Optional.ofNullable(state == State.STARTING || state == State.RUNNING ? beginStop() : stopping);
+            return state == State.STARTING || state == State.RUNNING
+                    ? Optional.of(beginStop())
+                    : Optional.ofNullable(stopping).filter(request -> !request.hasEnded());
         });
         Engine engine = lease.parts().engine();
         engine.signal();
@@ -347,7 +345,6 @@ final class HostDomain implements Domain, Owner.LocalResource {
             lease.disown(this);
             arena.close();
         }
-        freed = true;
         return stop;
     }
 
