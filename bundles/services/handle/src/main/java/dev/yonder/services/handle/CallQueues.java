@@ -33,7 +33,7 @@ final class CallQueues implements Port {
     /** The least that running functions are given before they are interrupted. */
     private static final long STOP_GRACE_NS = 1_000_000_000;
 
-    private static final int MAX_NAMED = 4;
+    private static final int NAMES_SHOWN = 4;
 
     private final Parts parts;
     private final HandleName name;
@@ -213,9 +213,9 @@ final class CallQueues implements Port {
                 .filter(fault -> fault.code() == ErrorCode.NOT_FOUND)
                 .count();
         String named = List.copyOf(lost.keySet()).reversed().stream()
-                .limit(MAX_NAMED)
+                .limit(NAMES_SHOWN)
                 .map(call -> call.message.toString())
-                .collect(Collectors.joining(", ", "", lost.size() > MAX_NAMED ? " and more" : ""));
+                .collect(Collectors.joining(", ", "", lost.size() > NAMES_SHOWN ? " and more" : ""));
         return new Fault(
                 unstarted == lost.size() ? ErrorCode.CLOSED : ErrorCode.OUTCOME_UNKNOWN,
                 name.label() + " was closed with requests that could not end, " + (lost.size() - unstarted)

@@ -14,7 +14,7 @@ import java.util.stream.Collectors;
 /** One lease's calls that wait for a function, which its close waits for while they keep ending. Thread-safe. */
 final class PendingCalls implements Owner.Resource {
     private static final Map<Owner, PendingCalls> OF_OPEN_LEASES = new ConcurrentHashMap<>();
-    private static final int MAX_NAMED = 4;
+    private static final int NAMES_SHOWN = 4;
     private static final Fault CLOSED =
             new Fault(ErrorCode.CLOSED, "this Yonder was closed before the function answered; it may still run");
 
@@ -81,7 +81,7 @@ final class PendingCalls implements Owner.Resource {
                             + left.stream()
                                     .map(HandleName::label)
                                     .distinct()
-                                    .limit(MAX_NAMED)
+                                    .limit(NAMES_SHOWN)
                                     .collect(Collectors.joining(", ")));
         }
     }

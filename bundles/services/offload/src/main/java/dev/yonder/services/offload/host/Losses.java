@@ -20,7 +20,7 @@ final class Losses {
             ErrorCode.BACKEND_GONE,
             ErrorCode.OUTCOME_UNKNOWN);
 
-    private static final int MAX_NAMED = 8;
+    private static final int NAMES_SHOWN = 8;
 
     private final Map<String, Loss> byWork = new LinkedHashMap<>();
     private volatile boolean closing;
@@ -54,10 +54,10 @@ final class Losses {
         throw new YonderException(
                 byWork.values().iterator().next().first.code(),
                 byWork.entrySet().stream()
-                        .limit(MAX_NAMED)
+                        .limit(NAMES_SHOWN)
                         .map(entry -> describe(entry.getKey(), entry.getValue()))
                         .collect(Collectors.joining(
-                                "; ", owner + " lost ", byWork.size() > MAX_NAMED ? "; and more" : "")));
+                                "; ", owner + " lost ", byWork.size() > NAMES_SHOWN ? "; and more" : "")));
     }
 
     private static String describe(String work, Loss loss) {
