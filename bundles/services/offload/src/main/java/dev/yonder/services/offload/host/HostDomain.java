@@ -42,6 +42,7 @@ final class HostDomain implements Domain, Owner.LocalResource {
     private final List<DomainRun.Exposed> buffers = new CopyOnWriteArrayList<>();
     private volatile State state = State.IDLE;
     private volatile boolean closed;
+    private volatile boolean abandoned;
     private volatile @Nullable DomainRun run;
     private volatile SortedMap<Long, HostWorker> workers = new TreeMap<>();
 
@@ -290,8 +291,7 @@ final class HostDomain implements Domain, Owner.LocalResource {
                 engine.await(start::hasEnded);
                 DomainRun last = run;
                 if (last != null) {
-                    engine.await(() -> closed || last.isIdle());
-                    last.end();
+                    last.stop(() -> closed, () -> abandoned);
                 }
             } finally {
                 change(() -> {
@@ -319,9 +319,23 @@ final class HostDomain implements Domain, Owner.LocalResource {
 
     @Override
     public void close() {
+        free().ifPresent(Promise::join);
+    }
+
+    @Override
+    public void abandon() {
+        abandoned = true;
+        Optional<Promise<Void>> _ = free();
+    }
+
+    /** Returns the stop that it waited for. One that had ended before has told its own request. */
+    private Optional<Promise<Void>> free() {
         Optional<Promise<Void>> stop = locked(() -> {
+            Optional.ofNullable(run).ifPresent(last -> last.losses.beginClosing());
             closed = true;
-            return Optional.ofNullable(state == State.STARTING || state == State.RUNNING ? beginStop() : stopping);
+            return state == State.STARTING || state == State.RUNNING
+                    ? Optional.of(beginStop())
+                    : Optional.ofNullable(stopping).filter(request -> !request.hasEnded());
         });
         Engine engine = lease.parts().engine();
         engine.signal();
@@ -331,6 +345,7 @@ final class HostDomain implements Domain, Owner.LocalResource {
             lease.disown(this);
             arena.close();
         }
+        return stop;
     }
 
     /** Its members would otherwise hold up the other ranks' collectives, while this rank waits for those ranks. */
