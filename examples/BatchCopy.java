@@ -124,7 +124,7 @@ public final class BatchCopy {
             this.total = total;
         }
 
-        /** Under {@code yonder run} a rank's standard error is a pipe of whole lines, so the launcher's is tried too. */
+        /** Under {@code yonder run} a rank's standard error is a pipe, so the launcher's is tried too. */
         static OutputStream findTerminal() {
             long parent =
                     ProcessHandle.current().parent().map(ProcessHandle::pid).orElse(0L);

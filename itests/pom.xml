@@ -41,4 +41,14 @@
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-itests-harness</artifactId><version>${project.version}</version></dependency>
     </dependencies>
   </dependencyManagement>
+
+  <profiles>
+    <profile>
+      <!-- For the quick form of ./verify. The unit tests lie outside itests, and all run. -->
+      <id>quick</id>
+      <properties>
+        <groups>smoke</groups>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -71,7 +71,8 @@ public interface Yonder extends AutoCloseable {
      * Frees what this lease made. The last lease of a plain program first waits until every live rank is closing too, and
      * serves them meanwhile. A second call does nothing.
      *
-     * @throws YonderException {@code COLLECTIVE_MISMATCH}, after freeing, if peers called a collective that this rank did not
+     * @throws YonderException after freeing: the failure of work that was lost in something left open, or
+     *     {@code COLLECTIVE_MISMATCH} if peers called a collective that this rank did not
      */
     @Override
     void close();

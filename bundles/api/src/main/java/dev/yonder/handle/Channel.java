@@ -5,7 +5,7 @@ import org.osgi.annotation.versioning.ProviderType;
 /**
  * A stream of transfers with one handle's memory that are completed together, with no request for each. Only the origin
  * knows of it, and it locks nothing. Offsets, buffers and the errors at a call are those of the {@link Handle} that opened
- * it. A later failure goes to this channel's next flush, or to its close.
+ * it. Once a transfer has failed, every flush throws, on any thread, and so does the close.
  */
 @ProviderType
 public interface Channel extends AutoCloseable {

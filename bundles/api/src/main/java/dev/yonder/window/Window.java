@@ -31,7 +31,10 @@ import org.osgi.annotation.versioning.ProviderType;
  *
  * <p><b>Errors.</b> A call outside its epoch ({@code WRONG_EPOCH}), out of bounds ({@code OUT_OF_BOUNDS}), or with a bad
  * rank, alignment or type, or a write to read-only memory ({@code INVALID_ARGUMENT}) throws at the call and changes
- * nothing. A later failure goes to the operation's request or, if it has none, to the next flush or the epoch's end.
+ * nothing. A later failure goes to the operation's request. Unless a request has reported it, every flush of that target
+ * throws it, on any thread, until the epoch ends, and the end throws it too. So does the target's fence or exposure.
+ * After a rank has failed, a wait for a survivor that has gone into a shrink or a collective close throws
+ * {@code PEER_FAILED}. After {@link Communicator#revoke()}, every wait and every new operation throws {@code REVOKED}.
  */
 @ProviderType
 public interface Window extends AutoCloseable {
@@ -194,7 +197,7 @@ public interface Window extends AutoCloseable {
 
     /**
      * Writes the whole source, which may be empty, and once it is visible queues a {@link Notification} at the target.
-     * A target keeps 65,536 untaken notifications of a window; past that, the next flush throws {@code LIMIT_EXCEEDED}.
+     * A target keeps 65,536 untaken notifications of a window; past that, the notification is lost with {@code LIMIT_EXCEEDED}.
      *
      * @param source to be left alone until completion
      * @param target a rank of the window, perhaps the caller
@@ -218,7 +221,8 @@ public interface Window extends AutoCloseable {
      *
      * @param timeout how long to wait; zero or less only looks
      * @return the notification, or nothing after the timeout
-     * @throws YonderException {@code INTERRUPTED}
+     * @throws YonderException {@code INTERRUPTED}; {@code PEER_FAILED} once a rank has failed and a survivor that has run
+     *     into that is shrinking or closing
      */
     Optional<Notification> awaitAnyNotification(Duration timeout);
 
@@ -488,7 +492,8 @@ public interface Window extends AutoCloseable {
      * Collective: completes every rank's operations and opens an epoch on all ranks, which lasts until the next fence.
      * A lock, start or post may follow a fence that no operation has followed, and ends its epoch.
      *
-     * @throws YonderException {@code WRONG_EPOCH} inside an exposure, or the epoch of a lock or a start
+     * @throws YonderException {@code WRONG_EPOCH} inside an exposure, or the epoch of a lock or a start; the
+     *     failure of an operation that this rank sent or was sent
      */
     void fence();
 
@@ -496,7 +501,7 @@ public interface Window extends AutoCloseable {
      * Completes every operation on the target that happened before this call, on any thread. Ignores interrupts.
      *
      * @param target a rank of the window, perhaps the caller
-     * @throws YonderException the failure of an operation that has no request; {@code WRONG_EPOCH} with no epoch on the
+     * @throws YonderException the failure of an operation of an open epoch, unless its request has reported it; {@code WRONG_EPOCH} with no epoch on the
      *     target; {@code PEER_FAILED} if it has failed
      */
     void flush(int target);

@@ -40,7 +40,7 @@ public interface Owner extends Team.Holder {
     Runnable listenForFailures(IntConsumer listener);
 
     /**
-     * Something that a program should have closed. Neither call waits for another rank's program. Either throws a
+     * Something that a program should have closed. Neither call waits without a bound for another rank's program. Either throws a
      * {@code YonderException} only for accepted work that was lost, and the lease's {@code close} then throws it.
      */
     interface Resource {

@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -34,6 +35,7 @@ class ExamplesTest {
 
     /** Five ranks get 3, 3, 3, 2 and 0 of the 11 rows. */
     @Test
+    @Tag("smoke")
     void shouldComputeTheStencilOnUnevenAndEmptyBands() {
         String alone = sandbox.yonder("run", "-n", "1", example("Stencil"), "11", "30")
                 .succeeded()

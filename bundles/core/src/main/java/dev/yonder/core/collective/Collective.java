@@ -289,7 +289,10 @@ final class Collective implements Ending {
     private void send(int member, MemorySegment payload) {
         Target target = contexts.routes.target(context.worldRank(member));
         target.send(
-                Port.COLLECTIVE, context.id, new Mailbox.Letter(call, conflict, failed, payload).encode(sequence, phase), this);
+                Port.COLLECTIVE,
+                context.id,
+                new Mailbox.Letter(call, conflict, failed, payload).encode(sequence, phase),
+                this);
         written.add(target);
     }
 

@@ -183,7 +183,8 @@ public final class Context {
     void revoke() {
         if (revocation() == null) {
             Breakage revoked = new Breakage(
-                    0, new Fault(ErrorCode.REVOKED, "rank " + contexts.roster.rank() + " has revoked the communicator"));
+                    0,
+                    new Fault(ErrorCode.REVOKED, "rank " + contexts.roster.rank() + " has revoked the communicator"));
             contexts.breakages.spread(this, revoked);
             // A member that has dropped the communicator passes nothing on.
             for (int member : members) {
@@ -238,7 +239,9 @@ public final class Context {
     private @Nullable Fault breakageAt(long number) {
         Fault revocation = revocation();
         Breakage breakage = broken;
-        return revocation != null || breakage == null || number < breakage.fromSequence() ? revocation : breakage.fault();
+        return revocation != null || breakage == null || number < breakage.fromSequence()
+                ? revocation
+                : breakage.fault();
     }
 
     /** After a member has failed, that is the error, whatever mismatch has followed from it. */

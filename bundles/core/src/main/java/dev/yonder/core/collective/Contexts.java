@@ -117,7 +117,7 @@ public final class Contexts {
         return mailbox.unanswered(id -> {
             Context context = find(id);
             return context != null
- && !context.closing
+                    && !context.closing
                     && context.firstFailure() == null
                     && context.failure() == null
                     && context.revocation() == null;

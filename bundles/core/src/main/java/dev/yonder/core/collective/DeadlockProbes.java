@@ -78,7 +78,9 @@ final class DeadlockProbes implements Port {
             if (sendsProbes()) {
                 Probe.Reach reach = failure() == null
                         ? Probe.Reach.USERS
-                        : ++periods * PERIOD_NS < timeout.toNanos() ? Probe.Reach.LIKELY_THREADS : Probe.Reach.ALL_THREADS;
+                        : ++periods * PERIOD_NS < timeout.toNanos()
+                                ? Probe.Reach.LIKELY_THREADS
+                                : Probe.Reach.ALL_THREADS;
                 peers().forEach(peer -> forward(new Probe(reach, List.of()), peer));
             }
             if (suspicion != null && !warned) {
@@ -114,7 +116,8 @@ final class DeadlockProbes implements Port {
 
         private void forward(Probe probe, int peer) {
             Hop own = new Hop(id, contexts.roster.rank(), context.id, context.sequence, purpose);
-            contexts.messenger.note(peer, Port.PROBE, context.id, probe.through(own).encode());
+            contexts.messenger.note(
+                    peer, Port.PROBE, context.id, probe.through(own).encode());
         }
 
         private boolean awaits(int worldRank) {
@@ -134,7 +137,9 @@ final class DeadlockProbes implements Port {
             Fault failure = failure();
             if (failure != null) {
                 breakCycle(path, next, failure);
-            } else if (context.closing && last.contextId() == context.id && last.purpose().awaitsMember()) {
+            } else if (context.closing
+                    && last.contextId() == context.id
+                    && last.purpose().awaitsMember()) {
                 breakCycle(List.of(path.getFirst(), last), next, new Fault(ErrorCode.COLLECTIVE_MISMATCH, text));
             } else if (System.nanoTime() - cycle.sinceNs >= timeout.toNanos()) {
                 breakCycle(path, next, new Fault(ErrorCode.COLLECTIVE_MISMATCH, text + ", and has for core.timeout"));
@@ -145,8 +150,9 @@ final class DeadlockProbes implements Port {
 
         /** Breaks the context of each wait that this can end. If there is none, a close stops waiting for the next rank. */
         private void breakCycle(List<Hop> path, int next, Fault fault) {
-            List<Hop> breakable =
-                    path.stream().filter(hop -> !hop.purpose().awaitsSurvivors()).toList();
+            List<Hop> breakable = path.stream()
+                    .filter(hop -> !hop.purpose().awaitsSurvivors())
+                    .toList();
             for (Hop hop : breakable) {
                 contexts.breakages.tell(hop.worldRank(), hop.contextId(), new Breakage(hop.sequence(), fault));
             }
@@ -186,7 +192,9 @@ final class DeadlockProbes implements Port {
             wait.onReturn(probe.path());
         } else if (probe.path().stream().noneMatch(hop -> hop.waitId() == wait.id)) {
             // One peer only, so that probes do not multiply: the way home if there is one.
-            (wait.awaits(first.worldRank()) ? IntStream.of(first.worldRank()) : wait.peers().limit(1))
+            (wait.awaits(first.worldRank())
+                            ? IntStream.of(first.worldRank())
+                            : wait.peers().limit(1))
                     .forEach(peer -> wait.forward(probe, peer));
         }
     }

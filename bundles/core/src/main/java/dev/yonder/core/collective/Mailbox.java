@@ -38,7 +38,7 @@ final class Mailbox implements Port {
                     .put(callBytes)
                     .putInt(conflictBytes.length)
                     .put(conflictBytes)
-.putInt(failed);
+                    .putInt(failed);
             MemorySegment.ofBuffer(body).copyFrom(payload);
             return body.array();
         }

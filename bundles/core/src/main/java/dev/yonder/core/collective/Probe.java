@@ -32,7 +32,8 @@ record Probe(Reach reach, List<Hop> path) {
         Reach reach = Reach.values()[from.get()];
         List<Hop> path = new ArrayList<>();
         while (from.hasRemaining()) {
-            path.add(new Hop(from.getLong(), from.getInt(), from.getLong(), from.getLong(), Purpose.values()[from.get()]));
+            path.add(new Hop(
+                    from.getLong(), from.getInt(), from.getLong(), from.getLong(), Purpose.values()[from.get()]));
         }
         return new Probe(reach, path);
     }

@@ -142,7 +142,8 @@ final class Recoveries implements Port {
         return IntStream.range(0, context.size())
                 .filter(member -> member != context.rank() && !context.hasFailed(member))
                 .map(context::worldRank)
-                .mapToObj(peer -> new Question(contexts.routes.target(peer), contexts.messenger.call(peer, Port.ENTERED, body)))
+                .mapToObj(peer ->
+                        new Question(contexts.routes.target(peer), contexts.messenger.call(peer, Port.ENTERED, body)))
                 .toList();
     }
 
@@ -153,9 +154,13 @@ final class Recoveries implements Port {
     }
 
     private @Nullable Fault await(Context context, List<Question> questions, Purpose purpose, String name) {
-        try (DeadlockProbes.Wait wait = contexts.probes.newWait(context, purpose, name, givenUp -> questions.stream()
-                .filter(question -> question.isOpen(context, givenUp))
-                .mapToInt(question -> question.member.peer()))) {
+        try (DeadlockProbes.Wait wait = contexts.probes.newWait(
+                context,
+                purpose,
+                name,
+                givenUp -> questions.stream()
+                        .filter(question -> question.isOpen(context, givenUp))
+                        .mapToInt(question -> question.member.peer()))) {
             for (Question question : questions) {
                 while (!contexts.engine.await(
                         () -> !question.isOpen(context, wait::hasGivenUp), DeadlockProbes.PERIOD_NS, false)) {

@@ -3,9 +3,10 @@ package dev.yonder.core.progress;
 import dev.yonder.CompletableRequest;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.internal.WatchedRequest;
 import java.time.Duration;
-import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -18,12 +19,16 @@ import org.jspecify.annotations.Nullable;
  *
  * @param <T> the value
  */
-public final class Promise<T extends @Nullable Object> implements CompletableRequest<T> {
+public final class Promise<T extends @Nullable Object> implements CompletableRequest<T>, WatchedRequest {
     private final Engine engine;
     /** Gives the value or throws the failure. */
     private final CompletableFuture<Supplier<T>> outcome = new CompletableFuture<>();
 
-    private @Nullable Map<Object, CompletableFuture<T>> futures;
+    // Under the monitor.
+    private @Nullable Set<Runnable> completions;
+    private boolean hasGivenFuture;
+    /** What to run once the program has been given the failure. */
+    private @Nullable Runnable onSeen;
 
     public Promise(Engine engine) {
         this.engine = engine;
@@ -44,13 +49,10 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
 
             @Override
             public void fail(Fault fault, Runnable onSeen) {
-                end(() -> {
-                    onSeen.run();
-                    throw fault.exception();
-                });
-                if (hasFutures()) {
+                if (!keepUntilSeen(onSeen)) {
                     onSeen.run();
                 }
+                fail(fault);
             }
         };
     }
@@ -70,8 +72,26 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
 
     public void fail(Fault fault) {
         end(() -> {
+            noteSeen();
             throw fault.exception();
         });
+    }
+
+    private void noteSeen() {
+        Runnable action;
+        synchronized (this) {
+            action = onSeen;
+            onSeen = null;
+        }
+        if (action != null) {
+            action.run();
+        }
+    }
+
+    /** Returns false if a future will take the failure, which counts as seeing it. */
+    private synchronized boolean keepUntilSeen(Runnable action) {
+        onSeen = hasGivenFuture ? null : action;
+        return !hasGivenFuture;
     }
 
     private boolean end(Supplier<T> result) {
@@ -137,33 +157,39 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
     @Override
     public CompletableFuture<T> toCompletableFuture() {
         CompletableFuture<T> future = new CompletableFuture<>();
-        if (hasEnded()) {
-            pass(future);
-            return future;
+        synchronized (this) {
+            hasGivenFuture = true;
         }
-        Map<Object, CompletableFuture<T>> waiting = futures();
-        Object key = new Object();
-        waiting.put(key, future);
-        var _ = future.whenComplete((_, _) -> waiting.remove(key));
-        if (hasEnded()) {
-            pass(future);
-        }
+        completeAtEnd(future, () -> pass(future));
         return future;
     }
 
-    private synchronized boolean hasFutures() {
-        return futures != null && !futures.isEmpty();
+    @Override
+    public CompletableFuture<?> whenEnded() {
+        CompletableFuture<Boolean> future = new CompletableFuture<>();
+        completeAtEnd(future, () -> future.complete(true));
+        return future;
     }
 
-    /** Returns the futures that wait. One that is cancelled leaves, so a long-lived request does not collect them. */
-    private synchronized Map<Object, CompletableFuture<T>> futures() {
-        if (futures == null) {
-            Map<Object, CompletableFuture<T>> made = new ConcurrentHashMap<>();
-            futures = made;
-            var _ = outcome.thenRun(
-                    () -> made.values().forEach(future -> Thread.startVirtualThread(() -> pass(future))));
+    private void completeAtEnd(CompletableFuture<?> future, Runnable completion) {
+        if (!hasEnded()) {
+            Set<Runnable> waiting = completions();
+            waiting.add(completion);
+            var _ = future.whenComplete((_, _) -> waiting.remove(completion));
         }
-        return futures;
+        if (hasEnded()) {
+            completion.run();
+        }
+    }
+
+    /** Returns what completes the futures that wait. One that is cancelled leaves, so a long-lived request does not collect them. */
+    private synchronized Set<Runnable> completions() {
+        if (completions == null) {
+            Set<Runnable> made = ConcurrentHashMap.newKeySet();
+            completions = made;
+            var _ = outcome.thenRun(() -> made.forEach(Thread::startVirtualThread));
+        }
+        return completions;
     }
 
     private void pass(CompletableFuture<T> future) {

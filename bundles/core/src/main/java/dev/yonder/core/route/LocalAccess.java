@@ -64,7 +64,9 @@ final class LocalAccess {
             MemorySegment source = operation.source;
             MemorySegment buffer = source != null ? source : Objects.requireNonNull(operation.destination);
             // One step could overwrite what the next reads.
-            long count = left <= STEP_BYTES || Buffers.overlap(buffer, local, region.memory(), remote, left) ? left : STEP_BYTES;
+            long count = left <= STEP_BYTES || Buffers.overlap(buffer, local, region.memory(), remote, left)
+                    ? left
+                    : STEP_BYTES;
             if (source == null) {
                 copier.copy(region.memory(), remote, buffer, local, count);
             } else if (operation.kind == Operation.Kind.PUT) {

@@ -8,7 +8,7 @@ public interface LossListener {
      * Takes one failure, before any flush that waits for the operation returns.
      *
      * @param issuer the thread that started the operation
-     * @return what to run, on any thread and perhaps more than once, when the operation's own request has reported it
+     * @return what to run, once and on any thread, when the operation's own request has reported it
      */
     Runnable onLoss(Fault fault, Thread issuer);
 }

@@ -502,8 +502,8 @@ public final class RemoteRegion {
                 || (previous != null && Buffers.overlap(previous, 0, memory, offset, length))) {
             throw new YonderException(
                     ErrorCode.INVALID_ARGUMENT,
-                    "a buffer overlaps the " + length + " bytes that the accumulate changes at offset " + (base + offset)
-                            + " of " + description.label + "; use a copy of it");
+                    "a buffer overlaps the " + length + " bytes that the accumulate changes at offset "
+                            + (base + offset) + " of " + description.label + "; use a copy of it");
         }
     }
 

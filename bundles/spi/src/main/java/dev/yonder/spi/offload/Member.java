@@ -28,6 +28,9 @@ public interface Member {
      */
     HostBuffer bufferAt(long address);
 
-    /** Waits until the earlier puts and gets on its buffers are complete, and throws if one failed. */
+    /**
+     * Waits until the earlier puts and gets on its buffers are complete, and throws if one failed. Another thread's flush
+     * does not take that failure from the thread that started the transfer.
+     */
     void flush();
 }

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The examples and the benchmark. */
@@ -34,6 +35,7 @@ class ProgramsTest {
     }
 
     @Test
+    @Tag("smoke")
     void theStreamCountsPrimes() {
         try (Sandbox sandbox = new Sandbox()) {
             assertEquals(

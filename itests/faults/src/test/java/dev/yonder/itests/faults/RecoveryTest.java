@@ -93,7 +93,8 @@ class RecoveryTest {
                     }
                 }
                 case TESTED_EXPOSURE ->
-                    unlessFirst(solver, () -> Await.until("it ends", grid.post(solver.team.group(solver.left()))::test));
+                    unlessFirst(
+                            solver, () -> Await.until("it ends", grid.post(solver.team.group(solver.left()))::test));
                 case EXPOSURES_WHOSE_ORIGINS_CANNOT_START -> {
                     int next = (solver.rank() + 1) % 3;
                     try (Exposure _ = grid.post(solver.team.group((solver.rank() + 2) % 3))) {
@@ -156,8 +157,10 @@ class RecoveryTest {
             Epoch _ = rank.id() == DEAD ? locked.lock(EXCLUSIVE, 0) : null;
         });
         job.process(DEAD).destroyForcibly();
-        job.on(SURVIVORS, rank -> Await.until(
-                "the loss is seen", () -> rank.communicator().failedRanks().length > 0));
+        job.on(
+                SURVIVORS,
+                rank -> Await.until(
+                        "the loss is seen", () -> rank.communicator().failedRanks().length > 0));
     }
 
     @AfterParameterizedClassInvocation
@@ -233,7 +236,8 @@ class RecoveryTest {
                 shrinker.join();
             } else {
                 solver.row.barrier();
-                assertFalse(solver.grid.tryLock(SHARED, 0, Duration.ofMillis(500)).isPresent());
+                assertFalse(
+                        solver.grid.tryLock(SHARED, 0, Duration.ofMillis(500)).isPresent());
                 solver.row.barrier();
                 try (Epoch _ = solver.grid.lock(EXCLUSIVE, 0)) {
                     assertTrue(solver.grid.fetchAndAdd(0, 0, 1) < 2);
@@ -251,7 +255,12 @@ class RecoveryTest {
             assertShrinks(nextSolver(rank));
             switch (rank.id()) {
                 case 0 -> {
-                    assertEquals(2, solver.grid.awaitAnyNotification(Await.DEADLINE).orElseThrow().origin());
+                    assertEquals(
+                            2,
+                            solver.grid
+                                    .awaitAnyNotification(Await.DEADLINE)
+                                    .orElseThrow()
+                                    .origin());
                     solver.grid.close();
                 }
                 case 1 -> {

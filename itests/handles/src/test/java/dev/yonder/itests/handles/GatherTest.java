@@ -13,6 +13,7 @@ import dev.yonder.harness.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -32,6 +33,7 @@ class GatherTest {
 
     @ParameterizedTest
     @CsvSource({"3, shm, 9000001", "3, tcp, 9000001", "2, shm, 0"})
+    @Tag("smoke")
     void shouldWriteWhatItRead(int ranks, String transport, int size) throws IOException {
         try (Sandbox sandbox = new Sandbox()) {
             Path source = Files.write(

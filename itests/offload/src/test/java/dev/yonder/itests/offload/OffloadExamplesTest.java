@@ -20,6 +20,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class OffloadExamplesTest {
@@ -99,6 +100,7 @@ class OffloadExamplesTest {
     }
 
     @Test
+    @Tag("smoke")
     void shouldSumWhileTheHostsCountPrimes() {
         Command.Result result = sandbox.yonder("run", "-n", "2", example("OffloadAllreduce"), "100001")
                 .succeeded();

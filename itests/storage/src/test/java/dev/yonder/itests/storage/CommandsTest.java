@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** {@code BatchCopy}, {@code info} and {@code bench storage}, as a user runs them. */
@@ -48,6 +49,7 @@ class CommandsTest {
     }
 
     @Test
+    @Tag("smoke")
     void shouldCopyAnEmptyFileAndOneThatStatesNoSizeIntoAFolder() throws IOException {
         Path folder = Files.createDirectory(sandbox.directory().resolve("folder"));
         for (Path source : List.of(write("empty", 0), Path.of("/proc/version"))) {

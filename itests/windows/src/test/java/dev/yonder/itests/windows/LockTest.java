@@ -275,7 +275,9 @@ class LockTest {
         }
     }
 
-    @Scenario(ranks = 2, on = {Configuration.SHM, Configuration.TCP})
+    @Scenario(
+            ranks = 2,
+            on = {Configuration.SHM, Configuration.TCP})
     void shouldServeMoreThreadsThanTheQueueHolds(Rank rank) {
         int threads = 2500;
         try (Window window = Window.allocate(rank.communicator(), 8)) {

@@ -19,6 +19,7 @@ import dev.yonder.window.Epoch;
 import dev.yonder.window.Exposure;
 import dev.yonder.window.Window;
 import java.lang.foreign.Arena;
+import java.util.List;
 import java.util.OptionalInt;
 import java.util.concurrent.atomic.AtomicReference;
 
@@ -91,7 +92,7 @@ class LossTest {
                     window.flush(1);
                 }
                 Epoch epoch = window.lock(SHARED, 1);
-                Request<Void> _ = window.putAsync(longs(1), 1, 0);
+                assertEquals(0, Request.awaitAny(List.of(window.putAsync(longs(1), 1, 0))));
                 assertFails(CLOSED, epoch::close);
             }
         }

@@ -71,7 +71,9 @@ class MismatchTest {
         if (rank.id() == 1) {
             assertInstanceOf(IllegalStateException.class, failure);
         } else {
-            assertEquals(COLLECTIVE_MISMATCH, assertInstanceOf(YonderException.class, failure).code());
+            assertEquals(
+                    COLLECTIVE_MISMATCH,
+                    assertInstanceOf(YonderException.class, failure).code());
         }
         assertFalse(memory.scope().isAlive());
     }

@@ -273,7 +273,9 @@ class TransferTest {
         }
     }
 
-    @Scenario(ranks = 1, on = {Configuration.SHM, Configuration.SHM_RING})
+    @Scenario(
+            ranks = 1,
+            on = {Configuration.SHM, Configuration.SHM_RING})
     void shouldMoveAWindowsOwnBytesByLessThanTheirLengthAndRefuseToAccumulateThem(Rank rank) {
         long length = 5 << 20;
         MemorySegment data = Bytes.random(1, length);
@@ -283,7 +285,9 @@ class TransferTest {
             window.putAsync(memory.asSlice(0, length), 0, 8).await();
             window.getAsync(memory.asSlice(16), 0, 8).await();
             assertSameBytes(data, memory.asSlice(16), "after two moves");
-            assertFails(ErrorCode.INVALID_ARGUMENT, () -> window.accumulate(memory.asSlice(0, 16), DataType.INT64, ReduceOp.SUM, 0, 8));
+            assertFails(
+                    ErrorCode.INVALID_ARGUMENT,
+                    () -> window.accumulate(memory.asSlice(0, 16), DataType.INT64, ReduceOp.SUM, 0, 8));
         }
     }
 }

@@ -192,7 +192,8 @@ final class Epochs {
      * there. Returns what {@link Losses#add} does.
      */
     synchronized Runnable lose(int target, Thread issuer, Fault fault) {
-        List<Claim> open = covering.stream().filter(claim -> claim.covers(target)).toList();
+        List<Claim> open =
+                covering.stream().filter(claim -> claim.covers(target)).toList();
         boolean hasOwn = open.stream().anyMatch(claim -> claim.thread == issuer);
         List<Losses.Account> accounts = open.stream()
                 .filter(claim -> !hasOwn || claim.thread == issuer)

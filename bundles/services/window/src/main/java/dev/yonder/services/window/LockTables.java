@@ -102,7 +102,9 @@ final class LockTables {
                 LockTable table = site.isClosed() ? null : directTable(member);
                 if (table != null
                         ? tell(table.release(entry, used))
-                        : site.ask(member, Site.Topic.UNLOCK, entry, used ? 1 : 0).getLong() != 0) {
+                        : site.ask(member, Site.Topic.UNLOCK, entry, used ? 1 : 0)
+                                        .getLong()
+                                != 0) {
                     return true;
                 }
                 if (attempt < 100) {

@@ -109,8 +109,7 @@ final class Locks {
             this.target = site.target(member);
             this.entry = entry;
             this.timeoutNs = timeoutNs;
-            this.waiters = lines.computeIfAbsent(
-                    member, _ -> new Lines(new WaitLine(), new WaitLine()));
+            this.waiters = lines.computeIfAbsent(member, _ -> new Lines(new WaitLine(), new WaitLine()));
         }
 
         @Nullable

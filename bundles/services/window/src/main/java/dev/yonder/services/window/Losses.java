@@ -8,7 +8,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
@@ -74,12 +73,7 @@ final class Losses {
             losses.add(loss);
         }
         noteChange();
-        AtomicBoolean seen = new AtomicBoolean();
-        return () -> {
-            if (seen.compareAndSet(false, true)) {
-                markSeen(losses);
-            }
-        };
+        return () -> markSeen(losses);
     }
 
     private synchronized void markSeen(List<Loss> losses) {

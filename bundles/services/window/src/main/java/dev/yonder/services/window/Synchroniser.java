@@ -81,7 +81,10 @@ final class Synchroniser {
             if (!acquire.test(grants)) {
                 return null;
             }
-            Epoch epoch = new OpenEpoch(claim, grants.stream().anyMatch(Locks.Grant::afterFailure), _ -> grants.forEach(grant -> locks.release(grant, true)));
+            Epoch epoch = new OpenEpoch(
+                    claim,
+                    grants.stream().anyMatch(Locks.Grant::afterFailure),
+                    _ -> grants.forEach(grant -> locks.release(grant, true)));
             epochs.open(claim, epoch);
             opened = true;
             return epoch;
@@ -186,6 +189,7 @@ final class Synchroniser {
         private final boolean previousHolderFailed;
         /** Takes what was lost, by target. */
         private final Consumer<Map<Integer, Fault>> afterFlush;
+
         private final AtomicBoolean closed = new AtomicBoolean();
 
         OpenEpoch(Epochs.Claim claim, boolean previousHolderFailed, Consumer<Map<Integer, Fault>> afterFlush) {

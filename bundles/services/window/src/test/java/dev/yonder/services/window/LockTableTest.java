@@ -51,7 +51,8 @@ class LockTableTest {
                 }
                 boolean turn = frontOf(queue).contains(entry);
                 assertThat(table.ask(entry, choice >= 8))
-                        .isEqualTo(!turn ? Answer.QUEUED : holderFailed ? Answer.GRANTED_AFTER_FAILURE : Answer.GRANTED);
+                        .isEqualTo(
+                                !turn ? Answer.QUEUED : holderFailed ? Answer.GRANTED_AFTER_FAILURE : Answer.GRANTED);
                 if (turn) {
                     granted.add(entry);
                 }
@@ -62,7 +63,8 @@ class LockTableTest {
                 LongStream.of(table.release(entry, used)).forEach(told::add);
             } else {
                 int member = LockTable.memberOf(entry);
-                holderFailed |= queue.stream().anyMatch(held -> LockTable.memberOf(held) == member && granted.contains(held));
+                holderFailed |=
+                        queue.stream().anyMatch(held -> LockTable.memberOf(held) == member && granted.contains(held));
                 queue.removeIf(other -> LockTable.memberOf(other) == member);
                 LongStream.of(table.removeFailed(member)).forEach(told::add);
             }
@@ -74,7 +76,9 @@ class LockTableTest {
 
     @Test
     void shouldTellNobodyWhoseTurnAReleaseDoesNotBring() {
-        long[] readers = LongStream.range(1, 5).map(ticket -> LockTable.entry(0, ticket, false)).toArray();
+        long[] readers = LongStream.range(1, 5)
+                .map(ticket -> LockTable.entry(0, ticket, false))
+                .toArray();
         long writer = LockTable.entry(1, 1, true);
         table.ask(writer, false);
         LongStream.of(readers).forEach(reader -> table.ask(reader, false));

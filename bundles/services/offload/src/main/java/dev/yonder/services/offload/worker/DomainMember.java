@@ -26,6 +26,7 @@ final class DomainMember implements Member {
     private final Circle.Seated circle;
     private final Layout.Seat seat;
     private final Arena mappings;
+    private final LostTransfers lost = new LostTransfers();
     private volatile @Nullable Host host;
 
     private record Host(Target route, List<HostBuffer> buffers) {}
@@ -76,7 +77,7 @@ final class DomainMember implements Member {
     private synchronized Host connect() {
         Host known = host;
         if (known == null) {
-            Target route = circle.routes().target(seat.host());
+            Target route = circle.routes().target(seat.host()).reportingTo(lost);
             known = new Host(
                     route,
                     IntStream.range(0, seat.buffers().size())
@@ -139,6 +140,7 @@ final class DomainMember implements Member {
         Host known = host;
         if (known != null) {
             known.route.flush();
+            lost.check();
         }
     }
 

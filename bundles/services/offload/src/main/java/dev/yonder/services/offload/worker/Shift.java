@@ -2,7 +2,7 @@ package dev.yonder.services.offload.worker;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.member.Events;
+import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.spi.offload.Plugin;
@@ -10,12 +10,10 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** One plugin and its thread, which makes the worker's progress while it waits, so that a command crosses no other. */
 final class Shift {
-    private static final Logger LOG = LoggerFactory.getLogger(Shift.class);
+    private static final DeferredLog LOG = new DeferredLog(Shift.class);
 
     final Plugin plugin;
     private final Lane lane;
@@ -105,7 +103,7 @@ final class Shift {
             overdue = work;
             work.fail(lane.hung());
             Thread.ofPlatform().daemon().name("yonder-interrupt").start(() -> interruptIfAt(work));
-            Events.log(() -> LOG.warn(lane.hung().text()));
+            LOG.warn("{}", lane.hung().text());
             // The interrupt gets one tick to work before other commands fail too.
             return false;
         }
