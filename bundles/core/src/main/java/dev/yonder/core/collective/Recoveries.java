@@ -70,7 +70,7 @@ final class Recoveries implements Port {
     /** Answers the ranks that wait for this one to enter the context's close or shrink, which it just has. */
     void onEntered(Context context) {
         contexts.engine.run(() -> {
-            for (Call call : ahead) {
+            for (Call call : List.copyOf(ahead)) {
                 if (call.contextId == context.id && context.hasEntered(call.shrink)) {
                     ahead.remove(call);
                     answer(call);

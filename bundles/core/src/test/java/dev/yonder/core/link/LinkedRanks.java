@@ -20,7 +20,7 @@ import java.util.Map;
 public final class LinkedRanks implements AutoCloseable {
     public final Engine engine = new Engine(1_000_000_000);
     public final List<Routes> routes = new ArrayList<>();
-    final List<Roster> rosters = new ArrayList<>();
+    public final List<Roster> rosters = new ArrayList<>();
     final List<Transports> transports = new ArrayList<>();
     /** Stands in for both control ports, and answers nothing. */
     private final ServerSocket control = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());

@@ -3,8 +3,11 @@ package dev.yonder.itests.offload;
 import static dev.yonder.harness.Failures.assertFails;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 
+import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
+import dev.yonder.ReduceOp;
 import dev.yonder.Request;
 import dev.yonder.handle.Functions;
 import dev.yonder.handle.Handle;
@@ -66,6 +69,19 @@ class MemoryLimitTest {
         byte[] bytes = mine.handle().toBytes();
         rank.communicator().broadcast(MemorySegment.ofArray(bytes), owner);
         return Handle.fromBytes(rank.yonder(), bytes);
+    }
+
+    @Test
+    void shouldRunCollectivesLongerThanTheLimit() {
+        job.onAll(rank -> {
+            long[] values = new long[12 * MIB / Long.BYTES];
+            Arrays.fill(values, rank.id());
+            MemorySegment buffer = MemorySegment.ofArray(values);
+            rank.communicator().allreduce(buffer, buffer, DataType.INT64, ReduceOp.SUM);
+            assertArrayEquals(new long[] {6}, Arrays.stream(values).distinct().toArray());
+            rank.communicator().allgather(Bytes.random(rank.id(), 3 * MIB), buffer);
+            Bytes.assertSameBytes(Bytes.random(3, 3 * MIB), buffer.asSlice(9 * MIB), "the last part");
+        });
     }
 
     @Test

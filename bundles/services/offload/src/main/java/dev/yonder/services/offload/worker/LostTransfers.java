@@ -3,6 +3,7 @@ package dev.yonder.services.offload.worker;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.LossListener;
 import java.util.Collections;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
@@ -43,11 +44,12 @@ final class LostTransfers implements LossListener {
     /** After a flush: throws a loss that the calling thread has not been told of. */
     synchronized void check() {
         Thread caller = Thread.currentThread();
-        for (Map.Entry<Thread, Loss> entry : byIssuer.entrySet()) {
+        for (Iterator<Map.Entry<Thread, Loss>> all = byIssuer.entrySet().iterator(); all.hasNext(); ) {
+            Map.Entry<Thread, Loss> entry = all.next();
             Loss loss = entry.getValue();
             if (loss.told.add(caller)) {
                 if (entry.getKey() == caller || !entry.getKey().isAlive()) {
-                    byIssuer.remove(entry.getKey());
+                    all.remove();
                 }
                 throw loss.first.exception();
             }

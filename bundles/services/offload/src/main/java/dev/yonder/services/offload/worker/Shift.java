@@ -71,7 +71,7 @@ final class Shift {
         } catch (Throwable thrown) {
             Fault fault = new Fault(ErrorCode.HANDLER_FAILED, lane.label() + " threw " + Fault.describe(thrown));
             if (serving && work instanceof Call) {
-                LOG.warn(fault.text());
+                LOG.warn("{}", fault.text());
             }
             work.fail(fault);
         } finally {
@@ -152,7 +152,7 @@ final class Shift {
                 call("close", Plugin::close);
             }
         } catch (YonderException e) {
-            LOG.warn(e.getMessage());
+            LOG.warn("{}", e.getMessage());
         } finally {
             end();
         }
