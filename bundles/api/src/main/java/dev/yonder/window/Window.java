@@ -208,7 +208,7 @@ public interface Window extends AutoCloseable {
 
     /**
      * Takes the oldest notification from one origin, waiting as long as that rank lives. If it closes the window
-     * instead, this call and its close both throw {@code COLLECTIVE_MISMATCH}.
+     * instead, this call throws {@code COLLECTIVE_MISMATCH}, and so do the closes if this thread then closes it too.
      *
      * @param origin a rank of the window
      * @return the notification, whose bytes are visible to this thread

@@ -70,7 +70,7 @@ final class Collective implements Ending {
 
     private void runOnce(Consumer<Collective> body) {
         try {
-            Fault cause = purpose == Purpose.ENDING ? contexts.roster.unhandledFailure() : null;
+            Fault cause = purpose == Purpose.ENDING ? context.unhandledFailure() : null;
             failed = cause == null ? -1 : cause.peer();
             Fault fault = context.refusal();
             if (fault != null) {
@@ -85,10 +85,7 @@ final class Collective implements Ending {
             if (!isKnownToAll(failure)) {
                 giveUp(failure.getMessage());
             }
-            if (purpose != Purpose.ENDING) {
-                contexts.roster.markMet(Fault.of(failure));
-            }
-            throw failure;
+            throw purpose == Purpose.ENDING ? failure : context.report(Fault.of(failure));
         } catch (RuntimeException | Error e) {
             giveUp(e.toString());
             throw e;
@@ -298,7 +295,7 @@ final class Collective implements Ending {
 
     private Mailbox.Letter receive(int member) {
         Mailbox.Key key = new Mailbox.Key(context.id, sequence, phase, context.worldRank(member));
-        context.await(member, () -> contexts.mailbox.has(key), call, purpose, false);
+        context.waits().await(member, () -> contexts.mailbox.has(key), call, purpose, false);
         return contexts.mailbox.take(key);
     }
 }

@@ -3,7 +3,6 @@ package dev.yonder.core.collective;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.progress.Fault;
-import dev.yonder.core.route.Target;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.WeakReference;
 import java.util.HashMap;
@@ -12,9 +11,6 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.BooleanSupplier;
-import java.util.function.IntPredicate;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,9 +18,6 @@ import org.jspecify.annotations.Nullable;
  * Ranks are numbered within the context unless they are called world ranks.
  */
 public final class Context {
-    /** How long a collective goes on after a member that it is not waiting for has failed: it may have done its part. */
-    private static final long DOUBT_NS = 500_000_000;
-
     final Contexts contexts;
     final long id;
     final ReentrantLock turn = new ReentrantLock();
@@ -50,6 +43,8 @@ public final class Context {
     private final Map<Integer, Integer> ranksByWorldRank = new HashMap<>();
 
     private final int rank;
+    private final Set<Integer> shrunkAwayBefore;
+    private final MemberWaits waits;
 
     Context(Contexts contexts, long id, int[] members, @Nullable Context parent) {
         this.parent = parent;
@@ -62,6 +57,8 @@ public final class Context {
             }
         }
         rank = rankOf(contexts.roster.rank());
+        shrunkAwayBefore = parent != null ? parent.shrunkAwayBefore : contexts.roster.shrunkAway();
+        waits = new MemberWaits(this);
     }
 
     /** Returns an id that is the same on every member and unique in the job. */
@@ -169,6 +166,11 @@ public final class Context {
     /** Local: gives the context up in place of closing it, so that no other member is left waiting for this one. */
     public void abandon(String why) {
         breakFrom(sequence, why);
+        Breakage breakage = broken;
+        if (breakage != null && failure() != null) {
+            // Each must know the cause before it finds this rank's part gone.
+            tellAll(breakage);
+        }
         contexts.enterClose(this);
     }
 
@@ -187,10 +189,14 @@ public final class Context {
                     new Fault(ErrorCode.REVOKED, "rank " + contexts.roster.rank() + " has revoked the communicator"));
             contexts.breakages.spread(this, revoked);
             // A member that has dropped the communicator passes nothing on.
-            for (int member : members) {
-                contexts.breakages.tell(member, id, revoked);
-            }
+            tellAll(revoked);
             contexts.engine.progress();
+        }
+    }
+
+    private void tellAll(Breakage breakage) {
+        for (int member : members) {
+            contexts.breakages.tell(member, id, breakage);
         }
     }
 
@@ -233,10 +239,11 @@ public final class Context {
     @Nullable
     Fault refusal() {
         Fault breakage = breakageAt(sequence);
-        return breakage != null ? toReport(breakage) : firstFailure();
+        return breakage != null ? explain(breakage) : firstFailure();
     }
 
-    private @Nullable Fault breakageAt(long number) {
+    @Nullable
+Fault breakageAt(long number) {
         Fault revocation = revocation();
         Breakage breakage = broken;
         return revocation != null || breakage == null || number < breakage.fromSequence()
@@ -245,14 +252,13 @@ public final class Context {
     }
 
     /** After a member has failed, that is the error, whatever mismatch has followed from it. */
-    private Fault toReport(Fault fault) {
+    Fault explain(Fault fault) {
         Fault failure = fault.code() == ErrorCode.COLLECTIVE_MISMATCH ? firstFailure() : null;
         return failure != null ? failure : fault;
     }
 
     /** Returns a failure that every member hears of and that has hit this context, or null. It need not be a member's. */
-    @Nullable
-    Fault failure() {
+    public @Nullable Fault failure() {
         Fault failure = firstFailure();
         if (failure != null && !contexts.roster.isDisputed(failure.peer())) {
             return failure;
@@ -273,114 +279,25 @@ public final class Context {
         return null;
     }
 
-    /**
-     * Waits for something that one member has to do, for as long as it can still do it.
-     *
-     * @param arrived as for {@link Engine#await}
-     * @param what the thing awaited, for errors
-     */
-    public void awaitMember(int member, BooleanSupplier arrived, String what, boolean interruptible) {
-        noteUser();
-        await(member, arrived, what, Purpose.MEMBER, interruptible);
+    /** Says whether this context may suffer from a rank's failure: it was not made after this rank had shrunk that away. */
+    boolean predates(int failedWorldRank) {
+        return !shrunkAwayBefore.contains(failedWorldRank);
     }
 
-    /** As {@link #awaitMember}, in a {@code close()} that an exception may have led to. It ignores interrupts. */
-    public void awaitMemberInClose(int member, BooleanSupplier arrived, String what) {
-        noteUser();
-        await(member, arrived, what, Purpose.MEMBER_IN_CLOSE, false);
-    }
-
-    /** For a thread that polls: returns why one member cannot do what is awaited of it, or null if it still can. */
-    public @Nullable Fault obstacle(int member, String what) {
-        Fault obstacle = obstacle(contexts.routes.target(members[member]), what, Purpose.MEMBER);
-        return obstacle != null ? obstacle : recoveryAwaiting(Thread.currentThread(), other -> other == member);
-    }
-
-    /** Returns the failure that must end a thread's wait for any member at all, or null. Fit for a wait's condition. */
-    public @Nullable Fault obstacleToAny(Thread waiter) {
-        return isAwaitedInRecovery() ? recoveryAwaiting(waiter, member -> member >= 0) : null;
-    }
-
-    /**
-     * For waits that no probe can follow. Returns the failure that one of some members is handling in a close or a shrink, if
-     * this context has been hit too or the thread is the one expected there. Otherwise null.
-     */
-    private @Nullable Fault recoveryAwaiting(Thread waiter, IntPredicate whichMembers) {
-        return contexts.recoveries.failureBehind(call -> {
-            Context other = contexts.find(call.contextId());
-            return call.handlesFailure()
-                    && whichMembers.test(rankOf(call.source()))
-                    && (failure() != null || other == this || (other != null && other.user.refersTo(waiter)));
-        });
-    }
-
-    /** Returns the failure after which a member waits for this rank in a close or a shrink, or null. */
-    public @Nullable Fault recoveryOf(int member) {
-        return contexts.recoveries.failureBehind(call -> call.source() == members[member]);
-    }
-
-    /** Says whether any rank waits for this one in a close or a shrink, after a failure or a revocation. */
-    public boolean isAwaitedInRecovery() {
-        return !contexts.recoveries.isEmpty();
-    }
-
-    /** Says whether a thread of this rank waits for the other ranks in such a call. */
-    public boolean isInRecovery(Thread thread) {
-        return contexts.recoveries.isRecovering(thread);
-    }
-
-    /** Returns once it has arrived, or throws why it never will. */
-    void await(int member, BooleanSupplier arrived, String what, Purpose purpose, boolean interruptible) {
-        if (arrived.getAsBoolean()) {
-            return;
-        }
-        Target peer = contexts.routes.target(members[member]);
-        BooleanSupplier over = () -> arrived.getAsBoolean() || obstacle(peer, what, purpose) != null;
-        long doubtNs = 0;
-        try (DeadlockProbes.Wait wait = contexts.probes.newWait(
-                this, purpose, what, _ -> over.getAsBoolean() ? IntStream.empty() : IntStream.of(peer.peer()))) {
-            while (true) {
-                boolean ended = contexts.engine.await(over, DeadlockProbes.PERIOD_NS, interruptible);
-                // Read first: whatever a peer sent before it failed or left has arrived by then.
-                Fault obstacle = obstacle(peer, what, purpose);
-                if (arrived.getAsBoolean()) {
-                    return;
-                }
-                Fault failure = purpose.awaitsMember() ? null : firstFailure();
-                if (obstacle == null && failure != null && (doubtNs += DeadlockProbes.PERIOD_NS) >= DOUBT_NS) {
-                    obstacle = failure;
-                }
-                if (obstacle != null) {
-                    throw purpose.awaitsMember() ? contexts.roster.report(obstacle) : obstacle.exception();
-                }
-                if (!ended) {
-                    wait.prolong();
-                }
-            }
-        }
-    }
-
-    private @Nullable Fault obstacle(Target peer, String what, Purpose purpose) {
-        Fault fault = revocation();
-        fault = fault != null ? fault : absence(peer, what);
-        fault = fault != null ? fault : breakageAt(purpose.awaitsMember() ? Long.MAX_VALUE : sequence);
-        if (fault != null) {
-            return toReport(fault);
-        }
-        // A sound context may well go on beside another's recovery, so there only a cycle of waits counts.
-        return isAwaitedInRecovery() && recoveryOf(rankOf(peer.peer())) != null ? failure() : null;
-    }
-
-    /** Returns why a rank will make no more calls that this one hears of, or null. */
+    /** Returns a failure that this rank has run into since it last shrank, and that may have led to a call here; or null. */
     @Nullable
-    Fault absence(Target peer, String what) {
-        Fault refusal = peer.refusal();
-        if (refusal == null && id != Contexts.LEAVE_ID && contexts.roster.isLeaving(peer.peer())) {
-            return new Fault(
-                    ErrorCode.COLLECTIVE_MISMATCH,
-                    "rank " + peer.peer() + " is closing Yonder, while this rank waits for it in " + what,
-                    peer.peer());
-        }
-        return refusal;
+    Fault unhandledFailure() {
+        return contexts.roster.failureMet(this::predates);
+    }
+
+    /** Returns the exception for a fault that the program gets here. A revocation counts as running into the failure behind it. */
+    public YonderException report(Fault fault) {
+        Fault failure = fault.code() == ErrorCode.REVOKED ? failure() : null;
+        contexts.roster.markMet(failure != null ? failure : fault);
+        return fault.exception();
+    }
+
+    public MemberWaits waits() {
+        return waits;
     }
 }

@@ -25,8 +25,11 @@ public final class Contexts {
     final Roster roster;
     final Routes routes;
     final Messenger messenger;
+    /** How long a wait must stand before it is ended on a guess. */
+    final Duration timeout;
+
     final Mailbox mailbox = new Mailbox();
-    final DeadlockProbes probes;
+    final DeadlockProbes probes = new DeadlockProbes(this);
     final Breakages breakages = new Breakages(this);
     final Recoveries recoveries = new Recoveries(this);
     /** Weak, so that a communicator needs no closing. */
@@ -36,13 +39,12 @@ public final class Contexts {
     private final Context leave;
     private volatile int sweepAt = 64;
 
-    /** Takes how long a cycle of waits must stand before it is broken on a guess. */
     public Contexts(Engine engine, Roster roster, Routes routes, Messenger messenger, Duration timeout) {
         this.engine = engine;
         this.roster = roster;
         this.routes = routes;
         this.messenger = messenger;
-        probes = new DeadlockProbes(this, timeout);
+        this.timeout = timeout;
         int[] everyone = IntStream.range(0, roster.size()).toArray();
         world = create(WORLD_ID, everyone, null);
         leave = create(LEAVE_ID, everyone, null);
@@ -91,6 +93,11 @@ public final class Contexts {
     /** A barrier while the context is sound. After a failure the counts of collectives may differ, so each asks every other. */
     void close(Context context, String name) {
         enterClose(context);
+        if (context.waits().hasMismatched()) {
+            // The mismatch has brought its thread here, so every member that is closing takes part in it.
+            context.breakFrom(
+                    context.sequence, "rank " + roster.rank() + " waited for a rank that had gone into " + name);
+        }
         try {
             recoveries.barrier(context, Recoveries.CLOSE, name);
             // After a failure more messages may come, so it then stays known until it is collected.

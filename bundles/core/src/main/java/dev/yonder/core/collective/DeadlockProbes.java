@@ -4,7 +4,6 @@ import dev.yonder.ErrorCode;
 import dev.yonder.core.collective.Probe.Hop;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.Port;
-import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -23,11 +22,12 @@ import org.slf4j.LoggerFactory;
  * wait for it in another window or communicator.
  *
  * <p>Such a call sends a probe to the rank that it waits for. If the thread that last used that context there is itself
- * waiting, the probe goes on to whom it waits for. After a failure it may also follow another thread's wait. A probe that comes home twice by the same waits has found a cycle.
+ * waiting, the probe goes on to whom it waits for. After a failure it may also follow another thread's wait. A probe that
+ * comes home twice by the same waits has found a cycle.
  *
- * <p>Another thread could still make one of the missing calls, so a cycle is a guess. It is broken at once only if a rank's
- * failure led to the call, or if the last wait is for something that a closing context can no longer give. Any other must
- * first stand for {@code core.timeout}.
+ * <p>Another thread could still make one of the missing calls, so a cycle is a guess, and must stand for {@code core.timeout}
+ * before it is broken. There are two exceptions. A likely cycle that follows from a rank's failure is broken at once. And a
+ * wait for this rank in the very context that it is closing can never end, so it is told that.
  */
 final class DeadlockProbes implements Port {
     /** How long a wait lasts before it is made known here, and between its probes. */
@@ -36,12 +36,10 @@ final class DeadlockProbes implements Port {
     private static final Logger LOG = LoggerFactory.getLogger(DeadlockProbes.class);
 
     private final Contexts contexts;
-    private final Duration timeout;
     private final Set<Wait> waits = ConcurrentHashMap.newKeySet();
 
-    DeadlockProbes(Contexts contexts, Duration timeout) {
+    DeadlockProbes(Contexts contexts) {
         this.contexts = contexts;
-        this.timeout = timeout;
     }
 
     private record Cycle(List<Hop> path, long sinceNs) {}
@@ -54,7 +52,6 @@ final class DeadlockProbes implements Port {
         private final String name;
         private final Function<IntPredicate, IntStream> awaited;
         private long id;
-        private long periods;
         private boolean warned;
         // Written under the role.
         private volatile Map<Integer, Fault> givenUp = Map.of();
@@ -76,12 +73,9 @@ final class DeadlockProbes implements Port {
                 waits.add(this);
             }
             if (sendsProbes()) {
-                Probe.Reach reach = failure() == null
-                        ? Probe.Reach.USERS
-                        : ++periods * PERIOD_NS < timeout.toNanos()
-                                ? Probe.Reach.LIKELY_THREADS
-                                : Probe.Reach.ALL_THREADS;
-                peers().forEach(peer -> forward(new Probe(reach, List.of()), peer));
+                Fault failure = failure();
+                Probe probe = new Probe(failure == null ? -1 : failure.peer(), failure != null, List.of());
+                peers().forEach(peer -> forward(probe, peer));
             }
             if (suspicion != null && !warned) {
                 warned = true;
@@ -103,7 +97,7 @@ final class DeadlockProbes implements Port {
         }
 
         private boolean sendsProbes() {
-            return purpose == Purpose.MEMBER_IN_CLOSE
+            return purpose == Purpose.MEMBER_AFTER_FAILURE
                     ? failure() != null
                     : context.id != Contexts.LEAVE_ID && (purpose == Purpose.ENDING || purpose.awaitsSurvivors());
         }
@@ -111,7 +105,7 @@ final class DeadlockProbes implements Port {
         /** Returns the failure that has led to this wait, or null. */
         private @Nullable Fault failure() {
             Fault failure = purpose.awaitsSurvivors() ? context.failure() : null;
-            return failure != null ? failure : contexts.roster.unhandledFailure();
+            return failure != null ? failure : context.unhandledFailure();
         }
 
         private void forward(Probe probe, int peer) {
@@ -120,11 +114,27 @@ final class DeadlockProbes implements Port {
                     peer, Port.PROBE, context.id, probe.through(own).encode());
         }
 
+        private boolean maySufferFrom(Probe probe) {
+            return probe.failed() >= 0 && context.predates(probe.failed());
+        }
+
+        private void pass(Probe probe) {
+            Hop first = probe.path().getFirst();
+            if (first.waitId() == id) {
+                onReturn(probe);
+            } else if (probe.path().stream().noneMatch(hop -> hop.waitId() == id)) {
+                // One peer only, so that probes do not multiply: the way home if there is one.
+                (awaits(first.worldRank()) ? IntStream.of(first.worldRank()) : peers().limit(1))
+                        .forEach(peer -> forward(probe, peer));
+            }
+        }
+
         private boolean awaits(int worldRank) {
             return peers().anyMatch(peer -> peer == worldRank);
         }
 
-        private void onReturn(List<Hop> path) {
+        private void onReturn(Probe probe) {
+            List<Hop> path = probe.path();
             int next = path.get(1 % path.size()).worldRank();
             Cycle cycle = cycles.get(next);
             if (cycle == null || !cycle.path.equals(path)) {
@@ -135,14 +145,15 @@ final class DeadlockProbes implements Port {
             String text = "rank %d is in %s, while rank %d waits for it in another call"
                     .formatted(contexts.roster.rank(), name, last.worldRank());
             Fault failure = failure();
-            if (failure != null) {
+            if (failure != null && probe.likely()) {
                 breakCycle(path, next, failure);
             } else if (context.closing
                     && last.contextId() == context.id
                     && last.purpose().awaitsMember()) {
-                breakCycle(List.of(path.getFirst(), last), next, new Fault(ErrorCode.COLLECTIVE_MISMATCH, text));
-            } else if (System.nanoTime() - cycle.sinceNs >= timeout.toNanos()) {
-                breakCycle(path, next, new Fault(ErrorCode.COLLECTIVE_MISMATCH, text + ", and has for core.timeout"));
+                contexts.recoveries.tellClosing(last.worldRank(), context);
+            } else if (System.nanoTime() - cycle.sinceNs >= contexts.timeout.toNanos()) {
+                Fault mismatch = new Fault(ErrorCode.COLLECTIVE_MISMATCH, text + ", and has for core.timeout");
+ breakCycle(path, next, failure != null ? failure : mismatch);
             } else {
                 suspicion = text;
             }
@@ -184,40 +195,18 @@ final class DeadlockProbes implements Port {
     public void receive(int source, long contextId, byte[] body) {
         Probe probe = Probe.decode(body);
         Hop first = probe.path().getFirst();
-        Wait wait = waitToFollow(probe, contexts.find(contextId));
-        if (wait == null) {
-            return;
-        }
-        if (first.waitId() == wait.id) {
-            wait.onReturn(probe.path());
-        } else if (probe.path().stream().noneMatch(hop -> hop.waitId() == wait.id)) {
-            // One peer only, so that probes do not multiply: the way home if there is one.
-            (wait.awaits(first.worldRank())
-                            ? IntStream.of(first.worldRank())
-                            : wait.peers().limit(1))
-                    .forEach(peer -> wait.forward(probe, peer));
-        }
-    }
-
-    /** Returns the wait that keeps this rank from its next call on a context, or null. */
-    private @Nullable Wait waitToFollow(Probe probe, @Nullable Context context) {
+        Context context = contexts.find(contextId);
         Thread user = context == null ? null : context.user.get();
         boolean unused = user == null || !user.isAlive();
-        boolean anyThread =
-                switch (probe.reach()) {
-                    case USERS -> false;
-                    case LIKELY_THREADS -> unused || probe.path().size() == 1;
-                    case ALL_THREADS -> true;
-                };
-        Hop first = probe.path().getFirst();
         // A context that no live thread uses would have been used by the one that is closing.
-        return waits.stream()
-                .filter(wait -> wait.thread == user || anyThread || (unused && wait.sendsProbes()))
+        waits.stream()
+                .filter(wait -> wait.thread == user || wait.maySufferFrom(probe) || (unused && wait.sendsProbes()))
                 .filter(wait -> wait.peers().findAny().isPresent())
                 .min(Comparator.<Wait, Boolean>comparing(wait -> wait.thread != user)
                         .thenComparing(wait -> wait.id != first.waitId())
                         .thenComparing(wait -> !wait.awaits(first.worldRank()))
                         .thenComparingLong(wait -> wait.id))
-                .orElse(null);
+                .ifPresent(wait -> wait.pass(
+                        (unused || wait.thread == user) && wait.maySufferFrom(probe) ? probe : probe.unlikely()));
     }
 }

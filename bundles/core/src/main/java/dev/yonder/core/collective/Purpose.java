@@ -7,15 +7,15 @@ enum Purpose {
     ENDING,
     /** A wait for something that one member has to do. */
     MEMBER,
-    /** As {@link #MEMBER}, in a {@code close()} that an exception may have led to. */
-    MEMBER_IN_CLOSE,
+    /** As {@link #MEMBER}, in a {@code close()} that a failure's exception may have led to. */
+    MEMBER_AFTER_FAILURE,
     /** The wait of a close for every live member, once the context is not sound. */
     SURVIVORS_IN_CLOSE,
     /** The same wait of a shrink. */
     SURVIVORS_IN_SHRINK;
 
     boolean awaitsMember() {
-        return this == MEMBER || this == MEMBER_IN_CLOSE;
+        return this == MEMBER || this == MEMBER_AFTER_FAILURE;
     }
 
     /** Such a wait goes on whatever becomes of its context. */

@@ -79,9 +79,9 @@ final class Recoveries implements Port {
         });
     }
 
-    /** Returns the failure behind one of the calls that wait for this rank, or null. Fit for a wait's condition. */
+    /** Returns the failure behind one of the calls that wait for this rank, if a context may suffer from it; or null. */
     @Nullable
-    Fault failureBehind(Predicate<Call> which) {
+    Fault failureBehind(Context affected, Predicate<Call> which) {
         for (Call call : ahead) {
             Context context = which.test(call) ? contexts.find(call.contextId) : null;
             if (context == null || contexts.roster.hasFailed(call.source)) {
@@ -89,11 +89,31 @@ final class Recoveries implements Port {
             }
             Fault failure = context.failure();
             failure = failure != null || call.failed < 0 ? failure : contexts.roster.faultOf(call.failed);
-            if (failure != null) {
+            if (failure != null && affected.predates(failure.peer())) {
                 return failure;
             }
         }
         return null;
+    }
+
+    /** Says whether a rank has said that it is in the context's close. */
+    boolean isClosing(int worldRank, Context context) {
+        return ahead.stream()
+                .anyMatch(call -> call.source == worldRank && call.contextId == context.id && call.shrink == CLOSE);
+    }
+
+    /** Any thread: tells one member that this rank is in the context's close, and expects no answer. */
+    void tellClosing(int worldRank, Context context) {
+        contexts.messenger.note(worldRank, Port.ENTERED, 0, encode(context, CLOSE));
+    }
+
+    private static byte[] encode(Context context, long shrink) {
+        Fault failure = context.unhandledFailure();
+        return ByteBuffer.allocate(2 * Long.BYTES + Integer.BYTES)
+                .putLong(context.id)
+                .putLong(shrink)
+                .putInt(failure == null ? -1 : failure.peer())
+                .array();
     }
 
     boolean isEmpty() {
@@ -107,7 +127,7 @@ final class Recoveries implements Port {
     /** Runs the barrier of a close or a shrink. The members hear of it first if a failure may have led to it. */
     void barrier(Context context, long shrink, String name) {
         try {
-            if (contexts.roster.unhandledFailure() != null && context.isSound()) {
+            if (context.unhandledFailure() != null && context.isSound()) {
                 List<Question> _ = announce(context, shrink);
             }
             Collective.run(context, name, Purpose.ENDING, Collective::synchronise);
@@ -132,12 +152,7 @@ final class Recoveries implements Port {
     }
 
     private List<Question> announce(Context context, long shrink) {
-        Fault failure = contexts.roster.unhandledFailure();
-        byte[] body = ByteBuffer.allocate(2 * Long.BYTES + Integer.BYTES)
-                .putLong(context.id)
-                .putLong(shrink)
-                .putInt(failure == null ? -1 : failure.peer())
-                .array();
+        byte[] body = encode(context, shrink);
         threads.add(Thread.currentThread());
         return IntStream.range(0, context.size())
                 .filter(member -> member != context.rank() && !context.hasFailed(member))
@@ -149,7 +164,7 @@ final class Recoveries implements Port {
 
     private record Question(Target member, Promise<byte[]> answer) {
         boolean isOpen(Context context, IntPredicate givenUp) {
-            return !answer.hasEnded() && !givenUp.test(member.peer()) && context.absence(member, "") == null;
+            return !answer.hasEnded() && !givenUp.test(member.peer()) && context.waits().absence(member, "") == null;
         }
     }
 

@@ -92,7 +92,7 @@ final class Survivors {
             throw new YonderException(
                     ErrorCode.PEER_FAILED, "the other ranks have cut this one off", contexts.roster.rank());
         }
-        gone.stream().map(context::worldRank).forEach(contexts.roster::markHandled);
+        contexts.roster.markShrunkAway(gone.stream().map(context::worldRank).boxed().toList());
         return contexts.create(
                 newId,
                 IntStream.range(0, context.size())
@@ -131,8 +131,8 @@ final class Survivors {
         Fault fault = null;
         // The fault is read first: whatever a peer sent before it failed or left has arrived by then.
         while (fault == null && !contexts.mailbox.has(key)) {
-            contexts.engine.await(() -> contexts.mailbox.has(key) || context.absence(peer, "shrink") != null);
-            fault = context.absence(peer, "shrink");
+            contexts.engine.await(() -> contexts.mailbox.has(key) || context.waits().absence(peer, "shrink") != null);
+            fault = context.waits().absence(peer, "shrink");
         }
         if (fault == null || contexts.mailbox.has(key)) {
             return ByteBuffer.wrap(contexts.mailbox.take(key).payload().toArray(JAVA_BYTE));

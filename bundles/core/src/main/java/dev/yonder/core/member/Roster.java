@@ -13,6 +13,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.IntFunction;
+import java.util.function.IntPredicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The ranks of the job and what is known of them. Read on any thread; changed under the role. */
@@ -27,6 +30,8 @@ public final class Roster {
     /** Failed peers that this rank's program has run into, until a shrink leaves them out. */
     private final Map<Integer, Fault> met = new ConcurrentHashMap<>();
 
+    private final AtomicLong timesMet = new AtomicLong();
+    private volatile Set<Integer> shrunkAway = Set.of();
     private final Queue<Suspicion> suspicions = new ConcurrentLinkedQueue<>();
     private final AtomicInteger failures = new AtomicInteger();
     private final AtomicLong ids = new AtomicLong();
@@ -145,6 +150,7 @@ public final class Roster {
     public void markMet(Fault fault) {
         if (fault.code() == ErrorCode.PEER_FAILED && fault.peer() >= 0) {
             met.putIfAbsent(fault.peer(), fault);
+            timesMet.incrementAndGet();
         }
     }
 
@@ -154,15 +160,26 @@ public final class Roster {
         return fault.exception();
     }
 
-    /** Any thread: says that a shrink has left the peer out. */
-    public void markHandled(int peer) {
-        met.remove(peer);
+    /** Returns a count that grows whenever this rank runs into a failed peer. */
+    public long timesMet() {
+        return timesMet.get();
     }
 
-    /** Returns a failure that this rank has run into and has not shrunk away, or null. It may be what leads to a close. */
-    public @Nullable Fault unhandledFailure() {
+    /** Any thread: says that a shrink has left these peers out. */
+    public synchronized void markShrunkAway(List<Integer> peers) {
+        peers.forEach(met::remove);
+        shrunkAway = Stream.concat(shrunkAway.stream(), peers.stream()).collect(Collectors.toUnmodifiableSet());
+    }
+
+    /** Returns the peers that shrinks have left out so far. The set never changes. */
+    public Set<Integer> shrunkAway() {
+        return shrunkAway;
+    }
+
+    /** Returns the failure of one of some peers that this rank has run into and has not shrunk away since, or null. */
+    public @Nullable Fault failureMet(IntPredicate peers) {
         for (Fault fault : met.values()) {
-            if (!isDisputed(fault.peer())) {
+            if (peers.test(fault.peer()) && !isDisputed(fault.peer())) {
                 return fault;
             }
         }

@@ -11,4 +11,9 @@ public interface LossListener {
      * @return what to run, once and on any thread, when the operation's own request has reported it
      */
     Runnable onLoss(Fault fault, Thread issuer);
+
+    /** Returns the fault to report when the target has closed what an operation was for. */
+    default Fault explainWithdrawal(Fault fault) {
+        return fault;
+    }
 }

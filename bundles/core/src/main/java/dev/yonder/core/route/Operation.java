@@ -194,8 +194,8 @@ final class Operation {
 
     /** Tells whoever waits, and lets go of every reference. */
     void end() {
-        if (fault != null && fault.code() == ErrorCode.NOT_FOUND && kind != Kind.MESSAGE && target != null) {
-            fault = new Fault(target.whenWithdrawn, fault.text(), fault.peer());
+        if (fault != null && fault.code() == ErrorCode.NOT_FOUND && target != null) {
+            fault = target.explainWithdrawal(fault, kind);
         }
         if (fault != null && target != null) {
             target.lose(fault, Objects.requireNonNull(issuer), ending);

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 public final class Target {
     final Routes routes;
     final PeerRoute route;
-    final ErrorCode whenWithdrawn;
+    private final ErrorCode whenWithdrawn;
     private final @Nullable LossListener listener;
     /** Written under the role. */
     private volatile @Nullable Fault lost;
@@ -37,6 +37,11 @@ public final class Target {
     /** Returns a handle on the same route whose flushes only wait, since the listener hears of every failure. */
     public Target reportingTo(LossListener losses) {
         return new Target(routes, route, whenWithdrawn, losses);
+    }
+
+    Fault explainWithdrawal(Fault notFound, Operation.Kind kind) {
+        Fault fault = kind == Operation.Kind.MESSAGE ? notFound : new Fault(whenWithdrawn, notFound.text(), notFound.peer());
+        return listener == null ? fault : listener.explainWithdrawal(fault);
     }
 
     /** Under the role: reports an operation's failure. */

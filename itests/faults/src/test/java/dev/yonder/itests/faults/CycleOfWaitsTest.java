@@ -1,10 +1,14 @@
 package dev.yonder.itests.faults;
 
 import static dev.yonder.ReduceOp.SUM;
+import static dev.yonder.harness.Failures.assertPeerFailed;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.yonder.Communicator;
 import dev.yonder.harness.Job;
+import dev.yonder.window.Epoch;
+import dev.yonder.window.Exposure;
+import dev.yonder.window.LockType;
 import dev.yonder.window.Window;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -29,6 +33,33 @@ class CycleOfWaitsTest {
             job.on(0, rank -> rank.kept("side", Communicator.class).allreduce(1, SUM));
             job.await(steps);
             job.finish().succeeded();
+        }
+    }
+
+    @Test
+    void shouldEndAnExposureThatAFailureHasUnwoundIntoWhileItsOriginWaitsForALock() {
+        try (Job job = Jobs.start(3, "shm")) {
+            job.onAll(rank -> {
+                rank.keep("active", Window.allocate(rank.communicator(), 8));
+                Window locked = rank.keep("locked", Window.allocate(rank.communicator(), 8));
+                if (rank.id() == 0) {
+                    rank.keep("held", locked.lock(LockType.EXCLUSIVE, 0));
+                }
+            });
+            job.process(2).destroyForcibly();
+            job.on(List.of(0, 1), rank -> {
+                Window locked = rank.kept("locked", Window.class);
+                if (rank.id() == 1) {
+                    locked.lock(LockType.EXCLUSIVE, 0).close();
+                    return;
+                }
+                try (Epoch _ = rank.kept("held", Epoch.class)) {
+                    Exposure exposure = rank.kept("active", Window.class).post(rank.communicator().group(1));
+                    assertPeerFailed(2, rank::barrier);
+                    assertPeerFailed(2, exposure::close);
+                }
+            });
+            Jobs.finishAfterLoss(job);
         }
     }
 }

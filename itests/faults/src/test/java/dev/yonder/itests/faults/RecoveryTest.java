@@ -147,7 +147,7 @@ class RecoveryTest {
         job = Job.start(4, "--transport", transport, "--set", "core.timeout=1h");
         job.onAll(rank -> {
             Queue<Solver> solvers = new ArrayDeque<>();
-            while (solvers.size() < 2 * Work.values().length + 5) {
+            while (solvers.size() < 2 * Work.values().length + 8) {
                 Communicator team = rank.communicator().duplicate();
                 Communicator row = team.split(rank.id() == DEAD ? 1 : 0, 0);
                 solvers.add(new Solver(team, Window.allocate(team, 8), row, Window.allocate(row, 8)));
@@ -213,12 +213,20 @@ class RecoveryTest {
 
     @Test
     void shouldEndACloseWhileAnotherSurvivorShrinksFirst() {
+        boolean overTcp = transport.equals("tcp");
         job.on(SURVIVORS, rank -> {
             Solver solver = nextSolver(rank);
             if (rank.id() != 0) {
                 assertPeerFailed(DEAD, solver.grid::close);
             }
             assertShrinks(solver);
+            // Over shm the freed part stays mapped here.
+            if (rank.id() == 0 && overTcp) {
+                assertPeerFailed(DEAD, () -> solver.grid.lock(SHARED, 1));
+                try (Epoch _ = solver.grid.lockUnchecked(SHARED, 1)) {
+                    assertPeerFailed(DEAD, () -> solver.grid.fetchAndAdd(1, 0, 1));
+                }
+            }
             solver.grid.close();
         });
     }
@@ -277,6 +285,43 @@ class RecoveryTest {
                     solver.grid.close();
                 }
             }
+        });
+    }
+
+    @Test
+    void shouldLeaveTheNewCommunicatorAloneWhileTheOldWindowIsClosed() {
+        job.on(SURVIVORS, rank -> {
+            Solver solver = nextSolver(rank);
+            try (Window fresh = Window.allocate(solver.team.shrink(), 8)) {
+                assertPeerFailed(DEAD, solver::runIntoTheFailure);
+                if (rank.id() == 0) {
+                    Task closer = Task.start(solver.grid::close).awaitParked();
+                    fresh.fence();
+                    closer.join();
+                } else {
+                    fresh.fence();
+                    assertFalse(fresh.awaitAnyNotification(Duration.ZERO).isPresent());
+                    solver.grid.close();
+                }
+                fresh.fence();
+            }
+        });
+    }
+
+    @Test
+    void shouldBlameTheFailureForAMismatchThatItsRevocationLedTo() {
+        job.on(SURVIVORS, rank -> {
+            Solver solver = nextSolver(rank);
+            assertShrinks(nextSolver(rank));
+            try (Window rowGrid = solver.rowGrid) {
+                if (rank.id() == 0) {
+                    solver.team.revoke();
+                    assertFails(ErrorCode.REVOKED, solver.team::barrier);
+                } else {
+                    assertPeerFailed(DEAD, rowGrid::fence);
+                }
+            }
+            assertShrinks(solver);
         });
     }
 

@@ -111,6 +111,15 @@ class NotificationTest {
     }
 
     @Scenario(ranks = 2)
+    void shouldFailOnlyTheListenerWhenAnotherThreadClosesTheWindowLater(Rank rank) {
+        try (Window window = Window.allocate(rank.communicator(), 8)) {
+            if (rank.id() == 0) {
+                Task.start(() -> assertFails(COLLECTIVE_MISMATCH, () -> window.awaitNotification(1))).join();
+            }
+        }
+    }
+
+    @Scenario(ranks = 2)
     void shouldRefuseNotificationsPastTheLimitAndKeepTheRest(Rank rank) {
         MemorySegment nothing = Bytes.zeros(0);
         try (Window window = Window.allocate(rank.communicator(), 0)) {

@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,9 +59,14 @@ final class Exposures {
         return completed.get(completion.origin) >= completion.number;
     }
 
-    private void await(Completion completion) {
-        site.context.awaitMemberInClose(
-                completion.origin, () -> hasCome(completion) || site.isClosed(), "Exposure.close");
+    private void await(Completion completion, long timesMetAtPost) {
+        BooleanSupplier over = () -> hasCome(completion) || site.isClosed();
+        if (site.parts.roster().timesMet() == timesMetAtPost) {
+            site.context.waits().await(completion.origin, over, "Exposure.close", false);
+        } else {
+            // The failure's exception may have skipped something that the origin waits for.
+            site.context.waits().awaitAfterFailure(completion.origin, over, "Exposure.close");
+        }
         site.checkUsable();
         Fault loss = losses.isEmpty() ? null : losses.remove(completion);
         if (loss != null) {
@@ -70,6 +76,7 @@ final class Exposures {
 
     private final class OpenExposure implements Exposure {
         private final Completion[] awaited;
+        private final long timesMetAtPost = site.parts.roster().timesMet();
         private final ReentrantLock ending = new ReentrantLock();
         // Under the lock.
         private boolean ended;
@@ -100,7 +107,7 @@ final class Exposures {
         }
 
         private boolean mayStillCome(Completion completion) {
-            return site.context.obstacle(completion.origin, "Exposure.test") == null && !hasCome(completion);
+            return site.context.waits().obstacle(completion.origin, "Exposure.test") == null && !hasCome(completion);
         }
 
         @Override
@@ -119,7 +126,7 @@ final class Exposures {
         private void awaitAll() {
             try {
                 Synchroniser.inTurn(Arrays.stream(awaited)
-                        .<Runnable>map(completion -> () -> await(completion))
+                        .<Runnable>map(completion -> () -> await(completion, timesMetAtPost))
                         .toArray(Runnable[]::new));
             } catch (YonderException e) {
                 failure = Fault.of(e);

@@ -2,7 +2,6 @@ package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
 import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
@@ -70,11 +69,7 @@ final class LockTables {
     ByteBuffer await(Promise<byte[]> reply, long timeoutNs) {
         site.parts.engine().await(() -> reply.hasEnded() || !site.isUsable(), timeoutNs, true);
         site.checkUsable();
-        try {
-            return reply.hasEnded() ? ByteBuffer.wrap(reply.join()) : null;
-        } catch (YonderException e) {
-            throw site.parts.roster().report(Fault.of(e));
-        }
+        return reply.hasEnded() ? site.fieldsOf(reply) : null;
     }
 
     /** As {@link LockTable#release}. Never throws: a target that is gone has no lock, and one out of reach is told later. */

@@ -41,7 +41,7 @@ final class Locks {
         tables = new LockTables(site, this::onTurn);
         site.on(Site.Topic.HELD_IN_RECOVERY, (member, tag, fields) -> {
             Request holder = requests.get(fields.getLong());
-            site.reply(member, tag, holder != null && site.context.isInRecovery(holder.thread) ? 1 : 0);
+            site.reply(member, tag, holder != null && site.context.waits().isInRecovery(holder.thread) ? 1 : 0);
         });
     }
 
@@ -197,12 +197,12 @@ final class Locks {
 
         /** After a failure, throws it if a holder's thread has gone into a close or a shrink that waits for this rank. */
         private void checkHolders() {
-            if (!site.context.isAwaitedInRecovery()) {
+            if (!site.context.waits().isAwaitedInRecovery()) {
                 return;
             }
             for (LongBuffer holders = tables.holders(member, ANSWER_NS); holders.hasRemaining(); ) {
                 long holder = holders.get();
-                Fault failure = site.context.recoveryOf(LockTable.memberOf(holder));
+                Fault failure = site.context.waits().recoveryOf(LockTable.memberOf(holder));
                 ByteBuffer reply = failure == null
                         ? null
                         : tables.await(

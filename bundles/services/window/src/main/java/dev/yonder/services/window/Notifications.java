@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** The notifications that have come to this rank and not been taken. Thread-safe. */
 final class Notifications {
     private static final int LIMIT = 65_536;
+    private static final long RECHECK_NS = 200_000_000;
 
     private final Site site;
     private final Map<Integer, Queue<Arrival>> byOrigin = new ConcurrentHashMap<>();
@@ -64,7 +65,7 @@ final class Notifications {
                 }
                 line.join();
                 line.awaitFirst(() -> false, Engine.FOREVER);
-                site.context.awaitMember(origin, () -> !queue.isEmpty() || site.isClosed(), "awaitNotification", true);
+                site.context.waits().await(origin, () -> !queue.isEmpty() || site.isClosed(), "awaitNotification", true);
             }
         } finally {
             line.leave();
@@ -74,12 +75,12 @@ final class Notifications {
     Optional<Notification> awaitAny(long timeoutNs) {
         long startNs = System.nanoTime();
         Thread waiter = Thread.currentThread();
-        BooleanSupplier over = () -> count.get() > 0 || !site.isUsable() || site.context.obstacleToAny(waiter) != null;
+        BooleanSupplier over = () -> count.get() > 0 || !site.isUsable() || site.context.waits().obstacleToAny(waiter) != null;
         try {
             while (true) {
                 site.checkUsable();
                 // Read first: what a member sent before it gave up has arrived by then.
-                Fault obstacle = site.context.obstacleToAny(waiter);
+                Fault obstacle = site.context.waits().obstacleToAny(waiter);
                 Notification taken = takeOldest();
                 if (taken != null) {
                     return Optional.of(taken);
@@ -89,7 +90,10 @@ final class Notifications {
                 }
                 waitersForAny.join();
                 long leftNs = Math.max(timeoutNs, 0) - (System.nanoTime() - startNs);
-                if (!site.parts.engine().await(over, waitersForAny.awaitFirst(() -> false, leftNs), true)) {
+                if (!waitersForAny.isFirst() && leftNs > 0) {
+                    // An obstacle may be this thread's alone, and the first one does not look for that.
+                    waitersForAny.awaitFirst(over, Math.min(leftNs, RECHECK_NS * waitersForAny.size()));
+                } else if (!site.parts.engine().await(over, leftNs, true)) {
                     return Optional.empty();
                 }
             }

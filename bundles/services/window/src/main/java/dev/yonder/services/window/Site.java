@@ -8,6 +8,7 @@ import dev.yonder.core.collective.Context;
 import dev.yonder.core.collective.Team;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
+import dev.yonder.core.route.LossListener;
 import dev.yonder.core.route.Target;
 import dev.yonder.window.WindowKind;
 import java.nio.ByteBuffer;
@@ -105,7 +106,7 @@ final class Site {
     void checkNotRevoked() {
         Fault revocation = context.revocation();
         if (revocation != null) {
-            throw revocation.exception();
+            throw context.report(revocation);
         }
     }
 
@@ -121,8 +122,36 @@ final class Site {
                         .target(
                                 context.worldRank(member),
                                 layout.kind == WindowKind.DYNAMIC ? ErrorCode.OUT_OF_BOUNDS : ErrorCode.CLOSED)
-                        .reportingTo((fault, issuer) -> epochs.lose(member, issuer, fault)));
+                        .reportingTo(new MemberLosses(member)));
         return Objects.requireNonNull(targets.get(member));
+    }
+
+    private final class MemberLosses implements LossListener {
+        private final int member;
+
+        MemberLosses(int member) {
+            this.member = member;
+        }
+
+        @Override
+        public Runnable onLoss(Fault fault, Thread issuer) {
+            return epochs.lose(member, issuer, fault);
+        }
+
+        @Override
+        public Fault explainWithdrawal(Fault fault) {
+            return explain(fault);
+        }
+    }
+
+    /** A member frees its part early only after a failure or a revocation, which is then the error. */
+    private Fault explain(Fault fault) {
+        if (fault.code() != ErrorCode.NOT_FOUND && fault.code() != ErrorCode.CLOSED) {
+            return fault;
+        }
+        Fault cause = context.revocation();
+        cause = cause != null ? cause : context.failure();
+        return cause != null ? cause : fault;
     }
 
     /** Waits for the operations on the members. Those that fail are then in {@link #losses}. */
@@ -160,7 +189,16 @@ final class Site {
 
     /** Calls, and waits for the reply's fields. */
     ByteBuffer ask(int member, Topic topic, long... fields) {
-        return ByteBuffer.wrap(call(member, topic, fields).join());
+        return fieldsOf(call(member, topic, fields));
+    }
+
+    /** Waits for a call's reply, and returns its fields. */
+    ByteBuffer fieldsOf(Promise<byte[]> reply) {
+        try {
+            return ByteBuffer.wrap(reply.join());
+        } catch (YonderException e) {
+            throw context.report(explain(Fault.of(e)));
+        }
     }
 
     void reply(int member, long tag, long... fields) {

@@ -102,7 +102,7 @@ final class Synchroniser {
         try {
             site.context.noteUser();
             for (int target : checked ? targets : new int[0]) {
-                site.context.awaitMember(target, () -> posts.get(target) > 0 || site.isClosed(), "start", false);
+                site.context.waits().await(target, () -> posts.get(target) > 0 || site.isClosed(), "start", false);
                 site.checkOpen();
             }
             Epoch epoch = new OpenEpoch(claim, false, lost -> complete(targets, lost));

@@ -1,0 +1,165 @@
+package dev.yonder.core.collective;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.route.Target;
+import java.util.function.BooleanSupplier;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Waits for the members of one context, and says when such a wait can no longer end well. Thread-safe. */
+public final class MemberWaits {
+    /** How long a collective goes on after a member that it is not waiting for has failed: it may have done its part. */
+    private static final long DOUBT_NS = 500_000_000;
+
+    private final Context context;
+    private final Contexts contexts;
+    /** The id of the last thread whose wait for a member ended in a mismatch. */
+    private volatile long mismatchedThread;
+
+    MemberWaits(Context context) {
+        this.context = context;
+        this.contexts = context.contexts;
+    }
+
+    /**
+     * Waits for something that one member has to do, for as long as it can still do it.
+     *
+     * @param arrived as for {@link Engine#await}
+     * @param what the thing awaited, for errors
+     */
+    public void await(int member, BooleanSupplier arrived, String what, boolean interruptible) {
+        context.noteUser();
+        await(member, arrived, what, Purpose.MEMBER, interruptible);
+    }
+
+    /** As the other, in a {@code close()} that a failure's exception may have led to. It gives up after {@code core.timeout}. */
+    public void awaitAfterFailure(int member, BooleanSupplier arrived, String what) {
+        context.noteUser();
+        await(member, arrived, what, Purpose.MEMBER_AFTER_FAILURE, false);
+    }
+
+    /** Returns once it has arrived, or throws why it never will. */
+    void await(int member, BooleanSupplier arrived, String what, Purpose purpose, boolean interruptible) {
+        if (arrived.getAsBoolean()) {
+            return;
+        }
+        Target peer = contexts.routes.target(context.worldRank(member));
+        BooleanSupplier over = () -> arrived.getAsBoolean() || obstacle(peer, what, purpose) != null;
+        long patienceNs = purpose.awaitsMember() ? contexts.timeout.toNanos() : DOUBT_NS;
+        try (DeadlockProbes.Wait wait = contexts.probes.newWait(
+                context, purpose, what, _ -> over.getAsBoolean() ? IntStream.empty() : IntStream.of(peer.peer()))) {
+            while (true) {
+                boolean ended = contexts.engine.await(over, DeadlockProbes.PERIOD_NS, interruptible);
+                // Read first: whatever a peer sent before it failed or left has arrived by then.
+                Fault obstacle = obstacle(peer, what, purpose);
+                if (arrived.getAsBoolean()) {
+                    return;
+                }
+                Fault failure = failureToOutwait(purpose);
+                if (obstacle == null && failure != null && (patienceNs -= DeadlockProbes.PERIOD_NS) <= 0) {
+                    obstacle = failure;
+                }
+                if (obstacle != null && purpose.awaitsMember()) {
+                    mismatchedThread = obstacle.code() == ErrorCode.COLLECTIVE_MISMATCH ? currentThreadId() : 0;
+                    throw context.report(obstacle);
+                } else if (obstacle != null) {
+                    throw obstacle.exception();
+                } else if (!ended) {
+                    wait.prolong();
+                }
+            }
+        }
+    }
+
+    /** Returns a failure that ends the wait if it goes on for long, or null. */
+    private @Nullable Fault failureToOutwait(Purpose purpose) {
+        return switch (purpose) {
+            case MEMBER -> null;
+            case MEMBER_AFTER_FAILURE -> context.unhandledFailure();
+            default -> context.firstFailure();
+        };
+    }
+
+    /** Says whether the calling thread's last wait for a member here ended in a mismatch. */
+    boolean hasMismatched() {
+        return mismatchedThread == currentThreadId();
+    }
+
+    private static long currentThreadId() {
+        return Thread.currentThread().threadId();
+    }
+
+    private @Nullable Fault obstacle(Target peer, String what, Purpose purpose) {
+        Fault fault = context.revocation();
+        fault = fault != null ? fault : absence(peer, what);
+        fault = fault != null ? fault : context.breakageAt(purpose.awaitsMember() ? Long.MAX_VALUE : context.sequence);
+        if (fault != null || !isAwaitedInRecovery()) {
+            return fault == null ? null : context.explain(fault);
+        }
+        boolean closesThis = purpose.awaitsMember() && contexts.recoveries.isClosing(peer.peer(), context);
+        Fault failure = recoveryOf(context.rankOf(peer.peer()));
+        if (failure == null) {
+            return closesThis ? closing(peer, "the window", what) : null;
+        }
+        // A sound context may well go on beside another's recovery, so there only a cycle of waits counts.
+        Fault own = context.failure();
+        return own == null && closesThis ? failure : own;
+    }
+
+    /** Returns why a rank will make no more calls that this one hears of, or null. */
+    @Nullable
+    Fault absence(Target peer, String what) {
+        Fault refusal = peer.refusal();
+        return refusal == null && context.id != Contexts.LEAVE_ID && contexts.roster.isLeaving(peer.peer())
+                ? closing(peer, "Yonder", what)
+                : refusal;
+    }
+
+    private static Fault closing(Target peer, String closed, String what) {
+        return new Fault(
+                ErrorCode.COLLECTIVE_MISMATCH,
+                "rank " + peer.peer() + " is closing " + closed + ", while this rank waits for it in " + what,
+                peer.peer());
+    }
+
+    /** For a thread that polls: returns why one member cannot do what is awaited of it, or null if it still can. */
+    public @Nullable Fault obstacle(int member, String what) {
+        Fault obstacle = obstacle(contexts.routes.target(context.worldRank(member)), what, Purpose.MEMBER);
+        return obstacle != null ? obstacle : recoveryAwaiting(Thread.currentThread(), other -> other == member);
+    }
+
+    /** Returns the failure that must end a thread's wait for any member at all, or null. Fit for a wait's condition. */
+    public @Nullable Fault obstacleToAny(Thread waiter) {
+        return isAwaitedInRecovery() ? recoveryAwaiting(waiter, member -> member >= 0) : null;
+    }
+
+    /**
+     * For waits that no probe can follow. Returns the failure that one of some members is handling in a close or a shrink, if
+     * this context has been hit too or the thread is the one expected there. Otherwise null.
+     */
+    private @Nullable Fault recoveryAwaiting(Thread waiter, IntPredicate whichMembers) {
+        return contexts.recoveries.failureBehind(context, call -> {
+            Context other = contexts.find(call.contextId());
+            return call.handlesFailure()
+                    && whichMembers.test(context.rankOf(call.source()))
+                    && (context.failure() != null || other == context || (other != null && other.user.refersTo(waiter)));
+        });
+    }
+
+    /** Returns the failure after which a member waits for this rank in a close or a shrink, or null. */
+    public @Nullable Fault recoveryOf(int member) {
+        return contexts.recoveries.failureBehind(context, call -> call.source() == context.worldRank(member));
+    }
+
+    /** Says whether any rank has said that it waits for this one in a close or a shrink. */
+    public boolean isAwaitedInRecovery() {
+        return !contexts.recoveries.isEmpty();
+    }
+
+    /** Says whether a thread of this rank waits for the other ranks in such a call. */
+    public boolean isInRecovery(Thread thread) {
+        return contexts.recoveries.isRecovering(thread);
+    }
+}
