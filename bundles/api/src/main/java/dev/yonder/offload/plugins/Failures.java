@@ -4,7 +4,7 @@ import dev.yonder.YonderException;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.List;
+import java.util.Iterator;
 import java.util.Map;
 import java.util.Optional;
 import java.util.WeakHashMap;
@@ -12,24 +12,27 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A client's failed commands. A failure stays until each thread with a request in that command has been told, and until then
- * any other thread is told once too. Guarded by the caller, except {@link #mark()}.
+ * A client's failed commands. Each thread's next flush throws a failure, until every thread with a request in that command has
+ * been told, or has ended and some flush has reported it. Guarded by the caller, except {@link #mark()}.
  */
 final class Failures {
     private static final Comparator<Failure> OLDEST_FIRST = Comparator.comparingLong(Failure::number);
 
-    /** Each thread's first failure since it was last told. */
-    private final Map<Thread, Failure> owed = new HashMap<>();
+    /** What each thread has lost since it was last told. */
+    private final Map<Thread, Owed> owed = new HashMap<>();
 
     /** How many failures there had been when each thread was last told. */
     private final Map<Thread, Long> told = new WeakHashMap<>();
 
     private long count;
 
-    /** The newest of those of threads that have ended, which stands for them all. */
+    /** How many failures there had been when any thread was last told. */
+    private long reported;
+
+    /** The oldest unreported failure of a thread that has ended, which stands for them all. */
     private @Nullable Failure orphan;
 
-    /** The last that was told to a thread whose own it was. */
+    /** The newest of those that a flush last settled. */
     private volatile @Nullable Failure settled;
 
     record Failure(long number, YonderException cause) {
@@ -38,13 +41,29 @@ final class Failures {
         }
     }
 
+    /** A thread's first failure, and a recent one that no flush separates from its last. */
+    private record Owed(Failure first, Failure recent) {}
+
     void add(YonderException cause, Collection<Thread> requesters) {
         Failure failure = new Failure(++count, cause);
-        requesters.forEach(thread -> owed.putIfAbsent(thread, failure));
-        for (Thread thread : List.copyOf(owed.keySet())) {
-            Failure left = thread.isAlive() ? null : owed.remove(thread);
-            if (left != null && (orphan == null || left.number > orphan.number)) {
-                orphan = left;
+        for (Thread thread : requesters) {
+            owed.merge(
+                    thread,
+                    new Owed(failure, failure),
+                    (earlier, _) -> earlier.recent.number > reported ? earlier : new Owed(earlier.first, failure));
+        }
+        forgetEndedThreads();
+    }
+
+    private void forgetEndedThreads() {
+        for (Iterator<Map.Entry<Thread, Owed>> all = owed.entrySet().iterator(); all.hasNext(); ) {
+            Map.Entry<Thread, Owed> entry = all.next();
+            if (!entry.getKey().isAlive()) {
+                Failure left = entry.getValue().recent;
+                if (left.number > reported && (orphan == null || left.number < orphan.number)) {
+                    orphan = left;
+                }
+                all.remove();
             }
         }
     }
@@ -63,23 +82,26 @@ final class Failures {
         }
         Thread caller = Thread.currentThread();
         long known = told.getOrDefault(caller, 0L);
-        told.put(caller, count);
         Optional<Failure> first = Stream.concat(unsettled(), Stream.ofNullable(settled == mark ? null : settled))
                 .filter(failure -> failure.number > known)
                 .min(OLDEST_FIRST);
-        Failure own = owed.remove(caller);
-        if (own != null) {
-            settled = own;
-        }
+        Stream.concat(Stream.ofNullable(owed.remove(caller)).map(Owed::recent), Stream.ofNullable(orphan))
+                .max(OLDEST_FIRST)
+                .ifPresent(failure -> settled = failure);
+        orphan = null;
+        told.put(caller, count);
+        reported = count;
         return first;
     }
 
-    /** Returns the oldest failure that one of its requesters has not been told. */
+    /** Returns the oldest failure that is still to be thrown. */
     Optional<Failure> oldest() {
         return unsettled().min(OLDEST_FIRST);
     }
 
     private Stream<Failure> unsettled() {
-        return Stream.concat(owed.values().stream(), Stream.ofNullable(orphan));
+        forgetEndedThreads();
+        return Stream.concat(
+                owed.values().stream().flatMap(lost -> Stream.of(lost.first, lost.recent)), Stream.ofNullable(orphan));
     }
 }

@@ -16,8 +16,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Requests are copied at the call and leave in batches, in order, whether or not anyone flushes. One that has a bad key or
  * does not fit writes nothing and harms no other; the next {@link #flush()} throws the first such failure. The domain's
- * stop or close flushes what is left, and throws a failure that the thread which made the request has not been told.
- * Thread-safe.
+ * stop or close flushes what is left, and throws a failure that a new thread's flush would throw. Thread-safe.
  */
 public final class Rdmo {
     /** The most that one append or one entry of a scatter holds. */
@@ -150,10 +149,11 @@ public final class Rdmo {
     }
 
     /**
-     * Waits until this client's earlier requests, and their cursors, are visible at the target. Until the thread that
-     * made a failed request has flushed, each thread's next flush throws that failure too.
+     * Waits until this client's earlier requests, and their cursors, are visible at the target. Each thread's next
+     * flush throws a failure, until the thread that made the request has been told, or has ended and some flush has
+     * reported it.
      *
-     * @throws YonderException the first failure since this thread's last flush: {@code OUT_OF_BOUNDS} for an overflow, and {@code
+     * @throws YonderException for a failure since this thread's last flush: {@code OUT_OF_BOUNDS} for an overflow, and {@code
      *     NOT_FOUND} for a bad key
      */
     public void flush() {

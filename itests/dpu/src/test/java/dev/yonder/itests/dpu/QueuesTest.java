@@ -11,30 +11,39 @@ import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.yonder.CompletableRequest;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.dpu.Dpu;
+import dev.yonder.dpu.DpuCallback;
 import dev.yonder.dpu.DpuError;
 import dev.yonder.dpu.DpuGroup;
 import dev.yonder.dpu.DpuSet;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Job;
 import dev.yonder.harness.Task;
+import dev.yonder.window.LockType;
+import dev.yonder.window.Window;
 import java.io.IOException;
 import java.lang.foreign.Arena;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
 /** What the service's queues do whatever the backend: who hears of a failure, waits that could never end, and closing. */
 class QueuesTest {
+    private static final Duration PAST_THE_TIMEOUT = Duration.ofSeconds(3);
+
     private static Job job;
 
     @BeforeAll
@@ -154,6 +163,27 @@ class QueuesTest {
     }
 
     @Test
+    void closingWaitsForACallbackThatKeepsRunningJobs() {
+        check(rig -> {
+            AtomicBoolean enough = new AtomicBoolean();
+            DpuCallback launching = (group, _) -> Await.until("it has launched enough", () -> {
+                group.launch();
+                return enough.get();
+            });
+            DpuSet other = rig.allocate(1, "");
+            rig.load(other);
+            rig.dpu(0).callAsync(launching);
+            other.callAsync(launching, NONBLOCKING);
+            List<Task> closes = List.of(Task.start(rig.set::close), Task.start(other::close));
+
+            Await.within(PAST_THE_TIMEOUT, () -> closes.stream().anyMatch(Task::isDone));
+            enough.set(true);
+
+            closes.forEach(Task::join);
+        });
+    }
+
+    @Test
     void abandoningReportsNothingButToACloseThatIsUnderWay() {
         check(rig -> {
             try (DpuSet other = rig.allocate(1, "")) {
@@ -222,6 +252,48 @@ class QueuesTest {
                 assertThrows(InterruptedException.class, done::await);
             }
         }));
+    }
+
+    @Test
+    void aCallbackThatAddedAStageMayWaitInYonderOrRunJobsPastTheTimeout() {
+        check(rig -> {
+            CompletableRequest<Boolean> release = rig.rank.yonder().newRequest();
+            try (Window window = Window.allocate(rig.rank.communicator(), 8)) {
+                Consumer<DpuGroup> lock =
+                        _ -> window.lock(LockType.EXCLUSIVE, 0).close();
+                List<Consumer<DpuGroup>> waits = List.of(
+                        _ -> release.await(),
+                        _ -> Request.awaitAny(List.of(release, rig.rank.yonder().newRequest())),
+                        lock,
+                        lock,
+                        group -> {
+                            while (!Await.within(Duration.ofMillis(500), release::isDone)) {
+                                group.launch();
+                            }
+                        });
+                List<Task> callers;
+                try (var _ = window.lock(LockType.EXCLUSIVE, 0)) {
+                    callers = waits.stream()
+                            .map(wait -> Task.start(() -> addAStageAndThen(rig, wait)))
+                            .toList();
+                    Await.within(PAST_THE_TIMEOUT, () -> callers.stream().anyMatch(Task::isDone));
+                }
+                release.complete(true);
+                callers.forEach(Task::join);
+            }
+        });
+    }
+
+    private static void addAStageAndThen(Rig rig, Consumer<DpuGroup> wait) {
+        try (DpuSet set = rig.allocate(1, "")) {
+            rig.load(set);
+            AtomicReference<CompletableFuture<Void>> stage = new AtomicReference<>();
+            set.call((group, _) -> {
+                stage.set(group.launchAsync().toCompletableFuture().thenRun(() -> {}));
+                wait.accept(group);
+            });
+            stage.get().join();
+        }
     }
 
     @Test

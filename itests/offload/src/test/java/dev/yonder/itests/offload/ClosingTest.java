@@ -11,6 +11,7 @@ import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Job;
 import dev.yonder.harness.Rank;
+import dev.yonder.harness.Task;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.OffloadService;
 import dev.yonder.offload.Worker;
@@ -135,11 +136,59 @@ class ClosingTest {
                 told.lease.close();
 
                 Logged untold = Logged.open(rank, 1);
-                Thread.ofVirtual().start(() -> untold.append(2)).join();
+                untold.append(2);
                 other.submit(() -> assertFails(ErrorCode.OUT_OF_BOUNDS, untold.rdmo::flush))
                         .get();
                 assertFails(ErrorCode.OUT_OF_BOUNDS, untold.lease::close);
             }
+        });
+    }
+
+    @Test
+    void shouldThrowEachRoundsLossOfAThreadThatNeverFlushes() {
+        job.on(0, rank -> {
+            try (ExecutorService pool = Executors.newSingleThreadExecutor()) {
+                Logged logged = Logged.open(rank, 1);
+                logged.append(1);
+                logged.rdmo.flush();
+                for (int round = 0; round < 3; round++) {
+                    pool.submit(() -> logged.append(1)).get();
+                    assertFails(ErrorCode.OUT_OF_BOUNDS, logged.rdmo::flush);
+                    logged.rdmo.flush();
+                }
+                pool.submit(() -> logged.rdmo.append(new Rdmo.Log(12345, 0, 12345), Bytes.longs(1)))
+                        .get();
+                assertFails(ErrorCode.NOT_FOUND, logged.rdmo::flush);
+                pool.submit(() -> assertFails(ErrorCode.OUT_OF_BOUNDS, logged.rdmo::flush))
+                        .get();
+                logged.lease.close();
+            }
+        });
+    }
+
+    @Test
+    void shouldGoOnOnceAFlushHasReportedTheLossOfAThreadThatEnded() {
+        job.on(0, rank -> {
+            Logged logged = Logged.open(rank, 1);
+            for (int round = 0; round < 2; round++) {
+                Thread.startVirtualThread(() -> logged.append(2)).join();
+                assertFails(ErrorCode.OUT_OF_BOUNDS, logged.rdmo::flush);
+                Task.startVirtual(logged.rdmo::flush).join();
+            }
+
+            Thread endsAfterTheReport;
+            try (ExecutorService pool = Executors.newSingleThreadExecutor()) {
+                endsAfterTheReport = pool.submit(Thread::currentThread).get();
+                pool.submit(() -> logged.append(1)).get();
+                assertFails(ErrorCode.OUT_OF_BOUNDS, logged.rdmo::flush);
+            }
+            endsAfterTheReport.join();
+            Task.startVirtual(logged.rdmo::flush).join();
+            logged.lease.close();
+
+            Logged unreported = Logged.open(rank, 1);
+            Thread.startVirtualThread(() -> unreported.append(2)).join();
+            assertFails(ErrorCode.OUT_OF_BOUNDS, unreported.lease::close);
         });
     }
 

@@ -36,13 +36,13 @@ final class Backlog {
     void ended(Work call) {
         if (call.place != Work.AT_ONCE) {
             jobs--;
-            noteProgress(call);
         }
+        noteProgress(call);
     }
 
-    /** What callbacks queue during the close does not count, since they might go on with that for ever. */
+    /** Only calls from before the close count, and those that their callbacks make: a chain of callbacks may never end. */
     void noteProgress(Work call) {
-        if (call.place != Work.AT_ONCE && call.place <= lastAccepted) {
+        if (call.origin <= lastAccepted) {
             movedNs = System.nanoTime();
         }
     }

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,8 +17,13 @@ import org.jspecify.annotations.Nullable;
  */
 final class RunningCallback {
     private static final ScopedValue<RunningCallback> CURRENT = ScopedValue.newInstance();
-    /** Those that are in a wait of Yonder's. Its lock guards their {@link #heldUpBy}, and no other is taken under it. */
+    /** Those that are waiting for DPU jobs. Its lock guards their {@link #heldUpBy}, and no other is taken under it. */
     private static final Set<RunningCallback> WAITING = new HashSet<>();
+
+    private static final Pattern JDK = Pattern.compile("(java|jdk|sun)\\.");
+    /** The packages in which a call of Yonder's can wait. */
+    private static final Pattern YONDER =
+            Pattern.compile("dev\\.yonder\\.([A-Z]|(backend|control|core|internal|offload|services|spi)\\.)");
 
     private static final Set<String> JOINS = Set.of(
             "java.lang.Thread.join",
@@ -129,11 +135,14 @@ final class RunningCallback {
         }
     }
 
-    /** Any thread: says whether it is parked in a wait that is not Yonder's. */
+    /** Any thread: says whether it is parked in a wait that is not Yonder's, going by the innermost caller of the JDK. */
     boolean waitsElsewhere() {
-        synchronized (WAITING) {
-            return heldUpBy == null && thread.getState() != Thread.State.RUNNABLE;
-        }
+        return thread.getState() != Thread.State.RUNNABLE
+                && Arrays.stream(thread.getStackTrace())
+                        .map(StackTraceElement::getClassName)
+                        .dropWhile(name -> JDK.matcher(name).lookingAt())
+                        .limit(1)
+                        .noneMatch(name -> YONDER.matcher(name).lookingAt());
     }
 
     /** Any thread: says whether it is parked until another thread, or a task of one, has ended. */

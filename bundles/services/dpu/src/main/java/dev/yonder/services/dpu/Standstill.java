@@ -10,8 +10,8 @@ import java.util.concurrent.TimeUnit;
 
 /**
  * Watches a callback that has taken futures of jobs which wait for it. It may only have added stages to them. But it may also be
- * waiting for them where that cannot be seen, as through {@code allOf} or a latch. So once it has been parked for
- * {@code core.timeout}, the futures fail and it is interrupted. Thread-safe.
+ * waiting for them where that cannot be seen, as through {@code allOf} or a latch. So once it has been parked outside Yonder
+ * for {@code core.timeout}, running no job of its own, the futures fail and it is interrupted. Thread-safe.
  */
 final class Standstill {
     /** How often a thread is looked at within {@code core.timeout}. */
@@ -22,6 +22,8 @@ final class Standstill {
     private final List<CompletableFuture<?>> futures = new ArrayList<>();
     private boolean watched;
     private boolean ended;
+    /** How many looks in a row have found the callback parked. */
+    private int parked;
 
     Standstill(RunningCallback callback) {
         this.callback = callback;
@@ -35,6 +37,11 @@ final class Standstill {
         }
     }
 
+    /** The callback is running a job of its own, so it has not stayed parked. */
+    synchronized void noteJob() {
+        parked = 0;
+    }
+
     /** The callback has returned, and its thread is not interrupted after this. */
     synchronized void end() {
         ended = true;
@@ -44,7 +51,7 @@ final class Standstill {
 
     private synchronized void watch() {
         Duration limit = callback.work.allocation.timeout;
-        for (int parked = 0; !ended; ) {
+        while (!ended) {
             try {
                 TimeUnit.NANOSECONDS.timedWait(this, limit.toNanos() / LOOKS);
             } catch (InterruptedException _) {

@@ -9,6 +9,7 @@ import dev.yonder.dpu.DpuException;
 import dev.yonder.internal.WatchedRequest;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -23,6 +24,9 @@ final class Work implements Request<Void>, WatchedRequest {
     /** Its place in the one order of the set's queued calls, from 1. */
     final long place;
 
+    /** The place of the set's callback that made the call, or else its own. */
+    final long origin;
+
     final Allocation allocation;
     final Object caller = RunningCallback.caller();
     private final List<? extends Step> steps;
@@ -32,6 +36,8 @@ final class Work implements Request<Void>, WatchedRequest {
 
     Work(Allocation allocation, long place, List<? extends Step> steps, Runnable afterwards) {
         this.place = place;
+        RunningCallback maker = RunningCallback.current();
+        origin = maker != null && maker.work.allocation.equals(allocation) ? maker.work.place : place;
         this.allocation = allocation;
         this.steps = steps;
         this.afterwards = afterwards;
@@ -56,6 +62,7 @@ final class Work implements Request<Void>, WatchedRequest {
 
     /** For a call that runs at once: waits, interrupt or not. */
     void join() {
+        Objects.requireNonNull(RunningCallback.current()).standstill.noteJob();
         try (var _ = RunningCallback.beginWait(_ -> false)) {
             ended.join();
         }
