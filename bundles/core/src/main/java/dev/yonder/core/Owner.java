@@ -20,7 +20,13 @@ public interface Owner extends Team.Holder {
 
     Settings settings();
 
-    /** Has the lease free a resource if it is still open when the lease closes. Throws {@code CLOSED} if it has. */
+    /** Says whether its close has begun. */
+    boolean isClosing();
+
+    /** For what a function may use while the lease closes: throws {@code CLOSED} once it has stopped serving. */
+    void checkServing();
+
+    /** Has the lease free a resource if it is still open when the lease closes. Throws as {@link #checkServing()} does. */
     void own(Resource resource);
 
     /** Owns and returns a new resource. If the lease has closed, it releases the resource and throws {@code CLOSED}. */
@@ -39,13 +45,35 @@ public interface Owner extends Team.Holder {
     /** As {@link Yonder#onPeerFailure}; returns the way to stop listening. */
     Runnable listenForFailures(IntConsumer listener);
 
+    /** Marks the threads that a lease's close may be waiting for. Their own calls of it do not wait for that close. */
+    final class Awaited {
+        private static final ScopedValue<Boolean> INSIDE = ScopedValue.newInstance();
+
+        private Awaited() {}
+
+        public static Runnable marked(Runnable task) {
+            return () -> ScopedValue.where(INSIDE, true).run(task);
+        }
+
+        public static boolean isCaller() {
+            return INSIDE.isBound();
+        }
+    }
+
     /**
-     * Something that a program should have closed. Neither call waits without a bound for another rank's program. Either throws a
-     * {@code YonderException} only for accepted work that was lost, and the lease's {@code close} then throws it.
+     * Something that a program should have closed. The lease takes these steps in order, each for all its resources, newest
+     * first. None waits without a bound for another rank's program. Each throws a {@code YonderException} only for accepted
+     * work that was lost, and the lease's {@code close} then throws it.
      */
     interface Resource {
-        /** Finishes work that needs the job's routes, and ends what would hold up other ranks. It goes on serving them. */
+        /** Before the rank says that it is leaving: finishes its work with peers, and ends what would hold them up. */
         default void quiesce() {}
+
+        /** Once peers need no more service: refuses their calls, and finishes the accepted ones. */
+        default void stopServing() {}
+
+        /** Once the lease's functions have ended: finishes work that needs the rank's routes. */
+        default void drain() {}
 
         /** Frees what is local. */
         void release();

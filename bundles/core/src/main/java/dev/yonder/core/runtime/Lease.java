@@ -12,6 +12,7 @@ import dev.yonder.core.collective.Team;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
+import dev.yonder.core.progress.SingleClose;
 import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -19,7 +20,9 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.function.IntConsumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -34,7 +37,9 @@ final class Lease implements Yonder, Owner {
     private final Team world;
     private final Set<Resource> resources = new LinkedHashSet<>();
     private final Set<OwnedArena> arenas = ConcurrentHashMap.newKeySet();
+    private final SingleClose closing = new SingleClose();
     private volatile boolean closed;
+    private volatile boolean serving = true;
 
     Lease(Leases leases) {
         this.leases = leases;
@@ -68,7 +73,7 @@ final class Lease implements Yonder, Owner {
         Objects.requireNonNull(listener, "listener");
         Runnable stop = listenForFailures(peer -> {
             if (!closed) {
-                listener.accept(peer);
+                Awaited.marked(() -> listener.accept(peer)).run();
             }
         });
         try {
@@ -96,7 +101,7 @@ final class Lease implements Yonder, Owner {
 
     @Override
     public synchronized void own(Resource resource) {
-        checkOpen();
+        checkServing();
         resources.add(resource);
     }
 
@@ -109,6 +114,18 @@ final class Lease implements Yonder, Owner {
     public void checkOpen() {
         if (closed) {
             throw new YonderException(ErrorCode.CLOSED, "this Yonder has been closed");
+        }
+    }
+
+    @Override
+    public boolean isClosing() {
+        return closed;
+    }
+
+    @Override
+    public void checkServing() {
+        if (!serving) {
+            checkOpen();
         }
     }
 
@@ -130,44 +147,81 @@ final class Lease implements Yonder, Owner {
 
     @Override
     public void close() {
-        close(true);
+        Runnable free = Awaited.marked(() -> free(true));
+        if (Awaited.isCaller()) {
+            boolean _ = closing.tryRun(free);
+        } else {
+            closing.run(free);
+        }
     }
 
-    /** Frees what the lease made. Only the program's own call may wait for other ranks' programs; the framework's never does. */
-    void close(boolean byProgram) {
-        List<Resource> owned;
+    /** The framework's close. It waits neither for other ranks' programs nor for another close, and logs what was lost. */
+    void unget() {
+        try {
+            boolean _ = closing.tryRun(Awaited.marked(() -> free(false)));
+        } catch (YonderException e) {
+            Stream.concat(Stream.of(e), Stream.of(e.getSuppressed()))
+                    .forEach(loss -> LOG.warn("a stopped bundle's lease lost work: {}", loss.getMessage()));
+        }
+    }
+
+    private void free(boolean byProgram) {
         synchronized (this) {
-            if (closed) {
-                return;
-            }
             closed = true;
-            owned = List.copyOf(resources).reversed();
         }
         List<YonderException> losses = new ArrayList<>();
-        owned.forEach(resource -> attempt(resource::quiesce, losses));
-        boolean leaving = leases.end(byProgram);
+        forEachResource(Resource::quiesce, losses);
+        boolean leaving = leases.endIfLeaving(byProgram);
         try {
             if (leaving) {
-                leases.joined.detector().announceLeaving();
-                Fault mismatch = leases.joined.contexts().leave();
-                if (mismatch != null) {
-                    losses.add(mismatch.exception());
+                awaitPeers(losses);
+                finishWork(losses);
+            } else {
+                // It counts as open meanwhile, so that no other lease closes the routes under its work.
+                finishWork(losses);
+                leaving = leases.end(byProgram);
+                if (leaving) {
+                    awaitPeers(losses);
                 }
+            }
+            if (leaving) {
                 parts.routes().close();
             }
         } finally {
-            owned.forEach(resource -> attempt(resource::release, losses));
+            serving = false;
+            forEachResource(Resource::release, losses);
             arenas.forEach(arena -> attempt(arena::close, losses));
             if (leaving) {
                 leases.leave();
             }
         }
-        if (!byProgram) {
-            losses.forEach(loss -> LOG.warn("a stopped bundle's lease lost work: {}", loss.getMessage()));
-        } else if (!losses.isEmpty()) {
+        if (!losses.isEmpty()) {
             losses.stream().skip(1).forEach(losses.getFirst()::addSuppressed);
             throw losses.getFirst();
         }
+    }
+
+    /** Waits until every live rank is leaving. */
+    private void awaitPeers(List<YonderException> losses) {
+        leases.joined.detector().announceLeaving();
+        Fault mismatch = leases.joined.contexts().leave();
+        if (mismatch != null) {
+            losses.add(mismatch.exception());
+        }
+    }
+
+    private void finishWork(List<YonderException> losses) {
+        forEachResource(Resource::stopServing, losses);
+        serving = false;
+        forEachResource(Resource::drain, losses);
+    }
+
+    private void forEachResource(Consumer<Resource> step, List<YonderException> losses) {
+        List<Resource> owned;
+        synchronized (this) {
+            owned = List.copyOf(resources).reversed();
+        }
+        owned.forEach(resource -> attempt(() -> step.accept(resource), losses));
     }
 
     private static void attempt(Runnable step, List<YonderException> losses) {

@@ -34,7 +34,7 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
 
     @Override
     public void ungetService(Bundle bundle, ServiceRegistration<Yonder> registration, Yonder lease) {
-        ((Lease) lease).close(false);
+        ((Lease) lease).unget();
     }
 
     /** Stops the rank, and withdraws the service to show that it has. */
@@ -49,6 +49,11 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
         } catch (IllegalStateException _) {
             // Both leaving and deactivation withdraw it.
         }
+    }
+
+    /** Counts a lease as closed only if the rank leaves with it, and says whether it does. */
+    synchronized boolean endIfLeaving(boolean byProgram) {
+        return open == 1 && byProgram && node.settings.leaveOnClose() && end(byProgram);
     }
 
     /** Counts a lease as closed, and says whether the rank leaves with it. */

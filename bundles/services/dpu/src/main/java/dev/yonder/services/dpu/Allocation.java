@@ -62,13 +62,13 @@ final class Allocation implements Owner.LocalResource {
         this.backend = backend;
         this.device = device;
         this.limits = limits;
-        this.threads = threads;
+        this.threads = task -> threads.execute(Owner.Awaited.marked(task));
         this.onFreed = onFreed;
         timeout = lease.settings().timeout();
         int ranks = device.rankSizes().size();
         dpuCount = device.firstDpu(ranks);
         queues = IntStream.range(0, ranks)
-                .mapToObj(rank -> new RankQueue(rank, lock, threads))
+                .mapToObj(rank -> new RankQueue(rank, lock, this.threads))
                 .toList();
     }
 
@@ -220,7 +220,7 @@ final class Allocation implements Owner.LocalResource {
 
     /** By the time of release, the last lease has closed the ring that its jobs must cross. */
     @Override
-    public void quiesce() {
+    public void drain() {
         close();
     }
 

@@ -2,12 +2,14 @@ package dev.yonder.services.handle;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.Owner;
 import dev.yonder.core.Parts;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.Port;
 import dev.yonder.spi.BackendThreads;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,7 +21,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Takes one handle's calls off the progress role and runs them. Each origin has a lane for its puts and one for its gets, so
@@ -37,6 +41,7 @@ final class CallQueues implements Port {
 
     private final Parts parts;
     private final HandleName name;
+    private final Predicate<CallMessage> hasFunction;
     private final Function<CallMessage, byte[]> server;
     private final ExecutorService threads = BackendThreads.newPool("yonder-function");
     private final Map<Thread, IncomingCall> running = new ConcurrentHashMap<>();
@@ -46,7 +51,12 @@ final class CallQueues implements Port {
     /** The calls that were given up, with their faults. Under the role. */
     private final Map<IncomingCall, Fault> lost = new LinkedHashMap<>();
 
-    /** How many calls wait or run. Changed under the role. */
+    /** How many calls had a function when they arrived, and none at their turn. Under the role. */
+    private long unbound;
+    /** The first few of those. Under the role. */
+    private final List<String> unboundNames = new ArrayList<>();
+
+    /** How many calls wait or run, apart from dropped ones. Changed under the role. */
     private final AtomicInteger open = new AtomicInteger();
 
     private volatile boolean stopped;
@@ -60,10 +70,14 @@ final class CallQueues implements Port {
         int workers;
     }
 
-    /** Takes what runs a call, on a thread that may block: it gives the reply, or throws a {@link YonderException}. */
-    CallQueues(Parts parts, HandleName name, Function<CallMessage, byte[]> server) {
+    /**
+     * Takes a test for the role, and what runs a call on a thread that may block. That gives the reply, or throws a
+     * {@link YonderException}: {@code NOT_FOUND} only if there is no function.
+     */
+    CallQueues(Parts parts, HandleName name, Predicate<CallMessage> hasFunction, Function<CallMessage, byte[]> server) {
         this.parts = parts;
         this.name = name;
+        this.hasFunction = hasFunction;
         this.server = server;
     }
 
@@ -87,14 +101,14 @@ final class CallQueues implements Port {
         if (lane.workers < (message.isPut ? 1 : GETS_AT_ONCE)) {
             addWorker(lane);
         }
-        lane.waiting.add(new IncomingCall(parts, message, tag));
+        lane.waiting.add(new IncomingCall(parts, message, tag, hasFunction.test(message)));
         open.incrementAndGet();
         lane.waitingBytes += message.data.byteSize();
     }
 
     private void addWorker(Lane lane) {
         try {
-            threads.execute(() -> work(lane));
+            threads.execute(Owner.Awaited.marked(() -> work(lane)));
             lane.workers++;
         } catch (OutOfMemoryError e) {
             throw new YonderException(ErrorCode.NO_RESOURCES, "no thread for a function: " + e.getMessage());
@@ -117,6 +131,9 @@ final class CallQueues implements Port {
         try {
             call.reply(server.apply(call.message));
         } catch (YonderException e) {
+            if (e.code() == ErrorCode.NOT_FOUND && call.hadFunction && !call.isUnwanted()) {
+                parts.engine().run(() -> noteUnbound(call));
+            }
             call.refuse(Fault.of(e));
         } catch (RuntimeException | Error e) {
             // Even describing what a function threw can throw.
@@ -126,9 +143,17 @@ final class CallQueues implements Port {
         }
     }
 
+    /** Under the role. */
+    private void noteUnbound(IncomingCall call) {
+        if (unbound++ < NAMES_SHOWN) {
+            unboundNames.add(call.message.toString());
+        }
+    }
+
     /** Under the role, for the calling worker, which has ended its last call. */
     private Optional<IncomingCall> takeNext(Lane lane) {
-        if (running.remove(Thread.currentThread()) != null) {
+        IncomingCall ended = running.remove(Thread.currentThread());
+        if (ended != null && !ended.dropped) {
             open.decrementAndGet();
         }
         IncomingCall call = lane.waiting.poll();
@@ -155,11 +180,43 @@ final class CallQueues implements Port {
                             Objects.requireNonNull(lanes.get(new LaneKey(own.message.call.origin(), true)))));
         }
         int left = own == null ? 0 : 1;
-        for (int before = Integer.MAX_VALUE; open.get() < before && open.get() > left && !stopped; ) {
+        while (true) {
+            int failures = parts.roster().failures();
+            dropUnwanted();
             int now = open.get();
-            parts.engine().await(() -> open.get() < now || open.get() <= left || stopped, patience.toNanos(), false);
-            before = now;
+            if (now <= left
+                    || stopped
+                    || !parts.engine()
+                            .await(
+                                    () -> open.get() < now
+                                            || stopped
+                                            || parts.roster().failures() != failures,
+                                    patience.toNanos(),
+                                    false)) {
+                return;
+            }
         }
+    }
+
+    /** Off the role, once the port is closed: forgets the gets of failed origins, except the caller's own, and interrupts them. */
+    private void dropUnwanted() {
+        List<Thread> unwanted = new ArrayList<>();
+        parts.engine().run(() -> {
+            for (Lane lane : lanes.values()) {
+                if (!lane.waiting.isEmpty() && lane.waiting.element().isUnwanted()) {
+                    open.addAndGet(-lane.waiting.size());
+                    lane.waiting.clear();
+                }
+            }
+            running.forEach((thread, call) -> {
+                if (call.isUnwanted() && !call.dropped && !thread.equals(Thread.currentThread())) {
+                    call.dropped = true;
+                    open.decrementAndGet();
+                    unwanted.add(thread);
+                }
+            });
+        });
+        unwanted.forEach(Thread::interrupt);
     }
 
     /** Under the role. */
@@ -172,18 +229,19 @@ final class CallQueues implements Port {
 
     /** Under the role. */
     private void giveUp(IncomingCall call, Fault fault) {
-        if (lost.putIfAbsent(call, fault) == null) {
+        if (!call.isUnwanted() && lost.putIfAbsent(call, fault) == null) {
             call.refuse(fault);
         }
     }
 
     /** Off the role, once the port is closed: gives up the calls, except the caller's own, and ends the threads. */
     void stop() {
+        dropUnwanted();
         parts.engine().run(() -> lanes.values().forEach(this::refuseWaiting));
         int own = isCalledByFunction() ? 1 : 0;
         threads.shutdown();
         try {
-            parts.engine().await(() -> open.get() == own || stopped, STOP_GRACE_NS, false);
+            parts.engine().await(() -> open.get() <= own || stopped, STOP_GRACE_NS, false);
         } finally {
             parts.engine().call(this::giveUpRunning).forEach(Thread::interrupt);
         }
@@ -199,11 +257,13 @@ final class CallQueues implements Port {
         return List.copyOf(others.keySet());
     }
 
-    /** Off the role, after {@link #stop()}: returns the failure that names the calls that were given up, and forgets them. */
+    /** Off the role, after {@link #stop()}: returns the failure that names the calls that were lost, and forgets them. */
     Optional<Fault> takeLosses() {
         return parts.engine().call(() -> {
-            Optional<Fault> losses = lost.isEmpty() ? Optional.empty() : Optional.of(describeLosses());
+            Optional<Fault> losses = lost.isEmpty() && unbound == 0 ? Optional.empty() : Optional.of(describeLosses());
             lost.clear();
+            unbound = 0;
+            unboundNames.clear();
             return losses;
         });
     }
@@ -212,13 +272,21 @@ final class CallQueues implements Port {
         long unstarted = lost.values().stream()
                 .filter(fault -> fault.code() == ErrorCode.NOT_FOUND)
                 .count();
-        String named = List.copyOf(lost.keySet()).reversed().stream()
+        String named = Stream.concat(
+                        List.copyOf(lost.keySet()).reversed().stream().map(call -> call.message.toString()),
+                        unboundNames.stream())
                 .limit(NAMES_SHOWN)
-                .map(call -> call.message.toString())
-                .collect(Collectors.joining(", ", "", lost.size() > NAMES_SHOWN ? " and more" : ""));
+                .collect(Collectors.joining(", ", "", lost.size() + unbound > NAMES_SHOWN ? " and more" : ""));
+        List<String> kinds = new ArrayList<>();
+        if (!lost.isEmpty()) {
+            kinds.add((lost.size() - unstarted) + " running and " + unstarted + " waiting");
+        }
+        if (unbound > 0) {
+            kinds.add(unbound + " whose binding was closed before their turn");
+        }
         return new Fault(
                 unstarted == lost.size() ? ErrorCode.CLOSED : ErrorCode.OUTCOME_UNKNOWN,
-                name.label() + " was closed with requests that could not end, " + (lost.size() - unstarted)
-                        + " running and " + unstarted + " waiting: " + named);
+                name.label() + " was closed with requests that could not end, " + String.join(", and ", kinds) + ": "
+                        + named);
     }
 }

@@ -6,13 +6,13 @@ import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.progress.Ending;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.Target;
 import dev.yonder.handle.Functions;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
 /** The way to a handle's functions, with one tag. Thread-safe. */
@@ -66,10 +66,11 @@ final class FunctionAccess implements Access {
     Request<MemorySegment> fetch(long offset, long length) {
         check(offset, length);
         Promise<MemorySegment> request = new Promise<>(lease.parts().engine());
+        AtomicBoolean failureSeen = new AtomicBoolean();
         whenEnded(
-                calls.call(name, CallMessage.get(name.tag(), offset, length)),
+                calls.call(name, CallMessage.get(name.tag(), offset, length), failureSeen::get),
                 data -> request.complete(Segments.alignedCopy(MemorySegment.ofArray(data))),
-                request::fail);
+                fault -> request.ending(_ -> MemorySegment.NULL).fail(fault, () -> failureSeen.set(true)));
         return request;
     }
 
@@ -85,15 +86,19 @@ final class FunctionAccess implements Access {
         target.checkReachable();
     }
 
-    private void put(MemorySegment source, long offset, Ending ending) {
+    private void put(MemorySegment source, long offset, Transfer transfer) {
         if (source.byteSize() >= LARGE_BYTES) {
             target.flushLocal();
         }
-        whenEnded(calls.call(name, CallMessage.put(name.tag(), offset, source)), _ -> ending.succeed(0), ending::fail);
+        whenEnded(
+                calls.call(name, CallMessage.put(name.tag(), offset, source), transfer::isFailureSeen),
+                _ -> transfer.succeed(0),
+                transfer::fail);
     }
 
-    private void get(MemorySegment destination, long offset, Ending ending) {
-        Promise<byte[]> reply = calls.call(name, CallMessage.get(name.tag(), offset, destination.byteSize()));
+    private void get(MemorySegment destination, long offset, Transfer transfer) {
+        Promise<byte[]> reply =
+                calls.call(name, CallMessage.get(name.tag(), offset, destination.byteSize()), transfer::isFailureSeen);
         if (Buffers.isConfined(destination)) {
             // Only this thread may fill it, as it will below if the reply is here.
             lease.parts().engine().await(reply::hasEnded);
@@ -102,9 +107,9 @@ final class FunctionAccess implements Access {
                 reply,
                 data -> {
                     fill(destination, data);
-                    ending.succeed(0);
+                    transfer.succeed(0);
                 },
-                ending::fail);
+                transfer::fail);
     }
 
     private void fill(MemorySegment destination, byte[] data) {

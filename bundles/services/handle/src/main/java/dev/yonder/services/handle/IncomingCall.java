@@ -11,13 +11,19 @@ final class IncomingCall {
     private static final int SMALL_REPLY_BYTES = 4096;
 
     final CallMessage message;
+    /** Whether a function was in place for it when it arrived. */
+    final boolean hadFunction;
+    /** Whether a close has written it off, as a get whose origin has failed. Under the role. */
+    boolean dropped;
+
     private final Parts parts;
     private final long replyTag;
 
-    IncomingCall(Parts parts, CallMessage message, long replyTag) {
+    IncomingCall(Parts parts, CallMessage message, long replyTag, boolean hadFunction) {
         this.parts = parts;
         this.message = message;
         this.replyTag = replyTag;
+        this.hadFunction = hadFunction;
     }
 
     /** Off the role. It waits until a long reply has arrived, and throws if it cannot. */
@@ -30,6 +36,11 @@ final class IncomingCall {
         Promise<Long> arrived = new Promise<>(parts.engine());
         parts.messenger().send(origin, Port.REPLY, replyTag, body, arrived.ending(result -> result));
         arrived.join();
+    }
+
+    /** Says whether it is a get whose origin has failed, so that nothing is lost with it. */
+    boolean isUnwanted() {
+        return !message.isPut && parts.roster().hasFailed(message.call.origin());
     }
 
     /** Any thread. */

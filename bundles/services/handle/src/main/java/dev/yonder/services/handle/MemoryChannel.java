@@ -3,18 +3,19 @@ package dev.yonder.services.handle;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
+import dev.yonder.core.progress.SingleClose;
 import dev.yonder.handle.Channel;
 import dev.yonder.handle.GetChannel;
 import dev.yonder.handle.PutChannel;
 import java.lang.foreign.MemorySegment;
-import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Operations without requests on one handle's memory. Its lease closes it at the latest, and so hears of a loss. Thread-safe. */
-abstract class MemoryChannel implements Channel, Owner.Resource {
+abstract class MemoryChannel implements Channel, Owner.LocalResource {
     final MemoryAccess access;
     private final Owner lease;
     private final RankHandle handle;
-    private final AtomicBoolean closed = new AtomicBoolean();
+    private final SingleClose closing = new SingleClose();
+    private volatile boolean closed;
 
     static final class Writing extends MemoryChannel implements PutChannel {
         Writing(Owner lease, RankHandle handle, MemoryAccess access) {
@@ -50,7 +51,7 @@ abstract class MemoryChannel implements Channel, Owner.Resource {
     }
 
     private void checkOpen() {
-        if (closed.get()) {
+        if (closed) {
             throw new YonderException(ErrorCode.CLOSED, "the channel to " + handle + " has been closed");
         }
     }
@@ -73,19 +74,18 @@ abstract class MemoryChannel implements Channel, Owner.Resource {
 
     @Override
     public final void close() {
-        if (closed.compareAndSet(false, true)) {
-            lease.disown(this);
-            access.target.flush();
-        }
+        closing.run(() -> {
+            closed = true;
+            try {
+                access.target.flush();
+            } finally {
+                lease.disown(this);
+            }
+        });
     }
 
     @Override
-    public final void quiesce() {
-        close();
-    }
-
-    @Override
-    public final void release() {
+    public final void drain() {
         close();
     }
 }

@@ -8,7 +8,11 @@ import dev.yonder.core.progress.Promise;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 
 /** One lease's calls that wait for a function, which its close waits for while they keep ending. Thread-safe. */
@@ -20,13 +24,20 @@ final class PendingCalls implements Owner.Resource {
 
     private final Owner lease;
     private final Map<Promise<byte[]>, HandleName> replies = new ConcurrentHashMap<>();
+    /** The calls that the close is waiting for now. */
+    private final Set<Promise<byte[]>> awaited = ConcurrentHashMap.newKeySet();
+    /** The calls that failed during the close. */
+    private final Queue<Failure> failures = new ConcurrentLinkedQueue<>();
+
     private volatile boolean closed;
+
+    private record Failure(HandleName name, Fault fault, BooleanSupplier seen) {}
 
     private PendingCalls(Owner lease) {
         this.lease = lease;
     }
 
-    /** Throws {@code CLOSED} if the lease has closed. */
+    /** Throws {@code CLOSED} if the lease has stopped serving. */
     static PendingCalls of(Owner lease) {
         return OF_OPEN_LEASES.computeIfAbsent(lease, _ -> {
             PendingCalls calls = new PendingCalls(lease);
@@ -35,27 +46,46 @@ final class PendingCalls implements Owner.Resource {
         });
     }
 
-    /** Off the role: calls a handle's port. */
-    Promise<byte[]> call(HandleName name, byte[] body) {
+    /** Off the role: calls a handle's port. Takes the way to ask whether the program has been given the call's failure. */
+    Promise<byte[]> call(HandleName name, byte[] body, BooleanSupplier failureSeen) {
         Promise<byte[]> reply = lease.parts().messenger().call(name.owner(), name.id(), body);
         replies.put(reply, name);
-        reply.onEnd((_, _) -> replies.remove(reply));
+        reply.onEnd((_, fault) -> {
+            if (fault != null && !fault.equals(CLOSED) && lease.isClosing()) {
+                failures.add(new Failure(name, fault, failureSeen));
+            }
+            replies.remove(reply);
+            awaited.remove(reply);
+        });
         if (closed) {
             reply.fail(CLOSED);
         }
         return reply;
     }
 
+    /** Functions may make more calls meanwhile, and afterwards. */
     @Override
     public void quiesce() {
+        finishCalls();
+    }
+
+    @Override
+    public void drain() {
         closed = true;
+        finishCalls();
+    }
+
+    /** Waits for the calls made so far, and gives up those that stall. */
+    private void finishCalls() {
+        awaited.addAll(replies.keySet());
+        awaited.retainAll(replies.keySet());
         try {
-            for (int before = Integer.MAX_VALUE; replies.size() < before && !replies.isEmpty(); ) {
-                int now = replies.size();
+            for (int before = Integer.MAX_VALUE; awaited.size() < before && !awaited.isEmpty(); ) {
+                int now = awaited.size();
                 lease.parts()
                         .engine()
                         .await(
-                                () -> replies.size() < now || replies.isEmpty(),
+                                () -> awaited.size() < now || awaited.isEmpty(),
                                 lease.settings().grace().toNanos(),
                                 false);
                 before = now;
@@ -68,7 +98,7 @@ final class PendingCalls implements Owner.Resource {
     private void giveUp() {
         List<HandleName> left = new ArrayList<>();
         replies.forEach((reply, name) -> {
-            if (reply.fail(CLOSED.exception())) {
+            if (awaited.contains(reply) && reply.fail(CLOSED.exception())) {
                 left.add(name);
             }
         });
@@ -77,17 +107,32 @@ final class PendingCalls implements Owner.Resource {
                     ErrorCode.CLOSED,
                     "this Yonder was closed with " + left.size()
                             + " of its calls to functions unanswered for core.grace ("
-                            + lease.settings().grace() + "), at "
-                            + left.stream()
-                                    .map(HandleName::label)
-                                    .distinct()
-                                    .limit(NAMES_SHOWN)
-                                    .collect(Collectors.joining(", ")));
+                            + lease.settings().grace() + "), at " + labels(left));
         }
+    }
+
+    private static String labels(List<HandleName> names) {
+        return names.stream()
+                .map(HandleName::label)
+                .distinct()
+                .limit(NAMES_SHOWN)
+                .collect(Collectors.joining(", "));
     }
 
     @Override
     public void release() {
         OF_OPEN_LEASES.remove(lease);
+        List<Failure> unseen = failures.stream()
+                .filter(failure -> !failure.seen.getAsBoolean())
+                .toList();
+        if (!unseen.isEmpty()) {
+            Fault first = unseen.getFirst().fault;
+            String text = "this Yonder was closed with %d of its calls to functions failed, at %s; the first: %s"
+                    .formatted(
+                            unseen.size(),
+                            labels(unseen.stream().map(Failure::name).toList()),
+                            first.text());
+            throw new Fault(first.code(), text, first.peer()).exception();
+        }
     }
 }

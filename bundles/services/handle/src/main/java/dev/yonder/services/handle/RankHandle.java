@@ -37,7 +37,7 @@ final class RankHandle implements Handle {
     }
 
     static RankHandle byMessages(Owner lease, HandleName name) {
-        return new RankHandle(lease, name, lease::checkOpen, null);
+        return new RankHandle(lease, name, lease::checkServing, null);
     }
 
     Access access() {

@@ -45,7 +45,7 @@ final class RankRegistration implements Registration, Owner.LocalResource {
         this.memory = memory;
         name = HandleName.create(parts.roster(), memory);
         ending = new Promise<>(parts.engine());
-        queues = new CallQueues(parts, name, this::serve);
+        queues = new CallQueues(parts, name, this::hasFunction, this::serve);
     }
 
     static Region regionOf(MemorySegment memory) {
@@ -104,7 +104,18 @@ final class RankRegistration implements Registration, Owner.LocalResource {
         if (closed.get()) {
             throw new YonderException(ErrorCode.CLOSED, name.label() + " has been unregistered");
         }
-        return table.bind(place, function);
+        Binding binding = table.bind(place, function);
+        return () -> {
+            if (!closed.get()) {
+                // So that this rank's earlier requests count as accepted.
+                awaitOwnRequests();
+            }
+            binding.close();
+        };
+    }
+
+    private boolean hasFunction(CallMessage message) {
+        return (message.isPut ? puts : gets).find(message.call.tag()).isPresent();
     }
 
     /** On a function's thread: returns the reply, or throws what the origin is to hear. */
@@ -164,6 +175,11 @@ final class RankRegistration implements Registration, Owner.LocalResource {
             return;
         }
         boolean _ = ending.join();
+    }
+
+    @Override
+    public void stopServing() {
+        close();
     }
 
     @Override

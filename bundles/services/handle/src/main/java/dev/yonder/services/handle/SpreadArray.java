@@ -160,7 +160,7 @@ final class SpreadArray implements CollectiveHandle, Owner.Resource {
     }
 
     private void checkOpen() {
-        lease.checkOpen();
+        lease.checkServing();
         if (closed.get()) {
             throw new YonderException(ErrorCode.CLOSED, "the collective handle has been closed");
         }
@@ -181,6 +181,11 @@ final class SpreadArray implements CollectiveHandle, Owner.Resource {
     /** A new target has lost nothing, so this only waits. Failures go to their requests and channels. */
     private void awaitTransfers(int rank) {
         lease.parts().routes().target(context.worldRank(rank)).flush();
+    }
+
+    @Override
+    public void stopServing() {
+        local.registration.close();
     }
 
     @Override

@@ -20,6 +20,8 @@ final class Transfer implements Ending {
 
     private final AtomicReference<@Nullable Fault> firstFault = new AtomicReference<>();
 
+    private volatile boolean failureSeen;
+
     private Transfer(boolean isPut, Ending whole) {
         this.isPut = isPut;
         this.whole = whole;
@@ -55,6 +57,11 @@ final class Transfer implements Ending {
         }
     }
 
+    /** Says whether the program has been given the request's failure. */
+    boolean isFailureSeen() {
+        return failureSeen;
+    }
+
     @Override
     public void succeed(long result) {
         if (open.decrementAndGet() == 0) {
@@ -62,7 +69,7 @@ final class Transfer implements Ending {
             if (fault == null) {
                 whole.succeed(0);
             } else {
-                whole.fail(fault);
+                whole.fail(fault, () -> failureSeen = true);
             }
         }
     }

@@ -79,7 +79,7 @@ final class GpuBuffer extends RankBuffer {
 
     /** By the time of release, the last lease has closed the ring that freeing must cross. */
     @Override
-    public void quiesce() {
+    public void drain() {
         close();
     }
 

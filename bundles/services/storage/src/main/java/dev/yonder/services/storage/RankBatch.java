@@ -343,7 +343,7 @@ final class RankBatch implements Batch, Owner.LocalResource {
 
     /** By the time of release, the last lease has closed the ring that its entries must cross. */
     @Override
-    public void quiesce() {
+    public void drain() {
         close();
     }
 

@@ -4,6 +4,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.progress.SingleClose;
 import dev.yonder.spi.storage.RegisteredMemory;
 import dev.yonder.storage.StorageBuffer;
 import java.lang.foreign.MemorySegment;
@@ -17,6 +18,7 @@ abstract sealed class RankBuffer implements StorageBuffer, Owner.LocalResource p
     final Users users;
     final RegisteredMemory registered;
     private final Owner lease;
+    private final SingleClose closing = new SingleClose();
 
     RankBuffer(RankStorage storage, Owner lease, RegisteredMemory registered) {
         this.storage = storage;
@@ -89,11 +91,15 @@ abstract sealed class RankBuffer implements StorageBuffer, Owner.LocalResource p
 
     @Override
     public final void close() {
-        if (users.close()) {
+        closing.run(() -> {
+            users.close();
             storage.finish(this, users);
             registered.retire();
-            lease.disown(this);
-            free();
-        }
+            try {
+                free();
+            } finally {
+                lease.disown(this);
+            }
+        });
     }
 }

@@ -303,7 +303,7 @@ final class RankFile implements StorageFile, Owner.LocalResource {
 
     /** By the time of release, the last lease has closed the ring that its entries must cross. */
     @Override
-    public void quiesce() {
+    public void drain() {
         close();
     }
 

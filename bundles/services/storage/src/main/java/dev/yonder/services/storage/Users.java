@@ -34,9 +34,9 @@ final class Users {
         return state.get() < 0;
     }
 
-    /** Refuses new users. True for the first call. */
-    boolean close() {
-        return state.getAndUpdate(now -> now | CLOSED) >= 0;
+    /** Refuses new users. */
+    void close() {
+        state.updateAndGet(now -> now | CLOSED);
     }
 
     /** Says whether closing has begun, and no user is left. */

@@ -122,7 +122,7 @@ public final class Hosting {
     /** Runs a step that blocks on a thread of its own. */
     static <T extends @Nullable Object> Promise<T> inBackground(Owner lease, String name, Supplier<T> step) {
         Promise<T> promise = new Promise<>(lease.parts().engine());
-        Thread.ofPlatform().daemon().name("yonder-" + name).start(() -> {
+        Thread.ofPlatform().daemon().name("yonder-" + name).start(Owner.Awaited.marked(() -> {
             try {
                 promise.complete(step.get());
             } catch (YonderException e) {
@@ -130,7 +130,7 @@ public final class Hosting {
             } catch (Throwable thrown) {
                 promise.fail(new Fault(ErrorCode.HANDLER_FAILED, Fault.describe(thrown)));
             }
-        });
+        }));
         return promise;
     }
 
