@@ -69,7 +69,9 @@ public interface Yonder extends AutoCloseable {
 
     /**
      * Frees what this lease made. The last lease of a plain program first waits until every live rank is closing too, and
-     * serves them meanwhile. A second call does nothing.
+     * serves them meanwhile. Its functions may use its handles, channels, DPU sets, storage and workers until they have ended.
+     * A call that overlaps another waits for it and throws the same, except in a function, callback or listener. A later call
+     * does nothing.
      *
      * @throws YonderException after freeing: the failure of work that was lost in something left open, or
      *     {@code COLLECTIVE_MISMATCH} if peers called a collective that this rank did not

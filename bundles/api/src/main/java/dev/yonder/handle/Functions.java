@@ -103,7 +103,10 @@ public interface Functions {
     /** A function in its place. */
     @ProviderType
     interface Binding extends AutoCloseable {
-        /** Removes the function, unless another has replaced it. Calls that have started go on. A second call does nothing. */
+        /**
+         * Removes the function, unless another has replaced it. Calls that have started go on. Waiting requests that it leaves
+         * without a function fail with {@code NOT_FOUND}, and the registration's close throws. A second call does nothing.
+         */
         @Override
         void close();
     }

@@ -51,8 +51,8 @@ public interface Registration extends Functions, AutoCloseable {
      * <p>A function may call it, and its own request goes on. If that is a put, its origin's later puts cannot run, and
      * are given up.
      *
-     * @throws YonderException naming the requests that were given up: {@code OUTCOME_UNKNOWN} if a function was running,
-     *     and otherwise {@code CLOSED}
+     * @throws YonderException naming the requests that were given up, or whose binding was closed before their turn:
+     *     {@code OUTCOME_UNKNOWN} if a function was running, and otherwise {@code CLOSED}
      */
     @Override
     void close();

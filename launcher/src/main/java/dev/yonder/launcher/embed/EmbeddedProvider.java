@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.ServiceObjects;
@@ -127,7 +128,7 @@ public final class EmbeddedProvider implements Joiner {
                 }
                 open++;
                 unfinished++;
-                return new Lease(this, leases, lease, new AtomicBoolean());
+                return new Lease(this, leases, lease, new AtomicBoolean(), new AtomicInteger());
             } finally {
                 stopIfUnused();
             }
@@ -143,7 +144,8 @@ public final class EmbeddedProvider implements Joiner {
         }
     }
 
-    private record Lease(Rank owner, ServiceObjects<Yonder> leases, Yonder service, AtomicBoolean closed)
+    private record Lease(
+            Rank owner, ServiceObjects<Yonder> leases, Yonder service, AtomicBoolean closed, AtomicInteger closers)
             implements Yonder {
         @Override
         public Communicator world() {
@@ -165,13 +167,16 @@ public final class EmbeddedProvider implements Joiner {
             service.onPeerFailure(listener);
         }
 
+        /** Calls that overlap all reach the service, and the last to return gives it back. */
         @Override
         public void close() {
-            if (closed.getAndSet(true)) {
-                return;
-            }
             synchronized (LOCK) {
-                owner.open--;
+                if (!closed.getAndSet(true)) {
+                    owner.open--;
+                } else if (closers.get() == 0) {
+                    return;
+                }
+                closers.incrementAndGet();
             }
             try {
                 service.close();
@@ -182,6 +187,9 @@ public final class EmbeddedProvider implements Joiner {
 
         private void release() {
             synchronized (LOCK) {
+                if (closers.decrementAndGet() > 0) {
+                    return;
+                }
                 owner.unfinished--;
                 try {
                     leases.ungetService(service);

@@ -243,7 +243,7 @@ public final class Context {
     }
 
     @Nullable
-Fault breakageAt(long number) {
+    Fault breakageAt(long number) {
         Fault revocation = revocation();
         Breakage breakage = broken;
         return revocation != null || breakage == null || number < breakage.fromSequence()

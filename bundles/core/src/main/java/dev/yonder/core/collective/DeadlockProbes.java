@@ -153,7 +153,7 @@ final class DeadlockProbes implements Port {
                 contexts.recoveries.tellClosing(last.worldRank(), context);
             } else if (System.nanoTime() - cycle.sinceNs >= contexts.timeout.toNanos()) {
                 Fault mismatch = new Fault(ErrorCode.COLLECTIVE_MISMATCH, text + ", and has for core.timeout");
- breakCycle(path, next, failure != null ? failure : mismatch);
+                breakCycle(path, next, failure != null ? failure : mismatch);
             } else {
                 suspicion = text;
             }

@@ -144,7 +144,9 @@ public final class MemberWaits {
             Context other = contexts.find(call.contextId());
             return call.handlesFailure()
                     && whichMembers.test(context.rankOf(call.source()))
-                    && (context.failure() != null || other == context || (other != null && other.user.refersTo(waiter)));
+                    && (context.failure() != null
+                            || other == context
+                            || (other != null && other.user.refersTo(waiter)));
         });
     }
 

@@ -28,7 +28,8 @@ record Probe(int failed, boolean likely, List<Hop> path) {
         ByteBuffer from = ByteBuffer.wrap(body);
         Probe probe = new Probe(from.getInt(), from.get() != 0, new ArrayList<>());
         while (from.hasRemaining()) {
-            probe.path.add(new Hop(from.getLong(), from.getInt(), from.getLong(), from.getLong(), Purpose.values()[from.get()]));
+            probe.path.add(new Hop(
+                    from.getLong(), from.getInt(), from.getLong(), from.getLong(), Purpose.values()[from.get()]));
         }
         return probe;
     }
@@ -44,7 +45,8 @@ record Probe(int failed, boolean likely, List<Hop> path) {
     }
 
     Probe through(Hop next) {
-        return new Probe(failed, likely, Stream.concat(path.stream(), Stream.of(next)).toList());
+        return new Probe(
+                failed, likely, Stream.concat(path.stream(), Stream.of(next)).toList());
     }
 
     Probe unlikely() {

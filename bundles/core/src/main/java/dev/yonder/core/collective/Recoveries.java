@@ -164,7 +164,9 @@ final class Recoveries implements Port {
 
     private record Question(Target member, Promise<byte[]> answer) {
         boolean isOpen(Context context, IntPredicate givenUp) {
-            return !answer.hasEnded() && !givenUp.test(member.peer()) && context.waits().absence(member, "") == null;
+            return !answer.hasEnded()
+                    && !givenUp.test(member.peer())
+                    && context.waits().absence(member, "") == null;
         }
     }
 

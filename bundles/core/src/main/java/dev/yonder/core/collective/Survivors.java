@@ -92,7 +92,8 @@ final class Survivors {
             throw new YonderException(
                     ErrorCode.PEER_FAILED, "the other ranks have cut this one off", contexts.roster.rank());
         }
-        contexts.roster.markShrunkAway(gone.stream().map(context::worldRank).boxed().toList());
+        contexts.roster.markShrunkAway(
+                gone.stream().map(context::worldRank).boxed().toList());
         return contexts.create(
                 newId,
                 IntStream.range(0, context.size())
@@ -131,7 +132,8 @@ final class Survivors {
         Fault fault = null;
         // The fault is read first: whatever a peer sent before it failed or left has arrived by then.
         while (fault == null && !contexts.mailbox.has(key)) {
-            contexts.engine.await(() -> contexts.mailbox.has(key) || context.waits().absence(peer, "shrink") != null);
+            contexts.engine.await(
+                    () -> contexts.mailbox.has(key) || context.waits().absence(peer, "shrink") != null);
             fault = context.waits().absence(peer, "shrink");
         }
         if (fault == null || contexts.mailbox.has(key)) {

@@ -40,7 +40,8 @@ public final class Target {
     }
 
     Fault explainWithdrawal(Fault notFound, Operation.Kind kind) {
-        Fault fault = kind == Operation.Kind.MESSAGE ? notFound : new Fault(whenWithdrawn, notFound.text(), notFound.peer());
+        Fault fault =
+                kind == Operation.Kind.MESSAGE ? notFound : new Fault(whenWithdrawn, notFound.text(), notFound.peer());
         return listener == null ? fault : listener.explainWithdrawal(fault);
     }
 

@@ -54,7 +54,8 @@ class CycleOfWaitsTest {
                     return;
                 }
                 try (Epoch _ = rank.kept("held", Epoch.class)) {
-                    Exposure exposure = rank.kept("active", Window.class).post(rank.communicator().group(1));
+                    Exposure exposure = rank.kept("active", Window.class)
+                            .post(rank.communicator().group(1));
                     assertPeerFailed(2, rank::barrier);
                     assertPeerFailed(2, exposure::close);
                 }

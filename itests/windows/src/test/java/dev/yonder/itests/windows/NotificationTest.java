@@ -114,7 +114,8 @@ class NotificationTest {
     void shouldFailOnlyTheListenerWhenAnotherThreadClosesTheWindowLater(Rank rank) {
         try (Window window = Window.allocate(rank.communicator(), 8)) {
             if (rank.id() == 0) {
-                Task.start(() -> assertFails(COLLECTIVE_MISMATCH, () -> window.awaitNotification(1))).join();
+                Task.start(() -> assertFails(COLLECTIVE_MISMATCH, () -> window.awaitNotification(1)))
+                        .join();
             }
         }
     }

@@ -65,7 +65,9 @@ final class Notifications {
                 }
                 line.join();
                 line.awaitFirst(() -> false, Engine.FOREVER);
-                site.context.waits().await(origin, () -> !queue.isEmpty() || site.isClosed(), "awaitNotification", true);
+                site.context
+                        .waits()
+                        .await(origin, () -> !queue.isEmpty() || site.isClosed(), "awaitNotification", true);
             }
         } finally {
             line.leave();
@@ -75,7 +77,8 @@ final class Notifications {
     Optional<Notification> awaitAny(long timeoutNs) {
         long startNs = System.nanoTime();
         Thread waiter = Thread.currentThread();
-        BooleanSupplier over = () -> count.get() > 0 || !site.isUsable() || site.context.waits().obstacleToAny(waiter) != null;
+        BooleanSupplier over = () ->
+                count.get() > 0 || !site.isUsable() || site.context.waits().obstacleToAny(waiter) != null;
         try {
             while (true) {
                 site.checkUsable();
