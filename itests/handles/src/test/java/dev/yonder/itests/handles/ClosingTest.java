@@ -149,7 +149,9 @@ class ClosingTest {
                 List<Request<?>> calls =
                         List.of(handle.putAsync(longs(1), 0), handle.getAsync(longs(0), 0), handle.fetchAsync(0, 8));
                 if (taken) {
-                    calls.forEach(Request::toCompletableFuture);
+                    for (Request<?> call : calls) {
+                        var _ = call.toCompletableFuture();
+                    }
                 }
                 CompletableFuture<Void> closing = beginClose(lease);
                 release.countDown();
