@@ -10,7 +10,7 @@
  *   <li><b>Closing.</b> A second {@code close()} does nothing, and a later operation throws {@code CLOSED}. A lease closes what
  *       the program has left open.
  *   <li><b>Failing.</b> Every failure is a {@link dev.yonder.YonderException}. Misuse throws at the call; a later failure goes to
- *       the request, or else to the next flush or the close. A null that is not allowed, or a bad index into a list, throws as in
+ *       the request, or else to every flush and close that covers it. A null that is not allowed, or a bad index into a list, throws as in
  *       the JDK.
  * </ul>
  */

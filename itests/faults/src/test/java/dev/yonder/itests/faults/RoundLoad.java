@@ -129,7 +129,7 @@ final class RoundLoad {
     private void accumulate() {
         long[] steps = new long[ELEMENTS];
         Arrays.fill(steps, isVictim ? VICTIM_STEP : SURVIVOR_STEP);
-        try (Epoch _ = sums.lockAll()) {
+        try (Epoch epoch = sums.lockAll()) {
             for (; !stopping && sweeps.get() < VICTIM_MASK; sweeps.incrementAndGet()) {
                 for (int target = 0; target < members.size(); target++) {
                     try {
@@ -144,6 +144,18 @@ final class RoundLoad {
                 }
                 // Leaves the few cores to the ranks that have yet to notice.
                 Thread.yield();
+            }
+            endAfterLoss(epoch);
+        }
+    }
+
+    /** The end throws if an accumulate was on its way to the victim, and for nothing else. */
+    private void endAfterLoss(Epoch epoch) {
+        try {
+            epoch.close();
+        } catch (YonderException e) {
+            if (!isLossOfVictim(e)) {
+                throw e;
             }
         }
     }

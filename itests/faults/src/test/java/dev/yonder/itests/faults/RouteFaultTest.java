@@ -165,7 +165,11 @@ class RouteFaultTest {
         });
         job.onAll(rank -> {
             try (Window window = rank.kept("window", Window.class)) {
-                window.fence();
+                if (rank.id() <= 1) {
+                    assertFails(NO_BACKEND, window::fence);
+                } else {
+                    window.fence();
+                }
                 assertEquals(rank.id() == 1 ? 1 : 0, longAt(window.memory(), 0));
             }
         });

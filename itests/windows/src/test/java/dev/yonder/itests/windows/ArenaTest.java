@@ -94,7 +94,7 @@ class ArenaTest {
         Arena arena = Arena.ofShared();
         try (Window doomed = Window.over(rank.communicator(), arena.allocate(SIZE, 8));
                 Window healthy = Window.allocate(rank.communicator(), 8);
-                Epoch _ = doomed.lockAll();
+                Epoch losing = doomed.lockAll();
                 Epoch _ = healthy.lockAll()) {
             rank.barrier();
             arena.close();
@@ -108,11 +108,13 @@ class ArenaTest {
                         () -> doomed.getAsync(Bytes.zeros(size), rank.next(), 0).await());
             }
             assertFails(CLOSED, () -> doomed.fetchAndAdd(rank.next(), 0, 1));
-            // A failure that went to a request does not come again, and one without a request comes at the flush.
+            // A failure that went to a request does not come again, and one without a request comes at the flush and
+            // the end.
             doomed.flush(rank.next());
             doomed.put(longs(1), rank.next(), 0);
             healthy.flush(rank.next());
             assertFails(CLOSED, () -> doomed.flush(rank.next()));
+            assertFails(CLOSED, losing::close);
             assertEquals(0, healthy.fetchAndAdd(rank.next(), 0, 1));
         }
     }

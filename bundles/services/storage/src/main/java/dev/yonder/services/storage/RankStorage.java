@@ -14,6 +14,7 @@ import dev.yonder.spi.Backend;
 import dev.yonder.spi.storage.GpuBackend;
 import dev.yonder.spi.storage.StorageJob;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -27,7 +28,7 @@ import java.util.stream.Collectors;
 final class RankStorage implements Duty {
     private static final String BACKEND_SETTING = "storage.backend";
     private static final Fault GIVEN_UP = new Fault(ErrorCode.CLOSED, "the entry was given up");
-    private static final Duration MAX_PATIENCE = Duration.ofSeconds(10);
+    private static final long MAX_PATIENCE_SECONDS = 10;
     /** How often a close looks for entries that have stalled. */
     static final long LOOK_EVERY_NS = 50_000_000;
 
@@ -49,7 +50,7 @@ final class RankStorage implements Duty {
         engine = parts.engine();
         arenas = parts.routes().arenas();
         backends = parts.backends();
-        patience = settings.timeout().compareTo(MAX_PATIENCE) < 0 ? settings.timeout() : MAX_PATIENCE;
+        patience = Collections.min(List.of(settings.timeout(), Duration.ofSeconds(MAX_PATIENCE_SECONDS)));
         hostRoute = settings.get(BACKEND_SETTING)
                 .filter(name -> !name.equals("auto"))
                 .map(this::routePreferring)
