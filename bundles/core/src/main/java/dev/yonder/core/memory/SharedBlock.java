@@ -1,7 +1,5 @@
 package dev.yonder.core.memory;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import dev.yonder.linux.MemoryFile;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -22,6 +20,7 @@ public final class SharedBlock {
     private static final long GUARDS_AT = 4096;
 
     private final Name name;
+    private final Mapping mapping;
     private final MemorySegment memory;
 
     /** What another process needs to map a block. */
@@ -37,8 +36,9 @@ public final class SharedBlock {
         }
     }
 
-    private SharedBlock(Name name, MemorySegment memory) {
+    private SharedBlock(Name name, Mapping mapping, MemorySegment memory) {
         this.name = name;
+        this.mapping = mapping;
         this.memory = memory;
     }
 
@@ -55,8 +55,8 @@ public final class SharedBlock {
                     ThreadLocalRandom.current().nextLong(),
                     guardCount,
                     bodyBytes);
-            MemorySegment mapping = file.mapUnmanaged();
-            mapping.set(JAVA_LONG, 0, name.token());
+            Mapping mapping = new Mapping(file);
+            mapping.set(0, name.token());
             return manage(name, mapping, arena, guards, file::close);
         } catch (IOException e) {
             file.close();
@@ -68,25 +68,25 @@ public final class SharedBlock {
     public static SharedBlock map(Name name, Arena arena, Guards guards) throws IOException {
         try (MemoryFile file =
                 MemoryFile.open(name.pid(), name.descriptor(), bodyAt(name.guardCount()) + name.bodyBytes())) {
-            MemorySegment mapping = file.mapUnmanaged();
-            if (mapping.get(JAVA_LONG, 0) != name.token()) {
-                MemoryFile.unmap(mapping);
+            Mapping mapping = new Mapping(file);
+            if (mapping.get(0) != name.token()) {
+                mapping.retire();
                 throw new IOException("process " + name.pid() + " no longer has the block");
             }
             return manage(name, mapping, arena, guards, () -> {});
         }
     }
 
-    private static SharedBlock manage(Name name, MemorySegment mapping, Arena arena, Guards guards, Runnable afterUnmap)
+    private static SharedBlock manage(Name name, Mapping mapping, Arena arena, Guards guards, Runnable afterUnmap)
             throws IOException {
         try {
-            return new SharedBlock(name, mapping.reinterpret(arena, _ -> {
-                guards.releaseAll(mapping.asSlice(GUARDS_AT, name.guardCount() * Guards.GUARD_BYTES));
-                MemoryFile.unmap(mapping);
+            return new SharedBlock(name, mapping, mapping.segment().reinterpret(arena, _ -> {
+                guards.releaseAll(mapping.segment().asSlice(GUARDS_AT, name.guardCount() * Guards.GUARD_BYTES));
+                mapping.retire();
                 afterUnmap.run();
             }));
         } catch (IllegalStateException closed) {
-            MemoryFile.unmap(mapping);
+            mapping.retire();
             throw new IOException("the memory's owner has closed", closed);
         }
     }
@@ -101,6 +101,16 @@ public final class SharedBlock {
 
     public MemorySegment guard(int index) {
         return memory.asSlice(GUARDS_AT + index * Guards.GUARD_BYTES, Guards.GUARD_BYTES);
+    }
+
+    /** Returns the whole block, which is retired when its arena closes. */
+    public Mapping mapping() {
+        return mapping;
+    }
+
+    /** Returns where the body starts in the {@link #mapping()}. */
+    public long bodyOffset() {
+        return bodyAt(name.guardCount());
     }
 
     public MemorySegment body() {

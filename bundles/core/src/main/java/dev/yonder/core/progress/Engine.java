@@ -28,6 +28,7 @@ public final class Engine implements AutoCloseable {
 
     private static final DeferredLog LOG = new DeferredLog(Engine.class);
     private static final int SPINS = 24;
+    private static final int SPINS_BEFORE_HELP = 128;
     private static final int THOROUGH_EVERY = 256;
     /** From this count on, the steps of a wait announce a nap and take it, in turn. */
     private static final int FIRST_NAP = SPINS + Yields.BUDGET;
@@ -74,6 +75,11 @@ public final class Engine implements AutoCloseable {
     /** Says how many ranks this host has, so that waiters do not spin on a core that others need. */
     public void shareHostAmong(long ranks) {
         yields.ranksPerCore = Math.clamp(ranks / Runtime.getRuntime().availableProcessors(), 1, 64);
+    }
+
+    /** Returns how often a waiter looks at mapped memory, with {@link Thread#onSpinWait()} between, before it calls {@link #help}. */
+    public int spinsBeforeHelp() {
+        return yields.ranksPerCore == 1 ? SPINS_BEFORE_HELP : 0;
     }
 
     public void add(Duty duty) {

@@ -101,6 +101,16 @@ final class PeerRoute extends Route implements Connection.Owner {
         return open != null && isIdle() ? open : null;
     }
 
+    /** Any thread: says whether the direct lane is open to what need not follow the queued operations. */
+    boolean hasLane() {
+        return lane != null;
+    }
+
+    /** Under the role: returns the stream to another rank. */
+    PeerStream stream() {
+        return Objects.requireNonNull(wire).stream;
+    }
+
     boolean isIdle() {
         return completed == submitted;
     }

@@ -20,6 +20,10 @@ public final class MemoryFile implements AutoCloseable {
     private static final int SEEK_END = 2;
     private static final int PROT_READ_WRITE = 3;
     private static final int MAP_SHARED = 1;
+
+    /** {@code MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS | MAP_NORESERVE}. */
+    private static final int MAP_ZEROS_IN_PLACE = 0x2 | 0x10 | 0x20 | 0x4000;
+
     private static final long RESERVE_STEP = 256L << 20;
 
     private final Syscalls system;
@@ -90,6 +94,12 @@ public final class MemoryFile implements AutoCloseable {
                 system.call(Call.MMAP, 0, byteSize, PROT_READ_WRITE, MAP_SHARED, descriptor, 0),
                 "mapping " + byteSize + " bytes");
         return MemorySegment.ofAddress(address).reinterpret(byteSize);
+    }
+
+    /** Drops a mapping's file but keeps its addresses, until {@link #unmap}. If the kernel refuses, the file stays until then. */
+    public static void replaceWithZeros(MemorySegment mapping) {
+        new Syscalls()
+                .call(Call.MMAP, mapping.address(), mapping.byteSize(), PROT_READ_WRITE, MAP_ZEROS_IN_PLACE, -1, 0);
     }
 
     public static void unmap(MemorySegment mapping) {
