@@ -1,20 +1,32 @@
 package dev.yonder;
 
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
 import java.util.Optional;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * A numbered set of ranks.
+ * A numbered set of ranks, with collectives and tagged messages.
  *
  * <p>Every member calls the same collectives, with matching arguments, in the same order; threads that run collectives
  * side by side each need a {@link #duplicate()}. No member returns from a collective before all have entered it. A
- * collective takes O(log N) rounds for each 4 MiB, waits as long as its members live, and ignores interrupts. It throws
- * {@code COLLECTIVE_MISMATCH} on every member if they called different ones on it, or one is closing instead, and {@code PEER_FAILED} if one has failed.
- * After {@link #revoke()} it throws {@code REVOKED}. Buffers may be heap, confined or shared. A communicator needs no closing.
+ * collective waits as long as its members live, and ignores interrupts. It throws {@code COLLECTIVE_MISMATCH} on every member
+ * if they called different ones on it, or one is closing instead, and {@code PEER_FAILED} if one has failed. After
+ * {@link #revoke()} it throws {@code REVOKED}. A call that throws {@code INVALID_ARGUMENT} has not been made, and the other
+ * members go on waiting for it.
+ *
+ * <p>Sizes are bytes. Buffers may be heap, confined or shared, and a call's two may overlap in any way unless it says otherwise.
+ * One that only the root uses may be {@link MemorySegment#NULL} elsewhere. A communicator needs no closing.
+ *
+ * <p>An async collective takes its place in the order when it is called, and matches the blocking one. Its buffers are
+ * Yonder's until its request has ended. A confined source is copied at the call. A confined destination is filled when its own
+ * thread finds the request ended, by {@code await}, {@code isDone}, or {@code toCompletableFuture}, which then waits.
  */
 @ProviderType
 public interface Communicator {
+    /** Stands for every origin, or every tag, in a receive. */
+    int ANY = -1;
+
     /** {@return the caller's number, from 0} */
     int rank();
 
@@ -81,10 +93,277 @@ public interface Communicator {
      */
     default long allreduce(long value, ReduceOp op) {
         long[] values = {value};
-        MemorySegment buffer = MemorySegment.ofArray(values);
-        allreduce(buffer, buffer, DataType.INT64, op);
+        allreduce(values, op);
         return values[0];
     }
+
+    /**
+     * Combines one {@code FLOAT64} from each member.
+     *
+     * @param value this member's value
+     * @param op one that the type supports
+     * @return the result, which is the same on every member
+     */
+    double allreduce(double value, ReduceOp op);
+
+    /**
+     * Combines the members' arrays of {@code FLOAT64}, element by element and in place.
+     *
+     * @param values this member's elements, and then the result
+     * @param op one that the type supports
+     */
+    void allreduce(double[] values, ReduceOp op);
+
+    /**
+     * Combines the members' arrays of {@code FLOAT32}, element by element and in place.
+     *
+     * @param values this member's elements, and then the result
+     * @param op one that the type supports
+     */
+    void allreduce(float[] values, ReduceOp op);
+
+    /**
+     * Combines the members' arrays of {@code INT64}, element by element and in place.
+     *
+     * @param values this member's elements, and then the result
+     * @param op one that the type supports
+     */
+    void allreduce(long[] values, ReduceOp op);
+
+    /**
+     * Combines the members' arrays of {@code INT32}, element by element and in place.
+     *
+     * @param values this member's elements, and then the result
+     * @param op one that the type supports
+     */
+    void allreduce(int[] values, ReduceOp op);
+
+    /**
+     * Combines as {@code allreduce} does, and gives the result to the root alone.
+     *
+     * @param source this member's elements
+     * @param destination on the root, as long as the source
+     * @param type the type of the elements
+     * @param op one that the type supports
+     * @param root the rank that gets the result
+     */
+    void reduce(MemorySegment source, MemorySegment destination, DataType type, ReduceOp op, int root);
+
+    /**
+     * Combines as {@code allreduce} does, and gives each member its own block of the result.
+     *
+     * @param source {@code size()} blocks of the destination's length
+     * @param destination apart from the source, or exactly one of its blocks
+     * @param type the type of the elements
+     * @param op one that the type supports
+     * @throws YonderException {@code INVALID_ARGUMENT} for any other overlap
+     */
+    void reduceScatter(MemorySegment source, MemorySegment destination, DataType type, ReduceOp op);
+
+    /**
+     * Gives each member what an {@code allreduce} of itself and the lower ranks would give.
+     *
+     * @param source this member's elements
+     * @param destination as long as the source
+     * @param type the type of the elements
+     * @param op one that the type supports
+     */
+    void scan(MemorySegment source, MemorySegment destination, DataType type, ReduceOp op);
+
+    /**
+     * Gives each member what an {@code allreduce} of the lower ranks would give. Rank 0 gets the operation's identity, such as
+     * 0 for a sum, or the type's least value for a maximum.
+     *
+     * @param source this member's elements
+     * @param destination as long as the source
+     * @param type the type of the elements
+     * @param op one that the type supports
+     * @throws YonderException {@code INVALID_ARGUMENT} for {@code REPLACE}, which has no identity
+     */
+    void exclusiveScan(MemorySegment source, MemorySegment destination, DataType type, ReduceOp op);
+
+    /**
+     * Combines one {@code INT64} from each lower rank.
+     *
+     * @param value this member's value
+     * @param op any but {@code REPLACE}
+     * @return the result, which on rank 0 is the operation's identity
+     */
+    long exclusiveScan(long value, ReduceOp op);
+
+    /**
+     * Fills the root's destination with every member's source in rank order.
+     *
+     * @param source this member's bytes
+     * @param destination on the root, {@code size()} times as long as the source
+     * @param root the rank that gets them
+     */
+    void gather(MemorySegment source, MemorySegment destination, int root);
+
+    /**
+     * Gives each member its block of the root's source.
+     *
+     * @param source on the root, {@code size()} times as long as the destination
+     * @param destination takes this member's block
+     * @param root the rank that has them
+     */
+    void scatter(MemorySegment source, MemorySegment destination, int root);
+
+    /**
+     * Sends each member one block of the source, and fills the destination with the block from each, in rank order.
+     *
+     * @param source {@code size()} equal blocks
+     * @param destination as long as the source
+     */
+    void alltoall(MemorySegment source, MemorySegment destination);
+
+    /**
+     * Sends each member a block of its own size, and receives one from each.
+     *
+     * <p>Here and in the other calls with an allocator, it is called once, on the calling thread, for memory apart from the
+     * source. If it throws, the communicator is broken on every member, and {@link #shrink()} gives a sound one.
+     *
+     * @param source the blocks, side by side in rank order
+     * @param byteSizes the size of the block for each member; they add up to the source's length
+     * @param allocator gives the memory for what is received
+     * @return the block from each member
+     */
+    Blocks alltoallv(MemorySegment source, long[] byteSizes, SegmentAllocator allocator);
+
+    /**
+     * Gives every member each member's source, of any length.
+     *
+     * @param source this member's bytes
+     * @param allocator gives the memory for what is received
+     * @return the block from each member
+     */
+    Blocks allgatherv(MemorySegment source, SegmentAllocator allocator);
+
+    /**
+     * Gives the root each member's source, of any length.
+     *
+     * @param source this member's bytes
+     * @param allocator gives the memory for what is received
+     * @param root the rank that gets them
+     * @return the block from each member; all are empty except on the root
+     */
+    Blocks gatherv(MemorySegment source, SegmentAllocator allocator, int root);
+
+    /**
+     * Gives each member its block of the root's source.
+     *
+     * @param source on the root, the blocks, side by side in rank order
+     * @param byteSizes on the root, the size of each block; they add up to the source's length. Not read elsewhere
+     * @param allocator gives the memory for what is received
+     * @param root the rank that has them
+     * @return this member's block
+     */
+    MemorySegment scatterv(MemorySegment source, long[] byteSizes, SegmentAllocator allocator, int root);
+
+    /**
+     * Starts {@link #barrier()}.
+     *
+     * @return the request
+     */
+    Request<Void> barrierAsync();
+
+    /**
+     * Starts {@link #broadcast}.
+     *
+     * @param buffer as there
+     * @param root as there
+     * @return the request
+     */
+    Request<Void> broadcastAsync(MemorySegment buffer, int root);
+
+    /**
+     * Starts {@link #allreduce(MemorySegment, MemorySegment, DataType, ReduceOp)}.
+     *
+     * @param source as there
+     * @param destination as there
+     * @param type as there
+     * @param op as there
+     * @return the request
+     */
+    Request<Void> allreduceAsync(MemorySegment source, MemorySegment destination, DataType type, ReduceOp op);
+
+    /**
+     * Starts {@link #allgather(MemorySegment, MemorySegment)}.
+     *
+     * @param source as there
+     * @param destination as there
+     * @return the request
+     */
+    Request<Void> allgatherAsync(MemorySegment source, MemorySegment destination);
+
+    /**
+     * Starts {@link #alltoall}.
+     *
+     * @param source as there
+     * @param destination as there
+     * @return the request
+     */
+    Request<Void> alltoallAsync(MemorySegment source, MemorySegment destination);
+
+    /**
+     * Sends a message, and returns once the source may be changed. Messages of one origin and tag are received in the order
+     * in which they were sent. Any thread may send and receive at any time, and collectives do not wait for messages.
+     *
+     * <p>Up to 64 KiB it waits only for room: a target holds 16 MiB of unreceived messages for each origin and communicator,
+     * counting 128 bytes more for each. A longer message leaves once it is being received. The wait ignores interrupts.
+     *
+     * @param source the message, perhaps empty
+     * @param target any member, the caller included
+     * @param tag 0 or more
+     * @throws YonderException {@code PEER_FAILED} if the target has failed; {@code COLLECTIVE_MISMATCH} if this waits for one
+     *     that is closing Yonder
+     */
+    void send(MemorySegment source, int target, int tag);
+
+    /**
+     * Starts {@link #send}. The source is Yonder's until the request has ended, unless it is confined and so copied now.
+     *
+     * @param source as there
+     * @param target as there
+     * @param tag as there
+     * @return the request
+     */
+    Request<Void> sendAsync(MemorySegment source, int target, int tag);
+
+    /**
+     * Waits for the oldest message that matches. Receives that match the same message get it in the order of their calls.
+     *
+     * @param destination at least as long as the message
+     * @param origin a member, or {@link #ANY}
+     * @param tag 0 or more, or {@link #ANY}
+     * @return the message
+     * @throws YonderException {@code INVALID_ARGUMENT} if the destination is too short, and {@code INTERRUPTED}; both leave
+     *     the message for a later receive. When no message matches: {@code PEER_FAILED} if the origin has failed, or for
+     *     {@code ANY} some member; {@code COLLECTIVE_MISMATCH} if it is closing Yonder, or for {@code ANY} every other member
+     */
+    Message receive(MemorySegment destination, int origin, int tag);
+
+    /**
+     * Receives as {@link #receive(MemorySegment, int, int)} does, into memory of the message's size. If the allocator throws,
+     * the message stays for a later receive.
+     *
+     * @param allocator called once, on the calling thread
+     * @param origin a member, or {@link #ANY}
+     * @param tag 0 or more, or {@link #ANY}
+     * @return the message
+     */
+    Message receive(SegmentAllocator allocator, int origin, int tag);
+
+    /**
+     * Starts {@link #receive(MemorySegment, int, int)}. The destination is Yonder's until the request has ended. A confined
+     * one is filled as that of an async collective is.
+     *
+     * @param destination as there
+     * @param origin as there
+     * @param tag as there
+     * @return the request
+     */
+    Request<Message> receiveAsync(MemorySegment destination, int origin, int tag);
 
     /**
      * Collective: returns the members that gave the same color, numbered by key and then by their rank here.

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 
 /** A collective step that can fail on one rank, such as an allocation, and then fails on all. */
@@ -33,15 +34,12 @@ public final class AllOrNone {
         ByteBuffer all = ByteBuffer.allocate(stride * context.size());
         context.allgather(
                 call, MemorySegment.ofBuffer(mine.putInt(0, failure.length).clear()), MemorySegment.ofBuffer(all));
-        for (int rank = 0; rank < context.size(); rank++) {
-            int length = all.getInt(rank * stride);
-            if (length > 0) {
-                byte[] text = rank == context.rank() ? failure : new byte[length];
-                context.broadcast(MemorySegment.ofArray(text), rank);
-                Fault fault = Fault.decode(text, context.worldRank(rank));
-                throw new YonderException(
-                        fault.code(), call + " failed on rank " + rank + ": " + fault.text(), fault.peer());
-            }
+        if (IntStream.range(0, context.size()).anyMatch(rank -> all.getInt(rank * stride) > 0)) {
+            Map.Entry<Integer, byte[]> first =
+                    context.barrier(call, failure).entrySet().iterator().next();
+            Fault fault = Fault.decode(first.getValue(), context.worldRank(first.getKey()));
+            throw new YonderException(
+                    fault.code(), call + " failed on rank " + first.getKey() + ": " + fault.text(), fault.peer());
         }
         return IntStream.range(0, context.size())
                 .mapToObj(rank -> all.slice(rank * stride + Integer.BYTES, byteSize))

@@ -1,5 +1,8 @@
 package dev.yonder.core.collective;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import dev.yonder.Blocks;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.progress.Fault;
@@ -10,7 +13,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,10 +23,7 @@ import org.jspecify.annotations.Nullable;
 public final class Context {
     final Contexts contexts;
     final long id;
-    final ReentrantLock turn = new ReentrantLock();
-    /** The number of the current or next collective. Changed by the holder of the turn. */
-    volatile long sequence;
-
+    final Collectives collectives;
     /** How many shrinks have gone past their barrier. Changed by the holder of the turn. */
     volatile long shrinks;
     /** The thread that last synchronised here, and is expected to do so next. */
@@ -32,6 +32,11 @@ public final class Context {
     volatile boolean closing;
 
     private final int[] members;
+
+    /** The number of the current or next collective. Changed by the thread that has the collective. */
+    private final AtomicLong sequence = new AtomicLong();
+
+    private volatile @Nullable MessageCalls messages;
     /** The communicator's context, if this is a window's. */
     private final @Nullable Context parent;
 
@@ -59,6 +64,7 @@ public final class Context {
         rank = rankOf(contexts.roster.rank());
         shrunkAwayBefore = parent != null ? parent.shrunkAwayBefore : contexts.roster.shrunkAway();
         waits = new MemberWaits(this);
+        collectives = new Collectives(this);
     }
 
     /** Returns an id that is the same on every member and unique in the job. */
@@ -90,11 +96,36 @@ public final class Context {
     }
 
     public void checkRank(String what, int member) {
-        if (member < 0 || member >= members.length) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    what + " " + member + " is not among ranks 0 to " + (members.length - 1));
+        checkRank(what, member, members.length);
+    }
+
+    static void checkRank(String what, int member, int size) {
+        if (member < 0 || member >= size) {
+            throw noMember(what, member, size);
         }
+    }
+
+    private static YonderException noMember(String what, int member, int size) {
+        return new YonderException(
+                ErrorCode.INVALID_ARGUMENT, what + " " + member + " is not among ranks 0 to " + (size - 1));
+    }
+
+    long sequence() {
+        return sequence.get();
+    }
+
+    void countCollective() {
+        sequence.setRelease(sequence.get() + 1);
+    }
+
+    /** Two that are made at once are alike. */
+    MessageCalls messages() {
+        MessageCalls made = messages;
+        if (made == null) {
+            made = new MessageCalls(this);
+            messages = made;
+        }
+        return made;
     }
 
     /** Makes the context with the same members that all of them know by this id. It is revoked with this one. */
@@ -111,51 +142,35 @@ public final class Context {
         }
     }
 
-    /** Collective: a barrier that matches only those with the same name. */
-    public void barrier(String name) {
-        Collective.run(this, name, Purpose.COLLECTIVE, Collective::synchronise);
+    /** Collective: a barrier that matches only those of the same call. Returns whether any member raised its flag. */
+    public boolean barrier(Call call, boolean flag) {
+        return collectives.barrier(call, Purpose.COLLECTIVE, flag);
     }
 
     /** Collective: fills the destination with every member's source. Matches only those with the same name and length. */
-    public void allgather(String name, MemorySegment source, MemorySegment destination) {
-        Collective.run(
-                this,
-                name + " of " + source.byteSize() + " bytes",
-                Purpose.COLLECTIVE,
-                collective -> collective.allgather(source, destination));
+    void allgather(String name, MemorySegment source, MemorySegment destination) {
+        collectives.move(
+                Call.named(name), Algorithm.ALLGATHER, source, destination, source.byteSize(), Collective.NO_ROOT);
     }
 
     /**
-     * Collective: a barrier that also gives every member what a few have to report. It costs more only if one has.
+     * Collective: a barrier that also gives every member what the others have to report.
      *
      * @return the reports that are not empty, by member
      */
     public Map<Integer, byte[]> barrier(String name, byte[] report) {
-        int[] lengths = new int[size()];
-        Collective.run(
-                this,
-                name,
-                Purpose.COLLECTIVE,
-                collective -> collective.allgather(
-                        MemorySegment.ofArray(new int[] {report.length}), MemorySegment.ofArray(lengths)));
+        Blocks all = collectives.runUnequal(
+                Call.named(name),
+                Collective.NO_ROOT,
+                call -> UnequalBlocks.gather(
+                        call, MemorySegment.ofArray(report), (size, _) -> Allocations.standIn(size)));
         Map<Integer, byte[]> reports = new TreeMap<>();
-        for (int member = 0; member < lengths.length; member++) {
-            if (lengths[member] > 0) {
-                byte[] bytes = member == rank ? report : new byte[lengths[member]];
-                broadcast(MemorySegment.ofArray(bytes), member);
-                reports.put(member, bytes);
+        for (int member = 0; member < size(); member++) {
+            if (all.from(member).byteSize() > 0) {
+                reports.put(member, all.from(member).toArray(JAVA_BYTE));
             }
         }
         return reports;
-    }
-
-    /** Collective: copies the root's buffer to the others. */
-    public void broadcast(MemorySegment buffer, int root) {
-        Collective.run(
-                this,
-                "broadcast of " + buffer.byteSize() + " bytes from rank " + root,
-                Purpose.COLLECTIVE,
-                collective -> collective.broadcast(buffer, root));
     }
 
     /** Collective over the live members: returns once each has called it. If it throws, nobody is left waiting here. */
@@ -165,7 +180,7 @@ public final class Context {
 
     /** Local: gives the context up in place of closing it, so that no other member is left waiting for this one. */
     public void abandon(String why) {
-        breakFrom(sequence, why);
+        breakFrom(sequence(), why);
         Breakage breakage = broken;
         if (breakage != null && failure() != null) {
             // Each must know the cause before it finds this rank's part gone.
@@ -238,7 +253,7 @@ public final class Context {
     /** Returns why the current or next collective cannot succeed, or null. */
     @Nullable
     Fault refusal() {
-        Fault breakage = breakageAt(sequence);
+        Fault breakage = breakageAt(sequence());
         return breakage != null ? explain(breakage) : firstFailure();
     }
 

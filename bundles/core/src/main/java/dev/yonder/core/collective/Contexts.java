@@ -2,7 +2,9 @@ package dev.yonder.core.collective;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.member.Roster;
+import dev.yonder.core.progress.Duty;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.Messenger;
@@ -10,12 +12,14 @@ import dev.yonder.core.route.Port;
 import dev.yonder.core.route.Routes;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** This rank's contexts, and the collective messages that have come for them. Thread-safe. */
+/** This rank's contexts, and what their collectives and messages share. Thread-safe. */
 public final class Contexts {
     static final long WORLD_ID = 1;
     /** The whole job again, for the wait at its end. */
@@ -28,7 +32,10 @@ public final class Contexts {
     /** How long a wait must stand before it is ended on a guess. */
     final Duration timeout;
 
-    final Mailbox mailbox = new Mailbox();
+    final Mailboxes mailboxes;
+    final Backlogs backlogs;
+    final Messages messages = new Messages(this);
+    final Views views = new Views();
     final DeadlockProbes probes = new DeadlockProbes(this);
     final Breakages breakages = new Breakages(this);
     final Recoveries recoveries = new Recoveries(this);
@@ -45,13 +52,20 @@ public final class Contexts {
         this.routes = routes;
         this.messenger = messenger;
         this.timeout = timeout;
+        mailboxes = new Mailboxes(engine, roster, routes, messenger, messages);
+        backlogs = new Backlogs(engine, mailboxes);
         int[] everyone = IntStream.range(0, roster.size()).toArray();
         world = create(WORLD_ID, everyone, null);
         leave = create(LEAVE_ID, everyone, null);
-        messenger.open(Port.COLLECTIVE, mailbox);
+        messenger.open(Port.SURVIVORS, views);
         messenger.open(Port.PROBE, probes);
         messenger.open(Port.ENTERED, recoveries);
         messenger.open(Port.BROKEN, breakages);
+    }
+
+    /** Returns what progress must do for them, after the routes and in this order. */
+    public List<Duty> duties() {
+        return List.of(mailboxes, messages, backlogs);
     }
 
     public Context world() {
@@ -75,7 +89,9 @@ public final class Contexts {
 
     private void forget(long id) {
         known.remove(id);
-        mailbox.discard(id);
+        views.discard(id);
+        mailboxes.discard(id);
+        engine.run(() -> messages.discard(id));
     }
 
     @Nullable
@@ -96,7 +112,7 @@ public final class Contexts {
         if (context.waits().hasMismatched()) {
             // The mismatch has brought its thread here, so every member that is closing takes part in it.
             context.breakFrom(
-                    context.sequence, "rank " + roster.rank() + " waited for a rank that had gone into " + name);
+                    context.sequence(), "rank " + roster.rank() + " waited for a rank that had gone into " + name);
         }
         try {
             recoveries.barrier(context, Recoveries.CLOSE, name);
@@ -114,14 +130,23 @@ public final class Contexts {
         }
     }
 
-    /** Waits until every live rank is leaving. Returns the mismatch if peers had called a collective that this rank did not. */
+    /** Before the rank says that it is leaving: finishes its async collectives, and lets the targets see its sends. */
+    public void quiesce() {
+        backlogs.awaitAll();
+        messages.postAll();
+    }
+
+    /**
+     * Waits until every live rank is leaving. Returns the mismatch if peers had called a collective that this rank did not, or
+     * else why one of its sends was lost.
+     */
     public @Nullable Fault leave() {
         try {
             close(leave, "Yonder.close");
         } catch (YonderException e) {
             return Fault.of(e);
         }
-        return mailbox.unanswered(id -> {
+        OptionalInt caller = mailboxes.findUnanswered(id -> {
             Context context = find(id);
             return context != null
                     && !context.closing
@@ -129,5 +154,21 @@ public final class Contexts {
                     && context.failure() == null
                     && context.revocation() == null;
         });
+        Fault lost = messages.finish();
+        return caller.isEmpty()
+                ? lost
+                : new Fault(
+                        ErrorCode.COLLECTIVE_MISMATCH,
+                        "rank " + caller.getAsInt() + " called a collective, while this rank closed Yonder",
+                        caller.getAsInt());
+    }
+
+    /** Off the role, once the routes have closed: fails what is under way, and frees the mailboxes. */
+    public void stop() {
+        engine.run(() -> {
+            messages.close();
+            backlogs.close();
+        });
+        mailboxes.close();
     }
 }

@@ -109,7 +109,7 @@ final class DeadlockProbes implements Port {
         }
 
         private void forward(Probe probe, int peer) {
-            Hop own = new Hop(id, contexts.roster.rank(), context.id, context.sequence, purpose);
+            Hop own = new Hop(id, contexts.roster.rank(), context.id, context.sequence(), purpose);
             contexts.messenger.note(
                     peer, Port.PROBE, context.id, probe.through(own).encode());
         }

@@ -1,6 +1,7 @@
 package dev.yonder.core.collective;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.Target;
 import java.util.function.BooleanSupplier;
@@ -54,6 +55,9 @@ public final class MemberWaits {
                 boolean ended = contexts.engine.await(over, DeadlockProbes.PERIOD_NS, interruptible);
                 // Read first: whatever a peer sent before it failed or left has arrived by then.
                 Fault obstacle = obstacle(peer, what, purpose);
+                if (obstacle != null) {
+                    contexts.mailboxes.passOnAll();
+                }
                 if (arrived.getAsBoolean()) {
                     return;
                 }
@@ -94,7 +98,9 @@ public final class MemberWaits {
     private @Nullable Fault obstacle(Target peer, String what, Purpose purpose) {
         Fault fault = context.revocation();
         fault = fault != null ? fault : absence(peer, what);
-        fault = fault != null ? fault : context.breakageAt(purpose.awaitsMember() ? Long.MAX_VALUE : context.sequence);
+        fault = fault != null
+                ? fault
+                : context.breakageAt(purpose.awaitsMember() ? Long.MAX_VALUE : context.sequence());
         if (fault != null || !isAwaitedInRecovery()) {
             return fault == null ? null : context.explain(fault);
         }
@@ -133,6 +139,41 @@ public final class MemberWaits {
     /** Returns the failure that must end a thread's wait for any member at all, or null. Fit for a wait's condition. */
     public @Nullable Fault obstacleToAny(Thread waiter) {
         return isAwaitedInRecovery() ? recoveryAwaiting(waiter, member -> member >= 0) : null;
+    }
+
+    /** Waits, interruptibly, for a message from any member, for as long as {@link #obstacleToAnySender} allows. */
+    void awaitAnySender(BooleanSupplier arrived) {
+        Thread waiter = Thread.currentThread();
+        while (!arrived.getAsBoolean()) {
+            contexts.engine.await(
+                    () -> arrived.getAsBoolean() || obstacleToAnySender(waiter) != null, Engine.FOREVER, true);
+            Fault obstacle = obstacleToAnySender(waiter);
+            if (obstacle != null) {
+                contexts.mailboxes.passOnAll();
+                if (!arrived.getAsBoolean()) {
+                    throw context.report(obstacle);
+                }
+            }
+        }
+    }
+
+    /** Returns why a message from any member may never come, or null. One that has failed may have been its sender. */
+    @Nullable
+    Fault obstacleToAnySender(Thread waiter) {
+        Fault fault = context.breakageAt(Long.MAX_VALUE);
+        fault = fault != null ? context.explain(fault) : context.firstFailure();
+        fault = fault != null ? fault : obstacleToAny(waiter);
+        if (fault != null || context.size() == 1) {
+            return fault;
+        }
+        for (int member = 0; member < context.size(); member++) {
+            if (member != context.rank() && !contexts.roster.isLeaving(context.worldRank(member))) {
+                return null;
+            }
+        }
+        return new Fault(
+                ErrorCode.COLLECTIVE_MISMATCH,
+                "every other member is closing Yonder, while this rank waits in receive");
     }
 
     /**

@@ -28,7 +28,7 @@ final class Recoveries implements Port {
 
     private final Contexts contexts;
     /** The other ranks' calls that this rank has not made yet. Changed under the role. */
-    private final Set<Call> ahead = ConcurrentHashMap.newKeySet();
+    private final Set<Entry> ahead = ConcurrentHashMap.newKeySet();
     /** This rank's threads that are in such a call. */
     private final Set<Thread> threads = ConcurrentHashMap.newKeySet();
 
@@ -38,7 +38,7 @@ final class Recoveries implements Port {
      * @param source a world rank
      * @param failed the failed rank that the source has run into and not shrunk away, or -1
      */
-    record Call(int source, long tag, long contextId, long shrink, int failed) {
+    record Entry(int source, long tag, long contextId, long shrink, int failed) {
         /** Any other is a close by a rank that may simply have finished. */
         boolean handlesFailure() {
             return shrink != CLOSE || failed >= 0;
@@ -52,7 +52,7 @@ final class Recoveries implements Port {
     @Override
     public void receive(int source, long tag, byte[] body) {
         ByteBuffer fields = ByteBuffer.wrap(body);
-        Call call = new Call(source, tag, fields.getLong(), fields.getLong(), fields.getInt());
+        Entry call = new Entry(source, tag, fields.getLong(), fields.getLong(), fields.getInt());
         Context context = contexts.find(call.contextId);
         // An unknown context has been closed or was never made, unless this rank is still in the shrink that makes it.
         if (context == null ? call.shrink == CLOSE : context.hasEntered(call.shrink)) {
@@ -63,14 +63,14 @@ final class Recoveries implements Port {
         }
     }
 
-    private void answer(Call call) {
+    private void answer(Entry call) {
         contexts.messenger.reply(call.source, call.tag, Messenger.empty());
     }
 
     /** Answers the ranks that wait for this one to enter the context's close or shrink, which it just has. */
     void onEntered(Context context) {
         contexts.engine.run(() -> {
-            for (Call call : List.copyOf(ahead)) {
+            for (Entry call : List.copyOf(ahead)) {
                 if (call.contextId == context.id && context.hasEntered(call.shrink)) {
                     ahead.remove(call);
                     answer(call);
@@ -81,8 +81,8 @@ final class Recoveries implements Port {
 
     /** Returns the failure behind one of the calls that wait for this rank, if a context may suffer from it; or null. */
     @Nullable
-    Fault failureBehind(Context affected, Predicate<Call> which) {
-        for (Call call : ahead) {
+    Fault failureBehind(Context affected, Predicate<Entry> which) {
+        for (Entry call : ahead) {
             Context context = which.test(call) ? contexts.find(call.contextId) : null;
             if (context == null || contexts.roster.hasFailed(call.source)) {
                 continue;
@@ -130,7 +130,7 @@ final class Recoveries implements Port {
             if (context.unhandledFailure() != null && context.isSound()) {
                 List<Question> _ = announce(context, shrink);
             }
-            Collective.run(context, name, Purpose.ENDING, Collective::synchronise);
+            context.collectives.barrier(Call.named(name), Purpose.ENDING, false);
         } finally {
             threads.remove(Thread.currentThread());
         }

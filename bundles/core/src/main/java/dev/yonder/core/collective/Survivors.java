@@ -1,13 +1,10 @@
 package dev.yonder.core.collective;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.Port;
 import dev.yonder.core.route.Target;
-import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
 import java.util.stream.IntStream;
@@ -23,23 +20,20 @@ final class Survivors {
 
     private final Context context;
     private final Contexts contexts;
-    /** Negative, and so apart from the collectives, whose numbers may no longer agree. */
-    private final long sequence;
-
+    private final long shrink;
     private BitSet gone = new BitSet();
     private long newId;
 
     private Survivors(Context context) {
         this.context = context;
         this.contexts = context.contexts;
-        this.sequence = -context.shrinks;
+        this.shrink = context.shrinks;
         this.newId = contexts.roster.newId();
     }
 
     static Context shrink(Context context) {
-        context.turn.lock();
+        context.collectives.takeTurn();
         try {
-            context.noteUser();
             long number = context.shrinks + 1;
             boolean allHaveMet = meetInBarrier(context, number);
             context.shrinks = number;
@@ -49,7 +43,7 @@ final class Survivors {
             }
             return new Survivors(context).agree();
         } finally {
-            context.turn.unlock();
+            context.collectives.endTurn();
         }
     }
 
@@ -105,16 +99,15 @@ final class Survivors {
 
     private void tellAll(int step) {
         byte[] bits = gone.toByteArray();
-        MemorySegment view = MemorySegment.ofArray(ByteBuffer.allocate(Long.BYTES + bits.length)
+        byte[] body = Views.newMessage(shrink, step, Long.BYTES + bits.length)
                 .putLong(newId)
                 .put(bits)
-                .array());
-        byte[] body = new Mailbox.Letter("shrink", "", -1, view).encode(sequence, step);
+                .array();
         for (int member = 0; member < context.size(); member++) {
             try {
                 if (member != context.rank() && !context.hasFailed(member)) {
                     Target target = contexts.routes.target(context.worldRank(member));
-                    target.send(Port.COLLECTIVE, context.id, body, null);
+                    target.send(Port.SURVIVORS, context.id, body, null);
                     target.flushLocal();
                 }
             } catch (YonderException e) {
@@ -127,17 +120,17 @@ final class Survivors {
 
     /** Returns a member's view, or null if it has failed or is leaving. */
     private @Nullable ByteBuffer hear(int member, int step) {
-        Mailbox.Key key = new Mailbox.Key(context.id, sequence, step, context.worldRank(member));
+        Views.Key key = new Views.Key(context.id, shrink, step, context.worldRank(member));
         Target peer = contexts.routes.target(key.source());
         Fault fault = null;
         // The fault is read first: whatever a peer sent before it failed or left has arrived by then.
-        while (fault == null && !contexts.mailbox.has(key)) {
+        while (fault == null && !contexts.views.has(key)) {
             contexts.engine.await(
-                    () -> contexts.mailbox.has(key) || context.waits().absence(peer, "shrink") != null);
+                    () -> contexts.views.has(key) || context.waits().absence(peer, "shrink") != null);
             fault = context.waits().absence(peer, "shrink");
         }
-        if (fault == null || contexts.mailbox.has(key)) {
-            return ByteBuffer.wrap(contexts.mailbox.take(key).payload().toArray(JAVA_BYTE));
+        if (fault == null || contexts.views.has(key)) {
+            return contexts.views.take(key);
         }
         if (fault.code() == ErrorCode.PEER_FAILED || fault.code() == ErrorCode.COLLECTIVE_MISMATCH) {
             return null;

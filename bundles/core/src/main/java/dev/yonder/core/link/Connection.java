@@ -153,6 +153,21 @@ public final class Connection {
         }
     }
 
+    /** Writes what the link takes, and reads nothing. Never from inside {@link #exchange()}. */
+    public void flush() {
+        if (link != null) {
+            try {
+                stream.send(link, owner.frames());
+            } catch (IOException e) {
+                onBroken(String.valueOf(e.getMessage()));
+            }
+        }
+    }
+
+    public boolean isClosed() {
+        return closed;
+    }
+
     /** A frame that a link damaged comes whole on the next. One that comes as bad again was sent that way. */
     private void onBadFrame(String why) {
         if (badFrameAt == stream.inbox.consumed()) {

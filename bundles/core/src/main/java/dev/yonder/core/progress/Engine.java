@@ -138,7 +138,8 @@ public final class Engine implements AutoCloseable {
         return holder.getOpaque() == Thread.currentThread().threadId();
     }
 
-    private void takeRole() {
+    /** Waits for the role, which the caller must not have. */
+    public void takeRole() {
         while (!tryTakeRole()) {
             Thread.yield();
         }

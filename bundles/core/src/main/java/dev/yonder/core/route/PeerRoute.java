@@ -106,6 +106,10 @@ final class PeerRoute extends Route implements Connection.Owner {
         return lane != null;
     }
 
+    Routes routes() {
+        return routes;
+    }
+
     /** Under the role: returns the stream to another rank. */
     PeerStream stream() {
         return Objects.requireNonNull(wire).stream;

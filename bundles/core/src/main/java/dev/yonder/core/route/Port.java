@@ -10,10 +10,11 @@ public interface Port {
     long REFUSAL = 2;
     long FAILED = 3;
     long LEAVING = 4;
-    long COLLECTIVE = 5;
+    long SURVIVORS = 5;
     long BROKEN = 6;
     long ENTERED = 7;
     long PROBE = 8;
+    long MAILBOX = 9;
 
     /** The first of the ids that a service may fix, in a job that is its alone. */
     long FIRST_FIXED = 64;

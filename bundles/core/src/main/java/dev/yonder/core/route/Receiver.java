@@ -26,12 +26,21 @@ final class Receiver implements FrameHandler {
     /** The operation whose bytes are coming in. */
     private @Nullable Operation fetching;
 
+    private @Nullable FrameHandler mail;
+
     Receiver(PeerRoute route, Connection connection, Sender sender, Responder responder, PeerStream stream) {
         this.route = route;
         this.connection = connection;
         this.sender = sender;
         this.responder = responder;
         this.stream = stream;
+    }
+
+    private FrameHandler mail() throws ProtocolException {
+        if (mail == null) {
+            mail = route.routes().mailFrom(route.peer);
+        }
+        return mail;
     }
 
     @Override
@@ -49,6 +58,7 @@ final class Receiver implements FrameHandler {
             case CARD ->
                 connection.onCard(Card.decode(
                         new String(buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE), UTF_8)));
+            case MAILBOX -> mail().onWhole(frame, buffer, bodyAt);
             case QUIET -> connection.onQuiet(frame.a);
             case KEY_WANTED, KEY, KEY_RECALLED, KEY_RETURNED ->
                 RemoteKeys.onFrame(route.keys(), stream.outbox, frame, buffer, bodyAt);
@@ -61,6 +71,9 @@ final class Receiver implements FrameHandler {
 
     @Override
     public @Nullable MemorySegment destination(Frame frame) throws ProtocolException {
+        if (frame.kind == FrameKind.LETTER) {
+            return mail().destination(frame);
+        }
         if (frame.kind != FrameKind.DATA) {
             return responder.destination(frame);
         }
@@ -82,6 +95,10 @@ final class Receiver implements FrameHandler {
 
     @Override
     public void onStreamed(Frame frame, boolean intact) {
+        if (frame.kind == FrameKind.LETTER) {
+            Objects.requireNonNull(mail).onStreamed(frame, intact);
+            return;
+        }
         if (frame.kind != FrameKind.DATA) {
             responder.onStreamed(frame, intact);
             return;

@@ -13,7 +13,9 @@ import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.progress.Duty;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.wire.FrameHandler;
 import java.lang.foreign.MemorySegment;
+import java.net.ProtocolException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -46,6 +48,7 @@ public final class Routes implements Duty {
     private final List<PeerRoute> inUse = new ArrayList<>();
     private IntConsumer onOpened = _ -> {};
     private @Nullable Fault left;
+    private @Nullable IntFunction<FrameHandler> mail;
 
     /** Takes the way to make the links, given the way from a peer to its connection. */
     public Routes(Engine engine, Roster roster, boolean direct, Function<IntFunction<Connection>, Links> newLinks) {
@@ -96,6 +99,19 @@ public final class Routes implements Duty {
     /** Under the role: names who hears, under the role, of each new route to another rank. */
     public void onOpened(IntConsumer listener) {
         onOpened = listener;
+    }
+
+    /** Before any frame comes: names what takes the frames for each peer's mailbox. */
+    public void onMail(IntFunction<FrameHandler> handlers) {
+        mail = handlers;
+    }
+
+    /** Under the role. */
+    FrameHandler mailFrom(int peer) throws ProtocolException {
+        if (mail == null) {
+            throw new ProtocolException("a frame for a mailbox, of which there are none here");
+        }
+        return mail.apply(peer);
     }
 
     /** Any thread: returns a new handle on the route to a world rank, and starts to connect if there was none. */

@@ -203,6 +203,7 @@ final class Lease implements Yonder, Owner {
 
     /** Waits until every live rank is leaving. */
     private void awaitPeers(List<YonderException> losses) {
+        leases.joined.contexts().quiesce();
         leases.joined.detector().announceLeaving();
         Fault mismatch = leases.joined.contexts().leave();
         if (mismatch != null) {

@@ -115,6 +115,7 @@ final class Node implements Monitor {
                 detector);
         engine.run(() -> {
             List.of(routes.ring(), routes.links(), routes, detector).forEach(engine::add);
+            result.contexts.duties().forEach(engine::add);
             routes.links().start();
             try {
                 detector.start();
@@ -215,6 +216,7 @@ final class Node implements Monitor {
         if (parts != null) {
             engine.run(parts.detector::close);
             parts.parts.routes().close();
+            parts.contexts.stop();
         }
         backends.close();
         engine.close();

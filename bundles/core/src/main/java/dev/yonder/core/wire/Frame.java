@@ -43,6 +43,10 @@ public final class Frame {
     public long a;
     public long b;
     public long c;
+
+    /** Where a streamed body goes in its destination: at {@code b}, a message's at 0, or where the handler says. */
+    public long bodyOffset;
+
     private int type;
     private int op;
 
@@ -74,6 +78,7 @@ public final class Frame {
         a = buffer.get(JAVA_LONG_UNALIGNED, at + 8);
         b = buffer.get(JAVA_LONG_UNALIGNED, at + 16);
         c = buffer.get(JAVA_LONG_UNALIGNED, at + 24);
+        bodyOffset = kind == FrameKind.MESSAGE ? 0 : b;
     }
 
     public DataType type() throws ProtocolException {

@@ -10,7 +10,7 @@ public interface FrameHandler {
     boolean onWhole(Frame frame, MemorySegment buffer, long bodyAt) throws ProtocolException;
 
     /**
-     * Returns where a streamed body goes, at the frame's {@code b} (a message's at 0), or null to drop it. Asked again before
+     * Returns where a streamed body goes, at {@link Frame#bodyOffset}, or null to drop it. Asked again before
      * each part. The stream waits while the segment is confined to another thread.
      */
     @Nullable

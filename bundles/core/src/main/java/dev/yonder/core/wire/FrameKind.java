@@ -22,6 +22,10 @@ public enum FrameKind {
     VALUE(Body.NONE, 0),
     /** a: operation number; body: a fault. */
     ERROR(Body.WHOLE, Frame.MAX_STAGED_BYTES),
+    /** a: context; b: the letter's header; c: its key. */
+    LETTER(Body.STREAMED, Frame.MAX_STAGED_BYTES),
+    /** a: letters read; b: 1 if the sender has no room in the receiver's mailbox. Also wakes the receiver. */
+    MAILBOX(Body.NONE, 0),
     /** Body: the sender's transports. */
     CARD(Body.WHOLE, Frame.MAX_STAGED_BYTES),
     /** a: a link's epoch. The sender has nothing in flight, and starts nothing more on that link. */

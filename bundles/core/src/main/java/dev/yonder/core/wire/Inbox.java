@@ -161,7 +161,7 @@ public final class Inbox {
     }
 
     private long bodyOffset() {
-        return (frame.kind == FrameKind.MESSAGE ? 0 : frame.b) + bodyDone;
+        return frame.bodyOffset + bodyDone;
     }
 
     private void advanceBody(long count, FrameHandler handler) {

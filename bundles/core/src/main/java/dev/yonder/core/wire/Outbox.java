@@ -81,6 +81,16 @@ public final class Outbox {
         return !extents.isEmpty();
     }
 
+    /** Returns the stream's length so far. */
+    public long written() {
+        return written;
+    }
+
+    /** Returns how much of the stream a link has taken. */
+    public long sent() {
+        return sent;
+    }
+
     public boolean hasUnsent() {
         return sent < written;
     }

@@ -60,7 +60,8 @@ public final class PeerStream {
         return moved;
     }
 
-    private boolean send(Link link, FrameHandler handler) throws IOException {
+    /** Writes what the link takes, with an acknowledgement if one is owed, and says whether anything left. */
+    public boolean send(Link link, FrameHandler handler) throws IOException {
         if (ackDue || (outbox.hasUnsent() && inbox.consumed() > acknowledgedBytes)) {
             ackDue = false;
             acknowledgedBytes = inbox.consumed();

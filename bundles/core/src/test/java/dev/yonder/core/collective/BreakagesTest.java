@@ -65,7 +65,7 @@ class BreakagesTest {
         receive(100, 5, ErrorCode.COLLECTIVE_MISMATCH);
         receive(100, 1, ErrorCode.PEER_FAILED);
         receive(100, 3, ErrorCode.COLLECTIVE_MISMATCH);
-        context.barrier("the one before");
+        context.barrier(Call.named("the one before"), false);
         assertFails(context, ErrorCode.PEER_FAILED);
         receive(100, 0, ErrorCode.REVOKED);
         receive(100, 0, ErrorCode.PEER_FAILED);
@@ -74,7 +74,7 @@ class BreakagesTest {
     }
 
     private static void assertFails(Context context, ErrorCode code) {
-        assertThatThrownBy(() -> context.barrier("a barrier"))
+        assertThatThrownBy(() -> context.barrier(Call.named("a barrier"), false))
                 .isInstanceOfSatisfying(
                         YonderException.class, e -> assertThat(e.code()).isEqualTo(code));
     }

@@ -25,7 +25,7 @@ import javax.crypto.spec.SecretKeySpec;
 /** A job's secret, and the exchange by which both ends of a connection prove that they have it. Thread-safe. */
 public final class JobKey {
     /** The version of everything that Yonder sends between processes. */
-    public static final int WIRE_VERSION = 2;
+    public static final int WIRE_VERSION = 3;
     /** Magic, version and a fresh nonce. */
     public static final int GREETING_BYTES = 24;
 

@@ -1,0 +1,262 @@
+package dev.yonder.core.collective;
+
+import dev.yonder.core.memory.Copies;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * What each collective of equal blocks does: in the {@link Rounds} if it is small, and otherwise in {@link Bulk} after them.
+ * {@code each} is the length of one member's block. A destination is not written until the calls are known to match.
+ */
+@SuppressWarnings("ImmutableEnumChecker") // A call never changes.
+enum Algorithm {
+    BARRIER("barrier") {
+        @Override
+        void load(Collective call, MemorySegment source, int each) {
+            call.rounds.startBarrier(false);
+        }
+
+        @Override
+        void store(Collective call, MemorySegment destination, int each) {}
+
+        @Override
+        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
+            throw new AssertionError("a barrier has no data");
+        }
+    },
+
+    BROADCAST("broadcast") {
+        @Override
+        void load(Collective call, MemorySegment source, int each) {
+            loadRoots(call, source, each);
+        }
+
+        @Override
+        void store(Collective call, MemorySegment destination, int each) {
+            if (call.rank != call.root) {
+                call.rounds.data.store(0, destination, 0, each);
+            }
+        }
+
+        @Override
+        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
+            call.bulk().broadcast(call.rank == call.root ? source : destination, call.root);
+        }
+    },
+
+    ALLREDUCE("allreduce") {
+        @Override
+        void load(Collective call, MemorySegment source, int each) {
+            loadElements(call, source, each);
+        }
+
+        @Override
+        void store(Collective call, MemorySegment destination, int each) {
+            if (getsResult(call)) {
+                call.rounds.data.store(0, destination, 0, each);
+            }
+        }
+
+        @Override
+        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
+            MemorySegment from = getsResult(call) ? alignedWith(destination, source) : source;
+            call.bulk().reductions.reduce(from, destination, call.type, call.op, call.root);
+        }
+    },
+
+    REDUCE_SCATTER("reduceScatter") {
+        @Override
+        long bytesInRounds(long each, long members) {
+            return each * members;
+        }
+
+        @Override
+        void load(Collective call, MemorySegment source, int each) {
+            loadElements(call, source, each * call.size);
+        }
+
+        @Override
+        void store(Collective call, MemorySegment destination, int each) {
+            storeOwnBlock(call, destination, each);
+        }
+
+        @Override
+        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
+            call.bulk().reductions.reduceScatter(source, destination, call.type, call.op);
+        }
+    },
+
+    SCAN("scan") {
+        @Override
+        void load(Collective call, MemorySegment source, int each) {
+            call.rounds.startScan(each, call.type, call.op, true);
+            call.rounds.data.load(source, 0, 0, each);
+            call.rounds.prefix.load(source, 0, 0, each);
+        }
+
+        @Override
+        void store(Collective call, MemorySegment destination, int each) {
+            call.rounds.prefix.store(0, destination, 0, each);
+        }
+
+        @Override
+        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
+            inSlices(this, call, source, destination);
+        }
+    },
+
+    EXCLUSIVE_SCAN("exclusiveScan") {
+        @Override
+        void load(Collective call, MemorySegment source, int each) {
+            call.rounds.startScan(each, call.type, call.op, false);
+            call.rounds.data.load(source, 0, 0, each);
+        }
+
+        @Override
+        void store(Collective call, MemorySegment destination, int each) {
+            if (!call.rounds.hasPrefix) {
+                call.rounds.prefix.fillWithIdentity(call.type, call.op, each);
+            }
+            call.rounds.prefix.store(0, destination, 0, each);
+        }
+
+        @Override
+        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
+            inSlices(this, call, source, destination);
+        }
+    },
+
+    ALLGATHER("allgather") {
+        @Override
+        long bytesInRounds(long each, long members) {
+            return each * members;
+        }
+
+        @Override
+        void load(Collective call, MemorySegment source, int each) {
+            loadBlock(call, source, each);
+        }
+
+        @Override
+        void store(Collective call, MemorySegment destination, int each) {
+            if (getsResult(call)) {
+                call.rounds.data.store(0, destination, 0, (long) each * call.size);
+            }
+        }
+
+        @Override
+        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
+            call.bulk().gather(source, destination, call.bulk().equalBlocks(each), call.root);
+        }
+    },
+
+    SCATTER("scatter") {
+        @Override
+        long bytesInRounds(long each, long members) {
+            return each * members;
+        }
+
+        @Override
+        void load(Collective call, MemorySegment source, int each) {
+            loadRoots(call, source, each * call.size);
+        }
+
+        @Override
+        void store(Collective call, MemorySegment destination, int each) {
+            storeOwnBlock(call, destination, each);
+        }
+
+        @Override
+        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
+            call.bulk().scatter(source, call.bulk().equalBlocks(each), destination, call.root);
+        }
+    },
+
+    ALLTOALL("alltoall") {
+        @Override
+        long bytesInRounds(long each, long members) {
+            return each * members * members;
+        }
+
+        @Override
+        void load(Collective call, MemorySegment source, int each) {
+            loadBlock(call, source, each * call.size);
+        }
+
+        @Override
+        void store(Collective call, MemorySegment destination, int each) {
+            for (long member = 0; member < call.size; member++) {
+                call.rounds.data.store((member * call.size + call.rank) * each, destination, member * each, each);
+            }
+        }
+
+        @Override
+        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
+            long[] blocks = call.bulk().equalBlocks(each);
+            call.bulk().alltoall(alignedWith(destination, source), blocks, destination, blocks);
+        }
+    };
+
+    final Call call;
+
+    Algorithm(String name) {
+        call = Call.named(name);
+    }
+
+    /** Returns the most that a rank would hold if the rounds carried the data. */
+    long bytesInRounds(long each, long members) {
+        return each;
+    }
+
+    /** Starts the rounds with this rank's data. */
+    abstract void load(Collective call, MemorySegment source, int each);
+
+    /** Takes the result from the rounds. */
+    abstract void store(Collective call, MemorySegment destination, int each);
+
+    abstract void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each);
+
+    /** With a root, an allreduce is a reduce and an allgather is a gather. */
+    private static boolean getsResult(Collective call) {
+        return call.root == Collective.NO_ROOT || call.root == call.rank;
+    }
+
+    private static void loadRoots(Collective call, MemorySegment source, int length) {
+        call.rounds.startBroadcast(length, call.root);
+        if (call.rank == call.root) {
+            call.rounds.data.load(source, 0, 0, length);
+        }
+    }
+
+    private static void loadElements(Collective call, MemorySegment source, int length) {
+        call.rounds.startReduction(length, call.type, call.op);
+        call.rounds.data.load(source, 0, 0, length);
+    }
+
+    private static void loadBlock(Collective call, MemorySegment source, int length) {
+        call.rounds.startGather(length);
+        call.rounds.data.load(source, 0, (long) call.rank * length, length);
+    }
+
+    private static void storeOwnBlock(Collective call, MemorySegment destination, int each) {
+        call.rounds.data.store((long) call.rank * each, destination, 0, each);
+    }
+
+    private static void inSlices(
+            Algorithm algorithm, Collective call, MemorySegment source, MemorySegment destination) {
+        MemorySegment from = alignedWith(destination, source);
+        for (long at = 0; at < from.byteSize(); at += Rounds.SMALL_BYTES) {
+            long length = Math.min(Rounds.SMALL_BYTES, from.byteSize() - at);
+            call.perform(algorithm, from.asSlice(at, length), destination.asSlice(at, length), length);
+        }
+    }
+
+    /** One part's result could overwrite a later part of a source that is shifted against it. Such a source is moved there first. */
+    private static MemorySegment alignedWith(MemorySegment destination, MemorySegment source) {
+        if (source.address() == destination.address()
+                || source.asOverlappingSlice(destination).isEmpty()) {
+            return source;
+        }
+        Copies.copy(source, 0, destination, 0, source.byteSize());
+        return destination;
+    }
+}

@@ -1,0 +1,47 @@
+package dev.yonder.core.collective;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.memory.Copies;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
+
+/** Memory for data whose size a call finds out, and stand-ins for confined buffers. Off the role. */
+final class Allocations {
+    private Allocations() {}
+
+    /** Asks a program's allocator, for the largest alignment up to 8 that divides the size. */
+    static MemorySegment allocate(SegmentAllocator allocator, long byteSize) {
+        MemorySegment memory = allocator.allocate(byteSize, Long.lowestOneBit(byteSize | Long.BYTES));
+        Buffers.checkDestination(memory);
+        if (memory.byteSize() < byteSize) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "the allocator gave " + memory.byteSize() + " bytes, where " + byteSize + " were asked for");
+        }
+        return memory.byteSize() == byteSize ? memory : memory.asSlice(0, byteSize);
+    }
+
+    /** Returns a source that any thread may read: itself, or a copy if it is confined. */
+    static MemorySegment readableByAny(MemorySegment source) {
+        if (!Buffers.isConfined(source)) {
+            return source;
+        }
+        MemorySegment copy = standIn(source.byteSize());
+        Copies.copy(source, 0, copy, 0, source.byteSize());
+        return copy;
+    }
+
+    static MemorySegment standIn(long byteSize) {
+        try {
+            return MemorySegment.ofArray(new long[Math.toIntExact(Math.ceilDiv(byteSize, Long.BYTES))])
+                    .asSlice(0, byteSize);
+        } catch (OutOfMemoryError | ArithmeticException _) {
+            throw new YonderException(
+                    ErrorCode.NO_RESOURCES,
+                    "the heap has no room to stand in for a confined buffer of " + byteSize
+                            + " bytes; an async call on a shared buffer needs none");
+        }
+    }
+}

@@ -1,0 +1,193 @@
+package dev.yonder.core.collective;
+
+import dev.yonder.DataType;
+import dev.yonder.ErrorCode;
+import dev.yonder.ReduceOp;
+import dev.yonder.Request;
+import dev.yonder.YonderException;
+import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.memory.Copies;
+import dev.yonder.core.memory.RawMemory;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.Promise;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Runs one context's collectives, whose arguments have been checked, in the order of their calls. Thread-safe. */
+final class Collectives {
+    private final Context context;
+    private final Engine engine;
+    private final Collective collective;
+    private final Rounds rounds;
+    private final Backlog backlog;
+    private final ReentrantLock turn = new ReentrantLock();
+
+    Collectives(Context context) {
+        this.context = context;
+        engine = context.contexts.engine;
+        collective = new Collective(context);
+        rounds = collective.rounds;
+        backlog = new Backlog(context, collective);
+    }
+
+    /** Waits for every earlier call. The caller must {@link #endTurn()}. */
+    void takeTurn() {
+        turn.lock();
+        context.noteUser();
+        if (!backlog.isEmpty() || collective.isActive()) {
+            awaitEarlierCalls();
+        }
+    }
+
+    private void awaitEarlierCalls() {
+        try {
+            checkNotInside();
+            engine.await(backlog::isEmpty);
+        } catch (RuntimeException | Error e) {
+            turn.unlock();
+            throw e;
+        }
+    }
+
+    private void checkNotInside() {
+        if (backlog.isEmpty() && collective.isActive()) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "the allocator of " + collective.describe() + " called a collective on the same communicator");
+        }
+    }
+
+    void endTurn() {
+        turn.unlock();
+    }
+
+    /** Returns whether any member raised its flag. */
+    boolean barrier(Call call, Purpose purpose, boolean flag) {
+        takeTurn();
+        try {
+            collective.begin(call, Collective.NO_LENGTH, Collective.NO_ROOT, purpose);
+            rounds.startBarrier(flag);
+            collective.completeRounds();
+            collective.end();
+            return rounds.isRaised();
+        } catch (RuntimeException | Error e) {
+            throw collective.fail(e);
+        } finally {
+            endTurn();
+        }
+    }
+
+    /** Combines one element of 8 bytes. It matches the call on a buffer of that length. */
+    long allreduce(long bits, DataType type, ReduceOp op) {
+        takeTurn();
+        try {
+            startAllreduce(Long.BYTES, type, op);
+            rounds.data.words[0] = bits;
+            collective.completeRounds();
+            collective.end();
+            return rounds.data.words[0];
+        } catch (RuntimeException | Error e) {
+            throw collective.fail(e);
+        } finally {
+            endTurn();
+        }
+    }
+
+    /** Combines a primitive array in place, whose elements start at an offset and fit the rounds. */
+    void allreduce(Object array, long start, int length, DataType type, ReduceOp op) {
+        takeTurn();
+        try {
+            startAllreduce(length, type, op);
+            RawMemory.copy(array, start, rounds.data.words, RawMemory.LONG_ARRAY_START, length);
+            collective.completeRounds();
+            RawMemory.copy(rounds.data.words, RawMemory.LONG_ARRAY_START, array, start, length);
+            collective.end();
+        } catch (RuntimeException | Error e) {
+            throw collective.fail(e);
+        } finally {
+            endTurn();
+        }
+    }
+
+    private void startAllreduce(int length, DataType type, ReduceOp op) {
+        collective.begin(Algorithm.ALLREDUCE.call, length, Collective.NO_ROOT, type, op, Purpose.COLLECTIVE);
+        rounds.startReduction(length, type, op);
+    }
+
+    /** Runs an algorithm that combines nothing. */
+    void move(Call call, Algorithm algorithm, MemorySegment source, MemorySegment destination, long each, int root) {
+        run(call, algorithm, source, destination, each, root, null, ReduceOp.REPLACE);
+    }
+
+    void run(
+            Call call,
+            Algorithm algorithm,
+            MemorySegment source,
+            MemorySegment destination,
+            long each,
+            int root,
+            @Nullable DataType type,
+            ReduceOp op) {
+        takeTurn();
+        try {
+            collective.begin(call, each, root, type, op, Purpose.COLLECTIVE);
+            collective.perform(algorithm, source, destination, each);
+            collective.end();
+        } catch (RuntimeException | Error e) {
+            throw collective.fail(e);
+        } finally {
+            endTurn();
+        }
+    }
+
+    /** Runs a call whose lengths need not match. */
+    <T> T runUnequal(Call call, int root, Function<Collective, T> body) {
+        takeTurn();
+        try {
+            collective.begin(call, Collective.NO_LENGTH, root, Purpose.COLLECTIVE);
+            T result = body.apply(collective);
+            collective.end();
+            return result;
+        } catch (RuntimeException | Error e) {
+            throw collective.fail(e);
+        } finally {
+            endTurn();
+        }
+    }
+
+    /** Starts an algorithm behind the earlier calls. A buffer that it does not use is {@link MemorySegment#NULL}. */
+    @SuppressWarnings("NullAway") // Void has no other value.
+    Request<Void> start(
+            Algorithm algorithm,
+            MemorySegment source,
+            MemorySegment destination,
+            long each,
+            int root,
+            @Nullable DataType type,
+            ReduceOp op) {
+        boolean confined = Buffers.isConfined(destination);
+        MemorySegment result = confined ? Allocations.standIn(destination.byteSize()) : destination;
+        Promise<@Nullable Void> promise = new Promise<>(engine);
+        Backlog.Entry entry =
+                new Backlog.Entry(algorithm, Allocations.readableByAny(source), result, each, root, type, op, promise);
+        turn.lock();
+        try {
+            checkNotInside();
+            context.noteUser();
+            engine.takeRole();
+            try {
+                backlog.add(entry);
+            } finally {
+                engine.releaseRole(false);
+            }
+        } finally {
+            turn.unlock();
+        }
+        engine.noteActivity();
+        return confined
+                ? new ConfinedRequest<>(promise, () -> Copies.copy(result, 0, destination, 0, result.byteSize()))
+                : promise;
+    }
+}

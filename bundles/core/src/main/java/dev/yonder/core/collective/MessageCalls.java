@@ -1,0 +1,254 @@
+package dev.yonder.core.collective;
+
+import dev.yonder.Message;
+import dev.yonder.Request;
+import dev.yonder.YonderException;
+import dev.yonder.core.mailbox.Mailbox;
+import dev.yonder.core.mailbox.Mailboxes;
+import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.Promise;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
+import java.util.Objects;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** The sends and receives of one context, whose arguments have been checked, as their callers run them. Thread-safe. */
+final class MessageCalls {
+    /** After so many turns a wait looks for what could stop it, however busy the rank is. */
+    private static final int MAX_QUICK_TURNS = 4096;
+
+    private final Context context;
+    private final Engine engine;
+    private final Mailboxes mailboxes;
+    private final Messages messages;
+    private final Matcher matcher;
+
+    MessageCalls(Context context) {
+        this.context = context;
+        engine = context.contexts.engine;
+        mailboxes = context.contexts.mailboxes;
+        messages = context.contexts.messages;
+        matcher = engine.call(() -> messages.matcherOf(context.id));
+    }
+
+    void send(MemorySegment source, int target, int tag) {
+        Mailbox mailbox = mailboxOf(target);
+        if (!trySend(mailbox, source, tag)) {
+            Send send = new Send(context, source, target, tag, null);
+            MessagePeer peer = add(mailbox, send);
+            awaitSend(peer, send, target);
+        }
+    }
+
+    @SuppressWarnings("NullAway") // Void has no other value.
+    Request<Void> sendAsync(MemorySegment source, int target, int tag) {
+        Mailbox mailbox = mailboxOf(target);
+        Promise<@Nullable Void> promise = new Promise<>(engine);
+        if (trySend(mailbox, source, tag)) {
+            promise.complete(null);
+        } else {
+            add(mailbox, new Send(context, Allocations.readableByAny(source), target, tag, promise));
+        }
+        return promise;
+    }
+
+    private Mailbox mailboxOf(int member) {
+        checkNotRevoked();
+        return mailboxes.with(context.worldRank(member));
+    }
+
+    private void checkNotRevoked() {
+        Fault revocation = context.revocation();
+        if (revocation != null) {
+            throw context.report(revocation);
+        }
+    }
+
+    private boolean trySend(Mailbox mailbox, MemorySegment source, int tag) {
+        Fault refusal = mailbox.outlet.refusal();
+        if (refusal != null) {
+            throw context.report(refusal);
+        }
+        engine.takeRole();
+        try {
+            return matcher.peer(mailbox).trySend(source, tag);
+        } finally {
+            engine.releaseRole(false);
+        }
+    }
+
+    private MessagePeer add(Mailbox mailbox, Send send) {
+        engine.takeRole();
+        try {
+            MessagePeer peer = matcher.peer(mailbox);
+            peer.add(send);
+            return peer;
+        } finally {
+            engine.releaseRole(true);
+        }
+    }
+
+    private void awaitSend(MessagePeer peer, Send send, int target) {
+        BooleanSupplier over = () -> send.ended || send.needsOwner;
+        while (!send.ended) {
+            send.needsOwner = false;
+            if (helpQuickly(over)) {
+                continue;
+            }
+            try {
+                context.waits().await(target, over, "send", false);
+            } catch (YonderException e) {
+                engine.run(() -> peer.giveUpUnlessAccepted(send, Fault.of(e)));
+                engine.await(over);
+            }
+        }
+        if (send.fault != null) {
+            throw context.report(send.fault);
+        }
+    }
+
+    /** Takes turns until the condition holds, and returns false if it is time to wait patiently. */
+    private boolean helpQuickly(BooleanSupplier over) {
+        for (int idle = 0, turns = 0; turns < MAX_QUICK_TURNS && idle != Engine.PARK; turns++) {
+            idle = engine.help(idle);
+            if (over.getAsBoolean()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    Message receive(MemorySegment destination, int origin, int tag) {
+        Receive receive = match(destination, origin, tag);
+        return receive.ended && !receive.hasKeptParts ? resultOf(receive) : complete(receive);
+    }
+
+    Message receive(SegmentAllocator allocator, int origin, int tag) {
+        Receive receive = match(null, origin, tag);
+        Arrival message = Objects.requireNonNull(receive.arrival);
+        MemorySegment destination;
+        try {
+            destination = Allocations.allocate(allocator, message.length);
+        } catch (RuntimeException | Error e) {
+            engine.run(() -> matcher.putBack(message));
+            throw e;
+        }
+        engine.takeRole();
+        try {
+            receive.destination = destination;
+            message.peer.deliver(message, receive);
+        } finally {
+            engine.releaseRole(false);
+        }
+        return complete(receive);
+    }
+
+    Request<Message> receiveAsync(MemorySegment destination, int origin, int tag) {
+        Receive receive = newReceive(destination, origin, tag);
+        Promise<Message> promise = new Promise<>(engine);
+        receive.promise = promise;
+        post(receive, origin < 0 ? null : mailboxOf(origin));
+        return Buffers.isConfined(destination) ? new ConfinedRequest<>(promise, receive::storeKeptParts) : promise;
+    }
+
+    private Receive newReceive(@Nullable MemorySegment destination, int origin, int tag) {
+        checkNotRevoked();
+        return new Receive(context, destination, origin < 0 ? origin : context.worldRank(origin), tag);
+    }
+
+    private void post(Receive receive, @Nullable Mailbox from) {
+        boolean passedOn = false;
+        engine.takeRole();
+        try {
+            matcher.post(receive);
+            passedOn = from != null && passOn(from, receive);
+            if (receive.promise != null && !receive.isMatched()) {
+                messages.list(matcher);
+            }
+        } finally {
+            engine.releaseRole(passedOn);
+        }
+    }
+
+    /** Under the role: takes letters up to the receive's own, so that later messages wait in the mailbox and need no copy. */
+    private static boolean passOn(Mailbox from, Receive receive) {
+        int count = 0;
+        for (; count < Mailbox.LETTERS_A_TURN && !receive.isMatched() && from.hasLetter(); count++) {
+            from.passOnFirst();
+        }
+        return count > 0;
+    }
+
+    /** Returns a receive that has matched a message or ended. */
+    private Receive match(@Nullable MemorySegment destination, int origin, int tag) {
+        Receive receive = newReceive(destination, origin, tag);
+        Mailbox from = origin < 0 ? null : mailboxes.with(receive.origin);
+        try {
+            post(receive, from);
+            if (!receive.isMatched() && (from == null || !spin(from, receive))) {
+                awaitMatch(receive, origin);
+            }
+        } catch (RuntimeException | Error e) {
+            if (engine.call(() -> matcher.withdraw(receive)) || !receive.isMatched()) {
+                throw e;
+            }
+        }
+        return receive;
+    }
+
+    private boolean spin(Mailbox from, Receive receive) {
+        for (int spins = from.outlet.isDirect() ? engine.spinsBeforeHelp() : 0; spins > 0; spins--) {
+            if (from.hasLetter()) {
+                engine.takeRole();
+                try {
+                    passOn(from, receive);
+                } finally {
+                    engine.releaseRole(true);
+                }
+                return receive.isMatched();
+            }
+            Thread.onSpinWait();
+        }
+        return false;
+    }
+
+    private void awaitMatch(Receive receive, int origin) {
+        BooleanSupplier matched = receive::isMatched;
+        mailboxes.watch();
+        try {
+            if (helpQuickly(matched)) {
+                return;
+            }
+            if (origin < 0) {
+                context.waits().awaitAnySender(matched);
+            } else {
+                context.waits().await(origin, matched, "receive", true);
+            }
+        } finally {
+            mailboxes.unwatch();
+        }
+    }
+
+    /** Waits for the rest of a message that has been matched. */
+    private Message complete(Receive receive) {
+        BooleanSupplier over = () -> receive.ended || receive.hasKeptParts;
+        for (boolean ended = false; !ended; ) {
+            engine.await(over);
+            ended = receive.ended;
+            if (receive.hasKeptParts) {
+                engine.run(receive::storeKeptParts);
+            }
+        }
+        return resultOf(receive);
+    }
+
+    private Message resultOf(Receive receive) {
+        if (receive.fault != null) {
+            throw context.report(receive.fault);
+        }
+        return receive.message();
+    }
+}

@@ -1,0 +1,203 @@
+package dev.yonder.core.collective;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.core.mailbox.Letter;
+import dev.yonder.core.mailbox.Mailbox;
+import dev.yonder.core.mailbox.Mailboxes;
+import dev.yonder.core.progress.DeferredLog;
+import dev.yonder.core.progress.Duty;
+import dev.yonder.core.progress.Fault;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.agrona.collections.Long2ObjectHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** This rank's tagged messages on all contexts, and the progress of those that are under way. Under the role unless noted. */
+final class Messages implements Duty, Mailboxes.Recipient {
+    private static final DeferredLog LOG = new DeferredLog(Messages.class);
+
+    private final Contexts contexts;
+    private final Long2ObjectHashMap<Matcher> matchers = new Long2ObjectHashMap<>();
+    private final List<MessagePeer> busyPeers = new ArrayList<>();
+    private final List<Matcher> busyMatchers = new ArrayList<>();
+
+    /** From the start of the rank's close: whether every send has been put in its target's mailbox, or offered there. */
+    private final AtomicBoolean allPosted = new AtomicBoolean();
+
+    private boolean watching;
+    private boolean leaving;
+    private boolean closed;
+
+    /** The sends that were under way when the rank began to close. */
+    private List<Send> lastSends = List.of();
+
+    Messages(Contexts contexts) {
+        this.contexts = contexts;
+    }
+
+    Matcher matcherOf(long contextId) {
+        Matcher matcher = matchers.get(contextId);
+        if (matcher == null) {
+            matcher = new Matcher(this, contextId);
+            matchers.put(contextId, matcher);
+        }
+        return matcher;
+    }
+
+    @Nullable
+    Context contextOf(long contextId) {
+        return contexts.find(contextId);
+    }
+
+    @Override
+    public void onLetter(Mailbox from, Letter letter) {
+        matcherOf(letter.context()).onLetter(from, letter);
+    }
+
+    /** Has progress look after a peer until it is idle. */
+    void list(MessagePeer peer) {
+        if (!peer.listed) {
+            busyPeers.add(peer);
+            peer.listed = true;
+        }
+        watch();
+    }
+
+    /** Has progress look after a context's async receives. */
+    void list(Matcher matcher) {
+        if (!matcher.listed) {
+            busyMatchers.add(matcher);
+            matcher.listed = true;
+        }
+        watch();
+    }
+
+    private void watch() {
+        if (!watching) {
+            watching = true;
+            contexts.mailboxes.watch();
+        }
+        contexts.engine.noteActivity();
+    }
+
+    void wakeWaiters() {
+        contexts.engine.signal();
+    }
+
+    /** Once an obstacle has been seen: takes in what was sent before it. */
+    void takeLastLetters() {
+        contexts.mailboxes.passOnAll();
+    }
+
+    boolean isLeaving() {
+        return leaving;
+    }
+
+    /** Returns why a world rank, or for {@code ANY} the other members, can take no part in a call; or null. */
+    @Nullable
+    Fault obstacle(Context context, int worldRank, String what) {
+        if (closed) {
+            return new Fault(ErrorCode.CLOSED, "this rank has left its job");
+        }
+        return worldRank < 0
+                ? context.waits().obstacleToAnySender(Thread.currentThread())
+                : context.waits().obstacle(context.rankOf(worldRank), what);
+    }
+
+    @Override
+    public int work(boolean thorough) {
+        return watching ? workOnListed(thorough) : 0;
+    }
+
+    private int workOnListed(boolean thorough) {
+        int work = thorough ? review() : 0;
+        boolean waiting = false;
+        for (int i = busyPeers.size() - 1; i >= 0; i--) {
+            MessagePeer peer = busyPeers.get(i);
+            work += peer.work();
+            waiting |= peer.hasWaiting();
+            if (peer.isIdle()) {
+                busyPeers.remove(i).listed = false;
+            }
+        }
+        for (int i = busyMatchers.size() - 1; i >= 0; i--) {
+            if (!busyMatchers.get(i).hasPosted()) {
+                busyMatchers.remove(i).listed = false;
+            }
+        }
+        if (busyPeers.isEmpty() && busyMatchers.isEmpty()) {
+            watching = false;
+            contexts.mailboxes.unwatch();
+        }
+        return leaving && !waiting && !allPosted.getAndSet(true) ? work + 1 : work;
+    }
+
+    private int review() {
+        int failed = 0;
+        for (int i = 0; i < busyPeers.size(); i++) {
+            failed += busyPeers.get(i).review();
+        }
+        for (int i = 0; i < busyMatchers.size(); i++) {
+            failed += busyMatchers.get(i).review();
+        }
+        return failed;
+    }
+
+    @Override
+    public boolean arm() {
+        return !watching || workOnListed(true) == 0;
+    }
+
+    /** Drops what is left of a context. */
+    void discard(long contextId) {
+        Matcher matcher = matchers.remove(contextId);
+        if (matcher != null) {
+            warnOfUnreceived(matcher);
+        }
+    }
+
+    private void warnOfUnreceived(Matcher matcher) {
+        for (MessagePeer peer : matcher.peers()) {
+            if (!peer.unmatched.isEmpty()) {
+                LOG.warn(
+                        "rank {} never received {} of the messages from rank {}, the first with tag {}",
+                        contexts.roster.rank(),
+                        peer.unmatched.size(),
+                        peer.mailbox.peer(),
+                        peer.unmatched.getFirst().tag);
+            }
+        }
+    }
+
+    /** Off the role, before the rank says that it is leaving: lets every target see the sends, whatever it already holds. */
+    void postAll() {
+        contexts.engine.run(() -> {
+            leaving = true;
+            lastSends =
+                    busyPeers.stream().flatMap(peer -> peer.sends().stream()).toList();
+            watch();
+        });
+        contexts.engine.await(allPosted::get);
+    }
+
+    /** Off the role, once every live rank is leaving: returns why a send that was under way at the close was lost, or null. */
+    @Nullable
+    Fault finish() {
+        contexts.engine.run(this::review);
+        lastSends.forEach(send -> contexts.engine.await(() -> send.ended));
+        return contexts.engine
+                .call(() -> {
+                    matchers.values().forEach(this::warnOfUnreceived);
+                    return lastSends.stream().filter(send -> send.fault != null).findFirst();
+                })
+                .map(Send::describeLoss)
+                .orElse(null);
+    }
+
+    /** Once the routes have closed: fails every async call. */
+    void close() {
+        closed = true;
+        review();
+    }
+}

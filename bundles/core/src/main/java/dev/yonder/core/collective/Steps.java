@@ -1,0 +1,214 @@
+package dev.yonder.core.collective;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.mailbox.Letter;
+import dev.yonder.core.mailbox.Mailbox;
+import dev.yonder.core.mailbox.Mailboxes;
+import dev.yonder.core.mailbox.Outlet;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.Fault;
+import java.lang.foreign.MemorySegment;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends and receives the steps of one context's collectives, and waits for them. For the thread that has the collective. A
+ * method that only tries runs under the role, and the others take it as they need it.
+ */
+final class Steps {
+    /** After so many turns a wait looks for what could stop it, however busy the rank is. */
+    private static final int MAX_QUICK_TURNS = 4096;
+
+    private static final long[] NO_WORDS = {};
+
+    /** What each step of the current call carries. */
+    long digest;
+
+    private final Context context;
+    private final Collective collective;
+    private final Engine engine;
+    private final Mailboxes mailboxes;
+
+    /** The members whose steps had not left this process when they were sent. */
+    private final Set<Integer> unsent = new HashSet<>();
+
+    // What the last try that failed is waiting for: a member's step, or more credit than this.
+    private int awaited;
+    private long spentCredit;
+    private boolean awaitsRoom;
+
+    Steps(Context context, Collective collective) {
+        this.context = context;
+        this.collective = collective;
+        this.engine = context.contexts.engine;
+        this.mailboxes = context.contexts.mailboxes;
+    }
+
+    Mailbox mailboxOf(int member) {
+        return mailboxes.with(context.worldRank(member));
+    }
+
+    boolean trySend(int member, int flags, long[] words, long offset, int length) {
+        Outlet outlet = mailboxOf(member).outlet;
+        return noteSend(member, outlet, outlet.send(flags, context.id, digest, words, offset, length));
+    }
+
+    private boolean noteSend(int member, Outlet outlet, boolean sent) {
+        if (!sent) {
+            awaited = member;
+            awaitsRoom = true;
+            spentCredit = outlet.creditWhenFull();
+        } else if (outlet.isSending()) {
+            unsent.add(member);
+        }
+        return sent;
+    }
+
+    /** Returns the member's next step, which the caller must drop, or null. */
+    @Nullable
+    Letter tryReceive(int member, Mailbox mailbox) {
+        Letter step = mailbox.nextStep(context.id);
+        if (step == null) {
+            awaited = member;
+            awaitsRoom = false;
+        }
+        return step;
+    }
+
+    boolean matches(Letter step, int length) {
+        return step.key() == digest && step.length() == length;
+    }
+
+    /** Runs rounds to their end. */
+    void complete(Rounds rounds) {
+        while (true) {
+            engine.takeRole();
+            try {
+                if (rounds.advance()) {
+                    return;
+                }
+            } finally {
+                engine.releaseRole(false);
+            }
+            await();
+        }
+    }
+
+    /** The rest are for the steps after the rounds, which have shown that the calls match. */
+    void send(int member, MemorySegment source, long offset, int length) {
+        Outlet outlet = mailboxOf(member).outlet;
+        while (true) {
+            engine.takeRole();
+            try {
+                if (noteSend(member, outlet, outlet.send(Letter.STEP, context.id, digest, source, offset, length))) {
+                    return;
+                }
+            } finally {
+                engine.releaseRole(false);
+            }
+            await();
+        }
+    }
+
+    void receive(int member, MemorySegment destination, long offset, int length) {
+        Mailbox mailbox = mailboxOf(member);
+        while (true) {
+            engine.takeRole();
+            try {
+                Letter step = tryReceive(member, mailbox);
+                if (step != null) {
+                    checkMatch(member, step, length);
+                    step.copyTo(destination, offset);
+                    mailbox.drop(step);
+                    return;
+                }
+            } finally {
+                engine.releaseRole(false);
+            }
+            await();
+        }
+    }
+
+    private void checkMatch(int member, Letter step, int length) {
+        if (!matches(step, length)) {
+            throw new YonderException(
+                    ErrorCode.PROTOCOL_ERROR,
+                    "rank %d sent %d bytes that do not belong in %s"
+                            .formatted(context.worldRank(member), step.length(), collective.describe()));
+        }
+    }
+
+    /** Lets a member send more. */
+    void sendReady(int member) {
+        send(member, MemorySegment.ofArray(NO_WORDS), 0, 0);
+    }
+
+    void awaitReady(int member) {
+        receive(member, MemorySegment.ofArray(NO_WORDS), 0, 0);
+    }
+
+    /** Waits until the try that failed is worth repeating. */
+    private void await() {
+        Mailbox mailbox = mailboxOf(awaited);
+        for (int spins = mailbox.outlet.isDirect() ? engine.spinsBeforeHelp() : 0; spins > 0; spins--) {
+            if (hasCome(mailbox)) {
+                return;
+            }
+            Thread.onSpinWait();
+        }
+        helpUntilCome(mailbox);
+    }
+
+    private boolean hasCome(Mailbox mailbox) {
+        return awaitsRoom ? mailbox.outlet.credit() != spentCredit : mailbox.hasStep(context.id);
+    }
+
+    private void helpUntilCome(Mailbox mailbox) {
+        mailboxes.watch();
+        try {
+            for (int idle = 0, turns = 0; !hasCome(mailbox); ) {
+                idle = engine.help(idle);
+                if (idle == Engine.PARK || ++turns == MAX_QUICK_TURNS) {
+                    awaitPatiently(mailbox);
+                    return;
+                }
+            }
+        } finally {
+            mailboxes.unwatch();
+        }
+    }
+
+    private void awaitPatiently(Mailbox mailbox) {
+        long credit = spentCredit;
+        BooleanSupplier come = awaitsRoom ? () -> mailbox.outlet.credit() != credit : () -> mailbox.hasStep(context.id);
+        if (awaitsRoom) {
+            engine.run(mailbox.outlet::askForRoom);
+        }
+        context.waits().await(awaited, come, collective.describe(), collective.purpose, false);
+    }
+
+    /** Says whether steps may still be in this process. */
+    boolean hasUnsent() {
+        return !unsent.isEmpty();
+    }
+
+    /** Sees this rank's steps out of the process, so that they count even if it ends at once. */
+    void push() {
+        try {
+            for (int member : unsent) {
+                Outlet outlet = mailboxOf(member).outlet;
+                engine.await(() -> !outlet.isSending() || outlet.refusal() != null || context.revocation() != null);
+                Fault refusal = outlet.refusal();
+                // A peer that has failed needs none.
+                if (refusal != null && refusal.code() != ErrorCode.PEER_FAILED && outlet.isSending()) {
+                    throw refusal.exception();
+                }
+            }
+        } finally {
+            unsent.clear();
+        }
+    }
+}

@@ -1,0 +1,114 @@
+package dev.yonder.core.mailbox;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.memory.Mapping;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * The owner's side of a mailbox's memory. One thread at a time, unless noted.
+ *
+ * <p>It sets its flag and then looks for news. The writer stores the news and then looks at the flag. All four are volatile, so
+ * one of them sees the other.
+ */
+public final class MailboxReader {
+    private final Mapping memory;
+    private final long base;
+    private final long address;
+    private final long ringBytes;
+    private final Letter first = new Letter();
+    private final AtomicLong count = new AtomicLong();
+    private long credited;
+    private long uncreditedBytes;
+
+    /** Takes memory that was zero when the first side came, and where the {@link Layout} starts in it. */
+    public MailboxReader(Mapping memory, long base, long ringBytes) {
+        this.memory = memory;
+        this.base = base;
+        this.address = memory.segment().address() + base;
+        this.ringBytes = ringBytes;
+    }
+
+    /** Any thread: returns how many letters have been dropped, which is the number of the first that is left. */
+    public long count() {
+        return count.get();
+    }
+
+    /** Any thread. */
+    public boolean hasArrived(long number) {
+        return Layout.isHeaderOf(memory.getVolatile(base + Layout.slot(number)), number);
+    }
+
+    /** Any thread: says whether a letter has arrived, and is a step of the context. */
+    boolean isStep(long number, long context) {
+        long slot = base + Layout.slot(number);
+        long header = memory.getVolatile(slot);
+        return Layout.isHeaderOf(header, number)
+                && (Layout.kindAndFlagsOf(header) & Letter.KIND) == Letter.STEP
+                && memory.get(slot + Layout.CONTEXT) == context;
+    }
+
+    long contextOf(long number) {
+        return memory.get(base + Layout.slot(number) + Layout.CONTEXT);
+    }
+
+    /** Returns the first letter, which has arrived. */
+    public Letter first() {
+        long slot = base + Layout.slot(count.get());
+        long header = memory.get(slot);
+        if (!Layout.isInBounds(header, ringBytes)) {
+            throw outOfBounds(header);
+        }
+        Letter letter = first;
+        letter.kindAndFlags = Layout.kindAndFlagsOf(header);
+        letter.length = Layout.lengthOf(header);
+        letter.at = address + Layout.offsetOf(header);
+        letter.context = memory.get(slot + Layout.CONTEXT);
+        letter.key = memory.get(slot + Layout.KEY);
+        return letter;
+    }
+
+    private static YonderException outOfBounds(long header) {
+        return new YonderException(
+                ErrorCode.PROTOCOL_ERROR,
+                "a letter of %d bytes at offset %d is outside its mailbox"
+                        .formatted(Layout.lengthOf(header), Layout.offsetOf(header)));
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    boolean isFirst(Letter letter) {
+        return letter == first;
+    }
+
+    /** Drops what {@link #first()} gave. Returns true if the writer must now be told the {@link #count()}. */
+    public boolean drop() {
+        long next = count.get() + 1;
+        count.setRelease(next);
+        uncreditedBytes += first.length;
+        if (next - credited < Layout.SLOTS / 4 && uncreditedBytes < ringBytes / 4) {
+            return false;
+        }
+        credited = next;
+        uncreditedBytes = 0;
+        return true;
+    }
+
+    /** Finishes a letter whose frame has brought its payload. */
+    void publish(long header, long context, long key) {
+        MailboxWriter.publish(memory, base, header, context, key);
+    }
+
+    /** Any thread: returns how many of the owner's own letters the peer is known to have read. */
+    public long credit() {
+        return Math.max(memory.getVolatile(base + Layout.CREDIT_STORED), memory.getVolatile(base + Layout.CREDIT_SENT));
+    }
+
+    void onCreditFrame(long credit) {
+        memory.setRelease(base + Layout.CREDIT_SENT, credit);
+    }
+
+    /** Asks to be woken, or stops asking. */
+    public void setAsleep(boolean asleep) {
+        memory.setVolatile(base + Layout.ASLEEP, asleep ? 1 : 0);
+    }
+}

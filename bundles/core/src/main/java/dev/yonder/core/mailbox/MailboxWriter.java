@@ -1,0 +1,73 @@
+package dev.yonder.core.mailbox;
+
+import dev.yonder.core.memory.Mapping;
+
+/** Places letters in a peer's mailbox, whichever way they travel. One thread at a time. */
+public final class MailboxWriter {
+    private final long ringBytes;
+
+    /** For each letter that the peer may not have read, the ring's position before it. */
+    private final long[] starts = new long[Layout.SLOTS];
+
+    private long count;
+    private long position;
+
+    /** The position after the letter that was last placed. */
+    private long nextPosition;
+
+    private long knownRead;
+
+    public MailboxWriter(long ringBytes) {
+        this.ringBytes = ringBytes;
+    }
+
+    /** Returns the header of the next letter, or 0 if there is no room. Nothing is used up until {@link #advance()}. */
+    public long place(int kindAndFlags, int length) {
+        long offset = Layout.slot(count) + Layout.INLINE;
+        nextPosition = position;
+        if (length > Layout.INLINE_BYTES) {
+            long left = ringBytes - (position & (ringBytes - 1));
+            long start = length <= left ? position : position + left;
+            offset = Layout.RING + (start & (ringBytes - 1));
+            nextPosition = start + ((length + Layout.LINE - 1) & -Layout.LINE);
+        }
+        int oldest = (int) knownRead & (Layout.SLOTS - 1);
+        starts[(int) count & (Layout.SLOTS - 1)] = position;
+        return count - knownRead < Layout.SLOTS - 1 && nextPosition - starts[oldest] <= ringBytes
+                ? Layout.header(count, kindAndFlags, offset, length)
+                : 0;
+    }
+
+    public void advance() {
+        count++;
+        position = nextPosition;
+    }
+
+    /** Takes how many letters the peer has read. */
+    public void onCredit(long read) {
+        knownRead = Math.min(read, count);
+    }
+
+    /** Returns where a placed letter's payload goes, from the start of the {@link Layout}. */
+    public static long payloadOffset(long header) {
+        return Layout.offsetOf(header);
+    }
+
+    /** Shows the reader a letter whose payload is in place. */
+    public static void publish(Mapping memory, long base, long header, long context, long key) {
+        long slot = base + Layout.slotOf(header);
+        memory.set(slot + Layout.CONTEXT, context);
+        memory.set(slot + Layout.KEY, key);
+        memory.setVolatile(slot, header);
+    }
+
+    /** Tells the memory's owner how many of its letters have been read. */
+    public static void publishCredit(Mapping memory, long base, long read) {
+        memory.setVolatile(base + Layout.CREDIT_STORED, read);
+    }
+
+    /** After publishing: clears the owner's flag, and says whether it must be woken. */
+    public static boolean takeAsleep(Mapping memory, long base) {
+        return memory.getVolatile(base + Layout.ASLEEP) != 0 && memory.compareAndSet(base + Layout.ASLEEP, 1, 0);
+    }
+}

@@ -1,0 +1,194 @@
+package dev.yonder.core.mailbox;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.member.Roster;
+import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.progress.Duty;
+import dev.yonder.core.progress.Engine;
+import dev.yonder.core.route.FrameRoute;
+import dev.yonder.core.route.Messenger;
+import dev.yonder.core.route.Port;
+import dev.yonder.core.route.Routes;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.OptionalInt;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.LongPredicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * This rank's mailboxes, one for each peer that it exchanges letters with. Each is made on first use by either side, serves
+ * every context, and lasts. Thread-safe unless noted.
+ */
+public final class Mailboxes implements Duty {
+    final Engine engine;
+    final Recipient recipient;
+    final long ringBytes;
+
+    private final Roster roster;
+    private final Routes routes;
+    private final Messenger messenger;
+    private final OwnedArena arena;
+    private final AtomicReferenceArray<@Nullable Mailbox> byPeer;
+    private final AtomicInteger watchers = new AtomicInteger();
+
+    // Under the role.
+    private Mailbox[] inUse = {};
+    private boolean armed;
+    private boolean closed;
+
+    /** Takes the letters that are not steps, under the role. */
+    public interface Recipient {
+        /** It has changed nothing if it throws. */
+        void onLetter(Mailbox from, Letter letter);
+    }
+
+    public Mailboxes(Engine engine, Roster roster, Routes routes, Messenger messenger, Recipient recipient) {
+        this.engine = engine;
+        this.roster = roster;
+        this.routes = routes;
+        this.messenger = messenger;
+        this.recipient = recipient;
+        ringBytes = Layout.ringBytes(roster.size());
+        arena = routes.arenas().create(_ -> {});
+        byPeer = new AtomicReferenceArray<>(roster.size());
+        routes.onMail(peer -> with(peer).frames);
+        messenger.open(Port.MAILBOX, (peer, _, name) -> with(peer).outlet.mapBy(() -> map(name)));
+    }
+
+    /** Returns the size of each mailbox's ring. */
+    public long ringBytes() {
+        return ringBytes;
+    }
+
+    /** Returns the mailbox of a world rank, which may be this one. */
+    public Mailbox with(int peer) {
+        Mailbox mailbox = byPeer.get(peer);
+        return mailbox != null ? mailbox : engine.call(() -> open(peer));
+    }
+
+    private Mailbox open(int peer) {
+        Mailbox mailbox = byPeer.get(peer);
+        if (mailbox != null) {
+            return mailbox;
+        }
+        SharedBlock block = create(peer);
+        mailbox = new Mailbox(this, peer, block, new FrameRoute(routes, peer), peer == roster.rank());
+        if (peer == roster.rank()) {
+            mailbox.outlet.mapBy(() -> block);
+        } else if (roster.isNeighbour(peer)) {
+            ByteBuffer name = ByteBuffer.allocate(SharedBlock.Name.BYTES);
+            block.name().write(name);
+            messenger.note(peer, Port.MAILBOX, 0, name.array());
+        }
+        inUse = Arrays.copyOf(inUse, inUse.length + 1);
+        inUse[inUse.length - 1] = mailbox;
+        byPeer.set(peer, mailbox);
+        return mailbox;
+    }
+
+    private SharedBlock create(int peer) {
+        if (closed) {
+            throw new YonderException(ErrorCode.CLOSED, "this rank has left its job");
+        }
+        try {
+            return SharedBlock.create(arena, routes.guards(), 0, Layout.byteSize(ringBytes));
+        } catch (IOException e) {
+            throw new YonderException(
+                    ErrorCode.NO_RESOURCES,
+                    "rank " + roster.rank() + " cannot make a mailbox for rank " + peer + ": " + e.getMessage());
+        }
+    }
+
+    private @Nullable SharedBlock map(byte[] encodedName) {
+        SharedBlock.Name name = SharedBlock.Name.read(ByteBuffer.wrap(encodedName));
+        try {
+            return name.bodyBytes() == Layout.byteSize(ringBytes)
+                    ? SharedBlock.map(name, arena, routes.guards())
+                    : null;
+        } catch (IOException _) {
+            // Frames reach the same memory.
+            return null;
+        }
+    }
+
+    /**
+     * Until {@link #unwatch()}, letters and credits wake this rank when it sleeps. Otherwise they wait for its next turn, and
+     * cost their sender nothing more than the store. The caller must take a turn or note activity afterwards.
+     */
+    public void watch() {
+        watchers.incrementAndGet();
+    }
+
+    public void unwatch() {
+        watchers.decrementAndGet();
+    }
+
+    /** Passes on every letter that has arrived, so that a last look for one misses none. */
+    public void passOnAll() {
+        engine.run(() -> Arrays.stream(inUse).forEach(Mailbox::passOnAll));
+    }
+
+    /** Drops the steps that were set aside for a context. */
+    public void discard(long context) {
+        engine.run(() -> Arrays.stream(inUse).forEach(mailbox -> mailbox.discard(context)));
+    }
+
+    /** Returns a world rank whose step nobody has taken, in one of the contexts that count. */
+    public OptionalInt findUnanswered(LongPredicate counts) {
+        passOnAll();
+        return engine.call(() -> Arrays.stream(inUse)
+                .filter(mailbox -> mailbox.contextsSetAside().stream().anyMatch(counts::test))
+                .mapToInt(Mailbox::peer)
+                .findAny());
+    }
+
+    @Override
+    public int work(boolean thorough) {
+        int work = 0;
+        for (Mailbox mailbox : inUse) {
+            try {
+                work += mailbox.work();
+            } catch (RuntimeException | Error e) {
+                // A mailbox that throws in every turn must not starve those after it.
+                engine.report(e);
+            }
+        }
+        return work;
+    }
+
+    @Override
+    public boolean arm() {
+        boolean quiet = true;
+        if (watchers.get() > 0) {
+            armed = true;
+            for (Mailbox mailbox : inUse) {
+                quiet &= mailbox.arm();
+            }
+        }
+        return quiet;
+    }
+
+    @Override
+    public void disarm() {
+        if (armed) {
+            armed = false;
+            for (Mailbox mailbox : inUse) {
+                mailbox.disarm();
+            }
+        }
+    }
+
+    /** Off the role, once the routes have closed: gives the memory back. */
+    public void close() {
+        engine.run(() -> {
+            closed = true;
+            inUse = new Mailbox[0];
+        });
+        arena.close();
+    }
+}
