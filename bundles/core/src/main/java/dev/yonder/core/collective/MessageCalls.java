@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** The sends and receives of one context, whose arguments have been checked, as their callers run them. Thread-safe. */
 final class MessageCalls {
     /** After so many turns a wait looks for what could stop it, however busy the rank is. */
-    private static final int MAX_QUICK_TURNS = 4096;
+    private static final int MAX_QUICK_TURNS = 1 << 16;
 
     private final Context context;
     private final Engine engine;

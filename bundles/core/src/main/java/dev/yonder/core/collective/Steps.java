@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Steps {
     /** After so many turns a wait looks for what could stop it, however busy the rank is. */
-    private static final int MAX_QUICK_TURNS = 4096;
+    private static final int MAX_QUICK_TURNS = 1 << 16;
 
     private static final long[] NO_WORDS = {};
 

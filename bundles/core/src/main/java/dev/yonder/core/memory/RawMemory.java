@@ -15,18 +15,12 @@ public final class RawMemory {
     public static final long LONG_ARRAY_START = UnsafeApi.arrayBaseOffset(long[].class);
     public static final long INT_ARRAY_START = UnsafeApi.arrayBaseOffset(int[].class);
 
-    private static final long SHORT_BYTES = 64;
-
     private RawMemory() {}
 
-    /** The two places do not overlap. */
+    /** The two places may overlap. */
     public static void copy(@Nullable Object from, long fromAt, @Nullable Object to, long toAt, long length) {
-        if (length > SHORT_BYTES || (length & (Long.BYTES - 1)) != 0) {
+        if (length > 0) {
             UnsafeApi.copyMemory(from, fromAt, to, toAt, length);
-            return;
-        }
-        for (long done = 0; done != length; done += Long.BYTES) {
-            UnsafeApi.putLongUnaligned(to, toAt + done, UnsafeApi.getLongUnaligned(from, fromAt + done));
         }
     }
 }

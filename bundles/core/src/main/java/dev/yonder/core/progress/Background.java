@@ -18,6 +18,7 @@ final class Background {
     /** How long it keeps polling after work, on behalf of a parked waiter whose core is free. */
     private static final long LINGER_NS = 100_000;
 
+    private static final int THOROUGH_EVERY = 256;
     private static final long RETRY_NS = 200_000;
     /** The least that Linux allows, so that a peer's request does not wait behind threads that compute. */
     private static final long SLICE_NS = 100_000;
@@ -32,6 +33,9 @@ final class Background {
     private volatile boolean callersActive;
     private volatile boolean stopped;
 
+    /** Whether the last thing that a caller did was to take a turn. Racy: at worst a turn comes a tick later. */
+    private boolean callersPolled;
+
     Background(Ticker ticker, Yields yields, Nap nap) throws IOException {
         this.nap = nap;
         this.yields = yields;
@@ -45,7 +49,8 @@ final class Background {
         thread = Thread.ofPlatform().daemon().name("yonder-progress").start(() -> run(engine));
     }
 
-    void noteActivity() {
+    void noteActivity(boolean polled) {
+        callersPolled = polled;
         if (!callersActive) {
             callersActive = true;
         }
@@ -75,8 +80,10 @@ final class Background {
             if (callersActive) {
                 callersActive = false;
                 ticker.check();
-                // A turn would disarm the doorbells of a waiter that naps.
-                if (!nap.isTaken()) {
+                if (callersPolled) {
+                    engine.askForThoroughTurn();
+                } else if (!nap.isTaken()) {
+                    // A turn would disarm the doorbells of a waiter that naps.
                     engine.tryTurn(true);
                 }
                 LockSupport.parkNanos(TIMER_NS);
@@ -91,9 +98,9 @@ final class Background {
 
     private void serve(Engine engine) {
         long lastWorkNs = System.nanoTime() - LINGER_NS;
-        for (boolean first = true; !stopped && !callersActive; first = false) {
+        for (int turns = 0; !stopped && !callersActive; turns++) {
             ticker.check();
-            if (engine.tryTurn(first) > 0) {
+            if (engine.tryTurn(turns % THOROUGH_EVERY == 0) > 0) {
                 lastWorkNs = System.nanoTime();
             } else if (engine.hasParked() && System.nanoTime() - lastWorkNs < LINGER_NS) {
                 yields.giveWay();

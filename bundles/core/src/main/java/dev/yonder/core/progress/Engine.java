@@ -28,10 +28,13 @@ public final class Engine implements AutoCloseable {
 
     private static final DeferredLog LOG = new DeferredLog(Engine.class);
     private static final int SPINS = 24;
-    private static final int SPINS_BEFORE_HELP = 128;
-    private static final int THOROUGH_EVERY = 256;
+    private static final int SPINS_BEFORE_HELP = Integer.getInteger("k.mapped", 1024);
+    private static final int SPINS_BEFORE_QUICK_HELP = 64;
+    private static final int QUICK_WAITS = 16;
+    private static final int SPIN_US = Integer.getInteger("k.spin", 100);
+    private static final int CLOCK_MASK = (1 << 28) - 1;
     /** From this count on, the steps of a wait announce a nap and take it, in turn. */
-    private static final int FIRST_NAP = SPINS + Yields.BUDGET;
+    private static final int FIRST_NAP = 1 + Yields.BUDGET;
 
     private static final int NAPS = 2;
 
@@ -47,11 +50,14 @@ public final class Engine implements AutoCloseable {
     private final Ticker ticker;
     private final Yields yields = new Yields();
     private volatile boolean closed;
+    private volatile boolean thoroughAsked;
+
+    /** For so many more waits, turns are worth taking early, since one has found work. Racy, which only shifts that. */
+    private int quickWaits;
 
     // Under the role.
     private final List<Duty> duties = new ArrayList<>();
     private final Set<String> reported = new HashSet<>();
-    private int turns;
     private boolean dutiesArmed;
     private long routed;
 
@@ -79,7 +85,15 @@ public final class Engine implements AutoCloseable {
 
     /** Returns how often a waiter looks at mapped memory, with {@link Thread#onSpinWait()} between, before it calls {@link #help}. */
     public int spinsBeforeHelp() {
-        return yields.ranksPerCore == 1 ? SPINS_BEFORE_HELP : 0;
+        if (!yields.maySpin()) {
+            return 0;
+        }
+        int waits = quickWaits;
+        if (waits == 0) {
+            return SPINS_BEFORE_HELP;
+        }
+        quickWaits = waits - 1;
+        return SPINS_BEFORE_QUICK_HELP;
     }
 
     public void add(Duty duty) {
@@ -180,7 +194,7 @@ public final class Engine implements AutoCloseable {
 
     /** Says that an application thread is submitting or polling, so the background thread keeps off the sockets. */
     public void noteActivity() {
-        background.noteActivity();
+        background.noteActivity(false);
     }
 
     /** Wakes the parked threads whose wait is over. For changes made outside the role. */
@@ -204,8 +218,12 @@ public final class Engine implements AutoCloseable {
     /** Takes one turn for an application thread, unless another thread has the role. Returns the work done. */
     public int progress() {
         int work = tryTurn(false);
-        background.noteActivity();
+        background.noteActivity(true);
         return work;
+    }
+
+    void askForThoroughTurn() {
+        thoroughAsked = true;
     }
 
     int tryTurn(boolean thorough) {
@@ -228,7 +246,10 @@ public final class Engine implements AutoCloseable {
         }
         try {
             long elapsedNs = ticker.takeDue();
-            boolean thorough = askedThorough || dutiesArmed || ++turns % THOROUGH_EVERY == 0 || elapsedNs > 0;
+            boolean thorough = askedThorough || thoroughAsked || dutiesArmed || elapsedNs > 0;
+            if (thorough) {
+                thoroughAsked = false;
+            }
             if (dutiesArmed) {
                 dutiesArmed = false;
                 duties.forEach(Duty::disarm);
@@ -340,16 +361,27 @@ public final class Engine implements AutoCloseable {
             return idle + 1;
         }
         if (progress() > 0) {
+            quickWaits = QUICK_WAITS;
             return 0;
         }
-        if (idle < SPINS && yields.ranksPerCore == 1) {
-            Thread.onSpinWait();
+        if (idle < PARK || (idle <= 0 && yields.maySpin())) {
+            return spin(idle);
         } else if (idle < FIRST_NAP) {
-            return Math.min(idle + yields.giveWay(), FIRST_NAP);
+            return Math.min(Math.max(idle, 1) + yields.giveWay(), FIRST_NAP);
         } else if (idle >= FIRST_NAP + 2 * NAPS || !announceNap()) {
             return PARK;
         }
         return idle + 1;
+    }
+
+    /** While a wait spins, its count is below {@link #PARK} and holds the microsecond at which it began. */
+    private static int spin(int idle) {
+        Thread.onSpinWait();
+        int nowUs = (int) (System.nanoTime() >> 10) & CLOCK_MASK;
+        if (idle >= PARK) {
+            return PARK - 1 - nowUs;
+        }
+        return (nowUs - (PARK - 1 - idle) & CLOCK_MASK) < SPIN_US ? idle : 1;
     }
 
     /** Waits without a deadline, and keeps an interrupt for later. See {@link #await(BooleanSupplier, long, boolean)}. */

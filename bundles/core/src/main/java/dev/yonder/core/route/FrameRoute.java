@@ -41,7 +41,7 @@ public final class FrameRoute {
         }
         Outbox outbox = route.stream().outbox;
         long at = outbox.reserve(bodyBytes);
-        return outbox.buffer().address() + at;
+        return outbox.address() + at;
     }
 
     /** Makes room for a frame with no body, on a route that {@link #takesFrames()}. */

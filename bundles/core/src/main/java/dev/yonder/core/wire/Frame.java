@@ -1,12 +1,10 @@
 package dev.yonder.core.wire;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
-import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
+import org.agrona.UnsafeApi;
 
 /**
  * A frame's header. An instance is reused from frame to frame.
@@ -60,8 +58,9 @@ public final class Frame {
         return (long) type.ordinal() << 16 | (long) op.ordinal() << 24;
     }
 
-    void decode(MemorySegment buffer, long at) throws ProtocolException {
-        long head = buffer.get(JAVA_LONG_UNALIGNED, at);
+    /** Reads the header at an address. */
+    void decode(long at) throws ProtocolException {
+        long head = UnsafeApi.getLong(at);
         int code = (int) head & 0xff;
         if (code >= KINDS.length) {
             throw new ProtocolException("a frame of unknown kind " + code);
@@ -75,9 +74,9 @@ public final class Frame {
             throw new ProtocolException("a " + kind + " frame of " + Integer.toUnsignedLong(length)
                     + " bytes, where the limit is " + kind.maxLength);
         }
-        a = buffer.get(JAVA_LONG_UNALIGNED, at + 8);
-        b = buffer.get(JAVA_LONG_UNALIGNED, at + 16);
-        c = buffer.get(JAVA_LONG_UNALIGNED, at + 24);
+        a = UnsafeApi.getLong(at + 8);
+        b = UnsafeApi.getLong(at + 16);
+        c = UnsafeApi.getLong(at + 24);
         bodyOffset = kind == FrameKind.MESSAGE ? 0 : b;
     }
 

@@ -2,6 +2,7 @@ package dev.yonder.core.wire;
 
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Copies;
+import dev.yonder.core.memory.RawMemory;
 import dev.yonder.spi.transport.Link;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -21,6 +22,7 @@ public final class Inbox {
     private StagingBuffer staging = StagingBuffer.EMPTY;
 
     private MemorySegment buffer = staging.memory();
+    private long address;
     private int position;
     private int limit;
     private long consumed;
@@ -77,8 +79,9 @@ public final class Inbox {
         if (buffer.byteSize() == 0) {
             staging = StagingBuffer.allocate(CAPACITY);
             buffer = staging.memory();
+            address = buffer.address();
         } else if (position > 0) {
-            MemorySegment.copy(buffer, position, buffer, 0, limit - position);
+            RawMemory.copy(null, address + position, null, address, limit - position);
             limit -= position;
             position = 0;
         }
@@ -111,7 +114,7 @@ public final class Inbox {
         if (limit - position < Frame.HEADER_BYTES) {
             return false;
         }
-        frame.decode(buffer, position);
+        frame.decode(address + position);
         if (frame.kind.body == FrameKind.Body.STREAMED) {
             // Asked first, so that a frame which breaks the protocol is refused at its boundary.
             MemorySegment destination = handler.destination(frame);

@@ -1,7 +1,5 @@
 package dev.yonder.core.wire;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.spi.transport.Link;
@@ -12,6 +10,8 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
+import org.agrona.UnsafeApi;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,6 +29,8 @@ public final class Outbox {
     private StagingBuffer staging = StagingBuffer.EMPTY;
 
     private MemorySegment buffer = staging.memory();
+    private long address;
+    private long capacity;
     /** The buffer holds unacknowledged bytes from {@code start} to {@code end}, and unsent ones from {@code cursor}. */
     private long start;
 
@@ -101,7 +103,7 @@ public final class Outbox {
      */
     public long reserve(long bodyBytes) {
         long needed = Frame.HEADER_BYTES + bodyBytes;
-        if (end + needed > buffer.byteSize()) {
+        if (end + needed > capacity) {
             makeRoom(buffered() + needed);
         }
         return end + Frame.HEADER_BYTES;
@@ -120,6 +122,8 @@ public final class Outbox {
         staging.free();
         staging = next;
         buffer = next.memory();
+        address = buffer.address();
+        capacity = buffer.byteSize();
     }
 
     private void moveToStartOf(MemorySegment next) {
@@ -133,12 +137,19 @@ public final class Outbox {
         return buffer;
     }
 
+    /** Returns the address of the {@link #buffer()}. */
+    public long address() {
+        return address;
+    }
+
     /** Adds the reserved frame, whose body has been filled in. */
     public void commit(long head, long a, long b, long c, long bodyBytes) {
-        buffer.set(JAVA_LONG_UNALIGNED, end, head);
-        buffer.set(JAVA_LONG_UNALIGNED, end + 8, a);
-        buffer.set(JAVA_LONG_UNALIGNED, end + 16, b);
-        buffer.set(JAVA_LONG_UNALIGNED, end + 24, c);
+        Objects.checkFromIndexSize(end, Frame.HEADER_BYTES + bodyBytes, capacity);
+        long at = address + end;
+        UnsafeApi.putLong(at, head);
+        UnsafeApi.putLong(at + 8, a);
+        UnsafeApi.putLong(at + 16, b);
+        UnsafeApi.putLong(at + 24, c);
         end += Frame.HEADER_BYTES + bodyBytes;
         written += Frame.HEADER_BYTES + bodyBytes;
     }
