@@ -13,7 +13,6 @@ import dev.yonder.core.Owner;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Elements;
 import dev.yonder.core.memory.OwnedArena;
-import dev.yonder.core.memory.Words;
 import dev.yonder.core.progress.Ending;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Promise;
@@ -285,12 +284,12 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public long fetchAndAdd(int target, long offset, long operand) {
-        return region(target, offset).updateWord(Words.ADD, offset, operand, 0);
+        return region(target, offset).atomic(AtomicOp.ADD, DataType.INT64, offset, operand, 0, null);
     }
 
     @Override
     public long compareAndSwap(int target, long offset, long expected, long value) {
-        return region(target, offset).updateWord(Words.COMPARE_AND_SWAP, offset, value, expected);
+        return region(target, offset).atomic(AtomicOp.COMPARE_AND_SWAP, DataType.INT64, offset, value, expected, null);
     }
 
     @Override
