@@ -207,6 +207,18 @@ public interface Window extends AutoCloseable {
     void putAndNotify(MemorySegment source, int target, long offset, long tag);
 
     /**
+     * Writes pieces of the source as one operation, and once all are visible queues one {@link Notification} at the
+     * target. That has the offset given here, and the number of bytes in all the pieces.
+     *
+     * @param source to be left alone until completion
+     * @param pieces where the pieces lie, in the buffer and from the offset
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part
+     * @param tag any number, for the notification
+     */
+    void putAndNotify(MemorySegment source, Pieces pieces, int target, long offset, long tag);
+
+    /**
      * Takes the oldest notification from one origin, waiting as long as that rank lives. If it closes the window
      * instead, this call throws {@code COLLECTIVE_MISMATCH}, and so do the closes if this thread then closes it too.
      *
@@ -215,6 +227,17 @@ public interface Window extends AutoCloseable {
      * @throws YonderException {@code PEER_FAILED} if the origin has failed; {@code INTERRUPTED}
      */
     Notification awaitNotification(int origin);
+
+    /**
+     * Takes the oldest notification from one origin, waiting up to the timeout. Those of other origins stay queued.
+     *
+     * @param origin a rank of the window
+     * @param timeout how long to wait; zero or less only looks
+     * @return the notification, whose bytes are visible to this thread, or nothing after the timeout
+     * @throws YonderException {@code INTERRUPTED}; with no notification left, {@code PEER_FAILED} if the origin has
+     *     failed and {@code COLLECTIVE_MISMATCH} if it is closing the window
+     */
+    Optional<Notification> awaitNotification(int origin, Duration timeout);
 
     /**
      * Takes the oldest notification from any origin, waiting up to the timeout.
@@ -276,6 +299,19 @@ public interface Window extends AutoCloseable {
      * @param offset bytes from the start of the target's part; a multiple of the element's size
      */
     void accumulate(MemorySegment source, DataType type, ReduceOp op, int target, long offset);
+
+    /**
+     * Combines each element of pieces of the source into the target's, as one operation.
+     *
+     * @param source to be left alone until completion
+     * @param pieces where the pieces lie, in the buffer and from the offset. Each is whole elements, and lies at a
+     *     multiple of the element's size at the target
+     * @param type the type of each element
+     * @param op one that the type supports
+     * @param target a rank of the window, perhaps the caller
+     * @param offset bytes from the start of the target's part; a multiple of the element's size
+     */
+    void accumulate(MemorySegment source, Pieces pieces, DataType type, ReduceOp op, int target, long offset);
 
     /**
      * Accumulates, with a request.
@@ -436,7 +472,8 @@ public interface Window extends AutoCloseable {
     Optional<Epoch> tryLock(LockType type, int target, Duration timeout);
 
     /**
-     * Takes a shared lock on every live rank, in rank order. Not collective.
+     * Takes a shared lock on every live rank. It asks all at once, and waits for those that are taken in rank order. Not
+     * collective.
      *
      * @return the epoch, whose close unlocks
      * @throws YonderException {@code ALREADY_LOCKED} if the calling thread holds a lock; {@code WRONG_EPOCH} as

@@ -3,7 +3,7 @@
  * All of it is thread-safe.
  */
 @Export
-@Version("1.0.0")
+@Version("1.1.0")
 @NullMarked
 package dev.yonder.window;
 

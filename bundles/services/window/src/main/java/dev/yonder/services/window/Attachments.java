@@ -80,7 +80,7 @@ final class Attachments {
         Attachment attachment = take(memory);
         // This rank's own queued operations name the memory itself, and not its id.
         try {
-            site.awaitOperations(new int[] {site.context.rank()}, false);
+            site.awaitOperations(site.members[site.rank].alone, false);
         } finally {
             withdraw(attachment);
             for (Promise<byte[]> forgotten : attachment.askers.stream()
@@ -147,7 +147,7 @@ final class Attachments {
         long id = fields.getLong();
         long base = fields.getLong();
         RemoteRegion region = new RemoteRegion(
-                site.target(member),
+                site.members[member].target(),
                 new RemoteRegion.Description(
                         id,
                         base,

@@ -4,268 +4,374 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.window.Epoch;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.stream.IntStream;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which epochs are open on this rank, and which may open. An operation reads one word; every change takes this object's
- * monitor, and never waits while it has it.
+ * Which epochs are open on this rank, and which may open. An operation reads one word, {@link Member#access}. Every change
+ * takes a mutex, and never waits while it has it. That is a spin lock, which costs half of what a monitor does.
  */
 final class Epochs {
-    private static final VarHandle ACCESS = MethodHandles.arrayElementVarHandle(int[].class);
-
-    /** For each target, the epochs that let operations through. */
-    private final int[] access;
-
     private final Site site;
-    private final int[] everyone;
-    private final Set<Claim> claims = new LinkedHashSet<>();
-    /** The epochs that have let operations through, until the last of those has ended. */
-    private final Set<Claim> covering = new HashSet<>();
+    private final Member[] everyone;
+    private final Member self;
+    private final AtomicInteger mutex = new AtomicInteger();
 
-    private final Map<Thread, List<Claim>> locksByThread = new HashMap<>();
-    private Fence fence = Fence.NONE;
-    private boolean started;
-    private boolean exposed;
+    // Set under the mutex, and cleared by the one thread that ends the epoch.
+    private volatile boolean started;
+    private volatile boolean exposed;
+
+    // Written under the mutex.
+    /** The head of a list of the epochs that have let operations through, until the last of those has ended. */
+    private @Nullable Claim newest;
+    /** The locks that are held or sought, and those of them that cover this rank. */
+    private int locks;
+
+    private int locksOnSelf;
+    private int openCount;
+    private long tickets;
     private boolean revoked;
-    private volatile int openCount;
+    /** Whether a fence's epoch is open, and whether an operation has used it. */
+    private boolean fenced;
 
-    private enum Fence {
-        NONE,
-        UNUSED,
-        USED
-    }
-
-    /** An epoch from the moment it is asked for. */
-    final class Claim {
-        final int[] members;
-        final Losses.Account losses = new Losses.Account();
-        private final boolean lock;
-        private final Thread thread = Thread.currentThread();
-        private @Nullable Epoch epoch;
-
-        private Claim(int[] members, boolean lock) {
-            this.members = members;
-            this.lock = lock;
-        }
-
-        private boolean covers(int member) {
-            return members.length == everyone.length || IntStream.of(members).anyMatch(other -> other == member);
-        }
-    }
+    private boolean fenceUsed;
 
     Epochs(Site site) {
         this.site = site;
-        access = new int[site.context.size()];
-        everyone = IntStream.range(0, site.context.size()).toArray();
+        everyone = site.members;
+        self = everyone[site.rank];
     }
 
-    int[] everyone() {
-        return everyone;
-    }
-
-    /** Says whether operations on the target pass at once. They do not once the window is revoked. */
-    boolean isOpen(int target) {
-        int[] counts = access;
-        return target >= 0 && target < counts.length && (int) ACCESS.getVolatile(counts, target) > 0;
-    }
-
-    /** Lets an operation on a target through, or throws. */
-    void check(int target) {
-        if (!isOpen(target)) {
-            checkSlowly(target, true);
+    private void enter() {
+        if (!mutex.compareAndSet(0, 1)) {
+            contend();
         }
     }
 
-    /** As {@link #check}, for a flush. It does not use a fence's epoch, and waits even in a window that is revoked. */
-    void checkFlush(int target) {
-        if (!isOpen(target)) {
-            checkSlowly(target, false);
-        }
+    private void contend() {
+        do {
+            Thread.yield();
+        } while (mutex.get() != 0 || !mutex.compareAndSet(0, 1));
     }
 
-    private synchronized void checkSlowly(int target, boolean operation) {
-        site.checkOpen();
-        site.context.checkRank("target", target);
-        if (operation) {
+    private void leave() {
+        mutex.setRelease(0);
+    }
+
+    /** For an operation on a member that has no {@link Member#access}: lets it through in a fence's epoch, or throws. */
+    void admit(Member member) {
+        enter();
+        try {
             site.checkUsable();
-        } else if (site.context.revocation() != null) {
-            return;
+            if (fenced && !fenceUsed) {
+                fenceUsed = true;
+                add(everyone, 1);
+            } else if (member.access == 0) {
+                throw noEpoch(member);
+            }
+        } finally {
+            leave();
         }
-        if (fence == Fence.UNUSED && operation) {
-            fence = Fence.USED;
-            add(everyone, 1);
-        } else if (fence == Fence.NONE && !isOpen(target)) {
-            throw wrong("no epoch is open on target " + target + "; call lock, lockAll, start or fence first");
+    }
+
+    /** As {@link #admit}, for a flush. It does not use a fence's epoch, and waits even in a window that is revoked. */
+    void admitFlush(Member member) {
+        enter();
+        try {
+            site.checkOpen();
+            if (!fenced && member.access == 0 && site.context.revocation() == null) {
+                throw noEpoch(member);
+            }
+        } finally {
+            leave();
         }
     }
 
     void checkAny() {
         site.checkOpen();
-        if (openCount == 0) {
-            checkFlushOfFence();
-        }
-    }
-
-    private synchronized void checkFlushOfFence() {
-        if (fence == Fence.NONE && openCount == 0 && site.context.revocation() == null) {
+        if (openCount == 0 && !fenced && site.context.revocation() == null) {
             throw wrong("no epoch is open; call lock, lockAll, start or fence first");
         }
     }
 
-    /** Claims one target or all of them for a lock by the calling thread. */
-    synchronized Claim claimLock(int[] members) {
+    /**
+     * Claims one target or all of them for a lock by the calling thread, and gives the claim its entry.
+     *
+     * @param table the lock of the one target, to be taken if it is free; or null
+     * @return whether it was, and the epoch is open. If not, call {@link #open} or {@link #withdraw}
+     */
+    boolean beginLock(LockEpoch claim, boolean exclusive, @Nullable LockTable table) {
+        enter();
+        try {
+            site.checkUsable();
+            if (fenceUsed || started || exposed || newest != null) {
+                checkLock(claim);
+            }
+            fenced = false;
+            count(claim, 1);
+            claim.entry = LockTable.entry(self.rank, ++tickets, exclusive);
+            if (table == null || !table.tryTake(claim.entry)) {
+                return false;
+            }
+            link(claim);
+            return true;
+        } finally {
+            leave();
+        }
+    }
+
+    private void checkLock(Claim claim) {
         checkNotFenced("lock");
         if (started) {
             throw wrong("cannot lock inside the epoch of start");
         }
-        Claim claim = new Claim(members, true);
-        if (exposed && claim.covers(site.context.rank())) {
+        if (exposed && claim.covers(self)) {
             throw wrong("cannot lock this rank while it is exposed by post");
         }
-        for (Claim held : locksByThread.getOrDefault(claim.thread, List.of())) {
-            if (held.covers(members[0]) || claim.covers(held.members[0])) {
+        if (claim.members.length == 1 && claim.members[0].access == 0) {
+            return;
+        }
+        for (Claim held = newest; held != null; held = held.older) {
+            if (held.thread == claim.thread
+                    && !held.ended
+                    && (held.covers(claim.members[0]) || claim.covers(held.members[0]))) {
                 throw new YonderException(
                         ErrorCode.ALREADY_LOCKED,
                         "this thread already holds a lock on "
-                                + (held.members.length > 1 ? "every target" : "target " + held.members[0]));
+                                + (held.members.length > 1 ? "every target" : "target " + held.members[0].rank));
             }
         }
-        locksByThread.computeIfAbsent(claim.thread, _ -> new ArrayList<>()).add(claim);
-        return begin(claim);
     }
 
-    synchronized Claim claimStart(int[] members) {
-        checkNotFenced("start");
-        if (!claims.isEmpty()) {
-            throw wrong("cannot start inside the epoch of " + (started ? "another start" : "a lock"));
+    private void count(LockEpoch claim, int change) {
+        locks += change;
+        if (claim.covers(self)) {
+            locksOnSelf += change;
         }
-        started = true;
-        return begin(new Claim(members, false));
     }
 
-    private Claim begin(Claim claim) {
-        fence = Fence.NONE;
-        claims.add(claim);
-        return claim;
+    /** Returns another entry for a shared lock. */
+    long newSharedEntry() {
+        enter();
+        long ticket = ++tickets;
+        leave();
+        return LockTable.entry(self.rank, ticket, false);
+    }
+
+    /** Ends the claim of a lock that was never opened. */
+    void withdraw(LockEpoch claim) {
+        enter();
+        count(claim, -1);
+        leave();
+    }
+
+    /** Claims the one start that a rank may have, until {@link #endStart()}. */
+    void beginStart() {
+        enter();
+        try {
+            site.checkUsable();
+            checkNotFenced("start");
+            if (started || locks > 0) {
+                throw wrong("cannot start inside the epoch of " + (started ? "another start" : "a lock"));
+            }
+            fenced = false;
+            started = true;
+        } finally {
+            leave();
+        }
+    }
+
+    void endStart() {
+        started = false;
     }
 
     /** Lets operations through, now that the locks are held or the posts have come. */
-    synchronized void open(Claim claim, Epoch epoch) {
-        site.checkUsable();
-        claim.epoch = epoch;
-        covering.add(claim);
-        add(claim.members, 1);
+    void open(Claim claim) {
+        enter();
+        try {
+            site.checkUsable();
+            link(claim);
+        } finally {
+            leave();
+        }
     }
 
-    /** Ends a claim, whether or not it was opened. One that was still takes losses until {@link #endLosses}. */
-    synchronized void end(Claim claim) {
-        claims.remove(claim);
-        if (claim.epoch != null) {
+    /**
+     * Stops an open epoch from letting operations through. Returns false if that has been done before.
+     *
+     * @param settled whether its operations have ended and none was lost. If not, it takes losses until {@link #endLosses}
+     */
+    boolean end(Claim claim, boolean settled) {
+        enter();
+        boolean first = !claim.ended;
+        if (first) {
+            claim.ended = true;
             add(claim.members, -1);
+            if (claim instanceof LockEpoch lock) {
+                count(lock, -1);
+            }
+            if (settled) {
+                unlink(claim);
+            }
         }
-        if (claim.lock) {
-            locksByThread.computeIfPresent(
-                    claim.thread, (_, held) -> held.remove(claim) && held.isEmpty() ? null : held);
-        } else {
-            started = false;
-        }
+        leave();
+        return first;
     }
 
     /** Returns what an ended epoch has lost, once its operations have ended. */
-    synchronized Losses.Report endLosses(Claim claim) {
-        covering.remove(claim);
-        return site.losses.end(claim.losses);
+    Losses.Report endLosses(Claim claim) {
+        enter();
+        unlink(claim);
+        leave();
+        return site.losses.end(claim);
+    }
+
+    private void link(Claim claim) {
+        if (newest != null) {
+            claim.older = newest;
+            newest.newer = claim;
+        }
+        newest = claim;
+        add(claim.members, 1);
+    }
+
+    private void unlink(Claim claim) {
+        Claim older = claim.older;
+        Claim newer = claim.newer;
+        if (newer == null) {
+            newest = older;
+        } else {
+            newer.older = older;
+            claim.newer = null;
+        }
+        if (older != null) {
+            older.newer = newer;
+            claim.older = null;
+        }
     }
 
     /**
      * Records a lost operation in the epoch of its thread's own lock on the target. Without one, it may belong to any epoch
      * there. Returns what {@link Losses#add} does.
      */
-    synchronized Runnable lose(int target, Thread issuer, Fault fault) {
-        List<Claim> open =
-                covering.stream().filter(claim -> claim.covers(target)).toList();
-        boolean hasOwn = open.stream().anyMatch(claim -> claim.thread == issuer);
-        List<Losses.Account> accounts = open.stream()
-                .filter(claim -> !hasOwn || claim.thread == issuer)
-                .map(claim -> claim.losses)
-                .toList();
-        return site.losses.add(accounts.isEmpty() ? List.of(site.losses.fenced) : accounts, target, fault);
+    Runnable lose(Member target, Thread issuer, Fault fault) {
+        List<Losses.Account> any = new ArrayList<>();
+        List<Losses.Account> own = new ArrayList<>();
+        enter();
+        try {
+            for (Claim claim = newest; claim != null; claim = claim.older) {
+                if (claim.covers(target)) {
+                    (claim.thread == issuer ? own : any).add(claim);
+                }
+            }
+            List<Losses.Account> accounts = !own.isEmpty() ? own : !any.isEmpty() ? any : List.of(site.losses.fenced);
+            return site.losses.add(accounts, target.rank, fault);
+        } finally {
+            leave();
+        }
     }
 
     /** Sends every later operation the slow way, which refuses it. */
-    synchronized void revoke() {
+    void revoke() {
+        enter();
         revoked = true;
-        for (int member : everyone) {
-            ACCESS.setRelease(access, member, 0);
+        add(everyone, 0);
+        leave();
+    }
+
+    void beginExposure() {
+        enter();
+        try {
+            site.checkUsable();
+            checkNotFenced("post");
+            if (exposed) {
+                throw wrong("cannot post while an earlier exposure is open");
+            }
+            if (locksOnSelf > 0) {
+                throw wrong("cannot post while this rank has itself locked");
+            }
+            fenced = false;
+            exposed = true;
+        } finally {
+            leave();
         }
     }
 
-    synchronized void beginExposure() {
-        checkNotFenced("post");
-        if (exposed) {
-            throw wrong("cannot post while an earlier exposure is open");
-        }
-        if (claims.stream().anyMatch(claim -> claim.lock && claim.covers(site.context.rank()))) {
-            throw wrong("cannot post while this rank has itself locked");
-        }
-        fence = Fence.NONE;
-        exposed = true;
-    }
-
-    synchronized void endExposure() {
+    void endExposure() {
         exposed = false;
     }
 
-    synchronized void checkFence() {
+    void checkFence() {
         site.checkOpen();
-        if (exposed || !claims.isEmpty()) {
+        if (exposed || started || locks > 0) {
             throw wrong("cannot fence inside "
                     + (exposed ? "an exposure" : started ? "the epoch of start" : "the epoch of a lock"));
         }
     }
 
     /** Ends the last fence's epoch, and opens the next if this fence succeeded. */
-    synchronized void fenced(boolean succeeded) {
-        if (fence == Fence.USED) {
+    void fenced(boolean succeeded) {
+        enter();
+        if (fenceUsed) {
+            fenceUsed = false;
             add(everyone, -1);
         }
-        fence = succeeded && claims.isEmpty() ? Fence.UNUSED : Fence.NONE;
+        fenced = succeeded && !started && locks == 0;
+        leave();
     }
 
     /** Returns the epochs that are open, newest first. */
-    synchronized List<Epoch> stillOpen() {
+    List<Epoch> stillOpen() {
         List<Epoch> open = new ArrayList<>();
-        for (Claim claim : claims) {
-            if (claim.epoch != null) {
-                open.addFirst(claim.epoch);
+        enter();
+        try {
+            for (Claim claim = newest; claim != null; claim = claim.older) {
+                open.add(claim);
             }
+            return open;
+        } finally {
+            leave();
         }
-        return open;
+    }
+
+    /** Returns the thread that opened the epoch which holds a lock under an entry, or null. */
+    @Nullable
+    Thread holderOf(long entry) {
+        enter();
+        Claim claim = newest;
+        while (claim != null && !claim.holds(entry)) {
+            claim = claim.older;
+        }
+        leave();
+        return claim == null ? null : claim.thread;
     }
 
     private void checkNotFenced(String call) {
-        site.checkUsable();
-        if (fence == Fence.USED) {
+        if (fenceUsed) {
             throw wrong("cannot " + call + " while operations wait for a fence; call fence first");
         }
     }
 
-    @SuppressWarnings("NonAtomicVolatileUpdate") // Only under the monitor.
-    private void add(int[] members, int change) {
-        for (int member : members) {
-            ACCESS.setRelease(access, member, revoked ? 0 : access[member] + change);
-        }
+    private void add(Member[] members, int change) {
         openCount += change;
+        if (members.length == 1) {
+            // Spares the commonest case the code of a loop.
+            add(members[0], change);
+        } else {
+            for (Member member : members) {
+                add(member, change);
+            }
+        }
+    }
+
+    private void add(Member member, int change) {
+        member.access = revoked ? 0 : member.access + change;
+    }
+
+    private static YonderException noEpoch(Member member) {
+        return wrong("no epoch is open on target " + member.rank + "; call lock, lockAll, start or fence first");
     }
 
     private static YonderException wrong(String text) {

@@ -1,15 +1,13 @@
 package dev.yonder.services.window;
 
+import dev.yonder.Group;
 import dev.yonder.YonderException;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.window.Exposure;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLongArray;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.BooleanSupplier;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,121 +16,127 @@ import org.jspecify.annotations.Nullable;
  */
 final class Exposures {
     private final Site site;
-    private final Epochs epochs;
-    /** For each origin, the exposures to it so far, and its completions so far. */
-    private final AtomicLongArray posted;
-
-    private final AtomicLongArray completed;
+    private final Partners partners;
     private final Map<Completion, Fault> losses = new ConcurrentHashMap<>();
+    /** Goes up by one when a thread starts to end an exposure, and by one when it is done. */
+    private final AtomicLong phase = new AtomicLong();
+    /** The exposures so far. Epochs let one thread at a time post. */
+    private long posted;
 
     private record Completion(int origin, long number) {}
 
-    Exposures(Site site, Epochs epochs) {
+    Exposures(Site site, Partners partners) {
         this.site = site;
-        this.epochs = epochs;
-        posted = new AtomicLongArray(site.context.size());
-        completed = new AtomicLongArray(site.context.size());
-        site.on(Site.Topic.COMPLETE, (origin, _, report) -> onComplete(origin, report));
+        this.partners = partners;
+        site.on(Site.Topic.COMPLETE, (origin, _, fields) -> onComplete(origin, fields.getLong(), fields));
     }
 
-    private void onComplete(int origin, ByteBuffer report) {
+    private void onComplete(int origin, long number, ByteBuffer report) {
         Fault loss = LostIncoming.decode(site, origin, report);
         if (loss != null) {
-            losses.put(new Completion(origin, completed.get(origin) + 1), loss);
+            losses.put(new Completion(origin, number), loss);
         }
-        completed.incrementAndGet(origin);
+        site.control.counter(origin, Site.Topic.COMPLETE).onNote(number);
     }
 
-    Exposure post(int[] origins) {
-        epochs.beginExposure();
+    Exposure post(Group group) {
+        Partners.Chosen origins = partners.of(group);
+        site.epochs.beginExposure();
+        while (phase.get() != 2 * posted) {
+            // Another thread is one store from having ended the last exposure.
+            Thread.yield();
+        }
+        boolean noted = false;
+        for (int i = 0; i < origins.posts.length; i++) {
+            noted |= origins.posts[i].send();
+            origins.completions[i].awaited++;
+        }
+        if (noted) {
+            site.engine.progress();
+        }
         site.context.noteUser();
-        Completion[] awaited = new Completion[origins.length];
-        for (int i = 0; i < origins.length; i++) {
-            awaited[i] = new Completion(origins[i], posted.incrementAndGet(origins[i]));
-            site.note(origins[i], Site.Topic.POST);
-        }
-        site.parts.engine().progress();
-        return new OpenExposure(awaited);
-    }
-
-    private boolean hasCome(Completion completion) {
-        return completed.get(completion.origin) >= completion.number;
-    }
-
-    private void await(Completion completion, long timesMetAtPost) {
-        BooleanSupplier over = () -> hasCome(completion) || site.isClosed();
-        if (site.parts.roster().timesMet() == timesMetAtPost) {
-            site.context.waits().await(completion.origin, over, "Exposure.close", false);
-        } else {
-            // The failure's exception may have skipped something that the origin waits for.
-            site.context.waits().awaitAfterFailure(completion.origin, over, "Exposure.close");
-        }
-        site.checkUsable();
-        Fault loss = losses.isEmpty() ? null : losses.remove(completion);
-        if (loss != null) {
-            throw loss.exception();
-        }
+        return new OpenExposure(origins.completions);
     }
 
     private final class OpenExposure implements Exposure {
-        private final Completion[] awaited;
+        private final Signal[] completions;
         private final long timesMetAtPost = site.parts.roster().timesMet();
-        private final ReentrantLock ending = new ReentrantLock();
-        // Under the lock.
-        private boolean ended;
+        /** The phase for as long as nobody has started to end it. */
+        private final long open = 2 * posted++;
+        /** Written before the phase passes this exposure. */
         private @Nullable Fault failure;
 
-        OpenExposure(Completion[] awaited) {
-            this.awaited = awaited;
+        OpenExposure(Signal[] completions) {
+            this.completions = completions;
         }
 
         @Override
         public boolean test() {
-            site.parts.engine().progress();
-            if (!ending.tryLock()) {
+            site.engine.progress();
+            if (phase.get() == open && (site.isClosed() || (!mayStillCome() && tryEnd()))) {
+                return true;
+            }
+            if (phase.get() <= open + 1) {
                 return false;
             }
-            try {
-                if (failure != null) {
-                    throw failure.exception();
-                }
-                if (!ended && !site.isClosed() && Arrays.stream(awaited).anyMatch(this::mayStillCome)) {
-                    return false;
-                }
-                close();
-                return true;
-            } finally {
-                ending.unlock();
+            if (failure != null) {
+                throw failure.exception();
             }
+            return true;
         }
 
-        private boolean mayStillCome(Completion completion) {
-            return site.context.waits().obstacle(completion.origin, "Exposure.test") == null && !hasCome(completion);
+        private boolean mayStillCome() {
+            for (Signal completion : completions) {
+                if (site.context.waits().obstacle(completion.member.rank, "Exposure.test") == null
+                        && !completion.hasCome()) {
+                    return true;
+                }
+            }
+            return false;
         }
 
         @Override
         public void close() {
-            ending.lock();
-            try {
-                if (!ended && !site.isClosed()) {
-                    ended = true;
-                    awaitAll();
-                }
-            } finally {
-                ending.unlock();
+            if (!site.isClosed() && !tryEnd() && phase.get() == open + 1) {
+                site.engine.await(() -> phase.get() > open + 1 || site.isClosed());
             }
         }
 
-        private void awaitAll() {
+        /** Waits for every origin and throws the first failure. Returns false if another call has ended it, or is at that. */
+        private boolean tryEnd() {
+            if (!phase.compareAndSet(open, open + 1)) {
+                return false;
+            }
             try {
-                Synchroniser.inTurn(Arrays.stream(awaited)
-                        .<Runnable>map(completion -> () -> await(completion, timesMetAtPost))
-                        .toArray(Runnable[]::new));
-            } catch (YonderException e) {
-                failure = Fault.of(e);
-                throw e;
+                site.context.noteUser();
+                YonderException first = null;
+                for (Signal completion : completions) {
+                    try {
+                        await(completion);
+                    } catch (YonderException e) {
+                        first = Synchroniser.firstOf(first, e);
+                    }
+                }
+                if (first != null) {
+                    failure = Fault.of(first);
+                    throw first;
+                }
+                return true;
             } finally {
-                epochs.endExposure();
+                site.epochs.endExposure();
+                phase.set(open + 2);
+                site.engine.signal();
+            }
+        }
+
+        private void await(Signal completion) {
+            // A failure's exception may have skipped something that the origin waits for.
+            completion.await("Exposure.close", site.parts.roster().timesMet() != timesMetAtPost);
+            site.checkUsable();
+            Fault loss =
+                    losses.isEmpty() ? null : losses.remove(new Completion(completion.member.rank, completion.awaited));
+            if (loss != null) {
+                throw loss.exception();
             }
         }
     }

@@ -3,84 +3,116 @@ package dev.yonder.services.window;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.progress.Promise;
+import dev.yonder.services.window.LockTable.Answer;
 import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Works each target's {@link LockTable}, directly or by message, and serves this rank's own. Thread-safe. */
 @SuppressWarnings("EnumOrdinal") // Answers travel as ordinals; the wire version covers them.
 final class LockTables {
+    /** How long a target has to answer, however short the timeout. */
+    static final long ANSWER_NS = 2_000_000_000;
+
     private static final long RETRY_NS = 500_000;
     private static final long UNREACHABLE_RETRY_NS = 200_000_000;
+    private static final Answer[] ANSWERS = Answer.values();
 
     private final Site site;
     private final LockTable own;
-    private final LongConsumer onTurn;
-    private final Map<Integer, Optional<LockTable>> mapped = new ConcurrentHashMap<>();
+    private final TurnListener listener;
 
-    /** Takes who hears, on any thread, that the turn of one of this rank's entries has come. */
-    LockTables(Site site, LongConsumer onTurn) {
+    /** Hears, on any thread, that one of this rank's entries has been granted the lock. */
+    interface TurnListener {
+        void onTurn(long entry, boolean afterFailure);
+    }
+
+    LockTables(Site site, TurnListener listener) {
         this.site = site;
-        this.onTurn = onTurn;
-        own = Objects.requireNonNull(site.layout.lockTable(site.context.rank()));
-        site.on(
-                Site.Topic.LOCK,
-                (member, tag, fields) -> site.reply(
-                        member,
-                        tag,
-                        own.ask(fields.getLong(), fields.getLong() != 0).ordinal()));
+        this.listener = listener;
+        own = site.control.lock;
+        site.on(Site.Topic.LOCK, (member, tag, fields) -> {
+            Answer answer = own.ask(fields.getLong(), fields.getLong() != 0, fields.getLong() != 0);
+            site.reply(member, tag, answer.ordinal());
+        });
         site.on(
                 Site.Topic.UNLOCK,
                 (member, tag, fields) ->
                         site.reply(member, tag, tell(own.release(fields.getLong(), fields.getLong() != 0)) ? 1 : 0));
         site.on(Site.Topic.HOLDERS, (member, tag, _) -> site.reply(member, tag, own.holders()));
-        site.on(Site.Topic.GRANTED, (_, _, fields) -> onTurn.accept(fields.getLong()));
+        site.on(Site.Topic.GRANTED, (_, _, fields) -> listener.onTurn(fields.getLong(), fields.getLong() != 0));
     }
 
     /** As {@link LockTable#ask}. Returns null if the target does not answer in time. */
-    LockTable.@Nullable Answer ask(int member, long entry, boolean queued, long timeoutNs) {
-        LockTable table = directTable(member);
-        if (table == null) {
-            ByteBuffer reply = await(site.call(member, Site.Topic.LOCK, entry, queued ? 1 : 0), timeoutNs);
-            return reply == null ? null : LockTable.Answer.values()[(int) reply.getLong()];
-        }
-        try {
-            return table.ask(entry, queued);
-        } catch (IllegalStateException e) {
-            site.checkOpen();
-            throw e;
-        }
+    @Nullable
+    Answer ask(Member member, long entry, boolean queued, boolean tell, long timeoutNs) {
+        Control control = member.direct();
+        return control != null
+                ? control.lock.ask(entry, queued, tell)
+                : awaitAnswer(site.call(member.rank, Site.Topic.LOCK, entry, queued ? 1 : 0, tell ? 1 : 0), timeoutNs);
+    }
+
+    /** Sends a new request, whose turn nobody is told of. */
+    Promise<byte[]> beginAsk(Member member, long entry) {
+        return site.call(member.rank, Site.Topic.LOCK, entry, 0, 0);
+    }
+
+    @Nullable
+    Answer awaitAnswer(Promise<byte[]> reply, long timeoutNs) {
+        ByteBuffer fields = await(reply, timeoutNs);
+        return fields == null ? null : ANSWERS[(int) fields.getLong()];
     }
 
     /** Returns the entries that hold a target's lock, or none if it does not answer in time. */
-    LongBuffer holders(int member, long timeoutNs) {
-        ByteBuffer reply = await(site.call(member, Site.Topic.HOLDERS), timeoutNs);
+    LongBuffer holders(Member member) {
+        ByteBuffer reply = await(site.call(member.rank, Site.Topic.HOLDERS), ANSWER_NS);
         return reply == null ? LongBuffer.allocate(0) : reply.asLongBuffer();
     }
 
     /** Waits for a reply, interruptibly; null after the timeout. */
     @Nullable
     ByteBuffer await(Promise<byte[]> reply, long timeoutNs) {
-        site.parts.engine().await(() -> reply.hasEnded() || !site.isUsable(), timeoutNs, true);
+        site.engine.await(() -> reply.hasEnded() || !site.isUsable(), timeoutNs, true);
         site.checkUsable();
         return reply.hasEnded() ? site.fieldsOf(reply) : null;
     }
 
+    /** Sends the release of a used lock behind the operations on their way. Returns null if it has to wait for their end. */
+    @Nullable
+    Promise<byte[]> beginRelease(Member member, long entry) {
+        return member.readInPlace || member.direct() != null || site.context.hasFailed(member.rank)
+                ? null
+                : site.call(member.rank, Site.Topic.UNLOCK, entry, 1);
+    }
+
+    /** Waits for what {@link #beginRelease} returned. After false, call {@link #release}. */
+    boolean hasReleased(@Nullable Promise<byte[]> reply) {
+        try {
+            return reply != null && site.fieldsOf(reply).getLong() != 0;
+        } catch (YonderException e) {
+            return isFinal(e);
+        }
+    }
+
     /** As {@link LockTable#release}. Never throws: a target that is gone has no lock, and one out of reach is told later. */
-    void release(int member, long entry, boolean used) {
+    void release(Member member, long entry, boolean used) {
         if (!tryRelease(member, entry, used)) {
             releaseLater(member, entry, used);
         }
     }
 
+    /** Releases an entry that the program never got, without waiting for a request that may still be on its way. */
+    void withdraw(Member member, long entry) {
+        if (member.isIdle()) {
+            release(member, entry, false);
+        } else {
+            releaseLater(member, entry, false);
+        }
+    }
+
     /** The route's order keeps the release behind a request that is still on its way. */
-    void releaseLater(int member, long entry, boolean used) {
+    private void releaseLater(Member member, long entry, boolean used) {
         Thread.startVirtualThread(() -> {
             while (!tryRelease(member, entry, used) && !site.isClosed()) {
                 LockSupport.parkNanos(UNREACHABLE_RETRY_NS);
@@ -88,19 +120,12 @@ final class LockTables {
         });
     }
 
-    private boolean tryRelease(int member, long entry, boolean used) {
+    private boolean tryRelease(Member member, long entry, boolean used) {
         try {
-            for (int attempt = 0; ; attempt++) {
-                if (site.context.hasFailed(member)) {
-                    return true;
-                }
-                LockTable table = site.isClosed() ? null : directTable(member);
-                if (table != null
-                        ? tell(table.release(entry, used))
-                        : site.ask(member, Site.Topic.UNLOCK, entry, used ? 1 : 0)
-                                        .getLong()
-                                != 0) {
-                    return true;
+            for (int attempt = 0; !site.context.hasFailed(member.rank); attempt++) {
+                Control control = member.direct();
+                if (control != null ? tell(control.lock.release(entry, used)) : askToRelease(member, entry, used)) {
+                    break;
                 }
                 if (attempt < 100) {
                     Thread.yield();
@@ -108,45 +133,48 @@ final class LockTables {
                     LockSupport.parkNanos(RETRY_NS);
                 }
             }
+            return true;
         } catch (YonderException e) {
-            return e.code() != ErrorCode.NO_BACKEND && e.code() != ErrorCode.OUTCOME_UNKNOWN;
-        } catch (IllegalStateException _) {
-            // Another thread has closed the window, so the target has to do it.
-            return site.isClosed() && tryRelease(member, entry, used);
+            return isFinal(e);
         }
     }
 
-    /** Tells waiters that their turn has come. Returns false if the mutex was busy. */
-    private boolean tell(long @Nullable [] next) {
-        if (next == null) {
-            return false;
+    private boolean askToRelease(Member member, long entry, boolean used) {
+        return site.ask(member.rank, Site.Topic.UNLOCK, entry, used ? 1 : 0).getLong() != 0;
+    }
+
+    private static boolean isFinal(YonderException failure) {
+        return failure.code() != ErrorCode.NO_BACKEND && failure.code() != ErrorCode.OUTCOME_UNKNOWN;
+    }
+
+    /** Tells waiters that they have the lock. Returns false if the mutex was busy. */
+    private boolean tell(LockTable.@Nullable Turns turns) {
+        if (turns != null && turns.entries().length > 0) {
+            tellEach(turns);
         }
-        for (long waiter : next) {
-            if (LockTable.memberOf(waiter) == site.context.rank()) {
-                onTurn.accept(waiter);
+        return turns != null;
+    }
+
+    private void tellEach(LockTable.Turns turns) {
+        boolean noted = false;
+        for (long waiter : turns.entries()) {
+            if (LockTable.memberOf(waiter) == site.rank) {
+                listener.onTurn(waiter, turns.afterFailure());
             } else {
-                site.note(LockTable.memberOf(waiter), Site.Topic.GRANTED, waiter);
+                site.note(LockTable.memberOf(waiter), Site.Topic.GRANTED, waiter, turns.afterFailure() ? 1 : 0);
+                noted = true;
             }
         }
-        return true;
+        if (noted && !site.engine.holdsRole()) {
+            site.engine.progress();
+        }
     }
 
     /** Frees what a failed rank held here. Only the target does this, since only it knows that no more of its messages come. */
     void onPeerFailure(int worldRank) {
         int member = site.context.rankOf(worldRank);
-        try {
-            while (member >= 0 && !tell(own.removeFailed(member))) {
-                LockSupport.parkNanos(RETRY_NS);
-            }
-        } catch (IllegalStateException _) {
-            // The window has been freed.
+        while (member >= 0 && !tell(own.removeFailed(member))) {
+            LockSupport.parkNanos(RETRY_NS);
         }
-    }
-
-    private @Nullable LockTable directTable(int member) {
-        return site.target(member).isDirect()
-                ? mapped.computeIfAbsent(member, _ -> Optional.ofNullable(site.layout.lockTable(member)))
-                        .orElse(null)
-                : null;
     }
 }

@@ -29,7 +29,7 @@ final class Losses {
     private volatile long state;
 
     /** One epoch's losses, by target. */
-    static final class Account {
+    static class Account {
         private @Nullable Map<Integer, Loss> byTarget;
     }
 
@@ -55,8 +55,15 @@ final class Losses {
     record Report(Map<Integer, Fault> byTarget, List<Fault> unseen) {
         private static final Report NONE = new Report(Map.of(), List.of());
 
+        @SuppressWarnings("ReferenceEquality")
+        boolean isEmpty() {
+            return this == NONE;
+        }
+
         void check() {
-            throwAll(unseen);
+            if (!isEmpty()) {
+                throwAll(unseen);
+            }
         }
     }
 
@@ -85,9 +92,14 @@ final class Losses {
         state = withLosses.isEmpty() ? next : next | 1;
     }
 
+    /** Says whether any epoch has losses. */
+    boolean hasAny() {
+        return (state & 1) != 0;
+    }
+
     /** Ends an epoch's losses, once its operations have ended, and returns them. */
     Report end(Account account) {
-        return (state & 1) == 0 ? Report.NONE : endSlowly(account);
+        return hasAny() ? endSlowly(account) : Report.NONE;
     }
 
     private synchronized Report endSlowly(Account account) {

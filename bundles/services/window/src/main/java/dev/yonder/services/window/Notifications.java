@@ -4,6 +4,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.route.Target;
 import dev.yonder.window.Notification;
 import java.util.Map;
 import java.util.Optional;
@@ -52,10 +53,13 @@ final class Notifications {
         return byOrigin.computeIfAbsent(origin, _ -> new ConcurrentLinkedQueue<>());
     }
 
-    Notification await(int origin) {
+    /** Takes one origin's oldest notification; null after the timeout. */
+    @Nullable
+    Notification await(int origin, long timeoutNs) {
         site.context.checkRank("origin", origin);
         Queue<Arrival> queue = queueOf(origin);
         WaitLine line = waiters.computeIfAbsent(origin, _ -> new WaitLine());
+        long startNs = timeoutNs == Engine.FOREVER ? 0 : System.nanoTime();
         try {
             while (true) {
                 site.checkUsable();
@@ -64,14 +68,34 @@ final class Notifications {
                     return taken;
                 }
                 line.join();
-                line.awaitFirst(() -> false, Engine.FOREVER);
-                site.context
-                        .waits()
-                        .await(origin, () -> !queue.isEmpty() || site.isClosed(), "awaitNotification", true);
+                if (timeoutNs == Engine.FOREVER) {
+                    line.awaitFirst(() -> false, Engine.FOREVER);
+                    site.context
+                            .waits()
+                            .await(origin, () -> !queue.isEmpty() || site.isClosed(), "awaitNotification", true);
+                } else if (!awaitArrival(origin, queue, line, timeoutNs - (System.nanoTime() - startNs))) {
+                    return null;
+                }
             }
         } finally {
             line.leave();
         }
+    }
+
+    /** Returns false once no time is left, and true when it is worth looking again. */
+    private boolean awaitArrival(int origin, Queue<Arrival> queue, WaitLine line, long leftNs) {
+        // Read first: what the origin sent before it failed or gave up has arrived by then.
+        Fault obstacle = site.context.waits().obstacle(origin, "awaitNotification");
+        if (obstacle != null && queue.isEmpty()) {
+            throw site.context.report(obstacle);
+        }
+        Target route = site.members[origin].target();
+        BooleanSupplier over = () -> !queue.isEmpty() || !site.isUsable() || route.refusal() != null;
+        if (!line.isFirst() && leftNs > 0) {
+            line.awaitFirst(over, Math.min(leftNs, RECHECK_NS * line.size()));
+            return true;
+        }
+        return site.engine.await(over, Math.min(leftNs, RECHECK_NS), true) || leftNs > 0;
     }
 
     Optional<Notification> awaitAny(long timeoutNs) {
@@ -96,7 +120,7 @@ final class Notifications {
                 if (!waitersForAny.isFirst() && leftNs > 0) {
                     // An obstacle may be this thread's alone, and the first one does not look for that.
                     waitersForAny.awaitFirst(over, Math.min(leftNs, RECHECK_NS * waitersForAny.size()));
-                } else if (!site.parts.engine().await(over, leftNs, true)) {
+                } else if (!site.engine.await(over, leftNs, true)) {
                     return Optional.empty();
                 }
             }

@@ -18,6 +18,7 @@ import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.RemoteRegion;
 import dev.yonder.core.route.Target;
+import dev.yonder.core.wire.Frame;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.Exposure;
 import dev.yonder.window.LockType;
@@ -32,21 +33,22 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's side of a window. It checks the epoch and finds the region; the core does the rest. */
 final class RankWindow implements Window, Owner.Resource {
     private final Site site;
     private final OwnedArena arena;
+    private final Member[] members;
     private final Epochs epochs;
     private final Losses losses;
     private final Locks locks;
     private final Synchroniser synchroniser;
+    private final Starts starts;
     private final Exposures exposures;
     private final Notifications notifications;
     private final @Nullable Attachments attachments;
-    /** Filled on first use. Racy but safe: what a region needs is in final fields, and two for one target are alike. */
-    private final @Nullable RemoteRegion[] regions;
 
     private final AtomicBoolean closing = new AtomicBoolean();
     private final AtomicBoolean released = new AtomicBoolean();
@@ -56,14 +58,16 @@ final class RankWindow implements Window, Owner.Resource {
     RankWindow(Site site, OwnedArena arena) {
         this.site = site;
         this.arena = arena;
+        members = site.members;
         epochs = site.epochs;
         losses = site.losses;
         locks = new Locks(site);
-        synchroniser = new Synchroniser(site, locks);
-        exposures = new Exposures(site, epochs);
+        synchroniser = new Synchroniser(site);
+        Partners partners = new Partners(site);
+        starts = new Starts(site, partners);
+        exposures = new Exposures(site, partners);
         notifications = new Notifications(site);
         attachments = site.layout.kind == WindowKind.DYNAMIC ? new Attachments(site) : null;
-        regions = new RemoteRegion[site.context.size()];
     }
 
     /** Starts to serve the other ranks. */
@@ -95,10 +99,33 @@ final class RankWindow implements Window, Owner.Resource {
                 .anyMatch(domain -> site.parts.routes().registeredMemory().servesAtomics(transport, domain));
     }
 
+    /** Returns the region for an operation, or throws if no epoch lets it through. */
     private RemoteRegion region(int target, long offset) {
-        epochs.check(target);
-        RemoteRegion region = regions[target];
-        return region != null ? region : findRegion(target, offset);
+        if (target >= 0 && target < members.length) {
+            Member member = members[target];
+            RemoteRegion region = member.region;
+            if (member.access > 0 && region != null) {
+                return region;
+            }
+        }
+        return admit(site.member(target), offset);
+    }
+
+    /** As {@link #region}, for a get of so many bytes. */
+    private RemoteRegion regionToRead(int target, long offset, long byteSize) {
+        RemoteRegion region = region(target, offset);
+        if (byteSize >= Frame.ZERO_COPY_BYTES) {
+            members[target].readInPlace = true;
+        }
+        return region;
+    }
+
+    private RemoteRegion admit(Member member, long offset) {
+        if (member.access == 0) {
+            epochs.admit(member);
+        }
+        RemoteRegion region = member.region;
+        return region != null ? region : findRegion(member.rank, offset);
     }
 
     private RemoteRegion findRegion(int target, long offset) {
@@ -107,19 +134,19 @@ final class RankWindow implements Window, Owner.Resource {
         }
         WindowLayout.Part part = site.layout.part(target);
         RemoteRegion region = new RemoteRegion(
-                site.target(target),
+                members[target].target(),
                 new RemoteRegion.Description(
                         site.context.id(), 0, part.byteSize(), part.readOnly(), "the window of target " + target),
                 () -> site.layout.region(target),
                 site.layout.atomicsDomain(target));
-        regions[target] = region;
+        members[target].region = region;
         return region;
     }
 
     /** Starts an operation with a request, whose value is decoded from the result's bits. */
     private <T extends @Nullable Object> Request<T> request(
             java.util.function.LongFunction<T> decode, Consumer<Ending> start) {
-        Promise<T> promise = new Promise<>(site.parts.engine());
+        Promise<T> promise = new Promise<>(site.engine);
         start.accept(promise.ending(decode));
         return promise;
     }
@@ -146,7 +173,7 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public Group group() {
-        return site.team.group(epochs.everyone());
+        return site.team.group(IntStream.range(0, members.length).toArray());
     }
 
     @Override
@@ -214,24 +241,47 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public void putAndNotify(MemorySegment source, int target, long offset, long tag) {
-        boolean sourceLasts = source.byteSize() <= RemoteRegion.COPIED_AT_CALL_BYTES
-                || !source.isNative()
-                || Buffers.isConfined(source)
-                || site.parts.routes().arenas().find(source) != null;
-        if (sourceLasts && (kind() == WindowKind.ALLOCATED || kind() == WindowKind.SHARED)) {
+        if (cannotFailLater(source, source.byteSize() <= RemoteRegion.COPIED_AT_CALL_BYTES)) {
             put(source, target, offset);
         } else {
-            // The program's own memory may have been closed or detached, and a put that fails must not notify.
-            Promise<Long> written = new Promise<>(site.parts.engine());
-            region(target, offset).put(source, offset, written.ending(Long::valueOf));
-            written.join();
+            awaitPut(ending -> region(target, offset).put(source, offset, ending));
         }
         site.send(target, Site.Topic.NOTIFY, offset, source.byteSize(), tag);
     }
 
     @Override
+    public void putAndNotify(MemorySegment source, Pieces pieces, int target, long offset, long tag) {
+        if (cannotFailLater(source, false)) {
+            put(source, pieces, target, offset);
+        } else {
+            awaitPut(ending -> region(target, offset).put(source, pieces, offset, ending));
+        }
+        site.send(target, Site.Topic.NOTIFY, offset, pieces.byteSize(), tag);
+    }
+
+    /** A put that fails must not notify, and the program's own memory may be closed or detached under it. */
+    private boolean cannotFailLater(MemorySegment source, boolean copiedAtCall) {
+        boolean sourceLasts = copiedAtCall
+                || !source.isNative()
+                || Buffers.isConfined(source)
+                || site.parts.routes().arenas().find(source) != null;
+        return sourceLasts && (kind() == WindowKind.ALLOCATED || kind() == WindowKind.SHARED);
+    }
+
+    private void awaitPut(Consumer<Ending> start) {
+        Promise<Long> written = new Promise<>(site.engine);
+        start.accept(written.ending(Long::valueOf));
+        written.join();
+    }
+
+    @Override
     public Notification awaitNotification(int origin) {
-        return notifications.await(origin);
+        return Objects.requireNonNull(notifications.await(origin, Engine.FOREVER));
+    }
+
+    @Override
+    public Optional<Notification> awaitNotification(int origin, Duration timeout) {
+        return Optional.ofNullable(notifications.await(origin, Math.max(0, TimeUnit.NANOSECONDS.convert(timeout))));
     }
 
     @Override
@@ -241,27 +291,32 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public void get(MemorySegment destination, int target, long offset) {
-        region(target, offset).get(destination, offset, null);
+        regionToRead(target, offset, destination.byteSize()).get(destination, offset, null);
     }
 
     @Override
     public void get(MemorySegment destination, Pieces pieces, int target, long offset) {
-        region(target, offset).get(destination, pieces, offset, null);
+        regionToRead(target, offset, pieces.byteSize()).get(destination, pieces, offset, null);
     }
 
     @Override
     public Request<Void> getAsync(MemorySegment destination, int target, long offset) {
-        return request(ending -> region(target, offset).get(destination, offset, ending));
+        return request(ending -> regionToRead(target, offset, destination.byteSize()).get(destination, offset, ending));
     }
 
     @Override
     public Request<Void> getAsync(MemorySegment destination, Pieces pieces, int target, long offset) {
-        return request(ending -> region(target, offset).get(destination, pieces, offset, ending));
+        return request(ending -> regionToRead(target, offset, pieces.byteSize()).get(destination, pieces, offset, ending));
     }
 
     @Override
     public void accumulate(MemorySegment source, DataType type, ReduceOp op, int target, long offset) {
         region(target, offset).accumulate(source, null, type, op, offset, null);
+    }
+
+    @Override
+    public void accumulate(MemorySegment source, Pieces pieces, DataType type, ReduceOp op, int target, long offset) {
+        region(target, offset).accumulate(source, Objects.requireNonNull(pieces, "pieces"), type, op, offset, null);
     }
 
     @Override
@@ -352,42 +407,42 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public Epoch lock(LockType type, int target) {
-        return Objects.requireNonNull(synchroniser.lock(type, target, Engine.FOREVER));
+        return Objects.requireNonNull(locks.lock(type, target, Engine.FOREVER));
     }
 
     @Override
     public Optional<Epoch> tryLock(LockType type, int target, Duration timeout) {
-        return Optional.ofNullable(synchroniser.lock(type, target, Math.max(0, TimeUnit.NANOSECONDS.convert(timeout))));
+        return Optional.ofNullable(locks.lock(type, target, Math.max(0, TimeUnit.NANOSECONDS.convert(timeout))));
     }
 
     @Override
     public Epoch lockAll() {
-        return synchroniser.lockAll();
+        return locks.lockAll();
     }
 
     @Override
     public Epoch lockUnchecked(LockType type, int target) {
-        return synchroniser.lockUnchecked(type, target);
+        return locks.lockUnchecked(type, target);
     }
 
     @Override
     public Epoch lockAllUnchecked() {
-        return synchroniser.lockAllUnchecked();
+        return locks.lockAllUnchecked();
     }
 
     @Override
     public Epoch start(Group targets) {
-        return synchroniser.start(targets, true);
+        return starts.start(targets, true);
     }
 
     @Override
     public Epoch startUnchecked(Group targets) {
-        return synchroniser.start(targets, false);
+        return starts.start(targets, false);
     }
 
     @Override
     public Exposure post(Group origins) {
-        return exposures.post(site.team.ranksOf(origins));
+        return exposures.post(origins);
     }
 
     @Override
@@ -398,11 +453,10 @@ final class RankWindow implements Window, Owner.Resource {
     @Override
     public void flush(int target) {
         long mark = losses.mark();
-        epochs.checkFlush(target);
-        RemoteRegion region = regions[target];
-        Target route = region != null ? region.target() : site.target(target);
+        Member member = toFlush(target);
+        Target route = member.target();
         route.flush();
-        if (!losses.isClearSince(mark) || !epochs.isOpen(target)) {
+        if (!losses.isClearSince(mark) || member.access == 0) {
             checkFlushed(mark, target);
         }
         route.checkReachable();
@@ -411,11 +465,18 @@ final class RankWindow implements Window, Owner.Resource {
     @Override
     public void flushLocal(int target) {
         long mark = losses.mark();
-        epochs.checkFlush(target);
-        Target route = site.target(target);
+        Target route = toFlush(target).target();
         route.flushLocal();
         checkFlushed(mark, target);
         route.checkReachable();
+    }
+
+    private Member toFlush(int target) {
+        Member member = site.member(target);
+        if (member.access == 0) {
+            epochs.admitFlush(member);
+        }
+        return member;
     }
 
     @Override
@@ -431,7 +492,7 @@ final class RankWindow implements Window, Owner.Resource {
     private void flushAll(boolean localOnly) {
         long mark = losses.mark();
         epochs.checkAny();
-        site.awaitOperations(epochs.everyone(), localOnly);
+        site.awaitOperations(members, localOnly);
         checkFlushed(mark, Losses.EVERY_TARGET);
     }
 
@@ -486,6 +547,9 @@ final class RankWindow implements Window, Owner.Resource {
             site.parts.routes().regions().withdraw(site.context.id());
             if (attachments != null) {
                 attachments.withdrawAll();
+            }
+            for (Member member : members) {
+                member.retire();
             }
             arena.close();
         }

@@ -6,28 +6,31 @@ import dev.yonder.core.Owner;
 import dev.yonder.core.Parts;
 import dev.yonder.core.collective.Context;
 import dev.yonder.core.collective.Team;
+import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
-import dev.yonder.core.route.LossListener;
-import dev.yonder.core.route.Target;
-import dev.yonder.window.WindowKind;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.atomic.AtomicReferenceArray;
-import org.jspecify.annotations.Nullable;
 
-/** What the parts of one window share on one rank: its context, its memory, its targets and its port. Thread-safe. */
+/** What the parts of one window share on one rank: its context, its memory, its members and its port. Thread-safe. */
 final class Site {
     final Team team;
     final Context context;
     final Owner owner;
     final Parts parts;
+    final Engine engine;
     final WindowLayout layout;
+    final int rank;
+    /** By rank. */
+    final Member[] members;
+    /** This rank's own. */
+    final Control control;
+
     final Losses losses = new Losses();
     final Epochs epochs;
-    private final AtomicReferenceArray<@Nullable Target> targets;
     private final Map<Topic, Handler> handlers = new java.util.EnumMap<>(Topic.class);
     private volatile boolean closed;
 
@@ -57,7 +60,13 @@ final class Site {
         this.owner = owner;
         this.parts = parts;
         this.layout = layout;
-        targets = new AtomicReferenceArray<>(context.size());
+        engine = parts.engine();
+        rank = context.rank();
+        members = new Member[context.size()];
+        for (int i = 0; i < members.length; i++) {
+            members[i] = new Member(this, i);
+        }
+        control = Objects.requireNonNull(members[rank].map());
         epochs = new Epochs(this);
     }
 
@@ -84,7 +93,7 @@ final class Site {
     /** Refuses later calls, and ends the waits of other threads. */
     void markClosed() {
         closed = true;
-        parts.engine().signal();
+        engine.signal();
     }
 
     void checkOpen() {
@@ -110,42 +119,17 @@ final class Site {
         }
     }
 
-    Target target(int member) {
-        Target target = targets.get(member);
-        if (target != null) {
-            return target;
+    /** Returns the member that a program names as a target. */
+    Member member(int target) {
+        if (target < 0 || target >= members.length) {
+            checkOpen();
+            context.checkRank("target", target);
         }
-        targets.compareAndSet(
-                member,
-                null,
-                parts.routes()
-                        .target(
-                                context.worldRank(member),
-                                layout.kind == WindowKind.DYNAMIC ? ErrorCode.OUT_OF_BOUNDS : ErrorCode.CLOSED)
-                        .reportingTo(new MemberLosses(member)));
-        return Objects.requireNonNull(targets.get(member));
-    }
-
-    private final class MemberLosses implements LossListener {
-        private final int member;
-
-        MemberLosses(int member) {
-            this.member = member;
-        }
-
-        @Override
-        public Runnable onLoss(Fault fault, Thread issuer) {
-            return epochs.lose(member, issuer, fault);
-        }
-
-        @Override
-        public Fault explainWithdrawal(Fault fault) {
-            return explain(fault);
-        }
+        return members[target];
     }
 
     /** A member frees its part early only after a failure or a revocation, which is then the error. */
-    private Fault explain(Fault fault) {
+    Fault explain(Fault fault) {
         if (fault.code() != ErrorCode.NOT_FOUND && fault.code() != ErrorCode.CLOSED) {
             return fault;
         }
@@ -155,20 +139,23 @@ final class Site {
     }
 
     /** Waits for the operations on the members. Those that fail are then in {@link #losses}. */
-    void awaitOperations(int[] members, boolean localOnly) {
-        for (int member : members) {
-            Target target = targets.get(member);
-            if (target != null && localOnly) {
-                target.flushLocal();
-            } else if (target != null) {
-                target.flush();
+    void awaitOperations(Member[] targets, boolean localOnly) {
+        for (Member member : targets) {
+            if (member.isIdle()) {
+                continue;
+            }
+            if (localOnly) {
+                member.target().flushLocal();
+            } else {
+                member.target().flush();
             }
         }
+        VarHandle.fullFence();
     }
 
     /** Sends after this thread's earlier operations. A failure counts as a lost operation. */
     void send(int member, Topic topic, long... fields) {
-        target(member).send(context.id(), 0, encode(topic, fields), null);
+        members[member].target().send(context.id(), 0, encode(topic, fields), null);
     }
 
     /** Sends from any thread, outside the order of operations. */
@@ -176,10 +163,11 @@ final class Site {
         parts.messenger().note(context.worldRank(member), context.id(), 0, encode(topic, fields));
     }
 
-    /** As the other, with a body that is already encoded. */
-    void note(int member, Topic topic, byte[] fields) {
-        byte[] body = Arrays.copyOf(encode(topic, new long[0]), 1 + fields.length);
-        System.arraycopy(fields, 0, body, 1, fields.length);
+    /** As the other, with one field and then bytes. */
+    void note(int member, Topic topic, long field, byte[] rest) {
+        byte[] head = encode(topic, new long[] {field});
+        byte[] body = Arrays.copyOf(head, head.length + rest.length);
+        System.arraycopy(rest, 0, body, head.length, rest.length);
         parts.messenger().note(context.worldRank(member), context.id(), 0, body);
     }
 
@@ -214,7 +202,9 @@ final class Site {
 
     private static byte[] pack(int from, long[] fields) {
         byte[] body = new byte[from + fields.length * Long.BYTES];
-        ByteBuffer.wrap(body).position(from).asLongBuffer().put(fields);
+        for (int i = 0; i < body.length - from; i++) {
+            body[from + i] = (byte) (fields[i / Long.BYTES] >>> (Long.BYTES - 1 - i % Long.BYTES) * Byte.SIZE);
+        }
         return body;
     }
 }

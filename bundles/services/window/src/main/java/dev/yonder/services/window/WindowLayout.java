@@ -1,5 +1,6 @@
 package dev.yonder.services.window;
 
+import dev.yonder.core.member.Roster;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.SharedBlock;
@@ -17,7 +18,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where each rank's part of a window lies, and the mappings of the parts in use. A block has a guard and a lock table for
+ * Where each rank's part of a window lies, and the mappings of the parts in use. A block has a guard and a {@link Control} for
  * each rank in it, and then their data side by side. A shared window is one block; in the others each rank has its own,
  * which holds data only if Yonder allocated it. Thread-safe.
  */
@@ -30,7 +31,7 @@ final class WindowLayout {
     private final @Nullable MemorySegment given;
     private final Arena arena;
     private final Guards guards;
-    private final long tableBytes;
+    private final long controlBytes;
     private final long[] dataOffsets;
     private final Map<Integer, Optional<SharedBlock>> mapped = new ConcurrentHashMap<>();
 
@@ -68,12 +69,12 @@ final class WindowLayout {
         this.given = given;
         this.arena = arena;
         this.guards = guards;
-        tableBytes = LockTable.byteSize(parts.size());
+        controlBytes = Control.byteSize(parts.size());
         dataOffsets = new long[parts.size()];
         for (int i = 0; i < dataOffsets.length; i++) {
             dataOffsets[i] = kind != WindowKind.SHARED
-                    ? tableBytes
-                    : i == 0 ? tableBytes * parts.size() : dataOffsets[i - 1] + parts.get(i - 1).byteSize;
+                    ? controlBytes
+                    : i == 0 ? controlBytes * parts.size() : dataOffsets[i - 1] + parts.get(i - 1).byteSize;
         }
     }
 
@@ -101,16 +102,14 @@ final class WindowLayout {
                         block.guard(indexOf(member)));
     }
 
-    /** Returns a member's lock table, or null if it cannot be mapped here. */
+    /** Returns a member's control memory, or null if it cannot be mapped here. */
     @Nullable
-    LockTable lockTable(int member) {
+    Control control(int member, Roster roster) {
         SharedBlock block = block(member);
         return block == null
                 ? null
-                : new LockTable(
-                        block.body().asSlice(indexOf(member) * tableBytes, tableBytes),
-                        block.guard(indexOf(member)),
-                        guards);
+                : new Control(
+                        block.mapping(), block.bodyOffset() + indexOf(member) * controlBytes, parts.size(), roster);
     }
 
     private int indexOf(int member) {

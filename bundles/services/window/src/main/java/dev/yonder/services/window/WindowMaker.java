@@ -97,12 +97,12 @@ final class WindowMaker {
     }
 
     private SharedBlock create(int ranks, long dataBytes) throws IOException {
-        long tables = ranks * LockTable.byteSize(team.size());
+        long controls = ranks * Control.byteSize(team.size());
         block = SharedBlock.create(
                 arena,
                 parts.routes().guards(),
                 ranks,
-                dataBytes > Long.MAX_VALUE - tables ? dataBytes : tables + dataBytes);
+                dataBytes > Long.MAX_VALUE - controls ? dataBytes : controls + dataBytes);
         return block;
     }
 

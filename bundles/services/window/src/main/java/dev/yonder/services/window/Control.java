@@ -1,0 +1,30 @@
+package dev.yonder.services.window;
+
+import dev.yonder.core.member.Roster;
+import dev.yonder.core.memory.Mapping;
+
+/**
+ * The memory beside one rank's part of a window by which the ranks synchronise: its {@link LockTable}, and then for each rank
+ * a cache line with the {@link Counter}s of that rank's posts and completions. Thread-safe.
+ */
+final class Control {
+    final LockTable lock;
+    private final Mapping memory;
+    private final long countersAt;
+
+    Control(Mapping memory, long at, int ranks, Roster roster) {
+        this.memory = memory;
+        lock = new LockTable(memory, at, LockTable.byteSize(ranks), roster.rank(), roster::hasEnded);
+        countersAt = at + LockTable.byteSize(ranks);
+    }
+
+    /** Returns its size, in whole pages. */
+    static long byteSize(int ranks) {
+        return Math.ceilDiv(LockTable.byteSize(ranks) + 2 * Counter.BYTES * ranks, 4096) * 4096;
+    }
+
+    /** Returns the counter that a member raises, of the topic {@code POST} or {@code COMPLETE}. */
+    Counter counter(int member, Site.Topic topic) {
+        return new Counter(memory, countersAt + (2L * member + (topic == Site.Topic.POST ? 0 : 1)) * Counter.BYTES);
+    }
+}

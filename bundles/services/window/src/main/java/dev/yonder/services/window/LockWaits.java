@@ -1,0 +1,253 @@
+package dev.yonder.services.window;
+
+import dev.yonder.core.progress.Fault;
+import dev.yonder.services.window.LockTable.Answer;
+import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * This rank's requests for locks that were not free, or not mapped. On mapped memory a request spins, then joins the queue and
+ * watches it, and only then asks to be told. A hand-over wakes only whoever is next. Thread-safe.
+ */
+final class LockWaits {
+    /**
+     * A waiter is told when its turn comes. Since the teller may die first, the first waiter for a target also asks this often,
+     * and the others as often between them.
+     */
+    private static final long RECHECK_NS = 200_000_000;
+
+    /** How many hand-overs a request watches. It checks no timeout meanwhile, so one with a short timeout watches none. */
+    private static final int WATCHED_HAND_OVERS = 8;
+
+    private static final long SHORT_TIMEOUT_NS = 50_000_000;
+
+    final LockTables tables;
+    private final Site site;
+    /** Those that may be told, by entry. */
+    private final Map<Long, Request> requests = new ConcurrentHashMap<>();
+
+    /** Filled under the monitor. A thread that reads without it may miss new lines, and then only spins for longer. */
+    private final @Nullable Lines[] lines;
+
+    /** This rank's sleeping waiters for one target: those with a place in its table, and those that wait for a place. */
+    private record Lines(WaitLine queued, WaitLine overflow) {}
+
+    LockWaits(Site site) {
+        this.site = site;
+        tables = new LockTables(site, this::onTurn);
+        lines = new Lines[site.members.length];
+        site.on(Site.Topic.HELD_IN_RECOVERY, (member, tag, fields) -> {
+            Thread holder = site.epochs.holderOf(fields.getLong());
+            site.reply(member, tag, holder != null && site.context.waits().isInRecovery(holder) ? 1 : 0);
+        });
+    }
+
+    private void onTurn(long entry, boolean afterFailure) {
+        Request request = requests.get(entry);
+        if (request != null) {
+            request.grant = afterFailure ? Answer.GRANTED_AFTER_FAILURE : Answer.GRANTED;
+            LockSupport.unpark(request.thread);
+            site.engine.signal();
+        }
+    }
+
+    /** Waits for a lock, and returns the grant; null after the timeout. Whenever it does not return one, it leaves the queue. */
+    @Nullable
+    Answer acquire(Member member, long entry, long timeoutNs) {
+        Control control = member.direct();
+        Lines waiters = lines[member.rank];
+        boolean queued = false;
+        if (control != null && (waiters == null || (waiters.queued.isEmpty() && waiters.overflow.isEmpty()))) {
+            if (control.lock.spinFor(entry, site.engine.spinsBeforeHelp())) {
+                return Answer.GRANTED;
+            }
+            Answer answer = timeoutNs < SHORT_TIMEOUT_NS ? Answer.TRY_AGAIN : queueAndWatch(control.lock, entry);
+            if (answer.isGrant()) {
+                return answer;
+            }
+            queued = answer == Answer.QUEUED;
+        }
+        return new Request(member, entry, timeoutNs, queued).run();
+    }
+
+    /** Returns a grant, or {@code QUEUED} if the entry waits in the table. After any other answer it is not there. */
+    private Answer queueAndWatch(LockTable table, long entry) {
+        HandOver handOver = new HandOver(table);
+        Answer answer = table.ask(entry, false, false);
+        for (int i = 0; answer == Answer.QUEUED && i < WATCHED_HAND_OVERS && handOver.watch(site.engine, true); i++) {
+            handOver.seen = table.handOvers();
+            Answer again = table.ask(entry, true, false);
+            if (again == Answer.TRY_AGAIN) {
+                handOver.seen--;
+            } else {
+                answer = again;
+            }
+        }
+        return answer;
+    }
+
+    private static final class HandOver extends Watch {
+        private final LockTable table;
+        long seen;
+
+        HandOver(LockTable table) {
+            this.table = table;
+            seen = table.handOvers();
+        }
+
+        @Override
+        boolean hasCome() {
+            return table.handOvers() != seen;
+        }
+    }
+
+    private synchronized Lines linesOf(Member member) {
+        Lines waiters = lines[member.rank];
+        if (waiters == null) {
+            waiters = new Lines(new WaitLine(), new WaitLine());
+            lines[member.rank] = waiters;
+        }
+        return waiters;
+    }
+
+    /** One thread's request, which asks to be told. Only that thread calls it. */
+    private final class Request {
+        final Thread thread = Thread.currentThread();
+        /** What it has been told. */
+        volatile @Nullable Answer grant;
+
+        private final Member member;
+        private final long entry;
+        private final long timeoutNs;
+        private final long startNs = System.nanoTime();
+        private final Lines waiters;
+        private @Nullable WaitLine line;
+        /** Whether the table has its entry, and whether it may have. */
+        private boolean queued;
+
+        private boolean inTable;
+        private long backOffNs = 1_000;
+
+        Request(Member member, long entry, long timeoutNs, boolean queued) {
+            this.member = member;
+            this.entry = entry;
+            this.timeoutNs = timeoutNs;
+            this.queued = queued;
+            inTable = queued;
+            waiters = linesOf(member);
+        }
+
+        @Nullable
+        Answer run() {
+            Answer answer = null;
+            requests.put(entry, this);
+            try {
+                answer = queued || waiters.overflow.isEmpty() || awaitPlace() ? await() : null;
+                return answer;
+            } finally {
+                requests.remove(entry);
+                leaveLines();
+                if (answer == null && inTable) {
+                    tables.withdraw(member, entry);
+                }
+            }
+        }
+
+        private @Nullable Answer await() {
+            boolean marked = false;
+            while (grant == null) {
+                site.checkUsable();
+                inTable = true;
+                Answer answer =
+                        tables.ask(member, entry, queued, !marked, Math.max(left(LockTables.ANSWER_NS), RECHECK_NS));
+                if (answer == null || answer.isGrant()) {
+                    return answer;
+                }
+                if (answer != Answer.TRY_AGAIN) {
+                    queued = answer == Answer.QUEUED;
+                    marked = queued;
+                }
+                // A busy mutex says nothing about the lock, so even a zero timeout outlasts it.
+                if (!(answer == Answer.TRY_AGAIN ? backOff(left(RECHECK_NS)) : queued ? awaitTurn() : awaitPlace())) {
+                    break;
+                }
+            }
+            return grant;
+        }
+
+        /** Returns what is left of the timeout, had it been at least that long. */
+        private long left(long atLeastNs) {
+            return Math.max(timeoutNs, atLeastNs) - (System.nanoTime() - startNs);
+        }
+
+        private boolean isOver() {
+            return grant != null || !site.isUsable() || member.target().refusal() != null;
+        }
+
+        /** Each of these three returns false if the timeout has passed, and true if it is time to ask again. */
+        private boolean awaitTurn() {
+            WaitLine waiting = moveTo(waiters.queued);
+            long leftNs = waiting.awaitFirst(this::isOver, Math.min(left(0), RECHECK_NS * waiting.size()));
+            if (!site.engine.await(this::isOver, Math.min(leftNs, RECHECK_NS), true)) {
+                checkHolders();
+            }
+            return left(0) > 0;
+        }
+
+        private boolean awaitPlace() {
+            inTable = false;
+            WaitLine overflow = moveTo(waiters.overflow);
+            if (!overflow.isFirst()) {
+                return overflow.awaitFirst(() -> false, left(0)) > 0;
+            }
+            checkHolders();
+            return backOff(left(0));
+        }
+
+        private boolean backOff(long leftNs) {
+            if (leftNs > 0) {
+                site.engine.await(this::isOver, Math.min(leftNs, backOffNs), true);
+                backOffNs = Math.min(2 * backOffNs, RECHECK_NS);
+            }
+            return leftNs > 0;
+        }
+
+        private WaitLine moveTo(WaitLine next) {
+            if (line != next) {
+                next.join();
+                leaveLines();
+                line = next;
+            }
+            return next;
+        }
+
+        private void leaveLines() {
+            if (line != null) {
+                line.leave();
+            }
+        }
+
+        /** After a failure, throws it if a holder's thread has gone into a close or a shrink that waits for this rank. */
+        private void checkHolders() {
+            if (!site.context.waits().isAwaitedInRecovery()) {
+                return;
+            }
+            for (LongBuffer holders = tables.holders(member); holders.hasRemaining(); ) {
+                long holder = holders.get();
+                Fault failure = site.context.waits().recoveryOf(LockTable.memberOf(holder));
+                ByteBuffer reply = failure == null
+                        ? null
+                        : tables.await(
+                                site.call(LockTable.memberOf(holder), Site.Topic.HELD_IN_RECOVERY, holder),
+                                LockTables.ANSWER_NS);
+                if (failure != null && reply != null && reply.getLong() != 0) {
+                    throw site.parts.roster().report(failure);
+                }
+            }
+        }
+    }
+}

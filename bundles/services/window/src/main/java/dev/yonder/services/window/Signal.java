@@ -1,0 +1,82 @@
+package dev.yonder.services.window;
+
+import dev.yonder.core.collective.MemberWaits;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The posts, or the completions, that pass between this rank and one member, counted in each direction. Epochs let only one
+ * thread at a time send, and only one wait.
+ */
+final class Signal extends Watch {
+    final Member member;
+    /** The member's count, in this rank's memory. */
+    final Counter incoming;
+    /** The count that the current or last epoch waits for. */
+    long awaited;
+
+    private final Site site;
+    private final Site.Topic topic;
+    private @Nullable Counter outgoing;
+    private long sent;
+
+    Signal(Site site, Member member, Site.Topic topic) {
+        this.site = site;
+        this.member = member;
+        this.topic = topic;
+        incoming = site.control.counter(member.rank, topic);
+    }
+
+    /** Raises this rank's count at the member. Returns true if that took a note, which leaves in the next turn of progress. */
+    boolean send() {
+        long count = ++sent;
+        Control control = member.direct();
+        if (control != null) {
+            if (outgoing == null) {
+                outgoing = control.counter(site.rank, topic);
+            }
+            if (!outgoing.raise(count)) {
+                return false;
+            }
+        }
+        site.note(member.rank, topic, count);
+        return true;
+    }
+
+    /** As {@link #send()}, always by a note, which has a report after the count. */
+    void send(byte[] report) {
+        site.note(member.rank, topic, ++sent, report);
+    }
+
+    @Override
+    boolean hasCome() {
+        return incoming.hasReached(awaited);
+    }
+
+    /**
+     * Waits until it has come or the window is closed, and throws if the member can no longer send it.
+     *
+     * @param afterFailure whether to wait as {@link MemberWaits#awaitAfterFailure} does
+     */
+    void await(String what, boolean afterFailure) {
+        if (!hasCome() && !watch(site.engine, member.target().isDirect())) {
+            sleep(what, afterFailure);
+        }
+    }
+
+    private void sleep(String what, boolean afterFailure) {
+        MemberWaits waits = site.context.waits();
+        long count = awaited;
+        BooleanSupplier over = () -> incoming.hasReached(count) || site.isClosed();
+        incoming.setAsleep(true);
+        try {
+            if (afterFailure) {
+                waits.awaitAfterFailure(member.rank, over, what);
+            } else {
+                waits.await(member.rank, over, what, false);
+            }
+        } finally {
+            incoming.setAsleep(false);
+        }
+    }
+}

@@ -1,0 +1,38 @@
+package dev.yonder.services.window;
+
+import dev.yonder.core.progress.Engine;
+
+/** The first part of a wait for a word in mapped memory. It ends before the thread would sleep, since a store wakes nobody. */
+abstract class Watch {
+    /** Less than the count at which {@link Engine#help} starts to nap. */
+    private static final int MAX_IDLE = 500;
+    /** Other traffic keeps the idle count low, and the waiter must still get to its checks. */
+    private static final int MAX_STEPS = 2_000;
+
+    abstract boolean hasCome();
+
+    /**
+     * Spins, and then helps with progress, for about a millisecond at most. Returns whether it has come.
+     *
+     * @param byStore whether it is likely to come by a store, and not in a message that this thread has to read
+     */
+    final boolean watch(Engine engine, boolean byStore) {
+        for (int spins = byStore ? engine.spinsBeforeHelp() : 0; spins > 0; spins--) {
+            if (hasCome()) {
+                return true;
+            }
+            Thread.onSpinWait();
+        }
+        return help(engine);
+    }
+
+    private boolean help(Engine engine) {
+        for (int steps = 0, idle = 0; !hasCome(); steps++) {
+            if (idle == Engine.PARK || idle >= MAX_IDLE || steps == MAX_STEPS) {
+                return false;
+            }
+            idle = engine.help(idle);
+        }
+        return true;
+    }
+}
