@@ -101,6 +101,11 @@ public final class Pieces {
         }
     }
 
+    /** {@return whether {@link #strided} made them, so that the first two describe all} */
+    public boolean isStrided() {
+        return lists == null;
+    }
+
     /** {@return the number of pieces} */
     public long count() {
         return count;

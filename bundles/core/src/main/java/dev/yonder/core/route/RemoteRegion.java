@@ -201,12 +201,7 @@ public final class RemoteRegion {
     }
 
     private void movePieces(MemorySegment buffer, Pieces pieces, long offset, boolean put, @Nullable Ending ending) {
-        if (pieces.localExtent() > buffer.byteSize()) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "pieces that reach " + pieces.localExtent() + " bytes exceed the local buffer (" + buffer.byteSize()
-                            + " bytes)");
-        }
+        checkExtent(buffer, pieces);
         RouteCounters lane = route.openLane();
         Region region = lane == null ? null : mapped();
         if (lane == null || region == null) {
@@ -277,6 +272,40 @@ public final class RemoteRegion {
             throw unusable(source);
         }
         done(lane, length, ending);
+    }
+
+    /** Accumulates pieces of the source as one operation. Each is a whole number of elements, aligned at the target. */
+    public void accumulate(
+            MemorySegment source, Pieces pieces, DataType type, ReduceOp op, long at, @Nullable Ending ending) {
+        if (nic != null) {
+            throw NicWords.refusal("accumulates", description.label);
+        }
+        Buffers.checkSource(source);
+        Buffers.checkElements(type, op, 0);
+        long offset = checkWrite("accumulate", at, pieces.remoteExtent());
+        checkExtent(source, pieces);
+        Region region = route.sharesMemory ? mapped() : null;
+        for (long piece = 0; piece < pieces.count(); piece++) {
+            Buffers.checkElements(type, op, pieces.length(piece));
+            checkAlignment(type, offset + pieces.remoteOffset(piece));
+            if (region != null) {
+                checkApart(
+                        source.asSlice(pieces.localOffset(piece), pieces.length(piece)),
+                        null,
+                        region,
+                        offset + pieces.remoteOffset(piece));
+            }
+        }
+        submit(Operation.Kind.ACCUMULATE, source, null, pieces, pieces.byteSize(), type, op, offset, ending);
+    }
+
+    private static void checkExtent(MemorySegment buffer, Pieces pieces) {
+        if (pieces.localExtent() > buffer.byteSize()) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "pieces that reach " + pieces.localExtent() + " bytes exceed the local buffer (" + buffer.byteSize()
+                            + " bytes)");
+        }
     }
 
     /** As {@link #atomic}, for {@link Words#ADD} or {@link Words#COMPARE_AND_SWAP} on an {@code INT64}, and waiting. */
