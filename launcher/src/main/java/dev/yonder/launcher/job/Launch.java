@@ -200,7 +200,6 @@ public final class Launch {
                 "-XX:Tier3InvocationThreshold=1500",
                 "-XX:Tier3MinInvocationThreshold=800",
                 "-XX:Tier3CompileThreshold=12000"));
-        options.addAll(InliningHints.jvmOptions());
         AotCache.optionBeside(chosen).ifPresent(options::add);
         options.addAll(chosen);
         return options;

@@ -29,7 +29,14 @@ public final class Buffers {
     }
 
     /** Says whether two ranges of one length share a byte. */
+    @SuppressWarnings("ReferenceEquality")
     public static boolean overlap(MemorySegment one, long oneAt, MemorySegment other, long otherAt, long length) {
+        if (Raw.isArray(one) || Raw.isArray(other)) {
+            return Raw.isArray(one)
+                    && Raw.isArray(other)
+                    && Raw.base(one) == Raw.base(other)
+                    && Math.abs(Raw.offset(one) + oneAt - Raw.offset(other) - otherAt) < length;
+        }
         return Math.abs(one.address() + oneAt - other.address() - otherAt) < length
                 && one.heapBase().equals(other.heapBase());
     }

@@ -51,7 +51,7 @@ public final class Copier implements AutoCloseable {
         if (closed
                 || !suits(source)
                 || !suits(destination)
-                || Math.abs(source.address() + sourceAt - destination.address() - destinationAt) < bytes
+                || Buffers.overlap(source, sourceAt, destination, destinationAt, bytes)
                 || taken.get()
                 || !taken.compareAndSet(false, true)) {
             return false;

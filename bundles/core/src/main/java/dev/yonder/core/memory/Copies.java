@@ -1,13 +1,10 @@
 package dev.yonder.core.memory;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 
 /** Copies as {@link MemorySegment#copy} does, overlapping ranges included, and faster for the shortest and longest. */
 public final class Copies {
-    /** Under this the JDK copies by a loop, which is slow in a program that has several kinds of segment. */
-    private static final long SHORT_BYTES = 64;
     /** The JDK copies a few MiB at once past the caches, which pays only for what would not fit in them. */
     private static final long CACHED_STEP = 1 << 20;
     /** A copy holds off the JVM's safepoints, so even the longest goes in steps. */
@@ -18,33 +15,26 @@ public final class Copies {
     public static void copy(MemorySegment from, long fromAt, MemorySegment to, long toAt, long length) {
         if (length > CACHED_STEP) {
             copyPartOf(length, from, fromAt, to, toAt, length);
-        } else if (!Buffers.isNative(from) || !Buffers.isNative(to)) {
-            MemorySegment.copy(from, fromAt, to, toAt, length);
-        } else if (length >= Long.BYTES && length < SHORT_BYTES) {
-            copyShort(from, fromAt, to, toAt, length);
+        } else if (Raw.isStable(from)
+                && Raw.isStable(to)
+                && Raw.isWithin(from, fromAt, length)
+                && Raw.isWithin(to, toAt, length)
+                && !to.isReadOnly()) {
+            Raw.copy(Raw.base(from), Raw.offset(from) + fromAt, Raw.base(to), Raw.offset(to) + toAt, length);
+            Reference.reachabilityFence(from);
+            Reference.reachabilityFence(to);
         } else {
-            MemorySegment.copy(Buffers.asNative(from), fromAt, Buffers.asNative(to), toAt, length);
+            copyChecked(from, fromAt, to, toAt, length);
         }
     }
 
-    /** Reads every word before it writes one. Words from the two ends overlap in the middle. */
-    private static void copyShort(
-            MemorySegment source, long fromAt, MemorySegment destination, long toAt, long length) {
-        MemorySegment from = Buffers.asNative(source);
-        MemorySegment to = Buffers.asNative(destination);
-        long first = from.get(JAVA_LONG_UNALIGNED, fromAt);
-        long last = from.get(JAVA_LONG_UNALIGNED, fromAt + length - 8);
-        if (length > 16) {
-            long second = from.get(JAVA_LONG_UNALIGNED, fromAt + 8);
-            long secondLast = from.get(JAVA_LONG_UNALIGNED, fromAt + length - 16);
-            if (length > 32) {
-                copyShort(from, fromAt + 16, to, toAt + 16, Math.max(length - 32, 8));
-            }
-            to.set(JAVA_LONG_UNALIGNED, toAt + length - 16, secondLast);
-            to.set(JAVA_LONG_UNALIGNED, toAt + 8, second);
+    /** The JDK's short copy is slow in a program with several kinds of segment, unless the JIT is told their class. */
+    private static void copyChecked(MemorySegment from, long fromAt, MemorySegment to, long toAt, long length) {
+        if (Buffers.isNative(from) && Buffers.isNative(to)) {
+            MemorySegment.copy(Buffers.asNative(from), fromAt, Buffers.asNative(to), toAt, length);
+        } else {
+            MemorySegment.copy(from, fromAt, to, toAt, length);
         }
-        to.set(JAVA_LONG_UNALIGNED, toAt + length - 8, last);
-        to.set(JAVA_LONG_UNALIGNED, toAt, first);
     }
 
     /** Copies in the steps that suit a copy of {@code whole} bytes. */

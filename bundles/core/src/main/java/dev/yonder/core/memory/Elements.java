@@ -1,7 +1,6 @@
 package dev.yonder.core.memory;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
@@ -12,13 +11,21 @@ import dev.yonder.ReduceOp;
 import dev.yonder.core.reduce.Kernel;
 import dev.yonder.core.reduce.Kernels;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Arithmetic on typed elements. An element travels as a {@code long}: integers extended by their sign or with zeros, and
  * floating point as its raw bits. Each element is stored whole.
  */
 public final class Elements {
-    private static final long MIN_VECTOR_BYTES = 64;
+    private static final long MIN_VECTOR_BYTES = 512;
+    /** A plain loop's longest run. */
+    private static final int STEP_BYTES = 1 << 20;
+
+    private static final int STAGED_BYTES = 2048;
+    /** Has room for {@link #STAGED_BYTES} of a source, and then of a target. */
+    private static final ThreadLocal<MemorySegment> STAGES = new ThreadLocal<>();
+
     private static final Kernels KERNELS = new Kernels((type, op) -> (source, from, target, to, length) -> {
         reducePlainly(type, op, source, from, target, to, length);
         return length;
@@ -33,6 +40,10 @@ public final class Elements {
 
     /** Keeps the bits that the type has, and extends them. */
     public static long narrow(DataType type, long bits) {
+        return type.byteSize() == Long.BYTES ? bits : extend(type, bits);
+    }
+
+    private static long extend(DataType type, long bits) {
         return switch (type) {
             case INT8 -> (byte) bits;
             case UINT8, BYTE, BOOLEAN -> bits & 0xff;
@@ -75,92 +86,123 @@ public final class Elements {
         }
     }
 
-    static long combine(DataType type, AtomicOp op, long old, long operand) {
-        boolean floating = type.isFloatingPoint();
-        return switch (op) {
-            case ADD -> floating ? toBits(type, toDouble(type, old) + toDouble(type, operand)) : old + operand;
-            case SUBTRACT -> floating ? toBits(type, toDouble(type, old) - toDouble(type, operand)) : old - operand;
-            case AND -> old & operand;
-            case OR -> old | operand;
-            case XOR -> old ^ operand;
-            case SWAP, COMPARE_AND_SWAP -> operand;
-        };
+    /** Applies an atomic to {@link Raw} memory, and returns the old bits. */
+    static long update(DataType type, AtomicOp op, long address, long operand, long expected) {
+        long old = narrow(type, Raw.load(null, address, type.byteSize()));
+        if (changes(type, op, old, expected)) {
+            Raw.store(null, address, type.byteSize(), combine(type, op, old, operand));
+        }
+        return old;
     }
 
-    /** Combines {@code length} bytes of the source's elements into the target's. */
+    static boolean changes(DataType type, AtomicOp op, long old, long expected) {
+        return op != AtomicOp.COMPARE_AND_SWAP || old == narrow(type, expected);
+    }
+
+    /** Unlike a switch, these tests fold away where the JIT knows the operation. */
+    static long combine(DataType type, AtomicOp op, long old, long operand) {
+        if (op == AtomicOp.COMPARE_AND_SWAP || op == AtomicOp.SWAP) {
+            return operand;
+        } else if (type.isFloatingPoint()) {
+            // A double holds the sum of two floats exactly enough that rounding twice changes nothing.
+            double change = toDouble(type, operand);
+            return toBits(type, op == AtomicOp.ADD ? toDouble(type, old) + change : toDouble(type, old) - change);
+        } else if (op == AtomicOp.ADD) {
+            return old + operand;
+        } else if (op == AtomicOp.SUBTRACT) {
+            return old - operand;
+        }
+        return op == AtomicOp.AND ? old & operand : op == AtomicOp.OR ? old | operand : old ^ operand;
+    }
+
+    /** Combines {@code length} bytes of the source's elements into the target's. The type must have the operation. */
     public static void reduce(
             DataType type, ReduceOp op, MemorySegment source, long from, MemorySegment target, long to, long length) {
+        reduce(type, op, source, from, target, Raw.hold(target), to, length);
+    }
 
+    static void reduce(
+            DataType type,
+            ReduceOp op,
+            MemorySegment source,
+            long from,
+            MemorySegment target,
+            @Nullable Object targetHold,
+            long to,
+            long length) {
         Kernel kernel = length < MIN_VECTOR_BYTES
                 ? null
                 : KERNELS.find(type, op, Buffers.isNative(source) && Buffers.isNative(target), length);
         long done = kernel == null ? 0 : kernel.reduce(source, from, target, to, length);
         if (done < length) {
-            reducePlainly(type, op, source, from + done, target, to + done, length - done);
+            loop(type, op, source, from + done, target, targetHold, to + done, length - done);
         }
     }
 
     /** As {@link #reduce}, by a plain loop. */
     public static void reducePlainly(
             DataType type, ReduceOp op, MemorySegment source, long from, MemorySegment target, long to, long length) {
-        if (op == ReduceOp.SUM && type == DataType.FLOAT64) {
-            sumDoubles(source, from, target, to, length);
-        } else if (op == ReduceOp.SUM && type.byteSize() == Long.BYTES) {
-            sumLongs(source, from, target, to, length);
-        } else {
-            for (long at = 0; at < length; at += type.byteSize()) {
-                store(
-                        type,
-                        target,
-                        to + at,
-                        reduce(type, op, load(type, target, to + at), load(type, source, from + at)));
+        loop(type, op, source, from, target, Raw.hold(target), to, length);
+    }
+
+    private static void loop(
+            DataType type,
+            ReduceOp op,
+            MemorySegment source,
+            long from,
+            MemorySegment target,
+            @Nullable Object targetHold,
+            long to,
+            long length) {
+        Raw.checkWithin(source, from, length);
+        Raw.checkWithin(target, to, length);
+        if ((length & (type.byteSize() - 1)) != 0 || target.isReadOnly()) {
+            throw new IllegalArgumentException("cannot change " + length + " bytes of " + type + " in " + target);
+        }
+        Object sourceHold = Raw.hold(source);
+        if (sourceHold == null || targetHold == null) {
+            loopInStages(type, op, source, from, target, targetHold, to, length);
+            return;
+        }
+        for (long done = 0; done < length; done += STEP_BYTES) {
+            Loops.reduce(
+                    type,
+                    op,
+                    Raw.base(source),
+                    Raw.offset(source) + from + done,
+                    Raw.base(target),
+                    Raw.offset(target) + to + done,
+                    (int) Math.min(length - done, STEP_BYTES));
+        }
+        Raw.release(source, sourceHold);
+        Raw.release(target, targetHold);
+    }
+
+    /** Works on copies of memory that another thread could free. Copies between aligned elements store each whole. */
+    private static void loopInStages(
+            DataType type,
+            ReduceOp op,
+            MemorySegment source,
+            long from,
+            MemorySegment target,
+            @Nullable Object targetHold,
+            long to,
+            long length) {
+        MemorySegment stage = STAGES.get();
+        if (stage == null) {
+            stage = Raw.newStable(2 * STAGED_BYTES);
+            STAGES.set(stage);
+        }
+        for (long done = 0; done < length; done += STAGED_BYTES) {
+            long count = Math.min(length - done, STAGED_BYTES);
+            Copies.copy(source, from + done, stage, 0, count);
+            if (targetHold != null) {
+                loop(type, op, stage, 0, target, targetHold, to + done, count);
+            } else {
+                Copies.copy(target, to + done, stage, STAGED_BYTES, count);
+                loop(type, op, stage, 0, stage, stage, STAGED_BYTES, count);
+                Copies.copy(stage, STAGED_BYTES, target, to + done, count);
             }
         }
-    }
-
-    private static void sumDoubles(MemorySegment source, long from, MemorySegment target, long to, long length) {
-        for (long at = 0; at < length; at += Double.BYTES) {
-            target.set(
-                    JAVA_DOUBLE_UNALIGNED,
-                    to + at,
-                    target.get(JAVA_DOUBLE_UNALIGNED, to + at) + source.get(JAVA_DOUBLE_UNALIGNED, from + at));
-        }
-    }
-
-    private static void sumLongs(MemorySegment source, long from, MemorySegment target, long to, long length) {
-        for (long at = 0; at < length; at += Long.BYTES) {
-            target.set(
-                    JAVA_LONG_UNALIGNED,
-                    to + at,
-                    target.get(JAVA_LONG_UNALIGNED, to + at) + source.get(JAVA_LONG_UNALIGNED, from + at));
-        }
-    }
-
-    // Floats are widened: a double holds their sum or product exactly enough that rounding twice changes nothing.
-    private static long reduce(DataType type, ReduceOp op, long old, long operand) {
-        boolean floating = type.isFloatingPoint();
-        return switch (op) {
-            case REPLACE -> operand;
-            case MAX ->
-                floating
-                        ? toBits(type, Math.max(toDouble(type, old), toDouble(type, operand)))
-                        : isBelow(type, old, operand) ? operand : old;
-            case MIN ->
-                floating
-                        ? toBits(type, Math.min(toDouble(type, old), toDouble(type, operand)))
-                        : isBelow(type, old, operand) ? old : operand;
-            case SUM -> combine(type, AtomicOp.ADD, old, operand);
-            case PRODUCT -> floating ? toBits(type, toDouble(type, old) * toDouble(type, operand)) : old * operand;
-            case LOGICAL_AND -> old != 0 && operand != 0 ? 1 : 0;
-            case LOGICAL_OR -> old != 0 || operand != 0 ? 1 : 0;
-            case LOGICAL_XOR -> (old != 0) != (operand != 0) ? 1 : 0;
-            case BITWISE_AND -> old & operand;
-            case BITWISE_OR -> old | operand;
-            case BITWISE_XOR -> old ^ operand;
-        };
-    }
-
-    private static boolean isBelow(DataType type, long left, long right) {
-        return type == DataType.UINT64 ? Long.compareUnsigned(left, right) < 0 : left < right;
     }
 }

@@ -7,6 +7,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntPredicate;
+import org.agrona.UnsafeApi;
 
 /**
  * The locks beside exposed memory. A guard is 65 words, a cache line apart: 64 stripes that take the memory's 8 KiB chunks
@@ -51,6 +52,18 @@ public final class Guards {
         return Math.min(length, CHUNK_BYTES - (offset & (CHUNK_BYTES - 1)));
     }
 
+    /** Tries for a moment to lock the stripe that covers an offset; fit for the progress role. */
+    public boolean tryLock(Region region, long offset) {
+        return region.tryStamp(offset, stamp) || contend(region.guard(), stripeOf(offset));
+    }
+
+    /** Locks the stripe that covers an offset, and waits for as long as its holder lives. Never under the role. */
+    public void lock(Region region, long offset) {
+        if (!region.tryStamp(offset, stamp)) {
+            await(region.guard(), stripeOf(offset));
+        }
+    }
+
     /** Tries for a moment; fit for the progress role. */
     public boolean tryLock(MemorySegment guard, long word) {
         return WORD.compareAndSet(Buffers.asNative(guard), word, 0, stamp) || contend(guard, word);
@@ -88,10 +101,12 @@ public final class Guards {
         WORD.setRelease(Buffers.asNative(guard), word, 0);
     }
 
-    /** Frees the words that a thread of this rank still held when its mapping of the guards was closed under it. */
-    void releaseAll(MemorySegment guards) {
-        for (long word = 0; word < guards.byteSize(); word += LINE) {
-            WORD.compareAndSet(guards, word, stamp, 0);
+    /** Frees the words that a thread of this rank still held when its mapping of the guards was retired under it. */
+    void releaseAll(long address, long byteSize) {
+        for (long word = address; word < address + byteSize; word += LINE) {
+            if (UnsafeApi.getIntVolatile(null, word) == stamp) {
+                UnsafeApi.compareAndSetInt(null, word, stamp, 0);
+            }
         }
     }
 }

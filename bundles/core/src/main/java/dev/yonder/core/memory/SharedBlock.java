@@ -57,7 +57,7 @@ public final class SharedBlock {
                     bodyBytes);
             Mapping mapping = new Mapping(file);
             mapping.set(0, name.token());
-            return manage(name, mapping, arena, guards, file::close);
+            return manage(name, file, mapping, arena, guards, file::close);
         } catch (IOException e) {
             file.close();
             throw e;
@@ -73,20 +73,35 @@ public final class SharedBlock {
                 mapping.retire();
                 throw new IOException("process " + name.pid() + " no longer has the block");
             }
-            return manage(name, mapping, arena, guards, () -> {});
+            return manage(name, file, mapping, arena, guards, () -> {});
         }
     }
 
-    private static SharedBlock manage(Name name, Mapping mapping, Arena arena, Guards guards, Runnable afterUnmap)
+    private static SharedBlock manage(
+            Name name, MemoryFile file, Mapping mapping, Arena arena, Guards guards, Runnable afterUnmap)
             throws IOException {
+        // A thread may lock a stripe until the mapping is retired, so only a second mapping can free them all.
+        MemorySegment second;
+        try {
+            second = file.mapUnmanaged();
+        } catch (IOException e) {
+            mapping.retire();
+            throw e;
+        }
+        OpenMappings.add(mapping);
+        Runnable unmap = () -> {
+            OpenMappings.remove(mapping);
+            mapping.retire();
+            guards.releaseAll(second.address() + GUARDS_AT, name.guardCount() * Guards.GUARD_BYTES);
+            MemoryFile.unmap(second);
+        };
         try {
             return new SharedBlock(name, mapping, mapping.segment().reinterpret(arena, _ -> {
-                guards.releaseAll(mapping.segment().asSlice(GUARDS_AT, name.guardCount() * Guards.GUARD_BYTES));
-                mapping.retire();
+                unmap.run();
                 afterUnmap.run();
             }));
         } catch (IllegalStateException closed) {
-            mapping.retire();
+            unmap.run();
             throw new IOException("the memory's owner has closed", closed);
         }
     }

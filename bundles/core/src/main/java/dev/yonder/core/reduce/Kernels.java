@@ -16,7 +16,9 @@ import org.slf4j.LoggerFactory;
  */
 public final class Kernels {
     private static final Logger LOG = LoggerFactory.getLogger(Kernels.class);
-    private static final long WANTED_AFTER_BYTES = 4 << 20;
+    /** Making a kernel costs more time than the plain loop takes for this much. */
+    private static final long WANTED_AFTER_BYTES = 256 << 20;
+
     private static final int OPS = ReduceOp.values().length;
     private static final int COUNT = 2 * DataType.values().length * OPS;
 

@@ -113,6 +113,7 @@ public final class JobRoute<J> extends Route {
         try {
             Operation operation = ring.at(sequence);
             operation.kind = Operation.Kind.JOB;
+            operation.target = null;
             operation.payload = job;
             operation.ending = ending;
         } finally {
@@ -186,6 +187,7 @@ public final class JobRoute<J> extends Route {
                 spare.push(ticket);
                 runners.jobs--;
                 end(ticket.operation);
+                ticket.operation.forget();
             } else {
                 waiting.addLast(ticket);
             }
@@ -226,6 +228,7 @@ public final class JobRoute<J> extends Route {
                     }
                     runners.jobs--;
                     end(ticket.operation);
+                    ticket.operation.forget();
                 }
             }
         } finally {

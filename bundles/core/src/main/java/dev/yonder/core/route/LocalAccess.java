@@ -1,8 +1,10 @@
 package dev.yonder.core.route;
 
+import dev.yonder.Pieces;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Copier;
 import dev.yonder.core.memory.Guards;
+import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.memory.Region;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -27,6 +29,22 @@ final class LocalAccess {
 
     /** Returns true once the operation is over, in success or failure. */
     boolean step(Operation operation) {
+        return copiesAtOnce(operation) || stepChecked(operation);
+    }
+
+    private static boolean copiesAtOnce(Operation operation) {
+        Region region = operation.mapped;
+        if (region == null || operation.pieces != null) {
+            return false;
+        }
+        return operation.kind == Operation.Kind.PUT
+                ? region.tryWrite(Objects.requireNonNull(operation.source), operation.offset, operation.length)
+                : operation.kind == Operation.Kind.GET
+                        && region.tryRead(
+                                Objects.requireNonNull(operation.destination), operation.offset, operation.length);
+    }
+
+    private boolean stepChecked(Operation operation) {
         Region region = operation.mapped;
         if (operation.kind == Operation.Kind.MESSAGE) {
             operation.fault = ports.deliver(
@@ -48,7 +66,7 @@ final class LocalAccess {
     }
 
     private boolean atomic(Operation operation, Region region) {
-        if (!guards.tryLock(region.guard(), Guards.stripeOf(operation.offset))) {
+        if (!guards.tryLock(region, operation.offset)) {
             return false;
         }
         operation.result = region.atomicAndUnlock(
@@ -63,6 +81,12 @@ final class LocalAccess {
             long remote = operation.remoteAt();
             MemorySegment source = operation.source;
             MemorySegment buffer = source != null ? source : Objects.requireNonNull(operation.destination);
+            long before = operation.done;
+            int run = copyRun(operation, buffer, region);
+            if (run > 0) {
+                budget -= operation.done - before + run * PIECE_COST;
+                continue;
+            }
             // One step could overwrite what the next reads.
             long count = left <= STEP_BYTES || Buffers.overlap(buffer, local, region.memory(), remote, left)
                     ? left
@@ -71,7 +95,7 @@ final class LocalAccess {
                 copier.copy(region.memory(), remote, buffer, local, count);
             } else if (operation.kind == Operation.Kind.PUT) {
                 copier.copy(source, local, region.memory(), remote, count);
-            } else if (guards.tryLock(region.guard(), Guards.stripeOf(remote))) {
+            } else if (guards.tryLock(region, remote)) {
                 count = Guards.chunkLength(remote, count);
                 region.accumulateAndUnlock(
                         operation.type, operation.reduceOp, remote, count, source, local, operation.destination, local);
@@ -82,5 +106,17 @@ final class LocalAccess {
             budget -= count + PIECE_COST;
         }
         return operation.done == operation.length;
+    }
+
+    /** Copies the short pieces that come next, and returns how many they were. */
+    private static int copyRun(Operation operation, MemorySegment buffer, Region region) {
+        Pieces pieces = operation.pieces;
+        if (pieces == null || operation.pieceDone > 0 || operation.kind == Operation.Kind.ACCUMULATE) {
+            return 0;
+        }
+        int count = PieceCopies.copyRun(
+                buffer, region.memory(), operation.offset, pieces, operation.piece, operation.source != null);
+        operation.skipPieces(pieces, count);
+        return count;
     }
 }

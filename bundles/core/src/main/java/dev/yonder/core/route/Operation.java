@@ -18,7 +18,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * One operation's fields. Instances are reused: a producer fills the one in a ring slot, and the route that queues it
  * leaves an empty one in its place. After publication only the progress role touches it.
+ *
+ * <p>Storing a reference costs the collector's barrier, which takes longer than a small transfer. So one that ends in its slot
+ * keeps its references until {@link #forget()}, and the next use stores only those that differ.
  */
+@SuppressWarnings("ReferenceEquality")
 final class Operation {
     /** A source up to this long is copied in at the call. */
     static final int INLINE_BYTES = 128;
@@ -126,6 +130,49 @@ final class Operation {
     @Nullable
     Fault fault;
 
+    /** Says where it goes, for the calling thread, and who hears of its end. */
+    void aim(Kind newKind, Target newTarget, @Nullable Region region, @Nullable Ending newEnding) {
+        if (kind != newKind) {
+            kind = newKind;
+        }
+        if (target != newTarget) {
+            target = newTarget;
+        }
+        if (issuer != Thread.currentThread()) {
+            issuer = Thread.currentThread();
+        }
+        if (mapped != region) {
+            mapped = region;
+        }
+        if (ending != newEnding) {
+            ending = newEnding;
+        }
+    }
+
+    void setBuffers(@Nullable MemorySegment from, @Nullable MemorySegment to, @Nullable Pieces parts) {
+        if (source != from) {
+            source = from;
+        }
+        if (destination != to) {
+            destination = to;
+        }
+        if (pieces != parts) {
+            pieces = parts;
+        }
+    }
+
+    void setArithmetic(DataType newType, ReduceOp newReduceOp, AtomicOp newAtomicOp) {
+        if (type != newType) {
+            type = newType;
+        }
+        if (reduceOp != newReduceOp) {
+            reduceOp = newReduceOp;
+        }
+        if (atomicOp != newAtomicOp) {
+            atomicOp = newAtomicOp;
+        }
+    }
+
     /** Returns what is left of the current piece, after moving past finished and empty ones. Some bytes must be left. */
     long pieceLeft() {
         if (pieces == null) {
@@ -151,6 +198,18 @@ final class Operation {
         done += count;
     }
 
+    /** Moves past whole pieces, from the start of the current one. */
+    void skipPieces(Pieces parts, int count) {
+        if (parts.isStrided()) {
+            done += count * parts.length(0);
+        } else {
+            for (int i = 0; i < count; i++) {
+                done += parts.length(piece + i);
+            }
+        }
+        piece += count;
+    }
+
     /** Makes it start again from its first byte. */
     void restart() {
         resumed = done > 0;
@@ -158,7 +217,9 @@ final class Operation {
     }
 
     private void rewind() {
-        way = Way.UNSTARTED;
+        if (way != Way.UNSTARTED) {
+            way = Way.UNSTARTED;
+        }
         piece = 0;
         pieceDone = 0;
         done = 0;
@@ -192,27 +253,14 @@ final class Operation {
                 || (destination != null && destination.scope().equals(scope));
     }
 
-    /** Tells whoever waits, and lets go of every reference. */
+    /** Tells whoever waits, and makes it ready for its next use. */
     void end() {
-        if (fault != null && fault.code() == ErrorCode.NOT_FOUND && target != null) {
-            fault = target.explainWithdrawal(fault, kind);
-        }
-        if (fault != null && target != null) {
-            target.lose(fault, Objects.requireNonNull(issuer), ending);
-        } else if (fault != null && ending != null) {
-            ending.fail(fault);
+        if (fault != null) {
+            report(fault);
         } else if (ending != null) {
             ending.succeed(result);
         }
-        route = null;
-        target = null;
-        issuer = null;
-        ending = null;
         owner = null;
-        mapped = null;
-        pieces = null;
-        source = null;
-        destination = null;
         payload = null;
         fault = null;
         onNic = false;
@@ -222,5 +270,28 @@ final class Operation {
         awaited = 0;
         lent = false;
         result = 0;
+    }
+
+    private void report(Fault failure) {
+        if (target != null) {
+            target.lose(
+                    failure.code() == ErrorCode.NOT_FOUND ? target.explainWithdrawal(failure, kind) : failure,
+                    Objects.requireNonNull(issuer),
+                    ending);
+        } else if (ending != null) {
+            ending.fail(failure);
+        }
+    }
+
+    /** Lets go of the references that {@link #end()} has kept. */
+    void forget() {
+        route = null;
+        target = null;
+        issuer = null;
+        ending = null;
+        mapped = null;
+        pieces = null;
+        source = null;
+        destination = null;
     }
 }

@@ -6,10 +6,7 @@ import dev.yonder.core.link.Connection;
 import dev.yonder.core.member.Cause;
 import dev.yonder.core.member.Events;
 import dev.yonder.core.memory.Adapter;
-import dev.yonder.core.memory.Guards;
-import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.RegisteredBlock;
-import dev.yonder.core.memory.Words;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.wire.FrameHandler;
@@ -139,31 +136,14 @@ final class PeerRoute extends Route implements Connection.Owner {
             finish(operation);
             return operation;
         }
+        return enqueue(operation);
+    }
+
+    private Operation enqueue(Operation operation) {
         Operation spare = spares.isEmpty() ? new Operation() : spares.removeLast();
         queue[slotOf(queued++)] = operation;
         startWaiting();
         return spare;
-    }
-
-    /** Says whether one of the {@link Words} can be carried out now. If it is an atomic, its stripe is then locked. */
-    boolean takesWord(Region region, int op, long offset) {
-        return sharesMemory
-                && refusal == null
-                && (op <= Words.GET || routes.guards.tryLock(region.guard(), Guards.stripeOf(offset)));
-    }
-
-    /** Carries out what {@link #takesWord} has taken, and returns the old word. */
-    long runWord(Region region, int op, long offset, long operand, long expected) {
-        long old = 0;
-        if (op == Words.PUT) {
-            Words.put(region, offset, operand);
-        } else if (op == Words.GET) {
-            old = Words.get(region, offset);
-        } else {
-            old = Words.updateAndUnlock(region, op, offset, operand, expected);
-        }
-        counters.countRingWord();
-        return old;
     }
 
     private Operation at(long number) {
@@ -187,9 +167,12 @@ final class PeerRoute extends Route implements Connection.Owner {
         if (!operation.isThisThreads()) {
             return false;
         }
-        operation.way = Operation.Way.MAPPED;
         try {
-            return operation.onNic ? runOnOwnAdapter(operation) : routes.localAccess.step(operation);
+            if (!operation.onNic && routes.localAccess.step(operation)) {
+                return true;
+            }
+            operation.way = Operation.Way.MAPPED;
+            return operation.onNic && runOnOwnAdapter(operation);
         } catch (RuntimeException | Error e) {
             failOn(operation, e);
             return true;
@@ -358,6 +341,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     private void finishOldest() {
         Operation operation = at(completed);
         finish(operation);
+        operation.forget();
         spares.addLast(operation);
     }
 

@@ -8,13 +8,11 @@ import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Copier;
-import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.Guards;
+import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.RegisteredBlock;
-import dev.yonder.core.memory.Words;
 import dev.yonder.core.progress.Ending;
-import dev.yonder.core.progress.ResultCell;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.OptionalLong;
@@ -32,9 +30,11 @@ public final class RemoteRegion {
     /** A source up to this long is done with when the call returns. */
     public static final int COPIED_AT_CALL_BYTES = Operation.INLINE_BYTES;
 
+    private static final int PIECES_BETWEEN_RUNS = 16;
+
     private final Target target;
     private final PeerRoute route;
-    private final OperationRing ring;
+    private final Submitter submitter;
     private final Guards guards;
     private final Copier copier;
     private final Description description;
@@ -67,7 +67,7 @@ public final class RemoteRegion {
         this.nic = atomicsDomain.isPresent() ? new NicWords(target.routes.regions, atomicsDomain.getAsLong()) : null;
         this.target = target;
         this.route = target.route;
-        this.ring = target.routes.ring;
+        this.submitter = new Submitter(target, description.id);
         this.guards = target.routes.guards;
         this.copier = target.routes.copier;
         this.description = description;
@@ -85,48 +85,18 @@ public final class RemoteRegion {
         return description;
     }
 
-    /** Writes the whole source.  */
+    /** Writes the whole source. */
     public void put(MemorySegment source, long at, @Nullable Ending ending) {
         long length = source.byteSize();
         long offset = checkWrite("put", at, length);
-        if (length != Long.BYTES || ending != null || !putWord(source, offset)) {
-            putBytes(source, offset, length, ending);
-        }
-    }
-
-    private boolean putWord(MemorySegment source, long offset) {
-        Region region = mapped;
-        if (region == null) {
-            return false;
-        }
-        try {
-            RouteCounters lane = route.openLane();
-            if (lane != null) {
-                Words.put(region, offset, Words.read(source));
-                lane.countDirectWord();
-                return true;
-            }
-            if (!route.sharesMemory || !ring.tryWord(route, region, Words.PUT, offset, Words.read(source), 0)) {
-                return false;
-            }
-            ring.endWord();
-            return true;
-        } catch (IllegalStateException | WrongThreadException | InternalError _) {
-            throw unusable(source);
-        }
-    }
-
-    private void putBytes(MemorySegment source, long offset, long length, @Nullable Ending ending) {
         RouteCounters lane = route.openLane();
-        Region region = lane == null ? null : mapped();
+        Region region = reachable();
         if (lane == null || region == null) {
-            submit(Operation.Kind.PUT, source, null, null, length, DataType.BYTE, ReduceOp.REPLACE, offset, ending);
+            submitter.put(region, source, null, offset, ending);
             return;
         }
-        try {
-            copier.copy(source, 0, region.memory(), offset, length);
-        } catch (IllegalStateException | WrongThreadException | InternalError _) {
-            throw unusable(source);
+        if (!region.tryWrite(source, offset, length)) {
+            copyChecked(source, 0, region, offset, length, true);
         }
         done(lane, length, ending);
     }
@@ -135,55 +105,29 @@ public final class RemoteRegion {
     public void get(MemorySegment destination, long at, @Nullable Ending ending) {
         long length = destination.byteSize();
         long offset = checkRange("get", at, length);
-        if (length != Long.BYTES || ending != null || !getWord(destination, offset)) {
-            getBytes(destination, offset, length, ending);
-        }
-    }
-
-    private boolean getWord(MemorySegment destination, long offset) {
-        Region region = mapped;
-        if (region == null || destination.isReadOnly()) {
-            return false;
-        }
-        try {
-            RouteCounters lane = route.openLane();
-            if (lane != null) {
-                Words.write(destination, Words.get(region, offset));
-                lane.countDirectWord();
-                return true;
-            }
-            if (!route.sharesMemory || !ring.tryWord(route, region, Words.GET, offset, 0, 0)) {
-                return false;
-            }
-            Words.write(destination, ring.endWord());
-            return true;
-        } catch (IllegalStateException | WrongThreadException | InternalError _) {
-            throw unusable(destination);
-        }
-    }
-
-    private void getBytes(MemorySegment destination, long offset, long length, @Nullable Ending ending) {
         RouteCounters lane = route.openLane();
-        Region region = lane == null ? null : mapped();
-        if (lane == null || region == null || destination.isReadOnly()) {
-            submit(
-                    Operation.Kind.GET,
-                    null,
-                    destination,
-                    null,
-                    length,
-                    DataType.BYTE,
-                    ReduceOp.REPLACE,
-                    offset,
-                    ending);
+        Region region = reachable();
+        if (lane == null || region == null) {
+            submitter.get(region, destination, null, offset, ending);
             return;
         }
-        try {
-            copier.copy(region.memory(), offset, destination, 0, length);
-        } catch (IllegalStateException | WrongThreadException | InternalError _) {
-            throw unusable(destination);
+        if (!region.tryRead(destination, offset, length)) {
+            copyChecked(destination, 0, region, offset, length, false);
         }
         done(lane, length, ending);
+    }
+
+    private void copyChecked(MemorySegment buffer, long local, Region region, long remote, long length, boolean put) {
+        Buffers.check(buffer, put);
+        try {
+            if (put) {
+                copier.copy(buffer, local, region.memory(), remote, length);
+            } else {
+                copier.copy(region.memory(), remote, buffer, local, length);
+            }
+        } catch (IllegalStateException | InternalError _) {
+            throw unusable(buffer);
+        }
     }
 
     /** Writes pieces of the source as one operation. */
@@ -203,34 +147,31 @@ public final class RemoteRegion {
     private void movePieces(MemorySegment buffer, Pieces pieces, long offset, boolean put, @Nullable Ending ending) {
         checkExtent(buffer, pieces);
         RouteCounters lane = route.openLane();
-        Region region = lane == null ? null : mapped();
-        if (lane == null || region == null) {
-            submit(
-                    put ? Operation.Kind.PUT : Operation.Kind.GET,
-                    put ? buffer : null,
-                    put ? null : buffer,
-                    pieces,
-                    pieces.byteSize(),
-                    DataType.BYTE,
-                    ReduceOp.REPLACE,
-                    offset,
-                    ending);
-            return;
+        Region region = reachable();
+        if (lane != null && region != null) {
+            copyPieces(buffer, pieces, region, offset, put);
+            done(lane, pieces.byteSize(), ending);
+        } else if (put) {
+            submitter.put(region, buffer, pieces, offset, ending);
+        } else {
+            submitter.get(region, buffer, pieces, offset, ending);
         }
+    }
+
+    private void copyPieces(MemorySegment buffer, Pieces pieces, Region region, long offset, boolean put) {
         try {
-            for (long piece = 0; pieces.byteSize() > 0 && piece < pieces.count(); piece++) {
-                long local = pieces.localOffset(piece);
-                long remote = offset + pieces.remoteOffset(piece);
-                if (put) {
-                    copier.copy(buffer, local, region.memory(), remote, pieces.length(piece));
-                } else {
-                    copier.copy(region.memory(), remote, buffer, local, pieces.length(piece));
+            for (long piece = 0; pieces.byteSize() > 0 && piece < pieces.count(); ) {
+                int run = PieceCopies.copyRun(buffer, region.memory(), offset, pieces, piece, put);
+                piece += run;
+                // What no run takes goes one by one, and the next run is not looked for at every piece.
+                for (long end = run > 0 ? piece : Math.min(piece + PIECES_BETWEEN_RUNS, pieces.count()); piece < end; piece++) {
+                    long remote = offset + pieces.remoteOffset(piece);
+                    copyChecked(buffer, pieces.localOffset(piece), region, remote, pieces.length(piece), put);
                 }
             }
         } catch (IllegalStateException | InternalError _) {
             throw unusable(buffer);
         }
-        done(lane, pieces.byteSize(), ending);
     }
 
     /** Accumulates, and fetches the old elements if there is somewhere to put them. */
@@ -252,26 +193,38 @@ public final class RemoteRegion {
         if (previous != null) {
             checkPrevious(source, previous);
         }
-        Region region = route.sharesMemory ? mapped() : null;
+        RouteCounters lane = route.openLane();
+        Region region = reachable();
         if (region != null) {
             checkApart(source, previous, region, offset);
         }
-        RouteCounters lane = route.openLane();
         if (lane == null || region == null) {
-            submit(Operation.Kind.ACCUMULATE, source, previous, null, length, type, op, offset, ending);
+            submitter.accumulate(region, source, previous, null, type, op, offset, ending);
             return;
         }
+        accumulateHere(source, 0, previous, type, op, region, offset, length);
+        done(lane, length, ending);
+    }
+
+    private void accumulateHere(
+            MemorySegment source,
+            long from,
+            @Nullable MemorySegment previous,
+            DataType type,
+            ReduceOp op,
+            Region region,
+            long offset,
+            long length) {
         try {
             for (long done = 0; done < length; ) {
                 long count = Guards.chunkLength(offset + done, length - done);
-                guards.lock(region.guard(), Guards.stripeOf(offset + done));
-                region.accumulateAndUnlock(type, op, offset + done, count, source, done, previous, done);
+                guards.lock(region, offset + done);
+                region.accumulateAndUnlock(type, op, offset + done, count, source, from + done, previous, done);
                 done += count;
             }
         } catch (IllegalStateException | InternalError _) {
             throw unusable(source);
         }
-        done(lane, length, ending);
     }
 
     /** Accumulates pieces of the source as one operation. Each is a whole number of elements, aligned at the target. */
@@ -284,19 +237,29 @@ public final class RemoteRegion {
         Buffers.checkElements(type, op, 0);
         long offset = checkWrite("accumulate", at, pieces.remoteExtent());
         checkExtent(source, pieces);
-        Region region = route.sharesMemory ? mapped() : null;
-        for (long piece = 0; piece < pieces.count(); piece++) {
+        checkElements(pieces, type, op, offset);
+        RouteCounters lane = route.openLane();
+        Region region = reachable();
+        if (region != null) {
+            checkApart(source, pieces, region, offset);
+        }
+        if (lane == null || region == null) {
+            submitter.accumulate(region, source, null, pieces, type, op, offset, ending);
+            return;
+        }
+        for (long piece = 0; pieces.byteSize() > 0 && piece < pieces.count(); piece++) {
+            long remote = offset + pieces.remoteOffset(piece);
+            accumulateHere(source, pieces.localOffset(piece), null, type, op, region, remote, pieces.length(piece));
+        }
+        done(lane, pieces.byteSize(), ending);
+    }
+
+    private void checkElements(Pieces pieces, DataType type, ReduceOp op, long offset) {
+        long distinct = pieces.isStrided() ? Math.min(2, pieces.count()) : pieces.count();
+        for (long piece = 0; piece < distinct; piece++) {
             Buffers.checkElements(type, op, pieces.length(piece));
             checkAlignment(type, offset + pieces.remoteOffset(piece));
-            if (region != null) {
-                checkApart(
-                        source.asSlice(pieces.localOffset(piece), pieces.length(piece)),
-                        null,
-                        region,
-                        offset + pieces.remoteOffset(piece));
-            }
         }
-        submit(Operation.Kind.ACCUMULATE, source, null, pieces, pieces.byteSize(), type, op, offset, ending);
     }
 
     private static void checkExtent(MemorySegment buffer, Pieces pieces) {
@@ -308,47 +271,18 @@ public final class RemoteRegion {
         }
     }
 
-    /** As {@link #atomic}, for {@link Words#ADD} or {@link Words#COMPARE_AND_SWAP} on an {@code INT64}, and waiting. */
-    public long updateWord(int op, long at, long operand, long expected) {
-        long offset = checkWrite("atomic", at, Long.BYTES);
-        Region region = mapped;
-        if (region != null && nic == null && (offset & (Long.BYTES - 1)) == 0) {
-            RouteCounters lane = route.openLane();
-            if (lane != null) {
-                try {
-                    guards.lock(region.guard(), Guards.stripeOf(offset));
-                    long old = Words.updateAndUnlock(region, op, offset, operand, expected);
-                    lane.countDirectWord();
-                    return old;
-                } catch (IllegalStateException | InternalError _) {
-                    throw closed();
-                }
-            }
-            if (route.sharesMemory && ring.tryWord(route, region, op, offset, operand, expected)) {
-                return ring.endWord();
-            }
-        }
-        return atomic(
-                op == Words.ADD ? AtomicOp.ADD : AtomicOp.COMPARE_AND_SWAP,
-                DataType.INT64,
-                at,
-                operand,
-                expected,
-                null);
-    }
-
     /** Applies an atomic. With no ending it waits and returns the old bits; with one it gives them there, and returns 0. */
     public long atomic(AtomicOp op, DataType type, long at, long operand, long expected, @Nullable Ending ending) {
         long offset = checkWrite("atomic", at, type.byteSize());
         checkAlignment(type, offset);
         RouteCounters lane = route.openLane();
-        Region region = lane == null ? null : mapped();
+        Region region = reachable();
         if (lane == null || region == null || nic != null) {
-            return submitAtomic(op, type, offset, operand, expected, ending);
+            return submitAtomic(region, op, type, offset, operand, expected, ending);
         }
         long old;
         try {
-            guards.lock(region.guard(), Guards.stripeOf(offset));
+            guards.lock(region, offset);
             old = region.atomicAndUnlock(type, op, offset, operand, expected);
         } catch (IllegalStateException | InternalError _) {
             throw closed();
@@ -370,102 +304,25 @@ public final class RemoteRegion {
     }
 
     private long submitAtomic(
-            AtomicOp op, DataType type, long offset, long operand, long expected, @Nullable Ending ending) {
+            @Nullable Region region,
+            AtomicOp op,
+            DataType type,
+            long offset,
+            long operand,
+            long expected,
+            @Nullable Ending ending) {
         if (nic != null && !NicWords.allows(op, type)) {
             throw NicWords.refusal(op + " on " + type, description.label);
         }
-        Region region = route.sharesMemory ? mapped() : null;
         RegisteredBlock block =
                 nic == null || region == null || route.peer == target.routes.roster.rank() ? null : nic.blockOf(region);
-        ResultCell cell = ending == null ? ResultCell.take() : null;
-        long sequence = target.claim();
-        try {
-            Operation operation = fill(
-                    sequence, Operation.Kind.ATOMIC, region, offset, type.byteSize(), cell == null ? ending : cell);
-            operation.type = type;
-            operation.atomicOp = op;
-            operation.onNic = nic != null;
-            operation.mappedBlock = block;
-            operation.operand = operand;
-            operation.expected = expected;
-        } finally {
-            ring.publish(sequence);
-        }
-        return cell == null ? 0 : await(cell);
+        return submitter.atomic(region, nic != null, block, op, type, offset, operand, expected, ending);
     }
 
-    private void submit(
-            Operation.Kind kind,
-            @Nullable MemorySegment source,
-            @Nullable MemorySegment destination,
-            @Nullable Pieces pieces,
-            long length,
-            DataType type,
-            ReduceOp op,
-            long offset,
-            @Nullable Ending ending) {
-        if (source != null) {
-            Buffers.checkSource(source);
-        }
-        if (destination != null) {
-            Buffers.checkDestination(destination);
-        }
-        boolean inline = pieces == null && length <= Operation.INLINE_BYTES;
-        boolean confinedResult = destination != null && Buffers.isConfined(destination);
-        boolean confined = confinedResult || (source != null && !inline && Buffers.isConfined(source));
-        Region region = route.sharesMemory ? mapped() : null;
-        ResultCell cell = confinedResult && ending == null ? ResultCell.take() : null;
-        long sequence = target.claim();
-        Operation operation = fill(sequence, kind, region, offset, length, cell == null ? ending : cell);
-        try {
-            operation.pieces = pieces;
-            operation.type = type;
-            operation.reduceOp = op;
-            operation.destination = destination;
-            operation.owner = confined ? Thread.currentThread() : null;
-            operation.source = source != null && inline ? operation.inline : source;
-            if (source != null && inline) {
-                Copies.copy(source, 0, operation.inline, 0, length);
-            }
-        } catch (IllegalStateException | InternalError _) {
-            operation.failOnClosedMemory();
-        } finally {
-            ring.publish(sequence);
-        }
-        if (cell != null) {
-            await(cell);
-        } else if (confined) {
-            route.awaitAll(confinedResult ? PeerRoute.Stage.COMPLETED : PeerRoute.Stage.STARTED);
-        }
-    }
-
-    private Operation fill(
-            long sequence,
-            Operation.Kind kind,
-            @Nullable Region region,
-            long offset,
-            long length,
-            @Nullable Ending ending) {
-        Operation operation = ring.at(sequence);
-        operation.kind = kind;
-        operation.target = target;
-        operation.issuer = Thread.currentThread();
-        operation.ending = ending;
-        operation.mapped = region;
-        operation.id = description.id;
-        operation.offset = offset;
-        operation.length = length;
-        return operation;
-    }
-
-    private long await(ResultCell cell) {
-        ring.drain();
-        return cell.await(route.engine);
-    }
-
-    private @Nullable Region mapped() {
+    /** Returns the memory if the route shares memory and it can be mapped. */
+    private @Nullable Region reachable() {
         Region region = mapped;
-        return region != null ? region : mappingTried ? mapped : map();
+        return !route.sharesMemory ? null : region != null ? region : mappingTried ? mapped : map();
     }
 
     private synchronized @Nullable Region map() {
@@ -495,18 +352,26 @@ public final class RemoteRegion {
     private long checkWrite(String what, long at, long length) {
         long offset = checkRange(what, at, length);
         if (readOnly) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT, what + " cannot change " + description.label + ", which is read-only");
+            throw notWritable(what);
         }
         return offset;
     }
 
+    private YonderException notWritable(String what) {
+        return new YonderException(
+                ErrorCode.INVALID_ARGUMENT, what + " cannot change " + description.label + ", which is read-only");
+    }
+
     private void checkAlignment(DataType type, long offset) {
         if ((offset & (type.byteSize() - 1)) != 0) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "offset %d is not a multiple of %d, as %s needs".formatted(base + offset, type.byteSize(), type));
+            throw misaligned(type, offset);
         }
+    }
+
+    private YonderException misaligned(DataType type, long offset) {
+        return new YonderException(
+                ErrorCode.INVALID_ARGUMENT,
+                "offset %d is not a multiple of %d, as %s needs".formatted(base + offset, type.byteSize(), type));
     }
 
     private static void checkPrevious(MemorySegment source, MemorySegment previous) {
@@ -525,15 +390,33 @@ public final class RemoteRegion {
 
     /** Elements are combined a few at a time, so a buffer that is shifted against them would be read half changed. */
     private void checkApart(MemorySegment source, @Nullable MemorySegment previous, Region region, long offset) {
-        MemorySegment memory = region.memory();
         long length = source.byteSize();
-        if ((Buffers.overlap(source, 0, memory, offset, length) && source.address() != memory.address() + offset)
-                || (previous != null && Buffers.overlap(previous, 0, memory, offset, length))) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "a buffer overlaps the " + length + " bytes that the accumulate changes at offset "
-                            + (base + offset) + " of " + description.label + "; use a copy of it");
+        if (isShifted(source, 0, region.memory(), offset, length)
+                || (previous != null && Buffers.overlap(previous, 0, region.memory(), offset, length))) {
+            throw overlapping(offset, length);
         }
+    }
+
+    private void checkApart(MemorySegment source, Pieces pieces, Region region, long offset) {
+        long reach = Math.max(pieces.localExtent(), pieces.remoteExtent());
+        boolean near = pieces.byteSize() > 0 && Buffers.overlap(source, 0, region.memory(), offset, reach);
+        for (long piece = 0; near && piece < pieces.count(); piece++) {
+            long remote = offset + pieces.remoteOffset(piece);
+            if (isShifted(source, pieces.localOffset(piece), region.memory(), remote, pieces.length(piece))) {
+                throw overlapping(remote, pieces.length(piece));
+            }
+        }
+    }
+
+    private static boolean isShifted(MemorySegment source, long from, MemorySegment memory, long to, long length) {
+        return Buffers.overlap(source, from, memory, to, length) && source.address() + from != memory.address() + to;
+    }
+
+    private YonderException overlapping(long offset, long length) {
+        return new YonderException(
+                ErrorCode.INVALID_ARGUMENT,
+                "a buffer overlaps the " + length + " bytes that the accumulate changes at offset " + (base + offset)
+                        + " of " + description.label + "; use a copy of it");
     }
 
     /** Works out which side of a failed access was at fault. */

@@ -124,7 +124,7 @@ final class Responder implements FrameHandler {
         }
         if (region != null) {
             outbox.reserve(0);
-            if (!routes.guards.tryLock(region.guard(), Guards.stripeOf(frame.b))) {
+            if (!routes.guards.tryLock(region, frame.b)) {
                 return false;
             }
             outbox.add(
@@ -161,7 +161,7 @@ final class Responder implements FrameHandler {
             long offset = frame.b + applied;
             long count = Guards.chunkLength(offset, frame.length - applied);
             long replyAt = fetch ? outbox.reserve(count) : 0;
-            if (!routes.guards.tryLock(region.guard(), Guards.stripeOf(offset))) {
+            if (!routes.guards.tryLock(region, offset)) {
                 return false;
             }
             region.accumulateAndUnlock(

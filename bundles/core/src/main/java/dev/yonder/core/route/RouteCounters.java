@@ -16,13 +16,11 @@ final class RouteCounters {
     private static final int COUNTERS = 4;
     private static final int OPERATIONS = 0;
     private static final int BYTES = 1;
-    private static final int WORDS = 2;
     private static final List<String> RDMA_ROWS = List.of(":write", ":read", ":atomic");
 
     // Written under the role.
     private final AtomicCounter ringOperations;
     private final AtomicCounter ringBytes;
-    private long ringWords;
     final AtomicCounter errors;
     final AtomicCounter swaps;
 
@@ -49,18 +47,8 @@ final class RouteCounters {
         ringBytes.setPlain(ringBytes.getPlain() + bytes);
     }
 
-    /** Under the role: counts an operation of 8 bytes. */
-    void countRingWord() {
-        ringWords++;
-    }
-
     private static int stripe() {
         return (((int) Thread.currentThread().threadId() & (STRIPES - 1)) + 1) * STRIDE;
-    }
-
-    /** Any thread: counts an operation of 8 bytes. */
-    void countDirectWord() {
-        direct[stripe() + WORDS]++;
     }
 
     /** Any thread. */
@@ -94,15 +82,15 @@ final class RouteCounters {
     }
 
     long ringOperations() {
-        return ringOperations.get() + ringWords;
+        return ringOperations.get();
     }
 
     long directOperations() {
-        return sum(OPERATIONS) + sum(WORDS);
+        return sum(OPERATIONS);
     }
 
     long bytes() {
-        return ringBytes.get() + sum(BYTES) + (ringWords + sum(WORDS)) * Long.BYTES;
+        return ringBytes.get() + sum(BYTES);
     }
 
     private long sum(int field) {

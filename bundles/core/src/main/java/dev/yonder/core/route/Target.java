@@ -125,10 +125,8 @@ public final class Target {
         long sequence = claim();
         try {
             Operation operation = routes.ring.at(sequence);
-            operation.kind = Operation.Kind.MESSAGE;
-            operation.target = this;
-            operation.issuer = Thread.currentThread();
-            operation.ending = ending;
+            operation.aim(Operation.Kind.MESSAGE, this, null, ending);
+            operation.setBuffers(null, null, null);
             operation.id = port;
             operation.operand = tag;
             operation.length = body.length;

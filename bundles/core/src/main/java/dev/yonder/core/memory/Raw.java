@@ -1,0 +1,150 @@
+package dev.yonder.core.memory;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import java.lang.ref.Reference;
+import org.agrona.UnsafeApi;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Access to a segment by base object and offset, which is the same short code for every kind of array and for native memory.
+ * It is only for memory that no other thread can free meanwhile. Callers check bounds and rights, and keep the segment, or its
+ * {@link #hold}, reachable until they are done. Thread-safe.
+ */
+final class Raw {
+    private static final Class<?> NATIVE = MemorySegment.NULL.getClass();
+    private static final Class<?> ARRAYS =
+            MemorySegment.ofArray(new long[0]).getClass().getSuperclass();
+    private static final Class<?> GLOBAL = Arena.global().scope().getClass();
+    private static final Class<?> AUTOMATIC = Arena.ofAuto().scope().getClass();
+
+    // heapBase() allocates, and hides the array of a read-only segment. So the two fields are read directly.
+    private static final long BASE = arrayField("base", Object.class);
+    private static final long OFFSET = arrayField("offset", long.class);
+    /** False on a JDK whose heap segments are built otherwise. They then keep checked access. */
+    private static final boolean KNOWS_ARRAYS = BASE >= 0 && OFFSET >= 0 && findsKnownSlice();
+
+    private Raw() {}
+
+    private static long arrayField(String name, Class<?> type) {
+        try {
+            return ARRAYS.getDeclaredField(name).getType() == type ? UnsafeApi.objectFieldOffset(ARRAYS, name) : -1;
+        } catch (NoSuchFieldException _) {
+            return -1;
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private static boolean findsKnownSlice() {
+        long[] array = new long[2];
+        MemorySegment slice = MemorySegment.ofArray(array).asSlice(Long.BYTES);
+        return !ARRAYS.isAssignableFrom(NATIVE)
+                && UnsafeApi.getReference(slice, BASE) == array
+                && UnsafeApi.getLong(slice, OFFSET) == UnsafeApi.arrayBaseOffset(long[].class) + Long.BYTES;
+    }
+
+    /** Returns new memory that is {@linkplain #isStable stable} for every thread. The size is a multiple of 8. */
+    static MemorySegment newStable(int byteSize) {
+        return KNOWS_ARRAYS
+                ? MemorySegment.ofArray(new long[byteSize / Long.BYTES])
+                : Arena.ofAuto().allocate(byteSize, Long.BYTES);
+    }
+
+    static boolean isArray(MemorySegment memory) {
+        return KNOWS_ARRAYS && ARRAYS.isInstance(memory);
+    }
+
+    /** Says whether the calling thread may use the memory, and no other can free it while the segment is reachable. */
+    static boolean isStable(MemorySegment memory) {
+        return memory.getClass() == NATIVE ? hasStableScope(memory) : isArray(memory);
+    }
+
+    private static boolean hasStableScope(MemorySegment memory) {
+        MemorySegment.Scope scope = memory.scope();
+        return Buffers.isConfined(memory)
+                ? memory.isAccessibleBy(Thread.currentThread()) && scope.isAlive()
+                : scope.getClass() == GLOBAL || scope.getClass() == AUTOMATIC;
+    }
+
+    /**
+     * Returns what keeps the memory's addresses valid until {@link #release}, or null if it needs checked access. Beyond stable
+     * memory, this takes an open {@link SharedBlock}'s.
+     */
+    static @Nullable Object hold(MemorySegment memory) {
+        return isStable(memory) ? memory : isUsable(memory) ? OpenMappings.containing(memory) : null;
+    }
+
+    private static boolean isUsable(MemorySegment memory) {
+        return memory.getClass() == NATIVE
+                && memory.scope().isAlive()
+                && memory.isAccessibleBy(Thread.currentThread());
+    }
+
+    /** Ends an access. Throws as checked access does if a block was closed under it, since it may have met zeros. */
+    static void release(MemorySegment memory, Object hold) {
+        if (!isStillOpen(memory, hold)) {
+            throw new IllegalStateException("the memory has been closed");
+        }
+    }
+
+    /** As {@link #release}, but returns false in place of throwing. */
+    static boolean isStillOpen(MemorySegment memory, Object hold) {
+        Reference.reachabilityFence(hold);
+        VarHandle.acquireFence();
+        return memory.scope().isAlive();
+    }
+
+    /** For memory that is stable or held: returns its array, or null. */
+    static @Nullable Object base(MemorySegment memory) {
+        return memory.getClass() == NATIVE ? null : UnsafeApi.getReference(memory, BASE);
+    }
+
+    /** For memory that is stable or held: returns where it starts in its {@link #base}. */
+    static long offset(MemorySegment memory) {
+        return memory.getClass() == NATIVE ? memory.address() : UnsafeApi.getLong(memory, OFFSET);
+    }
+
+    static boolean isWithin(MemorySegment memory, long at, long length) {
+        return (at | length) >= 0 && at <= memory.byteSize() - length;
+    }
+
+    static void checkWithin(MemorySegment memory, long at, long length) {
+        if (!isWithin(memory, at, length)) {
+            throw new IndexOutOfBoundsException(length + " bytes at offset " + at + " exceed " + memory);
+        }
+    }
+
+    /** Copies ranges that may overlap. It holds off the JVM's safepoints, so they must not be long. */
+    static void copy(@Nullable Object fromBase, long from, @Nullable Object toBase, long to, long length) {
+        if (length >= Long.BYTES && length <= 2 * Long.BYTES) {
+            long first = UnsafeApi.getLong(fromBase, from);
+            long last = UnsafeApi.getLong(fromBase, from + length - Long.BYTES);
+            UnsafeApi.putLong(toBase, to, first);
+            UnsafeApi.putLong(toBase, to + length - Long.BYTES, last);
+        } else {
+            UnsafeApi.copyMemory(fromBase, from, toBase, to, length);
+        }
+    }
+
+    /** Returns the bits of an element of 1, 2, 4 or 8 bytes, extended by their sign. */
+    static long load(@Nullable Object base, long at, int size) {
+        return size == Long.BYTES
+                ? UnsafeApi.getLong(base, at)
+                : size == Integer.BYTES
+                        ? UnsafeApi.getInt(base, at)
+                        : size == Short.BYTES ? UnsafeApi.getShort(base, at) : UnsafeApi.getByte(base, at);
+    }
+
+    static void store(@Nullable Object base, long at, int size, long bits) {
+        if (size == Long.BYTES) {
+            UnsafeApi.putLong(base, at, bits);
+        } else if (size == Integer.BYTES) {
+            UnsafeApi.putInt(base, at, (int) bits);
+        } else if (size == Short.BYTES) {
+            UnsafeApi.putShort(base, at, (short) bits);
+        } else {
+            UnsafeApi.putByte(base, at, (byte) bits);
+        }
+    }
+}
