@@ -261,12 +261,12 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public void accumulate(MemorySegment source, DataType type, ReduceOp op, int target, long offset) {
-        region(target, offset).accumulate(source, null, type, op, offset, null);
+        region(target, offset).accumulate(source, (MemorySegment) null, type, op, offset, null);
     }
 
     @Override
     public Request<Void> accumulateAsync(MemorySegment source, DataType type, ReduceOp op, int target, long offset) {
-        return request(ending -> region(target, offset).accumulate(source, null, type, op, offset, ending));
+        return request(ending -> region(target, offset).accumulate(source, (MemorySegment) null, type, op, offset, ending));
     }
 
     @Override
