@@ -311,7 +311,7 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public void accumulate(MemorySegment source, DataType type, ReduceOp op, int target, long offset) {
-        region(target, offset).accumulate(source, null, type, op, offset, null);
+        region(target, offset).accumulate(source, (MemorySegment) null, type, op, offset, null);
     }
 
     @Override
@@ -321,7 +321,7 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public Request<Void> accumulateAsync(MemorySegment source, DataType type, ReduceOp op, int target, long offset) {
-        return request(ending -> region(target, offset).accumulate(source, null, type, op, offset, ending));
+        return request(ending -> region(target, offset).accumulate(source, (MemorySegment) null, type, op, offset, ending));
     }
 
     @Override
