@@ -8,8 +8,10 @@ import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
 import dev.yonder.core.memory.Guards;
+import dev.yonder.core.memory.Mapping;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.runtime.LocalJob;
+import dev.yonder.services.window.Counter;
 import dev.yonder.services.window.LockTable;
 import dev.yonder.transport.tcp.TcpTransport;
 import dev.yonder.window.Epoch;
@@ -26,14 +28,19 @@ import org.openjdk.jcstress.infra.results.JJJ_Result;
 import org.openjdk.jcstress.infra.results.JJ_Result;
 import org.openjdk.jcstress.infra.results.LL_Result;
 import org.openjdk.jcstress.infra.results.LZ_Result;
+import org.openjdk.jcstress.infra.results.ZZ_Result;
 
-/** The stripes behind atomics, and window locks. */
+/** The stripes behind atomics, window locks, and the counters of post and start. */
 public final class LockStress {
     private static final int ENDED_RANK = 2;
     private static final Guards RANK_0 = new Guards(0, rank -> rank == ENDED_RANK);
     private static final Guards RANK_1 = new Guards(1, rank -> rank == ENDED_RANK);
     private static final Slots GUARDS = Slots.of(Guards.GUARD_BYTES);
-    private static final Slots TABLES = Slots.of(4096);
+    private static final long TABLE_BYTES = 128;
+    private static final Mapping CONTROL = Slots.map(TABLE_BYTES);
+    private static final Slots CONTROLS = new Slots(CONTROL.segment());
+    private static final long HOLDER = LockTable.entry(0, 1, true);
+    private static final long ASKER = LockTable.entry(1, 1, true);
 
     private LockStress() {}
 
@@ -42,12 +49,25 @@ public final class LockStress {
         return region.atomicAndUnlock(DataType.INT64, AtomicOp.ADD, 0, operand, 0);
     }
 
-    private static LockTable.Answer ask(LockTable table, long entry) {
+    private static LockTable table(long at, int rank) {
+        return new LockTable(CONTROL, at, TABLE_BYTES, rank, other -> other == ENDED_RANK);
+    }
+
+    private static LockTable.Answer ask(LockTable table, long entry, boolean queued, boolean tell) {
         LockTable.Answer answer;
-        while ((answer = table.ask(entry, false)) == LockTable.Answer.TRY_AGAIN) {
+        while ((answer = table.ask(entry, queued, tell)) == LockTable.Answer.TRY_AGAIN) {
             Thread.yield();
         }
         return answer;
+    }
+
+    /** Returns whether the release has to tell a waiter. */
+    private static boolean release(LockTable table, long entry) {
+        LockTable.Turns turns;
+        while ((turns = table.release(entry, true)) == null) {
+            Thread.yield();
+        }
+        return turns.entries().length > 0;
     }
 
     @JCStressTest
@@ -113,49 +133,130 @@ public final class LockStress {
     @Outcome(expect = FORBIDDEN, desc = "Both hold it, or neither")
     @State
     public static class ExclusiveAgainstShared {
-        private final MemorySegment table = TABLES.next();
-        private final MemorySegment guard = GUARDS.next();
+        private final long at = CONTROLS.nextOffset();
 
         @Actor
         public void exclusive(LL_Result result) {
-            result.r1 = ask(new LockTable(table, guard, RANK_0), LockTable.entry(0, 1, true));
+            result.r1 = ask(table(at, 0), LockTable.entry(0, 1, true), false, true);
         }
 
         @Actor
         public void shared(LL_Result result) {
-            result.r2 = ask(new LockTable(table, guard, RANK_1), LockTable.entry(1, 1, false));
+            result.r2 = ask(table(at, 1), LockTable.entry(1, 1, false), false, true);
         }
     }
 
+    /** The holder's compare-and-swap races with the forming of the queue. */
     @JCStressTest
     @Outcome(id = "GRANTED, false", expect = ACCEPTABLE, desc = "The asker found the lock free")
     @Outcome(id = "QUEUED, true", expect = ACCEPTABLE, desc = "The asker queued, and the holder knows to tell it")
     @Outcome(expect = FORBIDDEN, desc = "The asker waits for a free lock, or is told of a lock that it holds")
     @State
     public static class AskAgainstRelease {
-        private static final long HOLDER = LockTable.entry(0, 1, true);
-        private static final long ASKER = LockTable.entry(1, 1, true);
-
-        private final MemorySegment table = TABLES.next();
-        private final MemorySegment guard = GUARDS.next();
-        private final LockTable holder = new LockTable(table, guard, RANK_0);
+        private final long at = CONTROLS.nextOffset();
 
         public AskAgainstRelease() {
-            holder.ask(HOLDER, false);
+            table(at, 0).tryTake(HOLDER);
         }
 
         @Actor
         public void asker(LZ_Result result) {
-            result.r1 = ask(new LockTable(table, guard, RANK_1), ASKER);
+            result.r1 = ask(table(at, 1), ASKER, false, true);
         }
 
         @Actor
         public void holder(LZ_Result result) {
-            long[] next;
-            while ((next = holder.release(HOLDER, true)) == null) {
-                Thread.yield();
+            result.r2 = release(table(at, 0), HOLDER);
+        }
+    }
+
+    /** A waiter that has watched the queue asks to be told, just as its turn comes. */
+    @JCStressTest
+    @Outcome(id = "GRANTED, false", expect = ACCEPTABLE, desc = "The waiter saw its turn")
+    @Outcome(id = "QUEUED, true", expect = ACCEPTABLE, desc = "The waiter sleeps, and is told")
+    @Outcome(expect = FORBIDDEN, desc = "The waiter sleeps through its turn")
+    @State
+    public static class SleepAgainstRelease {
+        private final long at = CONTROLS.nextOffset();
+
+        public SleepAgainstRelease() {
+            table(at, 0).tryTake(HOLDER);
+            ask(table(at, 1), ASKER, false, false);
+        }
+
+        @Actor
+        public void waiter(LZ_Result result) {
+            result.r1 = ask(table(at, 1), ASKER, true, true);
+        }
+
+        @Actor
+        public void holder(LZ_Result result) {
+            result.r2 = release(table(at, 0), HOLDER);
+        }
+    }
+
+    /** Each takes the lock twice, so the queue is formed and given up while the other is at any step. */
+    @JCStressTest
+    @Outcome(id = "4, 1", expect = ACCEPTABLE, desc = "Every holder was alone, and the lock is free")
+    @Outcome(expect = FORBIDDEN, desc = "An update was lost, or the lock is still taken")
+    @State
+    public static class HandOvers {
+        private final long at = CONTROLS.nextOffset();
+        private long count;
+
+        @Actor
+        public void first() {
+            incrementTwice(0);
+        }
+
+        @Actor
+        public void second() {
+            incrementTwice(1);
+        }
+
+        private void incrementTwice(int rank) {
+            LockTable table = table(at, rank);
+            for (long ticket = 1; ticket <= 2; ticket++) {
+                long entry = LockTable.entry(rank, ticket, true);
+                long seen = table.handOvers();
+                for (boolean queued = false; ask(table, entry, queued, false) == LockTable.Answer.QUEUED; ) {
+                    while (table.handOvers() == seen) {
+                        Thread.yield();
+                    }
+                    seen = table.handOvers();
+                    queued = true;
+                }
+                count++;
+                release(table, entry);
             }
-            result.r2 = next.length == 1 && next[0] == ASKER;
+        }
+
+        @Arbiter
+        public void end(JJ_Result result) {
+            result.r1 = count;
+            result.r2 = table(at, 0).tryTake(HOLDER) ? 1 : 0;
+        }
+    }
+
+    @JCStressTest
+    @Outcome(
+            id = {"true, false", "false, true", "true, true"},
+            expect = ACCEPTABLE,
+            desc = "The waiter saw the count, or is sent a note")
+    @Outcome(expect = FORBIDDEN, desc = "The waiter sleeps through the count")
+    @State
+    public static class SleepAgainstCount {
+        private final Counter counter = new Counter(CONTROL, CONTROLS.nextOffset());
+
+        @Actor
+        public void waiter(ZZ_Result result) {
+            counter.setAsleep(true);
+            result.r1 = counter.hasReached(1);
+        }
+
+        @Actor
+        public void sender(ZZ_Result result) {
+            result.r2 = counter.raise(1);
         }
     }
 

@@ -1,5 +1,9 @@
 package dev.yonder.itests.stress;
 
+import dev.yonder.core.memory.Mapping;
+import dev.yonder.linux.MemoryFile;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicLong;
@@ -23,6 +27,15 @@ final class Slots {
 
     static Slots of(long slotBytes) {
         return new Slots(Arena.global().allocate(COUNT * slotBytes, 4096));
+    }
+
+    /** Maps enough memory for slots of a size. */
+    static Mapping map(long slotBytes) {
+        try (MemoryFile file = MemoryFile.create("slots", COUNT * slotBytes)) {
+            return new Mapping(file);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     /** Fills the next slot, or the head of a long one, with zeros, and returns its offset. */

@@ -2,6 +2,7 @@ package dev.yonder.itests.windows;
 
 import static dev.yonder.DataType.INT64;
 import static dev.yonder.ErrorCode.INVALID_ARGUMENT;
+import static dev.yonder.ErrorCode.OUT_OF_BOUNDS;
 import static dev.yonder.ErrorCode.WRONG_EPOCH;
 import static dev.yonder.ReduceOp.SUM;
 import static dev.yonder.harness.Bytes.assertSameBytes;
@@ -16,6 +17,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.yonder.Communicator;
 import dev.yonder.Group;
+import dev.yonder.Pieces;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Rank;
@@ -51,6 +53,51 @@ class ActiveTargetTest {
                         window.memory().asSlice(size),
                         "right");
             }
+        }
+    }
+
+    @Scenario
+    void shouldAccumulatePiecesFromEveryOrigin(Rank rank) {
+        Pieces column = Pieces.strided(3, 8, 8, 16);
+        Pieces overlapping = Pieces.listed(new long[] {0, 16}, new long[] {0, 0}, new long[] {8, 8});
+        for (Exposed.Kind kind : Exposed.Kind.values()) {
+            try (Exposed exposed = Exposed.open(rank, kind, 48)) {
+                Window window = exposed.window();
+                MemorySegment source = longs(1, 2, 3);
+                long at = exposed.base(0);
+                assertFails(WRONG_EPOCH, () -> window.accumulate(source, column, INT64, SUM, 0, at));
+                try (Exposure _ = window.post(window.group());
+                        Epoch _ = window.start(window.group())) {
+                    assertFails(INVALID_ARGUMENT, () -> window.accumulate(source, column, INT64, SUM, 0, at + 4));
+                    assertFails(OUT_OF_BOUNDS, () -> window.accumulate(source, column, INT64, SUM, 0, at + 16));
+                    window.accumulate(source, column, INT64, SUM, 0, at + 8);
+                    window.accumulate(source, overlapping, INT64, SUM, 0, at);
+                }
+                assertSameBytes(
+                        rank.id() == 0 ? longs(12, 3, 0, 6, 0, 9) : Bytes.zeros(48), exposed.memory(), kind.toString());
+            }
+        }
+    }
+
+    @Scenario(ranks = 2)
+    void shouldWakeEveryThreadThatClosesAnExposure(Rank rank) {
+        Group other = rank.communicator().group(rank.next());
+        try (Window window = Window.allocate(rank.communicator(), 8)) {
+            Exposure exposure = window.post(other);
+            Runnable closer = () -> {
+                exposure.close();
+                assertEquals(5, longAt(window.memory(), 0));
+            };
+            Task first = Task.start(closer).awaitParked();
+            Task second = Task.start(closer).awaitParked();
+            assertFalse(exposure.test());
+            rank.barrier();
+            try (Epoch _ = window.start(other)) {
+                window.put(longs(5), rank.next(), 0);
+            }
+            first.join();
+            second.join();
+            assertTrue(exposure.test());
         }
     }
 

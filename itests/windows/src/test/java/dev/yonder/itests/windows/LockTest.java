@@ -91,6 +91,47 @@ class LockTest {
         }
     }
 
+    @Scenario(ranks = 2)
+    void shouldHoldTheLockUntilALongGetHasLeftTheTarget(Rank rank) {
+        long size = 4 << 20;
+        MemorySegment copy = MemorySegment.ofArray(new long[(int) size / 8]);
+        try (Window window = Window.allocate(rank.communicator(), size)) {
+            Epoch reader = rank.id() == 1 ? window.lock(SHARED, 0) : null;
+            rank.barrier();
+            Task writer = rank.id() == 0
+                    ? Task.start(() -> {
+                                try (Epoch _ = window.lock(EXCLUSIVE, 0)) {
+                                    window.put(longs(1), 0, size - 8);
+                                }
+                            })
+                            .awaitParked()
+                    : null;
+            rank.barrier();
+            if (rank.id() == 1) {
+                window.get(copy, 0, 0);
+                reader.close();
+                assertEquals(0, longAt(copy, size - 8));
+            } else {
+                writer.join();
+            }
+        }
+    }
+
+    @Scenario
+    void shouldHoldNoLaterLockWhileLockAllWaitsForAnEarlierOne(Rank rank) {
+        try (Window window = Window.allocate(rank.communicator(), 8)) {
+            List<Task> waiters = new ArrayList<>();
+            whileRankTwoHolds(rank, () -> window.lock(EXCLUSIVE, 1), () -> {
+                if (rank.id() == 0) {
+                    waiters.add(Task.start(() -> window.lockAll().close()).awaitParked());
+                }
+                rank.barrier();
+                assertTrue(canLock(window, EXCLUSIVE, 2, Await.DEADLINE));
+            });
+            waiters.forEach(Task::join);
+        }
+    }
+
     @Scenario
     void shouldConflictOnlyWhereALockIsExclusive(Rank rank) {
         try (Window window = Window.allocate(rank.communicator(), 8)) {

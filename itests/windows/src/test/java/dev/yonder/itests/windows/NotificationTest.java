@@ -1,14 +1,19 @@
 package dev.yonder.itests.windows;
 
 import static dev.yonder.ErrorCode.COLLECTIVE_MISMATCH;
+import static dev.yonder.ErrorCode.INTERRUPTED;
 import static dev.yonder.ErrorCode.INVALID_ARGUMENT;
 import static dev.yonder.ErrorCode.LIMIT_EXCEEDED;
+import static dev.yonder.ErrorCode.OUT_OF_BOUNDS;
 import static dev.yonder.harness.Bytes.assertSameBytes;
 import static dev.yonder.harness.Bytes.longs;
 import static dev.yonder.harness.Failures.assertFails;
 import static dev.yonder.window.LockType.SHARED;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.yonder.Pieces;
+import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
@@ -18,7 +23,9 @@ import dev.yonder.window.Notification;
 import dev.yonder.window.Window;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 class NotificationTest {
     private static final int KEPT = 65_536;
@@ -40,6 +47,52 @@ class NotificationTest {
                     at += size;
                 }
             }
+        }
+    }
+
+    @Scenario
+    void shouldNotifyOnceAllPiecesAreVisible(Rank rank) {
+        Pieces column = Pieces.strided(3, 8, 8, 16);
+        for (Exposed.Kind kind : Exposed.Kind.values()) {
+            try (Exposed exposed = Exposed.open(rank, kind, 48);
+                    Epoch _ = exposed.window().lockAll()) {
+                Window window = exposed.window();
+                long at = exposed.base(rank.next()) + 8;
+                assertFails(OUT_OF_BOUNDS, () -> window.putAndNotify(longs(4, 5, 6), column, rank.next(), at + 8, 1));
+                window.putAndNotify(longs(1, 2, 3), column, rank.next(), at, 2);
+                assertEquals(
+                        new Notification(rank.previous(), exposed.base(rank.id()) + 8, 24, 2),
+                        window.awaitNotification(rank.previous()));
+                assertSameBytes(longs(0, 1, 0, 2, 0, 3), exposed.memory(), kind.toString());
+            }
+        }
+    }
+
+    @Scenario
+    void shouldWaitForOneOriginUpToTheTimeout(Rank rank) {
+        try (Window window = Window.allocate(rank.communicator(), 8);
+                Epoch _ = window.lockAll()) {
+            List<Task> waiters = Stream.generate(() -> Task.start(() -> assertEquals(
+                                    Optional.of(new Notification(rank.previous(), 0, 8, 3)),
+                                    window.awaitNotification(rank.previous(), Await.DEADLINE)))
+                            .awaitParked())
+                    .limit(2)
+                    .toList();
+            assertEquals(Optional.empty(), window.awaitNotification(rank.previous(), Duration.ofMillis(2)));
+            rank.barrier();
+            for (int i = 0; i < 3; i++) {
+                window.putAndNotify(longs(1), rank.next(), 0, 3);
+            }
+            waiters.forEach(Task::join);
+            window.flush(rank.next());
+            rank.barrier();
+            assertEquals(Optional.empty(), window.awaitNotification(rank.next(), Duration.ofMillis(2)));
+            assertTrue(window.awaitNotification(rank.previous(), Duration.ofDays(-1)).isPresent());
+            assertEquals(Optional.empty(), window.awaitNotification(rank.previous(), Duration.ZERO));
+            assertFails(INVALID_ARGUMENT, () -> window.awaitNotification(3, Duration.ZERO));
+            Thread.currentThread().interrupt();
+            assertFails(INTERRUPTED, () -> window.awaitNotification(rank.next(), Await.DEADLINE));
+            assertTrue(Thread.interrupted());
         }
     }
 
@@ -106,6 +159,7 @@ class NotificationTest {
         } else {
             assertEquals(5, window.awaitNotification(1).tag());
             assertFails(COLLECTIVE_MISMATCH, () -> window.awaitNotification(1));
+            assertFails(COLLECTIVE_MISMATCH, () -> window.awaitNotification(1, Await.DEADLINE));
         }
         assertFails(COLLECTIVE_MISMATCH, window::close);
     }

@@ -39,6 +39,7 @@ class RevokeTest {
                     locked::lockAll,
                     () -> locked.awaitNotification(0),
                     () -> locked.awaitNotification(0),
+                    () -> locked.awaitNotification(0, Await.DEADLINE),
                     () -> locked.awaitAnyNotification(Await.DEADLINE),
                     () -> active.start(team.group(0)),
                     () -> active.post(team.group(0)).close());

@@ -1,25 +1,40 @@
 package dev.yonder.services.window;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.yonder.core.memory.Guards;
+import dev.yonder.core.memory.Mapping;
+import dev.yonder.linux.MemoryFile;
 import dev.yonder.services.window.LockTable.Answer;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
 class LockTableTest {
     private static final int CAPACITY = 13;
+    private static final long MUTEX = 8;
+    private static final long ENTRIES = 48;
 
-    private final MemorySegment memory = Arena.ofAuto().allocate(JAVA_LONG, 3 + CAPACITY);
-    private final LockTable table = new LockTable(memory, Guards.newPrivateGuard(), new Guards(0, _ -> false));
+    private final Set<Integer> ended = new HashSet<>();
+    private final Mapping memory;
+    private final LockTable table;
+
+    LockTableTest() throws IOException {
+        try (MemoryFile file = MemoryFile.create("lock", 4096)) {
+            memory = new Mapping(file);
+        }
+        table = new LockTable(memory, 0, ENTRIES + CAPACITY * Long.BYTES, 0, ended::contains);
+    }
+
+    private static long[] told(LockTable.@Nullable Turns turns) {
+        return Objects.requireNonNull(turns).entries();
+    }
 
     private static boolean isExclusive(long entry) {
         return (entry & 1) != 0;
@@ -31,60 +46,113 @@ class LockTableTest {
                 : List.of(queue.getFirst());
     }
 
-    @Test
-    void shouldGrantInOrderAndTellEveryWaiterOfItsTurn() {
-        SplittableRandom random = new SplittableRandom(1);
-        List<Long> queue = new ArrayList<>();
-        Set<Long> granted = new HashSet<>();
-        Set<Long> told = new HashSet<>();
-        boolean holderFailed = false;
-        for (long ticket = 1; ticket < 50_000; ticket++) {
-            int choice = queue.isEmpty() ? 0 : random.nextInt(20);
-            long entry = choice < 8
-                    ? LockTable.entry(random.nextInt(4), ticket, random.nextInt(3) == 0)
-                    : queue.get(random.nextInt(random.nextBoolean() ? 1 : queue.size()));
-            if (choice < 8 && queue.size() == CAPACITY) {
-                assertThat(table.ask(entry, false)).isEqualTo(Answer.FULL);
-            } else if (choice < 13) {
-                if (choice < 8) {
-                    queue.add(entry);
-                }
-                boolean turn = frontOf(queue).contains(entry);
-                assertThat(table.ask(entry, choice >= 8))
-                        .isEqualTo(
-                                !turn ? Answer.QUEUED : holderFailed ? Answer.GRANTED_AFTER_FAILURE : Answer.GRANTED);
-                if (turn) {
-                    granted.add(entry);
-                }
-            } else if (choice < 19) {
-                boolean used = granted.contains(entry) && random.nextBoolean();
-                holderFailed &= !(used && isExclusive(entry));
-                queue.remove(entry);
-                LongStream.of(table.release(entry, used)).forEach(told::add);
-            } else {
-                int member = LockTable.memberOf(entry);
-                holderFailed |=
-                        queue.stream().anyMatch(held -> LockTable.memberOf(held) == member && granted.contains(held));
-                queue.removeIf(other -> LockTable.memberOf(other) == member);
-                LongStream.of(table.removeFailed(member)).forEach(told::add);
+    /** The table as a plain queue, whose front holds the lock. Each step is done to both, and their answers are compared. */
+    private final class Model {
+        final List<Long> queue = new ArrayList<>();
+        final Set<Long> toBeTold = new HashSet<>();
+        boolean holderFailed;
+
+        void take(long entry) {
+            boolean taken = table.tryTake(entry);
+            assertThat(taken).isEqualTo(queue.isEmpty() && !holderFailed);
+            if (taken) {
+                queue.add(entry);
             }
-            assertThat(frontOf(queue)).allMatch(first -> granted.contains(first) || told.contains(first));
-            assertThat(LongStream.of(table.holders()).boxed().toList())
-                    .isEqualTo(queue.stream().filter(granted::contains).toList());
+        }
+
+        void ask(long entry, boolean queued, boolean tell) {
+            Answer answer = table.ask(entry, queued, tell);
+            if (!queued && queue.size() == CAPACITY) {
+                assertThat(answer).isEqualTo(Answer.FULL);
+                return;
+            }
+            if (!queued) {
+                queue.add(entry);
+            }
+            if (tell) {
+                toBeTold.add(entry);
+            }
+            Answer grant = holderFailed ? Answer.GRANTED_AFTER_FAILURE : Answer.GRANTED;
+            assertThat(answer).isEqualTo(frontOf(queue).contains(entry) ? grant : Answer.QUEUED);
+        }
+
+        void release(long entry, boolean mayBeUsed) {
+            List<Long> holders = frontOf(queue);
+            boolean used = mayBeUsed && holders.contains(entry);
+            holderFailed &= !(used && isExclusive(entry));
+            queue.remove(entry);
+            long handOvers = table.handOvers();
+            check(table.release(entry, used), holders, handOvers);
+        }
+
+        void fail(int member) {
+            List<Long> holders = frontOf(queue);
+            holderFailed |= holders.stream().anyMatch(held -> LockTable.memberOf(held) == member);
+            queue.removeIf(entry -> LockTable.memberOf(entry) == member);
+            long handOvers = table.handOvers();
+            check(table.removeFailed(member), holders, handOvers);
+        }
+
+        private void check(LockTable.@Nullable Turns turns, List<Long> oldHolders, long oldHandOvers) {
+            List<Long> granted = new ArrayList<>(frontOf(queue));
+            granted.removeAll(oldHolders);
+            if (!granted.isEmpty()) {
+                assertThat(table.handOvers()).isNotEqualTo(oldHandOvers);
+            }
+            granted.retainAll(toBeTold);
+            assertThat(LongStream.of(told(turns)).boxed().toList()).isEqualTo(granted);
+            if (!granted.isEmpty()) {
+                assertThat(Objects.requireNonNull(turns).afterFailure()).isEqualTo(holderFailed);
+            }
         }
     }
 
     @Test
-    void shouldTellNobodyWhoseTurnAReleaseDoesNotBring() {
-        long[] readers = LongStream.range(1, 5)
-                .map(ticket -> LockTable.entry(0, ticket, false))
-                .toArray();
-        long writer = LockTable.entry(1, 1, true);
-        table.ask(writer, false);
-        LongStream.of(readers).forEach(reader -> table.ask(reader, false));
-        assertThat(table.release(writer, true)).containsExactly(readers);
-        table.ask(readers[0], true);
-        assertThat(table.release(readers[0], true)).isEmpty();
+    void shouldGrantInOrderAndTellTheWaitersThatAskToBeTold() {
+        SplittableRandom random = new SplittableRandom(1);
+        Model model = new Model();
+        for (long ticket = 1; ticket < 40_000; ticket++) {
+            // The queue grows and drains by turns, so that it is both full and often given up.
+            int askers = ticket / 500 % 2 == 0 ? 12 : 5;
+            int choice = model.queue.isEmpty() ? random.nextInt(askers) : random.nextInt(24);
+            long entry = choice < askers
+                    ? LockTable.entry(random.nextInt(4), ticket, random.nextInt(3) == 0)
+                    : model.queue.get(random.nextInt(random.nextBoolean() ? 1 : model.queue.size()));
+            if (choice < 2) {
+                model.take(entry);
+            } else if (choice < 16) {
+                model.ask(entry, choice >= askers, random.nextBoolean());
+            } else if (choice < 23) {
+                model.release(entry, random.nextBoolean());
+            } else {
+                model.fail(LockTable.memberOf(entry));
+            }
+            assertThat(LongStream.of(table.holders()).boxed().toList()).isEqualTo(frontOf(model.queue));
+        }
+    }
+
+    @Test
+    void shouldGiveUpTheQueueOnceOnlyAHolderIsLeft() {
+        long first = LockTable.entry(0, 1, true);
+        long second = LockTable.entry(1, 1, false);
+        assertThat(table.tryTake(first)).isTrue();
+        assertThat(table.ask(second, false, true)).isEqualTo(Answer.QUEUED);
+        assertThat(table.tryFree(first)).isFalse();
+        assertThat(told(table.release(first, true))).containsExactly(second);
+        assertThat(table.tryFree(second)).isTrue();
+    }
+
+    @Test
+    void shouldTakeTheMutexOverOnlyFromARankThatHasEnded() {
+        long holder = LockTable.entry(3, 1, true);
+        long asker = LockTable.entry(0, 1, true);
+        assertThat(table.tryTake(holder)).isTrue();
+        memory.set(MUTEX, 3 + 1);
+        assertThat(table.ask(asker, false, true)).isEqualTo(Answer.TRY_AGAIN);
+        assertThat(table.removeFailed(3)).isNull();
+        ended.add(3);
+        assertThat(told(table.removeFailed(3))).isEmpty();
+        assertThat(table.ask(asker, false, true)).isEqualTo(Answer.GRANTED_AFTER_FAILURE);
     }
 
     @Test
@@ -92,11 +160,11 @@ class LockTableTest {
         long reader = LockTable.entry(0, 1, false);
         long dead = LockTable.entry(1, 1, false);
         long writer = LockTable.entry(2, 1, true);
-        LongStream.of(reader, dead, writer).forEach(entry -> table.ask(entry, false));
+        LongStream.of(reader, dead, writer).forEach(entry -> table.ask(entry, false, true));
         // The first store of the dead rank's release.
-        memory.setAtIndex(JAVA_LONG, 4, memory.getAtIndex(JAVA_LONG, 3));
-        assertThat(table.removeFailed(1)).isEmpty();
-        assertThat(table.release(reader, true)).containsExactly(writer);
-        assertThat(table.ask(writer, true)).isEqualTo(Answer.GRANTED);
+        memory.set(ENTRIES + Long.BYTES, memory.get(ENTRIES));
+        assertThat(told(table.removeFailed(1))).isEmpty();
+        assertThat(told(table.release(reader, true))).containsExactly(writer);
+        assertThat(table.ask(writer, true, false)).isEqualTo(Answer.GRANTED);
     }
 }
