@@ -8,34 +8,21 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
-import dev.yonder.core.reduce.Kernel;
-import dev.yonder.core.reduce.Kernels;
 import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Arithmetic on typed elements. An element travels as a {@code long}: integers extended by their sign or with zeros, and
  * floating point as its raw bits. Each element is stored whole.
  */
 public final class Elements {
-    private static final long MIN_VECTOR_BYTES = 512;
     /** A plain loop's longest run. */
     private static final int STEP_BYTES = 1 << 20;
-
-    private static final int STAGED_BYTES = 2048;
-    /** Has room for {@link #STAGED_BYTES} of a source, and then of a target. */
-    private static final ThreadLocal<MemorySegment> STAGES = new ThreadLocal<>();
-
-    private static final Kernels KERNELS = new Kernels((type, op) -> (source, from, target, to, length) -> {
-        reducePlainly(type, op, source, from, target, to, length);
-        return length;
-    });
 
     private Elements() {}
 
     /** For a rank that stops: ends the threads that are preparing vector code. */
     public static void cancelWarmUps() {
-        KERNELS.cancelWarmUps();
+        CheckedReductions.cancelWarmUps();
     }
 
     /** Keeps the bits that the type has, and extends them. */
@@ -118,50 +105,16 @@ public final class Elements {
     /** Combines {@code length} bytes of the source's elements into the target's. The type must have the operation. */
     public static void reduce(
             DataType type, ReduceOp op, MemorySegment source, long from, MemorySegment target, long to, long length) {
-        reduce(type, op, source, from, target, Raw.hold(target), to, length);
-    }
-
-    static void reduce(
-            DataType type,
-            ReduceOp op,
-            MemorySegment source,
-            long from,
-            MemorySegment target,
-            @Nullable Object targetHold,
-            long to,
-            long length) {
-        Kernel kernel = length < MIN_VECTOR_BYTES
-                ? null
-                : KERNELS.find(type, op, Buffers.isNative(source) && Buffers.isNative(target), length);
-        long done = kernel == null ? 0 : kernel.reduce(source, from, target, to, length);
-        if (done < length) {
-            loop(type, op, source, from + done, target, targetHold, to + done, length - done);
-        }
-    }
-
-    /** As {@link #reduce}, by a plain loop. */
-    public static void reducePlainly(
-            DataType type, ReduceOp op, MemorySegment source, long from, MemorySegment target, long to, long length) {
-        loop(type, op, source, from, target, Raw.hold(target), to, length);
-    }
-
-    private static void loop(
-            DataType type,
-            ReduceOp op,
-            MemorySegment source,
-            long from,
-            MemorySegment target,
-            @Nullable Object targetHold,
-            long to,
-            long length) {
-        Raw.checkWithin(source, from, length);
-        Raw.checkWithin(target, to, length);
-        if ((length & (type.byteSize() - 1)) != 0 || target.isReadOnly()) {
-            throw new IllegalArgumentException("cannot change " + length + " bytes of " + type + " in " + target);
+        if (!Raw.isWithin(source, from, length)
+                || !Raw.isWithin(target, to, length)
+                || (length & (type.byteSize() - 1)) != 0
+                || target.isReadOnly()) {
+            throw misfit(type, source, from, target, to, length);
         }
         Object sourceHold = Raw.hold(source);
+        Object targetHold = Raw.hold(target);
         if (sourceHold == null || targetHold == null) {
-            loopInStages(type, op, source, from, target, targetHold, to, length);
+            CheckedReductions.reduce(type, op, source, from, target, to, length);
             return;
         }
         for (long done = 0; done < length; done += STEP_BYTES) {
@@ -178,31 +131,9 @@ public final class Elements {
         Raw.release(target, targetHold);
     }
 
-    /** Works on copies of memory that another thread could free. Copies between aligned elements store each whole. */
-    private static void loopInStages(
-            DataType type,
-            ReduceOp op,
-            MemorySegment source,
-            long from,
-            MemorySegment target,
-            @Nullable Object targetHold,
-            long to,
-            long length) {
-        MemorySegment stage = STAGES.get();
-        if (stage == null) {
-            stage = Raw.newStable(2 * STAGED_BYTES);
-            STAGES.set(stage);
-        }
-        for (long done = 0; done < length; done += STAGED_BYTES) {
-            long count = Math.min(length - done, STAGED_BYTES);
-            Copies.copy(source, from + done, stage, 0, count);
-            if (targetHold != null) {
-                loop(type, op, stage, 0, target, targetHold, to + done, count);
-            } else {
-                Copies.copy(target, to + done, stage, STAGED_BYTES, count);
-                loop(type, op, stage, 0, stage, stage, STAGED_BYTES, count);
-                Copies.copy(stage, STAGED_BYTES, target, to + done, count);
-            }
-        }
+    private static IllegalArgumentException misfit(
+            DataType type, MemorySegment source, long from, MemorySegment target, long to, long length) {
+        return new IllegalArgumentException("cannot combine %d bytes of %s at %d of %s into those at %d of %s"
+                .formatted(length, type, from, source, to, target));
     }
 }

@@ -2,98 +2,117 @@ package dev.yonder.core.memory;
 
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
-import org.agrona.UnsafeApi;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.invoke.MethodHandles;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The plain loops of reductions, on {@link Raw} memory. Each is small, so the JIT has it within milliseconds, and lifts the
- * choice of operation out of it. Each element is stored whole.
+ * The plain loops of reductions, on {@link Raw} memory. A few elements take one general loop, and more take a copy of
+ * {@code TypedLoop}, which is defined at its first use. Each element is stored whole. Thread-safe.
  */
 final class Loops {
+    private static final int TYPED_FROM_BYTES = 64;
+    private static final int OPS = ReduceOp.values().length;
+    private static final Class<?>[] ARRAYS = {
+        double[].class, long[].class, float[].class, int[].class, byte[].class, short[].class, char[].class
+    };
+    private static final int KINDS = ARRAYS.length + 1;
+    /** Racy but safe: a loop has no fields, and two for one purpose are alike. */
+    private static final @Nullable Loop[] TYPED = new Loop[DataType.values().length * OPS * KINDS * KINDS];
+
+    interface Loop {
+        /** Returns how many bytes it has combined: all but a short tail. */
+        int reduce(@Nullable Object source, long from, @Nullable Object target, long to, int length);
+    }
+
+    /** Names the classes of the two arrays, or null for native memory. */
+    record Purpose(DataType type, ReduceOp op, @Nullable Class<?> sources, @Nullable Class<?> targets) {}
+
     private Loops() {}
 
     static void reduce(
-            DataType type,
-            ReduceOp op,
-            @Nullable Object source,
-            long from,
-            @Nullable Object target,
-            long to,
-            int length) {
+            DataType type, ReduceOp op, @Nullable Object source, long from, @Nullable Object target, long to, int length) {
+        int done = length < TYPED_FROM_BYTES ? 0 : find(type, op, source, target).reduce(source, from, target, to, length);
+        if (done < length) {
+            reduceEach(type, op, source, from + done, target, to + done, length - done);
+        }
+    }
+
+    @SuppressWarnings("EnumOrdinal")
+    private static Loop find(DataType type, ReduceOp op, @Nullable Object source, @Nullable Object target) {
+        int index = ((type.ordinal() * OPS + op.ordinal()) * KINDS + kindOf(source)) * KINDS + kindOf(target);
+        Loop loop = TYPED[index];
+        if (loop == null) {
+            loop = define(type, op, source, target);
+            TYPED[index] = loop;
+        }
+        return loop;
+    }
+
+    private static int kindOf(@Nullable Object base) {
+        if (base == null) {
+            return ARRAYS.length;
+        }
+        int kind = 0;
+        while (ARRAYS[kind] != base.getClass()) {
+            kind++;
+        }
+        return kind;
+    }
+
+    private static Loop define(DataType type, ReduceOp op, @Nullable Object source, @Nullable Object target) {
+        Purpose purpose = new Purpose(
+                type, op, source == null ? null : source.getClass(), target == null ? null : target.getClass());
+        try (InputStream pattern = Loops.class.getResourceAsStream("TypedLoop.class")) {
+            if (pattern == null) {
+                throw new IOException("the core's class loader does not give out TypedLoop.class");
+            }
+            return MethodHandles.lookup()
+                    .defineHiddenClassWithClassData(pattern.readAllBytes(), purpose, true)
+                    .lookupClass()
+                    .asSubclass(Loop.class)
+                    .getDeclaredConstructor()
+                    .newInstance();
+        } catch (IOException | ReflectiveOperationException _) {
+            // The general loop does it all.
+            return (_, _, _, _, _) -> 0;
+        }
+    }
+
+    private static void reduceEach(
+            DataType type, ReduceOp op, @Nullable Object source, long from, @Nullable Object target, long to, int length) {
         int size = type.byteSize();
-        if (type == DataType.FLOAT64 && op != ReduceOp.REPLACE) {
-            doubles(op, source, from, target, to, length);
-        } else if (type == DataType.FLOAT32 && op != ReduceOp.REPLACE) {
-            floats(op, source, from, target, to, length);
-        } else if (size == Long.BYTES) {
-            longs(op, type == DataType.UINT64 ? Long.MIN_VALUE : 0, source, from, target, to, length);
-        } else if (size == Integer.BYTES) {
-            ints(op, type == DataType.UINT32 ? Long.MIN_VALUE : 0, source, from, target, to, length);
-        } else {
-            narrow(op, type, source, from, target, to, length);
-        }
-    }
-
-    private static void doubles(
-            ReduceOp op, @Nullable Object source, long from, @Nullable Object target, long to, int length) {
-        for (int at = 0; at < length; at += Double.BYTES) {
-            double old = UnsafeApi.getDouble(target, to + at);
-            double operand = UnsafeApi.getDouble(source, from + at);
-            UnsafeApi.putDouble(
-                    target,
-                    to + at,
-                    op == ReduceOp.SUM
-                            ? old + operand
-                            : op == ReduceOp.MAX
-                                    ? Math.max(old, operand)
-                                    : op == ReduceOp.MIN ? Math.min(old, operand) : old * operand);
-        }
-    }
-
-    private static void floats(
-            ReduceOp op, @Nullable Object source, long from, @Nullable Object target, long to, int length) {
-        for (int at = 0; at < length; at += Float.BYTES) {
-            float old = UnsafeApi.getFloat(target, to + at);
-            float operand = UnsafeApi.getFloat(source, from + at);
-            UnsafeApi.putFloat(
-                    target,
-                    to + at,
-                    op == ReduceOp.SUM
-                            ? old + operand
-                            : op == ReduceOp.MAX
-                                    ? Math.max(old, operand)
-                                    : op == ReduceOp.MIN ? Math.min(old, operand) : old * operand);
-        }
-    }
-
-    private static void longs(
-            ReduceOp op, long bias, @Nullable Object source, long from, @Nullable Object target, long to, int length) {
-        for (int at = 0; at < length; at += Long.BYTES) {
-            long old = UnsafeApi.getLong(target, to + at);
-            UnsafeApi.putLong(target, to + at, combine(op, bias, old, UnsafeApi.getLong(source, from + at)));
-        }
-    }
-
-    private static void ints(
-            ReduceOp op, long bias, @Nullable Object source, long from, @Nullable Object target, long to, int length) {
-        for (int at = 0; at < length; at += Integer.BYTES) {
-            int old = UnsafeApi.getInt(target, to + at);
-            UnsafeApi.putInt(target, to + at, (int) combine(op, bias, old, UnsafeApi.getInt(source, from + at)));
-        }
-    }
-
-    private static void narrow(
-            ReduceOp op, DataType type, @Nullable Object source, long from, @Nullable Object target, long to, int length) {
-        int size = type.byteSize();
-        long bias = type == DataType.INT8 || type == DataType.INT16 ? 0 : Long.MIN_VALUE;
         for (int at = 0; at < length; at += size) {
             long old = Raw.load(target, to + at, size);
-            Raw.store(target, to + at, size, combine(op, bias, old, Raw.load(source, from + at, size)));
+            long operand = Raw.load(source, from + at, size);
+            Raw.store(
+                    target,
+                    to + at,
+                    size,
+                    type.isFloatingPoint() && op != ReduceOp.REPLACE
+                            ? combineFloating(type, op, old, operand)
+                            : combineIntegers(op, isSigned(type), old, operand));
         }
     }
 
-    /** Takes integers extended by their top bit. A bias of {@code Long.MIN_VALUE} orders them as unsigned. */
-    private static long combine(ReduceOp op, long bias, long old, long operand) {
+    /** Floats are widened: a double holds their sum or product exactly enough that rounding twice changes nothing. */
+    private static long combineFloating(DataType type, ReduceOp op, long oldBits, long operandBits) {
+        double old = Elements.toDouble(type, oldBits);
+        double operand = Elements.toDouble(type, operandBits);
+        if (op == ReduceOp.SUM || op == ReduceOp.PRODUCT) {
+            return Elements.toBits(type, op == ReduceOp.SUM ? old + operand : old * operand);
+        }
+        return Elements.toBits(type, op == ReduceOp.MAX ? Math.max(old, operand) : Math.min(old, operand));
+    }
+
+    static boolean isSigned(DataType type) {
+        return type == DataType.INT64 || type == DataType.INT32 || type == DataType.INT16 || type == DataType.INT8;
+    }
+
+    /** Takes integers extended by their top bit. Unlike a switch, these tests fold away where the JIT knows the operation. */
+    static long combineIntegers(ReduceOp op, boolean signed, long old, long operand) {
+        long bias = signed ? 0 : Long.MIN_VALUE;
         if (op == ReduceOp.SUM) {
             return old + operand;
         } else if (op == ReduceOp.MAX) {

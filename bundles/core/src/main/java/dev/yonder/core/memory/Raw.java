@@ -117,11 +117,19 @@ final class Raw {
 
     /** Copies ranges that may overlap. It holds off the JVM's safepoints, so they must not be long. */
     static void copy(@Nullable Object fromBase, long from, @Nullable Object toBase, long to, long length) {
-        if (length >= Long.BYTES && length <= 2 * Long.BYTES) {
+        if (length >= Long.BYTES && length <= 4 * Long.BYTES) {
+            // Four words, of which the later ones overlap as far as they must.
+            long lastAt = length - Long.BYTES;
+            long secondAt = Math.min(Long.BYTES, lastAt);
+            long thirdAt = Math.min(2 * Long.BYTES, lastAt);
             long first = UnsafeApi.getLong(fromBase, from);
-            long last = UnsafeApi.getLong(fromBase, from + length - Long.BYTES);
+            long second = UnsafeApi.getLong(fromBase, from + secondAt);
+            long third = UnsafeApi.getLong(fromBase, from + thirdAt);
+            long last = UnsafeApi.getLong(fromBase, from + lastAt);
             UnsafeApi.putLong(toBase, to, first);
-            UnsafeApi.putLong(toBase, to + length - Long.BYTES, last);
+            UnsafeApi.putLong(toBase, to + secondAt, second);
+            UnsafeApi.putLong(toBase, to + thirdAt, third);
+            UnsafeApi.putLong(toBase, to + lastAt, last);
         } else {
             UnsafeApi.copyMemory(fromBase, from, toBase, to, length);
         }

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 public final class Region {
     private final MemorySegment memory;
     private final MemorySegment guard;
-    /** Null unless the memory is native, and any thread may reach it by address. */
+    /** Null unless the memory is native, and any thread may reach it by address. Valid while this region is reachable. */
     private final @Nullable Object hold;
 
     private final @Nullable Object guardHold;
@@ -130,7 +130,16 @@ public final class Region {
             if (previous != null) {
                 Copies.copy(memory, offset, previous, previousOffset, length);
             }
-            Elements.reduce(type, op, source, sourceOffset, memory, hold, offset, length);
+            if (isShort(source, offset, length, writable)
+                    && Raw.isWithin(source, sourceOffset, length)
+                    && (length & (type.byteSize() - 1)) == 0
+                    && Raw.isStable(source)) {
+                Loops.reduce(type, op, Raw.base(source), Raw.offset(source) + sourceOffset, null, address + offset, (int) length);
+                Reference.reachabilityFence(source);
+                Raw.release(memory, this);
+            } else {
+                Elements.reduce(type, op, source, sourceOffset, memory, offset, length);
+            }
         } finally {
             unlock(offset);
         }

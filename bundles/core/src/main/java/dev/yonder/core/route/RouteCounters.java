@@ -13,14 +13,14 @@ import org.jspecify.annotations.Nullable;
 final class RouteCounters {
     private static final int STRIPES = 16;
     private static final int STRIDE = 16;
-    private static final int COUNTERS = 4;
+    private static final int COUNTERS = 2;
     private static final int OPERATIONS = 0;
     private static final int BYTES = 1;
     private static final List<String> RDMA_ROWS = List.of(":write", ":read", ":atomic");
 
     // Written under the role.
-    private final AtomicCounter ringOperations;
-    private final AtomicCounter ringBytes;
+    private long ringOperations;
+    private long ringBytes;
     final AtomicCounter errors;
     final AtomicCounter swaps;
 
@@ -35,16 +35,14 @@ final class RouteCounters {
     RouteCounters() {
         UnsafeBuffer values =
                 new UnsafeBuffer(java.nio.ByteBuffer.allocateDirect(COUNTERS * CountersReader.COUNTER_LENGTH));
-        ringOperations = new AtomicCounter(values, 0);
-        ringBytes = new AtomicCounter(values, 1);
-        errors = new AtomicCounter(values, 2);
-        swaps = new AtomicCounter(values, 3);
+        errors = new AtomicCounter(values, 0);
+        swaps = new AtomicCounter(values, 1);
     }
 
     /** Under the role. */
     void countRing(long bytes) {
-        ringOperations.incrementPlain();
-        ringBytes.setPlain(ringBytes.getPlain() + bytes);
+        ringOperations++;
+        ringBytes += bytes;
     }
 
     private static int stripe() {
@@ -81,16 +79,18 @@ final class RouteCounters {
         return rows;
     }
 
+    /** Under the role. */
     long ringOperations() {
-        return ringOperations.get();
+        return ringOperations;
     }
 
     long directOperations() {
         return sum(OPERATIONS);
     }
 
+    /** Under the role. */
     long bytes() {
-        return ringBytes.get() + sum(BYTES);
+        return ringBytes + sum(BYTES);
     }
 
     private long sum(int field) {

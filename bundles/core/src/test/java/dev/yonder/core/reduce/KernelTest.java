@@ -53,7 +53,9 @@ class KernelTest {
     void shouldGiveOutAKernelThatStillMatchesOnceItIsCompiled() {
         DataType type = DataType.UINT16;
         Kernels kernels = new Kernels((_, op) -> (source, from, target, to, length) -> {
-            Elements.reducePlainly(type, op, source, from, target, to, length);
+            for (long at = 0; at < length; at += type.byteSize()) {
+                Elements.reduce(type, op, source, from + at, target, to + at, type.byteSize());
+            }
             return length;
         });
         assertThat(kernels.find(type, ReduceOp.MAX, true, BYTES))
@@ -61,7 +63,7 @@ class KernelTest {
                 .isNull();
         long startNs = System.nanoTime();
         Kernel kernel;
-        while ((kernel = kernels.find(type, ReduceOp.MAX, true, 1 << 20)) == null) {
+        while ((kernel = kernels.find(type, ReduceOp.MAX, true, 64 << 20)) == null) {
             assertThat(Duration.ofNanos(System.nanoTime() - startNs)).isLessThan(Duration.ofMinutes(1));
             LockSupport.parkNanos(1_000_000);
         }
@@ -77,7 +79,7 @@ class KernelTest {
         long length = BYTES - 3 * Long.BYTES;
         long done = kernel.reduce(source, 3, actual, Long.BYTES, length);
         assertThat(done).as("%s of %s", op, type).isBetween(length - 255, length);
-        Elements.reducePlainly(type, op, source, 3, expected, Long.BYTES, done);
+        Elements.reduce(type, op, source, 3, expected, Long.BYTES, done);
         assertThat(values(type, actual)).as("%s of %s", op, type).isEqualTo(values(type, expected));
     }
 

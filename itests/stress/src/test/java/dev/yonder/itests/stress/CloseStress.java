@@ -235,7 +235,7 @@ public final class CloseStress {
             start.meet();
             try {
                 for (int i = 0; i < 16; i++) {
-                    PEER.lock(mapped.guard(), Guards.stripeOf(0));
+                    PEER.lock(mapped, 0);
                     mapped.accumulateAndUnlock(DataType.INT8, ReduceOp.SUM, 0, ADDENDS.byteSize(), ADDENDS, 0, null, 0);
                 }
             } catch (IllegalStateException _) {

@@ -22,7 +22,7 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-/** Accumulates stay exact while a plain {@code java} program goes over to vector instructions, and when it cannot. */
+/** Accumulates from a shared arena stay exact while a plain {@code java} program goes over to the Vector API, and when it cannot. */
 class VectorTest {
     @Test
     void shouldGoOverToVectorsUnderLoad() throws IOException {
@@ -65,7 +65,7 @@ class VectorTest {
         public static void main(String[] args) {
             try (Yonder yonder = Yonder.join();
                     Window window = Window.allocate(yonder.world(), 4L * (COUNT + 2));
-                    Arena arena = Arena.ofConfined();
+                    Arena arena = Arena.ofShared();
                     Epoch _ = window.lockAll()) {
                 MemorySegment source = arena.allocateFrom(
                         JAVA_INT, IntStream.rangeClosed(1, COUNT).toArray());
