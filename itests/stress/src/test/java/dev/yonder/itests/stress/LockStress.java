@@ -13,9 +13,11 @@ import dev.yonder.core.memory.Region;
 import dev.yonder.core.runtime.LocalJob;
 import dev.yonder.services.window.Counter;
 import dev.yonder.services.window.LockTable;
+import dev.yonder.services.window.NotificationRing;
 import dev.yonder.transport.tcp.TcpTransport;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.LockType;
+import dev.yonder.window.Notification;
 import dev.yonder.window.Window;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -26,11 +28,12 @@ import org.openjdk.jcstress.annotations.Outcome;
 import org.openjdk.jcstress.annotations.State;
 import org.openjdk.jcstress.infra.results.JJJ_Result;
 import org.openjdk.jcstress.infra.results.JJ_Result;
+import org.openjdk.jcstress.infra.results.JZ_Result;
 import org.openjdk.jcstress.infra.results.LL_Result;
 import org.openjdk.jcstress.infra.results.LZ_Result;
 import org.openjdk.jcstress.infra.results.ZZ_Result;
 
-/** The stripes behind atomics, window locks, and the counters of post and start. */
+/** The stripes behind atomics, window locks, and the waking of a window's waiters. */
 public final class LockStress {
     private static final int ENDED_RANK = 2;
     private static final Guards RANK_0 = new Guards(0, rank -> rank == ENDED_RANK);
@@ -257,6 +260,32 @@ public final class LockStress {
         @Actor
         public void sender(ZZ_Result result) {
             result.r2 = counter.raise(1);
+        }
+    }
+
+    @JCStressTest
+    @Outcome(
+            id = {"7, false", "0, true", "7, true"},
+            expect = ACCEPTABLE,
+            desc = "The waiter saw the whole notification, or is sent a note")
+    @Outcome(expect = FORBIDDEN, desc = "The waiter saw half of it, or sleeps through it")
+    @State
+    public static class SleepAgainstNotification {
+        private static final Mapping MEMORY = Slots.map(NotificationRing.BYTES);
+        private static final Slots RINGS = new Slots(MEMORY.segment());
+
+        private final NotificationRing ring = new NotificationRing(MEMORY, RINGS.nextOffset());
+
+        @Actor
+        public void waiter(JZ_Result result) {
+            ring.addSleepers(1);
+            Notification seen = ring.peek();
+            result.r1 = seen == null ? 0 : seen.offset() + seen.length() + seen.tag();
+        }
+
+        @Actor
+        public void origin(JZ_Result result) {
+            result.r2 = ring.tryAdd(0, 1, 2, 4) && ring.hasSleepers();
         }
     }
 

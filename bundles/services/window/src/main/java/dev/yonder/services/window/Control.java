@@ -4,23 +4,25 @@ import dev.yonder.core.member.Roster;
 import dev.yonder.core.memory.Mapping;
 
 /**
- * The memory beside one rank's part of a window by which the ranks synchronise: its {@link LockTable}, and then for each rank
- * a cache line with the {@link Counter}s of that rank's posts and completions. Thread-safe.
+ * The memory beside one rank's part of a window by which the ranks synchronise: its {@link LockTable}, its
+ * {@link NotificationRing}, and then for each rank a cache line with the {@link Counter}s of that rank's posts and completions. Thread-safe.
  */
 final class Control {
     final LockTable lock;
+    final NotificationRing notifications;
     private final Mapping memory;
     private final long countersAt;
 
     Control(Mapping memory, long at, int ranks, Roster roster) {
         this.memory = memory;
         lock = new LockTable(memory, at, LockTable.byteSize(ranks), roster.rank(), roster::hasEnded);
-        countersAt = at + LockTable.byteSize(ranks);
+        notifications = new NotificationRing(memory, at + LockTable.byteSize(ranks));
+        countersAt = at + LockTable.byteSize(ranks) + NotificationRing.BYTES;
     }
 
     /** Returns its size, in whole pages. */
     static long byteSize(int ranks) {
-        return Math.ceilDiv(LockTable.byteSize(ranks) + 2 * Counter.BYTES * ranks, 4096) * 4096;
+        return Math.ceilDiv(LockTable.byteSize(ranks) + NotificationRing.BYTES + 2 * Counter.BYTES * ranks, 4096) * 4096;
     }
 
     /** Returns the counter that a member raises, of the topic {@code POST} or {@code COMPLETE}. */

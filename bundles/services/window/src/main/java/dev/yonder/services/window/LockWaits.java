@@ -20,10 +20,8 @@ final class LockWaits {
      */
     private static final long RECHECK_NS = 200_000_000;
 
-    /** How many hand-overs a request watches. It checks no timeout meanwhile, so one with a short timeout watches none. */
+    /** How many hand-overs a request watches. */
     private static final int WATCHED_HAND_OVERS = 8;
-
-    private static final long SHORT_TIMEOUT_NS = 50_000_000;
 
     final LockTables tables;
     private final Site site;
@@ -65,7 +63,7 @@ final class LockWaits {
             if (control.lock.spinFor(entry, site.engine.spinsBeforeHelp())) {
                 return Answer.GRANTED;
             }
-            Answer answer = timeoutNs < SHORT_TIMEOUT_NS ? Answer.TRY_AGAIN : queueAndWatch(control.lock, entry);
+            Answer answer = timeoutNs < Watch.SHORT_TIMEOUT_NS ? Answer.TRY_AGAIN : queueAndWatch(control.lock, entry);
             if (answer.isGrant()) {
                 return answer;
             }

@@ -59,6 +59,12 @@ final class Member implements LossListener {
         return known == null || known.isIdle();
     }
 
+    /** Guesses, without connecting, whether the member reaches this rank's memory by stores. */
+    boolean mayStore() {
+        Target known = target;
+        return known == null || known.isDirect();
+    }
+
     /** Returns the member's control memory if the direct lane is open, and so every operation on it has ended. */
     @Nullable
     Control direct() {

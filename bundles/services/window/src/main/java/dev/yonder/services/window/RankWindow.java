@@ -246,7 +246,7 @@ final class RankWindow implements Window, Owner.Resource {
         } else {
             awaitPut(ending -> region(target, offset).put(source, offset, ending));
         }
-        site.send(target, Site.Topic.NOTIFY, offset, source.byteSize(), tag);
+        notifications.send(members[target], offset, source.byteSize(), tag);
     }
 
     @Override
@@ -256,7 +256,7 @@ final class RankWindow implements Window, Owner.Resource {
         } else {
             awaitPut(ending -> region(target, offset).put(source, pieces, offset, ending));
         }
-        site.send(target, Site.Topic.NOTIFY, offset, pieces.byteSize(), tag);
+        notifications.send(members[target], offset, pieces.byteSize(), tag);
     }
 
     /** A put that fails must not notify, and the program's own memory may be closed or detached under it. */
@@ -276,17 +276,23 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public Notification awaitNotification(int origin) {
+        site.context.checkRank("origin", origin);
         return Objects.requireNonNull(notifications.await(origin, Engine.FOREVER));
     }
 
     @Override
     public Optional<Notification> awaitNotification(int origin, Duration timeout) {
-        return Optional.ofNullable(notifications.await(origin, Math.max(0, TimeUnit.NANOSECONDS.convert(timeout))));
+        site.context.checkRank("origin", origin);
+        return Optional.ofNullable(notifications.await(origin, nanosOf(timeout)));
     }
 
     @Override
     public Optional<Notification> awaitAnyNotification(Duration timeout) {
-        return notifications.awaitAny(TimeUnit.NANOSECONDS.convert(timeout));
+        return Optional.ofNullable(notifications.await(NotificationQueues.ANY, nanosOf(timeout)));
+    }
+
+    private static long nanosOf(Duration timeout) {
+        return Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
     }
 
     @Override
@@ -412,7 +418,7 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public Optional<Epoch> tryLock(LockType type, int target, Duration timeout) {
-        return Optional.ofNullable(locks.lock(type, target, Math.max(0, TimeUnit.NANOSECONDS.convert(timeout))));
+        return Optional.ofNullable(locks.lock(type, target, nanosOf(timeout)));
     }
 
     @Override

@@ -59,7 +59,7 @@ final class Signal extends Watch {
      * @param afterFailure whether to wait as {@link MemberWaits#awaitAfterFailure} does
      */
     void await(String what, boolean afterFailure) {
-        if (!hasCome() && !watch(site.engine, member.target().isDirect())) {
+        if (!hasCome() && !watch(site.engine, member.mayStore())) {
             sleep(what, afterFailure);
         }
     }

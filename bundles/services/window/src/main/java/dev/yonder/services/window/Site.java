@@ -44,6 +44,7 @@ final class Site {
         POST,
         COMPLETE,
         NOTIFY,
+        WAKE,
         LOOK_UP,
         FORGET
     }

@@ -1,6 +1,7 @@
 package dev.yonder.services.window;
 
 import dev.yonder.YonderException;
+import dev.yonder.core.collective.Call;
 import dev.yonder.core.progress.Fault;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -9,6 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The calls that end the epochs of a whole window: a fence, and its close. Thread-safe. */
 final class Synchroniser {
+    private static final Call FENCE = Call.named("Window.fence");
+
     private final Site site;
     private final Epochs epochs;
 
@@ -36,7 +39,7 @@ final class Synchroniser {
     /** The fence's barrier. Returns what this rank has to throw, or null if no rank lost anything. */
     private @Nullable List<Fault> exchange(Losses.Report lost) {
         try {
-            return exchangeReports(lost);
+            return site.context.barrier(FENCE, !lost.isEmpty()) ? exchangeReports(lost) : null;
         } catch (YonderException e) {
             for (Fault fault : lost.unseen()) {
                 e.addSuppressed(fault.exception());

@@ -4,6 +4,9 @@ import dev.yonder.core.progress.Engine;
 
 /** The first part of a wait for a word in mapped memory. It ends before the thread would sleep, since a store wakes nobody. */
 abstract class Watch {
+    /** A watch checks no timeout, so a wait with a shorter one than this does not watch. */
+    static final long SHORT_TIMEOUT_NS = 50_000_000;
+
     /** Less than the count at which {@link Engine#help} starts to nap. */
     private static final int MAX_IDLE = 500;
     /** Other traffic keeps the idle count low, and the waiter must still get to its checks. */
