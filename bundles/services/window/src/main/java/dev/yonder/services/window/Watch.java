@@ -10,12 +10,12 @@ abstract class Watch {
     /** Less than the count at which {@link Engine#help} starts to nap. */
     private static final int MAX_IDLE = 500;
     /** Other traffic keeps the idle count low, and the waiter must still get to its checks. */
-    private static final int MAX_STEPS = 2_000;
+    private static final int MAX_BUSY_TURNS = 200;
 
     abstract boolean hasCome();
 
     /**
-     * Spins, and then helps with progress, for about a millisecond at most. Returns whether it has come.
+     * Spins, and then helps with progress, for as long as the engine would stay awake. Returns whether it has come.
      *
      * @param byStore whether it is likely to come by a store, and not in a message that this thread has to read
      */
@@ -30,8 +30,8 @@ abstract class Watch {
     }
 
     private boolean help(Engine engine) {
-        for (int steps = 0, idle = 0; !hasCome(); steps++) {
-            if (idle == Engine.PARK || idle >= MAX_IDLE || steps == MAX_STEPS) {
+        for (int busyTurns = 0, idle = 0; !hasCome(); busyTurns += idle == 0 ? 1 : 0) {
+            if (idle == Engine.PARK || idle >= MAX_IDLE || busyTurns == MAX_BUSY_TURNS) {
                 return false;
             }
             idle = engine.help(idle);
