@@ -1,5 +1,6 @@
 package dev.yonder.services.window;
 
+import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.services.window.LockTable.Answer;
 import java.nio.ByteBuffer;
@@ -58,25 +59,27 @@ final class LockWaits {
     Answer acquire(Member member, long entry, long timeoutNs) {
         Control control = member.direct();
         Lines waiters = lines[member.rank];
+        long startNs = timeoutNs == Engine.FOREVER ? 0 : System.nanoTime();
         boolean queued = false;
         if (control != null && (waiters == null || (waiters.queued.isEmpty() && waiters.overflow.isEmpty()))) {
             if (control.lock.spinFor(entry, site.engine.spinsBeforeHelp())) {
                 return Answer.GRANTED;
             }
-            Answer answer = timeoutNs < Watch.SHORT_TIMEOUT_NS ? Answer.TRY_AGAIN : queueAndWatch(control.lock, entry);
+            Answer answer = timeoutNs < Watcher.SHORT_TIMEOUT_NS ? Answer.TRY_AGAIN : queueAndWatch(control.lock, entry);
             if (answer.isGrant()) {
                 return answer;
             }
             queued = answer == Answer.QUEUED;
         }
-        return new Request(member, entry, timeoutNs, queued).run();
+        long leftNs = timeoutNs == Engine.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
+        return new Request(member, entry, Math.max(leftNs, 0), queued).run();
     }
 
     /** Returns a grant, or {@code QUEUED} if the entry waits in the table. After any other answer it is not there. */
     private Answer queueAndWatch(LockTable table, long entry) {
         HandOver handOver = new HandOver(table);
         Answer answer = table.ask(entry, false, false);
-        for (int i = 0; answer == Answer.QUEUED && i < WATCHED_HAND_OVERS && handOver.watch(site.engine, true); i++) {
+        for (int i = 0; answer == Answer.QUEUED && i < WATCHED_HAND_OVERS && site.watcher.watch(handOver, true); i++) {
             handOver.seen = table.handOvers();
             Answer again = table.ask(entry, true, false);
             if (again == Answer.TRY_AGAIN) {
@@ -88,7 +91,7 @@ final class LockWaits {
         return answer;
     }
 
-    private static final class HandOver extends Watch {
+    private static final class HandOver implements Watcher.Awaited {
         private final LockTable table;
         long seen;
 
@@ -98,7 +101,7 @@ final class LockWaits {
         }
 
         @Override
-        boolean hasCome() {
+        public boolean hasCome() {
             return table.handOvers() != seen;
         }
     }

@@ -53,15 +53,16 @@ final class Notifications {
     @Nullable
     Notification await(int origin, long timeoutNs) {
         site.checkUsable();
+        long startNs = timeoutNs == Engine.FOREVER ? 0 : System.nanoTime();
         Taker taker = new Taker(origin);
         boolean byStore = origin == ANY || site.members[origin].mayStore();
-        if (taker.hasCome() || (timeoutNs >= Watch.SHORT_TIMEOUT_NS && taker.watch(site.engine, byStore))) {
+        if (taker.hasCome() || (timeoutNs >= Watcher.SHORT_TIMEOUT_NS && site.watcher.watch(taker, byStore))) {
             return taker.taken;
         }
-        return sleep(origin, timeoutNs);
+        return sleep(origin, startNs, timeoutNs);
     }
 
-    private final class Taker extends Watch {
+    private final class Taker implements Watcher.Awaited {
         private final int origin;
         private @Nullable Notification taken;
 
@@ -70,7 +71,7 @@ final class Notifications {
         }
 
         @Override
-        boolean hasCome() {
+        public boolean hasCome() {
             if (queues.mayHave(origin)) {
                 taken = queues.take(origin);
             }
@@ -78,8 +79,7 @@ final class Notifications {
         }
     }
 
-    private @Nullable Notification sleep(int origin, long timeoutNs) {
-        long startNs = System.nanoTime();
+    private @Nullable Notification sleep(int origin, long startNs, long timeoutNs) {
         WaitLine line = waiters.computeIfAbsent(origin, _ -> new WaitLine());
         queues.addSleepers(1);
         try {
@@ -98,7 +98,7 @@ final class Notifications {
                 if (origin != ANY && timeoutNs == Engine.FOREVER) {
                     awaitOrigin(origin, line);
                 } else {
-                    long leftNs = timeoutNs - (System.nanoTime() - startNs);
+                    long leftNs = timeoutNs == Engine.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
                     awaitAWhile(origin, line, leftNs);
                     timeLeft = leftNs > 0;
                 }

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * The posts, or the completions, that pass between this rank and one member, counted in each direction. Epochs let only one
  * thread at a time send, and only one wait.
  */
-final class Signal extends Watch {
+final class Signal implements Watcher.Awaited {
     final Member member;
     /** The member's count, in this rank's memory. */
     final Counter incoming;
@@ -49,7 +49,7 @@ final class Signal extends Watch {
     }
 
     @Override
-    boolean hasCome() {
+    public boolean hasCome() {
         return incoming.hasReached(awaited);
     }
 
@@ -59,7 +59,7 @@ final class Signal extends Watch {
      * @param afterFailure whether to wait as {@link MemberWaits#awaitAfterFailure} does
      */
     void await(String what, boolean afterFailure) {
-        if (!hasCome() && !watch(site.engine, member.mayStore())) {
+        if (!hasCome() && !site.watcher.watch(this, member.mayStore())) {
             sleep(what, afterFailure);
         }
     }

@@ -22,6 +22,7 @@ final class Site {
     final Owner owner;
     final Parts parts;
     final Engine engine;
+    final Watcher watcher;
     final WindowLayout layout;
     final int rank;
     /** By rank. */
@@ -62,6 +63,7 @@ final class Site {
         this.parts = parts;
         this.layout = layout;
         engine = parts.engine();
+        watcher = new Watcher(engine);
         rank = context.rank();
         members = new Member[context.size()];
         for (int i = 0; i < members.length; i++) {
