@@ -4,6 +4,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 
 /** Copies as {@link MemorySegment#copy} does, overlapping ranges included, and faster for the shortest and longest. */
+@SuppressWarnings("ReachabilityFenceUsage") // Access by address throws nothing.
 public final class Copies {
     /** The JDK copies a few MiB at once past the caches, which pays only for what would not fit in them. */
     private static final long CACHED_STEP = 1 << 20;

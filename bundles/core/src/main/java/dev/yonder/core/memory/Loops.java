@@ -27,13 +27,24 @@ final class Loops {
     }
 
     /** Names the classes of the two arrays, or null for native memory. */
-    record Purpose(DataType type, ReduceOp op, @Nullable Class<?> sources, @Nullable Class<?> targets) {}
+    record Purpose(
+            DataType type,
+            ReduceOp op,
+            @Nullable Class<?> sources,
+            @Nullable Class<?> targets) {}
 
     private Loops() {}
 
     static void reduce(
-            DataType type, ReduceOp op, @Nullable Object source, long from, @Nullable Object target, long to, int length) {
-        int done = length < TYPED_FROM_BYTES ? 0 : find(type, op, source, target).reduce(source, from, target, to, length);
+            DataType type,
+            ReduceOp op,
+            @Nullable Object source,
+            long from,
+            @Nullable Object target,
+            long to,
+            int length) {
+        int done =
+                length < TYPED_FROM_BYTES ? 0 : find(type, op, source, target).reduce(source, from, target, to, length);
         if (done < length) {
             reduceEach(type, op, source, from + done, target, to + done, length - done);
         }
@@ -81,7 +92,13 @@ final class Loops {
     }
 
     private static void reduceEach(
-            DataType type, ReduceOp op, @Nullable Object source, long from, @Nullable Object target, long to, int length) {
+            DataType type,
+            ReduceOp op,
+            @Nullable Object source,
+            long from,
+            @Nullable Object target,
+            long to,
+            int length) {
         int size = type.byteSize();
         for (int at = 0; at < length; at += size) {
             long old = Raw.load(target, to + at, size);

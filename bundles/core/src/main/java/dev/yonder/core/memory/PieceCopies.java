@@ -62,9 +62,25 @@ public final class PieceCopies {
         long localAt = local + pieces.localOffset(first);
         long remoteAt = remote + pieces.remoteOffset(first);
         if (put) {
-            strided(buffer, localAt, pieces.localOffset(1), memory, remoteAt, pieces.remoteOffset(1), count, pieces.length(0));
+            strided(
+                    buffer,
+                    localAt,
+                    pieces.localOffset(1),
+                    memory,
+                    remoteAt,
+                    pieces.remoteOffset(1),
+                    count,
+                    pieces.length(0));
         } else {
-            strided(memory, remoteAt, pieces.remoteOffset(1), buffer, localAt, pieces.localOffset(1), count, pieces.length(0));
+            strided(
+                    memory,
+                    remoteAt,
+                    pieces.remoteOffset(1),
+                    buffer,
+                    localAt,
+                    pieces.localOffset(1),
+                    count,
+                    pieces.length(0));
         }
         return count;
     }
@@ -130,9 +146,19 @@ public final class PieceCopies {
 
     /** For a buffer that another thread could free. It takes only strided pieces of up to two words. */
     private static int checked(
-            MemorySegment buffer, @Nullable Object memory, long remote, Pieces pieces, long first, int count, boolean put) {
+            MemorySegment buffer,
+            @Nullable Object memory,
+            long remote,
+            Pieces pieces,
+            long first,
+            int count,
+            boolean put) {
         long length = pieces.length(first);
-        if (count == 1 || !pieces.isStrided() || length < Long.BYTES || length > 2 * Long.BYTES || !Buffers.isNative(buffer)) {
+        if (count == 1
+                || !pieces.isStrided()
+                || length < Long.BYTES
+                || length > 2 * Long.BYTES
+                || !Buffers.isNative(buffer)) {
             return 0;
         }
         MemorySegment words = Buffers.asNative(buffer);

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * It is only for memory that no other thread can free meanwhile. Callers check bounds and rights, and keep the segment, or its
  * {@link #hold}, reachable until they are done. Thread-safe.
  */
+@SuppressWarnings("ReachabilityFenceUsage") // Access by address throws nothing.
 final class Raw {
     private static final Class<?> NATIVE = MemorySegment.NULL.getClass();
     private static final Class<?> ARRAYS =
@@ -76,9 +77,7 @@ final class Raw {
     }
 
     private static boolean isUsable(MemorySegment memory) {
-        return memory.getClass() == NATIVE
-                && memory.scope().isAlive()
-                && memory.isAccessibleBy(Thread.currentThread());
+        return memory.getClass() == NATIVE && memory.scope().isAlive() && memory.isAccessibleBy(Thread.currentThread());
     }
 
     /** Ends an access. Throws as checked access does if a block was closed under it, since it may have met zeros. */

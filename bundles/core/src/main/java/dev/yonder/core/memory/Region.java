@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * Exposed memory and its guard, as mapped in this process. Any thread. Access to memory that has been closed throws
  * {@link IllegalStateException}, even where it goes by address, as it does in a {@link SharedBlock}.
  */
+@SuppressWarnings("ReachabilityFenceUsage") // Access by address throws nothing.
 public final class Region {
     private final MemorySegment memory;
     private final MemorySegment guard;
@@ -73,7 +74,10 @@ public final class Region {
     }
 
     private static boolean isShort(MemorySegment buffer, long offset, long length, long limit) {
-        return length < Copier.SHARED_FROM_BYTES && length <= buffer.byteSize() && (offset | length) >= 0 && offset <= limit - length;
+        return length < Copier.SHARED_FROM_BYTES
+                && length <= buffer.byteSize()
+                && (offset | length) >= 0
+                && offset <= limit - length;
     }
 
     /** Tries once to lock the stripe that covers an offset. False also means that the guard needs checked access. */
@@ -134,7 +138,9 @@ public final class Region {
                     && Raw.isWithin(source, sourceOffset, length)
                     && (length & (type.byteSize() - 1)) == 0
                     && Raw.isStable(source)) {
-                Loops.reduce(type, op, Raw.base(source), Raw.offset(source) + sourceOffset, null, address + offset, (int) length);
+                Loops.reduce(
+                        type, op, Raw.base(source), Raw.offset(source) + sourceOffset, null, address + offset, (int)
+                                length);
                 Reference.reachabilityFence(source);
                 Raw.release(memory, this);
             } else {

@@ -75,7 +75,9 @@ final class TypedLoop implements Loops.Loop {
     private static double doubleAt(@Nullable Object source, long from, @Nullable Object target, long to) {
         double old = UnsafeApi.getDouble(target, to);
         double operand = UnsafeApi.getDouble(source, from);
-        return SUMS ? old + operand : MULTIPLIES ? old * operand : KEEPS_MAX ? Math.max(old, operand) : Math.min(old, operand);
+        return SUMS
+                ? old + operand
+                : MULTIPLIES ? old * operand : KEEPS_MAX ? Math.max(old, operand) : Math.min(old, operand);
     }
 
     private static void floats(@Nullable Object source, long from, @Nullable Object target, long to, int rounds) {
@@ -97,7 +99,9 @@ final class TypedLoop implements Loops.Loop {
     private static float floatAt(@Nullable Object source, long from, @Nullable Object target, long to) {
         float old = UnsafeApi.getFloat(target, to);
         float operand = UnsafeApi.getFloat(source, from);
-        return SUMS ? old + operand : MULTIPLIES ? old * operand : KEEPS_MAX ? Math.max(old, operand) : Math.min(old, operand);
+        return SUMS
+                ? old + operand
+                : MULTIPLIES ? old * operand : KEEPS_MAX ? Math.max(old, operand) : Math.min(old, operand);
     }
 
     private static void longs(@Nullable Object source, long from, @Nullable Object target, long to, int rounds) {
@@ -156,7 +160,8 @@ final class TypedLoop implements Loops.Loop {
         for (int i = 0; i < count; i++) {
             long at = (long) SIZE * i;
             long old = Raw.load(targets, to + at, SIZE);
-            Raw.store(targets, to + at, SIZE, Loops.combineIntegers(OP, SIGNED, old, Raw.load(sources, from + at, SIZE)));
+            Raw.store(
+                    targets, to + at, SIZE, Loops.combineIntegers(OP, SIGNED, old, Raw.load(sources, from + at, SIZE)));
         }
     }
 }

@@ -164,7 +164,9 @@ public final class RemoteRegion {
                 int run = PieceCopies.copyRun(buffer, region.memory(), offset, pieces, piece, put);
                 piece += run;
                 // What no run takes goes one by one, and the next run is not looked for at every piece.
-                for (long end = run > 0 ? piece : Math.min(piece + PIECES_BETWEEN_RUNS, pieces.count()); piece < end; piece++) {
+                for (long end = run > 0 ? piece : Math.min(piece + PIECES_BETWEEN_RUNS, pieces.count());
+                        piece < end;
+                        piece++) {
                     long remote = offset + pieces.remoteOffset(piece);
                     copyChecked(buffer, pieces.localOffset(piece), region, remote, pieces.length(piece), put);
                 }

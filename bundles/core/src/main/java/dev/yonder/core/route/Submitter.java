@@ -30,14 +30,34 @@ final class Submitter {
         this.id = id;
     }
 
-    void put(@Nullable Region region, MemorySegment source, @Nullable Pieces pieces, long offset, @Nullable Ending ending) {
+    void put(
+            @Nullable Region region,
+            MemorySegment source,
+            @Nullable Pieces pieces,
+            long offset,
+            @Nullable Ending ending) {
         Buffers.checkSource(source);
         submit(Operation.Kind.PUT, region, source, null, pieces, null, null, offset, lengthOf(source, pieces), ending);
     }
 
-    void get(@Nullable Region region, MemorySegment destination, @Nullable Pieces pieces, long offset, @Nullable Ending ending) {
+    void get(
+            @Nullable Region region,
+            MemorySegment destination,
+            @Nullable Pieces pieces,
+            long offset,
+            @Nullable Ending ending) {
         Buffers.checkDestination(destination);
-        submit(Operation.Kind.GET, region, null, destination, pieces, null, null, offset, lengthOf(destination, pieces), ending);
+        submit(
+                Operation.Kind.GET,
+                region,
+                null,
+                destination,
+                pieces,
+                null,
+                null,
+                offset,
+                lengthOf(destination, pieces),
+                ending);
     }
 
     /** The caller has checked the buffers. */
@@ -50,7 +70,17 @@ final class Submitter {
             ReduceOp op,
             long offset,
             @Nullable Ending ending) {
-        submit(Operation.Kind.ACCUMULATE, region, source, previous, pieces, type, op, offset, lengthOf(source, pieces), ending);
+        submit(
+                Operation.Kind.ACCUMULATE,
+                region,
+                source,
+                previous,
+                pieces,
+                type,
+                op,
+                offset,
+                lengthOf(source, pieces),
+                ending);
     }
 
     private static long lengthOf(MemorySegment buffer, @Nullable Pieces pieces) {

@@ -2,6 +2,8 @@ package dev.yonder.core.memory;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -26,6 +28,39 @@ class CopiesTest {
             check(length + 16, 8, 3, length);
             check(length + 16, 3, 8, length);
         }
+    }
+
+    @Test
+    void shouldCopyBetweenAnyKindsOfMemoryAndStayInBounds() {
+        byte[] bytes = new byte[100];
+        random.nextBytes(bytes);
+        try (Arena arena = Arena.ofShared()) {
+            for (Kind fromKind : Kind.values()) {
+                MemorySegment from = fromKind.holding(bytes, arena).asReadOnly();
+                for (Kind toKind : Kind.values()) {
+                    MemorySegment to = toKind.holding(new byte[100], arena);
+                    int length = random.nextInt(90);
+                    byte[] expected = new byte[100];
+                    System.arraycopy(bytes, 3, expected, 5, length);
+                    Copies.copy(from, 3, to, 5, length);
+                    assertThatIndexOutOfBoundsException().isThrownBy(() -> Copies.copy(from, 93, to, 0, 8));
+                    assertThatIndexOutOfBoundsException().isThrownBy(() -> Copies.copy(from, 0, to, -1, 8));
+                    assertThatIllegalArgumentException().isThrownBy(() -> Copies.copy(to, 0, from, 0, 8));
+                    assertThat(to.toArray(JAVA_BYTE))
+                            .as("%s to %s", fromKind, toKind)
+                            .isEqualTo(expected);
+                }
+            }
+        }
+    }
+
+    @Test
+    void shouldSeeAnOverlapThroughAReadOnlyViewOfAnArray() {
+        MemorySegment array = MemorySegment.ofArray(new long[4]);
+        MemorySegment other = MemorySegment.ofArray(new long[4]).asReadOnly();
+        assertThat(Buffers.overlap(array.asReadOnly(), 0, array, 7, 8)).isTrue();
+        assertThat(Buffers.overlap(array.asReadOnly(), 0, array, 8, 8)).isFalse();
+        assertThat(Buffers.overlap(array.asReadOnly(), 0, other, 0, 8)).isFalse();
     }
 
     private void check(int size, int fromAt, int toAt, int length) {
