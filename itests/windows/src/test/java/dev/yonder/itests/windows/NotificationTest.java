@@ -87,7 +87,8 @@ class NotificationTest {
             window.flush(rank.next());
             rank.barrier();
             assertEquals(Optional.empty(), window.awaitNotification(rank.next(), Duration.ofMillis(2)));
-            assertTrue(window.awaitNotification(rank.previous(), Duration.ofDays(-1)).isPresent());
+            assertTrue(window.awaitNotification(rank.previous(), Duration.ofDays(-1))
+                    .isPresent());
             assertEquals(Optional.empty(), window.awaitNotification(rank.previous(), Duration.ZERO));
             assertFails(INVALID_ARGUMENT, () -> window.awaitNotification(3, Duration.ZERO));
             Thread.currentThread().interrupt();

@@ -22,7 +22,8 @@ final class Control {
 
     /** Returns its size, in whole pages. */
     static long byteSize(int ranks) {
-        return Math.ceilDiv(LockTable.byteSize(ranks) + NotificationRing.BYTES + 2 * Counter.BYTES * ranks, 4096) * 4096;
+        return Math.ceilDiv(LockTable.byteSize(ranks) + NotificationRing.BYTES + 2 * Counter.BYTES * ranks, 4096)
+                * 4096;
     }
 
     /** Returns the counter that a member raises, of the topic {@code POST} or {@code COMPLETE}. */

@@ -62,10 +62,11 @@ final class LockWaits {
         long startNs = timeoutNs == Engine.FOREVER ? 0 : System.nanoTime();
         boolean queued = false;
         if (control != null && (waiters == null || (waiters.queued.isEmpty() && waiters.overflow.isEmpty()))) {
-            if (control.lock.spinFor(entry, site.engine.spinsBeforeHelp())) {
+            if (control.lock.spinFor(entry, site.watcher.spins())) {
                 return Answer.GRANTED;
             }
-            Answer answer = timeoutNs < Watcher.SHORT_TIMEOUT_NS ? Answer.TRY_AGAIN : queueAndWatch(control.lock, entry);
+            Answer answer =
+                    timeoutNs < Watcher.SHORT_TIMEOUT_NS ? Answer.TRY_AGAIN : queueAndWatch(control.lock, entry);
             if (answer.isGrant()) {
                 return answer;
             }

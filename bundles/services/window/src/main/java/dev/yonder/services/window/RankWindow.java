@@ -307,12 +307,14 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public Request<Void> getAsync(MemorySegment destination, int target, long offset) {
-        return request(ending -> regionToRead(target, offset, destination.byteSize()).get(destination, offset, ending));
+        return request(
+                ending -> regionToRead(target, offset, destination.byteSize()).get(destination, offset, ending));
     }
 
     @Override
     public Request<Void> getAsync(MemorySegment destination, Pieces pieces, int target, long offset) {
-        return request(ending -> regionToRead(target, offset, pieces.byteSize()).get(destination, pieces, offset, ending));
+        return request(
+                ending -> regionToRead(target, offset, pieces.byteSize()).get(destination, pieces, offset, ending));
     }
 
     @Override
@@ -327,7 +329,8 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public Request<Void> accumulateAsync(MemorySegment source, DataType type, ReduceOp op, int target, long offset) {
-        return request(ending -> region(target, offset).accumulate(source, (MemorySegment) null, type, op, offset, ending));
+        return request(
+                ending -> region(target, offset).accumulate(source, (MemorySegment) null, type, op, offset, ending));
     }
 
     @Override

@@ -51,8 +51,14 @@ final class Watcher {
         if (!byStore) {
             return help(awaited);
         }
-        int spins = engine.spinsBeforeHelp();
+        int spins = spins();
         return spin(awaited, spins) || watchLonger(awaited, Math.min(spins, SPINS_BETWEEN_YIELDS));
+    }
+
+    /** Returns how often to look before doing anything else. */
+    int spins() {
+        int spins = engine.spinsBeforeHelp();
+        return busyWaits > 0 ? Math.min(spins, SPINS_BETWEEN_YIELDS) : spins;
     }
 
     private static boolean spin(Awaited awaited, int spins) {
