@@ -12,101 +12,120 @@ public final class PieceCopies {
     /** A longer piece is worth a copy of its own. */
     private static final long SHORT_BYTES = 4096;
 
-    private static final int LONGEST_RUN = 4096;
+    private static final int LONGEST_RUN = 1024;
 
     private PieceCopies() {}
 
     /**
-     * Copies pieces from the {@code first} on, and returns how many. That is 0 if the first is one for the caller to copy.
+     * Copies pieces from the {@code first} on, and returns how many. That is 0 if the first is long, for the caller to copy.
      *
      * @param offset where the pieces' remote offsets start in the memory
      * @param put whether they go from the buffer to the memory
      */
     public static int copyRun(
             MemorySegment buffer, MemorySegment memory, long offset, Pieces pieces, long first, boolean put) {
-        if (pieces.length(first) > SHORT_BYTES || (put ? memory : buffer).isReadOnly()) {
+        long length = pieces.length(first);
+        if (length > SHORT_BYTES) {
             return 0;
         }
+        int count = (int) Math.min(pieces.count() - first, LONGEST_RUN);
+        if (count == 1 || !pieces.isStrided()) {
+            return copyListed(buffer, memory, offset, pieces, first, count, put);
+        }
+        long local = pieces.localOffset(first);
+        long remote = offset + pieces.remoteOffset(first);
+        if (put) {
+            copyStrided(buffer, local, pieces.localOffset(1), memory, remote, pieces.remoteOffset(1), count, length);
+        } else {
+            copyStrided(memory, remote, pieces.remoteOffset(1), buffer, local, pieces.localOffset(1), count, length);
+        }
+        return count;
+    }
+
+    private static int copyListed(
+            MemorySegment buffer,
+            MemorySegment memory,
+            long offset,
+            Pieces pieces,
+            long first,
+            int count,
+            boolean put) {
         Raw.checkWithin(buffer, 0, pieces.localExtent());
         Raw.checkWithin(memory, offset, pieces.remoteExtent());
-        int count = (int) Math.min(pieces.count() - first, LONGEST_RUN);
-        Object bufferHold = Raw.hold(buffer);
-        Object memoryHold = Raw.hold(memory);
-        if (memoryHold == null) {
-            return 0;
-        }
-        Object base = Raw.base(memory);
-        long remote = Raw.offset(memory) + offset;
-        if (bufferHold == null) {
-            count = checked(buffer, base, remote, pieces, first, count, put);
-        } else {
-            count = unchecked(Raw.base(buffer), Raw.offset(buffer), base, remote, pieces, first, count, put);
-            Raw.release(buffer, bufferHold);
-        }
-        Raw.release(memory, memoryHold);
-        return count;
-    }
-
-    private static int unchecked(
-            @Nullable Object buffer,
-            long local,
-            @Nullable Object memory,
-            long remote,
-            Pieces pieces,
-            long first,
-            int count,
-            boolean put) {
-        if (count == 1 || !pieces.isStrided()) {
-            return listed(buffer, local, memory, remote, pieces, first, count, put);
-        }
-        long localAt = local + pieces.localOffset(first);
-        long remoteAt = remote + pieces.remoteOffset(first);
-        if (put) {
-            strided(
-                    buffer,
-                    localAt,
-                    pieces.localOffset(1),
-                    memory,
-                    remoteAt,
-                    pieces.remoteOffset(1),
-                    count,
-                    pieces.length(0));
-        } else {
-            strided(
-                    memory,
-                    remoteAt,
-                    pieces.remoteOffset(1),
-                    buffer,
-                    localAt,
-                    pieces.localOffset(1),
-                    count,
-                    pieces.length(0));
-        }
-        return count;
-    }
-
-    private static int listed(
-            @Nullable Object buffer,
-            long local,
-            @Nullable Object memory,
-            long remote,
-            Pieces pieces,
-            long first,
-            int count,
-            boolean put) {
-        for (int i = 0; i < count; i++) {
-            long length = pieces.length(first + i);
-            long localAt = local + pieces.localOffset(first + i);
-            long remoteAt = remote + pieces.remoteOffset(first + i);
-            if (length > SHORT_BYTES) {
-                return i;
-            } else if (put) {
-                Raw.copy(buffer, localAt, memory, remoteAt, length);
+        MemorySegment source = put ? buffer : memory;
+        MemorySegment target = put ? memory : buffer;
+        Object sourceHold = Raw.hold(source);
+        Object targetHold = target.isReadOnly() ? null : Raw.hold(target);
+        boolean held = sourceHold != null && targetHold != null;
+        Object sourceBase = held ? Raw.base(source) : null;
+        Object targetBase = held ? Raw.base(target) : null;
+        long sourceStart = held ? Raw.offset(source) : 0;
+        long targetStart = held ? Raw.offset(target) : 0;
+        int done = 0;
+        for (; done < count && pieces.length(first + done) <= SHORT_BYTES; done++) {
+            long length = pieces.length(first + done);
+            long local = pieces.localOffset(first + done);
+            long remote = offset + pieces.remoteOffset(first + done);
+            long from = put ? local : remote;
+            long to = put ? remote : local;
+            if (held) {
+                Raw.copy(sourceBase, sourceStart + from, targetBase, targetStart + to, length);
             } else {
-                Raw.copy(memory, remoteAt, buffer, localAt, length);
+                Copies.copy(source, from, target, to, length);
             }
         }
-        return count;
+        if (sourceHold != null && targetHold != null) {
+            Raw.release(source, sourceHold);
+            Raw.release(target, targetHold);
+        }
+        return done;
+    }
+
+    /** Copies one or more short pieces, whose starts are a stride apart on each side. No stride is negative. */
+    public static void copyStrided(
+            MemorySegment source,
+            long from,
+            long fromStride,
+            MemorySegment target,
+            long to,
+            long toStride,
+            int count,
+            long length) {
+        Raw.checkWithin(source, from, extent(count, length, fromStride));
+        Raw.checkWithin(target, to, extent(count, length, toStride));
+        Object sourceHold = Raw.hold(source);
+        Object targetHold = target.isReadOnly() ? null : Raw.hold(target);
+        boolean words = length >= Long.BYTES && length <= 2 * Long.BYTES;
+        if (sourceHold != null && targetHold != null) {
+            strided(
+                    Raw.base(source),
+                    Raw.offset(source) + from,
+                    fromStride,
+                    Raw.base(target),
+                    Raw.offset(target) + to,
+                    toStride,
+                    count,
+                    length);
+        } else if (words && targetHold != null && Buffers.isNative(source)) {
+            readWords(source, from, fromStride, Raw.base(target), Raw.offset(target) + to, toStride, count, length);
+        } else if (words && sourceHold != null && Buffers.isNative(target)) {
+            writeWords(Raw.base(source), Raw.offset(source) + from, fromStride, target, to, toStride, count, length);
+        } else {
+            for (int i = 0; i < count; i++) {
+                Copies.copy(source, from + i * fromStride, target, to + i * toStride, length);
+            }
+        }
+        if (sourceHold != null) {
+            Raw.release(source, sourceHold);
+        }
+        if (targetHold != null) {
+            Raw.release(target, targetHold);
+        }
+    }
+
+    /** Returns how far strided pieces reach, or -1 if a value is negative or there is no piece. */
+    private static long extent(int count, long length, long stride) {
+        return count <= 0 || (length | stride) < 0 ? -1 : Math.addExact(Math.multiplyExact(count - 1, stride), length);
     }
 
     /** A piece of up to two words is a first word and a last one, which may overlap. */
@@ -144,44 +163,45 @@ public final class PieceCopies {
         }
     }
 
-    /** For a buffer that another thread could free. It takes only strided pieces of up to two words. */
-    private static int checked(
-            MemorySegment buffer,
-            @Nullable Object memory,
-            long remote,
-            Pieces pieces,
-            long first,
+    /** As the last loop of {@link #strided}, from a native source that another thread could free. */
+    private static void readWords(
+            MemorySegment source,
+            long from,
+            long fromStride,
+            @Nullable Object target,
+            long to,
+            long toStride,
             int count,
-            boolean put) {
-        long length = pieces.length(first);
-        if (count == 1
-                || !pieces.isStrided()
-                || length < Long.BYTES
-                || length > 2 * Long.BYTES
-                || !Buffers.isNative(buffer)) {
-            return 0;
-        }
-        MemorySegment words = Buffers.asNative(buffer);
+            long length) {
+        MemorySegment words = Buffers.asNative(source);
         long last = length - Long.BYTES;
-        long localStride = pieces.localOffset(1);
-        long remoteStride = pieces.remoteOffset(1);
-        long localAt = pieces.localOffset(first);
-        long remoteAt = remote + pieces.remoteOffset(first);
-        for (int i = 0; i < count; i++, localAt += localStride, remoteAt += remoteStride) {
-            if (put) {
-                long word = words.get(JAVA_LONG_UNALIGNED, localAt);
-                if (last > 0) {
-                    UnsafeApi.putLong(memory, remoteAt + last, words.get(JAVA_LONG_UNALIGNED, localAt + last));
-                }
-                UnsafeApi.putLong(memory, remoteAt, word);
-            } else {
-                long word = UnsafeApi.getLong(memory, remoteAt);
-                if (last > 0) {
-                    words.set(JAVA_LONG_UNALIGNED, localAt + last, UnsafeApi.getLong(memory, remoteAt + last));
-                }
-                words.set(JAVA_LONG_UNALIGNED, localAt, word);
+        for (int i = 0; i < count; i++, from += fromStride, to += toStride) {
+            long word = words.get(JAVA_LONG_UNALIGNED, from);
+            if (last > 0) {
+                UnsafeApi.putLong(target, to + last, words.get(JAVA_LONG_UNALIGNED, from + last));
             }
+            UnsafeApi.putLong(target, to, word);
         }
-        return count;
+    }
+
+    /** The same, to such a target. */
+    private static void writeWords(
+            @Nullable Object source,
+            long from,
+            long fromStride,
+            MemorySegment target,
+            long to,
+            long toStride,
+            int count,
+            long length) {
+        MemorySegment words = Buffers.asNative(target);
+        long last = length - Long.BYTES;
+        for (int i = 0; i < count; i++, from += fromStride, to += toStride) {
+            long word = UnsafeApi.getLong(source, from);
+            if (last > 0) {
+                words.set(JAVA_LONG_UNALIGNED, to + last, UnsafeApi.getLong(source, from + last));
+            }
+            words.set(JAVA_LONG_UNALIGNED, to, word);
+        }
     }
 }

@@ -30,8 +30,6 @@ public final class RemoteRegion {
     /** A source up to this long is done with when the call returns. */
     public static final int COPIED_AT_CALL_BYTES = Operation.INLINE_BYTES;
 
-    private static final int PIECES_BETWEEN_RUNS = 16;
-
     private final Target target;
     private final PeerRoute route;
     private final Submitter submitter;
@@ -162,14 +160,11 @@ public final class RemoteRegion {
         try {
             for (long piece = 0; pieces.byteSize() > 0 && piece < pieces.count(); ) {
                 int run = PieceCopies.copyRun(buffer, region.memory(), offset, pieces, piece, put);
-                piece += run;
-                // What no run takes goes one by one, and the next run is not looked for at every piece.
-                for (long end = run > 0 ? piece : Math.min(piece + PIECES_BETWEEN_RUNS, pieces.count());
-                        piece < end;
-                        piece++) {
+                if (run == 0) {
                     long remote = offset + pieces.remoteOffset(piece);
                     copyChecked(buffer, pieces.localOffset(piece), region, remote, pieces.length(piece), put);
                 }
+                piece += Math.max(run, 1);
             }
         } catch (IllegalStateException | InternalError _) {
             throw unusable(buffer);

@@ -9,6 +9,7 @@ import dev.yonder.ReduceOp;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.progress.Fault;
@@ -29,6 +30,8 @@ import org.jspecify.annotations.Nullable;
 final class Responder implements FrameHandler {
     /** A peer that lets this much pile up is ignoring the windows of the protocol. */
     private static final long MAX_REPLY_BYTES = 512 << 20;
+    /** More than any memory has, and little enough that a frame's pieces end below the largest offset. */
+    private static final long MAX_STRIDE = Long.MAX_VALUE / Frame.MAX_STAGED_BYTES;
 
     private final Routes routes;
     private final int peer;
@@ -74,6 +77,7 @@ final class Responder implements FrameHandler {
                         case GET -> get(frame);
                         case ATOMIC -> atomic(frame, buffer.get(JAVA_LONG_UNALIGNED, bodyAt));
                         case ACCUMULATE -> accumulate(frame, buffer, bodyAt);
+                        case PUT_STRIDED -> putStrided(frame, buffer, bodyAt);
                         default -> true;
                     };
             if (!served) {
@@ -86,6 +90,21 @@ final class Responder implements FrameHandler {
             refuse(noMemory(routes, "serve an operation", frame.length, e));
         }
         endFrame(frame);
+        return true;
+    }
+
+    private boolean putStrided(Frame frame, MemorySegment buffer, long bodyAt) throws ProtocolException {
+        int bytes = frame.length - Long.BYTES;
+        long length = bytes > 0 ? buffer.get(JAVA_LONG_UNALIGNED, bodyAt) : 0;
+        if (length <= 0 || bytes % length != 0 || frame.c < 0 || frame.c > MAX_STRIDE) {
+            throw new ProtocolException(bytes + " bytes in pieces of " + length + " with a stride of " + frame.c);
+        }
+        int count = (int) (bytes / length);
+        Region region = find(frame, (count - 1) * frame.c + length, 1, true);
+        if (region != null) {
+            PieceCopies.copyStrided(
+                    buffer, bodyAt + Long.BYTES, length, region.memory(), frame.b, frame.c, count, length);
+        }
         return true;
     }
 

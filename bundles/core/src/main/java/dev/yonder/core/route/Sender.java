@@ -3,9 +3,11 @@ package dev.yonder.core.route;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.Pieces;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.memory.OwnedArenas;
+import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameKind;
@@ -21,6 +23,9 @@ final class Sender {
     private static final long BACKLOG_WINDOW = 16 << 20;
     /** Bytes asked for and not yet here at which it waits, which bounds what the target has to keep. */
     private static final long FETCH_WINDOW = 4 << 20;
+
+    /** Strided pieces of a put share frames up to this length. */
+    private static final long PACKED_PIECE_BYTES = 512;
 
     private final Outbox outbox;
     private final OwnedArenas arenas;
@@ -83,6 +88,10 @@ final class Sender {
             outbox.add(Frame.head(FrameKind.END, true, 0), 0, 0, 0);
             return true;
         }
+        Pieces pieces = operation.pieces;
+        if (pieces != null && operation.kind == Operation.Kind.PUT && packs(pieces)) {
+            return sendPacked(operation, pieces);
+        }
         long count = sendPart(operation, operation.pieceLeft());
         operation.advance(count);
         if (operation.destination != null) {
@@ -90,6 +99,37 @@ final class Sender {
             awaited += count;
         }
         return operation.done == operation.length;
+    }
+
+    private static boolean packs(Pieces pieces) {
+        return pieces.isStrided() && pieces.count() > 1 && pieces.length(0) <= PACKED_PIECE_BYTES;
+    }
+
+    private boolean sendPacked(Operation operation, Pieces pieces) {
+        long first = operation.piece;
+        long length = pieces.length(0);
+        int count = (int) Math.min(pieces.count() - first, (Frame.MAX_STAGED_BYTES - Long.BYTES) / length);
+        boolean last = first + count == pieces.count();
+        long bodyBytes = Long.BYTES + count * length;
+        long at = outbox.reserve(bodyBytes);
+        outbox.buffer().set(JAVA_LONG_UNALIGNED, at, length);
+        PieceCopies.copyStrided(
+                Objects.requireNonNull(operation.source),
+                pieces.localOffset(first),
+                pieces.localOffset(1),
+                outbox.buffer(),
+                at + Long.BYTES,
+                length,
+                count,
+                length);
+        outbox.commit(
+                Frame.head(FrameKind.PUT_STRIDED, last, bodyBytes),
+                operation.id,
+                operation.offset + pieces.remoteOffset(first),
+                pieces.remoteOffset(1),
+                bodyBytes);
+        operation.skipPieces(pieces, count);
+        return last;
     }
 
     private long sendPart(Operation operation, long left) {

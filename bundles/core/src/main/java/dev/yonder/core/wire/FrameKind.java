@@ -37,7 +37,9 @@ public enum FrameKind {
     /** Asks the peer to finish with a key. */
     KEY_RECALLED(Body.NONE, 0),
     /** The sender has no transfer in flight with that key, and starts none. */
-    KEY_RETURNED(Body.NONE, 0);
+    KEY_RETURNED(Body.NONE, 0),
+    /** a: region; b: offset; c: stride; body: the length of a piece in 8 bytes, and then the pieces with no gaps. */
+    PUT_STRIDED(Body.WHOLE, Frame.MAX_STAGED_BYTES);
 
     /** How the bytes after the header are handed over. */
     enum Body {

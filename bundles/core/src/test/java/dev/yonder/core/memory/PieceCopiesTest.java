@@ -2,6 +2,7 @@ package dev.yonder.core.memory;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
 
 import dev.yonder.Pieces;
@@ -19,7 +20,7 @@ class PieceCopiesTest {
 
     /** Buffer and memory are one segment, so pieces overlap themselves and each other. */
     @ParameterizedTest
-    @EnumSource(names = {"BYTES", "DOUBLES", "AUTOMATIC", "BLOCK"})
+    @EnumSource(names = {"BYTES", "DOUBLES", "AUTOMATIC", "SHARED", "BLOCK"})
     void shouldMoveOverlappingPiecesInTheirOrder(Kind kind) {
         try (Arena arena = Arena.ofShared()) {
             MemorySegment memory = kind.holding(new byte[BYTES], arena);
@@ -32,12 +33,17 @@ class PieceCopiesTest {
     }
 
     @Test
-    void shouldMoveWordsOfABufferThatAnotherThreadCouldFree() {
+    void shouldMovePiecesOfABufferThatAnotherThreadCouldFree() {
         try (Arena arena = Arena.ofShared()) {
             MemorySegment buffer = Kind.SHARED.holding(new byte[BYTES], arena);
             MemorySegment memory = Kind.BLOCK.holding(new byte[BYTES], arena);
             for (int round = 0; round < 200; round++) {
-                check(buffer, fill(buffer), memory, fill(memory), strided(random.nextInt(8, 17)));
+                check(
+                        buffer,
+                        fill(buffer),
+                        memory,
+                        fill(memory),
+                        round % 5 == 0 ? listed() : strided(random.nextInt(20)));
             }
         }
     }
@@ -49,8 +55,9 @@ class PieceCopiesTest {
         Pieces two = Pieces.strided(2, 8, 8, 8);
         assertThatIndexOutOfBoundsException().isThrownBy(() -> PieceCopies.copyRun(word, words, 0, two, 0, true));
         assertThatIndexOutOfBoundsException().isThrownBy(() -> PieceCopies.copyRun(words, words, 1, two, 0, true));
-        assertThat(PieceCopies.copyRun(word, words.asReadOnly(), 0, Pieces.strided(2, 8, 0, 8), 0, true))
-                .isZero();
+        assertThatIllegalArgumentException()
+                .isThrownBy(
+                        () -> PieceCopies.copyRun(word, words.asReadOnly(), 0, Pieces.strided(2, 8, 0, 8), 0, true));
         assertThat(words.toArray(JAVA_BYTE)).containsOnly(0);
     }
 

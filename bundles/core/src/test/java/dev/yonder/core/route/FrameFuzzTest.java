@@ -60,7 +60,7 @@ class FrameFuzzTest {
                 boolean direct = round % 2 == 0;
                 Pipe link = new Pipe(random);
                 for (int frames = 0; frames < 6; frames++) {
-                    link.add(frame(random));
+                    link.add(random.nextInt(8) == 0 ? stridedFrame(random) : frame(random));
                 }
                 rank.engine.run(() -> {
                     PeerRoute route = new PeerRoute(rank.routes, 1);
@@ -83,6 +83,21 @@ class FrameFuzzTest {
         assertThat(guard.toArray(JAVA_LONG)).as("no lock stays held").containsOnly(0);
         assertThat(exposed.toArray(JAVA_LONG)).as("some frames were good").isNotEqualTo(new long[REGION_BYTES / 8]);
         assertThat(refusals).as("kinds of refusal").hasSizeGreaterThanOrEqualTo(7);
+    }
+
+    /** Has a body that is nearly right, which random bytes never are. */
+    private static byte[] stridedFrame(Random random) {
+        return ByteBuffer.allocate(Frame.HEADER_BYTES + 32)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .putLong(Frame.head(FrameKind.PUT_STRIDED, true, 32))
+                .putLong(random.nextBoolean() ? READ_ONLY : WRITABLE)
+                .putLong(edge(random))
+                .putLong(edge(random))
+                .putLong(random.nextBoolean() ? edge(random) : 1 << random.nextInt(4))
+                .putLong(-1)
+                .putLong(-1)
+                .putLong(-1)
+                .array();
     }
 
     private static byte[] frame(Random random) {
