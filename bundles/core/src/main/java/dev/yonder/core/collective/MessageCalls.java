@@ -17,8 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The sends and receives of one context, whose arguments have been checked, as their callers run them. Thread-safe. */
 final class MessageCalls {
-    /** After so many turns a wait looks for what could stop it, however busy the rank is. */
-    private static final int MAX_QUICK_TURNS = 1 << 16;
+    private static final int MAX_WATCHES = 64;
 
     private final Context context;
     private final Engine engine;
@@ -92,10 +91,10 @@ final class MessageCalls {
     }
 
     private void awaitSend(MessagePeer peer, Send send, int target) {
-        BooleanSupplier over = () -> send.ended || send.needsOwner;
+        BooleanSupplier over = send::hasCome;
         while (!send.ended) {
             send.needsOwner = false;
-            if (helpQuickly(over)) {
+            if (engine.watcher().watch(send, false)) {
                 continue;
             }
             try {
@@ -108,17 +107,6 @@ final class MessageCalls {
         if (send.fault != null) {
             throw context.report(send.fault);
         }
-    }
-
-    /** Takes turns until the condition holds, and returns false if it is time to wait patiently. */
-    private boolean helpQuickly(BooleanSupplier over) {
-        for (int idle = 0, turns = 0; turns < MAX_QUICK_TURNS && idle != Engine.PARK; turns++) {
-            idle = engine.help(idle);
-            if (over.getAsBoolean()) {
-                return true;
-            }
-        }
-        return false;
     }
 
     Message receive(MemorySegment destination, int origin, int tag) {
@@ -150,21 +138,25 @@ final class MessageCalls {
         Receive receive = newReceive(destination, origin, tag);
         Promise<Message> promise = new Promise<>(engine);
         receive.promise = promise;
-        post(receive, origin < 0 ? null : mailboxOf(origin));
+        advance(receive);
         return Buffers.isConfined(destination) ? new ConfinedRequest<>(promise, receive::storeKeptParts) : promise;
     }
 
     private Receive newReceive(@Nullable MemorySegment destination, int origin, int tag) {
         checkNotRevoked();
-        return new Receive(context, destination, origin < 0 ? origin : context.worldRank(origin), tag);
+        return new Receive(context, destination, origin < 0 ? null : mailboxes.with(context.worldRank(origin)), tag);
     }
 
-    private void post(Receive receive, @Nullable Mailbox from) {
+    /** Takes a receive as far as it can go now. */
+    private void advance(Receive receive) {
         boolean passedOn = false;
         engine.takeRole();
         try {
-            matcher.post(receive);
-            passedOn = from != null && passOn(from, receive);
+            if (!receive.posted) {
+                receive.posted = true;
+                matcher.post(receive);
+            }
+            passedOn = receive.from != null && passOn(receive.from, receive);
             if (receive.promise != null && !receive.isMatched()) {
                 messages.list(matcher);
             }
@@ -185,11 +177,18 @@ final class MessageCalls {
     /** Returns a receive that has matched a message or ended. */
     private Receive match(@Nullable MemorySegment destination, int origin, int tag) {
         Receive receive = newReceive(destination, origin, tag);
-        Mailbox from = origin < 0 ? null : mailboxes.with(receive.origin);
+        Mailbox from = receive.from;
         try {
-            post(receive, from);
-            if (!receive.isMatched() && (from == null || !spin(from, receive))) {
-                awaitMatch(receive, origin);
+            // Other letters end a watch too, and a stream of them must not keep the wait from its checks.
+            for (int watches = 0; ; watches++) {
+                advance(receive);
+                if (receive.isMatched()) {
+                    break;
+                }
+                if (watches == MAX_WATCHES || !engine.watcher().watch(receive, from != null && from.outlet.isDirect())) {
+                    awaitMatch(receive, origin);
+                    break;
+                }
             }
         } catch (RuntimeException | Error e) {
             if (engine.call(() -> matcher.withdraw(receive)) || !receive.isMatched()) {
@@ -199,29 +198,10 @@ final class MessageCalls {
         return receive;
     }
 
-    private boolean spin(Mailbox from, Receive receive) {
-        for (int spins = from.outlet.isDirect() ? engine.spinsBeforeHelp() : 0; spins > 0; spins--) {
-            if (from.hasLetter()) {
-                engine.takeRole();
-                try {
-                    passOn(from, receive);
-                } finally {
-                    engine.releaseRole(true);
-                }
-                return receive.isMatched();
-            }
-            Thread.onSpinWait();
-        }
-        return false;
-    }
-
     private void awaitMatch(Receive receive, int origin) {
         BooleanSupplier matched = receive::isMatched;
         mailboxes.watch();
         try {
-            if (helpQuickly(matched)) {
-                return;
-            }
             if (origin < 0) {
                 context.waits().awaitAnySender(matched);
             } else {

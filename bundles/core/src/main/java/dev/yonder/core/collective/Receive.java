@@ -1,19 +1,25 @@
 package dev.yonder.core.collective;
 
+import dev.yonder.Communicator;
 import dev.yonder.ErrorCode;
 import dev.yonder.Message;
 import dev.yonder.core.mailbox.Letter;
+import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
+import dev.yonder.core.progress.Watcher;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** One receive, from its call to its end. Under the role unless noted. */
-final class Receive {
+final class Receive implements Watcher.Awaited {
     final Context context;
+
+    /** Null for any origin. */
+    final @Nullable Mailbox from;
 
     /** A world rank, or {@code ANY}. */
     final int origin;
@@ -31,6 +37,7 @@ final class Receive {
     /** The message that it has matched. Any thread may test it for null. */
     volatile @Nullable Arrival arrival;
 
+    boolean posted;
     volatile boolean ended;
 
     @Nullable
@@ -46,10 +53,11 @@ final class Receive {
 
     private record Received(int origin, int tag, MemorySegment data) implements Message {}
 
-    Receive(Context context, @Nullable MemorySegment destination, int origin, int tag) {
+    Receive(Context context, @Nullable MemorySegment destination, @Nullable Mailbox from, int tag) {
         this.context = context;
         this.destination = destination;
-        this.origin = origin;
+        this.from = from;
+        this.origin = from == null ? Communicator.ANY : from.peer();
         this.tag = tag;
     }
 
@@ -60,6 +68,11 @@ final class Receive {
     /** Any thread: says whether it has found its message, or has ended without one. */
     boolean isMatched() {
         return arrival != null || ended;
+    }
+
+    @Override
+    public boolean hasCome() {
+        return isMatched() || (from != null && from.hasLetter());
     }
 
     /** Fails if its destination cannot take a message, and says whether it can. */

@@ -2,12 +2,13 @@ package dev.yonder.core.collective;
 
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
+import dev.yonder.core.progress.Watcher;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A send that could not end in its call: it has no room yet, or is long. Under the role unless noted. */
-final class Send {
+final class Send implements Watcher.Awaited {
     final Context context;
     final MemorySegment source;
     final int target;
@@ -40,6 +41,12 @@ final class Send {
         this.target = target;
         this.tag = tag;
         this.promise = promise;
+    }
+
+    /** Any thread: says whether its caller has something to do. */
+    @Override
+    public boolean hasCome() {
+        return ended || needsOwner;
     }
 
     boolean isAsync() {

@@ -8,8 +8,10 @@ import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.mailbox.Outlet;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.Watcher;
 import java.lang.foreign.MemorySegment;
 import java.util.HashSet;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -18,11 +20,9 @@ import org.jspecify.annotations.Nullable;
  * Sends and receives the steps of one context's collectives, and waits for them. For the thread that has the collective. A
  * method that only tries runs under the role, and the others take it as they need it.
  */
-final class Steps {
-    /** After so many turns a wait looks for what could stop it, however busy the rank is. */
-    private static final int MAX_QUICK_TURNS = 1 << 16;
-
-    private static final long[] NO_WORDS = {};
+final class Steps implements Watcher.Awaited {
+    private static final int MAX_WATCHES = 64;
+    private static final MemorySegment NOTHING = MemorySegment.ofArray(new long[0]);
 
     /** What each step of the current call carries. */
     long digest;
@@ -37,8 +37,10 @@ final class Steps {
 
     // What the last try that failed is waiting for: a member's step, or more credit than this.
     private int awaited;
+    private @Nullable Mailbox watched;
     private long spentCredit;
     private boolean awaitsRoom;
+    private int watches;
 
     Steps(Context context, Collective collective) {
         this.context = context;
@@ -61,10 +63,13 @@ final class Steps {
             awaited = member;
             awaitsRoom = true;
             spentCredit = outlet.creditWhenFull();
-        } else if (outlet.isSending()) {
+            return false;
+        }
+        watches = 0;
+        if (outlet.isSending()) {
             unsent.add(member);
         }
-        return sent;
+        return true;
     }
 
     /** Returns the member's next step, which the caller must drop, or null. */
@@ -74,6 +79,8 @@ final class Steps {
         if (step == null) {
             awaited = member;
             awaitsRoom = false;
+        } else {
+            watches = 0;
         }
         return step;
     }
@@ -143,42 +150,28 @@ final class Steps {
 
     /** Lets a member send more. */
     void sendReady(int member) {
-        send(member, MemorySegment.ofArray(NO_WORDS), 0, 0);
+        send(member, NOTHING, 0, 0);
     }
 
     void awaitReady(int member) {
-        receive(member, MemorySegment.ofArray(NO_WORDS), 0, 0);
+        receive(member, NOTHING, 0, 0);
     }
 
     /** Waits until the try that failed is worth repeating. */
     private void await() {
         Mailbox mailbox = mailboxOf(awaited);
-        for (int spins = mailbox.outlet.isDirect() ? engine.spinsBeforeHelp() : 0; spins > 0; spins--) {
-            if (hasCome(mailbox)) {
-                return;
-            }
-            Thread.onSpinWait();
+        watched = mailbox;
+        // Other letters end a watch too, and a stream of them must not keep the wait from its checks.
+        if (++watches > MAX_WATCHES || !engine.watcher().watch(this, mailbox.outlet.isDirect())) {
+            watches = 0;
+            awaitPatiently(mailbox);
         }
-        helpUntilCome(mailbox);
     }
 
-    private boolean hasCome(Mailbox mailbox) {
-        return awaitsRoom ? mailbox.outlet.credit() != spentCredit : mailbox.hasStep(context.id);
-    }
-
-    private void helpUntilCome(Mailbox mailbox) {
-        mailboxes.watch();
-        try {
-            for (int idle = 0, turns = 0; !hasCome(mailbox); ) {
-                idle = engine.help(idle);
-                if (idle == Engine.PARK || ++turns == MAX_QUICK_TURNS) {
-                    awaitPatiently(mailbox);
-                    return;
-                }
-            }
-        } finally {
-            mailboxes.unwatch();
-        }
+    @Override
+    public boolean hasCome() {
+        Mailbox mailbox = Objects.requireNonNull(watched);
+        return awaitsRoom ? mailbox.outlet.credit() != spentCredit : mailbox.mayHaveStep(context.id);
     }
 
     private void awaitPatiently(Mailbox mailbox) {
@@ -187,7 +180,12 @@ final class Steps {
         if (awaitsRoom) {
             engine.run(mailbox.outlet::askForRoom);
         }
-        context.waits().await(awaited, come, collective.describe(), collective.purpose, false);
+        mailboxes.watch();
+        try {
+            context.waits().await(awaited, come, collective.describe(), collective.purpose, false);
+        } finally {
+            mailboxes.unwatch();
+        }
     }
 
     /** Says whether steps may still be in this process. */

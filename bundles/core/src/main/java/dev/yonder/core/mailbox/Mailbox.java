@@ -60,7 +60,16 @@ public final class Mailbox {
 
     /** Any thread: says whether a step of the context is next. One behind other letters is after a turn. */
     public boolean hasStep(long context) {
-        return reader.isStep(reader.count(), context) || (setAsideContexts != 0 && setAside.containsKey(context));
+        return reader.isStep(reader.count(), context) || hasSetAside(context);
+    }
+
+    /** Any thread: says whether {@link #nextStep} is worth calling, with no turn taken. */
+    public boolean mayHaveStep(long context) {
+        return hasLetter() || hasSetAside(context);
+    }
+
+    private boolean hasSetAside(long context) {
+        return setAsideContexts != 0 && setAside.containsKey(context);
     }
 
     /** Returns the context's next step, or null. The caller must {@link #drop} it before it gives up the role. */

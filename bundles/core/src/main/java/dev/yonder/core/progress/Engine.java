@@ -28,10 +28,7 @@ public final class Engine implements AutoCloseable {
 
     private static final DeferredLog LOG = new DeferredLog(Engine.class);
     private static final int SPINS = 24;
-    private static final int SPINS_BEFORE_HELP = Integer.getInteger("k.mapped", 1024);
-    private static final int SPINS_BEFORE_QUICK_HELP = 64;
-    private static final int QUICK_WAITS = 16;
-    private static final int SPIN_US = Integer.getInteger("k.spin", 100);
+    private static final int SPIN_US = 20;
     private static final int CLOCK_MASK = (1 << 28) - 1;
     /** From this count on, the steps of a wait announce a nap and take it, in turn. */
     private static final int FIRST_NAP = 1 + Yields.BUDGET;
@@ -49,11 +46,9 @@ public final class Engine implements AutoCloseable {
     private final Nap nap;
     private final Ticker ticker;
     private final Yields yields = new Yields();
+    private final Watcher watcher = new Watcher(this, yields);
     private volatile boolean closed;
     private volatile boolean thoroughAsked;
-
-    /** For so many more waits, turns are worth taking early, since one has found work. Racy, which only shifts that. */
-    private int quickWaits;
 
     // Under the role.
     private final List<Duty> duties = new ArrayList<>();
@@ -83,17 +78,12 @@ public final class Engine implements AutoCloseable {
         yields.ranksPerCore = Math.clamp(ranks / Runtime.getRuntime().availableProcessors(), 1, 64);
     }
 
-    /** Returns how often a waiter looks at mapped memory, with {@link Thread#onSpinWait()} between, before it calls {@link #help}. */
+    public Watcher watcher() {
+        return watcher;
+    }
+
     public int spinsBeforeHelp() {
-        if (!yields.maySpin()) {
-            return 0;
-        }
-        int waits = quickWaits;
-        if (waits == 0) {
-            return SPINS_BEFORE_HELP;
-        }
-        quickWaits = waits - 1;
-        return SPINS_BEFORE_QUICK_HELP;
+        return watcher.spins();
     }
 
     public void add(Duty duty) {
@@ -361,7 +351,6 @@ public final class Engine implements AutoCloseable {
             return idle + 1;
         }
         if (progress() > 0) {
-            quickWaits = QUICK_WAITS;
             return 0;
         }
         if (idle < PARK || (idle <= 0 && yields.maySpin())) {
@@ -372,6 +361,10 @@ public final class Engine implements AutoCloseable {
             return PARK;
         }
         return idle + 1;
+    }
+
+    static boolean isAboutToSleep(int idle) {
+        return idle >= FIRST_NAP;
     }
 
     /** While a wait spins, its count is below {@link #PARK} and holds the microsecond at which it began. */

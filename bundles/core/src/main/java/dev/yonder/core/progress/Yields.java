@@ -26,7 +26,7 @@ final class Yields {
     private static final long MIN_CROWDED_NS = 1_000_000;
     private static final long MAX_CROWDED_NS = 64_000_000;
     private static final int SPIN_COST = 10;
-    private static final int SHARED_YIELD_COST = Integer.getInteger("k.yc", 10);
+    private static final int SHARED_YIELD_COST = 10;
     private static final int MAX_YIELD_COST = BUDGET / 16;
 
     /** A yield that takes this many times the quickest one has let another thread run. */
@@ -45,11 +45,16 @@ final class Yields {
         return ranksPerCore == 1 && !besideWaiter;
     }
 
+    /** Says whether waiters should sleep in place of yielding. */
+    boolean isCrowded(long nowNs) {
+        return nowNs - crowdedUntilNs < 0;
+    }
+
     /** Yields or spins once, and returns how much of the budget that used. */
     int giveWay() {
         int sharers = ranksPerCore;
         long startNs = System.nanoTime();
-        if (startNs - crowdedUntilNs < 0) {
+        if (isCrowded(startNs)) {
             Thread.onSpinWait();
             return sharers == 1 ? SPIN_COST : BUDGET;
         }
@@ -64,7 +69,7 @@ final class Yields {
     }
 
     private void onSlowYield(long startNs, long tookNs) {
-        besideWaiter = BW;
+        besideWaiter = false;
         if (startNs - lastSlowNs > GAP_NS) {
             crowdSinceNs = startNs;
         }
@@ -76,5 +81,4 @@ final class Yields {
             crowdedUntilNs = lastSlowNs + crowdedForNs;
         }
     }
-    private static final boolean BW = Boolean.getBoolean("k.bw");
 }

@@ -178,6 +178,9 @@ public final class Routes implements Duty {
                 engine.report(e);
             }
         }
+        if (work > 0) {
+            engine.watcher().noteTraffic();
+        }
         return work;
     }
 
