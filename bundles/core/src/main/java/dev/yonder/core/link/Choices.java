@@ -1,8 +1,10 @@
 package dev.yonder.core.link;
 
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +19,9 @@ final class Choices {
 
     private final Transports transports;
     private final Map<String, Failure> failures = new HashMap<>();
+    /** The name of every transport that the peer has offered. */
+    private final Set<String> everOffered = new HashSet<>();
+
     private Card remote;
 
     /** A local transport, and the peer's of the same name. */
@@ -27,11 +32,13 @@ final class Choices {
     Choices(Transports transports, Card remote) {
         this.transports = transports;
         this.remote = remote;
+        remote.offers().forEach(offer -> everOffered.add(offer.name()));
     }
 
     void learn(Card card) {
         if (card.version() > remote.version()) {
             remote = card;
+            card.offers().forEach(offer -> everOffered.add(offer.name()));
         }
     }
 
@@ -98,6 +105,11 @@ final class Choices {
 
     void forgive(String name) {
         failures.remove(name);
+    }
+
+    /** Of a transport that this rank has had: says whether the peer has too, and one of the two has stopped it since. */
+    boolean wasStopped(String name) {
+        return everOffered.contains(name) && (transports.card().find(name) == null || remote.find(name) == null);
     }
 
     /** Says why the named transport cannot join the two ranks; empty if it can. */

@@ -44,16 +44,8 @@ final class LinkHistory {
             Events.swap(peer, lastName, now.name, why);
         }
         links.fallbacksLogged.remove(now.name);
-        if (!why.isEmpty()
-                && !links.roster.isLeaving(links.roster.rank())
-                && links.fallbacksLogged.addAll(betterThan(now))) {
-            String text =
-                    "%s falls back to %s for %s: %s".formatted(links.ownName(), now.name, links.roster.name(peer), why);
-            if (links.roster.isNeighbour(peer) || !lastName.isEmpty()) {
-                LOG.warn(text);
-            } else {
-                LOG.info(text);
-            }
+        if (!why.isEmpty() && !links.roster.isLeaving(links.roster.rank())) {
+            logFallback(now, why);
         }
         if (now.priority > lastPriority) {
             choices.forgive(lastName);
@@ -62,6 +54,24 @@ final class LinkHistory {
         lastPriority = now.priority;
         breakage = "";
         return repaired;
+    }
+
+    /** A transport that was stopped is somebody's wish, and no cause for a warning. */
+    private void logFallback(OpenTransport now, String why) {
+        List<String> lost = betterThan(now).stream()
+                .filter(name -> !choices.wasStopped(name))
+                .toList();
+        String peerName = links.roster.name(peer);
+        if (lost.isEmpty()) {
+            LOG.debug("{} moves to {} for {}: {}", links.ownName(), now.name, peerName, why);
+        } else if (links.fallbacksLogged.addAll(lost)) {
+            String text = "%s falls back to %s for %s: %s".formatted(links.ownName(), now.name, peerName, why);
+            if (links.roster.isNeighbour(peer) || !lastName.isEmpty()) {
+                LOG.warn(text);
+            } else {
+                LOG.info(text);
+            }
+        }
     }
 
     /** Says why the route is on this transport and not on a better one that this rank has had; empty if there is no reason. */
