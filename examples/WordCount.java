@@ -1,5 +1,6 @@
 import static dev.yonder.DataType.INT64;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.AtomicOp;
@@ -22,17 +23,15 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Comparator;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
@@ -54,7 +53,7 @@ public final class WordCount {
         try (Yonder yonder = Yonder.join();
                 Arena arena = Arena.ofShared()) {
             Communicator world = yonder.world();
-            Tallies mine = new Tallies(arena, 0);
+            Tallies mine = new Tallies(arena);
             try (Window text = Window.allocate(world, Reader.WINDOW_BYTES);
                     Batch batch = Batch.create(yonder, Reader.ENTRIES)) {
                 Reader reader = new Reader(yonder, text, batch, mine);
@@ -73,14 +72,12 @@ public final class WordCount {
                 if (world.rank() == 0) {
                     System.err.println("adding the tallies to a table of " + table.slotCount + " slots");
                 }
-                Tallies totals = table.count(arena);
+                Total[] totals = table.count();
                 int rounds = 1;
                 while (world.allreduce(repeatWhile.filter(Files::exists).isPresent() ? 1 : 0, ReduceOp.MIN) == 1) {
                     rounds++;
-                    try (Arena forRound = Arena.ofConfined()) {
-                        if (!table.count(forRound).agreesWith(totals)) {
-                            throw new IllegalStateException("round " + rounds + " differs from the first");
-                        }
+                    if (Arrays.compare(table.count(), totals) != 0) {
+                        throw new IllegalStateException("round " + rounds + " differs from the first");
                     }
                 }
                 if (world.rank() == 0) {
@@ -91,15 +88,15 @@ public final class WordCount {
     }
 
     /**
-     * The hash table, in two windows. A rank's part of {@code spellings} holds its distinct words, each followed by a
-     * space. A slot is two longs: the key of a spelling, or 0 while the slot is free, and then the word's count.
+     * The hash table, in two windows. A rank's part of {@code spellings} holds the spellings of its distinct
+     * words. A slot is two longs: the key of a spelling, or 0 while the slot is free, and then the word's count.
      */
     static final class Table {
         static final int SLOT_BYTES = 2 * Long.BYTES;
         static final int BATCH = 4096;
 
         /** One try to claim a slot for a word of this rank. */
-        record Probe(Tally tally, long slot) {}
+        record Probe(long offset, long length, long count, long slot) {}
 
         final Window slots;
         final Window spellings;
@@ -119,49 +116,58 @@ public final class WordCount {
             world = slots.communicator();
             ranks = world.size();
             slotCount = ranks * slots.byteSize(0) / SLOT_BYTES;
-            rivals = arena.allocate(mine.spellingBytes);
+            rivals = arena.allocate(mine.spellingBytes, Long.BYTES);
             spellings.memory().copyFrom(mine.spellings.asSlice(0, mine.spellingBytes));
             spellings.sync();
             world.barrier();
             for (int rank = 0; world.rank() == 0 && rank < ranks; rank++) {
-                allSpellings.add(arena.allocate(spellings.byteSize(rank)));
+                allSpellings.add(arena.allocate(spellings.byteSize(rank), Long.BYTES));
                 spellings.get(allSpellings.getLast(), rank, 0);
             }
             spellings.flushAll();
         }
 
-        /** Collective: fills the table afresh. Returns the totals on rank 0, and none elsewhere. */
-        Tallies count(Arena arena) {
+        /** Collective: fills the table afresh. Returns the totals in order on rank 0, and none elsewhere. */
+        Total[] count() {
             slots.memory().fill((byte) 0);
             slots.sync();
             world.barrier();
-            Iterator<Tally> rest = mine.stream().iterator();
+            long[] rows = mine.rows;
             List<Probe> batch = new ArrayList<>();
-            while (rest.hasNext() || !batch.isEmpty()) {
-                while (rest.hasNext() && batch.size() < BATCH) {
-                    Tally tally = rest.next();
-                    batch.add(new Probe(tally, Math.unsignedMultiplyHigh(tally.hash, slotCount)));
+            for (int row = 0; row < rows.length || !batch.isEmpty(); batch = add(batch)) {
+                for (; row < rows.length && batch.size() < BATCH; row += Tallies.ROW) {
+                    if (rows[row + Tallies.COUNT] != 0) {
+                        batch.add(firstProbe(rows, row));
+                    }
                 }
-                batch = add(batch);
             }
             world.barrier();
-            return world.rank() == 0 ? read(arena) : new Tallies(arena, 0);
+            return world.rank() == 0 ? read() : new Total[0];
+        }
+
+        Probe firstProbe(long[] rows, int row) {
+            long slot = Math.unsignedMultiplyHigh(rows[row + Tallies.HASH], slotCount);
+            return new Probe(rows[row + Tallies.OFFSET], rows[row + Tallies.LENGTH], rows[row + Tallies.COUNT], slot);
         }
 
         /** Tries a batch of slots at once, so that the round trips overlap. Returns the next tries of those that lost. */
         List<Probe> add(List<Probe> batch) {
             List<Request<Long>> claims = batch.stream().map(this::claim).toList();
-            for (int i = 0; i < batch.size(); i++) {
-                fetchRival(batch.get(i).tally, claims.get(i).await());
+            long[] keys = new long[batch.size()];
+            for (int i = 0; i < keys.length; i++) {
+                keys[i] = claims.get(i).await();
+                if (keys[i] != 0) {
+                    fetchRival(batch.get(i), keys[i]);
+                }
             }
             spellings.flushAll();
             List<Probe> lost = new ArrayList<>();
-            for (int i = 0; i < batch.size(); i++) {
+            for (int i = 0; i < keys.length; i++) {
                 Probe probe = batch.get(i);
-                if (claims.get(i).await() == 0 || mine.spells(probe.tally, rivals, probe.tally.offset)) {
+                if (keys[i] == 0 || same(mine.spellings, probe.offset, rivals, probe.offset, HEAD + probe.length)) {
                     addCount(probe);
                 } else {
-                    lost.add(new Probe(probe.tally, (probe.slot + 1) % slotCount));
+                    lost.add(new Probe(probe.offset, probe.length, probe.count, (probe.slot + 1) % slotCount));
                 }
             }
             slots.flushAll();
@@ -170,37 +176,37 @@ public final class WordCount {
 
         /** Takes the slot if it is free. Gives the key that was there. */
         Request<Long> claim(Probe probe) {
-            long key = 1 + probe.tally.offset * ranks + world.rank();
+            long key = 1 + probe.offset * ranks + world.rank();
             return slots.compareAndSwapIntegerAsync(INT64, rankOf(probe.slot), slotOffset(probe.slot), 0, key);
         }
 
-        /** Where a slot was taken, gets the spelling of the word that has it. */
-        void fetchRival(Tally tally, long key) {
-            if (key != 0) {
-                long offset = (key - 1) / ranks;
-                long length = Math.min(tally.length + 1, spellings.byteSize(rankOf(key - 1)) - offset);
-                spellings.get(rivals.asSlice(tally.offset, length), rankOf(key - 1), offset);
-            }
+        /** Gets the spelling of the word that has the slot. */
+        void fetchRival(Probe probe, long key) {
+            long offset = (key - 1) / ranks;
+            long length = Math.min(HEAD + probe.length, spellings.byteSize(rankOf(key - 1)) - offset);
+            spellings.get(rivals.asSlice(probe.offset, length), rankOf(key - 1), offset);
         }
 
         /** The next flush waits for it. */
         void addCount(Probe probe) {
             long offset = slotOffset(probe.slot) + Long.BYTES;
-            var _ = slots.fetchIntegerAsync(AtomicOp.ADD, INT64, rankOf(probe.slot), offset, probe.tally.count);
+            var _ = slots.fetchIntegerAsync(AtomicOp.ADD, INT64, rankOf(probe.slot), offset, probe.count);
         }
 
-        Tallies read(Arena arena) {
-            Tallies totals = new Tallies(arena, slotCount / 2);
+        Total[] read() {
+            List<Total> totals = new ArrayList<>();
             long[] part = new long[Math.toIntExact(slots.byteSize(0) / Long.BYTES)];
             for (int rank = 0; rank < ranks; rank++) {
                 slots.getAsync(MemorySegment.ofArray(part), rank, 0).await();
                 for (int i = 0; i < part.length; i += 2) {
                     if (part[i] != 0) {
-                        totals.addWordAt(allSpellings.get(rankOf(part[i] - 1)), (part[i] - 1) / ranks, part[i + 1]);
+                        totals.add(Total.of(part[i + 1], allSpellings.get(rankOf(part[i] - 1)), (part[i] - 1) / ranks));
                     }
                 }
             }
-            return totals;
+            Total[] sorted = totals.toArray(new Total[0]);
+            Arrays.parallelSort(sorted);
+            return sorted;
         }
 
         /** Slots and keys are both dealt to the ranks in turn. */
@@ -261,7 +267,11 @@ public final class WordCount {
                     while (at < start && from < whole && !isSpace(text.get(JAVA_BYTE, from))) {
                         from++;
                     }
-                    tallies.addWords(text, from, Math.min(whole, end - at));
+                    long to = Math.min(whole, Math.max(from, end - at));
+                    while (to > from && to < whole && !isSpace(text.get(JAVA_BYTE, to - 1))) {
+                        to++;
+                    }
+                    tallies.addWords(text.asSlice(from, to - from));
                     at = isLast ? end : at + whole;
                     length = whole == 0 ? 2 * length : Math.min(WINDOW_BYTES, end - at + OVERLAP);
                 }
@@ -292,56 +302,53 @@ public final class WordCount {
         return value == ' ' || (value >= '\t' && value <= '\r');
     }
 
-    /** A distinct word: where its {@link Tallies} have its spelling, and how often it was seen. */
-    record Tally(long hash, long offset, long length, long count) {}
+    /** A spelling is a word's length in this many bytes, then the word, and then zeros up to a multiple of 8. */
+    static final int HEAD = Long.BYTES;
+
+    static boolean same(MemorySegment one, long at, MemorySegment other, long otherAt, long length) {
+        return MemorySegment.mismatch(one, at, at + length, other, otherAt, otherAt + length) < 0;
+    }
 
     /** A local hash table of words and their counts, in flat arrays, so that counting a word allocates nothing. */
     static final class Tallies {
-        /** A row has the fields of a {@link Tally}, and is free while its count is 0. */
+        /** A row has a word's hash, the offset of its spelling, its length and its count, which is 0 in a free row. */
         static final int HASH = 0, OFFSET = 1, LENGTH = 2, COUNT = 3, ROW = 4;
 
         final Arena arena;
-        long[] rows;
-        long distinct;
-        /** The distinct words, each followed by a space. */
-        MemorySegment spellings;
+        /** Text is scanned here, since an array is fast before the JIT has done its best, and a segment is not. */
+        final byte[] block = new byte[1 << 14];
 
+        long[] rows = new long[1024 * ROW];
+        long distinct;
+        MemorySegment spellings;
         long spellingBytes;
 
-        Tallies(Arena arena, long expected) {
+        Tallies(Arena arena) {
             this.arena = arena;
-            rows = new long[Math.toIntExact((expected * 4 / 3 + 1024) * ROW)];
-            spellings = arena.allocate(4096);
+            spellings = arena.allocate(4096, Long.BYTES);
         }
 
-        /** Counts the words that start in a range of a text. */
-        void addWords(MemorySegment text, long from, long to) {
-            for (long at = from; at < to; at++) {
-                if (!isSpace(text.get(JAVA_BYTE, at))) {
-                    at += addWordAt(text, at, 1);
-                }
-            }
-        }
-
-        /** Returns the word's length. */
-        long addWordAt(MemorySegment text, long start, long count) {
+        /** Counts the words of a text that cuts none in two. */
+        void addWords(MemorySegment text) {
             long hash = 0;
-            long end = start;
-            for (; end < text.byteSize(); end++) {
-                byte next = text.get(JAVA_BYTE, end);
-                if (isSpace(next)) {
-                    break;
+            long length = 0;
+            for (long at = 0; at < text.byteSize(); at += block.length) {
+                int filled = (int) Math.min(block.length, text.byteSize() - at);
+                MemorySegment.copy(text, JAVA_BYTE, at, block, 0, filled);
+                for (int i = 0; i < filled; i++) {
+                    byte next = block[i];
+                    if (next > ' ' || !isSpace(next)) {
+                        hash = ((length++ & 7) == 0 ? mix(hash) : hash << 8 | hash >>> 56) ^ (next & 0xFF);
+                    } else if (length > 0) {
+                        add(mix(hash), text, at + i - length, length);
+                        hash = 0;
+                        length = 0;
+                    }
                 }
-                hash = ((end - start) % Long.BYTES == 0 ? mix(hash) : Long.rotateLeft(hash, 8)) ^ (next & 0xFF);
             }
-            hash = mix(hash);
-            int row = rowOf(hash, text, start, end - start);
-            boolean isNew = rows[row + COUNT] == 0;
-            rows[row + COUNT] += count;
-            if (isNew) {
-                keep(row, hash, text.asSlice(start, end - start));
+            if (length > 0) {
+                add(mix(hash), text, text.byteSize() - length, length);
             }
-            return end - start;
         }
 
         /** Loses nothing, so two words of one length, up to 8 bytes, never have one hash. */
@@ -350,31 +357,44 @@ public final class WordCount {
             return (product ^ (product >>> 32)) * 0x9E3779B97F4A7C15L;
         }
 
-        /** Returns the row that has a word, or else the free one that would get it. */
-        int rowOf(long hash, MemorySegment text, long start, long length) {
-            int row = (int) Math.unsignedMultiplyHigh(hash, rows.length / ROW) * ROW;
-            while (rows[row + COUNT] != 0
-                    && !(rows[row + HASH] == hash
-                            && rows[row + LENGTH] == length
-                            && (length <= Long.BYTES || same(spellings, rows[row + OFFSET], text, start, length)))) {
-                row = row + ROW == rows.length ? 0 : row + ROW;
+        void add(long hash, MemorySegment text, long start, long length) {
+            int row = firstRow(hash);
+            for (; rows[row + COUNT] != 0; row = nextRow(row)) {
+                if (rows[row + HASH] == hash
+                        && rows[row + LENGTH] == length
+                        && (length <= Long.BYTES || same(spellings, rows[row + OFFSET] + HEAD, text, start, length))) {
+                    rows[row + COUNT]++;
+                    return;
+                }
             }
-            return row;
-        }
-
-        void keep(int row, long hash, MemorySegment word) {
-            long end = spellingBytes + word.byteSize();
-            if (end >= spellings.byteSize()) {
-                spellings = arena.allocate(end + spellings.byteSize()).copyFrom(spellings);
-            }
-            spellings.asSlice(spellingBytes).copyFrom(word).set(JAVA_BYTE, word.byteSize(), (byte) ' ');
             rows[row + HASH] = hash;
-            rows[row + OFFSET] = spellingBytes;
-            rows[row + LENGTH] = word.byteSize();
-            spellingBytes = end + 1;
+            rows[row + OFFSET] = keep(text, start, length);
+            rows[row + LENGTH] = length;
+            rows[row + COUNT] = 1;
             if (++distinct > rows.length / ROW * 3L / 4) {
                 grow();
             }
+        }
+
+        int firstRow(long hash) {
+            return (int) ((hash >>> 32) * (rows.length / ROW) >>> 32) * ROW;
+        }
+
+        int nextRow(int row) {
+            return (row + ROW) & (rows.length - 1);
+        }
+
+        /** Returns the offset of the word's new spelling. */
+        long keep(MemorySegment text, long start, long length) {
+            long offset = spellingBytes;
+            spellingBytes += HEAD + (length + 7 & -8);
+            if (spellingBytes > spellings.byteSize()) {
+                spellings = arena.allocate(spellingBytes + spellings.byteSize(), Long.BYTES)
+                        .copyFrom(spellings);
+            }
+            spellings.set(JAVA_LONG, offset, length);
+            MemorySegment.copy(text, start, spellings, offset + HEAD, length);
+            return offset;
         }
 
         void grow() {
@@ -382,65 +402,60 @@ public final class WordCount {
             rows = new long[Math.multiplyExact(old.length, 2)];
             for (int row = 0; row < old.length; row += ROW) {
                 if (old[row + COUNT] != 0) {
-                    int free = rowOf(old[row + HASH], spellings, old[row + OFFSET], old[row + LENGTH]);
+                    int free = firstRow(old[row + HASH]);
+                    while (rows[free + COUNT] != 0) {
+                        free = nextRow(free);
+                    }
                     System.arraycopy(old, row, rows, free, ROW);
                 }
             }
         }
+    }
 
-        Stream<Tally> stream() {
-            return IntStream.iterate(0, row -> row < rows.length, row -> row + ROW)
-                    .filter(row -> rows[row + COUNT] != 0)
-                    .mapToObj(row ->
-                            new Tally(rows[row + HASH], rows[row + OFFSET], rows[row + LENGTH], rows[row + COUNT]));
+    /** A word of the table, ordered by falling count and then by its bytes. The first 8 of them mostly settle that. */
+    record Total(long count, long first, MemorySegment spellings, long start, long length)
+            implements Comparable<Total> {
+        static final ValueLayout.OfLong IN_BYTE_ORDER = JAVA_LONG.withOrder(ByteOrder.BIG_ENDIAN);
+
+        static Total of(long count, MemorySegment spellings, long offset) {
+            long start = offset + HEAD;
+            return new Total(
+                    count, spellings.get(IN_BYTE_ORDER, start), spellings, start, spellings.get(JAVA_LONG, offset));
         }
 
-        /** Says whether a text has this word at an offset, with the space after it. */
-        boolean spells(Tally tally, MemorySegment text, long start) {
-            return same(spellings, tally.offset, text, start, tally.length + 1);
-        }
-
-        static boolean same(MemorySegment one, long at, MemorySegment other, long otherAt, long length) {
-            return MemorySegment.mismatch(one, at, at + length, other, otherAt, otherAt + length) < 0;
-        }
-
-        boolean agreesWith(Tallies other) {
-            return distinct == other.distinct
-                    && stream()
-                            .allMatch(tally -> tally.count
-                                    == other.rows[
-                                            other.rowOf(tally.hash, spellings, tally.offset, tally.length) + COUNT]);
-        }
-
-        int compareSpellings(Tally one, Tally other) {
-            long shorter = Math.min(one.length, other.length);
-            long at = MemorySegment.mismatch(
-                    spellings, one.offset, one.offset + shorter, spellings, other.offset, other.offset + shorter);
-            return at < 0
-                    ? Long.compare(one.length, other.length)
-                    : Byte.compareUnsigned(
-                            spellings.get(JAVA_BYTE, one.offset + at), spellings.get(JAVA_BYTE, other.offset + at));
+        @Override
+        public int compareTo(Total other) {
+            if (count != other.count) {
+                return count > other.count ? -1 : 1;
+            }
+            long own = first;
+            long theirs = other.first;
+            for (long at = Long.BYTES; own == theirs && at < length && at < other.length; at += Long.BYTES) {
+                own = spellings.get(IN_BYTE_ORDER, start + at);
+                theirs = other.spellings.get(IN_BYTE_ORDER, other.start + at);
+            }
+            return own == theirs ? Long.compare(length, other.length) : Long.compareUnsigned(own, theirs);
         }
     }
 
-    /** Prints by falling count and then byte order, and each word as the bytes that it was. */
-    static void print(Tallies totals, int top, int rounds) throws IOException {
-        long[] counts = totals.stream().mapToLong(Tally::count).sorted().toArray();
+    /** Prints each word as the bytes that it was. */
+    static void print(Total[] totals, int top, int rounds) throws IOException {
+        long words = Stream.of(totals).mapToLong(Total::count).sum();
         String agreed = rounds > 1 ? "; " + rounds + " rounds agreed" : "";
-        System.err.println(LongStream.of(counts).sum() + " words, " + counts.length + " distinct" + agreed);
-        int shown = top == 0 ? counts.length : Math.min(top, counts.length);
-        Tally[] best = totals.stream()
-                .filter(total -> total.count >= counts[counts.length - shown])
-                .toArray(Tally[]::new);
-        Arrays.parallelSort(
-                best, Comparator.comparingLong(Tally::count).reversed().thenComparing(totals::compareSpellings));
+        System.err.println(words + " words, " + totals.length + " distinct" + agreed);
         OutputStream out = new BufferedOutputStream(new FileOutputStream(FileDescriptor.out), 1 << 16);
-        for (Tally total : List.of(best).subList(0, shown)) {
-            out.write((total.count + " ").getBytes(UTF_8));
-            for (long at = 0; at < total.length; at += 1 << 16) {
-                out.write(totals.spellings
-                        .asSlice(total.offset + at, Math.min(1 << 16, total.length - at))
-                        .toArray(JAVA_BYTE));
+        byte[] piece = new byte[1 << 16];
+        byte[] label = {};
+        for (int i = 0; i < totals.length && (top == 0 || i < top); i++) {
+            Total total = totals[i];
+            if (i == 0 || total.count != totals[i - 1].count) {
+                label = (total.count + " ").getBytes(UTF_8);
+            }
+            out.write(label);
+            for (long at = 0; at < total.length; at += piece.length) {
+                int length = (int) Math.min(piece.length, total.length - at);
+                MemorySegment.copy(total.spellings, JAVA_BYTE, total.start + at, piece, 0, length);
+                out.write(piece, 0, length);
             }
             out.write('\n');
         }

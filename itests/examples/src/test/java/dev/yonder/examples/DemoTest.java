@@ -42,7 +42,7 @@ class DemoTest {
                         + ".*updated and started transport-shm; on rank 0 it is bundle (?!\\1,)\\d+, (?i:active)"
                         + ".*on shm: [\\d,]+ operations? through the ring, [1-9][\\d,]* by the direct lane"
                         + ".*3 -> 2.*rounds agreed")
-                .doesNotContain("WARNING", "Exception", "Unsafe", " 1 operations");
+                .doesNotContain("WARNING", "warn:", "falls back", "Exception", "Unsafe", " 1 operations");
     }
 
     @Test

@@ -55,6 +55,8 @@ public final class DemoCommand implements Callable<Integer> {
         Launch launch = Launch.of(program)
                 .arguments(List.of("--top", "" + Math.min(top, MAX_TOP)))
                 .jvmOption("-DrepeatWhile=" + swapping)
+                // The job is short and may have more ranks than cores, so the optimising compiler would not pay.
+                .jvmOption("-XX:TieredStopAtLevel=1")
                 .arguments(inputs)
                 .failFast()
                 .onErrorLine(line -> {
