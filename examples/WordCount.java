@@ -338,7 +338,7 @@ public final class WordCount {
                 for (int i = 0; i < filled; i++) {
                     byte next = block[i];
                     if (next > ' ' || !isSpace(next)) {
-                        hash = ((length++ & 7) == 0 ? mix(hash) : hash << 8 | hash >>> 56) ^ (next & 0xFF);
+                        hash = ((length++ & 7) == 0 ? mix(hash) : (hash << 8) | (hash >>> 56)) ^ (next & 0xFF);
                     } else if (length > 0) {
                         add(mix(hash), text, at + i - length, length);
                         hash = 0;
@@ -377,7 +377,7 @@ public final class WordCount {
         }
 
         int firstRow(long hash) {
-            return (int) ((hash >>> 32) * (rows.length / ROW) >>> 32) * ROW;
+            return (int) (((hash >>> 32) * (rows.length / ROW)) >>> 32) * ROW;
         }
 
         int nextRow(int row) {
@@ -387,7 +387,7 @@ public final class WordCount {
         /** Returns the offset of the word's new spelling. */
         long keep(MemorySegment text, long start, long length) {
             long offset = spellingBytes;
-            spellingBytes += HEAD + (length + 7 & -8);
+            spellingBytes += HEAD + ((length + 7) & -8);
             if (spellingBytes > spellings.byteSize()) {
                 spellings = arena.allocate(spellingBytes + spellings.byteSize(), Long.BYTES)
                         .copyFrom(spellings);
