@@ -32,9 +32,14 @@ final class Jobs {
         Job job = Job.start(size, options.toArray(String[]::new));
         job.onAll(rank -> {
             assertEquals(transport, rank.communicator().transportTo(rank.next()));
-            rank.keep(MEMBERS, rank.communicator());
+            keepWorld(rank);
         });
         return job;
+    }
+
+    /** Makes the world the first {@link #members}. */
+    static void keepWorld(Rank rank) {
+        rank.keep(MEMBERS, rank.communicator());
     }
 
     /** Returns the ranks that were alive at the last {@link #shrink}. */

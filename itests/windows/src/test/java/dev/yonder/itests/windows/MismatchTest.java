@@ -15,10 +15,13 @@ import dev.yonder.Communicator;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.harness.Bytes;
+import dev.yonder.harness.Collective;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
+import dev.yonder.harness.Trial;
 import dev.yonder.window.Window;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -47,6 +50,60 @@ class MismatchTest {
                 }
             }
         }
+    }
+
+    @Scenario(ranks = 5)
+    void shouldFailEveryMemberAndStayUsableWhenCallsOrTheirArgumentsDiffer(Rank rank) {
+        Communicator all = rank.communicator();
+        SegmentAllocator heap = (size, _) -> Bytes.zeros(size);
+        MemorySegment one = longs(1);
+        MemorySegment five = longs(new long[5]);
+        MemorySegment large = Bytes.zeros(5 * 80_000);
+        MemorySegment block = Bytes.zeros(80_000);
+        long[] sizes = {8, 8, 8, 8, 8};
+        List<Runnable> calls = List.of(
+                () -> all.barrierAsync().await(),
+                () -> all.broadcastAsync(block, 2).await(),
+                () -> all.allgatherAsync(one, five).await(),
+                () -> all.allreduceAsync(large, large, INT64, SUM).await(),
+                () -> all.allreduce(1.0, SUM),
+                () -> all.allreduce(new long[1], SUM),
+                () -> all.allreduce(new int[2], SUM),
+                () -> all.reduce(one, one, INT64, SUM, 0),
+                () -> all.reduce(one, one, INT64, SUM, 4),
+                () -> all.reduceScatter(five, one, INT64, SUM),
+                () -> all.scan(one, one, INT64, SUM),
+                () -> all.scan(one, one, INT64, ReduceOp.MIN),
+                () -> all.exclusiveScan(1, SUM),
+                () -> all.gather(one, five, 0),
+                () -> all.gather(block, large, 0),
+                () -> all.scatter(five, one, 0),
+                () -> all.scatter(five, one, 3),
+                () -> all.alltoall(five, five),
+                () -> all.alltoallAsync(large, large).await(),
+                () -> all.alltoallv(five, sizes, heap),
+                () -> all.allgatherv(one, heap),
+                () -> all.gatherv(one, heap, 0),
+                () -> all.gatherv(block, heap, 1),
+                () -> all.scatterv(five, sizes, heap, 0));
+        for (int usual = 0; usual < calls.size(); usual++) {
+            for (int other = 0; other < usual; other++) {
+                // One or two members are the odd ones.
+                boolean isOdd = rank.id() == other % 5 || rank.id() == usual % 5;
+                assertFails(COLLECTIVE_MISMATCH, calls.get(isOdd ? other : usual)::run);
+            }
+            Collective.values()[usual % Collective.values().length].check(Trial.of(all, usual, 1000));
+        }
+    }
+
+    @Scenario
+    void shouldFailOnlyTheAsyncCollectiveThatDiffers(Rank rank) {
+        Trial trial = Trial.of(rank.communicator(), 1, 100_000).withAsync(true);
+        Runnable before = Collective.ALLREDUCE.start(trial);
+        Runnable differing = (rank.id() == 1 ? Collective.ALLGATHER : Collective.ALLTOALL).start(trial);
+        Collective.BROADCAST.check(trial);
+        assertFails(COLLECTIVE_MISMATCH, differing::run);
+        before.run();
     }
 
     @Scenario
