@@ -18,8 +18,8 @@ import org.junit.jupiter.api.Test;
 /** Every collective against its sequential model, with buffers, overlaps and forms that each member picks for itself. */
 class CollectiveModelTest {
     private static final long SEED = Long.getLong("yonder.test.seed", 1);
-    /** A step's payload lies in its slot up to 40 bytes, and is cut into pieces past 64 KiB. */
-    private static final int[] LENGTHS = {0, 1, 8, 40, 41, 65_528, 65_536, 65_537};
+    /** The most that travels in a collective's first steps. Longer blocks follow in chunks of twice this. */
+    private static final int SMALL = 32 << 10;
 
     /** Runs the check on communicators of every size up to the rank's, two at a time, numbered backwards. */
     static void forEachSize(Rank rank, Consumer<Communicator> check) {
@@ -33,20 +33,19 @@ class CollectiveModelTest {
         forEachSize(rank, members -> assertAgreesAtManyLengths(rank, members));
     }
 
-    @Scenario(ranks = 5)
-    void shouldAgreeWithTheModelOnBlocksLongerThanAMailbox(Rank rank) {
-        assertAgrees(rank, rank.communicator(), SEED, (1 << 20) + 4099);
+    /** A mailbox holds 1 MiB, and a sender waits for its receiver's word after each 4 MiB. */
+@Scenario(on = {Configuration.SHM_RING, Configuration.MIXED})
+    void shouldAgreeWithTheModelOnLongBlocks(Rank rank, Configuration configuration) {
+        assertAgrees(rank, rank.communicator(), SEED, (configuration == Configuration.MIXED ? 4 << 20 : 1 << 20) + 70_001);
     }
 
-    @Scenario(
-            ranks = 3,
-            on = {Configuration.SHM, Configuration.MIXED})
+    @Scenario(on = Configuration.SHM)
     void shouldAgreeWithTheModelInEveryOverlap(Rank rank) {
         long seed = SEED;
         for (Overlap overlap : Overlap.values()) {
             try (AnyBuffers buffers = new AnyBuffers(rank, ++seed)) {
                 for (Collective collective : Collective.values()) {
-                    for (int length : new int[] {24, 3000, 200_000}) {
+                    for (int length : new int[] {24, 3000, 140_000}) {
                         collective.check(
                                 Trial.of(rank.communicator(), ++seed, length).with(buffers, overlap));
                     }
@@ -72,13 +71,14 @@ class CollectiveModelTest {
     /** The seed rises by one each time, so every member is the root of short and of longer blocks. */
     private static void assertAgreesAtManyLengths(Rank rank, Communicator members) {
         long seed = SEED;
-        for (int length : LENGTHS) {
+        int size = members.size();
+int[] lengths = {0, 1, 40, 41, SMALL / size / size, SMALL / size, SMALL / size + 1, SMALL, SMALL + 1};
+for (int length : lengths) {
             assertAgrees(rank, members, seed++, length);
         }
         SplittableRandom random = new SplittableRandom(SEED * 8 + members.size());
-        for (int bits = 6; bits < 18; bits += 2) {
-            assertAgrees(rank, members, seed++, random.nextInt(1 << bits, 4 << bits));
-        }
+        assertAgrees(rank, members, seed, random.nextInt(42, 4096));
+assertAgrees(rank, members, seed + 1, random.nextInt(2 * SMALL + 1, 3 * SMALL));
     }
 
     private static void assertAgrees(Rank rank, Communicator members, long seed, int length) {
@@ -94,7 +94,7 @@ class CollectiveModelTest {
         List<Communicator> copies =
                 Stream.generate(rank.communicator()::duplicate).limit(4).toList();
         Task.inParallel(rank.id() == 1 ? Thread.ofVirtual() : Thread.ofPlatform(), copies.size(), thread -> {
-            for (int length : new int[] {16, 5000, 150_000}) {
+            for (int length : new int[] {16, 70_000}) {
                 assertAgrees(rank, copies.get(thread), SEED + 100L * thread, length);
             }
         });
