@@ -40,7 +40,7 @@ class HugeBlockTest {
         Communicator all = rank.communicator();
         Optional<Communicator> onShm = all.subset(all.group(0, 2));
         if (onShm.isPresent()) {
-            try (Arena arena = Arena.ofConfined()) {
+            try (Arena arena = Arena.ofShared()) {
                 Pair pair = new Pair(onShm.get(), arena);
                 pair.checkMessage();
                 pair.checkEqualBlocks();
@@ -50,7 +50,7 @@ class HugeBlockTest {
         }
         Optional<Communicator> onTcp = all.subset(all.group(0, 1));
         if (onTcp.isPresent()) {
-            try (Arena arena = Arena.ofConfined()) {
+            try (Arena arena = Arena.ofShared()) {
                 new Pair(onTcp.get(), arena).checkMessage();
             }
         }
