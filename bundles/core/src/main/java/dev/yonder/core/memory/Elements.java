@@ -1,7 +1,6 @@
 package dev.yonder.core.memory;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
@@ -9,8 +8,6 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
-import dev.yonder.core.reduce.Kernel;
-import dev.yonder.core.reduce.Kernels;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -18,21 +15,22 @@ import java.lang.foreign.MemorySegment;
  * floating point as its raw bits. Each element is stored whole.
  */
 public final class Elements {
-    private static final long MIN_VECTOR_BYTES = 64;
-    private static final Kernels KERNELS = new Kernels((type, op) -> (source, from, target, to, length) -> {
-        reducePlainly(type, op, source, from, target, to, length);
-        return length;
-    });
+    /** A plain loop's longest run. */
+    private static final int STEP_BYTES = 1 << 20;
 
     private Elements() {}
 
     /** For a rank that stops: ends the threads that are preparing vector code. */
     public static void cancelWarmUps() {
-        KERNELS.cancelWarmUps();
+        CheckedReductions.cancelWarmUps();
     }
 
     /** Keeps the bits that the type has, and extends them. */
     public static long narrow(DataType type, long bits) {
+        return type.byteSize() == Long.BYTES ? bits : extend(type, bits);
+    }
+
+    private static long extend(DataType type, long bits) {
         return switch (type) {
             case INT8 -> (byte) bits;
             case UINT8, BYTE, BOOLEAN -> bits & 0xff;
@@ -75,92 +73,67 @@ public final class Elements {
         }
     }
 
-    static long combine(DataType type, AtomicOp op, long old, long operand) {
-        boolean floating = type.isFloatingPoint();
-        return switch (op) {
-            case ADD -> floating ? toBits(type, toDouble(type, old) + toDouble(type, operand)) : old + operand;
-            case SUBTRACT -> floating ? toBits(type, toDouble(type, old) - toDouble(type, operand)) : old - operand;
-            case AND -> old & operand;
-            case OR -> old | operand;
-            case XOR -> old ^ operand;
-            case SWAP, COMPARE_AND_SWAP -> operand;
-        };
+    /** Applies an atomic to {@link Raw} memory, and returns the old bits. */
+    static long update(DataType type, AtomicOp op, long address, long operand, long expected) {
+        long old = narrow(type, Raw.load(null, address, type.byteSize()));
+        if (changes(type, op, old, expected)) {
+            Raw.store(null, address, type.byteSize(), combine(type, op, old, operand));
+        }
+        return old;
     }
 
-    /** Combines {@code length} bytes of the source's elements into the target's. */
+    static boolean changes(DataType type, AtomicOp op, long old, long expected) {
+        return op != AtomicOp.COMPARE_AND_SWAP || old == narrow(type, expected);
+    }
+
+    /** Unlike a switch, these tests fold away where the JIT knows the operation. */
+    static long combine(DataType type, AtomicOp op, long old, long operand) {
+        if (op == AtomicOp.COMPARE_AND_SWAP || op == AtomicOp.SWAP) {
+            return operand;
+        } else if (type.isFloatingPoint()) {
+            // A double holds the sum of two floats exactly enough that rounding twice changes nothing.
+            double change = toDouble(type, operand);
+            return toBits(type, op == AtomicOp.ADD ? toDouble(type, old) + change : toDouble(type, old) - change);
+        } else if (op == AtomicOp.ADD) {
+            return old + operand;
+        } else if (op == AtomicOp.SUBTRACT) {
+            return old - operand;
+        }
+        return op == AtomicOp.AND ? old & operand : op == AtomicOp.OR ? old | operand : old ^ operand;
+    }
+
+    /** Combines {@code length} bytes of the source's elements into the target's. The type must have the operation. */
     public static void reduce(
             DataType type, ReduceOp op, MemorySegment source, long from, MemorySegment target, long to, long length) {
-
-        Kernel kernel = length < MIN_VECTOR_BYTES
-                ? null
-                : KERNELS.find(type, op, Buffers.isNative(source) && Buffers.isNative(target), length);
-        long done = kernel == null ? 0 : kernel.reduce(source, from, target, to, length);
-        if (done < length) {
-            reducePlainly(type, op, source, from + done, target, to + done, length - done);
+        if (!Raw.isWithin(source, from, length)
+                || !Raw.isWithin(target, to, length)
+                || (length & (type.byteSize() - 1)) != 0
+                || target.isReadOnly()) {
+            throw misfit(type, source, from, target, to, length);
         }
-    }
-
-    /** As {@link #reduce}, by a plain loop. */
-    public static void reducePlainly(
-            DataType type, ReduceOp op, MemorySegment source, long from, MemorySegment target, long to, long length) {
-        if (op == ReduceOp.SUM && type == DataType.FLOAT64) {
-            sumDoubles(source, from, target, to, length);
-        } else if (op == ReduceOp.SUM && type.byteSize() == Long.BYTES) {
-            sumLongs(source, from, target, to, length);
-        } else {
-            for (long at = 0; at < length; at += type.byteSize()) {
-                store(
-                        type,
-                        target,
-                        to + at,
-                        reduce(type, op, load(type, target, to + at), load(type, source, from + at)));
-            }
+        Object sourceHold = Raw.hold(source);
+        Object targetHold = Raw.hold(target);
+        if (sourceHold == null || targetHold == null) {
+            CheckedReductions.reduce(type, op, source, from, target, to, length);
+            return;
         }
-    }
-
-    private static void sumDoubles(MemorySegment source, long from, MemorySegment target, long to, long length) {
-        for (long at = 0; at < length; at += Double.BYTES) {
-            target.set(
-                    JAVA_DOUBLE_UNALIGNED,
-                    to + at,
-                    target.get(JAVA_DOUBLE_UNALIGNED, to + at) + source.get(JAVA_DOUBLE_UNALIGNED, from + at));
+        for (long done = 0; done < length; done += STEP_BYTES) {
+            Loops.reduce(
+                    type,
+                    op,
+                    Raw.base(source),
+                    Raw.offset(source) + from + done,
+                    Raw.base(target),
+                    Raw.offset(target) + to + done,
+                    (int) Math.min(length - done, STEP_BYTES));
         }
+        Raw.release(source, sourceHold);
+        Raw.release(target, targetHold);
     }
 
-    private static void sumLongs(MemorySegment source, long from, MemorySegment target, long to, long length) {
-        for (long at = 0; at < length; at += Long.BYTES) {
-            target.set(
-                    JAVA_LONG_UNALIGNED,
-                    to + at,
-                    target.get(JAVA_LONG_UNALIGNED, to + at) + source.get(JAVA_LONG_UNALIGNED, from + at));
-        }
-    }
-
-    // Floats are widened: a double holds their sum or product exactly enough that rounding twice changes nothing.
-    private static long reduce(DataType type, ReduceOp op, long old, long operand) {
-        boolean floating = type.isFloatingPoint();
-        return switch (op) {
-            case REPLACE -> operand;
-            case MAX ->
-                floating
-                        ? toBits(type, Math.max(toDouble(type, old), toDouble(type, operand)))
-                        : isBelow(type, old, operand) ? operand : old;
-            case MIN ->
-                floating
-                        ? toBits(type, Math.min(toDouble(type, old), toDouble(type, operand)))
-                        : isBelow(type, old, operand) ? old : operand;
-            case SUM -> combine(type, AtomicOp.ADD, old, operand);
-            case PRODUCT -> floating ? toBits(type, toDouble(type, old) * toDouble(type, operand)) : old * operand;
-            case LOGICAL_AND -> old != 0 && operand != 0 ? 1 : 0;
-            case LOGICAL_OR -> old != 0 || operand != 0 ? 1 : 0;
-            case LOGICAL_XOR -> (old != 0) != (operand != 0) ? 1 : 0;
-            case BITWISE_AND -> old & operand;
-            case BITWISE_OR -> old | operand;
-            case BITWISE_XOR -> old ^ operand;
-        };
-    }
-
-    private static boolean isBelow(DataType type, long left, long right) {
-        return type == DataType.UINT64 ? Long.compareUnsigned(left, right) < 0 : left < right;
+    private static IllegalArgumentException misfit(
+            DataType type, MemorySegment source, long from, MemorySegment target, long to, long length) {
+        return new IllegalArgumentException("cannot combine %d bytes of %s at %d of %s into those at %d of %s"
+                .formatted(length, type, from, source, to, target));
     }
 }
