@@ -1,120 +1,146 @@
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 
 import dev.yonder.Communicator;
+import dev.yonder.Group;
+import dev.yonder.Pieces;
+import dev.yonder.ReduceOp;
 import dev.yonder.Yonder;
 import dev.yonder.window.Epoch;
-import dev.yonder.window.LockType;
+import dev.yonder.window.Exposure;
 import dev.yonder.window.Window;
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 import java.util.Locale;
 
 /**
- * Heat spreads over a square plate. Each rank computes a band of rows, and before each step puts the band's first and
- * last row into its neighbours' halos. Rank 0 then checks every cell against the same plate computed by one rank.
+ * A square membrane vibrates. Each rank computes a band of columns, and before each step puts the band's first and last
+ * column into its neighbours' halos, as strided pieces under post and start. The wave never fades, so one wrong halo
+ * shows at the end, where every cell is checked against the wave's formula.
  *
  * <pre>./yonder run -n 4 examples/Stencil.java [SIDE [STEPS]]</pre>
  */
 public final class Stencil {
+    private final int side;
+    private final int firstColumn;
+    private final int columns;
+    /** A row holds the band's cells between two halo cells. The first and last row are the frame, which stays at 0. */
+    private final int width;
+
+    private double[] cells;
+    private double[] earlier;
+
     public static void main(String[] args) {
-        if (args.length > 2 || !Arrays.stream(args).allMatch(arg -> arg.matches("[1-9]\\d{0,3}"))) {
-            System.err.println("usage: Stencil.java [SIDE [STEPS]], each from 1 to 9999");
+        if (!String.join(" ", args).matches("([1-9]\\d{0,3}( [1-9]\\d{0,8})?)?")) {
+            System.err.println("usage: Stencil.java [SIDE [STEPS]], with a side from 1 to 9999");
             System.exit(2);
         }
         int side = args.length > 0 ? Integer.parseInt(args[0]) : 128;
         int steps = args.length > 1 ? Integer.parseInt(args[1]) : 100;
         try (Yonder yonder = Yonder.join()) {
+            long start = System.nanoTime();
             Communicator world = yonder.world();
-            double[] plate = computeTogether(world, side, steps);
+            Stencil band = new Stencil(side, world.rank(), world.size());
+            band.run(world, steps);
+            long checksum = world.allreduce(band.check(steps), ReduceOp.SUM);
+            double millis = (System.nanoTime() - start) / 1e6;
             if (world.rank() == 0) {
-                int wrong = Arrays.mismatch(plate, computeAlone(side, steps));
-                if (wrong >= 0) {
-                    throw new IllegalStateException("cell " + wrong + " differs from the one-rank result");
-                }
                 System.out.printf(
                         Locale.ROOT,
-                        "%d x %d cells after %d steps hold %.6f heat, equal to the one-rank result%n",
+                        "%d x %d cells follow the wave after %d steps: checksum %016x in %.3f ms%n",
                         side,
                         side,
                         steps,
-                        Arrays.stream(plate).sum());
+                        checksum,
+                        millis);
             }
         }
     }
 
-    /** Returns the whole plate on rank 0, and no cells elsewhere. */
-    static double[] computeTogether(Communicator world, int side, int steps) {
+    Stencil(int side, int rank, int ranks) {
+        int columnsEach = Math.ceilDiv(side, ranks);
+        this.side = side;
+        firstColumn = Math.min(side, rank * columnsEach);
+        columns = Math.min(columnsEach, side - firstColumn); // The last ranks may have none.
+        width = columns + 2;
+        cells = new double[(side + 2) * width];
+        earlier = new double[cells.length];
+        for (int row = 1; row <= side; row++) {
+            for (int column = 1; column <= columns; column++) {
+                cells[row * width + column] = wave(row, column, 0);
+                earlier[row * width + column] = wave(row, column, -1);
+            }
+        }
+    }
+
+    void run(Communicator world, int steps) {
         int rank = world.rank();
-        int rowsEach = Math.ceilDiv(side, world.size());
-        int firstRow = Math.min(side, rank * rowsEach);
-        Band band = new Band(side, firstRow, Math.min(rowsEach, side - firstRow)); // The last ranks may have no rows.
-        long rowBytes = (long) side * Double.BYTES;
+        boolean hasLeft = columns > 0 && firstColumn > 0;
+        boolean hasRight = firstColumn + columns < side;
+        Group neighbours = hasLeft && hasRight
+                ? world.group(rank - 1, rank + 1)
+                : hasLeft ? world.group(rank - 1) : hasRight ? world.group(rank + 1) : world.group();
+        Pieces column = Pieces.strided(side, Double.BYTES, (long) width * Double.BYTES, Double.BYTES);
+        long columnBytes = column.byteSize();
+        double[] halos = new double[2 * side]; // The column to the band's left, then the one to its right.
 
-        try (Window halos = Window.allocate(world, 2 * rowBytes)) { // The row above the band, then the row below it.
+        try (Window window = Window.allocate(world, 2 * columnBytes)) {
+            MemorySegment arrived = window.memory();
             for (int step = 0; step < steps; step++) {
-                halos.fence(); // The neighbours have read their old halos.
-                if (band.rows > 0 && firstRow > 0) {
-                    halos.put(band.rows(1, 1), rank - 1, rowBytes);
+                try (Exposure _ = window.post(neighbours);
+                        Epoch _ = window.start(neighbours)) {
+                    if (hasLeft) {
+                        window.put(topOf(1), column, rank - 1, columnBytes);
+                    }
+                    if (hasRight) {
+                        window.put(topOf(columns), column, rank + 1, 0);
+                    }
                 }
-                if (firstRow + band.rows < side) {
-                    halos.put(band.rows(band.rows, 1), rank + 1, 0);
-                }
-                halos.fence(); // The new ones have arrived.
-                band.rows(0, 1).copyFrom(halos.memory().asSlice(0, rowBytes));
-                band.rows(band.rows + 1, 1).copyFrom(halos.memory().asSlice(rowBytes));
-                band.step();
+                MemorySegment.copy(arrived, JAVA_DOUBLE, 0, halos, 0, halos.length);
+                step(halos);
             }
-        }
-        try (Window plate = Window.allocate(world, rank == 0 ? side * rowBytes : 0)) {
-            try (Epoch _ = plate.lock(LockType.SHARED, 0)) {
-                plate.put(band.rows(1, band.rows), 0, firstRow * rowBytes);
-            }
-            world.barrier();
-            plate.sync();
-            return plate.memory().toArray(JAVA_DOUBLE);
         }
     }
 
-    static double[] computeAlone(int side, int steps) {
-        Band band = new Band(side, 0, side);
-        for (int step = 0; step < steps; step++) {
-            band.step();
-        }
-        return band.rows(1, side).toArray(JAVA_DOUBLE);
+    private MemorySegment topOf(int column) {
+        return MemorySegment.ofArray(cells).asSlice((long) (width + column) * Double.BYTES);
     }
 
-    /** Rows 1 to {@code rows} are the band's own, between two halo rows. Beyond the plate's edge, heat is 0. */
-    static final class Band {
-        final int side;
-        final int rows;
-        double[] cells;
-        double[] next;
-
-        Band(int side, int firstRow, int rows) {
-            this.side = side;
-            this.rows = rows;
-            cells = new double[(rows + 2) * side];
-            next = new double[cells.length];
-            for (int i = 0; i < rows * side; i++) {
-                cells[side + i] = (firstRow * side + i) % 101;
+    /** A cell's next height is half the sum of its four neighbours', less its height one step ago. */
+    private void step(double[] halos) {
+        double[] now = cells;
+        double[] next = earlier;
+        for (int row = 1; row <= side; row++) {
+            int left = row * width;
+            now[left] = halos[row - 1];
+            now[left + columns + 1] = halos[side + row - 1];
+            for (int i = left + 1; i <= left + columns; i++) {
+                next[i] = (now[i - 1] + now[i + 1] + now[i - width] + now[i + width]) * 0.5 - next[i];
             }
         }
+        earlier = now;
+        cells = next;
+    }
 
-        MemorySegment rows(int first, int count) {
-            long rowBytes = (long) side * Double.BYTES;
-            return MemorySegment.ofArray(cells).asSlice(first * rowBytes, count * rowBytes);
-        }
-
-        /** Gives each cell the mean of its four neighbours. */
-        void step() {
-            for (int i = side; i < (rows + 1) * side; i++) {
-                double left = i % side == 0 ? 0 : cells[i - 1];
-                double right = i % side == side - 1 ? 0 : cells[i + 1];
-                next[i] = (left + right + cells[i - side] + cells[i + side]) / 4;
+    /** Returns the sum of the cells' bits. */
+    long check(int steps) {
+        long sum = 0;
+        for (int row = 1; row <= side; row++) {
+            for (int column = 1; column <= columns; column++) {
+                double height = cells[row * width + column];
+                if (!(Math.abs(height - wave(row, column, steps)) < 1e-5)) {
+                    throw new IllegalStateException("row " + row + " of column " + (firstColumn + column) + " is "
+                            + height + " in place of " + wave(row, column, steps));
+                }
+                sum += Double.doubleToLongBits(height);
             }
-            double[] old = cells;
-            cells = next;
-            next = old;
         }
+        return sum;
+    }
+
+    /** Returns a standing wave's height, rounded so that it does not depend on the last bit of a sine. */
+    private double wave(int row, int column, int step) {
+        double angle = Math.PI / (side + 1);
+        double frequency = Math.acos((Math.cos(angle) + Math.cos(2 * angle)) / 2);
+        double height = Math.sin(angle * row) * Math.sin(2 * angle * (firstColumn + column));
+        return Math.rint(height * Math.cos(frequency * step) * 0x1p30) / 0x1p30 + 0.0;
     }
 }

@@ -1,6 +1,7 @@
 package dev.yonder.examples;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
 import dev.yonder.harness.Checkout;
 import dev.yonder.harness.Command.Result;
@@ -33,18 +34,43 @@ class ExamplesTest {
         assertThat(result.err()).isEmpty();
     }
 
-    /** Five ranks get 3, 3, 3, 2 and 0 of the 11 rows. */
+    /** Five ranks get 3, 3, 3, 2 and 0 of the 11 columns. */
     @Test
     @Tag("smoke")
     void shouldComputeTheStencilOnUnevenAndEmptyBands() {
-        String alone = sandbox.yonder("run", "-n", "1", example("Stencil"), "11", "30")
-                .succeeded()
-                .out();
-        String together = sandbox.yonder("run", "-n", "5", example("Stencil"), "11", "30")
-                .succeeded()
-                .out();
+        assertThat(answerOf(5, "Stencil", "11", "30"))
+                .isEqualTo(answerOf(1, "Stencil", "11", "30"))
+                .matches("11 x 11 cells follow the wave after 30 steps: checksum \\p{XDigit}{16}");
+    }
 
-        assertThat(together).isEqualTo(alone).matches("11 x 11 cells after 30 steps hold [1-9]\\d*\\.\\d+ heat.*\n");
+    /** Three ranks get 2, 2 and 0 of the 4 rows. */
+    @Test
+    void shouldSolveSystemsWithAnEmptyBand() {
+        assertThat(answerOf(3, "ConjugateGradients", "4", "5")).startsWith("solved 5 systems of 16 unknowns: ");
+    }
+
+    /** With so few keys, some blocks are empty. */
+    @Test
+    void shouldSortAcrossThreeRanks() {
+        assertThat(answerOf(3, "SampleSort", "5", "200")).startsWith("sorted 200 batches of 15 keys: ");
+    }
+
+    @Test
+    void shouldKeepEveryPaymentIntoFewAccounts() {
+        assertThat(answerOf(3, "HashTable", "20", "500")).startsWith("the table holds all 1500 payments: ");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"1", "2", "4"})
+    void shouldFindThePublishedEigenvaluesOfNasCg(String ranks) {
+        Result result = sandbox.yonder("run", "-n", ranks, example("NasCg"), "S", "W");
+
+        double[] zetas = result.succeeded()
+                .out()
+                .lines()
+                .mapToDouble(line -> Double.parseDouble(line.replaceFirst("class [SW]: zeta = ", "")))
+                .toArray();
+        assertThat(zetas).containsExactly(new double[] {8.5971775078648, 10.362595087124}, within(1e-10));
     }
 
     @Test
@@ -55,6 +81,14 @@ class ExamplesTest {
                 sandbox.yonder("run", "-n", "3", "--transport", "tcp", example("WordCount"), "--top", "3", "words");
 
         assertThat(result.succeeded().out()).isEqualTo("3 c\n2 b\n1 a\n");
+    }
+
+    /** Runs an example that fails unless its answer is right, and returns its line without the time. */
+    private String answerOf(int ranks, String name, String size, String repeats) {
+        return sandbox.yonder("run", "-n", "" + ranks, example(name), size, repeats)
+                .succeeded()
+                .out()
+                .replaceFirst(" in [\\d.]+ ms\n$", "");
     }
 
     private static String example(String name) {

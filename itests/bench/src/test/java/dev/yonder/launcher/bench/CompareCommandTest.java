@@ -12,15 +12,15 @@ import dev.yonder.harness.Command.Result;
 import dev.yonder.harness.Sandbox;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
-import javax.xml.parsers.DocumentBuilderFactory;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The short form runs every part and its checks of the data. No time is asserted. */
+/** The short form runs every row and part, and its checks of the data. No time is asserted. */
 class CompareCommandTest {
     private static final Path OPEN_MPI = Path.of(System.getProperty(
             "yonder.test.openmpi",
@@ -35,25 +35,48 @@ class CompareCommandTest {
     private final Sandbox sandbox = new Sandbox();
 
     @Test
-    void shouldRunEveryPartAndWriteItsPage() throws Exception {
-        assumeTrue(Files.isExecutable(OPEN_MPI.resolve("bin/mpicc")), "there is no Open MPI in " + OPEN_MPI);
+    void shouldRunTheRowsAndWriteTheirPages() throws Exception {
         Path page = sandbox.directory().resolve("my page.md");
+        Path front = Files.writeString(sandbox.directory().resolve("front.md"), "<!-- table targets --><!-- end -->");
+
+        JsonObject report = compare(
+                "short sizes words updates lock sync bulk start --route=shm", "--write=" + page, "--write=" + front);
+
+        assertThat(String.join(" ", report.keySet())).isEqualTo("machine programs steps start targets");
+        assertThat(column(report, "programs", "case")).containsExactly("cg", "sort", "stencil", "hash-table");
+        assertThat(column(report, "targets", "row"))
+                .containsExactly("short", "sizes", "words", "updates", "lock", "sync", "bulk", "start");
+        rows(report, "programs").forEach(row -> assertConsistent(row, "yonderNs"));
+        assertThat(rows(report, "steps")).hasSize(23).allSatisfy(row -> {
+            assertConsistent(row, "yonderNs");
+            assertThat(row.get("plainNs").getAsDouble()).isPositive();
+        });
+        assertThat(Files.readString(page))
+                .contains(report.keySet().stream()
+                        .map("<!-- table %s -->"::formatted)
+                        .toList());
+        assertThat(Files.readString(front)).contains("| Lock, put, unlock | ").doesNotContain("table steps");
+    }
+
+    @Test
+    void shouldRunOnlyTheChosenCasesOnTheChosenRoutes() {
+        JsonObject report = compare("long crowd ring --route=tcp,shm-ring --case=sort,barrier,burst --no-plain");
+
+        assertThat(column(report, "targets", "row")).containsExactly("long", "crowd", "ring");
+        assertThat(column(report, "programs", "route")).containsExactly("tcp");
+        assertThat(column(report, "steps", "case")).containsExactly("burst", "burst", "barrier");
+        assertThat(column(report, "steps", "ranks")).containsExactly("2", "2", "3");
+    }
+
+    @Test
+    void shouldRunTheOtherParts() {
         // Beside the build, since temporary files may be where there is no direct I/O.
-        String folder = Path.of("target").toAbsolutePath().toString();
+        JsonObject report = compare(
+                "rma busy threads aged idle demo storage",
+                "--dir=" + Path.of("target").toAbsolutePath());
 
-        Result result = sandbox.start(List.of(
-                        "bench",
-                        "compare",
-                        "--quick",
-                        "--json",
-                        "--open-mpi=" + OPEN_MPI,
-                        "--dir=" + folder,
-                        "--write=" + page))
-                .awaitExit(Await.DEADLINE.multipliedBy(2));
-
-        JsonObject report = JsonParser.parseString(result.succeeded().out()).getAsJsonObject();
         assertThat(String.join(" ", report.keySet()))
-                .isEqualTo("machine rma allocation busy threads ranks aged sweep idle start demo storage");
+                .isEqualTo("machine rma allocation busy threads aged idle demo storage");
         for (String table : List.of("rma", "allocation")) {
             assertThat(rows(report, table))
                     .map(row -> row.get("case").getAsString() + " "
@@ -61,28 +84,31 @@ class CompareCommandTest {
                     .containsExactlyInAnyOrderElementsOf(CASES);
         }
         assertThat(rows(report, "aged")).hasSize(14);
-        rows(report, "rma").forEach(CompareCommandTest::assertConsistent);
-        assertThat(rows(report, "sweep"))
-                .map(row -> row.get("bytes").getAsInt())
-                .containsExactly(8, 4096, 4 << 20);
-        assertThat(rows(report, "demo")).map(row -> row.get("bytes").getAsInt()).containsExactly(250_000, 1_000_000);
+        assertThat(rows(report, "rma")).allSatisfy(row -> {
+            assertConsistent(row, "medianNs");
+            assertThat(List.of("meanNs", "p99Ns", "floorNs", "openMpiMeanNs", "openMpiP99Ns"))
+                    .allSatisfy(key -> assertThat(row.get(key).getAsDouble()).isPositive());
+        });
+        assertThat(column(report, "demo", "bytes")).containsExactly("1000000");
         assertThat(rows(report, "demo").getLast().get("distinctWords").getAsInt())
                 .isGreaterThan(10_000);
         assertThat(rows(report, "storage")).hasSize(4);
-        assertThat(Files.readString(page))
-                .contains(report.keySet().stream()
-                        .map("<!-- table %s -->"::formatted)
-                        .toList())
-                .contains("| put-64x8B | shm-ring | ", "(latency.svg)", "(bandwidth.svg)");
-        // Five sides, each with a line in the plot and one in the legend.
-        assertThat(linesIn(page.resolveSibling("bandwidth.svg"))).isEqualTo(10);
-        assertThat(linesIn(page.resolveSibling("latency.svg"))).isEqualTo(20);
     }
 
-    private static void assertConsistent(JsonObject row) {
-        assertThat(List.of("medianNs", "meanNs", "p99Ns", "floorNs", "openMpiNs", "openMpiMeanNs", "openMpiP99Ns"))
-                .allSatisfy(key -> assertThat(row.get(key).getAsDouble()).isPositive());
-        double ratio = row.get("medianNs").getAsDouble() / row.get("openMpiNs").getAsDouble();
+    /** Takes arguments that are separated by spaces, and then those that may hold one. */
+    private JsonObject compare(String words, String... more) {
+        assumeTrue(Files.isExecutable(OPEN_MPI.resolve("bin/mpicc")), "there is no Open MPI in " + OPEN_MPI);
+        List<String> arguments =
+                new ArrayList<>(List.of("bench", "compare", "--quick", "--json", "--open-mpi=" + OPEN_MPI));
+        arguments.addAll(List.of(words.split(" ", -1)));
+        arguments.addAll(List.of(more));
+        Result result = sandbox.start(arguments).awaitExit(Await.DEADLINE.multipliedBy(2));
+        return JsonParser.parseString(result.succeeded().out()).getAsJsonObject();
+    }
+
+    private static void assertConsistent(JsonObject row, String ownTime) {
+        double ratio = row.get(ownTime).getAsDouble() / row.get("openMpiNs").getAsDouble();
+        assertThat(ratio).isPositive().isFinite();
         double target = row.get("target").getAsDouble();
         assertThat(row.get("ratio").getAsDouble()).isCloseTo(ratio, within(0.001 + 0.02 * ratio));
         if (Math.abs(ratio / target - 1) > 0.02) {
@@ -96,6 +122,8 @@ class CompareCommandTest {
             quoteCharacter = '"',
             value = {
                 "--route=udp | there is no route 'udp'; there are shm, shm-ring, tcp",
+                "--rounds=0 | --rounds is 0, but must be from 1 to 1000",
+                "--case=put-64x1MiB | --route and --case leave nothing to measure in these rows",
                 "--scale=NaN | --scale is NaN, but must be from 0.01 to 100",
                 "--open-mpi=nowhere | --open-mpi is nowhere, which has no bin/mpirun and bin/mpicc",
                 "--write=no/page.md | --write is no/page.md, which is not a file that can be written"
@@ -105,12 +133,10 @@ class CompareCommandTest {
                 .isEqualTo(new Result(2, "", "yonder: " + message + "\n"));
     }
 
-    private static int linesIn(Path svg) throws Exception {
-        return DocumentBuilderFactory.newInstance()
-                .newDocumentBuilder()
-                .parse(svg.toFile())
-                .getElementsByTagName("polyline")
-                .getLength();
+    private static List<String> column(JsonObject report, String table, String key) {
+        return rows(report, table).stream()
+                .map(row -> row.get(key).getAsString())
+                .toList();
     }
 
     private static List<JsonObject> rows(JsonObject report, String table) {

@@ -8,7 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The main cases in jobs with a past, against a job that has only had one transport. */
+/** The cases of {@link RmaPart} in jobs with a past, against a job that has only had one transport. */
 final class AgedPart {
     private static final String SHM = "transport-shm";
     private static final String TCP = "transport-tcp";
@@ -88,7 +88,7 @@ final class AgedPart {
             for (RmaCase used : RmaCase.values()) {
                 Side side = new Side(job.ranks(), used.workload(), Mode.TARGET_WAITS, transport);
                 side.open(0);
-                side.timeRound(4 * pace.roundNanos());
+                side.timeRound(8 * pace.roundNanos());
                 side.close();
             }
         }
@@ -99,7 +99,7 @@ final class AgedPart {
     private void swap(Jobs.Controlled job) throws IOException, InterruptedException {
         JobControl control = job.job().control();
         List<RmaCase> cases = List.of(RmaCase.values());
-        long burst = pace.roundNanos() / 4;
+        long burst = pace.roundNanos() / 2;
         for (int cycle = 0; cycle < swaps / SWAPS_IN_A_CYCLE; cycle++) {
             RmaCase used = cases.get(cycle % cases.size());
             Side side = new Side(job.ranks(), used.workload(), Mode.TARGET_WAITS, "shm");
@@ -117,11 +117,11 @@ final class AgedPart {
     }
 
     private void race(RmaCase timed, Route route, Ranks both, Ranks swapped) throws IOException, InterruptedException {
-        Side fresh = jobs.yonder(route, timed.workload(), Mode.TARGET_WAITS);
+        Side fresh = jobs.yonder(route, timed.workload());
         List<Side> aged = Stream.of(both, swapped)
                 .map(ranks -> new Side(ranks, timed.workload(), Mode.TARGET_WAITS, route.transport))
                 .toList();
-        Race.run(pace.scaled(0.5), List.of(fresh, aged.getFirst(), aged.getLast()));
+        Race.run(pace, List.of(fresh, aged.getFirst(), aged.getLast()));
         List<Object> row = new ArrayList<>(List.of(timed, route, Cell.time(fresh.median())));
         for (Side side : aged) {
             double ratio = side.pairedRatioTo(fresh);

@@ -58,7 +58,6 @@ record Cell(Object value, String text, boolean bold) {
         return new Cell(Figures.significant(nanos), number(nanos / Math.pow(1000, unit), units.get(unit)).text);
     }
 
-    /** Takes a power of two. */
     static Cell size(long bytes) {
         int unit = Math.min(2, Long.numberOfTrailingZeros(bytes) / 10);
         return new Cell(

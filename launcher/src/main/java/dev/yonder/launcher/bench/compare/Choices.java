@@ -3,25 +3,27 @@ package dev.yonder.launcher.bench.compare;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options that {@code rma} and {@code compare} share. */
 final class Choices {
     private static final double MIN_SCALE = 0.01;
     private static final double MAX_SCALE = 100;
+    private static final int MAX_ROUNDS = 1000;
 
     @Option(names = "--route", split = ",", paramLabel = "ROUTE", description = "Only these of shm, shm-ring and tcp.")
     List<String> routes = new ArrayList<>();
 
-    @Option(
-            names = "--case",
-            split = ",",
-            paramLabel = "CASE",
-            description = "Only these of put, get, fetch-add, compare-swap, put-64x8B, put-64x1MiB and accumulate.")
+    @Option(names = "--case", split = ",", paramLabel = "CASE", description = "Only these cases or programs.")
     List<String> cases = new ArrayList<>();
 
     @Option(names = "--scale", paramLabel = "FACTOR", description = "Multiply the rounds' time; 1 by default.")
     double scale = 1;
+
+    @Option(names = "--rounds", paramLabel = "N", description = "Time this many rounds of everything.")
+    @Nullable
+    Integer rounds;
 
     @Option(names = "--quick", description = "Use few short rounds: enough to check the data, not to time it.")
     boolean quick;
@@ -30,16 +32,25 @@ final class Choices {
     boolean json;
 
     List<Route> routes() {
-        return pick("route", routes, Route.values());
+        return pick("route", routes, List.of(Route.values()));
     }
 
     List<RmaCase> cases() {
-        return pick("case", cases, RmaCase.values());
+        return Stream.of(RmaCase.values()).filter(this::wants).toList();
     }
 
-    void check() {
+    /** Takes a case, or its name. */
+    boolean wants(Object named) {
+        return cases.isEmpty() || cases.contains(named.toString());
+    }
+
+    /** Takes the cases that {@code --case} may name. */
+    void check(List<?> knownCases) {
         routes();
-        cases();
+        pick("case", cases, knownCases);
+        if (rounds != null && (rounds < 1 || rounds > MAX_ROUNDS)) {
+            throw new IllegalArgumentException("--rounds is " + rounds + ", but must be from 1 to " + MAX_ROUNDS);
+        }
         if (!(scale >= MIN_SCALE && scale <= MAX_SCALE)) {
             throw new IllegalArgumentException(
                     "--scale is " + scale + ", but must be from " + MIN_SCALE + " to " + (int) MAX_SCALE);
@@ -47,19 +58,23 @@ final class Choices {
     }
 
     Pace pace() {
-        return (quick ? Pace.QUICK : Pace.FULL).scaled(scale);
+        return (quick ? Pace.QUICK : Pace.FULL).scaled(scale).withRounds(rounds(Pace.FULL.rounds()));
+    }
+
+    int rounds(int usual) {
+        return rounds != null ? rounds : quick ? 1 : usual;
     }
 
     /** Returns those that are named, in their own order; all if none is. */
-    static <T> List<T> pick(String what, List<String> names, T[] all) {
-        List<String> known = Stream.of(all).map(String::valueOf).toList();
+    static <T> List<T> pick(String what, List<String> names, List<T> all) {
+        List<String> known = all.stream().map(String::valueOf).distinct().toList();
         for (String name : names) {
             if (!known.contains(name)) {
                 throw new IllegalArgumentException(
                         "there is no " + what + " '" + name + "'; there are " + String.join(", ", known));
             }
         }
-        return Stream.of(all)
+        return all.stream()
                 .filter(one -> names.isEmpty() || names.contains(String.valueOf(one)))
                 .toList();
     }

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -20,24 +21,34 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "compare",
         description = {
-            "Run Yonder beside Open MPI 5, fio and bare Java, in turns, and say which targets are met. All parts take"
-                    + " about 7 minutes, and need a quiet machine:",
-            "  rma      puts, gets, atomics and accumulates, and what they allocate",
+            "Run Yonder beside Open MPI 5, in turns, and say which targets are met. The table of targets takes about 10"
+                    + " minutes on a quiet machine. Its rows, with the names that --case takes:",
+            "  long     whole programs of 5 s: cg, sort, stencil, hash-table",
+            "  short    the same, of 0.5 s",
+            "  sizes    1 B to 4 KiB: put, get, put-mixed, get-mixed",
+            "  words    8 bytes on shm: put, get, fetch-add, compare-swap, burst",
+            "  updates  strided, accumulate",
+            "  lock     lock",
+            "  sync     barrier, allreduce, fence, post-start, round-trip",
+            "  bulk     4 MiB: allreduce, broadcast, alltoall",
+            "  crowd    4 and 8 ranks: barrier, allreduce",
+            "  ring     the cases of sizes and words, with the direct lane off",
+            "  start    a job that joins and leaves, against mpirun's",
+            "These parts run only when they are named, or with 'all':",
+            "  rma      the cases of 'bench rma', with floors, tails and allocation",
             "  busy     a target that computes, against a raw blocking round trip",
             "  threads  puts from two threads, against a bare copy's speed-up",
-            "  ranks    atomics over TCP among 8 ranks, against 2",
             "  aged     rma's cases after using both transports, and after 100 swaps",
-            "  sweep    latency and bandwidth from 8 bytes to 4 MiB",
             "  idle     an idle rank's CPU time and memory",
-            "  start    a job that joins and leaves, against mpirun's",
             "  demo     the demo, against tr | sort | uniq -c",
             "  storage  batched reads, against fio",
-            "--route narrows rma, aged and sweep, and --case rma and aged. Wrong data fails the command; a missed target"
-                    + " does not."
+            "Wrong data fails the command; a missed target does not."
         },
-        footer = "%nExample:%n  yonder bench compare rma --route tcp --case put")
+        footer = "%nExample:%n  yonder bench compare short --route shm --case cg")
 public final class CompareBench implements Callable<Integer> {
-    @Parameters(paramLabel = "PART", description = "The parts to run; all by default.")
+    private static final String ALL = "all";
+
+    @Parameters(paramLabel = "PART", description = "The rows and parts to run; by default, every row.")
     List<String> parts = new ArrayList<>();
 
     @Mixin
@@ -50,19 +61,21 @@ public final class CompareBench implements Callable<Integer> {
     @Nullable
     Path prefix;
 
+    @Option(names = "--no-plain", description = "Do not also time the warm rows under plain java.")
+    boolean noPlain;
+
     @Option(
             names = "--write",
             paramLabel = "FILE",
             description =
-                    "Also put the tables in this Markdown file, in place of earlier ones, and SVG charts beside it.")
-    @Nullable
-    Path write;
+                    "Also refresh the tables that this Markdown file has, or add all if it has none. May be repeated.")
+    List<Path> write = new ArrayList<>();
 
     @Option(names = "--text", paramLabel = "FILE", description = "The demo's text; by default, seeded words.")
     @Nullable
     Path text;
 
-    @Option(names = "--text-size", paramLabel = "SIZE", description = "The size of the seeded text; 500MB by default.")
+    @Option(names = "--text-size", paramLabel = "SIZE", description = "The size of the seeded text; 30MB by default.")
     @Nullable
     String textSize;
 
@@ -76,13 +89,65 @@ public final class CompareBench implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        List<Part> chosen = Choices.pick("part", parts, Part.values());
+        List<Object> named = namedParts();
+        List<Row> rows = Stream.of(Row.values()).filter(named::contains).toList();
+        List<Part> chosen = Stream.of(Part.values()).filter(named::contains).toList();
         checkOptions();
-        Report report = new Report(choices.json, write == null ? null : new Page(write));
-        openMpi = chosen.stream().anyMatch(Part::needsOpenMpi) ? new OpenMpi(prefix) : null;
+        List<ProgramRows.Point> programs = ProgramRows.choose(rows, choices);
+        List<StepRows.Point> steps = StepRows.choose(rows, choices);
+        boolean timesStart = rows.contains(Row.START)
+                && choices.cases.isEmpty()
+                && choices.routes().contains(Route.SHM);
+        boolean hasTargets = !programs.isEmpty() || !steps.isEmpty() || timesStart;
+        if (!hasTargets && chosen.isEmpty()) {
+            throw new IllegalArgumentException("--route and --case leave nothing to measure in these rows");
+        }
+        List<Page> pages = new ArrayList<>();
+        for (Path file : write) {
+            pages.add(new Page(file));
+        }
+        Report report = new Report(choices.json, pages);
+        openMpi = hasTargets || chosen.contains(Part.RMA) ? new OpenMpi(prefix) : null;
         report.add(machine());
+        if (hasTargets) {
+            runRows(report, programs, steps, timesStart);
+        }
+        runParts(report, chosen);
+        report.finish();
+        return ExitCode.OK;
+    }
+
+    private List<Object> namedParts() {
+        List<Object> known = new ArrayList<>(List.of(Row.values()));
+        if (parts.isEmpty()) {
+            return known;
+        }
+        known.addAll(List.of(Part.values()));
+        known.add(ALL);
+        List<Object> named = Choices.pick("part", parts, known);
+        return named.contains(ALL) ? known : named;
+    }
+
+    private void runRows(
+            Report report, List<ProgramRows.Point> programs, List<StepRows.Point> steps, boolean timesStart)
+            throws IOException, InterruptedException {
+        OpenMpi peer = Objects.requireNonNull(openMpi);
+        Scoreboard scoreboard = new Scoreboard();
+        if (!programs.isEmpty()) {
+            report.add(List.of(new ProgramRows(scoreboard, peer, choices).run(programs)));
+        }
+        if (!steps.isEmpty()) {
+            report.add(List.of(new StepRows(scoreboard, choices.pace(), !noPlain).run(peer, steps)));
+        }
+        if (timesStart) {
+            report.add(List.of(CostParts.start(scoreboard, peer, choices)));
+        }
+        report.add(List.of(scoreboard.table()));
+    }
+
+    private void runParts(Report report, List<Part> chosen) throws IOException, InterruptedException {
         for (boolean racing : List.of(true, false)) {
-            try (Jobs jobs = new Jobs(openMpi)) {
+            try (Jobs jobs = new Jobs(openMpi, 2)) {
                 for (Part part : chosen) {
                     if (part.races() == racing) {
                         long start = System.nanoTime();
@@ -94,12 +159,15 @@ public final class CompareBench implements Callable<Integer> {
                 }
             }
         }
-        report.finish();
-        return ExitCode.OK;
     }
 
     private void checkOptions() {
-        choices.check();
+        List<Object> cases = new ArrayList<>(List.of(Example.values()));
+        for (Row row : Row.values()) {
+            Step.of(row, false).forEach(step -> cases.add(step.name()));
+        }
+        cases.addAll(List.of(RmaCase.values()));
+        choices.check(cases);
         textBytes();
         if (!Files.isDirectory(folder) || !Files.isWritable(folder)) {
             throw new IllegalArgumentException("--dir is " + folder + ", which is not a folder that can be written");
@@ -113,7 +181,7 @@ public final class CompareBench implements Callable<Integer> {
     }
 
     private long textBytes() {
-        return Units.bytes("--text-size", textSize != null ? textSize : choices.quick ? "1MB" : "500MB");
+        return Units.bytes("--text-size", textSize != null ? textSize : choices.quick ? "1MB" : "30MB");
     }
 
     private List<Table> run(Part part, Jobs jobs) throws IOException, InterruptedException {
@@ -121,12 +189,9 @@ public final class CompareBench implements Callable<Integer> {
             case RMA -> RmaPart.run(jobs, choices);
             case BUSY -> List.of(LoadParts.busyTarget(jobs, choices.pace()));
             case THREADS -> List.of(LoadParts.threads(jobs, choices.pace()));
-            case RANKS -> List.of(LoadParts.manyRanks(jobs, choices.pace(), choices.quick ? 3 : 8));
             case AGED -> List.of(AgedPart.run(jobs, choices));
-            case SWEEP -> List.of(SweepPart.run(jobs, choices));
             case IDLE -> List.of(CostParts.idle(choices.pace()));
-            case START -> List.of(CostParts.start(Objects.requireNonNull(openMpi), choices.quick));
-            case DEMO -> List.of(DemoPart.run(folder, text, textBytes(), choices.quick));
+            case DEMO -> List.of(DemoPart.run(folder, text, textBytes(), choices));
             case STORAGE -> List.of(StoragePart.run(folder, choices));
         };
     }
@@ -137,20 +202,13 @@ public final class CompareBench implements Callable<Integer> {
                 .map(line -> line.substring(line.indexOf(':') + 1).strip())
                 .findFirst()
                 .orElse(System.getProperty("os.arch"));
-        Table table = new Table(
-                "machine",
-                "Machine",
-                "processor=Processor",
-                "cores=Cores",
-                "jdk=JDK",
-                "openMpi=Open MPI",
-                "roundNs=A round");
+        Table table =
+                new Table("machine", "Machine", "processor=Processor", "cores=Cores", "jdk=JDK", "openMpi=Open MPI");
         table.add(
                 processor,
                 Cell.count(Runtime.getRuntime().availableProcessors()),
                 Runtime.version(),
-                openMpi == null ? Cell.NONE : openMpi.version,
-                Cell.time((double) choices.pace().roundNanos()));
+                openMpi == null ? Cell.NONE : openMpi.version);
         return List.of(table);
     }
 }

@@ -23,11 +23,10 @@ import java.util.stream.DoubleStream;
 final class CostParts {
     private static final double MOST_CORE_PERCENT = 1;
     private static final double MOST_MEBIBYTES = 150;
-    private static final double MOST_STARTS = 3;
     private static final int RANKS = 2;
     private static final int STARTS = 5;
     /** Five seconds at the usual pace, of which one tick of the kernel's accounting is 0.2%. */
-    private static final int IDLE_ROUNDS = 167;
+    private static final int IDLE_ROUNDS = 333;
 
     private CostParts() {}
 
@@ -87,19 +86,22 @@ final class CostParts {
                 .orElseThrow(() -> new IOException("an idle rank has ended"));
     }
 
-    static Table start(OpenMpi openMpi, boolean quick) throws IOException, InterruptedException {
+    static Table start(Scoreboard scoreboard, OpenMpi openMpi, Choices choices)
+            throws IOException, InterruptedException {
         Path folder = Scratch.newFolder();
         String jar = writeJar(folder.resolve("join.jar")).toString();
         Path output = folder.resolve("output");
         DoubleStream.Builder ours = DoubleStream.builder();
         DoubleStream.Builder theirs = DoubleStream.builder();
-        for (int round = 0; round < (quick ? 1 : STARTS); round++) {
+        for (int round = 0; round < choices.rounds(STARTS); round++) {
             ours.add((double) Commands.time(List.of(Commands.yonder("run", "-n", "" + RANKS, jar)), output));
-            ProcessBuilder mpirun = new ProcessBuilder(openMpi.command("shm")).redirectInput(Commands.NO_INPUT);
+            ProcessBuilder mpirun =
+                    new ProcessBuilder(openMpi.command("peer", "shm", RANKS)).redirectInput(Commands.NO_INPUT);
             theirs.add((double) Commands.time(List.of(mpirun), output));
         }
         double own = Figures.median(ours.build());
         double peer = Figures.median(theirs.build());
+        Score score = scoreboard.add(new Score(Row.START, "two ranks", Route.SHM, own / peer, false));
         Table table = new Table(
                 "start",
                 "A prebuilt job of two ranks that join and leave",
@@ -111,9 +113,9 @@ final class CostParts {
         table.add(
                 Cell.time(own),
                 Cell.time(peer),
-                Cell.loss(own / peer, own > peer),
-                Cell.exact(MOST_STARTS),
-                Cell.verdict(own / peer <= MOST_STARTS));
+                score.ratioCell(),
+                Cell.exact(Row.START.target(Route.SHM)),
+                Cell.verdict(score.isMet()));
         return table;
     }
 

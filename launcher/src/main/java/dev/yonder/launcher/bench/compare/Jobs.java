@@ -5,6 +5,7 @@ import dev.yonder.launcher.bench.rma.FloorProgram;
 import dev.yonder.launcher.bench.rma.Mode;
 import dev.yonder.launcher.bench.rma.RmaProgram;
 import dev.yonder.launcher.bench.rma.Workload;
+import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.job.Job;
 import dev.yonder.launcher.job.Launch;
 import java.io.IOException;
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class Jobs implements AutoCloseable {
     private final Map<String, Ranks> running = new LinkedHashMap<>();
     private final @Nullable OpenMpi openMpi;
+    private final int size;
 
     /** A job of Yonder's, and the means to swap its transports. */
     record Controlled(Ranks ranks, Job job) implements AutoCloseable {
@@ -32,15 +34,33 @@ final class Jobs implements AutoCloseable {
         Ranks run() throws IOException, InterruptedException;
     }
 
-    Jobs(@Nullable OpenMpi openMpi) {
+    /** Takes the number of ranks in each job. */
+    Jobs(@Nullable OpenMpi openMpi, int size) {
         this.openMpi = openMpi;
+        this.size = size;
     }
 
-    /** Returns a side of two ranks that have only ever had the route's transport. */
+    Side yonder(Route route, Workload workload) throws IOException, InterruptedException {
+        return yonder(route, workload, Mode.TARGET_WAITS);
+    }
+
+    /** Returns a side whose ranks have only ever had the route's transport. */
     Side yonder(Route route, Workload workload, Mode mode) throws IOException, InterruptedException {
         String name = "Yonder over " + route;
-        Ranks ranks = shared(name, () -> start(name, launch(route).transport(route.transport), 2).ranks);
+        Ranks ranks = shared(name, () -> start(name, launch(route).transport(route.transport), size).ranks);
         return new Side(ranks, workload, mode, route.transport);
+    }
+
+    /** As {@link #yonder}, in JVMs that have none of the launcher's options. */
+    Side plainYonder(Route route, Workload workload) throws IOException, InterruptedException {
+        String name = "Yonder under plain java over " + route;
+        Map<String, String> settings =
+                Map.of(Settings.CORE_DIRECT, "" + route.isDirect(), LaunchSettings.TRANSPORT_ONLY, route.transport);
+        Ranks ranks = shared(
+                name,
+                () -> new Ranks(
+                        name, size, socket -> PlainJob.start(RmaProgram.class, socket.toString(), settings, size)));
+        return new Side(ranks, workload, Mode.TARGET_WAITS, route.transport);
     }
 
     Side floor(Workload workload, Mode mode) throws IOException, InterruptedException {
@@ -55,7 +75,7 @@ final class Jobs implements AutoCloseable {
 
     Side openMpi(String transport, Workload workload) throws IOException, InterruptedException {
         Ranks ranks = shared(
-                "Open MPI " + transport, () -> Objects.requireNonNull(openMpi).start(transport));
+                "Open MPI " + transport, () -> Objects.requireNonNull(openMpi).start(transport, size));
         return new Side(ranks, workload, Mode.TARGET_WAITS, "");
     }
 
@@ -70,7 +90,7 @@ final class Jobs implements AutoCloseable {
 
     /** Returns a launch with every transport, and the route's direct lane. */
     static Launch launch(Route route) {
-        return Launch.ofClass(RmaProgram.class.getName()).set(Settings.CORE_DIRECT, "" + (route != Route.SHM_RING));
+        return Launch.ofClass(RmaProgram.class.getName()).set(Settings.CORE_DIRECT, "" + route.isDirect());
     }
 
     /** Starts a job that the caller closes. What its JVMs print goes to standard error. */

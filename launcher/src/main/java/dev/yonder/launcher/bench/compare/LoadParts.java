@@ -3,15 +3,13 @@ package dev.yonder.launcher.bench.compare;
 import dev.yonder.launcher.bench.rma.Mode;
 import dev.yonder.launcher.bench.rma.Workload;
 import dev.yonder.launcher.bench.rma.Workload.Kind;
-import dev.yonder.launcher.job.Launch;
 import java.io.IOException;
 import java.util.List;
 
-/** How the times hold with a target that computes, a second thread, and more ranks than cores. */
+/** How the times hold with a target that computes, and with a second thread. */
 final class LoadParts {
     private static final double MOST_ROUND_TRIPS = 1.5;
     private static final double LEAST_SCALING = 0.8;
-    private static final double LEAST_RATE = 0.5;
 
     private LoadParts() {}
 
@@ -63,11 +61,11 @@ final class LoadParts {
                 "met=Result");
         for (int bytes : List.of(Long.BYTES, 64 << 10)) {
             Workload single = Workload.of(Kind.PUT, bytes);
-            Side one = jobs.yonder(Route.SHM, single, Mode.TARGET_WAITS);
-            Side two = jobs.yonder(Route.SHM, single.withThreads(2), Mode.TARGET_WAITS);
+            Side one = jobs.yonder(Route.SHM, single);
+            Side two = jobs.yonder(Route.SHM, single.withThreads(2));
             Side bareOne = jobs.floor(single, Mode.BARE_MEMORY);
             Side bareTwo = jobs.floor(single.withThreads(2), Mode.BARE_MEMORY);
-            Race.run(pace.withMostRounds(11), List.of(one, two, bareOne, bareTwo));
+            Race.run(pace, List.of(one, two, bareOne, bareTwo));
             double speedUp = one.median() / two.median();
             double bareSpeedUp = bareOne.median() / bareTwo.median();
             table.add(
@@ -81,32 +79,5 @@ final class LoadParts {
                     Cell.verdict(speedUp / bareSpeedUp >= LEAST_SCALING));
         }
         return table;
-    }
-
-    static Table manyRanks(Jobs jobs, Pace pace, int size) throws IOException, InterruptedException {
-        Workload workload = RmaCase.FETCH_ADD.workload();
-        Side few = jobs.yonder(Route.TCP, workload, Mode.ALL_RANKS);
-        Launch launch = Jobs.launch(Route.TCP).transport(Route.TCP.transport);
-        try (Jobs.Controlled job = Jobs.start("the job of " + size + " ranks", launch, size)) {
-            Side many = new Side(job.ranks(), workload, Mode.ALL_RANKS, Route.TCP.transport);
-            // Long rounds, because ranks that share a core start theirs some time slices apart.
-            Race.run(pace.withMostRounds(7).scaled(5), List.of(few, many));
-            double ratio = few.median() / many.median();
-            Table table = new Table(
-                    "ranks",
-                    "Fetch-and-adds a second over TCP, from every rank to the next, in total",
-                    "twoRanksPerSecond=2 ranks",
-                    "manyRanksPerSecond=" + size + " ranks",
-                    "ratio=Ratio",
-                    "target=At least",
-                    "met=Result");
-            table.add(
-                    Cell.number(1e9 / few.median()),
-                    Cell.number(1e9 / many.median()),
-                    Cell.number(ratio),
-                    Cell.exact(LEAST_RATE),
-                    Cell.verdict(ratio >= LEAST_RATE));
-            return table;
-        }
     }
 }

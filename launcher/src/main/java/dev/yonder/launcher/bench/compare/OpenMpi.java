@@ -14,17 +14,19 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** An installed Open MPI 5, and {@code peer.c} compiled for it. */
+/** An installed Open MPI 5, and the C programs beside this class, each compiled for it when first needed. */
 final class OpenMpi {
     private static final String SHM = "--mca osc sm --mca pml ob1 --mca btl self,sm";
     /** Through UCX, because osc rdma goes round the sockets when both ranks are on one host. */
     private static final String TCP = "--mca osc ucx --mca pml ucx --mca opal_common_ucx_tls any"
             + " --mca opal_common_ucx_devices any -x UCX_TLS=self,tcp -x UCX_NET_DEVICES=lo";
+    /** For more than two ranks, which share cores. */
+    private static final String CROWDED = "--oversubscribe --bind-to none --mca mpi_yield_when_idle 1";
 
     final String version;
 
     private final Path mpirun;
-    private final Path program;
+    private final Path folder;
 
     /** With no prefix, looks in the user's cache and then on the path. */
     OpenMpi(@Nullable Path prefix) throws IOException, InterruptedException {
@@ -40,15 +42,33 @@ final class OpenMpi {
                     mpirun + " is '" + banner.lines().findFirst().orElse("") + "', not Open MPI 5; use --open-mpi");
         }
         version = found.group(1);
-        program = Scratch.newFolder().resolve("peer");
-        Path source = program.resolveSibling("peer.c");
-        try (InputStream in = OpenMpi.class.getResourceAsStream("peer.c")) {
-            Files.copy(Objects.requireNonNull(in, "peer.c"), source);
+        folder = Scratch.newFolder();
+        unpack("twin.h");
+    }
+
+    private Path unpack(String name) throws IOException {
+        try (InputStream in = OpenMpi.class.getResourceAsStream(name)) {
+            return Files.write(
+                    folder.resolve(name), Objects.requireNonNull(in, name).readAllBytes());
         }
-        ProcessBuilder compiler =
-                new ProcessBuilder(bin.resolve("mpicc").toString(), "-O2", "-o", program.toString(), source.toString());
-        compiler.environment().putIfAbsent("OMPI_CC", System.getenv().getOrDefault("CC", "cc"));
-        Commands.output(compiler);
+    }
+
+    /** Multiplications and additions stay apart, as they do in Java, so that the checksums agree. */
+    private Path compiled(String name) throws IOException, InterruptedException {
+        Path program = folder.resolve(name);
+        if (!Files.exists(program)) {
+            ProcessBuilder compiler = new ProcessBuilder(
+                    mpirun.resolveSibling("mpicc").toString(),
+                    "-O2",
+                    "-ffp-contract=off",
+                    "-o",
+                    program.toString(),
+                    unpack(name + ".c").toString(),
+                    "-lm");
+            compiler.environment().putIfAbsent("OMPI_CC", System.getenv().getOrDefault("CC", "cc"));
+            Commands.output(compiler);
+        }
+        return program;
     }
 
     private static Path find() throws IOException {
@@ -68,18 +88,19 @@ final class OpenMpi {
         return Files.isExecutable(bin.resolve("mpirun")) && Files.isExecutable(bin.resolve("mpicc"));
     }
 
-    /** Returns the command for two ranks that, given no more arguments, only join and leave. */
-    List<String> command(String transport) {
-        List<String> line =
-                new ArrayList<>(List.of(mpirun.toString(), "--allow-run-as-root", "--host", "localhost:2", "-n", "2"));
-        line.addAll(List.of((transport.equals("tcp") ? TCP : SHM).split(" ", -1)));
-        line.add(program.toString());
+    /** Returns the command that runs a C program, named without its ending. The caller may add arguments. */
+    List<String> command(String program, String transport, int size) throws IOException, InterruptedException {
+        List<String> line = new ArrayList<>(
+                List.of(mpirun.toString(), "--allow-run-as-root", "--host", "localhost:" + size, "-n", "" + size));
+        String options = (transport.equals("tcp") ? TCP : SHM) + (size > 2 ? " " + CROWDED : "");
+        line.addAll(List.of(options.split(" ", -1)));
+        line.add(compiled(program).toString());
         return line;
     }
 
-    Ranks start(String transport) throws IOException, InterruptedException {
-        return new Ranks("Open MPI over " + transport, 2, socket -> {
-            List<String> line = command(transport);
+    Ranks start(String transport, int size) throws IOException, InterruptedException {
+        List<String> line = command("peer", transport, size);
+        return new Ranks("Open MPI over " + transport, size, socket -> {
             line.add(socket.toString());
             Process process = new ProcessBuilder(line)
                     .redirectInput(Commands.NO_INPUT)

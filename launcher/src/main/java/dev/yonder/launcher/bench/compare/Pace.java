@@ -5,23 +5,17 @@ package dev.yonder.launcher.bench.compare;
  *
  * @param rounds how many turns of each side are timed
  * @param roundNanos the time of each
- * @param warmUpSteps the least steps before them, enough for the JIT to have seen every method often
- * @param mostWarmUpRounds where the warm-up ends regardless
+ * @param warmUpNanos how long a JVM runs a kind of step before them
  */
-record Pace(int rounds, long roundNanos, long warmUpSteps, int mostWarmUpRounds) {
-    static final Pace FULL = new Pace(15, 30_000_000, 20_000, 80);
-    static final Pace QUICK = new Pace(2, 1_000_000, 0, 1);
+record Pace(int rounds, long roundNanos, long warmUpNanos) {
+    static final Pace FULL = new Pace(7, 15_000_000, 1_500_000_000);
+    static final Pace QUICK = new Pace(1, 1_000_000, 0);
 
     Pace scaled(double factor) {
-        return new Pace(rounds, Math.round(roundNanos * factor), warmUpSteps, mostWarmUpRounds);
+        return new Pace(rounds, Math.round(roundNanos * factor), warmUpNanos);
     }
 
-    Pace withMostRounds(int most) {
-        return new Pace(Math.min(rounds, most), roundNanos, warmUpSteps, mostWarmUpRounds);
-    }
-
-    /** For code that has already run, or whose time goes into copying: the warm-up waits for the JIT alone. */
-    Pace briefWarmUp() {
-        return new Pace(rounds, roundNanos, 0, mostWarmUpRounds);
+    Pace withRounds(int count) {
+        return new Pace(count, roundNanos, warmUpNanos);
     }
 }

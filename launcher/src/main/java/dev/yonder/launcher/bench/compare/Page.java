@@ -15,6 +15,7 @@ final class Page {
     private static final String END = "<!-- end -->";
 
     private final Path file;
+    private final boolean hadTables;
 
     /** Refuses a file that could not be written, before anything is measured. */
     Page(Path file) throws IOException {
@@ -24,6 +25,7 @@ final class Page {
             throw new IllegalArgumentException("--write is " + file + ", which is not a file that can be written");
         }
         String text = read();
+        hadTables = text.contains(END);
         Matcher open = Pattern.compile("<!-- table \\S+ -->").matcher(text);
         while (open.find()) {
             int end = text.indexOf(END, open.end());
@@ -33,14 +35,14 @@ final class Page {
         }
     }
 
-    /** Replaces the table, or appends it if the page has none of its name. Its charts go beside the page. */
+    /** Replaces the table. A page that had no tables at first gets every one; any other, only those that it has. */
     void write(Table table) throws IOException {
-        for (Chart chart : table.charts()) {
-            Files.writeString(file.resolveSibling(chart.fileName()), chart.toSvg());
-        }
         String open = "<!-- table " + table.name + " -->";
         String text = read();
         if (!text.contains(open)) {
+            if (hadTables) {
+                return;
+            }
             text += (text.isEmpty() ? "" : "\n") + "## " + table.title + "\n\n" + open + END + "\n";
         }
         int start = text.indexOf(open) + open.length();

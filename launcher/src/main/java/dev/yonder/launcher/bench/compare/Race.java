@@ -10,8 +10,6 @@ final class Race {
 
     private static final int OPERATIONS_PER_SHORT_SAMPLE = 64;
     private static final int SAMPLED_ROUNDS = 4;
-    /** From this size on, interpreted code adds little to an operation. */
-    private static final int BULK_BYTES = 1 << 20;
 
     private final Pace pace;
     private final List<Side> sides;
@@ -32,7 +30,7 @@ final class Race {
         for (int i = 0; i < sides.size(); i++) {
             Side side = sides.get(i);
             side.open(i);
-            side.warmUp(side.workload.bytes() >= BULK_BYTES ? pace.briefWarmUp() : pace);
+            side.warmUp(pace);
         }
         for (int round = 0; round < pace.rounds(); round++) {
             for (Side side : round % 2 == 0 ? sides : sides.reversed()) {

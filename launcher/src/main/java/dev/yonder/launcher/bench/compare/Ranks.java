@@ -15,7 +15,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
@@ -29,6 +31,7 @@ final class Ranks implements AutoCloseable {
     private final String name;
     private final Processes processes;
     private final List<Line> lines = new ArrayList<>();
+    private final Set<Object> warmed = new HashSet<>();
 
     /** What was started. */
     record Processes(BooleanSupplier isRunning, Runnable end) {}
@@ -95,6 +98,11 @@ final class Ranks implements AutoCloseable {
             throw new IOException(name + " failed");
         }
         return answer;
+    }
+
+    /** Records that the job has warmed up for a kind of step, and says whether it is the first time. */
+    boolean markWarm(Object kind) {
+        return warmed.add(kind);
     }
 
     /** Waits until no thread of the job wants a core, so that its JIT or collector takes none from the next turn. */

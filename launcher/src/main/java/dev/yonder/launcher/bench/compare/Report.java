@@ -6,18 +6,17 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /** Prints tables as they come; or at the end, as one JSON object that has each one's rows under its name. */
 final class Report {
     private final boolean json;
-    private final @Nullable Page page;
+    private final List<Page> pages;
     private final List<Table> tables = new ArrayList<>();
 
-    /** Takes the page that also gets each table, if any. */
-    Report(boolean json, @Nullable Page page) {
+    /** Takes the pages that also get the tables. */
+    Report(boolean json, List<Page> pages) {
         this.json = json;
-        this.page = page;
+        this.pages = pages;
     }
 
     void add(List<Table> more) throws IOException {
@@ -26,7 +25,7 @@ final class Report {
             if (!json) {
                 System.out.println(table.toText());
             }
-            if (page != null) {
+            for (Page page : pages) {
                 page.write(table);
             }
         }

@@ -1,6 +1,7 @@
 package dev.yonder.launcher.bench.compare;
 
 import java.io.IOException;
+import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -11,8 +12,9 @@ import picocli.CommandLine.Mixin;
         description = {
             "Time puts, gets, atomics and accumulates between two ranks: on shm, on shm with every operation sent"
                     + " through the ring, and on TCP.",
-            "Times are for one operation, flush included, beside the floor that bare Java sets. 'bench compare' adds"
-                    + " Open MPI."
+            "Times are for one operation, flush included, beside the floor that bare Java sets. 'bench compare rma' adds"
+                    + " Open MPI.",
+            "The cases are put, get, fetch-add, compare-swap, put-64x8B, put-64x1MiB and accumulate."
         },
         footer = "%nExample:%n  yonder bench rma --route tcp --case put,get --json")
 public final class RmaBench implements Callable<Integer> {
@@ -21,9 +23,9 @@ public final class RmaBench implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        choices.check();
-        Report report = new Report(choices.json, null);
-        try (Jobs jobs = new Jobs(null)) {
+        choices.check(List.of(RmaCase.values()));
+        Report report = new Report(choices.json, List.of());
+        try (Jobs jobs = new Jobs(null, 2)) {
             report.add(RmaPart.run(jobs, choices));
         }
         report.finish();

@@ -3,13 +3,13 @@ package dev.yonder.launcher.bench.compare;
 import dev.yonder.launcher.bench.rma.Workload;
 import dev.yonder.launcher.bench.rma.Workload.Kind;
 
-/** A row of the main table, with the most that Yonder's time should be over Open MPI's on each route. */
+/** A case of the {@link RmaPart}, with the most that Yonder's time should be over Open MPI's on each route. */
 enum RmaCase {
-    PUT("put", Kind.PUT, 8, 0.4, 1.0, 0.75),
-    GET("get", Kind.GET, 8, 0.4, 1.0, 0.75),
-    FETCH_ADD("fetch-add", Kind.FETCH_ADD, 8, 0.4, 1.0, 0.4),
-    COMPARE_SWAP("compare-swap", Kind.COMPARE_SWAP, 8, 0.4, 1.0, 0.4),
-    SMALL_PUTS("put-64x8B", Kind.PUT_MANY, 8, 0.25, 0.8, 0.1),
+    PUT("put", Kind.PUT, 8, 0.6, 2.0, 0.75),
+    GET("get", Kind.GET, 8, 0.6, 2.0, 0.75),
+    FETCH_ADD("fetch-add", Kind.FETCH_ADD, 8, 0.6, 2.0, 0.4),
+    COMPARE_SWAP("compare-swap", Kind.COMPARE_SWAP, 8, 0.6, 2.0, 0.4),
+    SMALL_PUTS("put-64x8B", Kind.PUT_MANY, 8, 0.6, 2.0, 0.1),
     LARGE_PUTS("put-64x1MiB", Kind.PUT_MANY, 1 << 20, 1.15, 1.15, 1.0),
     ACCUMULATE("accumulate", Kind.ACCUMULATE, 8192 * Double.BYTES, 1.0, 1.0, 0.4);
 

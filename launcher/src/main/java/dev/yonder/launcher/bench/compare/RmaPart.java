@@ -11,7 +11,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The main table: each case on each route, beside its floor and Open MPI; and what the traffic allocates. */
+/** Seven operations in detail: each on each route, beside its floor and Open MPI; and what the traffic allocates. */
 final class RmaPart {
     private static final int WATCHED_ROUNDS = 3;
     /** Housekeeping allocates a little at any rate of traffic, so "nothing" is less than both of these. */
@@ -53,7 +53,7 @@ final class RmaPart {
     }
 
     static List<Table> run(Jobs jobs, Choices choices) throws IOException, InterruptedException {
-        RmaPart part = new RmaPart(jobs, choices.pace());
+        RmaPart part = new RmaPart(jobs, choices.pace().scaled(2));
         List<List<Route>> groups = byTransport(choices.routes());
         for (RmaCase timed : choices.cases()) {
             System.err.println("timing " + timed);
@@ -69,7 +69,7 @@ final class RmaPart {
     }
 
     /** Routes of one transport race together, against one side of Open MPI's. */
-    static List<List<Route>> byTransport(List<Route> routes) {
+    private static List<List<Route>> byTransport(List<Route> routes) {
         return List.copyOf(routes.stream()
                 .collect(Collectors.groupingBy(route -> route.transport, LinkedHashMap::new, Collectors.toList()))
                 .values());
@@ -84,7 +84,7 @@ final class RmaPart {
         String transport = routes.getFirst().transport;
         List<Side> sides = new ArrayList<>();
         for (Route route : routes) {
-            sides.add(jobs.yonder(route, workload, Mode.TARGET_WAITS));
+            sides.add(jobs.yonder(route, workload));
         }
         Side peer = jobs.hasOpenMpi() ? jobs.openMpi(transport, workload) : null;
         if (peer != null) {

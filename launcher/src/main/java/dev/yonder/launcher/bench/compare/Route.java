@@ -15,6 +15,11 @@ enum Route {
         this.transport = transport;
     }
 
+    /** Returns its value of {@code core.direct}. */
+    boolean isDirect() {
+        return this != SHM_RING;
+    }
+
     @Override
     public String toString() {
         return label;

@@ -3,7 +3,6 @@ package dev.yonder.launcher.bench.compare;
 import dev.yonder.launcher.bench.Figures;
 import dev.yonder.launcher.bench.rma.Mode;
 import dev.yonder.launcher.bench.rma.Workload;
-import dev.yonder.launcher.bench.rma.Workload.Kind;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,12 +18,12 @@ final class Side {
     private static final long BATCH_NANOS = 100_000;
 
     private static final long MOST_BATCH_STEPS = 4096;
-    private static final int QUIET_ROUNDS = 4;
-    private static final int MOST_ROUNDS_OF_REST = 20;
+    private static final int QUIET_ROUNDS = 3;
+    private static final int MOST_ROUNDS_OF_REST = 40;
     private static final int WATCHES = 3;
     private static final int MOST_TRIES = 3;
-    /** Yonder prepares vector code for a sum in the background, once it has seen enough of them. */
-    private static final int LEAST_ROUNDS_OF_SUMS = 20;
+    /** A collective turn is at most this many times the steps of the last, whose time may have been a fluke. */
+    private static final int MOST_GROWTH = 30;
 
     final Workload workload;
 
@@ -34,13 +33,16 @@ final class Side {
     private final List<Turn> rounds = new ArrayList<>();
     private final Histogram samples = new Histogram(3);
     private long batch = 1;
+    /** The last turn, which sizes the next one of a collective workload. */
+    private Turn last = new Turn(1, Long.MAX_VALUE, 0, 0);
+
     private long operationsPerSample = 1;
     private int id;
 
     /**
      * What the ranks answered.
      *
-     * @param steps those of all ranks
+     * @param steps the most that one took
      * @param nanos the longest of their times
      * @param extra the sum of their JITs' milliseconds, or of the bytes a second that they allocated
      * @param offCore the longest that one of Open MPI's was kept off its core
@@ -64,22 +66,25 @@ final class Side {
         ranks.ask("open", id, workload.kind(), workload.bytes(), workload.slots(), workload.threads(), mode);
     }
 
-    /** Runs until the JIT, if there is one, has seen enough steps and then been all but idle; and sizes the batches. */
+    /**
+     * Sizes the batches, and gives a JVM the pace's warm-up. For a kind of step that its job has warmed up before, at
+     * another size, that ends once the JIT is all but idle.
+     */
     void warmUp(Pace pace) throws IOException, InterruptedException {
-        boolean sumsInYonder = workload.kind() == Kind.ACCUMULATE && !transport.isEmpty();
-        long steps = 0;
+        boolean isNew = ranks.markWarm(List.of(workload.kind(), workload.isLarge(), mode));
+        long start = System.nanoTime();
         long compilerMillis = 0;
         int quiet = 0;
-        for (int round = 0; round < pace.mostWarmUpRounds() && quiet < QUIET_ROUNDS; round++) {
-            Turn turn = run("time", pace.roundNanos());
-            steps += turn.steps;
-            boolean early =
-                    (turn.extra > 0 && steps < pace.warmUpSteps()) || (sumsInYonder && round < LEAST_ROUNDS_OF_SUMS);
+        do {
+            Turn turn = sum(takeTurn("time", batch, pace.roundNanos()));
+            boolean early = isNew && turn.extra > 0;
             boolean compiled = (turn.extra - compilerMillis) * 1_000_000 > pace.roundNanos() / 4;
-            quiet = early || compiled ? 0 : quiet + 1;
+            boolean unsized = turn.nanos < pace.roundNanos() / 2;
+            quiet = early || compiled || unsized ? 0 : quiet + 1;
             compilerMillis = turn.extra;
             batch = Math.clamp(BATCH_NANOS * turn.steps / turn.nanos, 1, MOST_BATCH_STEPS);
-        }
+        } while (quiet < QUIET_ROUNDS && System.nanoTime() - start < pace.warmUpNanos());
+        rest(pace.roundNanos());
     }
 
     /** Open MPI's ranks poll on cores that they are bound to, so a stray process costs them more: they get another try. */
@@ -96,6 +101,7 @@ final class Side {
         for (String answer : takeTurn("sample", stepsPerSample, nanos)) {
             numbers(answer).forEach(samples::recordValue);
         }
+        rest(nanos);
     }
 
     /** Takes the median of a few turns, since a recompilation or a class that loads late allocates once. */
@@ -118,22 +124,35 @@ final class Side {
     }
 
     private Turn run(String order, long nanos) throws IOException, InterruptedException {
-        Turn all = new Turn(0, 0, 0, 0);
-        for (String answer : takeTurn(order, batch, nanos)) {
+        Turn turn = sum(takeTurn(order, batch, nanos));
+        rest(nanos);
+        return turn;
+    }
+
+    private List<String> takeTurn(String order, long steps, long nanos) throws IOException {
+        if (!workload.kind().isCollective()) {
+            return ranks.ask(order, id, steps, 1, nanos);
+        }
+        double growth = Math.min(MOST_GROWTH, (double) nanos / last.nanos);
+        return ranks.ask(order, id, steps, Math.max(1, Math.round(growth * last.steps / steps)), 0);
+    }
+
+    private Turn sum(List<String> answers) {
+        Turn all = new Turn(0, 1, 0, 0);
+        for (String answer : answers) {
             long[] own = numbers(answer).toArray();
             all = new Turn(
-                    all.steps + own[0],
+                    Math.max(all.steps, own[0]),
                     Math.max(all.nanos, own[1]),
                     all.extra + own[2],
                     Math.max(all.offCore, own.length > 3 ? own[3] : 0));
         }
+        last = all;
         return all;
     }
 
-    private List<String> takeTurn(String order, long steps, long nanos) throws IOException, InterruptedException {
-        List<String> answers = ranks.ask(order, id, steps, nanos);
-        ranks.awaitRest(MOST_ROUNDS_OF_REST * nanos);
-        return answers;
+    private void rest(long roundNanos) throws InterruptedException {
+        ranks.awaitRest(MOST_ROUNDS_OF_REST * roundNanos);
     }
 
     private static LongStream numbers(String answer) {

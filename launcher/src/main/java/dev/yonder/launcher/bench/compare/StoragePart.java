@@ -24,7 +24,7 @@ final class StoragePart {
                 "met=Result",
                 "allocatedBytesPerRead=Bytes allocated a read");
         for (StorageBench.Row row :
-                StorageBench.measure(folder, (int) Math.ceil(ROUNDS * choices.scale), choices.quick)) {
+                StorageBench.measure(folder, choices.rounds((int) Math.ceil(ROUNDS * choices.scale)), choices.quick)) {
             boolean compared = !Double.isNaN(row.ratio());
             table.add(
                     row.name(),

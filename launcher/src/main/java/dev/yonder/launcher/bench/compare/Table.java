@@ -19,7 +19,6 @@ final class Table {
     private final List<String> headings = new ArrayList<>();
     private final List<List<Cell>> rows = new ArrayList<>();
     private final List<String> notes = new ArrayList<>();
-    private final List<Chart> charts = new ArrayList<>();
 
     /** Takes each column as its key in JSON, an equals sign, and its heading. One with no heading is for JSON alone. */
     Table(String name, String title, String... columns) {
@@ -43,14 +42,6 @@ final class Table {
         notes.add(sentence);
     }
 
-    void addChart(Chart chart) {
-        charts.add(chart);
-    }
-
-    List<Chart> charts() {
-        return charts;
-    }
-
     long count(Cell verdict) {
         return rows.stream().flatMap(List::stream).filter(verdict::equals).count();
     }
@@ -71,7 +62,7 @@ final class Table {
 
     String toText() {
         Listing listing = new Listing(shown(headings)
-                .map(heading -> heading.toLowerCase(Locale.ROOT).replace(' ', '-'))
+                .map(heading -> heading.toLowerCase(Locale.ROOT).replaceAll(",? ", "-"))
                 .toArray(String[]::new));
         rows.forEach(row -> listing.add(shown(row).map(Cell::text).toArray()));
         return Stream.concat(Stream.of(title, listing.toTable()), notes.stream())
@@ -80,7 +71,6 @@ final class Table {
 
     String toMarkdown() {
         StringBuilder text = new StringBuilder();
-        charts.forEach(chart -> text.append("![%s](%s)\n\n".formatted(chart.title(), chart.fileName())));
         text.append(line(shown(headings))).append(line(shown(headings).map(_ -> "---")));
         for (List<Cell> row : rows) {
             text.append(line(shown(row).map(cell -> cell.bold() ? "**" + cell.text() + "**" : cell.text())));

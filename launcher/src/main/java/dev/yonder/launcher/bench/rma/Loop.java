@@ -17,8 +17,8 @@ abstract class Loop {
     /** Throws unless what this side holds is right for the steps taken. */
     abstract void check();
 
-    /** Runs batches of steps for a time, with one reading of the clock for each. */
-    final void runFor(long batch, long nanos) {
+    /** Runs at least so many batches of steps, and for at least so long, with one reading of the clock for each. */
+    final void runFor(long batch, long leastBatches, long nanos) {
         long start = System.nanoTime();
         long last = start;
         long count = 0;
@@ -28,7 +28,7 @@ abstract class Loop {
             long now = System.nanoTime();
             samples[(int) (count++ & (SAMPLES - 1))] = now - last;
             last = now;
-        } while (last - start < nanos);
+        } while (count < leastBatches || last - start < nanos);
         batches = count;
         taken = last - start;
     }

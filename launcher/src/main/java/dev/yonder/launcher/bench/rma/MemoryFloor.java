@@ -26,6 +26,7 @@ final class MemoryFloor implements Trial {
                         case COMPARE_SWAP -> new CompareSwap(workload, arena);
                         case PUT_MANY -> new PutMany(workload, arena);
                         case ACCUMULATE -> new Sum(workload);
+                        default -> throw new IllegalArgumentException(workload.kind() + " has no floor");
                     });
         }
     }

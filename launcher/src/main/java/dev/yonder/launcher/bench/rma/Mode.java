@@ -2,12 +2,10 @@ package dev.yonder.launcher.bench.rma;
 
 /** What stands at the other end of a {@link Workload}. */
 public enum Mode {
-    /** Rank 0 is the origin, and rank 1 waits in a barrier. */
+    /** Rank 0 is the origin, and rank 1 waits in a barrier; or, in a collective workload, all ranks take part. */
     TARGET_WAITS,
     /** Rank 0 is the origin, and rank 1 computes without calling Yonder. */
     TARGET_COMPUTES,
-    /** Each rank is an origin, and the next is its target. */
-    ALL_RANKS,
     /** A floor: the process's own memory. */
     BARE_MEMORY,
     /** A floor: a TCP connection on loopback whose ends poll. */

@@ -26,13 +26,14 @@ import java.util.stream.Collectors;
  *
  * <ul>
  *   <li>{@code open ID KIND BYTES SLOTS THREADS MODE}: nothing.
- *   <li>{@code time ID BATCH NANOS}: the steps taken, their nanoseconds, and the JIT's milliseconds so far.
- *   <li>{@code sample ID BATCH NANOS}: the nanoseconds of each batch.
- *   <li>{@code watch ID BATCH NANOS}: the steps, their nanoseconds, and the bytes a second that the heap allocated.
+ *   <li>{@code time ID BATCH BATCHES NANOS}: the steps taken, their nanoseconds, and the JIT's milliseconds so far.
+ *   <li>{@code sample ID BATCH BATCHES NANOS}: the nanoseconds of each batch.
+ *   <li>{@code watch ID BATCH BATCHES NANOS}: the steps, their nanoseconds, and the bytes a second that the heap allocated.
  *   <li>{@code close ID}: the transport.
  * </ul>
  *
- * <p>A turn runs untimed for a quarter of its time first. A failed check ends the process.
+ * <p>A turn runs at least BATCHES of BATCH steps, for at least NANOS, after an untimed run a quarter as long. The ranks of
+ * a collective workload are given no time, so that all take the same steps. A failed check ends the process.
  */
 final class Orders {
     private static final ThreadMXBean THREADS = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
@@ -77,12 +78,13 @@ final class Orders {
             return trial.finish();
         }
         long batch = Long.parseLong(words[2]);
-        long nanos = Long.parseLong(words[3]);
+        long batches = Long.parseLong(words[3]);
+        long nanos = Long.parseLong(words[4]);
         trial.beginTurn();
         CompletableFuture<Long> allocated = words[0].equals("watch")
                 ? CompletableFuture.supplyAsync(() -> allocatedPerSecond(nanos), Thread.ofPlatform()::start)
                 : null;
-        runAll(trial.loops(), batch, nanos);
+        runAll(trial.loops(), batch, batches, nanos);
         trial.endTurn(nanos / 4 + nanos);
         if (words[0].equals("sample")) {
             return trial.loops().stream()
@@ -99,21 +101,21 @@ final class Orders {
         return steps + " " + taken + " " + (allocated == null ? compilerMillis() : allocated.join());
     }
 
-    private static void runAll(List<Loop> loops, long batch, long nanos) {
+    private static void runAll(List<Loop> loops, long batch, long batches, long nanos) {
         List<CompletableFuture<Void>> others = new ArrayList<>();
         for (int i = 1; i < loops.size(); i++) {
             Loop loop = loops.get(i);
-            others.add(CompletableFuture.runAsync(() -> run(loop, batch, nanos), Thread.ofPlatform()::start));
+            others.add(CompletableFuture.runAsync(() -> run(loop, batch, batches, nanos), Thread.ofPlatform()::start));
         }
         if (!loops.isEmpty()) {
-            run(loops.getFirst(), batch, nanos);
+            run(loops.getFirst(), batch, batches, nanos);
         }
         others.forEach(CompletableFuture::join);
     }
 
-    private static void run(Loop loop, long batch, long nanos) {
-        loop.runFor(batch, nanos / 4);
-        loop.runFor(batch, nanos);
+    private static void run(Loop loop, long batch, long batches, long nanos) {
+        loop.runFor(batch, batches / 4, nanos / 4);
+        loop.runFor(batch, batches, nanos);
     }
 
     /** Counts for all threads, over the middle of a turn, which leaves out the barriers at its ends. */

@@ -8,7 +8,11 @@ public final class RmaProgram {
 
     public static void main(String[] args) {
         try (Yonder yonder = Yonder.join()) {
-            Orders.serve(args[0], (workload, mode) -> new WindowTrial(yonder, workload, mode));
+            Orders.serve(
+                    args[0],
+                    (workload, mode) -> workload.kind().needsWindow()
+                            ? new WindowTrial(yonder, workload, mode)
+                            : CollectiveLoop.of(yonder.world(), workload));
         }
     }
 }

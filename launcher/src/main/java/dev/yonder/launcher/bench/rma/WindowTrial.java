@@ -10,7 +10,10 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A window of its own for one workload. An origin holds a shared lock throughout, and a target checks its own memory. */
+/**
+ * A window of its own for one workload. An origin holds a shared lock throughout, unless its steps open their own epochs.
+ * A target checks its own memory.
+ */
 final class WindowTrial implements Trial {
     private final Workload workload;
     private final Mode mode;
@@ -30,8 +33,8 @@ final class WindowTrial implements Trial {
         world = yonder.world();
         arena = yonder.newArena();
         next = (world.rank() + 1) % world.size();
-        isTarget = mode == Mode.ALL_RANKS || world.rank() == 1;
-        boolean isOrigin = mode == Mode.ALL_RANKS || world.rank() == 0;
+        isTarget = workload.kind().isCollective() || world.rank() == 1;
+        boolean isOrigin = workload.kind().isCollective() || world.rank() == 0;
         stride = Math.ceilDiv(workload.span(), Workload.PAGE) * Workload.PAGE;
         window = Window.allocate(world, isTarget ? stride * workload.threads() : 0);
         for (int thread = 0; thread < workload.threads(); thread++) {
@@ -44,7 +47,7 @@ final class WindowTrial implements Trial {
         }
         window.sync();
         world.barrier();
-        lock = isOrigin ? window.lock(LockType.SHARED, next) : null;
+        lock = isOrigin && !workload.kind().opensOwnEpochs() ? window.lock(LockType.SHARED, next) : null;
         world.barrier();
     }
 

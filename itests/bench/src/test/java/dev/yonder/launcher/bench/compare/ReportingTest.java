@@ -46,6 +46,30 @@ class ReportingTest {
     }
 
     @Test
+    void shouldJudgeARowByItsWorstCaseAndAllowPlainJavaFifteenPercent() {
+        Scoreboard scoreboard = new Scoreboard();
+        scoreboard.add(new Score(Row.SIZES, "put", Route.SHM, 0.81, false));
+        scoreboard.add(new Score(Row.SIZES, "get", Route.SHM, 0.5, false));
+        scoreboard.add(new Score(Row.SIZES, "put", Route.TCP, 0.7, false));
+        scoreboard.add(new Score(Row.SIZES, "put", Route.SHM, 0.91, true));
+        scoreboard.add(new Score(Row.SIZES, "put", Route.TCP, 0.81, true));
+
+        assertThat(scoreboard.table().toMarkdown())
+                .endsWith(" | **0.50–0.81** | 0.8 | 0.70 | 0.7 | 0.91 | **0.81** | **2/5** |\n");
+    }
+
+    @Test
+    void shouldNoticeATwinThatDidOtherWork() throws IOException {
+        Outcome own = Outcome.parse("A", "done: checksum 00000000000000ab in 1.500 ms");
+        Outcome twin = Outcome.parse("B", "a warning\nchecksum 00000000000000ac in 2.000 ms, 40% communicating");
+
+        assertThat(twin).isEqualTo(new Outcome("00000000000000ac", 2e6, 40));
+        assertThatIOException()
+                .isThrownBy(() -> own.requireSameWork("A", twin))
+                .withMessage("A printed the checksum 00000000000000ab, and its twin 00000000000000ac");
+    }
+
+    @Test
     void shouldRefuseAPageWhoseTableHasNoEnd() throws IOException {
         Path file = Files.writeString(folder.resolve("page.md"), "<!-- table a -->text<!-- table b --><!-- end -->");
 

@@ -1,0 +1,22 @@
+package dev.yonder.launcher.bench.compare;
+
+/**
+ * Yonder's time over Open MPI's, for one case of a row on one route.
+ *
+ * @param row the row
+ * @param name the case, as a person reads it
+ * @param route the route
+ * @param ratio the ratio
+ * @param isPlain whether the ranks ran under plain {@code java}, which may pass the row's target by 15%
+ */
+record Score(Row row, String name, Route route, double ratio, boolean isPlain) {
+    private static final double PLAIN_MARGIN = 1.15;
+
+    boolean isMet() {
+        return ratio <= row.target(route) * (isPlain ? PLAIN_MARGIN : 1);
+    }
+
+    Cell ratioCell() {
+        return Cell.loss(ratio, !isMet());
+    }
+}
