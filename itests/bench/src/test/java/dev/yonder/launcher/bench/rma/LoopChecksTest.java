@@ -37,13 +37,13 @@ class LoopChecksTest {
     @ParameterizedTest
     @MethodSource("windowKinds")
     void shouldNoticeOneLostOperation(Kind kind) {
-        int[] left = {STEPS * workload(kind).operationsPerStep() - 1};
+        int[] left = {STEPS * workload(kind).operationsPerStep()};
         assertNoticed(kind, window -> (Window) Proxy.newProxyInstance(
                 Window.class.getClassLoader(), new Class<?>[] {Window.class}, (_, method, arguments) -> {
                     if (!method.getName().matches("put|get|fetch.*|compare.*|accumulate") || --left[0] != 0) {
                         return method.invoke(window, arguments);
                     }
-                    return method.getReturnType() == long.class ? (Object) (STEPS - 2L) : null;
+                    return method.getReturnType() == long.class ? (Object) (STEPS - 1L) : null;
                 }));
     }
 
