@@ -185,7 +185,8 @@ final class MessageCalls {
                 if (receive.isMatched()) {
                     break;
                 }
-                if (watches == MAX_WATCHES || !engine.watcher().watch(receive, from != null && from.outlet.isDirect())) {
+                if (watches == MAX_WATCHES
+                        || !engine.watcher().watch(receive, from != null && from.outlet.isDirect())) {
                     awaitMatch(receive, origin);
                     break;
                 }

@@ -10,6 +10,7 @@ import java.lang.foreign.SegmentAllocator;
 final class UnequalBlocks {
     private UnequalBlocks() {}
 
+    @SuppressWarnings("ArrayRecordComponent") // Nothing else has the array.
     private record Received(MemorySegment all, long[] starts) implements Blocks {
         @Override
         public MemorySegment from(int rank) {

@@ -162,7 +162,7 @@ public final class Mailbox {
             peerIsFull = false;
             work++;
         }
-        while (work < LETTERS_A_TURN && reader.hasArrived(noticed = Math.max(noticed, reader.count()))) {
+        while (work < LETTERS_A_TURN && reader.hasArrived(firstUnnoticed())) {
             if (reader.isStep(noticed, reader.contextOf(reader.count()))) {
                 noticed++;
             } else {
@@ -172,6 +172,11 @@ public final class Mailbox {
         }
         mailboxes.engine.signal();
         return work;
+    }
+
+    private long firstUnnoticed() {
+        noticed = Math.max(noticed, reader.count());
+        return noticed;
     }
 
     /** Asks the peer to wake this rank, and says whether nothing has come since the last turn. */

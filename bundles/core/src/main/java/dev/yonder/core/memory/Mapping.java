@@ -14,6 +14,7 @@ import org.agrona.UnsafeApi;
  * <p>The addresses stay valid while this object or its segment is reachable. So a thread that races with {@link #retire()}
  * reads and writes private zeros, and harms nothing.
  */
+@SuppressWarnings("ReachabilityFenceUsage") // Access by address throws nothing.
 public final class Mapping {
     private final MemorySegment memory;
     private final long address;

@@ -15,6 +15,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
+@SuppressWarnings("EnumOrdinal") // Ordinals only vary the cases.
 class ElementsTest {
     private static final int[] COUNTS = {1, 7, 67, 2051};
 

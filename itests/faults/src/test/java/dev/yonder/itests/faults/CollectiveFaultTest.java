@@ -24,6 +24,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** Swaps, broken links and deaths in the middle of every collective and of messages. */
+@SuppressWarnings("EnumOrdinal") // Ordinals only vary the cases.
 class CollectiveFaultTest {
     private static final long SEED = Long.getLong("yonder.test.seed", 1);
 

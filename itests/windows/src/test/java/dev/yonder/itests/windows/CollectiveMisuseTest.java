@@ -38,6 +38,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.function.Executable;
 
 /** Bad arguments, failing allocators and revoking, for collectives and messages. */
+@SuppressWarnings("EnumOrdinal") // Ordinals only vary the cases.
 class CollectiveMisuseTest {
     private static final SegmentAllocator HEAP = (size, _) -> Bytes.zeros(size);
 

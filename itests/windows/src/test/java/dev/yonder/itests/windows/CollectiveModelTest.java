@@ -16,6 +16,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Every collective against its sequential model, with buffers, overlaps and forms that each member picks for itself. */
+@SuppressWarnings("EnumOrdinal") // Ordinals only vary the cases.
 class CollectiveModelTest {
     private static final long SEED = Long.getLong("yonder.test.seed", 1);
     /** The most that travels in a collective's first steps. Longer blocks follow in chunks of twice this. */
@@ -34,9 +35,10 @@ class CollectiveModelTest {
     }
 
     /** A mailbox holds 1 MiB, and a sender waits for its receiver's word after each 4 MiB. */
-@Scenario(on = {Configuration.SHM_RING, Configuration.MIXED})
+    @Scenario(on = {Configuration.SHM_RING, Configuration.MIXED})
     void shouldAgreeWithTheModelOnLongBlocks(Rank rank, Configuration configuration) {
-        assertAgrees(rank, rank.communicator(), SEED, (configuration == Configuration.MIXED ? 4 << 20 : 1 << 20) + 70_001);
+        assertAgrees(
+                rank, rank.communicator(), SEED, (configuration == Configuration.MIXED ? 4 << 20 : 1 << 20) + 70_001);
     }
 
     @Scenario(on = Configuration.SHM)
@@ -72,13 +74,13 @@ class CollectiveModelTest {
     private static void assertAgreesAtManyLengths(Rank rank, Communicator members) {
         long seed = SEED;
         int size = members.size();
-int[] lengths = {0, 1, 40, 41, SMALL / size / size, SMALL / size, SMALL / size + 1, SMALL, SMALL + 1};
-for (int length : lengths) {
+        int[] lengths = {0, 1, 40, 41, SMALL / size / size, SMALL / size, SMALL / size + 1, SMALL, SMALL + 1};
+        for (int length : lengths) {
             assertAgrees(rank, members, seed++, length);
         }
         SplittableRandom random = new SplittableRandom(SEED * 8 + members.size());
         assertAgrees(rank, members, seed, random.nextInt(42, 4096));
-assertAgrees(rank, members, seed + 1, random.nextInt(2 * SMALL + 1, 3 * SMALL));
+        assertAgrees(rank, members, seed + 1, random.nextInt(2 * SMALL + 1, 3 * SMALL));
     }
 
     private static void assertAgrees(Rank rank, Communicator members, long seed, int length) {

@@ -202,8 +202,8 @@ class MessageTest {
         Communicator other = all.duplicate();
         for (int length : new int[] {EAGER, 2000}) {
             int room = (16 << 20) / (length + 128);
-// What the target has received but not yet reported may count as room too.
-int most = ((16 << 20) + (256 << 10)) / (length + 128);
+            // What the target has received but not yet reported may count as room too.
+            int most = ((16 << 20) + (256 << 10)) / (length + 128);
             MemorySegment data = Bytes.random(length, length);
             List<Request<Void>> beyond = new ArrayList<>();
             if (rank.id() == 0) {

@@ -25,6 +25,7 @@ import java.lang.foreign.SegmentAllocator;
 import java.util.List;
 import java.util.function.Consumer;
 
+@SuppressWarnings("EnumOrdinal") // Ordinals only vary the cases.
 class MismatchTest {
     @Scenario(ranks = 5)
     void shouldFailEveryMemberWhenOneCallsAnotherCollective(Rank rank) {

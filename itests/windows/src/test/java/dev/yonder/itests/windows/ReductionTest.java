@@ -28,6 +28,7 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /** The types, operations and grouping of the collectives that combine. */
+@SuppressWarnings("EnumOrdinal") // Ordinals only vary the cases.
 class ReductionTest {
     @Scenario(
             ranks = 5,
@@ -70,7 +71,9 @@ class ReductionTest {
                 Arrays.setAll(sums, i -> sums[i] + more[i]);
                 return MemorySegment.ofArray(sums);
             });
-            if (each < 5000) { assertReductions(members, INT64, REPLACE, sources, (_, right) -> right); }
+            if (each < 5000) {
+                assertReductions(members, INT64, REPLACE, sources, (_, right) -> right);
+            }
         }
     }
 
@@ -229,7 +232,7 @@ class ReductionTest {
         // Cold code allocates, and so does a wait that parks, so one clean batch on each rank is the evidence.
         long least = Long.MAX_VALUE;
         long endNs = System.nanoTime() + Await.DEADLINE.toNanos() / 2;
-while (members.allreduce(least > 0 && System.nanoTime() - endNs < 0 ? 1 : 0, ReduceOp.MAX) > 0) {
+        while (members.allreduce(least > 0 && System.nanoTime() - endNs < 0 ? 1 : 0, ReduceOp.MAX) > 0) {
             long before = threads.getCurrentThreadAllocatedBytes();
             for (int i = 0; i < 20; i++) {
                 members.barrier();

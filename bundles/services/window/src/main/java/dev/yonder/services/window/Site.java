@@ -206,7 +206,7 @@ final class Site {
     private static byte[] pack(int from, long[] fields) {
         byte[] body = new byte[from + fields.length * Long.BYTES];
         for (int i = 0; i < body.length - from; i++) {
-            body[from + i] = (byte) (fields[i / Long.BYTES] >>> (Long.BYTES - 1 - i % Long.BYTES) * Byte.SIZE);
+            body[from + i] = (byte) (fields[i / Long.BYTES] >>> ((Long.BYTES - 1 - i % Long.BYTES) * Byte.SIZE));
         }
         return body;
     }
