@@ -309,8 +309,11 @@ public interface Communicator {
      * Sends a message, and returns once the source may be changed. Messages of one origin and tag are received in the order
      * in which they were sent. Any thread may send and receive at any time, and collectives do not wait for messages.
      *
-     * <p>Up to 64 KiB it waits only for room: a target holds 16 MiB of unreceived messages for each origin and communicator,
-     * counting 128 bytes more for each. A longer message leaves once it is being received. The wait ignores interrupts.
+     * <p>Up to 64 KiB it waits only for room. A longer message leaves once it is being received. The wait ignores interrupts.
+     *
+     * <p>For each origin and communicator, a target has room for at least 16 MiB of unreceived messages, and at most 256 KiB
+     * more. A message of up to 64 KiB counts as its length plus 128 bytes, and a longer one as 128 bytes. Sends that still
+     * wait for room when their rank closes Yonder leave regardless.
      *
      * @param source the message, perhaps empty
      * @param target any member, the caller included

@@ -4,6 +4,7 @@ import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
+import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
 import java.lang.foreign.MemorySegment;
@@ -69,11 +70,15 @@ final class Backlog {
         int ended = 0;
         while (!withHelper && !entries.isEmpty()) {
             Entry entry = entries.getFirst();
+            boolean interrupted = Thread.currentThread().isInterrupted();
             try {
                 if (!advance(entry)) {
                     break;
                 }
                 endFirst(null);
+            } catch (IllegalStateException | InternalError e) {
+                Buffers.restoreInterrupt(interrupted);
+                endFirst(fail(e));
             } catch (RuntimeException | Error e) {
                 endFirst(fail(e));
             }

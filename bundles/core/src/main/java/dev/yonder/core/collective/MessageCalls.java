@@ -138,7 +138,13 @@ final class MessageCalls {
         Receive receive = newReceive(destination, origin, tag);
         Promise<Message> promise = new Promise<>(engine);
         receive.promise = promise;
-        advance(receive);
+        try {
+            advance(receive);
+        } catch (RuntimeException | Error e) {
+            if (giveUp(receive)) {
+                throw e;
+            }
+        }
         return Buffers.isConfined(destination) ? new ConfinedRequest<>(promise, receive::storeKeptParts) : promise;
     }
 
@@ -192,11 +198,16 @@ final class MessageCalls {
                 }
             }
         } catch (RuntimeException | Error e) {
-            if (engine.call(() -> matcher.withdraw(receive)) || !receive.isMatched()) {
+            if (giveUp(receive)) {
                 throw e;
             }
         }
         return receive;
+    }
+
+    /** Takes back a receive whose call has thrown. Returns false if it has been matched, and so must go on. */
+    private boolean giveUp(Receive receive) {
+        return engine.call(() -> matcher.withdraw(receive)) || !receive.isMatched();
     }
 
     private void awaitMatch(Receive receive, int origin) {

@@ -23,7 +23,7 @@ import java.util.stream.Stream;
 final class MessagePeer {
     static final int SHORT_BYTES = Layout.LETTER_BYTES;
 
-    /** What a peer holds of messages that it has not received, before their sender waits. */
+    /** What a peer always has room for in unreceived messages. It may hold up to {@link #REPORT_BYTES} more. */
     static final long UNRECEIVED_BYTES = 16 << 20;
 
     /** What each message counts for beyond its bytes. */
@@ -80,7 +80,12 @@ final class MessagePeer {
 
     /** Sends a short message if none is ahead of it and there is room. */
     boolean trySend(MemorySegment source, int tag) {
-        return source.byteSize() <= SHORT_BYTES && waiting.isEmpty() && sendWhole(source, tag);
+        try {
+            return source.byteSize() <= SHORT_BYTES && waiting.isEmpty() && sendWhole(source, tag);
+        } catch (IllegalStateException | InternalError _) {
+            // The source has been closed, which a queued send reports.
+            return false;
+        }
     }
 
     private boolean sendWhole(MemorySegment source, int tag) {
@@ -120,7 +125,11 @@ final class MessagePeer {
 
     /** Undoes a match with a receive that had no destination, and says whether the message is still to be had. */
     boolean unmatch(Arrival message) {
-        return message.offer == 0 || accepted.remove(message.offer) != null;
+        boolean stays = message.offer == 0 || accepted.remove(message.offer) != null;
+        if (!stays) {
+            release(message);
+        }
+        return stays;
     }
 
     /** Starts to fill a receive from the message that it has matched, now that it has a destination. */
@@ -131,6 +140,11 @@ final class MessagePeer {
             receive.take(message.letter);
             receive.end(null);
         }
+        release(message);
+    }
+
+    /** Gives the sender back the room that a message took. */
+    private void release(Arrival message) {
         unreportedBytes += (message.offer != 0 ? 0 : message.length) + OVERHEAD_BYTES;
         if (unreportedBytes >= REPORT_BYTES) {
             answer(RECEIVED, unreportedBytes);
@@ -140,7 +154,11 @@ final class MessagePeer {
 
     private void answer(int kind, long key) {
         answers.add(new Answer(kind, key));
-        sendAnswers();
+        try {
+            sendAnswers();
+        } catch (OutOfMemoryError _) {
+            // The caller's change stands, and a later turn sends the answer.
+        }
         if (!isIdle()) {
             messages.list(this);
         }
@@ -176,8 +194,14 @@ final class MessagePeer {
                     ErrorCode.CLOSED,
                     "rank " + mailbox.peer() + " gave up the message that was being received",
                     mailbox.peer()));
-        } else if (unmatched.removeIf(message -> message.offer == offer)) {
-            unreportedBytes += OVERHEAD_BYTES;
+            return;
+        }
+        for (Arrival message : unmatched) {
+            if (message.offer == offer) {
+                unmatched.remove(message);
+                release(message);
+                return;
+            }
         }
     }
 
@@ -242,6 +266,9 @@ final class MessagePeer {
             Buffers.restoreInterrupt(interrupted);
             queue.remove();
             cancel(send, new Fault(ErrorCode.CLOSED, "the source of a send was closed before it had left"));
+        } catch (OutOfMemoryError e) {
+            queue.remove();
+            cancel(send, new Fault(ErrorCode.NO_RESOURCES, "no memory to send a message: " + e.getMessage()));
         }
         return true;
     }

@@ -52,7 +52,13 @@ final class Messages implements Duty, Mailboxes.Recipient {
 
     @Override
     public void onLetter(Mailbox from, Letter letter) {
-        matcherOf(letter.context()).onLetter(from, letter);
+        // Only a new message may come before its context. Any other letter without one has outlived it.
+        Matcher matcher = letter.kindAndFlags() <= MessagePeer.OFFER
+                ? matcherOf(letter.context())
+                : matchers.get(letter.context());
+        if (matcher != null) {
+            matcher.onLetter(from, letter);
+        }
     }
 
     /** Has progress look after a peer until it is idle. */
