@@ -37,7 +37,10 @@ public final class Outlet {
 
     private long creditWhenFull;
     private long creditWhenAsked = -1;
+
+    // The stream's position after the last letter that went as a frame, and what that was when the last step was sent.
     private long framedUpTo;
+    private long stepsUpTo;
     private volatile boolean sending;
 
     Outlet(FrameRoute route, MailboxReader own, long ringBytes, boolean toSelf) {
@@ -122,7 +125,11 @@ public final class Outlet {
         } else {
             int length = Layout.lengthOf(header);
             framedUpTo = route.send(Frame.head(FrameKind.LETTER, false, length), context, header, key, length);
-            if (!route.hasSent(framedUpTo)) {
+        }
+        // A step that was stored is not read until the frames before it have come.
+        if (stepsUpTo != framedUpTo && (Layout.kindAndFlagsOf(header) & Letter.KIND) == Letter.STEP) {
+            stepsUpTo = framedUpTo;
+            if (!route.hasSent(stepsUpTo)) {
                 sending = true;
             }
         }
@@ -171,7 +178,7 @@ public final class Outlet {
         return route.hasLane();
     }
 
-    /** Any thread: says whether a letter has yet to leave this process. */
+    /** Any thread: says whether a step, or a letter before one, has yet to leave this process. */
     public boolean isSending() {
         return sending;
     }
@@ -181,9 +188,9 @@ public final class Outlet {
         return route.refusal();
     }
 
-    /** Returns true if the last letter has just left. */
+    /** Returns true if the last step has just left. */
     boolean noteSent() {
-        if (sending && route.hasSent(framedUpTo)) {
+        if (sending && route.hasSent(stepsUpTo)) {
             sending = false;
             return true;
         }
