@@ -2,6 +2,8 @@ package dev.yonder.core.collective;
 
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
+import dev.yonder.core.memory.Copies;
+import dev.yonder.core.memory.Elements;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
@@ -19,8 +21,14 @@ final class BulkReductions {
     private final int size;
     private final int maxChunkBytes;
 
-    /** The groups that are not yet joined, lowest ranks first. */
+    /** The results of groups of other members, one for each level of the grouping. */
     private final Scratch[] groups;
+
+    /** This rank's chunk, if it has no destination. */
+    private final Scratch own = new Scratch();
+
+    private DataType type = DataType.BYTE;
+    private ReduceOp op = ReduceOp.REPLACE;
 
     // Member m's chunk of slice s starts at m * memberStride + s * sliceStride.
     private long memberStride;
@@ -42,6 +50,8 @@ final class BulkReductions {
 
     /** Gives the result to the root, or with no root to all. The buffers are apart or the same. */
     void reduce(MemorySegment source, MemorySegment destination, DataType type, ReduceOp op, int root) {
+        this.type = type;
+        this.op = op;
         totalBytes = source.byteSize();
         long slices = Math.ceilDiv(totalBytes, (long) maxChunkBytes * size);
         chunkBytes = Math.max(MIN_CHUNK_BYTES, (Math.ceilDiv(totalBytes, slices * size) + 63) & -64);
@@ -49,18 +59,17 @@ final class BulkReductions {
         sliceStride = chunkBytes * size;
         shareBytes = slices * chunkBytes;
         boolean receives = root == Collective.NO_ROOT || root == rank;
+        MemorySegment target = receives ? destination : own.segmentOf(chunkBytes);
         sendChunks(source, 0);
         for (long slice = 0; slice < slices; slice++) {
             sendChunks(source, slice + 1);
-            int length = combine(source, slice, type, op);
+            long to = receives ? startOf(rank, slice) : 0;
+            int length = combine(source, slice, target, to);
             for (int step = 1; step < size && length > 0; step++) {
                 int member = (rank + step) % size;
                 if (root == Collective.NO_ROOT || root == member) {
-                    steps.send(member, groups[0].segment, 0, length);
+                    steps.send(member, target, to, length);
                 }
-            }
-            if (receives && length > 0) {
-                groups[0].store(0, destination, startOf(rank, slice), length);
             }
             if (receives && slice > 0) {
                 receiveResults(destination, slice - 1);
@@ -73,6 +82,8 @@ final class BulkReductions {
 
     /** The destination is apart from the source, or is one of its blocks. */
     void reduceScatter(MemorySegment source, MemorySegment destination, DataType type, ReduceOp op) {
+        this.type = type;
+        this.op = op;
         totalBytes = source.byteSize();
         chunkBytes = maxChunkBytes;
         memberStride = destination.byteSize();
@@ -81,8 +92,7 @@ final class BulkReductions {
         sendChunks(source, 0);
         for (long slice = 0; slice * chunkBytes < shareBytes; slice++) {
             sendChunks(source, slice + 1);
-            int length = combine(source, slice, type, op);
-            groups[0].store(0, destination, slice * chunkBytes, length);
+            combine(source, slice, destination, slice * chunkBytes);
         }
     }
 
@@ -105,23 +115,43 @@ final class BulkReductions {
         }
     }
 
-    /** Leaves the result of this rank's chunk in the first group, and returns its length. */
-    private int combine(MemorySegment source, long slice, DataType type, ReduceOp op) {
+    /**
+     * Leaves the result of this rank's chunk in the target, and returns its length. Every operation but {@code REPLACE} commutes,
+     * so lower groups are combined into this rank's elements as higher ones are.
+     */
+    private int combine(MemorySegment source, long slice, MemorySegment target, long to) {
         int length = lengthOf(rank, slice);
-        int open = 0;
-        for (int member = 0; member < size && length > 0; member++) {
-            Scratch next = groups[open++];
-            next.reserve(length);
-            if (member == rank) {
-                next.load(source, startOf(rank, slice), 0, length);
-            } else {
-                steps.receive(member, next.segment, 0, length);
-            }
-            for (int left = member + 1 == size ? 1 : Integer.bitCount(member + 1); open > left; open--) {
-                groups[open - 2].combine(groups[open - 1], type, op, length);
+        long from = startOf(rank, slice);
+        if (length > 0 && !(source.equals(target) && from == to)) {
+            Copies.copy(source, from, target, to, length);
+        }
+        for (int width = 1; width < size && length > 0; width *= 2) {
+            int first = (rank ^ width) & -width;
+            if (first < rank && op == ReduceOp.REPLACE) {
+                receiveGroup(first, width, length);
+            } else if (first < size) {
+                combineGroup(first, width, target, to, length);
             }
         }
         return length;
+    }
+
+    /** Combines the chunks of the group that starts at a member into the target. The last group may lack members. */
+    private void combineGroup(int first, int width, MemorySegment target, long to, int length) {
+        if (width == 1 || first + 1 == size) {
+            steps.receive(first, target, to, length, type, op);
+        } else {
+            Elements.reduce(type, op, receiveGroup(first, width, length), 0, target, to, length);
+        }
+    }
+
+    private MemorySegment receiveGroup(int first, int width, int length) {
+        MemorySegment group = groups[Integer.numberOfTrailingZeros(width)].segmentOf(length);
+        steps.receive(first, group, 0, length);
+        for (int next = 1; next < width && first + next < size; next *= 2) {
+            combineGroup(first + next, next, group, 0, length);
+        }
+        return group;
     }
 
     private void receiveResults(MemorySegment destination, long slice) {

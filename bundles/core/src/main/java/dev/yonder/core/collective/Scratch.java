@@ -2,14 +2,16 @@ package dev.yonder.core.collective;
 
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
+import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.Elements;
+import dev.yonder.core.memory.RawMemory;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
 /** Working memory of a collective, which grows to the longest part that it has held. */
 final class Scratch {
     long[] words = new long[8];
-    MemorySegment segment = MemorySegment.ofArray(words);
+    private MemorySegment segment = MemorySegment.ofArray(words);
 
     /** Makes room, and may drop what it held. */
     void reserve(long bytes) {
@@ -19,31 +21,23 @@ final class Scratch {
         }
     }
 
+    /** Makes room, and returns all of it. */
+    MemorySegment segmentOf(long bytes) {
+        reserve(bytes);
+        return segment;
+    }
+
     void load(MemorySegment source, long from, long to, long length) {
-        MemorySegment.copy(source, from, segment, to, length);
+        Copies.copy(source, from, segment, to, length);
     }
 
     void store(long from, MemorySegment destination, long to, long length) {
-        MemorySegment.copy(segment, from, destination, to, length);
+        Copies.copy(segment, from, destination, to, length);
     }
 
     /** Combines the elements of the higher ranks into these. */
     void combine(Scratch higher, DataType type, ReduceOp op, int length) {
-        long[] left = words;
-        long[] right = higher.words;
-        int count = length / Long.BYTES;
-        if (op == ReduceOp.SUM && type == DataType.FLOAT64) {
-            for (int i = 0; i < count; i++) {
-                left[i] = Double.doubleToRawLongBits(
-                        Double.longBitsToDouble(left[i]) + Double.longBitsToDouble(right[i]));
-            }
-        } else if (op == ReduceOp.SUM && type == DataType.INT64) {
-            for (int i = 0; i < count; i++) {
-                left[i] += right[i];
-            }
-        } else {
-            Elements.reduce(type, op, higher.segment, 0, segment, 0, length);
-        }
+        RawMemory.reduce(type, op, higher.words, words, length);
     }
 
     /** Fills it with the element that an operation other than {@code REPLACE} leaves any other unchanged by. */

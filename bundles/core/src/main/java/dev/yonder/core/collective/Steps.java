@@ -1,6 +1,8 @@
 package dev.yonder.core.collective;
 
+import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
+import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.core.mailbox.Letter;
 import dev.yonder.core.mailbox.Mailbox;
@@ -121,6 +123,11 @@ final class Steps implements Watcher.Awaited {
     }
 
     void receive(int member, MemorySegment destination, long offset, int length) {
+        receive(member, destination, offset, length, DataType.BYTE, ReduceOp.REPLACE);
+    }
+
+    /** Combines the step's elements into the destination's. */
+    void receive(int member, MemorySegment destination, long offset, int length, DataType type, ReduceOp op) {
         Mailbox mailbox = mailboxOf(member);
         while (true) {
             engine.takeRole();
@@ -128,7 +135,11 @@ final class Steps implements Watcher.Awaited {
                 Letter step = tryReceive(member, mailbox);
                 if (step != null) {
                     checkMatch(member, step, length);
-                    step.copyTo(destination, offset);
+                    if (op == ReduceOp.REPLACE) {
+                        step.copyTo(destination, offset);
+                    } else {
+                        step.reduceInto(destination, offset, type, op);
+                    }
                     mailbox.drop(step);
                     return;
                 }

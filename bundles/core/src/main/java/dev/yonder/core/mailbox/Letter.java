@@ -1,5 +1,8 @@
 package dev.yonder.core.mailbox;
 
+import dev.yonder.DataType;
+import dev.yonder.ReduceOp;
+import dev.yonder.core.memory.Elements;
 import dev.yonder.core.memory.RawMemory;
 import java.lang.foreign.MemorySegment;
 import org.agrona.UnsafeApi;
@@ -68,6 +71,15 @@ public final class Letter {
             MemorySegment.copy(RawMemory.ADDRESSES, at, destination, offset, length);
         } else {
             MemorySegment.copy(MemorySegment.ofArray(words), 0, destination, offset, length);
+        }
+    }
+
+    /** Combines the payload's elements into the target's. */
+    public void reduceInto(MemorySegment target, long offset, DataType type, ReduceOp op) {
+        if (words == null) {
+            Elements.reduce(type, op, RawMemory.ADDRESSES, at, target, offset, length);
+        } else {
+            Elements.reduce(type, op, MemorySegment.ofArray(words), 0, target, offset, length);
         }
     }
 
