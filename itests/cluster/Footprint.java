@@ -31,6 +31,9 @@ public final class Footprint {
                     throw new IllegalStateException("the halo of step " + step + " is wrong");
                 }
             }
+            // As much as making a window gathers among a thousand ranks.
+            int each = Math.min(8192, 65_536 / world.size());
+            world.allgather(MemorySegment.ofArray(new byte[each]), MemorySegment.ofArray(new byte[each * world.size()]));
             for (Map.Entry<String, Long> figure : measure().entrySet()) {
                 long[] all = LongStream.of(world.allgather(figure.getValue())).sorted().toArray();
                 if (world.rank() == 0) {

@@ -145,7 +145,11 @@ enum Algorithm {
 
         @Override
         void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
-            call.bulk().gather(source, destination, call.bulk().equalBlocks(each), call.root);
+            if (call.root == Collective.NO_ROOT && each <= SHORT_BLOCK_BYTES && call.size <= Rounds.SMALL_BYTES) {
+                gatherInSlices(call, source, destination, (int) each);
+            } else {
+                call.bulk().gather(source, destination, call.bulk().equalBlocks(each), call.root);
+            }
         }
     },
 
@@ -196,6 +200,9 @@ enum Algorithm {
         }
     };
 
+    /** Up to here, an allgather is not worth a connection to every member, however many they are. */
+    private static final int SHORT_BLOCK_BYTES = 8 << 10;
+
     final Call call;
 
     Algorithm(String name) {
@@ -239,6 +246,22 @@ enum Algorithm {
 
     private static void storeOwnBlock(Collective call, MemorySegment destination, int each) {
         call.rounds.data.store((long) call.rank * each, destination, 0, each);
+    }
+
+    /** Repeats the rounds for as much of every block as they can carry. */
+    private static void gatherInSlices(Collective call, MemorySegment source, MemorySegment destination, int each) {
+        long own = (long) call.rank * each;
+        Copies.copy(source, 0, destination, own, each);
+        int most = Rounds.SMALL_BYTES / call.size;
+        for (int at = 0; at < each; at += most) {
+            int length = Math.min(most, each - at);
+            call.rounds.startGather(length);
+            call.rounds.data.load(destination, own + at, (long) call.rank * length, length);
+            call.completeRounds();
+            for (long member = 0; member < call.size; member++) {
+                call.rounds.data.store(member * length, destination, member * each + at, length);
+            }
+        }
     }
 
     private static void inSlices(

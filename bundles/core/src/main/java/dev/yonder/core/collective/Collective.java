@@ -6,6 +6,7 @@ import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.core.progress.Fault;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,6 +38,9 @@ final class Collective {
     /** Whether every member knows that the calls differ. */
     private boolean mismatched;
 
+    /** What the program's allocator throws reaches the program as it is. */
+    private boolean inAllocator;
+
     private @Nullable Bulk bulk;
 
     Collective(Context context) {
@@ -61,6 +65,7 @@ final class Collective {
     void begin(Call kind, long length, int rootRank, @Nullable DataType elements, ReduceOp operation, Purpose why) {
         active = true;
         mismatched = false;
+        inAllocator = false;
         call = kind;
         bytes = length;
         root = rootRank;
@@ -132,6 +137,13 @@ final class Collective {
         }
     }
 
+    MemorySegment allocate(SegmentAllocator allocator, long byteSize) {
+        inAllocator = true;
+        MemorySegment memory = Allocations.allocate(allocator, byteSize);
+        inAllocator = false;
+        return memory;
+    }
+
     Bulk bulk() {
         if (bulk == null) {
             bulk = new Bulk(steps, rank, size, context.contexts.mailboxes.ringBytes());
@@ -154,6 +166,9 @@ final class Collective {
 
     /** Ends a call that has thrown, so that no other member waits for it. Returns what the program gets, unless it is an error. */
     RuntimeException fail(Throwable thrown) {
+        if (!inAllocator && (thrown instanceof IllegalStateException || thrown instanceof InternalError)) {
+            return fail(new YonderException(ErrorCode.CLOSED, "a buffer of " + describe() + " was closed: " + thrown));
+        }
         try {
             if (!(thrown instanceof YonderException failure)) {
                 giveUp(thrown.toString());

@@ -28,7 +28,7 @@ final class UnequalBlocks {
         long[] incoming = new long[call.size];
         call.perform(Algorithm.ALLTOALL, MemorySegment.ofArray(byteSizes), MemorySegment.ofArray(incoming), Long.BYTES);
         long[] starts = startsOf(incoming);
-        MemorySegment all = allocate(allocator, starts[call.size], source);
+        MemorySegment all = allocate(call, allocator, starts[call.size], source);
         call.bulk().alltoall(source, startsOf(byteSizes), all, starts);
         return new Received(all, starts);
     }
@@ -39,7 +39,7 @@ final class UnequalBlocks {
         MemorySegment own = MemorySegment.ofArray(new long[] {source.byteSize()});
         call.perform(Algorithm.ALLGATHER, own, MemorySegment.ofArray(incoming), Long.BYTES);
         long[] starts = startsOf(incoming);
-        MemorySegment all = allocate(allocator, starts[call.size], source);
+        MemorySegment all = allocate(call, allocator, starts[call.size], source);
         call.bulk().gather(source, all, starts, call.root);
         return new Received(all, starts);
     }
@@ -48,7 +48,7 @@ final class UnequalBlocks {
     static MemorySegment scatter(Collective call, MemorySegment source, long[] byteSizes, SegmentAllocator allocator) {
         long[] incoming = new long[1];
         call.perform(Algorithm.SCATTER, MemorySegment.ofArray(byteSizes), MemorySegment.ofArray(incoming), Long.BYTES);
-        MemorySegment block = Allocations.allocate(allocator, incoming[0]);
+        MemorySegment block = call.allocate(allocator, incoming[0]);
         call.bulk().scatter(source, startsOf(byteSizes), block, call.root);
         return block;
     }
@@ -61,8 +61,8 @@ final class UnequalBlocks {
         return starts;
     }
 
-    private static MemorySegment allocate(SegmentAllocator allocator, long byteSize, MemorySegment source) {
-        MemorySegment memory = Allocations.allocate(allocator, byteSize);
+    private static MemorySegment allocate(Collective call, SegmentAllocator allocator, long byteSize, MemorySegment source) {
+        MemorySegment memory = call.allocate(allocator, byteSize);
         if (byteSize > 0
                 && source.byteSize() > 0
                 && memory.asOverlappingSlice(source).isPresent()) {

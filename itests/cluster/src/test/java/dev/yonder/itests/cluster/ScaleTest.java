@@ -19,7 +19,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class ScaleTest {
-    /** A barrier's partners are 1, 2 and 4 ranks away on either side, which leaves out two of the seven others. */
+    /** A rank has three partners in the rounds of collectives, and its two neighbours in the ring. */
     @Test
     void shouldConnectOnlyToThePeersInUse() {
         try (Sandbox sandbox = new Sandbox()) {

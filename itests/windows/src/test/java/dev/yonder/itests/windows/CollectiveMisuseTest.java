@@ -3,6 +3,7 @@ package dev.yonder.itests.windows;
 import static dev.yonder.Communicator.ANY;
 import static dev.yonder.DataType.FLOAT64;
 import static dev.yonder.DataType.INT64;
+import static dev.yonder.ErrorCode.CLOSED;
 import static dev.yonder.ErrorCode.INVALID_ARGUMENT;
 import static dev.yonder.ErrorCode.REVOKED;
 import static dev.yonder.ReduceOp.BITWISE_OR;
@@ -13,6 +14,7 @@ import static dev.yonder.harness.Bytes.longs;
 import static dev.yonder.harness.Failures.assertFails;
 import static java.lang.foreign.MemorySegment.NULL;
 import static org.junit.jupiter.api.Assertions.assertAll;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.yonder.Blocks;
@@ -153,9 +155,9 @@ class CollectiveMisuseTest {
             Communicator team = rank.communicator().duplicate();
             if (rank.id() == 1) {
                 assertThrows(
-                        ArithmeticException.class,
+                        IllegalStateException.class,
                         () -> call.accept(team, (_, _) -> {
-                            throw new ArithmeticException("the program's own mistake");
+                            throw new IllegalStateException("the program's own mistake");
                         }));
                 assertThrows(YonderException.class, team::barrier);
             } else {
@@ -166,6 +168,25 @@ class CollectiveMisuseTest {
             }
             Collective.ALLTOALLV.check(Trial.of(team.shrink(), 1, 100_000));
         }
+    }
+
+    @Scenario(on = Configuration.SHM)
+    void shouldFailWithClosedWhenABufferIsFreedInMidCall(Rank rank) {
+        Communicator team = rank.communicator().duplicate();
+        Arena arena = Arena.ofShared();
+        MemorySegment source = arena.allocate(24);
+        if (rank.id() == 1) {
+            assertFails(
+                    CLOSED,
+                    () -> team.allgatherv(source, (size, alignment) -> {
+                        arena.close();
+                        return HEAP.allocate(size, alignment);
+                    }));
+        } else {
+            assertThrows(YonderException.class, () -> team.allgatherv(source, HEAP));
+            arena.close();
+        }
+        assertEquals(3, team.shrink().allreduce(1, SUM));
     }
 
     @Scenario
