@@ -12,6 +12,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.IntPredicate;
 import org.agrona.collections.Int2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -125,6 +126,20 @@ final class Matcher {
             all.sort(Comparator.comparingLong(other -> other.order));
             message.peer.unmatched.clear();
             message.peer.unmatched.addAll(all);
+        }
+    }
+
+    /** Fails the receives from some world ranks that have matched nothing, and the sends that those have not accepted. */
+    void failWaitsFor(IntPredicate worldRanks, Fault fault) {
+        for (Receive receive : List.copyOf(posted)) {
+            if (receive.origin >= 0 && worldRanks.test(receive.origin) && withdraw(receive)) {
+                receive.end(fault);
+            }
+        }
+        for (MessagePeer peer : peers) {
+            if (worldRanks.test(peer.mailbox.peer())) {
+                peer.sends().forEach(send -> peer.giveUpUnlessAccepted(send, fault));
+            }
         }
     }
 

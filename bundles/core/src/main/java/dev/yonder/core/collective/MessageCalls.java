@@ -11,7 +11,6 @@ import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
-import java.util.Objects;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -116,7 +115,10 @@ final class MessageCalls {
 
     Message receive(SegmentAllocator allocator, int origin, int tag) {
         Receive receive = match(null, origin, tag);
-        Arrival message = Objects.requireNonNull(receive.arrival);
+        Arrival message = receive.arrival;
+        if (message == null) {
+            return resultOf(receive);
+        }
         MemorySegment destination;
         try {
             destination = Allocations.allocate(allocator, message.length);

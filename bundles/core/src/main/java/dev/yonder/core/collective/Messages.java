@@ -155,6 +155,26 @@ final class Messages implements Duty, Mailboxes.Recipient {
         return !watching || workOnListed(true) == 0;
     }
 
+    /**
+     * Off the role, once every live member is in a context's shrink: fails the calls that wait for one of them on a context that a
+     * failure has hit. {@link Recoveries} shows a member's shrink only until this rank joins it, so they may have missed it.
+     */
+    void onShrink(Context shrunk) {
+        if (shrunk.failure() == null) {
+            return;
+        }
+        contexts.engine.run(() -> {
+            takeLastLetters();
+            for (Matcher matcher : matchers.values()) {
+                Context context = contextOf(matcher.contextId);
+                Fault failure = context == null ? null : context.failure();
+                if (failure != null) {
+                    matcher.failWaitsFor(peer -> shrunk.rankOf(peer) >= 0, failure);
+                }
+            }
+        });
+    }
+
     /** Drops what is left of a context. */
     void discard(long contextId) {
         Matcher matcher = matchers.remove(contextId);

@@ -61,7 +61,8 @@ final class UnequalBlocks {
         return starts;
     }
 
-    private static MemorySegment allocate(Collective call, SegmentAllocator allocator, long byteSize, MemorySegment source) {
+    private static MemorySegment allocate(
+            Collective call, SegmentAllocator allocator, long byteSize, MemorySegment source) {
         MemorySegment memory = call.allocate(allocator, byteSize);
         if (byteSize > 0
                 && source.byteSize() > 0
