@@ -82,10 +82,6 @@ public final class Engine implements AutoCloseable {
         return watcher;
     }
 
-    public int spinsBeforeHelp() {
-        return watcher.spins();
-    }
-
     public void add(Duty duty) {
         run(() -> duties.add(duty));
     }

@@ -2,6 +2,7 @@ package dev.yonder.services.window;
 
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.Watcher;
 import dev.yonder.services.window.LockTable.Answer;
 import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
@@ -65,8 +66,7 @@ final class LockWaits {
             if (control.lock.spinFor(entry, site.watcher.spins())) {
                 return Answer.GRANTED;
             }
-            Answer answer =
-                    timeoutNs < Watcher.SHORT_TIMEOUT_NS ? Answer.TRY_AGAIN : queueAndWatch(control.lock, entry);
+            Answer answer = queueAndWatch(control.lock, entry, startNs, timeoutNs);
             if (answer.isGrant()) {
                 return answer;
             }
@@ -77,10 +77,13 @@ final class LockWaits {
     }
 
     /** Returns a grant, or {@code QUEUED} if the entry waits in the table. After any other answer it is not there. */
-    private Answer queueAndWatch(LockTable table, long entry) {
+    private Answer queueAndWatch(LockTable table, long entry, long startNs, long timeoutNs) {
         HandOver handOver = new HandOver(table);
         Answer answer = table.ask(entry, false, false);
-        for (int i = 0; answer == Answer.QUEUED && i < WATCHED_HAND_OVERS && site.watcher.watch(handOver, true); i++) {
+        for (int i = 0; answer == Answer.QUEUED && i < WATCHED_HAND_OVERS; i++) {
+            if (!Site.mayWatch(startNs, timeoutNs) || !site.watcher.watch(handOver, true)) {
+                break;
+            }
             handOver.seen = table.handOvers();
             Answer again = table.ask(entry, true, false);
             if (again == Answer.TRY_AGAIN) {

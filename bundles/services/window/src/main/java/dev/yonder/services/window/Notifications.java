@@ -7,6 +7,7 @@ import dev.yonder.YonderException;
 import dev.yonder.core.collective.MemberWaits;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.Watcher;
 import dev.yonder.window.Notification;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -18,14 +19,23 @@ final class Notifications {
     private static final int LIMIT = 65_536;
     private static final long RECHECK_NS = 200_000_000;
 
+    /** How many arrivals a wait watches for. One may be another origin's, or go to another thread. */
+    private static final int WATCHED_ARRIVALS = 64;
+
     private final Site site;
     private final NotificationQueues queues;
+    /** For {@link NotificationQueues#ANY}, and then for each origin. */
+    private final Arrival[] arrivals;
     /** The threads that sleep, by the origin that they wait for. */
     private final Map<Integer, WaitLine> waiters = new ConcurrentHashMap<>();
 
     Notifications(Site site) {
         this.site = site;
         queues = new NotificationQueues(site.control.notifications, site.members.length, LIMIT);
+        arrivals = new Arrival[site.members.length - ANY];
+        for (int origin = ANY; origin < site.members.length; origin++) {
+            arrivals[origin - ANY] = new Arrival(queues, origin);
+        }
         site.on(Site.Topic.NOTIFY, (origin, _, fields) -> {
             if (!queues.add(new Notification(origin, fields.getLong(), fields.getLong(), fields.getLong()))) {
                 throw new YonderException(
@@ -54,28 +64,24 @@ final class Notifications {
     Notification await(int origin, long timeoutNs) {
         site.checkUsable();
         long startNs = timeoutNs == Engine.FOREVER ? 0 : System.nanoTime();
-        Taker taker = new Taker(origin);
+        Watcher.Awaited arrival = arrivals[origin - ANY];
         boolean byStore = origin == ANY || site.members[origin].mayStore();
-        if (taker.hasCome() || (timeoutNs >= Watcher.SHORT_TIMEOUT_NS && site.watcher.watch(taker, byStore))) {
-            return taker.taken;
+        for (int i = 0; i < WATCHED_ARRIVALS; i++) {
+            if (!arrival.hasCome() && !(Site.mayWatch(startNs, timeoutNs) && site.watcher.watch(arrival, byStore))) {
+                break;
+            }
+            Notification taken = queues.take(origin);
+            if (taken != null) {
+                return taken;
+            }
         }
         return sleep(origin, startNs, timeoutNs);
     }
 
-    private final class Taker implements Watcher.Awaited {
-        private final int origin;
-        private @Nullable Notification taken;
-
-        Taker(int origin) {
-            this.origin = origin;
-        }
-
+    private record Arrival(NotificationQueues queues, int origin) implements Watcher.Awaited {
         @Override
         public boolean hasCome() {
-            if (queues.mayHave(origin)) {
-                taken = queues.take(origin);
-            }
-            return taken != null;
+            return queues.mayHave(origin);
         }
     }
 

@@ -1,6 +1,7 @@
 package dev.yonder.services.window;
 
 import dev.yonder.core.collective.MemberWaits;
+import dev.yonder.core.progress.Watcher;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 

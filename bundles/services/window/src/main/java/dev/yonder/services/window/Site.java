@@ -9,6 +9,7 @@ import dev.yonder.core.collective.Team;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
+import dev.yonder.core.progress.Watcher;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -63,7 +64,7 @@ final class Site {
         this.parts = parts;
         this.layout = layout;
         engine = parts.engine();
-        watcher = new Watcher(engine);
+        watcher = engine.watcher();
         rank = context.rank();
         members = new Member[context.size()];
         for (int i = 0; i < members.length; i++) {
@@ -120,6 +121,11 @@ final class Site {
         if (revocation != null) {
             throw context.report(revocation);
         }
+    }
+
+    /** Says whether a wait has enough of its timeout left for a watch, which checks none. */
+    static boolean mayWatch(long startNs, long timeoutNs) {
+        return timeoutNs == Engine.FOREVER || timeoutNs - (System.nanoTime() - startNs) >= Watcher.SHORT_TIMEOUT_NS;
     }
 
     /** Returns the member that a program names as a target. */
