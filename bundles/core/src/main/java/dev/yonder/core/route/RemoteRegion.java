@@ -83,6 +83,11 @@ public final class RemoteRegion {
         return description;
     }
 
+    /** For memory in which the program's buffers can lie whatever the route: maps it now, so that an overlap is refused. */
+    public void mapNow() {
+        map();
+    }
+
     /** Writes the whole source. */
     public void put(MemorySegment source, long at, @Nullable Ending ending) {
         long length = source.byteSize();
@@ -192,8 +197,9 @@ public final class RemoteRegion {
         }
         RouteCounters lane = route.openLane();
         Region region = reachable();
-        if (region != null) {
-            checkApart(source, previous, region, offset);
+        Region visible = region != null ? region : mapped;
+        if (visible != null) {
+            checkApart(source, previous, visible, offset);
         }
         if (lane == null || region == null) {
             submitter.accumulate(region, source, previous, null, type, op, offset, ending);
@@ -237,8 +243,9 @@ public final class RemoteRegion {
         checkElements(pieces, type, op, offset);
         RouteCounters lane = route.openLane();
         Region region = reachable();
-        if (region != null) {
-            checkApart(source, pieces, region, offset);
+        Region visible = region != null ? region : mapped;
+        if (visible != null) {
+            checkApart(source, pieces, visible, offset);
         }
         if (lane == null || region == null) {
             submitter.accumulate(region, source, null, pieces, type, op, offset, ending);

@@ -13,6 +13,7 @@ import static dev.yonder.harness.Failures.assertFails;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.yonder.DataType;
+import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Rank;
@@ -156,6 +157,24 @@ class AccumulateTest {
         }
         Reference.accumulate(expected, c.operand(), c.type(), c.op());
         Reference.assertSameElements(c.type(), expected, part, what);
+    }
+
+    @Scenario
+    void shouldRefuseABufferThatOverlapsTheElementsUnlessItIsThem(Rank rank) {
+        int target = rank.next();
+        try (Window window = Window.shared(rank.communicator(), 24)) {
+            MemorySegment part = window.memoryOf(target).copyFrom(longs(1, 2, 3));
+            MemorySegment shifted = part.asSlice(8);
+            window.fence();
+            assertFails(INVALID_ARGUMENT, () -> window.accumulate(shifted, INT64, SUM, target, 0));
+            assertFails(
+                    INVALID_ARGUMENT,
+                    () -> window.accumulate(shifted, Pieces.strided(1, 16, 0, 0), INT64, SUM, target, 0));
+            assertFails(INVALID_ARGUMENT, () -> window.getAndAccumulate(longs(1, 1), shifted, INT64, SUM, target, 8));
+            window.accumulate(shifted, INT64, SUM, target, 8);
+            window.fence();
+            assertSameBytes(longs(1, 4, 6), window.memory(), "the sums");
+        }
     }
 
     @Scenario

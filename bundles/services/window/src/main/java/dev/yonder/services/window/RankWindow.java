@@ -139,6 +139,9 @@ final class RankWindow implements Window, Owner.Resource {
                         site.context.id(), 0, part.byteSize(), part.readOnly(), "the window of target " + target),
                 () -> site.layout.region(target),
                 site.layout.atomicsDomain(target));
+        if (kind() == WindowKind.SHARED) {
+            region.mapNow();
+        }
         members[target].region = region;
         return region;
     }
