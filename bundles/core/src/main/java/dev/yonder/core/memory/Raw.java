@@ -73,11 +73,15 @@ final class Raw {
      * memory, this takes an open {@link SharedBlock}'s.
      */
     static @Nullable Object hold(MemorySegment memory) {
-        return isStable(memory) ? memory : isUsable(memory) ? OpenMappings.containing(memory) : null;
+        return isStable(memory) ? memory : memory.getClass() == NATIVE ? mappingOf(memory) : null;
     }
 
-    private static boolean isUsable(MemorySegment memory) {
-        return memory.getClass() == NATIVE && memory.scope().isAlive() && memory.isAccessibleBy(Thread.currentThread());
+    /** The scope is tested after the search, since a new block may take the addresses of memory that has been closed. */
+    private static @Nullable Mapping mappingOf(MemorySegment memory) {
+        Mapping mapping = OpenMappings.containing(memory);
+        return mapping != null && memory.scope().isAlive() && memory.isAccessibleBy(Thread.currentThread())
+                ? mapping
+                : null;
     }
 
     /** Ends an access. Throws as checked access does if a block was closed under it, since it may have met zeros. */

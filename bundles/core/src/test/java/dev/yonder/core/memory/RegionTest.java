@@ -50,6 +50,21 @@ class RegionTest {
     }
 
     @Test
+    void shouldNotTakeClosedMemoryForTheBlockThatHasItsAddresses() throws IOException {
+        try (Arena arena = Arena.ofShared()) {
+            MemorySegment body = SharedBlock.create(arena, OWNER, 0, 8).body();
+            MemorySegment closed;
+            try (Arena earlier = Arena.ofShared()) {
+                closed = body.reinterpret(earlier, null);
+                assertThat(Raw.hold(closed)).isNotNull();
+            }
+            assertThatIllegalStateException()
+                    .isThrownBy(() -> Elements.reduce(DataType.INT64, ReduceOp.SUM, seven, 0, closed, 0, 8));
+            assertThat(body.get(JAVA_LONG, 0)).isZero();
+        }
+    }
+
+    @Test
     void shouldFailAndHarmNothingOnceItsMappingIsClosed() throws IOException {
         try (Arena arena = Arena.ofShared()) {
             SharedBlock block = SharedBlock.create(arena, OWNER, 1, 8);

@@ -70,12 +70,19 @@ final class Notifications {
             if (!arrival.hasCome() && !(Site.mayWatch(startNs, timeoutNs) && site.watcher.watch(arrival, byStore))) {
                 break;
             }
-            Notification taken = queues.take(origin);
+            Notification taken = take(origin);
             if (taken != null) {
                 return taken;
             }
         }
         return sleep(origin, startNs, timeoutNs);
+    }
+
+    /** Throws if the window has been closed meanwhile, since its ring may then have been read as zeros. */
+    private @Nullable Notification take(int origin) {
+        Notification taken = queues.take(origin);
+        site.checkOpen();
+        return taken;
     }
 
     private record Arrival(NotificationQueues queues, int origin) implements Watcher.Awaited {
@@ -93,7 +100,7 @@ final class Notifications {
                 site.checkUsable();
                 // Read first: what a member sent before it failed or gave up has arrived by then.
                 Fault obstacle = obstacle(origin, timeoutNs);
-                Notification taken = queues.take(origin);
+                Notification taken = take(origin);
                 if (taken == null && obstacle != null) {
                     throw site.context.report(obstacle);
                 }
