@@ -88,7 +88,7 @@ public final class Watcher {
     /** Yields and then dozes between looks. */
     private boolean watchQuietly(Awaited awaited) {
         long startNs = System.nanoTime();
-        long longestNs = LONGEST_NS * yields.ranksPerCore;
+        long longestNs = Math.min(LONGEST_NS * yields.ranksPerCore, SHORT_TIMEOUT_NS / 2);
         for (long waitedNs = 0; waitedNs < longestNs; waitedNs = System.nanoTime() - startNs) {
             if (busyWaits > 0) {
                 return help(awaited);
