@@ -41,6 +41,7 @@ final class Survivors {
             if (!allHaveMet) {
                 context.contexts.recoveries.meet(context, number, "shrink");
             }
+            context.contexts.messages.onShrink(context);
             return new Survivors(context).agree();
         } finally {
             context.collectives.endTurn();

@@ -8,15 +8,19 @@ import static dev.yonder.harness.Failures.assertFails;
 import static dev.yonder.harness.Failures.assertPeerFailed;
 
 import dev.yonder.Communicator;
+import dev.yonder.Request;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Collective;
 import dev.yonder.harness.Configuration;
 import dev.yonder.harness.Job;
 import dev.yonder.harness.Rank;
+import dev.yonder.harness.Signals;
 import dev.yonder.harness.Step;
 import dev.yonder.harness.Task;
 import dev.yonder.harness.Trial;
+import java.lang.foreign.Arena;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -127,6 +131,38 @@ class CollectiveFaultTest {
             job.on(live, rank -> {
                 CollectiveLoad.start(rank, Jobs.members(rank));
                 CollectiveLoad.of(rank).stop();
+            });
+            Jobs.finishAfterLoss(job);
+        }
+    }
+
+    /** Rank 0 is the first to shrink, so it never sees rank 1 wait for it there. */
+    @Test
+    void shouldEndMessagesThatWaitForASurvivorOnceBothShrink() {
+        try (Job job = Configuration.SHM.start(3)) {
+            job.onAll(Jobs::keepWorld);
+            job.process(2).destroyForcibly();
+            job.on(List.of(0, 1), rank -> {
+                Communicator members = Jobs.members(rank);
+                assertPeerFailed(2, () -> members.receive(longs(0), 2, 0));
+                if (rank.id() == 1) {
+                    Signals.await(rank, "shrinking");
+                    members.shrink();
+                    return;
+                }
+                List<Request<?>> requests = List.of(
+                        members.sendAsync(Bytes.zeros(100_000), 1, 0),
+                        members.sendAsync(Bytes.zeros(100_000), 0, 0),
+                        members.receiveAsync(longs(0), 1, 0));
+                List<Task> tasks = List.of(
+                        Task.start(() -> assertPeerFailed(2, () -> members.send(Bytes.zeros(100_000), 1, 0))),
+                        Task.start(() -> assertPeerFailed(2, () -> members.receive(Arena.ofAuto(), 1, 0))));
+                tasks.forEach(Task::awaitParked);
+                Task shrink = Task.start(members::shrink).awaitParked();
+                Signals.raise(rank, "shrinking");
+                shrink.join();
+                requests.forEach(request -> assertPeerFailed(2, () -> request.await(Duration.ofSeconds(20))));
+                tasks.forEach(Task::join);
             });
             Jobs.finishAfterLoss(job);
         }
