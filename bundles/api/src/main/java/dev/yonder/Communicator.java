@@ -12,8 +12,8 @@ import org.osgi.annotation.versioning.ProviderType;
  * side by side each need a {@link #duplicate()}. No member returns from a collective before all have entered it. A
  * collective waits as long as its members live, and ignores interrupts. It throws {@code COLLECTIVE_MISMATCH} on every member
  * if they called different ones on it, or one is closing instead, and {@code PEER_FAILED} if one has failed. After
- * {@link #revoke()} it throws {@code REVOKED}. A call that throws {@code INVALID_ARGUMENT} has not been made, and the other
- * members go on waiting for it.
+ * {@link #revoke()} it throws {@code REVOKED}. A call that is refused for its arguments has not been made, and the other
+ * members go on waiting for it. One whose allocator throws, or gives unfit memory, breaks the communicator.
  *
  * <p>Sizes are bytes. Buffers may be heap, confined or shared, and a call's two may overlap in any way unless it says otherwise.
  * One that only the root uses may be {@link MemorySegment#NULL} elsewhere. A communicator needs no closing.
@@ -406,8 +406,9 @@ public interface Communicator {
      * once, and it waits for nobody.
      *
      * <p>Every wait on them throws {@code REVOKED}, whether it is under way or begins later, and so does every new
-     * operation. Operations that were accepted still complete: a flush waits for them before it throws. {@link #shrink()} and
-     * closing an epoch or a window still work. Communicators that were made from this one are not revoked.
+     * operation. Window operations that were accepted still complete: a flush waits for them before it throws. Async
+     * collectives, sends and receives fail. {@link #shrink()} and closing an epoch or a window still work. Communicators that
+     * were made from this one are not revoked.
      */
     void revoke();
 

@@ -1,4 +1,4 @@
-/** Collectives: their order, their algorithms, and what ends them when ranks disagree or fail. */
+/** Collectives and tagged messages: their order, their algorithms, and what ends them when ranks disagree or fail. */
 @Export(attribute = "x-internal:=true")
 @Version("0.1.0")
 @NullMarked

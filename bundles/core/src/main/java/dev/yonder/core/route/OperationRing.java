@@ -9,7 +9,7 @@ import dev.yonder.YonderException;
 import dev.yonder.core.progress.Duty;
 import dev.yonder.core.progress.Engine;
 
-/** The Disruptor ring that every operation off the direct lane crosses. Any thread publishes; the role's holder drains. */
+/** The Disruptor ring that operations off the direct lane cross. Letters do not. Any thread publishes; the role's holder drains. */
 public final class OperationRing implements Duty {
     private static final int SLOTS = 1024;
 
