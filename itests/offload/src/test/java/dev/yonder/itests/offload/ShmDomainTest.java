@@ -51,6 +51,7 @@ class ShmDomainTest extends DomainContract {
     void shouldLoseNoAppendAndLeakNothingInFiftyUpdates() {
         ProcessHandle worker =
                 Kept.processOf(job.ask(0, rank -> Kept.worker(rank).info().pid()));
+        // This may count the loader of an earlier update, which is collected later.
         long loaders = bundleLoaders(worker);
         whileAppending(
                 1,
@@ -60,7 +61,7 @@ class ShmDomainTest extends DomainContract {
                         Kept.worker(rank).reload("rdmo");
                     }
                 }));
-        Await.until("the old plugins' loaders are collected", () -> bundleLoaders(worker) == loaders);
+        Await.until("the old plugins' loaders are collected", () -> bundleLoaders(worker) <= loaders);
     }
 
     private long bundleLoaders(ProcessHandle worker) {
