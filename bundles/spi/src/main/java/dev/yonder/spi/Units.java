@@ -1,9 +1,10 @@
 package dev.yonder.spi;
 
-import java.math.BigDecimal;
+import java.math.BigInteger;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -12,7 +13,7 @@ import java.util.regex.Pattern;
  * Thread-safe.
  */
 public final class Units {
-    private static final Pattern AMOUNT = Pattern.compile("\\h*(\\d{1,19}(?:\\.\\d{1,9})?)\\h*([a-z]+)\\h*");
+    private static final Pattern AMOUNT = Pattern.compile("\\h*(\\d{1,19})(?:\\.(\\d{1,9}))?\\h*([a-z]+)\\h*");
     private static final long HOUR_MS = 3_600_000;
     private static final Map<String, Long> MILLISECONDS =
             Map.of("ms", 1L, "s", 1000L, "m", 60_000L, "min", 60_000L, "h", HOUR_MS);
@@ -65,12 +66,16 @@ public final class Units {
 
     private static long read(String name, String text, Map<String, Long> units, long most, String wanted) {
         Matcher parts = AMOUNT.matcher(text.toLowerCase(Locale.ROOT));
-        Long unit = parts.matches() ? units.get(parts.group(2)) : null;
-        BigDecimal amount =
-                unit == null ? BigDecimal.ZERO : new BigDecimal(parts.group(1)).multiply(BigDecimal.valueOf(unit));
-        if (amount.compareTo(BigDecimal.ONE) < 0 || amount.compareTo(BigDecimal.valueOf(most)) > 0) {
+        Long unit = parts.matches() ? units.get(parts.group(3)) : null;
+        // BigDecimal takes a JVM a tenth of a second to initialise, and every rank reads a time.
+        String decimals = unit == null ? "" : Objects.requireNonNullElse(parts.group(2), "");
+        BigInteger one = BigInteger.TEN.pow(decimals.length());
+        BigInteger amount = unit == null
+                ? BigInteger.ZERO
+                : new BigInteger(parts.group(1) + decimals).multiply(BigInteger.valueOf(unit));
+        if (amount.compareTo(one) < 0 || amount.compareTo(one.multiply(BigInteger.valueOf(most))) > 0) {
             throw new IllegalArgumentException(name + " is '" + text + "', but must be " + wanted);
         }
-        return amount.longValue();
+        return amount.divide(one).longValue();
     }
 }

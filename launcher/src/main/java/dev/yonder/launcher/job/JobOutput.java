@@ -12,7 +12,7 @@ final class JobOutput {
     private static final Duration LEAST_PATIENCE = Duration.ofSeconds(2);
 
     /** A rank that waits for a core takes longer to finish a line. */
-    private static final Duration PATIENCE_PER_RANK_OF_A_CORE = Duration.ofMillis(500);
+    private static final long PATIENCE_MS_PER_RANK_OF_A_CORE = 500;
 
     private final @Nullable LineSink outputReader;
     private final @Nullable LineSink errorReader;
@@ -25,8 +25,8 @@ final class JobOutput {
     JobOutput(Launch launch, int size, Consumer<IOException> onFailure) {
         outputReader = launch.outputReader == null ? null : decoding(launch.outputReader);
         errorReader = launch.errorReader == null ? null : decoding(launch.errorReader);
-        Duration crowded = PATIENCE_PER_RANK_OF_A_CORE.multipliedBy(
-                size / Runtime.getRuntime().availableProcessors());
+        Duration crowded = Duration.ofMillis(
+                PATIENCE_MS_PER_RANK_OF_A_CORE * (size / Runtime.getRuntime().availableProcessors()));
         Duration patience = crowded.compareTo(LEAST_PATIENCE) > 0 ? crowded : LEAST_PATIENCE;
         outputLines = new LineMerger(patience);
         errorLines = StandardStream.areOneFile() ? outputLines : new LineMerger(patience);

@@ -200,6 +200,8 @@ public final class Launch {
                 "-XX:Tier3InvocationThreshold=1500",
                 "-XX:Tier3MinInvocationThreshold=800",
                 "-XX:Tier3CompileThreshold=12000"));
+        // Ranks leave no core for the optimising compiler, so a method without a long loop must first earn its time there.
+        options.addAll(List.of("-XX:Tier4InvocationThreshold=100000", "-XX:Tier4CompileThreshold=150000"));
         AotCache.optionBeside(chosen).ifPresent(options::add);
         options.addAll(chosen);
         return options;

@@ -67,11 +67,7 @@ public final class Letter {
     }
 
     public void copyTo(MemorySegment destination, long offset) {
-        if (words == null) {
-            MemorySegment.copy(RawMemory.ADDRESSES, at, destination, offset, length);
-        } else {
-            MemorySegment.copy(MemorySegment.ofArray(words), 0, destination, offset, length);
-        }
+        RawMemory.copyTo(words, at, destination, offset, length);
     }
 
     /** Combines the payload's elements into the target's. */

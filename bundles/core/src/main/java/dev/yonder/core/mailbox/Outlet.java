@@ -72,7 +72,7 @@ public final class Outlet {
         if (address == 0) {
             return false;
         }
-        MemorySegment.copy(source, offset, RawMemory.ADDRESSES, address, length);
+        RawMemory.copyFrom(source, offset, null, address, length);
         commit(context, key);
         return true;
     }

@@ -26,6 +26,13 @@ final class Raw {
     /** False on a JDK whose heap segments are built otherwise. They then keep checked access. */
     private static final boolean KNOWS_ARRAYS = BASE >= 0 && OFFSET >= 0 && findsKnownSlice();
 
+    /**
+     * Not final, because against a constant the JIT guesses a segment's class from the first few calls. Each wrong guess
+     * recompiles all the callers.
+     */
+    @SuppressWarnings({"FieldCanBeFinal", "NonFinalStaticField"})
+    private static Class<?> nativeKind = NATIVE;
+
     private Raw() {}
 
     private static long arrayField(String name, Class<?> type) {
@@ -52,13 +59,17 @@ final class Raw {
                 : Arena.ofAuto().allocate(byteSize, Long.BYTES);
     }
 
+    private static boolean isNative(MemorySegment memory) {
+        return memory.getClass() == nativeKind;
+    }
+
     static boolean isArray(MemorySegment memory) {
-        return KNOWS_ARRAYS && ARRAYS.isInstance(memory);
+        return KNOWS_ARRAYS && memory.getClass().getSuperclass() == ARRAYS;
     }
 
     /** Says whether the calling thread may use the memory, and no other can free it while the segment is reachable. */
     static boolean isStable(MemorySegment memory) {
-        return memory.getClass() == NATIVE ? hasStableScope(memory) : isArray(memory);
+        return isNative(memory) ? hasStableScope(memory) : isArray(memory);
     }
 
     private static boolean hasStableScope(MemorySegment memory) {
@@ -73,7 +84,7 @@ final class Raw {
      * memory, this takes an open {@link SharedBlock}'s.
      */
     static @Nullable Object hold(MemorySegment memory) {
-        return isStable(memory) ? memory : memory.getClass() == NATIVE ? mappingOf(memory) : null;
+        return isStable(memory) ? memory : isNative(memory) ? mappingOf(memory) : null;
     }
 
     /** The scope is tested after the search, since a new block may take the addresses of memory that has been closed. */
@@ -100,12 +111,12 @@ final class Raw {
 
     /** For memory that is stable or held: returns its array, or null. */
     static @Nullable Object base(MemorySegment memory) {
-        return memory.getClass() == NATIVE ? null : UnsafeApi.getReference(memory, BASE);
+        return isNative(memory) ? null : UnsafeApi.getReference(memory, BASE);
     }
 
     /** For memory that is stable or held: returns where it starts in its {@link #base}. */
     static long offset(MemorySegment memory) {
-        return memory.getClass() == NATIVE ? memory.address() : UnsafeApi.getLong(memory, OFFSET);
+        return isNative(memory) ? memory.address() : UnsafeApi.getLong(memory, OFFSET);
     }
 
     static boolean isWithin(MemorySegment memory, long at, long length) {
@@ -121,21 +132,25 @@ final class Raw {
     /** Copies ranges that may overlap. It holds off the JVM's safepoints, so they must not be long. */
     static void copy(@Nullable Object fromBase, long from, @Nullable Object toBase, long to, long length) {
         if (length >= Long.BYTES && length <= 4 * Long.BYTES) {
-            // Four words, of which the later ones overlap as far as they must.
-            long lastAt = length - Long.BYTES;
-            long secondAt = Math.min(Long.BYTES, lastAt);
-            long thirdAt = Math.min(2 * Long.BYTES, lastAt);
-            long first = UnsafeApi.getLong(fromBase, from);
-            long second = UnsafeApi.getLong(fromBase, from + secondAt);
-            long third = UnsafeApi.getLong(fromBase, from + thirdAt);
-            long last = UnsafeApi.getLong(fromBase, from + lastAt);
-            UnsafeApi.putLong(toBase, to, first);
-            UnsafeApi.putLong(toBase, to + secondAt, second);
-            UnsafeApi.putLong(toBase, to + thirdAt, third);
-            UnsafeApi.putLong(toBase, to + lastAt, last);
+            copyWords(fromBase, from, toBase, to, length);
         } else {
             UnsafeApi.copyMemory(fromBase, from, toBase, to, length);
         }
+    }
+
+    /** Copies four words, of which the later ones overlap as far as they must. The JIT would not inline them in a rare branch. */
+    private static void copyWords(@Nullable Object fromBase, long from, @Nullable Object toBase, long to, long length) {
+        long lastAt = length - Long.BYTES;
+        long secondAt = Math.min(Long.BYTES, lastAt);
+        long thirdAt = Math.min(2 * Long.BYTES, lastAt);
+        long first = UnsafeApi.getLong(fromBase, from);
+        long second = UnsafeApi.getLong(fromBase, from + secondAt);
+        long third = UnsafeApi.getLong(fromBase, from + thirdAt);
+        long last = UnsafeApi.getLong(fromBase, from + lastAt);
+        UnsafeApi.putLong(toBase, to, first);
+        UnsafeApi.putLong(toBase, to + secondAt, second);
+        UnsafeApi.putLong(toBase, to + thirdAt, third);
+        UnsafeApi.putLong(toBase, to + lastAt, last);
     }
 
     /** Returns the bits of an element of 1, 2, 4 or 8 bytes, extended by their sign. */

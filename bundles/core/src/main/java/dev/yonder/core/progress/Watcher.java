@@ -1,5 +1,9 @@
 package dev.yonder.core.progress;
 
+import static java.lang.invoke.MethodType.methodType;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 
@@ -30,6 +34,9 @@ public final class Watcher {
     private final Yields yields;
     private final AtomicInteger quietThreads = new AtomicInteger();
 
+    /** The JIT cannot see through it. So a long wait is compiled once, and its rare turns recompile none of the callers. */
+    private final MethodHandle longerWatch = findLongerWatch();
+
     /** So many more waits help with progress from the start. Racy, which only shifts that. */
     private int busyWaits;
 
@@ -54,7 +61,25 @@ public final class Watcher {
      * @param byStore whether it is likely to come by a store, and not in a frame that this thread has to read
      */
     public boolean watch(Awaited awaited, boolean byStore) {
-        return (byStore && spin(awaited, spins())) || watchLonger(awaited, byStore);
+        if (byStore && spin(awaited, spins())) {
+            return true;
+        }
+        try {
+            return (boolean) longerWatch.invokeExact(this, awaited, byStore);
+        } catch (RuntimeException | Error e) {
+            throw e;
+        } catch (Throwable e) {
+            throw new AssertionError(e);
+        }
+    }
+
+    private static MethodHandle findLongerWatch() {
+        try {
+            return MethodHandles.lookup()
+                    .findVirtual(Watcher.class, "watchLonger", methodType(boolean.class, Awaited.class, boolean.class));
+        } catch (ReflectiveOperationException e) {
+            throw new AssertionError(e);
+        }
     }
 
     /** Returns how often to look before doing anything else. */
@@ -72,7 +97,7 @@ public final class Watcher {
         return true;
     }
 
-    private boolean watchLonger(Awaited awaited, boolean byStore) {
+    boolean watchLonger(Awaited awaited, boolean byStore) {
         int busy = busyWaits;
         if (!byStore || busy > 0) {
             busyWaits = Math.max(busy - 1, 0);

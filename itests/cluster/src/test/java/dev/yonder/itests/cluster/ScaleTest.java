@@ -19,7 +19,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class ScaleTest {
-    /** A rank has three partners in the rounds of collectives, and its two neighbours in the ring. */
+    /** A rank has three partners in the rounds of collectives, and one of its two neighbours in the ring is another. */
     @Test
     void shouldConnectOnlyToThePeersInUse() {
         try (Sandbox sandbox = new Sandbox()) {
@@ -27,7 +27,7 @@ class ScaleTest {
                     Checkout.root().resolve("itests/cluster/Footprint.java").toString();
 
             assertThat(sandbox.yonder("run", "-n", "8", footprint).succeeded().out())
-                    .contains("\npeers 5 5\n", "\nyonderThreads 3 ");
+                    .contains("\npeers 4 4\n", "\nyonderThreads 3 ");
         }
     }
 

@@ -61,7 +61,7 @@ public final class WorkerRuntime implements PluginContext, Owner.Resource, Duty 
         // By default a plugin that waits for a silent host outlasts it.
         timeout = settings.get(TIMEOUT).isPresent()
                 ? settings.duration(TIMEOUT, "")
-                : settings.timeout().multipliedBy(2);
+                : settings.timeout().plus(settings.timeout());
     }
 
     String label() {
