@@ -27,7 +27,7 @@
     <maven.source.skip>${yonder.unpublished}</maven.source.skip>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
-    <yonder.jvmFlags>--enable-native-access=ALL-UNNAMED --add-opens java.base/jdk.internal.misc=ALL-UNNAMED --add-exports java.base/jdk.internal.module=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</yonder.jvmFlags>
+    <yonder.jvmFlags>--enable-native-access=ALL-UNNAMED --add-opens java.base/jdk.internal.misc=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</yonder.jvmFlags>
     <yonder.testJvmOptions/>
     <!-- Off: waiters yield by design, so that more ranks than cores works. -->
     <lint.errorProne>-Xplugin:ErrorProne -Xep:ThreadPriorityCheck:OFF -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</lint.errorProne>

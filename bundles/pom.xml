@@ -55,7 +55,7 @@
           <!-- yonder-transport-shm becomes dev.yonder.transport.shm. SLF4J 1.7 is enough, and some containers have no other. -->
           <bnd><![CDATA[
             Bundle-SymbolicName: dev.$[replacestring;$[project.artifactId];-;.]
-            Import-Package: org.slf4j.*;version="[1.7,3)", !org.jspecify.*, !jdk.incubator.*, *
+            Import-Package: org.slf4j.*;version="[1.7,3)", !org.jspecify.*, *
             -noimportjava: true
             -noextraheaders: true
             -reproducible: true

@@ -52,7 +52,6 @@ public final class Rehearsal {
         Main.main(new String[] {"run", "-n", "1", "--jvm-option=--dry-run", arguments[1]});
     }
 
-    /** It reduces too little to need the Vector API: that module is loaded at run time, and its classes must stay out of the cache. */
     static final class Rank {
         private static final long PAUSE_MS = 10;
 

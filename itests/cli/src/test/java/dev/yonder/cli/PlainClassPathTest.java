@@ -39,9 +39,9 @@ final class PlainClassPathTest extends SandboxTest {
     @Test
     void shouldNameTheFlagsWhenAnyIsMissing() throws IOException {
         String all = Files.readString(Distribution.LIB.resolve("jvm.options")).strip();
-        // The export is optional: VectorTest runs without it. So is the flag for sun.misc.Unsafe.
+        // The flag for sun.misc.Unsafe is optional.
         List<String> flags = Stream.of(all.replaceAll("(--add-\\w+) ", "$1=").split(" ", -1))
-                .filter(flag -> !flag.startsWith("--add-exports=") && !flag.startsWith("--sun-misc-"))
+                .filter(flag -> !flag.startsWith("--sun-misc-"))
                 .toList();
 
         assertThat(flags).hasSize(2).allSatisfy(missing -> {

@@ -78,7 +78,6 @@ record Census(Map<String, List<String>> held) {
         return Thread.getAllStackTraces().keySet().stream()
                 .filter(thread -> !ofTheJdk.contains(thread.getClass().getName()))
                 .map(Thread::getName)
-                .filter(name -> !name.equals("yonder-kernel"))
                 .toList();
     }
 

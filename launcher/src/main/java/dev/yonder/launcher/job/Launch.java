@@ -197,11 +197,11 @@ public final class Launch {
                 "-XX:-UsePerfData"));
         // Code that runs only while Felix starts is not worth compiling, and hot code gets there all the same.
         options.addAll(List.of(
-                "-XX:Tier3InvocationThreshold=1500",
-                "-XX:Tier3MinInvocationThreshold=800",
-                "-XX:Tier3CompileThreshold=12000"));
+                "-XX:Tier3InvocationThreshold=400",
+                "-XX:Tier3MinInvocationThreshold=200",
+                "-XX:Tier3CompileThreshold=3000"));
         // Ranks leave no core for the optimising compiler, so a method without a long loop must first earn its time there.
-        options.addAll(List.of("-XX:Tier4InvocationThreshold=100000", "-XX:Tier4CompileThreshold=150000"));
+        options.addAll(List.of("-XX:Tier4InvocationThreshold=30000", "-XX:Tier4CompileThreshold=50000"));
         AotCache.optionBeside(chosen).ifPresent(options::add);
         options.addAll(chosen);
         return options;

@@ -2,44 +2,18 @@ package dev.yonder.core.memory;
 
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
-import dev.yonder.core.reduce.Kernel;
-import dev.yonder.core.reduce.Kernels;
 import java.lang.foreign.MemorySegment;
 
-/**
- * Reductions on memory that another thread could free. They work on copies, until a vector kernel is ready, which checks its
- * own access. Thread-safe.
- */
+/** Reductions on memory that another thread could free. They work on copies that fit the nearest cache. Thread-safe. */
 final class CheckedReductions {
-    private static final long MIN_VECTOR_BYTES = 64;
     private static final int STAGED_BYTES = 2048;
     /** Has room for {@link #STAGED_BYTES} of a source, and then of a target. */
     private static final ThreadLocal<MemorySegment> STAGES = new ThreadLocal<>();
 
-    private static final Kernels KERNELS = new Kernels((type, op) -> (source, from, target, to, length) -> {
-        reduceInStages(type, op, source, from, target, to, length);
-        return length;
-    });
-
     private CheckedReductions() {}
 
-    static void cancelWarmUps() {
-        KERNELS.cancelWarmUps();
-    }
-
-    static void reduce(
-            DataType type, ReduceOp op, MemorySegment source, long from, MemorySegment target, long to, long length) {
-        Kernel kernel = length < MIN_VECTOR_BYTES
-                ? null
-                : KERNELS.find(type, op, Buffers.isNative(source) && Buffers.isNative(target), length);
-        long done = kernel == null ? 0 : kernel.reduce(source, from, target, to, length);
-        if (done < length) {
-            reduceInStages(type, op, source, from + done, target, to + done, length - done);
-        }
-    }
-
     /** A copy back to aligned elements stores each whole. */
-    private static void reduceInStages(
+    static void reduce(
             DataType type, ReduceOp op, MemorySegment source, long from, MemorySegment target, long to, long length) {
         MemorySegment stage = STAGES.get();
         if (stage == null) {

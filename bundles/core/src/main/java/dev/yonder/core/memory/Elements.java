@@ -20,11 +20,6 @@ public final class Elements {
 
     private Elements() {}
 
-    /** For a rank that stops: ends the threads that are preparing vector code. */
-    public static void cancelWarmUps() {
-        CheckedReductions.cancelWarmUps();
-    }
-
     /** Keeps the bits that the type has, and extends them. */
     public static long narrow(DataType type, long bits) {
         return type.byteSize() == Long.BYTES ? bits : extend(type, bits);

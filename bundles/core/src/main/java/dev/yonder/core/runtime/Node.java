@@ -18,7 +18,6 @@ import dev.yonder.core.link.Transports;
 import dev.yonder.core.member.Identity;
 import dev.yonder.core.member.Meeting;
 import dev.yonder.core.member.Roster;
-import dev.yonder.core.memory.Elements;
 import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.route.Messenger;
@@ -220,7 +219,6 @@ final class Node implements Monitor {
         }
         backends.close();
         engine.close();
-        Elements.cancelWarmUps();
         try {
             if (record != null) {
                 Files.deleteIfExists(record);
