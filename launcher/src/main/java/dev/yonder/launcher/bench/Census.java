@@ -72,7 +72,7 @@ record Census(Map<String, List<String>> held) {
         }
     }
 
-    /** Leaves out the threads that come and go by themselves: the JDK's carriers and timers, and the compiler of sums. */
+    /** Leaves out the threads that come and go by themselves: the JDK's carriers and timers. */
     private static List<String> threads() {
         List<String> ofTheJdk = List.of("jdk.internal.misc.CarrierThread", "java.util.concurrent.DelayScheduler");
         return Thread.getAllStackTraces().keySet().stream()

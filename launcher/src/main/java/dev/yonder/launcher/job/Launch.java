@@ -201,7 +201,11 @@ public final class Launch {
                 "-XX:Tier3MinInvocationThreshold=200",
                 "-XX:Tier3CompileThreshold=3000"));
         // Ranks leave no core for the optimising compiler, so a method without a long loop must first earn its time there.
-        options.addAll(List.of("-XX:Tier4InvocationThreshold=30000", "-XX:Tier4CompileThreshold=50000"));
+        // A short loop is then not compiled a second time by itself.
+        options.addAll(List.of(
+                "-XX:Tier4InvocationThreshold=30000",
+                "-XX:Tier4CompileThreshold=50000",
+                "-XX:Tier4BackEdgeThreshold=1000000"));
         AotCache.optionBeside(chosen).ifPresent(options::add);
         options.addAll(chosen);
         return options;

@@ -10,8 +10,11 @@ import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.mailbox.Outlet;
 import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.OutOfLine;
 import dev.yonder.core.progress.Watcher;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
 import java.util.HashSet;
 import java.util.Objects;
 import java.util.Set;
@@ -25,6 +28,8 @@ import org.jspecify.annotations.Nullable;
 final class Steps implements Watcher.Awaited {
     private static final int MAX_WATCHES = 64;
     private static final MemorySegment NOTHING = MemorySegment.ofArray(new long[0]);
+    private static final MethodHandle SEND = OutOfLine.find(MethodHandles.lookup(), "sendOutOfLine", void.class, int.class, MemorySegment.class, long.class, int.class);
+    private static final MethodHandle RECEIVE = OutOfLine.find(MethodHandles.lookup(), "receiveOutOfLine", void.class, int.class, MemorySegment.class, long.class, int.class, DataType.class, ReduceOp.class);
 
     /** What each step of the current call carries. */
     long digest;
@@ -33,6 +38,8 @@ final class Steps implements Watcher.Awaited {
     private final Collective collective;
     private final Engine engine;
     private final Mailboxes mailboxes;
+    private final MethodHandle send = SEND;
+    private final MethodHandle receive = RECEIVE;
 
     /** The members whose steps had not left this process when they were sent. */
     private final Set<Integer> unsent = new HashSet<>();
@@ -108,6 +115,14 @@ final class Steps implements Watcher.Awaited {
 
     /** The rest are for the steps after the rounds, which have shown that the calls match. */
     void send(int member, MemorySegment source, long offset, int length) {
+        try {
+            send.invokeExact(this, member, source, offset, length);
+        } catch (Throwable e) {
+            throw OutOfLine.unchecked(e);
+        }
+    }
+
+    void sendOutOfLine(int member, MemorySegment source, long offset, int length) {
         Outlet outlet = mailboxOf(member).outlet;
         while (true) {
             engine.takeRole();
@@ -128,6 +143,14 @@ final class Steps implements Watcher.Awaited {
 
     /** Combines the step's elements into the destination's. */
     void receive(int member, MemorySegment destination, long offset, int length, DataType type, ReduceOp op) {
+        try {
+            receive.invokeExact(this, member, destination, offset, length, type, op);
+        } catch (Throwable e) {
+            throw OutOfLine.unchecked(e);
+        }
+    }
+
+    void receiveOutOfLine(int member, MemorySegment destination, long offset, int length, DataType type, ReduceOp op) {
         Mailbox mailbox = mailboxOf(member);
         while (true) {
             engine.takeRole();

@@ -1,7 +1,5 @@
 package dev.yonder.core.progress;
 
-import static java.lang.invoke.MethodType.methodType;
-
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -33,9 +31,8 @@ public final class Watcher {
     private final Engine engine;
     private final Yields yields;
     private final AtomicInteger quietThreads = new AtomicInteger();
-
-    /** The JIT cannot see through it. So a long wait is compiled once, and its rare turns recompile none of the callers. */
-    private final MethodHandle longerWatch = findLongerWatch();
+    private final MethodHandle watch =
+            OutOfLine.find(MethodHandles.lookup(), "watchOutOfLine", boolean.class, Awaited.class, boolean.class);
 
     /** So many more waits help with progress from the start. Racy, which only shifts that. */
     private int busyWaits;
@@ -61,25 +58,15 @@ public final class Watcher {
      * @param byStore whether it is likely to come by a store, and not in a frame that this thread has to read
      */
     public boolean watch(Awaited awaited, boolean byStore) {
-        if (byStore && spin(awaited, spins())) {
-            return true;
-        }
         try {
-            return (boolean) longerWatch.invokeExact(this, awaited, byStore);
-        } catch (RuntimeException | Error e) {
-            throw e;
+            return (boolean) watch.invokeExact(this, awaited, byStore);
         } catch (Throwable e) {
-            throw new AssertionError(e);
+            throw OutOfLine.unchecked(e);
         }
     }
 
-    private static MethodHandle findLongerWatch() {
-        try {
-            return MethodHandles.lookup()
-                    .findVirtual(Watcher.class, "watchLonger", methodType(boolean.class, Awaited.class, boolean.class));
-        } catch (ReflectiveOperationException e) {
-            throw new AssertionError(e);
-        }
+    boolean watchOutOfLine(Awaited awaited, boolean byStore) {
+        return (byStore && spin(awaited, spins())) || watchLonger(awaited, byStore);
     }
 
     /** Returns how often to look before doing anything else. */
@@ -97,7 +84,7 @@ public final class Watcher {
         return true;
     }
 
-    boolean watchLonger(Awaited awaited, boolean byStore) {
+    private boolean watchLonger(Awaited awaited, boolean byStore) {
         int busy = busyWaits;
         if (!byStore || busy > 0) {
             busyWaits = Math.max(busy - 1, 0);
