@@ -200,7 +200,8 @@ public final class Launch {
                 "-XX:Tier3InvocationThreshold=400",
                 "-XX:Tier3MinInvocationThreshold=200",
                 "-XX:Tier3CompileThreshold=3000"));
-        // Ranks leave no core for the optimising compiler, so a method without a long loop must first earn its time there.
+        // Ranks leave no core for the optimising compiler, so a method without a long loop must first earn its time
+        // there.
         // A short loop is then not compiled a second time by itself.
         options.addAll(List.of(
                 "-XX:Tier4InvocationThreshold=30000",

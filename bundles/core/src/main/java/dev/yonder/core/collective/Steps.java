@@ -28,8 +28,18 @@ import org.jspecify.annotations.Nullable;
 final class Steps implements Watcher.Awaited {
     private static final int MAX_WATCHES = 64;
     private static final MemorySegment NOTHING = MemorySegment.ofArray(new long[0]);
-    private static final MethodHandle SEND = OutOfLine.find(MethodHandles.lookup(), "sendOutOfLine", void.class, int.class, MemorySegment.class, long.class, int.class);
-    private static final MethodHandle RECEIVE = OutOfLine.find(MethodHandles.lookup(), "receiveOutOfLine", void.class, int.class, MemorySegment.class, long.class, int.class, DataType.class, ReduceOp.class);
+    private static final MethodHandle SEND = OutOfLine.find(
+            MethodHandles.lookup(), "sendOutOfLine", void.class, int.class, MemorySegment.class, long.class, int.class);
+    private static final MethodHandle RECEIVE = OutOfLine.find(
+            MethodHandles.lookup(),
+            "receiveOutOfLine",
+            void.class,
+            int.class,
+            MemorySegment.class,
+            long.class,
+            int.class,
+            DataType.class,
+            ReduceOp.class);
 
     /** What each step of the current call carries. */
     long digest;

@@ -50,7 +50,9 @@ public final class RawMemory {
 
     /** Returns all from a place on. */
     private static MemorySegment segmentAt(long @Nullable [] words, long at) {
-        return words == null ? ADDRESSES.asSlice(at) : MemorySegment.ofArray(words).asSlice(at - LONG_ARRAY_START);
+        return words == null
+                ? ADDRESSES.asSlice(at)
+                : MemorySegment.ofArray(words).asSlice(at - LONG_ARRAY_START);
     }
 
     /** Combines the first bytes of the source's elements into the target's. The type must have the operation. */

@@ -329,7 +329,7 @@ public final class LockTable {
         write(MUTEX, 0);
     }
 
-    private static boolean isExclusive(long entry) {
+    static boolean isExclusive(long entry) {
         return (entry & EXCLUSIVE) != 0;
     }
 

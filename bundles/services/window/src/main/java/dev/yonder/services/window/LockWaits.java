@@ -25,6 +25,9 @@ final class LockWaits {
     /** How many hand-overs a request watches. */
     private static final int WATCHED_HAND_OVERS = 8;
 
+    private static final int LEAST_SPINS = 64;
+    private static final int YIELDS_BEFORE_QUEUEING = 4;
+
     final LockTables tables;
     private final Site site;
     /** Those that may be told, by entry. */
@@ -63,7 +66,7 @@ final class LockWaits {
         long startNs = timeoutNs == Engine.FOREVER ? 0 : System.nanoTime();
         boolean queued = false;
         if (control != null && (waiters == null || (waiters.queued.isEmpty() && waiters.overflow.isEmpty()))) {
-            if (control.lock.spinFor(entry, site.watcher.spins())) {
+            if (takeWithoutQueueing(control.lock, entry, startNs, timeoutNs)) {
                 return Answer.GRANTED;
             }
             Answer answer = queueAndWatch(control.lock, entry, startNs, timeoutNs);
@@ -74,6 +77,24 @@ final class LockWaits {
         }
         long leftNs = timeoutNs == Engine.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
         return new Request(member, entry, Math.max(leftNs, 0), queued).run();
+    }
+
+    /**
+     * Where ranks share cores, the queue hands the lock to one that is not running, and then never empties. So there a writer gives
+     * way a few times before it joins.
+     */
+    private boolean takeWithoutQueueing(LockTable table, long entry, long startNs, long timeoutNs) {
+        int spins = site.watcher.spins();
+        for (int turns = 0; !table.spinFor(entry, Math.max(spins, LEAST_SPINS)); turns++) {
+            if (spins > 0
+                    || !LockTable.isExclusive(entry)
+                    || turns == YIELDS_BEFORE_QUEUEING
+                    || !Site.mayWatch(startNs, timeoutNs)) {
+                return false;
+            }
+            Thread.yield();
+        }
+        return true;
     }
 
     /** Returns a grant, or {@code QUEUED} if the entry waits in the table. After any other answer it is not there. */
