@@ -16,7 +16,7 @@ public final class OutOfLine {
         try {
             return own.findVirtual(own.lookupClass(), name, MethodType.methodType(result, parameters));
         } catch (ReflectiveOperationException e) {
-            throw new AssertionError(e);
+            throw new LinkageError(name, e);
         }
     }
 
