@@ -197,9 +197,9 @@ public final class Launch {
                 "-XX:-UsePerfData"));
         // Code that runs only while Felix starts is not worth compiling, and hot code gets there all the same.
         options.addAll(List.of(
-                "-XX:Tier3InvocationThreshold=400",
-                "-XX:Tier3MinInvocationThreshold=200",
-                "-XX:Tier3CompileThreshold=3000"));
+                "-XX:Tier3InvocationThreshold=1500",
+                "-XX:Tier3MinInvocationThreshold=800",
+                "-XX:Tier3CompileThreshold=12000"));
         // Ranks leave no core for the optimising compiler, so a method without a long loop must first earn its time
         // there.
         // A short loop is then not compiled a second time by itself.

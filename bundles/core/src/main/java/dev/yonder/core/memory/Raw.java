@@ -131,26 +131,7 @@ final class Raw {
 
     /** Copies ranges that may overlap. It holds off the JVM's safepoints, so they must not be long. */
     static void copy(@Nullable Object fromBase, long from, @Nullable Object toBase, long to, long length) {
-        if (length >= Long.BYTES && length <= 4 * Long.BYTES) {
-            copyWords(fromBase, from, toBase, to, length);
-        } else {
-            UnsafeApi.copyMemory(fromBase, from, toBase, to, length);
-        }
-    }
-
-    /** Copies four words, of which the later ones overlap as far as they must. The JIT would not inline them in a rare branch. */
-    private static void copyWords(@Nullable Object fromBase, long from, @Nullable Object toBase, long to, long length) {
-        long lastAt = length - Long.BYTES;
-        long secondAt = Math.min(Long.BYTES, lastAt);
-        long thirdAt = Math.min(2 * Long.BYTES, lastAt);
-        long first = UnsafeApi.getLong(fromBase, from);
-        long second = UnsafeApi.getLong(fromBase, from + secondAt);
-        long third = UnsafeApi.getLong(fromBase, from + thirdAt);
-        long last = UnsafeApi.getLong(fromBase, from + lastAt);
-        UnsafeApi.putLong(toBase, to, first);
-        UnsafeApi.putLong(toBase, to + secondAt, second);
-        UnsafeApi.putLong(toBase, to + thirdAt, third);
-        UnsafeApi.putLong(toBase, to + lastAt, last);
+        UnsafeApi.copyMemory(fromBase, from, toBase, to, length);
     }
 
     /** Returns the bits of an element of 1, 2, 4 or 8 bytes, extended by their sign. */
