@@ -240,6 +240,12 @@ public final class Context {
         return () -> listeners.remove(listener);
     }
 
+    /** Says whether it is broken, and this rank has made the call that broke it or has shrunk it. Steps may be left over. */
+    boolean hasLeftBroken() {
+        Breakage breakage = broken;
+        return breakage != null && (sequence() > breakage.fromSequence() || shrinks > 0);
+    }
+
     /** Says whether this rank has entered the context's close, or that shrink of it. */
     boolean hasEntered(long shrink) {
         return shrink == Recoveries.CLOSE ? closing : shrinks >= shrink;

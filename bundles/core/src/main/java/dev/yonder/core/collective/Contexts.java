@@ -150,6 +150,7 @@ public final class Contexts {
             Context context = find(id);
             return context != null
                     && !context.closing
+                    && !context.hasLeftBroken()
                     && context.firstFailure() == null
                     && context.failure() == null
                     && context.revocation() == null;

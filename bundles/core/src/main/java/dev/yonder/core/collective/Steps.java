@@ -45,6 +45,7 @@ final class Steps implements Watcher.Awaited {
     long digest;
 
     private final Context context;
+    private final Long contextId;
     private final Collective collective;
     private final Engine engine;
     private final Mailboxes mailboxes;
@@ -63,6 +64,7 @@ final class Steps implements Watcher.Awaited {
 
     Steps(Context context, Collective collective) {
         this.context = context;
+        this.contextId = context.id;
         this.collective = collective;
         this.engine = context.contexts.engine;
         this.mailboxes = context.contexts.mailboxes;
@@ -94,7 +96,7 @@ final class Steps implements Watcher.Awaited {
     /** Returns the member's next step, which the caller must drop, or null. */
     @Nullable
     Letter tryReceive(int member, Mailbox mailbox) {
-        Letter step = mailbox.nextStep(context.id);
+        Letter step = mailbox.nextStep(contextId);
         if (step == null) {
             awaited = member;
             awaitsRoom = false;
@@ -215,12 +217,12 @@ final class Steps implements Watcher.Awaited {
     @Override
     public boolean hasCome() {
         Mailbox mailbox = Objects.requireNonNull(watched);
-        return awaitsRoom ? mailbox.outlet.credit() != spentCredit : mailbox.mayHaveStep(context.id);
+        return awaitsRoom ? mailbox.outlet.credit() != spentCredit : mailbox.mayHaveStep(contextId);
     }
 
     private void awaitPatiently(Mailbox mailbox) {
         long credit = spentCredit;
-        BooleanSupplier come = awaitsRoom ? () -> mailbox.outlet.credit() != credit : () -> mailbox.hasStep(context.id);
+        BooleanSupplier come = awaitsRoom ? () -> mailbox.outlet.credit() != credit : () -> mailbox.hasStep(contextId);
         if (awaitsRoom) {
             engine.run(mailbox.outlet::askForRoom);
         }

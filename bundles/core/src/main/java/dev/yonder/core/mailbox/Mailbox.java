@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A step stays where it arrived until its collective takes it. It is set aside as a copy only if it is in the way of another
  * context's letter or of a message, or if the peer has no room. Other letters go to the {@link Mailboxes.Recipient}.
+ * Callers keep a context's id boxed, so that looking for its steps allocates nothing.
  */
 public final class Mailbox {
     public static final int LETTERS_A_TURN = 64;
@@ -59,25 +60,25 @@ public final class Mailbox {
     }
 
     /** Any thread: says whether a step of the context is next. One behind other letters is after a turn. */
-    public boolean hasStep(long context) {
+    public boolean hasStep(Long context) {
         return reader.isStep(reader.count(), context) || hasSetAside(context);
     }
 
     /** Any thread: says whether {@link #nextStep} is worth calling, with no turn taken. */
-    public boolean mayHaveStep(long context) {
+    public boolean mayHaveStep(Long context) {
         return hasLetter() || hasSetAside(context);
     }
 
-    private boolean hasSetAside(long context) {
+    private boolean hasSetAside(Long context) {
         return setAsideContexts != 0 && setAside.containsKey(context);
     }
 
     /** Returns the context's next step, or null. The caller must {@link #drop} it before it gives up the role. */
-    public @Nullable Letter nextStep(long context) {
+    public @Nullable Letter nextStep(Long context) {
         return setAsideContexts == 0 && reader.isStep(reader.count(), context) ? reader.first() : findStep(context);
     }
 
-    private @Nullable Letter findStep(long context) {
+    private @Nullable Letter findStep(Long context) {
         ArrayDeque<Letter> earlier = setAsideContexts == 0 ? null : setAside.get(context);
         if (earlier != null) {
             return earlier.getFirst();

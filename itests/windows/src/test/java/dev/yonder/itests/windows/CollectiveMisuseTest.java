@@ -24,6 +24,7 @@ import dev.yonder.YonderException;
 import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Collective;
 import dev.yonder.harness.Configuration;
+import dev.yonder.harness.Job;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Scenario;
 import dev.yonder.harness.Task;
@@ -31,12 +32,14 @@ import dev.yonder.harness.Trial;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
+import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 
 /** Bad arguments, failing allocators and revoking, for collectives and messages. */
@@ -167,6 +170,25 @@ class CollectiveMisuseTest {
                 });
             }
             Collective.ALLTOALLV.check(Trial.of(team.shrink(), 1, 100_000));
+        }
+    }
+
+    @Test
+    @SuppressWarnings("ReachabilityFenceUsage") // A collected communicator has no steps left.
+    void shouldCloseQuietlyOverTheStepsOfACollectiveThatBroke() {
+        try (Job job = Configuration.SHM.start(2)) {
+            job.onAll(rank -> {
+                Communicator team = rank.communicator().duplicate();
+                if (rank.id() == 0) {
+                    assertFails(INVALID_ARGUMENT, () -> team.gatherv(longs(0), (_, _) -> NULL, 0));
+                } else {
+                    team.gatherv(longs(1), HEAP, 0);
+                }
+                rank.barrier();
+                rank.yonder().close();
+                Reference.reachabilityFence(team);
+            });
+            job.finish().succeeded();
         }
     }
 

@@ -12,6 +12,7 @@ import com.sun.management.ThreadMXBean;
 import dev.yonder.Communicator;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
+import dev.yonder.Request;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Configuration;
@@ -224,7 +225,13 @@ class ReductionTest {
     @Scenario(on = Configuration.MIXED)
     void shouldAllocateNothingForABarrierOrOneNumber(Rank rank) {
         Communicator all = rank.communicator();
-        all.subset(all.group(0, 2)).ifPresent(ReductionTest::assertAllocatesNothing);
+        all.subset(all.group(0, 2)).ifPresent(pair -> {
+            // Meanwhile a step of another communicator waits on rank 0.
+            Communicator other = pair.duplicate();
+            Request<Void> early = pair.rank() == 1 ? other.barrierAsync() : null;
+            assertAllocatesNothing(pair);
+            (early != null ? early : other.barrierAsync()).await();
+        });
     }
 
     private static void assertAllocatesNothing(Communicator members) {
