@@ -14,6 +14,7 @@
     <module>spi</module>
     <module>support/linux</module>
     <module>support/agrona</module>
+    <module>support/settings</module>
     <module>support/control</module>
     <module>support/console</module>
     <module>core</module>

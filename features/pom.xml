@@ -15,6 +15,7 @@
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-linux</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-agrona</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-settings</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-control</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-console</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-core</artifactId></dependency>

@@ -39,6 +39,7 @@
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-storage-uring</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-agrona</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-console</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-settings</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-control</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-linux</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-pmix</artifactId><version>${project.version}</version></dependency>

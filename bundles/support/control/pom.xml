@@ -8,9 +8,9 @@
     <relativePath>../../pom.xml</relativePath>
   </parent>
   <artifactId>yonder-support-control</artifactId>
-  <description>Job keys, control connections, rendezvous and the records of running ranks</description>
+  <description>Keys, control connections, rendezvous and the records of running ranks</description>
 
   <dependencies>
-    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-settings</artifactId></dependency>
   </dependencies>
 </project>

@@ -11,11 +11,12 @@
     <bundle>mvn:dev.yonder/yonder-api/${project.version}</bundle>
     <bundle>mvn:dev.yonder/yonder-spi/${project.version}</bundle>
     <bundle>mvn:dev.yonder/yonder-support-agrona/${project.version}</bundle>
+    <bundle>mvn:dev.yonder/yonder-support-settings/${project.version}</bundle>
     <bundle>mvn:dev.yonder/yonder-support-control/${project.version}</bundle>
     <bundle>mvn:dev.yonder/yonder-support-linux/${project.version}</bundle>
     <bundle>mvn:dev.yonder/yonder-core/${project.version}</bundle>
     <capability>osgi.service;effective:=active;objectClass=dev.yonder.Yonder</capability>
-    <capability>osgi.service;effective:=active;objectClass=dev.yonder.control.Monitor</capability>
+    <capability>osgi.service;effective:=active;objectClass=dev.yonder.control.management.Monitor</capability>
   </feature>
   <feature name="yonder-services-window" version="${project.version}" description="Windows, epochs and atomics">
     <feature>yonder-core</feature>

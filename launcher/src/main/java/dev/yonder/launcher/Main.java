@@ -1,7 +1,6 @@
 package dev.yonder.launcher;
 
 import dev.yonder.YonderException;
-import dev.yonder.control.Spelling;
 import dev.yonder.launcher.bench.BenchCommand;
 import dev.yonder.launcher.cli.CompletionCommand;
 import dev.yonder.launcher.cli.CtlCommand;
@@ -16,6 +15,7 @@ import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.job.StandardStream;
 import dev.yonder.launcher.offload.NewPluginCommand;
 import dev.yonder.launcher.offload.ServiceCommand;
+import dev.yonder.settings.Spelling;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.util.List;

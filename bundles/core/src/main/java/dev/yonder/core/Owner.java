@@ -1,19 +1,19 @@
 package dev.yonder.core;
 
 import dev.yonder.Yonder;
-import dev.yonder.control.Settings;
-import dev.yonder.core.collective.Team;
+import dev.yonder.core.collective.RankCommunicator;
+import dev.yonder.settings.Settings;
 import java.util.function.IntConsumer;
 
 /** A lease, as the services see it: what they make belongs to one. Thread-safe. */
-public interface Owner extends Team.Holder {
-    static Owner of(Team team) {
+public interface Owner extends RankCommunicator.Holder {
+    static Owner of(RankCommunicator team) {
         return (Owner) team.holder();
     }
 
     /** Refuses a lease that is closed. */
     static Owner of(Yonder yonder) {
-        return of(Team.of(yonder.world()));
+        return of(RankCommunicator.of(yonder.world()));
     }
 
     Parts parts();

@@ -1,8 +1,8 @@
 package dev.yonder.core;
 
-import dev.yonder.control.Monitor;
-import dev.yonder.core.member.Roster;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.control.management.Monitor;
+import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.route.JobRoute;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.core.route.Routes;
@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 
 /** The parts of a rank that has joined its job. */
-public record Parts(Engine engine, Roster roster, Routes routes, Messenger messenger, Backends backends) {
+public record Parts(ProgressEngine engine, PeerTable roster, Routes routes, Messenger messenger, Backends backends) {
     /**
      * Gives a service the backends of its job type. Off the role: a job backend is checked and opened only when one of these
      * calls, or an operator, first needs it. Equal arguments give the same route, and each route has its own credits.

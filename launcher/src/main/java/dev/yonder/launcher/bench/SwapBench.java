@@ -1,6 +1,6 @@
 package dev.yonder.launcher.bench;
 
-import dev.yonder.control.Monitor.RouteState;
+import dev.yonder.control.management.Monitor.RouteState;
 import dev.yonder.launcher.bench.SwapPlan.Kind;
 import dev.yonder.launcher.bench.SwapPlan.Swap;
 import dev.yonder.launcher.bench.SwapProgram.Order;

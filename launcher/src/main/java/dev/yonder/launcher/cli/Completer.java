@@ -1,9 +1,9 @@
 package dev.yonder.launcher.cli;
 
-import dev.yonder.control.RankRecord;
-import dev.yonder.control.SettingKeys;
+import dev.yonder.control.discovery.RankRecord;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.job.JobControl;
+import dev.yonder.settings.SettingKeys;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;

@@ -1,12 +1,12 @@
 package dev.yonder.launcher.cli;
 
 import dev.yonder.control.ControlChannel;
-import dev.yonder.control.Monitor.RouteState;
-import dev.yonder.control.RankRecord;
-import dev.yonder.control.Spelling;
+import dev.yonder.control.discovery.RankRecord;
+import dev.yonder.control.management.Monitor.RouteState;
 import dev.yonder.launcher.job.JobControl;
 import dev.yonder.launcher.job.JobControl.Answers;
 import dev.yonder.launcher.job.JobControl.BundleState;
+import dev.yonder.settings.Spelling;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,7 +1,7 @@
 package dev.yonder.launcher.cli;
 
-import dev.yonder.control.Monitor;
-import dev.yonder.control.Monitor.BackendState;
+import dev.yonder.control.management.Monitor;
+import dev.yonder.control.management.Monitor.BackendState;
 import dev.yonder.launcher.embed.Container;
 import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.embed.LaunchSettings;

@@ -1,6 +1,6 @@
 package dev.yonder.launcher.cli;
 
-import dev.yonder.control.RankRecord;
+import dev.yonder.control.discovery.RankRecord;
 import dev.yonder.launcher.job.JobControl;
 import dev.yonder.spi.Units;
 import java.io.IOException;

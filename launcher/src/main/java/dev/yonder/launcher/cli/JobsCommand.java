@@ -1,6 +1,6 @@
 package dev.yonder.launcher.cli;
 
-import dev.yonder.control.RankRecord;
+import dev.yonder.control.discovery.RankRecord;
 import dev.yonder.launcher.embed.Scratch;
 import java.io.IOException;
 import java.util.List;

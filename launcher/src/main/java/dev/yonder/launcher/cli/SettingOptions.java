@@ -1,6 +1,6 @@
 package dev.yonder.launcher.cli;
 
-import dev.yonder.control.Settings;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;

@@ -1,6 +1,6 @@
 package dev.yonder.launcher.cli;
 
-import dev.yonder.control.Monitor.RouteState;
+import dev.yonder.control.management.Monitor.RouteState;
 import dev.yonder.launcher.job.JobControl;
 import dev.yonder.launcher.job.JobControl.Answers;
 import dev.yonder.spi.Units;

@@ -1,6 +1,6 @@
 package dev.yonder.launcher.demo;
 
-import dev.yonder.control.Monitor.RouteState;
+import dev.yonder.control.management.Monitor.RouteState;
 import dev.yonder.launcher.cli.Listing;
 import dev.yonder.launcher.job.JobControl;
 import dev.yonder.launcher.job.JobControl.BundleState;

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
-import dev.yonder.control.Bootstrap;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Settings;
+import dev.yonder.control.discovery.Bootstrap;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
@@ -49,7 +49,7 @@ final class CallerBootstrap implements Bootstrap {
 
     @Override
     public String name() {
-        return CALLER;
+        return Settings.BOOTSTRAP_CALLER;
     }
 
     @Override

@@ -2,10 +2,10 @@ package dev.yonder.launcher.embed;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.control.Bootstrap;
-import dev.yonder.control.Monitor;
-import dev.yonder.control.OnDemand;
-import dev.yonder.control.Settings;
+import dev.yonder.control.discovery.Bootstrap;
+import dev.yonder.control.management.Monitor;
+import dev.yonder.control.management.OnDemand;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;

@@ -5,10 +5,9 @@ import dev.yonder.CompletableRequest;
 import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
-import dev.yonder.control.Bootstrap;
-import dev.yonder.control.Monitor;
-import dev.yonder.control.Settings;
+import dev.yonder.control.management.Monitor;
 import dev.yonder.internal.Joiner;
+import dev.yonder.settings.Settings;
 import java.lang.foreign.Arena;
 import java.util.HashMap;
 import java.util.Map;
@@ -56,7 +55,7 @@ public final class EmbeddedProvider implements Joiner {
     private static Rank start(Map<String, String> given, Yonder.@Nullable Allgather allgather) {
         Map<String, String> values = new HashMap<>(given);
         if (allgather != null) {
-            values.put(Settings.JOB_BOOTSTRAP, Bootstrap.CALLER);
+            values.put(Settings.JOB_BOOTSTRAP, Settings.BOOTSTRAP_CALLER);
         }
         LaunchSettings settings;
         try {
@@ -67,7 +66,7 @@ public final class EmbeddedProvider implements Joiner {
         if (allgather != null) {
             return new Rank(settings, Container.joinOnDemand(settings, new CallerBootstrap(allgather)));
         }
-        if (settings.core().bootstrap().equals(Optional.of(Bootstrap.CALLER))) {
+        if (settings.core().bootstrap().equals(Optional.of(Settings.BOOTSTRAP_CALLER))) {
             throw new YonderException(
                     ErrorCode.INVALID_ARGUMENT,
                     Settings.JOB_BOOTSTRAP + " is 'caller', but Yonder.builder() was given no allgather");

@@ -1,8 +1,7 @@
 package dev.yonder.launcher.embed;
 
-import dev.yonder.control.Bootstrap;
-import dev.yonder.control.Settings;
-import dev.yonder.control.Spelling;
+import dev.yonder.settings.Settings;
+import dev.yonder.settings.Spelling;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -74,7 +73,7 @@ public final class LaunchSettings {
         if (environment.containsKey("PMIX_NAMESPACE")
                 && environment.containsKey("PMIX_RANK")
                 && !values.containsKey(Settings.JOB_SIZE)) {
-            values.putIfAbsent(Settings.JOB_BOOTSTRAP, Bootstrap.PMIX);
+            values.putIfAbsent(Settings.JOB_BOOTSTRAP, Settings.BOOTSTRAP_PMIX);
         }
         return new LaunchSettings(values);
     }

@@ -2,7 +2,7 @@ package dev.yonder.launcher.embed;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.yonder.control.RankRecord;
+import dev.yonder.control.discovery.RankRecord;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.nio.charset.Charset;

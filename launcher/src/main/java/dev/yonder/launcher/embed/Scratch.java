@@ -1,8 +1,8 @@
 package dev.yonder.launcher.embed;
 
-import dev.yonder.control.ProcessId;
-import dev.yonder.control.RankRecord;
-import dev.yonder.control.RuntimeDirectory;
+import dev.yonder.control.discovery.RankRecord;
+import dev.yonder.control.process.ProcessId;
+import dev.yonder.control.process.RuntimeDirectory;
 import java.io.IOException;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.Files;

@@ -1,7 +1,8 @@
 package dev.yonder.launcher.embed;
 
 import dev.yonder.Yonder;
-import dev.yonder.control.Settings;
+import dev.yonder.control.JobKey;
+import dev.yonder.settings.Settings;
 import dev.yonder.spi.Backend;
 import java.io.IOException;
 import java.net.URISyntaxException;
@@ -25,7 +26,8 @@ final class SharedBundles {
     private static final Map<String, Class<?>> CLASS_OF_ARTIFACT = Map.of(
             "yonder-api", Yonder.class,
             "yonder-spi", Backend.class,
-            "yonder-support-control", Settings.class,
+            "yonder-support-settings", Settings.class,
+            "yonder-support-control", JobKey.class,
             "slf4j-api", Logger.class,
             "org.osgi.service.cm", ConfigurationAdmin.class,
             "org.osgi.service.component", ComponentContext.class,

@@ -1,9 +1,9 @@
 package dev.yonder.launcher.embed;
+import dev.yonder.settings.Settings;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.control.Bootstrap;
-import dev.yonder.control.OnDemand;
+import dev.yonder.control.management.OnDemand;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
@@ -77,7 +77,7 @@ final class ShippedBundles implements OnDemand {
 
     private boolean canWait(String artifact) {
         return artifact.equals(CONSOLE)
-                || (artifact.equals(PMIX) && !settings.core().bootstrap().equals(Optional.of(Bootstrap.PMIX)))
+                || (artifact.equals(PMIX) && !settings.core().bootstrap().equals(Optional.of(Settings.BOOTSTRAP_PMIX)))
                 || LATE_MODELS.stream().anyMatch(model -> belongsTo(model, artifact));
     }
 

@@ -3,11 +3,11 @@ package dev.yonder.launcher.job;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Rendezvous;
-import dev.yonder.control.Settings;
+import dev.yonder.control.discovery.Rendezvous;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.embed.Placement;
 import dev.yonder.launcher.embed.Scratch;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

@@ -1,10 +1,10 @@
 package dev.yonder.launcher.job;
 
 import dev.yonder.control.ControlChannel;
-import dev.yonder.control.Monitor.RouteState;
-import dev.yonder.control.ProcessId;
-import dev.yonder.control.RankRecord;
-import dev.yonder.control.Spelling;
+import dev.yonder.control.discovery.RankRecord;
+import dev.yonder.control.management.Monitor.RouteState;
+import dev.yonder.control.process.ProcessId;
+import dev.yonder.settings.Spelling;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;

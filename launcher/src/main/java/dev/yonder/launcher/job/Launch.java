@@ -1,13 +1,13 @@
 package dev.yonder.launcher.job;
 
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Jvm;
-import dev.yonder.control.Settings;
+import dev.yonder.control.process.Jvm;
 import dev.yonder.launcher.embed.AotCache;
 import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.embed.Placement;
 import dev.yonder.launcher.embed.Scratch;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,9 +1,9 @@
 package dev.yonder.launcher.offload;
 
-import dev.yonder.control.HostPort;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.launcher.embed.Scratch;
+import dev.yonder.settings.HostPort;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;

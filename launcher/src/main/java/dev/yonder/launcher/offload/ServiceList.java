@@ -1,8 +1,8 @@
 package dev.yonder.launcher.offload;
 
-import dev.yonder.control.HostPort;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.launcher.cli.Listing;
+import dev.yonder.settings.HostPort;
 import java.io.IOException;
 import java.util.Map;
 import java.util.TreeMap;

@@ -1,9 +1,9 @@
 package dev.yonder.launcher.offload;
 
-import dev.yonder.control.HostPort;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.RuntimeDirectory;
 import dev.yonder.control.offload.ServiceClient;
+import dev.yonder.control.process.RuntimeDirectory;
+import dev.yonder.settings.HostPort;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -2,13 +2,13 @@ package dev.yonder.launcher.offload;
 
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
-import dev.yonder.control.HostPort;
-import dev.yonder.control.Settings;
 import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.internal.Factories;
 import dev.yonder.internal.OffloadFactory;
 import dev.yonder.launcher.embed.Scratch;
 import dev.yonder.launcher.embed.StderrLogging;
+import dev.yonder.settings.HostPort;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintStream;

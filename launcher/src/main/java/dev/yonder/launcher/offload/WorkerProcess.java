@@ -2,14 +2,14 @@ package dev.yonder.launcher.offload;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.control.ControlChannel;
-import dev.yonder.control.HostPort;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Jvm;
-import dev.yonder.control.Settings;
 import dev.yonder.control.offload.Refusal;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.control.offload.WorkerSpec;
+import dev.yonder.control.process.Jvm;
+import dev.yonder.settings.HostPort;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;

@@ -203,10 +203,10 @@ enum Algorithm {
     /** Up to here, an allgather is not worth a connection to every member, however many they are. */
     private static final int SHORT_BLOCK_BYTES = 8 << 10;
 
-    final Call call;
+    final CallKind call;
 
     Algorithm(String name) {
-        call = Call.named(name);
+        call = CallKind.named(name);
     }
 
     /** Returns the most that a rank would hold if the rounds carried the data. */

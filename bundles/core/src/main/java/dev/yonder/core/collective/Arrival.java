@@ -1,6 +1,6 @@
 package dev.yonder.core.collective;
 
-import dev.yonder.core.mailbox.Letter;
+import dev.yonder.core.mailbox.Fragment;
 
 /** A message that has come, or has been offered. Under the role. */
 final class Arrival {
@@ -15,9 +15,9 @@ final class Arrival {
     final long offer;
 
     /** The whole of a short one. */
-    Letter letter;
+    Fragment letter;
 
-    Arrival(MessagePeer peer, Letter letter, long order) {
+    Arrival(MessagePeer peer, Fragment letter, long order) {
         boolean offered = letter.kindAndFlags() == MessagePeer.OFFER;
         this.peer = peer;
         this.letter = letter;

@@ -11,13 +11,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The collective that one rank is in, on one context. It is reused from call to call, and belongs to one thread at a time: the
- * holder of the context's turn, or whoever runs its {@link Backlog}. A call ends by {@link #end()} or by {@link #fail}.
+ * holder of the context's turn, or whoever runs its {@link AsyncQueue}. A call ends by {@link #end()} or by {@link #fail}.
  */
 final class Collective {
     static final int NO_ROOT = -1;
     static final long NO_LENGTH = -1;
 
-    private static final Call NONE = Call.named("no call");
+    private static final CallKind NONE = CallKind.named("no call");
 
     final Context context;
     final int rank;
@@ -28,9 +28,9 @@ final class Collective {
     int root;
     DataType type = DataType.BYTE;
     ReduceOp op = ReduceOp.REPLACE;
-    Purpose purpose = Purpose.COLLECTIVE;
+    WaitKind purpose = WaitKind.COLLECTIVE;
 
-    private Call call = NONE;
+    private CallKind call = NONE;
     private long bytes;
     private boolean reduces;
     private boolean active;
@@ -56,13 +56,14 @@ final class Collective {
     }
 
     /** Starts a call that combines nothing. */
-    void begin(Call kind, long length, int rootRank, Purpose why) {
+    void begin(CallKind kind, long length, int rootRank, WaitKind why) {
         begin(kind, length, rootRank, null, ReduceOp.REPLACE, why);
     }
 
     /** Starts a call, and throws if it cannot succeed. All the arguments but the last must match on every member. */
     @SuppressWarnings("EnumOrdinal") // The wire version covers the ordinals.
-    void begin(Call kind, long length, int rootRank, @Nullable DataType elements, ReduceOp operation, Purpose why) {
+    void begin(
+            CallKind kind, long length, int rootRank, @Nullable DataType elements, ReduceOp operation, WaitKind why) {
         active = true;
         mismatched = false;
         inAllocator = false;
@@ -77,7 +78,7 @@ final class Collective {
             op = operation;
             arguments |= (elements.ordinal() + 1L) << 8 | operation.ordinal();
         }
-        steps.digest = Call.mix(Call.mix(Call.mix(kind.digest, length), arguments), context.sequence());
+        steps.digest = CallKind.mix(CallKind.mix(CallKind.mix(kind.digest, length), arguments), context.sequence());
         Fault refusal = context.refusal();
         if (refusal != null) {
             throw refusal.exception();
@@ -107,7 +108,7 @@ final class Collective {
         mismatched = true;
         if (fault.code() == ErrorCode.PEER_FAILED) {
             // The members go on to close or shrink, which a broken context lets them do in any order.
-            context.contexts.breakages.spread(context, new Breakage(context.sequence(), fault));
+            context.contexts.breakages.spread(context, new ContextError(context.sequence(), fault));
         }
         return fault.exception();
     }
@@ -180,7 +181,7 @@ final class Collective {
             if (!isKnownToAll(failure)) {
                 giveUp(failure.getMessage());
             }
-            return purpose == Purpose.ENDING ? failure : context.report(Fault.of(failure));
+            return purpose == WaitKind.ENDING ? failure : context.report(Fault.of(failure));
         } finally {
             leave();
         }

@@ -8,7 +8,7 @@ import dev.yonder.YonderException;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.RawMemory;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.Promise;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.locks.ReentrantLock;
@@ -18,10 +18,10 @@ import org.jspecify.annotations.Nullable;
 /** Runs one context's collectives, whose arguments have been checked, in the order of their calls. Thread-safe. */
 final class Collectives {
     private final Context context;
-    private final Engine engine;
+    private final ProgressEngine engine;
     private final Collective collective;
     private final Rounds rounds;
-    private final Backlog backlog;
+    private final AsyncQueue backlog;
     private final ReentrantLock turn = new ReentrantLock();
 
     Collectives(Context context) {
@@ -29,7 +29,7 @@ final class Collectives {
         engine = context.contexts.engine;
         collective = new Collective(context);
         rounds = collective.rounds;
-        backlog = new Backlog(context, collective);
+        backlog = new AsyncQueue(context, collective);
     }
 
     /** Waits for every earlier call. The caller must {@link #endTurn()}. */
@@ -64,7 +64,7 @@ final class Collectives {
     }
 
     /** Returns whether any member raised its flag. */
-    boolean barrier(Call call, Purpose purpose, boolean flag) {
+    boolean barrier(CallKind call, WaitKind purpose, boolean flag) {
         takeTurn();
         try {
             collective.begin(call, Collective.NO_LENGTH, Collective.NO_ROOT, purpose);
@@ -112,17 +112,18 @@ final class Collectives {
     }
 
     private void startAllreduce(int length, DataType type, ReduceOp op) {
-        collective.begin(Algorithm.ALLREDUCE.call, length, Collective.NO_ROOT, type, op, Purpose.COLLECTIVE);
+        collective.begin(Algorithm.ALLREDUCE.call, length, Collective.NO_ROOT, type, op, WaitKind.COLLECTIVE);
         rounds.startReduction(length, type, op);
     }
 
     /** Runs an algorithm that combines nothing. */
-    void move(Call call, Algorithm algorithm, MemorySegment source, MemorySegment destination, long each, int root) {
+    void move(
+            CallKind call, Algorithm algorithm, MemorySegment source, MemorySegment destination, long each, int root) {
         run(call, algorithm, source, destination, each, root, null, ReduceOp.REPLACE);
     }
 
     void run(
-            Call call,
+            CallKind call,
             Algorithm algorithm,
             MemorySegment source,
             MemorySegment destination,
@@ -132,7 +133,7 @@ final class Collectives {
             ReduceOp op) {
         takeTurn();
         try {
-            collective.begin(call, each, root, type, op, Purpose.COLLECTIVE);
+            collective.begin(call, each, root, type, op, WaitKind.COLLECTIVE);
             collective.perform(algorithm, source, destination, each);
             collective.end();
         } catch (RuntimeException | Error e) {
@@ -143,10 +144,10 @@ final class Collectives {
     }
 
     /** Runs a call whose lengths need not match. */
-    <T> T runUnequal(Call call, int root, Function<Collective, T> body) {
+    <T> T runUnequal(CallKind call, int root, Function<Collective, T> body) {
         takeTurn();
         try {
-            collective.begin(call, Collective.NO_LENGTH, root, Purpose.COLLECTIVE);
+            collective.begin(call, Collective.NO_LENGTH, root, WaitKind.COLLECTIVE);
             T result = body.apply(collective);
             collective.end();
             return result;
@@ -170,8 +171,8 @@ final class Collectives {
         boolean confined = Buffers.isConfined(destination);
         MemorySegment result = confined ? Allocations.standIn(destination.byteSize()) : destination;
         Promise<@Nullable Void> promise = new Promise<>(engine);
-        Backlog.Entry entry =
-                new Backlog.Entry(algorithm, Allocations.readableByAny(source), result, each, root, type, op, promise);
+        AsyncQueue.Entry entry = new AsyncQueue.Entry(
+                algorithm, Allocations.readableByAny(source), result, each, root, type, op, promise);
         turn.lock();
         try {
             checkNotInside();

@@ -42,7 +42,7 @@ public final class Context {
 
     private final Set<Runnable> revocationListeners = ConcurrentHashMap.newKeySet();
     /** Written under the role. */
-    private volatile @Nullable Breakage broken;
+    private volatile @Nullable ContextError broken;
 
     /** Only the members whose numbers differ, so the world and its windows need none. */
     private final Map<Integer, Integer> ranksByWorldRank = new HashMap<>();
@@ -143,14 +143,14 @@ public final class Context {
     }
 
     /** Collective: a barrier that matches only those of the same call. Returns whether any member raised its flag. */
-    public boolean barrier(Call call, boolean flag) {
-        return collectives.barrier(call, Purpose.COLLECTIVE, flag);
+    public boolean barrier(CallKind call, boolean flag) {
+        return collectives.barrier(call, WaitKind.COLLECTIVE, flag);
     }
 
     /** Collective: fills the destination with every member's source. Matches only those with the same name and length. */
     void allgather(String name, MemorySegment source, MemorySegment destination) {
         collectives.move(
-                Call.named(name), Algorithm.ALLGATHER, source, destination, source.byteSize(), Collective.NO_ROOT);
+                CallKind.named(name), Algorithm.ALLGATHER, source, destination, source.byteSize(), Collective.NO_ROOT);
     }
 
     /**
@@ -160,7 +160,7 @@ public final class Context {
      */
     public Map<Integer, byte[]> barrier(String name, byte[] report) {
         Blocks all = collectives.runUnequal(
-                Call.named(name),
+                CallKind.named(name),
                 Collective.NO_ROOT,
                 call -> UnequalBlocks.gather(
                         call, MemorySegment.ofArray(report), (size, _) -> Allocations.standIn(size)));
@@ -181,7 +181,7 @@ public final class Context {
     /** Local: gives the context up in place of closing it, so that no other member is left waiting for this one. */
     public void abandon(String why) {
         breakFrom(sequence(), why);
-        Breakage breakage = broken;
+        ContextError breakage = broken;
         if (breakage != null && failure() != null) {
             // Each must know the cause before it finds this rank's part gone.
             tellAll(breakage);
@@ -193,13 +193,14 @@ public final class Context {
     void breakFrom(long first, String why) {
         Fault failure = failure();
         contexts.breakages.spread(
-                this, new Breakage(first, failure != null ? failure : new Fault(ErrorCode.COLLECTIVE_MISMATCH, why)));
+                this,
+                new ContextError(first, failure != null ? failure : new Fault(ErrorCode.COLLECTIVE_MISMATCH, why)));
     }
 
     /** Local: ends every wait here and in the derived contexts, on every member. */
     void revoke() {
         if (revocation() == null) {
-            Breakage revoked = new Breakage(
+            ContextError revoked = new ContextError(
                     0,
                     new Fault(ErrorCode.REVOKED, "rank " + contexts.roster.rank() + " has revoked the communicator"));
             contexts.breakages.spread(this, revoked);
@@ -209,14 +210,14 @@ public final class Context {
         }
     }
 
-    private void tellAll(Breakage breakage) {
+    private void tellAll(ContextError breakage) {
         for (int member : members) {
             contexts.breakages.tell(member, id, breakage);
         }
     }
 
     /** Under the role: records a breakage, and says whether it was news. */
-    boolean breakBy(Breakage breakage) {
+    boolean breakBy(ContextError breakage) {
         if (!breakage.replaces(broken)) {
             return false;
         }
@@ -229,7 +230,7 @@ public final class Context {
 
     /** Returns the fault of a context that has been revoked, or null. */
     public @Nullable Fault revocation() {
-        Breakage breakage = parent != null ? parent.broken : broken;
+        ContextError breakage = parent != null ? parent.broken : broken;
         return breakage != null && breakage.isRevocation() ? breakage.fault() : null;
     }
 
@@ -242,7 +243,7 @@ public final class Context {
 
     /** Says whether it is broken, and this rank has made the call that broke it or has shrunk it. Steps may be left over. */
     boolean hasLeftBroken() {
-        Breakage breakage = broken;
+        ContextError breakage = broken;
         return breakage != null && (sequence() > breakage.fromSequence() || shrinks > 0);
     }
 
@@ -266,7 +267,7 @@ public final class Context {
     @Nullable
     Fault breakageAt(long number) {
         Fault revocation = revocation();
-        Breakage breakage = broken;
+        ContextError breakage = broken;
         return revocation != null || breakage == null || number < breakage.fromSequence()
                 ? revocation
                 : breakage.fault();
@@ -284,7 +285,7 @@ public final class Context {
         if (failure != null && !contexts.roster.isDisputed(failure.peer())) {
             return failure;
         }
-        Breakage breakage = broken;
+        ContextError breakage = broken;
         return breakage != null && breakage.fault().code() == ErrorCode.PEER_FAILED ? breakage.fault() : null;
     }
 

@@ -3,10 +3,10 @@ package dev.yonder.core.collective;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.mailbox.Mailboxes;
-import dev.yonder.core.member.Roster;
-import dev.yonder.core.progress.Duty;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.core.route.Port;
 import dev.yonder.core.route.Routes;
@@ -25,19 +25,19 @@ public final class Contexts {
     /** The whole job again, for the wait at its end. */
     static final long LEAVE_ID = 2;
 
-    final Engine engine;
-    final Roster roster;
+    final ProgressEngine engine;
+    final PeerTable roster;
     final Routes routes;
     final Messenger messenger;
     /** How long a wait must stand before it is ended on a guess. */
     final Duration timeout;
 
     final Mailboxes mailboxes;
-    final Backlogs backlogs;
+    final AsyncQueues backlogs;
     final Messages messages = new Messages(this);
-    final Views views = new Views();
+    final ShrinkViews views = new ShrinkViews();
     final DeadlockProbes probes = new DeadlockProbes(this);
-    final Breakages breakages = new Breakages(this);
+    final ContextErrors breakages = new ContextErrors(this);
     final Recoveries recoveries = new Recoveries(this);
     /** Weak, so that a communicator needs no closing. */
     private final Map<Long, WeakReference<Context>> known = new ConcurrentHashMap<>();
@@ -46,14 +46,14 @@ public final class Contexts {
     private final Context leave;
     private volatile int sweepAt = 64;
 
-    public Contexts(Engine engine, Roster roster, Routes routes, Messenger messenger, Duration timeout) {
+    public Contexts(ProgressEngine engine, PeerTable roster, Routes routes, Messenger messenger, Duration timeout) {
         this.engine = engine;
         this.roster = roster;
         this.routes = routes;
         this.messenger = messenger;
         this.timeout = timeout;
         mailboxes = new Mailboxes(engine, roster, routes, messenger, messages);
-        backlogs = new Backlogs(engine, mailboxes);
+        backlogs = new AsyncQueues(engine, mailboxes);
         int[] everyone = IntStream.range(0, roster.size()).toArray();
         world = create(WORLD_ID, everyone, null);
         leave = create(LEAVE_ID, everyone, null);
@@ -64,7 +64,7 @@ public final class Contexts {
     }
 
     /** Returns what progress must do for them, after the routes and in this order. */
-    public List<Duty> duties() {
+    public List<ProgressTask> duties() {
         return List.of(mailboxes, messages, backlogs);
     }
 

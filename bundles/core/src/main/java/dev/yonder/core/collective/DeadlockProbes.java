@@ -48,7 +48,7 @@ final class DeadlockProbes implements Port {
     final class Wait implements AutoCloseable {
         private final Thread thread = Thread.currentThread();
         private final Context context;
-        private final Purpose purpose;
+        private final WaitKind purpose;
         private final String name;
         private final Function<IntPredicate, IntStream> awaited;
         private long id;
@@ -59,7 +59,7 @@ final class DeadlockProbes implements Port {
         /** By the first rank after this one. */
         private final Map<Integer, Cycle> cycles = new HashMap<>();
 
-        private Wait(Context context, Purpose purpose, String name, Function<IntPredicate, IntStream> awaited) {
+        private Wait(Context context, WaitKind purpose, String name, Function<IntPredicate, IntStream> awaited) {
             this.context = context;
             this.purpose = purpose;
             this.name = name;
@@ -97,9 +97,9 @@ final class DeadlockProbes implements Port {
         }
 
         private boolean sendsProbes() {
-            return purpose == Purpose.MEMBER_AFTER_FAILURE
+            return purpose == WaitKind.MEMBER_AFTER_FAILURE
                     ? failure() != null
-                    : context.id != Contexts.LEAVE_ID && (purpose == Purpose.ENDING || purpose.awaitsSurvivors());
+                    : context.id != Contexts.LEAVE_ID && (purpose == WaitKind.ENDING || purpose.awaitsSurvivors());
         }
 
         /** Returns the failure that has led to this wait, or null. */
@@ -165,9 +165,9 @@ final class DeadlockProbes implements Port {
                     .filter(hop -> !hop.purpose().awaitsSurvivors())
                     .toList();
             for (Hop hop : breakable) {
-                contexts.breakages.tell(hop.worldRank(), hop.contextId(), new Breakage(hop.sequence(), fault));
+                contexts.breakages.tell(hop.worldRank(), hop.contextId(), new ContextError(hop.sequence(), fault));
             }
-            if (breakable.isEmpty() && purpose == Purpose.SURVIVORS_IN_CLOSE) {
+            if (breakable.isEmpty() && purpose == WaitKind.SURVIVORS_IN_CLOSE) {
                 Map<Integer, Fault> more = new HashMap<>(givenUp);
                 more.put(next, fault);
                 givenUp = more;
@@ -187,7 +187,7 @@ final class DeadlockProbes implements Port {
      *
      * @param awaited gives the world ranks that it still waits for, given those that it has given up. Called on any thread
      */
-    Wait newWait(Context context, Purpose purpose, String name, Function<IntPredicate, IntStream> awaited) {
+    Wait newWait(Context context, WaitKind purpose, String name, Function<IntPredicate, IntStream> awaited) {
         return new Wait(context, purpose, name, awaited);
     }
 

@@ -1,6 +1,6 @@
 package dev.yonder.core.collective;
 
-import dev.yonder.core.mailbox.Letter;
+import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.progress.Fault;
 import java.util.ArrayDeque;
@@ -53,7 +53,7 @@ final class Matcher {
         return peers;
     }
 
-    void onLetter(Mailbox from, Letter letter) {
+    void onLetter(Mailbox from, Fragment letter) {
         MessagePeer peer = peer(from);
         if (letter.kindAndFlags() > MessagePeer.OFFER) {
             peer.onLetter(letter);

@@ -1,8 +1,8 @@
 package dev.yonder.core.collective;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.route.Target;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntPredicate;
@@ -27,22 +27,22 @@ public final class MemberWaits {
     /**
      * Waits for something that one member has to do, for as long as it can still do it.
      *
-     * @param arrived as for {@link Engine#await}
+     * @param arrived as for {@link ProgressEngine#await}
      * @param what the thing awaited, for errors
      */
     public void await(int member, BooleanSupplier arrived, String what, boolean interruptible) {
         context.noteUser();
-        await(member, arrived, what, Purpose.MEMBER, interruptible);
+        await(member, arrived, what, WaitKind.MEMBER, interruptible);
     }
 
     /** As the other, in a {@code close()} that a failure's exception may have led to. It gives up after {@code core.timeout}. */
     public void awaitAfterFailure(int member, BooleanSupplier arrived, String what) {
         context.noteUser();
-        await(member, arrived, what, Purpose.MEMBER_AFTER_FAILURE, false);
+        await(member, arrived, what, WaitKind.MEMBER_AFTER_FAILURE, false);
     }
 
     /** Returns once it has arrived, or throws why it never will. */
-    void await(int member, BooleanSupplier arrived, String what, Purpose purpose, boolean interruptible) {
+    void await(int member, BooleanSupplier arrived, String what, WaitKind purpose, boolean interruptible) {
         if (arrived.getAsBoolean()) {
             return;
         }
@@ -78,7 +78,7 @@ public final class MemberWaits {
     }
 
     /** Returns a failure that ends the wait if it goes on for long, or null. */
-    private @Nullable Fault failureToOutwait(Purpose purpose) {
+    private @Nullable Fault failureToOutwait(WaitKind purpose) {
         return switch (purpose) {
             case MEMBER -> null;
             case MEMBER_AFTER_FAILURE -> context.unhandledFailure();
@@ -95,7 +95,7 @@ public final class MemberWaits {
         return Thread.currentThread().threadId();
     }
 
-    private @Nullable Fault obstacle(Target peer, String what, Purpose purpose) {
+    private @Nullable Fault obstacle(Target peer, String what, WaitKind purpose) {
         Fault fault = context.revocation();
         fault = fault != null ? fault : absence(peer, what);
         fault = fault != null
@@ -132,7 +132,7 @@ public final class MemberWaits {
 
     /** For a thread that polls: returns why one member cannot do what is awaited of it, or null if it still can. */
     public @Nullable Fault obstacle(int member, String what) {
-        Fault obstacle = obstacle(contexts.routes.target(context.worldRank(member)), what, Purpose.MEMBER);
+        Fault obstacle = obstacle(contexts.routes.target(context.worldRank(member)), what, WaitKind.MEMBER);
         return obstacle != null ? obstacle : recoveryAwaiting(Thread.currentThread(), other -> other == member);
     }
 
@@ -146,7 +146,7 @@ public final class MemberWaits {
         Thread waiter = Thread.currentThread();
         while (!arrived.getAsBoolean()) {
             contexts.engine.await(
-                    () -> arrived.getAsBoolean() || obstacleToAnySender(waiter) != null, Engine.FOREVER, true);
+                    () -> arrived.getAsBoolean() || obstacleToAnySender(waiter) != null, ProgressEngine.FOREVER, true);
             Fault obstacle = obstacleToAnySender(waiter);
             if (obstacle != null) {
                 contexts.mailboxes.passOnAll();

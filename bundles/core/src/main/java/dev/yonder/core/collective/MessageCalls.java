@@ -6,8 +6,8 @@ import dev.yonder.YonderException;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.Promise;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
@@ -19,7 +19,7 @@ final class MessageCalls {
     private static final int MAX_WATCHES = 64;
 
     private final Context context;
-    private final Engine engine;
+    private final ProgressEngine engine;
     private final Mailboxes mailboxes;
     private final Messages messages;
     private final Matcher matcher;

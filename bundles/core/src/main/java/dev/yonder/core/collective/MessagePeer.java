@@ -2,10 +2,10 @@ package dev.yonder.core.collective;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.mailbox.Layout;
-import dev.yonder.core.mailbox.Letter;
+import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
-import dev.yonder.core.mailbox.Outlet;
+import dev.yonder.core.mailbox.MailboxLayout;
+import dev.yonder.core.mailbox.MailboxSender;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.progress.Fault;
 import java.lang.foreign.MemorySegment;
@@ -21,7 +21,7 @@ import java.util.stream.Stream;
  * accepted once a receive has a place for it, and then sent in parts. Under the role.
  */
 final class MessagePeer {
-    static final int SHORT_BYTES = Layout.LETTER_BYTES;
+    static final int SHORT_BYTES = MailboxLayout.LETTER_BYTES;
 
     /** What a peer always has room for in unreceived messages. It may hold up to {@link #REPORT_BYTES} more. */
     static final long UNRECEIVED_BYTES = 16 << 20;
@@ -52,7 +52,7 @@ final class MessagePeer {
     boolean listed;
 
     private final Messages messages;
-    private final Outlet outlet;
+    private final MailboxSender outlet;
     private final long contextId;
 
     // This rank's sends: not yet begun, offered, and accepted.
@@ -165,7 +165,7 @@ final class MessagePeer {
     }
 
     /** Takes a letter that starts no message. One for a send or a receive that has been given up is dropped. */
-    void onLetter(Letter letter) {
+    void onLetter(Fragment letter) {
         long key = letter.key();
         switch (letter.kindAndFlags()) {
             case PART -> {

@@ -1,12 +1,12 @@
 package dev.yonder.core.collective;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.core.mailbox.Letter;
+import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.progress.DeferredLog;
-import dev.yonder.core.progress.Duty;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressTask;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -14,7 +14,7 @@ import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** This rank's tagged messages on all contexts, and the progress of those that are under way. Under the role unless noted. */
-final class Messages implements Duty, Mailboxes.Recipient {
+final class Messages implements ProgressTask, Mailboxes.Recipient {
     private static final DeferredLog LOG = new DeferredLog(Messages.class);
 
     private final Contexts contexts;
@@ -51,7 +51,7 @@ final class Messages implements Duty, Mailboxes.Recipient {
     }
 
     @Override
-    public void onLetter(Mailbox from, Letter letter) {
+    public void onLetter(Mailbox from, Fragment letter) {
         // Only a new message may come before its context. Any other letter without one has outlived it.
         Matcher matcher = letter.kindAndFlags() <= MessagePeer.OFFER
                 ? matcherOf(letter.context())

@@ -22,14 +22,14 @@ record Probe(int failed, boolean likely, List<Hop> path) {
     private static final int HEAD_BYTES = Integer.BYTES + 1;
     private static final int HOP_BYTES = 3 * Long.BYTES + Integer.BYTES + 1;
 
-    record Hop(long waitId, int worldRank, long contextId, long sequence, Purpose purpose) {}
+    record Hop(long waitId, int worldRank, long contextId, long sequence, WaitKind purpose) {}
 
     static Probe decode(byte[] body) {
         ByteBuffer from = ByteBuffer.wrap(body);
         Probe probe = new Probe(from.getInt(), from.get() != 0, new ArrayList<>());
         while (from.hasRemaining()) {
             probe.path.add(new Hop(
-                    from.getLong(), from.getInt(), from.getLong(), from.getLong(), Purpose.values()[from.get()]));
+                    from.getLong(), from.getInt(), from.getLong(), from.getLong(), WaitKind.values()[from.get()]));
         }
         return probe;
     }

@@ -3,19 +3,19 @@ package dev.yonder.core.collective;
 import dev.yonder.Communicator;
 import dev.yonder.ErrorCode;
 import dev.yonder.Message;
-import dev.yonder.core.mailbox.Letter;
+import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.MemoryPoller;
 import dev.yonder.core.progress.Promise;
-import dev.yonder.core.progress.Watcher;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** One receive, from its call to its end. Under the role unless noted. */
-final class Receive implements Watcher.Awaited {
+final class Receive implements MemoryPoller.Awaited {
     final Context context;
 
     /** Null for any origin. */
@@ -49,7 +49,7 @@ final class Receive implements Watcher.Awaited {
     private @Nullable ArrayDeque<Part> kept;
     private long received;
 
-    private record Part(Letter letter, long offset) {}
+    private record Part(Fragment letter, long offset) {}
 
     private record Received(int origin, int tag, MemorySegment data) implements Message {}
 
@@ -95,7 +95,7 @@ final class Receive implements Watcher.Awaited {
     }
 
     /** Takes the next bytes of its message, and says whether they were the last. It has changed nothing if it throws. */
-    boolean take(Letter part) {
+    boolean take(Fragment part) {
         MemorySegment into = Objects.requireNonNull(destination);
         long left = Objects.requireNonNull(arrival).length - received;
         if (part.length() > left) {
@@ -109,7 +109,7 @@ final class Receive implements Watcher.Awaited {
         return part.length() >= left;
     }
 
-    private void copy(Letter part, MemorySegment into, long offset) {
+    private void copy(Fragment part, MemorySegment into, long offset) {
         boolean interrupted = Thread.currentThread().isInterrupted();
         try {
             part.copyTo(into, offset);
@@ -119,7 +119,7 @@ final class Receive implements Watcher.Awaited {
         }
     }
 
-    private void keep(Letter part) {
+    private void keep(Fragment part) {
         if (kept == null) {
             kept = new ArrayDeque<>();
         }

@@ -130,7 +130,7 @@ final class Recoveries implements Port {
             if (context.unhandledFailure() != null && context.isSound()) {
                 List<Question> _ = announce(context, shrink);
             }
-            context.collectives.barrier(Call.named(name), Purpose.ENDING, false);
+            context.collectives.barrier(CallKind.named(name), WaitKind.ENDING, false);
         } finally {
             threads.remove(Thread.currentThread());
         }
@@ -144,7 +144,7 @@ final class Recoveries implements Port {
     @Nullable
     Fault meet(Context context, long shrink, String name) {
         try {
-            Purpose purpose = shrink == CLOSE ? Purpose.SURVIVORS_IN_CLOSE : Purpose.SURVIVORS_IN_SHRINK;
+            WaitKind purpose = shrink == CLOSE ? WaitKind.SURVIVORS_IN_CLOSE : WaitKind.SURVIVORS_IN_SHRINK;
             return await(context, announce(context, shrink), purpose, name);
         } finally {
             threads.remove(Thread.currentThread());
@@ -170,7 +170,7 @@ final class Recoveries implements Port {
         }
     }
 
-    private @Nullable Fault await(Context context, List<Question> questions, Purpose purpose, String name) {
+    private @Nullable Fault await(Context context, List<Question> questions, WaitKind purpose, String name) {
         try (DeadlockProbes.Wait wait = contexts.probes.newWait(
                 context,
                 purpose,

@@ -2,7 +2,7 @@ package dev.yonder.core.collective;
 
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
-import dev.yonder.core.mailbox.Letter;
+import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
 
 /**
@@ -181,7 +181,7 @@ final class Rounds {
 
     private boolean receive(int member, Scratch into, int group) {
         Mailbox mailbox = steps.mailboxOf(member);
-        Letter step = steps.tryReceive(member, mailbox);
+        Fragment step = steps.tryReceive(member, mailbox);
         if (step == null) {
             return false;
         }

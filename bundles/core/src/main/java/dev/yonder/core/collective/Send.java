@@ -1,14 +1,14 @@
 package dev.yonder.core.collective;
 
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.MemoryPoller;
 import dev.yonder.core.progress.Promise;
-import dev.yonder.core.progress.Watcher;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A send that could not end in its call: it has no room yet, or is long. Under the role unless noted. */
-final class Send implements Watcher.Awaited {
+final class Send implements MemoryPoller.Awaited {
     final Context context;
     final MemorySegment source;
     final int target;

@@ -4,14 +4,14 @@ import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
-import dev.yonder.core.mailbox.Letter;
+import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
+import dev.yonder.core.mailbox.MailboxSender;
 import dev.yonder.core.mailbox.Mailboxes;
-import dev.yonder.core.mailbox.Outlet;
-import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.MemoryPoller;
 import dev.yonder.core.progress.OutOfLine;
-import dev.yonder.core.progress.Watcher;
+import dev.yonder.core.progress.ProgressEngine;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * Sends and receives the steps of one context's collectives, and waits for them. For the thread that has the collective. A
  * method that only tries runs under the role, and the others take it as they need it.
  */
-final class Steps implements Watcher.Awaited {
+final class Steps implements MemoryPoller.Awaited {
     private static final int MAX_WATCHES = 64;
     private static final MemorySegment NOTHING = MemorySegment.ofArray(new long[0]);
     private static final MethodHandle SEND = OutOfLine.find(
@@ -47,7 +47,7 @@ final class Steps implements Watcher.Awaited {
     private final Context context;
     private final Long contextId;
     private final Collective collective;
-    private final Engine engine;
+    private final ProgressEngine engine;
     private final Mailboxes mailboxes;
     private final MethodHandle send = SEND;
     private final MethodHandle receive = RECEIVE;
@@ -75,11 +75,11 @@ final class Steps implements Watcher.Awaited {
     }
 
     boolean trySend(int member, int flags, long[] words, long offset, int length) {
-        Outlet outlet = mailboxOf(member).outlet;
+        MailboxSender outlet = mailboxOf(member).outlet;
         return noteSend(member, outlet, outlet.send(flags, context.id, digest, words, offset, length));
     }
 
-    private boolean noteSend(int member, Outlet outlet, boolean sent) {
+    private boolean noteSend(int member, MailboxSender outlet, boolean sent) {
         if (!sent) {
             awaited = member;
             awaitsRoom = true;
@@ -95,8 +95,8 @@ final class Steps implements Watcher.Awaited {
 
     /** Returns the member's next step, which the caller must drop, or null. */
     @Nullable
-    Letter tryReceive(int member, Mailbox mailbox) {
-        Letter step = mailbox.nextStep(contextId);
+    Fragment tryReceive(int member, Mailbox mailbox) {
+        Fragment step = mailbox.nextStep(contextId);
         if (step == null) {
             awaited = member;
             awaitsRoom = false;
@@ -106,7 +106,7 @@ final class Steps implements Watcher.Awaited {
         return step;
     }
 
-    boolean matches(Letter step, int length) {
+    boolean matches(Fragment step, int length) {
         return step.key() == digest && step.length() == length;
     }
 
@@ -135,11 +135,11 @@ final class Steps implements Watcher.Awaited {
     }
 
     void sendOutOfLine(int member, MemorySegment source, long offset, int length) {
-        Outlet outlet = mailboxOf(member).outlet;
+        MailboxSender outlet = mailboxOf(member).outlet;
         while (true) {
             engine.takeRole();
             try {
-                if (noteSend(member, outlet, outlet.send(Letter.STEP, context.id, digest, source, offset, length))) {
+                if (noteSend(member, outlet, outlet.send(Fragment.STEP, context.id, digest, source, offset, length))) {
                     return;
                 }
             } finally {
@@ -167,7 +167,7 @@ final class Steps implements Watcher.Awaited {
         while (true) {
             engine.takeRole();
             try {
-                Letter step = tryReceive(member, mailbox);
+                Fragment step = tryReceive(member, mailbox);
                 if (step != null) {
                     checkMatch(member, step, length);
                     if (op == ReduceOp.REPLACE) {
@@ -185,7 +185,7 @@ final class Steps implements Watcher.Awaited {
         }
     }
 
-    private void checkMatch(int member, Letter step, int length) {
+    private void checkMatch(int member, Fragment step, int length) {
         if (!matches(step, length)) {
             throw new YonderException(
                     ErrorCode.PROTOCOL_ERROR,
@@ -243,7 +243,7 @@ final class Steps implements Watcher.Awaited {
     void push() {
         try {
             for (int member : unsent) {
-                Outlet outlet = mailboxOf(member).outlet;
+                MailboxSender outlet = mailboxOf(member).outlet;
                 engine.await(() -> !outlet.isSending() || outlet.refusal() != null || context.revocation() != null);
                 Fault refusal = outlet.refusal();
                 // A peer that has failed needs none.

@@ -2,14 +2,14 @@ package dev.yonder.core.failure;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.yonder.control.ProcessId;
-import dev.yonder.core.member.Cause;
+import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.member.Events;
-import dev.yonder.core.member.Roster;
+import dev.yonder.core.member.FailureCause;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.progress.DeferredLog;
-import dev.yonder.core.progress.Duty;
-import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.core.route.Port;
 import dev.yonder.core.route.Routes;
@@ -30,16 +30,16 @@ import java.util.function.IntConsumer;
  * Fails peers. Each rank watches the peers that it uses and the next live rank, by pidfd and by heartbeat, and passes on
  * what it learns, so every survivor hears of every failure. Under the role unless noted.
  */
-public final class FailureDetector implements Duty, AutoCloseable {
+public final class FailureDetector implements ProgressTask, AutoCloseable {
     private static final DeferredLog LOG = new DeferredLog(FailureDetector.class);
 
-    private final Engine engine;
-    private final Roster roster;
+    private final ProgressEngine engine;
+    private final PeerTable roster;
     private final Routes routes;
     private final Messenger messenger;
     private final Epoll exits = new Epoll();
     private final Map<Integer, ProcessWatch> watches = new HashMap<>();
-    private final Map<Integer, Cause> failed = new LinkedHashMap<>();
+    private final Map<Integer, FailureCause> failed = new LinkedHashMap<>();
     /** Silent peers that have been killed, and count as failed once they have ended. */
     private final Set<Integer> dying = new HashSet<>();
 
@@ -47,7 +47,8 @@ public final class FailureDetector implements Duty, AutoCloseable {
     private boolean saidLeaving;
     private boolean closed;
 
-    public FailureDetector(Engine engine, Roster roster, Routes routes, Messenger messenger) throws IOException {
+    public FailureDetector(ProgressEngine engine, PeerTable roster, Routes routes, Messenger messenger)
+            throws IOException {
         this.engine = engine;
         this.roster = roster;
         this.routes = routes;
@@ -59,7 +60,7 @@ public final class FailureDetector implements Duty, AutoCloseable {
         messenger.open(
                 Port.FAILED,
                 (_, peer, cause) -> roster.suspect(
-                        (int) Objects.checkIndex(peer, roster.size()), Cause.valueOf(new String(cause, UTF_8))));
+                        (int) Objects.checkIndex(peer, roster.size()), FailureCause.valueOf(new String(cause, UTF_8))));
         messenger.open(Port.LEAVING, (source, _, _) -> roster.markLeaving(source));
         routes.onOpened(this::greet);
         watchNextRank();
@@ -138,7 +139,7 @@ public final class FailureDetector implements Duty, AutoCloseable {
         // Checked afterwards, so that a pidfd for a process that has taken over the number is never used.
         if (!process.isRunning()) {
             unwatch(peer);
-            roster.suspect(peer, Cause.EXITED);
+            roster.suspect(peer, FailureCause.EXITED);
         }
     }
 
@@ -159,7 +160,7 @@ public final class FailureDetector implements Duty, AutoCloseable {
             findExits();
         }
         int work = 0;
-        for (Roster.Suspicion suspicion; (suspicion = roster.suspicions().poll()) != null; work++) {
+        for (PeerTable.Suspicion suspicion; (suspicion = roster.suspicions().poll()) != null; work++) {
             judge(suspicion.peer(), suspicion.cause());
         }
         return work;
@@ -170,24 +171,27 @@ public final class FailureDetector implements Duty, AutoCloseable {
             int descriptor = exits.ready(i);
             watches.forEach((peer, watch) -> {
                 if (watch.descriptor() == descriptor) {
-                    roster.suspect(peer, Cause.EXITED);
+                    roster.suspect(peer, FailureCause.EXITED);
                 }
             });
         }
     }
 
-    private void judge(int peer, Cause cause) {
-        if (roster.hasFailed(peer) && cause == Cause.EXITED) {
+    private void judge(int peer, FailureCause cause) {
+        if (roster.hasFailed(peer) && cause == FailureCause.EXITED) {
             noteEnded(peer);
         }
         if (peer == roster.rank() || roster.hasFailed(peer)) {
             return;
         }
         if (dying.contains(peer)) {
-            if (cause == Cause.EXITED) {
-                fail(peer, Cause.SILENT);
+            if (cause == FailureCause.EXITED) {
+                fail(peer, FailureCause.SILENT);
             }
-        } else if (cause == Cause.SILENT && roster.mayMapMemory(peer) && isOtherLocalProcess(peer) && kill(peer)) {
+        } else if (cause == FailureCause.SILENT
+                && roster.mayMapMemory(peer)
+                && isOtherLocalProcess(peer)
+                && kill(peer)) {
             // It could wake and write, so its locks stay its own until it has ended.
             dying.add(peer);
             engine.tickSoon();
@@ -213,7 +217,7 @@ public final class FailureDetector implements Duty, AutoCloseable {
         roster.markEnded(peer);
     }
 
-    private void fail(int peer, Cause cause) {
+    private void fail(int peer, FailureCause cause) {
         dying.remove(peer);
         if (cause.isPassedOn()) {
             noteEnded(peer);
@@ -222,9 +226,9 @@ public final class FailureDetector implements Duty, AutoCloseable {
             roster.markDisputed(peer);
         }
         routes.drain(peer);
-        Fault fault = Roster.fault(peer, cause);
+        Fault fault = PeerTable.fault(peer, cause);
         // Once this rank is leaving, peers end because the job does.
-        if (!roster.isLeaving(roster.rank()) || cause == Cause.SILENT) {
+        if (!roster.isLeaving(roster.rank()) || cause == FailureCause.SILENT) {
             // Before the program can see the failure, and exit.
             LOG.warn("rank {} sees that {}", roster.rank(), fault.text());
             Events.fault(peer, "peer", fault.text());
@@ -248,7 +252,7 @@ public final class FailureDetector implements Duty, AutoCloseable {
     public void tick(long elapsedNs) {
         for (int peer : dying) {
             if (!watches.containsKey(peer) && !roster.identity(peer).process().isRunning()) {
-                roster.suspect(peer, Cause.EXITED);
+                roster.suspect(peer, FailureCause.EXITED);
             }
             engine.tickSoon();
         }

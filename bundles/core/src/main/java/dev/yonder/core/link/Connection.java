@@ -70,7 +70,7 @@ public final class Connection {
     private final boolean leader;
     private final PeerStream stream;
     private final Owner owner;
-    private final Choices choices;
+    private final TransportSelector choices;
     private final Liveness liveness;
     private final LinkHistory history;
 
@@ -103,13 +103,13 @@ public final class Connection {
     private boolean closed;
     private volatile boolean settled;
 
-    Connection(Links links, int peer, Card card, PeerStream stream, Owner owner) {
+    Connection(Links links, int peer, PeerAddress card, PeerStream stream, Owner owner) {
         this.links = links;
         this.peer = peer;
         this.leader = links.roster.rank() < peer;
         this.stream = stream;
         this.owner = owner;
-        this.choices = new Choices(links.transports, card);
+        this.choices = new TransportSelector(links.transports, card);
         this.history = new LinkHistory(links, peer, choices);
         this.liveness = new Liveness(links, peer, this::onContact);
     }
@@ -203,14 +203,14 @@ public final class Connection {
     }
 
     /** Called from inside {@link #exchange()}. A card is answered at once, since it also asks for a sign of life. */
-    public void onCard(Card card) {
+    public void onCard(PeerAddress card) {
         stream.acknowledgeSoon();
         choices.learn(card);
         links.engine.post(this::review);
     }
 
     /** The peer and this rank have spoken through a control port. */
-    void onContact(Card card) {
+    void onContact(PeerAddress card) {
         liveness.heard();
         heardWhileUnlinked = true;
         choices.learn(card);
@@ -291,7 +291,7 @@ public final class Connection {
         boolean offered = current != null && choices.isOffered(current, remoteInstance);
         int toBeat = current != null && offered ? current.priority : Integer.MIN_VALUE;
         dialIfBetter(toBeat);
-        Choices.Pairing sound = choices.sound();
+        TransportSelector.Pairing sound = choices.sound();
         boolean canImprove = sound != null && sound.local().priority > toBeat;
         if (current != null && !offered && !canImprove && !holding) {
             holding = true;
@@ -316,7 +316,7 @@ public final class Connection {
     }
 
     private void dialIfBetter(int toBeat) {
-        Choices.Pairing next;
+        TransportSelector.Pairing next;
         while ((next = choices.next(link != null)) != null && next.local().priority > toBeat) {
             if (link != null && !leader && !deferring) {
                 deferring = true;
@@ -339,7 +339,7 @@ public final class Connection {
         return transport == null ? epoch : -1;
     }
 
-    void onIntroduced(Handshake handshake, Card card, long theirLostEpoch) throws IOException {
+    void onIntroduced(LinkSetup handshake, PeerAddress card, long theirLostEpoch) throws IOException {
         if (closed) {
             throw new IOException("the route to rank " + peer + " is closed");
         }
@@ -358,7 +358,7 @@ public final class Connection {
         }
     }
 
-    void onResume(Handshake handshake, long theirEpoch) throws IOException {
+    void onResume(LinkSetup handshake, long theirEpoch) throws IOException {
         if (leader ? handshake.epoch != epoch || theirEpoch != epoch : theirEpoch <= epoch) {
             throw new IOException("a later link has overtaken it");
         }
@@ -367,14 +367,14 @@ public final class Connection {
         }
     }
 
-    private void switchTo(Handshake handshake, long newEpoch) {
+    private void switchTo(LinkSetup handshake, long newEpoch) {
         detach();
         claim(handshake.transport);
         epoch = newEpoch;
         handshake.sendResume(epoch, stream.inbox.consumed());
     }
 
-    void onHandshakeEnded(Handshake handshake, @Nullable String failure) {
+    void onHandshakeEnded(LinkSetup handshake, @Nullable String failure) {
         if (link == null && handshake.epoch == epoch) {
             claim(null);
         }
@@ -388,7 +388,7 @@ public final class Connection {
         review();
     }
 
-    void attach(Handshake handshake) throws IOException {
+    void attach(LinkSetup handshake) throws IOException {
         if (closed || handshake.epoch != epoch || transport != handshake.transport) {
             throw new IOException("a later link has overtaken it");
         }

@@ -13,7 +13,7 @@ final class LinkHistory {
 
     private final Links links;
     private final int peer;
-    private final Choices choices;
+    private final TransportSelector choices;
     private String lastName = "";
     private int lastPriority;
     /** The priority of every transport that this rank has had when a link was made. */
@@ -21,7 +21,7 @@ final class LinkHistory {
 
     private String breakage = "";
 
-    LinkHistory(Links links, int peer, Choices choices) {
+    LinkHistory(Links links, int peer, TransportSelector choices) {
         this.links = links;
         this.peer = peer;
         this.choices = choices;

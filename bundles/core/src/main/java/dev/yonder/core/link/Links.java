@@ -2,13 +2,13 @@ package dev.yonder.core.link;
 
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Settings;
-import dev.yonder.core.member.Roster;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.progress.DeferredLog;
-import dev.yonder.core.progress.Duty;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.wire.PeerStream;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -25,34 +25,34 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Polls the transports, runs the handshakes, and holds what all connections share. */
-public final class Links implements Duty, Transports.Observer {
+public final class Links implements ProgressTask, Transports.Observer {
     private static final DeferredLog LOG = new DeferredLog(Links.class);
     /** Past this many incoming links that have not proved the key, the oldest is dropped. */
     private static final int MAX_UNPROVED = 256;
 
-    final Engine engine;
+    final ProgressEngine engine;
     final Transports transports;
-    final Roster roster;
+    final PeerTable roster;
     final JobKey key;
     final long timeoutNs;
     final long graceNs;
-    final MemorySegment scratch = Arena.ofAuto().allocate(Card.MAX_BYTES);
+    final MemorySegment scratch = Arena.ofAuto().allocate(PeerAddress.MAX_BYTES);
     /** The transports whose loss has been logged since they last carried a new link. */
     final Set<String> fallbacksLogged = new HashSet<>();
 
-    private final List<Card> firstCards;
+    private final List<PeerAddress> firstCards;
     private final IntFunction<Connection> opener;
     private final List<Connection> connections = new CopyOnWriteArrayList<>();
-    private final List<Handshake> handshakes = new ArrayList<>();
+    private final List<LinkSetup> handshakes = new ArrayList<>();
 
     /** Takes the cards from the rendezvous, and the way to a peer's connection, which makes its route if need be. */
     public Links(
-            Engine engine,
+            ProgressEngine engine,
             Transports transports,
-            Roster roster,
+            PeerTable roster,
             JobKey key,
             Settings settings,
-            List<Card> firstCards,
+            List<PeerAddress> firstCards,
             IntFunction<Connection> opener) {
         this.engine = engine;
         this.transports = transports;
@@ -95,7 +95,7 @@ public final class Links implements Duty, Transports.Observer {
     /** Off the role: answers a peer's control request for this rank's card and problems, which brings its own card. */
     public void exchangeCards(List<String> arguments, ControlChannel channel) throws IOException {
         int peer = Integer.parseInt(arguments.get(0));
-        Card card = Card.decode(arguments.get(1));
+        PeerAddress card = PeerAddress.decode(arguments.get(1));
         boolean known = engine.call(() -> {
             try {
                 connectionOf(peer).onContact(card);
@@ -113,8 +113,8 @@ public final class Links implements Duty, Transports.Observer {
         return engine.await(() -> connections.stream().allMatch(Connection::isSettled), timeoutNs, false);
     }
 
-    void dial(Connection connection, OpenTransport transport, Card.Offer remote) throws IOException {
-        handshakes.add(new Handshake(this, transport, transport.connect(remote), connection, remote));
+    void dial(Connection connection, OpenTransport transport, PeerAddress.Offer remote) throws IOException {
+        handshakes.add(new LinkSetup(this, transport, transport.connect(remote), connection, remote));
         engine.wake();
     }
 
@@ -123,8 +123,8 @@ public final class Links implements Duty, Transports.Observer {
     }
 
     /** Drops the handshakes that match, as no fault of their transport. */
-    void abandon(Predicate<Handshake> which) {
-        for (Handshake handshake : List.copyOf(handshakes)) {
+    void abandon(Predicate<LinkSetup> which) {
+        for (LinkSetup handshake : List.copyOf(handshakes)) {
             if (which.test(handshake)) {
                 end(handshake, null);
             }
@@ -150,8 +150,8 @@ public final class Links implements Duty, Transports.Observer {
             if (link == null) {
                 return;
             }
-            handshakes.add(new Handshake(this, transport, link, null, null));
-            List<Handshake> unproved = handshakes.stream()
+            handshakes.add(new LinkSetup(this, transport, link, null, null));
+            List<LinkSetup> unproved = handshakes.stream()
                     .filter(handshake -> handshake.dialled == null && !handshake.isProved())
                     .toList();
             if (unproved.size() > MAX_UNPROVED) {
@@ -162,7 +162,7 @@ public final class Links implements Duty, Transports.Observer {
 
     private int advanceHandshakes() {
         int work = 0;
-        for (Handshake handshake : List.copyOf(handshakes)) {
+        for (LinkSetup handshake : List.copyOf(handshakes)) {
             try {
                 if (handshakes.contains(handshake) && handshake.advance()) {
                     work++;
@@ -182,7 +182,7 @@ public final class Links implements Duty, Transports.Observer {
         return work;
     }
 
-    private void end(Handshake handshake, @Nullable String failure) {
+    private void end(LinkSetup handshake, @Nullable String failure) {
         if (handshakes.remove(handshake)) {
             handshake.link.close();
             handshake.releaseTransfers();
@@ -219,7 +219,7 @@ public final class Links implements Duty, Transports.Observer {
 
     @Override
     public void tick(long elapsedNs) {
-        for (Handshake handshake : List.copyOf(handshakes)) {
+        for (LinkSetup handshake : List.copyOf(handshakes)) {
             handshake.ageNs += counted(elapsedNs, timeoutNs);
             if (handshake.ageNs > timeoutNs / 2) {
                 end(handshake, "no answer within " + Duration.ofNanos(timeoutNs / 2));

@@ -1,7 +1,7 @@
 package dev.yonder.core.link;
 
 import dev.yonder.control.ControlChannel;
-import dev.yonder.core.member.Cause;
+import dev.yonder.core.member.FailureCause;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -19,7 +19,7 @@ final class Liveness {
 
     private final Links links;
     private final int peer;
-    private final Consumer<Card> onAnswer;
+    private final Consumer<PeerAddress> onAnswer;
     private long silentNs;
     private boolean asking;
     private long intervalNs = FIRST_INTERVAL_NS;
@@ -29,7 +29,7 @@ final class Liveness {
 
     private String problems = "";
 
-    Liveness(Links links, int peer, Consumer<Card> onAnswer) {
+    Liveness(Links links, int peer, Consumer<PeerAddress> onAnswer) {
         this.links = links;
         this.peer = peer;
         this.onAnswer = onAnswer;
@@ -42,7 +42,7 @@ final class Liveness {
     void tick(long elapsedNs) {
         silentNs += elapsedNs;
         if (silentNs > links.timeoutNs) {
-            links.roster.suspect(peer, Cause.SILENT);
+            links.roster.suspect(peer, FailureCause.SILENT);
         } else if (silentNs > links.timeoutNs / 2) {
             ask();
         }
@@ -67,7 +67,7 @@ final class Liveness {
     /** Asks on a thread of its own, unless it has lately. */
     void ask() {
         if (!asking && System.nanoTime() - nextAskNs >= 0) {
-            Card card = links.transports.card();
+            PeerAddress card = links.transports.card();
             Thread.ofPlatform().daemon().name("yonder-ask-" + peer).start(() -> {
                 Runnable outcome = exchange(card);
                 links.engine.post(() -> {
@@ -91,25 +91,27 @@ final class Liveness {
     }
 
     /** Off the role. Returns what to do under it. */
-    private Runnable exchange(Card card) {
+    private Runnable exchange(PeerAddress card) {
         try {
             Optional<ControlChannel> channel = ControlDialler.dial(
                     () -> ControlChannel.connect(
                             links.roster.identity(peer).control(), links.key, Duration.ofNanos(links.timeoutNs / 2)),
                     Math.min(links.timeoutNs / 4, REFUSAL_NS));
-            return channel.isPresent() ? exchange(card, channel.get()) : () -> links.roster.suspect(peer, Cause.LEFT);
+            return channel.isPresent()
+                    ? exchange(card, channel.get())
+                    : () -> links.roster.suspect(peer, FailureCause.LEFT);
         } catch (IOException _) {
             return canOpenSockets() ? () -> {} : this::heard;
         }
     }
 
-    private Runnable exchange(Card card, ControlChannel channel) throws IOException {
+    private Runnable exchange(PeerAddress card, ControlChannel channel) throws IOException {
         try (channel) {
             List<String> answer = channel.ask(List.of("card", Integer.toString(links.roster.rank()), card.encode()));
             if (answer.isEmpty()) {
-                return () -> links.roster.suspect(peer, Cause.DISOWNED);
+                return () -> links.roster.suspect(peer, FailureCause.DISOWNED);
             }
-            Card theirs = Card.decode(answer.getFirst());
+            PeerAddress theirs = PeerAddress.decode(answer.getFirst());
             return () -> {
                 toldVersion = card.version();
                 problems = String.join("", answer.subList(1, answer.size()));

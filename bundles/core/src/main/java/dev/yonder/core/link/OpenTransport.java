@@ -18,7 +18,7 @@ public final class OpenTransport {
     final String name;
     final int priority;
     final boolean sharesMemory;
-    final Card.Offer offer;
+    final PeerAddress.Offer offer;
     final @Nullable Adapter adapter;
     /** The routes that it carries; read off the role by an unbind that waits for them to leave. */
     final AtomicInteger routes = new AtomicInteger();
@@ -40,12 +40,12 @@ public final class OpenTransport {
         sharesMemory = transport.sharesMemory();
         descriptor = endpoint.descriptor();
         byte[] address = endpoint.address();
-        if (!name.matches("[A-Za-z0-9.-]{1,64}") || address.length > Card.MAX_ADDRESS_BYTES) {
+        if (!name.matches("[A-Za-z0-9.-]{1,64}") || address.length > PeerAddress.MAX_ADDRESS_BYTES) {
             throw new IOException(
                     "a transport's name is 1 to 64 letters, digits, dots and dashes, and its address at most %d bytes; this has '%s' and %d"
-                            .formatted(Card.MAX_ADDRESS_BYTES, name, address.length));
+                            .formatted(PeerAddress.MAX_ADDRESS_BYTES, name, address.length));
         }
-        offer = new Card.Offer(name, instance, Base64.getEncoder().encodeToString(address));
+        offer = new PeerAddress.Offer(name, instance, Base64.getEncoder().encodeToString(address));
         RdmaDevice device = endpoint.device();
         adapter = device == null ? null : new Adapter(name, device);
         source = transport;
@@ -88,7 +88,7 @@ public final class OpenTransport {
         }
     }
 
-    GuardedLink connect(Card.Offer remote) throws IOException {
+    GuardedLink connect(PeerAddress.Offer remote) throws IOException {
         try {
             return new GuardedLink(open().connect(Base64.getDecoder().decode(remote.address())));
         } catch (RuntimeException | Error e) {

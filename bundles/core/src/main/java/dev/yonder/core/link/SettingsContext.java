@@ -1,13 +1,14 @@
 package dev.yonder.core.link;
 
-import dev.yonder.control.Settings;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.settings.Settings;
 import dev.yonder.spi.BackendContext;
 import java.net.InetAddress;
 import java.util.Optional;
 
 /** What a backend is told of the rank that opens it. */
-public record SettingsContext(Settings settings, InetAddress bindAddress, Engine engine) implements BackendContext {
+public record SettingsContext(Settings settings, InetAddress bindAddress, ProgressEngine engine)
+        implements BackendContext {
     @Override
     public int rank() {
         return settings.rank();

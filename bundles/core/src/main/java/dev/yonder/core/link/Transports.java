@@ -1,7 +1,7 @@
 package dev.yonder.core.link;
 
 import dev.yonder.core.memory.RegisteredMemory;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Transport;
@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 /** The transports that are registered here, and the card that they make. */
 public final class Transports {
     final RegisteredMemory registered;
-    private final Engine engine;
+    private final ProgressEngine engine;
     private final BackendContext context;
     private final long drainNs;
     private final AtomicLong instances = new AtomicLong();
@@ -32,7 +32,7 @@ public final class Transports {
     private final List<OpenTransport> open = new ArrayList<>();
     private final Set<OpenTransport> retiring = new HashSet<>();
     private volatile @Nullable Observer observer;
-    private volatile Card card = Card.EMPTY;
+    private volatile PeerAddress card = PeerAddress.EMPTY;
 
     private record Problem(String name, String reason) {}
 
@@ -44,7 +44,7 @@ public final class Transports {
         void closing(OpenTransport transport);
     }
 
-    public Transports(Engine engine, BackendContext context, long drainNs) {
+    public Transports(ProgressEngine engine, BackendContext context, long drainNs) {
         this.engine = engine;
         this.context = context;
         this.drainNs = drainNs;
@@ -52,7 +52,7 @@ public final class Transports {
     }
 
     /** Any thread. */
-    public Card card() {
+    public PeerAddress card() {
         return card;
     }
 
@@ -97,7 +97,7 @@ public final class Transports {
         Endpoint endpoint = transport.open(context);
         try {
             OpenTransport opened = new OpenTransport(transport, endpoint, instances.incrementAndGet());
-            Card.Offer replaced = card.find(opened.name);
+            PeerAddress.Offer replaced = card.find(opened.name);
             if (observer != null || replaced != null) {
                 prove(
                         endpoint,
@@ -116,7 +116,7 @@ public final class Transports {
         }
     }
 
-    private Optional<Transport> sourceOf(Card.Offer offer) {
+    private Optional<Transport> sourceOf(PeerAddress.Offer offer) {
         return open.stream()
                 .filter(transport -> transport.offer.equals(offer))
                 .findAny()
@@ -169,8 +169,8 @@ public final class Transports {
     }
 
     private void admit(OpenTransport transport) {
-        if (open.size() == Card.MAX_OFFERS) {
-            throw new IllegalStateException(Card.MAX_OFFERS + " transports are open, which is the limit");
+        if (open.size() == PeerAddress.MAX_OFFERS) {
+            throw new IllegalStateException(PeerAddress.MAX_OFFERS + " transports are open, which is the limit");
         }
         try {
             if (transport.descriptor >= 0) {
@@ -221,14 +221,14 @@ public final class Transports {
 
     private void publish() {
         Set<String> names = new HashSet<>();
-        List<Card.Offer> offers = new ArrayList<>();
+        List<PeerAddress.Offer> offers = new ArrayList<>();
         for (OpenTransport transport : open.reversed()) {
             transport.offered = !retiring.contains(transport) && names.add(transport.name);
             if (transport.offered) {
                 offers.add(transport.offer);
             }
         }
-        card = new Card(card.version() + 1, List.copyOf(offers));
+        card = new PeerAddress(card.version() + 1, List.copyOf(offers));
         if (observer != null) {
             observer.cardChanged();
         }

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 public final class Mailbox {
     public static final int LETTERS_A_TURN = 64;
 
-    public final Outlet outlet;
+    public final MailboxSender outlet;
     final FrameHandler frames = new Frames();
 
     private final Mailboxes mailboxes;
@@ -31,7 +31,7 @@ public final class Mailbox {
     private final MailboxReader reader;
 
     /** By context. No queue is empty. */
-    private final Map<Long, ArrayDeque<Letter>> setAside = new ConcurrentHashMap<>();
+    private final Map<Long, ArrayDeque<Fragment>> setAside = new ConcurrentHashMap<>();
 
     private volatile int setAsideContexts;
 
@@ -46,7 +46,7 @@ public final class Mailbox {
         this.peer = peer;
         body = block.body();
         reader = new MailboxReader(block.mapping(), block.bodyOffset(), mailboxes.ringBytes);
-        outlet = new Outlet(route, reader, mailboxes.ringBytes, toSelf);
+        outlet = new MailboxSender(route, reader, mailboxes.ringBytes, toSelf);
     }
 
     /** Returns the world rank. */
@@ -74,12 +74,12 @@ public final class Mailbox {
     }
 
     /** Returns the context's next step, or null. The caller must {@link #drop} it before it gives up the role. */
-    public @Nullable Letter nextStep(Long context) {
+    public @Nullable Fragment nextStep(Long context) {
         return setAsideContexts == 0 && reader.isStep(reader.count(), context) ? reader.first() : findStep(context);
     }
 
-    private @Nullable Letter findStep(Long context) {
-        ArrayDeque<Letter> earlier = setAsideContexts == 0 ? null : setAside.get(context);
+    private @Nullable Fragment findStep(Long context) {
+        ArrayDeque<Fragment> earlier = setAsideContexts == 0 ? null : setAside.get(context);
         if (earlier != null) {
             return earlier.getFirst();
         }
@@ -93,7 +93,7 @@ public final class Mailbox {
         return null;
     }
 
-    public void drop(Letter step) {
+    public void drop(Fragment step) {
         if (reader.isFirst(step)) {
             dropFirst();
         } else {
@@ -117,9 +117,9 @@ public final class Mailbox {
 
     /** Sets the first letter aside, or gives it to the recipient. There must be one. If that throws, the letter stays. */
     public void passOnFirst() {
-        Letter letter = reader.first();
-        if ((letter.kindAndFlags & Letter.KIND) == Letter.STEP) {
-            Letter copy = letter.keep();
+        Fragment letter = reader.first();
+        if ((letter.kindAndFlags & Fragment.KIND) == Fragment.STEP) {
+            Fragment copy = letter.keep();
             setAside.computeIfAbsent(letter.context, _ -> new ArrayDeque<>(2)).add(copy);
             setAsideContexts = setAside.size();
         } else {
@@ -130,7 +130,7 @@ public final class Mailbox {
 
     /** Passes on all that has arrived by now. */
     void passOnAll() {
-        for (int i = 0; i < Layout.SLOTS && hasLetter(); i++) {
+        for (int i = 0; i < MailboxLayout.SLOTS && hasLetter(); i++) {
             passOnFirst();
         }
     }
@@ -196,16 +196,17 @@ public final class Mailbox {
         @Override
         public boolean onWhole(Frame frame, MemorySegment buffer, long bodyAt) {
             reader.onCreditFrame(frame.a);
-            peerIsFull |= frame.b == Outlet.FULL;
+            peerIsFull |= frame.b == MailboxSender.FULL;
             return true;
         }
 
         @Override
         public MemorySegment destination(Frame frame) throws ProtocolException {
-            if (Layout.lengthOf(frame.b) != frame.length || !Layout.isInBounds(frame.b, mailboxes.ringBytes)) {
+            if (MailboxLayout.lengthOf(frame.b) != frame.length
+                    || !MailboxLayout.isInBounds(frame.b, mailboxes.ringBytes)) {
                 throw new ProtocolException("a letter of " + frame.length + " bytes that is outside its mailbox");
             }
-            frame.bodyOffset = Layout.offsetOf(frame.b);
+            frame.bodyOffset = MailboxLayout.offsetOf(frame.b);
             return body;
         }
 

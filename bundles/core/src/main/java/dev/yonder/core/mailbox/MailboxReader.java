@@ -16,12 +16,12 @@ public final class MailboxReader {
     private final long base;
     private final long address;
     private final long ringBytes;
-    private final Letter first = new Letter();
+    private final Fragment first = new Fragment();
     private final AtomicLong count = new AtomicLong();
     private long credited;
     private long uncreditedBytes;
 
-    /** Takes memory that was zero when the first side came, and where the {@link Layout} starts in it. */
+    /** Takes memory that was zero when the first side came, and where the {@link MailboxLayout} starts in it. */
     public MailboxReader(Mapping memory, long base, long ringBytes) {
         this.memory = memory;
         this.base = base;
@@ -36,35 +36,35 @@ public final class MailboxReader {
 
     /** Any thread. */
     public boolean hasArrived(long number) {
-        return Layout.isHeaderOf(memory.getVolatile(base + Layout.slot(number)), number);
+        return MailboxLayout.isHeaderOf(memory.getVolatile(base + MailboxLayout.slot(number)), number);
     }
 
     /** Any thread: says whether a letter has arrived, and is a step of the context. */
     boolean isStep(long number, long context) {
-        long slot = base + Layout.slot(number);
+        long slot = base + MailboxLayout.slot(number);
         long header = memory.getVolatile(slot);
-        return Layout.isHeaderOf(header, number)
-                && (Layout.kindAndFlagsOf(header) & Letter.KIND) == Letter.STEP
-                && memory.get(slot + Layout.CONTEXT) == context;
+        return MailboxLayout.isHeaderOf(header, number)
+                && (MailboxLayout.kindAndFlagsOf(header) & Fragment.KIND) == Fragment.STEP
+                && memory.get(slot + MailboxLayout.CONTEXT) == context;
     }
 
     long contextOf(long number) {
-        return memory.get(base + Layout.slot(number) + Layout.CONTEXT);
+        return memory.get(base + MailboxLayout.slot(number) + MailboxLayout.CONTEXT);
     }
 
     /** Returns the first letter, which has arrived. */
-    public Letter first() {
-        long slot = base + Layout.slot(count.get());
+    public Fragment first() {
+        long slot = base + MailboxLayout.slot(count.get());
         long header = memory.get(slot);
-        if (!Layout.isInBounds(header, ringBytes)) {
+        if (!MailboxLayout.isInBounds(header, ringBytes)) {
             throw outOfBounds(header);
         }
-        Letter letter = first;
-        letter.kindAndFlags = Layout.kindAndFlagsOf(header);
-        letter.length = Layout.lengthOf(header);
-        letter.at = address + Layout.offsetOf(header);
-        letter.context = memory.get(slot + Layout.CONTEXT);
-        letter.key = memory.get(slot + Layout.KEY);
+        Fragment letter = first;
+        letter.kindAndFlags = MailboxLayout.kindAndFlagsOf(header);
+        letter.length = MailboxLayout.lengthOf(header);
+        letter.at = address + MailboxLayout.offsetOf(header);
+        letter.context = memory.get(slot + MailboxLayout.CONTEXT);
+        letter.key = memory.get(slot + MailboxLayout.KEY);
         return letter;
     }
 
@@ -72,11 +72,11 @@ public final class MailboxReader {
         return new YonderException(
                 ErrorCode.PROTOCOL_ERROR,
                 "a letter of %d bytes at offset %d is outside its mailbox"
-                        .formatted(Layout.lengthOf(header), Layout.offsetOf(header)));
+                        .formatted(MailboxLayout.lengthOf(header), MailboxLayout.offsetOf(header)));
     }
 
     @SuppressWarnings("ReferenceEquality")
-    boolean isFirst(Letter letter) {
+    boolean isFirst(Fragment letter) {
         return letter == first;
     }
 
@@ -85,7 +85,7 @@ public final class MailboxReader {
         long next = count.get() + 1;
         count.setRelease(next);
         uncreditedBytes += first.length;
-        if (next - credited < Layout.SLOTS / 4 && uncreditedBytes < ringBytes / 4) {
+        if (next - credited < MailboxLayout.SLOTS / 4 && uncreditedBytes < ringBytes / 4) {
             return false;
         }
         credited = next;
@@ -100,15 +100,17 @@ public final class MailboxReader {
 
     /** Any thread: returns how many of the owner's own letters the peer is known to have read. */
     public long credit() {
-        return Math.max(memory.getVolatile(base + Layout.CREDIT_STORED), memory.getVolatile(base + Layout.CREDIT_SENT));
+        return Math.max(
+                memory.getVolatile(base + MailboxLayout.CREDIT_STORED),
+                memory.getVolatile(base + MailboxLayout.CREDIT_SENT));
     }
 
     void onCreditFrame(long credit) {
-        memory.setRelease(base + Layout.CREDIT_SENT, credit);
+        memory.setRelease(base + MailboxLayout.CREDIT_SENT, credit);
     }
 
     /** Asks to be woken, or stops asking. */
     public void setAsleep(boolean asleep) {
-        memory.setVolatile(base + Layout.ASLEEP, asleep ? 1 : 0);
+        memory.setVolatile(base + MailboxLayout.ASLEEP, asleep ? 1 : 0);
     }
 }

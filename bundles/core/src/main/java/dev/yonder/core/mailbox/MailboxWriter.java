@@ -7,7 +7,7 @@ public final class MailboxWriter {
     private final long ringBytes;
 
     /** For each letter that the peer may not have read, the ring's position before it. */
-    private final long[] starts = new long[Layout.SLOTS];
+    private final long[] starts = new long[MailboxLayout.SLOTS];
 
     private long count;
     private long position;
@@ -23,18 +23,18 @@ public final class MailboxWriter {
 
     /** Returns the header of the next letter, or 0 if there is no room. Nothing is used up until {@link #advance()}. */
     public long place(int kindAndFlags, int length) {
-        long offset = Layout.slot(count) + Layout.INLINE;
+        long offset = MailboxLayout.slot(count) + MailboxLayout.INLINE;
         nextPosition = position;
-        if (length > Layout.INLINE_BYTES) {
+        if (length > MailboxLayout.INLINE_BYTES) {
             long left = ringBytes - (position & (ringBytes - 1));
             long start = length <= left ? position : position + left;
-            offset = Layout.RING + (start & (ringBytes - 1));
-            nextPosition = start + ((length + Layout.LINE - 1) & -Layout.LINE);
+            offset = MailboxLayout.RING + (start & (ringBytes - 1));
+            nextPosition = start + ((length + MailboxLayout.LINE - 1) & -MailboxLayout.LINE);
         }
-        int oldest = (int) knownRead & (Layout.SLOTS - 1);
-        starts[(int) count & (Layout.SLOTS - 1)] = position;
-        return count - knownRead < Layout.SLOTS - 1 && nextPosition - starts[oldest] <= ringBytes
-                ? Layout.header(count, kindAndFlags, offset, length)
+        int oldest = (int) knownRead & (MailboxLayout.SLOTS - 1);
+        starts[(int) count & (MailboxLayout.SLOTS - 1)] = position;
+        return count - knownRead < MailboxLayout.SLOTS - 1 && nextPosition - starts[oldest] <= ringBytes
+                ? MailboxLayout.header(count, kindAndFlags, offset, length)
                 : 0;
     }
 
@@ -48,26 +48,27 @@ public final class MailboxWriter {
         knownRead = Math.min(read, count);
     }
 
-    /** Returns where a placed letter's payload goes, from the start of the {@link Layout}. */
+    /** Returns where a placed letter's payload goes, from the start of the {@link MailboxLayout}. */
     public static long payloadOffset(long header) {
-        return Layout.offsetOf(header);
+        return MailboxLayout.offsetOf(header);
     }
 
     /** Shows the reader a letter whose payload is in place. */
     public static void publish(Mapping memory, long base, long header, long context, long key) {
-        long slot = base + Layout.slotOf(header);
-        memory.set(slot + Layout.CONTEXT, context);
-        memory.set(slot + Layout.KEY, key);
+        long slot = base + MailboxLayout.slotOf(header);
+        memory.set(slot + MailboxLayout.CONTEXT, context);
+        memory.set(slot + MailboxLayout.KEY, key);
         memory.setVolatile(slot, header);
     }
 
     /** Tells the memory's owner how many of its letters have been read. */
     public static void publishCredit(Mapping memory, long base, long read) {
-        memory.setVolatile(base + Layout.CREDIT_STORED, read);
+        memory.setVolatile(base + MailboxLayout.CREDIT_STORED, read);
     }
 
     /** After publishing: clears the owner's flag, and says whether it must be woken. */
     public static boolean takeAsleep(Mapping memory, long base) {
-        return memory.getVolatile(base + Layout.ASLEEP) != 0 && memory.compareAndSet(base + Layout.ASLEEP, 1, 0);
+        return memory.getVolatile(base + MailboxLayout.ASLEEP) != 0
+                && memory.compareAndSet(base + MailboxLayout.ASLEEP, 1, 0);
     }
 }

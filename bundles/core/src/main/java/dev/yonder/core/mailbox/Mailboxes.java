@@ -2,11 +2,11 @@ package dev.yonder.core.mailbox;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.member.Roster;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.memory.SharedBlock;
-import dev.yonder.core.progress.Duty;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.route.FrameRoute;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.core.route.Port;
@@ -24,12 +24,12 @@ import org.jspecify.annotations.Nullable;
  * This rank's mailboxes, one for each peer that it exchanges letters with. Each is made on first use by either side, serves
  * every context, and lasts. Thread-safe unless noted.
  */
-public final class Mailboxes implements Duty {
-    final Engine engine;
+public final class Mailboxes implements ProgressTask {
+    final ProgressEngine engine;
     final Recipient recipient;
     final long ringBytes;
 
-    private final Roster roster;
+    private final PeerTable roster;
     private final Routes routes;
     private final Messenger messenger;
     private final OwnedArena arena;
@@ -44,16 +44,16 @@ public final class Mailboxes implements Duty {
     /** Takes the letters that are not steps, under the role. */
     public interface Recipient {
         /** It has changed nothing if it throws. */
-        void onLetter(Mailbox from, Letter letter);
+        void onLetter(Mailbox from, Fragment letter);
     }
 
-    public Mailboxes(Engine engine, Roster roster, Routes routes, Messenger messenger, Recipient recipient) {
+    public Mailboxes(ProgressEngine engine, PeerTable roster, Routes routes, Messenger messenger, Recipient recipient) {
         this.engine = engine;
         this.roster = roster;
         this.routes = routes;
         this.messenger = messenger;
         this.recipient = recipient;
-        ringBytes = Layout.ringBytes(roster.size());
+        ringBytes = MailboxLayout.ringBytes(roster.size());
         arena = routes.arenas().create(_ -> {});
         byPeer = new AtomicReferenceArray<>(roster.size());
         routes.onMail(peer -> with(peer).frames);
@@ -96,7 +96,7 @@ public final class Mailboxes implements Duty {
             throw new YonderException(ErrorCode.CLOSED, "this rank has left its job");
         }
         try {
-            return SharedBlock.create(arena, routes.guards(), 0, Layout.byteSize(ringBytes));
+            return SharedBlock.create(arena, routes.guards(), 0, MailboxLayout.byteSize(ringBytes));
         } catch (IOException e) {
             throw new YonderException(
                     ErrorCode.NO_RESOURCES,
@@ -107,7 +107,7 @@ public final class Mailboxes implements Duty {
     private @Nullable SharedBlock map(byte[] encodedName) {
         SharedBlock.Name name = SharedBlock.Name.read(ByteBuffer.wrap(encodedName));
         try {
-            return name.bodyBytes() == Layout.byteSize(ringBytes)
+            return name.bodyBytes() == MailboxLayout.byteSize(ringBytes)
                     ? SharedBlock.map(name, arena, routes.guards())
                     : null;
         } catch (IOException _) {

@@ -2,11 +2,11 @@ package dev.yonder.core.member;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.control.Bootstrap;
-import dev.yonder.control.Interfaces;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Settings;
-import dev.yonder.control.Subnet;
+import dev.yonder.control.discovery.Bootstrap;
+import dev.yonder.settings.Interfaces;
+import dev.yonder.settings.Settings;
+import dev.yonder.settings.Subnet;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.util.LinkedHashMap;
@@ -34,7 +34,7 @@ public final class GatheredMeeting implements Meeting {
         String host;
         try {
             own = Interfaces.candidates(given);
-            host = Identity.currentNetwork();
+            host = Member.currentNetwork();
         } catch (IOException | RuntimeException e) {
             sendFailure(String.valueOf(e.getMessage()));
             throw e;

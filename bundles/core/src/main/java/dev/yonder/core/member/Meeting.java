@@ -1,7 +1,7 @@
 package dev.yonder.core.member;
 
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Settings;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.util.List;

@@ -2,11 +2,11 @@ package dev.yonder.core.member;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.control.Interfaces;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Rendezvous;
-import dev.yonder.control.Settings;
-import dev.yonder.control.Subnet;
+import dev.yonder.control.discovery.Rendezvous;
+import dev.yonder.settings.Interfaces;
+import dev.yonder.settings.Settings;
+import dev.yonder.settings.Subnet;
 import java.io.IOException;
 import java.net.Inet6Address;
 import java.net.InetAddress;

@@ -30,7 +30,7 @@ public final class Copier implements AutoCloseable {
     private volatile boolean closed = Runtime.getRuntime().availableProcessors() == 1;
 
     // The holder's. The helper uses the copy's fields only between claiming a chunk and counting it.
-    private final Payoff payoff = new Payoff();
+    private final CopySavings payoff = new CopySavings();
     private @Nullable Thread helper;
     private MemorySegment from = MemorySegment.NULL;
     private MemorySegment to = MemorySegment.NULL;

@@ -1,6 +1,6 @@
 package dev.yonder.core.memory;
 
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Tells Yonder's own memory from anyone else's. */
 public final class OwnedArenas {
-    final Engine engine;
+    final ProgressEngine engine;
     private final Consumer<MemorySegment.Scope> awaitOperations;
     private final Map<MemorySegment.Scope, OwnedArena> open = new ConcurrentHashMap<>();
     private final List<Watcher> watchers = new CopyOnWriteArrayList<>();
@@ -25,7 +25,7 @@ public final class OwnedArenas {
     }
 
     /** Takes the way to wait for this rank's operations on a scope's memory. */
-    public OwnedArenas(Engine engine, Consumer<MemorySegment.Scope> awaitOperations) {
+    public OwnedArenas(ProgressEngine engine, Consumer<MemorySegment.Scope> awaitOperations) {
         this.engine = engine;
         this.awaitOperations = awaitOperations;
     }

@@ -31,7 +31,7 @@ public final class Region {
         this.memory = memory;
         this.guard = guard;
         hold = holdForAnyThread(memory);
-        guardHold = guard.byteSize() >= Guards.GUARD_BYTES ? holdForAnyThread(guard) : null;
+        guardHold = guard.byteSize() >= StripeLocks.GUARD_BYTES ? holdForAnyThread(guard) : null;
         address = memory.address();
         guardAddress = guard.address();
         readable = hold == null ? -1 : memory.byteSize();
@@ -82,8 +82,8 @@ public final class Region {
 
     /** Tries once to lock the stripe that covers an offset. False also means that the guard needs checked access. */
     boolean tryStamp(long offset, int stamp) {
-        boolean locked =
-                guardHold != null && UnsafeApi.compareAndSetInt(null, guardAddress + Guards.stripeOf(offset), 0, stamp);
+        boolean locked = guardHold != null
+                && UnsafeApi.compareAndSetInt(null, guardAddress + StripeLocks.stripeOf(offset), 0, stamp);
         Reference.reachabilityFence(this);
         return locked;
     }
@@ -91,9 +91,9 @@ public final class Region {
     /** Unlocks the stripe that covers an offset. */
     public void unlock(long offset) {
         if (guardHold == null) {
-            Guards.unlock(guard, Guards.stripeOf(offset));
+            StripeLocks.unlock(guard, StripeLocks.stripeOf(offset));
         } else {
-            UnsafeApi.putIntRelease(null, guardAddress + Guards.stripeOf(offset), 0);
+            UnsafeApi.putIntRelease(null, guardAddress + StripeLocks.stripeOf(offset), 0);
             Reference.reachabilityFence(this);
         }
     }

@@ -1,6 +1,6 @@
 package dev.yonder.core.memory;
 
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The memory that this rank exposes to its peers' messages and RDMA transfers, by id. */
 public final class Regions implements OwnedArenas.Watcher {
-    private final Engine engine;
+    private final ProgressEngine engine;
     private final OwnedArenas arenas;
     private final RegisteredMemory registered;
     private final Long2ObjectHashMap<Region> exposed = new Long2ObjectHashMap<>();
@@ -22,7 +22,7 @@ public final class Regions implements OwnedArenas.Watcher {
         void stopReading(MemorySegment memory);
     }
 
-    public Regions(Engine engine, OwnedArenas arenas, RegisteredMemory registered) {
+    public Regions(ProgressEngine engine, OwnedArenas arenas, RegisteredMemory registered) {
         this.engine = engine;
         this.arenas = arenas;
         this.registered = registered;

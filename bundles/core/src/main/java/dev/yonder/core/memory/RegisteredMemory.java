@@ -2,7 +2,7 @@ package dev.yonder.core.memory;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.spi.transport.RdmaDevice.Access;
 import dev.yonder.spi.transport.RdmaDevice.Registration;
 import java.lang.foreign.MemorySegment;
@@ -25,7 +25,7 @@ public final class RegisteredMemory {
     /** A shorter allocation is not worth a registration; its transfers are staged. */
     static final long LEAST_BUFFER_BYTES = 32 << 10;
 
-    private final Engine engine;
+    private final ProgressEngine engine;
 
     // Under the role.
     private final List<Adapter> adapters = new ArrayList<>();
@@ -66,7 +66,7 @@ public final class RegisteredMemory {
         }
     }
 
-    public RegisteredMemory(Engine engine) {
+    public RegisteredMemory(ProgressEngine engine) {
         this.engine = engine;
     }
 

@@ -12,7 +12,7 @@ import java.util.concurrent.ThreadLocalRandom;
  *
  * <pre>
  * 0      token, so that a reused descriptor is not mistaken for this block
- * 4096   guards, {@link Guards#GUARD_BYTES} each
+ * 4096   guards, {@link StripeLocks#GUARD_BYTES} each
  * ...    body
  * </pre>
  */
@@ -43,7 +43,8 @@ public final class SharedBlock {
     }
 
     /** Makes a block that peers can map until the arena closes. */
-    public static SharedBlock create(Arena arena, Guards guards, int guardCount, long bodyBytes) throws IOException {
+    public static SharedBlock create(Arena arena, StripeLocks guards, int guardCount, long bodyBytes)
+            throws IOException {
         if (bodyBytes > Long.MAX_VALUE / 2) {
             throw new IOException(bodyBytes + " bytes are more than any machine has");
         }
@@ -65,7 +66,7 @@ public final class SharedBlock {
     }
 
     /** Maps a peer's block until the arena closes. */
-    public static SharedBlock map(Name name, Arena arena, Guards guards) throws IOException {
+    public static SharedBlock map(Name name, Arena arena, StripeLocks guards) throws IOException {
         try (MemoryFile file =
                 MemoryFile.open(name.pid(), name.descriptor(), bodyAt(name.guardCount()) + name.bodyBytes())) {
             Mapping mapping = new Mapping(file);
@@ -78,7 +79,7 @@ public final class SharedBlock {
     }
 
     private static SharedBlock manage(
-            Name name, MemoryFile file, Mapping mapping, Arena arena, Guards guards, Runnable afterUnmap)
+            Name name, MemoryFile file, Mapping mapping, Arena arena, StripeLocks guards, Runnable afterUnmap)
             throws IOException {
         // A thread may lock a stripe until the mapping is retired, so only a second mapping can free them all.
         MemorySegment second;
@@ -92,7 +93,7 @@ public final class SharedBlock {
         Runnable unmap = () -> {
             OpenMappings.remove(mapping);
             mapping.retire();
-            guards.releaseAll(second.address() + GUARDS_AT, name.guardCount() * Guards.GUARD_BYTES);
+            guards.releaseAll(second.address() + GUARDS_AT, name.guardCount() * StripeLocks.GUARD_BYTES);
             MemoryFile.unmap(second);
         };
         try {
@@ -107,7 +108,7 @@ public final class SharedBlock {
     }
 
     private static long bodyAt(int guardCount) {
-        return GUARDS_AT + guardCount * Guards.GUARD_BYTES;
+        return GUARDS_AT + guardCount * StripeLocks.GUARD_BYTES;
     }
 
     public Name name() {
@@ -115,7 +116,7 @@ public final class SharedBlock {
     }
 
     public MemorySegment guard(int index) {
-        return memory.asSlice(GUARDS_AT + index * Guards.GUARD_BYTES, Guards.GUARD_BYTES);
+        return memory.asSlice(GUARDS_AT + index * StripeLocks.GUARD_BYTES, StripeLocks.GUARD_BYTES);
     }
 
     /** Returns the whole block, which is retired when its arena closes. */

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param <T> the value
  */
 public final class Promise<T extends @Nullable Object> implements CompletableRequest<T>, WatchedRequest {
-    private final Engine engine;
+    private final ProgressEngine engine;
     /** Gives the value or throws the failure. */
     private final CompletableFuture<Supplier<T>> outcome = new CompletableFuture<>();
 
@@ -30,13 +30,13 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
     /** What to run once the program has been given the failure. */
     private @Nullable Runnable onSeen;
 
-    public Promise(Engine engine) {
+    public Promise(ProgressEngine engine) {
         this.engine = engine;
     }
 
     /** Returns the ending that completes this request with the decoded result. */
-    public Ending ending(java.util.function.LongFunction<T> decode) {
-        return new Ending() {
+    public Completion ending(java.util.function.LongFunction<T> decode) {
+        return new Completion() {
             @Override
             public void succeed(long result) {
                 complete(decode.apply(result));
@@ -129,7 +129,7 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
 
     @Override
     public T await() {
-        return await(Engine.FOREVER);
+        return await(ProgressEngine.FOREVER);
     }
 
     @Override

@@ -5,7 +5,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** Where a blocking call finds its result. Each thread reuses one, so such calls allocate nothing. */
-public final class ResultCell implements Ending {
+public final class ResultCell implements Completion {
     /** Weak, so that an application's threads do not keep this bundle's classes. */
     private static final ThreadLocal<WeakReference<ResultCell>> CELLS = new ThreadLocal<>();
 
@@ -41,10 +41,10 @@ public final class ResultCell implements Ending {
     }
 
     /** Waits, ignoring interrupts, and returns the result or throws the failure. */
-    public long await(Engine engine) {
+    public long await(ProgressEngine engine) {
         for (int idle = 0; !ended.get(); ) {
             idle = engine.help(idle);
-            if (idle == Engine.PARK) {
+            if (idle == ProgressEngine.PARK) {
                 engine.await(ended::get);
             }
         }

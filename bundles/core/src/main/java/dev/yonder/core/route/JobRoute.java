@@ -1,7 +1,7 @@
 package dev.yonder.core.route;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.core.progress.Ending;
+import dev.yonder.core.progress.Completion;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.spi.JobBackend;
 import java.util.ArrayDeque;
@@ -90,12 +90,12 @@ public final class JobRoute<J> extends Route {
     }
 
     /** Off the role: sends a job through the ring. Waits, and helps with progress, while the route is full. */
-    public void submit(J job, Ending ending) {
+    public void submit(J job, Completion ending) {
         publish(runners.ring.claim(this), job, ending);
     }
 
     /** As {@link #submit}, but returns false if the route is full. */
-    public boolean trySubmit(J job, Ending ending) {
+    public boolean trySubmit(J job, Completion ending) {
         long sequence = runners.ring.tryClaim(this);
         if (sequence >= 0) {
             publish(sequence, job, ending);
@@ -108,7 +108,7 @@ public final class JobRoute<J> extends Route {
         return submitted - completed < CREDITS;
     }
 
-    private void publish(long sequence, J job, Ending ending) {
+    private void publish(long sequence, J job, Completion ending) {
         OperationRing ring = runners.ring;
         try {
             Operation operation = ring.at(sequence);

@@ -1,8 +1,8 @@
 package dev.yonder.core.route;
 
-import dev.yonder.control.Settings;
-import dev.yonder.core.progress.Duty;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.progress.ProgressTask;
+import dev.yonder.settings.Settings;
 import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.JobBackend;
 import java.io.IOException;
@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param <J> the job type
  */
-public final class JobRunners<J> implements Duty {
-    final Engine engine;
+public final class JobRunners<J> implements ProgressTask {
+    final ProgressEngine engine;
     final OperationRing ring;
     final Class<J> jobType;
     final Settings settings;
@@ -51,7 +51,7 @@ public final class JobRunners<J> implements Duty {
         public static final Choice BEST = new Choice(null, false);
     }
 
-    public JobRunners(Engine engine, OperationRing ring, Class<J> jobType, Settings settings) {
+    public JobRunners(ProgressEngine engine, OperationRing ring, Class<J> jobType, Settings settings) {
         this.engine = engine;
         this.ring = ring;
         this.jobType = jobType;

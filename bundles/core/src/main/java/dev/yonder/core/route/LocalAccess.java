@@ -3,9 +3,9 @@ package dev.yonder.core.route;
 import dev.yonder.Pieces;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Copier;
-import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.StripeLocks;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
@@ -16,11 +16,11 @@ final class LocalAccess {
     private static final long PIECE_COST = 256;
 
     private final int rank;
-    private final Guards guards;
+    private final StripeLocks guards;
     private final Ports ports;
     private final Copier copier;
 
-    LocalAccess(int rank, Guards guards, Ports ports, Copier copier) {
+    LocalAccess(int rank, StripeLocks guards, Ports ports, Copier copier) {
         this.rank = rank;
         this.guards = guards;
         this.ports = ports;
@@ -96,7 +96,7 @@ final class LocalAccess {
             } else if (operation.kind == Operation.Kind.PUT) {
                 copier.copy(source, local, region.memory(), remote, count);
             } else if (guards.tryLock(region, remote)) {
-                count = Guards.chunkLength(remote, count);
+                count = StripeLocks.chunkLength(remote, count);
                 region.accumulateAndUnlock(
                         operation.type, operation.reduceOp, remote, count, source, local, operation.destination, local);
             } else {

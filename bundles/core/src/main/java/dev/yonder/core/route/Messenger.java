@@ -2,7 +2,7 @@ package dev.yonder.core.route;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Ending;
+import dev.yonder.core.progress.Completion;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.wire.Frame;
@@ -31,7 +31,7 @@ public final class Messenger {
     }
 
     /** Off the role: sends through the ring, after this thread's earlier operations. It ends once the port has taken it. */
-    public void send(int peer, long port, long tag, byte[] body, Ending ending) {
+    public void send(int peer, long port, long tag, byte[] body, Completion ending) {
         routes.target(peer).send(port, tag, body, ending);
     }
 
@@ -52,7 +52,7 @@ public final class Messenger {
     public Promise<byte[]> call(int peer, long port, byte[] body) {
         Promise<byte[]> reply = new Promise<>(routes.engine);
         long id = routes.ports.begin(peer, reply);
-        Ending ending = new Ending() {
+        Completion ending = new Completion() {
             @Override
             public void succeed(long result) {}
 

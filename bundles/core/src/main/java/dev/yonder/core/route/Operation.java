@@ -7,7 +7,7 @@ import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.RegisteredBlock;
-import dev.yonder.core.progress.Ending;
+import dev.yonder.core.progress.Completion;
 import dev.yonder.core.progress.Fault;
 import java.lang.foreign.MemorySegment;
 import java.util.Locale;
@@ -62,7 +62,7 @@ final class Operation {
     Thread issuer;
 
     @Nullable
-    Ending ending;
+    Completion ending;
     /** The only thread that may touch its buffers, which waits for it. */
     @Nullable
     Thread owner;
@@ -131,7 +131,7 @@ final class Operation {
     Fault fault;
 
     /** Says where it goes, for the calling thread, and who hears of its end. */
-    void aim(Kind newKind, Target newTarget, @Nullable Region region, @Nullable Ending newEnding) {
+    void aim(Kind newKind, Target newTarget, @Nullable Region region, @Nullable Completion newEnding) {
         if (kind != newKind) {
             kind = newKind;
         }

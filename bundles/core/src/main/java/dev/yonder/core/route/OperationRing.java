@@ -6,14 +6,14 @@ import com.lmax.disruptor.InsufficientCapacityException;
 import com.lmax.disruptor.RingBuffer;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Duty;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.progress.ProgressTask;
 
 /** The Disruptor ring that operations off the direct lane cross. Letters do not. Any thread publishes; the role's holder drains. */
-public final class OperationRing implements Duty {
+public final class OperationRing implements ProgressTask {
     private static final int SLOTS = 1024;
 
-    private final Engine engine;
+    private final ProgressEngine engine;
     private final RingBuffer<Slot> ring = RingBuffer.createMultiProducer(Slot::new, SLOTS, new BusySpinWaitStrategy());
     private final EventPoller<Slot> poller = ring.newPoller();
     private final EventPoller.Handler<Slot> router = this::route;
@@ -26,7 +26,7 @@ public final class OperationRing implements Duty {
         Operation operation = new Operation();
     }
 
-    public OperationRing(Engine engine) {
+    public OperationRing(ProgressEngine engine) {
         this.engine = engine;
         ring.addGatingSequences(poller.getSequence());
     }

@@ -1,14 +1,14 @@
 package dev.yonder.core.route;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.control.Monitor;
+import dev.yonder.control.management.Monitor;
 import dev.yonder.core.link.Connection;
-import dev.yonder.core.member.Cause;
 import dev.yonder.core.member.Events;
+import dev.yonder.core.member.FailureCause;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.memory.RegisteredBlock;
-import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.wire.FrameHandler;
 import dev.yonder.core.wire.FrameKind;
 import dev.yonder.core.wire.Inbox;
@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The operations on their way to one rank, which may be this one. They start and end in the order of the ring, so a flush
  * only has to wait for a count. One on mapped memory is carried out here, once those before it have ended; any other is
- * sent, and ends with its acknowledgement or, on the {@link RdmaLane}, with its last transfer.
+ * sent, and ends with its acknowledgement or, on the {@link RdmaTransfers}, with its last transfer.
  */
 final class PeerRoute extends Route implements Connection.Owner {
     final int peer;
@@ -53,8 +53,8 @@ final class PeerRoute extends Route implements Connection.Owner {
 
     private final Map<String, RouteCounters> countersByTransport = new LinkedHashMap<>();
     private final @Nullable Wire wire;
-    private @Nullable RdmaLane rdma;
-    private Loopbacks.Call nicCall = new Loopbacks.Call();
+    private @Nullable RdmaTransfers rdma;
+    private NicAtomics.Call nicCall = new NicAtomics.Call();
     private RouteCounters counters = new RouteCounters();
     private String countedAs = "none";
     private long queued;
@@ -122,7 +122,7 @@ final class PeerRoute extends Route implements Connection.Owner {
         routes.ring.drain();
         for (int idle = 0; reached(stage) < goal; ) {
             idle = engine.help(idle);
-            if (idle == Engine.PARK) {
+            if (idle == ProgressEngine.PARK) {
                 engine.await(() -> reached(stage) >= goal);
             }
         }
@@ -210,7 +210,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     private void refuse(Operation operation, Fault fault) {
         boolean onAdapter = operation.onNic && nicCall.isStarted();
         if (onAdapter) {
-            nicCall = new Loopbacks.Call();
+            nicCall = new NicAtomics.Call();
         }
         boolean inDoubt = onAdapter || (operation.resumed && operation.kind == Operation.Kind.PUT);
         operation.fail(
@@ -282,7 +282,7 @@ final class PeerRoute extends Route implements Connection.Owner {
         return !retry && open.sender.send(operation);
     }
 
-    private boolean sendEitherWay(Wire open, RdmaLane transfers, Operation operation) {
+    private boolean sendEitherWay(Wire open, RdmaTransfers transfers, Operation operation) {
         Operation.Way way = operation.way;
         if (way == Operation.Way.UNSTARTED) {
             way = open.connection.allowsTransfers()
@@ -301,7 +301,7 @@ final class PeerRoute extends Route implements Connection.Owner {
         return completed < queued && at(completed).way == way;
     }
 
-    private int advanceRdma(RdmaLane open) {
+    private int advanceRdma(RdmaTransfers open) {
         try {
             return open.advance() + finishRetired(open);
         } catch (IOException e) {
@@ -311,7 +311,7 @@ final class PeerRoute extends Route implements Connection.Owner {
         }
     }
 
-    private int finishRetired(RdmaLane open) {
+    private int finishRetired(RdmaTransfers open) {
         int count = 0;
         while (completed < started.getPlain() && hasTransfersInFlight() && open.hasRetired(at(completed))) {
             open.release(at(completed));
@@ -322,7 +322,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     }
 
     /** Ends what the closed link completed, and queues the rest of its transfers again. */
-    private void closeRdma(RdmaLane closing) {
+    private void closeRdma(RdmaTransfers closing) {
         rdma = null;
         closing.retire();
         finishRetired(closing);
@@ -463,7 +463,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     @Override
     public void onTransfers(Adapter adapter, TransferQueue transfers, long epoch) {
         RemoteKeys keys = new RemoteKeys(Objects.requireNonNull(wire).stream.outbox, routes.registered, adapter, epoch);
-        rdma = new RdmaLane(adapter, transfers, routes.registered, keys);
+        rdma = new RdmaTransfers(adapter, transfers, routes.registered, keys);
     }
 
     @Override
@@ -521,7 +521,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     @Override
     public void sever(Fault why) {
         close(why, new Fault(ErrorCode.OUTCOME_UNKNOWN, "the link broke under it, and " + why.text(), peer));
-        routes.roster.suspect(peer, Cause.SEVERED);
+        routes.roster.suspect(peer, FailureCause.SEVERED);
     }
 
     /** Takes in what a peer that has gone had sent. */

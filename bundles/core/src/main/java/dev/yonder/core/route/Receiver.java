@@ -3,8 +3,8 @@ package dev.yonder.core.route;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.yonder.core.link.Card;
 import dev.yonder.core.link.Connection;
+import dev.yonder.core.link.PeerAddress;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
@@ -56,7 +56,7 @@ final class Receiver implements FrameHandler {
                 route.sent(frame.a)
                         .fail(Fault.decode(buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE), route.peer));
             case CARD ->
-                connection.onCard(Card.decode(
+                connection.onCard(PeerAddress.decode(
                         new String(buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE), UTF_8)));
             case MAILBOX -> mail().onWhole(frame, buffer, bodyAt);
             case QUIET -> connection.onQuiet(frame.a);

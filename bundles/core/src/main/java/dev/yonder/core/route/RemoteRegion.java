@@ -8,11 +8,11 @@ import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Copier;
-import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.RegisteredBlock;
-import dev.yonder.core.progress.Ending;
+import dev.yonder.core.memory.StripeLocks;
+import dev.yonder.core.progress.Completion;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.OptionalLong;
@@ -33,14 +33,14 @@ public final class RemoteRegion {
     private final Target target;
     private final PeerRoute route;
     private final Submitter submitter;
-    private final Guards guards;
+    private final StripeLocks guards;
     private final Copier copier;
     private final Description description;
     private final long base;
     private final long byteSize;
     private final boolean readOnly;
     private final Supplier<@Nullable Region> mapper;
-    private final @Nullable NicWords nic;
+    private final @Nullable NicRegion nic;
     /** Racy but safe: a region's fields are final. */
     private @Nullable Region mapped;
 
@@ -62,7 +62,7 @@ public final class RemoteRegion {
     /** Also takes, for a region whose atomics are its owner's adapter's alone, that adapter's domain. */
     public RemoteRegion(
             Target target, Description description, Supplier<@Nullable Region> mapper, OptionalLong atomicsDomain) {
-        this.nic = atomicsDomain.isPresent() ? new NicWords(target.routes.regions, atomicsDomain.getAsLong()) : null;
+        this.nic = atomicsDomain.isPresent() ? new NicRegion(target.routes.regions, atomicsDomain.getAsLong()) : null;
         this.target = target;
         this.route = target.route;
         this.submitter = new Submitter(target, description.id);
@@ -89,7 +89,7 @@ public final class RemoteRegion {
     }
 
     /** Writes the whole source. */
-    public void put(MemorySegment source, long at, @Nullable Ending ending) {
+    public void put(MemorySegment source, long at, @Nullable Completion ending) {
         long length = source.byteSize();
         long offset = checkWrite("put", at, length);
         RouteCounters lane = route.openLane();
@@ -105,7 +105,7 @@ public final class RemoteRegion {
     }
 
     /** Fills the whole destination. */
-    public void get(MemorySegment destination, long at, @Nullable Ending ending) {
+    public void get(MemorySegment destination, long at, @Nullable Completion ending) {
         long length = destination.byteSize();
         long offset = checkRange("get", at, length);
         RouteCounters lane = route.openLane();
@@ -134,20 +134,21 @@ public final class RemoteRegion {
     }
 
     /** Writes pieces of the source as one operation. */
-    public void put(MemorySegment source, Pieces pieces, long at, @Nullable Ending ending) {
+    public void put(MemorySegment source, Pieces pieces, long at, @Nullable Completion ending) {
         long offset = checkWrite("put", at, pieces.remoteExtent());
         Buffers.checkSource(source);
         movePieces(source, pieces, offset, true, ending);
     }
 
     /** Fills pieces of the destination as one operation. */
-    public void get(MemorySegment destination, Pieces pieces, long at, @Nullable Ending ending) {
+    public void get(MemorySegment destination, Pieces pieces, long at, @Nullable Completion ending) {
         long offset = checkRange("get", at, pieces.remoteExtent());
         Buffers.checkDestination(destination);
         movePieces(destination, pieces, offset, false, ending);
     }
 
-    private void movePieces(MemorySegment buffer, Pieces pieces, long offset, boolean put, @Nullable Ending ending) {
+    private void movePieces(
+            MemorySegment buffer, Pieces pieces, long offset, boolean put, @Nullable Completion ending) {
         checkExtent(buffer, pieces);
         RouteCounters lane = route.openLane();
         Region region = reachable();
@@ -183,9 +184,9 @@ public final class RemoteRegion {
             DataType type,
             ReduceOp op,
             long at,
-            @Nullable Ending ending) {
+            @Nullable Completion ending) {
         if (nic != null) {
-            throw NicWords.refusal("accumulates", description.label);
+            throw NicRegion.refusal("accumulates", description.label);
         }
         long length = source.byteSize();
         Buffers.checkSource(source);
@@ -220,7 +221,7 @@ public final class RemoteRegion {
             long length) {
         try {
             for (long done = 0; done < length; ) {
-                long count = Guards.chunkLength(offset + done, length - done);
+                long count = StripeLocks.chunkLength(offset + done, length - done);
                 guards.lock(region, offset + done);
                 region.accumulateAndUnlock(type, op, offset + done, count, source, from + done, previous, done);
                 done += count;
@@ -232,9 +233,9 @@ public final class RemoteRegion {
 
     /** Accumulates pieces of the source as one operation. Each is a whole number of elements, aligned at the target. */
     public void accumulate(
-            MemorySegment source, Pieces pieces, DataType type, ReduceOp op, long at, @Nullable Ending ending) {
+            MemorySegment source, Pieces pieces, DataType type, ReduceOp op, long at, @Nullable Completion ending) {
         if (nic != null) {
-            throw NicWords.refusal("accumulates", description.label);
+            throw NicRegion.refusal("accumulates", description.label);
         }
         Buffers.checkSource(source);
         Buffers.checkElements(type, op, 0);
@@ -276,7 +277,7 @@ public final class RemoteRegion {
     }
 
     /** Applies an atomic. With no ending it waits and returns the old bits; with one it gives them there, and returns 0. */
-    public long atomic(AtomicOp op, DataType type, long at, long operand, long expected, @Nullable Ending ending) {
+    public long atomic(AtomicOp op, DataType type, long at, long operand, long expected, @Nullable Completion ending) {
         long offset = checkWrite("atomic", at, type.byteSize());
         checkAlignment(type, offset);
         RouteCounters lane = route.openLane();
@@ -299,7 +300,7 @@ public final class RemoteRegion {
         return 0;
     }
 
-    private static void done(RouteCounters lane, long length, @Nullable Ending ending) {
+    private static void done(RouteCounters lane, long length, @Nullable Completion ending) {
         lane.countDirect(length);
         if (ending != null) {
             VarHandle.fullFence();
@@ -314,9 +315,9 @@ public final class RemoteRegion {
             long offset,
             long operand,
             long expected,
-            @Nullable Ending ending) {
-        if (nic != null && !NicWords.allows(op, type)) {
-            throw NicWords.refusal(op + " on " + type, description.label);
+            @Nullable Completion ending) {
+        if (nic != null && !NicRegion.allows(op, type)) {
+            throw NicRegion.refusal(op + " on " + type, description.label);
         }
         RegisteredBlock block =
                 nic == null || region == null || route.peer == target.routes.roster.rank() ? null : nic.blockOf(region);

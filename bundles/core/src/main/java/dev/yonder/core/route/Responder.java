@@ -7,11 +7,11 @@ import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.RegisteredBlock;
+import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
@@ -37,7 +37,7 @@ final class Responder implements FrameHandler {
     private final int peer;
     private final PeerStream stream;
     private final Outbox outbox;
-    private final Loopbacks.Call nicCall = new Loopbacks.Call();
+    private final NicAtomics.Call nicCall = new NicAtomics.Call();
     private boolean refused;
     /** How much of a stalled accumulate frame has been applied. */
     private long applied;
@@ -135,7 +135,7 @@ final class Responder implements FrameHandler {
         Region region = find(frame, type.byteSize(), type.byteSize(), true);
         RegisteredBlock block = region == null ? null : routes.registered.region(frame.a);
         if (block != null && block.takesNicAtomics()) {
-            if (!NicWords.allows(op, type)) {
+            if (!NicRegion.allows(op, type)) {
                 throw new ProtocolException(op + " on " + type + " in a region of NIC atomics");
             }
             routes.loopbacks.start(nicCall, block, op, frame.b, frame.c, expected);
@@ -178,7 +178,7 @@ final class Responder implements FrameHandler {
         boolean fetch = frame.c >= 0;
         while (region != null && applied < frame.length) {
             long offset = frame.b + applied;
-            long count = Guards.chunkLength(offset, frame.length - applied);
+            long count = StripeLocks.chunkLength(offset, frame.length - applied);
             long replyAt = fetch ? outbox.reserve(count) : 0;
             if (!routes.guards.tryLock(region, offset)) {
                 return false;

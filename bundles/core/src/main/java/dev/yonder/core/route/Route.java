@@ -1,6 +1,6 @@
 package dev.yonder.core.route;
 
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
 import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 
 /**
@@ -16,13 +16,13 @@ abstract class Route {
     private static final AtomicLongFieldUpdater<Route> COMPLETED =
             AtomicLongFieldUpdater.newUpdater(Route.class, "completed");
 
-    final Engine engine;
+    final ProgressEngine engine;
     // Fields of its own, since the direct lane reads both for every operation.
     volatile long submitted;
     /** Written under the role. */
     volatile long completed;
 
-    Route(Engine engine) {
+    Route(ProgressEngine engine) {
         this.engine = engine;
     }
 
@@ -32,7 +32,7 @@ abstract class Route {
             long taken = submitted;
             if (taken - completed >= CREDITS) {
                 idle = engine.help(idle);
-                if (idle == Engine.PARK) {
+                if (idle == ProgressEngine.PARK) {
                     engine.await(() -> submitted - completed < CREDITS);
                     idle = 0;
                 }

@@ -1,18 +1,18 @@
 package dev.yonder.core.route;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.control.Monitor;
+import dev.yonder.control.management.Monitor;
 import dev.yonder.core.link.Connection;
 import dev.yonder.core.link.Links;
-import dev.yonder.core.member.Roster;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.memory.Copier;
-import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.OwnedArenas;
 import dev.yonder.core.memory.Regions;
 import dev.yonder.core.memory.RegisteredMemory;
-import dev.yonder.core.progress.Duty;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.wire.FrameHandler;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
@@ -28,15 +28,15 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The routes to the peers in use. Each is made on first use, by either side, and lasts. */
-public final class Routes implements Duty {
-    final Engine engine;
-    final Roster roster;
+public final class Routes implements ProgressTask {
+    final ProgressEngine engine;
+    final PeerTable roster;
     final OperationRing ring;
     final OwnedArenas arenas;
     final Regions regions;
     final RegisteredMemory registered;
-    final Loopbacks loopbacks;
-    final Guards guards;
+    final NicAtomics loopbacks;
+    final StripeLocks guards;
     final Ports ports = new Ports();
     final Copier copier = new Copier();
     final LocalAccess localAccess;
@@ -51,20 +51,24 @@ public final class Routes implements Duty {
     private @Nullable IntFunction<FrameHandler> mail;
 
     /** Takes the way to make the links, given the way from a peer to its connection. */
-    public Routes(Engine engine, Roster roster, boolean direct, Function<IntFunction<Connection>, Links> newLinks) {
+    public Routes(
+            ProgressEngine engine,
+            PeerTable roster,
+            boolean direct,
+            Function<IntFunction<Connection>, Links> newLinks) {
         this.engine = engine;
         this.roster = roster;
         this.direct = direct;
         byPeer = new AtomicReferenceArray<>(roster.size());
         ring = new OperationRing(engine);
         arenas = new OwnedArenas(engine, this::awaitOperationsOn);
-        guards = new Guards(roster.rank(), roster::hasEnded);
+        guards = new StripeLocks(roster.rank(), roster::hasEnded);
         localAccess = new LocalAccess(roster.rank(), guards, ports, copier);
         links = newLinks.apply(peer -> to(peer).connection());
         registered = links.registeredMemory();
         regions = new Regions(engine, arenas, registered);
         arenas.watch(regions);
-        loopbacks = new Loopbacks(roster.rank(), registered);
+        loopbacks = new NicAtomics(roster.rank(), registered);
     }
 
     public OperationRing ring() {
@@ -83,7 +87,7 @@ public final class Routes implements Duty {
         return registered;
     }
 
-    public Guards guards() {
+    public StripeLocks guards() {
         return guards;
     }
 

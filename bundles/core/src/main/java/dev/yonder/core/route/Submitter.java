@@ -8,7 +8,7 @@ import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.RegisteredBlock;
-import dev.yonder.core.progress.Ending;
+import dev.yonder.core.progress.Completion;
 import dev.yonder.core.progress.ResultCell;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +35,7 @@ final class Submitter {
             MemorySegment source,
             @Nullable Pieces pieces,
             long offset,
-            @Nullable Ending ending) {
+            @Nullable Completion ending) {
         Buffers.checkSource(source);
         submit(Operation.Kind.PUT, region, source, null, pieces, null, null, offset, lengthOf(source, pieces), ending);
     }
@@ -45,7 +45,7 @@ final class Submitter {
             MemorySegment destination,
             @Nullable Pieces pieces,
             long offset,
-            @Nullable Ending ending) {
+            @Nullable Completion ending) {
         Buffers.checkDestination(destination);
         submit(
                 Operation.Kind.GET,
@@ -69,7 +69,7 @@ final class Submitter {
             DataType type,
             ReduceOp op,
             long offset,
-            @Nullable Ending ending) {
+            @Nullable Completion ending) {
         submit(
                 Operation.Kind.ACCUMULATE,
                 region,
@@ -97,7 +97,7 @@ final class Submitter {
             @Nullable ReduceOp op,
             long offset,
             long length,
-            @Nullable Ending ending) {
+            @Nullable Completion ending) {
         boolean inline = source != null && pieces == null && length <= Operation.INLINE_BYTES;
         boolean confinedResult = destination != null && Buffers.isConfined(destination);
         boolean confined = confinedResult || (source != null && !inline && Buffers.isConfined(source));
@@ -137,7 +137,7 @@ final class Submitter {
             long offset,
             long operand,
             long expected,
-            @Nullable Ending ending) {
+            @Nullable Completion ending) {
         ResultCell cell = ending == null ? ResultCell.take() : null;
         long sequence = target.claim();
         try {
@@ -161,7 +161,7 @@ final class Submitter {
             @Nullable Region region,
             long offset,
             long length,
-            @Nullable Ending ending) {
+            @Nullable Completion ending) {
         Operation operation = ring.at(sequence);
         operation.aim(kind, target, region, ending);
         operation.id = id;

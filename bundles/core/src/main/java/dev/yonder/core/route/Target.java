@@ -1,7 +1,7 @@
 package dev.yonder.core.route;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.core.progress.Ending;
+import dev.yonder.core.progress.Completion;
 import dev.yonder.core.progress.Fault;
 import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
@@ -46,7 +46,7 @@ public final class Target {
     }
 
     /** Under the role: reports an operation's failure. */
-    void lose(Fault fault, Thread issuer, @Nullable Ending ending) {
+    void lose(Fault fault, Thread issuer, @Nullable Completion ending) {
         routes.roster.markMet(fault);
         if (listener != null) {
             Runnable onSeen = listener.onLoss(fault, issuer);
@@ -120,7 +120,7 @@ public final class Target {
     }
 
     /** Sends a message after this thread's earlier operations. With no ending, a failure goes to the flushes. */
-    public void send(long port, long tag, byte[] body, @Nullable Ending ending) {
+    public void send(long port, long tag, byte[] body, @Nullable Completion ending) {
         Messenger.checkSize(body);
         long sequence = claim();
         try {

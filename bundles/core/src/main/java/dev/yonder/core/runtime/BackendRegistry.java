@@ -1,16 +1,16 @@
 package dev.yonder.core.runtime;
 
 import dev.yonder.YonderException;
-import dev.yonder.control.Monitor;
-import dev.yonder.control.Settings;
+import dev.yonder.control.management.Monitor;
 import dev.yonder.core.Parts;
 import dev.yonder.core.link.OpenTransport;
 import dev.yonder.core.link.Transports;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.route.JobRoute;
 import dev.yonder.core.route.JobRunners;
 import dev.yonder.core.route.JobRunners.Choice;
 import dev.yonder.core.route.OperationRing;
+import dev.yonder.settings.Settings;
 import dev.yonder.spi.Backend;
 import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.JobBackend;
@@ -41,7 +41,7 @@ import org.slf4j.LoggerFactory;
 final class BackendRegistry implements Parts.Backends {
     private static final Logger LOG = LoggerFactory.getLogger(BackendRegistry.class);
 
-    private final Engine engine;
+    private final ProgressEngine engine;
     private final Transports transports;
     private final BackendContext context;
     private final Settings settings;
@@ -82,7 +82,7 @@ final class BackendRegistry implements Parts.Backends {
         }
     }
 
-    BackendRegistry(Engine engine, Transports transports, BackendContext context, Settings settings) {
+    BackendRegistry(ProgressEngine engine, Transports transports, BackendContext context, Settings settings) {
         this.engine = engine;
         this.transports = transports;
         this.context = context;

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.link.Card;
-import dev.yonder.core.member.Identity;
+import dev.yonder.core.link.PeerAddress;
+import dev.yonder.core.member.Member;
 import java.net.ProtocolException;
 import java.util.AbstractList;
 import java.util.Base64;
@@ -21,8 +21,8 @@ final class Entries {
         this.texts = List.copyOf(texts);
         for (int rank = 0; rank < texts.size(); rank++) {
             try {
-                Identity _ = identities().get(rank);
-                Card _ = cards().get(rank);
+                Member _ = identities().get(rank);
+                PeerAddress _ = cards().get(rank);
             } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
                 throw new ProtocolException("rank " + rank + " sent an entry that cannot be read: " + e.getMessage());
             }
@@ -30,7 +30,7 @@ final class Entries {
     }
 
     /** Takes the reasons why the rank has no transport and will get none; empty for any other rank. */
-    static String encode(Identity identity, Card card, String whyCutOff) {
+    static String encode(Member identity, PeerAddress card, String whyCutOff) {
         String entry = identity.encode() + " " + card.encode();
         return whyCutOff.isEmpty()
                 ? entry
@@ -56,14 +56,14 @@ final class Entries {
         return texts.get(rank).split(" ", 3);
     }
 
-    List<Identity> identities() {
-        return column(0, Identity::parse);
+    List<Member> identities() {
+        return column(0, Member::parse);
     }
 
-    List<Card> cards() {
+    List<PeerAddress> cards() {
         return column(1, text -> {
             try {
-                return Card.decode(text);
+                return PeerAddress.decode(text);
             } catch (ProtocolException e) {
                 throw new IllegalArgumentException(e.getMessage(), e);
             }

@@ -5,14 +5,14 @@ import dev.yonder.CompletableRequest;
 import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
-import dev.yonder.control.Settings;
 import dev.yonder.core.Owner;
 import dev.yonder.core.Parts;
-import dev.yonder.core.collective.Team;
+import dev.yonder.core.collective.RankCommunicator;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.progress.SingleClose;
+import dev.yonder.settings.Settings;
 import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -34,7 +34,7 @@ final class Lease implements Yonder, Owner {
 
     private final Leases leases;
     private final Parts parts;
-    private final Team world;
+    private final RankCommunicator world;
     private final Set<Resource> resources = new LinkedHashSet<>();
     private final Set<OwnedArena> arenas = ConcurrentHashMap.newKeySet();
     private final SingleClose closing = new SingleClose();
@@ -44,7 +44,7 @@ final class Lease implements Yonder, Owner {
     Lease(Leases leases) {
         this.leases = leases;
         this.parts = leases.joined.parts();
-        this.world = new Team(leases.joined.contexts().world(), this);
+        this.world = new RankCommunicator(leases.joined.contexts().world(), this);
     }
 
     @Override

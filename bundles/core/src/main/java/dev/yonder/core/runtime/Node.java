@@ -1,27 +1,27 @@
 package dev.yonder.core.runtime;
 
 import dev.yonder.control.ControlChannel;
-import dev.yonder.control.ControlCommand;
 import dev.yonder.control.ControlListener;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Monitor;
-import dev.yonder.control.ProcessId;
-import dev.yonder.control.RankRecord;
-import dev.yonder.control.Settings;
+import dev.yonder.control.discovery.RankRecord;
+import dev.yonder.control.management.ControlCommand;
+import dev.yonder.control.management.Monitor;
+import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.Parts;
 import dev.yonder.core.collective.Contexts;
 import dev.yonder.core.failure.FailureDetector;
-import dev.yonder.core.link.Card;
 import dev.yonder.core.link.Links;
+import dev.yonder.core.link.PeerAddress;
 import dev.yonder.core.link.SettingsContext;
 import dev.yonder.core.link.Transports;
-import dev.yonder.core.member.Identity;
 import dev.yonder.core.member.Meeting;
-import dev.yonder.core.member.Roster;
+import dev.yonder.core.member.Member;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.progress.DeferredLog;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.core.route.Routes;
+import dev.yonder.settings.Settings;
 import dev.yonder.spi.BackendContext;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -48,7 +48,7 @@ final class Node implements Monitor {
     private final Function<String, Optional<ControlCommand>> commands;
     private final JobKey key;
     private final Meeting meeting;
-    private final Engine engine;
+    private final ProgressEngine engine;
     private final Transports transports;
     private final ControlListener control;
     private volatile @Nullable Joined joined;
@@ -65,7 +65,7 @@ final class Node implements Monitor {
         settings = meeting.settings();
         key = meeting.key();
         InetAddress address = meeting.address();
-        engine = new Engine(
+        engine = new ProgressEngine(
                 Math.min(Math.min(settings.timeout().toNanos(), settings.grace().toNanos()) / 8, MAX_TICK_NS));
         BackendContext context = new SettingsContext(settings, address, engine);
         transports = new Transports(engine, context, settings.timeout().toNanos());
@@ -85,17 +85,17 @@ final class Node implements Monitor {
 
     /** Meets the other ranks, and starts the parts that need to know them. */
     Joined join() throws IOException {
-        Identity self = Identity.current(control.address());
-        Card card = transports.card();
+        Member self = Member.current(control.address());
+        PeerAddress card = transports.card();
         boolean cutOff = card.offers().isEmpty() && !transportsMayCome && settings.size() > 1;
         Entries entries = new Entries(meeting.meet(Entries.encode(self, card, cutOff ? transports.problems() : "")));
         entries.refuseIfAnyIsCutOff(settings.rank());
-        Joined result = start(new Roster(settings.rank(), entries.identities()), entries.cards(), self.process());
+        Joined result = start(new PeerTable(settings.rank(), entries.identities()), entries.cards(), self.process());
         backends.start(result.parts.routes().ring());
         return result;
     }
 
-    private synchronized Joined start(Roster roster, List<Card> cards, ProcessId process) throws IOException {
+    private synchronized Joined start(PeerTable roster, List<PeerAddress> cards, ProcessId process) throws IOException {
         if (stopped) {
             throw new IOException("the core has stopped");
         }
@@ -156,7 +156,7 @@ final class Node implements Monitor {
         }
     }
 
-    private List<String> members(Roster roster) {
+    private List<String> members(PeerTable roster) {
         return IntStream.range(0, roster.size())
                 .filter(peer -> !roster.hasFailed(peer))
                 .mapToObj(peer -> RankRecord.member(

@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.mailbox.Layout;
 import dev.yonder.core.mailbox.Mailbox;
+import dev.yonder.core.mailbox.MailboxLayout;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.LoneRank;
 import dev.yonder.core.route.Messenger;
@@ -116,7 +116,8 @@ class MessagesTest {
     @Test
     void shouldNotLeaveAnAsyncReceivePostedWhenItsCallThrows() {
         rank.engine.remove(contexts.mailboxes);
-        rank.engine.run(() -> mailbox.outlet.send(MessagePeer.WHOLE, context.id, 0, LONG, 0, Layout.LETTER_BYTES + 1));
+        rank.engine.run(
+                () -> mailbox.outlet.send(MessagePeer.WHOLE, context.id, 0, LONG, 0, MailboxLayout.LETTER_BYTES + 1));
         assertFails(ErrorCode.PROTOCOL_ERROR, () -> calls.receiveAsync(SHORT, 0, 0));
         assertThat(rank.engine.call(matcher::hasPosted)).isFalse();
     }

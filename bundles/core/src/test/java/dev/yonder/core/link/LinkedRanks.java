@@ -1,12 +1,12 @@
 package dev.yonder.core.link;
 
 import dev.yonder.control.JobKey;
-import dev.yonder.control.ProcessId;
-import dev.yonder.control.Settings;
-import dev.yonder.core.member.Identity;
-import dev.yonder.core.member.Roster;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.control.process.ProcessId;
+import dev.yonder.core.member.Member;
+import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.route.Routes;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -18,9 +18,9 @@ import java.util.Map;
 
 /** Two ranks with a link between them. They take only the turns and the ticks that a test gives them. */
 public final class LinkedRanks implements AutoCloseable {
-    public final Engine engine = new Engine(1_000_000_000);
+    public final ProgressEngine engine = new ProgressEngine(1_000_000_000);
     public final List<Routes> routes = new ArrayList<>();
-    public final List<Roster> rosters = new ArrayList<>();
+    public final List<PeerTable> rosters = new ArrayList<>();
     final List<Transports> transports = new ArrayList<>();
     /** Stands in for both control ports, and answers nothing. */
     private final ServerSocket control = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
@@ -33,12 +33,12 @@ public final class LinkedRanks implements AutoCloseable {
             transports.add(new Transports(engine, new SettingsContext(own, control.getInetAddress(), engine), 0));
             transports.getLast().add(transport);
         }
-        List<Card> cards = transports.stream().map(Transports::card).toList();
+        List<PeerAddress> cards = transports.stream().map(Transports::card).toList();
         JobKey key = JobKey.random();
-        Identity identity = new Identity(
+        Member identity = new Member(
                 ProcessId.current(), new InetSocketAddress(control.getInetAddress(), control.getLocalPort()));
         for (int rank : List.of(0, 1)) {
-            Roster roster = new Roster(rank, List.of(identity, identity));
+            PeerTable roster = new PeerTable(rank, List.of(identity, identity));
             rosters.add(roster);
             routes.add(new Routes(
                     engine,

@@ -40,7 +40,7 @@ class ReplacementTest {
         MemoryTransport old = new MemoryTransport(Defect.NONE);
         MemoryTransport successor = new MemoryTransport(defect);
         rank.transports.add(old);
-        Card before = rank.transports.card();
+        PeerAddress before = rank.transports.card();
 
         assertThatThrownBy(() -> rank.transports.add(successor))
                 .isInstanceOf(IOException.class)

@@ -1,12 +1,12 @@
 package dev.yonder.core.link;
 
-import static dev.yonder.control.Settings.CORE_GRACE;
-import static dev.yonder.control.Settings.CORE_TIMEOUT;
+import static dev.yonder.settings.Settings.CORE_GRACE;
+import static dev.yonder.settings.Settings.CORE_TIMEOUT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.core.member.Cause;
-import dev.yonder.core.member.Roster;
+import dev.yonder.core.member.FailureCause;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.route.Target;
 import java.io.IOException;
 import java.time.Duration;
@@ -44,7 +44,8 @@ class SilenceTest {
                 ranks.tick(0, Duration.ofMinutes(1));
                 ranks.turn(0);
             }
-            assertThat(ranks.rosters.getFirst().suspicions()).containsExactly(new Roster.Suspicion(1, Cause.SILENT));
+            assertThat(ranks.rosters.getFirst().suspicions())
+                    .containsExactly(new PeerTable.Suspicion(1, FailureCause.SILENT));
         }
     }
 

@@ -17,14 +17,14 @@ import org.junit.jupiter.api.Test;
 
 /** A writer and a reader on one thread. Frames keep their order and come late, so stores overtake them. */
 class MailboxProtocolTest {
-    private static final long RING_BYTES = Layout.ringBytes(1 << 20);
+    private static final long RING_BYTES = MailboxLayout.ringBytes(1 << 20);
     private static final long BASE = 4096;
     private static final int STAMPS = 1 << 16;
 
     private final SplittableRandom random = new SplittableRandom(Long.getLong("yonder.test.seed", 1));
     private final MemorySegment noise =
-            MemorySegment.ofArray(random.longs(Layout.LETTER_BYTES / 4).toArray());
-    private final MemorySegment copy = MemorySegment.ofArray(new byte[Layout.LETTER_BYTES]);
+            MemorySegment.ofArray(random.longs(MailboxLayout.LETTER_BYTES / 4).toArray());
+    private final MemorySegment copy = MemorySegment.ofArray(new byte[MailboxLayout.LETTER_BYTES]);
     private final Mapping memory;
     private final MailboxWriter writer = new MailboxWriter(RING_BYTES);
     private final MailboxReader reader;
@@ -38,7 +38,7 @@ class MailboxProtocolTest {
     private record Sent(long number, long header, int kindAndFlags, MemorySegment payload) {}
 
     MailboxProtocolTest() throws IOException {
-        try (MemoryFile file = MemoryFile.create("mailbox", BASE + Layout.byteSize(RING_BYTES))) {
+        try (MemoryFile file = MemoryFile.create("mailbox", BASE + MailboxLayout.byteSize(RING_BYTES))) {
             memory = new Mapping(file);
         }
         reader = new MailboxReader(memory, BASE, RING_BYTES);
@@ -52,16 +52,16 @@ class MailboxProtocolTest {
     @Test
     void shouldGiveEveryLetterOnceAndInOrderWhileTheRingTheSlotsAndTheStampWrap() {
         int refusals = 0;
-        while (sent < 2 * STAMPS + Layout.SLOTS) {
-            int longest = random.nextInt(4) == 0 ? Layout.LETTER_BYTES : 1 << random.nextInt(10);
-            for (int left = random.nextInt(2 * Layout.SLOTS); left > 0; left--) {
+        while (sent < 2 * STAMPS + MailboxLayout.SLOTS) {
+            int longest = random.nextInt(4) == 0 ? MailboxLayout.LETTER_BYTES : 1 << random.nextInt(10);
+            for (int left = random.nextInt(2 * MailboxLayout.SLOTS); left > 0; left--) {
                 if (!send(random.nextInt(longest + 1), random.nextInt(8) == 0)) {
                     refusals++;
                     break;
                 }
             }
-            deliverFrames(random.nextInt(Layout.SLOTS / 2));
-            read(random.nextInt(2 * Layout.SLOTS));
+            deliverFrames(random.nextInt(MailboxLayout.SLOTS / 2));
+            read(random.nextInt(2 * MailboxLayout.SLOTS));
         }
         settle();
         assertThat(reader.count()).isEqualTo(sent);
@@ -75,7 +75,7 @@ class MailboxProtocolTest {
             assertTrue(send(random.nextInt(1 + (1 << random.nextInt(17))), false));
             settle();
             writer.onCredit(reader.credit());
-            assertThat(writer.place(0, Layout.LETTER_BYTES)).isNotZero();
+            assertThat(writer.place(0, MailboxLayout.LETTER_BYTES)).isNotZero();
         }
     }
 
@@ -136,7 +136,7 @@ class MailboxProtocolTest {
         }
     }
 
-    private void check(Sent expected, Letter letter) {
+    private void check(Sent expected, Fragment letter) {
         assertEquals(expected.number, letter.context());
         assertEquals(~expected.number, letter.key());
         assertEquals(expected.kindAndFlags, letter.kindAndFlags());

@@ -16,15 +16,15 @@ import org.junit.jupiter.api.Test;
 
 /** Access by address must refuse whatever checked access does. */
 class RegionTest {
-    private static final Guards OWNER = new Guards(0, _ -> false);
-    private static final Guards PEER = new Guards(1, _ -> false);
+    private static final StripeLocks OWNER = new StripeLocks(0, _ -> false);
+    private static final StripeLocks PEER = new StripeLocks(1, _ -> false);
 
     private final MemorySegment seven = MemorySegment.ofArray(new long[] {7});
 
     @Test
     void shouldLeaveToCheckedAccessWhatItCannotVouchFor() {
         MemorySegment memory = Arena.ofAuto().allocate(16, 8);
-        Region region = new Region(memory, Guards.newPrivateGuard());
+        Region region = new Region(memory, StripeLocks.newPrivateGuard());
         MemorySegment confined;
         try (Arena own = Arena.ofConfined();
                 Arena shared = Arena.ofShared()) {

@@ -3,8 +3,8 @@ package dev.yonder.core.route;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameKind;
 import dev.yonder.core.wire.Inbox;
@@ -51,7 +51,7 @@ class FrameFuzzTest {
         Random random = new Random(20_261_225);
         MemorySegment memory = Arena.ofAuto().allocate(3 * REGION_BYTES, 8);
         MemorySegment exposed = memory.asSlice(REGION_BYTES, REGION_BYTES);
-        MemorySegment guard = Guards.newPrivateGuard();
+        MemorySegment guard = StripeLocks.newPrivateGuard();
         Set<String> refusals = new HashSet<>();
         try (LoneRank rank = new LoneRank()) {
             rank.routes.regions().expose(WRITABLE, new Region(exposed, guard));

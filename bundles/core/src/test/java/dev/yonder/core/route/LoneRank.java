@@ -1,14 +1,14 @@
 package dev.yonder.core.route;
 
 import dev.yonder.control.JobKey;
-import dev.yonder.control.ProcessId;
-import dev.yonder.control.Settings;
-import dev.yonder.core.link.Card;
+import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.link.Links;
+import dev.yonder.core.link.PeerAddress;
 import dev.yonder.core.link.Transports;
-import dev.yonder.core.member.Identity;
-import dev.yonder.core.member.Roster;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.member.Member;
+import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.settings.Settings;
 import dev.yonder.spi.BackendContext;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -22,7 +22,7 @@ import java.util.Optional;
 public final class LoneRank implements AutoCloseable {
     public final Settings settings = new Settings(Map.of(Settings.CORE_GRACE, "300ms"));
     public final JobKey key = JobKey.random();
-    public final Engine engine = new Engine(10_000_000);
+    public final ProgressEngine engine = new ProgressEngine(10_000_000);
     public final BackendContext context = new BackendContext() {
         @Override
         public int rank() {
@@ -45,21 +45,27 @@ public final class LoneRank implements AutoCloseable {
         }
     };
     public final Transports transports = new Transports(engine, context, 0);
-    public final Roster roster;
+    public final PeerTable roster;
     public final Routes routes;
     /** Stands in for rank 1's control port, and answers nothing. */
     private final ServerSocket control = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
 
     public LoneRank() throws IOException {
-        Identity identity = new Identity(
+        Member identity = new Member(
                 ProcessId.current(), new InetSocketAddress(control.getInetAddress(), control.getLocalPort()));
-        roster = new Roster(0, List.of(identity, identity));
+        roster = new PeerTable(0, List.of(identity, identity));
         routes = new Routes(
                 engine,
                 roster,
                 true,
-                opener ->
-                        new Links(engine, transports, roster, key, settings, List.of(Card.EMPTY, Card.EMPTY), opener));
+                opener -> new Links(
+                        engine,
+                        transports,
+                        roster,
+                        key,
+                        settings,
+                        List.of(PeerAddress.EMPTY, PeerAddress.EMPTY),
+                        opener));
         engine.add(routes.ring());
     }
 

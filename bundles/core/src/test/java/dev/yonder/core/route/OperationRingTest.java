@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.Pieces;
-import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.StripeLocks;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -18,7 +18,7 @@ import org.junit.jupiter.api.Test;
 class OperationRingTest {
     private static final int ROUNDS = 5000;
 
-    private final Region region = new Region(Arena.ofAuto().allocate(8, 8), Guards.newPrivateGuard());
+    private final Region region = new Region(Arena.ofAuto().allocate(8, 8), StripeLocks.newPrivateGuard());
     private final long[] word = new long[1];
     private final MemorySegment buffer = MemorySegment.ofArray(word);
 

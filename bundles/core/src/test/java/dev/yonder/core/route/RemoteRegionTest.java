@@ -9,8 +9,8 @@ import dev.yonder.ErrorCode;
 import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
-import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.StripeLocks;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -60,6 +60,6 @@ class RemoteRegionTest {
         return new RemoteRegion(
                 rank.routes.target(0),
                 new RemoteRegion.Description(1, 0, memory.byteSize(), false, "the region"),
-                () -> new Region(memory, Guards.newPrivateGuard()));
+                () -> new Region(memory, StripeLocks.newPrivateGuard()));
     }
 }

@@ -3,10 +3,10 @@ package dev.yonder.core.route;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.DataType;
-import dev.yonder.control.Settings;
 import dev.yonder.core.link.LinkedRanks;
-import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.StripeLocks;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.time.Duration;
@@ -24,9 +24,9 @@ class StalledFrameTest {
                 new LinkedRanks(Map.of(Settings.CORE_TIMEOUT, "8m"), Map.of(Settings.CORE_TIMEOUT, "1000h"))) {
             Routes origin = ranks.routes.getFirst();
             Routes target = ranks.routes.getLast();
-            Region region = new Region(Arena.ofAuto().allocate(8, 8), Guards.newPrivateGuard());
+            Region region = new Region(Arena.ofAuto().allocate(8, 8), StripeLocks.newPrivateGuard());
             target.regions.expose(REGION, region);
-            origin.guards.lock(region.guard(), Guards.stripeOf(0));
+            origin.guards.lock(region.guard(), StripeLocks.stripeOf(0));
             long sequence = origin.ring.claim(origin.to(1));
             Operation atomic = origin.ring.at(sequence);
             atomic.kind = Operation.Kind.ATOMIC;

@@ -3,7 +3,7 @@ package dev.yonder.core.route;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.core.link.LinkedRanks;
-import dev.yonder.core.progress.Ending;
+import dev.yonder.core.progress.Completion;
 import dev.yonder.core.progress.Fault;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -92,7 +92,7 @@ class ThrowingRouteTest {
         assertThat(ends).containsExactly("done", "done", "done");
     }
 
-    private void publish(Route route, long tag, byte[] body, Ending ending) {
+    private void publish(Route route, long tag, byte[] body, Completion ending) {
         long sequence = routes.ring.claim(route);
         Operation operation = routes.ring.at(sequence);
         operation.kind = Operation.Kind.MESSAGE;
@@ -103,8 +103,8 @@ class ThrowingRouteTest {
         routes.ring.publish(sequence);
     }
 
-    private Ending noted(Runnable afterwards) {
-        return new Ending() {
+    private Completion noted(Runnable afterwards) {
+        return new Completion() {
             @Override
             public void succeed(long result) {
                 ends.add("done");

@@ -2,26 +2,26 @@ package dev.yonder.core.route;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.yonder.core.mailbox.Letter;
+import dev.yonder.core.mailbox.Fragment;
+import dev.yonder.core.mailbox.MailboxSender;
 import dev.yonder.core.mailbox.Mailboxes;
-import dev.yonder.core.mailbox.Outlet;
 import dev.yonder.core.wire.Outbox;
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
 
 class UnsentStepTest {
-    private static final int MESSAGE = Letter.STEP + 1;
+    private static final int MESSAGE = Fragment.STEP + 1;
 
     @Test
     void shouldNotHoldACollectiveForMessagesBehindItsStep() throws IOException {
         try (LoneRank rank = new LoneRank()) {
             Mailboxes mailboxes =
                     new Mailboxes(rank.engine, rank.roster, rank.routes, new Messenger(rank.routes), (_, _) -> {});
-            Outlet outlet = mailboxes.with(1).outlet;
+            MailboxSender outlet = mailboxes.with(1).outlet;
             Outbox outbox = rank.routes.to(1).stream().outbox;
             rank.engine.takeRole();
             try {
-                outlet.send(Letter.STEP, 1, 0, new long[1], 0, 8);
+                outlet.send(Fragment.STEP, 1, 0, new long[1], 0, 8);
                 long afterStep = outbox.written();
                 outlet.send(MESSAGE, 1, 0, new long[1], 0, 8);
 

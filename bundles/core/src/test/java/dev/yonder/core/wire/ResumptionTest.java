@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.memory.OwnedArenas;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.Random;
@@ -21,7 +21,7 @@ class ResumptionTest {
     @ValueSource(longs = {1, 2, 3, 4, 5, 6, 7, 8})
     void shouldDeliverEveryFrameOnceAcrossBreaks(long seed) throws IOException {
         Random random = new Random(seed);
-        try (Engine engine = new Engine(1_000_000_000);
+        try (ProgressEngine engine = new ProgressEngine(1_000_000_000);
                 OwnedArena arena = new OwnedArenas(engine, _ -> {}).create(_ -> {})) {
             byte[] bytes = new byte[LONGEST + FRAMES];
             random.nextBytes(bytes);

@@ -1,6 +1,6 @@
 package dev.yonder.console;
 
-import dev.yonder.control.Spelling;
+import dev.yonder.settings.Spelling;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;

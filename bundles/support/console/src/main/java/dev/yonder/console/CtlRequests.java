@@ -1,8 +1,8 @@
 package dev.yonder.console;
 
 import dev.yonder.control.ControlChannel;
-import dev.yonder.control.ControlCommand;
-import dev.yonder.control.Monitor;
+import dev.yonder.control.management.ControlCommand;
+import dev.yonder.control.management.Monitor;
 import java.io.IOException;
 import java.util.Base64;
 import java.util.List;

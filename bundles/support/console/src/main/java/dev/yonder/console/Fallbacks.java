@@ -1,7 +1,7 @@
 package dev.yonder.console;
 
-import dev.yonder.control.Monitor;
-import dev.yonder.control.Monitor.BackendState;
+import dev.yonder.control.management.Monitor;
+import dev.yonder.control.management.Monitor.BackendState;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;

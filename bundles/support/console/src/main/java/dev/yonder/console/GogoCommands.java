@@ -1,6 +1,6 @@
 package dev.yonder.console;
 
-import dev.yonder.control.Monitor;
+import dev.yonder.control.management.Monitor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

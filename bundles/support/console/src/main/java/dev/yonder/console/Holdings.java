@@ -1,8 +1,8 @@
 package dev.yonder.console;
 
-import dev.yonder.control.DeviceState;
-import dev.yonder.control.Monitor;
-import dev.yonder.control.Monitor.BackendState;
+import dev.yonder.control.management.DeviceState;
+import dev.yonder.control.management.Monitor;
+import dev.yonder.control.management.Monitor.BackendState;
 import dev.yonder.spi.Backend;
 import java.io.IOException;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package dev.yonder.console;
 
-import dev.yonder.control.Monitor;
+import dev.yonder.control.management.Monitor;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;

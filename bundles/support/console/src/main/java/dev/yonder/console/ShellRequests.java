@@ -1,7 +1,7 @@
 package dev.yonder.console;
 
 import dev.yonder.control.ControlChannel;
-import dev.yonder.control.ControlCommand;
+import dev.yonder.control.management.ControlCommand;
 import java.io.IOException;
 import java.util.List;
 import org.osgi.framework.Bundle;

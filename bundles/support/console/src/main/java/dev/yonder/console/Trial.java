@@ -1,8 +1,8 @@
 package dev.yonder.console;
 
-import dev.yonder.control.Monitor;
-import dev.yonder.control.Monitor.BackendState;
-import dev.yonder.control.Monitor.RouteState;
+import dev.yonder.control.management.Monitor;
+import dev.yonder.control.management.Monitor.BackendState;
+import dev.yonder.control.management.Monitor.RouteState;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.yonder.control.process.RuntimeDirectory;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.ProtocolException;

@@ -1,4 +1,4 @@
-/** What ranks and the command line say to each other off the data path. Internal to Yonder. */
+/** Keys, the handshake that proves them, and control connections. Internal to Yonder. */
 @Export(attribute = "x-internal:=true")
 @Version("0.1.0")
 @NullMarked

@@ -1,7 +1,7 @@
 package dev.yonder.pmix;
 
-import dev.yonder.control.Bootstrap;
-import dev.yonder.control.Settings;
+import dev.yonder.control.discovery.Bootstrap;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import org.osgi.service.component.annotations.Component;
 
@@ -10,7 +10,7 @@ import org.osgi.service.component.annotations.Component;
 public final class PmixBootstrap implements Bootstrap {
     @Override
     public String name() {
-        return PMIX;
+        return Settings.BOOTSTRAP_PMIX;
     }
 
     @Override

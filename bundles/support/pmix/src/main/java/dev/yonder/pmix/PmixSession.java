@@ -1,8 +1,8 @@
 package dev.yonder.pmix;
 
-import dev.yonder.control.Bootstrap;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Settings;
+import dev.yonder.control.discovery.Bootstrap;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.time.Duration;

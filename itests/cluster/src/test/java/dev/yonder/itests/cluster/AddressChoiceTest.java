@@ -2,8 +2,8 @@ package dev.yonder.itests.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.yonder.control.Interfaces;
-import dev.yonder.control.Subnet;
+import dev.yonder.settings.Interfaces;
+import dev.yonder.settings.Subnet;
 import java.net.InetAddress;
 import java.util.List;
 import java.util.stream.Stream;

@@ -6,7 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.yonder.control.RankRecord;
+import dev.yonder.control.discovery.RankRecord;
 import dev.yonder.harness.Command;
 import dev.yonder.harness.Job;
 import dev.yonder.harness.Sandbox;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Rendezvous;
+import dev.yonder.control.discovery.Rendezvous;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Checkout;
 import dev.yonder.harness.Sandbox;

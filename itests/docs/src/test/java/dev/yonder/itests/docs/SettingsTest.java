@@ -2,9 +2,9 @@ package dev.yonder.itests.docs;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.yonder.control.SettingKeys;
-import dev.yonder.control.Settings;
 import dev.yonder.harness.Checkout;
+import dev.yonder.settings.SettingKeys;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

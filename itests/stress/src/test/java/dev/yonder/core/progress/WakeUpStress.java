@@ -20,7 +20,7 @@ import org.openjdk.jcstress.annotations.State;
 @State
 public class WakeUpStress {
     /** It never ticks during a test, since a tick would make up for a lost wake-up. */
-    private static final Engine ENGINE = newEngine(TimeUnit.DAYS.toNanos(1));
+    private static final ProgressEngine ENGINE = newEngine(TimeUnit.DAYS.toNanos(1));
 
     private final Promise<Boolean> completedOffRole = new Promise<>(ENGINE);
     private final Promise<Boolean> completedUnderRole = new Promise<>(ENGINE);
@@ -50,9 +50,9 @@ public class WakeUpStress {
         }
     }
 
-    private static Engine newEngine(long tickPeriodNs) {
+    private static ProgressEngine newEngine(long tickPeriodNs) {
         try {
-            return new Engine(tickPeriodNs);
+            return new ProgressEngine(tickPeriodNs);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -2,11 +2,11 @@ package dev.yonder.core.runtime;
 
 import dev.yonder.Yonder;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Rendezvous;
-import dev.yonder.control.RuntimeDirectory;
-import dev.yonder.control.Settings;
+import dev.yonder.control.discovery.Rendezvous;
+import dev.yonder.control.process.RuntimeDirectory;
 import dev.yonder.core.member.RootMeeting;
 import dev.yonder.services.window.WindowService;
+import dev.yonder.settings.Settings;
 import dev.yonder.spi.transport.Transport;
 import dev.yonder.window.Window;
 import java.io.IOException;

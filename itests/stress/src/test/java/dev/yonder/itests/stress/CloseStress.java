@@ -8,9 +8,9 @@ import dev.yonder.ReduceOp;
 import dev.yonder.Request;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
-import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.runtime.LocalJob;
 import dev.yonder.transport.shm.ShmTransport;
 import dev.yonder.transport.tcp.TcpTransport;
@@ -210,9 +210,9 @@ public final class CloseStress {
     @Outcome(expect = FORBIDDEN, desc = "The stripe stays locked by a live rank")
     @State
     public static class MappingUnderStripeHolder {
-        private static final Guards OWNER = new Guards(0, _ -> false);
-        private static final Guards PEER = new Guards(1, _ -> false);
-        private static final MemorySegment ADDENDS = Arena.global().allocate(Guards.CHUNK_BYTES);
+        private static final StripeLocks OWNER = new StripeLocks(0, _ -> false);
+        private static final StripeLocks PEER = new StripeLocks(1, _ -> false);
+        private static final MemorySegment ADDENDS = Arena.global().allocate(StripeLocks.CHUNK_BYTES);
 
         private final Arena ownersArena = Arena.ofShared();
         private final Arena peersArena = Arena.ofShared();
@@ -222,7 +222,7 @@ public final class CloseStress {
 
         public MappingUnderStripeHolder() {
             try {
-                block = SharedBlock.create(ownersArena, OWNER, 1, Guards.CHUNK_BYTES);
+                block = SharedBlock.create(ownersArena, OWNER, 1, StripeLocks.CHUNK_BYTES);
                 SharedBlock peers = SharedBlock.map(block.name(), peersArena, PEER);
                 mapped = new Region(peers.body(), peers.guard(0));
             } catch (IOException e) {
@@ -252,7 +252,7 @@ public final class CloseStress {
         @Arbiter
         public void lock(L_Result result) {
             try (ownersArena) {
-                result.r1 = OWNER.tryLock(block.guard(0), Guards.stripeOf(0));
+                result.r1 = OWNER.tryLock(block.guard(0), StripeLocks.stripeOf(0));
             }
         }
     }

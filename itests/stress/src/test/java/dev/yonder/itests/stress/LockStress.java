@@ -7,9 +7,9 @@ import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
-import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Mapping;
 import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.runtime.LocalJob;
 import dev.yonder.services.window.Counter;
 import dev.yonder.services.window.LockTable;
@@ -36,9 +36,9 @@ import org.openjdk.jcstress.infra.results.ZZ_Result;
 /** The stripes behind atomics, window locks, and the waking of a window's waiters. */
 public final class LockStress {
     private static final int ENDED_RANK = 2;
-    private static final Guards RANK_0 = new Guards(0, rank -> rank == ENDED_RANK);
-    private static final Guards RANK_1 = new Guards(1, rank -> rank == ENDED_RANK);
-    private static final Slots GUARDS = Slots.of(Guards.GUARD_BYTES);
+    private static final StripeLocks RANK_0 = new StripeLocks(0, rank -> rank == ENDED_RANK);
+    private static final StripeLocks RANK_1 = new StripeLocks(1, rank -> rank == ENDED_RANK);
+    private static final Slots GUARDS = Slots.of(StripeLocks.GUARD_BYTES);
     private static final long TABLE_BYTES = 128;
     private static final Mapping CONTROL = Slots.map(TABLE_BYTES);
     private static final Slots CONTROLS = new Slots(CONTROL.segment());
@@ -47,8 +47,8 @@ public final class LockStress {
 
     private LockStress() {}
 
-    private static long add(Guards rank, Region region, long operand) {
-        rank.lock(region.guard(), Guards.stripeOf(0));
+    private static long add(StripeLocks rank, Region region, long operand) {
+        rank.lock(region.guard(), StripeLocks.stripeOf(0));
         return region.atomicAndUnlock(DataType.INT64, AtomicOp.ADD, 0, operand, 0);
     }
 
@@ -92,7 +92,7 @@ public final class LockStress {
 
         @Actor
         public void accumulate(JJJ_Result result) {
-            RANK_1.lock(region.guard(), Guards.stripeOf(0));
+            RANK_1.lock(region.guard(), StripeLocks.stripeOf(0));
             region.accumulateAndUnlock(DataType.INT64, ReduceOp.SUM, 0, addends.byteSize(), addends, 0, previous, 0);
             result.r2 = previous.get(JAVA_LONG, 0);
         }
@@ -114,7 +114,7 @@ public final class LockStress {
         private final Region region = new Region(MemorySegment.ofArray(new long[1]), GUARDS.next());
 
         public TakeOverFromEndedHolder() {
-            new Guards(ENDED_RANK, _ -> false).lock(region.guard(), Guards.stripeOf(0));
+            new StripeLocks(ENDED_RANK, _ -> false).lock(region.guard(), StripeLocks.stripeOf(0));
         }
 
         @Actor

@@ -3,8 +3,8 @@ package dev.yonder.itests.stress;
 import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
 import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
 
-import dev.yonder.core.mailbox.Layout;
-import dev.yonder.core.mailbox.Letter;
+import dev.yonder.core.mailbox.Fragment;
+import dev.yonder.core.mailbox.MailboxLayout;
 import dev.yonder.core.mailbox.MailboxReader;
 import dev.yonder.core.mailbox.MailboxWriter;
 import dev.yonder.core.memory.Mapping;
@@ -21,7 +21,7 @@ public final class MailboxStress {
     private static final int IN_SLOT = 16;
     private static final int IN_RING = 64;
     private static final int RING_BYTES = 2 * IN_RING;
-    private static final long BYTES = Layout.byteSize(RING_BYTES);
+    private static final long BYTES = MailboxLayout.byteSize(RING_BYTES);
     private static final Mapping MEMORY = Slots.map(BYTES);
     private static final Slots MAILBOXES = new Slots(MEMORY.segment());
 
@@ -46,7 +46,7 @@ public final class MailboxStress {
         /** Sends a letter that has one value in every word, and says whether there was room. */
         boolean send(int length, long value) {
             writer.onCredit(reader.credit());
-            long header = writer.place(Letter.STEP, length);
+            long header = writer.place(Fragment.STEP, length);
             if (header == 0) {
                 return false;
             }
@@ -65,7 +65,7 @@ public final class MailboxStress {
                     return ABSENT;
                 }
             }
-            Letter letter = reader.first();
+            Fragment letter = reader.first();
             boolean whole = letter.key() != ABSENT && letter.context() == letter.key();
             for (int i = letter.length() / Long.BYTES - 1; i >= 0; i--) {
                 whole &= letter.word(i) == letter.key();
@@ -106,7 +106,7 @@ public final class MailboxStress {
     @State
     public static class SleepAgainstLetter {
         private final Sides sides = new Sides();
-        private final long header = sides.writer.place(Letter.STEP, 0);
+        private final long header = sides.writer.place(Fragment.STEP, 0);
 
         @Actor
         public void reader(ZZ_Result result) {

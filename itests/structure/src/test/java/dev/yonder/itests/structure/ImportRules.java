@@ -21,16 +21,17 @@ final class ImportRules {
     private static final List<Rule> RULES = List.of(
             new Rule("api", "", ""),
             new Rule("spi", "api", ""),
-            new Rule("core", "api|spi|support/(linux|control)", "com/lmax|org/agrona|org/osgi|org/slf4j"),
-            new Rule("services/.*", "api|spi|core|support/(linux|control)", "org/agrona|org/osgi|org/slf4j"),
+            new Rule("core", "api|spi|support/(linux|control|settings)", "com/lmax|org/agrona|org/osgi|org/slf4j"),
+            new Rule("services/.*", "api|spi|core|support/(linux|control|settings)", "org/agrona|org/osgi|org/slf4j"),
             new Rule("(transport|storage|dpu|plugins)/.*", "api|spi|support/linux", "org/slf4j"),
-            new Rule("support/console", "api|spi|support/control", "org/apache/felix|org/osgi|org/slf4j"),
-            new Rule("support/pmix", "api|spi|support/control", ""),
-            new Rule("support/control", "api|spi", ""),
+            new Rule("support/console", "api|spi|support/(control|settings)", "org/apache/felix|org/osgi|org/slf4j"),
+            new Rule("support/pmix", "api|spi|support/(control|settings)", ""),
+            new Rule("support/control", "api|spi|support/settings", ""),
+            new Rule("support/settings", "api|spi", ""),
             new Rule("support/.*", "", ""),
             new Rule(
                     "launcher",
-                    "api|spi|support/control",
+                    "api|spi|support/(control|settings)",
                     "org/apache/felix|org/osgi|org/slf4j|picocli|com/google/gson|org/HdrHistogram"));
 
     /** The JDK, and annotations that nothing needs at run time. */

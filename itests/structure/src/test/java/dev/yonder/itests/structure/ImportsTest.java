@@ -47,7 +47,7 @@ final class ImportsTest {
             transport/tcp,    dev/yonder/transport/shm/ShmTransport
             storage/uring,    dev/yonder/core/route/OperationRing
             dpu/soft,         com/lmax/disruptor/RingBuffer
-            plugins/rdmo,     dev/yonder/control/Settings
+            plugins/rdmo,     dev/yonder/settings/Settings
             support/linux,    dev/yonder/Yonder
             launcher,         dev/yonder/core/route/OperationRing
             """)

@@ -2,7 +2,7 @@ package dev.yonder.itests.structure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.yonder.control.Monitor;
+import dev.yonder.control.management.Monitor;
 import dev.yonder.dpu.DpuSet;
 import dev.yonder.dpu.kernel.DpuKernel;
 import dev.yonder.dpu.kernel.Tasklet;

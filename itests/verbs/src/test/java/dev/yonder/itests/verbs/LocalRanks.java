@@ -1,7 +1,7 @@
 package dev.yonder.itests.verbs;
 
 import dev.yonder.Yonder;
-import dev.yonder.control.Monitor;
+import dev.yonder.control.management.Monitor;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Rank;
 import dev.yonder.harness.Sandbox;

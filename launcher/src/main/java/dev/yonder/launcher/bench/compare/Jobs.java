@@ -1,6 +1,5 @@
 package dev.yonder.launcher.bench.compare;
 
-import dev.yonder.control.Settings;
 import dev.yonder.launcher.bench.rma.FloorProgram;
 import dev.yonder.launcher.bench.rma.Mode;
 import dev.yonder.launcher.bench.rma.RmaProgram;
@@ -8,6 +7,7 @@ import dev.yonder.launcher.bench.rma.Workload;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.job.Job;
 import dev.yonder.launcher.job.Launch;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

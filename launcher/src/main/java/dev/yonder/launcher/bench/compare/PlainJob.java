@@ -1,13 +1,13 @@
 package dev.yonder.launcher.bench.compare;
 
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Jvm;
-import dev.yonder.control.Rendezvous;
-import dev.yonder.control.Settings;
+import dev.yonder.control.discovery.Rendezvous;
+import dev.yonder.control.process.Jvm;
 import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.embed.Scratch;
 import dev.yonder.launcher.job.ClassPath;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

@@ -3,8 +3,8 @@ package dev.yonder.services.dpu;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Parts;
-import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.JobRoute;
 import dev.yonder.spi.dpu.DpuDriver;
@@ -17,7 +17,7 @@ import java.util.function.Function;
 /** Calls the newest version of one backend's driver, through the ring. Off the role; thread-safe. */
 final class BackendLink {
     final String name;
-    private final Engine engine;
+    private final ProgressEngine engine;
     private final JobRoute<DpuJob> route;
 
     BackendLink(Parts parts, String name) {

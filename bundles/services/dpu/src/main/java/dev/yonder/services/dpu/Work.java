@@ -3,7 +3,7 @@ package dev.yonder.services.dpu;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.dpu.DpuException;
 import dev.yonder.internal.WatchedRequest;
@@ -77,7 +77,7 @@ final class Work implements Request<Void>, WatchedRequest {
         if (ended.hasEnded()) {
             return;
         }
-        Engine engine = allocation.lease.parts().engine();
+        ProgressEngine engine = allocation.lease.parts().engine();
         try (var _ = RunningCallback.beginWait(heldUpBy())) {
             for (int joining = 0;
                     !engine.await(ended::hasEnded, allocation.timeout.toNanos() / Standstill.LOOKS, true); ) {

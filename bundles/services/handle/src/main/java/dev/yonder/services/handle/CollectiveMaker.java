@@ -6,7 +6,7 @@ import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.Parts;
 import dev.yonder.core.collective.AllOrNone;
-import dev.yonder.core.collective.Team;
+import dev.yonder.core.collective.RankCommunicator;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.memory.SharedBlock;
 import dev.yonder.handle.CollectiveHandle;
@@ -35,7 +35,7 @@ final class CollectiveMaker {
     private static final int SHAPE_BYTES = 20;
     private static final int OFFER_BYTES = SHAPE_AT + SHAPE_BYTES + Handle.BYTES + SharedBlock.Name.BYTES;
 
-    private final Team team;
+    private final RankCommunicator team;
     private final Owner lease;
     private final Parts parts;
     private final Distribution distribution;
@@ -46,7 +46,7 @@ final class CollectiveMaker {
     private @Nullable RankRegistration own;
 
     CollectiveMaker(Communicator communicator, Distribution distribution, long elementSize) {
-        this.team = Team.of(communicator);
+        this.team = RankCommunicator.of(communicator);
         this.lease = Owner.of(team);
         this.parts = lease.parts();
         this.distribution = Objects.requireNonNull(distribution, "distribution");

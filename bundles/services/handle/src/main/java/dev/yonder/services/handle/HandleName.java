@@ -5,8 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.member.Identity;
-import dev.yonder.core.member.Roster;
+import dev.yonder.core.member.Member;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.handle.Handle;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -33,7 +33,7 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
     private static final int CHECKED_BYTES = Handle.BYTES - Integer.BYTES;
 
     /** Names something new on this rank. */
-    static HandleName create(Roster roster, @Nullable MemorySegment memory) {
+    static HandleName create(PeerTable roster, @Nullable MemorySegment memory) {
         return new HandleName(
                 jobOf(roster),
                 roster.newId(),
@@ -45,13 +45,13 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
     }
 
     /** Rank 0's process tells jobs apart, and its port those that one process joins in turn. */
-    private static long jobOf(Roster roster) {
-        Identity first = roster.identity(0);
+    private static long jobOf(PeerTable roster) {
+        Member first = roster.identity(0);
         return UUID.nameUUIDFromBytes((first.process() + ":" + first.control().getPort()).getBytes(UTF_8))
                 .getMostSignificantBits();
     }
 
-    static HandleName decode(byte[] bytes, Roster roster) {
+    static HandleName decode(byte[] bytes, PeerTable roster) {
         ByteBuffer from = fieldsOf(bytes);
         boolean readOnly = from.get() != 0;
         int type = Byte.toUnsignedInt(from.get());

@@ -7,8 +7,8 @@ import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.Parts;
 import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.Messenger;
@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** What this rank has registered under one name: a region for its memory, and a port for its functions. Thread-safe. */
 final class RankRegistration implements Registration, Owner.LocalResource {
     /** Handles have no atomics, so one guard does for all. */
-    private static final MemorySegment GUARD = Guards.newPrivateGuard();
+    private static final MemorySegment GUARD = StripeLocks.newPrivateGuard();
 
     final HandleName name;
     private final Owner lease;

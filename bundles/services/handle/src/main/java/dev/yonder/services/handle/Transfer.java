@@ -2,9 +2,9 @@ package dev.yonder.services.handle;
 
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Ending;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.Completion;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.Promise;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
@@ -12,9 +12,9 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One put or get, made of shares. It ends once all have, with the first failure. Shares end on any thread. */
-final class Transfer implements Ending {
+final class Transfer implements Completion {
     final boolean isPut;
-    private final Ending whole;
+    private final Completion whole;
     /** The shares under way, and one more until all have been started. */
     private final AtomicLong open = new AtomicLong(1);
 
@@ -22,14 +22,14 @@ final class Transfer implements Ending {
 
     private volatile boolean failureSeen;
 
-    private Transfer(boolean isPut, Ending whole) {
+    private Transfer(boolean isPut, Completion whole) {
         this.isPut = isPut;
         this.whole = whole;
     }
 
     /** Has the action start every share, and returns the request for them all. */
     @SuppressWarnings("NullAway") // Void has no other value.
-    static Request<Void> start(Engine engine, boolean isPut, Consumer<Transfer> action) {
+    static Request<Void> start(ProgressEngine engine, boolean isPut, Consumer<Transfer> action) {
         Promise<Void> request = new Promise<>(engine);
         Transfer transfer = new Transfer(isPut, request.ending(_ -> null));
         action.accept(transfer);

@@ -2,7 +2,7 @@ package dev.yonder.services.offload;
 
 import dev.yonder.Yonder;
 import dev.yonder.control.ControlChannel;
-import dev.yonder.control.ControlCommand;
+import dev.yonder.control.management.ControlCommand;
 import dev.yonder.core.Model;
 import dev.yonder.core.Owner;
 import dev.yonder.internal.OffloadFactory;

@@ -3,7 +3,7 @@ package dev.yonder.services.storage;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.SingleClose;
 import dev.yonder.core.route.JobRoute;
 import dev.yonder.internal.EntryList;
@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 /** A batch. Each entry has a slot from its acceptance until its event is collected. The lock is never held across a wait. */
 final class RankBatch implements Batch, Owner.LocalResource {
     private final RankStorage storage;
-    private final Engine engine;
+    private final ProgressEngine engine;
     private final Owner lease;
     private final int capacity;
     private final Object lock = new Object();
@@ -277,7 +277,7 @@ final class RankBatch implements Batch, Owner.LocalResource {
                 throw new YonderException(ErrorCode.INTERRUPTED, "interrupted while waiting for events");
             }
             idle = engine.help(idle);
-            if (idle == Engine.PARK) {
+            if (idle == ProgressEngine.PARK) {
                 engine.await(() -> closed || ready.get() >= min, leftNs, true);
                 idle = 0;
             }

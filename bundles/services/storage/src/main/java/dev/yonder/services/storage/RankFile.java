@@ -13,8 +13,8 @@ import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
-import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.progress.SingleClose;
 import dev.yonder.linux.FileCalls;
@@ -289,7 +289,7 @@ final class RankFile implements StorageFile, Owner.LocalResource {
         }
         Users loan = transfer.entry.borrowsCallersMemory() ? transfer.entry.countIn(new Users(storage.engine)) : null;
         while (!transfer.trySend()) {
-            transfer.awaitRoom(Engine.FOREVER);
+            transfer.awaitRoom(ProgressEngine.FOREVER);
         }
         storage.engine.progress();
         if (loan != null) {

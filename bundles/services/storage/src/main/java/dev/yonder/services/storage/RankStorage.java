@@ -2,14 +2,14 @@ package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.control.Settings;
-import dev.yonder.control.Spelling;
 import dev.yonder.core.Parts;
 import dev.yonder.core.memory.OwnedArenas;
-import dev.yonder.core.progress.Duty;
-import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.route.JobRoute;
+import dev.yonder.settings.Settings;
+import dev.yonder.settings.Spelling;
 import dev.yonder.spi.Backend;
 import dev.yonder.spi.storage.GpuBackend;
 import dev.yonder.spi.storage.StorageJob;
@@ -25,14 +25,14 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** What a rank's files, buffers and batches share: the routes, the staging memory and the watch on deadlines. Thread-safe. */
-final class RankStorage implements Duty {
+final class RankStorage implements ProgressTask {
     private static final String BACKEND_SETTING = "storage.backend";
     private static final Fault GIVEN_UP = new Fault(ErrorCode.CLOSED, "the entry was given up");
     private static final long MAX_PATIENCE_SECONDS = 10;
     /** How often a close looks for entries that have stalled. */
     static final long LOOK_EVERY_NS = 50_000_000;
 
-    final Engine engine;
+    final ProgressEngine engine;
     final OwnedArenas arenas;
     final JobRoute<StorageJob> hostRoute;
     final Stages stages = new Stages();

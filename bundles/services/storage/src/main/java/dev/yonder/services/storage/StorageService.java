@@ -1,8 +1,8 @@
 package dev.yonder.services.storage;
 
 import dev.yonder.Yonder;
-import dev.yonder.control.DeviceState;
-import dev.yonder.control.Monitor;
+import dev.yonder.control.management.DeviceState;
+import dev.yonder.control.management.Monitor;
 import dev.yonder.core.Model;
 import dev.yonder.core.Owner;
 import dev.yonder.internal.StorageFactory;

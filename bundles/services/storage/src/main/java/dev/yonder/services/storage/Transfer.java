@@ -3,7 +3,7 @@ package dev.yonder.services.storage;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.progress.Ending;
+import dev.yonder.core.progress.Completion;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.route.JobRoute;
 import dev.yonder.linux.Syscalls;
@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * <p>It holds its file and memory from {@link Entry#acquire()} until no backend can touch them, and only then does the listener
  * hear of it. That is so even if the core has stopped waiting for a backend that is being removed.
  */
-final class Transfer implements FileJob, Ending {
+final class Transfer implements FileJob, Completion {
     static final long NO_DEADLINE = Long.MAX_VALUE;
     /** Bounds how long a cancel or a swap waits for one entry. */
     private static final int MAX_STEP = 16 << 20;

@@ -1,17 +1,17 @@
 package dev.yonder.services.storage;
 
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** Counts the entries and calls that use a file or buffer, so that closing can wait for them. Thread-safe. */
 final class Users {
     private static final int CLOSED = Integer.MIN_VALUE;
 
-    private final Engine engine;
+    private final ProgressEngine engine;
     /** The count, and the sign bit once closing has begun. */
     private final AtomicInteger state = new AtomicInteger();
 
-    Users(Engine engine) {
+    Users(ProgressEngine engine) {
         this.engine = engine;
     }
 

@@ -24,7 +24,7 @@ final class Attachments {
     private static final long ALIGNMENT = 64;
     private static final int LIMIT = 1 << 20;
 
-    private final Site site;
+    private final WindowState site;
     private final MemorySegment guard;
     private final ConcurrentNavigableMap<Long, Attachment> byOffset = new ConcurrentSkipListMap<>();
     private final Map<Integer, Known> known = new ConcurrentHashMap<>();
@@ -37,11 +37,11 @@ final class Attachments {
     /** One target's regions, and how often it has withdrawn one. */
     private record Known(ConcurrentNavigableMap<Long, RemoteRegion> regions, AtomicLong withdrawals) {}
 
-    Attachments(Site site) {
+    Attachments(WindowState site) {
         this.site = site;
         guard = site.layout.ownRegion().guard();
-        site.on(Site.Topic.LOOK_UP, this::onLookUp);
-        site.on(Site.Topic.FORGET, (member, tag, fields) -> {
+        site.on(WindowState.Topic.LOOK_UP, this::onLookUp);
+        site.on(WindowState.Topic.FORGET, (member, tag, fields) -> {
             Known ofMember = knownOf(member);
             ofMember.withdrawals.incrementAndGet();
             ofMember.regions.remove(fields.getLong());
@@ -84,7 +84,7 @@ final class Attachments {
         } finally {
             withdraw(attachment);
             for (Promise<byte[]> forgotten : attachment.askers.stream()
-                    .map(asker -> site.call(asker, Site.Topic.FORGET, attachment.offset))
+                    .map(asker -> site.call(asker, WindowState.Topic.FORGET, attachment.offset))
                     .toList()) {
                 // One that cannot be told has its operations refused here instead.
                 site.parts.engine().await(forgotten::hasEnded);
@@ -143,7 +143,7 @@ final class Attachments {
             return entry.getValue();
         }
         long withdrawals = ofMember.withdrawals.get();
-        ByteBuffer fields = site.ask(member, Site.Topic.LOOK_UP, offset);
+        ByteBuffer fields = site.ask(member, WindowState.Topic.LOOK_UP, offset);
         long id = fields.getLong();
         long base = fields.getLong();
         RemoteRegion region = new RemoteRegion(

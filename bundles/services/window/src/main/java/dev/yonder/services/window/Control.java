@@ -1,6 +1,6 @@
 package dev.yonder.services.window;
 
-import dev.yonder.core.member.Roster;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.memory.Mapping;
 
 /**
@@ -13,7 +13,7 @@ final class Control {
     private final Mapping memory;
     private final long countersAt;
 
-    Control(Mapping memory, long at, int ranks, Roster roster) {
+    Control(Mapping memory, long at, int ranks, PeerTable roster) {
         this.memory = memory;
         lock = new LockTable(memory, at, LockTable.byteSize(ranks), roster.rank(), roster::hasEnded);
         notifications = new NotificationRing(memory, at + LockTable.byteSize(ranks));
@@ -27,7 +27,8 @@ final class Control {
     }
 
     /** Returns the counter that a member raises, of the topic {@code POST} or {@code COMPLETE}. */
-    Counter counter(int member, Site.Topic topic) {
-        return new Counter(memory, countersAt + (2L * member + (topic == Site.Topic.POST ? 0 : 1)) * Counter.BYTES);
+    Counter counter(int member, WindowState.Topic topic) {
+        return new Counter(
+                memory, countersAt + (2L * member + (topic == WindowState.Topic.POST ? 0 : 1)) * Counter.BYTES);
     }
 }

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * takes a mutex, and never waits while it has it. That is a spin lock, which costs half of what a monitor does.
  */
 final class Epochs {
-    private final Site site;
+    private final WindowState site;
     private final Member[] everyone;
     private final Member self;
     private final AtomicInteger mutex = new AtomicInteger();
@@ -38,7 +38,7 @@ final class Epochs {
 
     private boolean fenceUsed;
 
-    Epochs(Site site) {
+    Epochs(WindowState site) {
         this.site = site;
         everyone = site.members;
         self = everyone[site.rank];

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * shifts no later one. Thread-safe.
  */
 final class Exposures {
-    private final Site site;
+    private final WindowState site;
     private final Partners partners;
     private final Map<Completion, Fault> losses = new ConcurrentHashMap<>();
     /** Goes up by one when a thread starts to end an exposure, and by one when it is done. */
@@ -25,10 +25,10 @@ final class Exposures {
 
     private record Completion(int origin, long number) {}
 
-    Exposures(Site site, Partners partners) {
+    Exposures(WindowState site, Partners partners) {
         this.site = site;
         this.partners = partners;
-        site.on(Site.Topic.COMPLETE, (origin, _, fields) -> onComplete(origin, fields.getLong(), fields));
+        site.on(WindowState.Topic.COMPLETE, (origin, _, fields) -> onComplete(origin, fields.getLong(), fields));
     }
 
     private void onComplete(int origin, long number, ByteBuffer report) {
@@ -36,7 +36,7 @@ final class Exposures {
         if (loss != null) {
             losses.put(new Completion(origin, number), loss);
         }
-        site.control.counter(origin, Site.Topic.COMPLETE).onNote(number);
+        site.control.counter(origin, WindowState.Topic.COMPLETE).onNote(number);
     }
 
     Exposure post(Group group) {

@@ -19,7 +19,7 @@ final class LockTables {
     private static final long UNREACHABLE_RETRY_NS = 200_000_000;
     private static final Answer[] ANSWERS = Answer.values();
 
-    private final Site site;
+    private final WindowState site;
     private final LockTable own;
     private final TurnListener listener;
 
@@ -28,20 +28,20 @@ final class LockTables {
         void onTurn(long entry, boolean afterFailure);
     }
 
-    LockTables(Site site, TurnListener listener) {
+    LockTables(WindowState site, TurnListener listener) {
         this.site = site;
         this.listener = listener;
         own = site.control.lock;
-        site.on(Site.Topic.LOCK, (member, tag, fields) -> {
+        site.on(WindowState.Topic.LOCK, (member, tag, fields) -> {
             Answer answer = own.ask(fields.getLong(), fields.getLong() != 0, fields.getLong() != 0);
             site.reply(member, tag, answer.ordinal());
         });
         site.on(
-                Site.Topic.UNLOCK,
+                WindowState.Topic.UNLOCK,
                 (member, tag, fields) ->
                         site.reply(member, tag, tell(own.release(fields.getLong(), fields.getLong() != 0)) ? 1 : 0));
-        site.on(Site.Topic.HOLDERS, (member, tag, _) -> site.reply(member, tag, own.holders()));
-        site.on(Site.Topic.GRANTED, (_, _, fields) -> listener.onTurn(fields.getLong(), fields.getLong() != 0));
+        site.on(WindowState.Topic.HOLDERS, (member, tag, _) -> site.reply(member, tag, own.holders()));
+        site.on(WindowState.Topic.GRANTED, (_, _, fields) -> listener.onTurn(fields.getLong(), fields.getLong() != 0));
     }
 
     /** As {@link LockTable#ask}. Returns null if the target does not answer in time. */
@@ -50,12 +50,13 @@ final class LockTables {
         Control control = member.direct();
         return control != null
                 ? control.lock.ask(entry, queued, tell)
-                : awaitAnswer(site.call(member.rank, Site.Topic.LOCK, entry, queued ? 1 : 0, tell ? 1 : 0), timeoutNs);
+                : awaitAnswer(
+                        site.call(member.rank, WindowState.Topic.LOCK, entry, queued ? 1 : 0, tell ? 1 : 0), timeoutNs);
     }
 
     /** Sends a new request, whose turn nobody is told of. */
     Promise<byte[]> beginAsk(Member member, long entry) {
-        return site.call(member.rank, Site.Topic.LOCK, entry, 0, 0);
+        return site.call(member.rank, WindowState.Topic.LOCK, entry, 0, 0);
     }
 
     @Nullable
@@ -66,7 +67,7 @@ final class LockTables {
 
     /** Returns the entries that hold a target's lock, or none if it does not answer in time. */
     LongBuffer holders(Member member) {
-        ByteBuffer reply = await(site.call(member.rank, Site.Topic.HOLDERS), ANSWER_NS);
+        ByteBuffer reply = await(site.call(member.rank, WindowState.Topic.HOLDERS), ANSWER_NS);
         return reply == null ? LongBuffer.allocate(0) : reply.asLongBuffer();
     }
 
@@ -83,7 +84,7 @@ final class LockTables {
     Promise<byte[]> beginRelease(Member member, long entry) {
         return member.readInPlace || member.direct() != null || site.context.hasFailed(member.rank)
                 ? null
-                : site.call(member.rank, Site.Topic.UNLOCK, entry, 1);
+                : site.call(member.rank, WindowState.Topic.UNLOCK, entry, 1);
     }
 
     /** Waits for what {@link #beginRelease} returned. After false, call {@link #release}. */
@@ -140,7 +141,9 @@ final class LockTables {
     }
 
     private boolean askToRelease(Member member, long entry, boolean used) {
-        return site.ask(member.rank, Site.Topic.UNLOCK, entry, used ? 1 : 0).getLong() != 0;
+        return site.ask(member.rank, WindowState.Topic.UNLOCK, entry, used ? 1 : 0)
+                        .getLong()
+                != 0;
     }
 
     private static boolean isFinal(YonderException failure) {
@@ -161,7 +164,7 @@ final class LockTables {
             if (LockTable.memberOf(waiter) == site.rank) {
                 listener.onTurn(waiter, turns.afterFailure());
             } else {
-                site.note(LockTable.memberOf(waiter), Site.Topic.GRANTED, waiter, turns.afterFailure() ? 1 : 0);
+                site.note(LockTable.memberOf(waiter), WindowState.Topic.GRANTED, waiter, turns.afterFailure() ? 1 : 0);
                 noted = true;
             }
         }

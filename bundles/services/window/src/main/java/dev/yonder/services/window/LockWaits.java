@@ -1,8 +1,8 @@
 package dev.yonder.services.window;
 
-import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.Watcher;
+import dev.yonder.core.progress.MemoryPoller;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.services.window.LockTable.Answer;
 import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
@@ -29,7 +29,7 @@ final class LockWaits {
     private static final int YIELDS_BEFORE_QUEUEING = 4;
 
     final LockTables tables;
-    private final Site site;
+    private final WindowState site;
     /** Those that may be told, by entry. */
     private final Map<Long, Request> requests = new ConcurrentHashMap<>();
 
@@ -39,11 +39,11 @@ final class LockWaits {
     /** This rank's sleeping waiters for one target: those with a place in its table, and those that wait for a place. */
     private record Lines(WaitLine queued, WaitLine overflow) {}
 
-    LockWaits(Site site) {
+    LockWaits(WindowState site) {
         this.site = site;
         tables = new LockTables(site, this::onTurn);
         lines = new Lines[site.members.length];
-        site.on(Site.Topic.HELD_IN_RECOVERY, (member, tag, fields) -> {
+        site.on(WindowState.Topic.HELD_IN_RECOVERY, (member, tag, fields) -> {
             Thread holder = site.epochs.holderOf(fields.getLong());
             site.reply(member, tag, holder != null && site.context.waits().isInRecovery(holder) ? 1 : 0);
         });
@@ -63,7 +63,7 @@ final class LockWaits {
     Answer acquire(Member member, long entry, long timeoutNs) {
         Control control = member.direct();
         Lines waiters = lines[member.rank];
-        long startNs = timeoutNs == Engine.FOREVER ? 0 : System.nanoTime();
+        long startNs = timeoutNs == ProgressEngine.FOREVER ? 0 : System.nanoTime();
         boolean queued = false;
         if (control != null && (waiters == null || (waiters.queued.isEmpty() && waiters.overflow.isEmpty()))) {
             if (takeWithoutQueueing(control.lock, entry, startNs, timeoutNs)) {
@@ -75,7 +75,7 @@ final class LockWaits {
             }
             queued = answer == Answer.QUEUED;
         }
-        long leftNs = timeoutNs == Engine.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
+        long leftNs = timeoutNs == ProgressEngine.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
         return new Request(member, entry, Math.max(leftNs, 0), queued).run();
     }
 
@@ -89,7 +89,7 @@ final class LockWaits {
             if (spins > 0
                     || !LockTable.isExclusive(entry)
                     || turns == YIELDS_BEFORE_QUEUEING
-                    || !Site.mayWatch(startNs, timeoutNs)) {
+                    || !WindowState.mayWatch(startNs, timeoutNs)) {
                 return false;
             }
             Thread.yield();
@@ -102,7 +102,7 @@ final class LockWaits {
         HandOver handOver = new HandOver(table);
         Answer answer = table.ask(entry, false, false);
         for (int i = 0; answer == Answer.QUEUED && i < WATCHED_HAND_OVERS; i++) {
-            if (!Site.mayWatch(startNs, timeoutNs) || !site.watcher.watch(handOver, true)) {
+            if (!WindowState.mayWatch(startNs, timeoutNs) || !site.watcher.watch(handOver, true)) {
                 break;
             }
             handOver.seen = table.handOvers();
@@ -116,7 +116,7 @@ final class LockWaits {
         return answer;
     }
 
-    private static final class HandOver implements Watcher.Awaited {
+    private static final class HandOver implements MemoryPoller.Awaited {
         private final LockTable table;
         long seen;
 
@@ -268,7 +268,7 @@ final class LockWaits {
                 ByteBuffer reply = failure == null
                         ? null
                         : tables.await(
-                                site.call(LockTable.memberOf(holder), Site.Topic.HELD_IN_RECOVERY, holder),
+                                site.call(LockTable.memberOf(holder), WindowState.Topic.HELD_IN_RECOVERY, holder),
                                 LockTables.ANSWER_NS);
                 if (failure != null && reply != null && reply.getLong() != 0) {
                     throw site.parts.roster().report(failure);

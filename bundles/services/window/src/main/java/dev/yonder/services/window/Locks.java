@@ -2,7 +2,7 @@ package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.services.window.LockTable.Answer;
 import dev.yonder.window.Epoch;
@@ -14,12 +14,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Opens and closes the epochs of locks. Thread-safe. */
 final class Locks {
-    private final Site site;
+    private final WindowState site;
     private final Epochs epochs;
     private final LockTables tables;
     private final LockWaits waits;
 
-    Locks(Site site) {
+    Locks(WindowState site) {
         this.site = site;
         epochs = site.epochs;
         waits = new LockWaits(site);
@@ -137,8 +137,8 @@ final class Locks {
             if (!site.context.hasFailed(rank)) {
                 // A new entry, so that a late note about an earlier request is not taken for this one's.
                 long entry = epochs.newSharedEntry();
-                epoch.afterFailure |=
-                        waits.acquire(site.members[rank], entry, Engine.FOREVER) == Answer.GRANTED_AFTER_FAILURE;
+                epoch.afterFailure |= waits.acquire(site.members[rank], entry, ProgressEngine.FOREVER)
+                        == Answer.GRANTED_AFTER_FAILURE;
                 entries[rank] = entry;
             }
         } catch (YonderException e) {

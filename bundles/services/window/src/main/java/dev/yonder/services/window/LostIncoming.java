@@ -35,7 +35,7 @@ final class LostIncoming {
     }
 
     /** Returns what an origin's report says of this rank, or null. */
-    static @Nullable Fault decode(Site site, int origin, ByteBuffer report) {
+    static @Nullable Fault decode(WindowState site, int origin, ByteBuffer report) {
         while (report.hasRemaining()) {
             int target = report.getInt();
             byte[] text = new byte[report.getInt()];

@@ -27,12 +27,12 @@ final class Member implements LossListener {
     /** Whether a get has ever been so long that the member may send the bytes from its window, later than it serves the get. */
     boolean readInPlace;
 
-    private final Site site;
+    private final WindowState site;
     private volatile @Nullable Target target;
     private volatile @Nullable Control control;
     private volatile boolean mappingTried;
 
-    Member(Site site, int rank) {
+    Member(WindowState site, int rank) {
         this.site = site;
         this.rank = rank;
     }

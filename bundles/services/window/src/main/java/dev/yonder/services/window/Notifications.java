@@ -5,9 +5,9 @@ import static dev.yonder.services.window.NotificationQueues.ANY;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.collective.MemberWaits;
-import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.Watcher;
+import dev.yonder.core.progress.MemoryPoller;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.window.Notification;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -22,21 +22,21 @@ final class Notifications {
     /** How many arrivals a wait watches for. One may be another origin's, or go to another thread. */
     private static final int WATCHED_ARRIVALS = 64;
 
-    private final Site site;
+    private final WindowState site;
     private final NotificationQueues queues;
     /** For {@link NotificationQueues#ANY}, and then for each origin. */
     private final Arrival[] arrivals;
     /** The threads that sleep, by the origin that they wait for. */
     private final Map<Integer, WaitLine> waiters = new ConcurrentHashMap<>();
 
-    Notifications(Site site) {
+    Notifications(WindowState site) {
         this.site = site;
         queues = new NotificationQueues(site.control.notifications, site.members.length, LIMIT);
         arrivals = new Arrival[site.members.length - ANY];
         for (int origin = ANY; origin < site.members.length; origin++) {
             arrivals[origin - ANY] = new Arrival(queues, origin);
         }
-        site.on(Site.Topic.NOTIFY, (origin, _, fields) -> {
+        site.on(WindowState.Topic.NOTIFY, (origin, _, fields) -> {
             if (!queues.add(new Notification(origin, fields.getLong(), fields.getLong(), fields.getLong()))) {
                 throw new YonderException(
                         ErrorCode.LIMIT_EXCEEDED,
@@ -45,16 +45,16 @@ final class Notifications {
             }
         });
         // Any message makes the engine test the conditions of its sleepers.
-        site.on(Site.Topic.WAKE, (_, _, _) -> {});
+        site.on(WindowState.Topic.WAKE, (_, _, _) -> {});
     }
 
     /** Notifies a member behind this thread's earlier operations on it. A failure counts as a lost operation. */
     void send(Member target, long offset, long length, long tag) {
         Control control = target.direct();
         if (control == null || !control.notifications.tryAdd(site.rank, offset, length, tag)) {
-            site.send(target.rank, Site.Topic.NOTIFY, offset, length, tag);
+            site.send(target.rank, WindowState.Topic.NOTIFY, offset, length, tag);
         } else if (control.notifications.hasSleepers()) {
-            site.note(target.rank, Site.Topic.WAKE);
+            site.note(target.rank, WindowState.Topic.WAKE);
             site.engine.progress();
         }
     }
@@ -63,11 +63,12 @@ final class Notifications {
     @Nullable
     Notification await(int origin, long timeoutNs) {
         site.checkUsable();
-        long startNs = timeoutNs == Engine.FOREVER ? 0 : System.nanoTime();
-        Watcher.Awaited arrival = arrivals[origin - ANY];
+        long startNs = timeoutNs == ProgressEngine.FOREVER ? 0 : System.nanoTime();
+        MemoryPoller.Awaited arrival = arrivals[origin - ANY];
         boolean byStore = origin == ANY || site.members[origin].mayStore();
         for (int i = 0; i < WATCHED_ARRIVALS; i++) {
-            if (!arrival.hasCome() && !(Site.mayWatch(startNs, timeoutNs) && site.watcher.watch(arrival, byStore))) {
+            if (!arrival.hasCome()
+                    && !(WindowState.mayWatch(startNs, timeoutNs) && site.watcher.watch(arrival, byStore))) {
                 break;
             }
             Notification taken = take(origin);
@@ -85,7 +86,7 @@ final class Notifications {
         return taken;
     }
 
-    private record Arrival(NotificationQueues queues, int origin) implements Watcher.Awaited {
+    private record Arrival(NotificationQueues queues, int origin) implements MemoryPoller.Awaited {
         @Override
         public boolean hasCome() {
             return queues.mayHave(origin);
@@ -108,10 +109,11 @@ final class Notifications {
                     return taken;
                 }
                 line.join();
-                if (origin != ANY && timeoutNs == Engine.FOREVER) {
+                if (origin != ANY && timeoutNs == ProgressEngine.FOREVER) {
                     awaitOrigin(origin, line);
                 } else {
-                    long leftNs = timeoutNs == Engine.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
+                    long leftNs =
+                            timeoutNs == ProgressEngine.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
                     awaitAWhile(origin, line, leftNs);
                     timeLeft = leftNs > 0;
                 }
@@ -128,11 +130,11 @@ final class Notifications {
         if (origin == ANY) {
             return waits.obstacleToAny(Thread.currentThread());
         }
-        return timeoutNs == Engine.FOREVER ? null : waits.obstacle(origin, "awaitNotification");
+        return timeoutNs == ProgressEngine.FOREVER ? null : waits.obstacle(origin, "awaitNotification");
     }
 
     private void awaitOrigin(int origin, WaitLine line) {
-        line.awaitFirst(() -> false, Engine.FOREVER);
+        line.awaitFirst(() -> false, ProgressEngine.FOREVER);
         site.context.waits().await(origin, () -> queues.mayHave(origin) || site.isClosed(), "awaitNotification", true);
     }
 

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The signals that post and start exchange with the members of a group. Thread-safe. */
 final class Partners {
-    private final Site site;
+    private final WindowState site;
     private final Map<Integer, Pair> pairs = new ConcurrentHashMap<>();
     /** The two groups last seen, since a program mostly posts to one and starts on one. Racy but safe: their fields are final. */
     private @Nullable Chosen newer;
@@ -37,7 +37,7 @@ final class Partners {
         }
     }
 
-    Partners(Site site) {
+    Partners(WindowState site) {
         this.site = site;
     }
 
@@ -65,6 +65,7 @@ final class Partners {
 
     private Pair newPair(int rank) {
         Member member = site.members[rank];
-        return new Pair(new Signal(site, member, Site.Topic.POST), new Signal(site, member, Site.Topic.COMPLETE));
+        return new Pair(
+                new Signal(site, member, WindowState.Topic.POST), new Signal(site, member, WindowState.Topic.COMPLETE));
     }
 }

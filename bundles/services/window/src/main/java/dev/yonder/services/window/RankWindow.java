@@ -13,8 +13,8 @@ import dev.yonder.core.Owner;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Elements;
 import dev.yonder.core.memory.OwnedArena;
-import dev.yonder.core.progress.Ending;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.Completion;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.RemoteRegion;
 import dev.yonder.core.route.Target;
@@ -38,7 +38,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One rank's side of a window. It checks the epoch and finds the region; the core does the rest. */
 final class RankWindow implements Window, Owner.Resource {
-    private final Site site;
+    private final WindowState site;
     private final OwnedArena arena;
     private final Member[] members;
     private final Epochs epochs;
@@ -55,7 +55,7 @@ final class RankWindow implements Window, Owner.Resource {
     private volatile Runnable stopListening = () -> {};
     private volatile Runnable onFreed = () -> {};
 
-    RankWindow(Site site, OwnedArena arena) {
+    RankWindow(WindowState site, OwnedArena arena) {
         this.site = site;
         this.arena = arena;
         members = site.members;
@@ -148,14 +148,14 @@ final class RankWindow implements Window, Owner.Resource {
 
     /** Starts an operation with a request, whose value is decoded from the result's bits. */
     private <T extends @Nullable Object> Request<T> request(
-            java.util.function.LongFunction<T> decode, Consumer<Ending> start) {
+            java.util.function.LongFunction<T> decode, Consumer<Completion> start) {
         Promise<T> promise = new Promise<>(site.engine);
         start.accept(promise.ending(decode));
         return promise;
     }
 
     @SuppressWarnings("NullAway") // Void has no other value.
-    private Request<Void> request(Consumer<Ending> start) {
+    private Request<Void> request(Consumer<Completion> start) {
         return request(_ -> null, start);
     }
 
@@ -271,7 +271,7 @@ final class RankWindow implements Window, Owner.Resource {
         return sourceLasts && (kind() == WindowKind.ALLOCATED || kind() == WindowKind.SHARED);
     }
 
-    private void awaitPut(Consumer<Ending> start) {
+    private void awaitPut(Consumer<Completion> start) {
         Promise<Long> written = new Promise<>(site.engine);
         start.accept(written.ending(Long::valueOf));
         written.join();
@@ -280,7 +280,7 @@ final class RankWindow implements Window, Owner.Resource {
     @Override
     public Notification awaitNotification(int origin) {
         site.context.checkRank("origin", origin);
-        return Objects.requireNonNull(notifications.await(origin, Engine.FOREVER));
+        return Objects.requireNonNull(notifications.await(origin, ProgressEngine.FOREVER));
     }
 
     @Override
@@ -419,7 +419,7 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public Epoch lock(LockType type, int target) {
-        return Objects.requireNonNull(locks.lock(type, target, Engine.FOREVER));
+        return Objects.requireNonNull(locks.lock(type, target, ProgressEngine.FOREVER));
     }
 
     @Override

@@ -1,7 +1,7 @@
 package dev.yonder.services.window;
 
 import dev.yonder.core.collective.MemberWaits;
-import dev.yonder.core.progress.Watcher;
+import dev.yonder.core.progress.MemoryPoller;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -9,19 +9,19 @@ import org.jspecify.annotations.Nullable;
  * The posts, or the completions, that pass between this rank and one member, counted in each direction. Epochs let only one
  * thread at a time send, and only one wait.
  */
-final class Signal implements Watcher.Awaited {
+final class Signal implements MemoryPoller.Awaited {
     final Member member;
     /** The member's count, in this rank's memory. */
     final Counter incoming;
     /** The count that the current or last epoch waits for. */
     long awaited;
 
-    private final Site site;
-    private final Site.Topic topic;
+    private final WindowState site;
+    private final WindowState.Topic topic;
     private @Nullable Counter outgoing;
     private long sent;
 
-    Signal(Site site, Member member, Site.Topic topic) {
+    Signal(WindowState site, Member member, WindowState.Topic topic) {
         this.site = site;
         this.member = member;
         this.topic = topic;

@@ -6,18 +6,18 @@ import java.util.Arrays;
 
 /** The origin's side of post and start. Its nth start on a target uses that target's nth post. Thread-safe. */
 final class Starts {
-    private final Site site;
+    private final WindowState site;
     private final Epochs epochs;
     private final Partners partners;
 
-    Starts(Site site, Partners partners) {
+    Starts(WindowState site, Partners partners) {
         this.site = site;
         this.epochs = site.epochs;
         this.partners = partners;
         site.on(
-                Site.Topic.POST,
+                WindowState.Topic.POST,
                 (member, _, fields) ->
-                        site.control.counter(member, Site.Topic.POST).onNote(fields.getLong()));
+                        site.control.counter(member, WindowState.Topic.POST).onNote(fields.getLong()));
     }
 
     /** Takes whether to wait for the posts. */

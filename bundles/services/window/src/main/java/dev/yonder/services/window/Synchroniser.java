@@ -1,7 +1,7 @@
 package dev.yonder.services.window;
 
 import dev.yonder.YonderException;
-import dev.yonder.core.collective.Call;
+import dev.yonder.core.collective.CallKind;
 import dev.yonder.core.progress.Fault;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -10,12 +10,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The calls that end the epochs of a whole window: a fence, and its close. Thread-safe. */
 final class Synchroniser {
-    private static final Call FENCE = Call.named("Window.fence");
+    private static final CallKind FENCE = CallKind.named("Window.fence");
 
-    private final Site site;
+    private final WindowState site;
     private final Epochs epochs;
 
-    Synchroniser(Site site) {
+    Synchroniser(WindowState site) {
         this.site = site;
         this.epochs = site.epochs;
     }

@@ -1,9 +1,9 @@
 package dev.yonder.services.window;
 
-import dev.yonder.core.member.Roster;
-import dev.yonder.core.memory.Guards;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.window.WindowKind;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -30,7 +30,7 @@ final class WindowLayout {
     private final SharedBlock own;
     private final @Nullable MemorySegment given;
     private final Arena arena;
-    private final Guards guards;
+    private final StripeLocks guards;
     private final long controlBytes;
     private final long[] dataOffsets;
     private final Map<Integer, Optional<SharedBlock>> mapped = new ConcurrentHashMap<>();
@@ -60,7 +60,7 @@ final class WindowLayout {
             SharedBlock own,
             @Nullable MemorySegment given,
             Arena arena,
-            Guards guards) {
+            StripeLocks guards) {
         this.kind = kind;
         this.nicAtomics = nicAtomics;
         this.parts = parts;
@@ -104,7 +104,7 @@ final class WindowLayout {
 
     /** Returns a member's control memory, or null if it cannot be mapped here. */
     @Nullable
-    Control control(int member, Roster roster) {
+    Control control(int member, PeerTable roster) {
         SharedBlock block = block(member);
         return block == null
                 ? null

@@ -6,7 +6,7 @@ import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.Parts;
 import dev.yonder.core.collective.AllOrNone;
-import dev.yonder.core.collective.Team;
+import dev.yonder.core.collective.RankCommunicator;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.memory.SharedBlock;
@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** The collective that makes one window. A step that fails on one rank fails on all, and leaves nothing. */
 final class WindowMaker {
 
-    private final Team team;
+    private final RankCommunicator team;
     private final WindowKind kind;
     private final boolean nicAtomics;
     private final Owner owner;
@@ -38,7 +38,7 @@ final class WindowMaker {
 
     WindowMaker(Communicator communicator, WindowKind kind, boolean nicAtomics) {
         this.nicAtomics = nicAtomics;
-        this.team = Team.of(communicator);
+        this.team = RankCommunicator.of(communicator);
         this.kind = kind;
         this.owner = Owner.of(team);
         this.parts = owner.parts();
@@ -83,7 +83,7 @@ final class WindowMaker {
                         given,
                         arena,
                         parts.routes().guards());
-                window = new RankWindow(new Site(team, team.context().derive(id), owner, parts, layout), arena);
+                window = new RankWindow(new WindowState(team, team.context().derive(id), owner, parts, layout), arena);
                 window.open();
             });
             return Objects.requireNonNull(window);

@@ -1,8 +1,8 @@
 package dev.yonder.services.window;
 
 import dev.yonder.Communicator;
-import dev.yonder.control.DeviceState;
-import dev.yonder.control.Monitor;
+import dev.yonder.control.management.DeviceState;
+import dev.yonder.control.management.Monitor;
 import dev.yonder.core.Model;
 import dev.yonder.internal.WindowFactory;
 import dev.yonder.window.Window;

@@ -5,22 +5,22 @@ import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.ControlListener;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Monitor;
-import dev.yonder.control.ProcessId;
-import dev.yonder.control.Settings;
-import dev.yonder.core.link.Card;
+import dev.yonder.control.management.Monitor;
+import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.link.Links;
 import dev.yonder.core.link.OpenTransport;
+import dev.yonder.core.link.PeerAddress;
 import dev.yonder.core.link.SettingsContext;
 import dev.yonder.core.link.Transports;
-import dev.yonder.core.member.Identity;
-import dev.yonder.core.member.Roster;
-import dev.yonder.core.progress.Duty;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.member.Member;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.core.route.Routes;
+import dev.yonder.settings.Settings;
 import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -44,7 +44,7 @@ import org.slf4j.LoggerFactory;
 public final class Circle {
     private static final Logger LOG = LoggerFactory.getLogger(Circle.class);
 
-    private final Engine engine;
+    private final ProgressEngine engine;
     private final Settings settings;
     private final JobKey key;
     private final Consumer<Circle> onClose;
@@ -56,13 +56,18 @@ public final class Circle {
 
     /** What it has once it knows the others. */
     public record Seated(
-            Engine engine, Layout layout, Roster roster, Routes routes, Messenger messenger, List<Duty> duties) {
+            ProgressEngine engine,
+            Layout layout,
+            PeerTable roster,
+            Routes routes,
+            Messenger messenger,
+            List<ProgressTask> duties) {
         public Layout.Seat self() {
             return layout.seat(roster.rank());
         }
     }
 
-    Circle(Engine engine, Settings settings, JobKey key, InetAddress address, Consumer<Circle> onClose)
+    Circle(ProgressEngine engine, Settings settings, JobKey key, InetAddress address, Consumer<Circle> onClose)
             throws IOException {
         this.engine = engine;
         this.settings = settings;
@@ -109,7 +114,7 @@ public final class Circle {
 
     /** Returns how the others reach this process. */
     public String contact() throws IOException {
-        return new Identity(ProcessId.current(), control.address()).encode() + " "
+        return new Member(ProcessId.current(), control.address()).encode() + " "
                 + transports.card().encode();
     }
 
@@ -126,20 +131,20 @@ public final class Circle {
         if (closed) {
             throw new IOException("it was closed while it started");
         }
-        List<Identity> identities = new ArrayList<>();
-        List<Card> cards = new ArrayList<>();
+        List<Member> identities = new ArrayList<>();
+        List<PeerAddress> cards = new ArrayList<>();
         for (Layout.Seat other : layout.seats()) {
             String[] fields = other.entry().contact().split(" ", 2);
-            identities.add(Identity.parse(fields[0]));
-            cards.add(Card.decode(fields[1]));
+            identities.add(Member.parse(fields[0]));
+            cards.add(PeerAddress.decode(fields[1]));
         }
-        Roster roster = new Roster(seat, identities, label);
+        PeerTable roster = new PeerTable(seat, identities, label);
         Routes routes = new Routes(
                 engine,
                 roster,
                 settings.direct(),
                 opener -> new Links(engine, transports, roster, key, settings, cards, opener));
-        List<Duty> duties = new ArrayList<>(List.of(routes.ring(), routes.links(), routes));
+        List<ProgressTask> duties = new ArrayList<>(List.of(routes.ring(), routes.links(), routes));
         Seated parts = new Seated(engine, layout, roster, routes, new Messenger(routes), duties);
         duties.add(new Departures(parts, prepare.apply(parts)));
         engine.run(() -> {

@@ -1,8 +1,8 @@
 package dev.yonder.services.offload.circle;
 
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Settings;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.settings.Settings;
 import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -17,7 +17,7 @@ public final class Circles {
     private final Set<Circle> open = ConcurrentHashMap.newKeySet();
 
     /** Opens this process's place in a new circle, listening at the address. */
-    public synchronized Circle open(Engine engine, Settings settings, JobKey key, InetAddress address)
+    public synchronized Circle open(ProgressEngine engine, Settings settings, JobKey key, InetAddress address)
             throws IOException {
         Circle circle = new Circle(engine, settings, key, address, open::remove);
         open.add(circle);

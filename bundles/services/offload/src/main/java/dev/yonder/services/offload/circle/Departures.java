@@ -1,11 +1,11 @@
 package dev.yonder.services.offload.circle;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.control.ProcessId;
-import dev.yonder.core.member.Cause;
-import dev.yonder.core.member.Roster;
-import dev.yonder.core.progress.Duty;
+import dev.yonder.control.process.ProcessId;
+import dev.yonder.core.member.FailureCause;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressTask;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -15,9 +15,9 @@ import java.util.function.IntConsumer;
  * Fails the seats that a circle's links have given up. Each process finds out for itself, about the seats that it uses.
  * Under the role.
  */
-final class Departures implements Duty {
+final class Departures implements ProgressTask {
     private final Circle.Seated circle;
-    private final Roster roster;
+    private final PeerTable roster;
 
     private final IntConsumer listener;
 
@@ -34,7 +34,7 @@ final class Departures implements Duty {
     @Override
     public int work(boolean thorough) {
         int work = 0;
-        for (Roster.Suspicion suspicion; (suspicion = roster.suspicions().poll()) != null; work++) {
+        for (PeerTable.Suspicion suspicion; (suspicion = roster.suspicions().poll()) != null; work++) {
             if (!roster.hasFailed(suspicion.peer()) && !lingering.contains(suspicion.peer())) {
                 judge(suspicion.peer(), suspicion.cause());
             }
@@ -43,14 +43,14 @@ final class Departures implements Duty {
     }
 
     /** A worker that is killed counts as failed once it has exited, so whoever hears of that may reuse the buffers. */
-    private void judge(int seat, Cause cause) {
-        if (cause == Cause.EXITED || cause == Cause.LEFT || !couldWrite(seat)) {
+    private void judge(int seat, FailureCause cause) {
+        if (cause == FailureCause.EXITED || cause == FailureCause.LEFT || !couldWrite(seat)) {
             roster.markEnded(seat);
             fail(seat, cause);
             return;
         }
         lingering.add(seat);
-        if (cause == Cause.SILENT && kill(seat)) {
+        if (cause == FailureCause.SILENT && kill(seat)) {
             circle.engine().tickSoon();
         } else {
             fail(seat, cause);
@@ -64,7 +64,7 @@ final class Departures implements Duty {
                 lingering.remove(seat);
                 roster.markEnded(seat);
                 if (!roster.hasFailed(seat)) {
-                    fail(seat, Cause.SILENT);
+                    fail(seat, FailureCause.SILENT);
                 }
             } else if (!roster.hasFailed(seat)) {
                 circle.engine().tickSoon();
@@ -72,7 +72,7 @@ final class Departures implements Duty {
         }
     }
 
-    private void fail(int seat, Cause cause) {
+    private void fail(int seat, FailureCause cause) {
         String why =
                 switch (cause) {
                     case EXITED, LEFT -> " has died or left";

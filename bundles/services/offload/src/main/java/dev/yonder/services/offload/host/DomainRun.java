@@ -5,11 +5,11 @@ import dev.yonder.YonderException;
 import dev.yonder.control.JobKey;
 import dev.yonder.core.Owner;
 import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.Region;
 import dev.yonder.core.memory.SharedBlock;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.services.offload.circle.Circle;
@@ -113,7 +113,7 @@ final class DomainRun {
     }
 
     private IntConsumer expose(Circle.Seated parts) {
-        MemorySegment privateGuard = Guards.newPrivateGuard();
+        MemorySegment privateGuard = StripeLocks.newPrivateGuard();
         for (int index = 0; index < buffers.size(); index++) {
             Exposed buffer = buffers.get(index);
             // A worker of an earlier run may have died with a lock.
@@ -153,7 +153,7 @@ final class DomainRun {
      * waits for every command until the domain is closed, and from then on only while they are getting on.
      */
     void stop(BooleanSupplier closed, BooleanSupplier abandoned) {
-        Engine engine = lease.parts().engine();
+        ProgressEngine engine = lease.parts().engine();
         Promise<Void> clients = Hosting.runInBackground(
                 lease, "domain-flush", () -> tasks.values().forEach(Tasks::finishClients));
         try {

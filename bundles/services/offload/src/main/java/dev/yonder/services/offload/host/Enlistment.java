@@ -2,9 +2,9 @@ package dev.yonder.services.offload.host;
 
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Settings;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.services.offload.circle.Layout;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.util.Base64;

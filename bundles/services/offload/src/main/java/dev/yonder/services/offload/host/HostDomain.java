@@ -5,11 +5,11 @@ import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.core.Owner;
 import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.memory.Guards;
 import dev.yonder.core.memory.OwnedArena;
 import dev.yonder.core.memory.SharedBlock;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.offload.BufferRange;
 import dev.yonder.offload.Domain;
@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 /** A domain's description and its state rules. Each run has a thread for its start and one for its stop. Thread-safe. */
 final class HostDomain implements Domain, Owner.LocalResource {
     /** Blocks are made before the domain has seats, and this process locks them only as the seat that it gets. */
-    private static final Guards NO_SEAT = new Guards(Integer.MAX_VALUE - 1, _ -> false);
+    private static final StripeLocks NO_SEAT = new StripeLocks(Integer.MAX_VALUE - 1, _ -> false);
 
     private final Circles circles;
     private final Owner lease;
@@ -284,7 +284,7 @@ final class HostDomain implements Domain, Owner.LocalResource {
 
     private Promise<Void> beginStop() {
         Promise<Void> start = Objects.requireNonNull(starting);
-        Engine engine = lease.parts().engine();
+        ProgressEngine engine = lease.parts().engine();
         state = State.STOPPING;
         stopping = Hosting.runInBackground(lease, "domain-stop", () -> {
             try {
@@ -337,7 +337,7 @@ final class HostDomain implements Domain, Owner.LocalResource {
                     ? Optional.of(beginStop())
                     : Optional.ofNullable(stopping).filter(request -> !request.hasEnded());
         });
-        Engine engine = lease.parts().engine();
+        ProgressEngine engine = lease.parts().engine();
         engine.signal();
         try {
             stop.ifPresent(request -> engine.await(request::hasEnded));

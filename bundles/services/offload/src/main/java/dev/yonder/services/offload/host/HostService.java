@@ -2,8 +2,6 @@ package dev.yonder.services.offload.host;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.control.HostPort;
-import dev.yonder.control.Interfaces;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.WorkerSpec;
 import dev.yonder.core.Owner;
@@ -11,6 +9,8 @@ import dev.yonder.offload.OffloadService;
 import dev.yonder.offload.PluginInfo;
 import dev.yonder.offload.Worker;
 import dev.yonder.offload.WorkerInfo;
+import dev.yonder.settings.HostPort;
+import dev.yonder.settings.Interfaces;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.util.ArrayList;

@@ -5,18 +5,18 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
-import dev.yonder.control.HostPort;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Settings;
 import dev.yonder.control.offload.Refusal;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.core.Owner;
-import dev.yonder.core.member.Roster;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.progress.Fault;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.OffloadService;
 import dev.yonder.services.offload.circle.Circles;
+import dev.yonder.settings.HostPort;
+import dev.yonder.settings.Settings;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
@@ -102,7 +102,7 @@ public final class Hosting {
     }
 
     static InetAddress rankAddress(Owner lease) {
-        Roster roster = lease.parts().roster();
+        PeerTable roster = lease.parts().roster();
         return roster.identity(roster.rank()).control().getAddress();
     }
 

@@ -3,15 +3,15 @@ package dev.yonder.services.offload.host;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
-import dev.yonder.control.HostPort;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Jvm;
-import dev.yonder.control.RuntimeDirectory;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.ServiceRuntime;
+import dev.yonder.control.process.Jvm;
+import dev.yonder.control.process.RuntimeDirectory;
 import dev.yonder.core.Owner;
-import dev.yonder.core.member.Identity;
-import dev.yonder.core.member.Roster;
+import dev.yonder.core.member.Member;
+import dev.yonder.core.member.PeerTable;
+import dev.yonder.settings.HostPort;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.channels.FileChannel;
@@ -84,12 +84,12 @@ final class LocalServices {
     }
 
     private Held meet(Owner lease) throws IOException {
-        Roster roster = lease.parts().roster();
+        PeerTable roster = lease.parts().roster();
         int first = IntStream.rangeClosed(0, roster.rank())
                 .filter(roster::isNeighbour)
                 .findFirst()
                 .orElseThrow();
-        Identity namesake = roster.identity(first);
+        Member namesake = roster.identity(first);
         // Named as a scratch folder is, so that it is swept up after a kill.
         Path folder = Files.createDirectories(RuntimeDirectory.get()
                 .resolve(namesake.process() + "-" + namesake.control().getPort() + ".d"));

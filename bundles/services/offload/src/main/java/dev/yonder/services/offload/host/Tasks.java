@@ -5,11 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.control.Spelling;
 import dev.yonder.control.offload.PluginHeader;
 import dev.yonder.core.Owner;
-import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.Promise;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.internal.HeldClient;
@@ -17,6 +16,7 @@ import dev.yonder.offload.PluginClient;
 import dev.yonder.offload.PluginInfo;
 import dev.yonder.services.offload.circle.Circle;
 import dev.yonder.services.offload.circle.Envelope;
+import dev.yonder.settings.Spelling;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
@@ -117,7 +117,7 @@ final class Tasks {
      * for {@code core.grace}, and then none while the plugins went through what they had.
      */
     static void finish(Owner lease, Collection<Tasks> all, BooleanSupplier givenUp) {
-        Engine engine = lease.parts().engine();
+        ProgressEngine engine = lease.parts().engine();
         IntSupplier open =
                 () -> all.stream().mapToInt(tasks -> tasks.inFlight.get()).sum();
         BooleanSupplier over = () -> open.getAsInt() == 0 || givenUp.getAsBoolean();

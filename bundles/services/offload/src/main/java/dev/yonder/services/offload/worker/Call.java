@@ -1,13 +1,13 @@
 package dev.yonder.services.offload.worker;
 
-import dev.yonder.core.progress.Engine;
 import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.spi.offload.Plugin;
 import org.jspecify.annotations.Nullable;
 
 /** A call to a plugin that is no command. */
 final class Call implements Work {
-    private final Engine engine;
+    private final ProgressEngine engine;
     private final Body body;
     private volatile boolean ended;
     private volatile @Nullable Fault fault;
@@ -16,7 +16,7 @@ final class Call implements Work {
         void run(Plugin plugin) throws Exception;
     }
 
-    Call(Engine engine, Body body) {
+    Call(ProgressEngine engine, Body body) {
         this.engine = engine;
         this.body = body;
     }

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class Incoming implements Command, Work {
     final Circle.Seated circle;
     final int source;
-    private final Lane lane;
+    private final PluginQueue lane;
     private final @Nullable DomainView view;
     private final long tag;
     private final int version;
@@ -32,7 +32,7 @@ final class Incoming implements Command, Work {
     /** Whether the lane has it among its unfinished commands. */
     private volatile boolean listed;
 
-    Incoming(Lane lane, Circle.Seated circle, @Nullable DomainView view, int source, long tag, byte[] message) {
+    Incoming(PluginQueue lane, Circle.Seated circle, @Nullable DomainView view, int source, long tag, byte[] message) {
         this.lane = lane;
         this.circle = circle;
         this.view = view;

@@ -6,18 +6,18 @@ import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
-import dev.yonder.control.Monitor;
-import dev.yonder.control.Settings;
+import dev.yonder.control.management.Monitor;
 import dev.yonder.control.offload.PluginHeader;
 import dev.yonder.core.Owner;
 import dev.yonder.core.Parts;
 import dev.yonder.core.memory.Buffers;
 import dev.yonder.core.memory.Elements;
-import dev.yonder.core.progress.Duty;
-import dev.yonder.core.progress.Engine;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.services.offload.circle.Circle;
 import dev.yonder.services.offload.circle.Circles;
 import dev.yonder.services.offload.circle.Layout;
+import dev.yonder.settings.Settings;
 import dev.yonder.spi.offload.Plugin;
 import dev.yonder.spi.offload.PluginContext;
 import java.io.IOException;
@@ -38,14 +38,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** This process as a worker. Thread-safe. */
-public final class WorkerRuntime implements PluginContext, Owner.Resource, Duty {
+public final class WorkerRuntime implements PluginContext, Owner.Resource, ProgressTask {
     private static final Logger LOG = LoggerFactory.getLogger(WorkerRuntime.class);
     private static final String TIMEOUT = "offload.timeout";
 
-    final Engine engine;
+    final ProgressEngine engine;
     final Settings settings;
     final Duration timeout;
-    final Map<String, Lane> lanes = new ConcurrentHashMap<>();
+    final Map<String, PluginQueue> lanes = new ConcurrentHashMap<>();
     private final Parts parts;
     private final Circles circles;
     private final long id;
@@ -75,7 +75,7 @@ public final class WorkerRuntime implements PluginContext, Owner.Resource, Duty 
         try {
             PluginHeader header = PluginHeader.parse(bundle.getHeaders("").get(Plugin.HEADER));
             name = header.name();
-            lanes.computeIfAbsent(name, known -> new Lane(this, known))
+            lanes.computeIfAbsent(name, known -> new PluginQueue(this, known))
                     .replace(plugin, header.version(), String.valueOf(bundle.getSymbolicName()));
         } catch (IllegalArgumentException | YonderException e) {
             problem = String.valueOf(e.getMessage());
@@ -99,7 +99,7 @@ public final class WorkerRuntime implements PluginContext, Owner.Resource, Duty 
     /** Returns the name of each plugin that serves, followed by that of its bundle. */
     public List<String> serving() {
         return lanes.values().stream()
-                .filter(Lane::isStaffed)
+                .filter(PluginQueue::isStaffed)
                 .flatMap(lane -> Stream.of(lane.name, lane.bundleName()))
                 .toList();
     }
@@ -115,7 +115,7 @@ public final class WorkerRuntime implements PluginContext, Owner.Resource, Duty 
         Circle circle =
                 circles.open(engine, shared, JobKey.ofText(request.get(0)), InetAddress.ofLiteral(request.get(1)));
         joined.add(circle);
-        Desk desk = new Desk(this, circle, channel);
+        CommandInbox desk = new CommandInbox(this, circle, channel);
         try {
             channel.answer(List.of(circle.contact()));
             List<String> seating = channel.receive();
@@ -170,7 +170,7 @@ public final class WorkerRuntime implements PluginContext, Owner.Resource, Duty 
     @Override
     public void quiesce() {
         joined.forEach(circle -> circle.close(label() + " is stopping"));
-        lanes.values().forEach(Lane::close);
+        lanes.values().forEach(PluginQueue::close);
     }
 
     @Override

@@ -1,0 +1,42 @@
+package dev.yonder.core.collective;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.core.progress.Fault;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Why a context is of no more use: its collectives fail from one of them on, and so does every wait for a member.
+ *
+ * <pre>
+ * 0 first sequence that fails   8 the fault's peer   12 the fault
+ * </pre>
+ */
+record ContextError(long fromSequence, Fault fault) {
+    private static final int FAULT_AT = Long.BYTES + Integer.BYTES;
+
+    static ContextError decode(byte[] body) {
+        ByteBuffer fields = ByteBuffer.wrap(body);
+        return new ContextError(
+                fields.getLong(), Fault.decode(Arrays.copyOfRange(body, FAULT_AT, body.length), fields.getInt()));
+    }
+
+    byte[] encode() {
+        byte[] text = fault.encode();
+        return ByteBuffer.allocate(FAULT_AT + text.length)
+                .putLong(fromSequence)
+                .putInt(fault.peer())
+                .put(text)
+                .array();
+    }
+
+    boolean isRevocation() {
+        return fault.code() == ErrorCode.REVOKED;
+    }
+
+    /** A revocation replaces any other breakage. Otherwise the one that starts first stays. */
+    boolean replaces(@Nullable ContextError earlier) {
+        return earlier == null || (!earlier.isRevocation() && (isRevocation() || fromSequence < earlier.fromSequence));
+    }
+}

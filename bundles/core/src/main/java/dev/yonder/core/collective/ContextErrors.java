@@ -1,0 +1,75 @@
+package dev.yonder.core.collective;
+
+import dev.yonder.core.route.Port;
+import java.util.LinkedHashMap;
+import java.util.SequencedMap;
+import java.util.stream.IntStream;
+
+/**
+ * Spreads a {@link ContextError} to the members of its context. Each member keeps it in the context itself, and passes it on to
+ * the members that its collectives talk to, so it arrives even if its first sender dies. Thread-safe.
+ */
+final class ContextErrors implements Port {
+    /** How many breakages of unknown contexts are kept. Most come after the context's end; a few just before its start. */
+    private static final int MAX_UNCLAIMED = 4096;
+
+    private final Contexts contexts;
+    /** By context id, oldest first. Under the role. */
+    private final SequencedMap<Long, ContextError> unclaimed = new LinkedHashMap<>();
+
+    ContextErrors(Contexts contexts) {
+        this.contexts = contexts;
+    }
+
+    @Override
+    public void receive(int source, long contextId, byte[] body) {
+        ContextError breakage = ContextError.decode(body);
+        Context context = contexts.find(contextId);
+        if (context != null) {
+            spread(context, breakage);
+        } else if (breakage.replaces(unclaimed.get(contextId))) {
+            unclaimed.put(contextId, breakage);
+            if (unclaimed.size() > MAX_UNCLAIMED) {
+                unclaimed.pollFirstEntry();
+            }
+        }
+    }
+
+    /** Applies what has come for a context that this rank has only now made known. */
+    void claim(Context context) {
+        contexts.engine.run(() -> {
+            ContextError breakage = unclaimed.remove(context.id);
+            if (breakage != null) {
+                spread(context, breakage);
+            }
+        });
+    }
+
+    /** Breaks a context on this rank now, and on its other members soon. */
+    void spread(Context context, ContextError breakage) {
+        contexts.engine.run(() -> {
+            if (context.breakBy(breakage)) {
+                IntStream.iterate(1, distance -> distance < context.size(), distance -> 2 * distance)
+                        .flatMap(distance -> IntStream.of(distance, -distance))
+                        .map(step -> liveMemberAt(context, step))
+                        .filter(member -> member != context.rank())
+                        .distinct()
+                        .forEach(member -> tell(context.worldRank(member), context.id, breakage));
+            }
+        });
+    }
+
+    /** Returns the first live member from that many places away. */
+    private static int liveMemberAt(Context context, int step) {
+        int member = Math.floorMod(context.rank() + step, context.size());
+        while (context.hasFailed(member)) {
+            member = Math.floorMod(member + Integer.signum(step), context.size());
+        }
+        return member;
+    }
+
+    /** Has one member of a context break it. */
+    void tell(int worldRank, long contextId, ContextError breakage) {
+        contexts.messenger.note(worldRank, Port.BROKEN, contextId, breakage.encode());
+    }
+}

@@ -1,0 +1,61 @@
+package dev.yonder.core.collective;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.Group;
+import dev.yonder.YonderException;
+import java.util.Arrays;
+import java.util.BitSet;
+
+/** The one implementation of a group. Immutable. */
+final class RankGroup implements Group {
+    private final int[] ranks;
+    private final int[] worldRanks;
+
+    /** Takes distinct ranks of a context. */
+    RankGroup(Context context, int[] given) {
+        ranks = given.clone();
+        worldRanks = new int[ranks.length];
+        BitSet seen = new BitSet();
+        for (int i = 0; i < ranks.length; i++) {
+            context.checkRank("rank", ranks[i]);
+            if (seen.get(ranks[i])) {
+                throw new YonderException(ErrorCode.INVALID_ARGUMENT, "rank " + ranks[i] + " is in the group twice");
+            }
+            seen.set(ranks[i]);
+            worldRanks[i] = context.worldRank(ranks[i]);
+        }
+    }
+
+    /** Returns the members by their ranks in any context that has them all. */
+    int[] ranksIn(Context context) {
+        int[] there = new int[worldRanks.length];
+        for (int i = 0; i < there.length; i++) {
+            there[i] = context.rankOf(worldRanks[i]);
+            if (there[i] < 0) {
+                throw missing(worldRanks[i]);
+            }
+        }
+        return there;
+    }
+
+    private YonderException missing(int worldRank) {
+        return new YonderException(
+                ErrorCode.INVALID_ARGUMENT,
+                this + " has world rank " + worldRank + ", which is not in this communicator");
+    }
+
+    @Override
+    public int size() {
+        return ranks.length;
+    }
+
+    @Override
+    public int[] ranks() {
+        return ranks.clone();
+    }
+
+    @Override
+    public String toString() {
+        return "group " + Arrays.toString(ranks);
+    }
+}

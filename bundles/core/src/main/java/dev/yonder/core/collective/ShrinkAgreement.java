@@ -1,0 +1,141 @@
+package dev.yonder.core.collective;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.route.Port;
+import dev.yonder.core.route.Target;
+import java.nio.ByteBuffer;
+import java.util.BitSet;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Agrees on a context's live members. First all tell each other who they know to be gone. Then each in turn, by rank,
+ * sends its view to all, and the others adopt it. Failure detection is never wrong, since a suspect is cut off, so after
+ * the turn of the first rank that lives through it all hold one view.
+ */
+final class ShrinkAgreement {
+    private static final int EXCHANGE = -1;
+
+    private final Context context;
+    private final Contexts contexts;
+    private final long shrink;
+    private BitSet gone = new BitSet();
+    private long newId;
+
+    private ShrinkAgreement(Context context) {
+        this.context = context;
+        this.contexts = context.contexts;
+        this.shrink = context.shrinks;
+        this.newId = contexts.roster.newId();
+    }
+
+    static Context shrink(Context context) {
+        context.collectives.takeTurn();
+        try {
+            long number = context.shrinks + 1;
+            boolean allHaveMet = meetInBarrier(context, number);
+            context.shrinks = number;
+            context.contexts.recoveries.onEntered(context);
+            if (!allHaveMet) {
+                context.contexts.recoveries.meet(context, number, "shrink");
+            }
+            context.contexts.messages.onShrink(context);
+            return new ShrinkAgreement(context).agree();
+        } finally {
+            context.collectives.endTurn();
+        }
+    }
+
+    /** While the context is sound, a shrink is matched against the others' calls like any collective. */
+    private static boolean meetInBarrier(Context context, long number) {
+        try {
+            context.contexts.recoveries.barrier(context, number, "shrink");
+            return true;
+        } catch (YonderException e) {
+            if (context.isSound()) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    private Context agree() {
+        IntStream.range(0, context.size()).filter(context::hasFailed).forEach(gone::set);
+        tellAll(EXCHANGE);
+        for (int member = 0; member < context.size(); member++) {
+            ByteBuffer view = member == context.rank() ? null : hear(member, EXCHANGE);
+            if (view != null) {
+                gone.or(BitSet.valueOf(view.position(Long.BYTES)));
+            } else if (member != context.rank()) {
+                gone.set(member);
+            }
+        }
+        for (int member = 0; member < context.size(); member++) {
+            if (member == context.rank()) {
+                tellAll(member);
+                continue;
+            }
+            ByteBuffer view = hear(member, member);
+            if (view != null) {
+                newId = view.getLong();
+                gone = BitSet.valueOf(view);
+            }
+        }
+        if (gone.get(context.rank())) {
+            throw new YonderException(
+                    ErrorCode.PEER_FAILED, "the other ranks have cut this one off", contexts.roster.rank());
+        }
+        contexts.roster.markShrunkAway(
+                gone.stream().map(context::worldRank).boxed().toList());
+        return contexts.create(
+                newId,
+                IntStream.range(0, context.size())
+                        .filter(member -> !gone.get(member))
+                        .map(context::worldRank)
+                        .toArray(),
+                null);
+    }
+
+    private void tellAll(int step) {
+        byte[] bits = gone.toByteArray();
+        byte[] body = ShrinkViews.newMessage(shrink, step, Long.BYTES + bits.length)
+                .putLong(newId)
+                .put(bits)
+                .array();
+        for (int member = 0; member < context.size(); member++) {
+            try {
+                if (member != context.rank() && !context.hasFailed(member)) {
+                    Target target = contexts.routes.target(context.worldRank(member));
+                    target.send(Port.SURVIVORS, context.id, body, null);
+                    target.flushLocal();
+                }
+            } catch (YonderException e) {
+                if (e.code() != ErrorCode.PEER_FAILED) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    /** Returns a member's view, or null if it has failed or is leaving. */
+    private @Nullable ByteBuffer hear(int member, int step) {
+        ShrinkViews.Key key = new ShrinkViews.Key(context.id, shrink, step, context.worldRank(member));
+        Target peer = contexts.routes.target(key.source());
+        Fault fault = null;
+        // The fault is read first: whatever a peer sent before it failed or left has arrived by then.
+        while (fault == null && !contexts.views.has(key)) {
+            contexts.engine.await(
+                    () -> contexts.views.has(key) || context.waits().absence(peer, "shrink") != null);
+            fault = context.waits().absence(peer, "shrink");
+        }
+        if (fault == null || contexts.views.has(key)) {
+            return contexts.views.take(key);
+        }
+        if (fault.code() == ErrorCode.PEER_FAILED || fault.code() == ErrorCode.COLLECTIVE_MISMATCH) {
+            return null;
+        }
+        throw fault.exception();
+    }
+}

@@ -1,0 +1,135 @@
+package dev.yonder.core.link;
+
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The transports that this rank and one peer both offer, and which of them have lately failed. */
+final class TransportSelector {
+    /** A pairing that keeps failing is tried after twice as long each time. */
+    private static final long FIRST_BACKOFF_NS = 10_000_000;
+
+    private static final long MAX_BACKOFF_NS = 30_000_000_000L;
+    private static final long MAX_BACKOFF_UNLINKED_NS = 500_000_000;
+
+    private final Transports transports;
+    private final Map<String, Failure> failures = new HashMap<>();
+    /** The name of every transport that the peer has offered. */
+    private final Set<String> everOffered = new HashSet<>();
+
+    private PeerAddress remote;
+
+    /** A local transport, and the peer's of the same name. */
+    record Pairing(OpenTransport local, PeerAddress.Offer remote) {}
+
+    private record Failure(long localInstance, long remoteInstance, int count, long atNs, String text) {}
+
+    TransportSelector(Transports transports, PeerAddress remote) {
+        this.transports = transports;
+        this.remote = remote;
+        remote.offers().forEach(offer -> everOffered.add(offer.name()));
+    }
+
+    void learn(PeerAddress card) {
+        if (card.version() > remote.version()) {
+            remote = card;
+            card.offers().forEach(offer -> everOffered.add(offer.name()));
+        }
+    }
+
+    /** Says whether both ends still offer the instances that a link joins. */
+    boolean isOffered(OpenTransport local, long remoteInstance) {
+        PeerAddress.Offer offer = remote.find(local.name);
+        return local.offered && offer != null && offer.instance() == remoteInstance;
+    }
+
+    /** Returns the best pairing that may be dialled now. */
+    @Nullable
+    Pairing next(boolean linked) {
+        long nowNs = System.nanoTime();
+        return best(pairing -> {
+            Failure failure = failureOf(pairing);
+            return failure == null
+                    || nowNs - failure.atNs
+                            >= Math.min(
+                                    FIRST_BACKOFF_NS << Math.min(failure.count, 20),
+                                    linked ? MAX_BACKOFF_NS : MAX_BACKOFF_UNLINKED_NS);
+        });
+    }
+
+    /** Returns the best pairing that has not failed. */
+    @Nullable
+    Pairing sound() {
+        return best(pairing -> failureOf(pairing) == null);
+    }
+
+    private @Nullable Pairing best(Predicate<Pairing> usable) {
+        Pairing best = null;
+        for (OpenTransport local : transports.all()) {
+            PeerAddress.Offer offer = remote.find(local.name);
+            if (local.offered
+                    && offer != null
+                    && (best == null || local.priority > best.local.priority)
+                    && usable.test(new Pairing(local, offer))) {
+                best = new Pairing(local, offer);
+            }
+        }
+        return best;
+    }
+
+    private @Nullable Failure failureOf(Pairing pairing) {
+        Failure failure = failures.get(pairing.local.name);
+        return failure != null
+                        && failure.localInstance == pairing.local.offer.instance()
+                        && failure.remoteInstance == pairing.remote.instance()
+                ? failure
+                : null;
+    }
+
+    void failed(OpenTransport local, long remoteInstance, String text) {
+        Failure earlier = failureOf(new Pairing(local, new PeerAddress.Offer(local.name, remoteInstance, "")));
+        failures.put(
+                local.name,
+                new Failure(
+                        local.offer.instance(),
+                        remoteInstance,
+                        earlier == null ? 0 : earlier.count + 1,
+                        System.nanoTime(),
+                        text));
+    }
+
+    void forgive(String name) {
+        failures.remove(name);
+    }
+
+    /** Of a transport that this rank has had: says whether the peer has too, and one of the two has stopped it since. */
+    boolean wasStopped(String name) {
+        return everOffered.contains(name) && (transports.card().find(name) == null || remote.find(name) == null);
+    }
+
+    /** Says why the named transport cannot join the two ranks; empty if it can. */
+    String whyNot(String name, String rank, String peer) {
+        Pairing pairing = best(candidate -> candidate.local.name.equals(name));
+        if (pairing == null) {
+            return name + " is not running on " + (transports.card().find(name) == null ? rank : peer);
+        }
+        Failure failure = failureOf(pairing);
+        return failure == null ? "" : name + " failed: " + failure.text;
+    }
+
+    /** Says why none can. */
+    String whyNone(String rank, String peer) {
+        List<PeerAddress.Offer> offers = transports.card().offers();
+        return offers.isEmpty()
+                ? "no transport is running on " + rank
+                : offers.stream()
+                        .map(offer -> whyNot(offer.name(), rank, peer))
+                        .filter(why -> !why.isEmpty())
+                        .collect(Collectors.joining("; "));
+    }
+}

@@ -1,0 +1,199 @@
+package dev.yonder.core.mailbox;
+
+import dev.yonder.core.memory.Mapping;
+import dev.yonder.core.memory.RawMemory;
+import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.route.FrameRoute;
+import dev.yonder.core.wire.Frame;
+import dev.yonder.core.wire.FrameKind;
+import java.lang.foreign.MemorySegment;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends letters to one peer's mailbox: by a store while the direct lane is open, and otherwise as a frame. Under the role
+ * unless noted. A send returns false if the mailbox is full, and throws if the peer is out of reach.
+ */
+public final class MailboxSender {
+    /** In a {@link FrameKind#MAILBOX}: the sender has no room. */
+    static final long FULL = 1;
+
+    private final FrameRoute route;
+    private final MailboxReader own;
+    private final MailboxWriter writer;
+    private final boolean toSelf;
+
+    /** Asked once, when the lane is first open. */
+    private @Nullable Supplier<@Nullable SharedBlock> mapper;
+
+    private @Nullable Mapping peer;
+    private long peerBase;
+    private long peerAddress;
+
+    // The letter that is being written.
+    private long header;
+    private boolean direct;
+
+    private long creditWhenFull;
+    private long creditWhenAsked = -1;
+
+    // The stream's position after the last letter that went as a frame, and what that was when the last step was sent.
+    private long framedUpTo;
+    private long stepsUpTo;
+    private volatile boolean sending;
+
+    MailboxSender(FrameRoute route, MailboxReader own, long ringBytes, boolean toSelf) {
+        this.route = route;
+        this.own = own;
+        this.toSelf = toSelf;
+        writer = new MailboxWriter(ringBytes);
+    }
+
+    /** Takes the way to map the peer's mailbox. It gives null if there is none. */
+    void mapBy(Supplier<@Nullable SharedBlock> way) {
+        mapper = way;
+    }
+
+    /** Sends bytes of an array, from an offset in bytes. The caller has checked the bounds. */
+    public boolean send(int kindAndFlags, long context, long key, long[] words, long offset, int length) {
+        long address = begin(kindAndFlags, length);
+        if (address == 0) {
+            return false;
+        }
+        RawMemory.copy(words, RawMemory.LONG_ARRAY_START + offset, null, address, length);
+        commit(context, key);
+        return true;
+    }
+
+    /** If the copy throws, nothing is sent. */
+    public boolean send(int kindAndFlags, long context, long key, MemorySegment source, long offset, int length) {
+        long address = begin(kindAndFlags, length);
+        if (address == 0) {
+            return false;
+        }
+        RawMemory.copyFrom(source, offset, null, address, length);
+        commit(context, key);
+        return true;
+    }
+
+    /** Returns the address for the payload, or 0. */
+    private long begin(int kindAndFlags, int length) {
+        header = writer.place(kindAndFlags, length);
+        if (header == 0 && !placeWithNewCredit(kindAndFlags, length)) {
+            return 0;
+        }
+        direct = lane() != null;
+        return direct ? peerAddress + MailboxLayout.offsetOf(header) : route.reserve(length);
+    }
+
+    private boolean placeWithNewCredit(int kindAndFlags, int length) {
+        creditWhenFull = own.credit();
+        writer.onCredit(creditWhenFull);
+        header = writer.place(kindAndFlags, length);
+        return header != 0;
+    }
+
+    private @Nullable Mapping lane() {
+        if (!route.hasLane() && !toSelf) {
+            return null;
+        }
+        if (mapper != null) {
+            map(mapper);
+        }
+        return peer;
+    }
+
+    private void map(Supplier<@Nullable SharedBlock> way) {
+        mapper = null;
+        SharedBlock block = way.get();
+        if (block != null) {
+            peer = block.mapping();
+            peerBase = block.bodyOffset();
+            peerAddress = peer.segment().address() + peerBase;
+        }
+    }
+
+    private void commit(long context, long key) {
+        writer.advance();
+        Mapping memory = peer;
+        if (direct && memory != null) {
+            MailboxWriter.publish(memory, peerBase, header, context, key);
+            if (MailboxWriter.takeAsleep(memory, peerBase)) {
+                signal(0);
+            }
+        } else {
+            int length = MailboxLayout.lengthOf(header);
+            framedUpTo = route.send(Frame.head(FrameKind.LETTER, false, length), context, header, key, length);
+        }
+        // A step that was stored is not read until the frames before it have come.
+        if (stepsUpTo != framedUpTo && (MailboxLayout.kindAndFlagsOf(header) & Fragment.KIND) == Fragment.STEP) {
+            stepsUpTo = framedUpTo;
+            if (!route.hasSent(stepsUpTo)) {
+                sending = true;
+            }
+        }
+    }
+
+    /** Tells the peer how many of its letters have been read. */
+    void sendCredit() {
+        Mapping memory = lane();
+        if (memory != null) {
+            MailboxWriter.publishCredit(memory, peerBase, own.count());
+        }
+        if (memory == null || MailboxWriter.takeAsleep(memory, peerBase)) {
+            signal(0);
+        }
+    }
+
+    /** After a send has failed: has the peer's progress empty the mailbox, whatever its program is doing. */
+    public void askForRoom() {
+        if (creditWhenAsked != creditWhenFull) {
+            creditWhenAsked = creditWhenFull;
+            signal(FULL);
+        }
+    }
+
+    private void signal(long flags) {
+        if (toSelf) {
+            route.wakeOwnProgress();
+        } else if (route.takesFrames()) {
+            route.reserveSignal();
+            route.send(Frame.head(FrameKind.MAILBOX, false, 0), own.count(), flags, 0, 0);
+        }
+    }
+
+    /** Returns the credit that the last failed send saw. There is no more room until {@link #credit()} differs. */
+    public long creditWhenFull() {
+        return creditWhenFull;
+    }
+
+    /** Any thread. */
+    public long credit() {
+        return own.credit();
+    }
+
+    /** Any thread: says whether letters travel by stores, so that one may come with no turn of progress. */
+    public boolean isDirect() {
+        return route.hasLane();
+    }
+
+    /** Any thread: says whether a step, or a letter before one, has yet to leave this process. */
+    public boolean isSending() {
+        return sending;
+    }
+
+    /** Any thread: returns why the peer is out of reach, or null. */
+    public @Nullable Fault refusal() {
+        return route.refusal();
+    }
+
+    /** Returns true if the last step has just left. */
+    boolean noteSent() {
+        if (sending && route.hasSent(stepsUpTo)) {
+            sending = false;
+            return true;
+        }
+        return false;
+    }
+}

@@ -1,0 +1,168 @@
+package dev.yonder.services.offload.worker;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.progress.DeferredLog;
+import dev.yonder.core.progress.Fault;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.spi.offload.Plugin;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** One plugin and its thread, which makes the worker's progress while it waits, so that a command crosses no other. */
+final class PluginThread {
+    private static final DeferredLog LOG = new DeferredLog(PluginThread.class);
+
+    final Plugin plugin;
+    private final PluginQueue lane;
+    private final ProgressEngine engine;
+    private final Thread thread;
+
+    /** Calls that go before the lane's work. */
+    private final Queue<Call> calls = new ConcurrentLinkedQueue<>();
+
+    private volatile boolean serving;
+    private volatile boolean ended;
+    private volatile @Nullable Work current;
+
+    /** The work that has run too long. */
+    private volatile @Nullable Work overdue;
+
+    // Under the role.
+    private @Nullable Work seen;
+    private long seenForNs;
+
+    PluginThread(PluginQueue lane, Plugin plugin) {
+        this.lane = lane;
+        this.plugin = plugin;
+        engine = lane.worker.engine;
+        thread = Thread.ofPlatform().daemon().name("yonder-plugin-" + lane.name).unstarted(this::run);
+        thread.start();
+    }
+
+    private void run() {
+        BooleanSupplier hasWork = () -> ended || !calls.isEmpty() || (serving && lane.hasWaiting());
+        try {
+            while (!ended) {
+                engine.await(hasWork);
+                Work work = calls.poll();
+                if (work == null && serving) {
+                    work = lane.next();
+                }
+                if (work != null) {
+                    perform(work);
+                }
+            }
+        } catch (YonderException _) {
+            // The worker has stopped.
+        }
+    }
+
+    private void perform(Work work) {
+        // An interrupt was meant for earlier work.
+        Thread.interrupted();
+        current = work;
+        try {
+            work.run(plugin);
+        } catch (YonderException e) {
+            work.fail(Fault.of(e));
+        } catch (Throwable thrown) {
+            Fault fault = new Fault(ErrorCode.HANDLER_FAILED, lane.label() + " threw " + Fault.describe(thrown));
+            if (serving && work instanceof Call) {
+                LOG.warn("{}", fault.text());
+            }
+            work.fail(fault);
+        } finally {
+            current = null;
+            if (work == overdue) {
+                forgetInterrupt();
+            }
+        }
+    }
+
+    /** Off the role, since an interrupt closes the channel that the plugin is blocked in, on the interrupting thread. */
+    private synchronized void interruptIfAt(Work work) {
+        if (work == current) {
+            thread.interrupt();
+        }
+    }
+
+    /** Waits for {@link #interruptIfAt}, so that it cannot hit later work. */
+    private synchronized void forgetInterrupt() {
+        Thread.interrupted();
+    }
+
+    /** Under the role: interrupts a call that has run too long, and says whether the plugin hangs. */
+    boolean tick(long elapsedNs) {
+        Work work = current;
+        seenForNs = work == seen ? seenForNs + elapsedNs : 0;
+        seen = work;
+        if (work != null && work != overdue && seenForNs >= lane.worker.timeout.toNanos()) {
+            overdue = work;
+            work.fail(lane.hung());
+            Thread.ofPlatform().daemon().name("yonder-interrupt").start(() -> interruptIfAt(work));
+            LOG.warn("{}", lane.hung().text());
+            // The interrupt gets one tick to work before other commands fail too.
+            return false;
+        }
+        return isHung();
+    }
+
+    boolean isHung() {
+        Work work = current;
+        return work != null && work == overdue;
+    }
+
+    void resume() {
+        serving = true;
+        engine.signal();
+    }
+
+    /** Waits until the plugin is between two commands, and keeps it there; false if it hangs. */
+    boolean pause() {
+        serving = false;
+        Call boundary = post(_ -> {});
+        engine.await(() -> boundary.hasEnded() || isHung(), ProgressEngine.FOREVER, true);
+        return boundary.hasEnded();
+    }
+
+    /** Makes a call on the plugin's thread, and throws if it threw or took too long. */
+    void call(String method, Call.Body body) {
+        Call call = post(body);
+        Fault fault = engine.await(call::hasEnded, lane.worker.timeout.toNanos(), true) ? call.fault() : lane.hung();
+        if (fault != null) {
+            throw new YonderException(fault.code(), "in " + method + ", " + fault.text());
+        }
+    }
+
+    private Call post(Call.Body body) {
+        Call call = new Call(engine, body);
+        calls.add(call);
+        engine.signal();
+        return call;
+    }
+
+    /** Closes the plugin, unless it hangs, and ends the thread. */
+    void close() {
+        serving = false;
+        try {
+            if (!isHung()) {
+                call("close", Plugin::close);
+            }
+        } catch (YonderException e) {
+            LOG.warn("{}", e.getMessage());
+        } finally {
+            end();
+        }
+    }
+
+    void end() {
+        ended = true;
+        if (current != null) {
+            thread.interrupt();
+        }
+        engine.signal();
+    }
+}

@@ -1,0 +1,14 @@
+package dev.yonder.control.management;
+
+import dev.yonder.control.ControlChannel;
+import java.io.IOException;
+import java.util.List;
+
+/** An OSGi service that answers one kind of request on a rank's control port. Each request has a thread of its own. */
+public interface ControlCommand {
+    /** Returns the first word of the requests that it answers. */
+    String name();
+
+    /** Answers or refuses on the channel, and may go on talking. What it throws is sent as a refusal. */
+    void run(List<String> arguments, ControlChannel channel) throws IOException;
+}

@@ -1,0 +1,93 @@
+package dev.yonder.control.management;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** The core as its operators see it; an OSGi service from the moment the core is active. Any thread but progress. */
+public interface Monitor {
+    int rank();
+
+    int size();
+
+    /** Returns every registered backend, the ones that cannot run here included. */
+    List<BackendState> backends();
+
+    /** Has one of these transports carry bytes to itself and back, and says why if it cannot. May take some seconds. */
+    Optional<String> whyUnproved(BackendState transport);
+
+    /** Returns one row for each peer in use and each transport that has carried its traffic. Counts only grow. */
+    List<RouteState> routes();
+
+    /** Returns how many operations and messages the rings have handed to peers, workers, and storage and DPU backends. */
+    long ringOperations();
+
+    /** Waits until every route in use is on the best transport that it can have, or has none left; false after {@code core.timeout}. */
+    boolean awaitSettled();
+
+    /**
+     * One backend service.
+     *
+     * @param bundleId the bundle that registered it
+     * @param kind {@code transport}, or the job type's simple name
+     * @param problem why it cannot run here; empty if it can
+     */
+    record BackendState(long bundleId, String kind, String name, int priority, String problem) {}
+
+    /**
+     * What one transport has carried to one peer.
+     *
+     * @param transport its name; {@code self} on this rank's own route, and {@code none} before a first link
+     * @param current whether it carries the route now
+     * @param state {@code up}, {@code connecting}, {@code no-backend} or {@code failed}; the route's, on each of its rows
+     * @param why why the route is not on this rank's best transport; empty if it is
+     * @param queued operations accepted and not yet complete, on the current row
+     * @param swaps how often the route has moved to this transport from an earlier link
+     */
+    record RouteState(
+            int peer,
+            String transport,
+            boolean current,
+            String state,
+            String why,
+            long ringOperations,
+            long directOperations,
+            long bytes,
+            long queued,
+            long errors,
+            long swaps) {
+        public static final int WORDS = 11;
+
+        public List<String> encode() {
+            return Stream.of(
+                            peer,
+                            transport,
+                            current,
+                            state,
+                            ringOperations,
+                            directOperations,
+                            bytes,
+                            queued,
+                            errors,
+                            swaps,
+                            why)
+                    .map(String::valueOf)
+                    .toList();
+        }
+
+        public static RouteState decode(List<String> words) {
+            return new RouteState(
+                    Integer.parseInt(words.get(0)),
+                    words.get(1),
+                    Boolean.parseBoolean(words.get(2)),
+                    words.get(3),
+                    words.get(10),
+                    Long.parseLong(words.get(4)),
+                    Long.parseLong(words.get(5)),
+                    Long.parseLong(words.get(6)),
+                    Long.parseLong(words.get(7)),
+                    Long.parseLong(words.get(8)),
+                    Long.parseLong(words.get(9)));
+        }
+    }
+}

@@ -1,0 +1,9 @@
+/** Settings, their checks, and the addresses that they name. Internal to Yonder. */
+@Export(attribute = "x-internal:=true")
+@Version("0.1.0")
+@NullMarked
+package dev.yonder.settings;
+
+import org.jspecify.annotations.NullMarked;
+import org.osgi.annotation.bundle.Export;
+import org.osgi.annotation.versioning.Version;
