@@ -31,7 +31,7 @@ import org.osgi.framework.FrameworkUtil;
 
 /** The AOT caches, and the bundles that start at their first use. */
 class StartupTest {
-    private static final String CORE_FROM_CACHE = "dev.yonder.core.runtime.Node source: shared objects file";
+    private static final String CORE_FROM_CACHE = "dev.yonder.core.runtime.Rank source: shared objects file";
     private static final String JDK_FROM_ARCHIVE = "java.lang.Object source: shared objects file";
 
     private final Path distribution = Checkout.root().resolve("launcher/target/dist/yonder");

@@ -2,7 +2,7 @@ package dev.yonder.core.collective;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -20,7 +20,7 @@ public final class AllOrNone {
     }
 
     /** Runs the step, and returns the {@code byteSize} bytes that each rank wrote; or throws the first rank's failure. */
-    public static List<ByteBuffer> gather(Context context, String call, int byteSize, Step step) {
+    public static List<ByteBuffer> gather(LocalContext context, String call, int byteSize, Step step) {
         int stride = Integer.BYTES + byteSize;
         ByteBuffer mine = ByteBuffer.allocate(stride).position(Integer.BYTES);
         byte[] failure = {};

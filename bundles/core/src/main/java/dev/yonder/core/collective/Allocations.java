@@ -2,7 +2,7 @@ package dev.yonder.core.collective;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.Buffers;
 import dev.yonder.core.memory.Copies;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;

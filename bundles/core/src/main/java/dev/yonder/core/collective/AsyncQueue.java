@@ -4,9 +4,9 @@ import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Promise;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 final class AsyncQueue {
     static final int LIMIT = 65_536;
 
-    private final Context context;
+    private final LocalContext context;
     private final Collective collective;
     private final AsyncQueues backlogs;
     private final ArrayDeque<Entry> entries = new ArrayDeque<>();
@@ -41,7 +41,7 @@ final class AsyncQueue {
             ReduceOp op,
             Promise<@Nullable Void> promise) {}
 
-    AsyncQueue(Context context, Collective collective) {
+    AsyncQueue(LocalContext context, Collective collective) {
         this.context = context;
         this.collective = collective;
         this.backlogs = context.contexts.backlogs;

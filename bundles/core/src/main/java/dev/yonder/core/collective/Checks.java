@@ -5,7 +5,7 @@ import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
-import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.Buffers;
 import java.lang.foreign.MemorySegment;
 
 /** Refuses the arguments of a communicator's calls, before the call is made. */
@@ -97,7 +97,7 @@ final class Checks {
         }
     }
 
-    static void wanted(Context context, int origin, int tag) {
+    static void wanted(LocalContext context, int origin, int tag) {
         if (origin != Communicator.ANY) {
             context.checkRank("origin", origin);
         }

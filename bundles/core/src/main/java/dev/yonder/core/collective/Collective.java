@@ -4,7 +4,7 @@ import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +19,7 @@ final class Collective {
 
     private static final CallKind NONE = CallKind.named("no call");
 
-    final Context context;
+    final LocalContext context;
     final int rank;
     final int size;
     final Steps steps;
@@ -43,7 +43,7 @@ final class Collective {
 
     private @Nullable Bulk bulk;
 
-    Collective(Context context) {
+    Collective(LocalContext context) {
         this.context = context;
         rank = context.rank();
         size = context.size();

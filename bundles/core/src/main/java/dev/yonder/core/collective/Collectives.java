@@ -5,11 +5,11 @@ import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.Buffers;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.RawMemory;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Promise;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
@@ -17,14 +17,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs one context's collectives, whose arguments have been checked, in the order of their calls. Thread-safe. */
 final class Collectives {
-    private final Context context;
+    private final LocalContext context;
     private final ProgressEngine engine;
     private final Collective collective;
     private final Rounds rounds;
     private final AsyncQueue backlog;
     private final ReentrantLock turn = new ReentrantLock();
 
-    Collectives(Context context) {
+    Collectives(LocalContext context) {
         this.context = context;
         engine = context.contexts.engine;
         collective = new Collective(context);

@@ -3,7 +3,7 @@ package dev.yonder.core.collective;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Promise;
 import dev.yonder.internal.WatchedRequest;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;

@@ -1,7 +1,7 @@
 package dev.yonder.core.collective;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;

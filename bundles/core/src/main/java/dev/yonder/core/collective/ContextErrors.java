@@ -1,6 +1,6 @@
 package dev.yonder.core.collective;
 
-import dev.yonder.core.route.Port;
+import dev.yonder.core.Port;
 import java.util.LinkedHashMap;
 import java.util.SequencedMap;
 import java.util.stream.IntStream;
@@ -24,7 +24,7 @@ final class ContextErrors implements Port {
     @Override
     public void receive(int source, long contextId, byte[] body) {
         ContextError breakage = ContextError.decode(body);
-        Context context = contexts.find(contextId);
+        LocalContext context = contexts.find(contextId);
         if (context != null) {
             spread(context, breakage);
         } else if (breakage.replaces(unclaimed.get(contextId))) {
@@ -36,7 +36,7 @@ final class ContextErrors implements Port {
     }
 
     /** Applies what has come for a context that this rank has only now made known. */
-    void claim(Context context) {
+    void claim(LocalContext context) {
         contexts.engine.run(() -> {
             ContextError breakage = unclaimed.remove(context.id);
             if (breakage != null) {
@@ -46,7 +46,7 @@ final class ContextErrors implements Port {
     }
 
     /** Breaks a context on this rank now, and on its other members soon. */
-    void spread(Context context, ContextError breakage) {
+    void spread(LocalContext context, ContextError breakage) {
         contexts.engine.run(() -> {
             if (context.breakBy(breakage)) {
                 IntStream.iterate(1, distance -> distance < context.size(), distance -> 2 * distance)
@@ -60,7 +60,7 @@ final class ContextErrors implements Port {
     }
 
     /** Returns the first live member from that many places away. */
-    private static int liveMemberAt(Context context, int step) {
+    private static int liveMemberAt(LocalContext context, int step) {
         int member = Math.floorMod(context.rank() + step, context.size());
         while (context.hasFailed(member)) {
             member = Math.floorMod(member + Integer.signum(step), context.size());

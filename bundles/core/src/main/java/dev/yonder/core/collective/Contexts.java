@@ -4,11 +4,11 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.route.Messenger;
-import dev.yonder.core.route.Port;
+import dev.yonder.core.Port;
 import dev.yonder.core.route.Routes;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
@@ -40,10 +40,10 @@ public final class Contexts {
     final ContextErrors breakages = new ContextErrors(this);
     final Recoveries recoveries = new Recoveries(this);
     /** Weak, so that a communicator needs no closing. */
-    private final Map<Long, WeakReference<Context>> known = new ConcurrentHashMap<>();
+    private final Map<Long, WeakReference<LocalContext>> known = new ConcurrentHashMap<>();
 
-    private final Context world;
-    private final Context leave;
+    private final LocalContext world;
+    private final LocalContext leave;
     private volatile int sweepAt = 64;
 
     public Contexts(ProgressEngine engine, PeerTable roster, Routes routes, Messenger messenger, Duration timeout) {
@@ -68,11 +68,11 @@ public final class Contexts {
         return List.of(mailboxes, messages, backlogs);
     }
 
-    public Context world() {
+    public LocalContext world() {
         return world;
     }
 
-    Context create(long id, int[] members, @Nullable Context parent) {
+    LocalContext create(long id, int[] members, @Nullable LocalContext parent) {
         if (known.size() >= sweepAt) {
             known.forEach((other, reference) -> {
                 if (reference.refersTo(null)) {
@@ -81,7 +81,7 @@ public final class Contexts {
             });
             sweepAt = 2 * known.size() + 64;
         }
-        Context context = new Context(this, id, members, parent);
+        LocalContext context = new LocalContext(this, id, members, parent);
         known.put(id, new WeakReference<>(context));
         breakages.claim(context);
         return context;
@@ -95,19 +95,19 @@ public final class Contexts {
     }
 
     @Nullable
-    Context find(long id) {
-        WeakReference<Context> reference = known.get(id);
+    LocalContext find(long id) {
+        WeakReference<LocalContext> reference = known.get(id);
         return reference == null ? null : reference.get();
     }
 
     /** From now on no other member's close waits for this rank. */
-    void enterClose(Context context) {
+    void enterClose(LocalContext context) {
         context.closing = true;
         recoveries.onEntered(context);
     }
 
     /** A barrier while the context is sound. After a failure the counts of collectives may differ, so each asks every other. */
-    void close(Context context, String name) {
+    void close(LocalContext context, String name) {
         enterClose(context);
         if (context.waits().hasMismatched()) {
             // The mismatch has brought its thread here, so every member that is closing takes part in it.
@@ -147,7 +147,7 @@ public final class Contexts {
             return Fault.of(e);
         }
         OptionalInt caller = mailboxes.findUnanswered(id -> {
-            Context context = find(id);
+            LocalContext context = find(id);
             return context != null
                     && !context.closing
                     && !context.hasLeftBroken()

@@ -2,8 +2,8 @@ package dev.yonder.core.collective;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.core.collective.Probe.Hop;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.route.Port;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Port;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -47,7 +47,7 @@ final class DeadlockProbes implements Port {
     /** One thread's wait for other ranks. */
     final class Wait implements AutoCloseable {
         private final Thread thread = Thread.currentThread();
-        private final Context context;
+        private final LocalContext context;
         private final WaitKind purpose;
         private final String name;
         private final Function<IntPredicate, IntStream> awaited;
@@ -59,7 +59,7 @@ final class DeadlockProbes implements Port {
         /** By the first rank after this one. */
         private final Map<Integer, Cycle> cycles = new HashMap<>();
 
-        private Wait(Context context, WaitKind purpose, String name, Function<IntPredicate, IntStream> awaited) {
+        private Wait(LocalContext context, WaitKind purpose, String name, Function<IntPredicate, IntStream> awaited) {
             this.context = context;
             this.purpose = purpose;
             this.name = name;
@@ -187,7 +187,7 @@ final class DeadlockProbes implements Port {
      *
      * @param awaited gives the world ranks that it still waits for, given those that it has given up. Called on any thread
      */
-    Wait newWait(Context context, WaitKind purpose, String name, Function<IntPredicate, IntStream> awaited) {
+    Wait newWait(LocalContext context, WaitKind purpose, String name, Function<IntPredicate, IntStream> awaited) {
         return new Wait(context, purpose, name, awaited);
     }
 
@@ -195,7 +195,7 @@ final class DeadlockProbes implements Port {
     public void receive(int source, long contextId, byte[] body) {
         Probe probe = Probe.decode(body);
         Hop first = probe.path().getFirst();
-        Context context = contexts.find(contextId);
+        LocalContext context = contexts.find(contextId);
         Thread user = context == null ? null : context.user.get();
         boolean unused = user == null || !user.isAlive();
         // A context that no live thread uses would have been used by the one that is closing.

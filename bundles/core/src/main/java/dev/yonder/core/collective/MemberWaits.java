@@ -1,9 +1,9 @@
 package dev.yonder.core.collective;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.route.Target;
+import dev.yonder.core.origin.RouteTarget;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
@@ -14,12 +14,12 @@ public final class MemberWaits {
     /** How long a collective goes on after a member that it is not waiting for has failed: it may have done its part. */
     private static final long DOUBT_NS = 500_000_000;
 
-    private final Context context;
+    private final LocalContext context;
     private final Contexts contexts;
     /** The id of the last thread whose wait for a member ended in a mismatch. */
     private volatile long mismatchedThread;
 
-    MemberWaits(Context context) {
+    MemberWaits(LocalContext context) {
         this.context = context;
         this.contexts = context.contexts;
     }
@@ -46,7 +46,7 @@ public final class MemberWaits {
         if (arrived.getAsBoolean()) {
             return;
         }
-        Target peer = contexts.routes.target(context.worldRank(member));
+        RouteTarget peer = contexts.routes.target(context.worldRank(member));
         BooleanSupplier over = () -> arrived.getAsBoolean() || obstacle(peer, what, purpose) != null;
         long patienceNs = purpose.awaitsMember() ? contexts.timeout.toNanos() : DOUBT_NS;
         try (DeadlockProbes.Wait wait = contexts.probes.newWait(
@@ -95,7 +95,7 @@ public final class MemberWaits {
         return Thread.currentThread().threadId();
     }
 
-    private @Nullable Fault obstacle(Target peer, String what, WaitKind purpose) {
+    private @Nullable Fault obstacle(RouteTarget peer, String what, WaitKind purpose) {
         Fault fault = context.revocation();
         fault = fault != null ? fault : absence(peer, what);
         fault = fault != null
@@ -116,14 +116,14 @@ public final class MemberWaits {
 
     /** Returns why a rank will make no more calls that this one hears of, or null. */
     @Nullable
-    Fault absence(Target peer, String what) {
+    Fault absence(RouteTarget peer, String what) {
         Fault refusal = peer.refusal();
         return refusal == null && context.id != Contexts.LEAVE_ID && contexts.roster.isLeaving(peer.peer())
                 ? closing(peer, "Yonder", what)
                 : refusal;
     }
 
-    private static Fault closing(Target peer, String closed, String what) {
+    private static Fault closing(RouteTarget peer, String closed, String what) {
         return new Fault(
                 ErrorCode.COLLECTIVE_MISMATCH,
                 "rank " + peer.peer() + " is closing " + closed + ", while this rank waits for it in " + what,
@@ -182,7 +182,7 @@ public final class MemberWaits {
      */
     private @Nullable Fault recoveryAwaiting(Thread waiter, IntPredicate whichMembers) {
         return contexts.recoveries.failureBehind(context, call -> {
-            Context other = contexts.find(call.contextId());
+            LocalContext other = contexts.find(call.contextId());
             return call.handlesFailure()
                     && whichMembers.test(context.rankOf(call.source()))
                     && (context.failure() != null

@@ -5,10 +5,10 @@ import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.Mailboxes;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.Fault;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Promise;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.util.function.BooleanSupplier;
@@ -18,13 +18,13 @@ import org.jspecify.annotations.Nullable;
 final class MessageCalls {
     private static final int MAX_WATCHES = 64;
 
-    private final Context context;
+    private final LocalContext context;
     private final ProgressEngine engine;
     private final Mailboxes mailboxes;
     private final Messages messages;
     private final Matcher matcher;
 
-    MessageCalls(Context context) {
+    MessageCalls(LocalContext context) {
         this.context = context;
         engine = context.contexts.engine;
         mailboxes = context.contexts.mailboxes;

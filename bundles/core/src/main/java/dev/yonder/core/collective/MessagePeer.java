@@ -6,8 +6,8 @@ import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.MailboxLayout;
 import dev.yonder.core.mailbox.MailboxSender;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.Fault;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Collection;
@@ -324,7 +324,7 @@ final class MessagePeer {
 
     /** Fails what can no longer end well, and returns how much. A blocking send also finds out itself that nobody wants it. */
     int review() {
-        Context context = messages.contextOf(contextId);
+        LocalContext context = messages.contextOf(contextId);
         Fault refusal = outlet.refusal();
         Fault revocation = context == null ? null : context.revocation();
         // A rank that is closing still serves a message that both sides have agreed on.

@@ -5,7 +5,7 @@ import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.progress.DeferredLog;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.progress.ProgressTask;
 import java.util.ArrayList;
 import java.util.List;
@@ -46,7 +46,7 @@ final class Messages implements ProgressTask, Mailboxes.Recipient {
     }
 
     @Nullable
-    Context contextOf(long contextId) {
+    LocalContext contextOf(long contextId) {
         return contexts.find(contextId);
     }
 
@@ -102,7 +102,7 @@ final class Messages implements ProgressTask, Mailboxes.Recipient {
 
     /** Returns why a world rank, or for {@code ANY} the other members, can take no part in a call; or null. */
     @Nullable
-    Fault obstacle(Context context, int worldRank, String what) {
+    Fault obstacle(LocalContext context, int worldRank, String what) {
         if (closed) {
             return new Fault(ErrorCode.CLOSED, "this rank has left its job");
         }
@@ -159,14 +159,14 @@ final class Messages implements ProgressTask, Mailboxes.Recipient {
      * Off the role, once every live member is in a context's shrink: fails the calls that wait for one of them on a context that a
      * failure has hit. {@link Recoveries} shows a member's shrink only until this rank joins it, so they may have missed it.
      */
-    void onShrink(Context shrunk) {
+    void onShrink(LocalContext shrunk) {
         if (shrunk.failure() == null) {
             return;
         }
         contexts.engine.run(() -> {
             takeLastLetters();
             for (Matcher matcher : matchers.values()) {
-                Context context = contextOf(matcher.contextId);
+                LocalContext context = contextOf(matcher.contextId);
                 Fault failure = context == null ? null : context.failure();
                 if (failure != null) {
                     matcher.failWaitsFor(peer -> shrunk.rankOf(peer) >= 0, failure);

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
@@ -27,7 +27,7 @@ final class Mismatch {
     }
 
     private Fault explain() {
-        Context context = collective.context;
+        LocalContext context = collective.context;
         long own = collective.steps.digest;
         collective.steps.digest = 0;
         Fault cause = collective.purpose == WaitKind.ENDING ? context.unhandledFailure() : null;

@@ -21,7 +21,7 @@ import dev.yonder.Message;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.Buffers;
 import dev.yonder.core.memory.RawMemory;
 import dev.yonder.internal.Factories;
 import java.lang.foreign.MemorySegment;
@@ -42,7 +42,7 @@ public final class RankCommunicator implements Communicator, Factories {
     private static final CallKind GATHERV = CallKind.named("gatherv");
     private static final CallKind SCATTERV = CallKind.named("scatterv");
 
-    private final Context context;
+    private final LocalContext context;
     private final Collectives collectives;
     private final Holder holder;
 
@@ -53,7 +53,7 @@ public final class RankCommunicator implements Communicator, Factories {
         <T> T factory(Class<T> type);
     }
 
-    public RankCommunicator(Context context, Holder holder) {
+    public RankCommunicator(LocalContext context, Holder holder) {
         this.context = context;
         this.collectives = context.collectives;
         this.holder = holder;
@@ -69,7 +69,7 @@ public final class RankCommunicator implements Communicator, Factories {
         return team;
     }
 
-    public Context context() {
+    public LocalContext context() {
         return context;
     }
 
@@ -422,7 +422,7 @@ public final class RankCommunicator implements Communicator, Factories {
         context.revoke();
     }
 
-    private Communicator adopt(Context made) {
+    private Communicator adopt(LocalContext made) {
         made.noteUser();
         return new RankCommunicator(made, holder);
     }

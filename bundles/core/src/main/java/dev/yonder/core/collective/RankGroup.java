@@ -12,7 +12,7 @@ final class RankGroup implements Group {
     private final int[] worldRanks;
 
     /** Takes distinct ranks of a context. */
-    RankGroup(Context context, int[] given) {
+    RankGroup(LocalContext context, int[] given) {
         ranks = given.clone();
         worldRanks = new int[ranks.length];
         BitSet seen = new BitSet();
@@ -27,7 +27,7 @@ final class RankGroup implements Group {
     }
 
     /** Returns the members by their ranks in any context that has them all. */
-    int[] ranksIn(Context context) {
+    int[] ranksIn(LocalContext context) {
         int[] there = new int[worldRanks.length];
         for (int i = 0; i < there.length; i++) {
             there[i] = context.rankOf(worldRanks[i]);

@@ -5,10 +5,10 @@ import dev.yonder.ErrorCode;
 import dev.yonder.Message;
 import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.Fault;
 import dev.yonder.core.progress.MemoryPoller;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Promise;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Objects;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One receive, from its call to its end. Under the role unless noted. */
 final class Receive implements MemoryPoller.Awaited {
-    final Context context;
+    final LocalContext context;
 
     /** Null for any origin. */
     final @Nullable Mailbox from;
@@ -53,7 +53,7 @@ final class Receive implements MemoryPoller.Awaited {
 
     private record Received(int origin, int tag, MemorySegment data) implements Message {}
 
-    Receive(Context context, @Nullable MemorySegment destination, @Nullable Mailbox from, int tag) {
+    Receive(LocalContext context, @Nullable MemorySegment destination, @Nullable Mailbox from, int tag) {
         this.context = context;
         this.destination = destination;
         this.from = from;

@@ -1,10 +1,10 @@
 package dev.yonder.core.collective;
 
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Promise;
 import dev.yonder.core.route.Messenger;
-import dev.yonder.core.route.Port;
-import dev.yonder.core.route.Target;
+import dev.yonder.core.Port;
+import dev.yonder.core.origin.RouteTarget;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Set;
@@ -53,7 +53,7 @@ final class Recoveries implements Port {
     public void receive(int source, long tag, byte[] body) {
         ByteBuffer fields = ByteBuffer.wrap(body);
         Entry call = new Entry(source, tag, fields.getLong(), fields.getLong(), fields.getInt());
-        Context context = contexts.find(call.contextId);
+        LocalContext context = contexts.find(call.contextId);
         // An unknown context has been closed or was never made, unless this rank is still in the shrink that makes it.
         if (context == null ? call.shrink == CLOSE : context.hasEntered(call.shrink)) {
             answer(call);
@@ -68,7 +68,7 @@ final class Recoveries implements Port {
     }
 
     /** Answers the ranks that wait for this one to enter the context's close or shrink, which it just has. */
-    void onEntered(Context context) {
+    void onEntered(LocalContext context) {
         contexts.engine.run(() -> {
             for (Entry call : List.copyOf(ahead)) {
                 if (call.contextId == context.id && context.hasEntered(call.shrink)) {
@@ -81,9 +81,9 @@ final class Recoveries implements Port {
 
     /** Returns the failure behind one of the calls that wait for this rank, if a context may suffer from it; or null. */
     @Nullable
-    Fault failureBehind(Context affected, Predicate<Entry> which) {
+    Fault failureBehind(LocalContext affected, Predicate<Entry> which) {
         for (Entry call : ahead) {
-            Context context = which.test(call) ? contexts.find(call.contextId) : null;
+            LocalContext context = which.test(call) ? contexts.find(call.contextId) : null;
             if (context == null || contexts.roster.hasFailed(call.source)) {
                 continue;
             }
@@ -97,17 +97,17 @@ final class Recoveries implements Port {
     }
 
     /** Says whether a rank has said that it is in the context's close. */
-    boolean isClosing(int worldRank, Context context) {
+    boolean isClosing(int worldRank, LocalContext context) {
         return ahead.stream()
                 .anyMatch(call -> call.source == worldRank && call.contextId == context.id && call.shrink == CLOSE);
     }
 
     /** Any thread: tells one member that this rank is in the context's close, and expects no answer. */
-    void tellClosing(int worldRank, Context context) {
+    void tellClosing(int worldRank, LocalContext context) {
         contexts.messenger.note(worldRank, Port.ENTERED, 0, encode(context, CLOSE));
     }
 
-    private static byte[] encode(Context context, long shrink) {
+    private static byte[] encode(LocalContext context, long shrink) {
         Fault failure = context.unhandledFailure();
         return ByteBuffer.allocate(2 * Long.BYTES + Integer.BYTES)
                 .putLong(context.id)
@@ -125,7 +125,7 @@ final class Recoveries implements Port {
     }
 
     /** Runs the barrier of a close or a shrink. The members hear of it first if a failure may have led to it. */
-    void barrier(Context context, long shrink, String name) {
+    void barrier(LocalContext context, long shrink, String name) {
         try {
             if (context.unhandledFailure() != null && context.isSound()) {
                 List<Question> _ = announce(context, shrink);
@@ -142,7 +142,7 @@ final class Recoveries implements Port {
      * @return null, or why a close has gone on without a live member, which waits for this rank in another call
      */
     @Nullable
-    Fault meet(Context context, long shrink, String name) {
+    Fault meet(LocalContext context, long shrink, String name) {
         try {
             WaitKind purpose = shrink == CLOSE ? WaitKind.SURVIVORS_IN_CLOSE : WaitKind.SURVIVORS_IN_SHRINK;
             return await(context, announce(context, shrink), purpose, name);
@@ -151,7 +151,7 @@ final class Recoveries implements Port {
         }
     }
 
-    private List<Question> announce(Context context, long shrink) {
+    private List<Question> announce(LocalContext context, long shrink) {
         byte[] body = encode(context, shrink);
         threads.add(Thread.currentThread());
         return IntStream.range(0, context.size())
@@ -162,15 +162,15 @@ final class Recoveries implements Port {
                 .toList();
     }
 
-    private record Question(Target member, Promise<byte[]> answer) {
-        boolean isOpen(Context context, IntPredicate givenUp) {
+    private record Question(RouteTarget member, Promise<byte[]> answer) {
+        boolean isOpen(LocalContext context, IntPredicate givenUp) {
             return !answer.hasEnded()
                     && !givenUp.test(member.peer())
                     && context.waits().absence(member, "") == null;
         }
     }
 
-    private @Nullable Fault await(Context context, List<Question> questions, WaitKind purpose, String name) {
+    private @Nullable Fault await(LocalContext context, List<Question> questions, WaitKind purpose, String name) {
         try (DeadlockProbes.Wait wait = contexts.probes.newWait(
                 context,
                 purpose,

@@ -52,7 +52,7 @@ final class Scratch {
 
     private static long identity(DataType type, ReduceOp op) {
         if (type.isFloatingPoint()) {
-            return Elements.toBits(
+            return Buffers.toBits(
                     type,
                     switch (op) {
                         case MAX -> Double.NEGATIVE_INFINITY;

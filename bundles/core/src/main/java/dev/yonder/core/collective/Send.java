@@ -1,15 +1,15 @@
 package dev.yonder.core.collective;
 
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.progress.MemoryPoller;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Promise;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A send that could not end in its call: it has no room yet, or is long. Under the role unless noted. */
 final class Send implements MemoryPoller.Awaited {
-    final Context context;
+    final LocalContext context;
     final MemorySegment source;
     final int target;
     final int tag;
@@ -35,7 +35,7 @@ final class Send implements MemoryPoller.Awaited {
     @Nullable
     Fault fault;
 
-    Send(Context context, MemorySegment source, int target, int tag, @Nullable Promise<@Nullable Void> promise) {
+    Send(LocalContext context, MemorySegment source, int target, int tag, @Nullable Promise<@Nullable Void> promise) {
         this.context = context;
         this.source = source;
         this.target = target;

@@ -2,9 +2,9 @@ package dev.yonder.core.collective;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.route.Port;
-import dev.yonder.core.route.Target;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Port;
+import dev.yonder.core.origin.RouteTarget;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
 import java.util.stream.IntStream;
@@ -18,20 +18,20 @@ import org.jspecify.annotations.Nullable;
 final class ShrinkAgreement {
     private static final int EXCHANGE = -1;
 
-    private final Context context;
+    private final LocalContext context;
     private final Contexts contexts;
     private final long shrink;
     private BitSet gone = new BitSet();
     private long newId;
 
-    private ShrinkAgreement(Context context) {
+    private ShrinkAgreement(LocalContext context) {
         this.context = context;
         this.contexts = context.contexts;
         this.shrink = context.shrinks;
         this.newId = contexts.roster.newId();
     }
 
-    static Context shrink(Context context) {
+    static LocalContext shrink(LocalContext context) {
         context.collectives.takeTurn();
         try {
             long number = context.shrinks + 1;
@@ -49,7 +49,7 @@ final class ShrinkAgreement {
     }
 
     /** While the context is sound, a shrink is matched against the others' calls like any collective. */
-    private static boolean meetInBarrier(Context context, long number) {
+    private static boolean meetInBarrier(LocalContext context, long number) {
         try {
             context.contexts.recoveries.barrier(context, number, "shrink");
             return true;
@@ -61,7 +61,7 @@ final class ShrinkAgreement {
         }
     }
 
-    private Context agree() {
+    private LocalContext agree() {
         IntStream.range(0, context.size()).filter(context::hasFailed).forEach(gone::set);
         tellAll(EXCHANGE);
         for (int member = 0; member < context.size(); member++) {
@@ -107,7 +107,7 @@ final class ShrinkAgreement {
         for (int member = 0; member < context.size(); member++) {
             try {
                 if (member != context.rank() && !context.hasFailed(member)) {
-                    Target target = contexts.routes.target(context.worldRank(member));
+                    RouteTarget target = contexts.routes.target(context.worldRank(member));
                     target.send(Port.SURVIVORS, context.id, body, null);
                     target.flushLocal();
                 }
@@ -122,7 +122,7 @@ final class ShrinkAgreement {
     /** Returns a member's view, or null if it has failed or is leaving. */
     private @Nullable ByteBuffer hear(int member, int step) {
         ShrinkViews.Key key = new ShrinkViews.Key(context.id, shrink, step, context.worldRank(member));
-        Target peer = contexts.routes.target(key.source());
+        RouteTarget peer = contexts.routes.target(key.source());
         Fault fault = null;
         // The fault is read first: whatever a peer sent before it failed or left has arrived by then.
         while (fault == null && !contexts.views.has(key)) {

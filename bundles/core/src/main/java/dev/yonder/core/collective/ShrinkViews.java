@@ -1,6 +1,6 @@
 package dev.yonder.core.collective;
 
-import dev.yonder.core.route.Port;
+import dev.yonder.core.Port;
 import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.Objects;

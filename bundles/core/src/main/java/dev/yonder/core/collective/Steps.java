@@ -8,7 +8,7 @@ import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.MailboxSender;
 import dev.yonder.core.mailbox.Mailboxes;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.progress.MemoryPoller;
 import dev.yonder.core.progress.OutOfLine;
 import dev.yonder.core.progress.ProgressEngine;
@@ -44,7 +44,7 @@ final class Steps implements MemoryPoller.Awaited {
     /** What each step of the current call carries. */
     long digest;
 
-    private final Context context;
+    private final LocalContext context;
     private final Long contextId;
     private final Collective collective;
     private final ProgressEngine engine;
@@ -62,7 +62,7 @@ final class Steps implements MemoryPoller.Awaited {
     private boolean awaitsRoom;
     private int watches;
 
-    Steps(Context context, Collective collective) {
+    Steps(LocalContext context, Collective collective) {
         this.context = context;
         this.contextId = context.id;
         this.collective = collective;

@@ -14,7 +14,7 @@ final class UnequalBlocks {
     private record Received(MemorySegment all, long[] starts) implements Blocks {
         @Override
         public MemorySegment from(int rank) {
-            Context.checkRank("rank", rank, starts.length - 1);
+            LocalContext.checkRank("rank", rank, starts.length - 1);
             return all.asSlice(starts[rank], starts[rank + 1] - starts[rank]);
         }
 

@@ -1,4 +1,4 @@
-/** Finding out that a peer has failed, making it so, and telling everyone. */
+/** The failure detector. */
 @NullMarked
 package dev.yonder.core.failure;
 

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.yonder.ErrorCode;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.progress.DeferredLog;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
 import dev.yonder.core.wire.FrameKind;

@@ -1,5 +1,6 @@
 package dev.yonder.core.link;
 
+import dev.yonder.core.mesh.ControlDialler;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.core.member.FailureCause;
 import java.io.IOException;

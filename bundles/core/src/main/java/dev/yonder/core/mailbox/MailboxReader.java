@@ -2,7 +2,7 @@ package dev.yonder.core.mailbox;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.memory.Mapping;
+import dev.yonder.core.Mapping;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**

@@ -1,6 +1,6 @@
 package dev.yonder.core.mailbox;
 
-import dev.yonder.core.memory.Mapping;
+import dev.yonder.core.Mapping;
 
 /** Places letters in a peer's mailbox, whichever way they travel. One thread at a time. */
 public final class MailboxWriter {

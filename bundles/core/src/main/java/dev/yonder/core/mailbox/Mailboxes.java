@@ -3,13 +3,13 @@ package dev.yonder.core.mailbox;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.memory.OwnedArena;
-import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.memory.PinnableArena;
+import dev.yonder.core.memory.MemfdBlock;
 import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.route.FrameRoute;
 import dev.yonder.core.route.Messenger;
-import dev.yonder.core.route.Port;
+import dev.yonder.core.Port;
 import dev.yonder.core.route.Routes;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -32,7 +32,7 @@ public final class Mailboxes implements ProgressTask {
     private final PeerTable roster;
     private final Routes routes;
     private final Messenger messenger;
-    private final OwnedArena arena;
+    private final PinnableArena arena;
     private final AtomicReferenceArray<@Nullable Mailbox> byPeer;
     private final AtomicInteger watchers = new AtomicInteger();
 
@@ -76,12 +76,12 @@ public final class Mailboxes implements ProgressTask {
         if (mailbox != null) {
             return mailbox;
         }
-        SharedBlock block = create(peer);
+        MemfdBlock block = create(peer);
         mailbox = new Mailbox(this, peer, block, new FrameRoute(routes, peer), peer == roster.rank());
         if (peer == roster.rank()) {
             mailbox.outlet.mapBy(() -> block);
         } else if (roster.isNeighbour(peer)) {
-            ByteBuffer name = ByteBuffer.allocate(SharedBlock.Name.BYTES);
+            ByteBuffer name = ByteBuffer.allocate(MemfdBlock.Name.BYTES);
             block.name().write(name);
             messenger.note(peer, Port.MAILBOX, 0, name.array());
         }
@@ -91,12 +91,12 @@ public final class Mailboxes implements ProgressTask {
         return mailbox;
     }
 
-    private SharedBlock create(int peer) {
+    private MemfdBlock create(int peer) {
         if (closed) {
             throw new YonderException(ErrorCode.CLOSED, "this rank has left its job");
         }
         try {
-            return SharedBlock.create(arena, routes.guards(), 0, MailboxLayout.byteSize(ringBytes));
+            return MemfdBlock.create(arena, routes.guards(), 0, MailboxLayout.byteSize(ringBytes));
         } catch (IOException e) {
             throw new YonderException(
                     ErrorCode.NO_RESOURCES,
@@ -104,11 +104,11 @@ public final class Mailboxes implements ProgressTask {
         }
     }
 
-    private @Nullable SharedBlock map(byte[] encodedName) {
-        SharedBlock.Name name = SharedBlock.Name.read(ByteBuffer.wrap(encodedName));
+    private @Nullable MemfdBlock map(byte[] encodedName) {
+        MemfdBlock.Name name = MemfdBlock.Name.read(ByteBuffer.wrap(encodedName));
         try {
             return name.bodyBytes() == MailboxLayout.byteSize(ringBytes)
-                    ? SharedBlock.map(name, arena, routes.guards())
+                    ? MemfdBlock.map(name, arena, routes.guards())
                     : null;
         } catch (IOException _) {
             // Frames reach the same memory.

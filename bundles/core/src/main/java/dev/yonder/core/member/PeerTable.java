@@ -2,7 +2,7 @@ package dev.yonder.core.member;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;

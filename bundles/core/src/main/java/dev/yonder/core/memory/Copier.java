@@ -1,5 +1,6 @@
 package dev.yonder.core.memory;
 
+import dev.yonder.core.Buffers;
 import dev.yonder.linux.Scheduling;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicBoolean;

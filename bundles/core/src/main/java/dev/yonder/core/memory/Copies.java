@@ -1,5 +1,6 @@
 package dev.yonder.core.memory;
 
+import dev.yonder.core.Buffers;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 
@@ -48,5 +49,18 @@ public final class Copies {
             long at = backwards ? length - done - step : done;
             MemorySegment.copy(from, fromAt + at, to, toAt + at, step);
         }
+    }
+
+    /** Says whether two ranges of one length share a byte. */
+    @SuppressWarnings("ReferenceEquality")
+    public static boolean overlap(MemorySegment one, long oneAt, MemorySegment other, long otherAt, long length) {
+        if (Raw.isArray(one) || Raw.isArray(other)) {
+            return Raw.isArray(one)
+                    && Raw.isArray(other)
+                    && Raw.base(one) == Raw.base(other)
+                    && Math.abs(Raw.offset(one) + oneAt - Raw.offset(other) - otherAt) < length;
+        }
+        return Math.abs(one.address() + oneAt - other.address() - otherAt) < length
+                && one.heapBase().equals(other.heapBase());
     }
 }

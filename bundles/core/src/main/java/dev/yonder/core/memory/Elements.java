@@ -1,4 +1,5 @@
 package dev.yonder.core.memory;
+import dev.yonder.core.Buffers;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
@@ -37,13 +38,7 @@ public final class Elements {
         };
     }
 
-    public static long toBits(DataType type, double value) {
-        return type == DataType.FLOAT32 ? Float.floatToRawIntBits((float) value) : Double.doubleToRawLongBits(value);
-    }
 
-    public static double toDouble(DataType type, long bits) {
-        return type == DataType.FLOAT32 ? Float.intBitsToFloat((int) bits) : Double.longBitsToDouble(bits);
-    }
 
     static long load(DataType type, MemorySegment memory, long offset) {
         int size = type.byteSize();
@@ -87,8 +82,8 @@ public final class Elements {
             return operand;
         } else if (type.isFloatingPoint()) {
             // A double holds the sum of two floats exactly enough that rounding twice changes nothing.
-            double change = toDouble(type, operand);
-            return toBits(type, op == AtomicOp.ADD ? toDouble(type, old) + change : toDouble(type, old) - change);
+            double change = Buffers.toDouble(type, operand);
+            return Buffers.toBits(type, op == AtomicOp.ADD ? Buffers.toDouble(type, old) + change : Buffers.toDouble(type, old) - change);
         } else if (op == AtomicOp.ADD) {
             return old + operand;
         } else if (op == AtomicOp.SUBTRACT) {

@@ -1,4 +1,5 @@
 package dev.yonder.core.memory;
+import dev.yonder.core.Buffers;
 
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
@@ -115,12 +116,12 @@ final class Loops {
 
     /** Floats are widened: a double holds their sum or product exactly enough that rounding twice changes nothing. */
     private static long combineFloating(DataType type, ReduceOp op, long oldBits, long operandBits) {
-        double old = Elements.toDouble(type, oldBits);
-        double operand = Elements.toDouble(type, operandBits);
+        double old = Buffers.toDouble(type, oldBits);
+        double operand = Buffers.toDouble(type, operandBits);
         if (op == ReduceOp.SUM || op == ReduceOp.PRODUCT) {
-            return Elements.toBits(type, op == ReduceOp.SUM ? old + operand : old * operand);
+            return Buffers.toBits(type, op == ReduceOp.SUM ? old + operand : old * operand);
         }
-        return Elements.toBits(type, op == ReduceOp.MAX ? Math.max(old, operand) : Math.min(old, operand));
+        return Buffers.toBits(type, op == ReduceOp.MAX ? Math.max(old, operand) : Math.min(old, operand));
     }
 
     static boolean isSigned(DataType type) {

@@ -1,10 +1,12 @@
 package dev.yonder.core.memory;
 
+import dev.yonder.core.Mapping;
+import dev.yonder.core.Buffers;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** The mappings of the open {@link SharedBlock}s, by address. Thread-safe; a search takes no lock and allocates nothing. */
+/** The mappings of the open {@link MemfdBlock}s, by address. Thread-safe; a search takes no lock and allocates nothing. */
 final class OpenMappings {
     /** Replaced whole, in rising order of address. */
     private static volatile Mapping[] sorted = {};

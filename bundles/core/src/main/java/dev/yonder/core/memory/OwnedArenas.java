@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 public final class OwnedArenas {
     final ProgressEngine engine;
     private final Consumer<MemorySegment.Scope> awaitOperations;
-    private final Map<MemorySegment.Scope, OwnedArena> open = new ConcurrentHashMap<>();
+    private final Map<MemorySegment.Scope, PinnableArena> open = new ConcurrentHashMap<>();
     private final List<Watcher> watchers = new CopyOnWriteArrayList<>();
 
     /** Hears of Yonder's memory, on the thread that allocates or closes it. */
@@ -30,14 +30,14 @@ public final class OwnedArenas {
         this.awaitOperations = awaitOperations;
     }
 
-    public OwnedArena create(Consumer<OwnedArena> onClose) {
-        OwnedArena arena = new OwnedArena(this, onClose);
+    public PinnableArena create(Consumer<PinnableArena> onClose) {
+        PinnableArena arena = new PinnableArena(this, onClose);
         open.put(arena.scope(), arena);
         return arena;
     }
 
     /** Returns the segment's arena if it is Yonder's. Under the role, it stays open until the role is released. */
-    public @Nullable OwnedArena find(MemorySegment memory) {
+    public @Nullable PinnableArena find(MemorySegment memory) {
         return open.get(memory.scope());
     }
 
@@ -50,12 +50,12 @@ public final class OwnedArenas {
     }
 
     /** Waits for the arena's operations on peers. After that, nobody finds it to pin it. */
-    void withdraw(OwnedArena arena) {
+    void withdraw(PinnableArena arena) {
         awaitOperations.accept(arena.scope());
         engine.run(() -> open.remove(arena.scope()));
     }
 
-    void retire(OwnedArena arena) {
+    void retire(PinnableArena arena) {
         watchers.forEach(watcher -> watcher.retiring(arena.scope()));
     }
 }

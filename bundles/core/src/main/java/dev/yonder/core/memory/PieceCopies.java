@@ -2,6 +2,7 @@ package dev.yonder.core.memory;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import dev.yonder.core.Buffers;
 import dev.yonder.Pieces;
 import java.lang.foreign.MemorySegment;
 import org.agrona.UnsafeApi;

@@ -1,5 +1,7 @@
 package dev.yonder.core.memory;
 
+import dev.yonder.core.Mapping;
+import dev.yonder.core.Buffers;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -81,7 +83,7 @@ final class Raw {
 
     /**
      * Returns what keeps the memory's addresses valid until {@link #release}, or null if it needs checked access. Beyond stable
-     * memory, this takes an open {@link SharedBlock}'s.
+     * memory, this takes an open {@link MemfdBlock}'s.
      */
     static @Nullable Object hold(MemorySegment memory) {
         return isStable(memory) ? memory : isNative(memory) ? mappingOf(memory) : null;

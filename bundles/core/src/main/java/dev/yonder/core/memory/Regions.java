@@ -13,7 +13,7 @@ public final class Regions implements OwnedArenas.Watcher {
     private final ProgressEngine engine;
     private final OwnedArenas arenas;
     private final RegisteredMemory registered;
-    private final Long2ObjectHashMap<Region> exposed = new Long2ObjectHashMap<>();
+    private final Long2ObjectHashMap<MappedRegion> exposed = new Long2ObjectHashMap<>();
     private final List<Lender> lenders = new ArrayList<>();
 
     /** Sends from exposed memory in place, and so may read it long after a get was served. */
@@ -29,7 +29,7 @@ public final class Regions implements OwnedArenas.Watcher {
     }
 
     /** Any thread, but best off the role: Yonder's own memory is registered for RDMA. The memory must not be confined. */
-    public void expose(long id, Region region) {
+    public void expose(long id, MappedRegion region) {
         engine.run(() -> exposed.put(id, region));
         ifOwned(region.memory(), () -> registered.expose(id, region.memory()));
     }
@@ -54,7 +54,7 @@ public final class Regions implements OwnedArenas.Watcher {
     }
 
     private void ifOwned(MemorySegment memory, Runnable whilePinned) {
-        OwnedArena arena = arenas.find(memory);
+        PinnableArena arena = arenas.find(memory);
         if (arena != null && engine.call(() -> pinIfOpen(arena, memory))) {
             try {
                 whilePinned.run();
@@ -65,7 +65,7 @@ public final class Regions implements OwnedArenas.Watcher {
         }
     }
 
-    private boolean pinIfOpen(OwnedArena arena, MemorySegment memory) {
+    private boolean pinIfOpen(PinnableArena arena, MemorySegment memory) {
         boolean open = arenas.find(memory) != null;
         if (open) {
             arena.pin();
@@ -80,7 +80,7 @@ public final class Regions implements OwnedArenas.Watcher {
     public void withdraw(long id) {
         try {
             engine.run(() -> {
-                Region region = exposed.remove(id);
+                MappedRegion region = exposed.remove(id);
                 if (region != null) {
                     lenders.forEach(lender -> lender.stopReading(region.memory()));
                 }
@@ -96,7 +96,7 @@ public final class Regions implements OwnedArenas.Watcher {
     }
 
     /** Under the role. */
-    public @Nullable Region find(long id) {
+    public @Nullable MappedRegion find(long id) {
         return exposed.get(id);
     }
 }

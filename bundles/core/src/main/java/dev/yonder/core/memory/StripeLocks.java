@@ -2,6 +2,7 @@ package dev.yonder.core.memory;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
+import dev.yonder.core.Buffers;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -53,12 +54,12 @@ public final class StripeLocks {
     }
 
     /** Tries for a moment to lock the stripe that covers an offset; fit for the progress role. */
-    public boolean tryLock(Region region, long offset) {
+    public boolean tryLock(MappedRegion region, long offset) {
         return region.tryStamp(offset, stamp) || contend(region.guard(), stripeOf(offset));
     }
 
     /** Locks the stripe that covers an offset, and waits for as long as its holder lives. Never under the role. */
-    public void lock(Region region, long offset) {
+    public void lock(MappedRegion region, long offset) {
         if (!region.tryStamp(offset, stamp)) {
             await(region.guard(), stripeOf(offset));
         }

@@ -1,5 +1,7 @@
 package dev.yonder.core.progress;
 
+import dev.yonder.core.Completion;
+import dev.yonder.core.Fault;
 import java.lang.ref.WeakReference;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;

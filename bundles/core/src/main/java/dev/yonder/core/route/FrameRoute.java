@@ -1,6 +1,6 @@
 package dev.yonder.core.route;
 
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.wire.Outbox;
 import org.jspecify.annotations.Nullable;
 

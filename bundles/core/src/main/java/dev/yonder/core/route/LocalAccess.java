@@ -1,10 +1,12 @@
 package dev.yonder.core.route;
 
+import dev.yonder.core.port.Ports;
+import dev.yonder.core.ring.Operation;
 import dev.yonder.Pieces;
-import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.Buffers;
 import dev.yonder.core.memory.Copier;
 import dev.yonder.core.memory.PieceCopies;
-import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.memory.StripeLocks;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -33,7 +35,7 @@ final class LocalAccess {
     }
 
     private static boolean copiesAtOnce(Operation operation) {
-        Region region = operation.mapped;
+        MappedRegion region = operation.mapped;
         if (region == null || operation.pieces != null) {
             return false;
         }
@@ -45,7 +47,7 @@ final class LocalAccess {
     }
 
     private boolean stepChecked(Operation operation) {
-        Region region = operation.mapped;
+        MappedRegion region = operation.mapped;
         if (operation.kind == Operation.Kind.MESSAGE) {
             operation.fault = ports.deliver(
                     rank, operation.id, operation.operand, (byte[]) Objects.requireNonNull(operation.payload));
@@ -65,7 +67,7 @@ final class LocalAccess {
         }
     }
 
-    private boolean atomic(Operation operation, Region region) {
+    private boolean atomic(Operation operation, MappedRegion region) {
         if (!guards.tryLock(region, operation.offset)) {
             return false;
         }
@@ -74,7 +76,7 @@ final class LocalAccess {
         return true;
     }
 
-    private boolean transfer(Operation operation, Region region) {
+    private boolean transfer(Operation operation, MappedRegion region) {
         for (long budget = STEP_BYTES; operation.done < operation.length && budget > 0; ) {
             long left = operation.pieceLeft();
             long local = operation.localAt();
@@ -109,7 +111,7 @@ final class LocalAccess {
     }
 
     /** Copies the short pieces that come next, and returns how many they were. */
-    private static int copyRun(Operation operation, MemorySegment buffer, Region region) {
+    private static int copyRun(Operation operation, MemorySegment buffer, MappedRegion region) {
         Pieces pieces = operation.pieces;
         if (pieces == null || operation.pieceDone > 0 || operation.kind == Operation.Kind.ACCUMULATE) {
             return 0;

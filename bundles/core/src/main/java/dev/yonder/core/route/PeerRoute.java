@@ -1,5 +1,10 @@
 package dev.yonder.core.route;
 
+import dev.yonder.core.rdma.NicAtomics;
+import dev.yonder.core.rdma.RemoteKeys;
+import dev.yonder.core.rdma.RdmaTransfers;
+import dev.yonder.core.ring.Route;
+import dev.yonder.core.ring.Operation;
 import dev.yonder.ErrorCode;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.core.link.Connection;
@@ -7,7 +12,7 @@ import dev.yonder.core.member.Events;
 import dev.yonder.core.member.FailureCause;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.memory.RegisteredBlock;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.wire.FrameHandler;
 import dev.yonder.core.wire.FrameKind;

@@ -2,17 +2,20 @@ package dev.yonder.core.route;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import dev.yonder.core.rdma.NicAtomics;
+import dev.yonder.core.origin.NicRegion;
+import dev.yonder.core.Port;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.memory.PinnableArena;
 import dev.yonder.core.memory.PieceCopies;
-import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.memory.StripeLocks;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
 import dev.yonder.core.wire.FrameKind;
@@ -100,7 +103,7 @@ final class Responder implements FrameHandler {
             throw new ProtocolException(bytes + " bytes in pieces of " + length + " with a stride of " + frame.c);
         }
         int count = (int) (bytes / length);
-        Region region = find(frame, (count - 1) * frame.c + length, 1, true);
+        MappedRegion region = find(frame, (count - 1) * frame.c + length, 1, true);
         if (region != null) {
             PieceCopies.copyStrided(
                     buffer, bodyAt + Long.BYTES, length, region.memory(), frame.b, frame.c, count, length);
@@ -109,10 +112,10 @@ final class Responder implements FrameHandler {
     }
 
     private boolean get(Frame frame) {
-        Region region = find(frame, frame.length, 1, false);
+        MappedRegion region = find(frame, frame.length, 1, false);
         if (region != null) {
             long head = Frame.head(FrameKind.DATA, false, frame.length);
-            OwnedArena arena = frame.length >= Frame.ZERO_COPY_BYTES ? routes.arenas.find(region.memory()) : null;
+            PinnableArena arena = frame.length >= Frame.ZERO_COPY_BYTES ? routes.arenas.find(region.memory()) : null;
             if (arena != null) {
                 outbox.addInPlace(
                         head, stream.currentOperation(), frame.c, region.memory(), frame.b, frame.length, arena);
@@ -132,7 +135,7 @@ final class Responder implements FrameHandler {
         if (nicCall.isStarted()) {
             return answerFromAdapter();
         }
-        Region region = find(frame, type.byteSize(), type.byteSize(), true);
+        MappedRegion region = find(frame, type.byteSize(), type.byteSize(), true);
         RegisteredBlock block = region == null ? null : routes.registered.region(frame.a);
         if (block != null && block.takesNicAtomics()) {
             if (!NicRegion.allows(op, type)) {
@@ -174,7 +177,7 @@ final class Responder implements FrameHandler {
         if (!type.supports(op) || frame.length % type.byteSize() != 0) {
             throw new ProtocolException(op + " on " + frame.length + " bytes of " + type);
         }
-        Region region = find(frame, frame.length, type.byteSize(), true);
+        MappedRegion region = find(frame, frame.length, type.byteSize(), true);
         boolean fetch = frame.c >= 0;
         while (region != null && applied < frame.length) {
             long offset = frame.b + applied;
@@ -203,7 +206,7 @@ final class Responder implements FrameHandler {
         if (frame.kind == FrameKind.MESSAGE) {
             return roomForMessage(frame);
         }
-        Region region = find(frame, frame.length, 1, true);
+        MappedRegion region = find(frame, frame.length, 1, true);
         return region == null ? null : region.memory();
     }
 
@@ -270,8 +273,8 @@ final class Responder implements FrameHandler {
     }
 
     /** Returns the frame's region if the access is allowed; otherwise refuses the operation. */
-    private @Nullable Region find(Frame frame, long length, int alignment, boolean write) {
-        Region region = refused ? null : routes.regions.find(frame.a);
+    private @Nullable MappedRegion find(Frame frame, long length, int alignment, boolean write) {
+        MappedRegion region = refused ? null : routes.regions.find(frame.a);
         if (region == null) {
             if (!refused) {
                 refuse(withdrawn(routes.roster.rank()));

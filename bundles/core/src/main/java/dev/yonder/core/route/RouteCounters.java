@@ -1,5 +1,6 @@
 package dev.yonder.core.route;
 
+import dev.yonder.core.ring.Operation;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

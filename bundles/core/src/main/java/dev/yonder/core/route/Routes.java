@@ -1,5 +1,9 @@
 package dev.yonder.core.route;
 
+import dev.yonder.core.port.Ports;
+import dev.yonder.core.rdma.NicAtomics;
+import dev.yonder.core.ring.OperationRing;
+import dev.yonder.core.origin.RouteTarget;
 import dev.yonder.ErrorCode;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.core.link.Connection;
@@ -10,7 +14,7 @@ import dev.yonder.core.memory.OwnedArenas;
 import dev.yonder.core.memory.Regions;
 import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.memory.StripeLocks;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.wire.FrameHandler;
@@ -119,13 +123,13 @@ public final class Routes implements ProgressTask {
     }
 
     /** Any thread: returns a new handle on the route to a world rank, and starts to connect if there was none. */
-    public Target target(int peer) {
+    public RouteTarget target(int peer) {
         return target(peer, ErrorCode.NOT_FOUND);
     }
 
     /** As {@link #target(int)}, with the code that an operation on a withdrawn region fails with. */
-    public Target target(int peer, ErrorCode whenWithdrawn) {
-        return new Target(this, to(peer), whenWithdrawn);
+    public RouteTarget target(int peer, ErrorCode whenWithdrawn) {
+        return new RouteTarget(this, to(peer), whenWithdrawn);
     }
 
     PeerRoute to(int peer) {

@@ -2,13 +2,14 @@ package dev.yonder.core.route;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import dev.yonder.core.ring.Operation;
 import dev.yonder.ErrorCode;
 import dev.yonder.Pieces;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.memory.PinnableArena;
 import dev.yonder.core.memory.OwnedArenas;
 import dev.yonder.core.memory.PieceCopies;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameKind;
 import dev.yonder.core.wire.Outbox;
@@ -134,7 +135,7 @@ final class Sender {
 
     private long sendPart(Operation operation, long left) {
         MemorySegment source = operation.source;
-        OwnedArena arena = source != null && operation.kind == Operation.Kind.PUT && left >= Frame.ZERO_COPY_BYTES
+        PinnableArena arena = source != null && operation.kind == Operation.Kind.PUT && left >= Frame.ZERO_COPY_BYTES
                 ? arenas.find(source)
                 : null;
         long count = Math.min(left, source == null || arena != null ? Frame.MAX_BULK_BYTES : Frame.MAX_STAGED_BYTES);

@@ -1,9 +1,5 @@
-/** The way of an operation: the direct lane or the ring, a route's queue, and its end. */
-@Export(attribute = "x-internal:=true")
-@Version("0.1.0")
+/** The route to a peer: sends operations as frames, and serves the peer's. */
 @NullMarked
 package dev.yonder.core.route;
 
 import org.jspecify.annotations.NullMarked;
-import org.osgi.annotation.bundle.Export;
-import org.osgi.annotation.versioning.Version;

@@ -7,10 +7,10 @@ import dev.yonder.control.discovery.Bootstrap;
 import dev.yonder.control.management.ControlCommand;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.control.management.OnDemand;
-import dev.yonder.core.Model;
-import dev.yonder.core.member.GatheredMeeting;
-import dev.yonder.core.member.Meeting;
-import dev.yonder.core.member.RootMeeting;
+import dev.yonder.internal.Model;
+import dev.yonder.core.wireup.AllgatherWireup;
+import dev.yonder.core.wireup.Wireup;
+import dev.yonder.core.wireup.RootWireup;
 import dev.yonder.linux.Syscalls;
 import dev.yonder.settings.Settings;
 import dev.yonder.spi.Backend;
@@ -68,7 +68,7 @@ public final class CoreComponent {
     /** The backends that came before the node, with their bundles' ids. Its lock also guards the node's arrival. */
     private final Map<Backend, Long> early = new LinkedHashMap<>();
 
-    private volatile @Nullable Node node;
+    private volatile @Nullable Rank node;
     private boolean stopped;
 
     @Activate
@@ -94,7 +94,7 @@ public final class CoreComponent {
     private void join() {
         ErrorCode otherwise = ErrorCode.NO_RESOURCES;
         try {
-            Node joining = makeNode(openMeeting(new Settings(configuration)));
+            Rank joining = makeNode(openMeeting(new Settings(configuration)));
             // The launcher starts its transports before the core. A container or a deploy folder may bring one later.
             if (onDemand != null && joining.settings.get(DEPLOY_DIR).orElse("").isEmpty()) {
                 joining.expectNoMoreTransports();
@@ -117,18 +117,18 @@ public final class CoreComponent {
         }
     }
 
-    private Meeting openMeeting(Settings settings) throws IOException {
+    private Wireup openMeeting(Settings settings) throws IOException {
         Optional<String> unsupported = Syscalls.unsupportedReason();
         if (unsupported.isPresent()) {
             throw new IOException(unsupported.get());
         }
         if (settings.bootstrap().isEmpty()) {
-            return new RootMeeting(settings);
+            return new RootWireup(settings);
         }
         String name = settings.bootstrap().get();
         try {
             // A container starts its bundles in any order.
-            return GatheredMeeting.open(
+            return AllgatherWireup.open(
                     settings, bootstrap(name).get(settings.grace().toMillis(), TimeUnit.MILLISECONDS));
         } catch (TimeoutException | ExecutionException | InterruptedException _) {
             throw new YonderException(
@@ -141,9 +141,9 @@ public final class CoreComponent {
         return bootstraps.computeIfAbsent(name, _ -> new CompletableFuture<>());
     }
 
-    private Node makeNode(Meeting meeting) throws IOException {
+    private Rank makeNode(Wireup meeting) throws IOException {
         try {
-            return adopt(new Node(meeting, this::command));
+            return adopt(new Rank(meeting, this::command));
         } catch (IOException e) {
             meeting.withdraw(String.valueOf(e.getMessage()));
             throw e;
@@ -157,7 +157,7 @@ public final class CoreComponent {
         return Optional.ofNullable(commands.get(name));
     }
 
-    private synchronized Node adopt(Node made) throws IOException {
+    private synchronized Rank adopt(Rank made) throws IOException {
         if (stopped) {
             made.stop();
             throw new IOException("the core has stopped");
@@ -202,7 +202,7 @@ public final class CoreComponent {
         joined.completeExceptionally(
                 new YonderException(ErrorCode.CLOSED, "the core stopped before the job had joined"));
         joiner.interrupt();
-        Node running = node;
+        Rank running = node;
         if (running != null) {
             running.stop();
         }
@@ -228,7 +228,7 @@ public final class CoreComponent {
 
     private void addBackend(Backend backend, Map<String, Object> properties) {
         long bundleId = properties.get(org.osgi.framework.Constants.SERVICE_BUNDLEID) instanceof Long id ? id : -1;
-        Node running;
+        Rank running;
         synchronized (early) {
             running = node;
             if (running == null) {
@@ -240,7 +240,7 @@ public final class CoreComponent {
     }
 
     private void removeBackend(Backend backend) {
-        Node running;
+        Rank running;
         synchronized (early) {
             running = node;
             early.remove(backend);

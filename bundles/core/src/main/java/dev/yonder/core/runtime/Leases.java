@@ -9,14 +9,14 @@ import org.osgi.framework.ServiceRegistration;
 
 /** Hands out the {@code Yonder} service, a lease for each request, and leaves the job with the last if it is set to. */
 final class Leases implements PrototypeServiceFactory<Yonder> {
-    final Node.Joined joined;
+    final Rank.Joined joined;
     final Models models;
-    final Node node;
+    final Rank node;
     private int open;
     private boolean left;
     private volatile @Nullable ServiceRegistration<Yonder> published;
 
-    Leases(Node.Joined joined, Models models, Node node) {
+    Leases(Rank.Joined joined, Models models, Rank node) {
         this.joined = joined;
         this.models = models;
         this.node = node;
@@ -29,12 +29,12 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
         }
         open++;
         published = registration;
-        return new Lease(this);
+        return new MemberLease(this);
     }
 
     @Override
     public void ungetService(Bundle bundle, ServiceRegistration<Yonder> registration, Yonder lease) {
-        ((Lease) lease).unget();
+        ((MemberLease) lease).unget();
     }
 
     /** Stops the rank, and withdraws the service to show that it has. */

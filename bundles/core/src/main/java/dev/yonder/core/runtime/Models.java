@@ -1,6 +1,6 @@
 package dev.yonder.core.runtime;
 
-import dev.yonder.core.Model;
+import dev.yonder.internal.Model;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;

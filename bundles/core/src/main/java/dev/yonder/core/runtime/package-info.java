@@ -1,4 +1,4 @@
-/** The core's life in an OSGi framework: joining, leases, backends and the control port. */
+/** The OSGi component, the rank, and its leases. */
 @NullMarked
 package dev.yonder.core.runtime;
 

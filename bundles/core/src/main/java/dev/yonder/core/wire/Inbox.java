@@ -1,6 +1,6 @@
 package dev.yonder.core.wire;
 
-import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.Buffers;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.RawMemory;
 import dev.yonder.spi.transport.Link;

@@ -1,7 +1,7 @@
 package dev.yonder.core.wire;
 
 import dev.yonder.core.memory.Copies;
-import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.core.memory.PinnableArena;
 import dev.yonder.spi.transport.Link;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -52,7 +52,7 @@ public final class Outbox {
 
         /** Pinned while the bytes lie in it. */
         @Nullable
-        OwnedArena arena;
+        PinnableArena arena;
 
         /** Freed with this extent, which is the last one that lies in it. */
         StagingBuffer copy = StagingBuffer.EMPTY;
@@ -172,7 +172,7 @@ public final class Outbox {
     }
 
     /** Adds a frame whose body is sent from where it lies. Its arena stays pinned until the peer has it. */
-    public void addInPlace(long head, long a, long b, MemorySegment body, long offset, long length, OwnedArena arena) {
+    public void addInPlace(long head, long a, long b, MemorySegment body, long offset, long length, PinnableArena arena) {
         add(head, a, b, 0);
         Extent extent = spare.isEmpty() ? new Extent() : spare.pop();
         extent.position = written;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.route.LoneRank;
 import dev.yonder.core.route.Messenger;
 import java.io.IOException;
@@ -44,7 +44,7 @@ class ContextErrorsTest {
     }
 
     private WeakReference<Fault> breakOne() {
-        Context context = contexts.create(100, ALONE, null);
+        LocalContext context = contexts.create(100, ALONE, null);
         context.abandon("a reason");
         assertThat(context.isSound()).isFalse();
         return new WeakReference<>(context.refusal());
@@ -61,7 +61,7 @@ class ContextErrorsTest {
 
     @Test
     void shouldFailFromTheEarliestCollectiveAndPreferARevocation() {
-        Context context = contexts.create(100, ALONE, null);
+        LocalContext context = contexts.create(100, ALONE, null);
         receive(100, 5, ErrorCode.COLLECTIVE_MISMATCH);
         receive(100, 1, ErrorCode.PEER_FAILED);
         receive(100, 3, ErrorCode.COLLECTIVE_MISMATCH);
@@ -73,7 +73,7 @@ class ContextErrorsTest {
         assertFails(context.derive(101), ErrorCode.REVOKED);
     }
 
-    private static void assertFails(Context context, ErrorCode code) {
+    private static void assertFails(LocalContext context, ErrorCode code) {
         assertThatThrownBy(() -> context.barrier(CallKind.named("a barrier"), false))
                 .isInstanceOfSatisfying(
                         YonderException.class, e -> assertThat(e.code()).isEqualTo(code));

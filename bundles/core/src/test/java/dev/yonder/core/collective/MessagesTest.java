@@ -8,7 +8,7 @@ import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.MailboxLayout;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.route.LoneRank;
 import dev.yonder.core.route.Messenger;
 import java.io.IOException;
@@ -29,7 +29,7 @@ class MessagesTest {
     private final LoneRank rank = new LoneRank();
     private final Contexts contexts =
             new Contexts(rank.engine, rank.roster, rank.routes, new Messenger(rank.routes), Duration.ofHours(1));
-    private final Context context = contexts.create(100, new int[] {0}, null);
+    private final LocalContext context = contexts.create(100, new int[] {0}, null);
     private final MessageCalls calls = context.messages();
     private final Mailbox mailbox = contexts.mailboxes.with(0);
     private final Matcher matcher = rank.engine.call(() -> contexts.messages.matcherOf(context.id));

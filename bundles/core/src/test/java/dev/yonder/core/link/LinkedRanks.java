@@ -1,5 +1,6 @@
 package dev.yonder.core.link;
 
+import dev.yonder.core.mesh.SettingsContext;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.member.Member;

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.yonder.ErrorCode;
 import dev.yonder.core.member.FailureCause;
 import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.route.Target;
+import dev.yonder.core.origin.RouteTarget;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
@@ -52,7 +52,7 @@ class SilenceTest {
     @Test
     void shouldNotSpendTheGracePeriodOnATickThatBeganBeforeTheLinkWent() throws IOException {
         try (LinkedRanks ranks = new LinkedRanks(Map.of(CORE_TIMEOUT, "1000h", CORE_GRACE, "8m"), PATIENT)) {
-            Target peer = ranks.routes.getFirst().target(1);
+            RouteTarget peer = ranks.routes.getFirst().target(1);
             Transports own = ranks.transports.getFirst();
             own.remove(own.all().getFirst());
 

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import dev.yonder.core.memory.Mapping;
+import dev.yonder.core.Mapping;
 import dev.yonder.linux.MemoryFile;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;

@@ -81,21 +81,21 @@ class ElementsTest {
             return 0;
         }
         return type.isFloatingPoint()
-                ? Elements.toBits(type, random.nextDouble(-1e6, 1e6))
+                ? Buffers.toBits(type, random.nextDouble(-1e6, 1e6))
                 : Elements.narrow(type, random.nextLong());
     }
 
     private static long model(DataType type, ReduceOp op, long old, long operand) {
-        double left = Elements.toDouble(type, old);
-        double right = Elements.toDouble(type, operand);
+        double left = Buffers.toDouble(type, old);
+        double right = Buffers.toDouble(type, operand);
         boolean floating = type.isFloatingPoint();
         boolean below = floating ? left < right : value(type, old).compareTo(value(type, operand)) < 0;
         return switch (op) {
             case REPLACE -> operand;
             case MAX -> below ? operand : old;
             case MIN -> below ? old : operand;
-            case SUM -> floating ? Elements.toBits(type, left + right) : old + operand;
-            case PRODUCT -> floating ? Elements.toBits(type, left * right) : old * operand;
+            case SUM -> floating ? Buffers.toBits(type, left + right) : old + operand;
+            case PRODUCT -> floating ? Buffers.toBits(type, left * right) : old * operand;
             case LOGICAL_AND -> old != 0 && operand != 0 ? 1 : 0;
             case LOGICAL_OR -> old != 0 || operand != 0 ? 1 : 0;
             case LOGICAL_XOR -> (old != 0) != (operand != 0) ? 1 : 0;

@@ -3,7 +3,7 @@ package dev.yonder.core.route;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameKind;
@@ -54,8 +54,8 @@ class FrameFuzzTest {
         MemorySegment guard = StripeLocks.newPrivateGuard();
         Set<String> refusals = new HashSet<>();
         try (LoneRank rank = new LoneRank()) {
-            rank.routes.regions().expose(WRITABLE, new Region(exposed, guard));
-            rank.routes.regions().expose(READ_ONLY, new Region(memory.asReadOnly(), guard));
+            rank.routes.regions().expose(WRITABLE, new MappedRegion(exposed, guard));
+            rank.routes.regions().expose(READ_ONLY, new MappedRegion(memory.asReadOnly(), guard));
             for (int round = 0; round < 3000; round++) {
                 boolean direct = round % 2 == 0;
                 Pipe link = new Pipe(random);

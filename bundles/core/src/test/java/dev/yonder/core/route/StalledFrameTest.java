@@ -2,9 +2,10 @@ package dev.yonder.core.route;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.yonder.core.ring.Operation;
 import dev.yonder.DataType;
 import dev.yonder.core.link.LinkedRanks;
-import dev.yonder.core.memory.Region;
+import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
@@ -24,7 +25,7 @@ class StalledFrameTest {
                 new LinkedRanks(Map.of(Settings.CORE_TIMEOUT, "8m"), Map.of(Settings.CORE_TIMEOUT, "1000h"))) {
             Routes origin = ranks.routes.getFirst();
             Routes target = ranks.routes.getLast();
-            Region region = new Region(Arena.ofAuto().allocate(8, 8), StripeLocks.newPrivateGuard());
+            MappedRegion region = new MappedRegion(Arena.ofAuto().allocate(8, 8), StripeLocks.newPrivateGuard());
             target.regions.expose(REGION, region);
             origin.guards.lock(region.guard(), StripeLocks.stripeOf(0));
             long sequence = origin.ring.claim(origin.to(1));

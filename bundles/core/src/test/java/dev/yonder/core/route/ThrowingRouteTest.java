@@ -2,9 +2,11 @@ package dev.yonder.core.route;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.yonder.core.ring.Route;
+import dev.yonder.core.ring.Operation;
 import dev.yonder.core.link.LinkedRanks;
-import dev.yonder.core.progress.Completion;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Completion;
+import dev.yonder.core.Fault;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -3,7 +3,7 @@ package dev.yonder.core.wire;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.core.memory.PinnableArena;
 import dev.yonder.core.memory.OwnedArenas;
 import dev.yonder.core.progress.ProgressEngine;
 import java.io.IOException;
@@ -22,7 +22,7 @@ class ResumptionTest {
     void shouldDeliverEveryFrameOnceAcrossBreaks(long seed) throws IOException {
         Random random = new Random(seed);
         try (ProgressEngine engine = new ProgressEngine(1_000_000_000);
-                OwnedArena arena = new OwnedArenas(engine, _ -> {}).create(_ -> {})) {
+                PinnableArena arena = new OwnedArenas(engine, _ -> {}).create(_ -> {})) {
             byte[] bytes = new byte[LONGEST + FRAMES];
             random.nextBytes(bytes);
             MemorySegment source = arena.allocateFrom(JAVA_BYTE, bytes);
@@ -73,7 +73,7 @@ class ResumptionTest {
     }
 
     /** Frame {@code number} carries the source's bytes from that offset. */
-    private static void add(Outbox outbox, int number, Random random, MemorySegment source, OwnedArena arena) {
+    private static void add(Outbox outbox, int number, Random random, MemorySegment source, PinnableArena arena) {
         int length = 1 + random.nextInt(random.nextBoolean() ? 100 : LONGEST);
         if (random.nextBoolean()) {
             outbox.addInPlace(Frame.head(FrameKind.PUT, true, length), number, 0, source, number, length, arena);

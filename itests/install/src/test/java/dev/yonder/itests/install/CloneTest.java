@@ -77,7 +77,7 @@ final class CloneTest {
                                 MACHINE.installed().relativize(jar).getName(0).toString()))
                 .containsExactlyInAnyOrderElementsOf(listed);
         assertThat(matches(bom, "(<dependency>)")).hasSameSizeAs(listed);
-        assertThat(entries("yonder-core", "-sources.jar")).contains("dev/yonder/core/route/OperationRing.java");
+        assertThat(entries("yonder-core", "-sources.jar")).contains("dev/yonder/core/ring/OperationRing.java");
         assertThat(entries("yonder-api", "-sources.jar")).contains("dev/yonder/Yonder.java");
         assertThat(entries("yonder-api", "-javadoc.jar"))
                 .contains("dev/yonder/Yonder.html")

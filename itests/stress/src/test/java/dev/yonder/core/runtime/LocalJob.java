@@ -4,7 +4,7 @@ import dev.yonder.Yonder;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.discovery.Rendezvous;
 import dev.yonder.control.process.RuntimeDirectory;
-import dev.yonder.core.member.RootMeeting;
+import dev.yonder.core.wireup.RootWireup;
 import dev.yonder.services.window.WindowService;
 import dev.yonder.settings.Settings;
 import dev.yonder.spi.transport.Transport;
@@ -65,7 +65,7 @@ public final class LocalJob {
 
     private static Yonder join(Map<String, String> settings, List<Transport> transports) {
         try {
-            Node node = new Node(new RootMeeting(new Settings(settings)), _ -> Optional.empty());
+            Rank node = new Rank(new RootWireup(new Settings(settings)), _ -> Optional.empty());
             transports.forEach(transport -> node.backends.add(transport, -1));
             Models models = new Models(_ -> {});
             models.add(new WindowService());

@@ -8,8 +8,8 @@ import dev.yonder.ReduceOp;
 import dev.yonder.Request;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
-import dev.yonder.core.memory.Region;
-import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.memory.MappedRegion;
+import dev.yonder.core.memory.MemfdBlock;
 import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.runtime.LocalJob;
 import dev.yonder.transport.shm.ShmTransport;
@@ -217,14 +217,14 @@ public final class CloseStress {
         private final Arena ownersArena = Arena.ofShared();
         private final Arena peersArena = Arena.ofShared();
         private final Start start = new Start();
-        private final SharedBlock block;
-        private final Region mapped;
+        private final MemfdBlock block;
+        private final MappedRegion mapped;
 
         public MappingUnderStripeHolder() {
             try {
-                block = SharedBlock.create(ownersArena, OWNER, 1, StripeLocks.CHUNK_BYTES);
-                SharedBlock peers = SharedBlock.map(block.name(), peersArena, PEER);
-                mapped = new Region(peers.body(), peers.guard(0));
+                block = MemfdBlock.create(ownersArena, OWNER, 1, StripeLocks.CHUNK_BYTES);
+                MemfdBlock peers = MemfdBlock.map(block.name(), peersArena, PEER);
+                mapped = new MappedRegion(peers.body(), peers.guard(0));
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }

@@ -7,8 +7,8 @@ import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
-import dev.yonder.core.memory.Mapping;
-import dev.yonder.core.memory.Region;
+import dev.yonder.core.Mapping;
+import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.runtime.LocalJob;
 import dev.yonder.services.window.Counter;
@@ -47,7 +47,7 @@ public final class LockStress {
 
     private LockStress() {}
 
-    private static long add(StripeLocks rank, Region region, long operand) {
+    private static long add(StripeLocks rank, MappedRegion region, long operand) {
         rank.lock(region.guard(), StripeLocks.stripeOf(0));
         return region.atomicAndUnlock(DataType.INT64, AtomicOp.ADD, 0, operand, 0);
     }
@@ -81,7 +81,7 @@ public final class LockStress {
     @Outcome(expect = FORBIDDEN, desc = "They overlapped")
     @State
     public static class AtomicAgainstAccumulate {
-        private final Region region = new Region(MemorySegment.ofArray(new long[2]), GUARDS.next());
+        private final MappedRegion region = new MappedRegion(MemorySegment.ofArray(new long[2]), GUARDS.next());
         private final MemorySegment addends = MemorySegment.ofArray(new long[] {2, 2});
         private final MemorySegment previous = MemorySegment.ofArray(new long[2]);
 
@@ -111,7 +111,7 @@ public final class LockStress {
     @Outcome(expect = FORBIDDEN, desc = "Both took it over")
     @State
     public static class TakeOverFromEndedHolder {
-        private final Region region = new Region(MemorySegment.ofArray(new long[1]), GUARDS.next());
+        private final MappedRegion region = new MappedRegion(MemorySegment.ofArray(new long[1]), GUARDS.next());
 
         public TakeOverFromEndedHolder() {
             new StripeLocks(ENDED_RANK, _ -> false).lock(region.guard(), StripeLocks.stripeOf(0));

@@ -7,7 +7,7 @@ import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.MailboxLayout;
 import dev.yonder.core.mailbox.MailboxReader;
 import dev.yonder.core.mailbox.MailboxWriter;
-import dev.yonder.core.memory.Mapping;
+import dev.yonder.core.Mapping;
 import org.openjdk.jcstress.annotations.Actor;
 import org.openjdk.jcstress.annotations.JCStressTest;
 import org.openjdk.jcstress.annotations.Outcome;

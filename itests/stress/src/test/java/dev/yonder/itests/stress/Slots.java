@@ -1,6 +1,6 @@
 package dev.yonder.itests.stress;
 
-import dev.yonder.core.memory.Mapping;
+import dev.yonder.core.Mapping;
 import dev.yonder.linux.MemoryFile;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -3,10 +3,10 @@ package dev.yonder.services.dpu;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.Promise;
-import dev.yonder.core.progress.SingleClose;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Promise;
+import dev.yonder.internal.SingleClose;
 import dev.yonder.spi.dpu.Device;
 import dev.yonder.spi.dpu.DpuDriver;
 import dev.yonder.spi.dpu.Transfer;
@@ -22,13 +22,13 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The DPUs of one set, from their allocation until they are freed, and the way of a call into their queues. Thread-safe. */
-final class Allocation implements Owner.LocalResource {
+final class Allocation implements Lease.LocalResource {
     /** How long a close that has run out of patience still waits for the DPUs to stop. */
     private static final Duration STOPPING = Duration.ofSeconds(2);
 
     private static final Fault CLOSED = new Fault(ErrorCode.CLOSED, "the DPU set has been closed");
 
-    final Owner lease;
+    final Lease lease;
     final BackendLink backend;
     final Device device;
     final Limits limits;
@@ -52,7 +52,7 @@ final class Allocation implements Owner.LocalResource {
     private volatile @Nullable Fault ending;
 
     Allocation(
-            Owner lease,
+            Lease lease,
             BackendLink backend,
             Device device,
             Limits limits,
@@ -62,7 +62,7 @@ final class Allocation implements Owner.LocalResource {
         this.backend = backend;
         this.device = device;
         this.limits = limits;
-        this.threads = task -> threads.execute(Owner.Awaited.marked(task));
+        this.threads = task -> threads.execute(Lease.Awaited.marked(task));
         this.onFreed = onFreed;
         timeout = lease.settings().timeout();
         int ranks = device.rankSizes().size();

@@ -3,10 +3,10 @@ package dev.yonder.services.dpu;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Parts;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.Promise;
-import dev.yonder.core.route.JobRoute;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
+import dev.yonder.core.JobRoute;
 import dev.yonder.spi.dpu.DpuDriver;
 import dev.yonder.spi.dpu.DpuJob;
 import java.util.Objects;
@@ -17,7 +17,7 @@ import java.util.function.Function;
 /** Calls the newest version of one backend's driver, through the ring. Off the role; thread-safe. */
 final class BackendLink {
     final String name;
-    private final ProgressEngine engine;
+    private final Progress engine;
     private final JobRoute<DpuJob> route;
 
     BackendLink(Parts parts, String name) {

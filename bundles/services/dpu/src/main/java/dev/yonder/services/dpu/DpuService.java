@@ -5,10 +5,10 @@ import dev.yonder.Yonder;
 import dev.yonder.YonderException;
 import dev.yonder.control.management.DeviceState;
 import dev.yonder.control.management.Monitor;
-import dev.yonder.core.Model;
-import dev.yonder.core.Owner;
+import dev.yonder.internal.Model;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Parts;
-import dev.yonder.core.route.JobRoute;
+import dev.yonder.core.JobRoute;
 import dev.yonder.dpu.DpuError;
 import dev.yonder.dpu.DpuException;
 import dev.yonder.dpu.DpuSet;
@@ -51,7 +51,7 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
 
     @Override
     public DpuSet allocate(Yonder yonder, int count, boolean wholeRanks, String profileText) {
-        Owner lease = Owner.of(yonder);
+        Lease lease = Lease.of(yonder);
         if (count < 1 && count != DpuSet.ALL) {
             throw new DpuException(DpuError.ALLOCATION, "cannot allocate " + count + (wholeRanks ? " ranks" : " DPUs"));
         }
@@ -72,7 +72,7 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
         return new WholeSet(allocation, new Programs(allocation, context));
     }
 
-    private static String chooseBackend(Owner lease, DpuProfile profile) {
+    private static String chooseBackend(Lease lease, DpuProfile profile) {
         Parts.Backends backends = lease.parts().backends();
         Optional<String> wanted = profile.get(BACKEND_KEY).map(name -> OF_UPMEM.contains(name) ? "upmem" : name);
         if (wanted.isEmpty()) {

@@ -3,8 +3,8 @@ package dev.yonder.services.dpu;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
 import dev.yonder.dpu.DpuException;
 import dev.yonder.internal.WatchedRequest;
 import java.time.Duration;
@@ -77,7 +77,7 @@ final class Work implements Request<Void>, WatchedRequest {
         if (ended.hasEnded()) {
             return;
         }
-        ProgressEngine engine = allocation.lease.parts().engine();
+        Progress engine = allocation.lease.parts().engine();
         try (var _ = RunningCallback.beginWait(heldUpBy())) {
             for (int joining = 0;
                     !engine.await(ended::hasEnded, allocation.timeout.toNanos() / Standstill.LOOKS, true); ) {

@@ -2,10 +2,10 @@ package dev.yonder.services.handle;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Parts;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.route.Port;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Port;
 import dev.yonder.spi.BackendThreads;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -108,7 +108,7 @@ final class CallQueues implements Port {
 
     private void addWorker(Lane lane) {
         try {
-            threads.execute(Owner.Awaited.marked(() -> work(lane)));
+            threads.execute(Lease.Awaited.marked(() -> work(lane)));
             lane.workers++;
         } catch (OutOfMemoryError e) {
             throw new YonderException(ErrorCode.NO_RESOURCES, "no thread for a function: " + e.getMessage());

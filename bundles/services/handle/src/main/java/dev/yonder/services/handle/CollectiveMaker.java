@@ -3,12 +3,12 @@ package dev.yonder.services.handle;
 import dev.yonder.Communicator;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Parts;
 import dev.yonder.core.collective.AllOrNone;
 import dev.yonder.core.collective.RankCommunicator;
-import dev.yonder.core.memory.OwnedArena;
-import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.OwnedArena;
+import dev.yonder.core.SharedBlock;
 import dev.yonder.handle.CollectiveHandle;
 import dev.yonder.handle.Distribution;
 import dev.yonder.handle.Functions;
@@ -36,7 +36,7 @@ final class CollectiveMaker {
     private static final int OFFER_BYTES = SHAPE_AT + SHAPE_BYTES + Handle.BYTES + SharedBlock.Name.BYTES;
 
     private final RankCommunicator team;
-    private final Owner lease;
+    private final Lease lease;
     private final Parts parts;
     private final Distribution distribution;
     private final long elementSize;
@@ -47,7 +47,7 @@ final class CollectiveMaker {
 
     CollectiveMaker(Communicator communicator, Distribution distribution, long elementSize) {
         this.team = RankCommunicator.of(communicator);
-        this.lease = Owner.of(team);
+        this.lease = Lease.of(team);
         this.parts = lease.parts();
         this.distribution = Objects.requireNonNull(distribution, "distribution");
         this.elementSize = elementSize;

@@ -4,11 +4,11 @@ import dev.yonder.ErrorCode;
 import dev.yonder.Pieces;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.Promise;
-import dev.yonder.core.route.Target;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Promise;
+import dev.yonder.core.Target;
 import dev.yonder.handle.Functions;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -20,12 +20,12 @@ final class FunctionAccess implements Access {
     /** A source this long is copied only once earlier ones have left, so that copies cannot pile up on the heap. */
     private static final long LARGE_BYTES = 64 << 10;
 
-    private final Owner lease;
+    private final Lease lease;
     private final HandleName name;
     private final Target target;
     private final PendingCalls calls;
 
-    FunctionAccess(Owner lease, HandleName name) {
+    FunctionAccess(Lease lease, HandleName name) {
         this.lease = lease;
         this.name = name;
         this.calls = PendingCalls.of(lease);

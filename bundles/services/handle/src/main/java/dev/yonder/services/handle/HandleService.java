@@ -2,8 +2,8 @@ package dev.yonder.services.handle;
 
 import dev.yonder.Communicator;
 import dev.yonder.Yonder;
-import dev.yonder.core.Model;
-import dev.yonder.core.Owner;
+import dev.yonder.internal.Model;
+import dev.yonder.core.Lease;
 import dev.yonder.handle.CollectiveHandle;
 import dev.yonder.handle.Distribution;
 import dev.yonder.handle.Handle;
@@ -18,14 +18,14 @@ import org.osgi.service.component.annotations.Component;
 public final class HandleService implements Model, HandleFactory {
     @Override
     public Handle fromBytes(Yonder yonder, byte[] bytes) {
-        Owner lease = Owner.of(yonder);
+        Lease lease = Lease.of(yonder);
         return RankHandle.byMessages(
                 lease, HandleName.decode(bytes, lease.parts().roster()));
     }
 
     @Override
     public Registration register(Yonder yonder, @Nullable MemorySegment memory) {
-        Owner lease = Owner.of(yonder);
+        Lease lease = Lease.of(yonder);
         RankRegistration registration = new RankRegistration(lease, memory);
         lease.own(registration);
         registration.open();

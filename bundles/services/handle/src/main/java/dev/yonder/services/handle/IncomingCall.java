@@ -1,9 +1,9 @@
 package dev.yonder.services.handle;
 
 import dev.yonder.core.Parts;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.Promise;
-import dev.yonder.core.route.Port;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Promise;
+import dev.yonder.core.Port;
 
 /** A request to a function, at the owner. The origin heeds the first answer, and ignores any other. Thread-safe. */
 final class IncomingCall {

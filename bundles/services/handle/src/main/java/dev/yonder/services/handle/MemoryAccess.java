@@ -2,9 +2,9 @@ package dev.yonder.services.handle;
 
 import dev.yonder.Pieces;
 import dev.yonder.core.Parts;
-import dev.yonder.core.memory.Region;
-import dev.yonder.core.route.RemoteRegion;
-import dev.yonder.core.route.Target;
+import dev.yonder.core.Region;
+import dev.yonder.core.RemoteRegion;
+import dev.yonder.core.Target;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 import java.util.function.Supplier;

@@ -2,23 +2,23 @@ package dev.yonder.services.handle;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
-import dev.yonder.core.progress.SingleClose;
+import dev.yonder.core.Lease;
+import dev.yonder.internal.SingleClose;
 import dev.yonder.handle.Channel;
 import dev.yonder.handle.GetChannel;
 import dev.yonder.handle.PutChannel;
 import java.lang.foreign.MemorySegment;
 
 /** Operations without requests on one handle's memory. Its lease closes it at the latest, and so hears of a loss. Thread-safe. */
-abstract class MemoryChannel implements Channel, Owner.LocalResource {
+abstract class MemoryChannel implements Channel, Lease.LocalResource {
     final MemoryAccess access;
-    private final Owner lease;
+    private final Lease lease;
     private final RankHandle handle;
     private final SingleClose closing = new SingleClose();
     private volatile boolean closed;
 
     static final class Writing extends MemoryChannel implements PutChannel {
-        Writing(Owner lease, RankHandle handle, MemoryAccess access) {
+        Writing(Lease lease, RankHandle handle, MemoryAccess access) {
             super(lease, handle, access);
         }
 
@@ -29,7 +29,7 @@ abstract class MemoryChannel implements Channel, Owner.LocalResource {
     }
 
     static final class Reading extends MemoryChannel implements GetChannel {
-        Reading(Owner lease, RankHandle handle, MemoryAccess access) {
+        Reading(Lease lease, RankHandle handle, MemoryAccess access) {
             super(lease, handle, access);
         }
 
@@ -39,7 +39,7 @@ abstract class MemoryChannel implements Channel, Owner.LocalResource {
         }
     }
 
-    private MemoryChannel(Owner lease, RankHandle handle, MemoryAccess access) {
+    private MemoryChannel(Lease lease, RankHandle handle, MemoryAccess access) {
         this.lease = lease;
         this.handle = handle;
         this.access = access;

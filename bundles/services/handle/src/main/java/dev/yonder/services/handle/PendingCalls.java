@@ -2,9 +2,9 @@ package dev.yonder.services.handle;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Promise;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -16,13 +16,13 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 
 /** One lease's calls that wait for a function, which its close waits for while they keep ending. Thread-safe. */
-final class PendingCalls implements Owner.Resource {
-    private static final Map<Owner, PendingCalls> OF_OPEN_LEASES = new ConcurrentHashMap<>();
+final class PendingCalls implements Lease.Resource {
+    private static final Map<Lease, PendingCalls> OF_OPEN_LEASES = new ConcurrentHashMap<>();
     private static final int NAMES_SHOWN = 4;
     private static final Fault CLOSED =
             new Fault(ErrorCode.CLOSED, "this Yonder was closed before the function answered; it may still run");
 
-    private final Owner lease;
+    private final Lease lease;
     private final Map<Promise<byte[]>, HandleName> replies = new ConcurrentHashMap<>();
     /** The calls that the close is waiting for now. */
     private final Set<Promise<byte[]>> awaited = ConcurrentHashMap.newKeySet();
@@ -33,12 +33,12 @@ final class PendingCalls implements Owner.Resource {
 
     private record Failure(HandleName name, Fault fault, BooleanSupplier seen) {}
 
-    private PendingCalls(Owner lease) {
+    private PendingCalls(Lease lease) {
         this.lease = lease;
     }
 
     /** Throws {@code CLOSED} if the lease has stopped serving. */
-    static PendingCalls of(Owner lease) {
+    static PendingCalls of(Lease lease) {
         return OF_OPEN_LEASES.computeIfAbsent(lease, _ -> {
             PendingCalls calls = new PendingCalls(lease);
             lease.own(calls);

@@ -5,9 +5,9 @@ import dev.yonder.ErrorCode;
 import dev.yonder.Pieces;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
-import dev.yonder.core.memory.Region;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Region;
+import dev.yonder.core.Promise;
 import dev.yonder.handle.GetChannel;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.PutChannel;
@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class RankHandle implements Handle {
     private static final long MAX_FETCH_BYTES = 1 << 30;
 
-    private final Owner lease;
+    private final Lease lease;
     private final HandleName name;
     private final Runnable openCheck;
     private final @Nullable Supplier<@Nullable Region> mapper;
@@ -29,14 +29,14 @@ final class RankHandle implements Handle {
     private volatile @Nullable Access access;
 
     /** Takes what throws once the handle may not be used here, and the mapper that {@link MemoryAccess} describes. */
-    RankHandle(Owner lease, HandleName name, Runnable openCheck, @Nullable Supplier<@Nullable Region> mapper) {
+    RankHandle(Lease lease, HandleName name, Runnable openCheck, @Nullable Supplier<@Nullable Region> mapper) {
         this.lease = lease;
         this.name = name;
         this.openCheck = openCheck;
         this.mapper = mapper;
     }
 
-    static RankHandle byMessages(Owner lease, HandleName name) {
+    static RankHandle byMessages(Lease lease, HandleName name) {
         return new RankHandle(lease, name, lease::checkServing, null);
     }
 

@@ -4,13 +4,13 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Parts;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.memory.Region;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.Region;
 import dev.yonder.core.memory.StripeLocks;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Promise;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.Registration;
@@ -20,12 +20,12 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** What this rank has registered under one name: a region for its memory, and a port for its functions. Thread-safe. */
-final class RankRegistration implements Registration, Owner.LocalResource {
+final class RankRegistration implements Registration, Lease.LocalResource {
     /** Handles have no atomics, so one guard does for all. */
     private static final MemorySegment GUARD = StripeLocks.newPrivateGuard();
 
     final HandleName name;
-    private final Owner lease;
+    private final Lease lease;
     private final Parts parts;
     private final @Nullable MemorySegment memory;
     private final FunctionTable<Get> gets = new FunctionTable<>();
@@ -36,7 +36,7 @@ final class RankRegistration implements Registration, Owner.LocalResource {
     /** Ends with the first close or abandonment, and fails with what that lost. */
     private final Promise<Boolean> ending;
 
-    RankRegistration(Owner lease, @Nullable MemorySegment memory) {
+    RankRegistration(Lease lease, @Nullable MemorySegment memory) {
         if (memory != null) {
             Buffers.checkExposable(memory, "a handle", false);
         }

@@ -2,7 +2,7 @@ package dev.yonder.services.handle;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.Buffers;
 import java.lang.foreign.MemorySegment;
 
 /** Makes and checks the buffers of transfers. */

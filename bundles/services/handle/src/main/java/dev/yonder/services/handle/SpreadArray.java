@@ -3,10 +3,10 @@ package dev.yonder.services.handle;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
-import dev.yonder.core.collective.Context;
-import dev.yonder.core.memory.OwnedArena;
-import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Context;
+import dev.yonder.core.OwnedArena;
+import dev.yonder.core.SharedBlock;
 import dev.yonder.handle.CollectiveHandle;
 import dev.yonder.handle.Distribution;
 import dev.yonder.handle.Functions;
@@ -23,8 +23,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's view of a collective handle: its own registration, and handles on the parts that it uses. Thread-safe. */
-final class SpreadArray implements CollectiveHandle, Owner.Resource {
-    private final Owner lease;
+final class SpreadArray implements CollectiveHandle, Lease.Resource {
+    private final Lease lease;
     private final Context context;
     private final Distribution distribution;
     private final long elementSize;
@@ -42,7 +42,7 @@ final class SpreadArray implements CollectiveHandle, Owner.Resource {
     record Part(HandleName name, SharedBlock.@Nullable Name block) {}
 
     SpreadArray(
-            Owner lease, Context context, Distribution distribution, long elementSize, Local local, List<Part> parts) {
+            Lease lease, Context context, Distribution distribution, long elementSize, Local local, List<Part> parts) {
         this.lease = lease;
         this.context = context;
         this.distribution = distribution;

@@ -2,10 +2,10 @@ package dev.yonder.services.handle;
 
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Completion;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Completion;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
@@ -29,7 +29,7 @@ final class Transfer implements Completion {
 
     /** Has the action start every share, and returns the request for them all. */
     @SuppressWarnings("NullAway") // Void has no other value.
-    static Request<Void> start(ProgressEngine engine, boolean isPut, Consumer<Transfer> action) {
+    static Request<Void> start(Progress engine, boolean isPut, Consumer<Transfer> action) {
         Promise<Void> request = new Promise<>(engine);
         Transfer transfer = new Transfer(isPut, request.ending(_ -> null));
         action.accept(transfer);

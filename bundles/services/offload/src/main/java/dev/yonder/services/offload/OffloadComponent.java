@@ -3,8 +3,8 @@ package dev.yonder.services.offload;
 import dev.yonder.Yonder;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.management.ControlCommand;
-import dev.yonder.core.Model;
-import dev.yonder.core.Owner;
+import dev.yonder.internal.Model;
+import dev.yonder.core.Lease;
 import dev.yonder.internal.OffloadFactory;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.OffloadService;
@@ -75,22 +75,22 @@ public final class OffloadComponent implements Model, OffloadFactory {
 
     @Override
     public OffloadService connect(Yonder yonder) {
-        return hosting.connect(Owner.of(yonder));
+        return hosting.connect(Lease.of(yonder));
     }
 
     @Override
     public OffloadService connect(Yonder yonder, InetSocketAddress address, Path keyFile) {
-        return hosting.connect(Owner.of(yonder), address, keyFile);
+        return hosting.connect(Lease.of(yonder), address, keyFile);
     }
 
     @Override
     public Domain newDomain(Yonder yonder) {
-        return hosting.newDomain(Owner.of(yonder));
+        return hosting.newDomain(Lease.of(yonder));
     }
 
     @Override
     public synchronized InetSocketAddress serveAsWorker(Yonder yonder, long workerId) {
-        Owner lease = Owner.of(yonder);
+        Lease lease = Lease.of(yonder);
         WorkerRuntime runtime = new WorkerRuntime(lease, circles, workerId);
         lease.own(runtime);
         lease.parts().engine().add(runtime);

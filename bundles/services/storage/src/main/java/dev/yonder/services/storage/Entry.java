@@ -2,8 +2,8 @@ package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.memory.OwnedArena;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.OwnedArena;
 import dev.yonder.linux.Syscalls;
 import dev.yonder.storage.StorageFile;
 import java.lang.foreign.MemorySegment;

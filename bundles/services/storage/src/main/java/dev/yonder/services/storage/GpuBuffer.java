@@ -2,7 +2,7 @@ package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
+import dev.yonder.core.Lease;
 import dev.yonder.spi.storage.GpuJob;
 import dev.yonder.spi.storage.RegisteredMemory;
 import java.lang.foreign.Arena;
@@ -16,12 +16,12 @@ final class GpuBuffer extends RankBuffer {
     /** Whether a copy may still be running, in which case the memory is never freed. */
     private volatile boolean copyAbandoned;
 
-    private GpuBuffer(RankStorage storage, Owner lease, GpuRoute route, RegisteredMemory registered) {
+    private GpuBuffer(RankStorage storage, Lease lease, GpuRoute route, RegisteredMemory registered) {
         super(storage, lease, registered);
         this.route = route;
     }
 
-    static GpuBuffer allocate(RankStorage storage, Owner lease, int gpu, long byteSize) {
+    static GpuBuffer allocate(RankStorage storage, Lease lease, int gpu, long byteSize) {
         checkSize(byteSize, 1);
         if (gpu < 0) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, "there is no GPU " + gpu + "; the first is 0");

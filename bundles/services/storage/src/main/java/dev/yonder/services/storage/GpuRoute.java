@@ -2,10 +2,10 @@ package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.Promise;
-import dev.yonder.core.route.JobRoute;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
+import dev.yonder.core.JobRoute;
 import dev.yonder.spi.storage.GpuJob;
 import dev.yonder.spi.storage.StorageJob;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -14,12 +14,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class GpuRoute {
     final JobRoute<StorageJob> jobs;
     final AtomicInteger buffers = new AtomicInteger();
-    private final ProgressEngine engine;
+    private final Progress engine;
     private final Fault gone;
     /** Whether a job has waited out the grace period, so that the next need not. */
     private volatile boolean waitedInVain;
 
-    GpuRoute(ProgressEngine engine, String backend, JobRoute<StorageJob> jobs) {
+    GpuRoute(Progress engine, String backend, JobRoute<StorageJob> jobs) {
         this.engine = engine;
         this.jobs = jobs;
         gone = new Fault(ErrorCode.BACKEND_GONE, "the backend " + backend + ", which holds this GPU buffer, is gone");

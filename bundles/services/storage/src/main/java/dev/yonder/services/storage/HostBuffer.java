@@ -2,8 +2,8 @@ package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
-import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Buffers;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.linux.HugePages;
 import dev.yonder.spi.storage.RegisteredMemory;
@@ -18,13 +18,13 @@ final class HostBuffer extends RankBuffer {
     /** Null if the memory is the program's. */
     private final @Nullable Arena arena;
 
-    private HostBuffer(RankStorage storage, Owner lease, MemorySegment segment, @Nullable Arena arena) {
+    private HostBuffer(RankStorage storage, Lease lease, MemorySegment segment, @Nullable Arena arena) {
         super(storage, lease, new RegisteredMemory(segment.address(), segment.byteSize(), RegisteredMemory.HOST));
         this.segment = segment;
         this.arena = arena;
     }
 
-    static HostBuffer allocate(RankStorage storage, Owner lease, long byteSize) {
+    static HostBuffer allocate(RankStorage storage, Lease lease, long byteSize) {
         checkSize(byteSize, 0);
         Arena arena = storage.arenas.create(_ -> {});
         try {
@@ -39,7 +39,7 @@ final class HostBuffer extends RankBuffer {
         }
     }
 
-    static HostBuffer register(RankStorage storage, Owner lease, MemorySegment memory) {
+    static HostBuffer register(RankStorage storage, Lease lease, MemorySegment memory) {
         Buffers.checkSource(memory);
         return new HostBuffer(storage, lease, memory, null);
     }

@@ -1,7 +1,7 @@
 package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.linux.Syscalls;
 import dev.yonder.storage.Status;
 

@@ -2,10 +2,10 @@ package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.SingleClose;
-import dev.yonder.core.route.JobRoute;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Progress;
+import dev.yonder.internal.SingleClose;
+import dev.yonder.core.JobRoute;
 import dev.yonder.internal.EntryList;
 import dev.yonder.internal.EventList;
 import dev.yonder.spi.Backend;
@@ -28,10 +28,10 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A batch. Each entry has a slot from its acceptance until its event is collected. The lock is never held across a wait. */
-final class RankBatch implements Batch, Owner.LocalResource {
+final class RankBatch implements Batch, Lease.LocalResource {
     private final RankStorage storage;
-    private final ProgressEngine engine;
-    private final Owner lease;
+    private final Progress engine;
+    private final Lease lease;
     private final int capacity;
     private final Object lock = new Object();
     // Under the lock.
@@ -147,7 +147,7 @@ final class RankBatch implements Batch, Owner.LocalResource {
         }
     }
 
-    RankBatch(RankStorage storage, Owner lease, int capacity) {
+    RankBatch(RankStorage storage, Lease lease, int capacity) {
         if (capacity < 1 || capacity > MAX_CAPACITY) {
             throw new YonderException(
                     capacity < 1 ? ErrorCode.INVALID_ARGUMENT : ErrorCode.LIMIT_EXCEEDED,
@@ -277,7 +277,7 @@ final class RankBatch implements Batch, Owner.LocalResource {
                 throw new YonderException(ErrorCode.INTERRUPTED, "interrupted while waiting for events");
             }
             idle = engine.help(idle);
-            if (idle == ProgressEngine.PARK) {
+            if (idle == Progress.PARK) {
                 engine.await(() -> closed || ready.get() >= min, leftNs, true);
                 idle = 0;
             }

@@ -2,25 +2,25 @@ package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.progress.SingleClose;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Buffers;
+import dev.yonder.internal.SingleClose;
 import dev.yonder.spi.storage.RegisteredMemory;
 import dev.yonder.storage.StorageBuffer;
 import java.lang.foreign.MemorySegment;
 import java.util.OptionalInt;
 
 /** What host and GPU buffers share: bounds, and a close that waits for their users. */
-abstract sealed class RankBuffer implements StorageBuffer, Owner.LocalResource permits HostBuffer, GpuBuffer {
+abstract sealed class RankBuffer implements StorageBuffer, Lease.LocalResource permits HostBuffer, GpuBuffer {
     static final String CLOSED = "the storage buffer has been closed";
 
     final RankStorage storage;
     final Users users;
     final RegisteredMemory registered;
-    private final Owner lease;
+    private final Lease lease;
     private final SingleClose closing = new SingleClose();
 
-    RankBuffer(RankStorage storage, Owner lease, RegisteredMemory registered) {
+    RankBuffer(RankStorage storage, Lease lease, RegisteredMemory registered) {
         this.storage = storage;
         this.lease = lease;
         this.registered = registered;

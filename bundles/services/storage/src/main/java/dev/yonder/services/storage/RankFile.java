@@ -12,11 +12,11 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.Promise;
-import dev.yonder.core.progress.SingleClose;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
+import dev.yonder.internal.SingleClose;
 import dev.yonder.linux.FileCalls;
 import dev.yonder.linux.Syscalls;
 import dev.yonder.spi.storage.OpenFile;
@@ -41,7 +41,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An open file. For direct I/O it has a second descriptor, and the first takes whatever is not aligned. */
-final class RankFile implements StorageFile, Owner.LocalResource {
+final class RankFile implements StorageFile, Lease.LocalResource {
     /** Direct I/O is in whole pages, so that it never shares one with a neighbour's cached I/O. */
     static final int BLOCK = 4096;
 
@@ -80,11 +80,11 @@ final class RankFile implements StorageFile, Owner.LocalResource {
     /** The system tells only one sync of a lost write, so no other may return before that one has noted it. */
     private final Lock syncing = new ReentrantLock();
 
-    private final Owner lease;
+    private final Lease lease;
     private final boolean readable;
     private final boolean writable;
 
-    private RankFile(RankStorage storage, Owner lease, OpenFile cached, @Nullable OpenFile direct, int access) {
+    private RankFile(RankStorage storage, Lease lease, OpenFile cached, @Nullable OpenFile direct, int access) {
         this.storage = storage;
         this.lease = lease;
         this.cached = cached;
@@ -94,7 +94,7 @@ final class RankFile implements StorageFile, Owner.LocalResource {
         users = new Users(storage.engine);
     }
 
-    static RankFile open(RankStorage storage, Owner lease, Path path, List<OpenOption> options) {
+    static RankFile open(RankStorage storage, Lease lease, Path path, List<OpenOption> options) {
         if (!path.getFileSystem().equals(FileSystems.getDefault())) {
             throw new YonderException(ErrorCode.UNSUPPORTED, path.toUri() + " is not in the default file system");
         }
@@ -289,7 +289,7 @@ final class RankFile implements StorageFile, Owner.LocalResource {
         }
         Users loan = transfer.entry.borrowsCallersMemory() ? transfer.entry.countIn(new Users(storage.engine)) : null;
         while (!transfer.trySend()) {
-            transfer.awaitRoom(ProgressEngine.FOREVER);
+            transfer.awaitRoom(Progress.FOREVER);
         }
         storage.engine.progress();
         if (loan != null) {

@@ -4,10 +4,10 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Parts;
 import dev.yonder.core.memory.OwnedArenas;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
 import dev.yonder.core.progress.ProgressTask;
-import dev.yonder.core.route.JobRoute;
+import dev.yonder.core.JobRoute;
 import dev.yonder.settings.Settings;
 import dev.yonder.settings.Spelling;
 import dev.yonder.spi.Backend;
@@ -32,7 +32,7 @@ final class RankStorage implements ProgressTask {
     /** How often a close looks for entries that have stalled. */
     static final long LOOK_EVERY_NS = 50_000_000;
 
-    final ProgressEngine engine;
+    final Progress engine;
     final OwnedArenas arenas;
     final JobRoute<StorageJob> hostRoute;
     final Stages stages = new Stages();

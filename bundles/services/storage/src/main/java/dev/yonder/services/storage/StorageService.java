@@ -3,8 +3,8 @@ package dev.yonder.services.storage;
 import dev.yonder.Yonder;
 import dev.yonder.control.management.DeviceState;
 import dev.yonder.control.management.Monitor;
-import dev.yonder.core.Model;
-import dev.yonder.core.Owner;
+import dev.yonder.internal.Model;
+import dev.yonder.core.Lease;
 import dev.yonder.internal.StorageFactory;
 import dev.yonder.spi.storage.StorageJob;
 import dev.yonder.storage.Batch;
@@ -28,31 +28,31 @@ public final class StorageService implements Model, DeviceState, StorageFactory 
 
     @Override
     public StorageFile open(Yonder yonder, Path path, List<OpenOption> options) {
-        Owner lease = Owner.of(yonder);
+        Lease lease = Lease.of(yonder);
         return lease.adopt(RankFile.open(storageOf(lease), lease, path, options));
     }
 
     @Override
     public StorageBuffer allocate(Yonder yonder, long byteSize) {
-        Owner lease = Owner.of(yonder);
+        Lease lease = Lease.of(yonder);
         return lease.adopt(HostBuffer.allocate(storageOf(lease), lease, byteSize));
     }
 
     @Override
     public StorageBuffer register(Yonder yonder, MemorySegment memory) {
-        Owner lease = Owner.of(yonder);
+        Lease lease = Lease.of(yonder);
         return lease.adopt(HostBuffer.register(storageOf(lease), lease, memory));
     }
 
     @Override
     public StorageBuffer allocateOnGpu(Yonder yonder, int gpu, long byteSize) {
-        Owner lease = Owner.of(yonder);
+        Lease lease = Lease.of(yonder);
         return lease.adopt(GpuBuffer.allocate(storageOf(lease), lease, gpu, byteSize));
     }
 
     @Override
     public Batch newBatch(Yonder yonder, int capacity) {
-        Owner lease = Owner.of(yonder);
+        Lease lease = Lease.of(yonder);
         return lease.adopt(new RankBatch(storageOf(lease), lease, capacity));
     }
 
@@ -63,7 +63,7 @@ public final class StorageService implements Model, DeviceState, StorageFactory 
                 .flatMap(used -> used.heldOn(backend.name()));
     }
 
-    private synchronized RankStorage storageOf(Owner lease) {
+    private synchronized RankStorage storageOf(Lease lease) {
         RankStorage known = storage;
         if (known == null || known.engine != lease.parts().engine()) {
             known = new RankStorage(lease.parts(), lease.settings());

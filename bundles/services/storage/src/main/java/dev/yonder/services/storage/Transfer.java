@@ -2,10 +2,10 @@ package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.progress.Completion;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.route.JobRoute;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.Completion;
+import dev.yonder.core.Fault;
+import dev.yonder.core.JobRoute;
 import dev.yonder.linux.Syscalls;
 import dev.yonder.spi.storage.FileJob;
 import dev.yonder.spi.storage.OpenFile;

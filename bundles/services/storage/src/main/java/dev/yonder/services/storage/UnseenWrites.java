@@ -1,6 +1,6 @@
 package dev.yonder.services.storage;
 
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;

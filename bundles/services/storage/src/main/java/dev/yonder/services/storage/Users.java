@@ -1,17 +1,17 @@
 package dev.yonder.services.storage;
 
-import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.Progress;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** Counts the entries and calls that use a file or buffer, so that closing can wait for them. Thread-safe. */
 final class Users {
     private static final int CLOSED = Integer.MIN_VALUE;
 
-    private final ProgressEngine engine;
+    private final Progress engine;
     /** The count, and the sign bit once closing has begun. */
     private final AtomicInteger state = new AtomicInteger();
 
-    Users(ProgressEngine engine) {
+    Users(Progress engine) {
         this.engine = engine;
     }
 

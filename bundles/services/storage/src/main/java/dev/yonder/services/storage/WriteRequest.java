@@ -2,7 +2,7 @@ package dev.yonder.services.storage;
 
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Promise;
 import dev.yonder.internal.WatchedRequest;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;

@@ -2,10 +2,10 @@ package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.memory.Region;
-import dev.yonder.core.progress.Promise;
-import dev.yonder.core.route.RemoteRegion;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.Region;
+import dev.yonder.core.Promise;
+import dev.yonder.core.RemoteRegion;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.Map;

@@ -1,7 +1,7 @@
 package dev.yonder.services.window;
 
 import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.memory.Mapping;
+import dev.yonder.core.Mapping;
 
 /**
  * The memory beside one rank's part of a window by which the ranks synchronise: its {@link LockTable}, its

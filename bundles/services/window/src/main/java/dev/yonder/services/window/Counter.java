@@ -1,6 +1,6 @@
 package dev.yonder.services.window;
 
-import dev.yonder.core.memory.Mapping;
+import dev.yonder.core.Mapping;
 
 /**
  * How often one rank has posted to another, or completed on it. It lies in the memory of the rank that waits for it. The

@@ -2,7 +2,7 @@ package dev.yonder.services.window;
 
 import dev.yonder.Group;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.window.Exposure;
 import java.nio.ByteBuffer;
 import java.util.Map;

@@ -1,6 +1,6 @@
 package dev.yonder.services.window;
 
-import dev.yonder.core.memory.Mapping;
+import dev.yonder.core.Mapping;
 import java.util.Arrays;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;

@@ -2,7 +2,7 @@ package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Promise;
 import dev.yonder.services.window.LockTable.Answer;
 import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
@@ -168,7 +168,7 @@ final class LockTables {
                 noted = true;
             }
         }
-        if (noted && !site.engine.holdsRole()) {
+        if (noted && !site.engine.holdsLock()) {
             site.engine.progress();
         }
     }

@@ -1,8 +1,8 @@
 package dev.yonder.services.window;
 
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.progress.MemoryPoller;
-import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.Progress;
 import dev.yonder.services.window.LockTable.Answer;
 import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
@@ -63,7 +63,7 @@ final class LockWaits {
     Answer acquire(Member member, long entry, long timeoutNs) {
         Control control = member.direct();
         Lines waiters = lines[member.rank];
-        long startNs = timeoutNs == ProgressEngine.FOREVER ? 0 : System.nanoTime();
+        long startNs = timeoutNs == Progress.FOREVER ? 0 : System.nanoTime();
         boolean queued = false;
         if (control != null && (waiters == null || (waiters.queued.isEmpty() && waiters.overflow.isEmpty()))) {
             if (takeWithoutQueueing(control.lock, entry, startNs, timeoutNs)) {
@@ -75,7 +75,7 @@ final class LockWaits {
             }
             queued = answer == Answer.QUEUED;
         }
-        long leftNs = timeoutNs == ProgressEngine.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
+        long leftNs = timeoutNs == Progress.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
         return new Request(member, entry, Math.max(leftNs, 0), queued).run();
     }
 

@@ -2,8 +2,8 @@ package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
 import dev.yonder.services.window.LockTable.Answer;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.LockType;
@@ -137,7 +137,7 @@ final class Locks {
             if (!site.context.hasFailed(rank)) {
                 // A new entry, so that a late note about an earlier request is not taken for this one's.
                 long entry = epochs.newSharedEntry();
-                epoch.afterFailure |= waits.acquire(site.members[rank], entry, ProgressEngine.FOREVER)
+                epoch.afterFailure |= waits.acquire(site.members[rank], entry, Progress.FOREVER)
                         == Answer.GRANTED_AFTER_FAILURE;
                 entries[rank] = entry;
             }

@@ -2,7 +2,7 @@ package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

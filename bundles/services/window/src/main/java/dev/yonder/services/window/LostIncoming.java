@@ -1,6 +1,6 @@
 package dev.yonder.services.window;
 
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.util.Map;

@@ -1,10 +1,10 @@
 package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.route.LossListener;
-import dev.yonder.core.route.RemoteRegion;
-import dev.yonder.core.route.Target;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Target.LossListener;
+import dev.yonder.core.RemoteRegion;
+import dev.yonder.core.Target;
 import dev.yonder.window.WindowKind;
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,6 @@
 package dev.yonder.services.window;
 
-import dev.yonder.core.memory.Mapping;
+import dev.yonder.core.Mapping;
 import dev.yonder.window.Notification;
 import org.jspecify.annotations.Nullable;
 

@@ -5,9 +5,9 @@ import static dev.yonder.services.window.NotificationQueues.ANY;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.collective.MemberWaits;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.progress.MemoryPoller;
-import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.Progress;
 import dev.yonder.window.Notification;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -63,7 +63,7 @@ final class Notifications {
     @Nullable
     Notification await(int origin, long timeoutNs) {
         site.checkUsable();
-        long startNs = timeoutNs == ProgressEngine.FOREVER ? 0 : System.nanoTime();
+        long startNs = timeoutNs == Progress.FOREVER ? 0 : System.nanoTime();
         MemoryPoller.Awaited arrival = arrivals[origin - ANY];
         boolean byStore = origin == ANY || site.members[origin].mayStore();
         for (int i = 0; i < WATCHED_ARRIVALS; i++) {
@@ -109,11 +109,11 @@ final class Notifications {
                     return taken;
                 }
                 line.join();
-                if (origin != ANY && timeoutNs == ProgressEngine.FOREVER) {
+                if (origin != ANY && timeoutNs == Progress.FOREVER) {
                     awaitOrigin(origin, line);
                 } else {
                     long leftNs =
-                            timeoutNs == ProgressEngine.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
+                            timeoutNs == Progress.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
                     awaitAWhile(origin, line, leftNs);
                     timeLeft = leftNs > 0;
                 }
@@ -130,11 +130,11 @@ final class Notifications {
         if (origin == ANY) {
             return waits.obstacleToAny(Thread.currentThread());
         }
-        return timeoutNs == ProgressEngine.FOREVER ? null : waits.obstacle(origin, "awaitNotification");
+        return timeoutNs == Progress.FOREVER ? null : waits.obstacle(origin, "awaitNotification");
     }
 
     private void awaitOrigin(int origin, WaitLine line) {
-        line.awaitFirst(() -> false, ProgressEngine.FOREVER);
+        line.awaitFirst(() -> false, Progress.FOREVER);
         site.context.waits().await(origin, () -> queues.mayHave(origin) || site.isClosed(), "awaitNotification", true);
     }
 

@@ -9,15 +9,15 @@ import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
-import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Buffers;
 import dev.yonder.core.memory.Elements;
-import dev.yonder.core.memory.OwnedArena;
-import dev.yonder.core.progress.Completion;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.Promise;
-import dev.yonder.core.route.RemoteRegion;
-import dev.yonder.core.route.Target;
+import dev.yonder.core.OwnedArena;
+import dev.yonder.core.Completion;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
+import dev.yonder.core.RemoteRegion;
+import dev.yonder.core.Target;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.Exposure;
@@ -37,7 +37,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's side of a window. It checks the epoch and finds the region; the core does the rest. */
-final class RankWindow implements Window, Owner.Resource {
+final class RankWindow implements Window, Lease.Resource {
     private final WindowState site;
     private final OwnedArena arena;
     private final Member[] members;
@@ -280,7 +280,7 @@ final class RankWindow implements Window, Owner.Resource {
     @Override
     public Notification awaitNotification(int origin) {
         site.context.checkRank("origin", origin);
-        return Objects.requireNonNull(notifications.await(origin, ProgressEngine.FOREVER));
+        return Objects.requireNonNull(notifications.await(origin, Progress.FOREVER));
     }
 
     @Override
@@ -389,16 +389,16 @@ final class RankWindow implements Window, Owner.Resource {
     @Override
     public double fetchFloating(AtomicOp op, DataType type, int target, long offset, double operand) {
         checkFetch(op, type, true);
-        return Elements.toDouble(
-                type, region(target, offset).atomic(op, type, offset, Elements.toBits(type, operand), 0, null));
+        return Buffers.toDouble(
+                type, region(target, offset).atomic(op, type, offset, Buffers.toBits(type, operand), 0, null));
     }
 
     @Override
     public Request<Double> fetchFloatingAsync(AtomicOp op, DataType type, int target, long offset, double operand) {
         checkFetch(op, type, true);
         return request(
-                bits -> Elements.toDouble(type, bits),
-                ending -> region(target, offset).atomic(op, type, offset, Elements.toBits(type, operand), 0, ending));
+                bits -> Buffers.toDouble(type, bits),
+                ending -> region(target, offset).atomic(op, type, offset, Buffers.toBits(type, operand), 0, ending));
     }
 
     private static void checkAtomic(AtomicOp op, DataType type) {
@@ -419,7 +419,7 @@ final class RankWindow implements Window, Owner.Resource {
 
     @Override
     public Epoch lock(LockType type, int target) {
-        return Objects.requireNonNull(locks.lock(type, target, ProgressEngine.FOREVER));
+        return Objects.requireNonNull(locks.lock(type, target, Progress.FOREVER));
     }
 
     @Override

@@ -2,7 +2,7 @@ package dev.yonder.services.window;
 
 import dev.yonder.YonderException;
 import dev.yonder.core.collective.CallKind;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,8 +1,8 @@
 package dev.yonder.services.window;
 
 import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.memory.Region;
-import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.Region;
+import dev.yonder.core.SharedBlock;
 import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.window.WindowKind;
 import java.io.IOException;

@@ -3,13 +3,13 @@ package dev.yonder.services.window;
 import dev.yonder.Communicator;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Parts;
 import dev.yonder.core.collective.AllOrNone;
 import dev.yonder.core.collective.RankCommunicator;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.memory.OwnedArena;
-import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.OwnedArena;
+import dev.yonder.core.SharedBlock;
 import dev.yonder.window.WindowKind;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -25,7 +25,7 @@ final class WindowMaker {
     private final RankCommunicator team;
     private final WindowKind kind;
     private final boolean nicAtomics;
-    private final Owner owner;
+    private final Lease owner;
     private final Parts parts;
     private final String call;
     private final OwnedArena arena;
@@ -40,7 +40,7 @@ final class WindowMaker {
         this.nicAtomics = nicAtomics;
         this.team = RankCommunicator.of(communicator);
         this.kind = kind;
-        this.owner = Owner.of(team);
+        this.owner = Lease.of(team);
         this.parts = owner.parts();
         this.call = "Window."
                 + (kind == WindowKind.ALLOCATED ? "allocate" : kind.name().toLowerCase(Locale.ROOT))

@@ -3,7 +3,7 @@ package dev.yonder.services.window;
 import dev.yonder.Communicator;
 import dev.yonder.control.management.DeviceState;
 import dev.yonder.control.management.Monitor;
-import dev.yonder.core.Model;
+import dev.yonder.internal.Model;
 import dev.yonder.internal.WindowFactory;
 import dev.yonder.window.Window;
 import dev.yonder.window.WindowKind;

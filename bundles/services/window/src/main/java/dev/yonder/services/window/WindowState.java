@@ -2,14 +2,14 @@ package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Parts;
-import dev.yonder.core.collective.Context;
+import dev.yonder.core.Context;
 import dev.yonder.core.collective.RankCommunicator;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.progress.MemoryPoller;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -20,9 +20,9 @@ import java.util.Objects;
 final class WindowState {
     final RankCommunicator team;
     final Context context;
-    final Owner owner;
+    final Lease owner;
     final Parts parts;
-    final ProgressEngine engine;
+    final Progress engine;
     final MemoryPoller watcher;
     final WindowLayout layout;
     final int rank;
@@ -57,7 +57,7 @@ final class WindowState {
         void receive(int member, long tag, ByteBuffer fields);
     }
 
-    WindowState(RankCommunicator team, Context context, Owner owner, Parts parts, WindowLayout layout) {
+    WindowState(RankCommunicator team, Context context, Lease owner, Parts parts, WindowLayout layout) {
         this.team = team;
         this.context = context;
         this.owner = owner;
@@ -125,7 +125,7 @@ final class WindowState {
 
     /** Says whether a wait has enough of its timeout left for a watch, which checks none. */
     static boolean mayWatch(long startNs, long timeoutNs) {
-        return timeoutNs == ProgressEngine.FOREVER
+        return timeoutNs == Progress.FOREVER
                 || timeoutNs - (System.nanoTime() - startNs) >= MemoryPoller.SHORT_TIMEOUT_NS;
     }
 

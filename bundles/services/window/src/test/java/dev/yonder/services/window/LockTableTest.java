@@ -2,7 +2,7 @@ package dev.yonder.services.window;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.yonder.core.memory.Mapping;
+import dev.yonder.core.Mapping;
 import dev.yonder.linux.MemoryFile;
 import dev.yonder.services.window.LockTable.Answer;
 import java.io.IOException;

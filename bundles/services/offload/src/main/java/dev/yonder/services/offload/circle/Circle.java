@@ -10,14 +10,14 @@ import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.link.Links;
 import dev.yonder.core.link.OpenTransport;
 import dev.yonder.core.link.PeerAddress;
-import dev.yonder.core.link.SettingsContext;
+import dev.yonder.core.mesh.SettingsContext;
 import dev.yonder.core.link.Transports;
 import dev.yonder.core.member.Member;
 import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
 import dev.yonder.core.progress.ProgressTask;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Promise;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.core.route.Routes;
 import dev.yonder.settings.Settings;
@@ -44,7 +44,7 @@ import org.slf4j.LoggerFactory;
 public final class Circle {
     private static final Logger LOG = LoggerFactory.getLogger(Circle.class);
 
-    private final ProgressEngine engine;
+    private final Progress engine;
     private final Settings settings;
     private final JobKey key;
     private final Consumer<Circle> onClose;
@@ -56,7 +56,7 @@ public final class Circle {
 
     /** What it has once it knows the others. */
     public record Seated(
-            ProgressEngine engine,
+            Progress engine,
             Layout layout,
             PeerTable roster,
             Routes routes,
@@ -67,7 +67,7 @@ public final class Circle {
         }
     }
 
-    Circle(ProgressEngine engine, Settings settings, JobKey key, InetAddress address, Consumer<Circle> onClose)
+    Circle(Progress engine, Settings settings, JobKey key, InetAddress address, Consumer<Circle> onClose)
             throws IOException {
         this.engine = engine;
         this.settings = settings;

@@ -1,7 +1,7 @@
 package dev.yonder.services.offload.circle;
 
 import dev.yonder.control.JobKey;
-import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.Progress;
 import dev.yonder.settings.Settings;
 import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
@@ -17,7 +17,7 @@ public final class Circles {
     private final Set<Circle> open = ConcurrentHashMap.newKeySet();
 
     /** Opens this process's place in a new circle, listening at the address. */
-    public synchronized Circle open(ProgressEngine engine, Settings settings, JobKey key, InetAddress address)
+    public synchronized Circle open(Progress engine, Settings settings, JobKey key, InetAddress address)
             throws IOException {
         Circle circle = new Circle(engine, settings, key, address, open::remove);
         open.add(circle);

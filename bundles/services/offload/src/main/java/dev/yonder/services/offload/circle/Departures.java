@@ -4,7 +4,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.member.FailureCause;
 import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.core.progress.ProgressTask;
 import java.util.HashSet;
 import java.util.List;

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.route.Port;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Port;
 import dev.yonder.offload.PluginClient;
 import java.nio.ByteBuffer;
 import java.util.Arrays;

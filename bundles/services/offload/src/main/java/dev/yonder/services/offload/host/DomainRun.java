@@ -3,14 +3,14 @@ package dev.yonder.services.offload.host;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.JobKey;
-import dev.yonder.core.Owner;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.memory.Region;
-import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.Region;
+import dev.yonder.core.SharedBlock;
 import dev.yonder.core.memory.StripeLocks;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.services.offload.circle.Circle;
 import dev.yonder.services.offload.circle.Circles;
@@ -36,7 +36,7 @@ final class DomainRun {
     private static final int KEY_BYTES = 32;
 
     final Losses losses = new Losses();
-    private final Owner lease;
+    private final Lease lease;
     private final Map<Long, HostWorker> workers;
     private final List<Exposed> buffers;
     private final Supplier<@Nullable Fault> refusal;
@@ -49,7 +49,7 @@ final class DomainRun {
     /** One of this host's buffers, with its block if workers can map it. */
     record Exposed(MemorySegment memory, @Nullable SharedBlock block) {}
 
-    DomainRun(Owner lease, Map<Long, HostWorker> workers, List<Exposed> buffers, Supplier<@Nullable Fault> refusal) {
+    DomainRun(Lease lease, Map<Long, HostWorker> workers, List<Exposed> buffers, Supplier<@Nullable Fault> refusal) {
         this.lease = lease;
         this.workers = workers;
         this.buffers = buffers;
@@ -153,7 +153,7 @@ final class DomainRun {
      * waits for every command until the domain is closed, and from then on only while they are getting on.
      */
     void stop(BooleanSupplier closed, BooleanSupplier abandoned) {
-        ProgressEngine engine = lease.parts().engine();
+        Progress engine = lease.parts().engine();
         Promise<Void> clients = Hosting.runInBackground(
                 lease, "domain-flush", () -> tasks.values().forEach(Tasks::finishClients));
         try {

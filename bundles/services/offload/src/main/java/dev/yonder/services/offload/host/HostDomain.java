@@ -3,14 +3,14 @@ package dev.yonder.services.offload.host;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Owner;
-import dev.yonder.core.memory.Buffers;
-import dev.yonder.core.memory.OwnedArena;
-import dev.yonder.core.memory.SharedBlock;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.OwnedArena;
+import dev.yonder.core.SharedBlock;
 import dev.yonder.core.memory.StripeLocks;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
 import dev.yonder.offload.BufferRange;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.Exchange;
@@ -31,12 +31,12 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A domain's description and its state rules. Each run has a thread for its start and one for its stop. Thread-safe. */
-final class HostDomain implements Domain, Owner.LocalResource {
+final class HostDomain implements Domain, Lease.LocalResource {
     /** Blocks are made before the domain has seats, and this process locks them only as the seat that it gets. */
     private static final StripeLocks NO_SEAT = new StripeLocks(Integer.MAX_VALUE - 1, _ -> false);
 
     private final Circles circles;
-    private final Owner lease;
+    private final Lease lease;
     private final OwnedArena arena;
     private final ReentrantLock lock = new ReentrantLock();
     private final List<DomainRun.Exposed> buffers = new CopyOnWriteArrayList<>();
@@ -52,7 +52,7 @@ final class HostDomain implements Domain, Owner.LocalResource {
     private @Nullable Promise<Void> starting;
     private @Nullable Promise<Void> stopping;
 
-    HostDomain(Circles circles, Owner lease) {
+    HostDomain(Circles circles, Lease lease) {
         this.circles = circles;
         this.lease = lease;
         arena = lease.parts().routes().arenas().create(_ -> {});
@@ -284,7 +284,7 @@ final class HostDomain implements Domain, Owner.LocalResource {
 
     private Promise<Void> beginStop() {
         Promise<Void> start = Objects.requireNonNull(starting);
-        ProgressEngine engine = lease.parts().engine();
+        Progress engine = lease.parts().engine();
         state = State.STOPPING;
         stopping = Hosting.runInBackground(lease, "domain-stop", () -> {
             try {
@@ -337,7 +337,7 @@ final class HostDomain implements Domain, Owner.LocalResource {
                     ? Optional.of(beginStop())
                     : Optional.ofNullable(stopping).filter(request -> !request.hasEnded());
         });
-        ProgressEngine engine = lease.parts().engine();
+        Progress engine = lease.parts().engine();
         engine.signal();
         try {
             stop.ifPresent(request -> engine.await(request::hasEnded));

@@ -4,7 +4,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.WorkerSpec;
-import dev.yonder.core.Owner;
+import dev.yonder.core.Lease;
 import dev.yonder.offload.OffloadService;
 import dev.yonder.offload.PluginInfo;
 import dev.yonder.offload.Worker;
@@ -20,9 +20,9 @@ import java.util.SortedSet;
 import java.util.TreeSet;
 
 /** A program's connection to a service. Thread-safe. */
-final class HostService implements OffloadService, Owner.LocalResource {
+final class HostService implements OffloadService, Lease.LocalResource {
     final Hosting hosting;
-    final Owner lease;
+    final Lease lease;
     final ServiceClient client;
     private volatile boolean closed;
 
@@ -30,13 +30,13 @@ final class HostService implements OffloadService, Owner.LocalResource {
         T ask() throws IOException;
     }
 
-    private HostService(Hosting hosting, Owner lease, ServiceClient client) {
+    private HostService(Hosting hosting, Lease lease, ServiceClient client) {
         this.hosting = hosting;
         this.lease = lease;
         this.client = client;
     }
 
-    static HostService open(Hosting hosting, Owner lease, ServiceClient client) {
+    static HostService open(Hosting hosting, Lease lease, ServiceClient client) {
         HostService service = new HostService(hosting, lease, client);
         service.ask(client::offer);
         lease.own(service);

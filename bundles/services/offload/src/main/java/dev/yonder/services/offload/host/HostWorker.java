@@ -6,8 +6,8 @@ import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.offload.ServiceClient;
-import dev.yonder.core.Owner;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Fault;
 import dev.yonder.offload.PluginClient;
 import dev.yonder.offload.PluginInfo;
 import dev.yonder.offload.Worker;
@@ -30,7 +30,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A program's use of a worker: a circle of the two. Thread-safe. */
-final class HostWorker implements Worker, Owner.LocalResource {
+final class HostWorker implements Worker, Lease.LocalResource {
 
     final HostService service;
 
@@ -62,7 +62,7 @@ final class HostWorker implements Worker, Owner.LocalResource {
 
     static HostWorker open(HostService service, ServiceClient.Line line, int maxTasks) throws IOException {
         JobKey key = JobKey.random();
-        Owner lease = service.lease;
+        Lease lease = service.lease;
         Enlistment enlistment =
                 new Enlistment(service, line.channel(), key, line.worker().id(), maxTasks);
         Circle circle = null;

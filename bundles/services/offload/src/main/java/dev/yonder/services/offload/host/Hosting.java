@@ -8,10 +8,10 @@ import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.offload.Refusal;
 import dev.yonder.control.offload.ServiceClient;
-import dev.yonder.core.Owner;
+import dev.yonder.core.Lease;
 import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Promise;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.OffloadService;
 import dev.yonder.services.offload.circle.Circles;
@@ -46,7 +46,7 @@ public final class Hosting {
         local = new LocalServices(context);
     }
 
-    public OffloadService connect(Owner lease) {
+    public OffloadService connect(Lease lease) {
         Settings settings = lease.settings();
         Optional<String> address = settings.get(SERVICE).filter(text -> !text.isEmpty());
         Optional<String> keyFile = settings.get(KEY_FILE).filter(text -> !text.isEmpty());
@@ -66,7 +66,7 @@ public final class Hosting {
         }
     }
 
-    public OffloadService connect(Owner lease, InetSocketAddress address, Path keyFile) {
+    public OffloadService connect(Lease lease, InetSocketAddress address, Path keyFile) {
         try {
             InetSocketAddress resolved = address.isUnresolved()
                     ? HostPort.resolve("the service's address", HostPort.format(address))
@@ -81,7 +81,7 @@ public final class Hosting {
         }
     }
 
-    public Domain newDomain(Owner lease) {
+    public Domain newDomain(Lease lease) {
         HostDomain domain = new HostDomain(circles, lease);
         lease.own(domain);
         return domain;
@@ -101,7 +101,7 @@ public final class Hosting {
         channel.answer(worker.ask(arguments.subList(1, arguments.size())));
     }
 
-    static InetAddress rankAddress(Owner lease) {
+    static InetAddress rankAddress(Lease lease) {
         PeerTable roster = lease.parts().roster();
         return roster.identity(roster.rank()).control().getAddress();
     }
@@ -120,9 +120,9 @@ public final class Hosting {
     }
 
     /** Runs a step that blocks on a thread of its own. */
-    static <T extends @Nullable Object> Promise<T> inBackground(Owner lease, String name, Supplier<T> step) {
+    static <T extends @Nullable Object> Promise<T> inBackground(Lease lease, String name, Supplier<T> step) {
         Promise<T> promise = new Promise<>(lease.parts().engine());
-        Thread.ofPlatform().daemon().name("yonder-" + name).start(Owner.Awaited.marked(() -> {
+        Thread.ofPlatform().daemon().name("yonder-" + name).start(Lease.Awaited.marked(() -> {
             try {
                 promise.complete(step.get());
             } catch (YonderException e) {
@@ -135,7 +135,7 @@ public final class Hosting {
     }
 
     @SuppressWarnings("NullAway") // Void has no other value.
-    static Promise<Void> runInBackground(Owner lease, String name, Runnable step) {
+    static Promise<Void> runInBackground(Lease lease, String name, Runnable step) {
         return inBackground(lease, name, () -> {
             step.run();
             return null;

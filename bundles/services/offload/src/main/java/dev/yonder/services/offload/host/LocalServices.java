@@ -8,7 +8,7 @@ import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.control.process.Jvm;
 import dev.yonder.control.process.RuntimeDirectory;
-import dev.yonder.core.Owner;
+import dev.yonder.core.Lease;
 import dev.yonder.core.member.Member;
 import dev.yonder.core.member.PeerTable;
 import dev.yonder.settings.HostPort;
@@ -46,7 +46,7 @@ final class LocalServices {
     private static final long IDS_FOR_A_RANK = 1_000_000;
 
     private final BundleContext context;
-    private final IdentityHashMap<Owner, Held> held = new IdentityHashMap<>();
+    private final IdentityHashMap<Lease, Held> held = new IdentityHashMap<>();
 
     private record Held(ServiceClient client, ControlChannel channel) {}
 
@@ -54,7 +54,7 @@ final class LocalServices {
         this.context = context;
     }
 
-    synchronized ServiceClient of(Owner lease) throws IOException {
+    synchronized ServiceClient of(Lease lease) throws IOException {
         Held known = held.get(lease);
         if (known != null) {
             try {
@@ -79,11 +79,11 @@ final class LocalServices {
         }
     }
 
-    private synchronized void release(Owner lease) {
+    private synchronized void release(Lease lease) {
         Optional.ofNullable(held.remove(lease)).ifPresent(known -> Hosting.closeQuietly(known.channel));
     }
 
-    private Held meet(Owner lease) throws IOException {
+    private Held meet(Lease lease) throws IOException {
         PeerTable roster = lease.parts().roster();
         int first = IntStream.rangeClosed(0, roster.rank())
                 .filter(roster::isNeighbour)
@@ -109,7 +109,7 @@ final class LocalServices {
         }
     }
 
-    private static Held hold(Owner lease, String address, Path keyFile) throws IOException {
+    private static Held hold(Lease lease, String address, Path keyFile) throws IOException {
         ServiceClient client = new ServiceClient(
                 HostPort.resolve("the local service's address", address),
                 JobKey.read(keyFile),

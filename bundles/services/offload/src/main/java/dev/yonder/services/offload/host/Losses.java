@@ -2,7 +2,7 @@ package dev.yonder.services.offload.host;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.Map;

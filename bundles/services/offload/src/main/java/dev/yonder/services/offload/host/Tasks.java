@@ -6,10 +6,10 @@ import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.control.offload.PluginHeader;
-import dev.yonder.core.Owner;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
 import dev.yonder.core.route.Messenger;
 import dev.yonder.internal.HeldClient;
 import dev.yonder.offload.PluginClient;
@@ -116,8 +116,8 @@ final class Tasks {
      * Off the role, once commands are refused: waits while those in flight are getting on. That is over when none has ended
      * for {@code core.grace}, and then none while the plugins went through what they had.
      */
-    static void finish(Owner lease, Collection<Tasks> all, BooleanSupplier givenUp) {
-        ProgressEngine engine = lease.parts().engine();
+    static void finish(Lease lease, Collection<Tasks> all, BooleanSupplier givenUp) {
+        Progress engine = lease.parts().engine();
         IntSupplier open =
                 () -> all.stream().mapToInt(tasks -> tasks.inFlight.get()).sum();
         BooleanSupplier over = () -> open.getAsInt() == 0 || givenUp.getAsBoolean();

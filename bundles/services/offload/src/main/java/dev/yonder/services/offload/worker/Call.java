@@ -1,13 +1,13 @@
 package dev.yonder.services.offload.worker;
 
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
 import dev.yonder.spi.offload.Plugin;
 import org.jspecify.annotations.Nullable;
 
 /** A call to a plugin that is no command. */
 final class Call implements Work {
-    private final ProgressEngine engine;
+    private final Progress engine;
     private final Body body;
     private volatile boolean ended;
     private volatile @Nullable Fault fault;
@@ -16,7 +16,7 @@ final class Call implements Work {
         void run(Plugin plugin) throws Exception;
     }
 
-    Call(ProgressEngine engine, Body body) {
+    Call(Progress engine, Body body) {
         this.engine = engine;
         this.body = body;
     }

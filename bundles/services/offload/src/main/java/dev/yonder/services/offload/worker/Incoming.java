@@ -2,8 +2,8 @@ package dev.yonder.services.offload.worker;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.Promise;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Promise;
 import dev.yonder.services.offload.circle.Circle;
 import dev.yonder.services.offload.circle.Envelope;
 import dev.yonder.services.offload.circle.Layout;

@@ -1,7 +1,7 @@
 package dev.yonder.services.offload.worker;
 
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.route.LossListener;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Target.LossListener;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.LinkedHashMap;

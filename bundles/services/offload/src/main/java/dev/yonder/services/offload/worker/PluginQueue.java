@@ -2,8 +2,8 @@ package dev.yonder.services.offload.worker;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
 import dev.yonder.spi.offload.Plugin;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,7 +34,7 @@ final class PluginQueue {
     /** Commands that the plugin has taken and not ended. */
     final Set<Incoming> unfinished = ConcurrentHashMap.newKeySet();
 
-    private final ProgressEngine engine;
+    private final Progress engine;
     private final Queue<Work> waiting = new ConcurrentLinkedQueue<>();
     private final AtomicInteger waitingCount = new AtomicInteger();
     private final AtomicLong waitingBytes = new AtomicLong();

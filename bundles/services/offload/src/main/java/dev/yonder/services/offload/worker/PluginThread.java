@@ -3,8 +3,8 @@ package dev.yonder.services.offload.worker;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.progress.DeferredLog;
-import dev.yonder.core.progress.Fault;
-import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
 import dev.yonder.spi.offload.Plugin;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -17,7 +17,7 @@ final class PluginThread {
 
     final Plugin plugin;
     private final PluginQueue lane;
-    private final ProgressEngine engine;
+    private final Progress engine;
     private final Thread thread;
 
     /** Calls that go before the lane's work. */
@@ -124,7 +124,7 @@ final class PluginThread {
     boolean pause() {
         serving = false;
         Call boundary = post(_ -> {});
-        engine.await(() -> boundary.hasEnded() || isHung(), ProgressEngine.FOREVER, true);
+        engine.await(() -> boundary.hasEnded() || isHung(), Progress.FOREVER, true);
         return boundary.hasEnded();
     }
 

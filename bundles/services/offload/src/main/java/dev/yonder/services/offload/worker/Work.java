@@ -1,6 +1,6 @@
 package dev.yonder.services.offload.worker;
 
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import dev.yonder.spi.offload.Plugin;
 
 /** Something that waits for a plugin's thread. */

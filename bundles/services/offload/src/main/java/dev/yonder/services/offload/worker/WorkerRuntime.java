@@ -8,11 +8,11 @@ import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.control.offload.PluginHeader;
-import dev.yonder.core.Owner;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Parts;
-import dev.yonder.core.memory.Buffers;
+import dev.yonder.core.Buffers;
 import dev.yonder.core.memory.Elements;
-import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.Progress;
 import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.services.offload.circle.Circle;
 import dev.yonder.services.offload.circle.Circles;
@@ -38,11 +38,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** This process as a worker. Thread-safe. */
-public final class WorkerRuntime implements PluginContext, Owner.Resource, ProgressTask {
+public final class WorkerRuntime implements PluginContext, Lease.Resource, ProgressTask {
     private static final Logger LOG = LoggerFactory.getLogger(WorkerRuntime.class);
     private static final String TIMEOUT = "offload.timeout";
 
-    final ProgressEngine engine;
+    final Progress engine;
     final Settings settings;
     final Duration timeout;
     final Map<String, PluginQueue> lanes = new ConcurrentHashMap<>();
@@ -52,7 +52,7 @@ public final class WorkerRuntime implements PluginContext, Owner.Resource, Progr
     private final Map<Plugin, Runnable> listings = Collections.synchronizedMap(new IdentityHashMap<>());
     private final Set<Circle> joined = ConcurrentHashMap.newKeySet();
 
-    public WorkerRuntime(Owner lease, Circles circles, long id) {
+    public WorkerRuntime(Lease lease, Circles circles, long id) {
         this.parts = lease.parts();
         this.engine = parts.engine();
         this.settings = lease.settings();

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.core.progress.Fault;
+import dev.yonder.core.Fault;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 

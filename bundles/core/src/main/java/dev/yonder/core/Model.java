@@ -1,6 +1,0 @@
-package dev.yonder.core;
-
-import dev.yonder.internal.Factories;
-
-/** An OSGi service that implements one model. {@link Factories} finds it by the model's factory interface, which it implements too. */
-public interface Model {}

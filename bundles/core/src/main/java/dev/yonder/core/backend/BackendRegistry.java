@@ -1,0 +1,277 @@
+package dev.yonder.core.backend;
+
+import dev.yonder.YonderException;
+import dev.yonder.control.management.Monitor;
+import dev.yonder.core.Parts;
+import dev.yonder.core.link.OpenTransport;
+import dev.yonder.core.link.Transports;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.backend.JobRunners.Choice;
+import dev.yonder.core.ring.OperationRing;
+import dev.yonder.settings.Settings;
+import dev.yonder.spi.Backend;
+import dev.yonder.spi.BackendContext;
+import dev.yonder.spi.JobBackend;
+import dev.yonder.spi.transport.Transport;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The backend services that are registered, and why any of them is not in use. A transport is opened when it comes. A job
+ * backend is left alone until a route needs it or somebody asks about it, so that a rank pays only for what it uses. Off the
+ * role; thread-safe.
+ */
+final class BackendRegistry implements Parts.Backends {
+    private static final Logger LOG = LoggerFactory.getLogger(BackendRegistry.class);
+
+    private final ProgressEngine engine;
+    private final Transports transports;
+    private final BackendContext context;
+    private final Settings settings;
+    /** In order of arrival. */
+    private final List<Entry> entries = new ArrayList<>();
+
+    private final Map<Class<?>, JobRunners<?>> runners = new HashMap<>();
+    private final Set<Demand> demands = new HashSet<>();
+    private final List<Monitor.BackendState> listed = new CopyOnWriteArrayList<>();
+    private @Nullable OperationRing ring;
+    private volatile boolean closed;
+
+    /** A route that a service has asked for. */
+    private record Demand(Class<?> jobType, Choice choice) {}
+
+    private static final class Entry {
+        final Backend backend;
+        final long bundleId;
+        /** Null until it has been tried; then empty if it is open. */
+        @Nullable
+        String problem;
+
+        Runnable close = () -> {};
+
+        Entry(Backend backend, long bundleId) {
+            this.backend = backend;
+            this.bundleId = bundleId;
+        }
+
+        boolean runs(Class<?> jobType) {
+            return backend instanceof JobBackend<?> jobs && jobs.jobType() == jobType;
+        }
+
+        Monitor.BackendState state() {
+            String kind = backend instanceof JobBackend<?> jobs ? jobs.jobType().getSimpleName() : "transport";
+            return new Monitor.BackendState(
+                    bundleId, kind, backend.name(), backend.priority(), Objects.requireNonNullElse(problem, ""));
+        }
+    }
+
+    BackendRegistry(ProgressEngine engine, Transports transports, BackendContext context, Settings settings) {
+        this.engine = engine;
+        this.transports = transports;
+        this.context = context;
+        this.settings = settings;
+    }
+
+    synchronized void add(Backend backend, long bundleId) {
+        if (closed) {
+            return;
+        }
+        Entry entry = new Entry(backend, bundleId);
+        entries.add(entry);
+        if (backend instanceof Transport transport) {
+            if (!tryToOpen(entry)) {
+                transports.noteProblem(transport, entry.state().problem());
+            }
+        } else {
+            demands.forEach(this::meet);
+        }
+    }
+
+    /** Opens backends, the most suitable first, until one can serve a route, and tells the route of those that cannot. */
+    private void meet(Demand demand) {
+        Choice choice = demand.choice;
+        List<Entry> candidates = entries.stream()
+                .filter(entry -> entry.runs(demand.jobType))
+                .filter(entry -> !choice.only() || entry.backend.name().equals(choice.name()))
+                .toList();
+        List<String> names = candidates.stream()
+                .map(entry -> entry.backend)
+                .sorted(Comparator.comparing((Backend backend) -> backend.name().equals(choice.name()))
+                        .thenComparing(Backend::priority))
+                .map(Backend::name)
+                .toList();
+        for (String name : names.reversed()) {
+            boolean served = false;
+            for (Entry entry : candidates) {
+                served |= entry.backend.name().equals(name) && tryToOpen(entry);
+            }
+            if (served) {
+                break;
+            }
+        }
+        runnersOf(demand.jobType)
+                .noteProblems(
+                        choice,
+                        candidates.stream()
+                                .map(Entry::state)
+                                .filter(state -> !state.problem().isEmpty())
+                                .map(state -> "; " + state.name() + " cannot run: " + state.problem())
+                                .collect(Collectors.joining()));
+    }
+
+    /** Tries once, and says whether it is open. Before the rank has joined, a job backend is only checked. */
+    private boolean tryToOpen(Entry entry) {
+        Backend backend = entry.backend;
+        if (entry.problem == null && !closed) {
+            try {
+                entry.problem = (backend instanceof JobBackend<?> jobs
+                                ? jobs.unavailableReason(context)
+                                : backend.unavailableReason())
+                        .orElse(null);
+                if (entry.problem == null && (ring != null || backend instanceof Transport)) {
+                    entry.close = open(backend);
+                    entry.problem = "";
+                }
+            } catch (IOException | RuntimeException | Error e) {
+                entry.problem = e instanceof Error || e.getMessage() == null ? e.toString() : e.getMessage();
+                LOG.warn("backend {} cannot start: {}", backend.name(), entry.problem);
+            }
+        }
+        return "".equals(entry.problem);
+    }
+
+    private Runnable open(Backend backend) throws IOException {
+        if (backend instanceof Transport transport) {
+            OpenTransport opened = transports.add(transport);
+            return () -> transports.remove(opened);
+        }
+        return open((JobBackend<?>) backend);
+    }
+
+    private <J> Runnable open(JobBackend<J> backend) throws IOException {
+        JobRunners<J> ofType = runnersOf(backend.jobType());
+        ofType.add(backend, context);
+        return () -> ofType.remove(backend);
+    }
+
+    /** Job backends can be opened from now on. */
+    synchronized void start(OperationRing joinedRing) {
+        ring = joinedRing;
+    }
+
+    /** Returns once the backend has drained and is closed. Its successors are opened first. */
+    void remove(Backend backend) {
+        List<Entry> leaving;
+        synchronized (this) {
+            leaving = entries.stream().filter(entry -> entry.backend == backend).toList();
+            entries.removeAll(leaving);
+            if (backend instanceof Transport transport) {
+                transports.forgetProblem(transport);
+            }
+            demands.forEach(this::meet);
+        }
+        for (Entry entry : leaving) {
+            try {
+                entry.close.run();
+            } catch (YonderException e) {
+                // The rank left meanwhile, which closes every backend.
+                if (!closed) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    @SuppressWarnings("unchecked") // Each is kept under its own job type.
+    private <J> JobRunners<J> runnersOf(Class<J> jobType) {
+        return (JobRunners<J>) runners.computeIfAbsent(jobType, _ -> {
+            JobRunners<J> made = new JobRunners<>(engine, Objects.requireNonNull(ring), jobType, settings);
+            engine.add(made);
+            return made;
+        });
+    }
+
+    private synchronized <J> JobQueue<J> route(Class<J> jobType, Choice choice) {
+        Demand demand = new Demand(jobType, choice);
+        if (demands.add(demand)) {
+            meet(demand);
+        }
+        return runnersOf(jobType).route(choice);
+    }
+
+    @Override
+    public <J> JobQueue<J> routeFor(Class<J> jobType) {
+        return route(jobType, Choice.BEST);
+    }
+
+    @Override
+    public <J> JobQueue<J> routeFor(Class<J> jobType, String backendName) {
+        return route(jobType, new Choice(backendName, true));
+    }
+
+    @Override
+    public <J> JobQueue<J> routePreferring(Class<J> jobType, String backendName) {
+        return route(jobType, new Choice(backendName, false));
+    }
+
+    @Override
+    public synchronized <J> List<JobBackend<J>> available(Class<J> jobType) {
+        entries.stream().filter(entry -> entry.runs(jobType)).forEach(this::tryToOpen);
+        return runnersOf(jobType).available();
+    }
+
+    @Override
+    public synchronized Map<String, String> problems(Class<?> jobType) {
+        Map<String, String> problems = new TreeMap<>();
+        for (Entry entry : entries) {
+            if (entry.runs(jobType) && !tryToOpen(entry)) {
+                problems.put(entry.backend.name(), entry.state().problem());
+            }
+        }
+        return problems;
+    }
+
+    synchronized List<Monitor.BackendState> states() {
+        entries.forEach(this::tryToOpen);
+        return Stream.concat(entries.stream().map(Entry::state), listed.stream())
+                .toList();
+    }
+
+    /** Holds the lock, so that the transport's bundle does not stop meanwhile. */
+    synchronized Optional<String> whyUnproved(Monitor.BackendState wanted) {
+        for (Entry entry : entries) {
+            if (entry.backend instanceof Transport transport && entry.state().equals(wanted)) {
+                return transports.whyUnproved(transport);
+            }
+        }
+        return Optional.of("it has been stopped");
+    }
+
+    @Override
+    public Runnable list(Monitor.BackendState state) {
+        listed.add(state);
+        return () -> listed.remove(state);
+    }
+
+    synchronized void close() {
+        closed = true;
+        transports.closeAll();
+        List.copyOf(entries).forEach(entry -> remove(entry.backend));
+        runners.values().forEach(JobRunners::close);
+    }
+}

@@ -1,0 +1,287 @@
+package dev.yonder.core.backend;
+
+import dev.yonder.core.ring.Route;
+import dev.yonder.core.ring.OperationRing;
+import dev.yonder.core.ring.Operation;
+import dev.yonder.ErrorCode;
+import dev.yonder.core.Completion;
+import dev.yonder.core.Fault;
+import dev.yonder.spi.JobBackend;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A route to job backends of one type. Jobs start in order on the backend that suits it best, and end in any order. A
+ * change of backend holds new jobs until the started ones have ended. A job allocates nothing here.
+ *
+ * @param <J> the job type
+ */
+public final class JobQueue<J> extends Route {
+    /** The most jobs that it has under way. */
+    public static final int CAPACITY = CREDITS;
+
+    private final JobRunners<J> runners;
+    private final JobRunners.Choice choice;
+    private final long graceNs;
+    /** Each ticket holds a credit, so there is always room. */
+    private final ManyToOneConcurrentArrayQueue<Ticket> finished = new ManyToOneConcurrentArrayQueue<>(CREDITS);
+    /** Where new jobs go. Written under the role. */
+    private volatile @Nullable JobRunner<J> wanted;
+    // Under the role.
+    private final Deque<Ticket> waiting = new ArrayDeque<>();
+    private final Deque<Ticket> spare = new ArrayDeque<>();
+    private final List<Ticket> running = new ArrayList<>();
+    /** Where the running jobs are, while there are any. */
+    private @Nullable JobRunner<J> serving;
+
+    private long unservedNs;
+
+    private final class Ticket implements JobBackend.Completion {
+        Operation operation = new Operation();
+        final AtomicBoolean open = new AtomicBoolean();
+        /** Its place among the running; -1 once abandoned. */
+        int index;
+
+        boolean handedBack;
+
+        J job() {
+            return runners.jobType.cast(Objects.requireNonNull(operation.payload));
+        }
+
+        @Override
+        public void succeed(long result) {
+            close(result, null, false);
+        }
+
+        @Override
+        public void fail(ErrorCode code, String text) {
+            close(0, new Fault(code, text), false);
+        }
+
+        @Override
+        public boolean handBack() {
+            return close(0, null, true);
+        }
+
+        boolean close(long result, @Nullable Fault fault, boolean unfinished) {
+            if (!open.compareAndSet(true, false)) {
+                return false;
+            }
+            operation.result = result;
+            operation.fault = fault;
+            handedBack = unfinished;
+            finished.add(this);
+            engine.wake();
+            return true;
+        }
+    }
+
+    JobQueue(JobRunners<J> runners, JobRunners.Choice choice) {
+        super(runners.engine);
+        this.runners = runners;
+        this.choice = choice;
+        this.graceNs = runners.settings.grace().toNanos();
+    }
+
+    /** Off the role: sends a job through the ring. Waits, and helps with progress, while the route is full. */
+    public void submit(J job, Completion ending) {
+        publish(runners.ring.claim(this), job, ending);
+    }
+
+    /** As {@link #submit}, but returns false if the route is full. */
+    public boolean trySubmit(J job, Completion ending) {
+        long sequence = runners.ring.tryClaim(this);
+        if (sequence >= 0) {
+            publish(sequence, job, ending);
+        }
+        return sequence >= 0;
+    }
+
+    /** Any thread: says whether it would take a job now. */
+    public boolean hasRoom() {
+        return submitted - completed < CREDITS;
+    }
+
+    private void publish(long sequence, J job, Completion ending) {
+        OperationRing ring = runners.ring;
+        try {
+            Operation operation = ring.at(sequence);
+            operation.kind = Operation.Kind.JOB;
+            operation.target = null;
+            operation.payload = job;
+            operation.ending = ending;
+        } finally {
+            ring.publish(sequence);
+        }
+    }
+
+    /** Any thread: returns the backend that new jobs go to. */
+    public Optional<JobBackend<J>> backend() {
+        return Optional.ofNullable(wanted).map(runner -> runner.backend);
+    }
+
+    /**
+     * Gives up chosen jobs. One that waits ends with the fault. For one that has started,
+     * {@link JobBackend.Runner#cancel} is called, and it ends as its backend says.
+     *
+     * @param which tested under the role
+     */
+    public void cancel(Predicate<? super J> which, Fault fault) {
+        engine.run(() -> {
+            runners.ring.work(false);
+            failWaiting(which, fault);
+            tellRunner(which, JobBackend.Runner::cancel);
+        });
+    }
+
+    void offer(@Nullable JobRunner<J> best) {
+        wanted = best;
+        if (serving != best) {
+            tellRunner(_ -> true, JobBackend.Runner::recall);
+        }
+    }
+
+    private void tellRunner(Predicate<? super J> which, BiConsumer<JobBackend.Runner<J>, J> news) {
+        JobRunner<J> runner = serving;
+        if (runner != null) {
+            for (Ticket ticket : running) {
+                if (ticket.open.get() && which.test(ticket.job())) {
+                    news.accept(runner.runner, ticket.job());
+                }
+            }
+            runner.runner.flush();
+        }
+    }
+
+    void close() {
+        endFinished();
+        failWaiting(_ -> true, new Fault(ErrorCode.CLOSED, "this rank has left its job"));
+    }
+
+    /** Fails the jobs that a closed backend has left running. */
+    void abandon(JobRunner<J> closed) {
+        endFinished();
+        if (serving == closed) {
+            serving = null;
+            for (Ticket ticket : running) {
+                // The backend may still hold it, so it is never used again.
+                ticket.index = -1;
+                ticket.fail(ErrorCode.OUTCOME_UNKNOWN, "backend " + closed.name + " was removed before the job ended");
+            }
+            running.clear();
+            endFinished();
+        }
+    }
+
+    private void failWaiting(Predicate<? super J> which, Fault fault) {
+        for (int left = waiting.size(); left > 0; left--) {
+            Ticket ticket = waiting.removeFirst();
+            if (which.test(ticket.job())) {
+                ticket.operation.fail(fault);
+                spare.push(ticket);
+                runners.jobs--;
+                end(ticket.operation);
+                ticket.operation.forget();
+            } else {
+                waiting.addLast(ticket);
+            }
+        }
+    }
+
+    @Override
+    Operation accept(Operation operation) {
+        Ticket ticket = spare.isEmpty() ? new Ticket() : spare.pop();
+        Operation empty = ticket.operation;
+        ticket.operation = operation;
+        waiting.add(ticket);
+        runners.jobs++;
+        return empty;
+    }
+
+    boolean hasFinished() {
+        return !finished.isEmpty();
+    }
+
+    int endFinished() {
+        int ended = 0;
+        int before = running.size();
+        try {
+            for (Ticket ticket; (ticket = finished.poll()) != null; ended++) {
+                if (ticket.index >= 0) {
+                    Ticket last = running.removeLast();
+                    if (last != ticket) {
+                        last.index = ticket.index;
+                        running.set(last.index, last);
+                    }
+                }
+                if (ticket.handedBack) {
+                    waiting.addFirst(ticket);
+                } else {
+                    if (ticket.index >= 0) {
+                        spare.push(ticket);
+                    }
+                    runners.jobs--;
+                    end(ticket.operation);
+                    ticket.operation.forget();
+                }
+            }
+        } finally {
+            if (serving != null && running.size() != before) {
+                serving.count(running.size() - before);
+                serving = running.isEmpty() ? null : serving;
+            }
+        }
+        return ended;
+    }
+
+    int startWaiting() {
+        JobRunner<J> runner = wanted;
+        if (runner == null || (serving != null && serving != runner)) {
+            return 0;
+        }
+        int started = 0;
+        for (; !waiting.isEmpty() && start(runner, waiting.getFirst()); started++) {
+            Ticket ticket = waiting.removeFirst();
+            ticket.index = running.size();
+            running.add(ticket);
+        }
+        if (started > 0) {
+            serving = runner;
+            runner.count(started);
+            runner.unflushed = true;
+        }
+        runner.refused |= !waiting.isEmpty();
+        return started;
+    }
+
+    private boolean start(JobRunner<J> runner, Ticket ticket) {
+        ticket.open.setRelease(true);
+        try {
+            return runner.runner.start(ticket.job(), ticket);
+        } catch (RuntimeException | Error e) {
+            ticket.fail(ErrorCode.HANDLER_FAILED, "backend " + runner.name + " threw " + e);
+            return true;
+        }
+    }
+
+    void tick(long elapsedNs) {
+        unservedNs = wanted == null && !waiting.isEmpty() ? unservedNs + elapsedNs : 0;
+        if (unservedNs > graceNs) {
+            String text = "no backend %sfor %s came within core.grace (%s)"
+                    .formatted(
+                            choice.only() ? "named " + choice.name() + " " : "",
+                            runners.jobType.getSimpleName(),
+                            runners.settings.grace());
+            failWaiting(_ -> true, new Fault(ErrorCode.NO_BACKEND, text + runners.problemsOf(choice)));
+        }
+    }
+}

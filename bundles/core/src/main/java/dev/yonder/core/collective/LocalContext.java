@@ -1,0 +1,325 @@
+package dev.yonder.core.collective;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import dev.yonder.Blocks;
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.Fault;
+import java.lang.foreign.MemorySegment;
+import java.lang.ref.WeakReference;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Some ranks with one order of collectives: a communicator's, or a window's own. Thread-safe; its collectives take turns.
+ * Ranks are numbered within the context unless they are called world ranks.
+ */
+public final class LocalContext {
+    final Contexts contexts;
+    final long id;
+    final Collectives collectives;
+    /** How many shrinks have gone past their barrier. Changed by the holder of the turn. */
+    volatile long shrinks;
+    /** The thread that last synchronised here, and is expected to do so next. */
+    volatile WeakReference<@Nullable Thread> user = new WeakReference<>(null);
+
+    volatile boolean closing;
+
+    private final int[] members;
+
+    /** The number of the current or next collective. Changed by the thread that has the collective. */
+    private final AtomicLong sequence = new AtomicLong();
+
+    private volatile @Nullable MessageCalls messages;
+    /** The communicator's context, if this is a window's. */
+    private final @Nullable LocalContext parent;
+
+    private final Set<Runnable> revocationListeners = ConcurrentHashMap.newKeySet();
+    /** Written under the role. */
+    private volatile @Nullable ContextError broken;
+
+    /** Only the members whose numbers differ, so the world and its windows need none. */
+    private final Map<Integer, Integer> ranksByWorldRank = new HashMap<>();
+
+    private final int rank;
+    private final Set<Integer> shrunkAwayBefore;
+    private final MemberWaits waits;
+
+    LocalContext(Contexts contexts, long id, int[] members, @Nullable LocalContext parent) {
+        this.parent = parent;
+        this.contexts = contexts;
+        this.id = id;
+        this.members = members;
+        for (int i = 0; i < members.length; i++) {
+            if (members[i] != i) {
+                ranksByWorldRank.put(members[i], i);
+            }
+        }
+        rank = rankOf(contexts.roster.rank());
+        shrunkAwayBefore = parent != null ? parent.shrunkAwayBefore : contexts.roster.shrunkAway();
+        waits = new MemberWaits(this);
+        collectives = new Collectives(this);
+    }
+
+    /** Returns an id that is the same on every member and unique in the job. */
+    public long id() {
+        return id;
+    }
+
+    public int rank() {
+        return rank;
+    }
+
+    public int size() {
+        return members.length;
+    }
+
+    public int worldRank(int member) {
+        return members[member];
+    }
+
+    /** Returns a world rank's number here, or -1. */
+    public int rankOf(int worldRank) {
+        return worldRank >= 0 && worldRank < members.length && members[worldRank] == worldRank
+                ? worldRank
+                : ranksByWorldRank.getOrDefault(worldRank, -1);
+    }
+
+    public boolean hasFailed(int member) {
+        return contexts.roster.hasFailed(members[member]);
+    }
+
+    public void checkRank(String what, int member) {
+        checkRank(what, member, members.length);
+    }
+
+    static void checkRank(String what, int member, int size) {
+        if (member < 0 || member >= size) {
+            throw noMember(what, member, size);
+        }
+    }
+
+    private static YonderException noMember(String what, int member, int size) {
+        return new YonderException(
+                ErrorCode.INVALID_ARGUMENT, what + " " + member + " is not among ranks 0 to " + (size - 1));
+    }
+
+    long sequence() {
+        return sequence.get();
+    }
+
+    void countCollective() {
+        sequence.setRelease(sequence.get() + 1);
+    }
+
+    /** Two that are made at once are alike. */
+    MessageCalls messages() {
+        MessageCalls made = messages;
+        if (made == null) {
+            made = new MessageCalls(this);
+            messages = made;
+        }
+        return made;
+    }
+
+    /** Makes the context with the same members that all of them know by this id. It is revoked with this one. */
+    public LocalContext derive(long newId) {
+        LocalContext derived = contexts.create(newId, members, this);
+        derived.noteUser();
+        return derived;
+    }
+
+    /** Says that the calling thread is the one that synchronises here. */
+    public void noteUser() {
+        if (!user.refersTo(Thread.currentThread())) {
+            user = new WeakReference<>(Thread.currentThread());
+        }
+    }
+
+    /** Collective: a barrier that matches only those of the same call. Returns whether any member raised its flag. */
+    public boolean barrier(CallKind call, boolean flag) {
+        return collectives.barrier(call, WaitKind.COLLECTIVE, flag);
+    }
+
+    /** Collective: fills the destination with every member's source. Matches only those with the same name and length. */
+    void allgather(String name, MemorySegment source, MemorySegment destination) {
+        collectives.move(
+                CallKind.named(name), Algorithm.ALLGATHER, source, destination, source.byteSize(), Collective.NO_ROOT);
+    }
+
+    /**
+     * Collective: a barrier that also gives every member what the others have to report.
+     *
+     * @return the reports that are not empty, by member
+     */
+    public Map<Integer, byte[]> barrier(String name, byte[] report) {
+        Blocks all = collectives.runUnequal(
+                CallKind.named(name),
+                Collective.NO_ROOT,
+                call -> UnequalBlocks.gather(
+                        call, MemorySegment.ofArray(report), (size, _) -> Allocations.standIn(size)));
+        Map<Integer, byte[]> reports = new TreeMap<>();
+        for (int member = 0; member < size(); member++) {
+            if (all.from(member).byteSize() > 0) {
+                reports.put(member, all.from(member).toArray(JAVA_BYTE));
+            }
+        }
+        return reports;
+    }
+
+    /** Collective over the live members: returns once each has called it. If it throws, nobody is left waiting here. */
+    public void close(String name) {
+        contexts.close(this, name);
+    }
+
+    /** Local: gives the context up in place of closing it, so that no other member is left waiting for this one. */
+    public void abandon(String why) {
+        breakFrom(sequence(), why);
+        ContextError breakage = broken;
+        if (breakage != null && failure() != null) {
+            // Each must know the cause before it finds this rank's part gone.
+            tellAll(breakage);
+        }
+        contexts.enterClose(this);
+    }
+
+    /** Makes the collectives fail from one of them on, on every member. If a member has failed, that is their error. */
+    void breakFrom(long first, String why) {
+        Fault failure = failure();
+        contexts.breakages.spread(
+                this,
+                new ContextError(first, failure != null ? failure : new Fault(ErrorCode.COLLECTIVE_MISMATCH, why)));
+    }
+
+    /** Local: ends every wait here and in the derived contexts, on every member. */
+    void revoke() {
+        if (revocation() == null) {
+            ContextError revoked = new ContextError(
+                    0,
+                    new Fault(ErrorCode.REVOKED, "rank " + contexts.roster.rank() + " has revoked the communicator"));
+            contexts.breakages.spread(this, revoked);
+            // A member that has dropped the communicator passes nothing on.
+            tellAll(revoked);
+            contexts.engine.progress();
+        }
+    }
+
+    private void tellAll(ContextError breakage) {
+        for (int member : members) {
+            contexts.breakages.tell(member, id, breakage);
+        }
+    }
+
+    /** Under the role: records a breakage, and says whether it was news. */
+    boolean breakBy(ContextError breakage) {
+        if (!breakage.replaces(broken)) {
+            return false;
+        }
+        broken = breakage;
+        if (breakage.isRevocation()) {
+            revocationListeners.forEach(Runnable::run);
+        }
+        return true;
+    }
+
+    /** Returns the fault of a context that has been revoked, or null. */
+    public @Nullable Fault revocation() {
+        ContextError breakage = parent != null ? parent.broken : broken;
+        return breakage != null && breakage.isRevocation() ? breakage.fault() : null;
+    }
+
+    /** Has a listener run under the role if the context is revoked from now on. Returns the way to stop. */
+    public Runnable onRevocation(Runnable listener) {
+        Set<Runnable> listeners = parent != null ? parent.revocationListeners : revocationListeners;
+        listeners.add(listener);
+        return () -> listeners.remove(listener);
+    }
+
+    /** Says whether it is broken, and this rank has made the call that broke it or has shrunk it. Steps may be left over. */
+    boolean hasLeftBroken() {
+        ContextError breakage = broken;
+        return breakage != null && (sequence() > breakage.fromSequence() || shrinks > 0);
+    }
+
+    /** Says whether this rank has entered the context's close, or that shrink of it. */
+    boolean hasEntered(long shrink) {
+        return shrink == Recoveries.CLOSE ? closing : shrinks >= shrink;
+    }
+
+    /** Says whether collectives can still succeed here. */
+    public boolean isSound() {
+        return refusal() == null;
+    }
+
+    /** Returns why the current or next collective cannot succeed, or null. */
+    @Nullable
+    Fault refusal() {
+        Fault breakage = breakageAt(sequence());
+        return breakage != null ? explain(breakage) : firstFailure();
+    }
+
+    @Nullable
+    Fault breakageAt(long number) {
+        Fault revocation = revocation();
+        ContextError breakage = broken;
+        return revocation != null || breakage == null || number < breakage.fromSequence()
+                ? revocation
+                : breakage.fault();
+    }
+
+    /** After a member has failed, that is the error, whatever mismatch has followed from it. */
+    Fault explain(Fault fault) {
+        Fault failure = fault.code() == ErrorCode.COLLECTIVE_MISMATCH ? firstFailure() : null;
+        return failure != null ? failure : fault;
+    }
+
+    /** Returns a failure that every member hears of and that has hit this context, or null. It need not be a member's. */
+    public @Nullable Fault failure() {
+        Fault failure = firstFailure();
+        if (failure != null && !contexts.roster.isDisputed(failure.peer())) {
+            return failure;
+        }
+        ContextError breakage = broken;
+        return breakage != null && breakage.fault().code() == ErrorCode.PEER_FAILED ? breakage.fault() : null;
+    }
+
+    /** Returns the failure of the first member that has failed, or null. */
+    @Nullable
+    Fault firstFailure() {
+        for (int i = 0; contexts.roster.failures() > 0 && i < members.length; i++) {
+            Fault fault = contexts.roster.faultOf(members[i]);
+            if (fault != null) {
+                return fault;
+            }
+        }
+        return null;
+    }
+
+    /** Says whether this context may suffer from a rank's failure: it was not made after this rank had shrunk that away. */
+    boolean predates(int failedWorldRank) {
+        return !shrunkAwayBefore.contains(failedWorldRank);
+    }
+
+    /** Returns a failure that this rank has run into since it last shrank, and that may have led to a call here; or null. */
+    @Nullable
+    Fault unhandledFailure() {
+        return contexts.roster.failureMet(this::predates);
+    }
+
+    /** Returns the exception for a fault that the program gets here. A revocation counts as running into the failure behind it. */
+    public YonderException report(Fault fault) {
+        Fault failure = fault.code() == ErrorCode.REVOKED ? failure() : null;
+        contexts.roster.markMet(failure != null ? failure : fault);
+        return fault.exception();
+    }
+
+    public MemberWaits waits() {
+        return waits;
+    }
+}

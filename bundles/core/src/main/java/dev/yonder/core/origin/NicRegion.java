@@ -1,0 +1,50 @@
+package dev.yonder.core.origin;
+
+import dev.yonder.AtomicOp;
+import dev.yonder.DataType;
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.memory.MappedRegion;
+import dev.yonder.core.memory.Regions;
+import dev.yonder.core.memory.RegisteredBlock;
+import org.jspecify.annotations.Nullable;
+
+/** An origin's view of a region whose atomics are all applied by its owner's RDMA adapter. Thread-safe. */
+final class NicRegion {
+    private final Regions regions;
+    private final long domain;
+    private @Nullable RegisteredBlock mapping;
+    private volatile boolean mappingTried;
+
+    NicRegion(Regions regions, long domain) {
+        this.regions = regions;
+        this.domain = domain;
+    }
+
+    static boolean allows(AtomicOp op, DataType type) {
+        return (op == AtomicOp.ADD || op == AtomicOp.COMPARE_AND_SWAP)
+                && (type == DataType.INT64 || type == DataType.UINT64);
+    }
+
+    static YonderException refusal(String what, String label) {
+        return new YonderException(
+                ErrorCode.UNSUPPORTED,
+                label + " uses NIC atomics, which are only 64-bit fetchAndAdd and compareAndSwap, and not " + what);
+    }
+
+    /** Registers a neighbour's mapped region here, once, so that this rank's adapter can serve if it is also the owner's. */
+    @Nullable
+    RegisteredBlock blockOf(MappedRegion mapped) {
+        if (!mappingTried) {
+            register(mapped);
+        }
+        return mapping;
+    }
+
+    private synchronized void register(MappedRegion mapped) {
+        if (!mappingTried) {
+            mapping = regions.registerMapping(mapped.memory(), domain);
+            mappingTried = true;
+        }
+    }
+}

@@ -1,0 +1,180 @@
+package dev.yonder.core.origin;
+
+import dev.yonder.core.route.PeerRoute;
+import dev.yonder.core.ring.OperationRing;
+import dev.yonder.core.ring.Operation;
+import dev.yonder.AtomicOp;
+import dev.yonder.DataType;
+import dev.yonder.Pieces;
+import dev.yonder.ReduceOp;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.memory.Copies;
+import dev.yonder.core.memory.MappedRegion;
+import dev.yonder.core.memory.RegisteredBlock;
+import dev.yonder.core.Completion;
+import dev.yonder.core.progress.ResultCell;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Publishes a {@link RoutedRegion}'s operations to the ring, once their ranges are checked. Each call takes the region as it
+ * is mapped here, or null. Any thread but the role's holder.
+ */
+final class Submitter {
+    private final RouteTarget target;
+    private final PeerRoute route;
+    private final OperationRing ring;
+    private final long id;
+
+    Submitter(RouteTarget target, long id) {
+        this.target = target;
+        this.route = target.route;
+        this.ring = target.routes.ring;
+        this.id = id;
+    }
+
+    void put(
+            @Nullable MappedRegion region,
+            MemorySegment source,
+            @Nullable Pieces pieces,
+            long offset,
+            @Nullable Completion ending) {
+        Buffers.checkSource(source);
+        submit(Operation.Kind.PUT, region, source, null, pieces, null, null, offset, lengthOf(source, pieces), ending);
+    }
+
+    void get(
+            @Nullable MappedRegion region,
+            MemorySegment destination,
+            @Nullable Pieces pieces,
+            long offset,
+            @Nullable Completion ending) {
+        Buffers.checkDestination(destination);
+        submit(
+                Operation.Kind.GET,
+                region,
+                null,
+                destination,
+                pieces,
+                null,
+                null,
+                offset,
+                lengthOf(destination, pieces),
+                ending);
+    }
+
+    /** The caller has checked the buffers. */
+    void accumulate(
+            @Nullable MappedRegion region,
+            MemorySegment source,
+            @Nullable MemorySegment previous,
+            @Nullable Pieces pieces,
+            DataType type,
+            ReduceOp op,
+            long offset,
+            @Nullable Completion ending) {
+        submit(
+                Operation.Kind.ACCUMULATE,
+                region,
+                source,
+                previous,
+                pieces,
+                type,
+                op,
+                offset,
+                lengthOf(source, pieces),
+                ending);
+    }
+
+    private static long lengthOf(MemorySegment buffer, @Nullable Pieces pieces) {
+        return pieces == null ? buffer.byteSize() : pieces.byteSize();
+    }
+
+    private void submit(
+            Operation.Kind kind,
+            @Nullable MappedRegion region,
+            @Nullable MemorySegment source,
+            @Nullable MemorySegment destination,
+            @Nullable Pieces pieces,
+            @Nullable DataType type,
+            @Nullable ReduceOp op,
+            long offset,
+            long length,
+            @Nullable Completion ending) {
+        boolean inline = source != null && pieces == null && length <= Operation.INLINE_BYTES;
+        boolean confinedResult = destination != null && Buffers.isConfined(destination);
+        boolean confined = confinedResult || (source != null && !inline && Buffers.isConfined(source));
+        ResultCell cell = confinedResult && ending == null ? ResultCell.take() : null;
+        long sequence = target.claim();
+        Operation operation = fill(sequence, kind, region, offset, length, cell == null ? ending : cell);
+        try {
+            operation.setBuffers(inline ? operation.inline : source, destination, pieces);
+            if (type != null && op != null) {
+                operation.setArithmetic(type, op, operation.atomicOp);
+            }
+            if (confined) {
+                operation.owner = Thread.currentThread();
+            }
+            if (source != null && inline) {
+                Copies.copy(source, 0, operation.inline, 0, length);
+            }
+        } catch (IllegalStateException | InternalError _) {
+            operation.failOnClosedMemory();
+        } finally {
+            ring.publish(sequence);
+        }
+        if (cell != null) {
+            await(cell);
+        } else if (confined) {
+            route.awaitAll(confinedResult ? PeerRoute.Stage.COMPLETED : PeerRoute.Stage.STARTED);
+        }
+    }
+
+    /** With no ending it waits and returns the old bits. The block is the region's registration, for a NIC atomic. */
+    long atomic(
+            @Nullable MappedRegion region,
+            boolean onNic,
+            @Nullable RegisteredBlock block,
+            AtomicOp op,
+            DataType type,
+            long offset,
+            long operand,
+            long expected,
+            @Nullable Completion ending) {
+        ResultCell cell = ending == null ? ResultCell.take() : null;
+        long sequence = target.claim();
+        try {
+            Operation operation = fill(
+                    sequence, Operation.Kind.ATOMIC, region, offset, type.byteSize(), cell == null ? ending : cell);
+            operation.setBuffers(null, null, null);
+            operation.setArithmetic(type, operation.reduceOp, op);
+            operation.onNic = onNic;
+            operation.mappedBlock = block;
+            operation.operand = operand;
+            operation.expected = expected;
+        } finally {
+            ring.publish(sequence);
+        }
+        return cell == null ? 0 : await(cell);
+    }
+
+    private Operation fill(
+            long sequence,
+            Operation.Kind kind,
+            @Nullable MappedRegion region,
+            long offset,
+            long length,
+            @Nullable Completion ending) {
+        Operation operation = ring.at(sequence);
+        operation.aim(kind, target, region, ending);
+        operation.id = id;
+        operation.offset = offset;
+        operation.length = length;
+        return operation;
+    }
+
+    private long await(ResultCell cell) {
+        ring.drain();
+        return cell.await(route.engine);
+    }
+}

@@ -1,0 +1,299 @@
+package dev.yonder.core.ring;
+
+import dev.yonder.core.rdma.RemoteKeys;
+import dev.yonder.core.origin.RouteTarget;
+import dev.yonder.AtomicOp;
+import dev.yonder.DataType;
+import dev.yonder.ErrorCode;
+import dev.yonder.Pieces;
+import dev.yonder.ReduceOp;
+import dev.yonder.core.memory.MappedRegion;
+import dev.yonder.core.memory.RegisteredBlock;
+import dev.yonder.core.Completion;
+import dev.yonder.core.Fault;
+import java.lang.foreign.MemorySegment;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One operation's fields. Instances are reused: a producer fills the one in a ring slot, and the route that queues it
+ * leaves an empty one in its place. After publication only the progress role touches it.
+ *
+ * <p>Storing a reference costs the collector's barrier, which takes longer than a small transfer. So one that ends in its slot
+ * keeps its references until {@link #forget()}, and the next use stores only those that differ.
+ */
+@SuppressWarnings("ReferenceEquality")
+final class Operation {
+    /** A source up to this long is copied in at the call. */
+    static final int INLINE_BYTES = 128;
+
+    enum Kind {
+        PUT,
+        GET,
+        ATOMIC,
+        ACCUMULATE,
+        MESSAGE,
+        JOB
+    }
+
+    /** How it is being carried out; fixed at its first step, unless an RDMA link breaks under it. */
+    enum Way {
+        UNSTARTED,
+        MAPPED,
+        WIRE,
+        RDMA;
+
+        boolean leavesProcess() {
+            return this == WIRE || this == RDMA;
+        }
+    }
+
+    final MemorySegment inline = MemorySegment.ofArray(new long[INLINE_BYTES / Long.BYTES]);
+
+    Kind kind = Kind.PUT;
+
+    @Nullable
+    Route route;
+    /** Reports its failure. A job has none. */
+    @Nullable
+    RouteTarget target;
+    /** The thread that started it, if it has a target. */
+    @Nullable
+    Thread issuer;
+
+    @Nullable
+    Completion ending;
+    /** The only thread that may touch its buffers, which waits for it. */
+    @Nullable
+    Thread owner;
+    /** Where the target's memory is mapped, if it may be used. */
+    @Nullable
+    MappedRegion mapped;
+    /** The region, or a message's port. */
+    long id;
+
+    long offset;
+    /** The sum of its pieces. */
+    long length;
+
+    @Nullable
+    Pieces pieces;
+
+    @Nullable
+    MemorySegment source;
+
+    @Nullable
+    MemorySegment destination;
+
+    DataType type = DataType.BYTE;
+    ReduceOp reduceOp = ReduceOp.REPLACE;
+    AtomicOp atomicOp = AtomicOp.SWAP;
+    /** An atomic's operand, or a message's tag. */
+    long operand;
+
+    long expected;
+    /** A message's bytes, or a job. */
+    @Nullable
+    Object payload;
+
+    /** Whether it is an atomic that only the target's adapter may apply. */
+    boolean onNic;
+
+    /** For such an atomic, the registration of {@link #mapped}. */
+    @Nullable
+    RegisteredBlock mappedBlock;
+
+    // What it holds on the RDMA lane, and how many of the lane's transfers must complete before it has.
+    RemoteKeys.@Nullable Key key;
+
+    @Nullable
+    RegisteredBlock buffer;
+
+    long lastTransfer;
+
+    /** Whether a broken RDMA link may have done some of it. */
+    boolean resumed;
+
+    Way way = Way.UNSTARTED;
+    /** The piece under way, and how much of it and of the whole is done. */
+    long piece;
+
+    long pieceDone;
+    long done;
+    /** Bytes asked for and not yet here. */
+    long awaited;
+    /** Whether the stream points into its source. */
+    boolean lent;
+
+    long result;
+
+    @Nullable
+    Fault fault;
+
+    /** Says where it goes, for the calling thread, and who hears of its end. */
+    void aim(Kind newKind, RouteTarget newTarget, @Nullable MappedRegion region, @Nullable Completion newEnding) {
+        if (kind != newKind) {
+            kind = newKind;
+        }
+        if (target != newTarget) {
+            target = newTarget;
+        }
+        if (issuer != Thread.currentThread()) {
+            issuer = Thread.currentThread();
+        }
+        if (mapped != region) {
+            mapped = region;
+        }
+        if (ending != newEnding) {
+            ending = newEnding;
+        }
+    }
+
+    void setBuffers(@Nullable MemorySegment from, @Nullable MemorySegment to, @Nullable Pieces parts) {
+        if (source != from) {
+            source = from;
+        }
+        if (destination != to) {
+            destination = to;
+        }
+        if (pieces != parts) {
+            pieces = parts;
+        }
+    }
+
+    void setArithmetic(DataType newType, ReduceOp newReduceOp, AtomicOp newAtomicOp) {
+        if (type != newType) {
+            type = newType;
+        }
+        if (reduceOp != newReduceOp) {
+            reduceOp = newReduceOp;
+        }
+        if (atomicOp != newAtomicOp) {
+            atomicOp = newAtomicOp;
+        }
+    }
+
+    /** Returns what is left of the current piece, after moving past finished and empty ones. Some bytes must be left. */
+    long pieceLeft() {
+        if (pieces == null) {
+            return length - done;
+        }
+        while (pieces.length(piece) == pieceDone) {
+            piece++;
+            pieceDone = 0;
+        }
+        return pieces.length(piece) - pieceDone;
+    }
+
+    long localAt() {
+        return pieces == null ? done : pieces.localOffset(piece) + pieceDone;
+    }
+
+    long remoteAt() {
+        return offset + (pieces == null ? done : pieces.remoteOffset(piece) + pieceDone);
+    }
+
+    void advance(long count) {
+        pieceDone += count;
+        done += count;
+    }
+
+    /** Moves past whole pieces, from the start of the current one. */
+    void skipPieces(Pieces parts, int count) {
+        if (parts.isStrided()) {
+            done += count * parts.length(0);
+        } else {
+            for (int i = 0; i < count; i++) {
+                done += parts.length(piece + i);
+            }
+        }
+        piece += count;
+    }
+
+    /** Makes it start again from its first byte. */
+    void restart() {
+        resumed = done > 0;
+        rewind();
+    }
+
+    private void rewind() {
+        if (way != Way.UNSTARTED) {
+            way = Way.UNSTARTED;
+        }
+        piece = 0;
+        pieceDone = 0;
+        done = 0;
+    }
+
+    /** Says whether this thread may touch its buffers. If not, wakes the one that may. */
+    boolean isThisThreads() {
+        if (owner == null || owner == Thread.currentThread()) {
+            return true;
+        }
+        LockSupport.unpark(owner);
+        return false;
+    }
+
+    /** Keeps the first failure. */
+    void fail(Fault failure) {
+        if (fault == null) {
+            fault = failure;
+        }
+    }
+
+    void failOnClosedMemory() {
+        fail(new Fault(
+                ErrorCode.CLOSED,
+                "the memory of a " + kind.name().toLowerCase(Locale.ROOT) + " of " + length
+                        + " bytes was closed while it was in flight"));
+    }
+
+    boolean uses(MemorySegment.Scope scope) {
+        return (source != null && source.scope().equals(scope))
+                || (destination != null && destination.scope().equals(scope));
+    }
+
+    /** Tells whoever waits, and makes it ready for its next use. */
+    void end() {
+        if (fault != null) {
+            report(fault);
+        } else if (ending != null) {
+            ending.succeed(result);
+        }
+        owner = null;
+        payload = null;
+        fault = null;
+        onNic = false;
+        mappedBlock = null;
+        resumed = false;
+        rewind();
+        awaited = 0;
+        lent = false;
+        result = 0;
+    }
+
+    private void report(Fault failure) {
+        if (target != null) {
+            target.lose(
+                    failure.code() == ErrorCode.NOT_FOUND ? target.explainWithdrawal(failure, kind) : failure,
+                    Objects.requireNonNull(issuer),
+                    ending);
+        } else if (ending != null) {
+            ending.fail(failure);
+        }
+    }
+
+    /** Lets go of the references that {@link #end()} has kept. */
+    void forget() {
+        route = null;
+        target = null;
+        issuer = null;
+        ending = null;
+        mapped = null;
+        pieces = null;
+        source = null;
+        destination = null;
+    }
+}

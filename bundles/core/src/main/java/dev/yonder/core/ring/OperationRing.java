@@ -1,0 +1,156 @@
+package dev.yonder.core.ring;
+
+import com.lmax.disruptor.BusySpinWaitStrategy;
+import com.lmax.disruptor.EventPoller;
+import com.lmax.disruptor.InsufficientCapacityException;
+import com.lmax.disruptor.RingBuffer;
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.progress.ProgressTask;
+
+/** The Disruptor ring that operations off the direct lane cross. Letters do not. Any thread publishes; the role's holder drains. */
+public final class OperationRing implements ProgressTask {
+    private static final int SLOTS = 1024;
+
+    private final ProgressEngine engine;
+    private final RingBuffer<Slot> ring = RingBuffer.createMultiProducer(Slot::new, SLOTS, new BusySpinWaitStrategy());
+    private final EventPoller<Slot> poller = ring.newPoller();
+    private final EventPoller.Handler<Slot> router = this::route;
+    private volatile boolean closed;
+    private int routed;
+    /** Whether an operation has ended in its slot since the slots last let go of their references. */
+    private boolean slotsHoldReferences;
+
+    private static final class Slot {
+        Operation operation = new Operation();
+    }
+
+    public OperationRing(ProgressEngine engine) {
+        this.engine = engine;
+        ring.addGatingSequences(poller.getSequence());
+    }
+
+    /** Takes a credit and a slot. The caller fills {@link #at} and must {@link #publish}, in a {@code finally}. */
+    long claim(Route route) {
+        checkOpen();
+        route.takeCredit();
+        return claimSlot(route);
+    }
+
+    /** As {@link #claim}, but returns -1 if the route has no credit. */
+    long tryClaim(Route route) {
+        checkOpen();
+        return route.tryTakeCredit() ? claimSlot(route) : -1;
+    }
+
+    private void checkOpen() {
+        if (closed) {
+            throw new YonderException(ErrorCode.CLOSED, "this rank has left its job");
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private long claimSlot(Route route) {
+        while (true) {
+            try {
+                long sequence = ring.tryNext();
+                Operation operation = at(sequence);
+                if (operation.route != route) {
+                    operation.route = route;
+                }
+                return sequence;
+            } catch (InsufficientCapacityException _) {
+                if (!drain()) {
+                    Thread.yield();
+                }
+            }
+        }
+    }
+
+    Operation at(long sequence) {
+        return ring.get(sequence).operation;
+    }
+
+    void publish(long sequence) {
+        ring.publish(sequence);
+        engine.noteActivity();
+    }
+
+    /** Drains without polling any backend, if the role is free: all that an operation on mapped memory needs. */
+    boolean drain() {
+        if (!engine.tryTakeRole()) {
+            return false;
+        }
+        int work = 0;
+        try {
+            work = work(false);
+        } finally {
+            engine.releaseRole(work > 0);
+        }
+        return work > 0;
+    }
+
+    /** Claims every slot, so that no producer is filling one, and sends them round empty. */
+    @Override
+    public void tick(long elapsedNs) {
+        if (!slotsHoldReferences) {
+            return;
+        }
+        try {
+            long last = ring.tryNext(SLOTS);
+            for (int i = 0; i < SLOTS; i++) {
+                at(i).forget();
+            }
+            slotsHoldReferences = false;
+            ring.publish(last - SLOTS + 1, last);
+            work(false);
+        } catch (InsufficientCapacityException _) {
+            // The ring is in use, and the next tick tries again.
+        }
+    }
+
+    /** Waits until everything published so far has reached its route. */
+    void awaitDrained() {
+        long cursor = ring.getCursor();
+        engine.await(() -> poller.getSequence().get() >= cursor);
+    }
+
+    @Override
+    public int work(boolean thorough) {
+        routed = 0;
+        try {
+            poller.poll(router);
+        } catch (Exception | Error e) {
+            // The route has not taken that operation. The poller stays before its slot, which keeps the order.
+            engine.report(e);
+        }
+        engine.countRouted(routed);
+        return routed;
+    }
+
+    private boolean route(Slot slot, long sequence, boolean endOfBatch) {
+        Route route = slot.operation.route;
+        if (route == null) {
+            return true;
+        }
+        Operation spare = route.accept(slot.operation);
+        if (spare == slot.operation) {
+            slotsHoldReferences = true;
+        } else {
+            slot.operation = spare;
+        }
+        routed++;
+        return true;
+    }
+
+    @Override
+    public boolean arm() {
+        return poller.getSequence().get() == ring.getCursor();
+    }
+
+    /** Refuses later operations. */
+    public void close() {
+        closed = true;
+    }
+}

@@ -1,0 +1,77 @@
+package dev.yonder.core.ring;
+
+import dev.yonder.core.progress.ProgressEngine;
+import java.util.concurrent.atomic.AtomicLongFieldUpdater;
+
+/**
+ * Where the ring sends an operation: a peer, or a kind of local backend. A producer takes the route's credit before it
+ * claims a slot, so the route always has room and a stalled one holds up no other.
+ */
+abstract class Route {
+    /** The most operations that one route has accepted and not ended. */
+    static final int CREDITS = 1024;
+
+    private static final AtomicLongFieldUpdater<Route> SUBMITTED =
+            AtomicLongFieldUpdater.newUpdater(Route.class, "submitted");
+    private static final AtomicLongFieldUpdater<Route> COMPLETED =
+            AtomicLongFieldUpdater.newUpdater(Route.class, "completed");
+
+    final ProgressEngine engine;
+    // Fields of its own, since the direct lane reads both for every operation.
+    volatile long submitted;
+    /** Written under the role. */
+    volatile long completed;
+
+    Route(ProgressEngine engine) {
+        this.engine = engine;
+    }
+
+    /** Any thread but the role's holder. Helps with progress while there is none. */
+    final void takeCredit() {
+        for (int idle = 0; ; ) {
+            long taken = submitted;
+            if (taken - completed >= CREDITS) {
+                idle = engine.help(idle);
+                if (idle == ProgressEngine.PARK) {
+                    engine.await(() -> submitted - completed < CREDITS);
+                    idle = 0;
+                }
+            } else if (SUBMITTED.compareAndSet(this, taken, taken + 1)) {
+                return;
+            }
+        }
+    }
+
+    /** Any thread: takes a credit if there is one. */
+    final boolean tryTakeCredit() {
+        for (long taken; (taken = submitted) - completed < CREDITS; ) {
+            if (SUBMITTED.compareAndSet(this, taken, taken + 1)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /**
+     * Under the role: takes a published operation, and returns the empty one that stays in its slot. Never blocks. It may
+     * throw, as when the heap is full, only while it has not taken the operation, which is then offered again.
+     */
+    abstract Operation accept(Operation operation);
+
+    /** Under the role: ends an operation and returns its credit, even if whoever hears of that throws. */
+    final void end(Operation operation) {
+        try {
+            operation.end();
+        } catch (RuntimeException | Error e) {
+            endUnheard(operation, e);
+        }
+        COMPLETED.lazySet(this, completed + 1);
+    }
+
+    private void endUnheard(Operation operation, Throwable thrown) {
+        operation.ending = null;
+        operation.fault = null;
+        operation.end();
+        engine.report(thrown);
+    }
+}
