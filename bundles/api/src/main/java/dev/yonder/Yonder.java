@@ -79,6 +79,9 @@ public interface Yonder extends AutoCloseable {
     @Override
     void close();
 
+    /** Stops this member at once, as in a crash. */
+    void abandon();
+
     /** Another framework's allgather, by which ranks find each other. */
     @FunctionalInterface
     @ConsumerType

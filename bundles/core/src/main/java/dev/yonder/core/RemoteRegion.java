@@ -34,7 +34,6 @@ public interface RemoteRegion {
         }
     }
 
-    Target target();
 
     Description description();
 

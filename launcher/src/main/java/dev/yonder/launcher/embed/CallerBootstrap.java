@@ -81,7 +81,7 @@ final class CallerBootstrap implements Bootstrap {
         public List<String> allgather(String mine) throws IOException {
             byte[] text = mine.getBytes(UTF_8);
             List<byte[]> headers = exchange(ByteBuffer.allocate(4 * Integer.BYTES)
-                    .putInt(JobKey.WIRE_VERSION)
+                    .putInt(Handshake.WIRE_VERSION)
                     .putInt(rank)
                     .putInt(size)
                     .putInt(text.length)
@@ -102,11 +102,11 @@ final class CallerBootstrap implements Bootstrap {
             int claimedRank = fields.getInt();
             int claimedSize = fields.getInt();
             int length = fields.getInt();
-            if (version != JobKey.WIRE_VERSION || length < 0 || length > MAX_TEXT_BYTES) {
+            if (version != Handshake.WIRE_VERSION || length < 0 || length > MAX_TEXT_BYTES) {
                 throw new YonderException(
                         ErrorCode.PROTOCOL_ERROR,
                         "rank %d has wire version %d and %d bytes to send, and this one has version %d and takes %d"
-                                .formatted(peer, version, length, JobKey.WIRE_VERSION, MAX_TEXT_BYTES));
+                                .formatted(peer, version, length, Handshake.WIRE_VERSION, MAX_TEXT_BYTES));
             }
             if (claimedRank != peer || claimedSize != size) {
                 throw new IllegalArgumentException("the allgather gave the bytes of rank %d of %d at place %d of %d"

@@ -1,8 +1,9 @@
 package dev.yonder.core.backend;
+import java.util.concurrent.ConcurrentHashMap;
+import dev.yonder.core.JobRoute;
 
 import dev.yonder.YonderException;
 import dev.yonder.control.management.Monitor;
-import dev.yonder.core.Parts;
 import dev.yonder.core.link.OpenTransport;
 import dev.yonder.core.link.Transports;
 import dev.yonder.core.progress.ProgressEngine;
@@ -32,28 +33,34 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The backend services that are registered, and why any of them is not in use. A transport is opened when it comes. A job
+ * The backend services that are registered, and why any of them is not in use. A transport is opened for every mesh when it comes. A job
  * backend is left alone until a route needs it or somebody asks about it, so that a rank pays only for what it uses. Off the
  * role; thread-safe.
  */
-final class BackendRegistry implements Parts.Backends {
+public final class BackendRegistry implements JobRoute.Backends {
     private static final Logger LOG = LoggerFactory.getLogger(BackendRegistry.class);
 
     private final ProgressEngine engine;
-    private final Transports transports;
+    /** Those of the job's mesh. */
+ private final Transports transports;
+ /** Those of the other meshes. */
+ private final Set<Transports> followers = ConcurrentHashMap.newKeySet();
+ /** Its monitor orders a transport's arrival and removal with a mesh's opening. */
+ private final List<Transport> registeredTransports = new ArrayList<>();
+
     private final BackendContext context;
     private final Settings settings;
     /** In order of arrival. */
     private final List<Entry> entries = new ArrayList<>();
 
     private final Map<Class<?>, JobRunners<?>> runners = new HashMap<>();
-    private final Set<Demand> demands = new HashSet<>();
+    private final Set<Wanted> wantedRoutes = new HashSet<>();
     private final List<Monitor.BackendState> listed = new CopyOnWriteArrayList<>();
     private @Nullable OperationRing ring;
     private volatile boolean closed;
 
     /** A route that a service has asked for. */
-    private record Demand(Class<?> jobType, Choice choice) {}
+    private record Wanted(Class<?> jobType, Choice choice) {}
 
     private static final class Entry {
         final Backend backend;
@@ -94,19 +101,43 @@ final class BackendRegistry implements Parts.Backends {
         Entry entry = new Entry(backend, bundleId);
         entries.add(entry);
         if (backend instanceof Transport transport) {
-            if (!tryToOpen(entry)) {
-                transports.noteProblem(transport, entry.state().problem());
+            entry.problem = transports.offer(transport);
+            entry.close = () -> withdraw(transport);
+            synchronized (registeredTransports) {
+                registeredTransports.add(transport);
+                followers.forEach(follower -> follower.offer(transport));
             }
         } else {
-            demands.forEach(this::meet);
+            wantedRoutes.forEach(this::openFor);
         }
     }
 
+    @SuppressWarnings("ReferenceEquality")
+    private void withdraw(Transport transport) {
+        transports.withdraw(transport);
+        synchronized (registeredTransports) {
+            registeredTransports.removeIf(other -> other == transport);
+            followers.forEach(follower -> follower.withdraw(transport));
+        }
+    }
+
+    /** Gives another mesh the transports that are registered, now and until {@link #unfollow}. */
+    public void follow(Transports follower) {
+        synchronized (registeredTransports) {
+            followers.add(follower);
+            registeredTransports.forEach(follower::offer);
+        }
+    }
+
+    public void unfollow(Transports follower) {
+        followers.remove(follower);
+    }
+
     /** Opens backends, the most suitable first, until one can serve a route, and tells the route of those that cannot. */
-    private void meet(Demand demand) {
-        Choice choice = demand.choice;
+    private void openFor(Wanted wanted) {
+        Choice choice = wanted.choice;
         List<Entry> candidates = entries.stream()
-                .filter(entry -> entry.runs(demand.jobType))
+                .filter(entry -> entry.runs(wanted.jobType))
                 .filter(entry -> !choice.only() || entry.backend.name().equals(choice.name()))
                 .toList();
         List<String> names = candidates.stream()
@@ -124,7 +155,7 @@ final class BackendRegistry implements Parts.Backends {
                 break;
             }
         }
-        runnersOf(demand.jobType)
+        runnersOf(wanted.jobType)
                 .noteProblems(
                         choice,
                         candidates.stream()
@@ -137,14 +168,11 @@ final class BackendRegistry implements Parts.Backends {
     /** Tries once, and says whether it is open. Before the rank has joined, a job backend is only checked. */
     private boolean tryToOpen(Entry entry) {
         Backend backend = entry.backend;
-        if (entry.problem == null && !closed) {
+        if (entry.problem == null && !closed && backend instanceof JobBackend<?> jobs) {
             try {
-                entry.problem = (backend instanceof JobBackend<?> jobs
-                                ? jobs.unavailableReason(context)
-                                : backend.unavailableReason())
-                        .orElse(null);
-                if (entry.problem == null && (ring != null || backend instanceof Transport)) {
-                    entry.close = open(backend);
+                entry.problem = jobs.unavailableReason(context).orElse(null);
+ if (entry.problem == null && ring != null) {
+ entry.close = open(jobs);
                     entry.problem = "";
                 }
             } catch (IOException | RuntimeException | Error e) {
@@ -155,13 +183,6 @@ final class BackendRegistry implements Parts.Backends {
         return "".equals(entry.problem);
     }
 
-    private Runnable open(Backend backend) throws IOException {
-        if (backend instanceof Transport transport) {
-            OpenTransport opened = transports.add(transport);
-            return () -> transports.remove(opened);
-        }
-        return open((JobBackend<?>) backend);
-    }
 
     private <J> Runnable open(JobBackend<J> backend) throws IOException {
         JobRunners<J> ofType = runnersOf(backend.jobType());
@@ -180,10 +201,8 @@ final class BackendRegistry implements Parts.Backends {
         synchronized (this) {
             leaving = entries.stream().filter(entry -> entry.backend == backend).toList();
             entries.removeAll(leaving);
-            if (backend instanceof Transport transport) {
-                transports.forgetProblem(transport);
-            }
-            demands.forEach(this::meet);
+            
+            wantedRoutes.forEach(this::openFor);
         }
         for (Entry entry : leaving) {
             try {
@@ -207,25 +226,25 @@ final class BackendRegistry implements Parts.Backends {
     }
 
     private synchronized <J> JobQueue<J> route(Class<J> jobType, Choice choice) {
-        Demand demand = new Demand(jobType, choice);
-        if (demands.add(demand)) {
-            meet(demand);
+        Wanted wanted = new Wanted(jobType, choice);
+        if (wantedRoutes.add(wanted)) {
+            openFor(wanted);
         }
         return runnersOf(jobType).route(choice);
     }
 
     @Override
-    public <J> JobQueue<J> routeFor(Class<J> jobType) {
+    public <J> JobRoute<J> routeFor(Class<J> jobType) {
         return route(jobType, Choice.BEST);
     }
 
     @Override
-    public <J> JobQueue<J> routeFor(Class<J> jobType, String backendName) {
+    public <J> JobRoute<J> routeFor(Class<J> jobType, String backendName) {
         return route(jobType, new Choice(backendName, true));
     }
 
     @Override
-    public <J> JobQueue<J> routePreferring(Class<J> jobType, String backendName) {
+    public <J> JobRoute<J> routePreferring(Class<J> jobType, String backendName) {
         return route(jobType, new Choice(backendName, false));
     }
 
@@ -270,7 +289,7 @@ final class BackendRegistry implements Parts.Backends {
 
     synchronized void close() {
         closed = true;
-        transports.closeAll();
+        
         List.copyOf(entries).forEach(entry -> remove(entry.backend));
         runners.values().forEach(JobRunners::close);
     }

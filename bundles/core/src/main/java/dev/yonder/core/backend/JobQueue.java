@@ -1,4 +1,5 @@
 package dev.yonder.core.backend;
+import dev.yonder.core.JobRoute;
 
 import dev.yonder.core.ring.Route;
 import dev.yonder.core.ring.OperationRing;
@@ -20,14 +21,11 @@ import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A route to job backends of one type. Jobs start in order on the backend that suits it best, and end in any order. A
- * change of backend holds new jobs until the started ones have ended. A job allocates nothing here.
+ * The one implementation of a job route. Its own methods are called with the progress lock held.
  *
  * @param <J> the job type
  */
-public final class JobQueue<J> extends Route {
-    /** The most jobs that it has under way. */
-    public static final int CAPACITY = CREDITS;
+final class JobQueue<J> extends Route implements JobRoute<J> {
 
     private final JobRunners<J> runners;
     private final JobRunners.Choice choice;
@@ -92,49 +90,44 @@ public final class JobQueue<J> extends Route {
         this.graceNs = runners.settings.grace().toNanos();
     }
 
-    /** Off the role: sends a job through the ring. Waits, and helps with progress, while the route is full. */
-    public void submit(J job, Completion ending) {
-        publish(runners.ring.claim(this), job, ending);
+    @Override
+    public void submit(J job, Completion completion) {
+        publish(runners.ring.claim(this), job, completion);
     }
 
-    /** As {@link #submit}, but returns false if the route is full. */
-    public boolean trySubmit(J job, Completion ending) {
+    @Override
+    public boolean trySubmit(J job, Completion completion) {
         long sequence = runners.ring.tryClaim(this);
         if (sequence >= 0) {
-            publish(sequence, job, ending);
+            publish(sequence, job, completion);
         }
         return sequence >= 0;
     }
 
-    /** Any thread: says whether it would take a job now. */
+    @Override
     public boolean hasRoom() {
         return submitted - completed < CREDITS;
     }
 
-    private void publish(long sequence, J job, Completion ending) {
+    private void publish(long sequence, J job, Completion completion) {
         OperationRing ring = runners.ring;
         try {
             Operation operation = ring.at(sequence);
             operation.kind = Operation.Kind.JOB;
             operation.target = null;
             operation.payload = job;
-            operation.ending = ending;
+            operation.completion = completion;
         } finally {
             ring.publish(sequence);
         }
     }
 
-    /** Any thread: returns the backend that new jobs go to. */
+    @Override
     public Optional<JobBackend<J>> backend() {
         return Optional.ofNullable(wanted).map(runner -> runner.backend);
     }
 
-    /**
-     * Gives up chosen jobs. One that waits ends with the fault. For one that has started,
-     * {@link JobBackend.Runner#cancel} is called, and it ends as its backend says.
-     *
-     * @param which tested under the role
-     */
+    @Override
     public void cancel(Predicate<? super J> which, Fault fault) {
         engine.run(() -> {
             runners.ring.work(false);

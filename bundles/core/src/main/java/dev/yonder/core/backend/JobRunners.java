@@ -1,8 +1,8 @@
 package dev.yonder.core.backend;
+import dev.yonder.core.Progress;
 
 import dev.yonder.core.ring.OperationRing;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.settings.Settings;
 import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.JobBackend;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param <J> the job type
  */
-public final class JobRunners<J> implements ProgressTask {
+public final class JobRunners<J> implements Progress.Task {
     final ProgressEngine engine;
     final OperationRing ring;
     final Class<J> jobType;

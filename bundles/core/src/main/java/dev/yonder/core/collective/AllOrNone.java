@@ -1,4 +1,5 @@
 package dev.yonder.core.collective;
+import dev.yonder.core.Context;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
@@ -11,16 +12,12 @@ import java.util.Map;
 import java.util.stream.IntStream;
 
 /** A collective step that can fail on one rank, such as an allocation, and then fails on all. */
-public final class AllOrNone {
+final class AllOrNone {
     private AllOrNone() {}
 
-    /** One rank's part. An {@link IOException} counts as {@code NO_RESOURCES}. */
-    public interface Step {
-        void run(ByteBuffer contribution) throws IOException;
-    }
 
     /** Runs the step, and returns the {@code byteSize} bytes that each rank wrote; or throws the first rank's failure. */
-    public static List<ByteBuffer> gather(LocalContext context, String call, int byteSize, Step step) {
+    static List<ByteBuffer> gather(LocalContext context, String call, int byteSize, Context.Step step) {
         int stride = Integer.BYTES + byteSize;
         ByteBuffer mine = ByteBuffer.allocate(stride).position(Integer.BYTES);
         byte[] failure = {};
@@ -36,7 +33,7 @@ public final class AllOrNone {
                 call, MemorySegment.ofBuffer(mine.putInt(0, failure.length).clear()), MemorySegment.ofBuffer(all));
         if (IntStream.range(0, context.size()).anyMatch(rank -> all.getInt(rank * stride) > 0)) {
             Map.Entry<Integer, byte[]> first =
-                    context.barrier(call, failure).entrySet().iterator().next();
+                    context.allgatherReports(call, failure).entrySet().iterator().next();
             Fault fault = Fault.decode(first.getValue(), context.worldRank(first.getKey()));
             throw new YonderException(
                     fault.code(), call + " failed on rank " + first.getKey() + ": " + fault.text(), fault.peer());

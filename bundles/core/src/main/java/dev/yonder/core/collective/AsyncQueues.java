@@ -1,8 +1,8 @@
 package dev.yonder.core.collective;
+import dev.yonder.core.Progress;
 
 import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.ProgressTask;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
@@ -12,7 +12,7 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Drives every context that has async collectives under way. Under the role unless noted. */
-final class AsyncQueues implements ProgressTask {
+final class AsyncQueues implements Progress.Task {
     private final ProgressEngine engine;
     private final Mailboxes mailboxes;
     private final List<AsyncQueue> busy = new ArrayList<>();

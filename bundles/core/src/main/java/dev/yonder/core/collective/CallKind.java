@@ -3,7 +3,7 @@ package dev.yonder.core.collective;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** A kind of collective call, which matches only calls of the same name. Make it once and keep it. */
-public final class CallKind {
+final class CallKind {
     final String name;
     final long digest;
 
@@ -16,7 +16,7 @@ public final class CallKind {
         digest = hash;
     }
 
-    public static CallKind named(String name) {
+    static CallKind named(String name) {
         return new CallKind(name);
     }
 

@@ -189,9 +189,7 @@ final class Collective {
 
     private boolean isKnownToAll(YonderException failure) {
         return switch (failure.code()) {
-            case PEER_FAILED ->
-                !context.contexts.roster.isDisputed(failure.peer().orElse(-1));
-            case REVOKED -> true;
+            case PEER_FAILED, REVOKED -> true;
             default -> mismatched;
         };
     }
@@ -199,6 +197,6 @@ final class Collective {
     private void giveUp(@Nullable String why) {
         context.breakFrom(
                 context.sequence(),
-                "rank " + context.contexts.roster.rank() + " could not finish " + describe() + ": " + why);
+                "rank " + context.contexts.peers.self() + " could not finish " + describe() + ": " + why);
     }
 }

@@ -35,7 +35,7 @@ final class Collectives {
     /** Waits for every earlier call. The caller must {@link #endTurn()}. */
     void takeTurn() {
         turn.lock();
-        context.noteUser();
+        context.markUser();
         if (!backlog.isEmpty() || collective.isActive()) {
             awaitEarlierCalls();
         }
@@ -176,12 +176,12 @@ final class Collectives {
         turn.lock();
         try {
             checkNotInside();
-            context.noteUser();
-            engine.takeRole();
+            context.markUser();
+            engine.lock();
             try {
                 backlog.add(entry);
             } finally {
-                engine.releaseRole(false);
+                engine.unlock(false);
             }
         } finally {
             turn.unlock();

@@ -1,4 +1,6 @@
 package dev.yonder.core.collective;
+import dev.yonder.core.port.Ports;
+import dev.yonder.core.Target;
 
 import dev.yonder.core.Port;
 import java.util.LinkedHashMap;
@@ -22,7 +24,7 @@ final class ContextErrors implements Port {
     }
 
     @Override
-    public void receive(int source, long contextId, byte[] body) {
+    public void receive(Target source, long contextId, byte[] body) {
         ContextError breakage = ContextError.decode(body);
         LocalContext context = contexts.find(contextId);
         if (context != null) {
@@ -70,6 +72,6 @@ final class ContextErrors implements Port {
 
     /** Has one member of a context break it. */
     void tell(int worldRank, long contextId, ContextError breakage) {
-        contexts.messenger.note(worldRank, Port.BROKEN, contextId, breakage.encode());
+        contexts.mesh.target(worldRank).sendUnordered(Ports.BROKEN, contextId, breakage.encode());
     }
 }

@@ -1,4 +1,8 @@
 package dev.yonder.core.collective;
+import dev.yonder.core.port.Ports;
+import dev.yonder.core.Progress;
+import dev.yonder.core.mesh.LocalMesh;
+import dev.yonder.core.Mesh;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
@@ -6,8 +10,6 @@ import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.Fault;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.ProgressTask;
-import dev.yonder.core.route.Messenger;
 import dev.yonder.core.Port;
 import dev.yonder.core.route.Routes;
 import java.lang.ref.WeakReference;
@@ -26,9 +28,8 @@ public final class Contexts {
     static final long LEAVE_ID = 2;
 
     final ProgressEngine engine;
-    final PeerTable roster;
-    final Routes routes;
-    final Messenger messenger;
+    final PeerTable peers;
+    final Mesh mesh;
     /** How long a wait must stand before it is ended on a guess. */
     final Duration timeout;
 
@@ -46,25 +47,24 @@ public final class Contexts {
     private final LocalContext leave;
     private volatile int sweepAt = 64;
 
-    public Contexts(ProgressEngine engine, PeerTable roster, Routes routes, Messenger messenger, Duration timeout) {
-        this.engine = engine;
-        this.roster = roster;
-        this.routes = routes;
-        this.messenger = messenger;
+    public Contexts(LocalMesh mesh, Duration timeout) {
+ this.mesh = mesh;
+ this.engine = mesh.engine;
+ this.peers = mesh.peers;
         this.timeout = timeout;
-        mailboxes = new Mailboxes(engine, roster, routes, messenger, messages);
+        mailboxes = new Mailboxes(mesh, messages);
         backlogs = new AsyncQueues(engine, mailboxes);
-        int[] everyone = IntStream.range(0, roster.size()).toArray();
+        int[] everyone = IntStream.range(0, peers.size()).toArray();
         world = create(WORLD_ID, everyone, null);
         leave = create(LEAVE_ID, everyone, null);
-        messenger.open(Port.SURVIVORS, views);
-        messenger.open(Port.PROBE, probes);
-        messenger.open(Port.ENTERED, recoveries);
-        messenger.open(Port.BROKEN, breakages);
+        mesh.openPort(Ports.SURVIVORS, views);
+        mesh.openPort(Ports.PROBE, probes);
+        mesh.openPort(Ports.ENTERED, recoveries);
+        mesh.openPort(Ports.BROKEN, breakages);
     }
 
     /** Returns what progress must do for them, after the routes and in this order. */
-    public List<ProgressTask> duties() {
+    public List<Progress.Task> tasks() {
         return List.of(mailboxes, messages, backlogs);
     }
 
@@ -112,7 +112,7 @@ public final class Contexts {
         if (context.waits().hasMismatched()) {
             // The mismatch has brought its thread here, so every member that is closing takes part in it.
             context.breakFrom(
-                    context.sequence(), "rank " + roster.rank() + " waited for a rank that had gone into " + name);
+                    context.sequence(), "rank " + peers.self() + " waited for a rank that had gone into " + name);
         }
         try {
             recoveries.barrier(context, Recoveries.CLOSE, name);
@@ -120,12 +120,12 @@ public final class Contexts {
             forget(context.id);
         } catch (YonderException e) {
             if (e.code() != ErrorCode.PEER_FAILED && e.code() != ErrorCode.REVOKED) {
-                context.abandon("rank " + roster.rank() + " has given up " + name + ": " + e.getMessage());
+                context.abandon("rank " + peers.self() + " has given up " + name + ": " + e.getMessage());
                 throw e;
             }
             Fault fault = recoveries.meet(context, Recoveries.CLOSE, name);
             if (fault != null) {
-                throw roster.report(fault);
+                throw peers.reported.report(fault);
             }
         }
     }

@@ -1,4 +1,6 @@
 package dev.yonder.core.collective;
+import dev.yonder.core.port.Ports;
+import dev.yonder.core.Target;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.core.collective.Probe.Hop;
@@ -69,7 +71,7 @@ final class DeadlockProbes implements Port {
         /** Says that the wait has lasted another period. */
         void prolong() {
             if (id == 0) {
-                id = contexts.roster.newId();
+                id = contexts.peers.newId();
                 waits.add(this);
             }
             if (sendsProbes()) {
@@ -109,9 +111,8 @@ final class DeadlockProbes implements Port {
         }
 
         private void forward(Probe probe, int peer) {
-            Hop own = new Hop(id, contexts.roster.rank(), context.id, context.sequence(), purpose);
-            contexts.messenger.note(
-                    peer, Port.PROBE, context.id, probe.through(own).encode());
+            Hop own = new Hop(id, contexts.peers.self(), context.id, context.sequence(), purpose);
+            contexts.mesh.target(peer).sendUnordered(Ports.PROBE, context.id, probe.through(own).encode());
         }
 
         private boolean maySufferFrom(Probe probe) {
@@ -143,7 +144,7 @@ final class DeadlockProbes implements Port {
             }
             Hop last = path.getLast();
             String text = "rank %d is in %s, while rank %d waits for it in another call"
-                    .formatted(contexts.roster.rank(), name, last.worldRank());
+                    .formatted(contexts.peers.self(), name, last.worldRank());
             Fault failure = failure();
             if (failure != null && probe.likely()) {
                 breakCycle(path, next, failure);
@@ -192,7 +193,7 @@ final class DeadlockProbes implements Port {
     }
 
     @Override
-    public void receive(int source, long contextId, byte[] body) {
+    public void receive(Target source, long contextId, byte[] body) {
         Probe probe = Probe.decode(body);
         Hop first = probe.path().getFirst();
         LocalContext context = contexts.find(contextId);

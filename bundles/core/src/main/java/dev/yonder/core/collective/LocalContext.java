@@ -1,4 +1,9 @@
 package dev.yonder.core.collective;
+import java.nio.ByteBuffer;
+import java.util.List;
+import dev.yonder.services.dpu.Step;
+import dev.yonder.Group;
+import dev.yonder.core.Context;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
@@ -16,11 +21,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Some ranks with one order of collectives: a communicator's, or a window's own. Thread-safe; its collectives take turns.
- * Ranks are numbered within the context unless they are called world ranks.
- */
-public final class LocalContext {
+/** The one implementation of a context. Thread-safe. */
+public final class LocalContext implements Context {
     final Contexts contexts;
     final long id;
     final Collectives collectives;
@@ -50,6 +52,8 @@ public final class LocalContext {
     private final int rank;
     private final Set<Integer> shrunkAwayBefore;
     private final MemberWaits waits;
+ /** Kept, so that a repeated barrier allocates nothing. Racy but safe: its fields are final. */
+ private CallKind lastBarrier = CallKind.named("");
 
     LocalContext(Contexts contexts, long id, int[] members, @Nullable LocalContext parent) {
         this.parent = parent;
@@ -61,40 +65,63 @@ public final class LocalContext {
                 ranksByWorldRank.put(members[i], i);
             }
         }
-        rank = rankOf(contexts.roster.rank());
-        shrunkAwayBefore = parent != null ? parent.shrunkAwayBefore : contexts.roster.shrunkAway();
+        rank = rankOf(contexts.peers.self());
+        shrunkAwayBefore = parent != null ? parent.shrunkAwayBefore : contexts.peers.reported.shrunkAway();
         waits = new MemberWaits(this);
         collectives = new Collectives(this);
     }
 
-    /** Returns an id that is the same on every member and unique in the job. */
+    @Override
     public long id() {
         return id;
     }
 
+    @Override
     public int rank() {
         return rank;
     }
 
+    @Override
     public int size() {
         return members.length;
     }
 
+    @Override
     public int worldRank(int member) {
         return members[member];
     }
 
-    /** Returns a world rank's number here, or -1. */
+    @Override
     public int rankOf(int worldRank) {
         return worldRank >= 0 && worldRank < members.length && members[worldRank] == worldRank
                 ? worldRank
                 : ranksByWorldRank.getOrDefault(worldRank, -1);
     }
 
+    @Override
     public boolean hasFailed(int member) {
-        return contexts.roster.hasFailed(members[member]);
+        return contexts.peers.hasFailed(members[member]);
     }
 
+    @Override
+    public int[] ranksOf(Group group) {
+        if (!(group instanceof RankGroup own)) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, group + " was not made by a communicator");
+        }
+        return own.ranksIn(this);
+    }
+
+    @Override
+    public Group group(int... ranks) {
+        return new RankGroup(this, ranks);
+    }
+
+    @Override
+    public long failuresReported() {
+        return contexts.peers.reported.count();
+    }
+
+    @Override
     public void checkRank(String what, int member) {
         checkRank(what, member, members.length);
     }
@@ -128,23 +155,33 @@ public final class LocalContext {
         return made;
     }
 
-    /** Makes the context with the same members that all of them know by this id. It is revoked with this one. */
+    @Override
     public LocalContext derive(long newId) {
         LocalContext derived = contexts.create(newId, members, this);
-        derived.noteUser();
+        derived.markUser();
         return derived;
     }
 
-    /** Says that the calling thread is the one that synchronises here. */
-    public void noteUser() {
+    @Override
+    public void markUser() {
         if (!user.refersTo(Thread.currentThread())) {
             user = new WeakReference<>(Thread.currentThread());
         }
     }
 
-    /** Collective: a barrier that matches only those of the same call. Returns whether any member raised its flag. */
-    public boolean barrier(CallKind call, boolean flag) {
+    @Override
+    public boolean barrier(String name, boolean flag) {
+        CallKind call = lastBarrier;
+        if (!call.name.equals(name)) {
+            call = CallKind.named(name);
+            lastBarrier = call;
+        }
         return collectives.barrier(call, WaitKind.COLLECTIVE, flag);
+    }
+
+    @Override
+    public List<ByteBuffer> allgatherOrFail(String name, int byteSize, Step step) {
+        return AllOrNone.gather(this, name, byteSize, step);
     }
 
     /** Collective: fills the destination with every member's source. Matches only those with the same name and length. */
@@ -153,12 +190,8 @@ public final class LocalContext {
                 CallKind.named(name), Algorithm.ALLGATHER, source, destination, source.byteSize(), Collective.NO_ROOT);
     }
 
-    /**
-     * Collective: a barrier that also gives every member what the others have to report.
-     *
-     * @return the reports that are not empty, by member
-     */
-    public Map<Integer, byte[]> barrier(String name, byte[] report) {
+    @Override
+    public Map<Integer, byte[]> allgatherReports(String name, byte[] report) {
         Blocks all = collectives.runUnequal(
                 CallKind.named(name),
                 Collective.NO_ROOT,
@@ -173,12 +206,12 @@ public final class LocalContext {
         return reports;
     }
 
-    /** Collective over the live members: returns once each has called it. If it throws, nobody is left waiting here. */
+    @Override
     public void close(String name) {
         contexts.close(this, name);
     }
 
-    /** Local: gives the context up in place of closing it, so that no other member is left waiting for this one. */
+    @Override
     public void abandon(String why) {
         breakFrom(sequence(), why);
         ContextError breakage = broken;
@@ -202,7 +235,7 @@ public final class LocalContext {
         if (revocation() == null) {
             ContextError revoked = new ContextError(
                     0,
-                    new Fault(ErrorCode.REVOKED, "rank " + contexts.roster.rank() + " has revoked the communicator"));
+                    new Fault(ErrorCode.REVOKED, "rank " + contexts.peers.self() + " has revoked the communicator"));
             contexts.breakages.spread(this, revoked);
             // A member that has dropped the communicator passes nothing on.
             tellAll(revoked);
@@ -228,13 +261,13 @@ public final class LocalContext {
         return true;
     }
 
-    /** Returns the fault of a context that has been revoked, or null. */
+    @Override
     public @Nullable Fault revocation() {
         ContextError breakage = parent != null ? parent.broken : broken;
         return breakage != null && breakage.isRevocation() ? breakage.fault() : null;
     }
 
-    /** Has a listener run under the role if the context is revoked from now on. Returns the way to stop. */
+    @Override
     public Runnable onRevocation(Runnable listener) {
         Set<Runnable> listeners = parent != null ? parent.revocationListeners : revocationListeners;
         listeners.add(listener);
@@ -252,7 +285,7 @@ public final class LocalContext {
         return shrink == Recoveries.CLOSE ? closing : shrinks >= shrink;
     }
 
-    /** Says whether collectives can still succeed here. */
+    @Override
     public boolean isSound() {
         return refusal() == null;
     }
@@ -279,10 +312,10 @@ public final class LocalContext {
         return failure != null ? failure : fault;
     }
 
-    /** Returns a failure that every member hears of and that has hit this context, or null. It need not be a member's. */
+    @Override
     public @Nullable Fault failure() {
         Fault failure = firstFailure();
-        if (failure != null && !contexts.roster.isDisputed(failure.peer())) {
+        if (failure != null) {
             return failure;
         }
         ContextError breakage = broken;
@@ -292,8 +325,8 @@ public final class LocalContext {
     /** Returns the failure of the first member that has failed, or null. */
     @Nullable
     Fault firstFailure() {
-        for (int i = 0; contexts.roster.failures() > 0 && i < members.length; i++) {
-            Fault fault = contexts.roster.faultOf(members[i]);
+        for (int i = 0; contexts.peers.failures() > 0 && i < members.length; i++) {
+            Fault fault = contexts.peers.faultOf(members[i]);
             if (fault != null) {
                 return fault;
             }
@@ -309,16 +342,17 @@ public final class LocalContext {
     /** Returns a failure that this rank has run into since it last shrank, and that may have led to a call here; or null. */
     @Nullable
     Fault unhandledFailure() {
-        return contexts.roster.failureMet(this::predates);
+        return contexts.peers.reported.find(this::predates);
     }
 
-    /** Returns the exception for a fault that the program gets here. A revocation counts as running into the failure behind it. */
+    @Override
     public YonderException report(Fault fault) {
         Fault failure = fault.code() == ErrorCode.REVOKED ? failure() : null;
-        contexts.roster.markMet(failure != null ? failure : fault);
+        contexts.peers.reported.add(failure != null ? failure : fault);
         return fault.exception();
     }
 
+    @Override
     public MemberWaits waits() {
         return waits;
     }

@@ -1,16 +1,18 @@
 package dev.yonder.core.collective;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Target;
+import dev.yonder.core.Context;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.core.Fault;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.origin.RouteTarget;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Waits for the members of one context, and says when such a wait can no longer end well. Thread-safe. */
-public final class MemberWaits {
+final class MemberWaits implements Context.Waits {
     /** How long a collective goes on after a member that it is not waiting for has failed: it may have done its part. */
     private static final long DOUBT_NS = 500_000_000;
 
@@ -24,20 +26,15 @@ public final class MemberWaits {
         this.contexts = context.contexts;
     }
 
-    /**
-     * Waits for something that one member has to do, for as long as it can still do it.
-     *
-     * @param arrived as for {@link ProgressEngine#await}
-     * @param what the thing awaited, for errors
-     */
+    @Override
     public void await(int member, BooleanSupplier arrived, String what, boolean interruptible) {
-        context.noteUser();
+        context.markUser();
         await(member, arrived, what, WaitKind.MEMBER, interruptible);
     }
 
-    /** As the other, in a {@code close()} that a failure's exception may have led to. It gives up after {@code core.timeout}. */
+    @Override
     public void awaitAfterFailure(int member, BooleanSupplier arrived, String what) {
-        context.noteUser();
+        context.markUser();
         await(member, arrived, what, WaitKind.MEMBER_AFTER_FAILURE, false);
     }
 
@@ -46,11 +43,11 @@ public final class MemberWaits {
         if (arrived.getAsBoolean()) {
             return;
         }
-        RouteTarget peer = contexts.routes.target(context.worldRank(member));
+        Target peer = contexts.mesh.target(context.worldRank(member));
         BooleanSupplier over = () -> arrived.getAsBoolean() || obstacle(peer, what, purpose) != null;
         long patienceNs = purpose.awaitsMember() ? contexts.timeout.toNanos() : DOUBT_NS;
         try (DeadlockProbes.Wait wait = contexts.probes.newWait(
-                context, purpose, what, _ -> over.getAsBoolean() ? IntStream.empty() : IntStream.of(peer.peer()))) {
+                context, purpose, what, _ -> over.getAsBoolean() ? IntStream.empty() : IntStream.of(peer.serial()))) {
             while (true) {
                 boolean ended = contexts.engine.await(over, DeadlockProbes.PERIOD_NS, interruptible);
                 // Read first: whatever a peer sent before it failed or left has arrived by then.
@@ -95,7 +92,7 @@ public final class MemberWaits {
         return Thread.currentThread().threadId();
     }
 
-    private @Nullable Fault obstacle(RouteTarget peer, String what, WaitKind purpose) {
+    private @Nullable Fault obstacle(Target peer, String what, WaitKind purpose) {
         Fault fault = context.revocation();
         fault = fault != null ? fault : absence(peer, what);
         fault = fault != null
@@ -104,8 +101,8 @@ public final class MemberWaits {
         if (fault != null || !isAwaitedInRecovery()) {
             return fault == null ? null : context.explain(fault);
         }
-        boolean closesThis = purpose.awaitsMember() && contexts.recoveries.isClosing(peer.peer(), context);
-        Fault failure = recoveryOf(context.rankOf(peer.peer()));
+        boolean closesThis = purpose.awaitsMember() && contexts.recoveries.isClosing(peer.serial(), context);
+        Fault failure = recoveryOf(context.rankOf(peer.serial()));
         if (failure == null) {
             return closesThis ? closing(peer, "the window", what) : null;
         }
@@ -116,27 +113,27 @@ public final class MemberWaits {
 
     /** Returns why a rank will make no more calls that this one hears of, or null. */
     @Nullable
-    Fault absence(RouteTarget peer, String what) {
+    Fault absence(Target peer, String what) {
         Fault refusal = peer.refusal();
-        return refusal == null && context.id != Contexts.LEAVE_ID && contexts.roster.isLeaving(peer.peer())
+        return refusal == null && context.id != Contexts.LEAVE_ID && contexts.peers.isLeaving(peer.serial())
                 ? closing(peer, "Yonder", what)
                 : refusal;
     }
 
-    private static Fault closing(RouteTarget peer, String closed, String what) {
+    private static Fault closing(Target peer, String closed, String what) {
         return new Fault(
                 ErrorCode.COLLECTIVE_MISMATCH,
-                "rank " + peer.peer() + " is closing " + closed + ", while this rank waits for it in " + what,
-                peer.peer());
+                "rank " + peer.serial() + " is closing " + closed + ", while this rank waits for it in " + what,
+                peer.serial());
     }
 
-    /** For a thread that polls: returns why one member cannot do what is awaited of it, or null if it still can. */
+    @Override
     public @Nullable Fault obstacle(int member, String what) {
-        Fault obstacle = obstacle(contexts.routes.target(context.worldRank(member)), what, WaitKind.MEMBER);
+        Fault obstacle = obstacle(contexts.mesh.target(context.worldRank(member)), what, WaitKind.MEMBER);
         return obstacle != null ? obstacle : recoveryAwaiting(Thread.currentThread(), other -> other == member);
     }
 
-    /** Returns the failure that must end a thread's wait for any member at all, or null. Fit for a wait's condition. */
+    @Override
     public @Nullable Fault obstacleToAny(Thread waiter) {
         return isAwaitedInRecovery() ? recoveryAwaiting(waiter, member -> member >= 0) : null;
     }
@@ -146,7 +143,7 @@ public final class MemberWaits {
         Thread waiter = Thread.currentThread();
         while (!arrived.getAsBoolean()) {
             contexts.engine.await(
-                    () -> arrived.getAsBoolean() || obstacleToAnySender(waiter) != null, ProgressEngine.FOREVER, true);
+                    () -> arrived.getAsBoolean() || obstacleToAnySender(waiter) != null, Progress.FOREVER, true);
             Fault obstacle = obstacleToAnySender(waiter);
             if (obstacle != null) {
                 contexts.mailboxes.passOnAll();
@@ -167,7 +164,7 @@ public final class MemberWaits {
             return fault;
         }
         for (int member = 0; member < context.size(); member++) {
-            if (member != context.rank() && !contexts.roster.isLeaving(context.worldRank(member))) {
+            if (member != context.rank() && !contexts.peers.isLeaving(context.worldRank(member))) {
                 return null;
             }
         }
@@ -191,17 +188,17 @@ public final class MemberWaits {
         });
     }
 
-    /** Returns the failure after which a member waits for this rank in a close or a shrink, or null. */
+    @Override
     public @Nullable Fault recoveryOf(int member) {
         return contexts.recoveries.failureBehind(context, call -> call.source() == context.worldRank(member));
     }
 
-    /** Says whether any rank has said that it waits for this one in a close or a shrink. */
+    @Override
     public boolean isAwaitedInRecovery() {
         return !contexts.recoveries.isEmpty();
     }
 
-    /** Says whether a thread of this rank waits for the other ranks in such a call. */
+    @Override
     public boolean isInRecovery(Thread thread) {
         return contexts.recoveries.isRecovering(thread);
     }

@@ -70,30 +70,30 @@ final class MessageCalls {
         if (refusal != null) {
             throw context.report(refusal);
         }
-        engine.takeRole();
+        engine.lock();
         try {
             return matcher.peer(mailbox).trySend(source, tag);
         } finally {
-            engine.releaseRole(false);
+            engine.unlock(false);
         }
     }
 
     private MessagePeer add(Mailbox mailbox, Send send) {
-        engine.takeRole();
+        engine.lock();
         try {
             MessagePeer peer = matcher.peer(mailbox);
             peer.add(send);
             return peer;
         } finally {
-            engine.releaseRole(true);
+            engine.unlock(true);
         }
     }
 
     private void awaitSend(MessagePeer peer, Send send, int target) {
-        BooleanSupplier over = send::hasCome;
+        BooleanSupplier over = send::holds;
         while (!send.ended) {
             send.needsOwner = false;
-            if (engine.watcher().watch(send, false)) {
+            if (engine.poller().watch(send, false)) {
                 continue;
             }
             try {
@@ -126,12 +126,12 @@ final class MessageCalls {
             engine.run(() -> matcher.putBack(message));
             throw e;
         }
-        engine.takeRole();
+        engine.lock();
         try {
             receive.destination = destination;
             message.peer.deliver(message, receive);
         } finally {
-            engine.releaseRole(false);
+            engine.unlock(false);
         }
         return complete(receive);
     }
@@ -158,7 +158,7 @@ final class MessageCalls {
     /** Takes a receive as far as it can go now. */
     private void advance(Receive receive) {
         boolean passedOn = false;
-        engine.takeRole();
+        engine.lock();
         try {
             if (!receive.posted) {
                 receive.posted = true;
@@ -169,7 +169,7 @@ final class MessageCalls {
                 messages.list(matcher);
             }
         } finally {
-            engine.releaseRole(passedOn);
+            engine.unlock(passedOn);
         }
     }
 
@@ -194,7 +194,7 @@ final class MessageCalls {
                     break;
                 }
                 if (watches == MAX_WATCHES
-                        || !engine.watcher().watch(receive, from != null && from.outlet.isDirect())) {
+                        || !engine.poller().watch(receive, from != null && from.outlet.isDirect())) {
                     awaitMatch(receive, origin);
                     break;
                 }

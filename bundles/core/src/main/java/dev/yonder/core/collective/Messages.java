@@ -1,4 +1,5 @@
 package dev.yonder.core.collective;
+import dev.yonder.core.Progress;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.core.mailbox.Fragment;
@@ -6,7 +7,6 @@ import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.Fault;
-import dev.yonder.core.progress.ProgressTask;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -14,7 +14,7 @@ import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** This rank's tagged messages on all contexts, and the progress of those that are under way. Under the role unless noted. */
-final class Messages implements ProgressTask, Mailboxes.Recipient {
+final class Messages implements Progress.Task, Mailboxes.Recipient {
     private static final DeferredLog LOG = new DeferredLog(Messages.class);
 
     private final Contexts contexts;
@@ -188,7 +188,7 @@ final class Messages implements ProgressTask, Mailboxes.Recipient {
             if (!peer.unmatched.isEmpty()) {
                 LOG.warn(
                         "rank {} never received {} of the messages from rank {}, the first with tag {}",
-                        contexts.roster.rank(),
+                        contexts.peers.self(),
                         peer.unmatched.size(),
                         peer.mailbox.peer(),
                         peer.unmatched.getFirst().tag);

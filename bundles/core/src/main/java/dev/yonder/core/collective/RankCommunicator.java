@@ -47,10 +47,8 @@ public final class RankCommunicator implements Communicator, Factories {
     private final Holder holder;
 
     /** What a communicator needs of its lease. */
-    public interface Holder {
+    public interface Holder extends Factories {
         void checkOpen();
-
-        <T> T factory(Class<T> type);
     }
 
     public RankCommunicator(LocalContext context, Holder holder) {
@@ -59,31 +57,9 @@ public final class RankCommunicator implements Communicator, Factories {
         this.holder = holder;
     }
 
-    /** Refuses a communicator that Yonder did not make, or whose lease is closed. */
-    public static RankCommunicator of(Communicator communicator) {
-        if (!(communicator instanceof RankCommunicator team)) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT, communicator + " is not one of Yonder's communicators");
-        }
-        team.holder.checkOpen();
-        return team;
-    }
 
-    public LocalContext context() {
-        return context;
-    }
 
-    public Holder holder() {
-        return holder;
-    }
 
-    /** Returns a group's members by their ranks here. */
-    public int[] ranksOf(Group group) {
-        if (!(group instanceof RankGroup members)) {
-            throw new YonderException(ErrorCode.INVALID_ARGUMENT, group + " was not made by a communicator");
-        }
-        return members.ranksIn(context);
-    }
 
     @Override
     public int rank() {
@@ -373,31 +349,31 @@ public final class RankCommunicator implements Communicator, Factories {
 
     @Override
     public Communicator split(int color, int key) {
-        return regroup("split", color, key);
+        return partition("split", color, key);
     }
 
     @Override
     public Communicator duplicate() {
-        return regroup("duplicate", 0, 0);
+        return partition("duplicate", 0, 0);
     }
 
     @Override
     public Optional<Communicator> subset(Group group) {
-        int[] ranks = ranksOf(group);
+        int[] ranks = context.ranksOf(group);
         int place = Arrays.stream(ranks).boxed().toList().indexOf(rank());
-        Communicator part = regroup(
+        Communicator part = partition(
                 "subset of " + ranks.length + " ranks (#" + Integer.toHexString(Arrays.hashCode(ranks)) + ")",
                 place < 0 ? 1 : 0,
                 place);
         return place < 0 ? Optional.empty() : Optional.of(part);
     }
 
-    private Communicator regroup(String name, int color, int key) {
+    private Communicator partition(String name, int color, int key) {
         holder.checkOpen();
         long[] all = new long[3 * size()];
         context.allgather(
                 name,
-                MemorySegment.ofArray(new long[] {color, key, context.contexts.roster.newId()}),
+                MemorySegment.ofArray(new long[] {color, key, context.contexts.peers.newId()}),
                 MemorySegment.ofArray(all));
         List<Integer> chosen = IntStream.range(0, size())
                 .filter(member -> all[3 * member] == color)
@@ -423,13 +399,13 @@ public final class RankCommunicator implements Communicator, Factories {
     }
 
     private Communicator adopt(LocalContext made) {
-        made.noteUser();
+        made.markUser();
         return new RankCommunicator(made, holder);
     }
 
     @Override
     public Group group(int... ranks) {
-        return new RankGroup(context, ranks);
+        return context.group(ranks);
     }
 
     @Override
@@ -441,12 +417,13 @@ public final class RankCommunicator implements Communicator, Factories {
     public String transportTo(int rank) {
         holder.checkOpen();
         context.checkRank("rank", rank);
-        return context.contexts.routes.target(context.worldRank(rank)).transport();
+        return context.contexts.mesh.target(context.worldRank(rank)).transport();
     }
 
     @Override
     public <T> T factory(Class<T> type) {
-        return holder.factory(type);
+        holder.checkOpen();
+ return type.isInstance(context) ? type.cast(context) : holder.factory(type);
     }
 
     @Override

@@ -1,4 +1,5 @@
 package dev.yonder.core.collective;
+import dev.yonder.core.Progress;
 
 import dev.yonder.Communicator;
 import dev.yonder.ErrorCode;
@@ -15,7 +16,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** One receive, from its call to its end. Under the role unless noted. */
-final class Receive implements MemoryPoller.Awaited {
+final class Receive implements Progress.Condition {
     final LocalContext context;
 
     /** Null for any origin. */
@@ -71,7 +72,7 @@ final class Receive implements MemoryPoller.Awaited {
     }
 
     @Override
-    public boolean hasCome() {
+    public boolean holds() {
         return isMatched() || (from != null && from.hasLetter());
     }
 
@@ -139,7 +140,7 @@ final class Receive implements MemoryPoller.Awaited {
         fault = fault != null ? fault : failure;
         ended = true;
         if (promise != null && fault != null) {
-            context.contexts.roster.markMet(fault);
+            context.contexts.peers.reported.add(fault);
             promise.fail(fault);
         } else if (promise != null) {
             promise.complete(message());

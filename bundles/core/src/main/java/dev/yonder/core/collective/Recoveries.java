@@ -1,10 +1,10 @@
 package dev.yonder.core.collective;
+import dev.yonder.core.port.Ports;
+import dev.yonder.core.Target;
 
 import dev.yonder.core.Fault;
 import dev.yonder.core.Promise;
-import dev.yonder.core.route.Messenger;
 import dev.yonder.core.Port;
-import dev.yonder.core.origin.RouteTarget;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Set;
@@ -50,21 +50,21 @@ final class Recoveries implements Port {
     }
 
     @Override
-    public void receive(int source, long tag, byte[] body) {
+    public void receive(Target source, long tag, byte[] body) {
         ByteBuffer fields = ByteBuffer.wrap(body);
-        Entry call = new Entry(source, tag, fields.getLong(), fields.getLong(), fields.getInt());
+        Entry call = new Entry(source.serial(), tag, fields.getLong(), fields.getLong(), fields.getInt());
         LocalContext context = contexts.find(call.contextId);
         // An unknown context has been closed or was never made, unless this rank is still in the shrink that makes it.
         if (context == null ? call.shrink == CLOSE : context.hasEntered(call.shrink)) {
             answer(call);
         } else {
-            ahead.removeIf(other -> contexts.roster.hasFailed(other.source));
+            ahead.removeIf(other -> contexts.peers.hasFailed(other.source));
             ahead.add(call);
         }
     }
 
     private void answer(Entry call) {
-        contexts.messenger.reply(call.source, call.tag, Messenger.empty());
+        contexts.mesh.target(call.source).reply(call.tag, Ports.NO_BODY);
     }
 
     /** Answers the ranks that wait for this one to enter the context's close or shrink, which it just has. */
@@ -84,11 +84,11 @@ final class Recoveries implements Port {
     Fault failureBehind(LocalContext affected, Predicate<Entry> which) {
         for (Entry call : ahead) {
             LocalContext context = which.test(call) ? contexts.find(call.contextId) : null;
-            if (context == null || contexts.roster.hasFailed(call.source)) {
+            if (context == null || contexts.peers.hasFailed(call.source)) {
                 continue;
             }
             Fault failure = context.failure();
-            failure = failure != null || call.failed < 0 ? failure : contexts.roster.faultOf(call.failed);
+            failure = failure != null || call.failed < 0 ? failure : contexts.peers.faultOf(call.failed);
             if (failure != null && affected.predates(failure.peer())) {
                 return failure;
             }
@@ -104,7 +104,7 @@ final class Recoveries implements Port {
 
     /** Any thread: tells one member that this rank is in the context's close, and expects no answer. */
     void tellClosing(int worldRank, LocalContext context) {
-        contexts.messenger.note(worldRank, Port.ENTERED, 0, encode(context, CLOSE));
+        contexts.mesh.target(worldRank).sendUnordered(Ports.ENTERED, 0, encode(context, CLOSE));
     }
 
     private static byte[] encode(LocalContext context, long shrink) {
@@ -157,15 +157,15 @@ final class Recoveries implements Port {
         return IntStream.range(0, context.size())
                 .filter(member -> member != context.rank() && !context.hasFailed(member))
                 .map(context::worldRank)
-                .mapToObj(peer ->
-                        new Question(contexts.routes.target(peer), contexts.messenger.call(peer, Port.ENTERED, body)))
+                .mapToObj(contexts.mesh::target)
+.map(member -> new Question(member, member.call(Ports.ENTERED, body)))
                 .toList();
     }
 
-    private record Question(RouteTarget member, Promise<byte[]> answer) {
+    private record Question(Target member, Promise<byte[]> answer) {
         boolean isOpen(LocalContext context, IntPredicate givenUp) {
             return !answer.hasEnded()
-                    && !givenUp.test(member.peer())
+                    && !givenUp.test(member.serial())
                     && context.waits().absence(member, "") == null;
         }
     }
@@ -177,7 +177,7 @@ final class Recoveries implements Port {
                 name,
                 givenUp -> questions.stream()
                         .filter(question -> question.isOpen(context, givenUp))
-                        .mapToInt(question -> question.member.peer()))) {
+                        .mapToInt(question -> question.member.serial()))) {
             for (Question question : questions) {
                 while (!contexts.engine.await(
                         () -> !question.isOpen(context, wait::hasGivenUp), DeadlockProbes.PERIOD_NS, false)) {

@@ -1,4 +1,5 @@
 package dev.yonder.core.collective;
+import dev.yonder.core.Buffers;
 
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;

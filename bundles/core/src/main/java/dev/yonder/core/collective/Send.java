@@ -1,4 +1,5 @@
 package dev.yonder.core.collective;
+import dev.yonder.core.Progress;
 
 import dev.yonder.core.Fault;
 import dev.yonder.core.progress.MemoryPoller;
@@ -8,7 +9,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A send that could not end in its call: it has no room yet, or is long. Under the role unless noted. */
-final class Send implements MemoryPoller.Awaited {
+final class Send implements Progress.Condition {
     final LocalContext context;
     final MemorySegment source;
     final int target;
@@ -45,7 +46,7 @@ final class Send implements MemoryPoller.Awaited {
 
     /** Any thread: says whether its caller has something to do. */
     @Override
-    public boolean hasCome() {
+    public boolean holds() {
         return ended || needsOwner;
     }
 
@@ -67,7 +68,7 @@ final class Send implements MemoryPoller.Awaited {
         fault = failure;
         ended = true;
         if (promise != null && failure != null) {
-            context.contexts.roster.markMet(failure);
+            context.contexts.peers.reported.add(failure);
             promise.fail(failure);
         } else if (promise != null) {
             promise.complete(null);

@@ -1,10 +1,11 @@
 package dev.yonder.core.collective;
+import dev.yonder.core.port.Ports;
+import dev.yonder.core.Target;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Port;
-import dev.yonder.core.origin.RouteTarget;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
 import java.util.stream.IntStream;
@@ -28,7 +29,7 @@ final class ShrinkAgreement {
         this.context = context;
         this.contexts = context.contexts;
         this.shrink = context.shrinks;
-        this.newId = contexts.roster.newId();
+        this.newId = contexts.peers.newId();
     }
 
     static LocalContext shrink(LocalContext context) {
@@ -85,9 +86,9 @@ final class ShrinkAgreement {
         }
         if (gone.get(context.rank())) {
             throw new YonderException(
-                    ErrorCode.PEER_FAILED, "the other ranks have cut this one off", contexts.roster.rank());
+                    ErrorCode.PEER_FAILED, "the other ranks have cut this one off", contexts.peers.self());
         }
-        contexts.roster.markShrunkAway(
+        contexts.peers.reported.markShrunkAway(
                 gone.stream().map(context::worldRank).boxed().toList());
         return contexts.create(
                 newId,
@@ -107,8 +108,8 @@ final class ShrinkAgreement {
         for (int member = 0; member < context.size(); member++) {
             try {
                 if (member != context.rank() && !context.hasFailed(member)) {
-                    RouteTarget target = contexts.routes.target(context.worldRank(member));
-                    target.send(Port.SURVIVORS, context.id, body, null);
+                    Target target = contexts.mesh.target(context.worldRank(member));
+                    target.send(Ports.SURVIVORS, context.id, body, null);
                     target.flushLocal();
                 }
             } catch (YonderException e) {
@@ -122,7 +123,7 @@ final class ShrinkAgreement {
     /** Returns a member's view, or null if it has failed or is leaving. */
     private @Nullable ByteBuffer hear(int member, int step) {
         ShrinkViews.Key key = new ShrinkViews.Key(context.id, shrink, step, context.worldRank(member));
-        RouteTarget peer = contexts.routes.target(key.source());
+        Target peer = contexts.mesh.target(key.source());
         Fault fault = null;
         // The fault is read first: whatever a peer sent before it failed or left has arrived by then.
         while (fault == null && !contexts.views.has(key)) {

@@ -1,4 +1,5 @@
 package dev.yonder.core.collective;
+import dev.yonder.core.Target;
 
 import dev.yonder.core.Port;
 import java.nio.ByteBuffer;
@@ -28,9 +29,9 @@ final class ShrinkViews implements Port {
     }
 
     @Override
-    public void receive(int source, long context, byte[] body) {
+    public void receive(Target source, long context, byte[] body) {
         ByteBuffer fields = ByteBuffer.wrap(body);
-        views.put(new Key(context, fields.getLong(), fields.getInt(), source), fields.slice());
+        views.put(new Key(context, fields.getLong(), fields.getInt(), source.serial()), fields.slice());
     }
 
     boolean has(Key key) {

@@ -1,4 +1,5 @@
 package dev.yonder.core.collective;
+import dev.yonder.core.Progress;
 
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
@@ -25,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * Sends and receives the steps of one context's collectives, and waits for them. For the thread that has the collective. A
  * method that only tries runs under the role, and the others take it as they need it.
  */
-final class Steps implements MemoryPoller.Awaited {
+final class Steps implements Progress.Condition {
     private static final int MAX_WATCHES = 64;
     private static final MemorySegment NOTHING = MemorySegment.ofArray(new long[0]);
     private static final MethodHandle SEND = OutOfLine.find(
@@ -113,13 +114,13 @@ final class Steps implements MemoryPoller.Awaited {
     /** Runs rounds to their end. */
     void complete(Rounds rounds) {
         while (true) {
-            engine.takeRole();
+            engine.lock();
             try {
                 if (rounds.advance()) {
                     return;
                 }
             } finally {
-                engine.releaseRole(false);
+                engine.unlock(false);
             }
             await();
         }
@@ -137,13 +138,13 @@ final class Steps implements MemoryPoller.Awaited {
     void sendOutOfLine(int member, MemorySegment source, long offset, int length) {
         MailboxSender outlet = mailboxOf(member).outlet;
         while (true) {
-            engine.takeRole();
+            engine.lock();
             try {
                 if (noteSend(member, outlet, outlet.send(Fragment.STEP, context.id, digest, source, offset, length))) {
                     return;
                 }
             } finally {
-                engine.releaseRole(false);
+                engine.unlock(false);
             }
             await();
         }
@@ -165,7 +166,7 @@ final class Steps implements MemoryPoller.Awaited {
     void receiveOutOfLine(int member, MemorySegment destination, long offset, int length, DataType type, ReduceOp op) {
         Mailbox mailbox = mailboxOf(member);
         while (true) {
-            engine.takeRole();
+            engine.lock();
             try {
                 Fragment step = tryReceive(member, mailbox);
                 if (step != null) {
@@ -179,7 +180,7 @@ final class Steps implements MemoryPoller.Awaited {
                     return;
                 }
             } finally {
-                engine.releaseRole(false);
+                engine.unlock(false);
             }
             await();
         }
@@ -208,14 +209,14 @@ final class Steps implements MemoryPoller.Awaited {
         Mailbox mailbox = mailboxOf(awaited);
         watched = mailbox;
         // Other letters end a watch too, and a stream of them must not keep the wait from its checks.
-        if (++watches > MAX_WATCHES || !engine.watcher().watch(this, mailbox.outlet.isDirect())) {
+        if (++watches > MAX_WATCHES || !engine.poller().watch(this, mailbox.outlet.isDirect())) {
             watches = 0;
             awaitPatiently(mailbox);
         }
     }
 
     @Override
-    public boolean hasCome() {
+    public boolean holds() {
         Mailbox mailbox = Objects.requireNonNull(watched);
         return awaitsRoom ? mailbox.outlet.credit() != spentCredit : mailbox.mayHaveStep(contextId);
     }

@@ -1,268 +1,180 @@
 package dev.yonder.core.failure;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.member.Events;
-import dev.yonder.core.member.FailureCause;
-import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.progress.DeferredLog;
+import dev.yonder.ErrorCode;
 import dev.yonder.core.Fault;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.ProgressTask;
-import dev.yonder.core.route.Messenger;
-import dev.yonder.core.Port;
-import dev.yonder.core.route.Routes;
-import dev.yonder.linux.Epoll;
-import dev.yonder.linux.ProcessWatch;
-import java.io.IOException;
+import dev.yonder.control.process.ProcessId;
+import java.util.Objects;
+import dev.yonder.core.port.Ports;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
+import dev.yonder.core.member.FailureCause;
+import java.util.Map;
 import java.util.function.IntConsumer;
+import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.route.Routes;
+import dev.yonder.core.progress.DeferredLog;
+import dev.yonder.core.Progress;
 
 /**
- * Fails peers. Each rank watches the peers that it uses and the next live rank, by pidfd and by heartbeat, and passes on
- * what it learns, so every survivor hears of every failure. Under the role unless noted.
+ * Decides which members of a mesh have failed. It acts on exits of processes on this host, on the suspicions that links and
+ * routes put in the {@link PeerTable}, and on other members' notices. It reads no clock and makes no system call itself.
+ *
+ * <p>A member watches the peers that it uses. In a job it also watches the next live rank, and sends a notice of each failure to
+ * all its peers, so every survivor learns of every failure. The caller holds the progress lock unless noted.
  */
-public final class FailureDetector implements ProgressTask, AutoCloseable {
+public final class FailureDetector implements Progress.Task {
     private static final DeferredLog LOG = new DeferredLog(FailureDetector.class);
 
-    private final ProgressEngine engine;
-    private final PeerTable roster;
     private final Routes routes;
-    private final Messenger messenger;
-    private final Epoll exits = new Epoll();
-    private final Map<Integer, ProcessWatch> watches = new HashMap<>();
+    private final PeerTable peers;
+    private final Processes processes;
+    private final IntConsumer onExit;
     private final Map<Integer, FailureCause> failed = new LinkedHashMap<>();
-    /** Silent peers that have been killed, and count as failed once they have ended. */
-    private final Set<Integer> dying = new HashSet<>();
+    /** Silent peers that have been killed, and count as failed once they have exited. */
+    private final Set<Integer> killed = new HashSet<>();
 
     private final List<IntConsumer> listeners = new ArrayList<>();
-    private boolean saidLeaving;
-    private boolean closed;
+    private boolean announcedLeaving;
 
-    public FailureDetector(ProgressEngine engine, PeerTable roster, Routes routes, Messenger messenger)
-            throws IOException {
-        this.engine = engine;
-        this.roster = roster;
+    public FailureDetector(Routes routes, Processes processes) {
         this.routes = routes;
-        this.messenger = messenger;
+        this.peers = routes.peers;
+        this.processes = processes;
+        onExit = peer -> peers.suspect(peer, FailureCause.EXITED);
+        routes.ports.open(Ports.FAILED, (_, peer, cause) -> peers.suspect((int) Objects.checkIndex(peer, peers.size()), FailureCause.decode(cause)));
+        routes.ports.open(Ports.LEAVING, (source, _, _) -> peers.markLeaving(source.serial()));
+        routes.onOpened(this::onRouteOpened);
     }
 
-    public void start() throws IOException {
-        engine.watch(exits.descriptor());
-        messenger.open(
-                Port.FAILED,
-                (_, peer, cause) -> roster.suspect(
-                        (int) Objects.checkIndex(peer, roster.size()), FailureCause.valueOf(new String(cause, UTF_8))));
-        messenger.open(Port.LEAVING, (source, _, _) -> roster.markLeaving(source));
-        routes.onOpened(this::greet);
-        watchNextRank();
-    }
-
-    /** Any thread: calls the listener for past and future failures, each on a thread of its own. Returns the way to stop. */
+    /** Any thread. As {@link Mesh#onFailure}. */
     public Runnable listen(IntConsumer listener) {
-        engine.run(() -> {
+        routes.engine.run(() -> {
             listeners.add(listener);
-            failed.keySet().forEach(peer -> tell(listener, peer));
+            failed.keySet().forEach(listener::accept);
         });
-        return () -> engine.run(() -> listeners.remove(listener));
+        return () -> routes.engine.run(() -> listeners.remove(listener));
     }
 
-    private static void tell(IntConsumer listener, int peer) {
-        Thread.ofPlatform().daemon().name("yonder-peer-failure").start(() -> {
-            try {
-                listener.accept(peer);
-            } catch (RuntimeException e) {
-                LOG.warn("a listener for the failure of rank {} threw", peer, e);
-            }
-        });
-    }
-
-    /** Off the role: tells peers, now and as they connect, that this rank makes no more calls. Follows all its operations. */
+    /** Without the lock: waits for this rank's operations, and then tells present and future peers that it makes no more calls. */
     public void announceLeaving() {
-        roster.markLeaving(roster.rank());
+        peers.markLeaving(peers.self());
         routes.awaitIdle();
-        engine.run(() -> {
-            saidLeaving = true;
-            messenger.noteNeighbours(Port.LEAVING, 0, Messenger.empty());
+        routes.engine.run(() -> {
+            announcedLeaving = true;
+            sendToAll(Ports.LEAVING, 0, Ports.NO_BODY);
         });
     }
 
-    private void watchNextRank() {
-        for (int step = 1; step < roster.size(); step++) {
-            int peer = (roster.rank() + step) % roster.size();
-            if (!roster.hasFailed(peer)) {
-                routes.target(peer);
+    private void sendToAll(long port, long tag, byte[] body) {
+        for (int peer : routes.peersInUse()) {
+            routes.to(peer).sendUnordered(port, tag, body);
+        }
+    }
+
+    /** Opens the route to a job's next live rank, so that each rank has a peer that watches it. Called when the table has grown. */
+    public void watchNextRank() {
+        for (int step = 1; peers.isJob() && step < peers.size(); step++) {
+            int peer = (peers.self() + step) % peers.size();
+            if (!peers.hasFailed(peer)) {
+                routes.to(peer);
                 return;
             }
         }
     }
 
-    private void greet(int peer) {
-        watch(peer);
-        failed.forEach((other, cause) -> {
-            if (cause.isPassedOn()) {
-                messenger.note(peer, Port.FAILED, other, cause.name().getBytes(UTF_8));
-            }
-        });
-        if (saidLeaving) {
-            messenger.note(peer, Port.LEAVING, 0, Messenger.empty());
+    private void onRouteOpened(int peer) {
+        watchProcess(peer);
+        if (peers.isJob()) {
+            failed.forEach((other, cause) -> routes.to(peer).sendUnordered(Ports.FAILED, other, cause.encode()));
+        }
+        if (announcedLeaving) {
+            routes.to(peer).sendUnordered(Ports.LEAVING, 0, Ports.NO_BODY);
         }
     }
 
-    private boolean isOtherLocalProcess(int peer) {
-        return roster.isNeighbour(peer)
-                && !roster.identity(peer)
-                        .process()
-                        .equals(roster.identity(roster.rank()).process());
-    }
-
-    private void watch(int peer) {
-        if (!isOtherLocalProcess(peer) || watches.containsKey(peer)) {
-            return;
+    /** Returns whether the peer is another process on this host that still runs. */
+    private boolean watchProcess(int peer) {
+        ProcessId process = peers.member(peer).process();
+        if (!peers.isNeighbour(peer) || process.equals(peers.own().process())) {
+            return false;
         }
-        ProcessId process = roster.identity(peer).process();
-        try {
-            ProcessWatch watch = ProcessWatch.open(process.pid());
-            watches.put(peer, watch);
-            exits.add(watch.descriptor());
-        } catch (IOException e) {
-            LOG.debug("rank {} is watched by heartbeat alone: {}", peer, e.getMessage());
+        boolean running = processes.watch(peer, process);
+        if (!running) {
+            onExit.accept(peer);
         }
-        // Checked afterwards, so that a pidfd for a process that has taken over the number is never used.
-        if (!process.isRunning()) {
-            unwatch(peer);
-            roster.suspect(peer, FailureCause.EXITED);
-        }
-    }
-
-    private void unwatch(int peer) {
-        ProcessWatch watch = watches.remove(peer);
-        if (watch != null) {
-            exits.remove(watch.descriptor());
-            watch.close();
-        }
+        return running;
     }
 
     @Override
     public int work(boolean thorough) {
-        if (closed) {
-            return 0;
-        }
-        if (thorough && !watches.isEmpty()) {
-            findExits();
+        if (thorough) {
+            processes.pollExits(false, onExit);
         }
         int work = 0;
-        for (PeerTable.Suspicion suspicion; (suspicion = roster.suspicions().poll()) != null; work++) {
-            judge(suspicion.peer(), suspicion.cause());
+        for (PeerTable.Suspicion suspicion; (suspicion = peers.suspicions().poll()) != null; work++) {
+            if (suspicion.peer() != peers.self()) {
+                decide(suspicion.peer(), suspicion.cause());
+            }
         }
         return work;
     }
 
-    private void findExits() {
-        for (int i = exits.await(0) - 1; i >= 0; i--) {
-            int descriptor = exits.ready(i);
-            watches.forEach((peer, watch) -> {
-                if (watch.descriptor() == descriptor) {
-                    roster.suspect(peer, FailureCause.EXITED);
-                }
-            });
-        }
-    }
-
-    private void judge(int peer, FailureCause cause) {
-        if (roster.hasFailed(peer) && cause == FailureCause.EXITED) {
-            noteEnded(peer);
-        }
-        if (peer == roster.rank() || roster.hasFailed(peer)) {
-            return;
-        }
-        if (dying.contains(peer)) {
+    /** A peer that may still write to mapped memory keeps its locks until it has ended. If it is silent, it is killed for that. */
+    private void decide(int peer, FailureCause cause) {
+        if (killed.contains(peer)) {
             if (cause == FailureCause.EXITED) {
+                killed.remove(peer);
+                peers.markEnded(peer);
                 fail(peer, FailureCause.SILENT);
             }
-        } else if (cause == FailureCause.SILENT
-                && roster.mayMapMemory(peer)
-                && isOtherLocalProcess(peer)
-                && kill(peer)) {
-            // It could wake and write, so its locks stay its own until it has ended.
-            dying.add(peer);
-            engine.tickSoon();
+            return;
+        }
+        boolean mayWrite = !cause.provesEnd() && peers.mayMapMemory(peer);
+        if (!mayWrite) {
+            peers.markEnded(peer);
+        }
+        if (peers.hasFailed(peer)) {
+            return;
+        }
+        if (mayWrite && watchProcess(peer) && cause == FailureCause.SILENT && processes.kill(peer)) {
+            killed.add(peer);
+            routes.engine.tickSoon();
         } else {
             fail(peer, cause);
         }
     }
 
-    private boolean kill(int peer) {
-        watch(peer);
-        ProcessWatch watch = watches.get(peer);
-        ProcessId process = roster.identity(peer).process();
-        return watch != null
-                ? watch.kill()
-                : process.isRunning()
-                        && ProcessHandle.of(process.pid())
-                                .map(ProcessHandle::destroyForcibly)
-                                .orElse(false);
-    }
-
-    private void noteEnded(int peer) {
-        unwatch(peer);
-        roster.markEnded(peer);
-    }
-
     private void fail(int peer, FailureCause cause) {
-        dying.remove(peer);
-        if (cause.isPassedOn()) {
-            noteEnded(peer);
-        } else {
-            // It lives on for the other ranks, and may hold locks beside their memory.
-            roster.markDisputed(peer);
-        }
         routes.drain(peer);
-        Fault fault = PeerTable.fault(peer, cause);
-        // Once this rank is leaving, peers end because the job does.
-        if (!roster.isLeaving(roster.rank()) || cause == FailureCause.SILENT) {
-            // Before the program can see the failure, and exit.
-            LOG.warn("rank {} sees that {}", roster.rank(), fault.text());
+        Fault fault = new Fault(ErrorCode.PEER_FAILED, peers.name(peer) + " failed: " + cause.text(), peer);
+        // Logged before the program can see the failure, and exit. Once this rank is leaving, peers end because the job does.
+        if (peers.isJob() && (!peers.isLeaving(peers.self()) || cause == FailureCause.SILENT)) {
+            LOG.warn("{} sees that {}", peers.ownName(), fault.text());
             Events.fault(peer, "peer", fault.text());
         }
-        roster.markFailed(fault);
+        peers.markFailed(fault);
         routes.fail(fault);
-        if (cause.isPassedOn()) {
-            messenger.noteNeighbours(Port.FAILED, peer, cause.name().getBytes(UTF_8));
+        if (peers.isJob()) {
+            sendToAll(Ports.FAILED, peer, cause.encode());
         }
         failed.put(peer, cause);
         watchNextRank();
-        listeners.forEach(listener -> tell(listener, peer));
+        listeners.forEach(listener -> listener.accept(peer));
     }
 
     @Override
     public boolean arm() {
-        return closed || roster.suspicions().isEmpty();
+        return peers.suspicions().isEmpty();
     }
 
     @Override
     public void tick(long elapsedNs) {
-        for (int peer : dying) {
-            if (!watches.containsKey(peer) && !roster.identity(peer).process().isRunning()) {
-                roster.suspect(peer, FailureCause.EXITED);
-            }
-            engine.tickSoon();
+        processes.pollExits(true, onExit);
+        if (!killed.isEmpty()) {
+            routes.engine.tickSoon();
         }
-    }
-
-    @Override
-    public void close() {
-        closed = true;
-        List.copyOf(watches.keySet()).forEach(this::unwatch);
-        engine.unwatch(exits.descriptor());
-        exits.close();
     }
 }

@@ -1,7 +1,11 @@
 package dev.yonder.core.link;
+import dev.yonder.core.member.Member;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.UUID;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.yonder.core.member.PeerAddress;
 import dev.yonder.ErrorCode;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.progress.DeferredLog;
@@ -20,15 +24,16 @@ import org.jspecify.annotations.Nullable;
 /**
  * Keeps the stream to one peer on the best link that both can make.
  *
- * <p>A swap and a repair are the same step. A new link is made while the old one, if any, carries traffic. The lower rank,
- * the leader, then drops the old one, the two tell each other how much they have consumed, and each sends on from there.
- * Only when no link can follow do both stop starting operations and drain the old one, so that none is left in doubt.
+ * <p>A swap and a repair are the same step. A new link is set up while the old one, if any, carries traffic. The member with
+ * the lower id, the leader, then drops the old one. Each tells the other how many bytes it has consumed, and sends on from
+ * there. Only when no other link is possible do both stop starting operations and drain the old one, so that none is left in
+ * doubt. The caller holds the progress lock unless noted.
  */
 public final class Connection {
     /** How long the follower leaves dialling to the leader. */
     private static final long DEFER_NS = 50_000_000;
     /** A link that breaks sooner than this counts against its transport. */
-    private static final long PROBATION_NS = 1_000_000_000;
+    private static final long STABLE_AFTER_NS = 1_000_000_000;
 
     /** The route that the stream serves. */
     public interface Owner {
@@ -49,28 +54,32 @@ public final class Connection {
         /** The link is gone. Mapped memory needs none, so the direct lane stays open while the next is being made. */
         void onUnlinked();
 
-        /** No next link is in sight. */
-        void onStranded();
+        /** No transport is left that could make another link. */
+        void onNoLinkPossible();
 
         /** No transport has reached the peer for the grace period. */
         void onNoBackend(Fault fault);
 
         /** After that, a transport has come that may reach it, so operations wait again. */
-        void onBackendInSight();
+        void onBackendAvailable();
 
-        /** Gives the stream up for good. Each of the two ranks then counts the other as failed. */
-        void sever(Fault why);
+        /** The stream can never resume, so the peer counts as failed. */
+        void failStream(Fault why);
     }
 
-    /** The handshakes that may replace the link, and so keep RDMA transfers from starting on it. */
+    /** The setups that may replace the link, and so keep RDMA transfers from starting on it. */
     int transferHolds;
 
     private final Links links;
     private final int peer;
-    private final boolean leader;
+    private final UUID peerId;
+ private final boolean leader;
+ /** Never 0. */
+ private final long session = ThreadLocalRandom.current().nextLong() | 1;
+
     private final PeerStream stream;
     private final Owner owner;
-    private final TransportSelector choices;
+    private final TransportSelector selector;
     private final Liveness liveness;
     private final LinkHistory history;
 
@@ -78,7 +87,10 @@ public final class Connection {
     /** The transport of the link, or of the one that is about to replace it. */
     private @Nullable OpenTransport transport;
 
-    private long remoteInstance;
+    /** The session of the peer's first hello, or 0. */
+ private long peerSession;
+
+ private long remoteInstance;
     private long epoch;
     private long linkAgeNs;
     private long linkSilentNs;
@@ -90,8 +102,8 @@ public final class Connection {
     /** Whether a tick has been too long to count in full, so that timing a silence needs shorter ones. */
     private boolean ticksAreLong;
 
-    private long unspokenNs;
-    private long dialAfterNs = System.nanoTime();
+    private long sinceSentNs;
+    private long dialAfterNs;
     private boolean deferring;
     private boolean holding;
     private boolean quietSent;
@@ -103,15 +115,18 @@ public final class Connection {
     private boolean closed;
     private volatile boolean settled;
 
-    Connection(Links links, int peer, PeerAddress card, PeerStream stream, Owner owner) {
+    Connection(Links links, int peer, PeerStream stream, Owner owner) {
+ Member member = links.peers.member(peer);
         this.links = links;
         this.peer = peer;
-        this.leader = links.roster.rank() < peer;
+        this.peerId = member.id();
+ this.leader = links.peers.own().id().compareTo(peerId) < 0;
+ this.dialAfterNs = links.engine.nanoTime();
         this.stream = stream;
         this.owner = owner;
-        this.choices = new TransportSelector(links.transports, card);
-        this.history = new LinkHistory(links, peer, choices);
-        this.liveness = new Liveness(links, peer, this::onContact);
+        this.selector = new TransportSelector(links.transports, member.address(), links.engine::nanoTime);
+        this.history = new LinkHistory(links, peer, selector);
+        this.liveness = new Liveness(links, peer, this::onStatus);
     }
 
     /** Says whether new operations may enter the stream. */
@@ -171,7 +186,7 @@ public final class Connection {
     /** A frame that a link damaged comes whole on the next. One that comes as bad again was sent that way. */
     private void onBadFrame(String why) {
         if (badFrameAt == stream.inbox.consumed()) {
-            owner.sever(new Fault(ErrorCode.PROTOCOL_ERROR, links.roster.name(peer) + " sent " + why, peer));
+            owner.failStream(new Fault(ErrorCode.PROTOCOL_ERROR, links.peers.name(peer) + " sent " + why, peer));
         } else {
             badFrameAt = stream.inbox.consumed();
             onBroken(why);
@@ -195,42 +210,42 @@ public final class Connection {
     }
 
     /** Called from inside {@link #exchange()}. */
-    public void onQuiet(long theirEpoch) {
-        if (theirEpoch == epoch) {
+    public void onQuiet(long peerEpoch) {
+        if (peerEpoch == epoch) {
             quietReceived = true;
             holding = true;
         }
     }
 
-    /** Called from inside {@link #exchange()}. A card is answered at once, since it also asks for a sign of life. */
-    public void onCard(PeerAddress card) {
+    /** Called from inside {@link #exchange()}. An address is answered at once, since it also asks for a sign of life. */
+    public void onAddress(PeerAddress address) {
         stream.acknowledgeSoon();
-        choices.learn(card);
+        selector.learn(address);
         links.engine.post(this::review);
     }
 
-    /** The peer and this rank have spoken through a control port. */
-    void onContact(PeerAddress card) {
-        liveness.heard();
+    /** A status request or reply has come from the peer. */
+    void onStatus(PeerAddress address) {
+        liveness.endSilence();
         heardWhileUnlinked = true;
-        choices.learn(card);
+        selector.learn(address);
         if (linkSilentNs > links.timeoutNs / 2) {
             silenceLimitNs = Math.min(silenceLimitNs, linkSilentNs + links.timeoutNs / 4);
         }
         review();
     }
 
-    void onLocalCardChanged() {
+    void onOwnAddressChanged() {
         if (link != null) {
-            sendCard();
+            sendAddress();
         }
-        liveness.hurry();
+        liveness.resetBackoff();
         review();
     }
 
-    private void sendCard() {
+    private void sendAddress() {
         stream.outbox.addBytes(
-                FrameKind.CARD, false, 0, 0, links.transports.card().encode().getBytes(UTF_8));
+                FrameKind.ADDRESS, false, 0, 0, links.transports.address().encode().getBytes(UTF_8));
         stream.acknowledgeSoon();
     }
 
@@ -241,21 +256,20 @@ public final class Connection {
         }
     }
 
-    /** Gives up the link, which must be there. Never from inside {@link #exchange()}'s handlers. */
+    /** Drops the link, which must be there. Never from inside {@link #exchange()}'s handlers. */
     public void onBroken(String why) {
         OpenTransport broken = Objects.requireNonNull(transport);
-        if (!quietSent && choices.isOffered(broken, remoteInstance)) {
+        if (!quietSent && selector.isOffered(broken, remoteInstance)) {
             history.broke(why);
-            // RDMA takes seconds to give up on a dead fabric, so the route moves on first and tries it again from
-            // there.
-            if (linkAgeNs < PROBATION_NS || broken.adapter != null) {
-                choices.failed(broken, remoteInstance, why);
+            // RDMA takes seconds to detect a dead fabric, so the route moves to another transport before it retries.
+            if (linkAgeNs < STABLE_AFTER_NS || broken.adapter != null) {
+                selector.failed(broken, remoteInstance, why);
             }
         }
         detach();
         // A follower also sees its link close when the leader has chosen another.
-        dialAfterNs = System.nanoTime() + (leader ? 0 : DEFER_NS);
-        liveness.hurry();
+        dialAfterNs = links.engine.nanoTime() + (leader ? 0 : DEFER_NS);
+        liveness.resetBackoff();
         review();
     }
 
@@ -288,28 +302,28 @@ public final class Connection {
             return;
         }
         OpenTransport current = link == null ? null : transport;
-        boolean offered = current != null && choices.isOffered(current, remoteInstance);
+        boolean offered = current != null && selector.isOffered(current, remoteInstance);
         int toBeat = current != null && offered ? current.priority : Integer.MIN_VALUE;
         dialIfBetter(toBeat);
-        TransportSelector.Pairing sound = choices.sound();
-        boolean canImprove = sound != null && sound.local().priority > toBeat;
+        TransportSelector.Pairing bestUnfailed = selector.bestUnfailed();
+        boolean canImprove = bestUnfailed != null && bestUnfailed.local().priority > toBeat;
         if (current != null && !offered && !canImprove && !holding) {
             holding = true;
             stream.acknowledgeSoon();
         }
         if (transport == null && !canImprove) {
-            owner.onStranded();
+            owner.onNoLinkPossible();
         }
         if (canImprove && graceExpired) {
             graceExpired = false;
             unlinkedNs = 0;
-            owner.onBackendInSight();
+            owner.onBackendAvailable();
         }
-        boolean shakingHands = links.isShakingHands(this);
-        if (current == null && (!canImprove || !shakingHands) && !links.roster.hasFailed(peer)) {
+        boolean settingUp = links.isSettingUp(this);
+        if (current == null && (!canImprove || !settingUp) && !links.peers.hasFailed(peer)) {
             liveness.ask();
         }
-        settled = !canImprove && !holding && (current != null || (liveness.isInformed() && !shakingHands));
+        settled = !canImprove && !holding && (current != null || (liveness.hasCurrentAddress() && !settingUp));
         if (!settled) {
             links.engine.tickSoon();
         }
@@ -317,96 +331,99 @@ public final class Connection {
 
     private void dialIfBetter(int toBeat) {
         TransportSelector.Pairing next;
-        while ((next = choices.next(link != null)) != null && next.local().priority > toBeat) {
+        while ((next = selector.next(link != null)) != null && next.local().priority > toBeat) {
             if (link != null && !leader && !deferring) {
                 deferring = true;
-                dialAfterNs = System.nanoTime() + 10 * DEFER_NS;
+                dialAfterNs = links.engine.nanoTime() + 10 * DEFER_NS;
             }
-            if (System.nanoTime() - dialAfterNs < 0 || links.isShakingHands(this)) {
+            if (links.engine.nanoTime() - dialAfterNs < 0 || links.isSettingUp(this)) {
                 return;
             }
             try {
                 links.dial(this, next.local(), next.remote());
                 return;
             } catch (IOException e) {
-                choices.failed(next.local(), next.remote().instance(), String.valueOf(e.getMessage()));
+                selector.failed(next.local(), next.remote().instance(), String.valueOf(e.getMessage()));
             }
         }
     }
 
-    /** Returns the epoch of the last link if it is gone, and otherwise -1. */
-    long lostEpoch() {
-        return transport == null ? epoch : -1;
+    Hello hello(OpenTransport on) {
+        return new Hello(peerId, links.peers.own().id(), links.peers.self(), session, on.offer.instance(), transport == null ? epoch : -1, links.transports.address());
     }
 
-    void onIntroduced(LinkSetup handshake, PeerAddress card, long theirLostEpoch) throws IOException {
-        if (closed) {
-            throw new IOException("the route to rank " + peer + " is closed");
+    void onHello(LinkSetup setup, Hello hello) throws IOException {
+        if (!closed && peerSession != 0 && hello.session() != peerSession) {
+            owner.failStream(new Fault(ErrorCode.PEER_FAILED, links.peers.name(peer) + " has begun another session", peer));
         }
-        liveness.heard();
-        choices.learn(card);
+        if (closed) {
+            throw new IOException("the route to " + links.peers.name(peer) + " is closed");
+        }
+        peerSession = hello.session();
+        liveness.endSilence();
+        selector.learn(hello.address());
         if (leader) {
             boolean wanted = transport == null
                     || (link != null
-                            && (theirLostEpoch == epoch
-                                    || !choices.isOffered(transport, remoteInstance)
-                                    || handshake.transport.priority > transport.priority));
-            if (!wanted || !choices.isOffered(handshake.transport, handshake.remoteInstance)) {
+                            && (hello.lostEpoch() == epoch
+                                    || !selector.isOffered(transport, remoteInstance)
+                                    || setup.transport.priority > transport.priority));
+            if (!wanted || !selector.isOffered(setup.transport, setup.remoteInstance)) {
                 throw new IOException("the route has no use for it");
             }
-            switchTo(handshake, epoch + 1);
+            switchTo(setup, epoch + 1);
         }
     }
 
-    void onResume(LinkSetup handshake, long theirEpoch) throws IOException {
-        if (leader ? handshake.epoch != epoch || theirEpoch != epoch : theirEpoch <= epoch) {
+    void onResume(LinkSetup setup, long peerEpoch) throws IOException {
+        if (leader ? setup.epoch != epoch || peerEpoch != epoch : peerEpoch <= epoch) {
             throw new IOException("a later link has overtaken it");
         }
         if (!leader) {
-            switchTo(handshake, theirEpoch);
+            switchTo(setup, peerEpoch);
         }
     }
 
-    private void switchTo(LinkSetup handshake, long newEpoch) {
+    private void switchTo(LinkSetup setup, long newEpoch) {
         detach();
-        claim(handshake.transport);
+        claim(setup.transport);
         epoch = newEpoch;
-        handshake.sendResume(epoch, stream.inbox.consumed());
+        setup.sendResume(epoch, stream.inbox.consumed());
     }
 
-    void onHandshakeEnded(LinkSetup handshake, @Nullable String failure) {
-        if (link == null && handshake.epoch == epoch) {
+    void onSetupEnded(LinkSetup setup, @Nullable String failure) {
+        if (link == null && setup.epoch == epoch) {
             claim(null);
         }
-        if (handshake.dialled != null && failure != null) {
-            if (handshake.isIntroduced()) {
-                dialAfterNs = System.nanoTime() + (leader ? DEFER_NS / 10 : DEFER_NS);
+        if (setup.dialled != null && failure != null) {
+            if (setup.hasExchangedHellos()) {
+                dialAfterNs = links.engine.nanoTime() + (leader ? DEFER_NS / 10 : DEFER_NS);
             } else {
-                choices.failed(handshake.transport, handshake.dialled.instance(), failure);
+                selector.failed(setup.transport, setup.dialled.instance(), failure);
             }
         }
         review();
     }
 
-    void attach(LinkSetup handshake) throws IOException {
-        if (closed || handshake.epoch != epoch || transport != handshake.transport) {
+    void attach(LinkSetup setup) throws IOException {
+        if (closed || setup.epoch != epoch || transport != setup.transport) {
             throw new IOException("a later link has overtaken it");
         }
-        stream.outbox.resumeAt(handshake.remoteConsumed);
-        link = handshake.link;
-        remoteInstance = handshake.remoteInstance;
+        stream.outbox.resumeAt(setup.remoteConsumed);
+        link = setup.link;
+        remoteInstance = setup.remoteInstance;
         linkAgeNs = 0;
         endSilence();
         unlinkedNs = 0;
         heardWhileUnlinked = false;
         deferring = false;
-        dialAfterNs = System.nanoTime();
-        // The card may have changed since the hello.
-        sendCard();
-        if (handshake.transport.adapter != null) {
-            openTransfers(handshake.transport.adapter, handshake.link);
+        dialAfterNs = links.engine.nanoTime();
+        // The address may have changed since the hello.
+        sendAddress();
+        if (setup.transport.adapter != null) {
+            openTransfers(setup.transport.adapter, setup.link);
         }
-        owner.onLinked(handshake.transport.name, handshake.transport.sharesMemory, history.linked(handshake.transport));
+        owner.onLinked(setup.transport.name, setup.transport.sharesMemory, history.linked(setup.transport));
     }
 
     private void openTransfers(Adapter adapter, GuardedLink opened) {
@@ -414,22 +431,22 @@ public final class Connection {
             owner.onTransfers(adapter, opened.openTransfers(), epoch);
         } catch (IOException e) {
             new DeferredLog(Connection.class)
-                    .warn("the link to rank {} copies everything, without RDMA: {}", peer, e.getMessage());
+                    .warn("the link to {} copies everything, without RDMA: {}", links.peers.name(peer), e.getMessage());
         }
     }
 
-    /** Says why the route is not on the best transport that this rank has had; empty if it is, or is on its way there. */
+    /** Says why the route is not on the best transport that this member has had; empty if it is, or is on its way there. */
     public String why() {
         return transport == null ? whyUnlinked() : history.whyOn(transport);
     }
 
     private String whyUnlinked() {
-        String name = links.roster.name(peer);
-        String why = choices.whyNone(links.ownName(), name);
+        String name = links.peers.name(peer);
+        String why = selector.whyNone(links.peers.ownName(), name);
         return why.isEmpty()
                 ? why
                 : why
-                        + problemsOn(links.ownName(), links.transports.problems())
+                        + problemsOn(links.peers.ownName(), links.transports.problems())
                         + problemsOn(name, liveness.problems());
     }
 
@@ -443,12 +460,12 @@ public final class Connection {
         }
         long countedNs = Links.counted(elapsedNs, links.timeoutNs);
         ticksAreLong |= countedNs < elapsedNs;
-        if (stream.takeHeard()) {
-            liveness.heard();
+        if (stream.takeHasReceived()) {
+            liveness.endSilence();
             endSilence();
         } else {
             linkSilentNs += countedNs;
-            liveness.tick(countedNs);
+            liveness.addSilence(countedNs);
         }
         if (link == null) {
             tickUnlinked(Links.counted(elapsedNs, links.graceNs));
@@ -466,26 +483,26 @@ public final class Connection {
 
     private void tickLinked(long elapsedNs) {
         linkAgeNs += elapsedNs;
-        if (linkAgeNs >= PROBATION_NS) {
-            choices.forgive(Objects.requireNonNull(transport).name);
+        if (linkAgeNs >= STABLE_AFTER_NS) {
+            selector.clearFailure(Objects.requireNonNull(transport).name);
         }
-        unspokenNs = stream.takeSpoke() ? 0 : unspokenNs + elapsedNs;
-        if (unspokenNs >= links.timeoutNs / 16) {
+        sinceSentNs = stream.takeHasSent() ? 0 : sinceSentNs + elapsedNs;
+        if (sinceSentNs >= links.timeoutNs / 16) {
             stream.acknowledgeSoon();
             stream.outbox.shrink();
         }
-        keepInTouch();
+        requestHeartbeats();
         if (linkSilentNs > silenceLimitNs) {
             linkAgeNs = 0;
             onBroken("it carried nothing although the peer answers");
         }
     }
 
-    /** Heartbeats follow their sender's timeout, so a rank whose own is shorter asks for more. */
-    private void keepInTouch() {
+    /** Heartbeats follow their sender's timeout, so a member whose own is shorter asks for more. */
+    private void requestHeartbeats() {
         if (!probing && linkSilentNs > links.timeoutNs / 8) {
             probing = true;
-            sendCard();
+            sendAddress();
         }
         // The peer's question would wait behind the stalled frame, so it is answered unasked.
         boolean stalled = stream.inbox.isStalled();
@@ -501,18 +518,18 @@ public final class Connection {
         unlinkedNs += elapsedNs;
         links.engine.tickSoon();
         boolean peerAnswers =
-                heardWhileUnlinked || links.transports.card().offers().isEmpty();
-        if (unlinkedNs > links.graceNs && peerAnswers && transport == null && choices.sound() == null) {
+                heardWhileUnlinked || links.transports.address().offers().isEmpty();
+        if (unlinkedNs > links.graceNs && peerAnswers && transport == null && selector.bestUnfailed() == null) {
             graceExpired = true;
             owner.onNoBackend(new Fault(
                     ErrorCode.NO_BACKEND,
                     "no transport has reached %s for core.grace (%s): %s"
-                            .formatted(links.roster.name(peer), Duration.ofNanos(links.graceNs), why()),
+                            .formatted(links.peers.name(peer), Duration.ofNanos(links.graceNs), why()),
                     peer));
         }
     }
 
-    /** Takes in the last words of a peer that has gone. */
+    /** Receives what a peer sent before it failed. */
     public void drain() {
         if (link != null) {
             stream.drain(link, owner.frames());
@@ -524,7 +541,7 @@ public final class Connection {
         closed = true;
         settled = true;
         detach();
-        links.abandon(handshake -> handshake.connection == this);
+        links.abandon(setup -> setup.connection == this);
         stream.outbox.clear();
     }
 }

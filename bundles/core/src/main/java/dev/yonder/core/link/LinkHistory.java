@@ -13,60 +13,60 @@ final class LinkHistory {
 
     private final Links links;
     private final int peer;
-    private final TransportSelector choices;
+    private final TransportSelector selector;
     private String lastName = "";
     private int lastPriority;
     /** The priority of every transport that this rank has had when a link was made. */
     private final Map<String, Integer> known = new HashMap<>();
 
-    private String breakage = "";
+    private String breakReason = "";
 
-    LinkHistory(Links links, int peer, TransportSelector choices) {
+    LinkHistory(Links links, int peer, TransportSelector selector) {
         this.links = links;
         this.peer = peer;
-        this.choices = choices;
+        this.selector = selector;
     }
 
     /** Notes that the link ended. Only the next link shows whether that was a fault or the peer's swap. */
     void broke(String why) {
-        breakage = why;
+        breakReason = why;
     }
 
     /** Reports a new link, and says whether it replaces one that failed. */
     boolean linked(OpenTransport now) {
         links.transports.all().forEach(open -> known.merge(open.name, open.priority, Math::max));
         String why = whyOn(now);
-        boolean repaired = !breakage.isEmpty() && (now.name.equals(lastName) || !why.isEmpty());
+        boolean repaired = !breakReason.isEmpty() && (now.name.equals(lastName) || !why.isEmpty());
         if (repaired) {
-            Events.fault(peer, "link", lastName + ": " + breakage);
+            Events.fault(peer, "link", lastName + ": " + breakReason);
         }
         if (!lastName.isEmpty()) {
             Events.swap(peer, lastName, now.name, why);
         }
         links.fallbacksLogged.remove(now.name);
-        if (!why.isEmpty() && !links.roster.isLeaving(links.roster.rank())) {
+        if (!why.isEmpty() && !links.peers.isLeaving(links.peers.self())) {
             logFallback(now, why);
         }
         if (now.priority > lastPriority) {
-            choices.forgive(lastName);
+            selector.clearFailure(lastName);
         }
         lastName = now.name;
         lastPriority = now.priority;
-        breakage = "";
+        breakReason = "";
         return repaired;
     }
 
     /** A transport that was stopped is somebody's wish, and no cause for a warning. */
     private void logFallback(OpenTransport now, String why) {
         List<String> lost = betterThan(now).stream()
-                .filter(name -> !choices.wasStopped(name))
+                .filter(name -> !selector.wasStopped(name))
                 .toList();
-        String peerName = links.roster.name(peer);
+        String peerName = links.peers.name(peer);
         if (lost.isEmpty()) {
-            LOG.debug("{} moves to {} for {}: {}", links.ownName(), now.name, peerName, why);
+            LOG.debug("{} moves to {} for {}: {}", links.peers.ownName(), now.name, peerName, why);
         } else if (links.fallbacksLogged.addAll(lost)) {
-            String text = "%s falls back to %s for %s: %s".formatted(links.ownName(), now.name, peerName, why);
-            if (links.roster.isNeighbour(peer) || !lastName.isEmpty()) {
+            String text = "%s falls back to %s for %s: %s".formatted(links.peers.ownName(), now.name, peerName, why);
+            if (links.peers.isNeighbour(peer) || !lastName.isEmpty()) {
                 LOG.warn(text);
             } else {
                 LOG.info(text);
@@ -77,7 +77,7 @@ final class LinkHistory {
     /** Says why the route is on this transport and not on a better one that this rank has had; empty if there is no reason. */
     String whyOn(OpenTransport transport) {
         return betterThan(transport).stream()
-                .map(name -> choices.whyNot(name, links.ownName(), links.roster.name(peer)))
+                .map(name -> selector.whyNot(name, links.peers.ownName(), links.peers.name(peer)))
                 .filter(why -> !why.isEmpty())
                 .collect(Collectors.joining("; "));
     }

@@ -1,8 +1,10 @@
 package dev.yonder.core.link;
+import dev.yonder.control.Handshake;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.yonder.core.member.PeerAddress;
 import dev.yonder.control.JobKey;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -12,27 +14,21 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns a new link into the carrier of a stream. Both ends send, each after reading the other's previous part:
+ * Prepares a new link to carry a stream. The caller holds the progress lock.
  *
  * <ol>
- *   <li>a greeting;
- *   <li>the proof of the job key;
- *   <li>a hello: its rank, its transport's instance, the epoch of a link that it has lost, and its card.
+ *   <li>Both ends prove the key by the {@link Handshake}.
+ *   <li>The dialler sends a {@link Hello}, and the acceptor answers with its own. Each first waits for its RDMA transfers on the
+ *       old link to complete, since those cannot be resumed at a byte.
+ *   <li>The leader closes the link, or sends a {@link Resume}, which the follower answers with its own.
  * </ol>
  *
- * <p>A rank holds back its hello until its RDMA transfers on the old link are complete, since those cannot be resumed by byte.
- *
- * <p>The lower rank then decides. It closes the link, or sends a new epoch and the bytes it has consumed, and the other
- * answers in kind. Every read has an exact length, so none takes bytes of the stream.
+ * <p>Every read has an exact length, so none takes bytes of the stream.
  */
 final class LinkSetup {
-    private static final int HELLO_FIXED_BYTES = 20;
-    private static final int RESUME_BYTES = 16;
 
     private enum Step {
-        GREETING,
-        PROOF,
-        HELLO_LENGTH,
+        HANDSHAKE, HELLO_LENGTH,
         HELLO,
         DRAIN,
         RESUME,
@@ -46,15 +42,13 @@ final class LinkSetup {
     final PeerAddress.@Nullable Offer dialled;
 
     private final Links links;
-    private final byte[] greeting = JobKey.newGreeting();
-    private byte[] theirGreeting = new byte[0];
+    private final Handshake handshake;
     private MemorySegment input = MemorySegment.NULL;
     private long received;
     private ByteBuffer output = ByteBuffer.allocate(0);
-    private Step step = Step.GREETING;
+    private Step step = Step.HANDSHAKE;
     private boolean holdsTransfers;
-    private PeerAddress theirCard = PeerAddress.EMPTY;
-    private long theirLostEpoch;
+    private @Nullable Hello peerHello;
 
     /** Known from the start to a dialler, and from the hello to the other end. */
     @Nullable
@@ -76,16 +70,17 @@ final class LinkSetup {
         this.link = link;
         this.connection = connection;
         this.dialled = dialled;
-        send(greeting);
-        expect(Step.GREETING, JobKey.GREETING_BYTES);
+        handshake = new Handshake(links.key, dialled != null);
+ send(handshake.greeting());
+ expect(Step.HANDSHAKE, handshake.expectedBytes());
     }
 
     boolean isProved() {
-        return step != Step.GREETING && step != Step.PROOF;
+        return step != Step.HANDSHAKE;
     }
 
-    /** Says whether the peer has said who it is, after which a closed link is its choice and no fault. */
-    boolean isIntroduced() {
+    /** After that, a closed link is the peer's choice, and no fault of the transport. */
+    boolean hasExchangedHellos() {
         return step == Step.RESUME || step == Step.FLUSH || step == Step.DONE;
     }
 
@@ -109,7 +104,7 @@ final class LinkSetup {
                 if (Objects.requireNonNull(connection).hasTransfersInFlight()) {
                     break;
                 }
-                sayHello();
+                sendHello();
                 moved = true;
                 continue;
             }
@@ -131,42 +126,31 @@ final class LinkSetup {
     }
 
     private void take(byte[] part) throws IOException {
-        boolean dialer = dialled != null;
+        
         ByteBuffer fields = ByteBuffer.wrap(part);
         switch (step) {
-            case GREETING -> {
-                JobKey.checkGreeting(part);
-                theirGreeting = part;
-                send(links.key.proof(dialer, dialer ? greeting : part, dialer ? part : greeting));
-                expect(Step.PROOF, JobKey.PROOF_BYTES);
-            }
-            case PROOF -> {
-                links.key.checkProof(
-                        part, !dialer, dialer ? greeting : theirGreeting, dialer ? theirGreeting : greeting);
-                // An acceptor cannot say which link it has lost before it knows who is calling, so it answers the
-                // hello.
-                if (dialer) {
-                    holdTransfers();
-                } else {
-                    expect(Step.HELLO_LENGTH, Integer.BYTES);
-                }
-            }
-            case HELLO_LENGTH -> {
-                int length = fields.getInt();
-                if (length <= HELLO_FIXED_BYTES || length > PeerAddress.MAX_BYTES) {
-                    throw new ProtocolException(
-                            "a hello of " + length + " bytes, where the limit is " + PeerAddress.MAX_BYTES);
-                }
-                expect(Step.HELLO, length);
-            }
-            case HELLO -> takeHello(fields);
+            case HANDSHAKE -> continueHandshake(part);
+            case HELLO_LENGTH -> expect(Step.HELLO, Hello.decodeLength(fields));
+            case HELLO -> takeHello(Hello.decode(fields));
             case RESUME -> {
-                long theirEpoch = fields.getLong();
-                remoteConsumed = fields.getLong();
+                Resume resume = Resume.decode(fields);
+                remoteConsumed = resume.consumed();
                 step = Step.FLUSH;
-                Objects.requireNonNull(connection).onResume(this, theirEpoch);
+                Objects.requireNonNull(connection).onResume(this, resume.epoch());
             }
             case DRAIN, FLUSH, DONE -> throw new IllegalStateException("nothing is read in step " + step);
+        }
+    }
+
+    private void continueHandshake(byte[] part) throws ProtocolException {
+        send(handshake.receive(part));
+        if (handshake.expectedBytes() > 0) {
+            expect(Step.HANDSHAKE, handshake.expectedBytes());
+        } else if (dialled != null) {
+            holdTransfers();
+        } else {
+            // The acceptor's hello depends on who has dialled.
+            expect(Step.HELLO_LENGTH, Integer.BYTES);
         }
     }
 
@@ -184,54 +168,39 @@ final class LinkSetup {
         }
     }
 
-    private void sayHello() throws IOException {
-        sendHello();
+    private void sendHello() throws IOException {
+ send(Objects.requireNonNull(connection).hello(transport).encode());
         if (dialled != null) {
             expect(Step.HELLO_LENGTH, Integer.BYTES);
         } else {
             flush();
-            introduce();
+            endHellos();
         }
     }
 
-    private void introduce() throws IOException {
-        expect(Step.RESUME, RESUME_BYTES);
-        Objects.requireNonNull(connection).onIntroduced(this, theirCard, theirLostEpoch);
+    private void endHellos() throws IOException {
+        expect(Step.RESUME, Resume.BYTES);
+ Objects.requireNonNull(connection).onHello(this, Objects.requireNonNull(peerHello));
     }
 
-    private void sendHello() {
-        byte[] card = links.transports.card().encode().getBytes(UTF_8);
-        send(ByteBuffer.allocate(Integer.BYTES + HELLO_FIXED_BYTES + card.length)
-                .putInt(HELLO_FIXED_BYTES + card.length)
-                .putInt(links.roster.rank())
-                .putLong(transport.offer.instance())
-                .putLong(Objects.requireNonNull(connection).lostEpoch())
-                .put(card)
-                .array());
-    }
 
-    private void takeHello(ByteBuffer fields) throws IOException {
-        int peer = fields.getInt();
-        remoteInstance = fields.getLong();
-        theirLostEpoch = fields.getLong();
-        theirCard = PeerAddress.decode(UTF_8.decode(fields).toString());
-        Connection named = links.connectionOf(peer);
+    private void takeHello(Hello hello) throws IOException {
+        peerHello = hello;
+        remoteInstance = hello.instance();
+        Connection named = links.connectionFor(hello);
         if (connection == null) {
             connection = named;
             holdTransfers();
         } else if (connection != named) {
-            throw new ProtocolException("rank " + peer + " answered at another rank's address");
+            throw new ProtocolException(links.peers.name(hello.fromSerial()) + " answered at another member's address");
         } else {
-            introduce();
+            endHellos();
         }
     }
 
     void sendResume(long newEpoch, long consumed) {
         epoch = newEpoch;
-        send(ByteBuffer.allocate(RESUME_BYTES)
-                .putLong(newEpoch)
-                .putLong(consumed)
-                .array());
+        send(new Resume(newEpoch, consumed).encode());
     }
 
     private void expect(Step next, int length) {
@@ -248,7 +217,7 @@ final class LinkSetup {
     }
 
     private boolean flush() throws IOException {
-        int length = Math.min(output.remaining(), PeerAddress.MAX_BYTES);
+        int length = Math.min(output.remaining(), Hello.MAX_BYTES);
         if (length == 0) {
             return false;
         }

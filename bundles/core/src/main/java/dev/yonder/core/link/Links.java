@@ -1,14 +1,17 @@
 package dev.yonder.core.link;
+import java.util.UUID;
+import dev.yonder.core.Progress;
 
+import dev.yonder.core.member.PeerAddress;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
 import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.wire.PeerStream;
 import dev.yonder.settings.Settings;
+import dev.yonder.core.link.StatusReply.Status;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -24,109 +27,113 @@ import java.util.function.IntFunction;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Polls the transports, runs the handshakes, and holds what all connections share. */
-public final class Links implements ProgressTask, Transports.Observer {
+/**
+ * The link protocol of one mesh: polls the transports, sets up new links, and holds what all connections share. Its clock is the
+ * engine's, and its I/O is the transports' and the {@link ControlPort}'s. The caller holds the progress lock unless noted.
+ */
+public final class Links implements Progress.Task, Transports.Observer {
     private static final DeferredLog LOG = new DeferredLog(Links.class);
     /** Past this many incoming links that have not proved the key, the oldest is dropped. */
     private static final int MAX_UNPROVED = 256;
 
     final ProgressEngine engine;
     final Transports transports;
-    final PeerTable roster;
+    final PeerTable peers;
     final JobKey key;
+ final ControlPort control;
     final long timeoutNs;
     final long graceNs;
-    final MemorySegment scratch = Arena.ofAuto().allocate(PeerAddress.MAX_BYTES);
+    final MemorySegment scratch = Arena.ofAuto().allocate(Hello.MAX_BYTES);
     /** The transports whose loss has been logged since they last carried a new link. */
     final Set<String> fallbacksLogged = new HashSet<>();
 
-    private final List<PeerAddress> firstCards;
+    
     private final IntFunction<Connection> opener;
     private final List<Connection> connections = new CopyOnWriteArrayList<>();
-    private final List<LinkSetup> handshakes = new ArrayList<>();
+    private final List<LinkSetup> setups = new ArrayList<>();
 
-    /** Takes the cards from the rendezvous, and the way to a peer's connection, which makes its route if need be. */
+    /** The opener returns a peer's connection, and makes its route if there is none. */
     public Links(
             ProgressEngine engine,
             Transports transports,
-            PeerTable roster,
+            PeerTable peers,
             JobKey key,
             Settings settings,
-            List<PeerAddress> firstCards,
+            ControlPort control,
             IntFunction<Connection> opener) {
         this.engine = engine;
         this.transports = transports;
-        this.roster = roster;
+        this.peers = peers;
         this.key = key;
         this.timeoutNs = settings.timeout().toNanos();
         this.graceNs = settings.grace().toNanos();
-        this.firstCards = firstCards;
+        this.control = control;
         this.opener = opener;
     }
 
-    public RegisteredMemory registeredMemory() {
-        return transports.registered;
-    }
 
     /** Starts to accept links and to follow the transports. */
     public void start() {
         transports.observe(this);
-        cardChanged();
+ control.serve(request -> engine.call(() -> answer(request)));
+        addressChanged();
     }
 
     /** Makes the connection to a peer. It dials at its first {@link Connection#review()}. */
     public Connection connect(int peer, PeerStream stream, Connection.Owner owner) {
-        Connection connection = new Connection(this, peer, firstCards.get(peer), stream, owner);
+        Connection connection = new Connection(this, peer,  stream, owner);
         connections.add(connection);
         return connection;
     }
 
-    String ownName() {
-        return roster.name(roster.rank());
-    }
 
-    Connection connectionOf(int peer) throws ProtocolException {
-        if (peer < 0 || peer >= roster.size() || peer == roster.rank() || roster.hasFailed(peer)) {
-            throw new ProtocolException("rank " + peer + " is not a live peer");
+    /** Returns the connection to a hello's sender, or refuses a hello that is for another member or from no live peer. */
+    Connection connectionFor(Hello hello) throws ProtocolException {
+        if (!hello.to().equals(peers.own().id())) {
+            throw new ProtocolException("a hello for member " + hello.to() + " reached " + peers.own().id());
         }
-        return opener.apply(peer);
+        if (!isPeer(hello.fromSerial(), hello.from()) || peers.hasFailed(hello.fromSerial())) {
+            throw new ProtocolException("member " + hello.from() + " with serial " + hello.fromSerial() + " is not a live peer");
+        }
+        return opener.apply(hello.fromSerial());
     }
 
-    /** Off the role: answers a peer's control request for this rank's card and problems, which brings its own card. */
-    public void exchangeCards(List<String> arguments, ControlChannel channel) throws IOException {
-        int peer = Integer.parseInt(arguments.get(0));
-        PeerAddress card = PeerAddress.decode(arguments.get(1));
-        boolean known = engine.call(() -> {
-            try {
-                connectionOf(peer).onContact(card);
-                return true;
-            } catch (ProtocolException _) {
-                return false;
-            }
-        });
-        channel.answer(known ? List.of(transports.card().encode(), transports.problems()) : List.of());
+    private boolean isPeer(int serial, UUID id) {
+        return serial >= 0 && serial < peers.size() && serial != peers.self() && peers.member(serial).id().equals(id);
     }
 
-    /** Off the role: waits until no route can improve. */
+    private StatusReply answer(StatusRequest request) {
+        if (!request.to().equals(peers.own().id())) {
+            return new StatusReply(Status.GONE);
+        } else if (!isPeer(request.fromSerial(), request.from())) {
+            return new StatusReply(Status.UNKNOWN);
+        } else if (peers.hasFailed(request.fromSerial())) {
+            return new StatusReply(Status.CUT_OFF);
+        }
+        opener.apply(request.fromSerial()).onStatus(request.address());
+        return new StatusReply(Status.ALIVE, transports.address(), transports.problems());
+    }
+
+    /** Without the lock: waits until no route can improve. */
     public boolean awaitSettled() {
         engine.run(() -> connections.forEach(Connection::review));
         return engine.await(() -> connections.stream().allMatch(Connection::isSettled), timeoutNs, false);
     }
 
     void dial(Connection connection, OpenTransport transport, PeerAddress.Offer remote) throws IOException {
-        handshakes.add(new LinkSetup(this, transport, transport.connect(remote), connection, remote));
+        setups.add(new LinkSetup(this, transport, transport.connect(remote), connection, remote));
         engine.wake();
     }
 
-    boolean isShakingHands(Connection connection) {
-        return handshakes.stream().anyMatch(handshake -> handshake.connection == connection);
+    boolean isSettingUp(Connection connection) {
+        return setups.stream().anyMatch(setup -> setup.connection == connection);
     }
 
-    /** Drops the handshakes that match, as no fault of their transport. */
+    /** Drops the setups that match. That does not count against their transport. */
     void abandon(Predicate<LinkSetup> which) {
-        for (LinkSetup handshake : List.copyOf(handshakes)) {
-            if (which.test(handshake)) {
-                end(handshake, null);
+        for (LinkSetup setup : List.copyOf(setups)) {
+            if (which.test(setup)) {
+                end(setup, null);
             }
         }
     }
@@ -141,7 +148,7 @@ public final class Links implements ProgressTask, Transports.Observer {
                 acceptFrom(transport);
             }
         }
-        return handshakes.isEmpty() ? 0 : advanceHandshakes();
+        return setups.isEmpty() ? 0 : advanceSetups();
     }
 
     private void acceptFrom(OpenTransport transport) {
@@ -150,9 +157,9 @@ public final class Links implements ProgressTask, Transports.Observer {
             if (link == null) {
                 return;
             }
-            handshakes.add(new LinkSetup(this, transport, link, null, null));
-            List<LinkSetup> unproved = handshakes.stream()
-                    .filter(handshake -> handshake.dialled == null && !handshake.isProved())
+            setups.add(new LinkSetup(this, transport, link, null, null));
+            List<LinkSetup> unproved = setups.stream()
+                    .filter(setup -> setup.dialled == null && !setup.isProved())
                     .toList();
             if (unproved.size() > MAX_UNPROVED) {
                 end(unproved.getFirst(), "more than " + MAX_UNPROVED + " links are waiting to prove the key");
@@ -160,35 +167,35 @@ public final class Links implements ProgressTask, Transports.Observer {
         }
     }
 
-    private int advanceHandshakes() {
+    private int advanceSetups() {
         int work = 0;
-        for (LinkSetup handshake : List.copyOf(handshakes)) {
+        for (LinkSetup setup : List.copyOf(setups)) {
             try {
-                if (handshakes.contains(handshake) && handshake.advance()) {
+                if (setups.contains(setup) && setup.advance()) {
                     work++;
-                    if (handshake.isDone()) {
-                        Connection connection = Objects.requireNonNull(handshake.connection);
-                        connection.attach(handshake);
-                        handshakes.remove(handshake);
-                        handshake.releaseTransfers();
+                    if (setup.isDone()) {
+                        Connection connection = Objects.requireNonNull(setup.connection);
+                        connection.attach(setup);
+                        setups.remove(setup);
+                        setup.releaseTransfers();
                         connection.review();
                     }
                 }
             } catch (IOException e) {
                 work++;
-                end(handshake, String.valueOf(e.getMessage()));
+                end(setup, String.valueOf(e.getMessage()));
             }
         }
         return work;
     }
 
-    private void end(LinkSetup handshake, @Nullable String failure) {
-        if (handshakes.remove(handshake)) {
-            handshake.link.close();
-            handshake.releaseTransfers();
-            LOG.debug("a new {} link was dropped: {}", handshake.transport.name, failure);
-            if (handshake.connection != null) {
-                handshake.connection.onHandshakeEnded(handshake, failure);
+    private void end(LinkSetup setup, @Nullable String failure) {
+        if (setups.remove(setup)) {
+            setup.link.close();
+            setup.releaseTransfers();
+            LOG.debug("a new {} link was dropped: {}", setup.transport.name, failure);
+            if (setup.connection != null) {
+                setup.connection.onSetupEnded(setup, failure);
             }
         }
     }
@@ -200,8 +207,8 @@ public final class Links implements ProgressTask, Transports.Observer {
         for (int i = 0; i < open.size(); i++) {
             quiet &= open.get(i).arm();
         }
-        // A handshake that has just begun has its greeting to send.
-        return quiet && (handshakes.isEmpty() || advanceHandshakes() == 0);
+        // A setup that has just begun has its greeting to send.
+        return quiet && (setups.isEmpty() || advanceSetups() == 0);
     }
 
     @Override
@@ -219,28 +226,28 @@ public final class Links implements ProgressTask, Transports.Observer {
 
     @Override
     public void tick(long elapsedNs) {
-        for (LinkSetup handshake : List.copyOf(handshakes)) {
-            handshake.ageNs += counted(elapsedNs, timeoutNs);
-            if (handshake.ageNs > timeoutNs / 2) {
-                end(handshake, "no answer within " + Duration.ofNanos(timeoutNs / 2));
+        for (LinkSetup setup : List.copyOf(setups)) {
+            setup.ageNs += counted(elapsedNs, timeoutNs);
+            if (setup.ageNs > timeoutNs / 2) {
+                end(setup, "no answer within " + Duration.ofNanos(timeoutNs / 2));
             }
         }
         connections.forEach(connection -> connection.tick(elapsedNs));
     }
 
     @Override
-    public void cardChanged() {
+    public void addressChanged() {
         if (transports.all().stream().anyMatch(transport -> transport.sharesMemory)) {
-            roster.noteMemoryShared();
+            peers.markSharedMemoryTransport();
         }
         // One that is about to carry a stream goes on, and its route then moves or drains like any other.
-        abandon(handshake -> !handshake.transport.offered && !handshake.isIntroduced());
-        connections.forEach(Connection::onLocalCardChanged);
+        abandon(setup -> !setup.transport.offered && !setup.hasExchangedHellos());
+        connections.forEach(Connection::onOwnAddressChanged);
     }
 
     @Override
     public void closing(OpenTransport transport) {
-        abandon(handshake -> handshake.transport == transport);
+        abandon(setup -> setup.transport == transport);
         connections.forEach(connection -> connection.onTransportClosing(transport));
     }
 }

@@ -1,5 +1,6 @@
 package dev.yonder.core.link;
 
+import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.spi.transport.Endpoint;

@@ -1,5 +1,7 @@
 package dev.yonder.core.link;
+import java.util.function.LongSupplier;
 
+import dev.yonder.core.member.PeerAddress;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -9,7 +11,7 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The transports that this rank and one peer both offer, and which of them have lately failed. */
+/** Chooses among the transports that this member and one peer both offer. The caller holds the progress lock. */
 final class TransportSelector {
     /** A pairing that keeps failing is tried after twice as long each time. */
     private static final long FIRST_BACKOFF_NS = 10_000_000;
@@ -22,23 +24,25 @@ final class TransportSelector {
     /** The name of every transport that the peer has offered. */
     private final Set<String> everOffered = new HashSet<>();
 
-    private PeerAddress remote;
+    private final LongSupplier clock;
+ private PeerAddress remote;
 
     /** A local transport, and the peer's of the same name. */
     record Pairing(OpenTransport local, PeerAddress.Offer remote) {}
 
     private record Failure(long localInstance, long remoteInstance, int count, long atNs, String text) {}
 
-    TransportSelector(Transports transports, PeerAddress remote) {
-        this.transports = transports;
+    TransportSelector(Transports transports, PeerAddress remote, LongSupplier clock) {
+ this.transports = transports;
+ this.clock = clock;
         this.remote = remote;
         remote.offers().forEach(offer -> everOffered.add(offer.name()));
     }
 
-    void learn(PeerAddress card) {
-        if (card.version() > remote.version()) {
-            remote = card;
-            card.offers().forEach(offer -> everOffered.add(offer.name()));
+    void learn(PeerAddress address) {
+        if (address.version() > remote.version()) {
+            remote = address;
+            address.offers().forEach(offer -> everOffered.add(offer.name()));
         }
     }
 
@@ -51,7 +55,7 @@ final class TransportSelector {
     /** Returns the best pairing that may be dialled now. */
     @Nullable
     Pairing next(boolean linked) {
-        long nowNs = System.nanoTime();
+        long nowNs = clock.getAsLong();
         return best(pairing -> {
             Failure failure = failureOf(pairing);
             return failure == null
@@ -64,7 +68,7 @@ final class TransportSelector {
 
     /** Returns the best pairing that has not failed. */
     @Nullable
-    Pairing sound() {
+    Pairing bestUnfailed() {
         return best(pairing -> failureOf(pairing) == null);
     }
 
@@ -99,36 +103,36 @@ final class TransportSelector {
                         local.offer.instance(),
                         remoteInstance,
                         earlier == null ? 0 : earlier.count + 1,
-                        System.nanoTime(),
+                        clock.getAsLong(),
                         text));
     }
 
-    void forgive(String name) {
+    void clearFailure(String name) {
         failures.remove(name);
     }
 
-    /** Of a transport that this rank has had: says whether the peer has too, and one of the two has stopped it since. */
+    /** Of a transport that this member has had: says whether the peer has too, and one of the two has stopped it since. */
     boolean wasStopped(String name) {
-        return everOffered.contains(name) && (transports.card().find(name) == null || remote.find(name) == null);
+        return everOffered.contains(name) && (transports.address().find(name) == null || remote.find(name) == null);
     }
 
-    /** Says why the named transport cannot join the two ranks; empty if it can. */
-    String whyNot(String name, String rank, String peer) {
+    /** Says why the named transport cannot join the two members; empty if it can. */
+    String whyNot(String name, String own, String peer) {
         Pairing pairing = best(candidate -> candidate.local.name.equals(name));
         if (pairing == null) {
-            return name + " is not running on " + (transports.card().find(name) == null ? rank : peer);
+            return name + " is not running on " + (transports.address().find(name) == null ? own : peer);
         }
         Failure failure = failureOf(pairing);
         return failure == null ? "" : name + " failed: " + failure.text;
     }
 
     /** Says why none can. */
-    String whyNone(String rank, String peer) {
-        List<PeerAddress.Offer> offers = transports.card().offers();
+    String whyNone(String own, String peer) {
+        List<PeerAddress.Offer> offers = transports.address().offers();
         return offers.isEmpty()
-                ? "no transport is running on " + rank
+                ? "no transport is running on " + own
                 : offers.stream()
-                        .map(offer -> whyNot(offer.name(), rank, peer))
+                        .map(offer -> whyNot(offer.name(), own, peer))
                         .filter(why -> !why.isEmpty())
                         .collect(Collectors.joining("; "));
     }

@@ -1,5 +1,8 @@
 package dev.yonder.core.link;
+import org.slf4j.LoggerFactory;
+import org.slf4j.Logger;
 
+import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.spi.BackendContext;
@@ -18,9 +21,11 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The transports that are registered here, and the card that they make. */
+/** The transports that one mesh has open, and the address that they make. */
 public final class Transports {
-    final RegisteredMemory registered;
+    private static final Logger LOG = LoggerFactory.getLogger(Transports.class);
+
+ public final RegisteredMemory registered;
     private final ProgressEngine engine;
     private final BackendContext context;
     private final long drainNs;
@@ -31,14 +36,15 @@ public final class Transports {
     // Under the role.
     private final List<OpenTransport> open = new ArrayList<>();
     private final Set<OpenTransport> retiring = new HashSet<>();
-    private volatile @Nullable Observer observer;
-    private volatile PeerAddress card = PeerAddress.EMPTY;
+    private boolean closed;
+ private volatile @Nullable Observer observer;
+    private volatile PeerAddress address = PeerAddress.EMPTY;
 
     private record Problem(String name, String reason) {}
 
     /** Hears of changes, under the role. */
     interface Observer {
-        void cardChanged();
+        void addressChanged();
 
         /** Drops every link that is still on the transport. */
         void closing(OpenTransport transport);
@@ -52,8 +58,8 @@ public final class Transports {
     }
 
     /** Any thread. */
-    public PeerAddress card() {
-        return card;
+    public PeerAddress address() {
+        return address;
     }
 
     void observe(Observer newObserver) {
@@ -69,7 +75,7 @@ public final class Transports {
     public String problems() {
         synchronized (problems) {
             return problems.values().stream()
-                    .filter(problem -> card.find(problem.name) == null)
+                    .filter(problem -> address.find(problem.name) == null)
                     .map(problem -> problem.name + " cannot run: " + problem.reason)
                     .sorted()
                     .distinct()
@@ -77,27 +83,32 @@ public final class Transports {
         }
     }
 
-    /** Any thread: adds to the {@link #problems()}, until the transport is {@linkplain #forgetProblem gone}. */
-    public void noteProblem(Transport transport, String reason) {
-        Problem problem = new Problem(transport.name(), reason);
-        synchronized (problems) {
-            problems.put(transport, problem);
+    /** Off the role: opens a transport if it can run here. Returns why it cannot, or nothing. */
+    public String offer(Transport transport) {
+        String reason;
+        try {
+            reason = transport.unavailableReason().orElse(null);
+            if (reason == null) {
+                add(transport);
+                return "";
+            }
+        } catch (IOException | RuntimeException | Error e) {
+            reason = e instanceof Error || e.getMessage() == null ? e.toString() : e.getMessage();
+            LOG.warn("backend {} cannot start: {}", transport.name(), reason);
         }
+        synchronized (problems) {
+            problems.put(transport, new Problem(transport.name(), reason));
+        }
+        return reason;
     }
 
-    /** Any thread. */
-    public void forgetProblem(Transport transport) {
-        synchronized (problems) {
-            problems.remove(transport);
-        }
-    }
 
-    /** Off the role: opens a transport and offers it to peers, in place of any of its name. A refusal changes nothing. */
-    public OpenTransport add(Transport transport) throws IOException {
+    /** Opens a transport and offers it to peers, in place of any of its name. A refusal changes nothing. */
+ OpenTransport add(Transport transport) throws IOException {
         Endpoint endpoint = transport.open(context);
         try {
             OpenTransport opened = new OpenTransport(transport, endpoint, instances.incrementAndGet());
-            PeerAddress.Offer replaced = card.find(opened.name);
+            PeerAddress.Offer replaced = address.find(opened.name);
             if (observer != null || replaced != null) {
                 prove(
                         endpoint,
@@ -169,7 +180,10 @@ public final class Transports {
     }
 
     private void admit(OpenTransport transport) {
-        if (open.size() == PeerAddress.MAX_OFFERS) {
+        if (closed) {
+ throw new IllegalStateException("its mesh has closed");
+ }
+ if (open.size() == PeerAddress.MAX_OFFERS) {
             throw new IllegalStateException(PeerAddress.MAX_OFFERS + " transports are open, which is the limit");
         }
         try {
@@ -183,8 +197,16 @@ public final class Transports {
         publish();
     }
 
-    /** Off the role: withdraws a transport, waits a bounded time for its routes to leave it, and closes it. */
-    public void remove(OpenTransport transport) {
+    /** Off the role: undoes {@link #offer}. It waits a bounded time for the routes to leave the transport, and closes it. */
+    @SuppressWarnings("ReferenceEquality")
+    public void withdraw(Transport transport) {
+        synchronized (problems) {
+            problems.remove(transport);
+        }
+        engine.call(() -> open.stream().filter(opened -> opened.source == transport).toList()).forEach(this::remove);
+    }
+
+    private void remove(OpenTransport transport) {
         engine.run(() -> {
             retiring.add(transport);
             publish();
@@ -199,9 +221,12 @@ public final class Transports {
         }
     }
 
-    /** Off the role: closes them all at once, for a rank that has left. */
+    /** Off the role: closes them all at once, for a mesh that closes. */
     public void closeAll() {
-        engine.run(() -> List.copyOf(open).forEach(this::close));
+        engine.run(() -> {
+ closed = true;
+ List.copyOf(open).forEach(this::close);
+ });
     }
 
     private void close(OpenTransport transport) {
@@ -228,9 +253,9 @@ public final class Transports {
                 offers.add(transport.offer);
             }
         }
-        card = new PeerAddress(card.version() + 1, List.copyOf(offers));
+        address = new PeerAddress(address.version() + 1, List.copyOf(offers));
         if (observer != null) {
-            observer.cardChanged();
+            observer.addressChanged();
         }
     }
 }

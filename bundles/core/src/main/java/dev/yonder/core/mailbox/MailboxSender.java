@@ -1,8 +1,8 @@
 package dev.yonder.core.mailbox;
+import dev.yonder.core.SharedBlock;
 
 import dev.yonder.core.Mapping;
 import dev.yonder.core.memory.RawMemory;
-import dev.yonder.core.memory.MemfdBlock;
 import dev.yonder.core.Fault;
 import dev.yonder.core.route.FrameRoute;
 import dev.yonder.core.wire.Frame;
@@ -25,7 +25,7 @@ public final class MailboxSender {
     private final boolean toSelf;
 
     /** Asked once, when the lane is first open. */
-    private @Nullable Supplier<@Nullable MemfdBlock> mapper;
+    private @Nullable Supplier<@Nullable SharedBlock> mapper;
 
     private @Nullable Mapping peer;
     private long peerBase;
@@ -51,7 +51,7 @@ public final class MailboxSender {
     }
 
     /** Takes the way to map the peer's mailbox. It gives null if there is none. */
-    void mapBy(Supplier<@Nullable MemfdBlock> way) {
+    void mapBy(Supplier<@Nullable SharedBlock> way) {
         mapper = way;
     }
 
@@ -104,9 +104,9 @@ public final class MailboxSender {
         return peer;
     }
 
-    private void map(Supplier<@Nullable MemfdBlock> way) {
+    private void map(Supplier<@Nullable SharedBlock> way) {
         mapper = null;
-        MemfdBlock block = way.get();
+        SharedBlock block = way.get();
         if (block != null) {
             peer = block.mapping();
             peerBase = block.bodyOffset();

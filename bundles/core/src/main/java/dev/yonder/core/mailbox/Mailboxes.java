@@ -1,14 +1,16 @@
 package dev.yonder.core.mailbox;
+import dev.yonder.core.port.Ports;
+import dev.yonder.core.SharedBlock;
+import dev.yonder.core.OwnedArena;
+import dev.yonder.core.mesh.LocalMesh;
+import dev.yonder.core.Progress;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.memory.PinnableArena;
-import dev.yonder.core.memory.MemfdBlock;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.route.FrameRoute;
-import dev.yonder.core.route.Messenger;
 import dev.yonder.core.Port;
 import dev.yonder.core.route.Routes;
 import java.io.IOException;
@@ -24,15 +26,14 @@ import org.jspecify.annotations.Nullable;
  * This rank's mailboxes, one for each peer that it exchanges letters with. Each is made on first use by either side, serves
  * every context, and lasts. Thread-safe unless noted.
  */
-public final class Mailboxes implements ProgressTask {
+public final class Mailboxes implements Progress.Task {
     final ProgressEngine engine;
     final Recipient recipient;
     final long ringBytes;
 
-    private final PeerTable roster;
-    private final Routes routes;
-    private final Messenger messenger;
-    private final PinnableArena arena;
+    private final PeerTable peers;
+    private final LocalMesh mesh;
+ private final OwnedArena arena;
     private final AtomicReferenceArray<@Nullable Mailbox> byPeer;
     private final AtomicInteger watchers = new AtomicInteger();
 
@@ -47,17 +48,16 @@ public final class Mailboxes implements ProgressTask {
         void onLetter(Mailbox from, Fragment letter);
     }
 
-    public Mailboxes(ProgressEngine engine, PeerTable roster, Routes routes, Messenger messenger, Recipient recipient) {
-        this.engine = engine;
-        this.roster = roster;
-        this.routes = routes;
-        this.messenger = messenger;
+    public Mailboxes(LocalMesh mesh, Recipient recipient) {
+ this.mesh = mesh;
+ this.engine = mesh.engine;
+ this.peers = mesh.peers;
         this.recipient = recipient;
-        ringBytes = MailboxLayout.ringBytes(roster.size());
-        arena = routes.arenas().create(_ -> {});
-        byPeer = new AtomicReferenceArray<>(roster.size());
-        routes.onMail(peer -> with(peer).frames);
-        messenger.open(Port.MAILBOX, (peer, _, name) -> with(peer).outlet.mapBy(() -> map(name)));
+        ringBytes = MailboxLayout.ringBytes(peers.size());
+        arena = mesh.memory().newArena();
+        byPeer = new AtomicReferenceArray<>(peers.size());
+        mesh.routes.onMail(peer -> with(peer).frames);
+        mesh.openPort(Ports.MAILBOX, (source, _, name) -> with(source.serial()).outlet.mapBy(() -> map(name)));
     }
 
     /** Returns the size of each mailbox's ring. */
@@ -76,14 +76,14 @@ public final class Mailboxes implements ProgressTask {
         if (mailbox != null) {
             return mailbox;
         }
-        MemfdBlock block = create(peer);
-        mailbox = new Mailbox(this, peer, block, new FrameRoute(routes, peer), peer == roster.rank());
-        if (peer == roster.rank()) {
+        SharedBlock block = create(peer);
+        mailbox = new Mailbox(this, peer, block, new FrameRoute(mesh.routes, peer), peer == peers.self());
+        if (peer == peers.self()) {
             mailbox.outlet.mapBy(() -> block);
-        } else if (roster.isNeighbour(peer)) {
-            ByteBuffer name = ByteBuffer.allocate(MemfdBlock.Name.BYTES);
+        } else if (peers.isNeighbour(peer)) {
+            ByteBuffer name = ByteBuffer.allocate(SharedBlock.Name.BYTES);
             block.name().write(name);
-            messenger.note(peer, Port.MAILBOX, 0, name.array());
+            mesh.target(peer).sendUnordered( Ports.MAILBOX, 0, name.array());
         }
         inUse = Arrays.copyOf(inUse, inUse.length + 1);
         inUse[inUse.length - 1] = mailbox;
@@ -91,24 +91,24 @@ public final class Mailboxes implements ProgressTask {
         return mailbox;
     }
 
-    private MemfdBlock create(int peer) {
+    private SharedBlock create(int peer) {
         if (closed) {
             throw new YonderException(ErrorCode.CLOSED, "this rank has left its job");
         }
         try {
-            return MemfdBlock.create(arena, routes.guards(), 0, MailboxLayout.byteSize(ringBytes));
+            return mesh.memory().createBlock(arena, 0, MailboxLayout.byteSize(ringBytes));
         } catch (IOException e) {
             throw new YonderException(
                     ErrorCode.NO_RESOURCES,
-                    "rank " + roster.rank() + " cannot make a mailbox for rank " + peer + ": " + e.getMessage());
+                    "rank " + peers.self() + " cannot make a mailbox for rank " + peer + ": " + e.getMessage());
         }
     }
 
-    private @Nullable MemfdBlock map(byte[] encodedName) {
-        MemfdBlock.Name name = MemfdBlock.Name.read(ByteBuffer.wrap(encodedName));
+    private @Nullable SharedBlock map(byte[] encodedName) {
+        SharedBlock.Name name = SharedBlock.Name.read(ByteBuffer.wrap(encodedName));
         try {
             return name.bodyBytes() == MailboxLayout.byteSize(ringBytes)
-                    ? MemfdBlock.map(name, arena, routes.guards())
+                    ? mesh.memory().mapBlock(name, arena)
                     : null;
         } catch (IOException _) {
             // Frames reach the same memory.

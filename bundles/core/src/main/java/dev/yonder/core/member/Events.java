@@ -12,7 +12,7 @@ import jdk.jfr.Name;
 import jdk.jfr.StackTrace;
 import jdk.jfr.ValueDescriptor;
 
-/** Reports from under the role: Flight Recorder events, which cost nothing until a recording has been started. */
+/** Flight Recorder events. They never block, and cost nothing until a recording has been started. */
 public final class Events {
     private Events() {}
 

@@ -1,21 +1,38 @@
 package dev.yonder.core.member;
+import dev.yonder.internal.WireCodes;
 
-/** Why a peer is taken to have failed. */
+/** Why a member counts as failed. A failure notice carries the code. */
 public enum FailureCause {
-    EXITED("its process ended"),
-    LEFT("it is no longer in the job"),
-    SILENT("it was silent for longer than core.timeout"),
-    DISOWNED("it has cut this rank off"),
-    SEVERED("the stream to it cannot be resumed");
+    EXITED(1, "its process ended"),
+    LEFT(2, "it has stopped"),
+    SILENT(3, "it was silent for longer than core.timeout"),
+    CUT_OFF_BY_IT(4, "it has cut off another member, or this one"),
+    STREAM_LOST(5, "a stream to it cannot be resumed");
 
-    final String text;
+    private static final WireCodes.Table<FailureCause> BY_CODE = new WireCodes.Table<>(values(), cause -> cause.code);
 
-    FailureCause(String text) {
+    private final int code;
+    private final String text;
+
+    FailureCause(int code, String text) {
+        this.code = code;
         this.text = text;
     }
 
-    /** Says whether other ranks are told. The rest concern one pair of ranks alone. */
-    public boolean isPassedOn() {
-        return this != DISOWNED && this != SEVERED;
+    public String text() {
+        return text;
+    }
+
+    /** Says whether the member can no longer touch any memory. Otherwise it is only cut off. */
+    public boolean provesEnd() {
+        return this == EXITED || this == LEFT;
+    }
+
+    public byte[] encode() {
+        return new byte[] {(byte) code};
+    }
+
+    public static FailureCause decode(byte[] body) {
+        return BY_CODE.get(body[0], "cause of failure");
     }
 }

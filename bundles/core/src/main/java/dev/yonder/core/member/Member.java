@@ -1,31 +1,31 @@
 package dev.yonder.core.member;
-
-import dev.yonder.control.process.ProcessId;
-import java.io.IOException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.Files;
+import java.security.SecureRandom;
+import java.net.ProtocolException;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import dev.yonder.control.process.ProcessId;
+import java.util.UUID;
 
 /**
- * What stays the same of a rank for its whole life.
+ * A member of a mesh, as the others know it. Its text form is its <i>contact</i>: the fields in order, with commas.
  *
- * @param process its incarnation
+ * @param id 128 random bits, so a process that starts again is another member
  * @param control its control port
- * @param network its network namespace, which only means something on its own host; empty if that is not known
+ * @param network its network namespace, which has a meaning only on its own host
+ * @param address its transports when it made the contact
  */
-public record Member(ProcessId process, InetSocketAddress control, String network) {
-    public Member(ProcessId process, InetSocketAddress control) {
-        this(process, control, "");
-    }
-
-    /** Returns this process's. */
-    public static Member current(InetSocketAddress control) throws IOException {
-        return new Member(ProcessId.current(), control, networkNamespace());
+public record Member(UUID id, ProcessId process, InetSocketAddress control, String network, PeerAddress address) {
+    /** Returns a new member in this process, with no transport yet. */
+    public static Member create(InetSocketAddress control) throws IOException {
+        SecureRandom random = new SecureRandom();
+        return new Member(new UUID(random.nextLong(), random.nextLong()), ProcessId.current(), control, networkNamespace(), PeerAddress.EMPTY);
     }
 
     /** Returns a name that processes share only if they share a loopback interface. */
-    static String currentNetwork() throws IOException {
+    public static String currentNetwork() throws IOException {
         return ProcessId.current().space().split("_", -1)[0] + "_" + networkNamespace();
     }
 
@@ -33,15 +33,25 @@ public record Member(ProcessId process, InetSocketAddress control, String networ
         return Files.readSymbolicLink(Path.of("/proc/self/ns/net")).toString().replaceAll("\\D", "");
     }
 
-    public static Member parse(String text) {
-        String[] fields = text.split(",", -1);
-        return new Member(
-                ProcessId.parse(fields[0]),
-                new InetSocketAddress(InetAddress.ofLiteral(fields[1]), Integer.parseInt(fields[2])),
-                fields[3]);
+    public Member withAddress(PeerAddress current) {
+        return new Member(id, process, control, network, current);
     }
 
     public String encode() {
-        return process + "," + control.getAddress().getHostAddress() + "," + control.getPort() + "," + network;
+        return id + "," + process + "," + control.getAddress().getHostAddress() + "," + control.getPort() + "," + network + "," + address.encode();
+    }
+
+    public static Member decode(String contact) throws ProtocolException {
+        String[] fields = contact.split(",", 6);
+        try {
+            return new Member(
+                    UUID.fromString(fields[0]),
+                    ProcessId.parse(fields[1]),
+                    new InetSocketAddress(InetAddress.ofLiteral(fields[2]), Integer.parseInt(fields[3])),
+                    fields[4],
+                    PeerAddress.decode(fields[5]));
+        } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
+            throw new ProtocolException("a contact that cannot be read: " + e.getMessage());
+        }
     }
 }

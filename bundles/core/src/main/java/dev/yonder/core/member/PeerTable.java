@@ -1,202 +1,174 @@
 package dev.yonder.core.member;
-
-import dev.yonder.ErrorCode;
-import dev.yonder.YonderException;
-import dev.yonder.core.Fault;
-import java.util.List;
-import java.util.Map;
+import java.util.Objects;
+import java.util.Arrays;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import java.net.ProtocolException;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.Queue;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReferenceArray;
-import java.util.function.IntFunction;
-import java.util.function.IntPredicate;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
+import dev.yonder.core.Fault;
+import java.util.Map;
 
-/** The ranks of the job and what is known of them. Read on any thread; changed under the role. */
+/** The members of a mesh by serial, and what is known of each. Any thread reads it; changes need the progress lock. */
 public final class PeerTable {
-    private final int rank;
-    private final List<Member> identities;
-    private final IntFunction<String> names;
-    private final AtomicReferenceArray<@Nullable Fault> faults;
+    private static final int ID_SERIAL_SHIFT = 42;
+
+    public final ReportedFailures reported = new ReportedFailures();
+
+    private final Member own;
+    private final boolean job;
+    /** Grows by copying. An entry is stored before {@link #size} counts it. */
+    private volatile Entry[] entries = new Entry[4];
+
+    private volatile int size;
+    private volatile int self = -1;
+    private final Map<Integer, Fault> faults = new ConcurrentHashMap<>();
+    private volatile int failures;
     private final Set<Integer> ended = ConcurrentHashMap.newKeySet();
-    private final Set<Integer> disputed = ConcurrentHashMap.newKeySet();
     private final Set<Integer> leaving = ConcurrentHashMap.newKeySet();
-    /** Failed peers that this rank's program has run into, until a shrink leaves them out. */
-    private final Map<Integer, Fault> met = new ConcurrentHashMap<>();
-
-    private final AtomicLong timesMet = new AtomicLong();
-    private volatile Set<Integer> shrunkAway = Set.of();
     private final Queue<Suspicion> suspicions = new ConcurrentLinkedQueue<>();
-    private final AtomicInteger failures = new AtomicInteger();
     private final AtomicLong ids = new AtomicLong();
-    private volatile boolean memoryShared;
-    private volatile boolean windowShared;
+    private volatile boolean hadSharedMemoryTransport;
+    private volatile boolean mappedByNeighbours;
 
-    /** A reason to fail a peer, on its way to the failure detector. */
+    /** The contact stays text, which is smaller in a large job, and is decoded when it is needed. */
+    private record Entry(String contact, @Nullable String name, boolean mapsMemory) {}
+
+    /** A reason to fail a peer, queued for the failure detector. */
     public record Suspicion(int peer, FailureCause cause) {}
 
-    /** Keeps the list, which must not change. */
-    public PeerTable(int rank, List<Member> identities) {
-        this(rank, identities, peer -> "rank " + peer);
+    /** Takes this member, and whether the mesh is a job's. */
+    public PeerTable(Member own, boolean job) {
+        this.own = own;
+        this.job = job;
     }
 
-    /** For processes that are not a job's ranks, and go by other names. */
-    public PeerTable(int rank, List<Member> identities, IntFunction<String> names) {
-        this.names = names;
-        this.rank = rank;
-        this.identities = identities;
-        faults = new AtomicReferenceArray<>(identities.size());
+    /** As {@link Mesh#add}. */
+    public int add(String contact, @Nullable String name, boolean mapsMemory) throws ProtocolException {
+        int serial = size;
+        if (Member.decode(contact).id().equals(own.id())) {
+            self = serial;
+        }
+        if (serial == entries.length) {
+            entries = Arrays.copyOf(entries, 2 * serial);
+        }
+        entries[serial] = new Entry(contact, name, mapsMemory);
+        size = serial + 1;
+        return serial;
     }
 
-    public int rank() {
-        return rank;
+    public boolean isJob() {
+        return job;
+    }
+
+    public Member own() {
+        return own;
+    }
+
+    /** Returns this member's serial, or -1 until it has been added. */
+    public int self() {
+        return self;
     }
 
     public int size() {
-        return identities.size();
+        return size;
     }
 
-    /** Names a peer, or this rank, in a message. */
-    public String name(int peer) {
-        return names.apply(peer);
+    private Entry entry(int serial) {
+        int index = Objects.checkIndex(serial, size);
+        return entries[index];
     }
 
-    public Member identity(int peer) {
-        return identities.get(peer);
+    public Member member(int serial) {
+        try {
+            return Member.decode(entry(serial).contact);
+        } catch (ProtocolException e) {
+            throw new IllegalStateException("it was read when it was added", e);
+        }
     }
 
-    /** Says whether the peer's process number means the same here. */
-    public boolean isNeighbour(int peer) {
-        return identity(peer).process().space().equals(identity(rank).process().space());
+    /** Returns what errors and logs call a member. */
+    public String name(int serial) {
+        String name = entry(serial).name;
+        return name != null ? name : "rank " + serial;
     }
 
-    /** Returns an id that no rank of the job has had or will have: for a context, a port or a region. */
+    public String ownName() {
+        return name(self);
+    }
+
+    /** Says whether a member's process number means the same here. */
+    public boolean isNeighbour(int serial) {
+        return member(serial).process().space().equals(own.process().space());
+    }
+
     public long newId() {
-        return (rank + 1L) << 42 | ids.incrementAndGet();
+        return (self + 1L) << ID_SERIAL_SHIFT | ids.incrementAndGet();
     }
 
-    public boolean hasFailed(int peer) {
-        return faults.get(peer) != null;
+    public boolean hasFailed(int serial) {
+        return faultOf(serial) != null;
     }
 
-    public @Nullable Fault faultOf(int peer) {
-        return faults.get(peer);
+    public @Nullable Fault faultOf(int serial) {
+        return failures == 0 ? null : faults.get(serial);
     }
 
-    /** Returns how many peers have failed. */
+    /** Returns how many members have failed. */
     public int failures() {
-        return failures.get();
+        return failures;
     }
 
-    /** Says whether a peer can no longer touch memory here. True a moment before {@link #hasFailed}. */
-    public boolean hasEnded(int peer) {
-        return !ended.isEmpty() && ended.contains(peer);
+    /** For the failure detector alone, as is {@link #markEnded}. */
+    public void markFailed(Fault fault) {
+        faults.put(fault.peer(), fault);
+        failures = faults.size();
     }
 
-    /** Says whether a rank is closing its last lease. It still serves, but makes no more calls. */
-    public boolean isLeaving(int peer) {
-        return !leaving.isEmpty() && leaving.contains(peer);
+    /** Says whether a member can no longer touch memory here. For one that has died, this is true before it has failed. */
+    public boolean hasEnded(int serial) {
+        return !ended.isEmpty() && ended.contains(serial);
     }
 
-    /** Any thread: says that a transport that shares memory has run, so the peers that it reaches may map this rank's. */
-    public void noteMemoryShared() {
-        memoryShared = true;
+    public void markEnded(int serial) {
+        ended.add(serial);
     }
 
-    /** Any thread: says that a shared window has been made, which neighbours map whatever their transport. */
-    public void noteWindowShared() {
-        windowShared = true;
+    /** Says whether a rank is closing its last lease. It still serves its peers, but makes no more calls. */
+    public boolean isLeaving(int serial) {
+        return !leaving.isEmpty() && leaving.contains(serial);
     }
 
-    /** Shared memory's links do not leave a network namespace, so a cut between two of those is no reason to kill. */
-    public boolean mayMapMemory(int peer) {
-        return isNeighbour(peer)
-                && (windowShared
-                        || (memoryShared
-                                && identity(peer)
-                                        .network()
-                                        .equals(identity(rank).network())));
+    public void markLeaving(int serial) {
+        leaving.add(serial);
     }
 
-    /** Under the role: hands a peer to the failure detector, which acts in this turn or the next. */
+    /** Any thread. In a job, the ranks that such a transport reaches map each other's windows. */
+    public void markSharedMemoryTransport() {
+        hadSharedMemoryTransport = true;
+    }
+
+    /** Any thread. As {@link Mesh.Memory#markMappedByNeighbours}. */
+    public void markMappedByNeighbours() {
+        mappedByNeighbours = true;
+    }
+
+    /** Says whether a member may write to memory that is mapped here. No shared-memory link leaves its network namespace. */
+    public boolean mayMapMemory(int serial) {
+        return isNeighbour(serial)
+                && (entry(serial).mapsMemory
+                        || mappedByNeighbours
+                        || (job && hadSharedMemoryTransport && member(serial).network().equals(own.network())));
+    }
+
+    /** Queues a peer for the failure detector, which acts in this progress cycle or the next. */
     public void suspect(int peer, FailureCause cause) {
         suspicions.add(new Suspicion(peer, cause));
     }
 
     public Queue<Suspicion> suspicions() {
         return suspicions;
-    }
-
-    public void markLeaving(int peer) {
-        leaving.add(peer);
-    }
-
-    public void markDisputed(int peer) {
-        disputed.add(peer);
-    }
-
-    /** Says whether a peer has failed for this rank alone, so that the others will not hear of it. */
-    public boolean isDisputed(int peer) {
-        return disputed.contains(peer);
-    }
-
-    /** Any thread: says that a call or an operation of this rank has ended with the fault. Only a peer's failure counts. */
-    public void markMet(Fault fault) {
-        if (fault.code() == ErrorCode.PEER_FAILED && fault.peer() >= 0) {
-            met.putIfAbsent(fault.peer(), fault);
-            timesMet.incrementAndGet();
-        }
-    }
-
-    /** Any thread: returns the exception for a fault that the program gets, and marks it as met. */
-    public YonderException report(Fault fault) {
-        markMet(fault);
-        return fault.exception();
-    }
-
-    /** Returns a count that grows whenever this rank runs into a failed peer. */
-    public long timesMet() {
-        return timesMet.get();
-    }
-
-    /** Any thread: says that a shrink has left these peers out. */
-    public synchronized void markShrunkAway(List<Integer> peers) {
-        peers.forEach(met::remove);
-        shrunkAway = Stream.concat(shrunkAway.stream(), peers.stream()).collect(Collectors.toUnmodifiableSet());
-    }
-
-    /** Returns the peers that shrinks have left out so far. The set never changes. */
-    public Set<Integer> shrunkAway() {
-        return shrunkAway;
-    }
-
-    /** Returns the failure of one of some peers that this rank has run into and has not shrunk away since, or null. */
-    public @Nullable Fault failureMet(IntPredicate peers) {
-        for (Fault fault : met.values()) {
-            if (peers.test(fault.peer()) && !isDisputed(fault.peer())) {
-                return fault;
-            }
-        }
-        return null;
-    }
-
-    public void markEnded(int peer) {
-        ended.add(peer);
-    }
-
-    /** Returns the failure that a cause becomes. */
-    public static Fault fault(int peer, FailureCause cause) {
-        return new Fault(ErrorCode.PEER_FAILED, "rank " + peer + " failed: " + cause.text, peer);
-    }
-
-    public void markFailed(Fault fault) {
-        faults.set(fault.peer(), fault);
-        failures.incrementAndGet();
     }
 }

@@ -1,4 +1,5 @@
 package dev.yonder.core.memory;
+import dev.yonder.core.Region;
 
 import dev.yonder.core.Buffers;
 import dev.yonder.AtomicOp;
@@ -14,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * {@link IllegalStateException}, even where it goes by address, as it does in a {@link MemfdBlock}.
  */
 @SuppressWarnings("ReachabilityFenceUsage") // Access by address throws nothing.
-public final class MappedRegion {
+public final class MappedRegion implements Region {
     private final MemorySegment memory;
     private final MemorySegment guard;
     /** Null unless the memory is native, and any thread may reach it by address. Valid while this region is reachable. */
@@ -43,11 +44,17 @@ public final class MappedRegion {
         return memory.isNative() && !Buffers.isConfined(memory) ? Raw.hold(memory) : null;
     }
 
+    @Override
     public MemorySegment memory() {
         return memory;
     }
 
-    public MemorySegment guard() {
+    @Override
+ public Region withMemory(MemorySegment other) {
+ return new MappedRegion(other, guard);
+ }
+
+ public MemorySegment guard() {
         return guard;
     }
 

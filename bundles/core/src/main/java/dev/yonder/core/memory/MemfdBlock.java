@@ -1,4 +1,7 @@
 package dev.yonder.core.memory;
+import dev.yonder.core.Region;
+import jdk.jfr.Name;
+import dev.yonder.core.SharedBlock;
 
 import dev.yonder.core.Mapping;
 import dev.yonder.linux.MemoryFile;
@@ -9,7 +12,7 @@ import java.nio.ByteBuffer;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
- * Zero-filled memory that ranks on one host can map.
+ * A shared block in a {@code memfd}.
  *
  * <pre>
  * 0      token, so that a reused descriptor is not mistaken for this block
@@ -17,25 +20,13 @@ import java.util.concurrent.ThreadLocalRandom;
  * ...    body
  * </pre>
  */
-public final class MemfdBlock {
+final class MemfdBlock implements SharedBlock {
     private static final long GUARDS_AT = 4096;
 
     private final Name name;
     private final Mapping mapping;
     private final MemorySegment memory;
 
-    /** What another process needs to map a block. */
-    public record Name(long pid, int descriptor, long token, int guardCount, long bodyBytes) {
-        public static final int BYTES = 32;
-
-        public static Name read(ByteBuffer from) {
-            return new Name(from.getLong(), from.getInt(), from.getLong(), from.getInt(), from.getLong());
-        }
-
-        public void write(ByteBuffer to) {
-            to.putLong(pid).putInt(descriptor).putLong(token).putInt(guardCount).putLong(bodyBytes);
-        }
-    }
 
     private MemfdBlock(Name name, Mapping mapping, MemorySegment memory) {
         this.name = name;
@@ -44,7 +35,7 @@ public final class MemfdBlock {
     }
 
     /** Makes a block that peers can map until the arena closes. */
-    public static MemfdBlock create(Arena arena, StripeLocks guards, int guardCount, long bodyBytes)
+    static MemfdBlock create(Arena arena, StripeLocks locks, int guardCount, long bodyBytes)
             throws IOException {
         if (bodyBytes > Long.MAX_VALUE / 2) {
             throw new IOException(bodyBytes + " bytes are more than any machine has");
@@ -59,7 +50,7 @@ public final class MemfdBlock {
                     bodyBytes);
             Mapping mapping = new Mapping(file);
             mapping.set(0, name.token());
-            return manage(name, file, mapping, arena, guards, file::close);
+            return manage(name, file, mapping, arena, locks, file::close);
         } catch (IOException e) {
             file.close();
             throw e;
@@ -67,20 +58,20 @@ public final class MemfdBlock {
     }
 
     /** Maps a peer's block until the arena closes. */
-    public static MemfdBlock map(Name name, Arena arena, StripeLocks guards) throws IOException {
+    static MemfdBlock map(Name name, Arena arena, StripeLocks locks) throws IOException {
         try (MemoryFile file =
-                MemoryFile.open(name.pid(), name.descriptor(), bodyAt(name.guardCount()) + name.bodyBytes())) {
+                MemoryFile.open(name.pid(), name.descriptor(), bodyAt(name.regions()) + name.bodyBytes())) {
             Mapping mapping = new Mapping(file);
             if (mapping.get(0) != name.token()) {
                 mapping.retire();
                 throw new IOException("process " + name.pid() + " no longer has the block");
             }
-            return manage(name, file, mapping, arena, guards, () -> {});
+            return manage(name, file, mapping, arena, locks, () -> {});
         }
     }
 
     private static MemfdBlock manage(
-            Name name, MemoryFile file, Mapping mapping, Arena arena, StripeLocks guards, Runnable afterUnmap)
+            Name name, MemoryFile file, Mapping mapping, Arena arena, StripeLocks locks, Runnable afterUnmap)
             throws IOException {
         // A thread may lock a stripe until the mapping is retired, so only a second mapping can free them all.
         MemorySegment second;
@@ -94,7 +85,7 @@ public final class MemfdBlock {
         Runnable unmap = () -> {
             OpenMappings.remove(mapping);
             mapping.retire();
-            guards.releaseAll(second.address() + GUARDS_AT, name.guardCount() * StripeLocks.GUARD_BYTES);
+            locks.releaseAll(second.address() + GUARDS_AT, name.regions() * StripeLocks.GUARD_BYTES);
             MemoryFile.unmap(second);
         };
         try {
@@ -112,25 +103,33 @@ public final class MemfdBlock {
         return GUARDS_AT + guardCount * StripeLocks.GUARD_BYTES;
     }
 
+    @Override
     public Name name() {
         return name;
     }
 
-    public MemorySegment guard(int index) {
-        return memory.asSlice(GUARDS_AT + index * StripeLocks.GUARD_BYTES, StripeLocks.GUARD_BYTES);
+    @Override
+    public Region region(int index, MemorySegment data) {
+        return new MappedRegion(data, memory.asSlice(GUARDS_AT + index * StripeLocks.GUARD_BYTES, StripeLocks.GUARD_BYTES));
     }
 
-    /** Returns the whole block, which is retired when its arena closes. */
+    @Override
+    public void clearLocks() {
+        memory.asSlice(GUARDS_AT, bodyOffset() - GUARDS_AT).fill((byte) 0);
+    }
+
+    @Override
     public Mapping mapping() {
         return mapping;
     }
 
-    /** Returns where the body starts in the {@link #mapping()}. */
+    @Override
     public long bodyOffset() {
-        return bodyAt(name.guardCount());
+        return bodyAt(name.regions());
     }
 
+    @Override
     public MemorySegment body() {
-        return memory.asSlice(bodyAt(name.guardCount()));
+        return memory.asSlice(bodyAt(name.regions()));
     }
 }

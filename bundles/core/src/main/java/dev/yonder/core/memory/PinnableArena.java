@@ -1,4 +1,5 @@
 package dev.yonder.core.memory;
+import dev.yonder.core.OwnedArena;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
@@ -15,11 +16,8 @@ import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * A shared arena whose memory may go to the kernel by address. That happens only under the role, or while pinned; closing
- * waits for both.
- */
-public final class PinnableArena implements Arena {
+/** The one implementation of an owned arena. Thread-safe. */
+public final class PinnableArena implements OwnedArena {
     private static final Logger LOG = LoggerFactory.getLogger(PinnableArena.class);
     /** A buffer this long starts on a cache line, so that no vector of it spans two. */
     private static final long ALIGNED_FROM_BYTES = 1024;
@@ -34,11 +32,6 @@ public final class PinnableArena implements Arena {
 
     private final Set<QueuedJob> jobs = ConcurrentHashMap.newKeySet();
 
-    /** A user of the memory that may be queued behind the program's own code. */
-    public interface QueuedJob {
-        /** Says whether it cannot end while the calling thread waits. */
-        boolean waitsForCaller();
-    }
 
     PinnableArena(OwnedArenas owner, Consumer<PinnableArena> onClose) {
         this.owner = owner;
@@ -72,12 +65,12 @@ public final class PinnableArena implements Arena {
         pins.incrementAndGet();
     }
 
-    /** Under the role: keeps the memory until {@link #unpin(QueuedJob)}. */
+    @Override
     public void pin(QueuedJob job) {
         jobs.add(job);
     }
 
-    /** Any thread: as {@link #pin()}, unless closing has begun. */
+    @Override
     public boolean tryPin() {
         pins.incrementAndGet();
         if (closing.get()) {
@@ -88,18 +81,17 @@ public final class PinnableArena implements Arena {
         return true;
     }
 
+    @Override
     public void unpin() {
         pins.decrementAndGet();
     }
 
+    @Override
     public void unpin(QueuedJob job) {
         jobs.remove(job);
     }
 
-    /**
-     * Waits for the operations that use the memory, and frees it. If a job of those is itself waiting for the caller, the memory
-     * is freed later, when that job has ended. A second call does nothing.
-     */
+    
     @Override
     public void close() {
         if (closing.compareAndSet(false, true)) {

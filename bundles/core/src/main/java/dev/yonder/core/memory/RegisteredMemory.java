@@ -194,7 +194,7 @@ public final class RegisteredMemory {
     private void deregister(List<RegisteredBlock> blocks) {
         for (RegisteredBlock block : blocks) {
             try {
-                if (!engine.holdsRole()) {
+                if (!engine.holdsLock()) {
                     engine.await(() -> block.holds.get() == 0);
                 }
             } catch (YonderException _) {

@@ -12,7 +12,7 @@ import org.agrona.UnsafeApi;
 
 /**
  * The locks beside exposed memory. A guard is 65 words, a cache line apart: 64 stripes that take the memory's 8 KiB chunks
- * in turn, and one for the service that owns the memory. A word is 0, or its holder's world rank plus one, so the lock of
+ * in turn, and one for the service that owns the memory. A word is 0, or its holder's serial plus one, so the lock of
  * a holder that has ended can be taken over. Thread-safe.
  */
 public final class StripeLocks {
@@ -29,13 +29,17 @@ public final class StripeLocks {
     private static final VarHandle WORD = JAVA_INT.varHandle();
     private static final int TRIES = 128;
 
-    private final int stamp;
     private final IntPredicate hasEnded;
+ private int stamp = 1;
 
-    /** Takes this rank, and the test for a rank that can no longer touch memory. */
-    public StripeLocks(int rank, IntPredicate hasEnded) {
-        this.stamp = rank + 1;
+    /** Takes the test for a serial whose member can no longer touch memory. */
+    public StripeLocks(IntPredicate hasEnded) {
         this.hasEnded = hasEnded;
+    }
+
+    /** Sets this member's serial, before any thread takes a lock. */
+    public void stampWith(int serial) {
+        stamp = serial + 1;
     }
 
     /** Makes a guard for memory that no other process maps. */

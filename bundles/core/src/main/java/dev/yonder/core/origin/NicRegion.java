@@ -21,10 +21,6 @@ final class NicRegion {
         this.domain = domain;
     }
 
-    static boolean allows(AtomicOp op, DataType type) {
-        return (op == AtomicOp.ADD || op == AtomicOp.COMPARE_AND_SWAP)
-                && (type == DataType.INT64 || type == DataType.UINT64);
-    }
 
     static YonderException refusal(String what, String label) {
         return new YonderException(

@@ -1,94 +1,97 @@
 package dev.yonder.core.origin;
-
-import dev.yonder.core.route.Routes;
-import dev.yonder.core.route.PeerRoute;
-import dev.yonder.core.ring.Operation;
-import dev.yonder.core.route.Messenger;
-import dev.yonder.core.route.LossListener;
-import dev.yonder.ErrorCode;
+import dev.yonder.core.Promise;
 import dev.yonder.core.Completion;
-import dev.yonder.core.Fault;
-import java.lang.invoke.VarHandle;
+import dev.yonder.core.Region;
 import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
+import dev.yonder.core.RemoteRegion;
+import dev.yonder.core.Fault;
+import dev.yonder.ErrorCode;
+import dev.yonder.core.route.PeerRoute;
+import dev.yonder.core.route.Routes;
+import dev.yonder.core.ring.Operation;
+import dev.yonder.core.Target;
 
-/**
- * One user's handle on the route to a rank, such as one window's. Once one of that user's operations with no request
- * has failed, every flush throws, unless a listener takes the failures. Any thread but the role's holder.
- */
-public final class RouteTarget {
+/** The one implementation of a target. */
+public final class RouteTarget implements Target, Operation.Reporter {
     final Routes routes;
     final PeerRoute route;
     private final ErrorCode whenWithdrawn;
     private final @Nullable LossListener listener;
-    /** Written under the role. */
+    /** The first failure that no completion or listener took. Written with the progress lock held. */
     private volatile @Nullable Fault lost;
 
-    RouteTarget(Routes routes, PeerRoute route, ErrorCode whenWithdrawn) {
-        this(routes, route, whenWithdrawn, null);
+    public RouteTarget(PeerRoute route) {
+        this(route, ErrorCode.NOT_FOUND, null);
     }
 
-    private RouteTarget(Routes routes, PeerRoute route, ErrorCode whenWithdrawn, @Nullable LossListener listener) {
-        this.listener = listener;
-        this.whenWithdrawn = whenWithdrawn;
-        this.routes = routes;
+    private RouteTarget(PeerRoute route, ErrorCode whenWithdrawn, @Nullable LossListener listener) {
+        this.routes = route.routes;
         this.route = route;
+        this.whenWithdrawn = whenWithdrawn;
+        this.listener = listener;
     }
 
-    /** Returns the world rank. */
-    public int peer() {
+    @Override
+    public int serial() {
         return route.peer;
     }
 
-    /** Returns a handle on the same route whose flushes only wait, since the listener hears of every failure. */
-    public RouteTarget reportingTo(LossListener losses) {
-        return new RouteTarget(routes, route, whenWithdrawn, losses);
+    @Override
+    public Target reportingTo(LossListener losses, ErrorCode codeWhenWithdrawn) {
+        return new RouteTarget(route, codeWhenWithdrawn, losses);
     }
 
-    Fault explainWithdrawal(Fault notFound, Operation.Kind kind) {
-        Fault fault =
-                kind == Operation.Kind.MESSAGE ? notFound : new Fault(whenWithdrawn, notFound.text(), notFound.peer());
-        return listener == null ? fault : listener.explainWithdrawal(fault);
+    @Override
+    public RemoteRegion region(RemoteRegion.Description description, Supplier<@Nullable Region> mapper) {
+        return new RoutedRegion(this, description, mapper);
     }
 
-    /** Under the role: reports an operation's failure. */
-    void lose(Fault fault, Thread issuer, @Nullable Completion ending) {
-        routes.roster.markMet(fault);
+    @Override
+    public void reportFailure(Operation.Kind kind, Fault failure, Thread issuer, @Nullable Completion completion) {
+        Fault fault = failure.code() == ErrorCode.NOT_FOUND ? explainWithdrawal(failure, kind) : failure;
+        routes.peers.reported.add(fault);
         if (listener != null) {
             Runnable onSeen = listener.onLoss(fault, issuer);
-            if (ending != null) {
-                ending.fail(fault, onSeen);
+            if (completion != null) {
+                completion.fail(fault, onSeen);
             }
-        } else if (ending != null) {
-            ending.fail(fault);
+        } else if (completion != null) {
+            completion.fail(fault);
         } else if (lost == null) {
             lost = fault;
         }
     }
 
-    /** Returns why the route takes no operations, or null. Fit for a wait's condition. */
+    private Fault explainWithdrawal(Fault notFound, Operation.Kind kind) {
+        Fault fault = kind == Operation.Kind.MESSAGE ? notFound : new Fault(whenWithdrawn, notFound.text(), notFound.peer());
+        return listener == null ? fault : listener.explainWithdrawal(fault);
+    }
+
+    @Override
     public @Nullable Fault refusal() {
         return route.refusal;
     }
 
-    /** Throws if the route takes no operations. */
+    @Override
     public void checkReachable() {
         Fault refusal = route.refusal;
         if (refusal != null) {
-            throw routes.roster.report(refusal);
+            throw routes.peers.reported.report(refusal);
         }
     }
 
-    /** Says whether every operation on the route has ended. */
+    @Override
     public boolean isIdle() {
         return route.isIdle();
     }
 
-    /** Says whether the caller may touch the peer's mapped memory itself. */
+    @Override
     public boolean isDirect() {
         return route.openLane() != null;
     }
 
-    /** Waits until the route's earlier operations have ended, and throws if one of this handle's was lost. */
+    @Override
     public void flush() {
         if (!route.isIdle()) {
             route.awaitAll(PeerRoute.Stage.COMPLETED);
@@ -97,7 +100,7 @@ public final class RouteTarget {
         checkLosses();
     }
 
-    /** Waits until they have left this process and let go of their buffers, and throws as {@link #flush()} does. */
+    @Override
     public void flushLocal() {
         if (!route.isIdle()) {
             route.awaitAll(PeerRoute.Stage.RELEASED);
@@ -112,7 +115,7 @@ public final class RouteTarget {
         }
     }
 
-    /** Names the transport, once there is one. */
+    @Override
     public String transport() {
         while (true) {
             checkReachable();
@@ -124,13 +127,19 @@ public final class RouteTarget {
         }
     }
 
-    /** Sends a message after this thread's earlier operations. With no ending, a failure goes to the flushes. */
-    public void send(long port, long tag, byte[] body, @Nullable Completion ending) {
-        Messenger.checkSize(body);
+    /** Takes a credit of the route and a slot of the ring, which the caller must publish. */
+    long claim() {
+        checkReachable();
+        return routes.ring.claim(route);
+    }
+
+    @Override
+    public void send(long port, long tag, byte[] body, @Nullable Completion completion) {
+        checkSize(body);
         long sequence = claim();
         try {
             Operation operation = routes.ring.at(sequence);
-            operation.aim(Operation.Kind.MESSAGE, this, null, ending);
+            operation.prepare(Operation.Kind.MESSAGE, this, null, completion);
             operation.setBuffers(null, null, null);
             operation.id = port;
             operation.operand = tag;
@@ -142,8 +151,55 @@ public final class RouteTarget {
         routes.engine.progress();
     }
 
-    long claim() {
-        checkReachable();
-        return routes.ring.claim(route);
+    @Override
+    public void sendUnordered(long port, long tag, byte[] body) {
+        checkSize(body);
+        routes.engine.run(() -> route.sendUnordered(port, tag, body));
+    }
+
+    @Override
+    public Promise<byte[]> call(long port, byte[] body) {
+        Promise<byte[]> reply = new Promise<>(routes.engine);
+        long tag = routes.ports.beginCall(route.peer, reply);
+        Completion completion = new Completion() {
+            @Override
+            public void succeed(long result) {}
+
+            @Override
+            public void fail(Fault fault) {
+                routes.ports.endCall(tag, pending -> pending.fail(fault));
+            }
+        };
+        try {
+            send(port, tag, body, completion);
+        } catch (YonderException e) {
+            completion.fail(Fault.of(e));
+        }
+        return reply;
+    }
+
+    @Override
+    public void reply(long tag, byte[] body) {
+        try {
+            sendUnordered(Ports.REPLY, tag, body);
+        } catch (OutOfMemoryError e) {
+            refuse(tag, routes.noMemory("send an answer", body.length, e));
+        }
+    }
+
+    @Override
+    public void replyInOrder(long tag, byte[] body, Completion completion) {
+        send(Ports.REPLY, tag, body, completion);
+    }
+
+    @Override
+    public void refuse(long tag, Fault fault) {
+        sendUnordered(Ports.REFUSAL, tag, fault.encode());
+    }
+
+    private static void checkSize(byte[] body) {
+        if (body.length > MAX_MESSAGE_BYTES) {
+            throw new YonderException(ErrorCode.LIMIT_EXCEEDED, "a message of " + body.length + " bytes is past the limit of " + MAX_MESSAGE_BYTES);
+        }
     }
 }

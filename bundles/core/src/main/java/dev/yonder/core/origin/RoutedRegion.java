@@ -1,4 +1,6 @@
 package dev.yonder.core.origin;
+import dev.yonder.core.Region;
+import dev.yonder.core.RemoteRegion;
 
 import dev.yonder.core.route.RouteCounters;
 import dev.yonder.core.route.PeerRoute;
@@ -22,105 +24,82 @@ import java.util.OptionalLong;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Memory that a rank exposes, as an origin sees it. It checks each operation, and then either does it on the direct lane
- * or publishes it to the ring. Any thread but the role's holder. Steady traffic allocates nothing.
- *
- * <p>An operation with an ending reports there; one without reports to its {@link RouteTarget}. A call with a confined buffer
- * returns once the buffer is done with, since no other thread may touch it.
- */
-public final class RoutedRegion {
-    /** A source up to this long is done with when the call returns. */
-    public static final int COPIED_AT_CALL_BYTES = Operation.INLINE_BYTES;
+/** The one implementation of a remote region. Each method has the direct lane's path first, and the ring's in {@link Submitter}. */
+final class RoutedRegion implements RemoteRegion {
 
     private final RouteTarget target;
     private final PeerRoute route;
     private final Submitter submitter;
-    private final StripeLocks guards;
+    private final StripeLocks locks;
     private final Copier copier;
     private final Description description;
     private final long base;
     private final long byteSize;
     private final boolean readOnly;
-    private final Supplier<@Nullable MappedRegion> mapper;
+    private final Supplier<@Nullable Region> mapper;
     private final @Nullable NicRegion nic;
     /** Racy but safe: a region's fields are final. */
     private @Nullable MappedRegion mapped;
 
     private volatile boolean mappingTried;
 
-    /**
-     * What the owner says of a region.
-     *
-     * @param label what errors call it
-     * @param base the offset by which callers name its first byte
-     */
-    public record Description(long id, long base, long byteSize, boolean readOnly, String label) {}
 
-    /** Takes the way to map the memory, asked once, when the route first shares memory. It gives null if there is none. */
-    public RoutedRegion(RouteTarget target, Description description, Supplier<@Nullable MappedRegion> mapper) {
-        this(target, description, mapper, OptionalLong.empty());
-    }
-
-    /** Also takes, for a region whose atomics are its owner's adapter's alone, that adapter's domain. */
-    public RoutedRegion(
-            RouteTarget target, Description description, Supplier<@Nullable MappedRegion> mapper, OptionalLong atomicsDomain) {
-        this.nic = atomicsDomain.isPresent() ? new NicRegion(target.routes.regions, atomicsDomain.getAsLong()) : null;
+    RoutedRegion(RouteTarget target, Description description, Supplier<@Nullable Region> mapper) {
+ OptionalLong atomicsDomain = description.atomicsDomain();
+        this.nic = atomicsDomain.isPresent() ? new NicRegion(target.routes.memory.regions, atomicsDomain.getAsLong()) : null;
         this.target = target;
         this.route = target.route;
-        this.submitter = new Submitter(target, description.id);
-        this.guards = target.routes.guards;
-        this.copier = target.routes.copier;
+        this.submitter = new Submitter(target, description.id());
+        this.locks = target.routes.memory.locks;
+        this.copier = target.routes.memory.copier;
         this.description = description;
-        this.base = description.base;
-        this.byteSize = description.byteSize;
-        this.readOnly = description.readOnly;
+        this.base = description.base();
+        this.byteSize = description.byteSize();
+        this.readOnly = description.readOnly();
         this.mapper = mapper;
     }
 
-    public RouteTarget target() {
-        return target;
-    }
 
+    @Override
     public Description description() {
         return description;
     }
 
-    /** For memory in which the program's buffers can lie whatever the route: maps it now, so that an overlap is refused. */
+    @Override
     public void mapNow() {
         map();
     }
 
-    /** Writes the whole source. */
-    public void put(MemorySegment source, long at, @Nullable Completion ending) {
+    @Override
+    public void put(MemorySegment source, long at, @Nullable Completion completion) {
         long length = source.byteSize();
         long offset = checkWrite("put", at, length);
         RouteCounters lane = route.openLane();
         MappedRegion region = reachable();
         if (lane == null || region == null) {
-            submitter.put(region, source, null, offset, ending);
+            submitter.put(region, source, null, offset, completion);
             return;
         }
         if (!region.tryWrite(source, offset, length)) {
             copyChecked(source, 0, region, offset, length, true);
         }
-        done(lane, length, ending);
+        done(lane, length, completion);
     }
 
-    /** Fills the whole destination. */
-    public void get(MemorySegment destination, long at, @Nullable Completion ending) {
+    @Override
+    public void get(MemorySegment destination, long at, @Nullable Completion completion) {
         long length = destination.byteSize();
         long offset = checkRange("get", at, length);
         RouteCounters lane = route.openLane();
         MappedRegion region = reachable();
         if (lane == null || region == null) {
-            submitter.get(region, destination, null, offset, ending);
+            submitter.get(region, destination, null, offset, completion);
             return;
         }
         if (!region.tryRead(destination, offset, length)) {
             copyChecked(destination, 0, region, offset, length, false);
         }
-        done(lane, length, ending);
+        done(lane, length, completion);
     }
 
     private void copyChecked(MemorySegment buffer, long local, MappedRegion region, long remote, long length, boolean put) {
@@ -136,32 +115,32 @@ public final class RoutedRegion {
         }
     }
 
-    /** Writes pieces of the source as one operation. */
-    public void put(MemorySegment source, Pieces pieces, long at, @Nullable Completion ending) {
+    @Override
+    public void put(MemorySegment source, Pieces pieces, long at, @Nullable Completion completion) {
         long offset = checkWrite("put", at, pieces.remoteExtent());
         Buffers.checkSource(source);
-        movePieces(source, pieces, offset, true, ending);
+        movePieces(source, pieces, offset, true, completion);
     }
 
-    /** Fills pieces of the destination as one operation. */
-    public void get(MemorySegment destination, Pieces pieces, long at, @Nullable Completion ending) {
+    @Override
+    public void get(MemorySegment destination, Pieces pieces, long at, @Nullable Completion completion) {
         long offset = checkRange("get", at, pieces.remoteExtent());
         Buffers.checkDestination(destination);
-        movePieces(destination, pieces, offset, false, ending);
+        movePieces(destination, pieces, offset, false, completion);
     }
 
     private void movePieces(
-            MemorySegment buffer, Pieces pieces, long offset, boolean put, @Nullable Completion ending) {
+            MemorySegment buffer, Pieces pieces, long offset, boolean put, @Nullable Completion completion) {
         checkExtent(buffer, pieces);
         RouteCounters lane = route.openLane();
         MappedRegion region = reachable();
         if (lane != null && region != null) {
             copyPieces(buffer, pieces, region, offset, put);
-            done(lane, pieces.byteSize(), ending);
+            done(lane, pieces.byteSize(), completion);
         } else if (put) {
-            submitter.put(region, buffer, pieces, offset, ending);
+            submitter.put(region, buffer, pieces, offset, completion);
         } else {
-            submitter.get(region, buffer, pieces, offset, ending);
+            submitter.get(region, buffer, pieces, offset, completion);
         }
     }
 
@@ -180,16 +159,16 @@ public final class RoutedRegion {
         }
     }
 
-    /** Accumulates, and fetches the old elements if there is somewhere to put them. */
+    @Override
     public void accumulate(
             MemorySegment source,
             @Nullable MemorySegment previous,
             DataType type,
             ReduceOp op,
             long at,
-            @Nullable Completion ending) {
+            @Nullable Completion completion) {
         if (nic != null) {
-            throw NicRegion.refusal("accumulates", description.label);
+            throw NicRegion.refusal("accumulates", description.label());
         }
         long length = source.byteSize();
         Buffers.checkSource(source);
@@ -201,16 +180,16 @@ public final class RoutedRegion {
         }
         RouteCounters lane = route.openLane();
         MappedRegion region = reachable();
-        MappedRegion visible = region != null ? region : mapped;
+        MappedRegion visible = mapped;
         if (visible != null) {
             checkApart(source, previous, visible, offset);
         }
         if (lane == null || region == null) {
-            submitter.accumulate(region, source, previous, null, type, op, offset, ending);
+            submitter.accumulate(region, source, previous, null, type, op, offset, completion);
             return;
         }
         accumulateHere(source, 0, previous, type, op, region, offset, length);
-        done(lane, length, ending);
+        done(lane, length, completion);
     }
 
     private void accumulateHere(
@@ -225,7 +204,7 @@ public final class RoutedRegion {
         try {
             for (long done = 0; done < length; ) {
                 long count = StripeLocks.chunkLength(offset + done, length - done);
-                guards.lock(region, offset + done);
+                locks.lock(region, offset + done);
                 region.accumulateAndUnlock(type, op, offset + done, count, source, from + done, previous, done);
                 done += count;
             }
@@ -234,11 +213,11 @@ public final class RoutedRegion {
         }
     }
 
-    /** Accumulates pieces of the source as one operation. Each is a whole number of elements, aligned at the target. */
+    @Override
     public void accumulate(
-            MemorySegment source, Pieces pieces, DataType type, ReduceOp op, long at, @Nullable Completion ending) {
+            MemorySegment source, Pieces pieces, DataType type, ReduceOp op, long at, @Nullable Completion completion) {
         if (nic != null) {
-            throw NicRegion.refusal("accumulates", description.label);
+            throw NicRegion.refusal("accumulates", description.label());
         }
         Buffers.checkSource(source);
         Buffers.checkElements(type, op, 0);
@@ -247,19 +226,19 @@ public final class RoutedRegion {
         checkElements(pieces, type, op, offset);
         RouteCounters lane = route.openLane();
         MappedRegion region = reachable();
-        MappedRegion visible = region != null ? region : mapped;
+        MappedRegion visible = mapped;
         if (visible != null) {
             checkApart(source, pieces, visible, offset);
         }
         if (lane == null || region == null) {
-            submitter.accumulate(region, source, null, pieces, type, op, offset, ending);
+            submitter.accumulate(region, source, null, pieces, type, op, offset, completion);
             return;
         }
         for (long piece = 0; pieces.byteSize() > 0 && piece < pieces.count(); piece++) {
             long remote = offset + pieces.remoteOffset(piece);
             accumulateHere(source, pieces.localOffset(piece), null, type, op, region, remote, pieces.length(piece));
         }
-        done(lane, pieces.byteSize(), ending);
+        done(lane, pieces.byteSize(), completion);
     }
 
     private void checkElements(Pieces pieces, DataType type, ReduceOp op, long offset) {
@@ -279,35 +258,35 @@ public final class RoutedRegion {
         }
     }
 
-    /** Applies an atomic. With no ending it waits and returns the old bits; with one it gives them there, and returns 0. */
-    public long atomic(AtomicOp op, DataType type, long at, long operand, long expected, @Nullable Completion ending) {
+    @Override
+    public long atomic(AtomicOp op, DataType type, long at, long operand, long expected, @Nullable Completion completion) {
         long offset = checkWrite("atomic", at, type.byteSize());
         checkAlignment(type, offset);
         RouteCounters lane = route.openLane();
         MappedRegion region = reachable();
         if (lane == null || region == null || nic != null) {
-            return submitAtomic(region, op, type, offset, operand, expected, ending);
+            return submitAtomic(region, op, type, offset, operand, expected, completion);
         }
         long old;
         try {
-            guards.lock(region, offset);
+            locks.lock(region, offset);
             old = region.atomicAndUnlock(type, op, offset, operand, expected);
         } catch (IllegalStateException | InternalError _) {
             throw closed();
         }
         lane.countDirect(type.byteSize());
-        if (ending == null) {
+        if (completion == null) {
             return old;
         }
-        ending.succeed(old);
+        completion.succeed(old);
         return 0;
     }
 
-    private static void done(RouteCounters lane, long length, @Nullable Completion ending) {
+    private static void done(RouteCounters lane, long length, @Nullable Completion completion) {
         lane.countDirect(length);
-        if (ending != null) {
+        if (completion != null) {
             VarHandle.fullFence();
-            ending.succeed(0);
+            completion.succeed(0);
         }
     }
 
@@ -318,13 +297,13 @@ public final class RoutedRegion {
             long offset,
             long operand,
             long expected,
-            @Nullable Completion ending) {
-        if (nic != null && !NicRegion.allows(op, type)) {
-            throw NicRegion.refusal(op + " on " + type, description.label);
+            @Nullable Completion completion) {
+        if (nic != null && !NicAtomics.allows(op, type)) {
+            throw NicRegion.refusal(op + " on " + type, description.label());
         }
         RegisteredBlock block =
-                nic == null || region == null || route.peer == target.routes.roster.rank() ? null : nic.blockOf(region);
-        return submitter.atomic(region, nic != null, block, op, type, offset, operand, expected, ending);
+                nic == null || region == null || route.peer == target.routes.peers.self() ? null : nic.blockOf(region);
+        return submitter.atomic(region, nic != null, block, op, type, offset, operand, expected, completion);
     }
 
     /** Returns the memory if the route shares memory and it can be mapped. */
@@ -335,7 +314,7 @@ public final class RoutedRegion {
 
     private synchronized @Nullable MappedRegion map() {
         if (!mappingTried) {
-            mapped = mapper.get();
+            mapped = (MappedRegion) mapper.get();
             mappingTried = true;
         }
         return mapped;
@@ -354,7 +333,7 @@ public final class RoutedRegion {
         return new YonderException(
                 ErrorCode.OUT_OF_BOUNDS,
                 "%s of %d bytes at offset %d exceeds %s (%d bytes)"
-                        .formatted(what, length, offset, description.label, byteSize));
+                        .formatted(what, length, offset, description.label(), byteSize));
     }
 
     private long checkWrite(String what, long at, long length) {
@@ -367,7 +346,7 @@ public final class RoutedRegion {
 
     private YonderException notWritable(String what) {
         return new YonderException(
-                ErrorCode.INVALID_ARGUMENT, what + " cannot change " + description.label + ", which is read-only");
+                ErrorCode.INVALID_ARGUMENT, what + " cannot change " + description.label() + ", which is read-only");
     }
 
     private void checkAlignment(DataType type, long offset) {
@@ -424,7 +403,7 @@ public final class RoutedRegion {
         return new YonderException(
                 ErrorCode.INVALID_ARGUMENT,
                 "a buffer overlaps the " + length + " bytes that the accumulate changes at offset " + (base + offset)
-                        + " of " + description.label + "; use a copy of it");
+                        + " of " + description.label() + "; use a copy of it");
     }
 
     /** Works out which side of a failed access was at fault. */
@@ -435,6 +414,6 @@ public final class RoutedRegion {
 
     private YonderException closed() {
         return new YonderException(
-                ErrorCode.CLOSED, description.label + ", or a buffer's file, has been closed or cut short");
+                ErrorCode.CLOSED, description.label() + ", or a buffer's file, has been closed or cut short");
     }
 }

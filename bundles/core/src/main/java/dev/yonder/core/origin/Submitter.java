@@ -38,9 +38,9 @@ final class Submitter {
             MemorySegment source,
             @Nullable Pieces pieces,
             long offset,
-            @Nullable Completion ending) {
+            @Nullable Completion completion) {
         Buffers.checkSource(source);
-        submit(Operation.Kind.PUT, region, source, null, pieces, null, null, offset, lengthOf(source, pieces), ending);
+        submit(Operation.Kind.PUT, region, source, null, pieces, null, null, offset, lengthOf(source, pieces), completion);
     }
 
     void get(
@@ -48,7 +48,7 @@ final class Submitter {
             MemorySegment destination,
             @Nullable Pieces pieces,
             long offset,
-            @Nullable Completion ending) {
+            @Nullable Completion completion) {
         Buffers.checkDestination(destination);
         submit(
                 Operation.Kind.GET,
@@ -60,7 +60,7 @@ final class Submitter {
                 null,
                 offset,
                 lengthOf(destination, pieces),
-                ending);
+                completion);
     }
 
     /** The caller has checked the buffers. */
@@ -72,7 +72,7 @@ final class Submitter {
             DataType type,
             ReduceOp op,
             long offset,
-            @Nullable Completion ending) {
+            @Nullable Completion completion) {
         submit(
                 Operation.Kind.ACCUMULATE,
                 region,
@@ -83,7 +83,7 @@ final class Submitter {
                 op,
                 offset,
                 lengthOf(source, pieces),
-                ending);
+                completion);
     }
 
     private static long lengthOf(MemorySegment buffer, @Nullable Pieces pieces) {
@@ -100,13 +100,13 @@ final class Submitter {
             @Nullable ReduceOp op,
             long offset,
             long length,
-            @Nullable Completion ending) {
-        boolean inline = source != null && pieces == null && length <= Operation.INLINE_BYTES;
+            @Nullable Completion completion) {
+        boolean inline = source != null && pieces == null && length <= RemoteRegion.COPIED_AT_CALL_BYTES;
         boolean confinedResult = destination != null && Buffers.isConfined(destination);
         boolean confined = confinedResult || (source != null && !inline && Buffers.isConfined(source));
-        ResultCell cell = confinedResult && ending == null ? ResultCell.take() : null;
+        ResultCell cell = confinedResult && completion == null ? ResultCell.take() : null;
         long sequence = target.claim();
-        Operation operation = fill(sequence, kind, region, offset, length, cell == null ? ending : cell);
+        Operation operation = fill(sequence, kind, region, offset, length, cell == null ? completion : cell);
         try {
             operation.setBuffers(inline ? operation.inline : source, destination, pieces);
             if (type != null && op != null) {
@@ -140,12 +140,12 @@ final class Submitter {
             long offset,
             long operand,
             long expected,
-            @Nullable Completion ending) {
-        ResultCell cell = ending == null ? ResultCell.take() : null;
+            @Nullable Completion completion) {
+        ResultCell cell = completion == null ? ResultCell.take() : null;
         long sequence = target.claim();
         try {
             Operation operation = fill(
-                    sequence, Operation.Kind.ATOMIC, region, offset, type.byteSize(), cell == null ? ending : cell);
+                    sequence, Operation.Kind.ATOMIC, region, offset, type.byteSize(), cell == null ? completion : cell);
             operation.setBuffers(null, null, null);
             operation.setArithmetic(type, operation.reduceOp, op);
             operation.onNic = onNic;
@@ -164,9 +164,9 @@ final class Submitter {
             @Nullable MappedRegion region,
             long offset,
             long length,
-            @Nullable Completion ending) {
+            @Nullable Completion completion) {
         Operation operation = ring.at(sequence);
-        operation.aim(kind, target, region, ending);
+        operation.prepare(kind, target, region, completion);
         operation.id = id;
         operation.offset = offset;
         operation.length = length;

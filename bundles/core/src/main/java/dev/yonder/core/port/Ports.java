@@ -1,4 +1,6 @@
 package dev.yonder.core.port;
+import dev.yonder.core.Target;
+import java.util.function.IntFunction;
 
 import dev.yonder.core.Port;
 import dev.yonder.ErrorCode;
@@ -11,17 +13,35 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** This rank's open ports, and its calls that wait for a reply. Thread-safe. */
-final class Ports {
+/** A mesh's open ports, and its calls that wait for a reply. Thread-safe. */
+public final class Ports {
+    /** No port has this id. The others are the core's own, and lie below {@link Port#FIRST_FIXED}. */
+    public static final long NONE = 0;
+
+    public static final long REPLY = 1;
+    public static final long REFUSAL = 2;
+    public static final long FAILED = 3;
+    public static final long LEAVING = 4;
+    public static final long SURVIVORS = 5;
+    public static final long BROKEN = 6;
+    public static final long ENTERED = 7;
+    public static final long PROBE = 8;
+    public static final long MAILBOX = 9;
+
+    public static final byte[] NO_BODY = {};
+
+    private final IntFunction<Target> targets;
     private final Map<Long, Port> open = new ConcurrentHashMap<>();
     private final Map<Long, PendingCall> calls = new ConcurrentHashMap<>();
     private final AtomicLong callIds = new AtomicLong();
 
     private record PendingCall(int peer, Promise<byte[]> reply) {}
 
-    Ports() {
-        open.put(Port.REPLY, (_, id, body) -> end(id, reply -> reply.complete(body)));
-        open.put(Port.REFUSAL, (source, id, body) -> end(id, reply -> reply.fail(Fault.decode(body, source))));
+    /** Takes the source of a target for each serial. */
+ public Ports(IntFunction<Target> targets) {
+ this.targets = targets;
+        open.put(REPLY, (_, id, body) -> endCall(id, reply -> reply.complete(body)));
+        open.put(REFUSAL, (source, id, body) -> endCall(id, reply -> reply.fail(Fault.decode(body, source.serial()))));
     }
 
     void open(long id, Port port) {
@@ -45,7 +65,7 @@ final class Ports {
             return new Fault(ErrorCode.NOT_FOUND, "the target has closed what the message was for");
         }
         try {
-            port.receive(source, tag, body);
+            port.receive(targets.apply(source), tag, body);
             return null;
         } catch (YonderException e) {
             return Fault.of(e);
@@ -54,13 +74,14 @@ final class Ports {
         }
     }
 
-    long begin(int peer, Promise<byte[]> reply) {
+    /** Returns the tag that the call's message must carry. */
+ long beginCall(int peer, Promise<byte[]> reply) {
         long id = callIds.incrementAndGet();
         calls.put(id, new PendingCall(peer, reply));
         return id;
     }
 
-    void end(long id, Consumer<Promise<byte[]>> how) {
+    void endCall(long id, Consumer<Promise<byte[]>> how) {
         PendingCall call = calls.remove(id);
         if (call != null) {
             how.accept(call.reply);
@@ -68,13 +89,13 @@ final class Ports {
     }
 
     /** Fails the calls to the fault's peer. Those that a backend left unanswered may have been served. */
-    void unreachable(Fault fault) {
+    public void failCalls(Fault fault) {
         Fault reported = fault.code() == ErrorCode.NO_BACKEND
                 ? new Fault(ErrorCode.OUTCOME_UNKNOWN, "no reply came: " + fault.text(), fault.peer())
                 : fault;
         calls.forEach((id, call) -> {
             if (call.peer == fault.peer()) {
-                end(id, reply -> reply.fail(reported));
+                endCall(id, reply -> reply.fail(reported));
             }
         });
     }

@@ -1,4 +1,5 @@
 package dev.yonder.core.progress;
+import dev.yonder.core.Progress;
 
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
@@ -14,8 +15,6 @@ import java.util.concurrent.locks.LockSupport;
  * the rest.
  */
 public final class MemoryPoller {
-    /** A watch checks no timeout, so a wait with a shorter one than this does not watch. */
-    public static final long SHORT_TIMEOUT_NS = 100_000_000;
 
     private static final int SPINS = 512;
     private static final int SPINS_BETWEEN_YIELDS = 64;
@@ -32,15 +31,11 @@ public final class MemoryPoller {
     private final IdleStrategy yields;
     private final AtomicInteger quietThreads = new AtomicInteger();
     private final MethodHandle watch =
-            OutOfLine.find(MethodHandles.lookup(), "watchOutOfLine", boolean.class, Awaited.class, boolean.class);
+            OutOfLine.find(MethodHandles.lookup(), "watchOutOfLine", boolean.class, Progress.Condition.class, boolean.class);
 
     /** So many more waits help with progress from the start. Racy, which only shifts that. */
     private int busyWaits;
 
-    /** What a thread waits for. Only that thread asks. */
-    public interface Awaited {
-        boolean hasCome();
-    }
 
     MemoryPoller(ProgressEngine engine, IdleStrategy yields) {
         this.engine = engine;
@@ -57,7 +52,7 @@ public final class MemoryPoller {
      *
      * @param byStore whether it is likely to come by a store, and not in a frame that this thread has to read
      */
-    public boolean watch(Awaited awaited, boolean byStore) {
+    public boolean watch(Progress.Condition awaited, boolean byStore) {
         try {
             return (boolean) watch.invokeExact(this, awaited, byStore);
         } catch (Throwable e) {
@@ -65,7 +60,7 @@ public final class MemoryPoller {
         }
     }
 
-    boolean watchOutOfLine(Awaited awaited, boolean byStore) {
+    boolean watchOutOfLine(Progress.Condition awaited, boolean byStore) {
         return (byStore && spin(awaited, spins())) || watchLonger(awaited, byStore);
     }
 
@@ -74,8 +69,8 @@ public final class MemoryPoller {
         return !yields.maySpin() ? 0 : busyWaits > 0 ? SPINS_BETWEEN_YIELDS : SPINS;
     }
 
-    private static boolean spin(Awaited awaited, int spins) {
-        for (int left = spins; !awaited.hasCome(); left--) {
+    private static boolean spin(Progress.Condition awaited, int spins) {
+        for (int left = spins; !awaited.holds(); left--) {
             if (left == 0) {
                 return false;
             }
@@ -84,7 +79,7 @@ public final class MemoryPoller {
         return true;
     }
 
-    private boolean watchLonger(Awaited awaited, boolean byStore) {
+    private boolean watchLonger(Progress.Condition awaited, boolean byStore) {
         int busy = busyWaits;
         if (!byStore || busy > 0) {
             busyWaits = Math.max(busy - 1, 0);
@@ -98,9 +93,9 @@ public final class MemoryPoller {
     }
 
     /** Yields and then dozes between looks. */
-    private boolean watchQuietly(Awaited awaited) {
+    private boolean watchQuietly(Progress.Condition awaited) {
         long startNs = System.nanoTime();
-        long longestNs = Math.min(LONGEST_NS * yields.ranksPerCore, SHORT_TIMEOUT_NS / 2);
+        long longestNs = Math.min(LONGEST_NS * yields.ranksPerCore, Progress.MIN_POLL_TIMEOUT_NS / 2);
         for (long waitedNs = 0; waitedNs < longestNs; waitedNs = System.nanoTime() - startNs) {
             if (busyWaits > 0) {
                 return help(awaited);
@@ -120,8 +115,8 @@ public final class MemoryPoller {
         return false;
     }
 
-    private boolean help(Awaited awaited) {
-        for (int busyTurns = 0, idle = 0; !awaited.hasCome(); ) {
+    private boolean help(Progress.Condition awaited) {
+        for (int busyTurns = 0, idle = 0; !awaited.holds(); ) {
             if (ProgressEngine.isAboutToSleep(idle) || busyTurns == MAX_BUSY_TURNS) {
                 return false;
             }

@@ -1,4 +1,7 @@
 package dev.yonder.core.progress;
+import dev.yonder.harness.Task;
+import java.util.function.LongSupplier;
+import dev.yonder.core.Progress;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
@@ -16,15 +19,9 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
-/**
- * The progress role: a lock that is only ever tried. Its holder runs the duties, and owns all state that is marked "under
- * the role". Whoever waits takes it in turns; when nobody does, {@link ProgressThread} takes it.
- */
-public final class ProgressEngine implements AutoCloseable {
-    /** From {@link #help}: stop polling and call {@link #await}. */
-    public static final int PARK = -1;
+/** The one implementation of {@link Progress}. No thread ever blocks on its lock: the lock is only tried. */
+public final class ProgressEngine implements Progress, AutoCloseable {
 
-    public static final long FOREVER = Long.MAX_VALUE;
 
     private static final DeferredLog LOG = new DeferredLog(ProgressEngine.class);
     private static final int SPINS = 24;
@@ -44,14 +41,15 @@ public final class ProgressEngine implements AutoCloseable {
     private final AtomicInteger parkedCount = new AtomicInteger();
     private final ProgressThread background;
     private final DoorbellWait nap;
-    private final Ticker ticker;
+    private final LongSupplier clock;
+ private final Ticker ticker;
     private final IdleStrategy yields = new IdleStrategy();
-    private final MemoryPoller watcher = new MemoryPoller(this, yields);
+    private final MemoryPoller poller = new MemoryPoller(this, yields);
     private volatile boolean closed;
     private volatile boolean thoroughAsked;
 
     // Under the role.
-    private final List<ProgressTask> duties = new ArrayList<>();
+    private final List<Task> duties = new ArrayList<>();
     private final Set<String> reported = new HashSet<>();
     private boolean dutiesArmed;
     private long routed;
@@ -65,12 +63,44 @@ public final class ProgressEngine implements AutoCloseable {
         }
     }
 
-    /** Starts the background thread. Duties tick at least once in each period. */
-    public ProgressEngine(long tickPeriodNs) throws IOException {
-        ticker = new Ticker(tickPeriodNs);
+    private ProgressEngine(LongSupplier clock, long tickPeriodNs) throws IOException {
+        this.clock = clock;
+        ticker = new Ticker(clock, tickPeriodNs);
         nap = new DoorbellWait();
         background = new ProgressThread(ticker, yields, nap);
-        background.start(this);
+    }
+
+    /** Returns an engine with a progress thread and the system's clock. Tasks tick at least once in each period. */
+    public static ProgressEngine start(long tickPeriodNs) throws IOException {
+        ProgressEngine engine = new ProgressEngine(System::nanoTime, tickPeriodNs);
+        engine.background.start(engine);
+        return engine;
+    }
+
+    /** Returns an engine with no thread, for a simulation that sets the clock and calls {@link #step()}. */
+    public static ProgressEngine stepped(LongSupplier clock, long tickPeriodNs) throws IOException {
+        return new ProgressEngine(clock, tickPeriodNs);
+    }
+
+    /** Runs one thorough progress cycle, with a tick if one is due. Returns how much work was done. */
+    public int step() {
+        ticker.check();
+        return tryTurn(true);
+    }
+
+    /** Reads the clock by which tasks keep time. */
+    public long nanoTime() {
+        return clock.getAsLong();
+    }
+
+    @Override
+    public boolean poll(Condition condition, boolean byStore) {
+        return poller.watch(condition, byStore);
+    }
+
+    @Override
+    public int spins() {
+        return poller.spins();
     }
 
     /** Says how many ranks this host has, so that waiters do not spin on a core that others need. */
@@ -78,20 +108,21 @@ public final class ProgressEngine implements AutoCloseable {
         yields.ranksPerCore = Math.clamp(ranks / Runtime.getRuntime().availableProcessors(), 1, 64);
     }
 
-    public MemoryPoller watcher() {
-        return watcher;
+    public MemoryPoller poller() {
+        return poller;
     }
 
-    public void add(ProgressTask duty) {
+    @Override
+    public void add(Task duty) {
         run(() -> duties.add(duty));
     }
 
-    /** Never from inside a duty. */
-    public void remove(ProgressTask duty) {
+    @Override
+    public void remove(Task duty) {
         run(() -> duties.remove(duty));
     }
 
-    /** Under the role: lets a descriptor wake the background thread. */
+    /** Lets a descriptor wake the background thread. */
     public void watch(int descriptor) throws IOException {
         background.sleepSet.add(descriptor);
         nap.sleepSet.add(descriptor);
@@ -103,7 +134,7 @@ public final class ProgressEngine implements AutoCloseable {
         nap.sleepSet.remove(descriptor);
     }
 
-    /** Under the role: asks for the next tick within a few milliseconds. */
+    @Override
     public void tickSoon() {
         ticker.hurry();
     }
@@ -118,13 +149,13 @@ public final class ProgressEngine implements AutoCloseable {
         return call(() -> routed);
     }
 
-    public boolean tryTakeRole() {
+    public boolean tryLock() {
         return holder.getOpaque() == 0
                 && holder.compareAndSet(0, Thread.currentThread().threadId());
     }
 
     /** Gives up the role. If work was done, first wakes the parked threads whose wait is over. */
-    public void releaseRole(boolean worked) {
+    public void unlock(boolean worked) {
         try {
             if (worked) {
                 signal();
@@ -134,32 +165,33 @@ public final class ProgressEngine implements AutoCloseable {
         }
     }
 
-    public boolean holdsRole() {
+    @Override
+    public boolean holdsLock() {
         return holder.getOpaque() == Thread.currentThread().threadId();
     }
 
     /** Waits for the role, which the caller must not have. */
-    public void takeRole() {
-        while (!tryTakeRole()) {
+    public void lock() {
+        while (!tryLock()) {
             Thread.yield();
         }
     }
 
-    /** Runs an action under the role, on the calling thread. */
+    @Override
     public <T> T call(Supplier<T> action) {
-        if (holdsRole()) {
+        if (holdsLock()) {
             return action.get();
         }
-        takeRole();
+        lock();
         try {
             return action.get();
         } finally {
-            releaseRole(true);
+            unlock(true);
             background.wake();
         }
     }
 
-    /** As {@link #call}, with no result. */
+    @Override
     public void run(Runnable action) {
         call(() -> {
             action.run();
@@ -183,7 +215,7 @@ public final class ProgressEngine implements AutoCloseable {
         background.noteActivity(false);
     }
 
-    /** Wakes the parked threads whose wait is over. For changes made outside the role. */
+    @Override
     public void signal() {
         nap.callOff();
         if (parkedCount.get() != 0) {
@@ -201,7 +233,7 @@ public final class ProgressEngine implements AutoCloseable {
         return parkedCount.get() != 0;
     }
 
-    /** Takes one turn for an application thread, unless another thread has the role. Returns the work done. */
+    @Override
     public int progress() {
         int work = tryTurn(false);
         background.noteActivity(true);
@@ -213,14 +245,14 @@ public final class ProgressEngine implements AutoCloseable {
     }
 
     int tryTurn(boolean thorough) {
-        if (!tryTakeRole()) {
+        if (!tryLock()) {
             return 0;
         }
         int work = 0;
         try {
             work = turn(thorough);
         } finally {
-            releaseRole(work > 0);
+            unlock(work > 0);
         }
         return work;
     }
@@ -238,7 +270,7 @@ public final class ProgressEngine implements AutoCloseable {
             }
             if (dutiesArmed) {
                 dutiesArmed = false;
-                duties.forEach(ProgressTask::disarm);
+                duties.forEach(Task::disarm);
             }
             for (Runnable command; (command = commands.poll()) != null; work++) {
                 command.run();
@@ -256,7 +288,7 @@ public final class ProgressEngine implements AutoCloseable {
     }
 
     /** A duty that throws costs the others nothing. */
-    private int perform(ProgressTask duty, boolean thorough, long elapsedNs) {
+    private int perform(Task duty, boolean thorough, long elapsedNs) {
         try {
             int work = duty.work(thorough);
             if (elapsedNs > 0) {
@@ -285,7 +317,7 @@ public final class ProgressEngine implements AutoCloseable {
 
     /** For the background thread, which has announced that it is armed. Its last turn is here, where it cannot be missed. */
     Outlook armDuties() {
-        for (int tries = 0; !tryTakeRole(); tries++) {
+        for (int tries = 0; !tryLock(); tries++) {
             if (tries == SPINS) {
                 // The holder is at long work, for which it may want this core.
                 return Outlook.RETRY;
@@ -302,7 +334,7 @@ public final class ProgressEngine implements AutoCloseable {
             return Outlook.RETRY;
         } finally {
             // Also covers a waiter that parked while another thread was completing its operation.
-            releaseRole(true);
+            unlock(true);
         }
     }
 
@@ -316,7 +348,7 @@ public final class ProgressEngine implements AutoCloseable {
     }
 
     private boolean announceNap() {
-        if (Thread.currentThread().isVirtual() || nap.isTaken() || !tryTakeRole()) {
+        if (Thread.currentThread().isVirtual() || nap.isTaken() || !tryLock()) {
             return false;
         }
         boolean announced = false;
@@ -325,7 +357,7 @@ public final class ProgressEngine implements AutoCloseable {
         } catch (RuntimeException | Error e) {
             report(e);
         } finally {
-            releaseRole(!announced);
+            unlock(!announced);
         }
         if (!announced) {
             // Arming may have taken a doorbell's ring, and this thread's wait may be over.
@@ -334,13 +366,7 @@ public final class ProgressEngine implements AutoCloseable {
         return announced;
     }
 
-    /**
-     * One step of a wait that allocates nothing: a turn, then a spin, a yield or a nap if it found no work. The caller tests
-     * its condition between steps.
-     *
-     * @param idle 0 at first, and then the last result
-     * @return the next count, or {@link #PARK}
-     */
+    @Override
     public int help(int idle) {
         if (idle >= FIRST_NAP && (idle - FIRST_NAP) % 2 == 1) {
             nap.take();
@@ -373,17 +399,12 @@ public final class ProgressEngine implements AutoCloseable {
         return (nowUs - (PARK - 1 - idle) & CLOCK_MASK) < SPIN_US ? idle : 1;
     }
 
-    /** Waits without a deadline, and keeps an interrupt for later. See {@link #await(BooleanSupplier, long, boolean)}. */
+    @Override
     public void await(BooleanSupplier done) {
         await(done, FOREVER, false);
     }
 
-    /**
-     * Helps with progress until a condition holds, parking when there is nothing to do.
-     *
-     * @param done tested on any thread; it must be cheap, change nothing and never throw
-     * @return false after the timeout
-     */
+    @Override
     public boolean await(BooleanSupplier done, long timeoutNs, boolean interruptible) {
         long startNs = timeoutNs == FOREVER ? 0 : System.nanoTime();
         int idle = 0;

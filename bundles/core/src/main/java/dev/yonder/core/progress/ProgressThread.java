@@ -132,9 +132,9 @@ final class ProgressThread {
     void stop() {
         stopped = true;
         doorbell.ring();
-        Thread running = Objects.requireNonNull(thread);
+        Thread running = thread;
         boolean interrupted = false;
-        while (running.isAlive()) {
+        while (running != null && running.isAlive()) {
             try {
                 running.join();
             } catch (InterruptedException _) {

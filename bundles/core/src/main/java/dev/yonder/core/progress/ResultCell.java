@@ -46,7 +46,7 @@ public final class ResultCell implements Completion {
     public long await(ProgressEngine engine) {
         for (int idle = 0; !ended.get(); ) {
             idle = engine.help(idle);
-            if (idle == ProgressEngine.PARK) {
+            if (idle == Progress.PARK) {
                 engine.await(ended::get);
             }
         }

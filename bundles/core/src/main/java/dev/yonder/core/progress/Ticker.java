@@ -1,15 +1,19 @@
 package dev.yonder.core.progress;
+import java.util.function.LongSupplier;
 
 /** Decides when duties tick. The background thread reads the clock, so that callers' turns never do. */
 final class Ticker {
     private static final long HURRIED_NS = 5_000_000;
 
     private final long periodNs;
-    private volatile long lastNs = System.nanoTime();
+    private final LongSupplier clock;
+ private volatile long lastNs;
     private volatile boolean hurried;
     private volatile boolean due;
 
-    Ticker(long periodNs) {
+    Ticker(LongSupplier clock, long periodNs) {
+ this.clock = clock;
+ lastNs = clock.getAsLong();
         this.periodNs = periodNs;
     }
 
@@ -19,7 +23,7 @@ final class Ticker {
 
     /** Background thread: marks a tick as due if it is, and returns the time until the next. */
     long check() {
-        long leftNs = lastNs + (hurried ? Math.min(HURRIED_NS, periodNs) : periodNs) - System.nanoTime();
+        long leftNs = lastNs + (hurried ? Math.min(HURRIED_NS, periodNs) : periodNs) - clock.getAsLong();
         if (leftNs <= 0) {
             due = true;
         }
@@ -31,7 +35,7 @@ final class Ticker {
         if (!due) {
             return 0;
         }
-        long nowNs = System.nanoTime();
+        long nowNs = clock.getAsLong();
         long elapsedNs = Math.clamp(nowNs - lastNs, 1, 2 * periodNs);
         lastNs = nowNs;
         hurried = false;

@@ -1,4 +1,6 @@
 package dev.yonder.core.rdma;
+import dev.yonder.DataType;
+import dev.yonder.core.member.PeerTable;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -29,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 final class NicAtomics {
     private static final int RESULTS = 64;
 
-    private final int rank;
+    private final PeerTable peers;
     private final RegisteredMemory memory;
     private final List<Loop> loops = new ArrayList<>();
 
@@ -98,8 +100,8 @@ final class NicAtomics {
         }
     }
 
-    NicAtomics(int rank, RegisteredMemory memory) {
-        this.rank = rank;
+    NicAtomics(PeerTable peers, RegisteredMemory memory) {
+ this.peers = peers;
         this.memory = memory;
         memory.onClosing(adapter -> List.copyOf(loops).stream()
                 .filter(loop -> loop.adapter == adapter)
@@ -140,7 +142,7 @@ final class NicAtomics {
 
     private void refuse(Call call, ErrorCode code, String why) {
         call.started = true;
-        call.end(0, new Fault(code, "rank " + rank + " " + why));
+        call.end(0, new Fault(code, peers.ownName() + " " + why));
     }
 
     private Loop loopOf(Adapter adapter) throws IOException {
@@ -174,8 +176,13 @@ final class NicAtomics {
         loop.link.close();
         loop.retire();
         Fault fault = new Fault(
-                ErrorCode.OUTCOME_UNKNOWN, "rank " + rank + " lost its RDMA device under a NIC atomic: " + why);
+                ErrorCode.OUTCOME_UNKNOWN, peers.ownName() + " lost its RDMA device under a NIC atomic: " + why);
         loop.calls.forEach(call -> call.end(0, fault));
         Adapter.release(loop.registration);
+    }
+
+    public static boolean allows(AtomicOp op, DataType type) {
+        return (op == AtomicOp.ADD || op == AtomicOp.COMPARE_AND_SWAP)
+                && (type == DataType.INT64 || type == DataType.UINT64);
     }
 }

@@ -1,4 +1,5 @@
 package dev.yonder.core.rdma;
+import dev.yonder.core.RemoteRegion;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -73,17 +74,17 @@ final class RdmaTransfers {
      * Returns how an unstarted operation must go: {@code RDMA}, {@code WIRE}, or {@code UNSTARTED} while it has to wait. The
      * two ways are never in flight together, which is what orders them and lets either be resumed alone.
      */
-    Operation.Way choose(Operation operation, boolean streamInFlight) {
+    Operation.Path choose(Operation operation, boolean streamInFlight) {
         // Behind the stream, a short one loses less by following it than by waiting for it.
-        if (!suits(operation) || (streamInFlight && !operation.onNic && operation.length < Frame.ZERO_COPY_BYTES)) {
-            return Operation.Way.WIRE;
+        if (!suits(operation) || (streamInFlight && !operation.onNic && operation.length < RemoteRegion.ZERO_COPY_BYTES)) {
+            return Operation.Path.WIRE;
         }
         RemoteKeys.Key key = keys.find(operation.id);
         if (key != null && !key.allows(operation)) {
-            return Operation.Way.WIRE;
+            return Operation.Path.WIRE;
         }
         if (key == null || streamInFlight) {
-            return Operation.Way.UNSTARTED;
+            return Operation.Path.UNSTARTED;
         }
         MemorySegment buffer = operation.source != null ? operation.source : operation.destination;
         RegisteredBlock block = buffer != null && buffer.isNative() ? memory.holding(buffer) : null;
@@ -91,12 +92,12 @@ final class RdmaTransfers {
             block.hold();
             operation.buffer = block;
         } else if (!hasStaging()) {
-            return Operation.Way.WIRE;
+            return Operation.Path.WIRE;
         }
         keys.use(key);
         operation.key = key;
         operation.lastTransfer = added;
-        return Operation.Way.RDMA;
+        return Operation.Path.RDMA;
     }
 
     private boolean suits(Operation operation) {
@@ -164,7 +165,7 @@ final class RdmaTransfers {
     }
 
     private void post(Operation operation, Registration local, long localAddress, long length) {
-        RemoteKeys.Key key = Objects.requireNonNull(operation.key);
+        RemoteKeys.Key key = (RemoteKeys.Key) Objects.requireNonNull(operation.key);
         long remote = key.address + operation.remoteAt();
         if (operation.kind == Operation.Kind.PUT) {
             queue.write(local, localAddress, length, key.value, remote);
@@ -241,7 +242,7 @@ final class RdmaTransfers {
 
     /** Lets go of what an operation held for its transfers. */
     void release(Operation operation) {
-        keys.finishWith(Objects.requireNonNull(operation.key));
+        keys.finishWith((RemoteKeys.Key) Objects.requireNonNull(operation.key));
         operation.key = null;
         if (operation.buffer != null) {
             operation.buffer.release();

@@ -1,7 +1,6 @@
 package dev.yonder.core.ring;
+import dev.yonder.core.RemoteRegion;
 
-import dev.yonder.core.rdma.RemoteKeys;
-import dev.yonder.core.origin.RouteTarget;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
@@ -19,15 +18,18 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One operation's fields. Instances are reused: a producer fills the one in a ring slot, and the route that queues it
- * leaves an empty one in its place. After publication only the progress role touches it.
+ * leaves an empty one in its place. After publication only the holder of the progress lock touches it.
  *
  * <p>Storing a reference costs the collector's barrier, which takes longer than a small transfer. So one that ends in its slot
  * keeps its references until {@link #forget()}, and the next use stores only those that differ.
  */
 @SuppressWarnings("ReferenceEquality")
 final class Operation {
-    /** A source up to this long is copied in at the call. */
-    static final int INLINE_BYTES = 128;
+
+    /** Decides who is told of an operation's failure. The caller holds the progress lock. */
+    public interface Reporter {
+        void reportFailure(Kind kind, Fault fault, Thread issuer, @Nullable Completion completion);
+    }
 
     enum Kind {
         PUT,
@@ -39,7 +41,7 @@ final class Operation {
     }
 
     /** How it is being carried out; fixed at its first step, unless an RDMA link breaks under it. */
-    enum Way {
+    enum Path {
         UNSTARTED,
         MAPPED,
         WIRE,
@@ -50,7 +52,7 @@ final class Operation {
         }
     }
 
-    final MemorySegment inline = MemorySegment.ofArray(new long[INLINE_BYTES / Long.BYTES]);
+    final MemorySegment inline = MemorySegment.ofArray(new long[RemoteRegion.COPIED_AT_CALL_BYTES / Long.BYTES]);
 
     Kind kind = Kind.PUT;
 
@@ -58,13 +60,13 @@ final class Operation {
     Route route;
     /** Reports its failure. A job has none. */
     @Nullable
-    RouteTarget target;
+    Reporter target;
     /** The thread that started it, if it has a target. */
     @Nullable
     Thread issuer;
 
     @Nullable
-    Completion ending;
+    Completion completion;
     /** The only thread that may touch its buffers, which waits for it. */
     @Nullable
     Thread owner;
@@ -105,8 +107,8 @@ final class Operation {
     @Nullable
     RegisteredBlock mappedBlock;
 
-    // What it holds on the RDMA lane, and how many of the lane's transfers must complete before it has.
-    RemoteKeys.@Nullable Key key;
+    // For RDMA: the remote key and the registered buffer that it holds, and the count of transfers at which it is complete.
+    @Nullable Object key;
 
     @Nullable
     RegisteredBlock buffer;
@@ -116,7 +118,7 @@ final class Operation {
     /** Whether a broken RDMA link may have done some of it. */
     boolean resumed;
 
-    Way way = Way.UNSTARTED;
+    Path path = Path.UNSTARTED;
     /** The piece under way, and how much of it and of the whole is done. */
     long piece;
 
@@ -132,8 +134,8 @@ final class Operation {
     @Nullable
     Fault fault;
 
-    /** Says where it goes, for the calling thread, and who hears of its end. */
-    void aim(Kind newKind, RouteTarget newTarget, @Nullable MappedRegion region, @Nullable Completion newEnding) {
+    /** Sets what every operation has. The calling thread becomes its issuer. */
+    void prepare(Kind newKind, Reporter newTarget, @Nullable MappedRegion region, @Nullable Completion newCompletion) {
         if (kind != newKind) {
             kind = newKind;
         }
@@ -146,8 +148,8 @@ final class Operation {
         if (mapped != region) {
             mapped = region;
         }
-        if (ending != newEnding) {
-            ending = newEnding;
+        if (completion != newCompletion) {
+            completion = newCompletion;
         }
     }
 
@@ -219,8 +221,8 @@ final class Operation {
     }
 
     private void rewind() {
-        if (way != Way.UNSTARTED) {
-            way = Way.UNSTARTED;
+        if (path != Path.UNSTARTED) {
+            path = Path.UNSTARTED;
         }
         piece = 0;
         pieceDone = 0;
@@ -255,12 +257,12 @@ final class Operation {
                 || (destination != null && destination.scope().equals(scope));
     }
 
-    /** Tells whoever waits, and makes it ready for its next use. */
+    /** Reports its outcome, and resets it for its next use. */
     void end() {
         if (fault != null) {
             report(fault);
-        } else if (ending != null) {
-            ending.succeed(result);
+        } else if (completion != null) {
+            completion.succeed(result);
         }
         owner = null;
         payload = null;
@@ -276,21 +278,18 @@ final class Operation {
 
     private void report(Fault failure) {
         if (target != null) {
-            target.lose(
-                    failure.code() == ErrorCode.NOT_FOUND ? target.explainWithdrawal(failure, kind) : failure,
-                    Objects.requireNonNull(issuer),
-                    ending);
-        } else if (ending != null) {
-            ending.fail(failure);
+            target.reportFailure(kind, failure, Objects.requireNonNull(issuer), completion);
+        } else if (completion != null) {
+            completion.fail(failure);
         }
     }
 
-    /** Lets go of the references that {@link #end()} has kept. */
+    /** Clears the references that {@link #end()} has kept. */
     void forget() {
         route = null;
         target = null;
         issuer = null;
-        ending = null;
+        completion = null;
         mapped = null;
         pieces = null;
         source = null;

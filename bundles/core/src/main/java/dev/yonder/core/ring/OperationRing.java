@@ -1,4 +1,7 @@
 package dev.yonder.core.ring;
+import org.jspecify.annotations.Nullable;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
 
 import com.lmax.disruptor.BusySpinWaitStrategy;
 import com.lmax.disruptor.EventPoller;
@@ -7,17 +10,16 @@ import com.lmax.disruptor.RingBuffer;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.ProgressTask;
 
-/** The Disruptor ring that operations off the direct lane cross. Letters do not. Any thread publishes; the role's holder drains. */
-public final class OperationRing implements ProgressTask {
+/** The Disruptor ring that operations off the direct lane cross. Any thread publishes; the holder of the progress lock drains. */
+public final class OperationRing implements Progress.Task {
     private static final int SLOTS = 1024;
 
     private final ProgressEngine engine;
     private final RingBuffer<Slot> ring = RingBuffer.createMultiProducer(Slot::new, SLOTS, new BusySpinWaitStrategy());
     private final EventPoller<Slot> poller = ring.newPoller();
     private final EventPoller.Handler<Slot> router = this::route;
-    private volatile boolean closed;
+    private volatile @Nullable Fault closed;
     private int routed;
     /** Whether an operation has ended in its slot since the slots last let go of their references. */
     private boolean slotsHoldReferences;
@@ -45,9 +47,10 @@ public final class OperationRing implements ProgressTask {
     }
 
     private void checkOpen() {
-        if (closed) {
-            throw new YonderException(ErrorCode.CLOSED, "this rank has left its job");
-        }
+        Fault fault = closed;
+ if (fault != null) {
+ throw fault.exception();
+ }
     }
 
     @SuppressWarnings("ReferenceEquality")
@@ -79,14 +82,14 @@ public final class OperationRing implements ProgressTask {
 
     /** Drains without polling any backend, if the role is free: all that an operation on mapped memory needs. */
     boolean drain() {
-        if (!engine.tryTakeRole()) {
+        if (!engine.tryLock()) {
             return false;
         }
         int work = 0;
         try {
             work = work(false);
         } finally {
-            engine.releaseRole(work > 0);
+            engine.unlock(work > 0);
         }
         return work > 0;
     }
@@ -149,8 +152,9 @@ public final class OperationRing implements ProgressTask {
         return poller.getSequence().get() == ring.getCursor();
     }
 
-    /** Refuses later operations. */
-    public void close() {
-        closed = true;
+    /** Caller holds the progress lock. Routes what has been published, and refuses later operations with the fault. */
+    public void close(Fault why) {
+        closed = why;
+        work(false);
     }
 }

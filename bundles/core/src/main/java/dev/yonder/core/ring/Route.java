@@ -1,4 +1,6 @@
 package dev.yonder.core.ring;
+import dev.yonder.core.Progress;
+import dev.yonder.core.JobRoute;
 
 import dev.yonder.core.progress.ProgressEngine;
 import java.util.concurrent.atomic.AtomicLongFieldUpdater;
@@ -9,7 +11,7 @@ import java.util.concurrent.atomic.AtomicLongFieldUpdater;
  */
 abstract class Route {
     /** The most operations that one route has accepted and not ended. */
-    static final int CREDITS = 1024;
+    static final int CREDITS = JobRoute.CAPACITY;
 
     private static final AtomicLongFieldUpdater<Route> SUBMITTED =
             AtomicLongFieldUpdater.newUpdater(Route.class, "submitted");
@@ -32,7 +34,7 @@ abstract class Route {
             long taken = submitted;
             if (taken - completed >= CREDITS) {
                 idle = engine.help(idle);
-                if (idle == ProgressEngine.PARK) {
+                if (idle == Progress.PARK) {
                     engine.await(() -> submitted - completed < CREDITS);
                     idle = 0;
                 }
@@ -69,7 +71,7 @@ abstract class Route {
     }
 
     private void endUnheard(Operation operation, Throwable thrown) {
-        operation.ending = null;
+        operation.completion = null;
         operation.fault = null;
         operation.end();
         engine.report(thrown);

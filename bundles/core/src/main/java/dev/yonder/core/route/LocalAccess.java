@@ -1,4 +1,6 @@
 package dev.yonder.core.route;
+import dev.yonder.core.memory.MeshMemory;
+import dev.yonder.core.member.PeerTable;
 
 import dev.yonder.core.port.Ports;
 import dev.yonder.core.ring.Operation;
@@ -17,16 +19,16 @@ final class LocalAccess {
     /** What a piece counts as, so that many small ones also make a bounded step. */
     private static final long PIECE_COST = 256;
 
-    private final int rank;
-    private final StripeLocks guards;
+    private final PeerTable peers;
+    private final StripeLocks locks;
     private final Ports ports;
     private final Copier copier;
 
-    LocalAccess(int rank, StripeLocks guards, Ports ports, Copier copier) {
-        this.rank = rank;
-        this.guards = guards;
-        this.ports = ports;
-        this.copier = copier;
+    LocalAccess(PeerTable peers, MeshMemory memory, Ports ports) {
+ this.peers = peers;
+ this.locks = memory.locks;
+ this.ports = ports;
+ this.copier = memory.copier;
     }
 
     /** Returns true once the operation is over, in success or failure. */
@@ -49,12 +51,11 @@ final class LocalAccess {
     private boolean stepChecked(Operation operation) {
         MappedRegion region = operation.mapped;
         if (operation.kind == Operation.Kind.MESSAGE) {
-            operation.fault = ports.deliver(
-                    rank, operation.id, operation.operand, (byte[]) Objects.requireNonNull(operation.payload));
+            operation.fault = ports.deliver(peers.self(), operation.id, operation.operand, (byte[]) Objects.requireNonNull(operation.payload));
             return true;
         }
         if (region == null) {
-            operation.fail(Responder.withdrawn(rank));
+            operation.fail(Responder.withdrawn(peers.self()));
             return true;
         }
         boolean interrupted = Thread.currentThread().isInterrupted();
@@ -68,7 +69,7 @@ final class LocalAccess {
     }
 
     private boolean atomic(Operation operation, MappedRegion region) {
-        if (!guards.tryLock(region, operation.offset)) {
+        if (!locks.tryLock(region, operation.offset)) {
             return false;
         }
         operation.result = region.atomicAndUnlock(
@@ -97,7 +98,7 @@ final class LocalAccess {
                 copier.copy(region.memory(), remote, buffer, local, count);
             } else if (operation.kind == Operation.Kind.PUT) {
                 copier.copy(source, local, region.memory(), remote, count);
-            } else if (guards.tryLock(region, remote)) {
+            } else if (locks.tryLock(region, remote)) {
                 count = StripeLocks.chunkLength(remote, count);
                 region.accumulateAndUnlock(
                         operation.type, operation.reduceOp, remote, count, source, local, operation.destination, local);

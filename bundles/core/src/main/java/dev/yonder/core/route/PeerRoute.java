@@ -1,4 +1,5 @@
 package dev.yonder.core.route;
+import dev.yonder.core.Progress;
 
 import dev.yonder.core.rdma.NicAtomics;
 import dev.yonder.core.rdma.RemoteKeys;
@@ -36,7 +37,8 @@ import org.jspecify.annotations.Nullable;
  * sent, and ends with its acknowledgement or, on the {@link RdmaTransfers}, with its last transfer.
  */
 final class PeerRoute extends Route implements Connection.Owner {
-    final int peer;
+    final Routes routes;
+ final int peer;
     /** How many operations have been wholly sent or carried out. */
     private final AtomicLong started = new AtomicLong();
     /** How many have left this process and let go of their buffers. */
@@ -51,7 +53,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     volatile @Nullable String transport;
 
     // Under the role.
-    private final Routes routes;
+    
     private final @Nullable Operation[] queue = new Operation[CREDITS];
     /** Those that were queued and have ended, so that no more are made than were ever in flight at once. */
     private final ArrayDeque<Operation> spares = new ArrayDeque<>();
@@ -81,13 +83,13 @@ final class PeerRoute extends Route implements Connection.Owner {
         super(routes.engine);
         this.routes = routes;
         this.peer = peer;
-        if (peer == routes.roster.rank()) {
+        if (peer == routes.peers.self()) {
             wire = null;
             onLinked("self", true, false);
         } else {
-            PeerStream stream = new PeerStream(new Inbox(memory -> routes.arenas.find(memory) != null));
+            PeerStream stream = new PeerStream(new Inbox(memory -> routes.memory.arenas.find(memory) != null));
             Connection connection = routes.links.connect(peer, stream, this);
-            Sender sender = new Sender(stream.outbox, routes.arenas);
+            Sender sender = new Sender(stream.outbox, routes.memory.arenas);
             wire = new Wire(
                     stream,
                     connection,
@@ -108,9 +110,6 @@ final class PeerRoute extends Route implements Connection.Owner {
         return lane != null;
     }
 
-    Routes routes() {
-        return routes;
-    }
 
     /** Under the role: returns the stream to another rank. */
     PeerStream stream() {
@@ -127,7 +126,7 @@ final class PeerRoute extends Route implements Connection.Owner {
         routes.ring.drain();
         for (int idle = 0; reached(stage) < goal; ) {
             idle = engine.help(idle);
-            if (idle == ProgressEngine.PARK) {
+            if (idle == Progress.PARK) {
                 engine.await(() -> reached(stage) >= goal);
             }
         }
@@ -165,11 +164,11 @@ final class PeerRoute extends Route implements Connection.Owner {
 
     private boolean isLocal(Operation operation) {
         return wire == null
-                || operation.way == Operation.Way.MAPPED
-                || (operation.way == Operation.Way.UNSTARTED
+                || operation.path == Operation.Path.MAPPED
+                || (operation.path == Operation.Path.UNSTARTED
                         && operation.mapped != null
                         && sharesMemory
-                        && (!operation.onNic || routes.loopbacks.reaches(operation.mappedBlock)));
+                        && (!operation.onNic || routes.nicAtomics.reaches(operation.mappedBlock)));
     }
 
     private boolean runHere(Operation operation) {
@@ -180,7 +179,7 @@ final class PeerRoute extends Route implements Connection.Owner {
             if (!operation.onNic && routes.localAccess.step(operation)) {
                 return true;
             }
-            operation.way = Operation.Way.MAPPED;
+            operation.path = Operation.Path.MAPPED;
             return operation.onNic && runOnOwnAdapter(operation);
         } catch (RuntimeException | Error e) {
             failOn(operation, e);
@@ -195,12 +194,12 @@ final class PeerRoute extends Route implements Connection.Owner {
 
     private boolean runOnOwnAdapter(Operation operation) {
         if (!nicCall.isStarted()) {
-            RegisteredBlock block = wire == null ? routes.registered.region(operation.id) : operation.mappedBlock;
+            RegisteredBlock block = wire == null ? routes.memory.registered.region(operation.id) : operation.mappedBlock;
             if (block == null) {
                 operation.fail(Responder.withdrawn(peer));
                 return true;
             }
-            routes.loopbacks.start(
+            routes.nicAtomics.start(
                     nicCall, block, operation.atomicOp, operation.offset, operation.operand, operation.expected);
         }
         if (!nicCall.takeOutcome()) {
@@ -246,7 +245,7 @@ final class PeerRoute extends Route implements Connection.Owner {
             Operation operation = at(started.getPlain());
             boolean oldest = started.getPlain() == completed;
             long before = operation.done;
-            if (!operation.way.leavesProcess() && (refusal != null || operation.fault != null || isLocal(operation))) {
+            if (!operation.path.leavesProcess() && (refusal != null || operation.fault != null || isLocal(operation))) {
                 if (!oldest) {
                     break;
                 }
@@ -270,10 +269,10 @@ final class PeerRoute extends Route implements Connection.Owner {
 
     private boolean send(Operation operation) {
         Wire open = Objects.requireNonNull(wire);
-        if (operation.way == Operation.Way.UNSTARTED && !open.connection.isOpen()) {
+        if (operation.path == Operation.Path.UNSTARTED && !open.connection.isOpen()) {
             return false;
         }
-        if (rdma == null || operation.way == Operation.Way.WIRE) {
+        if (rdma == null || operation.path == Operation.Path.WIRE) {
             return sendFrames(open, operation);
         }
         return sendEitherWay(open, rdma, operation);
@@ -288,22 +287,22 @@ final class PeerRoute extends Route implements Connection.Owner {
     }
 
     private boolean sendEitherWay(Wire open, RdmaTransfers transfers, Operation operation) {
-        Operation.Way way = operation.way;
-        if (way == Operation.Way.UNSTARTED) {
-            way = open.connection.allowsTransfers()
-                    ? transfers.choose(operation, isOldest(Operation.Way.WIRE))
-                    : Operation.Way.WIRE;
+        Operation.Path path = operation.path;
+        if (path == Operation.Path.UNSTARTED) {
+            path = open.connection.allowsTransfers()
+                    ? transfers.choose(operation, isOldest(Operation.Path.WIRE))
+                    : Operation.Path.WIRE;
         }
-        if (way == Operation.Way.RDMA) {
-            operation.way = way;
+        if (path == Operation.Path.RDMA) {
+            operation.path = path;
             return transfers.start(operation);
         }
-        return way == Operation.Way.WIRE && !hasTransfersInFlight() && sendFrames(open, operation);
+        return path == Operation.Path.WIRE && !hasTransfersInFlight() && sendFrames(open, operation);
     }
 
     /** Says whether the oldest operation, and so every one in flight, goes this way. */
-    private boolean isOldest(Operation.Way way) {
-        return completed < queued && at(completed).way == way;
+    private boolean isOldest(Operation.Path path) {
+        return completed < queued && at(completed).path == path;
     }
 
     private int advanceRdma(RdmaTransfers open) {
@@ -332,7 +331,7 @@ final class PeerRoute extends Route implements Connection.Owner {
         closing.retire();
         finishRetired(closing);
         if (hasTransfersInFlight()) {
-            for (long number = completed; number < queued && at(number).way == Operation.Way.RDMA; number++) {
+            for (long number = completed; number < queued && at(number).path == Operation.Path.RDMA; number++) {
                 closing.takeBack(at(number), peer);
             }
             started.setRelease(completed);
@@ -357,7 +356,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     private void finish(Operation operation) {
         if (operation.kind != Operation.Kind.MESSAGE) {
             boolean byRdma =
-                    operation.way == Operation.Way.RDMA || (operation.onNic && operation.way == Operation.Way.MAPPED);
+                    operation.path == Operation.Path.RDMA || (operation.onNic && operation.path == Operation.Path.MAPPED);
             RouteCounters counted = byRdma ? counters.byRdma(operation.kind) : counters;
             counted.countRing(operation.length);
         }
@@ -374,7 +373,7 @@ final class PeerRoute extends Route implements Connection.Owner {
         }
     }
 
-    /** Takes one turn. */
+    /** Does this route's part of a progress cycle, and returns how much that was. */
     int work() {
         int work = startWaiting();
         if (rdma != null && hasTransfersInFlight()) {
@@ -392,7 +391,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     private void releaseSent() {
         long count = released.getPlain();
         while (count < started.getPlain()
-                && at(count).way == Operation.Way.WIRE
+                && at(count).path == Operation.Path.WIRE
                 && !at(count).lent
                 && at(count).destination == null
                 && at(count).kind != Operation.Kind.ATOMIC) {
@@ -409,7 +408,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     /** Returns an operation that the peer's reply names. */
     Operation sent(long number) throws ProtocolException {
         long index = number - firstOnWire;
-        if (index < 0 || index >= queued - completed || at(completed + index).way != Operation.Way.WIRE) {
+        if (index < 0 || index >= queued - completed || at(completed + index).path != Operation.Path.WIRE) {
             throw new ProtocolException("a reply to operation " + number + ", which is not in flight");
         }
         return at(completed + index);
@@ -427,8 +426,8 @@ final class PeerRoute extends Route implements Connection.Owner {
         }
     }
 
-    /** Puts a message straight into the stream, where it waits for a link as long as it must. Nobody hears how it fares. */
-    void note(long port, long tag, byte[] body) {
+    /** Puts a message straight into the stream, where it waits for a link as long as it must. Nothing reports its outcome. */
+    void sendUnordered(long port, long tag, byte[] body) {
         if (wire == null) {
             engine.post(() -> routes.ports.deliver(peer, port, tag, body));
         } else if (!closed) {
@@ -457,18 +456,18 @@ final class PeerRoute extends Route implements Connection.Owner {
 
     @Override
     public boolean hasInFlight() {
-        return isOldest(Operation.Way.WIRE) || hasTransfersInFlight();
+        return isOldest(Operation.Path.WIRE) || hasTransfersInFlight();
     }
 
     @Override
     public boolean hasTransfersInFlight() {
-        return isOldest(Operation.Way.RDMA);
+        return isOldest(Operation.Path.RDMA);
     }
 
     @Override
     public void onTransfers(Adapter adapter, TransferQueue transfers, long epoch) {
-        RemoteKeys keys = new RemoteKeys(Objects.requireNonNull(wire).stream.outbox, routes.registered, adapter, epoch);
-        rdma = new RdmaTransfers(adapter, transfers, routes.registered, keys);
+        RemoteKeys keys = new RemoteKeys(Objects.requireNonNull(wire).stream.outbox, routes.memory.registered, adapter, epoch);
+        rdma = new RdmaTransfers(adapter, transfers, routes.memory.registered, keys);
     }
 
     @Override
@@ -497,7 +496,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     }
 
     @Override
-    public void onStranded() {
+    public void onNoLinkPossible() {
         lane = null;
         sharesMemory = false;
     }
@@ -510,26 +509,26 @@ final class PeerRoute extends Route implements Connection.Owner {
         Events.fault(peer, "backend", fault.text());
         if (hasInFlight() || Objects.requireNonNull(wire).stream.outbox.hasExtents()) {
             // Their bytes cannot be taken back out of the stream, so the stream must never resume.
-            sever(fault);
+            failStream(fault);
         } else {
             refusal = fault;
             startWaiting();
         }
-        routes.ports.unreachable(fault);
+        routes.ports.failCalls(fault);
     }
 
     @Override
-    public void onBackendInSight() {
+    public void onBackendAvailable() {
         refusal = null;
     }
 
     @Override
-    public void sever(Fault why) {
+    public void failStream(Fault why) {
         close(why, new Fault(ErrorCode.OUTCOME_UNKNOWN, "the link broke under it, and " + why.text(), peer));
-        routes.roster.suspect(peer, FailureCause.SEVERED);
+        routes.peers.suspect(peer, FailureCause.STREAM_LOST);
     }
 
-    /** Takes in what a peer that has gone had sent. */
+    /** Receives what the peer sent before it failed. */
     void drain() {
         if (wire != null) {
             wire.connection.drain();
@@ -544,10 +543,10 @@ final class PeerRoute extends Route implements Connection.Owner {
             wire.connection.close();
         }
         onUnlinked();
-        onStranded();
+        onNoLinkPossible();
         while (completed < queued) {
             Operation operation = at(completed);
-            if (operation.way == Operation.Way.WIRE) {
+            if (operation.path == Operation.Path.WIRE) {
                 operation.fail(inFlight);
             } else {
                 refuse(operation, unsent);

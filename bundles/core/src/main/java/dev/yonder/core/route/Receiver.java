@@ -1,4 +1,5 @@
 package dev.yonder.core.route;
+import dev.yonder.core.RemoteRegion;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -6,7 +7,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.yonder.core.rdma.RemoteKeys;
 import dev.yonder.core.ring.Operation;
 import dev.yonder.core.link.Connection;
-import dev.yonder.core.link.PeerAddress;
+import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.Fault;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
@@ -40,7 +41,7 @@ final class Receiver implements FrameHandler {
 
     private FrameHandler mail() throws ProtocolException {
         if (mail == null) {
-            mail = route.routes().mailFrom(route.peer);
+            mail = route.routes.mailFrom(route.peer);
         }
         return mail;
     }
@@ -57,8 +58,8 @@ final class Receiver implements FrameHandler {
             case ERROR ->
                 route.sent(frame.a)
                         .fail(Fault.decode(buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE), route.peer));
-            case CARD ->
-                connection.onCard(PeerAddress.decode(
+            case ADDRESS ->
+                connection.onAddress(PeerAddress.decode(
                         new String(buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE), UTF_8)));
             case MAILBOX -> mail().onWhole(frame, buffer, bodyAt);
             case QUIET -> connection.onQuiet(frame.a);
@@ -110,7 +111,7 @@ final class Receiver implements FrameHandler {
         if (!intact) {
             operation.failOnClosedMemory();
         }
-        if (frame.length >= Frame.ZERO_COPY_BYTES) {
+        if (frame.length >= RemoteRegion.ZERO_COPY_BYTES) {
             // The target may have its memory pinned for these bytes.
             stream.acknowledgeSoon();
         }

@@ -1,4 +1,6 @@
 package dev.yonder.core.route;
+import dev.yonder.core.port.Ports;
+import dev.yonder.core.RemoteRegion;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
@@ -54,19 +56,13 @@ final class Responder implements FrameHandler {
         this.peer = peer;
         this.stream = stream;
         this.outbox = stream.outbox;
-        routes.regions.watch(outbox::stopReading);
+        routes.memory.regions.watch(outbox::stopReading);
     }
 
     static Fault withdrawn(int rank) {
         return new Fault(ErrorCode.NOT_FOUND, "rank " + rank + " does not expose that memory any more", rank);
     }
 
-    static Fault noMemory(Routes routes, String purpose, long byteSize, OutOfMemoryError cause) {
-        return new Fault(
-                ErrorCode.NO_RESOURCES,
-                routes.roster.name(routes.roster.rank()) + " has no memory to " + purpose + " of " + byteSize
-                        + " bytes: " + cause.getMessage());
-    }
 
     @Override
     public boolean onWhole(Frame frame, MemorySegment buffer, long bodyAt) throws ProtocolException {
@@ -90,7 +86,7 @@ final class Responder implements FrameHandler {
             Buffers.restoreInterrupt(interrupted);
             refuseClosed();
         } catch (OutOfMemoryError e) {
-            refuse(noMemory(routes, "serve an operation", frame.length, e));
+            refuse(routes.noMemory("serve an operation", frame.length, e));
         }
         endFrame(frame);
         return true;
@@ -115,7 +111,7 @@ final class Responder implements FrameHandler {
         MappedRegion region = find(frame, frame.length, 1, false);
         if (region != null) {
             long head = Frame.head(FrameKind.DATA, false, frame.length);
-            PinnableArena arena = frame.length >= Frame.ZERO_COPY_BYTES ? routes.arenas.find(region.memory()) : null;
+            PinnableArena arena = frame.length >= RemoteRegion.ZERO_COPY_BYTES ? routes.memory.arenas.find(region.memory()) : null;
             if (arena != null) {
                 outbox.addInPlace(
                         head, stream.currentOperation(), frame.c, region.memory(), frame.b, frame.length, arena);
@@ -136,17 +132,17 @@ final class Responder implements FrameHandler {
             return answerFromAdapter();
         }
         MappedRegion region = find(frame, type.byteSize(), type.byteSize(), true);
-        RegisteredBlock block = region == null ? null : routes.registered.region(frame.a);
+        RegisteredBlock block = region == null ? null : routes.memory.registered.region(frame.a);
         if (block != null && block.takesNicAtomics()) {
-            if (!NicRegion.allows(op, type)) {
+            if (!NicAtomics.allows(op, type)) {
                 throw new ProtocolException(op + " on " + type + " in a region of NIC atomics");
             }
-            routes.loopbacks.start(nicCall, block, op, frame.b, frame.c, expected);
+            routes.nicAtomics.start(nicCall, block, op, frame.b, frame.c, expected);
             return answerFromAdapter();
         }
         if (region != null) {
             outbox.reserve(0);
-            if (!routes.guards.tryLock(region, frame.b)) {
+            if (!routes.memory.locks.tryLock(region, frame.b)) {
                 return false;
             }
             outbox.add(
@@ -183,7 +179,7 @@ final class Responder implements FrameHandler {
             long offset = frame.b + applied;
             long count = StripeLocks.chunkLength(offset, frame.length - applied);
             long replyAt = fetch ? outbox.reserve(count) : 0;
-            if (!routes.guards.tryLock(region, offset)) {
+            if (!routes.memory.locks.tryLock(region, offset)) {
                 return false;
             }
             region.accumulateAndUnlock(
@@ -216,10 +212,10 @@ final class Responder implements FrameHandler {
             try {
                 message = new byte[frame.length];
             } catch (OutOfMemoryError e) {
-                if (!frame.last && frame.a != Port.REPLY) {
+                if (!frame.last && frame.a != Ports.REPLY) {
                     throw e;
                 }
-                messageFault = noMemory(routes, "take a message", frame.length, e);
+                messageFault = routes.noMemory("take a message", frame.length, e);
             }
         }
         return message == null ? null : MemorySegment.ofArray(message);
@@ -236,11 +232,11 @@ final class Responder implements FrameHandler {
                 return routes.ports.deliver(peer, frame.a, frame.b, body);
             }
         } catch (OutOfMemoryError e) {
-            fault = noMemory(routes, "take a message", frame.length, e);
+            fault = routes.noMemory("take a message", frame.length, e);
         }
         Fault dropped = Objects.requireNonNull(fault);
-        if (frame.a == Port.REPLY) {
-            routes.ports.end(frame.b, call -> call.fail(dropped));
+        if (frame.a == Ports.REPLY) {
+            routes.ports.endCall(frame.b, call -> call.fail(dropped));
         }
         return dropped;
     }
@@ -250,7 +246,7 @@ final class Responder implements FrameHandler {
         if (frame.kind == FrameKind.MESSAGE) {
             Fault fault = deliver(frame);
             if (!frame.last) {
-                // A note, which belongs to no operation and may come in the middle of one.
+                // An unordered message, which belongs to no operation and may come in the middle of one.
                 return;
             }
             if (fault != null) {
@@ -274,28 +270,28 @@ final class Responder implements FrameHandler {
 
     /** Returns the frame's region if the access is allowed; otherwise refuses the operation. */
     private @Nullable MappedRegion find(Frame frame, long length, int alignment, boolean write) {
-        MappedRegion region = refused ? null : routes.regions.find(frame.a);
+        MappedRegion region = refused ? null : routes.memory.regions.find(frame.a);
         if (region == null) {
             if (!refused) {
-                refuse(withdrawn(routes.roster.rank()));
+                refuse(withdrawn(routes.peers.self()));
             }
         } else if (frame.b < 0 || frame.b > region.memory().byteSize() - length) {
             refuse(new Fault(
                     ErrorCode.OUT_OF_BOUNDS,
                     "%d bytes at offset %d exceed the %d bytes that rank %d exposes"
-                            .formatted(length, frame.b, region.memory().byteSize(), routes.roster.rank())));
+                            .formatted(length, frame.b, region.memory().byteSize(), routes.peers.self())));
         } else if ((frame.b & (alignment - 1)) != 0) {
             refuse(new Fault(ErrorCode.INVALID_ARGUMENT, "offset " + frame.b + " is not a multiple of " + alignment));
         } else if (write && region.memory().isReadOnly()) {
             refuse(new Fault(
-                    ErrorCode.INVALID_ARGUMENT, "the memory of rank " + routes.roster.rank() + " is read-only"));
+                    ErrorCode.INVALID_ARGUMENT, "the memory of rank " + routes.peers.self() + " is read-only"));
         }
         return refused ? null : region;
     }
 
     private void refuseClosed() {
         refuse(new Fault(
-                ErrorCode.CLOSED, routes.roster.name(routes.roster.rank()) + " has closed the memory that it exposes"));
+                ErrorCode.CLOSED, routes.peers.ownName() + " has closed the memory that it exposes"));
     }
 
     private void refuse(Fault fault) {

@@ -1,4 +1,11 @@
 package dev.yonder.core.route;
+import java.util.concurrent.ConcurrentHashMap;
+import dev.yonder.settings.Settings;
+import dev.yonder.control.JobKey;
+import dev.yonder.core.link.ControlPort;
+import dev.yonder.core.link.Transports;
+import dev.yonder.core.memory.MeshMemory;
+import dev.yonder.core.Progress;
 
 import dev.yonder.core.port.Ports;
 import dev.yonder.core.rdma.NicAtomics;
@@ -16,7 +23,6 @@ import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.Fault;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.wire.FrameHandler;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
@@ -31,80 +37,38 @@ import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The routes to the peers in use. Each is made on first use, by either side, and lasts. */
-public final class Routes implements ProgressTask {
-    final ProgressEngine engine;
-    final PeerTable roster;
-    final OperationRing ring;
-    final OwnedArenas arenas;
-    final Regions regions;
-    final RegisteredMemory registered;
-    final NicAtomics loopbacks;
-    final StripeLocks guards;
-    final Ports ports = new Ports();
-    final Copier copier = new Copier();
+/** A mesh's routes to the peers in use, and what they share. Each is made on first use, by either member, and lasts. */
+public final class Routes implements Progress.Task {
+    public final ProgressEngine engine;
+    public final PeerTable peers;
+    public final OperationRing ring;
+    public final MeshMemory memory;
+    public final Ports ports;
+    public final Links links;
+    final NicAtomics nicAtomics;
     final LocalAccess localAccess;
-    final Links links;
     final boolean direct;
-    private final AtomicReferenceArray<@Nullable PeerRoute> byPeer;
+    private final Map<Integer, PeerRoute> bySerial = new ConcurrentHashMap<>();
 
-    // Under the role.
+    // Guarded by the progress lock.
     private final List<PeerRoute> inUse = new ArrayList<>();
     private IntConsumer onOpened = _ -> {};
-    private @Nullable Fault left;
+    private @Nullable Fault closed;
     private @Nullable IntFunction<FrameHandler> mail;
 
-    /** Takes the way to make the links, given the way from a peer to its connection. */
-    public Routes(
-            ProgressEngine engine,
-            PeerTable roster,
-            boolean direct,
-            Function<IntFunction<Connection>, Links> newLinks) {
+    public Routes(ProgressEngine engine, PeerTable peers, Transports transports, ControlPort control, JobKey key, Settings settings, Ports ports) {
         this.engine = engine;
-        this.roster = roster;
-        this.direct = direct;
-        byPeer = new AtomicReferenceArray<>(roster.size());
+        this.peers = peers;
+        this.ports = ports;
+        direct = settings.direct();
         ring = new OperationRing(engine);
-        arenas = new OwnedArenas(engine, this::awaitOperationsOn);
-        guards = new StripeLocks(roster.rank(), roster::hasEnded);
-        localAccess = new LocalAccess(roster.rank(), guards, ports, copier);
-        links = newLinks.apply(peer -> to(peer).connection());
-        registered = links.registeredMemory();
-        regions = new Regions(engine, arenas, registered);
-        arenas.watch(regions);
-        loopbacks = new NicAtomics(roster.rank(), registered);
+        memory = new MeshMemory(engine, peers, transports.registered, this::awaitOperationsOn);
+        links = new Links(engine, transports, peers, key, settings, control, peer -> to(peer).connection());
+        localAccess = new LocalAccess(peers, memory, ports);
+        nicAtomics = new NicAtomics(peers, memory.registered);
     }
 
-    public OperationRing ring() {
-        return ring;
-    }
-
-    public OwnedArenas arenas() {
-        return arenas;
-    }
-
-    public Regions regions() {
-        return regions;
-    }
-
-    public RegisteredMemory registeredMemory() {
-        return registered;
-    }
-
-    public StripeLocks guards() {
-        return guards;
-    }
-
-    /** Its thread ends at {@link #close()}. Whoever ends the routes another way closes it. */
-    public Copier copier() {
-        return copier;
-    }
-
-    public Links links() {
-        return links;
-    }
-
-    /** Under the role: names who hears, under the role, of each new route to another rank. */
+    /** Sets the listener for each new route to another member. It is called with the progress lock held. */
     public void onOpened(IntConsumer listener) {
         onOpened = listener;
     }
@@ -122,32 +86,25 @@ public final class Routes implements ProgressTask {
         return mail.apply(peer);
     }
 
-    /** Any thread: returns a new handle on the route to a world rank, and starts to connect if there was none. */
-    public RouteTarget target(int peer) {
-        return target(peer, ErrorCode.NOT_FOUND);
-    }
 
-    /** As {@link #target(int)}, with the code that an operation on a withdrawn region fails with. */
-    public RouteTarget target(int peer, ErrorCode whenWithdrawn) {
-        return new RouteTarget(this, to(peer), whenWithdrawn);
-    }
 
-    PeerRoute to(int peer) {
-        PeerRoute route = byPeer.get(peer);
+    /** Any thread: returns the route to a member, and starts to connect if there was none. */
+ public PeerRoute to(int peer) {
+        PeerRoute route = bySerial.get(peer);
         return route != null ? route : engine.call(() -> open(peer));
     }
 
     private PeerRoute open(int peer) {
-        PeerRoute route = byPeer.get(peer);
+        PeerRoute route = bySerial.get(peer);
         if (route == null) {
             route = new PeerRoute(this, peer);
             inUse.add(route);
-            Fault fault = left != null ? left : roster.faultOf(peer);
+            Fault fault = closed != null ? closed : peers.faultOf(peer);
             if (fault != null) {
                 route.close(fault, fault);
             }
-            byPeer.set(peer, route);
-            if (fault == null && peer != roster.rank()) {
+            bySerial.put(peer, route);
+            if (fault == null && peer != peers.self()) {
                 engine.post(route.connection()::review);
                 onOpened.accept(peer);
             }
@@ -156,10 +113,10 @@ public final class Routes implements ProgressTask {
     }
 
     /** Under the role: returns the other ranks that have a route. */
-    int[] peers() {
+    public int[] peersInUse() {
         return inUse.stream()
                 .mapToInt(route -> route.peer)
-                .filter(peer -> peer != roster.rank())
+                .filter(peer -> peer != peers.self())
                 .toArray();
     }
 
@@ -177,7 +134,7 @@ public final class Routes implements ProgressTask {
 
     @Override
     public int work(boolean thorough) {
-        int work = loopbacks.work();
+        int work = nicAtomics.work();
         for (int i = 0; i < inUse.size(); i++) {
             try {
                 work += inUse.get(i).work();
@@ -187,7 +144,7 @@ public final class Routes implements ProgressTask {
             }
         }
         if (work > 0) {
-            engine.watcher().noteTraffic();
+            engine.poller().noteTraffic();
         }
         return work;
     }
@@ -202,10 +159,10 @@ public final class Routes implements ProgressTask {
         return true;
     }
 
-    /** Under the role: takes in what a peer that has gone had sent. */
+    /** Under the role: receives what a peer sent before it failed. */
     public void drain(int peer) {
         links.work(true);
-        PeerRoute route = byPeer.get(peer);
+        PeerRoute route = bySerial.get(peer);
         if (route != null) {
             route.drain();
         }
@@ -213,30 +170,32 @@ public final class Routes implements ProgressTask {
 
     /** Under the role: fails all that is, or will be, on its way to a peer. */
     public void fail(Fault fault) {
-        PeerRoute route = byPeer.get(fault.peer());
+        PeerRoute route = bySerial.get(fault.peer());
         if (route != null) {
             route.close(fault, fault);
         }
-        ports.unreachable(fault);
+        ports.failCalls(fault);
     }
 
-    /** Off the role: fails every operation, for a rank that leaves its job. */
-    public void close() {
-        ring.close();
-        copier.close();
+    /** Fails every operation and call, now and later. Nothing more is sent. A second call does nothing. */
+    public void close(String why) {
+        memory.copier.close();
         engine.run(() -> {
-            Fault fault = new Fault(ErrorCode.CLOSED, "this rank has left its job");
-            left = fault;
-            ring.work(false);
-            for (PeerRoute route : inUse) {
-                route.close(
-                        fault,
-                        new Fault(
-                                ErrorCode.OUTCOME_UNKNOWN,
-                                "this rank left its job before the operation was acknowledged"));
-                ports.unreachable(new Fault(ErrorCode.CLOSED, fault.text(), route.peer));
+            if (closed != null) {
+                return;
+            }
+            Fault fault = new Fault(ErrorCode.CLOSED, why);
+            closed = fault;
+            ring.close(fault);
+            for (PeerRoute route : List.copyOf(inUse)) {
+                ports.failCalls(new Fault(ErrorCode.CLOSED, why, route.peer));
+                route.close(fault, new Fault(ErrorCode.OUTCOME_UNKNOWN, why + " before the operation was acknowledged"));
             }
         });
+    }
+
+    public Fault noMemory(String purpose, long byteSize, OutOfMemoryError cause) {
+        return new Fault(ErrorCode.NO_RESOURCES, peers.ownName() + " has no memory to " + purpose + " of " + byteSize + " bytes: " + cause.getMessage());
     }
 
     /** Off the role. */

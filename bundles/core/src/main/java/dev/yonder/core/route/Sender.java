@@ -1,4 +1,6 @@
 package dev.yonder.core.route;
+import dev.yonder.core.RemoteRegion;
+import dev.yonder.internal.WireCodes;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
@@ -46,7 +48,7 @@ final class Sender {
 
     /** Sends what fits, and returns true once the last frame is in the stream. */
     boolean send(Operation operation) {
-        operation.way = Operation.Way.WIRE;
+        operation.path = Operation.Path.WIRE;
         boolean interrupted = Thread.currentThread().isInterrupted();
         try {
             while (operation.fault == null && hasRoom(operation)) {
@@ -78,7 +80,7 @@ final class Sender {
             long at = outbox.reserve(Long.BYTES);
             outbox.buffer().set(JAVA_LONG_UNALIGNED, at, operation.expected);
             outbox.commit(
-                    Frame.head(FrameKind.ATOMIC, true, Long.BYTES) | Frame.typed(operation.type, operation.atomicOp),
+                    Frame.head(FrameKind.ATOMIC, true, Long.BYTES) | Frame.typed(operation.type, WireCodes.of(operation.atomicOp)),
                     operation.id,
                     operation.offset,
                     operation.operand,
@@ -135,7 +137,7 @@ final class Sender {
 
     private long sendPart(Operation operation, long left) {
         MemorySegment source = operation.source;
-        PinnableArena arena = source != null && operation.kind == Operation.Kind.PUT && left >= Frame.ZERO_COPY_BYTES
+        PinnableArena arena = source != null && operation.kind == Operation.Kind.PUT && left >= RemoteRegion.ZERO_COPY_BYTES
                 ? arenas.find(source)
                 : null;
         long count = Math.min(left, source == null || arena != null ? Frame.MAX_BULK_BYTES : Frame.MAX_STAGED_BYTES);
@@ -156,7 +158,7 @@ final class Sender {
         } else {
             long head = operation.kind == Operation.Kind.PUT
                     ? Frame.head(FrameKind.PUT, last, count)
-                    : Frame.head(FrameKind.ACCUMULATE, last, count) | Frame.typed(operation.type, operation.reduceOp);
+                    : Frame.head(FrameKind.ACCUMULATE, last, count) | Frame.typed(operation.type, WireCodes.of(operation.reduceOp));
             outbox.addCopy(
                     head,
                     operation.id,

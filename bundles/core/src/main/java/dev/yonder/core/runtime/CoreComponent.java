@@ -65,10 +65,10 @@ public final class CoreComponent {
     private final Thread joiner =
             Thread.ofPlatform().daemon().name("yonder-join").unstarted(this::join);
 
-    /** The backends that came before the node, with their bundles' ids. Its lock also guards the node's arrival. */
+    /** The backends that came before the rank, with their bundles' ids. Its lock also guards the rank's arrival. */
     private final Map<Backend, Long> early = new LinkedHashMap<>();
 
-    private volatile @Nullable Rank node;
+    private volatile @Nullable Rank rank;
     private boolean stopped;
 
     @Activate
@@ -94,13 +94,11 @@ public final class CoreComponent {
     private void join() {
         ErrorCode otherwise = ErrorCode.NO_RESOURCES;
         try {
-            Rank joining = makeNode(openMeeting(new Settings(configuration)));
+            Rank joining = makeRank(openWireup(new Settings(configuration)));
             // The launcher starts its transports before the core. A container or a deploy folder may bring one later.
-            if (onDemand != null && joining.settings.get(DEPLOY_DIR).orElse("").isEmpty()) {
-                joining.expectNoMoreTransports();
-            }
+ boolean transportsMayCome = onDemand == null || !joining.settings.get(DEPLOY_DIR).orElse("").isEmpty();
             otherwise = ErrorCode.PEER_FAILED;
-            publish(new Leases(joining.join(), models, joining));
+            publish(new Leases(joining, joining.join(transportsMayCome), models));
         } catch (IOException | RuntimeException e) {
             fail(
                     switch (e) {
@@ -117,7 +115,7 @@ public final class CoreComponent {
         }
     }
 
-    private Wireup openMeeting(Settings settings) throws IOException {
+    private Wireup openWireup(Settings settings) throws IOException {
         Optional<String> unsupported = Syscalls.unsupportedReason();
         if (unsupported.isPresent()) {
             throw new IOException(unsupported.get());
@@ -141,11 +139,11 @@ public final class CoreComponent {
         return bootstraps.computeIfAbsent(name, _ -> new CompletableFuture<>());
     }
 
-    private Rank makeNode(Wireup meeting) throws IOException {
+    private Rank makeRank(Wireup wireup) throws IOException {
         try {
-            return adopt(new Rank(meeting, this::command));
+            return adopt(new Rank(wireup, this::command));
         } catch (IOException e) {
-            meeting.withdraw(String.valueOf(e.getMessage()));
+            wireup.withdraw(String.valueOf(e.getMessage()));
             throw e;
         }
     }
@@ -165,7 +163,7 @@ public final class CoreComponent {
         synchronized (early) {
             early.forEach(made.backends::add);
             early.clear();
-            node = made;
+            rank = made;
         }
         registrations.add(bundleContext.registerService(Monitor.class, made, null));
         return made;
@@ -202,7 +200,7 @@ public final class CoreComponent {
         joined.completeExceptionally(
                 new YonderException(ErrorCode.CLOSED, "the core stopped before the job had joined"));
         joiner.interrupt();
-        Rank running = node;
+        Rank running = rank;
         if (running != null) {
             running.stop();
         }
@@ -230,7 +228,7 @@ public final class CoreComponent {
         long bundleId = properties.get(org.osgi.framework.Constants.SERVICE_BUNDLEID) instanceof Long id ? id : -1;
         Rank running;
         synchronized (early) {
-            running = node;
+            running = rank;
             if (running == null) {
                 early.put(backend, bundleId);
                 return;
@@ -242,7 +240,7 @@ public final class CoreComponent {
     private void removeBackend(Backend backend) {
         Rank running;
         synchronized (early) {
-            running = node;
+            running = rank;
             early.remove(backend);
         }
         if (running != null) {

@@ -1,4 +1,9 @@
 package dev.yonder.core.runtime;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.Set;
+import dev.yonder.core.collective.Contexts;
 
 import dev.yonder.Yonder;
 import java.util.Objects;
@@ -9,17 +14,22 @@ import org.osgi.framework.ServiceRegistration;
 
 /** Hands out the {@code Yonder} service, a lease for each request, and leaves the job with the last if it is set to. */
 final class Leases implements PrototypeServiceFactory<Yonder> {
-    final Rank.Joined joined;
+    final Rank rank;
+    final Contexts contexts;
     final Models models;
-    final Rank node;
+    /** The leases whose close has not ended. */
+    private final Set<MemberLease> unfinished = ConcurrentHashMap.newKeySet();
+
+    // Guarded by this.
     private int open;
     private boolean left;
+    private boolean abandoned;
     private volatile @Nullable ServiceRegistration<Yonder> published;
 
-    Leases(Rank.Joined joined, Models models, Rank node) {
-        this.joined = joined;
+    Leases(Rank rank, Contexts contexts, Models models) {
+        this.rank = rank;
+        this.contexts = contexts;
         this.models = models;
-        this.node = node;
     }
 
     @Override
@@ -29,7 +39,38 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
         }
         open++;
         published = registration;
-        return new MemberLease(this);
+        MemberLease lease = new MemberLease(this);
+        unfinished.add(lease);
+        return lease;
+    }
+
+    boolean isUnfinished(MemberLease lease) {
+ return unfinished.contains(lease);
+ }
+
+ void forget(MemberLease lease) {
+        unfinished.remove(lease);
+    }
+
+    /** Stops the rank at once, with all its leases. It tells its peers nothing, and unmaps their memory before they notice. */
+    void abandon() {
+        synchronized (this) {
+            if (abandoned) {
+                return;
+            }
+            abandoned = true;
+            left = true;
+        }
+        List<MemberLease> all = List.copyOf(unfinished);
+        all.forEach(MemberLease::refuseCalls);
+        try {
+            rank.closeRoutes();
+            all.forEach(MemberLease::dropWork);
+            rank.closeMeshes();
+            all.forEach(lease -> lease.releaseAll(new ArrayList<>()));
+        } finally {
+            leave();
+        }
     }
 
     @Override
@@ -39,7 +80,7 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
 
     /** Stops the rank, and withdraws the service to show that it has. */
     void leave() {
-        node.stop();
+        rank.stop();
         unregister(Objects.requireNonNull(published));
     }
 
@@ -53,12 +94,13 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
 
     /** Counts a lease as closed only if the rank leaves with it, and says whether it does. */
     synchronized boolean endIfLeaving(boolean byProgram) {
-        return open == 1 && byProgram && node.settings.leaveOnClose() && end(byProgram);
+        return open == 1 && !abandoned && byProgram && rank.settings.leaveOnClose() && end(byProgram);
     }
 
     /** Counts a lease as closed, and says whether the rank leaves with it. */
     synchronized boolean end(boolean byProgram) {
-        left = --open == 0 && byProgram && node.settings.leaveOnClose();
-        return left;
+        boolean leaves = --open == 0 && byProgram && rank.settings.leaveOnClose() && !abandoned;
+ left |= leaves;
+ return leaves;
     }
 }

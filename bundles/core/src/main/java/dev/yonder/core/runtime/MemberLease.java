@@ -1,4 +1,10 @@
 package dev.yonder.core.runtime;
+import dev.yonder.core.JobRoute;
+import dev.yonder.core.Progress;
+import java.io.IOException;
+import java.net.InetAddress;
+import dev.yonder.control.JobKey;
+import dev.yonder.core.Mesh;
 
 import dev.yonder.Communicator;
 import dev.yonder.CompletableRequest;
@@ -6,7 +12,6 @@ import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
 import dev.yonder.core.Lease;
-import dev.yonder.core.Parts;
 import dev.yonder.core.collective.RankCommunicator;
 import dev.yonder.core.memory.PinnableArena;
 import dev.yonder.core.Fault;
@@ -28,12 +33,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One program's or bundle's use of the rank, and what it has made. */
-final class MemberLease implements Yonder, Lease {
+final class MemberLease implements Yonder, Lease, RankCommunicator.Holder {
     private static final Logger LOG = LoggerFactory.getLogger(MemberLease.class);
     private static final long MODEL_POLL_NS = 10_000_000;
+ /** Bound in the threads that a lease's close may be waiting for. */
+ private static final ScopedValue<Boolean> AWAITED_BY_CLOSE = ScopedValue.newInstance();
 
     private final Leases leases;
-    private final Parts parts;
+    private final Rank rank;
     private final RankCommunicator world;
     private final Set<Resource> resources = new LinkedHashSet<>();
     private final Set<PinnableArena> arenas = ConcurrentHashMap.newKeySet();
@@ -43,8 +50,8 @@ final class MemberLease implements Yonder, Lease {
 
     MemberLease(Leases leases) {
         this.leases = leases;
-        this.parts = leases.joined.parts();
-        this.world = new RankCommunicator(leases.joined.contexts().world(), this);
+        this.rank = leases.rank;
+        this.world = new RankCommunicator(leases.contexts.world(), this);
     }
 
     @Override
@@ -56,7 +63,7 @@ final class MemberLease implements Yonder, Lease {
     @Override
     public synchronized Arena newArena() {
         checkOpen();
-        PinnableArena arena = parts.routes().arenas().create(arenas::remove);
+        PinnableArena arena = rank.mesh.routes.memory.arenas.create(arenas::remove);
         arenas.add(arena);
         return arena;
     }
@@ -64,7 +71,7 @@ final class MemberLease implements Yonder, Lease {
     @Override
     public <T extends @Nullable Object> CompletableRequest<T> newRequest() {
         checkOpen();
-        return new Promise<>(parts.engine());
+        return new Promise<>(rank.engine);
     }
 
     @Override
@@ -73,7 +80,7 @@ final class MemberLease implements Yonder, Lease {
         Objects.requireNonNull(listener, "listener");
         Runnable stop = listenForFailures(peer -> {
             if (!closed) {
-                Awaited.marked(() -> listener.accept(peer)).run();
+                awaitedByClose(() -> listener.accept(peer)).run();
             }
         });
         try {
@@ -86,17 +93,43 @@ final class MemberLease implements Yonder, Lease {
 
     @Override
     public Runnable listenForFailures(IntConsumer listener) {
-        return leases.joined.detector().listen(listener);
+        return rank.mesh.onFailure(peer -> Thread.ofPlatform().daemon().name("yonder-peer-failure").start(() -> {
+            try {
+                listener.accept(peer);
+            } catch (RuntimeException e) {
+                LOG.warn("a listener for the failure of rank {} threw", peer, e);
+            }
+        }));
     }
 
     @Override
-    public Parts parts() {
-        return parts;
+    public Runnable awaitedByClose(Runnable task) {
+        return () -> ScopedValue.where(AWAITED_BY_CLOSE, true).run(task);
+    }
+
+    @Override
+    public Mesh mesh() {
+        return rank.mesh;
+    }
+
+    @Override
+    public Mesh openMesh(Settings settings, JobKey key, InetAddress address) throws IOException {
+        return rank.openMesh(settings, key, address);
+    }
+
+    @Override
+    public Progress progress() {
+        return rank.engine;
+    }
+
+    @Override
+    public JobRoute.Backends backends() {
+        return rank.backends;
     }
 
     @Override
     public Settings settings() {
-        return leases.node.settings;
+        return rank.settings;
     }
 
     @Override
@@ -133,9 +166,12 @@ final class MemberLease implements Yonder, Lease {
     @Override
     public <T> T factory(Class<T> type) {
         checkOpen();
-        leases.models.startIfAbsent(type);
-        for (long waitedNs = 0; waitedNs < leases.node.settings.grace().toNanos(); waitedNs += MODEL_POLL_NS) {
-            if (parts.engine().await(() -> leases.models.find(type).isPresent(), MODEL_POLL_NS, false)) {
+        if (type == Lease.class) {
+ return type.cast(this);
+ }
+ leases.models.startIfAbsent(type);
+        for (long waitedNs = 0; waitedNs < rank.settings.grace().toNanos(); waitedNs += MODEL_POLL_NS) {
+            if (rank.engine.await(() -> leases.models.find(type).isPresent(), MODEL_POLL_NS, false)) {
                 break;
             }
         }
@@ -147,8 +183,8 @@ final class MemberLease implements Yonder, Lease {
 
     @Override
     public void close() {
-        Runnable free = Awaited.marked(() -> free(true));
-        if (Awaited.isCaller()) {
+        Runnable free = awaitedByClose(() -> free(true));
+        if (AWAITED_BY_CLOSE.isBound()) {
             boolean _ = closing.tryRun(free);
         } else {
             closing.run(free);
@@ -158,7 +194,7 @@ final class MemberLease implements Yonder, Lease {
     /** The framework's close. It waits neither for other ranks' programs nor for another close, and logs what was lost. */
     void unget() {
         try {
-            boolean _ = closing.tryRun(Awaited.marked(() -> free(false)));
+            boolean _ = closing.tryRun(awaitedByClose(() -> free(false)));
         } catch (YonderException e) {
             Stream.concat(Stream.of(e), Stream.of(e.getSuppressed()))
                     .forEach(loss -> LOG.warn("a stopped bundle's lease lost work: {}", loss.getMessage()));
@@ -185,12 +221,10 @@ final class MemberLease implements Yonder, Lease {
                 }
             }
             if (leaving) {
-                parts.routes().close();
+                rank.closeRoutes();
             }
         } finally {
-            serving = false;
-            forEachResource(Resource::release, losses);
-            arenas.forEach(arena -> attempt(arena::close, losses));
+            releaseAll(losses);
             if (leaving) {
                 leases.leave();
             }
@@ -201,11 +235,44 @@ final class MemberLease implements Yonder, Lease {
         }
     }
 
+    void releaseAll(List<YonderException> losses) {
+        serving = false;
+        forEachResource(Resource::release, losses);
+        arenas.forEach(arena -> attempt(arena::close, losses));
+        leases.forget(this);
+    }
+
+    @Override
+    public void abandon() {
+        if (leases.isUnfinished(this)) {
+            awaitedByClose(leases::abandon).run();
+        }
+    }
+
+    /** The first step of being abandoned. A later close does nothing. */
+    synchronized void refuseCalls() {
+        closed = true;
+        serving = false;
+        boolean _ = closing.tryRun(() -> {});
+    }
+
+    /** The second step, once the routes have closed: drops unfinished work, and unmaps the peers' memory. */
+    void dropWork() {
+        List<YonderException> ignored = new ArrayList<>();
+        forEachResource(Resource::abandon, ignored);
+        forEachResource(resource -> {
+            if (!(resource instanceof LocalResource)) {
+                disown(resource);
+                resource.release();
+            }
+        }, ignored);
+    }
+
     /** Waits until every live rank is leaving. */
     private void awaitPeers(List<YonderException> losses) {
-        leases.joined.contexts().quiesce();
-        leases.joined.detector().announceLeaving();
-        Fault mismatch = leases.joined.contexts().leave();
+        leases.contexts.quiesce();
+        rank.mesh.detector.announceLeaving();
+        Fault mismatch = leases.contexts.leave();
         if (mismatch != null) {
             losses.add(mismatch.exception());
         }

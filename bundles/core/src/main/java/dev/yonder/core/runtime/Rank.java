@@ -1,170 +1,153 @@
 package dev.yonder.core.runtime;
-
-import dev.yonder.core.backend.BackendRegistry;
-import dev.yonder.control.ControlChannel;
-import dev.yonder.control.ControlListener;
-import dev.yonder.control.JobKey;
-import dev.yonder.control.discovery.RankRecord;
-import dev.yonder.control.management.ControlCommand;
-import dev.yonder.control.management.Monitor;
-import dev.yonder.control.process.ProcessId;
-import dev.yonder.core.Parts;
-import dev.yonder.core.collective.Contexts;
-import dev.yonder.core.failure.FailureDetector;
-import dev.yonder.core.link.Links;
-import dev.yonder.core.link.PeerAddress;
-import dev.yonder.core.mesh.SettingsContext;
-import dev.yonder.core.link.Transports;
-import dev.yonder.core.wireup.Wireup;
-import dev.yonder.core.member.Member;
-import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.progress.DeferredLog;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.route.Messenger;
-import dev.yonder.core.route.Routes;
-import dev.yonder.settings.Settings;
-import dev.yonder.spi.BackendContext;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.nio.file.Files;
-import java.nio.file.Path;
+import java.util.stream.IntStream;
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.mesh.SettingsContext;
+import dev.yonder.control.discovery.RankRecord;
+import java.util.concurrent.ConcurrentHashMap;
+import org.slf4j.LoggerFactory;
+import org.jspecify.annotations.Nullable;
+import dev.yonder.control.ControlChannel;
+import java.net.InetAddress;
+import dev.yonder.control.JobKey;
+import dev.yonder.core.wireup.JobEntry;
 import java.util.List;
-import java.util.Objects;
+import java.io.IOException;
+import dev.yonder.control.management.ControlCommand;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
+import java.nio.file.Path;
+import dev.yonder.core.collective.Contexts;
+import dev.yonder.core.Mesh;
+import java.util.Set;
+import dev.yonder.core.wireup.Wireup;
+import dev.yonder.core.backend.BackendRegistry;
+import dev.yonder.core.mesh.LocalMesh;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.settings.Settings;
 import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import dev.yonder.control.management.Monitor;
 
-/** This process as a rank: what exists from the core's activation on, and what joining adds. */
+/** One run of the core: a progress engine, the backends, the job's mesh, and the meshes that services open. Thread-safe. */
 final class Rank implements Monitor {
     private static final Logger LOG = LoggerFactory.getLogger(Rank.class);
     private static final long MAX_TICK_NS = 1_000_000_000;
+    private static final String LEFT = "this rank has left its job";
 
     final Settings settings;
+    final ProgressEngine engine;
+    final LocalMesh mesh;
     final BackendRegistry backends;
-    private final Function<String, Optional<ControlCommand>> commands;
-    private final JobKey key;
-    private final Wireup meeting;
-    private final ProgressEngine engine;
-    private final Transports transports;
-    private final ControlListener control;
-    private volatile @Nullable Joined joined;
-    private volatile boolean transportsMayCome = true;
+    private final Wireup wireup;
+    private final Set<Mesh> otherMeshes = ConcurrentHashMap.newKeySet();
+    /** Null until the rank has joined. */
+    private volatile @Nullable Contexts contexts;
+
+    // Guarded by this.
     private @Nullable Path record;
+    private boolean left;
     private boolean stopped;
 
-    /** What a rank has once it has joined. */
-    record Joined(Parts parts, Contexts contexts, FailureDetector detector) {}
-
-    Rank(Wireup meeting, Function<String, Optional<ControlCommand>> commands) throws IOException {
-        this.meeting = meeting;
-        this.commands = commands;
-        settings = meeting.settings();
-        key = meeting.key();
-        InetAddress address = meeting.address();
-        engine = new ProgressEngine(
-                Math.min(Math.min(settings.timeout().toNanos(), settings.grace().toNanos()) / 8, MAX_TICK_NS));
-        BackendContext context = new SettingsContext(settings, address, engine);
-        transports = new Transports(engine, context, settings.timeout().toNanos());
-        backends = new BackendRegistry(engine, transports, context, settings);
+    /** Listens at once. {@code commands} finds what the control port serves. */
+    Rank(Wireup wireup, Function<String, Optional<ControlCommand>> commands) throws IOException {
+        this.wireup = wireup;
+        settings = wireup.settings();
+        engine = ProgressEngine.start(Math.min(Math.min(settings.timeout().toNanos(), settings.grace().toNanos()) / 8, MAX_TICK_NS));
         try {
-            control = new ControlListener(new InetSocketAddress(address, 0), key, settings.timeout(), this::serve);
+            mesh = LocalMesh.open(engine, settings, wireup.key(), wireup.address(), true,
+                    name -> name.equals(RankRecord.MEMBERS) ? Optional.of(new MembersCommand()) : commands.apply(name));
         } catch (IOException e) {
             engine.close();
-            throw new IOException("cannot listen on " + address.getHostAddress() + ": " + e.getMessage(), e);
+            throw e;
+        }
+        backends = new BackendRegistry(engine, mesh.transports, new SettingsContext(settings, wireup.address(), engine), settings);
+    }
+
+    /**
+     * Exchanges contacts with the other ranks, and starts the job's mesh.
+     *
+     * @param transportsMayCome whether a rank that has no transport should wait for one
+     */
+    Contexts join(boolean transportsMayCome) throws IOException {
+        boolean unreachable = mesh.transports.address().offers().isEmpty() && !transportsMayCome && size() > 1;
+        List<JobEntry> entries = wireup.exchange(new JobEntry(mesh.contact(), unreachable ? mesh.transports.problems() : "").encode())
+                .stream()
+                .map(JobEntry::decode)
+                .toList();
+        checkTransports(entries);
+        for (JobEntry entry : entries) {
+            mesh.add(entry.contact(), null, false);
+        }
+        Contexts joined = start();
+        backends.start(mesh.routes.ring);
+        return joined;
+    }
+
+    /** Throws {@code NO_BACKEND} if a rank has no transport, for this rank if it is one of them. */
+    private void checkTransports(List<JobEntry> entries) {
+        for (int step = 0; step < entries.size(); step++) {
+            int rank = (rank() + step) % entries.size();
+            String problems = entries.get(rank).problems();
+            if (!problems.isEmpty()) {
+                throw new YonderException(ErrorCode.NO_BACKEND, "rank " + rank + " has no transport: " + problems, step == 0 ? -1 : rank);
+            }
         }
     }
 
-    /** Says that every transport that this rank will have is here, so that with none open it has none to wait for. */
-    void expectNoMoreTransports() {
-        transportsMayCome = false;
-    }
-
-    /** Meets the other ranks, and starts the parts that need to know them. */
-    Joined join() throws IOException {
-        Member self = Member.current(control.address());
-        PeerAddress card = transports.card();
-        boolean cutOff = card.offers().isEmpty() && !transportsMayCome && settings.size() > 1;
-        Entries entries = new Entries(meeting.meet(Entries.encode(self, card, cutOff ? transports.problems() : "")));
-        entries.refuseIfAnyIsCutOff(settings.rank());
-        Joined result = start(new PeerTable(settings.rank(), entries.identities()), entries.cards(), self.process());
-        backends.start(result.parts.routes().ring());
-        return result;
-    }
-
-    private synchronized Joined start(PeerTable roster, List<PeerAddress> cards, ProcessId process) throws IOException {
-        if (stopped) {
+    private synchronized Contexts start() throws IOException {
+        if (left) {
             throw new IOException("the core has stopped");
         }
-        engine.shareHostAmong(
-                IntStream.range(0, roster.size()).filter(roster::isNeighbour).count());
-        Routes routes = new Routes(
-                engine,
-                roster,
-                settings.direct(),
-                opener -> new Links(engine, transports, roster, key, settings, cards, opener));
-        Messenger messenger = new Messenger(routes);
-        FailureDetector detector = new FailureDetector(engine, roster, routes, messenger);
-        Joined result = new Joined(
-                new Parts(engine, roster, routes, messenger, backends),
-                new Contexts(engine, roster, routes, messenger, settings.timeout()),
-                detector);
-        engine.run(() -> {
-            List.of(routes.ring(), routes.links(), routes, detector).forEach(engine::add);
-            result.contexts.duties().forEach(engine::add);
-            routes.links().start();
-            try {
-                detector.start();
-            } catch (IOException e) {
-                throw new UncheckedIOException(e);
-            }
-            joined = result;
-        });
+        engine.shareHostAmong(IntStream.range(0, mesh.size()).filter(mesh::isNeighbour).count());
+        Contexts joined = new Contexts(mesh, settings.timeout());
+        contexts = joined;
+        mesh.start();
+        joined.tasks().forEach(engine::add);
         try {
-            record = new RankRecord(
-                            settings.jobName(), settings.rank(), settings.size(), process, control.address(), key)
-                    .publish();
+            record = new RankRecord(settings.jobName(), rank(), size(), mesh.peers.own().process(), mesh.controlAddress(), wireup.key()).publish();
         } catch (IOException e) {
             LOG.warn("the command line will not find this rank: {}", e.getMessage());
         }
-        return result;
+        return joined;
     }
 
-    private void serve(ControlChannel channel) throws IOException {
-        while (true) {
-            List<String> request = channel.receive();
-            String name = request.isEmpty() ? "" : request.getFirst();
-            List<String> arguments = request.stream().skip(1).toList();
-            Joined parts = joined;
-            try {
-                if (name.equals("card") && parts != null) {
-                    parts.parts.routes().links().exchangeCards(arguments, channel);
-                } else if (name.equals(RankRecord.MEMBERS) && parts != null) {
-                    channel.answer(members(parts.parts.roster()));
-                } else {
-                    // Asking starts bundles, which a peer that comes early must not cause.
-                    Optional<ControlCommand> command = name.equals("card") ? Optional.empty() : commands.apply(name);
-                    command.orElseThrow(() -> new IOException("rank " + rank() + " has no command '" + name + "' now"))
-                            .run(arguments, channel);
-                }
-            } catch (IOException | RuntimeException e) {
-                channel.refuse(Objects.requireNonNullElse(e.getMessage(), e.toString()));
+    /** As {@link Lease#openMesh}. */
+    Mesh openMesh(Settings meshSettings, JobKey key, InetAddress address) throws IOException {
+        LocalMesh opened;
+        synchronized (this) {
+            if (left) {
+                throw new YonderException(ErrorCode.CLOSED, LEFT);
             }
+            opened = LocalMesh.open(engine, meshSettings, key, address, false, _ -> Optional.empty());
+            opened.onClose(() -> {
+                otherMeshes.remove(opened);
+                backends.unfollow(opened.transports);
+            });
+            otherMeshes.add(opened);
         }
+        backends.follow(opened.transports);
+        return opened;
     }
 
-    private List<String> members(PeerTable roster) {
-        return IntStream.range(0, roster.size())
-                .filter(peer -> !roster.hasFailed(peer))
-                .mapToObj(peer -> RankRecord.member(
-                        peer,
-                        roster.identity(peer).process(),
-                        roster.identity(peer).control()))
-                .toList();
+    /** Lists the live ranks for the command line. */
+    private final class MembersCommand implements ControlCommand {
+        @Override
+        public String name() {
+            return RankRecord.MEMBERS;
+        }
+
+        @Override
+        public void run(List<String> arguments, ControlChannel channel) throws IOException {
+            if (contexts == null) {
+                throw new IOException("rank " + rank() + " has not joined its job yet");
+            }
+            channel.answer(IntStream.range(0, mesh.size())
+                    .filter(peer -> !mesh.hasFailed(peer))
+                    .mapToObj(peer -> RankRecord.member(peer, mesh.process(peer), mesh.peers.member(peer).control()))
+                    .toList());
+        }
     }
 
     @Override
@@ -189,8 +172,7 @@ final class Rank implements Monitor {
 
     @Override
     public List<RouteState> routes() {
-        Joined parts = joined;
-        return parts == null ? List.of() : parts.parts.routes().states();
+        return mesh.routes();
     }
 
     @Override
@@ -200,24 +182,34 @@ final class Rank implements Monitor {
 
     @Override
     public boolean awaitSettled() {
-        Joined parts = joined;
-        return parts == null || parts.parts.routes().links().awaitSettled();
+        return mesh.routes.links.awaitSettled();
     }
 
-    /** Leaves at once. Peers find the control port closed, and take the rank to have left. A second call does nothing. */
+    /** The first step of stopping: fails every operation in the job, and sends nothing more. */
+    void closeRoutes() {
+        mesh.routes.close(LEFT);
+    }
+
+    /** The second step: closes every mesh, after which peers count this rank as ended. Each step includes those before it. */
+    synchronized void closeMeshes() {
+        if (left) {
+            return;
+        }
+        left = true;
+        wireup.abort();
+        closeRoutes();
+        Optional.ofNullable(contexts).ifPresent(Contexts::stop);
+        mesh.close(LEFT);
+        otherMeshes.forEach(other -> other.close(LEFT));
+    }
+
+    /** The last step: closes the backends and the engine. A second call does nothing. */
     synchronized void stop() {
         if (stopped) {
             return;
         }
         stopped = true;
-        meeting.abort();
-        control.close();
-        Joined parts = joined;
-        if (parts != null) {
-            engine.run(parts.detector::close);
-            parts.parts.routes().close();
-            parts.contexts.stop();
-        }
+        closeMeshes();
         backends.close();
         engine.close();
         try {

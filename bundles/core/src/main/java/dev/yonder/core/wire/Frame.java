@@ -1,4 +1,6 @@
 package dev.yonder.core.wire;
+import java.util.function.IntFunction;
+import dev.yonder.internal.WireCodes;
 
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
@@ -15,7 +17,7 @@ import org.agrona.UnsafeApi;
  *
  * <p>An operation is one or more frames, of which the last is marked. Operations are numbered in the order they are sent.
  */
-@SuppressWarnings("EnumOrdinal") // Ordinals are the encoding; the wire version covers them.
+
 public final class Frame {
     public static final int HEADER_BYTES = 32;
     /** The most that one frame carries through a buffer. */
@@ -23,17 +25,11 @@ public final class Frame {
     /** The most that one frame carries from or into its final place. */
     public static final int MAX_BULK_BYTES = 1 << 20;
 
-    public static final int MAX_MESSAGE_BYTES = 64 << 20;
-    /** From this length on, memory that Yonder owns is not copied. */
-    public static final int ZERO_COPY_BYTES = 32 << 10;
 
     /** The body of a {@link FrameKind#KEY} that grants access. */
     public static final int KEY_BYTES = 24;
 
-    private static final FrameKind[] KINDS = FrameKind.values();
-    private static final DataType[] TYPES = DataType.values();
-    private static final AtomicOp[] ATOMICS = AtomicOp.values();
-    private static final ReduceOp[] REDUCTIONS = ReduceOp.values();
+    private static final WireCodes.Table<FrameKind> KINDS = new WireCodes.Table<>(FrameKind.values(), kind -> kind.code);
 
     public FrameKind kind = FrameKind.END;
     public boolean last;
@@ -50,22 +46,23 @@ public final class Frame {
 
     /** Packs a header's first word. */
     public static long head(FrameKind kind, boolean last, long length) {
-        return kind.ordinal() | (last ? 0x100 : 0) | length << 32;
+        return kind.code | (last ? 0x100 : 0) | length << 32;
     }
 
     /** Packs what is added to the first word of an atomic or an accumulate. */
-    public static long typed(DataType type, Enum<?> op) {
-        return (long) type.ordinal() << 16 | (long) op.ordinal() << 24;
-    }
+    public static long typed(DataType type, int opCode) {
+ return (long) WireCodes.of(type) << 16 | (long) opCode << 24;
+ }
 
     /** Reads the header at an address. */
     void decode(long at) throws ProtocolException {
         long head = UnsafeApi.getLong(at);
         int code = (int) head & 0xff;
-        if (code >= KINDS.length) {
+        FrameKind known = KINDS.find(code);
+ if (known == null) {
             throw new ProtocolException("a frame of unknown kind " + code);
         }
-        kind = KINDS[code];
+        kind = known;
         last = (head & 0x100) != 0;
         type = (int) (head >>> 16) & 0xff;
         op = (int) (head >>> 24) & 0xff;
@@ -81,21 +78,22 @@ public final class Frame {
     }
 
     public DataType type() throws ProtocolException {
-        return lookUp(TYPES, type);
+        return lookUp(WireCodes::dataType, type);
     }
 
     public AtomicOp atomicOp() throws ProtocolException {
-        return lookUp(ATOMICS, op);
+        return lookUp(WireCodes::atomicOp, op);
     }
 
     public ReduceOp reduceOp() throws ProtocolException {
-        return lookUp(REDUCTIONS, op);
+        return lookUp(WireCodes::reduceOp, op);
     }
 
-    private <T> T lookUp(T[] values, int code) throws ProtocolException {
-        if (code >= values.length) {
+    private <T> T lookUp(IntFunction<T> table, int code) throws ProtocolException {
+        try {
+            return table.apply(code);
+        } catch (IllegalArgumentException _) {
             throw new ProtocolException("a " + kind + " frame with the unknown type or operation " + code);
         }
-        return values[code];
     }
 }

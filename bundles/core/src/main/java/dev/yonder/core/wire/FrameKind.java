@@ -1,45 +1,46 @@
 package dev.yonder.core.wire;
+import dev.yonder.core.Target;
 
-/** What a frame is, and what its fields mean. The order is part of the wire version. */
+/** What a frame is, its code, and what its fields mean. */
 public enum FrameKind {
     /** a: stream bytes consumed; b: operations done. Also the heartbeat. */
-    ACK(Body.NONE, 0),
+    ACK(0, Body.NONE, 0),
     /** a: region; b: offset. */
-    PUT(Body.STREAMED, Frame.MAX_BULK_BYTES),
+    PUT(1, Body.STREAMED, Frame.MAX_BULK_BYTES),
     /** a: region; b: offset; c: where the bytes go at the origin; length: how many. */
-    GET(Body.NONE, Frame.MAX_BULK_BYTES),
+    GET(2, Body.NONE, Frame.MAX_BULK_BYTES),
     /** a: region; b: offset; c: operand; body: the expected value. */
-    ATOMIC(Body.WHOLE, Long.BYTES),
+    ATOMIC(3, Body.WHOLE, Long.BYTES),
     /** a: region; b: offset; c: where the old elements go at the origin, or -1. */
-    ACCUMULATE(Body.WHOLE, Frame.MAX_STAGED_BYTES),
+    ACCUMULATE(4, Body.WHOLE, Frame.MAX_STAGED_BYTES),
     /** a: port; b: tag. */
-    MESSAGE(Body.STREAMED, Frame.MAX_MESSAGE_BYTES),
+    MESSAGE(5, Body.STREAMED, Target.MAX_MESSAGE_BYTES),
     /** Ends an operation that has nothing more to send. */
-    END(Body.NONE, 0),
+    END(6, Body.NONE, 0),
     /** a: operation number; b: where the bytes go. */
-    DATA(Body.STREAMED, Frame.MAX_BULK_BYTES),
+    DATA(7, Body.STREAMED, Frame.MAX_BULK_BYTES),
     /** a: operation number; b: an atomic's old bits. */
-    VALUE(Body.NONE, 0),
+    VALUE(8, Body.NONE, 0),
     /** a: operation number; body: a fault. */
-    ERROR(Body.WHOLE, Frame.MAX_STAGED_BYTES),
+    ERROR(9, Body.WHOLE, Frame.MAX_STAGED_BYTES),
     /** a: context; b: the letter's header; c: its key. */
-    LETTER(Body.STREAMED, Frame.MAX_STAGED_BYTES),
+    LETTER(10, Body.STREAMED, Frame.MAX_STAGED_BYTES),
     /** a: letters read; b: 1 if the sender has no room in the receiver's mailbox. Also wakes the receiver. */
-    MAILBOX(Body.NONE, 0),
+    MAILBOX(11, Body.NONE, 0),
     /** Body: the sender's transports. */
-    CARD(Body.WHOLE, Frame.MAX_STAGED_BYTES),
+    ADDRESS(12, Body.WHOLE, Frame.MAX_STAGED_BYTES),
     /** a: a link's epoch. The sender has nothing in flight, and starts nothing more on that link. */
-    QUIET(Body.NONE, 0),
+    QUIET(13, Body.NONE, 0),
     /** a: region; b: a link's epoch, as in the next three. Asks for the region's RDMA key. */
-    KEY_WANTED(Body.NONE, 0),
+    KEY_WANTED(14, Body.NONE, 0),
     /** c: the key; body: address, size and rights, or nothing if the region has no key. */
-    KEY(Body.WHOLE, Frame.KEY_BYTES),
+    KEY(15, Body.WHOLE, Frame.KEY_BYTES),
     /** Asks the peer to finish with a key. */
-    KEY_RECALLED(Body.NONE, 0),
+    KEY_RECALLED(16, Body.NONE, 0),
     /** The sender has no transfer in flight with that key, and starts none. */
-    KEY_RETURNED(Body.NONE, 0),
+    KEY_RETURNED(17, Body.NONE, 0),
     /** a: region; b: offset; c: stride; body: the length of a piece in 8 bytes, and then the pieces with no gaps. */
-    PUT_STRIDED(Body.WHOLE, Frame.MAX_STAGED_BYTES);
+    PUT_STRIDED(18, Body.WHOLE, Frame.MAX_STAGED_BYTES);
 
     /** How the bytes after the header are handed over. */
     enum Body {
@@ -48,10 +49,12 @@ public enum FrameKind {
         STREAMED
     }
 
-    final Body body;
+    final int code;
+ final Body body;
     final int maxLength;
 
-    FrameKind(Body body, int maxLength) {
+    FrameKind(int code, Body body, int maxLength) {
+ this.code = code;
         this.body = body;
         this.maxLength = maxLength;
     }

@@ -1,4 +1,5 @@
 package dev.yonder.core.wire;
+import dev.yonder.core.RemoteRegion;
 
 import dev.yonder.core.Buffers;
 import dev.yonder.core.memory.Copies;
@@ -68,7 +69,7 @@ public final class Inbox {
             parse(handler);
             return consumed != before;
         }
-        if (inBody && frame.length - bodyDone > PEEK_BYTES && frame.length >= Frame.ZERO_COPY_BYTES) {
+        if (inBody && frame.length - bodyDone > PEEK_BYTES && frame.length >= RemoteRegion.ZERO_COPY_BYTES) {
             MemorySegment destination = handler.destination(frame);
             if (destination != null && isOwned.test(destination)) {
                 peek = true;

@@ -16,8 +16,8 @@ public final class PeerStream {
     private long acknowledgedBytes;
     private boolean ackDue;
     private boolean answerComing;
-    private boolean heard;
-    private boolean spoke;
+    private boolean hasReceived;
+    private boolean hasSent;
 
     public PeerStream(Inbox inbox) {
         this.inbox = inbox;
@@ -50,7 +50,7 @@ public final class PeerStream {
         boolean moved = send(link, handler);
         answerComing = false;
         if (inbox.readFrom(link, handler)) {
-            heard = true;
+            hasReceived = true;
             ackDue |= inbox.consumed() - acknowledgedBytes >= ACK_BYTES && !inbox.isInBody();
             if (!answerComing) {
                 send(link, handler);
@@ -69,7 +69,7 @@ public final class PeerStream {
         }
         try {
             boolean moved = outbox.hasUnsent() && outbox.writeTo(link);
-            spoke |= moved;
+            hasSent |= moved;
             return moved;
         } catch (IOException e) {
             drain(link, handler);
@@ -81,7 +81,7 @@ public final class PeerStream {
     public void drain(Link link, FrameHandler handler) {
         try {
             for (int i = 0; i < LAST_READS && inbox.readFrom(link, handler); i++) {
-                heard = true;
+                hasReceived = true;
             }
         } catch (IOException _) {
             // The end of what there is.
@@ -93,17 +93,17 @@ public final class PeerStream {
         return ackDue || inbox.isStalled();
     }
 
-    /** Says whether the peer has been heard since the last call. While a frame is stalled, the silence is this rank's. */
-    public boolean takeHeard() {
-        boolean was = heard || inbox.isStalled();
-        heard = false;
+    /** Says whether anything was received since the last call. While a frame is stalled, the silence is this rank's. */
+    public boolean takeHasReceived() {
+        boolean was = hasReceived || inbox.isStalled();
+        hasReceived = false;
         return was;
     }
 
     /** Says whether anything was sent since the last call. */
-    public boolean takeSpoke() {
-        boolean was = spoke;
-        spoke = false;
+    public boolean takeHasSent() {
+        boolean was = hasSent;
+        hasSent = false;
         return was;
     }
 }

@@ -17,11 +17,11 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Meets through a {@link Bootstrap}, in two allgathers. The first brings each rank's host and addresses, and rank 0's key
+ * Wires a job up through a {@link Bootstrap}, in two allgathers. The first brings each rank's host and addresses, and rank 0's key
  * and name for the job; the second brings the entries. A rank that fails sends its reason, so that all fail with it.
  */
 public final class AllgatherWireup implements Wireup {
-    private static final String SOUND = "+";
+    private static final String OK = "+";
     private static final String FAILED = "-";
 
     private final Bootstrap.Session session;
@@ -92,16 +92,16 @@ public final class AllgatherWireup implements Wireup {
     }
 
     private List<String> gather(String mine) throws IOException {
-        List<String> all = session.allgather(SOUND + mine);
+        List<String> all = session.allgather(OK + mine);
         for (int rank = 0; rank < all.size(); rank++) {
-            if (!all.get(rank).startsWith(SOUND)) {
+            if (!all.get(rank).startsWith(OK)) {
                 throw new YonderException(
                         ErrorCode.PEER_FAILED,
                         "rank " + rank + " failed: " + all.get(rank).replaceFirst(FAILED, ""),
                         rank);
             }
         }
-        return all.stream().map(text -> text.substring(SOUND.length())).toList();
+        return all.stream().map(text -> text.substring(OK.length())).toList();
     }
 
     private void sendFailure(String reason) {
@@ -128,7 +128,7 @@ public final class AllgatherWireup implements Wireup {
     }
 
     @Override
-    public List<String> meet(String entry) throws IOException {
+    public List<String> exchange(String entry) throws IOException {
         try (session) {
             return gather(entry);
         }

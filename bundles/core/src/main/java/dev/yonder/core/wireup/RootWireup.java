@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/** Meets at {@code job.root}, with the key of {@code job.keyFile}. A job of one rank needs neither. */
+/** Wires a job up at {@code job.root}, with the key of {@code job.keyFile}. A job of one rank needs neither. */
 public final class RootWireup implements Wireup {
     private static final Duration LOOKUP_PAUSE = Duration.ofSeconds(1);
 
@@ -99,7 +99,7 @@ public final class RootWireup implements Wireup {
     }
 
     @Override
-    public List<String> meet(String entry) throws IOException {
+    public List<String> exchange(String entry) throws IOException {
         if (root == null) {
             return List.of(entry);
         }

@@ -28,11 +28,11 @@ class BackendRegistryTest {
     void shouldFailAJobWithTheReasonOfEachBackendThatCannotRun() throws IOException {
         try (LoneRank rank = new LoneRank()) {
             BackendRegistry registry = new BackendRegistry(rank.engine, rank.transports, rank.context, rank.settings);
-            registry.start(rank.routes.ring());
+            registry.start(rank.routes.ring);
             registry.add(new Unfit("disk", 2), 1);
             Promise<Long> result = new Promise<>(rank.engine);
             registry.add(new Unfit("tape", 1), 2);
-            registry.routeFor(Integer.class).submit(1, result.ending(Long::valueOf));
+            registry.routeFor(Integer.class).submit(1, result.completion(Long::valueOf));
 
             assertThatThrownBy(result::await)
                     .hasMessageContaining("core.grace")

@@ -34,7 +34,7 @@ class JobQueueTest {
     @BeforeEach
     void wire() throws IOException {
         rank = new LoneRank();
-        runners = new JobRunners<>(rank.engine, rank.routes.ring(), Integer.class, rank.settings);
+        runners = new JobRunners<>(rank.engine, rank.routes.ring, Integer.class, rank.settings);
         rank.engine.add(runners);
         route = runners.route(JobRunners.Choice.BEST);
     }
@@ -125,7 +125,7 @@ class JobQueueTest {
         runners.add(full, rank.context);
         Promise<Long> kept = submit(1);
         Promise<Long> dropped = submit(2);
-        rank.routes.ring().awaitDrained();
+        rank.routes.ring.awaitDrained();
         route.cancel(job -> job == 2, new Fault(ErrorCode.INTERRUPTED, "dropped"));
         assertThatThrownBy(dropped::await).hasMessageContaining("dropped");
         full.room = 1;
@@ -152,7 +152,7 @@ class JobQueueTest {
         full.room = 0;
         runners.add(full, rank.context);
         Promise<Long> held = submit(1);
-        rank.routes.ring().awaitDrained();
+        rank.routes.ring.awaitDrained();
         assertThat(rank.engine.call(() -> runners.work(false) == 0 && runners.arm()))
                 .isTrue();
         full.room = 1;
@@ -165,7 +165,7 @@ class JobQueueTest {
 
     private Promise<Long> submit(JobQueue<Integer> on, int job) {
         Promise<Long> result = new Promise<>(rank.engine);
-        on.submit(job, result.ending(Long::valueOf));
+        on.submit(job, result.completion(Long::valueOf));
         return result;
     }
 

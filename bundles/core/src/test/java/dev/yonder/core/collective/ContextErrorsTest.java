@@ -7,7 +7,6 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.core.route.LoneRank;
-import dev.yonder.core.route.Messenger;
 import java.io.IOException;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
@@ -19,7 +18,7 @@ class ContextErrorsTest {
 
     private final LoneRank rank = new LoneRank();
     private final Contexts contexts =
-            new Contexts(rank.engine, rank.roster, rank.routes, new Messenger(rank.routes), Duration.ofHours(1));
+            new Contexts(rank.engine, rank.peers, rank.routes, new Messenger(rank.routes), Duration.ofHours(1));
 
     ContextErrorsTest() throws IOException {}
 

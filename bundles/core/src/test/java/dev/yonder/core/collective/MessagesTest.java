@@ -10,7 +10,6 @@ import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.MailboxLayout;
 import dev.yonder.core.Fault;
 import dev.yonder.core.route.LoneRank;
-import dev.yonder.core.route.Messenger;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -28,7 +27,7 @@ class MessagesTest {
 
     private final LoneRank rank = new LoneRank();
     private final Contexts contexts =
-            new Contexts(rank.engine, rank.roster, rank.routes, new Messenger(rank.routes), Duration.ofHours(1));
+            new Contexts(rank.engine, rank.peers, rank.routes, new Messenger(rank.routes), Duration.ofHours(1));
     private final LocalContext context = contexts.create(100, new int[] {0}, null);
     private final MessageCalls calls = context.messages();
     private final Mailbox mailbox = contexts.mailboxes.with(0);

@@ -30,7 +30,7 @@ class LinkSetupFuzzTest {
         ByteBuffer.wrap(greeting).putInt(4, 99);
         try (LoneRank rank = new LoneRank()) {
             assertThat(outcome(rank, _ -> greeting))
-                    .isEqualTo("the other end has wire version 99, and this one has " + JobKey.WIRE_VERSION);
+                    .isEqualTo("the other end has wire version 99, and this one has " + Handshake.WIRE_VERSION);
         }
     }
 
@@ -100,7 +100,7 @@ class LinkSetupFuzzTest {
         };
         Unreachable unreachable = new Unreachable();
         LinkSetup handshake = new LinkSetup(
-                rank.routes.links(), new OpenTransport(unreachable, unreachable, 1), new GuardedLink(link), null, null);
+                rank.routes.links, new OpenTransport(unreachable, unreachable, 1), new GuardedLink(link), null, null);
         return rank.engine.call(() -> {
             try {
                 do {

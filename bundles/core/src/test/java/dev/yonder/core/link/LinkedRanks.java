@@ -1,5 +1,6 @@
 package dev.yonder.core.link;
 
+import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.mesh.SettingsContext;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.process.ProcessId;
@@ -39,13 +40,13 @@ public final class LinkedRanks implements AutoCloseable {
         Member identity = new Member(
                 ProcessId.current(), new InetSocketAddress(control.getInetAddress(), control.getLocalPort()));
         for (int rank : List.of(0, 1)) {
-            PeerTable roster = new PeerTable(rank, List.of(identity, identity));
-            rosters.add(roster);
+            PeerTable peers = new PeerTable(rank, List.of(identity, identity));
+            rosters.add(peers);
             routes.add(new Routes(
                     engine,
-                    roster,
+                    peers,
                     true,
-                    opener -> new Links(engine, transports.get(rank), roster, key, settings.get(rank), cards, opener)));
+                    opener -> new Links(engine, transports.get(rank), peers, key, settings.get(rank), cards, opener)));
             engine.run(routes.getLast().links()::start);
         }
         routes.getFirst().target(1);

@@ -3,6 +3,7 @@ package dev.yonder.core.link;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.link.MemoryTransport.Defect;
 import dev.yonder.core.route.LoneRank;
 import java.io.IOException;
@@ -21,7 +22,7 @@ class ReplacementTest {
     @BeforeEach
     void wire() throws IOException {
         rank = new LoneRank();
-        rank.engine.run(rank.routes.links()::start);
+        rank.engine.run(rank.routes.links::start);
     }
 
     @AfterEach

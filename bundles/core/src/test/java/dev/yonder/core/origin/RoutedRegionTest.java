@@ -60,7 +60,7 @@ class RoutedRegionTest {
     private RoutedRegion regionOf(LoneRank rank) {
         return new RoutedRegion(
                 rank.routes.target(0),
-                new RoutedRegion.Description(1, 0, memory.byteSize(), false, "the region"),
+                new RemoteRegion.Description(1, 0, memory.byteSize(), false, "the region"),
                 () -> new MappedRegion(memory, StripeLocks.newPrivateGuard()));
     }
 }

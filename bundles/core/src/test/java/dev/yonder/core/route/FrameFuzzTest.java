@@ -54,8 +54,8 @@ class FrameFuzzTest {
         MemorySegment guard = StripeLocks.newPrivateGuard();
         Set<String> refusals = new HashSet<>();
         try (LoneRank rank = new LoneRank()) {
-            rank.routes.regions().expose(WRITABLE, new MappedRegion(exposed, guard));
-            rank.routes.regions().expose(READ_ONLY, new MappedRegion(memory.asReadOnly(), guard));
+            rank.routes.memory.regions.expose(WRITABLE, new MappedRegion(exposed, guard));
+            rank.routes.memory.regions.expose(READ_ONLY, new MappedRegion(memory.asReadOnly(), guard));
             for (int round = 0; round < 3000; round++) {
                 boolean direct = round % 2 == 0;
                 Pipe link = new Pipe(random);

@@ -3,7 +3,7 @@ package dev.yonder.core.route;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.link.Links;
-import dev.yonder.core.link.PeerAddress;
+import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.link.Transports;
 import dev.yonder.core.member.Member;
 import dev.yonder.core.member.PeerTable;
@@ -45,7 +45,7 @@ public final class LoneRank implements AutoCloseable {
         }
     };
     public final Transports transports = new Transports(engine, context, 0);
-    public final PeerTable roster;
+    public final PeerTable peers;
     public final Routes routes;
     /** Stands in for rank 1's control port, and answers nothing. */
     private final ServerSocket control = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
@@ -53,25 +53,25 @@ public final class LoneRank implements AutoCloseable {
     public LoneRank() throws IOException {
         Member identity = new Member(
                 ProcessId.current(), new InetSocketAddress(control.getInetAddress(), control.getLocalPort()));
-        roster = new PeerTable(0, List.of(identity, identity));
+        peers = new PeerTable(0, List.of(identity, identity));
         routes = new Routes(
                 engine,
-                roster,
+                peers,
                 true,
                 opener -> new Links(
                         engine,
                         transports,
-                        roster,
+                        peers,
                         key,
                         settings,
                         List.of(PeerAddress.EMPTY, PeerAddress.EMPTY),
                         opener));
-        engine.add(routes.ring());
+        engine.add(routes.ring);
     }
 
     @Override
     public void close() throws IOException {
-        routes.copier().close();
+        routes.memory.copier.close();
         engine.close();
         control.close();
     }

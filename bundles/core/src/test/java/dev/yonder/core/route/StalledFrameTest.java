@@ -27,7 +27,7 @@ class StalledFrameTest {
             Routes target = ranks.routes.getLast();
             MappedRegion region = new MappedRegion(Arena.ofAuto().allocate(8, 8), StripeLocks.newPrivateGuard());
             target.regions.expose(REGION, region);
-            origin.guards.lock(region.guard(), StripeLocks.stripeOf(0));
+            origin.locks.lock(region.guard(), StripeLocks.stripeOf(0));
             long sequence = origin.ring.claim(origin.to(1));
             Operation atomic = origin.ring.at(sequence);
             atomic.kind = Operation.Kind.ATOMIC;
@@ -42,7 +42,7 @@ class StalledFrameTest {
             }
 
             assertThat(origin.to(1).isIdle()).isFalse();
-            assertThat(origin.roster.suspicions()).isEmpty();
+            assertThat(origin.peers.suspicions()).isEmpty();
         }
     }
 }

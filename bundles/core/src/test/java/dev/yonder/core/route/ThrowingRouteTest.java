@@ -60,7 +60,7 @@ class ThrowingRouteTest {
     void shouldNotRepeatAnOperationWhoseEndingThrows(int peer) {
         PeerRoute route = routes.to(peer);
         publish(route, 1, new byte[1], noted(() -> {
-            throw new InternalError("in an ending");
+            throw new InternalError("in an completion");
         }));
         publish(route, 2, new byte[1], noted(() -> {}));
         ranks.settle();
@@ -94,14 +94,14 @@ class ThrowingRouteTest {
         assertThat(ends).containsExactly("done", "done", "done");
     }
 
-    private void publish(Route route, long tag, byte[] body, Completion ending) {
+    private void publish(Route route, long tag, byte[] body, Completion completion) {
         long sequence = routes.ring.claim(route);
         Operation operation = routes.ring.at(sequence);
         operation.kind = Operation.Kind.MESSAGE;
         operation.id = PORT;
         operation.operand = tag;
         operation.payload = body;
-        operation.ending = ending;
+        operation.completion = completion;
         routes.ring.publish(sequence);
     }
 

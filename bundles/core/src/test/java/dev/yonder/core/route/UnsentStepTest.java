@@ -16,10 +16,10 @@ class UnsentStepTest {
     void shouldNotHoldACollectiveForMessagesBehindItsStep() throws IOException {
         try (LoneRank rank = new LoneRank()) {
             Mailboxes mailboxes =
-                    new Mailboxes(rank.engine, rank.roster, rank.routes, new Messenger(rank.routes), (_, _) -> {});
+                    new Mailboxes(rank.engine, rank.peers, rank.routes, new Messenger(rank.routes), (_, _) -> {});
             MailboxSender outlet = mailboxes.with(1).outlet;
             Outbox outbox = rank.routes.to(1).stream().outbox;
-            rank.engine.takeRole();
+            rank.engine.lock();
             try {
                 outlet.send(Fragment.STEP, 1, 0, new long[1], 0, 8);
                 long afterStep = outbox.written();
@@ -33,7 +33,7 @@ class UnsentStepTest {
                 mailboxes.work(true);
                 assertThat(outlet.isSending()).isFalse();
             } finally {
-                rank.engine.releaseRole(false);
+                rank.engine.unlock(false);
             }
             mailboxes.close();
         }

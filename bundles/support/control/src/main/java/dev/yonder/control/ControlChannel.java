@@ -72,17 +72,14 @@ public final class ControlChannel implements Closeable {
         }
     }
 
-    static ControlChannel prove(Socket socket, JobKey key, boolean dialer, Duration timeout) throws IOException {
+    static ControlChannel prove(Socket socket, JobKey key, boolean dialler, Duration timeout) throws IOException {
         ControlChannel channel = new ControlChannel(socket);
         channel.setTimeout(timeout);
-        byte[] mine = JobKey.newGreeting();
-        channel.write(mine);
-        byte[] theirs = channel.read(JobKey.GREETING_BYTES);
-        JobKey.checkGreeting(theirs);
-        byte[] dialerGreeting = dialer ? mine : theirs;
-        byte[] acceptorGreeting = dialer ? theirs : mine;
-        channel.write(key.proof(dialer, dialerGreeting, acceptorGreeting));
-        key.checkProof(channel.read(JobKey.PROOF_BYTES), !dialer, dialerGreeting, acceptorGreeting);
+        Handshake handshake = new Handshake(key, dialler);
+        channel.write(handshake.greeting());
+        while (handshake.expectedBytes() > 0) {
+            channel.write(handshake.receive(channel.read(handshake.expectedBytes())));
+        }
         return channel;
     }
 

@@ -24,16 +24,10 @@ import java.util.Set;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/** A job's secret, and the exchange by which both ends of a connection prove that they have it. Thread-safe. */
+/** The secret that the members of a mesh share. Thread-safe. */
 public final class JobKey {
-    /** The version of everything that Yonder sends between processes. */
-    public static final int WIRE_VERSION = 3;
-    /** Magic, version and a fresh nonce. */
-    public static final int GREETING_BYTES = 24;
 
-    public static final int PROOF_BYTES = 32;
 
-    private static final int MAGIC = 0x594f4e44;
     private static final int MIN_BYTES = 16;
     private static final int MAX_FILE_BYTES = 4096;
     private static final Set<PosixFilePermission> EXPOSING = PosixFilePermissions.fromString("----w-rw-");
@@ -118,39 +112,11 @@ public final class JobKey {
         RuntimeDirectory.writePrivate(file, line.length <= MAX_FILE_BYTES ? line : secret);
     }
 
-    /** Makes what each end sends first. */
-    public static byte[] newGreeting() {
-        byte[] greeting = new byte[GREETING_BYTES];
-        RANDOM.nextBytes(greeting);
-        ByteBuffer.wrap(greeting).putInt(MAGIC).putInt(WIRE_VERSION);
-        return greeting;
+
+
+    /** Returns a message's HMAC, for the {@link Handshake}. */
+    synchronized byte[] sign(byte[] message) {
+        return mac.doFinal(message);
     }
 
-    /** Refuses a greeting that is not Yonder's, or is of another version. */
-    public static void checkGreeting(byte[] greeting) throws ProtocolException {
-        ByteBuffer fields = ByteBuffer.wrap(greeting);
-        if (fields.getInt() != MAGIC) {
-            throw new ProtocolException("the other end does not speak Yonder's protocol");
-        }
-        int version = fields.getInt();
-        if (version != WIRE_VERSION) {
-            throw new ProtocolException(
-                    "the other end has wire version " + version + ", and this one has " + WIRE_VERSION);
-        }
-    }
-
-    /** Makes one end's proof. It names that end's part, so it cannot be reflected. */
-    public synchronized byte[] proof(boolean byDialer, byte[] dialerGreeting, byte[] acceptorGreeting) {
-        mac.update((byte) (byDialer ? 1 : 0));
-        mac.update(dialerGreeting);
-        return mac.doFinal(acceptorGreeting);
-    }
-
-    /** Refuses a proof that was made with another key. */
-    public void checkProof(byte[] proof, boolean byDialer, byte[] dialerGreeting, byte[] acceptorGreeting)
-            throws ProtocolException {
-        if (!MessageDigest.isEqual(proof, proof(byDialer, dialerGreeting, acceptorGreeting))) {
-            throw new ProtocolException("the other end has another job key");
-        }
-    }
 }

@@ -49,7 +49,7 @@ final class PmixSession implements Bootstrap.Session {
 
     @Override
     public List<String> allgather(String mine) throws IOException {
-        String key = "yonder." + JobKey.WIRE_VERSION + "." + round++;
+        String key = "yonder." + Handshake.WIRE_VERSION + "." + round++;
         pmix.publish(key, mine);
         fence();
         List<String> all = new ArrayList<>();
@@ -59,7 +59,7 @@ final class PmixSession implements Bootstrap.Session {
             } catch (IOException e) {
                 throw new IOException(
                         "rank %d offers nothing in wire version %d: %s"
-                                .formatted(peer, JobKey.WIRE_VERSION, e.getMessage()),
+                                .formatted(peer, Handshake.WIRE_VERSION, e.getMessage()),
                         e);
             }
         }

@@ -33,7 +33,7 @@ final class Strangers implements AutoCloseable {
         byte[] greeting = JobKey.newGreeting();
         byte[] noise = Bytes.random(port, 20_000).toArray(JAVA_BYTE);
         byte[] otherVersion = ByteBuffer.wrap(greeting.clone())
-                .putInt(Integer.BYTES, JobKey.WIRE_VERSION + 1)
+                .putInt(Integer.BYTES, Handshake.WIRE_VERSION + 1)
                 .array();
         byte[] hugeLength =
                 ByteBuffer.allocate(64).putInt(Integer.MAX_VALUE).putInt(-1).array();

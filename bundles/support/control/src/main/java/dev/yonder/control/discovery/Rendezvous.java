@@ -25,25 +25,25 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where a job's ranks meet: each brings one entry and leaves with everyone's. The launcher hosts it, or else rank 0. It
- * keeps {@link #SEATS} ranks waiting and tells the rest to call again, so its threads do not grow with the job.
+ * The rendezvous of a job's ranks: each sends one entry, and receives all of them. The launcher hosts it, or else rank 0. It
+ * keeps {@link #MAX_WAITING} ranks waiting and tells the rest to call again, so its threads do not grow with the job.
  */
 public final class Rendezvous implements Closeable {
-    public static final int SEATS = 64;
+    public static final int MAX_WAITING = 64;
 
     private static final long FIRST_RETRY_NS = 50_000_000;
     private static final long LONGEST_RETRY_NS = 1_000_000_000;
 
     /** How long closing waits for the next rank to fetch its answer. */
-    private static final Duration CLOSE_PATIENCE = Duration.ofSeconds(10);
+    private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(10);
 
     private static final int NAMED_MISSING = 20;
 
     private final int size;
     private final Map<Integer, String> entries = new TreeMap<>();
     private final BitSet unanswered = new BitSet();
-    private final CompletableFuture<List<String>> roster = new CompletableFuture<>();
-    private final Semaphore seats = new Semaphore(SEATS);
+    private final CompletableFuture<List<String>> allEntries = new CompletableFuture<>();
+    private final Semaphore waiting = new Semaphore(MAX_WAITING);
     private final ControlListener listener;
 
     /** Listens at once. The timeout bounds each read of a caller's proof of the key. */
@@ -58,7 +58,7 @@ public final class Rendezvous implements Closeable {
 
     /** Fails the ranks that wait and those still to come, unless all have met already. */
     public void abort(String reason) {
-        roster.completeExceptionally(new IOException(reason));
+        allEntries.completeExceptionally(new IOException(reason));
     }
 
     /** Names the ranks that have not come. */
@@ -77,16 +77,16 @@ public final class Rendezvous implements Closeable {
         String refusal = admit(request);
         if (refusal != null) {
             channel.refuse(refusal);
-        } else if (!seats.tryAcquire()) {
+        } else if (!waiting.tryAcquire()) {
             channel.answer(List.of());
         } else {
             try {
-                channel.answer(roster.join());
+                channel.answer(allEntries.join());
             } catch (CompletionException e) {
                 channel.refuse(String.valueOf(
                         Objects.requireNonNullElse(e.getCause(), e).getMessage()));
             } finally {
-                seats.release();
+                waiting.release();
                 noteAnswered(Integer.parseInt(request.getFirst()));
             }
         }
@@ -106,7 +106,7 @@ public final class Rendezvous implements Closeable {
         }
         unanswered.set(rank);
         if (earlier == null && entries.size() == size) {
-            roster.complete(List.copyOf(entries.values()));
+            allEntries.complete(List.copyOf(entries.values()));
         }
         return null;
     }
@@ -163,7 +163,7 @@ public final class Rendezvous implements Closeable {
         while (!unanswered.isEmpty()) {
             if (unanswered.cardinality() < before) {
                 before = unanswered.cardinality();
-                giveUpNs = System.nanoTime() + CLOSE_PATIENCE.toNanos();
+                giveUpNs = System.nanoTime() + CLOSE_TIMEOUT.toNanos();
             } else if (System.nanoTime() - giveUpNs >= 0) {
                 return;
             }

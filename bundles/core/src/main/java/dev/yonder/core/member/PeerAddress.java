@@ -1,4 +1,4 @@
-package dev.yonder.core.link;
+package dev.yonder.core.member;
 
 import java.net.ProtocolException;
 import java.util.ArrayList;
@@ -6,17 +6,16 @@ import java.util.Base64;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The transports that a rank offers. A later card has a higher version. Immutable. */
+/** The transports that a member offers, and their addresses. Each change raises the version. Immutable. */
 public record PeerAddress(long version, List<Offer> offers) {
     public static final PeerAddress EMPTY = new PeerAddress(0, List.of());
     static final int MAX_OFFERS = 16;
     static final int MAX_ADDRESS_BYTES = 512;
-    static final int MAX_BYTES = 16 << 10;
 
     /**
      * One open transport.
      *
-     * @param instance tells it from every other that this rank has opened
+     * @param instance differs for each transport that the member has opened
      * @param address in Base64
      */
     public record Offer(String name, long instance, String address) {}

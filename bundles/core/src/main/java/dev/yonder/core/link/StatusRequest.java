@@ -1,0 +1,25 @@
+package dev.yonder.core.link;
+import java.net.ProtocolException;
+import java.util.List;
+import dev.yonder.core.member.PeerAddress;
+import java.util.UUID;
+
+/**
+ * Asks a member whether it is there, and gives it the sender's transports. It crosses a control port as five words:
+ * {@value #COMMAND}, and then the fields.
+ */
+public record StatusRequest(UUID to, UUID from, int fromSerial, PeerAddress address) {
+    public static final String COMMAND = "status";
+
+    public List<String> encode() {
+        return List.of(COMMAND, to.toString(), from.toString(), Integer.toString(fromSerial), address.encode());
+    }
+
+    public static StatusRequest decode(List<String> words) throws ProtocolException {
+        try {
+            return new StatusRequest(UUID.fromString(words.get(1)), UUID.fromString(words.get(2)), Integer.parseInt(words.get(3)), PeerAddress.decode(words.get(4)));
+        } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
+            throw new ProtocolException("a status request that cannot be read: " + e.getMessage());
+        }
+    }
+}

@@ -1,0 +1,59 @@
+package dev.yonder.core.member;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import dev.yonder.ErrorCode;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import java.util.List;
+import java.util.function.IntPredicate;
+import dev.yonder.YonderException;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import dev.yonder.core.Fault;
+import java.util.Map;
+
+/** The failed peers that this rank's program has been told of by an error, until a shrink leaves them out. Thread-safe. */
+public final class ReportedFailures {
+    private final Map<Integer, Fault> byPeer = new ConcurrentHashMap<>();
+    private final AtomicLong count = new AtomicLong();
+    private volatile Set<Integer> shrunkAway = Set.of();
+
+    /** Records the fault that a call or an operation has ended with, if it is a peer's failure. */
+    public void add(Fault fault) {
+        if (fault.code() == ErrorCode.PEER_FAILED && fault.peer() >= 0) {
+            byPeer.putIfAbsent(fault.peer(), fault);
+            count.incrementAndGet();
+        }
+    }
+
+    /** Adds a fault, and returns its exception. */
+    public YonderException report(Fault fault) {
+        add(fault);
+        return fault.exception();
+    }
+
+    /** Returns how often a failure has been added. */
+    public long count() {
+        return count.get();
+    }
+
+    /** Returns the failure of one of the chosen peers, or null. */
+    public @Nullable Fault find(IntPredicate peers) {
+        for (Fault fault : byPeer.values()) {
+            if (peers.test(fault.peer())) {
+                return fault;
+            }
+        }
+        return null;
+    }
+
+    public synchronized void markShrunkAway(List<Integer> peers) {
+        peers.forEach(byPeer::remove);
+        shrunkAway = Stream.concat(shrunkAway.stream(), peers.stream()).collect(Collectors.toUnmodifiableSet());
+    }
+
+    /** Returns the peers that shrinks have left out so far. The set never changes. */
+    public Set<Integer> shrunkAway() {
+        return shrunkAway;
+    }
+}

@@ -1,0 +1,244 @@
+package dev.yonder.core.mesh;
+import java.util.stream.IntStream;
+import dev.yonder.core.Promise;
+import dev.yonder.core.origin.RouteTarget;
+import dev.yonder.core.member.Member;
+import dev.yonder.core.port.Ports;
+import dev.yonder.spi.BackendContext;
+import org.jspecify.annotations.Nullable;
+import dev.yonder.control.management.Monitor;
+import java.util.function.IntConsumer;
+import dev.yonder.core.Port;
+import dev.yonder.core.Target;
+import java.net.InetSocketAddress;
+import dev.yonder.control.process.ProcessId;
+import java.util.UUID;
+import java.net.ProtocolException;
+import java.io.IOException;
+import dev.yonder.control.management.ControlCommand;
+import java.util.Optional;
+import java.util.function.Function;
+import java.net.InetAddress;
+import dev.yonder.control.JobKey;
+import dev.yonder.settings.Settings;
+import dev.yonder.core.Progress;
+import java.util.List;
+import dev.yonder.core.failure.Processes;
+import dev.yonder.core.link.ControlPort;
+import java.time.Duration;
+import dev.yonder.core.failure.FailureDetector;
+import dev.yonder.core.route.Routes;
+import dev.yonder.core.link.Transports;
+import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.Mesh;
+
+/** The one implementation of a mesh, for jobs, worker connections and domains alike. Thread-safe. */
+public final class LocalMesh implements Mesh {
+    public final ProgressEngine engine;
+    public final PeerTable peers;
+    public final Transports transports;
+    public final Routes routes;
+    public final FailureDetector detector;
+
+    private final Duration timeout;
+    private final ControlPort control;
+    private final Processes processes;
+    private final List<Progress.Task> tasks;
+    private volatile Runnable onClose = () -> {};
+
+    // Guarded by the progress lock.
+    private boolean started;
+    private boolean closed;
+
+    /** Takes its clock, in the engine, and all of its I/O but the transports. A simulation passes its own. */
+    public LocalMesh(ProgressEngine engine, Settings settings, JobKey key, PeerTable peers, ControlPort control, Processes processes) {
+        this.engine = engine;
+        this.peers = peers;
+        this.control = control;
+        this.processes = processes;
+        timeout = settings.timeout();
+        BackendContext context = new SettingsContext(settings, controlAddress().getAddress(), engine);
+        transports = new Transports(engine, context, timeout.toNanos());
+        routes = new Routes(engine, peers, transports, control, key, settings, new Ports(this::target));
+        detector = new FailureDetector(routes, processes);
+        tasks = List.of(routes.ring, routes.links, routes, detector);
+    }
+
+    /**
+     * Opens a mesh on this host's sockets and processes.
+     *
+     * @param job whether it is a job's mesh
+     * @param commands finds what else its control port serves
+     */
+    public static LocalMesh open(ProgressEngine engine, Settings settings, JobKey key, InetAddress address, boolean job, Function<String, Optional<ControlCommand>> commands) throws IOException {
+        TcpControlPort control = new TcpControlPort(address, key, settings.timeout(), commands);
+        try {
+            PeerTable peers = new PeerTable(Member.create(control.address()), job);
+            return new LocalMesh(engine, settings, key, peers, control, new PidfdProcesses(engine));
+        } catch (IOException | RuntimeException e) {
+            control.close();
+            throw e;
+        }
+    }
+
+    @Override
+    public String contact() {
+        return peers.own().withAddress(transports.address()).encode();
+    }
+
+    @Override
+    public int add(String contact, @Nullable String name, boolean mapsMemory) throws ProtocolException {
+        engine.lock();
+        try {
+            int serial = peers.add(contact, name, mapsMemory);
+            if (serial == peers.self()) {
+                routes.memory.locks.stampWith(serial);
+            }
+            if (started) {
+                detector.watchNextRank();
+            }
+            return serial;
+        } finally {
+            engine.unlock(false);
+        }
+    }
+
+    @Override
+    public void start() throws IOException {
+        if (peers.self() < 0) {
+            throw new ProtocolException("this member is not among the " + peers.size() + " of its mesh");
+        }
+        boolean running = engine.call(() -> {
+            if (!closed) {
+                started = true;
+                tasks.forEach(engine::add);
+                routes.links.start();
+                detector.watchNextRank();
+            }
+            return !closed;
+        });
+        if (!running) {
+            throw new IOException("it was closed while it started");
+        }
+    }
+
+    @Override
+    public int serial() {
+        return peers.self();
+    }
+
+    @Override
+    public int size() {
+        return peers.size();
+    }
+
+    @Override
+    public UUID id(int serial) {
+        return peers.member(serial).id();
+    }
+
+    @Override
+    public String name(int serial) {
+        return peers.name(serial);
+    }
+
+    @Override
+    public ProcessId process(int serial) {
+        return peers.member(serial).process();
+    }
+
+    @Override
+    public boolean isNeighbour(int serial) {
+        return peers.isNeighbour(serial);
+    }
+
+    @Override
+    public InetSocketAddress controlAddress() {
+        return peers.own().control();
+    }
+
+    @Override
+    public Target target(int serial) {
+        return new RouteTarget(routes.to(serial));
+    }
+
+    @Override
+    public long newId() {
+        return peers.newId();
+    }
+
+    @Override
+    public void openPort(long id, Port port) {
+        routes.ports.open(id, port);
+    }
+
+    @Override
+    public void closePort(long id) {
+        routes.ports.close(id);
+    }
+
+    @Override
+    public Memory memory() {
+        return routes.memory;
+    }
+
+    @Override
+    public boolean hasFailed(int serial) {
+        return peers.hasFailed(serial);
+    }
+
+    @Override
+    public boolean hasEnded(int serial) {
+        return peers.hasEnded(serial);
+    }
+
+    @Override
+    public int failures() {
+        return peers.failures();
+    }
+
+    @Override
+    public Runnable onFailure(IntConsumer listener) {
+        return detector.listen(listener);
+    }
+
+    @Override
+    public List<Monitor.RouteState> routes() {
+        return routes.states();
+    }
+
+    /** A refusal comes only after all that is before its call in the stream. */
+    @Override
+    public void flush() {
+        List<Promise<byte[]>> calls = IntStream.of(engine.call(routes::peersInUse))
+                .mapToObj(peer -> target(peer).call(Ports.NONE, Ports.NO_BODY))
+                .toList();
+        engine.await(() -> calls.stream().allMatch(Promise::hasEnded), timeout.toNanos(), false);
+    }
+
+    /** Sets what runs at the end of {@link #close}. */
+    public void onClose(Runnable action) {
+        onClose = action;
+    }
+
+    /** Peers then find the control port closed, and may take over this member's locks. So it unmaps their memory first. */
+    @Override
+    public void close(String why) {
+        routes.close(why);
+        boolean first = engine.call(() -> {
+            if (closed) {
+                return false;
+            }
+            closed = true;
+            tasks.forEach(engine::remove);
+            processes.close();
+            return true;
+        });
+        if (first) {
+            control.close();
+            transports.closeAll();
+            onClose.run();
+        }
+    }
+}

@@ -1,0 +1,89 @@
+package dev.yonder.core.mesh;
+import org.jspecify.annotations.Nullable;
+import java.util.function.IntConsumer;
+import java.io.IOException;
+import dev.yonder.linux.ProcessWatch;
+import dev.yonder.control.process.ProcessId;
+import java.util.Map;
+import dev.yonder.linux.Epoll;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.progress.DeferredLog;
+import dev.yonder.core.failure.Processes;
+
+/** Watches processes by pidfd, which wakes the progress thread. Where there is none, it reads {@code /proc} at each tick. */
+final class PidfdProcesses implements Processes {
+    private static final DeferredLog LOG = new DeferredLog(PidfdProcesses.class);
+
+    private final ProgressEngine engine;
+    private final Epoll exits = new Epoll();
+    private final Map<Integer, Watched> watched = new HashMap<>();
+
+    private record Watched(int serial, ProcessId process, @Nullable ProcessWatch pidfd) {}
+
+    PidfdProcesses(ProgressEngine engine) throws IOException {
+        this.engine = engine;
+        engine.watch(exits.descriptor());
+    }
+
+    @Override
+    public boolean watch(int serial, ProcessId process) {
+        if (watched.containsKey(serial)) {
+            return true;
+        }
+        ProcessWatch pidfd = null;
+        try {
+            pidfd = ProcessWatch.open(process.pid());
+            exits.add(pidfd.descriptor());
+        } catch (IOException e) {
+            LOG.debug("process {} has no pidfd: {}", process.pid(), e.getMessage());
+        }
+        Watched entry = new Watched(serial, process, pidfd);
+        watched.put(serial, entry);
+        // Checked afterwards, so that a pidfd for a process that has taken over the number is never used.
+        if (!process.isRunning()) {
+            unwatch(entry);
+        }
+        return watched.containsKey(serial);
+    }
+
+    private void unwatch(Watched entry) {
+        watched.remove(entry.serial);
+        if (entry.pidfd != null) {
+            exits.remove(entry.pidfd.descriptor());
+            entry.pidfd.close();
+        }
+    }
+
+    @Override
+    public void pollExits(boolean tick, IntConsumer exited) {
+        int ready = watched.isEmpty() ? 0 : exits.await(0);
+        if (ready > 0 || tick) {
+            for (Watched entry : List.copyOf(watched.values())) {
+                if (entry.pidfd == null ? !entry.process.isRunning() : isReady(entry.pidfd, ready)) {
+                    unwatch(entry);
+                    exited.accept(entry.serial);
+                }
+            }
+        }
+    }
+
+    private boolean isReady(ProcessWatch pidfd, int ready) {
+        return IntStream.range(0, ready).anyMatch(index -> exits.ready(index) == pidfd.descriptor());
+    }
+
+    @Override
+    public boolean kill(int serial) {
+        Watched entry = Objects.requireNonNull(watched.get(serial));
+        return entry.pidfd != null
+                ? entry.pidfd.kill()
+                : entry.process.isRunning()
+                        && ProcessHandle.of(entry.process.pid()).map(ProcessHandle::destroyForcibly).orElse(false);
+    }
+
+    @Override
+    public void close() {
+        List.copyOf(watched.values()).forEach(this::unwatch);
+        engine.unwatch(exits.descriptor());
+        exits.close();
+    }
+}
