@@ -87,14 +87,14 @@ public final class BackendRegistry implements JobRoute.Backends {
         }
     }
 
-    BackendRegistry(ProgressEngine engine, Transports transports, BackendContext context, Settings settings) {
+    public BackendRegistry(ProgressEngine engine, Transports transports, BackendContext context, Settings settings) {
         this.engine = engine;
         this.transports = transports;
         this.context = context;
         this.settings = settings;
     }
 
-    synchronized void add(Backend backend, long bundleId) {
+    public synchronized void add(Backend backend, long bundleId) {
         if (closed) {
             return;
         }
@@ -191,12 +191,12 @@ public final class BackendRegistry implements JobRoute.Backends {
     }
 
     /** Job backends can be opened from now on. */
-    synchronized void start(OperationRing joinedRing) {
+    public synchronized void start(OperationRing joinedRing) {
         ring = joinedRing;
     }
 
     /** Returns once the backend has drained and is closed. Its successors are opened first. */
-    void remove(Backend backend) {
+    public void remove(Backend backend) {
         List<Entry> leaving;
         synchronized (this) {
             leaving = entries.stream().filter(entry -> entry.backend == backend).toList();
@@ -265,14 +265,14 @@ public final class BackendRegistry implements JobRoute.Backends {
         return problems;
     }
 
-    synchronized List<Monitor.BackendState> states() {
+    public synchronized List<Monitor.BackendState> states() {
         entries.forEach(this::tryToOpen);
         return Stream.concat(entries.stream().map(Entry::state), listed.stream())
                 .toList();
     }
 
     /** Holds the lock, so that the transport's bundle does not stop meanwhile. */
-    synchronized Optional<String> whyUnproved(Monitor.BackendState wanted) {
+    public synchronized Optional<String> whyUnproved(Monitor.BackendState wanted) {
         for (Entry entry : entries) {
             if (entry.backend instanceof Transport transport && entry.state().equals(wanted)) {
                 return transports.whyUnproved(transport);
@@ -287,7 +287,7 @@ public final class BackendRegistry implements JobRoute.Backends {
         return () -> listed.remove(state);
     }
 
-    synchronized void close() {
+    public synchronized void close() {
         closed = true;
         
         List.copyOf(entries).forEach(entry -> remove(entry.backend));

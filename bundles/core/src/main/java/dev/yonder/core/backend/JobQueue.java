@@ -191,7 +191,7 @@ final class JobQueue<J> extends Route implements JobRoute<J> {
     }
 
     @Override
-    Operation accept(Operation operation) {
+    protected Operation accept(Operation operation) {
         Ticket ticket = spare.isEmpty() ? new Ticket() : spare.pop();
         Operation empty = ticket.operation;
         ticket.operation = operation;

@@ -1,7 +1,6 @@
 package dev.yonder.core.collective;
 import java.nio.ByteBuffer;
 import java.util.List;
-import dev.yonder.services.dpu.Step;
 import dev.yonder.Group;
 import dev.yonder.core.Context;
 

@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
 /** The transports that a member offers, and their addresses. Each change raises the version. Immutable. */
 public record PeerAddress(long version, List<Offer> offers) {
     public static final PeerAddress EMPTY = new PeerAddress(0, List.of());
-    static final int MAX_OFFERS = 16;
-    static final int MAX_ADDRESS_BYTES = 512;
+    public static final int MAX_OFFERS = 16;
+    public static final int MAX_ADDRESS_BYTES = 512;
 
     /**
      * One open transport.
@@ -20,8 +20,7 @@ public record PeerAddress(long version, List<Offer> offers) {
      */
     public record Offer(String name, long instance, String address) {}
 
-    @Nullable
-    Offer find(String name) {
+    public @Nullable Offer find(String name) {
         return offers.stream()
                 .filter(offer -> offer.name.equals(name))
                 .findAny()

@@ -1,4 +1,8 @@
 package dev.yonder.core.mesh;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import java.util.List;
+import java.util.HashMap;
 import org.jspecify.annotations.Nullable;
 import java.util.function.IntConsumer;
 import java.io.IOException;

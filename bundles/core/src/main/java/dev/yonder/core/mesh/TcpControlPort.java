@@ -1,4 +1,6 @@
 package dev.yonder.core.mesh;
+import java.util.Objects;
+import java.util.List;
 import java.util.function.Consumer;
 import dev.yonder.control.ControlChannel;
 import java.net.InetSocketAddress;

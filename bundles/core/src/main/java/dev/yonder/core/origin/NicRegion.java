@@ -10,7 +10,7 @@ import dev.yonder.core.memory.RegisteredBlock;
 import org.jspecify.annotations.Nullable;
 
 /** An origin's view of a region whose atomics are all applied by its owner's RDMA adapter. Thread-safe. */
-final class NicRegion {
+public final class NicRegion {
     private final Regions regions;
     private final long domain;
     private @Nullable RegisteredBlock mapping;

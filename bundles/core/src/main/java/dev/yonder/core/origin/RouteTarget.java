@@ -1,4 +1,7 @@
 package dev.yonder.core.origin;
+import dev.yonder.core.port.Ports;
+import dev.yonder.YonderException;
+import java.lang.invoke.VarHandle;
 import dev.yonder.core.Promise;
 import dev.yonder.core.Completion;
 import dev.yonder.core.Region;

@@ -1,4 +1,5 @@
 package dev.yonder.core.origin;
+import dev.yonder.core.rdma.NicAtomics;
 import dev.yonder.core.Region;
 import dev.yonder.core.RemoteRegion;
 

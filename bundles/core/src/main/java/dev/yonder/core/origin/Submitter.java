@@ -1,5 +1,6 @@
 package dev.yonder.core.origin;
 
+import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.route.PeerRoute;
 import dev.yonder.core.ring.OperationRing;
 import dev.yonder.core.ring.Operation;

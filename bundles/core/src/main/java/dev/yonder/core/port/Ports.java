@@ -44,22 +44,21 @@ public final class Ports {
         open.put(REFUSAL, (source, id, body) -> endCall(id, reply -> reply.fail(Fault.decode(body, source.serial()))));
     }
 
-    void open(long id, Port port) {
+    public void open(long id, Port port) {
         open.put(id, port);
     }
 
-    boolean answersAtOnce(long id) {
+    public boolean answersAtOnce(long id) {
         Port port = open.get(id);
         return port != null && port.answersAtOnce();
     }
 
-    void close(long id) {
+    public void close(long id) {
         open.remove(id);
     }
 
     /** Under the role. Returns why the message was refused, or null. */
-    @Nullable
-    Fault deliver(int source, long id, long tag, byte[] body) {
+    public @Nullable Fault deliver(int source, long id, long tag, byte[] body) {
         Port port = open.get(id);
         if (port == null) {
             return new Fault(ErrorCode.NOT_FOUND, "the target has closed what the message was for");
@@ -81,7 +80,7 @@ public final class Ports {
         return id;
     }
 
-    void endCall(long id, Consumer<Promise<byte[]>> how) {
+    public void endCall(long id, Consumer<Promise<byte[]>> how) {
         PendingCall call = calls.remove(id);
         if (call != null) {
             how.accept(call.reply);

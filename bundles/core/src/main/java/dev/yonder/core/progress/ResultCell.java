@@ -1,5 +1,6 @@
 package dev.yonder.core.progress;
 
+import dev.yonder.core.Progress;
 import dev.yonder.core.Completion;
 import dev.yonder.core.Fault;
 import java.lang.ref.WeakReference;

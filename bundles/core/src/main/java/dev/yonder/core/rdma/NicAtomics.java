@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * Applies NIC atomics to memory that is mapped here, through this rank's own adapter: its own, a neighbour's on the same
  * adapter, and those that come by the stream. The CPU may not, since the adapter's atomics need not exclude it. Under the role.
  */
-final class NicAtomics {
+public final class NicAtomics {
     private static final int RESULTS = 64;
 
     private final PeerTable peers;
@@ -36,21 +36,20 @@ final class NicAtomics {
     private final List<Loop> loops = new ArrayList<>();
 
     /** One caller's atomic, reused once its outcome has been taken. */
-    static final class Call {
-        long old;
+    public static final class Call {
+        public long old;
 
-        @Nullable
-        Fault fault;
+        public @Nullable Fault fault;
 
         private @Nullable RegisteredBlock block;
         private boolean started;
 
-        boolean isStarted() {
+        public boolean isStarted() {
             return started;
         }
 
         /** Returns true, once, when {@link #old} or {@link #fault} is there. */
-        boolean takeOutcome() {
+        public boolean takeOutcome() {
             boolean over = started && block == null;
             started &= !over;
             return over;
@@ -100,7 +99,7 @@ final class NicAtomics {
         }
     }
 
-    NicAtomics(PeerTable peers, RegisteredMemory memory) {
+    public NicAtomics(PeerTable peers, RegisteredMemory memory) {
  this.peers = peers;
         this.memory = memory;
         memory.onClosing(adapter -> List.copyOf(loops).stream()
@@ -108,12 +107,12 @@ final class NicAtomics {
                 .forEach(loop -> close(loop, "its transport was stopped")));
     }
 
-    boolean reaches(@Nullable RegisteredBlock block) {
+    public boolean reaches(@Nullable RegisteredBlock block) {
         return block != null && memory.atomicsAdapter(block) != null;
     }
 
     /** Starts an {@code ADD} or {@code COMPARE_AND_SWAP} on a checked offset, unless there is no room yet. */
-    void start(Call call, RegisteredBlock block, AtomicOp op, long offset, long operand, long expected) {
+    public void start(Call call, RegisteredBlock block, AtomicOp op, long offset, long operand, long expected) {
         Adapter adapter = memory.atomicsAdapter(block);
         if (adapter == null) {
             refuse(call, ErrorCode.BACKEND_GONE, "has no RDMA transport left for this window's NIC atomics");
@@ -156,7 +155,7 @@ final class NicAtomics {
     }
 
     /** Takes one turn. */
-    int work() {
+    public int work() {
         int work = 0;
         for (int i = loops.size() - 1; i >= 0; i--) {
             Loop loop = loops.get(i);

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * Turns one peer's puts, gets and NIC atomics into RDMA transfers, for the life of one link. A registered buffer is used in
  * place, and any other passes through a staging ring. Under the role.
  */
-final class RdmaTransfers {
+public final class RdmaTransfers {
     private static final int TRANSFERS = 256;
     private static final long STAGING_BYTES = 256 << 10;
     private static final long STAGED_STEP = 64 << 10;
@@ -35,7 +35,7 @@ final class RdmaTransfers {
     /** Heartbeats queue behind transfers, so these must not take long. */
     private static final long MAX_BYTES_IN_FLIGHT = 16 << 20;
 
-    final RemoteKeys keys;
+    public final RemoteKeys keys;
     private final Adapter adapter;
     private final TransferQueue queue;
     private final RegisteredMemory memory;
@@ -63,7 +63,7 @@ final class RdmaTransfers {
         long takenAfter;
     }
 
-    RdmaTransfers(Adapter adapter, TransferQueue queue, RegisteredMemory memory, RemoteKeys keys) {
+    public RdmaTransfers(Adapter adapter, TransferQueue queue, RegisteredMemory memory, RemoteKeys keys) {
         this.adapter = adapter;
         this.queue = queue;
         this.memory = memory;
@@ -74,7 +74,7 @@ final class RdmaTransfers {
      * Returns how an unstarted operation must go: {@code RDMA}, {@code WIRE}, or {@code UNSTARTED} while it has to wait. The
      * two ways are never in flight together, which is what orders them and lets either be resumed alone.
      */
-    Operation.Path choose(Operation operation, boolean streamInFlight) {
+    public Operation.Path choose(Operation operation, boolean streamInFlight) {
         // Behind the stream, a short one loses less by following it than by waiting for it.
         if (!suits(operation) || (streamInFlight && !operation.onNic && operation.length < RemoteRegion.ZERO_COPY_BYTES)) {
             return Operation.Path.WIRE;
@@ -124,7 +124,7 @@ final class RdmaTransfers {
     }
 
     /** Adds the transfers that fit, and returns true once the operation has no more. */
-    boolean start(Operation operation) {
+    public boolean start(Operation operation) {
         while (operation.fault == null && operation.done < operation.length) {
             long room = added - retired == TRANSFERS ? 0 : Math.min(queue.room(), MAX_BYTES_IN_FLIGHT - bytesInFlight);
             if (room < Long.BYTES || !addTransfer(operation, Math.min(room, operation.pieceLeft()))) {
@@ -202,13 +202,13 @@ final class RdmaTransfers {
     }
 
     /** Sends what has been added, takes in what is complete, and returns how many transfers that was. */
-    int advance() throws IOException {
+    public int advance() throws IOException {
         queue.advance();
         return retire();
     }
 
     /** Delivers the results of complete transfers, and returns how many. */
-    int retire() {
+    public int retire() {
         long before = retired;
         stalled = false;
         for (long completed = queue.completed(); retired < completed; retired++) {
@@ -231,17 +231,17 @@ final class RdmaTransfers {
     }
 
     /** Says whether a result waits for its buffer's thread. */
-    boolean isStalled() {
+    public boolean isStalled() {
         return stalled;
     }
 
     /** Says whether every transfer that has been added for the operation is complete. */
-    boolean hasRetired(Operation operation) {
+    public boolean hasRetired(Operation operation) {
         return operation.lastTransfer <= retired;
     }
 
     /** Lets go of what an operation held for its transfers. */
-    void release(Operation operation) {
+    public void release(Operation operation) {
         keys.finishWith((RemoteKeys.Key) Objects.requireNonNull(operation.key));
         operation.key = null;
         if (operation.buffer != null) {
@@ -254,7 +254,7 @@ final class RdmaTransfers {
      * Takes back an operation that the closed link left unconfirmed. Nothing that is ordered after it has started, so a put or
      * get can go again, as the same bytes to the same place. An atomic cannot.
      */
-    void takeBack(Operation operation, int peer) {
+    public void takeBack(Operation operation, int peer) {
         release(operation);
         if (operation.onNic && operation.done > 0) {
             operation.fail(new Fault(
@@ -264,7 +264,7 @@ final class RdmaTransfers {
     }
 
     /** After the link has closed. */
-    void close() {
+    public void close() {
         keys.close();
         if (stagingRegistration != null) {
             Adapter.release(stagingRegistration);

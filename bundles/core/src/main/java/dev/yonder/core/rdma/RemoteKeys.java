@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * The RDMA keys that two ranks have lent each other for the life of one link. A key is asked for at a region's first use, and
  * recalled before the region is deregistered, so no transfer presents a stale one. Under the role.
  */
-final class RemoteKeys implements RegisteredBlock.Borrower {
+public final class RemoteKeys implements RegisteredBlock.Borrower {
     private static final long WRITABLE = 1;
     private static final long ATOMIC = 2;
 
@@ -59,7 +59,7 @@ final class RemoteKeys implements RegisteredBlock.Borrower {
         }
     }
 
-    RemoteKeys(Outbox outbox, RegisteredMemory memory, Adapter adapter, long epoch) {
+    public RemoteKeys(Outbox outbox, RegisteredMemory memory, Adapter adapter, long epoch) {
         this.outbox = outbox;
         this.memory = memory;
         this.adapter = adapter;
@@ -93,7 +93,7 @@ final class RemoteKeys implements RegisteredBlock.Borrower {
     }
 
     /** Takes a frame about keys. One from an earlier link is about keys that ended with it. */
-    static void onFrame(@Nullable RemoteKeys keys, Outbox outbox, Frame frame, MemorySegment buffer, long bodyAt) {
+    public static void onFrame(@Nullable RemoteKeys keys, Outbox outbox, Frame frame, MemorySegment buffer, long bodyAt) {
         if (keys != null && frame.b == keys.epoch) {
             keys.take(frame, buffer, bodyAt);
         } else if (frame.kind == FrameKind.KEY_WANTED) {

@@ -24,14 +24,14 @@ import org.jspecify.annotations.Nullable;
  * keeps its references until {@link #forget()}, and the next use stores only those that differ.
  */
 @SuppressWarnings("ReferenceEquality")
-final class Operation {
+public final class Operation {
 
     /** Decides who is told of an operation's failure. The caller holds the progress lock. */
     public interface Reporter {
         void reportFailure(Kind kind, Fault fault, Thread issuer, @Nullable Completion completion);
     }
 
-    enum Kind {
+    public enum Kind {
         PUT,
         GET,
         ATOMIC,
@@ -41,101 +41,90 @@ final class Operation {
     }
 
     /** How it is being carried out; fixed at its first step, unless an RDMA link breaks under it. */
-    enum Path {
+    public enum Path {
         UNSTARTED,
         MAPPED,
         WIRE,
         RDMA;
 
-        boolean leavesProcess() {
+        public boolean leavesProcess() {
             return this == WIRE || this == RDMA;
         }
     }
 
-    final MemorySegment inline = MemorySegment.ofArray(new long[RemoteRegion.COPIED_AT_CALL_BYTES / Long.BYTES]);
+    public final MemorySegment inline = MemorySegment.ofArray(new long[RemoteRegion.COPIED_AT_CALL_BYTES / Long.BYTES]);
 
-    Kind kind = Kind.PUT;
+    public Kind kind = Kind.PUT;
 
     @Nullable
     Route route;
     /** Reports its failure. A job has none. */
-    @Nullable
-    Reporter target;
+    public @Nullable Reporter target;
     /** The thread that started it, if it has a target. */
     @Nullable
     Thread issuer;
 
-    @Nullable
-    Completion completion;
+    public @Nullable Completion completion;
     /** The only thread that may touch its buffers, which waits for it. */
-    @Nullable
-    Thread owner;
+    public @Nullable Thread owner;
     /** Where the target's memory is mapped, if it may be used. */
-    @Nullable
-    MappedRegion mapped;
+    public @Nullable MappedRegion mapped;
     /** The region, or a message's port. */
-    long id;
+    public long id;
 
-    long offset;
+    public long offset;
     /** The sum of its pieces. */
-    long length;
+    public long length;
 
-    @Nullable
-    Pieces pieces;
+    public @Nullable Pieces pieces;
 
-    @Nullable
-    MemorySegment source;
+    public @Nullable MemorySegment source;
 
-    @Nullable
-    MemorySegment destination;
+    public @Nullable MemorySegment destination;
 
-    DataType type = DataType.BYTE;
-    ReduceOp reduceOp = ReduceOp.REPLACE;
-    AtomicOp atomicOp = AtomicOp.SWAP;
+    public DataType type = DataType.BYTE;
+    public ReduceOp reduceOp = ReduceOp.REPLACE;
+    public AtomicOp atomicOp = AtomicOp.SWAP;
     /** An atomic's operand, or a message's tag. */
-    long operand;
+    public long operand;
 
-    long expected;
+    public long expected;
     /** A message's bytes, or a job. */
-    @Nullable
-    Object payload;
+    public @Nullable Object payload;
 
     /** Whether it is an atomic that only the target's adapter may apply. */
-    boolean onNic;
+    public boolean onNic;
 
     /** For such an atomic, the registration of {@link #mapped}. */
-    @Nullable
-    RegisteredBlock mappedBlock;
+    public @Nullable RegisteredBlock mappedBlock;
 
     // For RDMA: the remote key and the registered buffer that it holds, and the count of transfers at which it is complete.
-    @Nullable Object key;
+    public @Nullable Object key;
 
-    @Nullable
-    RegisteredBlock buffer;
+    public @Nullable RegisteredBlock buffer;
 
-    long lastTransfer;
+    public long lastTransfer;
 
     /** Whether a broken RDMA link may have done some of it. */
-    boolean resumed;
+    public boolean resumed;
 
-    Path path = Path.UNSTARTED;
+    public Path path = Path.UNSTARTED;
     /** The piece under way, and how much of it and of the whole is done. */
-    long piece;
+    public long piece;
 
-    long pieceDone;
-    long done;
+    public long pieceDone;
+    public long done;
     /** Bytes asked for and not yet here. */
-    long awaited;
+    public long awaited;
     /** Whether the stream points into its source. */
-    boolean lent;
+    public boolean lent;
 
-    long result;
+    public long result;
 
-    @Nullable
-    Fault fault;
+    public @Nullable Fault fault;
 
     /** Sets what every operation has. The calling thread becomes its issuer. */
-    void prepare(Kind newKind, Reporter newTarget, @Nullable MappedRegion region, @Nullable Completion newCompletion) {
+    public void prepare(Kind newKind, Reporter newTarget, @Nullable MappedRegion region, @Nullable Completion newCompletion) {
         if (kind != newKind) {
             kind = newKind;
         }
@@ -153,7 +142,7 @@ final class Operation {
         }
     }
 
-    void setBuffers(@Nullable MemorySegment from, @Nullable MemorySegment to, @Nullable Pieces parts) {
+    public void setBuffers(@Nullable MemorySegment from, @Nullable MemorySegment to, @Nullable Pieces parts) {
         if (source != from) {
             source = from;
         }
@@ -165,7 +154,7 @@ final class Operation {
         }
     }
 
-    void setArithmetic(DataType newType, ReduceOp newReduceOp, AtomicOp newAtomicOp) {
+    public void setArithmetic(DataType newType, ReduceOp newReduceOp, AtomicOp newAtomicOp) {
         if (type != newType) {
             type = newType;
         }
@@ -178,7 +167,7 @@ final class Operation {
     }
 
     /** Returns what is left of the current piece, after moving past finished and empty ones. Some bytes must be left. */
-    long pieceLeft() {
+    public long pieceLeft() {
         if (pieces == null) {
             return length - done;
         }
@@ -189,21 +178,21 @@ final class Operation {
         return pieces.length(piece) - pieceDone;
     }
 
-    long localAt() {
+    public long localAt() {
         return pieces == null ? done : pieces.localOffset(piece) + pieceDone;
     }
 
-    long remoteAt() {
+    public long remoteAt() {
         return offset + (pieces == null ? done : pieces.remoteOffset(piece) + pieceDone);
     }
 
-    void advance(long count) {
+    public void advance(long count) {
         pieceDone += count;
         done += count;
     }
 
     /** Moves past whole pieces, from the start of the current one. */
-    void skipPieces(Pieces parts, int count) {
+    public void skipPieces(Pieces parts, int count) {
         if (parts.isStrided()) {
             done += count * parts.length(0);
         } else {
@@ -215,7 +204,7 @@ final class Operation {
     }
 
     /** Makes it start again from its first byte. */
-    void restart() {
+    public void restart() {
         resumed = done > 0;
         rewind();
     }
@@ -230,7 +219,7 @@ final class Operation {
     }
 
     /** Says whether this thread may touch its buffers. If not, wakes the one that may. */
-    boolean isThisThreads() {
+    public boolean isThisThreads() {
         if (owner == null || owner == Thread.currentThread()) {
             return true;
         }
@@ -239,20 +228,20 @@ final class Operation {
     }
 
     /** Keeps the first failure. */
-    void fail(Fault failure) {
+    public void fail(Fault failure) {
         if (fault == null) {
             fault = failure;
         }
     }
 
-    void failOnClosedMemory() {
+    public void failOnClosedMemory() {
         fail(new Fault(
                 ErrorCode.CLOSED,
                 "the memory of a " + kind.name().toLowerCase(Locale.ROOT) + " of " + length
                         + " bytes was closed while it was in flight"));
     }
 
-    boolean uses(MemorySegment.Scope scope) {
+    public boolean uses(MemorySegment.Scope scope) {
         return (source != null && source.scope().equals(scope))
                 || (destination != null && destination.scope().equals(scope));
     }
@@ -285,7 +274,7 @@ final class Operation {
     }
 
     /** Clears the references that {@link #end()} has kept. */
-    void forget() {
+    public void forget() {
         route = null;
         target = null;
         issuer = null;

@@ -34,14 +34,14 @@ public final class OperationRing implements Progress.Task {
     }
 
     /** Takes a credit and a slot. The caller fills {@link #at} and must {@link #publish}, in a {@code finally}. */
-    long claim(Route route) {
+    public long claim(Route route) {
         checkOpen();
         route.takeCredit();
         return claimSlot(route);
     }
 
     /** As {@link #claim}, but returns -1 if the route has no credit. */
-    long tryClaim(Route route) {
+    public long tryClaim(Route route) {
         checkOpen();
         return route.tryTakeCredit() ? claimSlot(route) : -1;
     }
@@ -71,17 +71,17 @@ public final class OperationRing implements Progress.Task {
         }
     }
 
-    Operation at(long sequence) {
+    public Operation at(long sequence) {
         return ring.get(sequence).operation;
     }
 
-    void publish(long sequence) {
+    public void publish(long sequence) {
         ring.publish(sequence);
         engine.noteActivity();
     }
 
     /** Drains without polling any backend, if the role is free: all that an operation on mapped memory needs. */
-    boolean drain() {
+    public boolean drain() {
         if (!engine.tryLock()) {
             return false;
         }
@@ -114,7 +114,7 @@ public final class OperationRing implements Progress.Task {
     }
 
     /** Waits until everything published so far has reached its route. */
-    void awaitDrained() {
+    public void awaitDrained() {
         long cursor = ring.getCursor();
         engine.await(() -> poller.getSequence().get() >= cursor);
     }

@@ -9,22 +9,22 @@ import java.util.concurrent.atomic.AtomicLongFieldUpdater;
  * Where the ring sends an operation: a peer, or a kind of local backend. A producer takes the route's credit before it
  * claims a slot, so the route always has room and a stalled one holds up no other.
  */
-abstract class Route {
+public abstract class Route {
     /** The most operations that one route has accepted and not ended. */
-    static final int CREDITS = JobRoute.CAPACITY;
+    public static final int CREDITS = JobRoute.CAPACITY;
 
     private static final AtomicLongFieldUpdater<Route> SUBMITTED =
             AtomicLongFieldUpdater.newUpdater(Route.class, "submitted");
     private static final AtomicLongFieldUpdater<Route> COMPLETED =
             AtomicLongFieldUpdater.newUpdater(Route.class, "completed");
 
-    final ProgressEngine engine;
+    public final ProgressEngine engine;
     // Fields of its own, since the direct lane reads both for every operation.
-    volatile long submitted;
+    public volatile long submitted;
     /** Written under the role. */
-    volatile long completed;
+    public volatile long completed;
 
-    Route(ProgressEngine engine) {
+    protected Route(ProgressEngine engine) {
         this.engine = engine;
     }
 
@@ -58,10 +58,10 @@ abstract class Route {
      * Under the role: takes a published operation, and returns the empty one that stays in its slot. Never blocks. It may
      * throw, as when the heap is full, only while it has not taken the operation, which is then offered again.
      */
-    abstract Operation accept(Operation operation);
+    protected abstract Operation accept(Operation operation);
 
     /** Under the role: ends an operation and returns its credit, even if whoever hears of that throws. */
-    final void end(Operation operation) {
+    protected final void end(Operation operation) {
         try {
             operation.end();
         } catch (RuntimeException | Error e) {

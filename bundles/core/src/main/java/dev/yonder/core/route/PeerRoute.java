@@ -36,8 +36,8 @@ import org.jspecify.annotations.Nullable;
  * only has to wait for a count. One on mapped memory is carried out here, once those before it have ended; any other is
  * sent, and ends with its acknowledgement or, on the {@link RdmaTransfers}, with its last transfer.
  */
-final class PeerRoute extends Route implements Connection.Owner {
-    final Routes routes;
+public final class PeerRoute extends Route implements Connection.Owner {
+    public final Routes routes;
  final int peer;
     /** How many operations have been wholly sent or carried out. */
     private final AtomicLong started = new AtomicLong();
@@ -46,11 +46,11 @@ final class PeerRoute extends Route implements Connection.Owner {
     /** The direct lane's counters while it is open. */
     private volatile @Nullable RouteCounters lane;
 
-    volatile boolean sharesMemory;
+    public volatile boolean sharesMemory;
     /** Why it takes no operations: for good once the peer has failed, and for now while no backend is left. */
-    volatile @Nullable Fault refusal;
+    public volatile @Nullable Fault refusal;
     /** The transport that carries it, or null while none does. */
-    volatile @Nullable String transport;
+    public volatile @Nullable String transport;
 
     // Under the role.
     
@@ -71,7 +71,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     private boolean retry;
     private boolean closed;
 
-    enum Stage {
+    public enum Stage {
         STARTED,
         RELEASED,
         COMPLETED
@@ -99,8 +99,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     }
 
     /** Any thread: returns the lane's counters if the caller may touch mapped memory itself, since nothing is queued. */
-    @Nullable
-    RouteCounters openLane() {
+    public @Nullable RouteCounters openLane() {
         RouteCounters open = lane;
         return open != null && isIdle() ? open : null;
     }
@@ -116,12 +115,12 @@ final class PeerRoute extends Route implements Connection.Owner {
         return Objects.requireNonNull(wire).stream;
     }
 
-    boolean isIdle() {
+    public boolean isIdle() {
         return completed == submitted;
     }
 
     /** Any thread: waits until every operation submitted so far has reached the stage. */
-    void awaitAll(Stage stage) {
+    public void awaitAll(Stage stage) {
         long goal = submitted;
         routes.ring.drain();
         for (int idle = 0; reached(stage) < goal; ) {
@@ -137,7 +136,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     }
 
     @Override
-    Operation accept(Operation operation) {
+    protected Operation accept(Operation operation) {
         boolean first = queued == completed;
         if (first && refusal == null && operation.fault == null && isLocal(operation) && runHere(operation)) {
             queued++;
@@ -427,7 +426,7 @@ final class PeerRoute extends Route implements Connection.Owner {
     }
 
     /** Puts a message straight into the stream, where it waits for a link as long as it must. Nothing reports its outcome. */
-    void sendUnordered(long port, long tag, byte[] body) {
+    public void sendUnordered(long port, long tag, byte[] body) {
         if (wire == null) {
             engine.post(() -> routes.ports.deliver(peer, port, tag, body));
         } else if (!closed) {

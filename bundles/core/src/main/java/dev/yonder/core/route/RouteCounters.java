@@ -11,7 +11,7 @@ import org.agrona.concurrent.status.CountersReader;
 import org.jspecify.annotations.Nullable;
 
 /** What one transport has carried to one peer. */
-final class RouteCounters {
+public final class RouteCounters {
     private static final int STRIPES = 16;
     private static final int STRIDE = 16;
     private static final int COUNTERS = 2;
@@ -51,7 +51,7 @@ final class RouteCounters {
     }
 
     /** Any thread. */
-    void countDirect(long bytes) {
+    public void countDirect(long bytes) {
         int at = stripe();
         direct[at + OPERATIONS]++;
         direct[at + BYTES] += bytes;

@@ -2,6 +2,7 @@ package dev.yonder.services.dpu;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.Parts;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;

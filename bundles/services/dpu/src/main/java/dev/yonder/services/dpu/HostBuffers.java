@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
+import dev.yonder.core.Parts;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.OwnedArena;
 import dev.yonder.dpu.Direction;

@@ -9,7 +9,7 @@ import dev.yonder.control.management.Monitor;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.link.Links;
 import dev.yonder.core.link.OpenTransport;
-import dev.yonder.core.member.PeerAddress;
+import dev.yonder.core.link.PeerAddress;
 import dev.yonder.core.mesh.SettingsContext;
 import dev.yonder.core.link.Transports;
 import dev.yonder.core.member.Member;
