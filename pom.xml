@@ -15,7 +15,11 @@
     <module>packaging/bom</module>
     <module>bundles</module>
     <module>features</module>
-    <module>launcher</module>
+    <module>launcher/embed</module>
+    <module>launcher/service</module>
+    <module>launcher/cli</module>
+    <module>benchmarks</module>
+    <module>launcher/dist</module>
     <module>packaging/starter</module>
   </modules>
 
@@ -37,6 +41,8 @@
 
   <dependencyManagement>
     <dependencies>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-launcher-cli</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-benchmarks</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>com.lmax</groupId><artifactId>disruptor</artifactId><version>4.0.0</version></dependency>
       <dependency><groupId>org.agrona</groupId><artifactId>agrona</artifactId><version>2.6.0</version></dependency>
       <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId><version>2.0.17</version></dependency>

@@ -14,7 +14,9 @@
     <!-- Only so that the distribution is built first. -->
     <dependency>
       <groupId>dev.yonder</groupId>
-      <artifactId>yonder-launcher</artifactId>
+      <artifactId>yonder-launcher-dist</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
       <scope>provided</scope>
       <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
     </dependency>

@@ -5,44 +5,24 @@
     <groupId>dev.yonder</groupId>
     <artifactId>yonder-parent</artifactId>
     <version>0.1.0-SNAPSHOT</version>
+    <relativePath>../../pom.xml</relativePath>
   </parent>
-  <artifactId>yonder-launcher</artifactId>
-  <description>Yonder for plain programs: an embedded Felix with all the bundles, and the command line</description>
+  <artifactId>yonder-launcher-dist</artifactId>
+  <packaging>pom</packaging>
+  <description>The distribution: scripts, jars, the KAR and the AOT caches</description>
+
+  <properties>
+    <yonder.unpublished>true</yonder.unpublished>
+  </properties>
 
   <dependencies>
-    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-api</artifactId></dependency>
-    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId></dependency>
-    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-control</artifactId></dependency>
-    <dependency>
-      <groupId>org.apache.felix</groupId>
-      <artifactId>org.apache.felix.framework</artifactId>
-      <version>7.0.5</version>
-      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
-    </dependency>
-    <dependency><groupId>org.osgi</groupId><artifactId>org.osgi.service.cm</artifactId></dependency>
-    <dependency><groupId>org.osgi</groupId><artifactId>org.osgi.service.component</artifactId></dependency>
-    <dependency><groupId>org.osgi</groupId><artifactId>org.osgi.util.function</artifactId></dependency>
-    <dependency><groupId>org.osgi</groupId><artifactId>org.osgi.util.promise</artifactId></dependency>
-    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId></dependency>
-    <!-- For the command line alone. -->
-    <dependency><groupId>info.picocli</groupId><artifactId>picocli</artifactId><version>4.7.7</version><optional>true</optional></dependency>
-    <dependency><groupId>com.google.code.gson</groupId><artifactId>gson</artifactId><optional>true</optional></dependency>
-    <dependency><groupId>org.hdrhistogram</groupId><artifactId>HdrHistogram</artifactId><version>2.2.2</version><optional>true</optional></dependency>
-    <!-- Unpacked into this jar. -->
-    <dependency>
-      <groupId>dev.yonder</groupId>
-      <artifactId>yonder-features</artifactId>
-      <version>${project.version}</version>
-      <scope>provided</scope>
-      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
-    </dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-launcher-cli</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-benchmarks</artifactId></dependency>
   </dependencies>
 
   <build>
-    <resources>
-      <resource><directory>src/main/resources</directory><filtering>true</filtering></resource>
-      <resource><directory>src/main/templates</directory></resource>
-    </resources>
+    <!-- The manual gives launcher/target/dist.tar.gz and launcher/target/dist/yonder. -->
+    <directory>${project.basedir}/../target</directory>
     <plugins>
       <plugin>
         <groupId>org.codehaus.mojo</groupId>
@@ -50,27 +30,6 @@
         <executions>
           <execution><goals><goal>parse-version</goal></goals></execution>
         </executions>
-      </plugin>
-      <plugin>
-        <artifactId>maven-dependency-plugin</artifactId>
-        <executions>
-          <execution>
-            <phase>prepare-package</phase>
-            <goals><goal>unpack-dependencies</goal></goals>
-            <configuration>
-              <includeArtifactIds>yonder-features</includeArtifactIds>
-              <includes>dev/**</includes>
-              <outputDirectory>${project.build.outputDirectory}</outputDirectory>
-              <overWriteSnapshots>true</overWriteSnapshots>
-              <overWriteReleases>true</overWriteReleases>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
-      <plugin>
-        <artifactId>maven-jar-plugin</artifactId>
-        <!-- Unpacked files carry a fixed date, so dates cannot tell whether the jar is fresh. -->
-        <configuration><forceCreation>true</forceCreation></configuration>
       </plugin>
       <plugin>
         <artifactId>maven-assembly-plugin</artifactId>

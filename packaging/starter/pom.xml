@@ -15,6 +15,7 @@
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId></dependency>
     <!-- At run time alone, so that no program compiles against what is not public. -->
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-launcher</artifactId><scope>runtime</scope></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-launcher-service</artifactId><scope>runtime</scope></dependency>
   </dependencies>
 
   <build>

@@ -5,11 +5,11 @@
   <formats><format>zip</format></formats>
   <baseDirectory>repository</baseDirectory>
   <fileSets>
-    <fileSet><directory>../features/target/yonder-kar/repository</directory><outputDirectory/></fileSet>
+    <fileSet><directory>../../features/target/yonder-kar/repository</directory><outputDirectory/></fileSet>
   </fileSets>
   <files>
     <file>
-      <source>target/yonder-support-workers.jar</source>
+      <source>${project.build.directory}/yonder-support-workers.jar</source>
       <outputDirectory>dev/yonder/yonder-support-workers/${project.version}</outputDirectory>
       <destName>yonder-support-workers-${project.version}.jar</destName>
     </file>

@@ -5,13 +5,20 @@
   <formats><format>jar</format></formats>
   <includeBaseDirectory>false</includeBaseDirectory>
   <files>
-    <file><source>src/main/dist/lib/jvm.options</source><outputDirectory>lib</outputDirectory><filtered>true</filtered></file>
+    <file><source>src/main/lib/jvm.options</source><outputDirectory>lib</outputDirectory><filtered>true</filtered></file>
   </files>
   <dependencySets>
     <dependencySet>
+      <useProjectArtifact>false</useProjectArtifact>
       <outputDirectory>lib</outputDirectory>
       <outputFileNameMapping>${artifact.artifactId}.jar</outputFileNameMapping>
-      <excludes><exclude>info.picocli:*</exclude><exclude>com.google.*:*</exclude><exclude>org.hdrhistogram:*</exclude></excludes>
+      <excludes>
+        <exclude>dev.yonder:yonder-launcher-cli</exclude>
+        <exclude>dev.yonder:yonder-benchmarks</exclude>
+        <exclude>info.picocli:*</exclude>
+        <exclude>com.google.*:*</exclude>
+        <exclude>org.hdrhistogram:*</exclude>
+      </excludes>
     </dependencySet>
   </dependencySets>
 </assembly>

@@ -1,10 +1,10 @@
-package dev.yonder.launcher.bench;
+package dev.yonder.benchmarks;
 
-import dev.yonder.launcher.bench.compare.CompareBench;
-import dev.yonder.launcher.bench.compare.RmaBench;
-import dev.yonder.launcher.bench.dpu.DpuBench;
-import dev.yonder.launcher.bench.offload.OffloadBench;
-import dev.yonder.launcher.bench.storage.StorageBench;
+import dev.yonder.benchmarks.compare.CompareBench;
+import dev.yonder.benchmarks.compare.RmaBench;
+import dev.yonder.benchmarks.dpu.DpuBench;
+import dev.yonder.benchmarks.offload.OffloadBench;
+import dev.yonder.benchmarks.storage.StorageBench;
 import picocli.CommandLine.Command;
 
 @Command(

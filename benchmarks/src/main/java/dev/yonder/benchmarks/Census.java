@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench;
+package dev.yonder.benchmarks;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 

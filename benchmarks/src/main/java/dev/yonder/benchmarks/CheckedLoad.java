@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench;
+package dev.yonder.benchmarks;
 
 import static dev.yonder.DataType.INT64;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;

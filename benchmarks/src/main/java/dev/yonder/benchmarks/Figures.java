@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench;
+package dev.yonder.benchmarks;
 
 import java.math.BigDecimal;
 import java.math.RoundingMode;

@@ -1,10 +1,10 @@
-package dev.yonder.launcher.bench;
+package dev.yonder.benchmarks;
 
+import dev.yonder.benchmarks.SwapPlan.Swap;
+import dev.yonder.benchmarks.SwapProgram.Order;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.ControlListener;
 import dev.yonder.control.JobKey;
-import dev.yonder.launcher.bench.SwapPlan.Swap;
-import dev.yonder.launcher.bench.SwapProgram.Order;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.embed.Scratch;
 import dev.yonder.launcher.job.Job;
@@ -48,7 +48,7 @@ final class LoadedJob implements AutoCloseable {
                     arrivals.add(channel);
                     closed.join();
                 });
-        job = Launch.ofClass(SwapProgram.class.getName())
+        job = Launch.of(SwapProgram.class)
                 .arguments(List.of("" + listener.address().getPort(), keyFile.toString(), "" + seed))
                 .set(LaunchSettings.LOG_LEVEL, "error") // Each stop of shm would be logged as a fall back.
                 .failFast()

@@ -1,9 +1,9 @@
-package dev.yonder.launcher.bench;
+package dev.yonder.benchmarks;
 
+import dev.yonder.benchmarks.SwapPlan.Kind;
+import dev.yonder.benchmarks.SwapPlan.Swap;
+import dev.yonder.benchmarks.SwapProgram.Order;
 import dev.yonder.control.management.Monitor.RouteState;
-import dev.yonder.launcher.bench.SwapPlan.Kind;
-import dev.yonder.launcher.bench.SwapPlan.Swap;
-import dev.yonder.launcher.bench.SwapProgram.Order;
 import dev.yonder.launcher.job.JobControl;
 import java.io.IOException;
 import java.time.Duration;

@@ -1,6 +1,6 @@
-package dev.yonder.launcher.bench;
+package dev.yonder.benchmarks;
 
-import dev.yonder.launcher.bench.SwapPlan.Kind;
+import dev.yonder.benchmarks.SwapPlan.Kind;
 import dev.yonder.launcher.cli.Listing;
 import java.math.BigDecimal;
 import java.util.ArrayList;

@@ -1,5 +1,5 @@
 /** The {@code bench} command, and the programs that it runs in ranks. Those use the public API alone. */
 @NullMarked
-package dev.yonder.launcher.bench;
+package dev.yonder.benchmarks;
 
 import org.jspecify.annotations.NullMarked;

@@ -141,7 +141,7 @@ public interface Yonder extends AutoCloseable {
                     .orElseThrow(
                             () -> new YonderException(
                                     ErrorCode.NO_BACKEND,
-                                    "Yonder.join() needs dev.yonder:yonder-launcher on the class path; in an OSGi container, use the Yonder service"))
+                                    "Yonder.join() needs dev.yonder:yonder on the class path; in an OSGi container, use the Yonder service"))
                     .join(Map.copyOf(settings), allgather);
         }
     }

@@ -1,6 +1,6 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
-import dev.yonder.launcher.bench.rma.Mode;
+import dev.yonder.benchmarks.rma.Mode;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.job.JobControl;
 import java.io.IOException;

@@ -1,6 +1,6 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
-import dev.yonder.launcher.bench.Figures;
+import dev.yonder.benchmarks.Figures;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Locale;

@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 

@@ -1,20 +1,23 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.yonder.launcher.bench.Figures;
-import dev.yonder.launcher.bench.rma.JoinProgram;
+import dev.yonder.benchmarks.Figures;
+import dev.yonder.benchmarks.rma.JoinProgram;
 import dev.yonder.launcher.embed.Scratch;
 import dev.yonder.launcher.job.Job;
 import dev.yonder.launcher.job.Launch;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.jar.Attributes;
+import java.util.jar.JarEntry;
 import java.util.jar.JarOutputStream;
 import java.util.jar.Manifest;
 import java.util.stream.DoubleStream;
@@ -33,7 +36,7 @@ final class CostParts {
     /** Reports the higher of the two ranks' figures. */
     static Table idle(Pace pace) throws IOException, InterruptedException {
         CountDownLatch joined = new CountDownLatch(RANKS);
-        Launch launch = Launch.ofClass(JoinProgram.class.getName())
+        Launch launch = Launch.of(JoinProgram.class)
                 .arguments(List.of("stay"))
                 .onLine(_ -> joined.countDown())
                 .failFast();
@@ -119,12 +122,17 @@ final class CostParts {
         return table;
     }
 
-    /** The jar only names the class, which every rank has on its class path. */
+    /** Packs {@link JoinProgram} as an executable jar. */
     private static Path writeJar(Path jar) throws IOException {
         Manifest manifest = new Manifest();
         manifest.getMainAttributes().put(Attributes.Name.MANIFEST_VERSION, "1.0");
         manifest.getMainAttributes().put(Attributes.Name.MAIN_CLASS, JoinProgram.class.getName());
-        new JarOutputStream(Files.newOutputStream(jar), manifest).close();
+        String file = JoinProgram.class.getName().replace('.', '/') + ".class";
+        try (JarOutputStream out = new JarOutputStream(Files.newOutputStream(jar), manifest);
+                InputStream in = JoinProgram.class.getResourceAsStream("/" + file)) {
+            out.putNextEntry(new JarEntry(file));
+            Objects.requireNonNull(in, file).transferTo(out);
+        }
         return jar;
     }
 }

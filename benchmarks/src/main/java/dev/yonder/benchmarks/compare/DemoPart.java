@@ -1,9 +1,9 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.yonder.launcher.bench.Figures;
+import dev.yonder.benchmarks.Figures;
 import dev.yonder.launcher.embed.Scratch;
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
 /** An example that has a twin in C. Both take a size, and then how many times to repeat their work. */
 enum Example {

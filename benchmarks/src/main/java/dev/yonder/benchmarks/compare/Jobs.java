@@ -1,9 +1,9 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
-import dev.yonder.launcher.bench.rma.FloorProgram;
-import dev.yonder.launcher.bench.rma.Mode;
-import dev.yonder.launcher.bench.rma.RmaProgram;
-import dev.yonder.launcher.bench.rma.Workload;
+import dev.yonder.benchmarks.rma.FloorProgram;
+import dev.yonder.benchmarks.rma.Mode;
+import dev.yonder.benchmarks.rma.RmaProgram;
+import dev.yonder.benchmarks.rma.Workload;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.job.Job;
 import dev.yonder.launcher.job.Launch;
@@ -65,7 +65,7 @@ final class Jobs implements AutoCloseable {
 
     Side floor(Workload workload, Mode mode) throws IOException, InterruptedException {
         String name = "the floors' program";
-        Ranks ranks = shared(name, () -> start(name, Launch.ofClass(FloorProgram.class.getName()), 1).ranks);
+        Ranks ranks = shared(name, () -> start(name, Launch.of(FloorProgram.class), 1).ranks);
         return new Side(ranks, workload, mode, "");
     }
 
@@ -90,7 +90,7 @@ final class Jobs implements AutoCloseable {
 
     /** Returns a launch with every transport, and the route's direct lane. */
     static Launch launch(Route route) {
-        return Launch.ofClass(RmaProgram.class.getName()).set(Settings.CORE_DIRECT, "" + route.isDirect());
+        return Launch.of(RmaProgram.class).set(Settings.CORE_DIRECT, "" + route.isDirect());
     }
 
     /** Starts a job that the caller closes. What its JVMs print goes to standard error. */

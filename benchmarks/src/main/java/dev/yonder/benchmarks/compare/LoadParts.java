@@ -1,8 +1,8 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
-import dev.yonder.launcher.bench.rma.Mode;
-import dev.yonder.launcher.bench.rma.Workload;
-import dev.yonder.launcher.bench.rma.Workload.Kind;
+import dev.yonder.benchmarks.rma.Mode;
+import dev.yonder.benchmarks.rma.Workload;
+import dev.yonder.benchmarks.rma.Workload.Kind;
 import java.io.IOException;
 import java.util.List;
 

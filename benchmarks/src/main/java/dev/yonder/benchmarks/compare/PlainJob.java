@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
 import dev.yonder.control.JobKey;
 import dev.yonder.control.discovery.Rendezvous;
@@ -6,7 +6,7 @@ import dev.yonder.control.process.Jvm;
 import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.embed.Scratch;
-import dev.yonder.launcher.job.ClassPath;
+import dev.yonder.launcher.jvm.ClassPath;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** Starts ranks as plain {@code java} commands, whose only JVM options are the flags that every program is told to give. */
 final class PlainJob {
@@ -67,7 +68,12 @@ final class PlainJob {
         List<String> command = new ArrayList<>(List.of(Jvm.command()));
         command.addAll(Installation.jvmFlags());
         settings.forEach((key, value) -> command.add("-D" + LaunchSettings.PROPERTY_PREFIX + key + "=" + value));
-        command.addAll(List.of("-cp", ClassPath.of(Installation.classPath()), program.getName(), argument));
+        command.addAll(List.of(
+                "-cp",
+                ClassPath.of(Stream.concat(Installation.classPath().stream(), Stream.of(Installation.jarOf(program)))
+                        .toList()),
+                program.getName(),
+                argument));
         ProcessBuilder builder = new ProcessBuilder(command)
                 .redirectInput(Commands.NO_INPUT)
                 .redirectOutput(ProcessBuilder.Redirect.DISCARD)

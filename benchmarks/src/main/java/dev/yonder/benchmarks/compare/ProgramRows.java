@@ -1,6 +1,6 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
-import dev.yonder.launcher.bench.Figures;
+import dev.yonder.benchmarks.Figures;
 import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.job.Launch;
 import java.io.IOException;

@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
 import dev.yonder.launcher.cli.Listing;
 import java.io.IOException;

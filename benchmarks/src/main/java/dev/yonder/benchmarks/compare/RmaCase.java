@@ -1,7 +1,7 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
-import dev.yonder.launcher.bench.rma.Workload;
-import dev.yonder.launcher.bench.rma.Workload.Kind;
+import dev.yonder.benchmarks.rma.Workload;
+import dev.yonder.benchmarks.rma.Workload.Kind;
 
 /** A case of the {@link RmaPart}, with the most that Yonder's time should be over Open MPI's on each route. */
 enum RmaCase {

@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
 /** A way from one rank to another that has targets of its own. */
 enum Route {

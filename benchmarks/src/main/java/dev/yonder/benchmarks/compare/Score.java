@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
 /**
  * Yonder's time over Open MPI's, for one case of a row on one route.

@@ -1,7 +1,7 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
-import dev.yonder.launcher.bench.rma.Workload;
-import dev.yonder.launcher.bench.rma.Workload.Kind;
+import dev.yonder.benchmarks.rma.Workload;
+import dev.yonder.benchmarks.rma.Workload.Kind;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -1,6 +1,6 @@
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
-import dev.yonder.launcher.bench.storage.StorageBench;
+import dev.yonder.benchmarks.storage.StorageBench;
 import java.io.IOException;
 import java.nio.file.Path;
 

@@ -1,5 +1,5 @@
 /** The commands {@code bench rma} and {@code bench compare}: they start the jobs, give them turns, and report. */
 @NullMarked
-package dev.yonder.launcher.bench.compare;
+package dev.yonder.benchmarks.compare;
 
 import org.jspecify.annotations.NullMarked;

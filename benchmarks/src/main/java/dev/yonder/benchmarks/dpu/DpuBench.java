@@ -1,6 +1,6 @@
-package dev.yonder.launcher.bench.dpu;
+package dev.yonder.benchmarks.dpu;
 
-import dev.yonder.launcher.bench.Figures;
+import dev.yonder.benchmarks.Figures;
 import dev.yonder.launcher.cli.Listing;
 import dev.yonder.launcher.job.Launch;
 import java.io.IOException;
@@ -27,9 +27,8 @@ public final class DpuBench implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        List<String> lines = Launch.ofClass(DpuCases.class.getName())
-                .arguments(List.of("" + quick))
-                .linesOf(1, "the DPU benchmark");
+        List<String> lines =
+                Launch.of(DpuCases.class).arguments(List.of("" + quick)).linesOf(1, "the DPU benchmark");
         Listing results = new Listing("case", "unit", "yonder", "peer", "ratio", "peerIs");
         for (String line : lines) {
             String[] cells = line.split("\t", -1);

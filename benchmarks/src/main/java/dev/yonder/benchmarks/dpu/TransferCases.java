@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.dpu;
+package dev.yonder.benchmarks.dpu;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;

@@ -1,5 +1,5 @@
 /** {@code yonder bench dpu}. */
 @NullMarked
-package dev.yonder.launcher.bench.dpu;
+package dev.yonder.benchmarks.dpu;
 
 import org.jspecify.annotations.NullMarked;

@@ -1,6 +1,6 @@
-package dev.yonder.launcher.bench.offload;
+package dev.yonder.benchmarks.offload;
 
-import dev.yonder.launcher.bench.Figures;
+import dev.yonder.benchmarks.Figures;
 import dev.yonder.launcher.cli.Listing;
 import dev.yonder.launcher.job.Launch;
 import java.io.IOException;
@@ -33,7 +33,7 @@ public final class OffloadBench implements Callable<Integer> {
         Listing results = new Listing("transport", "case", "offload", "peer", "ratio");
         for (String transport : List.of("shm", "tcp")) {
             System.err.println("Offload over " + transport);
-            List<String> lines = Launch.ofClass(OffloadProgram.class.getName())
+            List<String> lines = Launch.of(OffloadProgram.class)
                     .arguments(List.of("" + quick))
                     .transport(transport)
                     .linesOf(2, "the benchmark over " + transport);

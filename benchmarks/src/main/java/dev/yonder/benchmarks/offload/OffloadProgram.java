@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.offload;
+package dev.yonder.benchmarks.offload;
 
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;

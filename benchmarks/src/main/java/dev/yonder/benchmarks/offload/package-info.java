@@ -1,5 +1,5 @@
 /** {@code yonder bench offload}. */
 @NullMarked
-package dev.yonder.launcher.bench.offload;
+package dev.yonder.benchmarks.offload;
 
 import org.jspecify.annotations.NullMarked;

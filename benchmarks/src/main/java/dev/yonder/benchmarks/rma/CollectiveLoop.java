@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.rma;
+package dev.yonder.benchmarks.rma;
 
 import dev.yonder.Communicator;
 import dev.yonder.DataType;

@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.rma;
+package dev.yonder.benchmarks.rma;
 
 /** A process that runs workloads with no Yonder in the way. The argument is the socket of its {@link Orders}. */
 public final class FloorProgram {

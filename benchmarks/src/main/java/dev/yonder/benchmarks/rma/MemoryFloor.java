@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.rma;
+package dev.yonder.benchmarks.rma;
 
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;

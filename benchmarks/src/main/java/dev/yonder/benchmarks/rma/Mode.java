@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.rma;
+package dev.yonder.benchmarks.rma;
 
 /** What stands at the other end of a {@link Workload}. */
 public enum Mode {

@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.rma;
+package dev.yonder.benchmarks.rma;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -7,7 +7,7 @@ import dev.yonder.DataType;
 import dev.yonder.Group;
 import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
-import dev.yonder.launcher.bench.rma.Workload.Kind;
+import dev.yonder.benchmarks.rma.Workload.Kind;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.Exposure;
 import dev.yonder.window.LockType;

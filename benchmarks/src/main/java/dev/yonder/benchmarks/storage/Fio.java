@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.storage;
+package dev.yonder.benchmarks.storage;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.storage;
+package dev.yonder.benchmarks.storage;
 
 import java.util.List;
 

@@ -1,6 +1,6 @@
-package dev.yonder.launcher.bench.storage;
+package dev.yonder.benchmarks.storage;
 
-import dev.yonder.launcher.bench.Figures;
+import dev.yonder.benchmarks.Figures;
 import dev.yonder.launcher.cli.Listing;
 import dev.yonder.launcher.job.Launch;
 import dev.yonder.spi.Units;
@@ -130,7 +130,7 @@ public final class StorageBench implements Callable<Integer> {
     private List<String[]> run(long mebibytes) throws IOException, InterruptedException {
         Path file = Files.createTempFile(directory.toAbsolutePath(), "yonder-bench", ".data");
         file.toFile().deleteOnExit();
-        return Launch.ofClass(StorageProgram.class.getName())
+        return Launch.of(StorageProgram.class)
                 .arguments(List.of(file.toString(), "" + mebibytes, quick ? "1" : "" + rounds, quick ? "40" : "1000"))
                 .set("storage.backend", backend)
                 .linesOf(1, "the benchmark")

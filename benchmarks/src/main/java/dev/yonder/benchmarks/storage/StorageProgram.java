@@ -1,7 +1,7 @@
-package dev.yonder.launcher.bench.storage;
+package dev.yonder.benchmarks.storage;
 
-import static dev.yonder.launcher.bench.storage.ReadCase.DEPTH;
-import static dev.yonder.launcher.bench.storage.ReadCase.STAMP_EVERY;
+import static dev.yonder.benchmarks.storage.ReadCase.DEPTH;
+import static dev.yonder.benchmarks.storage.ReadCase.STAMP_EVERY;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;

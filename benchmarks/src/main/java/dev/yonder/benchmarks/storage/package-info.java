@@ -1,5 +1,5 @@
 /** {@code yonder bench storage}. */
 @NullMarked
-package dev.yonder.launcher.bench.storage;
+package dev.yonder.benchmarks.storage;
 
 import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,5 @@
 /*
- * Open MPI's side of `yonder bench compare`, which compiles it. It takes the orders of dev.yonder.launcher.bench.rma.Orders,
+ * Open MPI's side of `yonder bench compare`, which compiles it. It takes the orders of dev.yonder.benchmarks.rma.Orders,
  * for one trial at a time, and its loops mirror WindowLoop's and CollectiveLoop's. Its answer to `time` ends with one more
  * number: the nanoseconds for which the rank was kept off its core, or 0 where ranks share cores.
  *

@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench;
+package dev.yonder.benchmarks;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

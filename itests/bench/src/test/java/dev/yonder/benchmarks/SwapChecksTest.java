@@ -1,11 +1,11 @@
-package dev.yonder.launcher.bench;
+package dev.yonder.benchmarks;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import dev.yonder.ReduceOp;
 import dev.yonder.Yonder;
-import dev.yonder.launcher.bench.SwapPlan.Swap;
+import dev.yonder.benchmarks.SwapPlan.Swap;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.Window;
 import java.io.IOException;

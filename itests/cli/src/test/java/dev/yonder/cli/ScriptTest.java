@@ -48,7 +48,12 @@ final class ScriptTest extends SandboxTest {
     void shouldBuildOnlyWhenASourceIsNewerThanTheLastBuild() throws IOException {
         Path checkout = sandbox.directory().resolve("a checkout");
         for (String file : List.of(
-                "yonder", "launcher/src/main/dist/lib/find-jdk.sh", "pom.xml", "features/pom.xml", "bundles/pom.xml")) {
+                "yonder",
+                "launcher/dist/src/main/lib/find-jdk.sh",
+                "pom.xml",
+                "features/pom.xml",
+                "benchmarks/pom.xml",
+                "bundles/pom.xml")) {
             executable(checkout.resolve(file), Files.readString(Checkout.root().resolve(file)));
         }
         executable(sandbox.directory().resolve("bin/mvn"), """

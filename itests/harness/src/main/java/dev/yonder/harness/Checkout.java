@@ -28,7 +28,7 @@ public final class Checkout {
         return Stream.of(all.split(File.pathSeparator, -1))
                 .filter(entry -> !entry.isEmpty())
                 .filter(entry -> !Path.of(entry).startsWith(root.resolve("bundles")))
-                .filter(entry -> !Path.of(entry).startsWith(root.resolve("launcher")))
+                .filter(entry -> !Path.of(entry).startsWith(root.resolve("launcher/embed")))
                 .filter(entry -> !Path.of(entry).getFileName().toString().startsWith("osgi.core-"))
                 .collect(Collectors.joining(File.pathSeparator));
     }

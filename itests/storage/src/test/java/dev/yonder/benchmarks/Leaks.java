@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench;
+package dev.yonder.benchmarks;
 
 import dev.yonder.harness.Await;
 import java.io.IOException;

@@ -1,24 +1,14 @@
 package dev.yonder.launcher;
 
-import dev.yonder.Communicator;
-import dev.yonder.ReduceOp;
-import dev.yonder.Yonder;
 import dev.yonder.launcher.job.Job;
 import dev.yonder.launcher.job.JobControl;
 import dev.yonder.launcher.job.Launch;
-import dev.yonder.storage.Batch;
-import dev.yonder.storage.Entries;
-import dev.yonder.storage.StorageFile;
-import dev.yonder.window.Epoch;
-import dev.yonder.window.Window;
+import dev.yonder.launcher.jvm.TrainingRank;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
-import org.osgi.framework.Bundle;
-import org.osgi.framework.FrameworkUtil;
-import org.osgi.framework.wiring.BundleWiring;
 
 /** What {@code lib/archive-classes} runs, so that the JVM sees what the command line and a rank usually do. */
 public final class AotTraining {
@@ -30,7 +20,7 @@ public final class AotTraining {
     public static void main(String[] arguments) throws IOException, InterruptedException {
         Path swapping = Files.createFile(Path.of(arguments[0], "swapping"));
         CountDownLatch working = new CountDownLatch(1);
-        Launch launch = Launch.ofClass(Rank.class.getName())
+        Launch launch = Launch.ofClass(TrainingRank.class.getName())
                 .arguments(List.of(swapping.toString()))
                 .failFast()
                 .onLine(_ -> working.countDown())
@@ -50,55 +40,5 @@ public final class AotTraining {
             }
         }
         Main.main(new String[] {"run", "-n", "1", "--jvm-option=--dry-run", arguments[1]});
-    }
-
-    static final class Rank {
-        private static final long PAUSE_MS = 10;
-
-        private Rank() {}
-
-        static void main(String[] arguments) throws IOException, InterruptedException {
-            Path swapping = Path.of(arguments[0]);
-            try (Yonder yonder = Yonder.join();
-                    Window window = Window.allocate(yonder.world(), 2 * Long.BYTES);
-                    Epoch _ = window.lockAll()) {
-                Communicator world = yonder.world();
-                int peer = 1 - world.rank();
-                try (Batch batch = Batch.create(yonder, 1);
-                        StorageFile file = StorageFile.open(yonder, swapping)) {
-                    batch.submit(Entries.create().read(file, 0, window.memory(), 0));
-                    var _ = batch.awaitEvents(1, 1);
-                }
-                System.out.println("working");
-                while (world.allreduce(Files.exists(swapping) ? 1 : 0, ReduceOp.MIN) == 1) {
-                    long _ = window.fetchAndAdd(peer, 0, 1);
-                    window.put(window.memory().asSlice(0, Long.BYTES), peer, Long.BYTES);
-                    window.flush(peer);
-                    world.barrier();
-                    Thread.sleep(PAUSE_MS);
-                }
-                for (Bundle bundle : FrameworkUtil.getBundle(world.getClass())
-                        .getBundleContext()
-                        .getBundles()) {
-                    loadOwnClasses(bundle);
-                }
-            }
-        }
-
-        /** The cache then has them parsed and verified, and they cost nothing until they are asked for. */
-        private static void loadOwnClasses(Bundle bundle) {
-            BundleWiring wiring = bundle.adapt(BundleWiring.class);
-            if (bundle.getBundleId() == 0 || wiring == null) {
-                return;
-            }
-            for (String file : wiring.listResources(
-                    "dev/yonder", "*.class", BundleWiring.LISTRESOURCES_LOCAL | BundleWiring.LISTRESOURCES_RECURSE)) {
-                try {
-                    Class<?> _ = bundle.loadClass(file.replace(".class", "").replace('/', '.'));
-                } catch (ClassNotFoundException | LinkageError _) {
-                    // It needs an optional package.
-                }
-            }
-        }
     }
 }

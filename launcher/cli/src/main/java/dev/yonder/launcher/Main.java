@@ -1,25 +1,25 @@
 package dev.yonder.launcher;
 
 import dev.yonder.YonderException;
-import dev.yonder.launcher.bench.BenchCommand;
 import dev.yonder.launcher.cli.CompletionCommand;
 import dev.yonder.launcher.cli.CtlCommand;
 import dev.yonder.launcher.cli.ExecCommand;
 import dev.yonder.launcher.cli.InfoCommand;
 import dev.yonder.launcher.cli.JobsCommand;
+import dev.yonder.launcher.cli.NewPluginCommand;
 import dev.yonder.launcher.cli.RunCommand;
+import dev.yonder.launcher.cli.ServiceCommand;
 import dev.yonder.launcher.cli.ShellCommand;
 import dev.yonder.launcher.cli.TopCommand;
 import dev.yonder.launcher.demo.DemoCommand;
 import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.job.StandardStream;
-import dev.yonder.launcher.offload.NewPluginCommand;
-import dev.yonder.launcher.offload.ServiceCommand;
 import dev.yonder.settings.Spelling;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -40,19 +40,20 @@ import picocli.CommandLine.UnmatchedArgumentException;
         synopsisSubcommandLabel = "COMMAND",
         footer = "%nExample:%n  yonder run -n 4 Tickets.java")
 public final class Main {
-    private static final List<Map.Entry<String, Class<?>>> COMMANDS = List.of(
-            Map.entry("demo", DemoCommand.class),
-            Map.entry("run", RunCommand.class),
-            Map.entry("exec", ExecCommand.class),
-            Map.entry("jobs", JobsCommand.class),
-            Map.entry("ctl", CtlCommand.class),
-            Map.entry("top", TopCommand.class),
-            Map.entry("shell", ShellCommand.class),
-            Map.entry("info", InfoCommand.class),
-            Map.entry("service", ServiceCommand.class),
-            Map.entry("new-plugin", NewPluginCommand.class),
-            Map.entry("bench", BenchCommand.class),
-            Map.entry("completion", CompletionCommand.class));
+    private static final List<Map.Entry<String, String>> COMMANDS = List.of(
+            Map.entry("demo", DemoCommand.class.getName()),
+            Map.entry("run", RunCommand.class.getName()),
+            Map.entry("exec", ExecCommand.class.getName()),
+            Map.entry("jobs", JobsCommand.class.getName()),
+            Map.entry("ctl", CtlCommand.class.getName()),
+            Map.entry("top", TopCommand.class.getName()),
+            Map.entry("shell", ShellCommand.class.getName()),
+            Map.entry("info", InfoCommand.class.getName()),
+            Map.entry("service", ServiceCommand.class.getName()),
+            Map.entry("new-plugin", NewPluginCommand.class.getName()),
+            // By name, since that module depends on this one.
+            Map.entry("bench", "dev.yonder.benchmarks.BenchCommand"),
+            Map.entry("completion", CompletionCommand.class.getName()));
 
     @Option(
             names = {"-h", "--help"},
@@ -75,17 +76,13 @@ public final class Main {
     /** Returns the parser for lines that start with this word. Modelling a command takes time, so it may lack the others. */
     public static CommandLine commandLine(String first) {
         boolean all = true;
-        for (Map.Entry<String, Class<?>> command : COMMANDS) {
-            all &= !command.getKey().equals(first) || command.getValue() == CompletionCommand.class;
+        for (Map.Entry<String, String> command : COMMANDS) {
+            all &= !command.getKey().equals(first) || first.equals("completion");
         }
         CommandLine line = new CommandLine(new Main());
-        for (Map.Entry<String, Class<?>> command : COMMANDS) {
+        for (Map.Entry<String, String> command : COMMANDS) {
             if (all || command.getKey().equals(first)) {
-                // PROGRAM ends the options, and a JVM option may look like one of ours.
-                boolean launches = command.getValue() == RunCommand.class || command.getValue() == ExecCommand.class;
-                line.addSubcommand(new CommandLine(command.getValue())
-                        .setStopAtPositional(launches)
-                        .setAllowOptionsAsOptionParameters(launches));
+                line.addSubcommand(subcommand(command.getValue()));
             }
         }
         if (all) {
@@ -94,6 +91,13 @@ public final class Main {
         return line.setExpandAtFiles(false)
                 .setParameterExceptionHandler(Main::misused)
                 .setExecutionExceptionHandler(Main::failed);
+    }
+
+    private static CommandLine subcommand(String className) {
+        Class<?> type = Objects.requireNonNull(Class.forName(Main.class.getModule(), className), className);
+        // PROGRAM ends the options, and a JVM option may look like one of ours.
+        boolean launches = type == RunCommand.class || type == ExecCommand.class;
+        return new CommandLine(type).setStopAtPositional(launches).setAllowOptionsAsOptionParameters(launches);
     }
 
     private static int misused(ParameterException error, String[] arguments) {

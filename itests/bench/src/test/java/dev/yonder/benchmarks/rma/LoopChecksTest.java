@@ -1,4 +1,4 @@
-package dev.yonder.launcher.bench.rma;
+package dev.yonder.benchmarks.rma;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatNoException;
 
 import dev.yonder.Communicator;
 import dev.yonder.Yonder;
-import dev.yonder.launcher.bench.rma.Workload.Kind;
+import dev.yonder.benchmarks.rma.Workload.Kind;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.Window;
 import java.lang.foreign.Arena;

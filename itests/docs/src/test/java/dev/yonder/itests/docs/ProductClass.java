@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 record ProductClass(Path file, String name, Set<String> texts, Map<String, Long> numbers) {
     static final List<ProductClass> ALL = Stream.of("bundles", "launcher")
             .flatMap(folder -> filesUnder(folder).stream())
-            .filter(file -> file.toString().matches(".*/target/classes/dev/yonder/(?!launcher/bench/).*\\.class"))
+            .filter(file -> file.toString().matches(".*/target/classes/dev/yonder/.*\\.class"))
             .map(ProductClass::read)
             .toList();
 

@@ -82,7 +82,7 @@ final class SettingsTest {
                 .flatMap(type -> type.texts().stream())
                 .filter(text -> text.matches("YONDER_[A-Z_]+"))
                 .forEach(read::add);
-        List<Path> scripts = new ArrayList<>(ProductClass.filesUnder("launcher/src/main/dist"));
+        List<Path> scripts = new ArrayList<>(ProductClass.filesUnder("launcher/dist/src/main"));
         scripts.add(Checkout.root().resolve("yonder"));
         for (Path script : scripts) {
             SCRIPT_VARIABLE.matcher(Files.readString(script)).results().forEach(use -> read.add(use.group(1)));

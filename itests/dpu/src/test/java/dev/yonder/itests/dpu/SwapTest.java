@@ -16,6 +16,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
+import dev.yonder.benchmarks.Leaks;
 import dev.yonder.dpu.CallbackFlag;
 import dev.yonder.dpu.Direction;
 import dev.yonder.dpu.Dpu;
@@ -31,7 +32,6 @@ import dev.yonder.harness.Command;
 import dev.yonder.harness.Job;
 import dev.yonder.harness.Sandbox;
 import dev.yonder.harness.Task;
-import dev.yonder.launcher.bench.Leaks;
 import dev.yonder.launcher.job.JobControl;
 import java.io.IOException;
 import java.lang.foreign.Arena;

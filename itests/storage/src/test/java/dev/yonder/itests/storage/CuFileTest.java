@@ -5,8 +5,8 @@ import static dev.yonder.harness.Failures.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.benchmarks.Leaks;
 import dev.yonder.harness.Bytes;
-import dev.yonder.launcher.bench.Leaks;
 import dev.yonder.storage.Entries;
 import dev.yonder.storage.StorageBuffer;
 import dev.yonder.storage.StorageFile;

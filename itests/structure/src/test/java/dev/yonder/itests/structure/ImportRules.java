@@ -29,10 +29,16 @@ final class ImportRules {
             new Rule("support/control", "api|spi|support/settings", ""),
             new Rule("support/settings", "api|spi", ""),
             new Rule("support/.*", "", ""),
+            new Rule("launcher/embed", "api|spi|support/(control|settings)", "org/apache/felix|org/osgi|org/slf4j"),
+            new Rule("launcher/service", "api|spi|support/(control|settings)|launcher/embed", ""),
             new Rule(
-                    "launcher",
-                    "api|spi|support/(control|settings)",
-                    "org/apache/felix|org/osgi|org/slf4j|picocli|com/google/gson|org/HdrHistogram"));
+                    "launcher/cli",
+                    "api|spi|support/(control|settings)|launcher/(embed|service)",
+                    "org/osgi|picocli|com/google/gson"),
+            new Rule(
+                    "benchmarks",
+                    "api|spi|support/(control|settings)|launcher/(embed|cli)",
+                    "org/osgi|picocli|org/HdrHistogram"));
 
     /** The JDK, and annotations that nothing needs at run time. */
     private static final Pattern FOR_ALL = Pattern.compile(

@@ -49,7 +49,10 @@ final class ImportsTest {
             dpu/soft,         com/lmax/disruptor/RingBuffer
             plugins/rdmo,     dev/yonder/settings/Settings
             support/linux,    dev/yonder/Yonder
-            launcher,         dev/yonder/core/route/OperationRing
+            launcher/embed,   dev/yonder/core/route/OperationRing
+            launcher/embed,   dev/yonder/launcher/job/Launch
+            launcher/service, picocli/CommandLine
+            launcher/cli,     dev/yonder/benchmarks/BenchCommand
             """)
     void shouldCatchAForbiddenClassInAFieldOrInCode(String folder, String used) {
         ClassDesc type = ClassDesc.ofInternalName(used);

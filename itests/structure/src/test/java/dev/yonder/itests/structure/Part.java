@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 /**
  * A module of the product, as it was compiled.
  *
- * @param folder its place below {@code bundles}, as in {@code transport/shm}; or {@code launcher}
+ * @param folder its place below {@code bundles}, as in {@code transport/shm}; or below the root, as in {@code launcher/cli}
  */
 record Part(String folder, List<ClassModel> classes) {
     static final Path BUNDLES = Checkout.root().resolve("bundles");
@@ -33,7 +33,9 @@ record Part(String folder, List<ClassModel> classes) {
         for (String folder : bundleFolders()) {
             parts.add(read(folder, BUNDLES.resolve(folder)));
         }
-        parts.add(read("launcher", Checkout.root().resolve("launcher")));
+        for (String folder : List.of("launcher/embed", "launcher/service", "launcher/cli", "benchmarks")) {
+            parts.add(read(folder, Checkout.root().resolve(folder)));
+        }
         return parts;
     }
 

@@ -1,4 +1,4 @@
-package dev.yonder.launcher.offload;
+package dev.yonder.launcher.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

@@ -1,8 +1,11 @@
-package dev.yonder.launcher.offload;
+package dev.yonder.launcher.cli;
 
 import dev.yonder.control.JobKey;
 import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.launcher.embed.Scratch;
+import dev.yonder.launcher.service.CpuList;
+import dev.yonder.launcher.service.Service;
+import dev.yonder.launcher.service.Workers;
 import dev.yonder.settings.HostPort;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -100,7 +103,7 @@ public final class ServiceCommand implements Callable<Integer> {
 
     private Service listen(InetSocketAddress address, JobKey key, Workers workers) throws IOException {
         try {
-            return new Service(address, key, workers, new Catalogue(folders));
+            return new Service(address, key, workers, folders);
         } catch (IOException e) {
             throw new IOException("cannot listen at " + listen + ": " + e.getMessage(), e);
         }

@@ -1,7 +1,7 @@
-package dev.yonder.launcher.offload;
+package dev.yonder.launcher.cli;
 
 import dev.yonder.control.offload.ServiceClient;
-import dev.yonder.launcher.cli.Listing;
+import dev.yonder.launcher.service.CpuList;
 import dev.yonder.settings.HostPort;
 import java.io.IOException;
 import java.util.Map;

@@ -1,4 +1,4 @@
-package dev.yonder.launcher.offload;
+package dev.yonder.launcher.cli;
 
 import dev.yonder.control.JobKey;
 import dev.yonder.control.offload.ServiceClient;

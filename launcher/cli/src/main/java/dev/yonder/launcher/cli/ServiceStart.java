@@ -1,8 +1,8 @@
-package dev.yonder.launcher.offload;
+package dev.yonder.launcher.cli;
 
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.WorkerSpec;
-import dev.yonder.launcher.cli.SettingOptions;
+import dev.yonder.launcher.service.CpuList;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

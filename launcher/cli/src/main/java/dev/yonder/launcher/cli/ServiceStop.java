@@ -1,4 +1,4 @@
-package dev.yonder.launcher.offload;
+package dev.yonder.launcher.cli;
 
 import java.io.IOException;
 import java.util.concurrent.Callable;

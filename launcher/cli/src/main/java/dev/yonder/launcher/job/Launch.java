@@ -2,11 +2,13 @@ package dev.yonder.launcher.job;
 
 import dev.yonder.control.JobKey;
 import dev.yonder.control.process.Jvm;
-import dev.yonder.launcher.embed.AotCache;
 import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.embed.Placement;
 import dev.yonder.launcher.embed.Scratch;
+import dev.yonder.launcher.jvm.ClassPath;
+import dev.yonder.launcher.jvm.JvmOptions;
+import dev.yonder.launcher.jvm.RankMain;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -28,7 +30,7 @@ public final class Launch {
     private final String name;
     private final List<String> arguments = new ArrayList<>();
     private final List<String> classPath = new ArrayList<>();
-    private final List<String> jvmOptions = new ArrayList<>(jvmOptionsOfEnvironment());
+    private final List<String> jvmOptions = new ArrayList<>(JvmOptions.ofEnvironment());
     final Map<String, String> settings = new LinkedHashMap<>();
     boolean failFast;
 
@@ -43,21 +45,19 @@ public final class Launch {
         this.name = name;
     }
 
-    /** They come first, so that an option given by name overrides them. */
-    private static List<String> jvmOptionsOfEnvironment() {
-        return Stream.of(System.getenv().getOrDefault("YONDER_JVM_OPTIONS", "").split("\\s+", -1))
-                .filter(option -> !option.isEmpty())
-                .toList();
-    }
-
     /** Launches a {@code .java} file, an executable jar or a bundle. */
     public static Launch of(Path program) {
         return new Launch(program, String.valueOf(program.getFileName()).replaceFirst("\\.[^.]*$", ""));
     }
 
-    /** Launches a class of the launcher or of the added class path. Ranks have neither picocli nor Gson. */
+    /** Launches a class of the added class path, or of Yonder's. */
     public static Launch ofClass(String mainClass) {
         return new Launch(null, mainClass);
+    }
+
+    /** Launches a class with the jar that holds it. Ranks do not get that jar's dependencies. */
+    public static Launch of(Class<?> mainClass) {
+        return ofClass(mainClass.getName()).classPath(ClassPath.of(List.of(Installation.jarOf(mainClass))));
     }
 
     public Launch arguments(List<String> more) {
@@ -168,10 +168,10 @@ public final class Launch {
                 : Program.prepare(file, libraries, jvmOptions.contains("--enable-preview"), scratch);
         List<String> command = new ArrayList<>();
         command.add(Jvm.command());
-        command.addAll(jvmOptionsEndingWith(jvmOptions));
+        command.addAll(JvmOptions.endingWith(jvmOptions));
         settings.forEach((key, value) -> command.add("-D" + LaunchSettings.PROPERTY_PREFIX + key + "=" + value));
         if (withLifeline) {
-            command.add("-D" + Lifeline.PROPERTY + "=" + scratch);
+            command.add("-D" + RankMain.LIFELINE_PROPERTY + "=" + scratch);
         }
         command.add("-cp");
         command.add(ClassPath.of(
@@ -180,35 +180,5 @@ public final class Launch {
         command.addAll(program.arguments());
         command.addAll(arguments);
         return command;
-    }
-
-    /** Returns the options that a rank's JVM has when none is given by name. */
-    public static List<String> commonJvmOptions() {
-        return jvmOptionsEndingWith(jvmOptionsOfEnvironment());
-    }
-
-    private static List<String> jvmOptionsEndingWith(List<String> chosen) {
-        List<String> options = new ArrayList<>(Installation.jvmFlags());
-        // Standard output is the program's alone, and a killed JVM leaves no mapped counters file.
-        options.addAll(List.of(
-                "-XX:+DisplayVMOutputToStderr",
-                "-Xlog:disable",
-                "-Xlog:all=warning,cds*=off,aot*=off:stderr",
-                "-XX:-UsePerfData"));
-        // Code that runs only while Felix starts is not worth compiling, and hot code gets there all the same.
-        options.addAll(List.of(
-                "-XX:Tier3InvocationThreshold=1500",
-                "-XX:Tier3MinInvocationThreshold=800",
-                "-XX:Tier3CompileThreshold=12000"));
-        // Ranks leave no core for the optimising compiler, so a method without a long loop must first earn its time
-        // there.
-        // A short loop is then not compiled a second time by itself.
-        options.addAll(List.of(
-                "-XX:Tier4InvocationThreshold=30000",
-                "-XX:Tier4CompileThreshold=50000",
-                "-XX:Tier4BackEdgeThreshold=1000000"));
-        AotCache.optionBeside(chosen).ifPresent(options::add);
-        options.addAll(chosen);
-        return options;
     }
 }

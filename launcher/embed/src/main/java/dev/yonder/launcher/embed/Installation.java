@@ -26,6 +26,11 @@ public final class Installation {
         return SharedBundles.classPath();
     }
 
+    /** Returns the jar or folder that a class was loaded from. */
+    public static Path jarOf(Class<?> type) {
+        return SharedBundles.jarOf(type);
+    }
+
     /** Returns the folder that holds {@code examples} and {@code docs}: the distribution or the checkout. */
     public static Path home() {
         return Path.of(System.getProperty("dev.yonder.home", "")).toAbsolutePath();

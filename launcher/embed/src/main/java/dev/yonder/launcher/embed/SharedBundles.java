@@ -2,17 +2,18 @@ package dev.yonder.launcher.embed;
 
 import dev.yonder.Yonder;
 import dev.yonder.control.JobKey;
+import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.settings.Settings;
 import dev.yonder.spi.Backend;
 import java.io.IOException;
 import java.net.URISyntaxException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.jar.JarInputStream;
-import java.util.stream.Stream;
 import org.apache.felix.framework.Felix;
 import org.osgi.framework.Constants;
 import org.osgi.service.cm.ConfigurationAdmin;
@@ -54,14 +55,17 @@ final class SharedBundles {
     }
 
     static List<Path> classPath() {
-        return Stream.concat(Stream.of(SharedBundles.class, Felix.class), CLASS_OF_ARTIFACT.values().stream())
-                .map(SharedBundles::jarOf)
-                .distinct()
-                .sorted()
-                .toList();
+        List<Class<?>> types = new ArrayList<>(List.of(SharedBundles.class, Felix.class));
+        types.addAll(CLASS_OF_ARTIFACT.values());
+        try {
+            types.add(Class.forName(ServiceRuntime.LOCAL_SERVICE, false, SharedBundles.class.getClassLoader()));
+        } catch (ClassNotFoundException _) {
+            // A program that starts no offload service may leave yonder-launcher-service out.
+        }
+        return types.stream().map(SharedBundles::jarOf).distinct().sorted().toList();
     }
 
-    private static Path jarOf(Class<?> type) {
+    static Path jarOf(Class<?> type) {
         try {
             return Path.of(
                     type.getProtectionDomain().getCodeSource().getLocation().toURI());

@@ -1,9 +1,9 @@
 package dev.yonder.launcher.embed;
-import dev.yonder.settings.Settings;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.management.OnDemand;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;

@@ -1,4 +1,4 @@
-package dev.yonder.launcher.job;
+package dev.yonder.launcher.jvm;
 
 import dev.yonder.launcher.embed.Scratch;
 import java.io.File;

@@ -1,4 +1,4 @@
-package dev.yonder.launcher.job;
+package dev.yonder.launcher.jvm;
 
 import dev.yonder.launcher.embed.Scratch;
 import java.io.BufferedInputStream;
@@ -14,15 +14,13 @@ import org.jspecify.annotations.Nullable;
 
 /** A rank's standard input is a pipe on which its launcher writes nothing. When the pipe closes, the rank ends. */
 final class Lifeline {
-    /** Names the launcher's scratch folder for the job. */
-    static final String PROPERTY = "dev.yonder.lifeline";
 
     private static final int HANGUP_STATUS = 129;
 
     private Lifeline() {}
 
     static void holdIfLaunched() {
-        String jobFolder = System.getProperty(PROPERTY);
+        String jobFolder = System.getProperty(RankMain.LIFELINE_PROPERTY);
         if (jobFolder == null) {
             return;
         }

@@ -1,4 +1,4 @@
-package dev.yonder.launcher.job;
+package dev.yonder.launcher.jvm;
 
 import dev.yonder.launcher.embed.Scratch;
 import java.lang.reflect.Constructor;
@@ -12,6 +12,9 @@ import java.util.stream.Stream;
 
 /** The main class of every launched rank: ties the process to its launcher, then starts the program as java would. */
 public final class RankMain {
+    /** Names the launcher's scratch folder for the job. If it is set, the rank ends when its standard input does. */
+    public static final String LIFELINE_PROPERTY = "dev.yonder.lifeline";
+
     private RankMain() {}
 
     /** Takes the program's main class, and then its arguments. */

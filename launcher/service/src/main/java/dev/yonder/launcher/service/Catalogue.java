@@ -1,4 +1,4 @@
-package dev.yonder.launcher.offload;
+package dev.yonder.launcher.service;
 
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.offload.PluginHeader;

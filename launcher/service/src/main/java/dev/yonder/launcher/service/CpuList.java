@@ -1,4 +1,6 @@
-package dev.yonder.launcher.offload;
+package dev.yonder.launcher.service;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -12,12 +14,12 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Sets of CPUs in the kernel's form, such as {@code 0-3,8}. */
-final class CpuList {
+public final class CpuList {
     private static final Pattern RANGE = Pattern.compile("\\s*(\\d{1,4})\\s*(?:-\\s*(\\d{1,4})\\s*)?");
 
     private CpuList() {}
 
-    static NavigableSet<Integer> parse(String text) {
+    public static NavigableSet<Integer> parse(String text) {
         NavigableSet<Integer> cpus = new TreeSet<>();
         for (String part : text.split(",", -1)) {
             Matcher range = RANGE.matcher(part);
@@ -31,14 +33,14 @@ final class CpuList {
         return cpus;
     }
 
-    static String format(Collection<Integer> cpus) {
+    public static String format(Collection<Integer> cpus) {
         return cpus.stream().sorted().distinct().map(String::valueOf).collect(Collectors.joining(","));
     }
 
     /** Returns those that this process may use. */
-    static NavigableSet<Integer> allowed() throws IOException {
+    public static NavigableSet<Integer> allowed() throws IOException {
         String field = "Cpus_allowed_list:";
-        return Files.readAllLines(Path.of("/proc/self/status"), java.nio.charset.StandardCharsets.ISO_8859_1).stream()
+        return Files.readAllLines(Path.of("/proc/self/status"), ISO_8859_1).stream()
                 .filter(line -> line.startsWith(field))
                 .map(line -> parse(line.substring(field.length())))
                 .findFirst()

@@ -1,9 +1,9 @@
-package dev.yonder.launcher.offload;
+package dev.yonder.launcher.service;
 
 import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.launcher.embed.Installation;
-import dev.yonder.launcher.job.ClassPath;
-import dev.yonder.launcher.job.Launch;
+import dev.yonder.launcher.jvm.ClassPath;
+import dev.yonder.launcher.jvm.JvmOptions;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -11,7 +11,7 @@ import java.util.List;
 public final class LauncherRuntime implements ServiceRuntime {
     @Override
     public List<String> jvmOptions() {
-        List<String> options = new ArrayList<>(Launch.commonJvmOptions());
+        List<String> options = new ArrayList<>(JvmOptions.endingWith(JvmOptions.ofEnvironment()));
         options.add("-cp");
         options.add(ClassPath.of(Installation.classPath()));
         return options;

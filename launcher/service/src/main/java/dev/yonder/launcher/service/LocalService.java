@@ -1,4 +1,4 @@
-package dev.yonder.launcher.offload;
+package dev.yonder.launcher.service;
 
 import dev.yonder.control.JobKey;
 import dev.yonder.control.offload.ServiceRuntime;
@@ -22,8 +22,8 @@ public final class LocalService {
         JobKey key = JobKey.read(folder.resolve(ServiceRuntime.KEY_FILE));
         Workers workers =
                 new Workers(Service.DEFAULT_MAX_WORKERS, CpuList.allowed(), Long.parseLong(arguments[1]), key);
-        try (Service service = new Service(
-                new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), key, workers, new Catalogue(List.of()))) {
+        try (Service service =
+                new Service(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), key, workers, List.of())) {
             System.out.println(ServiceRuntime.REPORT + HostPort.format(service.address()));
             service.awaitUnused(FIRST_CLIENT_WAIT);
             Scratch.delete(folder);

@@ -1,4 +1,4 @@
-package dev.yonder.launcher.offload;
+package dev.yonder.launcher.service;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.control.ControlChannel;
@@ -10,6 +10,7 @@ import dev.yonder.control.offload.WorkerSpec;
 import dev.yonder.settings.Spelling;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -20,8 +21,8 @@ import java.util.stream.Stream;
  * The daemon's side of {@link ServiceClient}. Every connection has proved the key. One that attaches to a worker is then
  * joined to that worker's control port, which so needs no address but loopback. Thread-safe.
  */
-final class Service implements AutoCloseable {
-    static final int DEFAULT_MAX_WORKERS = 64;
+public final class Service implements AutoCloseable {
+    public static final int DEFAULT_MAX_WORKERS = 64;
     private static final Duration PROOF_TIMEOUT = Duration.ofSeconds(30);
 
     private final Workers workers;
@@ -31,18 +32,20 @@ final class Service implements AutoCloseable {
     private boolean used;
     private boolean ending;
 
-    Service(InetSocketAddress address, JobKey key, Workers workers, Catalogue catalogue) throws IOException {
+    /** Starts listening. It offers the shipped plugins and the jars in the folders. */
+    public Service(InetSocketAddress address, JobKey key, Workers workers, List<Path> pluginFolders)
+            throws IOException {
         this.workers = workers;
-        this.catalogue = catalogue;
+        catalogue = new Catalogue(pluginFolders);
         listener = new ControlListener(address, key, PROOF_TIMEOUT, this::serve);
     }
 
-    InetSocketAddress address() {
+    public InetSocketAddress address() {
         return listener.address();
     }
 
     /** Waits until a client has asked it to stop. */
-    synchronized void awaitStop() throws InterruptedException {
+    public synchronized void awaitStop() throws InterruptedException {
         while (!ending) {
             wait();
         }

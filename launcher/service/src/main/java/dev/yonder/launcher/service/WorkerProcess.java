@@ -1,4 +1,4 @@
-package dev.yonder.launcher.offload;
+package dev.yonder.launcher.service;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.control.ControlChannel;

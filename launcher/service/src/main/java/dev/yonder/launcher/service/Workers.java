@@ -1,4 +1,4 @@
-package dev.yonder.launcher.offload;
+package dev.yonder.launcher.service;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.control.JobKey;
@@ -20,7 +20,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** A service's workers and their clients. One that has lost its last client is stopped, unless it is kept. Thread-safe. */
-final class Workers {
+public final class Workers {
     final int limit;
     final SortedSet<Integer> cpus;
     private final JobKey key;
@@ -31,7 +31,7 @@ final class Workers {
     private long nextId;
     private boolean stopped;
 
-    Workers(int limit, SortedSet<Integer> cpus, long firstId, JobKey key) throws IOException {
+    public Workers(int limit, SortedSet<Integer> cpus, long firstId, JobKey key) throws IOException {
         this.limit = limit;
         this.cpus = cpus;
         this.key = key;

@@ -1,5 +1,5 @@
-/** The offload service, which is a plain Java daemon, the main class of its workers, and their commands. */
+/** The offload service, which is a plain Java daemon, and the main class of its workers. */
 @NullMarked
-package dev.yonder.launcher.offload;
+package dev.yonder.launcher.service;
 
 import org.jspecify.annotations.NullMarked;

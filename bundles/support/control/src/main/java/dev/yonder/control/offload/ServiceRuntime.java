@@ -11,7 +11,7 @@ import java.util.Optional;
 /** The launcher's jars, found by {@link java.util.ServiceLoader} where they are on the class path. */
 public interface ServiceRuntime {
     /** The main class of a local service. It takes its folder and its first worker id, and reports its address. */
-    String LOCAL_SERVICE = "dev.yonder.launcher.offload.LocalService";
+    String LOCAL_SERVICE = "dev.yonder.launcher.service.LocalService";
 
     /** The file with the key, in a service's folder. */
     String KEY_FILE = "key";
