@@ -31,9 +31,14 @@ public final class RootMeeting implements Meeting {
     private boolean aborted;
 
     /** Waits until the root's name has an address, since a cluster may start a rank before it publishes the name. */
-    public RootMeeting(Settings settings) throws IOException {
+    public RootMeeting(Settings settings, @Nullable JobKey givenKey) throws IOException {
         this.settings = settings;
-        key = settings.keyFile().isPresent() ? JobKey.read(settings.keyFile().get()) : JobKey.random();
+        if (givenKey != null) {
+            key = givenKey;
+        } else {
+            settings.requireKeyFile();
+            key = settings.keyFile().isPresent() ? JobKey.read(settings.keyFile().get()) : JobKey.random();
+        }
         InetSocketAddress found = settings.size() > 1 ? resolve(settings.root().orElseThrow()) : null;
         if (settings.interfaces().isEmpty()) {
             address = found == null ? InetAddress.getLoopbackAddress() : Interfaces.facing(found);

@@ -3,6 +3,7 @@ package dev.yonder.core.runtime;
 import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
+import dev.yonder.control.JobKey;
 import dev.yonder.control.discovery.Bootstrap;
 import dev.yonder.control.management.ControlCommand;
 import dev.yonder.control.management.Monitor;
@@ -57,6 +58,7 @@ public final class CoreComponent {
     private final BundleContext bundleContext;
     private final Map<String, Object> configuration;
     private final @Nullable OnDemand onDemand;
+    private final @Nullable JobKey givenKey;
     private final Models models;
     private final Map<String, ControlCommand> commands = new ConcurrentHashMap<>();
     private final CompletableFuture<Boolean> joined = new CompletableFuture<>();
@@ -75,7 +77,9 @@ public final class CoreComponent {
     public CoreComponent(
             BundleContext bundleContext,
             Map<String, Object> configuration,
-            @Reference(cardinality = ReferenceCardinality.OPTIONAL) @Nullable OnDemand onDemand) {
+            @Reference(cardinality = ReferenceCardinality.OPTIONAL) @Nullable OnDemand onDemand,
+            @Reference(cardinality = ReferenceCardinality.OPTIONAL) @Nullable JobKey givenKey) {
+        this.givenKey = givenKey;
         this.bundleContext = bundleContext;
         this.configuration = configuration;
         this.onDemand = onDemand;
@@ -123,7 +127,7 @@ public final class CoreComponent {
             throw new IOException(unsupported.get());
         }
         if (settings.bootstrap().isEmpty()) {
-            return new RootMeeting(settings);
+            return new RootMeeting(settings, givenKey);
         }
         String name = settings.bootstrap().get();
         try {

@@ -78,9 +78,16 @@ public final class Settings {
                 direct(),
                 timeout(),
                 grace());
-        if (bootstrap().isEmpty()
-                && size() > 1
-                && (root().isEmpty() || keyFile().isEmpty())) {
+        requireForRendezvous(root().isPresent());
+    }
+
+    /** Throws {@link IllegalArgumentException} if the job needs a key and has no key file. Not called if code gives the key. */
+    public void requireKeyFile() {
+        requireForRendezvous(keyFile().isPresent());
+    }
+
+    private void requireForRendezvous(boolean present) {
+        if (!present && bootstrap().isEmpty() && size() > 1) {
             throw new IllegalArgumentException("a job of " + size() + " ranks needs " + JOB_ROOT + " (YONDER_ROOT) and "
                     + JOB_KEY_FILE + " (YONDER_KEY_FILE)");
         }
