@@ -112,7 +112,7 @@ final class Lease implements Yonder, Owner {
 
     @Override
     public void checkOpen() {
-        if (closed) {
+        if (closed || leases.abandoned) {
             throw new YonderException(ErrorCode.CLOSED, "this Yonder has been closed");
         }
     }
@@ -124,7 +124,7 @@ final class Lease implements Yonder, Owner {
 
     @Override
     public void checkServing() {
-        if (!serving) {
+        if (!serving || leases.abandoned) {
             checkOpen();
         }
     }
@@ -147,12 +147,22 @@ final class Lease implements Yonder, Owner {
 
     @Override
     public void close() {
+        if (leases.abandoned) {
+            return;
+        }
         Runnable free = Awaited.marked(() -> free(true));
         if (Awaited.isCaller()) {
             boolean _ = closing.tryRun(free);
         } else {
             closing.run(free);
         }
+    }
+
+    @Override
+    public void abandon() {
+        leases.abandoned = true;
+        leases.node.stop();
+        leases.leave();
     }
 
     /** The framework's close. It waits neither for other ranks' programs nor for another close, and logs what was lost. */
@@ -170,6 +180,12 @@ final class Lease implements Yonder, Owner {
             closed = true;
         }
         List<YonderException> losses = new ArrayList<>();
+        if (leases.abandoned) {
+            serving = false;
+            forEachResource(Resource::release, losses);
+            arenas.forEach(arena -> attempt(arena::close, losses));
+            return;
+        }
         forEachResource(Resource::quiesce, losses);
         boolean leaving = leases.endIfLeaving(byProgram);
         try {

@@ -12,6 +12,7 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
     final Node.Joined joined;
     final Models models;
     final Node node;
+    volatile boolean abandoned;
     private int open;
     private boolean left;
     private volatile @Nullable ServiceRegistration<Yonder> published;
