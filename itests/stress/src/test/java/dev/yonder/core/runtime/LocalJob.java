@@ -65,7 +65,7 @@ public final class LocalJob {
 
     private static Yonder join(Map<String, String> settings, List<Transport> transports) {
         try {
-            Node node = new Node(new RootMeeting(new Settings(settings)), _ -> Optional.empty());
+            Node node = new Node(new RootMeeting(new Settings(settings), null), _ -> Optional.empty());
             transports.forEach(transport -> node.backends.add(transport, -1));
             Models models = new Models(_ -> {});
             models.add(new WindowService());
