@@ -7,16 +7,17 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.ServiceLoader;
+import java.util.function.Consumer;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 import org.osgi.annotation.versioning.ConsumerType;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * A lease on this process's place in a job.
+ * A lease on a member of a job.
  *
- * <p>A plain program gets one from {@link #join()}; a bundle gets one as an OSGi service. Closing a lease frees only
- * what was made through it.
+ * <p>A plain program gets one from {@link #join()}, {@link Builder#start()} or {@link Builder#run}; a bundle gets one
+ * as an OSGi service. Closing a lease frees only what was made through it.
  */
 @ProviderType
 public interface Yonder extends AutoCloseable {
@@ -24,15 +25,15 @@ public interface Yonder extends AutoCloseable {
      * Joins the job that the environment names, or starts a job of one rank, and waits for every rank to join.
      *
      * @return a new lease, for the caller to close
-     * @throws YonderException {@code INVALID_ARGUMENT} for a bad setting; {@code NO_BACKEND} without the launcher on
-     *     the class path; {@code CLOSED} if this process has left a job of several ranks
+     * @throws YonderException {@code INVALID_ARGUMENT} for a bad setting, or one that conflicts with the running
+     *     job's; {@code NO_BACKEND} without the launcher on the class path; {@code CLOSED} if this process has left a job of several ranks
      */
     static Yonder join() {
         return builder().join();
     }
 
     /**
-     * Starts a join whose settings are given in code.
+     * Returns a builder, for settings given in code and for several members in one JVM.
      *
      * @return a builder with no settings
      */
@@ -79,6 +80,13 @@ public interface Yonder extends AutoCloseable {
     @Override
     void close();
 
+    /**
+     * Stops this member at once, as in a crash. It waits for no peer and finishes no operation, and its peers get
+     * {@code PEER_FAILED}. All leases of the member end: their calls throw {@code CLOSED}, and {@link #close()} does
+     * nothing. Any thread may call it, also to end a close that waits for peers. On a closed lease it does nothing.
+     */
+    void abandon();
+
     /** Another framework's allgather, by which ranks find each other. */
     @FunctionalInterface
     @ConsumerType
@@ -93,10 +101,13 @@ public interface Yonder extends AutoCloseable {
         List<byte[]> exchange(byte[] mine) throws Exception;
     }
 
-    /** Collects settings for {@link #join()}. Not thread-safe. */
+    /** Collects settings for {@link #join()}, {@link #start()} and {@link #run}, and can be reused. Not thread-safe. */
     final class Builder {
+        private static final int MIN_KEY_BYTES = 16;
+
         private final Map<String, String> settings = new LinkedHashMap<>();
 
+        private byte @Nullable [] secret;
         private @Nullable Allgather allgather;
 
         private Builder() {}
@@ -114,11 +125,28 @@ public interface Yonder extends AutoCloseable {
         }
 
         /**
-         * Joins as this rank of a job whose ranks meet through the allgather, with no root address or key file. It is
-         * used only until {@link #join()} returns, and not at all if another lease is open. It decides how long to
-         * wait.
+         * Gives the job's key, in place of a key file. The bytes of a key file give the same key as that file. With an
+         * allgather or PMIx neither is used, since rank 0 then makes a key and sends it.
          *
-         * @param rank this process's rank, from 0
+         * @param secret 16 bytes or more, which are copied
+         * @return this builder
+         * @throws YonderException {@code INVALID_ARGUMENT} if there are fewer
+         */
+        public Builder key(byte[] secret) {
+            if (Objects.requireNonNull(secret, "secret").length < MIN_KEY_BYTES) {
+                throw new YonderException(
+                        ErrorCode.INVALID_ARGUMENT,
+                        "a key needs " + MIN_KEY_BYTES + " bytes or more, but this one has " + secret.length);
+            }
+            this.secret = secret.clone();
+            return this;
+        }
+
+        /**
+         * Joins as this rank of a job whose ranks exchange addresses through the allgather, with no root address or key.
+         * It is called only until {@link #join()} or {@link #start()} returns, and it decides how long to wait.
+         *
+         * @param rank this member's rank, from 0
          * @param size the number of ranks
          * @param exchange the other framework's allgather
          * @return this builder
@@ -128,21 +156,64 @@ public interface Yonder extends AutoCloseable {
             return set("job.rank", Integer.toString(rank)).set("job.size", Integer.toString(size));
         }
 
-        /**
-         * Joins as {@link Yonder#join()} does. While another lease is open, the settings must agree with that lease's.
+    /**
+         * Joins as {@link Yonder#join()} does. While another lease from a join is open, this returns a lease on the same
+         * member. Each setting must then equal the value in effect, and a key or an allgather must be that member's.
          *
          * @return a new lease, for the caller to close
-         * @throws YonderException {@code INVALID_ARGUMENT} for a bad setting; {@code NO_BACKEND} without the launcher
-         *     on the class path; {@code CLOSED} if this process has left a job of several ranks
+         * @throws YonderException {@code INVALID_ARGUMENT} for a bad or conflicting setting, or for both a key and
+         *     {@code job.keyFile}; {@code NO_BACKEND} without the launcher on the class path; {@code CLOSED} if this
+         *     process has left a job of several ranks
          */
         public Yonder join() {
+            return joiner().join(Map.copyOf(settings), secret, allgather);
+        }
+
+        /**
+         * Starts a new member with its own OSGi framework, independent of any other in this JVM. It takes no {@code job.}
+         * setting from the environment or the system properties. So it is a job of one rank, unless this builder names
+         * a larger job; then this waits for every rank to join.
+         *
+         * @return the member's only lease. Closing it stops the member
+         * @throws YonderException {@code INVALID_ARGUMENT} for a bad setting, or for both a key and {@code job.keyFile};
+         *     {@code NO_BACKEND} without the launcher on the class path
+         */
+        public Yonder start() {
+            return joiner().start(Map.copyOf(settings), secret, allgather);
+        }
+
+        /**
+         * Runs a job in this JVM, and waits until it has ended. Each rank is a member as from {@link #start()}, with a
+         * thread of its own. The function is called on each thread once all members have started. When it returns its
+         * lease is closed. When it throws its member is abandoned, so the other ranks get {@code PEER_FAILED}.
+         *
+         * <p>The first failure is thrown as it is, with the others suppressed. {@code PEER_FAILED} and
+         * {@code COLLECTIVE_MISMATCH} count as later than any other failure, since another rank's exception causes them.
+         *
+         * <p>An interrupt abandons every member, interrupts the ranks' threads and waits for them. A second interrupt
+         * ends that wait.
+         *
+         * @param size the number of ranks, from 1 to 256
+         * @param rank the program of each rank. It may close or abandon its lease
+         * @throws YonderException {@code INVALID_ARGUMENT} for a bad size or setting, an allgather, or a setting that
+         *     places a rank, such as {@code job.rank}; {@code INTERRUPTED}; or what starting or closing a member throws
+         */
+        public void run(int size, Consumer<Yonder> rank) {
+            Objects.requireNonNull(rank, "rank");
+            if (allgather != null) {
+                throw new YonderException(
+                        ErrorCode.INVALID_ARGUMENT, "run() starts all the ranks itself, and takes no allgather");
+            }
+            joiner().run(Map.copyOf(settings), secret, size, rank);
+        }
+
+        private static Joiner joiner() {
             return ServiceLoader.load(Joiner.class, Yonder.class.getClassLoader())
                     .findFirst()
                     .orElseThrow(
                             () -> new YonderException(
                                     ErrorCode.NO_BACKEND,
-                                    "Yonder.join() needs dev.yonder:yonder-launcher on the class path; in an OSGi container, use the Yonder service"))
-                    .join(Map.copyOf(settings), allgather);
+                                    "Yonder.join() needs dev.yonder:yonder-launcher on the class path; in an OSGi container, use the Yonder service"));
         }
     }
 }

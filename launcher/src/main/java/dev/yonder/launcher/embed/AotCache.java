@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 /** The classes of a rank, as {@code lib/archive-classes} has saved them. {@code bin/yonder} has the same rules for its own. */
 public final class AotCache {
     /** A JVM does not start with both one of these and a cache. A file of options could hold one. */
-    private static final Pattern RIVAL =
+    private static final Pattern CONFLICTING_OPTION =
             Pattern.compile("-XX:\\S*(AOT|Archive|ClassList|OptionsFile)|-Xshare|(^|\\s)@");
 
     private AotCache() {}
@@ -23,7 +23,7 @@ public final class AotCache {
         Stream<String> inherited = Stream.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
                 .map(System::getenv)
                 .filter(Objects::nonNull);
-        if (Stream.concat(others.stream(), inherited).anyMatch(RIVAL.asPredicate())) {
+        if (Stream.concat(others.stream(), inherited).anyMatch(CONFLICTING_OPTION.asPredicate())) {
             return Optional.empty();
         }
         List<Path> jars = Installation.classPath();

@@ -22,7 +22,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Lets the core meet through a program's allgather, which runs on the program's thread, inside {@link #serveUntil}. */
+/** Does the wire-up through a program's allgather, which runs on the program's thread, inside {@link #serveUntil}. */
 final class CallerBootstrap implements Bootstrap {
     private static final int MAX_TEXT_BYTES = 1 << 20;
 
@@ -34,7 +34,7 @@ final class CallerBootstrap implements Bootstrap {
         this.allgather = allgather;
     }
 
-    /** Makes the core's calls on this thread, until the join has ended either way. */
+    /** Makes the core's calls on this thread, until the join has succeeded or failed. */
     void serveUntil(CompletableFuture<?> joined) throws InterruptedException {
         var _ = joined.whenComplete((_, _) -> calls.add(() -> {}));
         while (!joined.isDone()) {

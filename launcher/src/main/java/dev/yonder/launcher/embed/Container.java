@@ -2,6 +2,7 @@ package dev.yonder.launcher.embed;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.control.JobKey;
 import dev.yonder.control.discovery.Bootstrap;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.control.management.OnDemand;
@@ -28,7 +29,7 @@ import org.osgi.framework.launch.Framework;
 import org.osgi.service.cm.ConfigurationAdmin;
 import org.osgi.service.component.runtime.ServiceComponentRuntime;
 
-/** An embedded Felix that runs Yonder's bundles as one rank. */
+/** An embedded Felix that runs Yonder's bundles as one member. */
 public final class Container implements AutoCloseable {
     private static final String DEPLOY_PID = "dev.yonder.deploy";
     private static final long STOP_TIMEOUT_MS = 60_000;
@@ -36,12 +37,20 @@ public final class Container implements AutoCloseable {
     private final LaunchSettings settings;
     private final Path scratch;
     private final Framework framework;
+    private final StderrLogging.Source logSource;
     private volatile @Nullable ShippedBundles bundles;
 
     private Container(LaunchSettings settings) throws IOException {
         this.settings = settings;
         scratch = Scratch.newFolder();
-        framework = new Felix(FelixConfiguration.of(settings, scratch));
+        try {
+            Placement.mark(scratch, settings.isStandalone());
+            framework = new Felix(FelixConfiguration.of(settings, scratch));
+        } catch (IOException | RuntimeException e) {
+            Scratch.delete(scratch);
+            throw e;
+        }
+        logSource = StderrLogging.sourceFor(framework, settings);
     }
 
     /** Starts all the bundles and waits until the rank has joined its job. Throws {@link YonderException} if it cannot. */
@@ -61,7 +70,7 @@ public final class Container implements AutoCloseable {
                     "start this program with 'yonder run', or add these flags to the java command: "
                             + String.join(" ", Installation.jvmFlags()));
         }
-        StderrLogging.useUnlessProvided(settings);
+        StderrLogging.useUnlessProvided();
         Container container;
         try {
             container = new Container(settings);
@@ -76,7 +85,7 @@ public final class Container implements AutoCloseable {
                 caller.serveUntil(joined);
             }
             joined.get();
-            StderrLogging.noteRank(container.service(Monitor.class).rank());
+            container.logSource.setRank(container.service(Monitor.class).rank());
             container.watchDeployFolder();
             return container;
         } catch (ExecutionException | InterruptedException | BundleException | RuntimeException e) {
@@ -99,6 +108,7 @@ public final class Container implements AutoCloseable {
         shipped.startConfigAdmin();
         configure();
         context().registerService(OnDemand.class, shipped, null);
+        settings.key().ifPresent(key -> context().registerService(JobKey.class, key, null));
         // What the deploy folder holds may need any bundle.
         shipped.startCore(!onDemand || settings.deployDir().isPresent());
         ServiceReference<?>[] joining =
@@ -133,7 +143,7 @@ public final class Container implements AutoCloseable {
         return framework.getBundleContext();
     }
 
-    /** Returns a service that is there for as long as the rank is. */
+    /** Returns a service that stays registered until the member stops. */
     public <T> T service(Class<T> type) {
         return context().getService(reference(type));
     }
@@ -165,7 +175,7 @@ public final class Container implements AutoCloseable {
                 ? Objects.requireNonNullElse(thrown.getCause(), thrown)
                 : thrown;
         if (cause instanceof YonderException refusal) {
-            // Made anew, for the caller's stack trace.
+            // A new exception, so that it has the caller's stack trace.
             return new YonderException(
                     refusal.code(),
                     String.valueOf(refusal.getMessage()),

@@ -13,7 +13,7 @@ import org.xml.sax.Attributes;
 import org.xml.sax.SAXException;
 import org.xml.sax.helpers.DefaultHandler;
 
-/** Reads the Karaf feature files and the bundles that travel in this jar. Bundles go by their Maven artifact names. */
+/** Reads the Karaf feature files and the bundles that are packed in this jar. Bundles are named by their Maven artifact names. */
 final class Features {
     private Features() {}
 
@@ -25,7 +25,7 @@ final class Features {
                 .toList();
     }
 
-    /** Returns, by feature, the bundles that stand in for what Karaf has of its own. */
+    /** Returns, by feature, the bundles that replace Karaf's built-in ones. */
     static Map<String, List<String>> platform() throws IOException {
         return read("platform.xml");
     }

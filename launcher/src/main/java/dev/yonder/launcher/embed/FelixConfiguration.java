@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 import org.osgi.framework.Constants;
 import org.slf4j.LoggerFactory;
 
-/** The properties of a framework that is a guest: it leaves the program's streams, URL handlers and folder alone. */
+/** The properties of an embedded framework, which does not touch the program's streams, URL handlers or working folder. */
 final class FelixConfiguration {
     private FelixConfiguration() {}
 
@@ -59,7 +59,7 @@ final class FelixConfiguration {
         return clauses.toString();
     }
 
-    /** Felix would print to standard output. What it logs, it also throws to whoever asked, so this is only detail. */
+    /** Felix would print to standard output. It also throws each error that it logs, so the log is at debug level. */
     private static final class Slf4jLogger extends Logger {
         @Override
         protected void doLog(int level, String message, @Nullable Throwable thrown) {

@@ -1,5 +1,6 @@
 package dev.yonder.launcher.embed;
 
+import dev.yonder.control.JobKey;
 import dev.yonder.settings.Settings;
 import dev.yonder.settings.Spelling;
 import java.io.IOException;
@@ -11,6 +12,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.event.Level;
 
 /** A plain program's settings: where they come from, and the ones that the launcher itself reads. */
@@ -40,11 +42,29 @@ public final class LaunchSettings {
 
     private final Map<String, String> values = new TreeMap<>();
     private final Settings core;
+    private final @Nullable JobKey key;
+    private final Map<String, String> inheritedAtStart;
+    private final boolean standalone;
 
     /** Checks the values, and throws {@link IllegalArgumentException} with one line that names the first bad one. */
     public LaunchSettings(Map<String, String> given) {
-        given.forEach((key, value) -> values.put(key, value.strip()));
+        this(Map.of(), given, null, false);
+    }
+
+    private LaunchSettings(
+            Map<String, String> inherited, Map<String, String> given, @Nullable JobKey key, boolean standalone) {
+        this.key = key;
+        this.standalone = standalone;
+        inheritedAtStart = inherited;
+        inherited.forEach((name, value) -> values.put(name, value.strip()));
+        given.forEach((name, value) -> values.put(name, value.strip()));
+        if (key != null) {
+            values.remove(Settings.JOB_KEY_FILE);
+        }
         core = new Settings(values);
+        if (key == null) {
+            core.requireKeyFile();
+        }
         Level _ = logLevel();
         core.get(TRANSPORT_ONLY).ifPresent(LaunchSettings::checkTransport);
         deployDir().filter(folder -> !Files.isDirectory(folder)).ifPresent(folder -> {
@@ -54,8 +74,36 @@ public final class LaunchSettings {
 
     /** Lays the given settings over the system properties, and those over the environment. A size given in any of them wins over PMIx. */
     public static LaunchSettings ofProcess(Map<String, String> given) {
-        Map<String, String> values = new TreeMap<>();
+        return ofProcess(given, null);
+    }
+
+    /** As {@link #ofProcess(Map)}. The key replaces any key file. */
+    static LaunchSettings ofProcess(Map<String, String> given, @Nullable JobKey key) {
         Map<String, String> environment = Placement.environment();
+        Map<String, String> inherited = inherited(environment);
+        if (environment.containsKey("PMIX_NAMESPACE")
+                && environment.containsKey("PMIX_RANK")
+                && !inherited.containsKey(Settings.JOB_SIZE)
+                && !given.containsKey(Settings.JOB_SIZE)) {
+            inherited.putIfAbsent(Settings.JOB_BOOTSTRAP, Settings.BOOTSTRAP_PMIX);
+        }
+        return new LaunchSettings(inherited, given, key, false);
+    }
+
+    /** As {@link #ofProcess(Map, JobKey)}, for a standalone member: one that inherits no {@code job.} setting. */
+    static LaunchSettings standalone(Map<String, String> given, @Nullable JobKey key) {
+        Map<String, String> inherited = inherited(System.getenv());
+        inherited.keySet().removeIf(name -> Settings.trim(name).startsWith("job."));
+        return new LaunchSettings(inherited, given, key, true);
+    }
+
+    /** Returns the settings that the system properties and the environment give now. */
+    static Map<String, String> inherited() {
+        return inherited(Placement.environment());
+    }
+
+    private static Map<String, String> inherited(Map<String, String> environment) {
+        Map<String, String> values = new TreeMap<>();
         for (Map<String, String> variables : List.of(VARIABLES, HOST_VARIABLES)) {
             variables.forEach((key, variable) -> {
                 String value = environment.get(variable);
@@ -69,13 +117,7 @@ public final class LaunchSettings {
                 values.put(name.substring(PROPERTY_PREFIX.length()), System.getProperty(name, ""));
             }
         }
-        values.putAll(given);
-        if (environment.containsKey("PMIX_NAMESPACE")
-                && environment.containsKey("PMIX_RANK")
-                && !values.containsKey(Settings.JOB_SIZE)) {
-            values.putIfAbsent(Settings.JOB_BOOTSTRAP, Settings.BOOTSTRAP_PMIX);
-        }
-        return new LaunchSettings(values);
+        return values;
     }
 
     public Settings core() {
@@ -84,6 +126,20 @@ public final class LaunchSettings {
 
     Map<String, String> values() {
         return values;
+    }
+
+    /** Returns what the system properties and the environment gave when these settings were made. */
+    Map<String, String> inheritedAtStart() {
+        return inheritedAtStart;
+    }
+
+    /** Returns the key that the program gave in code. It is never among the {@link #values}. */
+    Optional<JobKey> key() {
+        return Optional.ofNullable(key);
+    }
+
+    boolean isStandalone() {
+        return standalone;
     }
 
     /** Says whether a bundle is a transport that these settings leave stopped. */

@@ -3,6 +3,7 @@ package dev.yonder.launcher.embed;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.control.discovery.RankRecord;
+import dev.yonder.control.process.ProcessId;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.nio.charset.Charset;
@@ -24,7 +25,7 @@ import java.util.stream.Stream;
  * environment, so it is looked for among the ancestors.
  */
 public final class Placement {
-    /** The variable that tells a launched rank's descendants which places are taken. */
+    /** The variable that lists the taken places for a launched rank's descendants. */
     public static final String TAKEN_VARIABLE = "YONDER_TAKEN";
 
     /** The system property that a launched rank reads instead, and that no child inherits. */
@@ -37,7 +38,16 @@ public final class Placement {
             List.of("PMIX_NAMESPACE", "PMIX_RANK"),
             List.of("SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID", "PMI_SIZE", "PMI_RANK", "OMPI_COMM_WORLD_SIZE"));
 
+    // Empty files in a member's scratch folder, which say whether it took its place from the environment.
+    private static final String JOINED_MARKER = "joined";
+    private static final String STANDALONE_MARKER = "standalone";
+
     private Placement() {}
+
+    /** Records, for this process's descendants, whether a member uses the environment's place. */
+    static void mark(Path scratch, boolean standalone) throws IOException {
+        Files.createFile(scratch.resolve(standalone ? STANDALONE_MARKER : JOINED_MARKER));
+    }
 
     /** Returns this process's environment without the places that another process holds. */
     public static Map<String, String> environment() {
@@ -63,7 +73,7 @@ public final class Placement {
         return places.toString();
     }
 
-    /** Returns the value of {@link #TAKEN_PROPERTY} for a rank that this process turns into. */
+    /** Returns the value of {@link #TAKEN_PROPERTY} for the rank that replaces this process. */
     public static String takenByOthers() {
         String given = System.getProperty(TAKEN_PROPERTY);
         if (given != null) {
@@ -88,7 +98,9 @@ public final class Placement {
         try {
             Set<Long> ranks = new HashSet<>();
             for (RankRecord rank : RankRecord.running()) {
-                ranks.add(rank.process().pid());
+                if (!hasOnlyStandaloneMembers(rank.process())) {
+                    ranks.add(rank.process().pid());
+                }
             }
             Optional<ProcessHandle> ancestor = ProcessHandle.current().parent();
             while (ancestor.isPresent() && !ranks.contains(ancestor.get().pid())) {
@@ -99,6 +111,13 @@ public final class Placement {
             // The ancestor has just ended, or the runtime folder is unusable, which joining reports.
             return "";
         }
+    }
+
+    /** A rank in an OSGi container has neither marker. */
+    private static boolean hasOnlyStandaloneMembers(ProcessId process) throws IOException {
+        List<Path> entries = Scratch.entriesOf(process);
+        return entries.stream().anyMatch(folder -> Files.exists(folder.resolve(STANDALONE_MARKER)))
+                && entries.stream().noneMatch(folder -> Files.exists(folder.resolve(JOINED_MARKER)));
     }
 
     private static Map<String, String> environmentOf(ProcessHandle process) throws IOException {

@@ -11,24 +11,28 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Private folders in the {@link RuntimeDirectory}. Each is named after its process, and goes when that exits or, after a
- * kill, when another process next looks. Thread-safe.
+ * Private folders in the {@link RuntimeDirectory}. Each is named after its process, and is deleted when that exits or,
+ * after a kill, by the next {@link #prune}. Thread-safe.
  */
 public final class Scratch {
     private static final Pattern NAME = Pattern.compile("([^.]+\\.\\d{1,18}\\.\\d{1,18})-\\d+\\.d");
-    private static final AtomicBoolean HOOKED = new AtomicBoolean();
+    private static final AtomicBoolean HOOK_ADDED = new AtomicBoolean();
+
+    private static final AtomicLong LAST_NUMBER = new AtomicLong();
 
     private Scratch() {}
 
     public static Path newFolder() throws IOException {
         prune();
         deleteOwnAtExit();
-        return Files.createDirectory(
-                RuntimeDirectory.get().resolve(ProcessId.current() + "-" + System.nanoTime() + ".d"));
+        // The clock keeps names apart across an exec, and the counter across threads.
+        long number = LAST_NUMBER.updateAndGet(last -> Math.max(last + 1, System.nanoTime()));
+        return Files.createDirectory(RuntimeDirectory.get().resolve(ProcessId.current() + "-" + number + ".d"));
     }
 
     /** Deletes what ended processes have left, and returns the folders of those that run. */
@@ -50,7 +54,7 @@ public final class Scratch {
     }
 
     public static void deleteOwnAtExit() {
-        if (!HOOKED.getAndSet(true)) {
+        if (!HOOK_ADDED.getAndSet(true)) {
             Runtime.getRuntime().addShutdownHook(new Thread(Scratch::deleteOwn, "yonder-cleanup"));
         }
     }
@@ -58,13 +62,18 @@ public final class Scratch {
     /** Deletes this process's folders, and the record of a rank that did not close. */
     public static void deleteOwn() {
         try {
-            String prefix = ProcessId.current() + "-";
-            list(RuntimeDirectory.get()).stream()
-                    .filter(entry -> String.valueOf(entry.getFileName()).startsWith(prefix))
-                    .forEach(Scratch::delete);
+            entriesOf(ProcessId.current()).forEach(Scratch::delete);
         } catch (IOException _) {
-            // The next prune takes what is left.
+            // The next prune deletes what is left.
         }
+    }
+
+    /** Returns a process's folders and rank records. */
+    static List<Path> entriesOf(ProcessId process) throws IOException {
+        String prefix = process + "-";
+        return list(RuntimeDirectory.get()).stream()
+                .filter(entry -> String.valueOf(entry.getFileName()).startsWith(prefix))
+                .toList();
     }
 
     /** Deletes a tree as far as it can, following no link. Other processes may be deleting it too. */
@@ -75,7 +84,7 @@ public final class Scratch {
             }
             Files.deleteIfExists(tree);
         } catch (IOException _) {
-            // The next prune takes what is left.
+            // The next prune deletes what is left.
         }
     }
 

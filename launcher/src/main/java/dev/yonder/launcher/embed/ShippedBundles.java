@@ -1,9 +1,10 @@
 package dev.yonder.launcher.embed;
-import dev.yonder.settings.Settings;
+
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.management.OnDemand;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
@@ -20,7 +21,7 @@ import org.osgi.framework.BundleContext;
 import org.osgi.framework.BundleException;
 
 /**
- * Installs and starts the bundles that travel in this jar. What joining and windows do not need waits for its first use,
+ * Installs and starts the bundles that are packed in this jar. What joining and windows do not need waits for its first use,
  * since it would take a third of a rank's start. No bundle is kept here, so that a swap can free it. Thread-safe.
  */
 final class ShippedBundles implements OnDemand {
@@ -42,7 +43,7 @@ final class ShippedBundles implements OnDemand {
         this.settings = settings;
     }
 
-    /** Runs a step that starts bundles. Threads inherit from their maker, so none of the framework's keeps the JVM alive. */
+    /** Runs a step that starts bundles. New threads inherit the daemon flag, so the framework does not keep the JVM alive. */
     static <T extends @Nullable Object> T onBootThread(Callable<T> step) {
         CompletableFuture<T> ended = new CompletableFuture<>();
         Thread thread = Thread.ofPlatform().daemon().name("yonder-boot").unstarted(() -> {
@@ -52,7 +53,7 @@ final class ShippedBundles implements OnDemand {
                 ended.completeExceptionally(e);
             }
         });
-        // The caller's could be a plugin's.
+        // The caller's context class loader could be a plugin's.
         thread.setContextClassLoader(ShippedBundles.class.getClassLoader());
         thread.start();
         return ended.join();
@@ -110,21 +111,21 @@ final class ShippedBundles implements OnDemand {
         }
     }
 
-    /** Whoever finds a service finds its backends too, and whoever finds the console finds everything. */
+    /** Starts backends before their services, and the console last. */
     private void startWaiting(List<String> artifacts) throws IOException, BundleException {
         install(artifacts);
         if (artifacts.contains(CONSOLE)) {
-            // The console starts the shell when somebody asks for one.
+            // The console starts the shell on first use.
             install(platformFeature("shell"));
         }
         start(install(artifacts.stream()
                 .filter(artifact -> !settings.leavesStopped(artifact))
-                .sorted((one, other) -> turnOf(one) - turnOf(other))
+                .sorted((one, other) -> startOrder(one) - startOrder(other))
                 .toList()));
         waiting.removeAll(artifacts);
     }
 
-    private static int turnOf(String artifact) {
+    private static int startOrder(String artifact) {
         return artifact.equals(CONSOLE) ? 2 : artifact.startsWith("yonder-services-") ? 1 : 0;
     }
 

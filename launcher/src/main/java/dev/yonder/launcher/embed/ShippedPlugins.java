@@ -6,7 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 
-/** The worker plugins that travel in this jar. */
+/** The worker plugins that are packed in this jar. */
 public final class ShippedPlugins {
     private ShippedPlugins() {}
 

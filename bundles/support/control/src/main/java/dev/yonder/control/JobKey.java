@@ -88,6 +88,15 @@ public final class JobKey {
         return new JobKey(secret);
     }
 
+    /**
+     * Makes the key that a file with these bytes holds. If that would be too short, as when random bytes start with white
+     * space, every byte counts. The caller checks the length.
+     */
+    public static JobKey of(byte[] bytes) {
+        byte[] secret = withoutLayout(bytes);
+        return new JobKey(secret.length < MIN_BYTES ? bytes.clone() : secret);
+    }
+
     /** The bytes are decoded only to measure the white space around them, and are never replaced by that text. */
     private static byte[] withoutLayout(byte[] bytes) {
         String text = new String(bytes, UTF_8);
