@@ -13,4 +13,23 @@
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId></dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <!-- bnd would keep the last build's copy of the codec, however old. -->
+        <artifactId>maven-clean-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>initialize</phase>
+            <goals><goal>clean</goal></goals>
+            <configuration>
+              <excludeDefaultDirectories>true</excludeDefaultDirectories>
+              <filesets><fileset><directory>${project.build.outputDirectory}/dev/yonder/offload</directory></fileset></filesets>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -1,4 +1,5 @@
 package dev.yonder.offload.internal;
+import dev.yonder.internal.WireCodes;
 
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
@@ -8,12 +9,15 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * One member's part in a collective of {@code collectives}.
+ * A command to the plugin {@code collectives}: one member's call of a collective.
  *
- * @param source its bytes; in a broadcast, the one buffer
- * @param parts for {@link Kind#ALLTOALLV}, the length of what it sends to each member, and then of what it takes from each
+ * <pre>
+ * kind (1)  type (1)  op (1)  root (8)  source (20)  destination (20)  parts (8 each)
+ * </pre>
+ *
+ * @param source the member's data; in a broadcast, the one buffer
+ * @param parts for {@link Kind#ALLTOALLV}, the length sent to each member, and then the length received from each
  */
-@SuppressWarnings("EnumOrdinal") // Constants are only ever added at the end.
 public record CollectiveCall(
         Kind kind,
         DataType type,
@@ -22,20 +26,19 @@ public record CollectiveCall(
         BufferRange source,
         BufferRange destination,
         List<Long> parts) {
-    /** Which collective. */
-    public enum Kind {
-        ALLREDUCE,
-        ALLGATHER,
-        BROADCAST,
-        ALLTOALL,
-        ALLTOALLV
-    }
+    private static final WireCodes.Table<Kind> KINDS = new WireCodes.Table<>(Kind.values(), kind -> kind.code);
 
-    public static CollectiveCall read(ByteBuffer from) {
+    public enum Kind { ALLREDUCE(0), ALLGATHER(1), BROADCAST(2), ALLTOALL(3), ALLTOALLV(4);
+
+    private final int code;
+
+    Kind(int code) { this.code = code; } }
+
+    public static CollectiveCall decode(ByteBuffer from) {
         return new CollectiveCall(
-                Kind.values()[from.get()],
-                DataType.values()[from.get()],
-                ReduceOp.values()[from.get()],
+                KINDS.get(from.get(), "collective"),
+                WireCodes.dataType(from.get()),
+                WireCodes.reduceOp(from.get()),
                 from.getLong(),
                 BufferRange.read(from),
                 BufferRange.read(from),
@@ -46,16 +49,16 @@ public record CollectiveCall(
 
     public byte[] encode() {
         ByteBuffer to = ByteBuffer.allocate(3 + Long.BYTES * (1 + parts.size()) + 2 * BufferRange.BYTES)
-                .put((byte) kind.ordinal())
-                .put((byte) type.ordinal())
-                .put((byte) op.ordinal())
+                .put((byte) kind.code)
+                .put((byte) WireCodes.of(type))
+                .put((byte) WireCodes.of(op))
                 .putLong(root);
         destination.write(source.write(to));
         parts.forEach(to::putLong);
         return to.array();
     }
 
-    /** Says all that the members must agree on. */
+    /** Describes the arguments that the members must agree on. */
     public String signature() {
         return switch (kind) {
             case ALLREDUCE -> "allreduce of %d bytes of %s by %s".formatted(source.byteSize(), type, op);

@@ -44,8 +44,8 @@ final class Arguments {
         return range(domain, segment, what);
     }
 
-    /** Returns the length of data that travels inside a command, once it is known to be readable and to fit. */
-    static int inlineLength(MemorySegment data, int limit) {
+    /** Throws unless the calling thread can read data that is to be copied into a command, and it is within the limit. */
+    static void checkInline(MemorySegment data, int limit) {
         if (!data.scope().isAlive()) {
             throw new YonderException(ErrorCode.CLOSED, "the buffer's arena has been closed");
         }
@@ -57,14 +57,9 @@ final class Arguments {
                     ErrorCode.LIMIT_EXCEEDED,
                     data.byteSize() + " bytes are past the limit of " + limit + " for data inside a command");
         }
-        return (int) data.byteSize();
+        
     }
 
-    static void copy(MemorySegment data, ByteBuffer to) {
-        int length = (int) data.byteSize();
-        MemorySegment.copy(data, JAVA_BYTE, 0, to.array(), to.arrayOffset() + to.position(), length);
-        to.position(to.position() + length);
-    }
 
     @SuppressWarnings("NullAway") // Void has no other value.
     static Request<Void> submit(PluginClient client, byte[] command) {

@@ -80,11 +80,9 @@ public final class Messaging {
      */
     public Request<Void> sendAsync(long member, long tag, MemorySegment data) {
         Optional<BufferRange> range = domain.locate(data);
-        int length = range.isPresent() ? BufferRange.BYTES : Arguments.inlineLength(data, MAX_INLINE_BYTES);
-        byte[] bytes = new byte[MessagingCommand.HEADER_BYTES + length];
-        ByteBuffer command = header(bytes, MessagingCommand.SEND, range.isPresent(), member, tag);
-        range.ifPresentOrElse(found -> found.write(command), () -> Arguments.copy(data, command));
-        return Arguments.submit(client, bytes);
+        if (range.isPresent()) { return Arguments.submit(client, MessagingCommand.encodeSend(member, tag, range.get())); }
+Arguments.checkInline(data, MAX_INLINE_BYTES);
+return Arguments.submit(client, MessagingCommand.encodeSend(member, tag, data));
     }
 
     /**
@@ -95,11 +93,7 @@ public final class Messaging {
      * @return the request for the message
      */
     public Request<Message> receiveAsync(long tag, long mask) {
-        byte[] command = new byte[MessagingCommand.HEADER_BYTES];
-        header(command, MessagingCommand.RECEIVE, false, tag, mask);
-        return client.submit(
-                command,
-                answer -> message(answer, MemorySegment.ofArray(answer).asSlice(MessagingCommand.ANSWER_BYTES)));
+        return client.submit(MessagingCommand.encodeReceive(tag, mask, null), answer -> message(answer, MessagingCommand.Answer.inlineData(answer)));
     }
 
     /**
@@ -114,20 +108,11 @@ public final class Messaging {
      */
     public Request<Message> receiveAsync(long tag, long mask, MemorySegment destination) {
         BufferRange range = Arguments.writableRange(domain, destination, "destination");
-        byte[] command = new byte[MessagingCommand.HEADER_BYTES + BufferRange.BYTES];
-        range.write(header(command, MessagingCommand.RECEIVE, true, tag, mask));
-        return client.submit(command, answer -> message(answer, destination));
+        return client.submit(MessagingCommand.encodeReceive(tag, mask, range), answer -> message(answer, destination));
     }
 
-    private static ByteBuffer header(byte[] command, byte kind, boolean inBuffer, long first, long second) {
-        return ByteBuffer.wrap(command)
-                .put((byte) (inBuffer ? kind | MessagingCommand.IN_BUFFER : kind))
-                .putLong(first)
-                .putLong(second);
-    }
 
-    private static Message message(byte[] answer, MemorySegment place) {
-        ByteBuffer fields = ByteBuffer.wrap(answer);
-        return new Message(fields.getLong(), fields.getLong(), place.asSlice(0, fields.getLong()));
-    }
+    private static Message message(byte[] bytes, MemorySegment data) {
+MessagingCommand.Answer answer = MessagingCommand.Answer.decode(bytes);
+return new Message(answer.sender(), answer.tag(), data.asSlice(0, answer.length())); }
 }

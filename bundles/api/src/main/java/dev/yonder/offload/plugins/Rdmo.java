@@ -22,9 +22,6 @@ public final class Rdmo {
     /** The most that one append or one entry of a scatter holds. */
     public static final int MAX_BYTES = 8 << 20;
 
-    private static final int LOG_BYTES = 1 + 3 * Long.BYTES;
-    private static final int APPEND_BYTES = 1 + Integer.BYTES;
-    private static final int WRITE_BYTES = 1 + 2 * Long.BYTES + Integer.BYTES;
 
     private final Domain domain;
     private final PluginClient client;
@@ -55,7 +52,7 @@ public final class Rdmo {
     private Rdmo(Domain domain, PluginClient client) {
         this.domain = domain;
         this.client = client;
-        batches = new Batches(client, () -> begin(RdmoCommand.FLUSH, 1));
+        batches = new Batches(client, () -> begin(1).put(RdmoCommand.FLUSH));
     }
 
     /**
@@ -78,9 +75,8 @@ public final class Rdmo {
      * @throws YonderException {@code INVALID_ARGUMENT} if the range is read-only, or in no buffer of the domain
      */
     public long expose(MemorySegment range) {
-        ByteBuffer command = ByteBuffer.allocate(1 + BufferRange.BYTES).put(RdmoCommand.EXPOSE);
-        Arguments.writableRange(domain, range, "range").write(command);
-        return ByteBuffer.wrap(client.submit(command.array()).await()).getLong();
+        byte[] command = RdmoCommand.encodeExpose(Arguments.writableRange(domain, range, "range"));
+return RdmoCommand.decodeKey(client.submit(command).await());
     }
 
     /**
@@ -89,11 +85,7 @@ public final class Rdmo {
      * @param key what {@link #expose} gave
      */
     public void withdraw(long key) {
-        client.submit(ByteBuffer.allocate(1 + Long.BYTES)
-                        .put(RdmoCommand.WITHDRAW)
-                        .putLong(key)
-                        .array())
-                .await();
+        client.submit(RdmoCommand.encodeWithdraw(key)).await();
     }
 
     /**
@@ -105,17 +97,14 @@ public final class Rdmo {
      * @throws YonderException {@code LIMIT_EXCEEDED} past {@link #MAX_BYTES}
      */
     public void append(Log log, MemorySegment record) {
-        int length = Arguments.inlineLength(record, MAX_BYTES);
+        Arguments.checkInline(record, MAX_BYTES);
         synchronized (batches) {
-            ByteBuffer batch = batches.open(LOG_BYTES + APPEND_BYTES + length);
+            ByteBuffer batch = batches.open(RdmoCommand.LOG_BYTES + RdmoCommand.APPEND_BYTES + (int) record.byteSize());
             if (batch.position() == 0 || !log.equals(named)) {
-                batch.put(RdmoCommand.LOG)
-                        .putLong(log.cursorKey)
-                        .putLong(log.cursorOffset)
-                        .putLong(log.dataKey);
+                RdmoCommand.putLog(batch, log.cursorKey, log.cursorOffset, log.dataKey);
                 named = log;
             }
-            Arguments.copy(record, batch.put(RdmoCommand.APPEND).putInt(length));
+            RdmoCommand.putAppend(batch, record);
             batches.sendIfIdle();
         }
     }
@@ -127,14 +116,11 @@ public final class Rdmo {
      * @throws YonderException {@code LIMIT_EXCEEDED}, having sent nothing, if an entry is past {@link #MAX_BYTES}
      */
     public void scatter(List<Entry> entries) {
-        entries.forEach(entry -> Arguments.inlineLength(entry.data, MAX_BYTES));
+        entries.forEach(entry -> Arguments.checkInline(entry.data, MAX_BYTES));
         synchronized (batches) {
             for (Entry entry : entries) {
-                int length = (int) entry.data.byteSize();
-                ByteBuffer batch = begin(RdmoCommand.WRITE, WRITE_BYTES + length);
-                Arguments.copy(
-                        entry.data,
-                        batch.putLong(entry.key).putLong(entry.offset).putInt(length));
+                ByteBuffer batch = begin(RdmoCommand.WRITE_BYTES + (int) entry.data.byteSize());
+RdmoCommand.putWrite(batch, entry.key, entry.offset, entry.data);
             }
             batches.sendIfIdle();
         }
@@ -143,7 +129,7 @@ public final class Rdmo {
     /** Makes later requests wait at the worker until the earlier ones, and their cursors, are visible. The caller does not wait. */
     public void fence() {
         synchronized (batches) {
-            begin(RdmoCommand.FENCE, 1);
+            begin(1).put(RdmoCommand.FENCE);
             batches.sendIfIdle();
         }
     }
@@ -160,8 +146,8 @@ public final class Rdmo {
         batches.flush();
     }
 
-    private ByteBuffer begin(byte kind, int bytes) {
+    private ByteBuffer begin(int bytes) {
         named = null;
-        return batches.open(bytes).put(kind);
+        return batches.open(bytes);
     }
 }

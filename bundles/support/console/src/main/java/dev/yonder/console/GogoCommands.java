@@ -65,7 +65,7 @@ public final class GogoCommands {
 
     @Descriptor("replace a backend with its own code, in a new class loader")
     public void update(@Descriptor("a name that list shows") String name) throws IOException {
-        swapper.update(name);
+        swapper.update(name, null);
     }
 
     @Descriptor("replace a backend; the old one serves until the new one does")

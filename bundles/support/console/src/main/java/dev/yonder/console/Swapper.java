@@ -1,4 +1,5 @@
 package dev.yonder.console;
+import org.jspecify.annotations.Nullable;
 
 import dev.yonder.control.management.Monitor;
 import dev.yonder.control.management.Monitor.BackendState;
@@ -99,14 +100,14 @@ public final class Swapper {
         settle();
     }
 
-    /** Replaces a backend with its own code, in a new class loader. */
-    synchronized void update(String name) throws IOException {
-        update(name, BackendJar.copyOf(Bundles.backend(context, name)));
-    }
 
-    /** Makes before it breaks. The successor of a stopped bundle is resolved, and stays stopped. */
-    synchronized void update(String name, BackendJar jar) throws IOException {
-        Bundle old = Bundles.backend(context, name);
+    /**
+     * Starts the new bundle before it removes the old one. The successor of a stopped bundle is resolved, and stays
+     * stopped. Without a jar, the backend is replaced with its own code in a new class loader.
+     */
+    synchronized void update(String name, @Nullable BackendJar replacement) throws IOException {
+Bundle old = Bundles.backend(context, name);
+BackendJar jar = replacement == null ? BackendJar.copyOf(old) : replacement;
         if (!jar.symbolicName().equals(old.getSymbolicName())) {
             throw new IOException("the jar holds " + Bundles.shortName(jar.symbolicName()) + ", not " + name);
         }

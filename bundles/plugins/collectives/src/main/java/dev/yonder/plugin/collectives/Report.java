@@ -1,52 +1,48 @@
 package dev.yonder.plugin.collectives;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.yonder.offload.internal.CollectiveCall;
-import dev.yonder.spi.offload.Command;
-import dev.yonder.spi.offload.Member;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+import dev.yonder.offload.internal.CollectiveCall;
+import dev.yonder.spi.offload.Member;
+import dev.yonder.ErrorCode;
+import dev.yonder.spi.offload.Command;
 
 /**
- * A command from one member to all about a collective: its step, the collective's number, the oldest number that the sender
- * has open, and then the call or a failure.
+ * A command that one member's worker sends to every member, about its progress in one collective.
+ *
+ * <pre>
+ * phase (1)  the collective's number (8)  the number of the sender's oldest open collective (8)  body
+ * </pre>
+ *
+ * The body of {@link #ENTERED} is the host's {@link CollectiveCall}. The body of {@link #MOVED} is empty after a
+ * success, and otherwise the name of an error code, a space and a text, in UTF-8.
  */
 record Report(Command command) {
     static final byte ENTERED = 1;
     static final byte MOVED = 2;
     private static final int HEADER_BYTES = 1 + 2 * Long.BYTES;
 
-    static byte[] encode(byte step, long number, long oldestOpen, byte[] rest) {
-        return ByteBuffer.allocate(HEADER_BYTES + rest.length)
-                .put(step)
-                .putLong(number)
-                .putLong(oldestOpen)
-                .put(rest)
-                .array();
+    static byte[] encode(byte phase, long number, long oldestOpen, byte[] body) {
+        return ByteBuffer.allocate(HEADER_BYTES + body.length).put(phase).putLong(number).putLong(oldestOpen).put(body).array();
     }
 
-    boolean isEntry() {
-        return command.bytes()[0] == ENTERED;
-    }
+    static byte[] encodeFailure(ErrorCode code, @Nullable String text) { return (code + " " + text).getBytes(UTF_8); }
 
-    Member sender() {
-        return command.sender().orElseThrow();
-    }
+    boolean isEntry() { return command.bytes()[0] == ENTERED; }
 
-    long number() {
-        return ByteBuffer.wrap(command.bytes()).getLong(1);
-    }
+    Member sender() { return command.sender().orElseThrow(); }
 
-    long oldestOpen() {
-        return ByteBuffer.wrap(command.bytes()).getLong(1 + Long.BYTES);
-    }
+    long number() { return ByteBuffer.wrap(command.bytes()).getLong(1); }
 
-    CollectiveCall call() {
-        return CollectiveCall.read(ByteBuffer.wrap(command.bytes()).position(HEADER_BYTES));
-    }
+    long oldestOpen() { return ByteBuffer.wrap(command.bytes()).getLong(1 + Long.BYTES); }
 
-    /** Returns a code, a space and a text; or nothing. */
-    String failure() {
-        return new String(command.bytes(), HEADER_BYTES, command.bytes().length - HEADER_BYTES, UTF_8);
+    CollectiveCall call() { return CollectiveCall.decode(ByteBuffer.wrap(command.bytes()).position(HEADER_BYTES)); }
+
+    boolean hasFailure() { return command.bytes().length > HEADER_BYTES; }
+
+    /** Fails a host's command with this report's failure. */
+    void passFailureTo(Command hostCommand) {
+        String[] parts = new String(command.bytes(), HEADER_BYTES, command.bytes().length - HEADER_BYTES, UTF_8).split(" ", 2);
+        hostCommand.fail(ErrorCode.valueOf(parts[0]), parts[1]);
     }
 }

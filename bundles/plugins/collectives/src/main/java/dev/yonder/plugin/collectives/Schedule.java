@@ -73,7 +73,7 @@ final class Schedule {
     }
 
     void enter(Command own) {
-        CollectiveCall _ = CollectiveCall.read(ByteBuffer.wrap(own.bytes()));
+        CollectiveCall _ = CollectiveCall.decode(ByteBuffer.wrap(own.bytes()));
         Round round = file(own);
         own.keep();
         tellAll(own, Report.ENTERED, own.bytes());
@@ -110,23 +110,19 @@ final class Schedule {
         if (report.isEntry()) {
             rounds.headMap(report.number()).forEach((number, earlier) -> failIfGivenUp(number, earlier, report));
             if (all && own != null) {
-                tellAll(own, Report.MOVED, move(round).getBytes(UTF_8));
+                tellAll(own, Report.MOVED, move(round));
             }
         } else if (all && own != null) {
             rounds.remove(report.number());
             round.moved.values().stream()
-                    .map(Report::failure)
-                    .filter(failure -> !failure.isEmpty())
-                    .map(failure -> failure.split(" ", 2))
-                    .findFirst()
-                    .ifPresentOrElse(failure -> own.fail(ErrorCode.valueOf(failure[0]), failure[1]), own::complete);
+                    .filter(Report::hasFailure).findFirst().ifPresentOrElse(failed -> failed.passFailureTo(own), own::complete);
         }
     }
 
-    /** Returns a failure in the form of {@link Report#failure()}. */
-    private String move(Round round) {
+    /** Moves this worker's share of the data, and returns the body of its {@link Report#MOVED}. */
+    private byte[] move(Round round) {
         if (!round.isOpen()) {
-            return ErrorCode.PEER_FAILED + " the collective has failed on " + domain.self();
+            return Report.encodeFailure(ErrorCode.PEER_FAILED, "the collective has failed on " + domain.self());
         }
         try {
             new Share(
@@ -134,11 +130,11 @@ final class Schedule {
                             domain,
                             round.entered.values().stream().map(Report::call).toList())
                     .move();
-            return "";
+            return new byte[0];
         } catch (YonderException e) {
-            return e.code() + " " + e.getMessage();
+            return Report.encodeFailure(e.code(), e.getMessage());
         } catch (RuntimeException e) {
-            return ErrorCode.HANDLER_FAILED + " " + domain.self() + " could not do its share: " + e;
+            return Report.encodeFailure(ErrorCode.HANDLER_FAILED, domain.self() + " could not do its share: " + e);
         }
     }
 

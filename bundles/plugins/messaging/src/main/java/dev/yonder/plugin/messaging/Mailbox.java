@@ -1,4 +1,6 @@
 package dev.yonder.plugin.messaging;
+import dev.yonder.offload.plugins.Messaging;
+import java.util.Optional;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
@@ -19,96 +21,102 @@ final class Mailbox {
     private static final long MAX_EARLY_BYTES = 64 << 20;
     private static final int CHUNK_BYTES = 1 << 20;
 
-    private final Deque<Half> receives = new ArrayDeque<>();
-    private final Deque<Half> messages = new ArrayDeque<>();
+    private final Deque<Command> receives = new ArrayDeque<>();
+    private final Deque<Command> messages = new ArrayDeque<>();
     private long heldBytes;
 
     Stream<Command> commands() {
-        return Stream.concat(receives.stream(), messages.stream()).map(Half::command);
+        return Stream.concat(receives.stream(), messages.stream());
     }
 
-    void restore(Half half) {
-        if (half.kind() == MessagingCommand.RECEIVE) {
-            receives.add(half);
+    void enqueue(Command command) { if (fields(command).kind() == MessagingCommand.RECEIVE) {
+            receives.add(command);
         } else {
-            messages.add(half);
-            heldBytes += half.command().bytes().length;
+            messages.add(command);
+            heldBytes += command.bytes().length;
         }
     }
 
-    void post(Half receive) {
-        for (Iterator<Half> each = messages.iterator();
-                each.hasNext() && !receive.command().isDone(); ) {
-            Half message = each.next();
-            if (message.isWithdrawn() || (receive.matches(message) && consume(message, receive))) {
+    void post(Command receive) {
+        for (Iterator<Command> each = messages.iterator();
+                each.hasNext() && !receive.isDone(); ) {
+            Command message = each.next();
+            // If a send has failed, its sender may have reused the range.
+boolean withdrawn = message.isDone() && fields(message).range().isPresent();
+if (withdrawn || (matches(receive, message) && consume(message, receive))) {
                 each.remove();
-                heldBytes -= message.command().bytes().length;
+                heldBytes -= message.bytes().length;
             }
         }
-        if (!receive.command().isDone()) {
-            receive.command().keep();
-            restore(receive);
+        if (!receive.isDone()) {
+            receive.keep();
+            enqueue(receive);
         }
     }
 
-    void deliver(Half message) {
-        for (Iterator<Half> each = receives.iterator(); each.hasNext(); ) {
-            Half receive = each.next();
-            boolean consumed = !receive.command().isDone() && receive.matches(message) && consume(message, receive);
-            if (receive.command().isDone()) {
+    void deliver(Command message) {
+        for (Iterator<Command> each = receives.iterator(); each.hasNext(); ) {
+            Command receive = each.next();
+            boolean consumed = !receive.isDone() && matches(receive, message) && consume(message, receive);
+            if (receive.isDone()) {
                 each.remove();
             }
             if (consumed) {
                 return;
             }
         }
-        restore(message);
+        enqueue(message);
         // Past the limits the sender waits, and its own limit on tasks bounds what is held.
-        if (message.range().isEmpty() && messages.size() <= MAX_EARLY_MESSAGES && heldBytes <= MAX_EARLY_BYTES) {
-            message.command().complete();
+        if (fields(message).range().isEmpty() && messages.size() <= MAX_EARLY_MESSAGES && heldBytes <= MAX_EARLY_BYTES) {
+            message.complete();
         } else {
-            message.command().keep();
+            message.keep();
         }
     }
 
-    /** Ends at least one of the two, and says whether the message is used up. */
-    private static boolean consume(Half message, Half receive) {
-        long length = message.length();
-        if (length > receive.length()) {
-            receive.command()
+    private static MessagingCommand fields(Command command) { return new MessagingCommand(command.bytes()); }
+
+private static boolean matches(Command receive, Command message) { return ((fields(receive).tag() ^ fields(message).tag()) & fields(receive).mask()) == 0; }
+
+/** Ends at least one of the two, and says whether the message is used up. */
+    private static boolean consume(Command message, Command receive) {
+        MessagingCommand sent = fields(message);
+Optional<BufferRange> destination = fields(receive).range();
+long length = sent.range().map(BufferRange::byteSize).orElse(sent.inlineData().byteSize());
+long capacity = destination.map(BufferRange::byteSize).orElse((long) Messaging.MAX_INLINE_BYTES);
+if (length > capacity) {
+            receive
                     .fail(
                             ErrorCode.OUT_OF_BOUNDS,
                             "the message with the tag %d has %d bytes, but the receive takes %d; it stays for a later one"
-                                    .formatted(message.tag(), length, receive.length()));
+                                    .formatted(sent.tag(), length, capacity));
             return false;
         }
-        Member sender = message.command().sender().orElseThrow();
-        byte[] answer =
-                new byte[MessagingCommand.ANSWER_BYTES + (receive.range().isPresent() ? 0 : (int) length)];
-        ByteBuffer.wrap(answer).putLong(sender.id()).putLong(message.tag()).putLong(length);
+        Member sender = message.sender().orElseThrow();
+        byte[] answer = new MessagingCommand.Answer(sender.id(), sent.tag(), length).encode(destination.isEmpty());
         for (long done = 0; done < length; done += CHUNK_BYTES) {
             MemorySegment chunk;
             try {
-                chunk = read(message, sender, done, (int) Math.min(CHUNK_BYTES, length - done));
+                chunk = read(sent, sender, done, (int) Math.min(CHUNK_BYTES, length - done));
             } catch (YonderException e) {
-                message.command().fail(e.code(), String.valueOf(e.getMessage()));
+                message.fail(e.code(), String.valueOf(e.getMessage()));
                 return true;
             }
             try {
                 write(receive, chunk, done, answer);
             } catch (YonderException e) {
-                receive.command().fail(e.code(), String.valueOf(e.getMessage()));
+                receive.fail(e.code(), String.valueOf(e.getMessage()));
                 return false;
             }
         }
-        message.command().complete();
-        receive.command().complete(answer);
+        message.complete();
+        receive.complete(answer);
         return true;
     }
 
-    private static MemorySegment read(Half message, Member sender, long at, int length) {
+    private static MemorySegment read(MessagingCommand message, Member sender, long at, int length) {
         if (message.range().isEmpty()) {
-            return message.inline().asSlice(at, length);
+            return message.inlineData().asSlice(at, length);
         }
         BufferRange range = message.range().get();
         MemorySegment chunk = MemorySegment.ofArray(new byte[length]);
@@ -117,15 +125,10 @@ final class Mailbox {
         return chunk;
     }
 
-    private static void write(Half receive, MemorySegment chunk, long at, byte[] answer) {
-        if (receive.range().isEmpty()) {
-            MemorySegment.ofArray(answer)
-                    .asSlice(MessagingCommand.ANSWER_BYTES + at)
-                    .copyFrom(chunk);
-            return;
-        }
-        BufferRange range = receive.range().get();
-        Member self = receive.command().domain().self();
+    private static void write(Command receive, MemorySegment chunk, long at, byte[] answer) {
+        BufferRange range = fields(receive).range().orElse(null);
+if (range == null) { MessagingCommand.Answer.inlineData(answer).asSlice(at).copyFrom(chunk); return; }
+        Member self = receive.domain().self();
         self.buffer(range.buffer()).put(chunk, range.offset() + at);
         self.flush();
     }

@@ -23,7 +23,7 @@ public final class MessagingPlugin implements Plugin {
     @Override
     public void open(PluginContext context, @Nullable Object state) {
         if (state instanceof List<?> commands) {
-            commands.forEach(command -> mailboxOf((Command) command).restore(new Half((Command) command)));
+            commands.forEach(command -> mailboxOf((Command) command).enqueue((Command) command));
         }
     }
 
@@ -33,22 +33,18 @@ public final class MessagingPlugin implements Plugin {
 
     @Override
     public void execute(Command command) {
-        Half half = new Half(command);
+        MessagingCommand fields = new MessagingCommand(command.bytes());
         boolean allowed =
-                half.kind() == MessagingCommand.DELIVER ? command.sender().isPresent() : command.isFromOwnHost();
+                fields.kind() == MessagingCommand.DELIVER ? command.sender().isPresent() : command.isFromOwnHost();
         if (!allowed) {
             throw new YonderException(
                     ErrorCode.INVALID_ARGUMENT, "only a member's own host sends and receives as that member");
         }
-        switch (half.kind()) {
-            case MessagingCommand.SEND -> {
-                byte[] bytes = command.bytes();
-                bytes[0] = (byte) ((bytes[0] & MessagingCommand.IN_BUFFER) | MessagingCommand.DELIVER);
-                command.forward(command.domain().member(half.addressee()), bytes);
-            }
-            case MessagingCommand.DELIVER -> mailboxOf(command).deliver(half);
-            case MessagingCommand.RECEIVE -> mailboxOf(command).post(half);
-            default -> throw new YonderException(ErrorCode.INVALID_ARGUMENT, "messaging has no command " + half.kind());
+        switch (fields.kind()) {
+            case MessagingCommand.SEND -> command.forward(command.domain().member(fields.addressee()), fields.toDelivery());
+            case MessagingCommand.DELIVER -> mailboxOf(command).deliver(command);
+            case MessagingCommand.RECEIVE -> mailboxOf(command).post(command);
+            default -> throw new YonderException(ErrorCode.INVALID_ARGUMENT, "messaging has no command " + fields.kind());
         }
     }
 

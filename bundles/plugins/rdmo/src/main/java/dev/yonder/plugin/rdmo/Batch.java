@@ -10,7 +10,7 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** One command's requests. A bad one writes nothing, the rest go on, and the command fails with the first. */
-final class Batch {
+final class Batch implements RdmoCommand.Handler {
     private final Command command;
     private final HostMemory host;
     private final ByteBuffer requests;
@@ -27,7 +27,7 @@ final class Batch {
     void run() {
         while (requests.hasRemaining()) {
             try {
-                runNext();
+                RdmoCommand.decodeNext(requests, this);
             } catch (YonderException e) {
                 note(e);
             }
@@ -46,28 +46,11 @@ final class Batch {
         failures++;
     }
 
-    /** Each request is read whole before it can fail. */
-    private void runNext() {
-        byte kind = requests.get();
-        switch (kind) {
-            case RdmoCommand.EXPOSE -> {
-                BufferRange range = BufferRange.read(requests);
-                checkOwner();
-                answer = ByteBuffer.allocate(Long.BYTES)
-                        .putLong(host.expose(range))
-                        .array();
-            }
-            case RdmoCommand.WITHDRAW -> {
-                long key = requests.getLong();
-                checkOwner();
-                host.withdraw(key);
-            }
-            case RdmoCommand.LOG -> append(requests.getLong(), requests.getLong(), requests.getLong());
-            case RdmoCommand.WRITE -> write(requests.getLong(), requests.getLong(), nextData());
-            case RdmoCommand.FENCE, RdmoCommand.FLUSH -> host.flush();
-            default -> throw new IllegalArgumentException("rdmo has no request " + kind + " here");
-        }
-    }
+    @Override public void expose(BufferRange range) { checkOwner(); answer = RdmoCommand.encodeKey(host.expose(range)); }
+
+@Override public void withdraw(long key) { checkOwner(); host.withdraw(key); }
+
+@Override public void flush() { host.flush(); }
 
     private void checkOwner() {
         if (!command.isFromOwnHost()) {
@@ -77,26 +60,15 @@ final class Batch {
         }
     }
 
-    private MemorySegment nextData() {
-        int length = requests.getInt();
-        MemorySegment data = MemorySegment.ofArray(requests.array()).asSlice(requests.position(), length);
-        requests.position(requests.position() + length);
-        return data;
-    }
 
-    private boolean takeAppend() {
-        boolean found = requests.hasRemaining() && requests.get(requests.position()) == RdmoCommand.APPEND;
-        requests.position(requests.position() + (found ? 1 : 0));
-        return found;
-    }
 
-    private void write(long key, long offset, MemorySegment data) {
+    @Override public void write(long key, long offset, MemorySegment data) {
         BufferRange place = host.part("a write", key, offset, data.byteSize());
         host.write(place.buffer(), place.offset(), data);
     }
 
     /** Closes up the records that fit, inside the command, and writes them with one put. */
-    private void append(long cursorKey, long cursorOffset, long dataKey) {
+    @Override public void appendAll(long cursorKey, long cursorOffset, long dataKey) {
         MemorySegment packed = MemorySegment.ofArray(requests.array()).asSlice(requests.position());
         BufferRange log;
         HostMemory.Cursor cursor;
@@ -104,14 +76,14 @@ final class Batch {
             log = host.range(dataKey);
             cursor = host.cursorAt(host.part("a cursor", cursorKey, cursorOffset, Long.BYTES));
         } catch (YonderException e) {
-            while (takeAppend()) {
-                nextData();
+            while (RdmoCommand.hasAppend(requests)) {
+                RdmoCommand.decodeAppend(requests);
             }
             throw e;
         }
         long length = 0;
-        while (takeAppend()) {
-            MemorySegment record = nextData();
+        while (RdmoCommand.hasAppend(requests)) {
+            MemorySegment record = RdmoCommand.decodeAppend(requests);
             if (cursor.value >= 0 && record.byteSize() <= log.byteSize() - cursor.value - length) {
                 MemorySegment.copy(record, 0, packed, length, record.byteSize());
                 length += record.byteSize();

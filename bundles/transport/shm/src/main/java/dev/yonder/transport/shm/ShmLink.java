@@ -18,8 +18,6 @@ import org.jspecify.annotations.Nullable;
 final class ShmLink implements Link {
     private static final long TOKEN_AT = 2 * ByteRing.BYTES;
     private static final long FILE_BYTES = TOKEN_AT + Long.BYTES;
-    /** The token, which tells the file from a later one with the same number, and the number. */
-    private static final long OFFER_BYTES = Long.BYTES + Integer.BYTES;
 
     private final ShmEndpoint endpoint;
     private final int socket;
@@ -34,6 +32,19 @@ final class ShmLink implements Link {
 
     private record Rings(MemorySegment mapping, ByteRing in, ByteRing out) {}
 
+    /**
+     * The connecting side's one message: token (8) and descriptor (4), in the machine's byte order.
+     *
+     * @param token is also stored in the file, to distinguish it from a later file with the same descriptor
+     */
+    private record Offer(long token, int descriptor) {
+        static final long BYTES = Long.BYTES + Integer.BYTES;
+
+        void encode(MemorySegment to) { to.set(JAVA_LONG, 0, token); to.set(JAVA_INT, Long.BYTES, descriptor); }
+
+        static Offer decode(MemorySegment from) { return new Offer(from.get(JAVA_LONG, 0), from.get(JAVA_INT, Long.BYTES)); }
+    }
+
     ShmLink(ShmEndpoint endpoint, int socket) {
         this.endpoint = endpoint;
         this.socket = socket;
@@ -46,14 +57,19 @@ final class ShmLink implements Link {
         adopt(made.mapUnmanaged(), true);
         long token = ThreadLocalRandom.current().nextLong();
         Objects.requireNonNull(rings).mapping.set(JAVA_LONG, TOKEN_AT, token);
-        endpoint.scratch.set(JAVA_LONG, 0, token);
-        endpoint.scratch.set(JAVA_INT, Long.BYTES, made.descriptor());
-        if (endpoint.sockets.send(socket, endpoint.scratch, 0, OFFER_BYTES, false) != OFFER_BYTES) {
+        new Offer(token, made.descriptor()).encode(endpoint.scratch);
+        if (endpoint.sockets.send(socket, endpoint.scratch, 0, Offer.BYTES, false) != Offer.BYTES) {
             throw new IOException("a new socket is full");
         }
     }
 
-    private void adopt(MemorySegment mapping, boolean dialer) {
+    private void acceptRings(Offer offer) throws IOException {
+try (MemoryFile offered = MemoryFile.open(endpoint.sockets.peerOfSameUser(socket), offer.descriptor, FILE_BYTES)) {
+MemorySegment mapping = offered.mapUnmanaged();
+if (mapping.get(JAVA_LONG, TOKEN_AT) != offer.token) { MemoryFile.unmap(mapping); throw new IOException("the peer has withdrawn its memory"); }
+adopt(mapping, false); } }
+
+private void adopt(MemorySegment mapping, boolean dialer) {
         ByteRing first = new ByteRing(mapping.asSlice(0, ByteRing.BYTES));
         ByteRing second = new ByteRing(mapping.asSlice(ByteRing.BYTES, ByteRing.BYTES));
         rings = dialer ? new Rings(mapping, first, second) : new Rings(mapping, second, first);
@@ -63,22 +79,12 @@ final class ShmLink implements Link {
     void readSocket() {
         try {
             long count = endpoint.sockets.receive(
-                    socket, endpoint.scratch, 0, rings == null ? OFFER_BYTES : endpoint.scratch.byteSize());
+                    socket, endpoint.scratch, 0, rings == null ? Offer.BYTES : endpoint.scratch.byteSize());
             if (rings == null && count > 0 && ended == null) {
-                if (count != OFFER_BYTES) {
+                if (count != Offer.BYTES) {
                     throw new IOException("the peer sent no memory");
                 }
-                try (MemoryFile offered = MemoryFile.open(
-                        endpoint.sockets.peerOfSameUser(socket),
-                        endpoint.scratch.get(JAVA_INT, Long.BYTES),
-                        FILE_BYTES)) {
-                    MemorySegment mapping = offered.mapUnmanaged();
-                    if (mapping.get(JAVA_LONG, TOKEN_AT) != endpoint.scratch.get(JAVA_LONG, 0)) {
-                        MemoryFile.unmap(mapping);
-                        throw new IOException("the peer has withdrawn its memory");
-                    }
-                    adopt(mapping, false);
-                }
+                acceptRings(Offer.decode(endpoint.scratch));
             }
         } catch (IOException e) {
             ended = ended == null ? String.valueOf(e.getMessage()) : ended;

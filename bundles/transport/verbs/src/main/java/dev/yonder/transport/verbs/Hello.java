@@ -4,7 +4,11 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /**
- * What each end of a reliable connection must know of the other.
+ * The message in which each end of a reliable connection describes its queue pair to the other. Big-endian.
+ *
+ * <pre>
+ * magic (4)  queue pair (4)  first packet (4)  ethernet (1)  LID (2)  GID (16)  MTU (1)  reads (1)
+ * </pre>
  *
  * @param firstPacket the sequence number that its sends start at
  * @param mtu as an {@code ibv_mtu}
