@@ -108,9 +108,7 @@ final class Batches {
             if (failures.oldest().isEmpty()) {
                 release();
             }
-            if (failure.isPresent()) {
-                throw failure.get().exception();
-            }
+            failure.ifPresent(Failures.Failure::rethrow);
         }
     }
 
@@ -124,10 +122,7 @@ final class Batches {
         } finally {
             release();
         }
-        Optional<Failures.Failure> failure = failures.oldest();
-        if (failure.isPresent()) {
-            throw failure.get().exception();
-        }
+        failures.oldest().ifPresent(Failures.Failure::rethrow);
     }
 
     private void drain() {

@@ -36,8 +36,7 @@ final class Failures {
     private volatile @Nullable Failure settled;
 
     record Failure(long number, YonderException cause) {
-        YonderException exception() {
-            return new YonderException(cause.code(), String.valueOf(cause.getMessage()));
+        void rethrow() { throw new YonderException(cause.code(), String.valueOf(cause.getMessage()));
         }
     }
 

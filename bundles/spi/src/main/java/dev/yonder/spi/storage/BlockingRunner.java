@@ -68,9 +68,6 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
         /** Whether it is to leave this backend after the step under way. */
         volatile boolean recalled;
 
-        StorageJob job() {
-            return Objects.requireNonNull(job);
-        }
 
         JobBackend.Completion completion() {
             return Objects.requireNonNull(completion);
@@ -209,7 +206,7 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
                 perform(worker, task, call);
                 tasks.remove(i--);
             } else if (goesOn(task)) {
-                steps.add((FileJob) task.job());
+                steps.add((FileJob) Objects.requireNonNull(task.job));
             } else {
                 tasks.remove(i--);
             }

@@ -21,17 +21,12 @@ import org.osgi.framework.Bundle;
 import org.osgi.framework.Constants;
 
 /** The bytes of a jar that is whole and whose headers are a backend's. */
-final class BackendJar {
+@SuppressWarnings("ArrayRecordComponent") // Never compared.
+record BackendJar(byte[] bytes, String symbolicName) {
     private static final long MAX_UNPACKED_BYTES = 512 << 20;
     private static final int MAX_MANIFEST_BYTES = 1 << 20;
 
-    private final byte[] bytes;
-    private final String symbolicName;
 
-    private BackendJar(byte[] bytes, String symbolicName) {
-        this.bytes = bytes;
-        this.symbolicName = symbolicName;
-    }
 
     static BackendJar of(byte[] bytes) throws IOException {
         Attributes headers;
@@ -76,9 +71,6 @@ final class BackendJar {
         return new BackendJar(bytes.toByteArray(), Bundles.symbolicName(bundle));
     }
 
-    String symbolicName() {
-        return symbolicName;
-    }
 
     InputStream open() {
         return new ByteArrayInputStream(bytes);

@@ -72,12 +72,6 @@ final class GogoSession extends OutputStream {
         }
     }
 
-    @Override
-    public void write(byte[] bytes, int offset, int length) throws IOException {
-        for (int i = 0; i < length; i++) {
-            write(bytes[offset + i]);
-        }
-    }
 
     private void sendLine() throws IOException {
         if (line.size() > 0) {

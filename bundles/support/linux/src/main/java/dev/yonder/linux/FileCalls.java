@@ -25,11 +25,11 @@ public final class FileCalls {
     public static final short READABLE = 1;
     public static final short WRITABLE = 4;
 
-    private static final int AT_FDCWD = -100;
-    private static final int NO_TERMINAL = 0x100;
+    static final int AT_FDCWD = -100;
+    static final int NO_TERMINAL = 0x100;
     private static final int F_SETFL = 4;
     private static final int F_DUPFD_CLOEXEC = 1030;
-    private static final int SEEK_END = 2;
+    static final int SEEK_END = 2;
     /** How long a transfer waits for a stream, before its caller may see to other things. */
     private static final long STREAM_WAIT_NS = 10_000_000;
 

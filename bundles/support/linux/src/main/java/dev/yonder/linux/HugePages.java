@@ -10,7 +10,6 @@ import java.lang.foreign.MemorySegment;
 public final class HugePages {
     public static final long BYTES = 2 << 20;
 
-    private static final int PROT_READ_WRITE = 3;
     private static final int MAP_PRIVATE_ANONYMOUS = 0x22;
     private static final int MADV_HUGEPAGE = 14;
     private static final int PAGE = 4096;
@@ -21,12 +20,8 @@ public final class HugePages {
     public static MemorySegment allocate(Arena arena, long byteSize) throws IOException {
         FreeMemory.require(byteSize);
         Syscalls system = new Syscalls();
-        long mapped = byteSize + BYTES;
-        long address = Syscalls.check(
-                system.call(Call.MMAP, 0, mapped, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0), "mmap");
-        MemorySegment memory = MemorySegment.ofAddress(address)
-                .reinterpret(mapped, arena, MemoryFile::unmap)
-                .asSlice(-address & (BYTES - 1), byteSize);
+        MemorySegment mapping = system.map(byteSize + BYTES, MAP_PRIVATE_ANONYMOUS, -1, 0, "mmap").reinterpret(arena, MemoryFile::unmap);
+MemorySegment memory = mapping.asSlice(-mapping.address() & (BYTES - 1), byteSize);
         system.call(Call.MADVISE, memory.address(), byteSize, MADV_HUGEPAGE, 0);
         for (long at = 0; at < byteSize; at += PAGE) {
             memory.set(JAVA_BYTE, at, (byte) 0);

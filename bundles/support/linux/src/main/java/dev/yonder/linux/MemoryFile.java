@@ -14,11 +14,6 @@ public final class MemoryFile implements AutoCloseable {
     private static final int F_ADD_SEALS = 1033;
     private static final int F_GET_SEALS = 1034;
     private static final int SEAL_SHRINK = 2;
-    private static final int AT_FDCWD = -100;
-    private static final int READ_WRITE = 2;
-    private static final int NO_TERMINAL = 0x100;
-    private static final int SEEK_END = 2;
-    private static final int PROT_READ_WRITE = 3;
     private static final int MAP_SHARED = 1;
 
     /** {@code MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS | MAP_NORESERVE}. */
@@ -71,13 +66,13 @@ public final class MemoryFile implements AutoCloseable {
             throw new IOException(path + " is not shared memory");
         }
         system.scratch.setString(0, path);
-        int flags = READ_WRITE | NO_TERMINAL | Syscalls.NON_BLOCKING | Syscalls.CLOSE_ON_EXEC;
+        int flags = FileCalls.READ_WRITE | FileCalls.NO_TERMINAL | Syscalls.NON_BLOCKING | Syscalls.CLOSE_ON_EXEC;
         int descriptor = (int) Syscalls.check(
-                system.call(Call.OPENAT, AT_FDCWD, system.scratch.address(), flags, 0), "opening " + path);
+                system.call(Call.OPENAT, FileCalls.AT_FDCWD, system.scratch.address(), flags, 0), "opening " + path);
         long seals = system.call(Call.FCNTL, descriptor, F_GET_SEALS, 0, 0);
         if (seals < 0
                 || (seals & SEAL_SHRINK) == 0
-                || system.call(Call.LSEEK, descriptor, 0, SEEK_END, 0) != byteSize) {
+                || system.call(Call.LSEEK, descriptor, 0, FileCalls.SEEK_END, 0) != byteSize) {
             system.close(descriptor);
             throw new IOException(path + " is not sealed shared memory of " + byteSize + " bytes");
         }
@@ -90,16 +85,13 @@ public final class MemoryFile implements AutoCloseable {
 
     /** Maps the file until {@link #unmap}. Nothing checks later access, so the mapping must have one owner. */
     public MemorySegment mapUnmanaged() throws IOException {
-        long address = Syscalls.check(
-                system.call(Call.MMAP, 0, byteSize, PROT_READ_WRITE, MAP_SHARED, descriptor, 0),
-                "mapping " + byteSize + " bytes");
-        return MemorySegment.ofAddress(address).reinterpret(byteSize);
+        return system.map(byteSize, MAP_SHARED, descriptor, 0, "mapping " + byteSize + " bytes");
     }
 
     /** Drops a mapping's file but keeps its addresses, until {@link #unmap}. If the kernel refuses, the file stays until then. */
     public static void replaceWithZeros(MemorySegment mapping) {
         new Syscalls()
-                .call(Call.MMAP, mapping.address(), mapping.byteSize(), PROT_READ_WRITE, MAP_ZEROS_IN_PLACE, -1, 0);
+                .call(Call.MMAP, mapping.address(), mapping.byteSize(), Syscalls.PROT_READ_WRITE, MAP_ZEROS_IN_PLACE, -1, 0);
     }
 
     public static void unmap(MemorySegment mapping) {

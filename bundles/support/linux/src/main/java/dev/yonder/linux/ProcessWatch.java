@@ -6,18 +6,14 @@ import java.io.IOException;
 public final class ProcessWatch implements AutoCloseable {
     private static final int SIGKILL = 9;
 
-    private final Syscalls system;
-    private final int descriptor;
+    private final Syscalls system = new Syscalls();
+ private final int descriptor;
 
-    private ProcessWatch(Syscalls system, int descriptor) {
-        this.system = system;
-        this.descriptor = descriptor;
-    }
+    private ProcessWatch(long pid) throws IOException { descriptor = (int) Syscalls.check(system.call(Call.PIDFD_OPEN, pid, 0, 0, 0), "pidfd_open"); }
 
     /** Watches whichever process has this number now. */
     public static ProcessWatch open(long pid) throws IOException {
-        Syscalls system = new Syscalls();
-        return new ProcessWatch(system, (int) Syscalls.check(system.call(Call.PIDFD_OPEN, pid, 0, 0, 0), "pidfd_open"));
+        return new ProcessWatch(pid);
     }
 
     public int descriptor() {

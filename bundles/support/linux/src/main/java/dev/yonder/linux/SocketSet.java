@@ -2,23 +2,21 @@ package dev.yonder.linux;
 
 import java.io.IOException;
 
-/** A listener and the connections of its endpoint, all watched by the caller's {@link Epoll}. One thread at a time. */
+/** An endpoint's listener and connections, and the {@link Epoll} that watches them. One thread at a time. */
 public final class SocketSet implements AutoCloseable {
-    private final Sockets sockets;
-    private final Epoll ready;
-    private final int listener;
+    public final Sockets sockets = new Sockets();
+    public final Epoll epoll = new Epoll();
+    private final byte[] address;
+    private int listener = -1;
     private boolean called;
 
-    public SocketSet(Sockets sockets, Epoll ready, byte[] address) throws IOException {
-        this.sockets = sockets;
-        this.ready = ready;
-        listener = watch(sockets.listen(address));
+    /** Starts to listen. */
+    public SocketSet(byte[] bindAddress) throws IOException {
+        try { listener = watch(sockets.listen(bindAddress)); address = sockets.localAddress(listener); } catch (IOException e) { close(); throw e; }
     }
 
-    /** Returns the port of a TCP listener. */
-    public int port() throws IOException {
-        return sockets.localPort(listener);
-    }
+    /** Returns the listener's address, with the port that the kernel chose. */
+    public byte[] address() { return address.clone(); }
 
     /** Takes a descriptor that is ready, and says whether it was the listener. */
     public boolean noticeCall(int descriptor) {
@@ -40,19 +38,19 @@ public final class SocketSet implements AutoCloseable {
 
     /** Closes a connection. */
     public void drop(int socket) {
-        ready.remove(socket);
+        epoll.remove(socket);
         sockets.close(socket);
     }
 
-    /** Closes the listener. The connections and the epoll set stay the caller's to close. */
+    /** Closes the listener and the epoll set. The caller closes the connections first. */
     @Override
     public void close() {
-        sockets.close(listener);
+        sockets.close(listener); epoll.close();
     }
 
     private int watch(int socket) throws IOException {
         try {
-            ready.add(socket);
+            epoll.add(socket);
             return socket;
         } catch (IOException e) {
             sockets.close(socket);

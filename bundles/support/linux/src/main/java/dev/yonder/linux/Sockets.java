@@ -88,13 +88,11 @@ public final class Sockets {
         return wouldBlock(result) ? -1 : (int) Syscalls.check(result, "accept");
     }
 
-    public int localPort(int socket) throws IOException {
-        scratch.set(JAVA_INT, LENGTH_AT, 128);
-        Syscalls.check(
-                system.call(Call.GETSOCKNAME, socket, scratch.address(), scratch.address() + LENGTH_AT, 0),
-                "getsockname");
-        return Short.toUnsignedInt(scratch.get(JAVA_SHORT.withOrder(ByteOrder.BIG_ENDIAN), 2));
-    }
+    /** Returns the address that a socket is bound to, as the kernel encodes it. */
+byte[] localAddress(int socket) throws IOException {
+scratch.set(JAVA_INT, LENGTH_AT, 128);
+Syscalls.check(system.call(Call.GETSOCKNAME, socket, scratch.address(), scratch.address() + LENGTH_AT, 0), "getsockname");
+return scratch.asSlice(0, scratch.get(JAVA_INT, LENGTH_AT)).toArray(JAVA_BYTE); }
 
     /** Makes a TCP socket send small writes at once. */
     public void setNoDelay(int socket) {

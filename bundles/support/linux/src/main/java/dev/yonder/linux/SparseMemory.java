@@ -13,23 +13,16 @@ import java.lang.invoke.MethodHandle;
 
 /** Private memory that reads as zeros, and costs a page only where it has been written. It starts on a page, and does not count against {@code -XX:MaxDirectMemorySize}. */
 public final class SparseMemory {
-    private static final int PROT_READ_WRITE = 3;
     private static final int MAP_PRIVATE_ANONYMOUS_NORESERVE = 0x4022;
     private static final int MADV_DONTNEED = 4;
     private static final int MADV_NOHUGEPAGE = 15;
-    private static final MethodHandle MADVISE = Linker.nativeLinker()
-            .downcallHandle(
-                    Linker.nativeLinker().defaultLookup().findOrThrow("madvise"),
-                    FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_LONG, JAVA_INT));
+    private static final MethodHandle MADVISE = Syscalls.bind("madvise", FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_LONG, JAVA_INT));
 
     private SparseMemory() {}
 
     /** Maps it until the arena closes. */
     public static MemorySegment map(long byteSize, Arena arena) throws IOException {
-        long address = Syscalls.check(
-                new Syscalls().call(Call.MMAP, 0, byteSize, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS_NORESERVE, -1, 0),
-                "reserving " + byteSize + " bytes of addresses");
-        MemorySegment memory = MemorySegment.ofAddress(address).reinterpret(byteSize, arena, MemoryFile::unmap);
+        MemorySegment memory = new Syscalls().map(byteSize, MAP_PRIVATE_ANONYMOUS_NORESERVE, -1, 0, "reserving " + byteSize + " bytes of addresses").reinterpret(arena, MemoryFile::unmap);
         // With huge pages one byte would cost 2 MiB. A kernel without them refuses the advice.
         boolean _ = advise(memory, MADV_NOHUGEPAGE);
         return memory;

@@ -5,7 +5,6 @@ import java.lang.foreign.MemorySegment;
 
 /** The system calls of io_uring. Any thread. */
 public final class UringCalls {
-    private static final int PROT_READ_WRITE = 3;
     private static final int MAP_SHARED_POPULATE = 0x8001;
 
     private UringCalls() {}
@@ -27,8 +26,6 @@ public final class UringCalls {
 
     /** Maps a part of the ring until {@link MemoryFile#unmap}. */
     public static MemorySegment map(int ring, long offset, long byteSize) throws IOException {
-        long address = new Syscalls().call(Call.MMAP, 0, byteSize, PROT_READ_WRITE, MAP_SHARED_POPULATE, ring, offset);
-        return MemorySegment.ofAddress(Syscalls.check(address, "mapping an io_uring"))
-                .reinterpret(byteSize);
+        return new Syscalls().map(byteSize, MAP_SHARED_POPULATE, ring, offset, "mapping an io_uring");
     }
 }

@@ -75,19 +75,13 @@ abstract class Gpus {
 
     /** Returns once the bytes have arrived: a copy from pageable memory may return when they are only on their way. */
     final void copy(boolean toGpu, long gpuAddress, long hostAddress, long length) {
-        if (toGpu) {
-            copyToGpu(gpuAddress, hostAddress, length);
-            check(synchronize, synchronize.call());
-        } else {
-            copyToHost(hostAddress, gpuAddress, length);
-        }
+        startCopy(toGpu, toGpu ? gpuAddress : hostAddress, toGpu ? hostAddress : gpuAddress, length);
+if (toGpu) { check(synchronize, synchronize.call()); }
     }
 
     abstract void makeCurrent(int gpu);
 
-    abstract void copyToGpu(long to, long from, long length);
-
-    abstract void copyToHost(long to, long from, long length);
+    abstract void startCopy(boolean toGpu, long to, long from, long length);
 
     static void check(Library.Function function, int code) {
         if (code != 0) {
@@ -114,13 +108,7 @@ abstract class Gpus {
         }
 
         @Override
-        void copyToGpu(long to, long from, long length) {
-            check(copy, copy.call(to, from, length, HOST_TO_DEVICE));
-        }
-
-        @Override
-        void copyToHost(long to, long from, long length) {
-            check(copy, copy.call(to, from, length, DEVICE_TO_HOST));
+        void startCopy(boolean toGpu, long to, long from, long length) { check(copy, copy.call(to, from, length, toGpu ? HOST_TO_DEVICE : DEVICE_TO_HOST));
         }
     }
 
@@ -157,13 +145,7 @@ abstract class Gpus {
         }
 
         @Override
-        void copyToGpu(long to, long from, long length) {
-            check(toDevice, toDevice.call(to, from, length, 0));
-        }
-
-        @Override
-        void copyToHost(long to, long from, long length) {
-            check(toHost, toHost.call(to, from, length, 0));
+        void startCopy(boolean toGpu, long to, long from, long length) { Library.Function copy = toGpu ? toDevice : toHost; check(copy, copy.call(to, from, length, 0));
         }
     }
 }

@@ -1,5 +1,6 @@
 package dev.yonder.control.process;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -43,7 +44,7 @@ public record ProcessId(String space, long pid, long startTicks) {
 
     /** Returns the fields of {@code /proc/PID/stat} from the state on. */
     private static String[] status(long pid) throws IOException {
-        String line = Files.readString(Path.of("/proc/" + pid + "/stat"), java.nio.charset.StandardCharsets.ISO_8859_1);
+        String line = Files.readString(Path.of("/proc/" + pid + "/stat"), ISO_8859_1);
         return line.substring(line.lastIndexOf(')') + 2).split(" ", -1);
     }
 

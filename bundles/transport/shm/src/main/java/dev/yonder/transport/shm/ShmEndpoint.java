@@ -1,4 +1,5 @@
 package dev.yonder.transport.shm;
+import java.util.UUID;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -19,24 +20,16 @@ import org.jspecify.annotations.Nullable;
 
 /** Listens on a Unix socket with a random abstract name, which only this host's ranks can find. */
 final class ShmEndpoint implements Endpoint {
-    final Sockets sockets = new Sockets();
-    final MemorySegment scratch = Arena.ofAuto().allocate(64, 8);
-    private final byte[] name = ("yonder-" + java.util.UUID.randomUUID()).getBytes(UTF_8);
-    private final Epoll ready = new Epoll();
+    final Sockets sockets;
+final MemorySegment scratch = Arena.ofAuto().allocate(64, 8);
+    private final byte[] name = ("yonder-" + UUID.randomUUID()).getBytes(UTF_8);
     private final Map<Integer, ShmLink> links = new HashMap<>();
     /** The same links, to go through without an iterator. */
     private final List<ShmLink> inOrder = new ArrayList<>();
 
     private final SocketSet connections;
 
-    ShmEndpoint() throws IOException {
-        try {
-            connections = new SocketSet(sockets, ready, Sockets.abstractAddress(name));
-        } catch (IOException e) {
-            ready.close();
-            throw e;
-        }
-    }
+    ShmEndpoint() throws IOException { connections = new SocketSet(Sockets.abstractAddress(name)); sockets = connections.sockets; }
 
     @Override
     public byte[] address() {
@@ -80,8 +73,8 @@ final class ShmEndpoint implements Endpoint {
 
     @Override
     public void poll(boolean thorough) {
-        for (int i = thorough ? ready.await(0) - 1 : -1; i >= 0; i--) {
-            int socket = ready.ready(i);
+        for (int i = thorough ? connections.epoll.await(0) - 1 : -1; i >= 0; i--) {
+            int socket = connections.epoll.ready(i);
             if (!connections.noticeCall(socket)) {
                 Objects.requireNonNull(links.get(socket)).readSocket();
             }
@@ -90,7 +83,7 @@ final class ShmEndpoint implements Endpoint {
 
     @Override
     public int descriptor() {
-        return ready.descriptor();
+        return connections.epoll.descriptor();
     }
 
     @Override
@@ -110,6 +103,6 @@ final class ShmEndpoint implements Endpoint {
     @Override
     public void close() {
         connections.close();
-        ready.close();
+        
     }
 }

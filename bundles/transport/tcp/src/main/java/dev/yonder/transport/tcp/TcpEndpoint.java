@@ -17,11 +17,10 @@ final class TcpEndpoint implements Endpoint {
     /** After so many writes in a row have sent nothing, one asks why, which allocates. */
     private static final int QUICK_REFUSALS = 4096;
 
-    private final Sockets sockets = new Sockets();
-    private final Epoll ready = new Epoll();
+    private final Sockets sockets;
+    private final Epoll ready;
     private final boolean loopback;
     private final SocketSet connections;
-    private final byte[] address;
     /** The sockets that may have something to take. */
     private final BitSet readable = new BitSet();
 
@@ -29,23 +28,12 @@ final class TcpEndpoint implements Endpoint {
 
     TcpEndpoint(InetAddress host) throws IOException {
         loopback = host.isLoopbackAddress();
-        try {
-            connections = new SocketSet(sockets, ready, Sockets.address(host, 0));
-        } catch (IOException e) {
-            ready.close();
-            throw e;
-        }
-        try {
-            address = Sockets.address(host, connections.port());
-        } catch (IOException e) {
-            close();
-            throw e;
-        }
+        connections = new SocketSet(Sockets.address(host, 0)); sockets = connections.sockets; ready = connections.epoll;
     }
 
     @Override
     public byte[] address() {
-        return address.clone();
+        return connections.address();
     }
 
     @Override
@@ -95,7 +83,7 @@ final class TcpEndpoint implements Endpoint {
     @Override
     public void close() {
         connections.close();
-        ready.close();
+        
     }
 
     private final class TcpLink implements Link {

@@ -1,4 +1,5 @@
 package dev.yonder.transport.verbs;
+import dev.yonder.linux.FileCalls;
 
 import static dev.yonder.transport.verbs.Library.Function.IBV_ACK_CQ_EVENTS;
 import static dev.yonder.transport.verbs.Library.Function.IBV_CREATE_COMP_CHANNEL;
@@ -29,12 +30,7 @@ final class CompletionChannel {
         pointer =
                 library.create("make a completion channel on " + device.name, IBV_CREATE_COMP_CHANNEL, device.context);
         descriptor = Abi.CHANNEL_DESCRIPTOR.of(pointer);
-        try {
-            Library.setNonBlocking(descriptor);
-        } catch (IOException e) {
-            close();
-            throw e;
-        }
+        if (new FileCalls().makeNonBlocking(descriptor) < 0) { close(); throw new IOException("cannot make the completion channel non-blocking"); }
     }
 
     /** Returns the context for a new completion queue, whose events go to the listener until {@link #leave}. */

@@ -64,7 +64,9 @@ final class Devices {
         listed.forEach((name, entry) -> {
             try {
                 if (settings.device().orElse(name).equals(name)) {
-                    addPorts(device(name, entry), settings, jobAddress, usable, problems);
+                    Device device = open.containsKey(name) ? open.get(name) : new Device(library, name, entry);
+open.put(name, device);
+addPorts(device, settings, jobAddress, usable, problems);
                 }
             } catch (IOException e) {
                 problems.add(String.valueOf(e.getMessage()));
@@ -95,14 +97,6 @@ final class Devices {
         }
     }
 
-    private Device device(String name, long entry) throws IOException {
-        Device device = open.get(name);
-        if (device == null) {
-            device = new Device(library, name, entry);
-            open.put(name, device);
-        }
-        return device;
-    }
 
     synchronized void release(Port port) {
         users.computeIfPresent(port.device, (_, count) -> count == 1 ? null : count - 1);

@@ -25,21 +25,13 @@ final class Library {
     private static final MemoryLayout STATE = Linker.Option.captureStateLayout();
     private static final long ERRNO_OFFSET = STATE.byteOffset(MemoryLayout.PathElement.groupElement("errno"));
     private static final int MAX_ARGUMENTS = 6;
-    private static final int EPERM = 1;
-    private static final int ENOMEM = 12;
-    private static final int F_SETFL = 4;
-    private static final int O_NONBLOCK = 0x800;
 
     private static final MethodHandle WITH_ERRNO = Linker.nativeLinker()
             .downcallHandle(
                     FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG),
                     Linker.Option.captureCallState("errno"));
 
-    /** Declared variadic for the sake of {@code fcntl}; the others do not notice. */
-    private static final MethodHandle BARE = Linker.nativeLinker()
-            .downcallHandle(
-                    FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG),
-                    Linker.Option.firstVariadicArg(2));
+    private static final MethodHandle BARE = Linker.nativeLinker().downcallHandle(FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG));
 
     enum Function {
         IBV_GET_DEVICE_LIST,
@@ -148,11 +140,6 @@ final class Library {
         }
     }
 
-    static void setNonBlocking(int descriptor) throws IOException {
-        if (callBare(Linker.nativeLinker().defaultLookup().findOrThrow("fcntl"), descriptor, F_SETFL, O_NONBLOCK) < 0) {
-            throw new IOException("cannot make the completion channel non-blocking");
-        }
-    }
 
     static void check(String what, int error) throws IOException {
         if (error != 0) {
@@ -161,13 +148,6 @@ final class Library {
     }
 
     private static IOException failure(String what, int error) {
-        try {
-            Syscalls.check(-error, "cannot " + what);
-            return new IOException("cannot " + what);
-        } catch (IOException described) {
-            return error == ENOMEM || error == EPERM
-                    ? new IOException(described.getMessage() + LockedMemory.advice())
-                    : described;
-        }
-    }
+String advice = error == Syscalls.ENOMEM || error == Syscalls.EPERM ? LockedMemory.advice() : "";
+return new IOException("cannot " + what + (error > 0 ? ": " + Syscalls.errorText(error) : "") + advice); }
 }

@@ -72,12 +72,9 @@ final class Messages {
         return requests.address() + at;
     }
 
-    boolean hasCredit() {
-        return sent - credited < CREDITS;
-    }
 
     boolean canWrite() {
-        return hasCredit() && sends.hasRoomForMessage();
+        return sent - credited < CREDITS && sends.hasRoomForMessage();
     }
 
     /** A slot's credit comes back only after the peer has read it, so the slot is then free too. */

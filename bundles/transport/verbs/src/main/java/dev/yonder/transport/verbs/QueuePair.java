@@ -37,7 +37,7 @@ final class QueuePair {
     private final MemorySegment completions = Arena.ofAuto().allocate(BATCH * Abi.COMPLETION.bytes(), Long.BYTES);
     private long completionQueue;
     private long pointer;
-    private int inlineBytes;
+    int inlineBytes;
     private Alarm alarm = Alarm.OFF;
 
     /** What the next event is raised for. */
@@ -106,9 +106,6 @@ final class QueuePair {
         }
     }
 
-    int inlineBytes() {
-        return inlineBytes;
-    }
 
     /** Makes it ready to receive from the peer, and to send once the peer is. */
     void connect(Hello peer) throws IOException {

@@ -105,7 +105,7 @@ final class SendQueue {
     }
 
     private int inlineIfShort(long length) {
-        return length > 0 && length <= pair.inlineBytes() ? Abi.IBV_SEND_INLINE : 0;
+        return length > 0 && length <= pair.inlineBytes ? Abi.IBV_SEND_INLINE : 0;
     }
 
     private long addFetch(int opcode, Domain.Memory local, long address, long length) {

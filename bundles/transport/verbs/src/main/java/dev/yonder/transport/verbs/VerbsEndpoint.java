@@ -21,12 +21,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A port of an adapter, its links, and the TCP listener at which they are set up. */
 final class VerbsEndpoint implements Endpoint, RdmaDevice {
-    final Sockets sockets = new Sockets();
+    final Sockets sockets;
     final Epoll ready;
     private final Domain domain;
     private final CompletionChannel channel;
     private final SocketSet setUp;
-    private final byte[] address;
     private final Map<Integer, VerbsLink> bySocket = new HashMap<>();
     private final List<VerbsLink> connecting = new ArrayList<>();
     private final List<ReliableConnection> connections = new ArrayList<>();
@@ -39,13 +38,12 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
         this.domain = domain;
         closers.push(domain::close);
         try {
-            ready = new Epoll();
-            closers.push(ready::close);
+            
             channel = new CompletionChannel(domain.device);
             closers.push(channel::close);
-            setUp = new SocketSet(sockets, ready, Sockets.address(host, 0));
+            setUp = new SocketSet( Sockets.address(host, 0));
             closers.push(setUp::close);
-            address = Sockets.address(host, setUp.port());
+            sockets = setUp.sockets; ready = setUp.epoll;
             ready.add(channel.descriptor);
         } catch (IOException e) {
             closers.forEach(Runnable::run);
@@ -55,7 +53,7 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
 
     @Override
     public byte[] address() {
-        return address.clone();
+        return setUp.address();
     }
 
     @Override

@@ -57,7 +57,8 @@ public final class VerbsTransport implements Transport {
 
     private synchronized Devices devices() throws IOException {
         if (devices == null) {
-            if (!hasEntries(deviceFolder)) {
+            String[] entries = deviceFolder.toFile().list();
+if (entries == null || entries.length == 0) {
                 throw new IOException("this machine has no RDMA device: there is nothing in " + deviceFolder);
             }
             Optional<String> unsupported = Syscalls.unsupportedReason();
@@ -69,12 +70,4 @@ public final class VerbsTransport implements Transport {
         return devices;
     }
 
-    private static boolean hasEntries(Path folder) throws IOException {
-        if (!Files.isDirectory(folder)) {
-            return false;
-        }
-        try (var entries = Files.newDirectoryStream(folder)) {
-            return entries.iterator().hasNext();
-        }
-    }
 }
