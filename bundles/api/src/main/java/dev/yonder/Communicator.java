@@ -10,17 +10,18 @@ import org.osgi.annotation.versioning.ProviderType;
  *
  * <p>Every member calls the same collectives, with matching arguments, in the same order; threads that run collectives
  * side by side each need a {@link #duplicate()}. No member returns from a collective before all have entered it. A
- * collective waits as long as its members live, and ignores interrupts. It throws {@code COLLECTIVE_MISMATCH} on every member
- * if they called different ones on it, or one is closing instead, and {@code PEER_FAILED} if one has failed. After
- * {@link #revoke()} it throws {@code REVOKED}. A call that is refused for its arguments has not been made, and the other
- * members go on waiting for it. One whose allocator throws, or gives unfit memory, breaks the communicator.
+ * collective waits as long as its members live, and ignores interrupts. It throws {@code COLLECTIVE_MISMATCH} on every
+ * member if they called different ones on it, or one is closing instead, and {@code PEER_FAILED} if one has failed.
+ * After {@link #revoke()} it throws {@code REVOKED}. A call that is refused for its arguments has not been made, and
+ * the other members go on waiting for it. One whose allocator throws, or gives unfit memory, breaks the communicator.
  *
- * <p>Sizes are bytes. Buffers may be heap, confined or shared, and a call's two may overlap in any way unless it says otherwise.
- * One that only the root uses may be {@link MemorySegment#NULL} elsewhere. A communicator needs no closing.
+ * <p>Sizes are bytes. Buffers may be heap, confined or shared, and a call's two may overlap in any way unless it says
+ * otherwise. One that only the root uses may be {@link MemorySegment#NULL} elsewhere. A communicator needs no closing.
  *
- * <p>An async collective takes its place in the order when it is called, and matches the blocking one. Its buffers are
- * Yonder's until its request has ended. A confined source is copied at the call. A confined destination is filled when its own
- * thread finds the request ended, by {@code await}, {@code isDone}, or {@code toCompletableFuture}, which then waits.
+ * <p>An async collective is ordered among the collectives by the time of its call, and matches the blocking one. Its
+ * buffers are Yonder's until its request has ended. A confined source is copied at the call. A confined destination is
+ * filled when its own thread finds the request ended, by {@code await}, {@code isDone}, or {@code toCompletableFuture},
+ * which then waits.
  */
 @ProviderType
 public interface Communicator {
@@ -71,9 +72,9 @@ public interface Communicator {
      * Combines the members' sources element by element. Every member gets the same bits. The source and the destination
      * have one length, and may overlap in any way.
      *
-     * <p>The grouping depends only on the number of members, and not on the length, the element's place or the transport.
-     * Neighbours in rank order are combined in pairs, then neighbouring pairs, and so on, with the lower ranks on the left.
-     * One that is left over moves up unchanged. So 7 members give {@code ((0+1)+(2+3))+((4+5)+6)}.
+     * <p>The grouping depends only on the number of members, and not on the length, the element's place or the
+     * transport. Adjacent ranks are combined in pairs, then adjacent pairs, and so on, with the lower ranks on the
+     * left. One that is left over moves up unchanged. So 7 members give {@code ((0+1)+(2+3))+((4+5)+6)}.
      *
      * @param source this member's bytes
      * @param destination the caller's again once the call returns
@@ -220,8 +221,8 @@ public interface Communicator {
     /**
      * Sends each member a block of its own size, and receives one from each.
      *
-     * <p>Here and in the other calls with an allocator, it is called once, on the calling thread, for memory apart from the
-     * source. If it throws, the communicator is broken on every member, and {@link #shrink()} gives a sound one.
+     * <p>Here and in the other calls with an allocator, it is called once, on the calling thread, for memory apart from
+     * the source. If it throws, the communicator is broken on every member, and {@link #shrink()} gives a working one.
      *
      * @param source the blocks, side by side in rank order
      * @param byteSizes the size of the block for each member; they add up to the source's length
@@ -260,11 +261,7 @@ public interface Communicator {
      */
     MemorySegment scatterv(MemorySegment source, long[] byteSizes, SegmentAllocator allocator, int root);
 
-    /**
-     * Starts {@link #barrier()}.
-     *
-     * @return the request
-     */
+    /** {@return the request of a {@link #barrier()} that this call starts} */
     Request<Void> barrierAsync();
 
     /**
@@ -306,20 +303,22 @@ public interface Communicator {
     Request<Void> alltoallAsync(MemorySegment source, MemorySegment destination);
 
     /**
-     * Sends a message, and returns once the source may be changed. Messages of one origin and tag are received in the order
-     * in which they were sent. Any thread may send and receive at any time, and collectives do not wait for messages.
+     * Sends a message, and returns once the source may be changed. Messages of one origin and tag are received in the
+     * order in which they were sent. Any thread may send and receive at any time, and collectives do not wait for
+     * messages.
      *
-     * <p>Up to 64 KiB it waits only for room. A longer message leaves once it is being received. The wait ignores interrupts.
+     * <p>Up to 64 KiB it waits only for room. A longer message is sent once a receive has matched it. The wait ignores
+     * interrupts.
      *
-     * <p>For each origin and communicator, a target has room for at least 16 MiB of unreceived messages, and at most 256 KiB
-     * more. A message of up to 64 KiB counts as its length plus 128 bytes, and a longer one as 128 bytes. Sends that still
-     * wait for room when their rank closes Yonder leave regardless.
+     * <p>For each origin and communicator, a target has room for at least 16 MiB of unreceived messages, and at most
+     * 256 KiB more. A message of up to 64 KiB counts as its length plus 128 bytes, and a longer one as 128 bytes. Sends
+     * that still wait for room when their rank closes Yonder are sent anyway.
      *
      * @param source the message, perhaps empty
      * @param target any member, the caller included
      * @param tag 0 or more
-     * @throws YonderException {@code PEER_FAILED} if the target has failed; {@code COLLECTIVE_MISMATCH} if this waits for one
-     *     that is closing Yonder
+     * @throws YonderException {@code PEER_FAILED} if the target has failed; {@code COLLECTIVE_MISMATCH} if this waits
+     *     for one that is closing Yonder
      */
     void send(MemorySegment source, int target, int tag);
 
@@ -377,11 +376,7 @@ public interface Communicator {
      */
     Communicator split(int color, int key);
 
-    /**
-     * Collective: returns the same members with an order of collectives of their own.
-     *
-     * @return the new communicator
-     */
+    /** {@return a new communicator of the same members, with its own order of collectives} Collective. */
     Communicator duplicate();
 
     /**
@@ -402,13 +397,13 @@ public interface Communicator {
     Communicator shrink();
 
     /**
-     * Gives up this communicator and its windows, on every member. Local: any thread of any member may call it, more than
-     * once, and it waits for nobody.
+     * Revokes this communicator and its windows, on every member. Local: any thread of any member may call it, more
+     * than once, and it waits for nobody.
      *
      * <p>Every wait on them throws {@code REVOKED}, whether it is under way or begins later, and so does every new
      * operation. Window operations that were accepted still complete: a flush waits for them before it throws. Async
-     * collectives, sends and receives fail. {@link #shrink()} and closing an epoch or a window still work. Communicators that
-     * were made from this one are not revoked.
+     * collectives, sends and receives fail. {@link #shrink()} and closing an epoch or a window still work.
+     * Communicators that were made from this one are not revoked.
      */
     void revoke();
 

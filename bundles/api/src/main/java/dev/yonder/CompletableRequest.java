@@ -4,7 +4,7 @@ import org.jspecify.annotations.Nullable;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * A request that the program ends itself. The first ending counts.
+ * A request that the program completes itself. The first completion counts.
  *
  * @param <T> the value
  */

@@ -26,7 +26,7 @@ public interface Request<T extends @Nullable Object> {
     /**
      * Waits as {@link #await()} does. After the timeout it throws {@code TIMEOUT}, and the operation goes on.
      *
-     * @param timeout how long to wait; zero or less only looks
+     * @param timeout how long to wait; zero or less does not wait
      * @return the operation's value
      * @throws YonderException the operation's failure, each time that it is asked for
      */
@@ -55,7 +55,7 @@ public interface Request<T extends @Nullable Object> {
      * Waits as {@link #awaitAll(Collection)} does, and throws {@code TIMEOUT} after the timeout.
      *
      * @param requests from any models and leases
-     * @param timeout how long to wait; zero or less only looks
+     * @param timeout how long to wait; zero or less does not wait
      * @throws YonderException that failure; {@code INTERRUPTED}, and the operations go on
      */
     static void awaitAll(Collection<? extends Request<?>> requests, Duration timeout) {
@@ -77,7 +77,7 @@ public interface Request<T extends @Nullable Object> {
      * Waits as {@link #awaitAny(List)} does, and throws {@code TIMEOUT} after the timeout.
      *
      * @param requests from any models and leases
-     * @param timeout how long to wait; zero or less only looks
+     * @param timeout how long to wait; zero or less does not wait
      * @return the lowest index of a request that has ended; its failure is not thrown
      * @throws YonderException {@code INVALID_ARGUMENT} for an empty list; {@code INTERRUPTED}
      */

@@ -40,7 +40,7 @@ final class RequestSets {
         }
     }
 
-    /** Asks an ended request again, since it may have succeeded just after the wait for it gave up. */
+    /** Reads an ended request's outcome again, since it may have succeeded just after the wait for it timed out. */
     private static @Nullable YonderException failureOf(Request<?> ended) {
         try {
             ended.await();

@@ -56,11 +56,7 @@ public interface Dpu extends DpuGroup {
         return copyFromAsync(symbol(symbol), offset, destination);
     }
 
-    /**
-     * Waits for the rank's earlier jobs, and returns what the last launch printed.
-     *
-     * @return the text
-     */
+    /** {@return what the last launch printed} Waits for the rank's earlier jobs first. */
     String log();
 
     /** {@return why the last launch that has ended failed on this DPU, or nothing if it did not} Never waits. */

@@ -7,8 +7,8 @@ import java.util.List;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * A link to a ring of elements in the WRAM of each DPU of a group, through which host and program talk while it runs. The link
- * needs no closing, and serves until those DPUs get another program. Thread-safe.
+ * A link to a ring of elements in the WRAM of each DPU of a group, through which host and program exchange data while
+ * it runs. The link needs no closing, and serves until those DPUs get another program. Thread-safe.
  */
 @ProviderType
 public interface DpuFifo {

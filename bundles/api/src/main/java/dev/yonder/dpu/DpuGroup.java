@@ -12,18 +12,18 @@ import org.osgi.annotation.versioning.ProviderType;
 /**
  * What a {@link DpuSet}, a {@link DpuRank} and a {@link Dpu} can all do. Thread-safe.
  *
- * <p><b>Order.</b> A call puts a job in the queue of each rank that it concerns. A rank runs its jobs in order, and ranks run side
- * by side. A job starts once the rank's DPUs have stopped, unless it is {@code PARALLEL} or on a FIFO. The {@code Async} forms
- * return once the job is queued, and wait only while a queue is full.
+ * <p><b>Order.</b> A call puts a job in the queue of each rank that it concerns. A rank runs its jobs in order, and
+ * ranks run side by side. A job starts once the rank's DPUs have stopped, unless it is {@code PARALLEL} or on a FIFO.
+ * The {@code Async} forms return once the job is queued, and wait only while a queue is full.
  *
- * <p><b>Failure.</b> Bad arguments throw at the call, and queue nothing. A job that fails takes the rest of its rank's queue
- * with it, and later jobs too until the failure has been reported: by a call that waits, or by one of those jobs' requests.
- * A report to one thread does not spare another: a thread whose job was lost, and that has not been told, gets the failure from
- * its next call that waits on that rank, or from its close of the set.
+ * <p><b>Failure.</b> Bad arguments throw at the call, and queue nothing. When a job fails, the rest of its rank's queue
+ * fails too, and so do later jobs until the failure has been reported: by a call that waits, or by one of those jobs'
+ * requests. Each thread whose job was lost gets its own report: if it has had none, it gets the failure from its next
+ * call that waits on that rank, or from its close of the set.
  *
- * <p><b>Buffers</b> may be heap, shared or confined, and must be left alone until the job has ended. An {@code Async} call copies
- * a confined source at once, and waits for a transfer into a confined destination. Offsets and lengths must be multiples of
- * {@link DpuMemory#alignment()}.
+ * <p><b>Buffers</b> may be heap, shared or confined, and must be left alone until the job has ended. An {@code Async}
+ * call copies a confined source at once, and waits for a transfer into a confined destination. Offsets and lengths must
+ * be multiples of {@link DpuMemory#alignment()}.
  */
 @ProviderType
 public interface DpuGroup {
@@ -362,11 +362,7 @@ public interface DpuGroup {
      */
     Request<Void> launchAsync();
 
-    /**
-     * Says how its DPUs' launches stand. Never waits.
-     *
-     * @return how they stand at this moment
-     */
+    /** {@return the current state of its DPUs' launches} Never waits. */
     DpuStatus status();
 
     /** Waits until its ranks have run the jobs queued so far and stopped, and reports a failure among them. */

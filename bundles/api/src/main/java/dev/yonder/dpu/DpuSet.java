@@ -75,27 +75,27 @@ public interface DpuSet extends DpuGroup, AutoCloseable {
     String backend();
 
     /**
-     * Finishes the queued transfers, launches and callbacks, and frees the DPUs. Meanwhile only those callbacks may queue more
-     * jobs; other calls throw {@code CLOSED}. It waits through interrupts, for as long as a job ends or a DPU stops within each
-     * {@code core.timeout}. So {@link #sync()} first if one job may take longer, and {@link #abandon()} a program that never ends
-     * by itself. Whatever it throws, the set is closed.
+     * Finishes the queued transfers, launches and callbacks, and frees the DPUs. Meanwhile only those callbacks may
+     * queue more jobs; other calls throw {@code CLOSED}. It waits through interrupts, and times out when no job has
+     * ended and no DPU has stopped for {@code core.timeout}. So {@link #sync()} first if one job may take longer, and
+     * {@link #abandon()} a program that never ends by itself. Whatever it throws, the set is closed.
      *
-     * <p>A call that overlaps this one waits for it and ends as it does, unless a callback of the set makes it. A later call does
-     * nothing.
+     * <p>A call that overlaps this one waits for it and ends as it does, unless a callback of the set makes it. A later
+     * call does nothing.
      *
-     * @throws YonderException {@code TIMEOUT} with the count of the jobs that it gave up, or {@code WRONG_STATE} likewise in a
-     *     blocking callback, which cannot wait for any; otherwise the first failure that nobody has been told of, or that cost a
-     *     job of the calling thread and was told only to others
+     * @throws YonderException {@code TIMEOUT} with the count of the jobs that it abandoned, or {@code WRONG_STATE}
+     *     likewise in a blocking callback, which cannot wait for any; otherwise the first failure that has not been
+     *     reported, or that failed a job of the calling thread and was reported only to other threads
      */
     @Override
     void close();
 
     /**
-     * Gives up the work, and frees the DPUs. Jobs that have not started fail with {@code CLOSED}, programs are stopped, and no
-     * failure is reported but by its request. A later {@code abandon} or {@link #close()} does nothing.
+     * Abandons the work, and frees the DPUs. Jobs that have not started fail with {@code CLOSED}, programs are stopped,
+     * and no failure is reported but by its request. A later {@code abandon} or {@link #close()} does nothing.
      *
-     * @throws YonderException {@code TIMEOUT} if a job or a program does not stop within {@code core.timeout}; the DPUs are freed
-     *     when it does
+     * @throws YonderException {@code TIMEOUT} if a job or a program does not stop within {@code core.timeout}; the DPUs
+     *     are freed when it does
      */
     void abandon();
 }

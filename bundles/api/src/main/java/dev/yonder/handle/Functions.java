@@ -6,15 +6,17 @@ import org.osgi.annotation.versioning.ConsumerType;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * The functions that serve a handle at its owner. A request goes to its tag's own function, or else to the any-tag one, or
- * else fails with {@code NOT_FOUND}. The choice is made when its turn comes. Adding a function replaces the one in its place.
+ * The functions that serve a handle at its owner. A request goes to its tag's own function, or else to the any-tag one,
+ * or else fails with {@code NOT_FOUND}. The choice is made when the request is about to run. Adding a function replaces
+ * the one in its place.
  *
- * <p><b>Threads.</b> Functions run on threads of their own, side by side, and may block, throw or call Yonder. One origin's
- * puts to one handle run one at a time, in the order of their calls, whatever their tags; so a put function must not wait
- * for a later put of its origin to that handle. Gets have no order, and up to 64 of each origin run at once.
+ * <p><b>Threads.</b> Functions run on threads of their own, side by side, and may block, throw or call Yonder. One
+ * origin's puts to one handle run one at a time, in the order of their calls, whatever their tags; so a put function
+ * must not wait for a later put of its origin to that handle. Gets have no order, and up to 64 of each origin run at
+ * once.
  *
- * <p><b>Limits.</b> A request carries at most {@link #MAX_BYTES}. For each origin a handle keeps 65,536 waiting gets, and
- * 65,536 waiting puts or 128 MiB of them. Past that a request fails with {@code LIMIT_EXCEEDED}, and is not run.
+ * <p><b>Limits.</b> A request carries at most {@link #MAX_BYTES}. For each origin a handle keeps 65,536 waiting gets,
+ * and 65,536 waiting puts or 128 MiB of them. Past that a request fails with {@code LIMIT_EXCEEDED}, and is not run.
  */
 @ProviderType
 public interface Functions {
@@ -26,7 +28,7 @@ public interface Functions {
      *
      * @param tag {@link Handle#NO_TAG} or not negative
      * @param function replaces the one in its place
-     * @return the way to remove it
+     * @return the binding, whose close removes it
      * @throws YonderException {@code INVALID_ARGUMENT} for a tag that cannot be served; {@code CLOSED} once
      *     unregistered
      */
@@ -36,7 +38,7 @@ public interface Functions {
      * Serves the gets that neither the memory nor a tag's own function serves.
      *
      * @param function replaces the one in its place
-     * @return the way to remove it
+     * @return the binding, whose close removes it
      * @throws YonderException {@code CLOSED} once unregistered
      */
     Binding onAnyGet(Get function);
@@ -46,7 +48,7 @@ public interface Functions {
      *
      * @param tag {@link Handle#NO_TAG} or not negative
      * @param function replaces the one in its place
-     * @return the way to remove it
+     * @return the binding, whose close removes it
      * @throws YonderException {@code INVALID_ARGUMENT} for a tag that cannot be served; {@code CLOSED} once
      *     unregistered
      */
@@ -56,7 +58,7 @@ public interface Functions {
      * Serves the puts that neither the memory nor a tag's own function serves.
      *
      * @param function replaces the one in its place
-     * @return the way to remove it
+     * @return the binding, whose close removes it
      * @throws YonderException {@code CLOSED} once unregistered
      */
     Binding onAnyPut(Put function);
@@ -100,7 +102,7 @@ public interface Functions {
         void put(Call call, MemorySegment data) throws Exception;
     }
 
-    /** A function in its place. */
+    /** A function that has been added. */
     @ProviderType
     interface Binding extends AutoCloseable {
         /**

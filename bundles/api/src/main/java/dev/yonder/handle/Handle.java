@@ -75,7 +75,7 @@ public interface Handle {
 
     /**
      * {@return a view whose offsets and lengths count elements of the type, and whose buffers must hold whole ones}
-     * Functions are still told bytes. {@link DataType#BYTE} gives the raw view.
+     * Functions still get offsets and lengths in bytes. {@link DataType#BYTE} gives the raw view.
      *
      * @param type the unit of offsets and lengths
      */
@@ -130,16 +130,11 @@ public interface Handle {
     Request<MemorySegment> fetchAsync(long offset, long length);
 
     /**
-     * Opens a channel to the memory. Local. Throws {@code UNSUPPORTED} if this view's requests go to functions.
-     *
-     * @return the channel, for the caller to close
+     * {@return a new channel to the memory, for the caller to close} Local. Throws {@code UNSUPPORTED} if this view's
+     * requests go to functions.
      */
     PutChannel openPutChannel();
 
-    /**
-     * Opens a channel from the memory, as {@link #openPutChannel()} does.
-     *
-     * @return the channel, for the caller to close
-     */
+    /** {@return a new channel from the memory, under the rules of {@link #openPutChannel()}} */
     GetChannel openGetChannel();
 }

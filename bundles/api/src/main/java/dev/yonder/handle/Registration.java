@@ -45,13 +45,13 @@ public interface Registration extends Functions, AutoCloseable {
 
     /**
      * Unregisters. Later requests fail with {@code NOT_FOUND}, and those that have arrived are run first. When none has
-     * ended for {@code core.grace}, the rest are given up as by {@link #abandon()}. Once this returns or throws, no peer
-     * reads or changes the memory, and no function starts. A second call does nothing.
+     * ended for {@code core.grace}, the rest are abandoned as by {@link #abandon()}. Once this returns or throws, no
+     * peer reads or changes the memory, and no function starts. A second call does nothing.
      *
      * <p>A function may call it, and its own request goes on. If that is a put, its origin's later puts cannot run, and
-     * are given up.
+     * are abandoned.
      *
-     * @throws YonderException naming the requests that were given up, or whose binding was closed before their turn:
+     * @throws YonderException naming the requests that were abandoned, or whose binding was closed before they ran:
      *     {@code OUTCOME_UNKNOWN} if a function was running, and otherwise {@code CLOSED}
      */
     @Override

@@ -5,7 +5,10 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.osgi.annotation.versioning.ProviderType;
 
-/** A request that notes whether the program has seen its failure, as a wait for any of several needs it. Thread-safe. */
+/**
+ * A request that records whether the program has seen its failure. {@code awaitAny} uses this interface to wait without
+ * marking a failure as seen. Thread-safe.
+ */
 @ProviderType
 public interface WatchedRequest {
     /** {@return a future that ends with the request, and does not count as seeing its failure} */

@@ -26,7 +26,7 @@ final class CommunicatorExchange implements Exchange {
 
     @Override
     public Round allgather(MemorySegment source, MemorySegment destination) {
-        // The thread has copies, since it outlives a round that is given up.
+        // The thread has copies, since it outlives a round that is abandoned.
         MemorySegment mine = MemorySegment.ofArray(source.toArray(ValueLayout.JAVA_BYTE));
         MemorySegment all = MemorySegment.ofArray(new byte[Math.toIntExact(destination.byteSize())]);
         FutureTask<Boolean> round = new FutureTask<>(() -> communicator.allgather(mine, all), true);

@@ -8,7 +8,7 @@ import java.util.concurrent.CompletionException;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** An answer as a typed client gives it. */
+/** A request whose value is a plugin's answer, decoded. */
 final class DecodedRequest<T extends @Nullable Object> implements Request<T> {
     private final Request<byte[]> answer;
     private final Function<byte[], T> decoder;

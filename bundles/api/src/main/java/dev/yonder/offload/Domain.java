@@ -79,7 +79,7 @@ public interface Domain extends AutoCloseable {
     Domain setWorkers(Map<Long, ? extends Worker> workersByMemberId);
 
     /**
-     * Sets the way in which the participants meet.
+     * Sets the allgather through which the participants find each other.
      *
      * @param exchange used by each start, on a thread of Yonder's
      * @return this domain
@@ -111,7 +111,7 @@ public interface Domain extends AutoCloseable {
     List<Long> ownMembers();
 
     /**
-     * {@return the way to a plugin of any member, and throws as {@link Worker#plugin} does}
+     * {@return a client of any member's plugin} Throws as {@link Worker#plugin} does.
      *
      * @param member a member id
      * @param name the plugin's name
@@ -129,9 +129,9 @@ public interface Domain extends AutoCloseable {
 
     /**
      * Refuses new commands, flushes this participant's {@code Rdmo} clients, waits for its commands however long they
-     * take, and takes its workers and buffers out. It is local: stop once
-     * the other participants are done with them. During a start it gives that up: the others may then wait until they
-     * stop too, and a later start needs a new exchange.
+     * take, and takes its workers and buffers out. It is local: stop once the other participants are done with them.
+     * Called during a start, it abandons the start: the others may then wait until they stop too, and a later start
+     * needs a new exchange.
      *
      * @return the request, which ends when the domain is idle, and fails if a request that nobody had flushed was lost
      * @throws YonderException {@code WRONG_STATE} if it is idle or stopping
@@ -151,8 +151,8 @@ public interface Domain extends AutoCloseable {
     void destroy();
 
     /**
-     * Stops it in any state and frees its memory. It finishes the accepted work as {@link #stop()} does, but gives up
-     * commands that have stopped getting on, as {@link Worker#close()} does. A second call does nothing.
+     * Stops it in any state and frees its memory. It finishes the accepted work as {@link #stop()} does, but abandons
+     * commands that make no progress, as {@link Worker#close()} does. A second call does nothing.
      *
      * @throws YonderException once it is closed, naming the work that was lost, also by a stop that was under way
      */
@@ -169,7 +169,7 @@ public interface Domain extends AutoCloseable {
     enum State {
         /** Being described. */
         IDLE,
-        /** Meeting the other participants. */
+        /** Connecting to the other participants. */
         STARTING,
         /** Taking commands. */
         RUNNING,

@@ -4,7 +4,10 @@ import dev.yonder.Communicator;
 import java.lang.foreign.MemorySegment;
 import org.osgi.annotation.versioning.ConsumerType;
 
-/** The caller's non-blocking allgather, by which the participants of a {@link Domain} meet. One thread at a time uses it. */
+/**
+ * The caller's non-blocking allgather, by which the participants of a {@link Domain} find each other. One thread at a
+ * time uses it.
+ */
 @ConsumerType
 public interface Exchange {
     /**
@@ -39,7 +42,7 @@ public interface Exchange {
         /** {@return whether the destination is filled, without waiting} Throwing fails the domain's start. */
         boolean isDone();
 
-        /** Frees the round. Called once, also for a round that was given up. */
+        /** Frees the round. Called once, also for a round that was abandoned. */
         @Override
         default void close() {}
     }

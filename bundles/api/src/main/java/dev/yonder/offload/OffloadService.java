@@ -61,11 +61,7 @@ public interface OffloadService extends AutoCloseable {
         return workers().stream().filter(worker -> worker.group() == group).toList();
     }
 
-    /**
-     * Begins to describe a worker.
-     *
-     * @return a builder with the defaults
-     */
+    /** {@return a builder of a worker, with the defaults} */
     Worker.Builder newWorker();
 
     /**

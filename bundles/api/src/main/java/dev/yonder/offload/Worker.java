@@ -9,29 +9,25 @@ import java.util.List;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * This host's use of a worker: a JVM with its own Felix, in which plugins run. The process ends once its last client has
- * gone. If it dies first, its tasks fail with {@code PEER_FAILED}. Thread-safe.
+ * This host's use of a worker: a JVM with its own Felix, in which plugins run. The process ends once its last client
+ * has gone. If it dies first, its tasks fail with {@code PEER_FAILED}. Thread-safe.
  *
- * <p>A change of plugins returns once it holds. A jar that is corrupt, unresolvable or fails to start throws {@code
- * INVALID_ARGUMENT} with the reason, and the old version keeps serving.
+ * <p>A change of plugins returns once it has taken effect. A jar that is corrupt, unresolvable or fails to start throws
+ * {@code INVALID_ARGUMENT} with the reason, and the old version keeps serving.
  */
 @ProviderType
 public interface Worker extends AutoCloseable {
     /** {@return its id, group and process} */
     WorkerInfo info();
 
-    /**
-     * Names the transport that carries this host's commands now.
-     *
-     * @return the transport's name, such as {@code shm} or {@code tcp}
-     */
+    /** {@return the name of the transport that carries this host's commands now, such as {@code shm}} */
     String transport();
 
     /** {@return the plugins that serve now, by name} */
     List<PluginInfo> plugins();
 
     /**
-     * {@return the way to a plugin, for commands that need no domain}
+     * {@return a client of a plugin, for commands that need no domain}
      *
      * @param name the plugin's name
      * @param version the version of its commands that the caller speaks
@@ -103,16 +99,16 @@ public interface Worker extends AutoCloseable {
     }
 
     /**
-     * Refuses new commands, finishes those in flight, and lets go of the worker. When none has ended for
-     * {@code core.grace}, and no plugin is at work on one within {@code offload.timeout}, the rest fail with
-     * {@code CLOSED}. A second call does nothing.
+     * Refuses new commands, finishes those in flight, and releases the worker. When none has ended for {@code
+     * core.grace}, and no plugin is at work on one within {@code offload.timeout}, the rest fail with {@code CLOSED}. A
+     * second call does nothing.
      *
      * @throws YonderException once it is closed, naming the commands that got no answer from their plugin
      */
     @Override
     void close();
 
-    /** Lets go of the worker now, and reports no loss. Commands in flight fail with {@code CLOSED}. */
+    /** Releases the worker now, and reports no loss. Commands in flight fail with {@code CLOSED}. */
     void abandon();
 
     private static URL urlOf(Path jar) {

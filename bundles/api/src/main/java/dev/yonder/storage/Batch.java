@@ -11,13 +11,14 @@ import java.util.stream.IntStream;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * Reads and writes in flight, and the events of those that have ended. Every accepted entry yields exactly one event, in any
- * order, and holds one place of the capacity until that event is collected. Entries are not ordered against each other.
- * Local to a rank, and thread-safe.
+ * Reads and writes in flight, and the events of those that have ended. Every accepted entry yields exactly one event,
+ * in any order, and uses one unit of the capacity until that event is collected. Entries are not ordered against each
+ * other. Local to a rank, and thread-safe.
  *
- * <p><b>Memory.</b> Yonder's own (a window's, {@code Yonder.newArena()}'s or {@link StorageBuffer#allocate}'s) is read and
- * written in place, and closing it waits for its entries. So is confined memory, whose entries are done with it before {@link #submit}
- * returns. Any other goes through a staging buffer; if its arena is closed meanwhile, the entry fails.
+ * <p><b>Memory.</b> Yonder's own (a window's, {@code Yonder.newArena()}'s or {@link StorageBuffer#allocate}'s) is read
+ * and written in place, and closing it waits for its entries. So is confined memory, whose entries are done with it
+ * before {@link #submit} returns. Any other goes through a staging buffer; if its arena is closed meanwhile, the entry
+ * fails.
  */
 @ProviderType
 public interface Batch extends AutoCloseable {
@@ -62,10 +63,10 @@ public interface Batch extends AutoCloseable {
      *
      * @param min how many to wait for
      * @param max how many to take at most
-     * @param timeout how long to wait; zero or less only looks
+     * @param timeout how long to wait; zero or less does not wait
      * @return the events, in the order in which their entries ended
-     * @throws YonderException {@code INVALID_ARGUMENT} unless {@code 0 <= min <= max} and {@code max >= 1};
-     *     {@code INTERRUPTED}, having collected nothing
+     * @throws YonderException {@code INVALID_ARGUMENT} unless {@code 0 <= min <= max} and {@code max >= 1}; {@code
+     *     INTERRUPTED}, having collected nothing
      */
     default List<Event> awaitEvents(int min, int max, Duration timeout) {
         Events events = Events.create();
@@ -90,7 +91,7 @@ public interface Batch extends AutoCloseable {
      *
      * @param min how many to wait for
      * @param max how many to take at most
-     * @param timeout how long to wait; zero or less only looks
+     * @param timeout how long to wait; zero or less does not wait
      * @param into from {@link Events#create()}; its content is replaced
      * @return how many it collected
      */
@@ -105,22 +106,22 @@ public interface Batch extends AutoCloseable {
     Optional<Status> statusOf(long cookie);
 
     /**
-     * Gives up every entry submitted so far, and does not wait. Each still yields its event: {@code CANCELED}, unless it ends
-     * otherwise first. I/O that a device has begun runs to its end. The batch can be used again at once, and
+     * Cancels every entry submitted so far, and does not wait. Each still yields its event: {@code CANCELED}, unless it
+     * ends otherwise first. I/O that a device has begun runs to its end. The batch can be used again at once, and
      * {@link #close()} does not count a canceled entry as lost.
      */
     void cancel();
 
     /**
-     * Refuses new entries, waits through interrupts until the accepted ones have ended, and drops the events. To give the
-     * entries up, call {@link #cancel()} first. An entry on a pipe might never end: a read is canceled at once, and a write when
-     * the pipe has taken nothing for 10 seconds, or for {@code core.timeout} if that is shorter.
+     * Refuses new entries, waits through interrupts until the accepted ones have ended, and drops the events. To
+     * abandon the entries, call {@link #cancel()} first. An entry on a pipe might never end: a read is canceled at
+     * once, and a write when the pipe has taken nothing for 10 seconds, or for {@code core.timeout} if that is shorter.
      *
      * <p>A call that overlaps this one waits for it and ends as it does. A later call does nothing.
      *
-     * @throws YonderException if an event that was not collected tells of a loss, with their count and the first one's code
-     *     and reason. Every event but {@code COMPLETE} does, unless {@code cancel()} caused it, or it is of a read that was
-     *     given up before its first byte. The batch is closed all the same.
+     * @throws YonderException if an event that was not collected reports a loss, with their count and the first one's
+     *     code and reason. Every event but {@code COMPLETE} is a loss, unless {@code cancel()} caused it, or it belongs
+     *     to a read that was canceled or timed out before its first byte. The batch is closed all the same.
      */
     @Override
     void close();

@@ -12,11 +12,7 @@ import org.osgi.annotation.versioning.ProviderType;
  */
 @ProviderType
 public interface Entries {
-    /**
-     * Makes an empty list.
-     *
-     * @return the list
-     */
+    /** {@return a new, empty list} */
     static Entries create() {
         return new EntryList();
     }
@@ -71,8 +67,8 @@ public interface Entries {
     Entries write(StorageFile file, long fileOffset, StorageBuffer source, long bufferOffset, long length, long cookie);
 
     /**
-     * Gives the entry added last a deadline, counted from its submission. Past it, the entry is given up as
-     * {@link Batch#cancel} would, with the status {@code TIMEOUT}.
+     * Gives the entry added last a deadline, counted from its submission. Past it, the entry is canceled as {@link
+     * Batch#cancel} would, with the status {@code TIMEOUT}.
      *
      * @param timeout zero or less is past at once
      * @return this list

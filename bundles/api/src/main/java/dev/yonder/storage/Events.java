@@ -9,11 +9,7 @@ import org.osgi.annotation.versioning.ProviderType;
  */
 @ProviderType
 public interface Events {
-    /**
-     * Makes an empty list.
-     *
-     * @return the list
-     */
+    /** {@return a new, empty list} */
     static Events create() {
         return new EventList();
     }

@@ -88,7 +88,7 @@ public interface StorageBuffer extends AutoCloseable {
 
     /**
      * Refuses new entries, waits for the accepted ones, and frees what it allocated. Those of a pipe are treated as by
-     * {@link Batch#close()}, and their events or requests tell of it. A second call does nothing.
+     * {@link Batch#close()}, and their events or requests report it. A second call does nothing.
      */
     @Override
     void close();

@@ -7,11 +7,14 @@ import org.osgi.annotation.versioning.ProviderType;
 public interface Epoch extends AutoCloseable {
     /**
      * {@return whether a rank failed while it held a lock that this epoch took, so that the data may be half updated}
-     * Every holder is told, up to and including the next exclusive one.
+     * It is true for every holder, up to and including the next exclusive one.
      */
     boolean previousHolderFailed();
 
-    /** Completes the epoch's operations and unlocks or tells the targets; then throws if operations were lost. A second call does nothing. */
+    /**
+     * Completes the epoch's operations and unlocks or notifies the targets; then throws if operations were lost. A
+     * second call does nothing.
+     */
     @Override
     void close();
 }

@@ -55,8 +55,8 @@ public interface Window extends AutoCloseable {
     /**
      * Collective: as {@link #allocate}, with atomics that each target's RDMA adapter applies, so they need no CPU
      * there. Every rank's go through the adapter, the owner's too. Only 64-bit integer additions and compare-and-swaps
-     * are allowed; other atomics, and accumulates, throw {@code UNSUPPORTED}. An atomic that a failing adapter leaves
-     * in doubt throws {@code OUTCOME_UNKNOWN}, and one on a rank whose RDMA transport has been removed
+     * are allowed; other atomics, and accumulates, throw {@code UNSUPPORTED}. An atomic that a failing adapter may or
+     * may not have applied throws {@code OUTCOME_UNKNOWN}, and one on a rank whose RDMA transport has been removed
      * {@code BACKEND_GONE}.
      *
      * <p>Throws {@code UNSUPPORTED} unless every rank runs an RDMA transport whose adapter has atomics.
@@ -232,7 +232,7 @@ public interface Window extends AutoCloseable {
      * Takes the oldest notification from one origin, waiting up to the timeout. Those of other origins stay queued.
      *
      * @param origin a rank of the window
-     * @param timeout how long to wait; zero or less only looks
+     * @param timeout how long to wait; zero or less does not wait
      * @return the notification, whose bytes are visible to this thread, or nothing after the timeout
      * @throws YonderException {@code INTERRUPTED}; with no notification left, {@code PEER_FAILED} if the origin has
      *     failed and {@code COLLECTIVE_MISMATCH} if it is closing the window
@@ -242,10 +242,10 @@ public interface Window extends AutoCloseable {
     /**
      * Takes the oldest notification from any origin, waiting up to the timeout.
      *
-     * @param timeout how long to wait; zero or less only looks
+     * @param timeout how long to wait; zero or less does not wait
      * @return the notification, or nothing after the timeout
-     * @throws YonderException {@code INTERRUPTED}; {@code PEER_FAILED} once a rank has failed and a survivor that has run
-     *     into that is shrinking or closing
+     * @throws YonderException {@code INTERRUPTED}; {@code PEER_FAILED} once a rank has failed and a survivor that has
+     *     seen the failure is shrinking or closing
      */
     Optional<Notification> awaitAnyNotification(Duration timeout);
 
@@ -461,7 +461,7 @@ public interface Window extends AutoCloseable {
     Epoch lock(LockType type, int target);
 
     /**
-     * Locks as {@link #lock} does, and gives up after the timeout. It always asks once, and gives the target two
+     * Locks as {@link #lock} does, and returns nothing after the timeout. It always asks once, and gives the target two
      * seconds to answer.
      *
      * @param type shared or exclusive
@@ -502,7 +502,7 @@ public interface Window extends AutoCloseable {
      * Opens an epoch on the group's ranks, once each has called {@link #post} for this rank.
      *
      * @param targets ranks of the window
-     * @return the epoch, whose close tells the targets
+     * @return the epoch, whose close notifies the targets
      * @throws YonderException {@code WRONG_EPOCH} inside the epoch of a lock, another start or a used fence
      */
     Epoch start(Group targets);
@@ -511,7 +511,7 @@ public interface Window extends AutoCloseable {
      * Starts without waiting: the caller promises that the targets have posted.
      *
      * @param targets ranks of the window
-     * @return the epoch, whose close tells the targets
+     * @return the epoch, whose close notifies the targets
      */
     Epoch startUnchecked(Group targets);
 
@@ -547,7 +547,7 @@ public interface Window extends AutoCloseable {
     void flushAll();
 
     /**
-     * Waits until the earlier operations on the target have let go of their buffers, and their results are here.
+     * Waits until the earlier operations on the target have finished with their buffers, and their results are here.
      *
      * @param target a rank of the window, perhaps the caller
      */

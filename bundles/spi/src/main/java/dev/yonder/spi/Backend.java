@@ -4,11 +4,15 @@ import java.util.Optional;
 import org.osgi.annotation.versioning.ConsumerType;
 
 /**
- * What the four kinds of backend share. A transport registers as a {@link dev.yonder.spi.transport.Transport}; storage,
- * DPU and plugin backends register as a {@link JobBackend}.
+ * The methods that every kind of backend has. A transport registers as a {@link dev.yonder.spi.transport.Transport};
+ * storage, DPU and plugin backends register as a {@link JobBackend}.
  *
  * <p>A backend keeps no state that must outlive it, and leaves no thread or descriptor once the core has closed what it
- * opened. Of two with one name, the one that arrived last serves.
+ * opened. Of two with one name, the one that was registered last is used.
+ *
+ * <p>The methods here may be called on any thread, concurrently, and must not hang. {@link #name()} and {@link
+ * #priority()} must not block at all, because the caller may hold the progress lock. The other two are called without
+ * it.
  */
 @ConsumerType
 public interface Backend {
@@ -18,11 +22,11 @@ public interface Backend {
      */
     String name();
 
-    /** {@return its place among its kind; the highest that can serve is used} shm has 100 and tcp 10. */
+    /** {@return its priority among backends of its kind; the highest that can run is used} shm has 100 and tcp 10. */
     int priority();
 
     /**
-     * Says why it cannot run on this machine, or nothing if it can. Any thread; must not hang.
+     * Says why it cannot run on this machine, or nothing if it can.
      *
      * @return the reason, which {@code yonder info} shows
      */
@@ -31,8 +35,8 @@ public interface Backend {
     }
 
     /**
-     * Says what device state would be lost if it were removed for good, as in {@code 3 GPU buffers}; or nothing. While
-     * there is some, {@code ctl} stops or uninstalls it only with {@code --force}. Any thread; must not hang.
+     * Says what device state would be lost if it were removed permanently, as in {@code 3 GPU buffers}; or nothing.
+     * While there is some, {@code ctl} stops or uninstalls it only with {@code --force}.
      *
      * @return the state, in words
      */

@@ -4,7 +4,7 @@ import java.net.InetAddress;
 import java.util.Optional;
 import org.osgi.annotation.versioning.ProviderType;
 
-/** What the core tells a backend that it opens. Any thread. */
+/** What the core provides to a backend that it opens. Any thread may call it, with or without the progress lock. */
 @ProviderType
 public interface BackendContext {
     /** {@return this process's world rank} */
@@ -20,6 +20,6 @@ public interface BackendContext {
      */
     Optional<String> setting(String key);
 
-    /** Makes the core poll soon. For backends whose news comes on threads of their own. Cheap when the core is awake. */
+    /** Makes the core poll soon. For a backend that detects events on its own threads. Cheap when the core is awake. */
     void wake();
 }

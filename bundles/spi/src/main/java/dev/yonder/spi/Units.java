@@ -64,7 +64,7 @@ public final class Units {
         return read(name, text, BYTES, 1L << 60, "a size from 1B to 1048576TiB with its unit, such as 512KiB or 2GiB");
     }
 
-    private static long read(String name, String text, Map<String, Long> units, long most, String wanted) {
+    private static long read(String name, String text, Map<String, Long> units, long max, String expected) {
         Matcher parts = AMOUNT.matcher(text.toLowerCase(Locale.ROOT));
         Long unit = parts.matches() ? units.get(parts.group(3)) : null;
         // BigDecimal takes a JVM a tenth of a second to initialise, and every rank reads a time.
@@ -73,8 +73,8 @@ public final class Units {
         BigInteger amount = unit == null
                 ? BigInteger.ZERO
                 : new BigInteger(parts.group(1) + decimals).multiply(BigInteger.valueOf(unit));
-        if (amount.compareTo(one) < 0 || amount.compareTo(one.multiply(BigInteger.valueOf(most))) > 0) {
-            throw new IllegalArgumentException(name + " is '" + text + "', but must be " + wanted);
+        if (amount.compareTo(one) < 0 || amount.compareTo(one.multiply(BigInteger.valueOf(max))) > 0) {
+            throw new IllegalArgumentException(name + " is '" + text + "', but must be " + expected);
         }
         return amount.divide(one).longValue();
     }

@@ -57,7 +57,7 @@ public abstract class DpuKernel {
     public record Mutex(int id) {}
 
     /**
-     * A meeting point for so many tasklets of one DPU.
+     * A barrier for a number of tasklets of one DPU.
      *
      * @param id its place among the kernel's declarations of its kind, from 0
      * @param parties how many tasklets it waits for; at most the kernel's
@@ -108,7 +108,7 @@ public abstract class DpuKernel {
     /**
      * Runs as one tasklet of one DPU. Whatever it throws faults that DPU.
      *
-     * @param tasklet the way to this DPU, for this call and thread alone
+     * @param tasklet gives access to this DPU, only on this thread and during this call
      * @throws Exception to fault the DPU, with its text
      */
     public abstract void run(Tasklet tasklet) throws Exception;
@@ -146,20 +146,12 @@ public abstract class DpuKernel {
         return symbol;
     }
 
-    /**
-     * Declares a mutex.
-     *
-     * @return the mutex
-     */
+    /** {@return a newly declared mutex} */
     protected final Mutex mutex() {
         return new Mutex(mutexes++);
     }
 
-    /**
-     * Declares a barrier for all the tasklets.
-     *
-     * @return the barrier
-     */
+    /** {@return a newly declared barrier for all the tasklets} */
     protected final Barrier barrier() {
         return barrier(tasklets);
     }
@@ -221,9 +213,9 @@ public abstract class DpuKernel {
         return symbol;
     }
 
-    private static void require(boolean condition, String complaint) {
+    private static void require(boolean condition, String message) {
         if (!condition) {
-            throw new YonderException(ErrorCode.INVALID_ARGUMENT, complaint);
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, message);
         }
     }
 }

@@ -5,11 +5,11 @@ import java.lang.foreign.MemorySegment;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * One thread of a running DPU, for the thread that {@link DpuKernel#run} was called on. A call that breaks a rule of the device
- * faults the DPU, and does not return.
+ * One thread of a running DPU, for the thread that {@link DpuKernel#run} was called on. A call that breaks a rule of
+ * the device faults the DPU, and does not return.
  *
- * <p>The tasklets of a DPU take turns: another one runs only when this one ends or waits in a method here. So a loop that waits
- * for another tasklet or for the host must {@link #pause()}.
+ * <p>The tasklets of a DPU run one at a time: another one runs only when this one ends or waits in a method here. So a
+ * loop that waits for another tasklet or for the host must {@link #pause()}.
  */
 @ProviderType
 public interface Tasklet {

@@ -1,8 +1,8 @@
 package dev.yonder.offload.internal;
-import dev.yonder.internal.WireCodes;
 
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
+import dev.yonder.internal.WireCodes;
 import dev.yonder.offload.BufferRange;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -28,11 +28,19 @@ public record CollectiveCall(
         List<Long> parts) {
     private static final WireCodes.Table<Kind> KINDS = new WireCodes.Table<>(Kind.values(), kind -> kind.code);
 
-    public enum Kind { ALLREDUCE(0), ALLGATHER(1), BROADCAST(2), ALLTOALL(3), ALLTOALLV(4);
+    public enum Kind {
+        ALLREDUCE(0),
+        ALLGATHER(1),
+        BROADCAST(2),
+        ALLTOALL(3),
+        ALLTOALLV(4);
 
-    private final int code;
+        private final int code;
 
-    Kind(int code) { this.code = code; } }
+        Kind(int code) {
+            this.code = code;
+        }
+    }
 
     public static CollectiveCall decode(ByteBuffer from) {
         return new CollectiveCall(

@@ -1,10 +1,12 @@
 package dev.yonder.offload.internal;
+
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.nio.ByteBuffer;
-import java.lang.foreign.MemorySegment;
+
 import dev.yonder.offload.BufferRange;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A command to the plugin {@code messaging}, read in place from its bytes.
@@ -33,7 +35,11 @@ public record MessagingCommand(byte[] bytes) {
 
         /** With {@code inline}, leaves room for the caller to fill through {@link #inlineData}. */
         public byte[] encode(boolean inline) {
-            return ByteBuffer.allocate(BYTES + (inline ? (int) length : 0)).putLong(sender).putLong(tag).putLong(length).array();
+            return ByteBuffer.allocate(BYTES + (inline ? (int) length : 0))
+                    .putLong(sender)
+                    .putLong(tag)
+                    .putLong(length)
+                    .array();
         }
 
         public static Answer decode(byte[] answer) {
@@ -47,7 +53,8 @@ public record MessagingCommand(byte[] bytes) {
     }
 
     public static byte[] encodeSend(long addressee, long tag, BufferRange data) {
-        return data.write(header(SEND | IN_BUFFER, addressee, tag, BufferRange.BYTES)).array();
+        return data.write(header(SEND | IN_BUFFER, addressee, tag, BufferRange.BYTES))
+                .array();
     }
 
     public static byte[] encodeSend(long addressee, long tag, MemorySegment data) {
@@ -57,12 +64,18 @@ public record MessagingCommand(byte[] bytes) {
     }
 
     public static byte[] encodeReceive(long tag, long mask, @Nullable BufferRange destination) {
-        return destination == null ? header(RECEIVE, tag, mask, 0).array()
-            : destination.write(header(RECEIVE | IN_BUFFER, tag, mask, BufferRange.BYTES)).array();
+        return destination == null
+                ? header(RECEIVE, tag, mask, 0).array()
+                : destination
+                        .write(header(RECEIVE | IN_BUFFER, tag, mask, BufferRange.BYTES))
+                        .array();
     }
 
     private static ByteBuffer header(int kind, long first, long second, int bodyBytes) {
-        return ByteBuffer.allocate(HEADER_BYTES + bodyBytes).put((byte) kind).putLong(first).putLong(second);
+        return ByteBuffer.allocate(HEADER_BYTES + bodyBytes)
+                .put((byte) kind)
+                .putLong(first)
+                .putLong(second);
     }
 
     /** Changes a send into a {@link #DELIVER} in place, and returns its bytes. */
@@ -71,19 +84,31 @@ public record MessagingCommand(byte[] bytes) {
         return bytes;
     }
 
-    public int kind() { return bytes[0] & ~IN_BUFFER; }
+    public int kind() {
+        return bytes[0] & ~IN_BUFFER;
+    }
 
-    public long addressee() { return ByteBuffer.wrap(bytes).getLong(1); }
+    public long addressee() {
+        return ByteBuffer.wrap(bytes).getLong(1);
+    }
 
-    public long tag() { return ByteBuffer.wrap(bytes).getLong(kind() == RECEIVE ? 1 : 1 + Long.BYTES); }
+    public long tag() {
+        return ByteBuffer.wrap(bytes).getLong(kind() == RECEIVE ? 1 : 1 + Long.BYTES);
+    }
 
-    public long mask() { return ByteBuffer.wrap(bytes).getLong(1 + Long.BYTES); }
+    public long mask() {
+        return ByteBuffer.wrap(bytes).getLong(1 + Long.BYTES);
+    }
 
     /** Returns where the data is, if that is in a buffer of the domain. */
     public Optional<BufferRange> range() {
-        return (bytes[0] & IN_BUFFER) == 0 ? Optional.empty() : Optional.of(BufferRange.read(ByteBuffer.wrap(bytes).position(HEADER_BYTES)));
+        return (bytes[0] & IN_BUFFER) == 0
+                ? Optional.empty()
+                : Optional.of(BufferRange.read(ByteBuffer.wrap(bytes).position(HEADER_BYTES)));
     }
 
     /** Returns the data of a message that has no range. */
-    public MemorySegment inlineData() { return MemorySegment.ofArray(bytes).asSlice(HEADER_BYTES); }
+    public MemorySegment inlineData() {
+        return MemorySegment.ofArray(bytes).asSlice(HEADER_BYTES);
+    }
 }

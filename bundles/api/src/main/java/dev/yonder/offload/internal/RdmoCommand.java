@@ -1,8 +1,10 @@
 package dev.yonder.offload.internal;
+
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import dev.yonder.offload.BufferRange;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
-import dev.yonder.offload.BufferRange;
 
 /**
  * A command to the plugin {@code rdmo}: a sequence of requests. Each starts with one byte, its code.
@@ -49,7 +51,8 @@ public final class RdmoCommand {
     }
 
     public static byte[] encodeExpose(BufferRange range) {
-        return range.write(ByteBuffer.allocate(1 + BufferRange.BYTES).put(EXPOSE)).array();
+        return range.write(ByteBuffer.allocate(1 + BufferRange.BYTES).put(EXPOSE))
+                .array();
     }
 
     public static byte[] encodeWithdraw(long key) {
@@ -60,7 +63,9 @@ public final class RdmoCommand {
         to.put(LOG).putLong(cursorKey).putLong(cursorOffset).putLong(dataKey);
     }
 
-    public static void putAppend(ByteBuffer to, MemorySegment data) { putData(to.put(APPEND), data); }
+    public static void putAppend(ByteBuffer to, MemorySegment data) {
+        putData(to.put(APPEND), data);
+    }
 
     public static void putWrite(ByteBuffer to, long key, long offset, MemorySegment data) {
         putData(to.put(WRITE).putLong(key).putLong(offset), data);
@@ -80,14 +85,22 @@ public final class RdmoCommand {
     }
 
     /** Says whether the next request is an append. */
-    public static boolean hasAppend(ByteBuffer from) { return from.hasRemaining() && from.get(from.position()) == APPEND; }
+    public static boolean hasAppend(ByteBuffer from) {
+        return from.hasRemaining() && from.get(from.position()) == APPEND;
+    }
 
     /** Reads the append that {@link #hasAppend} found, and returns its data. */
-    public static MemorySegment decodeAppend(ByteBuffer from) { return getData(from.position(from.position() + 1)); }
+    public static MemorySegment decodeAppend(ByteBuffer from) {
+        return getData(from.position(from.position() + 1));
+    }
 
-    public static byte[] encodeKey(long key) { return ByteBuffer.allocate(Long.BYTES).putLong(key).array(); }
+    public static byte[] encodeKey(long key) {
+        return ByteBuffer.allocate(Long.BYTES).putLong(key).array();
+    }
 
-    public static long decodeKey(byte[] answer) { return ByteBuffer.wrap(answer).getLong(); }
+    public static long decodeKey(byte[] answer) {
+        return ByteBuffer.wrap(answer).getLong();
+    }
 
     private static void putData(ByteBuffer to, MemorySegment data) {
         int length = (int) data.byteSize();

@@ -1,7 +1,5 @@
 package dev.yonder.offload.plugins;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
@@ -9,7 +7,6 @@ import dev.yonder.offload.BufferRange;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.PluginClient;
 import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
 import java.util.List;
 
 /** The checks that the clients share. */
@@ -57,9 +54,7 @@ final class Arguments {
                     ErrorCode.LIMIT_EXCEEDED,
                     data.byteSize() + " bytes are past the limit of " + limit + " for data inside a command");
         }
-        
     }
-
 
     @SuppressWarnings("NullAway") // Void has no other value.
     static Request<Void> submit(PluginClient client, byte[] command) {

@@ -7,7 +7,6 @@ import dev.yonder.offload.Domain;
 import dev.yonder.offload.PluginClient;
 import dev.yonder.offload.internal.MessagingCommand;
 import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
 import java.util.Optional;
 
 /**
@@ -80,9 +79,11 @@ public final class Messaging {
      */
     public Request<Void> sendAsync(long member, long tag, MemorySegment data) {
         Optional<BufferRange> range = domain.locate(data);
-        if (range.isPresent()) { return Arguments.submit(client, MessagingCommand.encodeSend(member, tag, range.get())); }
-Arguments.checkInline(data, MAX_INLINE_BYTES);
-return Arguments.submit(client, MessagingCommand.encodeSend(member, tag, data));
+        if (range.isPresent()) {
+            return Arguments.submit(client, MessagingCommand.encodeSend(member, tag, range.get()));
+        }
+        Arguments.checkInline(data, MAX_INLINE_BYTES);
+        return Arguments.submit(client, MessagingCommand.encodeSend(member, tag, data));
     }
 
     /**
@@ -93,7 +94,9 @@ return Arguments.submit(client, MessagingCommand.encodeSend(member, tag, data));
      * @return the request for the message
      */
     public Request<Message> receiveAsync(long tag, long mask) {
-        return client.submit(MessagingCommand.encodeReceive(tag, mask, null), answer -> message(answer, MessagingCommand.Answer.inlineData(answer)));
+        return client.submit(
+                MessagingCommand.encodeReceive(tag, mask, null),
+                answer -> message(answer, MessagingCommand.Answer.inlineData(answer)));
     }
 
     /**
@@ -111,8 +114,8 @@ return Arguments.submit(client, MessagingCommand.encodeSend(member, tag, data));
         return client.submit(MessagingCommand.encodeReceive(tag, mask, range), answer -> message(answer, destination));
     }
 
-
     private static Message message(byte[] bytes, MemorySegment data) {
-MessagingCommand.Answer answer = MessagingCommand.Answer.decode(bytes);
-return new Message(answer.sender(), answer.tag(), data.asSlice(0, answer.length())); }
+        MessagingCommand.Answer answer = MessagingCommand.Answer.decode(bytes);
+        return new Message(answer.sender(), answer.tag(), data.asSlice(0, answer.length()));
+    }
 }

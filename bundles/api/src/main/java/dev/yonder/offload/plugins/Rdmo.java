@@ -1,7 +1,6 @@
 package dev.yonder.offload.plugins;
 
 import dev.yonder.YonderException;
-import dev.yonder.offload.BufferRange;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.PluginClient;
 import dev.yonder.offload.internal.RdmoCommand;
@@ -22,13 +21,12 @@ public final class Rdmo {
     /** The most that one append or one entry of a scatter holds. */
     public static final int MAX_BYTES = 8 << 20;
 
-
     private final Domain domain;
     private final PluginClient client;
-    private final Batches batches;
+    private final CommandBatcher batches;
 
     /** The log that the open batch names last. Guarded by the batches. */
-    private @Nullable Log named;
+    private @Nullable Log currentLog;
 
     /**
      * Where appends go.
@@ -52,7 +50,7 @@ public final class Rdmo {
     private Rdmo(Domain domain, PluginClient client) {
         this.domain = domain;
         this.client = client;
-        batches = new Batches(client, () -> begin(1).put(RdmoCommand.FLUSH));
+        batches = new CommandBatcher(client, () -> begin(1).put(RdmoCommand.FLUSH));
     }
 
     /**
@@ -76,7 +74,7 @@ public final class Rdmo {
      */
     public long expose(MemorySegment range) {
         byte[] command = RdmoCommand.encodeExpose(Arguments.writableRange(domain, range, "range"));
-return RdmoCommand.decodeKey(client.submit(command).await());
+        return RdmoCommand.decodeKey(client.submit(command).await());
     }
 
     /**
@@ -100,9 +98,9 @@ return RdmoCommand.decodeKey(client.submit(command).await());
         Arguments.checkInline(record, MAX_BYTES);
         synchronized (batches) {
             ByteBuffer batch = batches.open(RdmoCommand.LOG_BYTES + RdmoCommand.APPEND_BYTES + (int) record.byteSize());
-            if (batch.position() == 0 || !log.equals(named)) {
+            if (batch.position() == 0 || !log.equals(currentLog)) {
                 RdmoCommand.putLog(batch, log.cursorKey, log.cursorOffset, log.dataKey);
-                named = log;
+                currentLog = log;
             }
             RdmoCommand.putAppend(batch, record);
             batches.sendIfIdle();
@@ -120,7 +118,7 @@ return RdmoCommand.decodeKey(client.submit(command).await());
         synchronized (batches) {
             for (Entry entry : entries) {
                 ByteBuffer batch = begin(RdmoCommand.WRITE_BYTES + (int) entry.data.byteSize());
-RdmoCommand.putWrite(batch, entry.key, entry.offset, entry.data);
+                RdmoCommand.putWrite(batch, entry.key, entry.offset, entry.data);
             }
             batches.sendIfIdle();
         }
@@ -136,18 +134,18 @@ RdmoCommand.putWrite(batch, entry.key, entry.offset, entry.data);
 
     /**
      * Waits until this client's earlier requests, and their cursors, are visible at the target. Each thread's next
-     * flush throws a failure, until the thread that made the request has been told, or has ended and some flush has
-     * reported it.
+     * flush throws a failure, until it has been reported to the thread that made the request, or that thread has ended
+     * and some flush has reported it.
      *
-     * @throws YonderException for a failure since this thread's last flush: {@code OUT_OF_BOUNDS} for an overflow, and {@code
-     *     NOT_FOUND} for a bad key
+     * @throws YonderException for a failure since this thread's last flush: {@code OUT_OF_BOUNDS} for an overflow, and
+     *     {@code NOT_FOUND} for a bad key
      */
     public void flush() {
         batches.flush();
     }
 
     private ByteBuffer begin(int bytes) {
-        named = null;
+        currentLog = null;
         return batches.open(bytes);
     }
 }

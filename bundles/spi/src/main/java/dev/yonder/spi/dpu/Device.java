@@ -11,8 +11,9 @@ import java.util.Map;
  *
  * @param rankSizes how many DPUs each rank has
  * @param memorySizes the bytes of each memory of a DPU
- * @param state the driver's
- * @param resources what to close in place of {@link DpuDriver#free} once the driver is gone; of no class of the driver's either
+ * @param state what the driver must remember, as described for {@link DpuDriver}
+ * @param resources closed in place of {@link DpuDriver#free} if the driver is gone; they must not be of the driver's
+ *     own classes
  */
 public record Device(
         List<Integer> rankSizes, Map<DpuMemory, Long> memorySizes, Object state, List<AutoCloseable> resources) {

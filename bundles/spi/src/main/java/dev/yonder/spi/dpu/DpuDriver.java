@@ -8,12 +8,16 @@ import java.util.Optional;
 import org.osgi.annotation.versioning.ConsumerType;
 
 /**
- * A device, without the queues, callbacks, prepared buffers and FIFOs that the service adds. The service has checked ranges,
- * and makes one call at a time for each rank. Only a parallel transfer and {@link #symbol} can meet a running
- * DPU. Calls may block for as long as their own work takes, and fail with a {@link YonderException}.
+ * A device, without the queues, callbacks, prepared buffers and FIFOs that the service adds. The service has checked
+ * ranges, and makes one call at a time for each rank. Only a parallel transfer and {@link #symbol} can be called while
+ * a DPU runs.
  *
- * <p>The next call may go to a newer version of the driver. So whatever it must remember goes in a {@code state} object of
- * the JDK's, the API's or the SPI's classes, which the service keeps. DPUs are named by their index in their set.
+ * <p>Every method but {@link #close()} is called on a thread of the {@link DriverRunner}, without the progress lock.
+ * Calls for different ranks may be concurrent. They may block for as long as their own work takes, and fail with a
+ * {@link YonderException}.
+ *
+ * <p>The next call may go to a newer version of the driver. So whatever it must remember goes in a {@code state} object
+ * of the JDK's, the API's or the SPI's classes, which the service keeps. DPUs are named by their index in their set.
  */
 @ConsumerType
 public interface DpuDriver {
@@ -23,7 +27,7 @@ public interface DpuDriver {
      *
      * @param count how many
      * @param wholeRanks whether the count is of ranks
-     * @param profile the program's, less a {@code backend} that only names this one
+     * @param profile the program's, without a {@code backend} key that only selects this backend
      * @param others this backend's sets that have not been freed
      * @return the DPUs
      */
@@ -62,7 +66,8 @@ public interface DpuDriver {
      * Moves data.
      *
      * @param device what {@link #allocate} gave, in this version of the driver or an earlier one
-     * @param transfer complete when this returns
+     * @param transfer must be complete when this returns; its buffers belong to the program, and must not be used
+     *     afterwards
      */
     void transfer(Device device, Transfer transfer);
 
@@ -70,7 +75,7 @@ public interface DpuDriver {
      * Boots one DPU or one rank, and returns. The driver ends the run later, even if it has been closed by then.
      *
      * @param device what {@link #allocate} gave, in this version of the driver or an earlier one
-     * @param run the DPUs, and the way to end each
+     * @param run the DPUs, and the callbacks that report each one's stop
      */
     void launch(Device device, DpuRun run);
 
@@ -82,6 +87,6 @@ public interface DpuDriver {
      */
     String log(Device device, int dpu);
 
-    /** Hears that no more calls will come. Must not block. */
+    /** Called when no more calls will start. The caller holds the progress lock, so it must not block. */
     default void close() {}
 }

@@ -9,7 +9,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One call of a {@link DpuDriver}, on its way through the ring. */
+/** One call of a {@link DpuDriver}, as a job for the ring. */
 public final class DpuJob {
     private final Consumer<DpuDriver> call;
     private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
@@ -24,7 +24,10 @@ public final class DpuJob {
         this.call = call;
     }
 
-    /** Makes the call. Only the words of a failure are kept, since its stack trace would hold the driver's classes. */
+    /**
+     * Makes the call. Only the code and text of a failure are kept, since its stack trace would hold the driver's
+     * classes.
+     */
     void run(DpuDriver driver) {
         try {
             call.accept(driver);
@@ -35,19 +38,19 @@ public final class DpuJob {
             String symbol = e.symbol().orElse(null);
             failure = () -> new DpuException(error, detail, dpu, symbol);
         } catch (YonderException e) {
-            keep(e.code(), String.valueOf(e.getMessage()));
+            recordFailure(e.code(), String.valueOf(e.getMessage()));
         } catch (RuntimeException | Error e) {
-            keep(ErrorCode.DEVICE_FAILED, "the DPU backend threw " + e);
+            recordFailure(ErrorCode.DEVICE_FAILED, "the DPU backend threw " + e);
         } finally {
             ended.complete(true);
         }
     }
 
-    private void keep(ErrorCode code, String text) {
+    private void recordFailure(ErrorCode code, String text) {
         failure = () -> new YonderException(code, text);
     }
 
-    /** For a job that has started: waits for the driver to return, and throws what it threw, if anything. */
+    /** Waits for the driver to return from a job that has started, and throws what it threw, if anything. */
     public void join() {
         ended.join();
         Supplier<YonderException> thrown = failure;

@@ -4,7 +4,10 @@ import dev.yonder.dpu.DpuError;
 import java.util.List;
 import org.osgi.annotation.versioning.ProviderType;
 
-/** One launch on one DPU or one rank. It outlives the job that booted it, and so an update of the driver. Thread-safe. */
+/**
+ * One launch on one DPU or one rank. It outlives the job that booted it, and so an update of the driver. Any thread may
+ * call it, and need not hold the progress lock.
+ */
 @ProviderType
 public interface DpuRun {
     /** {@return the rank} */
@@ -24,14 +27,14 @@ public interface DpuRun {
     boolean allowsParallel();
 
     /**
-     * Says that a DPU has stopped in good order. Only a DPU's first ending counts.
+     * Reports that a DPU has stopped normally. Only the first report for each DPU counts.
      *
      * @param dpu its index in the set
      */
     void finish(int dpu);
 
     /**
-     * Says that a DPU has stopped with a fault.
+     * Reports that a DPU has stopped with a fault.
      *
      * @param dpu its index in the set
      * @param error UPMEM's code
@@ -39,6 +42,9 @@ public interface DpuRun {
      */
     void fail(int dpu, DpuError error, String detail);
 
-    /** {@return whether the set is being freed} A driver that can stop its DPUs looks now and then, and fails them. */
+    /**
+     * {@return whether the set is being freed} A driver that can stop its DPUs checks this periodically, and then stops
+     * and fails them.
+     */
     boolean isCanceled();
 }

@@ -15,9 +15,9 @@ import java.util.Map;
  * @param offset bytes from the symbol's start
  * @param length the bytes for each DPU; 1 or more
  * @param rank the rank's index in the set
- * @param blocks for each DPU, the buffers that the range is laid over in turn. Any thread may access them, and their
- *     arenas may close at any time. They add up to the length; in a scatter they may fall short, and the rest of the
- *     range is then zeroed on the way to the DPU
+ * @param blocks for each DPU, the host's buffers for consecutive parts of the range. They belong to the program. Any
+ *     thread may access them, and their arenas may close at any time. They add up to the length; in a scatter they may
+ *     fall short, and the rest of the range is then zeroed on the way to the DPU
  * @param parallel whether the DPUs may be running
  * @param pinned whether the buffers are native and stay until the call returns, so that they may go to a library by
  *     address

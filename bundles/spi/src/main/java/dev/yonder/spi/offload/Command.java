@@ -5,21 +5,21 @@ import dev.yonder.YonderException;
 import java.util.Optional;
 import org.osgi.annotation.versioning.ProviderType;
 
-/** One command. Any thread may end it. The first ending counts, and later ones do nothing. */
+/** One command. Any thread may complete or fail it. The first completion counts, and later ones do nothing. */
 @ProviderType
 public interface Command {
-    /** {@return its bytes, which are the plugin's to keep and change} */
+    /** {@return its bytes, which the plugin owns and may keep and change} */
     byte[] bytes();
 
     /**
-     * {@return its place, from 1, among the commands that its host has submitted to this plugin through this domain or
-     * worker; 0 if a plugin sent it} A gap is a command that failed before it got here.
+     * {@return its sequence number, from 1, among the commands that its host has submitted to this plugin through this
+     * domain or worker; 0 if a plugin sent it} A gap is a command that failed before it got here.
      */
     long number();
 
     /**
-     * {@return the domain through which it came} Throws {@code WRONG_STATE}, which tells the client, if it came through
-     * none.
+     * {@return the domain through which it came} Throws {@code WRONG_STATE}, which fails the client's request, if it
+     * came through none.
      */
     Membership domain();
 
@@ -55,7 +55,9 @@ public interface Command {
     /** {@return whether it has ended, perhaps because its client has gone} */
     boolean isDone();
 
-    /** Says that it waits for later commands, so that an update must not wait for it. See {@link Plugin#handOver()}. */
+    /**
+     * Marks it as waiting for later commands, so that an update must not wait for it. See {@link Plugin#handOver()}.
+     */
     void keep();
 
     /**

@@ -5,8 +5,9 @@ import java.lang.foreign.MemorySegment;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * A buffer that a host gave to a domain, reached over whichever transport serves. A transfer is complete, and its segment
- * free, after {@link Member#flush()}. Any thread.
+ * A buffer that a host gave to a domain, reached over whichever transport serves. A transfer is complete, and the
+ * plugin may reuse its segment, after {@link Member#flush()}. Any thread that does not hold the progress lock may call
+ * it.
  */
 @ProviderType
 public interface HostBuffer {

@@ -29,8 +29,8 @@ public interface Member {
     HostBuffer bufferAt(long address);
 
     /**
-     * Waits until the earlier puts and gets on its buffers are complete, and throws if one failed. Another thread's flush
-     * does not take that failure from the thread that started the transfer.
+     * Waits until the earlier puts and gets on its buffers are complete, and throws if one failed. The thread that
+     * started a transfer gets its failure even if another thread has flushed first.
      */
     void flush();
 }

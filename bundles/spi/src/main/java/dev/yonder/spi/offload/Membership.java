@@ -3,7 +3,10 @@ package dev.yonder.spi.offload;
 import java.util.List;
 import org.osgi.annotation.versioning.ProviderType;
 
-/** This worker's place in one domain. It is the same object for as long as the domain runs, so it can key a plugin's state. */
+/**
+ * This worker's membership of one domain. It is the same object for as long as the domain runs, so it can key a
+ * plugin's state.
+ */
 @ProviderType
 public interface Membership {
     /** {@return this worker as a member} */

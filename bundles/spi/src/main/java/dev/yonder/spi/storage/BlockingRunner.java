@@ -27,21 +27,24 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
     private final Supplier<Worker> newWorker;
     private final Runnable afterWorkers;
     private final Object lock = new Object();
-    // Under the lock.
+    // Guarded by the lock.
     private final Deque<Task> queue = new ArrayDeque<>();
-    private final Deque<Task> spare = new ArrayDeque<>();
+    private final Deque<Task> taskPool = new ArrayDeque<>();
     private final IdentityHashMap<StorageJob, Task> started = new IdentityHashMap<>();
     private final List<Thread> threads = new ArrayList<>();
     private int idleThreads;
     private @Nullable Thread closer;
 
-    /** The calls of one thread, which makes and closes it. */
+    /**
+     * Makes the blocking calls of one of the runner's threads. That thread creates it, calls it and closes it, and
+     * never holds the progress lock.
+     */
     @ConsumerType
     public interface Worker extends AutoCloseable {
         /**
-         * Performs each job's prepared step, and tells it the result.
+         * Performs each job's prepared step, and passes the result to the job.
          *
-         * @param steps each is told its result by {@link FileJob#done}; the list is not to be kept
+         * @param steps each gets its result through {@link FileJob#done}; the runner owns the list, so do not keep it
          */
         void perform(List<FileJob> steps);
 
@@ -67,7 +70,6 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
 
         /** Whether it is to leave this backend after the step under way. */
         volatile boolean recalled;
-
 
         JobBackend.Completion completion() {
             return Objects.requireNonNull(completion);
@@ -97,7 +99,7 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
             if (threads.isEmpty()) {
                 addThread();
             }
-            Task task = spare.isEmpty() ? new Task() : spare.pop();
+            Task task = taskPool.isEmpty() ? new Task() : taskPool.pop();
             task.job = job;
             task.completion = completion;
             task.recalled = false;
@@ -110,12 +112,12 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
     @Override
     public void flush() {
         synchronized (lock) {
-            recruit();
+            wakeOrAddThread();
         }
     }
 
-    /** Gets one more thread to look at the queue. It recruits the next. */
-    private void recruit() {
+    /** Gets one more thread to take from the queue. That thread then does the same. */
+    private void wakeOrAddThread() {
         if (queue.isEmpty()) {
             return;
         }
@@ -125,7 +127,7 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
             try {
                 addThread();
             } catch (OutOfMemoryError _) {
-                // The machine has no more threads, and those that there are will do.
+                // The machine has no more threads, so the existing ones do the work.
             }
         }
     }
@@ -149,7 +151,7 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
             Task task = started.get(job);
             if (task != null && !task.recalled) {
                 task.recalled = true;
-                if (queue.remove(task) && goesOn(task)) {
+                if (queue.remove(task) && continuesHere(task)) {
                     queue.add(task);
                 }
             }
@@ -165,18 +167,18 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
         List<Task> tasks = new ArrayList<>();
         List<FileJob> steps = new ArrayList<>();
         try (Worker worker = newWorker.get()) {
-            while (exchange(tasks)) {
+            while (requeueAndTake(tasks)) {
                 perform(worker, tasks, steps);
             }
         }
     }
 
     /** Puts unfinished tasks back, and waits for the next. False once there will be none. */
-    private boolean exchange(List<Task> tasks) {
+    private boolean requeueAndTake(List<Task> tasks) {
         synchronized (lock) {
             while (!tasks.isEmpty()) {
                 Task task = tasks.removeFirst();
-                if (!task.recalled || goesOn(task)) {
+                if (!task.recalled || continuesHere(task)) {
                     queue.add(task);
                 }
             }
@@ -193,7 +195,7 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
             while (tasks.size() < width && !queue.isEmpty()) {
                 tasks.add(queue.remove());
             }
-            recruit();
+            wakeOrAddThread();
             return !tasks.isEmpty();
         }
     }
@@ -205,7 +207,7 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
             if (task.job instanceof GpuJob call) {
                 perform(worker, task, call);
                 tasks.remove(i--);
-            } else if (goesOn(task)) {
+            } else if (continuesHere(task)) {
                 steps.add((FileJob) Objects.requireNonNull(task.job));
             } else {
                 tasks.remove(i--);
@@ -220,13 +222,16 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
         }
         steps.clear();
         for (int i = tasks.size() - 1; i >= 0; i--) {
-            if (!goesOn(tasks.get(i))) {
+            if (!continuesHere(tasks.get(i))) {
                 tasks.remove(i);
             }
         }
     }
 
-    /** An entry that the core has given up hears of no failure, and ends only with its last {@link FileJob#next()}. */
+    /**
+     * Runs a job to its end. A job that the core has abandoned ignores {@code fail}, and ends only when {@link
+     * FileJob#next()} returns false.
+     */
     private static void finish(FileJob job) {
         while (job.next()) {
             job.done(-EIO);
@@ -244,8 +249,8 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
         }
     }
 
-    /** Ends a task that is finished or recalled, or says that it has a step to take here. */
-    private boolean goesOn(Task task) {
+    /** Returns true if the task has another step to run here. Otherwise completes it or hands it back. */
+    private boolean continuesHere(Task task) {
         if (task.job instanceof FileJob job && !job.next()) {
             end(task).succeed(0);
             return false;
@@ -268,7 +273,7 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
             started.remove(task.job);
             task.job = null;
             task.completion = null;
-            spare.push(task);
+            taskPool.push(task);
             return completion;
         }
     }
@@ -288,7 +293,10 @@ public final class BlockingRunner implements JobBackend.Runner<StorageJob> {
         }
     }
 
-    /** For the backend's deactivation: if the core has closed this runner, waits a few seconds at most until nothing is left of it. */
+    /**
+     * If the core has closed this runner, waits up to 10 seconds for its threads to exit. Call it when the backend is
+     * deactivated, without the progress lock.
+     */
     public void awaitClosed() {
         Thread last;
         synchronized (lock) {

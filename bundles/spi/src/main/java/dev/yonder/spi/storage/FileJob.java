@@ -10,26 +10,25 @@ import org.osgi.annotation.versioning.ProviderType;
  * while (job.next()) {
  *     job.done(perform(job));
  * }
- * completion.succeed(0);
- * }</pre>
+ * completion.succeed(0); }</pre>
  *
- * on any thread, one at a time. The job keeps its own outcome. Between two steps it may be handed back, and another backend goes on
- * with it. The accessors describe the step that {@link #next()} prepared; its file and memory stay valid until {@code next} is false.
- * A job that cannot be handed back must be run until then, even after its runner has closed or has failed it with
- * {@code OUTCOME_UNKNOWN}: its event waits for that.
+ * on any thread, one at a time. The job keeps its own outcome. Between two steps it may be handed back, and another
+ * backend continues it. The accessors describe the step that {@link #next()} prepared; its file and memory belong to
+ * the service, and stay valid until {@code next} is false. A job that cannot be handed back must be run until then,
+ * even after its runner has closed or has failed it with {@code OUTCOME_UNKNOWN}: its event waits for that.
  */
 @ProviderType
 public non-sealed interface FileJob extends StorageJob {
     /**
-     * Prepares a step, unless one is prepared. False if the entry has ended, for whatever reason.
-     *
-     * @return whether there is a step to perform
+     * {@return whether there is a step to perform} Prepares one, unless one is prepared. False if the entry has ended,
+     * for whatever reason.
      */
     boolean next();
 
     /**
-     * Takes a step's result: its bytes, which may be fewer than asked for, or minus its {@code errno}. After
-     * {@code EAGAIN}, {@code EINTR} or {@code ECANCELED} the step comes again, unless the entry has been given up.
+     * Takes a step's result: its bytes, which may be fewer than asked for, or minus its {@code errno}. After {@code
+     * EAGAIN}, {@code EINTR} or {@code ECANCELED} the step comes again, unless the entry has been canceled or has timed
+     * out.
      *
      * @param result the bytes moved, or minus the {@code errno}
      */

@@ -50,8 +50,8 @@ public final class OpenFile extends Resource {
     }
 
     /**
-     * Notes the result of a {@code close} or {@code fsync} of this descriptor or of a duplicate. The system reports a failed
-     * write-back to only one such call, so a backend must pass on the result of each that it makes. Any thread.
+     * Records the result of a {@code close} or {@code fsync} of this descriptor or of a duplicate. The system reports a
+     * failed write-back to only one such call, so a backend must pass on the result of each that it makes. Any thread.
      *
      * @param result zero, or minus the {@code errno}
      */

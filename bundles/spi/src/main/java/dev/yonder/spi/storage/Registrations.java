@@ -18,8 +18,8 @@ public final class Registrations<R extends Resource, H> implements AutoCloseable
     private final Consumer<H> release;
 
     /**
-     * Takes the ways to make and release a handle. A refusal is best kept as a handle too, so that it is asked only
-     * once.
+     * Takes the functions that make and release a handle. If a registration fails, return a handle that records the
+     * failure, so that it is tried only once.
      *
      * @param register makes a resource's handle, on the thread that first asks for it
      * @param release frees a handle, on the thread that closes

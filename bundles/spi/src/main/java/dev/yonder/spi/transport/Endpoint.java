@@ -5,7 +5,10 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 import org.osgi.annotation.versioning.ConsumerType;
 
-/** An open transport. The threading rules of {@link Pollable} hold for it and its links together. */
+/**
+ * An open transport. The threading rules of {@link Pollable} apply to it and its links together: the caller holds the
+ * progress lock, and no call may block.
+ */
 @ConsumerType
 public interface Endpoint extends Pollable {
     /** {@return what peers pass to {@link #connect}: at most 512 bytes, fixed until close} */

@@ -7,8 +7,11 @@ import org.osgi.annotation.versioning.ConsumerType;
 /**
  * An ordered, two-way stream of bytes. It may break at any byte: the core resumes on another link.
  *
- * <p>Segments are native, and the link's for the length of the call only; their addresses may go to the kernel. Lengths
- * are positive. While the endpoint is armed, bytes to read, a break, and room after a short write all count as news.
+ * <p>The threading rules of {@link Endpoint} apply: the caller holds the progress lock, and no call may block.
+ *
+ * <p>The core owns the segments, and a link may use one only until the call returns. They are native, so their
+ * addresses may be passed to the kernel. Lengths are positive. While the endpoint is armed, bytes to read, a break, and
+ * room after a short write are all events that it must signal.
  */
 @ConsumerType
 public interface Link extends AutoCloseable {
@@ -36,8 +39,9 @@ public interface Link extends AutoCloseable {
     long read(MemorySegment destination, long offset, long length) throws IOException;
 
     /**
-     * Lets the peer reach this endpoint's registered memory, and returns the way to the peer's. Called at most once,
-     * after the peer has proved the job key, and only if the endpoint has a {@linkplain Endpoint#device() device}.
+     * Lets the peer reach this endpoint's registered memory, and returns the queue for transfers with the peer's.
+     * Called at most once, after the peer has proved the job key, and only if the endpoint has a {@linkplain
+     * Endpoint#device() device}.
      *
      * @return the queue, which ends with the link
      * @throws IOException if they cannot be opened

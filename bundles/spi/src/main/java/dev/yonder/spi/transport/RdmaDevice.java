@@ -30,10 +30,11 @@ public interface RdmaDevice {
     }
 
     /**
-     * Registers native memory that is not empty, and that the core keeps until the registration is closed. Any thread,
-     * even beside other calls or after close; may block. The exception's text tells users what to change.
+     * Registers native memory that is not empty, and that the core keeps until the registration is closed. Any thread
+     * may call it, concurrently with other calls and even after close, and it may block. The exception's text tells
+     * users what to change.
      *
-     * @param memory the core's
+     * @param memory owned by the core
      * @param access what peers may do with it
      * @return the registration, which the core closes
      * @throws IOException if the adapter or a limit of the machine refuses it
@@ -47,7 +48,8 @@ public interface RdmaDevice {
     OptionalLong atomicsDomain();
 
     /**
-     * {@return a new link from this endpoint to itself, ready for {@link Link#openTransfers()}} It is given no bytes.
+     * {@return a new link from this endpoint to itself, ready for {@link Link#openTransfers()}} The core writes no
+     * bytes to it. The threading rules of {@link Endpoint} apply.
      *
      * @throws IOException if the adapter refuses it
      */

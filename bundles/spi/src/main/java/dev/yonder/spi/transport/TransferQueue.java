@@ -5,11 +5,12 @@ import java.io.IOException;
 import org.osgi.annotation.versioning.ConsumerType;
 
 /**
- * One link's transfers between registered memory here and at the peer. They complete in the order in which they were added,
- * and a write is complete once it is visible at the peer. Any failure breaks the link.
+ * One link's transfers between registered memory here and at the peer. They complete in the order in which they were
+ * added, and a write is complete once it is visible at the peer. Any failure breaks the link.
  *
- * <p>Addresses are those of each side's own process. The threading rules are the link's. While the endpoint is armed, a
- * completion that {@link #completed()} has not reported counts as news.
+ * <p>Addresses are those of each side's own process. The caller holds the progress lock, and no call may block. The
+ * core owns the local memory, and keeps it registered until the transfer is complete or the link is closed. While the
+ * endpoint is armed, a completion that {@link #completed()} has not reported is an event that it must signal.
  */
 @ConsumerType
 public interface TransferQueue {

@@ -26,8 +26,6 @@ record BackendJar(byte[] bytes, String symbolicName) {
     private static final long MAX_UNPACKED_BYTES = 512 << 20;
     private static final int MAX_MANIFEST_BYTES = 1 << 20;
 
-
-
     static BackendJar of(byte[] bytes) throws IOException {
         Attributes headers;
         try {
@@ -70,7 +68,6 @@ record BackendJar(byte[] bytes, String symbolicName) {
         }
         return new BackendJar(bytes.toByteArray(), Bundles.symbolicName(bundle));
     }
-
 
     InputStream open() {
         return new ByteArrayInputStream(bytes);

@@ -12,10 +12,13 @@ import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
 import org.osgi.framework.Constants;
 
-/** Names bundles as operators do, and tells the backends among them. A bundle of DPU kernels counts as one. */
+/**
+ * Gives bundles the names that operators use, and identifies the backends among them. A bundle of DPU kernels counts as
+ * one.
+ */
 final class Bundles {
     private static final String KERNELS = "DPU-Kernel";
-    private static final String OURS = "dev.yonder.";
+    private static final String YONDER_PREFIX = "dev.yonder.";
     private static final Pattern HOLDS_STATE =
             Pattern.compile("dev\\.yonder\\.(api|spi|core|services\\..*|support\\..*)");
     private static final Pattern SPI_PACKAGE = Pattern.compile("(^|[,;])\\s*dev\\.yonder\\.spi\\b");
@@ -24,8 +27,8 @@ final class Bundles {
 
     /** Returns {@code transport-shm} for {@code dev.yonder.transport.shm}, and other people's symbolic names as they are. */
     static String shortName(String symbolicName) {
-        return symbolicName.startsWith(OURS)
-                ? symbolicName.substring(OURS.length()).replace('.', '-')
+        return symbolicName.startsWith(YONDER_PREFIX)
+                ? symbolicName.substring(YONDER_PREFIX.length()).replace('.', '-')
                 : symbolicName;
     }
 
@@ -37,7 +40,7 @@ final class Bundles {
         return Objects.requireNonNullElse(bundle.getSymbolicName(), "");
     }
 
-    /** Judges by headers alone, so that it holds for a stopped bundle and for a jar whose code has not run. */
+    /** Reads only the headers, so it works for a stopped bundle and for a jar whose code has not run. */
     static boolean isBackend(String symbolicName, Function<String, @Nullable String> headers) {
         String imports = headers.apply(Constants.IMPORT_PACKAGE);
         return (headers.apply(KERNELS) != null

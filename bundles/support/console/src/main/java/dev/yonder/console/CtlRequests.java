@@ -1,13 +1,12 @@
 package dev.yonder.console;
-import dev.yonder.control.management.CtlRequest;
 
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.management.ControlCommand;
+import dev.yonder.control.management.CtlRequest;
 import dev.yonder.control.management.Monitor;
 import java.io.IOException;
 import java.util.Base64;
 import java.util.List;
-import java.util.stream.Stream;
 import org.osgi.framework.BundleContext;
 import org.osgi.service.component.annotations.Activate;
 import org.osgi.service.component.annotations.Component;
@@ -33,29 +32,36 @@ public final class CtlRequests implements ControlCommand {
     }
 
     @Override
-public void run(List<String> arguments, ControlChannel channel) throws IOException {
-List<String> answer = List.of();
-try {
-CtlRequest request = CtlRequest.decode(arguments);
-List<String> operands = request.operands();
-switch (request.action()) {
-case LIST -> answer = withoutHeadings(Reports.bundles(context));
-case ROUTES -> answer = withoutHeadings(Reports.routes(monitor));
-case SETTLE -> swapper.settle();
-case START -> swapper.start(operands.getFirst());
-case STOP -> swapper.stop(operands.getFirst(), false);
-case FORCE_STOP -> swapper.stop(operands.getFirst(), true);
-case UPDATE -> swapper.update(operands.getFirst(), operands.size() == 1 ? null : decode(operands.getLast()));
-case INSTALL -> swapper.install(decode(operands.getFirst()));
-case UNINSTALL -> swapper.uninstall(operands.getFirst(), false);
-case FORCE_UNINSTALL -> swapper.uninstall(operands.getFirst(), true);
-}
-} catch (IOException e) { channel.refuse(String.valueOf(e.getMessage())); return; }
-channel.answer(answer); }
+    public void run(List<String> arguments, ControlChannel channel) throws IOException {
+        List<String> answer = List.of();
+        try {
+            CtlRequest request = CtlRequest.decode(arguments);
+            List<String> operands = request.operands();
+            switch (request.action()) {
+                case LIST -> answer = withoutHeadings(Listings.bundles(context));
+                case ROUTES -> answer = withoutHeadings(Listings.routes(monitor));
+                case SETTLE -> swapper.settle();
+                case START -> swapper.start(operands.getFirst());
+                case STOP -> swapper.stop(operands.getFirst(), false);
+                case FORCE_STOP -> swapper.stop(operands.getFirst(), true);
+                case UPDATE ->
+                    swapper.update(operands.getFirst(), operands.size() == 1 ? null : decode(operands.getLast()));
+                case INSTALL -> swapper.install(decode(operands.getFirst()));
+                case UNINSTALL -> swapper.uninstall(operands.getFirst(), false);
+                case FORCE_UNINSTALL -> swapper.uninstall(operands.getFirst(), true);
+            }
+        } catch (IOException e) {
+            channel.refuse(String.valueOf(e.getMessage()));
+            return;
+        }
+        channel.answer(answer);
+    }
 
     private static BackendJar decode(String jar) throws IOException {
         return BackendJar.of(Base64.getDecoder().decode(jar));
     }
 
-    private static List<String> withoutHeadings(List<List<String>> table) { return CtlRequest.encodeTable(table.getFirst().size(), table.subList(1, table.size())); }
+    private static List<String> withoutHeadings(List<List<String>> table) {
+        return CtlRequest.encodeTable(table.getFirst().size(), table.subList(1, table.size()));
+    }
 }

@@ -40,12 +40,12 @@ public final class GogoCommands {
 
     @Descriptor("list this rank's bundles")
     public void list() {
-        print(Reports.bundles(context));
+        print(Listings.bundles(context));
     }
 
     @Descriptor("show what each transport has carried to each peer")
     public void routes() {
-        print(Reports.routes(monitor));
+        print(Listings.routes(monitor));
     }
 
     @Descriptor("move the traffic off a backend, and stop it")

@@ -72,7 +72,6 @@ final class GogoSession extends OutputStream {
         }
     }
 
-
     private void sendLine() throws IOException {
         if (line.size() > 0) {
             String text = line.toString(UTF_8);

@@ -23,7 +23,7 @@ import org.osgi.framework.Bundle;
 final class MissingClasses {
     private MissingClasses() {}
 
-    static void refuse(Bundle bundle) throws IOException {
+    static void check(Bundle bundle) throws IOException {
         Set<String> present = new HashSet<>();
         Map<String, String> usersByNeeded = new TreeMap<>();
         Enumeration<URL> files = bundle.findEntries("/", "*.class", true);

@@ -1,5 +1,4 @@
 package dev.yonder.console;
-import org.jspecify.annotations.Nullable;
 
 import dev.yonder.control.management.Monitor;
 import dev.yonder.control.management.Monitor.BackendState;
@@ -14,6 +13,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
 import org.osgi.framework.BundleException;
@@ -40,28 +40,28 @@ public final class Swapper {
     private final Monitor monitor;
     private final ServiceComponentRuntime components;
     private final FrameworkWiring wiring;
-    private final Holdings holdings;
-    private final Fallbacks fallbacks;
-    private final ServiceRegistration<CollisionHook> twins;
+    private final HeldStateCheck heldState;
+    private final FallbackCheck fallbacks;
+    private final ServiceRegistration<CollisionHook> collisionHook;
 
     @Activate
     public Swapper(BundleContext context, @Reference Monitor monitor, @Reference ServiceComponentRuntime components) {
         this.context = context;
         this.monitor = monitor;
         this.components = components;
-        holdings = new Holdings(context, monitor);
-        fallbacks = new Fallbacks(monitor);
+        heldState = new HeldStateCheck(context, monitor);
+        fallbacks = new FallbackCheck(monitor);
         wiring = context.getBundle(Constants.SYSTEM_BUNDLE_LOCATION).adapt(FrameworkWiring.class);
-        twins = context.registerService(CollisionHook.class, this::allowTwins, null);
+        collisionHook = context.registerService(CollisionHook.class, this::allowDuplicates, null);
     }
 
     @Deactivate
     void deactivate() {
-        twins.unregister();
+        collisionHook.unregister();
     }
 
-    /** Lets an update stand beside an old bundle of the same name and version. */
-    private void allowTwins(int operation, Bundle installer, Collection<Bundle> collisions) {
+    /** Lets an update be installed beside an old bundle of the same name and version. */
+    private void allowDuplicates(int operation, Bundle installer, Collection<Bundle> collisions) {
         if (operation == CollisionHook.INSTALLING && installer.equals(context.getBundle())) {
             collisions.clear();
         }
@@ -69,13 +69,13 @@ public final class Swapper {
 
     synchronized void stop(String name, boolean force) throws IOException {
         Bundle bundle = removable(name, force);
-        List<BackendState> lost = holdings.lastOfTheirNames(bundle);
+        List<BackendState> lost = heldState.backendsWithoutSuccessor(bundle);
         try {
             bundle.stop();
         } catch (BundleException e) {
             throw refusal(name + " stopped with an error", e);
         } finally {
-            holdings.announceRemoval(lost);
+            heldState.announceRemoval(lost);
         }
         settle();
     }
@@ -95,32 +95,31 @@ public final class Swapper {
         if (!Bundles.named(context, jar.symbolicName()).isEmpty()) {
             throw new IOException(Bundles.shortName(jar.symbolicName()) + " is installed already; use update");
         }
-        Bundle fresh = add(jar);
-        startAndCheck(fresh, () -> remove(fresh));
+        Bundle added = add(jar);
+        startAndCheck(added, () -> remove(added));
         settle();
     }
-
 
     /**
      * Starts the new bundle before it removes the old one. The successor of a stopped bundle is resolved, and stays
      * stopped. Without a jar, the backend is replaced with its own code in a new class loader.
      */
     synchronized void update(String name, @Nullable BackendJar replacement) throws IOException {
-Bundle old = Bundles.backend(context, name);
-BackendJar jar = replacement == null ? BackendJar.copyOf(old) : replacement;
+        Bundle old = Bundles.backend(context, name);
+        BackendJar jar = replacement == null ? BackendJar.copyOf(old) : replacement;
         if (!jar.symbolicName().equals(old.getSymbolicName())) {
             throw new IOException("the jar holds " + Bundles.shortName(jar.symbolicName()) + ", not " + name);
         }
-        Bundle fresh = add(jar);
-        if (old.getState() == Bundle.ACTIVE || !wiring.resolveBundles(List.of(fresh))) {
-            // Only a start tells why a bundle does not resolve.
-            startAndCheck(fresh, () -> remove(fresh));
+        Bundle added = add(jar);
+        if (old.getState() == Bundle.ACTIVE || !wiring.resolveBundles(List.of(added))) {
+            // Only a start reports why a bundle does not resolve.
+            startAndCheck(added, () -> remove(added));
         }
         try {
-            holdings.refuseLoss(old, "the jar has no backend that can take that over");
-            fallbacks.refuseLoss(holdings.lastOfTheirNames(old), id -> id == fresh.getBundleId(), name + " stays");
+            heldState.check(old, "the jar has no backend that can take that over");
+            fallbacks.check(heldState.backendsWithoutSuccessor(old), id -> id == added.getBundleId(), name + " stays");
         } catch (IOException e) {
-            undo(() -> remove(fresh));
+            undo(() -> remove(added));
             throw e;
         }
         retire(old);
@@ -142,16 +141,16 @@ BackendJar jar = replacement == null ? BackendJar.copyOf(old) : replacement;
     private Bundle removable(String name, boolean force) throws IOException {
         Bundle bundle = Bundles.backend(context, name);
         if (!force) {
-            holdings.refuseLoss(bundle, "with --force, later calls on that state fail with BACKEND_GONE");
-            fallbacks.refuseLoss(
-                    holdings.lastOfTheirNames(bundle),
+            heldState.check(bundle, "with --force, later calls on that state fail with BACKEND_GONE");
+            fallbacks.check(
+                    heldState.backendsWithoutSuccessor(bundle),
                     id -> id != bundle.getBundleId(),
                     "with --force, operations wait core.grace for a transport that works");
         }
         return bundle;
     }
 
-    /** Waits for the routes; any thread, during a change too. */
+    /** Waits until the routes have moved. Any thread may call it, even during a change. */
     void settle() throws IOException {
         if (!monitor.awaitSettled()) {
             throw new IOException(
@@ -160,29 +159,30 @@ BackendJar jar = replacement == null ? BackendJar.copyOf(old) : replacement;
     }
 
     private Bundle add(BackendJar jar) throws IOException {
-        Bundle fresh;
+        Bundle added;
         try {
-            fresh = context.installBundle("yonder:" + jar.symbolicName() + "/" + UUID.randomUUID(), jar.open());
+            added = context.installBundle("yonder:" + jar.symbolicName() + "/" + UUID.randomUUID(), jar.open());
         } catch (BundleException e) {
             throw refusal("the jar is corrupt or not a valid bundle", e);
         }
         try {
-            // A bundle of kernels may hold their host's code too. For one that does not resolve, a start says more.
-            if (Bundles.kernels(fresh).isEmpty() && wiring.resolveBundles(List.of(fresh))) {
-                MissingClasses.refuse(fresh);
+            // A bundle of kernels may hold their host's code too. For one that does not resolve, starting it gives a
+            // better message.
+            if (Bundles.kernels(added).isEmpty() && wiring.resolveBundles(List.of(added))) {
+                MissingClasses.check(added);
             }
-            return fresh;
+            return added;
         } catch (IOException e) {
-            undo(() -> remove(fresh));
+            undo(() -> remove(added));
             throw e;
         }
     }
 
     private void retire(Bundle bundle) throws IOException {
-        List<BackendState> lost = holdings.lastOfTheirNames(bundle);
+        List<BackendState> lost = heldState.backendsWithoutSuccessor(bundle);
         try {
             remove(bundle);
-            holdings.announceRemoval(lost);
+            heldState.announceRemoval(lost);
         } catch (BundleException e) {
             throw refusal("cannot uninstall " + Bundles.name(bundle), e);
         }
@@ -210,7 +210,7 @@ BackendJar jar = replacement == null ? BackendJar.copyOf(old) : replacement;
     /** The bundle's code runs on another thread, so that code that hangs does not block all later changes. */
     private void startAndCheck(Bundle bundle, Undo undo) throws IOException {
         String name = Bundles.name(bundle);
-        Trial trial = new Trial(monitor, components, bundle);
+        StartCheck startCheck = new StartCheck(monitor, components, bundle);
         FutureTask<Bundle> starting = new FutureTask<>(() -> {
             bundle.start();
             return bundle;
@@ -218,7 +218,7 @@ BackendJar jar = replacement == null ? BackendJar.copyOf(old) : replacement;
         Thread.ofPlatform().daemon().name("yonder-start-" + name).start(starting);
         try {
             starting.get(START_LIMIT.toSeconds(), TimeUnit.SECONDS);
-            trial.judge();
+            startCheck.check();
         } catch (ExecutionException e) {
             undo(undo);
             Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
@@ -245,7 +245,7 @@ BackendJar jar = replacement == null ? BackendJar.copyOf(old) : replacement;
         }
     }
 
-    /** Holds text alone: a cause would keep the refused bundle's classes. */
+    /** Has no cause, because a cause would keep the refused bundle's classes loaded. */
     private static IOException refusal(String what, Throwable failure) {
         Throwable root = failure;
         for (int depth = 0; root.getCause() != null && depth < 16; depth++) {

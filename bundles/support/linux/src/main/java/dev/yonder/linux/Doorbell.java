@@ -4,7 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.io.IOException;
 
-/** An eventfd: readable from a ring until it is cleared. Thread-safe, and silent once closed. */
+/** An eventfd: readable from {@link #ring()} until {@link #clear()}. Thread-safe. Both do nothing once it is closed. */
 public final class Doorbell implements AutoCloseable {
     private final Syscalls system = new Syscalls();
     private final int descriptor;

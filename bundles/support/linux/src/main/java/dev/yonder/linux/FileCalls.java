@@ -30,7 +30,7 @@ public final class FileCalls {
     private static final int F_SETFL = 4;
     private static final int F_DUPFD_CLOEXEC = 1030;
     static final int SEEK_END = 2;
-    /** How long a transfer waits for a stream, before its caller may see to other things. */
+    /** How long a transfer waits for a stream, before it returns to its caller. */
     private static final long STREAM_WAIT_NS = 10_000_000;
 
     private final Syscalls system = new Syscalls();

@@ -20,8 +20,9 @@ public final class HugePages {
     public static MemorySegment allocate(Arena arena, long byteSize) throws IOException {
         FreeMemory.require(byteSize);
         Syscalls system = new Syscalls();
-        MemorySegment mapping = system.map(byteSize + BYTES, MAP_PRIVATE_ANONYMOUS, -1, 0, "mmap").reinterpret(arena, MemoryFile::unmap);
-MemorySegment memory = mapping.asSlice(-mapping.address() & (BYTES - 1), byteSize);
+        MemorySegment mapping = system.map(byteSize + BYTES, MAP_PRIVATE_ANONYMOUS, -1, 0, "mmap")
+                .reinterpret(arena, MemoryFile::unmap);
+        MemorySegment memory = mapping.asSlice(-mapping.address() & (BYTES - 1), byteSize);
         system.call(Call.MADVISE, memory.address(), byteSize, MADV_HUGEPAGE, 0);
         for (long at = 0; at < byteSize; at += PAGE) {
             memory.set(JAVA_BYTE, at, (byte) 0);

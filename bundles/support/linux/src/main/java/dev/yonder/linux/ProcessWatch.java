@@ -7,9 +7,11 @@ public final class ProcessWatch implements AutoCloseable {
     private static final int SIGKILL = 9;
 
     private final Syscalls system = new Syscalls();
- private final int descriptor;
+    private final int descriptor;
 
-    private ProcessWatch(long pid) throws IOException { descriptor = (int) Syscalls.check(system.call(Call.PIDFD_OPEN, pid, 0, 0, 0), "pidfd_open"); }
+    private ProcessWatch(long pid) throws IOException {
+        descriptor = (int) Syscalls.check(system.call(Call.PIDFD_OPEN, pid, 0, 0, 0), "pidfd_open");
+    }
 
     /** Watches whichever process has this number now. */
     public static ProcessWatch open(long pid) throws IOException {

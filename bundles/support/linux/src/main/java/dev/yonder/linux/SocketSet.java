@@ -8,27 +8,38 @@ public final class SocketSet implements AutoCloseable {
     public final Epoll epoll = new Epoll();
     private final byte[] address;
     private int listener = -1;
-    private boolean called;
+    private boolean connectionPending;
 
     /** Starts to listen. */
     public SocketSet(byte[] bindAddress) throws IOException {
-        try { listener = watch(sockets.listen(bindAddress)); address = sockets.localAddress(listener); } catch (IOException e) { close(); throw e; }
+        try {
+            listener = watch(sockets.listen(bindAddress));
+            address = sockets.localAddress(listener);
+        } catch (IOException e) {
+            close();
+            throw e;
+        }
     }
 
     /** Returns the listener's address, with the port that the kernel chose. */
-    public byte[] address() { return address.clone(); }
+    public byte[] address() {
+        return address.clone();
+    }
 
-    /** Takes a descriptor that is ready, and says whether it was the listener. */
-    public boolean noticeCall(int descriptor) {
-        called |= descriptor == listener;
+    /** Returns whether a ready descriptor is the listener. If it is, the next {@link #accept} tries it. */
+    public boolean checkListener(int descriptor) {
+        connectionPending |= descriptor == listener;
         return descriptor == listener;
     }
 
-    /** Returns a new connection, or -1 if none waits. Makes no system call until {@link #noticeCall} has seen one. */
+    /**
+     * Returns a new connection, or -1 if none waits. Makes no system call until {@link #checkListener} has returned
+     * true.
+     */
     public int accept() throws IOException {
-        int socket = called ? sockets.accept(listener) : -1;
-        called = socket >= 0;
-        return called ? watch(socket) : -1;
+        int socket = connectionPending ? sockets.accept(listener) : -1;
+        connectionPending = socket >= 0;
+        return connectionPending ? watch(socket) : -1;
     }
 
     /** Starts to connect. A later failure comes from a send or receive. */
@@ -45,7 +56,8 @@ public final class SocketSet implements AutoCloseable {
     /** Closes the listener and the epoll set. The caller closes the connections first. */
     @Override
     public void close() {
-        sockets.close(listener); epoll.close();
+        sockets.close(listener);
+        epoll.close();
     }
 
     private int watch(int socket) throws IOException {

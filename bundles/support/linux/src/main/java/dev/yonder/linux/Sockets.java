@@ -72,14 +72,14 @@ public final class Sockets {
     public int listen(byte[] address) throws IOException {
         int socket = open(address);
         long result = system.call(Call.BIND, socket, scratch.address(), address.length, 0);
-        return keepUnless(result < 0 ? result : system.call(Call.LISTEN, socket, BACKLOG, 0, 0), socket, "listen");
+        return closeOnError(result < 0 ? result : system.call(Call.LISTEN, socket, BACKLOG, 0, 0), socket, "listen");
     }
 
     /** Starts to connect. A later failure comes from a send or receive. */
     public int connect(byte[] address) throws IOException {
         int socket = open(address);
         long result = system.call(Call.CONNECT, socket, scratch.address(), address.length, 0);
-        return keepUnless(result == -Syscalls.EINPROGRESS ? 0 : result, socket, "connect");
+        return closeOnError(result == -Syscalls.EINPROGRESS ? 0 : result, socket, "connect");
     }
 
     /** Returns a new connection, or -1 if none waits. */
@@ -89,10 +89,13 @@ public final class Sockets {
     }
 
     /** Returns the address that a socket is bound to, as the kernel encodes it. */
-byte[] localAddress(int socket) throws IOException {
-scratch.set(JAVA_INT, LENGTH_AT, 128);
-Syscalls.check(system.call(Call.GETSOCKNAME, socket, scratch.address(), scratch.address() + LENGTH_AT, 0), "getsockname");
-return scratch.asSlice(0, scratch.get(JAVA_INT, LENGTH_AT)).toArray(JAVA_BYTE); }
+    byte[] localAddress(int socket) throws IOException {
+        scratch.set(JAVA_INT, LENGTH_AT, 128);
+        Syscalls.check(
+                system.call(Call.GETSOCKNAME, socket, scratch.address(), scratch.address() + LENGTH_AT, 0),
+                "getsockname");
+        return scratch.asSlice(0, scratch.get(JAVA_INT, LENGTH_AT)).toArray(JAVA_BYTE);
+    }
 
     /** Makes a TCP socket send small writes at once. */
     public void setNoDelay(int socket) {
@@ -187,7 +190,7 @@ return scratch.asSlice(0, scratch.get(JAVA_INT, LENGTH_AT)).toArray(JAVA_BYTE); 
                 system.call(Call.SOCKET, scratch.get(JAVA_SHORT, 0), SOCK_STREAM | FLAGS, 0, 0), "socket");
     }
 
-    private int keepUnless(long result, int socket, String what) throws IOException {
+    private int closeOnError(long result, int socket, String what) throws IOException {
         if (result < 0) {
             close(socket);
         }

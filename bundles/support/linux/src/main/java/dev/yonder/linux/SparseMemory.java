@@ -7,7 +7,6 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
-import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
@@ -16,13 +15,16 @@ public final class SparseMemory {
     private static final int MAP_PRIVATE_ANONYMOUS_NORESERVE = 0x4022;
     private static final int MADV_DONTNEED = 4;
     private static final int MADV_NOHUGEPAGE = 15;
-    private static final MethodHandle MADVISE = Syscalls.bind("madvise", FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_LONG, JAVA_INT));
+    private static final MethodHandle MADVISE =
+            Syscalls.bind("madvise", FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_LONG, JAVA_INT));
 
     private SparseMemory() {}
 
     /** Maps it until the arena closes. */
     public static MemorySegment map(long byteSize, Arena arena) throws IOException {
-        MemorySegment memory = new Syscalls().map(byteSize, MAP_PRIVATE_ANONYMOUS_NORESERVE, -1, 0, "reserving " + byteSize + " bytes of addresses").reinterpret(arena, MemoryFile::unmap);
+        MemorySegment memory = new Syscalls()
+                .map(byteSize, MAP_PRIVATE_ANONYMOUS_NORESERVE, -1, 0, "reserving " + byteSize + " bytes of addresses")
+                .reinterpret(arena, MemoryFile::unmap);
         // With huge pages one byte would cost 2 MiB. A kernel without them refuses the advice.
         boolean _ = advise(memory, MADV_NOHUGEPAGE);
         return memory;
@@ -35,7 +37,7 @@ public final class SparseMemory {
         }
     }
 
-    /** Returns what discards the pages when it is closed. */
+    /** Returns an object that discards the pages when it is closed. */
     public static AutoCloseable discardOnClose(MemorySegment pages) {
         return () -> discard(pages);
     }

@@ -43,7 +43,7 @@ public final class Syscalls {
     static final int CLOSE_ON_EXEC = 0x80000;
 
     static final int NON_BLOCKING = 0x800;
-static final int PROT_READ_WRITE = 3;
+    static final int PROT_READ_WRITE = 3;
 
     private static final MemoryLayout STATE = Linker.Option.captureStateLayout();
     private static final long ERRNO_OFFSET = STATE.byteOffset(MemoryLayout.PathElement.groupElement("errno"));
@@ -95,11 +95,12 @@ static final int PROT_READ_WRITE = 3;
     }
 
     /** Maps readable and writable memory until {@link MemoryFile#unmap}. The descriptor is -1 for anonymous memory. */
-MemorySegment map(long byteSize, int flags, int descriptor, long offset, String what) throws IOException {
-long address = check(call(Call.MMAP, 0, byteSize, PROT_READ_WRITE, flags, descriptor, offset), what);
-return MemorySegment.ofAddress(address).reinterpret(byteSize); }
+    MemorySegment map(long byteSize, int flags, int descriptor, long offset, String what) throws IOException {
+        long address = check(call(Call.MMAP, 0, byteSize, PROT_READ_WRITE, flags, descriptor, offset), what);
+        return MemorySegment.ofAddress(address).reinterpret(byteSize);
+    }
 
-/** Closes a descriptor. Linux releases it whatever the call returns. */
+    /** Closes a descriptor. Linux releases it whatever the call returns. */
     public void close(int descriptor) {
         call(Call.CLOSE, descriptor, 0, 0, 0);
     }

@@ -22,7 +22,9 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The calls and structs of {@code pmix.h} that a meeting needs, as PMIx 4 and 5 have them. One thread at a time. */
+/**
+ * The calls and structs of {@code pmix.h} that the rendezvous needs, as PMIx 4 and 5 have them. One thread at a time.
+ */
 final class Libpmix {
     /** {@code pmix_proc_t}. */
     static final long PROC_BYTES = 260;
@@ -50,7 +52,7 @@ final class Libpmix {
     private final SymbolLookup library;
     private final Map<String, MethodHandle> handles = new HashMap<>();
 
-    /** Freed only when no call can still be using it, even one that was given up. */
+    /** Freed only when no call can still be using it, even one that timed out. */
     private final Arena arena = Arena.ofAuto();
 
     private final MemorySegment self = arena.allocate(PROC_BYTES, Integer.BYTES);

@@ -26,7 +26,7 @@ final class Libraries {
             try {
                 return SymbolLookup.libraryLookup(candidate, Arena.global());
             } catch (IllegalArgumentException _) {
-                // The next may be there.
+                // Try the next candidate.
             }
         }
         throw new IOException("cannot load " + String.join(" or ", candidates)

@@ -5,7 +5,7 @@ import dev.yonder.settings.Settings;
 import java.io.IOException;
 import org.osgi.service.component.annotations.Component;
 
-/** Lets ranks meet through the launcher that started them. It loads nothing until the core asks for it. */
+/** Lets ranks find each other through the launcher that started them. It loads nothing until the core asks for it. */
 @Component
 public final class PmixBootstrap implements Bootstrap {
     @Override

@@ -14,7 +14,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** This process as a PMIx client, for as long as the ranks take to meet. */
+/** This process as a PMIx client, for the duration of the rendezvous. */
 final class PmixSession implements Bootstrap.Session {
     private final Libpmix pmix;
     private final Duration timeout;
@@ -22,8 +22,8 @@ final class PmixSession implements Bootstrap.Session {
     private final int size;
     private int round;
 
-    /** Whether a fence was given up, and so still holds the library. */
-    private boolean stuck;
+    /** Whether a fence was abandoned, so that its thread is still inside the library. */
+    private boolean fenceTimedOut;
 
     PmixSession(Libpmix pmix, Duration timeout) throws IOException {
         this.pmix = pmix;
@@ -48,9 +48,9 @@ final class PmixSession implements Bootstrap.Session {
     }
 
     @Override
-    public List<String> allgather(String mine) throws IOException {
+    public List<String> allgather(String own) throws IOException {
         String key = "yonder." + JobKey.WIRE_VERSION + "." + round++;
-        pmix.publish(key, mine);
+        pmix.publish(key, own);
         fence();
         List<String> all = new ArrayList<>();
         for (int peer = 0; peer < size; peer++) {
@@ -66,7 +66,7 @@ final class PmixSession implements Bootstrap.Session {
         return all;
     }
 
-    /** On a thread of its own, since launchers need not honour PMIx's timeout. */
+    /** Runs on its own thread, since launchers need not honour PMIx's timeout. */
     private void fence() throws IOException {
         FutureTask<Boolean> fence = new FutureTask<>(() -> {
             pmix.fence();
@@ -78,7 +78,7 @@ final class PmixSession implements Bootstrap.Session {
         } catch (ExecutionException e) {
             throw new IOException(Objects.requireNonNullElse(e.getCause(), e).getMessage(), e);
         } catch (TimeoutException | InterruptedException _) {
-            stuck = true;
+            fenceTimedOut = true;
             throw new SocketTimeoutException("the %d ranks did not all reach PMIx's fence within %s (%s)"
                     .formatted(size, Settings.JOB_JOIN_TIMEOUT, timeout));
         }
@@ -87,11 +87,11 @@ final class PmixSession implements Bootstrap.Session {
     @Override
     public void close() {
         try {
-            if (!stuck) {
+            if (!fenceTimedOut) {
                 pmix.finish();
             }
         } catch (IOException _) {
-            // The ranks have met or failed by now, and neither needs the launcher.
+            // The ranks have connected or failed by now, and in neither case need the launcher.
         }
     }
 }

@@ -7,24 +7,24 @@ interface Execution {
     /** Runs it on the calling thread, and on others if it needs them. Returns why it faulted, if it did. */
     Optional<String> run();
 
-    /** Any thread: says where it is. */
-    String place();
+    /** Describes the code that it is running. Any thread. */
+    String location();
 
-    /** Any thread: asks it to stop. */
+    /** Requests a stop. Any thread. */
     void halt();
 
-    /** Any thread: takes the DPU's memory from one that has not stopped when it was asked to. */
-    void cutOff();
+    /** Makes the DPU's memory inaccessible to an execution that has ignored {@link #halt()}. Any thread. */
+    void revokeMemory();
 
-    /** What an execution asks of the scheduler, and tells it. */
+    /** The scheduler's callbacks for one execution. */
     interface Supervisor {
         /** Runs part of it on another thread. */
         void fork(Runnable part);
 
-        /** Says whether it is waiting for the host, and so needs no core. */
+        /** Records whether the execution is waiting for the host, and so needs no core. */
         void setAsleep(boolean asleep);
 
-        /** Says that it has exchanged data with the host, so that its time limit starts again. */
-        void noteProgress();
+        /** Called when the execution has exchanged data with the host. */
+        void resetTimeLimit();
     }
 }

@@ -23,24 +23,24 @@ import java.util.concurrent.Semaphore;
 import java.util.stream.Stream;
 
 /**
- * The memories and doorbells of a set's DPUs, whatever runs on them. It is a view: the state is a map of the JDK's objects,
- * which the next version of this bundle takes over.
+ * The memories and doorbells of a set's DPUs, whatever runs on them. This class only wraps the device's state, which is
+ * a map of JDK objects so that the next version of this bundle can use it.
  */
 final class Hardware {
     static final int LOG_BYTES = 1 << 20;
 
     private static final int STATE_VERSION = 1;
     /** WRAM and then IRAM, each on pages of its own. */
-    private static final long LOCAL_STRIDE = 2 * Machine.MAX_WRAM;
+    private static final long LOCAL_STRIDE = 2 * MachineSpec.MAX_WRAM;
 
     final int tasklets;
     final int atomicBits;
     final long timeoutNs;
     private final Device device;
-    /** Each DPU's MRAM, and its log behind that. */
-    private final MemorySegment main;
+    /** Each DPU's MRAM, and then its log. */
+    private final MemorySegment mramAndLogs;
     /** Unmapped only when unreachable, since a kernel may keep a piece of WRAM for longer than it should. */
-    private final MemorySegment local;
+    private final MemorySegment wramAndIram;
 
     private final Semaphore[] doorbells;
     private final int[] logLengths;
@@ -53,29 +53,29 @@ final class Hardware {
                     ErrorCode.BACKEND_GONE, "the set is from a version of dpu-soft with another layout");
         }
         this.device = device;
-        main = part(state, "main", MemorySegment.class);
-        local = part(state, "local", MemorySegment.class);
-        doorbells = part(state, "doorbells", Semaphore[].class);
-        logLengths = part(state, "logLengths", int[].class);
-        mramWritten = part(state, "mramWritten", long[].class);
-        tasklets = part(state, "tasklets", Integer.class);
-        atomicBits = part(state, "atomicBits", Integer.class);
-        timeoutNs = part(state, "timeoutNs", Long.class);
+        mramAndLogs = stateEntry(state, "main", MemorySegment.class);
+        wramAndIram = stateEntry(state, "local", MemorySegment.class);
+        doorbells = stateEntry(state, "doorbells", Semaphore[].class);
+        logLengths = stateEntry(state, "logLengths", int[].class);
+        mramWritten = stateEntry(state, "mramWritten", long[].class);
+        tasklets = stateEntry(state, "tasklets", Integer.class);
+        atomicBits = stateEntry(state, "atomicBits", Integer.class);
+        timeoutNs = stateEntry(state, "timeoutNs", Long.class);
     }
 
-    private static <T> T part(Map<?, ?> state, String name, Class<T> type) {
+    private static <T> T stateEntry(Map<?, ?> state, String name, Class<T> type) {
         return type.cast(Objects.requireNonNull(state.get(name), name));
     }
 
-    static Device build(Machine machine, List<Integer> rankSizes) {
+    static Device build(MachineSpec machine, List<Integer> rankSizes) {
         int dpus = rankSizes.stream().mapToInt(Integer::intValue).sum();
         Arena arena = Arena.ofShared();
         try {
-            MemorySegment local = SparseMemory.map(dpus * LOCAL_STRIDE, Arena.ofAuto());
+            MemorySegment wramAndIram = SparseMemory.map(dpus * LOCAL_STRIDE, Arena.ofAuto());
             Map<String, Object> state = Map.of(
                     "version", STATE_VERSION,
                     "main", SparseMemory.map(dpus * (machine.mramBytes() + LOG_BYTES), arena),
-                    "local", local,
+                    "local", wramAndIram,
                     "doorbells",
                             Stream.generate(() -> new Semaphore(0)).limit(dpus).toArray(Semaphore[]::new),
                     "logLengths", new int[dpus],
@@ -87,7 +87,7 @@ final class Hardware {
                     DpuMemory.MRAM, machine.mramBytes(),
                     DpuMemory.WRAM, machine.wramBytes(),
                     DpuMemory.IRAM, machine.iramBytes());
-            return new Device(rankSizes, sizes, state, List.of(arena, SparseMemory.discardOnClose(local)));
+            return new Device(rankSizes, sizes, state, List.of(arena, SparseMemory.discardOnClose(wramAndIram)));
         } catch (IOException e) {
             arena.close();
             throw new DpuException(DpuError.ALLOCATION, String.valueOf(e.getMessage()));
@@ -101,15 +101,15 @@ final class Hardware {
     MemorySegment memory(int dpu, DpuMemory memory) {
         long size = sizeOf(memory);
         return switch (memory) {
-            case MRAM -> main.asSlice(dpu * (size + LOG_BYTES), size);
-            case WRAM -> local.asSlice(dpu * LOCAL_STRIDE, size);
-            case IRAM -> local.asSlice(dpu * LOCAL_STRIDE + Machine.MAX_WRAM, size);
+            case MRAM -> mramAndLogs.asSlice(dpu * (size + LOG_BYTES), size);
+            case WRAM -> wramAndIram.asSlice(dpu * LOCAL_STRIDE, size);
+            case IRAM -> wramAndIram.asSlice(dpu * LOCAL_STRIDE + MachineSpec.MAX_WRAM, size);
         };
     }
 
     /** Zeroes WRAM and IRAM, and empties the log. */
     void reset(int dpu) {
-        SparseMemory.discard(local.asSlice(dpu * LOCAL_STRIDE, LOCAL_STRIDE));
+        SparseMemory.discard(wramAndIram.asSlice(dpu * LOCAL_STRIDE, LOCAL_STRIDE));
         clearLog(dpu);
     }
 
@@ -118,13 +118,13 @@ final class Hardware {
         return doorbells[dpu];
     }
 
-    void transfer(Transfer transfer, Copiers copiers) {
+    void transfer(Transfer transfer, ParallelCopier copier) {
         DpuMemory memory = transfer.symbol().memory();
         boolean writes = transfer.direction() == Direction.TO_DPU;
         if (writes && memory == DpuMemory.MRAM) {
             requireRoom(transfer);
         }
-        copiers.forEach(List.copyOf(transfer.blocks().keySet()), transfer.length(), dpu -> {
+        copier.forEach(List.copyOf(transfer.blocks().keySet()), transfer.length(), dpu -> {
             transfer.copy(dpu, 0, memory(dpu, memory).asSlice(transfer.address(), transfer.length()));
             if (writes && transfer.parallel() && doorbells[dpu].availablePermits() == 0) {
                 doorbells[dpu].release();
@@ -135,12 +135,12 @@ final class Hardware {
     /** Refuses a transfer that reaches further into MRAM than before, by more than the machine has free. */
     private void requireRoom(Transfer transfer) {
         long end = transfer.address() + transfer.length();
-        long fresh = 0;
+        long newBytes = 0;
         for (int dpu : transfer.blocks().keySet()) {
-            fresh += Math.clamp(end - mramWritten[dpu], 0, transfer.length());
+            newBytes += Math.clamp(end - mramWritten[dpu], 0, transfer.length());
         }
         try {
-            FreeMemory.require(fresh);
+            FreeMemory.require(newBytes);
         } catch (IOException e) {
             throw new YonderException(ErrorCode.NO_RESOURCES, "the software device's MRAM is full: " + e.getMessage());
         }
@@ -151,14 +151,14 @@ final class Hardware {
 
     private MemorySegment logBuffer(int dpu) {
         long mramBytes = sizeOf(DpuMemory.MRAM);
-        return main.asSlice(dpu * (mramBytes + LOG_BYTES) + mramBytes, LOG_BYTES);
+        return mramAndLogs.asSlice(dpu * (mramBytes + LOG_BYTES) + mramBytes, LOG_BYTES);
     }
 
     void clearLog(int dpu) {
         logLengths[dpu] = 0;
     }
 
-    /** For the running DPU. */
+    /** Called only by the running DPU. */
     void appendToLog(int dpu, byte[] text) {
         int length = logLengths[dpu];
         boolean fits = text.length <= LOG_BYTES - length;

@@ -16,11 +16,11 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The tasklets of one DPU. They take turns, and the thread whose turn it is owns all state here that is not volatile or atomic.
+ * The tasklets of one DPU. Only one runs at a time, and its thread owns all state here that is not volatile or atomic.
  * A tasklet gets a thread of its own only if an earlier one is waiting when it starts.
  */
 final class KernelExecution implements Execution {
-    /** The doorbell ends a wait for a FIFO, so this only bounds a missed ring. */
+    /** The doorbell ends a wait for a FIFO, so this timeout matters only if a signal is missed. */
     private static final long FIFO_SLEEP_NS = 100_000_000;
 
     private static final long PAUSE_SLEEP_NS = 1_000_000;
@@ -28,7 +28,7 @@ final class KernelExecution implements Execution {
     final KernelProgram program;
     final int dpu;
     final Supervisor supervisor;
-    /** Through an arena of its own, whose closing ends a kernel that only spins on it. */
+    /** Has its own arena. Closing that arena stops a kernel that spins on WRAM and makes no call. */
     final MemorySegment wram;
 
     final MemorySegment mram;
@@ -39,8 +39,8 @@ final class KernelExecution implements Execution {
 
     long heapTop;
 
-    private final Arena access = Arena.ofShared();
-    private final Turn[] turns;
+    private final Arena wramArena = Arena.ofShared();
+    private final TaskletState[] tasklets;
     private final AtomicReference<@Nullable String> fault = new AtomicReference<>();
     private final Semaphore threadsEnded = new Semaphore(0);
     private final AtomicInteger forks = new AtomicInteger();
@@ -57,16 +57,16 @@ final class KernelExecution implements Execution {
     }
 
     /** What a tasklet waits for. */
-    record Wait(String what, boolean onHost, BooleanSupplier over) {}
+    record Wait(String description, boolean onHost, BooleanSupplier condition) {}
 
-    private static final class Turn {
-        final Semaphore go = new Semaphore(0);
+    private static final class TaskletState {
+        final Semaphore resume = new Semaphore(0);
         boolean started;
         boolean ended;
 
         @Nullable
         Wait waiting;
-        /** Under the turn's lock, so that an interrupt cannot reach the thread's next work. */
+        /** Guarded by this object's monitor, so that an interrupt cannot reach the thread's next work. */
         @Nullable
         Thread thread;
     }
@@ -77,18 +77,18 @@ final class KernelExecution implements Execution {
         this.dpu = dpu;
         this.supervisor = supervisor;
         MemorySegment mapped = program.hardware().memory(dpu, DpuMemory.WRAM);
-        wram = mapped.reinterpret(access, _ -> Reference.reachabilityFence(mapped));
+        wram = mapped.reinterpret(wramArena, _ -> Reference.reachabilityFence(mapped));
         mram = program.hardware().memory(dpu, DpuMemory.MRAM);
         mutexHolders = new int[program.layout().mutexes()];
         arrivals = new long[program.layout().barriers()];
         heapTop = program.heapStart();
-        turns = new Turn[program.layout().tasklets()];
-        Arrays.setAll(turns, _ -> new Turn());
+        tasklets = new TaskletState[program.layout().tasklets()];
+        Arrays.setAll(tasklets, _ -> new TaskletState());
     }
 
     @Override
     public Optional<String> run() {
-        turns[0].started = true;
+        tasklets[0].started = true;
         runFrom(0);
         for (int ended = 0; ended < forks.get(); ended++) {
             threadsEnded.acquireUninterruptibly();
@@ -102,10 +102,10 @@ final class KernelExecution implements Execution {
             for (int id = first; id >= 0; ) {
                 runTasklet(id);
                 int next = pickAfter(id);
-                id = next >= 0 && !handTo(next) ? next : -1;
+                id = next >= 0 && !switchTo(next) ? next : -1;
             }
         } catch (Stopped _) {
-            // The reason has been noted.
+            // The fault holds the reason.
         } catch (RuntimeException | Error e) {
             stop("the device could not go on: " + e);
         }
@@ -113,23 +113,23 @@ final class KernelExecution implements Execution {
 
     private void runTasklet(int id) {
         checkRunning();
-        Turn turn = turns[id];
-        synchronized (turn) {
-            turn.thread = Thread.currentThread();
+        TaskletState tasklet = tasklets[id];
+        synchronized (tasklet) {
+            tasklet.thread = Thread.currentThread();
         }
         try {
             program.kernel().run(new KernelTasklet(this, id));
         } catch (Stopped e) {
             throw e;
         } catch (Exception | Error e) {
-            throw fault(id, "threw " + e + placeOf(e.getStackTrace()));
+            throw fault(id, "threw " + e + locationOf(e.getStackTrace()));
         } finally {
-            synchronized (turn) {
-                turn.thread = null;
+            synchronized (tasklet) {
+                tasklet.thread = null;
                 Thread.interrupted();
             }
         }
-        turn.ended = true;
+        tasklet.ended = true;
     }
 
     /** Returns the next tasklet that can run, or -1 if all have ended. Sleeps while only the host can change that. */
@@ -137,22 +137,22 @@ final class KernelExecution implements Execution {
         while (true) {
             checkRunning();
             boolean anyLeft = false;
-            boolean hostCanHelp = false;
-            for (int step = 1; step <= turns.length; step++) {
-                int candidate = (id + step) % turns.length;
-                Wait wait = turns[candidate].waiting;
-                if (!turns[candidate].ended) {
-                    if (wait == null || wait.over.getAsBoolean()) {
+            boolean waitsForHost = false;
+            for (int step = 1; step <= tasklets.length; step++) {
+                int candidate = (id + step) % tasklets.length;
+                Wait wait = tasklets[candidate].waiting;
+                if (!tasklets[candidate].ended) {
+                    if (wait == null || wait.condition.getAsBoolean()) {
                         return candidate;
                     }
                     anyLeft = true;
-                    hostCanHelp |= wait.onHost;
+                    waitsForHost |= wait.onHost;
                 }
             }
             if (!anyLeft) {
                 return -1;
             }
-            if (hostCanHelp) {
+            if (waitsForHost) {
                 sleep(FIFO_SLEEP_NS);
             } else {
                 stop("its tasklets are deadlocked: " + describeWaits());
@@ -162,38 +162,38 @@ final class KernelExecution implements Execution {
 
     private String describeWaits() {
         StringJoiner waits = new StringJoiner(", ");
-        for (int id = 0; id < turns.length; id++) {
-            Wait wait = turns[id].waiting;
+        for (int id = 0; id < tasklets.length; id++) {
+            Wait wait = tasklets[id].waiting;
             if (wait != null) {
-                waits.add("tasklet " + id + " waits for " + wait.what);
+                waits.add("tasklet " + id + " waits for " + wait.description);
             }
         }
         return waits.toString();
     }
 
-    /** Passes the turn on. Returns false if that tasklet has no thread yet, and the caller must give it one. */
-    private boolean handTo(int id) {
+    /** Lets another tasklet run. Returns false if that tasklet has no thread yet, and the caller must give it one. */
+    private boolean switchTo(int id) {
         current = id;
-        if (turns[id].started) {
-            turns[id].go.release();
+        if (tasklets[id].started) {
+            tasklets[id].resume.release();
             return true;
         }
-        turns[id].started = true;
+        tasklets[id].started = true;
         return false;
     }
 
-    /** Lets the others run until the wait is over; with none, once. */
-    void giveWay(int id, @Nullable Wait wait) {
-        turns[id].waiting = wait;
+    /** Runs the other tasklets until the condition holds. With no condition, gives each one chance to run. */
+    void yieldUntil(int id, @Nullable Wait wait) {
+        tasklets[id].waiting = wait;
         int next = pickAfter(id);
         if (next != id) {
-            if (!handTo(next)) {
+            if (!switchTo(next)) {
                 fork(next);
             }
-            turns[id].go.acquireUninterruptibly();
+            tasklets[id].resume.acquireUninterruptibly();
             checkRunning();
         }
-        turns[id].waiting = null;
+        tasklets[id].waiting = null;
     }
 
     private void fork(int id) {
@@ -210,11 +210,11 @@ final class KernelExecution implements Execution {
     }
 
     void pause(int id) {
-        if (++pauses > 2 * turns.length) {
+        if (++pauses > 2 * tasklets.length) {
             pauses = 0;
             sleep(PAUSE_SLEEP_NS);
         }
-        giveWay(id, null);
+        yieldUntil(id, null);
         VarHandle.fullFence();
     }
 
@@ -223,7 +223,7 @@ final class KernelExecution implements Execution {
         try {
             boolean _ = program.hardware().doorbell(dpu).tryAcquire(timeoutNs, TimeUnit.NANOSECONDS);
         } catch (InterruptedException _) {
-            // A halt, which the caller looks for.
+            // Only halt() interrupts, and the caller checks for that.
         } finally {
             supervisor.setAsleep(false);
         }
@@ -236,21 +236,21 @@ final class KernelExecution implements Execution {
     }
 
     /** Stops the DPU, and returns what the tasklet must throw. */
-    Stopped fault(int id, String what) {
-        stop("tasklet " + id + " " + what);
+    Stopped fault(int id, String description) {
+        stop("tasklet " + id + " " + description);
         return new Stopped();
     }
 
     private void stop(String reason) {
         if (fault.compareAndSet(null, reason)) {
-            for (Turn turn : turns) {
-                turn.go.release();
+            for (TaskletState tasklet : tasklets) {
+                tasklet.resume.release();
             }
         }
     }
 
     /** Names the innermost frame that is the kernel's own. */
-    static String placeOf(StackTraceElement[] frames) {
+    static String locationOf(StackTraceElement[] frames) {
         for (StackTraceElement frame : frames) {
             if (frame.getModuleName() == null
                     && !frame.getClassName().startsWith(KernelExecution.class.getPackageName())) {
@@ -266,11 +266,11 @@ final class KernelExecution implements Execution {
     }
 
     @Override
-    public String place() {
+    public String location() {
         int id = current;
-        synchronized (turns[id]) {
-            Thread thread = turns[id].thread;
-            return "tasklet " + id + (thread == null ? "" : placeOf(thread.getStackTrace()));
+        synchronized (tasklets[id]) {
+            Thread thread = tasklets[id].thread;
+            return "tasklet " + id + (thread == null ? "" : locationOf(thread.getStackTrace()));
         }
     }
 
@@ -278,20 +278,21 @@ final class KernelExecution implements Execution {
     public void halt() {
         stop("it was halted");
         program.hardware().doorbell(dpu).release();
-        Turn turn = turns[current];
-        synchronized (turn) {
-            if (turn.thread != null) {
-                turn.thread.interrupt();
+        TaskletState tasklet = tasklets[current];
+        synchronized (tasklet) {
+            if (tasklet.thread != null) {
+                tasklet.thread.interrupt();
             }
         }
     }
 
     @Override
-    public void cutOff() {
+    public void revokeMemory() {
         try {
-            access.close();
+            wramArena.close();
         } catch (IllegalStateException _) {
-            // The kernel has lent its WRAM to a native call. The mapping stays for as long as it can be reached.
+            // The kernel has passed its WRAM to a native call that is still running. The mapping stays for as long as
+            // it can be reached.
         }
     }
 }

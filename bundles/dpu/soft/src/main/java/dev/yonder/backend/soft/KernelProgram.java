@@ -20,20 +20,20 @@ record KernelProgram(DpuKernel kernel, DpuKernel.Layout layout, Hardware hardwar
     private static final long FIFO_CAPACITY_LOG2 = 24;
     private static final long FIFO_ELEMENT_SIZE = 28;
 
-    /** Java's locals live elsewhere, but a kernel that fits here should fit the chip. */
+    /** Java's locals are not in WRAM. This is reserved so that a kernel that fits here also fits a real DPU. */
     private static final long STACK_BYTES = 1024;
 
     static KernelProgram link(DpuKernel kernel, Hardware hardware) {
         KernelProgram program = new KernelProgram(kernel, kernel.layout(), hardware);
         DpuKernel.Layout layout = program.layout;
-        fit(DpuError.TOO_MANY_TASKLETS, layout.tasklets(), hardware.tasklets, "tasklets");
-        fit(
+        requireFit(DpuError.TOO_MANY_TASKLETS, layout.tasklets(), hardware.tasklets, "tasklets");
+        requireFit(
                 DpuError.INVALID_WRAM_ACCESS,
                 program.heapStart(),
                 hardware.sizeOf(DpuMemory.WRAM),
                 "bytes of WRAM for its variables and stacks");
-        fit(DpuError.INVALID_MRAM_ACCESS, layout.mramBytes(), hardware.sizeOf(DpuMemory.MRAM), "bytes of MRAM");
-        fit(
+        requireFit(DpuError.INVALID_MRAM_ACCESS, layout.mramBytes(), hardware.sizeOf(DpuMemory.MRAM), "bytes of MRAM");
+        requireFit(
                 DpuError.ELF_INVALID_FILE,
                 (long) layout.mutexes() + layout.barriers(),
                 hardware.atomicBits,
@@ -41,7 +41,7 @@ record KernelProgram(DpuKernel kernel, DpuKernel.Layout layout, Hardware hardwar
         return program;
     }
 
-    private static void fit(DpuError error, long needed, long present, String what) {
+    private static void requireFit(DpuError error, long needed, long present, String what) {
         if (needed > present) {
             throw new DpuException(error, "the kernel needs " + needed + " " + what + ", and a DPU has " + present);
         }

@@ -12,7 +12,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.function.BooleanSupplier;
 
-/** What a kernel may do, under the rules of the chip. For the tasklet's own thread. */
+/** Implements a kernel's calls and enforces the chip's rules. Only the tasklet's own thread may call it. */
 final class KernelTasklet implements Tasklet {
     private static final VarHandle COUNT = JAVA_LONG.varHandle();
 
@@ -35,33 +35,33 @@ final class KernelTasklet implements Tasklet {
         return dpu.program.layout().tasklets();
     }
 
-    private void enter() {
+    private void checkCaller() {
         dpu.checkRunning();
         if (!thread.equals(Thread.currentThread())) {
-            throw broke("was called from another thread");
+            throw violation("was called from another thread");
         }
     }
 
-    private KernelExecution.Stopped broke(String rule) {
+    private KernelExecution.Stopped violation(String rule) {
         return dpu.fault(
-                id, rule + KernelExecution.placeOf(Thread.currentThread().getStackTrace()));
+                id, rule + KernelExecution.locationOf(Thread.currentThread().getStackTrace()));
     }
 
     @Override
     public MemorySegment memory(DpuSymbol variable) {
-        enter();
+        checkCaller();
         if (variable.memory() != DpuMemory.WRAM) {
-            throw broke("asked for " + variable.name() + " directly, but " + variable.memory() + " is not WRAM");
+            throw violation("asked for " + variable.name() + " directly, but " + variable.memory() + " is not WRAM");
         }
         return dpu.wram.asSlice(variable.address(), variable.byteSize());
     }
 
     @Override
     public MemorySegment allocate(int size) {
-        enter();
+        checkCaller();
         long free = dpu.wram.byteSize() - dpu.heapTop;
         if (size < 0 || size > free) {
-            throw broke("found the heap full: it asked for " + size + " bytes of WRAM, and " + free + " are free");
+            throw violation("found the heap full: it asked for " + size + " bytes of WRAM, and " + free + " are free");
         }
         MemorySegment piece = dpu.wram.asSlice(dpu.heapTop, size);
         dpu.heapTop += (size + 7) & -8;
@@ -85,24 +85,24 @@ final class KernelTasklet implements Tasklet {
 
     /** Returns the MRAM address. */
     private long checkDma(DpuSymbol symbol, long offset, MemorySegment buffer) {
-        enter();
+        checkCaller();
         long size = buffer.byteSize();
         long address = symbol.address() + offset;
         if (symbol.memory() != DpuMemory.MRAM || !buffer.scope().equals(dpu.wram.scope())) {
-            throw broke("asked for a DMA on " + symbol.name() + " that is not between its DPU's MRAM and WRAM");
+            throw violation("asked for a DMA on " + symbol.name() + " that is not between its DPU's MRAM and WRAM");
         }
         if (size < 8 || size > MAX_DMA || (size & 7) != 0) {
-            throw broke(
+            throw violation(
                     "asked for a DMA of " + size + " bytes, which is not a multiple of 8 from 8 to " + MAX_DMA + ",");
         }
         if (((address | buffer.address()) & 7) != 0) {
-            throw broke(
+            throw violation(
                     ("asked for a misaligned DMA between MRAM address %d (%s + %d) and WRAM address %d, whose low 3 bits"
                                     + " hardware would silently drop,")
                             .formatted(address, symbol.name(), offset, buffer.address() - dpu.wram.address()));
         }
         if (offset < 0 || offset > symbol.byteSize() - size) {
-            throw broke("asked for a DMA of %d bytes at offset %d of %s, which has %d,"
+            throw violation("asked for a DMA of %d bytes at offset %d of %s, which has %d,"
                     .formatted(size, offset, symbol.name(), symbol.byteSize()));
         }
         return address;
@@ -110,15 +110,15 @@ final class KernelTasklet implements Tasklet {
 
     @Override
     public void await(DpuKernel.Barrier barrier) {
-        enter();
+        checkCaller();
         long[] arrivals = dpu.arrivals;
         long opensAt = (arrivals[barrier.id()]++ / barrier.parties() + 1) * barrier.parties();
         waitUntil("barrier " + barrier.id(), false, () -> arrivals[barrier.id()] >= opensAt);
     }
 
-    private void waitUntil(String what, boolean onHost, BooleanSupplier over) {
-        if (!over.getAsBoolean()) {
-            dpu.giveWay(id, new KernelExecution.Wait(what, onHost, over));
+    private void waitUntil(String what, boolean onHost, BooleanSupplier condition) {
+        if (!condition.getAsBoolean()) {
+            dpu.yieldUntil(id, new KernelExecution.Wait(what, onHost, condition));
         }
     }
 
@@ -132,7 +132,7 @@ final class KernelTasklet implements Tasklet {
 
     @Override
     public boolean tryLock(DpuKernel.Mutex mutex) {
-        enter();
+        checkCaller();
         boolean free = dpu.mutexHolders[mutex.id()] == 0;
         if (free) {
             dpu.mutexHolders[mutex.id()] = id + 1;
@@ -142,16 +142,16 @@ final class KernelTasklet implements Tasklet {
 
     @Override
     public void unlock(DpuKernel.Mutex mutex) {
-        enter();
+        checkCaller();
         if (dpu.mutexHolders[mutex.id()] != id + 1) {
-            throw broke("unlocked mutex " + mutex.id() + ", which it does not hold,");
+            throw violation("unlocked mutex " + mutex.id() + ", which it does not hold,");
         }
         dpu.mutexHolders[mutex.id()] = 0;
     }
 
     @Override
     public int size(DpuKernel.Fifo fifo) {
-        enter();
+        checkCaller();
         return (int) occupancy(fifo);
     }
 
@@ -180,41 +180,41 @@ final class KernelTasklet implements Tasklet {
     }
 
     private void checkElement(DpuKernel.Fifo fifo, Direction direction, MemorySegment element) {
-        enter();
+        checkCaller();
         if (fifo.direction() != direction) {
-            throw broke("used the host's end of FIFO " + fifo.header().name());
+            throw violation("used the host's end of FIFO " + fifo.header().name());
         }
         if (element.byteSize() != fifo.elementSize()) {
-            throw broke("gave %d bytes for an element of FIFO %s, which has %d,"
+            throw violation("gave %d bytes for an element of FIFO %s, which has %d,"
                     .formatted(element.byteSize(), fifo.header().name(), fifo.elementSize()));
         }
     }
 
     private MemorySegment slot(DpuKernel.Fifo fifo, long field) {
-        long place = counter(fifo, field) & (fifo.capacity() - 1);
-        return dpu.wram.asSlice(fifo.data().address() + place * fifo.elementSize(), fifo.elementSize());
+        long index = counter(fifo, field) & (fifo.capacity() - 1);
+        return dpu.wram.asSlice(fifo.data().address() + index * fifo.elementSize(), fifo.elementSize());
     }
 
     private void advance(DpuKernel.Fifo fifo, long field) {
         COUNT.setRelease(dpu.wram, fifo.header().address() + field, counter(fifo, field) + 1);
-        dpu.supervisor.noteProgress();
+        dpu.supervisor.resetTimeLimit();
     }
 
     @Override
     public void pause() {
-        enter();
+        checkCaller();
         dpu.pause(id);
     }
 
     @Override
     public void print(String text) {
-        enter();
+        checkCaller();
         dpu.program.hardware().appendToLog(dpu.dpu, text.getBytes(UTF_8));
     }
 
     @Override
     public void fault(String reason) {
-        enter();
-        throw broke("faulted: " + reason);
+        checkCaller();
+        throw violation("faulted: " + reason);
     }
 }

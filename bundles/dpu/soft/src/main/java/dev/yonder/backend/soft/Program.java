@@ -6,9 +6,9 @@ import dev.yonder.dpu.DpuSymbol;
 import dev.yonder.spi.dpu.ProgramImage;
 import java.util.Optional;
 
-/** One way of executing on the {@link Hardware}. Java kernels are the only one; an instruction interpreter would be another. */
+/** A program that can run on the {@link Hardware}. Java kernels are the only kind. */
 interface Program {
-    /** Finds the way for an image, and checks that it fits the hardware. */
+    /** Makes the program for an image, and checks that it fits the hardware. */
     static Program of(ProgramImage image, Hardware hardware) {
         return switch (image) {
             case ProgramImage.Kernel java -> KernelProgram.link(java.kernel(), hardware);
@@ -22,7 +22,7 @@ interface Program {
         };
     }
 
-    /** Takes up what {@link #state()} gave, in this version of the bundle or an earlier one. */
+    /** Restores a program from what {@link #state()} returned, in this version of the bundle or an earlier one. */
     static Program resume(Object state, Hardware hardware) {
         return KernelProgram.resume(state, hardware);
     }

@@ -18,23 +18,26 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Shares the cores among launched DPUs, and enforces their time limit. A DPU holds a core until it stops, waits for the host, or
- * outstays its turn; then it runs on beside the next. Threads are the platform's, so one that never ends starves no other.
+ * Shares the cores among launched DPUs, and enforces their time limit. A DPU holds a core until it stops, waits for the
+ * host, or uses up its time slice. In the last case it keeps running, and the next DPU starts too. Each has a platform
+ * thread, so a kernel that never ends starves no other.
  */
 final class Scheduler {
     private static final long TICK_NS = 20_000_000;
-    private static final long TURN_NS = 200_000_000;
-    /** How many DPUs of a launch may run on after their turn. More would only add threads. */
+    private static final long TIME_SLICE_NS = 200_000_000;
+    /** How many DPUs of a launch may keep running after their time slice. More would only add threads. */
     private static final int MAX_OVERDUE = 4;
-    /** How long a halted DPU gets to stop by itself. Cutting it off stalls every thread of the JVM for a moment. */
+    /**
+     * How long a halted DPU gets to stop by itself. Revoking its memory stalls every thread of the JVM for a moment.
+     */
     private static final long HALT_NS = 200_000_000;
 
     private final int cores = Runtime.getRuntime().availableProcessors();
     private final ThreadPoolExecutor threads = BackendThreads.newPool("yonder-dpu-tasklet");
-    // Under this object's lock.
+    // Guarded by this object's monitor.
     private final List<Launch> launches = new ArrayList<>();
     private int coresHeld;
-    private boolean watched;
+    private boolean supervising;
 
     private static final class Launch {
         final DpuRun run;
@@ -55,7 +58,7 @@ final class Scheduler {
         final Launch launch;
         final int dpu;
         final Execution execution;
-        /** Its share of the time since it started, last talked to the host, or was halted. */
+        /** Its share of the time since it started, last exchanged data with the host, or was halted. */
         final AtomicLong usedNs = new AtomicLong();
 
         volatile boolean asleep;
@@ -86,7 +89,7 @@ final class Scheduler {
         }
 
         @Override
-        public void noteProgress() {
+        public void resetTimeLimit() {
             usedNs.set(0);
             if (holdsCore) {
                 yieldCore(this);
@@ -95,21 +98,21 @@ final class Scheduler {
     }
 
     synchronized void start(DpuRun run, Map<Integer, Program> programs, long timeoutNs) {
-        if (!watched) {
-            threads.execute(this::watch);
-            watched = true;
+        if (!supervising) {
+            threads.execute(this::superviseUntilIdle);
+            supervising = true;
         }
         launches.add(new Launch(run, programs, timeoutNs));
         fillCores();
     }
 
-    /** Lets idle threads end at once. Launches go on. */
-    void retire() {
+    /** Makes idle threads exit at once. Launches continue. */
+    void close() {
         threads.setKeepAliveTime(1, TimeUnit.MILLISECONDS);
     }
 
     private void fillCores() {
-        for (Running next; (next = admit()) != null; ) {
+        for (Running next; (next = nextToStart()) != null; ) {
             Running first = next;
             try {
                 threads.execute(() -> work(first));
@@ -120,7 +123,7 @@ final class Scheduler {
     }
 
     /** Every launch gets one core even if none is free, so that none waits for another's DPUs. */
-    private @Nullable Running admit() {
+    private @Nullable Running nextToStart() {
         for (Launch launch : launches) {
             if (!launch.unstarted.isEmpty() && (coresHeld < cores || launch.coresHeld == 0)) {
                 Map.Entry<Integer, Program> next = launch.unstarted.removeFirst();
@@ -144,7 +147,7 @@ final class Scheduler {
                 } else {
                     end(running, DpuError.TIMEOUT, running.haltReason);
                 }
-                running = admit();
+                running = nextToStart();
             }
         }
     }
@@ -178,7 +181,7 @@ final class Scheduler {
         }
     }
 
-    private void watch() {
+    private void superviseUntilIdle() {
         long lastNs = System.nanoTime();
         for (boolean busy = true; busy; ) {
             LockSupport.parkNanos(TICK_NS);
@@ -206,25 +209,25 @@ final class Scheduler {
         }
         fillCores();
         launches.removeIf(launch -> launch.running.isEmpty() && launch.unstarted.isEmpty());
-        watched = !launches.isEmpty();
-        return watched;
+        supervising = !launches.isEmpty();
+        return supervising;
     }
 
     private void supervise(Running running, long usedNs) {
         Launch launch = running.launch;
         if (running.haltReason != null) {
             if (!running.returned && usedNs > HALT_NS) {
-                running.execution.cutOff();
+                running.execution.revokeMemory();
                 end(running, DpuError.TIMEOUT, running.haltReason);
             }
         } else if (launch.run.isCanceled() || usedNs > launch.timeoutNs) {
             running.haltReason = launch.run.isCanceled()
                     ? "its set was freed"
                     : "it was still running after launchTimeoutMs=%d, in %s"
-                            .formatted(launch.timeoutNs / 1_000_000, running.execution.place());
+                            .formatted(launch.timeoutNs / 1_000_000, running.execution.location());
             running.usedNs.set(0);
             running.execution.halt();
-        } else if (running.holdsCore && usedNs > TURN_NS && launch.overdue < MAX_OVERDUE) {
+        } else if (running.holdsCore && usedNs > TIME_SLICE_NS && launch.overdue < MAX_OVERDUE) {
             running.overdue = true;
             launch.overdue++;
             releaseCore(running);

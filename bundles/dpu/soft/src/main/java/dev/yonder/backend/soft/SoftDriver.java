@@ -12,12 +12,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Joins the hardware, the programs and the scheduler. */
+/** The driver of the software device. It delegates to the hardware, the programs and the scheduler. */
 final class SoftDriver implements DpuDriver {
     private final Scheduler scheduler = new Scheduler();
-    private final Copiers copiers = new Copiers();
+    private final ParallelCopier copier = new ParallelCopier();
 
-    /** A launch goes on after an update has removed this bundle, whose loader can then find no more classes. */
+    /**
+     * Loads the classes that a launch needs. A launch can outlive this bundle, whose class loader then finds no more
+     * classes.
+     */
     SoftDriver() {
         for (Class<?> host : List.of(
                 Scheduler.class,
@@ -32,9 +35,9 @@ final class SoftDriver implements DpuDriver {
 
     @Override
     public Device allocate(int count, boolean wholeRanks, DpuProfile profile, List<Device> others) {
-        Machine machine = Machine.of(profile);
+        MachineSpec machine = MachineSpec.of(profile);
         int taken = others.stream().mapToInt(other -> other.rankSizes().size()).sum();
-        return Hardware.build(machine, machine.rankSizes(count, wholeRanks, Machine.RANKS - taken));
+        return Hardware.build(machine, machine.rankSizes(count, wholeRanks, MachineSpec.RANKS - taken));
     }
 
     @Override
@@ -55,7 +58,7 @@ final class SoftDriver implements DpuDriver {
 
     @Override
     public void transfer(Device device, Transfer transfer) {
-        new Hardware(device).transfer(transfer, copiers);
+        new Hardware(device).transfer(transfer, copier);
     }
 
     @Override
@@ -76,7 +79,7 @@ final class SoftDriver implements DpuDriver {
 
     @Override
     public void close() {
-        scheduler.retire();
-        copiers.close();
+        scheduler.close();
+        copier.close();
     }
 }

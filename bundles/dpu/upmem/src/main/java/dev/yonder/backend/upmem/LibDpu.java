@@ -41,11 +41,11 @@ final class LibDpu {
 
     static LibDpu open(Path named) throws IOException {
         Path file = named.toRealPath();
-        // The SDK's libraries have no run path, so what they need of each other is loaded for them.
-        loadNeighbours(file, "libdpuverbose.so.*");
+        // The SDK's libraries have no run path, so their dependencies are loaded first.
+        loadSiblings(file, "libdpuverbose.so.*");
         SymbolLookup lookup = Libc.load(file);
         try {
-            loadNeighbours(file, "libdpuvpd.so.*");
+            loadSiblings(file, "libdpuvpd.so.*");
         } catch (IOException _) {
             // Only hardware needs it, and libdpu then says what is missing.
         }
@@ -55,16 +55,16 @@ final class LibDpu {
         return new LibDpu(file, lookup);
     }
 
-    private static void loadNeighbours(Path file, String glob) throws IOException {
-        try (DirectoryStream<Path> neighbours =
+    private static void loadSiblings(Path file, String glob) throws IOException {
+        try (DirectoryStream<Path> siblings =
                 Files.newDirectoryStream(Objects.requireNonNull(file.getParent()), glob)) {
-            for (Path neighbour : neighbours) {
-                SymbolLookup _ = Libc.load(neighbour);
+            for (Path sibling : siblings) {
+                SymbolLookup _ = Libc.load(sibling);
             }
         }
     }
 
-    YonderException lacks(String name) {
+    YonderException missingFunction(String name) {
         return new YonderException(
                 ErrorCode.UNSUPPORTED, file + " is from SDK " + sdk.versions + ", which has no " + name);
     }
@@ -74,7 +74,8 @@ final class LibDpu {
                 call,
                 _ -> Linker.nativeLinker()
                         .downcallHandle(
-                                lookup.find(call.symbol()).orElseThrow(() -> lacks(call.symbol())), call.descriptor));
+                                lookup.find(call.symbol()).orElseThrow(() -> missingFunction(call.symbol())),
+                                call.descriptor));
     }
 
     /** Returns the call's {@code dpu_error_t}. */
@@ -94,11 +95,11 @@ final class LibDpu {
     }
 
     String describe(Call call, int status) {
-        MemorySegment words = Libc.pointerFrom(bind(Call.ERROR_TO_STRING), status);
-        String text = Libc.text(words);
+        MemorySegment message = Libc.pointerFrom(bind(Call.ERROR_TO_STRING), status);
+        String text = Libc.text(message);
         // The oldest SDK returns constants, and it is not known when that changed.
         if (sdk == Sdk.V2023 || sdk == Sdk.V2024_2) {
-            Libc.free(words);
+            Libc.free(message);
         }
         return "%s returned %s (%s)%s"
                 .formatted(
@@ -126,8 +127,8 @@ final class LibDpu {
         return List.copyOf(visited);
     }
 
-    /** Returns what frees a set without any class of this bundle. */
-    AutoCloseable freeing(MemorySegment set) {
+    /** Returns an object that frees the set when closed, and that refers to no class of this bundle. */
+    AutoCloseable closerOf(MemorySegment set) {
         return MethodHandleProxies.asInterfaceInstance(
                 AutoCloseable.class, MethodHandles.dropReturn(bind(Call.FREE).bindTo(set)));
     }

@@ -57,7 +57,10 @@ final class Libc {
                 pointer);
     }
 
-    /** Loads a library for good, so that its DPUs outlive this bundle. The JDK's own loading would not say why it fails. */
+    /**
+     * Loads a library permanently, so that its DPUs outlive this bundle. The JDK's own loading would not say why it
+     * fails.
+     */
     static SymbolLookup load(Path file) throws IOException {
         MethodHandle dlerror = bind("dlerror", ADDRESS);
         MethodHandle dlopen = bind("dlopen", ADDRESS, ADDRESS, JAVA_INT);

@@ -18,10 +18,11 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * One launch, watched by a thread of its own, which may outlast this bundle and so uses only classes that are loaded by then.
+ * One launch, watched by a thread of its own, which may outlast this bundle and so uses only classes that are loaded by
+ * then.
  *
- * <p>A synchronous launch is preferred, because libdpu then forgets a fault once it has reported it. But nothing overtakes a call
- * that waits in the library's queue, so a launch that parallel transfers may meet is asynchronous, and polled.
+ * <p>A synchronous launch is preferred, because libdpu then forgets a fault once it has reported it. But a synchronous
+ * launch blocks the library's queue. So a launch that must allow parallel transfers is asynchronous, and is polled.
  */
 final class NativeLaunch {
     private static final long MAX_POLL_NS = 2_000_000;
@@ -96,7 +97,9 @@ final class NativeLaunch {
         }
     }
 
-    /** The library is asked everything first, since the set may be freed as soon as the last DPU is reported. */
+    /**
+     * Queries the library before it reports any DPU, since the set may be freed as soon as the last DPU is reported.
+     */
     private void report(Call call, int status) {
         String detail = status == 0 ? "" : library.describe(call, status);
         DpuError error = library.error(status);

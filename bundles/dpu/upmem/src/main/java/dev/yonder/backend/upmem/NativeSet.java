@@ -7,7 +7,10 @@ import java.lang.foreign.MemorySegment;
 import java.util.Collection;
 import java.util.List;
 
-/** The {@code dpu_set_t} values of a set, of its ranks and of its DPUs. It is a view: the state is a list of the JDK's objects. */
+/**
+ * The {@code dpu_set_t} values of a set, of its ranks and of its DPUs. This record only wraps the device's state, which
+ * is a list of JDK objects.
+ */
 record NativeSet(Device device, MemorySegment whole, List<?> ranks, List<?> dpus) {
     static Object state(LibDpu library, MemorySegment whole, List<MemorySegment> ranks, List<MemorySegment> dpus) {
         return List.of(library.file, whole, ranks, dpus);

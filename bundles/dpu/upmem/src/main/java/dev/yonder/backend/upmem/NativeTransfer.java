@@ -47,10 +47,10 @@ final class NativeTransfer {
     void run() {
         Transfer.Kind kind = transfer.kind();
         if (transfer.parallel() && !library.sdk.hasParallelTransfers()) {
-            throw library.lacks(kind == Transfer.Kind.FIFO ? "dpu_fifo_push_xfer" : "DPU_XFER_PARALLEL");
+            throw library.missingFunction(kind == Transfer.Kind.FIFO ? "dpu_fifo_push_xfer" : "DPU_XFER_PARALLEL");
         }
         if (kind == Transfer.Kind.SCATTER || kind == Transfer.Kind.BROADCAST) {
-            // So that the refusal does not depend on which call these buffers happen to take.
+            // Bound now, so that an old SDK's refusal does not depend on which call these buffers happen to take.
             MethodHandle _ =
                     library.bind(kind == Transfer.Kind.SCATTER ? Call.PUSH_SG_XFER_SYMBOL : Call.BROADCAST_TO_SYMBOL);
         }
@@ -151,7 +151,7 @@ final class NativeTransfer {
         }
     }
 
-    /** On a thread of the library, where a throw would end the JVM. The DPU's index is in the whole set. */
+    /** Called on a thread of the library, where a throw would end the JVM. The DPU's index is in the whole set. */
     @SuppressWarnings("unused")
     private boolean getBlock(MemorySegment out, int dpu, int index, MemorySegment arguments) {
         List<MemorySegment> blocks = transfer.blocks().getOrDefault(dpu, List.of());

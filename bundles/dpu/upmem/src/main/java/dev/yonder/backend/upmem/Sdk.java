@@ -27,7 +27,7 @@ enum Sdk {
         this.lackedErrors = lackedErrors;
     }
 
-    /** Judges by what the library exports, since its file may have any name. */
+    /** Identifies the SDK by what the library exports, since its file may have any name. */
     static Sdk of(Predicate<String> exports) {
         if (exports.test("dpu_fifo_push_xfer")) {
             return V2024_2;

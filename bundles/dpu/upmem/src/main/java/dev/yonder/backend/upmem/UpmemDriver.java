@@ -35,7 +35,8 @@ final class UpmemDriver implements DpuDriver {
 
     @Override
     public Device allocate(int count, boolean wholeRanks, DpuProfile profile, List<Device> others) {
-        // The largest chip's, unless the profile says otherwise. On a smaller one libdpu refuses the rest.
+        // The sizes are the largest chip's, unless the profile says otherwise. On a smaller one libdpu refuses the
+        // rest.
         Map<DpuMemory, Long> sizes = Map.of(
                 DpuMemory.MRAM, profile.number("mramSize", 64 << 20, 1, Abi.MRAM_BASE),
                 DpuMemory.WRAM, profile.number("wramSize", 64 << 10, 1, Abi.MRAM_BASE),
@@ -67,7 +68,7 @@ final class UpmemDriver implements DpuDriver {
                         whole,
                         ranks,
                         dpus.stream().flatMap(List::stream).toList()),
-                List.of(library.freeing(whole)));
+                List.of(library.closerOf(whole)));
     }
 
     @Override

@@ -19,28 +19,29 @@ import org.osgi.service.component.annotations.Component;
 @Component
 @Header(name = Plugin.HEADER, value = "collectives;version=1")
 public final class CollectivesPlugin implements Plugin {
-    private final Map<Membership, Schedule> schedules = new HashMap<>();
+    private final Map<Membership, DomainCollectives> byDomain = new HashMap<>();
     private @Nullable PluginContext context;
 
     @Override
     public void open(PluginContext opened, @Nullable Object state) {
         context = opened;
         if (state instanceof List<?> commands) {
-            commands.forEach(command -> scheduleOf(((Command) command).domain()).file((Command) command));
+            commands.forEach(
+                    command -> collectivesOf(((Command) command).domain()).store((Command) command));
         }
     }
 
-    private Schedule scheduleOf(Membership domain) {
-        return schedules.computeIfAbsent(domain, _ -> new Schedule(Objects.requireNonNull(context), domain));
+    private DomainCollectives collectivesOf(Membership domain) {
+        return byDomain.computeIfAbsent(domain, _ -> new DomainCollectives(Objects.requireNonNull(context), domain));
     }
 
     @Override
     public void execute(Command command) {
-        Schedule schedule = scheduleOf(command.domain());
+        DomainCollectives collectives = collectivesOf(command.domain());
         if (command.sender().isPresent()) {
-            schedule.hear(command);
+            collectives.onReport(command);
         } else if (command.isFromOwnHost()) {
-            schedule.enter(command);
+            collectives.enter(command);
         } else {
             throw new YonderException(
                     ErrorCode.INVALID_ARGUMENT, "only a member's own host calls collectives as that member");
@@ -49,16 +50,16 @@ public final class CollectivesPlugin implements Plugin {
 
     @Override
     public void onMemberFailed(Membership domain, Member member) {
-        scheduleOf(domain).lose(member);
+        collectivesOf(domain).onMemberFailed(member);
     }
 
     @Override
     public void onDomainStopped(Membership domain) {
-        schedules.remove(domain);
+        byDomain.remove(domain);
     }
 
     @Override
     public Object handOver() {
-        return schedules.values().stream().flatMap(Schedule::commands).toList();
+        return byDomain.values().stream().flatMap(DomainCollectives::commands).toList();
     }
 }

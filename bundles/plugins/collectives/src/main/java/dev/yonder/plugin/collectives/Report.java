@@ -1,11 +1,13 @@
 package dev.yonder.plugin.collectives;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.offload.internal.CollectiveCall;
+import dev.yonder.spi.offload.Command;
+import dev.yonder.spi.offload.Member;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
-import dev.yonder.offload.internal.CollectiveCall;
-import dev.yonder.spi.offload.Member;
-import dev.yonder.ErrorCode;
-import dev.yonder.spi.offload.Command;
 
 /**
  * A command that one member's worker sends to every member, about its progress in one collective.
@@ -23,26 +25,46 @@ record Report(Command command) {
     private static final int HEADER_BYTES = 1 + 2 * Long.BYTES;
 
     static byte[] encode(byte phase, long number, long oldestOpen, byte[] body) {
-        return ByteBuffer.allocate(HEADER_BYTES + body.length).put(phase).putLong(number).putLong(oldestOpen).put(body).array();
+        return ByteBuffer.allocate(HEADER_BYTES + body.length)
+                .put(phase)
+                .putLong(number)
+                .putLong(oldestOpen)
+                .put(body)
+                .array();
     }
 
-    static byte[] encodeFailure(ErrorCode code, @Nullable String text) { return (code + " " + text).getBytes(UTF_8); }
+    static byte[] encodeFailure(ErrorCode code, @Nullable String text) {
+        return (code + " " + text).getBytes(UTF_8);
+    }
 
-    boolean isEntry() { return command.bytes()[0] == ENTERED; }
+    boolean isEntry() {
+        return command.bytes()[0] == ENTERED;
+    }
 
-    Member sender() { return command.sender().orElseThrow(); }
+    Member sender() {
+        return command.sender().orElseThrow();
+    }
 
-    long number() { return ByteBuffer.wrap(command.bytes()).getLong(1); }
+    long number() {
+        return ByteBuffer.wrap(command.bytes()).getLong(1);
+    }
 
-    long oldestOpen() { return ByteBuffer.wrap(command.bytes()).getLong(1 + Long.BYTES); }
+    long oldestOpen() {
+        return ByteBuffer.wrap(command.bytes()).getLong(1 + Long.BYTES);
+    }
 
-    CollectiveCall call() { return CollectiveCall.decode(ByteBuffer.wrap(command.bytes()).position(HEADER_BYTES)); }
+    CollectiveCall call() {
+        return CollectiveCall.decode(ByteBuffer.wrap(command.bytes()).position(HEADER_BYTES));
+    }
 
-    boolean hasFailure() { return command.bytes().length > HEADER_BYTES; }
+    boolean hasFailure() {
+        return command.bytes().length > HEADER_BYTES;
+    }
 
     /** Fails a host's command with this report's failure. */
     void passFailureTo(Command hostCommand) {
-        String[] parts = new String(command.bytes(), HEADER_BYTES, command.bytes().length - HEADER_BYTES, UTF_8).split(" ", 2);
+        String[] parts =
+                new String(command.bytes(), HEADER_BYTES, command.bytes().length - HEADER_BYTES, UTF_8).split(" ", 2);
         hostCommand.fail(ErrorCode.valueOf(parts[0]), parts[1]);
     }
 }

@@ -18,17 +18,17 @@ import org.osgi.service.component.annotations.Component;
 @Component
 @Header(name = Plugin.HEADER, value = "messaging;version=1")
 public final class MessagingPlugin implements Plugin {
-    private final Map<Membership, Mailbox> mailboxes = new HashMap<>();
+    private final Map<Membership, MatchQueues> queuesByDomain = new HashMap<>();
 
     @Override
     public void open(PluginContext context, @Nullable Object state) {
         if (state instanceof List<?> commands) {
-            commands.forEach(command -> mailboxOf((Command) command).enqueue((Command) command));
+            commands.forEach(command -> queuesOf((Command) command).enqueue((Command) command));
         }
     }
 
-    private Mailbox mailboxOf(Command command) {
-        return mailboxes.computeIfAbsent(command.domain(), _ -> new Mailbox());
+    private MatchQueues queuesOf(Command command) {
+        return queuesByDomain.computeIfAbsent(command.domain(), _ -> new MatchQueues());
     }
 
     @Override
@@ -41,20 +41,22 @@ public final class MessagingPlugin implements Plugin {
                     ErrorCode.INVALID_ARGUMENT, "only a member's own host sends and receives as that member");
         }
         switch (fields.kind()) {
-            case MessagingCommand.SEND -> command.forward(command.domain().member(fields.addressee()), fields.toDelivery());
-            case MessagingCommand.DELIVER -> mailboxOf(command).deliver(command);
-            case MessagingCommand.RECEIVE -> mailboxOf(command).post(command);
-            default -> throw new YonderException(ErrorCode.INVALID_ARGUMENT, "messaging has no command " + fields.kind());
+            case MessagingCommand.SEND ->
+                command.forward(command.domain().member(fields.addressee()), fields.toDelivery());
+            case MessagingCommand.DELIVER -> queuesOf(command).deliver(command);
+            case MessagingCommand.RECEIVE -> queuesOf(command).post(command);
+            default ->
+                throw new YonderException(ErrorCode.INVALID_ARGUMENT, "messaging has no command " + fields.kind());
         }
     }
 
     @Override
     public void onDomainStopped(Membership domain) {
-        mailboxes.remove(domain);
+        queuesByDomain.remove(domain);
     }
 
     @Override
     public Object handOver() {
-        return mailboxes.values().stream().flatMap(Mailbox::commands).toList();
+        return queuesByDomain.values().stream().flatMap(MatchQueues::commands).toList();
     }
 }

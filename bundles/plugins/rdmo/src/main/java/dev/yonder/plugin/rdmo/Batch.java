@@ -9,7 +9,9 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** One command's requests. A bad one writes nothing, the rest go on, and the command fails with the first. */
+/**
+ * One command's requests. A bad one writes nothing, the rest still run, and the command fails with the first failure.
+ */
 final class Batch implements RdmoCommand.Handler {
     private final Command command;
     private final HostMemory host;
@@ -29,7 +31,7 @@ final class Batch implements RdmoCommand.Handler {
             try {
                 RdmoCommand.decodeNext(requests, this);
             } catch (YonderException e) {
-                note(e);
+                recordFailure(e);
             }
         }
         if (firstFailure == null) {
@@ -41,16 +43,27 @@ final class Batch implements RdmoCommand.Handler {
         }
     }
 
-    private void note(YonderException failure) {
+    private void recordFailure(YonderException failure) {
         firstFailure = firstFailure == null ? failure : firstFailure;
         failures++;
     }
 
-    @Override public void expose(BufferRange range) { checkOwner(); answer = RdmoCommand.encodeKey(host.expose(range)); }
+    @Override
+    public void expose(BufferRange range) {
+        checkOwner();
+        answer = RdmoCommand.encodeKey(host.expose(range));
+    }
 
-@Override public void withdraw(long key) { checkOwner(); host.withdraw(key); }
+    @Override
+    public void withdraw(long key) {
+        checkOwner();
+        host.withdraw(key);
+    }
 
-@Override public void flush() { host.flush(); }
+    @Override
+    public void flush() {
+        host.flush();
+    }
 
     private void checkOwner() {
         if (!command.isFromOwnHost()) {
@@ -60,15 +73,15 @@ final class Batch implements RdmoCommand.Handler {
         }
     }
 
-
-
-    @Override public void write(long key, long offset, MemorySegment data) {
-        BufferRange place = host.part("a write", key, offset, data.byteSize());
-        host.write(place.buffer(), place.offset(), data);
+    @Override
+    public void write(long key, long offset, MemorySegment data) {
+        BufferRange range = host.part("a write", key, offset, data.byteSize());
+        host.write(range.buffer(), range.offset(), data);
     }
 
-    /** Closes up the records that fit, inside the command, and writes them with one put. */
-    @Override public void appendAll(long cursorKey, long cursorOffset, long dataKey) {
+    /** Packs the records that fit side by side in the command's own bytes, and writes them with one put. */
+    @Override
+    public void appendAll(long cursorKey, long cursorOffset, long dataKey) {
         MemorySegment packed = MemorySegment.ofArray(requests.array()).asSlice(requests.position());
         BufferRange log;
         HostMemory.Cursor cursor;
@@ -88,7 +101,7 @@ final class Batch implements RdmoCommand.Handler {
                 MemorySegment.copy(record, 0, packed, length, record.byteSize());
                 length += record.byteSize();
             } else {
-                note(
+                recordFailure(
                         firstFailure != null
                                 ? firstFailure
                                 : new YonderException(

@@ -10,7 +10,9 @@ import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
-/** The ranges that a host has exposed in one domain, and the cursors that have been read from them since the last settling. */
+/**
+ * The ranges that a host has exposed in one domain, and the cursors that have been read from them since the last flush.
+ */
 final class HostMemory {
     private static final int MAX_RANGES = 1 << 16;
 
@@ -19,9 +21,9 @@ final class HostMemory {
     private final Map<BufferRange, Cursor> cursors = new HashMap<>();
 
     /** Why writes were lost. They may have been any initiator's, so every later flush reports it. */
-    private @Nullable YonderException loss;
+    private @Nullable YonderException writeFailure;
 
-    /** A log's used bytes, as this worker knows them. */
+    /** This worker's copy of the number of bytes that a log has used. */
     static final class Cursor {
         long value;
     }
@@ -48,7 +50,7 @@ final class HostMemory {
 
     void withdraw(long key) {
         BufferRange _ = range(key);
-        settle();
+        flushQuietly();
         ranges.remove(key);
     }
 
@@ -72,11 +74,11 @@ final class HostMemory {
         return new BufferRange(range.buffer(), range.offset() + offset, length);
     }
 
-    Cursor cursorAt(BufferRange place) {
-        return cursors.computeIfAbsent(place, _ -> {
+    Cursor cursorAt(BufferRange location) {
+        return cursors.computeIfAbsent(location, _ -> {
             long[] stored = new long[1];
             complete();
-            self.buffer(place.buffer()).get(MemorySegment.ofArray(stored), place.offset());
+            self.buffer(location.buffer()).get(MemorySegment.ofArray(stored), location.offset());
             complete();
             Cursor cursor = new Cursor();
             cursor.value = stored[0];
@@ -84,17 +86,17 @@ final class HostMemory {
         });
     }
 
-    /** The data is not changed afterwards. */
+    /** The caller must not change the data afterwards. */
     void write(int buffer, long offset, MemorySegment data) {
         self.buffer(buffer).put(data, offset);
     }
 
-    /** Makes the writes visible, and then the cursors, which it forgets. */
+    /** Makes the writes visible, then writes the cursors back, and clears the cached ones. */
     void flush() {
         try {
             complete();
-            cursors.forEach((place, cursor) ->
-                    write(place.buffer(), place.offset(), MemorySegment.ofArray(new long[] {cursor.value})));
+            cursors.forEach((location, cursor) ->
+                    write(location.buffer(), location.offset(), MemorySegment.ofArray(new long[] {cursor.value})));
             complete();
         } finally {
             cursors.clear();
@@ -105,20 +107,23 @@ final class HostMemory {
         try {
             self.flush();
         } catch (YonderException e) {
-            loss = loss == null ? e : loss;
+            writeFailure = writeFailure == null ? e : writeFailure;
         }
-        if (loss != null) {
-            throw loss;
+        if (writeFailure != null) {
+            throw writeFailure;
         }
     }
 
-    /** If so, its keys end with this plugin, so that an update cannot hide the loss. */
+    /**
+     * If writes were lost, the keys are not handed to the next version of the plugin, so that an update cannot hide the
+     * loss.
+     */
     boolean hasLostWrites() {
-        return loss != null;
+        return writeFailure != null;
     }
 
-    /** Flushes when there is no initiator to tell.  */
-    void settle() {
+    /** Flushes when there is no command to fail. */
+    void flushQuietly() {
         try {
             flush();
         } catch (YonderException _) {

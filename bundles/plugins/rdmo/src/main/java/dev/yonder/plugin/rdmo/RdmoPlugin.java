@@ -37,14 +37,14 @@ public final class RdmoPlugin implements Plugin {
 
     @Override
     public void onDomainStopped(Membership domain) {
-        Optional.ofNullable(hosts.remove(domain)).ifPresent(HostMemory::settle);
+        Optional.ofNullable(hosts.remove(domain)).ifPresent(HostMemory::flushQuietly);
     }
 
     @Override
     public Object handOver() {
         Map<Membership, Map<Long, BufferRange>> keys = new HashMap<>();
         hosts.forEach((domain, host) -> {
-            host.settle();
+            host.flushQuietly();
             if (!host.hasLostWrites()) {
                 keys.put(domain, Map.copyOf(host.ranges));
             }

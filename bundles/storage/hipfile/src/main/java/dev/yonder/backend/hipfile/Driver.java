@@ -16,7 +16,7 @@ import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
-/** One open backend's hold on the library, and what its workers have learnt about it. Thread-safe. */
+/** One open backend's reference to the library's driver, and the state that its workers share. Thread-safe. */
 final class Driver implements AutoCloseable {
     final FileLibrary library;
     final boolean hasBatches;
@@ -26,7 +26,7 @@ final class Driver implements AutoCloseable {
     /** Whether the library takes host memory; hipFile before 0.7 does not. */
     volatile HostMemory hostMemory = HostMemory.UNTRIED;
 
-    private @Nullable Gpus gpus;
+    private @Nullable GpuRuntime gpus;
 
     enum HostMemory {
         UNTRIED,
@@ -34,7 +34,7 @@ final class Driver implements AutoCloseable {
         REFUSED
     }
 
-    /** A file as the library knows it. */
+    /** A file that is registered with the library, or the reason why it is not. */
     static final class FileHandle {
         final OpenFile original;
         /** A duplicate, since the library registers a descriptor only once and two versions of this bundle overlap. */
@@ -43,9 +43,12 @@ final class Driver implements AutoCloseable {
         final long handle;
         /** Why it has no handle; null if it has. */
         final @Nullable String refusal;
-        /** Whether a batch has had it. */
+        /** Whether it has been in a batch that succeeded. */
         volatile boolean submitted;
-        /** How many batches in a row had it and were refused, which the library does not blame on any one entry. */
+        /**
+         * How many batches in a row contained it and were refused. The library does not say which entry caused a
+         * refusal.
+         */
         final AtomicInteger refusedBatches = new AtomicInteger();
 
         volatile boolean reported;
@@ -65,9 +68,9 @@ final class Driver implements AutoCloseable {
     }
 
     /** Opens the GPU runtime on first use. */
-    synchronized Gpus gpus() {
+    synchronized GpuRuntime gpus() {
         try {
-            gpus = gpus == null ? Gpus.open(library) : gpus;
+            gpus = gpus == null ? GpuRuntime.open(library) : gpus;
             return gpus;
         } catch (IOException e) {
             throw new YonderException(ErrorCode.UNSUPPORTED, "there is no GPU memory: " + e.getMessage());
@@ -104,7 +107,7 @@ final class Driver implements AutoCloseable {
         }
     }
 
-    /** After the workers have closed. */
+    /** Called after the workers have closed. */
     @Override
     public void close() {
         files.close();

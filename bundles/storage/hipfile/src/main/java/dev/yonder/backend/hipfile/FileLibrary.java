@@ -104,7 +104,7 @@ final class FileLibrary {
         }
     }
 
-    /** Takes a reference on the driver. On a thread of its own, which is left behind if the library hangs. */
+    /** Takes a reference on the driver. The call runs on its own thread, which is abandoned if the library hangs. */
     void openDriver(Duration limit) throws IOException {
         CompletableFuture<Optional<Integer>> answer = new CompletableFuture<>();
         Thread.ofPlatform().daemon().name("yonder-hipfile-open").start(() -> {

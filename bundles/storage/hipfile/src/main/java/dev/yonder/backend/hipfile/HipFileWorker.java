@@ -21,9 +21,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One thread's calls into the library. A step goes in a batch if it can, else by the library's read or write, else by plain
- * system calls. A step that fails one way is made again the next way, which also finds the true {@code errno}. But a
- * write that the file system has failed stays failed.
+ * One thread's calls into the library. A step uses the first of these that works: a batch, the library's single read or
+ * write, a plain system call. Retrying a failed step with the next one also finds the true {@code errno}. But a write
+ * that the file system has failed stays failed.
  */
 final class HipFileWorker implements BlockingRunner.Worker {
     private static final Logger LOG = LoggerFactory.getLogger(HipFileWorker.class);
@@ -72,7 +72,7 @@ final class HipFileWorker implements BlockingRunner.Worker {
         FileHandle file = driver.files.of(step.file());
         VendorBatch open = isBatchable(step, file) ? batch() : null;
         if (open == null) {
-            step.done(performAlone(step, file));
+            step.done(performUnbatched(step, file));
             return;
         }
         long base = baseOf(step);
@@ -105,7 +105,7 @@ final class HipFileWorker implements BlockingRunner.Worker {
         return memory == null ? RegisteredMemory.HOST : memory.gpu();
     }
 
-    /** The library knows a GPU buffer by the address that it was registered with. */
+    /** The library identifies a GPU buffer by the address that it was registered with. */
     private static long baseOf(FileJob step) {
         RegisteredMemory memory = step.memory();
         return memory == null || memory.gpu() == RegisteredMemory.HOST ? step.address() : memory.address();
@@ -129,20 +129,22 @@ final class HipFileWorker implements BlockingRunner.Worker {
         if (batched.isEmpty()) {
             return;
         }
-        VendorBatch ran = Objects.requireNonNull(batch);
-        boolean sound = submit(ran) && ran.await();
-        if (!sound) {
+        VendorBatch current = Objects.requireNonNull(batch);
+        boolean succeeded = submit(current) && current.await();
+        if (!succeeded) {
             batch = null;
-            ran.close();
+            current.close();
         }
         for (int i = 0; i < batchedFiles.size(); i++) {
-            noteBatch(batchedFiles.get(i), sound);
+            recordBatchOutcome(batchedFiles.get(i), succeeded);
         }
         for (int i = 0; i < batched.size(); i++) {
             FileJob step = batched.get(i);
-            long result = ran.result(i);
+            long result = current.result(i);
             step.done(
-                    result >= 0 ? result : afterRetry(step, result, performAlone(step, driver.files.of(step.file()))));
+                    result >= 0
+                            ? result
+                            : afterRetry(step, result, performUnbatched(step, driver.files.of(step.file()))));
         }
         batched.clear();
         batchedFiles.clear();
@@ -159,9 +161,9 @@ final class HipFileWorker implements BlockingRunner.Worker {
         return filled.submit();
     }
 
-    private void noteBatch(OpenFile used, boolean sound) {
+    private void recordBatchOutcome(OpenFile used, boolean succeeded) {
         FileHandle file = driver.files.of(used);
-        if (sound) {
+        if (succeeded) {
             file.submitted = true;
             file.refusedBatches.set(0);
         } else if (file.refusedBatches.incrementAndGet() == MAX_REFUSED_BATCHES) {
@@ -169,13 +171,13 @@ final class HipFileWorker implements BlockingRunner.Worker {
         }
     }
 
-    private long performAlone(FileJob step, FileHandle file) {
+    private long performUnbatched(FileJob step, FileHandle file) {
         boolean onHost = gpuOf(step) == RegisteredMemory.HOST;
         if (file.refusal != null) {
-            return performPlainly(step, file, file.refusal);
+            return performWithSyscalls(step, file, file.refusal);
         }
         if (onHost && driver.hostMemory == HostMemory.REFUSED) {
-            return performPlainly(step, file, "it takes no host memory");
+            return performWithSyscalls(step, file, "it takes no host memory");
         }
         Library.Function call = step.isWrite() ? library.write : library.read;
         long base = baseOf(step);
@@ -188,12 +190,13 @@ final class HipFileWorker implements BlockingRunner.Worker {
         }
         return result >= 0
                 ? result
-                : afterRetry(step, result, performPlainly(step, file, FileLibrary.describe(call, result)));
+                : afterRetry(step, result, performWithSyscalls(step, file, FileLibrary.describe(call, result)));
     }
 
     /**
-     * Chooses a step's result from its failure and its second try. A write may have reported that an earlier one was lost,
-     * which the system says only once. So the failure stands, unless the second try has failed or fallen short as well.
+     * Chooses a step's result from its failure and its second try. A write may have reported that an earlier one was
+     * lost, which the system reports only once. So the failure stands, unless the second try has failed or fallen short
+     * as well.
      */
     private static long afterRetry(FileJob step, long failure, long retried) {
         boolean mayBeLate =
@@ -205,7 +208,7 @@ final class HipFileWorker implements BlockingRunner.Worker {
         return step.isWrite() && mayBeLate && whole ? failure : retried;
     }
 
-    private long performPlainly(FileJob step, FileHandle file, String why) {
+    private long performWithSyscalls(FileJob step, FileHandle file, String why) {
         long result;
         try {
             result =
@@ -241,7 +244,7 @@ final class HipFileWorker implements BlockingRunner.Worker {
     @Override
     public long perform(GpuJob job) {
         select(job.gpu());
-        Gpus gpus = driver.gpus();
+        GpuRuntime gpus = driver.gpus();
         switch (job.kind()) {
             case ALLOCATE -> {
                 long address = gpus.allocate(job.length());

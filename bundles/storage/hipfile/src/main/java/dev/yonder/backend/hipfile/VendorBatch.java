@@ -52,7 +52,7 @@ final class VendorBatch implements AutoCloseable {
         return Optional.empty();
     }
 
-    /** Up to hipFile 0.4, Submit reports success and does nothing. What gives those releases away is that GetStatus fails. */
+    /** Up to hipFile 0.4, Submit reports success and does nothing. Those releases are detected by GetStatus failing. */
     static boolean worksIn(FileLibrary library) {
         if (library.isCuFile) {
             return true;
@@ -106,9 +106,9 @@ final class VendorBatch implements AutoCloseable {
         return true;
     }
 
-    private int getStatus(int least, long timeout) {
+    private int getStatus(int minEvents, long timeout) {
         count.set(JAVA_INT, 0, capacity);
-        return (int) library.batchGetStatus.callWide(handle, least, count.address(), events.address(), timeout);
+        return (int) library.batchGetStatus.callWide(handle, minEvents, count.address(), events.address(), timeout);
     }
 
     private boolean take(long at) {

@@ -12,13 +12,13 @@ import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The ring's table of buffers that the kernel keeps pinned. A buffer gets a place on first use, if the table, the kernel (5.19
- * or later) and {@code RLIMIT_MEMLOCK} allow; if not, it is used like any other memory. Thread-safe.
+ * The ring's table of buffers that the kernel keeps pinned. A buffer gets a slot on first use, if the table, the kernel
+ * (5.19 or later) and {@code RLIMIT_MEMLOCK} allow; if not, it is used like any other memory. Thread-safe.
  */
 final class FixedBuffers implements AutoCloseable {
     static final int NONE = -1;
 
-    private static final int PLACES = 1024;
+    private static final int SLOTS = 1024;
     private static final long MAX_BYTES = 1L << 30;
     private static final int REGISTER_BUFFERS2 = 15;
     private static final int REGISTER_BUFFERS_UPDATE = 16;
@@ -29,43 +29,43 @@ final class FixedBuffers implements AutoCloseable {
     private final int ring;
     private final boolean hasTable;
     private final BitSet taken = new BitSet();
-    private final Registrations<RegisteredMemory, Integer> places = new Registrations<>(this::pin, this::unpin);
+    private final Registrations<RegisteredMemory, Integer> slots = new Registrations<>(this::pin, this::unpin);
 
     FixedBuffers(int ring) {
         this.ring = ring;
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment table = arena.allocate(ARGUMENT_BYTES, Long.BYTES);
-            table.set(JAVA_INT, 0, PLACES);
+            table.set(JAVA_INT, 0, SLOTS);
             table.set(JAVA_INT, 4, SPARSE);
             hasTable = UringCalls.register(ring, REGISTER_BUFFERS2, table) >= 0;
         }
     }
 
-    /** Returns the memory's place, or {@link #NONE}. */
-    int placeOf(@Nullable RegisteredMemory memory) {
-        return memory == null || !hasTable ? NONE : places.of(memory);
+    /** Returns the memory's slot, or {@link #NONE}. */
+    int slotOf(@Nullable RegisteredMemory memory) {
+        return memory == null || !hasTable ? NONE : slots.of(memory);
     }
 
     private int pin(RegisteredMemory memory) {
-        int place = taken.nextClearBit(0);
-        if (place == PLACES || memory.byteSize() > MAX_BYTES || !update(place, memory.address(), memory.byteSize())) {
+        int slot = taken.nextClearBit(0);
+        if (slot == SLOTS || memory.byteSize() > MAX_BYTES || !update(slot, memory.address(), memory.byteSize())) {
             return NONE;
         }
-        taken.set(place);
-        return place;
+        taken.set(slot);
+        return slot;
     }
 
-    private void unpin(int place) {
-        if (place != NONE) {
-            update(place, 0, 0);
-            taken.clear(place);
+    private void unpin(int slot) {
+        if (slot != NONE) {
+            update(slot, 0, 0);
+            taken.clear(slot);
         }
     }
 
-    private boolean update(int place, long address, long byteSize) {
+    private boolean update(int slot, long address, long byteSize) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment change = arena.allocate(ARGUMENT_BYTES, Long.BYTES);
-            change.set(JAVA_INT, 0, place);
+            change.set(JAVA_INT, 0, slot);
             change.set(
                     JAVA_LONG,
                     8,
@@ -77,6 +77,6 @@ final class FixedBuffers implements AutoCloseable {
 
     @Override
     public void close() {
-        places.close();
+        slots.close();
     }
 }

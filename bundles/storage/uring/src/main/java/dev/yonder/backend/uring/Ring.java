@@ -62,8 +62,8 @@ final class Ring implements AutoCloseable {
     private int cqHead;
     private int nextEntry;
 
-    /** Takes each completion. It may queue entries. */
-    interface Reaper {
+    /** Receives each completion. It may queue entries. */
+    interface CompletionHandler {
         void completed(long userData, int result);
     }
 
@@ -89,7 +89,7 @@ final class Ring implements AutoCloseable {
         }
     }
 
-    /** Opens a ring that any thread may submit to, since any may hold the progress role. */
+    /** Opens a ring that any thread may submit to, since any may hold the progress lock. */
     static Ring open(int entries) throws IOException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment parameters = arena.allocate(PARAMETERS_BYTES, Long.BYTES);
@@ -160,7 +160,7 @@ final class Ring implements AutoCloseable {
     }
 
     /** Passes on the completions that there are, with no system call. */
-    void reap(Reaper reaper) {
+    void reap(CompletionHandler handler) {
         int tail = (int) INDEX.getAcquire(queues, cqTailAt);
         if (cqHead == tail) {
             return;
@@ -168,7 +168,7 @@ final class Ring implements AutoCloseable {
         try {
             while (cqHead != tail) {
                 long at = completionsAt + (cqHead++ & completionMask) * CQE_BYTES;
-                reaper.completed(queues.get(JAVA_LONG, at), queues.get(JAVA_INT, at + 8));
+                handler.completed(queues.get(JAVA_LONG, at), queues.get(JAVA_INT, at + 8));
             }
         } finally {
             INDEX.setRelease(queues, cqHeadAt, cqHead);

@@ -14,11 +14,11 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs jobs on one ring, with no thread of its own. Whoever holds the progress role submits and reaps. The kernel cancels the
- * requests of a thread that exits, and those are made again.
+ * Runs jobs on one ring, with no thread of its own. The thread that holds the progress lock submits and reaps. The
+ * kernel cancels the requests of a thread that exits, and those are made again.
  */
-final class UringRunner implements JobBackend.Runner<StorageJob>, Ring.Reaper {
-    /** A longer copy from or to the page cache would hold up the role. */
+final class UringRunner implements JobBackend.Runner<StorageJob>, Ring.CompletionHandler {
+    /** A longer copy from or to the page cache would hold the progress lock for too long. */
     private static final int MAX_INLINE_BYTES = 128 << 10;
 
     private static final long CANCEL_DATA = -1;
@@ -100,8 +100,8 @@ final class UringRunner implements JobBackend.Runner<StorageJob>, Ring.Reaper {
 
     private void queueStep(FileJob job, int slot) {
         OpenFile file = job.file();
-        int place = buffers.placeOf(job.memory());
-        int opcode = place == FixedBuffers.NONE
+        int bufferIndex = buffers.slotOf(job.memory());
+        int opcode = bufferIndex == FixedBuffers.NONE
                 ? (job.isWrite() ? Ring.WRITE : Ring.READ)
                 : (job.isWrite() ? Ring.WRITE_FIXED : Ring.READ_FIXED);
         boolean longCopy = job.length() > MAX_INLINE_BYTES && !file.isDirect() && !file.isStream();
@@ -112,7 +112,7 @@ final class UringRunner implements JobBackend.Runner<StorageJob>, Ring.Reaper {
                 job.address(),
                 job.length(),
                 0,
-                Math.max(place, 0),
+                Math.max(bufferIndex, 0),
                 slot);
     }
 
@@ -125,10 +125,11 @@ final class UringRunner implements JobBackend.Runner<StorageJob>, Ring.Reaper {
         FileJob job = Objects.requireNonNull(slot.job);
         boolean notReady =
                 !slot.polling && result == -Syscalls.EAGAIN && job.file().isStream();
-        // Some kernels report EFAULT for a request whose thread has exited, so only a second one in a row is believed.
-        boolean again = result == -Syscalls.EFAULT && !slot.faulted;
-        slot.faulted = again;
-        if (!slot.polling && !again) {
+        // Some kernels report EFAULT for a request whose thread has exited, so only a second one in a row counts as a
+        // failure.
+        boolean retry = result == -Syscalls.EFAULT && !slot.faulted;
+        slot.faulted = retry;
+        if (!slot.polling && !retry) {
             job.done(result);
         }
         advance(slot, notReady);
@@ -186,18 +187,21 @@ final class UringRunner implements JobBackend.Runner<StorageJob>, Ring.Reaper {
         return ring.queued() == 0;
     }
 
-    /** Requests that outlast the core's patience still have their memory, so a thread stays to see them out. */
+    /**
+     * Requests that are still running after the core's drain timeout still use their memory, so a thread waits for
+     * them.
+     */
     @Override
     public void close() {
         if (free.size() == slots.size()) {
-            seeOut();
+            drainAndClose();
         } else {
             slots.forEach(this::recall);
-            Thread.ofPlatform().daemon().name("yonder-uring-closer").start(this::seeOut);
+            Thread.ofPlatform().daemon().name("yonder-uring-closer").start(this::drainAndClose);
         }
     }
 
-    private void seeOut() {
+    private void drainAndClose() {
         while (free.size() < slots.size()) {
             ring.submitAndAwait();
             ring.reap(this);

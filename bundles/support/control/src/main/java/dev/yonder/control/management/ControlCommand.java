@@ -9,6 +9,6 @@ public interface ControlCommand {
     /** Returns the first word of the requests that it answers. */
     String name();
 
-    /** Answers or refuses on the channel, and may go on talking. What it throws is sent as a refusal. */
+    /** Answers or refuses on the channel, and may then exchange more messages. What it throws is sent as a refusal. */
     void run(List<String> arguments, ControlChannel channel) throws IOException;
 }

@@ -3,13 +3,17 @@ package dev.yonder.control.management;
 import java.util.Optional;
 
 /**
- * An OSGi service by which a model's service tells the console what would be lost with a backend. The console then refuses
- * to remove that backend's last version without {@code --force}. Any thread but progress; must not hang.
+ * An OSGi service by which a model's service reports to the console what would be lost with a backend. The console then
+ * refuses to remove that backend's last version without {@code --force}. The caller does not hold the progress lock.
+ * Calls must not hang.
  */
 public interface DeviceState {
     /** Says what depends on the backend now, as in {@code 2 DPU sets}; or nothing. */
     Optional<String> heldOn(Monitor.BackendState backend);
 
-    /** Hears that an operator has removed the backend for good, so that calls on its state need not wait for a successor. */
+    /**
+     * Called when an operator has removed the backend permanently, so that calls on its state need not wait for a
+     * successor.
+     */
     default void removed(Monitor.BackendState backend) {}
 }

@@ -4,7 +4,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The core as its operators see it; an OSGi service from the moment the core is active. Any thread but progress. */
+/**
+ * The core's state for operators. It is an OSGi service from the moment the core is active. Callers must not hold the
+ * progress lock.
+ */
 public interface Monitor {
     int rank();
 
@@ -13,7 +16,9 @@ public interface Monitor {
     /** Returns every registered backend, the ones that cannot run here included. */
     List<BackendState> backends();
 
-    /** Has one of these transports carry bytes to itself and back, and says why if it cannot. May take some seconds. */
+    /**
+     * Tests one of these transports on a link to itself, and returns the reason if that fails. May take some seconds.
+     */
     Optional<String> whyUnproved(BackendState transport);
 
     /** Returns one row for each peer in use and each transport that has carried its traffic. Counts only grow. */

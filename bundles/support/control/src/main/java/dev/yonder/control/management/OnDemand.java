@@ -9,6 +9,6 @@ public interface OnDemand {
     /** Starts the service and the backends of a model, such as {@code storage}. */
     void startModel(String model);
 
-    /** Starts all that is left, since a request has come that nothing answers yet. */
+    /** Starts all remaining bundles. Called for a request that no active bundle answers. */
     void startAll();
 }

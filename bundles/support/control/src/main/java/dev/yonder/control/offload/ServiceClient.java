@@ -10,8 +10,8 @@ import java.util.stream.Gatherers;
 import java.util.stream.Stream;
 
 /**
- * Asks a service. A refusal that has a code is a {@link Refusal}. Each question has a connection of its own, so this is
- * thread-safe.
+ * Sends requests to an offload service. A refusal that has a code is a {@link Refusal}. Each request has a connection
+ * of its own, so this is thread-safe.
  */
 public record ServiceClient(InetSocketAddress address, JobKey key, Duration timeout) {
     /** How long a worker may take to start or stop, a change of plugins included. */
@@ -75,7 +75,7 @@ public record ServiceClient(InetSocketAddress address, JobKey key, Duration time
         return line(Stream.concat(Stream.of("attach"), spec.encode().stream()).toList());
     }
 
-    /** Reaches a worker, unless another process has taken its id. */
+    /** Connects to a worker, unless another process has taken its id. */
     public Line reach(Row worker) throws IOException {
         return line(List.of("reach", "" + worker.id, "" + worker.pid));
     }
@@ -96,7 +96,7 @@ public record ServiceClient(InetSocketAddress address, JobKey key, Duration time
         }
     }
 
-    /** Asks on a channel to a service or worker. */
+    /** Sends a request on a channel to a service or worker, and returns the answer. */
     public static List<String> ask(ControlChannel channel, List<String> request) throws IOException {
         channel.setTimeout(SLOW_ANSWER);
         try {

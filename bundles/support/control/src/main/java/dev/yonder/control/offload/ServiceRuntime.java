@@ -16,7 +16,7 @@ public interface ServiceRuntime {
     /** The file with the key, in a service's folder. */
     String KEY_FILE = "key";
 
-    /** What starts the line in which a child reports to its parent. Its JVM and agents may print others. */
+    /** The prefix of the line in which a child reports to its parent. Its JVM and agents may print others. */
     String REPORT = "yonder-report ";
 
     /** Waits for a child's report, and passes its other lines to standard error. Empty if it ends without one. */
@@ -35,7 +35,7 @@ public interface ServiceRuntime {
     /** Returns the JVM's options, the class path among them. */
     List<String> jvmOptions();
 
-    /** Takes out of a child's environment what would make it a rank of its parent's job. */
+    /** Removes from a child's environment the variables that would make it a rank of its parent's job. */
     static void forgetJob(Map<String, String> environment) {
         environment.keySet().removeIf(name -> name.matches("YONDER_(RANK|SIZE|ROOT|KEY_FILE|JOB)|PMIX_.*"));
     }

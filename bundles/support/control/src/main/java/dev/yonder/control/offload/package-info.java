@@ -1,4 +1,4 @@
-/** What an offload service, its clients and its workers say to each other over control channels. */
+/** The messages that an offload service, its clients and its workers exchange over control channels. */
 @Export(attribute = "x-internal:=true")
 @Version("0.1.0")
 @NullMarked

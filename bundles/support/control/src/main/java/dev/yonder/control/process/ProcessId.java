@@ -1,12 +1,13 @@
 package dev.yonder.control.process;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
 /**
- * A process, told apart from any other that has or had its number.
+ * Identifies a process, even if another has or had the same pid.
  *
  * @param space the boot and the process namespace in which the number holds
  * @param pid the number

@@ -1,6 +1,7 @@
 package dev.yonder.control.process;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -35,8 +36,7 @@ public final class RuntimeDirectory {
     }
 
     private static String effectiveUid() throws IOException {
-        for (String line :
-                Files.readAllLines(Path.of("/proc/self/status"), ISO_8859_1)) {
+        for (String line : Files.readAllLines(Path.of("/proc/self/status"), ISO_8859_1)) {
             if (line.startsWith("Uid:")) {
                 return line.split("\\s+", -1)[2];
             }

@@ -21,7 +21,7 @@ public final class ByteRing {
     private static final long DATA = 4096;
     public static final long BYTES = DATA + CAPACITY;
 
-    /** Published at a time, so that the other side works alongside. */
+    /** The most bytes that are published at a time, so that both sides can copy concurrently. */
     private static final long STEP = CAPACITY / 4;
 
     private static final long WRITTEN = 0;
@@ -36,7 +36,7 @@ public final class ByteRing {
 
     private long knownRead;
 
-    /** Takes {@link #BYTES} of memory that was zero when the first side came. */
+    /** Takes {@link #BYTES} of memory that was zero before either side used it. */
     public ByteRing(MemorySegment memory) {
         this.memory = memory;
     }
@@ -48,7 +48,7 @@ public final class ByteRing {
             if (position - knownRead > CAPACITY - STEP) {
                 knownRead = (long) WORD.getVolatile(memory, READ);
             }
-            long count = span(CAPACITY - checked(position - knownRead), length - done);
+            long count = nextChunk(CAPACITY - checkedFill(position - knownRead), length - done);
             if (count == 0) {
                 break;
             }
@@ -62,9 +62,9 @@ public final class ByteRing {
 
     /** Reader: copies out what is there. */
     public long read(MemorySegment destination, long offset, long length) throws IOException {
-        long available = Math.min(length, checked((long) WORD.getVolatile(memory, WRITTEN) - position));
+        long available = Math.min(length, checkedFill((long) WORD.getVolatile(memory, WRITTEN) - position));
         for (long done = 0; done < available; ) {
-            long count = span(available - done, length);
+            long count = nextChunk(available - done, length);
             MemorySegment.copy(memory, DATA + (position & (CAPACITY - 1)), destination, offset + done, count);
             position += count;
             done += count;
@@ -73,11 +73,11 @@ public final class ByteRing {
         return available;
     }
 
-    private long span(long available, long wanted) {
+    private long nextChunk(long available, long wanted) {
         return Math.min(Math.min(available, wanted), Math.min(STEP, CAPACITY - (position & (CAPACITY - 1))));
     }
 
-    private static long checked(long used) throws IOException {
+    private static long checkedFill(long used) throws IOException {
         if (used < 0 || used > CAPACITY) {
             throw new IOException("the peer's count says that a ring of " + CAPACITY + " bytes holds " + used);
         }

@@ -1,9 +1,7 @@
 package dev.yonder.transport.shm;
-import java.util.UUID;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.yonder.linux.Epoll;
 import dev.yonder.linux.SocketSet;
 import dev.yonder.linux.Sockets;
 import dev.yonder.spi.transport.Endpoint;
@@ -16,20 +14,24 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** Listens on a Unix socket with a random abstract name, which only this host's ranks can find. */
 final class ShmEndpoint implements Endpoint {
     final Sockets sockets;
-final MemorySegment scratch = Arena.ofAuto().allocate(64, 8);
+    final MemorySegment scratch = Arena.ofAuto().allocate(64, 8);
     private final byte[] name = ("yonder-" + UUID.randomUUID()).getBytes(UTF_8);
     private final Map<Integer, ShmLink> links = new HashMap<>();
-    /** The same links, to go through without an iterator. */
-    private final List<ShmLink> inOrder = new ArrayList<>();
+    /** The same links, for loops without an iterator. */
+    private final List<ShmLink> linkList = new ArrayList<>();
 
     private final SocketSet connections;
 
-    ShmEndpoint() throws IOException { connections = new SocketSet(Sockets.abstractAddress(name)); sockets = connections.sockets; }
+    ShmEndpoint() throws IOException {
+        connections = new SocketSet(Sockets.abstractAddress(name));
+        sockets = connections.sockets;
+    }
 
     @Override
     public byte[] address() {
@@ -62,12 +64,12 @@ final MemorySegment scratch = Arena.ofAuto().allocate(64, 8);
     private ShmLink adopt(int socket) {
         ShmLink link = new ShmLink(this, socket);
         links.put(socket, link);
-        inOrder.add(link);
+        linkList.add(link);
         return link;
     }
 
     void forget(int socket) {
-        inOrder.remove(links.remove(socket));
+        linkList.remove(links.remove(socket));
         connections.drop(socket);
     }
 
@@ -75,7 +77,7 @@ final MemorySegment scratch = Arena.ofAuto().allocate(64, 8);
     public void poll(boolean thorough) {
         for (int i = thorough ? connections.epoll.await(0) - 1 : -1; i >= 0; i--) {
             int socket = connections.epoll.ready(i);
-            if (!connections.noticeCall(socket)) {
+            if (!connections.checkListener(socket)) {
                 Objects.requireNonNull(links.get(socket)).readSocket();
             }
         }
@@ -88,21 +90,20 @@ final MemorySegment scratch = Arena.ofAuto().allocate(64, 8);
 
     @Override
     public boolean arm() {
-        boolean quiet = true;
-        for (int i = 0; i < inOrder.size(); i++) {
-            quiet &= inOrder.get(i).arm();
+        boolean idle = true;
+        for (int i = 0; i < linkList.size(); i++) {
+            idle &= linkList.get(i).arm();
         }
-        return quiet;
+        return idle;
     }
 
     @Override
     public void disarm() {
-        inOrder.forEach(ShmLink::disarm);
+        linkList.forEach(ShmLink::disarm);
     }
 
     @Override
     public void close() {
         connections.close();
-        
     }
 }

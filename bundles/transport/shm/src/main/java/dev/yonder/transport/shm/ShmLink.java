@@ -12,8 +12,8 @@ import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Two rings in one memory file, and a socket. The dialler makes the file and sends its descriptor's number. After that the
- * socket is only the doorbell, and its end tells each side that the other has gone.
+ * Two rings in one memory file, and a socket. The connecting side makes the file and sends its descriptor's number.
+ * After that the socket is only the doorbell, and its closing shows each side that the other has gone.
  */
 final class ShmLink implements Link {
     private static final long TOKEN_AT = 2 * ByteRing.BYTES;
@@ -21,12 +21,12 @@ final class ShmLink implements Link {
 
     private final ShmEndpoint endpoint;
     private final int socket;
-    /** The dialler's, until the acceptor has shown that it has it. */
+    /** The connecting side keeps it open until the first bytes arrive, which shows that the peer has mapped it. */
     private @Nullable MemoryFile file;
 
     private @Nullable Rings rings;
-    /** Why no more will come than is in the ring. */
-    private @Nullable String ended;
+    /** Why the link has ended, or null. Bytes that are in the ring can still be read. */
+    private @Nullable String endReason;
 
     private boolean full;
 
@@ -40,9 +40,14 @@ final class ShmLink implements Link {
     private record Offer(long token, int descriptor) {
         static final long BYTES = Long.BYTES + Integer.BYTES;
 
-        void encode(MemorySegment to) { to.set(JAVA_LONG, 0, token); to.set(JAVA_INT, Long.BYTES, descriptor); }
+        void encode(MemorySegment to) {
+            to.set(JAVA_LONG, 0, token);
+            to.set(JAVA_INT, Long.BYTES, descriptor);
+        }
 
-        static Offer decode(MemorySegment from) { return new Offer(from.get(JAVA_LONG, 0), from.get(JAVA_INT, Long.BYTES)); }
+        static Offer decode(MemorySegment from) {
+            return new Offer(from.get(JAVA_LONG, 0), from.get(JAVA_INT, Long.BYTES));
+        }
     }
 
     ShmLink(ShmEndpoint endpoint, int socket) {
@@ -52,42 +57,48 @@ final class ShmLink implements Link {
 
     void offerRings() throws IOException {
         endpoint.sockets.peerOfSameUser(socket);
-        MemoryFile made = MemoryFile.create("yonder-link", FILE_BYTES);
-        file = made;
-        adopt(made.mapUnmanaged(), true);
+        MemoryFile created = MemoryFile.create("yonder-link", FILE_BYTES);
+        file = created;
+        adopt(created.mapUnmanaged(), true);
         long token = ThreadLocalRandom.current().nextLong();
         Objects.requireNonNull(rings).mapping.set(JAVA_LONG, TOKEN_AT, token);
-        new Offer(token, made.descriptor()).encode(endpoint.scratch);
+        new Offer(token, created.descriptor()).encode(endpoint.scratch);
         if (endpoint.sockets.send(socket, endpoint.scratch, 0, Offer.BYTES, false) != Offer.BYTES) {
             throw new IOException("a new socket is full");
         }
     }
 
     private void acceptRings(Offer offer) throws IOException {
-try (MemoryFile offered = MemoryFile.open(endpoint.sockets.peerOfSameUser(socket), offer.descriptor, FILE_BYTES)) {
-MemorySegment mapping = offered.mapUnmanaged();
-if (mapping.get(JAVA_LONG, TOKEN_AT) != offer.token) { MemoryFile.unmap(mapping); throw new IOException("the peer has withdrawn its memory"); }
-adopt(mapping, false); } }
-
-private void adopt(MemorySegment mapping, boolean dialer) {
-        ByteRing first = new ByteRing(mapping.asSlice(0, ByteRing.BYTES));
-        ByteRing second = new ByteRing(mapping.asSlice(ByteRing.BYTES, ByteRing.BYTES));
-        rings = dialer ? new Rings(mapping, first, second) : new Rings(mapping, second, first);
+        try (MemoryFile offered =
+                MemoryFile.open(endpoint.sockets.peerOfSameUser(socket), offer.descriptor, FILE_BYTES)) {
+            MemorySegment mapping = offered.mapUnmanaged();
+            if (mapping.get(JAVA_LONG, TOKEN_AT) != offer.token) {
+                MemoryFile.unmap(mapping);
+                throw new IOException("the peer has withdrawn its memory");
+            }
+            adopt(mapping, false);
+        }
     }
 
-    /** Takes the offer, a doorbell or the socket's end. */
+    private void adopt(MemorySegment mapping, boolean connecting) {
+        ByteRing first = new ByteRing(mapping.asSlice(0, ByteRing.BYTES));
+        ByteRing second = new ByteRing(mapping.asSlice(ByteRing.BYTES, ByteRing.BYTES));
+        rings = connecting ? new Rings(mapping, first, second) : new Rings(mapping, second, first);
+    }
+
+    /** Reads the offer, a doorbell byte or the end of the stream. */
     void readSocket() {
         try {
             long count = endpoint.sockets.receive(
                     socket, endpoint.scratch, 0, rings == null ? Offer.BYTES : endpoint.scratch.byteSize());
-            if (rings == null && count > 0 && ended == null) {
+            if (rings == null && count > 0 && endReason == null) {
                 if (count != Offer.BYTES) {
                     throw new IOException("the peer sent no memory");
                 }
                 acceptRings(Offer.decode(endpoint.scratch));
             }
         } catch (IOException e) {
-            ended = ended == null ? String.valueOf(e.getMessage()) : ended;
+            endReason = endReason == null ? String.valueOf(e.getMessage()) : endReason;
         }
     }
 
@@ -96,8 +107,8 @@ private void adopt(MemorySegment mapping, boolean dialer) {
         if (rings == null) {
             readSocket();
         }
-        if (ended != null) {
-            throw new IOException(ended);
+        if (endReason != null) {
+            throw new IOException(endReason);
         }
         if (rings == null) {
             return 0;
@@ -113,8 +124,8 @@ private void adopt(MemorySegment mapping, boolean dialer) {
     @Override
     public long read(MemorySegment destination, long offset, long length) throws IOException {
         long count = rings == null ? 0 : rings.in.read(destination, offset, length);
-        if (count == 0 && ended != null) {
-            throw new IOException(ended);
+        if (count == 0 && endReason != null) {
+            throw new IOException(endReason);
         }
         if (count > 0) {
             closeFile();
@@ -126,12 +137,13 @@ private void adopt(MemorySegment mapping, boolean dialer) {
     }
 
     private void ringDoorbell() {
-        // The peer has gone, which the next look at the socket finds.
+        // An error means that the peer has gone, which the next read of the socket detects.
         endpoint.sockets.sendQuickly(socket, endpoint.scratch, 0, 1, false);
     }
 
     boolean arm() {
-        return ended == null && (rings == null || (rings.in.sleepUntilData() && (!full || rings.out.sleepUntilRoom())));
+        return endReason == null
+                && (rings == null || (rings.in.sleepUntilData() && (!full || rings.out.sleepUntilRoom())));
     }
 
     void disarm() {
@@ -156,6 +168,6 @@ private void adopt(MemorySegment mapping, boolean dialer) {
             MemoryFile.unmap(rings.mapping);
         }
         rings = null;
-        ended = "the link is closed";
+        endReason = "the link is closed";
     }
 }

@@ -11,24 +11,26 @@ import java.net.InetAddress;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
-/** A listener and its links. With few links each is simply read; with more, epoll says which are worth it. */
+/** A listener and its links. With few links each is simply read; with more, only those that epoll reports. */
 final class TcpEndpoint implements Endpoint {
-    private static final int READ_BLINDLY_UP_TO = 2;
-    /** After so many writes in a row have sent nothing, one asks why, which allocates. */
-    private static final int QUICK_REFUSALS = 4096;
+    private static final int MAX_LINKS_WITHOUT_EPOLL = 2;
+    /** After so many writes in a row have sent nothing, the next one fetches {@code errno}, which allocates. */
+    private static final int MAX_UNCHECKED_WRITES = 4096;
 
     private final Sockets sockets;
     private final Epoll ready;
     private final boolean loopback;
     private final SocketSet connections;
-    /** The sockets that may have something to take. */
+    /** The sockets that may have something to read. */
     private final BitSet readable = new BitSet();
 
     private int linkCount;
 
     TcpEndpoint(InetAddress host) throws IOException {
         loopback = host.isLoopbackAddress();
-        connections = new SocketSet(Sockets.address(host, 0)); sockets = connections.sockets; ready = connections.epoll;
+        connections = new SocketSet(Sockets.address(host, 0));
+        sockets = connections.sockets;
+        ready = connections.epoll;
     }
 
     @Override
@@ -59,10 +61,10 @@ final class TcpEndpoint implements Endpoint {
 
     @Override
     public void poll(boolean thorough) {
-        if (thorough || linkCount > READ_BLINDLY_UP_TO) {
+        if (thorough || linkCount > MAX_LINKS_WITHOUT_EPOLL) {
             for (int i = ready.await(0) - 1; i >= 0; i--) {
                 int socket = ready.ready(i);
-                if (!connections.noticeCall(socket)) {
+                if (!connections.checkListener(socket)) {
                     readable.set(socket);
                 }
             }
@@ -83,15 +85,14 @@ final class TcpEndpoint implements Endpoint {
     @Override
     public void close() {
         connections.close();
-        
     }
 
     private final class TcpLink implements Link {
         private final int socket;
 
         private boolean full;
-        private int refusedWrites;
-        /** Until bytes have come, errors are taken in full, since they say why the peer cannot be reached. */
+        private int emptyWrites;
+        /** Until the first bytes arrive, calls fetch {@code errno}, since it says why the peer cannot be reached. */
         private boolean connected;
 
         TcpLink(int socket) {
@@ -102,15 +103,15 @@ final class TcpEndpoint implements Endpoint {
         public long write(MemorySegment source, long offset, long length, boolean more) throws IOException {
             long count;
             try {
-                count = connected && refusedWrites < QUICK_REFUSALS
+                count = connected && emptyWrites < MAX_UNCHECKED_WRITES
                         ? sockets.sendQuickly(socket, source, offset, length, more)
                         : sockets.send(socket, source, offset, length, more);
             } catch (IOException e) {
-                // The peer's last words may still be there.
+                // The peer's last bytes may still be unread.
                 readable.set(socket);
                 throw e;
             }
-            refusedWrites = count > 0 || refusedWrites == QUICK_REFUSALS ? 0 : refusedWrites + 1;
+            emptyWrites = count > 0 || emptyWrites == MAX_UNCHECKED_WRITES ? 0 : emptyWrites + 1;
             if (full != (count < length)) {
                 full = !full;
                 ready.watchWritable(socket, full);
@@ -120,7 +121,7 @@ final class TcpEndpoint implements Endpoint {
 
         @Override
         public long read(MemorySegment destination, long offset, long length) throws IOException {
-            if (!readable.get(socket) && linkCount > READ_BLINDLY_UP_TO) {
+            if (!readable.get(socket) && linkCount > MAX_LINKS_WITHOUT_EPOLL) {
                 return 0;
             }
             long count = connected

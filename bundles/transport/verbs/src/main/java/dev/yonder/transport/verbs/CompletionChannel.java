@@ -1,5 +1,4 @@
 package dev.yonder.transport.verbs;
-import dev.yonder.linux.FileCalls;
 
 import static dev.yonder.transport.verbs.Library.Function.IBV_ACK_CQ_EVENTS;
 import static dev.yonder.transport.verbs.Library.Function.IBV_CREATE_COMP_CHANNEL;
@@ -7,6 +6,7 @@ import static dev.yonder.transport.verbs.Library.Function.IBV_DESTROY_COMP_CHANN
 import static dev.yonder.transport.verbs.Library.Function.IBV_GET_CQ_EVENT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.yonder.linux.FileCalls;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -22,7 +22,7 @@ final class CompletionChannel {
     private final Library library;
     private final MemorySegment event = Arena.ofAuto().allocate(JAVA_LONG, 2);
 
-    /** By the number that each gave its completion queue as the context. */
+    /** Indexed by the context value of each listener's completion queue. */
     private final List<@Nullable Runnable> listeners = new ArrayList<>();
 
     CompletionChannel(Device device) throws IOException {
@@ -30,21 +30,24 @@ final class CompletionChannel {
         pointer =
                 library.create("make a completion channel on " + device.name, IBV_CREATE_COMP_CHANNEL, device.context);
         descriptor = Abi.CHANNEL_DESCRIPTOR.of(pointer);
-        if (new FileCalls().makeNonBlocking(descriptor) < 0) { close(); throw new IOException("cannot make the completion channel non-blocking"); }
+        if (new FileCalls().makeNonBlocking(descriptor) < 0) {
+            close();
+            throw new IOException("cannot make the completion channel non-blocking");
+        }
     }
 
-    /** Returns the context for a new completion queue, whose events go to the listener until {@link #leave}. */
-    int join(Runnable listener) {
-        int place = listeners.indexOf(null);
-        if (place < 0) {
+    /** Returns the context for a new completion queue, whose events go to the listener until {@link #removeListener}. */
+    int addListener(Runnable listener) {
+        int index = listeners.indexOf(null);
+        if (index < 0) {
             listeners.add(listener);
             return listeners.size() - 1;
         }
-        listeners.set(place, listener);
-        return place;
+        listeners.set(index, listener);
+        return index;
     }
 
-    void leave(int context) {
+    void removeListener(int context) {
         listeners.set(context, null);
     }
 

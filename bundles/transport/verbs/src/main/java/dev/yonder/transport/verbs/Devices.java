@@ -27,7 +27,7 @@ final class Devices {
         this.library = library;
     }
 
-    /** Returns the fittest port that the settings allow, for {@link #release}; or throws why there is none. */
+    /** Returns the best port that the settings allow, for {@link #release}; or throws why there is none. */
     synchronized Port acquire(VerbsSettings settings, InetAddress jobAddress) throws IOException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment count = arena.allocate(JAVA_INT);
@@ -65,15 +65,15 @@ final class Devices {
             try {
                 if (settings.device().orElse(name).equals(name)) {
                     Device device = open.containsKey(name) ? open.get(name) : new Device(library, name, entry);
-open.put(name, device);
-addPorts(device, settings, jobAddress, usable, problems);
+                    open.put(name, device);
+                    addPorts(device, settings, jobAddress, usable, problems);
                 }
             } catch (IOException e) {
                 problems.add(String.valueOf(e.getMessage()));
             }
         });
         return usable.stream()
-                .min(Comparator.comparingInt(port -> -port.fitness))
+                .min(Comparator.comparingInt(port -> -port.score))
                 .orElseThrow(() -> new IOException(String.join("; ", problems)));
     }
 
@@ -96,7 +96,6 @@ addPorts(device, settings, jobAddress, usable, problems);
             }
         }
     }
-
 
     synchronized void release(Port port) {
         users.computeIfPresent(port.device, (_, count) -> count == 1 ? null : count - 1);

@@ -31,7 +31,8 @@ final class Library {
                     FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG),
                     Linker.Option.captureCallState("errno"));
 
-    private static final MethodHandle BARE = Linker.nativeLinker().downcallHandle(FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG));
+    private static final MethodHandle BARE =
+            Linker.nativeLinker().downcallHandle(FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG));
 
     enum Function {
         IBV_GET_DEVICE_LIST,
@@ -64,7 +65,7 @@ final class Library {
 
     private final Map<Function, MemorySegment> functions = new EnumMap<>(Function.class);
 
-    /** Loads it for good, since its providers cannot be unloaded. */
+    /** Loads it permanently, since its providers cannot be unloaded. */
     Library(String file) throws IOException {
         SymbolLookup lookup;
         try {
@@ -140,7 +141,6 @@ final class Library {
         }
     }
 
-
     static void check(String what, int error) throws IOException {
         if (error != 0) {
             throw failure(what, Math.abs(error));
@@ -148,6 +148,7 @@ final class Library {
     }
 
     private static IOException failure(String what, int error) {
-String advice = error == Syscalls.ENOMEM || error == Syscalls.EPERM ? LockedMemory.advice() : "";
-return new IOException("cannot " + what + (error > 0 ? ": " + Syscalls.errorText(error) : "") + advice); }
+        String advice = error == Syscalls.ENOMEM || error == Syscalls.EPERM ? LockedMemory.advice() : "";
+        return new IOException("cannot " + what + (error > 0 ? ": " + Syscalls.errorText(error) : "") + advice);
+    }
 }

@@ -27,8 +27,8 @@ final class Port {
     final int gidIndex;
     final byte[] gid;
 
-    /** How well it suits the job; of several ports the fittest is used. */
-    final int fitness;
+    /** How well it suits the job; of several ports the one with the highest score is used. */
+    final int score;
 
     /** Throws, with the reason, unless the port can be used. */
     Port(Device device, int number, VerbsSettings settings, InetAddress jobAddress) throws IOException {
@@ -48,12 +48,12 @@ final class Port {
             Entry entry = chooseGid(ethernet ? Abi.PORT_GIDS.get(scratch, 0) : 1, settings.gid(), jobAddress, scratch);
             gidIndex = entry.index;
             gid = entry.value;
-            fitness = entry.fitness;
+            score = entry.score;
         }
     }
 
     @SuppressWarnings("ArrayRecordComponent") // Never compared.
-    private record Entry(int index, byte[] value, int fitness) {}
+    private record Entry(int index, byte[] value, int score) {}
 
     private Entry chooseGid(int tableLength, int wanted, InetAddress jobAddress, MemorySegment scratch)
             throws IOException {
@@ -61,7 +61,7 @@ final class Port {
         Entry best = null;
         for (int index = Math.max(wanted, 0); index <= last; index++) {
             Entry entry = readGid(index, jobAddress, scratch);
-            if (entry != null && (best == null || entry.fitness > best.fitness)) {
+            if (entry != null && (best == null || entry.score > best.score)) {
                 best = entry;
             }
         }
@@ -80,11 +80,11 @@ final class Port {
         }
         byte[] value = Abi.GID_VALUE.get(scratch);
         boolean routable = Abi.GID_TYPE.get(scratch, 0) == Abi.IBV_GID_TYPE_ROCE_V2;
-        return new Entry(index, value, fitness(ethernet, routable, InetAddress.getByAddress(value), jobAddress));
+        return new Entry(index, value, score(ethernet, routable, InetAddress.getByAddress(value), jobAddress));
     }
 
     /** InfiniBand comes first. Then RoCE v2 before v1, and within each the job's own address, IPv4, and routable IPv6. */
-    static int fitness(boolean ethernet, boolean version2, InetAddress gid, InetAddress jobAddress) {
+    static int score(boolean ethernet, boolean version2, InetAddress gid, InetAddress jobAddress) {
         if (!ethernet) {
             return 8;
         }

@@ -22,14 +22,14 @@ final class QueuePair {
 
     private static final int RETRIES = 7;
 
-    /** Credits rule out a receiver that is not ready. One more retry would mean for ever. */
+    /** Credits rule out a receiver that is not ready. The value 7 would mean unlimited retries. */
     private static final int NOT_READY_RETRIES = 6;
 
     /** The code for 0.64 ms. */
     private static final int NOT_READY_TIMER = 12;
 
     final Hello hello;
-    private final Domain domain;
+    private final ProtectionDomain domain;
     private final Device device;
     private final CompletionChannel channel;
     private final int channelContext;
@@ -38,10 +38,10 @@ final class QueuePair {
     private long completionQueue;
     private long pointer;
     int inlineBytes;
-    private Alarm alarm = Alarm.OFF;
+    private ArmedFor armedFor = ArmedFor.OFF;
 
     /** What the next event is raised for. */
-    private enum Alarm {
+    private enum ArmedFor {
         OFF,
         MESSAGES,
         ANY_COMPLETION
@@ -52,11 +52,11 @@ final class QueuePair {
     }
 
     /** Makes one that takes receive requests, and that no peer can read or write through. */
-    QueuePair(Domain domain, CompletionChannel channel, int sends, int receives) throws IOException {
+    QueuePair(ProtectionDomain domain, CompletionChannel channel, int sends, int receives) throws IOException {
         this.domain = domain;
         this.device = domain.device;
         this.channel = channel;
-        channelContext = channel.join(() -> alarm = Alarm.OFF);
+        channelContext = channel.addListener(() -> armedFor = ArmedFor.OFF);
         try {
             completionQueue = device.library.create(
                     "make a completion queue on " + device.name,
@@ -105,7 +105,6 @@ final class QueuePair {
             create(sends, receives, inline > 32 ? inline / 2 : 0);
         }
     }
-
 
     /** Makes it ready to receive from the peer, and to send once the peer is. */
     void connect(Hello peer) throws IOException {
@@ -184,7 +183,7 @@ final class QueuePair {
         Library.check("post a receive", Library.callBare(device.postReceive, pointer, first, scratch.address()));
     }
 
-    /** Hands over every completion, and throws at the first that failed. */
+    /** Passes every completion to the handler, and throws at the first that failed. */
     void poll(Completions handler) throws IOException {
         int count;
         do {
@@ -207,13 +206,16 @@ final class QueuePair {
         } while (count == BATCH);
     }
 
-    /** Has the channel signalled at the next message or, if asked, at any completion. The caller then polls once more. */
+    /**
+     * Requests an event on the channel at the next message or, if asked, at any completion. The caller then polls once
+     * more.
+     */
     void arm(boolean anyCompletion) throws IOException {
-        if (alarm == Alarm.OFF || (anyCompletion && alarm == Alarm.MESSAGES)) {
+        if (armedFor == ArmedFor.OFF || (anyCompletion && armedFor == ArmedFor.MESSAGES)) {
             Library.check(
                     "arm a completion queue",
                     Library.callBare(device.requestNotification, completionQueue, anyCompletion ? 0 : 1, 0));
-            alarm = anyCompletion ? Alarm.ANY_COMPLETION : Alarm.MESSAGES;
+            armedFor = anyCompletion ? ArmedFor.ANY_COMPLETION : ArmedFor.MESSAGES;
         }
     }
 
@@ -225,6 +227,6 @@ final class QueuePair {
         if (completionQueue != 0) {
             device.library.call(IBV_DESTROY_CQ, completionQueue);
         }
-        channel.leave(channelContext);
+        channel.removeListener(channelContext);
     }
 }

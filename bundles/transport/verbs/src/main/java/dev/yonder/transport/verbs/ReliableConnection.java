@@ -12,30 +12,33 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One queue pair at work: its messages and its transfers. After the first failure it only gives out what had arrived. */
+/**
+ * The messages and transfers of one queue pair. After the first failure, only the bytes that had arrived can be read.
+ */
 final class ReliableConnection implements Link, TransferQueue, QueuePair.Completions {
     /** How long closing waits for the peer's adapter, which needs no CPU there and answers in microseconds if it can. */
-    private static final long LINGER_NS = 100_000_000;
+    private static final long CLOSE_TIMEOUT_NS = 100_000_000;
 
     final QueuePair pair;
-    private final Domain.Memory memory;
+    private final ProtectionDomain.Memory memory;
     private final SendQueue sends;
-    private final Messages messages;
+    private final MessageStream messages;
     private final Consumer<ReliableConnection> onClose;
     private @Nullable String failure;
     private boolean writeWasShort;
     private long reportedTransfers;
 
-    ReliableConnection(Domain domain, CompletionChannel channel, Consumer<ReliableConnection> onClose)
+    ReliableConnection(ProtectionDomain domain, CompletionChannel channel, Consumer<ReliableConnection> onClose)
             throws IOException {
         this.onClose = onClose;
-        MemorySegment buffers = SparseMemory.map(Messages.BUFFER_BYTES + Long.BYTES, Arena.ofAuto());
+        MemorySegment buffers = SparseMemory.map(MessageStream.BUFFER_BYTES + Long.BYTES, Arena.ofAuto());
         memory = domain.register(buffers, RdmaDevice.Access.NONE);
         QueuePair made = null;
         try {
-            made = new QueuePair(domain, channel, SendQueue.DEPTH, Messages.RECEIVES);
-            sends = new SendQueue(made, domain.port.maxMessageBytes, memory, buffers.address() + Messages.BUFFER_BYTES);
-            messages = new Messages(made, sends, memory);
+            made = new QueuePair(domain, channel, SendQueue.DEPTH, MessageStream.RECEIVES);
+            sends = new SendQueue(
+                    made, domain.port.maxMessageBytes, memory, buffers.address() + MessageStream.BUFFER_BYTES);
+            messages = new MessageStream(made, sends, memory);
         } catch (IOException e) {
             if (made != null) {
                 made.close();
@@ -46,19 +49,19 @@ final class ReliableConnection implements Link, TransferQueue, QueuePair.Complet
         pair = made;
     }
 
-    /** Takes in what has come, and marks it broken for this reason unless it has a better one. */
+    /** Polls once more, and then marks the connection broken. An earlier failure keeps its reason. */
     void fail(String why) {
         poll();
-        noteFailure(why);
+        recordFailure(why);
     }
 
-    private void noteFailure(@Nullable String why) {
+    private void recordFailure(@Nullable String why) {
         if (failure == null) {
             failure = String.valueOf(why);
         }
     }
 
-    private void checkSound() throws IOException {
+    private void checkNotFailed() throws IOException {
         if (failure != null) {
             throw new IOException(failure);
         }
@@ -70,7 +73,7 @@ final class ReliableConnection implements Link, TransferQueue, QueuePair.Complet
                 pair.poll(this);
             }
         } catch (IOException e) {
-            noteFailure(e.getMessage());
+            recordFailure(e.getMessage());
         }
     }
 
@@ -88,7 +91,7 @@ final class ReliableConnection implements Link, TransferQueue, QueuePair.Complet
         if (!messages.canWrite()) {
             poll();
         }
-        checkSound();
+        checkNotFailed();
         try {
             long count = messages.write(source, offset, length);
             writeWasShort = count < length;
@@ -105,7 +108,7 @@ final class ReliableConnection implements Link, TransferQueue, QueuePair.Complet
         long count = messages.read(destination, offset, length);
         returnCredits();
         if (count == 0) {
-            checkSound();
+            checkNotFailed();
         }
         return count;
     }
@@ -116,17 +119,17 @@ final class ReliableConnection implements Link, TransferQueue, QueuePair.Complet
                 messages.returnCredits();
             }
         } catch (IOException e) {
-            noteFailure(e.getMessage());
+            recordFailure(e.getMessage());
         }
     }
 
-    /** Asks for the next news to be signalled, and returns false if there is some already. */
+    /** Requests a signal for the next event, and returns false if one is pending already. */
     boolean arm() {
         try {
-            checkSound();
+            checkNotFailed();
             pair.arm(sends.awaitsTransfers() || !sends.hasRoomForMessage());
         } catch (IOException e) {
-            noteFailure(e.getMessage());
+            recordFailure(e.getMessage());
         }
         poll();
         return failure == null
@@ -138,7 +141,7 @@ final class ReliableConnection implements Link, TransferQueue, QueuePair.Complet
 
     @Override
     public TransferQueue openTransfers() throws IOException {
-        checkSound();
+        checkNotFailed();
         pair.allowRemoteAccess();
         return this;
     }
@@ -160,20 +163,20 @@ final class ReliableConnection implements Link, TransferQueue, QueuePair.Complet
 
     @Override
     public void fetchAndAdd(Registration local, long localAddress, long key, long remoteAddress, long operand) {
-        Domain.Memory result = checked(local, localAddress, Long.BYTES);
+        ProtectionDomain.Memory result = checked(local, localAddress, Long.BYTES);
         sends.atomic(Abi.IBV_WR_ATOMIC_FETCH_AND_ADD, result, localAddress, (int) key, remoteAddress, operand, 0);
     }
 
     @Override
     public void compareAndSwap(
             Registration local, long localAddress, long key, long remoteAddress, long expected, long value) {
-        Domain.Memory result = checked(local, localAddress, Long.BYTES);
+        ProtectionDomain.Memory result = checked(local, localAddress, Long.BYTES);
         sends.atomic(Abi.IBV_WR_ATOMIC_CMP_AND_SWP, result, localAddress, (int) key, remoteAddress, expected, value);
     }
 
     /** The library copies an inline write with the CPU, unchecked, so the adapter's own check is not enough. */
-    private Domain.Memory checked(Registration local, long address, long length) {
-        Domain.Memory registered = (Domain.Memory) local;
+    private ProtectionDomain.Memory checked(Registration local, long address, long length) {
+        ProtectionDomain.Memory registered = (ProtectionDomain.Memory) local;
         long offset = address - registered.segment.address();
         if (length < 1
                 || length > sends.roomForTransfer()
@@ -187,14 +190,14 @@ final class ReliableConnection implements Link, TransferQueue, QueuePair.Complet
 
     @Override
     public void advance() throws IOException {
-        checkSound();
+        checkNotFailed();
         try {
             sends.post();
         } catch (IOException e) {
             fail(String.valueOf(e.getMessage()));
         }
         poll();
-        checkSound();
+        checkNotFailed();
     }
 
     @Override
@@ -214,16 +217,16 @@ final class ReliableConnection implements Link, TransferQueue, QueuePair.Complet
         boolean lastSent = false;
         try {
             for (poll(); failure == null && !sends.isDelivered(); poll()) {
-                if (peerHasGone.getAsBoolean() || System.nanoTime() - startNs > LINGER_NS) {
+                if (peerHasGone.getAsBoolean() || System.nanoTime() - startNs > CLOSE_TIMEOUT_NS) {
                     break;
                 }
                 lastSent = lastSent || messages.sendLast();
                 Thread.yield();
             }
         } catch (IOException _) {
-            // Nothing more can leave.
+            // Nothing more can be sent.
         }
-        noteFailure("the link has been closed");
+        recordFailure("the link has been closed");
         pair.close();
         memory.close();
         onClose.accept(this);

@@ -15,16 +15,16 @@ final class SendQueue {
     private static final int CHAIN = 64;
     private static final int SIGNAL_EVERY = 32;
 
-    /** Transfers leave this many places, so that they never hold up the messages. */
-    private static final int KEPT_FOR_MESSAGES = 48;
+    /** Transfers leave this many entries free, so that they never hold up the messages. */
+    private static final int RESERVED_FOR_MESSAGES = 48;
 
     /** Written bytes after which a confirmation is due, so that a long chain frees its buffers as it goes. */
     private static final long CONFIRM_BYTES = 64 << 10;
 
     private final QueuePair pair;
     private final long maxMessageBytes;
-    private final Domain.Memory sink;
-    private final long sinkAddress;
+    private final ProtectionDomain.Memory confirmMemory;
+    private final long confirmAddress;
     private final MemorySegment requests = Arena.ofAuto().allocate(CHAIN * Abi.SEND.bytes(), Long.BYTES);
     private final MemorySegment pieces = Arena.ofAuto().allocate(CHAIN * Abi.SGE.bytes(), Long.BYTES);
 
@@ -48,24 +48,24 @@ final class SendQueue {
     private long lastWrittenByte;
 
     /** Takes a registered byte that confirmations may overwrite. */
-    SendQueue(QueuePair pair, long maxMessageBytes, Domain.Memory sink, long sinkAddress) {
+    SendQueue(QueuePair pair, long maxMessageBytes, ProtectionDomain.Memory confirmMemory, long confirmAddress) {
         this.pair = pair;
         this.maxMessageBytes = maxMessageBytes;
-        this.sink = sink;
-        this.sinkAddress = sinkAddress;
+        this.confirmMemory = confirmMemory;
+        this.confirmAddress = confirmAddress;
     }
 
-    /** Each check leaves a place for a confirmation. */
+    /** Each check leaves an entry free for a confirmation. */
     long roomForTransfer() {
-        return chained + 2 <= CHAIN && added - reaped + 2 <= DEPTH - KEPT_FOR_MESSAGES ? maxMessageBytes : 0;
+        return chained + 2 <= CHAIN && added - reaped + 2 <= DEPTH - RESERVED_FOR_MESSAGES ? maxMessageBytes : 0;
     }
 
     boolean hasRoomForMessage() {
         return chained + 2 <= CHAIN && added - reaped + 2 <= DEPTH;
     }
 
-    void write(Domain.Memory local, long address, long length, int key, long remoteAddress) {
-        aim(add(Abi.IBV_WR_RDMA_WRITE, local, address, length, inlineIfShort(length)), key, remoteAddress);
+    void write(ProtectionDomain.Memory local, long address, long length, int key, long remoteAddress) {
+        setRemote(add(Abi.IBV_WR_RDMA_WRITE, local, address, length, inlineIfShort(length)), key, remoteAddress);
         transfers++;
         chainHasTransfer = true;
         unconfirmedBytes += length;
@@ -78,18 +78,25 @@ final class SendQueue {
     }
 
     private void confirmWrites() {
-        aim(addFetch(Abi.IBV_WR_RDMA_READ, sink, sinkAddress, 1), lastWrittenKey, lastWrittenByte);
+        setRemote(addFetch(Abi.IBV_WR_RDMA_READ, confirmMemory, confirmAddress, 1), lastWrittenKey, lastWrittenByte);
     }
 
-    void read(Domain.Memory local, long address, long length, int key, long remoteAddress) {
+    void read(ProtectionDomain.Memory local, long address, long length, int key, long remoteAddress) {
         transfers++;
-        aim(addFetch(Abi.IBV_WR_RDMA_READ, local, address, length), key, remoteAddress);
+        setRemote(addFetch(Abi.IBV_WR_RDMA_READ, local, address, length), key, remoteAddress);
         if (length >= CONFIRM_BYTES) {
             signalLast();
         }
     }
 
-    void atomic(int opcode, Domain.Memory local, long address, int key, long remoteAddress, long first, long swap) {
+    void atomic(
+            int opcode,
+            ProtectionDomain.Memory local,
+            long address,
+            int key,
+            long remoteAddress,
+            long first,
+            long swap) {
         transfers++;
         long at = addFetch(opcode, local, address, Long.BYTES);
         Abi.SEND_ATOMIC_ADDRESS.set(requests, at, remoteAddress);
@@ -99,7 +106,7 @@ final class SendQueue {
     }
 
     /** Adds a message, which may be empty. It wakes a peer that sleeps. */
-    void message(Domain.Memory local, long address, long length, int immediate) {
+    void message(ProtectionDomain.Memory local, long address, long length, int immediate) {
         long at = add(Abi.IBV_WR_SEND_WITH_IMM, local, address, length, Abi.IBV_SEND_SOLICITED | inlineIfShort(length));
         Abi.SEND_IMMEDIATE.set(requests, at, immediate);
     }
@@ -108,14 +115,14 @@ final class SendQueue {
         return length > 0 && length <= pair.inlineBytes ? Abi.IBV_SEND_INLINE : 0;
     }
 
-    private long addFetch(int opcode, Domain.Memory local, long address, long length) {
+    private long addFetch(int opcode, ProtectionDomain.Memory local, long address, long length) {
         confirmable = transfers;
         unconfirmedBytes = 0;
         chainHasTransfer = true;
         return add(opcode, local, address, length, 0);
     }
 
-    private long add(int opcode, Domain.Memory local, long address, long length, int flags) {
+    private long add(int opcode, ProtectionDomain.Memory local, long address, long length, int flags) {
         long at = chained * Abi.SEND.bytes();
         long pieceAt = chained * Abi.SGE.bytes();
         Abi.SGE_ADDRESS.set(pieces, pieceAt, address);
@@ -135,12 +142,15 @@ final class SendQueue {
         return at;
     }
 
-    private void aim(long at, int key, long remoteAddress) {
+    private void setRemote(long at, int key, long remoteAddress) {
         Abi.SEND_RDMA_ADDRESS.set(requests, at, remoteAddress);
         Abi.SEND_RDMA_KEY.set(requests, at, key);
     }
 
-    /** Asks for the completion of the last request, which must not have been posted. It stands for all before it. */
+    /**
+     * Asks for the completion of the last request, which must not have been posted. That completion covers all earlier
+     * requests.
+     */
     void signalLast() {
         long at = (chained - 1) * Abi.SEND.bytes();
         Abi.SEND_FLAGS.set(requests, at, Abi.SEND_FLAGS.get(requests, at) | Abi.IBV_SEND_SIGNALED);

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class VerbsEndpoint implements Endpoint, RdmaDevice {
     final Sockets sockets;
     final Epoll ready;
-    private final Domain domain;
+    private final ProtectionDomain domain;
     private final CompletionChannel channel;
     private final SocketSet setUp;
     private final Map<Integer, VerbsLink> bySocket = new HashMap<>();
@@ -33,17 +33,18 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
     /** Undoes what the constructor has done, newest first. */
     private final Deque<Runnable> closers = new ArrayDeque<>();
 
-    /** Takes over the domain. */
-    VerbsEndpoint(Domain domain, InetAddress host) throws IOException {
+    /** Takes ownership of the domain. */
+    VerbsEndpoint(ProtectionDomain domain, InetAddress host) throws IOException {
         this.domain = domain;
         closers.push(domain::close);
         try {
-            
+
             channel = new CompletionChannel(domain.device);
             closers.push(channel::close);
-            setUp = new SocketSet( Sockets.address(host, 0));
+            setUp = new SocketSet(Sockets.address(host, 0));
             closers.push(setUp::close);
-            sockets = setUp.sockets; ready = setUp.epoll;
+            sockets = setUp.sockets;
+            ready = setUp.epoll;
             ready.add(channel.descriptor);
         } catch (IOException e) {
             closers.forEach(Runnable::run);
@@ -74,9 +75,9 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
         return socket >= 0 ? adopt(socket, false) : null;
     }
 
-    private VerbsLink adopt(int socket, boolean dialled) {
+    private VerbsLink adopt(int socket, boolean connectingSide) {
         sockets.setNoDelay(socket);
-        VerbsLink link = new VerbsLink(this, socket, dialled);
+        VerbsLink link = new VerbsLink(this, socket, connectingSide);
         bySocket.put(socket, link);
         connecting.add(link);
         return link;
@@ -103,12 +104,12 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
             int descriptor = ready.ready(i);
             if (descriptor == channel.descriptor) {
                 channel.takeEvents();
-            } else if (!setUp.noticeCall(descriptor)) {
+            } else if (!setUp.checkListener(descriptor)) {
                 Objects.requireNonNull(bySocket.get(descriptor)).onSocketReady();
             }
         }
         if (!connecting.isEmpty()) {
-            connecting.removeIf(link -> !link.isConnecting() && !link.neverCameUp());
+            connecting.removeIf(link -> !link.isConnecting() && !link.setUpFailed());
         }
     }
 
@@ -122,11 +123,11 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
         if (!connections.isEmpty()) {
             channel.takeEvents();
         }
-        boolean quiet = connecting.isEmpty() || connecting.stream().noneMatch(VerbsLink::neverCameUp);
+        boolean idle = connecting.isEmpty() || connecting.stream().noneMatch(VerbsLink::setUpFailed);
         for (int i = 0; i < connections.size(); i++) {
-            quiet &= connections.get(i).arm();
+            idle &= connections.get(i).arm();
         }
-        return quiet;
+        return idle;
     }
 
     @Override

@@ -11,9 +11,10 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A reliable connection to a peer, and the TCP socket over which it is set up: the dialler's {@link Hello}, the acceptor's,
- * and one byte that says the dialler can receive. The socket then carries nothing. It stays open because its end is the only
- * prompt sign that the peer has closed the link or died.
+ * A reliable connection to a peer, and the TCP socket over which it is set up: the connecting side sends its {@link
+ * Hello}, the accepting side answers with its own, and the connecting side sends one byte once it can receive. The
+ * socket then carries nothing. It stays open because its end is the only prompt sign that the peer has closed the link
+ * or died.
  */
 final class VerbsLink implements Link {
     private enum Step {
@@ -25,7 +26,7 @@ final class VerbsLink implements Link {
 
     private final VerbsEndpoint endpoint;
     private final int socket;
-    private final boolean dialled;
+    private final boolean connectingSide;
     private final MemorySegment input = Arena.ofAuto().allocate(Hello.BYTES);
     private MemorySegment output = MemorySegment.NULL;
     private long received;
@@ -33,13 +34,13 @@ final class VerbsLink implements Link {
     private @Nullable ReliableConnection connection;
     private String failure = "";
 
-    VerbsLink(VerbsEndpoint endpoint, int socket, boolean dialled) {
+    VerbsLink(VerbsEndpoint endpoint, int socket, boolean connectingSide) {
         this.endpoint = endpoint;
         this.socket = socket;
-        this.dialled = dialled;
+        this.connectingSide = connectingSide;
     }
 
-    /** For the dialler. The acceptor makes its queue pair only for a caller that has sent a hello. */
+    /** Called on the connecting side. The accepting side makes its queue pair only after it has received a hello. */
     void start() throws IOException {
         connection = endpoint.newConnection();
         send(connection.pair.hello.encode());
@@ -49,12 +50,12 @@ final class VerbsLink implements Link {
         return step == Step.HELLO || step == Step.READY;
     }
 
-    /** Goes as far as the socket allows. */
+    /** Advances the set-up as far as it can without blocking. */
     void onSocketReady() {
         try {
             flush();
             while (step != Step.BROKEN && receive(step == Step.HELLO ? Hello.BYTES : 1)) {
-                takePart();
+                onSetUpMessage();
             }
         } catch (IOException e) {
             failure = String.valueOf(e.getMessage());
@@ -67,7 +68,7 @@ final class VerbsLink implements Link {
         }
     }
 
-    private void takePart() throws IOException {
+    private void onSetUpMessage() throws IOException {
         if (step == Step.UP) {
             throw new IOException("the peer sent more than the set-up of a connection");
         }
@@ -80,8 +81,8 @@ final class VerbsLink implements Link {
             connection = endpoint.newConnection();
         }
         connection.pair.connect(theirs);
-        send(dialled ? new byte[1] : connection.pair.hello.encode());
-        step = dialled ? Step.UP : Step.READY;
+        send(connectingSide ? new byte[1] : connection.pair.hello.encode());
+        step = connectingSide ? Step.UP : Step.READY;
     }
 
     private boolean receive(long length) throws IOException {
@@ -103,14 +104,14 @@ final class VerbsLink implements Link {
         }
     }
 
-    /** Says whether its set-up has failed, which is news. */
-    boolean neverCameUp() {
+    /** The core must not sleep while this is true. */
+    boolean setUpFailed() {
         return !failure.isEmpty();
     }
 
     /** Returns null until it is set up. */
     private @Nullable ReliableConnection connected() throws IOException {
-        if (neverCameUp()) {
+        if (setUpFailed()) {
             throw new IOException(failure);
         }
         return isConnecting() ? null : connection;

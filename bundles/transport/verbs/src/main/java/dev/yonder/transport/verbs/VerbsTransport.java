@@ -6,7 +6,6 @@ import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -52,13 +51,14 @@ public final class VerbsTransport implements Transport {
     @Override
     public Endpoint open(BackendContext context) throws IOException {
         VerbsSettings settings = VerbsSettings.read(context::setting);
-        return new VerbsEndpoint(new Domain(devices(), settings, context.bindAddress()), context.bindAddress());
+        return new VerbsEndpoint(
+                new ProtectionDomain(devices(), settings, context.bindAddress()), context.bindAddress());
     }
 
     private synchronized Devices devices() throws IOException {
         if (devices == null) {
             String[] entries = deviceFolder.toFile().list();
-if (entries == null || entries.length == 0) {
+            if (entries == null || entries.length == 0) {
                 throw new IOException("this machine has no RDMA device: there is nothing in " + deviceFolder);
             }
             Optional<String> unsupported = Syscalls.unsupportedReason();
@@ -69,5 +69,4 @@ if (entries == null || entries.length == 0) {
         }
         return devices;
     }
-
 }

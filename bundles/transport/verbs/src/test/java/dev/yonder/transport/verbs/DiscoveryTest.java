@@ -66,12 +66,12 @@ class DiscoveryTest {
         InetAddress linkLocal = InetAddress.ofLiteral("fe80::1");
 
         assertThat(List.of(
-                        Port.fitness(true, false, job, job),
-                        Port.fitness(true, true, linkLocal, job),
-                        Port.fitness(true, true, InetAddress.ofLiteral("2001:db8::1"), job),
-                        Port.fitness(true, true, InetAddress.ofLiteral("::ffff:192.0.2.2"), job),
-                        Port.fitness(true, true, InetAddress.ofLiteral("::ffff:192.0.2.1"), job),
-                        Port.fitness(false, false, linkLocal, job)))
+                        Port.score(true, false, job, job),
+                        Port.score(true, true, linkLocal, job),
+                        Port.score(true, true, InetAddress.ofLiteral("2001:db8::1"), job),
+                        Port.score(true, true, InetAddress.ofLiteral("::ffff:192.0.2.2"), job),
+                        Port.score(true, true, InetAddress.ofLiteral("::ffff:192.0.2.1"), job),
+                        Port.score(false, false, linkLocal, job)))
                 .isSorted()
                 .doesNotHaveDuplicates();
     }

@@ -9,41 +9,42 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.LongPredicate;
 
-/** Keeps a transport that works from being given up for ones that only seem to. */
-final class Fallbacks {
+/** Refuses to remove a working transport when none of the remaining ones works. */
+final class FallbackCheck {
     private final Monitor monitor;
 
-    Fallbacks(Monitor monitor) {
+    FallbackCheck(Monitor monitor) {
         this.monitor = monitor;
     }
 
     /**
      * Throws if one of the leaving backends is a transport that works, and transports would be left of which none does.
-     * With none left the operator means a pause, which is allowed.
+     * Removing the last transport pauses the traffic, which is allowed.
      *
-     * @param heirs picks, by id, the bundles whose transports would be left
+     * @param remaining picks, by id, the bundles whose transports would be left
      */
-    void refuseLoss(List<BackendState> leaving, LongPredicate heirs, String advice) throws IOException {
+    void check(List<BackendState> leaving, LongPredicate remaining, String advice) throws IOException {
         List<BackendState> lost = openTransports(leaving);
         if (lost.isEmpty()) {
             return;
         }
         List<String> reasons = new ArrayList<>();
-        for (BackendState heir : openTransports(monitor.backends())) {
-            if (heirs.test(heir.bundleId())) {
-                Optional<String> reason = whyUnfit(heir);
+        for (BackendState fallback : openTransports(monitor.backends())) {
+            if (remaining.test(fallback.bundleId())) {
+                Optional<String> reason = whyNotWorking(fallback);
                 if (reason.isEmpty()) {
                     return;
                 }
-                reasons.add(heir.name() + " cannot take over, as " + reason.get());
+                reasons.add(fallback.name() + " cannot take over, as " + reason.get());
             }
         }
-        if (!reasons.isEmpty() && lost.stream().anyMatch(own -> whyUnfit(own).isEmpty())) {
+        if (!reasons.isEmpty()
+                && lost.stream().anyMatch(own -> whyNotWorking(own).isEmpty())) {
             throw new IOException(String.join("; ", reasons) + "; " + advice);
         }
     }
 
-    /** The lowest priority comes first, as the plainest transport is the quickest to prove. */
+    /** The lowest priority comes first, as the plainest transport is the quickest to test. */
     private static List<BackendState> openTransports(List<BackendState> backends) {
         return backends.stream()
                 .filter(backend ->
@@ -52,7 +53,7 @@ final class Fallbacks {
                 .toList();
     }
 
-    private Optional<String> whyUnfit(BackendState transport) {
+    private Optional<String> whyNotWorking(BackendState transport) {
         boolean carrying = monitor.routes().stream()
                 .anyMatch(route -> route.current() && route.transport().equals(transport.name()));
         return carrying ? Optional.empty() : monitor.whyUnproved(transport);

@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** GPU memory, through the HIP runtime or the CUDA driver. Each call acts on the calling thread's selected GPU. Thread-safe. */
-abstract class Gpus {
+abstract class GpuRuntime {
     /** The same in HIP and CUDA. */
     private static final int OUT_OF_MEMORY = 2;
 
@@ -22,7 +22,7 @@ abstract class Gpus {
     private final Library.Function free;
     private final Library.Function synchronize;
 
-    private Gpus(Library library, String init, String getCount, String allocate, String free, String synchronize)
+    private GpuRuntime(Library library, String init, String getCount, String allocate, String free, String synchronize)
             throws IOException {
         this.allocate = library.function(allocate);
         this.free = library.function(free);
@@ -39,7 +39,7 @@ abstract class Gpus {
     }
 
     /** Opens the runtime that goes with a file library: the one that it links, if it does. */
-    static Gpus open(FileLibrary files) throws IOException {
+    static GpuRuntime open(FileLibrary files) throws IOException {
         List<String> names = files.isCuFile
                 ? List.of("libcuda.so.1")
                 : List.of("libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5");
@@ -73,10 +73,12 @@ abstract class Gpus {
         check(free, free.call(address));
     }
 
-    /** Returns once the bytes have arrived: a copy from pageable memory may return when they are only on their way. */
+    /** Returns once the bytes have arrived: a copy from pageable memory may return before that. */
     final void copy(boolean toGpu, long gpuAddress, long hostAddress, long length) {
         startCopy(toGpu, toGpu ? gpuAddress : hostAddress, toGpu ? hostAddress : gpuAddress, length);
-if (toGpu) { check(synchronize, synchronize.call()); }
+        if (toGpu) {
+            check(synchronize, synchronize.call());
+        }
     }
 
     abstract void makeCurrent(int gpu);
@@ -89,7 +91,7 @@ if (toGpu) { check(synchronize, synchronize.call()); }
         }
     }
 
-    private static final class Hip extends Gpus {
+    private static final class Hip extends GpuRuntime {
         private static final int HOST_TO_DEVICE = 1;
         private static final int DEVICE_TO_HOST = 2;
 
@@ -108,11 +110,12 @@ if (toGpu) { check(synchronize, synchronize.call()); }
         }
 
         @Override
-        void startCopy(boolean toGpu, long to, long from, long length) { check(copy, copy.call(to, from, length, toGpu ? HOST_TO_DEVICE : DEVICE_TO_HOST));
+        void startCopy(boolean toGpu, long to, long from, long length) {
+            check(copy, copy.call(to, from, length, toGpu ? HOST_TO_DEVICE : DEVICE_TO_HOST));
         }
     }
 
-    private static final class Cuda extends Gpus {
+    private static final class Cuda extends GpuRuntime {
         private final Library.Function getDevice;
         private final Library.Function retainContext;
         private final Library.Function setContext;
@@ -145,7 +148,9 @@ if (toGpu) { check(synchronize, synchronize.call()); }
         }
 
         @Override
-        void startCopy(boolean toGpu, long to, long from, long length) { Library.Function copy = toGpu ? toDevice : toHost; check(copy, copy.call(to, from, length, 0));
+        void startCopy(boolean toGpu, long to, long from, long length) {
+            Library.Function copy = toGpu ? toDevice : toHost;
+            check(copy, copy.call(to, from, length, 0));
         }
     }
 }

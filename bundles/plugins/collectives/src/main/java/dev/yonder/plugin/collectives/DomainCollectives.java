@@ -1,7 +1,5 @@
 package dev.yonder.plugin.collectives;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.offload.internal.CollectiveCall;
@@ -18,32 +16,32 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One domain's collectives, by the numbers that the hosts gave them. Each takes three steps. A member tells all what its host
- * called. Once it has heard from all, it moves its share of the data straight between the hosts' buffers. Then it tells all
- * how that went, and ends its host's command when all have.
+ * One domain's collectives, by the numbers that the hosts gave them. Each has three phases. First, a member sends its
+ * host's call to all members. When it has every member's call, it moves its share of the data directly between the
+ * hosts' buffers. Then it sends its outcome to all, and it completes its host's command when it has every outcome.
  */
-final class Schedule {
+final class DomainCollectives {
     private final PluginContext context;
     private final Membership domain;
     private final NavigableMap<Long, Round> rounds = new TreeMap<>();
 
-    /** Each member's latest entry, which shows the collectives that it has given up. */
+    /** Each member's latest entry, which shows the collectives that it has abandoned. */
     private final Map<Long, Report> latest = new HashMap<>();
 
-    /** What has come for one collective, by member. */
+    /** The commands received for one collective, by member. */
     private static final class Round {
         final Map<Long, Report> entered = new TreeMap<>();
         final Map<Long, Report> moved = new TreeMap<>();
 
         @Nullable
-        Command own;
+        Command hostCommand;
 
         boolean isOpen() {
-            return own != null && !own.isDone();
+            return hostCommand != null && !hostCommand.isDone();
         }
     }
 
-    Schedule(PluginContext context, Membership domain) {
+    DomainCollectives(PluginContext context, Membership domain) {
         this.context = context;
         this.domain = domain;
     }
@@ -52,15 +50,15 @@ final class Schedule {
         Stream<Report> reports = rounds.values().stream()
                 .flatMap(round -> Stream.concat(round.entered.values().stream(), round.moved.values().stream()));
         return Stream.concat(
-                rounds.values().stream().flatMap(round -> Stream.ofNullable(round.own)),
+                rounds.values().stream().flatMap(round -> Stream.ofNullable(round.hostCommand)),
                 Stream.concat(reports, latest.values().stream()).map(Report::command));
     }
 
-    /** Puts a host's command or a member's report with its collective. */
-    Round file(Command command) {
+    /** Stores a host's command or a member's report with its collective. */
+    Round store(Command command) {
         if (command.sender().isEmpty()) {
             Round round = rounds.computeIfAbsent(command.number(), _ -> new Round());
-            round.own = command;
+            round.hostCommand = command;
             return round;
         }
         Report report = new Report(command);
@@ -72,50 +70,52 @@ final class Schedule {
         return round;
     }
 
-    void enter(Command own) {
-        CollectiveCall _ = CollectiveCall.decode(ByteBuffer.wrap(own.bytes()));
-        Round round = file(own);
-        own.keep();
-        tellAll(own, Report.ENTERED, own.bytes());
-        latest.values().forEach(entry -> failIfGivenUp(own.number(), round, entry));
+    void enter(Command hostCommand) {
+        CollectiveCall _ = CollectiveCall.decode(ByteBuffer.wrap(hostCommand.bytes()));
+        Round round = store(hostCommand);
+        hostCommand.keep();
+        sendToAll(hostCommand, Report.ENTERED, hostCommand.bytes());
+        latest.values().forEach(entry -> failIfAbandoned(hostCommand.number(), round, entry));
     }
 
-    private void tellAll(Command own, byte step, byte[] rest) {
+    private void sendToAll(Command hostCommand, byte phase, byte[] body) {
         long oldestOpen = rounds.entrySet().stream()
                 .filter(round -> round.getValue().isOpen())
                 .map(Map.Entry::getKey)
                 .findFirst()
                 .orElse(0L);
-        byte[] report = Report.encode(step, own.number(), oldestOpen, rest);
-        domain.members().forEach(member -> own.tell(member, report));
+        byte[] report = Report.encode(phase, hostCommand.number(), oldestOpen, body);
+        domain.members().forEach(member -> hostCommand.tell(member, report));
     }
 
-    private static void failIfGivenUp(long number, Round round, Report entry) {
+    private static void failIfAbandoned(long number, Round round, Report entry) {
         long member = entry.sender().id();
         boolean skipped = entry.number() > number && !round.entered.containsKey(member);
         boolean dropped = entry.oldestOpen() > number && !round.moved.containsKey(member);
-        if (round.own != null && (skipped || dropped)) {
-            round.own.fail(ErrorCode.PEER_FAILED, "the collective has failed on " + entry.sender());
+        if (round.hostCommand != null && (skipped || dropped)) {
+            round.hostCommand.fail(ErrorCode.PEER_FAILED, "the collective has failed on " + entry.sender());
         }
     }
 
-    void hear(Command command) {
-        // Answered first, so that no member is left with a question to one that has finished and gone.
+    void onReport(Command command) {
+        // Completed first, so that the sender has no command outstanding when this member finishes and leaves.
         command.complete();
         Report report = new Report(command);
-        Round round = file(command);
-        Command own = round.own;
+        Round round = store(command);
+        Command hostCommand = round.hostCommand;
         boolean all = (report.isEntry() ? round.entered : round.moved).size()
                 == domain.members().size();
         if (report.isEntry()) {
-            rounds.headMap(report.number()).forEach((number, earlier) -> failIfGivenUp(number, earlier, report));
-            if (all && own != null) {
-                tellAll(own, Report.MOVED, move(round));
+            rounds.headMap(report.number()).forEach((number, earlier) -> failIfAbandoned(number, earlier, report));
+            if (all && hostCommand != null) {
+                sendToAll(hostCommand, Report.MOVED, move(round));
             }
-        } else if (all && own != null) {
+        } else if (all && hostCommand != null) {
             rounds.remove(report.number());
             round.moved.values().stream()
-                    .filter(Report::hasFailure).findFirst().ifPresentOrElse(failed -> failed.passFailureTo(own), own::complete);
+                    .filter(Report::hasFailure)
+                    .findFirst()
+                    .ifPresentOrElse(failed -> failed.passFailureTo(hostCommand), hostCommand::complete);
         }
     }
 
@@ -125,7 +125,7 @@ final class Schedule {
             return Report.encodeFailure(ErrorCode.PEER_FAILED, "the collective has failed on " + domain.self());
         }
         try {
-            new Share(
+            new DataMover(
                             context,
                             domain,
                             round.entered.values().stream().map(Report::call).toList())
@@ -138,10 +138,10 @@ final class Schedule {
         }
     }
 
-    void lose(Member member) {
+    void onMemberFailed(Member member) {
         for (Round round : rounds.values()) {
-            if (round.own != null && !round.moved.containsKey(member.id())) {
-                round.own.fail(ErrorCode.PEER_FAILED, member + " has died or left");
+            if (round.hostCommand != null && !round.moved.containsKey(member.id())) {
+                round.hostCommand.fail(ErrorCode.PEER_FAILED, member + " has died or left");
             }
         }
     }

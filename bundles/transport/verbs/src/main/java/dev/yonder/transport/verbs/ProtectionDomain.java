@@ -16,7 +16,7 @@ import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 
 /** One endpoint's protection domain and the memory in it, which no other endpoint's peers can reach. Thread-safe. */
-final class Domain {
+final class ProtectionDomain {
     final VerbsSettings settings;
     final Port port;
     final Device device;
@@ -65,7 +65,7 @@ final class Domain {
         }
     }
 
-    Domain(Devices devices, VerbsSettings settings, InetAddress jobAddress) throws IOException {
+    ProtectionDomain(Devices devices, VerbsSettings settings, InetAddress jobAddress) throws IOException {
         this.devices = devices;
         this.settings = settings;
         port = devices.acquire(settings, jobAddress);
@@ -104,7 +104,7 @@ final class Domain {
         }
     }
 
-    /** After its queue pairs. */
+    /** Called after its queue pairs have closed. */
     void close() {
         lock.writeLock().lock();
         try {

@@ -5,11 +5,11 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A stream of bytes over sends and receives. A side may have {@value #CREDITS} messages that its peer has not read, so a
- * receive is always posted. Every message's immediate data counts the peer's messages whose buffers are free again; when half
- * the credits are owed and nothing is going that way, an empty message takes them.
+ * A stream of bytes over sends and receives. A side may have {@value #CREDITS} messages that its peer has not read, so
+ * a receive is always posted. Every message's immediate data counts the peer's messages whose buffers are free again;
+ * when half the credits are owed and there is no data to send, an empty message returns them.
  */
-final class Messages {
+final class MessageStream {
     private static final int CREDITS = 32;
 
     /** The rest are for empty messages: at most two with credits, and a last one. */
@@ -21,7 +21,7 @@ final class Messages {
 
     private final QueuePair pair;
     private final SendQueue sends;
-    private final Domain.Memory memory;
+    private final ProtectionDomain.Memory memory;
 
     /** The slots for sending, and then those for receiving. */
     private final MemorySegment slots;
@@ -41,7 +41,7 @@ final class Messages {
     private long sent;
     private long credited;
 
-    Messages(QueuePair pair, SendQueue sends, Domain.Memory memory) throws IOException {
+    MessageStream(QueuePair pair, SendQueue sends, ProtectionDomain.Memory memory) throws IOException {
         this.pair = pair;
         this.sends = sends;
         this.memory = memory;
@@ -71,7 +71,6 @@ final class Messages {
         Abi.RECEIVE_NEXT.set(requests, at, chain);
         return requests.address() + at;
     }
-
 
     boolean canWrite() {
         return sent - credited < CREDITS && sends.hasRoomForMessage();
@@ -106,12 +105,12 @@ final class Messages {
         if (length == 0) {
             pair.postReceives(prepend((int) ~id, 0));
         } else {
-            slotOf[place(arrived)] = (int) ~id;
-            lengthOf[place(arrived++)] = length;
+            slotOf[ringIndex(arrived)] = (int) ~id;
+            lengthOf[ringIndex(arrived++)] = length;
         }
     }
 
-    private static int place(long number) {
+    private static int ringIndex(long number) {
         return (int) (number % CREDITS);
     }
 
@@ -122,7 +121,7 @@ final class Messages {
     long read(MemorySegment destination, long offset, long length) {
         long done = 0;
         while (done < length && hasUnread()) {
-            int oldest = place(consumed);
+            int oldest = ringIndex(consumed);
             int count = (int) Math.min(length - done, lengthOf[oldest] - readOfOldest);
             MemorySegment.copy(slots, receiveOffset(slotOf[oldest]) + readOfOldest, destination, offset + done, count);
             done += count;
@@ -135,12 +134,12 @@ final class Messages {
         return done;
     }
 
-    /** Posts the buffers that have been read, and tells the peer if it may be running short. */
+    /** Posts the buffers that have been read, and sends credits if the peer may be short of them. */
     void returnCredits() throws IOException {
         if (consumed - reposted >= REPOST_BATCH) {
             long chain = 0;
             for (long number = consumed - 1; number >= reposted; number--) {
-                chain = prepend(slotOf[place(number)], chain);
+                chain = prepend(slotOf[ringIndex(number)], chain);
             }
             reposted = consumed;
             pair.postReceives(chain);

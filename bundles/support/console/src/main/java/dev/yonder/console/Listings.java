@@ -7,8 +7,8 @@ import java.util.stream.Stream;
 import org.osgi.framework.BundleContext;
 
 /** The listings, as rows of text under a row of headings. */
-final class Reports {
-    private Reports() {}
+final class Listings {
+    private Listings() {}
 
     static List<List<String>> bundles(BundleContext context) {
         return table(

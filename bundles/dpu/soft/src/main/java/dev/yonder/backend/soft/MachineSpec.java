@@ -9,7 +9,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 
 /** The machine that a profile describes. */
-record Machine(
+record MachineSpec(
         int rankSize,
         boolean dispatchOnAllRanks,
         long mramBytes,
@@ -27,7 +27,7 @@ record Machine(
     private static final int V1A = 0x2;
     private static final int V1B = 0x42;
     private static final int CONTROL_INTERFACES = 8;
-    /** The last five are the service's, or change nothing here. */
+    /** The last five are read by the DPU service, or have no effect here. */
     private static final List<String> KEYS = List.of(
             "chipId",
             "dispatchOnAllRanks",
@@ -41,7 +41,7 @@ record Machine(
             "sgXferEnable",
             "sgXferMaxBlocksPerDpu");
 
-    static Machine of(DpuProfile profile) {
+    static MachineSpec of(DpuProfile profile) {
         for (String key : profile.keys()) {
             if (!KEYS.contains(key)) {
                 throw new DpuException(
@@ -54,7 +54,7 @@ record Machine(
         }
         boolean v1a = chip == V1A;
         long timeoutMs = profile.number("launchTimeoutMs", 60_000, 0, Integer.MAX_VALUE);
-        return new Machine(
+        return new MachineSpec(
                 CONTROL_INTERFACES * (int) profile.number("nrDpusPerCi", 8, 1, 8),
                 profile.flag("dispatchOnAllRanks"),
                 size(profile, "mramSize", MAX_MRAM),
@@ -65,8 +65,8 @@ record Machine(
                 timeoutMs == 0 ? Long.MAX_VALUE : TimeUnit.MILLISECONDS.toNanos(timeoutMs));
     }
 
-    private static long size(DpuProfile profile, String key, long most) {
-        long bytes = profile.number(key, most, 8, most);
+    private static long size(DpuProfile profile, String key, long max) {
+        long bytes = profile.number(key, max, 8, max);
         if (bytes % 8 != 0) {
             throw profile.refusal(key, "a multiple of 8");
         }

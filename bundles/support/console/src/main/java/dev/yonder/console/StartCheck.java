@@ -14,9 +14,12 @@ import org.osgi.service.component.runtime.ServiceComponentRuntime;
 import org.osgi.service.component.runtime.dto.ComponentDescriptionDTO;
 
 /** Checks that a bundle serves. Made before the bundle starts, and used once after. */
-final class Trial {
-    /** How long a complaint may last: a bundle may register from its own thread, and a peer may be in mid-swap. */
-    private static final Duration PATIENCE = Duration.ofSeconds(2);
+final class StartCheck {
+    /**
+     * How long a problem may last before it counts: a bundle may register from its own thread, and a peer may be in
+     * mid-swap.
+     */
+    private static final Duration RETRY_PERIOD = Duration.ofSeconds(2);
 
     private static final String CAUSE = "\nCaused by: ";
 
@@ -26,7 +29,7 @@ final class Trial {
     private final List<RouteState> working;
     private final List<BackendState> unusable;
 
-    Trial(Monitor monitor, ServiceComponentRuntime components, Bundle bundle) {
+    StartCheck(Monitor monitor, ServiceComponentRuntime components, Bundle bundle) {
         this.monitor = monitor;
         this.components = components;
         this.bundle = bundle;
@@ -39,7 +42,7 @@ final class Trial {
     }
 
     /** Throws the reason why the bundle does not serve. */
-    void judge() throws IOException {
+    void check() throws IOException {
         List<String> kernels = Bundles.kernels(bundle);
         refuseIf(
                 "lacks its kernel ",
@@ -50,23 +53,23 @@ final class Trial {
             refuseIf("failed to start: ", componentFailure());
             refuseIf(
                     "started, but ",
-                    lasting(() -> Optional.of("registered no backend")
+                    ifPersistent(() -> Optional.of("registered no backend")
                             .filter(_ -> backends().isEmpty())));
         }
         refuseIf(
                 "cannot run here: ",
                 backends().stream()
-                        .filter(backend -> !backend.problem().isEmpty() && !isExcused(backend))
+                        .filter(backend -> !backend.problem().isEmpty() && !wasAlreadyUnusable(backend))
                         .map(BackendState::problem)
                         .findFirst());
-        // Looks twice, because a peer's own swap hides a failure until the route has been tried again.
+        // Checks twice, because a peer's own swap hides a failure until the route has been tried again.
         refuseIf(
                 "cannot carry what the old version did: ",
-                lasting(() -> brokenRoute().or(this::brokenRoute)));
+                ifPersistent(() -> brokenRoute().or(this::brokenRoute)));
     }
 
     /** An update need not run where the old version could not, as on a rank without the hardware. */
-    private boolean isExcused(BackendState backend) {
+    private boolean wasAlreadyUnusable(BackendState backend) {
         return unusable.stream()
                 .anyMatch(old -> old.kind().equals(backend.kind()) && old.name().equals(backend.name()));
     }
@@ -77,10 +80,10 @@ final class Trial {
         }
     }
 
-    private static Optional<String> lasting(Supplier<Optional<String>> complaint) {
+    private static Optional<String> ifPersistent(Supplier<Optional<String>> problem) {
         long startNs = System.nanoTime();
-        Optional<String> latest = complaint.get();
-        for (; latest.isPresent() && System.nanoTime() - startNs < PATIENCE.toNanos(); latest = complaint.get()) {
+        Optional<String> latest = problem.get();
+        for (; latest.isPresent() && System.nanoTime() - startNs < RETRY_PERIOD.toNanos(); latest = problem.get()) {
             LockSupport.parkNanos(2_000_000);
         }
         return latest;

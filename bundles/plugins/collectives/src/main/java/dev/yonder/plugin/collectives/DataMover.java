@@ -13,7 +13,7 @@ import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 
 /** One worker's part of a collective that every member has entered. */
-final class Share {
+final class DataMover {
     private static final long CHUNK_BYTES = 256 << 10;
 
     private final PluginContext context;
@@ -23,8 +23,8 @@ final class Share {
     private final int self;
     private final CollectiveCall own;
 
-    /** Takes the calls in the members' order. */
-    Share(PluginContext context, Membership domain, List<CollectiveCall> calls) {
+    /** The calls are in the members' order. */
+    DataMover(PluginContext context, Membership domain, List<CollectiveCall> calls) {
         this.context = context;
         this.calls = calls;
         members = domain.members();
@@ -90,8 +90,8 @@ final class Share {
     }
 
     /** Starts with this worker's own host, so that not all read from one at a time. */
-    private void fromEach(IntConsumer step) {
-        IntStream.range(0, size).forEach(turn -> step.accept((self + turn) % size));
+    private void fromEach(IntConsumer action) {
+        IntStream.range(0, size).forEach(step -> action.accept((self + step) % size));
     }
 
     /** Copies from a member's source into this member's destination. */

@@ -16,33 +16,33 @@ import org.osgi.framework.InvalidSyntaxException;
 import org.osgi.framework.ServiceReference;
 
 /** Finds the device state that would be lost with a bundle, by asking its backends and the services. */
-final class Holdings {
+final class HeldStateCheck {
     private final BundleContext context;
     private final Monitor monitor;
 
-    Holdings(BundleContext context, Monitor monitor) {
+    HeldStateCheck(BundleContext context, Monitor monitor) {
         this.context = context;
         this.monitor = monitor;
     }
 
     /** Throws if a backend of the bundle holds state, and no other bundle has a working backend of its kind and name. */
-    void refuseLoss(Bundle bundle, String advice) throws IOException {
+    void check(Bundle bundle, String advice) throws IOException {
         List<String> held = new ArrayList<>();
-        for (BackendState backend : lastOfTheirNames(bundle)) {
-            held.addAll(ask(
+        for (BackendState backend : backendsWithoutSuccessor(bundle)) {
+            held.addAll(query(
                     bundle.getRegisteredServices(),
                     service -> service instanceof Backend own && own.name().equals(backend.name())
                             ? own.heldState()
                             : Optional.empty()));
-            held.addAll(ask(reporters(), service -> ((DeviceState) service).heldOn(backend)));
+            held.addAll(query(deviceStateServices(), service -> ((DeviceState) service).heldOn(backend)));
         }
         if (!held.isEmpty()) {
             throw new IOException(Bundles.name(bundle) + " holds " + String.join(" and ", held) + "; " + advice);
         }
     }
 
-    /** Returns the backends that would be gone for good with the bundle. */
-    List<BackendState> lastOfTheirNames(Bundle bundle) {
+    /** Returns the backends that would be permanently gone with the bundle. */
+    List<BackendState> backendsWithoutSuccessor(Bundle bundle) {
         List<BackendState> all = monitor.backends();
         return all.stream()
                 .filter(backend -> backend.bundleId() == bundle.getBundleId() && !hasSuccessor(backend, all))
@@ -50,7 +50,7 @@ final class Holdings {
     }
 
     void announceRemoval(List<BackendState> backends) {
-        List<String> _ = ask(reporters(), service -> {
+        List<String> _ = query(deviceStateServices(), service -> {
             backends.forEach(((DeviceState) service)::removed);
             return Optional.empty();
         });
@@ -64,7 +64,7 @@ final class Holdings {
                         && other.problem().isEmpty());
     }
 
-    private ServiceReference<?> @Nullable [] reporters() {
+    private ServiceReference<?> @Nullable [] deviceStateServices() {
         try {
             return context.getServiceReferences(DeviceState.class.getName(), null);
         } catch (InvalidSyntaxException e) {
@@ -72,13 +72,14 @@ final class Holdings {
         }
     }
 
-    private List<String> ask(ServiceReference<?> @Nullable [] references, Function<Object, Optional<String>> question) {
+    private List<String> query(
+            ServiceReference<?> @Nullable [] references, Function<Object, Optional<String>> describe) {
         List<String> answers = new ArrayList<>();
         for (ServiceReference<?> reference : references == null ? new ServiceReference<?>[0] : references) {
             Object service = context.getService(reference);
             if (service != null) {
                 try {
-                    question.apply(service).ifPresent(answers::add);
+                    describe.apply(service).ifPresent(answers::add);
                 } catch (RuntimeException e) {
                     answers.add("state that it cannot describe (" + e + ")");
                 } finally {

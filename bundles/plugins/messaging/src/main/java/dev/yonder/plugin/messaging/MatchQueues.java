@@ -1,22 +1,21 @@
 package dev.yonder.plugin.messaging;
-import dev.yonder.offload.plugins.Messaging;
-import java.util.Optional;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.offload.BufferRange;
 import dev.yonder.offload.internal.MessagingCommand;
+import dev.yonder.offload.plugins.Messaging;
 import dev.yonder.spi.offload.Command;
 import dev.yonder.spi.offload.Member;
 import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Iterator;
+import java.util.Optional;
 import java.util.stream.Stream;
 
-/** One member's receives and messages that have found no match, oldest first. */
-final class Mailbox {
+/** One member's receives and messages that are still unmatched, oldest first. */
+final class MatchQueues {
     private static final int MAX_EARLY_MESSAGES = 1 << 16;
     private static final long MAX_EARLY_BYTES = 64 << 20;
     private static final int CHUNK_BYTES = 1 << 20;
@@ -29,7 +28,8 @@ final class Mailbox {
         return Stream.concat(receives.stream(), messages.stream());
     }
 
-    void enqueue(Command command) { if (fields(command).kind() == MessagingCommand.RECEIVE) {
+    void enqueue(Command command) {
+        if (fields(command).kind() == MessagingCommand.RECEIVE) {
             receives.add(command);
         } else {
             messages.add(command);
@@ -38,13 +38,12 @@ final class Mailbox {
     }
 
     void post(Command receive) {
-        for (Iterator<Command> each = messages.iterator();
-                each.hasNext() && !receive.isDone(); ) {
-            Command message = each.next();
+        for (Iterator<Command> iterator = messages.iterator(); iterator.hasNext() && !receive.isDone(); ) {
+            Command message = iterator.next();
             // If a send has failed, its sender may have reused the range.
-boolean withdrawn = message.isDone() && fields(message).range().isPresent();
-if (withdrawn || (matches(receive, message) && consume(message, receive))) {
-                each.remove();
+            boolean withdrawn = message.isDone() && fields(message).range().isPresent();
+            if (withdrawn || (matches(receive, message) && consume(message, receive))) {
+                iterator.remove();
                 heldBytes -= message.bytes().length;
             }
         }
@@ -55,11 +54,11 @@ if (withdrawn || (matches(receive, message) && consume(message, receive))) {
     }
 
     void deliver(Command message) {
-        for (Iterator<Command> each = receives.iterator(); each.hasNext(); ) {
-            Command receive = each.next();
+        for (Iterator<Command> iterator = receives.iterator(); iterator.hasNext(); ) {
+            Command receive = iterator.next();
             boolean consumed = !receive.isDone() && matches(receive, message) && consume(message, receive);
             if (receive.isDone()) {
-                each.remove();
+                iterator.remove();
             }
             if (consumed) {
                 return;
@@ -67,29 +66,37 @@ if (withdrawn || (matches(receive, message) && consume(message, receive))) {
         }
         enqueue(message);
         // Past the limits the sender waits, and its own limit on tasks bounds what is held.
-        if (fields(message).range().isEmpty() && messages.size() <= MAX_EARLY_MESSAGES && heldBytes <= MAX_EARLY_BYTES) {
+        if (fields(message).range().isEmpty()
+                && messages.size() <= MAX_EARLY_MESSAGES
+                && heldBytes <= MAX_EARLY_BYTES) {
             message.complete();
         } else {
             message.keep();
         }
     }
 
-    private static MessagingCommand fields(Command command) { return new MessagingCommand(command.bytes()); }
+    private static MessagingCommand fields(Command command) {
+        return new MessagingCommand(command.bytes());
+    }
 
-private static boolean matches(Command receive, Command message) { return ((fields(receive).tag() ^ fields(message).tag()) & fields(receive).mask()) == 0; }
+    private static boolean matches(Command receive, Command message) {
+        return ((fields(receive).tag() ^ fields(message).tag())
+                        & fields(receive).mask())
+                == 0;
+    }
 
-/** Ends at least one of the two, and says whether the message is used up. */
+    /** Completes or fails at least one of the two commands. Returns whether the message has left the queue. */
     private static boolean consume(Command message, Command receive) {
         MessagingCommand sent = fields(message);
-Optional<BufferRange> destination = fields(receive).range();
-long length = sent.range().map(BufferRange::byteSize).orElse(sent.inlineData().byteSize());
-long capacity = destination.map(BufferRange::byteSize).orElse((long) Messaging.MAX_INLINE_BYTES);
-if (length > capacity) {
-            receive
-                    .fail(
-                            ErrorCode.OUT_OF_BOUNDS,
-                            "the message with the tag %d has %d bytes, but the receive takes %d; it stays for a later one"
-                                    .formatted(sent.tag(), length, capacity));
+        Optional<BufferRange> destination = fields(receive).range();
+        long length =
+                sent.range().map(BufferRange::byteSize).orElse(sent.inlineData().byteSize());
+        long capacity = destination.map(BufferRange::byteSize).orElse((long) Messaging.MAX_INLINE_BYTES);
+        if (length > capacity) {
+            receive.fail(
+                    ErrorCode.OUT_OF_BOUNDS,
+                    "the message with the tag %d has %d bytes, but the receive takes %d; it stays for a later one"
+                            .formatted(sent.tag(), length, capacity));
             return false;
         }
         Member sender = message.sender().orElseThrow();
@@ -127,7 +134,10 @@ if (length > capacity) {
 
     private static void write(Command receive, MemorySegment chunk, long at, byte[] answer) {
         BufferRange range = fields(receive).range().orElse(null);
-if (range == null) { MessagingCommand.Answer.inlineData(answer).asSlice(at).copyFrom(chunk); return; }
+        if (range == null) {
+            MessagingCommand.Answer.inlineData(answer).asSlice(at).copyFrom(chunk);
+            return;
+        }
         Member self = receive.domain().self();
         self.buffer(range.buffer()).put(chunk, range.offset() + at);
         self.flush();

@@ -10,34 +10,34 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntConsumer;
 
 /** Spreads a rank's large transfer over a few cores, since one cannot use all of the memory's bandwidth. Thread-safe. */
-final class Copiers {
+final class ParallelCopier {
     private static final long BYTES_PER_THREAD = 2 << 20;
 
-    private final int mostThreads = Math.min(4, Runtime.getRuntime().availableProcessors());
+    private final int maxThreads = Math.min(4, Runtime.getRuntime().availableProcessors());
     private final ThreadPoolExecutor threads = BackendThreads.newPool("yonder-dpu-copy");
 
     /** Returns or throws only once no thread copies any more. */
     void forEach(List<Integer> dpus, long bytesEach, IntConsumer copy) {
         AtomicInteger next = new AtomicInteger();
-        Runnable share = () -> {
+        Runnable copyRemaining = () -> {
             for (int i; (i = next.getAndIncrement()) < dpus.size(); ) {
                 copy.accept(dpus.get(i));
             }
         };
-        long wanted = Math.min(Math.min(mostThreads, dpus.size()), dpus.size() * bytesEach / BYTES_PER_THREAD);
+        long threadCount = Math.min(Math.min(maxThreads, dpus.size()), dpus.size() * bytesEach / BYTES_PER_THREAD);
         List<CompletableFuture<Void>> helpers = new ArrayList<>();
         try {
-            while (helpers.size() + 1 < wanted) {
-                helpers.add(CompletableFuture.runAsync(share, threads));
+            while (helpers.size() + 1 < threadCount) {
+                helpers.add(CompletableFuture.runAsync(copyRemaining, threads));
             }
-            share.run();
+            copyRemaining.run();
         } finally {
             CompletableFuture.allOf(helpers.toArray(CompletableFuture<?>[]::new))
                     .join();
         }
     }
 
-    /** Lets idle threads end at once. */
+    /** Makes idle threads exit at once. */
     void close() {
         threads.setKeepAliveTime(1, TimeUnit.MILLISECONDS);
     }

@@ -18,10 +18,11 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Packs small requests into commands. A request leaves at once if no command is in flight, and otherwise with the next, which
- * goes when it is full or the last is answered. Callers hold this object's monitor, except for {@link #flush()}.
+ * Packs small requests into commands. A request is sent at once if no command is in flight. Otherwise it joins the open
+ * batch, which is sent when it is full or the last command is answered. Callers hold this object's monitor, except for
+ * {@link #flush()}.
  */
-final class Batches {
+final class CommandBatcher {
     private static final int BATCH_BYTES = 64 << 10;
     private static final int WINDOW = 8;
     private static final long RETRY_MS = 2;
@@ -30,7 +31,7 @@ final class Batches {
     private final HeldClient domain;
     private final Runnable addFlush;
     private final Deque<Sent> inFlight = new ArrayDeque<>();
-    private final Failures failures = new Failures();
+    private final FailureTracker failures = new FailureTracker();
     private ByteBuffer batch = ByteBuffer.allocate(BATCH_BYTES);
 
     /** The threads with a request in the open batch, and the latest of them. */
@@ -39,15 +40,15 @@ final class Batches {
     private @Nullable Thread lastRequester;
 
     /** Whether the domain's stop will {@link #finish()} this. */
-    private boolean held;
+    private boolean stopHookSet;
 
     /** Whether an answer or a timer will send the open batch. */
-    private boolean followed;
+    private boolean sendScheduled;
 
     private record Sent(Request<byte[]> answer, List<Thread> requesters) {}
 
-    /** Takes a domain's client, and what adds the request that makes the earlier ones visible. */
-    Batches(PluginClient client, Runnable addFlush) {
+    /** {@code addFlush} appends the request that makes the earlier ones visible. */
+    CommandBatcher(PluginClient client, Runnable addFlush) {
         this.client = client;
         this.domain = (HeldClient) client;
         this.addFlush = addFlush;
@@ -55,9 +56,9 @@ final class Batches {
 
     /** Returns the open batch, with room for this many bytes of the calling thread's. Throws unless the domain is running. */
     ByteBuffer open(int bytes) {
-        if (!held) {
+        if (!stopHookSet) {
             domain.hold(this::finish);
-            held = true;
+            stopHookSet = true;
         }
         if (batch.remaining() < bytes) {
             send();
@@ -73,48 +74,51 @@ final class Batches {
     }
 
     void sendIfIdle() {
-        if (!followed && batch.position() > 0) {
+        if (!sendScheduled && batch.position() > 0) {
             try {
                 send();
             } catch (YonderException e) {
                 if (e.code() != ErrorCode.LIMIT_EXCEEDED && e.code() != ErrorCode.INTERRUPTED) {
                     throw e;
                 }
-                // No answer of this client's may come to send the batch.
-                followed = true;
+                // This client may have no command in flight whose answer would send the batch, so a timer does.
+                sendScheduled = true;
                 CompletableFuture.delayedExecutor(RETRY_MS, TimeUnit.MILLISECONDS, Thread::startVirtualThread)
-                        .execute(this::follow);
+                        .execute(this::sendScheduledBatch);
                 return;
             }
-            followed = true;
+            sendScheduled = true;
             var _ = inFlight.getLast()
                     .answer
                     .toCompletableFuture()
-                    .whenCompleteAsync((_, _) -> follow(), Thread::startVirtualThread);
+                    .whenCompleteAsync((_, _) -> sendScheduledBatch(), Thread::startVirtualThread);
         }
     }
 
-    private synchronized void follow() {
-        followed = false;
+    private synchronized void sendScheduledBatch() {
+        sendScheduled = false;
         sendIfIdle();
     }
 
-    /** Waits until the earlier requests are visible, and throws the first failure that the calling thread has not been told. */
+    /**
+     * Waits until the earlier requests are visible, and throws the first failure that has not been reported to the
+     * calling thread.
+     */
     void flush() {
-        Failures.Failure mark = failures.mark();
+        FailureTracker.Failure mark = failures.mark();
         synchronized (this) {
             drain();
-            Optional<Failures.Failure> failure = failures.tell(mark);
+            Optional<FailureTracker.Failure> failure = failures.reportToCaller(mark);
             if (failures.oldest().isEmpty()) {
                 release();
             }
-            failure.ifPresent(Failures.Failure::rethrow);
+            failure.ifPresent(FailureTracker.Failure::rethrow);
         }
     }
 
-    /** For the domain's stop: as a flush, for all the threads that have not had theirs. */
+    /** Called by the domain's stop. Flushes on behalf of all the threads that have not flushed. */
     private synchronized void finish() {
-        if (!held) {
+        if (!stopHookSet) {
             return;
         }
         try {
@@ -122,7 +126,7 @@ final class Batches {
         } finally {
             release();
         }
-        failures.oldest().ifPresent(Failures.Failure::rethrow);
+        failures.oldest().ifPresent(FailureTracker.Failure::rethrow);
     }
 
     private void drain() {
@@ -134,7 +138,7 @@ final class Batches {
     }
 
     private void release() {
-        held = false;
+        stopHookSet = false;
         domain.release();
     }
 
