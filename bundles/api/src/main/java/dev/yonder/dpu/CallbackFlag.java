@@ -2,10 +2,7 @@ package dev.yonder.dpu;
 
 /** Options of a callback. */
 public enum CallbackFlag {
-    /**
-     * The queue goes on while the callback runs, and a failure is reported only through its request. For {@code
-     * callAsync} alone.
-     */
+    /** The queue continues while it runs, and a failure goes only to its request. Only for {@code callAsync}. */
     NONBLOCKING,
     /** One call for the whole group, once every rank has reached it. If it blocks, it is a barrier. */
     SINGLE_CALL,

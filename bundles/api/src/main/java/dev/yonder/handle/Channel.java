@@ -9,10 +9,7 @@ import org.osgi.annotation.versioning.ProviderType;
  */
 @ProviderType
 public interface Channel extends AutoCloseable {
-    /**
-     * Waits until the earlier transfers have finished reading their sources and filled their destinations. Ignores
-     * interrupts.
-     */
+    /** Waits until earlier transfers have read their sources and filled their destinations. Ignores interrupts. */
     void flushLocal();
 
     /** Completes every transfer that happened before this call, on any thread: puts are then visible. Ignores interrupts. */

@@ -19,10 +19,7 @@ public interface Pollable extends AutoCloseable {
      */
     default void poll(boolean thorough) {}
 
-    /**
-     * {@return a descriptor, fixed until close, that is readable when an event occurs while the backend is armed; or
-     * -1}
-     */
+    /** {@return a descriptor, fixed until close, that an event makes readable while it is armed; or -1} */
     default int descriptor() {
         return -1;
     }

@@ -100,10 +100,7 @@ final class CommandBatcher {
         sendIfIdle();
     }
 
-    /**
-     * Waits until the earlier requests are visible, and throws the first failure that has not been reported to the
-     * calling thread.
-     */
+    /** Waits until earlier requests are visible, and throws the first failure not yet reported to this thread. */
     void flush() {
         FailureTracker.Failure mark = failures.mark();
         synchronized (this) {

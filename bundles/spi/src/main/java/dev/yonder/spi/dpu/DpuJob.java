@@ -24,10 +24,7 @@ public final class DpuJob {
         this.call = call;
     }
 
-    /**
-     * Makes the call. Only the code and text of a failure are kept, since its stack trace would hold the driver's
-     * classes.
-     */
+    /** Makes the call. A failure is kept as text, since its stack trace would hold the driver's classes. */
     void run(DpuDriver driver) {
         try {
             call.accept(driver);

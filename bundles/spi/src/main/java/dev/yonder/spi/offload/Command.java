@@ -55,9 +55,7 @@ public interface Command {
     /** {@return whether it has ended, perhaps because its client has gone} */
     boolean isDone();
 
-    /**
-     * Marks it as waiting for later commands, so that an update must not wait for it. See {@link Plugin#handOver()}.
-     */
+    /** Marks it as waiting for later commands, so an update does not wait for it. See {@link Plugin#handOver()}. */
     void keep();
 
     /**

@@ -12,10 +12,7 @@ public abstract sealed class Resource permits OpenFile, RegisteredMemory {
 
     Resource() {}
 
-    /**
-     * Releases every backend's handle for it, on the calling thread. The service calls it once no job uses the
-     * resource.
-     */
+    /** Releases every backend's handle for it, on the calling thread. Called by the service once no job uses it. */
     public final void retire() {
         holders.forEach(holder -> holder.forget(this));
     }

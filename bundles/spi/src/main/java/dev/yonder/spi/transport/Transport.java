@@ -5,15 +5,10 @@ import dev.yonder.spi.BackendContext;
 import java.io.IOException;
 import org.osgi.annotation.versioning.ConsumerType;
 
-/**
- * Connects this rank to other ranks. Register it as an OSGi service of this type. Two ranks use the best that both
- * have.
- */
+/** Connects ranks. Register it as an OSGi service of this type. Two ranks use the best that both have. */
 @ConsumerType
 public interface Transport extends Backend {
-    /**
-     * {@return whether two ranks that it connects may map each other's window memory, which enables the direct lane}
-     */
+    /** {@return whether the ranks that it connects may map each other's windows, which enables the direct lane} */
     default boolean sharesMemory() {
         return false;
     }

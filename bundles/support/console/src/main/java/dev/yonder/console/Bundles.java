@@ -12,10 +12,7 @@ import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
 import org.osgi.framework.Constants;
 
-/**
- * Gives bundles the names that operators use, and identifies the backends among them. A bundle of DPU kernels counts as
- * one.
- */
+/** Names bundles as operators do, and identifies the backends. A bundle of DPU kernels is a backend too. */
 final class Bundles {
     private static final String KERNELS = "DPU-Kernel";
     private static final String YONDER_PREFIX = "dev.yonder.";

@@ -15,10 +15,7 @@ import org.osgi.service.component.runtime.dto.ComponentDescriptionDTO;
 
 /** Checks that a bundle serves. Made before the bundle starts, and used once after. */
 final class StartCheck {
-    /**
-     * How long a problem may last before it counts: a bundle may register from its own thread, and a peer may be in
-     * mid-swap.
-     */
+    /** How long a problem is tolerated: a bundle may register from its own thread, and a peer may be in mid-swap. */
     private static final Duration RETRY_PERIOD = Duration.ofSeconds(2);
 
     private static final String CAUSE = "\nCaused by: ";

@@ -32,10 +32,7 @@ public final class SocketSet implements AutoCloseable {
         return descriptor == listener;
     }
 
-    /**
-     * Returns a new connection, or -1 if none waits. Makes no system call until {@link #checkListener} has returned
-     * true.
-     */
+    /** Returns a new connection, or -1 if none waits. Makes a system call only after {@link #checkListener}. */
     public int accept() throws IOException {
         int socket = connectionPending ? sockets.accept(listener) : -1;
         connectionPending = socket >= 0;

@@ -22,9 +22,7 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The calls and structs of {@code pmix.h} that the rendezvous needs, as PMIx 4 and 5 have them. One thread at a time.
- */
+/** The calls and structs of {@code pmix.h} that the rendezvous needs, as in PMIx 4 and 5. One thread at a time. */
 final class Libpmix {
     /** {@code pmix_proc_t}. */
     static final long PROC_BYTES = 260;

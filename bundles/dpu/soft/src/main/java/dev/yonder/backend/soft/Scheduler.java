@@ -27,9 +27,7 @@ final class Scheduler {
     private static final long TIME_SLICE_NS = 200_000_000;
     /** How many DPUs of a launch may keep running after their time slice. More would only add threads. */
     private static final int MAX_OVERDUE = 4;
-    /**
-     * How long a halted DPU gets to stop by itself. Revoking its memory stalls every thread of the JVM for a moment.
-     */
+    /** How long a halted DPU gets to stop by itself. Revoking its memory briefly stalls every JVM thread. */
     private static final long HALT_NS = 200_000_000;
 
     private final int cores = Runtime.getRuntime().availableProcessors();

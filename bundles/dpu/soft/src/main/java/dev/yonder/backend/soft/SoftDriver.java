@@ -17,10 +17,7 @@ final class SoftDriver implements DpuDriver {
     private final Scheduler scheduler = new Scheduler();
     private final ParallelCopier copier = new ParallelCopier();
 
-    /**
-     * Loads the classes that a launch needs. A launch can outlive this bundle, whose class loader then finds no more
-     * classes.
-     */
+    /** Loads a launch's classes now, because a launch can outlive this bundle and its class loader. */
     SoftDriver() {
         for (Class<?> host : List.of(
                 Scheduler.class,

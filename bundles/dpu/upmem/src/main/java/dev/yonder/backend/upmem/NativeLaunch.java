@@ -97,9 +97,7 @@ final class NativeLaunch {
         }
     }
 
-    /**
-     * Queries the library before it reports any DPU, since the set may be freed as soon as the last DPU is reported.
-     */
+    /** Queries the library first, since the set may be freed as soon as the last DPU is reported. */
     private void report(Call call, int status) {
         String detail = status == 0 ? "" : library.describe(call, status);
         DpuError error = library.error(status);

@@ -38,10 +38,7 @@ public final class UpmemBackend implements JobBackend<DpuJob> {
         return DpuJob.class;
     }
 
-    /**
-     * A setting that names no library is a user's mistake. It is left for {@link #open} to report, so that the core
-     * logs it.
-     */
+    /** A setting that names no library is left for {@link #open} to report, so that the core logs it. */
     @Override
     public Optional<String> unavailableReason() {
         return setting.isPresent() || LibraryFinder.search().isPresent()

@@ -9,9 +9,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One command's requests. A bad one writes nothing, the rest still run, and the command fails with the first failure.
- */
+/** One command's requests. A bad one writes nothing, and the rest still run. The first failure is reported. */
 final class Batch implements RdmoCommand.Handler {
     private final Command command;
     private final HostMemory host;

@@ -10,9 +10,7 @@ import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The ranges that a host has exposed in one domain, and the cursors that have been read from them since the last flush.
- */
+/** The ranges that a host has exposed in one domain, and the cursors read from them since the last flush. */
 final class HostMemory {
     private static final int MAX_RANGES = 1 << 16;
 
@@ -114,10 +112,7 @@ final class HostMemory {
         }
     }
 
-    /**
-     * If writes were lost, the keys are not handed to the next version of the plugin, so that an update cannot hide the
-     * loss.
-     */
+    /** If true, the next version of the plugin does not get the keys, so an update cannot hide the loss. */
     boolean hasLostWrites() {
         return writeFailure != null;
     }

@@ -45,10 +45,7 @@ final class Driver implements AutoCloseable {
         final @Nullable String refusal;
         /** Whether it has been in a batch that succeeded. */
         volatile boolean submitted;
-        /**
-         * How many batches in a row contained it and were refused. The library does not say which entry caused a
-         * refusal.
-         */
+        /** How many batches in a row contained it and were refused. The library does not name the bad entry. */
         final AtomicInteger refusedBatches = new AtomicInteger();
 
         volatile boolean reported;

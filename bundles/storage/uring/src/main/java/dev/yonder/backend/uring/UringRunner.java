@@ -187,10 +187,7 @@ final class UringRunner implements JobBackend.Runner<StorageJob>, Ring.Completio
         return ring.queued() == 0;
     }
 
-    /**
-     * Requests that are still running after the core's drain timeout still use their memory, so a thread waits for
-     * them.
-     */
+    /** Requests that outlast the core's drain timeout still use their memory, so a thread waits for them. */
     @Override
     public void close() {
         if (free.size() == slots.size()) {

@@ -11,9 +11,6 @@ public interface DeviceState {
     /** Says what depends on the backend now, as in {@code 2 DPU sets}; or nothing. */
     Optional<String> heldOn(Monitor.BackendState backend);
 
-    /**
-     * Called when an operator has removed the backend permanently, so that calls on its state need not wait for a
-     * successor.
-     */
+    /** Called when an operator has removed the backend. Calls on its state then need not wait for a successor. */
     default void removed(Monitor.BackendState backend) {}
 }

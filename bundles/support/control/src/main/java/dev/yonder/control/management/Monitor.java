@@ -16,9 +16,7 @@ public interface Monitor {
     /** Returns every registered backend, the ones that cannot run here included. */
     List<BackendState> backends();
 
-    /**
-     * Tests one of these transports on a link to itself, and returns the reason if that fails. May take some seconds.
-     */
+    /** Tests a transport on a link to itself, and returns the reason if that fails. May take some seconds. */
     Optional<String> whyUnproved(BackendState transport);
 
     /** Returns one row for each peer in use and each transport that has carried its traffic. Counts only grow. */

@@ -206,10 +206,7 @@ final class QueuePair {
         } while (count == BATCH);
     }
 
-    /**
-     * Requests an event on the channel at the next message or, if asked, at any completion. The caller then polls once
-     * more.
-     */
+    /** Requests an event at the next message or, if asked, at any completion. The caller then polls once more. */
     void arm(boolean anyCompletion) throws IOException {
         if (armedFor == ArmedFor.OFF || (anyCompletion && armedFor == ArmedFor.MESSAGES)) {
             Library.check(

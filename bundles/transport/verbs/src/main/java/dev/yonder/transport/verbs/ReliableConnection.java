@@ -12,9 +12,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The messages and transfers of one queue pair. After the first failure, only the bytes that had arrived can be read.
- */
+/** The messages and transfers of one queue pair. After a failure, only the bytes that had arrived can be read. */
 final class ReliableConnection implements Link, TransferQueue, QueuePair.Completions {
     /** How long closing waits for the peer's adapter, which needs no CPU there and answers in microseconds if it can. */
     private static final long CLOSE_TIMEOUT_NS = 100_000_000;

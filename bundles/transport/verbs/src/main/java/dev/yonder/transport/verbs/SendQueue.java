@@ -147,10 +147,7 @@ final class SendQueue {
         Abi.SEND_RDMA_KEY.set(requests, at, key);
     }
 
-    /**
-     * Asks for the completion of the last request, which must not have been posted. That completion covers all earlier
-     * requests.
-     */
+    /** Requests a completion for the last request, which must be unposted. It covers all earlier requests. */
     void signalLast() {
         long at = (chained - 1) * Abi.SEND.bytes();
         Abi.SEND_FLAGS.set(requests, at, Abi.SEND_FLAGS.get(requests, at) | Abi.IBV_SEND_SIGNALED);
