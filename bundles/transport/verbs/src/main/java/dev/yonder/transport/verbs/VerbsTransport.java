@@ -6,7 +6,6 @@ import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -52,12 +51,14 @@ public final class VerbsTransport implements Transport {
     @Override
     public Endpoint open(BackendContext context) throws IOException {
         VerbsSettings settings = VerbsSettings.read(context::setting);
-        return new VerbsEndpoint(new Domain(devices(), settings, context.bindAddress()), context.bindAddress());
+        return new VerbsEndpoint(
+                new ProtectionDomain(devices(), settings, context.bindAddress()), context.bindAddress());
     }
 
     private synchronized Devices devices() throws IOException {
         if (devices == null) {
-            if (!hasEntries(deviceFolder)) {
+            String[] entries = deviceFolder.toFile().list();
+            if (entries == null || entries.length == 0) {
                 throw new IOException("this machine has no RDMA device: there is nothing in " + deviceFolder);
             }
             Optional<String> unsupported = Syscalls.unsupportedReason();
@@ -67,14 +68,5 @@ public final class VerbsTransport implements Transport {
             devices = new Devices(new Library(libraryFile));
         }
         return devices;
-    }
-
-    private static boolean hasEntries(Path folder) throws IOException {
-        if (!Files.isDirectory(folder)) {
-            return false;
-        }
-        try (var entries = Files.newDirectoryStream(folder)) {
-            return entries.iterator().hasNext();
-        }
     }
 }
