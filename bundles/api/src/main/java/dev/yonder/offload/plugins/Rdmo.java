@@ -1,7 +1,6 @@
 package dev.yonder.offload.plugins;
 
 import dev.yonder.YonderException;
-import dev.yonder.offload.BufferRange;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.PluginClient;
 import dev.yonder.offload.internal.RdmoCommand;
@@ -22,16 +21,12 @@ public final class Rdmo {
     /** The most that one append or one entry of a scatter holds. */
     public static final int MAX_BYTES = 8 << 20;
 
-    private static final int LOG_BYTES = 1 + 3 * Long.BYTES;
-    private static final int APPEND_BYTES = 1 + Integer.BYTES;
-    private static final int WRITE_BYTES = 1 + 2 * Long.BYTES + Integer.BYTES;
-
     private final Domain domain;
     private final PluginClient client;
-    private final Batches batches;
+    private final CommandBatcher batches;
 
     /** The log that the open batch names last. Guarded by the batches. */
-    private @Nullable Log named;
+    private @Nullable Log currentLog;
 
     /**
      * Where appends go.
@@ -55,7 +50,7 @@ public final class Rdmo {
     private Rdmo(Domain domain, PluginClient client) {
         this.domain = domain;
         this.client = client;
-        batches = new Batches(client, () -> begin(RdmoCommand.FLUSH, 1));
+        batches = new CommandBatcher(client, () -> begin(1).put(RdmoCommand.FLUSH));
     }
 
     /**
@@ -78,9 +73,8 @@ public final class Rdmo {
      * @throws YonderException {@code INVALID_ARGUMENT} if the range is read-only, or in no buffer of the domain
      */
     public long expose(MemorySegment range) {
-        ByteBuffer command = ByteBuffer.allocate(1 + BufferRange.BYTES).put(RdmoCommand.EXPOSE);
-        Arguments.writableRange(domain, range, "range").write(command);
-        return ByteBuffer.wrap(client.submit(command.array()).await()).getLong();
+        byte[] command = RdmoCommand.encodeExpose(Arguments.writableRange(domain, range, "range"));
+        return RdmoCommand.decodeKey(client.submit(command).await());
     }
 
     /**
@@ -89,11 +83,7 @@ public final class Rdmo {
      * @param key what {@link #expose} gave
      */
     public void withdraw(long key) {
-        client.submit(ByteBuffer.allocate(1 + Long.BYTES)
-                        .put(RdmoCommand.WITHDRAW)
-                        .putLong(key)
-                        .array())
-                .await();
+        client.submit(RdmoCommand.encodeWithdraw(key)).await();
     }
 
     /**
@@ -105,17 +95,14 @@ public final class Rdmo {
      * @throws YonderException {@code LIMIT_EXCEEDED} past {@link #MAX_BYTES}
      */
     public void append(Log log, MemorySegment record) {
-        int length = Arguments.inlineLength(record, MAX_BYTES);
+        Arguments.checkInline(record, MAX_BYTES);
         synchronized (batches) {
-            ByteBuffer batch = batches.open(LOG_BYTES + APPEND_BYTES + length);
-            if (batch.position() == 0 || !log.equals(named)) {
-                batch.put(RdmoCommand.LOG)
-                        .putLong(log.cursorKey)
-                        .putLong(log.cursorOffset)
-                        .putLong(log.dataKey);
-                named = log;
+            ByteBuffer batch = batches.open(RdmoCommand.LOG_BYTES + RdmoCommand.APPEND_BYTES + (int) record.byteSize());
+            if (batch.position() == 0 || !log.equals(currentLog)) {
+                RdmoCommand.putLog(batch, log.cursorKey, log.cursorOffset, log.dataKey);
+                currentLog = log;
             }
-            Arguments.copy(record, batch.put(RdmoCommand.APPEND).putInt(length));
+            RdmoCommand.putAppend(batch, record);
             batches.sendIfIdle();
         }
     }
@@ -127,14 +114,11 @@ public final class Rdmo {
      * @throws YonderException {@code LIMIT_EXCEEDED}, having sent nothing, if an entry is past {@link #MAX_BYTES}
      */
     public void scatter(List<Entry> entries) {
-        entries.forEach(entry -> Arguments.inlineLength(entry.data, MAX_BYTES));
+        entries.forEach(entry -> Arguments.checkInline(entry.data, MAX_BYTES));
         synchronized (batches) {
             for (Entry entry : entries) {
-                int length = (int) entry.data.byteSize();
-                ByteBuffer batch = begin(RdmoCommand.WRITE, WRITE_BYTES + length);
-                Arguments.copy(
-                        entry.data,
-                        batch.putLong(entry.key).putLong(entry.offset).putInt(length));
+                ByteBuffer batch = begin(RdmoCommand.WRITE_BYTES + (int) entry.data.byteSize());
+                RdmoCommand.putWrite(batch, entry.key, entry.offset, entry.data);
             }
             batches.sendIfIdle();
         }
@@ -143,25 +127,25 @@ public final class Rdmo {
     /** Makes later requests wait at the worker until the earlier ones, and their cursors, are visible. The caller does not wait. */
     public void fence() {
         synchronized (batches) {
-            begin(RdmoCommand.FENCE, 1);
+            begin(1).put(RdmoCommand.FENCE);
             batches.sendIfIdle();
         }
     }
 
     /**
      * Waits until this client's earlier requests, and their cursors, are visible at the target. Each thread's next
-     * flush throws a failure, until the thread that made the request has been told, or has ended and some flush has
-     * reported it.
+     * flush throws a failure, until it has been reported to the thread that made the request, or that thread has ended
+     * and some flush has reported it.
      *
-     * @throws YonderException for a failure since this thread's last flush: {@code OUT_OF_BOUNDS} for an overflow, and {@code
-     *     NOT_FOUND} for a bad key
+     * @throws YonderException for a failure since this thread's last flush: {@code OUT_OF_BOUNDS} for an overflow, and
+     *     {@code NOT_FOUND} for a bad key
      */
     public void flush() {
         batches.flush();
     }
 
-    private ByteBuffer begin(byte kind, int bytes) {
-        named = null;
-        return batches.open(bytes).put(kind);
+    private ByteBuffer begin(int bytes) {
+        currentLog = null;
+        return batches.open(bytes);
     }
 }

@@ -40,12 +40,12 @@ public final class GogoCommands {
 
     @Descriptor("list this rank's bundles")
     public void list() {
-        print(Reports.bundles(context));
+        print(Listings.bundles(context));
     }
 
     @Descriptor("show what each transport has carried to each peer")
     public void routes() {
-        print(Reports.routes(monitor));
+        print(Listings.routes(monitor));
     }
 
     @Descriptor("move the traffic off a backend, and stop it")
@@ -65,7 +65,7 @@ public final class GogoCommands {
 
     @Descriptor("replace a backend with its own code, in a new class loader")
     public void update(@Descriptor("a name that list shows") String name) throws IOException {
-        swapper.update(name);
+        swapper.update(name, null);
     }
 
     @Descriptor("replace a backend; the old one serves until the new one does")

@@ -1,11 +1,13 @@
 package dev.yonder.control.process;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
 /**
- * A process, told apart from any other that has or had its number.
+ * Identifies a process, even if another has or had the same pid.
  *
  * @param space the boot and the process namespace in which the number holds
  * @param pid the number
@@ -43,7 +45,7 @@ public record ProcessId(String space, long pid, long startTicks) {
 
     /** Returns the fields of {@code /proc/PID/stat} from the state on. */
     private static String[] status(long pid) throws IOException {
-        String line = Files.readString(Path.of("/proc/" + pid + "/stat"), java.nio.charset.StandardCharsets.ISO_8859_1);
+        String line = Files.readString(Path.of("/proc/" + pid + "/stat"), ISO_8859_1);
         return line.substring(line.lastIndexOf(')') + 2).split(" ", -1);
     }
 

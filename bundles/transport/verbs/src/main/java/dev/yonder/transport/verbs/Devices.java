@@ -27,7 +27,7 @@ final class Devices {
         this.library = library;
     }
 
-    /** Returns the fittest port that the settings allow, for {@link #release}; or throws why there is none. */
+    /** Returns the best port that the settings allow, for {@link #release}; or throws why there is none. */
     synchronized Port acquire(VerbsSettings settings, InetAddress jobAddress) throws IOException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment count = arena.allocate(JAVA_INT);
@@ -64,14 +64,16 @@ final class Devices {
         listed.forEach((name, entry) -> {
             try {
                 if (settings.device().orElse(name).equals(name)) {
-                    addPorts(device(name, entry), settings, jobAddress, usable, problems);
+                    Device device = open.containsKey(name) ? open.get(name) : new Device(library, name, entry);
+                    open.put(name, device);
+                    addPorts(device, settings, jobAddress, usable, problems);
                 }
             } catch (IOException e) {
                 problems.add(String.valueOf(e.getMessage()));
             }
         });
         return usable.stream()
-                .min(Comparator.comparingInt(port -> -port.fitness))
+                .min(Comparator.comparingInt(port -> -port.score))
                 .orElseThrow(() -> new IOException(String.join("; ", problems)));
     }
 
@@ -93,15 +95,6 @@ final class Devices {
                 problems.add(String.valueOf(e.getMessage()));
             }
         }
-    }
-
-    private Device device(String name, long entry) throws IOException {
-        Device device = open.get(name);
-        if (device == null) {
-            device = new Device(library, name, entry);
-            open.put(name, device);
-        }
-        return device;
     }
 
     synchronized void release(Port port) {

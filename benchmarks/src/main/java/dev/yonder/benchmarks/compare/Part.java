@@ -1,0 +1,24 @@
+package dev.yonder.benchmarks.compare;
+
+import java.util.Locale;
+
+/** What {@code bench compare} can run besides the {@link Row rows} of the table of targets, in order. */
+enum Part {
+    RMA,
+    BUSY,
+    THREADS,
+    AGED,
+    IDLE,
+    DEMO,
+    STORAGE;
+
+    /** Says whether it races the shared {@link Jobs}. The others run once those have ended. */
+    boolean races() {
+        return compareTo(IDLE) < 0;
+    }
+
+    @Override
+    public String toString() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+}
