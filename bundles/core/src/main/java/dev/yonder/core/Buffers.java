@@ -115,8 +115,8 @@ public final class Buffers {
     }
 
     /**
-     * After an access that an arena's closing cut short: the JVM interrupts the thread that made it, which may only have been
-     * helping with progress. Takes whether it was interrupted before.
+     * Clears the interrupt that the JVM gives a thread when an arena is closed during its access. The thread may only have
+ * been helping with progress. The argument says whether it was interrupted before the access.
      */
     public static void restoreInterrupt(boolean interrupted) {
         if (!interrupted) {

@@ -26,7 +26,7 @@ public record Fault(ErrorCode code, String text, int peer) {
                 failure.peer().orElse(-1));
     }
 
-    /** Reads what a peer's {@link #encode()} wrote. */
+    /** Reads what a peer's {@link #encode()} wrote: the code's name, a space and the text, in UTF-8. */
     public static Fault decode(byte[] bytes, int peer) {
         String[] parts = new String(bytes, UTF_8).split(" ", 2);
         ErrorCode code = Arrays.stream(ErrorCode.values())
@@ -36,7 +36,7 @@ public record Fault(ErrorCode code, String text, int peer) {
         return new Fault(code, parts[parts.length - 1], peer);
     }
 
-    /** Says what user code threw, where, and why. Text alone, which keeps none of its classes. */
+    /** Says what user code threw, where, and why. It is text only, so it keeps no class of that code reachable. */
     public static String describe(Throwable thrown) {
         StringBuilder text = new StringBuilder().append(thrown);
         StackTraceElement[] stack = thrown.getStackTrace();

@@ -34,8 +34,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The backend services that are registered, and why any of them is not in use. A transport is opened for every mesh when it comes. A job
- * backend is left alone until a route needs it or somebody asks about it, so that a rank pays only for what it uses. Off the
- * role; thread-safe.
+ * backend is left alone until a route needs it or somebody asks about it, so that a rank pays only for what it uses. Thread-safe; the caller does not hold the progress lock.
  */
 public final class BackendRegistry implements JobRoute.Backends {
     private static final Logger LOG = LoggerFactory.getLogger(BackendRegistry.class);

@@ -30,20 +30,20 @@ final class JobQueue<J> extends Route implements JobRoute<J> {
     private final JobRunners<J> runners;
     private final JobRunners.Choice choice;
     private final long graceNs;
-    /** Each ticket holds a credit, so there is always room. */
-    private final ManyToOneConcurrentArrayQueue<Ticket> finished = new ManyToOneConcurrentArrayQueue<>(CREDITS);
-    /** Where new jobs go. Written under the role. */
+    /** Each entry holds a credit, so there is always room. */
+    private final ManyToOneConcurrentArrayQueue<Entry> finished = new ManyToOneConcurrentArrayQueue<>(CREDITS);
+    /** Where new jobs go. Written with the progress lock held. */
     private volatile @Nullable JobRunner<J> wanted;
-    // Under the role.
-    private final Deque<Ticket> waiting = new ArrayDeque<>();
-    private final Deque<Ticket> spare = new ArrayDeque<>();
-    private final List<Ticket> running = new ArrayList<>();
+    // Guarded by the progress lock.
+    private final Deque<Entry> waiting = new ArrayDeque<>();
+    private final Deque<Entry> spare = new ArrayDeque<>();
+    private final List<Entry> running = new ArrayList<>();
     /** Where the running jobs are, while there are any. */
     private @Nullable JobRunner<J> serving;
 
     private long unservedNs;
 
-    private final class Ticket implements JobBackend.Completion {
+    private final class Entry implements JobBackend.Completion {
         Operation operation = new Operation();
         final AtomicBoolean open = new AtomicBoolean();
         /** Its place among the running; -1 once abandoned. */
@@ -132,23 +132,23 @@ final class JobQueue<J> extends Route implements JobRoute<J> {
         engine.run(() -> {
             runners.ring.work(false);
             failWaiting(which, fault);
-            tellRunner(which, JobBackend.Runner::cancel);
+            forEachRunning(which, JobBackend.Runner::cancel);
         });
     }
 
     void offer(@Nullable JobRunner<J> best) {
         wanted = best;
         if (serving != best) {
-            tellRunner(_ -> true, JobBackend.Runner::recall);
+            forEachRunning(_ -> true, JobBackend.Runner::recall);
         }
     }
 
-    private void tellRunner(Predicate<? super J> which, BiConsumer<JobBackend.Runner<J>, J> news) {
+    private void forEachRunning(Predicate<? super J> which, BiConsumer<JobBackend.Runner<J>, J> call) {
         JobRunner<J> runner = serving;
         if (runner != null) {
-            for (Ticket ticket : running) {
-                if (ticket.open.get() && which.test(ticket.job())) {
-                    news.accept(runner.runner, ticket.job());
+            for (Entry entry : running) {
+                if (entry.open.get() && which.test(entry.job())) {
+                    call.accept(runner.runner, entry.job());
                 }
             }
             runner.runner.flush();
@@ -165,10 +165,10 @@ final class JobQueue<J> extends Route implements JobRoute<J> {
         endFinished();
         if (serving == closed) {
             serving = null;
-            for (Ticket ticket : running) {
+            for (Entry entry : running) {
                 // The backend may still hold it, so it is never used again.
-                ticket.index = -1;
-                ticket.fail(ErrorCode.OUTCOME_UNKNOWN, "backend " + closed.name + " was removed before the job ended");
+                entry.index = -1;
+                entry.fail(ErrorCode.OUTCOME_UNKNOWN, "backend " + closed.name + " was removed before the job ended");
             }
             running.clear();
             endFinished();
@@ -177,25 +177,25 @@ final class JobQueue<J> extends Route implements JobRoute<J> {
 
     private void failWaiting(Predicate<? super J> which, Fault fault) {
         for (int left = waiting.size(); left > 0; left--) {
-            Ticket ticket = waiting.removeFirst();
-            if (which.test(ticket.job())) {
-                ticket.operation.fail(fault);
-                spare.push(ticket);
+            Entry entry = waiting.removeFirst();
+            if (which.test(entry.job())) {
+                entry.operation.fail(fault);
+                spare.push(entry);
                 runners.jobs--;
-                end(ticket.operation);
-                ticket.operation.forget();
+                end(entry.operation);
+                entry.operation.forget();
             } else {
-                waiting.addLast(ticket);
+                waiting.addLast(entry);
             }
         }
     }
 
     @Override
     protected Operation accept(Operation operation) {
-        Ticket ticket = spare.isEmpty() ? new Ticket() : spare.pop();
-        Operation empty = ticket.operation;
-        ticket.operation = operation;
-        waiting.add(ticket);
+        Entry entry = spare.isEmpty() ? new Entry() : spare.pop();
+        Operation empty = entry.operation;
+        entry.operation = operation;
+        waiting.add(entry);
         runners.jobs++;
         return empty;
     }
@@ -208,23 +208,23 @@ final class JobQueue<J> extends Route implements JobRoute<J> {
         int ended = 0;
         int before = running.size();
         try {
-            for (Ticket ticket; (ticket = finished.poll()) != null; ended++) {
-                if (ticket.index >= 0) {
-                    Ticket last = running.removeLast();
-                    if (last != ticket) {
-                        last.index = ticket.index;
+            for (Entry entry; (entry = finished.poll()) != null; ended++) {
+                if (entry.index >= 0) {
+                    Entry last = running.removeLast();
+                    if (last != entry) {
+                        last.index = entry.index;
                         running.set(last.index, last);
                     }
                 }
-                if (ticket.handedBack) {
-                    waiting.addFirst(ticket);
+                if (entry.handedBack) {
+                    waiting.addFirst(entry);
                 } else {
-                    if (ticket.index >= 0) {
-                        spare.push(ticket);
+                    if (entry.index >= 0) {
+                        spare.push(entry);
                     }
                     runners.jobs--;
-                    end(ticket.operation);
-                    ticket.operation.forget();
+                    end(entry.operation);
+                    entry.operation.forget();
                 }
             }
         } finally {
@@ -243,9 +243,9 @@ final class JobQueue<J> extends Route implements JobRoute<J> {
         }
         int started = 0;
         for (; !waiting.isEmpty() && start(runner, waiting.getFirst()); started++) {
-            Ticket ticket = waiting.removeFirst();
-            ticket.index = running.size();
-            running.add(ticket);
+            Entry entry = waiting.removeFirst();
+            entry.index = running.size();
+            running.add(entry);
         }
         if (started > 0) {
             serving = runner;
@@ -256,12 +256,12 @@ final class JobQueue<J> extends Route implements JobRoute<J> {
         return started;
     }
 
-    private boolean start(JobRunner<J> runner, Ticket ticket) {
-        ticket.open.setRelease(true);
+    private boolean start(JobRunner<J> runner, Entry entry) {
+        entry.open.setRelease(true);
         try {
-            return runner.runner.start(ticket.job(), ticket);
+            return runner.runner.start(entry.job(), entry);
         } catch (RuntimeException | Error e) {
-            ticket.fail(ErrorCode.HANDLER_FAILED, "backend " + runner.name + " threw " + e);
+            entry.fail(ErrorCode.HANDLER_FAILED, "backend " + runner.name + " threw " + e);
             return true;
         }
     }

@@ -5,7 +5,7 @@ import dev.yonder.spi.JobBackend;
 import java.io.IOException;
 
 /**
- * One open job backend, which any number of routes share. Under the role.
+ * One open job backend, which any number of routes share. The caller holds the progress lock.
  *
  * @param <J> the job type
  */
@@ -19,12 +19,12 @@ final class JobRunner<J> {
     volatile int running;
     /** Whether it has started jobs since its last flush. */
     boolean unflushed;
-    /** Whether it refused a job in the last turn. */
+    /** Whether it refused a job in the last cycle. */
     boolean refused;
 
     boolean armed;
 
-    /** Off the role. */
+    /** The caller does not hold the progress lock. */
     JobRunner(JobBackend<J> backend, BackendContext context) throws IOException {
         this.backend = backend;
         name = backend.name();

@@ -19,8 +19,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The open backends of one job type, and the routes that they serve. While no route has a job, only a thorough turn of
- * progress calls them.
+ * The open backends of one job type, and the routes that they serve. While no route has a job, only a thorough progress cycle calls them.
  *
  * @param <J> the job type
  */
@@ -31,7 +30,7 @@ public final class JobRunners<J> implements Progress.Task {
     final Settings settings;
     /** The newest of each name, best first. */
     private volatile List<JobRunner<J>> ranked = List.of();
-    // Under the role.
+    // Guarded by the progress lock.
     /** In order of arrival, those that are draining included. */
     private final List<JobRunner<J>> open = new ArrayList<>();
 
@@ -69,7 +68,7 @@ public final class JobRunners<J> implements Progress.Task {
         }));
     }
 
-    /** Any thread: says why the backends that suit a choice cannot run, in words that end its {@code NO_BACKEND}. */
+    /** Any thread: records why the backends that suit a choice cannot run, for the text of {@code NO_BACKEND}. */
     public void noteProblems(Choice choice, String text) {
         engine.run(() -> problems.put(choice, text));
     }
@@ -83,7 +82,7 @@ public final class JobRunners<J> implements Progress.Task {
         return ranked.stream().map(runner -> runner.backend).toList();
     }
 
-    /** Off the role: opens a backend, which takes over each route that it suits best. */
+    /** Without the progress lock: opens a backend, which takes over each route that it suits best. */
     public void add(JobBackend<J> backend, BackendContext context) throws IOException {
         JobRunner<J> next = new JobRunner<>(backend, context);
         engine.run(() -> {
@@ -100,7 +99,7 @@ public final class JobRunners<J> implements Progress.Task {
         });
     }
 
-    /** Off the role: waits a bounded time for a backend's jobs to end on every route, and closes it. */
+    /** Without the progress lock: waits a bounded time for a backend's jobs to end on every route, and closes it. */
     public void remove(JobBackend<?> backend) {
         List<JobRunner<J>> found = engine.call(() -> {
             List<JobRunner<J>> own = new ArrayList<>(open);
@@ -117,7 +116,7 @@ public final class JobRunners<J> implements Progress.Task {
         }
     }
 
-    /** Off the role: ends the jobs that are left once every backend has been removed, for a rank that leaves its job. */
+    /** Without the progress lock: ends the jobs that are left once every backend has been removed, for a rank that leaves its job. */
     public void close() {
         engine.run(() -> routes.forEach(JobQueue::close));
     }
@@ -129,7 +128,7 @@ public final class JobRunners<J> implements Progress.Task {
         open.remove(runner);
         leaving.remove(runner);
         try {
-            // First, so that it can still end its jobs, and has let go of their memory when they end.
+            // First, so that it can still end its jobs, and no longer uses their memory when they end.
             runner.runner.close();
         } finally {
             routes.forEach(route -> route.abandon(runner));

@@ -7,7 +7,7 @@ import dev.yonder.core.memory.Copies;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 
-/** Memory for data whose size a call finds out, and stand-ins for confined buffers. Off the role. */
+/** Memory for data whose size a call finds out, and heap copies of confined buffers. The caller does not hold the progress lock. */
 final class Allocations {
     private Allocations() {}
 
@@ -28,12 +28,12 @@ final class Allocations {
         if (!Buffers.isConfined(source)) {
             return source;
         }
-        MemorySegment copy = standIn(source.byteSize());
+        MemorySegment copy = onHeap(source.byteSize());
         Copies.copy(source, 0, copy, 0, source.byteSize());
         return copy;
     }
 
-    static MemorySegment standIn(long byteSize) {
+    static MemorySegment onHeap(long byteSize) {
         try {
             return MemorySegment.ofArray(new long[Math.toIntExact(Math.ceilDiv(byteSize, Long.BYTES))])
                     .asSlice(0, byteSize);

@@ -2,7 +2,7 @@ package dev.yonder.core.collective;
 
 import dev.yonder.core.mailbox.Fragment;
 
-/** A message that has come, or has been offered. Under the role. */
+/** A message that has come, or has been offered. The caller holds the progress lock. */
 final class Arrival {
     final MessagePeer peer;
     final int tag;
@@ -15,16 +15,16 @@ final class Arrival {
     final long offer;
 
     /** The whole of a short one. */
-    Fragment letter;
+    Fragment fragment;
 
-    Arrival(MessagePeer peer, Fragment letter, long order) {
-        boolean offered = letter.kindAndFlags() == MessagePeer.OFFER;
+    Arrival(MessagePeer peer, Fragment fragment, long order) {
+        boolean offered = fragment.kindAndFlags() == MessagePeer.OFFER;
         this.peer = peer;
-        this.letter = letter;
+        this.fragment = fragment;
         this.order = order;
-        tag = (int) letter.key();
-        length = offered ? letter.word(0) : letter.length();
-        offer = offered ? letter.word(1) : 0;
+        tag = (int) fragment.key();
+        length = offered ? fragment.word(0) : fragment.length();
+        offer = offered ? fragment.word(1) : 0;
     }
 
     /** Returns the world rank. */

@@ -13,14 +13,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One context's async collectives, which run in order. Progress takes a small one through its rounds. A helper thread takes over
- * one that is large, has waited long or has gone wrong, and finishes it as a blocking call would. Under the role unless noted.
+ * one that is large, has waited long or has gone wrong, and finishes it as a blocking call would. The caller holds the progress lock unless noted.
  */
 final class AsyncQueue {
     static final int LIMIT = 65_536;
 
     private final LocalContext context;
     private final Collective collective;
-    private final AsyncQueues backlogs;
+    private final AsyncQueues asyncQueues;
     private final ArrayDeque<Entry> entries = new ArrayDeque<>();
     private volatile int count;
 
@@ -44,10 +44,10 @@ final class AsyncQueue {
     AsyncQueue(LocalContext context, Collective collective) {
         this.context = context;
         this.collective = collective;
-        this.backlogs = context.contexts.backlogs;
+        this.asyncQueues = context.contexts.asyncQueues;
     }
 
-    /** Any thread. Once it is true, the calls have let go of the context's {@link Collective}. */
+    /** Any thread. Once it is true, the calls no longer use the context's {@link Collective}. */
     boolean isEmpty() {
         return count == 0;
     }
@@ -60,7 +60,7 @@ final class AsyncQueue {
         entries.add(entry);
         count = entries.size();
         if (count == 1) {
-            backlogs.add(this);
+            asyncQueues.add(this);
             advance();
         }
     }
@@ -106,7 +106,7 @@ final class AsyncQueue {
         return true;
     }
 
-    /** Only a blocking wait finds out why a step may never come. */
+    /** Hands a call that has waited a tick to a helper, since only a blocking wait finds out why a step may never come. */
     void tick() {
         if (started && !withHelper && waitedATick) {
             handOver();
@@ -121,7 +121,7 @@ final class AsyncQueue {
     private void handOver() {
         Entry entry = entries.getFirst();
         boolean inRounds = small;
-        backlogs.runOnHelper(() -> finish(entry, inRounds));
+        asyncQueues.runOnHelper(() -> finish(entry, inRounds));
         withHelper = true;
     }
 

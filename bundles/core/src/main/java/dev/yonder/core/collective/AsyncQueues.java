@@ -11,7 +11,7 @@ import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Drives every context that has async collectives under way. Under the role unless noted. */
+/** Drives every context that has async collectives under way. The caller holds the progress lock unless noted. */
 final class AsyncQueues implements Progress.Task {
     private final ProgressEngine engine;
     private final Mailboxes mailboxes;
@@ -23,9 +23,9 @@ final class AsyncQueues implements Progress.Task {
         this.mailboxes = mailboxes;
     }
 
-    void add(AsyncQueue backlog) {
-        if (!busy.contains(backlog)) {
-            busy.add(backlog);
+    void add(AsyncQueue queue) {
+        if (!busy.contains(queue)) {
+            busy.add(queue);
             mailboxes.watch();
         }
     }
@@ -76,12 +76,12 @@ final class AsyncQueues implements Progress.Task {
         busy.forEach(AsyncQueue::tick);
     }
 
-    /** Off the role: waits for the calls that have been made so far, and any that follow them. */
+    /** Without the progress lock: waits for the calls that have been made so far, and any that follow them. */
     void awaitAll() {
-        engine.call(() -> List.copyOf(busy)).forEach(backlog -> engine.await(backlog::isEmpty));
+        engine.call(() -> List.copyOf(busy)).forEach(queue -> engine.await(queue::isEmpty));
     }
 
-    /** Once the routes have closed: lets each call find that out, and the helpers end. */
+    /** Once the routes have closed: hands each call to a helper, where it fails, and lets the helpers end. */
     void close() {
         tick(0);
         tick(0);

@@ -7,8 +7,8 @@ import java.lang.foreign.MemorySegment;
  * Moves the blocks of a large collective between the members, a chunk at a time. Blocks lie side by side, and are named by an
  * array of their starts, with the end of the last one after them. For the thread that has the collective.
  *
- * <p>A sender waits for its receiver's word before each window of a block but the first. That bounds what a rank must set
- * aside while it waits for another.
+ * <p>A sender waits for a ready message from its receiver before each window of a block but the first. That bounds the unexpected
+ * data that a rank holds while it waits for another.
  */
 final class Bulk {
     private static final int CHUNKS_IN_RING = 16;

@@ -10,8 +10,8 @@ final class CallKind {
     private CallKind(String name) {
         this.name = name;
         long hash = 0;
-        for (byte letter : name.getBytes(UTF_8)) {
-            hash = mix(hash, letter);
+        for (byte next : name.getBytes(UTF_8)) {
+            hash = mix(hash, next);
         }
         digest = hash;
     }

@@ -1,5 +1,6 @@
 package dev.yonder.core.collective;
 
+import dev.yonder.internal.WireCodes;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
@@ -10,8 +11,7 @@ import java.lang.foreign.SegmentAllocator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The collective that one rank is in, on one context. It is reused from call to call, and belongs to one thread at a time: the
- * holder of the context's turn, or whoever runs its {@link AsyncQueue}. A call ends by {@link #end()} or by {@link #fail}.
+ * The collective that one rank is in, on one context. It is reused from call to call, and belongs to one thread at a time: the holder of the lock in {@link Collectives}, or whoever runs its {@link AsyncQueue}. A call ends by {@link #end()} or by {@link #fail}.
  */
 final class Collective {
     static final int NO_ROOT = -1;
@@ -28,7 +28,7 @@ final class Collective {
     int root;
     DataType type = DataType.BYTE;
     ReduceOp op = ReduceOp.REPLACE;
-    WaitKind purpose = WaitKind.COLLECTIVE;
+    WaitKind waitKind = WaitKind.COLLECTIVE;
 
     private CallKind call = NONE;
     private long bytes;
@@ -61,7 +61,7 @@ final class Collective {
     }
 
     /** Starts a call, and throws if it cannot succeed. All the arguments but the last must match on every member. */
-    @SuppressWarnings("EnumOrdinal") // The wire version covers the ordinals.
+    
     void begin(
             CallKind kind, long length, int rootRank, @Nullable DataType elements, ReduceOp operation, WaitKind why) {
         active = true;
@@ -70,13 +70,13 @@ final class Collective {
         call = kind;
         bytes = length;
         root = rootRank;
-        purpose = why;
+        waitKind = why;
         reduces = elements != null;
         long arguments = (long) rootRank << 16;
         if (elements != null) {
             type = elements;
             op = operation;
-            arguments |= (elements.ordinal() + 1L) << 8 | operation.ordinal();
+            arguments |= (WireCodes.of(elements) + 1L) << 8 | WireCodes.of(operation);
         }
         steps.digest = CallKind.mix(CallKind.mix(CallKind.mix(kind.digest, length), arguments), context.sequence());
         Fault refusal = context.refusal();
@@ -108,7 +108,7 @@ final class Collective {
         mismatched = true;
         if (fault.code() == ErrorCode.PEER_FAILED) {
             // The members go on to close or shrink, which a broken context lets them do in any order.
-            context.contexts.breakages.spread(context, new ContextError(context.sequence(), fault));
+            context.contexts.errors.spread(context, new ContextError(context.sequence(), fault));
         }
         return fault.exception();
     }
@@ -181,7 +181,7 @@ final class Collective {
             if (!isKnownToAll(failure)) {
                 giveUp(failure.getMessage());
             }
-            return purpose == WaitKind.ENDING ? failure : context.report(Fault.of(failure));
+            return waitKind == WaitKind.CLOSE_OR_SHRINK ? failure : context.report(Fault.of(failure));
         } finally {
             leave();
         }

@@ -21,22 +21,22 @@ final class Collectives {
     private final ProgressEngine engine;
     private final Collective collective;
     private final Rounds rounds;
-    private final AsyncQueue backlog;
-    private final ReentrantLock turn = new ReentrantLock();
+    private final AsyncQueue queue;
+    private final ReentrantLock lock = new ReentrantLock();
 
     Collectives(LocalContext context) {
         this.context = context;
         engine = context.contexts.engine;
         collective = new Collective(context);
         rounds = collective.rounds;
-        backlog = new AsyncQueue(context, collective);
+        queue = new AsyncQueue(context, collective);
     }
 
-    /** Waits for every earlier call. The caller must {@link #endTurn()}. */
-    void takeTurn() {
-        turn.lock();
+    /** Takes the lock, and waits for every earlier call. The caller must {@link #unlock()}. */
+    void lock() {
+        lock.lock();
         context.markUser();
-        if (!backlog.isEmpty() || collective.isActive()) {
+        if (!queue.isEmpty() || collective.isActive()) {
             awaitEarlierCalls();
         }
     }
@@ -44,30 +44,30 @@ final class Collectives {
     private void awaitEarlierCalls() {
         try {
             checkNotInside();
-            engine.await(backlog::isEmpty);
+            engine.await(queue::isEmpty);
         } catch (RuntimeException | Error e) {
-            turn.unlock();
+            lock.unlock();
             throw e;
         }
     }
 
     private void checkNotInside() {
-        if (backlog.isEmpty() && collective.isActive()) {
+        if (queue.isEmpty() && collective.isActive()) {
             throw new YonderException(
                     ErrorCode.INVALID_ARGUMENT,
                     "the allocator of " + collective.describe() + " called a collective on the same communicator");
         }
     }
 
-    void endTurn() {
-        turn.unlock();
+    void unlock() {
+        lock.unlock();
     }
 
     /** Returns whether any member raised its flag. */
-    boolean barrier(CallKind call, WaitKind purpose, boolean flag) {
-        takeTurn();
+    boolean barrier(CallKind call, WaitKind waitKind, boolean flag) {
+        lock();
         try {
-            collective.begin(call, Collective.NO_LENGTH, Collective.NO_ROOT, purpose);
+            collective.begin(call, Collective.NO_LENGTH, Collective.NO_ROOT, waitKind);
             rounds.startBarrier(flag);
             collective.completeRounds();
             collective.end();
@@ -75,13 +75,13 @@ final class Collectives {
         } catch (RuntimeException | Error e) {
             throw collective.fail(e);
         } finally {
-            endTurn();
+            unlock();
         }
     }
 
     /** Combines one element of 8 bytes. It matches the call on a buffer of that length. */
     long allreduce(long bits, DataType type, ReduceOp op) {
-        takeTurn();
+        lock();
         try {
             startAllreduce(Long.BYTES, type, op);
             rounds.data.words[0] = bits;
@@ -91,13 +91,13 @@ final class Collectives {
         } catch (RuntimeException | Error e) {
             throw collective.fail(e);
         } finally {
-            endTurn();
+            unlock();
         }
     }
 
     /** Combines a primitive array in place, whose elements start at an offset and fit the rounds. */
     void allreduce(Object array, long start, int length, DataType type, ReduceOp op) {
-        takeTurn();
+        lock();
         try {
             startAllreduce(length, type, op);
             RawMemory.copy(array, start, rounds.data.words, RawMemory.LONG_ARRAY_START, length);
@@ -107,7 +107,7 @@ final class Collectives {
         } catch (RuntimeException | Error e) {
             throw collective.fail(e);
         } finally {
-            endTurn();
+            unlock();
         }
     }
 
@@ -131,7 +131,7 @@ final class Collectives {
             int root,
             @Nullable DataType type,
             ReduceOp op) {
-        takeTurn();
+        lock();
         try {
             collective.begin(call, each, root, type, op, WaitKind.COLLECTIVE);
             collective.perform(algorithm, source, destination, each);
@@ -139,13 +139,13 @@ final class Collectives {
         } catch (RuntimeException | Error e) {
             throw collective.fail(e);
         } finally {
-            endTurn();
+            unlock();
         }
     }
 
     /** Runs a call whose lengths need not match. */
     <T> T runUnequal(CallKind call, int root, Function<Collective, T> body) {
-        takeTurn();
+        lock();
         try {
             collective.begin(call, Collective.NO_LENGTH, root, WaitKind.COLLECTIVE);
             T result = body.apply(collective);
@@ -154,7 +154,7 @@ final class Collectives {
         } catch (RuntimeException | Error e) {
             throw collective.fail(e);
         } finally {
-            endTurn();
+            unlock();
         }
     }
 
@@ -169,22 +169,22 @@ final class Collectives {
             @Nullable DataType type,
             ReduceOp op) {
         boolean confined = Buffers.isConfined(destination);
-        MemorySegment result = confined ? Allocations.standIn(destination.byteSize()) : destination;
+        MemorySegment result = confined ? Allocations.onHeap(destination.byteSize()) : destination;
         Promise<@Nullable Void> promise = new Promise<>(engine);
         AsyncQueue.Entry entry = new AsyncQueue.Entry(
                 algorithm, Allocations.readableByAny(source), result, each, root, type, op, promise);
-        turn.lock();
+        lock.lock();
         try {
             checkNotInside();
             context.markUser();
             engine.lock();
             try {
-                backlog.add(entry);
+                queue.add(entry);
             } finally {
                 engine.unlock(false);
             }
         } finally {
-            turn.unlock();
+            lock.unlock();
         }
         engine.noteActivity();
         return confined

@@ -7,7 +7,7 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Why a context is of no more use: its collectives fail from one of them on, and so does every wait for a member.
+ * Why a context is broken: its collectives fail from one of them on, and so does every wait for a member.
  *
  * <pre>
  * 0 first sequence that fails   8 the fault's peer   12 the fault
@@ -35,7 +35,7 @@ record ContextError(long fromSequence, Fault fault) {
         return fault.code() == ErrorCode.REVOKED;
     }
 
-    /** A revocation replaces any other breakage. Otherwise the one that starts first stays. */
+    /** A revocation replaces any other error. Otherwise the one that starts first stays. */
     boolean replaces(@Nullable ContextError earlier) {
         return earlier == null || (!earlier.isRevocation() && (isRevocation() || fromSequence < earlier.fromSequence));
     }

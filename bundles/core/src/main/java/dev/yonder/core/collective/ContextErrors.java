@@ -12,11 +12,11 @@ import java.util.stream.IntStream;
  * the members that its collectives talk to, so it arrives even if its first sender dies. Thread-safe.
  */
 final class ContextErrors implements Port {
-    /** How many breakages of unknown contexts are kept. Most come after the context's end; a few just before its start. */
+    /** How many errors of unknown contexts are kept. Most come after the context's end; a few just before its start. */
     private static final int MAX_UNCLAIMED = 4096;
 
     private final Contexts contexts;
-    /** By context id, oldest first. Under the role. */
+    /** By context id, oldest first. The caller holds the progress lock. */
     private final SequencedMap<Long, ContextError> unclaimed = new LinkedHashMap<>();
 
     ContextErrors(Contexts contexts) {
@@ -25,12 +25,12 @@ final class ContextErrors implements Port {
 
     @Override
     public void receive(Target source, long contextId, byte[] body) {
-        ContextError breakage = ContextError.decode(body);
+        ContextError error = ContextError.decode(body);
         LocalContext context = contexts.find(contextId);
         if (context != null) {
-            spread(context, breakage);
-        } else if (breakage.replaces(unclaimed.get(contextId))) {
-            unclaimed.put(contextId, breakage);
+            spread(context, error);
+        } else if (error.replaces(unclaimed.get(contextId))) {
+            unclaimed.put(contextId, error);
             if (unclaimed.size() > MAX_UNCLAIMED) {
                 unclaimed.pollFirstEntry();
             }
@@ -40,23 +40,23 @@ final class ContextErrors implements Port {
     /** Applies what has come for a context that this rank has only now made known. */
     void claim(LocalContext context) {
         contexts.engine.run(() -> {
-            ContextError breakage = unclaimed.remove(context.id);
-            if (breakage != null) {
-                spread(context, breakage);
+            ContextError error = unclaimed.remove(context.id);
+            if (error != null) {
+                spread(context, error);
             }
         });
     }
 
     /** Breaks a context on this rank now, and on its other members soon. */
-    void spread(LocalContext context, ContextError breakage) {
+    void spread(LocalContext context, ContextError error) {
         contexts.engine.run(() -> {
-            if (context.breakBy(breakage)) {
+            if (context.breakBy(error)) {
                 IntStream.iterate(1, distance -> distance < context.size(), distance -> 2 * distance)
                         .flatMap(distance -> IntStream.of(distance, -distance))
                         .map(step -> liveMemberAt(context, step))
                         .filter(member -> member != context.rank())
                         .distinct()
-                        .forEach(member -> tell(context.worldRank(member), context.id, breakage));
+                        .forEach(member -> tell(context.worldRank(member), context.id, error));
             }
         });
     }
@@ -71,7 +71,7 @@ final class ContextErrors implements Port {
     }
 
     /** Has one member of a context break it. */
-    void tell(int worldRank, long contextId, ContextError breakage) {
-        contexts.mesh.target(worldRank).sendUnordered(Ports.BROKEN, contextId, breakage.encode());
+    void tell(int worldRank, long contextId, ContextError error) {
+        contexts.mesh.target(worldRank).sendUnordered(Ports.CONTEXT_ERROR, contextId, error.encode());
     }
 }

@@ -30,15 +30,15 @@ public final class Contexts {
     final ProgressEngine engine;
     final PeerTable peers;
     final Mesh mesh;
-    /** How long a wait must stand before it is ended on a guess. */
+    /** How long a suspected deadlock must last before it is broken. */
     final Duration timeout;
 
     final Mailboxes mailboxes;
-    final AsyncQueues backlogs;
+    final AsyncQueues asyncQueues;
     final Messages messages = new Messages(this);
     final ShrinkViews views = new ShrinkViews();
     final DeadlockProbes probes = new DeadlockProbes(this);
-    final ContextErrors breakages = new ContextErrors(this);
+    final ContextErrors errors = new ContextErrors(this);
     final Recoveries recoveries = new Recoveries(this);
     /** Weak, so that a communicator needs no closing. */
     private final Map<Long, WeakReference<LocalContext>> known = new ConcurrentHashMap<>();
@@ -53,19 +53,19 @@ public final class Contexts {
  this.peers = mesh.peers;
         this.timeout = timeout;
         mailboxes = new Mailboxes(mesh, messages);
-        backlogs = new AsyncQueues(engine, mailboxes);
+        asyncQueues = new AsyncQueues(engine, mailboxes);
         int[] everyone = IntStream.range(0, peers.size()).toArray();
         world = create(WORLD_ID, everyone, null);
         leave = create(LEAVE_ID, everyone, null);
-        mesh.openPort(Ports.SURVIVORS, views);
+        mesh.openPort(Ports.SHRINK_VIEW, views);
         mesh.openPort(Ports.PROBE, probes);
-        mesh.openPort(Ports.ENTERED, recoveries);
-        mesh.openPort(Ports.BROKEN, breakages);
+        mesh.openPort(Ports.RECOVERY, recoveries);
+        mesh.openPort(Ports.CONTEXT_ERROR, errors);
     }
 
-    /** Returns what progress must do for them, after the routes and in this order. */
+    /** Returns their progress tasks, which must run after the routes and in this order. */
     public List<Progress.Task> tasks() {
-        return List.of(mailboxes, messages, backlogs);
+        return List.of(mailboxes, messages, asyncQueues);
     }
 
     public LocalContext world() {
@@ -83,7 +83,7 @@ public final class Contexts {
         }
         LocalContext context = new LocalContext(this, id, members, parent);
         known.put(id, new WeakReference<>(context));
-        breakages.claim(context);
+        errors.claim(context);
         return context;
     }
 
@@ -123,7 +123,7 @@ public final class Contexts {
                 context.abandon("rank " + peers.self() + " has given up " + name + ": " + e.getMessage());
                 throw e;
             }
-            Fault fault = recoveries.meet(context, Recoveries.CLOSE, name);
+            Fault fault = recoveries.awaitSurvivors(context, Recoveries.CLOSE, name);
             if (fault != null) {
                 throw peers.reported.report(fault);
             }
@@ -132,7 +132,7 @@ public final class Contexts {
 
     /** Before the rank says that it is leaving: finishes its async collectives, and lets the targets see its sends. */
     public void quiesce() {
-        backlogs.awaitAll();
+        asyncQueues.awaitAll();
         messages.postAll();
     }
 
@@ -164,11 +164,11 @@ public final class Contexts {
                         caller.getAsInt());
     }
 
-    /** Off the role, once the routes have closed: fails what is under way, and frees the mailboxes. */
+    /** Without the progress lock, once the routes have closed: fails what is under way, and frees the mailboxes. */
     public void stop() {
         engine.run(() -> {
             messages.close();
-            backlogs.close();
+            asyncQueues.close();
         });
         mailboxes.close();
     }

@@ -24,8 +24,7 @@ import org.slf4j.LoggerFactory;
  * wait for it in another window or communicator.
  *
  * <p>Such a call sends a probe to the rank that it waits for. If the thread that last used that context there is itself
- * waiting, the probe goes on to whom it waits for. After a failure it may also follow another thread's wait. A probe that
- * comes home twice by the same waits has found a cycle.
+ * waiting, the probe goes on to whom it waits for. After a failure it may also follow another thread's wait. A probe that returns to its sender twice by the same waits has found a cycle.
  *
  * <p>Another thread could still make one of the missing calls, so a cycle is a guess, and must stand for {@code core.timeout}
  * before it is broken. There are two exceptions. A likely cycle that follows from a rank's failure is broken at once. And a
@@ -50,20 +49,20 @@ final class DeadlockProbes implements Port {
     final class Wait implements AutoCloseable {
         private final Thread thread = Thread.currentThread();
         private final LocalContext context;
-        private final WaitKind purpose;
+        private final WaitKind waitKind;
         private final String name;
         private final Function<IntPredicate, IntStream> awaited;
         private long id;
         private boolean warned;
-        // Written under the role.
+        // Written with the progress lock held.
         private volatile Map<Integer, Fault> givenUp = Map.of();
         private volatile @Nullable String suspicion;
         /** By the first rank after this one. */
         private final Map<Integer, Cycle> cycles = new HashMap<>();
 
-        private Wait(LocalContext context, WaitKind purpose, String name, Function<IntPredicate, IntStream> awaited) {
+        private Wait(LocalContext context, WaitKind waitKind, String name, Function<IntPredicate, IntStream> awaited) {
             this.context = context;
-            this.purpose = purpose;
+            this.waitKind = waitKind;
             this.name = name;
             this.awaited = awaited;
         }
@@ -99,19 +98,19 @@ final class DeadlockProbes implements Port {
         }
 
         private boolean sendsProbes() {
-            return purpose == WaitKind.MEMBER_AFTER_FAILURE
+            return waitKind == WaitKind.MEMBER_AFTER_FAILURE
                     ? failure() != null
-                    : context.id != Contexts.LEAVE_ID && (purpose == WaitKind.ENDING || purpose.awaitsSurvivors());
+                    : context.id != Contexts.LEAVE_ID && (waitKind == WaitKind.CLOSE_OR_SHRINK || waitKind.awaitsSurvivors());
         }
 
         /** Returns the failure that has led to this wait, or null. */
         private @Nullable Fault failure() {
-            Fault failure = purpose.awaitsSurvivors() ? context.failure() : null;
+            Fault failure = waitKind.awaitsSurvivors() ? context.failure() : null;
             return failure != null ? failure : context.unhandledFailure();
         }
 
         private void forward(Probe probe, int peer) {
-            Hop own = new Hop(id, contexts.peers.self(), context.id, context.sequence(), purpose);
+            Hop own = new Hop(id, contexts.peers.self(), context.id, context.sequence(), waitKind);
             contexts.mesh.target(peer).sendUnordered(Ports.PROBE, context.id, probe.through(own).encode());
         }
 
@@ -124,7 +123,7 @@ final class DeadlockProbes implements Port {
             if (first.waitId() == id) {
                 onReturn(probe);
             } else if (probe.path().stream().noneMatch(hop -> hop.waitId() == id)) {
-                // One peer only, so that probes do not multiply: the way home if there is one.
+                // One peer only, so that probes do not multiply: the probe's first sender if this wait is for it.
                 (awaits(first.worldRank()) ? IntStream.of(first.worldRank()) : peers().limit(1))
                         .forEach(peer -> forward(probe, peer));
             }
@@ -150,7 +149,7 @@ final class DeadlockProbes implements Port {
                 breakCycle(path, next, failure);
             } else if (context.closing
                     && last.contextId() == context.id
-                    && last.purpose().awaitsMember()) {
+                    && last.waitKind().awaitsMember()) {
                 contexts.recoveries.tellClosing(last.worldRank(), context);
             } else if (System.nanoTime() - cycle.sinceNs >= contexts.timeout.toNanos()) {
                 Fault mismatch = new Fault(ErrorCode.COLLECTIVE_MISMATCH, text + ", and has for core.timeout");
@@ -163,12 +162,12 @@ final class DeadlockProbes implements Port {
         /** Breaks the context of each wait that this can end. If there is none, a close stops waiting for the next rank. */
         private void breakCycle(List<Hop> path, int next, Fault fault) {
             List<Hop> breakable = path.stream()
-                    .filter(hop -> !hop.purpose().awaitsSurvivors())
+                    .filter(hop -> !hop.waitKind().awaitsSurvivors())
                     .toList();
             for (Hop hop : breakable) {
-                contexts.breakages.tell(hop.worldRank(), hop.contextId(), new ContextError(hop.sequence(), fault));
+                contexts.errors.tell(hop.worldRank(), hop.contextId(), new ContextError(hop.sequence(), fault));
             }
-            if (breakable.isEmpty() && purpose == WaitKind.SURVIVORS_IN_CLOSE) {
+            if (breakable.isEmpty() && waitKind == WaitKind.SURVIVORS_IN_CLOSE) {
                 Map<Integer, Fault> more = new HashMap<>(givenUp);
                 more.put(next, fault);
                 givenUp = more;
@@ -188,8 +187,8 @@ final class DeadlockProbes implements Port {
      *
      * @param awaited gives the world ranks that it still waits for, given those that it has given up. Called on any thread
      */
-    Wait newWait(LocalContext context, WaitKind purpose, String name, Function<IntPredicate, IntStream> awaited) {
-        return new Wait(context, purpose, name, awaited);
+    Wait newWait(LocalContext context, WaitKind waitKind, String name, Function<IntPredicate, IntStream> awaited) {
+        return new Wait(context, waitKind, name, awaited);
     }
 
     @Override

@@ -25,7 +25,7 @@ public final class LocalContext implements Context {
     final Contexts contexts;
     final long id;
     final Collectives collectives;
-    /** How many shrinks have gone past their barrier. Changed by the holder of the turn. */
+    /** How many shrinks have gone past their barrier. Changed under the lock in {@link Collectives}. */
     volatile long shrinks;
     /** The thread that last synchronised here, and is expected to do so next. */
     volatile WeakReference<@Nullable Thread> user = new WeakReference<>(null);
@@ -42,8 +42,8 @@ public final class LocalContext implements Context {
     private final @Nullable LocalContext parent;
 
     private final Set<Runnable> revocationListeners = ConcurrentHashMap.newKeySet();
-    /** Written under the role. */
-    private volatile @Nullable ContextError broken;
+    /** Written with the progress lock held. */
+    private volatile @Nullable ContextError error;
 
     /** Only the members whose numbers differ, so the world and its windows need none. */
     private final Map<Integer, Integer> ranksByWorldRank = new HashMap<>();
@@ -144,7 +144,7 @@ public final class LocalContext implements Context {
         sequence.setRelease(sequence.get() + 1);
     }
 
-    /** Two that are made at once are alike. */
+    /** A race may make two, which are alike. */
     MessageCalls messages() {
         MessageCalls made = messages;
         if (made == null) {
@@ -195,7 +195,7 @@ public final class LocalContext implements Context {
                 CallKind.named(name),
                 Collective.NO_ROOT,
                 call -> UnequalBlocks.gather(
-                        call, MemorySegment.ofArray(report), (size, _) -> Allocations.standIn(size)));
+                        call, MemorySegment.ofArray(report), (size, _) -> Allocations.onHeap(size)));
         Map<Integer, byte[]> reports = new TreeMap<>();
         for (int member = 0; member < size(); member++) {
             if (all.from(member).byteSize() > 0) {
@@ -213,10 +213,10 @@ public final class LocalContext implements Context {
     @Override
     public void abandon(String why) {
         breakFrom(sequence(), why);
-        ContextError breakage = broken;
-        if (breakage != null && failure() != null) {
+        ContextError known = error;
+        if (known != null && failure() != null) {
             // Each must know the cause before it finds this rank's part gone.
-            tellAll(breakage);
+            tellAll(known);
         }
         contexts.enterClose(this);
     }
@@ -224,7 +224,7 @@ public final class LocalContext implements Context {
     /** Makes the collectives fail from one of them on, on every member. If a member has failed, that is their error. */
     void breakFrom(long first, String why) {
         Fault failure = failure();
-        contexts.breakages.spread(
+        contexts.errors.spread(
                 this,
                 new ContextError(first, failure != null ? failure : new Fault(ErrorCode.COLLECTIVE_MISMATCH, why)));
     }
@@ -235,26 +235,26 @@ public final class LocalContext implements Context {
             ContextError revoked = new ContextError(
                     0,
                     new Fault(ErrorCode.REVOKED, "rank " + contexts.peers.self() + " has revoked the communicator"));
-            contexts.breakages.spread(this, revoked);
+            contexts.errors.spread(this, revoked);
             // A member that has dropped the communicator passes nothing on.
             tellAll(revoked);
             contexts.engine.progress();
         }
     }
 
-    private void tellAll(ContextError breakage) {
+    private void tellAll(ContextError known) {
         for (int member : members) {
-            contexts.breakages.tell(member, id, breakage);
+            contexts.errors.tell(member, id, known);
         }
     }
 
-    /** Under the role: records a breakage, and says whether it was news. */
-    boolean breakBy(ContextError breakage) {
-        if (!breakage.replaces(broken)) {
+    /** Caller holds the progress lock. Records an error, and says whether it is new. */
+    boolean breakBy(ContextError known) {
+        if (!known.replaces(error)) {
             return false;
         }
-        broken = breakage;
-        if (breakage.isRevocation()) {
+        error = known;
+        if (known.isRevocation()) {
             revocationListeners.forEach(Runnable::run);
         }
         return true;
@@ -262,8 +262,8 @@ public final class LocalContext implements Context {
 
     @Override
     public @Nullable Fault revocation() {
-        ContextError breakage = parent != null ? parent.broken : broken;
-        return breakage != null && breakage.isRevocation() ? breakage.fault() : null;
+        ContextError known = parent != null ? parent.error : error;
+        return known != null && known.isRevocation() ? known.fault() : null;
     }
 
     @Override
@@ -273,10 +273,10 @@ public final class LocalContext implements Context {
         return () -> listeners.remove(listener);
     }
 
-    /** Says whether it is broken, and this rank has made the call that broke it or has shrunk it. Steps may be left over. */
+    /** Says whether it has an error, and this rank has made the call that broke it or has shrunk it. Steps may be left over. */
     boolean hasLeftBroken() {
-        ContextError breakage = broken;
-        return breakage != null && (sequence() > breakage.fromSequence() || shrinks > 0);
+        ContextError known = error;
+        return known != null && (sequence() > known.fromSequence() || shrinks > 0);
     }
 
     /** Says whether this rank has entered the context's close, or that shrink of it. */
@@ -292,17 +292,17 @@ public final class LocalContext implements Context {
     /** Returns why the current or next collective cannot succeed, or null. */
     @Nullable
     Fault refusal() {
-        Fault breakage = breakageAt(sequence());
-        return breakage != null ? explain(breakage) : firstFailure();
+        Fault known = errorAt(sequence());
+        return known != null ? explain(known) : firstFailure();
     }
 
     @Nullable
-    Fault breakageAt(long number) {
+    Fault errorAt(long number) {
         Fault revocation = revocation();
-        ContextError breakage = broken;
-        return revocation != null || breakage == null || number < breakage.fromSequence()
+        ContextError known = error;
+        return revocation != null || known == null || number < known.fromSequence()
                 ? revocation
-                : breakage.fault();
+                : known.fault();
     }
 
     /** After a member has failed, that is the error, whatever mismatch has followed from it. */
@@ -317,8 +317,8 @@ public final class LocalContext implements Context {
         if (failure != null) {
             return failure;
         }
-        ContextError breakage = broken;
-        return breakage != null && breakage.fault().code() == ErrorCode.PEER_FAILED ? breakage.fault() : null;
+        ContextError known = error;
+        return known != null && known.fault().code() == ErrorCode.PEER_FAILED ? known.fault() : null;
     }
 
     /** Returns the failure of the first member that has failed, or null. */

@@ -16,7 +16,7 @@ import java.util.function.IntPredicate;
 import org.agrona.collections.Int2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** Pairs one context's messages with its receives, the oldest of each first. It may exist before its context. Under the role. */
+/** Pairs one context's messages with its receives, the oldest of each first. It may exist before its context. The caller holds the progress lock. */
 final class Matcher {
     final long contextId;
 
@@ -53,15 +53,15 @@ final class Matcher {
         return peers;
     }
 
-    void onLetter(Mailbox from, Fragment letter) {
+    void onFragment(Mailbox from, Fragment fragment) {
         MessagePeer peer = peer(from);
-        if (letter.kindAndFlags() > MessagePeer.OFFER) {
-            peer.onLetter(letter);
+        if (fragment.kindAndFlags() > MessagePeer.OFFER) {
+            peer.onFragment(fragment);
             return;
         }
-        Arrival message = new Arrival(peer, letter, arrivals++);
+        Arrival message = new Arrival(peer, fragment, arrivals++);
         if (!offerToPosted(message)) {
-            message.letter = letter.keep();
+            message.fragment = fragment.keep();
             peer.unmatched.add(message);
         }
     }
@@ -162,7 +162,7 @@ final class Matcher {
             }
         }
         if (!hopeless.isEmpty()) {
-            messages.takeLastLetters();
+            messages.dispatchAll();
         }
         for (Receive receive : hopeless) {
             if (withdraw(receive)) {

@@ -11,10 +11,10 @@ import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Waits for the members of one context, and says when such a wait can no longer end well. Thread-safe. */
+/** Waits for the members of one context, and says when such a wait can no longer succeed. Thread-safe. */
 final class MemberWaits implements Context.Waits {
     /** How long a collective goes on after a member that it is not waiting for has failed: it may have done its part. */
-    private static final long DOUBT_NS = 500_000_000;
+    private static final long FAILURE_GRACE_NS = 500_000_000;
 
     private final LocalContext context;
     private final Contexts contexts;
@@ -39,30 +39,30 @@ final class MemberWaits implements Context.Waits {
     }
 
     /** Returns once it has arrived, or throws why it never will. */
-    void await(int member, BooleanSupplier arrived, String what, WaitKind purpose, boolean interruptible) {
+    void await(int member, BooleanSupplier arrived, String what, WaitKind waitKind, boolean interruptible) {
         if (arrived.getAsBoolean()) {
             return;
         }
         Target peer = contexts.mesh.target(context.worldRank(member));
-        BooleanSupplier over = () -> arrived.getAsBoolean() || obstacle(peer, what, purpose) != null;
-        long patienceNs = purpose.awaitsMember() ? contexts.timeout.toNanos() : DOUBT_NS;
+        BooleanSupplier over = () -> arrived.getAsBoolean() || obstacle(peer, what, waitKind) != null;
+        long leftNs = waitKind.awaitsMember() ? contexts.timeout.toNanos() : FAILURE_GRACE_NS;
         try (DeadlockProbes.Wait wait = contexts.probes.newWait(
-                context, purpose, what, _ -> over.getAsBoolean() ? IntStream.empty() : IntStream.of(peer.serial()))) {
+                context, waitKind, what, _ -> over.getAsBoolean() ? IntStream.empty() : IntStream.of(peer.serial()))) {
             while (true) {
                 boolean ended = contexts.engine.await(over, DeadlockProbes.PERIOD_NS, interruptible);
                 // Read first: whatever a peer sent before it failed or left has arrived by then.
-                Fault obstacle = obstacle(peer, what, purpose);
+                Fault obstacle = obstacle(peer, what, waitKind);
                 if (obstacle != null) {
-                    contexts.mailboxes.passOnAll();
+                    contexts.mailboxes.dispatchAll();
                 }
                 if (arrived.getAsBoolean()) {
                     return;
                 }
-                Fault failure = failureToOutwait(purpose);
-                if (obstacle == null && failure != null && (patienceNs -= DeadlockProbes.PERIOD_NS) <= 0) {
+                Fault failure = failureThatEndsLongWait(waitKind);
+                if (obstacle == null && failure != null && (leftNs -= DeadlockProbes.PERIOD_NS) <= 0) {
                     obstacle = failure;
                 }
-                if (obstacle != null && purpose.awaitsMember()) {
+                if (obstacle != null && waitKind.awaitsMember()) {
                     mismatchedThread = obstacle.code() == ErrorCode.COLLECTIVE_MISMATCH ? currentThreadId() : 0;
                     throw context.report(obstacle);
                 } else if (obstacle != null) {
@@ -75,8 +75,8 @@ final class MemberWaits implements Context.Waits {
     }
 
     /** Returns a failure that ends the wait if it goes on for long, or null. */
-    private @Nullable Fault failureToOutwait(WaitKind purpose) {
-        return switch (purpose) {
+    private @Nullable Fault failureThatEndsLongWait(WaitKind waitKind) {
+        return switch (waitKind) {
             case MEMBER -> null;
             case MEMBER_AFTER_FAILURE -> context.unhandledFailure();
             default -> context.firstFailure();
@@ -92,16 +92,16 @@ final class MemberWaits implements Context.Waits {
         return Thread.currentThread().threadId();
     }
 
-    private @Nullable Fault obstacle(Target peer, String what, WaitKind purpose) {
+    private @Nullable Fault obstacle(Target peer, String what, WaitKind waitKind) {
         Fault fault = context.revocation();
         fault = fault != null ? fault : absence(peer, what);
         fault = fault != null
                 ? fault
-                : context.breakageAt(purpose.awaitsMember() ? Long.MAX_VALUE : context.sequence());
+                : context.errorAt(waitKind.awaitsMember() ? Long.MAX_VALUE : context.sequence());
         if (fault != null || !isAwaitedInRecovery()) {
             return fault == null ? null : context.explain(fault);
         }
-        boolean closesThis = purpose.awaitsMember() && contexts.recoveries.isClosing(peer.serial(), context);
+        boolean closesThis = waitKind.awaitsMember() && contexts.recoveries.isClosing(peer.serial(), context);
         Fault failure = recoveryOf(context.rankOf(peer.serial()));
         if (failure == null) {
             return closesThis ? closing(peer, "the window", what) : null;
@@ -146,7 +146,7 @@ final class MemberWaits implements Context.Waits {
                     () -> arrived.getAsBoolean() || obstacleToAnySender(waiter) != null, Progress.FOREVER, true);
             Fault obstacle = obstacleToAnySender(waiter);
             if (obstacle != null) {
-                contexts.mailboxes.passOnAll();
+                contexts.mailboxes.dispatchAll();
                 if (!arrived.getAsBoolean()) {
                     throw context.report(obstacle);
                 }
@@ -157,7 +157,7 @@ final class MemberWaits implements Context.Waits {
     /** Returns why a message from any member may never come, or null. One that has failed may have been its sender. */
     @Nullable
     Fault obstacleToAnySender(Thread waiter) {
-        Fault fault = context.breakageAt(Long.MAX_VALUE);
+        Fault fault = context.errorAt(Long.MAX_VALUE);
         fault = fault != null ? context.explain(fault) : context.firstFailure();
         fault = fault != null ? fault : obstacleToAny(waiter);
         if (fault != null || context.size() == 1) {

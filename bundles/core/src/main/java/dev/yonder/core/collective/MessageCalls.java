@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The sends and receives of one context, whose arguments have been checked, as their callers run them. Thread-safe. */
 final class MessageCalls {
-    private static final int MAX_WATCHES = 64;
+    private static final int MAX_POLLS = 64;
 
     private final LocalContext context;
     private final ProgressEngine engine;
@@ -66,7 +66,7 @@ final class MessageCalls {
     }
 
     private boolean trySend(Mailbox mailbox, MemorySegment source, int tag) {
-        Fault refusal = mailbox.outlet.refusal();
+        Fault refusal = mailbox.sender.refusal();
         if (refusal != null) {
             throw context.report(refusal);
         }
@@ -93,7 +93,7 @@ final class MessageCalls {
         BooleanSupplier over = send::holds;
         while (!send.ended) {
             send.needsOwner = false;
-            if (engine.poller().watch(send, false)) {
+            if (engine.poll(send, false)) {
                 continue;
             }
             try {
@@ -157,27 +157,27 @@ final class MessageCalls {
 
     /** Takes a receive as far as it can go now. */
     private void advance(Receive receive) {
-        boolean passedOn = false;
+        boolean dispatched = false;
         engine.lock();
         try {
             if (!receive.posted) {
                 receive.posted = true;
                 matcher.post(receive);
             }
-            passedOn = receive.from != null && passOn(receive.from, receive);
+            dispatched = receive.from != null && dispatch(receive.from, receive);
             if (receive.promise != null && !receive.isMatched()) {
                 messages.list(matcher);
             }
         } finally {
-            engine.unlock(passedOn);
+            engine.unlock(dispatched);
         }
     }
 
-    /** Under the role: takes letters up to the receive's own, so that later messages wait in the mailbox and need no copy. */
-    private static boolean passOn(Mailbox from, Receive receive) {
+    /** Caller holds the progress lock. Takes fragments up to the receive's own, so that later messages wait in the mailbox and need no copy. */
+    private static boolean dispatch(Mailbox from, Receive receive) {
         int count = 0;
-        for (; count < Mailbox.LETTERS_A_TURN && !receive.isMatched() && from.hasLetter(); count++) {
-            from.passOnFirst();
+        for (; count < Mailbox.FRAGMENTS_PER_CYCLE && !receive.isMatched() && from.hasFragment(); count++) {
+            from.dispatchFirst();
         }
         return count > 0;
     }
@@ -187,14 +187,14 @@ final class MessageCalls {
         Receive receive = newReceive(destination, origin, tag);
         Mailbox from = receive.from;
         try {
-            // Other letters end a watch too, and a stream of them must not keep the wait from its checks.
-            for (int watches = 0; ; watches++) {
+            // Other fragments also end a poll, and a stream of them must not keep the wait from checking for failures.
+            for (int polls = 0; ; polls++) {
                 advance(receive);
                 if (receive.isMatched()) {
                     break;
                 }
-                if (watches == MAX_WATCHES
-                        || !engine.poller().watch(receive, from != null && from.outlet.isDirect())) {
+                if (polls == MAX_POLLS
+                        || !engine.poll(receive, from != null && from.sender.isDirect())) {
                     awaitMatch(receive, origin);
                     break;
                 }

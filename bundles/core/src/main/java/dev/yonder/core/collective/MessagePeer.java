@@ -17,11 +17,11 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /**
- * The tagged messages between this rank and one peer on one context. A short message is one letter. A long one is offered,
- * accepted once a receive has a place for it, and then sent in parts. Under the role.
+ * The tagged messages between this rank and one peer on one context. A short message is sent eagerly, as one fragment. A long one
+ * uses a rendezvous: it is offered, accepted once a receive has a place for it, and then sent in parts. The caller holds the progress lock.
  */
 final class MessagePeer {
-    static final int SHORT_BYTES = MailboxLayout.LETTER_BYTES;
+    static final int SHORT_BYTES = MailboxLayout.MAX_FRAGMENT_BYTES;
 
     /** What a peer always has room for in unreceived messages. It may hold up to {@link #REPORT_BYTES} more. */
     static final long UNRECEIVED_BYTES = 16 << 20;
@@ -29,7 +29,7 @@ final class MessagePeer {
     /** What each message counts for beyond its bytes. */
     static final long OVERHEAD_BYTES = 128;
 
-    // The kinds of letter. The key of the first two is the tag, and of the last one a number of bytes.
+    // The kinds of fragment. The key of the first two is the tag, and of the last one a number of bytes.
     static final int WHOLE = 1;
     static final int OFFER = 2;
     static final int ACCEPT = 3;
@@ -40,7 +40,7 @@ final class MessagePeer {
     /** Received bytes are reported this many at a time. */
     private static final long REPORT_BYTES = 256 << 10;
 
-    private static final int PARTS_A_TURN = 8;
+    private static final int PARTS_PER_CYCLE = 8;
     private static final long[] NO_WORDS = {};
 
     final Mailbox mailbox;
@@ -52,7 +52,7 @@ final class MessagePeer {
     boolean listed;
 
     private final Messages messages;
-    private final MailboxSender outlet;
+    private final MailboxSender sender;
     private final long contextId;
 
     // This rank's sends: not yet begun, offered, and accepted.
@@ -68,13 +68,13 @@ final class MessagePeer {
     private long unreceivedBytes;
     private long unreportedBytes;
 
-    /** A letter with no payload. */
+    /** A fragment with no payload. */
     private record Answer(int kind, long key) {}
 
     MessagePeer(Messages messages, Mailbox mailbox, long contextId) {
         this.messages = messages;
         this.mailbox = mailbox;
-        this.outlet = mailbox.outlet;
+        this.sender = mailbox.sender;
         this.contextId = contextId;
     }
 
@@ -90,7 +90,7 @@ final class MessagePeer {
 
     private boolean sendWhole(MemorySegment source, int tag) {
         int length = (int) source.byteSize();
-        if (!mayHold(length) || !outlet.send(WHOLE, contextId, tag, source, 0, length)) {
+        if (!mayHold(length) || !sender.send(WHOLE, contextId, tag, source, 0, length)) {
             return false;
         }
         unreceivedBytes += length + OVERHEAD_BYTES;
@@ -114,7 +114,7 @@ final class MessagePeer {
             accepted.put(message.offer, receive);
         }
         if (!copiesNow) {
-            message.letter = message.letter.keep();
+            message.fragment = message.fragment.keep();
         }
         boolean hasDestination = receive.destination != null;
         receive.arrival = message;
@@ -137,7 +137,7 @@ final class MessagePeer {
         if (message.offer != 0) {
             answer(ACCEPT, message.offer);
         } else {
-            receive.take(message.letter);
+            receive.take(message.fragment);
             receive.end(null);
         }
         release(message);
@@ -157,20 +157,20 @@ final class MessagePeer {
         try {
             sendAnswers();
         } catch (OutOfMemoryError _) {
-            // The caller's change stands, and a later turn sends the answer.
+            // The caller's change stands, and a later cycle sends the answer.
         }
         if (!isIdle()) {
             messages.list(this);
         }
     }
 
-    /** Takes a letter that starts no message. One for a send or a receive that has been given up is dropped. */
-    void onLetter(Fragment letter) {
-        long key = letter.key();
-        switch (letter.kindAndFlags()) {
+    /** Takes a fragment that starts no message. One for a send or a receive that has been given up is dropped. */
+    void onFragment(Fragment fragment) {
+        long key = fragment.key();
+        switch (fragment.kindAndFlags()) {
             case PART -> {
                 Receive receive = accepted.get(key);
-                if (receive != null && receive.take(letter)) {
+                if (receive != null && receive.take(fragment)) {
                     accepted.remove(key);
                     receive.end(null);
                 }
@@ -221,7 +221,7 @@ final class MessagePeer {
             work++;
         }
         Send send;
-        for (int i = 0; i < PARTS_A_TURN && (send = streaming.peek()) != null && step(send, streaming); i++) {
+        for (int i = 0; i < PARTS_PER_CYCLE && (send = streaming.peek()) != null && step(send, streaming); i++) {
             work++;
         }
         return work;
@@ -229,23 +229,23 @@ final class MessagePeer {
 
     private int sendAnswers() {
         int sent = 0;
-        for (Answer answer; (answer = answers.peek()) != null && outlet.refusal() == null; answers.remove(), sent++) {
-            if (!outlet.send(answer.kind, contextId, answer.key, NO_WORDS, 0, 0)) {
-                outlet.askForRoom();
+        for (Answer answer; (answer = answers.peek()) != null && sender.refusal() == null; answers.remove(), sent++) {
+            if (!sender.send(answer.kind, contextId, answer.key, NO_WORDS, 0, 0)) {
+                sender.askForRoom();
                 break;
             }
         }
         return sent;
     }
 
-    /** Sends the next letter of the first send in a queue, and says whether anything changed. */
+    /** Sends the next fragment of the first send in a queue, and says whether anything changed. */
     private boolean step(Send send, ArrayDeque<Send> queue) {
         boolean isLong = send.source.byteSize() > SHORT_BYTES;
         if (send.offer == 0 && !mayHold(isLong ? 0 : (int) send.source.byteSize())) {
             return false;
         }
         if ((send.offer != 0 || !isLong) && !send.source.isAccessibleBy(Thread.currentThread())) {
-            if (!send.needsOwner && (!send.blocked || outlet.credit() != send.spentCredit)) {
+            if (!send.needsOwner && (!send.blocked || sender.credit() != send.spentCredit)) {
                 send.needsOwner = true;
                 messages.wakeWaiters();
             }
@@ -255,8 +255,8 @@ final class MessagePeer {
         try {
             send.blocked = !(send.offer != 0 ? sendPart(send) : isLong ? sendOffer(send) : sendWhole(send));
             if (send.blocked) {
-                send.spentCredit = outlet.creditWhenFull();
-                outlet.askForRoom();
+                send.spentCredit = sender.creditWhenFull();
+                sender.askForRoom();
             }
             return !send.blocked;
         } catch (YonderException e) {
@@ -283,7 +283,7 @@ final class MessagePeer {
 
     private boolean sendOffer(Send send) {
         long[] fields = {send.source.byteSize(), offers + 1};
-        boolean sent = outlet.send(OFFER, contextId, send.tag, fields, 0, fields.length * Long.BYTES);
+        boolean sent = sender.send(OFFER, contextId, send.tag, fields, 0, fields.length * Long.BYTES);
         if (sent) {
             send.offer = ++offers;
             unreceivedBytes += OVERHEAD_BYTES;
@@ -294,7 +294,7 @@ final class MessagePeer {
 
     private boolean sendPart(Send send) {
         int length = (int) Math.min(SHORT_BYTES, send.source.byteSize() - send.sentBytes);
-        boolean sent = outlet.send(PART, contextId, send.offer, send.source, send.sentBytes, length);
+        boolean sent = sender.send(PART, contextId, send.offer, send.source, send.sentBytes, length);
         if (sent && (send.sentBytes += length) == send.source.byteSize()) {
             streaming.remove().end(null);
         }
@@ -310,7 +310,7 @@ final class MessagePeer {
 
     private void cancel(Send send, Fault fault) {
         send.end(fault);
-        // The peer hears of a revocation itself.
+        // The peer gets the revocation itself.
         if (send.offer != 0 && fault.code() != ErrorCode.REVOKED) {
             answer(CANCEL, send.offer);
         }
@@ -325,7 +325,7 @@ final class MessagePeer {
     /** Fails what can no longer end well, and returns how much. A blocking send also finds out itself that nobody wants it. */
     int review() {
         LocalContext context = messages.contextOf(contextId);
-        Fault refusal = outlet.refusal();
+        Fault refusal = sender.refusal();
         Fault revocation = context == null ? null : context.revocation();
         // A rank that is closing still serves a message that both sides have agreed on.
         Fault stop = revocation != null ? revocation : refusal;
@@ -335,7 +335,7 @@ final class MessagePeer {
         if (unwanted == null) {
             return 0;
         }
-        messages.takeLastLetters();
+        messages.dispatchAll();
         int before = countUnderWay();
         sends().stream()
                 .filter(send -> stop != null || send.isAsync())

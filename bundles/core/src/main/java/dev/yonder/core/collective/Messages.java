@@ -13,7 +13,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** This rank's tagged messages on all contexts, and the progress of those that are under way. Under the role unless noted. */
+/** This rank's tagged messages on all contexts, and the progress of those that are under way. The caller holds the progress lock unless noted. */
 final class Messages implements Progress.Task, Mailboxes.Recipient {
     private static final DeferredLog LOG = new DeferredLog(Messages.class);
 
@@ -51,17 +51,17 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
     }
 
     @Override
-    public void onLetter(Mailbox from, Fragment letter) {
-        // Only a new message may come before its context. Any other letter without one has outlived it.
-        Matcher matcher = letter.kindAndFlags() <= MessagePeer.OFFER
-                ? matcherOf(letter.context())
-                : matchers.get(letter.context());
+    public void onFragment(Mailbox from, Fragment fragment) {
+        // Only a new message may come before its context. Any other fragment without one has outlived it.
+        Matcher matcher = fragment.kindAndFlags() <= MessagePeer.OFFER
+                ? matcherOf(fragment.context())
+                : matchers.get(fragment.context());
         if (matcher != null) {
-            matcher.onLetter(from, letter);
+            matcher.onFragment(from, fragment);
         }
     }
 
-    /** Has progress look after a peer until it is idle. */
+    /** Includes a peer in every progress cycle until it is idle. */
     void list(MessagePeer peer) {
         if (!peer.listed) {
             busyPeers.add(peer);
@@ -70,7 +70,7 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
         watch();
     }
 
-    /** Has progress look after a context's async receives. */
+    /** Includes a context's async receives in every progress cycle. */
     void list(Matcher matcher) {
         if (!matcher.listed) {
             busyMatchers.add(matcher);
@@ -92,8 +92,8 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
     }
 
     /** Once an obstacle has been seen: takes in what was sent before it. */
-    void takeLastLetters() {
-        contexts.mailboxes.passOnAll();
+    void dispatchAll() {
+        contexts.mailboxes.dispatchAll();
     }
 
     boolean isLeaving() {
@@ -156,7 +156,7 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
     }
 
     /**
-     * Off the role, once every live member is in a context's shrink: fails the calls that wait for one of them on a context that a
+     * Without the progress lock, once every live member is in a context's shrink: fails the calls that wait for one of them on a context that a
      * failure has hit. {@link Recoveries} shows a member's shrink only until this rank joins it, so they may have missed it.
      */
     void onShrink(LocalContext shrunk) {
@@ -164,7 +164,7 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
             return;
         }
         contexts.engine.run(() -> {
-            takeLastLetters();
+            dispatchAll();
             for (Matcher matcher : matchers.values()) {
                 LocalContext context = contextOf(matcher.contextId);
                 Fault failure = context == null ? null : context.failure();
@@ -196,7 +196,7 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
         }
     }
 
-    /** Off the role, before the rank says that it is leaving: lets every target see the sends, whatever it already holds. */
+    /** Without the progress lock, before the rank says that it is leaving: lets every target see the sends, whatever it already holds. */
     void postAll() {
         contexts.engine.run(() -> {
             leaving = true;
@@ -207,7 +207,7 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
         contexts.engine.await(allPosted::get);
     }
 
-    /** Off the role, once every live rank is leaving: returns why a send that was under way at the close was lost, or null. */
+    /** Without the progress lock, once every live rank is leaving: returns why a send that was under way at the close was lost, or null. */
     @Nullable
     Fault finish() {
         contexts.engine.run(this::review);

@@ -30,7 +30,7 @@ final class Mismatch {
         LocalContext context = collective.context;
         long own = collective.steps.digest;
         collective.steps.digest = 0;
-        Fault cause = collective.purpose == WaitKind.ENDING ? context.unhandledFailure() : null;
+        Fault cause = collective.waitKind == WaitKind.CLOSE_OR_SHRINK ? context.unhandledFailure() : null;
         int failed = (int) greatest(cause == null ? -1 : cause.peer());
         long first = greatest(collective.rank == 0 ? own : Long.MIN_VALUE);
         int odd = (int) greatest(own == first ? 0 : collective.rank);

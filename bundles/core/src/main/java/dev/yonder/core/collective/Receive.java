@@ -15,7 +15,7 @@ import java.util.ArrayDeque;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** One receive, from its call to its end. Under the role unless noted. */
+/** One receive, from its call to its end. The caller holds the progress lock unless noted. */
 final class Receive implements Progress.Condition {
     final LocalContext context;
 
@@ -50,7 +50,7 @@ final class Receive implements Progress.Condition {
     private @Nullable ArrayDeque<Part> kept;
     private long received;
 
-    private record Part(Fragment letter, long offset) {}
+    private record Part(Fragment fragment, long offset) {}
 
     private record Received(int origin, int tag, MemorySegment data) implements Message {}
 
@@ -73,7 +73,7 @@ final class Receive implements Progress.Condition {
 
     @Override
     public boolean holds() {
-        return isMatched() || (from != null && from.hasLetter());
+        return isMatched() || (from != null && from.hasFragment());
     }
 
     /** Fails if its destination cannot take a message, and says whether it can. */
@@ -128,10 +128,10 @@ final class Receive implements Progress.Condition {
         hasKeptParts = true;
     }
 
-    /** On the destination's own thread, under the role or after the end. */
+    /** On the destination's own thread, with the progress lock held or after the end. */
     void storeKeptParts() {
         for (Part part; kept != null && (part = kept.peek()) != null; kept.remove()) {
-            part.letter.copyTo(Objects.requireNonNull(destination), part.offset);
+            part.fragment.copyTo(Objects.requireNonNull(destination), part.offset);
         }
         hasKeptParts = false;
     }

@@ -6,14 +6,14 @@ import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
 
 /**
- * The steps that every collective starts with. They are the same for every call, so ranks that disagree still meet, and all
- * learn of it. Small data travels in them.
+ * The steps that every collective starts with. They are the same for every call, so ranks whose calls differ still exchange steps, and all
+ * find the mismatch. Small data travels in them.
  *
- * <p>In each round, a group of ranks and its neighbour swap what they know and become one group: first single ranks, then
+ * <p>In each round, a group of ranks exchanges its data with the next group, and the two become one: first single ranks, then
  * pairs, and so on. That is also the grouping of every reduction. Where the upper group is the smaller, the lower ranks that
  * have a partner pass its part on to those that have none.
  *
- * <p>It never blocks. {@link #advance()} runs under the role, and the rest on the thread that has the collective.
+ * <p>It never blocks. {@link #advance()} runs with the progress lock held, and the rest on the thread that has the collective.
  */
 final class Rounds {
     /** The most that travels in the rounds. */
@@ -23,7 +23,7 @@ final class Rounds {
     private static final int CONFLICT = 1 << 3;
     private static final int RAISED = 1 << 4;
 
-    /** What a group knows. */
+    /** The data that a group holds. */
     private enum Part {
         /** Its members' blocks, each at its rank's place. */
         BLOCKS,
@@ -126,14 +126,14 @@ final class Rounds {
     boolean advance() {
         for (; width < size; width *= 2) {
             int lower = rank & -(2 * width);
-            if (lower + width < size && !swap(lower, lower + width)) {
+            if (lower + width < size && !exchange(lower, lower + width)) {
                 return false;
             }
         }
         return true;
     }
 
-    private boolean swap(int lower, int upper) {
+    private boolean exchange(int lower, int upper) {
         int pairs = Math.min(width, size - upper);
         int index = rank & (width - 1);
         boolean below = rank < upper;

@@ -8,7 +8,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A send that could not end in its call: it has no room yet, or is long. Under the role unless noted. */
+/** A send that could not end in its call: it has no room yet, or is long. The caller holds the progress lock unless noted. */
 final class Send implements Progress.Condition {
     final LocalContext context;
     final MemorySegment source;
@@ -23,7 +23,7 @@ final class Send implements Progress.Condition {
 
     long sentBytes;
 
-    /** Whether its last letter found no room, with this credit. */
+    /** Whether its last fragment found no room, with this credit. */
     boolean blocked;
 
     long spentCredit;

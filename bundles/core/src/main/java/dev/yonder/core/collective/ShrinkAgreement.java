@@ -12,9 +12,9 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Agrees on a context's live members. First all tell each other who they know to be gone. Then each in turn, by rank,
- * sends its view to all, and the others adopt it. Failure detection is never wrong, since a suspect is cut off, so after
- * the turn of the first rank that lives through it all hold one view.
+ * Agrees on a context's live members. First every member tells the others which members it knows to be gone. Then each
+ * member, in rank order, sends its view to all, and they adopt it. A suspect is always cut off, so the failure detector is
+ * never wrong. All members therefore hold the same view once one of them has sent its own to all without failing.
  */
 final class ShrinkAgreement {
     private static final int EXCHANGE = -1;
@@ -33,24 +33,24 @@ final class ShrinkAgreement {
     }
 
     static LocalContext shrink(LocalContext context) {
-        context.collectives.takeTurn();
+        context.collectives.lock();
         try {
             long number = context.shrinks + 1;
-            boolean allHaveMet = meetInBarrier(context, number);
+            boolean barrierPassed = tryBarrier(context, number);
             context.shrinks = number;
             context.contexts.recoveries.onEntered(context);
-            if (!allHaveMet) {
-                context.contexts.recoveries.meet(context, number, "shrink");
+            if (!barrierPassed) {
+                context.contexts.recoveries.awaitSurvivors(context, number, "shrink");
             }
             context.contexts.messages.onShrink(context);
             return new ShrinkAgreement(context).agree();
         } finally {
-            context.collectives.endTurn();
+            context.collectives.unlock();
         }
     }
 
     /** While the context is sound, a shrink is matched against the others' calls like any collective. */
-    private static boolean meetInBarrier(LocalContext context, long number) {
+    private static boolean tryBarrier(LocalContext context, long number) {
         try {
             context.contexts.recoveries.barrier(context, number, "shrink");
             return true;
@@ -64,24 +64,24 @@ final class ShrinkAgreement {
 
     private LocalContext agree() {
         IntStream.range(0, context.size()).filter(context::hasFailed).forEach(gone::set);
-        tellAll(EXCHANGE);
+        sendView(EXCHANGE);
         for (int member = 0; member < context.size(); member++) {
-            ByteBuffer view = member == context.rank() ? null : hear(member, EXCHANGE);
+            ShrinkView view = member == context.rank() ? null : receiveView(member, EXCHANGE);
             if (view != null) {
-                gone.or(BitSet.valueOf(view.position(Long.BYTES)));
+                gone.or(view.gone());
             } else if (member != context.rank()) {
                 gone.set(member);
             }
         }
         for (int member = 0; member < context.size(); member++) {
             if (member == context.rank()) {
-                tellAll(member);
+                sendView(member);
                 continue;
             }
-            ByteBuffer view = hear(member, member);
+            ShrinkView view = receiveView(member, member);
             if (view != null) {
-                newId = view.getLong();
-                gone = BitSet.valueOf(view);
+                newId = view.newId();
+                gone = view.gone();
             }
         }
         if (gone.get(context.rank())) {
@@ -99,17 +99,13 @@ final class ShrinkAgreement {
                 null);
     }
 
-    private void tellAll(int step) {
-        byte[] bits = gone.toByteArray();
-        byte[] body = ShrinkViews.newMessage(shrink, step, Long.BYTES + bits.length)
-                .putLong(newId)
-                .put(bits)
-                .array();
+    private void sendView(int step) {
+        byte[] body = new ShrinkView(shrink, step, newId, gone).encode();
         for (int member = 0; member < context.size(); member++) {
             try {
                 if (member != context.rank() && !context.hasFailed(member)) {
                     Target target = contexts.mesh.target(context.worldRank(member));
-                    target.send(Ports.SURVIVORS, context.id, body, null);
+                    target.send(Ports.SHRINK_VIEW, context.id, body, null);
                     target.flushLocal();
                 }
             } catch (YonderException e) {
@@ -121,7 +117,7 @@ final class ShrinkAgreement {
     }
 
     /** Returns a member's view, or null if it has failed or is leaving. */
-    private @Nullable ByteBuffer hear(int member, int step) {
+    private @Nullable ShrinkView receiveView(int member, int step) {
         ShrinkViews.Key key = new ShrinkViews.Key(context.id, shrink, step, context.worldRank(member));
         Target peer = contexts.mesh.target(key.source());
         Fault fault = null;

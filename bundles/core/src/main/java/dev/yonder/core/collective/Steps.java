@@ -23,11 +23,11 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends and receives the steps of one context's collectives, and waits for them. For the thread that has the collective. A
- * method that only tries runs under the role, and the others take it as they need it.
+ * Sends and receives the steps of one context's collectives, and waits for them. For the thread that has the collective. The
+ * caller of a {@code try} method holds the progress lock; the other methods take it themselves.
  */
 final class Steps implements Progress.Condition {
-    private static final int MAX_WATCHES = 64;
+    private static final int MAX_POLLS = 64;
     private static final MemorySegment NOTHING = MemorySegment.ofArray(new long[0]);
     private static final MethodHandle SEND = OutOfLine.find(
             MethodHandles.lookup(), "sendOutOfLine", void.class, int.class, MemorySegment.class, long.class, int.class);
@@ -58,10 +58,10 @@ final class Steps implements Progress.Condition {
 
     // What the last try that failed is waiting for: a member's step, or more credit than this.
     private int awaited;
-    private @Nullable Mailbox watched;
+    private @Nullable Mailbox polled;
     private long spentCredit;
     private boolean awaitsRoom;
-    private int watches;
+    private int polls;
 
     Steps(LocalContext context, Collective collective) {
         this.context = context;
@@ -76,19 +76,19 @@ final class Steps implements Progress.Condition {
     }
 
     boolean trySend(int member, int flags, long[] words, long offset, int length) {
-        MailboxSender outlet = mailboxOf(member).outlet;
-        return noteSend(member, outlet, outlet.send(flags, context.id, digest, words, offset, length));
+        MailboxSender sender = mailboxOf(member).sender;
+        return noteSend(member, sender, sender.send(flags, context.id, digest, words, offset, length));
     }
 
-    private boolean noteSend(int member, MailboxSender outlet, boolean sent) {
+    private boolean noteSend(int member, MailboxSender sender, boolean sent) {
         if (!sent) {
             awaited = member;
             awaitsRoom = true;
-            spentCredit = outlet.creditWhenFull();
+            spentCredit = sender.creditWhenFull();
             return false;
         }
-        watches = 0;
-        if (outlet.isSending()) {
+        polls = 0;
+        if (sender.isSending()) {
             unsent.add(member);
         }
         return true;
@@ -102,7 +102,7 @@ final class Steps implements Progress.Condition {
             awaited = member;
             awaitsRoom = false;
         } else {
-            watches = 0;
+            polls = 0;
         }
         return step;
     }
@@ -136,11 +136,11 @@ final class Steps implements Progress.Condition {
     }
 
     void sendOutOfLine(int member, MemorySegment source, long offset, int length) {
-        MailboxSender outlet = mailboxOf(member).outlet;
+        MailboxSender sender = mailboxOf(member).sender;
         while (true) {
             engine.lock();
             try {
-                if (noteSend(member, outlet, outlet.send(Fragment.STEP, context.id, digest, source, offset, length))) {
+                if (noteSend(member, sender, sender.send(Fragment.STEP, context.id, digest, source, offset, length))) {
                     return;
                 }
             } finally {
@@ -207,29 +207,29 @@ final class Steps implements Progress.Condition {
     /** Waits until the try that failed is worth repeating. */
     private void await() {
         Mailbox mailbox = mailboxOf(awaited);
-        watched = mailbox;
-        // Other letters end a watch too, and a stream of them must not keep the wait from its checks.
-        if (++watches > MAX_WATCHES || !engine.poller().watch(this, mailbox.outlet.isDirect())) {
-            watches = 0;
-            awaitPatiently(mailbox);
+        polled = mailbox;
+        // Other fragments also end a poll, and a stream of them must not keep the wait from checking for failures.
+        if (++polls > MAX_POLLS || !engine.poll(this, mailbox.sender.isDirect())) {
+            polls = 0;
+            awaitOrFail(mailbox);
         }
     }
 
     @Override
     public boolean holds() {
-        Mailbox mailbox = Objects.requireNonNull(watched);
-        return awaitsRoom ? mailbox.outlet.credit() != spentCredit : mailbox.mayHaveStep(contextId);
+        Mailbox mailbox = Objects.requireNonNull(polled);
+        return awaitsRoom ? mailbox.sender.credit() != spentCredit : mailbox.mayHaveStep(contextId);
     }
 
-    private void awaitPatiently(Mailbox mailbox) {
+    private void awaitOrFail(Mailbox mailbox) {
         long credit = spentCredit;
-        BooleanSupplier come = awaitsRoom ? () -> mailbox.outlet.credit() != credit : () -> mailbox.hasStep(contextId);
+        BooleanSupplier come = awaitsRoom ? () -> mailbox.sender.credit() != credit : () -> mailbox.hasStep(contextId);
         if (awaitsRoom) {
-            engine.run(mailbox.outlet::askForRoom);
+            engine.run(mailbox.sender::askForRoom);
         }
         mailboxes.watch();
         try {
-            context.waits().await(awaited, come, collective.describe(), collective.purpose, false);
+            context.waits().await(awaited, come, collective.describe(), collective.waitKind, false);
         } finally {
             mailboxes.unwatch();
         }
@@ -240,15 +240,15 @@ final class Steps implements Progress.Condition {
         return !unsent.isEmpty();
     }
 
-    /** Sees this rank's steps out of the process, so that they count even if it ends at once. */
+    /** Waits until this rank's steps have left the process, so that they count even if it ends at once. */
     void push() {
         try {
             for (int member : unsent) {
-                MailboxSender outlet = mailboxOf(member).outlet;
-                engine.await(() -> !outlet.isSending() || outlet.refusal() != null || context.revocation() != null);
-                Fault refusal = outlet.refusal();
+                MailboxSender sender = mailboxOf(member).sender;
+                engine.await(() -> !sender.isSending() || sender.refusal() != null || context.revocation() != null);
+                Fault refusal = sender.refusal();
                 // A peer that has failed needs none.
-                if (refusal != null && refusal.code() != ErrorCode.PEER_FAILED && outlet.isSending()) {
+                if (refusal != null && refusal.code() != ErrorCode.PEER_FAILED && sender.isSending()) {
                     throw refusal.exception();
                 }
             }

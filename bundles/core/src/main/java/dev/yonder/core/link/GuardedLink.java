@@ -7,7 +7,7 @@ import dev.yonder.spi.transport.TransferQueue;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 
-/** A backend's link, whose every fault is a broken link. */
+/** Wraps a backend's link, and cycles whatever that throws into an {@link IOException}, which means a broken link. */
 public final class GuardedLink implements Link {
     private final Link link;
 

@@ -5,7 +5,7 @@ import dev.yonder.spi.transport.TransferQueue;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** A backend's transfer queue, whose every fault comes out of {@link #advance()} as a broken link. */
+/** Wraps a backend's transfer queue. Whatever that throws comes out of {@link #advance()} as an {@link IOException}. */
 final class GuardedTransfers implements TransferQueue {
     private final TransferQueue queue;
     private long added;

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 
-/** What one route has been carried by, from which its swaps, repairs and fallbacks are reported. */
+/** Remembers one route's last transport, and reports its swaps, repairs and fallbacks. */
 final class LinkHistory {
     private static final DeferredLog LOG = new DeferredLog(LinkHistory.class);
 
@@ -56,7 +56,7 @@ final class LinkHistory {
         return repaired;
     }
 
-    /** A transport that was stopped is somebody's wish, and no cause for a warning. */
+    /** A transport that was stopped on purpose causes no warning. */
     private void logFallback(OpenTransport now, String why) {
         List<String> lost = betterThan(now).stream()
                 .filter(name -> !selector.wasStopped(name))

@@ -12,7 +12,7 @@ import java.util.Base64;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
-/** One transport while it is open here. Keeps its faults from reaching progress, and its objects from outliving it. */
+/** One transport while it is open here. Catches what it throws, and drops all references to it when it closes. */
 public final class OpenTransport {
     private static final DeferredLog LOG = new DeferredLog(OpenTransport.class);
 
@@ -21,11 +21,11 @@ public final class OpenTransport {
     final boolean sharesMemory;
     final PeerAddress.Offer offer;
     final @Nullable Adapter adapter;
-    /** The routes that it carries; read off the role by an unbind that waits for them to leave. */
+    /** The routes that it carries; read without the progress lock by an unbind that waits for them to leave. */
     final AtomicInteger routes = new AtomicInteger();
 
     final int descriptor;
-    /** Whether it is on this rank's card. */
+    /** Whether it is in this member's address. */
     boolean offered;
 
     /** What it was opened from; null once it is closed. */
@@ -43,7 +43,7 @@ public final class OpenTransport {
         byte[] address = endpoint.address();
         if (!name.matches("[A-Za-z0-9.-]{1,64}") || address.length > PeerAddress.MAX_ADDRESS_BYTES) {
             throw new IOException(
-                    "a transport's name is 1 to 64 letters, digits, dots and dashes, and its address at most %d bytes; this has '%s' and %d"
+                    "a transport's name is 1 to 64 fragments, digits, dots and dashes, and its address at most %d bytes; this has '%s' and %d"
                             .formatted(PeerAddress.MAX_ADDRESS_BYTES, name, address.length));
         }
         offer = new PeerAddress.Offer(name, instance, Base64.getEncoder().encodeToString(address));

@@ -11,15 +11,15 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Connects an endpoint to itself, and has the accepting end echo some bytes. That proves the transport. It also loads a
- * fresh bundle's classes, which would otherwise happen under the role, with every operation waiting. Off the role, on an
+ * Connects an endpoint to itself, and has the accepting end echo some bytes. That tests the transport. It also loads a
+ * fresh bundle's classes, which would otherwise happen with the progress lock held, with every operation waiting. Without the progress lock, on an
  * endpoint that nothing else uses yet.
  */
 final class SelfLink {
     private static final int BYTES = 1024;
     private static final int QUICK_STEPS = 16;
     /** A millisecond apart. Steps are counted and not time, so that a slow or paused machine fails no transport. */
-    private static final int PATIENT_STEPS = 2000;
+    private static final int MAX_STEPS = 2000;
 
     private final Arena arena = Arena.ofAuto();
     private final MemorySegment original = arena.allocate(JAVA_INT, BYTES / Integer.BYTES);
@@ -42,10 +42,10 @@ final class SelfLink {
     /**
      * Returns if the bytes came back unchanged. Whatever the transport throws passes through.
      *
-     * @param patient whether to wait for a transport that needs time
+     * @param wait whether to wait for a transport that needs time
      */
-    static void echo(Endpoint endpoint, boolean patient) throws IOException {
-        new SelfLink(endpoint).run(patient ? PATIENT_STEPS : QUICK_STEPS);
+    static void echo(Endpoint endpoint, boolean wait) throws IOException {
+        new SelfLink(endpoint).run(wait ? MAX_STEPS : QUICK_STEPS);
     }
 
     private void run(int steps) throws IOException {

@@ -33,7 +33,7 @@ public final class Transports {
     /** Why each registered transport that is not open cannot run. Guarded by itself. */
     private final IdentityHashMap<Transport, Problem> problems = new IdentityHashMap<>();
 
-    // Under the role.
+    // Guarded by the progress lock.
     private final List<OpenTransport> open = new ArrayList<>();
     private final Set<OpenTransport> retiring = new HashSet<>();
     private boolean closed;
@@ -42,7 +42,7 @@ public final class Transports {
 
     private record Problem(String name, String reason) {}
 
-    /** Hears of changes, under the role. */
+    /** Is notified of changes. The caller holds the progress lock. */
     interface Observer {
         void addressChanged();
 
@@ -83,7 +83,7 @@ public final class Transports {
         }
     }
 
-    /** Off the role: opens a transport if it can run here. Returns why it cannot, or nothing. */
+    /** Without the progress lock: opens a transport if it can run here. Returns why it cannot, or nothing. */
     public String offer(Transport transport) {
         String reason;
         try {
@@ -134,7 +134,7 @@ public final class Transports {
                 .map(transport -> transport.source);
     }
 
-    /** A transport need not be able to reach itself, unless it would replace one that can. */
+    /** Tests a new endpoint on a link to itself. A failure counts only if it would replace a transport that passes the test. */
     private void prove(Endpoint endpoint, @Nullable Transport predecessor) throws IOException {
         try {
             SelfLink.echo(endpoint, predecessor != null);
@@ -146,7 +146,7 @@ public final class Transports {
         }
     }
 
-    /** Off the role: opens a transport once more, and says why that endpoint cannot carry bytes to itself and back. */
+    /** Without the progress lock: opens a transport once more, and says why that endpoint cannot carry bytes to itself and back. */
     public Optional<String> whyUnproved(Transport transport) {
         try (Endpoint endpoint = transport.open(context)) {
             SelfLink.echo(endpoint, true);
@@ -156,7 +156,7 @@ public final class Transports {
         }
     }
 
-    /** Text alone, since a cause would keep the bundle's classes. */
+    /** Returns text only, since a cause would keep the bundle's classes reachable. */
     private static String describe(Throwable failure) {
         return "its link to itself failed: "
                 + (failure instanceof IOException
@@ -197,7 +197,7 @@ public final class Transports {
         publish();
     }
 
-    /** Off the role: undoes {@link #offer}. It waits a bounded time for the routes to leave the transport, and closes it. */
+    /** Without the progress lock: undoes {@link #offer}. It waits a bounded time for the routes to leave the transport, and closes it. */
     @SuppressWarnings("ReferenceEquality")
     public void withdraw(Transport transport) {
         synchronized (problems) {
@@ -221,7 +221,7 @@ public final class Transports {
         }
     }
 
-    /** Off the role: closes them all at once, for a mesh that closes. */
+    /** Without the progress lock: closes them all at once, for a mesh that closes. */
     public void closeAll() {
         engine.run(() -> {
  closed = true;

@@ -8,7 +8,8 @@ import java.lang.foreign.MemorySegment;
 import org.agrona.UnsafeApi;
 import org.jspecify.annotations.Nullable;
 
-/** A letter that has come. One that lies in its mailbox is valid under the role, until it is dropped; a copy is its holder's. */
+/** A received unit of a collective or a tagged message. One that lies in its mailbox is valid until it is dropped, and only
+ * with the progress lock held. A copy belongs to its holder. */
 public final class Fragment {
     /** A step of a collective, whose key is the call's digest. Every other kind belongs to tagged messages. */
     public static final int STEP = 0;
@@ -79,7 +80,7 @@ public final class Fragment {
         }
     }
 
-    /** Returns the letter in a form that lasts. */
+    /** Returns a copy, unless this is one. */
     public Fragment keep() {
         return words == null ? new Fragment(this) : this;
     }

@@ -13,16 +13,16 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The letters from one peer, in the order of sending, and the way back to it. Under the role unless noted.
+ * The fragments from one peer, in the order of sending, and the sender for those that go to it. The caller holds the progress lock unless noted.
  *
- * <p>A step stays where it arrived until its collective takes it. It is set aside as a copy only if it is in the way of another
- * context's letter or of a message, or if the peer has no room. Other letters go to the {@link Mailboxes.Recipient}.
+ * <p>A collective's step stays in the mailbox until the collective takes it. It is copied to the unexpected queue only if it
+ * blocks another context's fragment or a message, or if the peer has no room. Other fragments go to the {@link Mailboxes.Recipient}.
  * Callers keep a context's id boxed, so that looking for its steps allocates nothing.
  */
 public final class Mailbox {
-    public static final int LETTERS_A_TURN = 64;
+    public static final int FRAGMENTS_PER_CYCLE = 64;
 
-    public final MailboxSender outlet;
+    public final MailboxSender sender;
     final FrameHandler frames = new Frames();
 
     private final Mailboxes mailboxes;
@@ -31,11 +31,11 @@ public final class Mailbox {
     private final MailboxReader reader;
 
     /** By context. No queue is empty. */
-    private final Map<Long, ArrayDeque<Fragment>> setAside = new ConcurrentHashMap<>();
+    private final Map<Long, ArrayDeque<Fragment>> unexpected = new ConcurrentHashMap<>();
 
-    private volatile int setAsideContexts;
+    private volatile int unexpectedContexts;
 
-    /** The letters before this one have been looked at by a turn, and so has this credit. */
+    /** The fragments before this one have been looked at by a cycle, and so has this credit. */
     private long noticed;
 
     private long noticedCredit;
@@ -46,7 +46,7 @@ public final class Mailbox {
         this.peer = peer;
         body = block.body();
         reader = new MailboxReader(block.mapping(), block.bodyOffset(), mailboxes.ringBytes);
-        outlet = new MailboxSender(route, reader, mailboxes.ringBytes, toSelf);
+        sender = new MailboxSender(route, reader, mailboxes.ringBytes, toSelf);
     }
 
     /** Returns the world rank. */
@@ -54,40 +54,40 @@ public final class Mailbox {
         return peer;
     }
 
-    /** Any thread: says whether any letter is waiting in the mailbox's memory. */
-    public boolean hasLetter() {
+    /** Any thread: says whether any fragment is waiting in the mailbox's memory. */
+    public boolean hasFragment() {
         return reader.hasArrived(reader.count());
     }
 
-    /** Any thread: says whether a step of the context is next. One behind other letters is after a turn. */
+    /** Any thread: says whether a step of the context is next. One behind other fragments is found after a progress cycle. */
     public boolean hasStep(Long context) {
-        return reader.isStep(reader.count(), context) || hasSetAside(context);
+        return reader.isStep(reader.count(), context) || hasUnexpected(context);
     }
 
-    /** Any thread: says whether {@link #nextStep} is worth calling, with no turn taken. */
+    /** Any thread: says whether {@link #nextStep} may find a step, even if no progress cycle has run. */
     public boolean mayHaveStep(Long context) {
-        return hasLetter() || hasSetAside(context);
+        return hasFragment() || hasUnexpected(context);
     }
 
-    private boolean hasSetAside(Long context) {
-        return setAsideContexts != 0 && setAside.containsKey(context);
+    private boolean hasUnexpected(Long context) {
+        return unexpectedContexts != 0 && unexpected.containsKey(context);
     }
 
-    /** Returns the context's next step, or null. The caller must {@link #drop} it before it gives up the role. */
+    /** Returns the context's next step, or null. The caller must {@link #drop} it before it releases the lock. */
     public @Nullable Fragment nextStep(Long context) {
-        return setAsideContexts == 0 && reader.isStep(reader.count(), context) ? reader.first() : findStep(context);
+        return unexpectedContexts == 0 && reader.isStep(reader.count(), context) ? reader.first() : findStep(context);
     }
 
     private @Nullable Fragment findStep(Long context) {
-        ArrayDeque<Fragment> earlier = setAsideContexts == 0 ? null : setAside.get(context);
+        ArrayDeque<Fragment> earlier = unexpectedContexts == 0 ? null : unexpected.get(context);
         if (earlier != null) {
             return earlier.getFirst();
         }
-        for (int i = 0; i < LETTERS_A_TURN && hasLetter(); i++) {
+        for (int i = 0; i < FRAGMENTS_PER_CYCLE && hasFragment(); i++) {
             if (reader.isStep(reader.count(), context)) {
                 return reader.first();
             }
-            passOnFirst();
+            dispatchFirst();
             mailboxes.engine.signal();
         }
         return null;
@@ -97,77 +97,77 @@ public final class Mailbox {
         if (reader.isFirst(step)) {
             dropFirst();
         } else {
-            dropSetAside(step.context);
+            dropUnexpected(step.context);
         }
     }
 
     private void dropFirst() {
         if (reader.drop()) {
-            outlet.sendCredit();
+            sender.sendCredit();
         }
     }
 
-    private void dropSetAside(long context) {
-        setAside.computeIfPresent(context, (_, steps) -> {
+    private void dropUnexpected(long context) {
+        unexpected.computeIfPresent(context, (_, steps) -> {
             steps.removeFirst();
             return steps.isEmpty() ? null : steps;
         });
-        setAsideContexts = setAside.size();
+        unexpectedContexts = unexpected.size();
     }
 
-    /** Sets the first letter aside, or gives it to the recipient. There must be one. If that throws, the letter stays. */
-    public void passOnFirst() {
-        Fragment letter = reader.first();
-        if ((letter.kindAndFlags & Fragment.KIND) == Fragment.STEP) {
-            Fragment copy = letter.keep();
-            setAside.computeIfAbsent(letter.context, _ -> new ArrayDeque<>(2)).add(copy);
-            setAsideContexts = setAside.size();
+    /** Moves the first fragment to the unexpected queue, or gives it to the recipient. There must be one. If that throws, the fragment stays. */
+    public void dispatchFirst() {
+        Fragment fragment = reader.first();
+        if ((fragment.kindAndFlags & Fragment.KIND) == Fragment.STEP) {
+            Fragment copy = fragment.keep();
+            unexpected.computeIfAbsent(fragment.context, _ -> new ArrayDeque<>(2)).add(copy);
+            unexpectedContexts = unexpected.size();
         } else {
-            mailboxes.recipient.onLetter(this, letter);
+            mailboxes.recipient.onFragment(this, fragment);
         }
         dropFirst();
     }
 
-    /** Passes on all that has arrived by now. */
-    void passOnAll() {
-        for (int i = 0; i < MailboxLayout.SLOTS && hasLetter(); i++) {
-            passOnFirst();
+    /** Dispatches all that has arrived by now. */
+    void dispatchAll() {
+        for (int i = 0; i < MailboxLayout.SLOTS && hasFragment(); i++) {
+            dispatchFirst();
         }
     }
 
-    Set<Long> contextsSetAside() {
-        return setAside.keySet();
+    Set<Long> unexpectedContexts() {
+        return unexpected.keySet();
     }
 
     void discard(long context) {
-        setAside.remove(context);
-        setAsideContexts = setAside.size();
+        unexpected.remove(context);
+        unexpectedContexts = unexpected.size();
     }
 
-    /** Takes one turn. Steps that stay and credits are no work, but wake their waiters. */
+    /** Does this mailbox's part of a progress cycle. New steps and credits do not count as work, but wake their waiters. */
     int work() {
         noticed = Math.max(noticed, reader.count());
-        int work = outlet.noteSent() ? 1 : 0;
-        return hasNews() ? work + sort() : work;
+        int work = sender.noteSent() ? 1 : 0;
+        return hasNews() ? work + dispatchNew() : work;
     }
 
     private boolean hasNews() {
         return reader.hasArrived(noticed) || reader.credit() != noticedCredit || peerIsFull;
     }
 
-    private int sort() {
+    private int dispatchNew() {
         noticedCredit = reader.credit();
         int work = 0;
         if (peerIsFull) {
-            passOnAll();
+            dispatchAll();
             peerIsFull = false;
             work++;
         }
-        while (work < LETTERS_A_TURN && reader.hasArrived(firstUnnoticed())) {
+        while (work < FRAGMENTS_PER_CYCLE && reader.hasArrived(firstUnnoticed())) {
             if (reader.isStep(noticed, reader.contextOf(reader.count()))) {
                 noticed++;
             } else {
-                passOnFirst();
+                dispatchFirst();
                 work++;
             }
         }
@@ -180,7 +180,7 @@ public final class Mailbox {
         return noticed;
     }
 
-    /** Asks the peer to wake this rank, and says whether nothing has come since the last turn. */
+    /** Asks the peer to wake this rank, and says whether nothing has come since the last cycle. */
     boolean arm() {
         reader.setAsleep(true);
         noticed = Math.max(noticed, reader.count());
@@ -204,7 +204,7 @@ public final class Mailbox {
         public MemorySegment destination(Frame frame) throws ProtocolException {
             if (MailboxLayout.lengthOf(frame.b) != frame.length
                     || !MailboxLayout.isInBounds(frame.b, mailboxes.ringBytes)) {
-                throw new ProtocolException("a letter of " + frame.length + " bytes that is outside its mailbox");
+                throw new ProtocolException("a fragment of " + frame.length + " bytes that is outside its mailbox");
             }
             frame.bodyOffset = MailboxLayout.offsetOf(frame.b);
             return body;

@@ -1,23 +1,23 @@
 package dev.yonder.core.mailbox;
 
 /**
- * The memory in which one rank receives from one peer. Only that peer and the owner's progress role write it.
+ * The memory in which one rank receives from one peer. Only that peer and the holder of the owner's progress lock write it.
  *
  * <pre>
  * 0     1 while the owner asks to be woken
- * 128   how many of the owner's letters the peer has read, as the peer stored it      136   the same, as a frame said
- * 256   slots, one for each letter in turn
+ * 128   how many of the owner's fragments the peer has read, as the peer stored it      136   the same, as a frame said
+ * 256   slots, used round-robin, one for each fragment
  * ...   a ring of the payloads that do not fit their slots
  *
  * slot:    0 header   8 context   16 key   24 a short payload
- * header:  bits 0-20 the payload's offset, 21-37 its length, 38-40 the kind, 41-47 flags, 48-63 the letter's number plus one
+ * header:  bits 0-20 the payload's offset, 21-37 its length, 38-40 the kind, 41-47 flags, 48-63 the fragment's number plus one
  * </pre>
  *
- * <p>The header is stored last. It names the letter, so letters may arrive in any order and by either way.
+ * <p>The header is stored last. It names the fragment, so fragments may arrive in any order and by a store or in a frame.
  */
 public final class MailboxLayout {
     /** The longest payload. */
-    public static final int LETTER_BYTES = 64 << 10;
+    public static final int MAX_FRAGMENT_BYTES = 64 << 10;
 
     static final long ASLEEP = 0;
     static final long CREDIT_STORED = 128;
@@ -33,7 +33,7 @@ public final class MailboxLayout {
 
     static final long RING = FIRST_SLOT + SLOTS * LINE;
 
-    private static final long MIN_RING_BYTES = 4 * LETTER_BYTES;
+    private static final long MIN_RING_BYTES = 4 * MAX_FRAGMENT_BYTES;
     private static final long MAX_RING_BYTES = 1 << 20;
 
     /** What a rank's rings come to, up to the number of ranks at which they are smallest. */
@@ -50,7 +50,7 @@ public final class MailboxLayout {
         return RING + ringBytes;
     }
 
-    /** Takes a letter's number, or its header's stamp less one. */
+    /** Takes a fragment's number, or its header's stamp less one. */
     static long slot(long number) {
         return FIRST_SLOT + (number & (SLOTS - 1)) * LINE;
     }
@@ -85,6 +85,6 @@ public final class MailboxLayout {
         int length = lengthOf(header);
         return length <= INLINE_BYTES
                 ? offset == slotOf(header) + INLINE
-                : length <= LETTER_BYTES && offset >= RING && offset + length <= byteSize(ringBytes);
+                : length <= MAX_FRAGMENT_BYTES && offset >= RING && offset + length <= byteSize(ringBytes);
     }
 }

@@ -8,8 +8,7 @@ import java.util.concurrent.atomic.AtomicLong;
 /**
  * The owner's side of a mailbox's memory. One thread at a time, unless noted.
  *
- * <p>It sets its flag and then looks for news. The writer stores the news and then looks at the flag. All four are volatile, so
- * one of them sees the other.
+ * <p>Before it sleeps, it sets its flag and then checks for fragments. The writer stores a fragment and then checks the flag. All four accesses are volatile, so one side sees the other.
  */
 public final class MailboxReader {
     private final Mapping memory;
@@ -29,7 +28,7 @@ public final class MailboxReader {
         this.ringBytes = ringBytes;
     }
 
-    /** Any thread: returns how many letters have been dropped, which is the number of the first that is left. */
+    /** Any thread: returns how many fragments have been dropped, which is the number of the first that is left. */
     public long count() {
         return count.get();
     }
@@ -39,7 +38,7 @@ public final class MailboxReader {
         return MailboxLayout.isHeaderOf(memory.getVolatile(base + MailboxLayout.slot(number)), number);
     }
 
-    /** Any thread: says whether a letter has arrived, and is a step of the context. */
+    /** Any thread: says whether a fragment has arrived, and is a step of the context. */
     boolean isStep(long number, long context) {
         long slot = base + MailboxLayout.slot(number);
         long header = memory.getVolatile(slot);
@@ -52,32 +51,32 @@ public final class MailboxReader {
         return memory.get(base + MailboxLayout.slot(number) + MailboxLayout.CONTEXT);
     }
 
-    /** Returns the first letter, which has arrived. */
+    /** Returns the first fragment, which has arrived. */
     public Fragment first() {
         long slot = base + MailboxLayout.slot(count.get());
         long header = memory.get(slot);
         if (!MailboxLayout.isInBounds(header, ringBytes)) {
             throw outOfBounds(header);
         }
-        Fragment letter = first;
-        letter.kindAndFlags = MailboxLayout.kindAndFlagsOf(header);
-        letter.length = MailboxLayout.lengthOf(header);
-        letter.at = address + MailboxLayout.offsetOf(header);
-        letter.context = memory.get(slot + MailboxLayout.CONTEXT);
-        letter.key = memory.get(slot + MailboxLayout.KEY);
-        return letter;
+        Fragment fragment = first;
+        fragment.kindAndFlags = MailboxLayout.kindAndFlagsOf(header);
+        fragment.length = MailboxLayout.lengthOf(header);
+        fragment.at = address + MailboxLayout.offsetOf(header);
+        fragment.context = memory.get(slot + MailboxLayout.CONTEXT);
+        fragment.key = memory.get(slot + MailboxLayout.KEY);
+        return fragment;
     }
 
     private static YonderException outOfBounds(long header) {
         return new YonderException(
                 ErrorCode.PROTOCOL_ERROR,
-                "a letter of %d bytes at offset %d is outside its mailbox"
+                "a fragment of %d bytes at offset %d is outside its mailbox"
                         .formatted(MailboxLayout.lengthOf(header), MailboxLayout.offsetOf(header)));
     }
 
     @SuppressWarnings("ReferenceEquality")
-    boolean isFirst(Fragment letter) {
-        return letter == first;
+    boolean isFirst(Fragment fragment) {
+        return fragment == first;
     }
 
     /** Drops what {@link #first()} gave. Returns true if the writer must now be told the {@link #count()}. */
@@ -93,12 +92,12 @@ public final class MailboxReader {
         return true;
     }
 
-    /** Finishes a letter whose frame has brought its payload. */
+    /** Finishes a fragment whose frame has brought its payload. */
     void publish(long header, long context, long key) {
         MailboxWriter.publish(memory, base, header, context, key);
     }
 
-    /** Any thread: returns how many of the owner's own letters the peer is known to have read. */
+    /** Any thread: returns how many of the owner's own fragments the peer is known to have read. */
     public long credit() {
         return Math.max(
                 memory.getVolatile(base + MailboxLayout.CREDIT_STORED),

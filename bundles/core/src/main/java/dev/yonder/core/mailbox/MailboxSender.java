@@ -12,8 +12,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends letters to one peer's mailbox: by a store while the direct lane is open, and otherwise as a frame. Under the role
- * unless noted. A send returns false if the mailbox is full, and throws if the peer is out of reach.
+ * Sends fragments to one peer's mailbox: by a store while the direct lane is open, and otherwise as a frame. The caller holds the progress lock unless noted. A send returns false if the mailbox is full, and throws if the peer is out of reach.
  */
 public final class MailboxSender {
     /** In a {@link FrameKind#MAILBOX}: the sender has no room. */
@@ -31,14 +30,14 @@ public final class MailboxSender {
     private long peerBase;
     private long peerAddress;
 
-    // The letter that is being written.
+    // The fragment that is being written.
     private long header;
     private boolean direct;
 
     private long creditWhenFull;
     private long creditWhenAsked = -1;
 
-    // The stream's position after the last letter that went as a frame, and what that was when the last step was sent.
+    // The stream's position after the last fragment that went as a frame, and what that was when the last step was sent.
     private long framedUpTo;
     private long stepsUpTo;
     private volatile boolean sending;
@@ -50,9 +49,9 @@ public final class MailboxSender {
         writer = new MailboxWriter(ringBytes);
     }
 
-    /** Takes the way to map the peer's mailbox. It gives null if there is none. */
-    void mapBy(Supplier<@Nullable SharedBlock> way) {
-        mapper = way;
+    /** Sets the function that maps the peer's mailbox, or gives null if it cannot. */
+    void mapBy(Supplier<@Nullable SharedBlock> newMapper) {
+        mapper = newMapper;
     }
 
     /** Sends bytes of an array, from an offset in bytes. The caller has checked the bounds. */
@@ -104,9 +103,9 @@ public final class MailboxSender {
         return peer;
     }
 
-    private void map(Supplier<@Nullable SharedBlock> way) {
+    private void map(Supplier<@Nullable SharedBlock> newMapper) {
         mapper = null;
-        SharedBlock block = way.get();
+        SharedBlock block = newMapper.get();
         if (block != null) {
             peer = block.mapping();
             peerBase = block.bodyOffset();
@@ -124,7 +123,7 @@ public final class MailboxSender {
             }
         } else {
             int length = MailboxLayout.lengthOf(header);
-            framedUpTo = route.send(Frame.head(FrameKind.LETTER, false, length), context, header, key, length);
+            framedUpTo = route.send(Frame.head(FrameKind.FRAGMENT, false, length), context, header, key, length);
         }
         // A step that was stored is not read until the frames before it have come.
         if (stepsUpTo != framedUpTo && (MailboxLayout.kindAndFlagsOf(header) & Fragment.KIND) == Fragment.STEP) {
@@ -135,7 +134,7 @@ public final class MailboxSender {
         }
     }
 
-    /** Tells the peer how many of its letters have been read. */
+    /** Tells the peer how many of its fragments have been read. */
     void sendCredit() {
         Mapping memory = lane();
         if (memory != null) {
@@ -173,12 +172,12 @@ public final class MailboxSender {
         return own.credit();
     }
 
-    /** Any thread: says whether letters travel by stores, so that one may come with no turn of progress. */
+    /** Any thread: says whether fragments travel by stores, so that one may come with no progress cycle. */
     public boolean isDirect() {
         return route.hasLane();
     }
 
-    /** Any thread: says whether a step, or a letter before one, has yet to leave this process. */
+    /** Any thread: says whether a step, or a fragment before one, has yet to leave this process. */
     public boolean isSending() {
         return sending;
     }

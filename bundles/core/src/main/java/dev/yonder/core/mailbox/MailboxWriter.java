@@ -2,17 +2,17 @@ package dev.yonder.core.mailbox;
 
 import dev.yonder.core.Mapping;
 
-/** Places letters in a peer's mailbox, whichever way they travel. One thread at a time. */
+/** Places fragments in a peer's mailbox, whichever way they travel. One thread at a time. */
 public final class MailboxWriter {
     private final long ringBytes;
 
-    /** For each letter that the peer may not have read, the ring's position before it. */
+    /** For each fragment that the peer may not have read, the ring's position before it. */
     private final long[] starts = new long[MailboxLayout.SLOTS];
 
     private long count;
     private long position;
 
-    /** The position after the letter that was last placed. */
+    /** The position after the fragment that was last placed. */
     private long nextPosition;
 
     private long knownRead;
@@ -21,7 +21,7 @@ public final class MailboxWriter {
         this.ringBytes = ringBytes;
     }
 
-    /** Returns the header of the next letter, or 0 if there is no room. Nothing is used up until {@link #advance()}. */
+    /** Returns the header of the next fragment, or 0 if there is no room. Nothing is used up until {@link #advance()}. */
     public long place(int kindAndFlags, int length) {
         long offset = MailboxLayout.slot(count) + MailboxLayout.INLINE;
         nextPosition = position;
@@ -43,17 +43,17 @@ public final class MailboxWriter {
         position = nextPosition;
     }
 
-    /** Takes how many letters the peer has read. */
+    /** Takes how many fragments the peer has read. */
     public void onCredit(long read) {
         knownRead = Math.min(read, count);
     }
 
-    /** Returns where a placed letter's payload goes, from the start of the {@link MailboxLayout}. */
+    /** Returns where a placed fragment's payload goes, from the start of the {@link MailboxLayout}. */
     public static long payloadOffset(long header) {
         return MailboxLayout.offsetOf(header);
     }
 
-    /** Shows the reader a letter whose payload is in place. */
+    /** Shows the reader a fragment whose payload is in place. */
     public static void publish(Mapping memory, long base, long header, long context, long key) {
         long slot = base + MailboxLayout.slotOf(header);
         memory.set(slot + MailboxLayout.CONTEXT, context);
@@ -61,7 +61,7 @@ public final class MailboxWriter {
         memory.setVolatile(slot, header);
     }
 
-    /** Tells the memory's owner how many of its letters have been read. */
+    /** Tells the memory's owner how many of its fragments have been read. */
     public static void publishCredit(Mapping memory, long base, long read) {
         memory.setVolatile(base + MailboxLayout.CREDIT_STORED, read);
     }

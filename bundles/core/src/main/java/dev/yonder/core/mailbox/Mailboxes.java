@@ -23,7 +23,7 @@ import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * This rank's mailboxes, one for each peer that it exchanges letters with. Each is made on first use by either side, serves
+ * This rank's mailboxes, one for each peer that it exchanges fragments with. Each is made on first use by either side, serves
  * every context, and lasts. Thread-safe unless noted.
  */
 public final class Mailboxes implements Progress.Task {
@@ -37,15 +37,15 @@ public final class Mailboxes implements Progress.Task {
     private final AtomicReferenceArray<@Nullable Mailbox> byPeer;
     private final AtomicInteger watchers = new AtomicInteger();
 
-    // Under the role.
+    // Guarded by the progress lock.
     private Mailbox[] inUse = {};
     private boolean armed;
     private boolean closed;
 
-    /** Takes the letters that are not steps, under the role. */
+    /** Takes the fragments that are not steps, with the progress lock held. */
     public interface Recipient {
         /** It has changed nothing if it throws. */
-        void onLetter(Mailbox from, Fragment letter);
+        void onFragment(Mailbox from, Fragment fragment);
     }
 
     public Mailboxes(LocalMesh mesh, Recipient recipient) {
@@ -56,8 +56,8 @@ public final class Mailboxes implements Progress.Task {
         ringBytes = MailboxLayout.ringBytes(peers.size());
         arena = mesh.memory().newArena();
         byPeer = new AtomicReferenceArray<>(peers.size());
-        mesh.routes.onMail(peer -> with(peer).frames);
-        mesh.openPort(Ports.MAILBOX, (source, _, name) -> with(source.serial()).outlet.mapBy(() -> map(name)));
+        mesh.routes.onMailboxFrames(peer -> with(peer).frames);
+        mesh.openPort(Ports.MAILBOX, (source, _, name) -> with(source.serial()).sender.mapBy(() -> map(name)));
     }
 
     /** Returns the size of each mailbox's ring. */
@@ -79,7 +79,7 @@ public final class Mailboxes implements Progress.Task {
         SharedBlock block = create(peer);
         mailbox = new Mailbox(this, peer, block, new FrameRoute(mesh.routes, peer), peer == peers.self());
         if (peer == peers.self()) {
-            mailbox.outlet.mapBy(() -> block);
+            mailbox.sender.mapBy(() -> block);
         } else if (peers.isNeighbour(peer)) {
             ByteBuffer name = ByteBuffer.allocate(SharedBlock.Name.BYTES);
             block.name().write(name);
@@ -117,8 +117,8 @@ public final class Mailboxes implements Progress.Task {
     }
 
     /**
-     * Until {@link #unwatch()}, letters and credits wake this rank when it sleeps. Otherwise they wait for its next turn, and
-     * cost their sender nothing more than the store. The caller must take a turn or note activity afterwards.
+     * Until {@link #unwatch()}, fragments and credits wake this rank when it sleeps. Otherwise they wait for its next cycle, and
+     * cost their sender nothing more than the store. The caller must run a cycle or note activity afterwards.
      */
     public void watch() {
         watchers.incrementAndGet();
@@ -128,21 +128,21 @@ public final class Mailboxes implements Progress.Task {
         watchers.decrementAndGet();
     }
 
-    /** Passes on every letter that has arrived, so that a last look for one misses none. */
-    public void passOnAll() {
-        engine.run(() -> Arrays.stream(inUse).forEach(Mailbox::passOnAll));
+    /** Dispatches every fragment that has arrived, so that a final check misses none. */
+    public void dispatchAll() {
+        engine.run(() -> Arrays.stream(inUse).forEach(Mailbox::dispatchAll));
     }
 
-    /** Drops the steps that were set aside for a context. */
+    /** Drops a context's unexpected steps. */
     public void discard(long context) {
         engine.run(() -> Arrays.stream(inUse).forEach(mailbox -> mailbox.discard(context)));
     }
 
     /** Returns a world rank whose step nobody has taken, in one of the contexts that count. */
     public OptionalInt findUnanswered(LongPredicate counts) {
-        passOnAll();
+        dispatchAll();
         return engine.call(() -> Arrays.stream(inUse)
-                .filter(mailbox -> mailbox.contextsSetAside().stream().anyMatch(counts::test))
+                .filter(mailbox -> mailbox.unexpectedContexts().stream().anyMatch(counts::test))
                 .mapToInt(Mailbox::peer)
                 .findAny());
     }
@@ -154,7 +154,7 @@ public final class Mailboxes implements Progress.Task {
             try {
                 work += mailbox.work();
             } catch (RuntimeException | Error e) {
-                // A mailbox that throws in every turn must not starve those after it.
+                // A mailbox that throws in every cycle must not starve those after it.
                 engine.report(e);
             }
         }
@@ -183,7 +183,7 @@ public final class Mailboxes implements Progress.Task {
         }
     }
 
-    /** Off the role, once the routes have closed: gives the memory back. */
+    /** Without the progress lock, once the routes have closed: gives the memory back. */
     public void close() {
         engine.run(() -> {
             closed = true;

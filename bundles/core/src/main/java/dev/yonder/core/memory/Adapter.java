@@ -48,7 +48,7 @@ public final class Adapter {
         return lastRefusal;
     }
 
-    /** Under the role. */
+    /** The caller holds the progress lock. */
     public Link loopback() throws IOException {
         return open().loopback();
     }

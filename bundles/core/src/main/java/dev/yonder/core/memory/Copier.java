@@ -10,8 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Copies as {@link Copies} does, and shares a long copy with a helper thread. The caller takes chunks from the front and the
- * helper from the back, so a helper that gets no core takes none. Any thread. When a call returns or throws, the helper has
- * let go of both segments, and its stores are visible to the caller.
+ * helper from the back, so a helper that gets no core takes none. Any thread. When a call returns or throws, the helper no longer uses either segment, and its stores are visible to the caller.
  */
 public final class Copier implements AutoCloseable {
     static final long SHARED_FROM_BYTES = 512 << 10;
@@ -30,8 +29,8 @@ public final class Copier implements AutoCloseable {
     private volatile boolean asleep;
     private volatile boolean closed = Runtime.getRuntime().availableProcessors() == 1;
 
-    // The holder's. The helper uses the copy's fields only between claiming a chunk and counting it.
-    private final CopySavings payoff = new CopySavings();
+    // Guarded by taken. The helper uses the copy's fields only between claiming a chunk and counting it.
+    private final CopySavings savings = new CopySavings();
     private @Nullable Thread helper;
     private MemorySegment from = MemorySegment.NULL;
     private MemorySegment to = MemorySegment.NULL;
@@ -59,7 +58,7 @@ public final class Copier implements AutoCloseable {
         }
         try {
             long startNs = System.nanoTime();
-            Thread thread = payoff.isWorthTrying(startNs) ? helper() : null;
+            Thread thread = savings.isWorthTrying(startNs) ? helper() : null;
             if (thread == null) {
                 return false;
             }
@@ -104,7 +103,7 @@ public final class Copier implements AutoCloseable {
         helperFailed = false;
         helped = 0;
         unclaimed.set(CHUNKS);
-        // The fastest, so that a caller's stall does not look like work that the helper spared it.
+        // The fastest chunk, so that a stall of the caller does not count as time that the helper saved.
         long chunkNs = 0;
         try {
             if (asleep) {
@@ -120,12 +119,12 @@ public final class Copier implements AutoCloseable {
             awaitHelper(CHUNKS - (int) unclaimed.getAndSet(0));
         }
         long endNs = System.nanoTime();
-        payoff.record(chunkNs * CHUNKS - (endNs - startNs), endNs);
+        savings.record(chunkNs * CHUNKS - (endNs - startNs), endNs);
     }
 
     private void awaitHelper(int chunks) {
         while (helped != chunks) {
-            // A virtual thread that yields may not run again for long, and the caller may have the progress role.
+            // A virtual thread that yields may not run again for long, and the caller may hold the progress lock.
             if (Thread.currentThread().isVirtual()) {
                 Thread.onSpinWait();
             } else {

@@ -99,7 +99,7 @@ public final class Elements {
                 || !Raw.isWithin(target, to, length)
                 || (length & (type.byteSize() - 1)) != 0
                 || target.isReadOnly()) {
-            throw misfit(type, source, from, target, to, length);
+            throw invalidRange(type, source, from, target, to, length);
         }
         Object sourceHold = Raw.hold(source);
         Object targetHold = Raw.hold(target);
@@ -121,7 +121,7 @@ public final class Elements {
         Raw.release(target, targetHold);
     }
 
-    private static IllegalArgumentException misfit(
+    private static IllegalArgumentException invalidRange(
             DataType type, MemorySegment source, long from, MemorySegment target, long to, long length) {
         return new IllegalArgumentException("cannot combine %d bytes of %s at %d of %s into those at %d of %s"
                 .formatted(length, type, from, source, to, target));

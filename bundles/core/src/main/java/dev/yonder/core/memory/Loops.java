@@ -19,7 +19,7 @@ final class Loops {
         double[].class, long[].class, float[].class, int[].class, byte[].class, short[].class, char[].class
     };
     private static final int KINDS = ARRAYS.length + 1;
-    /** Racy but safe: a loop has no fields, and two for one purpose are alike. */
+    /** Racy but safe: a loop has no fields, and two for one variant are alike. */
     private static final @Nullable Loop[] TYPED = new Loop[DataType.values().length * OPS * KINDS * KINDS];
 
     interface Loop {
@@ -28,7 +28,7 @@ final class Loops {
     }
 
     /** Names the classes of the two arrays, or null for native memory. */
-    record Purpose(
+    record Variant(
             DataType type,
             ReduceOp op,
             @Nullable Class<?> sources,
@@ -74,14 +74,14 @@ final class Loops {
     }
 
     private static Loop define(DataType type, ReduceOp op, @Nullable Object source, @Nullable Object target) {
-        Purpose purpose = new Purpose(
+        Variant variant = new Variant(
                 type, op, source == null ? null : source.getClass(), target == null ? null : target.getClass());
         try (InputStream pattern = Loops.class.getResourceAsStream("TypedLoop.class")) {
             if (pattern == null) {
                 throw new IOException("the core's class loader does not give out TypedLoop.class");
             }
             return MethodHandles.lookup()
-                    .defineHiddenClassWithClassData(pattern.readAllBytes(), purpose, true)
+                    .defineHiddenClassWithClassData(pattern.readAllBytes(), variant, true)
                     .lookupClass()
                     .asSubclass(Loop.class)
                     .getDeclaredConstructor()

@@ -11,31 +11,31 @@ import org.agrona.UnsafeApi;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Exposed memory and its guard, as mapped in this process. Any thread. Access to memory that has been closed throws
+ * Exposed memory and its table of {@link StripeLocks}, as mapped in this process. Any thread. Access to memory that has been closed throws
  * {@link IllegalStateException}, even where it goes by address, as it does in a {@link MemfdBlock}.
  */
 @SuppressWarnings("ReachabilityFenceUsage") // Access by address throws nothing.
 public final class MappedRegion implements Region {
     private final MemorySegment memory;
-    private final MemorySegment guard;
+    private final MemorySegment lockTable;
     /** Null unless the memory is native, and any thread may reach it by address. Valid while this region is reachable. */
     private final @Nullable Object hold;
 
-    private final @Nullable Object guardHold;
+    private final @Nullable Object lockTableHold;
     private final long address;
-    private final long guardAddress;
+    private final long lockTableAddress;
     /** How many bytes may be read by address, and written. Each is -1 if none may. */
     private final long readable;
 
     private final long writable;
 
-    public MappedRegion(MemorySegment memory, MemorySegment guard) {
+    public MappedRegion(MemorySegment memory, MemorySegment lockTable) {
         this.memory = memory;
-        this.guard = guard;
+        this.lockTable = lockTable;
         hold = holdForAnyThread(memory);
-        guardHold = guard.byteSize() >= StripeLocks.GUARD_BYTES ? holdForAnyThread(guard) : null;
+        lockTableHold = lockTable.byteSize() >= StripeLocks.TABLE_BYTES ? holdForAnyThread(lockTable) : null;
         address = memory.address();
-        guardAddress = guard.address();
+        lockTableAddress = lockTable.address();
         readable = hold == null ? -1 : memory.byteSize();
         writable = memory.isReadOnly() ? -1 : readable;
     }
@@ -51,11 +51,11 @@ public final class MappedRegion implements Region {
 
     @Override
  public Region withMemory(MemorySegment other) {
- return new MappedRegion(other, guard);
+ return new MappedRegion(other, lockTable);
  }
 
- public MemorySegment guard() {
-        return guard;
+ public MemorySegment lockTable() {
+        return lockTable;
     }
 
     /** Writes the start of the source if that needs no checked access. After false, a checked copy does it or finds the fault. */
@@ -88,20 +88,20 @@ public final class MappedRegion implements Region {
                 && offset <= limit - length;
     }
 
-    /** Tries once to lock the stripe that covers an offset. False also means that the guard needs checked access. */
+    /** Tries once to lock the stripe that covers an offset. False also means that the lock table needs checked access. */
     boolean tryStamp(long offset, int stamp) {
-        boolean locked = guardHold != null
-                && UnsafeApi.compareAndSetInt(null, guardAddress + StripeLocks.stripeOf(offset), 0, stamp);
+        boolean locked = lockTableHold != null
+                && UnsafeApi.compareAndSetInt(null, lockTableAddress + StripeLocks.stripeOf(offset), 0, stamp);
         Reference.reachabilityFence(this);
         return locked;
     }
 
     /** Unlocks the stripe that covers an offset. */
     public void unlock(long offset) {
-        if (guardHold == null) {
-            StripeLocks.unlock(guard, StripeLocks.stripeOf(offset));
+        if (lockTableHold == null) {
+            StripeLocks.unlock(lockTable, StripeLocks.stripeOf(offset));
         } else {
-            UnsafeApi.putIntRelease(null, guardAddress + StripeLocks.stripeOf(offset), 0);
+            UnsafeApi.putIntRelease(null, lockTableAddress + StripeLocks.stripeOf(offset), 0);
             Reference.reachabilityFence(this);
         }
     }

@@ -16,12 +16,12 @@ import java.util.concurrent.ThreadLocalRandom;
  *
  * <pre>
  * 0      token, so that a reused descriptor is not mistaken for this block
- * 4096   guards, {@link StripeLocks#GUARD_BYTES} each
+ * 4096   lock tables, {@link StripeLocks#TABLE_BYTES} each
  * ...    body
  * </pre>
  */
 final class MemfdBlock implements SharedBlock {
-    private static final long GUARDS_AT = 4096;
+    private static final long LOCKS_AT = 4096;
 
     private final Name name;
     private final Mapping mapping;
@@ -35,18 +35,18 @@ final class MemfdBlock implements SharedBlock {
     }
 
     /** Makes a block that peers can map until the arena closes. */
-    static MemfdBlock create(Arena arena, StripeLocks locks, int guardCount, long bodyBytes)
+    static MemfdBlock create(Arena arena, StripeLocks locks, int regions, long bodyBytes)
             throws IOException {
         if (bodyBytes > Long.MAX_VALUE / 2) {
             throw new IOException(bodyBytes + " bytes are more than any machine has");
         }
-        MemoryFile file = MemoryFile.create("yonder-window", bodyAt(guardCount) + bodyBytes);
+        MemoryFile file = MemoryFile.create("yonder-window", bodyAt(regions) + bodyBytes);
         try {
             Name name = new Name(
                     ProcessHandle.current().pid(),
                     file.descriptor(),
                     ThreadLocalRandom.current().nextLong(),
-                    guardCount,
+                    regions,
                     bodyBytes);
             Mapping mapping = new Mapping(file);
             mapping.set(0, name.token());
@@ -85,7 +85,7 @@ final class MemfdBlock implements SharedBlock {
         Runnable unmap = () -> {
             OpenMappings.remove(mapping);
             mapping.retire();
-            locks.releaseAll(second.address() + GUARDS_AT, name.regions() * StripeLocks.GUARD_BYTES);
+            locks.releaseAll(second.address() + LOCKS_AT, name.regions() * StripeLocks.TABLE_BYTES);
             MemoryFile.unmap(second);
         };
         try {
@@ -99,8 +99,8 @@ final class MemfdBlock implements SharedBlock {
         }
     }
 
-    private static long bodyAt(int guardCount) {
-        return GUARDS_AT + guardCount * StripeLocks.GUARD_BYTES;
+    private static long bodyAt(int regions) {
+        return LOCKS_AT + regions * StripeLocks.TABLE_BYTES;
     }
 
     @Override
@@ -110,12 +110,12 @@ final class MemfdBlock implements SharedBlock {
 
     @Override
     public Region region(int index, MemorySegment data) {
-        return new MappedRegion(data, memory.asSlice(GUARDS_AT + index * StripeLocks.GUARD_BYTES, StripeLocks.GUARD_BYTES));
+        return new MappedRegion(data, memory.asSlice(LOCKS_AT + index * StripeLocks.TABLE_BYTES, StripeLocks.TABLE_BYTES));
     }
 
     @Override
     public void clearLocks() {
-        memory.asSlice(GUARDS_AT, bodyOffset() - GUARDS_AT).fill((byte) 0);
+        memory.asSlice(LOCKS_AT, bodyOffset() - LOCKS_AT).fill((byte) 0);
     }
 
     @Override

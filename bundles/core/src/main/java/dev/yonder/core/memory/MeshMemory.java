@@ -22,7 +22,7 @@ public final class MeshMemory implements Mesh.Memory {
 
     private final ProgressEngine engine;
     private final PeerTable peers;
-    private final MemorySegment privateLocks = StripeLocks.newPrivateGuard();
+    private final MemorySegment privateLocks = StripeLocks.newPrivateTable();
 
     /** {@code awaitOperations} returns when this member's operations on a scope's memory have ended. */
     public MeshMemory(ProgressEngine engine, PeerTable peers, RegisteredMemory registered, Consumer<MemorySegment.Scope> awaitOperations) {
@@ -32,7 +32,7 @@ public final class MeshMemory implements Mesh.Memory {
         arenas = new OwnedArenas(engine, awaitOperations);
         regions = new Regions(engine, arenas, registered);
         locks = new StripeLocks(peers::hasEnded);
-        arenas.watch(regions);
+        arenas.addListener(regions);
     }
 
     @Override

@@ -9,15 +9,15 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Tells Yonder's own memory from anyone else's. */
+/** A mesh's open {@link PinnableArena}s, by scope. Thread-safe. */
 public final class OwnedArenas {
     final ProgressEngine engine;
     private final Consumer<MemorySegment.Scope> awaitOperations;
     private final Map<MemorySegment.Scope, PinnableArena> open = new ConcurrentHashMap<>();
-    private final List<Watcher> watchers = new CopyOnWriteArrayList<>();
+    private final List<Listener> listeners = new CopyOnWriteArrayList<>();
 
-    /** Hears of Yonder's memory, on the thread that allocates or closes it. */
-    public interface Watcher {
+    /** Is notified on the thread that allocates or closes the memory. */
+    public interface Listener {
         void allocated(MemorySegment memory);
 
         /** The scope's operations have ended, and its memory is freed once this returns. May wait. */
@@ -36,26 +36,26 @@ public final class OwnedArenas {
         return arena;
     }
 
-    /** Returns the segment's arena if it is Yonder's. Under the role, it stays open until the role is released. */
+    /** Returns the segment's arena if it is Yonder's. It stays open while the caller holds the progress lock. */
     public @Nullable PinnableArena find(MemorySegment memory) {
         return open.get(memory.scope());
     }
 
-    public void watch(Watcher watcher) {
-        watchers.add(watcher);
+    public void addListener(Listener listener) {
+        listeners.add(listener);
     }
 
     void allocated(MemorySegment memory) {
-        watchers.forEach(watcher -> watcher.allocated(memory));
+        listeners.forEach(listener -> listener.allocated(memory));
     }
 
-    /** Waits for the arena's operations on peers. After that, nobody finds it to pin it. */
+    /** Waits for the arena's operations on peers. After that, {@link #find} no longer returns it. */
     void withdraw(PinnableArena arena) {
         awaitOperations.accept(arena.scope());
         engine.run(() -> open.remove(arena.scope()));
     }
 
     void retire(PinnableArena arena) {
-        watchers.forEach(watcher -> watcher.retiring(arena.scope()));
+        listeners.forEach(listener -> listener.retiring(arena.scope()));
     }
 }

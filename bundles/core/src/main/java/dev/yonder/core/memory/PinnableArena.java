@@ -60,7 +60,7 @@ public final class PinnableArena implements OwnedArena {
         return arena.scope();
     }
 
-    /** Under the role: keeps the memory until {@link #unpin()}. */
+    /** Caller holds the progress lock. Keeps the memory until {@link #unpin()}. */
     public void pin() {
         pins.incrementAndGet();
     }

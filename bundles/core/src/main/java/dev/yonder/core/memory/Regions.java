@@ -9,16 +9,16 @@ import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** The memory that this rank exposes to its peers' messages and RDMA transfers, by id. */
-public final class Regions implements OwnedArenas.Watcher {
+public final class Regions implements OwnedArenas.Listener {
     private final ProgressEngine engine;
     private final OwnedArenas arenas;
     private final RegisteredMemory registered;
     private final Long2ObjectHashMap<MappedRegion> exposed = new Long2ObjectHashMap<>();
-    private final List<Lender> lenders = new ArrayList<>();
+    private final List<ZeroCopySender> senders = new ArrayList<>();
 
     /** Sends from exposed memory in place, and so may read it long after a get was served. */
-    public interface Lender {
-        /** Under the role: goes on from a copy of what it still needs of this segment. */
+    public interface ZeroCopySender {
+        /** Caller holds the progress lock. Goes on from a copy of what it still needs of this segment. */
         void stopReading(MemorySegment memory);
     }
 
@@ -28,13 +28,13 @@ public final class Regions implements OwnedArenas.Watcher {
         this.registered = registered;
     }
 
-    /** Any thread, but best off the role: Yonder's own memory is registered for RDMA. The memory must not be confined. */
+    /** Any thread. It registers Yonder's own memory for RDMA, which is slow, so avoid holding the progress lock. The memory must not be confined. */
     public void expose(long id, MappedRegion region) {
         engine.run(() -> exposed.put(id, region));
         ifOwned(region.memory(), () -> registered.expose(id, region.memory()));
     }
 
-    /** Off the role: registers a neighbour's region, as mapped here, for NIC atomics. Null if its arena has closed. */
+    /** Without the progress lock: registers a neighbour's region, as mapped here, for NIC atomics. Null if its arena has closed. */
     public @Nullable RegisteredBlock registerMapping(MemorySegment memory, long atomicsDomain) {
         AtomicReference<@Nullable RegisteredBlock> block = new AtomicReference<>();
         ifOwned(memory, () -> block.set(registered.addMapping(memory, atomicsDomain)));
@@ -74,15 +74,15 @@ public final class Regions implements OwnedArenas.Watcher {
     }
 
     /**
-     * Any thread. Once this returns, no peer reads or changes the memory. Off the role, it first waits for the peers that reach the
-     * memory by RDMA to finish; under the role, one that has not finished has its link broken and repaired.
+     * Any thread. Once this returns, no peer reads or changes the memory. It first waits for the peers that reach the
+ * memory by RDMA. If the caller holds the progress lock, their links are broken and repaired instead.
      */
     public void withdraw(long id) {
         try {
             engine.run(() -> {
                 MappedRegion region = exposed.remove(id);
                 if (region != null) {
-                    lenders.forEach(lender -> lender.stopReading(region.memory()));
+                    senders.forEach(sender -> sender.stopReading(region.memory()));
                 }
             });
         } finally {
@@ -90,12 +90,12 @@ public final class Regions implements OwnedArenas.Watcher {
         }
     }
 
-    /** Under the role: has a lender hear of each region that is withdrawn. */
-    public void watch(Lender lender) {
-        lenders.add(lender);
+    /** Caller holds the progress lock. Adds a sender that is notified of each region that is withdrawn. */
+    public void addSender(ZeroCopySender sender) {
+        senders.add(sender);
     }
 
-    /** Under the role. */
+    /** The caller holds the progress lock. */
     public @Nullable MappedRegion find(long id) {
         return exposed.get(id);
     }

@@ -11,7 +11,7 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
-/** A piece of Yonder's memory, and its registration with each adapter. It stays registered while it is held. Under the role. */
+/** A piece of Yonder's memory, and its registration with each adapter. It stays registered while it is held. The caller holds the progress lock. */
 public final class RegisteredBlock {
     final MemorySegment memory;
     final Access access;
@@ -21,7 +21,7 @@ public final class RegisteredBlock {
     /** The adapter that alone may apply atomics to it, if it takes NIC atomics. */
     OptionalLong atomicsDomain = OptionalLong.empty();
 
-    /** Read off the role by whoever waits to free the memory. */
+    /** Read without the progress lock by whoever waits to free the memory. */
     final AtomicInteger holds = new AtomicInteger();
 
     /** A link whose peer has the block's key. */

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps Yonder's own memory registered with every RDMA adapter: once, when the later of the two arrives. Pinning pages is
- * slow, so it happens on the caller's thread and off the role.
+ * slow, so it happens on the caller's thread and without the progress lock.
  */
 public final class RegisteredMemory {
     /** A shorter allocation is not worth a registration; its transfers are staged. */
@@ -27,7 +27,7 @@ public final class RegisteredMemory {
 
     private final ProgressEngine engine;
 
-    // Under the role.
+    // Guarded by the progress lock.
     private final List<Adapter> adapters = new ArrayList<>();
     private final Map<MemorySegment.Scope, Blocks> byScope = new HashMap<>();
     private final Long2ObjectHashMap<RegisteredBlock> byRegion = new Long2ObjectHashMap<>();
@@ -70,18 +70,18 @@ public final class RegisteredMemory {
         this.engine = engine;
     }
 
-    /** Names who hears, under the role, that an adapter is about to close. */
+    /** Sets the listener for an adapter that is about to close. It is called with the progress lock held. */
     public void onClosing(Consumer<Adapter> listener) {
         engine.run(() -> onClosing = listener);
     }
 
-    /** Off the role: registers what exists with a new adapter. */
+    /** Without the progress lock: registers what exists with a new adapter. */
     public void add(Adapter adapter) {
         engine.run(() -> adapters.add(adapter));
         registerMissing(adapter);
     }
 
-    /** Off the role: offers the adapters what they refused, which may fit now that another has let go of its memory. */
+    /** Without the progress lock: offers the adapters what they refused, which may fit now that another has let go of its memory. */
     public void retryRefused() {
         engine.call(() -> List.copyOf(adapters)).forEach(this::registerMissing);
     }
@@ -98,7 +98,7 @@ public final class RegisteredMemory {
         missing.forEach(block -> registerAndRelease(block, List.of(adapter)));
     }
 
-    /** Under the role: forgets an adapter whose endpoint is about to close, which ends its registrations. */
+    /** Caller holds the progress lock. Forgets an adapter whose endpoint is about to close, which ends its registrations. */
     public void remove(Adapter adapter) {
         adapters.remove(adapter);
         onClosing.accept(adapter);
@@ -190,7 +190,7 @@ public final class RegisteredMemory {
         return blocks;
     }
 
-    /** The role's holder cannot wait for peers; one that still uses its key then breaks its link, and learns on the next. */
+    /** The holder of the progress lock cannot wait for peers. One that still uses its key then breaks its link, and gets an error on the next. */
     private void deregister(List<RegisteredBlock> blocks) {
         for (RegisteredBlock block : blocks) {
             try {
@@ -213,12 +213,12 @@ public final class RegisteredMemory {
                 block.memory.scope(), (_, blocks) -> blocks.all.remove(block) && blocks.all.isEmpty() ? null : blocks);
     }
 
-    /** Under the role: returns the block that peers may reach under a region's id. */
+    /** Caller holds the progress lock. Returns the block that peers may reach under a region's id. */
     public @Nullable RegisteredBlock region(long id) {
         return byRegion.get(id);
     }
 
-    /** Under the role: returns a block that holds the whole buffer. */
+    /** Caller holds the progress lock. Returns a block that holds the whole buffer. */
     public @Nullable RegisteredBlock holding(MemorySegment buffer) {
         Blocks blocks = byScope.get(buffer.scope());
         int index = blocks == null ? -1 : blocks.floor(buffer.address());
@@ -226,7 +226,7 @@ public final class RegisteredMemory {
         return block != null && buffer.address() + buffer.byteSize() <= block.end() ? block : null;
     }
 
-    /** Under the role: returns the newest adapter that may apply atomics to the block. */
+    /** Caller holds the progress lock. Returns the newest adapter that may apply atomics to the block. */
     public @Nullable Adapter atomicsAdapter(RegisteredBlock block) {
         for (int i = adapters.size() - 1; i >= 0; i--) {
             if (block.takesAtomicsFrom(adapters.get(i))) {

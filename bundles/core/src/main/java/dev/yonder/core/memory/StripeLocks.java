@@ -11,20 +11,19 @@ import java.util.function.IntPredicate;
 import org.agrona.UnsafeApi;
 
 /**
- * The locks beside exposed memory. A guard is 65 words, a cache line apart: 64 stripes that take the memory's 8 KiB chunks
- * in turn, and one for the service that owns the memory. A word is 0, or its holder's serial plus one, so the lock of
+ * The locks that make the atomics on a region exclude each other. A region's lock table is 64 words, a cache line apart. The
+ * memory's 8 KiB chunks map to them round-robin. A word is 0, or its holder's serial plus one, so the lock of
  * a holder that has ended can be taken over. Thread-safe.
  */
 public final class StripeLocks {
-    public static final long GUARD_BYTES = 8192;
+    public static final long TABLE_BYTES = 8192;
     /** The most that is changed under one lock. Chunks start at multiples of it. */
     public static final long CHUNK_BYTES = 8192;
 
     private static final int CHUNK_BITS = Long.numberOfTrailingZeros(CHUNK_BYTES);
     private static final int STRIPES = 64;
     private static final long LINE = 64;
-    /** The word that no stripe uses. */
-    public static final long SERVICE_LOCK = STRIPES * LINE;
+
 
     private static final VarHandle WORD = JAVA_INT.varHandle();
     private static final int TRIES = 128;
@@ -42,9 +41,9 @@ public final class StripeLocks {
         stamp = serial + 1;
     }
 
-    /** Makes a guard for memory that no other process maps. */
-    public static MemorySegment newPrivateGuard() {
-        return Arena.ofAuto().allocate(GUARD_BYTES, LINE);
+    /** Makes a lock table for memory that no other process maps. */
+    public static MemorySegment newPrivateTable() {
+        return Arena.ofAuto().allocate(TABLE_BYTES, LINE);
     }
 
     /** Returns the word that covers an offset. */
@@ -57,27 +56,24 @@ public final class StripeLocks {
         return Math.min(length, CHUNK_BYTES - (offset & (CHUNK_BYTES - 1)));
     }
 
-    /** Tries for a moment to lock the stripe that covers an offset; fit for the progress role. */
+    /** Tries for a moment to lock the stripe that covers an offset. The caller may hold the progress lock. */
     public boolean tryLock(MappedRegion region, long offset) {
-        return region.tryStamp(offset, stamp) || contend(region.guard(), stripeOf(offset));
+        return region.tryStamp(offset, stamp) || contend(region.lockTable(), stripeOf(offset));
     }
 
-    /** Locks the stripe that covers an offset, and waits for as long as its holder lives. Never under the role. */
+    /** Locks the stripe that covers an offset, and waits for as long as its holder lives. Never with the progress lock held. */
     public void lock(MappedRegion region, long offset) {
         if (!region.tryStamp(offset, stamp)) {
-            await(region.guard(), stripeOf(offset));
+            await(region.lockTable(), stripeOf(offset));
         }
     }
 
-    /** Tries for a moment; fit for the progress role. */
-    public boolean tryLock(MemorySegment guard, long word) {
-        return WORD.compareAndSet(Buffers.asNative(guard), word, 0, stamp) || contend(guard, word);
-    }
 
-    private boolean contend(MemorySegment guard, long word) {
+
+    private boolean contend(MemorySegment table, long word) {
         for (int i = 0; i < TRIES; i++) {
-            int holder = (int) WORD.getVolatile(guard, word);
-            if ((holder == 0 || hasEnded.test(holder - 1)) && WORD.compareAndSet(guard, word, holder, stamp)) {
+            int holder = (int) WORD.getVolatile(table, word);
+            if ((holder == 0 || hasEnded.test(holder - 1)) && WORD.compareAndSet(table, word, holder, stamp)) {
                 return true;
             }
             Thread.onSpinWait();
@@ -85,15 +81,10 @@ public final class StripeLocks {
         return false;
     }
 
-    /** Waits for as long as the holder lives. Never under the role. */
-    public void lock(MemorySegment guard, long word) {
-        if (!WORD.compareAndSet(Buffers.asNative(guard), word, 0, stamp)) {
-            await(guard, word);
-        }
-    }
 
-    private void await(MemorySegment guard, long word) {
-        for (int attempt = 0; !tryLock(guard, word); attempt++) {
+
+    private void await(MemorySegment table, long word) {
+        for (int attempt = 0; !contend(table, word); attempt++) {
             if (attempt < 1000) {
                 Thread.yield();
             } else {
@@ -102,11 +93,11 @@ public final class StripeLocks {
         }
     }
 
-    public static void unlock(MemorySegment guard, long word) {
-        WORD.setRelease(Buffers.asNative(guard), word, 0);
+    public static void unlock(MemorySegment table, long word) {
+        WORD.setRelease(Buffers.asNative(table), word, 0);
     }
 
-    /** Frees the words that a thread of this rank still held when its mapping of the guards was retired under it. */
+    /** Frees the words that a thread of this rank still held when its mapping of the lock tables was retired under it. */
     void releaseAll(long address, long byteSize) {
         for (long word = address; word < address + byteSize; word += LINE) {
             if (UnsafeApi.getIntVolatile(null, word) == stamp) {

@@ -9,27 +9,27 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The pattern of a {@link Loops.Loop}. The JIT makes vector instructions of a plain loop only if it knows the operation and
- * both kinds of memory, so {@link Loops} defines this class once for each purpose, and nothing else may name it.
+ * both kinds of memory, so {@link Loops} defines this class once for each variant, and nothing else may name it.
  *
  * <p>A round reads its elements before it writes one, as the JIT cannot tell that two native ranges lie apart.
  */
 final class TypedLoop implements Loops.Loop {
     private static final int ROUND = 4;
-    private static final Loops.Purpose PURPOSE = purpose();
-    private static final ReduceOp OP = PURPOSE.op();
-    private static final int SIZE = PURPOSE.type().byteSize();
-    private static final boolean FLOATING = PURPOSE.type().isFloatingPoint() && OP != ReduceOp.REPLACE;
-    private static final boolean SIGNED = Loops.isSigned(PURPOSE.type());
+    private static final Loops.Variant VARIANT = variant();
+    private static final ReduceOp OP = VARIANT.op();
+    private static final int SIZE = VARIANT.type().byteSize();
+    private static final boolean FLOATING = VARIANT.type().isFloatingPoint() && OP != ReduceOp.REPLACE;
+    private static final boolean SIGNED = Loops.isSigned(VARIANT.type());
     private static final boolean SUMS = OP == ReduceOp.SUM;
     private static final boolean MULTIPLIES = OP == ReduceOp.PRODUCT;
     private static final boolean KEEPS_MAX = OP == ReduceOp.MAX;
     private static final boolean ORDERS = KEEPS_MAX || OP == ReduceOp.MIN;
-    private static final @Nullable Class<?> SOURCES = PURPOSE.sources();
-    private static final @Nullable Class<?> TARGETS = PURPOSE.targets();
+    private static final @Nullable Class<?> SOURCES = VARIANT.sources();
+    private static final @Nullable Class<?> TARGETS = VARIANT.targets();
 
-    private static Loops.Purpose purpose() {
+    private static Loops.Variant variant() {
         try {
-            return MethodHandles.classData(MethodHandles.lookup(), ConstantDescs.DEFAULT_NAME, Loops.Purpose.class);
+            return MethodHandles.classData(MethodHandles.lookup(), ConstantDescs.DEFAULT_NAME, Loops.Variant.class);
         } catch (IllegalAccessException e) {
             throw new IllegalStateException(e);
         }

@@ -8,7 +8,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Connects to a peer's control port, and tells a port where the peer no longer listens from a connection that broke. */
 final class ControlDialler {
-    /** The JDK reports a connection that is broken as it is made just as it does a refusal, so one proves nothing. */
+    /** The JDK reports a connection that breaks while it is being made as a refusal, so a single refusal proves nothing. */
     static final int REFUSALS = 4;
 
     private static final long FIRST_PAUSE_NS = 5_000_000;
@@ -21,7 +21,7 @@ final class ControlDialler {
     }
 
     /**
-     * Off the role: returns the connection, or nothing if every try in a row met a refusal or a stranger.
+     * Without the progress lock: returns the connection, or nothing if every try in a row met a refusal or a stranger.
      *
      * @param refusalNs a connection that fails later than this was not refused but lost
      * @throws IOException if it failed in a way that says nothing of the peer

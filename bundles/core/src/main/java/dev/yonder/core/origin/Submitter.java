@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Publishes a {@link RoutedRegion}'s operations to the ring, once their ranges are checked. Each call takes the region as it
- * is mapped here, or null. Any thread but the role's holder.
+ * is mapped here, or null. The caller does not hold the progress lock.
  */
 final class Submitter {
     private final RouteTarget target;
@@ -131,7 +131,7 @@ final class Submitter {
         }
     }
 
-    /** With no ending it waits and returns the old bits. The block is the region's registration, for a NIC atomic. */
+    /** With no completion it waits and returns the old bits. The block is the region's registration, for a NIC atomic. */
     long atomic(
             @Nullable MappedRegion region,
             boolean onNic,

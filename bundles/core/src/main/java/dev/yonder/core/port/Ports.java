@@ -22,9 +22,9 @@ public final class Ports {
     public static final long REFUSAL = 2;
     public static final long FAILED = 3;
     public static final long LEAVING = 4;
-    public static final long SURVIVORS = 5;
-    public static final long BROKEN = 6;
-    public static final long ENTERED = 7;
+    public static final long SHRINK_VIEW = 5;
+    public static final long CONTEXT_ERROR = 6;
+    public static final long RECOVERY = 7;
     public static final long PROBE = 8;
     public static final long MAILBOX = 9;
 
@@ -57,7 +57,7 @@ public final class Ports {
         open.remove(id);
     }
 
-    /** Under the role. Returns why the message was refused, or null. */
+    /** The caller holds the progress lock. Returns why the message was refused, or null. */
     public @Nullable Fault deliver(int source, long id, long tag, byte[] body) {
         Port port = open.get(id);
         if (port == null) {
@@ -74,7 +74,7 @@ public final class Ports {
     }
 
     /** Returns the tag that the call's message must carry. */
- long beginCall(int peer, Promise<byte[]> reply) {
+    public long beginCall(int peer, Promise<byte[]> reply) {
         long id = callIds.incrementAndGet();
         calls.put(id, new PendingCall(peer, reply));
         return id;

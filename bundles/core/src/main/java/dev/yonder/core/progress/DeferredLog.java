@@ -8,7 +8,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The logger for code that may hold the progress role, where an appender that blocks would stall the rank. The lines of all
+ * The logger for code that may hold the progress lock, where an appender that blocks would stall the rank. The lines of all
  * instances wait in one bounded queue, and one thread writes them in order. That thread, and the shutdown hook that waits
  * for it, exist only while lines wait. Any thread; arguments are formatted later, so they must not change.
  */
@@ -16,7 +16,7 @@ public final class DeferredLog {
     /** The lines that may wait. Half of the places are kept for warnings and errors. */
     static final int CAPACITY = 1024;
     /** How long {@link #flush()} waits for a line that does not leave. */
-    private static final Duration PATIENCE = Duration.ofSeconds(5);
+    private static final Duration FLUSH_TIMEOUT = Duration.ofSeconds(5);
 
     // Guarded by the queue's monitor, which is never held while a line is written.
     private static final Queue<Runnable> LINES = new ArrayDeque<>();
@@ -98,7 +98,7 @@ public final class DeferredLog {
         try {
             newThread("yonder-log", DeferredLog::write).start();
         } catch (OutOfMemoryError _) {
-            // The process may have no more threads, and this one does not hold the role either.
+            // The process may have no more threads, and this one does not hold the progress lock either.
             write();
         }
     }
@@ -113,7 +113,7 @@ public final class DeferredLog {
         }
     }
 
-    /** Returns null, and ends the writer's turn, if no line waits. */
+    /** Returns null, and ends the writer, if no line waits. */
     private static @Nullable Runnable next() {
         synchronized (LINES) {
             written++;
@@ -132,7 +132,7 @@ public final class DeferredLog {
         }
     }
 
-    /** Off the role: waits until every line is written, or the log has taken none for a while. Keeps an interrupt for later. */
+    /** Without the progress lock: waits until every line is written, or the log has taken none for a while. Keeps an interrupt for later. */
     public static void flush() {
         startWriter();
         boolean interrupted = Thread.interrupted();
@@ -140,7 +140,7 @@ public final class DeferredLog {
             for (long seen = -1; hook != null && seen != written; ) {
                 seen = written;
                 try {
-                    LINES.wait(PATIENCE.toMillis());
+                    LINES.wait(FLUSH_TIMEOUT.toMillis());
                 } catch (InterruptedException _) {
                     interrupted = true;
                     seen = -1;

@@ -6,11 +6,11 @@ import java.io.IOException;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * Lets one waiter block on the doorbells itself, for a millisecond at most. Parking would hand every message to the
- * background thread and back, which on a crowded machine is two more waits for a core.
+ * Lets one waiting thread block on the doorbells itself, for a millisecond at most. If it parked, the progress thread would
+ * have to read each message and then wake it, and on a busy machine both threads would wait for a core.
  *
- * <p>The waiter announces a nap, tests its condition, and then takes the nap unless something has called it off. A wake-up
- * that is missed costs the rest of that millisecond, and nothing else. Thread-safe.
+ * <p>The thread calls {@link #announce()}, tests its condition, and then calls {@link #block()}, which returns at once after a
+ * {@link #cancel()}. A missed wake-up costs only the rest of that millisecond. Thread-safe.
  */
 final class DoorbellWait implements AutoCloseable {
     static final long LONGEST_NS = 1_000_000;
@@ -21,7 +21,7 @@ final class DoorbellWait implements AutoCloseable {
 
     final Epoll sleepSet = new Epoll();
     private final Doorbell doorbell = new Doorbell();
-    /** One of the constants, or the id of the thread that has announced a nap. */
+    /** One of the constants, or the id of the thread that has announced that it will block. */
     private final AtomicLong state = new AtomicLong();
 
     private boolean closed;
@@ -34,14 +34,14 @@ final class DoorbellWait implements AutoCloseable {
         return state.get() < NOBODY;
     }
 
-    /** Under the role, with the duties armed. */
+    /** Caller holds the progress lock, and has armed the tasks. */
     boolean announce() {
         long before = state.get();
         return before >= NOBODY
                 && state.compareAndSet(before, Thread.currentThread().threadId());
     }
 
-    void take() {
+    void block() {
         if (state.compareAndSet(Thread.currentThread().threadId(), ASLEEP)) {
             try {
                 for (int i = sleepSet.await((int) (LONGEST_NS / 1_000_000)) - 1; i >= 0; i--) {
@@ -55,7 +55,7 @@ final class DoorbellWait implements AutoCloseable {
         }
     }
 
-    void callOff() {
+    void cancel() {
         for (long now; (now = state.get()) != NOBODY && now != WAKING; ) {
             if (state.compareAndSet(now, now == ASLEEP ? WAKING : NOBODY)) {
                 if (now == ASLEEP) {
@@ -66,7 +66,7 @@ final class DoorbellWait implements AutoCloseable {
         }
     }
 
-    /** Waits for the sleeper, and allows no later one. */
+    /** Waits for the blocked thread, and lets no other block. */
     @Override
     public synchronized void close() {
         if (closed) {
@@ -74,7 +74,7 @@ final class DoorbellWait implements AutoCloseable {
         }
         closed = true;
         do {
-            callOff();
+            cancel();
             Thread.yield();
         } while (!state.compareAndSet(NOBODY, WAKING));
         sleepSet.close();

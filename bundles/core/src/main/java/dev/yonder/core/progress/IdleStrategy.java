@@ -1,13 +1,13 @@
 package dev.yonder.core.progress;
 
 /**
- * How a waiter gives way between polls. Thread-safe: its fields are racy, which only shifts a choice.
+ * Chooses whether a waiting thread spins, yields or sleeps between polls. Any thread: a race on its fields only changes a choice.
  *
  * <ul>
  *   <li>With a core to itself, it spins before it yields.
- *   <li>Beside another waiter, which may be the one that it waits for, it yields at once.
- *   <li>Beside a thread that computes, each yield costs a time slice. That is the quickest way past the JIT's work, which ends
- *       the sooner. If the crowd outlasts that, waiters sleep instead, since a thread that is woken gets the core back.
+ *   <li>If it shares a core with another waiter, which may be the one that it waits for, it yields at once.
+ *   <li>If it shares a core with a busy thread, each yield costs a time slice. It yields all the same for some seconds, which lets
+ *       the JIT finish sooner. After that the machine counts as oversubscribed, and it sleeps, since a woken thread gets the core back.
  * </ul>
  */
 final class IdleStrategy {
@@ -19,12 +19,12 @@ final class IdleStrategy {
     /** Well under a time slice. */
     private static final long SLOW_NS = 400_000;
 
-    /** A crowd lasts once slow yields have come for this long, with no gap as long as the second. */
-    private static final long LASTING_NS = 4_000_000_000L;
+    /** The machine is oversubscribed once slow yields have come for this long, with no gap of {@link #GAP_NS}. */
+    private static final long OVERSUBSCRIBED_AFTER_NS = 4_000_000_000L;
 
     private static final long GAP_NS = 200_000_000;
-    private static final long MIN_CROWDED_NS = 1_000_000;
-    private static final long MAX_CROWDED_NS = 64_000_000;
+    private static final long MIN_SLEEP_PERIOD_NS = 1_000_000;
+    private static final long MAX_SLEEP_PERIOD_NS = 64_000_000;
     private static final int SPIN_COST = 10;
     private static final int SHARED_YIELD_COST = 10;
     private static final int MAX_YIELD_COST = BUDGET / 16;
@@ -37,24 +37,24 @@ final class IdleStrategy {
     private long quickestNs = UNIT_NS;
     private boolean besideWaiter;
     private long lastSlowNs = System.nanoTime();
-    private long crowdSinceNs = lastSlowNs;
-    private long crowdedUntilNs = lastSlowNs;
-    private long crowdedForNs = MIN_CROWDED_NS;
+    private long slowSinceNs = lastSlowNs;
+    private long sleepUntilNs = lastSlowNs;
+    private long sleepForNs = MIN_SLEEP_PERIOD_NS;
 
     boolean maySpin() {
         return ranksPerCore == 1 && !besideWaiter;
     }
 
     /** Says whether waiters should sleep in place of yielding. */
-    boolean isCrowded(long nowNs) {
-        return nowNs - crowdedUntilNs < 0;
+    boolean isOversubscribed(long nowNs) {
+        return nowNs - sleepUntilNs < 0;
     }
 
     /** Yields or spins once, and returns how much of the budget that used. */
-    int giveWay() {
+    int idle() {
         int sharers = ranksPerCore;
         long startNs = System.nanoTime();
-        if (isCrowded(startNs)) {
+        if (isOversubscribed(startNs)) {
             Thread.onSpinWait();
             return sharers == 1 ? SPIN_COST : BUDGET;
         }
@@ -71,14 +71,14 @@ final class IdleStrategy {
     private void onSlowYield(long startNs, long tookNs) {
         besideWaiter = false;
         if (startNs - lastSlowNs > GAP_NS) {
-            crowdSinceNs = startNs;
+            slowSinceNs = startNs;
         }
         lastSlowNs = startNs + tookNs;
-        if (startNs - crowdSinceNs > LASTING_NS) {
-            // A stray slow yield costs little, and a lasting crowd is tested less and less often.
-            boolean again = startNs - crowdedUntilNs < crowdedForNs + tookNs;
-            crowdedForNs = again ? Math.min(4 * crowdedForNs, MAX_CROWDED_NS) : MIN_CROWDED_NS;
-            crowdedUntilNs = lastSlowNs + crowdedForNs;
+        if (startNs - slowSinceNs > OVERSUBSCRIBED_AFTER_NS) {
+            // A single slow yield costs little. While they go on, the test is repeated less and less often.
+            boolean again = startNs - sleepUntilNs < sleepForNs + tookNs;
+            sleepForNs = again ? Math.min(4 * sleepForNs, MAX_SLEEP_PERIOD_NS) : MIN_SLEEP_PERIOD_NS;
+            sleepUntilNs = lastSlowNs + sleepForNs;
         }
     }
 }

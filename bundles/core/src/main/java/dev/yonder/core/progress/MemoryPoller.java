@@ -7,66 +7,61 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * The first part of a wait for a word in mapped memory. It ends before the thread would sleep until woken, since a store alone
- * wakes nobody. Thread-safe.
+ * Polls a word in mapped memory for a bounded time. A store wakes no thread, so a wait for one polls first and parks only
+ * afterwards. Thread-safe.
  *
- * <p>While no frames flow, it leaves progress to the background thread, and outlasts a time slice of the other rank. A
- * program's first second is full of such waits, and the turns and wake-ups that they would need take as long to compile as all
- * the rest.
+ * <p>While no frames arrive, it runs no progress cycles, and polls for longer than a time slice of the other rank. A program's
+ * first second has many such waits, and the code for cycles and wake-ups would double what the JIT must compile.
  */
 public final class MemoryPoller {
 
     private static final int SPINS = 512;
     private static final int SPINS_BETWEEN_YIELDS = 64;
     private static final long YIELDING_NS = 1_000_000;
-    private static final long DOZE_NS = 20_000;
+    private static final long SLEEP_NS = 20_000;
     private static final long LONGEST_NS = 8_000_000;
     private static final int MAX_QUIET_THREADS = 4;
     private static final int WAITS_AFTER_TRAFFIC = 16;
 
     /** Other traffic keeps a waiter from ever being idle, and it must still get to its checks. */
-    private static final int MAX_BUSY_TURNS = 200;
+    private static final int MAX_BUSY_CYCLES = 200;
 
     private final ProgressEngine engine;
-    private final IdleStrategy yields;
+    private final IdleStrategy idleStrategy;
     private final AtomicInteger quietThreads = new AtomicInteger();
-    private final MethodHandle watch =
-            OutOfLine.find(MethodHandles.lookup(), "watchOutOfLine", boolean.class, Progress.Condition.class, boolean.class);
+    private final MethodHandle poll =
+            OutOfLine.find(MethodHandles.lookup(), "pollOutOfLine", boolean.class, Progress.Condition.class, boolean.class);
 
-    /** So many more waits help with progress from the start. Racy, which only shifts that. */
+    /** How many more waits run progress cycles from their start. A race only changes that number. */
     private int busyWaits;
 
 
-    MemoryPoller(ProgressEngine engine, IdleStrategy yields) {
+    MemoryPoller(ProgressEngine engine, IdleStrategy idleStrategy) {
         this.engine = engine;
-        this.yields = yields;
+        this.idleStrategy = idleStrategy;
     }
 
-    /** Says that a turn has moved frames, so that more are likely to need one. */
+    /** Says that a cycle has moved frames, so that more are likely to need one. */
     public void noteTraffic() {
         busyWaits = WAITS_AFTER_TRAFFIC;
     }
 
-    /**
-     * Waits for some milliseconds at most, and returns whether it has come.
-     *
-     * @param byStore whether it is likely to come by a store, and not in a frame that this thread has to read
-     */
-    public boolean watch(Progress.Condition awaited, boolean byStore) {
+    /** As {@link Progress#poll}. */
+    public boolean poll(Progress.Condition awaited, boolean byStore) {
         try {
-            return (boolean) watch.invokeExact(this, awaited, byStore);
+            return (boolean) poll.invokeExact(this, awaited, byStore);
         } catch (Throwable e) {
             throw OutOfLine.unchecked(e);
         }
     }
 
-    boolean watchOutOfLine(Progress.Condition awaited, boolean byStore) {
-        return (byStore && spin(awaited, spins())) || watchLonger(awaited, byStore);
+    boolean pollOutOfLine(Progress.Condition awaited, boolean byStore) {
+        return (byStore && spin(awaited, spins())) || pollLonger(awaited, byStore);
     }
 
-    /** Returns how often to look before doing anything else. */
+    /** As {@link Progress#spins}. */
     public int spins() {
-        return !yields.maySpin() ? 0 : busyWaits > 0 ? SPINS_BETWEEN_YIELDS : SPINS;
+        return !idleStrategy.maySpin() ? 0 : busyWaits > 0 ? SPINS_BETWEEN_YIELDS : SPINS;
     }
 
     private static boolean spin(Progress.Condition awaited, int spins) {
@@ -79,31 +74,31 @@ public final class MemoryPoller {
         return true;
     }
 
-    private boolean watchLonger(Progress.Condition awaited, boolean byStore) {
+    private boolean pollLonger(Progress.Condition awaited, boolean byStore) {
         int busy = busyWaits;
         if (!byStore || busy > 0) {
             busyWaits = Math.max(busy - 1, 0);
             return help(awaited);
         }
         try {
-            return quietThreads.incrementAndGet() <= MAX_QUIET_THREADS && watchQuietly(awaited);
+            return quietThreads.incrementAndGet() <= MAX_QUIET_THREADS && pollQuietly(awaited);
         } finally {
             quietThreads.decrementAndGet();
         }
     }
 
-    /** Yields and then dozes between looks. */
-    private boolean watchQuietly(Progress.Condition awaited) {
+    /** Runs no progress cycle: yields between tests, and later sleeps briefly. */
+    private boolean pollQuietly(Progress.Condition awaited) {
         long startNs = System.nanoTime();
-        long longestNs = Math.min(LONGEST_NS * yields.ranksPerCore, Progress.MIN_POLL_TIMEOUT_NS / 2);
+        long longestNs = Math.min(LONGEST_NS * idleStrategy.ranksPerCore, Progress.MIN_POLL_TIMEOUT_NS / 2);
         for (long waitedNs = 0; waitedNs < longestNs; waitedNs = System.nanoTime() - startNs) {
             if (busyWaits > 0) {
                 return help(awaited);
             }
-            if (waitedNs < YIELDING_NS && !yields.isCrowded(startNs + waitedNs)) {
-                yields.giveWay();
+            if (waitedNs < YIELDING_NS && !idleStrategy.isOversubscribed(startNs + waitedNs)) {
+                idleStrategy.idle();
             } else {
-                LockSupport.parkNanos(DOZE_NS);
+                LockSupport.parkNanos(SLEEP_NS);
             }
             if (spin(awaited, Math.min(spins(), SPINS_BETWEEN_YIELDS))) {
                 return true;
@@ -116,12 +111,12 @@ public final class MemoryPoller {
     }
 
     private boolean help(Progress.Condition awaited) {
-        for (int busyTurns = 0, idle = 0; !awaited.holds(); ) {
-            if (ProgressEngine.isAboutToSleep(idle) || busyTurns == MAX_BUSY_TURNS) {
+        for (int busyCycles = 0, idle = 0; !awaited.holds(); ) {
+            if (ProgressEngine.isAboutToSleep(idle) || busyCycles == MAX_BUSY_CYCLES) {
                 return false;
             }
             idle = engine.help(idle);
-            busyTurns += idle == 0 ? 1 : 0;
+            busyCycles += idle == 0 ? 1 : 0;
         }
         return true;
     }

@@ -6,7 +6,7 @@ import java.lang.invoke.MethodType;
 
 /**
  * Calls that the JIT cannot see through, as long as their handle is in an instance field. The method is then compiled once, and
- * not again inside each caller whenever it takes a rare turn.
+ * not again inside each caller whenever it takes a rare branch.
  */
 public final class OutOfLine {
     private OutOfLine() {}

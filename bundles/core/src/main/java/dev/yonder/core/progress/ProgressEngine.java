@@ -27,31 +27,31 @@ public final class ProgressEngine implements Progress, AutoCloseable {
     private static final int SPINS = 24;
     private static final int SPIN_US = 20;
     private static final int CLOCK_MASK = (1 << 28) - 1;
-    /** From this count on, the steps of a wait announce a nap and take it, in turn. */
-    private static final int FIRST_NAP = 1 + IdleStrategy.BUDGET;
+    /** From this count on, the steps of a wait alternate between announcing a {@link DoorbellWait} and blocking in it. */
+    private static final int FIRST_BLOCK = 1 + IdleStrategy.BUDGET;
 
-    private static final int NAPS = 2;
+    private static final int BLOCKS = 2;
 
     private final AtomicLong holder = new AtomicLong();
     private final Queue<Runnable> commands = new ConcurrentLinkedQueue<>();
     private final Queue<Waiter> parked = new ConcurrentLinkedQueue<>();
-    /** Made once, since an iterator over the waiters would cost an allocation in every turn. */
+    /** Made once, since an iterator over the waiters would cost an allocation in every cycle. */
     private final Consumer<Waiter> waker = this::wakeIfDone;
 
     private final AtomicInteger parkedCount = new AtomicInteger();
-    private final ProgressThread background;
-    private final DoorbellWait nap;
+    private final ProgressThread progressThread;
+    private final DoorbellWait doorbellWait;
     private final LongSupplier clock;
  private final Ticker ticker;
-    private final IdleStrategy yields = new IdleStrategy();
-    private final MemoryPoller poller = new MemoryPoller(this, yields);
+    private final IdleStrategy idleStrategy = new IdleStrategy();
+    private final MemoryPoller poller = new MemoryPoller(this, idleStrategy);
     private volatile boolean closed;
     private volatile boolean thoroughAsked;
 
-    // Under the role.
-    private final List<Task> duties = new ArrayList<>();
+    // Guarded by the progress lock.
+    private final List<Task> tasks = new ArrayList<>();
     private final Set<String> reported = new HashSet<>();
-    private boolean dutiesArmed;
+    private boolean tasksArmed;
     private long routed;
 
     private static final class Waiter {
@@ -66,14 +66,14 @@ public final class ProgressEngine implements Progress, AutoCloseable {
     private ProgressEngine(LongSupplier clock, long tickPeriodNs) throws IOException {
         this.clock = clock;
         ticker = new Ticker(clock, tickPeriodNs);
-        nap = new DoorbellWait();
-        background = new ProgressThread(ticker, yields, nap);
+        doorbellWait = new DoorbellWait();
+        progressThread = new ProgressThread(ticker, idleStrategy, doorbellWait);
     }
 
     /** Returns an engine with a progress thread and the system's clock. Tasks tick at least once in each period. */
     public static ProgressEngine start(long tickPeriodNs) throws IOException {
         ProgressEngine engine = new ProgressEngine(System::nanoTime, tickPeriodNs);
-        engine.background.start(engine);
+        engine.progressThread.start(engine);
         return engine;
     }
 
@@ -85,7 +85,7 @@ public final class ProgressEngine implements Progress, AutoCloseable {
     /** Runs one thorough progress cycle, with a tick if one is due. Returns how much work was done. */
     public int step() {
         ticker.check();
-        return tryTurn(true);
+        return tryCycle(true);
     }
 
     /** Reads the clock by which tasks keep time. */
@@ -95,7 +95,7 @@ public final class ProgressEngine implements Progress, AutoCloseable {
 
     @Override
     public boolean poll(Condition condition, boolean byStore) {
-        return poller.watch(condition, byStore);
+        return poller.poll(condition, byStore);
     }
 
     @Override
@@ -105,7 +105,7 @@ public final class ProgressEngine implements Progress, AutoCloseable {
 
     /** Says how many ranks this host has, so that waiters do not spin on a core that others need. */
     public void shareHostAmong(long ranks) {
-        yields.ranksPerCore = Math.clamp(ranks / Runtime.getRuntime().availableProcessors(), 1, 64);
+        idleStrategy.ranksPerCore = Math.clamp(ranks / Runtime.getRuntime().availableProcessors(), 1, 64);
     }
 
     public MemoryPoller poller() {
@@ -113,33 +113,33 @@ public final class ProgressEngine implements Progress, AutoCloseable {
     }
 
     @Override
-    public void add(Task duty) {
-        run(() -> duties.add(duty));
+    public void add(Task task) {
+        run(() -> tasks.add(task));
     }
 
     @Override
-    public void remove(Task duty) {
-        run(() -> duties.remove(duty));
+    public void remove(Task task) {
+        run(() -> tasks.remove(task));
     }
 
-    /** Lets a descriptor wake the background thread. */
+    /** Lets a descriptor wake the progress thread. */
     public void watch(int descriptor) throws IOException {
-        background.sleepSet.add(descriptor);
-        nap.sleepSet.add(descriptor);
+        progressThread.sleepSet.add(descriptor);
+        doorbellWait.sleepSet.add(descriptor);
     }
 
-    /** Under the role. */
+    /** The caller holds the progress lock. */
     public void unwatch(int descriptor) {
-        background.sleepSet.remove(descriptor);
-        nap.sleepSet.remove(descriptor);
+        progressThread.sleepSet.remove(descriptor);
+        doorbellWait.sleepSet.remove(descriptor);
     }
 
     @Override
     public void tickSoon() {
-        ticker.hurry();
+        ticker.tickSoon();
     }
 
-    /** Under the role: counts what one of this process's rings has handed to routes. */
+    /** Caller holds the progress lock. Counts what one of this process's rings has handed to routes. */
     public void countRouted(int operations) {
         routed += operations;
     }
@@ -154,7 +154,7 @@ public final class ProgressEngine implements Progress, AutoCloseable {
                 && holder.compareAndSet(0, Thread.currentThread().threadId());
     }
 
-    /** Gives up the role. If work was done, first wakes the parked threads whose wait is over. */
+    /** Releases the progress lock. If work was done, first wakes the parked threads whose wait is over. */
     public void unlock(boolean worked) {
         try {
             if (worked) {
@@ -170,7 +170,7 @@ public final class ProgressEngine implements Progress, AutoCloseable {
         return holder.getOpaque() == Thread.currentThread().threadId();
     }
 
-    /** Waits for the role, which the caller must not have. */
+    /** Waits for the progress lock, which the caller must not hold. */
     public void lock() {
         while (!tryLock()) {
             Thread.yield();
@@ -187,7 +187,7 @@ public final class ProgressEngine implements Progress, AutoCloseable {
             return action.get();
         } finally {
             unlock(true);
-            background.wake();
+            progressThread.wake();
         }
     }
 
@@ -199,25 +199,25 @@ public final class ProgressEngine implements Progress, AutoCloseable {
         });
     }
 
-    /** Runs an action under the role at the start of a later turn. Any thread. */
+    /** Runs an action with the progress lock held at the start of a later cycle. Any thread. */
     public void post(Runnable action) {
         commands.add(action);
-        background.wake();
+        progressThread.wake();
     }
 
-    /** Makes sure that a turn follows what the caller has just published. Any thread. */
+    /** Makes sure that a cycle follows what the caller has just published. Any thread. */
     public void wake() {
-        background.wake();
+        progressThread.wake();
     }
 
-    /** Says that an application thread is submitting or polling, so the background thread keeps off the sockets. */
+    /** Says that an application thread is submitting or polling, so the progress thread does not poll the sockets. */
     public void noteActivity() {
-        background.noteActivity(false);
+        progressThread.noteActivity(false);
     }
 
     @Override
     public void signal() {
-        nap.callOff();
+        doorbellWait.cancel();
         if (parkedCount.get() != 0) {
             parked.forEach(waker);
         }
@@ -235,48 +235,48 @@ public final class ProgressEngine implements Progress, AutoCloseable {
 
     @Override
     public int progress() {
-        int work = tryTurn(false);
-        background.noteActivity(true);
+        int work = tryCycle(false);
+        progressThread.noteActivity(true);
         return work;
     }
 
-    void askForThoroughTurn() {
+    void askForThoroughCycle() {
         thoroughAsked = true;
     }
 
-    int tryTurn(boolean thorough) {
+    int tryCycle(boolean thorough) {
         if (!tryLock()) {
             return 0;
         }
         int work = 0;
         try {
-            work = turn(thorough);
+            work = cycle(thorough);
         } finally {
             unlock(work > 0);
         }
         return work;
     }
 
-    private int turn(boolean askedThorough) {
+    private int cycle(boolean askedThorough) {
         int work = 0;
         if (closed) {
             return work;
         }
         try {
             long elapsedNs = ticker.takeDue();
-            boolean thorough = askedThorough || thoroughAsked || dutiesArmed || elapsedNs > 0;
+            boolean thorough = askedThorough || thoroughAsked || tasksArmed || elapsedNs > 0;
             if (thorough) {
                 thoroughAsked = false;
             }
-            if (dutiesArmed) {
-                dutiesArmed = false;
-                duties.forEach(Task::disarm);
+            if (tasksArmed) {
+                tasksArmed = false;
+                tasks.forEach(Task::disarm);
             }
             for (Runnable command; (command = commands.poll()) != null; work++) {
                 command.run();
             }
-            for (int i = 0; i < duties.size(); i++) {
-                work += perform(duties.get(i), thorough, elapsedNs);
+            for (int i = 0; i < tasks.size(); i++) {
+                work += perform(tasks.get(i), thorough, elapsedNs);
             }
             if (elapsedNs > 0) {
                 signal();
@@ -287,12 +287,12 @@ public final class ProgressEngine implements Progress, AutoCloseable {
         return work;
     }
 
-    /** A duty that throws costs the others nothing. */
-    private int perform(Task duty, boolean thorough, long elapsedNs) {
+    /** A task that throws does not stop the others. */
+    private int perform(Task task, boolean thorough, long elapsedNs) {
         try {
-            int work = duty.work(thorough);
+            int work = task.work(thorough);
             if (elapsedNs > 0) {
-                duty.tick(elapsedNs);
+                task.tick(elapsedNs);
             }
             return work;
         } catch (RuntimeException | Error e) {
@@ -301,37 +301,37 @@ public final class ProgressEngine implements Progress, AutoCloseable {
         }
     }
 
-    /** Under the role: logs what was thrown in a turn, once. */
+    /** Caller holds the progress lock. Logs what was thrown in a cycle, once. */
     public void report(Throwable failure) {
         if (reported.size() < 64 && reported.add(failure.toString())) {
-            LOG.error("a turn of progress failed", failure);
+            LOG.error("a progress cycle failed", failure);
         }
     }
 
-    /** What the background thread does next. */
-    enum Outlook {
+    /** What the progress thread does next. */
+    enum NextAction {
         WORK,
         RETRY,
         SLEEP
     }
 
-    /** For the background thread, which has announced that it is armed. Its last turn is here, where it cannot be missed. */
-    Outlook armDuties() {
+    /** For the progress thread, before it sleeps: runs a last cycle and arms the tasks, under one hold of the lock. */
+    NextAction armTasks() {
         for (int tries = 0; !tryLock(); tries++) {
             if (tries == SPINS) {
-                // The holder is at long work, for which it may want this core.
-                return Outlook.RETRY;
+                // The holder has long work to do, and may need this core.
+                return NextAction.RETRY;
             }
             Thread.yield();
         }
         try {
-            if (turn(false) > 0) {
-                return Outlook.WORK;
+            if (cycle(false) > 0) {
+                return NextAction.WORK;
             }
-            return arm() ? Outlook.SLEEP : Outlook.RETRY;
+            return arm() ? NextAction.SLEEP : NextAction.RETRY;
         } catch (RuntimeException | Error e) {
             report(e);
-            return Outlook.RETRY;
+            return NextAction.RETRY;
         } finally {
             // Also covers a waiter that parked while another thread was completing its operation.
             unlock(true);
@@ -339,21 +339,21 @@ public final class ProgressEngine implements Progress, AutoCloseable {
     }
 
     private boolean arm() {
-        dutiesArmed = true;
+        tasksArmed = true;
         boolean quiet = commands.isEmpty();
-        for (int i = 0; i < duties.size(); i++) {
-            quiet &= duties.get(i).arm();
+        for (int i = 0; i < tasks.size(); i++) {
+            quiet &= tasks.get(i).arm();
         }
         return quiet;
     }
 
-    private boolean announceNap() {
-        if (Thread.currentThread().isVirtual() || nap.isTaken() || !tryLock()) {
+    private boolean announceBlock() {
+        if (Thread.currentThread().isVirtual() || doorbellWait.isTaken() || !tryLock()) {
             return false;
         }
         boolean announced = false;
         try {
-            announced = !closed && arm() && nap.announce();
+            announced = !closed && arm() && doorbellWait.announce();
         } catch (RuntimeException | Error e) {
             report(e);
         } finally {
@@ -361,32 +361,32 @@ public final class ProgressEngine implements Progress, AutoCloseable {
         }
         if (!announced) {
             // Arming may have taken a doorbell's ring, and this thread's wait may be over.
-            background.wake();
+            progressThread.wake();
         }
         return announced;
     }
 
     @Override
     public int help(int idle) {
-        if (idle >= FIRST_NAP && (idle - FIRST_NAP) % 2 == 1) {
-            nap.take();
+        if (idle >= FIRST_BLOCK && (idle - FIRST_BLOCK) % 2 == 1) {
+            doorbellWait.block();
             return idle + 1;
         }
         if (progress() > 0) {
             return 0;
         }
-        if (idle < PARK || (idle <= 0 && yields.maySpin())) {
+        if (idle < PARK || (idle <= 0 && idleStrategy.maySpin())) {
             return spin(idle);
-        } else if (idle < FIRST_NAP) {
-            return Math.min(Math.max(idle, 1) + yields.giveWay(), FIRST_NAP);
-        } else if (idle >= FIRST_NAP + 2 * NAPS || !announceNap()) {
+        } else if (idle < FIRST_BLOCK) {
+            return Math.min(Math.max(idle, 1) + idleStrategy.idle(), FIRST_BLOCK);
+        } else if (idle >= FIRST_BLOCK + 2 * BLOCKS || !announceBlock()) {
             return PARK;
         }
         return idle + 1;
     }
 
     static boolean isAboutToSleep(int idle) {
-        return idle >= FIRST_NAP;
+        return idle >= FIRST_BLOCK;
     }
 
     /** While a wait spins, its count is below {@link #PARK} and holds the microsecond at which it began. */
@@ -420,7 +420,7 @@ public final class ProgressEngine implements Progress, AutoCloseable {
                 progress();
                 return done.getAsBoolean();
             }
-            idle = idle >= FIRST_NAP && leftNs < DoorbellWait.LONGEST_NS ? PARK : help(idle);
+            idle = idle >= FIRST_BLOCK && leftNs < DoorbellWait.LONGEST_NS ? PARK : help(idle);
             if (idle == PARK) {
                 park(done, leftNs, interruptible);
                 idle = 0;
@@ -435,7 +435,7 @@ public final class ProgressEngine implements Progress, AutoCloseable {
         parked.add(waiter);
         parkedCount.incrementAndGet();
         try {
-            background.takeOver();
+            progressThread.takeOver();
             if (!closed && !done.getAsBoolean()) {
                 LockSupport.parkNanos(this, timeoutNs);
             }
@@ -448,11 +448,11 @@ public final class ProgressEngine implements Progress, AutoCloseable {
         }
     }
 
-    /** Stops all turns. Waits that are not over throw {@code CLOSED}. */
+    /** Stops all cycles. Waits that are not over throw {@code CLOSED}. */
     @Override
     public void close() {
         run(() -> closed = true);
-        background.stop();
-        nap.close();
+        progressThread.stop();
+        doorbellWait.close();
     }
 }

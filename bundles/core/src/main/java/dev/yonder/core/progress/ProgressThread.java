@@ -10,7 +10,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The thread that makes progress when no application thread does. While callers are active it sleeps on a timer, off the
+ * The thread that makes progress when no application thread does. While callers are active it sleeps on a timer and does not poll the
  * sockets, since sharing them would slow every round trip. After an idle tick it arms the doorbells and blocks.
  */
 final class ProgressThread {
@@ -26,19 +26,19 @@ final class ProgressThread {
     final Epoll sleepSet;
     private final Doorbell doorbell;
     private final Ticker ticker;
-    private final IdleStrategy yields;
-    private final DoorbellWait nap;
+    private final IdleStrategy idleStrategy;
+    private final DoorbellWait doorbellWait;
     private final AtomicBoolean armed = new AtomicBoolean();
     private volatile @Nullable Thread thread;
     private volatile boolean callersActive;
     private volatile boolean stopped;
 
-    /** Whether the last thing that a caller did was to take a turn. Racy: at worst a turn comes a tick later. */
+    /** Whether the last thing that a caller did was to run a cycle. After a race, a cycle comes one tick later. */
     private boolean callersPolled;
 
-    ProgressThread(Ticker ticker, IdleStrategy yields, DoorbellWait nap) throws IOException {
-        this.nap = nap;
-        this.yields = yields;
+    ProgressThread(Ticker ticker, IdleStrategy idleStrategy, DoorbellWait doorbellWait) throws IOException {
+        this.doorbellWait = doorbellWait;
+        this.idleStrategy = idleStrategy;
         this.ticker = ticker;
         sleepSet = new Epoll();
         doorbell = new Doorbell();
@@ -57,9 +57,9 @@ final class ProgressThread {
         wake();
     }
 
-    /** Rings only an armed doorbell; otherwise the thread's next look comes within a timer tick. */
+    /** Rings only an armed doorbell; otherwise the thread checks again within a timer tick. */
     void wake() {
-        nap.callOff();
+        doorbellWait.cancel();
         if (armed.get() && armed.compareAndSet(true, false)) {
             doorbell.ring();
         }
@@ -75,16 +75,16 @@ final class ProgressThread {
     private void run(ProgressEngine engine) {
         Scheduling.shortenSlice(SLICE_NS);
         while (!stopped) {
-            // An interrupt would turn every sleep into a spin.
+            // An interrupt would cycle every sleep into a spin.
             Thread.interrupted();
             if (callersActive) {
                 callersActive = false;
                 ticker.check();
                 if (callersPolled) {
-                    engine.askForThoroughTurn();
-                } else if (!nap.isTaken()) {
-                    // A turn would disarm the doorbells of a waiter that naps.
-                    engine.tryTurn(true);
+                    engine.askForThoroughCycle();
+                } else if (!doorbellWait.isTaken()) {
+                    // A cycle would disarm the doorbells of a waiter that is blocked on them.
+                    engine.tryCycle(true);
                 }
                 LockSupport.parkNanos(TIMER_NS);
             } else {
@@ -98,12 +98,12 @@ final class ProgressThread {
 
     private void serve(ProgressEngine engine) {
         long lastWorkNs = System.nanoTime() - LINGER_NS;
-        for (int turns = 0; !stopped && !callersActive; turns++) {
+        for (int cycles = 0; !stopped && !callersActive; cycles++) {
             ticker.check();
-            if (engine.tryTurn(turns % THOROUGH_EVERY == 0) > 0) {
+            if (engine.tryCycle(cycles % THOROUGH_EVERY == 0) > 0) {
                 lastWorkNs = System.nanoTime();
             } else if (engine.hasParked() && System.nanoTime() - lastWorkNs < LINGER_NS) {
-                yields.giveWay();
+                idleStrategy.idle();
             } else {
                 return;
             }
@@ -112,8 +112,8 @@ final class ProgressThread {
 
     private void sleep(ProgressEngine engine) {
         armed.set(true);
-        ProgressEngine.Outlook outlook = engine.armDuties();
-        if (outlook == ProgressEngine.Outlook.SLEEP && !stopped) {
+        ProgressEngine.NextAction next = engine.armTasks();
+        if (next == ProgressEngine.NextAction.SLEEP && !stopped) {
             int ready = sleepSet.await((int) Math.ceilDiv(ticker.check(), 1_000_000));
             for (int i = 0; i < ready; i++) {
                 if (sleepSet.ready(i) == doorbell.descriptor()) {
@@ -123,7 +123,7 @@ final class ProgressThread {
             armed.set(false);
         } else {
             armed.set(false);
-            if (outlook == ProgressEngine.Outlook.RETRY && engine.tryTurn(false) == 0) {
+            if (next == ProgressEngine.NextAction.RETRY && engine.tryCycle(false) == 0) {
                 LockSupport.parkNanos(RETRY_NS);
             }
         }

@@ -1,14 +1,14 @@
 package dev.yonder.core.progress;
 import java.util.function.LongSupplier;
 
-/** Decides when duties tick. The background thread reads the clock, so that callers' turns never do. */
+/** Decides when tasks tick. The progress thread reads the clock, so that callers' cycles never do. */
 final class Ticker {
-    private static final long HURRIED_NS = 5_000_000;
+    private static final long SOON_NS = 5_000_000;
 
     private final long periodNs;
     private final LongSupplier clock;
  private volatile long lastNs;
-    private volatile boolean hurried;
+    private volatile boolean soon;
     private volatile boolean due;
 
     Ticker(LongSupplier clock, long periodNs) {
@@ -17,20 +17,20 @@ final class Ticker {
         this.periodNs = periodNs;
     }
 
-    void hurry() {
-        hurried = true;
+    void tickSoon() {
+        soon = true;
     }
 
-    /** Background thread: marks a tick as due if it is, and returns the time until the next. */
+    /** For the progress thread: marks a tick as due if it is, and returns the time until the next. */
     long check() {
-        long leftNs = lastNs + (hurried ? Math.min(HURRIED_NS, periodNs) : periodNs) - clock.getAsLong();
+        long leftNs = lastNs + (soon ? Math.min(SOON_NS, periodNs) : periodNs) - clock.getAsLong();
         if (leftNs <= 0) {
             due = true;
         }
         return Math.max(leftNs, 0);
     }
 
-    /** Under the role: returns 0, or the time that a due tick covers. A long gap was this process's own, and does not count. */
+    /** Caller holds the progress lock. Returns 0, or the time that a due tick covers. A long gap means that this process was stopped, and is cut short. */
     long takeDue() {
         if (!due) {
             return 0;
@@ -38,7 +38,7 @@ final class Ticker {
         long nowNs = clock.getAsLong();
         long elapsedNs = Math.clamp(nowNs - lastNs, 1, 2 * periodNs);
         lastNs = nowNs;
-        hurried = false;
+        soon = false;
         due = false;
         return elapsedNs;
     }

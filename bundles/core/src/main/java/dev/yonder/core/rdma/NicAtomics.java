@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Applies NIC atomics to memory that is mapped here, through this rank's own adapter: its own, a neighbour's on the same
- * adapter, and those that come by the stream. The CPU may not, since the adapter's atomics need not exclude it. Under the role.
+ * adapter, and those that come by the stream. The CPU may not, since the adapter's atomics need not exclude it. The caller holds the progress lock.
  */
 public final class NicAtomics {
     private static final int RESULTS = 64;
@@ -154,7 +154,7 @@ public final class NicAtomics {
         return loops.getLast();
     }
 
-    /** Takes one turn. */
+    /** Does its part of a progress cycle. */
     public int work() {
         int work = 0;
         for (int i = loops.size() - 1; i >= 0; i--) {

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Turns one peer's puts, gets and NIC atomics into RDMA transfers, for the life of one link. A registered buffer is used in
- * place, and any other passes through a staging ring. Under the role.
+ * place, and any other passes through a staging ring. The caller holds the progress lock.
  */
 public final class RdmaTransfers {
     private static final int TRANSFERS = 256;
@@ -71,8 +71,7 @@ public final class RdmaTransfers {
     }
 
     /**
-     * Returns how an unstarted operation must go: {@code RDMA}, {@code WIRE}, or {@code UNSTARTED} while it has to wait. The
-     * two ways are never in flight together, which is what orders them and lets either be resumed alone.
+     * Returns how an unstarted operation must go: {@code RDMA}, {@code WIRE}, or {@code UNSTARTED} while it has to wait. The two paths are never in flight together, which is what orders them and lets either be resumed alone.
      */
     public Operation.Path choose(Operation operation, boolean streamInFlight) {
         // Behind the stream, a short one loses less by following it than by waiting for it.
@@ -240,7 +239,7 @@ public final class RdmaTransfers {
         return operation.lastTransfer <= retired;
     }
 
-    /** Lets go of what an operation held for its transfers. */
+    /** Releases what an operation held for its transfers. */
     public void release(Operation operation) {
         keys.finishWith((RemoteKeys.Key) Objects.requireNonNull(operation.key));
         operation.key = null;

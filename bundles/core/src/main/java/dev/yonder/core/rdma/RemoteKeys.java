@@ -18,13 +18,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The RDMA keys that two ranks have lent each other for the life of one link. A key is asked for at a region's first use, and
- * recalled before the region is deregistered, so no transfer presents a stale one. Under the role.
+ * recalled before the region is deregistered, so no transfer presents a stale one. The caller holds the progress lock.
  */
 public final class RemoteKeys implements RegisteredBlock.Borrower {
     private static final long WRITABLE = 1;
     private static final long ATOMIC = 2;
 
-    /** Nobody recalls a refusal, so past this many they are forgotten. */
+    /** A refusal is never recalled, so past this many they are forgotten. */
     private static final int MAX_REFUSALS = 4096;
 
     private final Outbox outbox;
@@ -177,7 +177,7 @@ public final class RemoteKeys implements RegisteredBlock.Borrower {
         outbox.add(Frame.head(kind, false, 0), region, epoch, 0);
     }
 
-    /** The link is closed, so the peer's keys open nothing. */
+    /** The link is closed, so the peer can no longer use its keys. */
     void close() {
         lent.values().forEach(block -> block.giveBack(this));
     }

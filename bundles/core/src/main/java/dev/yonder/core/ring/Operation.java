@@ -20,8 +20,7 @@ import org.jspecify.annotations.Nullable;
  * One operation's fields. Instances are reused: a producer fills the one in a ring slot, and the route that queues it
  * leaves an empty one in its place. After publication only the holder of the progress lock touches it.
  *
- * <p>Storing a reference costs the collector's barrier, which takes longer than a small transfer. So one that ends in its slot
- * keeps its references until {@link #forget()}, and the next use stores only those that differ.
+ * <p>Storing a reference costs the collector's barrier, which takes longer than a small transfer. So an operation that ends in its slot keeps its references until {@link #forget()}, and the next use stores only those that differ.
  */
 @SuppressWarnings("ReferenceEquality")
 public final class Operation {
@@ -116,8 +115,8 @@ public final class Operation {
     public long done;
     /** Bytes asked for and not yet here. */
     public long awaited;
-    /** Whether the stream points into its source. */
-    public boolean lent;
+    /** Whether the stream sends from its source in place, and so still needs it. */
+    public boolean zeroCopy;
 
     public long result;
 
@@ -261,7 +260,7 @@ public final class Operation {
         resumed = false;
         rewind();
         awaited = 0;
-        lent = false;
+        zeroCopy = false;
         result = 0;
     }
 

@@ -21,7 +21,7 @@ public final class OperationRing implements Progress.Task {
     private final EventPoller.Handler<Slot> router = this::route;
     private volatile @Nullable Fault closed;
     private int routed;
-    /** Whether an operation has ended in its slot since the slots last let go of their references. */
+    /** Whether an operation has ended in its slot since the references in the slots were last cleared. */
     private boolean slotsHoldReferences;
 
     private static final class Slot {
@@ -77,10 +77,14 @@ public final class OperationRing implements Progress.Task {
 
     public void publish(long sequence) {
         ring.publish(sequence);
-        engine.noteActivity();
-    }
+engine.noteActivity();
+if (closed != null) {
+// No progress cycle drains a closed ring.
+engine.run(() -> work(false));
+}
+}
 
-    /** Drains without polling any backend, if the role is free: all that an operation on mapped memory needs. */
+    /** Drains the ring if the progress lock is free. It polls no backend, since an operation on mapped memory needs none. */
     public boolean drain() {
         if (!engine.tryLock()) {
             return false;
@@ -94,7 +98,7 @@ public final class OperationRing implements Progress.Task {
         return work > 0;
     }
 
-    /** Claims every slot, so that no producer is filling one, and sends them round empty. */
+    /** Clears the references in every slot. It claims them all first, so that no producer is filling one. */
     @Override
     public void tick(long elapsedNs) {
         if (!slotsHoldReferences) {
@@ -155,6 +159,7 @@ public final class OperationRing implements Progress.Task {
     /** Caller holds the progress lock. Routes what has been published, and refuses later operations with the fault. */
     public void close(Fault why) {
         closed = why;
-        work(false);
+// A producer that has claimed a slot publishes it at once. One that claims later sees the fault, and drains.
+for (long cursor = ring.getCursor(); poller.getSequence().get() < cursor; Thread.yield()) { work(false); }
     }
 }

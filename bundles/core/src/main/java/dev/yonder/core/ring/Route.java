@@ -21,14 +21,14 @@ public abstract class Route {
     public final ProgressEngine engine;
     // Fields of its own, since the direct lane reads both for every operation.
     public volatile long submitted;
-    /** Written under the role. */
+    /** Written with the progress lock held. */
     public volatile long completed;
 
     protected Route(ProgressEngine engine) {
         this.engine = engine;
     }
 
-    /** Any thread but the role's holder. Helps with progress while there is none. */
+    /** Without the progress lock: takes a credit, and makes progress while there is none. */
     final void takeCredit() {
         for (int idle = 0; ; ) {
             long taken = submitted;
@@ -55,22 +55,22 @@ public abstract class Route {
     }
 
     /**
-     * Under the role: takes a published operation, and returns the empty one that stays in its slot. Never blocks. It may
+     * Caller holds the progress lock. Takes a published operation, and returns the empty one that stays in its slot. Never blocks. It may
      * throw, as when the heap is full, only while it has not taken the operation, which is then offered again.
      */
     protected abstract Operation accept(Operation operation);
 
-    /** Under the role: ends an operation and returns its credit, even if whoever hears of that throws. */
+    /** Caller holds the progress lock. Ends an operation and returns its credit, even if its completion throws. */
     protected final void end(Operation operation) {
         try {
             operation.end();
         } catch (RuntimeException | Error e) {
-            endUnheard(operation, e);
+            endWithoutCompletion(operation, e);
         }
         COMPLETED.lazySet(this, completed + 1);
     }
 
-    private void endUnheard(Operation operation, Throwable thrown) {
+    private void endWithoutCompletion(Operation operation, Throwable thrown) {
         operation.completion = null;
         operation.fault = null;
         operation.end();

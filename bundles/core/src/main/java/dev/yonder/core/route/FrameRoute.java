@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Puts frames straight into the stream to one peer, outside the order of operations. A frame waits there for a link as long as
- * it must, and arrives once unless either rank fails. The caller bounds what it sends. Under the role unless noted, and never
+ * it must, and arrives once unless either rank fails. The caller bounds what it sends. The caller holds the progress lock unless noted, and never calls
  * from a frame's handler.
  */
 public final class FrameRoute {

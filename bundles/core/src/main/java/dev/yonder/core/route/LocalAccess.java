@@ -13,7 +13,7 @@ import dev.yonder.core.memory.StripeLocks;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
-/** Carries out a queued operation on mapped memory, under the role, a bounded step at a time. */
+/** Carries out a queued operation on mapped memory, with the progress lock held, a bounded step at a time. */
 final class LocalAccess {
     private static final long STEP_BYTES = 4 << 20;
     /** What a piece counts as, so that many small ones also make a bounded step. */

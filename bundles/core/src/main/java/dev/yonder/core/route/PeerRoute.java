@@ -32,16 +32,21 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The operations on their way to one rank, which may be this one. They start and end in the order of the ring, so a flush
- * only has to wait for a count. One on mapped memory is carried out here, once those before it have ended; any other is
- * sent, and ends with its acknowledgement or, on the {@link RdmaTransfers}, with its last transfer.
+ * The queue of operations for one member, which may be this one. They start and complete in the order of the ring, so a flush
+ * only waits for a count. The caller holds the progress lock unless noted. An operation takes one of three paths:
+ *
+ * <ul>
+ *   <li>{@link LocalAccess} carries it out on mapped memory, once those before it have completed.
+ *   <li>The {@link Sender} writes it to the stream as frames, and the peer's acknowledgement completes it.
+ *   <li>{@link RdmaTransfers} posts it to an adapter, and its last transfer completes it.
+ * </ul>
  */
 public final class PeerRoute extends Route implements Connection.Owner {
     public final Routes routes;
- final int peer;
+    public final int peer;
     /** How many operations have been wholly sent or carried out. */
     private final AtomicLong started = new AtomicLong();
-    /** How many have left this process and let go of their buffers. */
+    /** How many have left this process and released their buffers. */
     private final AtomicLong released = new AtomicLong();
     /** The direct lane's counters while it is open. */
     private volatile @Nullable RouteCounters lane;
@@ -52,10 +57,10 @@ public final class PeerRoute extends Route implements Connection.Owner {
     /** The transport that carries it, or null while none does. */
     public volatile @Nullable String transport;
 
-    // Under the role.
+    // Guarded by the progress lock.
     
     private final @Nullable Operation[] queue = new Operation[CREDITS];
-    /** Those that were queued and have ended, so that no more are made than were ever in flight at once. */
+    /** Completed operations, kept for reuse. */
     private final ArrayDeque<Operation> spares = new ArrayDeque<>();
 
     private final Map<String, RouteCounters> countersByTransport = new LinkedHashMap<>();
@@ -110,7 +115,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
     }
 
 
-    /** Under the role: returns the stream to another rank. */
+    /** Returns the stream to another member. */
     PeerStream stream() {
         return Objects.requireNonNull(wire).stream;
     }
@@ -209,7 +214,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
         return true;
     }
 
-    /** Fails an operation that is not in the stream, with a fault that does not deny what an adapter may have done. */
+    /** Fails an operation that is not in the stream. The code is {@code OUTCOME_UNKNOWN} if an adapter may have applied it. */
     private void refuse(Operation operation, Fault fault) {
         boolean onAdapter = operation.onNic && nicCall.isStarted();
         if (onAdapter) {
@@ -222,7 +227,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
                         : fault);
     }
 
-    /** Starts operations in order until one cannot go on, and returns how many moved. One that throws fails in the next turn. */
+    /** Starts operations in order until one cannot go on, and returns how many moved. One that throws fails in the next cycle. */
     private int startWaiting() {
         try {
             return startInOrder();
@@ -391,7 +396,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
         long count = released.getPlain();
         while (count < started.getPlain()
                 && at(count).path == Operation.Path.WIRE
-                && !at(count).lent
+                && !at(count).zeroCopy
                 && at(count).destination == null
                 && at(count).kind != Operation.Kind.ATOMIC) {
             count++;

@@ -19,7 +19,7 @@ import java.util.Objects;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/** Takes one peer's frames: replies end this rank's operations, and requests go to the {@link Responder}. Under the role. */
+/** Takes one peer's frames: replies end this rank's operations, and requests go to the {@link Responder}. The caller holds the progress lock. */
 final class Receiver implements FrameHandler {
     private final PeerRoute route;
     private final Connection connection;
@@ -29,7 +29,7 @@ final class Receiver implements FrameHandler {
     /** The operation whose bytes are coming in. */
     private @Nullable Operation fetching;
 
-    private @Nullable FrameHandler mail;
+    private @Nullable FrameHandler mailbox;
 
     Receiver(PeerRoute route, Connection connection, Sender sender, Responder responder, PeerStream stream) {
         this.route = route;
@@ -39,11 +39,11 @@ final class Receiver implements FrameHandler {
         this.stream = stream;
     }
 
-    private FrameHandler mail() throws ProtocolException {
-        if (mail == null) {
-            mail = route.routes.mailFrom(route.peer);
+    private FrameHandler mailbox() throws ProtocolException {
+        if (mailbox == null) {
+            mailbox = route.routes.mailboxHandler(route.peer);
         }
-        return mail;
+        return mailbox;
     }
 
     @Override
@@ -61,7 +61,7 @@ final class Receiver implements FrameHandler {
             case ADDRESS ->
                 connection.onAddress(PeerAddress.decode(
                         new String(buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE), UTF_8)));
-            case MAILBOX -> mail().onWhole(frame, buffer, bodyAt);
+            case MAILBOX -> mailbox().onWhole(frame, buffer, bodyAt);
             case QUIET -> connection.onQuiet(frame.a);
             case KEY_WANTED, KEY, KEY_RECALLED, KEY_RETURNED ->
                 RemoteKeys.onFrame(route.keys(), stream.outbox, frame, buffer, bodyAt);
@@ -74,8 +74,8 @@ final class Receiver implements FrameHandler {
 
     @Override
     public @Nullable MemorySegment destination(Frame frame) throws ProtocolException {
-        if (frame.kind == FrameKind.LETTER) {
-            return mail().destination(frame);
+        if (frame.kind == FrameKind.FRAGMENT) {
+            return mailbox().destination(frame);
         }
         if (frame.kind != FrameKind.DATA) {
             return responder.destination(frame);
@@ -98,8 +98,8 @@ final class Receiver implements FrameHandler {
 
     @Override
     public void onStreamed(Frame frame, boolean intact) {
-        if (frame.kind == FrameKind.LETTER) {
-            Objects.requireNonNull(mail).onStreamed(frame, intact);
+        if (frame.kind == FrameKind.FRAGMENT) {
+            Objects.requireNonNull(mailbox).onStreamed(frame, intact);
             return;
         }
         if (frame.kind != FrameKind.DATA) {

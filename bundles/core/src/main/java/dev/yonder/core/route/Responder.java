@@ -29,7 +29,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Serves one peer's operations on this rank's memory, under the role. It trusts no field. An operation that cannot be
+ * Serves one peer's operations on this rank's memory, with the progress lock held. It trusts no field. An operation that cannot be
  * served gets one error, and its later frames do nothing.
  */
 final class Responder implements FrameHandler {
@@ -56,7 +56,7 @@ final class Responder implements FrameHandler {
         this.peer = peer;
         this.stream = stream;
         this.outbox = stream.outbox;
-        routes.memory.regions.watch(outbox::stopReading);
+        routes.memory.regions.addSender(outbox::stopReading);
     }
 
     static Fault withdrawn(int rank) {
@@ -206,7 +206,7 @@ final class Responder implements FrameHandler {
         return region == null ? null : region.memory();
     }
 
-    /** Returns null if the heap has no room, and somebody can be told. Any other message is tried again. */
+    /** Returns null if the heap has no room, and the sender or the caller can be told. Any other message is tried again. */
     private @Nullable MemorySegment roomForMessage(Frame frame) {
         if (message == null && messageFault == null) {
             try {

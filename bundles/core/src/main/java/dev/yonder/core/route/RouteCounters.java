@@ -19,7 +19,7 @@ public final class RouteCounters {
     private static final int BYTES = 1;
     private static final List<String> RDMA_ROWS = List.of(":write", ":read", ":atomic");
 
-    // Written under the role.
+    // Written with the progress lock held.
     private long ringOperations;
     private long ringBytes;
     final AtomicCounter errors;
@@ -40,7 +40,7 @@ public final class RouteCounters {
         swaps = new AtomicCounter(values, 1);
     }
 
-    /** Under the role. */
+    /** The caller holds the progress lock. */
     void countRing(long bytes) {
         ringOperations++;
         ringBytes += bytes;
@@ -57,7 +57,7 @@ public final class RouteCounters {
         direct[at + BYTES] += bytes;
     }
 
-    /** Under the role: returns where the operations of one kind are counted that the adapter carried out. */
+    /** Caller holds the progress lock. Returns where the operations of one kind are counted that the adapter carried out. */
     RouteCounters byRdma(Operation.Kind kind) {
         int index = kind == Operation.Kind.PUT ? 0 : kind == Operation.Kind.GET ? 1 : 2;
         RouteCounters counters = rdma[index];
@@ -68,7 +68,7 @@ public final class RouteCounters {
         return counters;
     }
 
-    /** Under the role: returns these counters under the transport's name, and then those of RDMA that are in use. */
+    /** Caller holds the progress lock. Returns these counters under the transport's name, and then those of RDMA that are in use. */
     Map<String, RouteCounters> rows(String transport) {
         Map<String, RouteCounters> rows = new LinkedHashMap<>(Map.of(transport, this));
         for (int i = 0; i < rdma.length; i++) {
@@ -80,7 +80,7 @@ public final class RouteCounters {
         return rows;
     }
 
-    /** Under the role. */
+    /** The caller holds the progress lock. */
     long ringOperations() {
         return ringOperations;
     }
@@ -89,7 +89,7 @@ public final class RouteCounters {
         return sum(OPERATIONS);
     }
 
-    /** Under the role. */
+    /** The caller holds the progress lock. */
     long bytes() {
         return ringBytes + sum(BYTES);
     }

@@ -54,7 +54,7 @@ public final class Routes implements Progress.Task {
     private final List<PeerRoute> inUse = new ArrayList<>();
     private IntConsumer onOpened = _ -> {};
     private @Nullable Fault closed;
-    private @Nullable IntFunction<FrameHandler> mail;
+    private @Nullable IntFunction<FrameHandler> mailboxHandlers;
 
     public Routes(ProgressEngine engine, PeerTable peers, Transports transports, ControlPort control, JobKey key, Settings settings, Ports ports) {
         this.engine = engine;
@@ -73,17 +73,17 @@ public final class Routes implements Progress.Task {
         onOpened = listener;
     }
 
-    /** Before any frame comes: names what takes the frames for each peer's mailbox. */
-    public void onMail(IntFunction<FrameHandler> handlers) {
-        mail = handlers;
+    /** Sets the source of the handler for each peer's mailbox frames. Call it before the mesh starts. */
+    public void onMailboxFrames(IntFunction<FrameHandler> handlers) {
+        mailboxHandlers = handlers;
     }
 
-    /** Under the role. */
-    FrameHandler mailFrom(int peer) throws ProtocolException {
-        if (mail == null) {
+    /** The caller holds the progress lock. */
+    FrameHandler mailboxHandler(int peer) throws ProtocolException {
+        if (mailboxHandlers == null) {
             throw new ProtocolException("a frame for a mailbox, of which there are none here");
         }
-        return mail.apply(peer);
+        return mailboxHandlers.apply(peer);
     }
 
 
@@ -112,7 +112,7 @@ public final class Routes implements Progress.Task {
         return route;
     }
 
-    /** Under the role: returns the other ranks that have a route. */
+    /** Caller holds the progress lock. Returns the other ranks that have a route. */
     public int[] peersInUse() {
         return inUse.stream()
                 .mapToInt(route -> route.peer)
@@ -120,7 +120,7 @@ public final class Routes implements Progress.Task {
                 .toArray();
     }
 
-    /** Off the role: waits until every operation submitted so far has ended, however it ends. */
+    /** Without the progress lock: waits until every operation submitted so far has ended, however it ends. */
     public void awaitIdle() {
         engine.call(() -> List.copyOf(inUse)).forEach(route -> route.awaitAll(PeerRoute.Stage.COMPLETED));
     }
@@ -139,7 +139,7 @@ public final class Routes implements Progress.Task {
             try {
                 work += inUse.get(i).work();
             } catch (RuntimeException | Error e) {
-                // A route that throws in every turn must not starve those after it.
+                // A route that throws in every cycle must not starve those after it.
                 engine.report(e);
             }
         }
@@ -159,7 +159,7 @@ public final class Routes implements Progress.Task {
         return true;
     }
 
-    /** Under the role: receives what a peer sent before it failed. */
+    /** Caller holds the progress lock. Receives what a peer sent before it failed. */
     public void drain(int peer) {
         links.work(true);
         PeerRoute route = bySerial.get(peer);
@@ -168,7 +168,7 @@ public final class Routes implements Progress.Task {
         }
     }
 
-    /** Under the role: fails all that is, or will be, on its way to a peer. */
+    /** Caller holds the progress lock. Fails all that is, or will be, on its way to a peer. */
     public void fail(Fault fault) {
         PeerRoute route = bySerial.get(fault.peer());
         if (route != null) {
@@ -198,7 +198,7 @@ public final class Routes implements Progress.Task {
         return new Fault(ErrorCode.NO_RESOURCES, peers.ownName() + " has no memory to " + purpose + " of " + byteSize + " bytes: " + cause.getMessage());
     }
 
-    /** Off the role. */
+    /** The caller does not hold the progress lock. */
     public List<Monitor.RouteState> states() {
         return engine.call(() -> inUse.stream()
                 .sorted(Comparator.comparingInt(route -> route.peer))

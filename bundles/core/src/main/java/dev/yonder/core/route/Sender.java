@@ -18,7 +18,7 @@ import dev.yonder.core.wire.Outbox;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
-/** Turns one peer's operations into frames, as far as the stream's windows allow. Under the role. */
+/** Turns one peer's operations into frames, as far as the stream's windows allow. The caller holds the progress lock. */
 final class Sender {
     /** Unacknowledged bytes at which it waits: copied ones, and all. */
     private static final long BUFFERED_WINDOW = 1 << 20;
@@ -146,7 +146,7 @@ final class Sender {
         if (source == null) {
             outbox.add(Frame.head(FrameKind.GET, last, count), operation.id, operation.remoteAt(), local);
         } else if (arena != null) {
-            operation.lent = true;
+            operation.zeroCopy = true;
             outbox.addInPlace(
                     Frame.head(FrameKind.PUT, last, count),
                     operation.id,

@@ -1,5 +1,6 @@
 package dev.yonder.core.runtime;
 
+import dev.yonder.control.JobKey;
 import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
@@ -57,7 +58,8 @@ public final class CoreComponent {
     private final BundleContext bundleContext;
     private final Map<String, Object> configuration;
     private final @Nullable OnDemand onDemand;
-    private final Models models;
+    private final @Nullable JobKey givenKey;
+private final Models models;
     private final Map<String, ControlCommand> commands = new ConcurrentHashMap<>();
     private final CompletableFuture<Boolean> joined = new CompletableFuture<>();
     private final List<ServiceRegistration<?>> registrations = new ArrayList<>();
@@ -75,7 +77,9 @@ public final class CoreComponent {
     public CoreComponent(
             BundleContext bundleContext,
             Map<String, Object> configuration,
-            @Reference(cardinality = ReferenceCardinality.OPTIONAL) @Nullable OnDemand onDemand) {
+            @Reference(cardinality = ReferenceCardinality.OPTIONAL) @Nullable OnDemand onDemand,
+@Reference(cardinality = ReferenceCardinality.OPTIONAL) @Nullable JobKey givenKey) {
+this.givenKey = givenKey;
         this.bundleContext = bundleContext;
         this.configuration = configuration;
         this.onDemand = onDemand;
@@ -121,7 +125,7 @@ public final class CoreComponent {
             throw new IOException(unsupported.get());
         }
         if (settings.bootstrap().isEmpty()) {
-            return new RootWireup(settings);
+            return new RootWireup(settings, givenKey);
         }
         String name = settings.bootstrap().get();
         try {

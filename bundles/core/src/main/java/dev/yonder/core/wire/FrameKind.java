@@ -23,9 +23,9 @@ public enum FrameKind {
     VALUE(8, Body.NONE, 0),
     /** a: operation number; body: a fault. */
     ERROR(9, Body.WHOLE, Frame.MAX_STAGED_BYTES),
-    /** a: context; b: the letter's header; c: its key. */
-    LETTER(10, Body.STREAMED, Frame.MAX_STAGED_BYTES),
-    /** a: letters read; b: 1 if the sender has no room in the receiver's mailbox. Also wakes the receiver. */
+    /** a: context; b: the fragment's header; c: its key. */
+    FRAGMENT(10, Body.STREAMED, Frame.MAX_STAGED_BYTES),
+    /** a: fragments read; b: 1 if the sender has no room in the receiver's mailbox. Also wakes the receiver. */
     MAILBOX(11, Body.NONE, 0),
     /** Body: the sender's transports. */
     ADDRESS(12, Body.WHOLE, Frame.MAX_STAGED_BYTES),

@@ -57,7 +57,7 @@ public final class Outbox {
         /** Freed with this extent, which is the last one that lies in it. */
         StagingBuffer copy = StagingBuffer.EMPTY;
 
-        void letGo() {
+        void free() {
             if (arena != null) {
                 arena.unpin();
                 arena = null;
@@ -188,22 +188,22 @@ public final class Outbox {
     /** Copies the bodies that are being sent from this very segment, so that its owner may change or free it. */
     @SuppressWarnings("ReferenceEquality")
     public void stopReading(MemorySegment memory) {
-        List<Extent> lent =
+        List<Extent> inPlace =
                 extents.stream().filter(extent -> extent.memory == memory).toList();
-        if (lent.isEmpty()) {
+        if (inPlace.isEmpty()) {
             return;
         }
         StagingBuffer copy = StagingBuffer.allocate(
-                lent.stream().mapToLong(extent -> extent.length).sum());
+                inPlace.stream().mapToLong(extent -> extent.length).sum());
         long at = 0;
-        for (Extent extent : lent) {
+        for (Extent extent : inPlace) {
             Copies.copy(memory, extent.offset, copy.memory(), at, extent.length);
-            extent.letGo();
+            extent.free();
             extent.memory = copy.memory();
             extent.offset = at;
             at += extent.length;
         }
-        lent.getLast().copy = copy;
+        inPlace.getLast().copy = copy;
     }
 
     /** Writes until the link is full or all is sent, and says whether anything left. */
@@ -247,7 +247,7 @@ public final class Outbox {
         }
     }
 
-    /** Lets go of everything before a position. Old positions come again after a resumption, and do nothing. */
+    /** Frees everything before a position. Old positions come again after a resumption, and do nothing. */
     public void acknowledge(long position) throws ProtocolException {
         if (position > sent) {
             throw new ProtocolException("an acknowledgement of " + position + " bytes, where " + sent + " were sent");
@@ -261,7 +261,7 @@ public final class Outbox {
             if (extent != null && acknowledged >= extent.position) {
                 acknowledged = Math.min(position, extent.position + extent.length);
                 if (acknowledged == extent.position + extent.length) {
-                    extent.letGo();
+                    extent.free();
                     spare.push(extents.removeFirst());
                     nextExtent--;
                 }

@@ -34,12 +34,12 @@ public final class PeerStream {
         ackDue = true;
     }
 
-    /** Has an acknowledgement sent in this turn or the next. */
+    /** Has an acknowledgement sent in this cycle or the next. */
     public void acknowledgeSoon() {
         ackDue = true;
     }
 
-    /** Keeps the acknowledgement of what is being read for the next turn, so that it can leave with an answer. */
+    /** Keeps the acknowledgement of what is being read for the next cycle, so that it can leave with an answer. */
     public void expectAnswer() {
         answerComing = true;
         ackDue = true;
@@ -77,7 +77,7 @@ public final class PeerStream {
         }
     }
 
-    /** Takes in what a peer sent before it went. */
+    /** Receives what a peer sent before its link closed. */
     public void drain(Link link, FrameHandler handler) {
         try {
             for (int i = 0; i < LAST_READS && inbox.readFrom(link, handler); i++) {
@@ -93,7 +93,7 @@ public final class PeerStream {
         return ackDue || inbox.isStalled();
     }
 
-    /** Says whether anything was received since the last call. While a frame is stalled, the silence is this rank's. */
+    /** Says whether anything was received since the last call. While a frame is stalled, this member is the one that is not reading, so that counts too. */
     public boolean takeHasReceived() {
         boolean was = hasReceived || inbox.isStalled();
         hasReceived = false;

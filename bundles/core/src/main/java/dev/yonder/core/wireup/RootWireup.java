@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/** Wires a job up at {@code job.root}, with the key of {@code job.keyFile}. A job of one rank needs neither. */
+/** Wires a job up at {@code job.root}, with a key from the program or from {@code job.keyFile}. A job of one rank needs neither. */
 public final class RootWireup implements Wireup {
     private static final Duration LOOKUP_PAUSE = Duration.ofSeconds(1);
 
@@ -31,9 +31,11 @@ public final class RootWireup implements Wireup {
     private boolean aborted;
 
     /** Waits until the root's name has an address, since a cluster may start a rank before it publishes the name. */
-    public RootWireup(Settings settings) throws IOException {
-        this.settings = settings;
-        key = settings.keyFile().isPresent() ? JobKey.read(settings.keyFile().get()) : JobKey.random();
+    public RootWireup(Settings settings, @Nullable JobKey givenKey) throws IOException {
+this.settings = settings;
+if (givenKey != null) { key = givenKey; } else {
+settings.requireKeyFile();
+key = settings.keyFile().isPresent() ? JobKey.read(settings.keyFile().get()) : JobKey.random(); }
         InetSocketAddress found = settings.size() > 1 ? resolve(settings.root().orElseThrow()) : null;
         if (settings.interfaces().isEmpty()) {
             address = found == null ? InetAddress.getLoopbackAddress() : Interfaces.facing(found);

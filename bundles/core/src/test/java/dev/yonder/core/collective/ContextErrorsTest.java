@@ -29,7 +29,7 @@ class ContextErrorsTest {
 
     private void receive(long contextId, long fromSequence, ErrorCode code) {
         byte[] body = new ContextError(fromSequence, new Fault(code, "a reason")).encode();
-        rank.engine.run(() -> contexts.breakages.receive(1, contextId, body));
+        rank.engine.run(() -> contexts.errors.receive(1, contextId, body));
     }
 
     @Test

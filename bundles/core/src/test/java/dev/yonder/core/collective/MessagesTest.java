@@ -34,7 +34,7 @@ class MessagesTest {
     private final Matcher matcher = rank.engine.call(() -> contexts.messages.matcherOf(context.id));
 
     MessagesTest() throws IOException {
-        contexts.duties().forEach(rank.engine::add);
+        contexts.tasks().forEach(rank.engine::add);
     }
 
     @AfterEach
@@ -90,7 +90,7 @@ class MessagesTest {
         rank.engine.run(() -> {
             MessagePeer peer = matcher.peer(mailbox);
             peer.sends().forEach(send -> peer.giveUpUnlessAccepted(send, new Fault(ErrorCode.NO_BACKEND, "an outage")));
-            contexts.mailboxes.passOnAll();
+            contexts.mailboxes.dispatchAll();
         });
     }
 
@@ -104,8 +104,8 @@ class MessagesTest {
     void shouldKeepNothingForALateReportToADiscardedContext() {
         rank.engine.run(() -> {
             contexts.messages.discard(context.id);
-            mailbox.outlet.send(MessagePeer.RECEIVED, context.id, 1, SHORT, 0, 0);
-            contexts.mailboxes.passOnAll();
+            mailbox.sender.send(MessagePeer.RECEIVED, context.id, 1, SHORT, 0, 0);
+            contexts.mailboxes.dispatchAll();
         });
         assertThat(rank.engine.call(
                         () -> contexts.messages.matcherOf(context.id).peers()))
@@ -116,7 +116,7 @@ class MessagesTest {
     void shouldNotLeaveAnAsyncReceivePostedWhenItsCallThrows() {
         rank.engine.remove(contexts.mailboxes);
         rank.engine.run(
-                () -> mailbox.outlet.send(MessagePeer.WHOLE, context.id, 0, LONG, 0, MailboxLayout.LETTER_BYTES + 1));
+                () -> mailbox.sender.send(MessagePeer.WHOLE, context.id, 0, LONG, 0, MailboxLayout.MAX_FRAGMENT_BYTES + 1));
         assertFails(ErrorCode.PROTOCOL_ERROR, () -> calls.receiveAsync(SHORT, 0, 0));
         assertThat(rank.engine.call(matcher::hasPosted)).isFalse();
     }
@@ -129,7 +129,7 @@ class MessagesTest {
         }
         assertFails(ErrorCode.CLOSED, () -> calls.send(closed, 0, 0));
         assertFails(ErrorCode.CLOSED, () -> calls.sendAsync(closed, 0, 0).await(DEADLINE));
-        assertThat(mailbox.hasLetter()).isFalse();
+        assertThat(mailbox.hasFragment()).isFalse();
     }
 
     private static void assertFails(ErrorCode code, ThrowingCallable call) {

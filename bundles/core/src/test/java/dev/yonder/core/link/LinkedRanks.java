@@ -18,7 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** Two ranks with a link between them. They take only the turns and the ticks that a test gives them. */
+/** Two ranks with a link between them. They take only the cycles and the ticks that a test gives them. */
 public final class LinkedRanks implements AutoCloseable {
     public final ProgressEngine engine = new ProgressEngine(1_000_000_000);
     public final List<Routes> routes = new ArrayList<>();
@@ -54,12 +54,12 @@ public final class LinkedRanks implements AutoCloseable {
         settle();
     }
 
-    /** Gives both ranks turns until neither has work. */
+    /** Gives both ranks cycles until neither has work. */
     public void settle() {
-        while (turn(0) + turn(1) > 0) {}
+        while (cycle(0) + cycle(1) > 0) {}
     }
 
-    int turn(int rank) {
+    int cycle(int rank) {
         Routes own = routes.get(rank);
         return engine.call(() -> own.ring().work(true) + own.links().work(true) + own.work(true));
     }

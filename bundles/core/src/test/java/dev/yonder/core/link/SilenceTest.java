@@ -16,7 +16,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** How a rank counts silence and its grace period, on a clock that the test turns. */
+/** How a rank counts silence and its grace period, on a clock that the test cycles. */
 @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class SilenceTest {
     private static final Map<String, String> HASTY = Map.of(CORE_TIMEOUT, "8m", CORE_GRACE, "8m");
@@ -42,7 +42,7 @@ class SilenceTest {
             for (int minute = 0; minute <= 8; minute++) {
                 assertThat(ranks.rosters.getFirst().suspicions()).isEmpty();
                 ranks.tick(0, Duration.ofMinutes(1));
-                ranks.turn(0);
+                ranks.cycle(0);
             }
             assertThat(ranks.rosters.getFirst().suspicions())
                     .containsExactly(new PeerTable.Suspicion(1, FailureCause.SILENT));

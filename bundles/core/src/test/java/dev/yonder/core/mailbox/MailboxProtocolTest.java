@@ -23,8 +23,8 @@ class MailboxProtocolTest {
 
     private final SplittableRandom random = new SplittableRandom(Long.getLong("yonder.test.seed", 1));
     private final MemorySegment noise =
-            MemorySegment.ofArray(random.longs(MailboxLayout.LETTER_BYTES / 4).toArray());
-    private final MemorySegment copy = MemorySegment.ofArray(new byte[MailboxLayout.LETTER_BYTES]);
+            MemorySegment.ofArray(random.longs(MailboxLayout.MAX_FRAGMENT_BYTES / 4).toArray());
+    private final MemorySegment copy = MemorySegment.ofArray(new byte[MailboxLayout.MAX_FRAGMENT_BYTES]);
     private final Mapping memory;
     private final MailboxWriter writer = new MailboxWriter(RING_BYTES);
     private final MailboxReader reader;
@@ -53,7 +53,7 @@ class MailboxProtocolTest {
     void shouldGiveEveryLetterOnceAndInOrderWhileTheRingTheSlotsAndTheStampWrap() {
         int refusals = 0;
         while (sent < 2 * STAMPS + MailboxLayout.SLOTS) {
-            int longest = random.nextInt(4) == 0 ? MailboxLayout.LETTER_BYTES : 1 << random.nextInt(10);
+            int longest = random.nextInt(4) == 0 ? MailboxLayout.MAX_FRAGMENT_BYTES : 1 << random.nextInt(10);
             for (int left = random.nextInt(2 * MailboxLayout.SLOTS); left > 0; left--) {
                 if (!send(random.nextInt(longest + 1), random.nextInt(8) == 0)) {
                     refusals++;
@@ -75,7 +75,7 @@ class MailboxProtocolTest {
             assertTrue(send(random.nextInt(1 + (1 << random.nextInt(17))), false));
             settle();
             writer.onCredit(reader.credit());
-            assertThat(writer.place(0, MailboxLayout.LETTER_BYTES)).isNotZero();
+            assertThat(writer.place(0, MailboxLayout.MAX_FRAGMENT_BYTES)).isNotZero();
         }
     }
 
@@ -95,22 +95,22 @@ class MailboxProtocolTest {
             return false;
         }
         writer.advance();
-        Sent letter = new Sent(sent++, header, kindAndFlags, noise.asSlice(random.nextInt(STAMPS), length));
-        unread.add(letter);
+        Sent fragment = new Sent(sent++, header, kindAndFlags, noise.asSlice(random.nextInt(STAMPS), length));
+        unread.add(fragment);
         if (framed) {
-            frames.add(letter);
+            frames.add(fragment);
         } else {
-            deliver(letter);
+            deliver(fragment);
         }
         return true;
     }
 
-    private void deliver(Sent letter) {
+    private void deliver(Sent fragment) {
         memory.segment()
-                .asSlice(BASE + MailboxWriter.payloadOffset(letter.header))
-                .copyFrom(letter.payload);
-        MailboxWriter.publish(memory, BASE, letter.header, letter.number, ~letter.number);
-        arrived.add(letter.number);
+                .asSlice(BASE + MailboxWriter.payloadOffset(fragment.header))
+                .copyFrom(fragment.payload);
+        MailboxWriter.publish(memory, BASE, fragment.header, fragment.number, ~fragment.number);
+        arrived.add(fragment.number);
     }
 
     private void deliverFrames(int most) {
@@ -125,7 +125,7 @@ class MailboxProtocolTest {
     private void read(int most) {
         for (int i = 0; i < most; i++) {
             boolean due = arrived.remove(reader.count());
-            assertEquals(due, reader.hasArrived(reader.count()), "whether the next letter has arrived");
+            assertEquals(due, reader.hasArrived(reader.count()), "whether the next fragment has arrived");
             if (!due) {
                 return;
             }
@@ -136,12 +136,12 @@ class MailboxProtocolTest {
         }
     }
 
-    private void check(Sent expected, Fragment letter) {
-        assertEquals(expected.number, letter.context());
-        assertEquals(~expected.number, letter.key());
-        assertEquals(expected.kindAndFlags, letter.kindAndFlags());
-        (random.nextBoolean() ? letter : letter.keep()).copyTo(copy, 0);
-        assertEquals(-1, expected.payload.mismatch(copy.asSlice(0, letter.length())), "the first wrong byte");
+    private void check(Sent expected, Fragment fragment) {
+        assertEquals(expected.number, fragment.context());
+        assertEquals(~expected.number, fragment.key());
+        assertEquals(expected.kindAndFlags, fragment.kindAndFlags());
+        (random.nextBoolean() ? fragment : fragment.keep()).copyTo(copy, 0);
+        assertEquals(-1, expected.payload.mismatch(copy.asSlice(0, fragment.length())), "the first wrong byte");
     }
 
     private void sendCredit() {

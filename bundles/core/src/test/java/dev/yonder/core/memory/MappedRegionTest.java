@@ -24,7 +24,7 @@ class MappedRegionTest {
     @Test
     void shouldLeaveToCheckedAccessWhatItCannotVouchFor() {
         MemorySegment memory = Arena.ofAuto().allocate(16, 8);
-        MappedRegion region = new MappedRegion(memory, StripeLocks.newPrivateGuard());
+        MappedRegion region = new MappedRegion(memory, StripeLocks.newPrivateTable());
         MemorySegment confined;
         try (Arena own = Arena.ofConfined();
                 Arena shared = Arena.ofShared()) {

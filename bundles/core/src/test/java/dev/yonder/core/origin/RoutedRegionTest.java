@@ -61,6 +61,6 @@ class RoutedRegionTest {
         return new RoutedRegion(
                 rank.routes.target(0),
                 new RemoteRegion.Description(1, 0, memory.byteSize(), false, "the region"),
-                () -> new MappedRegion(memory, StripeLocks.newPrivateGuard()));
+                () -> new MappedRegion(memory, StripeLocks.newPrivateTable()));
     }
 }

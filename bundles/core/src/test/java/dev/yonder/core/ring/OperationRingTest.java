@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Test;
 class OperationRingTest {
     private static final int ROUNDS = 5000;
 
-    private final MappedRegion region = new MappedRegion(Arena.ofAuto().allocate(8, 8), StripeLocks.newPrivateGuard());
+    private final MappedRegion region = new MappedRegion(Arena.ofAuto().allocate(8, 8), StripeLocks.newPrivateTable());
     private final long[] word = new long[1];
     private final MemorySegment buffer = MemorySegment.ofArray(word);
 

@@ -51,7 +51,7 @@ class FrameFuzzTest {
         Random random = new Random(20_261_225);
         MemorySegment memory = Arena.ofAuto().allocate(3 * REGION_BYTES, 8);
         MemorySegment exposed = memory.asSlice(REGION_BYTES, REGION_BYTES);
-        MemorySegment guard = StripeLocks.newPrivateGuard();
+        MemorySegment guard = StripeLocks.newPrivateTable();
         Set<String> refusals = new HashSet<>();
         try (LoneRank rank = new LoneRank()) {
             rank.routes.memory.regions.expose(WRITABLE, new MappedRegion(exposed, guard));

@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Rank 0 of two, wired as the core wires it, with no transport. Its links and routes take no turns unless a test gives them. */
+/** Rank 0 of two, wired as the core wires it, with no transport. Its links and routes take no cycles unless a test gives them. */
 public final class LoneRank implements AutoCloseable {
     public final Settings settings = new Settings(Map.of(Settings.CORE_GRACE, "300ms"));
     public final JobKey key = JobKey.random();

@@ -25,7 +25,7 @@ class StalledFrameTest {
                 new LinkedRanks(Map.of(Settings.CORE_TIMEOUT, "8m"), Map.of(Settings.CORE_TIMEOUT, "1000h"))) {
             Routes origin = ranks.routes.getFirst();
             Routes target = ranks.routes.getLast();
-            MappedRegion region = new MappedRegion(Arena.ofAuto().allocate(8, 8), StripeLocks.newPrivateGuard());
+            MappedRegion region = new MappedRegion(Arena.ofAuto().allocate(8, 8), StripeLocks.newPrivateTable());
             target.regions.expose(REGION, region);
             origin.locks.lock(region.guard(), StripeLocks.stripeOf(0));
             long sequence = origin.ring.claim(origin.to(1));

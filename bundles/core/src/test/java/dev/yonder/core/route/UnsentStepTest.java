@@ -17,21 +17,21 @@ class UnsentStepTest {
         try (LoneRank rank = new LoneRank()) {
             Mailboxes mailboxes =
                     new Mailboxes(rank.engine, rank.peers, rank.routes, new Messenger(rank.routes), (_, _) -> {});
-            MailboxSender outlet = mailboxes.with(1).outlet;
+            MailboxSender sender = mailboxes.with(1).sender;
             Outbox outbox = rank.routes.to(1).stream().outbox;
             rank.engine.lock();
             try {
-                outlet.send(Fragment.STEP, 1, 0, new long[1], 0, 8);
+                sender.send(Fragment.STEP, 1, 0, new long[1], 0, 8);
                 long afterStep = outbox.written();
-                outlet.send(MESSAGE, 1, 0, new long[1], 0, 8);
+                sender.send(MESSAGE, 1, 0, new long[1], 0, 8);
 
                 outbox.resumeAt(afterStep - 1);
                 mailboxes.work(true);
-                assertThat(outlet.isSending()).isTrue();
+                assertThat(sender.isSending()).isTrue();
 
                 outbox.resumeAt(afterStep);
                 mailboxes.work(true);
-                assertThat(outlet.isSending()).isFalse();
+                assertThat(sender.isSending()).isFalse();
             } finally {
                 rank.engine.unlock(false);
             }

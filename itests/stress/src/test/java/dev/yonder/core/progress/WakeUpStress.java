@@ -17,7 +17,7 @@ import org.openjdk.jcstress.annotations.State;
 /** A waiter that parks, against the two ways in which another thread ends its wait. */
 @JCStressTest(Mode.Termination)
 @Outcome(id = "TERMINATED", expect = ACCEPTABLE, desc = "The waiter was woken")
-@Outcome(id = "STALE", expect = FORBIDDEN, desc = "The waiter or the background thread slept through the news")
+@Outcome(id = "STALE", expect = FORBIDDEN, desc = "The waiter or the progress thread slept through the news")
 @State
 public class WakeUpStress {
     /** It never ticks during a test, since a tick would make up for a lost wake-up. */
@@ -43,7 +43,7 @@ public class WakeUpStress {
         ENGINE.post(() -> completedUnderRole.complete(true));
     }
 
-    /** Returns as the waiter announces that it will park, which is also when the background thread arms its doorbell. */
+    /** Returns as the waiter announces that it will park, which is also when the progress thread arms its doorbell. */
     private void awaitParking(int wait) {
         long deadlineNs = System.nanoTime() + TimeUnit.SECONDS.toNanos(5);
         while ((waitsBegun < wait || !ENGINE.hasParked()) && System.nanoTime() - deadlineNs < 0) {

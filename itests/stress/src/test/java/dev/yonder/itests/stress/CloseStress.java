@@ -74,7 +74,7 @@ public final class CloseStress {
         private final AtomicInteger arrived = new AtomicInteger();
 
         /** Bounded, since the other actor may have failed on its way here. */
-        void meet() {
+        void awaitSurvivors() {
             arrived.incrementAndGet();
             long deadlineNs = System.nanoTime() + 5_000_000;
             while (arrived.get() < 2 && System.nanoTime() - deadlineNs < 0) {
@@ -84,7 +84,7 @@ public final class CloseStress {
 
         /** Meets, and then lets the other actor get up to this far ahead. */
         void follow(long maxLeadNs) {
-            meet();
+            awaitSurvivors();
             long deadlineNs = System.nanoTime() + ThreadLocalRandom.current().nextLong(maxLeadNs);
             while (System.nanoTime() - deadlineNs < 0) {
                 Thread.onSpinWait();
@@ -108,7 +108,7 @@ public final class CloseStress {
 
         @Actor
         public void put(L_Result result) {
-            start.meet();
+            start.awaitSurvivors();
             result.r1 = outcomeOf(() -> {
                 SIDES.get(0).putAsync(source, 1, 0).await();
                 return compare(SIDES.get(1).memory(), pattern);
@@ -145,7 +145,7 @@ public final class CloseStress {
         public void get(L_Result result) {
             result.r1 = outcomeOf(() -> {
                 Request<Void> request = SIDES.get(0).getAsync(destination, 1, offset);
-                start.meet();
+                start.awaitSurvivors();
                 request.await();
                 return compare(destination, pattern);
             });
@@ -182,7 +182,7 @@ public final class CloseStress {
 
         @Actor
         public void accumulate(LL_Result result) {
-            start.meet();
+            start.awaitSurvivors();
             result.r1 = replace(SIDES.get(0), source);
             // The JVM interrupts a thread that a close catches in an access of its own, as on the direct lane.
             Thread.interrupted();
@@ -232,7 +232,7 @@ public final class CloseStress {
 
         @Actor
         public void accumulate() {
-            start.meet();
+            start.awaitSurvivors();
             try {
                 for (int i = 0; i < 16; i++) {
                     PEER.lock(mapped, 0);
@@ -271,7 +271,7 @@ public final class CloseStress {
 
         @Actor
         public void use(L_Result result) {
-            start.meet();
+            start.awaitSurvivors();
             result.r1 = outcomeOf(() -> {
                 try (Epoch _ = window.lock(LockType.EXCLUSIVE, 0)) {
                     window.accumulate(SEVEN, DataType.INT64, ReduceOp.SUM, 0, 0);

@@ -38,7 +38,7 @@ public final class LockStress {
     private static final int ENDED_RANK = 2;
     private static final StripeLocks RANK_0 = new StripeLocks(0, rank -> rank == ENDED_RANK);
     private static final StripeLocks RANK_1 = new StripeLocks(1, rank -> rank == ENDED_RANK);
-    private static final Slots GUARDS = Slots.of(StripeLocks.GUARD_BYTES);
+    private static final Slots GUARDS = Slots.of(StripeLocks.TABLE_BYTES);
     private static final long TABLE_BYTES = 128;
     private static final Mapping CONTROL = Slots.map(TABLE_BYTES);
     private static final Slots CONTROLS = new Slots(CONTROL.segment());
@@ -66,11 +66,11 @@ public final class LockStress {
 
     /** Returns whether the release has to tell a waiter. */
     private static boolean release(LockTable table, long entry) {
-        LockTable.Turns turns;
-        while ((turns = table.release(entry, true)) == null) {
+        LockTable.Turns cycles;
+        while ((cycles = table.release(entry, true)) == null) {
             Thread.yield();
         }
-        return turns.entries().length > 0;
+        return cycles.entries().length > 0;
     }
 
     @JCStressTest
@@ -173,11 +173,11 @@ public final class LockStress {
         }
     }
 
-    /** A waiter that has watched the queue asks to be told, just as its turn comes. */
+    /** A waiter that has watched the queue asks to be told, just as its cycle comes. */
     @JCStressTest
-    @Outcome(id = "GRANTED, false", expect = ACCEPTABLE, desc = "The waiter saw its turn")
+    @Outcome(id = "GRANTED, false", expect = ACCEPTABLE, desc = "The waiter saw its cycle")
     @Outcome(id = "QUEUED, true", expect = ACCEPTABLE, desc = "The waiter sleeps, and is told")
-    @Outcome(expect = FORBIDDEN, desc = "The waiter sleeps through its turn")
+    @Outcome(expect = FORBIDDEN, desc = "The waiter sleeps through its cycle")
     @State
     public static class SleepAgainstRelease {
         private final long at = CONTROLS.nextOffset();

@@ -16,7 +16,7 @@ import org.openjdk.jcstress.infra.results.JJJ_Result;
 import org.openjdk.jcstress.infra.results.JJ_Result;
 import org.openjdk.jcstress.infra.results.ZZ_Result;
 
-/** The letters, the credit and the wake-ups of a mailbox. */
+/** The fragments, the credit and the wake-ups of a mailbox. */
 public final class MailboxStress {
     private static final int IN_SLOT = 16;
     private static final int IN_RING = 64;
@@ -43,7 +43,7 @@ public final class MailboxStress {
             MEMORY.segment().asSlice(base + BYTES - RING_BYTES, RING_BYTES).fill((byte) 0);
         }
 
-        /** Sends a letter that has one value in every word, and says whether there was room. */
+        /** Sends a fragment that has one value in every word, and says whether there was room. */
         boolean send(int length, long value) {
             writer.onCredit(reader.credit());
             long header = writer.place(Fragment.STEP, length);
@@ -58,22 +58,22 @@ public final class MailboxStress {
             return true;
         }
 
-        /** Returns the next letter's value, and gives credit for it if that is due. */
+        /** Returns the next fragment's value, and gives credit for it if that is due. */
         long receive() {
             for (int looks = 0; !reader.hasArrived(reader.count()); looks++) {
                 if (looks == LOOKS) {
                     return ABSENT;
                 }
             }
-            Fragment letter = reader.first();
-            boolean whole = letter.key() != ABSENT && letter.context() == letter.key();
-            for (int i = letter.length() / Long.BYTES - 1; i >= 0; i--) {
-                whole &= letter.word(i) == letter.key();
+            Fragment fragment = reader.first();
+            boolean whole = fragment.key() != ABSENT && fragment.context() == fragment.key();
+            for (int i = fragment.length() / Long.BYTES - 1; i >= 0; i--) {
+                whole &= fragment.word(i) == fragment.key();
             }
             if (reader.drop()) {
                 MailboxWriter.publishCredit(MEMORY, base, reader.count());
             }
-            return whole ? letter.key() : TORN;
+            return whole ? fragment.key() : TORN;
         }
     }
 
@@ -82,7 +82,7 @@ public final class MailboxStress {
             id = {"0, 0", "0, 1", "1, 0", "1, 2"},
             expect = ACCEPTABLE,
             desc = "What had arrived was whole and in order")
-    @Outcome(expect = FORBIDDEN, desc = "The reader saw part of a letter")
+    @Outcome(expect = FORBIDDEN, desc = "The reader saw part of a fragment")
     @State
     public static class WholeLetters {
         private final Sides sides = new Sides();
@@ -101,8 +101,8 @@ public final class MailboxStress {
     }
 
     @JCStressTest
-    @Outcome(id = "false, false", expect = FORBIDDEN, desc = "The reader sleeps through the letter")
-    @Outcome(expect = ACCEPTABLE, desc = "The reader saw the letter, or is woken")
+    @Outcome(id = "false, false", expect = FORBIDDEN, desc = "The reader sleeps through the fragment")
+    @Outcome(expect = ACCEPTABLE, desc = "The reader saw the fragment, or is woken")
     @State
     public static class SleepAgainstLetter {
         private final Sides sides = new Sides();

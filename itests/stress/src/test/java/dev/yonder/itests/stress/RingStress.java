@@ -20,7 +20,7 @@ import org.openjdk.jcstress.annotations.State;
 import org.openjdk.jcstress.infra.results.JJJ_Result;
 import org.openjdk.jcstress.infra.results.JJ_Result;
 
-/** Two threads of one rank publishing to the operation ring, with the background thread beside them. */
+/** Two threads of one rank publishing to the operation ring, with the progress thread beside them. */
 public final class RingStress {
     private static final MemorySegment ONE = MemorySegment.ofArray(new long[] {1});
 

@@ -78,7 +78,7 @@ class StressTest {
                 OUTPUT.toString(),
                 "-jvmArgsPrepend",
                 System.getProperty("yonder.jvmFlags")));
-        // No pinning, since the ranks' background threads need a core too.
+        // No pinning, since the ranks' progress threads need a core too.
         String options = "-v -f 1 -fsm 1 -af NONE -pth false -strideSize %d -strideCount %d %s"
                 .formatted(STRIDE_SIZE, STRIDE_COUNT, length.options);
         command.addAll(List.of(options.split(" ")));
