@@ -18,7 +18,7 @@ class ContextErrorsTest {
 
     private final LoneRank rank = new LoneRank();
     private final Contexts contexts =
-            new Contexts(rank.engine, rank.peers, rank.routes, new Messenger(rank.routes), Duration.ofHours(1));
+            new Contexts(rank.mesh, Duration.ofHours(1));
 
     ContextErrorsTest() throws IOException {}
 
@@ -29,7 +29,7 @@ class ContextErrorsTest {
 
     private void receive(long contextId, long fromSequence, ErrorCode code) {
         byte[] body = new ContextError(fromSequence, new Fault(code, "a reason")).encode();
-        rank.engine.run(() -> contexts.errors.receive(1, contextId, body));
+        rank.engine.run(() -> contexts.errors.receive(rank.mesh.target(0), contextId, body));
     }
 
     @Test
@@ -50,7 +50,7 @@ class ContextErrorsTest {
     }
 
     @Test
-    void shouldKeepOnlyTheLatestBreakagesOfUnknownContexts() {
+    void shouldKeepOnlyTheLatestErrorsOfUnknownContexts() {
         for (long id = 100; id <= 10_000; id++) {
             receive(id, 0, ErrorCode.REVOKED);
         }
@@ -64,7 +64,7 @@ class ContextErrorsTest {
         receive(100, 5, ErrorCode.COLLECTIVE_MISMATCH);
         receive(100, 1, ErrorCode.PEER_FAILED);
         receive(100, 3, ErrorCode.COLLECTIVE_MISMATCH);
-        context.barrier(CallKind.named("the one before"), false);
+        context.barrier("the one before", false);
         assertFails(context, ErrorCode.PEER_FAILED);
         receive(100, 0, ErrorCode.REVOKED);
         receive(100, 0, ErrorCode.PEER_FAILED);
@@ -73,7 +73,7 @@ class ContextErrorsTest {
     }
 
     private static void assertFails(LocalContext context, ErrorCode code) {
-        assertThatThrownBy(() -> context.barrier(CallKind.named("a barrier"), false))
+        assertThatThrownBy(() -> context.barrier("a barrier", false))
                 .isInstanceOfSatisfying(
                         YonderException.class, e -> assertThat(e.code()).isEqualTo(code));
     }

@@ -27,7 +27,7 @@ class MessagesTest {
 
     private final LoneRank rank = new LoneRank();
     private final Contexts contexts =
-            new Contexts(rank.engine, rank.peers, rank.routes, new Messenger(rank.routes), Duration.ofHours(1));
+            new Contexts(rank.mesh, Duration.ofHours(1));
     private final LocalContext context = contexts.create(100, new int[] {0}, null);
     private final MessageCalls calls = context.messages();
     private final Mailbox mailbox = contexts.mailboxes.with(0);

@@ -1,5 +1,9 @@
 package dev.yonder.core.link;
 
+import java.io.UncheckedIOException;
+import dev.yonder.core.member.PeerAddress;
+import dev.yonder.control.Handshake;
+import java.util.UUID;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -20,13 +24,13 @@ import java.util.Set;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 
-/** Whatever comes in on a new link, the handshake either waits for more or ends that link with a reason. */
+/** Whatever comes in on a new link, its setup either waits for more or ends that link with a reason. */
 class LinkSetupFuzzTest {
     private final Random random = new Random(4);
 
     @Test
     void shouldRefuseAnotherWireVersionByName() throws IOException {
-        byte[] greeting = JobKey.newGreeting();
+        byte[] greeting = new Handshake(JobKey.random(), true).greeting();
         ByteBuffer.wrap(greeting).putInt(4, 99);
         try (LoneRank rank = new LoneRank()) {
             assertThat(outcome(rank, _ -> greeting))
@@ -34,46 +38,58 @@ class LinkSetupFuzzTest {
         }
     }
 
-    @Test
-    void shouldRefuseAnotherKeyAndAReflectedProof() throws IOException {
-        byte[] mine = JobKey.newGreeting();
-        try (LoneRank rank = new LoneRank()) {
-            assertThat(outcome(rank, theirs -> join(mine, JobKey.random().proof(true, mine, theirs))))
-                    .contains("another job key");
-            assertThat(outcome(rank, theirs -> join(mine, rank.key.proof(false, mine, theirs))))
-                    .contains("another job key");
-        }
-    }
+@Test
+void shouldRefuseAnotherKeyAndAProofOfTheWrongEnd() throws IOException {
+try (LoneRank rank = new LoneRank()) {
+assertThat(outcome(rank, theirs -> prove(JobKey.random(), true, theirs))).contains("another job key");
+assertThat(outcome(rank, theirs -> prove(rank.key, false, theirs))).contains("another job key");
+}}
 
-    @Test
-    void shouldSurviveDamagedHellos() throws IOException {
-        byte[] mine = JobKey.newGreeting();
-        byte[] card = "3;tcp,1,AAAA;shm,2,BBBB".getBytes(UTF_8);
-        Set<String> outcomes = new HashSet<>();
-        try (LoneRank rank = new LoneRank()) {
-            for (int round = 0; round < 2000; round++) {
-                byte[] hello = ByteBuffer.allocate(24 + card.length)
-                        .putInt(20 + card.length)
-                        .putInt(1)
-                        .putLong(1)
-                        .putLong(-1)
-                        .put(card)
-                        .array();
-                hello[random.nextInt(hello.length)] = (byte) random.nextInt();
-                outcomes.add(outcome(rank, theirs -> join(join(mine, rank.key.proof(true, mine, theirs)), hello))
-                        .replaceAll(":.*|-?\\d+", "")
-                        .lines()
-                        .findFirst()
-                        .orElseThrow());
-            }
-        }
-        assertThat(outcomes)
-                .contains(
-                        "waiting",
-                        "a hello of  bytes, where the limit is ",
-                        "rank  is not a live peer",
-                        "a list of transports that cannot be read");
-    }
+@Test
+void shouldRefuseAHelloForAnotherMemberOrFromOne() throws IOException {
+try (LoneRank rank = new LoneRank()) {
+UUID other = new UUID(1, 2);
+assertThat(outcomeOf(rank, hello(other, rank.mesh.id(1), 1))).startsWith("a hello for member " + other);
+assertThat(outcomeOf(rank, hello(rank.mesh.id(0), other, 1))).endsWith("is not a live peer");
+}}
+
+@Test
+void shouldFailAStreamWhosePeerHasBegunAnotherSession() throws IOException {
+try (LoneRank rank = new LoneRank()) {
+outcomeOf(rank, hello(rank.mesh.id(0), rank.mesh.id(1), 1));
+outcomeOf(rank, hello(rank.mesh.id(0), rank.mesh.id(1), 1));
+assertThat(rank.mesh.target(1).refusal()).isNull();
+
+outcomeOf(rank, hello(rank.mesh.id(0), rank.mesh.id(1), 3));
+
+assertThat(rank.mesh.target(1).refusal().text()).isEqualTo("rank 1 has begun another session");
+}}
+
+@Test
+void shouldSurviveDamagedHellos() throws IOException {
+Set<String> outcomes = new HashSet<>();
+try (LoneRank rank = new LoneRank()) {
+for (int round = 0; round < 2000; round++) {
+byte[] hello = hello(rank.mesh.id(0), rank.mesh.id(1), 1);
+hello[random.nextInt(hello.length)] = (byte) random.nextInt();
+outcomes.add(outcomeOf(rank, hello).replaceAll("(?s):.*|\\S*\\d\\S*", ""));
+}}
+assertThat(outcomes).contains("waiting", "a hello of  bytes, where the limit is ", "member  with serial  is not a live peer", "a list of transports that cannot be read");
+}
+
+private static byte[] hello(UUID to, UUID from, long session) throws IOException {
+return new Hello(to, from, 1, session, 1, -1, PeerAddress.decode("3;tcp,1,AAAA;shm,2,BBBB")).encode();
+}
+
+/** Returns a greeting, and the proof that answers theirs. */
+private static byte[] prove(JobKey key, boolean dialler, byte[] theirs) {
+Handshake handshake = new Handshake(key, dialler);
+try { return join(handshake.greeting(), handshake.receive(theirs)); } catch (IOException e) { throw new UncheckedIOException(e); }
+}
+
+private String outcomeOf(LoneRank rank, byte[] hello) throws IOException {
+return outcome(rank, theirs -> join(prove(rank.key, true, theirs), hello));
+}
 
     /** Accepts a link whose other end answers the greeting with the given bytes. */
     private String outcome(LoneRank rank, Function<byte[], byte[]> answer) throws IOException {
@@ -99,12 +115,12 @@ class LinkSetupFuzzTest {
             public void close() {}
         };
         Unreachable unreachable = new Unreachable();
-        LinkSetup handshake = new LinkSetup(
+        LinkSetup setup = new LinkSetup(
                 rank.routes.links, new OpenTransport(unreachable, unreachable, 1), new GuardedLink(link), null, null);
         return rank.engine.call(() -> {
             try {
                 do {
-                    handshake.advance();
+                    setup.advance();
                 } while (!incoming.isEmpty());
                 return "waiting";
             } catch (IOException e) {

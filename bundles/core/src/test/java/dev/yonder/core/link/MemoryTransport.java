@@ -1,4 +1,6 @@
 package dev.yonder.core.link;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.LongUnaryOperator;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
@@ -14,13 +16,17 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** A transport between the endpoints of one instance, which can have a defect. */
+/** A transport between the endpoints of one instance. It can have a defect, and its links can be broken. */
 public final class MemoryTransport implements Transport {
     /** The endpoints and links that have not been closed. */
     final AtomicInteger unclosed = new AtomicInteger();
 
     private final List<Listener> listeners = new CopyOnWriteArrayList<>();
-    private final Defect defect;
+    private final List<AtomicBoolean> pipes = new CopyOnWriteArrayList<>();
+private final String name;
+private final int priority;
+private final LongUnaryOperator portion;
+private volatile Defect defect;
 
     public enum Defect {
         NONE,
@@ -30,18 +36,29 @@ public final class MemoryTransport implements Transport {
         CHANGES_BYTES
     }
 
-    public MemoryTransport(Defect defect) {
-        this.defect = defect;
-    }
+public MemoryTransport(Defect defect) {
+this("memory", 1, length -> length);
+this.defect = defect;
+}
+
+/** {@code portion} says how many of the bytes that a read or a write asks for it moves. */
+public MemoryTransport(String name, int priority, LongUnaryOperator portion) {
+this.name = name; this.priority = priority; this.portion = portion; defect = Defect.NONE;
+}
+
+public void setDefect(Defect newDefect) { defect = newDefect; }
+
+/** Breaks every link that there is. The bytes on their way are lost. */
+public void breakLinks() { pipes.forEach(broken -> broken.set(true)); pipes.clear(); }
 
     @Override
     public String name() {
-        return "memory";
+        return name;
     }
 
     @Override
     public int priority() {
-        return 1;
+        return priority;
     }
 
     @Override
@@ -54,6 +71,7 @@ public final class MemoryTransport implements Transport {
 
     private final class Listener implements Endpoint {
         final Queue<End> incoming = new ConcurrentLinkedQueue<>();
+volatile boolean closed;
 
         @Override
         public byte[] address() {
@@ -65,17 +83,18 @@ public final class MemoryTransport implements Transport {
             if (defect == Defect.LACKS_A_CLASS) {
                 throw new NoClassDefFoundError("MemoryLink");
             }
-            if (defect == Defect.REFUSES) {
+            if (defect == Defect.REFUSES || listeners.get(address[0]).closed) {
                 throw new IOException("no route to it");
             }
             Queue<Byte> there = new ConcurrentLinkedQueue<>();
             Queue<Byte> back = new ConcurrentLinkedQueue<>();
-            listeners
-                    .get(address[0])
-                    .incoming
-                    .add(new End(there, defect == Defect.ANSWERS_NOTHING ? new ConcurrentLinkedQueue<>() : back));
+            AtomicBoolean broken = new AtomicBoolean();
+AtomicBoolean closedByEither = new AtomicBoolean();
+pipes.add(broken);
+listeners.get(address[0]).incoming
+                    .add(new End(there, defect == Defect.ANSWERS_NOTHING ? new ConcurrentLinkedQueue<>() : back, broken, closedByEither));
             unclosed.incrementAndGet();
-            return new End(back, there);
+            return new End(back, there, broken, closedByEither);
         }
 
         @Override
@@ -86,39 +105,40 @@ public final class MemoryTransport implements Transport {
         }
 
         @Override
-        public void close() {
-            unclosed.decrementAndGet();
-        }
-    }
+        public void close() { closed = true; unclosed.decrementAndGet(); } }
 
-    private final class End implements Link {
+private final class End implements Link {
         private final Queue<Byte> in;
         private final Queue<Byte> out;
+private final AtomicBoolean broken;
+private final AtomicBoolean closed;
 
-        End(Queue<Byte> in, Queue<Byte> out) {
+End(Queue<Byte> in, Queue<Byte> out, AtomicBoolean broken, AtomicBoolean closed) { this.broken = broken; this.closed = closed;
             this.in = in;
             this.out = out;
         }
 
         @Override
-        public long write(MemorySegment source, long offset, long length, boolean more) {
-            for (long i = 0; i < length; i++) {
+        public long write(MemorySegment source, long offset, long wanted, boolean more) throws IOException {
+if (broken.get() || closed.get()) { throw new IOException("the link is gone"); }
+long length = portion.applyAsLong(wanted);
+for (long i = 0; i < length; i++) {
                 out.add(defect == Defect.CHANGES_BYTES ? 0 : source.get(JAVA_BYTE, offset + i));
             }
             return length;
         }
 
         @Override
-        public long read(MemorySegment destination, long offset, long length) {
-            long count = 0;
+        public long read(MemorySegment destination, long offset, long wanted) throws IOException {
+if (broken.get() || (closed.get() && in.isEmpty())) { throw new IOException("the link is gone"); }
+long length = portion.applyAsLong(wanted);
+long count = 0;
             while (count < length && !in.isEmpty()) {
                 destination.set(JAVA_BYTE, offset + count++, in.remove());
             }
-            return count;
-        }
+            return count; }
 
-        @Override
-        public void close() {
+@Override public void close() { closed.set(true);
             unclosed.decrementAndGet();
         }
     }

@@ -41,13 +41,13 @@ class ReplacementTest {
         MemoryTransport old = new MemoryTransport(Defect.NONE);
         MemoryTransport successor = new MemoryTransport(defect);
         rank.transports.add(old);
-        PeerAddress before = rank.transports.card();
+        PeerAddress before = rank.transports.address();
 
         assertThatThrownBy(() -> rank.transports.add(successor))
                 .isInstanceOf(IOException.class)
                 .hasMessageContaining(reason);
 
-        assertThat(rank.transports.card()).isEqualTo(before);
+        assertThat(rank.transports.address()).isEqualTo(before);
         assertThat(successor.unclosed).hasValue(0);
         assertThat(old.unclosed).hasValue(1);
     }
@@ -62,7 +62,7 @@ class ReplacementTest {
     void shouldInstallAndUpdateATransportThatNeverReachesItself() throws IOException {
         for (Defect defect : new Defect[] {Defect.REFUSES, Defect.REFUSES, Defect.NONE, Defect.NONE}) {
             OpenTransport newest = rank.transports.add(new MemoryTransport(defect));
-            assertThat(rank.transports.card().offers()).containsExactly(newest.offer);
+            assertThat(rank.transports.address().offers()).containsExactly(newest.offer);
         }
     }
 }

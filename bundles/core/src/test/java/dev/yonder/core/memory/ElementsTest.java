@@ -1,5 +1,6 @@
 package dev.yonder.core.memory;
 
+import dev.yonder.core.Buffers;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;

@@ -42,7 +42,7 @@ enum Kind {
 
     private static MemorySegment blockOf(int size, Arena arena) {
         try {
-            return MemfdBlock.create(arena, new StripeLocks(0, _ -> false), 0, size)
+            return MemfdBlock.create(arena, new StripeLocks(_ -> false), 0, size)
                     .body();
         } catch (IOException e) {
             throw new UncheckedIOException(e);

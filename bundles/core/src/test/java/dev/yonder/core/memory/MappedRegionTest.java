@@ -16,8 +16,10 @@ import org.junit.jupiter.api.Test;
 
 /** Access by address must refuse whatever checked access does. */
 class MappedRegionTest {
-    private static final StripeLocks OWNER = new StripeLocks(0, _ -> false);
-    private static final StripeLocks PEER = new StripeLocks(1, _ -> false);
+    private static final StripeLocks OWNER = new StripeLocks(_ -> false);
+    private static final StripeLocks PEER = new StripeLocks(_ -> false);
+
+static { PEER.stampWith(1); }
 
     private final MemorySegment seven = MemorySegment.ofArray(new long[] {7});
 
@@ -35,7 +37,7 @@ class MappedRegionTest {
                     .as("another thread's buffer")
                     .isFalse();
             assertThat(region.tryWrite(shared.allocate(8), 0, 8)).isFalse();
-            assertThat(new MappedRegion(shared.allocate(8), region.guard()).tryWrite(seven, 0, 8))
+            assertThat(new MappedRegion(shared.allocate(8), region.lockTable()).tryWrite(seven, 0, 8))
                     .isFalse();
         }
         assertThat(region.tryWrite(confined, 0, 8)).as("a closed buffer").isFalse();
@@ -43,7 +45,7 @@ class MappedRegionTest {
         assertThat(region.tryWrite(seven, -1, 8)).isFalse();
         assertThat(region.tryWrite(seven, 0, 9)).isFalse();
         assertThat(region.tryRead(seven.asReadOnly(), 0, 8)).isFalse();
-        assertThat(new MappedRegion(memory.asReadOnly(), region.guard()).tryWrite(seven, 0, 8))
+        assertThat(new MappedRegion(memory.asReadOnly(), region.lockTable()).tryWrite(seven, 0, 8))
                 .isFalse();
         assertThat(memory.toArray(JAVA_BYTE)).containsOnly(0);
         assertThat(seven.get(JAVA_LONG, 0)).isEqualTo(7);
@@ -68,11 +70,11 @@ class MappedRegionTest {
     void shouldFailAndHarmNothingOnceItsMappingIsClosed() throws IOException {
         try (Arena arena = Arena.ofShared()) {
             MemfdBlock block = MemfdBlock.create(arena, OWNER, 1, 8);
-            MappedRegion own = new MappedRegion(block.body(), block.guard(0));
+            MappedRegion own = (MappedRegion) block.region(0, block.body());
             MappedRegion mapped;
             try (Arena peers = Arena.ofShared()) {
                 MemfdBlock copy = MemfdBlock.map(block.name(), peers, PEER);
-                mapped = new MappedRegion(copy.body(), copy.guard(0));
+                mapped = (MappedRegion) copy.region(0, copy.body());
                 assertThat(mapped.tryWrite(MemorySegment.ofArray(new long[] {5}), 0, 8))
                         .isTrue();
                 PEER.lock(mapped, 0);

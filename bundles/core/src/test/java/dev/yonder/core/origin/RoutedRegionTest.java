@@ -1,5 +1,6 @@
 package dev.yonder.core.origin;
 
+import dev.yonder.core.RemoteRegion;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -25,10 +26,10 @@ class RoutedRegionTest {
     @Test
     void shouldAccumulatePiecesInTheirOrder() throws IOException {
         try (LoneRank rank = new LoneRank()) {
-            RoutedRegion region = regionOf(rank);
+            RemoteRegion region = regionOf(rank);
             region.accumulate(source, Pieces.strided(2, 8, 8, 4), DataType.INT32, ReduceOp.SUM, 4, null);
             region.accumulate(source, Pieces.strided(4, 4, 4, 0), DataType.INT32, ReduceOp.REPLACE, 20, null);
-            region.target().flush();
+            rank.mesh.target(0).flush();
         }
         assertThat(memory.toArray(JAVA_INT)).containsExactly(0, 1, 5, 4, 0, 4);
     }
@@ -37,7 +38,7 @@ class RoutedRegionTest {
     void shouldAccumulateNoPieceWhenALaterOneIsWrong() throws IOException {
         memory.set(JAVA_INT, 0, 9);
         try (LoneRank rank = new LoneRank()) {
-            RoutedRegion region = regionOf(rank);
+            RemoteRegion region = regionOf(rank);
             for (Pieces pieces : List.of(
                     Pieces.strided(2, 4, 4, 6),
                     Pieces.strided(2, 4, 16, 4),
@@ -50,16 +51,15 @@ class RoutedRegionTest {
         assertThat(memory.toArray(JAVA_INT)).containsExactly(9, 0, 0, 0, 0, 0);
     }
 
-    private static void assertRefused(RoutedRegion region, MemorySegment buffer, Pieces pieces) {
+    private static void assertRefused(RemoteRegion region, MemorySegment buffer, Pieces pieces) {
         assertThatExceptionOfType(YonderException.class)
                 .isThrownBy(() -> region.accumulate(buffer, pieces, DataType.INT32, ReduceOp.SUM, 0, null))
                 .extracting(YonderException::code)
                 .isEqualTo(ErrorCode.INVALID_ARGUMENT);
     }
 
-    private RoutedRegion regionOf(LoneRank rank) {
-        return new RoutedRegion(
-                rank.routes.target(0),
+    private RemoteRegion regionOf(LoneRank rank) {
+        return rank.mesh.target(0).region(
                 new RemoteRegion.Description(1, 0, memory.byteSize(), false, "the region"),
                 () -> new MappedRegion(memory, StripeLocks.newPrivateTable()));
     }

@@ -1,10 +1,11 @@
 package dev.yonder.core.ring;
 
+import dev.yonder.core.RemoteRegion;
+import dev.yonder.core.Target;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.core.route.LoneRank;
-import dev.yonder.core.origin.Submitter;
 import dev.yonder.core.origin.RouteTarget;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
@@ -29,19 +30,19 @@ class OperationRingTest {
     void shouldNotLetASlotsLastOperationChangeItsNext() throws IOException {
         SplittableRandom random = new SplittableRandom(1);
         Pieces swapped = Pieces.listed(new long[] {0, 4}, new long[] {4, 0}, new long[] {4, 4});
-        try (LoneRank rank = new LoneRank()) {
-            RouteTarget target = rank.routes.target(0);
-            Submitter submitter = new Submitter(target, 1);
+        try (LoneRank rank = new LoneRank(false)) {
+            Target target = rank.mesh.target(0);
+RemoteRegion remote = target.region(new RemoteRegion.Description(1, 0, 8, false, "a word"), () -> region);
             long expected = 0;
             for (int round = 0; round < ROUNDS; round++) {
                 long value = random.nextLong();
                 word[0] = value;
                 int choice = random.nextInt(4);
                 switch (choice) {
-                    case 0 -> submitter.put(region, buffer, null, 0, null);
-                    case 1 -> submitter.put(region, buffer, swapped, 0, null);
-                    case 2 -> submitter.get(region, buffer, null, 0, null);
-                    default -> submitter.atomic(region, false, null, AtomicOp.ADD, DataType.INT64, 0, 1, 0, null);
+                    case 0 -> remote.put(buffer, 0, null);
+                    case 1 -> remote.put(buffer, swapped, 0, null);
+                    case 2 -> remote.get(buffer, 0, null);
+                    default -> remote.atomic(AtomicOp.ADD, DataType.INT64, 0, 1, 0, null);
                 }
                 target.flush();
                 expected = choice == 0 ? value : choice == 1 ? Long.rotateLeft(value, 32) : expected + choice - 2;
@@ -52,12 +53,12 @@ class OperationRingTest {
     }
 
     @Test
-    void shouldLetGoOfBuffersAndThreadsAtATick() throws IOException {
-        try (LoneRank rank = new LoneRank()) {
-            RouteTarget target = rank.routes.target(0);
-            Submitter submitter = new Submitter(target, 1);
+    void shouldDropItsBuffersAndThreadsAtATick() throws IOException {
+        try (LoneRank rank = new LoneRank(false)) {
+            Target target = rank.mesh.target(0);
+RemoteRegion remote = target.region(new RemoteRegion.Description(1, 0, 8, false, "a word"), () -> region);
             for (int round = 0; round < ROUNDS; round++) {
-                submitter.get(region, buffer, null, 0, null);
+                remote.get(buffer, 0, null);
             }
             target.flush();
             rank.engine.run(() -> rank.routes.ring.tick(1));

@@ -51,11 +51,11 @@ class FrameFuzzTest {
         Random random = new Random(20_261_225);
         MemorySegment memory = Arena.ofAuto().allocate(3 * REGION_BYTES, 8);
         MemorySegment exposed = memory.asSlice(REGION_BYTES, REGION_BYTES);
-        MemorySegment guard = StripeLocks.newPrivateTable();
+        MemorySegment locks = StripeLocks.newPrivateTable();
         Set<String> refusals = new HashSet<>();
         try (LoneRank rank = new LoneRank()) {
-            rank.routes.memory.regions.expose(WRITABLE, new MappedRegion(exposed, guard));
-            rank.routes.memory.regions.expose(READ_ONLY, new MappedRegion(memory.asReadOnly(), guard));
+            rank.routes.memory.regions.expose(WRITABLE, new MappedRegion(exposed, locks));
+            rank.routes.memory.regions.expose(READ_ONLY, new MappedRegion(memory.asReadOnly(), locks));
             for (int round = 0; round < 3000; round++) {
                 boolean direct = round % 2 == 0;
                 Pipe link = new Pipe(random);
@@ -80,7 +80,7 @@ class FrameFuzzTest {
         }
         assertThat(memory.asSlice(0, REGION_BYTES).toArray(JAVA_LONG)).containsOnly(0);
         assertThat(memory.asSlice(2 * REGION_BYTES).toArray(JAVA_LONG)).containsOnly(0);
-        assertThat(guard.toArray(JAVA_LONG)).as("no lock stays held").containsOnly(0);
+        assertThat(locks.toArray(JAVA_LONG)).as("no lock stays held").containsOnly(0);
         assertThat(exposed.toArray(JAVA_LONG)).as("some frames were good").isNotEqualTo(new long[REGION_BYTES / 8]);
         assertThat(refusals).as("kinds of refusal").hasSizeGreaterThanOrEqualTo(7);
     }

@@ -1,77 +1,48 @@
 package dev.yonder.core.route;
 
-import dev.yonder.control.JobKey;
-import dev.yonder.control.process.ProcessId;
-import dev.yonder.core.link.Links;
-import dev.yonder.core.member.PeerAddress;
-import dev.yonder.core.link.Transports;
 import dev.yonder.core.member.Member;
-import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.settings.Settings;
-import dev.yonder.spi.BackendContext;
-import java.io.IOException;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.ServerSocket;
-import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-
-/** Rank 0 of two, wired as the core wires it, with no transport. Its links and routes take no cycles unless a test gives them. */
+import dev.yonder.core.mesh.SettingsContext;
+import java.util.Map;
+import java.net.InetAddress;
+import java.io.IOException;
+import java.net.ServerSocket;
+import dev.yonder.core.link.Transports;
+import dev.yonder.core.mesh.LocalMesh;
+import dev.yonder.spi.BackendContext;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.control.JobKey;
+import dev.yonder.settings.Settings;
+/** Rank 0 of two, with a progress thread and no transport. Its mesh has not started, so only its ring is drained. */
 public final class LoneRank implements AutoCloseable {
-    public final Settings settings = new Settings(Map.of(Settings.CORE_GRACE, "300ms"));
+    public final Settings settings;
     public final JobKey key = JobKey.random();
-    public final ProgressEngine engine = new ProgressEngine(10_000_000);
-    public final BackendContext context = new BackendContext() {
-        @Override
-        public int rank() {
-            return 0;
-        }
+    public final ProgressEngine engine = ProgressEngine.start(10_000_000);
+    public final BackendContext context;
+public final LocalMesh mesh;
+public final Transports transports;
+public final Routes routes;
 
-        @Override
-        public InetAddress bindAddress() {
-            return InetAddress.getLoopbackAddress();
-        }
-
-        @Override
-        public Optional<String> setting(String name) {
-            return settings.get(name);
-        }
-
-        @Override
-        public void wake() {
-            engine.wake();
-        }
-    };
-    public final Transports transports = new Transports(engine, context, 0);
-    public final PeerTable peers;
-    public final Routes routes;
     /** Stands in for rank 1's control port, and answers nothing. */
     private final ServerSocket control = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
 
-    public LoneRank() throws IOException {
-        Member identity = new Member(
-                ProcessId.current(), new InetSocketAddress(control.getInetAddress(), control.getLocalPort()));
-        peers = new PeerTable(0, List.of(identity, identity));
-        routes = new Routes(
-                engine,
-                peers,
-                true,
-                opener -> new Links(
-                        engine,
-                        transports,
-                        peers,
-                        key,
-                        settings,
-                        List.of(PeerAddress.EMPTY, PeerAddress.EMPTY),
-                        opener));
+    public LoneRank() throws IOException { this(true); }
+
+public LoneRank(boolean directLane) throws IOException {
+settings = new Settings(Map.of(Settings.CORE_GRACE, "300ms", Settings.CORE_DIRECT, Boolean.toString(directLane)));
+context = new SettingsContext(settings, control.getInetAddress(), engine);
+mesh = LocalMesh.open(engine, settings, key, context.bindAddress(), true, _ -> Optional.empty());
+transports = mesh.transports;
+routes = mesh.routes;
+        mesh.add(mesh.contact(), null, false);
+        mesh.add(Member.create(new InetSocketAddress(control.getInetAddress(), control.getLocalPort())).encode(), null, false);
         engine.add(routes.ring);
     }
 
     @Override
     public void close() throws IOException {
-        routes.memory.copier.close();
+        mesh.close("the test has ended");
         engine.close();
         control.close();
     }

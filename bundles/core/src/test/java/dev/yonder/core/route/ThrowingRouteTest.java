@@ -1,10 +1,11 @@
 package dev.yonder.core.route;
 
+import java.time.Duration;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.core.ring.Route;
 import dev.yonder.core.ring.Operation;
-import dev.yonder.core.link.LinkedRanks;
+import dev.yonder.core.mesh.Simulation;
 import dev.yonder.core.Completion;
 import dev.yonder.core.Fault;
 import java.io.IOException;
@@ -25,18 +26,18 @@ class ThrowingRouteTest {
 
     private final List<Long> delivered = new ArrayList<>();
     private final List<String> ends = new ArrayList<>();
-    private LinkedRanks ranks;
+    private final Simulation ranks = new Simulation(1);
     private Routes routes;
 
     @BeforeEach
     void wire() throws IOException {
-        ranks = new LinkedRanks(Map.of(), Map.of());
-        routes = ranks.routes.getFirst();
-        ranks.routes.forEach(own -> own.ports.open(PORT, (_, tag, _) -> delivered.add(tag)));
+        for (String host : List.of("a", "b")) { ranks.add(host, Map.of(), Duration.ofSeconds(1)).mesh.openPort(PORT, (_, tag, _) -> delivered.add(tag)); }
+routes = ranks.nodes.getFirst().mesh.routes;
+ranks.run(2, Duration.ofSeconds(1));
     }
 
     @AfterEach
-    void stop() throws IOException {
+    void stop() {
         ranks.close();
     }
 
@@ -57,10 +58,10 @@ class ThrowingRouteTest {
 
     @ParameterizedTest
     @ValueSource(ints = {0, 1})
-    void shouldNotRepeatAnOperationWhoseEndingThrows(int peer) {
+    void shouldNotRepeatAnOperationWhoseCompletionThrows(int peer) {
         PeerRoute route = routes.to(peer);
         publish(route, 1, new byte[1], noted(() -> {
-            throw new InternalError("in an completion");
+            throw new InternalError("in a completion");
         }));
         publish(route, 2, new byte[1], noted(() -> {}));
         ranks.settle();
@@ -72,11 +73,11 @@ class ThrowingRouteTest {
 
     @Test
     void shouldOfferAnOperationAgainThatItsRouteCouldNotTake() {
-        Route route = new Route(ranks.engine) {
+        Route route = new Route(routes.engine) {
             private int offers;
 
             @Override
-            Operation accept(Operation operation) {
+            protected Operation accept(Operation operation) {
                 if (++offers == 2) {
                     throw new InternalError("in a route");
                 }

@@ -16,7 +16,7 @@ class UnsentStepTest {
     void shouldNotHoldACollectiveForMessagesBehindItsStep() throws IOException {
         try (LoneRank rank = new LoneRank()) {
             Mailboxes mailboxes =
-                    new Mailboxes(rank.engine, rank.peers, rank.routes, new Messenger(rank.routes), (_, _) -> {});
+                    new Mailboxes(rank.mesh, (_, _) -> {});
             MailboxSender sender = mailboxes.with(1).sender;
             Outbox outbox = rank.routes.to(1).stream().outbox;
             rank.engine.lock();

@@ -21,7 +21,7 @@ class ResumptionTest {
     @ValueSource(longs = {1, 2, 3, 4, 5, 6, 7, 8})
     void shouldDeliverEveryFrameOnceAcrossBreaks(long seed) throws IOException {
         Random random = new Random(seed);
-        try (ProgressEngine engine = new ProgressEngine(1_000_000_000);
+        try (ProgressEngine engine = ProgressEngine.start(1_000_000_000);
                 PinnableArena arena = new OwnedArenas(engine, _ -> {}).create(_ -> {})) {
             byte[] bytes = new byte[LONGEST + FRAMES];
             random.nextBytes(bytes);

@@ -19,8 +19,8 @@ public final class Handshake {
     public static final int WIRE_VERSION = 4;
 
     private static final int MAGIC = 0x594f4e44;
-    private static final int GREETING_BYTES = 24;
-    private static final int PROOF_BYTES = 32;
+    public static final int GREETING_BYTES = 24;
+    public static final int PROOF_BYTES = 32;
     private static final SecureRandom RANDOM = new SecureRandom();
 
     private final JobKey key;

@@ -97,6 +97,6 @@ final class JobKeyTest {
     }
 
     private static byte[] proof(JobKey key) {
-        return key.proof(true, new byte[JobKey.GREETING_BYTES], new byte[JobKey.GREETING_BYTES]);
+        return key.sign(new byte[1]);
     }
 }

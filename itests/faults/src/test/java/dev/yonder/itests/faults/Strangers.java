@@ -30,7 +30,7 @@ final class Strangers implements AutoCloseable {
                 IOException.class,
                 () -> ControlChannel.connect(address(port), JobKey.random(), Await.DEADLINE)
                         .close());
-        byte[] greeting = JobKey.newGreeting();
+        byte[] greeting = new Handshake(JobKey.random(), true).greeting();
         byte[] noise = Bytes.random(port, 20_000).toArray(JAVA_BYTE);
         byte[] otherVersion = ByteBuffer.wrap(greeting.clone())
                 .putInt(Integer.BYTES, Handshake.WIRE_VERSION + 1)
@@ -43,7 +43,7 @@ final class Strangers implements AutoCloseable {
         call(port, false, hugeLength);
         call(port, true);
         call(port, true, Arrays.copyOf(greeting, 5));
-        call(port, true, greeting, Arrays.copyOf(noise, JobKey.PROOF_BYTES - 1));
+        call(port, true, greeting, Arrays.copyOf(noise, Handshake.PROOF_BYTES - 1));
         call(port, false, greeting);
     }
 
@@ -84,7 +84,7 @@ final class Strangers implements AutoCloseable {
             try {
                 int told = socket.getInputStream().readAllBytes().length;
                 assertTrue(
-                        told <= JobKey.GREETING_BYTES + JobKey.PROOF_BYTES, "a stranger was sent " + told + " bytes");
+                        told <= Handshake.GREETING_BYTES + Handshake.PROOF_BYTES, "a stranger was sent " + told + " bytes");
             } catch (SocketException _) {
                 // A reset ends the call too.
             } catch (IOException e) {

@@ -17,30 +17,30 @@ import org.openjdk.jcstress.annotations.State;
 /** A waiter that parks, against the two ways in which another thread ends its wait. */
 @JCStressTest(Mode.Termination)
 @Outcome(id = "TERMINATED", expect = ACCEPTABLE, desc = "The waiter was woken")
-@Outcome(id = "STALE", expect = FORBIDDEN, desc = "The waiter or the progress thread slept through the news")
+@Outcome(id = "STALE", expect = FORBIDDEN, desc = "The waiter or the progress thread slept through the completion")
 @State
 public class WakeUpStress {
     /** It never ticks during a test, since a tick would make up for a lost wake-up. */
     private static final ProgressEngine ENGINE = newEngine(TimeUnit.DAYS.toNanos(1));
 
-    private final Promise<Boolean> completedOffRole = new Promise<>(ENGINE);
-    private final Promise<Boolean> completedUnderRole = new Promise<>(ENGINE);
+    private final Promise<Boolean> completedWithoutLock = new Promise<>(ENGINE);
+    private final Promise<Boolean> completedWithLock = new Promise<>(ENGINE);
     private volatile int waitsBegun;
 
     @Actor
     public void waiter() {
         waitsBegun = 1;
-        completedOffRole.join();
+        completedWithoutLock.join();
         waitsBegun = 2;
-        completedUnderRole.join();
+        completedWithLock.join();
     }
 
     @Signal
     public void completer() {
         awaitParking(1);
-        completedOffRole.complete(true);
+        completedWithoutLock.complete(true);
         awaitParking(2);
-        ENGINE.post(() -> completedUnderRole.complete(true));
+        ENGINE.post(() -> completedWithLock.complete(true));
     }
 
     /** Returns as the waiter announces that it will park, which is also when the progress thread arms its doorbell. */
@@ -53,7 +53,7 @@ public class WakeUpStress {
 
     private static ProgressEngine newEngine(long tickPeriodNs) {
         try {
-            return new ProgressEngine(tickPeriodNs);
+            return ProgressEngine.start(tickPeriodNs);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

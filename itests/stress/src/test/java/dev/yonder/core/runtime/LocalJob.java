@@ -32,7 +32,7 @@ public final class LocalJob {
 
     /** Starts one rank, whose every operation crosses the ring. */
     public static LocalJob ofOneWithoutDirectLane() {
-        return new LocalJob(List.of(join(Map.of(Settings.CORE_DIRECT, "false"), List.of())));
+        return new LocalJob(List.of(join(Map.of(Settings.CORE_DIRECT, "false"), JobKey.random(), List.of())));
     }
 
     /** Starts two ranks that have only the given transport. */
@@ -40,9 +40,7 @@ public final class LocalJob {
         JobKey key = JobKey.random();
         try (Rendezvous root = new Rendezvous(
                 new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0), key, 2, Duration.ofMinutes(1))) {
-            Path keyFile =
-                    RuntimeDirectory.get().resolve(ProcessHandle.current().pid() + ".key");
-            key.write(keyFile);
+            
             return new LocalJob(sideBySide(
                     2,
                     rank -> join(
@@ -54,22 +52,20 @@ public final class LocalJob {
                                     Settings.JOB_ROOT,
                                     "127.0.0.1:" + root.address().getPort(),
                                     Settings.JOB_LAUNCHED,
-                                    "true",
-                                    Settings.JOB_KEY_FILE,
-                                    keyFile.toString()),
+                                    "true"), key,
                             List.of(transport))));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
     }
 
-    private static Yonder join(Map<String, String> settings, List<Transport> transports) {
+    private static Yonder join(Map<String, String> settings, JobKey key, List<Transport> transports) {
         try {
-            Rank node = new Rank(new RootWireup(new Settings(settings)), _ -> Optional.empty());
+            Rank node = new Rank(new RootWireup(new Settings(settings), key), _ -> Optional.empty());
             transports.forEach(transport -> node.backends.add(transport, -1));
             Models models = new Models(_ -> {});
             models.add(new WindowService());
-            return new Leases(node.join(), models, node).getService(null, null);
+            return new Leases(node, node.join(false), models).getService(null, null);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -39,17 +39,17 @@ final class ImportsTest {
             api,              dev/yonder/spi/Backend
             api,              org/osgi/framework/Bundle
             api,              org/agrona/DirectBuffer
-            spi,              dev/yonder/core/route/OperationRing
+            spi,              dev/yonder/core/ring/OperationRing
             core,             dev/yonder/transport/shm/ShmTransport
             core,             java/io/ObjectInputStream
             services/window,  dev/yonder/services/dpu/DpuService
             services/storage, dev/yonder/backend/threads/ThreadsBackend
             transport/tcp,    dev/yonder/transport/shm/ShmTransport
-            storage/uring,    dev/yonder/core/route/OperationRing
+            storage/uring,    dev/yonder/core/ring/OperationRing
             dpu/soft,         com/lmax/disruptor/RingBuffer
             plugins/rdmo,     dev/yonder/settings/Settings
             support/linux,    dev/yonder/Yonder
-            launcher/embed,   dev/yonder/core/route/OperationRing
+            launcher/embed,   dev/yonder/core/ring/OperationRing
             launcher/embed,   dev/yonder/launcher/job/Launch
             launcher/service, picocli/CommandLine
             launcher/cli,     dev/yonder/benchmarks/BenchCommand

@@ -74,7 +74,7 @@ final class LayoutTest {
     }
 
     /** Returns the packages of a header, but for the optional ones. */
-    private static List<String> packages(String bundle, String header) throws IOException {
+    static List<String> packages(String bundle, String header) throws IOException {
         try (JarFile jar = new JarFile(FEATURES.resolve(bundle + ".jar").toFile())) {
             String clauses = jar.getManifest().getMainAttributes().getValue(header);
             return matches(clauses == null ? "" : clauses, "((?:[^,\"]++|\"[^\"]*\")++)").stream()

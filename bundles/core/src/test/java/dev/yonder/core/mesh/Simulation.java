@@ -1,0 +1,198 @@
+package dev.yonder.core.mesh;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.member.PeerAddress;
+import java.net.InetAddress;
+import java.util.UUID;
+import dev.yonder.core.member.Member;
+import java.util.TreeSet;
+import java.util.HashMap;
+import java.util.ArrayList;
+import java.util.function.IntConsumer;
+import dev.yonder.control.process.ProcessId;
+import java.util.function.Consumer;
+import dev.yonder.settings.Settings;
+import dev.yonder.core.link.StatusReply;
+import dev.yonder.core.link.StatusRequest;
+import java.util.function.Function;
+import java.util.Set;
+import java.io.IOException;
+import java.time.Duration;
+import java.net.InetSocketAddress;
+import java.util.Map;
+import dev.yonder.control.JobKey;
+import dev.yonder.core.failure.Processes;
+import dev.yonder.core.link.ControlPort;
+import java.util.List;
+import java.util.Random;
+import dev.yonder.core.link.MemoryTransport;
+
+import dev.yonder.core.link.StatusReply.Status;
+
+/**
+ * Runs the real meshes on one thread, with a simulated clock, transport, control ports and processes. The seed decides the ids,
+ * the order of the members' progress cycles, and how many bytes each read and write moves.
+ */
+public final class Simulation implements AutoCloseable {
+    public final Random random;
+    public final MemoryTransport transport;
+    public final List<Node> nodes = new ArrayList<>();
+
+    /** When false, no status request gets an answer. */
+    public boolean controlPortsAnswer = true;
+
+    private final JobKey key = JobKey.random();
+    private final Map<InetSocketAddress, Node> listeners = new HashMap<>();
+    private final List<Node> started = new ArrayList<>();
+    private final List<Runnable> requests = new ArrayList<>();
+    private long nowNs;
+
+    /** One member, in a process of its own. */
+    public final class Node implements ControlPort, Processes {
+        public final LocalMesh mesh;
+
+        /** The serials that its failure detector has reported, in order. */
+        public final List<Integer> failures = new ArrayList<>();
+
+        /** While true, it runs no cycle and answers no request. */
+        public boolean paused;
+
+        boolean exited;
+        private final Set<Integer> watched = new TreeSet<>();
+        private Function<StatusRequest, StatusReply> responder = _ -> new StatusReply(Status.UNKNOWN);
+
+        private Node(String host, int port, Settings settings, Duration tick) throws IOException {
+            Member member = new Member(new UUID(random.nextLong(), random.nextLong()), new ProcessId(host, started.size(), 0),
+                    new InetSocketAddress(InetAddress.getLoopbackAddress(), port), "1", PeerAddress.EMPTY);
+            mesh = new LocalMesh(ProgressEngine.stepped(() -> nowNs, tick.toNanos()), settings, key, new PeerTable(member, true), this, this);
+            mesh.transports.offer(transport);
+            mesh.onFailure(failures::add);
+            listeners.put(member.control(), this);
+            started.add(this);
+        }
+
+        /** Ends its process, which closes its links and its control port. */
+        public void exit() {
+            exited = true;
+            mesh.close("its process has ended");
+        }
+
+        @Override
+        public void serve(Function<StatusRequest, StatusReply> newResponder) {
+            responder = newResponder;
+        }
+
+        @Override
+        public void ask(InetSocketAddress peer, StatusRequest request, Consumer<StatusReply> onReply) {
+            requests.add(() -> {
+                Node asked = listeners.get(peer);
+                onReply.accept(asked.exited ? new StatusReply(Status.GONE)
+                        : asked.paused || !controlPortsAnswer ? new StatusReply(Status.UNKNOWN) : asked.responder.apply(request));
+            });
+        }
+
+        @Override
+        public boolean watch(int serial, ProcessId process) {
+            return !nodes.get(serial).exited && (watched.contains(serial) || watched.add(serial));
+        }
+
+        @Override
+        public void pollExits(boolean tick, IntConsumer onExit) {
+            for (int serial : List.copyOf(watched)) {
+                if (nodes.get(serial).exited) {
+                    watched.remove(serial);
+                    onExit.accept(serial);
+                }
+            }
+        }
+
+        @Override
+        public boolean kill(int serial) {
+            requests.add(nodes.get(serial)::exit);
+            return true;
+        }
+
+        @Override
+        public void close() {}
+    }
+
+    public Simulation(long seed) {
+        random = new Random(seed);
+        transport = newTransport("first", 1);
+    }
+
+    /** Returns a transport that no member has yet. */
+    public MemoryTransport newTransport(String name, int priority) {
+        return new MemoryTransport(name, priority, length -> random.nextInt(4) > 0 ? length : 1 + random.nextLong(Math.max(length, 2) - 1));
+    }
+
+    /** Starts a member with the next serial, and adds it to all. It ticks at least once in each period. */
+    public Node add(String host, Map<String, String> settings, Duration tick) throws IOException {
+        Node node = new Node(host, 1 + nodes.size(), new Settings(settings), tick);
+        for (Node earlier : nodes) {
+            node.mesh.add(earlier.mesh.contact(), null, false);
+        }
+        nodes.add(node);
+        for (Node member : nodes) {
+            member.mesh.add(node.mesh.contact(), null, false);
+        }
+        node.mesh.start();
+        return node;
+    }
+
+    /** Ends a member, and starts a new one with the same serial and addresses. The other members do not add it. */
+    public Node restart(int serial, String host, Map<String, String> settings, Duration tick) throws IOException {
+        Node old = nodes.get(serial);
+        old.exit();
+        Node node = new Node(host, 1 + serial, new Settings(settings), tick);
+        for (Node member : nodes) {
+            node.mesh.add((member == old ? node : member).mesh.contact(), null, false);
+        }
+        node.mesh.start();
+        return node;
+    }
+
+    /** Runs one cycle of one member, or answers one status request. */
+    public void step() {
+        int choice = random.nextInt(started.size() + 1);
+        if (choice < started.size()) {
+            cycle(started.get(choice));
+        } else if (!requests.isEmpty()) {
+            requests.remove(random.nextInt(requests.size())).run();
+        }
+    }
+
+    private static int cycle(Node node) {
+        return node.paused || node.exited ? 0 : node.mesh.engine.step();
+    }
+
+    /** Runs until no member has work, with the clock stopped. */
+    public void settle() {
+        for (int idleRounds = 0; idleRounds < 3; ) {
+            step();
+            int work = requests.size() + started.stream().mapToInt(Simulation::cycle).sum();
+            idleRounds = work == 0 ? idleRounds + 1 : 0;
+        }
+    }
+
+    /** Moves the clock on, and runs nothing. */
+    public void elapse(Duration time) {
+        nowNs += time.toNanos();
+    }
+
+    /** Moves the clock on in steps, and settles after each. */
+    public void run(int steps, Duration each) {
+        for (int i = 0; i < steps; i++) {
+            elapse(each);
+            settle();
+        }
+    }
+
+    @Override
+    public void close() {
+        for (Node node : started) {
+            node.exit();
+            node.mesh.engine.close();
+        }
+    }
+}
