@@ -1,5 +1,4 @@
 package dev.yonder.core.progress;
-import dev.yonder.harness.Task;
 import java.util.function.LongSupplier;
 import dev.yonder.core.Progress;
 
