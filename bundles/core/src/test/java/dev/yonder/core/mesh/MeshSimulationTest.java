@@ -234,11 +234,11 @@ class MeshSimulationTest {
         }
     }
 
-    /** Starts a member with these settings, and one that ticks too seldom to send heartbeats unasked. */
+    /** Starts a member with these settings, and one whose timeout is so long that it sends no heartbeats unasked. */
     private static Simulation startUnequalPair(long seed, Map<String, String> settings, Duration tick) throws IOException {
         Simulation simulation = new Simulation(seed);
         simulation.add("a", settings, tick);
-        simulation.add("b", LONG_TIMEOUT, Duration.ofDays(5));
+        simulation.add("b", LONG_TIMEOUT, tick);
         simulation.run(2, SECOND);
         return simulation;
     }
