@@ -18,7 +18,7 @@ import java.util.stream.Stream;
 
 /**
  * The tagged messages between this rank and one peer on one context. A short message is sent eagerly, as one fragment. A long one
- * uses a rendezvous: it is offered, accepted once a receive has a place for it, and then sent in parts. The caller holds the progress lock.
+ * is offered, accepted once a receive has a place for it, and then sent in parts. The caller holds the progress lock.
  */
 final class MessagePeer {
     static final int SHORT_BYTES = MailboxLayout.MAX_FRAGMENT_BYTES;

@@ -32,7 +32,7 @@ public final class Settings {
     public static final String JOB_LAUNCHED = "job.launched";
 
     public static final String JOB_KEY_FILE = "job.keyFile";
-    /** The name of the allgather through which the ranks meet, in place of a root and a key file. */
+    /** The name of the allgather through which the ranks wire up, in place of a root and a key file. */
     public static final String JOB_BOOTSTRAP = "job.bootstrap";
     /** The {@value #JOB_BOOTSTRAP} that binds libpmix. */
     public static final String BOOTSTRAP_PMIX = "pmix";

@@ -37,10 +37,10 @@ public final class Spelling {
                 : guesses.stream().collect(Collectors.joining("' or '", " (did you mean '", "'?)"));
     }
 
-    /** Returns the first of the names that the fewest slips give, if it takes at most that many. Case is no slip. */
-    static Optional<String> nearest(String given, Collection<String> known, int slips) {
+    /** Returns the first of the names with the least edit distance, if that is at most {@code edits}. Case does not count. */
+    static Optional<String> nearest(String given, Collection<String> known, int edits) {
         return known.stream()
-                .filter(name -> Math.abs(name.length() - given.length()) <= slips && distance(given, name) <= slips)
+                .filter(name -> Math.abs(name.length() - given.length()) <= edits && distance(given, name) <= edits)
                 .min(Comparator.comparingInt(name -> distance(given, name)));
     }
 
@@ -52,20 +52,20 @@ public final class Spelling {
     private static int distance(String first, String second) {
         char[] from = first.toLowerCase(Locale.ROOT).toCharArray();
         char[] to = second.toLowerCase(Locale.ROOT).toCharArray();
-        int[][] slips = new int[from.length + 1][to.length + 1];
+        int[][] edits = new int[from.length + 1][to.length + 1];
         for (int i = 0; i <= from.length; i++) {
             for (int j = 0; j <= to.length; j++) {
                 if (i == 0 || j == 0) {
-                    slips[i][j] = i + j;
+                    edits[i][j] = i + j;
                     continue;
                 }
-                int replaced = slips[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1);
-                slips[i][j] = Math.min(replaced, Math.min(slips[i - 1][j], slips[i][j - 1]) + 1);
+                int replaced = edits[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1);
+                edits[i][j] = Math.min(replaced, Math.min(edits[i - 1][j], edits[i][j - 1]) + 1);
                 if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
-                    slips[i][j] = Math.min(slips[i][j], slips[i - 2][j - 2] + 1);
+                    edits[i][j] = Math.min(edits[i][j], edits[i - 2][j - 2] + 1);
                 }
             }
         }
-        return slips[from.length][to.length];
+        return edits[from.length][to.length];
     }
 }

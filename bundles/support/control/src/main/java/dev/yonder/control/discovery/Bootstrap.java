@@ -4,7 +4,7 @@ import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.util.List;
 
-/** An OSGi service through which ranks meet without a root address: another launcher's or framework's allgather. */
+/** An OSGi service through which ranks wire up without a root address: another launcher's or framework's allgather. */
 public interface Bootstrap {
 
     /** Returns the value of {@code job.bootstrap} that chooses it. */
@@ -13,7 +13,7 @@ public interface Bootstrap {
     /** Learns this process's place. May block. */
     Session open(Settings settings) throws IOException;
 
-    /** One rank's part in one meeting. One thread at a time. */
+    /** One rank's part in one wire-up. One thread at a time. */
     interface Session extends AutoCloseable {
         int rank();
 

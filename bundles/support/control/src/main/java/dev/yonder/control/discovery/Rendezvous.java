@@ -56,7 +56,7 @@ public final class Rendezvous implements Closeable {
         return listener.address();
     }
 
-    /** Fails the ranks that wait and those still to come, unless all have met already. */
+    /** Fails the ranks that wait and those still to come, unless all have joined already. */
     public void abort(String reason) {
         allEntries.completeExceptionally(new IOException(reason));
     }
