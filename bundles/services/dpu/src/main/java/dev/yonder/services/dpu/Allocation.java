@@ -3,8 +3,8 @@ package dev.yonder.services.dpu;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Promise;
 import dev.yonder.internal.SingleClose;
 import dev.yonder.spi.dpu.Device;
@@ -27,6 +27,7 @@ final class Allocation implements Lease.LocalResource {
     private static final Duration STOPPING = Duration.ofSeconds(2);
 
     private static final Fault CLOSED = new Fault(ErrorCode.CLOSED, "the DPU set has been closed");
+    private static final Fault ABANDONED = new Fault(ErrorCode.CLOSED, "the DPU set has been abandoned");
 
     final Lease lease;
     final BackendLink backend;
@@ -62,7 +63,7 @@ final class Allocation implements Lease.LocalResource {
         this.backend = backend;
         this.device = device;
         this.limits = limits;
-        this.threads = task -> threads.execute(Lease.Awaited.marked(task));
+        this.threads = task -> threads.execute(lease.awaitedByClose(task));
         this.onFreed = onFreed;
         timeout = lease.settings().timeout();
         int ranks = device.rankSizes().size();
@@ -111,7 +112,7 @@ final class Allocation implements Lease.LocalResource {
     /** Returns a request that has ended. */
     @SuppressWarnings("NullAway") // Void has no other value.
     Request<Void> ended() {
-        Promise<Void> request = new Promise<>(lease.parts().engine());
+        Promise<Void> request = new Promise<>(lease.progress());
         request.complete(null);
         return request;
     }
@@ -290,12 +291,22 @@ final class Allocation implements Lease.LocalResource {
                                 + "); call sync() first to wait for longer, or abandon() to give up at once");
     }
 
-    void abandon() {
+    /** The member is abandoned: fails the jobs, and frees the DPUs in the background once they have stopped. */
+    @Override
+    public void abandon() {
+        closing.tryRun(() -> {});
+        // The lease must not wait for a close that another thread has begun.
+        lease.disown(this);
+        if (end(ABANDONED)) {
+            freeOnceIdle();
+        }
+    }
+
+    /** Fails the jobs, and waits for at most {@code core.timeout} until the DPUs have stopped and are freed. */
+    void abandonAndWait() {
         // A later close has nothing to report. One that is under way throws what this gives up.
         closing.tryRun(() -> lease.disown(this));
-        if (end(new Fault(ErrorCode.CLOSED, "the DPU set has been abandoned"))
-                && !freeWithin(timeout)
-                && !isInCallback()) {
+        if (end(ABANDONED) && !freeWithin(timeout) && !isInCallback()) {
             throw new YonderException(
                     ErrorCode.TIMEOUT,
                     "a DPU or a callback was still running after core.timeout (" + timeout

@@ -2,11 +2,11 @@ package dev.yonder.services.dpu;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Parts;
 import dev.yonder.core.Fault;
+import dev.yonder.core.JobRoute;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
-import dev.yonder.core.JobRoute;
 import dev.yonder.spi.dpu.DpuDriver;
 import dev.yonder.spi.dpu.DpuJob;
 import java.util.Objects;
@@ -17,13 +17,13 @@ import java.util.function.Function;
 /** Calls the newest version of one backend's driver, through the ring. Off the role; thread-safe. */
 final class BackendLink {
     final String name;
-    private final Progress engine;
+    private final Progress progress;
     private final JobRoute<DpuJob> route;
 
-    BackendLink(Parts parts, String name) {
+    BackendLink(Lease lease, String name) {
         this.name = name;
-        engine = parts.engine();
-        route = parts.backends().routeFor(DpuJob.class, name);
+        progress = lease.progress();
+        route = lease.backends().routeFor(DpuJob.class, name);
     }
 
     boolean isPresent() {
@@ -33,8 +33,8 @@ final class BackendLink {
     /** Returns only once the driver is done with the call's arguments, interrupt or not. */
     void run(Consumer<DpuDriver> call) {
         DpuJob job = new DpuJob(call);
-        Promise<Boolean> routed = new Promise<>(engine);
-        route.submit(job, routed.ending(_ -> true));
+        Promise<Boolean> routed = new Promise<>(progress);
+        route.submit(job, routed.completion(_ -> true));
         try {
             routed.join();
         } catch (YonderException e) {

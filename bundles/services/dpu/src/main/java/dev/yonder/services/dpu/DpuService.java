@@ -5,14 +5,13 @@ import dev.yonder.Yonder;
 import dev.yonder.YonderException;
 import dev.yonder.control.management.DeviceState;
 import dev.yonder.control.management.Monitor;
-import dev.yonder.internal.Model;
-import dev.yonder.core.Lease;
-import dev.yonder.core.Parts;
 import dev.yonder.core.JobRoute;
+import dev.yonder.core.Lease;
 import dev.yonder.dpu.DpuError;
 import dev.yonder.dpu.DpuException;
 import dev.yonder.dpu.DpuSet;
 import dev.yonder.internal.DpuFactory;
+import dev.yonder.internal.Model;
 import dev.yonder.spi.BackendThreads;
 import dev.yonder.spi.JobBackend;
 import dev.yonder.spi.dpu.Device;
@@ -57,7 +56,7 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
         }
         DpuProfile given = DpuProfile.parse(profileText);
         Limits limits = Limits.of(given);
-        BackendLink backend = new BackendLink(lease.parts(), chooseBackend(lease, given));
+        BackendLink backend = new BackendLink(lease, chooseBackend(lease, given));
         DpuProfile profile =
                 given.get(BACKEND_KEY).equals(Optional.of(backend.name)) ? given.without(BACKEND_KEY) : given;
         Allocation allocation;
@@ -73,13 +72,12 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
     }
 
     private static String chooseBackend(Lease lease, DpuProfile profile) {
-        Parts.Backends backends = lease.parts().backends();
+        JobRoute.Backends backends = lease.backends();
         Optional<String> wanted = profile.get(BACKEND_KEY).map(name -> OF_UPMEM.contains(name) ? "upmem" : name);
         if (wanted.isEmpty()) {
             JobRoute<DpuJob> best = backends.routeFor(DpuJob.class);
             // A container's own update of the only backend is a pause.
-            lease.parts()
-                    .engine()
+            lease.progress()
                     .await(
                             () -> best.backend().isPresent(),
                             lease.settings().grace().toNanos(),

@@ -5,8 +5,8 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Parts;
 import dev.yonder.core.Buffers;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.OwnedArena;
 import dev.yonder.dpu.Direction;
 import java.lang.foreign.Arena;
@@ -134,11 +134,11 @@ final class HostBuffers implements OwnedArena.QueuedJob {
 
     /** Has Yonder's own arenas wait for the steps before they close. */
     private void pin() {
-        Parts parts = allocation.lease.parts();
-        if (samples.stream().anyMatch(sample -> parts.routes().arenas().find(sample) != null)) {
-            parts.engine().run(() -> {
+        Mesh.Memory memory = allocation.lease.mesh().memory();
+        if (samples.stream().anyMatch(sample -> memory.arenaOf(sample) != null)) {
+            allocation.lease.progress().run(() -> {
                 for (MemorySegment sample : samples) {
-                    OwnedArena arena = parts.routes().arenas().find(sample);
+                    OwnedArena arena = memory.arenaOf(sample);
                     if (arena != null) {
                         arena.pin(this);
                         pins.add(arena);
@@ -158,7 +158,7 @@ final class HostBuffers implements OwnedArena.QueuedJob {
     private void unpin() {
         if (!pins.isEmpty()) {
             pins.forEach(arena -> arena.unpin(this));
-            allocation.lease.parts().engine().signal();
+            allocation.lease.progress().signal();
         }
     }
 }

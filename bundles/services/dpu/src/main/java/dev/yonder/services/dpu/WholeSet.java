@@ -48,7 +48,7 @@ final class WholeSet extends Group implements DpuSet {
 
     @Override
     public void abandon() {
-        allocation.abandon();
+        allocation.abandonAndWait();
     }
 
     @Override

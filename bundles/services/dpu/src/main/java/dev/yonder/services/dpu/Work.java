@@ -41,7 +41,7 @@ final class Work implements Request<Void>, WatchedRequest {
         this.allocation = allocation;
         this.steps = steps;
         this.afterwards = afterwards;
-        ended = new Promise<>(allocation.lease.parts().engine());
+        ended = new Promise<>(allocation.lease.progress());
         unfinished = steps.size() + 1;
         steps.forEach(step -> step.joinWork(this));
         countDown();
@@ -77,10 +77,10 @@ final class Work implements Request<Void>, WatchedRequest {
         if (ended.hasEnded()) {
             return;
         }
-        Progress engine = allocation.lease.parts().engine();
+        Progress progress = allocation.lease.progress();
         try (var _ = RunningCallback.beginWait(heldUpBy())) {
             for (int joining = 0;
-                    !engine.await(ended::hasEnded, allocation.timeout.toNanos() / Standstill.LOOKS, true); ) {
+                    !progress.await(ended::hasEnded, allocation.timeout.toNanos() / Standstill.LOOKS, true); ) {
                 joining = steps.stream().anyMatch(this::isBehindAJoin) ? joining + 1 : 0;
                 if (joining > Standstill.LOOKS) {
                     throw new YonderException(

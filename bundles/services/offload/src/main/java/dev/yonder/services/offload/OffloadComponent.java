@@ -3,16 +3,15 @@ package dev.yonder.services.offload;
 import dev.yonder.Yonder;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.management.ControlCommand;
-import dev.yonder.internal.Model;
 import dev.yonder.core.Lease;
+import dev.yonder.internal.Model;
 import dev.yonder.internal.OffloadFactory;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.OffloadService;
-import dev.yonder.services.offload.circle.Circles;
-import dev.yonder.services.offload.host.Hosting;
+import dev.yonder.services.offload.host.OffloadHost;
+import dev.yonder.services.offload.protocol.JoinProtocol;
 import dev.yonder.services.offload.worker.WorkerRuntime;
 import dev.yonder.spi.offload.Plugin;
-import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -33,12 +32,12 @@ import org.osgi.service.component.annotations.Reference;
 import org.osgi.service.component.annotations.ReferenceCardinality;
 import org.osgi.service.component.annotations.ReferencePolicy;
 
-/** Offload in a rank and in a worker. It follows the transports for both, and the plugins for a worker. */
+/** Offload in a rank and in a worker. In a worker it also follows the registered plugins. */
 @Component(service = Model.class, immediate = true)
 public final class OffloadComponent implements Model, OffloadFactory {
     private final BundleContext context;
-    private final Circles circles = new Circles();
-    private final Hosting hosting;
+
+    private final OffloadHost host;
 
     /** Plugins that wait for a worker to run them, or for their activators to return: one may still throw. */
     private final IdentityHashMap<Plugin, Bundle> early = new IdentityHashMap<>();
@@ -60,8 +59,8 @@ public final class OffloadComponent implements Model, OffloadFactory {
     @Activate
     public OffloadComponent(BundleContext context) {
         this.context = context;
-        hosting = new Hosting(circles, context);
-        answer("worker", hosting::relay);
+        host = new OffloadHost(context);
+        answer("worker", host::relay);
     }
 
     @Deactivate
@@ -75,25 +74,25 @@ public final class OffloadComponent implements Model, OffloadFactory {
 
     @Override
     public OffloadService connect(Yonder yonder) {
-        return hosting.connect(Lease.of(yonder));
+        return host.connect(Lease.of(yonder));
     }
 
     @Override
     public OffloadService connect(Yonder yonder, InetSocketAddress address, Path keyFile) {
-        return hosting.connect(Lease.of(yonder), address, keyFile);
+        return host.connect(Lease.of(yonder), address, keyFile);
     }
 
     @Override
     public Domain newDomain(Yonder yonder) {
-        return hosting.newDomain(Lease.of(yonder));
+        return host.newDomain(Lease.of(yonder));
     }
 
     @Override
     public synchronized InetSocketAddress serveAsWorker(Yonder yonder, long workerId) {
         Lease lease = Lease.of(yonder);
-        WorkerRuntime runtime = new WorkerRuntime(lease, circles, workerId);
+        WorkerRuntime runtime = new WorkerRuntime(lease, workerId);
         lease.own(runtime);
-        lease.parts().engine().add(runtime);
+        lease.progress().add(runtime);
         worker = runtime;
         context.addBundleListener((SynchronousBundleListener) event -> {
             if (event.getType() == BundleEvent.STARTED) {
@@ -101,19 +100,10 @@ public final class OffloadComponent implements Model, OffloadFactory {
             }
         });
         admit();
-        answer("offload", runtime::join);
+        answer(JoinProtocol.OPEN, runtime::join);
         answer("routes", (_, channel) -> channel.answer(runtime.routes()));
         answer("plugins", (_, channel) -> channel.answer(runtime.serving()));
-        return lease.parts().roster().identity(0).control();
-    }
-
-    @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC)
-    void addTransport(Transport transport) {
-        circles.add(transport);
-    }
-
-    void removeTransport(Transport transport) {
-        circles.remove(transport);
+        return lease.mesh().controlAddress();
     }
 
     @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC)

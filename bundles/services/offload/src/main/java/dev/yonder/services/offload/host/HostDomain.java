@@ -3,20 +3,18 @@ package dev.yonder.services.offload.host;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Buffers;
-import dev.yonder.core.OwnedArena;
-import dev.yonder.core.SharedBlock;
-import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
+import dev.yonder.core.OwnedArena;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
+import dev.yonder.core.SharedBlock;
 import dev.yonder.offload.BufferRange;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.Exchange;
 import dev.yonder.offload.PluginClient;
 import dev.yonder.offload.Worker;
-import dev.yonder.services.offload.circle.Circles;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -31,15 +29,11 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A domain's description and its state rules. Each run has a thread for its start and one for its stop. Thread-safe. */
-final class HostDomain implements Domain, Lease.LocalResource {
-    /** Blocks are made before the domain has seats, and this process locks them only as the seat that it gets. */
-    private static final StripeLocks NO_SEAT = new StripeLocks(Integer.MAX_VALUE - 1, _ -> false);
-
-    private final Circles circles;
+final class HostDomain implements Domain {
     private final Lease lease;
     private final OwnedArena arena;
     private final ReentrantLock lock = new ReentrantLock();
-    private final List<DomainRun.Exposed> buffers = new CopyOnWriteArrayList<>();
+    private final List<DomainRun.Buffer> buffers = new CopyOnWriteArrayList<>();
     private volatile State state = State.IDLE;
     private volatile boolean closed;
     private volatile boolean abandoned;
@@ -52,10 +46,32 @@ final class HostDomain implements Domain, Lease.LocalResource {
     private @Nullable Promise<Void> starting;
     private @Nullable Promise<Void> stopping;
 
-    HostDomain(Circles circles, Lease lease) {
-        this.circles = circles;
+    /** The lease's view of the domain. It is a separate object because the lease's {@code abandon} must not wait for workers. */
+    private final Lease.LocalResource resource = new Lease.LocalResource() {
+        /** Otherwise its members would hold up the other ranks' collectives, while this rank waits for those ranks. */
+        @Override
+        public void quiesce() {
+            close();
+        }
+
+        @Override
+        public void abandon() {
+            abandoned = true;
+            closed = true;
+            Optional.ofNullable(run).ifPresent(DomainRun::disconnect);
+            lease.progress().signal();
+        }
+
+        @Override
+        public void close() {
+            HostDomain.this.close();
+        }
+    };
+
+    HostDomain(Lease lease) {
         this.lease = lease;
-        arena = lease.parts().routes().arenas().create(_ -> {});
+        arena = lease.mesh().memory().newArena();
+        lease.own(resource);
     }
 
     @Override
@@ -145,7 +161,7 @@ final class HostDomain implements Domain, Lease.LocalResource {
         return whileIdle("addBuffer", () -> {
             Buffers.checkExposable(given(buffer, "the buffer"), "a domain", true);
             checkRoom();
-            buffers.add(new DomainRun.Exposed(buffer, null));
+            buffers.add(new DomainRun.Buffer(buffer, null));
             return this;
         });
     }
@@ -158,8 +174,8 @@ final class HostDomain implements Domain, Lease.LocalResource {
             }
             checkRoom();
             try {
-                SharedBlock block = SharedBlock.create(arena, NO_SEAT, 1, byteSize);
-                buffers.add(new DomainRun.Exposed(block.body(), block));
+                SharedBlock block = lease.mesh().memory().createBlock(arena, 1, byteSize);
+                buffers.add(new DomainRun.Buffer(block.body(), block));
                 return block.body();
             } catch (IOException e) {
                 throw new YonderException(ErrorCode.NO_RESOURCES, String.valueOf(e.getMessage()));
@@ -204,20 +220,20 @@ final class HostDomain implements Domain, Lease.LocalResource {
             if (exchange == null) {
                 throw new YonderException(ErrorCode.WRONG_STATE, "call setExchange before starting the domain");
             }
-            Rounds rounds = new Rounds(exchange, exchange.size(), () -> state == State.STOPPING);
-            int index = exchange.index();
+            ExchangeRounds rounds = new ExchangeRounds(exchange, exchange.size(), () -> state == State.STOPPING);
+
             DomainRun next =
                     new DomainRun(lease, workers, List.copyOf(buffers), () -> refusal(State.RUNNING, "a command"));
             run = next;
             state = State.STARTING;
-            starting = Hosting.runInBackground(lease, "domain-start", () -> meet(next, rounds, index));
+            starting = OffloadHost.runInBackground(lease, "domain-start", () -> runStart(next, rounds));
             return starting;
         });
     }
 
-    private void meet(DomainRun next, Rounds rounds, int index) {
+    private void runStart(DomainRun next, ExchangeRounds rounds) {
         try {
-            next.start(circles, rounds, index);
+            next.start(rounds);
             change(() -> {
                 rounds.checkWanted();
                 state = State.RUNNING;
@@ -255,7 +271,7 @@ final class HostDomain implements Domain, Lease.LocalResource {
 
     @Override
     public PluginClient plugin(long member, String name, int version) {
-        return running("plugin").tasksOf(member).client(given(name, "the plugin's name"), version);
+        return running("plugin").senderTo(member).client(given(name, "the plugin's name"), version);
     }
 
     @Override
@@ -284,11 +300,11 @@ final class HostDomain implements Domain, Lease.LocalResource {
 
     private Promise<Void> beginStop() {
         Promise<Void> start = Objects.requireNonNull(starting);
-        Progress engine = lease.parts().engine();
+        Progress progress = lease.progress();
         state = State.STOPPING;
-        stopping = Hosting.runInBackground(lease, "domain-stop", () -> {
+        stopping = OffloadHost.runInBackground(lease, "domain-stop", () -> {
             try {
-                engine.await(start::hasEnded);
+                progress.await(start::hasEnded);
                 DomainRun last = run;
                 if (last != null) {
                     last.stop(() -> closed, () -> abandoned);
@@ -337,20 +353,14 @@ final class HostDomain implements Domain, Lease.LocalResource {
                     ? Optional.of(beginStop())
                     : Optional.ofNullable(stopping).filter(request -> !request.hasEnded());
         });
-        Progress engine = lease.parts().engine();
-        engine.signal();
+        Progress progress = lease.progress();
+        progress.signal();
         try {
-            stop.ifPresent(request -> engine.await(request::hasEnded));
+            stop.ifPresent(request -> progress.await(request::hasEnded));
         } finally {
-            lease.disown(this);
+            lease.disown(resource);
             arena.close();
         }
         return stop;
-    }
-
-    /** Its members would otherwise hold up the other ranks' collectives, while this rank waits for those ranks. */
-    @Override
-    public void quiesce() {
-        close();
     }
 }

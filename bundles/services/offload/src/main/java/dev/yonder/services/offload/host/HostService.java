@@ -21,7 +21,7 @@ import java.util.TreeSet;
 
 /** A program's connection to a service. Thread-safe. */
 final class HostService implements OffloadService, Lease.LocalResource {
-    final Hosting hosting;
+    final OffloadHost host;
     final Lease lease;
     final ServiceClient client;
     private volatile boolean closed;
@@ -30,14 +30,14 @@ final class HostService implements OffloadService, Lease.LocalResource {
         T ask() throws IOException;
     }
 
-    private HostService(Hosting hosting, Lease lease, ServiceClient client) {
-        this.hosting = hosting;
+    private HostService(OffloadHost host, Lease lease, ServiceClient client) {
+        this.host = host;
         this.lease = lease;
         this.client = client;
     }
 
-    static HostService open(Hosting hosting, Lease lease, ServiceClient client) {
-        HostService service = new HostService(hosting, lease, client);
+    static HostService open(OffloadHost host, Lease lease, ServiceClient client) {
+        HostService service = new HostService(host, lease, client);
         service.ask(client::offer);
         lease.own(service);
         return service;
@@ -54,19 +54,19 @@ final class HostService implements OffloadService, Lease.LocalResource {
         try {
             return question.ask();
         } catch (IOException e) {
-            throw Hosting.failure(toString(), e);
+            throw OffloadHost.failure(toString(), e);
         }
     }
 
     /** Returns where its workers listen. Those on this machine must be as reachable as the rank is. */
     InetAddress workerAddress() {
         InetAddress service = client.address().getAddress();
-        return service.isLoopbackAddress() ? Hosting.rankAddress(lease) : service;
+        return service.isLoopbackAddress() ? OffloadHost.rankAddress(lease) : service;
     }
 
     /** Returns where this host listens for its workers. */
     InetAddress hostAddress() throws IOException {
-        InetAddress rank = Hosting.rankAddress(lease);
+        InetAddress rank = OffloadHost.rankAddress(lease);
         return rank.isLoopbackAddress() && !workerAddress().isLoopbackAddress()
                 ? Interfaces.facing(client.address())
                 : rank;
@@ -118,7 +118,7 @@ final class HostService implements OffloadService, Lease.LocalResource {
         closed = true;
         lease.disown(this);
         List<YonderException> losses = new ArrayList<>();
-        for (HostWorker worker : hosting.workers) {
+        for (HostWorker worker : host.workers) {
             try {
                 if (worker.service == this) {
                     worker.close();

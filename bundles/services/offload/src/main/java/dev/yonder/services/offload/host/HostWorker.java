@@ -6,21 +6,20 @@ import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.offload.ServiceClient;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
 import dev.yonder.offload.PluginClient;
 import dev.yonder.offload.PluginInfo;
 import dev.yonder.offload.Worker;
 import dev.yonder.offload.WorkerInfo;
-import dev.yonder.services.offload.circle.Circle;
-import dev.yonder.services.offload.circle.Layout;
+import dev.yonder.services.offload.protocol.Layout;
+import dev.yonder.services.offload.protocol.PluginList;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URL;
 import java.util.Base64;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -29,7 +28,7 @@ import java.util.stream.Gatherers;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A program's use of a worker: a circle of the two. Thread-safe. */
+/** A program's connection to a worker, with a mesh of the two. Thread-safe. */
 final class HostWorker implements Worker, Lease.LocalResource {
 
     final HostService service;
@@ -38,49 +37,44 @@ final class HostWorker implements Worker, Lease.LocalResource {
     final AtomicInteger domains = new AtomicInteger();
 
     private final ServiceClient.Row row;
-    private final Circle circle;
-    private final Enlistment enlistment;
-    private final Tasks tasks;
-    private final Losses losses = new Losses();
+    private final int maxTasks;
+    private final HostMesh hostMesh;
+    private final CommandSender sender;
+    private final LostCommands losses = new LostCommands();
     private volatile @Nullable Fault refusal;
     private volatile boolean gone;
 
-    private HostWorker(HostService service, ServiceClient.Row row, Circle circle, Enlistment enlistment)
+    private HostWorker(HostService service, ServiceClient.Line line, int maxTasks, HostMesh hostMesh)
             throws IOException {
         this.service = service;
-        this.row = row;
-        this.circle = circle;
-        this.enlistment = enlistment;
-        List<byte[]> participants = List.of(Layout.describe(
-                List.of(), List.of(new Layout.Entry(Layout.HOST, 0, circle.contact()), enlistment.entry)));
-        String label = "worker " + row.id();
-        Circle.Seated seated = circle.sit(
-                new Layout(participants), 0, seat -> seat == 0 ? "its host" : label, _ -> _ -> enlistment.close());
-        enlistment.seat(1, false, participants);
-        tasks = new Tasks(seated, 1, label, () -> refusal, losses);
+        this.row = line.worker();
+        this.maxTasks = maxTasks;
+        this.hostMesh = hostMesh;
+        hostMesh.addWorker(service, line.channel(), row.id(), maxTasks);
+        Layout layout = new Layout(false, List.of(hostMesh.describe(List.of())));
+        hostMesh.start(layout, List.of());
+        sender = new CommandSender(
+                service.lease.progress(), hostMesh.mesh, layout.worker(row.id()), () -> refusal, losses);
     }
 
+    /** Returns once a transport reaches the worker. Closes the line's channel if it fails. */
     static HostWorker open(HostService service, ServiceClient.Line line, int maxTasks) throws IOException {
-        JobKey key = JobKey.random();
-        Lease lease = service.lease;
-        Enlistment enlistment =
-                new Enlistment(service, line.channel(), key, line.worker().id(), maxTasks);
-        Circle circle = null;
+        HostMesh hostMesh = null;
         HostWorker worker = null;
         try {
-            circle = service.hosting.circles.open(lease.parts().engine(), lease.settings(), key, service.hostAddress());
-            worker = new HostWorker(service, line.worker(), circle, enlistment);
-            service.hosting.workers.add(worker);
-            lease.own(worker);
+            hostMesh = new HostMesh(service.lease, JobKey.random(), service.hostAddress());
+            worker = new HostWorker(service, line, maxTasks, hostMesh);
+            service.host.workers.add(worker);
+            service.lease.own(worker);
             service.checkOpen();
             String _ = worker.transport();
             return worker;
         } catch (IOException | RuntimeException e) {
-            enlistment.close();
+            OffloadHost.closeQuietly(line.channel());
             if (worker != null) {
                 worker.abandon();
-            } else if (circle != null) {
-                circle.close("the worker did not start");
+            } else if (hostMesh != null) {
+                hostMesh.close("the worker did not start");
             }
             throw e;
         }
@@ -90,14 +84,13 @@ final class HostWorker implements Worker, Lease.LocalResource {
         return new WorkerInfo(row.id(), row.group(), row.pid());
     }
 
-    /** Opens its place in a domain's circle. */
-    Enlistment enlist(JobKey key, long memberId) {
+    /** Has the worker open its end of a domain's mesh. */
+    void addTo(HostMesh domain, long memberId) {
         checkOpen();
         try {
-            return new Enlistment(
-                    service, service.client.reach(row).channel(), key, memberId, enlistment.entry.maxTasks());
+            domain.addWorker(service, service.client.reach(row).channel(), memberId, maxTasks);
         } catch (IOException e) {
-            throw Hosting.failure(toString(), e);
+            throw OffloadHost.failure(toString(), e);
         }
     }
 
@@ -120,7 +113,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
         try {
             ask(Stream.concat(Stream.of("ctl"), Stream.of(action)).toList());
         } catch (IOException e) {
-            throw Hosting.failure(toString(), e);
+            throw OffloadHost.failure(toString(), e);
         }
     }
 
@@ -131,20 +124,20 @@ final class HostWorker implements Worker, Lease.LocalResource {
 
     @Override
     public String transport() {
-        return tasks.transport();
+        return sender.transport();
     }
 
     @Override
     public List<PluginInfo> plugins() {
-        return tasks.plugins().entrySet().stream()
-                .filter(Map.Entry::getValue)
-                .map(Map.Entry::getKey)
+        return sender.plugins().stream()
+                .filter(PluginList.Entry::serving)
+                .map(PluginList.Entry::info)
                 .toList();
     }
 
     @Override
     public PluginClient plugin(String name, int version) {
-        return tasks.client(name, version);
+        return sender.client(name, version);
     }
 
     @Override
@@ -179,7 +172,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
                     .orElseThrow(
                             () -> new YonderException(ErrorCode.NOT_FOUND, this + " has no plugin '" + plugin + "'"));
         } catch (IOException e) {
-            throw Hosting.failure(toString(), e);
+            throw OffloadHost.failure(toString(), e);
         }
     }
 
@@ -216,8 +209,8 @@ final class HostWorker implements Worker, Lease.LocalResource {
             throw new YonderException(ErrorCode.IN_USE, this + " is a member of a domain; stop that first");
         }
         refusal = new Fault(ErrorCode.WRONG_STATE, this + " is stopping");
-        return Hosting.runInBackground(service.lease, "worker-stop", () -> {
-            service.lease.parts().engine().await(tasks::isIdle);
+        return OffloadHost.runInBackground(service.lease, "worker-stop", () -> {
+            service.lease.progress().await(sender::isIdle);
             abandon();
             losses.check(toString());
         });
@@ -230,7 +223,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
         }
         refuseCommands();
         try {
-            Tasks.finish(service.lease, List.of(tasks), () -> false);
+            CommandSender.finish(service.lease, List.of(sender), () -> false);
         } finally {
             abandon();
         }
@@ -245,10 +238,9 @@ final class HostWorker implements Worker, Lease.LocalResource {
     @Override
     public void abandon() {
         refuseCommands();
-        service.hosting.workers.remove(this);
+        service.host.workers.remove(this);
         service.lease.disown(this);
-        circle.close(this + " was closed before the command ended");
-        enlistment.close();
+        hostMesh.close(this + " was closed before the command ended");
         gone = true;
     }
 

@@ -9,8 +9,7 @@ import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.control.process.Jvm;
 import dev.yonder.control.process.RuntimeDirectory;
 import dev.yonder.core.Lease;
-import dev.yonder.core.member.Member;
-import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.Mesh;
 import dev.yonder.settings.HostPort;
 import java.io.IOException;
 import java.io.InputStream;
@@ -68,7 +67,7 @@ final class LocalServices {
         lease.own(() -> release(lease));
         for (int attempt = 1; ; attempt++) {
             try {
-                Held found = meet(lease);
+                Held found = findOrStart(lease);
                 held.put(lease, found);
                 return found.client;
             } catch (IOException e) {
@@ -80,31 +79,35 @@ final class LocalServices {
     }
 
     private synchronized void release(Lease lease) {
-        Optional.ofNullable(held.remove(lease)).ifPresent(known -> Hosting.closeQuietly(known.channel));
+        Optional.ofNullable(held.remove(lease)).ifPresent(known -> OffloadHost.closeQuietly(known.channel));
     }
 
-    private Held meet(Lease lease) throws IOException {
-        PeerTable roster = lease.parts().roster();
-        int first = IntStream.rangeClosed(0, roster.rank())
-                .filter(roster::isNeighbour)
+    private Held findOrStart(Lease lease) throws IOException {
+        Mesh job = lease.mesh();
+        int first = IntStream.rangeClosed(0, job.serial())
+                .filter(job::isNeighbour)
                 .findFirst()
                 .orElseThrow();
-        Member namesake = roster.identity(first);
-        // Named as a scratch folder is, so that it is swept up after a kill.
-        Path folder = Files.createDirectories(RuntimeDirectory.get()
-                .resolve(namesake.process() + "-" + namesake.control().getPort() + ".d"));
+        // The name has the form of the launcher's scratch folders, so that the folder is deleted after a kill.
+        String name =
+                job.process(first) + "-" + Long.toUnsignedString(job.id(first).getLeastSignificantBits()) + ".d";
+        Path folder = Files.createDirectories(RuntimeDirectory.get().resolve(name));
         Path addressFile = folder.resolve("address");
         Path keyFile = folder.resolve(ServiceRuntime.KEY_FILE);
-        try (FileChannel lockFile =
-                        FileChannel.open(folder.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
-                FileLock _ = lockFile.lock()) {
-            try {
-                return hold(lease, Files.readString(addressFile), keyFile);
-            } catch (IOException | IllegalArgumentException _) {
-                JobKey.random().write(keyFile);
-                String address = spawn(folder, first * IDS_FOR_A_RANK + 1);
-                Files.writeString(addressFile, address);
-                return hold(lease, address, keyFile);
+        // A file lock excludes only other processes. The members in this JVM share this class, whatever their
+        // framework.
+        synchronized (ServiceRuntime.class) {
+            try (FileChannel lockFile = FileChannel.open(
+                            folder.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+                    FileLock _ = lockFile.lock()) {
+                try {
+                    return hold(lease, Files.readString(addressFile), keyFile);
+                } catch (IOException | IllegalArgumentException _) {
+                    JobKey.random().write(keyFile);
+                    String address = spawn(folder, first * IDS_FOR_A_RANK + 1);
+                    Files.writeString(addressFile, address);
+                    return hold(lease, address, keyFile);
+                }
             }
         }
     }

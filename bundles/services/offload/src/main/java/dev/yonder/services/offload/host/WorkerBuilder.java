@@ -106,6 +106,6 @@ final class WorkerBuilder implements Worker.Builder {
     public Request<Worker> startAsync() {
         WorkerSpec spec = spec();
         int tasks = maxTasks;
-        return Hosting.inBackground(service.lease, "worker-start", () -> service.start(spec, tasks));
+        return OffloadHost.inBackground(service.lease, "worker-start", () -> service.start(spec, tasks));
     }
 }

@@ -1,137 +1,122 @@
 package dev.yonder.services.offload.worker;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
-import dev.yonder.control.offload.PluginHeader;
 import dev.yonder.core.Fault;
-import dev.yonder.core.route.Messenger;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Port;
-import dev.yonder.services.offload.circle.Circle;
-import dev.yonder.services.offload.circle.Envelope;
-import dev.yonder.services.offload.circle.Layout;
+import dev.yonder.core.Target;
+import dev.yonder.offload.PluginInfo;
+import dev.yonder.services.offload.protocol.CommandEnvelope;
+import dev.yonder.services.offload.protocol.JoinProtocol;
+import dev.yonder.services.offload.protocol.Layout;
+import dev.yonder.services.offload.protocol.PluginList;
+import dev.yonder.services.offload.protocol.WorkerPorts;
 import java.io.IOException;
 import java.lang.foreign.Arena;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
-/** A worker's seat in one circle: where its commands arrive. */
-final class CommandInbox {
+/** Receives a worker's commands in one mesh, and passes each to its plugin's queue. */
+final class CommandInbox implements Port {
+    final Mesh mesh;
+    final Layout layout;
+    final Layout.MemberInfo self;
+
+    /** Owns the mappings of the hosts' buffers, and is closed after the mesh. */
+    final Arena mappings;
+
     private final WorkerRuntime worker;
-    private final Circle circle;
-    private final ControlChannel toHost;
     private final Map<PluginQueue, DomainView> views = new ConcurrentHashMap<>();
-    private final Arena mappings = Arena.ofShared();
-    private volatile Circle.@Nullable Seated seated;
-    private boolean domain;
 
-    // Under the role.
+    // Guarded by the progress lock.
     private boolean leaving;
 
-    CommandInbox(WorkerRuntime worker, Circle circle, ControlChannel toHost) {
+    /** Takes a mesh that has its members, and has not started. */
+    CommandInbox(WorkerRuntime worker, Mesh mesh, Layout layout, Arena mappings) {
         this.worker = worker;
-        this.circle = circle;
-        this.toHost = toHost;
+        this.mesh = mesh;
+        this.layout = layout;
+        this.mappings = mappings;
+        self = layout.member(mesh.serial());
     }
 
-    void open(Layout layout, int seat, boolean isDomain) throws IOException {
-        domain = isDomain;
-        circle.sit(
-                        layout,
-                        seat,
-                        isDomain ? layout::label : other -> other == seat ? worker.label() : "its host",
-                        parts -> {
-                            seated = parts;
-                            parts.messenger().open(Envelope.COMMANDS, commands(parts));
-                            parts.messenger()
-                                    .open(
-                                            Envelope.PLUGINS,
-                                            (source, tag, _) ->
-                                                    parts.messenger().reply(source, tag, plugins()));
-                            parts.messenger().open(Envelope.SETTLE, (source, tag, _) -> settle(parts, source, tag));
-                            return failed -> onFailed(parts, failed);
-                        })
-                // So that the host's silence is noticed even if it never sends.
-                .routes()
-                .target(layout.seat(seat).host());
+    /** Starts the mesh, and returns when the host has asked the worker to leave. Throws if the host's channel closes first. */
+    void serve(ControlChannel toHost) throws IOException {
+        try {
+            mesh.openPort(WorkerPorts.COMMANDS, this);
+            mesh.openPort(WorkerPorts.PLUGINS, (source, tag, _) -> source.reply(tag, plugins()));
+            mesh.openPort(
+                    WorkerPorts.AWAIT_COMMANDS,
+                    (source, tag, _) -> WorkerRuntime.startThread("await-commands", () -> awaitCommands(source, tag)));
+            Runnable _ = mesh.onFailure(serial -> onFailure(layout.member(serial), toHost));
+            mesh.start();
+            // Watches for the host's failure even if it never sends.
+            Target _ = mesh.target(self.host());
+            toHost.answer(List.of());
+            JoinProtocol.checkCode(toHost.receive(), JoinProtocol.LEAVE);
+        } finally {
+            drain();
+        }
     }
 
     private byte[] plugins() {
-        return worker.lanes.values().stream()
+        return PluginList.encode(worker.lanes.values().stream()
                 .filter(PluginQueue::hasServed)
-                .map(lane -> new PluginHeader(lane.name, lane.version()) + "\t" + lane.isStaffed())
-                .collect(Collectors.joining("\n"))
-                .getBytes(UTF_8);
+                .map(lane -> new PluginList.Entry(new PluginInfo(lane.name, lane.version()), lane.isStaffed()))
+                .toList());
     }
 
-    /** Under the role. */
-    private void settle(Circle.Seated parts, int source, long tag) {
-        Thread.ofPlatform().daemon().name("yonder-settle").start(() -> {
-            try {
-                worker.lanes
-                        .values()
-                        .forEach(lane -> lane.awaitRunning(
-                                command -> command.circle.roster() == parts.roster() && command.source == source));
-                parts.messenger().reply(source, tag, Messenger.empty());
-            } catch (YonderException _) {
-                // The worker has stopped, which fails the call.
-            }
-        });
-    }
-
-    private Port commands(Circle.Seated parts) {
-        return new Port() {
-            @Override
-            public void receive(int source, long tag, byte[] body) {
-                take(parts, source, tag, body);
-            }
-
-            @Override
-            public boolean answersAtOnce() {
-                return true;
-            }
-        };
-    }
-
-    /** Under the role. */
-    private void take(Circle.Seated parts, int source, long tag, byte[] message) {
-        if (leaving) {
-            throw gone(parts, source).exception();
+    private void awaitCommands(Target source, long tag) {
+        try {
+            worker.lanes.values().forEach(lane -> lane.awaitRunning(command -> command.isFrom(this, source.serial())));
+            source.reply(tag, new byte[0]);
+        } catch (YonderException _) {
+            // The worker has stopped, which fails the call.
         }
-        String name = Envelope.pluginOf(message);
+    }
+
+    @Override
+    public void receive(Target source, long tag, byte[] message) {
+        if (leaving) {
+            throw leftFault(source).exception();
+        }
+        String name = CommandEnvelope.pluginOf(message);
         PluginQueue lane = worker.lanes.get(name);
         if (lane == null || !lane.hasServed()) {
             throw new YonderException(ErrorCode.NOT_FOUND, worker.label() + " has no plugin " + name);
         }
-        DomainView view = domain ? views.computeIfAbsent(lane, _ -> new DomainView(parts, mappings)) : null;
-        lane.offer(new Incoming(lane, parts, view, source, tag, message));
+        DomainView view = layout.isDomain() ? views.computeIfAbsent(lane, _ -> new DomainView(this)) : null;
+        lane.offer(new ReceivedCommand(lane, this, view, source, tag, message));
     }
 
-    private Fault gone(Circle.Seated parts, int source) {
-        return source == parts.self().host()
+    @Override
+    public boolean answersAtOnce() {
+        return true;
+    }
+
+    /** Returns the fault for a command that this worker will not finish, because it is leaving. */
+    private Fault leftFault(Target source) {
+        return source.serial() == self.host()
                 ? new Fault(ErrorCode.CLOSED, "the domain or worker was closed before the command ended")
-                : new Fault(
-                        ErrorCode.PEER_FAILED, parts.layout().label(parts.self().number()) + " has left the domain");
+                : new Fault(ErrorCode.PEER_FAILED, mesh.name(self.serial()) + " has left the domain");
     }
 
-    /** Under the role. */
-    private void onFailed(Circle.Seated parts, int seat) {
-        if (seat == parts.self().host()) {
+    /** Caller holds the progress lock. */
+    private void onFailure(Layout.MemberInfo failed, ControlChannel toHost) {
+        if (failed.serial() == self.host()) {
             try {
                 toHost.close();
             } catch (IOException _) {
-                // Its reader wakes either way.
+                // The thread in serve() wakes either way.
             }
         } else if (!leaving) {
-            Layout.Seat failed = parts.layout().seat(seat);
             views.forEach((lane, view) -> lane.announce(plugin -> {
-                // What it had sent has run by now, and nobody waits for the rest.
+                // The failed member's commands have run by now, and nobody waits for those that are unfinished.
                 lane.unfinished.stream()
-                        .filter(command -> command.circle.roster() == parts.roster() && command.source == seat)
+                        .filter(command -> command.isFrom(this, failed.serial()))
                         .forEach(command -> command.fail(ErrorCode.PEER_FAILED, "its sender has gone"));
                 if (!failed.isHost()) {
                     plugin.onMemberFailed(view, view.member(failed.entry().id()));
@@ -140,24 +125,15 @@ final class CommandInbox {
         }
     }
 
-    /** Lets the plugins run what has arrived from a domain, fails the rest, and leaves once the answers are out. */
-    void close() {
-        try {
-            Circle.Seated parts = seated;
-            if (parts != null) {
-                worker.engine.run(() -> leaving = true);
-                views.forEach((lane, view) -> lane.announceAndWait(plugin -> plugin.onDomainStopped(view)));
-                worker.lanes
-                        .values()
-                        .forEach(lane -> lane.failAll(command ->
-                                command.circle.roster() == parts.roster() ? gone(parts, command.source) : null));
-                if (domain) {
-                    circle.flush();
-                }
-            }
-        } finally {
-            circle.close("the domain has stopped");
-            mappings.close();
+    /** Refuses new commands. In a domain the plugins run those that have arrived, and the answers are delivered. The rest fail. */
+    private void drain() {
+        worker.progress.run(() -> leaving = true);
+        views.forEach((lane, view) -> lane.announceAndWait(plugin -> plugin.onDomainStopped(view)));
+        worker.lanes
+                .values()
+                .forEach(lane -> lane.failAll(command -> command.inbox == this ? leftFault(command.source) : null));
+        if (layout.isDomain()) {
+            mesh.flush();
         }
     }
 }

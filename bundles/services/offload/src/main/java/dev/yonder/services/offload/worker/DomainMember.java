@@ -4,34 +4,32 @@ import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Region;
-import dev.yonder.core.SharedBlock;
 import dev.yonder.core.Promise;
+import dev.yonder.core.Region;
 import dev.yonder.core.RemoteRegion;
+import dev.yonder.core.SharedBlock;
 import dev.yonder.core.Target;
-import dev.yonder.services.offload.circle.Circle;
-import dev.yonder.services.offload.circle.Envelope;
-import dev.yonder.services.offload.circle.Layout;
+import dev.yonder.services.offload.protocol.Layout;
+import dev.yonder.services.offload.protocol.Participant;
+import dev.yonder.services.offload.protocol.WorkerPorts;
 import dev.yonder.spi.offload.HostBuffer;
 import dev.yonder.spi.offload.Member;
 import java.io.IOException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** The way from this worker to a member, and to its host's buffers. Thread-safe. */
+/** A member of a domain and its host's buffers, as this worker reaches them. It connects on first use. Thread-safe. */
 final class DomainMember implements Member {
-    private final Circle.Seated circle;
-    private final Layout.Seat seat;
-    private final Arena mappings;
+    private final CommandInbox inbox;
+    private final Layout.MemberInfo info;
     private final LostTransfers lost = new LostTransfers();
     private volatile @Nullable Host host;
 
-    private record Host(Target route, List<HostBuffer> buffers) {}
+    private record Host(Target target, List<HostBuffer> buffers) {}
 
-    private record Reached(int index, long address, long byteSize, RemoteRegion region) implements HostBuffer {
+    private record RemoteBuffer(int index, long address, long byteSize, RemoteRegion region) implements HostBuffer {
         @Override
         public void put(MemorySegment source, long offset) {
             region.put(source, offset, null);
@@ -53,19 +51,18 @@ final class DomainMember implements Member {
         }
     }
 
-    DomainMember(Circle.Seated circle, Layout.Seat seat, Arena mappings) {
-        this.circle = circle;
-        this.seat = seat;
-        this.mappings = mappings;
+    DomainMember(CommandInbox inbox, Layout.MemberInfo info) {
+        this.inbox = inbox;
+        this.info = info;
     }
 
     Promise<byte[]> call(byte[] message) {
-        return circle.messenger().call(seat.number(), Envelope.COMMANDS, message);
+        return inbox.mesh.target(info.serial()).call(WorkerPorts.COMMANDS, message);
     }
 
     @Override
     public long id() {
-        return seat.entry().id();
+        return info.entry().id();
     }
 
     @Override
@@ -77,51 +74,54 @@ final class DomainMember implements Member {
     private synchronized Host connect() {
         Host known = host;
         if (known == null) {
-            Target route = circle.routes().target(seat.host()).reportingTo(lost);
+            Target target = inbox.mesh.target(info.host()).reportingTo(lost, ErrorCode.NOT_FOUND);
             known = new Host(
-                    route,
-                    IntStream.range(0, seat.buffers().size())
-                            .mapToObj(index -> reach(route, index))
+                    target,
+                    IntStream.range(0, info.buffers().size())
+                            .mapToObj(index -> remoteBuffer(target, index))
                             .toList());
             host = known;
         }
         return known;
     }
 
-    /** A buffer's region has its index, counted from 1, as its id. */
-    private HostBuffer reach(Target route, int index) {
-        Layout.Buffer buffer = seat.buffers().get(index);
+    private HostBuffer remoteBuffer(Target target, int index) {
+        Participant.Buffer buffer = info.buffers().get(index);
         RemoteRegion.Description description = new RemoteRegion.Description(
-                index + 1L, 0, buffer.byteSize(), buffer.readOnly(), "buffer " + index + " of " + this);
-        return new Reached(
-                index, buffer.address(), buffer.byteSize(), new RemoteRegion(route, description, () -> map(buffer)));
+                Participant.Buffer.regionId(index),
+                0,
+                buffer.byteSize(),
+                buffer.readOnly(),
+                "buffer " + index + " of " + this);
+        return new RemoteBuffer(
+                index, buffer.address(), buffer.byteSize(), target.region(description, () -> map(buffer)));
     }
 
-    private @Nullable Region map(Layout.Buffer buffer) {
+    private @Nullable Region map(Participant.Buffer buffer) {
         try {
             if (buffer.block() == null) {
                 return null;
             }
-            // Any of them may die with one of its locks, which can be taken over only if that is noticed.
-            circle.layout().members().stream()
-                    .map(Layout.Seat::number)
-                    .filter(circle.roster()::isNeighbour)
-                    .forEach(circle.routes()::target);
-            SharedBlock block =
-                    SharedBlock.map(buffer.block(), mappings, circle.routes().guards());
-            return new Region(block.body(), block.guard(0));
+            // A neighbour may die while it holds one of the block's locks. That lock is taken over only if the
+            // neighbour is watched.
+            inbox.layout.workers().stream()
+                    .map(Layout.MemberInfo::serial)
+                    .filter(inbox.mesh::isNeighbour)
+                    .forEach(inbox.mesh::target);
+            SharedBlock block = inbox.mesh.memory().mapBlock(buffer.block(), inbox.mappings);
+            return block.region(0, block.body());
         } catch (IOException _) {
-            // Messages serve instead.
+            // The buffer is then reached through the transport.
             return null;
         }
     }
 
     @Override
     public HostBuffer buffer(int index) {
-        if (index < 0 || index >= seat.buffers().size()) {
+        if (index < 0 || index >= info.buffers().size()) {
             throw new YonderException(
                     ErrorCode.NOT_FOUND,
-                    this + " has " + seat.buffers().size() + " buffers, so none with the index " + index);
+                    this + " has " + info.buffers().size() + " buffers, so none with the index " + index);
         }
         return buffers().get(index);
     }
@@ -139,7 +139,7 @@ final class DomainMember implements Member {
     public void flush() {
         Host known = host;
         if (known != null) {
-            known.route.flush();
+            known.target.flush();
             lost.check();
         }
     }

@@ -1,29 +1,27 @@
 package dev.yonder.services.offload.worker;
 
-import dev.yonder.services.offload.circle.Circle;
 import dev.yonder.spi.offload.Member;
 import dev.yonder.spi.offload.Membership;
-import java.lang.foreign.Arena;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
-/** A domain as one lane's plugins see it. Immutable. */
+/** A domain as the plugins of one name see it. Immutable. */
 final class DomainView implements Membership {
-    private final Circle.Seated circle;
-    private final Map<Integer, Member> bySeat = new LinkedHashMap<>();
+    private final CommandInbox inbox;
+    private final Map<Integer, Member> bySerial = new LinkedHashMap<>();
     private final List<Member> members;
 
-    DomainView(Circle.Seated circle, Arena mappings) {
-        this.circle = circle;
-        circle.layout().members().forEach(seat -> bySeat.put(seat.number(), new DomainMember(circle, seat, mappings)));
-        members = List.copyOf(bySeat.values());
+    DomainView(CommandInbox inbox) {
+        this.inbox = inbox;
+        inbox.layout.workers().forEach(worker -> bySerial.put(worker.serial(), new DomainMember(inbox, worker)));
+        members = List.copyOf(bySerial.values());
     }
 
     @Override
     public Member self() {
-        return member(circle.self().entry().id());
+        return member(inbox.self.entry().id());
     }
 
     @Override
@@ -33,6 +31,6 @@ final class DomainView implements Membership {
 
     @Override
     public Member member(long id) {
-        return Objects.requireNonNull(bySeat.get(circle.layout().member(id).number()));
+        return Objects.requireNonNull(bySerial.get(inbox.layout.worker(id).serial()));
     }
 }

@@ -32,10 +32,10 @@ final class PluginQueue {
     final String name;
 
     /** Commands that the plugin has taken and not ended. */
-    final Set<Incoming> unfinished = ConcurrentHashMap.newKeySet();
+    final Set<ReceivedCommand> unfinished = ConcurrentHashMap.newKeySet();
 
-    private final Progress engine;
-    private final Queue<Work> waiting = new ConcurrentLinkedQueue<>();
+    private final Progress progress;
+    private final Queue<PluginTask> waiting = new ConcurrentLinkedQueue<>();
     private final AtomicInteger waitingCount = new AtomicInteger();
     private final AtomicLong waitingBytes = new AtomicLong();
 
@@ -56,7 +56,7 @@ final class PluginQueue {
     PluginQueue(WorkerRuntime worker, String name) {
         this.worker = worker;
         this.name = name;
-        engine = worker.engine;
+        progress = worker.progress;
     }
 
     int version() {
@@ -80,7 +80,7 @@ final class PluginQueue {
     }
 
     /** Under the role: queues a command, or throws why not. */
-    void offer(Incoming command) {
+    void offer(ReceivedCommand command) {
         PluginThread serving = shift;
         if (serving != null && serving.isHung() && !changing) {
             throw hung().exception();
@@ -96,8 +96,8 @@ final class PluginQueue {
         waiting.add(command);
     }
 
-    private void count(@Nullable Work work, int sign) {
-        if (work instanceof Incoming command) {
+    private void count(@Nullable PluginTask work, int sign) {
+        if (work instanceof ReceivedCommand command) {
             waitingCount.addAndGet(sign);
             waitingBytes.addAndGet((long) sign * command.bytes().length);
         }
@@ -108,42 +108,42 @@ final class PluginQueue {
     }
 
     @Nullable
-    Work next() {
-        Work work = waiting.poll();
+    PluginTask next() {
+        PluginTask work = waiting.poll();
         count(work, -1);
         return work;
     }
 
     /** Any thread: tells the plugin something, after the commands that have arrived. */
-    Call announce(Call.Body body) {
-        Call call = new Call(engine, body);
+    PluginCall announce(PluginCall.Body body) {
+        PluginCall call = new PluginCall(progress, body);
         waiting.add(call);
-        engine.signal();
+        progress.signal();
         return call;
     }
 
     /** Off the role. It waits only while a plugin is getting on with its commands. */
-    void announceAndWait(Call.Body body) {
-        Call call = announce(body);
-        engine.await(() -> {
+    void announceAndWait(PluginCall.Body body) {
+        PluginCall call = announce(body);
+        progress.await(() -> {
             PluginThread serving = shift;
             return call.hasEnded() || serving == null || serving.isHung();
         });
     }
 
     /** Off the role: waits for the commands that have arrived to be run, and for the chosen running ones, as an update does. */
-    void awaitRunning(Predicate<Incoming> chosen) {
+    void awaitRunning(Predicate<ReceivedCommand> chosen) {
         announceAndWait(_ -> {});
-        engine.await(
-                () -> unfinished.stream().filter(chosen).noneMatch(Incoming::isRunning),
+        progress.await(
+                () -> unfinished.stream().filter(chosen).noneMatch(ReceivedCommand::isRunning),
                 worker.timeout.toNanos(),
                 false);
     }
 
     /** Any thread: fails each waiting or unfinished command for which there is a fault. */
-    void failAll(Function<Incoming, @Nullable Fault> faultOf) {
-        for (Work work : waiting.toArray(Work[]::new)) {
-            Fault fault = work instanceof Incoming command ? faultOf.apply(command) : null;
+    void failAll(Function<ReceivedCommand, @Nullable Fault> faultOf) {
+        for (PluginTask work : waiting.toArray(PluginTask[]::new)) {
+            Fault fault = work instanceof ReceivedCommand command ? faultOf.apply(command) : null;
             if (fault != null && waiting.remove(work)) {
                 count(work, -1);
                 work.fail(fault);
@@ -160,7 +160,7 @@ final class PluginQueue {
             throw new YonderException(
                     ErrorCode.IN_USE, "the bundle " + bundleName + " has the plugin " + name + " already");
         }
-        Optional<Object> left = engine.call(() -> {
+        Optional<Object> left = progress.call(() -> {
             changing = true;
             return Optional.ofNullable(state);
         });
@@ -183,7 +183,7 @@ final class PluginQueue {
             }
             throw e;
         } finally {
-            engine.run(() -> {
+            progress.run(() -> {
                 changing = false;
                 state = shift == null ? state : null;
             });
@@ -212,7 +212,7 @@ final class PluginQueue {
             failKept();
         }
         Object last = handed;
-        engine.run(() -> {
+        progress.run(() -> {
             state = last;
             vacantNs = 0;
             shift = null;
@@ -234,12 +234,13 @@ final class PluginQueue {
         if (!old.pause()) {
             return null;
         }
-        if (!engine.await(() -> unfinished.stream().noneMatch(Incoming::isRunning), worker.timeout.toNanos(), true)) {
+        if (!progress.await(
+                () -> unfinished.stream().noneMatch(ReceivedCommand::isRunning), worker.timeout.toNanos(), true)) {
             Fault late = new Fault(
                     ErrorCode.TIMEOUT,
                     label() + " was replaced, and had not ended the command within offload.timeout (" + worker.timeout
                             + ")");
-            unfinished.stream().filter(Incoming::isRunning).forEach(command -> command.fail(late));
+            unfinished.stream().filter(ReceivedCommand::isRunning).forEach(command -> command.fail(late));
         }
         AtomicReference<@Nullable Object> handed = new AtomicReference<>();
         old.call("handOver", plugin -> handed.set(plugin.handOver()));
@@ -271,7 +272,7 @@ final class PluginQueue {
         if (!changing && vacantNs > worker.settings.grace().toNanos()) {
             state = null;
             failKept();
-            for (Work work; (work = next()) != null; ) {
+            for (PluginTask work; (work = next()) != null; ) {
                 work.fail(new Fault(
                         ErrorCode.NO_BACKEND,
                         label() + " was removed, and no successor came within core.grace (" + worker.settings.grace()

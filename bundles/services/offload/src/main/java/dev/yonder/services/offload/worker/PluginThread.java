@@ -2,7 +2,6 @@ package dev.yonder.services.offload.worker;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
 import dev.yonder.spi.offload.Plugin;
@@ -10,34 +9,36 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One plugin and its thread, which makes the worker's progress while it waits, so that a command crosses no other. */
 final class PluginThread {
-    private static final DeferredLog LOG = new DeferredLog(PluginThread.class);
+    private static final Logger LOG = LoggerFactory.getLogger(PluginThread.class);
 
     final Plugin plugin;
     private final PluginQueue lane;
-    private final Progress engine;
+    private final Progress progress;
     private final Thread thread;
 
     /** Calls that go before the lane's work. */
-    private final Queue<Call> calls = new ConcurrentLinkedQueue<>();
+    private final Queue<PluginCall> calls = new ConcurrentLinkedQueue<>();
 
     private volatile boolean serving;
     private volatile boolean ended;
-    private volatile @Nullable Work current;
+    private volatile @Nullable PluginTask current;
 
     /** The work that has run too long. */
-    private volatile @Nullable Work overdue;
+    private volatile @Nullable PluginTask overdue;
 
     // Under the role.
-    private @Nullable Work seen;
+    private @Nullable PluginTask seen;
     private long seenForNs;
 
     PluginThread(PluginQueue lane, Plugin plugin) {
         this.lane = lane;
         this.plugin = plugin;
-        engine = lane.worker.engine;
+        progress = lane.worker.progress;
         thread = Thread.ofPlatform().daemon().name("yonder-plugin-" + lane.name).unstarted(this::run);
         thread.start();
     }
@@ -46,8 +47,8 @@ final class PluginThread {
         BooleanSupplier hasWork = () -> ended || !calls.isEmpty() || (serving && lane.hasWaiting());
         try {
             while (!ended) {
-                engine.await(hasWork);
-                Work work = calls.poll();
+                progress.await(hasWork);
+                PluginTask work = calls.poll();
                 if (work == null && serving) {
                     work = lane.next();
                 }
@@ -60,7 +61,7 @@ final class PluginThread {
         }
     }
 
-    private void perform(Work work) {
+    private void perform(PluginTask work) {
         // An interrupt was meant for earlier work.
         Thread.interrupted();
         current = work;
@@ -70,8 +71,8 @@ final class PluginThread {
             work.fail(Fault.of(e));
         } catch (Throwable thrown) {
             Fault fault = new Fault(ErrorCode.HANDLER_FAILED, lane.label() + " threw " + Fault.describe(thrown));
-            if (serving && work instanceof Call) {
-                LOG.warn("{}", fault.text());
+            if (serving && work instanceof PluginCall) {
+                warnInBackground(fault);
             }
             work.fail(fault);
         } finally {
@@ -82,8 +83,13 @@ final class PluginThread {
         }
     }
 
+    /** A log that blocks must stall neither progress nor the plugin's commands. */
+    private static void warnInBackground(Fault fault) {
+        WorkerRuntime.startThread("plugin-log", () -> LOG.warn("{}", fault.text()));
+    }
+
     /** Off the role, since an interrupt closes the channel that the plugin is blocked in, on the interrupting thread. */
-    private synchronized void interruptIfAt(Work work) {
+    private synchronized void interruptIfAt(PluginTask work) {
         if (work == current) {
             thread.interrupt();
         }
@@ -96,14 +102,14 @@ final class PluginThread {
 
     /** Under the role: interrupts a call that has run too long, and says whether the plugin hangs. */
     boolean tick(long elapsedNs) {
-        Work work = current;
+        PluginTask work = current;
         seenForNs = work == seen ? seenForNs + elapsedNs : 0;
         seen = work;
         if (work != null && work != overdue && seenForNs >= lane.worker.timeout.toNanos()) {
             overdue = work;
             work.fail(lane.hung());
-            Thread.ofPlatform().daemon().name("yonder-interrupt").start(() -> interruptIfAt(work));
-            LOG.warn("{}", lane.hung().text());
+            WorkerRuntime.startThread("interrupt", () -> interruptIfAt(work));
+            warnInBackground(lane.hung());
             // The interrupt gets one tick to work before other commands fail too.
             return false;
         }
@@ -111,36 +117,36 @@ final class PluginThread {
     }
 
     boolean isHung() {
-        Work work = current;
+        PluginTask work = current;
         return work != null && work == overdue;
     }
 
     void resume() {
         serving = true;
-        engine.signal();
+        progress.signal();
     }
 
     /** Waits until the plugin is between two commands, and keeps it there; false if it hangs. */
     boolean pause() {
         serving = false;
-        Call boundary = post(_ -> {});
-        engine.await(() -> boundary.hasEnded() || isHung(), Progress.FOREVER, true);
+        PluginCall boundary = post(_ -> {});
+        progress.await(() -> boundary.hasEnded() || isHung(), Progress.FOREVER, true);
         return boundary.hasEnded();
     }
 
     /** Makes a call on the plugin's thread, and throws if it threw or took too long. */
-    void call(String method, Call.Body body) {
-        Call call = post(body);
-        Fault fault = engine.await(call::hasEnded, lane.worker.timeout.toNanos(), true) ? call.fault() : lane.hung();
+    void call(String method, PluginCall.Body body) {
+        PluginCall call = post(body);
+        Fault fault = progress.await(call::hasEnded, lane.worker.timeout.toNanos(), true) ? call.fault() : lane.hung();
         if (fault != null) {
             throw new YonderException(fault.code(), "in " + method + ", " + fault.text());
         }
     }
 
-    private Call post(Call.Body body) {
-        Call call = new Call(engine, body);
+    private PluginCall post(PluginCall.Body body) {
+        PluginCall call = new PluginCall(progress, body);
         calls.add(call);
-        engine.signal();
+        progress.signal();
         return call;
     }
 
@@ -163,6 +169,6 @@ final class PluginThread {
         if (current != null) {
             thread.interrupt();
         }
-        engine.signal();
+        progress.signal();
     }
 }

@@ -5,26 +5,22 @@ import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
-import dev.yonder.control.JobKey;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.control.offload.PluginHeader;
-import dev.yonder.core.Lease;
-import dev.yonder.core.Parts;
 import dev.yonder.core.Buffers;
-import dev.yonder.core.memory.Elements;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
-import dev.yonder.core.progress.ProgressTask;
-import dev.yonder.services.offload.circle.Circle;
-import dev.yonder.services.offload.circle.Circles;
-import dev.yonder.services.offload.circle.Layout;
+import dev.yonder.services.offload.protocol.JoinProtocol;
+import dev.yonder.services.offload.protocol.Layout;
 import dev.yonder.settings.Settings;
 import dev.yonder.spi.offload.Plugin;
 import dev.yonder.spi.offload.PluginContext;
 import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.net.InetAddress;
 import java.time.Duration;
-import java.util.Base64;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -38,25 +34,23 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** This process as a worker. Thread-safe. */
-public final class WorkerRuntime implements PluginContext, Lease.Resource, ProgressTask {
+public final class WorkerRuntime implements PluginContext, Lease.Resource, Progress.Task {
     private static final Logger LOG = LoggerFactory.getLogger(WorkerRuntime.class);
     private static final String TIMEOUT = "offload.timeout";
 
-    final Progress engine;
+    final Progress progress;
     final Settings settings;
     final Duration timeout;
     final Map<String, PluginQueue> lanes = new ConcurrentHashMap<>();
-    private final Parts parts;
-    private final Circles circles;
+    private final Lease lease;
     private final long id;
     private final Map<Plugin, Runnable> listings = Collections.synchronizedMap(new IdentityHashMap<>());
-    private final Set<Circle> joined = ConcurrentHashMap.newKeySet();
+    private final Set<Mesh> meshes = ConcurrentHashMap.newKeySet();
 
-    public WorkerRuntime(Lease lease, Circles circles, long id) {
-        this.parts = lease.parts();
-        this.engine = parts.engine();
+    public WorkerRuntime(Lease lease, long id) {
+        this.lease = lease;
+        this.progress = lease.progress();
         this.settings = lease.settings();
-        this.circles = circles;
         this.id = id;
         // By default a plugin that waits for a silent host outlasts it.
         timeout = settings.get(TIMEOUT).isPresent()
@@ -83,7 +77,7 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
         }
         listings.put(
                 plugin,
-                parts.backends().list(new Monitor.BackendState(bundle.getBundleId(), "plugin", name, 0, problem)));
+                lease.backends().list(new Monitor.BackendState(bundle.getBundleId(), "plugin", name, 0, problem)));
     }
 
     public void remove(Plugin plugin) {
@@ -91,9 +85,16 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
         Optional.ofNullable(listings.remove(plugin)).ifPresent(Runnable::run);
     }
 
-    /** Returns {@link Circle#routes()} of every circle that it has joined. */
+    /** Returns the routes of all its meshes: for each, the peer's name followed by the route's encoded state. */
     public List<String> routes() {
-        return joined.stream().flatMap(Circle::routes).toList();
+        List<String> words = new ArrayList<>();
+        for (Mesh mesh : meshes) {
+            for (Monitor.RouteState route : mesh.routes()) {
+                words.add(mesh.name(route.peer()));
+                words.addAll(route.encode());
+            }
+        }
+        return words;
     }
 
     /** Returns the name of each plugin that serves, followed by that of its bundle. */
@@ -104,40 +105,26 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
                 .toList();
     }
 
-    /**
-     * Serves a host for as long as its channel is open. The host sends a key, an address to listen on and its core
-     * settings, and gets this worker's contact; then the seat, whether it is a domain, and the layout; and at last a word to
-     * leave.
-     */
+    /** Answers the requests of the {@link JoinProtocol}, and serves in the host's mesh until it leaves or the channel closes. */
     public void join(List<String> request, ControlChannel channel) throws IOException {
-        Settings shared =
-                settings.with(Map.of(Settings.CORE_TIMEOUT, request.get(2), Settings.CORE_GRACE, request.get(3)));
-        Circle circle =
-                circles.open(engine, shared, JobKey.ofText(request.get(0)), InetAddress.ofLiteral(request.get(1)));
-        joined.add(circle);
-        CommandInbox desk = new CommandInbox(this, circle, channel);
-        try {
-            channel.answer(List.of(circle.contact()));
-            List<String> seating = channel.receive();
-            desk.open(
-                    new Layout(seating.stream()
-                            .skip(2)
-                            .map(Base64.getDecoder()::decode)
-                            .toList()),
-                    Integer.parseInt(seating.get(0)),
-                    Boolean.parseBoolean(seating.get(1)));
-            channel.answer(List.of());
-            channel.receive();
-        } finally {
-            desk.close();
-            joined.remove(circle);
+        JoinProtocol.Open open = JoinProtocol.Open.decode(request);
+        Settings shared = settings.with(Map.of(
+                Settings.CORE_TIMEOUT, open.timeout().toMillis() + "ms",
+                Settings.CORE_GRACE, open.grace().toMillis() + "ms"));
+        try (Arena mappings = Arena.ofShared()) {
+            Mesh mesh = lease.openMesh(shared, open.key(), open.address());
+            meshes.add(mesh);
+            try {
+                channel.answer(List.of(mesh.contact()));
+                Layout layout = JoinProtocol.decodeStart(channel.receive());
+                layout.addTo(mesh);
+                new CommandInbox(this, mesh, layout, mappings).serve(channel);
+            } finally {
+                mesh.close("the domain has stopped");
+                meshes.remove(mesh);
+            }
         }
         channel.answer(List.of());
-    }
-
-    @Override
-    public int work(boolean thorough) {
-        return 0;
     }
 
     @Override
@@ -163,18 +150,23 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
                     ErrorCode.INVALID_ARGUMENT,
                     "the source has " + source.byteSize() + " bytes, but the target " + target.byteSize());
         }
-        Elements.reduce(type, op, source, 0, target, 0, source.byteSize());
+        Buffers.reduce(type, op, source, target);
     }
 
     /** The hosts see this worker go, and then its plugins are closed. */
     @Override
     public void quiesce() {
-        joined.forEach(circle -> circle.close(label() + " is stopping"));
+        meshes.forEach(mesh -> mesh.close(label() + " is stopping"));
         lanes.values().forEach(PluginQueue::close);
     }
 
     @Override
     public void release() {
-        engine.remove(this);
+        progress.remove(this);
+    }
+
+    /** Runs a task that may block on a thread of its own. The caller may hold the progress lock. */
+    static void startThread(String name, Runnable task) {
+        Thread.ofPlatform().daemon().name("yonder-" + name).start(task);
     }
 }

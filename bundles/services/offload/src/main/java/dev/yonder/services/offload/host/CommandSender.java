@@ -1,29 +1,26 @@
 package dev.yonder.services.offload.host;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.control.offload.PluginHeader;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
-import dev.yonder.core.route.Messenger;
+import dev.yonder.core.Target;
 import dev.yonder.internal.HeldClient;
 import dev.yonder.offload.PluginClient;
 import dev.yonder.offload.PluginInfo;
-import dev.yonder.services.offload.circle.Circle;
-import dev.yonder.services.offload.circle.Envelope;
+import dev.yonder.services.offload.protocol.CommandEnvelope;
+import dev.yonder.services.offload.protocol.Layout;
+import dev.yonder.services.offload.protocol.PluginList;
+import dev.yonder.services.offload.protocol.WorkerPorts;
 import dev.yonder.settings.Spelling;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -33,14 +30,14 @@ import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** This host's commands to one worker in one circle. Thread-safe. */
-final class Tasks {
-    private final Circle.Seated circle;
-    private final int seat;
+/** Sends this host's commands to one worker in one mesh. Thread-safe; caller must not hold the progress lock. */
+final class CommandSender {
+    private final Progress progress;
+    private final Target target;
     private final String label;
     private final int limit;
     private final Supplier<@Nullable Fault> refusal;
-    private final Losses losses;
+    private final LostCommands losses;
     private final AtomicInteger inFlight = new AtomicInteger();
 
     /** How many commands each plugin has been sent. */
@@ -50,19 +47,19 @@ final class Tasks {
     private final Map<Client, Runnable> held = new ConcurrentHashMap<>();
 
     private final class Client implements PluginClient, HeldClient {
-        final Envelope envelope;
+        final CommandEnvelope envelope;
         final AtomicLong count;
         final String addressee;
 
         Client(String name, int version) {
-            envelope = new Envelope(name, version);
+            envelope = new CommandEnvelope(name, version);
             count = counts.computeIfAbsent(name, _ -> new AtomicLong());
             addressee = "the plugin " + name + " of " + label;
         }
 
         @Override
         public Request<byte[]> submit(byte[] command) {
-            return send(this, envelope.wrap(command));
+            return send(this, envelope.encode(command));
         }
 
         @Override
@@ -87,14 +84,24 @@ final class Tasks {
         }
     }
 
-    /** Takes the way to ask why its owner takes no more commands, and the owner's record of what its end loses. */
-    Tasks(Circle.Seated circle, int seat, String label, Supplier<@Nullable Fault> refusal, Losses losses) {
-        this.circle = circle;
-        this.seat = seat;
-        this.label = label;
+    /**
+     * Starts to connect to the worker.
+     *
+     * @param refusal returns why the owning worker or domain accepts no more commands, or null
+     * @param losses records the commands that the owner's close or stop loses
+     */
+    CommandSender(
+            Progress progress,
+            Mesh mesh,
+            Layout.MemberInfo worker,
+            Supplier<@Nullable Fault> refusal,
+            LostCommands losses) {
+        this.progress = progress;
         this.refusal = refusal;
         this.losses = losses;
-        limit = circle.layout().seat(seat).entry().maxTasks();
+        target = mesh.target(worker.serial());
+        label = mesh.name(worker.serial());
+        limit = worker.entry().maxTasks();
     }
 
     boolean isIdle() {
@@ -116,47 +123,39 @@ final class Tasks {
      * Off the role, once commands are refused: waits while those in flight are getting on. That is over when none has ended
      * for {@code core.grace}, and then none while the plugins went through what they had.
      */
-    static void finish(Lease lease, Collection<Tasks> all, BooleanSupplier givenUp) {
-        Progress engine = lease.parts().engine();
+    static void finish(Lease lease, Collection<CommandSender> all, BooleanSupplier givenUp) {
+        Progress progress = lease.progress();
         IntSupplier open =
                 () -> all.stream().mapToInt(tasks -> tasks.inFlight.get()).sum();
         BooleanSupplier over = () -> open.getAsInt() == 0 || givenUp.getAsBoolean();
         for (int before = Integer.MAX_VALUE; open.getAsInt() < before && !over.getAsBoolean(); ) {
             before = open.getAsInt();
-            if (!engine.await(over, lease.settings().grace().toNanos(), false) && open.getAsInt() >= before) {
+            if (!progress.await(over, lease.settings().grace().toNanos(), false) && open.getAsInt() >= before) {
                 List<Promise<byte[]>> settled = all.stream()
                         .filter(tasks -> !tasks.isIdle())
-                        .map(tasks -> tasks.call(Envelope.SETTLE, Messenger.empty(), _ -> {}))
+                        .map(tasks -> tasks.call(WorkerPorts.AWAIT_COMMANDS, new byte[0], _ -> {}))
                         .toList();
-                engine.await(() -> over.getAsBoolean() || settled.stream().allMatch(Promise::hasEnded));
+                progress.await(() -> over.getAsBoolean() || settled.stream().allMatch(Promise::hasEnded));
             }
         }
     }
 
     String transport() {
         try {
-            return circle.routes().target(seat).transport();
+            return target.transport();
         } catch (YonderException e) {
             throw forProgram(Fault.of(e)).exception();
         }
     }
 
-    /** Returns the plugins that the worker has had, and whether each serves now. */
-    Map<PluginInfo, Boolean> plugins() {
+    /** Returns the plugins that the worker has or has had. */
+    List<PluginList.Entry> plugins() {
         checkOpen();
-        Map<PluginInfo, Boolean> plugins = new TreeMap<>(Comparator.comparing(PluginInfo::name));
-        new String(call(Envelope.PLUGINS, Messenger.empty(), _ -> {}).await(), UTF_8)
-                .lines()
-                .forEach(line -> {
-                    String[] fields = line.split("\t", -1);
-                    PluginHeader header = PluginHeader.parse(fields[0]);
-                    plugins.put(new PluginInfo(header.name(), header.version()), Boolean.valueOf(fields[1]));
-                });
-        return plugins;
+        return PluginList.decode(call(WorkerPorts.PLUGINS, new byte[0], _ -> {}).await());
     }
 
     PluginClient client(String name, int version) {
-        Set<PluginInfo> known = plugins().keySet();
+        List<PluginInfo> known = plugins().stream().map(PluginList.Entry::info).toList();
         List<String> names = known.stream().map(PluginInfo::name).toList();
         PluginInfo plugin = known.stream()
                 .filter(candidate -> candidate.name().equals(name))
@@ -165,7 +164,8 @@ final class Tasks {
                         ErrorCode.NOT_FOUND,
                         label + " has no plugin '" + name + "'" + Spelling.hint(name, names) + "; it has " + names));
         if (plugin.version() != version) {
-            throw Envelope.mismatch(label, name, plugin.version(), version).exception();
+            throw CommandEnvelope.versionMismatch(label, name, plugin.version(), version)
+                    .exception();
         }
         return new Client(name, version);
     }
@@ -184,15 +184,15 @@ final class Tasks {
         // The last batches of a stop pass whatever is in flight.
         if (fault == null ? full : !held.containsKey(client)) {
             inFlight.decrementAndGet();
-            circle.engine().signal();
+            progress.signal();
             throw fault != null
                     ? fault.exception()
                     : new YonderException(
                             ErrorCode.LIMIT_EXCEEDED,
                             limit + " commands to " + label + " are in flight, which is its limit");
         }
-        Envelope.setNumber(message, client.count.incrementAndGet());
-        return call(Envelope.COMMANDS, message, failure -> {
+        CommandEnvelope.setNumber(message, client.count.incrementAndGet());
+        return call(WorkerPorts.COMMANDS, message, failure -> {
             if (failure != null) {
                 losses.commandFailed(client.addressee, failure);
             }
@@ -201,8 +201,8 @@ final class Tasks {
     }
 
     private Promise<byte[]> call(long port, byte[] message, Consumer<@Nullable Fault> onEnd) {
-        Promise<byte[]> request = new Promise<>(circle.engine());
-        circle.messenger().call(seat, port, message).onEnd((answer, fault) -> {
+        Promise<byte[]> request = new Promise<>(progress);
+        target.call(port, message).onEnd((answer, fault) -> {
             onEnd.accept(fault);
             if (fault == null) {
                 request.complete(Objects.requireNonNull(answer));
@@ -213,7 +213,7 @@ final class Tasks {
         return request;
     }
 
-    /** A seat is no rank of the program's job. */
+    /** Drops the peer's serial, which a program would take for a rank of its job. */
     private static Fault forProgram(Fault fault) {
         return new Fault(fault.code(), fault.text());
     }

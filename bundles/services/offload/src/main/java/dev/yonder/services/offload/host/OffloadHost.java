@@ -8,13 +8,11 @@ import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.offload.Refusal;
 import dev.yonder.control.offload.ServiceClient;
-import dev.yonder.core.Lease;
-import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Promise;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.OffloadService;
-import dev.yonder.services.offload.circle.Circles;
 import dev.yonder.settings.HostPort;
 import dev.yonder.settings.Settings;
 import java.io.Closeable;
@@ -33,16 +31,14 @@ import org.jspecify.annotations.Nullable;
 import org.osgi.framework.BundleContext;
 
 /** What all of this rank's services, workers and domains share. Thread-safe. */
-public final class Hosting {
+public final class OffloadHost {
     private static final String SERVICE = "offload.service";
     private static final String KEY_FILE = "offload.keyFile";
 
-    final Circles circles;
     final Set<HostWorker> workers = ConcurrentHashMap.newKeySet();
     private final LocalServices local;
 
-    public Hosting(Circles circles, BundleContext context) {
-        this.circles = circles;
+    public OffloadHost(BundleContext context) {
         local = new LocalServices(context);
     }
 
@@ -82,9 +78,7 @@ public final class Hosting {
     }
 
     public Domain newDomain(Lease lease) {
-        HostDomain domain = new HostDomain(circles, lease);
-        lease.own(domain);
-        return domain;
+        return new HostDomain(lease);
     }
 
     /** Answers {@code worker ID REQUEST...} with what that worker answers, and {@code worker} with this rank's workers. */
@@ -102,8 +96,7 @@ public final class Hosting {
     }
 
     static InetAddress rankAddress(Lease lease) {
-        PeerTable roster = lease.parts().roster();
-        return roster.identity(roster.rank()).control().getAddress();
+        return lease.mesh().controlAddress().getAddress();
     }
 
     /** Turns the failure of a control connection into a program's error. */
@@ -121,8 +114,8 @@ public final class Hosting {
 
     /** Runs a step that blocks on a thread of its own. */
     static <T extends @Nullable Object> Promise<T> inBackground(Lease lease, String name, Supplier<T> step) {
-        Promise<T> promise = new Promise<>(lease.parts().engine());
-        Thread.ofPlatform().daemon().name("yonder-" + name).start(Lease.Awaited.marked(() -> {
+        Promise<T> promise = new Promise<>(lease.progress());
+        Thread.ofPlatform().daemon().name("yonder-" + name).start(lease.awaitedByClose(() -> {
             try {
                 promise.complete(step.get());
             } catch (YonderException e) {

@@ -4,7 +4,7 @@ import dev.yonder.core.Fault;
 import dev.yonder.spi.offload.Plugin;
 
 /** Something that waits for a plugin's thread. */
-interface Work {
+interface PluginTask {
     /** On the plugin's thread. */
     void run(Plugin plugin) throws Exception;
 

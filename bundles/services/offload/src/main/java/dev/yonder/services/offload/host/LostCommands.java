@@ -10,7 +10,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /** The work that the end of a worker's use, or of a domain's run, has lost. Thread-safe, and fit for the role. */
-final class Losses {
+final class LostCommands {
     /** The codes of a command that got no answer from its plugin. */
     private static final Set<ErrorCode> UNANSWERED = EnumSet.of(
             ErrorCode.CLOSED,

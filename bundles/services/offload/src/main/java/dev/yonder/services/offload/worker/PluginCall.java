@@ -6,8 +6,8 @@ import dev.yonder.spi.offload.Plugin;
 import org.jspecify.annotations.Nullable;
 
 /** A call to a plugin that is no command. */
-final class Call implements Work {
-    private final Progress engine;
+final class PluginCall implements PluginTask {
+    private final Progress progress;
     private final Body body;
     private volatile boolean ended;
     private volatile @Nullable Fault fault;
@@ -16,8 +16,8 @@ final class Call implements Work {
         void run(Plugin plugin) throws Exception;
     }
 
-    Call(Progress engine, Body body) {
-        this.engine = engine;
+    PluginCall(Progress progress, Body body) {
+        this.progress = progress;
         this.body = body;
     }
 
@@ -25,14 +25,14 @@ final class Call implements Work {
     public void run(Plugin plugin) throws Exception {
         body.run(plugin);
         ended = true;
-        engine.signal();
+        progress.signal();
     }
 
     @Override
     public void fail(Fault failure) {
         fault = failure;
         ended = true;
-        engine.signal();
+        progress.signal();
     }
 
     boolean hasEnded() {

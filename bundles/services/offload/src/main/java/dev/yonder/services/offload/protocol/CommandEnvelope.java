@@ -1,30 +1,29 @@
-package dev.yonder.services.offload.circle;
+package dev.yonder.services.offload.protocol;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
-import dev.yonder.core.Port;
 import dev.yonder.offload.PluginClient;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
-/** What goes before a command: the length of the plugin's name, the name, the version that the sender speaks, and the command's number. */
-public final class Envelope {
-
-    /** A worker's port for commands. */
-    public static final long COMMANDS = Port.FIRST_FIXED;
-
-    /** A worker's port that answers with its plugins, a line each: the manifest header, a tab, and whether it serves. */
-    public static final long PLUGINS = COMMANDS + 1;
-
-    /** A worker's port that answers once the caller's commands have ended, or only wait for others, or have taken too long. */
-    public static final long SETTLE = COMMANDS + 2;
-
+/**
+ * The message that carries a command. An instance encodes the commands for one plugin; the static methods decode.
+ *
+ * <pre>
+ * byte    length of the plugin's name
+ * bytes   the name, in UTF-8
+ * int     the plugin version that the sender expects
+ * long    the command's number; 0 if a worker sent it
+ * bytes   the command
+ * </pre>
+ */
+public final class CommandEnvelope {
     private final byte[] header;
 
-    public Envelope(String plugin, int version) {
+    public CommandEnvelope(String plugin, int version) {
         byte[] name = plugin.getBytes(UTF_8);
         header = ByteBuffer.allocate(1 + name.length + Integer.BYTES + Long.BYTES)
                 .put((byte) name.length)
@@ -33,8 +32,8 @@ public final class Envelope {
                 .array();
     }
 
-    /** Copies a command into a message. */
-    public byte[] wrap(byte[] command) {
+    /** Copies a command into a new message, whose number is 0. */
+    public byte[] encode(byte[] command) {
         checkSize("a command", command);
         byte[] message = Arrays.copyOf(header, header.length + command.length);
         System.arraycopy(command, 0, message, header.length, command.length);
@@ -69,7 +68,7 @@ public final class Envelope {
         return Arrays.copyOfRange(message, 1 + message[0] + Integer.BYTES + Long.BYTES, message.length);
     }
 
-    public static Fault mismatch(String worker, String plugin, int has, int wanted) {
+    public static Fault versionMismatch(String worker, String plugin, int has, int wanted) {
         return new Fault(
                 ErrorCode.UNSUPPORTED,
                 "%s has version %d of the plugin %s, but the client is for version %d"

@@ -4,9 +4,9 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Promise;
-import dev.yonder.services.offload.circle.Circle;
-import dev.yonder.services.offload.circle.Envelope;
-import dev.yonder.services.offload.circle.Layout;
+import dev.yonder.core.Target;
+import dev.yonder.services.offload.protocol.CommandEnvelope;
+import dev.yonder.services.offload.protocol.Layout;
 import dev.yonder.spi.offload.Command;
 import dev.yonder.spi.offload.Member;
 import dev.yonder.spi.offload.Plugin;
@@ -16,9 +16,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** A command from its arrival to its end. Thread-safe. */
-final class Incoming implements Command, Work {
-    final Circle.Seated circle;
-    final int source;
+final class ReceivedCommand implements Command, PluginTask {
+    final CommandInbox inbox;
+    final Target source;
     private final PluginQueue lane;
     private final @Nullable DomainView view;
     private final long tag;
@@ -32,21 +32,22 @@ final class Incoming implements Command, Work {
     /** Whether the lane has it among its unfinished commands. */
     private volatile boolean listed;
 
-    Incoming(PluginQueue lane, Circle.Seated circle, @Nullable DomainView view, int source, long tag, byte[] message) {
+    ReceivedCommand(
+            PluginQueue lane, CommandInbox inbox, @Nullable DomainView view, Target source, long tag, byte[] message) {
         this.lane = lane;
-        this.circle = circle;
+        this.inbox = inbox;
         this.view = view;
         this.source = source;
         this.tag = tag;
-        version = Envelope.versionOf(message);
-        number = Envelope.numberOf(message);
-        bytes = Envelope.commandOf(message);
+        version = CommandEnvelope.versionOf(message);
+        number = CommandEnvelope.numberOf(message);
+        bytes = CommandEnvelope.commandOf(message);
     }
 
     @Override
     public void run(Plugin plugin) throws Exception {
         if (version != lane.version()) {
-            fail(Envelope.mismatch(lane.worker.label(), lane.name, lane.version(), version));
+            fail(CommandEnvelope.versionMismatch(lane.worker.label(), lane.name, lane.version(), version));
         } else if (!isDone()) {
             plugin.execute(this);
         }
@@ -57,6 +58,10 @@ final class Incoming implements Command, Work {
                 lane.unfinished.remove(this);
             }
         }
+    }
+
+    boolean isFrom(CommandInbox receiver, int serial) {
+        return inbox == receiver && source.serial() == serial;
     }
 
     /** Says whether an update must wait for it. */
@@ -90,24 +95,24 @@ final class Incoming implements Command, Work {
 
     @Override
     public Optional<Member> sender() {
-        Layout.Seat seat = circle.layout().seat(source);
-        return seat.isHost()
+        Layout.MemberInfo sender = inbox.layout.member(source.serial());
+        return sender.isHost()
                 ? Optional.empty()
-                : Optional.of(domain().member(seat.entry().id()));
+                : Optional.of(domain().member(sender.entry().id()));
     }
 
     @Override
     public boolean isFromOwnHost() {
-        return source == circle.self().host();
+        return source.serial() == inbox.self.host();
     }
 
     @Override
     public void complete(byte[] answer) {
-        Envelope.checkSize("an answer", answer);
+        CommandEnvelope.checkSize("an answer", answer);
         // Copied first, so that a command whose answer the heap has no room for can still fail.
         byte[] copy = answer.clone();
         if (end()) {
-            circle.messenger().reply(source, tag, copy);
+            source.reply(tag, copy);
         }
     }
 
@@ -119,7 +124,7 @@ final class Incoming implements Command, Work {
     @Override
     public void fail(Fault fault) {
         if (end()) {
-            circle.messenger().refuse(source, tag, fault);
+            source.refuse(tag, fault);
         }
     }
 
@@ -160,6 +165,6 @@ final class Incoming implements Command, Work {
     }
 
     private Promise<byte[]> send(Member member, byte[] command) {
-        return ((DomainMember) member).call(new Envelope(lane.name, version).wrap(command));
+        return ((DomainMember) member).call(new CommandEnvelope(lane.name, version).encode(command));
     }
 }

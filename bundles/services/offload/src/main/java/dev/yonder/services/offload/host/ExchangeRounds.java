@@ -19,7 +19,7 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 
 /** The allgathers of one start of a domain, on the starting thread. */
-final class Rounds {
+final class ExchangeRounds {
     private static final long MAX_GATHERED_BYTES = 32 << 20;
     private static final long FIRST_POLL_NS = 50_000;
     private static final long LAST_POLL_NS = 5_000_000;
@@ -33,7 +33,7 @@ final class Rounds {
         byte[] run() throws IOException;
     }
 
-    Rounds(Exchange exchange, int size, BooleanSupplier givenUp) {
+    ExchangeRounds(Exchange exchange, int size, BooleanSupplier givenUp) {
         this.exchange = exchange;
         this.size = size;
         this.givenUp = givenUp;

@@ -1,0 +1,110 @@
+package dev.yonder.services.offload.host;
+
+import dev.yonder.control.ControlChannel;
+import dev.yonder.control.JobKey;
+import dev.yonder.control.offload.ServiceClient;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
+import dev.yonder.core.Region;
+import dev.yonder.core.Target;
+import dev.yonder.services.offload.protocol.JoinProtocol;
+import dev.yonder.services.offload.protocol.Layout;
+import dev.yonder.services.offload.protocol.Participant;
+import dev.yonder.settings.Settings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.SocketTimeoutException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+
+/**
+ * A host's end of a mesh, with the control connections that keep its own workers in that mesh. One thread sets it up, and any
+ * thread may close it. Caller must not hold the progress lock.
+ */
+final class HostMesh {
+    final Mesh mesh;
+    private final JobKey key;
+    private final List<Participant.Entry> processes = new ArrayList<>();
+
+    /** In the order of the workers' serials, which follow the host's. */
+    private final List<Connection> connections = new CopyOnWriteArrayList<>();
+
+    private final List<Connection> started = new CopyOnWriteArrayList<>();
+
+    private record Connection(ControlChannel channel, ServiceClient service) {}
+
+    HostMesh(Lease lease, JobKey key, InetAddress address) throws IOException {
+        this.key = key;
+        mesh = lease.openMesh(lease.settings(), key, address);
+        processes.add(new Participant.Entry(-1, 0, mesh.contact()));
+    }
+
+    /** Has a worker open its end of the mesh. From now on this owns the channel, even if the call fails. */
+    void addWorker(HostService service, ControlChannel channel, long id, int maxTasks) throws IOException {
+        connections.add(new Connection(channel, service.client));
+        Settings settings = service.lease.settings();
+        channel.setTimeout(settings.timeout());
+        JoinProtocol.Open open =
+                new JoinProtocol.Open(key, service.workerAddress(), settings.timeout(), settings.grace());
+        processes.add(
+                new Participant.Entry(id, maxTasks, channel.ask(open.encode()).getFirst()));
+    }
+
+    Participant describe(List<Participant.Buffer> buffers) {
+        return new Participant(buffers, List.copyOf(processes));
+    }
+
+    /** Adds the members, exposes the regions as the host's buffers, and starts this end and those of the host's workers. */
+    void start(Layout layout, List<Region> regions) throws IOException {
+        layout.addTo(mesh);
+        for (int index = 0; index < regions.size(); index++) {
+            mesh.memory().expose(Participant.Buffer.regionId(index), regions.get(index));
+        }
+        int firstWorker = mesh.serial() + 1;
+        Runnable _ = mesh.onFailure(serial -> {
+            if (serial >= firstWorker && serial - firstWorker < connections.size()) {
+                OffloadHost.closeQuietly(connections.get(serial - firstWorker).channel);
+            }
+        });
+        mesh.start();
+        List<String> request = JoinProtocol.encodeStart(layout);
+        for (int i = 0; i < connections.size(); i++) {
+            connections.get(i).channel.ask(request);
+            started.add(connections.get(i));
+            // Watches for the worker's failure even if it is never used.
+            Target _ = mesh.target(firstWorker + i);
+        }
+    }
+
+    /** Delivers what was sent. Then waits until each worker has left the mesh or failed, or its service does not answer. */
+    void removeWorkers() {
+        mesh.flush();
+        for (Connection connection : started) {
+            try (ControlChannel channel = connection.channel) {
+                channel.send(List.of(JoinProtocol.LEAVE));
+                while (!receiveAnswer(channel)) {
+                    connection.service.connect().close();
+                }
+            } catch (IOException _) {
+                // The worker has gone already.
+            }
+        }
+    }
+
+    /** Returns false after the channel's timeout. */
+    private static boolean receiveAnswer(ControlChannel channel) throws IOException {
+        try {
+            channel.receive();
+            return true;
+        } catch (SocketTimeoutException _) {
+            return false;
+        }
+    }
+
+    /** Leaves at once, as {@link Mesh#close} does, and disconnects the workers. */
+    void close(String why) {
+        mesh.close(why);
+        connections.forEach(connection -> OffloadHost.closeQuietly(connection.channel));
+    }
+}

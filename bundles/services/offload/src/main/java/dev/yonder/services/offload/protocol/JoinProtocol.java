@@ -1,0 +1,74 @@
+package dev.yonder.services.offload.protocol;
+
+import dev.yonder.control.JobKey;
+import java.net.InetAddress;
+import java.net.ProtocolException;
+import java.time.Duration;
+import java.util.Base64;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * The requests by which a host puts a worker into a mesh. They cross one control connection in this order, and the worker
+ * leaves the mesh if that connection closes.
+ *
+ * <pre>
+ * offload KEY ADDRESS TIMEOUT_MS GRACE_MS   opens the mesh; the answer is the worker's contact
+ * domain|worker PARTICIPANT...              adds the members and starts; each {@link Participant} is in Base64
+ * leave                                     is answered once the worker has left
+ * </pre>
+ */
+public final class JoinProtocol {
+    /** The name of the worker's control command. */
+    public static final String OPEN = "offload";
+
+    public static final String LEAVE = "leave";
+    private static final String START_DOMAIN = "domain";
+    private static final String START_WORKER = "worker";
+
+    /** The mesh's key, the address at which the worker listens, and the host's {@code core.timeout} and {@code core.grace}. */
+    public record Open(JobKey key, InetAddress address, Duration timeout, Duration grace) {
+        public List<String> encode() {
+            return List.of(OPEN, key.text(), address.getHostAddress(), "" + timeout.toMillis(), "" + grace.toMillis());
+        }
+
+        /** Takes the words that follow the command's name. */
+        public static Open decode(List<String> words) {
+            return new Open(
+                    JobKey.ofText(words.get(0)),
+                    InetAddress.ofLiteral(words.get(1)),
+                    Duration.ofMillis(Long.parseLong(words.get(2))),
+                    Duration.ofMillis(Long.parseLong(words.get(3))));
+        }
+    }
+
+    private JoinProtocol() {}
+
+    public static List<String> encodeStart(Layout layout) {
+        return Stream.concat(
+                        Stream.of(layout.isDomain() ? START_DOMAIN : START_WORKER),
+                        layout.participants().stream()
+                                .map(Participant::encode)
+                                .map(Base64.getEncoder()::encodeToString))
+                .toList();
+    }
+
+    public static Layout decodeStart(List<String> words) throws ProtocolException {
+        checkCode(words, START_DOMAIN, START_WORKER);
+        return new Layout(
+                words.getFirst().equals(START_DOMAIN),
+                words.stream()
+                        .skip(1)
+                        .map(Base64.getDecoder()::decode)
+                        .map(Participant::decode)
+                        .toList());
+    }
+
+    /** Refuses a request that does not start with one of the expected codes. */
+    public static void checkCode(List<String> words, String... expected) throws ProtocolException {
+        String code = words.isEmpty() ? "" : words.getFirst();
+        if (!List.of(expected).contains(code)) {
+            throw new ProtocolException("the host's request is '" + code + "', and not one of " + List.of(expected));
+        }
+    }
+}
