@@ -30,9 +30,9 @@ final class Allocation implements Lease.LocalResource {
     private static final Fault ABANDONED = new Fault(ErrorCode.CLOSED, "the DPU set has been abandoned");
 
     final Lease lease;
-    final BackendLink backend;
+    final DriverClient backend;
     final Device device;
-    final Limits limits;
+    final ProfileLimits limits;
     final Executor threads;
     final int dpuCount;
     /** The setting {@code core.timeout}. */
@@ -43,8 +43,8 @@ final class Allocation implements Lease.LocalResource {
     final Object programLock = new Object();
 
     final List<RankQueue> queues;
-    final Backlog backlog = new Backlog(lock);
-    final Losses losses = new Losses();
+    final PendingJobs backlog = new PendingJobs(lock);
+    final UnreportedFailures losses = new UnreportedFailures();
     /** For each future that is not done: counts the failure that it is about to get as reported. */
     final Set<Runnable> tellings = ConcurrentHashMap.newKeySet();
 
@@ -54,9 +54,9 @@ final class Allocation implements Lease.LocalResource {
 
     Allocation(
             Lease lease,
-            BackendLink backend,
+            DriverClient backend,
             Device device,
-            Limits limits,
+            ProfileLimits limits,
             Executor threads,
             Consumer<Allocation> onFreed) {
         this.lease = lease;
@@ -127,7 +127,7 @@ final class Allocation implements Lease.LocalResource {
         }
         if (atOnce) {
             checkOpen();
-            Work work = new Work(this, Work.AT_ONCE, steps, () -> {});
+            DpuRequest work = new DpuRequest(this, DpuRequest.AT_ONCE, steps, () -> {});
             steps.forEach(step -> step.queue.runAtOnce(step));
             work.join();
         } else {
@@ -140,10 +140,10 @@ final class Allocation implements Lease.LocalResource {
      *
      * @param waits whether the caller will wait for them, and so is to hear now of earlier jobs that it has lost
      */
-    Work submit(List<? extends Step> steps, boolean waits, Runnable afterwards) {
+    DpuRequest submit(List<? extends Step> steps, boolean waits, Runnable afterwards) {
         // A callback that waited for room could be waiting for itself.
         boolean mayWait = !isInCallback();
-        int slots = mayWait ? limits.queueSlots() : Limits.MAX_QUEUE_SLOTS;
+        int slots = mayWait ? limits.queueSlots() : ProfileLimits.MAX_QUEUE_SLOTS;
         synchronized (lock) {
             checkAccepting();
             while (steps.stream().anyMatch(step -> step.queue.length() >= slots)) {
@@ -154,7 +154,7 @@ final class Allocation implements Lease.LocalResource {
                 awaitRoom(steps, slots);
                 checkAccepting();
             }
-            Work work = new Work(this, backlog.add(steps.size()), steps, afterwards);
+            DpuRequest work = new DpuRequest(this, backlog.add(steps.size()), steps, afterwards);
             for (Step step : steps) {
                 YonderException untold = waits ? losses.untold(work.caller, step.queue.rank) : null;
                 if (untold != null) {

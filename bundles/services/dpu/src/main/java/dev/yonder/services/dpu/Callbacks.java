@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 final class Callbacks {
     private Callbacks() {}
 
-    static List<Step> steps(Group group, DpuCallback callback, List<CallbackFlag> flags) {
+    static List<Step> steps(AbstractGroup group, DpuCallback callback, List<CallbackFlag> flags) {
         Objects.requireNonNull(callback, "callback");
         if (flags.contains(CallbackFlag.SINGLE_CALL)) {
             return meeting(group, callback, DpuCallback.ALL_RANKS, flags);
@@ -23,17 +23,18 @@ final class Callbacks {
                 .toList();
     }
 
-    private static List<Step> meeting(Group group, DpuCallback callback, int rankIndex, List<CallbackFlag> flags) {
+    private static List<Step> meeting(
+            AbstractGroup group, DpuCallback callback, int rankIndex, List<CallbackFlag> flags) {
         boolean blocking = !flags.contains(CallbackFlag.NONBLOCKING);
         List<RankQueue> held = blocking ? group.queues() : List.of();
-        return new Meeting(
+        return new RankRendezvous(
                         group.queues(),
                         flags.contains(CallbackFlag.PARALLEL),
                         blocking,
                         group.allocation.threads,
                         work -> {
                             Runnable call = () -> call(callback, group, rankIndex, held);
-                            if (work.place == Work.AT_ONCE) {
+                            if (work.place == DpuRequest.AT_ONCE) {
                                 call.run();
                             } else {
                                 new RunningCallback(work, group.queues().size(), held).run(call);
@@ -42,10 +43,10 @@ final class Callbacks {
                 .steps();
     }
 
-    private static void call(DpuCallback callback, Group group, int rankIndex, List<RankQueue> held) {
+    private static void call(DpuCallback callback, AbstractGroup group, int rankIndex, List<RankQueue> held) {
         List<RankQueue.@Nullable Hold> outer = new ArrayList<>();
         RunningCallback running = Objects.requireNonNull(RunningCallback.current());
-        held.forEach(queue -> outer.add(queue.swapHold(new RankQueue.Hold(running, new Slots()))));
+        held.forEach(queue -> outer.add(queue.swapHold(new RankQueue.Hold(running, new PreparedBuffers()))));
         try {
             callback.call(group, rankIndex);
         } catch (YonderException e) {

@@ -55,8 +55,8 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
             throw new DpuException(DpuError.ALLOCATION, "cannot allocate " + count + (wholeRanks ? " ranks" : " DPUs"));
         }
         DpuProfile given = DpuProfile.parse(profileText);
-        Limits limits = Limits.of(given);
-        BackendLink backend = new BackendLink(lease, chooseBackend(lease, given));
+        ProfileLimits limits = ProfileLimits.of(given);
+        DriverClient backend = new DriverClient(lease, chooseBackend(lease, given));
         DpuProfile profile =
                 given.get(BACKEND_KEY).equals(Optional.of(backend.name)) ? given.without(BACKEND_KEY) : given;
         Allocation allocation;

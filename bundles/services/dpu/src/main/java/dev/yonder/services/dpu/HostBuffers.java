@@ -34,7 +34,7 @@ final class HostBuffers implements OwnedArena.QueuedJob {
     private @Nullable Arena loan;
     private boolean pinned;
     /** Null until the steps are queued. Whoever closes an arena reads it. */
-    private volatile @Nullable Work queued;
+    private volatile @Nullable DpuRequest queued;
 
     HostBuffers(Allocation allocation, Direction direction, boolean async) {
         this.allocation = allocation;
@@ -98,7 +98,7 @@ final class HostBuffers implements OwnedArena.QueuedJob {
         try {
             if (async) {
                 // A failure stays unreported, for the request or a later call to tell.
-                Work work = submit(steps);
+                DpuRequest work = submit(steps);
                 work.awaitEnd();
                 return work;
             }
@@ -120,10 +120,10 @@ final class HostBuffers implements OwnedArena.QueuedJob {
         }
     }
 
-    private Work submit(List<Step> steps) {
+    private DpuRequest submit(List<Step> steps) {
         pin();
         try {
-            Work work = allocation.submit(steps, !async, this::unpin);
+            DpuRequest work = allocation.submit(steps, !async, this::unpin);
             queued = work;
             return work;
         } catch (YonderException e) {
@@ -151,7 +151,7 @@ final class HostBuffers implements OwnedArena.QueuedJob {
 
     @Override
     public boolean waitsForCaller() {
-        Work work = queued;
+        DpuRequest work = queued;
         return work == null ? allocation.isInCallback() : work.deadlock().isPresent();
     }
 

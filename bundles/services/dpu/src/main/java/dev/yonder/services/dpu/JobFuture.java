@@ -8,9 +8,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The future of a call, or a stage that follows from it. A wait for it is refused where one for the request would be. */
 final class JobFuture<T extends @Nullable Object> extends CompletableFuture<T> {
-    private final Work work;
+    private final DpuRequest work;
 
-    JobFuture(Work work) {
+    JobFuture(DpuRequest work) {
         this.work = work;
     }
 

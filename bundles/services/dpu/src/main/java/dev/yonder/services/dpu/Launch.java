@@ -19,7 +19,7 @@ final class Launch extends Step implements DpuRun {
     private final Map<Integer, SingleDpu> unfinished = new HashMap<>();
     private boolean booted;
 
-    Launch(Allocation allocation, Programs programs, Group.Part part, boolean allowsParallel) {
+    Launch(Allocation allocation, Programs programs, AbstractGroup.Part part, boolean allowsParallel) {
         super(part.queue(), false);
         this.allocation = allocation;
         this.programs = programs;

@@ -65,15 +65,15 @@ final class Programs {
         byDpu = new AtomicReferenceArray<>(allocation.dpuCount);
     }
 
-    DpuProgram loadInstalled(Group group, String kernelClass) {
+    DpuProgram loadInstalled(AbstractGroup group, String kernelClass) {
         return load(group, new ProgramImage.Kernel(KernelJar.installed(context, kernelClass)));
     }
 
     /** One job for all the ranks, since libdpu tells programs apart by their load. */
-    DpuProgram load(Group group, ProgramImage image) {
+    DpuProgram load(AbstractGroup group, ProgramImage image) {
         List<Integer> dpus = group.dpus().stream().map(Dpu::index).toList();
         AtomicReference<Loaded> made = new AtomicReference<>();
-        Consumer<Work> load = _ -> {
+        Consumer<DpuRequest> load = _ -> {
             synchronized (allocation.programLock) {
                 Loaded program = new Loaded(allocation.ask(driver -> driver.load(allocation.device, dpus, image)));
                 program.holders.set(dpus.size());
@@ -87,7 +87,7 @@ final class Programs {
                 made.set(program);
             }
         };
-        allocation.perform(new Meeting(group.queues(), false, true, allocation.threads, load).steps());
+        allocation.perform(new RankRendezvous(group.queues(), false, true, allocation.threads, load).steps());
         return Objects.requireNonNull(made.get());
     }
 

@@ -23,7 +23,7 @@ final class RankQueue {
 
     private final Executor threads;
     private final Deque<Step> steps = new ArrayDeque<>();
-    private final Slots slots = new Slots();
+    private final PreparedBuffers slots = new PreparedBuffers();
     private boolean draining;
 
     /** The launches whose DPUs have not stopped. One that has failed with its set can still be among them. */
@@ -38,7 +38,7 @@ final class RankQueue {
     private volatile @Nullable Hold hold;
 
     /** A blocking callback's claim on the rank, with its own prepared buffers. */
-    record Hold(RunningCallback callback, Slots slots) {}
+    record Hold(RunningCallback callback, PreparedBuffers slots) {}
 
     RankQueue(int rank, Object lock, Executor threads) {
         this.rank = rank;
@@ -85,7 +85,7 @@ final class RankQueue {
     }
 
     /** Returns the calling thread's prepared buffers. */
-    Slots slots() {
+    PreparedBuffers slots() {
         Hold now = hold;
         return now != null && now.callback.thread.equals(Thread.currentThread()) ? now.slots : slots;
     }

@@ -35,20 +35,20 @@ final class RunningCallback {
             "java.util.concurrent.FutureTask.get");
 
     final Thread thread = Thread.currentThread();
-    final Work work;
+    final DpuRequest work;
     /** How many of the work's steps end only when it returns. */
     final int steps;
     /** The queues that wait for it; none if it does not block. */
     final List<RankQueue> held;
 
-    final Standstill standstill = new Standstill(this);
+    final CallbackWatchdog standstill = new CallbackWatchdog(this);
 
     private final Object caller;
 
     /** Which callbacks must return before its wait can end. */
     private @Nullable Predicate<RunningCallback> heldUpBy;
 
-    RunningCallback(Work work, int steps, List<RankQueue> held) {
+    RunningCallback(DpuRequest work, int steps, List<RankQueue> held) {
         this.work = work;
         this.steps = steps;
         caller = held.isEmpty() ? new Object() : work.caller;

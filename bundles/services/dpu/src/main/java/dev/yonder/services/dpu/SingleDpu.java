@@ -16,7 +16,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** One DPU. */
-final class SingleDpu extends Group implements Dpu {
+final class SingleDpu extends AbstractGroup implements Dpu {
     /** How its last launch failed. */
     volatile @Nullable Mishap mishap;
 
@@ -60,13 +60,13 @@ final class SingleDpu extends Group implements Dpu {
 
     @Override
     public void copyFrom(DpuSymbol symbol, long offset, MemorySegment destination) {
-        new Transfers(this, Direction.FROM_DPU, symbol, offset, destination.byteSize(), false)
+        new TransferCall(this, Direction.FROM_DPU, symbol, offset, destination.byteSize(), false)
                 .whole(Transfer.Kind.COPY, destination, List.of());
     }
 
     @Override
     public Request<Void> copyFromAsync(DpuSymbol symbol, long offset, MemorySegment destination) {
-        return new Transfers(this, Direction.FROM_DPU, symbol, offset, destination.byteSize(), true)
+        return new TransferCall(this, Direction.FROM_DPU, symbol, offset, destination.byteSize(), true)
                 .whole(Transfer.Kind.COPY, destination, List.of());
     }
 

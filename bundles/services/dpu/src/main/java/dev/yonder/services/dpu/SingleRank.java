@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /** The DPUs of one rank. */
-final class SingleRank extends Group implements DpuRank {
+final class SingleRank extends AbstractGroup implements DpuRank {
     private final Part part;
     private final List<Dpu> dpus;
 

@@ -11,7 +11,7 @@ abstract class Step {
     /** Whether it may run beside the DPUs. */
     final boolean parallel;
 
-    private @Nullable Work work;
+    private @Nullable DpuRequest work;
     private boolean sparesQueue;
     /** Also read without the lock. */
     private volatile boolean ended;
@@ -41,7 +41,7 @@ abstract class Step {
     /** Hears of the ending, before the queue goes on. */
     void onEnd(@Nullable YonderException cause) {}
 
-    final void joinWork(Work whole) {
+    final void joinWork(DpuRequest whole) {
         work = whole;
     }
 
@@ -54,7 +54,7 @@ abstract class Step {
         return failure;
     }
 
-    final Work work() {
+    final DpuRequest work() {
         return Objects.requireNonNull(work);
     }
 
@@ -69,7 +69,7 @@ abstract class Step {
 
     /** Notes that a caller has been told of the failure. */
     final void reportFailure(Object caller) {
-        if (failure != null && work().place != Work.AT_ONCE) {
+        if (failure != null && work().place != DpuRequest.AT_ONCE) {
             work().allocation.losses.told(failure, caller, queue.rank);
             if (!sparesQueue) {
                 queue.reported(failure);
@@ -110,7 +110,7 @@ abstract class Step {
             if (cause != null && !sparesQueue) {
                 work().allocation.losses.add(cause, work().caller, queue.rank);
                 queue.fail(cause);
-            } else if (cause != null && work().place != Work.AT_ONCE) {
+            } else if (cause != null && work().place != DpuRequest.AT_ONCE) {
                 work().allocation.losses.add(cause);
             }
             onEnd(cause);

@@ -6,7 +6,7 @@ import dev.yonder.dpu.DpuSet;
 import java.util.List;
 
 /** All the DPUs of an allocation. */
-final class WholeSet extends Group implements DpuSet {
+final class WholeSet extends AbstractGroup implements DpuSet {
     private final List<DpuRank> ranks;
     private final List<Part> parts;
     private final List<Dpu> dpus;

@@ -17,7 +17,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The steps of one call, as a request. Whoever learns of their failure from it lets their queues take jobs again. */
-final class Work implements Request<Void>, WatchedRequest {
+final class DpuRequest implements Request<Void>, WatchedRequest {
     /** The place of a call that a blocking callback runs itself. */
     static final long AT_ONCE = 0;
 
@@ -34,7 +34,7 @@ final class Work implements Request<Void>, WatchedRequest {
     private final Promise<Boolean> ended;
     private int unfinished;
 
-    Work(Allocation allocation, long place, List<? extends Step> steps, Runnable afterwards) {
+    DpuRequest(Allocation allocation, long place, List<? extends Step> steps, Runnable afterwards) {
         this.place = place;
         RunningCallback maker = RunningCallback.current();
         origin = maker != null && maker.work.allocation.equals(allocation) ? maker.work.place : place;
@@ -80,9 +80,9 @@ final class Work implements Request<Void>, WatchedRequest {
         Progress progress = allocation.lease.progress();
         try (var _ = RunningCallback.beginWait(heldUpBy())) {
             for (int joining = 0;
-                    !progress.await(ended::hasEnded, allocation.timeout.toNanos() / Standstill.LOOKS, true); ) {
+                    !progress.await(ended::hasEnded, allocation.timeout.toNanos() / CallbackWatchdog.LOOKS, true); ) {
                 joining = steps.stream().anyMatch(this::isBehindAJoin) ? joining + 1 : 0;
-                if (joining > Standstill.LOOKS) {
+                if (joining > CallbackWatchdog.LOOKS) {
                     throw new YonderException(
                             ErrorCode.WRONG_STATE,
                             "this job is queued behind a blocking callback that has waited for another thread for core.timeout ("

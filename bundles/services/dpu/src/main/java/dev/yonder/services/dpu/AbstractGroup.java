@@ -27,14 +27,14 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The calls that a set, a rank and a DPU share. */
-abstract class Group implements DpuGroup {
+abstract class AbstractGroup implements DpuGroup {
     final Allocation allocation;
     final Programs programs;
 
     /** Those of a group's DPUs that are in one rank, and the group that they form. */
-    record Part(RankQueue queue, List<SingleDpu> dpus, Group group) {}
+    record Part(RankQueue queue, List<SingleDpu> dpus, AbstractGroup group) {}
 
-    Group(Allocation allocation, Programs programs) {
+    AbstractGroup(Allocation allocation, Programs programs) {
         this.allocation = allocation;
         this.programs = programs;
     }
@@ -82,26 +82,26 @@ abstract class Group implements DpuGroup {
 
     @Override
     public final void copyTo(DpuSymbol symbol, long offset, MemorySegment source) {
-        new Transfers(this, Direction.TO_DPU, symbol, offset, source.byteSize(), false)
+        new TransferCall(this, Direction.TO_DPU, symbol, offset, source.byteSize(), false)
                 .whole(Transfer.Kind.COPY, source, List.of());
     }
 
     @Override
     public final void broadcast(DpuSymbol symbol, long offset, MemorySegment source, TransferFlag... flags) {
-        new Transfers(this, Direction.TO_DPU, symbol, offset, source.byteSize(), false)
+        new TransferCall(this, Direction.TO_DPU, symbol, offset, source.byteSize(), false)
                 .whole(Transfer.Kind.BROADCAST, source, List.of(flags));
     }
 
     @Override
     public final Request<Void> broadcastAsync(
             DpuSymbol symbol, long offset, MemorySegment source, TransferFlag... flags) {
-        return new Transfers(this, Direction.TO_DPU, symbol, offset, source.byteSize(), true)
+        return new TransferCall(this, Direction.TO_DPU, symbol, offset, source.byteSize(), true)
                 .whole(Transfer.Kind.BROADCAST, source, List.of(flags));
     }
 
     @Override
     public final void prepare(@Nullable MemorySegment buffer) {
-        int replaced = prepareFor(Slots.TRANSFER, buffer);
+        int replaced = prepareFor(PreparedBuffers.TRANSFER, buffer);
         if (replaced >= 0 && buffer != null) {
             throw new DpuException(
                     DpuError.TRANSFER_ALREADY_SET, "it had a prepared buffer, which has been replaced", replaced, null);
@@ -110,7 +110,7 @@ abstract class Group implements DpuGroup {
 
     @Override
     public final void prepare(DpuFifo fifo, @Nullable MemorySegment buffer) {
-        prepareFor(FifoLink.of(fifo, this), buffer);
+        prepareFor(HostFifo.of(fifo, this), buffer);
     }
 
     /** Returns the first DPU that had a buffer, or -1. */
@@ -157,13 +157,13 @@ abstract class Group implements DpuGroup {
 
     @Override
     public final void push(Direction direction, DpuSymbol symbol, long offset, long length, TransferFlag... flags) {
-        new Transfers(this, direction, symbol, offset, length, false).prepared(List.of(flags));
+        new TransferCall(this, direction, symbol, offset, length, false).prepared(List.of(flags));
     }
 
     @Override
     public final Request<Void> pushAsync(
             Direction direction, DpuSymbol symbol, long offset, long length, TransferFlag... flags) {
-        return new Transfers(this, direction, symbol, offset, length, true).prepared(List.of(flags));
+        return new TransferCall(this, direction, symbol, offset, length, true).prepared(List.of(flags));
     }
 
     @Override
@@ -174,7 +174,7 @@ abstract class Group implements DpuGroup {
             long length,
             Function<Dpu, List<MemorySegment>> blocks,
             ScatterFlag... flags) {
-        new Transfers(this, direction, symbol, offset, length, false).scattered(blocks, List.of(flags));
+        new TransferCall(this, direction, symbol, offset, length, false).scattered(blocks, List.of(flags));
     }
 
     @Override
@@ -185,27 +185,27 @@ abstract class Group implements DpuGroup {
             long length,
             Function<Dpu, List<MemorySegment>> blocks,
             ScatterFlag... flags) {
-        return new Transfers(this, direction, symbol, offset, length, true).scattered(blocks, List.of(flags));
+        return new TransferCall(this, direction, symbol, offset, length, true).scattered(blocks, List.of(flags));
     }
 
     @Override
     public final DpuFifo linkInputFifo(String name) {
-        return new FifoLink(this, Direction.TO_DPU, name);
+        return new HostFifo(this, Direction.TO_DPU, name);
     }
 
     @Override
     public final DpuFifo linkOutputFifo(String name) {
-        return new FifoLink(this, Direction.FROM_DPU, name);
+        return new HostFifo(this, Direction.FROM_DPU, name);
     }
 
     @Override
     public final void push(DpuFifo fifo, TransferFlag... flags) {
-        FifoLink.of(fifo, this).push(this, List.of(flags), false);
+        HostFifo.of(fifo, this).push(this, List.of(flags), false);
     }
 
     @Override
     public final Request<Void> pushAsync(DpuFifo fifo, TransferFlag... flags) {
-        return FifoLink.of(fifo, this).push(this, List.of(flags), true);
+        return HostFifo.of(fifo, this).push(this, List.of(flags), true);
     }
 
     @Override

@@ -21,15 +21,15 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One call that moves data between a range of a symbol and the host. Making it checks the range. For the calling thread. */
-final class Transfers {
-    private final Group group;
+final class TransferCall {
+    private final AbstractGroup group;
     private final Direction direction;
     private final DpuSymbol symbol;
     private final long offset;
     private final long length;
     private final HostBuffers buffers;
 
-    Transfers(Group group, Direction direction, DpuSymbol symbol, long offset, long length, boolean async) {
+    TransferCall(AbstractGroup group, Direction direction, DpuSymbol symbol, long offset, long length, boolean async) {
         this.group = group;
         this.direction = direction;
         this.symbol = symbol;
@@ -80,7 +80,8 @@ final class Transfers {
 
     Request<Void> prepared(List<TransferFlag> flags) {
         boolean parallel = isParallel(flags);
-        Map<Integer, MemorySegment> taken = group.takePrepared(Slots.TRANSFER, buffers, length, symbol.name(), flags);
+        Map<Integer, MemorySegment> taken =
+                group.takePrepared(PreparedBuffers.TRANSFER, buffers, length, symbol.name(), flags);
         return buffers.send(steps(Transfer.Kind.PUSH, parallel, dpu -> {
             MemorySegment buffer = taken.get(dpu.index());
             return buffer == null ? null : List.of(buffer);
@@ -145,7 +146,7 @@ final class Transfers {
     private List<Step> steps(
             Transfer.Kind kind, boolean parallel, Function<Dpu, @Nullable List<MemorySegment>> blocksOf) {
         List<Step> steps = new ArrayList<>();
-        for (Group.Part part : group.parts()) {
+        for (AbstractGroup.Part part : group.parts()) {
             Map<Integer, List<MemorySegment>> blocks = new LinkedHashMap<>();
             for (Dpu dpu : part.dpus()) {
                 List<MemorySegment> own = blocksOf.apply(dpu);

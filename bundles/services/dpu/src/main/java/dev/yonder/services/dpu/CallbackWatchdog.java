@@ -13,7 +13,7 @@ import java.util.concurrent.TimeUnit;
  * waiting for them where that cannot be seen, as through {@code allOf} or a latch. So once it has been parked outside Yonder
  * for {@code core.timeout}, running no job of its own, the futures fail and it is interrupted. Thread-safe.
  */
-final class Standstill {
+final class CallbackWatchdog {
     /** How often a thread is looked at within {@code core.timeout}. */
     static final int LOOKS = 10;
 
@@ -25,7 +25,7 @@ final class Standstill {
     /** How many looks in a row have found the callback parked. */
     private int parked;
 
-    Standstill(RunningCallback callback) {
+    CallbackWatchdog(RunningCallback callback) {
         this.callback = callback;
     }
 

@@ -34,7 +34,7 @@ import java.util.stream.IntStream;
  * The host's end of a FIFO. It keeps the protocol of UPMEM's runtime with parallel WRAM transfers, and so is the same on every
  * backend: the header has a 64-bit count of the elements read and one of those written, and each side only writes its own.
  */
-final class FifoLink implements DpuFifo {
+final class HostFifo implements DpuFifo {
     private static final long READ_COUNT = 0;
     private static final long WRITE_COUNT = 8;
     private static final long CAPACITY_LOG2 = 24;
@@ -42,7 +42,7 @@ final class FifoLink implements DpuFifo {
     private static final int HEADER_BYTES = 32;
     private static final int MAX_CAPACITY_LOG2 = 10;
 
-    private final Group linked;
+    private final AbstractGroup linked;
     private final DpuProgram program;
     private final Direction direction;
     private final DpuSymbol header;
@@ -54,7 +54,7 @@ final class FifoLink implements DpuFifo {
 
     private record Retries(int count, long pauseNs) {}
 
-    FifoLink(Group linked, Direction direction, String name) {
+    HostFifo(AbstractGroup linked, Direction direction, String name) {
         this.linked = linked;
         this.direction = direction;
         program = linked.program();
@@ -64,7 +64,7 @@ final class FifoLink implements DpuFifo {
             throw notAFifo();
         }
         MemorySegment fields = MemorySegment.ofArray(new long[HEADER_BYTES / Long.BYTES]);
-        Group.Part first = linked.parts().getFirst();
+        AbstractGroup.Part first = linked.parts().getFirst();
         Map<Integer, MemorySegment> one = Map.of(first.dpus().getFirst().index(), fields);
         linked.allocation.perform(List.of(
                 Step.of(first.queue(), true, () -> move(Direction.FROM_DPU, first.queue().rank, header, 0, one))));
@@ -85,8 +85,8 @@ final class FifoLink implements DpuFifo {
     }
 
     /** Returns the link, if it is one to the program that the group has now. */
-    static FifoLink of(DpuFifo fifo, Group group) {
-        if (!(fifo instanceof FifoLink link) || !link.linked.allocation.equals(group.allocation)) {
+    static HostFifo of(DpuFifo fifo, AbstractGroup group) {
+        if (!(fifo instanceof HostFifo link) || !link.linked.allocation.equals(group.allocation)) {
             throw new DpuException(DpuError.INVALID_DPU_SET, "the FIFO was linked on another set");
         }
         if (!link.program.equals(group.program())) {
@@ -153,13 +153,13 @@ final class FifoLink implements DpuFifo {
                 .toList();
     }
 
-    Request<Void> push(Group group, List<TransferFlag> flags, boolean async) {
+    Request<Void> push(AbstractGroup group, List<TransferFlag> flags, boolean async) {
         HostBuffers buffers = new HostBuffers(group.allocation, direction, async);
         boolean input = direction == Direction.TO_DPU;
         Map<Integer, MemorySegment> taken =
                 group.takePrepared(this, buffers, input ? elementSize : ringBytes(), header.name(), flags);
         List<Step> steps = new ArrayList<>();
-        for (Group.Part part : group.parts()) {
+        for (AbstractGroup.Part part : group.parts()) {
             Map<Integer, MemorySegment> own = new TreeMap<>();
             part.dpus().forEach(dpu -> own.compute(dpu.index(), (index, _) -> taken.get(index)));
             int rank = part.queue().rank;

@@ -9,11 +9,11 @@ import dev.yonder.spi.dpu.DpuProfile;
  *
  * @param scatterBlocks the most blocks of one DPU; 0 for as many as the set has DPUs
  */
-record Limits(int queueSlots, boolean scatter, int scatterBlocks) {
+record ProfileLimits(int queueSlots, boolean scatter, int scatterBlocks) {
     static final int MAX_QUEUE_SLOTS = 65_536;
 
-    static Limits of(DpuProfile profile) {
-        Limits limits = new Limits(
+    static ProfileLimits of(DpuProfile profile) {
+        ProfileLimits limits = new ProfileLimits(
                 (int) profile.number("nrJobsPerRank", 16, 1, MAX_QUEUE_SLOTS), profile.flag("sgXferEnable"), (int)
                         profile.number("sgXferMaxBlocksPerDpu", 0, 1, 1 << 23));
         if (limits.scatterBlocks > 0 && !limits.scatter) {

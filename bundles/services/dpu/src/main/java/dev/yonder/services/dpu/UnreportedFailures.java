@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Who has yet to hear of a set's failed jobs. A caller is what {@link RunningCallback#caller()} gives. Under the set's lock.
  */
-final class Losses {
+final class UnreportedFailures {
     /** A program that has ignored so many causes is not told of more. */
     private static final int KEPT = 1024;
 

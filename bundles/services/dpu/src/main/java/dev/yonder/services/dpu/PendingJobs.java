@@ -5,17 +5,17 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
 /** Counts a set's queued jobs that have not ended, so that a close can wait for them. Under the set's lock. */
-final class Backlog {
+final class PendingJobs {
     private final Object lock;
     private long calls;
     private int jobs;
-    /** The {@link Work#place} of the last call before the close; 0 until then. */
+    /** The {@link DpuRequest#place} of the last call before the close; 0 until then. */
     private long lastAccepted;
 
     private boolean closing;
     private long movedNs;
 
-    Backlog(Object lock) {
+    PendingJobs(Object lock) {
         this.lock = lock;
     }
 
@@ -27,21 +27,21 @@ final class Backlog {
         return closing;
     }
 
-    /** Counts the jobs of a new call, and returns its {@link Work#place}. */
+    /** Counts the jobs of a new call, and returns its {@link DpuRequest#place}. */
     long add(int count) {
         jobs += count;
         return ++calls;
     }
 
-    void ended(Work call) {
-        if (call.place != Work.AT_ONCE) {
+    void ended(DpuRequest call) {
+        if (call.place != DpuRequest.AT_ONCE) {
             jobs--;
         }
         noteProgress(call);
     }
 
     /** Only calls from before the close count, and those that their callbacks make: a chain of callbacks may never end. */
-    void noteProgress(Work call) {
+    void noteProgress(DpuRequest call) {
         if (call.origin <= lastAccepted) {
             movedNs = System.nanoTime();
         }

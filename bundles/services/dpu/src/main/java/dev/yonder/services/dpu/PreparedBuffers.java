@@ -6,7 +6,7 @@ import java.util.Map;
 import java.util.WeakHashMap;
 
 /** Prepared buffers, by what they are for and by DPU. Under the set's lock. */
-final class Slots {
+final class PreparedBuffers {
     /** What the buffers of an ordinary push are for; the others are for a FIFO. */
     static final Object TRANSFER = new Object();
 

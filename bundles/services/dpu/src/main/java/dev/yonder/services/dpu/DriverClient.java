@@ -15,12 +15,12 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** Calls the newest version of one backend's driver, through the ring. Off the role; thread-safe. */
-final class BackendLink {
+final class DriverClient {
     final String name;
     private final Progress progress;
     private final JobRoute<DpuJob> route;
 
-    BackendLink(Lease lease, String name) {
+    DriverClient(Lease lease, String name) {
         this.name = name;
         progress = lease.progress();
         route = lease.backends().routeFor(DpuJob.class, name);

@@ -8,10 +8,10 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** An action that runs once, when each of several ranks has reached its step. If one rank fails first, all do. */
-final class Meeting {
+final class RankRendezvous {
     private final List<Step> steps;
     private final boolean blocking;
-    private final Consumer<Work> action;
+    private final Consumer<DpuRequest> action;
     private final Executor threads;
     // Under the set's lock.
     private final List<Step> arrived = new ArrayList<>();
@@ -23,7 +23,8 @@ final class Meeting {
      * @param blocking whether the ranks wait for the action; otherwise it gets another thread, and spares their queues
      * @param action is given the call that the steps belong to
      */
-    Meeting(List<RankQueue> queues, boolean parallel, boolean blocking, Executor threads, Consumer<Work> action) {
+    RankRendezvous(
+            List<RankQueue> queues, boolean parallel, boolean blocking, Executor threads, Consumer<DpuRequest> action) {
         this.blocking = blocking;
         this.action = action;
         this.threads = threads;
