@@ -19,30 +19,45 @@ import dev.yonder.spi.dpu.ProgramImage;
 import dev.yonder.spi.dpu.Transfer;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The calls that a set, a rank and a DPU share. */
 abstract class AbstractGroup implements DpuGroup {
     final Allocation allocation;
-    final Programs programs;
 
     /** Those of a group's DPUs that are in one rank, and the group that they form. */
     record Part(RankQueue queue, List<SingleDpu> dpus, AbstractGroup group) {}
 
-    AbstractGroup(Allocation allocation, Programs programs) {
+    AbstractGroup(Allocation allocation) {
         this.allocation = allocation;
-        this.programs = programs;
     }
 
     abstract List<Part> parts();
 
     final List<RankQueue> queues() {
         return parts().stream().map(Part::queue).toList();
+    }
+
+    /** Makes one job for each rank that has a DPU with data. The job's action gets the rank, and that data by DPU. */
+    final <T> List<Step> steps(
+            boolean parallel, Function<Dpu, @Nullable T> dataOf, BiConsumer<Integer, Map<Integer, T>> action) {
+        List<Step> steps = new ArrayList<>();
+        for (Part part : parts()) {
+            Map<Integer, T> data = new LinkedHashMap<>();
+            part.dpus.forEach(dpu -> data.compute(dpu.index(), (_, _) -> dataOf.apply(dpu)));
+            if (!data.isEmpty()) {
+                steps.add(Step.of(part.queue, parallel, () -> action.accept(part.queue.rank, data)));
+            }
+        }
+        return steps;
     }
 
     /** Returns the index of its DPU, or -1 if it has several. */
@@ -52,32 +67,32 @@ abstract class AbstractGroup implements DpuGroup {
 
     @Override
     public final DpuProgram load(Path file) {
-        return programs.load(this, ProgramFiles.read(file));
+        return allocation.programs.load(this, ProgramFiles.read(file));
     }
 
     @Override
     public final DpuProgram load(MemorySegment image) {
-        return programs.load(this, ProgramFiles.read(image));
+        return allocation.programs.load(this, ProgramFiles.read(image));
     }
 
     @Override
     public final DpuProgram load(DpuKernel kernel) {
-        return programs.load(this, new ProgramImage.Kernel(Objects.requireNonNull(kernel, "kernel")));
+        return allocation.programs.load(this, new ProgramImage.Kernel(Objects.requireNonNull(kernel, "kernel")));
     }
 
     @Override
     public final DpuProgram loadResource(Class<?> anchor, String name) {
-        return programs.load(this, ProgramFiles.read(anchor, name));
+        return allocation.programs.load(this, ProgramFiles.read(anchor, name));
     }
 
     @Override
     public final DpuProgram loadInstalled(String kernelClass) {
-        return programs.loadInstalled(this, kernelClass);
+        return allocation.programs.loadInstalled(this, kernelClass);
     }
 
     @Override
     public final DpuProgram program() {
-        return programs.common(dpus());
+        return allocation.programs.common(dpus());
     }
 
     @Override
@@ -101,7 +116,7 @@ abstract class AbstractGroup implements DpuGroup {
 
     @Override
     public final void prepare(@Nullable MemorySegment buffer) {
-        int replaced = prepareFor(PreparedBuffers.TRANSFER, buffer);
+        int replaced = prepareFor(TransferCall.PUSH, buffer);
         if (replaced >= 0 && buffer != null) {
             throw new DpuException(
                     DpuError.TRANSFER_ALREADY_SET, "it had a prepared buffer, which has been replaced", replaced, null);
@@ -119,7 +134,7 @@ abstract class AbstractGroup implements DpuGroup {
         int replaced = -1;
         synchronized (allocation.lock) {
             for (Part part : parts()) {
-                Map<Integer, MemorySegment> slots = part.queue.slots().of(purpose);
+                Map<Integer, MemorySegment> slots = part.queue.prepared(purpose);
                 for (Dpu dpu : part.dpus) {
                     MemorySegment old = buffer == null ? slots.remove(dpu.index()) : slots.put(dpu.index(), buffer);
                     replaced = old != null && replaced < 0 ? dpu.index() : replaced;
@@ -135,7 +150,7 @@ abstract class AbstractGroup implements DpuGroup {
         Map<Integer, MemorySegment> taken = new TreeMap<>();
         synchronized (allocation.lock) {
             for (Part part : parts()) {
-                Map<Integer, MemorySegment> slots = part.queue.slots().of(purpose);
+                Map<Integer, MemorySegment> slots = part.queue.prepared(purpose);
                 part.dpus.forEach(dpu -> taken.compute(dpu.index(), (index, _) -> slots.get(index)));
             }
         }
@@ -220,10 +235,8 @@ abstract class AbstractGroup implements DpuGroup {
 
     private List<Launch> launches(boolean async) {
         allocation.checkOpen();
-        dpus().forEach(dpu -> programs.of(dpu.index()));
-        return parts().stream()
-                .map(part -> new Launch(allocation, programs, part, async))
-                .toList();
+        dpus().forEach(dpu -> allocation.programs.of(dpu.index()));
+        return parts().stream().map(part -> new Launch(allocation, part, async)).toList();
     }
 
     @Override
@@ -253,11 +266,11 @@ abstract class AbstractGroup implements DpuGroup {
         if (List.of(flags).contains(CallbackFlag.NONBLOCKING)) {
             throw new DpuException(DpuError.NONBLOCKING_SYNC_CALLBACK, "NONBLOCKING is for callAsync");
         }
-        allocation.perform(Callbacks.steps(this, callback, List.of(flags)));
+        allocation.perform(RunningCallback.stepsFor(this, callback, List.of(flags)));
     }
 
     @Override
     public final Request<Void> callAsync(DpuCallback callback, CallbackFlag... flags) {
-        return allocation.submit(Callbacks.steps(this, callback, List.of(flags)), false, () -> {});
+        return allocation.submit(RunningCallback.stepsFor(this, callback, List.of(flags)), false, () -> {});
     }
 }

@@ -20,6 +20,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
+import org.osgi.framework.BundleContext;
 
 /** The DPUs of one set, from their allocation until they are freed, and the way of a call into their queues. Thread-safe. */
 final class Allocation implements Lease.LocalResource {
@@ -43,6 +44,7 @@ final class Allocation implements Lease.LocalResource {
     final Object programLock = new Object();
 
     final List<RankQueue> queues;
+    final Programs programs;
     final PendingJobs backlog = new PendingJobs(lock);
     final UnreportedFailures losses = new UnreportedFailures();
     /** For each future that is not done: counts the failure that it is about to get as reported. */
@@ -53,6 +55,7 @@ final class Allocation implements Lease.LocalResource {
     private volatile @Nullable Fault ending;
 
     Allocation(
+            BundleContext context,
             Lease lease,
             DriverClient backend,
             Device device,
@@ -68,6 +71,7 @@ final class Allocation implements Lease.LocalResource {
         timeout = lease.settings().timeout();
         int ranks = device.rankSizes().size();
         dpuCount = device.firstDpu(ranks);
+        programs = new Programs(this, context, dpuCount);
         queues = IntStream.range(0, ranks)
                 .mapToObj(rank -> new RankQueue(rank, lock, this.threads))
                 .toList();
@@ -119,20 +123,19 @@ final class Allocation implements Lease.LocalResource {
 
     /** Runs one step on each of some ranks, and waits for them. In a callback that holds those ranks, they run at once. */
     void perform(List<? extends Step> steps) {
-        boolean atOnce = isInCallback();
-        if (atOnce && !steps.stream().allMatch(step -> step.queue.isHeldByCaller())) {
+        if (!isInCallback()) {
+            submit(steps, true, () -> {}).await();
+            return;
+        }
+        if (!steps.stream().allMatch(step -> step.queue.isHeldByCaller())) {
             throw new YonderException(
                     ErrorCode.WRONG_STATE,
                     "a blocking callback cannot wait for other ranks of its set; use an Async call, or NONBLOCKING");
         }
-        if (atOnce) {
-            checkOpen();
-            DpuRequest work = new DpuRequest(this, DpuRequest.AT_ONCE, steps, () -> {});
-            steps.forEach(step -> step.queue.runAtOnce(step));
-            work.join();
-        } else {
-            submit(steps, true, () -> {}).await();
-        }
+        checkOpen();
+        DpuRequest work = new DpuRequest(this, DpuRequest.AT_ONCE, steps, () -> {});
+        steps.forEach(step -> step.queue.runAtOnce(step));
+        work.join();
     }
 
     /**
@@ -156,10 +159,7 @@ final class Allocation implements Lease.LocalResource {
             }
             DpuRequest work = new DpuRequest(this, backlog.add(steps.size()), steps, afterwards);
             for (Step step : steps) {
-                YonderException untold = waits ? losses.untold(work.caller, step.queue.rank) : null;
-                if (untold != null) {
-                    step.refuse(untold);
-                }
+                step.refusal = waits ? losses.untold(work.caller, step.queue.rank) : null;
                 step.queue.add(step);
             }
             return work;
@@ -335,12 +335,8 @@ final class Allocation implements Lease.LocalResource {
 
     private boolean awaitIdle(Duration patience) {
         synchronized (lock) {
-            return backlog.await(this::isIdle, patience);
+            return backlog.await(() -> queues.stream().allMatch(RankQueue::isIdle), patience);
         }
-    }
-
-    private boolean isIdle() {
-        return queues.stream().allMatch(RankQueue::isIdle);
     }
 
     private void free() {
@@ -362,9 +358,8 @@ final class Allocation implements Lease.LocalResource {
                 return true;
             }
         } catch (YonderException e) {
-            if (e.code() != ErrorCode.NO_BACKEND
-                    && e.code() != ErrorCode.CLOSED
-                    && e.code() != ErrorCode.BACKEND_GONE) {
+            if (!Set.of(ErrorCode.NO_BACKEND, ErrorCode.CLOSED, ErrorCode.BACKEND_GONE)
+                    .contains(e.code())) {
                 throw e;
             }
         }

@@ -43,7 +43,7 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
         this.afterwards = afterwards;
         ended = new Promise<>(allocation.lease.progress());
         unfinished = steps.size() + 1;
-        steps.forEach(step -> step.joinWork(this));
+        steps.forEach(step -> step.work = this);
         countDown();
     }
 
@@ -95,7 +95,8 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
 
     /** The thread that queued a callback is none of its helpers. */
     private boolean isBehindAJoin(Step step) {
-        RunningCallback holder = step.queue.holder();
+        RankQueue.Hold hold = step.queue.hold;
+        RunningCallback holder = hold == null ? null : hold.callback();
         return holder != null
                 && !step.hasEnded()
                 && holder.work.place < place
@@ -195,7 +196,7 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
         YonderException first = null;
         synchronized (allocation.lock) {
             for (Step step : steps.reversed()) {
-                YonderException failure = step.failure();
+                YonderException failure = step.failure;
                 if (failure != null) {
                     step.reportFailure(told);
                     first = failure;

@@ -64,11 +64,11 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
             List<Device> others =
                     heldBy(backend.name).map(other -> other.device).toList();
             Device device = backend.ask(driver -> driver.allocate(count, wholeRanks, profile, others));
-            allocation = new Allocation(lease, backend, device, limits, threads, allocations::remove);
+            allocation = new Allocation(context, lease, backend, device, limits, threads, allocations::remove);
             allocations.add(allocation);
         }
         lease.adopt(allocation);
-        return new WholeSet(allocation, new Programs(allocation, context));
+        return new WholeSet(allocation);
     }
 
     private static String chooseBackend(Lease lease, DpuProfile profile) {

@@ -18,16 +18,15 @@ import dev.yonder.dpu.TransferFlag;
 import dev.yonder.spi.dpu.Transfer;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 
 /**
@@ -158,17 +157,9 @@ final class HostFifo implements DpuFifo {
         boolean input = direction == Direction.TO_DPU;
         Map<Integer, MemorySegment> taken =
                 group.takePrepared(this, buffers, input ? elementSize : ringBytes(), header.name(), flags);
-        List<Step> steps = new ArrayList<>();
-        for (AbstractGroup.Part part : group.parts()) {
-            Map<Integer, MemorySegment> own = new TreeMap<>();
-            part.dpus().forEach(dpu -> own.compute(dpu.index(), (index, _) -> taken.get(index)));
-            int rank = part.queue().rank;
-            if (!own.isEmpty()) {
-                Runnable action = input ? () -> append(rank, own) : () -> empty(rank, own);
-                steps.add(Step.of(part.queue(), true, () -> buffers.use(action)));
-            }
-        }
-        return buffers.send(steps);
+        BiConsumer<Integer, Map<Integer, MemorySegment>> move = input ? this::append : this::empty;
+        return buffers.send(group.<MemorySegment>steps(
+                true, dpu -> taken.get(dpu.index()), (rank, own) -> buffers.use(() -> move.accept(rank, own))));
     }
 
     private record Counts(long read, long written) {}

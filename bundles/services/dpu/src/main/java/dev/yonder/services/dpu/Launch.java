@@ -12,17 +12,17 @@ import org.jspecify.annotations.Nullable;
 /** A launch on one rank. It stays open until its DPUs have stopped, long after the job that booted them. */
 final class Launch extends Step implements DpuRun {
     private final Allocation allocation;
-    private final Programs programs;
+
     private final List<SingleDpu> members;
     private final boolean allowsParallel;
     // Under the set's lock.
     private final Map<Integer, SingleDpu> unfinished = new HashMap<>();
     private boolean booted;
 
-    Launch(Allocation allocation, Programs programs, AbstractGroup.Part part, boolean allowsParallel) {
+    Launch(Allocation allocation, AbstractGroup.Part part, boolean allowsParallel) {
         super(part.queue(), false);
         this.allocation = allocation;
-        this.programs = programs;
+
         this.members = part.dpus();
         this.allowsParallel = allowsParallel;
         members.forEach(dpu -> unfinished.put(dpu.index(), dpu));
@@ -37,9 +37,6 @@ final class Launch extends Step implements DpuRun {
     void run() {
         synchronized (queue.lock) {
             queue.markRunning(this);
-            if (!allowsParallel) {
-                queue.block(this);
-            }
         }
         allocation.tell(driver -> driver.launch(allocation.device, this));
         synchronized (queue.lock) {
@@ -60,7 +57,7 @@ final class Launch extends Step implements DpuRun {
 
     @Override
     public Object program(int dpu) {
-        return programs.of(dpu).state;
+        return allocation.programs.of(dpu).state;
     }
 
     @Override

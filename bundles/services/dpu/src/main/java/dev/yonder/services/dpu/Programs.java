@@ -59,10 +59,10 @@ final class Programs {
         }
     }
 
-    Programs(Allocation allocation, BundleContext context) {
+    Programs(Allocation allocation, BundleContext context, int dpuCount) {
         this.allocation = allocation;
         this.context = context;
-        byDpu = new AtomicReferenceArray<>(allocation.dpuCount);
+        byDpu = new AtomicReferenceArray<>(dpuCount);
     }
 
     DpuProgram loadInstalled(AbstractGroup group, String kernelClass) {
@@ -87,7 +87,7 @@ final class Programs {
                 made.set(program);
             }
         };
-        allocation.perform(new RankRendezvous(group.queues(), false, true, allocation.threads, load).steps());
+        allocation.perform(new RankRendezvous(group, false, true, load).steps);
         return Objects.requireNonNull(made.get());
     }
 

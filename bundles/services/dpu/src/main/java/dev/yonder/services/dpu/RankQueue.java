@@ -2,12 +2,17 @@ package dev.yonder.services.dpu;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +28,9 @@ final class RankQueue {
 
     private final Executor threads;
     private final Deque<Step> steps = new ArrayDeque<>();
-    private final PreparedBuffers slots = new PreparedBuffers();
+    /** The prepared buffers, by purpose and by DPU. */
+    private final Map<Object, Map<Integer, MemorySegment>> prepared = new WeakHashMap<>();
+
     private boolean draining;
 
     /** The launches whose DPUs have not stopped. One that has failed with its set can still be among them. */
@@ -35,10 +42,11 @@ final class RankQueue {
     /** What new steps fail with, until somebody has been told. */
     private @Nullable YonderException failure;
 
-    private volatile @Nullable Hold hold;
+    /** Only the thread of a job that blocks the queue writes this, and it needs no lock. */
+    volatile @Nullable Hold hold;
 
     /** A blocking callback's claim on the rank, with its own prepared buffers. */
-    record Hold(RunningCallback callback, PreparedBuffers slots) {}
+    record Hold(RunningCallback callback, Map<Object, Map<Integer, MemorySegment>> prepared) {}
 
     RankQueue(int rank, Object lock, Executor threads) {
         this.rank = rank;
@@ -69,25 +77,10 @@ final class RankQueue {
         return now != null && now.callback.thread.equals(Thread.currentThread());
     }
 
-    /** Returns the callback that holds the rank, if any; needs no lock. */
-    @Nullable
-    RunningCallback holder() {
-        Hold now = hold;
-        return now == null ? null : now.callback;
-    }
-
-    /** For the thread of a step that blocks the queue; needs no lock. Returns the hold that it replaces. */
-    @Nullable
-    Hold swapHold(@Nullable Hold next) {
-        Hold previous = hold;
-        hold = next;
-        return previous;
-    }
-
-    /** Returns the calling thread's prepared buffers. */
-    PreparedBuffers slots() {
-        Hold now = hold;
-        return now != null && now.callback.thread.equals(Thread.currentThread()) ? now.slots : slots;
+    /** Returns the calling thread's prepared buffers by DPU. The purpose is a FIFO, or {@link TransferCall#PUSH}. */
+    Map<Integer, MemorySegment> prepared(Object purpose) {
+        return (isHeldByCaller() ? Objects.requireNonNull(hold).prepared : prepared)
+                .computeIfAbsent(purpose, _ -> new HashMap<>());
     }
 
     void add(Step step) {
@@ -102,8 +95,11 @@ final class RankQueue {
         }
     }
 
-    void markRunning(Step launch) {
+    void markRunning(Launch launch) {
         running = launch;
+        if (!launch.allowsParallel()) {
+            block(launch);
+        }
     }
 
     void block(Step step) {
@@ -157,17 +153,14 @@ final class RankQueue {
         synchronized (lock) {
             lock.notifyAll();
             draining = canStart();
-            if (!draining) {
-                return null;
-            }
-            return steps.removeFirst();
+            return draining ? steps.removeFirst() : null;
         }
     }
 
     /** For the callback that holds the rank, without the lock. A failure is the callback's to handle, so it spares the queue. */
     void runAtOnce(Step step) {
         synchronized (lock) {
-            step.spareQueue();
+            step.sparesQueue = true;
             try (var _ = RunningCallback.beginWait(_ -> false)) {
                 while (running != null && !step.parallel) {
                     lock.wait();

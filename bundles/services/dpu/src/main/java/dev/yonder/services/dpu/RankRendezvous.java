@@ -3,16 +3,15 @@ package dev.yonder.services.dpu;
 import dev.yonder.YonderException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** An action that runs once, when each of several ranks has reached its step. If one rank fails first, all do. */
 final class RankRendezvous {
-    private final List<Step> steps;
+    final List<Step> steps;
     private final boolean blocking;
     private final Consumer<DpuRequest> action;
-    private final Executor threads;
+
     // Under the set's lock.
     private final List<Step> arrived = new ArrayList<>();
     private @Nullable YonderException broken;
@@ -23,16 +22,13 @@ final class RankRendezvous {
      * @param blocking whether the ranks wait for the action; otherwise it gets another thread, and spares their queues
      * @param action is given the call that the steps belong to
      */
-    RankRendezvous(
-            List<RankQueue> queues, boolean parallel, boolean blocking, Executor threads, Consumer<DpuRequest> action) {
+    RankRendezvous(AbstractGroup group, boolean parallel, boolean blocking, Consumer<DpuRequest> action) {
         this.blocking = blocking;
         this.action = action;
-        this.threads = threads;
-        steps = queues.stream().<Step>map(queue -> new Arrival(queue, parallel)).toList();
-    }
 
-    List<Step> steps() {
-        return steps;
+        steps = group.queues().stream()
+                .<Step>map(queue -> new Arrival(queue, parallel))
+                .toList();
     }
 
     private final class Arrival extends Step {
@@ -46,7 +42,7 @@ final class RankRendezvous {
                 if (blocking) {
                     queue.block(this);
                 } else {
-                    spareQueue();
+                    sparesQueue = true;
                 }
                 if (broken != null) {
                     end(broken);
@@ -60,7 +56,7 @@ final class RankRendezvous {
             if (blocking) {
                 act();
             } else {
-                threads.execute(() -> attempt(this::act));
+                work().allocation.threads.execute(() -> attempt(this::act));
             }
         }
 

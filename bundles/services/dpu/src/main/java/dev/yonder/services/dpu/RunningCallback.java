@@ -2,11 +2,17 @@ package dev.yonder.services.dpu;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.dpu.CallbackFlag;
+import dev.yonder.dpu.DpuCallback;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.WeakHashMap;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -48,11 +54,57 @@ final class RunningCallback {
     /** Which callbacks must return before its wait can end. */
     private @Nullable Predicate<RunningCallback> heldUpBy;
 
-    RunningCallback(DpuRequest work, int steps, List<RankQueue> held) {
+    private RunningCallback(DpuRequest work, int steps, List<RankQueue> held) {
         this.work = work;
         this.steps = steps;
         caller = held.isEmpty() ? new Object() : work.caller;
         this.held = held;
+    }
+
+    /** Returns the jobs that call a callback once for each of the group's ranks, or with {@code SINGLE_CALL} once for all. */
+    static List<Step> stepsFor(AbstractGroup group, DpuCallback callback, List<CallbackFlag> flags) {
+        Objects.requireNonNull(callback, "callback");
+        if (flags.contains(CallbackFlag.SINGLE_CALL)) {
+            return oneCall(group, callback, DpuCallback.ALL_RANKS, flags);
+        }
+        return group.parts().stream()
+                .flatMap(part -> oneCall(part.group(), callback, part.queue().rank, flags).stream())
+                .toList();
+    }
+
+    private static List<Step> oneCall(AbstractGroup group, DpuCallback callback, int rank, List<CallbackFlag> flags) {
+        boolean blocking = !flags.contains(CallbackFlag.NONBLOCKING);
+        List<RankQueue> held = blocking ? group.queues() : List.of();
+        Runnable call = () -> call(callback, group, rank, held);
+        Consumer<DpuRequest> action = work -> {
+            if (work.place == DpuRequest.AT_ONCE) {
+                call.run();
+            } else {
+                new RunningCallback(work, group.queues().size(), held).run(call);
+            }
+        };
+        return new RankRendezvous(group, flags.contains(CallbackFlag.PARALLEL), blocking, action).steps;
+    }
+
+    private static void call(DpuCallback callback, AbstractGroup group, int rank, List<RankQueue> held) {
+        List<RankQueue.@Nullable Hold> outer = new ArrayList<>();
+        for (RankQueue queue : held) {
+            outer.add(queue.hold);
+            queue.hold = new RankQueue.Hold(CURRENT.get(), new WeakHashMap<>());
+        }
+        try {
+            callback.call(group, rank);
+        } catch (YonderException e) {
+            throw e;
+        } catch (Exception | Error e) {
+            YonderException failure = new YonderException(ErrorCode.HANDLER_FAILED, "a DPU callback threw " + e);
+            failure.initCause(e);
+            throw failure;
+        } finally {
+            for (int i = 0; i < held.size(); i++) {
+                held.get(i).hold = outer.get(i);
+            }
+        }
     }
 
     /** Returns the callback that the calling thread is in. One that it runs at once counts as part of it. */
@@ -69,7 +121,7 @@ final class RunningCallback {
         return callback == null ? Thread.currentThread() : callback.caller;
     }
 
-    void run(Runnable body) {
+    private void run(Runnable body) {
         try {
             ScopedValue.where(CURRENT, this).run(body);
         } finally {

@@ -21,21 +21,21 @@ final class SingleDpu extends AbstractGroup implements Dpu {
     volatile @Nullable Mishap mishap;
 
     private final SingleRank rank;
-    private final RankQueue queue;
+
     private final int index;
 
     record Mishap(DpuError error, String detail) {}
 
-    SingleDpu(SingleRank rank, RankQueue queue, int index) {
-        super(rank.allocation, rank.programs);
+    SingleDpu(SingleRank rank, int index) {
+        super(rank.allocation);
         this.rank = rank;
-        this.queue = queue;
+
         this.index = index;
     }
 
     @Override
     List<Part> parts() {
-        return List.of(new Part(queue, List.of(this), this));
+        return List.of(new Part(rank.queue, List.of(this), this));
     }
 
     @Override
@@ -75,7 +75,7 @@ final class SingleDpu extends AbstractGroup implements Dpu {
         program();
         AtomicReference<String> text = new AtomicReference<>("");
         allocation.perform(List.of(Step.of(
-                queue, false, () -> text.set(allocation.ask(driver -> driver.log(allocation.device, index))))));
+                rank.queue, false, () -> text.set(allocation.ask(driver -> driver.log(allocation.device, index))))));
         return Objects.requireNonNull(text.get());
     }
 

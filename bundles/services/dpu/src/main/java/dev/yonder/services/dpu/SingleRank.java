@@ -7,14 +7,16 @@ import java.util.stream.IntStream;
 
 /** The DPUs of one rank. */
 final class SingleRank extends AbstractGroup implements DpuRank {
+    final RankQueue queue;
     private final Part part;
     private final List<Dpu> dpus;
 
-    SingleRank(Allocation allocation, Programs programs, RankQueue queue) {
-        super(allocation, programs);
+    SingleRank(Allocation allocation, RankQueue queue) {
+        super(allocation);
+        this.queue = queue;
         int first = allocation.device.firstDpu(queue.rank);
         List<SingleDpu> made = IntStream.range(0, allocation.device.rankSizes().get(queue.rank))
-                .mapToObj(place -> new SingleDpu(this, queue, first + place))
+                .mapToObj(place -> new SingleDpu(this, first + place))
                 .toList();
         part = new Part(queue, made, this);
         dpus = List.copyOf(made);
@@ -37,7 +39,7 @@ final class SingleRank extends AbstractGroup implements DpuRank {
 
     @Override
     public int index() {
-        return part.queue().rank;
+        return queue.rank;
     }
 
     @Override

@@ -11,13 +11,19 @@ abstract class Step {
     /** Whether it may run beside the DPUs. */
     final boolean parallel;
 
-    private @Nullable DpuRequest work;
-    private boolean sparesQueue;
-    /** Also read without the lock. */
+    /** The request that it belongs to, which sets this before the job is queued. */
+    @Nullable
+    DpuRequest work;
+    /** Whether a failure goes to the caller alone, and the queue goes on. */
+    boolean sparesQueue;
+    /** If this is set, the job waits in the queue as usual, and then fails with it without running or failing the queue. */
+    @Nullable
+    YonderException refusal;
+    /** Only {@link #end} writes this. */
+    @Nullable
+    YonderException failure;
+    /** This is also read without the lock. */
     private volatile boolean ended;
-
-    private @Nullable YonderException failure;
-    private @Nullable YonderException refusal;
 
     Step(RankQueue queue, boolean parallel) {
         this.queue = queue;
@@ -41,30 +47,12 @@ abstract class Step {
     /** Hears of the ending, before the queue goes on. */
     void onEnd(@Nullable YonderException cause) {}
 
-    final void joinWork(DpuRequest whole) {
-        work = whole;
-    }
-
-    /** From now on a failure goes to the caller alone. */
-    final void spareQueue() {
-        sparesQueue = true;
-    }
-
-    final @Nullable YonderException failure() {
-        return failure;
-    }
-
     final DpuRequest work() {
         return Objects.requireNonNull(work);
     }
 
     final boolean hasEnded() {
         return ended;
-    }
-
-    /** Has it fail in its turn without running, for its caller alone. */
-    final void refuse(YonderException cause) {
-        refusal = cause;
     }
 
     /** Notes that a caller has been told of the failure. */
@@ -81,7 +69,7 @@ abstract class Step {
         if (refusal == null) {
             attempt(this::run);
         } else {
-            spareQueue();
+            sparesQueue = true;
             end(refusal);
         }
     }

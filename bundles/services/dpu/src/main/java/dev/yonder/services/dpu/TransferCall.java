@@ -13,7 +13,6 @@ import dev.yonder.spi.dpu.Transfer;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -22,6 +21,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One call that moves data between a range of a symbol and the host. Making it checks the range. For the calling thread. */
 final class TransferCall {
+    /** The purpose of the buffers that are prepared for an ordinary push. */
+    static final Object PUSH = new Object();
+
     private final AbstractGroup group;
     private final Direction direction;
     private final DpuSymbol symbol;
@@ -75,17 +77,16 @@ final class TransferCall {
     Request<Void> whole(Transfer.Kind kind, MemorySegment buffer, List<TransferFlag> flags) {
         boolean parallel = isParallel(flags);
         List<MemorySegment> blocks = List.of(buffers.admit(buffer, length));
-        return buffers.send(steps(kind, parallel, _ -> blocks));
+        return send(kind, parallel, _ -> blocks);
     }
 
     Request<Void> prepared(List<TransferFlag> flags) {
         boolean parallel = isParallel(flags);
-        Map<Integer, MemorySegment> taken =
-                group.takePrepared(PreparedBuffers.TRANSFER, buffers, length, symbol.name(), flags);
-        return buffers.send(steps(Transfer.Kind.PUSH, parallel, dpu -> {
+        Map<Integer, MemorySegment> taken = group.takePrepared(PUSH, buffers, length, symbol.name(), flags);
+        return send(Transfer.Kind.PUSH, parallel, dpu -> {
             MemorySegment buffer = taken.get(dpu.index());
             return buffer == null ? null : List.of(buffer);
-        }));
+        });
     }
 
     Request<Void> scattered(Function<Dpu, List<MemorySegment>> blocks, List<ScatterFlag> flags) {
@@ -99,27 +100,21 @@ final class TransferCall {
         // The function runs before any block is admitted, since it could free confined memory that had been lent.
         Map<Dpu, List<MemorySegment>> given = new HashMap<>();
         group.dpus().forEach(dpu -> given.put(dpu, List.copyOf(blocks.apply(dpu))));
-        return buffers.send(steps(
-                Transfer.Kind.SCATTER, false, dpu -> admitBlocks(dpu, Objects.requireNonNull(given.get(dpu)), exact)));
+        return send(
+                Transfer.Kind.SCATTER, false, dpu -> admitBlocks(dpu, Objects.requireNonNull(given.get(dpu)), exact));
     }
 
     private List<MemorySegment> admitBlocks(Dpu dpu, List<MemorySegment> blocks, boolean exact) {
         int limit = group.allocation.limits.scatterBlocks();
         int most = limit == 0 ? group.allocation.dpuCount : limit;
         if (blocks.size() > most) {
-            throw new DpuException(
-                    DpuError.SG_TOO_MANY_BLOCKS,
-                    "it has " + blocks.size() + " blocks, and sgXferMaxBlocksPerDpu is " + most,
-                    dpu.index(),
-                    symbol.name());
+            String detail = "it has " + blocks.size() + " blocks, and sgXferMaxBlocksPerDpu is " + most;
+            throw new DpuException(DpuError.SG_TOO_MANY_BLOCKS, detail, dpu.index(), symbol.name());
         }
         long total = blocks.stream().mapToLong(MemorySegment::byteSize).sum();
         if (exact && total != length) {
-            throw new DpuException(
-                    DpuError.SG_LENGTH_MISMATCH,
-                    "its blocks have " + total + " bytes, and the length is " + length,
-                    dpu.index(),
-                    symbol.name());
+            String detail = "its blocks have " + total + " bytes, and the length is " + length;
+            throw new DpuException(DpuError.SG_LENGTH_MISMATCH, detail, dpu.index(), symbol.name());
         }
         List<MemorySegment> admitted = new ArrayList<>();
         long left = length;
@@ -143,29 +138,14 @@ final class TransferCall {
         return parallel;
     }
 
-    private List<Step> steps(
+    private Request<Void> send(
             Transfer.Kind kind, boolean parallel, Function<Dpu, @Nullable List<MemorySegment>> blocksOf) {
-        List<Step> steps = new ArrayList<>();
-        for (AbstractGroup.Part part : group.parts()) {
-            Map<Integer, List<MemorySegment>> blocks = new LinkedHashMap<>();
-            for (Dpu dpu : part.dpus()) {
-                List<MemorySegment> own = blocksOf.apply(dpu);
-                if (own != null) {
-                    blocks.put(dpu.index(), own);
-                }
+        return buffers.send(group.<List<MemorySegment>>steps(parallel, blocksOf, (rank, blocks) -> {
+            if (length > 0) {
+                Transfer transfer = new Transfer(
+                        kind, direction, symbol, offset, length, rank, blocks, parallel, buffers.arePinned());
+                buffers.use(() -> group.allocation.transfer(transfer));
             }
-            if (!blocks.isEmpty()) {
-                steps.add(Step.of(part.queue(), parallel, () -> move(kind, part.queue().rank, blocks, parallel)));
-            }
-        }
-        return steps;
-    }
-
-    private void move(Transfer.Kind kind, int rank, Map<Integer, List<MemorySegment>> blocks, boolean parallel) {
-        if (length > 0) {
-            Transfer transfer =
-                    new Transfer(kind, direction, symbol, offset, length, rank, blocks, parallel, buffers.arePinned());
-            buffers.use(() -> group.allocation.transfer(transfer));
-        }
+        }));
     }
 }

@@ -11,10 +11,10 @@ final class WholeSet extends AbstractGroup implements DpuSet {
     private final List<Part> parts;
     private final List<Dpu> dpus;
 
-    WholeSet(Allocation allocation, Programs programs) {
-        super(allocation, programs);
+    WholeSet(Allocation allocation) {
+        super(allocation);
         List<SingleRank> made = allocation.queues.stream()
-                .map(queue -> new SingleRank(allocation, programs, queue))
+                .map(queue -> new SingleRank(allocation, queue))
                 .toList();
         ranks = List.copyOf(made);
         parts = made.stream().map(rank -> rank.parts().getFirst()).toList();

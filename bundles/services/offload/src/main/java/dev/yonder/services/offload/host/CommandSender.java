@@ -170,7 +170,7 @@ final class CommandSender {
         return new Client(name, version);
     }
 
-    private void checkOpen() {
+    void checkOpen() {
         Fault fault = refusal.get();
         if (fault != null) {
             throw fault.exception();

@@ -1,5 +1,7 @@
 package dev.yonder.services.offload.host;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.JobKey;
@@ -16,9 +18,7 @@ import dev.yonder.services.offload.protocol.Participant;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
-import java.security.SecureRandom;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -30,7 +30,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A domain from one start to its stop, with a mesh of all its hosts and workers. */
 final class DomainRun {
-    private static final int KEY_BYTES = 32;
 
     final LostCommands losses = new LostCommands();
     private final Lease lease;
@@ -61,10 +60,9 @@ final class DomainRun {
 
     /** Wires up with the other participants. After a failure, the caller still calls {@link #end()}. */
     void start(ExchangeRounds rounds) {
-        byte[] secret = new byte[KEY_BYTES];
-        new SecureRandom().nextBytes(secret);
-        JobKey key = JobKey.ofText(
-                HexFormat.of().formatHex(rounds.gatherEqual(secret).getFirst()));
+        // Every participant proposes a key, and all use the first.
+        byte[] proposal = JobKey.random().text().getBytes(UTF_8);
+        JobKey key = JobKey.ofText(new String(rounds.gatherEqual(proposal).getFirst(), UTF_8));
         List<byte[]> participants = rounds.gather(() -> openMesh(key).encode());
         Layout gathered =
                 new Layout(true, participants.stream().map(Participant::decode).toList());

@@ -28,11 +28,6 @@ final class ExchangeRounds {
     private final int size;
     private final BooleanSupplier givenUp;
 
-    /** One participant's part. */
-    interface Step {
-        byte[] run() throws IOException;
-    }
-
     ExchangeRounds(Exchange exchange, int size, BooleanSupplier givenUp) {
         this.exchange = exchange;
         this.size = size;
@@ -40,11 +35,11 @@ final class ExchangeRounds {
     }
 
     /** Runs the step, and returns every participant's bytes; or throws the first participant's failure on all. */
-    List<byte[]> gather(Step step) {
+    List<byte[]> gather(OffloadHost.IoCall<byte[]> step) {
         byte[] mine;
         boolean failed = true;
         try {
-            mine = step.run();
+            mine = step.call();
             failed = false;
         } catch (YonderException e) {
             mine = Fault.of(e).encode();
@@ -53,13 +48,13 @@ final class ExchangeRounds {
         } catch (RuntimeException e) {
             mine = new Fault(ErrorCode.HANDLER_FAILED, Fault.describe(e)).encode();
         }
-        int[] lengths =
-                gatherEqual(ByteBuffer.allocate(Integer.BYTES)
-                                .putInt(failed ? -mine.length : mine.length)
-                                .array())
-                        .stream()
-                        .mapToInt(bytes -> ByteBuffer.wrap(bytes).getInt())
-                        .toArray();
+        // A negative length means that the bytes are a fault.
+        byte[] length = ByteBuffer.allocate(Integer.BYTES)
+                .putInt(failed ? -mine.length : mine.length)
+                .array();
+        int[] lengths = gatherEqual(length).stream()
+                .mapToInt(bytes -> ByteBuffer.wrap(bytes).getInt())
+                .toArray();
         int longest = IntStream.of(lengths).map(Math::abs).max().orElseThrow();
         List<byte[]> padded =
                 longest == 0 ? Collections.nCopies(size, mine) : gatherEqual(Arrays.copyOf(mine, longest));

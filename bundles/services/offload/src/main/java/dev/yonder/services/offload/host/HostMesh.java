@@ -41,14 +41,15 @@ final class HostMesh {
     }
 
     /** Has a worker open its end of the mesh. From now on this owns the channel, even if the call fails. */
-    void addWorker(HostService service, ControlChannel channel, long id, int maxTasks) throws IOException {
+    Participant.Entry addWorker(HostService service, ControlChannel channel, long id, int maxTasks) throws IOException {
         connections.add(new Connection(channel, service.client));
         Settings settings = service.lease.settings();
         channel.setTimeout(settings.timeout());
         JoinProtocol.Open open =
                 new JoinProtocol.Open(key, service.workerAddress(), settings.timeout(), settings.grace());
-        processes.add(
-                new Participant.Entry(id, maxTasks, channel.ask(open.encode()).getFirst()));
+        String contact = channel.ask(open.encode()).getFirst();
+        processes.add(new Participant.Entry(id, maxTasks, contact));
+        return processes.getLast();
     }
 
     Participant describe(List<Participant.Buffer> buffers) {
@@ -64,11 +65,11 @@ final class HostMesh {
         int firstWorker = mesh.serial() + 1;
         Runnable _ = mesh.onFailure(serial -> {
             if (serial >= firstWorker && serial - firstWorker < connections.size()) {
-                OffloadHost.closeQuietly(connections.get(serial - firstWorker).channel);
+                JoinProtocol.disconnect(connections.get(serial - firstWorker).channel);
             }
         });
         mesh.start();
-        List<String> request = JoinProtocol.encodeStart(layout);
+        List<String> request = layout.encode();
         for (int i = 0; i < connections.size(); i++) {
             connections.get(i).channel.ask(request);
             started.add(connections.get(i));
@@ -105,6 +106,6 @@ final class HostMesh {
     /** Leaves at once, as {@link Mesh#close} does, and disconnects the workers. */
     void close(String why) {
         mesh.close(why);
-        connections.forEach(connection -> OffloadHost.closeQuietly(connection.channel));
+        connections.forEach(connection -> JoinProtocol.disconnect(connection.channel));
     }
 }

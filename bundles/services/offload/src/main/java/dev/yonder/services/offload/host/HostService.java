@@ -26,10 +26,6 @@ final class HostService implements OffloadService, Lease.LocalResource {
     final ServiceClient client;
     private volatile boolean closed;
 
-    private interface Question<T> {
-        T ask() throws IOException;
-    }
-
     private HostService(OffloadHost host, Lease lease, ServiceClient client) {
         this.host = host;
         this.lease = lease;
@@ -49,13 +45,9 @@ final class HostService implements OffloadService, Lease.LocalResource {
         }
     }
 
-    private <T> T ask(Question<T> question) {
+    private <T> T ask(OffloadHost.IoCall<T> request) {
         checkOpen();
-        try {
-            return question.ask();
-        } catch (IOException e) {
-            throw OffloadHost.failure(toString(), e);
-        }
+        return OffloadHost.talkTo(this, request);
     }
 
     /** Returns where its workers listen. Those on this machine must be as reachable as the rank is. */

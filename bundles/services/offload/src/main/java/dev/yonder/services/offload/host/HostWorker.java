@@ -12,6 +12,7 @@ import dev.yonder.offload.PluginClient;
 import dev.yonder.offload.PluginInfo;
 import dev.yonder.offload.Worker;
 import dev.yonder.offload.WorkerInfo;
+import dev.yonder.services.offload.protocol.JoinProtocol;
 import dev.yonder.services.offload.protocol.Layout;
 import dev.yonder.services.offload.protocol.PluginList;
 import java.io.ByteArrayInputStream;
@@ -25,7 +26,6 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.jar.JarInputStream;
 import java.util.stream.Gatherers;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A program's connection to a worker, with a mesh of the two. Thread-safe. */
@@ -70,7 +70,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
             String _ = worker.transport();
             return worker;
         } catch (IOException | RuntimeException e) {
-            OffloadHost.closeQuietly(line.channel());
+            JoinProtocol.disconnect(line.channel());
             if (worker != null) {
                 worker.abandon();
             } else if (hostMesh != null) {
@@ -87,18 +87,12 @@ final class HostWorker implements Worker, Lease.LocalResource {
     /** Has the worker open its end of a domain's mesh. */
     void addTo(HostMesh domain, long memberId) {
         checkOpen();
-        try {
-            domain.addWorker(service, service.client.reach(row).channel(), memberId, maxTasks);
-        } catch (IOException e) {
-            throw OffloadHost.failure(toString(), e);
-        }
+        OffloadHost.talkTo(
+                this, () -> domain.addWorker(service, service.client.reach(row).channel(), memberId, maxTasks));
     }
 
     void checkOpen() {
-        Fault fault = refusal;
-        if (fault != null) {
-            throw fault.exception();
-        }
+        sender.checkOpen();
     }
 
     /** Asks at the worker's control port. */
@@ -108,13 +102,9 @@ final class HostWorker implements Worker, Lease.LocalResource {
         }
     }
 
-    private void control(String... action) {
+    private List<String> control(String... request) {
         checkOpen();
-        try {
-            ask(Stream.concat(Stream.of("ctl"), Stream.of(action)).toList());
-        } catch (IOException e) {
-            throw OffloadHost.failure(toString(), e);
-        }
+        return OffloadHost.talkTo(this, () -> ask(List.of(request)));
     }
 
     @Override
@@ -142,38 +132,32 @@ final class HostWorker implements Worker, Lease.LocalResource {
 
     @Override
     public void install(URL jar) {
-        control("install", Base64.getEncoder().encodeToString(read(jar)));
+        control("ctl", "install", Base64.getEncoder().encodeToString(read(jar)));
     }
 
     @Override
     public void update(URL jar) {
         byte[] bytes = read(jar);
-        control("update", symbolicName(jar, bytes), Base64.getEncoder().encodeToString(bytes));
+        control("ctl", "update", symbolicName(jar, bytes), Base64.getEncoder().encodeToString(bytes));
     }
 
     @Override
     public void reload(String plugin) {
-        control("update", bundleOf(plugin));
+        control("ctl", "update", bundleOf(plugin));
     }
 
     @Override
     public void uninstall(String plugin) {
-        control("uninstall", bundleOf(plugin));
+        control("ctl", "uninstall", bundleOf(plugin));
     }
 
     private String bundleOf(String plugin) {
-        checkOpen();
-        try {
-            return ask(List.of("plugins")).stream()
-                    .gather(Gatherers.windowFixed(2))
-                    .filter(pair -> pair.getFirst().equals(plugin))
-                    .map(List::getLast)
-                    .findFirst()
-                    .orElseThrow(
-                            () -> new YonderException(ErrorCode.NOT_FOUND, this + " has no plugin '" + plugin + "'"));
-        } catch (IOException e) {
-            throw OffloadHost.failure(toString(), e);
-        }
+        return control("plugins").stream()
+                .gather(Gatherers.windowFixed(2))
+                .filter(pair -> pair.getFirst().equals(plugin))
+                .map(List::getLast)
+                .findFirst()
+                .orElseThrow(() -> new YonderException(ErrorCode.NOT_FOUND, this + " has no plugin '" + plugin + "'"));
     }
 
     private static byte[] read(URL jar) {

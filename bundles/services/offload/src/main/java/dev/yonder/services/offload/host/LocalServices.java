@@ -10,6 +10,7 @@ import dev.yonder.control.process.Jvm;
 import dev.yonder.control.process.RuntimeDirectory;
 import dev.yonder.core.Lease;
 import dev.yonder.core.Mesh;
+import dev.yonder.services.offload.protocol.JoinProtocol;
 import dev.yonder.settings.HostPort;
 import java.io.IOException;
 import java.io.InputStream;
@@ -79,7 +80,7 @@ final class LocalServices {
     }
 
     private synchronized void release(Lease lease) {
-        Optional.ofNullable(held.remove(lease)).ifPresent(known -> OffloadHost.closeQuietly(known.channel));
+        Optional.ofNullable(held.remove(lease)).ifPresent(known -> JoinProtocol.disconnect(known.channel));
     }
 
     private Held findOrStart(Lease lease) throws IOException {
@@ -94,9 +95,8 @@ final class LocalServices {
         Path folder = Files.createDirectories(RuntimeDirectory.get().resolve(name));
         Path addressFile = folder.resolve("address");
         Path keyFile = folder.resolve(ServiceRuntime.KEY_FILE);
-        // A file lock excludes only other processes. The members in this JVM share this class, whatever their
-        // framework.
-        synchronized (ServiceRuntime.class) {
+        // A file lock excludes only other processes. An interned string is one monitor for the whole JVM.
+        synchronized (("yonder-offload " + folder).intern()) {
             try (FileChannel lockFile = FileChannel.open(
                             folder.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
                     FileLock _ = lockFile.lock()) {
@@ -129,15 +129,10 @@ final class LocalServices {
     }
 
     private String spawn(Path folder, long firstId) throws IOException {
-        List<String> command = new ArrayList<>();
-        command.add(Jvm.command());
+        List<String> command = new ArrayList<>(List.of(Jvm.command()));
         command.addAll(jvmOptions());
-        command.addAll(List.of(
-                "-XX:TieredStopAtLevel=1",
-                "-XX:+UseSerialGC",
-                ServiceRuntime.LOCAL_SERVICE,
-                folder.toString(),
-                "" + firstId));
+        command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"));
+        command.addAll(List.of(ServiceRuntime.LOCAL_SERVICE, folder.toString(), "" + firstId));
         ProcessBuilder builder = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
         ServiceRuntime.forgetJob(builder.environment());
         Process process = builder.start();

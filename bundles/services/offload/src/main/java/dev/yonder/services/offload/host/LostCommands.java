@@ -1,5 +1,7 @@
 package dev.yonder.services.offload.host;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
@@ -7,7 +9,6 @@ import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /** The work that the end of a worker's use, or of a domain's run, has lost. Thread-safe, and fit for the role. */
 final class LostCommands {
@@ -25,7 +26,12 @@ final class LostCommands {
     private final Map<String, Loss> byWork = new LinkedHashMap<>();
     private volatile boolean closing;
 
-    private record Loss(Fault first, int count) {}
+    /** The format takes the count, the plural ending and the addressee. */
+    private record Loss(String format, String addressee, Fault first, int count) {
+        String describe() {
+            return format.formatted(count, count == 1 ? "" : "s", addressee) + ": " + first.text();
+        }
+    }
 
     /** From now on, commands that fail unanswered count as lost, although their requests fail too. */
     void beginClosing() {
@@ -34,33 +40,28 @@ final class LostCommands {
 
     void commandFailed(String addressee, Fault fault) {
         if (closing && UNANSWERED.contains(fault.code())) {
-            add("%d unanswered command%s to " + addressee.replace("%", "%%"), fault);
+            add("%d unanswered command%s to %s", addressee, fault);
         }
     }
 
     void clientFailed(String addressee, Fault fault) {
-        add("unflushed requests of %d client%s of " + addressee.replace("%", "%%"), fault);
+        add("unflushed requests of %d client%s of %s", addressee, fault);
     }
 
-    private synchronized void add(String work, Fault fault) {
-        byWork.merge(work, new Loss(fault, 1), (old, _) -> new Loss(old.first, old.count + 1));
+    private synchronized void add(String format, String addressee, Fault fault) {
+        Loss old = byWork.getOrDefault(format + addressee, new Loss(format, addressee, fault, 0));
+        byWork.put(format + addressee, new Loss(format, addressee, old.first, old.count + 1));
     }
 
     /** Throws, with the first loss's code, if there was any. */
     synchronized void check(String owner) {
-        if (byWork.isEmpty()) {
-            return;
+        if (!byWork.isEmpty()) {
+            String shown = byWork.values().stream()
+                    .limit(NAMES_SHOWN)
+                    .map(Loss::describe)
+                    .collect(joining("; "));
+            String more = byWork.size() > NAMES_SHOWN ? "; and more" : "";
+            throw new YonderException(byWork.values().iterator().next().first.code(), owner + " lost " + shown + more);
         }
-        throw new YonderException(
-                byWork.values().iterator().next().first.code(),
-                byWork.entrySet().stream()
-                        .limit(NAMES_SHOWN)
-                        .map(entry -> describe(entry.getKey(), entry.getValue()))
-                        .collect(Collectors.joining(
-                                "; ", owner + " lost ", byWork.size() > NAMES_SHOWN ? "; and more" : "")));
-    }
-
-    private static String describe(String work, Loss loss) {
-        return work.formatted(loss.count, loss.count == 1 ? "" : "s") + ": " + loss.first.text();
     }
 }

@@ -15,7 +15,6 @@ import dev.yonder.offload.Domain;
 import dev.yonder.offload.OffloadService;
 import dev.yonder.settings.HostPort;
 import dev.yonder.settings.Settings;
-import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -67,11 +66,9 @@ public final class OffloadHost {
             InetSocketAddress resolved = address.isUnresolved()
                     ? HostPort.resolve("the service's address", HostPort.format(address))
                     : address;
-            return HostService.open(
-                    this,
-                    lease,
-                    new ServiceClient(
-                            resolved, JobKey.read(keyFile), lease.settings().timeout()));
+            ServiceClient client = new ServiceClient(
+                    resolved, JobKey.read(keyFile), lease.settings().timeout());
+            return HostService.open(this, lease, client);
         } catch (IOException | IllegalArgumentException e) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, String.valueOf(e.getMessage()));
         }
@@ -99,17 +96,25 @@ public final class OffloadHost {
         return lease.mesh().controlAddress().getAddress();
     }
 
-    /** Turns the failure of a control connection into a program's error. */
-    static YonderException failure(String other, IOException e) {
-        return switch (e) {
-            case Refusal refusal ->
-                Fault.decode((refusal.code() + " " + refusal.getMessage()).getBytes(UTF_8), -1)
-                        .exception();
-            case ProtocolException _ ->
-                new YonderException(ErrorCode.PROTOCOL_ERROR, "cannot talk to " + other + ": " + e.getMessage());
-            case EOFException _ -> new YonderException(ErrorCode.PEER_FAILED, other + " has closed the connection");
-            default -> new YonderException(ErrorCode.PEER_FAILED, other + " does not answer: " + e.getMessage());
-        };
+    /** An action that uses a control connection. */
+    interface IoCall<T> {
+        T call() throws IOException;
+    }
+
+    /** Runs the action, and turns a failure of its connection to the service or worker into a program's error. */
+    static <T> T talkTo(Object other, IoCall<T> action) {
+        try {
+            return action.call();
+        } catch (Refusal e) {
+            throw Fault.decode((e.code() + " " + e.getMessage()).getBytes(UTF_8), -1)
+                    .exception();
+        } catch (ProtocolException e) {
+            throw new YonderException(ErrorCode.PROTOCOL_ERROR, "cannot talk to " + other + ": " + e.getMessage());
+        } catch (EOFException _) {
+            throw new YonderException(ErrorCode.PEER_FAILED, other + " has closed the connection");
+        } catch (IOException e) {
+            throw new YonderException(ErrorCode.PEER_FAILED, other + " does not answer: " + e.getMessage());
+        }
     }
 
     /** Runs a step that blocks on a thread of its own. */
@@ -133,13 +138,5 @@ public final class OffloadHost {
             step.run();
             return null;
         });
-    }
-
-    static void closeQuietly(Closeable channel) {
-        try {
-            channel.close();
-        } catch (IOException _) {
-            // The descriptor is released either way.
-        }
     }
 }

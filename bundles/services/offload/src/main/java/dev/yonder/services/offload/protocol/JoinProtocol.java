@@ -1,12 +1,12 @@
 package dev.yonder.services.offload.protocol;
 
+import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
+import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ProtocolException;
 import java.time.Duration;
-import java.util.Base64;
 import java.util.List;
-import java.util.stream.Stream;
 
 /**
  * The requests by which a host puts a worker into a mesh. They cross one control connection in this order, and the worker
@@ -23,8 +23,6 @@ public final class JoinProtocol {
     public static final String OPEN = "offload";
 
     public static final String LEAVE = "leave";
-    private static final String START_DOMAIN = "domain";
-    private static final String START_WORKER = "worker";
 
     /** The mesh's key, the address at which the worker listens, and the host's {@code core.timeout} and {@code core.grace}. */
     public record Open(JobKey key, InetAddress address, Duration timeout, Duration grace) {
@@ -44,24 +42,13 @@ public final class JoinProtocol {
 
     private JoinProtocol() {}
 
-    public static List<String> encodeStart(Layout layout) {
-        return Stream.concat(
-                        Stream.of(layout.isDomain() ? START_DOMAIN : START_WORKER),
-                        layout.participants().stream()
-                                .map(Participant::encode)
-                                .map(Base64.getEncoder()::encodeToString))
-                .toList();
-    }
-
-    public static Layout decodeStart(List<String> words) throws ProtocolException {
-        checkCode(words, START_DOMAIN, START_WORKER);
-        return new Layout(
-                words.getFirst().equals(START_DOMAIN),
-                words.stream()
-                        .skip(1)
-                        .map(Base64.getDecoder()::decode)
-                        .map(Participant::decode)
-                        .toList());
+    /** Closes a control connection, which ends any read on it. The caller may hold the progress lock. */
+    public static void disconnect(ControlChannel channel) {
+        try {
+            channel.close();
+        } catch (IOException _) {
+            // The socket is released either way.
+        }
     }
 
     /** Refuses a request that does not start with one of the expected codes. */

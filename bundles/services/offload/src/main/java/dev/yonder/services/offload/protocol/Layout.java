@@ -5,16 +5,21 @@ import dev.yonder.YonderException;
 import dev.yonder.core.Mesh;
 import java.net.ProtocolException;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.Collection;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
  * The members of a domain's mesh, or of the mesh of one host and one worker. Serials go participant by participant: first the
  * host, and then its workers. Immutable.
  */
 public final class Layout {
+    private static final String DOMAIN = "domain";
+    private static final String WORKER = "worker";
+
     private final boolean domain;
     private final List<Participant> participants;
     private final List<MemberInfo> bySerial = new ArrayList<>();
@@ -48,8 +53,19 @@ public final class Layout {
         return domain;
     }
 
-    List<Participant> participants() {
-        return participants;
+    /** Returns the second request of the {@link JoinProtocol}. */
+    public List<String> encode() {
+        Stream<String> encoded =
+                participants.stream().map(Participant::encode).map(Base64.getEncoder()::encodeToString);
+        return Stream.concat(Stream.of(domain ? DOMAIN : WORKER), encoded).toList();
+    }
+
+    public static Layout decode(List<String> words) throws ProtocolException {
+        JoinProtocol.checkCode(words, DOMAIN, WORKER);
+        Stream<byte[]> encoded = words.stream().skip(1).map(Base64.getDecoder()::decode);
+        return new Layout(
+                words.getFirst().equals(DOMAIN),
+                encoded.map(Participant::decode).toList());
     }
 
     public MemberInfo member(int serial) {

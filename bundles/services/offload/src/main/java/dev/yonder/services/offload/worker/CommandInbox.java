@@ -65,7 +65,7 @@ final class CommandInbox implements Port {
     private byte[] plugins() {
         return PluginList.encode(worker.lanes.values().stream()
                 .filter(PluginQueue::hasServed)
-                .map(lane -> new PluginList.Entry(new PluginInfo(lane.name, lane.version()), lane.isStaffed()))
+                .map(lane -> new PluginList.Entry(new PluginInfo(lane.name, lane.version), lane.isStaffed()))
                 .toList());
     }
 
@@ -107,11 +107,7 @@ final class CommandInbox implements Port {
     /** Caller holds the progress lock. */
     private void onFailure(Layout.MemberInfo failed, ControlChannel toHost) {
         if (failed.serial() == self.host()) {
-            try {
-                toHost.close();
-            } catch (IOException _) {
-                // The thread in serve() wakes either way.
-            }
+            JoinProtocol.disconnect(toHost);
         } else if (!leaving) {
             views.forEach((lane, view) -> lane.announce(plugin -> {
                 // The failed member's commands have run by now, and nobody waits for those that are unfinished.

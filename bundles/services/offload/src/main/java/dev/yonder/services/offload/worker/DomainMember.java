@@ -98,10 +98,10 @@ final class DomainMember implements Member {
     }
 
     private @Nullable Region map(Participant.Buffer buffer) {
+        if (buffer.block() == null) {
+            return null;
+        }
         try {
-            if (buffer.block() == null) {
-                return null;
-            }
             // A neighbour may die while it holds one of the block's locks. That lock is taken over only if the
             // neighbour is watched.
             inbox.layout.workers().stream()

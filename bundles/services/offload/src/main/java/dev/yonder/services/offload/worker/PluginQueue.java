@@ -4,6 +4,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
 import dev.yonder.spi.offload.Plugin;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,6 +31,10 @@ final class PluginQueue {
 
     final WorkerRuntime worker;
     final String name;
+    /** The version of the newest plugin, or -1 before the first. Only {@link #replace} writes it and the bundle's name. */
+    volatile int version = -1;
+
+    volatile String bundleName = "";
 
     /** Commands that the plugin has taken and not ended. */
     final Set<ReceivedCommand> unfinished = ConcurrentHashMap.newKeySet();
@@ -43,8 +48,6 @@ final class PluginQueue {
     private final List<PluginThread> replaced = new ArrayList<>();
 
     private volatile @Nullable PluginThread shift;
-    private volatile int version = -1;
-    private volatile String bundleName = "";
 
     // Under the role.
     private boolean changing;
@@ -57,14 +60,6 @@ final class PluginQueue {
         this.worker = worker;
         this.name = name;
         progress = worker.progress;
-    }
-
-    int version() {
-        return version;
-    }
-
-    String bundleName() {
-        return bundleName;
     }
 
     boolean hasServed() {
@@ -114,17 +109,21 @@ final class PluginQueue {
         return work;
     }
 
-    /** Any thread: tells the plugin something, after the commands that have arrived. */
-    PluginCall announce(PluginCall.Body body) {
-        PluginCall call = new PluginCall(progress, body);
-        waiting.add(call);
+    /** Queues a call of the plugin behind the commands that have arrived. Any thread may call this. */
+    Promise<Boolean> announce(PluginTask.Body body) {
+        return post(waiting, body);
+    }
+
+    Promise<Boolean> post(Queue<PluginTask> tasks, PluginTask.Body body) {
+        Promise<Boolean> result = new Promise<>(progress);
+        tasks.add(new PluginTask.Call(body, result));
         progress.signal();
-        return call;
+        return result;
     }
 
     /** Off the role. It waits only while a plugin is getting on with its commands. */
-    void announceAndWait(PluginCall.Body body) {
-        PluginCall call = announce(body);
+    void announceAndWait(PluginTask.Body body) {
+        Promise<Boolean> call = announce(body);
         progress.await(() -> {
             PluginThread serving = shift;
             return call.hasEnded() || serving == null || serving.isHung();
@@ -250,7 +249,7 @@ final class PluginQueue {
     private void failKept() {
         Fault fault =
                 new Fault(ErrorCode.BACKEND_GONE, label() + " was removed, and handed the command to no successor");
-        unfinished.stream().filter(command -> !command.isForwarded()).forEach(command -> command.fail(fault));
+        unfinished.stream().filter(command -> !command.forwarded).forEach(command -> command.fail(fault));
     }
 
     Fault hung() {
@@ -264,7 +263,7 @@ final class PluginQueue {
         PluginThread serving = shift;
         if (serving != null) {
             if (serving.tick(elapsedNs) && !changing) {
-                failAll(command -> command.isForwarded() ? null : hung());
+                failAll(command -> command.forwarded ? null : hung());
             }
             return;
         }

@@ -4,6 +4,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
 import dev.yonder.spi.offload.Plugin;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -22,7 +23,7 @@ final class PluginThread {
     private final Thread thread;
 
     /** Calls that go before the lane's work. */
-    private final Queue<PluginCall> calls = new ConcurrentLinkedQueue<>();
+    private final Queue<PluginTask> calls = new ConcurrentLinkedQueue<>();
 
     private volatile boolean serving;
     private volatile boolean ended;
@@ -71,7 +72,7 @@ final class PluginThread {
             work.fail(Fault.of(e));
         } catch (Throwable thrown) {
             Fault fault = new Fault(ErrorCode.HANDLER_FAILED, lane.label() + " threw " + Fault.describe(thrown));
-            if (serving && work instanceof PluginCall) {
+            if (serving && work instanceof PluginTask.Call) {
                 warnInBackground(fault);
             }
             work.fail(fault);
@@ -129,25 +130,22 @@ final class PluginThread {
     /** Waits until the plugin is between two commands, and keeps it there; false if it hangs. */
     boolean pause() {
         serving = false;
-        PluginCall boundary = post(_ -> {});
+        Promise<Boolean> boundary = lane.post(calls, _ -> {});
         progress.await(() -> boundary.hasEnded() || isHung(), Progress.FOREVER, true);
         return boundary.hasEnded();
     }
 
     /** Makes a call on the plugin's thread, and throws if it threw or took too long. */
-    void call(String method, PluginCall.Body body) {
-        PluginCall call = post(body);
-        Fault fault = progress.await(call::hasEnded, lane.worker.timeout.toNanos(), true) ? call.fault() : lane.hung();
-        if (fault != null) {
-            throw new YonderException(fault.code(), "in " + method + ", " + fault.text());
+    void call(String method, PluginTask.Body body) {
+        Promise<Boolean> call = lane.post(calls, body);
+        if (!progress.await(call::hasEnded, lane.worker.timeout.toNanos(), true)) {
+            call.fail(lane.hung());
         }
-    }
-
-    private PluginCall post(PluginCall.Body body) {
-        PluginCall call = new PluginCall(progress, body);
-        calls.add(call);
-        progress.signal();
-        return call;
+        try {
+            call.await();
+        } catch (YonderException e) {
+            throw new YonderException(e.code(), "in " + method + ", " + e.getMessage());
+        }
     }
 
     /** Closes the plugin, unless it hangs, and ends the thread. */

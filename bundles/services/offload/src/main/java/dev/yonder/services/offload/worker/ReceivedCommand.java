@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 final class ReceivedCommand implements Command, PluginTask {
     final CommandInbox inbox;
     final Target source;
+    /** Whether another member answers it, so that it can end without the plugin. */
+    volatile boolean forwarded;
+
     private final PluginQueue lane;
     private final @Nullable DomainView view;
     private final long tag;
@@ -27,7 +30,6 @@ final class ReceivedCommand implements Command, PluginTask {
     private final byte[] bytes;
     private final AtomicBoolean ended = new AtomicBoolean();
     private volatile boolean kept;
-    private volatile boolean forwarded;
 
     /** Whether the lane has it among its unfinished commands. */
     private volatile boolean listed;
@@ -46,8 +48,8 @@ final class ReceivedCommand implements Command, PluginTask {
 
     @Override
     public void run(Plugin plugin) throws Exception {
-        if (version != lane.version()) {
-            fail(CommandEnvelope.versionMismatch(lane.worker.label(), lane.name, lane.version(), version));
+        if (version != lane.version) {
+            fail(CommandEnvelope.versionMismatch(lane.worker.label(), lane.name, lane.version, version));
         } else if (!isDone()) {
             plugin.execute(this);
         }
@@ -67,11 +69,6 @@ final class ReceivedCommand implements Command, PluginTask {
     /** Says whether an update must wait for it. */
     boolean isRunning() {
         return !kept && !forwarded && !isDone();
-    }
-
-    /** Says whether it can end with no more help from the plugin. */
-    boolean isForwarded() {
-        return forwarded;
     }
 
     @Override

@@ -20,7 +20,6 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -87,21 +86,17 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
 
     /** Returns the routes of all its meshes: for each, the peer's name followed by the route's encoded state. */
     public List<String> routes() {
-        List<String> words = new ArrayList<>();
-        for (Mesh mesh : meshes) {
-            for (Monitor.RouteState route : mesh.routes()) {
-                words.add(mesh.name(route.peer()));
-                words.addAll(route.encode());
-            }
-        }
-        return words;
+        return meshes.stream()
+                .flatMap(mesh -> mesh.routes().stream()
+                        .flatMap(route -> Stream.concat(Stream.of(mesh.name(route.peer())), route.encode().stream())))
+                .toList();
     }
 
     /** Returns the name of each plugin that serves, followed by that of its bundle. */
     public List<String> serving() {
         return lanes.values().stream()
                 .filter(PluginQueue::isStaffed)
-                .flatMap(lane -> Stream.of(lane.name, lane.bundleName()))
+                .flatMap(lane -> Stream.of(lane.name, lane.bundleName))
                 .toList();
     }
 
@@ -116,7 +111,7 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
             meshes.add(mesh);
             try {
                 channel.answer(List.of(mesh.contact()));
-                Layout layout = JoinProtocol.decodeStart(channel.receive());
+                Layout layout = Layout.decode(channel.receive());
                 layout.addTo(mesh);
                 new CommandInbox(this, mesh, layout, mappings).serve(channel);
             } finally {
