@@ -29,11 +29,11 @@ import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The calls that a set, a rank and a DPU share. */
+/** The calls that a set, a rank and a single DPU have in common. */
 abstract class AbstractGroup implements DpuGroup {
     final Allocation allocation;
 
-    /** Those of a group's DPUs that are in one rank, and the group that they form. */
+    /** The DPUs of a group that are in one rank. They form a group themselves. */
     record Part(RankQueue queue, List<SingleDpu> dpus, AbstractGroup group) {}
 
     AbstractGroup(Allocation allocation) {
@@ -47,21 +47,21 @@ abstract class AbstractGroup implements DpuGroup {
     }
 
     /** Makes one job for each rank that has a DPU with data. The job's action gets the rank, and that data by DPU. */
-    final <T> List<Step> steps(
+    final <T> List<RankJob> jobs(
             boolean parallel, Function<Dpu, @Nullable T> dataOf, BiConsumer<Integer, Map<Integer, T>> action) {
-        List<Step> steps = new ArrayList<>();
+        List<RankJob> jobs = new ArrayList<>();
         for (Part part : parts()) {
             Map<Integer, T> data = new LinkedHashMap<>();
             part.dpus.forEach(dpu -> data.compute(dpu.index(), (_, _) -> dataOf.apply(dpu)));
             if (!data.isEmpty()) {
-                steps.add(Step.of(part.queue, parallel, () -> action.accept(part.queue.rank, data)));
+                jobs.add(RankJob.of(part.queue, parallel, () -> action.accept(part.queue.rank, data)));
             }
         }
-        return steps;
+        return jobs;
     }
 
     /** Returns the index of its DPU, or -1 if it has several. */
-    final int soleIndex() {
+    final int dpuIndex() {
         return dpus().size() == 1 ? dpus().getFirst().index() : -1;
     }
 
@@ -98,20 +98,20 @@ abstract class AbstractGroup implements DpuGroup {
     @Override
     public final void copyTo(DpuSymbol symbol, long offset, MemorySegment source) {
         new TransferCall(this, Direction.TO_DPU, symbol, offset, source.byteSize(), false)
-                .whole(Transfer.Kind.COPY, source, List.of());
+                .moveBuffer(Transfer.Kind.COPY, source, List.of());
     }
 
     @Override
     public final void broadcast(DpuSymbol symbol, long offset, MemorySegment source, TransferFlag... flags) {
         new TransferCall(this, Direction.TO_DPU, symbol, offset, source.byteSize(), false)
-                .whole(Transfer.Kind.BROADCAST, source, List.of(flags));
+                .moveBuffer(Transfer.Kind.BROADCAST, source, List.of(flags));
     }
 
     @Override
     public final Request<Void> broadcastAsync(
             DpuSymbol symbol, long offset, MemorySegment source, TransferFlag... flags) {
         return new TransferCall(this, Direction.TO_DPU, symbol, offset, source.byteSize(), true)
-                .whole(Transfer.Kind.BROADCAST, source, List.of(flags));
+                .moveBuffer(Transfer.Kind.BROADCAST, source, List.of(flags));
     }
 
     @Override
@@ -128,15 +128,16 @@ abstract class AbstractGroup implements DpuGroup {
         prepareFor(HostFifo.of(fifo, this), buffer);
     }
 
-    /** Returns the first DPU that had a buffer, or -1. */
+    /** Sets or clears each DPU's prepared buffer. Returns the first DPU that already had one, or -1. */
     private int prepareFor(Object purpose, @Nullable MemorySegment buffer) {
         allocation.checkOpen();
         int replaced = -1;
         synchronized (allocation.lock) {
             for (Part part : parts()) {
-                Map<Integer, MemorySegment> slots = part.queue.prepared(purpose);
+                Map<Integer, MemorySegment> prepared = part.queue.prepared(purpose);
                 for (Dpu dpu : part.dpus) {
-                    MemorySegment old = buffer == null ? slots.remove(dpu.index()) : slots.put(dpu.index(), buffer);
+                    MemorySegment old =
+                            buffer == null ? prepared.remove(dpu.index()) : prepared.put(dpu.index(), buffer);
                     replaced = old != null && replaced < 0 ? dpu.index() : replaced;
                 }
             }
@@ -144,14 +145,14 @@ abstract class AbstractGroup implements DpuGroup {
         return replaced;
     }
 
-    /** Returns the first bytes of each prepared buffer. The slots are cleared only if all are fit. */
+    /** Returns the first {@code length} bytes of each prepared buffer. The buffers stay prepared if any of them is refused. */
     final Map<Integer, MemorySegment> takePrepared(
             Object purpose, HostBuffers buffers, long length, String symbol, List<TransferFlag> flags) {
         Map<Integer, MemorySegment> taken = new TreeMap<>();
         synchronized (allocation.lock) {
             for (Part part : parts()) {
-                Map<Integer, MemorySegment> slots = part.queue.prepared(purpose);
-                part.dpus.forEach(dpu -> taken.compute(dpu.index(), (index, _) -> slots.get(index)));
+                Map<Integer, MemorySegment> prepared = part.queue.prepared(purpose);
+                part.dpus.forEach(dpu -> taken.compute(dpu.index(), (index, _) -> prepared.get(index)));
             }
         }
         taken.replaceAll((dpu, buffer) -> {
@@ -162,7 +163,7 @@ abstract class AbstractGroup implements DpuGroup {
                         dpu,
                         symbol);
             }
-            return buffers.admit(buffer, length);
+            return buffers.register(buffer, length);
         });
         if (!flags.contains(TransferFlag.NO_RESET)) {
             prepareFor(purpose, null);
@@ -172,13 +173,13 @@ abstract class AbstractGroup implements DpuGroup {
 
     @Override
     public final void push(Direction direction, DpuSymbol symbol, long offset, long length, TransferFlag... flags) {
-        new TransferCall(this, direction, symbol, offset, length, false).prepared(List.of(flags));
+        new TransferCall(this, direction, symbol, offset, length, false).movePrepared(List.of(flags));
     }
 
     @Override
     public final Request<Void> pushAsync(
             Direction direction, DpuSymbol symbol, long offset, long length, TransferFlag... flags) {
-        return new TransferCall(this, direction, symbol, offset, length, true).prepared(List.of(flags));
+        return new TransferCall(this, direction, symbol, offset, length, true).movePrepared(List.of(flags));
     }
 
     @Override
@@ -189,7 +190,7 @@ abstract class AbstractGroup implements DpuGroup {
             long length,
             Function<Dpu, List<MemorySegment>> blocks,
             ScatterFlag... flags) {
-        new TransferCall(this, direction, symbol, offset, length, false).scattered(blocks, List.of(flags));
+        new TransferCall(this, direction, symbol, offset, length, false).moveBlocks(blocks, List.of(flags));
     }
 
     @Override
@@ -200,7 +201,7 @@ abstract class AbstractGroup implements DpuGroup {
             long length,
             Function<Dpu, List<MemorySegment>> blocks,
             ScatterFlag... flags) {
-        return new TransferCall(this, direction, symbol, offset, length, true).scattered(blocks, List.of(flags));
+        return new TransferCall(this, direction, symbol, offset, length, true).moveBlocks(blocks, List.of(flags));
     }
 
     @Override
@@ -247,8 +248,8 @@ abstract class AbstractGroup implements DpuGroup {
         synchronized (allocation.lock) {
             for (Part part : parts()) {
                 for (SingleDpu dpu : part.dpus) {
-                    done &= part.queue.launches.stream().noneMatch(launch -> launch.concerns(dpu));
-                    fault |= dpu.mishap != null;
+                    done &= part.queue.launches.stream().noneMatch(launch -> launch.isUnfinishedOn(dpu));
+                    fault |= dpu.lastFault != null;
                 }
             }
         }
@@ -257,8 +258,9 @@ abstract class AbstractGroup implements DpuGroup {
 
     @Override
     public final void sync() {
-        allocation.perform(
-                queues().stream().map(queue -> Step.of(queue, false, () -> {})).toList());
+        allocation.perform(queues().stream()
+                .map(queue -> RankJob.of(queue, false, () -> {}))
+                .toList());
     }
 
     @Override
@@ -266,11 +268,11 @@ abstract class AbstractGroup implements DpuGroup {
         if (List.of(flags).contains(CallbackFlag.NONBLOCKING)) {
             throw new DpuException(DpuError.NONBLOCKING_SYNC_CALLBACK, "NONBLOCKING is for callAsync");
         }
-        allocation.perform(RunningCallback.stepsFor(this, callback, List.of(flags)));
+        allocation.perform(RunningCallback.jobsFor(this, callback, List.of(flags)));
     }
 
     @Override
     public final Request<Void> callAsync(DpuCallback callback, CallbackFlag... flags) {
-        return allocation.submit(RunningCallback.stepsFor(this, callback, List.of(flags)), false, () -> {});
+        return allocation.submit(RunningCallback.jobsFor(this, callback, List.of(flags)), false, () -> {});
     }
 }

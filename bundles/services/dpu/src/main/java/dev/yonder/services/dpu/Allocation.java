@@ -22,10 +22,10 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.BundleContext;
 
-/** The DPUs of one set, from their allocation until they are freed, and the way of a call into their queues. Thread-safe. */
+/** The DPUs of one set, from their allocation until they are freed. It queues the jobs of each call. Thread-safe. */
 final class Allocation implements Lease.LocalResource {
-    /** How long a close that has run out of patience still waits for the DPUs to stop. */
-    private static final Duration STOPPING = Duration.ofSeconds(2);
+    /** How long a close that has timed out still waits for the DPUs to stop. */
+    private static final Duration STOP_TIMEOUT = Duration.ofSeconds(2);
 
     private static final Fault CLOSED = new Fault(ErrorCode.CLOSED, "the DPU set has been closed");
     private static final Fault ABANDONED = new Fault(ErrorCode.CLOSED, "the DPU set has been abandoned");
@@ -38,21 +38,21 @@ final class Allocation implements Lease.LocalResource {
     final int dpuCount;
     /** The setting {@code core.timeout}. */
     final Duration timeout;
-    /** Guards every queue and step of the set, so that calls on several ranks are in one order on all of them. */
+    /** The set's lock. It guards every queue and job, so that calls have the same order on all ranks. */
     final Object lock = new Object();
-    /** Held through driver calls that make, read or destroy programs. Never taken under {@link #lock}. */
+    /** Held during driver calls that load, read or free programs. It is never taken while {@link #lock} is held. */
     final Object programLock = new Object();
 
     final List<RankQueue> queues;
     final Programs programs;
-    final PendingJobs backlog = new PendingJobs(lock);
-    final UnreportedFailures losses = new UnreportedFailures();
-    /** For each future that is not done: counts the failure that it is about to get as reported. */
-    final Set<Runnable> tellings = ConcurrentHashMap.newKeySet();
+    final PendingJobs pending = new PendingJobs(lock);
+    final UnreportedFailures failures = new UnreportedFailures();
+    /** One action for each incomplete future, which marks the failure that the future is about to get as reported. */
+    final Set<Runnable> futureReports = ConcurrentHashMap.newKeySet();
 
     private final SingleClose closing = new SingleClose();
     private final Consumer<Allocation> onFreed;
-    private volatile @Nullable Fault ending;
+    private volatile @Nullable Fault endFault;
 
     Allocation(
             BundleContext context,
@@ -78,98 +78,98 @@ final class Allocation implements Lease.LocalResource {
     }
 
     boolean hasEnded() {
-        return ending != null;
+        return endFault != null;
     }
 
     void checkOpen() {
-        Fault ended = ending;
+        Fault ended = endFault;
         if (ended != null) {
             throw ended.exception();
         }
     }
 
-    /** Calls the driver. A backend that stays away for the grace period is gone. */
-    <T> T ask(Function<DpuDriver, T> question) {
+    /** Calls the driver. If its backend is absent for {@code core.grace}, the whole set fails. */
+    <T> T callDriver(Function<DpuDriver, T> call) {
         checkOpen();
         try {
-            return backend.ask(question);
+            return backend.callDriver(call);
         } catch (YonderException e) {
             if (e.code() == ErrorCode.NO_BACKEND) {
-                lose();
+                failForLostBackend();
                 checkOpen();
             }
             throw e;
         }
     }
 
-    void tell(Consumer<DpuDriver> call) {
-        ask(driver -> {
+    void runDriver(Consumer<DpuDriver> call) {
+        callDriver(driver -> {
             call.accept(driver);
             return true;
         });
     }
 
     void transfer(Transfer transfer) {
-        tell(driver -> driver.transfer(device, transfer));
+        runDriver(driver -> driver.transfer(device, transfer));
     }
 
-    /** Returns a request that has ended. */
+    /** Returns a request that has already succeeded. */
     @SuppressWarnings("NullAway") // Void has no other value.
-    Request<Void> ended() {
+    Request<Void> succeeded() {
         Promise<Void> request = new Promise<>(lease.progress());
         request.complete(null);
         return request;
     }
 
-    /** Runs one step on each of some ranks, and waits for them. In a callback that holds those ranks, they run at once. */
-    void perform(List<? extends Step> steps) {
+    /** Runs one job on each of some ranks, and waits for them. A callback that holds those ranks runs them inline. */
+    void perform(List<? extends RankJob> jobs) {
         if (!isInCallback()) {
-            submit(steps, true, () -> {}).await();
+            submit(jobs, true, () -> {}).await();
             return;
         }
-        if (!steps.stream().allMatch(step -> step.queue.isHeldByCaller())) {
+        if (!jobs.stream().allMatch(job -> job.queue.isHeldByCaller())) {
             throw new YonderException(
                     ErrorCode.WRONG_STATE,
                     "a blocking callback cannot wait for other ranks of its set; use an Async call, or NONBLOCKING");
         }
         checkOpen();
-        DpuRequest work = new DpuRequest(this, DpuRequest.AT_ONCE, steps, () -> {});
-        steps.forEach(step -> step.queue.runAtOnce(step));
-        work.join();
+        DpuRequest request = new DpuRequest(this, DpuRequest.INLINE, jobs, () -> {});
+        jobs.forEach(job -> job.queue.runInline(job));
+        request.join();
     }
 
     /**
-     * Queues one step on each of some ranks. Unless this throws, the action runs once they have all ended.
+     * Queues one job on each of some ranks. Unless this throws, {@code afterwards} runs once they have all ended.
      *
-     * @param waits whether the caller will wait for them, and so is to hear now of earlier jobs that it has lost
+     * @param waits whether the caller will wait for them, and so gets the unreported failures of its earlier jobs
      */
-    DpuRequest submit(List<? extends Step> steps, boolean waits, Runnable afterwards) {
-        // A callback that waited for room could be waiting for itself.
+    DpuRequest submit(List<? extends RankJob> jobs, boolean waits, Runnable afterwards) {
+        // A blocking callback must not wait for room, since the queue may be waiting for that callback.
         boolean mayWait = !isInCallback();
         int slots = mayWait ? limits.queueSlots() : ProfileLimits.MAX_QUEUE_SLOTS;
         synchronized (lock) {
             checkAccepting();
-            while (steps.stream().anyMatch(step -> step.queue.length() >= slots)) {
+            while (jobs.stream().anyMatch(job -> job.queue.length() >= slots)) {
                 if (!mayWait) {
                     throw new YonderException(
                             ErrorCode.LIMIT_EXCEEDED, "callbacks cannot queue more than " + slots + " jobs on a rank");
                 }
-                awaitRoom(steps, slots);
+                awaitRoom(jobs, slots);
                 checkAccepting();
             }
-            DpuRequest work = new DpuRequest(this, backlog.add(steps.size()), steps, afterwards);
-            for (Step step : steps) {
-                step.refusal = waits ? losses.untold(work.caller, step.queue.rank) : null;
-                step.queue.add(step);
+            DpuRequest request = new DpuRequest(this, pending.add(jobs.size()), jobs, afterwards);
+            for (RankJob job : jobs) {
+                job.refusal = waits ? failures.unreportedTo(request.caller, job.queue.rank) : null;
+                job.queue.add(job);
             }
-            return work;
+            return request;
         }
     }
 
     @SuppressWarnings("WaitNotInLoop") // The caller has the loop.
-    private void awaitRoom(List<? extends Step> steps, int slots) {
+    private void awaitRoom(List<? extends RankJob> jobs, int slots) {
         try (var _ = RunningCallback.beginWait(callback ->
-                steps.stream().anyMatch(step -> callback.held.contains(step.queue) && step.queue.length() >= slots))) {
+                jobs.stream().anyMatch(job -> callback.held.contains(job.queue) && job.queue.length() >= slots))) {
             lock.wait();
         } catch (InterruptedException _) {
             Thread.currentThread().interrupt();
@@ -180,7 +180,7 @@ final class Allocation implements Lease.LocalResource {
     /** During a close, only the callbacks that it waits for may queue more. */
     private void checkAccepting() {
         checkOpen();
-        if (backlog.isClosing() && ownCallback() == null) {
+        if (pending.isClosing() && ownCallback() == null) {
             throw CLOSED.exception();
         }
     }
@@ -188,7 +188,7 @@ final class Allocation implements Lease.LocalResource {
     /** Returns the callback of this set that the calling thread is in, blocking or not. */
     private @Nullable RunningCallback ownCallback() {
         RunningCallback callback = RunningCallback.current();
-        return callback != null && callback.work.allocation.equals(this) ? callback : null;
+        return callback != null && callback.request.allocation.equals(this) ? callback : null;
     }
 
     /** Says whether the calling thread is in a blocking callback of this set. */
@@ -196,30 +196,30 @@ final class Allocation implements Lease.LocalResource {
         return queues.stream().anyMatch(RankQueue::isHeldByCaller);
     }
 
-    /** Fails the queued jobs, the launches and all later calls; false if that has happened before. */
+    /** Fails the queued jobs, the launches and all later calls. Returns false if the set had already ended. */
     private boolean end(Fault reason) {
         synchronized (lock) {
-            if (ending != null) {
+            if (endFault != null) {
                 return false;
             }
-            ending = reason;
+            endFault = reason;
             YonderException failure = reason.exception();
             queues.forEach(queue -> queue.fail(failure));
-            queues.forEach(queue -> List.copyOf(queue.launches).forEach(Launch::settle));
+            queues.forEach(queue -> List.copyOf(queue.launches).forEach(Launch::endIfStopped));
             return true;
         }
     }
 
-    /** The backend is gone for good. */
-    void lose() {
+    /** Fails the set, because its backend has been removed and has no successor. */
+    void failForLostBackend() {
         if (end(new Fault(
                 ErrorCode.BACKEND_GONE, "DPU backend " + backend.name + " was removed, and this set with it"))) {
-            backend.giveUpWaiting();
-            freeOnceIdle();
+            backend.cancelWaitingCalls();
+            freeInBackground();
         }
     }
 
-    /** By the time of release, the last lease has closed the ring that its jobs must cross. */
+    /** Closes the set before {@code release}, because its jobs need the ring, which is closed by then. */
     @Override
     public void drain() {
         close();
@@ -238,47 +238,47 @@ final class Allocation implements Lease.LocalResource {
             });
         } else if (beginCloseInCallback()) {
             // If this throws, the lease keeps the set, since nobody may be waiting for the callback.
-            finish(callback.steps, isInCallback() ? Duration.ZERO : timeout);
+            finish(callback.jobs, isInCallback() ? Duration.ZERO : timeout);
             lease.disown(this);
         }
     }
 
-    /** False if another close has begun, which is waiting for this callback. */
+    /** Returns false if another close has begun. That close is waiting for this callback. */
     private boolean beginCloseInCallback() {
         synchronized (lock) {
-            boolean first = !backlog.isClosing() && !hasEnded();
-            backlog.beginClose();
+            boolean first = !pending.isClosing() && !hasEnded();
+            pending.beginClose();
             return first;
         }
     }
 
-    /** Waits while the jobs move, but for so many of the caller's own. Then it frees the DPUs, and throws what was lost. */
-    private void finish(int ownJobs, Duration patience) {
-        Optional<YonderException> givenUp;
+    /** Waits for all jobs but the caller's own, until none has ended for the limit. Then frees the DPUs, and throws any loss. */
+    private void finish(int ownJobs, Duration limit) {
+        Optional<YonderException> timedOut;
         Optional<YonderException> failed;
         boolean first;
         synchronized (lock) {
-            backlog.beginClose();
-            givenUp = backlog.await(() -> backlog.jobs() <= ownJobs, patience)
+            pending.beginClose();
+            timedOut = pending.await(() -> pending.jobs() <= ownJobs, limit)
                     ? Optional.empty()
-                    : Optional.of(givingUp(backlog.jobs() - ownJobs, patience));
-            tellings.forEach(Runnable::run);
-            failed = losses.summary(RunningCallback.caller());
+                    : Optional.of(unfinishedJobsError(pending.jobs() - ownJobs, limit));
+            futureReports.forEach(Runnable::run);
+            failed = failures.summary(RunningCallback.caller());
             first = end(CLOSED);
         }
         if (first) {
-            freeWithin(givenUp.isPresent() ? STOPPING : patience);
+            freeWithin(timedOut.isPresent() ? STOP_TIMEOUT : limit);
         }
-        if (givenUp.isPresent()) {
-            failed.ifPresent(givenUp.get()::addSuppressed);
-            throw givenUp.get();
+        if (timedOut.isPresent()) {
+            failed.ifPresent(timedOut.get()::addSuppressed);
+            throw timedOut.get();
         }
         if (failed.isPresent()) {
             throw failed.get();
         }
     }
 
-    private YonderException givingUp(int jobs, Duration patience) {
+    private YonderException unfinishedJobsError(int jobs, Duration limit) {
         int launches = queues.stream().mapToInt(queue -> queue.launches.size()).sum();
         String what =
                 "closing the DPU set gave up %d unfinished job%s of its ranks, with %d launch%s among them, because "
@@ -287,7 +287,7 @@ final class Allocation implements Lease.LocalResource {
                 ? new YonderException(ErrorCode.WRONG_STATE, what + "a blocking callback cannot wait for them")
                 : new YonderException(
                         ErrorCode.TIMEOUT,
-                        what + "nothing ended within core.timeout (" + patience
+                        what + "nothing ended within core.timeout (" + limit
                                 + "); call sync() first to wait for longer, or abandon() to give up at once");
     }
 
@@ -298,13 +298,13 @@ final class Allocation implements Lease.LocalResource {
         // The lease must not wait for a close that another thread has begun.
         lease.disown(this);
         if (end(ABANDONED)) {
-            freeOnceIdle();
+            freeInBackground();
         }
     }
 
     /** Fails the jobs, and waits for at most {@code core.timeout} until the DPUs have stopped and are freed. */
     void abandonAndWait() {
-        // A later close has nothing to report. One that is under way throws what this gives up.
+        // A later close reports nothing. A close that has already begun throws for the jobs that fail here.
         closing.tryRun(() -> lease.disown(this));
         if (end(ABANDONED) && !freeWithin(timeout) && !isInCallback()) {
             throw new YonderException(
@@ -314,18 +314,18 @@ final class Allocation implements Lease.LocalResource {
         }
     }
 
-    /** Frees the DPUs once they have stopped. False if that is left to another thread. */
-    private boolean freeWithin(Duration patience) {
-        boolean idle = !isInCallback() && awaitIdle(patience);
+    /** Frees the DPUs once they have stopped. Returns false if they still run, and a background thread will free them. */
+    private boolean freeWithin(Duration limit) {
+        boolean idle = !isInCallback() && awaitIdle(limit);
         if (idle) {
             free();
         } else {
-            freeOnceIdle();
+            freeInBackground();
         }
         return idle;
     }
 
-    private void freeOnceIdle() {
+    private void freeInBackground() {
         threads.execute(() -> {
             if (awaitIdle(Duration.ofNanos(Long.MAX_VALUE))) {
                 free();
@@ -333,9 +333,9 @@ final class Allocation implements Lease.LocalResource {
         });
     }
 
-    private boolean awaitIdle(Duration patience) {
+    private boolean awaitIdle(Duration limit) {
         synchronized (lock) {
-            return backlog.await(() -> queues.stream().allMatch(RankQueue::isIdle), patience);
+            return pending.await(() -> queues.stream().allMatch(RankQueue::isIdle), limit);
         }
     }
 

@@ -9,21 +9,21 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Watches a callback that has taken futures of jobs which wait for it. It may only have added stages to them. But it may also be
- * waiting for them where that cannot be seen, as through {@code allOf} or a latch. So once it has been parked outside Yonder
- * for {@code core.timeout}, running no job of its own, the futures fail and it is interrupted. Thread-safe.
+ * Watches a callback that has taken the futures of jobs that are queued behind it. Adding stages to them is harmless. But the
+ * callback may also wait for them in a way that Yonder cannot see, such as {@code allOf} or a latch. So if it stays parked
+ * outside Yonder for {@code core.timeout}, the futures fail and it is interrupted. Thread-safe.
  */
 final class CallbackWatchdog {
-    /** How often a thread is looked at within {@code core.timeout}. */
-    static final int LOOKS = 10;
+    /** The number of times that a thread's state is sampled within {@code core.timeout}. */
+    static final int SAMPLES = 10;
 
     private final RunningCallback callback;
-    // Under this object's lock.
+    // Guarded by this.
     private final List<CompletableFuture<?>> futures = new ArrayList<>();
     private boolean watched;
     private boolean ended;
-    /** How many looks in a row have found the callback parked. */
-    private int parked;
+    /** The number of consecutive samples that found the callback parked. */
+    private int parkedSamples;
 
     CallbackWatchdog(RunningCallback callback) {
         this.callback = callback;
@@ -32,17 +32,17 @@ final class CallbackWatchdog {
     synchronized void add(CompletableFuture<?> future) {
         futures.add(future);
         if (!watched) {
-            callback.work.allocation.threads.execute(this::watch);
+            callback.request.allocation.threads.execute(this::watch);
             watched = true;
         }
     }
 
-    /** The callback is running a job of its own, so it has not stayed parked. */
-    synchronized void noteJob() {
-        parked = 0;
+    /** Restarts the timeout, because the callback is running a job inline. */
+    synchronized void restartTimeout() {
+        parkedSamples = 0;
     }
 
-    /** The callback has returned, and its thread is not interrupted after this. */
+    /** Called when the callback has returned. Its thread is not interrupted after this. */
     synchronized void end() {
         ended = true;
         futures.clear();
@@ -50,25 +50,25 @@ final class CallbackWatchdog {
     }
 
     private synchronized void watch() {
-        Duration limit = callback.work.allocation.timeout;
+        Duration limit = callback.request.allocation.timeout;
         while (!ended) {
             try {
-                TimeUnit.NANOSECONDS.timedWait(this, limit.toNanos() / LOOKS);
+                TimeUnit.NANOSECONDS.timedWait(this, limit.toNanos() / SAMPLES);
             } catch (InterruptedException _) {
                 // Only the callback's return ends the watch.
             }
             futures.removeIf(CompletableFuture::isDone);
-            parked = !futures.isEmpty() && callback.waitsElsewhere() ? parked + 1 : 0;
-            if (parked > LOOKS) {
-                breakUp(limit);
+            parkedSamples = !futures.isEmpty() && callback.isParkedOutsideYonder() ? parkedSamples + 1 : 0;
+            if (parkedSamples > SAMPLES) {
+                failAndInterrupt(limit);
             }
         }
     }
 
-    private void breakUp(Duration limit) {
+    private void failAndInterrupt(Duration limit) {
         callback.thread.interrupt();
         for (CompletableFuture<?> future : futures) {
-            // Its stages are the program's, so they get a thread of their own.
+            // The future's stages are the program's code, so they run on a thread of their own.
             Thread.startVirtualThread(() -> future.completeExceptionally(new YonderException(
                     ErrorCode.WRONG_STATE,
                     "a callback took this future of a job that is queued behind it, and then waited for core.timeout ("

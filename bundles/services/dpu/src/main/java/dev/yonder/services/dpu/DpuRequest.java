@@ -16,40 +16,40 @@ import java.util.concurrent.CompletionException;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The steps of one call, as a request. Whoever learns of their failure from it lets their queues take jobs again. */
+/** The request for the jobs of one call. Once it has reported their failure, their queues accept jobs again. */
 final class DpuRequest implements Request<Void>, WatchedRequest {
-    /** The place of a call that a blocking callback runs itself. */
-    static final long AT_ONCE = 0;
+    /** The sequence number of a call that a blocking callback runs itself, without queueing it. */
+    static final long INLINE = 0;
 
-    /** Its place in the one order of the set's queued calls, from 1. */
-    final long place;
+    /** The call's position among all queued calls of the set, from 1. */
+    final long sequence;
 
-    /** The place of the set's callback that made the call, or else its own. */
+    /** The sequence number of the callback that made the call, if that is of the same set, and otherwise its own. */
     final long origin;
 
     final Allocation allocation;
     final Object caller = RunningCallback.caller();
-    private final List<? extends Step> steps;
+    private final List<? extends RankJob> jobs;
     private final Runnable afterwards;
     private final Promise<Boolean> ended;
     private int unfinished;
 
-    DpuRequest(Allocation allocation, long place, List<? extends Step> steps, Runnable afterwards) {
-        this.place = place;
-        RunningCallback maker = RunningCallback.current();
-        origin = maker != null && maker.work.allocation.equals(allocation) ? maker.work.place : place;
+    DpuRequest(Allocation allocation, long sequence, List<? extends RankJob> jobs, Runnable afterwards) {
+        this.sequence = sequence;
+        RunningCallback parent = RunningCallback.current();
+        origin = parent != null && parent.request.allocation.equals(allocation) ? parent.request.sequence : sequence;
         this.allocation = allocation;
-        this.steps = steps;
+        this.jobs = jobs;
         this.afterwards = afterwards;
         ended = new Promise<>(allocation.lease.progress());
-        unfinished = steps.size() + 1;
-        steps.forEach(step -> step.work = this);
+        unfinished = jobs.size() + 1;
+        jobs.forEach(job -> job.request = this);
         countDown();
     }
 
-    /** Under the set's lock. */
-    void stepEnded() {
-        allocation.backlog.ended(this);
+    /** Caller holds the set's lock. */
+    void jobEnded() {
+        allocation.pending.ended(this);
         countDown();
     }
 
@@ -60,9 +60,9 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
         }
     }
 
-    /** For a call that runs at once: waits, interrupt or not. */
+    /** Waits for an inline call, and ignores interrupts. */
     void join() {
-        Objects.requireNonNull(RunningCallback.current()).standstill.noteJob();
+        Objects.requireNonNull(RunningCallback.current()).watchdog.restartTimeout();
         try (var _ = RunningCallback.beginWait(_ -> false)) {
             ended.join();
         }
@@ -70,19 +70,19 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
     }
 
     /**
-     * Waits, and leaves a failure unreported. The calling thread may be working for a callback that is ahead in the queue, which
-     * cannot be seen. That is assumed once such a callback has been joining some thread for {@code core.timeout}.
+     * Waits, and does not report a failure. A callback that is ahead in the queue may have started the calling thread, which
+     * Yonder cannot see. So this throws once such a callback has been joining some thread for {@code core.timeout}.
      */
     void awaitEnd() {
         if (ended.hasEnded()) {
             return;
         }
         Progress progress = allocation.lease.progress();
-        try (var _ = RunningCallback.beginWait(heldUpBy())) {
+        try (var _ = RunningCallback.beginWait(blockedBy())) {
             for (int joining = 0;
-                    !progress.await(ended::hasEnded, allocation.timeout.toNanos() / CallbackWatchdog.LOOKS, true); ) {
-                joining = steps.stream().anyMatch(this::isBehindAJoin) ? joining + 1 : 0;
-                if (joining > CallbackWatchdog.LOOKS) {
+                    !progress.await(ended::hasEnded, allocation.timeout.toNanos() / CallbackWatchdog.SAMPLES, true); ) {
+                joining = jobs.stream().anyMatch(this::isBehindAJoin) ? joining + 1 : 0;
+                if (joining > CallbackWatchdog.SAMPLES) {
                     throw new YonderException(
                             ErrorCode.WRONG_STATE,
                             "this job is queued behind a blocking callback that has waited for another thread for core.timeout ("
@@ -93,14 +93,14 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
         }
     }
 
-    /** The thread that queued a callback is none of its helpers. */
-    private boolean isBehindAJoin(Step step) {
-        RankQueue.Hold hold = step.queue.hold;
+    /** Returns whether the job waits for a callback that is joining a thread. That cannot be the thread that queued it. */
+    private boolean isBehindAJoin(RankJob job) {
+        RankQueue.Hold hold = job.queue.hold;
         RunningCallback holder = hold == null ? null : hold.callback();
         return holder != null
-                && !step.hasEnded()
-                && holder.work.place < place
-                && !holder.work.caller.equals(RunningCallback.caller())
+                && !job.hasEnded()
+                && holder.request.sequence < sequence
+                && !holder.request.caller.equals(RunningCallback.caller())
                 && holder.joinsAnotherThread();
     }
 
@@ -112,32 +112,32 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
 
     @Override
     public Void await(Duration timeout) {
-        try (var _ = RunningCallback.beginWait(heldUpBy())) {
+        try (var _ = RunningCallback.beginWait(blockedBy())) {
             ended.await(timeout);
         }
         return report();
     }
 
     /**
-     * Returns the test for the callbacks that the calling thread's wait depends on. In a blocking callback's own set, only a call
-     * that was queued before it is sure not to be waiting for it, on whichever rank.
+     * Returns a test for the callbacks that must return before this request can end. A blocking callback counts as blocking
+     * every later call of its own set, on any rank.
      */
-    Predicate<RunningCallback> heldUpBy() {
+    Predicate<RunningCallback> blockedBy() {
         RunningCallback waiter = RunningCallback.current();
         return callback -> !ended.hasEnded()
-                && (equals(callback.work)
-                        || (callback.work.allocation.equals(allocation)
-                                && callback.work.place < place
-                                && (callback.equals(waiter) ? !callback.held.isEmpty() : hasStepOn(callback.held))));
+                && (equals(callback.request)
+                        || (callback.request.allocation.equals(allocation)
+                                && callback.request.sequence < sequence
+                                && (callback.equals(waiter) ? !callback.held.isEmpty() : hasJobOn(callback.held))));
     }
 
-    private boolean hasStepOn(List<RankQueue> queues) {
-        return steps.stream().anyMatch(step -> !step.hasEnded() && queues.contains(step.queue));
+    private boolean hasJobOn(List<RankQueue> queues) {
+        return jobs.stream().anyMatch(job -> !job.hasEnded() && queues.contains(job.queue));
     }
 
     @Override
     public Optional<YonderException> deadlock() {
-        return RunningCallback.deadlock(heldUpBy());
+        return RunningCallback.deadlock(blockedBy());
     }
 
     @Override
@@ -152,29 +152,29 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
 
     @Override
     public CompletableFuture<Void> toCompletableFuture() {
-        Object taker = RunningCallback.caller();
+        Object futureCaller = RunningCallback.caller();
         CompletableFuture<Void> future = new JobFuture<>(this);
-        Runnable telling = () -> {
+        Runnable marker = () -> {
             if (ended.hasEnded()) {
-                tell(taker);
+                markReported(futureCaller);
             }
         };
-        allocation.tellings.add(telling);
+        allocation.futureReports.add(marker);
         CompletableFuture<Boolean> source = ended.toCompletableFuture();
-        var _ = source.thenRun(() -> pass(tell(taker), future));
+        var _ = source.thenRun(() -> complete(markReported(futureCaller), future));
         var _ = future.whenComplete((_, _) -> {
-            allocation.tellings.remove(telling);
+            allocation.futureReports.remove(marker);
             source.cancel(false);
         });
         RunningCallback callback = RunningCallback.current();
         if (callback != null && deadlock().isPresent()) {
-            callback.standstill.add(future);
+            callback.watchdog.add(future);
         }
         return future;
     }
 
     @SuppressWarnings("NullAway") // Void has no other value.
-    private static void pass(@Nullable YonderException failure, CompletableFuture<Void> future) {
+    private static void complete(@Nullable YonderException failure, CompletableFuture<Void> future) {
         if (failure == null) {
             future.complete(null);
         } else {
@@ -184,21 +184,21 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
 
     @SuppressWarnings("NullAway") // Void has no other value.
     private Void report() {
-        YonderException first = tell(RunningCallback.caller());
+        YonderException first = markReported(RunningCallback.caller());
         if (first != null) {
             throw copyOf(first);
         }
         return null;
     }
 
-    /** Counts its failures as reported to a caller, and returns that of the lowest rank. */
-    private @Nullable YonderException tell(Object told) {
+    /** Marks the jobs' failures as reported to a caller, and returns that of the lowest rank. */
+    private @Nullable YonderException markReported(Object reportedTo) {
         YonderException first = null;
         synchronized (allocation.lock) {
-            for (Step step : steps.reversed()) {
-                YonderException failure = step.failure;
+            for (RankJob job : jobs.reversed()) {
+                YonderException failure = job.failure;
                 if (failure != null) {
-                    step.reportFailure(told);
+                    job.reportFailure(reportedTo);
                     first = failure;
                 }
             }
@@ -206,7 +206,7 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
         return first;
     }
 
-    /** Makes a failure anew, for the caller's stack trace. */
+    /** Copies a failure, so that it has the caller's stack trace. */
     private static YonderException copyOf(YonderException failure) {
         YonderException copy = failure instanceof DpuException device
                 ? new DpuException(

@@ -27,7 +27,7 @@ import org.osgi.framework.BundleContext;
 import org.osgi.service.component.annotations.Activate;
 import org.osgi.service.component.annotations.Component;
 
-/** Allocates sets, and knows which backend holds each. */
+/** Allocates DPU sets, and tracks which backend holds each. Thread-safe. */
 @Component(
         service = {Model.class, DeviceState.class},
         immediate = true)
@@ -63,7 +63,7 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
         synchronized (allocating) {
             List<Device> others =
                     heldBy(backend.name).map(other -> other.device).toList();
-            Device device = backend.ask(driver -> driver.allocate(count, wholeRanks, profile, others));
+            Device device = backend.callDriver(driver -> driver.allocate(count, wholeRanks, profile, others));
             allocation = new Allocation(context, lease, backend, device, limits, threads, allocations::remove);
             allocations.add(allocation);
         }
@@ -76,7 +76,7 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
         Optional<String> wanted = profile.get(BACKEND_KEY).map(name -> OF_UPMEM.contains(name) ? "upmem" : name);
         if (wanted.isEmpty()) {
             JobRoute<DpuJob> best = backends.routeFor(DpuJob.class);
-            // A container's own update of the only backend is a pause.
+            // The only backend may be absent for a moment, while a container updates it.
             lease.progress()
                     .await(
                             () -> best.backend().isPresent(),
@@ -123,6 +123,6 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
 
     @Override
     public void removed(Monitor.BackendState backend) {
-        openOn(backend).forEach(Allocation::lose);
+        openOn(backend).forEach(Allocation::failForLostBackend);
     }
 }

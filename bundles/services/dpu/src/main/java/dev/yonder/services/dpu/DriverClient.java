@@ -14,7 +14,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** Calls the newest version of one backend's driver, through the ring. Off the role; thread-safe. */
+/** Calls the newest version of a backend's driver through the ring. Thread-safe; caller must not hold the progress lock. */
 final class DriverClient {
     final String name;
     private final Progress progress;
@@ -30,7 +30,7 @@ final class DriverClient {
         return route.backend().isPresent();
     }
 
-    /** Returns only once the driver is done with the call's arguments, interrupt or not. */
+    /** Returns only when the driver no longer uses the call's arguments. It ignores interrupts. */
     void run(Consumer<DpuDriver> call) {
         DpuJob job = new DpuJob(call);
         Promise<Boolean> routed = new Promise<>(progress);
@@ -38,7 +38,7 @@ final class DriverClient {
         try {
             routed.join();
         } catch (YonderException e) {
-            // A call that outlasts its backend's removal still ends, and its outcome is known here.
+            // A call that is still running when its backend is removed does end, and the job has its outcome.
             if (e.code() != ErrorCode.OUTCOME_UNKNOWN) {
                 throw e;
             }
@@ -46,14 +46,14 @@ final class DriverClient {
         job.join();
     }
 
-    <T> T ask(Function<DpuDriver, T> question) {
+    <T> T callDriver(Function<DpuDriver, T> call) {
         AtomicReference<T> answer = new AtomicReference<>();
-        run(driver -> answer.set(question.apply(driver)));
+        run(driver -> answer.set(call.apply(driver)));
         return Objects.requireNonNull(answer.get());
     }
 
     /** Fails the calls that wait for a successor. */
-    void giveUpWaiting() {
+    void cancelWaitingCalls() {
         if (!isPresent()) {
             route.cancel(_ -> true, new Fault(ErrorCode.NO_BACKEND, "DPU backend " + name + " has been removed"));
         }

@@ -19,21 +19,21 @@ import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The buffers of one call, made fit for other threads and kept until its steps have ended. For the calling thread. */
+/** The host buffers of one call. It makes them usable by other threads, and pins them until the call's jobs have ended. */
 final class HostBuffers implements OwnedArena.QueuedJob {
-    /** Below this, copying a confined source is cheaper than closing an arena. */
-    private static final long LEND_FROM = 64 << 10;
+    /** A confined source below this size is copied, which is cheaper than closing an arena that shares it. */
+    private static final long MIN_SHARED_BYTES = 64 << 10;
 
     private final Allocation allocation;
     private final Direction direction;
     private final boolean async;
     private final Set<MemorySegment.Scope> scopes = new HashSet<>();
-    private final List<MemorySegment> samples = new ArrayList<>();
-    private final IdentityHashMap<MemorySegment, MemorySegment> standIns = new IdentityHashMap<>();
+    private final List<MemorySegment> onePerScope = new ArrayList<>();
+    private final IdentityHashMap<MemorySegment, MemorySegment> substitutes = new IdentityHashMap<>();
     private final List<OwnedArena> pins = new ArrayList<>();
-    private @Nullable Arena loan;
+    private @Nullable Arena sharedView;
     private boolean pinned;
-    /** Null until the steps are queued. Whoever closes an arena reads it. */
+    /** Null until the jobs are queued. A thread that closes an arena reads it. */
     private volatile @Nullable DpuRequest queued;
 
     HostBuffers(Allocation allocation, Direction direction, boolean async) {
@@ -42,23 +42,23 @@ final class HostBuffers implements OwnedArena.QueuedJob {
         this.async = async;
     }
 
-    /** Checks a buffer, and returns what the steps use in place of its first bytes. */
-    MemorySegment admit(MemorySegment buffer, long length) {
+    /** Checks a buffer, and returns the segment through which the jobs reach its first {@code length} bytes. */
+    MemorySegment register(MemorySegment buffer, long length) {
         Buffers.check(buffer, direction == Direction.TO_DPU);
         MemorySegment usable = buffer.asSlice(0, length);
         if (Buffers.isConfined(buffer)) {
-            MemorySegment earlier = standIns.get(buffer);
-            usable = earlier != null && earlier.byteSize() == length ? earlier : standIn(usable);
-            standIns.put(buffer, usable);
+            MemorySegment earlier = substitutes.get(buffer);
+            usable = earlier != null && earlier.byteSize() == length ? earlier : substitute(usable);
+            substitutes.put(buffer, usable);
         }
         if (scopes.add(usable.scope())) {
-            samples.add(usable);
+            onePerScope.add(usable);
         }
         return usable;
     }
 
-    private MemorySegment standIn(MemorySegment confined) {
-        if (direction == Direction.TO_DPU && (async || confined.byteSize() < LEND_FROM)) {
+    private MemorySegment substitute(MemorySegment confined) {
+        if (direction == Direction.TO_DPU && (async || confined.byteSize() < MIN_SHARED_BYTES)) {
             return MemorySegment.ofArray(confined.toArray(JAVA_BYTE));
         }
         if (async && allocation.isInCallback()) {
@@ -67,17 +67,17 @@ final class HostBuffers implements OwnedArena.QueuedJob {
                     "an Async transfer into a confined buffer waits for its job, which would be queued behind this"
                             + " blocking callback; use the call that waits, or a shared buffer");
         }
-        // Only this thread can free the memory, and it closes the loan before it returns.
-        loan = loan == null ? Arena.ofShared() : loan;
-        return confined.reinterpret(loan, null);
+        // Only this thread can free the memory, and it closes the shared view before the call returns.
+        sharedView = sharedView == null ? Arena.ofShared() : sharedView;
+        return confined.reinterpret(sharedView, null);
     }
 
-    /** For the steps: whether the buffers may go to a library by address. */
+    /** Returns whether a job may pass the buffers to a native library by address. */
     boolean arePinned() {
         return pinned;
     }
 
-    /** For the steps: runs what touches the buffers, and names a closed arena as the cause of a failure. */
+    /** Runs a job's access to the buffers. If that fails because an arena was closed, the error says so. */
     void use(Runnable access) {
         try {
             access.run();
@@ -90,54 +90,54 @@ final class HostBuffers implements OwnedArena.QueuedJob {
         }
     }
 
-    /** Runs or queues the steps. They are waited for unless the call is asynchronous and has lent no confined memory. */
-    Request<Void> send(List<Step> steps) {
-        if (async && loan == null) {
-            return submit(steps);
+    /** Runs or queues the jobs. It waits for them, unless the call is asynchronous and shares no confined memory. */
+    Request<Void> send(List<RankJob> jobs) {
+        if (async && sharedView == null) {
+            return submit(jobs);
         }
         try {
             if (async) {
-                // A failure stays unreported, for the request or a later call to tell.
-                DpuRequest work = submit(steps);
-                work.awaitEnd();
-                return work;
+                // The request or a later call reports a failure.
+                DpuRequest request = submit(jobs);
+                request.awaitEnd();
+                return request;
             }
             if (allocation.isInCallback()) {
                 pin();
                 try {
-                    allocation.perform(steps);
+                    allocation.perform(jobs);
                 } finally {
                     unpin();
                 }
             } else {
-                submit(steps).await();
+                submit(jobs).await();
             }
-            return allocation.ended();
+            return allocation.succeeded();
         } finally {
-            if (loan != null) {
-                loan.close();
+            if (sharedView != null) {
+                sharedView.close();
             }
         }
     }
 
-    private DpuRequest submit(List<Step> steps) {
+    private DpuRequest submit(List<RankJob> jobs) {
         pin();
         try {
-            DpuRequest work = allocation.submit(steps, !async, this::unpin);
-            queued = work;
-            return work;
+            DpuRequest request = allocation.submit(jobs, !async, this::unpin);
+            queued = request;
+            return request;
         } catch (YonderException e) {
             unpin();
             throw e;
         }
     }
 
-    /** Has Yonder's own arenas wait for the steps before they close. */
+    /** Makes Yonder's own arenas wait for the jobs before they close. */
     private void pin() {
         Mesh.Memory memory = allocation.lease.mesh().memory();
-        if (samples.stream().anyMatch(sample -> memory.arenaOf(sample) != null)) {
+        if (onePerScope.stream().anyMatch(sample -> memory.arenaOf(sample) != null)) {
             allocation.lease.progress().run(() -> {
-                for (MemorySegment sample : samples) {
+                for (MemorySegment sample : onePerScope) {
                     OwnedArena arena = memory.arenaOf(sample);
                     if (arena != null) {
                         arena.pin(this);
@@ -146,13 +146,13 @@ final class HostBuffers implements OwnedArena.QueuedJob {
                 }
             });
         }
-        pinned = pins.size() == samples.size();
+        pinned = pins.size() == onePerScope.size();
     }
 
     @Override
     public boolean waitsForCaller() {
-        DpuRequest work = queued;
-        return work == null ? allocation.isInCallback() : work.deadlock().isPresent();
+        DpuRequest request = queued;
+        return request == null ? allocation.isInCallback() : request.deadlock().isPresent();
     }
 
     private void unpin() {

@@ -30,8 +30,8 @@ import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 
 /**
- * The host's end of a FIFO. It keeps the protocol of UPMEM's runtime with parallel WRAM transfers, and so is the same on every
- * backend: the header has a 64-bit count of the elements read and one of those written, and each side only writes its own.
+ * The host's end of a FIFO. It implements the protocol of UPMEM's runtime with parallel WRAM transfers, on any backend. The
+ * header has 64-bit counts of the elements read and written, and each side writes only its own count.
  */
 final class HostFifo implements DpuFifo {
     private static final long READ_COUNT = 0;
@@ -41,7 +41,7 @@ final class HostFifo implements DpuFifo {
     private static final int HEADER_BYTES = 32;
     private static final int MAX_CAPACITY_LOG2 = 10;
 
-    private final AbstractGroup linked;
+    private final AbstractGroup linkedGroup;
     private final DpuProgram program;
     private final Direction direction;
     private final DpuSymbol header;
@@ -53,20 +53,20 @@ final class HostFifo implements DpuFifo {
 
     private record Retries(int count, long pauseNs) {}
 
-    HostFifo(AbstractGroup linked, Direction direction, String name) {
-        this.linked = linked;
+    HostFifo(AbstractGroup linkedGroup, Direction direction, String name) {
+        this.linkedGroup = linkedGroup;
         this.direction = direction;
-        program = linked.program();
+        program = linkedGroup.program();
         header = program.symbol(name);
         data = program.symbol("__" + name + "_data");
         if (header.memory() != DpuMemory.WRAM || data.memory() != DpuMemory.WRAM || header.byteSize() < HEADER_BYTES) {
             throw notAFifo();
         }
         MemorySegment fields = MemorySegment.ofArray(new long[HEADER_BYTES / Long.BYTES]);
-        AbstractGroup.Part first = linked.parts().getFirst();
+        AbstractGroup.Part first = linkedGroup.parts().getFirst();
         Map<Integer, MemorySegment> one = Map.of(first.dpus().getFirst().index(), fields);
-        linked.allocation.perform(List.of(
-                Step.of(first.queue(), true, () -> move(Direction.FROM_DPU, first.queue().rank, header, 0, one))));
+        linkedGroup.allocation.perform(List.of(
+                RankJob.of(first.queue(), true, () -> move(Direction.FROM_DPU, first.queue().rank, header, 0, one))));
         int log2 = fields.get(JAVA_INT, CAPACITY_LOG2);
         capacity = 1 << log2;
         elementSize = fields.get(JAVA_INT, ELEMENT_SIZE);
@@ -80,22 +80,23 @@ final class HostFifo implements DpuFifo {
     }
 
     private DpuException notAFifo() {
-        return new DpuException(DpuError.INVALID_WRAM_ACCESS, "it is not a FIFO", linked.soleIndex(), header.name());
+        return new DpuException(
+                DpuError.INVALID_WRAM_ACCESS, "it is not a FIFO", linkedGroup.dpuIndex(), header.name());
     }
 
-    /** Returns the link, if it is one to the program that the group has now. */
+    /** Returns the FIFO, or throws unless it was linked to the program that the group has now. */
     static HostFifo of(DpuFifo fifo, AbstractGroup group) {
-        if (!(fifo instanceof HostFifo link) || !link.linked.allocation.equals(group.allocation)) {
+        if (!(fifo instanceof HostFifo hostFifo) || !hostFifo.linkedGroup.allocation.equals(group.allocation)) {
             throw new DpuException(DpuError.INVALID_DPU_SET, "the FIFO was linked on another set");
         }
-        if (!link.program.equals(group.program())) {
+        if (!hostFifo.program.equals(group.program())) {
             throw new DpuException(
                     DpuError.DIFFERENT_DPU_PROGRAMS,
                     "the FIFO was linked to another program",
-                    group.soleIndex(),
-                    link.header.name());
+                    group.dpuIndex(),
+                    hostFifo.header.name());
         }
-        return link;
+        return hostFifo;
     }
 
     @Override
@@ -131,7 +132,7 @@ final class HostFifo implements DpuFifo {
         if (direction != Direction.FROM_DPU) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, header.name() + " was linked as an input FIFO");
         }
-        if (!(dpu instanceof SingleDpu own) || !own.allocation.equals(linked.allocation)) {
+        if (!(dpu instanceof SingleDpu own) || !own.allocation.equals(linkedGroup.allocation)) {
             throw new DpuException(DpuError.INVALID_DPU_SET, "the FIFO was linked on another set");
         }
         return lastSizes.getOrDefault(dpu.index(), 0);
@@ -157,15 +158,15 @@ final class HostFifo implements DpuFifo {
         boolean input = direction == Direction.TO_DPU;
         Map<Integer, MemorySegment> taken =
                 group.takePrepared(this, buffers, input ? elementSize : ringBytes(), header.name(), flags);
-        BiConsumer<Integer, Map<Integer, MemorySegment>> move = input ? this::append : this::empty;
-        return buffers.send(group.<MemorySegment>steps(
+        BiConsumer<Integer, Map<Integer, MemorySegment>> move = input ? this::append : this::takeAll;
+        return buffers.send(group.<MemorySegment>jobs(
                 true, dpu -> taken.get(dpu.index()), (rank, own) -> buffers.use(() -> move.accept(rank, own))));
     }
 
     private record Counts(long read, long written) {}
 
     private void append(int rank, Map<Integer, MemorySegment> unsent) {
-        Retries patience = retries;
+        Retries policy = retries;
         for (int retry = 0; ; retry++) {
             Map<Long, Map<Integer, MemorySegment>> bySlot = new HashMap<>();
             Map<Integer, MemorySegment> newCounts = new HashMap<>();
@@ -181,7 +182,7 @@ final class HostFifo implements DpuFifo {
             if (unsent.isEmpty()) {
                 return;
             }
-            if (retry == patience.count) {
+            if (retry == policy.count) {
                 throw new DpuException(
                         DpuError.WRAM_FIFO_FULL,
                         "it stayed full through %d retries; the rank's DPUs other than %s got their element"
@@ -189,19 +190,19 @@ final class HostFifo implements DpuFifo {
                         unsent.keySet().iterator().next(),
                         header.name());
             }
-            pause(patience.pauseNs);
+            pause(policy.pauseNs);
         }
     }
 
     private void pause(long pauseNs) {
         long startNs = System.nanoTime();
         for (long leftNs = pauseNs; leftNs > 0; leftNs = pauseNs - (System.nanoTime() - startNs)) {
-            linked.allocation.checkOpen();
+            linkedGroup.allocation.checkOpen();
             LockSupport.parkNanos(Math.min(leftNs, 10_000_000));
         }
     }
 
-    private void empty(int rank, Map<Integer, MemorySegment> destinations) {
+    private void takeAll(int rank, Map<Integer, MemorySegment> destinations) {
         Map<Integer, Counts> counts = readCounts(rank, destinations.keySet());
         Map<Integer, MemorySegment> rings = new HashMap<>();
         counts.forEach((dpu, own) -> {
@@ -250,14 +251,15 @@ final class HostFifo implements DpuFifo {
         return all;
     }
 
-    /** Moves buffers of one size. */
-    private void move(Direction way, int rank, DpuSymbol symbol, long offset, Map<Integer, MemorySegment> buffers) {
+    /** Transfers one buffer for each DPU. All have the same size. */
+    private void move(
+            Direction transferDirection, int rank, DpuSymbol symbol, long offset, Map<Integer, MemorySegment> buffers) {
         if (!buffers.isEmpty()) {
             Map<Integer, List<MemorySegment>> blocks = new HashMap<>();
             buffers.forEach((dpu, buffer) -> blocks.put(dpu, List.of(buffer)));
             long length = buffers.values().iterator().next().byteSize();
-            linked.allocation.transfer(
-                    new Transfer(Transfer.Kind.FIFO, way, symbol, offset, length, rank, blocks, true, false));
+            linkedGroup.allocation.transfer(new Transfer(
+                    Transfer.Kind.FIFO, transferDirection, symbol, offset, length, rank, blocks, true, false));
         }
     }
 }

@@ -6,21 +6,21 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
-/** The future of a call, or a stage that follows from it. A wait for it is refused where one for the request would be. */
+/** The future of a call, or a stage that depends on it. As for the request, a wait that would deadlock throws. */
 final class JobFuture<T extends @Nullable Object> extends CompletableFuture<T> {
-    private final DpuRequest work;
+    private final DpuRequest request;
 
-    JobFuture(DpuRequest work) {
-        this.work = work;
+    JobFuture(DpuRequest request) {
+        this.request = request;
     }
 
     @Override
     public <U> CompletableFuture<U> newIncompleteFuture() {
-        return new JobFuture<>(work);
+        return new JobFuture<>(request);
     }
 
     private RunningCallback.Wait beginWait() {
-        return RunningCallback.beginWait(work.heldUpBy().and(_ -> !isDone()));
+        return RunningCallback.beginWait(request.blockedBy().and(_ -> !isDone()));
     }
 
     @Override

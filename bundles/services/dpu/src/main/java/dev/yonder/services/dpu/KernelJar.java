@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
 
-/** A copy of a kernel's classes, which needs neither the file nor the bundle that they came from. They see the JDK and the API. */
+/** Loads a kernel from a copy of its classes, so that its file or bundle may be removed. They see the JDK and the API. */
 final class KernelJar extends ClassLoader {
     private final Map<String, byte[]> entries = new HashMap<>();
     private long bytes;
@@ -71,7 +71,7 @@ final class KernelJar extends ClassLoader {
                     return copy.instantiate(kernelClass);
                 }
             } catch (IOException | RuntimeException e) {
-                // An update takes the bundle away at any moment, and its successor is there by then.
+                // An update may uninstall the bundle at any moment. Its successor is active by then, so try again.
                 if (newest.getState() != Bundle.UNINSTALLED) {
                     throw e instanceof YonderException refusal
                             ? refusal
@@ -122,7 +122,7 @@ final class KernelJar extends ClassLoader {
         return new DpuException(DpuError.ELF_INVALID_FILE, detail);
     }
 
-    /** Its own classes come first, so that an application's class of the same name does not stand in. */
+    /** Prefers the kernel's own classes to an application's classes of the same name. */
     @Override
     protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
         boolean own = entries.containsKey(entryOf(name)) && !name.startsWith("dev.yonder.dpu.");

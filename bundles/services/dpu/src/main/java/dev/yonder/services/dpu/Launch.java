@@ -9,13 +9,13 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A launch on one rank. It stays open until its DPUs have stopped, long after the job that booted them. */
-final class Launch extends Step implements DpuRun {
+/** A launch on one rank. The job ends when its DPUs have stopped, and no thread waits for that. */
+final class Launch extends RankJob implements DpuRun {
     private final Allocation allocation;
 
-    private final List<SingleDpu> members;
+    private final List<SingleDpu> launchedDpus;
     private final boolean allowsParallel;
-    // Under the set's lock.
+    // Guarded by the set's lock.
     private final Map<Integer, SingleDpu> unfinished = new HashMap<>();
     private boolean booted;
 
@@ -23,13 +23,13 @@ final class Launch extends Step implements DpuRun {
         super(part.queue(), false);
         this.allocation = allocation;
 
-        this.members = part.dpus();
+        this.launchedDpus = part.dpus();
         this.allowsParallel = allowsParallel;
-        members.forEach(dpu -> unfinished.put(dpu.index(), dpu));
+        launchedDpus.forEach(dpu -> unfinished.put(dpu.index(), dpu));
     }
 
-    /** Under the set's lock. */
-    boolean concerns(Dpu dpu) {
+    /** Returns whether the DPU has yet to finish this launch. Caller holds the set's lock. */
+    boolean isUnfinishedOn(Dpu dpu) {
         return unfinished.containsKey(dpu.index());
     }
 
@@ -38,10 +38,10 @@ final class Launch extends Step implements DpuRun {
         synchronized (queue.lock) {
             queue.markRunning(this);
         }
-        allocation.tell(driver -> driver.launch(allocation.device, this));
+        allocation.runDriver(driver -> driver.launch(allocation.device, this));
         synchronized (queue.lock) {
             booted = true;
-            settle();
+            endIfStopped();
         }
     }
 
@@ -52,7 +52,7 @@ final class Launch extends Step implements DpuRun {
 
     @Override
     public List<Integer> dpus() {
-        return members.stream().map(Dpu::index).toList();
+        return launchedDpus.stream().map(Dpu::index).toList();
     }
 
     @Override
@@ -77,30 +77,30 @@ final class Launch extends Step implements DpuRun {
 
     @Override
     public void fail(int dpu, DpuError error, String detail) {
-        stopped(dpu, new SingleDpu.Mishap(error, detail));
+        stopped(dpu, new SingleDpu.LaunchFault(error, detail));
     }
 
-    private void stopped(int index, SingleDpu.@Nullable Mishap mishap) {
+    private void stopped(int index, SingleDpu.@Nullable LaunchFault lastFault) {
         synchronized (queue.lock) {
             SingleDpu dpu = unfinished.remove(index);
             if (dpu != null) {
-                dpu.mishap = mishap;
-                allocation.backlog.noteProgress(work());
+                dpu.lastFault = lastFault;
+                allocation.pending.recordProgress(request());
                 if (booted && unfinished.isEmpty()) {
-                    // An exception made on the driver's thread would hold its classes.
-                    allocation.threads.execute(this::settle);
+                    // An exception that is made on the driver's thread would keep the driver's classes loaded.
+                    allocation.threads.execute(this::endIfStopped);
                 }
             }
         }
     }
 
-    /** Ends it once its DPUs have stopped, or its set has ended: DPUs that wait for the host may then never stop. */
-    void settle() {
+    /** Ends the job if its DPUs have stopped or its set has ended. In an ended set, DPUs that wait for the host never stop. */
+    void endIfStopped() {
         synchronized (queue.lock) {
             if (!booted) {
                 return;
             }
-            queue.setOnDpus(this, !unfinished.isEmpty());
+            queue.setUnstopped(this, !unfinished.isEmpty());
             if (unfinished.isEmpty() || allocation.hasEnded()) {
                 attempt(() -> {
                     allocation.checkOpen();
@@ -112,7 +112,7 @@ final class Launch extends Step implements DpuRun {
 
     private @Nullable DpuException firstFault() {
         List<DpuException> faults =
-                members.stream().flatMap(dpu -> dpu.fault().stream()).toList();
+                launchedDpus.stream().flatMap(dpu -> dpu.fault().stream()).toList();
         if (faults.size() < 2) {
             return faults.isEmpty() ? null : faults.getFirst();
         }

@@ -4,16 +4,16 @@ import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
-/** Counts a set's queued jobs that have not ended, so that a close can wait for them. Under the set's lock. */
+/** Counts a set's queued jobs that have not ended, so that a close can wait for them. Caller holds the set's lock. */
 final class PendingJobs {
     private final Object lock;
     private long calls;
     private int jobs;
-    /** The {@link DpuRequest#place} of the last call before the close; 0 until then. */
+    /** The {@link DpuRequest#sequence} of the last call before the close; 0 until then. */
     private long lastAccepted;
 
     private boolean closing;
-    private long movedNs;
+    private long lastProgressNs;
 
     PendingJobs(Object lock) {
         this.lock = lock;
@@ -27,23 +27,23 @@ final class PendingJobs {
         return closing;
     }
 
-    /** Counts the jobs of a new call, and returns its {@link DpuRequest#place}. */
+    /** Counts the jobs of a new call, and returns its {@link DpuRequest#sequence}. */
     long add(int count) {
         jobs += count;
         return ++calls;
     }
 
     void ended(DpuRequest call) {
-        if (call.place != DpuRequest.AT_ONCE) {
+        if (call.sequence != DpuRequest.INLINE) {
             jobs--;
         }
-        noteProgress(call);
+        recordProgress(call);
     }
 
-    /** Only calls from before the close count, and those that their callbacks make: a chain of callbacks may never end. */
-    void noteProgress(DpuRequest call) {
+    /** Restarts the close's timeout for a call from before the close, or one that its callback made. Later calls may never cease. */
+    void recordProgress(DpuRequest call) {
         if (call.origin <= lastAccepted) {
-            movedNs = System.nanoTime();
+            lastProgressNs = System.nanoTime();
         }
     }
 
@@ -55,13 +55,14 @@ final class PendingJobs {
         }
     }
 
-    /** Waits through interrupts for a change that the lock is notified of. False once nothing has moved for so long. */
-    boolean await(BooleanSupplier done, Duration patience) {
-        movedNs = System.nanoTime();
+    /** Waits on the lock for the condition, and ignores interrupts. Returns false after the limit has passed with no progress. */
+    boolean await(BooleanSupplier done, Duration limit) {
+        lastProgressNs = System.nanoTime();
         boolean interrupted = false;
         for (long leftNs;
                 !done.getAsBoolean()
-                        && (leftNs = TimeUnit.NANOSECONDS.convert(patience) - (System.nanoTime() - movedNs)) > 0; ) {
+                        && (leftNs = TimeUnit.NANOSECONDS.convert(limit) - (System.nanoTime() - lastProgressNs))
+                                > 0; ) {
             try {
                 TimeUnit.NANOSECONDS.timedWait(lock, leftNs);
             } catch (InterruptedException _) {

@@ -5,7 +5,7 @@ import dev.yonder.dpu.DpuException;
 import dev.yonder.spi.dpu.DpuProfile;
 
 /**
- * What a profile says to the service.
+ * The entries of a profile that the service applies itself.
  *
  * @param scatterBlocks the most blocks of one DPU; 0 for as many as the set has DPUs
  */

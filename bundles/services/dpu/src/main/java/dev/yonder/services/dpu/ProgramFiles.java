@@ -16,7 +16,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Optional;
 
-/** Reads program files. A jar becomes a kernel here, and anything else is the backend's to judge. */
+/** Reads program files. A jar is loaded as a kernel here, and any other file is passed to the backend. */
 final class ProgramFiles {
     /** Room for all of MRAM as initial data, and the rest of an executable. */
     static final int MAX_BYTES = 128 << 20;

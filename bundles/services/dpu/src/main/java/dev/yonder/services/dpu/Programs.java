@@ -17,18 +17,18 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.BundleContext;
 
-/** Which program each DPU of a set has. Thread-safe. */
+/** Tracks which program each DPU of a set has. Thread-safe. */
 final class Programs {
     private final Allocation allocation;
     private final BundleContext context;
     private final AtomicReferenceArray<@Nullable Loaded> byDpu;
 
-    /** What one load made. */
+    /** The program from one call of {@code load}. */
     final class Loaded implements DpuProgram {
         final Object state;
-        private final Map<String, DpuSymbol> known = new ConcurrentHashMap<>();
-        /** How many DPUs have it; written under the program lock. */
-        private final AtomicInteger holders = new AtomicInteger();
+        private final Map<String, DpuSymbol> symbols = new ConcurrentHashMap<>();
+        /** The number of DPUs that have this program. The writer holds the program lock. */
+        private final AtomicInteger users = new AtomicInteger();
 
         private Loaded(Object state) {
             this.state = state;
@@ -36,24 +36,24 @@ final class Programs {
 
         @Override
         public DpuSymbol symbol(String name) {
-            checkHeld(name);
-            DpuSymbol symbol = known.get(name);
+            checkLoaded(name);
+            DpuSymbol symbol = symbols.get(name);
             if (symbol == null) {
                 synchronized (allocation.programLock) {
-                    checkHeld(name);
+                    checkLoaded(name);
                     symbol = allocation
-                            .ask(driver -> driver.symbol(allocation.device, state, name))
+                            .callDriver(driver -> driver.symbol(allocation.device, state, name))
                             .orElseThrow(() -> new DpuException(
                                     DpuError.UNKNOWN_SYMBOL, "the program shows the host no such symbol", -1, name));
                 }
-                known.put(name, symbol);
+                symbols.put(name, symbol);
             }
             return symbol;
         }
 
-        private void checkHeld(String name) {
+        private void checkLoaded(String name) {
             allocation.checkOpen();
-            if (holders.get() == 0) {
+            if (users.get() == 0) {
                 throw new DpuException(DpuError.NO_PROGRAM_LOADED, "no DPU has this program any more", -1, name);
             }
         }
@@ -69,26 +69,27 @@ final class Programs {
         return load(group, new ProgramImage.Kernel(KernelJar.installed(context, kernelClass)));
     }
 
-    /** One job for all the ranks, since libdpu tells programs apart by their load. */
+    /** Loads all the ranks with one driver call, because libdpu treats each load as a different program. */
     DpuProgram load(AbstractGroup group, ProgramImage image) {
         List<Integer> dpus = group.dpus().stream().map(Dpu::index).toList();
-        AtomicReference<Loaded> made = new AtomicReference<>();
+        AtomicReference<Loaded> loaded = new AtomicReference<>();
         Consumer<DpuRequest> load = _ -> {
             synchronized (allocation.programLock) {
-                Loaded program = new Loaded(allocation.ask(driver -> driver.load(allocation.device, dpus, image)));
-                program.holders.set(dpus.size());
+                Loaded program =
+                        new Loaded(allocation.callDriver(driver -> driver.load(allocation.device, dpus, image)));
+                program.users.set(dpus.size());
                 for (int dpu : dpus) {
                     Loaded old = byDpu.getAndSet(dpu, program);
                     if (old != null) {
-                        old.holders.decrementAndGet();
+                        old.users.decrementAndGet();
                     }
                 }
-                group.parts().forEach(part -> part.dpus().forEach(dpu -> dpu.mishap = null));
-                made.set(program);
+                group.parts().forEach(part -> part.dpus().forEach(dpu -> dpu.lastFault = null));
+                loaded.set(program);
             }
         };
-        allocation.perform(new RankRendezvous(group, false, true, load).steps);
-        return Objects.requireNonNull(made.get());
+        allocation.perform(new RankRendezvous(group, false, true, load).jobs);
+        return Objects.requireNonNull(loaded.get());
     }
 
     Loaded of(int dpu) {

@@ -17,8 +17,8 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The jobs of one rank. A thread drains it while its first step can start, and no thread waits for the DPUs. Unless they say
- * otherwise, methods need the set's lock.
+ * The job queue of one rank. A pool thread runs jobs for as long as the first can start, and no thread waits for the DPUs. The
+ * caller holds the set's lock, unless a method says otherwise.
  */
 final class RankQueue {
     final int rank;
@@ -27,25 +27,25 @@ final class RankQueue {
     final List<Launch> launches = new ArrayList<>();
 
     private final Executor threads;
-    private final Deque<Step> steps = new ArrayDeque<>();
+    private final Deque<RankJob> jobs = new ArrayDeque<>();
     /** The prepared buffers, by purpose and by DPU. */
     private final Map<Object, Map<Integer, MemorySegment>> prepared = new WeakHashMap<>();
 
     private boolean draining;
 
     /** The launches whose DPUs have not stopped. One that has failed with its set can still be among them. */
-    private final Set<Launch> onDpus = new HashSet<>();
-    /** The launch that only parallel steps may run beside. */
-    private @Nullable Step running;
-    /** Steps that have not ended, and that nothing may run beside. */
-    private final List<Step> blockers = new ArrayList<>();
-    /** What new steps fail with, until somebody has been told. */
+    private final Set<Launch> unstopped = new HashSet<>();
+    /** The running launch. Only parallel jobs may start before it ends. */
+    private @Nullable RankJob running;
+    /** The started jobs that must end before any other starts. */
+    private final List<RankJob> blockers = new ArrayList<>();
+    /** New jobs fail with this until it has been reported to some caller. */
     private @Nullable YonderException failure;
 
     /** Only the thread of a job that blocks the queue writes this, and it needs no lock. */
     volatile @Nullable Hold hold;
 
-    /** A blocking callback's claim on the rank, with its own prepared buffers. */
+    /** A blocking callback's exclusive use of the rank. The callback has prepared buffers of its own. */
     record Hold(RunningCallback callback, Map<Object, Map<Integer, MemorySegment>> prepared) {}
 
     RankQueue(int rank, Object lock, Executor threads) {
@@ -54,24 +54,24 @@ final class RankQueue {
         this.threads = threads;
     }
 
-    /** Without the lock, it gives a recent length. */
+    /** Without the lock, the result may be stale. */
     int length() {
-        return steps.size();
+        return jobs.size();
     }
 
     boolean isIdle() {
-        return !draining && running == null && blockers.isEmpty() && onDpus.isEmpty();
+        return !draining && running == null && blockers.isEmpty() && unstopped.isEmpty();
     }
 
-    void setOnDpus(Launch launch, boolean on) {
+    void setUnstopped(Launch launch, boolean on) {
         if (on) {
-            onDpus.add(launch);
-        } else if (onDpus.remove(launch)) {
+            unstopped.add(launch);
+        } else if (unstopped.remove(launch)) {
             lock.notifyAll();
         }
     }
 
-    /** Needs no lock. */
+    /** Returns whether the calling thread is in a blocking callback that holds this rank. It needs no lock. */
     boolean isHeldByCaller() {
         Hold now = hold;
         return now != null && now.callback.thread.equals(Thread.currentThread());
@@ -83,15 +83,15 @@ final class RankQueue {
                 .computeIfAbsent(purpose, _ -> new HashMap<>());
     }
 
-    void add(Step step) {
-        if (step instanceof Launch launch) {
+    void add(RankJob job) {
+        if (job instanceof Launch launch) {
             launches.add(launch);
         }
         if (failure == null) {
-            steps.add(step);
+            jobs.add(job);
             resume();
         } else {
-            step.end(failure);
+            job.end(failure);
         }
     }
 
@@ -102,38 +102,38 @@ final class RankQueue {
         }
     }
 
-    void block(Step step) {
-        blockers.add(step);
+    void block(RankJob job) {
+        blockers.add(job);
     }
 
-    void ended(Step step) {
-        running = step.equals(running) ? null : running;
-        blockers.remove(step);
-        if (step instanceof Launch launch) {
+    void ended(RankJob job) {
+        running = job.equals(running) ? null : running;
+        blockers.remove(job);
+        if (job instanceof Launch launch) {
             launches.remove(launch);
         }
         resume();
         lock.notifyAll();
     }
 
-    /** Discards the queue. */
+    /** Fails the queued jobs, and new ones until the failure has been reported. */
     void fail(YonderException cause) {
         if (failure == null) {
             failure = cause;
-            List<Step> discarded = List.copyOf(steps);
-            steps.clear();
-            discarded.forEach(step -> step.end(cause));
+            List<RankJob> discarded = List.copyOf(jobs);
+            jobs.clear();
+            discarded.forEach(job -> job.end(cause));
             lock.notifyAll();
         }
     }
 
-    /** Takes steps again, if this is what it failed with. */
+    /** Accepts jobs again, if the queue failed with this cause. */
     void reported(YonderException cause) {
         failure = cause.equals(failure) ? null : failure;
     }
 
     private boolean canStart() {
-        return !steps.isEmpty() && blockers.isEmpty() && (running == null || steps.getFirst().parallel);
+        return !jobs.isEmpty() && blockers.isEmpty() && (running == null || jobs.getFirst().parallel);
     }
 
     private void resume() {
@@ -144,40 +144,40 @@ final class RankQueue {
     }
 
     private void drain() {
-        for (Step step; (step = next()) != null; ) {
-            step.start();
+        for (RankJob job; (job = next()) != null; ) {
+            job.start();
         }
     }
 
-    private @Nullable Step next() {
+    private @Nullable RankJob next() {
         synchronized (lock) {
             lock.notifyAll();
             draining = canStart();
-            return draining ? steps.removeFirst() : null;
+            return draining ? jobs.removeFirst() : null;
         }
     }
 
-    /** For the callback that holds the rank, without the lock. A failure is the callback's to handle, so it spares the queue. */
-    void runAtOnce(Step step) {
+    /** Runs a job for the callback that holds the rank, which must not hold the lock. A failure does not fail the queue. */
+    void runInline(RankJob job) {
         synchronized (lock) {
-            step.sparesQueue = true;
+            job.failsAlone = true;
             try (var _ = RunningCallback.beginWait(_ -> false)) {
-                while (running != null && !step.parallel) {
+                while (running != null && !job.parallel) {
                     lock.wait();
                 }
             } catch (InterruptedException _) {
                 Thread.currentThread().interrupt();
-                step.end(new YonderException(ErrorCode.INTERRUPTED, "interrupted while the DPUs were running"));
+                job.end(new YonderException(ErrorCode.INTERRUPTED, "interrupted while the DPUs were running"));
                 return;
             }
             if (failure != null) {
-                step.end(failure);
+                job.end(failure);
                 return;
             }
-            if (step instanceof Launch launch) {
+            if (job instanceof Launch launch) {
                 launches.add(launch);
             }
         }
-        step.start();
+        job.start();
     }
 }

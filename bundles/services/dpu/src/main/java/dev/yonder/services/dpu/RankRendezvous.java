@@ -6,32 +6,32 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** An action that runs once, when each of several ranks has reached its step. If one rank fails first, all do. */
+/** Runs an action once, when each of several ranks has reached its job. If one of the jobs fails first, they all fail. */
 final class RankRendezvous {
-    final List<Step> steps;
+    final List<RankJob> jobs;
     private final boolean blocking;
     private final Consumer<DpuRequest> action;
 
-    // Under the set's lock.
-    private final List<Step> arrived = new ArrayList<>();
-    private @Nullable YonderException broken;
+    // Guarded by the set's lock.
+    private final List<RankJob> arrived = new ArrayList<>();
+    private @Nullable YonderException firstFailure;
 
     /**
-     * Makes the steps.
+     * Makes one job for each of the group's ranks.
      *
-     * @param blocking whether the ranks wait for the action; otherwise it gets another thread, and spares their queues
-     * @param action is given the call that the steps belong to
+     * @param blocking whether the ranks wait for the action; otherwise it runs on another thread, and cannot fail their queues
+     * @param action takes the request that the jobs belong to
      */
     RankRendezvous(AbstractGroup group, boolean parallel, boolean blocking, Consumer<DpuRequest> action) {
         this.blocking = blocking;
         this.action = action;
 
-        steps = group.queues().stream()
-                .<Step>map(queue -> new Arrival(queue, parallel))
+        jobs = group.queues().stream()
+                .<RankJob>map(queue -> new Arrival(queue, parallel))
                 .toList();
     }
 
-    private final class Arrival extends Step {
+    private final class Arrival extends RankJob {
         Arrival(RankQueue queue, boolean parallel) {
             super(queue, parallel);
         }
@@ -42,36 +42,36 @@ final class RankRendezvous {
                 if (blocking) {
                     queue.block(this);
                 } else {
-                    sparesQueue = true;
+                    failsAlone = true;
                 }
-                if (broken != null) {
-                    end(broken);
+                if (firstFailure != null) {
+                    end(firstFailure);
                     return;
                 }
                 arrived.add(this);
-                if (arrived.size() < steps.size()) {
+                if (arrived.size() < jobs.size()) {
                     return;
                 }
             }
             if (blocking) {
-                act();
+                runAction();
             } else {
-                work().allocation.threads.execute(() -> attempt(this::act));
+                request().allocation.threads.execute(() -> attempt(this::runAction));
             }
         }
 
-        private void act() {
-            action.accept(work());
+        private void runAction() {
+            action.accept(request());
             synchronized (queue.lock) {
-                steps.forEach(step -> step.end(null));
+                jobs.forEach(job -> job.end(null));
             }
         }
 
         @Override
         void onEnd(@Nullable YonderException cause) {
-            if (cause != null && broken == null) {
-                broken = cause;
-                arrived.forEach(step -> step.end(cause));
+            if (cause != null && firstFailure == null) {
+                firstFailure = cause;
+                arrived.forEach(job -> job.end(cause));
             }
         }
     }

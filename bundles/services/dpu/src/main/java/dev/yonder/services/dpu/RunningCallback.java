@@ -18,12 +18,12 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One call of a callback, from its start to its return. It knows what it is waiting for, so that a wait which could never end is
- * refused, also where it leads through the callbacks of other sets.
+ * One call of a callback, from its start to its return. It records what it waits for, so that a wait that would deadlock
+ * throws, even if the cycle includes callbacks of other sets.
  */
 final class RunningCallback {
     private static final ScopedValue<RunningCallback> CURRENT = ScopedValue.newInstance();
-    /** Those that are waiting for DPU jobs. Its lock guards their {@link #heldUpBy}, and no other is taken under it. */
+    /** The callbacks that wait for DPU jobs. Its monitor guards their {@link #blockedBy}, and no other lock is taken under it. */
     private static final Set<RunningCallback> WAITING = new HashSet<>();
 
     private static final Pattern JDK = Pattern.compile("(java|jdk|sun)\\.");
@@ -41,28 +41,28 @@ final class RunningCallback {
             "java.util.concurrent.FutureTask.get");
 
     final Thread thread = Thread.currentThread();
-    final DpuRequest work;
-    /** How many of the work's steps end only when it returns. */
-    final int steps;
-    /** The queues that wait for it; none if it does not block. */
+    final DpuRequest request;
+    /** The number of the request's jobs that end only when the callback returns. */
+    final int jobs;
+    /** The queues that wait for the callback. It is empty for a non-blocking one. */
     final List<RankQueue> held;
 
-    final CallbackWatchdog standstill = new CallbackWatchdog(this);
+    final CallbackWatchdog watchdog = new CallbackWatchdog(this);
 
     private final Object caller;
 
-    /** Which callbacks must return before its wait can end. */
-    private @Nullable Predicate<RunningCallback> heldUpBy;
+    /** Tests which callbacks must return before this one's wait can end. It is null while this one does not wait. */
+    private @Nullable Predicate<RunningCallback> blockedBy;
 
-    private RunningCallback(DpuRequest work, int steps, List<RankQueue> held) {
-        this.work = work;
-        this.steps = steps;
-        caller = held.isEmpty() ? new Object() : work.caller;
+    private RunningCallback(DpuRequest request, int jobs, List<RankQueue> held) {
+        this.request = request;
+        this.jobs = jobs;
+        caller = held.isEmpty() ? new Object() : request.caller;
         this.held = held;
     }
 
     /** Returns the jobs that call a callback once for each of the group's ranks, or with {@code SINGLE_CALL} once for all. */
-    static List<Step> stepsFor(AbstractGroup group, DpuCallback callback, List<CallbackFlag> flags) {
+    static List<RankJob> jobsFor(AbstractGroup group, DpuCallback callback, List<CallbackFlag> flags) {
         Objects.requireNonNull(callback, "callback");
         if (flags.contains(CallbackFlag.SINGLE_CALL)) {
             return oneCall(group, callback, DpuCallback.ALL_RANKS, flags);
@@ -72,18 +72,19 @@ final class RunningCallback {
                 .toList();
     }
 
-    private static List<Step> oneCall(AbstractGroup group, DpuCallback callback, int rank, List<CallbackFlag> flags) {
+    private static List<RankJob> oneCall(
+            AbstractGroup group, DpuCallback callback, int rank, List<CallbackFlag> flags) {
         boolean blocking = !flags.contains(CallbackFlag.NONBLOCKING);
         List<RankQueue> held = blocking ? group.queues() : List.of();
         Runnable call = () -> call(callback, group, rank, held);
-        Consumer<DpuRequest> action = work -> {
-            if (work.place == DpuRequest.AT_ONCE) {
+        Consumer<DpuRequest> action = request -> {
+            if (request.sequence == DpuRequest.INLINE) {
                 call.run();
             } else {
-                new RunningCallback(work, group.queues().size(), held).run(call);
+                new RunningCallback(request, group.queues().size(), held).run(call);
             }
         };
-        return new RankRendezvous(group, flags.contains(CallbackFlag.PARALLEL), blocking, action).steps;
+        return new RankRendezvous(group, flags.contains(CallbackFlag.PARALLEL), blocking, action).jobs;
     }
 
     private static void call(DpuCallback callback, AbstractGroup group, int rank, List<RankQueue> held) {
@@ -107,14 +108,14 @@ final class RunningCallback {
         }
     }
 
-    /** Returns the callback that the calling thread is in. One that it runs at once counts as part of it. */
+    /** Returns the callback that the calling thread is in. A callback that it runs inline counts as part of it. */
     static @Nullable RunningCallback current() {
         return CURRENT.isBound() ? CURRENT.get() : null;
     }
 
     /**
-     * Returns who answers for the jobs that the calling thread queues. That is the thread itself; but the jobs of a blocking
-     * callback are those of whoever queued it, and any other callback is a caller of its own.
+     * Returns the caller to which failures of the calling thread's jobs are reported. Outside a callback it is the thread. In
+     * a blocking callback it is the caller that queued the callback. A non-blocking callback is a caller of its own.
      */
     static Object caller() {
         RunningCallback callback = current();
@@ -125,24 +126,24 @@ final class RunningCallback {
         try {
             ScopedValue.where(CURRENT, this).run(body);
         } finally {
-            standstill.end();
+            watchdog.end();
             // The thread goes on to other jobs, which an interrupt was not meant for.
             Thread.interrupted();
         }
     }
 
     /**
-     * Says why the calling thread's wait could never end, if that is so.
+     * Returns the exception for a wait of the calling thread, if that wait would deadlock.
      *
-     * @param heldUpBy says, with no lock and on any thread, whether the wait cannot end before a callback has returned
+     * @param blockedBy tests, with no lock and on any thread, whether the wait cannot end before a callback has returned
      */
-    static Optional<YonderException> deadlock(Predicate<RunningCallback> heldUpBy) {
+    static Optional<YonderException> deadlock(Predicate<RunningCallback> blockedBy) {
         RunningCallback self = current();
         if (self == null) {
             return Optional.empty();
         }
         synchronized (WAITING) {
-            return self.isReachedFrom(heldUpBy, new HashSet<>())
+            return self.isReachedFrom(blockedBy, new HashSet<>())
                     ? Optional.of(new YonderException(
                             ErrorCode.WRONG_STATE,
                             "a callback cannot wait for itself, for a job that is queued behind it, or for another callback"
@@ -154,31 +155,31 @@ final class RunningCallback {
     private boolean isReachedFrom(Predicate<RunningCallback> wait, Set<RunningCallback> visited) {
         return wait.test(this)
                 || WAITING.stream()
-                        .anyMatch(other -> other.heldUpBy != null
+                        .anyMatch(other -> other.blockedBy != null
                                 && wait.test(other)
                                 && visited.add(other)
-                                && isReachedFrom(other.heldUpBy, visited));
+                                && isReachedFrom(other.blockedBy, visited));
     }
 
-    /** Notes a wait of the calling thread until the result is closed, or throws its {@link #deadlock}. */
-    static Wait beginWait(Predicate<RunningCallback> heldUpBy) {
+    /** Records a wait of the calling thread until the result is closed, or throws its {@link #deadlock}. */
+    static Wait beginWait(Predicate<RunningCallback> blockedBy) {
         RunningCallback self = current();
         if (self == null) {
             return () -> {};
         }
         synchronized (WAITING) {
-            deadlock(heldUpBy).ifPresent(refusal -> {
+            deadlock(blockedBy).ifPresent(refusal -> {
                 throw refusal;
             });
-            Predicate<RunningCallback> before = self.heldUpBy;
-            self.setWait(heldUpBy);
+            Predicate<RunningCallback> before = self.blockedBy;
+            self.setWait(blockedBy);
             return () -> self.setWait(before);
         }
     }
 
     private void setWait(@Nullable Predicate<RunningCallback> wait) {
         synchronized (WAITING) {
-            heldUpBy = wait;
+            blockedBy = wait;
             if (wait == null) {
                 WAITING.remove(this);
             } else {
@@ -187,8 +188,8 @@ final class RunningCallback {
         }
     }
 
-    /** Any thread: says whether it is parked in a wait that is not Yonder's, going by the innermost caller of the JDK. */
-    boolean waitsElsewhere() {
+    /** Returns whether the callback is parked outside Yonder, judged by the innermost frame that is not the JDK's. */
+    boolean isParkedOutsideYonder() {
         return thread.getState() != Thread.State.RUNNABLE
                 && Arrays.stream(thread.getStackTrace())
                         .map(StackTraceElement::getClassName)
@@ -197,9 +198,9 @@ final class RunningCallback {
                         .noneMatch(name -> YONDER.matcher(name).lookingAt());
     }
 
-    /** Any thread: says whether it is parked until another thread, or a task of one, has ended. */
+    /** Returns whether the callback is parked until another thread, or another thread's task, has ended. */
     boolean joinsAnotherThread() {
-        return waitsElsewhere()
+        return isParkedOutsideYonder()
                 && Arrays.stream(thread.getStackTrace())
                         .anyMatch(frame -> JOINS.contains(frame.getClassName() + "." + frame.getMethodName()));
     }

@@ -17,14 +17,14 @@ import org.jspecify.annotations.Nullable;
 
 /** One DPU. */
 final class SingleDpu extends AbstractGroup implements Dpu {
-    /** How its last launch failed. */
-    volatile @Nullable Mishap mishap;
+    /** The fault of its last launch, or null. */
+    volatile @Nullable LaunchFault lastFault;
 
     private final SingleRank rank;
 
     private final int index;
 
-    record Mishap(DpuError error, String detail) {}
+    record LaunchFault(DpuError error, String detail) {}
 
     SingleDpu(SingleRank rank, int index) {
         super(rank.allocation);
@@ -61,27 +61,29 @@ final class SingleDpu extends AbstractGroup implements Dpu {
     @Override
     public void copyFrom(DpuSymbol symbol, long offset, MemorySegment destination) {
         new TransferCall(this, Direction.FROM_DPU, symbol, offset, destination.byteSize(), false)
-                .whole(Transfer.Kind.COPY, destination, List.of());
+                .moveBuffer(Transfer.Kind.COPY, destination, List.of());
     }
 
     @Override
     public Request<Void> copyFromAsync(DpuSymbol symbol, long offset, MemorySegment destination) {
         return new TransferCall(this, Direction.FROM_DPU, symbol, offset, destination.byteSize(), true)
-                .whole(Transfer.Kind.COPY, destination, List.of());
+                .moveBuffer(Transfer.Kind.COPY, destination, List.of());
     }
 
     @Override
     public String log() {
         program();
         AtomicReference<String> text = new AtomicReference<>("");
-        allocation.perform(List.of(Step.of(
-                rank.queue, false, () -> text.set(allocation.ask(driver -> driver.log(allocation.device, index))))));
+        allocation.perform(List.of(RankJob.of(
+                rank.queue,
+                false,
+                () -> text.set(allocation.callDriver(driver -> driver.log(allocation.device, index))))));
         return Objects.requireNonNull(text.get());
     }
 
     @Override
     public Optional<DpuException> fault() {
-        return Optional.ofNullable(mishap).map(last -> new DpuException(last.error, last.detail, index, null));
+        return Optional.ofNullable(lastFault).map(last -> new DpuException(last.error, last.detail, index, null));
     }
 
     @Override

@@ -16,7 +16,7 @@ final class SingleRank extends AbstractGroup implements DpuRank {
         this.queue = queue;
         int first = allocation.device.firstDpu(queue.rank);
         List<SingleDpu> made = IntStream.range(0, allocation.device.rankSizes().get(queue.rank))
-                .mapToObj(place -> new SingleDpu(this, first + place))
+                .mapToObj(offset -> new SingleDpu(this, first + offset))
                 .toList();
         part = new Part(queue, made, this);
         dpus = List.copyOf(made);

@@ -19,7 +19,7 @@ import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One call that moves data between a range of a symbol and the host. Making it checks the range. For the calling thread. */
+/** One call that moves data between the host and a range of a symbol. The constructor checks the range. Not thread-safe. */
 final class TransferCall {
     /** The purpose of the buffers that are prepared for an ordinary push. */
     static final Object PUSH = new Object();
@@ -70,17 +70,17 @@ final class TransferCall {
     }
 
     private DpuException refusal(DpuError error, String detail) {
-        return new DpuException(error, detail, group.soleIndex(), symbol.name());
+        return new DpuException(error, detail, group.dpuIndex(), symbol.name());
     }
 
     /** Moves one buffer to or from every DPU. */
-    Request<Void> whole(Transfer.Kind kind, MemorySegment buffer, List<TransferFlag> flags) {
+    Request<Void> moveBuffer(Transfer.Kind kind, MemorySegment buffer, List<TransferFlag> flags) {
         boolean parallel = isParallel(flags);
-        List<MemorySegment> blocks = List.of(buffers.admit(buffer, length));
+        List<MemorySegment> blocks = List.of(buffers.register(buffer, length));
         return send(kind, parallel, _ -> blocks);
     }
 
-    Request<Void> prepared(List<TransferFlag> flags) {
+    Request<Void> movePrepared(List<TransferFlag> flags) {
         boolean parallel = isParallel(flags);
         Map<Integer, MemorySegment> taken = group.takePrepared(PUSH, buffers, length, symbol.name(), flags);
         return send(Transfer.Kind.PUSH, parallel, dpu -> {
@@ -89,7 +89,7 @@ final class TransferCall {
         });
     }
 
-    Request<Void> scattered(Function<Dpu, List<MemorySegment>> blocks, List<ScatterFlag> flags) {
+    Request<Void> moveBlocks(Function<Dpu, List<MemorySegment>> blocks, List<ScatterFlag> flags) {
         if (symbol.memory() != DpuMemory.MRAM) {
             throw refusal(DpuError.SG_NOT_MRAM_SYMBOL, "it is in " + symbol.memory());
         }
@@ -97,14 +97,16 @@ final class TransferCall {
             throw refusal(DpuError.SG_NOT_ACTIVATED, "allocate the set with sgXferEnable=true in its profile");
         }
         boolean exact = !flags.contains(ScatterFlag.DISABLE_LENGTH_CHECK);
-        // The function runs before any block is admitted, since it could free confined memory that had been lent.
+        // The function runs before any block is checked, since it could free confined memory that had been shared.
         Map<Dpu, List<MemorySegment>> given = new HashMap<>();
         group.dpus().forEach(dpu -> given.put(dpu, List.copyOf(blocks.apply(dpu))));
         return send(
-                Transfer.Kind.SCATTER, false, dpu -> admitBlocks(dpu, Objects.requireNonNull(given.get(dpu)), exact));
+                Transfer.Kind.SCATTER,
+                false,
+                dpu -> registerBlocks(dpu, Objects.requireNonNull(given.get(dpu)), exact));
     }
 
-    private List<MemorySegment> admitBlocks(Dpu dpu, List<MemorySegment> blocks, boolean exact) {
+    private List<MemorySegment> registerBlocks(Dpu dpu, List<MemorySegment> blocks, boolean exact) {
         int limit = group.allocation.limits.scatterBlocks();
         int most = limit == 0 ? group.allocation.dpuCount : limit;
         if (blocks.size() > most) {
@@ -116,16 +118,16 @@ final class TransferCall {
             String detail = "its blocks have " + total + " bytes, and the length is " + length;
             throw new DpuException(DpuError.SG_LENGTH_MISMATCH, detail, dpu.index(), symbol.name());
         }
-        List<MemorySegment> admitted = new ArrayList<>();
+        List<MemorySegment> registered = new ArrayList<>();
         long left = length;
         for (MemorySegment block : blocks) {
             long used = Math.min(block.byteSize(), left);
             if (used > 0) {
-                admitted.add(buffers.admit(block, used));
+                registered.add(buffers.register(block, used));
                 left -= used;
             }
         }
-        return admitted;
+        return registered;
     }
 
     private boolean isParallel(List<TransferFlag> flags) {
@@ -140,7 +142,7 @@ final class TransferCall {
 
     private Request<Void> send(
             Transfer.Kind kind, boolean parallel, Function<Dpu, @Nullable List<MemorySegment>> blocksOf) {
-        return buffers.send(group.<List<MemorySegment>>steps(parallel, blocksOf, (rank, blocks) -> {
+        return buffers.send(group.<List<MemorySegment>>jobs(parallel, blocksOf, (rank, blocks) -> {
             if (length > 0) {
                 Transfer transfer = new Transfer(
                         kind, direction, symbol, offset, length, rank, blocks, parallel, buffers.arePinned());

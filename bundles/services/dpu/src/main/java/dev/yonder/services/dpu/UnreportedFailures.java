@@ -8,48 +8,48 @@ import java.util.Optional;
 import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Who has yet to hear of a set's failed jobs. A caller is what {@link RunningCallback#caller()} gives. Under the set's lock.
- */
+/** Tracks the failures that have not been reported to each {@link RunningCallback#caller()}. The set's lock guards it. */
 final class UnreportedFailures {
-    /** A program that has ignored so many causes is not told of more. */
-    private static final int KEPT = 1024;
+    /** The most unreported causes that are kept. */
+    private static final int MAX_CAUSES = 1024;
 
-    /** The causes that nobody has heard of, oldest first, and how many jobs each has cost. */
-    private final Map<YonderException, Long> unseen = new LinkedHashMap<>();
-    /** By caller and rank: what cost a job of that caller, who has not heard of it, whoever else has. */
-    private final Map<Object, Map<Integer, YonderException>> untold = new WeakHashMap<>();
+    /** The causes that have been reported to no caller, oldest first, and how many jobs each has failed. */
+    private final Map<YonderException, Long> unreported = new LinkedHashMap<>();
+    /** By caller and rank, the failure of a job that has not been reported to the caller that queued it. */
+    private final Map<Object, Map<Integer, YonderException>> byCaller = new WeakHashMap<>();
 
-    /** Notes a failure that only its request and the close tell of. */
+    /** Records a failure that only its request and the close report. */
     void add(YonderException cause) {
-        if (unseen.size() < KEPT || unseen.containsKey(cause)) {
-            unseen.merge(cause, 1L, Long::sum);
+        if (unreported.size() < MAX_CAUSES || unreported.containsKey(cause)) {
+            unreported.merge(cause, 1L, Long::sum);
         }
     }
 
-    /** Notes a failure that the job's caller must also hear of when it next waits on the rank. */
+    /** Records a failure that is also reported when the job's caller next waits on the rank. */
     void add(YonderException cause, Object caller, int rank) {
         add(cause);
-        untold.computeIfAbsent(caller, _ -> new HashMap<>()).putIfAbsent(rank, cause);
+        byCaller.computeIfAbsent(caller, _ -> new HashMap<>()).putIfAbsent(rank, cause);
     }
 
-    void told(YonderException cause, Object caller, int rank) {
-        unseen.remove(cause);
-        untold.computeIfPresent(caller, (_, ranks) -> {
+    void markReported(YonderException cause, Object caller, int rank) {
+        unreported.remove(cause);
+        byCaller.computeIfPresent(caller, (_, ranks) -> {
             ranks.remove(rank, cause);
             return ranks.isEmpty() ? null : ranks;
         });
     }
 
     @Nullable
-    YonderException untold(Object caller, int rank) {
-        return untold.isEmpty() ? null : untold.getOrDefault(caller, Map.of()).get(rank);
+    YonderException unreportedTo(Object caller, int rank) {
+        return byCaller.isEmpty()
+                ? null
+                : byCaller.getOrDefault(caller, Map.of()).get(rank);
     }
 
-    /** For a close: names what nobody has heard of, and what this caller has not. */
+    /** Returns the exception that a close throws for the failures that were reported to nobody, or not to this caller. */
     Optional<YonderException> summary(Object caller) {
-        Map<YonderException, Long> all = new LinkedHashMap<>(unseen);
-        untold.getOrDefault(caller, Map.of()).values().forEach(cause -> all.putIfAbsent(cause, 1L));
+        Map<YonderException, Long> all = new LinkedHashMap<>(unreported);
+        byCaller.getOrDefault(caller, Map.of()).values().forEach(cause -> all.putIfAbsent(cause, 1L));
         long jobs = all.values().stream().mapToLong(Long::longValue).sum();
         return all.keySet().stream().findFirst().map(first -> {
             YonderException loss = new YonderException(

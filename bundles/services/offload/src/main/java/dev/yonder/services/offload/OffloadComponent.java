@@ -32,27 +32,27 @@ import org.osgi.service.component.annotations.Reference;
 import org.osgi.service.component.annotations.ReferenceCardinality;
 import org.osgi.service.component.annotations.ReferencePolicy;
 
-/** Offload in a rank and in a worker. In a worker it also follows the registered plugins. */
+/** The offload model, in a rank or in a worker. In a worker it also tracks the registered plugins. */
 @Component(service = Model.class, immediate = true)
 public final class OffloadComponent implements Model, OffloadFactory {
     private final BundleContext context;
 
     private final OffloadHost host;
 
-    /** Plugins that wait for a worker to run them, or for their activators to return: one may still throw. */
-    private final IdentityHashMap<Plugin, Bundle> early = new IdentityHashMap<>();
+    /** The plugins that do not run yet, because this is not yet a worker or their bundle's activator may still throw. */
+    private final IdentityHashMap<Plugin, Bundle> pendingPlugins = new IdentityHashMap<>();
 
     private final List<ServiceRegistration<?>> commands = new CopyOnWriteArrayList<>();
     private @Nullable WorkerRuntime worker;
 
-    private interface Answerer {
+    private interface Handler {
         void answer(List<String> arguments, ControlChannel channel) throws IOException;
     }
 
-    private record Named(String name, Answerer answerer) implements ControlCommand {
+    private record NamedCommand(String name, Handler handler) implements ControlCommand {
         @Override
         public void run(List<String> arguments, ControlChannel channel) throws IOException {
-            answerer.answer(arguments, channel);
+            handler.answer(arguments, channel);
         }
     }
 
@@ -60,7 +60,7 @@ public final class OffloadComponent implements Model, OffloadFactory {
     public OffloadComponent(BundleContext context) {
         this.context = context;
         host = new OffloadHost(context);
-        answer("worker", host::relay);
+        register("worker", host::relay);
     }
 
     @Deactivate
@@ -68,8 +68,8 @@ public final class OffloadComponent implements Model, OffloadFactory {
         commands.forEach(ServiceRegistration::unregister);
     }
 
-    private void answer(String name, Answerer answerer) {
-        commands.add(context.registerService(ControlCommand.class, new Named(name, answerer), null));
+    private void register(String name, Handler handler) {
+        commands.add(context.registerService(ControlCommand.class, new NamedCommand(name, handler), null));
     }
 
     @Override
@@ -96,34 +96,34 @@ public final class OffloadComponent implements Model, OffloadFactory {
         worker = runtime;
         context.addBundleListener((SynchronousBundleListener) event -> {
             if (event.getType() == BundleEvent.STARTED) {
-                admit();
+                startPendingPlugins();
             }
         });
-        admit();
-        answer(JoinProtocol.OPEN, runtime::join);
-        answer("routes", (_, channel) -> channel.answer(runtime.routes()));
-        answer("plugins", (_, channel) -> channel.answer(runtime.serving()));
+        startPendingPlugins();
+        register(JoinProtocol.OPEN, runtime::join);
+        register("routes", (_, channel) -> channel.answer(runtime.routes()));
+        register("plugins", (_, channel) -> channel.answer(runtime.serving()));
         return lease.mesh().controlAddress();
     }
 
     @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC)
     synchronized void addPlugin(Plugin plugin, ServiceReference<Plugin> reference) {
-        early.put(plugin, reference.getBundle());
-        admit();
+        pendingPlugins.put(plugin, reference.getBundle());
+        startPendingPlugins();
     }
 
-    private synchronized void admit() {
+    private synchronized void startPendingPlugins() {
         WorkerRuntime runtime = worker;
-        new IdentityHashMap<>(early).forEach((plugin, bundle) -> {
+        new IdentityHashMap<>(pendingPlugins).forEach((plugin, bundle) -> {
             if (runtime != null && bundle.getState() == Bundle.ACTIVE) {
-                early.remove(plugin);
+                pendingPlugins.remove(plugin);
                 runtime.add(plugin, bundle);
             }
         });
     }
 
     synchronized void removePlugin(Plugin plugin) {
-        early.remove(plugin);
+        pendingPlugins.remove(plugin);
         if (worker != null) {
             worker.remove(plugin);
         }

@@ -43,18 +43,18 @@ final class CommandSender {
     /** How many commands each plugin has been sent. */
     private final Map<String, AtomicLong> counts = new ConcurrentHashMap<>();
 
-    /** The clients that keep requests back, each with its way to finish them. */
-    private final Map<Client, Runnable> held = new ConcurrentHashMap<>();
+    /** The clients that buffer requests, each with the action that flushes them. */
+    private final Map<Client, Runnable> bufferingClients = new ConcurrentHashMap<>();
 
     private final class Client implements PluginClient, HeldClient {
         final CommandEnvelope envelope;
         final AtomicLong count;
-        final String addressee;
+        final String recipient;
 
         Client(String name, int version) {
             envelope = new CommandEnvelope(name, version);
             count = counts.computeIfAbsent(name, _ -> new AtomicLong());
-            addressee = "the plugin " + name + " of " + label;
+            recipient = "the plugin " + name + " of " + label;
         }
 
         @Override
@@ -67,10 +67,10 @@ final class CommandSender {
             return limit;
         }
 
-        /** It is listed before the owner's state is read, so a stop either finishes it or refuses it. */
+        /** The client is registered before the owner's state is read, so a stop either flushes it or refuses it. */
         @Override
         public void hold(Runnable finish) {
-            held.put(this, finish);
+            bufferingClients.put(this, finish);
             Fault fault = refusal.get();
             if (fault != null) {
                 release();
@@ -80,7 +80,7 @@ final class CommandSender {
 
         @Override
         public void release() {
-            held.remove(this);
+            bufferingClients.remove(this);
         }
     }
 
@@ -108,34 +108,34 @@ final class CommandSender {
         return inFlight.get() == 0;
     }
 
-    /** Off the role, once commands are refused: has the clients send what they have kept back, and waits for that. */
-    void finishClients() {
-        held.forEach((client, finish) -> {
+    /** Flushes the clients' buffered requests, and waits for them. The owner must already refuse new commands. */
+    void flushClients() {
+        bufferingClients.forEach((client, finish) -> {
             try {
                 finish.run();
             } catch (YonderException e) {
-                losses.clientFailed(client.addressee, Fault.of(e));
+                losses.clientFailed(client.recipient, Fault.of(e));
             }
         });
     }
 
     /**
-     * Off the role, once commands are refused: waits while those in flight are getting on. That is over when none has ended
-     * for {@code core.grace}, and then none while the plugins went through what they had.
+     * Waits for the commands in flight. The owner must already refuse new ones. The wait ends early if no command ends within
+     * {@code core.grace}, and none ends while the plugins run what they have received.
      */
-    static void finish(Lease lease, Collection<CommandSender> all, BooleanSupplier givenUp) {
+    static void finish(Lease lease, Collection<CommandSender> all, BooleanSupplier abandoned) {
         Progress progress = lease.progress();
         IntSupplier open =
-                () -> all.stream().mapToInt(tasks -> tasks.inFlight.get()).sum();
-        BooleanSupplier over = () -> open.getAsInt() == 0 || givenUp.getAsBoolean();
-        for (int before = Integer.MAX_VALUE; open.getAsInt() < before && !over.getAsBoolean(); ) {
+                () -> all.stream().mapToInt(sender -> sender.inFlight.get()).sum();
+        BooleanSupplier done = () -> open.getAsInt() == 0 || abandoned.getAsBoolean();
+        for (int before = Integer.MAX_VALUE; open.getAsInt() < before && !done.getAsBoolean(); ) {
             before = open.getAsInt();
-            if (!progress.await(over, lease.settings().grace().toNanos(), false) && open.getAsInt() >= before) {
-                List<Promise<byte[]>> settled = all.stream()
-                        .filter(tasks -> !tasks.isIdle())
-                        .map(tasks -> tasks.call(WorkerPorts.AWAIT_COMMANDS, new byte[0], _ -> {}))
+            if (!progress.await(done, lease.settings().grace().toNanos(), false) && open.getAsInt() >= before) {
+                List<Promise<byte[]>> awaited = all.stream()
+                        .filter(sender -> !sender.isIdle())
+                        .map(sender -> sender.call(WorkerPorts.AWAIT_COMMANDS, new byte[0], _ -> {}))
                         .toList();
-                progress.await(() -> over.getAsBoolean() || settled.stream().allMatch(Promise::hasEnded));
+                progress.await(() -> done.getAsBoolean() || awaited.stream().allMatch(Promise::hasEnded));
             }
         }
     }
@@ -144,7 +144,7 @@ final class CommandSender {
         try {
             return target.transport();
         } catch (YonderException e) {
-            throw forProgram(Fault.of(e)).exception();
+            throw withoutPeer(Fault.of(e)).exception();
         }
     }
 
@@ -181,8 +181,8 @@ final class CommandSender {
     private Request<byte[]> send(Client client, byte[] message) {
         boolean full = inFlight.incrementAndGet() > limit;
         Fault fault = refusal.get();
-        // The last batches of a stop pass whatever is in flight.
-        if (fault == null ? full : !held.containsKey(client)) {
+        // A client that is flushed by a stop may exceed the limit.
+        if (fault == null ? full : !bufferingClients.containsKey(client)) {
             inFlight.decrementAndGet();
             progress.signal();
             throw fault != null
@@ -194,7 +194,7 @@ final class CommandSender {
         CommandEnvelope.setNumber(message, client.count.incrementAndGet());
         return call(WorkerPorts.COMMANDS, message, failure -> {
             if (failure != null) {
-                losses.commandFailed(client.addressee, failure);
+                losses.commandFailed(client.recipient, failure);
             }
             inFlight.decrementAndGet();
         });
@@ -207,14 +207,14 @@ final class CommandSender {
             if (fault == null) {
                 request.complete(Objects.requireNonNull(answer));
             } else {
-                request.fail(forProgram(fault));
+                request.fail(withoutPeer(fault));
             }
         });
         return request;
     }
 
     /** Drops the peer's serial, which a program would take for a rank of its job. */
-    private static Fault forProgram(Fault fault) {
+    private static Fault withoutPeer(Fault fault) {
         return new Fault(fault.code(), fault.text());
     }
 }

@@ -97,7 +97,7 @@ final class DomainRun {
             if (buffer.block == null) {
                 regions.add(privateLocks.withMemory(buffer.memory));
             } else {
-                // A worker of an earlier run may have died while it held a lock.
+                // A worker of an earlier run may have died while it held a stripe lock.
                 buffer.block.clearLocks();
                 regions.add(buffer.block.region(0, buffer.memory));
             }
@@ -131,7 +131,7 @@ final class DomainRun {
     void stop(BooleanSupplier closed, BooleanSupplier abandoned) {
         Progress progress = lease.progress();
         Promise<Void> clients = OffloadHost.runInBackground(
-                lease, "domain-flush", () -> senders.values().forEach(CommandSender::finishClients));
+                lease, "domain-flush", () -> senders.values().forEach(CommandSender::flushClients));
         try {
             progress.await(() -> abandoned.getAsBoolean() || clients.hasEnded());
             progress.await(

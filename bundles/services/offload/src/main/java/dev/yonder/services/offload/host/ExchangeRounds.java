@@ -18,7 +18,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 
-/** The allgathers of one start of a domain, on the starting thread. */
+/** The allgathers by which a domain's participants wire up. Only the thread that starts the domain uses this. */
 final class ExchangeRounds {
     private static final long MAX_GATHERED_BYTES = 32 << 20;
     private static final long FIRST_POLL_NS = 50_000;
@@ -26,15 +26,15 @@ final class ExchangeRounds {
 
     private final Exchange exchange;
     private final int size;
-    private final BooleanSupplier givenUp;
+    private final BooleanSupplier stopped;
 
-    ExchangeRounds(Exchange exchange, int size, BooleanSupplier givenUp) {
+    ExchangeRounds(Exchange exchange, int size, BooleanSupplier stopped) {
         this.exchange = exchange;
         this.size = size;
-        this.givenUp = givenUp;
+        this.stopped = stopped;
     }
 
-    /** Runs the step, and returns every participant's bytes; or throws the first participant's failure on all. */
+    /** Runs the step, and returns each participant's bytes. If any step fails, every participant throws the first failure. */
     List<byte[]> gather(OffloadHost.IoCall<byte[]> step) {
         byte[] mine;
         boolean failed = true;
@@ -70,7 +70,7 @@ final class ExchangeRounds {
         return all;
     }
 
-    /** Gathers bytes of one length. */
+    /** Gathers arrays that have the same length on every participant. */
     List<byte[]> gatherEqual(byte[] mine) {
         if ((long) mine.length * size > MAX_GATHERED_BYTES) {
             throw new YonderException(
@@ -78,13 +78,13 @@ final class ExchangeRounds {
                     "%d participants of up to %d bytes each are past the limit of %d for a domain's description"
                             .formatted(size, mine.length, MAX_GATHERED_BYTES));
         }
-        checkWanted();
-        // Native, for an exchange that is a binding.
+        checkNotStopped();
+        // The memory is native because the exchange may pass it to a native library.
         try (Arena arena = Arena.ofShared()) {
             MemorySegment all = arena.allocate((long) mine.length * size);
             try (Exchange.Round round = exchange.allgather(arena.allocateFrom(JAVA_BYTE, mine), all)) {
                 for (long pollNs = FIRST_POLL_NS; !round.isDone(); pollNs = Math.min(2 * pollNs, LAST_POLL_NS)) {
-                    checkWanted();
+                    checkNotStopped();
                     LockSupport.parkNanos(pollNs);
                 }
             }
@@ -95,8 +95,8 @@ final class ExchangeRounds {
         }
     }
 
-    void checkWanted() {
-        if (givenUp.getAsBoolean()) {
+    void checkNotStopped() {
+        if (stopped.getAsBoolean()) {
             throw new YonderException(ErrorCode.CLOSED, "the domain was stopped while it started");
         }
     }

@@ -28,7 +28,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A domain's description and its state rules. Each run has a thread for its start and one for its stop. Thread-safe. */
+/** A domain's configuration and state machine. Each start and each stop runs on a thread of its own. Thread-safe. */
 final class HostDomain implements Domain {
     private final Lease lease;
     private final OwnedArena arena;
@@ -48,7 +48,7 @@ final class HostDomain implements Domain {
 
     /** The lease's view of the domain. It is a separate object because the lease's {@code abandon} must not wait for workers. */
     private final Lease.LocalResource resource = new Lease.LocalResource() {
-        /** Otherwise its members would hold up the other ranks' collectives, while this rank waits for those ranks. */
+        /** Stops early. Otherwise this rank's workers would block the other ranks' collectives, while this rank waits for them. */
         @Override
         public void quiesce() {
             close();
@@ -88,7 +88,7 @@ final class HostDomain implements Domain {
         }
     }
 
-    private void change(Runnable step) {
+    private void runLocked(Runnable step) {
         locked(() -> {
             step.run();
             return true;
@@ -123,7 +123,7 @@ final class HostDomain implements Domain {
         return new YonderException(ErrorCode.INVALID_ARGUMENT, problem);
     }
 
-    private static <T> T given(@Nullable T value, String what) {
+    private static <T> T notNull(@Nullable T value, String what) {
         if (value == null) {
             throw invalid(what + " is null");
         }
@@ -146,7 +146,7 @@ final class HostDomain implements Domain {
         });
     }
 
-    private void checkRoom() {
+    private void checkBufferCount() {
         if (bufferCount < 0) {
             throw new YonderException(ErrorCode.WRONG_STATE, "call setBufferCount before adding a buffer");
         }
@@ -159,8 +159,8 @@ final class HostDomain implements Domain {
     @Override
     public Domain addBuffer(MemorySegment buffer) {
         return whileIdle("addBuffer", () -> {
-            Buffers.checkExposable(given(buffer, "the buffer"), "a domain", true);
-            checkRoom();
+            Buffers.checkExposable(notNull(buffer, "the buffer"), "a domain", true);
+            checkBufferCount();
             buffers.add(new DomainRun.Buffer(buffer, null));
             return this;
         });
@@ -172,7 +172,7 @@ final class HostDomain implements Domain {
             if (byteSize < 0) {
                 throw invalid("a buffer cannot have " + byteSize + " bytes");
             }
-            checkRoom();
+            checkBufferCount();
             try {
                 SharedBlock block = lease.mesh().memory().createBlock(arena, 1, byteSize);
                 buffers.add(new DomainRun.Buffer(block.body(), block));
@@ -187,8 +187,8 @@ final class HostDomain implements Domain {
     public Domain setWorkers(Map<Long, ? extends Worker> workersByMemberId) {
         return whileIdle("setWorkers", () -> {
             SortedMap<Long, HostWorker> chosen = new TreeMap<>();
-            given(workersByMemberId, "the map of workers").forEach((id, worker) -> {
-                if (given(id, "a member id") < 0) {
+            notNull(workersByMemberId, "the map of workers").forEach((id, worker) -> {
+                if (notNull(id, "a member id") < 0) {
                     throw invalid("a member id is 0 or more, not " + id);
                 }
                 if (!(worker instanceof HostWorker own)) {
@@ -205,7 +205,7 @@ final class HostDomain implements Domain {
     @Override
     public Domain setExchange(Exchange chosen) {
         return whileIdle("setExchange", () -> {
-            if (given(chosen, "the exchange").index() < 0 || chosen.index() >= chosen.size()) {
+            if (notNull(chosen, "the exchange").index() < 0 || chosen.index() >= chosen.size()) {
                 throw invalid(
                         "an exchange of " + chosen.size() + " participants cannot have the index " + chosen.index());
             }
@@ -234,17 +234,17 @@ final class HostDomain implements Domain {
     private void runStart(DomainRun next, ExchangeRounds rounds) {
         try {
             next.start(rounds);
-            change(() -> {
-                rounds.checkWanted();
+            runLocked(() -> {
+                rounds.checkNotStopped();
                 state = State.RUNNING;
             });
         } catch (RuntimeException | Error e) {
             try {
                 next.end();
             } finally {
-                change(() -> {
+                runLocked(() -> {
                     run = null;
-                    // A stop that is waiting makes it idle.
+                    // If a stop is waiting for this start, that stop sets the state to IDLE.
                     state = state == State.STARTING ? State.IDLE : state;
                 });
             }
@@ -271,12 +271,12 @@ final class HostDomain implements Domain {
 
     @Override
     public PluginClient plugin(long member, String name, int version) {
-        return running("plugin").senderTo(member).client(given(name, "the plugin's name"), version);
+        return running("plugin").senderTo(member).client(notNull(name, "the plugin's name"), version);
     }
 
     @Override
     public Optional<BufferRange> locate(MemorySegment segment) {
-        if (given(segment, "the segment").isNative()) {
+        if (notNull(segment, "the segment").isNative()) {
             for (int index = 0; index < buffers.size(); index++) {
                 MemorySegment memory = buffers.get(index).memory();
                 long offset = segment.address() - memory.address();
@@ -310,7 +310,7 @@ final class HostDomain implements Domain {
                     last.stop(() -> closed, () -> abandoned);
                 }
             } finally {
-                change(() -> {
+                runLocked(() -> {
                     run = null;
                     state = State.IDLE;
                 });
@@ -335,17 +335,17 @@ final class HostDomain implements Domain {
 
     @Override
     public void close() {
-        free().ifPresent(Promise::join);
+        stopAndFree().ifPresent(Promise::join);
     }
 
     @Override
     public void abandon() {
         abandoned = true;
-        Optional<Promise<Void>> _ = free();
+        Optional<Promise<Void>> _ = stopAndFree();
     }
 
-    /** Returns the stop that it waited for. One that had ended before has told its own request. */
-    private Optional<Promise<Void>> free() {
+    /** Stops and frees the domain, and returns the stop that it waited for. An earlier stop reports through its own request. */
+    private Optional<Promise<Void>> stopAndFree() {
         Optional<Promise<Void>> stop = locked(() -> {
             Optional.ofNullable(run).ifPresent(last -> last.losses.beginClosing());
             closed = true;

@@ -50,7 +50,7 @@ final class HostService implements OffloadService, Lease.LocalResource {
         return OffloadHost.talkTo(this, request);
     }
 
-    /** Returns where its workers listen. Those on this machine must be as reachable as the rank is. */
+    /** Returns the address at which the service's workers listen. A local worker uses the rank's, so that peers can reach it. */
     InetAddress workerAddress() {
         InetAddress service = client.address().getAddress();
         return service.isLoopbackAddress() ? OffloadHost.rankAddress(lease) : service;

@@ -33,7 +33,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
 
     final HostService service;
 
-    /** How many domains that are not idle have it as a member. */
+    /** The number of domains that have this worker as a member and are not idle. */
     final AtomicInteger domains = new AtomicInteger();
 
     private final ServiceClient.Row row;
@@ -42,7 +42,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
     private final CommandSender sender;
     private final LostCommands losses = new LostCommands();
     private volatile @Nullable Fault refusal;
-    private volatile boolean gone;
+    private volatile boolean closed;
 
     private HostWorker(HostService service, ServiceClient.Line line, int maxTasks, HostMesh hostMesh)
             throws IOException {
@@ -95,7 +95,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
         sender.checkOpen();
     }
 
-    /** Asks at the worker's control port. */
+    /** Sends a request to the worker's control port, and returns the answer. */
     List<String> ask(List<String> request) throws IOException {
         try (ControlChannel channel = service.client.reach(row).channel()) {
             return ServiceClient.ask(channel, request);
@@ -202,7 +202,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
 
     @Override
     public void close() {
-        if (gone) {
+        if (closed) {
             return;
         }
         refuseCommands();
@@ -225,7 +225,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
         service.host.workers.remove(this);
         service.lease.disown(this);
         hostMesh.close(this + " was closed before the command ended");
-        gone = true;
+        closed = true;
     }
 
     @Override

@@ -32,44 +32,44 @@ import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
 
 /**
- * Finds or starts the service that a job's ranks on one machine share. They meet in a private folder, under a file lock, and
- * each lease that has used the service holds a connection to it until it closes. Thread-safe.
+ * Finds or starts the service that a job's ranks on one machine share. Its address and key are in a private folder, under a
+ * file lock. Each lease that uses the service keeps a connection to it until the lease closes. Thread-safe.
  */
 final class LocalServices {
     /** The bundle that carries the launcher's jars, for containers. */
     private static final String RUNTIME_BUNDLE = "dev.yonder.support.workers";
 
-    /** A service that is just ending takes its folder with it. */
+    /** A service that is exiting deletes its folder, which can fail an attempt. */
     private static final int ATTEMPTS = 3;
 
-    /** Keeps the fresh ids of a job's services apart. */
-    private static final long IDS_FOR_A_RANK = 1_000_000;
+    /** The size of each service's range of worker ids, so that the services of one job give out different ids. */
+    private static final long IDS_PER_RANK = 1_000_000;
 
     private final BundleContext context;
-    private final IdentityHashMap<Lease, Held> held = new IdentityHashMap<>();
+    private final IdentityHashMap<Lease, Connection> connections = new IdentityHashMap<>();
 
-    private record Held(ServiceClient client, ControlChannel channel) {}
+    private record Connection(ServiceClient client, ControlChannel channel) {}
 
     LocalServices(BundleContext context) {
         this.context = context;
     }
 
     synchronized ServiceClient of(Lease lease) throws IOException {
-        Held known = held.get(lease);
+        Connection known = connections.get(lease);
         if (known != null) {
             try {
                 known.client.connect().close();
                 return known.client;
             } catch (IOException _) {
-                // It has died, and another takes its place.
+                // The service has died, so a new one is started.
                 release(lease);
             }
         }
         lease.own(() -> release(lease));
         for (int attempt = 1; ; attempt++) {
             try {
-                Held found = findOrStart(lease);
-                held.put(lease, found);
+                Connection found = findOrStart(lease);
+                connections.put(lease, found);
                 return found.client;
             } catch (IOException e) {
                 if (attempt == ATTEMPTS) {
@@ -80,10 +80,10 @@ final class LocalServices {
     }
 
     private synchronized void release(Lease lease) {
-        Optional.ofNullable(held.remove(lease)).ifPresent(known -> JoinProtocol.disconnect(known.channel));
+        Optional.ofNullable(connections.remove(lease)).ifPresent(known -> JoinProtocol.disconnect(known.channel));
     }
 
-    private Held findOrStart(Lease lease) throws IOException {
+    private Connection findOrStart(Lease lease) throws IOException {
         Mesh job = lease.mesh();
         int first = IntStream.rangeClosed(0, job.serial())
                 .filter(job::isNeighbour)
@@ -101,27 +101,27 @@ final class LocalServices {
                             folder.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
                     FileLock _ = lockFile.lock()) {
                 try {
-                    return hold(lease, Files.readString(addressFile), keyFile);
+                    return connect(lease, Files.readString(addressFile), keyFile);
                 } catch (IOException | IllegalArgumentException _) {
                     JobKey.random().write(keyFile);
-                    String address = spawn(folder, first * IDS_FOR_A_RANK + 1);
+                    String address = spawn(folder, first * IDS_PER_RANK + 1);
                     Files.writeString(addressFile, address);
-                    return hold(lease, address, keyFile);
+                    return connect(lease, address, keyFile);
                 }
             }
         }
     }
 
-    private static Held hold(Lease lease, String address, Path keyFile) throws IOException {
+    private static Connection connect(Lease lease, String address, Path keyFile) throws IOException {
         ServiceClient client = new ServiceClient(
                 HostPort.resolve("the local service's address", address),
                 JobKey.read(keyFile),
                 lease.settings().timeout());
         ControlChannel channel = client.connect();
         try {
-            // The answer shows that it has counted this connection, and is not ending.
+            // The answer proves that the service has counted this connection, and is not exiting.
             channel.ask(List.of("offer"));
-            return new Held(client, channel);
+            return new Connection(client, channel);
         } catch (IOException e) {
             channel.close();
             throw e;
@@ -165,13 +165,13 @@ final class LocalServices {
                 .toPath()
                 .toAbsolutePath();
         if (!Files.isDirectory(folder)) {
-            Path draft = Files.createTempDirectory(folder.getParent(), "draft");
+            Path temporary = Files.createTempDirectory(folder.getParent(), "draft");
             for (String entry : Collections.list(runtime.getEntryPaths("lib/"))) {
                 try (InputStream in = runtime.getEntry(entry).openStream()) {
-                    Files.copy(in, draft.resolve(Path.of(entry).getFileName()));
+                    Files.copy(in, temporary.resolve(Path.of(entry).getFileName()));
                 }
             }
-            Files.move(draft, folder, StandardCopyOption.ATOMIC_MOVE);
+            Files.move(temporary, folder, StandardCopyOption.ATOMIC_MOVE);
         }
         return folder;
     }

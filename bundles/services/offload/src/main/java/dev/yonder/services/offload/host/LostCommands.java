@@ -10,7 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
 
-/** The work that the end of a worker's use, or of a domain's run, has lost. Thread-safe, and fit for the role. */
+/** Counts the commands that are lost when a worker or a domain closes. Thread-safe; the caller may hold the progress lock. */
 final class LostCommands {
     /** The codes of a command that got no answer from its plugin. */
     private static final Set<ErrorCode> UNANSWERED = EnumSet.of(
@@ -27,9 +27,9 @@ final class LostCommands {
     private volatile boolean closing;
 
     /** The format takes the count, the plural ending and the addressee. */
-    private record Loss(String format, String addressee, Fault first, int count) {
+    private record Loss(String format, String recipient, Fault first, int count) {
         String describe() {
-            return format.formatted(count, count == 1 ? "" : "s", addressee) + ": " + first.text();
+            return format.formatted(count, count == 1 ? "" : "s", recipient) + ": " + first.text();
         }
     }
 
@@ -38,22 +38,22 @@ final class LostCommands {
         closing = true;
     }
 
-    void commandFailed(String addressee, Fault fault) {
+    void commandFailed(String recipient, Fault fault) {
         if (closing && UNANSWERED.contains(fault.code())) {
-            add("%d unanswered command%s to %s", addressee, fault);
+            add("%d unanswered command%s to %s", recipient, fault);
         }
     }
 
-    void clientFailed(String addressee, Fault fault) {
-        add("unflushed requests of %d client%s of %s", addressee, fault);
+    void clientFailed(String recipient, Fault fault) {
+        add("unflushed requests of %d client%s of %s", recipient, fault);
     }
 
-    private synchronized void add(String format, String addressee, Fault fault) {
-        Loss old = byWork.getOrDefault(format + addressee, new Loss(format, addressee, fault, 0));
-        byWork.put(format + addressee, new Loss(format, addressee, old.first, old.count + 1));
+    private synchronized void add(String format, String recipient, Fault fault) {
+        Loss old = byWork.getOrDefault(format + recipient, new Loss(format, recipient, fault, 0));
+        byWork.put(format + recipient, new Loss(format, recipient, old.first, old.count + 1));
     }
 
-    /** Throws, with the first loss's code, if there was any. */
+    /** Throws an exception that lists the losses, if there are any. It has the code of the first. */
     synchronized void check(String owner) {
         if (!byWork.isEmpty()) {
             String shown = byWork.values().stream()

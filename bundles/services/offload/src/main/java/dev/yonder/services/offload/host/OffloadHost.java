@@ -29,7 +29,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.BundleContext;
 
-/** What all of this rank's services, workers and domains share. Thread-safe. */
+/** The state that all of this rank's services, workers and domains share. Thread-safe. */
 public final class OffloadHost {
     private static final String SERVICE = "offload.service";
     private static final String KEY_FILE = "offload.keyFile";
@@ -117,7 +117,7 @@ public final class OffloadHost {
         }
     }
 
-    /** Runs a step that blocks on a thread of its own. */
+    /** Runs a blocking step on a new thread, and returns the request for its result. */
     static <T extends @Nullable Object> Promise<T> inBackground(Lease lease, String name, Supplier<T> step) {
         Promise<T> promise = new Promise<>(lease.progress());
         Thread.ofPlatform().daemon().name("yonder-" + name).start(lease.awaitedByClose(() -> {

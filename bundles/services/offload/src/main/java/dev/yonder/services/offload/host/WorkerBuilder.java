@@ -14,7 +14,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 
-/** Collects what a worker is to be. */
+/** Collects the options of a new worker. Not thread-safe. */
 final class WorkerBuilder implements Worker.Builder {
     private static final int MAX_TASKS = 1 << 16;
 

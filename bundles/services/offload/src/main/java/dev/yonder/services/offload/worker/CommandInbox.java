@@ -63,15 +63,17 @@ final class CommandInbox implements Port {
     }
 
     private byte[] plugins() {
-        return PluginList.encode(worker.lanes.values().stream()
+        return PluginList.encode(worker.queues.values().stream()
                 .filter(PluginQueue::hasServed)
-                .map(lane -> new PluginList.Entry(new PluginInfo(lane.name, lane.version), lane.isStaffed()))
+                .map(queue -> new PluginList.Entry(new PluginInfo(queue.name, queue.version), queue.isServing()))
                 .toList());
     }
 
     private void awaitCommands(Target source, long tag) {
         try {
-            worker.lanes.values().forEach(lane -> lane.awaitRunning(command -> command.isFrom(this, source.serial())));
+            worker.queues
+                    .values()
+                    .forEach(queue -> queue.awaitRunning(command -> command.isFrom(this, source.serial())));
             source.reply(tag, new byte[0]);
         } catch (YonderException _) {
             // The worker has stopped, which fails the call.
@@ -84,12 +86,12 @@ final class CommandInbox implements Port {
             throw leftFault(source).exception();
         }
         String name = CommandEnvelope.pluginOf(message);
-        PluginQueue lane = worker.lanes.get(name);
-        if (lane == null || !lane.hasServed()) {
+        PluginQueue queue = worker.queues.get(name);
+        if (queue == null || !queue.hasServed()) {
             throw new YonderException(ErrorCode.NOT_FOUND, worker.label() + " has no plugin " + name);
         }
-        DomainView view = layout.isDomain() ? views.computeIfAbsent(lane, _ -> new DomainView(this)) : null;
-        lane.offer(new ReceivedCommand(lane, this, view, source, tag, message));
+        DomainView view = layout.isDomain() ? views.computeIfAbsent(queue, _ -> new DomainView(this)) : null;
+        queue.offer(new ReceivedCommand(queue, this, view, source, tag, message));
     }
 
     @Override
@@ -109,9 +111,9 @@ final class CommandInbox implements Port {
         if (failed.serial() == self.host()) {
             JoinProtocol.disconnect(toHost);
         } else if (!leaving) {
-            views.forEach((lane, view) -> lane.announce(plugin -> {
+            views.forEach((queue, view) -> queue.enqueueCall(plugin -> {
                 // The failed member's commands have run by now, and nobody waits for those that are unfinished.
-                lane.unfinished.stream()
+                queue.unfinished.stream()
                         .filter(command -> command.isFrom(this, failed.serial()))
                         .forEach(command -> command.fail(ErrorCode.PEER_FAILED, "its sender has gone"));
                 if (!failed.isHost()) {
@@ -124,10 +126,10 @@ final class CommandInbox implements Port {
     /** Refuses new commands. In a domain the plugins run those that have arrived, and the answers are delivered. The rest fail. */
     private void drain() {
         worker.progress.run(() -> leaving = true);
-        views.forEach((lane, view) -> lane.announceAndWait(plugin -> plugin.onDomainStopped(view)));
-        worker.lanes
+        views.forEach((queue, view) -> queue.enqueueCallAndWait(plugin -> plugin.onDomainStopped(view)));
+        worker.queues
                 .values()
-                .forEach(lane -> lane.failAll(command -> command.inbox == this ? leftFault(command.source) : null));
+                .forEach(queue -> queue.failAll(command -> command.inbox == this ? leftFault(command.source) : null));
         if (layout.isDomain()) {
             mesh.flush();
         }

@@ -102,7 +102,7 @@ final class DomainMember implements Member {
             return null;
         }
         try {
-            // A neighbour may die while it holds one of the block's locks. That lock is taken over only if the
+            // A neighbour may die while it holds a stripe lock. That lock is taken over only if the
             // neighbour is watched.
             inbox.layout.workers().stream()
                     .map(Layout.MemberInfo::serial)

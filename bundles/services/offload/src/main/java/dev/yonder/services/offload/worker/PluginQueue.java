@@ -22,8 +22,8 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * The commands for one plugin name, which outlast the plugins that serve them. One {@link PluginThread} at a time takes them in
- * order. Changes of plugin hold this object's monitor, off the role.
+ * The queue of commands for one plugin name, which survives updates of the plugin. One {@link PluginThread} at a time takes
+ * them in order. The methods that change the plugin are synchronized, and their caller must not hold the progress lock.
  */
 final class PluginQueue {
     private static final int MAX_WAITING = 1 << 18;
@@ -44,16 +44,16 @@ final class PluginQueue {
     private final AtomicInteger waitingCount = new AtomicInteger();
     private final AtomicLong waitingBytes = new AtomicLong();
 
-    /** Plugins that have a successor, until their bundles stop. Guarded by this. */
+    /** The plugins that have been replaced, until their bundles stop. Guarded by this. */
     private final List<PluginThread> replaced = new ArrayList<>();
 
-    private volatile @Nullable PluginThread shift;
+    private volatile @Nullable PluginThread pluginThread;
 
-    // Under the role.
+    // Guarded by the progress lock.
     private boolean changing;
-    private long vacantNs;
+    private long withoutPluginNs;
 
-    /** What the last plugin handed over, while it has no successor. */
+    /** The state that the last plugin handed over. It is kept until a successor takes it. */
     private @Nullable Object state;
 
     PluginQueue(WorkerRuntime worker, String name) {
@@ -66,17 +66,17 @@ final class PluginQueue {
         return version >= 0;
     }
 
-    boolean isStaffed() {
-        return shift != null;
+    boolean isServing() {
+        return pluginThread != null;
     }
 
     String label() {
         return "the plugin " + name + " of " + worker.label();
     }
 
-    /** Under the role: queues a command, or throws why not. */
+    /** Queues a command, or throws if the plugin hangs or the queue is full. Caller holds the progress lock. */
     void offer(ReceivedCommand command) {
-        PluginThread serving = shift;
+        PluginThread serving = pluginThread;
         if (serving != null && serving.isHung() && !changing) {
             throw hung().exception();
         }
@@ -91,8 +91,8 @@ final class PluginQueue {
         waiting.add(command);
     }
 
-    private void count(@Nullable PluginTask work, int sign) {
-        if (work instanceof ReceivedCommand command) {
+    private void count(@Nullable PluginTask task, int sign) {
+        if (task instanceof ReceivedCommand command) {
             waitingCount.addAndGet(sign);
             waitingBytes.addAndGet((long) sign * command.bytes().length);
         }
@@ -104,13 +104,13 @@ final class PluginQueue {
 
     @Nullable
     PluginTask next() {
-        PluginTask work = waiting.poll();
-        count(work, -1);
-        return work;
+        PluginTask task = waiting.poll();
+        count(task, -1);
+        return task;
     }
 
     /** Queues a call of the plugin behind the commands that have arrived. Any thread may call this. */
-    Promise<Boolean> announce(PluginTask.Body body) {
+    Promise<Boolean> enqueueCall(PluginTask.Body body) {
         return post(waiting, body);
     }
 
@@ -121,60 +121,60 @@ final class PluginQueue {
         return result;
     }
 
-    /** Off the role. It waits only while a plugin is getting on with its commands. */
-    void announceAndWait(PluginTask.Body body) {
-        Promise<Boolean> call = announce(body);
+    /** Queues a call and waits for it, unless the plugin hangs or is removed. Caller must not hold the progress lock. */
+    void enqueueCallAndWait(PluginTask.Body body) {
+        Promise<Boolean> call = enqueueCall(body);
         progress.await(() -> {
-            PluginThread serving = shift;
+            PluginThread serving = pluginThread;
             return call.hasEnded() || serving == null || serving.isHung();
         });
     }
 
-    /** Off the role: waits for the commands that have arrived to be run, and for the chosen running ones, as an update does. */
+    /** Waits until the queued commands have run, and then at most {@code offload.timeout} for the chosen ones to end. */
     void awaitRunning(Predicate<ReceivedCommand> chosen) {
-        announceAndWait(_ -> {});
+        enqueueCallAndWait(_ -> {});
         progress.await(
                 () -> unfinished.stream().filter(chosen).noneMatch(ReceivedCommand::isRunning),
                 worker.timeout.toNanos(),
                 false);
     }
 
-    /** Any thread: fails each waiting or unfinished command for which there is a fault. */
+    /** Fails each queued or unfinished command for which the function returns a fault. Any thread may call this. */
     void failAll(Function<ReceivedCommand, @Nullable Fault> faultOf) {
-        for (PluginTask work : waiting.toArray(PluginTask[]::new)) {
-            Fault fault = work instanceof ReceivedCommand command ? faultOf.apply(command) : null;
-            if (fault != null && waiting.remove(work)) {
-                count(work, -1);
-                work.fail(fault);
+        for (PluginTask task : waiting.toArray(PluginTask[]::new)) {
+            Fault fault = task instanceof ReceivedCommand command ? faultOf.apply(command) : null;
+            if (fault != null && waiting.remove(task)) {
+                count(task, -1);
+                task.fail(fault);
             }
         }
         unfinished.forEach(
                 command -> Optional.ofNullable(faultOf.apply(command)).ifPresent(command::fail));
     }
 
-    /** Makes a plugin the one that serves, or throws why it cannot and leaves its predecessor and the state as they were. */
+    /** Makes the plugin the one that serves. If this throws, the previous plugin and its state are unchanged. */
     synchronized void replace(Plugin plugin, int newVersion, String newBundleName) {
-        PluginThread old = shift;
+        PluginThread old = pluginThread;
         if (old != null && !newBundleName.equals(bundleName)) {
             throw new YonderException(
                     ErrorCode.IN_USE, "the bundle " + bundleName + " has the plugin " + name + " already");
         }
-        Optional<Object> left = progress.call(() -> {
+        Optional<Object> saved = progress.call(() -> {
             changing = true;
             return Optional.ofNullable(state);
         });
         PluginThread next = new PluginThread(this, plugin);
         StateSnapshot before = null;
         try {
-            Object handed = old == null ? left.orElse(null) : windDown(old);
-            before = StateSnapshot.of(handed);
-            next.call("open", opening -> opening.open(worker, handed));
-            if (handed == null) {
+            Object handedOver = old == null ? saved.orElse(null) : takeState(old);
+            before = StateSnapshot.of(handedOver);
+            next.call("open", opening -> opening.open(worker, handedOver));
+            if (handedOver == null) {
                 failKept();
             }
             version = newVersion;
             bundleName = newBundleName;
-            shift = next;
+            pluginThread = next;
         } catch (YonderException e) {
             next.end();
             if (before != null) {
@@ -184,9 +184,9 @@ final class PluginQueue {
         } finally {
             progress.run(() -> {
                 changing = false;
-                state = shift == null ? state : null;
+                state = pluginThread == null ? state : null;
             });
-            Optional.ofNullable(shift).ifPresent(PluginThread::resume);
+            Optional.ofNullable(pluginThread).ifPresent(PluginThread::resume);
         }
         if (old != null) {
             replaced.add(old);
@@ -194,42 +194,42 @@ final class PluginQueue {
     }
 
     /** Closes a plugin. If it is the one that serves, its state and commands wait {@code core.grace} for a successor. */
-    synchronized void retire(Plugin plugin) {
+    synchronized void remove(Plugin plugin) {
         replaced.stream().filter(former -> former.plugin == plugin).forEach(PluginThread::close);
         replaced.removeIf(former -> former.plugin == plugin);
-        PluginThread old = shift;
+        PluginThread old = pluginThread;
         if (old == null || old.plugin != plugin) {
             return;
         }
-        Object handed = null;
+        Object handedOver = null;
         try {
-            handed = windDown(old);
+            handedOver = takeState(old);
         } catch (YonderException e) {
             LoggerFactory.getLogger(PluginQueue.class).warn("no state is kept: {}", e.getMessage());
         }
-        if (handed == null) {
+        if (handedOver == null) {
             failKept();
         }
-        Object last = handed;
+        Object last = handedOver;
         progress.run(() -> {
             state = last;
-            vacantNs = 0;
-            shift = null;
+            withoutPluginNs = 0;
+            pluginThread = null;
         });
         old.close();
     }
 
-    /** For a worker that is stopping. */
+    /** Closes the plugin without keeping its state, because the worker is stopping. */
     synchronized void close() {
-        PluginThread old = shift;
-        shift = null;
+        PluginThread old = pluginThread;
+        pluginThread = null;
         if (old != null) {
             old.close();
         }
     }
 
-    /** Stops a plugin between two commands, lets its running ones end, and returns its state. */
-    private @Nullable Object windDown(PluginThread old) {
+    /** Pauses a plugin between two commands, waits for its running commands, and returns the state that it hands over. */
+    private @Nullable Object takeState(PluginThread old) {
         if (!old.pause()) {
             return null;
         }
@@ -241,9 +241,9 @@ final class PluginQueue {
                             + ")");
             unfinished.stream().filter(ReceivedCommand::isRunning).forEach(command -> command.fail(late));
         }
-        AtomicReference<@Nullable Object> handed = new AtomicReference<>();
-        old.call("handOver", plugin -> handed.set(plugin.handOver()));
-        return handed.get();
+        AtomicReference<@Nullable Object> handedOver = new AtomicReference<>();
+        old.call("handOver", plugin -> handedOver.set(plugin.handOver()));
+        return handedOver.get();
     }
 
     private void failKept() {
@@ -258,21 +258,21 @@ final class PluginQueue {
                 label() + " hangs: a call has not returned within offload.timeout (" + worker.timeout + ")");
     }
 
-    /** Under the role. */
+    /** Fails the commands if the plugin hangs, or if no successor came in time. Caller holds the progress lock. */
     void tick(long elapsedNs) {
-        PluginThread serving = shift;
+        PluginThread serving = pluginThread;
         if (serving != null) {
             if (serving.tick(elapsedNs) && !changing) {
                 failAll(command -> command.forwarded ? null : hung());
             }
             return;
         }
-        vacantNs += elapsedNs;
-        if (!changing && vacantNs > worker.settings.grace().toNanos()) {
+        withoutPluginNs += elapsedNs;
+        if (!changing && withoutPluginNs > worker.settings.grace().toNanos()) {
             state = null;
             failKept();
-            for (PluginTask work; (work = next()) != null; ) {
-                work.fail(new Fault(
+            for (PluginTask task; (task = next()) != null; ) {
+                task.fail(new Fault(
                         ErrorCode.NO_BACKEND,
                         label() + " was removed, and no successor came within core.grace (" + worker.settings.grace()
                                 + ")"));

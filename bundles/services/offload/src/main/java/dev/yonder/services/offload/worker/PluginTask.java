@@ -4,12 +4,12 @@ import dev.yonder.core.Fault;
 import dev.yonder.core.Promise;
 import dev.yonder.spi.offload.Plugin;
 
-/** Something that waits for a plugin's thread. */
+/** A command or another call that is queued for a plugin's thread. */
 interface PluginTask {
-    /** On the plugin's thread. */
+    /** The plugin's thread calls this. */
     void run(Plugin plugin) throws Exception;
 
-    /** Any thread: it threw or hung, or no plugin will run it. */
+    /** Ends a task that threw or hung, or that no plugin will run. Any thread may call this. */
     void fail(Fault fault);
 
     /** The code of a {@link Call}. */

@@ -13,48 +13,49 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One plugin and its thread, which makes the worker's progress while it waits, so that a command crosses no other. */
+/** A plugin and its thread. The thread runs progress cycles while it waits, so a command needs no hand-off between threads. */
 final class PluginThread {
     private static final Logger LOG = LoggerFactory.getLogger(PluginThread.class);
 
     final Plugin plugin;
-    private final PluginQueue lane;
+    private final PluginQueue queue;
     private final Progress progress;
     private final Thread thread;
 
-    /** Calls that go before the lane's work. */
+    /** The lifecycle calls, which run before the queued commands. */
     private final Queue<PluginTask> calls = new ConcurrentLinkedQueue<>();
 
     private volatile boolean serving;
     private volatile boolean ended;
     private volatile @Nullable PluginTask current;
 
-    /** The work that has run too long. */
+    /** The task that has run for longer than {@code offload.timeout}. */
     private volatile @Nullable PluginTask overdue;
 
-    // Under the role.
-    private @Nullable PluginTask seen;
-    private long seenForNs;
+    // Guarded by the progress lock.
+    private @Nullable PluginTask taskAtLastTick;
+    private long runningNs;
 
-    PluginThread(PluginQueue lane, Plugin plugin) {
-        this.lane = lane;
+    PluginThread(PluginQueue queue, Plugin plugin) {
+        this.queue = queue;
         this.plugin = plugin;
-        progress = lane.worker.progress;
-        thread = Thread.ofPlatform().daemon().name("yonder-plugin-" + lane.name).unstarted(this::run);
+        progress = queue.worker.progress;
+        thread =
+                Thread.ofPlatform().daemon().name("yonder-plugin-" + queue.name).unstarted(this::run);
         thread.start();
     }
 
     private void run() {
-        BooleanSupplier hasWork = () -> ended || !calls.isEmpty() || (serving && lane.hasWaiting());
+        BooleanSupplier hasWork = () -> ended || !calls.isEmpty() || (serving && queue.hasWaiting());
         try {
             while (!ended) {
                 progress.await(hasWork);
-                PluginTask work = calls.poll();
-                if (work == null && serving) {
-                    work = lane.next();
+                PluginTask task = calls.poll();
+                if (task == null && serving) {
+                    task = queue.next();
                 }
-                if (work != null) {
-                    perform(work);
+                if (task != null) {
+                    perform(task);
                 }
             }
         } catch (YonderException _) {
@@ -62,64 +63,64 @@ final class PluginThread {
         }
     }
 
-    private void perform(PluginTask work) {
-        // An interrupt was meant for earlier work.
+    private void perform(PluginTask task) {
+        // A pending interrupt was meant for an earlier task.
         Thread.interrupted();
-        current = work;
+        current = task;
         try {
-            work.run(plugin);
+            task.run(plugin);
         } catch (YonderException e) {
-            work.fail(Fault.of(e));
+            task.fail(Fault.of(e));
         } catch (Throwable thrown) {
-            Fault fault = new Fault(ErrorCode.HANDLER_FAILED, lane.label() + " threw " + Fault.describe(thrown));
-            if (serving && work instanceof PluginTask.Call) {
+            Fault fault = new Fault(ErrorCode.HANDLER_FAILED, queue.label() + " threw " + Fault.describe(thrown));
+            if (serving && task instanceof PluginTask.Call) {
                 warnInBackground(fault);
             }
-            work.fail(fault);
+            task.fail(fault);
         } finally {
             current = null;
-            if (work == overdue) {
-                forgetInterrupt();
+            if (task == overdue) {
+                clearInterrupt();
             }
         }
     }
 
-    /** A log that blocks must stall neither progress nor the plugin's commands. */
+    /** Logs on another thread, because a log that blocks must not stall progress or the plugin. */
     private static void warnInBackground(Fault fault) {
         WorkerRuntime.startThread("plugin-log", () -> LOG.warn("{}", fault.text()));
     }
 
-    /** Off the role, since an interrupt closes the channel that the plugin is blocked in, on the interrupting thread. */
-    private synchronized void interruptIfAt(PluginTask work) {
-        if (work == current) {
+    /** Caller must not hold the progress lock: if the plugin is blocked on a channel, the interrupting thread closes it. */
+    private synchronized void interruptIfRunning(PluginTask task) {
+        if (task == current) {
             thread.interrupt();
         }
     }
 
-    /** Waits for {@link #interruptIfAt}, so that it cannot hit later work. */
-    private synchronized void forgetInterrupt() {
+    /** Clears the interrupt. The monitor keeps {@link #interruptIfRunning} from interrupting a later task. */
+    private synchronized void clearInterrupt() {
         Thread.interrupted();
     }
 
-    /** Under the role: interrupts a call that has run too long, and says whether the plugin hangs. */
+    /** Interrupts a task that has run too long, and returns whether the plugin hangs. Caller holds the progress lock. */
     boolean tick(long elapsedNs) {
-        PluginTask work = current;
-        seenForNs = work == seen ? seenForNs + elapsedNs : 0;
-        seen = work;
-        if (work != null && work != overdue && seenForNs >= lane.worker.timeout.toNanos()) {
-            overdue = work;
-            work.fail(lane.hung());
-            WorkerRuntime.startThread("interrupt", () -> interruptIfAt(work));
-            warnInBackground(lane.hung());
-            // The interrupt gets one tick to work before other commands fail too.
+        PluginTask task = current;
+        runningNs = task == taskAtLastTick ? runningNs + elapsedNs : 0;
+        taskAtLastTick = task;
+        if (task != null && task != overdue && runningNs >= queue.worker.timeout.toNanos()) {
+            overdue = task;
+            task.fail(queue.hung());
+            WorkerRuntime.startThread("interrupt", () -> interruptIfRunning(task));
+            warnInBackground(queue.hung());
+            // The plugin has one tick to react to the interrupt before its other commands fail too.
             return false;
         }
         return isHung();
     }
 
     boolean isHung() {
-        PluginTask work = current;
-        return work != null && work == overdue;
+        PluginTask task = current;
+        return task != null && task == overdue;
     }
 
     void resume() {
@@ -127,19 +128,19 @@ final class PluginThread {
         progress.signal();
     }
 
-    /** Waits until the plugin is between two commands, and keeps it there; false if it hangs. */
+    /** Waits until the plugin is between two commands, and starts no more. Returns false if it hangs. */
     boolean pause() {
         serving = false;
-        Promise<Boolean> boundary = lane.post(calls, _ -> {});
+        Promise<Boolean> boundary = queue.post(calls, _ -> {});
         progress.await(() -> boundary.hasEnded() || isHung(), Progress.FOREVER, true);
         return boundary.hasEnded();
     }
 
     /** Makes a call on the plugin's thread, and throws if it threw or took too long. */
     void call(String method, PluginTask.Body body) {
-        Promise<Boolean> call = lane.post(calls, body);
-        if (!progress.await(call::hasEnded, lane.worker.timeout.toNanos(), true)) {
-            call.fail(lane.hung());
+        Promise<Boolean> call = queue.post(calls, body);
+        if (!progress.await(call::hasEnded, queue.worker.timeout.toNanos(), true)) {
+            call.fail(queue.hung());
         }
         try {
             call.await();

@@ -22,7 +22,7 @@ final class ReceivedCommand implements Command, PluginTask {
     /** Whether another member answers it, so that it can end without the plugin. */
     volatile boolean forwarded;
 
-    private final PluginQueue lane;
+    private final PluginQueue queue;
     private final @Nullable DomainView view;
     private final long tag;
     private final int version;
@@ -31,12 +31,12 @@ final class ReceivedCommand implements Command, PluginTask {
     private final AtomicBoolean ended = new AtomicBoolean();
     private volatile boolean kept;
 
-    /** Whether the lane has it among its unfinished commands. */
+    /** Whether it has been added to the queue's unfinished commands. */
     private volatile boolean listed;
 
     ReceivedCommand(
-            PluginQueue lane, CommandInbox inbox, @Nullable DomainView view, Target source, long tag, byte[] message) {
-        this.lane = lane;
+            PluginQueue queue, CommandInbox inbox, @Nullable DomainView view, Target source, long tag, byte[] message) {
+        this.queue = queue;
         this.inbox = inbox;
         this.view = view;
         this.source = source;
@@ -48,16 +48,16 @@ final class ReceivedCommand implements Command, PluginTask {
 
     @Override
     public void run(Plugin plugin) throws Exception {
-        if (version != lane.version) {
-            fail(CommandEnvelope.versionMismatch(lane.worker.label(), lane.name, lane.version, version));
+        if (version != queue.version) {
+            fail(CommandEnvelope.versionMismatch(queue.worker.label(), queue.name, queue.version, version));
         } else if (!isDone()) {
             plugin.execute(this);
         }
         if (!isDone()) {
             listed = true;
-            lane.unfinished.add(this);
+            queue.unfinished.add(this);
             if (isDone()) {
-                lane.unfinished.remove(this);
+                queue.unfinished.remove(this);
             }
         }
     }
@@ -66,7 +66,7 @@ final class ReceivedCommand implements Command, PluginTask {
         return inbox == receiver && source.serial() == serial;
     }
 
-    /** Says whether an update must wait for it. */
+    /** Returns whether an update of the plugin must wait for this command. */
     boolean isRunning() {
         return !kept && !forwarded && !isDone();
     }
@@ -85,7 +85,7 @@ final class ReceivedCommand implements Command, PluginTask {
     public DomainView domain() {
         if (view == null) {
             throw new YonderException(
-                    ErrorCode.WRONG_STATE, "this command to " + lane.name + " must come through a domain");
+                    ErrorCode.WRONG_STATE, "this command to " + queue.name + " must come through a domain");
         }
         return view;
     }
@@ -106,7 +106,7 @@ final class ReceivedCommand implements Command, PluginTask {
     @Override
     public void complete(byte[] answer) {
         CommandEnvelope.checkSize("an answer", answer);
-        // Copied first, so that a command whose answer the heap has no room for can still fail.
+        // The copy comes first, so that the command can still be failed if the heap has no room for it.
         byte[] copy = answer.clone();
         if (end()) {
             source.reply(tag, copy);
@@ -128,7 +128,7 @@ final class ReceivedCommand implements Command, PluginTask {
     private boolean end() {
         boolean first = ended.compareAndSet(false, true);
         if (first && listed) {
-            lane.unfinished.remove(this);
+            queue.unfinished.remove(this);
         }
         return first;
     }
@@ -162,6 +162,6 @@ final class ReceivedCommand implements Command, PluginTask {
     }
 
     private Promise<byte[]> send(Member member, byte[] command) {
-        return ((DomainMember) member).call(new CommandEnvelope(lane.name, version).encode(command));
+        return ((DomainMember) member).call(new CommandEnvelope(queue.name, version).encode(command));
     }
 }

@@ -25,17 +25,17 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * What the arrays, collections, maps and atomics in a plugin's state hold, at any depth, so that a refused successor's
- * changes can be undone in place. The successor gets the objects themselves, with their classes and identities. One thread.
+ * The contents of the arrays, collections, maps and atomics in a plugin's state, at any depth. The successor gets the original
+ * objects, so if it is refused, its changes are undone in place. Not thread-safe.
  */
 final class StateSnapshot {
     private final Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
     private final Deque<Object> unvisited = new ArrayDeque<>();
 
-    /** Sets, queues and maps come last, inner ones first, since they place their elements by what those hold. */
-    private final Deque<Runnable> undoing = new ArrayDeque<>();
+    /** Sets, queues and maps are restored last, inner ones first, because their order depends on their elements' contents. */
+    private final Deque<Runnable> undoSteps = new ArrayDeque<>();
 
-    private final Deque<Runnable> undoingLast = new ArrayDeque<>();
+    private final Deque<Runnable> lateUndoSteps = new ArrayDeque<>();
 
     private StateSnapshot() {}
 
@@ -73,29 +73,29 @@ final class StateSnapshot {
         switch (part) {
             case Map<?, ?> map -> {
                 @Nullable Object[] saved = followAll(keysAndValues(map));
-                undoingLast.push(() -> refill((Map<@Nullable Object, @Nullable Object>) map, saved));
+                lateUndoSteps.push(() -> refill((Map<@Nullable Object, @Nullable Object>) map, saved));
             }
             case Collection<?> collection -> {
                 @Nullable Object[] saved = followAll(collection.toArray());
-                (collection instanceof List ? undoing : undoingLast)
+                (collection instanceof List ? undoSteps : lateUndoSteps)
                         .push(() -> refill((Collection<@Nullable Object>) collection, saved));
             }
             case AtomicReference<?> cell -> {
                 Object saved = cell.get();
                 follow(saved);
-                undoing.push(() -> ((AtomicReference<@Nullable Object>) cell).set(saved));
+                undoSteps.push(() -> ((AtomicReference<@Nullable Object>) cell).set(saved));
             }
             case AtomicLong cell -> {
                 long saved = cell.get();
-                undoing.push(() -> cell.set(saved));
+                undoSteps.push(() -> cell.set(saved));
             }
             case AtomicInteger cell -> {
                 int saved = cell.get();
-                undoing.push(() -> cell.set(saved));
+                undoSteps.push(() -> cell.set(saved));
             }
             case AtomicBoolean cell -> {
                 boolean saved = cell.get();
-                undoing.push(() -> cell.set(saved));
+                undoSteps.push(() -> cell.set(saved));
             }
             case Map.Entry<?, ?> entry -> {
                 follow(entry.getKey());
@@ -111,7 +111,7 @@ final class StateSnapshot {
         int length = Array.getLength(array);
         Object saved = Array.newInstance(array.getClass().getComponentType(), length);
         System.arraycopy(array, 0, saved, 0, length);
-        undoing.push(() -> System.arraycopy(saved, 0, array, 0, length));
+        undoSteps.push(() -> System.arraycopy(saved, 0, array, 0, length));
         if (saved instanceof Object[] parts) {
             followAll(parts);
         }
@@ -141,7 +141,7 @@ final class StateSnapshot {
             return;
         }
         if (collection instanceof List<@Nullable Object> list && list.size() == saved.length) {
-            // Its size may be fixed.
+            // The list may have a fixed size.
             Iterator<?> elements = Arrays.asList(saved).iterator();
             list.replaceAll(_ -> elements.next());
             return;
@@ -154,9 +154,9 @@ final class StateSnapshot {
         collection.addAll(Arrays.asList(saved));
     }
 
-    /** Puts back what has changed. */
+    /** Restores the contents of each container that has changed. */
     void restore() {
-        Stream.concat(undoing.stream(), undoingLast.stream()).forEach(step -> {
+        Stream.concat(undoSteps.stream(), lateUndoSteps.stream()).forEach(step -> {
             try {
                 step.run();
             } catch (RuntimeException e) {

@@ -32,7 +32,7 @@ import org.osgi.framework.Bundle;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** This process as a worker. Thread-safe. */
+/** The plugins and meshes of a process that is a worker. Thread-safe. */
 public final class WorkerRuntime implements PluginContext, Lease.Resource, Progress.Task {
     private static final Logger LOG = LoggerFactory.getLogger(WorkerRuntime.class);
     private static final String TIMEOUT = "offload.timeout";
@@ -40,10 +40,10 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
     final Progress progress;
     final Settings settings;
     final Duration timeout;
-    final Map<String, PluginQueue> lanes = new ConcurrentHashMap<>();
+    final Map<String, PluginQueue> queues = new ConcurrentHashMap<>();
     private final Lease lease;
     private final long id;
-    private final Map<Plugin, Runnable> listings = Collections.synchronizedMap(new IdentityHashMap<>());
+    private final Map<Plugin, Runnable> unlistActions = Collections.synchronizedMap(new IdentityHashMap<>());
     private final Set<Mesh> meshes = ConcurrentHashMap.newKeySet();
 
     public WorkerRuntime(Lease lease, long id) {
@@ -51,7 +51,7 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
         this.progress = lease.progress();
         this.settings = lease.settings();
         this.id = id;
-        // By default a plugin that waits for a silent host outlasts it.
+        // By default a plugin that waits for a silent host sees that host fail before its own timeout.
         timeout = settings.get(TIMEOUT).isPresent()
                 ? settings.duration(TIMEOUT, "")
                 : settings.timeout().plus(settings.timeout());
@@ -61,27 +61,27 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
         return "worker " + id;
     }
 
-    /** Puts a plugin in its predecessor's place, or lists it with the reason why not, for the console to find. */
+    /** Installs a plugin in place of its predecessor. If that fails, the reason is listed where the console reads it. */
     public void add(Plugin plugin, Bundle bundle) {
         String name = String.valueOf(bundle.getSymbolicName());
         String problem = "";
         try {
             PluginHeader header = PluginHeader.parse(bundle.getHeaders("").get(Plugin.HEADER));
             name = header.name();
-            lanes.computeIfAbsent(name, known -> new PluginQueue(this, known))
+            queues.computeIfAbsent(name, known -> new PluginQueue(this, known))
                     .replace(plugin, header.version(), String.valueOf(bundle.getSymbolicName()));
         } catch (IllegalArgumentException | YonderException e) {
             problem = String.valueOf(e.getMessage());
             LOG.debug("{} refuses the plugin {}: {}", label(), name, problem);
         }
-        listings.put(
+        unlistActions.put(
                 plugin,
                 lease.backends().list(new Monitor.BackendState(bundle.getBundleId(), "plugin", name, 0, problem)));
     }
 
     public void remove(Plugin plugin) {
-        lanes.values().forEach(lane -> lane.retire(plugin));
-        Optional.ofNullable(listings.remove(plugin)).ifPresent(Runnable::run);
+        queues.values().forEach(queue -> queue.remove(plugin));
+        Optional.ofNullable(unlistActions.remove(plugin)).ifPresent(Runnable::run);
     }
 
     /** Returns the routes of all its meshes: for each, the peer's name followed by the route's encoded state. */
@@ -94,9 +94,9 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
 
     /** Returns the name of each plugin that serves, followed by that of its bundle. */
     public List<String> serving() {
-        return lanes.values().stream()
-                .filter(PluginQueue::isStaffed)
-                .flatMap(lane -> Stream.of(lane.name, lane.bundleName))
+        return queues.values().stream()
+                .filter(PluginQueue::isServing)
+                .flatMap(queue -> Stream.of(queue.name, queue.bundleName))
                 .toList();
     }
 
@@ -124,7 +124,7 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
 
     @Override
     public void tick(long elapsedNs) {
-        lanes.values().forEach(lane -> lane.tick(elapsedNs));
+        queues.values().forEach(queue -> queue.tick(elapsedNs));
     }
 
     @Override
@@ -148,11 +148,11 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
         Buffers.reduce(type, op, source, target);
     }
 
-    /** The hosts see this worker go, and then its plugins are closed. */
+    /** Leaves every mesh, so that the hosts see this worker fail, and then closes the plugins. */
     @Override
     public void quiesce() {
         meshes.forEach(mesh -> mesh.close(label() + " is stopping"));
-        lanes.values().forEach(PluginQueue::close);
+        queues.values().forEach(PluginQueue::close);
     }
 
     @Override

@@ -1,4 +1,4 @@
-/** A worker's side: it takes commands from its circles, and runs each plugin on a thread of its own. */
+/** A worker's side: it takes commands from its meshes, and runs each plugin on a thread of its own. */
 @NullMarked
 package dev.yonder.services.offload.worker;
 

@@ -5,17 +5,17 @@ import dev.yonder.YonderException;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's part of a call. It ends once: when it has run, or unstarted when its queue fails. State is under the set's lock. */
-abstract class Step {
+/** One rank's part of a call. It ends once: after it has run, or when its queue fails. The set's lock guards its state. */
+abstract class RankJob {
     final RankQueue queue;
     /** Whether it may run beside the DPUs. */
     final boolean parallel;
 
     /** The request that it belongs to, which sets this before the job is queued. */
     @Nullable
-    DpuRequest work;
+    DpuRequest request;
     /** Whether a failure goes to the caller alone, and the queue goes on. */
-    boolean sparesQueue;
+    boolean failsAlone;
     /** If this is set, the job waits in the queue as usual, and then fails with it without running or failing the queue. */
     @Nullable
     YonderException refusal;
@@ -25,14 +25,14 @@ abstract class Step {
     /** This is also read without the lock. */
     private volatile boolean ended;
 
-    Step(RankQueue queue, boolean parallel) {
+    RankJob(RankQueue queue, boolean parallel) {
         this.queue = queue;
         this.parallel = parallel;
     }
 
-    /** Returns a step that is over when its action is. */
-    static Step of(RankQueue queue, boolean parallel, Runnable action) {
-        return new Step(queue, parallel) {
+    /** Returns a job that ends when the action returns. */
+    static RankJob of(RankQueue queue, boolean parallel, Runnable action) {
+        return new RankJob(queue, parallel) {
             @Override
             void run() {
                 action.run();
@@ -41,25 +41,25 @@ abstract class Step {
         };
     }
 
-    /** Without the lock: does the work, and has {@link #end} called now or later. A throw ends it. */
+    /** Does the work, and calls {@link #end} now or later. An exception ends the job. Caller must not hold the set's lock. */
     abstract void run();
 
-    /** Hears of the ending, before the queue goes on. */
+    /** Called when the job ends, before the queue starts the next one. */
     void onEnd(@Nullable YonderException cause) {}
 
-    final DpuRequest work() {
-        return Objects.requireNonNull(work);
+    final DpuRequest request() {
+        return Objects.requireNonNull(request);
     }
 
     final boolean hasEnded() {
         return ended;
     }
 
-    /** Notes that a caller has been told of the failure. */
+    /** Records that the failure has been reported to a caller. */
     final void reportFailure(Object caller) {
-        if (failure != null && work().place != DpuRequest.AT_ONCE) {
-            work().allocation.losses.told(failure, caller, queue.rank);
-            if (!sparesQueue) {
+        if (failure != null && request().sequence != DpuRequest.INLINE) {
+            request().allocation.failures.markReported(failure, caller, queue.rank);
+            if (!failsAlone) {
                 queue.reported(failure);
             }
         }
@@ -69,12 +69,12 @@ abstract class Step {
         if (refusal == null) {
             attempt(this::run);
         } else {
-            sparesQueue = true;
+            failsAlone = true;
             end(refusal);
         }
     }
 
-    /** Ends the step if the action throws. */
+    /** Runs the action, and fails the job if it throws. */
     final void attempt(Runnable action) {
         try {
             action.run();
@@ -87,7 +87,7 @@ abstract class Step {
         }
     }
 
-    /** Any thread. */
+    /** Ends the job, unless it has ended. A null cause means success. Any thread may call this. */
     final void end(@Nullable YonderException cause) {
         synchronized (queue.lock) {
             if (ended) {
@@ -95,15 +95,15 @@ abstract class Step {
             }
             ended = true;
             failure = cause;
-            if (cause != null && !sparesQueue) {
-                work().allocation.losses.add(cause, work().caller, queue.rank);
+            if (cause != null && !failsAlone) {
+                request().allocation.failures.add(cause, request().caller, queue.rank);
                 queue.fail(cause);
-            } else if (cause != null && work().place != DpuRequest.AT_ONCE) {
-                work().allocation.losses.add(cause);
+            } else if (cause != null && request().sequence != DpuRequest.INLINE) {
+                request().allocation.failures.add(cause);
             }
             onEnd(cause);
             queue.ended(this);
-            work().stepEnded();
+            request().jobEnded();
         }
     }
 }
