@@ -87,7 +87,7 @@ abstract class AbstractGroup implements DpuGroup {
 
     @Override
     public final DpuProgram loadInstalled(String kernelClass) {
-        return allocation.programs.loadInstalled(this, kernelClass);
+        return load(KernelJar.installed(allocation.context, kernelClass));
     }
 
     @Override
@@ -157,11 +157,8 @@ abstract class AbstractGroup implements DpuGroup {
         }
         taken.replaceAll((dpu, buffer) -> {
             if (buffer.byteSize() < length) {
-                throw new DpuException(
-                        DpuError.INVALID_BUFFER_SIZE,
-                        "its prepared buffer has " + buffer.byteSize() + " bytes, and the push needs " + length,
-                        dpu,
-                        symbol);
+                String detail = "its prepared buffer has " + buffer.byteSize() + " bytes, and the push needs " + length;
+                throw new DpuException(DpuError.INVALID_BUFFER_SIZE, detail, dpu, symbol);
             }
             return buffers.register(buffer, length);
         });

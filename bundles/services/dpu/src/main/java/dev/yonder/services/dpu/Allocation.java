@@ -1,15 +1,12 @@
 package dev.yonder.services.dpu;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Lease;
-import dev.yonder.core.Promise;
 import dev.yonder.internal.SingleClose;
 import dev.yonder.spi.dpu.Device;
 import dev.yonder.spi.dpu.DpuDriver;
-import dev.yonder.spi.dpu.Transfer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -30,6 +27,7 @@ final class Allocation implements Lease.LocalResource {
     private static final Fault CLOSED = new Fault(ErrorCode.CLOSED, "the DPU set has been closed");
     private static final Fault ABANDONED = new Fault(ErrorCode.CLOSED, "the DPU set has been abandoned");
 
+    final BundleContext context;
     final Lease lease;
     final DriverClient backend;
     final Device device;
@@ -62,6 +60,7 @@ final class Allocation implements Lease.LocalResource {
             ProfileLimits limits,
             Executor threads,
             Consumer<Allocation> onFreed) {
+        this.context = context;
         this.lease = lease;
         this.backend = backend;
         this.device = device;
@@ -71,7 +70,7 @@ final class Allocation implements Lease.LocalResource {
         timeout = lease.settings().timeout();
         int ranks = device.rankSizes().size();
         dpuCount = device.firstDpu(ranks);
-        programs = new Programs(this, context, dpuCount);
+        programs = new Programs(this, dpuCount);
         queues = IntStream.range(0, ranks)
                 .mapToObj(rank -> new RankQueue(rank, lock, this.threads))
                 .toList();
@@ -109,23 +108,12 @@ final class Allocation implements Lease.LocalResource {
         });
     }
 
-    void transfer(Transfer transfer) {
-        runDriver(driver -> driver.transfer(device, transfer));
-    }
-
-    /** Returns a request that has already succeeded. */
-    @SuppressWarnings("NullAway") // Void has no other value.
-    Request<Void> succeeded() {
-        Promise<Void> request = new Promise<>(lease.progress());
-        request.complete(null);
-        return request;
-    }
-
     /** Runs one job on each of some ranks, and waits for them. A callback that holds those ranks runs them inline. */
-    void perform(List<? extends RankJob> jobs) {
+    DpuRequest perform(List<? extends RankJob> jobs) {
         if (!isInCallback()) {
-            submit(jobs, true, () -> {}).await();
-            return;
+            DpuRequest request = submit(jobs, true, () -> {});
+            request.await();
+            return request;
         }
         if (!jobs.stream().allMatch(job -> job.queue.isHeldByCaller())) {
             throw new YonderException(
@@ -136,6 +124,7 @@ final class Allocation implements Lease.LocalResource {
         DpuRequest request = new DpuRequest(this, DpuRequest.INLINE, jobs, () -> {});
         jobs.forEach(job -> job.queue.runInline(job));
         request.join();
+        return request;
     }
 
     /**
@@ -180,7 +169,7 @@ final class Allocation implements Lease.LocalResource {
     /** During a close, only the callbacks that it waits for may queue more. */
     private void checkAccepting() {
         checkOpen();
-        if (pending.isClosing() && ownCallback() == null) {
+        if (pending.closing && ownCallback() == null) {
             throw CLOSED.exception();
         }
     }
@@ -191,7 +180,7 @@ final class Allocation implements Lease.LocalResource {
         return callback != null && callback.request.allocation.equals(this) ? callback : null;
     }
 
-    /** Says whether the calling thread is in a blocking callback of this set. */
+    /** Returns whether the calling thread is in a blocking callback of this set. */
     boolean isInCallback() {
         return queues.stream().anyMatch(RankQueue::isHeldByCaller);
     }
@@ -246,7 +235,7 @@ final class Allocation implements Lease.LocalResource {
     /** Returns false if another close has begun. That close is waiting for this callback. */
     private boolean beginCloseInCallback() {
         synchronized (lock) {
-            boolean first = !pending.isClosing() && !hasEnded();
+            boolean first = !pending.closing && !hasEnded();
             pending.beginClose();
             return first;
         }
@@ -259,9 +248,9 @@ final class Allocation implements Lease.LocalResource {
         boolean first;
         synchronized (lock) {
             pending.beginClose();
-            timedOut = pending.await(() -> pending.jobs() <= ownJobs, limit)
+            timedOut = pending.await(() -> pending.jobs <= ownJobs, limit)
                     ? Optional.empty()
-                    : Optional.of(unfinishedJobsError(pending.jobs() - ownJobs, limit));
+                    : Optional.of(unfinishedJobsError(pending.jobs - ownJobs, limit));
             futureReports.forEach(Runnable::run);
             failed = failures.summary(RunningCallback.caller());
             first = end(CLOSED);
@@ -342,27 +331,20 @@ final class Allocation implements Lease.LocalResource {
     private void free() {
         synchronized (programLock) {
             try {
-                if (!freeThroughDriver()) {
+                if (backend.isPresent()) {
+                    backend.run(driver -> driver.free(device));
+                } else {
                     device.closeResources();
                 }
+            } catch (YonderException e) {
+                if (!Set.of(ErrorCode.NO_BACKEND, ErrorCode.CLOSED, ErrorCode.BACKEND_GONE)
+                        .contains(e.code())) {
+                    throw e;
+                }
+                device.closeResources();
             } finally {
                 onFreed.accept(this);
             }
         }
-    }
-
-    private boolean freeThroughDriver() {
-        try {
-            if (backend.isPresent()) {
-                backend.run(driver -> driver.free(device));
-                return true;
-            }
-        } catch (YonderException e) {
-            if (!Set.of(ErrorCode.NO_BACKEND, ErrorCode.CLOSED, ErrorCode.BACKEND_GONE)
-                    .contains(e.code())) {
-                throw e;
-            }
-        }
-        return false;
     }
 }

@@ -3,6 +3,7 @@ package dev.yonder.services.dpu;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
+import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import dev.yonder.dpu.DpuException;
@@ -98,7 +99,7 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
         RankQueue.Hold hold = job.queue.hold;
         RunningCallback holder = hold == null ? null : hold.callback();
         return holder != null
-                && !job.hasEnded()
+                && !job.ended
                 && holder.request.sequence < sequence
                 && !holder.request.caller.equals(RunningCallback.caller())
                 && holder.joinsAnotherThread();
@@ -132,7 +133,7 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
     }
 
     private boolean hasJobOn(List<RankQueue> queues) {
-        return jobs.stream().anyMatch(job -> !job.hasEnded() && queues.contains(job.queue));
+        return jobs.stream().anyMatch(job -> !job.ended && queues.contains(job.queue));
     }
 
     @Override
@@ -151,6 +152,7 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
     }
 
     @Override
+    @SuppressWarnings("NullAway") // Void has no other value.
     public CompletableFuture<Void> toCompletableFuture() {
         Object futureCaller = RunningCallback.caller();
         CompletableFuture<Void> future = new JobFuture<>(this);
@@ -161,7 +163,14 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
         };
         allocation.futureReports.add(marker);
         CompletableFuture<Boolean> source = ended.toCompletableFuture();
-        var _ = source.thenRun(() -> complete(markReported(futureCaller), future));
+        var _ = source.thenRun(() -> {
+            YonderException failure = markReported(futureCaller);
+            if (failure == null) {
+                future.complete(null);
+            } else {
+                future.completeExceptionally(new CompletionException(copyOf(failure)));
+            }
+        });
         var _ = future.whenComplete((_, _) -> {
             allocation.futureReports.remove(marker);
             source.cancel(false);
@@ -171,15 +180,6 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
             callback.watchdog.add(future);
         }
         return future;
-    }
-
-    @SuppressWarnings("NullAway") // Void has no other value.
-    private static void complete(@Nullable YonderException failure, CompletableFuture<Void> future) {
-        if (failure == null) {
-            future.complete(null);
-        } else {
-            future.completeExceptionally(new CompletionException(copyOf(failure)));
-        }
     }
 
     @SuppressWarnings("NullAway") // Void has no other value.
@@ -214,10 +214,7 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
                         device.detail(),
                         device.dpu().orElse(-1),
                         device.symbol().orElse(null))
-                : new YonderException(
-                        failure.code(),
-                        String.valueOf(failure.getMessage()),
-                        failure.peer().orElse(-1));
+                : Fault.of(failure).exception();
         copy.initCause(failure.getCause());
         return copy;
     }

@@ -77,11 +77,8 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
         if (wanted.isEmpty()) {
             JobRoute<DpuJob> best = backends.routeFor(DpuJob.class);
             // The only backend may be absent for a moment, while a container updates it.
-            lease.progress()
-                    .await(
-                            () -> best.backend().isPresent(),
-                            lease.settings().grace().toNanos(),
-                            true);
+            long graceNs = lease.settings().grace().toNanos();
+            lease.progress().await(() -> best.backend().isPresent(), graceNs, true);
             return best.backend()
                     .orElseThrow(() -> new YonderException(
                             ErrorCode.NO_BACKEND, "no DPU backend can run: " + backends.problems(DpuJob.class)))
@@ -104,11 +101,8 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
     }
 
     private List<Allocation> openOn(Monitor.BackendState backend) {
-        return backend.kind().equals(DpuJob.class.getSimpleName())
-                ? heldBy(backend.name())
-                        .filter(allocation -> !allocation.hasEnded())
-                        .toList()
-                : List.of();
+        boolean isDpu = backend.kind().equals(DpuJob.class.getSimpleName());
+        return heldBy(backend.name()).filter(set -> isDpu && !set.hasEnded()).toList();
     }
 
     @Override

@@ -92,27 +92,23 @@ final class HostBuffers implements OwnedArena.QueuedJob {
 
     /** Runs or queues the jobs. It waits for them, unless the call is asynchronous and shares no confined memory. */
     Request<Void> send(List<RankJob> jobs) {
-        if (async && sharedView == null) {
-            return submit(jobs);
-        }
         try {
-            if (async) {
-                // The request or a later call reports a failure.
-                DpuRequest request = submit(jobs);
-                request.awaitEnd();
-                return request;
-            }
-            if (allocation.isInCallback()) {
+            if (!async && allocation.isInCallback()) {
                 pin();
                 try {
-                    allocation.perform(jobs);
+                    return allocation.perform(jobs);
                 } finally {
                     unpin();
                 }
-            } else {
-                submit(jobs).await();
             }
-            return allocation.succeeded();
+            DpuRequest request = submit(jobs);
+            if (!async) {
+                request.await();
+            } else if (sharedView != null) {
+                // The request or a later call reports a failure.
+                request.awaitEnd();
+            }
+            return request;
         } finally {
             if (sharedView != null) {
                 sharedView.close();

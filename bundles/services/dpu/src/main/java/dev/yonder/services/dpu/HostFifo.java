@@ -60,7 +60,7 @@ final class HostFifo implements DpuFifo {
         header = program.symbol(name);
         data = program.symbol("__" + name + "_data");
         if (header.memory() != DpuMemory.WRAM || data.memory() != DpuMemory.WRAM || header.byteSize() < HEADER_BYTES) {
-            throw notAFifo();
+            throw error(DpuError.INVALID_WRAM_ACCESS, linkedGroup.dpuIndex(), "it is not a FIFO");
         }
         MemorySegment fields = MemorySegment.ofArray(new long[HEADER_BYTES / Long.BYTES]);
         AbstractGroup.Part first = linkedGroup.parts().getFirst();
@@ -70,18 +70,14 @@ final class HostFifo implements DpuFifo {
         int log2 = fields.get(JAVA_INT, CAPACITY_LOG2);
         capacity = 1 << log2;
         elementSize = fields.get(JAVA_INT, ELEMENT_SIZE);
-        if (log2 < 0
-                || log2 > MAX_CAPACITY_LOG2
-                || elementSize <= 0
-                || elementSize % 8 != 0
-                || ringBytes() > data.byteSize()) {
-            throw notAFifo();
+        boolean validSizes = log2 >= 0 && log2 <= MAX_CAPACITY_LOG2 && elementSize > 0 && elementSize % 8 == 0;
+        if (!validSizes || ringBytes() > data.byteSize()) {
+            throw error(DpuError.INVALID_WRAM_ACCESS, linkedGroup.dpuIndex(), "it is not a FIFO");
         }
     }
 
-    private DpuException notAFifo() {
-        return new DpuException(
-                DpuError.INVALID_WRAM_ACCESS, "it is not a FIFO", linkedGroup.dpuIndex(), header.name());
+    private DpuException error(DpuError error, int dpu, String detail) {
+        return new DpuException(error, detail, dpu, header.name());
     }
 
     /** Returns the FIFO, or throws unless it was linked to the program that the group has now. */
@@ -90,11 +86,8 @@ final class HostFifo implements DpuFifo {
             throw new DpuException(DpuError.INVALID_DPU_SET, "the FIFO was linked on another set");
         }
         if (!hostFifo.program.equals(group.program())) {
-            throw new DpuException(
-                    DpuError.DIFFERENT_DPU_PROGRAMS,
-                    "the FIFO was linked to another program",
-                    group.dpuIndex(),
-                    hostFifo.header.name());
+            throw hostFifo.error(
+                    DpuError.DIFFERENT_DPU_PROGRAMS, group.dpuIndex(), "the FIFO was linked to another program");
         }
         return hostFifo;
     }
@@ -142,11 +135,8 @@ final class HostFifo implements DpuFifo {
     public List<MemorySegment> elements(Dpu dpu, MemorySegment buffer) {
         int size = size(dpu);
         if (buffer.byteSize() < (long) size * elementSize) {
-            throw new DpuException(
-                    DpuError.INVALID_BUFFER_SIZE,
-                    "%d bytes cannot hold %d elements of %d".formatted(buffer.byteSize(), size, elementSize),
-                    dpu.index(),
-                    header.name());
+            String detail = "%d bytes cannot hold %d elements of %d".formatted(buffer.byteSize(), size, elementSize);
+            throw error(DpuError.INVALID_BUFFER_SIZE, dpu.index(), detail);
         }
         return IntStream.range(0, size)
                 .mapToObj(i -> buffer.asSlice((long) i * elementSize, elementSize))
@@ -183,12 +173,9 @@ final class HostFifo implements DpuFifo {
                 return;
             }
             if (retry == policy.count) {
-                throw new DpuException(
-                        DpuError.WRAM_FIFO_FULL,
-                        "it stayed full through %d retries; the rank's DPUs other than %s got their element"
-                                .formatted(retry, unsent.keySet()),
-                        unsent.keySet().iterator().next(),
-                        header.name());
+                String detail = "it stayed full through %d retries; the rank's DPUs other than %s got their element"
+                        .formatted(retry, unsent.keySet());
+                throw error(DpuError.WRAM_FIFO_FULL, unsent.keySet().iterator().next(), detail);
             }
             pause(policy.pauseNs);
         }
@@ -240,11 +227,7 @@ final class HostFifo implements DpuFifo {
         raw.forEach((dpu, fields) -> {
             Counts counts = new Counts(fields.get(JAVA_LONG, READ_COUNT), fields.get(JAVA_LONG, WRITE_COUNT));
             if (Long.compareUnsigned(counts.written - counts.read, capacity) > 0) {
-                throw new DpuException(
-                        DpuError.CORRUPTED_MEMORY,
-                        "a FIFO of " + capacity + " cannot have " + counts,
-                        dpu,
-                        header.name());
+                throw error(DpuError.CORRUPTED_MEMORY, dpu, "a FIFO of " + capacity + " cannot have " + counts);
             }
             all.put(dpu, counts);
         });
@@ -252,14 +235,14 @@ final class HostFifo implements DpuFifo {
     }
 
     /** Transfers one buffer for each DPU. All have the same size. */
-    private void move(
-            Direction transferDirection, int rank, DpuSymbol symbol, long offset, Map<Integer, MemorySegment> buffers) {
+    private void move(Direction way, int rank, DpuSymbol symbol, long offset, Map<Integer, MemorySegment> buffers) {
         if (!buffers.isEmpty()) {
             Map<Integer, List<MemorySegment>> blocks = new HashMap<>();
             buffers.forEach((dpu, buffer) -> blocks.put(dpu, List.of(buffer)));
             long length = buffers.values().iterator().next().byteSize();
-            linkedGroup.allocation.transfer(new Transfer(
-                    Transfer.Kind.FIFO, transferDirection, symbol, offset, length, rank, blocks, true, false));
+            Transfer transfer =
+                    new Transfer(Transfer.Kind.FIFO, way, symbol, offset, length, rank, blocks, true, false);
+            linkedGroup.allocation.runDriver(driver -> driver.transfer(linkedGroup.allocation.device, transfer));
         }
     }
 }

@@ -12,7 +12,6 @@ import org.jspecify.annotations.Nullable;
 /** A launch on one rank. The job ends when its DPUs have stopped, and no thread waits for that. */
 final class Launch extends RankJob implements DpuRun {
     private final Allocation allocation;
-
     private final List<SingleDpu> launchedDpus;
     private final boolean allowsParallel;
     // Guarded by the set's lock.
@@ -22,7 +21,6 @@ final class Launch extends RankJob implements DpuRun {
     Launch(Allocation allocation, AbstractGroup.Part part, boolean allowsParallel) {
         super(part.queue(), false);
         this.allocation = allocation;
-
         this.launchedDpus = part.dpus();
         this.allowsParallel = allowsParallel;
         launchedDpus.forEach(dpu -> unfinished.put(dpu.index(), dpu));
@@ -36,7 +34,10 @@ final class Launch extends RankJob implements DpuRun {
     @Override
     void run() {
         synchronized (queue.lock) {
-            queue.markRunning(this);
+            queue.running = this;
+            if (!allowsParallel) {
+                queue.blockers.add(this);
+            }
         }
         allocation.runDriver(driver -> driver.launch(allocation.device, this));
         synchronized (queue.lock) {
@@ -117,10 +118,7 @@ final class Launch extends RankJob implements DpuRun {
             return faults.isEmpty() ? null : faults.getFirst();
         }
         DpuException first = faults.getFirst();
-        return new DpuException(
-                first.error(),
-                first.detail() + " (and " + (faults.size() - 1) + " more DPUs of its rank failed)",
-                first.dpu().orElse(-1),
-                null);
+        String detail = first.detail() + " (and " + (faults.size() - 1) + " more DPUs of its rank failed)";
+        return new DpuException(first.error(), detail, first.dpu().orElse(-1), null);
     }
 }

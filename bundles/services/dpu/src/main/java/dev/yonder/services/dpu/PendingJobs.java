@@ -6,25 +6,20 @@ import java.util.function.BooleanSupplier;
 
 /** Counts a set's queued jobs that have not ended, so that a close can wait for them. Caller holds the set's lock. */
 final class PendingJobs {
+    // Only this class writes these two.
+    int jobs;
+    boolean closing;
+
     private final Object lock;
     private long calls;
-    private int jobs;
+
     /** The {@link DpuRequest#sequence} of the last call before the close; 0 until then. */
     private long lastAccepted;
 
-    private boolean closing;
     private long lastProgressNs;
 
     PendingJobs(Object lock) {
         this.lock = lock;
-    }
-
-    int jobs() {
-        return jobs;
-    }
-
-    boolean isClosing() {
-        return closing;
     }
 
     /** Counts the jobs of a new call, and returns its {@link DpuRequest#sequence}. */
@@ -59,10 +54,8 @@ final class PendingJobs {
     boolean await(BooleanSupplier done, Duration limit) {
         lastProgressNs = System.nanoTime();
         boolean interrupted = false;
-        for (long leftNs;
-                !done.getAsBoolean()
-                        && (leftNs = TimeUnit.NANOSECONDS.convert(limit) - (System.nanoTime() - lastProgressNs))
-                                > 0; ) {
+        long limitNs = TimeUnit.NANOSECONDS.convert(limit);
+        for (long leftNs; !done.getAsBoolean() && (leftNs = limitNs - (System.nanoTime() - lastProgressNs)) > 0; ) {
             try {
                 TimeUnit.NANOSECONDS.timedWait(lock, leftNs);
             } catch (InterruptedException _) {

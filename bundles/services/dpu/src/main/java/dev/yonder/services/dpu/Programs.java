@@ -15,12 +15,10 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.osgi.framework.BundleContext;
 
 /** Tracks which program each DPU of a set has. Thread-safe. */
 final class Programs {
     private final Allocation allocation;
-    private final BundleContext context;
     private final AtomicReferenceArray<@Nullable Loaded> byDpu;
 
     /** The program from one call of {@code load}. */
@@ -59,14 +57,9 @@ final class Programs {
         }
     }
 
-    Programs(Allocation allocation, BundleContext context, int dpuCount) {
+    Programs(Allocation allocation, int dpuCount) {
         this.allocation = allocation;
-        this.context = context;
         byDpu = new AtomicReferenceArray<>(dpuCount);
-    }
-
-    DpuProgram loadInstalled(AbstractGroup group, String kernelClass) {
-        return load(group, new ProgramImage.Kernel(KernelJar.installed(context, kernelClass)));
     }
 
     /** Loads all the ranks with one driver call, because libdpu treats each load as a different program. */
@@ -102,15 +95,12 @@ final class Programs {
 
     Loaded common(List<Dpu> dpus) {
         allocation.checkOpen();
-        Loaded first = of(dpus.getFirst().index());
+        int firstDpu = dpus.getFirst().index();
+        Loaded first = of(firstDpu);
         for (Dpu dpu : dpus) {
             if (!of(dpu.index()).equals(first)) {
-                throw new DpuException(
-                        DpuError.DIFFERENT_DPU_PROGRAMS,
-                        "its program is not from the same load as that of DPU "
-                                + dpus.getFirst().index(),
-                        dpu.index(),
-                        null);
+                String detail = "its program is not from the same load as that of DPU " + firstDpu;
+                throw new DpuException(DpuError.DIFFERENT_DPU_PROGRAMS, detail, dpu.index(), null);
             }
         }
         return first;

@@ -22,8 +22,8 @@ abstract class RankJob {
     /** Only {@link #end} writes this. */
     @Nullable
     YonderException failure;
-    /** This is also read without the lock. */
-    private volatile boolean ended;
+    /** Only {@link #end} writes this. It is also read without the lock. */
+    volatile boolean ended;
 
     RankJob(RankQueue queue, boolean parallel) {
         this.queue = queue;
@@ -49,10 +49,6 @@ abstract class RankJob {
 
     final DpuRequest request() {
         return Objects.requireNonNull(request);
-    }
-
-    final boolean hasEnded() {
-        return ended;
     }
 
     /** Records that the failure has been reported to a caller. */
@@ -81,9 +77,9 @@ abstract class RankJob {
         } catch (YonderException e) {
             end(e);
         } catch (RuntimeException | Error e) {
-            YonderException broken = new YonderException(ErrorCode.DEVICE_FAILED, "a DPU job threw " + e);
-            broken.initCause(e);
-            end(broken);
+            YonderException failed = new YonderException(ErrorCode.DEVICE_FAILED, "a DPU job threw " + e);
+            failed.initCause(e);
+            end(failed);
         }
     }
 

@@ -26,6 +26,12 @@ final class RankQueue {
     /** The launches that are queued or running. */
     final List<Launch> launches = new ArrayList<>();
 
+    /** The started jobs that must end before any other starts. */
+    final List<RankJob> blockers = new ArrayList<>();
+    /** The running launch. Only parallel jobs may start before it ends. */
+    @Nullable
+    RankJob running;
+
     private final Executor threads;
     private final Deque<RankJob> jobs = new ArrayDeque<>();
     /** The prepared buffers, by purpose and by DPU. */
@@ -35,10 +41,7 @@ final class RankQueue {
 
     /** The launches whose DPUs have not stopped. One that has failed with its set can still be among them. */
     private final Set<Launch> unstopped = new HashSet<>();
-    /** The running launch. Only parallel jobs may start before it ends. */
-    private @Nullable RankJob running;
-    /** The started jobs that must end before any other starts. */
-    private final List<RankJob> blockers = new ArrayList<>();
+
     /** New jobs fail with this until it has been reported to some caller. */
     private @Nullable YonderException failure;
 
@@ -93,17 +96,6 @@ final class RankQueue {
         } else {
             job.end(failure);
         }
-    }
-
-    void markRunning(Launch launch) {
-        running = launch;
-        if (!launch.allowsParallel()) {
-            block(launch);
-        }
-    }
-
-    void block(RankJob job) {
-        blockers.add(job);
     }
 
     void ended(RankJob job) {

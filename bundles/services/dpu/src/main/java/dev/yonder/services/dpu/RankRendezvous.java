@@ -25,7 +25,6 @@ final class RankRendezvous {
     RankRendezvous(AbstractGroup group, boolean parallel, boolean blocking, Consumer<DpuRequest> action) {
         this.blocking = blocking;
         this.action = action;
-
         jobs = group.queues().stream()
                 .<RankJob>map(queue -> new Arrival(queue, parallel))
                 .toList();
@@ -40,7 +39,7 @@ final class RankRendezvous {
         void run() {
             synchronized (queue.lock) {
                 if (blocking) {
-                    queue.block(this);
+                    queue.blockers.add(this);
                 } else {
                     failsAlone = true;
                 }

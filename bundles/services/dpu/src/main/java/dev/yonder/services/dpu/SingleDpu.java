@@ -21,7 +21,6 @@ final class SingleDpu extends AbstractGroup implements Dpu {
     volatile @Nullable LaunchFault lastFault;
 
     private final SingleRank rank;
-
     private final int index;
 
     record LaunchFault(DpuError error, String detail) {}
@@ -29,7 +28,6 @@ final class SingleDpu extends AbstractGroup implements Dpu {
     SingleDpu(SingleRank rank, int index) {
         super(rank.allocation);
         this.rank = rank;
-
         this.index = index;
     }
 

@@ -146,7 +146,8 @@ final class TransferCall {
             if (length > 0) {
                 Transfer transfer = new Transfer(
                         kind, direction, symbol, offset, length, rank, blocks, parallel, buffers.arePinned());
-                buffers.use(() -> group.allocation.transfer(transfer));
+                buffers.use(
+                        () -> group.allocation.runDriver(driver -> driver.transfer(group.allocation.device, transfer)));
             }
         }));
     }

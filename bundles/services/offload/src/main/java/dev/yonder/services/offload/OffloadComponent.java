@@ -8,8 +8,9 @@ import dev.yonder.internal.Model;
 import dev.yonder.internal.OffloadFactory;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.OffloadService;
+import dev.yonder.services.offload.host.HostDomain;
 import dev.yonder.services.offload.host.OffloadHost;
-import dev.yonder.services.offload.protocol.JoinProtocol;
+import dev.yonder.services.offload.protocol.WorkerProtocol;
 import dev.yonder.services.offload.worker.WorkerRuntime;
 import dev.yonder.spi.offload.Plugin;
 import java.io.IOException;
@@ -84,7 +85,7 @@ public final class OffloadComponent implements Model, OffloadFactory {
 
     @Override
     public Domain newDomain(Yonder yonder) {
-        return host.newDomain(Lease.of(yonder));
+        return new HostDomain(Lease.of(yonder));
     }
 
     @Override
@@ -100,7 +101,7 @@ public final class OffloadComponent implements Model, OffloadFactory {
             }
         });
         startPendingPlugins();
-        register(JoinProtocol.OPEN, runtime::join);
+        register(WorkerProtocol.OPEN, runtime::join);
         register("routes", (_, channel) -> channel.answer(runtime.routes()));
         register("plugins", (_, channel) -> channel.answer(runtime.serving()));
         return lease.mesh().controlAddress();

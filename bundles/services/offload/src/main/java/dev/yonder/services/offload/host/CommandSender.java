@@ -11,11 +11,10 @@ import dev.yonder.core.Promise;
 import dev.yonder.core.Target;
 import dev.yonder.internal.HeldClient;
 import dev.yonder.offload.PluginClient;
-import dev.yonder.offload.PluginInfo;
 import dev.yonder.services.offload.protocol.CommandEnvelope;
 import dev.yonder.services.offload.protocol.Layout;
 import dev.yonder.services.offload.protocol.PluginList;
-import dev.yonder.services.offload.protocol.WorkerPorts;
+import dev.yonder.services.offload.protocol.WorkerProtocol;
 import dev.yonder.settings.Spelling;
 import java.util.Collection;
 import java.util.List;
@@ -91,12 +90,8 @@ final class CommandSender {
      * @param losses records the commands that the owner's close or stop loses
      */
     CommandSender(
-            Progress progress,
-            Mesh mesh,
-            Layout.MemberInfo worker,
-            Supplier<@Nullable Fault> refusal,
-            LostCommands losses) {
-        this.progress = progress;
+            Lease lease, Mesh mesh, Layout.MemberInfo worker, Supplier<@Nullable Fault> refusal, LostCommands losses) {
+        progress = lease.progress();
         this.refusal = refusal;
         this.losses = losses;
         target = mesh.target(worker.serial());
@@ -133,7 +128,7 @@ final class CommandSender {
             if (!progress.await(done, lease.settings().grace().toNanos(), false) && open.getAsInt() >= before) {
                 List<Promise<byte[]>> awaited = all.stream()
                         .filter(sender -> !sender.isIdle())
-                        .map(sender -> sender.call(WorkerPorts.AWAIT_COMMANDS, new byte[0], _ -> {}))
+                        .map(sender -> sender.call(WorkerProtocol.AWAIT_PORT, new byte[0], _ -> {}))
                         .toList();
                 progress.await(() -> done.getAsBoolean() || awaited.stream().allMatch(Promise::hasEnded));
             }
@@ -151,21 +146,21 @@ final class CommandSender {
     /** Returns the plugins that the worker has or has had. */
     List<PluginList.Entry> plugins() {
         checkOpen();
-        return PluginList.decode(call(WorkerPorts.PLUGINS, new byte[0], _ -> {}).await());
+        return PluginList.decode(
+                call(WorkerProtocol.PLUGINS_PORT, new byte[0], _ -> {}).await());
     }
 
     PluginClient client(String name, int version) {
-        List<PluginInfo> known = plugins().stream().map(PluginList.Entry::info).toList();
-        List<String> names = known.stream().map(PluginInfo::name).toList();
-        PluginInfo plugin = known.stream()
-                .filter(candidate -> candidate.name().equals(name))
-                .findFirst()
-                .orElseThrow(() -> new YonderException(
-                        ErrorCode.NOT_FOUND,
-                        label + " has no plugin '" + name + "'" + Spelling.hint(name, names) + "; it has " + names));
-        if (plugin.version() != version) {
-            throw CommandEnvelope.versionMismatch(label, name, plugin.version(), version)
-                    .exception();
+        List<PluginList.Entry> known = plugins();
+        List<String> names = known.stream().map(PluginList.Entry::name).toList();
+        if (!names.contains(name)) {
+            throw new YonderException(
+                    ErrorCode.NOT_FOUND,
+                    label + " has no plugin '" + name + "'" + Spelling.hint(name, names) + "; it has " + names);
+        }
+        int found = known.get(names.indexOf(name)).version();
+        if (found != version) {
+            throw CommandEnvelope.versionMismatch(label, name, found, version).exception();
         }
         return new Client(name, version);
     }
@@ -185,14 +180,11 @@ final class CommandSender {
         if (fault == null ? full : !bufferingClients.containsKey(client)) {
             inFlight.decrementAndGet();
             progress.signal();
-            throw fault != null
-                    ? fault.exception()
-                    : new YonderException(
-                            ErrorCode.LIMIT_EXCEEDED,
-                            limit + " commands to " + label + " are in flight, which is its limit");
+            String problem = limit + " commands to " + label + " are in flight, which is its limit";
+            throw fault != null ? fault.exception() : new YonderException(ErrorCode.LIMIT_EXCEEDED, problem);
         }
         CommandEnvelope.setNumber(message, client.count.incrementAndGet());
-        return call(WorkerPorts.COMMANDS, message, failure -> {
+        return call(WorkerProtocol.COMMANDS_PORT, message, failure -> {
             if (failure != null) {
                 losses.commandFailed(client.recipient, failure);
             }

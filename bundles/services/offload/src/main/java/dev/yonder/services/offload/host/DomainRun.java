@@ -5,20 +5,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.JobKey;
-import dev.yonder.core.Buffers;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Lease;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
-import dev.yonder.core.Region;
-import dev.yonder.core.SharedBlock;
 import dev.yonder.services.offload.protocol.Layout;
 import dev.yonder.services.offload.protocol.Participant;
 import java.io.IOException;
-import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -30,27 +25,21 @@ import org.jspecify.annotations.Nullable;
 
 /** A domain from one start to its stop, with a mesh of all its hosts and workers. */
 final class DomainRun {
-
     final LostCommands losses = new LostCommands();
     private final Lease lease;
     private final Map<Long, HostWorker> workers;
-    private final List<Buffer> buffers;
+    private final List<HostMesh.Buffer> buffers;
     private final Supplier<@Nullable Fault> refusal;
     private final Map<Long, CommandSender> senders = new ConcurrentHashMap<>();
     private volatile @Nullable HostMesh hostMesh;
     private volatile @Nullable Layout layout;
     private volatile boolean ended;
 
-    /** One of this host's buffers, with its block if workers can map it. */
-    record Buffer(MemorySegment memory, @Nullable SharedBlock block) {
-        Participant.Buffer describe() {
-            Buffers.checkSource(memory);
-            return new Participant.Buffer(
-                    memory.address(), memory.byteSize(), memory.isReadOnly(), block == null ? null : block.name());
-        }
-    }
-
-    DomainRun(Lease lease, Map<Long, HostWorker> workers, List<Buffer> buffers, Supplier<@Nullable Fault> refusal) {
+    DomainRun(
+            Lease lease,
+            Map<Long, HostWorker> workers,
+            List<HostMesh.Buffer> buffers,
+            Supplier<@Nullable Fault> refusal) {
         this.lease = lease;
         this.workers = workers;
         this.buffers = buffers;
@@ -71,7 +60,7 @@ final class DomainRun {
         }
         layout = gathered;
         rounds.gather(() -> {
-            Objects.requireNonNull(hostMesh).start(gathered, regions());
+            Objects.requireNonNull(hostMesh).start(gathered, buffers);
             return new byte[0];
         });
     }
@@ -83,26 +72,7 @@ final class DomainRun {
         HostMesh opened = new HostMesh(lease, key, address);
         hostMesh = opened;
         workers.forEach((id, worker) -> worker.addTo(opened, id));
-        return opened.describe(buffers.stream().map(Buffer::describe).toList());
-    }
-
-    private Mesh mesh() {
-        return Objects.requireNonNull(hostMesh).mesh;
-    }
-
-    private List<Region> regions() {
-        Region privateLocks = mesh().memory().privateRegion(MemorySegment.NULL);
-        List<Region> regions = new ArrayList<>();
-        for (Buffer buffer : buffers) {
-            if (buffer.block == null) {
-                regions.add(privateLocks.withMemory(buffer.memory));
-            } else {
-                // A worker of an earlier run may have died while it held a stripe lock.
-                buffer.block.clearLocks();
-                regions.add(buffer.block.region(0, buffer.memory));
-            }
-        }
-        return regions;
+        return opened.describe(buffers);
     }
 
     List<Long> members() {
@@ -113,8 +83,8 @@ final class DomainRun {
 
     CommandSender senderTo(long member) {
         Layout.MemberInfo worker = Objects.requireNonNull(layout).worker(member);
-        return senders.computeIfAbsent(
-                member, _ -> new CommandSender(lease.progress(), mesh(), worker, this::refusal, losses));
+        Mesh mesh = Objects.requireNonNull(hostMesh).mesh;
+        return senders.computeIfAbsent(member, _ -> new CommandSender(lease, mesh, worker, this::refusal, losses));
     }
 
     private @Nullable Fault refusal() {

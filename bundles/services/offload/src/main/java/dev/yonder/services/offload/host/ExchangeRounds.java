@@ -28,9 +28,9 @@ final class ExchangeRounds {
     private final int size;
     private final BooleanSupplier stopped;
 
-    ExchangeRounds(Exchange exchange, int size, BooleanSupplier stopped) {
+    ExchangeRounds(Exchange exchange, BooleanSupplier stopped) {
         this.exchange = exchange;
-        this.size = size;
+        this.size = exchange.size();
         this.stopped = stopped;
     }
 

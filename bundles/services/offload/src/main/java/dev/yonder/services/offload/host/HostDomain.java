@@ -29,11 +29,11 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A domain's configuration and state machine. Each start and each stop runs on a thread of its own. Thread-safe. */
-final class HostDomain implements Domain {
+public final class HostDomain implements Domain {
     private final Lease lease;
     private final OwnedArena arena;
     private final ReentrantLock lock = new ReentrantLock();
-    private final List<DomainRun.Buffer> buffers = new CopyOnWriteArrayList<>();
+    private final List<HostMesh.Buffer> buffers = new CopyOnWriteArrayList<>();
     private volatile State state = State.IDLE;
     private volatile boolean closed;
     private volatile boolean abandoned;
@@ -68,7 +68,7 @@ final class HostDomain implements Domain {
         }
     };
 
-    HostDomain(Lease lease) {
+    public HostDomain(Lease lease) {
         this.lease = lease;
         arena = lease.mesh().memory().newArena();
         lease.own(resource);
@@ -88,16 +88,10 @@ final class HostDomain implements Domain {
         }
     }
 
-    private void runLocked(Runnable step) {
-        locked(() -> {
-            step.run();
-            return true;
-        });
-    }
-
-    private <T> T whileIdle(String call, Supplier<T> step) {
+    /** Runs the step with the lock held, or throws if the domain is in another state. */
+    private <T> T inState(State wanted, String call, Supplier<T> step) {
         return locked(() -> {
-            require(State.IDLE, call);
+            require(wanted, call);
             return step.get();
         });
     }
@@ -132,7 +126,7 @@ final class HostDomain implements Domain {
 
     @Override
     public Domain setBufferCount(int count) {
-        return whileIdle("setBufferCount", () -> {
+        return inState(State.IDLE, "setBufferCount", () -> {
             if (count < buffers.size()) {
                 throw invalid(
                         "the buffer count cannot be " + count + ": " + buffers.size() + " buffers have been added");
@@ -158,24 +152,24 @@ final class HostDomain implements Domain {
 
     @Override
     public Domain addBuffer(MemorySegment buffer) {
-        return whileIdle("addBuffer", () -> {
+        return inState(State.IDLE, "addBuffer", () -> {
             Buffers.checkExposable(notNull(buffer, "the buffer"), "a domain", true);
             checkBufferCount();
-            buffers.add(new DomainRun.Buffer(buffer, null));
+            buffers.add(new HostMesh.Buffer(buffer, null));
             return this;
         });
     }
 
     @Override
     public MemorySegment allocateBuffer(long byteSize) {
-        return whileIdle("allocateBuffer", () -> {
+        return inState(State.IDLE, "allocateBuffer", () -> {
             if (byteSize < 0) {
                 throw invalid("a buffer cannot have " + byteSize + " bytes");
             }
             checkBufferCount();
             try {
                 SharedBlock block = lease.mesh().memory().createBlock(arena, 1, byteSize);
-                buffers.add(new DomainRun.Buffer(block.body(), block));
+                buffers.add(new HostMesh.Buffer(block.body(), block));
                 return block.body();
             } catch (IOException e) {
                 throw new YonderException(ErrorCode.NO_RESOURCES, String.valueOf(e.getMessage()));
@@ -185,7 +179,7 @@ final class HostDomain implements Domain {
 
     @Override
     public Domain setWorkers(Map<Long, ? extends Worker> workersByMemberId) {
-        return whileIdle("setWorkers", () -> {
+        return inState(State.IDLE, "setWorkers", () -> {
             SortedMap<Long, HostWorker> chosen = new TreeMap<>();
             notNull(workersByMemberId, "the map of workers").forEach((id, worker) -> {
                 if (notNull(id, "a member id") < 0) {
@@ -194,7 +188,7 @@ final class HostDomain implements Domain {
                 if (!(worker instanceof HostWorker own)) {
                     throw invalid("member " + id + " is " + worker + ", which no OffloadService started");
                 }
-                own.checkOpen();
+                own.sender.checkOpen();
                 chosen.put(id, own);
             });
             workers = chosen;
@@ -204,7 +198,7 @@ final class HostDomain implements Domain {
 
     @Override
     public Domain setExchange(Exchange chosen) {
-        return whileIdle("setExchange", () -> {
+        return inState(State.IDLE, "setExchange", () -> {
             if (notNull(chosen, "the exchange").index() < 0 || chosen.index() >= chosen.size()) {
                 throw invalid(
                         "an exchange of " + chosen.size() + " participants cannot have the index " + chosen.index());
@@ -216,12 +210,11 @@ final class HostDomain implements Domain {
 
     @Override
     public Request<Void> startAsync() {
-        return whileIdle("start", () -> {
+        return inState(State.IDLE, "start", () -> {
             if (exchange == null) {
                 throw new YonderException(ErrorCode.WRONG_STATE, "call setExchange before starting the domain");
             }
-            ExchangeRounds rounds = new ExchangeRounds(exchange, exchange.size(), () -> state == State.STOPPING);
-
+            ExchangeRounds rounds = new ExchangeRounds(exchange, () -> state == State.STOPPING);
             DomainRun next =
                     new DomainRun(lease, workers, List.copyOf(buffers), () -> refusal(State.RUNNING, "a command"));
             run = next;
@@ -234,34 +227,27 @@ final class HostDomain implements Domain {
     private void runStart(DomainRun next, ExchangeRounds rounds) {
         try {
             next.start(rounds);
-            runLocked(() -> {
+            locked(() -> {
                 rounds.checkNotStopped();
                 state = State.RUNNING;
+                return true;
             });
         } catch (RuntimeException | Error e) {
             try {
                 next.end();
             } finally {
-                runLocked(() -> {
-                    run = null;
-                    // If a stop is waiting for this start, that stop sets the state to IDLE.
-                    state = state == State.STARTING ? State.IDLE : state;
-                });
+                run = null;
+                // If a stop is waiting for this start, that stop sets the state to IDLE.
+                locked(() -> state = state == State.STARTING ? State.IDLE : state);
             }
             throw e;
         }
     }
 
-    private DomainRun running(String call) {
-        return locked(() -> {
-            require(State.RUNNING, call);
-            return Objects.requireNonNull(run);
-        });
-    }
-
     @Override
     public List<Long> members() {
-        return running("members").members();
+        return inState(State.RUNNING, "members", () -> Objects.requireNonNull(run))
+                .members();
     }
 
     @Override
@@ -271,7 +257,8 @@ final class HostDomain implements Domain {
 
     @Override
     public PluginClient plugin(long member, String name, int version) {
-        return running("plugin").senderTo(member).client(notNull(name, "the plugin's name"), version);
+        DomainRun current = inState(State.RUNNING, "plugin", () -> Objects.requireNonNull(run));
+        return current.senderTo(member).client(notNull(name, "the plugin's name"), version);
     }
 
     @Override
@@ -310,10 +297,8 @@ final class HostDomain implements Domain {
                     last.stop(() -> closed, () -> abandoned);
                 }
             } finally {
-                runLocked(() -> {
-                    run = null;
-                    state = State.IDLE;
-                });
+                run = null;
+                locked(() -> state = State.IDLE);
             }
         });
         return stopping;

@@ -26,17 +26,12 @@ final class HostService implements OffloadService, Lease.LocalResource {
     final ServiceClient client;
     private volatile boolean closed;
 
-    private HostService(OffloadHost host, Lease lease, ServiceClient client) {
+    /** Checks that the service answers. The caller passes the result to the lease. */
+    HostService(OffloadHost host, Lease lease, ServiceClient client) {
         this.host = host;
         this.lease = lease;
         this.client = client;
-    }
-
-    static HostService open(OffloadHost host, Lease lease, ServiceClient client) {
-        HostService service = new HostService(host, lease, client);
-        service.ask(client::offer);
-        lease.own(service);
-        return service;
+        ask(client::offer);
     }
 
     void checkOpen() {

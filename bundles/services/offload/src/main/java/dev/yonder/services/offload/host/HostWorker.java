@@ -12,9 +12,9 @@ import dev.yonder.offload.PluginClient;
 import dev.yonder.offload.PluginInfo;
 import dev.yonder.offload.Worker;
 import dev.yonder.offload.WorkerInfo;
-import dev.yonder.services.offload.protocol.JoinProtocol;
 import dev.yonder.services.offload.protocol.Layout;
 import dev.yonder.services.offload.protocol.PluginList;
+import dev.yonder.services.offload.protocol.WorkerProtocol;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -30,8 +30,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A program's connection to a worker, with a mesh of the two. Thread-safe. */
 final class HostWorker implements Worker, Lease.LocalResource {
-
     final HostService service;
+    final CommandSender sender;
 
     /** The number of domains that have this worker as a member and are not idle. */
     final AtomicInteger domains = new AtomicInteger();
@@ -39,7 +39,6 @@ final class HostWorker implements Worker, Lease.LocalResource {
     private final ServiceClient.Row row;
     private final int maxTasks;
     private final HostMesh hostMesh;
-    private final CommandSender sender;
     private final LostCommands losses = new LostCommands();
     private volatile @Nullable Fault refusal;
     private volatile boolean closed;
@@ -53,8 +52,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
         hostMesh.addWorker(service, line.channel(), row.id(), maxTasks);
         Layout layout = new Layout(false, List.of(hostMesh.describe(List.of())));
         hostMesh.start(layout, List.of());
-        sender = new CommandSender(
-                service.lease.progress(), hostMesh.mesh, layout.worker(row.id()), () -> refusal, losses);
+        sender = new CommandSender(service.lease, hostMesh.mesh, layout.worker(row.id()), () -> refusal, losses);
     }
 
     /** Returns once a transport reaches the worker. Closes the line's channel if it fails. */
@@ -70,7 +68,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
             String _ = worker.transport();
             return worker;
         } catch (IOException | RuntimeException e) {
-            JoinProtocol.disconnect(line.channel());
+            WorkerProtocol.disconnect(line.channel());
             if (worker != null) {
                 worker.abandon();
             } else if (hostMesh != null) {
@@ -80,19 +78,11 @@ final class HostWorker implements Worker, Lease.LocalResource {
         }
     }
 
-    static WorkerInfo infoOf(ServiceClient.Row row) {
-        return new WorkerInfo(row.id(), row.group(), row.pid());
-    }
-
     /** Has the worker open its end of a domain's mesh. */
     void addTo(HostMesh domain, long memberId) {
-        checkOpen();
+        sender.checkOpen();
         OffloadHost.talkTo(
                 this, () -> domain.addWorker(service, service.client.reach(row).channel(), memberId, maxTasks));
-    }
-
-    void checkOpen() {
-        sender.checkOpen();
     }
 
     /** Sends a request to the worker's control port, and returns the answer. */
@@ -103,13 +93,17 @@ final class HostWorker implements Worker, Lease.LocalResource {
     }
 
     private List<String> control(String... request) {
-        checkOpen();
+        sender.checkOpen();
         return OffloadHost.talkTo(this, () -> ask(List.of(request)));
     }
 
     @Override
     public WorkerInfo info() {
         return infoOf(row);
+    }
+
+    static WorkerInfo infoOf(ServiceClient.Row row) {
+        return new WorkerInfo(row.id(), row.group(), row.pid());
     }
 
     @Override
@@ -121,7 +115,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
     public List<PluginInfo> plugins() {
         return sender.plugins().stream()
                 .filter(PluginList.Entry::serving)
-                .map(PluginList.Entry::info)
+                .map(plugin -> new PluginInfo(plugin.name(), plugin.version()))
                 .toList();
     }
 
@@ -188,7 +182,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
 
     @Override
     public Request<Void> stopAsync() {
-        checkOpen();
+        sender.checkOpen();
         if (domains.get() > 0) {
             throw new YonderException(ErrorCode.IN_USE, this + " is a member of a domain; stop that first");
         }

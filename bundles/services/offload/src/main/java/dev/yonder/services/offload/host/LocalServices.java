@@ -10,7 +10,7 @@ import dev.yonder.control.process.Jvm;
 import dev.yonder.control.process.RuntimeDirectory;
 import dev.yonder.core.Lease;
 import dev.yonder.core.Mesh;
-import dev.yonder.services.offload.protocol.JoinProtocol;
+import dev.yonder.services.offload.protocol.WorkerProtocol;
 import dev.yonder.settings.HostPort;
 import java.io.IOException;
 import java.io.InputStream;
@@ -80,7 +80,7 @@ final class LocalServices {
     }
 
     private synchronized void release(Lease lease) {
-        Optional.ofNullable(connections.remove(lease)).ifPresent(known -> JoinProtocol.disconnect(known.channel));
+        Optional.ofNullable(connections.remove(lease)).ifPresent(known -> WorkerProtocol.disconnect(known.channel));
     }
 
     private Connection findOrStart(Lease lease) throws IOException {

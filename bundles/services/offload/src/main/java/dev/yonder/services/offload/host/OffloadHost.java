@@ -11,7 +11,6 @@ import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Lease;
 import dev.yonder.core.Promise;
-import dev.yonder.offload.Domain;
 import dev.yonder.offload.OffloadService;
 import dev.yonder.settings.HostPort;
 import dev.yonder.settings.Settings;
@@ -52,7 +51,7 @@ public final class OffloadHost {
         try {
             return address.isPresent()
                     ? connect(lease, HostPort.resolve(SERVICE, address.get()), Path.of(keyFile.orElseThrow()))
-                    : HostService.open(this, lease, local.of(lease));
+                    : lease.adopt(new HostService(this, lease, local.of(lease)));
         } catch (IllegalArgumentException e) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, String.valueOf(e.getMessage()));
         } catch (IOException e) {
@@ -68,14 +67,10 @@ public final class OffloadHost {
                     : address;
             ServiceClient client = new ServiceClient(
                     resolved, JobKey.read(keyFile), lease.settings().timeout());
-            return HostService.open(this, lease, client);
+            return lease.adopt(new HostService(this, lease, client));
         } catch (IOException | IllegalArgumentException e) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, String.valueOf(e.getMessage()));
         }
-    }
-
-    public Domain newDomain(Lease lease) {
-        return new HostDomain(lease);
     }
 
     /** Answers {@code worker ID REQUEST...} with what that worker answers, and {@code worker} with this rank's workers. */

@@ -20,7 +20,7 @@ public final class Layout {
     private static final String DOMAIN = "domain";
     private static final String WORKER = "worker";
 
-    private final boolean domain;
+    public final boolean isDomain;
     private final List<Participant> participants;
     private final List<MemberInfo> bySerial = new ArrayList<>();
     private final SortedMap<Long, MemberInfo> workersById = new TreeMap<>();
@@ -33,8 +33,8 @@ public final class Layout {
     }
 
     /** Throws {@code INVALID_ARGUMENT} if two workers have the same id. */
-    public Layout(boolean domain, List<Participant> participants) {
-        this.domain = domain;
+    public Layout(boolean isDomain, List<Participant> participants) {
+        this.isDomain = isDomain;
         this.participants = participants;
         for (Participant participant : participants) {
             int host = bySerial.size();
@@ -49,19 +49,15 @@ public final class Layout {
         }
     }
 
-    public boolean isDomain() {
-        return domain;
-    }
-
-    /** Returns the second request of the {@link JoinProtocol}. */
+    /** Returns the second request of the {@link WorkerProtocol}. */
     public List<String> encode() {
         Stream<String> encoded =
                 participants.stream().map(Participant::encode).map(Base64.getEncoder()::encodeToString);
-        return Stream.concat(Stream.of(domain ? DOMAIN : WORKER), encoded).toList();
+        return Stream.concat(Stream.of(isDomain ? DOMAIN : WORKER), encoded).toList();
     }
 
     public static Layout decode(List<String> words) throws ProtocolException {
-        JoinProtocol.checkCode(words, DOMAIN, WORKER);
+        WorkerProtocol.checkCode(words, DOMAIN, WORKER);
         Stream<byte[]> encoded = words.stream().skip(1).map(Base64.getDecoder()::decode);
         return new Layout(
                 words.getFirst().equals(DOMAIN),
@@ -97,9 +93,9 @@ public final class Layout {
 
     private String name(MemberInfo member) {
         if (!member.isHost()) {
-            return (domain ? "member " : "worker ") + member.entry.id();
+            return (isDomain ? "member " : "worker ") + member.entry.id();
         }
-        if (!domain) {
+        if (!isDomain) {
             return "its host";
         }
         int next = member.serial + 1;

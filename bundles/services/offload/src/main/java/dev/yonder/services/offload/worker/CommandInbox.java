@@ -7,12 +7,10 @@ import dev.yonder.core.Fault;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.Port;
 import dev.yonder.core.Target;
-import dev.yonder.offload.PluginInfo;
 import dev.yonder.services.offload.protocol.CommandEnvelope;
-import dev.yonder.services.offload.protocol.JoinProtocol;
 import dev.yonder.services.offload.protocol.Layout;
 import dev.yonder.services.offload.protocol.PluginList;
-import dev.yonder.services.offload.protocol.WorkerPorts;
+import dev.yonder.services.offload.protocol.WorkerProtocol;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.util.List;
@@ -46,17 +44,17 @@ final class CommandInbox implements Port {
     /** Starts the mesh, and returns when the host has asked the worker to leave. Throws if the host's channel closes first. */
     void serve(ControlChannel toHost) throws IOException {
         try {
-            mesh.openPort(WorkerPorts.COMMANDS, this);
-            mesh.openPort(WorkerPorts.PLUGINS, (source, tag, _) -> source.reply(tag, plugins()));
+            mesh.openPort(WorkerProtocol.COMMANDS_PORT, this);
+            mesh.openPort(WorkerProtocol.PLUGINS_PORT, (source, tag, _) -> source.reply(tag, plugins()));
             mesh.openPort(
-                    WorkerPorts.AWAIT_COMMANDS,
+                    WorkerProtocol.AWAIT_PORT,
                     (source, tag, _) -> WorkerRuntime.startThread("await-commands", () -> awaitCommands(source, tag)));
             Runnable _ = mesh.onFailure(serial -> onFailure(layout.member(serial), toHost));
             mesh.start();
             // Watches for the host's failure even if it never sends.
             Target _ = mesh.target(self.host());
             toHost.answer(List.of());
-            JoinProtocol.checkCode(toHost.receive(), JoinProtocol.LEAVE);
+            WorkerProtocol.checkCode(toHost.receive(), WorkerProtocol.LEAVE);
         } finally {
             drain();
         }
@@ -65,7 +63,7 @@ final class CommandInbox implements Port {
     private byte[] plugins() {
         return PluginList.encode(worker.queues.values().stream()
                 .filter(PluginQueue::hasServed)
-                .map(queue -> new PluginList.Entry(new PluginInfo(queue.name, queue.version), queue.isServing()))
+                .map(queue -> new PluginList.Entry(queue.name, queue.version, queue.isServing()))
                 .toList());
     }
 
@@ -88,9 +86,9 @@ final class CommandInbox implements Port {
         String name = CommandEnvelope.pluginOf(message);
         PluginQueue queue = worker.queues.get(name);
         if (queue == null || !queue.hasServed()) {
-            throw new YonderException(ErrorCode.NOT_FOUND, worker.label() + " has no plugin " + name);
+            throw new YonderException(ErrorCode.NOT_FOUND, worker.label + " has no plugin " + name);
         }
-        DomainView view = layout.isDomain() ? views.computeIfAbsent(queue, _ -> new DomainView(this)) : null;
+        DomainView view = layout.isDomain ? views.computeIfAbsent(queue, _ -> new DomainView(this)) : null;
         queue.offer(new ReceivedCommand(queue, this, view, source, tag, message));
     }
 
@@ -109,7 +107,7 @@ final class CommandInbox implements Port {
     /** Caller holds the progress lock. */
     private void onFailure(Layout.MemberInfo failed, ControlChannel toHost) {
         if (failed.serial() == self.host()) {
-            JoinProtocol.disconnect(toHost);
+            WorkerProtocol.disconnect(toHost);
         } else if (!leaving) {
             views.forEach((queue, view) -> queue.enqueueCall(plugin -> {
                 // The failed member's commands have run by now, and nobody waits for those that are unfinished.
@@ -127,10 +125,10 @@ final class CommandInbox implements Port {
     private void drain() {
         worker.progress.run(() -> leaving = true);
         views.forEach((queue, view) -> queue.enqueueCallAndWait(plugin -> plugin.onDomainStopped(view)));
-        worker.queues
-                .values()
-                .forEach(queue -> queue.failAll(command -> command.inbox == this ? leftFault(command.source) : null));
-        if (layout.isDomain()) {
+        for (PluginQueue queue : worker.queues.values()) {
+            queue.failAll(command -> command.inbox == this ? leftFault(command.source) : null);
+        }
+        if (layout.isDomain) {
             mesh.flush();
         }
     }

@@ -11,7 +11,7 @@ import dev.yonder.core.SharedBlock;
 import dev.yonder.core.Target;
 import dev.yonder.services.offload.protocol.Layout;
 import dev.yonder.services.offload.protocol.Participant;
-import dev.yonder.services.offload.protocol.WorkerPorts;
+import dev.yonder.services.offload.protocol.WorkerProtocol;
 import dev.yonder.spi.offload.HostBuffer;
 import dev.yonder.spi.offload.Member;
 import java.io.IOException;
@@ -57,7 +57,7 @@ final class DomainMember implements Member {
     }
 
     Promise<byte[]> call(byte[] message) {
-        return inbox.mesh.target(info.serial()).call(WorkerPorts.COMMANDS, message);
+        return inbox.mesh.target(info.serial()).call(WorkerProtocol.COMMANDS_PORT, message);
     }
 
     @Override
@@ -75,11 +75,10 @@ final class DomainMember implements Member {
         Host known = host;
         if (known == null) {
             Target target = inbox.mesh.target(info.host()).reportingTo(lost, ErrorCode.NOT_FOUND);
+            IntStream indexes = IntStream.range(0, info.buffers().size());
             known = new Host(
                     target,
-                    IntStream.range(0, info.buffers().size())
-                            .mapToObj(index -> remoteBuffer(target, index))
-                            .toList());
+                    indexes.mapToObj(index -> remoteBuffer(target, index)).toList());
             host = known;
         }
         return known;
@@ -87,14 +86,11 @@ final class DomainMember implements Member {
 
     private HostBuffer remoteBuffer(Target target, int index) {
         Participant.Buffer buffer = info.buffers().get(index);
-        RemoteRegion.Description description = new RemoteRegion.Description(
-                Participant.Buffer.regionId(index),
-                0,
-                buffer.byteSize(),
-                buffer.readOnly(),
-                "buffer " + index + " of " + this);
-        return new RemoteBuffer(
-                index, buffer.address(), buffer.byteSize(), target.region(description, () -> map(buffer)));
+        long id = Participant.Buffer.regionId(index);
+        String label = "buffer " + index + " of " + this;
+        var description = new RemoteRegion.Description(id, 0, buffer.byteSize(), buffer.readOnly(), label);
+        RemoteRegion region = target.region(description, () -> map(buffer));
+        return new RemoteBuffer(index, buffer.address(), buffer.byteSize(), region);
     }
 
     private @Nullable Region map(Participant.Buffer buffer) {

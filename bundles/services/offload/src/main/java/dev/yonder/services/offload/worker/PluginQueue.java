@@ -31,6 +31,7 @@ final class PluginQueue {
 
     final WorkerRuntime worker;
     final String name;
+    final String label;
     /** The version of the newest plugin, or -1 before the first. Only {@link #replace} writes it and the bundle's name. */
     volatile int version = -1;
 
@@ -59,6 +60,7 @@ final class PluginQueue {
     PluginQueue(WorkerRuntime worker, String name) {
         this.worker = worker;
         this.name = name;
+        label = "the plugin " + name + " of " + worker.label;
         progress = worker.progress;
     }
 
@@ -70,10 +72,6 @@ final class PluginQueue {
         return pluginThread != null;
     }
 
-    String label() {
-        return "the plugin " + name + " of " + worker.label();
-    }
-
     /** Queues a command, or throws if the plugin hangs or the queue is full. Caller holds the progress lock. */
     void offer(ReceivedCommand command) {
         PluginThread serving = pluginThread;
@@ -81,11 +79,9 @@ final class PluginQueue {
             throw hung().exception();
         }
         if (waitingCount.get() >= MAX_WAITING || waitingBytes.get() >= MAX_WAITING_BYTES) {
-            throw new YonderException(
-                    ErrorCode.LIMIT_EXCEEDED,
-                    "%s has %d commands of %d bytes waiting; the limits are %d and %d"
-                            .formatted(
-                                    label(), waitingCount.get(), waitingBytes.get(), MAX_WAITING, MAX_WAITING_BYTES));
+            String problem = "%s has %d commands of %d bytes waiting; the limits are %d and %d"
+                    .formatted(label, waitingCount.get(), waitingBytes.get(), MAX_WAITING, MAX_WAITING_BYTES);
+            throw new YonderException(ErrorCode.LIMIT_EXCEEDED, problem);
         }
         count(command, 1);
         waiting.add(command);
@@ -237,7 +233,7 @@ final class PluginQueue {
                 () -> unfinished.stream().noneMatch(ReceivedCommand::isRunning), worker.timeout.toNanos(), true)) {
             Fault late = new Fault(
                     ErrorCode.TIMEOUT,
-                    label() + " was replaced, and had not ended the command within offload.timeout (" + worker.timeout
+                    label + " was replaced, and had not ended the command within offload.timeout (" + worker.timeout
                             + ")");
             unfinished.stream().filter(ReceivedCommand::isRunning).forEach(command -> command.fail(late));
         }
@@ -247,15 +243,14 @@ final class PluginQueue {
     }
 
     private void failKept() {
-        Fault fault =
-                new Fault(ErrorCode.BACKEND_GONE, label() + " was removed, and handed the command to no successor");
+        Fault fault = new Fault(ErrorCode.BACKEND_GONE, label + " was removed, and handed the command to no successor");
         unfinished.stream().filter(command -> !command.forwarded).forEach(command -> command.fail(fault));
     }
 
     Fault hung() {
         return new Fault(
                 ErrorCode.TIMEOUT,
-                label() + " hangs: a call has not returned within offload.timeout (" + worker.timeout + ")");
+                label + " hangs: a call has not returned within offload.timeout (" + worker.timeout + ")");
     }
 
     /** Fails the commands if the plugin hangs, or if no successor came in time. Caller holds the progress lock. */
@@ -274,7 +269,7 @@ final class PluginQueue {
             for (PluginTask task; (task = next()) != null; ) {
                 task.fail(new Fault(
                         ErrorCode.NO_BACKEND,
-                        label() + " was removed, and no successor came within core.grace (" + worker.settings.grace()
+                        label + " was removed, and no successor came within core.grace (" + worker.settings.grace()
                                 + ")"));
             }
         }

@@ -72,7 +72,7 @@ final class PluginThread {
         } catch (YonderException e) {
             task.fail(Fault.of(e));
         } catch (Throwable thrown) {
-            Fault fault = new Fault(ErrorCode.HANDLER_FAILED, queue.label() + " threw " + Fault.describe(thrown));
+            Fault fault = new Fault(ErrorCode.HANDLER_FAILED, queue.label + " threw " + Fault.describe(thrown));
             if (serving && task instanceof PluginTask.Call) {
                 warnInBackground(fault);
             }

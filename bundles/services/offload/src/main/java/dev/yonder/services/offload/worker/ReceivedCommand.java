@@ -49,7 +49,7 @@ final class ReceivedCommand implements Command, PluginTask {
     @Override
     public void run(Plugin plugin) throws Exception {
         if (version != queue.version) {
-            fail(CommandEnvelope.versionMismatch(queue.worker.label(), queue.name, queue.version, version));
+            fail(CommandEnvelope.versionMismatch(queue.worker.label, queue.name, queue.version, version));
         } else if (!isDone()) {
             plugin.execute(this);
         }

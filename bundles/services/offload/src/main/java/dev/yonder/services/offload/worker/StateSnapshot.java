@@ -19,6 +19,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -85,18 +86,9 @@ final class StateSnapshot {
                 follow(saved);
                 undoSteps.push(() -> ((AtomicReference<@Nullable Object>) cell).set(saved));
             }
-            case AtomicLong cell -> {
-                long saved = cell.get();
-                undoSteps.push(() -> cell.set(saved));
-            }
-            case AtomicInteger cell -> {
-                int saved = cell.get();
-                undoSteps.push(() -> cell.set(saved));
-            }
-            case AtomicBoolean cell -> {
-                boolean saved = cell.get();
-                undoSteps.push(() -> cell.set(saved));
-            }
+            case AtomicLong cell -> saveValue(cell.get(), cell::set);
+            case AtomicInteger cell -> saveValue(cell.get(), cell::set);
+            case AtomicBoolean cell -> saveValue(cell.get(), cell::set);
             case Map.Entry<?, ?> entry -> {
                 follow(entry.getKey());
                 follow(entry.getValue());
@@ -105,6 +97,10 @@ final class StateSnapshot {
             case Object array when array.getClass().isArray() -> saveArray(array);
             default -> {}
         }
+    }
+
+    private <T> void saveValue(T value, Consumer<T> setter) {
+        undoSteps.push(() -> setter.accept(value));
     }
 
     private void saveArray(Object array) {

@@ -11,8 +11,8 @@ import dev.yonder.core.Buffers;
 import dev.yonder.core.Lease;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
-import dev.yonder.services.offload.protocol.JoinProtocol;
 import dev.yonder.services.offload.protocol.Layout;
+import dev.yonder.services.offload.protocol.WorkerProtocol;
 import dev.yonder.settings.Settings;
 import dev.yonder.spi.offload.Plugin;
 import dev.yonder.spi.offload.PluginContext;
@@ -40,6 +40,7 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
     final Progress progress;
     final Settings settings;
     final Duration timeout;
+    final String label;
     final Map<String, PluginQueue> queues = new ConcurrentHashMap<>();
     private final Lease lease;
     private final long id;
@@ -51,14 +52,11 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
         this.progress = lease.progress();
         this.settings = lease.settings();
         this.id = id;
+        label = "worker " + id;
         // By default a plugin that waits for a silent host sees that host fail before its own timeout.
         timeout = settings.get(TIMEOUT).isPresent()
                 ? settings.duration(TIMEOUT, "")
                 : settings.timeout().plus(settings.timeout());
-    }
-
-    String label() {
-        return "worker " + id;
     }
 
     /** Installs a plugin in place of its predecessor. If that fails, the reason is listed where the console reads it. */
@@ -72,7 +70,7 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
                     .replace(plugin, header.version(), String.valueOf(bundle.getSymbolicName()));
         } catch (IllegalArgumentException | YonderException e) {
             problem = String.valueOf(e.getMessage());
-            LOG.debug("{} refuses the plugin {}: {}", label(), name, problem);
+            LOG.debug("{} refuses the plugin {}: {}", label, name, problem);
         }
         unlistActions.put(
                 plugin,
@@ -100,9 +98,9 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
                 .toList();
     }
 
-    /** Answers the requests of the {@link JoinProtocol}, and serves in the host's mesh until it leaves or the channel closes. */
+    /** Answers the requests of the {@link WorkerProtocol}, and serves in the host's mesh until it leaves or the channel closes. */
     public void join(List<String> request, ControlChannel channel) throws IOException {
-        JoinProtocol.Open open = JoinProtocol.Open.decode(request);
+        WorkerProtocol.Open open = WorkerProtocol.Open.decode(request);
         Settings shared = settings.with(Map.of(
                 Settings.CORE_TIMEOUT, open.timeout().toMillis() + "ms",
                 Settings.CORE_GRACE, open.grace().toMillis() + "ms"));
@@ -151,7 +149,7 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
     /** Leaves every mesh, so that the hosts see this worker fail, and then closes the plugins. */
     @Override
     public void quiesce() {
-        meshes.forEach(mesh -> mesh.close(label() + " is stopping"));
+        meshes.forEach(mesh -> mesh.close(label + " is stopping"));
         queues.values().forEach(PluginQueue::close);
     }
 

@@ -2,6 +2,7 @@ package dev.yonder.services.offload.protocol;
 
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
+import dev.yonder.core.Port;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ProtocolException;
@@ -9,8 +10,8 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * The requests by which a host puts a worker into a mesh. They cross one control connection in this order, and the worker
- * leaves the mesh if that connection closes.
+ * The requests by which a host puts a worker into a mesh, and the ports that the worker opens there. The requests cross one
+ * control connection in this order, and the worker leaves the mesh if that connection closes.
  *
  * <pre>
  * offload KEY ADDRESS TIMEOUT_MS GRACE_MS   opens the mesh; the answer is the worker's contact
@@ -18,11 +19,17 @@ import java.util.List;
  * leave                                     is answered once the worker has left
  * </pre>
  */
-public final class JoinProtocol {
+public final class WorkerProtocol {
     /** The name of the worker's control command. */
     public static final String OPEN = "offload";
 
     public static final String LEAVE = "leave";
+    /** The port that takes a {@link CommandEnvelope}, and replies with the plugin's answer. */
+    public static final long COMMANDS_PORT = Port.FIRST_FIXED;
+    /** The port that takes an empty body, and replies with a {@link PluginList}. */
+    public static final long PLUGINS_PORT = Port.FIRST_FIXED + 1;
+    /** The port that takes an empty body, and replies when none of the caller's commands is running, or after a timeout. */
+    public static final long AWAIT_PORT = Port.FIRST_FIXED + 2;
 
     /** The mesh's key, the address at which the worker listens, and the host's {@code core.timeout} and {@code core.grace}. */
     public record Open(JobKey key, InetAddress address, Duration timeout, Duration grace) {
@@ -40,7 +47,7 @@ public final class JoinProtocol {
         }
     }
 
-    private JoinProtocol() {}
+    private WorkerProtocol() {}
 
     /** Closes a control connection, which ends any read on it. The caller may hold the progress lock. */
     public static void disconnect(ControlChannel channel) {
