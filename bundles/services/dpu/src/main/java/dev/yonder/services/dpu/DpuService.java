@@ -5,14 +5,13 @@ import dev.yonder.Yonder;
 import dev.yonder.YonderException;
 import dev.yonder.control.management.DeviceState;
 import dev.yonder.control.management.Monitor;
-import dev.yonder.internal.Model;
-import dev.yonder.core.Lease;
-import dev.yonder.core.Parts;
 import dev.yonder.core.JobRoute;
+import dev.yonder.core.Lease;
 import dev.yonder.dpu.DpuError;
 import dev.yonder.dpu.DpuException;
 import dev.yonder.dpu.DpuSet;
 import dev.yonder.internal.DpuFactory;
+import dev.yonder.internal.Model;
 import dev.yonder.spi.BackendThreads;
 import dev.yonder.spi.JobBackend;
 import dev.yonder.spi.dpu.Device;
@@ -28,7 +27,7 @@ import org.osgi.framework.BundleContext;
 import org.osgi.service.component.annotations.Activate;
 import org.osgi.service.component.annotations.Component;
 
-/** Allocates sets, and knows which backend holds each. */
+/** Allocates DPU sets, and tracks which backend holds each. Thread-safe. */
 @Component(
         service = {Model.class, DeviceState.class},
         immediate = true)
@@ -56,34 +55,30 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
             throw new DpuException(DpuError.ALLOCATION, "cannot allocate " + count + (wholeRanks ? " ranks" : " DPUs"));
         }
         DpuProfile given = DpuProfile.parse(profileText);
-        Limits limits = Limits.of(given);
-        BackendLink backend = new BackendLink(lease.parts(), chooseBackend(lease, given));
+        ProfileLimits limits = ProfileLimits.of(given);
+        DriverClient backend = new DriverClient(lease, chooseBackend(lease, given));
         DpuProfile profile =
                 given.get(BACKEND_KEY).equals(Optional.of(backend.name)) ? given.without(BACKEND_KEY) : given;
         Allocation allocation;
         synchronized (allocating) {
             List<Device> others =
                     heldBy(backend.name).map(other -> other.device).toList();
-            Device device = backend.ask(driver -> driver.allocate(count, wholeRanks, profile, others));
-            allocation = new Allocation(lease, backend, device, limits, threads, allocations::remove);
+            Device device = backend.callDriver(driver -> driver.allocate(count, wholeRanks, profile, others));
+            allocation = new Allocation(context, lease, backend, device, limits, threads, allocations::remove);
             allocations.add(allocation);
         }
         lease.adopt(allocation);
-        return new WholeSet(allocation, new Programs(allocation, context));
+        return new WholeSet(allocation);
     }
 
     private static String chooseBackend(Lease lease, DpuProfile profile) {
-        Parts.Backends backends = lease.parts().backends();
+        JobRoute.Backends backends = lease.backends();
         Optional<String> wanted = profile.get(BACKEND_KEY).map(name -> OF_UPMEM.contains(name) ? "upmem" : name);
         if (wanted.isEmpty()) {
             JobRoute<DpuJob> best = backends.routeFor(DpuJob.class);
-            // A container's own update of the only backend is a pause.
-            lease.parts()
-                    .engine()
-                    .await(
-                            () -> best.backend().isPresent(),
-                            lease.settings().grace().toNanos(),
-                            true);
+            // The only backend may be absent for a moment, while a container updates it.
+            long graceNs = lease.settings().grace().toNanos();
+            lease.progress().await(() -> best.backend().isPresent(), graceNs, true);
             return best.backend()
                     .orElseThrow(() -> new YonderException(
                             ErrorCode.NO_BACKEND, "no DPU backend can run: " + backends.problems(DpuJob.class)))
@@ -106,11 +101,8 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
     }
 
     private List<Allocation> openOn(Monitor.BackendState backend) {
-        return backend.kind().equals(DpuJob.class.getSimpleName())
-                ? heldBy(backend.name())
-                        .filter(allocation -> !allocation.hasEnded())
-                        .toList()
-                : List.of();
+        boolean isDpu = backend.kind().equals(DpuJob.class.getSimpleName());
+        return heldBy(backend.name()).filter(set -> isDpu && !set.hasEnded()).toList();
     }
 
     @Override
@@ -125,6 +117,6 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
 
     @Override
     public void removed(Monitor.BackendState backend) {
-        openOn(backend).forEach(Allocation::lose);
+        openOn(backend).forEach(Allocation::failForLostBackend);
     }
 }

@@ -9,42 +9,40 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A launch on one rank. It stays open until its DPUs have stopped, long after the job that booted them. */
-final class Launch extends Step implements DpuRun {
+/** A launch on one rank. The job ends when its DPUs have stopped, and no thread waits for that. */
+final class Launch extends RankJob implements DpuRun {
     private final Allocation allocation;
-    private final Programs programs;
-    private final List<SingleDpu> members;
+    private final List<SingleDpu> launchedDpus;
     private final boolean allowsParallel;
-    // Under the set's lock.
+    // Guarded by the set's lock.
     private final Map<Integer, SingleDpu> unfinished = new HashMap<>();
     private boolean booted;
 
-    Launch(Allocation allocation, Programs programs, Group.Part part, boolean allowsParallel) {
+    Launch(Allocation allocation, AbstractGroup.Part part, boolean allowsParallel) {
         super(part.queue(), false);
         this.allocation = allocation;
-        this.programs = programs;
-        this.members = part.dpus();
+        this.launchedDpus = part.dpus();
         this.allowsParallel = allowsParallel;
-        members.forEach(dpu -> unfinished.put(dpu.index(), dpu));
+        launchedDpus.forEach(dpu -> unfinished.put(dpu.index(), dpu));
     }
 
-    /** Under the set's lock. */
-    boolean concerns(Dpu dpu) {
+    /** Returns whether the DPU has yet to finish this launch. Caller holds the set's lock. */
+    boolean isUnfinishedOn(Dpu dpu) {
         return unfinished.containsKey(dpu.index());
     }
 
     @Override
     void run() {
         synchronized (queue.lock) {
-            queue.markRunning(this);
+            queue.running = this;
             if (!allowsParallel) {
-                queue.block(this);
+                queue.blockers.add(this);
             }
         }
-        allocation.tell(driver -> driver.launch(allocation.device, this));
+        allocation.runDriver(driver -> driver.launch(allocation.device, this));
         synchronized (queue.lock) {
             booted = true;
-            settle();
+            endIfStopped();
         }
     }
 
@@ -55,12 +53,12 @@ final class Launch extends Step implements DpuRun {
 
     @Override
     public List<Integer> dpus() {
-        return members.stream().map(Dpu::index).toList();
+        return launchedDpus.stream().map(Dpu::index).toList();
     }
 
     @Override
     public Object program(int dpu) {
-        return programs.of(dpu).state;
+        return allocation.programs.of(dpu).state;
     }
 
     @Override
@@ -80,30 +78,30 @@ final class Launch extends Step implements DpuRun {
 
     @Override
     public void fail(int dpu, DpuError error, String detail) {
-        stopped(dpu, new SingleDpu.Mishap(error, detail));
+        stopped(dpu, new SingleDpu.LaunchFault(error, detail));
     }
 
-    private void stopped(int index, SingleDpu.@Nullable Mishap mishap) {
+    private void stopped(int index, SingleDpu.@Nullable LaunchFault lastFault) {
         synchronized (queue.lock) {
             SingleDpu dpu = unfinished.remove(index);
             if (dpu != null) {
-                dpu.mishap = mishap;
-                allocation.backlog.noteProgress(work());
+                dpu.lastFault = lastFault;
+                allocation.pending.recordProgress(request());
                 if (booted && unfinished.isEmpty()) {
-                    // An exception made on the driver's thread would hold its classes.
-                    allocation.threads.execute(this::settle);
+                    // An exception that is made on the driver's thread would keep the driver's classes loaded.
+                    allocation.threads.execute(this::endIfStopped);
                 }
             }
         }
     }
 
-    /** Ends it once its DPUs have stopped, or its set has ended: DPUs that wait for the host may then never stop. */
-    void settle() {
+    /** Ends the job if its DPUs have stopped or its set has ended. In an ended set, DPUs that wait for the host never stop. */
+    void endIfStopped() {
         synchronized (queue.lock) {
             if (!booted) {
                 return;
             }
-            queue.setOnDpus(this, !unfinished.isEmpty());
+            queue.setUnstopped(this, !unfinished.isEmpty());
             if (unfinished.isEmpty() || allocation.hasEnded()) {
                 attempt(() -> {
                     allocation.checkOpen();
@@ -115,15 +113,12 @@ final class Launch extends Step implements DpuRun {
 
     private @Nullable DpuException firstFault() {
         List<DpuException> faults =
-                members.stream().flatMap(dpu -> dpu.fault().stream()).toList();
+                launchedDpus.stream().flatMap(dpu -> dpu.fault().stream()).toList();
         if (faults.size() < 2) {
             return faults.isEmpty() ? null : faults.getFirst();
         }
         DpuException first = faults.getFirst();
-        return new DpuException(
-                first.error(),
-                first.detail() + " (and " + (faults.size() - 1) + " more DPUs of its rank failed)",
-                first.dpu().orElse(-1),
-                null);
+        String detail = first.detail() + " (and " + (faults.size() - 1) + " more DPUs of its rank failed)";
+        return new DpuException(first.error(), detail, first.dpu().orElse(-1), null);
     }
 }

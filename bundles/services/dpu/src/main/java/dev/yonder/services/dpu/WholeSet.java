@@ -6,15 +6,15 @@ import dev.yonder.dpu.DpuSet;
 import java.util.List;
 
 /** All the DPUs of an allocation. */
-final class WholeSet extends Group implements DpuSet {
+final class WholeSet extends AbstractGroup implements DpuSet {
     private final List<DpuRank> ranks;
     private final List<Part> parts;
     private final List<Dpu> dpus;
 
-    WholeSet(Allocation allocation, Programs programs) {
-        super(allocation, programs);
+    WholeSet(Allocation allocation) {
+        super(allocation);
         List<SingleRank> made = allocation.queues.stream()
-                .map(queue -> new SingleRank(allocation, programs, queue))
+                .map(queue -> new SingleRank(allocation, queue))
                 .toList();
         ranks = List.copyOf(made);
         parts = made.stream().map(rank -> rank.parts().getFirst()).toList();
@@ -48,7 +48,7 @@ final class WholeSet extends Group implements DpuSet {
 
     @Override
     public void abandon() {
-        allocation.abandon();
+        allocation.abandonAndWait();
     }
 
     @Override

@@ -3,16 +3,16 @@ package dev.yonder.services.offload;
 import dev.yonder.Yonder;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.management.ControlCommand;
-import dev.yonder.internal.Model;
 import dev.yonder.core.Lease;
+import dev.yonder.internal.Model;
 import dev.yonder.internal.OffloadFactory;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.OffloadService;
-import dev.yonder.services.offload.circle.Circles;
-import dev.yonder.services.offload.host.Hosting;
+import dev.yonder.services.offload.host.HostDomain;
+import dev.yonder.services.offload.host.OffloadHost;
+import dev.yonder.services.offload.protocol.WorkerProtocol;
 import dev.yonder.services.offload.worker.WorkerRuntime;
 import dev.yonder.spi.offload.Plugin;
-import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -33,35 +33,35 @@ import org.osgi.service.component.annotations.Reference;
 import org.osgi.service.component.annotations.ReferenceCardinality;
 import org.osgi.service.component.annotations.ReferencePolicy;
 
-/** Offload in a rank and in a worker. It follows the transports for both, and the plugins for a worker. */
+/** The offload model, in a rank or in a worker. In a worker it also tracks the registered plugins. */
 @Component(service = Model.class, immediate = true)
 public final class OffloadComponent implements Model, OffloadFactory {
     private final BundleContext context;
-    private final Circles circles = new Circles();
-    private final Hosting hosting;
 
-    /** Plugins that wait for a worker to run them, or for their activators to return: one may still throw. */
-    private final IdentityHashMap<Plugin, Bundle> early = new IdentityHashMap<>();
+    private final OffloadHost host;
+
+    /** The plugins that do not run yet, because this is not yet a worker or their bundle's activator may still throw. */
+    private final IdentityHashMap<Plugin, Bundle> pendingPlugins = new IdentityHashMap<>();
 
     private final List<ServiceRegistration<?>> commands = new CopyOnWriteArrayList<>();
     private @Nullable WorkerRuntime worker;
 
-    private interface Answerer {
+    private interface Handler {
         void answer(List<String> arguments, ControlChannel channel) throws IOException;
     }
 
-    private record Named(String name, Answerer answerer) implements ControlCommand {
+    private record NamedCommand(String name, Handler handler) implements ControlCommand {
         @Override
         public void run(List<String> arguments, ControlChannel channel) throws IOException {
-            answerer.answer(arguments, channel);
+            handler.answer(arguments, channel);
         }
     }
 
     @Activate
     public OffloadComponent(BundleContext context) {
         this.context = context;
-        hosting = new Hosting(circles, context);
-        answer("worker", hosting::relay);
+        host = new OffloadHost(context);
+        register("worker", host::relay);
     }
 
     @Deactivate
@@ -69,71 +69,62 @@ public final class OffloadComponent implements Model, OffloadFactory {
         commands.forEach(ServiceRegistration::unregister);
     }
 
-    private void answer(String name, Answerer answerer) {
-        commands.add(context.registerService(ControlCommand.class, new Named(name, answerer), null));
+    private void register(String name, Handler handler) {
+        commands.add(context.registerService(ControlCommand.class, new NamedCommand(name, handler), null));
     }
 
     @Override
     public OffloadService connect(Yonder yonder) {
-        return hosting.connect(Lease.of(yonder));
+        return host.connect(Lease.of(yonder));
     }
 
     @Override
     public OffloadService connect(Yonder yonder, InetSocketAddress address, Path keyFile) {
-        return hosting.connect(Lease.of(yonder), address, keyFile);
+        return host.connect(Lease.of(yonder), address, keyFile);
     }
 
     @Override
     public Domain newDomain(Yonder yonder) {
-        return hosting.newDomain(Lease.of(yonder));
+        return new HostDomain(Lease.of(yonder));
     }
 
     @Override
     public synchronized InetSocketAddress serveAsWorker(Yonder yonder, long workerId) {
         Lease lease = Lease.of(yonder);
-        WorkerRuntime runtime = new WorkerRuntime(lease, circles, workerId);
+        WorkerRuntime runtime = new WorkerRuntime(lease, workerId);
         lease.own(runtime);
-        lease.parts().engine().add(runtime);
+        lease.progress().add(runtime);
         worker = runtime;
         context.addBundleListener((SynchronousBundleListener) event -> {
             if (event.getType() == BundleEvent.STARTED) {
-                admit();
+                startPendingPlugins();
             }
         });
-        admit();
-        answer("offload", runtime::join);
-        answer("routes", (_, channel) -> channel.answer(runtime.routes()));
-        answer("plugins", (_, channel) -> channel.answer(runtime.serving()));
-        return lease.parts().roster().identity(0).control();
-    }
-
-    @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC)
-    void addTransport(Transport transport) {
-        circles.add(transport);
-    }
-
-    void removeTransport(Transport transport) {
-        circles.remove(transport);
+        startPendingPlugins();
+        register(WorkerProtocol.OPEN, runtime::join);
+        register("routes", (_, channel) -> channel.answer(runtime.routes()));
+        register("plugins", (_, channel) -> channel.answer(runtime.serving()));
+        return lease.mesh().controlAddress();
     }
 
     @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC)
     synchronized void addPlugin(Plugin plugin, ServiceReference<Plugin> reference) {
-        early.put(plugin, reference.getBundle());
-        admit();
+        pendingPlugins.put(plugin, reference.getBundle());
+        startPendingPlugins();
     }
 
-    private synchronized void admit() {
+    private synchronized void startPendingPlugins() {
         WorkerRuntime runtime = worker;
-        new IdentityHashMap<>(early).forEach((plugin, bundle) -> {
+        new IdentityHashMap<>(pendingPlugins).forEach((plugin, bundle) -> {
             if (runtime != null && bundle.getState() == Bundle.ACTIVE) {
-                early.remove(plugin);
+                pendingPlugins.remove(plugin);
                 runtime.add(plugin, bundle);
             }
         });
     }
 
     synchronized void removePlugin(Plugin plugin) {
-        early.remove(plugin);
+        pendingPlugins.remove(plugin);
         if (worker != null) {
             worker.remove(plugin);
         }

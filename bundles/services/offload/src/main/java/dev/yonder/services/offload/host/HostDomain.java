@@ -3,20 +3,18 @@ package dev.yonder.services.offload.host;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Buffers;
-import dev.yonder.core.OwnedArena;
-import dev.yonder.core.SharedBlock;
-import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
+import dev.yonder.core.OwnedArena;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
+import dev.yonder.core.SharedBlock;
 import dev.yonder.offload.BufferRange;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.Exchange;
 import dev.yonder.offload.PluginClient;
 import dev.yonder.offload.Worker;
-import dev.yonder.services.offload.circle.Circles;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -30,16 +28,12 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A domain's description and its state rules. Each run has a thread for its start and one for its stop. Thread-safe. */
-final class HostDomain implements Domain, Lease.LocalResource {
-    /** Blocks are made before the domain has seats, and this process locks them only as the seat that it gets. */
-    private static final StripeLocks NO_SEAT = new StripeLocks(Integer.MAX_VALUE - 1, _ -> false);
-
-    private final Circles circles;
+/** A domain's configuration and state machine. Each start and each stop runs on a thread of its own. Thread-safe. */
+public final class HostDomain implements Domain {
     private final Lease lease;
     private final OwnedArena arena;
     private final ReentrantLock lock = new ReentrantLock();
-    private final List<DomainRun.Exposed> buffers = new CopyOnWriteArrayList<>();
+    private final List<HostMesh.Buffer> buffers = new CopyOnWriteArrayList<>();
     private volatile State state = State.IDLE;
     private volatile boolean closed;
     private volatile boolean abandoned;
@@ -52,10 +46,32 @@ final class HostDomain implements Domain, Lease.LocalResource {
     private @Nullable Promise<Void> starting;
     private @Nullable Promise<Void> stopping;
 
-    HostDomain(Circles circles, Lease lease) {
-        this.circles = circles;
+    /** The lease's view of the domain. It is a separate object because the lease's {@code abandon} must not wait for workers. */
+    private final Lease.LocalResource resource = new Lease.LocalResource() {
+        /** Stops early. Otherwise this rank's workers would block the other ranks' collectives, while this rank waits for them. */
+        @Override
+        public void quiesce() {
+            close();
+        }
+
+        @Override
+        public void abandon() {
+            abandoned = true;
+            closed = true;
+            Optional.ofNullable(run).ifPresent(DomainRun::disconnect);
+            lease.progress().signal();
+        }
+
+        @Override
+        public void close() {
+            HostDomain.this.close();
+        }
+    };
+
+    public HostDomain(Lease lease) {
         this.lease = lease;
-        arena = lease.parts().routes().arenas().create(_ -> {});
+        arena = lease.mesh().memory().newArena();
+        lease.own(resource);
     }
 
     @Override
@@ -72,16 +88,10 @@ final class HostDomain implements Domain, Lease.LocalResource {
         }
     }
 
-    private void change(Runnable step) {
-        locked(() -> {
-            step.run();
-            return true;
-        });
-    }
-
-    private <T> T whileIdle(String call, Supplier<T> step) {
+    /** Runs the step with the lock held, or throws if the domain is in another state. */
+    private <T> T inState(State wanted, String call, Supplier<T> step) {
         return locked(() -> {
-            require(State.IDLE, call);
+            require(wanted, call);
             return step.get();
         });
     }
@@ -107,7 +117,7 @@ final class HostDomain implements Domain, Lease.LocalResource {
         return new YonderException(ErrorCode.INVALID_ARGUMENT, problem);
     }
 
-    private static <T> T given(@Nullable T value, String what) {
+    private static <T> T notNull(@Nullable T value, String what) {
         if (value == null) {
             throw invalid(what + " is null");
         }
@@ -116,7 +126,7 @@ final class HostDomain implements Domain, Lease.LocalResource {
 
     @Override
     public Domain setBufferCount(int count) {
-        return whileIdle("setBufferCount", () -> {
+        return inState(State.IDLE, "setBufferCount", () -> {
             if (count < buffers.size()) {
                 throw invalid(
                         "the buffer count cannot be " + count + ": " + buffers.size() + " buffers have been added");
@@ -130,7 +140,7 @@ final class HostDomain implements Domain, Lease.LocalResource {
         });
     }
 
-    private void checkRoom() {
+    private void checkBufferCount() {
         if (bufferCount < 0) {
             throw new YonderException(ErrorCode.WRONG_STATE, "call setBufferCount before adding a buffer");
         }
@@ -142,24 +152,24 @@ final class HostDomain implements Domain, Lease.LocalResource {
 
     @Override
     public Domain addBuffer(MemorySegment buffer) {
-        return whileIdle("addBuffer", () -> {
-            Buffers.checkExposable(given(buffer, "the buffer"), "a domain", true);
-            checkRoom();
-            buffers.add(new DomainRun.Exposed(buffer, null));
+        return inState(State.IDLE, "addBuffer", () -> {
+            Buffers.checkExposable(notNull(buffer, "the buffer"), "a domain", true);
+            checkBufferCount();
+            buffers.add(new HostMesh.Buffer(buffer, null));
             return this;
         });
     }
 
     @Override
     public MemorySegment allocateBuffer(long byteSize) {
-        return whileIdle("allocateBuffer", () -> {
+        return inState(State.IDLE, "allocateBuffer", () -> {
             if (byteSize < 0) {
                 throw invalid("a buffer cannot have " + byteSize + " bytes");
             }
-            checkRoom();
+            checkBufferCount();
             try {
-                SharedBlock block = SharedBlock.create(arena, NO_SEAT, 1, byteSize);
-                buffers.add(new DomainRun.Exposed(block.body(), block));
+                SharedBlock block = lease.mesh().memory().createBlock(arena, 1, byteSize);
+                buffers.add(new HostMesh.Buffer(block.body(), block));
                 return block.body();
             } catch (IOException e) {
                 throw new YonderException(ErrorCode.NO_RESOURCES, String.valueOf(e.getMessage()));
@@ -169,16 +179,16 @@ final class HostDomain implements Domain, Lease.LocalResource {
 
     @Override
     public Domain setWorkers(Map<Long, ? extends Worker> workersByMemberId) {
-        return whileIdle("setWorkers", () -> {
+        return inState(State.IDLE, "setWorkers", () -> {
             SortedMap<Long, HostWorker> chosen = new TreeMap<>();
-            given(workersByMemberId, "the map of workers").forEach((id, worker) -> {
-                if (given(id, "a member id") < 0) {
+            notNull(workersByMemberId, "the map of workers").forEach((id, worker) -> {
+                if (notNull(id, "a member id") < 0) {
                     throw invalid("a member id is 0 or more, not " + id);
                 }
                 if (!(worker instanceof HostWorker own)) {
                     throw invalid("member " + id + " is " + worker + ", which no OffloadService started");
                 }
-                own.checkOpen();
+                own.sender.checkOpen();
                 chosen.put(id, own);
             });
             workers = chosen;
@@ -188,8 +198,8 @@ final class HostDomain implements Domain, Lease.LocalResource {
 
     @Override
     public Domain setExchange(Exchange chosen) {
-        return whileIdle("setExchange", () -> {
-            if (given(chosen, "the exchange").index() < 0 || chosen.index() >= chosen.size()) {
+        return inState(State.IDLE, "setExchange", () -> {
+            if (notNull(chosen, "the exchange").index() < 0 || chosen.index() >= chosen.size()) {
                 throw invalid(
                         "an exchange of " + chosen.size() + " participants cannot have the index " + chosen.index());
             }
@@ -200,52 +210,44 @@ final class HostDomain implements Domain, Lease.LocalResource {
 
     @Override
     public Request<Void> startAsync() {
-        return whileIdle("start", () -> {
+        return inState(State.IDLE, "start", () -> {
             if (exchange == null) {
                 throw new YonderException(ErrorCode.WRONG_STATE, "call setExchange before starting the domain");
             }
-            Rounds rounds = new Rounds(exchange, exchange.size(), () -> state == State.STOPPING);
-            int index = exchange.index();
+            ExchangeRounds rounds = new ExchangeRounds(exchange, () -> state == State.STOPPING);
             DomainRun next =
                     new DomainRun(lease, workers, List.copyOf(buffers), () -> refusal(State.RUNNING, "a command"));
             run = next;
             state = State.STARTING;
-            starting = Hosting.runInBackground(lease, "domain-start", () -> meet(next, rounds, index));
+            starting = OffloadHost.runInBackground(lease, "domain-start", () -> runStart(next, rounds));
             return starting;
         });
     }
 
-    private void meet(DomainRun next, Rounds rounds, int index) {
+    private void runStart(DomainRun next, ExchangeRounds rounds) {
         try {
-            next.start(circles, rounds, index);
-            change(() -> {
-                rounds.checkWanted();
+            next.start(rounds);
+            locked(() -> {
+                rounds.checkNotStopped();
                 state = State.RUNNING;
+                return true;
             });
         } catch (RuntimeException | Error e) {
             try {
                 next.end();
             } finally {
-                change(() -> {
-                    run = null;
-                    // A stop that is waiting makes it idle.
-                    state = state == State.STARTING ? State.IDLE : state;
-                });
+                run = null;
+                // If a stop is waiting for this start, that stop sets the state to IDLE.
+                locked(() -> state = state == State.STARTING ? State.IDLE : state);
             }
             throw e;
         }
     }
 
-    private DomainRun running(String call) {
-        return locked(() -> {
-            require(State.RUNNING, call);
-            return Objects.requireNonNull(run);
-        });
-    }
-
     @Override
     public List<Long> members() {
-        return running("members").members();
+        return inState(State.RUNNING, "members", () -> Objects.requireNonNull(run))
+                .members();
     }
 
     @Override
@@ -255,12 +257,13 @@ final class HostDomain implements Domain, Lease.LocalResource {
 
     @Override
     public PluginClient plugin(long member, String name, int version) {
-        return running("plugin").tasksOf(member).client(given(name, "the plugin's name"), version);
+        DomainRun current = inState(State.RUNNING, "plugin", () -> Objects.requireNonNull(run));
+        return current.senderTo(member).client(notNull(name, "the plugin's name"), version);
     }
 
     @Override
     public Optional<BufferRange> locate(MemorySegment segment) {
-        if (given(segment, "the segment").isNative()) {
+        if (notNull(segment, "the segment").isNative()) {
             for (int index = 0; index < buffers.size(); index++) {
                 MemorySegment memory = buffers.get(index).memory();
                 long offset = segment.address() - memory.address();
@@ -284,20 +287,18 @@ final class HostDomain implements Domain, Lease.LocalResource {
 
     private Promise<Void> beginStop() {
         Promise<Void> start = Objects.requireNonNull(starting);
-        Progress engine = lease.parts().engine();
+        Progress progress = lease.progress();
         state = State.STOPPING;
-        stopping = Hosting.runInBackground(lease, "domain-stop", () -> {
+        stopping = OffloadHost.runInBackground(lease, "domain-stop", () -> {
             try {
-                engine.await(start::hasEnded);
+                progress.await(start::hasEnded);
                 DomainRun last = run;
                 if (last != null) {
                     last.stop(() -> closed, () -> abandoned);
                 }
             } finally {
-                change(() -> {
-                    run = null;
-                    state = State.IDLE;
-                });
+                run = null;
+                locked(() -> state = State.IDLE);
             }
         });
         return stopping;
@@ -319,17 +320,17 @@ final class HostDomain implements Domain, Lease.LocalResource {
 
     @Override
     public void close() {
-        free().ifPresent(Promise::join);
+        stopAndFree().ifPresent(Promise::join);
     }
 
     @Override
     public void abandon() {
         abandoned = true;
-        Optional<Promise<Void>> _ = free();
+        Optional<Promise<Void>> _ = stopAndFree();
     }
 
-    /** Returns the stop that it waited for. One that had ended before has told its own request. */
-    private Optional<Promise<Void>> free() {
+    /** Stops and frees the domain, and returns the stop that it waited for. An earlier stop reports through its own request. */
+    private Optional<Promise<Void>> stopAndFree() {
         Optional<Promise<Void>> stop = locked(() -> {
             Optional.ofNullable(run).ifPresent(last -> last.losses.beginClosing());
             closed = true;
@@ -337,20 +338,14 @@ final class HostDomain implements Domain, Lease.LocalResource {
                     ? Optional.of(beginStop())
                     : Optional.ofNullable(stopping).filter(request -> !request.hasEnded());
         });
-        Progress engine = lease.parts().engine();
-        engine.signal();
+        Progress progress = lease.progress();
+        progress.signal();
         try {
-            stop.ifPresent(request -> engine.await(request::hasEnded));
+            stop.ifPresent(request -> progress.await(request::hasEnded));
         } finally {
-            lease.disown(this);
+            lease.disown(resource);
             arena.close();
         }
         return stop;
-    }
-
-    /** Its members would otherwise hold up the other ranks' collectives, while this rank waits for those ranks. */
-    @Override
-    public void quiesce() {
-        close();
     }
 }

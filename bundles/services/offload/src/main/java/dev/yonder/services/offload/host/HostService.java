@@ -21,26 +21,17 @@ import java.util.TreeSet;
 
 /** A program's connection to a service. Thread-safe. */
 final class HostService implements OffloadService, Lease.LocalResource {
-    final Hosting hosting;
+    final OffloadHost host;
     final Lease lease;
     final ServiceClient client;
     private volatile boolean closed;
 
-    private interface Question<T> {
-        T ask() throws IOException;
-    }
-
-    private HostService(Hosting hosting, Lease lease, ServiceClient client) {
-        this.hosting = hosting;
+    /** Checks that the service answers. The caller passes the result to the lease. */
+    HostService(OffloadHost host, Lease lease, ServiceClient client) {
+        this.host = host;
         this.lease = lease;
         this.client = client;
-    }
-
-    static HostService open(Hosting hosting, Lease lease, ServiceClient client) {
-        HostService service = new HostService(hosting, lease, client);
-        service.ask(client::offer);
-        lease.own(service);
-        return service;
+        ask(client::offer);
     }
 
     void checkOpen() {
@@ -49,24 +40,20 @@ final class HostService implements OffloadService, Lease.LocalResource {
         }
     }
 
-    private <T> T ask(Question<T> question) {
+    private <T> T ask(OffloadHost.IoCall<T> request) {
         checkOpen();
-        try {
-            return question.ask();
-        } catch (IOException e) {
-            throw Hosting.failure(toString(), e);
-        }
+        return OffloadHost.talkTo(this, request);
     }
 
-    /** Returns where its workers listen. Those on this machine must be as reachable as the rank is. */
+    /** Returns the address at which the service's workers listen. A local worker uses the rank's, so that peers can reach it. */
     InetAddress workerAddress() {
         InetAddress service = client.address().getAddress();
-        return service.isLoopbackAddress() ? Hosting.rankAddress(lease) : service;
+        return service.isLoopbackAddress() ? OffloadHost.rankAddress(lease) : service;
     }
 
     /** Returns where this host listens for its workers. */
     InetAddress hostAddress() throws IOException {
-        InetAddress rank = Hosting.rankAddress(lease);
+        InetAddress rank = OffloadHost.rankAddress(lease);
         return rank.isLoopbackAddress() && !workerAddress().isLoopbackAddress()
                 ? Interfaces.facing(client.address())
                 : rank;
@@ -118,7 +105,7 @@ final class HostService implements OffloadService, Lease.LocalResource {
         closed = true;
         lease.disown(this);
         List<YonderException> losses = new ArrayList<>();
-        for (HostWorker worker : hosting.workers) {
+        for (HostWorker worker : host.workers) {
             try {
                 if (worker.service == this) {
                     worker.close();

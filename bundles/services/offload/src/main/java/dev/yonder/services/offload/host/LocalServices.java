@@ -9,8 +9,8 @@ import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.control.process.Jvm;
 import dev.yonder.control.process.RuntimeDirectory;
 import dev.yonder.core.Lease;
-import dev.yonder.core.member.Member;
-import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.Mesh;
+import dev.yonder.services.offload.protocol.WorkerProtocol;
 import dev.yonder.settings.HostPort;
 import java.io.IOException;
 import java.io.InputStream;
@@ -32,44 +32,44 @@ import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
 
 /**
- * Finds or starts the service that a job's ranks on one machine share. They meet in a private folder, under a file lock, and
- * each lease that has used the service holds a connection to it until it closes. Thread-safe.
+ * Finds or starts the service that a job's ranks on one machine share. Its address and key are in a private folder, under a
+ * file lock. Each lease that uses the service keeps a connection to it until the lease closes. Thread-safe.
  */
 final class LocalServices {
     /** The bundle that carries the launcher's jars, for containers. */
     private static final String RUNTIME_BUNDLE = "dev.yonder.support.workers";
 
-    /** A service that is just ending takes its folder with it. */
+    /** A service that is exiting deletes its folder, which can fail an attempt. */
     private static final int ATTEMPTS = 3;
 
-    /** Keeps the fresh ids of a job's services apart. */
-    private static final long IDS_FOR_A_RANK = 1_000_000;
+    /** The size of each service's range of worker ids, so that the services of one job give out different ids. */
+    private static final long IDS_PER_RANK = 1_000_000;
 
     private final BundleContext context;
-    private final IdentityHashMap<Lease, Held> held = new IdentityHashMap<>();
+    private final IdentityHashMap<Lease, Connection> connections = new IdentityHashMap<>();
 
-    private record Held(ServiceClient client, ControlChannel channel) {}
+    private record Connection(ServiceClient client, ControlChannel channel) {}
 
     LocalServices(BundleContext context) {
         this.context = context;
     }
 
     synchronized ServiceClient of(Lease lease) throws IOException {
-        Held known = held.get(lease);
+        Connection known = connections.get(lease);
         if (known != null) {
             try {
                 known.client.connect().close();
                 return known.client;
             } catch (IOException _) {
-                // It has died, and another takes its place.
+                // The service has died, so a new one is started.
                 release(lease);
             }
         }
         lease.own(() -> release(lease));
         for (int attempt = 1; ; attempt++) {
             try {
-                Held found = meet(lease);
-                held.put(lease, found);
+                Connection found = findOrStart(lease);
+                connections.put(lease, found);
                 return found.client;
             } catch (IOException e) {
                 if (attempt == ATTEMPTS) {
@@ -80,45 +80,48 @@ final class LocalServices {
     }
 
     private synchronized void release(Lease lease) {
-        Optional.ofNullable(held.remove(lease)).ifPresent(known -> Hosting.closeQuietly(known.channel));
+        Optional.ofNullable(connections.remove(lease)).ifPresent(known -> WorkerProtocol.disconnect(known.channel));
     }
 
-    private Held meet(Lease lease) throws IOException {
-        PeerTable roster = lease.parts().roster();
-        int first = IntStream.rangeClosed(0, roster.rank())
-                .filter(roster::isNeighbour)
+    private Connection findOrStart(Lease lease) throws IOException {
+        Mesh job = lease.mesh();
+        int first = IntStream.rangeClosed(0, job.serial())
+                .filter(job::isNeighbour)
                 .findFirst()
                 .orElseThrow();
-        Member namesake = roster.identity(first);
-        // Named as a scratch folder is, so that it is swept up after a kill.
-        Path folder = Files.createDirectories(RuntimeDirectory.get()
-                .resolve(namesake.process() + "-" + namesake.control().getPort() + ".d"));
+        // The name has the form of the launcher's scratch folders, so that the folder is deleted after a kill.
+        String name =
+                job.process(first) + "-" + Long.toUnsignedString(job.id(first).getLeastSignificantBits()) + ".d";
+        Path folder = Files.createDirectories(RuntimeDirectory.get().resolve(name));
         Path addressFile = folder.resolve("address");
         Path keyFile = folder.resolve(ServiceRuntime.KEY_FILE);
-        try (FileChannel lockFile =
-                        FileChannel.open(folder.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
-                FileLock _ = lockFile.lock()) {
-            try {
-                return hold(lease, Files.readString(addressFile), keyFile);
-            } catch (IOException | IllegalArgumentException _) {
-                JobKey.random().write(keyFile);
-                String address = spawn(folder, first * IDS_FOR_A_RANK + 1);
-                Files.writeString(addressFile, address);
-                return hold(lease, address, keyFile);
+        // A file lock excludes only other processes. An interned string is one monitor for the whole JVM.
+        synchronized (("yonder-offload " + folder).intern()) {
+            try (FileChannel lockFile = FileChannel.open(
+                            folder.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+                    FileLock _ = lockFile.lock()) {
+                try {
+                    return connect(lease, Files.readString(addressFile), keyFile);
+                } catch (IOException | IllegalArgumentException _) {
+                    JobKey.random().write(keyFile);
+                    String address = spawn(folder, first * IDS_PER_RANK + 1);
+                    Files.writeString(addressFile, address);
+                    return connect(lease, address, keyFile);
+                }
             }
         }
     }
 
-    private static Held hold(Lease lease, String address, Path keyFile) throws IOException {
+    private static Connection connect(Lease lease, String address, Path keyFile) throws IOException {
         ServiceClient client = new ServiceClient(
                 HostPort.resolve("the local service's address", address),
                 JobKey.read(keyFile),
                 lease.settings().timeout());
         ControlChannel channel = client.connect();
         try {
-            // The answer shows that it has counted this connection, and is not ending.
+            // The answer proves that the service has counted this connection, and is not exiting.
             channel.ask(List.of("offer"));
-            return new Held(client, channel);
+            return new Connection(client, channel);
         } catch (IOException e) {
             channel.close();
             throw e;
@@ -126,15 +129,10 @@ final class LocalServices {
     }
 
     private String spawn(Path folder, long firstId) throws IOException {
-        List<String> command = new ArrayList<>();
-        command.add(Jvm.command());
+        List<String> command = new ArrayList<>(List.of(Jvm.command()));
         command.addAll(jvmOptions());
-        command.addAll(List.of(
-                "-XX:TieredStopAtLevel=1",
-                "-XX:+UseSerialGC",
-                ServiceRuntime.LOCAL_SERVICE,
-                folder.toString(),
-                "" + firstId));
+        command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"));
+        command.addAll(List.of(ServiceRuntime.LOCAL_SERVICE, folder.toString(), "" + firstId));
         ProcessBuilder builder = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
         ServiceRuntime.forgetJob(builder.environment());
         Process process = builder.start();
@@ -167,13 +165,13 @@ final class LocalServices {
                 .toPath()
                 .toAbsolutePath();
         if (!Files.isDirectory(folder)) {
-            Path draft = Files.createTempDirectory(folder.getParent(), "draft");
+            Path temporary = Files.createTempDirectory(folder.getParent(), "draft");
             for (String entry : Collections.list(runtime.getEntryPaths("lib/"))) {
                 try (InputStream in = runtime.getEntry(entry).openStream()) {
-                    Files.copy(in, draft.resolve(Path.of(entry).getFileName()));
+                    Files.copy(in, temporary.resolve(Path.of(entry).getFileName()));
                 }
             }
-            Files.move(draft, folder, StandardCopyOption.ATOMIC_MOVE);
+            Files.move(temporary, folder, StandardCopyOption.ATOMIC_MOVE);
         }
         return folder;
     }

@@ -18,23 +18,22 @@ import dev.yonder.dpu.TransferFlag;
 import dev.yonder.spi.dpu.Transfer;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 
 /**
- * The host's end of a FIFO. It keeps the protocol of UPMEM's runtime with parallel WRAM transfers, and so is the same on every
- * backend: the header has a 64-bit count of the elements read and one of those written, and each side only writes its own.
+ * The host's end of a FIFO. It implements the protocol of UPMEM's runtime with parallel WRAM transfers, on any backend. The
+ * header has 64-bit counts of the elements read and written, and each side writes only its own count.
  */
-final class FifoLink implements DpuFifo {
+final class HostFifo implements DpuFifo {
     private static final long READ_COUNT = 0;
     private static final long WRITE_COUNT = 8;
     private static final long CAPACITY_LOG2 = 24;
@@ -42,7 +41,7 @@ final class FifoLink implements DpuFifo {
     private static final int HEADER_BYTES = 32;
     private static final int MAX_CAPACITY_LOG2 = 10;
 
-    private final Group linked;
+    private final AbstractGroup linkedGroup;
     private final DpuProgram program;
     private final Direction direction;
     private final DpuSymbol header;
@@ -54,49 +53,43 @@ final class FifoLink implements DpuFifo {
 
     private record Retries(int count, long pauseNs) {}
 
-    FifoLink(Group linked, Direction direction, String name) {
-        this.linked = linked;
+    HostFifo(AbstractGroup linkedGroup, Direction direction, String name) {
+        this.linkedGroup = linkedGroup;
         this.direction = direction;
-        program = linked.program();
+        program = linkedGroup.program();
         header = program.symbol(name);
         data = program.symbol("__" + name + "_data");
         if (header.memory() != DpuMemory.WRAM || data.memory() != DpuMemory.WRAM || header.byteSize() < HEADER_BYTES) {
-            throw notAFifo();
+            throw error(DpuError.INVALID_WRAM_ACCESS, linkedGroup.dpuIndex(), "it is not a FIFO");
         }
         MemorySegment fields = MemorySegment.ofArray(new long[HEADER_BYTES / Long.BYTES]);
-        Group.Part first = linked.parts().getFirst();
+        AbstractGroup.Part first = linkedGroup.parts().getFirst();
         Map<Integer, MemorySegment> one = Map.of(first.dpus().getFirst().index(), fields);
-        linked.allocation.perform(List.of(
-                Step.of(first.queue(), true, () -> move(Direction.FROM_DPU, first.queue().rank, header, 0, one))));
+        linkedGroup.allocation.perform(List.of(
+                RankJob.of(first.queue(), true, () -> move(Direction.FROM_DPU, first.queue().rank, header, 0, one))));
         int log2 = fields.get(JAVA_INT, CAPACITY_LOG2);
         capacity = 1 << log2;
         elementSize = fields.get(JAVA_INT, ELEMENT_SIZE);
-        if (log2 < 0
-                || log2 > MAX_CAPACITY_LOG2
-                || elementSize <= 0
-                || elementSize % 8 != 0
-                || ringBytes() > data.byteSize()) {
-            throw notAFifo();
+        boolean validSizes = log2 >= 0 && log2 <= MAX_CAPACITY_LOG2 && elementSize > 0 && elementSize % 8 == 0;
+        if (!validSizes || ringBytes() > data.byteSize()) {
+            throw error(DpuError.INVALID_WRAM_ACCESS, linkedGroup.dpuIndex(), "it is not a FIFO");
         }
     }
 
-    private DpuException notAFifo() {
-        return new DpuException(DpuError.INVALID_WRAM_ACCESS, "it is not a FIFO", linked.soleIndex(), header.name());
+    private DpuException error(DpuError error, int dpu, String detail) {
+        return new DpuException(error, detail, dpu, header.name());
     }
 
-    /** Returns the link, if it is one to the program that the group has now. */
-    static FifoLink of(DpuFifo fifo, Group group) {
-        if (!(fifo instanceof FifoLink link) || !link.linked.allocation.equals(group.allocation)) {
+    /** Returns the FIFO, or throws unless it was linked to the program that the group has now. */
+    static HostFifo of(DpuFifo fifo, AbstractGroup group) {
+        if (!(fifo instanceof HostFifo hostFifo) || !hostFifo.linkedGroup.allocation.equals(group.allocation)) {
             throw new DpuException(DpuError.INVALID_DPU_SET, "the FIFO was linked on another set");
         }
-        if (!link.program.equals(group.program())) {
-            throw new DpuException(
-                    DpuError.DIFFERENT_DPU_PROGRAMS,
-                    "the FIFO was linked to another program",
-                    group.soleIndex(),
-                    link.header.name());
+        if (!hostFifo.program.equals(group.program())) {
+            throw hostFifo.error(
+                    DpuError.DIFFERENT_DPU_PROGRAMS, group.dpuIndex(), "the FIFO was linked to another program");
         }
-        return link;
+        return hostFifo;
     }
 
     @Override
@@ -132,7 +125,7 @@ final class FifoLink implements DpuFifo {
         if (direction != Direction.FROM_DPU) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, header.name() + " was linked as an input FIFO");
         }
-        if (!(dpu instanceof SingleDpu own) || !own.allocation.equals(linked.allocation)) {
+        if (!(dpu instanceof SingleDpu own) || !own.allocation.equals(linkedGroup.allocation)) {
             throw new DpuException(DpuError.INVALID_DPU_SET, "the FIFO was linked on another set");
         }
         return lastSizes.getOrDefault(dpu.index(), 0);
@@ -142,39 +135,28 @@ final class FifoLink implements DpuFifo {
     public List<MemorySegment> elements(Dpu dpu, MemorySegment buffer) {
         int size = size(dpu);
         if (buffer.byteSize() < (long) size * elementSize) {
-            throw new DpuException(
-                    DpuError.INVALID_BUFFER_SIZE,
-                    "%d bytes cannot hold %d elements of %d".formatted(buffer.byteSize(), size, elementSize),
-                    dpu.index(),
-                    header.name());
+            String detail = "%d bytes cannot hold %d elements of %d".formatted(buffer.byteSize(), size, elementSize);
+            throw error(DpuError.INVALID_BUFFER_SIZE, dpu.index(), detail);
         }
         return IntStream.range(0, size)
                 .mapToObj(i -> buffer.asSlice((long) i * elementSize, elementSize))
                 .toList();
     }
 
-    Request<Void> push(Group group, List<TransferFlag> flags, boolean async) {
+    Request<Void> push(AbstractGroup group, List<TransferFlag> flags, boolean async) {
         HostBuffers buffers = new HostBuffers(group.allocation, direction, async);
         boolean input = direction == Direction.TO_DPU;
         Map<Integer, MemorySegment> taken =
                 group.takePrepared(this, buffers, input ? elementSize : ringBytes(), header.name(), flags);
-        List<Step> steps = new ArrayList<>();
-        for (Group.Part part : group.parts()) {
-            Map<Integer, MemorySegment> own = new TreeMap<>();
-            part.dpus().forEach(dpu -> own.compute(dpu.index(), (index, _) -> taken.get(index)));
-            int rank = part.queue().rank;
-            if (!own.isEmpty()) {
-                Runnable action = input ? () -> append(rank, own) : () -> empty(rank, own);
-                steps.add(Step.of(part.queue(), true, () -> buffers.use(action)));
-            }
-        }
-        return buffers.send(steps);
+        BiConsumer<Integer, Map<Integer, MemorySegment>> move = input ? this::append : this::takeAll;
+        return buffers.send(group.<MemorySegment>jobs(
+                true, dpu -> taken.get(dpu.index()), (rank, own) -> buffers.use(() -> move.accept(rank, own))));
     }
 
     private record Counts(long read, long written) {}
 
     private void append(int rank, Map<Integer, MemorySegment> unsent) {
-        Retries patience = retries;
+        Retries policy = retries;
         for (int retry = 0; ; retry++) {
             Map<Long, Map<Integer, MemorySegment>> bySlot = new HashMap<>();
             Map<Integer, MemorySegment> newCounts = new HashMap<>();
@@ -190,27 +172,24 @@ final class FifoLink implements DpuFifo {
             if (unsent.isEmpty()) {
                 return;
             }
-            if (retry == patience.count) {
-                throw new DpuException(
-                        DpuError.WRAM_FIFO_FULL,
-                        "it stayed full through %d retries; the rank's DPUs other than %s got their element"
-                                .formatted(retry, unsent.keySet()),
-                        unsent.keySet().iterator().next(),
-                        header.name());
+            if (retry == policy.count) {
+                String detail = "it stayed full through %d retries; the rank's DPUs other than %s got their element"
+                        .formatted(retry, unsent.keySet());
+                throw error(DpuError.WRAM_FIFO_FULL, unsent.keySet().iterator().next(), detail);
             }
-            pause(patience.pauseNs);
+            pause(policy.pauseNs);
         }
     }
 
     private void pause(long pauseNs) {
         long startNs = System.nanoTime();
         for (long leftNs = pauseNs; leftNs > 0; leftNs = pauseNs - (System.nanoTime() - startNs)) {
-            linked.allocation.checkOpen();
+            linkedGroup.allocation.checkOpen();
             LockSupport.parkNanos(Math.min(leftNs, 10_000_000));
         }
     }
 
-    private void empty(int rank, Map<Integer, MemorySegment> destinations) {
+    private void takeAll(int rank, Map<Integer, MemorySegment> destinations) {
         Map<Integer, Counts> counts = readCounts(rank, destinations.keySet());
         Map<Integer, MemorySegment> rings = new HashMap<>();
         counts.forEach((dpu, own) -> {
@@ -248,25 +227,22 @@ final class FifoLink implements DpuFifo {
         raw.forEach((dpu, fields) -> {
             Counts counts = new Counts(fields.get(JAVA_LONG, READ_COUNT), fields.get(JAVA_LONG, WRITE_COUNT));
             if (Long.compareUnsigned(counts.written - counts.read, capacity) > 0) {
-                throw new DpuException(
-                        DpuError.CORRUPTED_MEMORY,
-                        "a FIFO of " + capacity + " cannot have " + counts,
-                        dpu,
-                        header.name());
+                throw error(DpuError.CORRUPTED_MEMORY, dpu, "a FIFO of " + capacity + " cannot have " + counts);
             }
             all.put(dpu, counts);
         });
         return all;
     }
 
-    /** Moves buffers of one size. */
+    /** Transfers one buffer for each DPU. All have the same size. */
     private void move(Direction way, int rank, DpuSymbol symbol, long offset, Map<Integer, MemorySegment> buffers) {
         if (!buffers.isEmpty()) {
             Map<Integer, List<MemorySegment>> blocks = new HashMap<>();
             buffers.forEach((dpu, buffer) -> blocks.put(dpu, List.of(buffer)));
             long length = buffers.values().iterator().next().byteSize();
-            linked.allocation.transfer(
-                    new Transfer(Transfer.Kind.FIFO, way, symbol, offset, length, rank, blocks, true, false));
+            Transfer transfer =
+                    new Transfer(Transfer.Kind.FIFO, way, symbol, offset, length, rank, blocks, true, false);
+            linkedGroup.allocation.runDriver(driver -> driver.transfer(linkedGroup.allocation.device, transfer));
         }
     }
 }

@@ -18,33 +18,28 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 
-/** The allgathers of one start of a domain, on the starting thread. */
-final class Rounds {
+/** The allgathers by which a domain's participants wire up. Only the thread that starts the domain uses this. */
+final class ExchangeRounds {
     private static final long MAX_GATHERED_BYTES = 32 << 20;
     private static final long FIRST_POLL_NS = 50_000;
     private static final long LAST_POLL_NS = 5_000_000;
 
     private final Exchange exchange;
     private final int size;
-    private final BooleanSupplier givenUp;
+    private final BooleanSupplier stopped;
 
-    /** One participant's part. */
-    interface Step {
-        byte[] run() throws IOException;
-    }
-
-    Rounds(Exchange exchange, int size, BooleanSupplier givenUp) {
+    ExchangeRounds(Exchange exchange, BooleanSupplier stopped) {
         this.exchange = exchange;
-        this.size = size;
-        this.givenUp = givenUp;
+        this.size = exchange.size();
+        this.stopped = stopped;
     }
 
-    /** Runs the step, and returns every participant's bytes; or throws the first participant's failure on all. */
-    List<byte[]> gather(Step step) {
+    /** Runs the step, and returns each participant's bytes. If any step fails, every participant throws the first failure. */
+    List<byte[]> gather(OffloadHost.IoCall<byte[]> step) {
         byte[] mine;
         boolean failed = true;
         try {
-            mine = step.run();
+            mine = step.call();
             failed = false;
         } catch (YonderException e) {
             mine = Fault.of(e).encode();
@@ -53,13 +48,13 @@ final class Rounds {
         } catch (RuntimeException e) {
             mine = new Fault(ErrorCode.HANDLER_FAILED, Fault.describe(e)).encode();
         }
-        int[] lengths =
-                gatherEqual(ByteBuffer.allocate(Integer.BYTES)
-                                .putInt(failed ? -mine.length : mine.length)
-                                .array())
-                        .stream()
-                        .mapToInt(bytes -> ByteBuffer.wrap(bytes).getInt())
-                        .toArray();
+        // A negative length means that the bytes are a fault.
+        byte[] length = ByteBuffer.allocate(Integer.BYTES)
+                .putInt(failed ? -mine.length : mine.length)
+                .array();
+        int[] lengths = gatherEqual(length).stream()
+                .mapToInt(bytes -> ByteBuffer.wrap(bytes).getInt())
+                .toArray();
         int longest = IntStream.of(lengths).map(Math::abs).max().orElseThrow();
         List<byte[]> padded =
                 longest == 0 ? Collections.nCopies(size, mine) : gatherEqual(Arrays.copyOf(mine, longest));
@@ -75,7 +70,7 @@ final class Rounds {
         return all;
     }
 
-    /** Gathers bytes of one length. */
+    /** Gathers arrays that have the same length on every participant. */
     List<byte[]> gatherEqual(byte[] mine) {
         if ((long) mine.length * size > MAX_GATHERED_BYTES) {
             throw new YonderException(
@@ -83,13 +78,13 @@ final class Rounds {
                     "%d participants of up to %d bytes each are past the limit of %d for a domain's description"
                             .formatted(size, mine.length, MAX_GATHERED_BYTES));
         }
-        checkWanted();
-        // Native, for an exchange that is a binding.
+        checkNotStopped();
+        // The memory is native because the exchange may pass it to a native library.
         try (Arena arena = Arena.ofShared()) {
             MemorySegment all = arena.allocate((long) mine.length * size);
             try (Exchange.Round round = exchange.allgather(arena.allocateFrom(JAVA_BYTE, mine), all)) {
                 for (long pollNs = FIRST_POLL_NS; !round.isDone(); pollNs = Math.min(2 * pollNs, LAST_POLL_NS)) {
-                    checkWanted();
+                    checkNotStopped();
                     LockSupport.parkNanos(pollNs);
                 }
             }
@@ -100,8 +95,8 @@ final class Rounds {
         }
     }
 
-    void checkWanted() {
-        if (givenUp.getAsBoolean()) {
+    void checkNotStopped() {
+        if (stopped.getAsBoolean()) {
             throw new YonderException(ErrorCode.CLOSED, "the domain was stopped while it started");
         }
     }

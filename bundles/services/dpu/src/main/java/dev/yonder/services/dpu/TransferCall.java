@@ -13,23 +13,25 @@ import dev.yonder.spi.dpu.Transfer;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One call that moves data between a range of a symbol and the host. Making it checks the range. For the calling thread. */
-final class Transfers {
-    private final Group group;
+/** One call that moves data between the host and a range of a symbol. The constructor checks the range. Not thread-safe. */
+final class TransferCall {
+    /** The purpose of the buffers that are prepared for an ordinary push. */
+    static final Object PUSH = new Object();
+
+    private final AbstractGroup group;
     private final Direction direction;
     private final DpuSymbol symbol;
     private final long offset;
     private final long length;
     private final HostBuffers buffers;
 
-    Transfers(Group group, Direction direction, DpuSymbol symbol, long offset, long length, boolean async) {
+    TransferCall(AbstractGroup group, Direction direction, DpuSymbol symbol, long offset, long length, boolean async) {
         this.group = group;
         this.direction = direction;
         this.symbol = symbol;
@@ -68,26 +70,26 @@ final class Transfers {
     }
 
     private DpuException refusal(DpuError error, String detail) {
-        return new DpuException(error, detail, group.soleIndex(), symbol.name());
+        return new DpuException(error, detail, group.dpuIndex(), symbol.name());
     }
 
     /** Moves one buffer to or from every DPU. */
-    Request<Void> whole(Transfer.Kind kind, MemorySegment buffer, List<TransferFlag> flags) {
+    Request<Void> moveBuffer(Transfer.Kind kind, MemorySegment buffer, List<TransferFlag> flags) {
         boolean parallel = isParallel(flags);
-        List<MemorySegment> blocks = List.of(buffers.admit(buffer, length));
-        return buffers.send(steps(kind, parallel, _ -> blocks));
+        List<MemorySegment> blocks = List.of(buffers.register(buffer, length));
+        return send(kind, parallel, _ -> blocks);
     }
 
-    Request<Void> prepared(List<TransferFlag> flags) {
+    Request<Void> movePrepared(List<TransferFlag> flags) {
         boolean parallel = isParallel(flags);
-        Map<Integer, MemorySegment> taken = group.takePrepared(Slots.TRANSFER, buffers, length, symbol.name(), flags);
-        return buffers.send(steps(Transfer.Kind.PUSH, parallel, dpu -> {
+        Map<Integer, MemorySegment> taken = group.takePrepared(PUSH, buffers, length, symbol.name(), flags);
+        return send(Transfer.Kind.PUSH, parallel, dpu -> {
             MemorySegment buffer = taken.get(dpu.index());
             return buffer == null ? null : List.of(buffer);
-        }));
+        });
     }
 
-    Request<Void> scattered(Function<Dpu, List<MemorySegment>> blocks, List<ScatterFlag> flags) {
+    Request<Void> moveBlocks(Function<Dpu, List<MemorySegment>> blocks, List<ScatterFlag> flags) {
         if (symbol.memory() != DpuMemory.MRAM) {
             throw refusal(DpuError.SG_NOT_MRAM_SYMBOL, "it is in " + symbol.memory());
         }
@@ -95,41 +97,37 @@ final class Transfers {
             throw refusal(DpuError.SG_NOT_ACTIVATED, "allocate the set with sgXferEnable=true in its profile");
         }
         boolean exact = !flags.contains(ScatterFlag.DISABLE_LENGTH_CHECK);
-        // The function runs before any block is admitted, since it could free confined memory that had been lent.
+        // The function runs before any block is checked, since it could free confined memory that had been shared.
         Map<Dpu, List<MemorySegment>> given = new HashMap<>();
         group.dpus().forEach(dpu -> given.put(dpu, List.copyOf(blocks.apply(dpu))));
-        return buffers.send(steps(
-                Transfer.Kind.SCATTER, false, dpu -> admitBlocks(dpu, Objects.requireNonNull(given.get(dpu)), exact)));
+        return send(
+                Transfer.Kind.SCATTER,
+                false,
+                dpu -> registerBlocks(dpu, Objects.requireNonNull(given.get(dpu)), exact));
     }
 
-    private List<MemorySegment> admitBlocks(Dpu dpu, List<MemorySegment> blocks, boolean exact) {
+    private List<MemorySegment> registerBlocks(Dpu dpu, List<MemorySegment> blocks, boolean exact) {
         int limit = group.allocation.limits.scatterBlocks();
         int most = limit == 0 ? group.allocation.dpuCount : limit;
         if (blocks.size() > most) {
-            throw new DpuException(
-                    DpuError.SG_TOO_MANY_BLOCKS,
-                    "it has " + blocks.size() + " blocks, and sgXferMaxBlocksPerDpu is " + most,
-                    dpu.index(),
-                    symbol.name());
+            String detail = "it has " + blocks.size() + " blocks, and sgXferMaxBlocksPerDpu is " + most;
+            throw new DpuException(DpuError.SG_TOO_MANY_BLOCKS, detail, dpu.index(), symbol.name());
         }
         long total = blocks.stream().mapToLong(MemorySegment::byteSize).sum();
         if (exact && total != length) {
-            throw new DpuException(
-                    DpuError.SG_LENGTH_MISMATCH,
-                    "its blocks have " + total + " bytes, and the length is " + length,
-                    dpu.index(),
-                    symbol.name());
+            String detail = "its blocks have " + total + " bytes, and the length is " + length;
+            throw new DpuException(DpuError.SG_LENGTH_MISMATCH, detail, dpu.index(), symbol.name());
         }
-        List<MemorySegment> admitted = new ArrayList<>();
+        List<MemorySegment> registered = new ArrayList<>();
         long left = length;
         for (MemorySegment block : blocks) {
             long used = Math.min(block.byteSize(), left);
             if (used > 0) {
-                admitted.add(buffers.admit(block, used));
+                registered.add(buffers.register(block, used));
                 left -= used;
             }
         }
-        return admitted;
+        return registered;
     }
 
     private boolean isParallel(List<TransferFlag> flags) {
@@ -142,29 +140,15 @@ final class Transfers {
         return parallel;
     }
 
-    private List<Step> steps(
+    private Request<Void> send(
             Transfer.Kind kind, boolean parallel, Function<Dpu, @Nullable List<MemorySegment>> blocksOf) {
-        List<Step> steps = new ArrayList<>();
-        for (Group.Part part : group.parts()) {
-            Map<Integer, List<MemorySegment>> blocks = new LinkedHashMap<>();
-            for (Dpu dpu : part.dpus()) {
-                List<MemorySegment> own = blocksOf.apply(dpu);
-                if (own != null) {
-                    blocks.put(dpu.index(), own);
-                }
+        return buffers.send(group.<List<MemorySegment>>jobs(parallel, blocksOf, (rank, blocks) -> {
+            if (length > 0) {
+                Transfer transfer = new Transfer(
+                        kind, direction, symbol, offset, length, rank, blocks, parallel, buffers.arePinned());
+                buffers.use(
+                        () -> group.allocation.runDriver(driver -> driver.transfer(group.allocation.device, transfer)));
             }
-            if (!blocks.isEmpty()) {
-                steps.add(Step.of(part.queue(), parallel, () -> move(kind, part.queue().rank, blocks, parallel)));
-            }
-        }
-        return steps;
-    }
-
-    private void move(Transfer.Kind kind, int rank, Map<Integer, List<MemorySegment>> blocks, boolean parallel) {
-        if (length > 0) {
-            Transfer transfer =
-                    new Transfer(kind, direction, symbol, offset, length, rank, blocks, parallel, buffers.arePinned());
-            buffers.use(() -> group.allocation.transfer(transfer));
-        }
+        }));
     }
 }

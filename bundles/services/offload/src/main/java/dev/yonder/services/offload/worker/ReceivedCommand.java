@@ -4,9 +4,9 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Promise;
-import dev.yonder.services.offload.circle.Circle;
-import dev.yonder.services.offload.circle.Envelope;
-import dev.yonder.services.offload.circle.Layout;
+import dev.yonder.core.Target;
+import dev.yonder.services.offload.protocol.CommandEnvelope;
+import dev.yonder.services.offload.protocol.Layout;
 import dev.yonder.spi.offload.Command;
 import dev.yonder.spi.offload.Member;
 import dev.yonder.spi.offload.Plugin;
@@ -16,10 +16,13 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** A command from its arrival to its end. Thread-safe. */
-final class Incoming implements Command, Work {
-    final Circle.Seated circle;
-    final int source;
-    private final PluginQueue lane;
+final class ReceivedCommand implements Command, PluginTask {
+    final CommandInbox inbox;
+    final Target source;
+    /** Whether another member answers it, so that it can end without the plugin. */
+    volatile boolean forwarded;
+
+    private final PluginQueue queue;
     private final @Nullable DomainView view;
     private final long tag;
     private final int version;
@@ -27,46 +30,45 @@ final class Incoming implements Command, Work {
     private final byte[] bytes;
     private final AtomicBoolean ended = new AtomicBoolean();
     private volatile boolean kept;
-    private volatile boolean forwarded;
 
-    /** Whether the lane has it among its unfinished commands. */
+    /** Whether it has been added to the queue's unfinished commands. */
     private volatile boolean listed;
 
-    Incoming(PluginQueue lane, Circle.Seated circle, @Nullable DomainView view, int source, long tag, byte[] message) {
-        this.lane = lane;
-        this.circle = circle;
+    ReceivedCommand(
+            PluginQueue queue, CommandInbox inbox, @Nullable DomainView view, Target source, long tag, byte[] message) {
+        this.queue = queue;
+        this.inbox = inbox;
         this.view = view;
         this.source = source;
         this.tag = tag;
-        version = Envelope.versionOf(message);
-        number = Envelope.numberOf(message);
-        bytes = Envelope.commandOf(message);
+        version = CommandEnvelope.versionOf(message);
+        number = CommandEnvelope.numberOf(message);
+        bytes = CommandEnvelope.commandOf(message);
     }
 
     @Override
     public void run(Plugin plugin) throws Exception {
-        if (version != lane.version()) {
-            fail(Envelope.mismatch(lane.worker.label(), lane.name, lane.version(), version));
+        if (version != queue.version) {
+            fail(CommandEnvelope.versionMismatch(queue.worker.label, queue.name, queue.version, version));
         } else if (!isDone()) {
             plugin.execute(this);
         }
         if (!isDone()) {
             listed = true;
-            lane.unfinished.add(this);
+            queue.unfinished.add(this);
             if (isDone()) {
-                lane.unfinished.remove(this);
+                queue.unfinished.remove(this);
             }
         }
     }
 
-    /** Says whether an update must wait for it. */
-    boolean isRunning() {
-        return !kept && !forwarded && !isDone();
+    boolean isFrom(CommandInbox receiver, int serial) {
+        return inbox == receiver && source.serial() == serial;
     }
 
-    /** Says whether it can end with no more help from the plugin. */
-    boolean isForwarded() {
-        return forwarded;
+    /** Returns whether an update of the plugin must wait for this command. */
+    boolean isRunning() {
+        return !kept && !forwarded && !isDone();
     }
 
     @Override
@@ -83,31 +85,31 @@ final class Incoming implements Command, Work {
     public DomainView domain() {
         if (view == null) {
             throw new YonderException(
-                    ErrorCode.WRONG_STATE, "this command to " + lane.name + " must come through a domain");
+                    ErrorCode.WRONG_STATE, "this command to " + queue.name + " must come through a domain");
         }
         return view;
     }
 
     @Override
     public Optional<Member> sender() {
-        Layout.Seat seat = circle.layout().seat(source);
-        return seat.isHost()
+        Layout.MemberInfo sender = inbox.layout.member(source.serial());
+        return sender.isHost()
                 ? Optional.empty()
-                : Optional.of(domain().member(seat.entry().id()));
+                : Optional.of(domain().member(sender.entry().id()));
     }
 
     @Override
     public boolean isFromOwnHost() {
-        return source == circle.self().host();
+        return source.serial() == inbox.self.host();
     }
 
     @Override
     public void complete(byte[] answer) {
-        Envelope.checkSize("an answer", answer);
-        // Copied first, so that a command whose answer the heap has no room for can still fail.
+        CommandEnvelope.checkSize("an answer", answer);
+        // The copy comes first, so that the command can still be failed if the heap has no room for it.
         byte[] copy = answer.clone();
         if (end()) {
-            circle.messenger().reply(source, tag, copy);
+            source.reply(tag, copy);
         }
     }
 
@@ -119,14 +121,14 @@ final class Incoming implements Command, Work {
     @Override
     public void fail(Fault fault) {
         if (end()) {
-            circle.messenger().refuse(source, tag, fault);
+            source.refuse(tag, fault);
         }
     }
 
     private boolean end() {
         boolean first = ended.compareAndSet(false, true);
         if (first && listed) {
-            lane.unfinished.remove(this);
+            queue.unfinished.remove(this);
         }
         return first;
     }
@@ -160,6 +162,6 @@ final class Incoming implements Command, Work {
     }
 
     private Promise<byte[]> send(Member member, byte[] command) {
-        return ((DomainMember) member).call(new Envelope(lane.name, version).wrap(command));
+        return ((DomainMember) member).call(new CommandEnvelope(queue.name, version).encode(command));
     }
 }

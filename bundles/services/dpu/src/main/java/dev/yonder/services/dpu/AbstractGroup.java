@@ -19,24 +19,25 @@ import dev.yonder.spi.dpu.ProgramImage;
 import dev.yonder.spi.dpu.Transfer;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The calls that a set, a rank and a DPU share. */
-abstract class Group implements DpuGroup {
+/** The calls that a set, a rank and a single DPU have in common. */
+abstract class AbstractGroup implements DpuGroup {
     final Allocation allocation;
-    final Programs programs;
 
-    /** Those of a group's DPUs that are in one rank, and the group that they form. */
-    record Part(RankQueue queue, List<SingleDpu> dpus, Group group) {}
+    /** The DPUs of a group that are in one rank. They form a group themselves. */
+    record Part(RankQueue queue, List<SingleDpu> dpus, AbstractGroup group) {}
 
-    Group(Allocation allocation, Programs programs) {
+    AbstractGroup(Allocation allocation) {
         this.allocation = allocation;
-        this.programs = programs;
     }
 
     abstract List<Part> parts();
@@ -45,63 +46,77 @@ abstract class Group implements DpuGroup {
         return parts().stream().map(Part::queue).toList();
     }
 
+    /** Makes one job for each rank that has a DPU with data. The job's action gets the rank, and that data by DPU. */
+    final <T> List<RankJob> jobs(
+            boolean parallel, Function<Dpu, @Nullable T> dataOf, BiConsumer<Integer, Map<Integer, T>> action) {
+        List<RankJob> jobs = new ArrayList<>();
+        for (Part part : parts()) {
+            Map<Integer, T> data = new LinkedHashMap<>();
+            part.dpus.forEach(dpu -> data.compute(dpu.index(), (_, _) -> dataOf.apply(dpu)));
+            if (!data.isEmpty()) {
+                jobs.add(RankJob.of(part.queue, parallel, () -> action.accept(part.queue.rank, data)));
+            }
+        }
+        return jobs;
+    }
+
     /** Returns the index of its DPU, or -1 if it has several. */
-    final int soleIndex() {
+    final int dpuIndex() {
         return dpus().size() == 1 ? dpus().getFirst().index() : -1;
     }
 
     @Override
     public final DpuProgram load(Path file) {
-        return programs.load(this, ProgramFiles.read(file));
+        return allocation.programs.load(this, ProgramFiles.read(file));
     }
 
     @Override
     public final DpuProgram load(MemorySegment image) {
-        return programs.load(this, ProgramFiles.read(image));
+        return allocation.programs.load(this, ProgramFiles.read(image));
     }
 
     @Override
     public final DpuProgram load(DpuKernel kernel) {
-        return programs.load(this, new ProgramImage.Kernel(Objects.requireNonNull(kernel, "kernel")));
+        return allocation.programs.load(this, new ProgramImage.Kernel(Objects.requireNonNull(kernel, "kernel")));
     }
 
     @Override
     public final DpuProgram loadResource(Class<?> anchor, String name) {
-        return programs.load(this, ProgramFiles.read(anchor, name));
+        return allocation.programs.load(this, ProgramFiles.read(anchor, name));
     }
 
     @Override
     public final DpuProgram loadInstalled(String kernelClass) {
-        return programs.loadInstalled(this, kernelClass);
+        return load(KernelJar.installed(allocation.context, kernelClass));
     }
 
     @Override
     public final DpuProgram program() {
-        return programs.common(dpus());
+        return allocation.programs.common(dpus());
     }
 
     @Override
     public final void copyTo(DpuSymbol symbol, long offset, MemorySegment source) {
-        new Transfers(this, Direction.TO_DPU, symbol, offset, source.byteSize(), false)
-                .whole(Transfer.Kind.COPY, source, List.of());
+        new TransferCall(this, Direction.TO_DPU, symbol, offset, source.byteSize(), false)
+                .moveBuffer(Transfer.Kind.COPY, source, List.of());
     }
 
     @Override
     public final void broadcast(DpuSymbol symbol, long offset, MemorySegment source, TransferFlag... flags) {
-        new Transfers(this, Direction.TO_DPU, symbol, offset, source.byteSize(), false)
-                .whole(Transfer.Kind.BROADCAST, source, List.of(flags));
+        new TransferCall(this, Direction.TO_DPU, symbol, offset, source.byteSize(), false)
+                .moveBuffer(Transfer.Kind.BROADCAST, source, List.of(flags));
     }
 
     @Override
     public final Request<Void> broadcastAsync(
             DpuSymbol symbol, long offset, MemorySegment source, TransferFlag... flags) {
-        return new Transfers(this, Direction.TO_DPU, symbol, offset, source.byteSize(), true)
-                .whole(Transfer.Kind.BROADCAST, source, List.of(flags));
+        return new TransferCall(this, Direction.TO_DPU, symbol, offset, source.byteSize(), true)
+                .moveBuffer(Transfer.Kind.BROADCAST, source, List.of(flags));
     }
 
     @Override
     public final void prepare(@Nullable MemorySegment buffer) {
-        int replaced = prepareFor(Slots.TRANSFER, buffer);
+        int replaced = prepareFor(TransferCall.PUSH, buffer);
         if (replaced >= 0 && buffer != null) {
             throw new DpuException(
                     DpuError.TRANSFER_ALREADY_SET, "it had a prepared buffer, which has been replaced", replaced, null);
@@ -110,18 +125,19 @@ abstract class Group implements DpuGroup {
 
     @Override
     public final void prepare(DpuFifo fifo, @Nullable MemorySegment buffer) {
-        prepareFor(FifoLink.of(fifo, this), buffer);
+        prepareFor(HostFifo.of(fifo, this), buffer);
     }
 
-    /** Returns the first DPU that had a buffer, or -1. */
+    /** Sets or clears each DPU's prepared buffer. Returns the first DPU that already had one, or -1. */
     private int prepareFor(Object purpose, @Nullable MemorySegment buffer) {
         allocation.checkOpen();
         int replaced = -1;
         synchronized (allocation.lock) {
             for (Part part : parts()) {
-                Map<Integer, MemorySegment> slots = part.queue.slots().of(purpose);
+                Map<Integer, MemorySegment> prepared = part.queue.prepared(purpose);
                 for (Dpu dpu : part.dpus) {
-                    MemorySegment old = buffer == null ? slots.remove(dpu.index()) : slots.put(dpu.index(), buffer);
+                    MemorySegment old =
+                            buffer == null ? prepared.remove(dpu.index()) : prepared.put(dpu.index(), buffer);
                     replaced = old != null && replaced < 0 ? dpu.index() : replaced;
                 }
             }
@@ -129,25 +145,22 @@ abstract class Group implements DpuGroup {
         return replaced;
     }
 
-    /** Returns the first bytes of each prepared buffer. The slots are cleared only if all are fit. */
+    /** Returns the first {@code length} bytes of each prepared buffer. The buffers stay prepared if any of them is refused. */
     final Map<Integer, MemorySegment> takePrepared(
             Object purpose, HostBuffers buffers, long length, String symbol, List<TransferFlag> flags) {
         Map<Integer, MemorySegment> taken = new TreeMap<>();
         synchronized (allocation.lock) {
             for (Part part : parts()) {
-                Map<Integer, MemorySegment> slots = part.queue.slots().of(purpose);
-                part.dpus.forEach(dpu -> taken.compute(dpu.index(), (index, _) -> slots.get(index)));
+                Map<Integer, MemorySegment> prepared = part.queue.prepared(purpose);
+                part.dpus.forEach(dpu -> taken.compute(dpu.index(), (index, _) -> prepared.get(index)));
             }
         }
         taken.replaceAll((dpu, buffer) -> {
             if (buffer.byteSize() < length) {
-                throw new DpuException(
-                        DpuError.INVALID_BUFFER_SIZE,
-                        "its prepared buffer has " + buffer.byteSize() + " bytes, and the push needs " + length,
-                        dpu,
-                        symbol);
+                String detail = "its prepared buffer has " + buffer.byteSize() + " bytes, and the push needs " + length;
+                throw new DpuException(DpuError.INVALID_BUFFER_SIZE, detail, dpu, symbol);
             }
-            return buffers.admit(buffer, length);
+            return buffers.register(buffer, length);
         });
         if (!flags.contains(TransferFlag.NO_RESET)) {
             prepareFor(purpose, null);
@@ -157,13 +170,13 @@ abstract class Group implements DpuGroup {
 
     @Override
     public final void push(Direction direction, DpuSymbol symbol, long offset, long length, TransferFlag... flags) {
-        new Transfers(this, direction, symbol, offset, length, false).prepared(List.of(flags));
+        new TransferCall(this, direction, symbol, offset, length, false).movePrepared(List.of(flags));
     }
 
     @Override
     public final Request<Void> pushAsync(
             Direction direction, DpuSymbol symbol, long offset, long length, TransferFlag... flags) {
-        return new Transfers(this, direction, symbol, offset, length, true).prepared(List.of(flags));
+        return new TransferCall(this, direction, symbol, offset, length, true).movePrepared(List.of(flags));
     }
 
     @Override
@@ -174,7 +187,7 @@ abstract class Group implements DpuGroup {
             long length,
             Function<Dpu, List<MemorySegment>> blocks,
             ScatterFlag... flags) {
-        new Transfers(this, direction, symbol, offset, length, false).scattered(blocks, List.of(flags));
+        new TransferCall(this, direction, symbol, offset, length, false).moveBlocks(blocks, List.of(flags));
     }
 
     @Override
@@ -185,27 +198,27 @@ abstract class Group implements DpuGroup {
             long length,
             Function<Dpu, List<MemorySegment>> blocks,
             ScatterFlag... flags) {
-        return new Transfers(this, direction, symbol, offset, length, true).scattered(blocks, List.of(flags));
+        return new TransferCall(this, direction, symbol, offset, length, true).moveBlocks(blocks, List.of(flags));
     }
 
     @Override
     public final DpuFifo linkInputFifo(String name) {
-        return new FifoLink(this, Direction.TO_DPU, name);
+        return new HostFifo(this, Direction.TO_DPU, name);
     }
 
     @Override
     public final DpuFifo linkOutputFifo(String name) {
-        return new FifoLink(this, Direction.FROM_DPU, name);
+        return new HostFifo(this, Direction.FROM_DPU, name);
     }
 
     @Override
     public final void push(DpuFifo fifo, TransferFlag... flags) {
-        FifoLink.of(fifo, this).push(this, List.of(flags), false);
+        HostFifo.of(fifo, this).push(this, List.of(flags), false);
     }
 
     @Override
     public final Request<Void> pushAsync(DpuFifo fifo, TransferFlag... flags) {
-        return FifoLink.of(fifo, this).push(this, List.of(flags), true);
+        return HostFifo.of(fifo, this).push(this, List.of(flags), true);
     }
 
     @Override
@@ -220,10 +233,8 @@ abstract class Group implements DpuGroup {
 
     private List<Launch> launches(boolean async) {
         allocation.checkOpen();
-        dpus().forEach(dpu -> programs.of(dpu.index()));
-        return parts().stream()
-                .map(part -> new Launch(allocation, programs, part, async))
-                .toList();
+        dpus().forEach(dpu -> allocation.programs.of(dpu.index()));
+        return parts().stream().map(part -> new Launch(allocation, part, async)).toList();
     }
 
     @Override
@@ -234,8 +245,8 @@ abstract class Group implements DpuGroup {
         synchronized (allocation.lock) {
             for (Part part : parts()) {
                 for (SingleDpu dpu : part.dpus) {
-                    done &= part.queue.launches.stream().noneMatch(launch -> launch.concerns(dpu));
-                    fault |= dpu.mishap != null;
+                    done &= part.queue.launches.stream().noneMatch(launch -> launch.isUnfinishedOn(dpu));
+                    fault |= dpu.lastFault != null;
                 }
             }
         }
@@ -244,8 +255,9 @@ abstract class Group implements DpuGroup {
 
     @Override
     public final void sync() {
-        allocation.perform(
-                queues().stream().map(queue -> Step.of(queue, false, () -> {})).toList());
+        allocation.perform(queues().stream()
+                .map(queue -> RankJob.of(queue, false, () -> {}))
+                .toList());
     }
 
     @Override
@@ -253,11 +265,11 @@ abstract class Group implements DpuGroup {
         if (List.of(flags).contains(CallbackFlag.NONBLOCKING)) {
             throw new DpuException(DpuError.NONBLOCKING_SYNC_CALLBACK, "NONBLOCKING is for callAsync");
         }
-        allocation.perform(Callbacks.steps(this, callback, List.of(flags)));
+        allocation.perform(RunningCallback.jobsFor(this, callback, List.of(flags)));
     }
 
     @Override
     public final Request<Void> callAsync(DpuCallback callback, CallbackFlag... flags) {
-        return allocation.submit(Callbacks.steps(this, callback, List.of(flags)), false, () -> {});
+        return allocation.submit(RunningCallback.jobsFor(this, callback, List.of(flags)), false, () -> {});
     }
 }

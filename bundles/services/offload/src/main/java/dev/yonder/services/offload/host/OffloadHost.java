@@ -8,16 +8,12 @@ import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.offload.Refusal;
 import dev.yonder.control.offload.ServiceClient;
-import dev.yonder.core.Lease;
-import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Promise;
-import dev.yonder.offload.Domain;
 import dev.yonder.offload.OffloadService;
-import dev.yonder.services.offload.circle.Circles;
 import dev.yonder.settings.HostPort;
 import dev.yonder.settings.Settings;
-import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -32,17 +28,15 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.BundleContext;
 
-/** What all of this rank's services, workers and domains share. Thread-safe. */
-public final class Hosting {
+/** The state that all of this rank's services, workers and domains share. Thread-safe. */
+public final class OffloadHost {
     private static final String SERVICE = "offload.service";
     private static final String KEY_FILE = "offload.keyFile";
 
-    final Circles circles;
     final Set<HostWorker> workers = ConcurrentHashMap.newKeySet();
     private final LocalServices local;
 
-    public Hosting(Circles circles, BundleContext context) {
-        this.circles = circles;
+    public OffloadHost(BundleContext context) {
         local = new LocalServices(context);
     }
 
@@ -57,7 +51,7 @@ public final class Hosting {
         try {
             return address.isPresent()
                     ? connect(lease, HostPort.resolve(SERVICE, address.get()), Path.of(keyFile.orElseThrow()))
-                    : HostService.open(this, lease, local.of(lease));
+                    : lease.adopt(new HostService(this, lease, local.of(lease)));
         } catch (IllegalArgumentException e) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, String.valueOf(e.getMessage()));
         } catch (IOException e) {
@@ -71,20 +65,12 @@ public final class Hosting {
             InetSocketAddress resolved = address.isUnresolved()
                     ? HostPort.resolve("the service's address", HostPort.format(address))
                     : address;
-            return HostService.open(
-                    this,
-                    lease,
-                    new ServiceClient(
-                            resolved, JobKey.read(keyFile), lease.settings().timeout()));
+            ServiceClient client = new ServiceClient(
+                    resolved, JobKey.read(keyFile), lease.settings().timeout());
+            return lease.adopt(new HostService(this, lease, client));
         } catch (IOException | IllegalArgumentException e) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, String.valueOf(e.getMessage()));
         }
-    }
-
-    public Domain newDomain(Lease lease) {
-        HostDomain domain = new HostDomain(circles, lease);
-        lease.own(domain);
-        return domain;
     }
 
     /** Answers {@code worker ID REQUEST...} with what that worker answers, and {@code worker} with this rank's workers. */
@@ -102,27 +88,34 @@ public final class Hosting {
     }
 
     static InetAddress rankAddress(Lease lease) {
-        PeerTable roster = lease.parts().roster();
-        return roster.identity(roster.rank()).control().getAddress();
+        return lease.mesh().controlAddress().getAddress();
     }
 
-    /** Turns the failure of a control connection into a program's error. */
-    static YonderException failure(String other, IOException e) {
-        return switch (e) {
-            case Refusal refusal ->
-                Fault.decode((refusal.code() + " " + refusal.getMessage()).getBytes(UTF_8), -1)
-                        .exception();
-            case ProtocolException _ ->
-                new YonderException(ErrorCode.PROTOCOL_ERROR, "cannot talk to " + other + ": " + e.getMessage());
-            case EOFException _ -> new YonderException(ErrorCode.PEER_FAILED, other + " has closed the connection");
-            default -> new YonderException(ErrorCode.PEER_FAILED, other + " does not answer: " + e.getMessage());
-        };
+    /** An action that uses a control connection. */
+    interface IoCall<T> {
+        T call() throws IOException;
     }
 
-    /** Runs a step that blocks on a thread of its own. */
+    /** Runs the action, and turns a failure of its connection to the service or worker into a program's error. */
+    static <T> T talkTo(Object other, IoCall<T> action) {
+        try {
+            return action.call();
+        } catch (Refusal e) {
+            throw Fault.decode((e.code() + " " + e.getMessage()).getBytes(UTF_8), -1)
+                    .exception();
+        } catch (ProtocolException e) {
+            throw new YonderException(ErrorCode.PROTOCOL_ERROR, "cannot talk to " + other + ": " + e.getMessage());
+        } catch (EOFException _) {
+            throw new YonderException(ErrorCode.PEER_FAILED, other + " has closed the connection");
+        } catch (IOException e) {
+            throw new YonderException(ErrorCode.PEER_FAILED, other + " does not answer: " + e.getMessage());
+        }
+    }
+
+    /** Runs a blocking step on a new thread, and returns the request for its result. */
     static <T extends @Nullable Object> Promise<T> inBackground(Lease lease, String name, Supplier<T> step) {
-        Promise<T> promise = new Promise<>(lease.parts().engine());
-        Thread.ofPlatform().daemon().name("yonder-" + name).start(Lease.Awaited.marked(() -> {
+        Promise<T> promise = new Promise<>(lease.progress());
+        Thread.ofPlatform().daemon().name("yonder-" + name).start(lease.awaitedByClose(() -> {
             try {
                 promise.complete(step.get());
             } catch (YonderException e) {
@@ -140,13 +133,5 @@ public final class Hosting {
             step.run();
             return null;
         });
-    }
-
-    static void closeQuietly(Closeable channel) {
-        try {
-            channel.close();
-        } catch (IOException _) {
-            // The descriptor is released either way.
-        }
     }
 }

@@ -2,11 +2,11 @@ package dev.yonder.services.dpu;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Parts;
 import dev.yonder.core.Fault;
+import dev.yonder.core.JobRoute;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
-import dev.yonder.core.JobRoute;
 import dev.yonder.spi.dpu.DpuDriver;
 import dev.yonder.spi.dpu.DpuJob;
 import java.util.Objects;
@@ -14,31 +14,31 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** Calls the newest version of one backend's driver, through the ring. Off the role; thread-safe. */
-final class BackendLink {
+/** Calls the newest version of a backend's driver through the ring. Thread-safe; caller must not hold the progress lock. */
+final class DriverClient {
     final String name;
-    private final Progress engine;
+    private final Progress progress;
     private final JobRoute<DpuJob> route;
 
-    BackendLink(Parts parts, String name) {
+    DriverClient(Lease lease, String name) {
         this.name = name;
-        engine = parts.engine();
-        route = parts.backends().routeFor(DpuJob.class, name);
+        progress = lease.progress();
+        route = lease.backends().routeFor(DpuJob.class, name);
     }
 
     boolean isPresent() {
         return route.backend().isPresent();
     }
 
-    /** Returns only once the driver is done with the call's arguments, interrupt or not. */
+    /** Returns only when the driver no longer uses the call's arguments. It ignores interrupts. */
     void run(Consumer<DpuDriver> call) {
         DpuJob job = new DpuJob(call);
-        Promise<Boolean> routed = new Promise<>(engine);
-        route.submit(job, routed.ending(_ -> true));
+        Promise<Boolean> routed = new Promise<>(progress);
+        route.submit(job, routed.completion(_ -> true));
         try {
             routed.join();
         } catch (YonderException e) {
-            // A call that outlasts its backend's removal still ends, and its outcome is known here.
+            // A call that is still running when its backend is removed does end, and the job has its outcome.
             if (e.code() != ErrorCode.OUTCOME_UNKNOWN) {
                 throw e;
             }
@@ -46,14 +46,14 @@ final class BackendLink {
         job.join();
     }
 
-    <T> T ask(Function<DpuDriver, T> question) {
+    <T> T callDriver(Function<DpuDriver, T> call) {
         AtomicReference<T> answer = new AtomicReference<>();
-        run(driver -> answer.set(question.apply(driver)));
+        run(driver -> answer.set(call.apply(driver)));
         return Objects.requireNonNull(answer.get());
     }
 
     /** Fails the calls that wait for a successor. */
-    void giveUpWaiting() {
+    void cancelWaitingCalls() {
         if (!isPresent()) {
             route.cancel(_ -> true, new Fault(ErrorCode.NO_BACKEND, "DPU backend " + name + " has been removed"));
         }

@@ -1,0 +1,68 @@
+package dev.yonder.services.offload.protocol;
+
+import dev.yonder.control.ControlChannel;
+import dev.yonder.control.JobKey;
+import dev.yonder.core.Port;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ProtocolException;
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * The requests by which a host puts a worker into a mesh, and the ports that the worker opens there. The requests cross one
+ * control connection in this order, and the worker leaves the mesh if that connection closes.
+ *
+ * <pre>
+ * offload KEY ADDRESS TIMEOUT_MS GRACE_MS   opens the mesh; the answer is the worker's contact
+ * domain|worker PARTICIPANT...              adds the members and starts; each {@link Participant} is in Base64
+ * leave                                     is answered once the worker has left
+ * </pre>
+ */
+public final class WorkerProtocol {
+    /** The name of the worker's control command. */
+    public static final String OPEN = "offload";
+
+    public static final String LEAVE = "leave";
+    /** The port that takes a {@link CommandEnvelope}, and replies with the plugin's answer. */
+    public static final long COMMANDS_PORT = Port.FIRST_FIXED;
+    /** The port that takes an empty body, and replies with a {@link PluginList}. */
+    public static final long PLUGINS_PORT = Port.FIRST_FIXED + 1;
+    /** The port that takes an empty body, and replies when none of the caller's commands is running, or after a timeout. */
+    public static final long AWAIT_PORT = Port.FIRST_FIXED + 2;
+
+    /** The mesh's key, the address at which the worker listens, and the host's {@code core.timeout} and {@code core.grace}. */
+    public record Open(JobKey key, InetAddress address, Duration timeout, Duration grace) {
+        public List<String> encode() {
+            return List.of(OPEN, key.text(), address.getHostAddress(), "" + timeout.toMillis(), "" + grace.toMillis());
+        }
+
+        /** Takes the words that follow the command's name. */
+        public static Open decode(List<String> words) {
+            return new Open(
+                    JobKey.ofText(words.get(0)),
+                    InetAddress.ofLiteral(words.get(1)),
+                    Duration.ofMillis(Long.parseLong(words.get(2))),
+                    Duration.ofMillis(Long.parseLong(words.get(3))));
+        }
+    }
+
+    private WorkerProtocol() {}
+
+    /** Closes a control connection, which ends any read on it. The caller may hold the progress lock. */
+    public static void disconnect(ControlChannel channel) {
+        try {
+            channel.close();
+        } catch (IOException _) {
+            // The socket is released either way.
+        }
+    }
+
+    /** Refuses a request that does not start with one of the expected codes. */
+    public static void checkCode(List<String> words, String... expected) throws ProtocolException {
+        String code = words.isEmpty() ? "" : words.getFirst();
+        if (!List.of(expected).contains(code)) {
+            throw new ProtocolException("the host's request is '" + code + "', and not one of " + List.of(expected));
+        }
+    }
+}
