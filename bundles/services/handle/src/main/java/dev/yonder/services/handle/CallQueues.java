@@ -2,10 +2,11 @@ package dev.yonder.services.handle;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
-import dev.yonder.core.Parts;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Port;
+import dev.yonder.core.Target;
 import dev.yonder.spi.BackendThreads;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -39,7 +40,8 @@ final class CallQueues implements Port {
 
     private static final int NAMES_SHOWN = 4;
 
-    private final Parts parts;
+    private final Lease lease;
+    private final Mesh mesh;
     private final HandleName name;
     private final Predicate<CallMessage> hasFunction;
     private final Function<CallMessage, byte[]> server;
@@ -74,17 +76,18 @@ final class CallQueues implements Port {
      * Takes a test for the role, and what runs a call on a thread that may block. That gives the reply, or throws a
      * {@link YonderException}: {@code NOT_FOUND} only if there is no function.
      */
-    CallQueues(Parts parts, HandleName name, Predicate<CallMessage> hasFunction, Function<CallMessage, byte[]> server) {
-        this.parts = parts;
+    CallQueues(Lease lease, HandleName name, Predicate<CallMessage> hasFunction, Function<CallMessage, byte[]> server) {
+        this.lease = lease;
+        this.mesh = lease.mesh();
         this.name = name;
         this.hasFunction = hasFunction;
         this.server = server;
     }
 
     @Override
-    public void receive(int source, long tag, byte[] body) {
-        CallMessage message = new CallMessage(source, body);
-        Lane lane = lanes.computeIfAbsent(new LaneKey(source, message.isPut), _ -> new Lane());
+    public void receive(Target source, long tag, byte[] body) {
+        CallMessage message = new CallMessage(source.serial(), body);
+        Lane lane = lanes.computeIfAbsent(new LaneKey(source.serial(), message.isPut), _ -> new Lane());
         if (lane.waiting.size() >= MAX_WAITING || lane.waitingBytes + message.data.byteSize() > MAX_WAITING_BYTES) {
             throw new YonderException(
                     ErrorCode.LIMIT_EXCEEDED,
@@ -92,7 +95,7 @@ final class CallQueues implements Port {
                             .formatted(
                                     lane.waiting.size(),
                                     message.isPut ? "puts" : "gets",
-                                    source,
+                                    source.serial(),
                                     lane.waitingBytes,
                                     name.label(),
                                     MAX_WAITING,
@@ -101,14 +104,14 @@ final class CallQueues implements Port {
         if (lane.workers < (message.isPut ? 1 : GETS_AT_ONCE)) {
             addWorker(lane);
         }
-        lane.waiting.add(new IncomingCall(parts, message, tag, hasFunction.test(message)));
+        lane.waiting.add(new IncomingCall(lease, source, message, tag, hasFunction.test(message)));
         open.incrementAndGet();
         lane.waitingBytes += message.data.byteSize();
     }
 
     private void addWorker(Lane lane) {
         try {
-            threads.execute(Lease.Awaited.marked(() -> work(lane)));
+            threads.execute(lease.awaitedByClose(() -> work(lane)));
             lane.workers++;
         } catch (OutOfMemoryError e) {
             throw new YonderException(ErrorCode.NO_RESOURCES, "no thread for a function: " + e.getMessage());
@@ -117,7 +120,7 @@ final class CallQueues implements Port {
 
     private void work(Lane lane) {
         while (true) {
-            Optional<IncomingCall> next = parts.engine().call(() -> takeNext(lane));
+            Optional<IncomingCall> next = lease.progress().call(() -> takeNext(lane));
             if (next.isEmpty()) {
                 return;
             }
@@ -132,7 +135,7 @@ final class CallQueues implements Port {
             call.reply(server.apply(call.message));
         } catch (YonderException e) {
             if (e.code() == ErrorCode.NOT_FOUND && call.hadFunction && !call.isUnwanted()) {
-                parts.engine().run(() -> noteUnbound(call));
+                lease.progress().run(() -> noteUnbound(call));
             }
             call.refuse(Fault.of(e));
         } catch (RuntimeException | Error e) {
@@ -175,22 +178,20 @@ final class CallQueues implements Port {
         IncomingCall own = running.get(Thread.currentThread());
         if (own != null && own.message.isPut) {
             // They could start only after the caller has returned.
-            parts.engine()
+            lease.progress()
                     .run(() -> refuseWaiting(
                             Objects.requireNonNull(lanes.get(new LaneKey(own.message.call.origin(), true)))));
         }
         int left = own == null ? 0 : 1;
         while (true) {
-            int failures = parts.roster().failures();
+            int failures = mesh.failures();
             dropUnwanted();
             int now = open.get();
             if (now <= left
                     || stopped
-                    || !parts.engine()
+                    || !lease.progress()
                             .await(
-                                    () -> open.get() < now
-                                            || stopped
-                                            || parts.roster().failures() != failures,
+                                    () -> open.get() < now || stopped || mesh.failures() != failures,
                                     patience.toNanos(),
                                     false)) {
                 return;
@@ -201,7 +202,7 @@ final class CallQueues implements Port {
     /** Off the role, once the port is closed: forgets the gets of failed origins, except the caller's own, and interrupts them. */
     private void dropUnwanted() {
         List<Thread> unwanted = new ArrayList<>();
-        parts.engine().run(() -> {
+        lease.progress().run(() -> {
             for (Lane lane : lanes.values()) {
                 if (!lane.waiting.isEmpty() && lane.waiting.element().isUnwanted()) {
                     open.addAndGet(-lane.waiting.size());
@@ -237,13 +238,15 @@ final class CallQueues implements Port {
     /** Off the role, once the port is closed: gives up the calls, except the caller's own, and ends the threads. */
     void stop() {
         dropUnwanted();
-        parts.engine().run(() -> lanes.values().forEach(this::refuseWaiting));
+        lease.progress().run(() -> lanes.values().forEach(this::refuseWaiting));
         int own = isCalledByFunction() ? 1 : 0;
         threads.shutdown();
         try {
-            parts.engine().await(() -> open.get() <= own || stopped, STOP_GRACE_NS, false);
+            // An abandoned member can send no reply, so it does not wait for the functions.
+            boolean canReply = mesh.target(mesh.serial()).refusal() == null;
+            lease.progress().await(() -> open.get() <= own || stopped, canReply ? STOP_GRACE_NS : 0, false);
         } finally {
-            parts.engine().call(this::giveUpRunning).forEach(Thread::interrupt);
+            lease.progress().call(this::giveUpRunning).forEach(Thread::interrupt);
         }
     }
 
@@ -259,7 +262,7 @@ final class CallQueues implements Port {
 
     /** Off the role, after {@link #stop()}: returns the failure that names the calls that were lost, and forgets them. */
     Optional<Fault> takeLosses() {
-        return parts.engine().call(() -> {
+        return lease.progress().call(() -> {
             Optional<Fault> losses = lost.isEmpty() && unbound == 0 ? Optional.empty() : Optional.of(describeLosses());
             lost.clear();
             unbound = 0;

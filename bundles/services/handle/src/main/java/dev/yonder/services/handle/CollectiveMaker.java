@@ -3,10 +3,9 @@ package dev.yonder.services.handle;
 import dev.yonder.Communicator;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.Context;
 import dev.yonder.core.Lease;
-import dev.yonder.core.Parts;
-import dev.yonder.core.collective.AllOrNone;
-import dev.yonder.core.collective.RankCommunicator;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.OwnedArena;
 import dev.yonder.core.SharedBlock;
 import dev.yonder.handle.CollectiveHandle;
@@ -35,9 +34,9 @@ final class CollectiveMaker {
     private static final int SHAPE_BYTES = 20;
     private static final int OFFER_BYTES = SHAPE_AT + SHAPE_BYTES + Handle.BYTES + SharedBlock.Name.BYTES;
 
-    private final RankCommunicator team;
+    private final Context context;
     private final Lease lease;
-    private final Parts parts;
+    private final Mesh mesh;
     private final Distribution distribution;
     private final long elementSize;
     private final OwnedArena arena;
@@ -46,18 +45,18 @@ final class CollectiveMaker {
     private @Nullable RankRegistration own;
 
     CollectiveMaker(Communicator communicator, Distribution distribution, long elementSize) {
-        this.team = RankCommunicator.of(communicator);
-        this.lease = Lease.of(team);
-        this.parts = lease.parts();
+        this.context = Context.of(communicator);
+        this.lease = Lease.of(communicator);
+        this.mesh = lease.mesh();
         this.distribution = Objects.requireNonNull(distribution, "distribution");
         this.elementSize = elementSize;
-        this.arena = parts.routes().arenas().create(_ -> {});
+        this.arena = mesh.memory().newArena();
     }
 
     CollectiveHandle allocate() {
         return make("CollectiveHandle.allocate", byteSize -> {
             try {
-                block = SharedBlock.create(arena, parts.routes().guards(), 0, byteSize);
+                block = mesh.memory().createBlock(arena, 0, byteSize);
                 return block.body();
             } catch (IOException e) {
                 throw new YonderException(ErrorCode.NO_RESOURCES, String.valueOf(e.getMessage()));
@@ -82,7 +81,7 @@ final class CollectiveMaker {
             List<ByteBuffer> offers = exchange(call, memoryOfSize);
             SpreadArray array = new SpreadArray(
                     lease,
-                    team.context().derive(offers.getFirst().getLong(0)),
+                    context.derive(offers.getFirst().getLong(0)),
                     distribution,
                     elementSize,
                     new SpreadArray.Local(Objects.requireNonNull(own), memory, arena),
@@ -100,9 +99,8 @@ final class CollectiveMaker {
 
     /** Returns every rank's offer, once all are known to be good and alike. */
     private List<ByteBuffer> exchange(String call, @Nullable LongFunction<MemorySegment> memoryOfSize) {
-        List<ByteBuffer> offers =
-                AllOrNone.gather(team.context(), call, OFFER_BYTES, mine -> offer(mine, memoryOfSize));
-        for (int rank = 0; rank < team.size(); rank++) {
+        List<ByteBuffer> offers = context.allgatherOrFail(call, OFFER_BYTES, mine -> offer(mine, memoryOfSize));
+        for (int rank = 0; rank < context.size(); rank++) {
             if (!offers.get(rank)
                     .slice(SHAPE_AT, SHAPE_BYTES)
                     .equals(offers.getFirst().slice(SHAPE_AT, SHAPE_BYTES))) {
@@ -115,15 +113,15 @@ final class CollectiveMaker {
     }
 
     private void offer(ByteBuffer to, @Nullable LongFunction<MemorySegment> memoryOfSize) {
-        if (distribution.ranks() != team.size()) {
+        if (distribution.ranks() != context.size()) {
             throw invalid(
-                    "the distribution has " + distribution.ranks() + " ranks, but the communicator " + team.size());
+                    "the distribution has " + distribution.ranks() + " ranks, but the communicator " + context.size());
         }
         if (elementSize < 1 || distribution.elements() > Long.MAX_VALUE / elementSize) {
             throw invalid("an array cannot have " + distribution.elements() + " elements of " + elementSize + " bytes");
         }
         if (memoryOfSize != null) {
-            memory = memoryOfSize.apply(distribution.elementsOn(team.rank()) * elementSize);
+            memory = memoryOfSize.apply(distribution.elementsOn(context.rank()) * elementSize);
         } else if (elementSize > Functions.MAX_BYTES) {
             throw new YonderException(
                     ErrorCode.LIMIT_EXCEEDED,
@@ -131,7 +129,7 @@ final class CollectiveMaker {
         }
         own = new RankRegistration(lease, memory);
         own.open();
-        to.putLong(parts.roster().newId())
+        to.putLong(mesh.newId())
                 .putLong(distribution.elements())
                 .putLong(elementSize)
                 .putInt(distribution.hashCode())
@@ -147,7 +145,7 @@ final class CollectiveMaker {
             byte[] name = new byte[Handle.BYTES];
             offer.position(SHAPE_AT + SHAPE_BYTES).get(name);
             all.add(new SpreadArray.Part(
-                    HandleName.decode(name, parts.roster()), block == null ? null : SharedBlock.Name.read(offer)));
+                    HandleName.decode(name, mesh), block == null ? null : SharedBlock.Name.read(offer)));
         }
         return all;
     }

@@ -4,9 +4,9 @@ import dev.yonder.ErrorCode;
 import dev.yonder.Pieces;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Promise;
 import dev.yonder.core.Target;
 import dev.yonder.handle.Functions;
@@ -29,7 +29,7 @@ final class FunctionAccess implements Access {
         this.lease = lease;
         this.name = name;
         this.calls = PendingCalls.of(lease);
-        this.target = lease.parts().routes().target(name.owner());
+        this.target = lease.mesh().target(name.owner());
     }
 
     @Override
@@ -65,12 +65,12 @@ final class FunctionAccess implements Access {
 
     Request<MemorySegment> fetch(long offset, long length) {
         check(offset, length);
-        Promise<MemorySegment> request = new Promise<>(lease.parts().engine());
+        Promise<MemorySegment> request = new Promise<>(lease.progress());
         AtomicBoolean failureSeen = new AtomicBoolean();
         whenEnded(
-                calls.call(name, CallMessage.get(name.tag(), offset, length), failureSeen::get),
+                calls.call(target, name, CallMessage.get(name.tag(), offset, length), failureSeen::get),
                 data -> request.complete(Segments.alignedCopy(MemorySegment.ofArray(data))),
-                fault -> request.ending(_ -> MemorySegment.NULL).fail(fault, () -> failureSeen.set(true)));
+                fault -> request.completion(_ -> MemorySegment.NULL).fail(fault, () -> failureSeen.set(true)));
         return request;
     }
 
@@ -91,17 +91,17 @@ final class FunctionAccess implements Access {
             target.flushLocal();
         }
         whenEnded(
-                calls.call(name, CallMessage.put(name.tag(), offset, source), transfer::isFailureSeen),
+                calls.call(target, name, CallMessage.put(name.tag(), offset, source), transfer::isFailureSeen),
                 _ -> transfer.succeed(0),
                 transfer::fail);
     }
 
     private void get(MemorySegment destination, long offset, Transfer transfer) {
-        Promise<byte[]> reply =
-                calls.call(name, CallMessage.get(name.tag(), offset, destination.byteSize()), transfer::isFailureSeen);
+        Promise<byte[]> reply = calls.call(
+                target, name, CallMessage.get(name.tag(), offset, destination.byteSize()), transfer::isFailureSeen);
         if (Buffers.isConfined(destination)) {
             // Only this thread may fill it, as it will below if the reply is here.
-            lease.parts().engine().await(reply::hasEnded);
+            lease.progress().await(reply::hasEnded);
         }
         whenEnded(
                 reply,

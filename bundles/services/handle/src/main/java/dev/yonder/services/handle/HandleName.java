@@ -1,16 +1,12 @@
 package dev.yonder.services.handle;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.member.Member;
-import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.Mesh;
 import dev.yonder.handle.Handle;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
-import java.util.UUID;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
@@ -33,25 +29,23 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
     private static final int CHECKED_BYTES = Handle.BYTES - Integer.BYTES;
 
     /** Names something new on this rank. */
-    static HandleName create(PeerTable roster, @Nullable MemorySegment memory) {
+    static HandleName create(Mesh mesh, @Nullable MemorySegment memory) {
         return new HandleName(
-                jobOf(roster),
-                roster.newId(),
-                roster.rank(),
+                jobOf(mesh),
+                mesh.newId(),
+                mesh.serial(),
                 memory == null ? NO_MEMORY : memory.byteSize(),
                 memory != null && memory.isReadOnly(),
                 Handle.NO_TAG,
                 DataType.BYTE);
     }
 
-    /** Rank 0's process tells jobs apart, and its port those that one process joins in turn. */
-    private static long jobOf(PeerTable roster) {
-        Member first = roster.identity(0);
-        return UUID.nameUUIDFromBytes((first.process() + ":" + first.control().getPort()).getBytes(UTF_8))
-                .getMostSignificantBits();
+    /** The random id of rank 0 identifies the job. */
+    private static long jobOf(Mesh mesh) {
+        return mesh.id(0).getMostSignificantBits();
     }
 
-    static HandleName decode(byte[] bytes, PeerTable roster) {
+    static HandleName decode(byte[] bytes, Mesh mesh) {
         ByteBuffer from = fieldsOf(bytes);
         boolean readOnly = from.get() != 0;
         int type = Byte.toUnsignedInt(from.get());
@@ -60,15 +54,11 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
         long byteSize = from.getLong();
         long tag = from.getLong();
         int owner = from.getInt();
-        if (job != jobOf(roster)) {
+        if (job != jobOf(mesh)) {
             throw invalid("the handle was made in another job");
         }
         DataType[] types = DataType.values();
-        if (owner < 0
-                || owner >= roster.size()
-                || byteSize < NO_MEMORY
-                || tag < Handle.NO_TAG
-                || type >= types.length) {
+        if (owner < 0 || owner >= mesh.size() || byteSize < NO_MEMORY || tag < Handle.NO_TAG || type >= types.length) {
             throw invalid("the handle is damaged: it has owner %d, size %d, tag %d and type %d"
                     .formatted(owner, byteSize, tag, type));
         }

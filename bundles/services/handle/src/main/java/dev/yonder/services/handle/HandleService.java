@@ -2,13 +2,13 @@ package dev.yonder.services.handle;
 
 import dev.yonder.Communicator;
 import dev.yonder.Yonder;
-import dev.yonder.internal.Model;
 import dev.yonder.core.Lease;
 import dev.yonder.handle.CollectiveHandle;
 import dev.yonder.handle.Distribution;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.Registration;
 import dev.yonder.internal.HandleFactory;
+import dev.yonder.internal.Model;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 import org.osgi.service.component.annotations.Component;
@@ -19,8 +19,7 @@ public final class HandleService implements Model, HandleFactory {
     @Override
     public Handle fromBytes(Yonder yonder, byte[] bytes) {
         Lease lease = Lease.of(yonder);
-        return RankHandle.byMessages(
-                lease, HandleName.decode(bytes, lease.parts().roster()));
+        return RankHandle.byMessages(lease, HandleName.decode(bytes, lease.mesh()));
     }
 
     @Override

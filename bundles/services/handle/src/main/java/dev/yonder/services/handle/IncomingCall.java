@@ -1,9 +1,9 @@
 package dev.yonder.services.handle;
 
-import dev.yonder.core.Parts;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Promise;
-import dev.yonder.core.Port;
+import dev.yonder.core.Target;
 
 /** A request to a function, at the owner. The origin heeds the first answer, and ignores any other. Thread-safe. */
 final class IncomingCall {
@@ -16,11 +16,13 @@ final class IncomingCall {
     /** Whether a close has written it off, as a get whose origin has failed. Under the role. */
     boolean dropped;
 
-    private final Parts parts;
+    private final Lease lease;
+    private final Target origin;
     private final long replyTag;
 
-    IncomingCall(Parts parts, CallMessage message, long replyTag, boolean hadFunction) {
-        this.parts = parts;
+    IncomingCall(Lease lease, Target origin, CallMessage message, long replyTag, boolean hadFunction) {
+        this.lease = lease;
+        this.origin = origin;
         this.message = message;
         this.replyTag = replyTag;
         this.hadFunction = hadFunction;
@@ -28,23 +30,23 @@ final class IncomingCall {
 
     /** Off the role. It waits until a long reply has arrived, and throws if it cannot. */
     void reply(byte[] body) {
-        int origin = message.call.origin();
+
         if (body.length <= SMALL_REPLY_BYTES) {
-            parts.messenger().reply(origin, replyTag, body);
+            origin.reply(replyTag, body);
             return;
         }
-        Promise<Long> arrived = new Promise<>(parts.engine());
-        parts.messenger().send(origin, Port.REPLY, replyTag, body, arrived.ending(result -> result));
+        Promise<Long> arrived = new Promise<>(lease.progress());
+        origin.replyInOrder(replyTag, body, arrived.completion(result -> result));
         arrived.join();
     }
 
     /** Says whether it is a get whose origin has failed, so that nothing is lost with it. */
     boolean isUnwanted() {
-        return !message.isPut && parts.roster().hasFailed(message.call.origin());
+        return !message.isPut && lease.mesh().hasFailed(origin.serial());
     }
 
     /** Any thread. */
     void refuse(Fault fault) {
-        parts.messenger().refuse(message.call.origin(), replyTag, fault);
+        origin.refuse(replyTag, fault);
     }
 }

@@ -1,7 +1,8 @@
 package dev.yonder.services.handle;
 
 import dev.yonder.Pieces;
-import dev.yonder.core.Parts;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Region;
 import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.Target;
@@ -13,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** The way to a handle's memory, with a record of lost operations that is its own. Thread-safe. */
 final class MemoryAccess implements Access {
     final Target target;
-    private final Parts parts;
+    private final Lease lease;
     private final RemoteRegion.Description description;
     /** Null if it is looked up for each operation. */
     private final @Nullable RemoteRegion lasting;
@@ -22,24 +23,25 @@ final class MemoryAccess implements Access {
      * Takes the way to map memory whose mapping closes with it. Without one, a peer's memory is reached by messages, and this
      * rank's own is looked up each time, since it may have been unregistered.
      */
-    MemoryAccess(Parts parts, HandleName name, @Nullable Supplier<@Nullable Region> mapper) {
-        this.parts = parts;
-        target = parts.routes().target(name.owner());
+    MemoryAccess(Lease lease, HandleName name, @Nullable Supplier<@Nullable Region> mapper) {
+        this.lease = lease;
+        Mesh mesh = lease.mesh();
+        target = mesh.target(name.owner());
         description = new RemoteRegion.Description(name.id(), 0, name.byteSize(), name.readOnly(), name.label());
         if (mapper != null) {
-            lasting = new RemoteRegion(target, description, mapper);
+            lasting = target.region(description, mapper);
         } else {
-            lasting = name.owner() == parts.roster().rank() ? null : new RemoteRegion(target, description, () -> null);
+            lasting = name.owner() == mesh.serial() ? null : target.region(description, () -> null);
         }
     }
 
     RemoteRegion region() {
-        return lasting != null ? lasting : new RemoteRegion(target, description, this::findOwn);
+        return lasting != null ? lasting : target.region(description, this::findOwn);
     }
 
     private @Nullable Region findOwn() {
-        return parts.engine()
-                .call(() -> Optional.ofNullable(parts.routes().regions().find(description.id())))
+        return lease.progress()
+                .call(() -> Optional.ofNullable(lease.mesh().memory().exposed(description.id())))
                 .orElse(null);
     }
 

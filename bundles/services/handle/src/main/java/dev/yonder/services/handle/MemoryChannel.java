@@ -3,10 +3,10 @@ package dev.yonder.services.handle;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Lease;
-import dev.yonder.internal.SingleClose;
 import dev.yonder.handle.Channel;
 import dev.yonder.handle.GetChannel;
 import dev.yonder.handle.PutChannel;
+import dev.yonder.internal.SingleClose;
 import java.lang.foreign.MemorySegment;
 
 /** Operations without requests on one handle's memory. Its lease closes it at the latest, and so hears of a loss. Thread-safe. */

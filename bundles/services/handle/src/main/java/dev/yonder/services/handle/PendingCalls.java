@@ -2,9 +2,10 @@ package dev.yonder.services.handle;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Promise;
+import dev.yonder.core.Target;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -47,8 +48,8 @@ final class PendingCalls implements Lease.Resource {
     }
 
     /** Off the role: calls a handle's port. Takes the way to ask whether the program has been given the call's failure. */
-    Promise<byte[]> call(HandleName name, byte[] body, BooleanSupplier failureSeen) {
-        Promise<byte[]> reply = lease.parts().messenger().call(name.owner(), name.id(), body);
+    Promise<byte[]> call(Target owner, HandleName name, byte[] body, BooleanSupplier failureSeen) {
+        Promise<byte[]> reply = owner.call(name.id(), body);
         replies.put(reply, name);
         reply.onEnd((_, fault) -> {
             if (fault != null && !fault.equals(CLOSED) && lease.isClosing()) {
@@ -82,8 +83,7 @@ final class PendingCalls implements Lease.Resource {
         try {
             for (int before = Integer.MAX_VALUE; awaited.size() < before && !awaited.isEmpty(); ) {
                 int now = awaited.size();
-                lease.parts()
-                        .engine()
+                lease.progress()
                         .await(
                                 () -> awaited.size() < now || awaited.isEmpty(),
                                 lease.settings().grace().toNanos(),

@@ -6,8 +6,8 @@ import dev.yonder.Pieces;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.core.Lease;
-import dev.yonder.core.Region;
 import dev.yonder.core.Promise;
+import dev.yonder.core.Region;
 import dev.yonder.handle.GetChannel;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.PutChannel;
@@ -43,9 +43,7 @@ final class RankHandle implements Handle {
     Access access() {
         Access known = access;
         if (known == null) {
-            known = name.namesMemory()
-                    ? new MemoryAccess(lease.parts(), name, mapper)
-                    : new FunctionAccess(lease, name);
+            known = name.namesMemory() ? new MemoryAccess(lease, name, mapper) : new FunctionAccess(lease, name);
             access = known;
         }
         return known;
@@ -120,12 +118,12 @@ final class RankHandle implements Handle {
 
     private Request<Void> move(boolean isPut, MemorySegment buffer, long offset) {
         long at = begin(buffer, offset);
-        return Transfer.start(lease.parts().engine(), isPut, transfer -> access().move(transfer, buffer, at));
+        return Transfer.start(lease.progress(), isPut, transfer -> access().move(transfer, buffer, at));
     }
 
     private Request<Void> move(boolean isPut, MemorySegment buffer, Pieces pieces, long offset) {
         long at = begin(buffer, offset);
-        return Transfer.start(lease.parts().engine(), isPut, transfer -> access().move(transfer, buffer, pieces, at));
+        return Transfer.start(lease.progress(), isPut, transfer -> access().move(transfer, buffer, pieces, at));
     }
 
     @Override
@@ -141,8 +139,8 @@ final class RankHandle implements Handle {
             return functions.fetch(at, wanted);
         }
         MemorySegment data = Segments.allocate(fetchedBytes(at, wanted));
-        Promise<MemorySegment> request = new Promise<>(lease.parts().engine());
-        ((MemoryAccess) access()).region().get(data, at, request.ending(_ -> data));
+        Promise<MemorySegment> request = new Promise<>(lease.progress());
+        ((MemoryAccess) access()).region().get(data, at, request.completion(_ -> data));
         return request;
     }
 
@@ -180,7 +178,7 @@ final class RankHandle implements Handle {
             throw new YonderException(
                     ErrorCode.UNSUPPORTED, "a channel needs memory, but the requests of " + this + " go to functions");
         }
-        return new MemoryAccess(lease.parts(), name, mapper);
+        return new MemoryAccess(lease, name, mapper);
     }
 
     @Override

@@ -4,14 +4,11 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
-import dev.yonder.core.Parts;
 import dev.yonder.core.Buffers;
-import dev.yonder.core.Region;
-import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Promise;
-import dev.yonder.core.route.Messenger;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.Registration;
 import java.lang.foreign.MemorySegment;
@@ -21,12 +18,11 @@ import org.jspecify.annotations.Nullable;
 
 /** What this rank has registered under one name: a region for its memory, and a port for its functions. Thread-safe. */
 final class RankRegistration implements Registration, Lease.LocalResource {
-    /** Handles have no atomics, so one guard does for all. */
-    private static final MemorySegment GUARD = StripeLocks.newPrivateGuard();
+    private static final byte[] EMPTY_REPLY = {};
 
     final HandleName name;
     private final Lease lease;
-    private final Parts parts;
+    private final Mesh mesh;
     private final @Nullable MemorySegment memory;
     private final FunctionTable<Get> gets = new FunctionTable<>();
     private final FunctionTable<Put> puts = new FunctionTable<>();
@@ -41,27 +37,23 @@ final class RankRegistration implements Registration, Lease.LocalResource {
             Buffers.checkExposable(memory, "a handle", false);
         }
         this.lease = lease;
-        this.parts = lease.parts();
+        this.mesh = lease.mesh();
         this.memory = memory;
-        name = HandleName.create(parts.roster(), memory);
-        ending = new Promise<>(parts.engine());
-        queues = new CallQueues(parts, name, this::hasFunction, this::serve);
-    }
-
-    static Region regionOf(MemorySegment memory) {
-        return new Region(memory, GUARD);
+        name = HandleName.create(mesh, memory);
+        ending = new Promise<>(lease.progress());
+        queues = new CallQueues(lease, name, this::hasFunction, this::serve);
     }
 
     /** Starts to serve, unless the lease has closed it meanwhile. */
     void open() {
         if (memory != null) {
-            parts.routes().regions().expose(name.id(), regionOf(memory));
+            mesh.memory().expose(name.id(), mesh.memory().privateRegion(memory));
         }
-        parts.engine().run(() -> {
+        lease.progress().run(() -> {
             if (closed.get()) {
-                parts.routes().regions().withdraw(name.id());
+                mesh.memory().withdraw(name.id());
             } else {
-                parts.messenger().open(name.id(), queues);
+                mesh.openPort(name.id(), queues);
             }
         });
     }
@@ -129,7 +121,7 @@ final class RankRegistration implements Registration, Lease.LocalResource {
         MemorySegment data = Segments.alignedCopy(message.data);
         return guarded(message, () -> {
             function.put(call, data);
-            return Messenger.empty();
+            return EMPTY_REPLY;
         });
     }
 
@@ -193,13 +185,13 @@ final class RankRegistration implements Registration, Lease.LocalResource {
     }
 
     private void refuseRequests() {
-        parts.engine().run(() -> parts.messenger().close(name.id()));
-        parts.routes().regions().withdraw(name.id());
+        lease.progress().run(() -> mesh.closePort(name.id()));
+        mesh.memory().withdraw(name.id());
     }
 
     /** Waits until this rank's own requests have left the ring. */
     private void awaitOwnRequests() {
-        parts.routes().target(name.owner()).flush();
+        mesh.target(name.owner()).flush();
     }
 
     private void unregister(Runnable finishCalls) {

@@ -3,8 +3,8 @@ package dev.yonder.services.handle;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Context;
+import dev.yonder.core.Lease;
 import dev.yonder.core.OwnedArena;
 import dev.yonder.core.SharedBlock;
 import dev.yonder.handle.CollectiveHandle;
@@ -88,7 +88,9 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
                         lease,
                         parts.get(rank).name,
                         this::checkOpen,
-                        () -> memoryOf(rank).map(RankRegistration::regionOf).orElse(null)));
+                        () -> memoryOf(rank)
+                                .map(lease.mesh().memory()::privateRegion)
+                                .orElse(null)));
     }
 
     private Optional<MemorySegment> memoryOf(int rank) {
@@ -101,8 +103,7 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
     private Optional<MemorySegment> map(SharedBlock.Name block) {
         try {
             return Optional.of(
-                    SharedBlock.map(block, local.arena, lease.parts().routes().guards())
-                            .body());
+                    lease.mesh().memory().mapBlock(block, local.arena).body());
         } catch (IOException _) {
             // The part is still served by messages.
             return Optional.empty();
@@ -147,7 +148,7 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
         }
         Segments.check(buffer, isPut, region.count() * elementSize);
         long maxPieceBytes = local.memory == null ? Functions.MAX_BYTES : Long.MAX_VALUE;
-        return Transfer.start(lease.parts().engine(), isPut, transfer -> {
+        return Transfer.start(lease.progress(), isPut, transfer -> {
             RegionSplitter.Sink sink = (rank, localOffset, pieces, remoteOffset) -> transfer.attempt(
                     () -> handleOf(rank).access().move(transfer, buffer.asSlice(localOffset), pieces, remoteOffset));
             new RegionSplitter(distribution, elementSize, maxPieceBytes, sink).split(region);
@@ -180,7 +181,7 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
 
     /** A new target has lost nothing, so this only waits. Failures go to their requests and channels. */
     private void awaitTransfers(int rank) {
-        lease.parts().routes().target(context.worldRank(rank)).flush();
+        lease.mesh().target(context.worldRank(rank)).flush();
     }
 
     @Override
@@ -189,11 +190,18 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
     }
 
     @Override
+    public void abandon() {
+        local.registration.abandon();
+    }
+
+    @Override
     public void release() {
         closed.set(true);
-        context.abandon(
-                "rank " + lease.parts().roster().rank() + " has freed the collective handle without closing it");
-        free();
+        try {
+            context.abandon("rank " + lease.mesh().serial() + " has freed the collective handle without closing it");
+        } finally {
+            free();
+        }
     }
 
     private void free() {

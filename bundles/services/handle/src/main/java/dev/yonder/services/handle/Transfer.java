@@ -31,7 +31,7 @@ final class Transfer implements Completion {
     @SuppressWarnings("NullAway") // Void has no other value.
     static Request<Void> start(Progress engine, boolean isPut, Consumer<Transfer> action) {
         Promise<Void> request = new Promise<>(engine);
-        Transfer transfer = new Transfer(isPut, request.ending(_ -> null));
+        Transfer transfer = new Transfer(isPut, request.completion(_ -> null));
         action.accept(transfer);
         transfer.succeed(0);
         return request;

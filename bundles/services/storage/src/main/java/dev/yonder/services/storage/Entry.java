@@ -125,7 +125,7 @@ final class Entry {
         if (segment == null || (buffer instanceof HostBuffer host && host.ownsMemory())) {
             return null;
         }
-        OwnedArena arena = storage.arenas.find(segment);
+        OwnedArena arena = storage.memory.arenaOf(segment);
         if (arena != null && !arena.tryPin()) {
             return invalid(ErrorCode.CLOSED, "the buffer's arena has been closed");
         }

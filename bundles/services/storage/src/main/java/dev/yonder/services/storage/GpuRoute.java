@@ -3,9 +3,9 @@ package dev.yonder.services.storage;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
+import dev.yonder.core.JobRoute;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
-import dev.yonder.core.JobRoute;
 import dev.yonder.spi.storage.GpuJob;
 import dev.yonder.spi.storage.StorageJob;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -48,7 +48,7 @@ final class GpuRoute {
     /** Runs a job, and waits through interrupts, since it uses the caller's memory. */
     long call(GpuJob job) {
         Promise<Long> result = new Promise<>(engine);
-        checked().submit(job, result.ending(Long::valueOf));
+        checked().submit(job, result.completion(Long::valueOf));
         try {
             return result.join();
         } catch (YonderException e) {
@@ -61,7 +61,7 @@ final class GpuRoute {
         if (jobs.backend().isPresent()) {
             call(job);
         } else {
-            jobs.submit(job, new Promise<Long>(engine).ending(Long::valueOf));
+            jobs.submit(job, new Promise<Long>(engine).completion(Long::valueOf));
         }
     }
 }

@@ -2,9 +2,8 @@ package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Buffers;
-import dev.yonder.core.memory.Copies;
+import dev.yonder.core.Lease;
 import dev.yonder.linux.HugePages;
 import dev.yonder.spi.storage.RegisteredMemory;
 import java.io.IOException;
@@ -26,7 +25,7 @@ final class HostBuffer extends RankBuffer {
 
     static HostBuffer allocate(RankStorage storage, Lease lease, long byteSize) {
         checkSize(byteSize, 0);
-        Arena arena = storage.arenas.create(_ -> {});
+        Arena arena = storage.memory.newArena();
         try {
             MemorySegment memory = byteSize < HugePages.BYTES
                     ? arena.allocate(byteSize, RankFile.BLOCK)
@@ -61,10 +60,10 @@ final class HostBuffer extends RankBuffer {
     void copy(MemorySegment host, long bufferOffset, boolean intoBuffer) {
         if (intoBuffer) {
             Buffers.checkDestination(segment);
-            Copies.copy(host, 0, segment, bufferOffset, host.byteSize());
+            Buffers.copy(host, 0, segment, bufferOffset, host.byteSize());
         } else {
             Buffers.checkSource(segment);
-            Copies.copy(segment, bufferOffset, host, 0, host.byteSize());
+            Buffers.copy(segment, bufferOffset, host, 0, host.byteSize());
         }
     }
 

@@ -16,6 +16,8 @@ record Outcome(Status status, int errno, Fault fault) {
             new Outcome(Status.CANCELED, Syscalls.ECANCELED, new Fault(ErrorCode.CLOSED, "its batch was canceled"));
     static final Outcome HUNG_UP = new Outcome(
             Status.CANCELED, Syscalls.ECANCELED, new Fault(ErrorCode.CLOSED, "its pipe, buffer or batch was closed"));
+    static final Outcome ABANDONED = new Outcome(
+            Status.CANCELED, Syscalls.ECANCELED, new Fault(ErrorCode.CLOSED, "this Yonder has been abandoned"));
     static final Outcome TIMEOUT =
             new Outcome(Status.TIMEOUT, Syscalls.ETIMEDOUT, new Fault(ErrorCode.TIMEOUT, "its deadline passed"));
 

@@ -2,12 +2,12 @@ package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.JobRoute;
 import dev.yonder.core.Lease;
 import dev.yonder.core.Progress;
-import dev.yonder.internal.SingleClose;
-import dev.yonder.core.JobRoute;
 import dev.yonder.internal.EntryList;
 import dev.yonder.internal.EventList;
+import dev.yonder.internal.SingleClose;
 import dev.yonder.spi.Backend;
 import dev.yonder.storage.Batch;
 import dev.yonder.storage.Entries;
@@ -345,6 +345,12 @@ final class RankBatch implements Batch, Lease.LocalResource {
     @Override
     public void drain() {
         close();
+    }
+
+    @Override
+    public void abandon() {
+        closed = true;
+        storage.abandon();
     }
 
     @Override

@@ -2,8 +2,8 @@ package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Buffers;
+import dev.yonder.core.Lease;
 import dev.yonder.internal.SingleClose;
 import dev.yonder.spi.storage.RegisteredMemory;
 import dev.yonder.storage.StorageBuffer;

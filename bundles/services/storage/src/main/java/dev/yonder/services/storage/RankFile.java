@@ -12,8 +12,8 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import dev.yonder.internal.SingleClose;
@@ -305,6 +305,12 @@ final class RankFile implements StorageFile, Lease.LocalResource {
     @Override
     public void drain() {
         close();
+    }
+
+    @Override
+    public void abandon() {
+        users.close();
+        storage.abandon();
     }
 
     @Override

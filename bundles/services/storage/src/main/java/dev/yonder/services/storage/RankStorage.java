@@ -2,12 +2,11 @@ package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Parts;
-import dev.yonder.core.memory.OwnedArenas;
 import dev.yonder.core.Fault;
-import dev.yonder.core.Progress;
-import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.JobRoute;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
+import dev.yonder.core.Progress;
 import dev.yonder.settings.Settings;
 import dev.yonder.settings.Spelling;
 import dev.yonder.spi.Backend;
@@ -25,7 +24,7 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** What a rank's files, buffers and batches share: the routes, the staging memory and the watch on deadlines. Thread-safe. */
-final class RankStorage implements ProgressTask {
+final class RankStorage implements Progress.Task {
     private static final String BACKEND_SETTING = "storage.backend";
     private static final Fault GIVEN_UP = new Fault(ErrorCode.CLOSED, "the entry was given up");
     private static final long MAX_PATIENCE_SECONDS = 10;
@@ -33,7 +32,7 @@ final class RankStorage implements ProgressTask {
     static final long LOOK_EVERY_NS = 50_000_000;
 
     final Progress engine;
-    final OwnedArenas arenas;
+    final Mesh.Memory memory;
     final JobRoute<StorageJob> hostRoute;
     final Stages stages = new Stages();
     /** How long a close waits for a stream that takes nothing. */
@@ -43,13 +42,15 @@ final class RankStorage implements ProgressTask {
     /** Entries under way that have a deadline. */
     private final AtomicInteger deadlines = new AtomicInteger();
 
-    private final Parts.Backends backends;
+    private final JobRoute.Backends backends;
     private final Map<String, GpuRoute> gpuRoutes = new ConcurrentHashMap<>();
+    private final AtomicBoolean abandoned = new AtomicBoolean();
 
-    RankStorage(Parts parts, Settings settings) {
-        engine = parts.engine();
-        arenas = parts.routes().arenas();
-        backends = parts.backends();
+    RankStorage(Lease lease) {
+        Settings settings = lease.settings();
+        engine = lease.progress();
+        memory = lease.mesh().memory();
+        backends = lease.backends();
         patience = Collections.min(List.of(settings.timeout(), Duration.ofSeconds(MAX_PATIENCE_SECONDS)));
         hostRoute = settings.get(BACKEND_SETTING)
                 .filter(name -> !name.equals("auto"))
@@ -126,6 +127,18 @@ final class RankStorage implements ProgressTask {
         }
     }
 
+    /** Stops every transfer of the member, now and later, so that no close waits for a pipe. */
+    void abandon() {
+        if (abandoned.compareAndSet(false, true)) {
+            giveUp(Transfer::isGivenUp);
+        }
+        engine.signal();
+    }
+
+    boolean isAbandoned() {
+        return abandoned.get();
+    }
+
     void watchDeadline() {
         if (deadlines.getAndIncrement() == 0) {
             engine.tickSoon();
@@ -134,11 +147,6 @@ final class RankStorage implements ProgressTask {
 
     void forgetDeadline() {
         deadlines.decrementAndGet();
-    }
-
-    @Override
-    public int work(boolean thorough) {
-        return 0;
     }
 
     @Override

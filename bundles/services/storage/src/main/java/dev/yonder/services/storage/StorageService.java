@@ -3,8 +3,8 @@ package dev.yonder.services.storage;
 import dev.yonder.Yonder;
 import dev.yonder.control.management.DeviceState;
 import dev.yonder.control.management.Monitor;
-import dev.yonder.internal.Model;
 import dev.yonder.core.Lease;
+import dev.yonder.internal.Model;
 import dev.yonder.internal.StorageFactory;
 import dev.yonder.spi.storage.StorageJob;
 import dev.yonder.storage.Batch;
@@ -65,8 +65,8 @@ public final class StorageService implements Model, DeviceState, StorageFactory 
 
     private synchronized RankStorage storageOf(Lease lease) {
         RankStorage known = storage;
-        if (known == null || known.engine != lease.parts().engine()) {
-            known = new RankStorage(lease.parts(), lease.settings());
+        if (known == null || known.engine != lease.progress()) {
+            known = new RankStorage(lease);
             storage = known;
         }
         return known;

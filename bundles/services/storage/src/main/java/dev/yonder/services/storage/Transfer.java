@@ -125,7 +125,8 @@ final class Transfer implements FileJob, Completion {
     void awaitRoom(long limitNs) {
         try {
             JobRoute<StorageJob> route = route();
-            storage.engine.await(() -> route.hasRoom() || isStopped() || entry.isHungUp(), limitNs, false);
+            storage.engine.await(
+                    () -> route.hasRoom() || isStopped() || entry.isHungUp() || storage.isAbandoned(), limitNs, false);
         } catch (YonderException e) {
             stop(Outcome.failed(Fault.of(e)));
         }
@@ -186,7 +187,11 @@ final class Transfer implements FileJob, Completion {
         return isStopped();
     }
 
-    private boolean isGivenUp() {
+    /** Stops it if its member is abandoned, its deadline has passed or its pipe is closing. Says whether it is stopped. */
+    boolean isGivenUp() {
+        if (storage.isAbandoned()) {
+            stop(Outcome.ABANDONED);
+        }
         if (timeoutNs != NO_DEADLINE) {
             stopIfOverdue(System.nanoTime());
         }

@@ -3,8 +3,8 @@ package dev.yonder.services.window;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
-import dev.yonder.core.Region;
 import dev.yonder.core.Promise;
+import dev.yonder.core.Region;
 import dev.yonder.core.RemoteRegion;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -25,7 +25,7 @@ final class Attachments {
     private static final int LIMIT = 1 << 20;
 
     private final WindowState site;
-    private final MemorySegment guard;
+    private final Region own;
     private final ConcurrentNavigableMap<Long, Attachment> byOffset = new ConcurrentSkipListMap<>();
     private final Map<Integer, Known> known = new ConcurrentHashMap<>();
     // Under this object's monitor.
@@ -39,7 +39,7 @@ final class Attachments {
 
     Attachments(WindowState site) {
         this.site = site;
-        guard = site.layout.ownRegion().guard();
+        own = site.layout.ownRegion();
         site.on(WindowState.Topic.LOOK_UP, this::onLookUp);
         site.on(WindowState.Topic.FORGET, (member, tag, fields) -> {
             Known ofMember = knownOf(member);
@@ -66,11 +66,11 @@ final class Attachments {
                     ErrorCode.LIMIT_EXCEEDED,
                     "a window holds at most " + LIMIT + " attachments, and 2^62 bytes in its life");
         }
-        Attachment attachment = new Attachment(
-                site.parts.roster().newId(), nextOffset, new Region(memory, guard), ConcurrentHashMap.newKeySet());
+        Attachment attachment =
+                new Attachment(site.mesh.newId(), nextOffset, own.withMemory(memory), ConcurrentHashMap.newKeySet());
         // A gap follows each, so that running off the end of one never reaches the next.
         nextOffset += (Math.ceilDiv(memory.byteSize(), ALIGNMENT) + 1) * ALIGNMENT;
-        site.parts.routes().regions().expose(attachment.id, attachment.region);
+        site.mesh.memory().expose(attachment.id, attachment.region);
         byAddress.put(memory.address(), attachment);
         byOffset.put(attachment.offset, attachment);
         return attachment.offset;
@@ -87,7 +87,7 @@ final class Attachments {
                     .map(asker -> site.call(asker, WindowState.Topic.FORGET, attachment.offset))
                     .toList()) {
                 // One that cannot be told has its operations refused here instead.
-                site.parts.engine().await(forgotten::hasEnded);
+                site.engine.await(forgotten::hasEnded);
             }
         }
     }
@@ -107,8 +107,8 @@ final class Attachments {
 
     /** Hidden under the role, so that no look-up is under way and its asker missed. */
     private void withdraw(Attachment attachment) {
-        site.parts.engine().run(() -> byOffset.remove(attachment.offset));
-        site.parts.routes().regions().withdraw(attachment.id);
+        site.engine.run(() -> byOffset.remove(attachment.offset));
+        site.mesh.memory().withdraw(attachment.id);
     }
 
     void withdrawAll() {
@@ -146,18 +146,19 @@ final class Attachments {
         ByteBuffer fields = site.ask(member, WindowState.Topic.LOOK_UP, offset);
         long id = fields.getLong();
         long base = fields.getLong();
-        RemoteRegion region = new RemoteRegion(
-                site.members[member].target(),
-                new RemoteRegion.Description(
-                        id,
-                        base,
-                        fields.getLong(),
-                        fields.getLong() != 0,
-                        "the attachment at offset " + base + " of target " + member),
-                () -> {
-                    Attachment own = member == site.context.rank() ? byOffset.get(base) : null;
-                    return own == null ? null : own.region;
-                });
+        RemoteRegion region = site.members[member]
+                .target()
+                .region(
+                        new RemoteRegion.Description(
+                                id,
+                                base,
+                                fields.getLong(),
+                                fields.getLong() != 0,
+                                "the attachment at offset " + base + " of target " + member),
+                        () -> {
+                            Attachment local = member == site.rank ? byOffset.get(base) : null;
+                            return local == null ? null : local.region;
+                        });
         ofMember.regions.put(base, region);
         // It may have been withdrawn between the answer and now.
         if (ofMember.withdrawals.get() != withdrawals) {

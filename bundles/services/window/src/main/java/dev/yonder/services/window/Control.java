@@ -1,7 +1,7 @@
 package dev.yonder.services.window;
 
-import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.Mapping;
+import dev.yonder.core.Mesh;
 
 /**
  * The memory beside one rank's part of a window by which the ranks synchronise: its {@link LockTable}, its
@@ -13,9 +13,9 @@ final class Control {
     private final Mapping memory;
     private final long countersAt;
 
-    Control(Mapping memory, long at, int ranks, PeerTable roster) {
+    Control(Mapping memory, long at, int ranks, Mesh mesh) {
         this.memory = memory;
-        lock = new LockTable(memory, at, LockTable.byteSize(ranks), roster.rank(), roster::hasEnded);
+        lock = new LockTable(memory, at, LockTable.byteSize(ranks), mesh.serial(), mesh::hasEnded);
         notifications = new NotificationRing(memory, at + LockTable.byteSize(ranks));
         countersAt = at + LockTable.byteSize(ranks) + NotificationRing.BYTES;
     }

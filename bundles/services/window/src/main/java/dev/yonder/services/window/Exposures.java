@@ -54,13 +54,13 @@ final class Exposures {
         if (noted) {
             site.engine.progress();
         }
-        site.context.noteUser();
+        site.context.markUser();
         return new OpenExposure(origins.completions);
     }
 
     private final class OpenExposure implements Exposure {
         private final Signal[] completions;
-        private final long timesMetAtPost = site.parts.roster().timesMet();
+        private final long timesMetAtPost = site.context.failuresReported();
         /** The phase for as long as nobody has started to end it. */
         private final long open = 2 * posted++;
         /** Written before the phase passes this exposure. */
@@ -88,7 +88,7 @@ final class Exposures {
         private boolean mayStillCome() {
             for (Signal completion : completions) {
                 if (site.context.waits().obstacle(completion.member.rank, "Exposure.test") == null
-                        && !completion.hasCome()) {
+                        && !completion.holds()) {
                     return true;
                 }
             }
@@ -108,7 +108,7 @@ final class Exposures {
                 return false;
             }
             try {
-                site.context.noteUser();
+                site.context.markUser();
                 YonderException first = null;
                 for (Signal completion : completions) {
                     try {
@@ -131,7 +131,7 @@ final class Exposures {
 
         private void await(Signal completion) {
             // A failure's exception may have skipped something that the origin waits for.
-            completion.await("Exposure.close", site.parts.roster().timesMet() != timesMetAtPost);
+            completion.await("Exposure.close", site.context.failuresReported() != timesMetAtPost);
             site.checkUsable();
             Fault loss =
                     losses.isEmpty() ? null : losses.remove(new Completion(completion.member.rank, completion.awaited));

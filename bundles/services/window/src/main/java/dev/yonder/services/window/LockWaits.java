@@ -1,7 +1,6 @@
 package dev.yonder.services.window;
 
 import dev.yonder.core.Fault;
-import dev.yonder.core.progress.MemoryPoller;
 import dev.yonder.core.Progress;
 import dev.yonder.services.window.LockTable.Answer;
 import java.nio.ByteBuffer;
@@ -84,7 +83,7 @@ final class LockWaits {
      * way a few times before it joins.
      */
     private boolean takeWithoutQueueing(LockTable table, long entry, long startNs, long timeoutNs) {
-        int spins = site.watcher.spins();
+        int spins = site.engine.spins();
         for (int turns = 0; !table.spinFor(entry, Math.max(spins, LEAST_SPINS)); turns++) {
             if (spins > 0
                     || !LockTable.isExclusive(entry)
@@ -102,7 +101,7 @@ final class LockWaits {
         HandOver handOver = new HandOver(table);
         Answer answer = table.ask(entry, false, false);
         for (int i = 0; answer == Answer.QUEUED && i < WATCHED_HAND_OVERS; i++) {
-            if (!WindowState.mayWatch(startNs, timeoutNs) || !site.watcher.watch(handOver, true)) {
+            if (!WindowState.mayWatch(startNs, timeoutNs) || !site.engine.poll(handOver, true)) {
                 break;
             }
             handOver.seen = table.handOvers();
@@ -116,7 +115,7 @@ final class LockWaits {
         return answer;
     }
 
-    private static final class HandOver implements MemoryPoller.Awaited {
+    private static final class HandOver implements Progress.Condition {
         private final LockTable table;
         long seen;
 
@@ -126,7 +125,7 @@ final class LockWaits {
         }
 
         @Override
-        public boolean hasCome() {
+        public boolean holds() {
             return table.handOvers() != seen;
         }
     }
@@ -271,7 +270,7 @@ final class LockWaits {
                                 site.call(LockTable.memberOf(holder), WindowState.Topic.HELD_IN_RECOVERY, holder),
                                 LockTables.ANSWER_NS);
                 if (failure != null && reply != null && reply.getLong() != 0) {
-                    throw site.parts.roster().report(failure);
+                    throw site.context.report(failure);
                 }
             }
         }

@@ -137,8 +137,8 @@ final class Locks {
             if (!site.context.hasFailed(rank)) {
                 // A new entry, so that a late note about an earlier request is not taken for this one's.
                 long entry = epochs.newSharedEntry();
-                epoch.afterFailure |= waits.acquire(site.members[rank], entry, Progress.FOREVER)
-                        == Answer.GRANTED_AFTER_FAILURE;
+                epoch.afterFailure |=
+                        waits.acquire(site.members[rank], entry, Progress.FOREVER) == Answer.GRANTED_AFTER_FAILURE;
                 entries[rank] = entry;
             }
         } catch (YonderException e) {

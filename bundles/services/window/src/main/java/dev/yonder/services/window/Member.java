@@ -2,9 +2,9 @@ package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.core.Fault;
-import dev.yonder.core.Target.LossListener;
 import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.Target;
+import dev.yonder.core.Target.LossListener;
 import dev.yonder.window.WindowKind;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +29,7 @@ final class Member implements LossListener {
 
     private final WindowState site;
     private volatile @Nullable Target target;
+    private volatile @Nullable Target messages;
     private volatile @Nullable Control control;
     private volatile boolean mappingTried;
 
@@ -45,12 +46,19 @@ final class Member implements LossListener {
     /** Two threads may both get here, and their targets are alike. */
     private Target connect() {
         ErrorCode whenWithdrawn = site.layout.kind == WindowKind.DYNAMIC ? ErrorCode.OUT_OF_BOUNDS : ErrorCode.CLOSED;
-        Target made = site.parts
-                .routes()
-                .target(site.context.worldRank(rank), whenWithdrawn)
-                .reportingTo(this);
+        Target made = messages().reportingTo(this, whenWithdrawn);
         target = made;
         return made;
+    }
+
+    /** Returns the target for calls and unordered messages, whose failures do not count as lost operations. */
+    Target messages() {
+        Target known = messages;
+        if (known == null) {
+            known = site.mesh.target(site.context.worldRank(rank));
+            messages = known;
+        }
+        return known;
     }
 
     /** Says whether every operation on the member has ended. */
@@ -74,7 +82,7 @@ final class Member implements LossListener {
     /** Returns the member's control memory, or null if it cannot be mapped or has been retired. */
     synchronized @Nullable Control map() {
         if (!mappingTried) {
-            control = site.layout.control(rank, site.parts.roster());
+            control = site.layout.control(rank);
             mappingTried = true;
         }
         return control;

@@ -4,9 +4,8 @@ import static dev.yonder.services.window.NotificationQueues.ANY;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.collective.MemberWaits;
+import dev.yonder.core.Context;
 import dev.yonder.core.Fault;
-import dev.yonder.core.progress.MemoryPoller;
 import dev.yonder.core.Progress;
 import dev.yonder.window.Notification;
 import java.util.Map;
@@ -64,11 +63,10 @@ final class Notifications {
     Notification await(int origin, long timeoutNs) {
         site.checkUsable();
         long startNs = timeoutNs == Progress.FOREVER ? 0 : System.nanoTime();
-        MemoryPoller.Awaited arrival = arrivals[origin - ANY];
+        Progress.Condition arrival = arrivals[origin - ANY];
         boolean byStore = origin == ANY || site.members[origin].mayStore();
         for (int i = 0; i < WATCHED_ARRIVALS; i++) {
-            if (!arrival.hasCome()
-                    && !(WindowState.mayWatch(startNs, timeoutNs) && site.watcher.watch(arrival, byStore))) {
+            if (!arrival.holds() && !(WindowState.mayWatch(startNs, timeoutNs) && site.engine.poll(arrival, byStore))) {
                 break;
             }
             Notification taken = take(origin);
@@ -86,9 +84,9 @@ final class Notifications {
         return taken;
     }
 
-    private record Arrival(NotificationQueues queues, int origin) implements MemoryPoller.Awaited {
+    private record Arrival(NotificationQueues queues, int origin) implements Progress.Condition {
         @Override
-        public boolean hasCome() {
+        public boolean holds() {
             return queues.mayHave(origin);
         }
     }
@@ -112,8 +110,7 @@ final class Notifications {
                 if (origin != ANY && timeoutNs == Progress.FOREVER) {
                     awaitOrigin(origin, line);
                 } else {
-                    long leftNs =
-                            timeoutNs == Progress.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
+                    long leftNs = timeoutNs == Progress.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
                     awaitAWhile(origin, line, leftNs);
                     timeLeft = leftNs > 0;
                 }
@@ -126,7 +123,7 @@ final class Notifications {
 
     /** Returns what must end the calling thread's wait, or null. {@link #awaitOrigin} finds that for itself. */
     private @Nullable Fault obstacle(int origin, long timeoutNs) {
-        MemberWaits waits = site.context.waits();
+        Context.Waits waits = site.context.waits();
         if (origin == ANY) {
             return waits.obstacleToAny(Thread.currentThread());
         }

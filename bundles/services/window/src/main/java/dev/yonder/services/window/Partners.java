@@ -52,7 +52,7 @@ final class Partners {
     }
 
     private Chosen choose(Group group) {
-        Chosen chosen = new Chosen(this, group, site.team.ranksOf(group));
+        Chosen chosen = new Chosen(this, group, site.context.ranksOf(group));
         older = newer;
         newer = chosen;
         return chosen;

@@ -9,16 +9,14 @@ import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Buffers;
-import dev.yonder.core.memory.Elements;
-import dev.yonder.core.OwnedArena;
 import dev.yonder.core.Completion;
+import dev.yonder.core.Lease;
+import dev.yonder.core.OwnedArena;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.Target;
-import dev.yonder.core.wire.Frame;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.Exposure;
 import dev.yonder.window.LockType;
@@ -73,10 +71,10 @@ final class RankWindow implements Window, Lease.Resource {
     /** Starts to serve the other ranks. */
     void open() {
         site.owner.own(this);
-        site.parts.routes().regions().expose(site.context.id(), site.layout.ownRegion());
+        site.mesh.memory().expose(site.context.id(), site.layout.ownRegion());
         site.layout
                 .atomicsDomain(site.context.rank())
-                .ifPresent(domain -> site.parts.routes().registeredMemory().useNicAtomics(site.context.id(), domain));
+                .ifPresent(domain -> site.mesh.memory().useNicAtomics(site.context.id(), domain));
         site.openPort();
         Runnable stopFailures = site.owner.listenForFailures(locks::onPeerFailure);
         Runnable stopRevocation = site.context.onRevocation(epochs::revoke);
@@ -96,7 +94,7 @@ final class RankWindow implements Window, Lease.Resource {
 
     boolean takesAtomicsFrom(String transport) {
         return site.layout.atomicsDomain(site.context.rank()).stream()
-                .anyMatch(domain -> site.parts.routes().registeredMemory().servesAtomics(transport, domain));
+                .anyMatch(domain -> site.mesh.memory().servesNicAtomics(transport, domain));
     }
 
     /** Returns the region for an operation, or throws if no epoch lets it through. */
@@ -114,7 +112,7 @@ final class RankWindow implements Window, Lease.Resource {
     /** As {@link #region}, for a get of so many bytes. */
     private RemoteRegion regionToRead(int target, long offset, long byteSize) {
         RemoteRegion region = region(target, offset);
-        if (byteSize >= Frame.ZERO_COPY_BYTES) {
+        if (byteSize >= RemoteRegion.ZERO_COPY_BYTES) {
             members[target].readInPlace = true;
         }
         return region;
@@ -133,12 +131,17 @@ final class RankWindow implements Window, Lease.Resource {
             return attachments.find(target, offset);
         }
         WindowLayout.Part part = site.layout.part(target);
-        RemoteRegion region = new RemoteRegion(
-                members[target].target(),
-                new RemoteRegion.Description(
-                        site.context.id(), 0, part.byteSize(), part.readOnly(), "the window of target " + target),
-                () -> site.layout.region(target),
-                site.layout.atomicsDomain(target));
+        RemoteRegion region = members[target]
+                .target()
+                .region(
+                        new RemoteRegion.Description(
+                                site.context.id(),
+                                0,
+                                part.byteSize(),
+                                part.readOnly(),
+                                "the window of target " + target,
+                                site.layout.atomicsDomain(target)),
+                        () -> site.layout.region(target));
         if (kind() == WindowKind.SHARED) {
             region.mapNow();
         }
@@ -150,7 +153,7 @@ final class RankWindow implements Window, Lease.Resource {
     private <T extends @Nullable Object> Request<T> request(
             java.util.function.LongFunction<T> decode, Consumer<Completion> start) {
         Promise<T> promise = new Promise<>(site.engine);
-        start.accept(promise.ending(decode));
+        start.accept(promise.completion(decode));
         return promise;
     }
 
@@ -267,13 +270,13 @@ final class RankWindow implements Window, Lease.Resource {
         boolean sourceLasts = copiedAtCall
                 || !source.isNative()
                 || Buffers.isConfined(source)
-                || site.parts.routes().arenas().find(source) != null;
+                || site.mesh.memory().arenaOf(source) != null;
         return sourceLasts && (kind() == WindowKind.ALLOCATED || kind() == WindowKind.SHARED);
     }
 
     private void awaitPut(Consumer<Completion> start) {
         Promise<Long> written = new Promise<>(site.engine);
-        start.accept(written.ending(Long::valueOf));
+        start.accept(written.completion(Long::valueOf));
         written.join();
     }
 
@@ -543,11 +546,19 @@ final class RankWindow implements Window, Lease.Resource {
     }
 
     @Override
+    public void abandon() {
+        site.markClosed();
+    }
+
+    @Override
     public void release() {
         closing.set(true);
         site.markClosed();
-        site.context.abandon("rank " + site.parts.roster().rank() + " has freed the window without closing it");
-        free();
+        try {
+            site.context.abandon("rank " + site.mesh.serial() + " has freed the window without closing it");
+        } finally {
+            free();
+        }
     }
 
     private void free() {
@@ -555,8 +566,8 @@ final class RankWindow implements Window, Lease.Resource {
             site.owner.disown(this);
             stopListening.run();
             onFreed.run();
-            site.parts.messenger().close(site.context.id());
-            site.parts.routes().regions().withdraw(site.context.id());
+            site.mesh.closePort(site.context.id());
+            site.mesh.memory().withdraw(site.context.id());
             if (attachments != null) {
                 attachments.withdrawAll();
             }

@@ -1,7 +1,7 @@
 package dev.yonder.services.window;
 
-import dev.yonder.core.collective.MemberWaits;
-import dev.yonder.core.progress.MemoryPoller;
+import dev.yonder.core.Context;
+import dev.yonder.core.Progress;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * The posts, or the completions, that pass between this rank and one member, counted in each direction. Epochs let only one
  * thread at a time send, and only one wait.
  */
-final class Signal implements MemoryPoller.Awaited {
+final class Signal implements Progress.Condition {
     final Member member;
     /** The member's count, in this rank's memory. */
     final Counter incoming;
@@ -50,23 +50,23 @@ final class Signal implements MemoryPoller.Awaited {
     }
 
     @Override
-    public boolean hasCome() {
+    public boolean holds() {
         return incoming.hasReached(awaited);
     }
 
     /**
      * Waits until it has come or the window is closed, and throws if the member can no longer send it.
      *
-     * @param afterFailure whether to wait as {@link MemberWaits#awaitAfterFailure} does
+     * @param afterFailure whether to wait as {@link Context.Waits#awaitAfterFailure} does
      */
     void await(String what, boolean afterFailure) {
-        if (!hasCome() && !site.watcher.watch(this, member.mayStore())) {
+        if (!holds() && !site.engine.poll(this, member.mayStore())) {
             sleep(what, afterFailure);
         }
     }
 
     private void sleep(String what, boolean afterFailure) {
-        MemberWaits waits = site.context.waits();
+        Context.Waits waits = site.context.waits();
         long count = awaited;
         BooleanSupplier over = () -> incoming.hasReached(count) || site.isClosed();
         incoming.setAsleep(true);

@@ -29,7 +29,7 @@ final class Starts {
             post.awaited++;
         }
         try {
-            site.context.noteUser();
+            site.context.markUser();
             for (int i = 0; checked && i < targets.posts.length; i++) {
                 targets.posts[i].await("start", false);
             }

@@ -1,7 +1,6 @@
 package dev.yonder.services.window;
 
 import dev.yonder.YonderException;
-import dev.yonder.core.collective.CallKind;
 import dev.yonder.core.Fault;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -10,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The calls that end the epochs of a whole window: a fence, and its close. Thread-safe. */
 final class Synchroniser {
-    private static final CallKind FENCE = CallKind.named("Window.fence");
+    private static final String FENCE = "Window.fence";
 
     private final WindowState site;
     private final Epochs epochs;
@@ -51,7 +50,7 @@ final class Synchroniser {
     private List<Fault> exchangeReports(Losses.Report lost) {
         List<Fault> faults = new ArrayList<>(lost.unseen());
         site.context
-                .barrier("Window.fence", LostIncoming.encode(lost.byTarget()))
+                .allgatherReports(FENCE, LostIncoming.encode(lost.byTarget()))
                 .forEach((origin, report) -> {
                     Fault fault = LostIncoming.decode(site, origin, ByteBuffer.wrap(report));
                     if (fault != null && origin != site.rank) {

@@ -1,9 +1,8 @@
 package dev.yonder.services.window;
 
-import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Region;
 import dev.yonder.core.SharedBlock;
-import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.window.WindowKind;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -30,7 +29,7 @@ final class WindowLayout {
     private final SharedBlock own;
     private final @Nullable MemorySegment given;
     private final Arena arena;
-    private final StripeLocks guards;
+    private final Mesh mesh;
     private final long controlBytes;
     private final long[] dataOffsets;
     private final Map<Integer, Optional<SharedBlock>> mapped = new ConcurrentHashMap<>();
@@ -60,7 +59,7 @@ final class WindowLayout {
             SharedBlock own,
             @Nullable MemorySegment given,
             Arena arena,
-            StripeLocks guards) {
+            Mesh mesh) {
         this.kind = kind;
         this.nicAtomics = nicAtomics;
         this.parts = parts;
@@ -68,7 +67,7 @@ final class WindowLayout {
         this.own = own;
         this.given = given;
         this.arena = arena;
-        this.guards = guards;
+        this.mesh = mesh;
         controlBytes = Control.byteSize(parts.size());
         dataOffsets = new long[parts.size()];
         for (int i = 0; i < dataOffsets.length; i++) {
@@ -97,19 +96,18 @@ final class WindowLayout {
         SharedBlock block = inBlock || member == rank ? block(member) : null;
         return block == null
                 ? null
-                : new Region(
-                        given != null ? given : block.body().asSlice(dataOffsets[member], parts.get(member).byteSize),
-                        block.guard(indexOf(member)));
+                : block.region(
+                        indexOf(member),
+                        given != null ? given : block.body().asSlice(dataOffsets[member], parts.get(member).byteSize));
     }
 
     /** Returns a member's control memory, or null if it cannot be mapped here. */
     @Nullable
-    Control control(int member, PeerTable roster) {
+    Control control(int member) {
         SharedBlock block = block(member);
         return block == null
                 ? null
-                : new Control(
-                        block.mapping(), block.bodyOffset() + indexOf(member) * controlBytes, parts.size(), roster);
+                : new Control(block.mapping(), block.bodyOffset() + indexOf(member) * controlBytes, parts.size(), mesh);
     }
 
     private int indexOf(int member) {
@@ -124,7 +122,7 @@ final class WindowLayout {
 
     private Optional<SharedBlock> map(int member) {
         try {
-            return Optional.of(SharedBlock.map(parts.get(member).block, arena, guards));
+            return Optional.of(mesh.memory().mapBlock(parts.get(member).block, arena));
         } catch (IOException _) {
             // Messages reach the same memory.
             return Optional.empty();

@@ -3,11 +3,10 @@ package dev.yonder.services.window;
 import dev.yonder.Communicator;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
-import dev.yonder.core.Parts;
-import dev.yonder.core.collective.AllOrNone;
-import dev.yonder.core.collective.RankCommunicator;
 import dev.yonder.core.Buffers;
+import dev.yonder.core.Context;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.OwnedArena;
 import dev.yonder.core.SharedBlock;
 import dev.yonder.window.WindowKind;
@@ -22,11 +21,12 @@ import org.jspecify.annotations.Nullable;
 /** The collective that makes one window. A step that fails on one rank fails on all, and leaves nothing. */
 final class WindowMaker {
 
-    private final RankCommunicator team;
+    private final Communicator team;
+    private final Context context;
     private final WindowKind kind;
     private final boolean nicAtomics;
     private final Lease owner;
-    private final Parts parts;
+    private final Mesh mesh;
     private final String call;
     private final OwnedArena arena;
     private @Nullable SharedBlock block;
@@ -38,14 +38,15 @@ final class WindowMaker {
 
     WindowMaker(Communicator communicator, WindowKind kind, boolean nicAtomics) {
         this.nicAtomics = nicAtomics;
-        this.team = RankCommunicator.of(communicator);
+        this.team = communicator;
+        this.context = Context.of(communicator);
         this.kind = kind;
         this.owner = Lease.of(team);
-        this.parts = owner.parts();
+        this.mesh = owner.mesh();
         this.call = "Window."
                 + (kind == WindowKind.ALLOCATED ? "allocate" : kind.name().toLowerCase(Locale.ROOT))
                 + (nicAtomics ? "WithNicAtomics" : "");
-        this.arena = parts.routes().arenas().create(_ -> {});
+        this.arena = mesh.memory().newArena();
     }
 
     RankWindow make(long byteSize, @Nullable MemorySegment given) {
@@ -58,12 +59,12 @@ final class WindowMaker {
                 if (given != null) {
                     Buffers.checkExposable(given, "a window", true);
                 }
-                long domain = nicAtomics ? parts.routes().registeredMemory().atomicsDomain() : 0;
+                long domain = nicAtomics ? mesh.memory().nicAtomicsDomain() : 0;
                 SharedBlock.Name name = kind == WindowKind.SHARED
                         ? new SharedBlock.Name(0, 0, 0, 0, 0)
                         : create(1, kind == WindowKind.ALLOCATED ? byteSize : 0).name();
                 new WindowLayout.Part(byteSize, given != null && given.isReadOnly(), domain, name)
-                        .write(offer.putLong(parts.roster().newId()));
+                        .write(offer.putLong(mesh.newId()));
             });
             long id = offers.stream().map(ByteBuffer::getLong).toList().getFirst();
             List<WindowLayout.Part> all =
@@ -74,16 +75,8 @@ final class WindowMaker {
                 if (block == null) {
                     block = map(Objects.requireNonNull(common));
                 }
-                WindowLayout layout = new WindowLayout(
-                        kind,
-                        nicAtomics,
-                        all,
-                        team.rank(),
-                        block,
-                        given,
-                        arena,
-                        parts.routes().guards());
-                window = new RankWindow(new WindowState(team, team.context().derive(id), owner, parts, layout), arena);
+                WindowLayout layout = new WindowLayout(kind, nicAtomics, all, team.rank(), block, given, arena, mesh);
+                window = new RankWindow(new WindowState(team, context.derive(id), owner, layout), arena);
                 window.open();
             });
             return Objects.requireNonNull(window);
@@ -98,22 +91,19 @@ final class WindowMaker {
 
     private SharedBlock create(int ranks, long dataBytes) throws IOException {
         long controls = ranks * Control.byteSize(team.size());
-        block = SharedBlock.create(
-                arena,
-                parts.routes().guards(),
-                ranks,
-                dataBytes > Long.MAX_VALUE - controls ? dataBytes : controls + dataBytes);
+        block = mesh.memory()
+                .createBlock(arena, ranks, dataBytes > Long.MAX_VALUE - controls ? dataBytes : controls + dataBytes);
         return block;
     }
 
     /** Rank 0 makes the one block of a shared window. */
     private SharedBlock.Name createCommon(List<WindowLayout.Part> all) {
         return SharedBlock.Name.read(together(SharedBlock.Name.BYTES, name -> {
-                    if (!parts.roster().isNeighbour(team.context().worldRank(0))) {
+                    if (!mesh.isNeighbour(context.worldRank(0))) {
                         throw new YonderException(
                                 ErrorCode.UNSUPPORTED, "a shared window needs all its ranks on one host");
                     }
-                    parts.roster().noteWindowShared();
+                    mesh.memory().markMappedByNeighbours();
                     if (team.rank() == 0) {
                         create(
                                         all.size(),
@@ -129,13 +119,13 @@ final class WindowMaker {
 
     private SharedBlock map(SharedBlock.Name name) {
         try {
-            return SharedBlock.map(name, arena, parts.routes().guards());
+            return mesh.memory().mapBlock(name, arena);
         } catch (IOException e) {
             throw new YonderException(ErrorCode.UNSUPPORTED, "it cannot map rank 0's memory: " + e.getMessage());
         }
     }
 
-    private List<ByteBuffer> together(int byteSize, AllOrNone.Step step) {
-        return AllOrNone.gather(team.context(), call, byteSize, step);
+    private List<ByteBuffer> together(int byteSize, Context.Step step) {
+        return context.allgatherOrFail(call, byteSize, step);
     }
 }

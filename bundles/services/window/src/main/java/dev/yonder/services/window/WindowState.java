@@ -1,13 +1,12 @@
 package dev.yonder.services.window;
 
+import dev.yonder.Communicator;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
-import dev.yonder.core.Parts;
 import dev.yonder.core.Context;
-import dev.yonder.core.collective.RankCommunicator;
 import dev.yonder.core.Fault;
-import dev.yonder.core.progress.MemoryPoller;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import java.lang.invoke.VarHandle;
@@ -18,12 +17,12 @@ import java.util.Objects;
 
 /** What the parts of one window share on one rank: its context, its memory, its members and its port. Thread-safe. */
 final class WindowState {
-    final RankCommunicator team;
+    final Communicator team;
     final Context context;
     final Lease owner;
-    final Parts parts;
+    final Mesh mesh;
     final Progress engine;
-    final MemoryPoller watcher;
+
     final WindowLayout layout;
     final int rank;
     /** By rank. */
@@ -57,14 +56,14 @@ final class WindowState {
         void receive(int member, long tag, ByteBuffer fields);
     }
 
-    WindowState(RankCommunicator team, Context context, Lease owner, Parts parts, WindowLayout layout) {
+    WindowState(Communicator team, Context context, Lease owner, WindowLayout layout) {
         this.team = team;
         this.context = context;
         this.owner = owner;
-        this.parts = parts;
+        mesh = owner.mesh();
         this.layout = layout;
-        engine = parts.engine();
-        watcher = engine.watcher();
+        engine = owner.progress();
+
         rank = context.rank();
         members = new Member[context.size()];
         for (int i = 0; i < members.length; i++) {
@@ -82,8 +81,8 @@ final class WindowState {
     @SuppressWarnings("EnumOrdinal")
     void openPort() {
         Topic[] topics = Topic.values();
-        parts.messenger().open(context.id(), (source, tag, body) -> {
-            int member = context.rankOf(source);
+        mesh.openPort(context.id(), (source, tag, body) -> {
+            int member = context.rankOf(source.serial());
             context.checkRank("sender", member);
             Objects.requireNonNull(handlers.get(topics[body[0]]))
                     .receive(member, tag, ByteBuffer.wrap(body).position(1));
@@ -126,7 +125,7 @@ final class WindowState {
     /** Says whether a wait has enough of its timeout left for a watch, which checks none. */
     static boolean mayWatch(long startNs, long timeoutNs) {
         return timeoutNs == Progress.FOREVER
-                || timeoutNs - (System.nanoTime() - startNs) >= MemoryPoller.SHORT_TIMEOUT_NS;
+                || timeoutNs - (System.nanoTime() - startNs) >= Progress.MIN_POLL_TIMEOUT_NS;
     }
 
     /** Returns the member that a program names as a target. */
@@ -170,7 +169,7 @@ final class WindowState {
 
     /** Sends from any thread, outside the order of operations. */
     void note(int member, Topic topic, long... fields) {
-        parts.messenger().note(context.worldRank(member), context.id(), 0, encode(topic, fields));
+        members[member].messages().sendUnordered(context.id(), 0, encode(topic, fields));
     }
 
     /** As the other, with one field and then bytes. */
@@ -178,11 +177,11 @@ final class WindowState {
         byte[] head = encode(topic, new long[] {field});
         byte[] body = Arrays.copyOf(head, head.length + rest.length);
         System.arraycopy(rest, 0, body, head.length, rest.length);
-        parts.messenger().note(context.worldRank(member), context.id(), 0, body);
+        members[member].messages().sendUnordered(context.id(), 0, body);
     }
 
     Promise<byte[]> call(int member, Topic topic, long... fields) {
-        return parts.messenger().call(context.worldRank(member), context.id(), encode(topic, fields));
+        return members[member].messages().call(context.id(), encode(topic, fields));
     }
 
     /** Calls, and waits for the reply's fields. */
@@ -200,7 +199,7 @@ final class WindowState {
     }
 
     void reply(int member, long tag, long... fields) {
-        parts.messenger().reply(context.worldRank(member), tag, pack(0, fields));
+        members[member].messages().reply(tag, pack(0, fields));
     }
 
     @SuppressWarnings("EnumOrdinal")
