@@ -11,11 +11,13 @@ import java.nio.ByteBuffer;
  * A request to a function, as it travels. The reply is a get's data, or empty.
  *
  * <pre>
- * 0 is it a put   1 tag   9 offset   17 length   25 a put's data      big-endian
+ * 0 GET or PUT   1 tag   9 offset   17 length   25 a put's data      big-endian
  * </pre>
  */
 final class CallMessage {
     private static final int HEADER_BYTES = 25;
+    private static final byte GET = 0;
+    private static final byte PUT = 1;
 
     final boolean isPut;
     final Functions.Call call;
@@ -24,7 +26,11 @@ final class CallMessage {
     /** Reads a message, and keeps its bytes. */
     CallMessage(int origin, byte[] body) {
         ByteBuffer from = ByteBuffer.wrap(body);
-        isPut = from.get() != 0;
+        isPut = switch (from.get()) {
+            case GET -> false;
+            case PUT -> true;
+            default -> throw new YonderException(ErrorCode.PROTOCOL_ERROR, "no function call has the code " + body[0]);
+        };
         call = new Functions.Call(origin, from.getLong(), from.getLong(), from.getLong());
         data = MemorySegment.ofArray(body).asSlice(HEADER_BYTES);
         if (call.offset() < 0
@@ -41,11 +47,11 @@ final class CallMessage {
                 + (call.tag() == Handle.NO_TAG ? "" : " with tag " + call.tag());
     }
 
-    static byte[] get(long tag, long offset, long length) {
+    static byte[] encodeGet(long tag, long offset, long length) {
         return header(false, tag, offset, length);
     }
 
-    static byte[] put(long tag, long offset, MemorySegment source) {
+    static byte[] encodePut(long tag, long offset, MemorySegment source) {
         try {
             byte[] body = header(true, tag, offset, source.byteSize());
             MemorySegment.ofArray(body).asSlice(HEADER_BYTES).copyFrom(source);
@@ -59,7 +65,7 @@ final class CallMessage {
 
     private static byte[] header(boolean isPut, long tag, long offset, long length) {
         return ByteBuffer.allocate(HEADER_BYTES + (isPut ? (int) length : 0))
-                .put((byte) (isPut ? 1 : 0))
+                .put(isPut ? PUT : GET)
                 .putLong(tag)
                 .putLong(offset)
                 .putLong(length)

@@ -6,6 +6,7 @@ import dev.yonder.core.Fault;
 import dev.yonder.core.Lease;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.Port;
+import dev.yonder.core.Progress;
 import dev.yonder.core.Target;
 import dev.yonder.spi.BackendThreads;
 import java.time.Duration;
@@ -21,6 +22,7 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -42,6 +44,7 @@ final class CallQueues implements Port {
 
     private final Lease lease;
     private final Mesh mesh;
+    private final Progress progress;
     private final HandleName name;
     private final Predicate<CallMessage> hasFunction;
     private final Function<CallMessage, byte[]> server;
@@ -79,6 +82,7 @@ final class CallQueues implements Port {
     CallQueues(Lease lease, HandleName name, Predicate<CallMessage> hasFunction, Function<CallMessage, byte[]> server) {
         this.lease = lease;
         this.mesh = lease.mesh();
+        this.progress = lease.progress();
         this.name = name;
         this.hasFunction = hasFunction;
         this.server = server;
@@ -120,7 +124,7 @@ final class CallQueues implements Port {
 
     private void work(Lane lane) {
         while (true) {
-            Optional<IncomingCall> next = lease.progress().call(() -> takeNext(lane));
+            Optional<IncomingCall> next = progress.call(() -> takeNext(lane));
             if (next.isEmpty()) {
                 return;
             }
@@ -135,7 +139,11 @@ final class CallQueues implements Port {
             call.reply(server.apply(call.message));
         } catch (YonderException e) {
             if (e.code() == ErrorCode.NOT_FOUND && call.hadFunction && !call.isUnwanted()) {
-                lease.progress().run(() -> noteUnbound(call));
+                progress.run(() -> {
+                    if (unbound++ < NAMES_SHOWN) {
+                        unboundNames.add(call.message.toString());
+                    }
+                });
             }
             call.refuse(Fault.of(e));
         } catch (RuntimeException | Error e) {
@@ -143,13 +151,6 @@ final class CallQueues implements Port {
             call.refuse(new Fault(
                     ErrorCode.HANDLER_FAILED,
                     "a function of " + name.label() + " failed: " + e.getClass().getName()));
-        }
-    }
-
-    /** Under the role. */
-    private void noteUnbound(IncomingCall call) {
-        if (unbound++ < NAMES_SHOWN) {
-            unboundNames.add(call.message.toString());
         }
     }
 
@@ -178,22 +179,16 @@ final class CallQueues implements Port {
         IncomingCall own = running.get(Thread.currentThread());
         if (own != null && own.message.isPut) {
             // They could start only after the caller has returned.
-            lease.progress()
-                    .run(() -> refuseWaiting(
-                            Objects.requireNonNull(lanes.get(new LaneKey(own.message.call.origin(), true)))));
+            progress.run(() ->
+                    refuseWaiting(Objects.requireNonNull(lanes.get(new LaneKey(own.message.call.origin(), true)))));
         }
         int left = own == null ? 0 : 1;
         while (true) {
             int failures = mesh.failures();
             dropUnwanted();
             int now = open.get();
-            if (now <= left
-                    || stopped
-                    || !lease.progress()
-                            .await(
-                                    () -> open.get() < now || stopped || mesh.failures() != failures,
-                                    patience.toNanos(),
-                                    false)) {
+            BooleanSupplier changed = () -> open.get() < now || stopped || mesh.failures() != failures;
+            if (now <= left || stopped || !progress.await(changed, patience.toNanos(), false)) {
                 return;
             }
         }
@@ -202,7 +197,7 @@ final class CallQueues implements Port {
     /** Off the role, once the port is closed: forgets the gets of failed origins, except the caller's own, and interrupts them. */
     private void dropUnwanted() {
         List<Thread> unwanted = new ArrayList<>();
-        lease.progress().run(() -> {
+        progress.run(() -> {
             for (Lane lane : lanes.values()) {
                 if (!lane.waiting.isEmpty() && lane.waiting.element().isUnwanted()) {
                     open.addAndGet(-lane.waiting.size());
@@ -238,15 +233,15 @@ final class CallQueues implements Port {
     /** Off the role, once the port is closed: gives up the calls, except the caller's own, and ends the threads. */
     void stop() {
         dropUnwanted();
-        lease.progress().run(() -> lanes.values().forEach(this::refuseWaiting));
+        progress.run(() -> lanes.values().forEach(this::refuseWaiting));
         int own = isCalledByFunction() ? 1 : 0;
         threads.shutdown();
         try {
             // An abandoned member can send no reply, so it does not wait for the functions.
             boolean canReply = mesh.target(mesh.serial()).refusal() == null;
-            lease.progress().await(() -> open.get() <= own || stopped, canReply ? STOP_GRACE_NS : 0, false);
+            progress.await(() -> open.get() <= own || stopped, canReply ? STOP_GRACE_NS : 0, false);
         } finally {
-            lease.progress().call(this::giveUpRunning).forEach(Thread::interrupt);
+            progress.call(this::giveUpRunning).forEach(Thread::interrupt);
         }
     }
 
@@ -262,7 +257,7 @@ final class CallQueues implements Port {
 
     /** Off the role, after {@link #stop()}: returns the failure that names the calls that were lost, and forgets them. */
     Optional<Fault> takeLosses() {
-        return lease.progress().call(() -> {
+        return progress.call(() -> {
             Optional<Fault> losses = lost.isEmpty() && unbound == 0 ? Optional.empty() : Optional.of(describeLosses());
             lost.clear();
             unbound = 0;

@@ -11,11 +11,8 @@ import dev.yonder.core.SharedBlock;
 import dev.yonder.handle.CollectiveHandle;
 import dev.yonder.handle.Distribution;
 import dev.yonder.handle.Functions;
-import dev.yonder.handle.Handle;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.LongFunction;
@@ -24,15 +21,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The collective that makes one array. Each rank registers its part, and one allgather then tells all of every part, or of a
  * failure, which all throw and which leaves nothing.
- *
- * <pre>
- * an offer:   0 context id   8 elements   16 element size   24 map's hash   28 handle   76 block
- * </pre>
  */
 final class CollectiveMaker {
-    private static final int SHAPE_AT = 8;
-    private static final int SHAPE_BYTES = 20;
-    private static final int OFFER_BYTES = SHAPE_AT + SHAPE_BYTES + Handle.BYTES + SharedBlock.Name.BYTES;
 
     private final Context context;
     private final Lease lease;
@@ -78,14 +68,14 @@ final class CollectiveMaker {
 
     private CollectiveHandle make(String call, @Nullable LongFunction<MemorySegment> memoryOfSize) {
         try {
-            List<ByteBuffer> offers = exchange(call, memoryOfSize);
+            List<ArrayOffer> offers = exchange(call, memoryOfSize);
             SpreadArray array = new SpreadArray(
                     lease,
-                    context.derive(offers.getFirst().getLong(0)),
+                    context.derive(offers.getFirst().contextId()),
                     distribution,
                     elementSize,
                     new SpreadArray.Local(Objects.requireNonNull(own), memory, arena),
-                    readParts(offers));
+                    offers);
             lease.own(array);
             return array;
         } catch (RuntimeException e) {
@@ -98,12 +88,18 @@ final class CollectiveMaker {
     }
 
     /** Returns every rank's offer, once all are known to be good and alike. */
-    private List<ByteBuffer> exchange(String call, @Nullable LongFunction<MemorySegment> memoryOfSize) {
-        List<ByteBuffer> offers = context.allgatherOrFail(call, OFFER_BYTES, mine -> offer(mine, memoryOfSize));
+    private List<ArrayOffer> exchange(String call, @Nullable LongFunction<MemorySegment> memoryOfSize) {
+        List<ArrayOffer> offers =
+                context
+                        .allgatherOrFail(
+                                call,
+                                ArrayOffer.BYTES,
+                                to -> offer(memoryOfSize).write(to))
+                        .stream()
+                        .map(from -> ArrayOffer.read(from, mesh, block != null))
+                        .toList();
         for (int rank = 0; rank < context.size(); rank++) {
-            if (!offers.get(rank)
-                    .slice(SHAPE_AT, SHAPE_BYTES)
-                    .equals(offers.getFirst().slice(SHAPE_AT, SHAPE_BYTES))) {
+            if (!offers.get(rank).shape().equals(offers.getFirst().shape())) {
                 throw invalid(
                         "ranks 0 and %d gave %s different distributions or element sizes; this rank gave %s, of %d bytes each"
                                 .formatted(rank, call, distribution, elementSize));
@@ -112,7 +108,7 @@ final class CollectiveMaker {
         return offers;
     }
 
-    private void offer(ByteBuffer to, @Nullable LongFunction<MemorySegment> memoryOfSize) {
+    private ArrayOffer offer(@Nullable LongFunction<MemorySegment> memoryOfSize) {
         if (distribution.ranks() != context.size()) {
             throw invalid(
                     "the distribution has " + distribution.ranks() + " ranks, but the communicator " + context.size());
@@ -129,25 +125,8 @@ final class CollectiveMaker {
         }
         own = new RankRegistration(lease, memory);
         own.open();
-        to.putLong(mesh.newId())
-                .putLong(distribution.elements())
-                .putLong(elementSize)
-                .putInt(distribution.hashCode())
-                .put(own.name.encode());
-        if (block != null) {
-            block.name().write(to);
-        }
-    }
-
-    private List<SpreadArray.Part> readParts(List<ByteBuffer> offers) {
-        List<SpreadArray.Part> all = new ArrayList<>();
-        for (ByteBuffer offer : offers) {
-            byte[] name = new byte[Handle.BYTES];
-            offer.position(SHAPE_AT + SHAPE_BYTES).get(name);
-            all.add(new SpreadArray.Part(
-                    HandleName.decode(name, mesh), block == null ? null : SharedBlock.Name.read(offer)));
-        }
-        return all;
+        ArrayOffer.Shape shape = new ArrayOffer.Shape(distribution.elements(), elementSize, distribution.hashCode());
+        return new ArrayOffer(mesh.newId(), shape, own.name, block == null ? null : block.name());
     }
 
     private static YonderException invalid(String problem) {

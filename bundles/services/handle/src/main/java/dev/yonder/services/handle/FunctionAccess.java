@@ -68,7 +68,7 @@ final class FunctionAccess implements Access {
         Promise<MemorySegment> request = new Promise<>(lease.progress());
         AtomicBoolean failureSeen = new AtomicBoolean();
         whenEnded(
-                calls.call(target, name, CallMessage.get(name.tag(), offset, length), failureSeen::get),
+                calls.call(target, name, CallMessage.encodeGet(name.tag(), offset, length), failureSeen::get),
                 data -> request.complete(Segments.alignedCopy(MemorySegment.ofArray(data))),
                 fault -> request.completion(_ -> MemorySegment.NULL).fail(fault, () -> failureSeen.set(true)));
         return request;
@@ -91,14 +91,17 @@ final class FunctionAccess implements Access {
             target.flushLocal();
         }
         whenEnded(
-                calls.call(target, name, CallMessage.put(name.tag(), offset, source), transfer::isFailureSeen),
+                calls.call(target, name, CallMessage.encodePut(name.tag(), offset, source), transfer::isFailureSeen),
                 _ -> transfer.succeed(0),
                 transfer::fail);
     }
 
     private void get(MemorySegment destination, long offset, Transfer transfer) {
         Promise<byte[]> reply = calls.call(
-                target, name, CallMessage.get(name.tag(), offset, destination.byteSize()), transfer::isFailureSeen);
+                target,
+                name,
+                CallMessage.encodeGet(name.tag(), offset, destination.byteSize()),
+                transfer::isFailureSeen);
         if (Buffers.isConfined(destination)) {
             // Only this thread may fill it, as it will below if the reply is here.
             lease.progress().await(reply::hasEnded);

@@ -5,6 +5,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Mesh;
 import dev.yonder.handle.Handle;
+import dev.yonder.internal.WireCodes;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
@@ -21,12 +22,12 @@ import org.jspecify.annotations.Nullable;
  * @param owner a world rank
  * @param byteSize of the memory, or {@link #NO_MEMORY}
  */
-@SuppressWarnings("EnumOrdinal") // Ordinals are the encoding; the version covers them.
 record HandleName(long job, long id, int owner, long byteSize, boolean readOnly, long tag, DataType type) {
     private static final long NO_MEMORY = -1;
     private static final int MAGIC = 0x5948444c;
     private static final short VERSION = 1;
     private static final int CHECKED_BYTES = Handle.BYTES - Integer.BYTES;
+    private static final WireCodes.Table<DataType> TYPES = new WireCodes.Table<>(DataType.values(), WireCodes::of);
 
     /** Names something new on this rank. */
     static HandleName create(Mesh mesh, @Nullable MemorySegment memory) {
@@ -48,7 +49,7 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
     static HandleName decode(byte[] bytes, Mesh mesh) {
         ByteBuffer from = fieldsOf(bytes);
         boolean readOnly = from.get() != 0;
-        int type = Byte.toUnsignedInt(from.get());
+        int typeCode = Byte.toUnsignedInt(from.get());
         long job = from.getLong();
         long id = from.getLong();
         long byteSize = from.getLong();
@@ -57,12 +58,12 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
         if (job != jobOf(mesh)) {
             throw invalid("the handle was made in another job");
         }
-        DataType[] types = DataType.values();
-        if (owner < 0 || owner >= mesh.size() || byteSize < NO_MEMORY || tag < Handle.NO_TAG || type >= types.length) {
+        DataType type = TYPES.find(typeCode);
+        if (owner < 0 || owner >= mesh.size() || byteSize < NO_MEMORY || tag < Handle.NO_TAG || type == null) {
             throw invalid("the handle is damaged: it has owner %d, size %d, tag %d and type %d"
-                    .formatted(owner, byteSize, tag, type));
+                    .formatted(owner, byteSize, tag, typeCode));
         }
-        return new HandleName(job, id, owner, byteSize, readOnly, tag, types[type]);
+        return new HandleName(job, id, owner, byteSize, readOnly, tag, type);
     }
 
     /** Checks the frame round the fields. The version comes before the length, which another version may change. */
@@ -91,7 +92,7 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
                 .putInt(MAGIC)
                 .putShort(VERSION)
                 .put((byte) (readOnly ? 1 : 0))
-                .put((byte) type.ordinal())
+                .put((byte) WireCodes.of(type))
                 .putLong(job)
                 .putLong(id)
                 .putLong(byteSize)

@@ -29,7 +29,7 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
     private final Distribution distribution;
     private final long elementSize;
     private final Local local;
-    private final List<Part> parts;
+    private final List<ArrayOffer> parts;
     private final boolean readOnly;
     private final Map<Integer, RankHandle> used = new ConcurrentHashMap<>();
     private final Map<SharedBlock.Name, Optional<MemorySegment>> mapped = new ConcurrentHashMap<>();
@@ -38,18 +38,20 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
     /** What this rank frees. The arena has its block, if it has one, and its mappings of the others. */
     record Local(RankRegistration registration, @Nullable MemorySegment memory, OwnedArena arena) {}
 
-    /** What a rank has told of its part. It has a block if Yonder allocated it. */
-    record Part(HandleName name, SharedBlock.@Nullable Name block) {}
-
     SpreadArray(
-            Lease lease, Context context, Distribution distribution, long elementSize, Local local, List<Part> parts) {
+            Lease lease,
+            Context context,
+            Distribution distribution,
+            long elementSize,
+            Local local,
+            List<ArrayOffer> parts) {
         this.lease = lease;
         this.context = context;
         this.distribution = distribution;
         this.elementSize = elementSize;
         this.local = local;
         this.parts = parts;
-        readOnly = parts.stream().anyMatch(part -> part.name.readOnly());
+        readOnly = parts.stream().anyMatch(part -> part.name().readOnly());
     }
 
     @Override
@@ -86,7 +88,7 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
                 rank,
                 _ -> new RankHandle(
                         lease,
-                        parts.get(rank).name,
+                        parts.get(rank).name(),
                         this::checkOpen,
                         () -> memoryOf(rank)
                                 .map(lease.mesh().memory()::privateRegion)
@@ -97,7 +99,7 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
         if (rank == context.rank()) {
             return Optional.ofNullable(local.memory);
         }
-        return Optional.ofNullable(parts.get(rank).block).flatMap(block -> mapped.computeIfAbsent(block, this::map));
+        return Optional.ofNullable(parts.get(rank).block()).flatMap(block -> mapped.computeIfAbsent(block, this::map));
     }
 
     private Optional<MemorySegment> map(SharedBlock.Name block) {
@@ -171,17 +173,15 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
     public void close() {
         if (closed.compareAndSet(false, true)) {
             try {
-                used.keySet().forEach(this::awaitTransfers);
+                // A new target has no failures, so this only waits. Requests and channels report their own.
+                used.keySet()
+                        .forEach(rank ->
+                                lease.mesh().target(context.worldRank(rank)).flush());
                 context.close("CollectiveHandle.close");
             } finally {
                 free();
             }
         }
-    }
-
-    /** A new target has lost nothing, so this only waits. Failures go to their requests and channels. */
-    private void awaitTransfers(int rank) {
-        lease.mesh().target(context.worldRank(rank)).flush();
     }
 
     @Override

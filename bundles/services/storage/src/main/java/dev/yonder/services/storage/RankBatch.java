@@ -76,8 +76,8 @@ final class RankBatch implements Batch, Lease.LocalResource {
             if (transfer.isAbandoned()) {
                 transfer = new Transfer(storage, this);
             }
-            transfer.reset();
-            transfer.describe(write, file, fileOffset, memory, memoryOffset, length, timeoutNs);
+            transfer.reset(timeoutNs);
+            transfer.entry.describe(write, file, fileOffset, memory, memoryOffset, length);
         }
 
         @Override
@@ -205,8 +205,7 @@ final class RankBatch implements Batch, Lease.LocalResource {
         engine.signal();
         engine.progress();
         if (loan != null) {
-            loan.close();
-            loan.awaitNone();
+            loan.closeAndAwait();
         }
     }
 

@@ -65,17 +65,17 @@ abstract sealed class RankBuffer implements StorageBuffer, Lease.LocalResource p
 
     @Override
     public final void copyFrom(MemorySegment source, long bufferOffset) {
-        Buffers.checkSource(source);
         checkAndCopy(source, bufferOffset, true);
     }
 
     @Override
     public final void copyTo(MemorySegment destination, long bufferOffset) {
-        Buffers.checkDestination(destination);
+
         checkAndCopy(destination, bufferOffset, false);
     }
 
     private void checkAndCopy(MemorySegment host, long bufferOffset, boolean intoBuffer) {
+        Buffers.check(host, intoBuffer);
         if (!contains(bufferOffset, host.byteSize())) {
             throw new YonderException(ErrorCode.OUT_OF_BOUNDS, outside(bufferOffset, host.byteSize()));
         }

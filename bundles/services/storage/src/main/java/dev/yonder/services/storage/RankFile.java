@@ -45,27 +45,17 @@ final class RankFile implements StorageFile, Lease.LocalResource {
     /** Direct I/O is in whole pages, so that it never shares one with a neighbour's cached I/O. */
     static final int BLOCK = 4096;
 
-    private static final Map<OpenOption, Integer> FLAGS = Map.of(
-            READ,
-            0,
-            WRITE,
-            0,
-            SPARSE,
-            0,
-            FileOption.DIRECT,
-            0,
-            CREATE,
-            FileCalls.CREATE,
-            CREATE_NEW,
-            FileCalls.CREATE | FileCalls.EXCLUSIVE,
-            TRUNCATE_EXISTING,
-            FileCalls.TRUNCATE,
-            SYNC,
-            FileCalls.SYNC,
-            DSYNC,
-            FileCalls.DATA_SYNC,
-            LinkOption.NOFOLLOW_LINKS,
-            FileCalls.NO_FOLLOW);
+    private static final Map<OpenOption, Integer> FLAGS = Map.ofEntries(
+            Map.entry(READ, 0),
+            Map.entry(WRITE, 0),
+            Map.entry(SPARSE, 0),
+            Map.entry(FileOption.DIRECT, 0),
+            Map.entry(CREATE, FileCalls.CREATE),
+            Map.entry(CREATE_NEW, FileCalls.CREATE | FileCalls.EXCLUSIVE),
+            Map.entry(TRUNCATE_EXISTING, FileCalls.TRUNCATE),
+            Map.entry(SYNC, FileCalls.SYNC),
+            Map.entry(DSYNC, FileCalls.DATA_SYNC),
+            Map.entry(LinkOption.NOFOLLOW_LINKS, FileCalls.NO_FOLLOW));
     private static final int CHANGING_FLAGS = FileCalls.CREATE | FileCalls.EXCLUSIVE | FileCalls.TRUNCATE;
 
     final RankStorage storage;
@@ -268,14 +258,9 @@ final class RankFile implements StorageFile, Lease.LocalResource {
                 users.leave();
             }
         });
-        transfer.describe(
-                write,
-                this,
-                fileOffset,
-                Objects.requireNonNull(memory, "buffer"),
-                memoryOffset,
-                length,
-                Transfer.NO_DEADLINE);
+        transfer.reset(Transfer.NO_DEADLINE);
+        transfer.entry.describe(
+                write, this, fileOffset, Objects.requireNonNull(memory, "buffer"), memoryOffset, length);
         if (write) {
             // The entry lets go of the file before its outcome is known, and a close must wait for that too.
             enter();
@@ -293,8 +278,7 @@ final class RankFile implements StorageFile, Lease.LocalResource {
         }
         storage.engine.progress();
         if (loan != null) {
-            loan.close();
-            loan.awaitNone();
+            loan.closeAndAwait();
             // The request is then done as well.
             storage.engine.await(request::hasEnded);
         }

@@ -11,7 +11,6 @@ import dev.yonder.spi.storage.FileJob;
 import dev.yonder.spi.storage.OpenFile;
 import dev.yonder.spi.storage.RegisteredMemory;
 import dev.yonder.spi.storage.StorageJob;
-import dev.yonder.storage.StorageFile;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -71,23 +70,12 @@ final class Transfer implements FileJob, Completion {
     }
 
     /** Makes it new, before anybody can stop it. */
-    void reset() {
+    void reset(long timeout) {
         if (stop != null) {
             stop = null;
         }
         begun.setRelease(false);
         leftByOne.setRelease(false);
-    }
-
-    void describe(
-            boolean isWrite,
-            StorageFile anyFile,
-            long fileOffset,
-            Object memory,
-            long memoryOffset,
-            long length,
-            long timeout) {
-        entry.describe(isWrite, anyFile, fileOffset, memory, memoryOffset, length);
         timeoutNs = timeout;
         submittedNs = timeout == NO_DEADLINE ? 0 : System.nanoTime();
         moved = 0;

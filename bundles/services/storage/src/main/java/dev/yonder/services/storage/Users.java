@@ -44,7 +44,9 @@ final class Users {
         return state.get() == CLOSED;
     }
 
-    void awaitNone() {
+    /** Refuses new users, and waits for the others. It ignores interrupts. */
+    void closeAndAwait() {
+        close();
         engine.await(this::haveLeft);
     }
 }

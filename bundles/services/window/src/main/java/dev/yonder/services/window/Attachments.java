@@ -7,7 +7,6 @@ import dev.yonder.core.Promise;
 import dev.yonder.core.Region;
 import dev.yonder.core.RemoteRegion;
 import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -40,13 +39,6 @@ final class Attachments {
     Attachments(WindowState site) {
         this.site = site;
         own = site.layout.ownRegion();
-        site.on(WindowState.Topic.LOOK_UP, this::onLookUp);
-        site.on(WindowState.Topic.FORGET, (member, tag, fields) -> {
-            Known ofMember = knownOf(member);
-            ofMember.withdrawals.incrementAndGet();
-            ofMember.regions.remove(fields.getLong());
-            site.reply(member, tag);
-        });
     }
 
     synchronized long attach(MemorySegment memory) {
@@ -84,7 +76,7 @@ final class Attachments {
         } finally {
             withdraw(attachment);
             for (Promise<byte[]> forgotten : attachment.askers.stream()
-                    .map(asker -> site.call(asker, WindowState.Topic.FORGET, attachment.offset))
+                    .map(asker -> site.call(asker, WindowPort.encodeForget(attachment.offset)))
                     .toList()) {
                 // One that cannot be told has its operations refused here instead.
                 site.engine.await(forgotten::hasEnded);
@@ -115,19 +107,30 @@ final class Attachments {
         byOffset.values().forEach(this::withdraw);
     }
 
-    private void onLookUp(int member, long tag, ByteBuffer fields) {
-        long offset = fields.getLong();
+    /** Caller holds the progress lock. Describes the local attachment that holds an offset, and records the origin. */
+    RemoteRegion.Description onLookUp(int member, long offset) {
         Map.Entry<Long, Attachment> entry = byOffset.floorEntry(offset);
         if (entry == null
                 || offset - entry.getKey() > entry.getValue().region.memory().byteSize()) {
             throw new YonderException(
-                    ErrorCode.OUT_OF_BOUNDS,
-                    "target " + site.context.rank() + " has nothing attached at offset " + offset);
+                    ErrorCode.OUT_OF_BOUNDS, "target " + site.rank + " has nothing attached at offset " + offset);
         }
         Attachment attachment = entry.getValue();
         MemorySegment memory = attachment.region.memory();
         attachment.askers.add(member);
-        site.reply(member, tag, attachment.id, attachment.offset, memory.byteSize(), memory.isReadOnly() ? 1 : 0);
+        return describe(site.rank, attachment.id, attachment.offset, memory.byteSize(), memory.isReadOnly());
+    }
+
+    static RemoteRegion.Description describe(int target, long id, long offset, long byteSize, boolean readOnly) {
+        return new RemoteRegion.Description(
+                id, offset, byteSize, readOnly, "the attachment at offset " + offset + " of target " + target);
+    }
+
+    /** Caller holds the progress lock. Removes a target's detached region from the cache. */
+    void onForget(int member, long offset) {
+        Known ofMember = knownOf(member);
+        ofMember.withdrawals.incrementAndGet();
+        ofMember.regions.remove(offset);
     }
 
     private Known knownOf(int member) {
@@ -143,22 +146,13 @@ final class Attachments {
             return entry.getValue();
         }
         long withdrawals = ofMember.withdrawals.get();
-        ByteBuffer fields = site.ask(member, WindowState.Topic.LOOK_UP, offset);
-        long id = fields.getLong();
-        long base = fields.getLong();
-        RemoteRegion region = site.members[member]
-                .target()
-                .region(
-                        new RemoteRegion.Description(
-                                id,
-                                base,
-                                fields.getLong(),
-                                fields.getLong() != 0,
-                                "the attachment at offset " + base + " of target " + member),
-                        () -> {
-                            Attachment local = member == site.rank ? byOffset.get(base) : null;
-                            return local == null ? null : local.region;
-                        });
+        RemoteRegion.Description found = WindowPort.decodeAttachment(
+                member, site.awaitReply(site.call(member, WindowPort.encodeLookUp(offset))));
+        long base = found.base();
+        RemoteRegion region = site.members[member].target().region(found, () -> {
+            Attachment local = member == site.rank ? byOffset.get(base) : null;
+            return local == null ? null : local.region;
+        });
         ofMember.regions.put(base, region);
         // It may have been withdrawn between the answer and now.
         if (ofMember.withdrawals.get() != withdrawals) {

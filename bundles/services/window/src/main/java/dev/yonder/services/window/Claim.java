@@ -17,6 +17,9 @@ abstract class Claim extends Losses.Account implements Epoch {
 
     boolean ended;
 
+    /** Whether a holder of one of its locks had failed. Written before the epoch is opened. */
+    boolean afterFailure;
+
     Claim(Member[] members) {
         this.members = members;
     }
@@ -24,5 +27,12 @@ abstract class Claim extends Losses.Account implements Epoch {
     abstract boolean covers(Member member);
 
     /** Says whether it holds a lock under that entry. */
-    abstract boolean holds(long entry);
+    boolean holds(long entry) {
+        return false;
+    }
+
+    @Override
+    public boolean previousHolderFailed() {
+        return afterFailure;
+    }
 }

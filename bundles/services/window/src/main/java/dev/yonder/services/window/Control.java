@@ -26,9 +26,8 @@ final class Control {
                 * 4096;
     }
 
-    /** Returns the counter that a member raises, of the topic {@code POST} or {@code COMPLETE}. */
-    Counter counter(int member, WindowState.Topic topic) {
-        return new Counter(
-                memory, countersAt + (2L * member + (topic == WindowState.Topic.POST ? 0 : 1)) * Counter.BYTES);
+    /** Returns the counter of a member's posts, or else of its completions. */
+    Counter counter(int member, boolean isPost) {
+        return new Counter(memory, countersAt + (2L * member + (isPost ? 0 : 1)) * Counter.BYTES);
     }
 }

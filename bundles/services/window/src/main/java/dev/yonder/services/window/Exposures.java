@@ -4,7 +4,6 @@ import dev.yonder.Group;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.window.Exposure;
-import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
@@ -28,15 +27,14 @@ final class Exposures {
     Exposures(WindowState site, Partners partners) {
         this.site = site;
         this.partners = partners;
-        site.on(WindowState.Topic.COMPLETE, (origin, _, fields) -> onComplete(origin, fields.getLong(), fields));
     }
 
-    private void onComplete(int origin, long number, ByteBuffer report) {
-        Fault loss = LostIncoming.decode(site, origin, report);
+    /** Caller holds the progress lock. Records an origin's nth completion, and the loss that it reports. */
+    void onComplete(int origin, long number, @Nullable Fault loss) {
         if (loss != null) {
             losses.put(new Completion(origin, number), loss);
         }
-        site.control.counter(origin, WindowState.Topic.COMPLETE).onNote(number);
+        site.control.counter(origin, false).onNote(number);
     }
 
     Exposure post(Group group) {
@@ -47,15 +45,15 @@ final class Exposures {
             Thread.yield();
         }
         boolean noted = false;
-        for (int i = 0; i < origins.posts.length; i++) {
-            noted |= origins.posts[i].send();
-            origins.completions[i].awaited++;
+        for (int i = 0; i < origins.posts().length; i++) {
+            noted |= origins.posts()[i].send();
+            origins.completions()[i].awaited++;
         }
         if (noted) {
             site.engine.progress();
         }
         site.context.markUser();
-        return new OpenExposure(origins.completions);
+        return new OpenExposure(origins.completions());
     }
 
     private final class OpenExposure implements Exposure {

@@ -11,8 +11,6 @@ final class LockEpoch extends Claim {
     /** If not null, these stand in place of the one entry: one for each member, which is 0 where no lock is held. */
     long @Nullable [] entries;
 
-    boolean afterFailure;
-
     private final Locks locks;
 
     LockEpoch(Locks locks, Member[] members) {
@@ -32,11 +30,6 @@ final class LockEpoch extends Claim {
     @Override
     boolean holds(long wanted) {
         return entries == null ? entry == wanted : Arrays.stream(entries).anyMatch(held -> held == wanted);
-    }
-
-    @Override
-    public boolean previousHolderFailed() {
-        return afterFailure;
     }
 
     @Override

@@ -54,13 +54,19 @@ public final class LockTable {
 
     /** What an asker is told. The order is part of the wire version. */
     public enum Answer {
-        GRANTED,
-        GRANTED_AFTER_FAILURE,
-        QUEUED,
+        GRANTED(0),
+        GRANTED_AFTER_FAILURE(1),
+        QUEUED(2),
         /** The mutex was busy, and nothing has changed. */
-        TRY_AGAIN,
+        TRY_AGAIN(3),
         /** The request has no place. */
-        FULL;
+        FULL(4);
+
+        final int code;
+
+        Answer(int code) {
+            this.code = code;
+        }
 
         boolean isGrant() {
             return this == GRANTED || this == GRANTED_AFTER_FAILURE;

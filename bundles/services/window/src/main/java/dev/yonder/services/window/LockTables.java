@@ -4,44 +4,23 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Promise;
 import dev.yonder.services.window.LockTable.Answer;
-import java.nio.ByteBuffer;
-import java.nio.LongBuffer;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** Works each target's {@link LockTable}, directly or by message, and serves this rank's own. Thread-safe. */
-@SuppressWarnings("EnumOrdinal") // Answers travel as ordinals; the wire version covers them.
 final class LockTables {
     /** How long a target has to answer, however short the timeout. */
     static final long ANSWER_NS = 2_000_000_000;
 
     private static final long RETRY_NS = 500_000;
     private static final long UNREACHABLE_RETRY_NS = 200_000_000;
-    private static final Answer[] ANSWERS = Answer.values();
 
     private final WindowState site;
-    private final LockTable own;
-    private final TurnListener listener;
+    private final LockWaits waits;
 
-    /** Hears, on any thread, that one of this rank's entries has been granted the lock. */
-    interface TurnListener {
-        void onTurn(long entry, boolean afterFailure);
-    }
-
-    LockTables(WindowState site, TurnListener listener) {
+    LockTables(WindowState site, LockWaits waits) {
         this.site = site;
-        this.listener = listener;
-        own = site.control.lock;
-        site.on(WindowState.Topic.LOCK, (member, tag, fields) -> {
-            Answer answer = own.ask(fields.getLong(), fields.getLong() != 0, fields.getLong() != 0);
-            site.reply(member, tag, answer.ordinal());
-        });
-        site.on(
-                WindowState.Topic.UNLOCK,
-                (member, tag, fields) ->
-                        site.reply(member, tag, tell(own.release(fields.getLong(), fields.getLong() != 0)) ? 1 : 0));
-        site.on(WindowState.Topic.HOLDERS, (member, tag, _) -> site.reply(member, tag, own.holders()));
-        site.on(WindowState.Topic.GRANTED, (_, _, fields) -> listener.onTurn(fields.getLong(), fields.getLong() != 0));
+        this.waits = waits;
     }
 
     /** As {@link LockTable#ask}. Returns null if the target does not answer in time. */
@@ -50,33 +29,26 @@ final class LockTables {
         Control control = member.direct();
         return control != null
                 ? control.lock.ask(entry, queued, tell)
-                : awaitAnswer(
-                        site.call(member.rank, WindowState.Topic.LOCK, entry, queued ? 1 : 0, tell ? 1 : 0), timeoutNs);
-    }
-
-    /** Sends a new request, whose turn nobody is told of. */
-    Promise<byte[]> beginAsk(Member member, long entry) {
-        return site.call(member.rank, WindowState.Topic.LOCK, entry, 0, 0);
+                : awaitAnswer(site.call(member.rank, WindowPort.encodeLock(entry, queued, tell)), timeoutNs);
     }
 
     @Nullable
     Answer awaitAnswer(Promise<byte[]> reply, long timeoutNs) {
-        ByteBuffer fields = await(reply, timeoutNs);
-        return fields == null ? null : ANSWERS[(int) fields.getLong()];
+        byte[] body = await(reply, timeoutNs);
+        return body == null ? null : WindowPort.decodeAnswer(body);
     }
 
     /** Returns the entries that hold a target's lock, or none if it does not answer in time. */
-    LongBuffer holders(Member member) {
-        ByteBuffer reply = await(site.call(member.rank, WindowState.Topic.HOLDERS), ANSWER_NS);
-        return reply == null ? LongBuffer.allocate(0) : reply.asLongBuffer();
+    long[] holders(Member member) {
+        byte[] reply = await(site.call(member.rank, WindowPort.encodeHolders()), ANSWER_NS);
+        return reply == null ? new long[0] : WindowPort.decodeHolders(reply);
     }
 
     /** Waits for a reply, interruptibly; null after the timeout. */
-    @Nullable
-    ByteBuffer await(Promise<byte[]> reply, long timeoutNs) {
+    byte @Nullable [] await(Promise<byte[]> reply, long timeoutNs) {
         site.engine.await(() -> reply.hasEnded() || !site.isUsable(), timeoutNs, true);
         site.checkUsable();
-        return reply.hasEnded() ? site.fieldsOf(reply) : null;
+        return reply.hasEnded() ? site.awaitReply(reply) : null;
     }
 
     /** Sends the release of a used lock behind the operations on their way. Returns null if it has to wait for their end. */
@@ -84,13 +56,13 @@ final class LockTables {
     Promise<byte[]> beginRelease(Member member, long entry) {
         return member.readInPlace || member.direct() != null || site.context.hasFailed(member.rank)
                 ? null
-                : site.call(member.rank, WindowState.Topic.UNLOCK, entry, 1);
+                : site.call(member.rank, WindowPort.encodeUnlock(entry, true));
     }
 
     /** Waits for what {@link #beginRelease} returned. After false, call {@link #release}. */
     boolean hasReleased(@Nullable Promise<byte[]> reply) {
         try {
-            return reply != null && site.fieldsOf(reply).getLong() != 0;
+            return reply != null && WindowPort.decodeFlag(site.awaitReply(reply));
         } catch (YonderException e) {
             return isFinal(e);
         }
@@ -141,9 +113,7 @@ final class LockTables {
     }
 
     private boolean askToRelease(Member member, long entry, boolean used) {
-        return site.ask(member.rank, WindowState.Topic.UNLOCK, entry, used ? 1 : 0)
-                        .getLong()
-                != 0;
+        return WindowPort.decodeFlag(site.awaitReply(site.call(member.rank, WindowPort.encodeUnlock(entry, used))));
     }
 
     private static boolean isFinal(YonderException failure) {
@@ -151,7 +121,7 @@ final class LockTables {
     }
 
     /** Tells waiters that they have the lock. Returns false if the mutex was busy. */
-    private boolean tell(LockTable.@Nullable Turns turns) {
+    boolean tell(LockTable.@Nullable Turns turns) {
         if (turns != null && turns.entries().length > 0) {
             tellEach(turns);
         }
@@ -162,9 +132,9 @@ final class LockTables {
         boolean noted = false;
         for (long waiter : turns.entries()) {
             if (LockTable.memberOf(waiter) == site.rank) {
-                listener.onTurn(waiter, turns.afterFailure());
+                waits.onTurn(waiter, turns.afterFailure());
             } else {
-                site.note(LockTable.memberOf(waiter), WindowState.Topic.GRANTED, waiter, turns.afterFailure() ? 1 : 0);
+                site.sendUnordered(LockTable.memberOf(waiter), WindowPort.encodeGranted(waiter, turns.afterFailure()));
                 noted = true;
             }
         }
@@ -176,7 +146,7 @@ final class LockTables {
     /** Frees what a failed rank held here. Only the target does this, since only it knows that no more of its messages come. */
     void onPeerFailure(int worldRank) {
         int member = site.context.rankOf(worldRank);
-        while (member >= 0 && !tell(own.removeFailed(member))) {
+        while (member >= 0 && !tell(site.control.lock.removeFailed(member))) {
             LockSupport.parkNanos(RETRY_NS);
         }
     }

@@ -3,8 +3,6 @@ package dev.yonder.services.window;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
 import dev.yonder.services.window.LockTable.Answer;
-import java.nio.ByteBuffer;
-import java.nio.LongBuffer;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
@@ -40,15 +38,18 @@ final class LockWaits {
 
     LockWaits(WindowState site) {
         this.site = site;
-        tables = new LockTables(site, this::onTurn);
+        tables = new LockTables(site, this);
         lines = new Lines[site.members.length];
-        site.on(WindowState.Topic.HELD_IN_RECOVERY, (member, tag, fields) -> {
-            Thread holder = site.epochs.holderOf(fields.getLong());
-            site.reply(member, tag, holder != null && site.context.waits().isInRecovery(holder) ? 1 : 0);
-        });
     }
 
-    private void onTurn(long entry, boolean afterFailure) {
+    /** Says whether the thread that holds a lock under this entry waits in a close or a shrink. */
+    boolean isHeldInRecovery(long entry) {
+        Thread holder = site.epochs.holderOf(entry);
+        return holder != null && site.context.waits().isInRecovery(holder);
+    }
+
+    /** Wakes the thread whose entry has been granted the lock. Any thread may call it. */
+    void onTurn(long entry, boolean afterFailure) {
         Request request = requests.get(entry);
         if (request != null) {
             request.grant = afterFailure ? Answer.GRANTED_AFTER_FAILURE : Answer.GRANTED;
@@ -261,16 +262,15 @@ final class LockWaits {
             if (!site.context.waits().isAwaitedInRecovery()) {
                 return;
             }
-            for (LongBuffer holders = tables.holders(member); holders.hasRemaining(); ) {
-                long holder = holders.get();
-                Fault failure = site.context.waits().recoveryOf(LockTable.memberOf(holder));
-                ByteBuffer reply = failure == null
-                        ? null
-                        : tables.await(
-                                site.call(LockTable.memberOf(holder), WindowState.Topic.HELD_IN_RECOVERY, holder),
-                                LockTables.ANSWER_NS);
-                if (failure != null && reply != null && reply.getLong() != 0) {
-                    throw site.context.report(failure);
+            for (long holder : tables.holders(member)) {
+                int rank = LockTable.memberOf(holder);
+                Fault failure = site.context.waits().recoveryOf(rank);
+                if (failure != null) {
+                    byte[] reply = tables.await(
+                            site.call(rank, WindowPort.encodeHeldInRecovery(holder)), LockTables.ANSWER_NS);
+                    if (reply != null && WindowPort.decodeFlag(reply)) {
+                        throw site.context.report(failure);
+                    }
                 }
             }
         }

@@ -19,10 +19,10 @@ final class Locks {
     private final LockTables tables;
     private final LockWaits waits;
 
-    Locks(WindowState site) {
+    Locks(WindowState site, LockWaits waits) {
         this.site = site;
         epochs = site.epochs;
-        waits = new LockWaits(site);
+        this.waits = waits;
         tables = waits.tables;
     }
 
@@ -59,20 +59,8 @@ final class Locks {
         }
     }
 
-    Epoch lockAll() {
-        return lockEach(site.members, true);
-    }
-
-    Epoch lockUnchecked(LockType type, int target) {
-        Objects.requireNonNull(type, "type");
-        return lockEach(site.member(target).alone, false);
-    }
-
-    Epoch lockAllUnchecked() {
-        return lockEach(site.members, false);
-    }
-
-    private Epoch lockEach(Member[] members, boolean checked) {
+    /** Opens an epoch on the members. If checked, they are all of the window's, and it takes a shared lock on each. */
+    Epoch lockEach(Member[] members, boolean checked) {
         LockEpoch epoch = new LockEpoch(this, members);
         long[] entries = new long[members.length];
         epoch.entries = entries;
@@ -103,7 +91,9 @@ final class Locks {
             Promise<byte[]> reply = null;
             if (!site.context.hasFailed(member.rank)) {
                 entries[member.rank] = epoch.entry;
-                reply = member.direct() == null ? tables.beginAsk(member, epoch.entry) : null;
+                reply = member.direct() == null
+                        ? site.call(member.rank, WindowPort.encodeLock(epoch.entry, false, false))
+                        : null;
             }
             replies.add(reply);
         }
@@ -192,9 +182,5 @@ final class Locks {
             }
         }
         lost.check();
-    }
-
-    void onPeerFailure(int worldRank) {
-        tables.onPeerFailure(worldRank);
     }
 }

@@ -4,9 +4,11 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
@@ -141,8 +143,7 @@ final class Losses {
             }
         });
         for (Account account : withLosses) {
-            Map<Integer, Loss> losses = account.byTarget == null ? Map.of() : account.byTarget;
-            losses.forEach((target, loss) -> {
+            Objects.requireNonNull(account.byTarget).forEach((target, loss) -> {
                 if (loss.unseen > 0 && targets.test(target)) {
                     faults.putIfAbsent(target, loss.first);
                 }
@@ -154,17 +155,10 @@ final class Losses {
     /** Throws one fault with the others suppressed. A peer's failure comes last, since a program may go on past that. */
     static void throwAll(List<Fault> faults) {
         YonderException thrown = null;
-        for (boolean peerFailed : new boolean[] {false, true}) {
-            for (Fault fault : faults) {
-                if ((fault.code() == ErrorCode.PEER_FAILED) != peerFailed) {
-                    continue;
-                }
-                if (thrown == null) {
-                    thrown = fault.exception();
-                } else {
-                    thrown.addSuppressed(fault.exception());
-                }
-            }
+        for (Fault fault : faults.stream()
+                .sorted(Comparator.comparing(one -> one.code() == ErrorCode.PEER_FAILED))
+                .toList()) {
+            thrown = Synchroniser.firstOf(thrown, fault.exception());
         }
         if (thrown != null) {
             throw thrown;

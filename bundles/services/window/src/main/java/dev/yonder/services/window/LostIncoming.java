@@ -1,5 +1,6 @@
 package dev.yonder.services.window;
 
+import dev.yonder.core.Context;
 import dev.yonder.core.Fault;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
@@ -14,14 +15,11 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 final class LostIncoming {
-    private static final byte[] NOTHING = {};
 
     private LostIncoming() {}
 
     static byte[] encode(Map<Integer, Fault> byTarget) {
-        if (byTarget.isEmpty()) {
-            return NOTHING;
-        }
+
         ByteArrayOutputStream report = new ByteArrayOutputStream();
         byTarget.forEach((target, fault) -> {
             byte[] text = fault.encode();
@@ -35,13 +33,13 @@ final class LostIncoming {
     }
 
     /** Returns what an origin's report says of this rank, or null. */
-    static @Nullable Fault decode(WindowState site, int origin, ByteBuffer report) {
+    static @Nullable Fault decode(Context context, int origin, ByteBuffer report) {
         while (report.hasRemaining()) {
             int target = report.getInt();
             byte[] text = new byte[report.getInt()];
             report.get(text);
-            if (target == site.context.rank()) {
-                Fault fault = Fault.decode(text, site.context.worldRank(origin));
+            if (target == context.rank()) {
+                Fault fault = Fault.decode(text, context.worldRank(origin));
                 return new Fault(
                         fault.code(),
                         "an operation of origin " + origin + " on this rank was lost: " + fault.text(),

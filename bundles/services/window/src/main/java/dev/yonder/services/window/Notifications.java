@@ -24,7 +24,7 @@ final class Notifications {
     private final WindowState site;
     private final NotificationQueues queues;
     /** For {@link NotificationQueues#ANY}, and then for each origin. */
-    private final Arrival[] arrivals;
+    private final @Nullable Arrival[] arrivals;
     /** The threads that sleep, by the origin that they wait for. */
     private final Map<Integer, WaitLine> waiters = new ConcurrentHashMap<>();
 
@@ -32,28 +32,25 @@ final class Notifications {
         this.site = site;
         queues = new NotificationQueues(site.control.notifications, site.members.length, LIMIT);
         arrivals = new Arrival[site.members.length - ANY];
-        for (int origin = ANY; origin < site.members.length; origin++) {
-            arrivals[origin - ANY] = new Arrival(queues, origin);
+    }
+
+    /** Caller holds the progress lock. Queues a notification that came by message. */
+    void onMessage(Notification notification) {
+        if (!queues.add(notification)) {
+            throw new YonderException(
+                    ErrorCode.LIMIT_EXCEEDED,
+                    "rank " + site.rank + " has " + LIMIT
+                            + " untaken notifications, which is the limit; the data was put");
         }
-        site.on(WindowState.Topic.NOTIFY, (origin, _, fields) -> {
-            if (!queues.add(new Notification(origin, fields.getLong(), fields.getLong(), fields.getLong()))) {
-                throw new YonderException(
-                        ErrorCode.LIMIT_EXCEEDED,
-                        "rank " + site.rank + " has " + LIMIT
-                                + " untaken notifications, which is the limit; the data was put");
-            }
-        });
-        // Any message makes the engine test the conditions of its sleepers.
-        site.on(WindowState.Topic.WAKE, (_, _, _) -> {});
     }
 
     /** Notifies a member behind this thread's earlier operations on it. A failure counts as a lost operation. */
-    void send(Member target, long offset, long length, long tag) {
-        Control control = target.direct();
+    void send(Member member, long offset, long length, long tag) {
+        Control control = member.direct();
         if (control == null || !control.notifications.tryAdd(site.rank, offset, length, tag)) {
-            site.send(target.rank, WindowState.Topic.NOTIFY, offset, length, tag);
+            member.target().send(site.context.id(), 0, WindowPort.encodeNotify(offset, length, tag), null);
         } else if (control.notifications.hasSleepers()) {
-            site.note(target.rank, WindowState.Topic.WAKE);
+            site.sendUnordered(member.rank, WindowPort.encodeWake());
             site.engine.progress();
         }
     }
@@ -63,7 +60,11 @@ final class Notifications {
     Notification await(int origin, long timeoutNs) {
         site.checkUsable();
         long startNs = timeoutNs == Progress.FOREVER ? 0 : System.nanoTime();
-        Progress.Condition arrival = arrivals[origin - ANY];
+        Arrival arrival = arrivals[origin - ANY];
+        if (arrival == null) {
+            arrival = new Arrival(queues, origin);
+            arrivals[origin - ANY] = arrival;
+        }
         boolean byStore = origin == ANY || site.members[origin].mayStore();
         for (int i = 0; i < WATCHED_ARRIVALS; i++) {
             if (!arrival.holds() && !(WindowState.mayWatch(startNs, timeoutNs) && site.engine.poll(arrival, byStore))) {

@@ -3,12 +3,14 @@ package dev.yonder.services.window;
 import dev.yonder.Group;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The signals that post and start exchange with the members of a group. Thread-safe. */
 final class Partners {
     private final WindowState site;
-    private final Map<Integer, Pair> pairs = new ConcurrentHashMap<>();
+    private final Map<Member, Pair> pairs = new ConcurrentHashMap<>();
+    private final Function<Member, Pair> newPair;
     /** The two groups last seen, since a program mostly posts to one and starts on one. Racy but safe: their fields are final. */
     private @Nullable Chosen newer;
 
@@ -17,28 +19,12 @@ final class Partners {
     private record Pair(Signal posts, Signal completions) {}
 
     /** A group's members, and their signals in the same order. */
-    static final class Chosen {
-        final Member[] members;
-        final Signal[] posts;
-        final Signal[] completions;
-        private final Group group;
-
-        private Chosen(Partners partners, Group group, int[] ranks) {
-            this.group = group;
-            members = new Member[ranks.length];
-            posts = new Signal[ranks.length];
-            completions = new Signal[ranks.length];
-            for (int i = 0; i < ranks.length; i++) {
-                Pair pair = partners.pairOf(ranks[i]);
-                members[i] = pair.posts.member;
-                posts[i] = pair.posts;
-                completions[i] = pair.completions;
-            }
-        }
-    }
+    @SuppressWarnings("ArrayRecordComponent")
+    record Chosen(Group group, Member[] members, Signal[] posts, Signal[] completions) {}
 
     Partners(WindowState site) {
         this.site = site;
+        newPair = member -> new Pair(new Signal(site, member, true), new Signal(site, member, false));
     }
 
     @SuppressWarnings("ReferenceEquality")
@@ -52,20 +38,16 @@ final class Partners {
     }
 
     private Chosen choose(Group group) {
-        Chosen chosen = new Chosen(this, group, site.context.ranksOf(group));
+        int[] ranks = site.context.ranksOf(group);
+        Chosen chosen = new Chosen(group, new Member[ranks.length], new Signal[ranks.length], new Signal[ranks.length]);
+        for (int i = 0; i < ranks.length; i++) {
+            Pair pair = pairs.computeIfAbsent(site.members[ranks[i]], newPair);
+            chosen.members[i] = pair.posts.member;
+            chosen.posts[i] = pair.posts;
+            chosen.completions[i] = pair.completions;
+        }
         older = newer;
         newer = chosen;
         return chosen;
-    }
-
-    private Pair pairOf(int rank) {
-        Pair pair = pairs.get(rank);
-        return pair != null ? pair : pairs.computeIfAbsent(rank, this::newPair);
-    }
-
-    private Pair newPair(int rank) {
-        Member member = site.members[rank];
-        return new Pair(
-                new Signal(site, member, WindowState.Topic.POST), new Signal(site, member, WindowState.Topic.COMPLETE));
     }
 }

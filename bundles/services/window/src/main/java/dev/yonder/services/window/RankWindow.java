@@ -31,6 +31,7 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +42,7 @@ final class RankWindow implements Window, Lease.Resource {
     private final Member[] members;
     private final Epochs epochs;
     private final Losses losses;
+    private final LockWaits lockWaits;
     private final Locks locks;
     private final Synchroniser synchroniser;
     private final Starts starts;
@@ -59,7 +61,8 @@ final class RankWindow implements Window, Lease.Resource {
         members = site.members;
         epochs = site.epochs;
         losses = site.losses;
-        locks = new Locks(site);
+        lockWaits = new LockWaits(site);
+        locks = new Locks(site, lockWaits);
         synchroniser = new Synchroniser(site);
         Partners partners = new Partners(site);
         starts = new Starts(site, partners);
@@ -73,10 +76,10 @@ final class RankWindow implements Window, Lease.Resource {
         site.owner.own(this);
         site.mesh.memory().expose(site.context.id(), site.layout.ownRegion());
         site.layout
-                .atomicsDomain(site.context.rank())
+                .atomicsDomain(site.rank)
                 .ifPresent(domain -> site.mesh.memory().useNicAtomics(site.context.id(), domain));
-        site.openPort();
-        Runnable stopFailures = site.owner.listenForFailures(locks::onPeerFailure);
+        site.mesh.openPort(site.context.id(), new WindowPort(site, lockWaits, exposures, notifications, attachments));
+        Runnable stopFailures = site.owner.listenForFailures(lockWaits.tables::onPeerFailure);
         Runnable stopRevocation = site.context.onRevocation(epochs::revoke);
         stopListening = () -> {
             stopFailures.run();
@@ -93,7 +96,7 @@ final class RankWindow implements Window, Lease.Resource {
     }
 
     boolean takesAtomicsFrom(String transport) {
-        return site.layout.atomicsDomain(site.context.rank()).stream()
+        return site.layout.atomicsDomain(site.rank).stream()
                 .anyMatch(domain -> site.mesh.memory().servesNicAtomics(transport, domain));
     }
 
@@ -130,7 +133,7 @@ final class RankWindow implements Window, Lease.Resource {
         if (attachments != null) {
             return attachments.find(target, offset);
         }
-        WindowLayout.Part part = site.layout.part(target);
+        WindowLayout.Offer part = site.layout.offer(target);
         RemoteRegion region = members[target]
                 .target()
                 .region(
@@ -150,8 +153,7 @@ final class RankWindow implements Window, Lease.Resource {
     }
 
     /** Starts an operation with a request, whose value is decoded from the result's bits. */
-    private <T extends @Nullable Object> Request<T> request(
-            java.util.function.LongFunction<T> decode, Consumer<Completion> start) {
+    private <T extends @Nullable Object> Request<T> request(LongFunction<T> decode, Consumer<Completion> start) {
         Promise<T> promise = new Promise<>(site.engine);
         start.accept(promise.completion(decode));
         return promise;
@@ -185,7 +187,7 @@ final class RankWindow implements Window, Lease.Resource {
     @Override
     public long byteSize(int rank) {
         site.context.checkRank("rank", rank);
-        return site.layout.part(rank).byteSize();
+        return site.layout.offer(rank).byteSize();
     }
 
     @Override
@@ -206,18 +208,19 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public long attach(MemorySegment memory) {
-        if (attachments == null) {
-            throw unsupported("attach", WindowKind.DYNAMIC);
-        }
-        return attachments.attach(memory);
+        return attachmentsFor("attach").attach(memory);
     }
 
     @Override
     public void detach(MemorySegment memory) {
+        attachmentsFor("detach").detach(memory);
+    }
+
+    private Attachments attachmentsFor(String call) {
         if (attachments == null) {
-            throw unsupported("detach", WindowKind.DYNAMIC);
+            throw unsupported(call, WindowKind.DYNAMIC);
         }
-        attachments.detach(memory);
+        return attachments;
     }
 
     private YonderException unsupported(String call, WindowKind needed) {
@@ -432,17 +435,18 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public Epoch lockAll() {
-        return locks.lockAll();
+        return locks.lockEach(members, true);
     }
 
     @Override
     public Epoch lockUnchecked(LockType type, int target) {
-        return locks.lockUnchecked(type, target);
+        Objects.requireNonNull(type, "type");
+        return locks.lockEach(site.member(target).alone, false);
     }
 
     @Override
     public Epoch lockAllUnchecked() {
-        return locks.lockAllUnchecked();
+        return locks.lockEach(members, false);
     }
 
     @Override
@@ -528,21 +532,17 @@ final class RankWindow implements Window, Lease.Resource {
     public void close() {
         if (closing.compareAndSet(false, true)) {
             try {
-                Synchroniser.inTurn(this::endEpochs, () -> site.context.close("Window.close"));
+                Synchroniser.inTurn(this::quiesce, () -> site.context.close("Window.close"));
             } finally {
                 free();
             }
         }
     }
 
-    private void endEpochs() {
-        site.markClosed();
-        synchroniser.endAll();
-    }
-
     @Override
     public void quiesce() {
-        endEpochs();
+        site.markClosed();
+        synchroniser.endAll();
     }
 
     @Override

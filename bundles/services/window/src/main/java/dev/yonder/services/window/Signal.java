@@ -12,20 +12,20 @@ import org.jspecify.annotations.Nullable;
 final class Signal implements Progress.Condition {
     final Member member;
     /** The member's count, in this rank's memory. */
-    final Counter incoming;
+    private final Counter incoming;
     /** The count that the current or last epoch waits for. */
     long awaited;
 
     private final WindowState site;
-    private final WindowState.Topic topic;
+    private final boolean isPost;
     private @Nullable Counter outgoing;
     private long sent;
 
-    Signal(WindowState site, Member member, WindowState.Topic topic) {
+    Signal(WindowState site, Member member, boolean isPost) {
         this.site = site;
         this.member = member;
-        this.topic = topic;
-        incoming = site.control.counter(member.rank, topic);
+        this.isPost = isPost;
+        incoming = site.control.counter(member.rank, isPost);
     }
 
     /** Raises this rank's count at the member. Returns true if that took a note, which leaves in the next turn of progress. */
@@ -34,19 +34,19 @@ final class Signal implements Progress.Condition {
         Control control = member.direct();
         if (control != null) {
             if (outgoing == null) {
-                outgoing = control.counter(site.rank, topic);
+                outgoing = control.counter(site.rank, isPost);
             }
             if (!outgoing.raise(count)) {
                 return false;
             }
         }
-        site.note(member.rank, topic, count);
+        site.sendUnordered(member.rank, WindowPort.encodeSignal(isPost, count));
         return true;
     }
 
     /** As {@link #send()}, always by a note, which has a report after the count. */
-    void send(byte[] report) {
-        site.note(member.rank, topic, ++sent, report);
+    void sendWithLosses(byte[] report) {
+        site.sendUnordered(member.rank, WindowPort.encodeComplete(++sent, report));
     }
 
     @Override

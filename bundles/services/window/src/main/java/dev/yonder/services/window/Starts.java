@@ -14,10 +14,6 @@ final class Starts {
         this.site = site;
         this.epochs = site.epochs;
         this.partners = partners;
-        site.on(
-                WindowState.Topic.POST,
-                (member, _, fields) ->
-                        site.control.counter(member, WindowState.Topic.POST).onNote(fields.getLong()));
     }
 
     /** Takes whether to wait for the posts. */
@@ -25,18 +21,18 @@ final class Starts {
         Partners.Chosen targets = partners.of(group);
         StartEpoch epoch = new StartEpoch(targets);
         epochs.beginStart();
-        for (Signal post : targets.posts) {
+        for (Signal post : targets.posts()) {
             post.awaited++;
         }
         try {
             site.context.markUser();
-            for (int i = 0; checked && i < targets.posts.length; i++) {
-                targets.posts[i].await("start", false);
+            for (int i = 0; checked && i < targets.posts().length; i++) {
+                targets.posts()[i].await("start", false);
             }
             epochs.open(epoch);
             return epoch;
         } catch (RuntimeException e) {
-            for (Signal post : targets.posts) {
+            for (Signal post : targets.posts()) {
                 post.awaited--;
             }
             epochs.endStart();
@@ -48,23 +44,13 @@ final class Starts {
         private final Signal[] completions;
 
         StartEpoch(Partners.Chosen targets) {
-            super(targets.members);
-            completions = targets.completions;
+            super(targets.members());
+            completions = targets.completions();
         }
 
         @Override
         boolean covers(Member member) {
             return Arrays.asList(members).contains(member);
-        }
-
-        @Override
-        boolean holds(long entry) {
-            return false;
-        }
-
-        @Override
-        public boolean previousHolderFailed() {
-            return false;
         }
 
         @Override
@@ -86,7 +72,7 @@ final class Starts {
                 if (lost.isEmpty()) {
                     noted |= completion.send();
                 } else {
-                    completion.send(LostIncoming.encode(lost.byTarget()));
+                    completion.sendWithLosses(LostIncoming.encode(lost.byTarget()));
                     noted = true;
                 }
             }

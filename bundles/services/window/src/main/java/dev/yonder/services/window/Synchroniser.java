@@ -52,7 +52,7 @@ final class Synchroniser {
         site.context
                 .allgatherReports(FENCE, LostIncoming.encode(lost.byTarget()))
                 .forEach((origin, report) -> {
-                    Fault fault = LostIncoming.decode(site, origin, ByteBuffer.wrap(report));
+                    Fault fault = LostIncoming.decode(site.context, origin, ByteBuffer.wrap(report));
                     if (fault != null && origin != site.rank) {
                         faults.add(fault);
                     }

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 final class WindowLayout {
     final WindowKind kind;
     final boolean nicAtomics;
-    private final List<Part> parts;
+    private final List<Offer> offers;
     private final int rank;
     private final SharedBlock own;
     private final @Nullable MemorySegment given;
@@ -35,26 +35,35 @@ final class WindowLayout {
     private final Map<Integer, Optional<SharedBlock>> mapped = new ConcurrentHashMap<>();
 
     /**
-     * What a rank tells the others of its part.
+     * What each rank contributes to the allgather that creates a window.
      *
-     * @param atomicsDomain the adapter that applies its atomics, in a window of NIC atomics
+     * <pre>
+     * 0 id   8 size   16 read-only flag   17 atomics domain   25 block      big-endian
+     * </pre>
+     *
+     * @param id a new id; rank 0's becomes that of the window's context, port and regions
+     * @param atomicsDomain the adapter that applies the rank's atomics, in a window with NIC atomics
      */
-    record Part(long byteSize, boolean readOnly, long atomicsDomain, SharedBlock.Name block) {
-        static final int BYTES = 2 * Long.BYTES + 1 + SharedBlock.Name.BYTES;
+    record Offer(long id, long byteSize, boolean readOnly, long atomicsDomain, SharedBlock.Name block) {
+        static final int BYTES = 3 * Long.BYTES + 1 + SharedBlock.Name.BYTES;
 
-        static Part read(ByteBuffer from) {
-            return new Part(from.getLong(), from.get() != 0, from.getLong(), SharedBlock.Name.read(from));
+        static Offer read(ByteBuffer from) {
+            return new Offer(
+                    from.getLong(), from.getLong(), from.get() != 0, from.getLong(), SharedBlock.Name.read(from));
         }
 
         void write(ByteBuffer to) {
-            block.write(to.putLong(byteSize).put((byte) (readOnly ? 1 : 0)).putLong(atomicsDomain));
+            block.write(to.putLong(id)
+                    .putLong(byteSize)
+                    .put((byte) (readOnly ? 1 : 0))
+                    .putLong(atomicsDomain));
         }
     }
 
     WindowLayout(
             WindowKind kind,
             boolean nicAtomics,
-            List<Part> parts,
+            List<Offer> offers,
             int rank,
             SharedBlock own,
             @Nullable MemorySegment given,
@@ -62,27 +71,27 @@ final class WindowLayout {
             Mesh mesh) {
         this.kind = kind;
         this.nicAtomics = nicAtomics;
-        this.parts = parts;
+        this.offers = offers;
         this.rank = rank;
         this.own = own;
         this.given = given;
         this.arena = arena;
         this.mesh = mesh;
-        controlBytes = Control.byteSize(parts.size());
-        dataOffsets = new long[parts.size()];
+        controlBytes = Control.byteSize(offers.size());
+        dataOffsets = new long[offers.size()];
         for (int i = 0; i < dataOffsets.length; i++) {
             dataOffsets[i] = kind != WindowKind.SHARED
                     ? controlBytes
-                    : i == 0 ? controlBytes * parts.size() : dataOffsets[i - 1] + parts.get(i - 1).byteSize;
+                    : i == 0 ? controlBytes * offers.size() : dataOffsets[i - 1] + offers.get(i - 1).byteSize;
         }
     }
 
-    Part part(int member) {
-        return parts.get(member);
+    Offer offer(int member) {
+        return offers.get(member);
     }
 
     OptionalLong atomicsDomain(int member) {
-        return nicAtomics ? OptionalLong.of(parts.get(member).atomicsDomain) : OptionalLong.empty();
+        return nicAtomics ? OptionalLong.of(offers.get(member).atomicsDomain) : OptionalLong.empty();
     }
 
     Region ownRegion() {
@@ -98,7 +107,7 @@ final class WindowLayout {
                 ? null
                 : block.region(
                         indexOf(member),
-                        given != null ? given : block.body().asSlice(dataOffsets[member], parts.get(member).byteSize));
+                        given != null ? given : block.body().asSlice(dataOffsets[member], offers.get(member).byteSize));
     }
 
     /** Returns a member's control memory, or null if it cannot be mapped here. */
@@ -107,7 +116,8 @@ final class WindowLayout {
         SharedBlock block = block(member);
         return block == null
                 ? null
-                : new Control(block.mapping(), block.bodyOffset() + indexOf(member) * controlBytes, parts.size(), mesh);
+                : new Control(
+                        block.mapping(), block.bodyOffset() + indexOf(member) * controlBytes, offers.size(), mesh);
     }
 
     private int indexOf(int member) {
@@ -122,7 +132,7 @@ final class WindowLayout {
 
     private Optional<SharedBlock> map(int member) {
         try {
-            return Optional.of(mesh.memory().mapBlock(parts.get(member).block, arena));
+            return Optional.of(mesh.memory().mapBlock(offers.get(member).block, arena));
         } catch (IOException _) {
             // Messages reach the same memory.
             return Optional.empty();

@@ -9,6 +9,7 @@ import dev.yonder.core.Lease;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.OwnedArena;
 import dev.yonder.core.SharedBlock;
+import dev.yonder.services.window.WindowLayout.Offer;
 import dev.yonder.window.WindowKind;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -32,10 +33,6 @@ final class WindowMaker {
     private @Nullable SharedBlock block;
     private @Nullable RankWindow window;
 
-    WindowMaker(Communicator communicator, WindowKind kind) {
-        this(communicator, kind, false);
-    }
-
     WindowMaker(Communicator communicator, WindowKind kind, boolean nicAtomics) {
         this.nicAtomics = nicAtomics;
         this.team = communicator;
@@ -51,32 +48,25 @@ final class WindowMaker {
 
     RankWindow make(long byteSize, @Nullable MemorySegment given) {
         try {
-            List<ByteBuffer> offers = together(Long.BYTES + WindowLayout.Part.BYTES, offer -> {
-                if (byteSize < 0) {
-                    throw new YonderException(
-                            ErrorCode.INVALID_ARGUMENT, "a window cannot have " + byteSize + " bytes");
-                }
-                if (given != null) {
-                    Buffers.checkExposable(given, "a window", true);
-                }
-                long domain = nicAtomics ? mesh.memory().nicAtomicsDomain() : 0;
-                SharedBlock.Name name = kind == WindowKind.SHARED
-                        ? new SharedBlock.Name(0, 0, 0, 0, 0)
-                        : create(1, kind == WindowKind.ALLOCATED ? byteSize : 0).name();
-                new WindowLayout.Part(byteSize, given != null && given.isReadOnly(), domain, name)
-                        .write(offer.putLong(mesh.newId()));
-            });
-            long id = offers.stream().map(ByteBuffer::getLong).toList().getFirst();
-            List<WindowLayout.Part> all =
-                    offers.stream().map(WindowLayout.Part::read).toList();
-            SharedBlock.Name common = kind == WindowKind.SHARED ? createCommon(all) : null;
+            List<Offer> offers =
+                    context
+                            .allgatherOrFail(
+                                    call,
+                                    Offer.BYTES,
+                                    to -> offer(byteSize, given).write(to))
+                            .stream()
+                            .map(Offer::read)
+                            .toList();
+            SharedBlock.Name common = kind == WindowKind.SHARED ? createCommon(offers) : null;
             // No rank returns before all serve the window.
-            together(0, _ -> {
+            context.allgatherOrFail(call, 0, _ -> {
                 if (block == null) {
                     block = map(Objects.requireNonNull(common));
                 }
-                WindowLayout layout = new WindowLayout(kind, nicAtomics, all, team.rank(), block, given, arena, mesh);
-                window = new RankWindow(new WindowState(team, context.derive(id), owner, layout), arena);
+                WindowLayout layout =
+                        new WindowLayout(kind, nicAtomics, offers, team.rank(), block, given, arena, mesh);
+                window = new RankWindow(
+                        new WindowState(team, context.derive(offers.getFirst().id()), owner, layout), arena);
                 window.open();
             });
             return Objects.requireNonNull(window);
@@ -89,6 +79,20 @@ final class WindowMaker {
         }
     }
 
+    private Offer offer(long byteSize, @Nullable MemorySegment given) throws IOException {
+        if (byteSize < 0) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, "a window cannot have " + byteSize + " bytes");
+        }
+        if (given != null) {
+            Buffers.checkExposable(given, "a window", true);
+        }
+        long domain = nicAtomics ? mesh.memory().nicAtomicsDomain() : 0;
+        SharedBlock.Name name = kind == WindowKind.SHARED
+                ? new SharedBlock.Name(0, 0, 0, 0, 0)
+                : create(1, kind == WindowKind.ALLOCATED ? byteSize : 0).name();
+        return new Offer(mesh.newId(), byteSize, given != null && given.isReadOnly(), domain, name);
+    }
+
     private SharedBlock create(int ranks, long dataBytes) throws IOException {
         long controls = ranks * Control.byteSize(team.size());
         block = mesh.memory()
@@ -97,24 +101,20 @@ final class WindowMaker {
     }
 
     /** Rank 0 makes the one block of a shared window. */
-    private SharedBlock.Name createCommon(List<WindowLayout.Part> all) {
-        return SharedBlock.Name.read(together(SharedBlock.Name.BYTES, name -> {
-                    if (!mesh.isNeighbour(context.worldRank(0))) {
-                        throw new YonderException(
-                                ErrorCode.UNSUPPORTED, "a shared window needs all its ranks on one host");
-                    }
-                    mesh.memory().markMappedByNeighbours();
-                    if (team.rank() == 0) {
-                        create(
-                                        all.size(),
-                                        all.stream()
-                                                .mapToLong(WindowLayout.Part::byteSize)
-                                                .reduce(0, (sum, size) -> sum + size < 0 ? Long.MAX_VALUE : sum + size))
-                                .name()
-                                .write(name);
-                    }
-                })
-                .getFirst());
+    private SharedBlock.Name createCommon(List<Offer> offers) {
+        long dataBytes = offers.stream()
+                .mapToLong(Offer::byteSize)
+                .reduce(0, (sum, size) -> sum + size < 0 ? Long.MAX_VALUE : sum + size);
+        List<ByteBuffer> names = context.allgatherOrFail(call, SharedBlock.Name.BYTES, to -> {
+            if (!mesh.isNeighbour(context.worldRank(0))) {
+                throw new YonderException(ErrorCode.UNSUPPORTED, "a shared window needs all its ranks on one host");
+            }
+            mesh.memory().markMappedByNeighbours();
+            if (context.rank() == 0) {
+                create(offers.size(), dataBytes).name().write(to);
+            }
+        });
+        return SharedBlock.Name.read(names.getFirst());
     }
 
     private SharedBlock map(SharedBlock.Name name) {
@@ -123,9 +123,5 @@ final class WindowMaker {
         } catch (IOException e) {
             throw new YonderException(ErrorCode.UNSUPPORTED, "it cannot map rank 0's memory: " + e.getMessage());
         }
-    }
-
-    private List<ByteBuffer> together(int byteSize, Context.Step step) {
-        return context.allgatherOrFail(call, byteSize, step);
     }
 }

@@ -32,7 +32,7 @@ public final class WindowService implements Model, WindowFactory, DeviceState {
 
     @Override
     public Window allocate(Communicator communicator, long byteSize) {
-        return new WindowMaker(communicator, WindowKind.ALLOCATED).make(byteSize, null);
+        return new WindowMaker(communicator, WindowKind.ALLOCATED, false).make(byteSize, null);
     }
 
     @Override
@@ -45,16 +45,16 @@ public final class WindowService implements Model, WindowFactory, DeviceState {
 
     @Override
     public Window shared(Communicator communicator, long byteSize) {
-        return new WindowMaker(communicator, WindowKind.SHARED).make(byteSize, null);
+        return new WindowMaker(communicator, WindowKind.SHARED, false).make(byteSize, null);
     }
 
     @Override
     public Window over(Communicator communicator, MemorySegment memory) {
-        return new WindowMaker(communicator, WindowKind.OVER).make(memory.byteSize(), memory);
+        return new WindowMaker(communicator, WindowKind.OVER, false).make(memory.byteSize(), memory);
     }
 
     @Override
     public Window dynamic(Communicator communicator) {
-        return new WindowMaker(communicator, WindowKind.DYNAMIC).make(0, null);
+        return new WindowMaker(communicator, WindowKind.DYNAMIC, false).make(0, null);
     }
 }

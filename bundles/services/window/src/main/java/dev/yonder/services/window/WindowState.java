@@ -10,9 +10,6 @@ import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import java.lang.invoke.VarHandle;
-import java.nio.ByteBuffer;
-import java.util.Arrays;
-import java.util.Map;
 import java.util.Objects;
 
 /** What the parts of one window share on one rank: its context, its memory, its members and its port. Thread-safe. */
@@ -32,29 +29,7 @@ final class WindowState {
 
     final Losses losses = new Losses();
     final Epochs epochs;
-    private final Map<Topic, Handler> handlers = new java.util.EnumMap<>(Topic.class);
     private volatile boolean closed;
-
-    /** What a message to the window's port is about. The order is part of the wire version. */
-    enum Topic {
-        LOCK,
-        UNLOCK,
-        GRANTED,
-        HOLDERS,
-        HELD_IN_RECOVERY,
-        POST,
-        COMPLETE,
-        NOTIFY,
-        WAKE,
-        LOOK_UP,
-        FORGET
-    }
-
-    /** Takes one topic's messages, under the progress role. */
-    interface Handler {
-        /** The member is the sender's rank in the window; the tag is for {@link WindowState#reply}. */
-        void receive(int member, long tag, ByteBuffer fields);
-    }
 
     WindowState(Communicator team, Context context, Lease owner, WindowLayout layout) {
         this.team = team;
@@ -71,22 +46,6 @@ final class WindowState {
         }
         control = Objects.requireNonNull(members[rank].map());
         epochs = new Epochs(this);
-    }
-
-    /** Before {@link #openPort()}. */
-    void on(Topic topic, Handler handler) {
-        handlers.put(topic, handler);
-    }
-
-    @SuppressWarnings("EnumOrdinal")
-    void openPort() {
-        Topic[] topics = Topic.values();
-        mesh.openPort(context.id(), (source, tag, body) -> {
-            int member = context.rankOf(source.serial());
-            context.checkRank("sender", member);
-            Objects.requireNonNull(handlers.get(topics[body[0]]))
-                    .receive(member, tag, ByteBuffer.wrap(body).position(1));
-        });
     }
 
     boolean isClosed() {
@@ -162,58 +121,21 @@ final class WindowState {
         VarHandle.fullFence();
     }
 
-    /** Sends after this thread's earlier operations. A failure counts as a lost operation. */
-    void send(int member, Topic topic, long... fields) {
-        members[member].target().send(context.id(), 0, encode(topic, fields), null);
+    /** Sends outside the order of operations. The caller may hold the progress lock. */
+    void sendUnordered(int member, byte[] message) {
+        members[member].messages().sendUnordered(context.id(), 0, message);
     }
 
-    /** Sends from any thread, outside the order of operations. */
-    void note(int member, Topic topic, long... fields) {
-        members[member].messages().sendUnordered(context.id(), 0, encode(topic, fields));
+    Promise<byte[]> call(int member, byte[] message) {
+        return members[member].messages().call(context.id(), message);
     }
 
-    /** As the other, with one field and then bytes. */
-    void note(int member, Topic topic, long field, byte[] rest) {
-        byte[] head = encode(topic, new long[] {field});
-        byte[] body = Arrays.copyOf(head, head.length + rest.length);
-        System.arraycopy(rest, 0, body, head.length, rest.length);
-        members[member].messages().sendUnordered(context.id(), 0, body);
-    }
-
-    Promise<byte[]> call(int member, Topic topic, long... fields) {
-        return members[member].messages().call(context.id(), encode(topic, fields));
-    }
-
-    /** Calls, and waits for the reply's fields. */
-    ByteBuffer ask(int member, Topic topic, long... fields) {
-        return fieldsOf(call(member, topic, fields));
-    }
-
-    /** Waits for a call's reply, and returns its fields. */
-    ByteBuffer fieldsOf(Promise<byte[]> reply) {
+    /** Waits for a call's reply, and ignores interrupts. */
+    byte[] awaitReply(Promise<byte[]> reply) {
         try {
-            return ByteBuffer.wrap(reply.join());
+            return reply.join();
         } catch (YonderException e) {
             throw context.report(explain(Fault.of(e)));
         }
-    }
-
-    void reply(int member, long tag, long... fields) {
-        members[member].messages().reply(tag, pack(0, fields));
-    }
-
-    @SuppressWarnings("EnumOrdinal")
-    private static byte[] encode(Topic topic, long[] fields) {
-        byte[] body = pack(1, fields);
-        body[0] = (byte) topic.ordinal();
-        return body;
-    }
-
-    private static byte[] pack(int from, long[] fields) {
-        byte[] body = new byte[from + fields.length * Long.BYTES];
-        for (int i = 0; i < body.length - from; i++) {
-            body[from + i] = (byte) (fields[i / Long.BYTES] >>> ((Long.BYTES - 1 - i % Long.BYTES) * Byte.SIZE));
-        }
-        return body;
     }
 }
