@@ -26,14 +26,11 @@ final class CallMessage {
     /** Reads a message, and keeps its bytes. */
     CallMessage(int origin, byte[] body) {
         ByteBuffer from = ByteBuffer.wrap(body);
-        isPut = switch (from.get()) {
-            case GET -> false;
-            case PUT -> true;
-            default -> throw new YonderException(ErrorCode.PROTOCOL_ERROR, "no function call has the code " + body[0]);
-        };
+        isPut = from.get() == PUT;
         call = new Functions.Call(origin, from.getLong(), from.getLong(), from.getLong());
         data = MemorySegment.ofArray(body).asSlice(HEADER_BYTES);
-        if (call.offset() < 0
+        if ((!isPut && body[0] != GET)
+                || call.offset() < 0
                 || call.length() < -1
                 || call.length() > Functions.MAX_BYTES
                 || data.byteSize() != (isPut ? call.length() : 0)) {

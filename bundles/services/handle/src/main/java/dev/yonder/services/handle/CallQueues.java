@@ -7,6 +7,7 @@ import dev.yonder.core.Lease;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.Port;
 import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
 import dev.yonder.core.Target;
 import dev.yonder.spi.BackendThreads;
 import java.time.Duration;
@@ -23,8 +24,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
-import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -46,8 +45,7 @@ final class CallQueues implements Port {
     private final Mesh mesh;
     private final Progress progress;
     private final HandleName name;
-    private final Predicate<CallMessage> hasFunction;
-    private final Function<CallMessage, byte[]> server;
+    private final RankRegistration registration;
     private final ExecutorService threads = BackendThreads.newPool("yonder-function");
     private final Map<Thread, IncomingCall> running = new ConcurrentHashMap<>();
     /** Under the role. */
@@ -75,17 +73,12 @@ final class CallQueues implements Port {
         int workers;
     }
 
-    /**
-     * Takes a test for the role, and what runs a call on a thread that may block. That gives the reply, or throws a
-     * {@link YonderException}: {@code NOT_FOUND} only if there is no function.
-     */
-    CallQueues(Lease lease, HandleName name, Predicate<CallMessage> hasFunction, Function<CallMessage, byte[]> server) {
+    CallQueues(Lease lease, HandleName name, RankRegistration registration) {
         this.lease = lease;
         this.mesh = lease.mesh();
         this.progress = lease.progress();
         this.name = name;
-        this.hasFunction = hasFunction;
-        this.server = server;
+        this.registration = registration;
     }
 
     @Override
@@ -93,22 +86,21 @@ final class CallQueues implements Port {
         CallMessage message = new CallMessage(source.serial(), body);
         Lane lane = lanes.computeIfAbsent(new LaneKey(source.serial(), message.isPut), _ -> new Lane());
         if (lane.waiting.size() >= MAX_WAITING || lane.waitingBytes + message.data.byteSize() > MAX_WAITING_BYTES) {
+            String text = "%d %s of rank %d, with %d bytes, already wait for %s"
+                    .formatted(
+                            lane.waiting.size(),
+                            message.isPut ? "puts" : "gets",
+                            source.serial(),
+                            lane.waitingBytes,
+                            name.label());
             throw new YonderException(
                     ErrorCode.LIMIT_EXCEEDED,
-                    "%d %s of rank %d, with %d bytes, already wait for %s; the limits are %d and %d bytes"
-                            .formatted(
-                                    lane.waiting.size(),
-                                    message.isPut ? "puts" : "gets",
-                                    source.serial(),
-                                    lane.waitingBytes,
-                                    name.label(),
-                                    MAX_WAITING,
-                                    MAX_WAITING_BYTES));
+                    text + "; the limits are " + MAX_WAITING + " and " + MAX_WAITING_BYTES + " bytes");
         }
         if (lane.workers < (message.isPut ? 1 : GETS_AT_ONCE)) {
             addWorker(lane);
         }
-        lane.waiting.add(new IncomingCall(lease, source, message, tag, hasFunction.test(message)));
+        lane.waiting.add(new IncomingCall(source, message, tag));
         open.incrementAndGet();
         lane.waitingBytes += message.data.byteSize();
     }
@@ -123,11 +115,7 @@ final class CallQueues implements Port {
     }
 
     private void work(Lane lane) {
-        while (true) {
-            Optional<IncomingCall> next = progress.call(() -> takeNext(lane));
-            if (next.isEmpty()) {
-                return;
-            }
+        for (Optional<IncomingCall> next; (next = progress.call(() -> takeNext(lane))).isPresent(); ) {
             answer(next.get());
             // One function's interrupt is not the next one's.
             boolean _ = Thread.interrupted();
@@ -136,7 +124,7 @@ final class CallQueues implements Port {
 
     private void answer(IncomingCall call) {
         try {
-            call.reply(server.apply(call.message));
+            call.reply(registration.serve(call.message));
         } catch (YonderException e) {
             if (e.code() == ErrorCode.NOT_FOUND && call.hadFunction && !call.isUnwanted()) {
                 progress.run(() -> {
@@ -145,12 +133,15 @@ final class CallQueues implements Port {
                     }
                 });
             }
-            call.refuse(Fault.of(e));
+            call.origin.refuse(call.replyTag, Fault.of(e));
         } catch (RuntimeException | Error e) {
             // Even describing what a function threw can throw.
-            call.refuse(new Fault(
-                    ErrorCode.HANDLER_FAILED,
-                    "a function of " + name.label() + " failed: " + e.getClass().getName()));
+            call.origin.refuse(
+                    call.replyTag,
+                    new Fault(
+                            ErrorCode.HANDLER_FAILED,
+                            "a function of " + name.label() + " failed: "
+                                    + e.getClass().getName()));
         }
     }
 
@@ -179,8 +170,8 @@ final class CallQueues implements Port {
         IncomingCall own = running.get(Thread.currentThread());
         if (own != null && own.message.isPut) {
             // They could start only after the caller has returned.
-            progress.run(() ->
-                    refuseWaiting(Objects.requireNonNull(lanes.get(new LaneKey(own.message.call.origin(), true)))));
+            LaneKey key = new LaneKey(own.message.call.origin(), true);
+            progress.run(() -> refuseWaiting(Objects.requireNonNull(lanes.get(key))));
         }
         int left = own == null ? 0 : 1;
         while (true) {
@@ -226,7 +217,7 @@ final class CallQueues implements Port {
     /** Under the role. */
     private void giveUp(IncomingCall call, Fault fault) {
         if (!call.isUnwanted() && lost.putIfAbsent(call, fault) == null) {
-            call.refuse(fault);
+            call.origin.refuse(call.replyTag, fault);
         }
     }
 
@@ -286,5 +277,44 @@ final class CallQueues implements Port {
                 unstarted == lost.size() ? ErrorCode.CLOSED : ErrorCode.OUTCOME_UNKNOWN,
                 name.label() + " was closed with requests that could not end, " + String.join(", and ", kinds) + ": "
                         + named);
+    }
+
+    /** A request to a function, at the owner. The origin heeds the first answer, and ignores any other. Thread-safe. */
+    private final class IncomingCall {
+        /** A longer reply goes through the ring, whose windows keep replies from piling up in the stream. */
+        private static final int SMALL_REPLY_BYTES = 4096;
+
+        final CallMessage message;
+        /** Whether a function was in place for it when it arrived. */
+        final boolean hadFunction;
+        /** Whether a close has written it off, as a get whose origin has failed. Under the role. */
+        boolean dropped;
+
+        private final Target origin;
+        private final long replyTag;
+
+        IncomingCall(Target origin, CallMessage message, long replyTag) {
+            this.origin = origin;
+            this.message = message;
+            this.replyTag = replyTag;
+            hadFunction = registration.hasFunction(message);
+        }
+
+        /** Off the role. It waits until a long reply has arrived, and throws if it cannot. */
+        void reply(byte[] body) {
+
+            if (body.length <= SMALL_REPLY_BYTES) {
+                origin.reply(replyTag, body);
+                return;
+            }
+            Promise<Long> arrived = new Promise<>(progress);
+            origin.replyInOrder(replyTag, body, arrived.completion(result -> result));
+            arrived.join();
+        }
+
+        /** Says whether it is a get whose origin has failed, so that nothing is lost with it. */
+        boolean isUnwanted() {
+            return !message.isPut && mesh.hasFailed(origin.serial());
+        }
     }
 }

@@ -1,8 +1,8 @@
 package dev.yonder.services.handle;
 
+import static dev.yonder.services.handle.Segments.invalid;
+
 import dev.yonder.DataType;
-import dev.yonder.ErrorCode;
-import dev.yonder.YonderException;
 import dev.yonder.core.Mesh;
 import dev.yonder.handle.Handle;
 import dev.yonder.internal.WireCodes;
@@ -111,10 +111,6 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
         if (tag < Handle.NO_TAG) {
             throw invalid("tag " + tag + " is negative, and is not Handle.NO_TAG");
         }
-    }
-
-    private static YonderException invalid(String problem) {
-        return new YonderException(ErrorCode.INVALID_ARGUMENT, problem);
     }
 
     HandleName viewed(long newTag, DataType newType) {

@@ -33,12 +33,12 @@ public final class HandleService implements Model, HandleFactory {
 
     @Override
     public CollectiveHandle allocate(Communicator communicator, Distribution distribution, long elementSize) {
-        return new CollectiveMaker(communicator, distribution, elementSize).allocate();
+        return new SpreadArray(communicator, distribution, elementSize, true, null);
     }
 
     @Override
     public CollectiveHandle registerCollective(
             Communicator communicator, Distribution distribution, long elementSize, @Nullable MemorySegment memory) {
-        return new CollectiveMaker(communicator, distribution, elementSize).register(memory);
+        return new SpreadArray(communicator, distribution, elementSize, false, memory);
     }
 }

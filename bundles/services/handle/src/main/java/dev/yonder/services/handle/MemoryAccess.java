@@ -28,11 +28,8 @@ final class MemoryAccess implements Access {
         Mesh mesh = lease.mesh();
         target = mesh.target(name.owner());
         description = new RemoteRegion.Description(name.id(), 0, name.byteSize(), name.readOnly(), name.label());
-        if (mapper != null) {
-            lasting = target.region(description, mapper);
-        } else {
-            lasting = name.owner() == mesh.serial() ? null : target.region(description, () -> null);
-        }
+        boolean lookUp = mapper == null && name.owner() == mesh.serial();
+        lasting = lookUp ? null : target.region(description, mapper != null ? mapper : () -> null);
     }
 
     RemoteRegion region() {

@@ -81,13 +81,10 @@ final class PendingCalls implements Lease.Resource {
         awaited.addAll(replies.keySet());
         awaited.retainAll(replies.keySet());
         try {
+            long graceNs = lease.settings().grace().toNanos();
             for (int before = Integer.MAX_VALUE; awaited.size() < before && !awaited.isEmpty(); ) {
                 int now = awaited.size();
-                lease.progress()
-                        .await(
-                                () -> awaited.size() < now || awaited.isEmpty(),
-                                lease.settings().grace().toNanos(),
-                                false);
+                lease.progress().await(() -> awaited.size() < now || awaited.isEmpty(), graceNs, false);
                 before = now;
             }
         } finally {

@@ -130,8 +130,7 @@ final class RankHandle implements Handle {
     public Request<MemorySegment> fetchAsync(long offset, long length) {
         checkOpen();
         if (length < ALL) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT, "length " + length + " is negative, and is not Handle.ALL");
+            throw Segments.invalid("length " + length + " is negative, and is not Handle.ALL");
         }
         long at = bytesOf(offset);
         long wanted = length == ALL ? ALL : bytesOf(length);
@@ -164,21 +163,21 @@ final class RankHandle implements Handle {
 
     @Override
     public PutChannel openPutChannel() {
-        return lease.adopt(new MemoryChannel.Writing(lease, this, channelAccess()));
+        return openChannel();
     }
 
     @Override
     public GetChannel openGetChannel() {
-        return lease.adopt(new MemoryChannel.Reading(lease, this, channelAccess()));
+        return openChannel();
     }
 
-    private MemoryAccess channelAccess() {
+    private MemoryChannel openChannel() {
         checkOpen();
         if (!name.namesMemory()) {
             throw new YonderException(
                     ErrorCode.UNSUPPORTED, "a channel needs memory, but the requests of " + this + " go to functions");
         }
-        return new MemoryAccess(lease, name, mapper);
+        return lease.adopt(new MemoryChannel(lease, this, new MemoryAccess(lease, name, mapper)));
     }
 
     @Override

@@ -12,20 +12,27 @@ import dev.yonder.core.Promise;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.Registration;
 import java.lang.foreign.MemorySegment;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** What this rank has registered under one name: a region for its memory, and a port for its functions. Thread-safe. */
 final class RankRegistration implements Registration, Lease.LocalResource {
     private static final byte[] EMPTY_REPLY = {};
+    private static final long ANY_TAG = Long.MIN_VALUE;
 
     final HandleName name;
     private final Lease lease;
     private final Mesh mesh;
     private final @Nullable MemorySegment memory;
-    private final FunctionTable<Get> gets = new FunctionTable<>();
-    private final FunctionTable<Put> puts = new FunctionTable<>();
+
+    // The functions by tag. Each binding has its own reference, so closing an old one cannot remove a newer one.
+    private final Map<Long, AtomicReference<Get>> gets = new ConcurrentHashMap<>();
+    private final Map<Long, AtomicReference<Put>> puts = new ConcurrentHashMap<>();
     private final CallQueues queues;
     private final AtomicBoolean closed = new AtomicBoolean();
 
@@ -41,7 +48,7 @@ final class RankRegistration implements Registration, Lease.LocalResource {
         this.memory = memory;
         name = HandleName.create(mesh, memory);
         ending = new Promise<>(lease.progress());
-        queues = new CallQueues(lease, name, this::hasFunction, this::serve);
+        queues = new CallQueues(lease, name, this);
     }
 
     /** Starts to serve, unless the lease has closed it meanwhile. */
@@ -70,7 +77,7 @@ final class RankRegistration implements Registration, Lease.LocalResource {
 
     @Override
     public Binding onAnyGet(Get function) {
-        return bind(gets, FunctionTable.ANY_TAG, function);
+        return bind(gets, ANY_TAG, function);
     }
 
     @Override
@@ -80,44 +87,54 @@ final class RankRegistration implements Registration, Lease.LocalResource {
 
     @Override
     public Binding onAnyPut(Put function) {
-        return bind(puts, FunctionTable.ANY_TAG, function);
+        return bind(puts, ANY_TAG, function);
     }
 
     private long checked(long tag) {
         HandleName.checkTag(tag);
         if (tag == Handle.NO_TAG && memory != null) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT, "the memory of " + name.label() + " serves its requests without a tag");
+            throw Segments.invalid("the memory of " + name.label() + " serves its requests without a tag");
         }
         return tag;
     }
 
-    private <F> Binding bind(FunctionTable<F> table, long place, F function) {
+    private <F> Binding bind(Map<Long, AtomicReference<F>> table, long tag, F function) {
         if (closed.get()) {
             throw new YonderException(ErrorCode.CLOSED, name.label() + " has been unregistered");
         }
-        Binding binding = table.bind(place, function);
+        AtomicReference<F> binding = new AtomicReference<>(Objects.requireNonNull(function, "function"));
+        table.put(tag, binding);
         return () -> {
             if (!closed.get()) {
                 // So that this rank's earlier requests count as accepted.
                 awaitOwnRequests();
             }
-            binding.close();
+            table.remove(tag, binding);
         };
     }
 
-    private boolean hasFunction(CallMessage message) {
-        return (message.isPut ? puts : gets).find(message.call.tag()).isPresent();
+    boolean hasFunction(CallMessage message) {
+        Map<Long, ?> table = message.isPut ? puts : gets;
+        return table.containsKey(message.call.tag()) || table.containsKey(ANY_TAG);
+    }
+
+    private <F> F functionFor(Map<Long, AtomicReference<F>> table, CallMessage message) {
+        AtomicReference<F> binding = table.get(message.call.tag());
+        binding = binding != null ? binding : table.get(ANY_TAG);
+        if (binding == null) {
+            throw new YonderException(ErrorCode.NOT_FOUND, "there is no " + describe(message));
+        }
+        return Objects.requireNonNull(binding.get());
     }
 
     /** On a function's thread: returns the reply, or throws what the origin is to hear. */
-    private byte[] serve(CallMessage message) {
+    byte[] serve(CallMessage message) {
         Call call = message.call;
         if (!message.isPut) {
-            Get function = gets.find(call.tag()).orElseThrow(() -> unserved(message));
+            Get function = functionFor(gets, message);
             return guarded(message, () -> replyOf(call, function.get(call)));
         }
-        Put function = puts.find(call.tag()).orElseThrow(() -> unserved(message));
+        Put function = functionFor(puts, message);
         MemorySegment data = Segments.alignedCopy(message.data);
         return guarded(message, () -> {
             function.put(call, data);
@@ -145,17 +162,9 @@ final class RankRegistration implements Registration, Lease.LocalResource {
         }
     }
 
-    private YonderException unserved(CallMessage message) {
-        return new YonderException(ErrorCode.NOT_FOUND, "there is no " + describe(message));
-    }
-
     private String describe(CallMessage message) {
-        long tag = message.call.tag();
-        return "%s function for %s on %s"
-                .formatted(
-                        message.isPut ? "put" : "get",
-                        tag == Handle.NO_TAG ? "requests without a tag" : "tag " + tag,
-                        name.label());
+        String served = message.call.tag() == Handle.NO_TAG ? "requests without a tag" : "tag " + message.call.tag();
+        return (message.isPut ? "put" : "get") + " function for " + served + " on " + name.label();
     }
 
     @Override

@@ -31,8 +31,7 @@ final class Segments {
     static void check(MemorySegment buffer, boolean isSource, long neededBytes) {
         Buffers.check(buffer, isSource);
         if (neededBytes > buffer.byteSize()) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT,
+            throw invalid(
                     "the transfer needs " + neededBytes + " bytes, but the local buffer has " + buffer.byteSize());
         }
     }
@@ -40,10 +39,12 @@ final class Segments {
     /** Returns the number of elements in a buffer, and refuses one that ends within an element. */
     static long elementsIn(MemorySegment buffer, long elementSize) {
         if (elementSize > 1 && buffer.byteSize() % elementSize != 0) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    buffer.byteSize() + " bytes are not a whole number of elements of " + elementSize + " bytes");
+            throw invalid(buffer.byteSize() + " bytes are not a whole number of elements of " + elementSize + " bytes");
         }
         return buffer.byteSize() / elementSize;
+    }
+
+    static YonderException invalid(String problem) {
+        return new YonderException(ErrorCode.INVALID_ARGUMENT, problem);
     }
 }

@@ -1,5 +1,8 @@
 package dev.yonder.services.handle;
 
+import static dev.yonder.services.handle.Segments.invalid;
+
+import dev.yonder.Communicator;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
@@ -28,30 +31,86 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
     private final Context context;
     private final Distribution distribution;
     private final long elementSize;
-    private final Local local;
+    private final OwnedArena arena;
     private final List<ArrayOffer> parts;
     private final boolean readOnly;
     private final Map<Integer, RankHandle> used = new ConcurrentHashMap<>();
     private final Map<SharedBlock.Name, Optional<MemorySegment>> mapped = new ConcurrentHashMap<>();
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    /** What this rank frees. The arena has its block, if it has one, and its mappings of the others. */
-    record Local(RankRegistration registration, @Nullable MemorySegment memory, OwnedArena arena) {}
+    // The constructor sets these, and they never change afterwards.
+    private @Nullable MemorySegment memory;
+    private @Nullable RankRegistration registration;
 
+    /**
+     * Collective. Each rank registers its part, and one allgather describes all parts. If a rank fails, all throw.
+     *
+     * @param given the program's memory; null if Yonder is to allocate it, or if functions serve the array
+     */
     SpreadArray(
-            Lease lease,
-            Context context,
+            Communicator team,
             Distribution distribution,
             long elementSize,
-            Local local,
-            List<ArrayOffer> parts) {
-        this.lease = lease;
-        this.context = context;
-        this.distribution = distribution;
+            boolean allocate,
+            @Nullable MemorySegment given) {
+        Context parent = Context.of(team);
+        lease = Lease.of(team);
+        this.distribution = Objects.requireNonNull(distribution, "distribution");
         this.elementSize = elementSize;
-        this.local = local;
-        this.parts = parts;
-        readOnly = parts.stream().anyMatch(part -> part.name().readOnly());
+        arena = lease.mesh().memory().newArena();
+        String call = "CollectiveHandle." + (allocate ? "allocate" : given != null ? "over" : "ofFunctions");
+        try {
+            Context.Step step = to -> registerPart(parent, allocate, given).write(to);
+            parts = parent.allgatherOrFail(call, ArrayOffer.BYTES, step).stream()
+                    .map(from -> ArrayOffer.read(from, lease.mesh(), allocate))
+                    .toList();
+            for (int rank = 0; rank < parts.size(); rank++) {
+                if (!parts.get(rank).shape().equals(parts.getFirst().shape())) {
+                    throw invalid(
+                            "ranks 0 and %d gave %s different distributions or element sizes; this rank gave %s, of %d bytes each"
+                                    .formatted(rank, call, distribution, elementSize));
+                }
+            }
+            readOnly = parts.stream().anyMatch(part -> part.name().readOnly());
+            context = parent.derive(parts.getFirst().contextId());
+            lease.own(this);
+        } catch (RuntimeException e) {
+            if (registration != null) {
+                registration.abandon();
+            }
+            arena.close();
+            throw e;
+        }
+    }
+
+    private ArrayOffer registerPart(Context parent, boolean allocate, @Nullable MemorySegment given)
+            throws IOException {
+        if (distribution.ranks() != parent.size()) {
+            throw invalid(
+                    "the distribution has " + distribution.ranks() + " ranks, but the communicator " + parent.size());
+        }
+        if (elementSize < 1 || distribution.elements() > Long.MAX_VALUE / elementSize) {
+            throw invalid("an array cannot have " + distribution.elements() + " elements of " + elementSize + " bytes");
+        }
+        long byteSize = distribution.elementsOn(parent.rank()) * elementSize;
+        SharedBlock block = allocate ? lease.mesh().memory().createBlock(arena, 0, byteSize) : null;
+        if (given != null && given.byteSize() < byteSize) {
+            throw invalid("its part needs " + byteSize + " bytes, but its segment has " + given.byteSize());
+        }
+        memory = block != null ? block.body() : given != null ? given.asSlice(0, byteSize) : null;
+        if (memory == null && elementSize > Functions.MAX_BYTES) {
+            throw new YonderException(
+                    ErrorCode.LIMIT_EXCEEDED,
+                    "an element of " + elementSize + " bytes is past a function's limit of " + Functions.MAX_BYTES);
+        }
+        registration = new RankRegistration(lease, memory);
+        registration.open();
+        ArrayOffer.Shape shape = new ArrayOffer.Shape(distribution.elements(), elementSize, distribution.hashCode());
+        return new ArrayOffer(lease.mesh().newId(), shape, registration().name, block == null ? null : block.name());
+    }
+
+    private RankRegistration registration() {
+        return Objects.requireNonNull(registration);
     }
 
     @Override
@@ -67,13 +126,13 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
     @Override
     public MemorySegment memory() {
         checkOpen();
-        return Objects.requireNonNullElse(local.memory, MemorySegment.NULL);
+        return Objects.requireNonNullElse(memory, MemorySegment.NULL);
     }
 
     @Override
     public Functions functions() {
         checkOpen();
-        return local.registration;
+        return registration();
     }
 
     @Override
@@ -85,27 +144,23 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
 
     private RankHandle handleOf(int rank) {
         return used.computeIfAbsent(
-                rank,
-                _ -> new RankHandle(
-                        lease,
-                        parts.get(rank).name(),
-                        this::checkOpen,
-                        () -> memoryOf(rank)
-                                .map(lease.mesh().memory()::privateRegion)
-                                .orElse(null)));
+                rank, _ -> new RankHandle(lease, parts.get(rank).name(), this::checkOpen, () -> regionOf(rank)));
     }
 
-    private Optional<MemorySegment> memoryOf(int rank) {
-        if (rank == context.rank()) {
-            return Optional.ofNullable(local.memory);
-        }
-        return Optional.ofNullable(parts.get(rank).block()).flatMap(block -> mapped.computeIfAbsent(block, this::map));
+    /** Returns a rank's part, or null if it cannot be mapped here. */
+    private dev.yonder.core.@Nullable Region regionOf(int rank) {
+        SharedBlock.Name block = parts.get(rank).block();
+        MemorySegment part = rank == context.rank()
+                ? memory
+                : block == null
+                        ? null
+                        : mapped.computeIfAbsent(block, this::map).orElse(null);
+        return part == null ? null : lease.mesh().memory().privateRegion(part);
     }
 
     private Optional<MemorySegment> map(SharedBlock.Name block) {
         try {
-            return Optional.of(
-                    lease.mesh().memory().mapBlock(block, local.arena).body());
+            return Optional.of(lease.mesh().memory().mapBlock(block, arena).body());
         } catch (IOException _) {
             // The part is still served by messages.
             return Optional.empty();
@@ -146,10 +201,10 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
             throw outOfBounds("the elements from " + region.first() + " to below " + region.end());
         }
         if (isPut && readOnly) {
-            throw new YonderException(ErrorCode.INVALID_ARGUMENT, "put cannot change an array with a read-only part");
+            throw invalid("put cannot change an array with a read-only part");
         }
         Segments.check(buffer, isPut, region.count() * elementSize);
-        long maxPieceBytes = local.memory == null ? Functions.MAX_BYTES : Long.MAX_VALUE;
+        long maxPieceBytes = memory == null ? Functions.MAX_BYTES : Long.MAX_VALUE;
         return Transfer.start(lease.progress(), isPut, transfer -> {
             RegionSplitter.Sink sink = (rank, localOffset, pieces, remoteOffset) -> transfer.attempt(
                     () -> handleOf(rank).access().move(transfer, buffer.asSlice(localOffset), pieces, remoteOffset));
@@ -174,9 +229,9 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
         if (closed.compareAndSet(false, true)) {
             try {
                 // A new target has no failures, so this only waits. Requests and channels report their own.
-                used.keySet()
-                        .forEach(rank ->
-                                lease.mesh().target(context.worldRank(rank)).flush());
+                for (int rank : used.keySet()) {
+                    lease.mesh().target(context.worldRank(rank)).flush();
+                }
                 context.close("CollectiveHandle.close");
             } finally {
                 free();
@@ -186,12 +241,12 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
 
     @Override
     public void stopServing() {
-        local.registration.close();
+        registration().close();
     }
 
     @Override
     public void abandon() {
-        local.registration.abandon();
+        registration().abandon();
     }
 
     @Override
@@ -207,9 +262,9 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
     private void free() {
         lease.disown(this);
         try {
-            local.registration.close();
+            registration().close();
         } finally {
-            local.arena.close();
+            arena.close();
         }
     }
 

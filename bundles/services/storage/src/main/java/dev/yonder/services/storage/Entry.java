@@ -30,12 +30,11 @@ final class Entry {
     /** Whether a backend may have the memory's address. */
     boolean inPlace;
 
+    /** Whether the memory is confined to the submitting thread, which must then wait for the transfer. */
+    boolean confined;
+
     private final RankStorage storage;
     private @Nullable RankFile file;
-    /** Its argument that Yonder did not make on this rank, if any. */
-    private @Nullable String stranger;
-
-    private boolean confined;
 
     // What it holds.
     private @Nullable Users fileHeld;
@@ -56,7 +55,7 @@ final class Entry {
         buffer = memory instanceof RankBuffer own && own.storage == storage ? own : null;
         segment =
                 buffer instanceof HostBuffer host ? host.segment : memory instanceof MemorySegment plain ? plain : null;
-        stranger = file == null ? "file" : buffer == null && segment == null ? "buffer" : null;
+
         memoryStart = memoryOffset;
         total = length;
     }
@@ -65,9 +64,7 @@ final class Entry {
     @Nullable
     Outcome acquire() {
         Outcome refusal = checkArguments();
-        if (refusal == null) {
-            refusal = hold();
-        }
+        refusal = refusal != null ? refusal : hold();
         if (refusal != null) {
             release();
             forget();
@@ -76,7 +73,8 @@ final class Entry {
     }
 
     private @Nullable Outcome checkArguments() {
-        if (stranger != null || file == null) {
+        if (file == null || (buffer == null && segment == null)) {
+            String stranger = file == null ? "file" : "buffer";
             return invalid(ErrorCode.INVALID_ARGUMENT, "its " + stranger + " was not made by this rank's Yonder");
         }
         if (buffer != null && !buffer.contains(memoryStart, total)) {
@@ -139,11 +137,6 @@ final class Entry {
         return Outcome.invalid(code, Syscalls.EINVAL, text);
     }
 
-    /** Says whether its memory is confined, and so safe only for as long as the submitting thread waits. */
-    boolean borrowsCallersMemory() {
-        return confined;
-    }
-
     /** Counts as one of these users for as long as it holds its memory. */
     Users countIn(Users loan) {
         loan.enter();
@@ -170,11 +163,8 @@ final class Entry {
     }
 
     boolean uses(Object closing) {
-        return closing.equals(file) || usesMemoryOf(closing);
-    }
-
-    private boolean usesMemoryOf(Object closing) {
-        return closing.equals(buffer)
+        return closing.equals(file)
+                || closing.equals(buffer)
                 || (closing instanceof HostBuffer host
                         && host.ownsMemory()
                         && segment != null

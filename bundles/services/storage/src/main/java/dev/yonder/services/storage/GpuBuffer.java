@@ -45,13 +45,22 @@ final class GpuBuffer extends RankBuffer {
 
     @Override
     void copy(MemorySegment host, long bufferOffset, boolean intoBuffer) {
+        GpuJob.Kind kind = intoBuffer ? GpuJob.Kind.COPY_TO_GPU : GpuJob.Kind.COPY_FROM_GPU;
+        // The device gets only staging memory, so a copy that outlives its backend cannot touch the program's memory.
         Arena staging = Arena.ofConfined();
         boolean stillInUse = false;
         try {
             MemorySegment stage = staging.allocate(Math.min(COPY_STEP, host.byteSize()));
             for (long done = 0; done < host.byteSize(); done += COPY_STEP) {
                 MemorySegment part = host.asSlice(done, Math.min(COPY_STEP, host.byteSize() - done));
-                copyStep(part, stage.asSlice(0, part.byteSize()), bufferOffset + done, intoBuffer);
+                if (intoBuffer) {
+                    stage.copyFrom(part);
+                }
+                route.call(new GpuJob(
+                        kind, registered.gpu(), address() + bufferOffset + done, stage.address(), part.byteSize()));
+                if (!intoBuffer) {
+                    part.copyFrom(stage.asSlice(0, part.byteSize()));
+                }
             }
         } catch (YonderException e) {
             stillInUse = e.code() == ErrorCode.OUTCOME_UNKNOWN;
@@ -62,18 +71,6 @@ final class GpuBuffer extends RankBuffer {
             } else {
                 staging.close();
             }
-        }
-    }
-
-    /** The device gets only the stage, so a copy that outlasts its backend cannot touch the program's memory. */
-    private void copyStep(MemorySegment part, MemorySegment stage, long bufferOffset, boolean intoBuffer) {
-        if (intoBuffer) {
-            stage.copyFrom(part);
-        }
-        GpuJob.Kind kind = intoBuffer ? GpuJob.Kind.COPY_TO_GPU : GpuJob.Kind.COPY_FROM_GPU;
-        route.call(new GpuJob(kind, registered.gpu(), address() + bufferOffset, stage.address(), stage.byteSize()));
-        if (!intoBuffer) {
-            part.copyFrom(stage);
         }
     }
 

@@ -12,18 +12,15 @@ import dev.yonder.storage.Status;
  */
 record Outcome(Status status, int errno, Fault fault) {
     static final Outcome COMPLETE = new Outcome(Status.COMPLETE, 0, new Fault(ErrorCode.WRONG_STATE, ""));
-    static final Outcome CANCELED =
-            new Outcome(Status.CANCELED, Syscalls.ECANCELED, new Fault(ErrorCode.CLOSED, "its batch was canceled"));
-    static final Outcome HUNG_UP = new Outcome(
-            Status.CANCELED, Syscalls.ECANCELED, new Fault(ErrorCode.CLOSED, "its pipe, buffer or batch was closed"));
-    static final Outcome ABANDONED = new Outcome(
-            Status.CANCELED, Syscalls.ECANCELED, new Fault(ErrorCode.CLOSED, "this Yonder has been abandoned"));
+    static final Outcome CANCELED = canceled(ErrorCode.CLOSED, "its batch was canceled");
+    static final Outcome HUNG_UP = canceled(ErrorCode.CLOSED, "its pipe, buffer or batch was closed");
+    static final Outcome ABANDONED = canceled(ErrorCode.CLOSED, "this Yonder has been abandoned");
+    static final Outcome UNFINISHED = failed(new Fault(ErrorCode.HANDLER_FAILED, "its backend left it unfinished"));
     static final Outcome TIMEOUT =
             new Outcome(Status.TIMEOUT, Syscalls.ETIMEDOUT, new Fault(ErrorCode.TIMEOUT, "its deadline passed"));
 
-    /** For an entry that a close has stopped waiting for. */
-    static Outcome stalled(String text) {
-        return new Outcome(Status.CANCELED, Syscalls.ECANCELED, new Fault(ErrorCode.TIMEOUT, text));
+    static Outcome canceled(ErrorCode code, String text) {
+        return new Outcome(Status.CANCELED, Syscalls.ECANCELED, new Fault(code, text));
     }
 
     static Outcome invalid(ErrorCode code, int errno, String text) {

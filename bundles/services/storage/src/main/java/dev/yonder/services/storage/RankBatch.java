@@ -193,7 +193,7 @@ final class RankBatch implements Batch, Lease.LocalResource {
                 slot.ended(refusal, 0);
                 continue;
             }
-            if (transfer.entry.borrowsCallersMemory()) {
+            if (transfer.entry.confined) {
                 loan = transfer.entry.countIn(loan != null ? loan : new Users(engine));
             }
             while (!transfer.trySend()) {
@@ -292,12 +292,8 @@ final class RankBatch implements Batch, Lease.LocalResource {
             while (events.size() < max && !ended.isEmpty()) {
                 Slot slot = ended.remove();
                 Outcome outcome = Objects.requireNonNull(slot.outcome);
-                events.add(
-                        slot.cookie,
-                        outcome.status(),
-                        slot.bytes,
-                        outcome.errno(),
-                        outcome.fault().text());
+                String reason = outcome.fault().text();
+                events.add(slot.cookie, outcome.status(), slot.bytes, outcome.errno(), reason);
                 slot.number = 0;
                 free.push(slot);
             }
@@ -384,8 +380,10 @@ final class RankBatch implements Batch, Lease.LocalResource {
             boolean clogged = room.outlasts(storage.patience);
             giveUp(transfer -> {
                 if (clogged && !transfer.hasBegun()) {
-                    transfer.stop(Outcome.stalled("it found no room for %d ms of a close, behind %d entries on pipes"
-                            .formatted(storage.patience.toMillis(), JobRoute.CAPACITY)));
+                    transfer.stop(Outcome.canceled(
+                            ErrorCode.TIMEOUT,
+                            "it found no room for %d ms of a close, behind %d entries on pipes"
+                                    .formatted(storage.patience.toMillis(), JobRoute.CAPACITY)));
                 }
                 return transfer.stopIfEndless();
             });
@@ -396,19 +394,12 @@ final class RankBatch implements Batch, Lease.LocalResource {
     private static YonderException lossOf(List<Slot> lost) {
         long writes = lost.stream().filter(slot -> slot.transfer.entry.write).count();
         long reads = lost.size() - writes;
-        Slot first = lost.getFirst();
-        Outcome outcome = Objects.requireNonNull(first.outcome);
-        return new YonderException(
-                outcome.fault().code(),
-                "the batch was closed with %d write%s and %d read%s lost; the first has cookie %d and is %s: %s"
-                        .formatted(
-                                writes,
-                                writes == 1 ? "" : "s",
-                                reads,
-                                reads == 1 ? "" : "s",
-                                first.cookie,
-                                outcome.status(),
-                                outcome.fault().text()));
+        Outcome first = Objects.requireNonNull(lost.getFirst().outcome);
+        String counts =
+                writes + (writes == 1 ? " write and " : " writes and ") + reads + (reads == 1 ? " read" : " reads");
+        String text = "the batch was closed with %s lost; the first has cookie %d and is %s: "
+                .formatted(counts, lost.getFirst().cookie, first.status());
+        return new YonderException(first.fault().code(), text + first.fault().text());
     }
 
     private void checkOpen() {

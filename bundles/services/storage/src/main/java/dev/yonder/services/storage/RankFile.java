@@ -33,7 +33,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.ToLongFunction;
@@ -187,23 +186,14 @@ final class RankFile implements StorageFile, Lease.LocalResource {
         throwLoss("sync");
     }
 
-    private Stream<OpenFile> descriptors() {
-        return Stream.concat(Stream.of(cached), Stream.ofNullable(direct));
-    }
-
     private void throwLoss(String action) {
-        Optional<Fault> loss = descriptors()
-                .map(OpenFile::writeBackError)
-                .filter(errno -> errno != 0)
-                .findFirst()
-                .map(errno -> new Fault(
-                        ErrorCode.IO_FAILED,
-                        "writes that had ended may not have reached the device: " + Syscalls.errorText(errno)))
-                .or(unseen::summary);
-        if (loss.isPresent()) {
-            throw new YonderException(
-                    loss.get().code(),
-                    "the %s of %s: %s".formatted(action, path(), loss.get().text()));
+        int errno = cached.writeBackError() != 0 || direct == null ? cached.writeBackError() : direct.writeBackError();
+        String text = "writes that had ended may not have reached the device: ";
+        Fault loss = errno != 0
+                ? new Fault(ErrorCode.IO_FAILED, text + Syscalls.errorText(errno))
+                : unseen.summary().orElse(null);
+        if (loss != null) {
+            throw new YonderException(loss.code(), "the %s of %s: %s".formatted(action, path(), loss.text()));
         }
     }
 
@@ -244,7 +234,7 @@ final class RankFile implements StorageFile, Lease.LocalResource {
 
     private Request<Long> start(boolean write, long fileOffset, Object memory, long memoryOffset, long length) {
         Promise<Long> request = new Promise<>(storage.engine);
-        WriteRequest watched = write ? new WriteRequest(request, unseen) : null;
+        UnseenWrites.WriteRequest watched = write ? unseen.new WriteRequest(request) : null;
         Transfer transfer = new Transfer(storage, (outcome, bytes) -> {
             if (outcome.status() == Status.COMPLETE) {
                 request.complete(bytes);
@@ -272,7 +262,7 @@ final class RankFile implements StorageFile, Lease.LocalResource {
             }
             throw refusal.fault().exception();
         }
-        Users loan = transfer.entry.borrowsCallersMemory() ? transfer.entry.countIn(new Users(storage.engine)) : null;
+        Users loan = transfer.entry.confined ? transfer.entry.countIn(new Users(storage.engine)) : null;
         while (!transfer.trySend()) {
             transfer.awaitRoom(Progress.FOREVER);
         }
@@ -303,7 +293,7 @@ final class RankFile implements StorageFile, Lease.LocalResource {
             users.close();
             storage.finish(this, users);
             FileCalls calls = new FileCalls();
-            descriptors().forEach(file -> {
+            Stream.concat(Stream.of(cached), Stream.ofNullable(direct)).forEach(file -> {
                 file.retire();
                 file.noteWriteBack(calls.close(file.descriptor()));
             });

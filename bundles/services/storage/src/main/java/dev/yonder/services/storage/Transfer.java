@@ -168,7 +168,8 @@ final class Transfer implements FileJob, Completion {
         if (stream != null && !entry.write) {
             stop(Outcome.HUNG_UP);
         } else if (stream != null && stream.stall.outlasts(storage.patience)) {
-            stop(Outcome.stalled(
+            stop(Outcome.canceled(
+                    ErrorCode.TIMEOUT,
                     "a write of %d bytes to %s was given up after %d, because the pipe took nothing for %d ms of a close"
                             .formatted(entry.total, stream.path(), moved, storage.patience.toMillis())));
         }
@@ -295,17 +296,9 @@ final class Transfer implements FileJob, Completion {
             directRefused = true;
         } else if (result != -Syscalls.EAGAIN && result != -Syscalls.EINTR && result != -Syscalls.ECANCELED) {
             int errno = result == 0 ? Syscalls.EIO : (int) -result;
-            outcome = Outcome.failed(
-                    ErrorCode.IO_FAILED,
-                    errno,
-                    "cannot %s %s at offset %d, after %d of %d bytes: %s"
-                            .formatted(
-                                    entry.write ? "write" : "read",
-                                    used.path(),
-                                    fileOffset(),
-                                    moved,
-                                    entry.total,
-                                    Syscalls.errorText(errno)));
+            String text = "cannot %s %s at offset %d, after %d of %d bytes: "
+                    .formatted(entry.write ? "write" : "read", used.path(), fileOffset(), moved, entry.total);
+            outcome = Outcome.failed(ErrorCode.IO_FAILED, errno, text + Syscalls.errorText(errno));
         }
     }
 
@@ -336,16 +329,13 @@ final class Transfer implements FileJob, Completion {
 
     @Override
     public @Nullable RegisteredMemory memory() {
-        return entry.buffer == null || !entry.inPlace || entry.borrowsCallersMemory() ? null : entry.buffer.registered;
+        return entry.buffer == null || !entry.inPlace || entry.confined ? null : entry.buffer.registered;
     }
 
     @Override
     public void succeed(long result) {
         Outcome known = outcome != null ? outcome : stop;
-        end(
-                known != null
-                        ? known
-                        : Outcome.failed(new Fault(ErrorCode.HANDLER_FAILED, "its backend left it unfinished")));
+        end(known != null ? known : Outcome.UNFINISHED);
     }
 
     @Override

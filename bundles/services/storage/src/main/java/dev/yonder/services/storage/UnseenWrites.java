@@ -1,9 +1,15 @@
 package dev.yonder.services.storage;
 
+import dev.yonder.Request;
+import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Promise;
+import dev.yonder.internal.WatchedRequest;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The single writes of a file that have failed, and whose requests nobody has asked. Thread-safe. */
@@ -27,7 +33,7 @@ final class UnseenWrites {
     }
 
     /** Notes that the program has the write's outcome, or a future of it. */
-    synchronized void see(WriteRequest write) {
+    private synchronized void see(WriteRequest write) {
         if (write.failed && !write.seen) {
             count--;
             causes.remove(write);
@@ -35,16 +41,71 @@ final class UnseenWrites {
         write.seen = true;
     }
 
-    /** Names them, if there are any. */
+    /** Returns one fault that describes the unreported failures, if there are any. */
     synchronized Optional<Fault> summary() {
-        return Optional.ofNullable(
-                        causes.isEmpty() ? latest : causes.values().iterator().next())
-                .filter(_ -> count > 0)
-                .map(first -> new Fault(
-                        first.code(),
-                        (count == 1
-                                        ? "1 write failed, and nobody waited for it: "
-                                        : count + " writes failed, and nobody waited for them; the first: ")
-                                + first.text()));
+        Fault first = causes.values().stream().findFirst().orElse(latest);
+        if (first == null || count <= 0) {
+            return Optional.empty();
+        }
+        String text = count == 1
+                ? "1 write failed, and nobody waited for it: "
+                : count + " writes failed, and nobody waited for them; the first: ";
+        return Optional.of(new Fault(first.code(), text + first.text()));
+    }
+
+    /** The request of a single write. Until the program has seen its failure, its file's force and close throw that. Thread-safe. */
+    final class WriteRequest implements Request<Long>, WatchedRequest {
+        private final Promise<Long> result;
+
+        // Under the lock of unseen.
+        boolean failed;
+        boolean seen;
+
+        WriteRequest(Promise<Long> result) {
+            this.result = result;
+        }
+
+        @Override
+        public Long await() {
+            try {
+                return result.await();
+            } catch (YonderException e) {
+                return askIfEnded(e);
+            }
+        }
+
+        @Override
+        public Long await(Duration timeout) {
+            try {
+                return result.await(timeout);
+            } catch (YonderException e) {
+                return askIfEnded(e);
+            }
+        }
+
+        /** A timeout or an interrupt tells nothing of the write. */
+        private Long askIfEnded(YonderException ofWait) {
+            if (!result.hasEnded()) {
+                throw ofWait;
+            }
+            see(this);
+            return result.join();
+        }
+
+        @Override
+        public boolean isDone() {
+            return result.isDone();
+        }
+
+        @Override
+        public CompletableFuture<Long> toCompletableFuture() {
+            see(this);
+            return result.toCompletableFuture();
+        }
+
+        @Override
+        public CompletableFuture<?> whenEnded() {
+            return result.toCompletableFuture();
+        }
     }
 }

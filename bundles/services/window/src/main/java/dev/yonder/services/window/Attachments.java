@@ -24,7 +24,6 @@ final class Attachments {
     private static final int LIMIT = 1 << 20;
 
     private final WindowState site;
-    private final Region own;
     private final ConcurrentNavigableMap<Long, Attachment> byOffset = new ConcurrentSkipListMap<>();
     private final Map<Integer, Known> known = new ConcurrentHashMap<>();
     // Under this object's monitor.
@@ -38,7 +37,6 @@ final class Attachments {
 
     Attachments(WindowState site) {
         this.site = site;
-        own = site.layout.ownRegion();
     }
 
     synchronized long attach(MemorySegment memory) {
@@ -58,8 +56,8 @@ final class Attachments {
                     ErrorCode.LIMIT_EXCEEDED,
                     "a window holds at most " + LIMIT + " attachments, and 2^62 bytes in its life");
         }
-        Attachment attachment =
-                new Attachment(site.mesh.newId(), nextOffset, own.withMemory(memory), ConcurrentHashMap.newKeySet());
+        Region region = site.layout.ownRegion().withMemory(memory);
+        Attachment attachment = new Attachment(site.mesh.newId(), nextOffset, region, ConcurrentHashMap.newKeySet());
         // A gap follows each, so that running off the end of one never reaches the next.
         nextOffset += (Math.ceilDiv(memory.byteSize(), ALIGNMENT) + 1) * ALIGNMENT;
         site.mesh.memory().expose(attachment.id, attachment.region);
@@ -146,8 +144,8 @@ final class Attachments {
             return entry.getValue();
         }
         long withdrawals = ofMember.withdrawals.get();
-        RemoteRegion.Description found = WindowPort.decodeAttachment(
-                member, site.awaitReply(site.call(member, WindowPort.encodeLookUp(offset))));
+        byte[] reply = site.awaitReply(site.call(member, WindowPort.encodeLookUp(offset)));
+        RemoteRegion.Description found = WindowPort.decodeAttachment(member, reply);
         long base = found.base();
         RemoteRegion region = site.members[member].target().region(found, () -> {
             Attachment local = member == site.rank ? byOffset.get(base) : null;

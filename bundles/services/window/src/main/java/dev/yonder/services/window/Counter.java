@@ -11,7 +11,7 @@ import dev.yonder.core.Mapping;
  * 0   the count, as stored      8   the count, as noted      16   1 while the waiter is asleep
  * </pre>
  */
-public final class Counter {
+public record Counter(Mapping memory, long at) {
     static final long BYTES = 32;
 
     private static final long STORED = 0;
@@ -19,14 +19,6 @@ public final class Counter {
     private static final long NOTED = 8;
 
     private static final long ASLEEP = 16;
-
-    private final Mapping memory;
-    private final long at;
-
-    public Counter(Mapping memory, long at) {
-        this.memory = memory;
-        this.at = at;
-    }
 
     /** Stores the count, and says whether the waiter needs the note too. */
     public boolean raise(long count) {

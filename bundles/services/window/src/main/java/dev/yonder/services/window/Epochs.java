@@ -3,7 +3,7 @@ package dev.yonder.services.window;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
-import dev.yonder.window.Epoch;
+import dev.yonder.services.window.Locks.LockEpoch;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -221,7 +221,7 @@ final class Epochs {
     }
 
     /** Returns what an ended epoch has lost, once its operations have ended. */
-    Losses.Report endLosses(Claim claim) {
+    LossReport endLosses(Claim claim) {
         enter();
         unlink(claim);
         leave();
@@ -322,9 +322,9 @@ final class Epochs {
         leave();
     }
 
-    /** Returns the epochs that are open, newest first. */
-    List<Epoch> stillOpen() {
-        List<Epoch> open = new ArrayList<>();
+    /** Returns the open epochs, newest first. */
+    List<Claim> stillOpen() {
+        List<Claim> open = new ArrayList<>();
         enter();
         try {
             for (Claim claim = newest; claim != null; claim = claim.older) {
@@ -334,18 +334,6 @@ final class Epochs {
         } finally {
             leave();
         }
-    }
-
-    /** Returns the thread that opened the epoch which holds a lock under an entry, or null. */
-    @Nullable
-    Thread holderOf(long entry) {
-        enter();
-        Claim claim = newest;
-        while (claim != null && !claim.holds(entry)) {
-            claim = claim.older;
-        }
-        leave();
-        return claim == null ? null : claim.thread;
     }
 
     private void checkNotFenced(String call) {

@@ -3,10 +3,13 @@ package dev.yonder.services.window;
 import dev.yonder.Group;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
+import dev.yonder.window.Epoch;
 import dev.yonder.window.Exposure;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,31 +18,135 @@ import org.jspecify.annotations.Nullable;
  */
 final class Exposures {
     private final WindowState site;
-    private final Partners partners;
-    private final Map<Completion, Fault> losses = new ConcurrentHashMap<>();
+    private final Epochs epochs;
+    private final Map<Member, Pair> pairs = new ConcurrentHashMap<>();
+    private final Function<Member, Pair> newPair;
+    private final Map<LossKey, Fault> losses = new ConcurrentHashMap<>();
     /** Goes up by one when a thread starts to end an exposure, and by one when it is done. */
     private final AtomicLong phase = new AtomicLong();
     /** The exposures so far. Epochs let one thread at a time post. */
     private long posted;
 
-    private record Completion(int origin, long number) {}
+    // The last two groups used. A race is harmless, because their fields are final.
+    private @Nullable Chosen newer;
+    private @Nullable Chosen older;
 
-    Exposures(WindowState site, Partners partners) {
+    private record Pair(Signal posts, Signal completions) {}
+
+    private record LossKey(int origin, long number) {}
+
+    /** The peers of a group, and their signals in the same order. */
+    @SuppressWarnings("ArrayRecordComponent")
+    private record Chosen(Group group, Member[] members, Signal[] posts, Signal[] completions) {}
+
+    Exposures(WindowState site) {
         this.site = site;
-        this.partners = partners;
+        epochs = site.epochs;
+        newPair = member -> new Pair(new Signal(site, member, true), new Signal(site, member, false));
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private Chosen signalsOf(Group group) {
+        Chosen first = newer;
+        if (first != null && first.group == group) {
+            return first;
+        }
+        Chosen second = older;
+        return second != null && second.group == group ? second : choose(group);
+    }
+
+    private Chosen choose(Group group) {
+        int[] ranks = site.context.ranksOf(group);
+        Chosen chosen = new Chosen(group, new Member[ranks.length], new Signal[ranks.length], new Signal[ranks.length]);
+        for (int i = 0; i < ranks.length; i++) {
+            Pair pair = pairs.computeIfAbsent(site.members[ranks[i]], newPair);
+            chosen.members[i] = pair.posts.member;
+            chosen.posts[i] = pair.posts;
+            chosen.completions[i] = pair.completions;
+        }
+        older = newer;
+        newer = chosen;
+        return chosen;
+    }
+
+    /** Takes whether to wait for the posts. */
+    Epoch start(Group group, boolean checked) {
+        Chosen targets = signalsOf(group);
+        StartEpoch epoch = new StartEpoch(targets);
+        epochs.beginStart();
+        for (Signal post : targets.posts()) {
+            post.awaited++;
+        }
+        try {
+            site.context.markUser();
+            for (int i = 0; checked && i < targets.posts().length; i++) {
+                targets.posts()[i].await("start", false);
+            }
+            epochs.open(epoch);
+            return epoch;
+        } catch (RuntimeException e) {
+            for (Signal post : targets.posts()) {
+                post.awaited--;
+            }
+            epochs.endStart();
+            throw e;
+        }
+    }
+
+    private final class StartEpoch extends Claim {
+        private final Signal[] completions;
+
+        StartEpoch(Chosen targets) {
+            super(targets.members());
+            completions = targets.completions();
+        }
+
+        @Override
+        boolean covers(Member member) {
+            return Arrays.asList(members).contains(member);
+        }
+
+        @Override
+        public void close() {
+            if (epochs.end(this, false)) {
+                try {
+                    site.awaitOperations(members, false);
+                    complete(epochs.endLosses(this));
+                } finally {
+                    epochs.endStart();
+                }
+            }
+        }
+
+        /** Notes outlast a swap of any length, and need no order here: whatever they announce has completed. */
+        private void complete(LossReport lost) {
+            boolean noted = false;
+            for (Signal completion : completions) {
+                if (lost.isEmpty()) {
+                    noted |= completion.send();
+                } else {
+                    completion.sendWithLosses(lost.encode());
+                    noted = true;
+                }
+            }
+            if (noted) {
+                site.engine.progress();
+            }
+            lost.throwUnseen();
+        }
     }
 
     /** Caller holds the progress lock. Records an origin's nth completion, and the loss that it reports. */
     void onComplete(int origin, long number, @Nullable Fault loss) {
         if (loss != null) {
-            losses.put(new Completion(origin, number), loss);
+            losses.put(new LossKey(origin, number), loss);
         }
         site.control.counter(origin, false).onNote(number);
     }
 
     Exposure post(Group group) {
-        Partners.Chosen origins = partners.of(group);
-        site.epochs.beginExposure();
+        Chosen origins = signalsOf(group);
+        epochs.beginExposure();
         while (phase.get() != 2 * posted) {
             // Another thread is one store from having ended the last exposure.
             Thread.yield();
@@ -112,7 +219,7 @@ final class Exposures {
                     try {
                         await(completion);
                     } catch (YonderException e) {
-                        first = Synchroniser.firstOf(first, e);
+                        first = Losses.firstOf(first, e);
                     }
                 }
                 if (first != null) {
@@ -121,7 +228,7 @@ final class Exposures {
                 }
                 return true;
             } finally {
-                site.epochs.endExposure();
+                epochs.endExposure();
                 phase.set(open + 2);
                 site.engine.signal();
             }
@@ -131,8 +238,8 @@ final class Exposures {
             // A failure's exception may have skipped something that the origin waits for.
             completion.await("Exposure.close", site.context.failuresReported() != timesMetAtPost);
             site.checkUsable();
-            Fault loss =
-                    losses.isEmpty() ? null : losses.remove(new Completion(completion.member.rank, completion.awaited));
+            int origin = completion.member.rank;
+            Fault loss = losses.isEmpty() ? null : losses.remove(new LossKey(origin, completion.awaited));
             if (loss != null) {
                 throw loss.exception();
             }

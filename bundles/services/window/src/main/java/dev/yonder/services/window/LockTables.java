@@ -8,20 +8,12 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** Works each target's {@link LockTable}, directly or by message, and serves this rank's own. Thread-safe. */
-final class LockTables {
+record LockTables(WindowState site, LockWaits waits) {
     /** How long a target has to answer, however short the timeout. */
     static final long ANSWER_NS = 2_000_000_000;
 
     private static final long RETRY_NS = 500_000;
     private static final long UNREACHABLE_RETRY_NS = 200_000_000;
-
-    private final WindowState site;
-    private final LockWaits waits;
-
-    LockTables(WindowState site, LockWaits waits) {
-        this.site = site;
-        this.waits = waits;
-    }
 
     /** As {@link LockTable#ask}. Returns null if the target does not answer in time. */
     @Nullable
@@ -44,8 +36,14 @@ final class LockTables {
         return reply == null ? new long[0] : WindowPort.decodeHolders(reply);
     }
 
-    /** Waits for a reply, interruptibly; null after the timeout. */
-    byte @Nullable [] await(Promise<byte[]> reply, long timeoutNs) {
+    /** Asks a holder's rank whether the holding thread waits in a close or a shrink. */
+    boolean askIfHeldInRecovery(long entry) {
+        byte[] reply = await(site.call(LockTable.memberOf(entry), WindowPort.encodeHeldInRecovery(entry)), ANSWER_NS);
+        return reply != null && WindowPort.decodeFlag(reply);
+    }
+
+    /** Waits for a reply, interruptibly. Returns null after the timeout. */
+    private byte @Nullable [] await(Promise<byte[]> reply, long timeoutNs) {
         site.engine.await(() -> reply.hasEnded() || !site.isUsable(), timeoutNs, true);
         site.checkUsable();
         return reply.hasEnded() ? site.awaitReply(reply) : null;

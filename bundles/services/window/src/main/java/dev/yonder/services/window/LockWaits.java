@@ -44,8 +44,8 @@ final class LockWaits {
 
     /** Says whether the thread that holds a lock under this entry waits in a close or a shrink. */
     boolean isHeldInRecovery(long entry) {
-        Thread holder = site.epochs.holderOf(entry);
-        return holder != null && site.context.waits().isInRecovery(holder);
+        return site.epochs.stillOpen().stream()
+                .anyMatch(claim -> claim.holds(entry) && site.context.waits().isInRecovery(claim.thread));
     }
 
     /** Wakes the thread whose entry has been granted the lock. Any thread may call it. */
@@ -263,14 +263,9 @@ final class LockWaits {
                 return;
             }
             for (long holder : tables.holders(member)) {
-                int rank = LockTable.memberOf(holder);
-                Fault failure = site.context.waits().recoveryOf(rank);
-                if (failure != null) {
-                    byte[] reply = tables.await(
-                            site.call(rank, WindowPort.encodeHeldInRecovery(holder)), LockTables.ANSWER_NS);
-                    if (reply != null && WindowPort.decodeFlag(reply)) {
-                        throw site.context.report(failure);
-                    }
+                Fault failure = site.context.waits().recoveryOf(LockTable.memberOf(holder));
+                if (failure != null && tables.askIfHeldInRecovery(holder)) {
+                    throw site.context.report(failure);
                 }
             }
         }

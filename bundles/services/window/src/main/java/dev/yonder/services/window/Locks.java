@@ -8,6 +8,7 @@ import dev.yonder.services.window.LockTable.Answer;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.LockType;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -32,7 +33,7 @@ final class Locks {
         boolean exclusive = Objects.requireNonNull(type, "type") == LockType.EXCLUSIVE;
         Member member = site.member(target);
         Control control = member.direct();
-        LockEpoch epoch = new LockEpoch(this, member.alone);
+        LockEpoch epoch = new LockEpoch(member.alone);
         return epochs.beginLock(epoch, exclusive, control == null ? null : control.lock) || await(epoch, timeoutNs)
                 ? epoch
                 : null;
@@ -61,7 +62,7 @@ final class Locks {
 
     /** Opens an epoch on the members. If checked, they are all of the window's, and it takes a shared lock on each. */
     Epoch lockEach(Member[] members, boolean checked) {
-        LockEpoch epoch = new LockEpoch(this, members);
+        LockEpoch epoch = new LockEpoch(members);
         long[] entries = new long[members.length];
         epoch.entries = entries;
         epochs.beginLock(epoch, false, null);
@@ -88,14 +89,10 @@ final class Locks {
     private int askAll(LockEpoch epoch, long[] entries) {
         List<@Nullable Promise<byte[]>> replies = new ArrayList<>();
         for (Member member : site.members) {
-            Promise<byte[]> reply = null;
-            if (!site.context.hasFailed(member.rank)) {
-                entries[member.rank] = epoch.entry;
-                reply = member.direct() == null
-                        ? site.call(member.rank, WindowPort.encodeLock(epoch.entry, false, false))
-                        : null;
-            }
-            replies.add(reply);
+            boolean live = !site.context.hasFailed(member.rank);
+            entries[member.rank] = live ? epoch.entry : 0;
+            boolean byMessage = live && member.direct() == null;
+            replies.add(byMessage ? site.call(member.rank, WindowPort.encodeLock(epoch.entry, false, false)) : null);
         }
         int rank = 0;
         for (; rank < entries.length; rank++) {
@@ -174,13 +171,45 @@ final class Locks {
             replies.add(entry == 0 ? null : tables.beginRelease(members[i], entry));
         }
         site.awaitOperations(members, false);
-        Losses.Report lost = epochs.endLosses(epoch);
+        LossReport lost = epochs.endLosses(epoch);
         for (int i = 0; i < members.length; i++) {
             long entry = epoch.entryAt(i);
             if (entry != 0 && !tables.hasReleased(replies.get(i))) {
                 tables.release(members[i], entry, true);
             }
         }
-        lost.check();
+        lost.throwUnseen();
+    }
+
+    /** The epoch of a lock on one member, or on all. Its thread fills it in before it is opened; any thread may close it. */
+    final class LockEpoch extends Claim {
+        /** Its entry in the table of its one member. */
+        long entry;
+
+        /** If not null, these stand in place of the one entry: one for each member, which is 0 where no lock is held. */
+        long @Nullable [] entries;
+
+        LockEpoch(Member[] members) {
+            super(members);
+        }
+
+        @Override
+        boolean covers(Member member) {
+            return members.length > 1 || members[0] == member;
+        }
+
+        long entryAt(int index) {
+            return entries == null ? entry : entries[index];
+        }
+
+        @Override
+        boolean holds(long wanted) {
+            return entries == null ? entry == wanted : Arrays.stream(entries).anyMatch(held -> held == wanted);
+        }
+
+        @Override
+        public void close() {
+            unlock(this);
+        }
     }
 }

@@ -48,27 +48,6 @@ final class Losses {
 
     private record Ended(Fault fault, long state) {}
 
-    /**
-     * What an epoch lost.
-     *
-     * @param byTarget the first fault on each target, which that target has to hear of
-     * @param unseen those that no request has reported
-     */
-    record Report(Map<Integer, Fault> byTarget, List<Fault> unseen) {
-        private static final Report NONE = new Report(Map.of(), List.of());
-
-        @SuppressWarnings("ReferenceEquality")
-        boolean isEmpty() {
-            return this == NONE;
-        }
-
-        void check() {
-            if (!isEmpty()) {
-                throwAll(unseen);
-            }
-        }
-    }
-
     /** Records a lost operation in the epochs that cover it. Returns what to run once its request has reported it. */
     synchronized Runnable add(List<Account> accounts, int target, Fault fault) {
         List<Loss> losses = new ArrayList<>();
@@ -100,23 +79,23 @@ final class Losses {
     }
 
     /** Ends an epoch's losses, once its operations have ended, and returns them. */
-    Report end(Account account) {
-        return hasAny() ? endSlowly(account) : Report.NONE;
+    LossReport end(Account account) {
+        return hasAny() ? endSlowly(account) : LossReport.NONE;
     }
 
-    private synchronized Report endSlowly(Account account) {
+    private synchronized LossReport endSlowly(Account account) {
         Map<Integer, Loss> losses = account.byTarget;
         if (losses == null) {
-            return Report.NONE;
+            return LossReport.NONE;
         }
         account.byTarget = null;
         withLosses.remove(account);
         noteChange();
-        Report report = new Report(new TreeMap<>(), new ArrayList<>());
+        LossReport report = new LossReport(new TreeMap<>(), new ArrayList<>());
         losses.forEach((target, loss) -> {
-            report.byTarget.put(target, loss.first);
+            report.byTarget().put(target, loss.first);
             if (loss.unseen > 0) {
-                report.unseen.add(loss.first);
+                report.unseen().add(loss.first);
                 ended.put(target, new Ended(loss.first, state));
             }
         });
@@ -152,16 +131,25 @@ final class Losses {
         throwAll(List.copyOf(faults.values()));
     }
 
-    /** Throws one fault with the others suppressed. A peer's failure comes last, since a program may go on past that. */
+    /** Throws one fault and suppresses the others. PEER_FAILED comes last, since a program may continue after it. */
     static void throwAll(List<Fault> faults) {
+        List<Fault> sorted = new ArrayList<>(faults);
+        sorted.sort(Comparator.comparing(fault -> fault.code() == ErrorCode.PEER_FAILED));
         YonderException thrown = null;
-        for (Fault fault : faults.stream()
-                .sorted(Comparator.comparing(one -> one.code() == ErrorCode.PEER_FAILED))
-                .toList()) {
-            thrown = Synchroniser.firstOf(thrown, fault.exception());
+        for (Fault fault : sorted) {
+            thrown = firstOf(thrown, fault.exception());
         }
         if (thrown != null) {
             throw thrown;
         }
+    }
+
+    /** Returns the first failure, with the next suppressed in it. */
+    static YonderException firstOf(@Nullable YonderException first, YonderException next) {
+        if (first == null) {
+            return next;
+        }
+        first.addSuppressed(next);
+        return first;
     }
 }

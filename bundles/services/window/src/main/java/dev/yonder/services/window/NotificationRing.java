@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * 192   slots of a cache line: 0 the number of the notification, from 1   8 origin   16 offset   24 length   32 tag
  * </pre>
  */
-public final class NotificationRing {
+public record NotificationRing(Mapping memory, long at) {
     static final int SLOTS = 128;
 
     private static final long MUTEX = 0;
@@ -30,14 +30,6 @@ public final class NotificationRing {
     private static final int MUTEX_TRIES = 64;
 
     public static final long BYTES = FIRST_SLOT + SLOTS * SLOT_BYTES;
-
-    private final Mapping memory;
-    private final long at;
-
-    public NotificationRing(Mapping memory, long at) {
-        this.memory = memory;
-        this.at = at;
-    }
 
     /** Returns false if nothing was added. After true, the target needs a note if it {@link #hasSleepers()}. */
     public boolean tryAdd(int origin, long offset, long length, long tag) {

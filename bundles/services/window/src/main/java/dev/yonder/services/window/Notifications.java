@@ -8,6 +8,7 @@ import dev.yonder.core.Context;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
 import dev.yonder.window.Notification;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
@@ -24,7 +25,7 @@ final class Notifications {
     private final WindowState site;
     private final NotificationQueues queues;
     /** For {@link NotificationQueues#ANY}, and then for each origin. */
-    private final @Nullable Arrival[] arrivals;
+    private final Arrival[] arrivals;
     /** The threads that sleep, by the origin that they wait for. */
     private final Map<Integer, WaitLine> waiters = new ConcurrentHashMap<>();
 
@@ -32,6 +33,7 @@ final class Notifications {
         this.site = site;
         queues = new NotificationQueues(site.control.notifications, site.members.length, LIMIT);
         arrivals = new Arrival[site.members.length - ANY];
+        Arrays.setAll(arrivals, index -> new Arrival(queues, index + ANY));
     }
 
     /** Caller holds the progress lock. Queues a notification that came by message. */
@@ -61,10 +63,7 @@ final class Notifications {
         site.checkUsable();
         long startNs = timeoutNs == Progress.FOREVER ? 0 : System.nanoTime();
         Arrival arrival = arrivals[origin - ANY];
-        if (arrival == null) {
-            arrival = new Arrival(queues, origin);
-            arrivals[origin - ANY] = arrival;
-        }
+
         boolean byStore = origin == ANY || site.members[origin].mayStore();
         for (int i = 0; i < WATCHED_ARRIVALS; i++) {
             if (!arrival.holds() && !(WindowState.mayWatch(startNs, timeoutNs) && site.engine.poll(arrival, byStore))) {

@@ -12,7 +12,6 @@ import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.Completion;
 import dev.yonder.core.Lease;
-import dev.yonder.core.OwnedArena;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import dev.yonder.core.RemoteRegion;
@@ -26,8 +25,11 @@ import dev.yonder.window.WindowKind;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
@@ -38,61 +40,51 @@ import org.jspecify.annotations.Nullable;
 /** One rank's side of a window. It checks the epoch and finds the region; the core does the rest. */
 final class RankWindow implements Window, Lease.Resource {
     private final WindowState site;
-    private final OwnedArena arena;
+    private final Set<RankWindow> withNicAtomics;
     private final Member[] members;
     private final Epochs epochs;
     private final Losses losses;
     private final LockWaits lockWaits;
     private final Locks locks;
-    private final Synchroniser synchroniser;
-    private final Starts starts;
     private final Exposures exposures;
     private final Notifications notifications;
-    private final @Nullable Attachments attachments;
+    private final Attachments attachments;
 
     private final AtomicBoolean closing = new AtomicBoolean();
     private final AtomicBoolean released = new AtomicBoolean();
     private volatile Runnable stopListening = () -> {};
-    private volatile Runnable onFreed = () -> {};
 
-    RankWindow(WindowState site, OwnedArena arena) {
+    RankWindow(WindowState site, Set<RankWindow> withNicAtomics) {
         this.site = site;
-        this.arena = arena;
+        this.withNicAtomics = withNicAtomics;
         members = site.members;
         epochs = site.epochs;
         losses = site.losses;
         lockWaits = new LockWaits(site);
         locks = new Locks(site, lockWaits);
-        synchroniser = new Synchroniser(site);
-        Partners partners = new Partners(site);
-        starts = new Starts(site, partners);
-        exposures = new Exposures(site, partners);
+        exposures = new Exposures(site);
         notifications = new Notifications(site);
-        attachments = site.layout.kind == WindowKind.DYNAMIC ? new Attachments(site) : null;
+        attachments = new Attachments(site);
     }
 
     /** Starts to serve the other ranks. */
     void open() {
+        long id = site.context.id();
+        if (usesNicAtomics()) {
+            withNicAtomics.add(this);
+        }
         site.owner.own(this);
-        site.mesh.memory().expose(site.context.id(), site.layout.ownRegion());
+        site.mesh.memory().expose(id, site.layout.ownRegion());
         site.layout
                 .atomicsDomain(site.rank)
-                .ifPresent(domain -> site.mesh.memory().useNicAtomics(site.context.id(), domain));
-        site.mesh.openPort(site.context.id(), new WindowPort(site, lockWaits, exposures, notifications, attachments));
+                .ifPresent(domain -> site.mesh.memory().useNicAtomics(id, domain));
+        site.mesh.openPort(id, new WindowPort(site, lockWaits, exposures, notifications, attachments));
         Runnable stopFailures = site.owner.listenForFailures(lockWaits.tables::onPeerFailure);
         Runnable stopRevocation = site.context.onRevocation(epochs::revoke);
         stopListening = () -> {
             stopFailures.run();
             stopRevocation.run();
         };
-    }
-
-    /** Runs an action, perhaps twice, once the window has been freed. */
-    void whenFreed(Runnable action) {
-        onFreed = action;
-        if (released.get()) {
-            action.run();
-        }
     }
 
     boolean takesAtomicsFrom(String transport) {
@@ -130,21 +122,11 @@ final class RankWindow implements Window, Lease.Resource {
     }
 
     private RemoteRegion findRegion(int target, long offset) {
-        if (attachments != null) {
+        if (kind() == WindowKind.DYNAMIC) {
             return attachments.find(target, offset);
         }
-        WindowLayout.Offer part = site.layout.offer(target);
-        RemoteRegion region = members[target]
-                .target()
-                .region(
-                        new RemoteRegion.Description(
-                                site.context.id(),
-                                0,
-                                part.byteSize(),
-                                part.readOnly(),
-                                "the window of target " + target,
-                                site.layout.atomicsDomain(target)),
-                        () -> site.layout.region(target));
+        RemoteRegion.Description description = site.layout.describe(target);
+        RemoteRegion region = members[target].target().region(description, () -> site.layout.region(target));
         if (kind() == WindowKind.SHARED) {
             region.mapNow();
         }
@@ -153,14 +135,14 @@ final class RankWindow implements Window, Lease.Resource {
     }
 
     /** Starts an operation with a request, whose value is decoded from the result's bits. */
-    private <T extends @Nullable Object> Request<T> request(LongFunction<T> decode, Consumer<Completion> start) {
+    private <T extends @Nullable Object> Promise<T> request(LongFunction<T> decode, Consumer<Completion> start) {
         Promise<T> promise = new Promise<>(site.engine);
         start.accept(promise.completion(decode));
         return promise;
     }
 
     @SuppressWarnings("NullAway") // Void has no other value.
-    private Request<Void> request(Consumer<Completion> start) {
+    private Promise<Void> request(Consumer<Completion> start) {
         return request(_ -> null, start);
     }
 
@@ -199,33 +181,28 @@ final class RankWindow implements Window, Lease.Resource {
     @Override
     public MemorySegment memoryOf(int rank) {
         site.checkOpen();
-        if (kind() != WindowKind.SHARED) {
-            throw unsupported("memoryOf", WindowKind.SHARED);
-        }
+        checkKind("memoryOf", WindowKind.SHARED);
         site.context.checkRank("rank", rank);
         return Objects.requireNonNull(site.layout.region(rank)).memory();
     }
 
     @Override
     public long attach(MemorySegment memory) {
-        return attachmentsFor("attach").attach(memory);
+        checkKind("attach", WindowKind.DYNAMIC);
+        return attachments.attach(memory);
     }
 
     @Override
     public void detach(MemorySegment memory) {
-        attachmentsFor("detach").detach(memory);
+        checkKind("detach", WindowKind.DYNAMIC);
+        attachments.detach(memory);
     }
 
-    private Attachments attachmentsFor(String call) {
-        if (attachments == null) {
-            throw unsupported(call, WindowKind.DYNAMIC);
+    private void checkKind(String call, WindowKind needed) {
+        if (kind() != needed) {
+            throw new YonderException(
+                    ErrorCode.UNSUPPORTED, call + " needs a window of kind " + needed + ", and this one is " + kind());
         }
-        return attachments;
-    }
-
-    private YonderException unsupported(String call, WindowKind needed) {
-        return new YonderException(
-                ErrorCode.UNSUPPORTED, call + " needs a window of kind " + needed + ", and this one is " + kind());
     }
 
     @Override
@@ -253,7 +230,8 @@ final class RankWindow implements Window, Lease.Resource {
         if (cannotFailLater(source, source.byteSize() <= RemoteRegion.COPIED_AT_CALL_BYTES)) {
             put(source, target, offset);
         } else {
-            awaitPut(ending -> region(target, offset).put(source, offset, ending));
+            request(ending -> region(target, offset).put(source, offset, ending))
+                    .join();
         }
         notifications.send(members[target], offset, source.byteSize(), tag);
     }
@@ -263,7 +241,8 @@ final class RankWindow implements Window, Lease.Resource {
         if (cannotFailLater(source, false)) {
             put(source, pieces, target, offset);
         } else {
-            awaitPut(ending -> region(target, offset).put(source, pieces, offset, ending));
+            request(ending -> region(target, offset).put(source, pieces, offset, ending))
+                    .join();
         }
         notifications.send(members[target], offset, pieces.byteSize(), tag);
     }
@@ -275,12 +254,6 @@ final class RankWindow implements Window, Lease.Resource {
                 || Buffers.isConfined(source)
                 || site.mesh.memory().arenaOf(source) != null;
         return sourceLasts && (kind() == WindowKind.ALLOCATED || kind() == WindowKind.SHARED);
-    }
-
-    private void awaitPut(Consumer<Completion> start) {
-        Promise<Long> written = new Promise<>(site.engine);
-        start.accept(written.completion(Long::valueOf));
-        written.join();
     }
 
     @Override
@@ -451,12 +424,12 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public Epoch start(Group targets) {
-        return starts.start(targets, true);
+        return exposures.start(targets, true);
     }
 
     @Override
     public Epoch startUnchecked(Group targets) {
-        return starts.start(targets, false);
+        return exposures.start(targets, false);
     }
 
     @Override
@@ -466,7 +439,7 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public void fence() {
-        synchroniser.fence();
+        Fence.run(site);
     }
 
     @Override
@@ -532,17 +505,40 @@ final class RankWindow implements Window, Lease.Resource {
     public void close() {
         if (closing.compareAndSet(false, true)) {
             try {
-                Synchroniser.inTurn(this::quiesce, () -> site.context.close("Window.close"));
+                runAll(List.of(this::quiesce, () -> site.context.close("Window.close")));
             } finally {
                 free();
             }
         }
     }
 
+    /** Ends every open epoch and completes every operation, and then throws the first loss. */
     @Override
     public void quiesce() {
         site.markClosed();
-        synchroniser.endAll();
+        List<Runnable> steps = new ArrayList<>();
+        epochs.stillOpen().forEach(epoch -> steps.add(epoch::close));
+        steps.add(() -> {
+            epochs.fenced(false);
+            site.awaitOperations(members, false);
+            losses.end(losses.fenced).throwUnseen();
+        });
+        runAll(steps);
+    }
+
+    /** Runs every step, and then throws the first failure. */
+    private static void runAll(List<Runnable> steps) {
+        YonderException first = null;
+        for (Runnable step : steps) {
+            try {
+                step.run();
+            } catch (YonderException e) {
+                first = Losses.firstOf(first, e);
+            }
+        }
+        if (first != null) {
+            throw first;
+        }
     }
 
     @Override
@@ -565,16 +561,14 @@ final class RankWindow implements Window, Lease.Resource {
         if (released.compareAndSet(false, true)) {
             site.owner.disown(this);
             stopListening.run();
-            onFreed.run();
+            withNicAtomics.remove(this);
             site.mesh.closePort(site.context.id());
             site.mesh.memory().withdraw(site.context.id());
-            if (attachments != null) {
-                attachments.withdrawAll();
-            }
+            attachments.withdrawAll();
             for (Member member : members) {
                 member.retire();
             }
-            arena.close();
+            site.layout.arena.close();
         }
     }
 }

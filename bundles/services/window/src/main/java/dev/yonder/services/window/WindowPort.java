@@ -9,8 +9,6 @@ import dev.yonder.internal.WireCodes;
 import dev.yonder.services.window.LockTable.Answer;
 import dev.yonder.window.Notification;
 import java.nio.ByteBuffer;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A window's port, and the codec of its messages. A message is a one-byte code and then fields of 8 bytes, big-endian.
@@ -32,11 +30,7 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 record WindowPort(
-        WindowState site,
-        LockWaits locks,
-        Exposures exposures,
-        Notifications notifications,
-        @Nullable Attachments attachments)
+        WindowState site, LockWaits locks, Exposures exposures, Notifications notifications, Attachments attachments)
         implements Port {
     private static final byte LOCK = 0;
     private static final byte UNLOCK = 1;
@@ -65,16 +59,15 @@ record WindowPort(
             case HOLDERS -> source.reply(tag, reply(table.holders()));
             case HELD_IN_RECOVERY -> source.reply(tag, reply(bit(locks.isHeldInRecovery(in.getLong()))));
             case POST -> site.control.counter(member, true).onNote(in.getLong());
-            case COMPLETE -> exposures.onComplete(member, in.getLong(), LostIncoming.decode(site.context, member, in));
+            case COMPLETE -> exposures.onComplete(member, in.getLong(), LossReport.decode(site.context, member, in));
             case NOTIFY -> notifications.onMessage(new Notification(member, in.getLong(), in.getLong(), in.getLong()));
             case WAKE -> {} // After any message, the progress cycle tests the conditions of parked threads.
             case LOOK_UP -> {
-                RemoteRegion.Description found =
-                        Objects.requireNonNull(attachments).onLookUp(member, in.getLong());
+                RemoteRegion.Description found = attachments.onLookUp(member, in.getLong());
                 source.reply(tag, reply(found.id(), found.base(), found.byteSize(), bit(found.readOnly())));
             }
             case FORGET -> {
-                Objects.requireNonNull(attachments).onForget(member, in.getLong());
+                attachments.onForget(member, in.getLong());
                 source.reply(tag, reply());
             }
             default -> throw new YonderException(ErrorCode.PROTOCOL_ERROR, "no window message has the code " + body[0]);
@@ -86,12 +79,7 @@ record WindowPort(
     }
 
     static Answer decodeAnswer(byte[] reply) {
-        int code = (int) ByteBuffer.wrap(reply).getLong();
-        Answer answer = ANSWERS.find(code);
-        if (answer == null) {
-            throw new YonderException(ErrorCode.PROTOCOL_ERROR, "no lock answer has the code " + code);
-        }
-        return answer;
+        return ANSWERS.get((int) ByteBuffer.wrap(reply).getLong(), "lock answer");
     }
 
     static byte[] encodeUnlock(long entry, boolean used) {

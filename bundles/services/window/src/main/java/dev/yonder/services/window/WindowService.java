@@ -3,14 +3,20 @@ package dev.yonder.services.window;
 import dev.yonder.Communicator;
 import dev.yonder.control.management.DeviceState;
 import dev.yonder.control.management.Monitor;
+import dev.yonder.core.Context;
+import dev.yonder.core.Lease;
 import dev.yonder.internal.Model;
 import dev.yonder.internal.WindowFactory;
 import dev.yonder.window.Window;
 import dev.yonder.window.WindowKind;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 import org.osgi.service.component.annotations.Component;
 
 /** Makes windows. Those with NIC atomics are device state of the transport that applies them. */
@@ -32,29 +38,53 @@ public final class WindowService implements Model, WindowFactory, DeviceState {
 
     @Override
     public Window allocate(Communicator communicator, long byteSize) {
-        return new WindowMaker(communicator, WindowKind.ALLOCATED, false).make(byteSize, null);
+        return create(communicator, WindowKind.ALLOCATED, false, byteSize, null);
     }
 
     @Override
     public Window allocateWithNicAtomics(Communicator communicator, long byteSize) {
-        RankWindow window = new WindowMaker(communicator, WindowKind.ALLOCATED, true).make(byteSize, null);
-        withNicAtomics.add(window);
-        window.whenFreed(() -> withNicAtomics.remove(window));
-        return window;
+        return create(communicator, WindowKind.ALLOCATED, true, byteSize, null);
     }
 
     @Override
     public Window shared(Communicator communicator, long byteSize) {
-        return new WindowMaker(communicator, WindowKind.SHARED, false).make(byteSize, null);
+        return create(communicator, WindowKind.SHARED, false, byteSize, null);
     }
 
     @Override
     public Window over(Communicator communicator, MemorySegment memory) {
-        return new WindowMaker(communicator, WindowKind.OVER, false).make(memory.byteSize(), memory);
+        return create(communicator, WindowKind.OVER, false, memory.byteSize(), memory);
     }
 
     @Override
     public Window dynamic(Communicator communicator) {
-        return new WindowMaker(communicator, WindowKind.DYNAMIC, false).make(0, null);
+        return create(communicator, WindowKind.DYNAMIC, false, 0, null);
+    }
+
+    /** Collective. If a step fails on one rank, every rank throws and frees what it has allocated. */
+    private Window create(
+            Communicator team, WindowKind kind, boolean nicAtomics, long byteSize, @Nullable MemorySegment given) {
+        String method = kind == WindowKind.ALLOCATED ? "allocate" : kind.name().toLowerCase(Locale.ROOT);
+        String call = "Window." + method + (nicAtomics ? "WithNicAtomics" : "");
+        Context context = Context.of(team);
+        Lease lease = Lease.of(team);
+        WindowLayout layout = new WindowLayout(context, lease.mesh(), kind, nicAtomics, given);
+        List<RankWindow> created = new ArrayList<>(1);
+        try {
+            layout.allocate(call, byteSize);
+            // No rank returns before every rank serves the window.
+            context.allgatherOrFail(call, 0, _ -> {
+                layout.mapShared();
+                WindowState state =
+                        new WindowState(team, context.derive(layout.offer(0).id()), lease, layout);
+                created.add(new RankWindow(state, withNicAtomics));
+                created.getFirst().open();
+            });
+            return created.getFirst();
+        } catch (RuntimeException e) {
+            created.forEach(RankWindow::release);
+            layout.arena.close();
+            throw e;
+        }
     }
 }
