@@ -11,9 +11,9 @@ import dev.yonder.core.Mapping;
 import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.runtime.LocalJob;
-import dev.yonder.services.window.Counter;
 import dev.yonder.services.window.LockTable;
 import dev.yonder.services.window.NotificationRing;
+import dev.yonder.services.window.SignalCounter;
 import dev.yonder.transport.tcp.TcpTransport;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.LockType;
@@ -66,11 +66,11 @@ public final class LockStress {
 
     /** Returns whether the release has to tell a waiter. */
     private static boolean release(LockTable table, long entry) {
-        LockTable.Turns turns;
-        while ((turns = table.release(entry, true)) == null) {
+        LockTable.Grants grants;
+        while ((grants = table.release(entry, true)) == null) {
             Thread.yield();
         }
-        return turns.entries().length > 0;
+        return grants.entries().length > 0;
     }
 
     @JCStressTest
@@ -249,7 +249,7 @@ public final class LockStress {
     @Outcome(expect = FORBIDDEN, desc = "The waiter sleeps through the count")
     @State
     public static class SleepAgainstCount {
-        private final Counter counter = new Counter(CONTROL, CONTROLS.nextOffset());
+        private final SignalCounter counter = new SignalCounter(CONTROL, CONTROLS.nextOffset());
 
         @Actor
         public void waiter(ZZ_Result result) {

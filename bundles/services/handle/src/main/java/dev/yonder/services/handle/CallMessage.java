@@ -8,7 +8,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 
 /**
- * A request to a function, as it travels. The reply is a get's data, or empty.
+ * The message that calls a function. The reply is the data of a get, or empty.
  *
  * <pre>
  * 0 GET or PUT   1 tag   9 offset   17 length   25 a put's data      big-endian
@@ -23,7 +23,7 @@ final class CallMessage {
     final Functions.Call call;
     final MemorySegment data;
 
-    /** Reads a message, and keeps its bytes. */
+    /** Decodes a message. It keeps the array, and does not copy a put's data. */
     CallMessage(int origin, byte[] body) {
         ByteBuffer from = ByteBuffer.wrap(body);
         isPut = from.get() == PUT;
@@ -54,7 +54,7 @@ final class CallMessage {
             MemorySegment.ofArray(body).asSlice(HEADER_BYTES).copyFrom(source);
             return body;
         } catch (OutOfMemoryError _) {
-            throw Segments.noRoom(source.byteSize());
+            throw Segments.outOfHeap(source.byteSize());
         } catch (IllegalStateException | InternalError _) {
             throw new YonderException(ErrorCode.CLOSED, "the source has been closed or cut short");
         }

@@ -28,15 +28,15 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Takes one handle's calls off the progress role and runs them. Each origin has a lane for its puts and one for its gets, so
- * a slow function holds up no other origin. The threads are platform threads, since a function that computes, or blocks in
- * native code, would keep a virtual thread's carrier from the others.
+ * The port of one handle's functions. It queues calls and runs them outside the progress lock. Each origin has one
+ * queue for puts and one for gets, so a slow function delays no other origin. It uses platform threads, because a
+ * function that computes or blocks in native code would occupy a virtual thread's carrier.
  */
 final class CallQueues implements Port {
     private static final int MAX_WAITING = 65_536;
     private static final long MAX_WAITING_BYTES = 128 << 20;
     private static final int GETS_AT_ONCE = 64;
-    /** The least that running functions are given before they are interrupted. */
+    /** How long running functions may continue after a stop before they are interrupted. */
     private static final long STOP_GRACE_NS = 1_000_000_000;
 
     private static final int NAMES_SHOWN = 4;
@@ -48,26 +48,25 @@ final class CallQueues implements Port {
     private final RankRegistration registration;
     private final ExecutorService threads = BackendThreads.newPool("yonder-function");
     private final Map<Thread, IncomingCall> running = new ConcurrentHashMap<>();
-    /** Under the role. */
-    private final Map<LaneKey, Lane> lanes = new HashMap<>();
+    // The progress lock guards changes to the remaining fields, and to the queues.
+    private final Map<QueueKey, CallQueue> queues = new HashMap<>();
 
-    /** The calls that were given up, with their faults. Under the role. */
+    /** The calls that a close refused, with their faults. */
     private final Map<IncomingCall, Fault> lost = new LinkedHashMap<>();
 
-    /** How many calls had a function when they arrived, and none at their turn. Under the role. */
+    /** How many calls had a function when they arrived, but none when they ran. */
     private long unbound;
-    /** The first few of those. Under the role. */
+    /** The names of the first few of those calls. */
     private final List<String> unboundNames = new ArrayList<>();
 
-    /** How many calls wait or run, apart from dropped ones. Changed under the role. */
+    /** How many calls wait or run, apart from dropped ones. */
     private final AtomicInteger open = new AtomicInteger();
 
     private volatile boolean stopped;
 
-    private record LaneKey(int origin, boolean isPut) {}
+    private record QueueKey(int origin, boolean isPut) {}
 
-    /** Under the role. */
-    private static final class Lane {
+    private static final class CallQueue {
         final Queue<IncomingCall> waiting = new ArrayDeque<>();
         long waitingBytes;
         int workers;
@@ -84,40 +83,40 @@ final class CallQueues implements Port {
     @Override
     public void receive(Target source, long tag, byte[] body) {
         CallMessage message = new CallMessage(source.serial(), body);
-        Lane lane = lanes.computeIfAbsent(new LaneKey(source.serial(), message.isPut), _ -> new Lane());
-        if (lane.waiting.size() >= MAX_WAITING || lane.waitingBytes + message.data.byteSize() > MAX_WAITING_BYTES) {
+        CallQueue queue = queues.computeIfAbsent(new QueueKey(source.serial(), message.isPut), _ -> new CallQueue());
+        if (queue.waiting.size() >= MAX_WAITING || queue.waitingBytes + message.data.byteSize() > MAX_WAITING_BYTES) {
             String text = "%d %s of rank %d, with %d bytes, already wait for %s"
                     .formatted(
-                            lane.waiting.size(),
+                            queue.waiting.size(),
                             message.isPut ? "puts" : "gets",
                             source.serial(),
-                            lane.waitingBytes,
+                            queue.waitingBytes,
                             name.label());
             throw new YonderException(
                     ErrorCode.LIMIT_EXCEEDED,
                     text + "; the limits are " + MAX_WAITING + " and " + MAX_WAITING_BYTES + " bytes");
         }
-        if (lane.workers < (message.isPut ? 1 : GETS_AT_ONCE)) {
-            addWorker(lane);
+        if (queue.workers < (message.isPut ? 1 : GETS_AT_ONCE)) {
+            addWorker(queue);
         }
-        lane.waiting.add(new IncomingCall(source, message, tag));
+        queue.waiting.add(new IncomingCall(source, message, tag));
         open.incrementAndGet();
-        lane.waitingBytes += message.data.byteSize();
+        queue.waitingBytes += message.data.byteSize();
     }
 
-    private void addWorker(Lane lane) {
+    private void addWorker(CallQueue queue) {
         try {
-            threads.execute(lease.awaitedByClose(() -> work(lane)));
-            lane.workers++;
+            threads.execute(lease.awaitedByClose(() -> work(queue)));
+            queue.workers++;
         } catch (OutOfMemoryError e) {
             throw new YonderException(ErrorCode.NO_RESOURCES, "no thread for a function: " + e.getMessage());
         }
     }
 
-    private void work(Lane lane) {
-        for (Optional<IncomingCall> next; (next = progress.call(() -> takeNext(lane))).isPresent(); ) {
+    private void work(CallQueue queue) {
+        for (Optional<IncomingCall> next; (next = progress.call(() -> takeNext(queue))).isPresent(); ) {
             answer(next.get());
-            // One function's interrupt is not the next one's.
+            // An interrupt of one function must not reach the next.
             boolean _ = Thread.interrupted();
         }
     }
@@ -126,7 +125,7 @@ final class CallQueues implements Port {
         try {
             call.reply(registration.serve(call.message));
         } catch (YonderException e) {
-            if (e.code() == ErrorCode.NOT_FOUND && call.hadFunction && !call.isUnwanted()) {
+            if (e.code() == ErrorCode.NOT_FOUND && call.hadFunction && !call.isOrphaned()) {
                 progress.run(() -> {
                     if (unbound++ < NAMES_SHOWN) {
                         unboundNames.add(call.message.toString());
@@ -145,18 +144,18 @@ final class CallQueues implements Port {
         }
     }
 
-    /** Under the role, for the calling worker, which has ended its last call. */
-    private Optional<IncomingCall> takeNext(Lane lane) {
+    /** Caller holds the progress lock. Ends the calling worker's previous call, and gives it the next. */
+    private Optional<IncomingCall> takeNext(CallQueue queue) {
         IncomingCall ended = running.remove(Thread.currentThread());
         if (ended != null && !ended.dropped) {
             open.decrementAndGet();
         }
-        IncomingCall call = lane.waiting.poll();
+        IncomingCall call = queue.waiting.poll();
         if (call == null) {
-            lane.workers--;
+            queue.workers--;
         } else {
             running.put(Thread.currentThread(), call);
-            lane.waitingBytes -= call.message.data.byteSize();
+            queue.waitingBytes -= call.message.data.byteSize();
         }
         return Optional.ofNullable(call);
     }
@@ -165,66 +164,66 @@ final class CallQueues implements Port {
         return running.containsKey(Thread.currentThread());
     }
 
-    /** Off the role, once the port is closed: runs the calls, except the caller's own, for as long as they keep ending. */
-    void finish(Duration patience) {
+    /** Waits for all calls but the caller's own, until none ends within the timeout. The port must be closed. */
+    void finish(Duration timeout) {
         IncomingCall own = running.get(Thread.currentThread());
         if (own != null && own.message.isPut) {
-            // They could start only after the caller has returned.
-            LaneKey key = new LaneKey(own.message.call.origin(), true);
-            progress.run(() -> refuseWaiting(Objects.requireNonNull(lanes.get(key))));
+            // The puts behind the caller's own could start only after the caller has returned.
+            QueueKey key = new QueueKey(own.message.call.origin(), true);
+            progress.run(() -> refuseWaiting(Objects.requireNonNull(queues.get(key))));
         }
         int left = own == null ? 0 : 1;
         while (true) {
             int failures = mesh.failures();
-            dropUnwanted();
+            dropOrphans();
             int now = open.get();
             BooleanSupplier changed = () -> open.get() < now || stopped || mesh.failures() != failures;
-            if (now <= left || stopped || !progress.await(changed, patience.toNanos(), false)) {
+            if (now <= left || stopped || !progress.await(changed, timeout.toNanos(), false)) {
                 return;
             }
         }
     }
 
-    /** Off the role, once the port is closed: forgets the gets of failed origins, except the caller's own, and interrupts them. */
-    private void dropUnwanted() {
-        List<Thread> unwanted = new ArrayList<>();
+    /** Drops and interrupts the gets of failed origins, except the caller's own. The port must be closed. */
+    private void dropOrphans() {
+        List<Thread> orphans = new ArrayList<>();
         progress.run(() -> {
-            for (Lane lane : lanes.values()) {
-                if (!lane.waiting.isEmpty() && lane.waiting.element().isUnwanted()) {
-                    open.addAndGet(-lane.waiting.size());
-                    lane.waiting.clear();
+            for (CallQueue queue : queues.values()) {
+                if (!queue.waiting.isEmpty() && queue.waiting.element().isOrphaned()) {
+                    open.addAndGet(-queue.waiting.size());
+                    queue.waiting.clear();
                 }
             }
             running.forEach((thread, call) -> {
-                if (call.isUnwanted() && !call.dropped && !thread.equals(Thread.currentThread())) {
+                if (call.isOrphaned() && !call.dropped && !thread.equals(Thread.currentThread())) {
                     call.dropped = true;
                     open.decrementAndGet();
-                    unwanted.add(thread);
+                    orphans.add(thread);
                 }
             });
         });
-        unwanted.forEach(Thread::interrupt);
+        orphans.forEach(Thread::interrupt);
     }
 
-    /** Under the role. */
-    private void refuseWaiting(Lane lane) {
+    /** Caller holds the progress lock. */
+    private void refuseWaiting(CallQueue queue) {
         Fault fault = new Fault(ErrorCode.NOT_FOUND, name.label() + " was unregistered before the request's turn came");
-        lane.waiting.forEach(call -> giveUp(call, fault));
-        open.addAndGet(-lane.waiting.size());
-        lane.waiting.clear();
+        queue.waiting.forEach(call -> refuse(call, fault));
+        open.addAndGet(-queue.waiting.size());
+        queue.waiting.clear();
     }
 
-    /** Under the role. */
-    private void giveUp(IncomingCall call, Fault fault) {
-        if (!call.isUnwanted() && lost.putIfAbsent(call, fault) == null) {
+    /** Caller holds the progress lock. */
+    private void refuse(IncomingCall call, Fault fault) {
+        if (!call.isOrphaned() && lost.putIfAbsent(call, fault) == null) {
             call.origin.refuse(call.replyTag, fault);
         }
     }
 
-    /** Off the role, once the port is closed: gives up the calls, except the caller's own, and ends the threads. */
+    /** Refuses all calls but the caller's own, and ends the threads. The port must be closed. */
     void stop() {
-        dropUnwanted();
-        progress.run(() -> lanes.values().forEach(this::refuseWaiting));
+        dropOrphans();
+        progress.run(() -> queues.values().forEach(this::refuseWaiting));
         int own = isCalledByFunction() ? 1 : 0;
         threads.shutdown();
         try {
@@ -232,21 +231,21 @@ final class CallQueues implements Port {
             boolean canReply = mesh.target(mesh.serial()).refusal() == null;
             progress.await(() -> open.get() <= own || stopped, canReply ? STOP_GRACE_NS : 0, false);
         } finally {
-            progress.call(this::giveUpRunning).forEach(Thread::interrupt);
+            progress.call(this::refuseRunning).forEach(Thread::interrupt);
         }
     }
 
-    /** Under the role. Returns their threads. */
-    private List<Thread> giveUpRunning() {
+    /** Caller holds the progress lock. Refuses the running calls, and returns their threads. */
+    private List<Thread> refuseRunning() {
         Fault fault = new Fault(ErrorCode.OUTCOME_UNKNOWN, name.label() + " was unregistered while its function ran");
         Map<Thread, IncomingCall> others = new HashMap<>(stopped ? Map.of() : running);
         others.remove(Thread.currentThread());
-        others.values().forEach(call -> giveUp(call, fault));
+        others.values().forEach(call -> refuse(call, fault));
         stopped = true;
         return List.copyOf(others.keySet());
     }
 
-    /** Off the role, after {@link #stop()}: returns the failure that names the calls that were lost, and forgets them. */
+    /** After {@link #stop()}, returns one fault that names the lost calls, and forgets them. */
     Optional<Fault> takeLosses() {
         return progress.call(() -> {
             Optional<Fault> losses = lost.isEmpty() && unbound == 0 ? Optional.empty() : Optional.of(describeLosses());
@@ -279,15 +278,15 @@ final class CallQueues implements Port {
                         + named);
     }
 
-    /** A request to a function, at the owner. The origin heeds the first answer, and ignores any other. Thread-safe. */
+    /** A call that has arrived. The origin uses the first answer and ignores any other. Thread-safe. */
     private final class IncomingCall {
-        /** A longer reply goes through the ring, whose windows keep replies from piling up in the stream. */
+        /** A longer reply goes through the ring, whose flow control limits the replies in flight. */
         private static final int SMALL_REPLY_BYTES = 4096;
 
         final CallMessage message;
-        /** Whether a function was in place for it when it arrived. */
+        /** Whether a function was bound for it when it arrived. */
         final boolean hadFunction;
-        /** Whether a close has written it off, as a get whose origin has failed. Under the role. */
+        /** Whether a close has dropped it because its origin failed. Guarded by the progress lock. */
         boolean dropped;
 
         private final Target origin;
@@ -300,7 +299,7 @@ final class CallQueues implements Port {
             hadFunction = registration.hasFunction(message);
         }
 
-        /** Off the role. It waits until a long reply has arrived, and throws if it cannot. */
+        /** Replies. For a long reply, it waits until the origin has it, and throws if that fails. */
         void reply(byte[] body) {
 
             if (body.length <= SMALL_REPLY_BYTES) {
@@ -313,7 +312,7 @@ final class CallQueues implements Port {
         }
 
         /** Says whether it is a get whose origin has failed, so that nothing is lost with it. */
-        boolean isUnwanted() {
+        boolean isOrphaned() {
             return !message.isPut && mesh.hasFailed(origin.serial());
         }
     }

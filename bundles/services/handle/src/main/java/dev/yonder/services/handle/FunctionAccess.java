@@ -15,9 +15,9 @@ import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
-/** The way to a handle's functions, with one tag. Thread-safe. */
-final class FunctionAccess implements Access {
-    /** A source this long is copied only once earlier ones have left, so that copies cannot pile up on the heap. */
+/** Calls the functions of a handle, with one tag. Thread-safe. */
+final class FunctionAccess implements HandleAccess {
+    /** A source this long is copied only after earlier ones have been sent, which limits the copies on the heap. */
     private static final long LARGE_BYTES = 64 << 10;
 
     private final Lease lease;
@@ -36,7 +36,7 @@ final class FunctionAccess implements Access {
     public void move(Transfer transfer, MemorySegment buffer, long offset) {
         Segments.check(buffer, transfer.isPut, 0);
         check(offset, buffer.byteSize());
-        transfer.share(transfer.isPut ? () -> put(buffer, offset, transfer) : () -> get(buffer, offset, transfer));
+        transfer.startPart(transfer.isPut ? () -> put(buffer, offset, transfer) : () -> get(buffer, offset, transfer));
     }
 
     @Override
@@ -51,7 +51,7 @@ final class FunctionAccess implements Access {
         for (long piece = 0; pieces.byteSize() > Functions.MAX_BYTES && piece < count; piece++) {
             check(offset, pieces.length(piece));
         }
-        transfer.attempt(() -> {
+        transfer.runOrFail(() -> {
             for (long piece = 0; piece < count; piece++) {
                 if (pieces.length(piece) > 0) {
                     move(
@@ -103,7 +103,7 @@ final class FunctionAccess implements Access {
                 CallMessage.encodeGet(name.tag(), offset, destination.byteSize()),
                 transfer::isFailureSeen);
         if (Buffers.isConfined(destination)) {
-            // Only this thread may fill it, as it will below if the reply is here.
+            // Only this thread may write the destination. Once the reply is here, the callback runs on this thread.
             lease.progress().await(reply::hasEnded);
         }
         whenEnded(
@@ -129,10 +129,7 @@ final class FunctionAccess implements Access {
         }
     }
 
-    /**
-     * Passes on the reply, or the failure of the call or of taking the reply: on this thread if the call has ended, and
-     * otherwise usually under the role.
-     */
+    /** Passes on the reply or the failure. The callbacks may run while the progress lock is held. */
     private static void whenEnded(Promise<byte[]> reply, Consumer<byte[]> take, Consumer<Fault> fail) {
         reply.onEnd((data, fault) -> {
             try {

@@ -12,7 +12,7 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a handle's bytes say. The checksum finds accidents; the owner checks every access for itself.
+ * The contents of a handle, and their codec. The checksum detects corruption; the owner checks every access.
  *
  * <pre>
  * 0 "YHDL"   4 version   6 read-only   7 type   8 job   16 id   24 size   32 tag   40 owner   44 CRC-32C      big-endian
@@ -29,7 +29,7 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
     private static final int CHECKED_BYTES = Handle.BYTES - Integer.BYTES;
     private static final WireCodes.Table<DataType> TYPES = new WireCodes.Table<>(DataType.values(), WireCodes::of);
 
-    /** Names something new on this rank. */
+    /** Returns the name of a new registration on this rank. */
     static HandleName create(Mesh mesh, @Nullable MemorySegment memory) {
         return new HandleName(
                 jobOf(mesh),
@@ -66,7 +66,7 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
         return new HandleName(job, id, owner, byteSize, readOnly, tag, type);
     }
 
-    /** Checks the frame round the fields. The version comes before the length, which another version may change. */
+    /** Checks the header and checksum. The version is checked first, since another version may have another length. */
     private static ByteBuffer fieldsOf(byte[] bytes) {
         ByteBuffer from = ByteBuffer.wrap(bytes);
         if (bytes.length >= Integer.BYTES + Short.BYTES) {
@@ -113,7 +113,7 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
         }
     }
 
-    HandleName viewed(long newTag, DataType newType) {
+    HandleName with(long newTag, DataType newType) {
         return new HandleName(job, id, owner, byteSize, readOnly, newTag, newType);
     }
 
@@ -122,11 +122,11 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
     }
 
     /** Says whether requests go to the memory, and not to a function. */
-    boolean namesMemory() {
+    boolean targetsMemory() {
         return hasMemory() && tag == Handle.NO_TAG;
     }
 
-    /** Returns what errors call it. */
+    /** Returns the handle's name in error messages. */
     String label() {
         return "handle " + Long.toHexString(id) + " of rank " + owner;
     }

@@ -13,7 +13,7 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 import org.osgi.service.component.annotations.Component;
 
-/** Makes handles. */
+/** Creates handles, registrations and distributed arrays. */
 @Component(service = Model.class, immediate = true)
 public final class HandleService implements Model, HandleFactory {
     @Override
@@ -33,12 +33,12 @@ public final class HandleService implements Model, HandleFactory {
 
     @Override
     public CollectiveHandle allocate(Communicator communicator, Distribution distribution, long elementSize) {
-        return new SpreadArray(communicator, distribution, elementSize, true, null);
+        return new DistributedArray(communicator, distribution, elementSize, true, null);
     }
 
     @Override
     public CollectiveHandle registerCollective(
             Communicator communicator, Distribution distribution, long elementSize, @Nullable MemorySegment memory) {
-        return new SpreadArray(communicator, distribution, elementSize, false, memory);
+        return new DistributedArray(communicator, distribution, elementSize, false, memory);
     }
 }

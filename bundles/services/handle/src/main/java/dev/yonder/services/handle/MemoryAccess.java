@@ -11,17 +11,17 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The way to a handle's memory, with a record of lost operations that is its own. Thread-safe. */
-final class MemoryAccess implements Access {
+/** Reaches a handle's memory. Each instance has its own target, and so its own record of failures. Thread-safe. */
+final class MemoryAccess implements HandleAccess {
     final Target target;
     private final Lease lease;
     private final RemoteRegion.Description description;
-    /** Null if it is looked up for each operation. */
-    private final @Nullable RemoteRegion lasting;
+    /** Null if the region is looked up for each operation. */
+    private final @Nullable RemoteRegion cachedRegion;
 
     /**
-     * Takes the way to map memory whose mapping closes with it. Without one, a peer's memory is reached by messages, and this
-     * rank's own is looked up each time, since it may have been unregistered.
+     * The mapper is only for memory that stays mapped until it is closed. Without one, a peer's memory is reached by
+     * messages, and this rank's own is looked up for each operation, because it may have been unregistered.
      */
     MemoryAccess(Lease lease, HandleName name, @Nullable Supplier<@Nullable Region> mapper) {
         this.lease = lease;
@@ -29,11 +29,11 @@ final class MemoryAccess implements Access {
         target = mesh.target(name.owner());
         description = new RemoteRegion.Description(name.id(), 0, name.byteSize(), name.readOnly(), name.label());
         boolean lookUp = mapper == null && name.owner() == mesh.serial();
-        lasting = lookUp ? null : target.region(description, mapper != null ? mapper : () -> null);
+        cachedRegion = lookUp ? null : target.region(description, mapper != null ? mapper : () -> null);
     }
 
     RemoteRegion region() {
-        return lasting != null ? lasting : target.region(description, this::findOwn);
+        return cachedRegion != null ? cachedRegion : target.region(description, this::findOwn);
     }
 
     private @Nullable Region findOwn() {
@@ -44,7 +44,7 @@ final class MemoryAccess implements Access {
 
     @Override
     public void move(Transfer transfer, MemorySegment buffer, long offset) {
-        transfer.share(
+        transfer.startPart(
                 transfer.isPut
                         ? () -> region().put(buffer, offset, transfer)
                         : () -> region().get(buffer, offset, transfer));
@@ -52,7 +52,7 @@ final class MemoryAccess implements Access {
 
     @Override
     public void move(Transfer transfer, MemorySegment buffer, Pieces pieces, long offset) {
-        transfer.share(
+        transfer.startPart(
                 transfer.isPut
                         ? () -> region().put(buffer, pieces, offset, transfer)
                         : () -> region().get(buffer, pieces, offset, transfer));

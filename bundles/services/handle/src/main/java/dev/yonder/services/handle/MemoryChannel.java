@@ -8,7 +8,7 @@ import dev.yonder.handle.PutChannel;
 import dev.yonder.internal.SingleClose;
 import java.lang.foreign.MemorySegment;
 
-/** Operations without requests on one handle's memory. Its lease closes it at the latest, and so hears of a loss. Thread-safe. */
+/** Puts or gets without requests. If it is left open, its lease closes it and reports any loss. Thread-safe. */
 final class MemoryChannel implements PutChannel, GetChannel, Lease.LocalResource {
     private final MemoryAccess access;
     private final Lease lease;
@@ -24,17 +24,17 @@ final class MemoryChannel implements PutChannel, GetChannel, Lease.LocalResource
 
     @Override
     public void put(MemorySegment source, long offset) {
-        access.region().put(source, begin(source, offset), null);
+        access.region().put(source, checkedOffset(source, offset), null);
     }
 
     @Override
     public void get(MemorySegment destination, long offset) {
-        access.region().get(destination, begin(destination, offset), null);
+        access.region().get(destination, checkedOffset(destination, offset), null);
     }
 
-    private long begin(MemorySegment buffer, long offset) {
+    private long checkedOffset(MemorySegment buffer, long offset) {
         checkOpen();
-        return handle.begin(buffer, offset);
+        return handle.checkedOffset(buffer, offset);
     }
 
     private void checkOpen() {

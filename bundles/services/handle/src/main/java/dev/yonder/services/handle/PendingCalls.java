@@ -16,7 +16,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 
-/** One lease's calls that wait for a function, which its close waits for while they keep ending. Thread-safe. */
+/** One lease's unanswered calls. Its close waits for them until none ends within the grace period. Thread-safe. */
 final class PendingCalls implements Lease.Resource {
     private static final Map<Lease, PendingCalls> OF_OPEN_LEASES = new ConcurrentHashMap<>();
     private static final int NAMES_SHOWN = 4;
@@ -47,7 +47,7 @@ final class PendingCalls implements Lease.Resource {
         });
     }
 
-    /** Off the role: calls a handle's port. Takes the way to ask whether the program has been given the call's failure. */
+    /** Calls a handle's port. {@code failureSeen} says whether the program has been given the call's failure. */
     Promise<byte[]> call(Target owner, HandleName name, byte[] body, BooleanSupplier failureSeen) {
         Promise<byte[]> reply = owner.call(name.id(), body);
         replies.put(reply, name);
@@ -64,7 +64,7 @@ final class PendingCalls implements Lease.Resource {
         return reply;
     }
 
-    /** Functions may make more calls meanwhile, and afterwards. */
+    /** Running functions may still make new calls, so {@link #drain()} waits again. */
     @Override
     public void quiesce() {
         finishCalls();
@@ -76,7 +76,7 @@ final class PendingCalls implements Lease.Resource {
         finishCalls();
     }
 
-    /** Waits for the calls made so far, and gives up those that stall. */
+    /** Waits for the calls made so far, and fails the rest once none ends within the grace period. */
     private void finishCalls() {
         awaited.addAll(replies.keySet());
         awaited.retainAll(replies.keySet());
@@ -88,11 +88,11 @@ final class PendingCalls implements Lease.Resource {
                 before = now;
             }
         } finally {
-            giveUp();
+            failAwaited();
         }
     }
 
-    private void giveUp() {
+    private void failAwaited() {
         List<HandleName> left = new ArrayList<>();
         replies.forEach((reply, name) -> {
             if (awaited.contains(reply) && reply.fail(CLOSED.exception())) {

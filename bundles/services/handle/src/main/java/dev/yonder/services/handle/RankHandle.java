@@ -25,10 +25,10 @@ final class RankHandle implements Handle {
     private final HandleName name;
     private final Runnable openCheck;
     private final @Nullable Supplier<@Nullable Region> mapper;
-    /** Threads that race may each make one. */
-    private volatile @Nullable Access access;
+    /** Created on first use. Threads that race create equivalent instances. */
+    private volatile @Nullable HandleAccess access;
 
-    /** Takes what throws once the handle may not be used here, and the mapper that {@link MemoryAccess} describes. */
+    /** {@code openCheck} throws once the handle may no longer be used. {@link MemoryAccess} describes the mapper. */
     RankHandle(Lease lease, HandleName name, Runnable openCheck, @Nullable Supplier<@Nullable Region> mapper) {
         this.lease = lease;
         this.name = name;
@@ -40,10 +40,10 @@ final class RankHandle implements Handle {
         return new RankHandle(lease, name, lease::checkServing, null);
     }
 
-    Access access() {
-        Access known = access;
+    HandleAccess access() {
+        HandleAccess known = access;
         if (known == null) {
-            known = name.namesMemory() ? new MemoryAccess(lease, name, mapper) : new FunctionAccess(lease, name);
+            known = name.targetsMemory() ? new MemoryAccess(lease, name, mapper) : new FunctionAccess(lease, name);
             access = known;
         }
         return known;
@@ -54,7 +54,7 @@ final class RankHandle implements Handle {
     }
 
     /** Checks a call with a whole buffer, and returns its offset in bytes. */
-    long begin(MemorySegment buffer, long offset) {
+    long checkedOffset(MemorySegment buffer, long offset) {
         checkOpen();
         Segments.elementsIn(buffer, name.type().byteSize());
         return bytesOf(offset);
@@ -88,12 +88,12 @@ final class RankHandle implements Handle {
     @Override
     public Handle withTag(long tag) {
         HandleName.checkTag(tag);
-        return new RankHandle(lease, name.viewed(tag, name.type()), openCheck, mapper);
+        return new RankHandle(lease, name.with(tag, name.type()), openCheck, mapper);
     }
 
     @Override
     public Handle as(DataType type) {
-        return new RankHandle(lease, name.viewed(name.tag(), Objects.requireNonNull(type, "type")), openCheck, mapper);
+        return new RankHandle(lease, name.with(name.tag(), Objects.requireNonNull(type, "type")), openCheck, mapper);
     }
 
     @Override
@@ -117,12 +117,12 @@ final class RankHandle implements Handle {
     }
 
     private Request<Void> move(boolean isPut, MemorySegment buffer, long offset) {
-        long at = begin(buffer, offset);
+        long at = checkedOffset(buffer, offset);
         return Transfer.start(lease.progress(), isPut, transfer -> access().move(transfer, buffer, at));
     }
 
     private Request<Void> move(boolean isPut, MemorySegment buffer, Pieces pieces, long offset) {
-        long at = begin(buffer, offset);
+        long at = checkedOffset(buffer, offset);
         return Transfer.start(lease.progress(), isPut, transfer -> access().move(transfer, buffer, pieces, at));
     }
 
@@ -143,7 +143,7 @@ final class RankHandle implements Handle {
         return request;
     }
 
-    /** Checks before anything is allocated. */
+    /** Checks the bounds of a fetch, and returns its length in bytes. */
     private long fetchedBytes(long at, long wanted) {
         long rest = name.byteSize() - at;
         if (at < 0 || rest < Math.max(wanted, 0)) {
@@ -173,7 +173,7 @@ final class RankHandle implements Handle {
 
     private MemoryChannel openChannel() {
         checkOpen();
-        if (!name.namesMemory()) {
+        if (!name.targetsMemory()) {
             throw new YonderException(
                     ErrorCode.UNSUPPORTED, "a channel needs memory, but the requests of " + this + " go to functions");
         }

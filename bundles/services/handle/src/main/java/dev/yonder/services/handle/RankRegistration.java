@@ -36,8 +36,8 @@ final class RankRegistration implements Registration, Lease.LocalResource {
     private final CallQueues queues;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    /** Ends with the first close or abandonment, and fails with what that lost. */
-    private final Promise<Boolean> ending;
+    /** Completes when the first close has finished, and fails if that close lost calls. */
+    private final Promise<Boolean> closeResult;
 
     RankRegistration(Lease lease, @Nullable MemorySegment memory) {
         if (memory != null) {
@@ -47,7 +47,7 @@ final class RankRegistration implements Registration, Lease.LocalResource {
         this.mesh = lease.mesh();
         this.memory = memory;
         name = HandleName.create(mesh, memory);
-        ending = new Promise<>(lease.progress());
+        closeResult = new Promise<>(lease.progress());
         queues = new CallQueues(lease, name, this);
     }
 
@@ -106,7 +106,7 @@ final class RankRegistration implements Registration, Lease.LocalResource {
         table.put(tag, binding);
         return () -> {
             if (!closed.get()) {
-                // So that this rank's earlier requests count as accepted.
+                // This rank's earlier requests must arrive while the function is still bound.
                 awaitOwnRequests();
             }
             table.remove(tag, binding);
@@ -127,16 +127,16 @@ final class RankRegistration implements Registration, Lease.LocalResource {
         return Objects.requireNonNull(binding.get());
     }
 
-    /** On a function's thread: returns the reply, or throws what the origin is to hear. */
+    /** Runs a function and returns its reply. Throws the origin's error, which is NOT_FOUND only if none is bound. */
     byte[] serve(CallMessage message) {
         Call call = message.call;
         if (!message.isPut) {
             Get function = functionFor(gets, message);
-            return guarded(message, () -> replyOf(call, function.get(call)));
+            return runUserCode(message, () -> replyOf(call, function.get(call)));
         }
         Put function = functionFor(puts, message);
         MemorySegment data = Segments.alignedCopy(message.data);
-        return guarded(message, () -> {
+        return runUserCode(message, () -> {
             function.put(call, data);
             return EMPTY_REPLY;
         });
@@ -153,7 +153,7 @@ final class RankRegistration implements Registration, Lease.LocalResource {
         return data.toArray(JAVA_BYTE);
     }
 
-    private byte[] guarded(CallMessage message, Callable<byte[]> userCode) {
+    private byte[] runUserCode(CallMessage message, Callable<byte[]> userCode) {
         try {
             return userCode.call();
         } catch (Throwable thrown) {
@@ -171,11 +171,11 @@ final class RankRegistration implements Registration, Lease.LocalResource {
     public void close() {
         if (closed.compareAndSet(false, true)) {
             unregister(() -> queues.finish(lease.settings().grace()));
-        } else if (ending.hasEnded() || queues.isCalledByFunction()) {
+        } else if (closeResult.hasEnded() || queues.isCalledByFunction()) {
             // The first close may be waiting for this function.
             return;
         }
-        boolean _ = ending.join();
+        boolean _ = closeResult.join();
     }
 
     @Override
@@ -187,7 +187,7 @@ final class RankRegistration implements Registration, Lease.LocalResource {
     public void abandon() {
         if (closed.compareAndSet(false, true)) {
             unregister(() -> {});
-        } else if (!ending.hasEnded()) {
+        } else if (!closeResult.hasEnded()) {
             refuseRequests();
             queues.stop();
         }
@@ -212,14 +212,14 @@ final class RankRegistration implements Registration, Lease.LocalResource {
             } finally {
                 queues.stop();
             }
-            // Those that raced with the close have the memory in hand.
+            // Local requests that raced with the close may still be using the memory.
             awaitOwnRequests();
-            queues.takeLosses().ifPresent(ending::fail);
+            queues.takeLosses().ifPresent(closeResult::fail);
         } finally {
             gets.clear();
             puts.clear();
             lease.disown(this);
-            ending.complete(true);
+            closeResult.complete(true);
         }
     }
 

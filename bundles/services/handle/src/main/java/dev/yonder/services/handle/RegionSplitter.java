@@ -8,9 +8,9 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * Turns a region into pieces of the ranks' parts and of a dense buffer. It visits only the blocks that the region touches,
- * and gathers a rank's short pieces into lists, so that a fine cyclic map does not cost an operation for each element. One
- * use, on one thread.
+ * Splits a region of an array into pieces of the ranks' parts and of a dense buffer. It visits only the blocks that the
+ * region touches. It collects each rank's short pieces in lists, so that a cyclic distribution does not cost one
+ * operation for each element. An instance is used once, by one thread.
  */
 final class RegionSplitter {
     private static final int PIECES_PER_LIST = 1024;
@@ -23,9 +23,9 @@ final class RegionSplitter {
     private final Sink sink;
     private final Map<Integer, PieceList> lists = new HashMap<>();
 
-    /** Takes the pieces as they are made. */
+    /** Receives the pieces. */
     interface Sink {
-        /** The pieces count from the two offsets, in bytes. */
+        /** The pieces are relative to the two offsets, which are in bytes. */
         void accept(int rank, long localOffset, Pieces pieces, long remoteOffset);
     }
 
@@ -48,11 +48,11 @@ final class RegionSplitter {
             remote[size] = remoteOffset;
             lengths[size++] = length;
             if (size == PIECES_PER_LIST) {
-                passOn();
+                flush();
             }
         }
 
-        void passOn() {
+        void flush() {
             if (size > 0) {
                 resize(size);
                 sink.accept(rank, 0, Pieces.listed(local, remote, lengths), 0);
@@ -89,10 +89,10 @@ final class RegionSplitter {
             addRun(distribution.rankOf(element), done, distribution.localIndexOf(element), run, stride);
             done += run;
         }
-        lists.values().forEach(PieceList::passOn);
+        lists.values().forEach(PieceList::flush);
     }
 
-    /** Takes elements of one block, by the first one's index in the buffer and in the part. */
+    /** Adds a run of elements of one block, given the first one's index in the buffer and in the rank's part. */
     private void addRun(int rank, long bufferIndex, long partIndex, long run, long stride) {
         long local = bufferIndex * elementSize;
         long remote = partIndex * elementSize;

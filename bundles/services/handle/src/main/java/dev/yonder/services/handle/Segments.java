@@ -5,17 +5,17 @@ import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
 import java.lang.foreign.MemorySegment;
 
-/** Makes and checks the buffers of transfers. */
+/** Allocates and checks the buffers of transfers. */
 final class Segments {
     private Segments() {}
 
-    /** Returns heap memory that is aligned for every element type, as that of a byte array is not. */
+    /** Returns heap memory that is aligned for every element type, which a byte array is not. */
     static MemorySegment allocate(long byteSize) {
         try {
             return MemorySegment.ofArray(new long[Math.toIntExact(Math.ceilDiv(byteSize, Long.BYTES))])
                     .asSlice(0, byteSize);
         } catch (OutOfMemoryError _) {
-            throw noRoom(byteSize);
+            throw outOfHeap(byteSize);
         }
     }
 
@@ -23,7 +23,7 @@ final class Segments {
         return allocate(data.byteSize()).copyFrom(data);
     }
 
-    static YonderException noRoom(long byteSize) {
+    static YonderException outOfHeap(long byteSize) {
         return new YonderException(ErrorCode.NO_RESOURCES, "the heap has no room for " + byteSize + " bytes");
     }
 

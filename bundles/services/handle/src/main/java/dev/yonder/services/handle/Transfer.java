@@ -11,11 +11,11 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One put or get, made of shares. It ends once all have, with the first failure. Shares end on any thread. */
+/** One put or get in parts, which complete on any thread. It completes after all, with the first failure if any. */
 final class Transfer implements Completion {
     final boolean isPut;
     private final Completion whole;
-    /** The shares under way, and one more until all have been started. */
+    /** The parts in flight, plus one until all have been started. */
     private final AtomicLong open = new AtomicLong(1);
 
     private final AtomicReference<@Nullable Fault> firstFault = new AtomicReference<>();
@@ -27,7 +27,7 @@ final class Transfer implements Completion {
         this.whole = whole;
     }
 
-    /** Has the action start every share, and returns the request for them all. */
+    /** Runs an action that starts every part, and returns the request for the whole transfer. */
     @SuppressWarnings("NullAway") // Void has no other value.
     static Request<Void> start(Progress engine, boolean isPut, Consumer<Transfer> action) {
         Promise<Void> request = new Promise<>(engine);
@@ -37,8 +37,8 @@ final class Transfer implements Completion {
         return request;
     }
 
-    /** Starts one share, which either ends this once or throws. */
-    void share(Runnable start) {
+    /** Starts one part. The action either throws, or makes sure that this completion is called once. */
+    void startPart(Runnable start) {
         open.incrementAndGet();
         try {
             start.run();
@@ -48,8 +48,8 @@ final class Transfer implements Completion {
         }
     }
 
-    /** Runs a step whose failure must go to the request, since other shares may be using the buffer. */
-    void attempt(Runnable step) {
+    /** Runs a step and reports its failure through the request, because other parts may still be using the buffer. */
+    void runOrFail(Runnable step) {
         try {
             step.run();
         } catch (YonderException e) {

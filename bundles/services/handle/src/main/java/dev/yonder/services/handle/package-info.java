@@ -1,4 +1,4 @@
-/** Handles: memory as the core's regions, functions as calls to a port, and arrays spread over both. */
+/** Implements handles: memory is a region of the core, functions are calls to a port, and arrays use both. */
 @NullMarked
 package dev.yonder.services.handle;
 

@@ -10,10 +10,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What one {@link Transfer} is to move, and its hold on that file and memory; reusable. Whoever has the transfer owns its
- * fields.
- */
+/** The arguments of one {@link Transfer}, and its use counts on the file and memory. The transfer's owner owns it. */
 final class Entry {
     boolean write;
     long fileStart;
@@ -27,7 +24,7 @@ final class Entry {
     @Nullable
     MemorySegment segment;
 
-    /** Whether a backend may have the memory's address. */
+    /** Whether a backend may use the memory's address. Otherwise the data goes through a staging buffer. */
     boolean inPlace;
 
     /** Whether the memory is confined to the submitting thread, which must then wait for the transfer. */
@@ -36,12 +33,12 @@ final class Entry {
     private final RankStorage storage;
     private @Nullable RankFile file;
 
-    // What it holds.
-    private @Nullable Users fileHeld;
-    private @Nullable Users bufferHeld;
-    private @Nullable Users loanHeld;
+    // What acquire() has taken, and release() gives back.
+    private @Nullable UseCount fileHeld;
+    private @Nullable UseCount bufferHeld;
+    private @Nullable UseCount confinedHeld;
     private @Nullable OwnedArena pinned;
-    private boolean onStream;
+    private boolean onPipe;
 
     Entry(RankStorage storage) {
         this.storage = storage;
@@ -60,7 +57,9 @@ final class Entry {
         total = length;
     }
 
-    /** On the submitting thread: checks it and takes hold of its file and memory. Returns why not, or null. */
+    /**
+     * The submitting thread calls this to check the entry and keep its file and memory open. Returns the error or null.
+     */
     @Nullable
     Outcome acquire() {
         Outcome refusal = checkArguments();
@@ -74,8 +73,8 @@ final class Entry {
 
     private @Nullable Outcome checkArguments() {
         if (file == null || (buffer == null && segment == null)) {
-            String stranger = file == null ? "file" : "buffer";
-            return invalid(ErrorCode.INVALID_ARGUMENT, "its " + stranger + " was not made by this rank's Yonder");
+            String argument = file == null ? "file" : "buffer";
+            return invalid(ErrorCode.INVALID_ARGUMENT, "its " + argument + " was not made by this rank's Yonder");
         }
         if (buffer != null && !buffer.contains(memoryStart, total)) {
             return invalid(ErrorCode.OUT_OF_BOUNDS, buffer.outside(memoryStart, total));
@@ -101,22 +100,22 @@ final class Entry {
 
     private @Nullable Outcome hold() {
         RankFile open = Objects.requireNonNull(file);
-        if (!open.users.enter()) {
+        if (!open.uses.enter()) {
             return Outcome.invalid(ErrorCode.CLOSED, Syscalls.EBADF, open.path() + " has been closed");
         }
-        fileHeld = open.users;
+        fileHeld = open.uses;
         if (open.cached.isStream()) {
-            onStream = true;
-            storage.onStreams.incrementAndGet();
+            onPipe = true;
+            storage.onPipes.incrementAndGet();
             if (write) {
                 open.stall.reset();
             }
         }
         if (buffer != null) {
-            if (!buffer.users.enter()) {
+            if (!buffer.uses.enter()) {
                 return invalid(ErrorCode.CLOSED, RankBuffer.CLOSED);
             }
-            bufferHeld = buffer.users;
+            bufferHeld = buffer.uses;
         }
         confined = false;
         inPlace = true;
@@ -137,32 +136,32 @@ final class Entry {
         return Outcome.invalid(code, Syscalls.EINVAL, text);
     }
 
-    /** Counts as one of these users for as long as it holds its memory. */
-    Users countIn(Users loan) {
-        loan.enter();
-        loanHeld = loan;
-        return loan;
+    /** Adds this entry to a count until it releases its memory. */
+    UseCount addTo(UseCount confinedUses) {
+        confinedUses.enter();
+        confinedHeld = confinedUses;
+        return confinedUses;
     }
 
     RankFile file() {
         return Objects.requireNonNull(file);
     }
 
-    /** Any thread: returns its file if that is a stream. */
+    /** Returns the file if it is a pipe or another unseekable file, and otherwise null. Any thread may call it. */
     @Nullable
-    RankFile stream() {
+    RankFile pipe() {
         RankFile open = file;
         return open != null && open.cached.isStream() ? open : null;
     }
 
-    /** Says whether it reads a stream, and its file or buffer is closing. */
-    boolean isHungUp() {
-        RankFile open = stream();
+    /** Says whether this is a read from a pipe whose file or buffer is closing. */
+    boolean isClosingPipeRead() {
+        RankFile open = pipe();
         RankBuffer memory = buffer;
-        return open != null && !write && (open.users.isClosed() || (memory != null && memory.users.isClosed()));
+        return open != null && !write && (open.uses.isClosed() || (memory != null && memory.uses.isClosed()));
     }
 
-    boolean uses(Object closing) {
+    boolean refersTo(Object closing) {
         return closing.equals(file)
                 || closing.equals(buffer)
                 || (closing instanceof HostBuffer host
@@ -172,9 +171,9 @@ final class Entry {
     }
 
     void release() {
-        if (onStream) {
-            onStream = false;
-            storage.onStreams.decrementAndGet();
+        if (onPipe) {
+            onPipe = false;
+            storage.onPipes.decrementAndGet();
         }
         if (pinned != null) {
             pinned.unpin();
@@ -184,9 +183,9 @@ final class Entry {
             bufferHeld.leave();
             bufferHeld = null;
         }
-        if (loanHeld != null) {
-            loanHeld.leave();
-            loanHeld = null;
+        if (confinedHeld != null) {
+            confinedHeld.leave();
+            confinedHeld = null;
         }
         if (fileHeld != null) {
             fileHeld.leave();
@@ -194,7 +193,7 @@ final class Entry {
         }
     }
 
-    /** An idle transfer keeps none of the program's memory reachable. */
+    /** Drops its references, so that an idle transfer does not keep the program's memory reachable. */
     void forget() {
         file = null;
         buffer = null;

@@ -50,16 +50,16 @@ final class GpuBuffer extends RankBuffer {
         Arena staging = Arena.ofConfined();
         boolean stillInUse = false;
         try {
-            MemorySegment stage = staging.allocate(Math.min(COPY_STEP, host.byteSize()));
+            MemorySegment staged = staging.allocate(Math.min(COPY_STEP, host.byteSize()));
             for (long done = 0; done < host.byteSize(); done += COPY_STEP) {
                 MemorySegment part = host.asSlice(done, Math.min(COPY_STEP, host.byteSize() - done));
                 if (intoBuffer) {
-                    stage.copyFrom(part);
+                    staged.copyFrom(part);
                 }
                 route.call(new GpuJob(
-                        kind, registered.gpu(), address() + bufferOffset + done, stage.address(), part.byteSize()));
+                        kind, registered.gpu(), address() + bufferOffset + done, staged.address(), part.byteSize()));
                 if (!intoBuffer) {
-                    part.copyFrom(stage.asSlice(0, part.byteSize()));
+                    part.copyFrom(staged.asSlice(0, part.byteSize()));
                 }
             }
         } catch (YonderException e) {
@@ -74,7 +74,7 @@ final class GpuBuffer extends RankBuffer {
         }
     }
 
-    /** By the time of release, the last lease has closed the ring that freeing must cross. */
+    /** Closes early, because freeing needs the ring, and the ring may be closed before {@code release}. */
     @Override
     public void drain() {
         close();

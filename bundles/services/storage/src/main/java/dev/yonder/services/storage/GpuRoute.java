@@ -10,14 +10,14 @@ import dev.yonder.spi.storage.GpuJob;
 import dev.yonder.spi.storage.StorageJob;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** The way to the one backend that holds some GPU buffers, whichever version of it is active. Thread-safe. */
+/** The job route to the backend that holds some GPU buffers, whichever version of it is active. Thread-safe. */
 final class GpuRoute {
     final JobRoute<StorageJob> jobs;
     final AtomicInteger buffers = new AtomicInteger();
     private final Progress engine;
     private final Fault gone;
-    /** Whether a job has waited out the grace period, so that the next need not. */
-    private volatile boolean waitedInVain;
+    /** Whether a job has waited the whole grace period for the backend. Later jobs then fail at once. */
+    private volatile boolean backendMissing;
 
     GpuRoute(Progress engine, String backend, JobRoute<StorageJob> jobs) {
         this.engine = engine;
@@ -27,25 +27,25 @@ final class GpuRoute {
 
     /** Returns the route for a new job, or throws {@code BACKEND_GONE}. */
     JobRoute<StorageJob> checked() {
-        if (waitedInVain) {
+        if (backendMissing) {
             if (jobs.backend().isEmpty()) {
                 throw gone.exception();
             }
-            waitedInVain = false;
+            backendMissing = false;
         }
         return jobs;
     }
 
-    /** Returns what a job's failure means for its buffer. */
+    /** Replaces {@code NO_BACKEND} by {@code BACKEND_GONE}, and remembers that the backend is missing. */
     Fault explain(Fault fault) {
         if (fault.code() != ErrorCode.NO_BACKEND) {
             return fault;
         }
-        waitedInVain = true;
+        backendMissing = true;
         return gone;
     }
 
-    /** Runs a job, and waits through interrupts, since it uses the caller's memory. */
+    /** Runs a job and waits for it. It ignores interrupts, because the job uses the caller's memory. */
     long call(GpuJob job) {
         Promise<Long> result = new Promise<>(engine);
         checked().submit(job, result.completion(Long::valueOf));
@@ -56,7 +56,7 @@ final class GpuRoute {
         }
     }
 
-    /** Runs a job if its backend is here. Otherwise it is left for a backend that comes within the grace period. */
+    /** Runs a job if its backend is active. Otherwise it queues the job for the grace period, and does not wait. */
     void callIfServed(GpuJob job) {
         if (jobs.backend().isPresent()) {
             call(job);

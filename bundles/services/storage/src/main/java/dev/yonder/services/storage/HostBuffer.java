@@ -50,7 +50,7 @@ final class HostBuffer extends RankBuffer {
 
     @Override
     public MemorySegment memory() {
-        if (users.isClosed()) {
+        if (uses.isClosed()) {
             throw new YonderException(ErrorCode.CLOSED, CLOSED);
         }
         return segment;

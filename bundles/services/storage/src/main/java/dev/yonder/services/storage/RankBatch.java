@@ -27,20 +27,20 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** A batch. Each entry has a slot from its acceptance until its event is collected. The lock is never held across a wait. */
+/** A batch. An entry has a slot from its submission until its event is collected. No wait holds the lock. */
 final class RankBatch implements Batch, Lease.LocalResource {
     private final RankStorage storage;
     private final Progress engine;
     private final Lease lease;
     private final int capacity;
     private final Object lock = new Object();
-    // Under the lock.
+    // Guarded by the lock.
     private final List<Slot> slots = new ArrayList<>();
     private final Deque<Slot> free = new ArrayDeque<>();
     private final Deque<Slot> ended = new ArrayDeque<>();
     private long accepted;
-    private int underWay;
-    /** For waiters: the events that are ready, or the most that anyone can ask for if no more will come. */
+    private int inFlight;
+    /** The number of events that are ready, or {@code Integer.MAX_VALUE} if no entry is in flight. */
     private final AtomicInteger ready = new AtomicInteger(Integer.MAX_VALUE);
 
     private final SingleClose closing = new SingleClose();
@@ -48,7 +48,7 @@ final class RankBatch implements Batch, Lease.LocalResource {
 
     private final class Slot implements EntryList.Reader, Transfer.Listener {
         Transfer transfer = new Transfer(storage, this);
-        /** Its place in the order of acceptance; 0 while it is free. */
+        /** The entry's sequence number, or 0 while the slot is free. */
         long number;
 
         long cookie;
@@ -58,7 +58,7 @@ final class RankBatch implements Batch, Lease.LocalResource {
         Outcome outcome;
         /** The next slot of the same call to submit. */
         @Nullable
-        Slot sibling;
+        Slot nextInCall;
 
         @Override
         public void take(
@@ -86,7 +86,7 @@ final class RankBatch implements Batch, Lease.LocalResource {
                 outcome = last;
                 bytes = moved;
                 ended.add(this);
-                underWay--;
+                inFlight--;
                 publishReady();
             }
         }
@@ -100,28 +100,28 @@ final class RankBatch implements Batch, Lease.LocalResource {
         }
     }
 
-    /** The entries of one call to submit that wait for room on their route. No route has them, so it keeps their deadlines. */
+    /** The entries of one submit that wait for room on their route. It checks their deadlines, since no route does. */
     private final class Backlog {
-        private static final long LOOK_EVERY_NS = 5_000_000;
+        private static final long CHECK_INTERVAL_NS = 5_000_000;
 
-        private long lookedNs = System.nanoTime();
-        /** From then until the first deadline. */
-        private long calmNs;
+        private long checkedNs = System.nanoTime();
+        /** The time from the last check to the earliest deadline. */
+        private long untilDeadlineNs;
 
-        /** Waits for a while. Returns the first of the slots behind the blocked one that have not expired. */
+        /** Waits for room or a deadline. Returns the first unexpired slot after the blocked transfer. */
         @Nullable
         Slot awaitRoom(Transfer blocked, @Nullable Slot behind) {
             long nowNs = System.nanoTime();
             Slot first = behind;
-            if (nowNs - lookedNs >= calmNs) {
-                lookedNs = nowNs;
-                calmNs = blocked.leftNs(nowNs);
+            if (nowNs - checkedNs >= untilDeadlineNs) {
+                checkedNs = nowNs;
+                untilDeadlineNs = blocked.leftNs(nowNs);
                 first = expire(behind);
-                calmNs = Math.max(calmNs, LOOK_EVERY_NS);
+                untilDeadlineNs = Math.max(untilDeadlineNs, CHECK_INTERVAL_NS);
             }
             // Some entries may have ended on this thread.
             engine.signal();
-            blocked.awaitRoom(calmNs - (nowNs - lookedNs));
+            blocked.awaitRoom(untilDeadlineNs - (nowNs - checkedNs));
             return first;
         }
 
@@ -130,16 +130,16 @@ final class RankBatch implements Batch, Lease.LocalResource {
             Slot last = null;
             for (Slot next = from; next != null; ) {
                 Slot slot = next;
-                next = slot.sibling;
-                long leftNs = slot.transfer.leftNs(lookedNs);
+                next = slot.nextInCall;
+                long leftNs = slot.transfer.leftNs(checkedNs);
                 if (leftNs > 0) {
-                    calmNs = Math.min(calmNs, leftNs);
+                    untilDeadlineNs = Math.min(untilDeadlineNs, leftNs);
                     first = first == null ? slot : first;
                     last = slot;
                     continue;
                 }
                 if (last != null) {
-                    last.sibling = next;
+                    last.nextInCall = next;
                 }
                 slot.transfer.expire();
             }
@@ -167,7 +167,7 @@ final class RankBatch implements Batch, Lease.LocalResource {
     @Override
     public int outstanding() {
         synchronized (lock) {
-            return underWay + ended.size();
+            return inFlight + ended.size();
         }
     }
 
@@ -181,12 +181,12 @@ final class RankBatch implements Batch, Lease.LocalResource {
         if (!(Objects.requireNonNull(entries, "entries") instanceof EntryList list)) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, "the entries were not made by Entries.create()");
         }
-        Users loan = null;
+        UseCount confinedUses = null;
         Backlog backlog = null;
         for (Slot next = accept(list); next != null; ) {
             Slot slot = next;
             // Once sent, the slot may be collected and taken by another thread.
-            next = slot.sibling;
+            next = slot.nextInCall;
             Transfer transfer = slot.transfer;
             Outcome refusal = transfer.entry.acquire();
             if (refusal != null) {
@@ -194,7 +194,7 @@ final class RankBatch implements Batch, Lease.LocalResource {
                 continue;
             }
             if (transfer.entry.confined) {
-                loan = transfer.entry.countIn(loan != null ? loan : new Users(engine));
+                confinedUses = transfer.entry.addTo(confinedUses != null ? confinedUses : new UseCount(engine));
             }
             while (!transfer.trySend()) {
                 backlog = backlog != null ? backlog : new Backlog();
@@ -204,12 +204,12 @@ final class RankBatch implements Batch, Lease.LocalResource {
         // Some entries may have ended on this thread.
         engine.signal();
         engine.progress();
-        if (loan != null) {
-            loan.closeAndAwait();
+        if (confinedUses != null) {
+            confinedUses.closeAndAwait();
         }
     }
 
-    /** Gives every entry a slot, or none. Returns the first. */
+    /** Gives every entry a slot and returns the first. It throws, and takes none, if they do not all fit. */
     private @Nullable Slot accept(EntryList entries) {
         synchronized (lock) {
             checkOpen();
@@ -225,15 +225,15 @@ final class RankBatch implements Batch, Lease.LocalResource {
             for (int i = 0; i < count; i++) {
                 Slot slot = free.isEmpty() ? newSlot() : free.pop();
                 entries.show(i, slot);
-                slot.sibling = null;
+                slot.nextInCall = null;
                 if (last == null) {
                     first = slot;
                 } else {
-                    last.sibling = slot;
+                    last.nextInCall = slot;
                 }
                 last = slot;
             }
-            underWay += count;
+            inFlight += count;
             publishReady();
             return first;
         }
@@ -245,7 +245,7 @@ final class RankBatch implements Batch, Lease.LocalResource {
     }
 
     private void publishReady() {
-        ready.setRelease(underWay == 0 ? Integer.MAX_VALUE : ended.size());
+        ready.setRelease(inFlight == 0 ? Integer.MAX_VALUE : ended.size());
     }
 
     @Override
@@ -317,14 +317,14 @@ final class RankBatch implements Batch, Lease.LocalResource {
     @Override
     public void cancel() {
         checkOpen();
-        giveUp(transfer -> {
+        cancelIf(transfer -> {
             transfer.stop(Outcome.CANCELED);
             return true;
         });
     }
 
-    /** Shows each entry under way to a test, which says whether it has stopped that entry. */
-    private void giveUp(Predicate<Transfer> stops) {
+    /** Applies a test that may stop it to each entry in flight, and cancels the stopped ones on their routes. */
+    private void cancelIf(Predicate<Transfer> stops) {
         boolean any = false;
         synchronized (lock) {
             for (Slot slot : slots) {
@@ -332,11 +332,11 @@ final class RankBatch implements Batch, Lease.LocalResource {
             }
         }
         if (any) {
-            storage.giveUp(Transfer::isStopped);
+            storage.cancelIf(Transfer::isStopped);
         }
     }
 
-    /** By the time of release, the last lease has closed the ring that its entries must cross. */
+    /** Closes early, because its entries need the ring, and the ring may be closed before {@code release}. */
     @Override
     public void drain() {
         close();
@@ -370,24 +370,24 @@ final class RankBatch implements Batch, Lease.LocalResource {
         });
     }
 
-    /** Waits through interrupts for every entry. It gives up only those that a stream might hold up for ever. */
+    /** Waits for every entry, and ignores interrupts. It stops only the entries that a pipe could block for ever. */
     private void finish() {
-        Stall room = new Stall();
+        StallTimer room = new StallTimer();
         for (int before = -1, now; (now = ready.get()) != Integer.MAX_VALUE; before = now) {
-            if (now != before || storage.onStreams.get() < JobRoute.CAPACITY) {
+            if (now != before || storage.onPipes.get() < JobRoute.CAPACITY) {
                 room.reset();
             }
-            boolean clogged = room.outlasts(storage.patience);
-            giveUp(transfer -> {
-                if (clogged && !transfer.hasBegun()) {
+            boolean routeStalled = room.hasExceeded(storage.stallTimeout);
+            cancelIf(transfer -> {
+                if (routeStalled && !transfer.hasBegun()) {
                     transfer.stop(Outcome.canceled(
                             ErrorCode.TIMEOUT,
                             "it found no room for %d ms of a close, behind %d entries on pipes"
-                                    .formatted(storage.patience.toMillis(), JobRoute.CAPACITY)));
+                                    .formatted(storage.stallTimeout.toMillis(), JobRoute.CAPACITY)));
                 }
-                return transfer.stopIfEndless();
+                return transfer.stopForClose();
             });
-            engine.await(() -> ready.get() == Integer.MAX_VALUE, RankStorage.LOOK_EVERY_NS, false);
+            engine.await(() -> ready.get() == Integer.MAX_VALUE, RankStorage.CHECK_INTERVAL_NS, false);
         }
     }
 

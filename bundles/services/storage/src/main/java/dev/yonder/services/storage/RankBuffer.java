@@ -15,7 +15,7 @@ abstract sealed class RankBuffer implements StorageBuffer, Lease.LocalResource p
     static final String CLOSED = "the storage buffer has been closed";
 
     final RankStorage storage;
-    final Users users;
+    final UseCount uses;
     final RegisteredMemory registered;
     private final Lease lease;
     private final SingleClose closing = new SingleClose();
@@ -24,7 +24,7 @@ abstract sealed class RankBuffer implements StorageBuffer, Lease.LocalResource p
         this.storage = storage;
         this.lease = lease;
         this.registered = registered;
-        users = new Users(storage.engine);
+        uses = new UseCount(storage.engine);
     }
 
     static void checkSize(long byteSize, long least) {
@@ -34,10 +34,10 @@ abstract sealed class RankBuffer implements StorageBuffer, Lease.LocalResource p
         }
     }
 
-    /** Copies within checked bounds, while the buffer is held. */
+    /** Copies. The caller has checked the bounds, and keeps the buffer open. */
     abstract void copy(MemorySegment host, long bufferOffset, boolean intoBuffer);
 
-    /** Frees what it allocated, once nothing uses it. */
+    /** Frees the memory that this buffer allocated. Nothing uses it any longer. */
     abstract void free();
 
     final boolean contains(long offset, long length) {
@@ -79,21 +79,21 @@ abstract sealed class RankBuffer implements StorageBuffer, Lease.LocalResource p
         if (!contains(bufferOffset, host.byteSize())) {
             throw new YonderException(ErrorCode.OUT_OF_BOUNDS, outside(bufferOffset, host.byteSize()));
         }
-        if (!users.enter()) {
+        if (!uses.enter()) {
             throw new YonderException(ErrorCode.CLOSED, CLOSED);
         }
         try {
             copy(host, bufferOffset, intoBuffer);
         } finally {
-            users.leave();
+            uses.leave();
         }
     }
 
     @Override
     public final void close() {
         closing.run(() -> {
-            users.close();
-            storage.finish(this, users);
+            uses.close();
+            storage.finish(this, uses);
             registered.retire();
             try {
                 free();

@@ -39,7 +39,7 @@ import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** An open file. For direct I/O it has a second descriptor, and the first takes whatever is not aligned. */
+/** An open file. With direct I/O it has two descriptors, and unaligned I/O uses the cached one. */
 final class RankFile implements StorageFile, Lease.LocalResource {
     /** Direct I/O is in whole pages, so that it never shares one with a neighbour's cached I/O. */
     static final int BLOCK = 4096;
@@ -58,15 +58,15 @@ final class RankFile implements StorageFile, Lease.LocalResource {
     private static final int CHANGING_FLAGS = FileCalls.CREATE | FileCalls.EXCLUSIVE | FileCalls.TRUNCATE;
 
     final RankStorage storage;
-    final Users users;
+    final UseCount uses;
     final OpenFile cached;
     final @Nullable OpenFile direct;
-    /** For a stream: since when it has taken nothing. */
-    final Stall stall = new Stall();
+    /** For a pipe, measures how long it has accepted no data. */
+    final StallTimer stall = new StallTimer();
 
-    private final UnseenWrites unseen = new UnseenWrites();
+    private final UnreportedWrites unreported = new UnreportedWrites();
     private final SingleClose closing = new SingleClose();
-    /** The system tells only one sync of a lost write, so no other may return before that one has noted it. */
+    /** Serialises syncs. The kernel reports a lost write to only one, which must record it before another returns. */
     private final Lock syncing = new ReentrantLock();
 
     private final Lease lease;
@@ -80,7 +80,7 @@ final class RankFile implements StorageFile, Lease.LocalResource {
         this.direct = direct;
         readable = access != FileCalls.WRITE_ONLY;
         writable = access != FileCalls.READ_ONLY;
-        users = new Users(storage.engine);
+        uses = new UseCount(storage.engine);
     }
 
     static RankFile open(RankStorage storage, Lease lease, Path path, List<OpenOption> options) {
@@ -97,9 +97,9 @@ final class RankFile implements StorageFile, Lease.LocalResource {
             if (Files.isDirectory(FileCalls.pathOf(descriptor))) {
                 throw new YonderException(ErrorCode.IO_FAILED, "cannot open " + path + ": it is a folder");
             }
-            boolean stream = calls.size(descriptor) == -Syscalls.ESPIPE;
+            boolean isPipe = calls.size(descriptor) == -Syscalls.ESPIPE;
             OpenFile direct = null;
-            if (stream) {
+            if (isPipe) {
                 check(calls.makeNonBlocking(descriptor), "open", path);
             } else if (options.contains(FileOption.DIRECT)) {
                 int second =
@@ -108,7 +108,7 @@ final class RankFile implements StorageFile, Lease.LocalResource {
                         ? null
                         : new OpenFile(path, (int) check(second, "open", path), true, false);
             }
-            return new RankFile(storage, lease, new OpenFile(path, descriptor, false, stream), direct, access);
+            return new RankFile(storage, lease, new OpenFile(path, descriptor, false, isPipe), direct, access);
         } catch (RuntimeException e) {
             calls.close(descriptor);
             throw e;
@@ -191,14 +191,14 @@ final class RankFile implements StorageFile, Lease.LocalResource {
         String text = "writes that had ended may not have reached the device: ";
         Fault loss = errno != 0
                 ? new Fault(ErrorCode.IO_FAILED, text + Syscalls.errorText(errno))
-                : unseen.summary().orElse(null);
+                : unreported.summary().orElse(null);
         if (loss != null) {
             throw new YonderException(loss.code(), "the %s of %s: %s".formatted(action, path(), loss.text()));
         }
     }
 
     private void enter() {
-        if (!users.enter()) {
+        if (!uses.enter()) {
             throw new YonderException(ErrorCode.CLOSED, path() + " has been closed");
         }
     }
@@ -208,7 +208,7 @@ final class RankFile implements StorageFile, Lease.LocalResource {
         try {
             return check(call.applyAsLong(new FileCalls()), action, path());
         } finally {
-            users.leave();
+            uses.leave();
         }
     }
 
@@ -234,48 +234,48 @@ final class RankFile implements StorageFile, Lease.LocalResource {
 
     private Request<Long> start(boolean write, long fileOffset, Object memory, long memoryOffset, long length) {
         Promise<Long> request = new Promise<>(storage.engine);
-        UnseenWrites.WriteRequest watched = write ? unseen.new WriteRequest(request) : null;
+        UnreportedWrites.WriteRequest watched = write ? unreported.new WriteRequest(request) : null;
         Transfer transfer = new Transfer(storage, (outcome, bytes) -> {
             if (outcome.status() == Status.COMPLETE) {
                 request.complete(bytes);
             } else {
                 if (watched != null) {
-                    unseen.fail(watched, outcome.fault());
+                    unreported.fail(watched, outcome.fault());
                 }
                 request.fail(outcome.fault());
             }
             if (write) {
-                users.leave();
+                uses.leave();
             }
         });
         transfer.reset(Transfer.NO_DEADLINE);
         transfer.entry.describe(
                 write, this, fileOffset, Objects.requireNonNull(memory, "buffer"), memoryOffset, length);
         if (write) {
-            // The entry lets go of the file before its outcome is known, and a close must wait for that too.
+            // The entry releases the file before its outcome is recorded, and a close must wait for that too.
             enter();
         }
         Outcome refusal = transfer.entry.acquire();
         if (refusal != null) {
             if (write) {
-                users.leave();
+                uses.leave();
             }
             throw refusal.fault().exception();
         }
-        Users loan = transfer.entry.confined ? transfer.entry.countIn(new Users(storage.engine)) : null;
+        UseCount confinedUses = transfer.entry.confined ? transfer.entry.addTo(new UseCount(storage.engine)) : null;
         while (!transfer.trySend()) {
             transfer.awaitRoom(Progress.FOREVER);
         }
         storage.engine.progress();
-        if (loan != null) {
-            loan.closeAndAwait();
-            // The request is then done as well.
+        if (confinedUses != null) {
+            confinedUses.closeAndAwait();
+            // The request must also be complete when this call returns.
             storage.engine.await(request::hasEnded);
         }
         return watched != null ? watched : request;
     }
 
-    /** By the time of release, the last lease has closed the ring that its entries must cross. */
+    /** Closes early, because its entries need the ring, and the ring may be closed before {@code release}. */
     @Override
     public void drain() {
         close();
@@ -283,15 +283,15 @@ final class RankFile implements StorageFile, Lease.LocalResource {
 
     @Override
     public void abandon() {
-        users.close();
+        uses.close();
         storage.abandon();
     }
 
     @Override
     public void close() {
         closing.run(() -> {
-            users.close();
-            storage.finish(this, users);
+            uses.close();
+            storage.finish(this, uses);
             FileCalls calls = new FileCalls();
             Stream.concat(Stream.of(cached), Stream.ofNullable(direct)).forEach(file -> {
                 file.retire();

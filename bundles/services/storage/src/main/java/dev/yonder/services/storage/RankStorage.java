@@ -23,23 +23,23 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
-/** What a rank's files, buffers and batches share: the routes, the staging memory and the watch on deadlines. Thread-safe. */
+/** The routes, staging buffers and deadline checks that a rank's files, buffers and batches share. Thread-safe. */
 final class RankStorage implements Progress.Task {
     private static final String BACKEND_SETTING = "storage.backend";
-    private static final Fault GIVEN_UP = new Fault(ErrorCode.CLOSED, "the entry was given up");
-    private static final long MAX_PATIENCE_SECONDS = 10;
+    private static final Fault CANCELED = new Fault(ErrorCode.CLOSED, "the entry was given up");
+    private static final long MAX_STALL_SECONDS = 10;
     /** How often a close looks for entries that have stalled. */
-    static final long LOOK_EVERY_NS = 50_000_000;
+    static final long CHECK_INTERVAL_NS = 50_000_000;
 
     final Progress engine;
     final Mesh.Memory memory;
     final JobRoute<StorageJob> hostRoute;
-    final Stages stages = new Stages();
-    /** How long a close waits for a stream that takes nothing. */
-    final Duration patience;
-    /** Entries under way on streams. */
-    final AtomicInteger onStreams = new AtomicInteger();
-    /** Entries under way that have a deadline. */
+    final StagingPool stagingPool = new StagingPool();
+    /** How long a close waits for a pipe that accepts no data. */
+    final Duration stallTimeout;
+    /** The number of entries in flight on pipes. */
+    final AtomicInteger onPipes = new AtomicInteger();
+    /** The number of entries in flight that have a deadline. */
     private final AtomicInteger deadlines = new AtomicInteger();
 
     private final JobRoute.Backends backends;
@@ -51,7 +51,7 @@ final class RankStorage implements Progress.Task {
         engine = lease.progress();
         memory = lease.mesh().memory();
         backends = lease.backends();
-        patience = Collections.min(List.of(settings.timeout(), Duration.ofSeconds(MAX_PATIENCE_SECONDS)));
+        stallTimeout = Collections.min(List.of(settings.timeout(), Duration.ofSeconds(MAX_STALL_SECONDS)));
         hostRoute = settings.get(BACKEND_SETTING)
                 .filter(name -> !name.equals("auto"))
                 .map(this::routePreferring)
@@ -59,7 +59,7 @@ final class RankStorage implements Progress.Task {
         engine.add(this);
     }
 
-    /** The chosen backend must serve at first. If it is stopped later, the next takes over. */
+    /** The named backend must be active now. If it stops later, the next best one takes over. */
     private JobRoute<StorageJob> routePreferring(String name) {
         JobRoute<StorageJob> route = backends.routePreferring(StorageJob.class, name);
         if (route.backend().filter(backend -> backend.name().equals(name)).isPresent()) {
@@ -102,26 +102,28 @@ final class RankStorage implements Progress.Task {
                 .map(count -> count + (count == 1 ? " GPU buffer" : " GPU buffers"));
     }
 
-    /** Ends, or asks the backends to end, the chosen transfers. The test runs under the role, and must stop those that it chooses. */
-    void giveUp(Predicate<Transfer> which) {
+    /**
+     * Cancels the transfers that the test chooses. The test holds the progress lock, and must stop those it chooses.
+     */
+    void cancelIf(Predicate<Transfer> which) {
         Predicate<StorageJob> chosen = job -> job instanceof Transfer transfer && which.test(transfer);
-        hostRoute.cancel(chosen, GIVEN_UP);
-        gpuRoutes.values().forEach(gpu -> gpu.jobs.cancel(chosen, GIVEN_UP));
+        hostRoute.cancel(chosen, CANCELED);
+        gpuRoutes.values().forEach(gpu -> gpu.jobs.cancel(chosen, CANCELED));
     }
 
-    /** For the close of a file or buffer: waits through interrupts for its entries, and gives up those that might never end. */
-    void finish(Object closing, Users users) {
+    /** Waits for the entries of a closing file or buffer, ignoring interrupts. It stops those that a pipe may block. */
+    void finish(Object closing, UseCount uses) {
         while (true) {
-            // An entry that has only a buffer's segment is none of its users, so streams are looked for on the routes.
-            AtomicBoolean streaming = new AtomicBoolean();
-            giveUp(transfer -> {
-                if (transfer.entry.stream() == null || !transfer.entry.uses(closing)) {
+            // An entry that was given only a buffer's segment is not in its count, so this searches the routes.
+            AtomicBoolean pipeBusy = new AtomicBoolean();
+            cancelIf(transfer -> {
+                if (transfer.entry.pipe() == null || !transfer.entry.refersTo(closing)) {
                     return false;
                 }
-                streaming.compareAndSet(false, !transfer.stopIfEndless());
+                pipeBusy.compareAndSet(false, !transfer.stopForClose());
                 return transfer.isStopped();
             });
-            if (engine.await(() -> !streaming.get() && users.haveLeft(), LOOK_EVERY_NS, false)) {
+            if (engine.await(() -> !pipeBusy.get() && uses.isDrained(), CHECK_INTERVAL_NS, false)) {
                 return;
             }
         }
@@ -130,7 +132,7 @@ final class RankStorage implements Progress.Task {
     /** Stops every transfer of the member, now and later, so that no close waits for a pipe. */
     void abandon() {
         if (abandoned.compareAndSet(false, true)) {
-            giveUp(Transfer::isGivenUp);
+            cancelIf(Transfer::checkStopped);
         }
         engine.signal();
     }
@@ -154,7 +156,7 @@ final class RankStorage implements Progress.Task {
         if (deadlines.get() > 0) {
             engine.tickSoon();
             long nowNs = System.nanoTime();
-            giveUp(transfer -> transfer.stopIfOverdue(nowNs));
+            cancelIf(transfer -> transfer.stopIfOverdue(nowNs));
         }
     }
 }

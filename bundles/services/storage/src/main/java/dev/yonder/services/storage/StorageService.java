@@ -18,7 +18,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.osgi.service.component.annotations.Component;
 
-/** Makes files, buffers and batches. */
+/** Creates files, buffers and batches. */
 @Component(
         service = {Model.class, DeviceState.class},
         immediate = true)

@@ -18,11 +18,12 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One read or write, from its checks to its outcome; reusable afterwards. It passes from the submitting thread, through the
- * ring, to a backend's threads, and ends under the role. Whoever has it owns its fields; anyone may stop it.
+ * One read or write, which can be reused once it has ended. It passes from the submitting thread through the ring to a
+ * backend's threads, and ends with the progress lock held. The thread that has it owns its fields, but any thread may
+ * stop it.
  *
- * <p>It holds its file and memory from {@link Entry#acquire()} until no backend can touch them, and only then does the listener
- * hear of it. That is so even if the core has stopped waiting for a backend that is being removed.
+ * <p>It keeps its file and memory open from {@link Entry#acquire()} until no backend can touch them. Only then is the
+ * listener called, even if the core has stopped waiting for a backend that is being removed.
  */
 final class Transfer implements FileJob, Completion {
     static final long NO_DEADLINE = Long.MAX_VALUE;
@@ -35,30 +36,30 @@ final class Transfer implements FileJob, Completion {
 
     private final RankStorage storage;
     private final Listener listener;
-    /** How it is to end, if it has been given up. */
+    /** The outcome to end with, if it has been stopped. */
     private volatile @Nullable Outcome stop;
 
     private final AtomicBoolean begun = new AtomicBoolean();
-    /** Set when the backend is done with it, and when the core abandons it. If both happen, the second ends it. */
-    private final AtomicBoolean leftByOne = new AtomicBoolean();
+    /** Set when the backend finishes, and when the core abandons it. If both happen, the second ends the transfer. */
+    private final AtomicBoolean releasedOnce = new AtomicBoolean();
 
     private boolean abandoned;
     private long submittedNs;
     private long timeoutNs;
-    /** Whether it counts among the rank's deadlines. */
+    /** Whether it is in the rank's count of deadlines. */
     private boolean watched;
 
-    // Its progress, and the prepared step if there is one.
+    // The progress so far, and the prepared step. A step is one system call.
     private long moved;
     private @Nullable Outcome outcome;
     private boolean finished;
     private boolean directRefused;
-    private @Nullable MemorySegment stage;
+    private @Nullable MemorySegment staged;
     private @Nullable OpenFile stepFile;
     private long stepAddress;
     private int stepLength;
 
-    /** Hears each outcome once, usually under the role. */
+    /** Is called once with each outcome, usually while the progress lock is held. */
     interface Listener {
         void ended(Outcome outcome, long bytes);
     }
@@ -69,13 +70,13 @@ final class Transfer implements FileJob, Completion {
         entry = new Entry(storage);
     }
 
-    /** Makes it new, before anybody can stop it. */
+    /** Prepares it for a new entry. No other thread can stop it yet. */
     void reset(long timeout) {
         if (stop != null) {
             stop = null;
         }
         begun.setRelease(false);
-        leftByOne.setRelease(false);
+        releasedOnce.setRelease(false);
         timeoutNs = timeout;
         submittedNs = timeout == NO_DEADLINE ? 0 : System.nanoTime();
         moved = 0;
@@ -85,7 +86,7 @@ final class Transfer implements FileJob, Completion {
     }
 
     /**
-     * Sends an acquired transfer through the ring, or ends it if it has been given up. From then on it is no longer the caller's.
+     * Sends an acquired transfer through the ring, or ends it if it is stopped. The caller then no longer owns it.
      *
      * @return false if its route is full
      */
@@ -95,7 +96,7 @@ final class Transfer implements FileJob, Completion {
             storage.watchDeadline();
         }
         try {
-            if (!isGivenUp()) {
+            if (!checkStopped()) {
                 return route().trySubmit(this, this);
             }
             succeed(0);
@@ -109,12 +110,14 @@ final class Transfer implements FileJob, Completion {
         return entry.buffer instanceof GpuBuffer onGpu ? onGpu.route.checked() : storage.hostRoute;
     }
 
-    /** Waits until {@link #trySend()} is worth another call, or for so long. */
+    /** Waits until {@link #trySend()} may succeed, for at most {@code limitNs}. */
     void awaitRoom(long limitNs) {
         try {
             JobRoute<StorageJob> route = route();
             storage.engine.await(
-                    () -> route.hasRoom() || isStopped() || entry.isHungUp() || storage.isAbandoned(), limitNs, false);
+                    () -> route.hasRoom() || isStopped() || entry.isClosingPipeRead() || storage.isAbandoned(),
+                    limitNs,
+                    false);
         } catch (YonderException e) {
             stop(Outcome.failed(Fault.of(e)));
         }
@@ -140,7 +143,7 @@ final class Transfer implements FileJob, Completion {
         return abandoned;
     }
 
-    /** Any thread: has it end this way before its next step. The first reason counts. */
+    /** Makes it end with this outcome before its next step. Any thread may call it; the first outcome is kept. */
     void stop(Outcome reason) {
         if (stop == null) {
             stop = reason;
@@ -159,33 +162,33 @@ final class Transfer implements FileJob, Completion {
         return overdue;
     }
 
-    /**
-     * For a close that waits for it. An entry on a stream might never end, so a read is stopped at once, and a write when the
-     * stream has stalled.
-     */
-    boolean stopIfEndless() {
-        RankFile stream = entry.stream();
-        if (stream != null && !entry.write) {
-            stop(Outcome.HUNG_UP);
-        } else if (stream != null && stream.stall.outlasts(storage.patience)) {
+    /** A close calls this. It stops a read from a pipe at once, and a write once the pipe has stalled. */
+    boolean stopForClose() {
+        RankFile pipe = entry.pipe();
+        if (pipe != null && !entry.write) {
+            stop(Outcome.READ_CLOSED);
+        } else if (pipe != null && pipe.stall.hasExceeded(storage.stallTimeout)) {
             stop(Outcome.canceled(
                     ErrorCode.TIMEOUT,
                     "a write of %d bytes to %s was given up after %d, because the pipe took nothing for %d ms of a close"
-                            .formatted(entry.total, stream.path(), moved, storage.patience.toMillis())));
+                            .formatted(entry.total, pipe.path(), moved, storage.stallTimeout.toMillis())));
         }
         return isStopped();
     }
 
-    /** Stops it if its member is abandoned, its deadline has passed or its pipe is closing. Says whether it is stopped. */
-    boolean isGivenUp() {
+    /**
+     * Stops it if its member is abandoned, its deadline has passed or its pipe is closing. Returns whether it is
+     * stopped.
+     */
+    boolean checkStopped() {
         if (storage.isAbandoned()) {
             stop(Outcome.ABANDONED);
         }
         if (timeoutNs != NO_DEADLINE) {
             stopIfOverdue(System.nanoTime());
         }
-        if (entry.isHungUp()) {
-            stop(Outcome.HUNG_UP);
+        if (entry.isClosingPipeRead()) {
+            stop(Outcome.READ_CLOSED);
         }
         return stop != null;
     }
@@ -195,7 +198,7 @@ final class Transfer implements FileJob, Completion {
         if (outcome == null) {
             if (moved == entry.total) {
                 outcome = Outcome.COMPLETE;
-            } else if (isGivenUp()) {
+            } else if (checkStopped()) {
                 outcome = stop;
             } else if (stepFile == null) {
                 prepareStep();
@@ -210,7 +213,7 @@ final class Transfer implements FileJob, Completion {
     }
 
     private void leave() {
-        if (leftByOne.getAndSet(true)) {
+        if (releasedOnce.getAndSet(true)) {
             succeed(0);
             storage.engine.signal();
         }
@@ -218,20 +221,20 @@ final class Transfer implements FileJob, Completion {
 
     private void prepareStep() {
         begun.setRelease(true);
-        long length = Math.min(entry.total - moved, entry.inPlace ? MAX_STEP : Stages.BYTES);
+        long length = Math.min(entry.total - moved, entry.inPlace ? MAX_STEP : StagingPool.BYTES);
         if (entry.inPlace) {
             long base = entry.segment != null
                     ? entry.segment.address()
                     : Objects.requireNonNull(entry.buffer).address();
             stepAddress = base + entry.memoryStart + moved;
-        } else if (!takeStage()) {
+        } else if (!takeStaging()) {
             return;
         }
         RankFile open = entry.file();
         stepFile = open.cached;
         if (open.direct != null && !directRefused) {
             long toBlock = -fileOffset() & (RankFile.BLOCK - 1);
-            // A stage starts aligned for each step.
+            // A staging buffer is aligned for every step.
             boolean canAlign = !entry.inPlace || (stepAddress + toBlock) % DIRECT_ADDRESS_ALIGNMENT == 0;
             if (canAlign && length >= toBlock + RankFile.BLOCK) {
                 stepFile = toBlock == 0 ? open.direct : open.cached;
@@ -240,14 +243,14 @@ final class Transfer implements FileJob, Completion {
         }
         stepLength = (int) length;
         if (entry.write && !entry.inPlace) {
-            copyStage(length);
+            copyStaging(length);
         }
     }
 
-    private boolean takeStage() {
+    private boolean takeStaging() {
         try {
-            stage = stage == null ? storage.stages.take() : stage;
-            stepAddress = stage.address();
+            staged = staged == null ? storage.stagingPool.take() : staged;
+            stepAddress = staged.address();
             return true;
         } catch (IOException e) {
             outcome =
@@ -256,16 +259,16 @@ final class Transfer implements FileJob, Completion {
         }
     }
 
-    /** Copies towards the file for a write, and from it for a read. False, with an outcome, if the program's memory is gone. */
-    private boolean copyStage(long length) {
-        MemorySegment theirs = Objects.requireNonNull(entry.segment);
-        MemorySegment ours = Objects.requireNonNull(stage);
+    /** Copies to staging for a write, and from it for a read. If the program's memory is gone, it sets the outcome. */
+    private boolean copyStaging(long length) {
+        MemorySegment userMemory = Objects.requireNonNull(entry.segment);
+        MemorySegment staging = Objects.requireNonNull(staged);
         boolean interrupted = Thread.currentThread().isInterrupted();
         try {
             if (entry.write) {
-                MemorySegment.copy(theirs, entry.memoryStart + moved, ours, 0, length);
+                MemorySegment.copy(userMemory, entry.memoryStart + moved, staging, 0, length);
             } else {
-                MemorySegment.copy(ours, 0, theirs, entry.memoryStart + moved, length);
+                MemorySegment.copy(staging, 0, userMemory, entry.memoryStart + moved, length);
             }
             return true;
         } catch (IllegalStateException | InternalError e) {
@@ -286,7 +289,7 @@ final class Transfer implements FileJob, Completion {
             if (entry.write && used.isStream()) {
                 entry.file().stall.reset();
             }
-            if (entry.write || entry.inPlace || copyStage(result)) {
+            if (entry.write || entry.inPlace || copyStaging(result)) {
                 moved += result;
             }
         } else if (result == 0 && !entry.write) {
@@ -342,7 +345,7 @@ final class Transfer implements FileJob, Completion {
     public void fail(Fault fault) {
         Outcome givenUp = stop;
         if (fault.code() == ErrorCode.OUTCOME_UNKNOWN) {
-            // Its step may still land, so the event waits for the backend, which goes on to the end of the entry.
+            // The step may still take effect, so the transfer ends only when the backend has finished the entry.
             abandoned = true;
             leave();
         } else if (givenUp != null) {
@@ -364,9 +367,9 @@ final class Transfer implements FileJob, Completion {
 
     private void release() {
         stepFile = null;
-        if (stage != null) {
-            storage.stages.give(stage);
-            stage = null;
+        if (staged != null) {
+            storage.stagingPool.give(staged);
+            staged = null;
         }
         entry.release();
     }

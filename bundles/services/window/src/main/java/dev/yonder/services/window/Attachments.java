@@ -16,31 +16,31 @@ import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * The regions of a dynamic window: this rank's own, and those of others that it has used. An origin asks about a region
- * once and remembers it; the owner remembers who asked, and has them forget it before a detach returns. Thread-safe.
+ * The regions of a dynamic window. An origin looks up a target's region once and caches it. The target records those
+ * origins, and clears their caches before a detach returns. Thread-safe.
  */
 final class Attachments {
     private static final long ALIGNMENT = 64;
     private static final int LIMIT = 1 << 20;
 
-    private final WindowState site;
+    private final WindowState window;
     private final ConcurrentNavigableMap<Long, Attachment> byOffset = new ConcurrentSkipListMap<>();
-    private final Map<Integer, Known> known = new ConcurrentHashMap<>();
-    // Under this object's monitor.
+    private final Map<Integer, RegionCache> caches = new ConcurrentHashMap<>();
+    // Guarded by this.
     private final TreeMap<Long, Attachment> byAddress = new TreeMap<>();
     private long nextOffset = 4096;
 
-    private record Attachment(long id, long offset, Region region, Set<Integer> askers) {}
+    private record Attachment(long id, long offset, Region region, Set<Integer> origins) {}
 
-    /** One target's regions, and how often it has withdrawn one. */
-    private record Known(ConcurrentNavigableMap<Long, RemoteRegion> regions, AtomicLong withdrawals) {}
+    /** The cached regions of one target, and the number of its detaches. */
+    private record RegionCache(ConcurrentNavigableMap<Long, RemoteRegion> regions, AtomicLong withdrawals) {}
 
-    Attachments(WindowState site) {
-        this.site = site;
+    Attachments(WindowState window) {
+        this.window = window;
     }
 
     synchronized long attach(MemorySegment memory) {
-        site.checkOpen();
+        window.checkOpen();
         Buffers.checkExposable(memory, "a window", true);
         Map.Entry<Long, Attachment> before =
                 byAddress.floorEntry(memory.address() + Math.max(memory.byteSize(), 1) - 1);
@@ -56,11 +56,11 @@ final class Attachments {
                     ErrorCode.LIMIT_EXCEEDED,
                     "a window holds at most " + LIMIT + " attachments, and 2^62 bytes in its life");
         }
-        Region region = site.layout.ownRegion().withMemory(memory);
-        Attachment attachment = new Attachment(site.mesh.newId(), nextOffset, region, ConcurrentHashMap.newKeySet());
-        // A gap follows each, so that running off the end of one never reaches the next.
+        Region region = window.layout.ownRegion().withMemory(memory);
+        Attachment attachment = new Attachment(window.mesh.newId(), nextOffset, region, ConcurrentHashMap.newKeySet());
+        // The gap keeps an access past the end of one attachment from reaching the next.
         nextOffset += (Math.ceilDiv(memory.byteSize(), ALIGNMENT) + 1) * ALIGNMENT;
-        site.mesh.memory().expose(attachment.id, attachment.region);
+        window.mesh.memory().expose(attachment.id, attachment.region);
         byAddress.put(memory.address(), attachment);
         byOffset.put(attachment.offset, attachment);
         return attachment.offset;
@@ -68,22 +68,22 @@ final class Attachments {
 
     void detach(MemorySegment memory) {
         Attachment attachment = take(memory);
-        // This rank's own queued operations name the memory itself, and not its id.
+        // This rank's queued operations use the memory by address, so they must complete first.
         try {
-            site.awaitOperations(site.members[site.rank].alone, false);
+            window.awaitOperations(window.peers[window.rank].asArray, false);
         } finally {
             withdraw(attachment);
-            for (Promise<byte[]> forgotten : attachment.askers.stream()
-                    .map(asker -> site.call(asker, WindowPort.encodeForget(attachment.offset)))
+            for (Promise<byte[]> forgotten : attachment.origins.stream()
+                    .map(origin -> window.call(origin, WindowPort.encodeForget(attachment.offset)))
                     .toList()) {
-                // One that cannot be told has its operations refused here instead.
-                site.engine.await(forgotten::hasEnded);
+                // If the call fails, the core refuses that origin's later operations.
+                window.engine.await(forgotten::hasEnded);
             }
         }
     }
 
     private synchronized Attachment take(MemorySegment memory) {
-        site.checkOpen();
+        window.checkOpen();
         Attachment attachment = memory.isNative() ? byAddress.get(memory.address()) : null;
         if (attachment == null || attachment.region.memory().byteSize() != memory.byteSize()) {
             throw new YonderException(
@@ -95,10 +95,10 @@ final class Attachments {
         return attachment;
     }
 
-    /** Hidden under the role, so that no look-up is under way and its asker missed. */
+    /** The removal holds the progress lock, so a concurrent look-up cannot add an origin that the detach misses. */
     private void withdraw(Attachment attachment) {
-        site.engine.run(() -> byOffset.remove(attachment.offset));
-        site.mesh.memory().withdraw(attachment.id);
+        window.engine.run(() -> byOffset.remove(attachment.offset));
+        window.mesh.memory().withdraw(attachment.id);
     }
 
     void withdrawAll() {
@@ -106,17 +106,17 @@ final class Attachments {
     }
 
     /** Caller holds the progress lock. Describes the local attachment that holds an offset, and records the origin. */
-    RemoteRegion.Description onLookUp(int member, long offset) {
+    RemoteRegion.Description onLookUp(int peer, long offset) {
         Map.Entry<Long, Attachment> entry = byOffset.floorEntry(offset);
         if (entry == null
                 || offset - entry.getKey() > entry.getValue().region.memory().byteSize()) {
             throw new YonderException(
-                    ErrorCode.OUT_OF_BOUNDS, "target " + site.rank + " has nothing attached at offset " + offset);
+                    ErrorCode.OUT_OF_BOUNDS, "target " + window.rank + " has nothing attached at offset " + offset);
         }
         Attachment attachment = entry.getValue();
         MemorySegment memory = attachment.region.memory();
-        attachment.askers.add(member);
-        return describe(site.rank, attachment.id, attachment.offset, memory.byteSize(), memory.isReadOnly());
+        attachment.origins.add(peer);
+        return describe(window.rank, attachment.id, attachment.offset, memory.byteSize(), memory.isReadOnly());
     }
 
     static RemoteRegion.Description describe(int target, long id, long offset, long byteSize, boolean readOnly) {
@@ -125,36 +125,36 @@ final class Attachments {
     }
 
     /** Caller holds the progress lock. Removes a target's detached region from the cache. */
-    void onForget(int member, long offset) {
-        Known ofMember = knownOf(member);
-        ofMember.withdrawals.incrementAndGet();
-        ofMember.regions.remove(offset);
+    void onForget(int peer, long offset) {
+        RegionCache cache = cacheOf(peer);
+        cache.withdrawals.incrementAndGet();
+        cache.regions.remove(offset);
     }
 
-    private Known knownOf(int member) {
-        return known.computeIfAbsent(member, _ -> new Known(new ConcurrentSkipListMap<>(), new AtomicLong()));
+    private RegionCache cacheOf(int peer) {
+        return caches.computeIfAbsent(peer, _ -> new RegionCache(new ConcurrentSkipListMap<>(), new AtomicLong()));
     }
 
-    /** Returns the target's region that holds an offset, asking only the first time. */
-    RemoteRegion find(int member, long offset) {
-        Known ofMember = knownOf(member);
-        Map.Entry<Long, RemoteRegion> entry = ofMember.regions.floorEntry(offset);
+    /** Returns the target's region that holds an offset. Only the first call sends a message. */
+    RemoteRegion find(int peer, long offset) {
+        RegionCache cache = cacheOf(peer);
+        Map.Entry<Long, RemoteRegion> entry = cache.regions.floorEntry(offset);
         if (entry != null
                 && offset - entry.getKey() <= entry.getValue().description().byteSize()) {
             return entry.getValue();
         }
-        long withdrawals = ofMember.withdrawals.get();
-        byte[] reply = site.awaitReply(site.call(member, WindowPort.encodeLookUp(offset)));
-        RemoteRegion.Description found = WindowPort.decodeAttachment(member, reply);
+        long withdrawals = cache.withdrawals.get();
+        byte[] reply = window.awaitReply(window.call(peer, WindowPort.encodeLookUp(offset)));
+        RemoteRegion.Description found = WindowPort.decodeAttachment(peer, reply);
         long base = found.base();
-        RemoteRegion region = site.members[member].target().region(found, () -> {
-            Attachment local = member == site.rank ? byOffset.get(base) : null;
+        RemoteRegion region = window.peers[peer].target().region(found, () -> {
+            Attachment local = peer == window.rank ? byOffset.get(base) : null;
             return local == null ? null : local.region;
         });
-        ofMember.regions.put(base, region);
-        // It may have been withdrawn between the answer and now.
-        if (ofMember.withdrawals.get() != withdrawals) {
-            ofMember.regions.remove(base);
+        cache.regions.put(base, region);
+        // The target may have detached the region since it replied.
+        if (cache.withdrawals.get() != withdrawals) {
+            cache.regions.remove(base);
         }
         return region;
     }

@@ -10,23 +10,24 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which epochs are open on this rank, and which may open. An operation reads one word, {@link Member#access}. Every change
- * takes a mutex, and never waits while it has it. That is a spin lock, which costs half of what a monitor does.
+ * Tracks the open epochs of a window on this rank, and refuses calls that conflict with them. An operation reads only
+ * {@link WindowPeer#openEpochs}. Every change holds a spin lock, which costs half as much as a monitor, and never blocks while
+ * holding it.
  */
 final class Epochs {
-    private final WindowState site;
-    private final Member[] everyone;
-    private final Member self;
+    private final WindowState window;
+    private final WindowPeer[] allPeers;
+    private final WindowPeer self;
     private final AtomicInteger mutex = new AtomicInteger();
 
-    // Set under the mutex, and cleared by the one thread that ends the epoch.
+    // These are set while holding the mutex, and cleared by the thread that ends the epoch.
     private volatile boolean started;
     private volatile boolean exposed;
 
-    // Written under the mutex.
-    /** The head of a list of the epochs that have let operations through, until the last of those has ended. */
-    private @Nullable Claim newest;
-    /** The locks that are held or sought, and those of them that cover this rank. */
+    // Writers of the remaining fields hold the mutex.
+    /** The head of the list of opened epochs. An epoch stays in it until its last operation has completed. */
+    private @Nullable AccessEpoch newest;
+    /** The number of locks that are held or requested, and of those that include this rank. */
     private int locks;
 
     private int locksOnSelf;
@@ -38,148 +39,148 @@ final class Epochs {
 
     private boolean fenceUsed;
 
-    Epochs(WindowState site) {
-        this.site = site;
-        everyone = site.members;
-        self = everyone[site.rank];
+    Epochs(WindowState window) {
+        this.window = window;
+        allPeers = window.peers;
+        self = allPeers[window.rank];
     }
 
-    private void enter() {
+    private void lock() {
         if (!mutex.compareAndSet(0, 1)) {
-            contend();
+            lockContended();
         }
     }
 
-    private void contend() {
+    private void lockContended() {
         do {
             Thread.yield();
         } while (mutex.get() != 0 || !mutex.compareAndSet(0, 1));
     }
 
-    private void leave() {
+    private void unlock() {
         mutex.setRelease(0);
     }
 
-    /** For an operation on a member that has no {@link Member#access}: lets it through in a fence's epoch, or throws. */
-    void admit(Member member) {
-        enter();
+    /** The slow path of an operation. The first one after a fence opens all peers; outside any epoch it throws. */
+    void admit(WindowPeer peer) {
+        lock();
         try {
-            site.checkUsable();
+            window.checkUsable();
             if (fenced && !fenceUsed) {
                 fenceUsed = true;
-                add(everyone, 1);
-            } else if (member.access == 0) {
-                throw noEpoch(member);
+                add(allPeers, 1);
+            } else if (peer.openEpochs == 0) {
+                throw noEpoch(peer);
             }
         } finally {
-            leave();
+            unlock();
         }
     }
 
-    /** As {@link #admit}, for a flush. It does not use a fence's epoch, and waits even in a window that is revoked. */
-    void admitFlush(Member member) {
-        enter();
+    /** As {@link #admit}, for a flush. It does not mark a fence's epoch as used, and accepts a revoked window. */
+    void checkFlush(WindowPeer peer) {
+        lock();
         try {
-            site.checkOpen();
-            if (!fenced && member.access == 0 && site.context.revocation() == null) {
-                throw noEpoch(member);
+            window.checkOpen();
+            if (!fenced && peer.openEpochs == 0 && window.context.revocation() == null) {
+                throw noEpoch(peer);
             }
         } finally {
-            leave();
+            unlock();
         }
     }
 
-    void checkAny() {
-        site.checkOpen();
-        if (openCount == 0 && !fenced && site.context.revocation() == null) {
-            throw wrong("no epoch is open; call lock, lockAll, start or fence first");
+    void checkAnyOpen() {
+        window.checkOpen();
+        if (openCount == 0 && !fenced && window.context.revocation() == null) {
+            throw wrongEpoch("no epoch is open; call lock, lockAll, start or fence first");
         }
     }
 
     /**
-     * Claims one target or all of them for a lock by the calling thread, and gives the claim its entry.
+     * Checks and records the calling thread's request to lock one target or all, and sets the epoch's entry.
      *
-     * @param table the lock of the one target, to be taken if it is free; or null
-     * @return whether it was, and the epoch is open. If not, call {@link #open} or {@link #withdraw}
+     * @param table the only target's lock, which is taken if it is free; or null
+     * @return whether the lock was taken and the epoch is open. If not, call {@link #open} or {@link #withdraw}
      */
-    boolean beginLock(LockEpoch claim, boolean exclusive, @Nullable LockTable table) {
-        enter();
+    boolean beginLock(LockEpoch epoch, boolean exclusive, @Nullable LockTable table) {
+        lock();
         try {
-            site.checkUsable();
+            window.checkUsable();
             if (fenceUsed || started || exposed || newest != null) {
-                checkLock(claim);
+                checkLock(epoch);
             }
             fenced = false;
-            count(claim, 1);
-            claim.entry = LockTable.entry(self.rank, ++tickets, exclusive);
-            if (table == null || !table.tryTake(claim.entry)) {
+            count(epoch, 1);
+            epoch.entry = LockTable.entry(self.rank, ++tickets, exclusive);
+            if (table == null || !table.tryTake(epoch.entry)) {
                 return false;
             }
-            link(claim);
+            link(epoch);
             return true;
         } finally {
-            leave();
+            unlock();
         }
     }
 
-    private void checkLock(Claim claim) {
+    private void checkLock(AccessEpoch epoch) {
         checkNotFenced("lock");
         if (started) {
-            throw wrong("cannot lock inside the epoch of start");
+            throw wrongEpoch("cannot lock inside the epoch of start");
         }
-        if (exposed && claim.covers(self)) {
-            throw wrong("cannot lock this rank while it is exposed by post");
+        if (exposed && epoch.covers(self)) {
+            throw wrongEpoch("cannot lock this rank while it is exposed by post");
         }
-        if (claim.members.length == 1 && claim.members[0].access == 0) {
+        if (epoch.peers.length == 1 && epoch.peers[0].openEpochs == 0) {
             return;
         }
-        for (Claim held = newest; held != null; held = held.older) {
-            if (held.thread == claim.thread
+        for (AccessEpoch held = newest; held != null; held = held.older) {
+            if (held.thread == epoch.thread
                     && !held.ended
-                    && (held.covers(claim.members[0]) || claim.covers(held.members[0]))) {
+                    && (held.covers(epoch.peers[0]) || epoch.covers(held.peers[0]))) {
                 throw new YonderException(
                         ErrorCode.ALREADY_LOCKED,
                         "this thread already holds a lock on "
-                                + (held.members.length > 1 ? "every target" : "target " + held.members[0].rank));
+                                + (held.peers.length > 1 ? "every target" : "target " + held.peers[0].rank));
             }
         }
     }
 
-    private void count(LockEpoch claim, int change) {
+    private void count(LockEpoch epoch, int change) {
         locks += change;
-        if (claim.covers(self)) {
+        if (epoch.covers(self)) {
             locksOnSelf += change;
         }
     }
 
-    /** Returns another entry for a shared lock. */
+    /** Returns a new entry for a shared lock. */
     long newSharedEntry() {
-        enter();
+        lock();
         long ticket = ++tickets;
-        leave();
+        unlock();
         return LockTable.entry(self.rank, ticket, false);
     }
 
-    /** Ends the claim of a lock that was never opened. */
-    void withdraw(LockEpoch claim) {
-        enter();
-        count(claim, -1);
-        leave();
+    /** Undoes {@link #beginLock} for an epoch that was never opened. */
+    void withdraw(LockEpoch epoch) {
+        lock();
+        count(epoch, -1);
+        unlock();
     }
 
-    /** Claims the one start that a rank may have, until {@link #endStart()}. */
+    /** Records a start until {@link #endStart()}. A rank may have only one at a time. */
     void beginStart() {
-        enter();
+        lock();
         try {
-            site.checkUsable();
+            window.checkUsable();
             checkNotFenced("start");
             if (started || locks > 0) {
-                throw wrong("cannot start inside the epoch of " + (started ? "another start" : "a lock"));
+                throw wrongEpoch("cannot start inside the epoch of " + (started ? "another start" : "a lock"));
             }
             fenced = false;
             started = true;
         } finally {
-            leave();
+            unlock();
         }
     }
 
@@ -187,115 +188,116 @@ final class Epochs {
         started = false;
     }
 
-    /** Lets operations through, now that the locks are held or the posts have come. */
-    void open(Claim claim) {
-        enter();
+    /** Allows operations, once the locks are held or the posts have arrived. */
+    void open(AccessEpoch epoch) {
+        lock();
         try {
-            site.checkUsable();
-            link(claim);
+            window.checkUsable();
+            link(epoch);
         } finally {
-            leave();
+            unlock();
         }
     }
 
     /**
-     * Stops an open epoch from letting operations through. Returns false if that has been done before.
+     * Stops an epoch from allowing operations. Returns false if it has already been stopped.
      *
-     * @param settled whether its operations have ended and none was lost. If not, it takes losses until {@link #endLosses}
+     * @param clean whether its operations all succeeded. If not, it collects losses until {@link #endLosses}
      */
-    boolean end(Claim claim, boolean settled) {
-        enter();
-        boolean first = !claim.ended;
+    boolean end(AccessEpoch epoch, boolean clean) {
+        lock();
+        boolean first = !epoch.ended;
         if (first) {
-            claim.ended = true;
-            add(claim.members, -1);
-            if (claim instanceof LockEpoch lock) {
-                count(lock, -1);
+            epoch.ended = true;
+            add(epoch.peers, -1);
+            if (epoch instanceof LockEpoch lockEpoch) {
+                count(lockEpoch, -1);
             }
-            if (settled) {
-                unlink(claim);
+            if (clean) {
+                unlink(epoch);
             }
         }
-        leave();
+        unlock();
         return first;
     }
 
-    /** Returns what an ended epoch has lost, once its operations have ended. */
-    LossReport endLosses(Claim claim) {
-        enter();
-        unlink(claim);
-        leave();
-        return site.losses.end(claim);
+    /** Returns an ended epoch's losses. Its operations must have completed. */
+    LossReport endLosses(AccessEpoch epoch) {
+        lock();
+        unlink(epoch);
+        unlock();
+        return window.losses.end(epoch);
     }
 
-    private void link(Claim claim) {
+    private void link(AccessEpoch epoch) {
         if (newest != null) {
-            claim.older = newest;
-            newest.newer = claim;
+            epoch.older = newest;
+            newest.newer = epoch;
         }
-        newest = claim;
-        add(claim.members, 1);
+        newest = epoch;
+        add(epoch.peers, 1);
     }
 
-    private void unlink(Claim claim) {
-        Claim older = claim.older;
-        Claim newer = claim.newer;
+    private void unlink(AccessEpoch epoch) {
+        AccessEpoch older = epoch.older;
+        AccessEpoch newer = epoch.newer;
         if (newer == null) {
             newest = older;
         } else {
             newer.older = older;
-            claim.newer = null;
+            epoch.newer = null;
         }
         if (older != null) {
             older.newer = newer;
-            claim.older = null;
+            epoch.older = null;
         }
     }
 
     /**
-     * Records a lost operation in the epoch of its thread's own lock on the target. Without one, it may belong to any epoch
-     * there. Returns what {@link Losses#add} does.
+     * Records a lost operation in the issuing thread's own epoch on the target. If that thread has none, it records it
+     * in every epoch on the target, or else in the fence's. Returns the result of {@link Losses#add}.
      */
-    Runnable lose(Member target, Thread issuer, Fault fault) {
-        List<Losses.Account> any = new ArrayList<>();
-        List<Losses.Account> own = new ArrayList<>();
-        enter();
+    Runnable recordLoss(WindowPeer target, Thread issuer, Fault fault) {
+        List<Losses.EpochLosses> any = new ArrayList<>();
+        List<Losses.EpochLosses> own = new ArrayList<>();
+        lock();
         try {
-            for (Claim claim = newest; claim != null; claim = claim.older) {
-                if (claim.covers(target)) {
-                    (claim.thread == issuer ? own : any).add(claim);
+            for (AccessEpoch epoch = newest; epoch != null; epoch = epoch.older) {
+                if (epoch.covers(target)) {
+                    (epoch.thread == issuer ? own : any).add(epoch);
                 }
             }
-            List<Losses.Account> accounts = !own.isEmpty() ? own : !any.isEmpty() ? any : List.of(site.losses.fenced);
-            return site.losses.add(accounts, target.rank, fault);
+            List<Losses.EpochLosses> epochs =
+                    !own.isEmpty() ? own : !any.isEmpty() ? any : List.of(window.losses.ofFence);
+            return window.losses.add(epochs, target.rank, fault);
         } finally {
-            leave();
+            unlock();
         }
     }
 
-    /** Sends every later operation the slow way, which refuses it. */
+    /** Sends every later operation to {@link #admit}, which throws the revocation. */
     void revoke() {
-        enter();
+        lock();
         revoked = true;
-        add(everyone, 0);
-        leave();
+        add(allPeers, 0);
+        unlock();
     }
 
     void beginExposure() {
-        enter();
+        lock();
         try {
-            site.checkUsable();
+            window.checkUsable();
             checkNotFenced("post");
             if (exposed) {
-                throw wrong("cannot post while an earlier exposure is open");
+                throw wrongEpoch("cannot post while an earlier exposure is open");
             }
             if (locksOnSelf > 0) {
-                throw wrong("cannot post while this rank has itself locked");
+                throw wrongEpoch("cannot post while this rank has itself locked");
             }
             fenced = false;
             exposed = true;
         } finally {
-            leave();
+            unlock();
         }
     }
 
@@ -304,65 +306,65 @@ final class Epochs {
     }
 
     void checkFence() {
-        site.checkOpen();
+        window.checkOpen();
         if (exposed || started || locks > 0) {
-            throw wrong("cannot fence inside "
+            throw wrongEpoch("cannot fence inside "
                     + (exposed ? "an exposure" : started ? "the epoch of start" : "the epoch of a lock"));
         }
     }
 
     /** Ends the last fence's epoch, and opens the next if this fence succeeded. */
-    void fenced(boolean succeeded) {
-        enter();
+    void endFence(boolean succeeded) {
+        lock();
         if (fenceUsed) {
             fenceUsed = false;
-            add(everyone, -1);
+            add(allPeers, -1);
         }
         fenced = succeeded && !started && locks == 0;
-        leave();
+        unlock();
     }
 
     /** Returns the open epochs, newest first. */
-    List<Claim> stillOpen() {
-        List<Claim> open = new ArrayList<>();
-        enter();
+    List<AccessEpoch> listOpen() {
+        List<AccessEpoch> open = new ArrayList<>();
+        lock();
         try {
-            for (Claim claim = newest; claim != null; claim = claim.older) {
-                open.add(claim);
+            for (AccessEpoch epoch = newest; epoch != null; epoch = epoch.older) {
+                open.add(epoch);
             }
             return open;
         } finally {
-            leave();
+            unlock();
         }
     }
 
     private void checkNotFenced(String call) {
         if (fenceUsed) {
-            throw wrong("cannot " + call + " while operations wait for a fence; call fence first");
+            throw wrongEpoch("cannot " + call + " while operations wait for a fence; call fence first");
         }
     }
 
-    private void add(Member[] members, int change) {
+    private void add(WindowPeer[] peers, int change) {
         openCount += change;
-        if (members.length == 1) {
-            // Spares the commonest case the code of a loop.
-            add(members[0], change);
+        if (peers.length == 1) {
+            // The most common case avoids the loop, which keeps its compiled code small.
+            add(peers[0], change);
         } else {
-            for (Member member : members) {
-                add(member, change);
+            for (WindowPeer peer : peers) {
+                add(peer, change);
             }
         }
     }
 
-    private void add(Member member, int change) {
-        member.access = revoked ? 0 : member.access + change;
+    private void add(WindowPeer peer, int change) {
+        peer.openEpochs = revoked ? 0 : peer.openEpochs + change;
     }
 
-    private static YonderException noEpoch(Member member) {
-        return wrong("no epoch is open on target " + member.rank + "; call lock, lockAll, start or fence first");
+    private static YonderException noEpoch(WindowPeer peer) {
+        return wrongEpoch("no epoch is open on target " + peer.rank + "; call lock, lockAll, start or fence first");
     }
 
-    private static YonderException wrong(String text) {
+    private static YonderException wrongEpoch(String text) {
         return new YonderException(ErrorCode.WRONG_EPOCH, text);
     }
 }

@@ -17,18 +17,18 @@ final class Fence {
 
     private Fence() {}
 
-    static void run(WindowState site) {
-        site.epochs.checkFence();
+    static void run(WindowState window) {
+        window.epochs.checkFence();
         boolean synchronised = false;
         try {
-            site.awaitOperations(site.members, false);
-            List<Fault> faults = barrier(site.context, site.losses.end(site.losses.fenced));
+            window.awaitOperations(window.peers, false);
+            List<Fault> faults = barrier(window.context, window.losses.end(window.losses.ofFence));
             synchronised = true;
             if (faults != null) {
                 Losses.throwAll(faults);
             }
         } finally {
-            site.epochs.fenced(synchronised || site.context.isSound());
+            window.epochs.endFence(synchronised || window.context.isSound());
         }
     }
 

@@ -6,25 +6,25 @@ import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One target's lock: its holders and waiters, in the order in which they asked. It lies in memory beside the window's, so
- * an origin on the direct lane works it itself, and the target does so for the others. Thread-safe.
+ * One target's lock, with its holders and waiters in request order. It is in the target's {@link ControlBlock}. An origin on
+ * the direct lane updates it itself; other origins send a message to the target. Thread-safe.
  *
  * <pre>
  * 0    state: FREE, IN_QUEUE, or the entry of the only holder      8    the queue's mutex: 0, or a world rank plus one
- * 16   place of the first entry      24   place after the last     32   1 if a holder has failed
+ * 16   index of the first entry      24   index after the last     32   1 if a holder has failed
  * 40   the number of hand-overs      48   a ring of entries
- * entry: bit 0 exclusive, bit 1 granted, bit 2 to be told, bits 3-23 the asker's window rank plus one, bits 24-63 its ticket
+ * entry: bit 0 exclusive, bit 1 granted, bit 2 must be woken, bits 3-23 window rank plus one, bits 24-63 ticket
  * </pre>
  *
- * <p>A lone holder takes and frees the lock by a compare-and-swap of the state. Anyone else takes the mutex and moves that
- * holder into the queue, which counts only while the state is {@code IN_QUEUE}. The queue is given up again once it has at most
- * a holder and no news of a failed one.
+ * <p>A lone holder takes and frees the lock by a compare-and-swap of the state. A second request takes the mutex and
+ * moves that holder into the queue, which is valid only while the state is {@code IN_QUEUE}. The table returns to the
+ * fast state once it has no waiters, at most one holder, and no failed holder to report.
  *
- * <p>No call waits for the mutex. Stores come in an order that leaves the table usable if a process dies between any two: at
- * worst an entry stands twice in a row.
+ * <p>No call blocks on the mutex. The stores are ordered so that the table stays usable if a process dies between any
+ * two of them: at worst, an entry appears twice in a row.
  */
 public final class LockTable {
-    /** Entries beyond one for each rank. Past them, askers try again without a place in the queue. */
+    /** The capacity beyond one entry for each rank. When the queue is full, requests retry without being queued. */
     private static final int SPARE_ENTRIES = 4096;
 
     private static final long STATE = 0;
@@ -39,27 +39,27 @@ public final class LockTable {
     private static final long IN_QUEUE = -1;
     private static final long EXCLUSIVE = 1;
     private static final long GRANTED = 2;
-    private static final long TELL = 4;
-    private static final long MARKS = GRANTED | TELL;
+    private static final long WAKE = 4;
+    private static final long FLAGS = GRANTED | WAKE;
     private static final int MUTEX_TRIES = 128;
-    private static final Turns NOBODY = new Turns(new long[0], false);
+    private static final Grants NO_GRANTS = new Grants(new long[0], false);
 
     private final Mapping memory;
     private final long at;
     private final long capacity;
-    private final long stamp;
+    private final long mutexOwnerId;
     private final IntPredicate hasEnded;
-    /** Under this object's monitor, which a thread has for as long as it has the mutex. */
+    /** Guarded by this. A thread holds the monitor for as long as it holds the mutex. */
     private boolean retired;
 
-    /** What an asker is told. The order is part of the wire version. */
+    /** The answer to a request. Its code is used in {@link WindowPort}'s messages. */
     public enum Answer {
         GRANTED(0),
         GRANTED_AFTER_FAILURE(1),
         QUEUED(2),
         /** The mutex was busy, and nothing has changed. */
         TRY_AGAIN(3),
-        /** The request has no place. */
+        /** The queue is full, and the request is not in it. */
         FULL(4);
 
         final int code;
@@ -73,30 +73,30 @@ public final class LockTable {
         }
     }
 
-    /** The waiters that have just been granted the lock, and have asked to be told. */
+    /** The waiters that have just been granted the lock and must be woken. */
     @SuppressWarnings("ArrayRecordComponent")
-    public record Turns(long[] entries, boolean afterFailure) {}
+    public record Grants(long[] entries, boolean afterFailure) {}
 
-    /** Takes where the table lies, this process's world rank, and the test for a world rank that can no longer touch memory. */
+    /** {@code hasEnded} says whether a world rank can no longer touch memory, so that its mutex can be taken over. */
     public LockTable(Mapping memory, long at, long byteSize, int worldRank, IntPredicate hasEnded) {
         this.memory = memory;
         this.at = at;
         this.capacity = (byteSize - ENTRIES) / Long.BYTES;
-        this.stamp = worldRank + 1L;
+        this.mutexOwnerId = worldRank + 1L;
         this.hasEnded = hasEnded;
     }
 
-    /** Returns a table's size, in whole cache lines. */
+    /** Returns the size in bytes, rounded up to whole cache lines. */
     static long byteSize(int ranks) {
         return Math.ceilDiv(ENTRIES + (ranks + (long) SPARE_ENTRIES) * Long.BYTES, 64) * 64;
     }
 
-    /** Names one request. No entry is 0. */
-    public static long entry(int member, long ticket, boolean exclusive) {
-        return ticket << 24 | (member + 1L) << 3 | (exclusive ? EXCLUSIVE : 0);
+    /** Returns the entry that identifies one request. It is never 0. */
+    public static long entry(int rank, long ticket, boolean exclusive) {
+        return ticket << 24 | (rank + 1L) << 3 | (exclusive ? EXCLUSIVE : 0);
     }
 
-    public static int memberOf(long entry) {
+    public static int rankOf(long entry) {
         return ((int) entry >>> 3 & 0x1f_ffff) - 1;
     }
 
@@ -105,12 +105,12 @@ public final class LockTable {
         return memory.compareAndSet(at + STATE, FREE, entry);
     }
 
-    /** Frees the lock if the entry is all that the table has. After false, call {@link #release}. */
+    /** Frees the lock if this is its only entry. If it returns false, call {@link #release}. */
     public boolean tryFree(long entry) {
         return memory.compareAndSet(at + STATE, entry, FREE);
     }
 
-    /** As {@link #tryTake}, looking several times. Most holders are gone sooner than an asker could join the queue. */
+    /** Spins on {@link #tryTake}. Most holders release the lock in less time than it takes to join the queue. */
     boolean spinFor(long entry, int spins) {
         for (int i = 0; i < spins; i++) {
             long state = read(STATE);
@@ -118,7 +118,7 @@ public final class LockTable {
                 return true;
             }
             if (!isExclusive(entry) && (state == IN_QUEUE || !isExclusive(state))) {
-                // It may be able to share.
+                // A shared request may be granted at once through the queue.
                 return false;
             }
             Thread.onSpinWait();
@@ -132,17 +132,17 @@ public final class LockTable {
     }
 
     /**
-     * Says how a request stands.
+     * Makes a request, or checks one that is already queued.
      *
      * @param queued whether it has been answered {@code QUEUED}; if not, it is queued first
-     * @param tell whether to name it in the {@link Turns} that grant it. That need be said only once
+     * @param wake whether the {@link Grants} that grant it must list it. The table remembers this
      */
-    public Answer ask(long entry, boolean queued, boolean tell) {
-        return (queued ? read(STATE) == entry : tryTake(entry)) ? Answer.GRANTED : askQueue(entry, queued, tell);
+    public Answer ask(long entry, boolean queued, boolean wake) {
+        return (queued ? read(STATE) == entry : tryTake(entry)) ? Answer.GRANTED : askQueue(entry, queued, wake);
     }
 
-    private synchronized Answer askQueue(long entry, boolean queued, boolean tell) {
-        if (!enter()) {
+    private synchronized Answer askQueue(long entry, boolean queued, boolean wake) {
+        if (!tryLockMutex()) {
             return Answer.TRY_AGAIN;
         }
         try {
@@ -154,107 +154,107 @@ public final class LockTable {
             } else if (!queued) {
                 return Answer.FULL;
             }
-            for (long place = head; place < tail; place++) {
-                long other = entryAt(place);
-                if ((other & ~MARKS) == entry) {
-                    write(slot(place), entry | GRANTED);
+            for (long index = head; index < tail; index++) {
+                long other = entryAt(index);
+                if ((other & ~FLAGS) == entry) {
+                    write(slot(index), entry | GRANTED);
                     return read(HOLDER_FAILED) != 0 ? Answer.GRANTED_AFTER_FAILURE : Answer.GRANTED;
                 }
                 if (isExclusive(other | entry)) {
-                    if (tell) {
-                        markToBeTold(entry, place, tail);
+                    if (wake) {
+                        markToWake(entry, index, tail);
                     }
                     return Answer.QUEUED;
                 }
             }
             return Answer.FULL;
         } finally {
-            leave();
+            unlockMutex();
         }
     }
 
-    private void markToBeTold(long entry, long from, long tail) {
-        for (long place = tail - 1; place > from; place--) {
-            if (entryAt(place) == entry) {
-                write(slot(place), entry | TELL);
+    private void markToWake(long entry, long from, long tail) {
+        for (long index = tail - 1; index > from; index--) {
+            if (entryAt(index) == entry) {
+                write(slot(index), entry | WAKE);
                 return;
             }
         }
     }
 
     /**
-     * Removes a holder or a waiter, if it is there, and grants the lock to those whose turn that brings.
+     * Removes a holder or a waiter if it is present, and grants the lock to the next waiters.
      *
-     * @param used whether the program got the lock. Only an exclusive holder that did has been told of a failed one
+     * @param used whether the program got the lock. An exclusive holder that did clears the failed-holder flag
      * @return null if the mutex was busy
      */
-    public @Nullable Turns release(long entry, boolean used) {
-        return tryFree(entry) ? NOBODY : releaseFromQueue(entry, used);
+    public @Nullable Grants release(long entry, boolean used) {
+        return tryFree(entry) ? NO_GRANTS : releaseFromQueue(entry, used);
     }
 
-    private synchronized @Nullable Turns releaseFromQueue(long entry, boolean used) {
-        if (!enter()) {
+    private synchronized @Nullable Grants releaseFromQueue(long entry, boolean used) {
+        if (!tryLockMutex()) {
             return null;
         }
         try {
-            long place = read(HEAD);
+            long index = read(HEAD);
             long tail = read(TAIL);
             boolean behindExclusive = false;
-            for (; place < tail && (entryAt(place) & ~MARKS) != entry; place++) {
-                behindExclusive |= isExclusive(entryAt(place));
+            for (; index < tail && (entryAt(index) & ~FLAGS) != entry; index++) {
+                behindExclusive |= isExclusive(entryAt(index));
             }
-            if (place == tail) {
-                return NOBODY;
+            if (index == tail) {
+                return NO_GRANTS;
             }
             if (used && isExclusive(entry)) {
                 write(HOLDER_FAILED, 0);
             }
             do {
-                removeAt(place++);
-            } while (place < tail && (entryAt(place) & ~MARKS) == entry);
-            // A shared entry holds up only an exclusive one.
+                removeAt(index++);
+            } while (index < tail && (entryAt(index) & ~FLAGS) == entry);
+            // A shared entry blocks only an exclusive one.
             long head = read(HEAD);
-            return !behindExclusive && head < tail && isExclusive(entry | entryAt(head)) ? grantFront() : NOBODY;
+            return !behindExclusive && head < tail && isExclusive(entry | entryAt(head)) ? grantFront() : NO_GRANTS;
         } finally {
-            leave();
+            unlockMutex();
         }
     }
 
-    /** Moves the entries before a place up by one. */
-    private void removeAt(long place) {
+    /** Removes one entry by moving the earlier entries up by one. */
+    private void removeAt(long index) {
         long head = read(HEAD);
-        for (long to = place; to > head; to--) {
+        for (long to = index; to > head; to--) {
             write(slot(to), entryAt(to - 1));
         }
         write(HEAD, head + 1);
     }
 
-    /** Removes a failed rank's entries, and grants the lock to those whose turn it is. Returns null if the mutex was busy. */
-    public synchronized @Nullable Turns removeFailed(int member) {
-        if (!enter()) {
-            return retired ? NOBODY : null;
+    /** Removes a failed rank's entries, and grants the lock to the next waiters. Returns null if the mutex was busy. */
+    public synchronized @Nullable Grants removeFailed(int rank) {
+        if (!tryLockMutex()) {
+            return retired ? NO_GRANTS : null;
         }
         try {
             long tail = read(TAIL);
-            for (long place = read(HEAD); place < tail; place++) {
-                long entry = entryAt(place);
-                if (memberOf(entry) == member) {
+            for (long index = read(HEAD); index < tail; index++) {
+                long entry = entryAt(index);
+                if (rankOf(entry) == rank) {
                     if ((entry & GRANTED) != 0) {
                         write(HOLDER_FAILED, 1);
                     }
-                    removeAt(place);
+                    removeAt(index);
                 }
             }
             return grantFront();
         } finally {
-            leave();
+            unlockMutex();
         }
     }
 
     /** Returns the holders, or none if the mutex was busy. */
     public synchronized long[] holders() {
-        if (!enter()) {
-            return NOBODY.entries;
+        if (!tryLockMutex()) {
+            return NO_GRANTS.entries;
         }
         try {
             long head = read(HEAD);
@@ -262,35 +262,35 @@ public final class LockTable {
             int count = 0;
             for (int i = 0; i < holders.length; i++) {
                 if ((entryAt(head + i) & GRANTED) != 0) {
-                    holders[count++] = entryAt(head + i) & ~MARKS;
+                    holders[count++] = entryAt(head + i) & ~FLAGS;
                 }
             }
             return Arrays.copyOf(holders, count);
         } finally {
-            leave();
+            unlockMutex();
         }
     }
 
-    /** Before the memory is retired, which must not happen under a thread that has the mutex. It is busy from then on. */
+    /** Waits until no local thread holds the mutex, and makes it appear busy. Call it before the memory is freed. */
     synchronized void retire() {
         retired = true;
     }
 
-    private Turns grantFront() {
+    private Grants grantFront() {
         long head = read(HEAD);
         int length = frontLength();
-        long[] told = NOBODY.entries;
+        long[] toWake = NO_GRANTS.entries;
         int count = 0;
         for (int i = 0; i < length; i++) {
             long entry = entryAt(head + i);
             write(slot(head + i), entry | GRANTED);
-            if ((entry & MARKS) == TELL) {
-                told = count == 0 ? new long[length - i] : told;
-                told[count++] = entry & ~MARKS;
+            if ((entry & FLAGS) == WAKE) {
+                toWake = count == 0 ? new long[length - i] : toWake;
+                toWake[count++] = entry & ~FLAGS;
             }
         }
         write(HAND_OVERS, read(HAND_OVERS) + 1);
-        return count == 0 ? NOBODY : new Turns(Arrays.copyOf(told, count), read(HOLDER_FAILED) != 0);
+        return count == 0 ? NO_GRANTS : new Grants(Arrays.copyOf(toWake, count), read(HOLDER_FAILED) != 0);
     }
 
     /** Returns how many entries, from the first on, may hold the lock together. */
@@ -304,11 +304,12 @@ public final class LockTable {
         return (int) (end - head);
     }
 
-    /** Tries for the mutex, and with it makes the queue count. */
-    private boolean enter() {
+    /** Tries to take the mutex. If it succeeds, it also moves a lone holder into the queue. */
+    private boolean tryLockMutex() {
         for (int i = 0; i < MUTEX_TRIES && !retired; i++) {
             long holder = read(MUTEX);
-            if ((holder == 0 || hasEnded.test((int) holder - 1)) && memory.compareAndSet(at + MUTEX, holder, stamp)) {
+            if ((holder == 0 || hasEnded.test((int) holder - 1))
+                    && memory.compareAndSet(at + MUTEX, holder, mutexOwnerId)) {
                 formQueue();
                 return true;
             }
@@ -326,11 +327,11 @@ public final class LockTable {
         }
     }
 
-    private void leave() {
+    private void unlockMutex() {
         long head = read(HEAD);
         long length = read(TAIL) - head;
         if (read(HOLDER_FAILED) == 0 && (length == 0 || (length == 1 && (entryAt(head) & GRANTED) != 0))) {
-            write(STATE, length == 0 ? FREE : entryAt(head) & ~MARKS);
+            write(STATE, length == 0 ? FREE : entryAt(head) & ~FLAGS);
         }
         write(MUTEX, 0);
     }
@@ -339,12 +340,12 @@ public final class LockTable {
         return (entry & EXCLUSIVE) != 0;
     }
 
-    private long slot(long place) {
-        return ENTRIES + Long.remainderUnsigned(place, capacity) * Long.BYTES;
+    private long slot(long index) {
+        return ENTRIES + Long.remainderUnsigned(index, capacity) * Long.BYTES;
     }
 
-    private long entryAt(long place) {
-        return read(slot(place));
+    private long entryAt(long index) {
+        return read(slot(index));
     }
 
     private long read(long offset) {

@@ -9,87 +9,87 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * This rank's requests for locks that were not free, or not mapped. On mapped memory a request spins, then joins the queue and
- * watches it, and only then asks to be told. A hand-over wakes only whoever is next. Thread-safe.
+ * Waits for locks that could not be taken at once. On mapped memory, a request first spins, then joins the queue and
+ * polls it, and finally sleeps until it is woken. A hand-over wakes only the next waiter. Thread-safe.
  */
 final class LockWaits {
     /**
-     * A waiter is told when its turn comes. Since the teller may die first, the first waiter for a target also asks this often,
-     * and the others as often between them.
+     * The rank that should wake a waiter may die first. So the first waiter for a target repeats its request at this
+     * interval, and the other waiters together do so at the same rate.
      */
     private static final long RECHECK_NS = 200_000_000;
 
-    /** How many hand-overs a request watches. */
-    private static final int WATCHED_HAND_OVERS = 8;
+    /** How many hand-overs a request polls for before it sleeps. */
+    private static final int POLLED_HAND_OVERS = 8;
 
-    private static final int LEAST_SPINS = 64;
+    private static final int MIN_SPINS = 64;
     private static final int YIELDS_BEFORE_QUEUEING = 4;
 
-    final LockTables tables;
-    private final WindowState site;
-    /** Those that may be told, by entry. */
+    final LockClient client;
+    private final WindowState window;
+    /** The requests that can be woken, by entry. */
     private final Map<Long, Request> requests = new ConcurrentHashMap<>();
 
-    /** Filled under the monitor. A thread that reads without it may miss new lines, and then only spins for longer. */
-    private final @Nullable Lines[] lines;
+    /** By target. Writers hold the monitor. A reader that misses a new element only spins for longer. */
+    private final @Nullable Waiters[] waitersByTarget;
 
-    /** This rank's sleeping waiters for one target: those with a place in its table, and those that wait for a place. */
-    private record Lines(WaitLine queued, WaitLine overflow) {}
+    /** This rank's sleeping waiters for one target: those in its table, and those that found the table full. */
+    private record Waiters(WaitQueue queued, WaitQueue overflow) {}
 
-    LockWaits(WindowState site) {
-        this.site = site;
-        tables = new LockTables(site, this);
-        lines = new Lines[site.members.length];
+    LockWaits(WindowState window) {
+        this.window = window;
+        client = new LockClient(window, this);
+        waitersByTarget = new Waiters[window.peers.length];
     }
 
     /** Says whether the thread that holds a lock under this entry waits in a close or a shrink. */
     boolean isHeldInRecovery(long entry) {
-        return site.epochs.stillOpen().stream()
-                .anyMatch(claim -> claim.holds(entry) && site.context.waits().isInRecovery(claim.thread));
+        return window.epochs.listOpen().stream()
+                .anyMatch(epoch -> epoch.holds(entry) && window.context.waits().isInRecovery(epoch.thread));
     }
 
     /** Wakes the thread whose entry has been granted the lock. Any thread may call it. */
-    void onTurn(long entry, boolean afterFailure) {
+    void onGrant(long entry, boolean afterFailure) {
         Request request = requests.get(entry);
         if (request != null) {
             request.grant = afterFailure ? Answer.GRANTED_AFTER_FAILURE : Answer.GRANTED;
             LockSupport.unpark(request.thread);
-            site.engine.signal();
+            window.engine.signal();
         }
     }
 
-    /** Waits for a lock, and returns the grant; null after the timeout. Whenever it does not return one, it leaves the queue. */
+    /** Waits for a lock. Returns the grant, or null after the timeout. Unless granted, the request is withdrawn. */
     @Nullable
-    Answer acquire(Member member, long entry, long timeoutNs) {
-        Control control = member.direct();
-        Lines waiters = lines[member.rank];
+    Answer acquire(WindowPeer peer, long entry, long timeoutNs) {
+        ControlBlock control = peer.directControl();
+        Waiters waiters = waitersByTarget[peer.rank];
         long startNs = timeoutNs == Progress.FOREVER ? 0 : System.nanoTime();
         boolean queued = false;
         if (control != null && (waiters == null || (waiters.queued.isEmpty() && waiters.overflow.isEmpty()))) {
             if (takeWithoutQueueing(control.lock, entry, startNs, timeoutNs)) {
                 return Answer.GRANTED;
             }
-            Answer answer = queueAndWatch(control.lock, entry, startNs, timeoutNs);
+            Answer answer = queueAndPoll(control.lock, entry, startNs, timeoutNs);
             if (answer.isGrant()) {
                 return answer;
             }
             queued = answer == Answer.QUEUED;
         }
         long leftNs = timeoutNs == Progress.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
-        return new Request(member, entry, Math.max(leftNs, 0), queued).run();
+        return new Request(peer, entry, Math.max(leftNs, 0), queued).run();
     }
 
     /**
-     * Where ranks share cores, the queue hands the lock to one that is not running, and then never empties. So there a writer gives
-     * way a few times before it joins.
+     * Tries to take the lock without queueing. When ranks share cores, the queue hands the lock to ranks that are not
+     * running and never empties. In that case an exclusive request yields a few times before it queues.
      */
     private boolean takeWithoutQueueing(LockTable table, long entry, long startNs, long timeoutNs) {
-        int spins = site.engine.spins();
-        for (int turns = 0; !table.spinFor(entry, Math.max(spins, LEAST_SPINS)); turns++) {
+        int spins = window.engine.spins();
+        for (int yields = 0; !table.spinFor(entry, Math.max(spins, MIN_SPINS)); yields++) {
             if (spins > 0
                     || !LockTable.isExclusive(entry)
-                    || turns == YIELDS_BEFORE_QUEUEING
-                    || !WindowState.mayWatch(startNs, timeoutNs)) {
+                    || yields == YIELDS_BEFORE_QUEUEING
+                    || !WindowState.mayPoll(startNs, timeoutNs)) {
                 return false;
             }
             Thread.yield();
@@ -98,11 +98,11 @@ final class LockWaits {
     }
 
     /** Returns a grant, or {@code QUEUED} if the entry waits in the table. After any other answer it is not there. */
-    private Answer queueAndWatch(LockTable table, long entry, long startNs, long timeoutNs) {
+    private Answer queueAndPoll(LockTable table, long entry, long startNs, long timeoutNs) {
         HandOver handOver = new HandOver(table);
         Answer answer = table.ask(entry, false, false);
-        for (int i = 0; answer == Answer.QUEUED && i < WATCHED_HAND_OVERS; i++) {
-            if (!WindowState.mayWatch(startNs, timeoutNs) || !site.engine.poll(handOver, true)) {
+        for (int i = 0; answer == Answer.QUEUED && i < POLLED_HAND_OVERS; i++) {
+            if (!WindowState.mayPoll(startNs, timeoutNs) || !window.engine.poll(handOver, true)) {
                 break;
             }
             handOver.seen = table.handOvers();
@@ -131,40 +131,40 @@ final class LockWaits {
         }
     }
 
-    private synchronized Lines linesOf(Member member) {
-        Lines waiters = lines[member.rank];
+    private synchronized Waiters waitersOf(WindowPeer peer) {
+        Waiters waiters = waitersByTarget[peer.rank];
         if (waiters == null) {
-            waiters = new Lines(new WaitLine(), new WaitLine());
-            lines[member.rank] = waiters;
+            waiters = new Waiters(new WaitQueue(), new WaitQueue());
+            waitersByTarget[peer.rank] = waiters;
         }
         return waiters;
     }
 
-    /** One thread's request, which asks to be told. Only that thread calls it. */
+    /** One thread's request that may sleep. Only that thread calls its methods. */
     private final class Request {
         final Thread thread = Thread.currentThread();
-        /** What it has been told. */
+        /** Set by the thread that wakes it. */
         volatile @Nullable Answer grant;
 
-        private final Member member;
+        private final WindowPeer peer;
         private final long entry;
         private final long timeoutNs;
         private final long startNs = System.nanoTime();
-        private final Lines waiters;
-        private @Nullable WaitLine line;
-        /** Whether the table has its entry, and whether it may have. */
+        private final Waiters waiters;
+        private @Nullable WaitQueue queue;
+        /** Whether the table is known to have the entry, and whether it may have it. */
         private boolean queued;
 
         private boolean inTable;
         private long backOffNs = 1_000;
 
-        Request(Member member, long entry, long timeoutNs, boolean queued) {
-            this.member = member;
+        Request(WindowPeer peer, long entry, long timeoutNs, boolean queued) {
+            this.peer = peer;
             this.entry = entry;
             this.timeoutNs = timeoutNs;
             this.queued = queued;
             inTable = queued;
-            waiters = linesOf(member);
+            waiters = waitersOf(peer);
         }
 
         @Nullable
@@ -172,13 +172,13 @@ final class LockWaits {
             Answer answer = null;
             requests.put(entry, this);
             try {
-                answer = queued || waiters.overflow.isEmpty() || awaitPlace() ? await() : null;
+                answer = queued || waiters.overflow.isEmpty() || awaitRoom() ? await() : null;
                 return answer;
             } finally {
                 requests.remove(entry);
-                leaveLines();
+                leaveQueue();
                 if (answer == null && inTable) {
-                    tables.withdraw(member, entry);
+                    client.withdraw(peer, entry);
                 }
             }
         }
@@ -186,10 +186,10 @@ final class LockWaits {
         private @Nullable Answer await() {
             boolean marked = false;
             while (grant == null) {
-                site.checkUsable();
+                window.checkUsable();
                 inTable = true;
                 Answer answer =
-                        tables.ask(member, entry, queued, !marked, Math.max(left(LockTables.ANSWER_NS), RECHECK_NS));
+                        client.ask(peer, entry, queued, !marked, Math.max(left(LockClient.ANSWER_NS), RECHECK_NS));
                 if (answer == null || answer.isGrant()) {
                     return answer;
                 }
@@ -197,36 +197,36 @@ final class LockWaits {
                     queued = answer == Answer.QUEUED;
                     marked = queued;
                 }
-                // A busy mutex says nothing about the lock, so even a zero timeout outlasts it.
-                if (!(answer == Answer.TRY_AGAIN ? backOff(left(RECHECK_NS)) : queued ? awaitTurn() : awaitPlace())) {
+                // A busy mutex says nothing about the lock, so even a request with a zero timeout retries.
+                if (!(answer == Answer.TRY_AGAIN ? backOff(left(RECHECK_NS)) : queued ? awaitGrant() : awaitRoom())) {
                     break;
                 }
             }
             return grant;
         }
 
-        /** Returns what is left of the timeout, had it been at least that long. */
+        /** Returns the time left, treating the timeout as at least {@code atLeastNs}. */
         private long left(long atLeastNs) {
             return Math.max(timeoutNs, atLeastNs) - (System.nanoTime() - startNs);
         }
 
-        private boolean isOver() {
-            return grant != null || !site.isUsable() || member.target().refusal() != null;
+        private boolean shouldWake() {
+            return grant != null || !window.isUsable() || peer.target().refusal() != null;
         }
 
-        /** Each of these three returns false if the timeout has passed, and true if it is time to ask again. */
-        private boolean awaitTurn() {
-            WaitLine waiting = moveTo(waiters.queued);
-            long leftNs = waiting.awaitFirst(this::isOver, Math.min(left(0), RECHECK_NS * waiting.size()));
-            if (!site.engine.await(this::isOver, Math.min(leftNs, RECHECK_NS), true)) {
+        /** This and the next two methods return false after the timeout, and true to repeat the request. */
+        private boolean awaitGrant() {
+            WaitQueue waiting = moveTo(waiters.queued);
+            long leftNs = waiting.awaitFirst(this::shouldWake, Math.min(left(0), RECHECK_NS * waiting.size()));
+            if (!window.engine.await(this::shouldWake, Math.min(leftNs, RECHECK_NS), true)) {
                 checkHolders();
             }
             return left(0) > 0;
         }
 
-        private boolean awaitPlace() {
+        private boolean awaitRoom() {
             inTable = false;
-            WaitLine overflow = moveTo(waiters.overflow);
+            WaitQueue overflow = moveTo(waiters.overflow);
             if (!overflow.isFirst()) {
                 return overflow.awaitFirst(() -> false, left(0)) > 0;
             }
@@ -236,36 +236,36 @@ final class LockWaits {
 
         private boolean backOff(long leftNs) {
             if (leftNs > 0) {
-                site.engine.await(this::isOver, Math.min(leftNs, backOffNs), true);
+                window.engine.await(this::shouldWake, Math.min(leftNs, backOffNs), true);
                 backOffNs = Math.min(2 * backOffNs, RECHECK_NS);
             }
             return leftNs > 0;
         }
 
-        private WaitLine moveTo(WaitLine next) {
-            if (line != next) {
+        private WaitQueue moveTo(WaitQueue next) {
+            if (queue != next) {
                 next.join();
-                leaveLines();
-                line = next;
+                leaveQueue();
+                queue = next;
             }
             return next;
         }
 
-        private void leaveLines() {
-            if (line != null) {
-                line.leave();
+        private void leaveQueue() {
+            if (queue != null) {
+                queue.leave();
             }
         }
 
-        /** After a failure, throws it if a holder's thread has gone into a close or a shrink that waits for this rank. */
+        /** Throws a peer's failure if a holder waits for this rank in a close or a shrink, and cannot unlock. */
         private void checkHolders() {
-            if (!site.context.waits().isAwaitedInRecovery()) {
+            if (!window.context.waits().isAwaitedInRecovery()) {
                 return;
             }
-            for (long holder : tables.holders(member)) {
-                Fault failure = site.context.waits().recoveryOf(LockTable.memberOf(holder));
-                if (failure != null && tables.askIfHeldInRecovery(holder)) {
-                    throw site.context.report(failure);
+            for (long holder : client.holders(peer)) {
+                Fault failure = window.context.waits().recoveryOf(LockTable.rankOf(holder));
+                if (failure != null && client.askIfHeldInRecovery(holder)) {
+                    throw window.context.report(failure);
                 }
             }
         }

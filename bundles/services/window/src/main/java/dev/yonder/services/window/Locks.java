@@ -15,25 +15,25 @@ import org.jspecify.annotations.Nullable;
 
 /** Opens and closes the epochs of locks. Thread-safe. */
 final class Locks {
-    private final WindowState site;
+    private final WindowState window;
     private final Epochs epochs;
-    private final LockTables tables;
+    private final LockClient client;
     private final LockWaits waits;
 
-    Locks(WindowState site, LockWaits waits) {
-        this.site = site;
-        epochs = site.epochs;
+    Locks(WindowState window, LockWaits waits) {
+        this.window = window;
+        epochs = window.epochs;
         this.waits = waits;
-        tables = waits.tables;
+        client = waits.client;
     }
 
-    /** Locks one target; null after the timeout. */
+    /** Locks one target. Returns null after the timeout. */
     @Nullable
     Epoch lock(LockType type, int target, long timeoutNs) {
         boolean exclusive = Objects.requireNonNull(type, "type") == LockType.EXCLUSIVE;
-        Member member = site.member(target);
-        Control control = member.direct();
-        LockEpoch epoch = new LockEpoch(member.alone);
+        WindowPeer peer = window.peer(target);
+        ControlBlock control = peer.directControl();
+        LockEpoch epoch = new LockEpoch(peer.asArray);
         return epochs.beginLock(epoch, exclusive, control == null ? null : control.lock) || await(epoch, timeoutNs)
                 ? epoch
                 : null;
@@ -43,7 +43,7 @@ final class Locks {
         Answer grant = null;
         boolean opened = false;
         try {
-            grant = waits.acquire(epoch.members[0], epoch.entry, timeoutNs);
+            grant = waits.acquire(epoch.peers[0], epoch.entry, timeoutNs);
             if (grant != null) {
                 epoch.afterFailure = grant == Answer.GRANTED_AFTER_FAILURE;
                 epochs.open(epoch);
@@ -54,16 +54,16 @@ final class Locks {
             if (!opened) {
                 epochs.withdraw(epoch);
                 if (grant != null) {
-                    tables.release(epoch.members[0], epoch.entry, false);
+                    client.release(epoch.peers[0], epoch.entry, false);
                 }
             }
         }
     }
 
-    /** Opens an epoch on the members. If checked, they are all of the window's, and it takes a shared lock on each. */
-    Epoch lockEach(Member[] members, boolean checked) {
-        LockEpoch epoch = new LockEpoch(members);
-        long[] entries = new long[members.length];
+    /** Opens an epoch on the peers. If {@code checked}, they are all ranks, and it takes a shared lock on each. */
+    Epoch lockEach(WindowPeer[] peers, boolean checked) {
+        LockEpoch epoch = new LockEpoch(peers);
+        long[] entries = new long[peers.length];
         epoch.entries = entries;
         epochs.beginLock(epoch, false, null);
         boolean opened = false;
@@ -83,21 +83,21 @@ final class Locks {
     }
 
     /**
-     * Asks every live member at once, and returns the first that did not grant the lock. It gives up that one's and the later
-     * ones: two ranks that each held a lock while they waited for an earlier one could deadlock with the writers between them.
+     * Requests every live peer's lock at once, and returns the first rank that did not grant it. The requests to that
+     * rank and to later ones are withdrawn, because locks that are taken out of rank order can deadlock.
      */
     private int askAll(LockEpoch epoch, long[] entries) {
         List<@Nullable Promise<byte[]>> replies = new ArrayList<>();
-        for (Member member : site.members) {
-            boolean live = !site.context.hasFailed(member.rank);
-            entries[member.rank] = live ? epoch.entry : 0;
-            boolean byMessage = live && member.direct() == null;
-            replies.add(byMessage ? site.call(member.rank, WindowPort.encodeLock(epoch.entry, false, false)) : null);
+        for (WindowPeer peer : window.peers) {
+            boolean live = !window.context.hasFailed(peer.rank);
+            entries[peer.rank] = live ? epoch.entry : 0;
+            boolean byMessage = live && peer.directControl() == null;
+            replies.add(byMessage ? window.call(peer.rank, WindowPort.encodeLock(epoch.entry, false, false)) : null);
         }
         int rank = 0;
         for (; rank < entries.length; rank++) {
             if (entries[rank] != 0) {
-                Answer answer = answerOf(site.members[rank], epoch.entry, replies.get(rank));
+                Answer answer = answerOf(window.peers[rank], epoch.entry, replies.get(rank));
                 if (answer == null || !answer.isGrant()) {
                     break;
                 }
@@ -108,33 +108,33 @@ final class Locks {
         return rank;
     }
 
-    private @Nullable Answer answerOf(Member member, long entry, @Nullable Promise<byte[]> reply) {
+    private @Nullable Answer answerOf(WindowPeer peer, long entry, @Nullable Promise<byte[]> reply) {
         try {
             return reply != null
-                    ? tables.awaitAnswer(reply, LockTables.ANSWER_NS)
-                    : tables.ask(member, entry, false, false, LockTables.ANSWER_NS);
+                    ? client.awaitAnswer(reply, LockClient.ANSWER_NS)
+                    : client.ask(peer, entry, false, false, LockClient.ANSWER_NS);
         } catch (YonderException e) {
-            throwUnlessFailed(member, e);
+            throwUnlessFailed(peer, e);
             return null;
         }
     }
 
     private void awaitShared(LockEpoch epoch, long[] entries, int rank) {
         try {
-            if (!site.context.hasFailed(rank)) {
-                // A new entry, so that a late note about an earlier request is not taken for this one's.
+            if (!window.context.hasFailed(rank)) {
+                // A new entry keeps a late grant of the earlier request from matching this one.
                 long entry = epochs.newSharedEntry();
                 epoch.afterFailure |=
-                        waits.acquire(site.members[rank], entry, Progress.FOREVER) == Answer.GRANTED_AFTER_FAILURE;
+                        waits.acquire(window.peers[rank], entry, Progress.FOREVER) == Answer.GRANTED_AFTER_FAILURE;
                 entries[rank] = entry;
             }
         } catch (YonderException e) {
-            throwUnlessFailed(site.members[rank], e);
+            throwUnlessFailed(window.peers[rank], e);
         }
     }
 
-    private void throwUnlessFailed(Member member, YonderException e) {
-        if (e.code() != ErrorCode.PEER_FAILED || !site.context.hasFailed(member.rank)) {
+    private void throwUnlessFailed(WindowPeer peer, YonderException e) {
+        if (e.code() != ErrorCode.PEER_FAILED || !window.context.hasFailed(peer.rank)) {
             throw e;
         }
     }
@@ -142,7 +142,7 @@ final class Locks {
     private void withdrawFrom(int first, long[] entries) {
         for (int rank = first; rank < entries.length; rank++) {
             if (entries[rank] != 0) {
-                tables.withdraw(site.members[rank], entries[rank]);
+                client.withdraw(window.peers[rank], entries[rank]);
                 entries[rank] = 0;
             }
         }
@@ -150,52 +150,52 @@ final class Locks {
 
     /** Completes an epoch's operations and frees its locks, and then throws what was lost. A second call does nothing. */
     void unlock(LockEpoch epoch) {
-        Member member = epoch.members[0];
-        Control control = epoch.entries == null ? member.direct() : null;
-        if (control == null || site.losses.hasAny()) {
+        WindowPeer peer = epoch.peers[0];
+        ControlBlock control = epoch.entries == null ? peer.directControl() : null;
+        if (control == null || window.losses.hasAny()) {
             unlockAfterOperations(epoch);
         } else if (epochs.end(epoch, true) && !control.lock.tryFree(epoch.entry)) {
-            tables.release(member, epoch.entry, true);
+            client.release(peer, epoch.entry, true);
         }
     }
 
-    /** A release that goes by message follows the operations on their route, so one round trip serves both. */
+    /** The slow path. An UNLOCK message follows the operations on their route, so one round trip serves both. */
     private void unlockAfterOperations(LockEpoch epoch) {
         if (!epochs.end(epoch, false)) {
             return;
         }
-        Member[] members = epoch.members;
-        List<@Nullable Promise<byte[]>> replies = new ArrayList<>(members.length);
-        for (int i = 0; i < members.length; i++) {
+        WindowPeer[] peers = epoch.peers;
+        List<@Nullable Promise<byte[]>> replies = new ArrayList<>(peers.length);
+        for (int i = 0; i < peers.length; i++) {
             long entry = epoch.entryAt(i);
-            replies.add(entry == 0 ? null : tables.beginRelease(members[i], entry));
+            replies.add(entry == 0 ? null : client.beginRelease(peers[i], entry));
         }
-        site.awaitOperations(members, false);
+        window.awaitOperations(peers, false);
         LossReport lost = epochs.endLosses(epoch);
-        for (int i = 0; i < members.length; i++) {
+        for (int i = 0; i < peers.length; i++) {
             long entry = epoch.entryAt(i);
-            if (entry != 0 && !tables.hasReleased(replies.get(i))) {
-                tables.release(members[i], entry, true);
+            if (entry != 0 && !client.hasReleased(replies.get(i))) {
+                client.release(peers[i], entry, true);
             }
         }
         lost.throwUnseen();
     }
 
-    /** The epoch of a lock on one member, or on all. Its thread fills it in before it is opened; any thread may close it. */
-    final class LockEpoch extends Claim {
-        /** Its entry in the table of its one member. */
+    /** The epoch of a lock on one peer or on all. Its thread initialises it; any thread may close it. */
+    final class LockEpoch extends AccessEpoch {
+        /** The entry in the lock table of the only peer. */
         long entry;
 
-        /** If not null, these stand in place of the one entry: one for each member, which is 0 where no lock is held. */
+        /** If not null, this replaces {@link #entry}. It has one entry for each peer, or 0 if no lock is held. */
         long @Nullable [] entries;
 
-        LockEpoch(Member[] members) {
-            super(members);
+        LockEpoch(WindowPeer[] peers) {
+            super(peers);
         }
 
         @Override
-        boolean covers(Member member) {
-            return members.length > 1 || members[0] == member;
+        boolean covers(WindowPeer peer) {
+            return peers.length > 1 || peers[0] == peer;
         }
 
         long entryAt(int index) {

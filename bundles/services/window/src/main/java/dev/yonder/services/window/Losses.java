@@ -14,31 +14,31 @@ import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The operations that a window's epochs have lost. A loss stands until its epoch ends: every flush of its target throws until
- * then, on any thread, and so does the end. It stands no longer once the operation's own request has reported it. Thread-safe;
- * nothing waits under its monitor.
+ * The failed operations of a window's epochs. A loss is pending until its epoch ends or its own request reports it.
+ * While it is pending, every flush of its target throws, and so does the end of the epoch. Thread-safe; no method
+ * blocks.
  */
 final class Losses {
     static final int EVERY_TARGET = -1;
 
-    /** The losses outside any lock or start. The next fence, or the window's close, ends them. */
-    final Account fenced = new Account();
+    /** The losses outside any lock or start. The next fence or the window's close reports them. */
+    final EpochLosses ofFence = new EpochLosses();
 
-    private final List<Account> withLosses = new ArrayList<>();
-    /** By target, the last loss that stood when its epoch ended. */
+    private final List<EpochLosses> withLosses = new ArrayList<>();
+    /** By target, the last loss that was pending when its epoch ended. */
     private final Map<Integer, Ended> ended = new HashMap<>();
-    /** Twice the number of changes, plus one while an account has losses. Written under the monitor. */
+    /** Twice the number of changes, plus one while any epoch has losses. Writers hold the monitor. */
     private volatile long state;
 
     /** One epoch's losses, by target. */
-    static class Account {
+    static class EpochLosses {
         private @Nullable Map<Integer, Loss> byTarget;
     }
 
     /** The operations that one epoch has lost on one target. */
     private static final class Loss {
         final Fault first;
-        /** How many no request has reported. */
+        /** How many of them no request has reported. */
         long unseen;
 
         Loss(Fault first) {
@@ -48,19 +48,19 @@ final class Losses {
 
     private record Ended(Fault fault, long state) {}
 
-    /** Records a lost operation in the epochs that cover it. Returns what to run once its request has reported it. */
-    synchronized Runnable add(List<Account> accounts, int target, Fault fault) {
+    /** Records a lost operation in these epochs. Run the result when its request has reported it. */
+    synchronized Runnable add(List<EpochLosses> epochs, int target, Fault fault) {
         List<Loss> losses = new ArrayList<>();
-        for (Account account : accounts) {
-            if (account.byTarget == null) {
-                account.byTarget = new TreeMap<>();
-                withLosses.add(account);
+        for (EpochLosses epoch : epochs) {
+            if (epoch.byTarget == null) {
+                epoch.byTarget = new TreeMap<>();
+                withLosses.add(epoch);
             }
-            Loss loss = account.byTarget.computeIfAbsent(target, _ -> new Loss(fault));
+            Loss loss = epoch.byTarget.computeIfAbsent(target, _ -> new Loss(fault));
             loss.unseen++;
             losses.add(loss);
         }
-        noteChange();
+        recordChange();
         return () -> markSeen(losses);
     }
 
@@ -68,7 +68,7 @@ final class Losses {
         losses.forEach(loss -> loss.unseen--);
     }
 
-    private void noteChange() {
+    private void recordChange() {
         long next = (state | 1) + 1;
         state = withLosses.isEmpty() ? next : next | 1;
     }
@@ -78,19 +78,19 @@ final class Losses {
         return (state & 1) != 0;
     }
 
-    /** Ends an epoch's losses, once its operations have ended, and returns them. */
-    LossReport end(Account account) {
-        return hasAny() ? endSlowly(account) : LossReport.NONE;
+    /** Removes and returns an epoch's losses. Its operations must have completed. */
+    LossReport end(EpochLosses epoch) {
+        return hasAny() ? endWithLosses(epoch) : LossReport.NONE;
     }
 
-    private synchronized LossReport endSlowly(Account account) {
-        Map<Integer, Loss> losses = account.byTarget;
+    private synchronized LossReport endWithLosses(EpochLosses epoch) {
+        Map<Integer, Loss> losses = epoch.byTarget;
         if (losses == null) {
             return LossReport.NONE;
         }
-        account.byTarget = null;
-        withLosses.remove(account);
-        noteChange();
+        epoch.byTarget = null;
+        withLosses.remove(epoch);
+        recordChange();
         LossReport report = new LossReport(new TreeMap<>(), new ArrayList<>());
         losses.forEach((target, loss) -> {
             report.byTarget().put(target, loss.first);
@@ -102,7 +102,7 @@ final class Losses {
         return report;
     }
 
-    /** Returns what a flush must read before it checks its epoch, and then pass to {@link #check}. */
+    /** A flush reads this before it checks its epoch, and passes it to {@link #check}. */
     long mark() {
         return state;
     }
@@ -112,7 +112,7 @@ final class Losses {
         return state == (mark & ~1);
     }
 
-    /** Throws the losses on the flushed target that stand, or that stood since the mark: another thread may have ended the epoch. */
+    /** Throws the target's losses that have been pending since the mark, even if another thread has ended the epoch. */
     synchronized void check(long mark, int flushed) {
         IntPredicate targets = target -> flushed == EVERY_TARGET || target == flushed;
         Map<Integer, Fault> faults = new TreeMap<>();
@@ -121,8 +121,8 @@ final class Losses {
                 faults.put(target, loss.fault);
             }
         });
-        for (Account account : withLosses) {
-            Objects.requireNonNull(account.byTarget).forEach((target, loss) -> {
+        for (EpochLosses epoch : withLosses) {
+            Objects.requireNonNull(epoch.byTarget).forEach((target, loss) -> {
                 if (loss.unseen > 0 && targets.test(target)) {
                     faults.putIfAbsent(target, loss.first);
                 }

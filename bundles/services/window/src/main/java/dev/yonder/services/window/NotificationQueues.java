@@ -9,8 +9,8 @@ import java.util.concurrent.atomic.AtomicIntegerArray;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The notifications that have come to this rank and not been taken: a queue for each origin, and after those the ring.
- * Thread-safe; nothing waits under its monitor.
+ * The notifications that this rank has received and the program has not taken. Older ones are in a queue for each
+ * origin, and newer ones are still in the {@link NotificationRing}. Thread-safe; no method blocks.
  */
 final class NotificationQueues {
     static final int ANY = -1;
@@ -18,7 +18,7 @@ final class NotificationQueues {
     private final NotificationRing ring;
     private final int limit;
     private final AtomicIntegerArray lengths;
-    // Written under the monitor.
+    // Writers hold the monitor.
     private final Map<Integer, ArrayDeque<Arrival>> byOrigin = new HashMap<>();
     private volatile int count;
     private long arrivals;
@@ -31,7 +31,7 @@ final class NotificationQueues {
         lengths = new AtomicIntegerArray(origins);
     }
 
-    /** Queues one that came by message, behind those in the ring. Returns false at the limit. */
+    /** Queues a notification that came by message, after those in the ring. Returns false at the limit. */
     synchronized boolean add(Notification notification) {
         for (Notification earlier; (earlier = ring.peek()) != null; ring.remove()) {
             enqueue(earlier);
@@ -43,9 +43,9 @@ final class NotificationQueues {
         return true;
     }
 
-    /** Says whether {@link #take} is worth calling. Fit for a wait's condition. */
+    /** Says whether {@link #take} may find one. A wait's condition may call it. */
     boolean mayHave(int origin) {
-        // The ring first, since a notification is queued before it leaves there.
+        // The ring is read first, because a notification is queued before it is removed from the ring.
         return !ring.isEmpty() || hasQueued(origin);
     }
 
@@ -53,7 +53,7 @@ final class NotificationQueues {
         return count > 0 && (origin == ANY || lengths.get(origin) > 0);
     }
 
-    /** Takes the oldest of one origin, or of {@link #ANY}; null if there is none. */
+    /** Takes the oldest notification of one origin, or of {@link #ANY}. Returns null if there is none. */
     synchronized @Nullable Notification take(int origin) {
         if (hasQueued(origin)) {
             return dequeue(origin);
@@ -95,14 +95,14 @@ final class NotificationQueues {
         return oldest;
     }
 
-    /** Shuts the ring while what it can hold might pass the limit, since only a message can be refused. */
+    /** Closes the ring near the limit, because only a notification that comes by message can be refused. */
     private void changeCount(int origin, int change) {
         int before = count;
         int after = before + change;
         lengths.addAndGet(origin, change);
         count = after;
         if (Math.max(before, after) == limit - 2 * NotificationRing.SLOTS) {
-            ring.setShut(change > 0);
+            ring.setClosed(change > 0);
         }
     }
 }

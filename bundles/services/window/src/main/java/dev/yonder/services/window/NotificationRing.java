@@ -5,14 +5,14 @@ import dev.yonder.window.Notification;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The newest notifications for one target, in its memory. Origins on the direct lane add to it under a mutex, and one that
- * cannot sends a message instead. So an origin that dies with the mutex only slows the others. Any thread adds; one of the
- * target's at a time makes the other calls.
+ * The newest notifications for one target, in its memory. Origins on the direct lane add to it holding a mutex. An
+ * origin that cannot sends a message instead, so one that dies holding the mutex only slows the others. Any thread may
+ * add; one thread of the target at a time removes.
  *
  * <pre>
  * 0     the origins' mutex      8    how many were added     16   how many the origins last saw taken
  * 64    how many were taken
- * 128   how many threads sleep  136  1 while it takes no more
+ * 128   how many threads sleep  136  1 while the ring is closed
  * 192   slots of a cache line: 0 the number of the notification, from 1   8 origin   16 offset   24 length   32 tag
  * </pre>
  */
@@ -24,14 +24,14 @@ public record NotificationRing(Mapping memory, long at) {
     private static final long SEEN_TAKEN = 16;
     private static final long TAKEN = 64;
     private static final long SLEEPERS = 128;
-    private static final long SHUT = 136;
+    private static final long CLOSED = 136;
     private static final long FIRST_SLOT = 192;
     private static final long SLOT_BYTES = 64;
     private static final int MUTEX_TRIES = 64;
 
     public static final long BYTES = FIRST_SLOT + SLOTS * SLOT_BYTES;
 
-    /** Returns false if nothing was added. After true, the target needs a note if it {@link #hasSleepers()}. */
+    /** Returns false if nothing was added. Otherwise send a WAKE message if the target {@link #hasSleepers()}. */
     public boolean tryAdd(int origin, long offset, long length, long tag) {
         for (int tries = 0; !memory.compareAndSet(at + MUTEX, 0, 1); tries++) {
             if (tries == MUTEX_TRIES) {
@@ -43,7 +43,7 @@ public record NotificationRing(Mapping memory, long at) {
         if (added - memory.get(at + SEEN_TAKEN) == SLOTS) {
             memory.set(at + SEEN_TAKEN, memory.getVolatile(at + TAKEN));
         }
-        boolean fits = added - memory.get(at + SEEN_TAKEN) < SLOTS && memory.getVolatile(at + SHUT) == 0;
+        boolean fits = added - memory.get(at + SEEN_TAKEN) < SLOTS && memory.getVolatile(at + CLOSED) == 0;
         if (fits) {
             long slot = slot(added);
             memory.set(at + ADDED, added + 1);
@@ -61,22 +61,22 @@ public record NotificationRing(Mapping memory, long at) {
         return memory.getVolatile(at + SLEEPERS) != 0;
     }
 
-    /** A thread that has counted itself in looks at the ring once more before it sleeps. */
+    /** After adding itself, a thread must test the ring once more before it sleeps. */
     public void addSleepers(int change) {
         memory.setVolatile(at + SLEEPERS, memory.get(at + SLEEPERS) + change);
     }
 
-    void setShut(boolean shut) {
-        memory.setVolatile(at + SHUT, shut ? 1 : 0);
+    void setClosed(boolean closed) {
+        memory.setVolatile(at + CLOSED, closed ? 1 : 0);
     }
 
-    /** Any thread. */
+    /** Any thread may call this. */
     public boolean isEmpty() {
         long taken = memory.getVolatile(at + TAKEN);
         return memory.getVolatile(slot(taken)) <= taken;
     }
 
-    /** Returns the oldest, which stays until {@link #remove()}; or null. */
+    /** Returns the oldest notification, or null. It stays in the ring until {@link #remove()}. */
     public @Nullable Notification peek() {
         if (isEmpty()) {
             return null;

@@ -19,20 +19,20 @@ final class Notifications {
     private static final int LIMIT = 65_536;
     private static final long RECHECK_NS = 200_000_000;
 
-    /** How many arrivals a wait watches for. One may be another origin's, or go to another thread. */
-    private static final int WATCHED_ARRIVALS = 64;
+    /** How many arrivals a wait polls for before it sleeps. An arrival may be meant for another wait. */
+    private static final int POLLED_ARRIVALS = 64;
 
-    private final WindowState site;
+    private final WindowState window;
     private final NotificationQueues queues;
-    /** For {@link NotificationQueues#ANY}, and then for each origin. */
+    /** The conditions to poll: the first is for {@link NotificationQueues#ANY}, and then one for each origin. */
     private final Arrival[] arrivals;
     /** The threads that sleep, by the origin that they wait for. */
-    private final Map<Integer, WaitLine> waiters = new ConcurrentHashMap<>();
+    private final Map<Integer, WaitQueue> waiters = new ConcurrentHashMap<>();
 
-    Notifications(WindowState site) {
-        this.site = site;
-        queues = new NotificationQueues(site.control.notifications, site.members.length, LIMIT);
-        arrivals = new Arrival[site.members.length - ANY];
+    Notifications(WindowState window) {
+        this.window = window;
+        queues = new NotificationQueues(window.control.notifications, window.peers.length, LIMIT);
+        arrivals = new Arrival[window.peers.length - ANY];
         Arrays.setAll(arrivals, index -> new Arrival(queues, index + ANY));
     }
 
@@ -41,32 +41,33 @@ final class Notifications {
         if (!queues.add(notification)) {
             throw new YonderException(
                     ErrorCode.LIMIT_EXCEEDED,
-                    "rank " + site.rank + " has " + LIMIT
+                    "rank " + window.rank + " has " + LIMIT
                             + " untaken notifications, which is the limit; the data was put");
         }
     }
 
-    /** Notifies a member behind this thread's earlier operations on it. A failure counts as a lost operation. */
-    void send(Member member, long offset, long length, long tag) {
-        Control control = member.direct();
-        if (control == null || !control.notifications.tryAdd(site.rank, offset, length, tag)) {
-            member.target().send(site.context.id(), 0, WindowPort.encodeNotify(offset, length, tag), null);
+    /** Notifies a peer after this thread's earlier operations on it. A failure counts as a lost operation. */
+    void send(WindowPeer peer, long offset, long length, long tag) {
+        ControlBlock control = peer.directControl();
+        if (control == null || !control.notifications.tryAdd(window.rank, offset, length, tag)) {
+            peer.target().send(window.context.id(), 0, WindowPort.encodeNotify(offset, length, tag), null);
         } else if (control.notifications.hasSleepers()) {
-            site.sendUnordered(member.rank, WindowPort.encodeWake());
-            site.engine.progress();
+            window.sendUnordered(peer.rank, WindowPort.encodeWake());
+            window.engine.progress();
         }
     }
 
-    /** Takes the oldest notification of one origin, or of {@link NotificationQueues#ANY}; null after the timeout. */
+    /** Takes the oldest notification of one origin, or of any. Returns null after the timeout. */
     @Nullable
     Notification await(int origin, long timeoutNs) {
-        site.checkUsable();
+        window.checkUsable();
         long startNs = timeoutNs == Progress.FOREVER ? 0 : System.nanoTime();
         Arrival arrival = arrivals[origin - ANY];
 
-        boolean byStore = origin == ANY || site.members[origin].mayStore();
-        for (int i = 0; i < WATCHED_ARRIVALS; i++) {
-            if (!arrival.holds() && !(WindowState.mayWatch(startNs, timeoutNs) && site.engine.poll(arrival, byStore))) {
+        boolean byStore = origin == ANY || window.peers[origin].mayStore();
+        for (int i = 0; i < POLLED_ARRIVALS; i++) {
+            if (!arrival.holds()
+                    && !(WindowState.mayPoll(startNs, timeoutNs) && window.engine.poll(arrival, byStore))) {
                 break;
             }
             Notification taken = take(origin);
@@ -80,7 +81,7 @@ final class Notifications {
     /** Throws if the window has been closed meanwhile, since its ring may then have been read as zeros. */
     private @Nullable Notification take(int origin) {
         Notification taken = queues.take(origin);
-        site.checkOpen();
+        window.checkOpen();
         return taken;
     }
 
@@ -92,56 +93,58 @@ final class Notifications {
     }
 
     private @Nullable Notification sleep(int origin, long startNs, long timeoutNs) {
-        WaitLine line = waiters.computeIfAbsent(origin, _ -> new WaitLine());
+        WaitQueue queue = waiters.computeIfAbsent(origin, _ -> new WaitQueue());
         queues.addSleepers(1);
         try {
             for (boolean timeLeft = true; ; ) {
-                site.checkUsable();
-                // Read first: what a member sent before it failed or gave up has arrived by then.
+                window.checkUsable();
+                // This is read first, because everything that a peer sent before it failed has arrived by then.
                 Fault obstacle = obstacle(origin, timeoutNs);
                 Notification taken = take(origin);
                 if (taken == null && obstacle != null) {
-                    throw site.context.report(obstacle);
+                    throw window.context.report(obstacle);
                 }
                 if (taken != null || !timeLeft) {
                     return taken;
                 }
-                line.join();
+                queue.join();
                 if (origin != ANY && timeoutNs == Progress.FOREVER) {
-                    awaitOrigin(origin, line);
+                    awaitOrigin(origin, queue);
                 } else {
                     long leftNs = timeoutNs == Progress.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
-                    awaitAWhile(origin, line, leftNs);
+                    awaitBriefly(origin, queue, leftNs);
                     timeLeft = leftNs > 0;
                 }
             }
         } finally {
-            line.leave();
+            queue.leave();
             queues.addSleepers(-1);
         }
     }
 
-    /** Returns what must end the calling thread's wait, or null. {@link #awaitOrigin} finds that for itself. */
+    /** Returns the fault that must end this wait, or null. {@link #awaitOrigin} makes its own check. */
     private @Nullable Fault obstacle(int origin, long timeoutNs) {
-        Context.Waits waits = site.context.waits();
+        Context.Waits waits = window.context.waits();
         if (origin == ANY) {
             return waits.obstacleToAny(Thread.currentThread());
         }
         return timeoutNs == Progress.FOREVER ? null : waits.obstacle(origin, "awaitNotification");
     }
 
-    private void awaitOrigin(int origin, WaitLine line) {
-        line.awaitFirst(() -> false, Progress.FOREVER);
-        site.context.waits().await(origin, () -> queues.mayHave(origin) || site.isClosed(), "awaitNotification", true);
+    private void awaitOrigin(int origin, WaitQueue queue) {
+        queue.awaitFirst(() -> false, Progress.FOREVER);
+        window.context
+                .waits()
+                .await(origin, () -> queues.mayHave(origin) || window.isClosed(), "awaitNotification", true);
     }
 
-    /** Returns when it is worth looking again. An obstacle may be one thread's alone, so each looks from time to time. */
-    private void awaitAWhile(int origin, WaitLine line, long leftNs) {
-        BooleanSupplier over = () -> queues.mayHave(origin) || !site.isUsable();
-        if (line.isFirst() || leftNs <= 0) {
-            site.engine.await(over, Math.min(leftNs, RECHECK_NS), true);
+    /** Sleeps for a limited time. A fault may concern only one thread, so every waiter checks periodically. */
+    private void awaitBriefly(int origin, WaitQueue queue, long leftNs) {
+        BooleanSupplier done = () -> queues.mayHave(origin) || !window.isUsable();
+        if (queue.isFirst() || leftNs <= 0) {
+            window.engine.await(done, Math.min(leftNs, RECHECK_NS), true);
         } else {
-            line.awaitFirst(over, Math.min(leftNs, RECHECK_NS * line.size()));
+            queue.awaitFirst(done, Math.min(leftNs, RECHECK_NS * queue.size()));
         }
     }
 }

@@ -37,16 +37,19 @@ import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's side of a window. It checks the epoch and finds the region; the core does the rest. */
+/**
+ * One rank's side of a window. A put, get or atomic checks its epoch in {@link #region}, and then calls the core's
+ * {@link RemoteRegion}, which moves the data. Synchronisation is in {@link Fence}, {@link Locks} and {@link PostStartSync}.
+ */
 final class RankWindow implements Window, Lease.Resource {
-    private final WindowState site;
+    private final WindowState state;
     private final Set<RankWindow> withNicAtomics;
-    private final Member[] members;
+    private final WindowPeer[] peers;
     private final Epochs epochs;
     private final Losses losses;
     private final LockWaits lockWaits;
     private final Locks locks;
-    private final Exposures exposures;
+    private final PostStartSync postStart;
     private final Notifications notifications;
     private final Attachments attachments;
 
@@ -54,33 +57,33 @@ final class RankWindow implements Window, Lease.Resource {
     private final AtomicBoolean released = new AtomicBoolean();
     private volatile Runnable stopListening = () -> {};
 
-    RankWindow(WindowState site, Set<RankWindow> withNicAtomics) {
-        this.site = site;
+    RankWindow(WindowState state, Set<RankWindow> withNicAtomics) {
+        this.state = state;
         this.withNicAtomics = withNicAtomics;
-        members = site.members;
-        epochs = site.epochs;
-        losses = site.losses;
-        lockWaits = new LockWaits(site);
-        locks = new Locks(site, lockWaits);
-        exposures = new Exposures(site);
-        notifications = new Notifications(site);
-        attachments = new Attachments(site);
+        peers = state.peers;
+        epochs = state.epochs;
+        losses = state.losses;
+        lockWaits = new LockWaits(state);
+        locks = new Locks(state, lockWaits);
+        postStart = new PostStartSync(state);
+        notifications = new Notifications(state);
+        attachments = new Attachments(state);
     }
 
     /** Starts to serve the other ranks. */
     void open() {
-        long id = site.context.id();
+        long id = state.context.id();
         if (usesNicAtomics()) {
             withNicAtomics.add(this);
         }
-        site.owner.own(this);
-        site.mesh.memory().expose(id, site.layout.ownRegion());
-        site.layout
-                .atomicsDomain(site.rank)
-                .ifPresent(domain -> site.mesh.memory().useNicAtomics(id, domain));
-        site.mesh.openPort(id, new WindowPort(site, lockWaits, exposures, notifications, attachments));
-        Runnable stopFailures = site.owner.listenForFailures(lockWaits.tables::onPeerFailure);
-        Runnable stopRevocation = site.context.onRevocation(epochs::revoke);
+        state.lease.own(this);
+        state.mesh.memory().expose(id, state.layout.ownRegion());
+        state.layout
+                .atomicsDomain(state.rank)
+                .ifPresent(domain -> state.mesh.memory().useNicAtomics(id, domain));
+        state.mesh.openPort(id, new WindowPort(state, lockWaits, postStart, notifications, attachments));
+        Runnable stopFailures = state.lease.listenForFailures(lockWaits.client::onPeerFailure);
+        Runnable stopRevocation = state.context.onRevocation(epochs::revoke);
         stopListening = () -> {
             stopFailures.run();
             stopRevocation.run();
@@ -88,55 +91,55 @@ final class RankWindow implements Window, Lease.Resource {
     }
 
     boolean takesAtomicsFrom(String transport) {
-        return site.layout.atomicsDomain(site.rank).stream()
-                .anyMatch(domain -> site.mesh.memory().servesNicAtomics(transport, domain));
+        return state.layout.atomicsDomain(state.rank).stream()
+                .anyMatch(domain -> state.mesh.memory().servesNicAtomics(transport, domain));
     }
 
-    /** Returns the region for an operation, or throws if no epoch lets it through. */
+    /** Returns the target's region, or throws if no epoch is open on it. This is the fast path of every operation. */
     private RemoteRegion region(int target, long offset) {
-        if (target >= 0 && target < members.length) {
-            Member member = members[target];
-            RemoteRegion region = member.region;
-            if (member.access > 0 && region != null) {
+        if (target >= 0 && target < peers.length) {
+            WindowPeer peer = peers[target];
+            RemoteRegion region = peer.region;
+            if (peer.openEpochs > 0 && region != null) {
                 return region;
             }
         }
-        return admit(site.member(target), offset);
+        return admit(state.peer(target), offset);
     }
 
-    /** As {@link #region}, for a get of so many bytes. */
+    /** As {@link #region}, for a get. It records whether the get is long enough for zero copy. */
     private RemoteRegion regionToRead(int target, long offset, long byteSize) {
         RemoteRegion region = region(target, offset);
         if (byteSize >= RemoteRegion.ZERO_COPY_BYTES) {
-            members[target].readInPlace = true;
+            peers[target].hadZeroCopyGet = true;
         }
         return region;
     }
 
-    private RemoteRegion admit(Member member, long offset) {
-        if (member.access == 0) {
-            epochs.admit(member);
+    private RemoteRegion admit(WindowPeer peer, long offset) {
+        if (peer.openEpochs == 0) {
+            epochs.admit(peer);
         }
-        RemoteRegion region = member.region;
-        return region != null ? region : findRegion(member.rank, offset);
+        RemoteRegion region = peer.region;
+        return region != null ? region : findRegion(peer.rank, offset);
     }
 
     private RemoteRegion findRegion(int target, long offset) {
         if (kind() == WindowKind.DYNAMIC) {
             return attachments.find(target, offset);
         }
-        RemoteRegion.Description description = site.layout.describe(target);
-        RemoteRegion region = members[target].target().region(description, () -> site.layout.region(target));
+        RemoteRegion.Description description = state.layout.describe(target);
+        RemoteRegion region = peers[target].target().region(description, () -> state.layout.region(target));
         if (kind() == WindowKind.SHARED) {
             region.mapNow();
         }
-        members[target].region = region;
+        peers[target].region = region;
         return region;
     }
 
     /** Starts an operation with a request, whose value is decoded from the result's bits. */
     private <T extends @Nullable Object> Promise<T> request(LongFunction<T> decode, Consumer<Completion> start) {
-        Promise<T> promise = new Promise<>(site.engine);
+        Promise<T> promise = new Promise<>(state.engine);
         start.accept(promise.completion(decode));
         return promise;
     }
@@ -148,42 +151,42 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public WindowKind kind() {
-        return site.layout.kind;
+        return state.layout.kind;
     }
 
     @Override
     public boolean usesNicAtomics() {
-        return site.layout.nicAtomics;
+        return state.layout.nicAtomics;
     }
 
     @Override
     public Communicator communicator() {
-        return site.team;
+        return state.communicator;
     }
 
     @Override
     public Group group() {
-        return site.team.group(IntStream.range(0, members.length).toArray());
+        return state.communicator.group(IntStream.range(0, peers.length).toArray());
     }
 
     @Override
     public long byteSize(int rank) {
-        site.context.checkRank("rank", rank);
-        return site.layout.offer(rank).byteSize();
+        state.context.checkRank("rank", rank);
+        return state.layout.part(rank).byteSize();
     }
 
     @Override
     public MemorySegment memory() {
-        site.checkOpen();
-        return site.layout.ownRegion().memory();
+        state.checkOpen();
+        return state.layout.ownRegion().memory();
     }
 
     @Override
     public MemorySegment memoryOf(int rank) {
-        site.checkOpen();
+        state.checkOpen();
         checkKind("memoryOf", WindowKind.SHARED);
-        site.context.checkRank("rank", rank);
-        return Objects.requireNonNull(site.layout.region(rank)).memory();
+        state.context.checkRank("rank", rank);
+        return Objects.requireNonNull(state.layout.region(rank)).memory();
     }
 
     @Override
@@ -217,12 +220,12 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public Request<Void> putAsync(MemorySegment source, int target, long offset) {
-        return request(ending -> region(target, offset).put(source, offset, ending));
+        return request(completion -> region(target, offset).put(source, offset, completion));
     }
 
     @Override
     public Request<Void> putAsync(MemorySegment source, Pieces pieces, int target, long offset) {
-        return request(ending -> region(target, offset).put(source, pieces, offset, ending));
+        return request(completion -> region(target, offset).put(source, pieces, offset, completion));
     }
 
     @Override
@@ -230,10 +233,10 @@ final class RankWindow implements Window, Lease.Resource {
         if (cannotFailLater(source, source.byteSize() <= RemoteRegion.COPIED_AT_CALL_BYTES)) {
             put(source, target, offset);
         } else {
-            request(ending -> region(target, offset).put(source, offset, ending))
+            request(completion -> region(target, offset).put(source, offset, completion))
                     .join();
         }
-        notifications.send(members[target], offset, source.byteSize(), tag);
+        notifications.send(peers[target], offset, source.byteSize(), tag);
     }
 
     @Override
@@ -241,30 +244,30 @@ final class RankWindow implements Window, Lease.Resource {
         if (cannotFailLater(source, false)) {
             put(source, pieces, target, offset);
         } else {
-            request(ending -> region(target, offset).put(source, pieces, offset, ending))
+            request(completion -> region(target, offset).put(source, pieces, offset, completion))
                     .join();
         }
-        notifications.send(members[target], offset, pieces.byteSize(), tag);
+        notifications.send(peers[target], offset, pieces.byteSize(), tag);
     }
 
-    /** A put that fails must not notify, and the program's own memory may be closed or detached under it. */
+    /** Says whether the notification can be sent without waiting for the put. A failed put must not notify. */
     private boolean cannotFailLater(MemorySegment source, boolean copiedAtCall) {
         boolean sourceLasts = copiedAtCall
                 || !source.isNative()
                 || Buffers.isConfined(source)
-                || site.mesh.memory().arenaOf(source) != null;
+                || state.mesh.memory().arenaOf(source) != null;
         return sourceLasts && (kind() == WindowKind.ALLOCATED || kind() == WindowKind.SHARED);
     }
 
     @Override
     public Notification awaitNotification(int origin) {
-        site.context.checkRank("origin", origin);
+        state.context.checkRank("origin", origin);
         return Objects.requireNonNull(notifications.await(origin, Progress.FOREVER));
     }
 
     @Override
     public Optional<Notification> awaitNotification(int origin, Duration timeout) {
-        site.context.checkRank("origin", origin);
+        state.context.checkRank("origin", origin);
         return Optional.ofNullable(notifications.await(origin, nanosOf(timeout)));
     }
 
@@ -289,14 +292,14 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public Request<Void> getAsync(MemorySegment destination, int target, long offset) {
-        return request(
-                ending -> regionToRead(target, offset, destination.byteSize()).get(destination, offset, ending));
+        return request(completion ->
+                regionToRead(target, offset, destination.byteSize()).get(destination, offset, completion));
     }
 
     @Override
     public Request<Void> getAsync(MemorySegment destination, Pieces pieces, int target, long offset) {
-        return request(
-                ending -> regionToRead(target, offset, pieces.byteSize()).get(destination, pieces, offset, ending));
+        return request(completion ->
+                regionToRead(target, offset, pieces.byteSize()).get(destination, pieces, offset, completion));
     }
 
     @Override
@@ -311,8 +314,8 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public Request<Void> accumulateAsync(MemorySegment source, DataType type, ReduceOp op, int target, long offset) {
-        return request(
-                ending -> region(target, offset).accumulate(source, (MemorySegment) null, type, op, offset, ending));
+        return request(completion ->
+                region(target, offset).accumulate(source, (MemorySegment) null, type, op, offset, completion));
     }
 
     @Override
@@ -324,8 +327,8 @@ final class RankWindow implements Window, Lease.Resource {
     @Override
     public Request<Void> getAndAccumulateAsync(
             MemorySegment source, MemorySegment previous, DataType type, ReduceOp op, int target, long offset) {
-        return request(ending -> region(target, offset)
-                .accumulate(source, Objects.requireNonNull(previous, "previous"), type, op, offset, ending));
+        return request(completion -> region(target, offset)
+                .accumulate(source, Objects.requireNonNull(previous, "previous"), type, op, offset, completion));
     }
 
     @Override
@@ -347,7 +350,8 @@ final class RankWindow implements Window, Lease.Resource {
     @Override
     public Request<Long> fetchIntegerAsync(AtomicOp op, DataType type, int target, long offset, long operand) {
         checkFetch(op, type, false);
-        return request(Long::valueOf, ending -> region(target, offset).atomic(op, type, offset, operand, 0, ending));
+        return request(
+                Long::valueOf, completion -> region(target, offset).atomic(op, type, offset, operand, 0, completion));
     }
 
     @Override
@@ -361,8 +365,8 @@ final class RankWindow implements Window, Lease.Resource {
         checkAtomic(AtomicOp.COMPARE_AND_SWAP, type);
         return request(
                 Long::valueOf,
-                ending -> region(target, offset)
-                        .atomic(AtomicOp.COMPARE_AND_SWAP, type, offset, value, expected, ending));
+                completion -> region(target, offset)
+                        .atomic(AtomicOp.COMPARE_AND_SWAP, type, offset, value, expected, completion));
     }
 
     @Override
@@ -377,7 +381,8 @@ final class RankWindow implements Window, Lease.Resource {
         checkFetch(op, type, true);
         return request(
                 bits -> Buffers.toDouble(type, bits),
-                ending -> region(target, offset).atomic(op, type, offset, Buffers.toBits(type, operand), 0, ending));
+                completion ->
+                        region(target, offset).atomic(op, type, offset, Buffers.toBits(type, operand), 0, completion));
     }
 
     private static void checkAtomic(AtomicOp op, DataType type) {
@@ -408,47 +413,47 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public Epoch lockAll() {
-        return locks.lockEach(members, true);
+        return locks.lockEach(peers, true);
     }
 
     @Override
     public Epoch lockUnchecked(LockType type, int target) {
         Objects.requireNonNull(type, "type");
-        return locks.lockEach(site.member(target).alone, false);
+        return locks.lockEach(state.peer(target).asArray, false);
     }
 
     @Override
     public Epoch lockAllUnchecked() {
-        return locks.lockEach(members, false);
+        return locks.lockEach(peers, false);
     }
 
     @Override
     public Epoch start(Group targets) {
-        return exposures.start(targets, true);
+        return postStart.start(targets, true);
     }
 
     @Override
     public Epoch startUnchecked(Group targets) {
-        return exposures.start(targets, false);
+        return postStart.start(targets, false);
     }
 
     @Override
     public Exposure post(Group origins) {
-        return exposures.post(origins);
+        return postStart.post(origins);
     }
 
     @Override
     public void fence() {
-        Fence.run(site);
+        Fence.run(state);
     }
 
     @Override
     public void flush(int target) {
         long mark = losses.mark();
-        Member member = toFlush(target);
-        Target route = member.target();
+        WindowPeer peer = toFlush(target);
+        Target route = peer.target();
         route.flush();
-        if (!losses.isClearSince(mark) || member.access == 0) {
+        if (!losses.isClearSince(mark) || peer.openEpochs == 0) {
             checkFlushed(mark, target);
         }
         route.checkReachable();
@@ -463,12 +468,12 @@ final class RankWindow implements Window, Lease.Resource {
         route.checkReachable();
     }
 
-    private Member toFlush(int target) {
-        Member member = site.member(target);
-        if (member.access == 0) {
-            epochs.admitFlush(member);
+    private WindowPeer toFlush(int target) {
+        WindowPeer peer = state.peer(target);
+        if (peer.openEpochs == 0) {
+            epochs.checkFlush(peer);
         }
-        return member;
+        return peer;
     }
 
     @Override
@@ -483,13 +488,13 @@ final class RankWindow implements Window, Lease.Resource {
 
     private void flushAll(boolean localOnly) {
         long mark = losses.mark();
-        epochs.checkAny();
-        site.awaitOperations(members, localOnly);
+        epochs.checkAnyOpen();
+        state.awaitOperations(peers, localOnly);
         checkFlushed(mark, Losses.EVERY_TARGET);
     }
 
     private void checkFlushed(long mark, int target) {
-        site.checkNotRevoked();
+        state.checkNotRevoked();
         if (!losses.isClearSince(mark)) {
             losses.check(mark, target);
         }
@@ -497,7 +502,7 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public void sync() {
-        site.checkOpen();
+        state.checkOpen();
         VarHandle.fullFence();
     }
 
@@ -505,7 +510,7 @@ final class RankWindow implements Window, Lease.Resource {
     public void close() {
         if (closing.compareAndSet(false, true)) {
             try {
-                runAll(List.of(this::quiesce, () -> site.context.close("Window.close")));
+                runAll(List.of(this::quiesce, () -> state.context.close("Window.close")));
             } finally {
                 free();
             }
@@ -515,13 +520,13 @@ final class RankWindow implements Window, Lease.Resource {
     /** Ends every open epoch and completes every operation, and then throws the first loss. */
     @Override
     public void quiesce() {
-        site.markClosed();
+        state.markClosed();
         List<Runnable> steps = new ArrayList<>();
-        epochs.stillOpen().forEach(epoch -> steps.add(epoch::close));
+        epochs.listOpen().forEach(epoch -> steps.add(epoch::close));
         steps.add(() -> {
-            epochs.fenced(false);
-            site.awaitOperations(members, false);
-            losses.end(losses.fenced).throwUnseen();
+            epochs.endFence(false);
+            state.awaitOperations(peers, false);
+            losses.end(losses.ofFence).throwUnseen();
         });
         runAll(steps);
     }
@@ -543,15 +548,15 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public void abandon() {
-        site.markClosed();
+        state.markClosed();
     }
 
     @Override
     public void release() {
         closing.set(true);
-        site.markClosed();
+        state.markClosed();
         try {
-            site.context.abandon("rank " + site.mesh.serial() + " has freed the window without closing it");
+            state.context.abandon("rank " + state.mesh.serial() + " has freed the window without closing it");
         } finally {
             free();
         }
@@ -559,16 +564,16 @@ final class RankWindow implements Window, Lease.Resource {
 
     private void free() {
         if (released.compareAndSet(false, true)) {
-            site.owner.disown(this);
+            state.lease.disown(this);
             stopListening.run();
             withNicAtomics.remove(this);
-            site.mesh.closePort(site.context.id());
-            site.mesh.memory().withdraw(site.context.id());
+            state.mesh.closePort(state.context.id());
+            state.mesh.memory().withdraw(state.context.id());
             attachments.withdrawAll();
-            for (Member member : members) {
-                member.retire();
+            for (WindowPeer peer : peers) {
+                peer.retire();
             }
-            site.layout.arena.close();
+            state.layout.arena.close();
         }
     }
 }

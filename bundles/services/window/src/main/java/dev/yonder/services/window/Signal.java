@@ -6,47 +6,47 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The posts, or the completions, that pass between this rank and one member, counted in each direction. Epochs let only one
- * thread at a time send, and only one wait.
+ * The posts, or else the completions, between this rank and one peer, counted in each direction. {@link Epochs} lets
+ * one thread at a time send, and one wait.
  */
 final class Signal implements Progress.Condition {
-    final Member member;
-    /** The member's count, in this rank's memory. */
-    private final Counter incoming;
+    final WindowPeer peer;
+    /** The peer's count, in this rank's memory. */
+    private final SignalCounter incoming;
     /** The count that the current or last epoch waits for. */
     long awaited;
 
-    private final WindowState site;
+    private final WindowState window;
     private final boolean isPost;
-    private @Nullable Counter outgoing;
+    private @Nullable SignalCounter outgoing;
     private long sent;
 
-    Signal(WindowState site, Member member, boolean isPost) {
-        this.site = site;
-        this.member = member;
+    Signal(WindowState window, WindowPeer peer, boolean isPost) {
+        this.window = window;
+        this.peer = peer;
         this.isPost = isPost;
-        incoming = site.control.counter(member.rank, isPost);
+        incoming = window.control.counter(peer.rank, isPost);
     }
 
-    /** Raises this rank's count at the member. Returns true if that took a note, which leaves in the next turn of progress. */
+    /** Increments this rank's count at the peer. Returns true if it queued a message for the next progress cycle. */
     boolean send() {
         long count = ++sent;
-        Control control = member.direct();
+        ControlBlock control = peer.directControl();
         if (control != null) {
             if (outgoing == null) {
-                outgoing = control.counter(site.rank, isPost);
+                outgoing = control.counter(window.rank, isPost);
             }
             if (!outgoing.raise(count)) {
                 return false;
             }
         }
-        site.sendUnordered(member.rank, WindowPort.encodeSignal(isPost, count));
+        window.sendUnordered(peer.rank, WindowPort.encodeSignal(isPost, count));
         return true;
     }
 
-    /** As {@link #send()}, always by a note, which has a report after the count. */
+    /** Sends a completion that carries a {@link LossReport}. It always goes by message. */
     void sendWithLosses(byte[] report) {
-        site.sendUnordered(member.rank, WindowPort.encodeComplete(++sent, report));
+        window.sendUnordered(peer.rank, WindowPort.encodeComplete(++sent, report));
     }
 
     @Override
@@ -55,26 +55,26 @@ final class Signal implements Progress.Condition {
     }
 
     /**
-     * Waits until it has come or the window is closed, and throws if the member can no longer send it.
+     * Waits for the awaited count or the window's close. Throws if the peer can no longer send the signal.
      *
      * @param afterFailure whether to wait as {@link Context.Waits#awaitAfterFailure} does
      */
     void await(String what, boolean afterFailure) {
-        if (!holds() && !site.engine.poll(this, member.mayStore())) {
+        if (!holds() && !window.engine.poll(this, peer.mayStore())) {
             sleep(what, afterFailure);
         }
     }
 
     private void sleep(String what, boolean afterFailure) {
-        Context.Waits waits = site.context.waits();
+        Context.Waits waits = window.context.waits();
         long count = awaited;
-        BooleanSupplier over = () -> incoming.hasReached(count) || site.isClosed();
+        BooleanSupplier done = () -> incoming.hasReached(count) || window.isClosed();
         incoming.setAsleep(true);
         try {
             if (afterFailure) {
-                waits.awaitAfterFailure(member.rank, over, what);
+                waits.awaitAfterFailure(peer.rank, done, what);
             } else {
-                waits.await(member.rank, over, what, false);
+                waits.await(peer.rank, done, what, false);
             }
         } finally {
             incoming.setAsleep(false);

@@ -24,9 +24,9 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where each rank's part of a window lies, and the mappings of the parts in use. A block has a guard and a {@link Control} for
- * each rank in it, and then their data side by side. A shared window is one block; in the others each rank has its own,
- * which holds data only if Yonder allocated it. Thread-safe.
+ * Allocates a window's memory, and maps the parts of other ranks on first use. A block has stripe locks and a {@link
+ * Control} for each of its ranks, followed by their data. A shared window is one block. Otherwise each rank has its
+ * own, which holds data only if Yonder allocated it. Thread-safe once the window exists.
  */
 final class WindowLayout {
     private static final SharedBlock.Name NO_BLOCK = new SharedBlock.Name(0, 0, 0, 0, 0);
@@ -37,13 +37,13 @@ final class WindowLayout {
 
     private final Context context;
     private final Mesh mesh;
-    private final @Nullable MemorySegment given;
+    private final @Nullable MemorySegment userMemory;
     private final long controlBytes;
     private final long[] dataOffsets;
     private final Map<Integer, Optional<SharedBlock>> mapped = new ConcurrentHashMap<>();
 
     // These are set before the window is created, and never change afterwards.
-    private List<Offer> offers = List.of();
+    private List<Part> parts = List.of();
     private SharedBlock.Name sharedName = NO_BLOCK;
     private @Nullable SharedBlock own;
 
@@ -57,11 +57,11 @@ final class WindowLayout {
      * @param id a new id; rank 0's becomes that of the window's context, port and regions
      * @param atomicsDomain the adapter that applies the rank's atomics, in a window with NIC atomics
      */
-    record Offer(long id, long byteSize, boolean readOnly, long atomicsDomain, SharedBlock.Name block) {
+    record Part(long id, long byteSize, boolean readOnly, long atomicsDomain, SharedBlock.Name block) {
         static final int BYTES = 3 * Long.BYTES + 1 + SharedBlock.Name.BYTES;
 
-        static Offer read(ByteBuffer from) {
-            return new Offer(
+        static Part read(ByteBuffer from) {
+            return new Part(
                     from.getLong(), from.getLong(), from.get() != 0, from.getLong(), SharedBlock.Name.read(from));
         }
 
@@ -73,22 +73,22 @@ final class WindowLayout {
         }
     }
 
-    WindowLayout(Context context, Mesh mesh, WindowKind kind, boolean nicAtomics, @Nullable MemorySegment given) {
+    WindowLayout(Context context, Mesh mesh, WindowKind kind, boolean nicAtomics, @Nullable MemorySegment userMemory) {
         this.context = context;
         this.mesh = mesh;
         this.kind = kind;
         this.nicAtomics = nicAtomics;
-        this.given = given;
+        this.userMemory = userMemory;
         arena = mesh.memory().newArena();
-        controlBytes = Control.byteSize(context.size());
+        controlBytes = ControlBlock.byteSize(context.size());
         dataOffsets = new long[context.size()];
     }
 
     /** Collective. Allocates the blocks, and tells every rank where every part is. Call {@link #mapShared} next. */
     void allocate(String call, long byteSize) {
         Context.Step step = to -> allocatePart(byteSize).write(to);
-        offers = context.allgatherOrFail(call, Offer.BYTES, step).stream()
-                .map(Offer::read)
+        parts = context.allgatherOrFail(call, Part.BYTES, step).stream()
+                .map(Part::read)
                 .toList();
         if (kind != WindowKind.SHARED) {
             Arrays.fill(dataOffsets, controlBytes);
@@ -96,23 +96,23 @@ final class WindowLayout {
         }
         sharedName = SharedBlock.Name.read(context.allgatherOrFail(call, SharedBlock.Name.BYTES, this::allocateShared)
                 .getFirst());
-        dataOffsets[0] = controlBytes * offers.size();
+        dataOffsets[0] = controlBytes * parts.size();
         for (int i = 1; i < dataOffsets.length; i++) {
-            dataOffsets[i] = dataOffsets[i - 1] + offers.get(i - 1).byteSize;
+            dataOffsets[i] = dataOffsets[i - 1] + parts.get(i - 1).byteSize;
         }
     }
 
-    private Offer allocatePart(long byteSize) throws IOException {
+    private Part allocatePart(long byteSize) throws IOException {
         if (byteSize < 0) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, "a window cannot have " + byteSize + " bytes");
         }
-        if (given != null) {
-            Buffers.checkExposable(given, "a window", true);
+        if (userMemory != null) {
+            Buffers.checkExposable(userMemory, "a window", true);
         }
         long domain = nicAtomics ? mesh.memory().nicAtomicsDomain() : 0;
         long dataBytes = kind == WindowKind.ALLOCATED ? byteSize : 0;
         SharedBlock.Name name = kind == WindowKind.SHARED ? NO_BLOCK : createBlock(1, dataBytes);
-        return new Offer(mesh.newId(), byteSize, given != null && given.isReadOnly(), domain, name);
+        return new Part(mesh.newId(), byteSize, userMemory != null && userMemory.isReadOnly(), domain, name);
     }
 
     /** Rank 0 creates the one block of a shared window, and writes its name. */
@@ -122,8 +122,8 @@ final class WindowLayout {
         }
         mesh.memory().markMappedByNeighbours();
         if (context.rank() == 0) {
-            LongStream sizes = offers.stream().mapToLong(Offer::byteSize);
-            createBlock(offers.size(), sizes.reduce(0, (a, b) -> a + b < 0 ? Long.MAX_VALUE : a + b))
+            LongStream sizes = parts.stream().mapToLong(Part::byteSize);
+            createBlock(parts.size(), sizes.reduce(0, (a, b) -> a + b < 0 ? Long.MAX_VALUE : a + b))
                     .write(name);
         }
     }
@@ -143,18 +143,18 @@ final class WindowLayout {
         }
     }
 
-    Offer offer(int member) {
-        return offers.get(member);
+    Part part(int rank) {
+        return parts.get(rank);
     }
 
-    OptionalLong atomicsDomain(int member) {
-        return nicAtomics ? OptionalLong.of(offers.get(member).atomicsDomain) : OptionalLong.empty();
+    OptionalLong atomicsDomain(int rank) {
+        return nicAtomics ? OptionalLong.of(parts.get(rank).atomicsDomain) : OptionalLong.empty();
     }
 
-    RemoteRegion.Description describe(int member) {
-        Offer part = offers.get(member);
-        String label = "the window of target " + member;
-        return new RemoteRegion.Description(offer(0).id, 0, part.byteSize, part.readOnly, label, atomicsDomain(member));
+    RemoteRegion.Description describe(int rank) {
+        Part part = parts.get(rank);
+        String label = "the window of target " + rank;
+        return new RemoteRegion.Description(part(0).id, 0, part.byteSize, part.readOnly, label, atomicsDomain(rank));
     }
 
     Region ownRegion() {
@@ -163,40 +163,40 @@ final class WindowLayout {
 
     /** Returns a rank's data, or null if it cannot be mapped here. */
     @Nullable
-    Region region(int member) {
+    Region region(int rank) {
         boolean inBlock = kind == WindowKind.ALLOCATED || kind == WindowKind.SHARED;
-        SharedBlock block = inBlock || member == context.rank() ? block(member) : null;
+        SharedBlock block = inBlock || rank == context.rank() ? block(rank) : null;
         if (block == null) {
             return null;
         }
-        long byteSize = offers.get(member).byteSize;
+        long byteSize = parts.get(rank).byteSize;
         return block.region(
-                indexOf(member), given != null ? given : block.body().asSlice(dataOffsets[member], byteSize));
+                indexOf(rank), userMemory != null ? userMemory : block.body().asSlice(dataOffsets[rank], byteSize));
     }
 
     /** Returns a rank's control block, or null if it cannot be mapped here. */
     @Nullable
-    Control control(int member) {
-        SharedBlock block = block(member);
-        long at = indexOf(member) * controlBytes;
-        return block == null ? null : new Control(block.mapping(), block.bodyOffset() + at, offers.size(), mesh);
+    ControlBlock control(int rank) {
+        SharedBlock block = block(rank);
+        long at = indexOf(rank) * controlBytes;
+        return block == null ? null : new ControlBlock(block.mapping(), block.bodyOffset() + at, parts.size(), mesh);
     }
 
-    private int indexOf(int member) {
-        return kind == WindowKind.SHARED ? member : 0;
+    private int indexOf(int rank) {
+        return kind == WindowKind.SHARED ? rank : 0;
     }
 
-    private @Nullable SharedBlock block(int member) {
-        return kind == WindowKind.SHARED || member == context.rank()
+    private @Nullable SharedBlock block(int rank) {
+        return kind == WindowKind.SHARED || rank == context.rank()
                 ? own
-                : mapped.computeIfAbsent(member, this::map).orElse(null);
+                : mapped.computeIfAbsent(rank, this::map).orElse(null);
     }
 
-    private Optional<SharedBlock> map(int member) {
+    private Optional<SharedBlock> map(int rank) {
         try {
-            return Optional.of(mesh.memory().mapBlock(offers.get(member).block, arena));
+            return Optional.of(mesh.memory().mapBlock(parts.get(rank).block, arena));
         } catch (IOException _) {
-            // Messages reach the same memory.
+            // The peer's memory is then reached by messages.
             return Optional.empty();
         }
     }

@@ -30,7 +30,11 @@ import java.nio.ByteBuffer;
  * </pre>
  */
 record WindowPort(
-        WindowState site, LockWaits locks, Exposures exposures, Notifications notifications, Attachments attachments)
+        WindowState window,
+        LockWaits locks,
+        PostStartSync postStart,
+        Notifications notifications,
+        Attachments attachments)
         implements Port {
     private static final byte LOCK = 0;
     private static final byte UNLOCK = 1;
@@ -48,26 +52,26 @@ record WindowPort(
 
     @Override
     public void receive(Target source, long tag, byte[] body) {
-        int member = site.context.rankOf(source.serial());
-        site.context.checkRank("sender", member);
-        LockTable table = site.control.lock;
+        int peer = window.context.rankOf(source.serial());
+        window.context.checkRank("sender", peer);
+        LockTable table = window.control.lock;
         ByteBuffer in = ByteBuffer.wrap(body);
         switch (in.get()) {
             case LOCK -> source.reply(tag, reply(table.ask(in.getLong(), flag(in), flag(in)).code));
-            case UNLOCK -> source.reply(tag, reply(bit(locks.tables.tell(table.release(in.getLong(), flag(in))))));
-            case GRANTED -> locks.onTurn(in.getLong(), flag(in));
+            case UNLOCK -> source.reply(tag, reply(bit(locks.client.wake(table.release(in.getLong(), flag(in))))));
+            case GRANTED -> locks.onGrant(in.getLong(), flag(in));
             case HOLDERS -> source.reply(tag, reply(table.holders()));
             case HELD_IN_RECOVERY -> source.reply(tag, reply(bit(locks.isHeldInRecovery(in.getLong()))));
-            case POST -> site.control.counter(member, true).onNote(in.getLong());
-            case COMPLETE -> exposures.onComplete(member, in.getLong(), LossReport.decode(site.context, member, in));
-            case NOTIFY -> notifications.onMessage(new Notification(member, in.getLong(), in.getLong(), in.getLong()));
+            case POST -> window.control.counter(peer, true).onMessage(in.getLong());
+            case COMPLETE -> postStart.onComplete(peer, in.getLong(), LossReport.decode(window.context, peer, in));
+            case NOTIFY -> notifications.onMessage(new Notification(peer, in.getLong(), in.getLong(), in.getLong()));
             case WAKE -> {} // After any message, the progress cycle tests the conditions of parked threads.
             case LOOK_UP -> {
-                RemoteRegion.Description found = attachments.onLookUp(member, in.getLong());
+                RemoteRegion.Description found = attachments.onLookUp(peer, in.getLong());
                 source.reply(tag, reply(found.id(), found.base(), found.byteSize(), bit(found.readOnly())));
             }
             case FORGET -> {
-                attachments.onForget(member, in.getLong());
+                attachments.onForget(peer, in.getLong());
                 source.reply(tag, reply());
             }
             default -> throw new YonderException(ErrorCode.PROTOCOL_ERROR, "no window message has the code " + body[0]);
@@ -90,7 +94,7 @@ record WindowPort(
         return message(HELD_IN_RECOVERY, entry);
     }
 
-    /** Decodes the reply to either of those two. */
+    /** Decodes the reply to UNLOCK or HELD_IN_RECOVERY. */
     static boolean decodeFlag(byte[] reply) {
         return flag(ByteBuffer.wrap(reply));
     }

@@ -19,7 +19,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.osgi.service.component.annotations.Component;
 
-/** Makes windows. Those with NIC atomics are device state of the transport that applies them. */
+/** Creates windows. One with NIC atomics counts as device state of the transport that applies them. */
 @Component(
         service = {Model.class, DeviceState.class},
         immediate = true)
@@ -63,20 +63,24 @@ public final class WindowService implements Model, WindowFactory, DeviceState {
 
     /** Collective. If a step fails on one rank, every rank throws and frees what it has allocated. */
     private Window create(
-            Communicator team, WindowKind kind, boolean nicAtomics, long byteSize, @Nullable MemorySegment given) {
+            Communicator communicator,
+            WindowKind kind,
+            boolean nicAtomics,
+            long byteSize,
+            @Nullable MemorySegment userMemory) {
         String method = kind == WindowKind.ALLOCATED ? "allocate" : kind.name().toLowerCase(Locale.ROOT);
         String call = "Window." + method + (nicAtomics ? "WithNicAtomics" : "");
-        Context context = Context.of(team);
-        Lease lease = Lease.of(team);
-        WindowLayout layout = new WindowLayout(context, lease.mesh(), kind, nicAtomics, given);
+        Context context = Context.of(communicator);
+        Lease lease = Lease.of(communicator);
+        WindowLayout layout = new WindowLayout(context, lease.mesh(), kind, nicAtomics, userMemory);
         List<RankWindow> created = new ArrayList<>(1);
         try {
             layout.allocate(call, byteSize);
             // No rank returns before every rank serves the window.
             context.allgatherOrFail(call, 0, _ -> {
                 layout.mapShared();
-                WindowState state =
-                        new WindowState(team, context.derive(layout.offer(0).id()), lease, layout);
+                WindowState state = new WindowState(
+                        communicator, context.derive(layout.part(0).id()), lease, layout);
                 created.add(new RankWindow(state, withNicAtomics));
                 created.getFirst().open();
             });

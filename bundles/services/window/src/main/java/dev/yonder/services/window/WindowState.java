@@ -12,39 +12,39 @@ import dev.yonder.core.Promise;
 import java.lang.invoke.VarHandle;
 import java.util.Objects;
 
-/** What the parts of one window share on one rank: its context, its memory, its members and its port. Thread-safe. */
+/** The state that the classes of one window share on one rank. Thread-safe. */
 final class WindowState {
-    final Communicator team;
+    final Communicator communicator;
     final Context context;
-    final Lease owner;
+    final Lease lease;
     final Mesh mesh;
     final Progress engine;
 
     final WindowLayout layout;
     final int rank;
-    /** By rank. */
-    final Member[] members;
-    /** This rank's own. */
-    final Control control;
+    /** Indexed by rank in the window. */
+    final WindowPeer[] peers;
+    /** This rank's control block. */
+    final ControlBlock control;
 
     final Losses losses = new Losses();
     final Epochs epochs;
     private volatile boolean closed;
 
-    WindowState(Communicator team, Context context, Lease owner, WindowLayout layout) {
-        this.team = team;
+    WindowState(Communicator communicator, Context context, Lease lease, WindowLayout layout) {
+        this.communicator = communicator;
         this.context = context;
-        this.owner = owner;
-        mesh = owner.mesh();
+        this.lease = lease;
+        mesh = lease.mesh();
         this.layout = layout;
-        engine = owner.progress();
+        engine = lease.progress();
 
         rank = context.rank();
-        members = new Member[context.size()];
-        for (int i = 0; i < members.length; i++) {
-            members[i] = new Member(this, i);
+        peers = new WindowPeer[context.size()];
+        for (int i = 0; i < peers.length; i++) {
+            peers[i] = new WindowPeer(this, i);
         }
-        control = Objects.requireNonNull(members[rank].map());
+        control = Objects.requireNonNull(peers[rank].map());
         epochs = new Epochs(this);
     }
 
@@ -81,22 +81,24 @@ final class WindowState {
         }
     }
 
-    /** Says whether a wait has enough of its timeout left for a watch, which checks none. */
-    static boolean mayWatch(long startNs, long timeoutNs) {
+    /** Says whether a wait has enough time left to call {@link Progress#poll}, which checks no timeout. */
+    static boolean mayPoll(long startNs, long timeoutNs) {
         return timeoutNs == Progress.FOREVER
                 || timeoutNs - (System.nanoTime() - startNs) >= Progress.MIN_POLL_TIMEOUT_NS;
     }
 
-    /** Returns the member that a program names as a target. */
-    Member member(int target) {
-        if (target < 0 || target >= members.length) {
+    /** Returns the peer with this rank, or throws if there is none. */
+    WindowPeer peer(int target) {
+        if (target < 0 || target >= peers.length) {
             checkOpen();
             context.checkRank("target", target);
         }
-        return members[target];
+        return peers[target];
     }
 
-    /** A member frees its part early only after a failure or a revocation, which is then the error. */
+    /**
+     * Replaces "not found" or "closed" by its cause: a peer frees its part early only after a failure or revocation.
+     */
     Fault explain(Fault fault) {
         if (fault.code() != ErrorCode.NOT_FOUND && fault.code() != ErrorCode.CLOSED) {
             return fault;
@@ -106,28 +108,28 @@ final class WindowState {
         return cause != null ? cause : fault;
     }
 
-    /** Waits for the operations on the members. Those that fail are then in {@link #losses}. */
-    void awaitOperations(Member[] targets, boolean localOnly) {
-        for (Member member : targets) {
-            if (member.isIdle()) {
+    /** Flushes the peers. Operations that failed are then in {@link #losses}. */
+    void awaitOperations(WindowPeer[] targets, boolean localOnly) {
+        for (WindowPeer peer : targets) {
+            if (peer.isIdle()) {
                 continue;
             }
             if (localOnly) {
-                member.target().flushLocal();
+                peer.target().flushLocal();
             } else {
-                member.target().flush();
+                peer.target().flush();
             }
         }
         VarHandle.fullFence();
     }
 
     /** Sends outside the order of operations. The caller may hold the progress lock. */
-    void sendUnordered(int member, byte[] message) {
-        members[member].messages().sendUnordered(context.id(), 0, message);
+    void sendUnordered(int peer, byte[] message) {
+        peers[peer].messages().sendUnordered(context.id(), 0, message);
     }
 
-    Promise<byte[]> call(int member, byte[] message) {
-        return members[member].messages().call(context.id(), message);
+    Promise<byte[]> call(int peer, byte[] message) {
+        return peers[peer].messages().call(context.id(), message);
     }
 
     /** Waits for a call's reply, and ignores interrupts. */

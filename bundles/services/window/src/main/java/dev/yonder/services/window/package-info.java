@@ -1,4 +1,4 @@
-/** Windows: their making, epochs, locks and notifications, over the core's regions and messages. */
+/** Implements windows on the core's regions and messages. Start reading at {@code RankWindow}. */
 @NullMarked
 package dev.yonder.services.window;
 

@@ -32,8 +32,8 @@ class LockTableTest {
         table = new LockTable(memory, 0, ENTRIES + CAPACITY * Long.BYTES, 0, ended::contains);
     }
 
-    private static long[] told(LockTable.@Nullable Turns turns) {
-        return Objects.requireNonNull(turns).entries();
+    private static long[] woken(LockTable.@Nullable Grants grants) {
+        return Objects.requireNonNull(grants).entries();
     }
 
     private static boolean isExclusive(long entry) {
@@ -49,7 +49,7 @@ class LockTableTest {
     /** The table as a plain queue, whose front holds the lock. Each step is done to both, and their answers are compared. */
     private final class Model {
         final List<Long> queue = new ArrayList<>();
-        final Set<Long> toBeTold = new HashSet<>();
+        final Set<Long> toWake = new HashSet<>();
         boolean holderFailed;
 
         void take(long entry) {
@@ -60,8 +60,8 @@ class LockTableTest {
             }
         }
 
-        void ask(long entry, boolean queued, boolean tell) {
-            Answer answer = table.ask(entry, queued, tell);
+        void ask(long entry, boolean queued, boolean wake) {
+            Answer answer = table.ask(entry, queued, wake);
             if (!queued && queue.size() == CAPACITY) {
                 assertThat(answer).isEqualTo(Answer.FULL);
                 return;
@@ -69,8 +69,8 @@ class LockTableTest {
             if (!queued) {
                 queue.add(entry);
             }
-            if (tell) {
-                toBeTold.add(entry);
+            if (wake) {
+                toWake.add(entry);
             }
             Answer grant = holderFailed ? Answer.GRANTED_AFTER_FAILURE : Answer.GRANTED;
             assertThat(answer).isEqualTo(frontOf(queue).contains(entry) ? grant : Answer.QUEUED);
@@ -85,47 +85,47 @@ class LockTableTest {
             check(table.release(entry, used), holders, handOvers);
         }
 
-        void fail(int member) {
+        void fail(int rank) {
             List<Long> holders = frontOf(queue);
-            holderFailed |= holders.stream().anyMatch(held -> LockTable.memberOf(held) == member);
-            queue.removeIf(entry -> LockTable.memberOf(entry) == member);
+            holderFailed |= holders.stream().anyMatch(held -> LockTable.rankOf(held) == rank);
+            queue.removeIf(entry -> LockTable.rankOf(entry) == rank);
             long handOvers = table.handOvers();
-            check(table.removeFailed(member), holders, handOvers);
+            check(table.removeFailed(rank), holders, handOvers);
         }
 
-        private void check(LockTable.@Nullable Turns turns, List<Long> oldHolders, long oldHandOvers) {
+        private void check(LockTable.@Nullable Grants grants, List<Long> oldHolders, long oldHandOvers) {
             List<Long> granted = new ArrayList<>(frontOf(queue));
             granted.removeAll(oldHolders);
             if (!granted.isEmpty()) {
                 assertThat(table.handOvers()).isNotEqualTo(oldHandOvers);
             }
-            granted.retainAll(toBeTold);
-            assertThat(LongStream.of(told(turns)).boxed().toList()).isEqualTo(granted);
+            granted.retainAll(toWake);
+            assertThat(LongStream.of(woken(grants)).boxed().toList()).isEqualTo(granted);
             if (!granted.isEmpty()) {
-                assertThat(Objects.requireNonNull(turns).afterFailure()).isEqualTo(holderFailed);
+                assertThat(Objects.requireNonNull(grants).afterFailure()).isEqualTo(holderFailed);
             }
         }
     }
 
     @Test
-    void shouldGrantInOrderAndTellTheWaitersThatAskToBeTold() {
+    void shouldGrantInOrderAndWakeTheWaitersThatAskForIt() {
         SplittableRandom random = new SplittableRandom(1);
         Model model = new Model();
         for (long ticket = 1; ticket < 40_000; ticket++) {
-            // The queue grows and drains by turns, so that it is both full and often given up.
-            int askers = ticket / 500 % 2 == 0 ? 12 : 5;
-            int choice = model.queue.isEmpty() ? random.nextInt(askers) : random.nextInt(24);
-            long entry = choice < askers
+            // The queue grows and drains alternately, so that it is both full and often given up.
+            int requests = ticket / 500 % 2 == 0 ? 12 : 5;
+            int choice = model.queue.isEmpty() ? random.nextInt(requests) : random.nextInt(24);
+            long entry = choice < requests
                     ? LockTable.entry(random.nextInt(4), ticket, random.nextInt(3) == 0)
                     : model.queue.get(random.nextInt(random.nextBoolean() ? 1 : model.queue.size()));
             if (choice < 2) {
                 model.take(entry);
             } else if (choice < 16) {
-                model.ask(entry, choice >= askers, random.nextBoolean());
+                model.ask(entry, choice >= requests, random.nextBoolean());
             } else if (choice < 23) {
                 model.release(entry, random.nextBoolean());
             } else {
-                model.fail(LockTable.memberOf(entry));
+                model.fail(LockTable.rankOf(entry));
             }
             assertThat(LongStream.of(table.holders()).boxed().toList()).isEqualTo(frontOf(model.queue));
         }
@@ -138,21 +138,21 @@ class LockTableTest {
         assertThat(table.tryTake(first)).isTrue();
         assertThat(table.ask(second, false, true)).isEqualTo(Answer.QUEUED);
         assertThat(table.tryFree(first)).isFalse();
-        assertThat(told(table.release(first, true))).containsExactly(second);
+        assertThat(woken(table.release(first, true))).containsExactly(second);
         assertThat(table.tryFree(second)).isTrue();
     }
 
     @Test
     void shouldTakeTheMutexOverOnlyFromARankThatHasEnded() {
         long holder = LockTable.entry(3, 1, true);
-        long asker = LockTable.entry(0, 1, true);
+        long waiter = LockTable.entry(0, 1, true);
         assertThat(table.tryTake(holder)).isTrue();
         memory.set(MUTEX, 3 + 1);
-        assertThat(table.ask(asker, false, true)).isEqualTo(Answer.TRY_AGAIN);
+        assertThat(table.ask(waiter, false, true)).isEqualTo(Answer.TRY_AGAIN);
         assertThat(table.removeFailed(3)).isNull();
         ended.add(3);
-        assertThat(told(table.removeFailed(3))).isEmpty();
-        assertThat(table.ask(asker, false, true)).isEqualTo(Answer.GRANTED_AFTER_FAILURE);
+        assertThat(woken(table.removeFailed(3))).isEmpty();
+        assertThat(table.ask(waiter, false, true)).isEqualTo(Answer.GRANTED_AFTER_FAILURE);
     }
 
     @Test
@@ -163,8 +163,8 @@ class LockTableTest {
         LongStream.of(reader, dead, writer).forEach(entry -> table.ask(entry, false, true));
         // The first store of the dead rank's release.
         memory.set(ENTRIES + Long.BYTES, memory.get(ENTRIES));
-        assertThat(told(table.removeFailed(1))).isEmpty();
-        assertThat(told(table.release(reader, true))).containsExactly(writer);
+        assertThat(woken(table.removeFailed(1))).isEmpty();
+        assertThat(woken(table.release(reader, true))).containsExactly(writer);
         assertThat(table.ask(writer, true, false)).isEqualTo(Answer.GRANTED);
     }
 }

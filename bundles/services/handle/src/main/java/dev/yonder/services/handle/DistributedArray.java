@@ -25,14 +25,14 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's view of a collective handle: its own registration, and handles on the parts that it uses. Thread-safe. */
-final class SpreadArray implements CollectiveHandle, Lease.Resource {
+/** One rank's view of a distributed array: its own registration, and handles on the parts it uses. Thread-safe. */
+final class DistributedArray implements CollectiveHandle, Lease.Resource {
     private final Lease lease;
     private final Context context;
     private final Distribution distribution;
     private final long elementSize;
     private final OwnedArena arena;
-    private final List<ArrayOffer> parts;
+    private final List<ArrayPart> parts;
     private final boolean readOnly;
     private final Map<Integer, RankHandle> used = new ConcurrentHashMap<>();
     private final Map<SharedBlock.Name, Optional<MemorySegment>> mapped = new ConcurrentHashMap<>();
@@ -45,24 +45,24 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
     /**
      * Collective. Each rank registers its part, and one allgather describes all parts. If a rank fails, all throw.
      *
-     * @param given the program's memory; null if Yonder is to allocate it, or if functions serve the array
+     * @param userMemory the program's memory; null if Yonder is to allocate it, or if functions serve the array
      */
-    SpreadArray(
-            Communicator team,
+    DistributedArray(
+            Communicator communicator,
             Distribution distribution,
             long elementSize,
             boolean allocate,
-            @Nullable MemorySegment given) {
-        Context parent = Context.of(team);
-        lease = Lease.of(team);
+            @Nullable MemorySegment userMemory) {
+        Context parent = Context.of(communicator);
+        lease = Lease.of(communicator);
         this.distribution = Objects.requireNonNull(distribution, "distribution");
         this.elementSize = elementSize;
         arena = lease.mesh().memory().newArena();
-        String call = "CollectiveHandle." + (allocate ? "allocate" : given != null ? "over" : "ofFunctions");
+        String call = "CollectiveHandle." + (allocate ? "allocate" : userMemory != null ? "over" : "ofFunctions");
         try {
-            Context.Step step = to -> registerPart(parent, allocate, given).write(to);
-            parts = parent.allgatherOrFail(call, ArrayOffer.BYTES, step).stream()
-                    .map(from -> ArrayOffer.read(from, lease.mesh(), allocate))
+            Context.Step step = to -> registerPart(parent, allocate, userMemory).write(to);
+            parts = parent.allgatherOrFail(call, ArrayPart.BYTES, step).stream()
+                    .map(from -> ArrayPart.read(from, lease.mesh(), allocate))
                     .toList();
             for (int rank = 0; rank < parts.size(); rank++) {
                 if (!parts.get(rank).shape().equals(parts.getFirst().shape())) {
@@ -83,7 +83,7 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
         }
     }
 
-    private ArrayOffer registerPart(Context parent, boolean allocate, @Nullable MemorySegment given)
+    private ArrayPart registerPart(Context parent, boolean allocate, @Nullable MemorySegment userMemory)
             throws IOException {
         if (distribution.ranks() != parent.size()) {
             throw invalid(
@@ -94,10 +94,10 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
         }
         long byteSize = distribution.elementsOn(parent.rank()) * elementSize;
         SharedBlock block = allocate ? lease.mesh().memory().createBlock(arena, 0, byteSize) : null;
-        if (given != null && given.byteSize() < byteSize) {
-            throw invalid("its part needs " + byteSize + " bytes, but its segment has " + given.byteSize());
+        if (userMemory != null && userMemory.byteSize() < byteSize) {
+            throw invalid("its part needs " + byteSize + " bytes, but its segment has " + userMemory.byteSize());
         }
-        memory = block != null ? block.body() : given != null ? given.asSlice(0, byteSize) : null;
+        memory = block != null ? block.body() : userMemory != null ? userMemory.asSlice(0, byteSize) : null;
         if (memory == null && elementSize > Functions.MAX_BYTES) {
             throw new YonderException(
                     ErrorCode.LIMIT_EXCEEDED,
@@ -105,8 +105,8 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
         }
         registration = new RankRegistration(lease, memory);
         registration.open();
-        ArrayOffer.Shape shape = new ArrayOffer.Shape(distribution.elements(), elementSize, distribution.hashCode());
-        return new ArrayOffer(lease.mesh().newId(), shape, registration().name, block == null ? null : block.name());
+        ArrayPart.Shape shape = new ArrayPart.Shape(distribution.elements(), elementSize, distribution.hashCode());
+        return new ArrayPart(lease.mesh().newId(), shape, registration().name, block == null ? null : block.name());
     }
 
     private RankRegistration registration() {
@@ -206,7 +206,7 @@ final class SpreadArray implements CollectiveHandle, Lease.Resource {
         Segments.check(buffer, isPut, region.count() * elementSize);
         long maxPieceBytes = memory == null ? Functions.MAX_BYTES : Long.MAX_VALUE;
         return Transfer.start(lease.progress(), isPut, transfer -> {
-            RegionSplitter.Sink sink = (rank, localOffset, pieces, remoteOffset) -> transfer.attempt(
+            RegionSplitter.Sink sink = (rank, localOffset, pieces, remoteOffset) -> transfer.runOrFail(
                     () -> handleOf(rank).access().move(transfer, buffer.asSlice(localOffset), pieces, remoteOffset));
             new RegionSplitter(distribution, elementSize, maxPieceBytes, sink).split(region);
         });

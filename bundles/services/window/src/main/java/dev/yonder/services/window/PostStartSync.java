@@ -13,72 +13,73 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The target's side of post and start. An origin's nth completion ends the nth exposure to it, so one that ended in a failure
- * shifts no later one. Thread-safe.
+ * Post, start, complete and wait. An origin's nth start on a target matches that target's nth post, and its nth
+ * completion ends the nth exposure. So an epoch that fails does not affect later ones. Thread-safe.
  */
-final class Exposures {
-    private final WindowState site;
+final class PostStartSync {
+    private final WindowState window;
     private final Epochs epochs;
-    private final Map<Member, Pair> pairs = new ConcurrentHashMap<>();
-    private final Function<Member, Pair> newPair;
+    private final Map<WindowPeer, PeerSignals> pairs = new ConcurrentHashMap<>();
+    private final Function<WindowPeer, PeerSignals> newPair;
     private final Map<LossKey, Fault> losses = new ConcurrentHashMap<>();
-    /** Goes up by one when a thread starts to end an exposure, and by one when it is done. */
+    /** Incremented when a thread begins to end an exposure, and again when it has finished. */
     private final AtomicLong phase = new AtomicLong();
-    /** The exposures so far. Epochs let one thread at a time post. */
+    /** The number of exposures so far. {@link Epochs} lets one thread at a time post. */
     private long posted;
 
     // The last two groups used. A race is harmless, because their fields are final.
-    private @Nullable Chosen newer;
-    private @Nullable Chosen older;
+    private @Nullable GroupSignals newer;
+    private @Nullable GroupSignals older;
 
-    private record Pair(Signal posts, Signal completions) {}
+    private record PeerSignals(Signal posts, Signal completions) {}
 
     private record LossKey(int origin, long number) {}
 
     /** The peers of a group, and their signals in the same order. */
     @SuppressWarnings("ArrayRecordComponent")
-    private record Chosen(Group group, Member[] members, Signal[] posts, Signal[] completions) {}
+    private record GroupSignals(Group group, WindowPeer[] peers, Signal[] posts, Signal[] completions) {}
 
-    Exposures(WindowState site) {
-        this.site = site;
-        epochs = site.epochs;
-        newPair = member -> new Pair(new Signal(site, member, true), new Signal(site, member, false));
+    PostStartSync(WindowState window) {
+        this.window = window;
+        epochs = window.epochs;
+        newPair = peer -> new PeerSignals(new Signal(window, peer, true), new Signal(window, peer, false));
     }
 
     @SuppressWarnings("ReferenceEquality")
-    private Chosen signalsOf(Group group) {
-        Chosen first = newer;
+    private GroupSignals signalsOf(Group group) {
+        GroupSignals first = newer;
         if (first != null && first.group == group) {
             return first;
         }
-        Chosen second = older;
-        return second != null && second.group == group ? second : choose(group);
+        GroupSignals second = older;
+        return second != null && second.group == group ? second : createSignals(group);
     }
 
-    private Chosen choose(Group group) {
-        int[] ranks = site.context.ranksOf(group);
-        Chosen chosen = new Chosen(group, new Member[ranks.length], new Signal[ranks.length], new Signal[ranks.length]);
+    private GroupSignals createSignals(Group group) {
+        int[] ranks = window.context.ranksOf(group);
+        GroupSignals signals = new GroupSignals(
+                group, new WindowPeer[ranks.length], new Signal[ranks.length], new Signal[ranks.length]);
         for (int i = 0; i < ranks.length; i++) {
-            Pair pair = pairs.computeIfAbsent(site.members[ranks[i]], newPair);
-            chosen.members[i] = pair.posts.member;
-            chosen.posts[i] = pair.posts;
-            chosen.completions[i] = pair.completions;
+            PeerSignals pair = pairs.computeIfAbsent(window.peers[ranks[i]], newPair);
+            signals.peers[i] = pair.posts.peer;
+            signals.posts[i] = pair.posts;
+            signals.completions[i] = pair.completions;
         }
         older = newer;
-        newer = chosen;
-        return chosen;
+        newer = signals;
+        return signals;
     }
 
-    /** Takes whether to wait for the posts. */
+    /** Opens an access epoch. If {@code checked}, it first waits for every target's post. */
     Epoch start(Group group, boolean checked) {
-        Chosen targets = signalsOf(group);
+        GroupSignals targets = signalsOf(group);
         StartEpoch epoch = new StartEpoch(targets);
         epochs.beginStart();
         for (Signal post : targets.posts()) {
             post.awaited++;
         }
         try {
-            site.context.markUser();
+            window.context.markUser();
             for (int i = 0; checked && i < targets.posts().length; i++) {
                 targets.posts()[i].await("start", false);
             }
@@ -93,24 +94,24 @@ final class Exposures {
         }
     }
 
-    private final class StartEpoch extends Claim {
+    private final class StartEpoch extends AccessEpoch {
         private final Signal[] completions;
 
-        StartEpoch(Chosen targets) {
-            super(targets.members());
+        StartEpoch(GroupSignals targets) {
+            super(targets.peers());
             completions = targets.completions();
         }
 
         @Override
-        boolean covers(Member member) {
-            return Arrays.asList(members).contains(member);
+        boolean covers(WindowPeer peer) {
+            return Arrays.asList(peers).contains(peer);
         }
 
         @Override
         public void close() {
             if (epochs.end(this, false)) {
                 try {
-                    site.awaitOperations(members, false);
+                    window.awaitOperations(peers, false);
                     complete(epochs.endLosses(this));
                 } finally {
                     epochs.endStart();
@@ -118,19 +119,19 @@ final class Exposures {
             }
         }
 
-        /** Notes outlast a swap of any length, and need no order here: whatever they announce has completed. */
+        /** Signals every target. The messages can be unordered, because the operations have completed. */
         private void complete(LossReport lost) {
-            boolean noted = false;
+            boolean sentMessage = false;
             for (Signal completion : completions) {
                 if (lost.isEmpty()) {
-                    noted |= completion.send();
+                    sentMessage |= completion.send();
                 } else {
                     completion.sendWithLosses(lost.encode());
-                    noted = true;
+                    sentMessage = true;
                 }
             }
-            if (noted) {
-                site.engine.progress();
+            if (sentMessage) {
+                window.engine.progress();
             }
             lost.throwUnseen();
         }
@@ -141,34 +142,34 @@ final class Exposures {
         if (loss != null) {
             losses.put(new LossKey(origin, number), loss);
         }
-        site.control.counter(origin, false).onNote(number);
+        window.control.counter(origin, false).onMessage(number);
     }
 
     Exposure post(Group group) {
-        Chosen origins = signalsOf(group);
+        GroupSignals origins = signalsOf(group);
         epochs.beginExposure();
         while (phase.get() != 2 * posted) {
-            // Another thread is one store from having ended the last exposure.
+            // Another thread is about to finish ending the previous exposure.
             Thread.yield();
         }
-        boolean noted = false;
+        boolean sentMessage = false;
         for (int i = 0; i < origins.posts().length; i++) {
-            noted |= origins.posts()[i].send();
+            sentMessage |= origins.posts()[i].send();
             origins.completions()[i].awaited++;
         }
-        if (noted) {
-            site.engine.progress();
+        if (sentMessage) {
+            window.engine.progress();
         }
-        site.context.markUser();
+        window.context.markUser();
         return new OpenExposure(origins.completions());
     }
 
     private final class OpenExposure implements Exposure {
         private final Signal[] completions;
-        private final long timesMetAtPost = site.context.failuresReported();
-        /** The phase for as long as nobody has started to end it. */
+        private final long failuresAtPost = window.context.failuresReported();
+        /** The value of the phase until a thread begins to end this exposure. */
         private final long open = 2 * posted++;
-        /** Written before the phase passes this exposure. */
+        /** Written before the phase moves past this exposure. */
         private @Nullable Fault failure;
 
         OpenExposure(Signal[] completions) {
@@ -177,8 +178,8 @@ final class Exposures {
 
         @Override
         public boolean test() {
-            site.engine.progress();
-            if (phase.get() == open && (site.isClosed() || (!mayStillCome() && tryEnd()))) {
+            window.engine.progress();
+            if (phase.get() == open && (window.isClosed() || (!isAnyPending() && tryEnd()))) {
                 return true;
             }
             if (phase.get() <= open + 1) {
@@ -190,9 +191,9 @@ final class Exposures {
             return true;
         }
 
-        private boolean mayStillCome() {
+        private boolean isAnyPending() {
             for (Signal completion : completions) {
-                if (site.context.waits().obstacle(completion.member.rank, "Exposure.test") == null
+                if (window.context.waits().obstacle(completion.peer.rank, "Exposure.test") == null
                         && !completion.holds()) {
                     return true;
                 }
@@ -202,18 +203,18 @@ final class Exposures {
 
         @Override
         public void close() {
-            if (!site.isClosed() && !tryEnd() && phase.get() == open + 1) {
-                site.engine.await(() -> phase.get() > open + 1 || site.isClosed());
+            if (!window.isClosed() && !tryEnd() && phase.get() == open + 1) {
+                window.engine.await(() -> phase.get() > open + 1 || window.isClosed());
             }
         }
 
-        /** Waits for every origin and throws the first failure. Returns false if another call has ended it, or is at that. */
+        /** Waits for every origin, and throws the first failure. Returns false if another call began that first. */
         private boolean tryEnd() {
             if (!phase.compareAndSet(open, open + 1)) {
                 return false;
             }
             try {
-                site.context.markUser();
+                window.context.markUser();
                 YonderException first = null;
                 for (Signal completion : completions) {
                     try {
@@ -230,15 +231,15 @@ final class Exposures {
             } finally {
                 epochs.endExposure();
                 phase.set(open + 2);
-                site.engine.signal();
+                window.engine.signal();
             }
         }
 
         private void await(Signal completion) {
-            // A failure's exception may have skipped something that the origin waits for.
-            completion.await("Exposure.close", site.context.failuresReported() != timesMetAtPost);
-            site.checkUsable();
-            int origin = completion.member.rank;
+            // After a reported failure, the program may have skipped a call that the origin waits for.
+            completion.await("Exposure.close", window.context.failuresReported() != failuresAtPost);
+            window.checkUsable();
+            int origin = completion.peer.rank;
             Fault loss = losses.isEmpty() ? null : losses.remove(new LossKey(origin, completion.awaited));
             if (loss != null) {
                 throw loss.exception();

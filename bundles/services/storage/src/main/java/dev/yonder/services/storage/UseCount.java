@@ -4,14 +4,14 @@ import dev.yonder.core.Progress;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** Counts the entries and calls that use a file or buffer, so that closing can wait for them. Thread-safe. */
-final class Users {
+final class UseCount {
     private static final int CLOSED = Integer.MIN_VALUE;
 
     private final Progress engine;
     /** The count, and the sign bit once closing has begun. */
     private final AtomicInteger state = new AtomicInteger();
 
-    Users(Progress engine) {
+    UseCount(Progress engine) {
         this.engine = engine;
     }
 
@@ -40,13 +40,13 @@ final class Users {
     }
 
     /** Says whether closing has begun, and no user is left. */
-    boolean haveLeft() {
+    boolean isDrained() {
         return state.get() == CLOSED;
     }
 
     /** Refuses new users, and waits for the others. It ignores interrupts. */
     void closeAndAwait() {
         close();
-        engine.await(this::haveLeft);
+        engine.await(this::isDrained);
     }
 }

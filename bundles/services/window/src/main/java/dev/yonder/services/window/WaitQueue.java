@@ -9,20 +9,20 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Threads that wait for one thing, in order of arrival. Only the first goes on to help with progress, and to have its
- * condition tested in every turn. The others sleep until they are first, so each costs nothing while it waits. Thread-safe.
+ * Threads that wait for the same event, in arrival order. Only the first makes progress and has its condition tested in
+ * every progress cycle. The others park until they are first, and use no CPU. Thread-safe.
  */
-final class WaitLine {
+final class WaitQueue {
     private final SequencedSet<Thread> threads = new LinkedHashSet<>();
     private volatile @Nullable Thread first;
 
-    /** Puts the calling thread at the end, unless it is in the line. It must {@link #leave()}. */
+    /** Appends the calling thread, unless it is already queued. It must later call {@link #leave()}. */
     synchronized void join() {
         threads.add(Thread.currentThread());
         first = threads.getFirst();
     }
 
-    /** Takes the calling thread out, if it is in the line. */
+    /** Removes the calling thread if it is queued, and wakes the next. */
     void leave() {
         if (isEmpty()) {
             return;
@@ -51,7 +51,8 @@ final class WaitLine {
     }
 
     /**
-     * Waits, interruptibly, until the calling thread is first or the condition holds. Whoever makes it hold unparks the thread.
+     * Waits, interruptibly, until this thread is first or the condition holds. The code that makes it hold must unpark
+     * it.
      *
      * @return what is left of the timeout
      */

@@ -12,9 +12,9 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** The single writes of a file that have failed, and whose requests nobody has asked. Thread-safe. */
-final class UnseenWrites {
-    /** All are counted, but only so many causes are kept. */
+/** The failed single writes of a file that the program has not been told of. Thread-safe. */
+final class UnreportedWrites {
+    /** Every failure is counted, but only this many causes are kept. */
     private static final int KEPT = 1024;
 
     private final Map<WriteRequest, Fault> causes = new LinkedHashMap<>();
@@ -32,8 +32,8 @@ final class UnseenWrites {
         }
     }
 
-    /** Notes that the program has the write's outcome, or a future of it. */
-    private synchronized void see(WriteRequest write) {
+    /** Records that the program has the write's outcome, or a future of it. */
+    private synchronized void markSeen(WriteRequest write) {
         if (write.failed && !write.seen) {
             count--;
             causes.remove(write);
@@ -53,11 +53,11 @@ final class UnseenWrites {
         return Optional.of(new Fault(first.code(), text + first.text()));
     }
 
-    /** The request of a single write. Until the program has seen its failure, its file's force and close throw that. Thread-safe. */
+    /** A single write's request. Until the program sees its failure, the file's force and close throw it. */
     final class WriteRequest implements Request<Long>, WatchedRequest {
         private final Promise<Long> result;
 
-        // Under the lock of unseen.
+        // Guarded by the monitor of the enclosing object.
         boolean failed;
         boolean seen;
 
@@ -83,12 +83,12 @@ final class UnseenWrites {
             }
         }
 
-        /** A timeout or an interrupt tells nothing of the write. */
+        /** A timeout or an interrupt of the wait does not report the write's outcome. */
         private Long askIfEnded(YonderException ofWait) {
             if (!result.hasEnded()) {
                 throw ofWait;
             }
-            see(this);
+            markSeen(this);
             return result.join();
         }
 
@@ -99,7 +99,7 @@ final class UnseenWrites {
 
         @Override
         public CompletableFuture<Long> toCompletableFuture() {
-            see(this);
+            markSeen(this);
             return result.toCompletableFuture();
         }
 

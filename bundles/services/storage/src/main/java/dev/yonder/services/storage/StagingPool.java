@@ -8,24 +8,24 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 
 /**
- * Native memory that stands in for buffers whose address the kernel may not have. It is mapped, not allocated, so it does not
- * count against the JVM's limit on direct memory. Thread-safe.
+ * Native staging buffers, for memory whose address cannot be given to the kernel. They are mapped, so they do not count
+ * against the JVM's limit on direct memory. Thread-safe.
  */
-final class Stages {
+final class StagingPool {
     static final int BYTES = 128 << 10;
-    /** As many as a route has under way. More are left to the garbage collector. */
+    /** The pool keeps one for each job that a route can have in flight. The garbage collector frees the rest. */
     private static final int KEPT = 1024;
 
     private final Deque<MemorySegment> free = new ArrayDeque<>();
 
-    /** Returns one that starts on a page. */
+    /** Returns a page-aligned buffer. */
     synchronized MemorySegment take() throws IOException {
         return free.isEmpty() ? SparseMemory.map(BYTES, Arena.ofAuto()) : free.pop();
     }
 
-    synchronized void give(MemorySegment stage) {
+    synchronized void give(MemorySegment staged) {
         if (free.size() < KEPT) {
-            free.push(stage);
+            free.push(staged);
         }
     }
 }

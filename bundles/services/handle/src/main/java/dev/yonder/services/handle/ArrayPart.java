@@ -16,18 +16,18 @@ import org.jspecify.annotations.Nullable;
  * @param contextId a new id; rank 0's becomes that of the array's context
  * @param block null unless Yonder allocated the array
  */
-record ArrayOffer(long contextId, Shape shape, HandleName name, SharedBlock.@Nullable Name block) {
+record ArrayPart(long contextId, Shape shape, HandleName name, SharedBlock.@Nullable Name block) {
     static final int BYTES = 3 * Long.BYTES + Integer.BYTES + Handle.BYTES + SharedBlock.Name.BYTES;
 
     /** The arguments that must be equal on all ranks. */
     record Shape(long elements, long elementSize, int distributionHash) {}
 
-    static ArrayOffer read(ByteBuffer from, Mesh mesh, boolean hasBlock) {
+    static ArrayPart read(ByteBuffer from, Mesh mesh, boolean hasBlock) {
         long contextId = from.getLong();
         Shape shape = new Shape(from.getLong(), from.getLong(), from.getInt());
         byte[] name = new byte[Handle.BYTES];
         from.get(name);
-        return new ArrayOffer(
+        return new ArrayPart(
                 contextId, shape, HandleName.decode(name, mesh), hasBlock ? SharedBlock.Name.read(from) : null);
     }
 

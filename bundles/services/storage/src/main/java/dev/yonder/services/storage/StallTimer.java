@@ -3,21 +3,21 @@ package dev.yonder.services.storage;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** Measures for how long closes have waited for something that has not moved. Thread-safe. */
-final class Stall {
+/** Measures how long a close has waited without any progress. Thread-safe. */
+final class StallTimer {
     private static final long MOVING = Long.MIN_VALUE;
 
     private final AtomicLong sinceNs = new AtomicLong(MOVING);
 
-    /** Notes that it has moved. */
+    /** Records progress. */
     void reset() {
         sinceNs.set(MOVING);
     }
 
-    /** Says whether so long has passed since the first call after the last {@link #reset()}. */
-    boolean outlasts(Duration patience) {
+    /** Says whether the timeout has passed since the first call after the last {@link #reset()}. */
+    boolean hasExceeded(Duration stallTimeout) {
         long nowNs = System.nanoTime();
         long startNs = sinceNs.compareAndExchange(MOVING, nowNs);
-        return startNs != MOVING && nowNs - startNs >= patience.toNanos();
+        return startNs != MOVING && nowNs - startNs >= stallTimeout.toNanos();
     }
 }
