@@ -22,7 +22,7 @@ record ArrayPart(long contextId, Shape shape, HandleName name, SharedBlock.@Null
     /** The arguments that must be equal on all ranks. */
     record Shape(long elements, long elementSize, int distributionHash) {}
 
-    static ArrayPart read(ByteBuffer from, Mesh mesh, boolean hasBlock) {
+    static ArrayPart decode(ByteBuffer from, Mesh mesh, boolean hasBlock) {
         long contextId = from.getLong();
         Shape shape = new Shape(from.getLong(), from.getLong(), from.getInt());
         byte[] name = new byte[Handle.BYTES];
@@ -31,12 +31,9 @@ record ArrayPart(long contextId, Shape shape, HandleName name, SharedBlock.@Null
                 contextId, shape, HandleName.decode(name, mesh), hasBlock ? SharedBlock.Name.read(from) : null);
     }
 
-    void write(ByteBuffer to) {
-        to.putLong(contextId)
-                .putLong(shape.elements)
-                .putLong(shape.elementSize)
-                .putInt(shape.distributionHash)
-                .put(name.encode());
+    void encode(ByteBuffer to) {
+        to.putLong(contextId).putLong(shape.elements).putLong(shape.elementSize);
+        to.putInt(shape.distributionHash).put(name.encode());
         if (block != null) {
             block.write(to);
         }

@@ -14,21 +14,17 @@ import java.nio.ByteBuffer;
  * 0 GET or PUT   1 tag   9 offset   17 length   25 a put's data      big-endian
  * </pre>
  */
-final class CallMessage {
+record CallMessage(boolean isPut, Functions.Call call, MemorySegment data) {
     private static final int HEADER_BYTES = 25;
     private static final byte GET = 0;
     private static final byte PUT = 1;
 
-    final boolean isPut;
-    final Functions.Call call;
-    final MemorySegment data;
-
     /** Decodes a message. It keeps the array, and does not copy a put's data. */
-    CallMessage(int origin, byte[] body) {
+    static CallMessage decode(int origin, byte[] body) {
         ByteBuffer from = ByteBuffer.wrap(body);
-        isPut = from.get() == PUT;
-        call = new Functions.Call(origin, from.getLong(), from.getLong(), from.getLong());
-        data = MemorySegment.ofArray(body).asSlice(HEADER_BYTES);
+        boolean isPut = from.get() == PUT;
+        Functions.Call call = new Functions.Call(origin, from.getLong(), from.getLong(), from.getLong());
+        MemorySegment data = MemorySegment.ofArray(body).asSlice(HEADER_BYTES);
         if ((!isPut && body[0] != GET)
                 || call.offset() < 0
                 || call.length() < -1
@@ -36,6 +32,7 @@ final class CallMessage {
                 || data.byteSize() != (isPut ? call.length() : 0)) {
             throw new YonderException(ErrorCode.PROTOCOL_ERROR, call + " came with " + data.byteSize() + " bytes");
         }
+        return new CallMessage(isPut, call, data);
     }
 
     @Override
@@ -61,11 +58,8 @@ final class CallMessage {
     }
 
     private static byte[] header(boolean isPut, long tag, long offset, long length) {
-        return ByteBuffer.allocate(HEADER_BYTES + (isPut ? (int) length : 0))
-                .put(isPut ? PUT : GET)
-                .putLong(tag)
-                .putLong(offset)
-                .putLong(length)
-                .array();
+        ByteBuffer to = ByteBuffer.allocate(HEADER_BYTES + (isPut ? (int) length : 0));
+        to.put(isPut ? PUT : GET).putLong(tag).putLong(offset).putLong(length);
+        return to.array();
     }
 }

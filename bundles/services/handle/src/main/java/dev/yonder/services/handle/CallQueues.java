@@ -82,26 +82,21 @@ final class CallQueues implements Port {
 
     @Override
     public void receive(Target source, long tag, byte[] body) {
-        CallMessage message = new CallMessage(source.serial(), body);
-        CallQueue queue = queues.computeIfAbsent(new QueueKey(source.serial(), message.isPut), _ -> new CallQueue());
-        if (queue.waiting.size() >= MAX_WAITING || queue.waitingBytes + message.data.byteSize() > MAX_WAITING_BYTES) {
-            String text = "%d %s of rank %d, with %d bytes, already wait for %s"
-                    .formatted(
-                            queue.waiting.size(),
-                            message.isPut ? "puts" : "gets",
-                            source.serial(),
-                            queue.waitingBytes,
-                            name.label());
-            throw new YonderException(
-                    ErrorCode.LIMIT_EXCEEDED,
-                    text + "; the limits are " + MAX_WAITING + " and " + MAX_WAITING_BYTES + " bytes");
+        CallMessage message = CallMessage.decode(source.serial(), body);
+        CallQueue queue = queues.computeIfAbsent(new QueueKey(source.serial(), message.isPut()), _ -> new CallQueue());
+        if (queue.waiting.size() >= MAX_WAITING
+                || queue.waitingBytes + message.data().byteSize() > MAX_WAITING_BYTES) {
+            String calls = queue.waiting.size() + (message.isPut() ? " puts" : " gets") + " of rank " + source.serial();
+            String text = "%s, with %d bytes, already wait for %s; the limits are %d and %d bytes"
+                    .formatted(calls, queue.waitingBytes, name.label(), MAX_WAITING, MAX_WAITING_BYTES);
+            throw new YonderException(ErrorCode.LIMIT_EXCEEDED, text);
         }
-        if (queue.workers < (message.isPut ? 1 : GETS_AT_ONCE)) {
+        if (queue.workers < (message.isPut() ? 1 : GETS_AT_ONCE)) {
             addWorker(queue);
         }
         queue.waiting.add(new IncomingCall(source, message, tag));
         open.incrementAndGet();
-        queue.waitingBytes += message.data.byteSize();
+        queue.waitingBytes += message.data().byteSize();
     }
 
     private void addWorker(CallQueue queue) {
@@ -135,12 +130,9 @@ final class CallQueues implements Port {
             call.origin.refuse(call.replyTag, Fault.of(e));
         } catch (RuntimeException | Error e) {
             // Even describing what a function threw can throw.
-            call.origin.refuse(
-                    call.replyTag,
-                    new Fault(
-                            ErrorCode.HANDLER_FAILED,
-                            "a function of " + name.label() + " failed: "
-                                    + e.getClass().getName()));
+            String text =
+                    "a function of " + name.label() + " failed: " + e.getClass().getName();
+            call.origin.refuse(call.replyTag, new Fault(ErrorCode.HANDLER_FAILED, text));
         }
     }
 
@@ -155,7 +147,7 @@ final class CallQueues implements Port {
             queue.workers--;
         } else {
             running.put(Thread.currentThread(), call);
-            queue.waitingBytes -= call.message.data.byteSize();
+            queue.waitingBytes -= call.message.data().byteSize();
         }
         return Optional.ofNullable(call);
     }
@@ -167,9 +159,9 @@ final class CallQueues implements Port {
     /** Waits for all calls but the caller's own, until none ends within the timeout. The port must be closed. */
     void finish(Duration timeout) {
         IncomingCall own = running.get(Thread.currentThread());
-        if (own != null && own.message.isPut) {
+        if (own != null && own.message.isPut()) {
             // The puts behind the caller's own could start only after the caller has returned.
-            QueueKey key = new QueueKey(own.message.call.origin(), true);
+            QueueKey key = new QueueKey(own.message.call().origin(), true);
             progress.run(() -> refuseWaiting(Objects.requireNonNull(queues.get(key))));
         }
         int left = own == null ? 0 : 1;
@@ -245,13 +237,11 @@ final class CallQueues implements Port {
         return List.copyOf(others.keySet());
     }
 
-    /** After {@link #stop()}, returns one fault that names the lost calls, and forgets them. */
+    /** Call it once, after {@link #stop()}. Returns one fault that names the lost calls, and frees their data. */
     Optional<Fault> takeLosses() {
         return progress.call(() -> {
             Optional<Fault> losses = lost.isEmpty() && unbound == 0 ? Optional.empty() : Optional.of(describeLosses());
             lost.clear();
-            unbound = 0;
-            unboundNames.clear();
             return losses;
         });
     }
@@ -313,7 +303,7 @@ final class CallQueues implements Port {
 
         /** Says whether it is a get whose origin has failed, so that nothing is lost with it. */
         boolean isOrphaned() {
-            return !message.isPut && mesh.hasFailed(origin.serial());
+            return !message.isPut() && mesh.hasFailed(origin.serial());
         }
     }
 }

@@ -60,9 +60,9 @@ final class DistributedArray implements CollectiveHandle, Lease.Resource {
         arena = lease.mesh().memory().newArena();
         String call = "CollectiveHandle." + (allocate ? "allocate" : userMemory != null ? "over" : "ofFunctions");
         try {
-            Context.Step step = to -> registerPart(parent, allocate, userMemory).write(to);
+            Context.Step step = to -> registerPart(parent, allocate, userMemory).encode(to);
             parts = parent.allgatherOrFail(call, ArrayPart.BYTES, step).stream()
-                    .map(from -> ArrayPart.read(from, lease.mesh(), allocate))
+                    .map(from -> ArrayPart.decode(from, lease.mesh(), allocate))
                     .toList();
             for (int rank = 0; rank < parts.size(); rank++) {
                 if (!parts.get(rank).shape().equals(parts.getFirst().shape())) {
@@ -150,11 +150,10 @@ final class DistributedArray implements CollectiveHandle, Lease.Resource {
     /** Returns a rank's part, or null if it cannot be mapped here. */
     private dev.yonder.core.@Nullable Region regionOf(int rank) {
         SharedBlock.Name block = parts.get(rank).block();
-        MemorySegment part = rank == context.rank()
-                ? memory
-                : block == null
-                        ? null
-                        : mapped.computeIfAbsent(block, this::map).orElse(null);
+        MemorySegment part = rank == context.rank() ? memory : null;
+        if (rank != context.rank() && block != null) {
+            part = mapped.computeIfAbsent(block, this::map).orElse(null);
+        }
         return part == null ? null : lease.mesh().memory().privateRegion(part);
     }
 

@@ -54,10 +54,8 @@ final class FunctionAccess implements HandleAccess {
         transfer.runOrFail(() -> {
             for (long piece = 0; piece < count; piece++) {
                 if (pieces.length(piece) > 0) {
-                    move(
-                            transfer,
-                            buffer.asSlice(pieces.localOffset(piece), pieces.length(piece)),
-                            offset + pieces.remoteOffset(piece));
+                    MemorySegment slice = buffer.asSlice(pieces.localOffset(piece), pieces.length(piece));
+                    move(transfer, slice, offset + pieces.remoteOffset(piece));
                 }
             }
         });
@@ -90,43 +88,31 @@ final class FunctionAccess implements HandleAccess {
         if (source.byteSize() >= LARGE_BYTES) {
             target.flushLocal();
         }
-        whenEnded(
-                calls.call(target, name, CallMessage.encodePut(name.tag(), offset, source), transfer::isFailureSeen),
-                _ -> transfer.succeed(0),
-                transfer::fail);
+        byte[] message = CallMessage.encodePut(name.tag(), offset, source);
+        whenEnded(calls.call(target, name, message, transfer::isFailureSeen), _ -> transfer.succeed(0), transfer::fail);
     }
 
     private void get(MemorySegment destination, long offset, Transfer transfer) {
-        Promise<byte[]> reply = calls.call(
-                target,
-                name,
-                CallMessage.encodeGet(name.tag(), offset, destination.byteSize()),
-                transfer::isFailureSeen);
+        byte[] message = CallMessage.encodeGet(name.tag(), offset, destination.byteSize());
+        Promise<byte[]> reply = calls.call(target, name, message, transfer::isFailureSeen);
         if (Buffers.isConfined(destination)) {
             // Only this thread may write the destination. Once the reply is here, the callback runs on this thread.
             lease.progress().await(reply::hasEnded);
         }
-        whenEnded(
-                reply,
-                data -> {
-                    fill(destination, data);
-                    transfer.succeed(0);
-                },
-                transfer::fail);
+        whenEnded(reply, data -> finishGet(destination, data, transfer), transfer::fail);
     }
 
-    private void fill(MemorySegment destination, byte[] data) {
+    private void finishGet(MemorySegment destination, byte[] data, Transfer transfer) {
         if (data.length != destination.byteSize()) {
-            throw new YonderException(
-                    ErrorCode.PROTOCOL_ERROR,
-                    data.length + " bytes came for a get of " + destination.byteSize(),
-                    name.owner());
+            String text = data.length + " bytes came for a get of " + destination.byteSize();
+            throw new YonderException(ErrorCode.PROTOCOL_ERROR, text, name.owner());
         }
         try {
             destination.copyFrom(MemorySegment.ofArray(data));
         } catch (IllegalStateException | InternalError _) {
             throw new YonderException(ErrorCode.CLOSED, "the destination was closed while its get was in flight");
         }
+        transfer.succeed(0);
     }
 
     /** Passes on the reply or the failure. The callbacks may run while the progress lock is held. */

@@ -31,14 +31,9 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
 
     /** Returns the name of a new registration on this rank. */
     static HandleName create(Mesh mesh, @Nullable MemorySegment memory) {
-        return new HandleName(
-                jobOf(mesh),
-                mesh.newId(),
-                mesh.serial(),
-                memory == null ? NO_MEMORY : memory.byteSize(),
-                memory != null && memory.isReadOnly(),
-                Handle.NO_TAG,
-                DataType.BYTE);
+        long size = memory == null ? NO_MEMORY : memory.byteSize();
+        boolean readOnly = memory != null && memory.isReadOnly();
+        return new HandleName(jobOf(mesh), mesh.newId(), mesh.serial(), size, readOnly, Handle.NO_TAG, DataType.BYTE);
     }
 
     /** The random id of rank 0 identifies the job. */
@@ -88,16 +83,9 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
     }
 
     byte[] encode() {
-        ByteBuffer to = ByteBuffer.allocate(Handle.BYTES)
-                .putInt(MAGIC)
-                .putShort(VERSION)
-                .put((byte) (readOnly ? 1 : 0))
-                .put((byte) WireCodes.of(type))
-                .putLong(job)
-                .putLong(id)
-                .putLong(byteSize)
-                .putLong(tag)
-                .putInt(owner);
+        ByteBuffer to = ByteBuffer.allocate(Handle.BYTES).putInt(MAGIC).putShort(VERSION);
+        to.put((byte) (readOnly ? 1 : 0)).put((byte) WireCodes.of(type));
+        to.putLong(job).putLong(id).putLong(byteSize).putLong(tag).putInt(owner);
         return to.putInt(checksum(to.array())).array();
     }
 

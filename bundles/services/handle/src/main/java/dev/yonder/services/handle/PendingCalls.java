@@ -15,6 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** One lease's unanswered calls. Its close waits for them until none ends within the grace period. Thread-safe. */
 final class PendingCalls implements Lease.Resource {
@@ -104,16 +105,12 @@ final class PendingCalls implements Lease.Resource {
                     ErrorCode.CLOSED,
                     "this Yonder was closed with " + left.size()
                             + " of its calls to functions unanswered for core.grace ("
-                            + lease.settings().grace() + "), at " + labels(left));
+                            + lease.settings().grace() + "), at " + labels(left.stream()));
         }
     }
 
-    private static String labels(List<HandleName> names) {
-        return names.stream()
-                .map(HandleName::label)
-                .distinct()
-                .limit(NAMES_SHOWN)
-                .collect(Collectors.joining(", "));
+    private static String labels(Stream<HandleName> names) {
+        return names.map(HandleName::label).distinct().limit(NAMES_SHOWN).collect(Collectors.joining(", "));
     }
 
     @Override
@@ -125,10 +122,7 @@ final class PendingCalls implements Lease.Resource {
         if (!unseen.isEmpty()) {
             Fault first = unseen.getFirst().fault;
             String text = "this Yonder was closed with %d of its calls to functions failed, at %s; the first: %s"
-                    .formatted(
-                            unseen.size(),
-                            labels(unseen.stream().map(Failure::name).toList()),
-                            first.text());
+                    .formatted(unseen.size(), labels(unseen.stream().map(Failure::name)), first.text());
             throw new Fault(first.code(), text, first.peer()).exception();
         }
     }

@@ -114,12 +114,12 @@ final class RankRegistration implements Registration, Lease.LocalResource {
     }
 
     boolean hasFunction(CallMessage message) {
-        Map<Long, ?> table = message.isPut ? puts : gets;
-        return table.containsKey(message.call.tag()) || table.containsKey(ANY_TAG);
+        Map<Long, ?> table = message.isPut() ? puts : gets;
+        return table.containsKey(message.call().tag()) || table.containsKey(ANY_TAG);
     }
 
     private <F> F functionFor(Map<Long, AtomicReference<F>> table, CallMessage message) {
-        AtomicReference<F> binding = table.get(message.call.tag());
+        AtomicReference<F> binding = table.get(message.call().tag());
         binding = binding != null ? binding : table.get(ANY_TAG);
         if (binding == null) {
             throw new YonderException(ErrorCode.NOT_FOUND, "there is no " + describe(message));
@@ -129,13 +129,13 @@ final class RankRegistration implements Registration, Lease.LocalResource {
 
     /** Runs a function and returns its reply. Throws the origin's error, which is NOT_FOUND only if none is bound. */
     byte[] serve(CallMessage message) {
-        Call call = message.call;
-        if (!message.isPut) {
+        Call call = message.call();
+        if (!message.isPut()) {
             Get function = functionFor(gets, message);
             return runUserCode(message, () -> replyOf(call, function.get(call)));
         }
         Put function = functionFor(puts, message);
-        MemorySegment data = Segments.alignedCopy(message.data);
+        MemorySegment data = Segments.alignedCopy(message.data());
         return runUserCode(message, () -> {
             function.put(call, data);
             return EMPTY_REPLY;
@@ -163,8 +163,10 @@ final class RankRegistration implements Registration, Lease.LocalResource {
     }
 
     private String describe(CallMessage message) {
-        String served = message.call.tag() == Handle.NO_TAG ? "requests without a tag" : "tag " + message.call.tag();
-        return (message.isPut ? "put" : "get") + " function for " + served + " on " + name.label();
+        String served = message.call().tag() == Handle.NO_TAG
+                ? "requests without a tag"
+                : "tag " + message.call().tag();
+        return (message.isPut() ? "put" : "get") + " function for " + served + " on " + name.label();
     }
 
     @Override

@@ -83,10 +83,8 @@ final class Entry {
             return invalid(ErrorCode.INVALID_ARGUMENT, "no file has %d bytes at offset %d".formatted(total, fileStart));
         }
         if (!file.allows(write)) {
-            return Outcome.invalid(
-                    ErrorCode.INVALID_ARGUMENT,
-                    Syscalls.EBADF,
-                    file.path() + " is not open for " + (write ? "writing" : "reading"));
+            String text = file.path() + " is not open for " + (write ? "writing" : "reading");
+            return Outcome.invalid(ErrorCode.INVALID_ARGUMENT, Syscalls.EBADF, text);
         }
         try {
             if (segment != null) {

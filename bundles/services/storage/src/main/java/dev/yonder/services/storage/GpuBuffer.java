@@ -9,7 +9,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /** GPU memory. Only its address is kept, so any version of its backend can serve it. */
-final class GpuBuffer extends RankBuffer {
+final class GpuBuffer extends RankBuffer implements RankStorage.Resource {
     private static final long COPY_STEP = 4 << 20;
 
     final GpuRoute route;
@@ -72,12 +72,6 @@ final class GpuBuffer extends RankBuffer {
                 staging.close();
             }
         }
-    }
-
-    /** Closes early, because freeing needs the ring, and the ring may be closed before {@code release}. */
-    @Override
-    public void drain() {
-        close();
     }
 
     @Override

@@ -28,7 +28,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A batch. An entry has a slot from its submission until its event is collected. No wait holds the lock. */
-final class RankBatch implements Batch, Lease.LocalResource {
+final class RankBatch implements Batch, RankStorage.Resource {
     private final RankStorage storage;
     private final Progress engine;
     private final Lease lease;
@@ -334,12 +334,6 @@ final class RankBatch implements Batch, Lease.LocalResource {
         if (any) {
             storage.cancelIf(Transfer::isStopped);
         }
-    }
-
-    /** Closes early, because its entries need the ring, and the ring may be closed before {@code release}. */
-    @Override
-    public void drain() {
-        close();
     }
 
     @Override

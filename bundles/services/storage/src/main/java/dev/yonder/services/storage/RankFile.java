@@ -40,7 +40,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An open file. With direct I/O it has two descriptors, and unaligned I/O uses the cached one. */
-final class RankFile implements StorageFile, Lease.LocalResource {
+final class RankFile implements StorageFile, RankStorage.Resource {
     /** Direct I/O is in whole pages, so that it never shares one with a neighbour's cached I/O. */
     static final int BLOCK = 4096;
 
@@ -120,10 +120,8 @@ final class RankFile implements StorageFile, Lease.LocalResource {
         for (OpenOption option : options) {
             Integer flag = FLAGS.get(option);
             if (flag == null) {
-                throw new YonderException(
-                        ErrorCode.UNSUPPORTED,
-                        "a storage file cannot be opened with %s.%s"
-                                .formatted(option.getClass().getSimpleName(), option));
+                String name = option.getClass().getSimpleName() + "." + option;
+                throw new YonderException(ErrorCode.UNSUPPORTED, "a storage file cannot be opened with " + name);
             }
             flags |= flag;
         }
@@ -273,12 +271,6 @@ final class RankFile implements StorageFile, Lease.LocalResource {
             storage.engine.await(request::hasEnded);
         }
         return watched != null ? watched : request;
-    }
-
-    /** Closes early, because its entries need the ring, and the ring may be closed before {@code release}. */
-    @Override
-    public void drain() {
-        close();
     }
 
     @Override

@@ -21,7 +21,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 
 /** The routes, staging buffers and deadline checks that a rank's files, buffers and batches share. Thread-safe. */
 final class RankStorage implements Progress.Task {
@@ -45,6 +44,14 @@ final class RankStorage implements Progress.Task {
     private final JobRoute.Backends backends;
     private final Map<String, GpuRoute> gpuRoutes = new ConcurrentHashMap<>();
     private final AtomicBoolean abandoned = new AtomicBoolean();
+
+    /** A resource whose close needs the ring. The lease closes it before the ring, and not at release. */
+    interface Resource extends Lease.LocalResource {
+        @Override
+        default void drain() {
+            close();
+        }
+    }
 
     RankStorage(Lease lease) {
         Settings settings = lease.settings();
@@ -85,12 +92,12 @@ final class RankStorage implements Progress.Task {
                 .filter(GpuBackend.class::isInstance)
                 .map(Backend::name)
                 .findFirst()
-                .orElseThrow(() -> new YonderException(
-                        ErrorCode.UNSUPPORTED,
-                        "no active storage backend serves GPU memory"
-                                + backends.problems(StorageJob.class).entrySet().stream()
-                                        .map(problem -> "; " + problem.getKey() + ": " + problem.getValue())
-                                        .collect(Collectors.joining())));
+                .orElse(null);
+        if (name == null) {
+            StringBuilder text = new StringBuilder("no active storage backend serves GPU memory");
+            backends.problems(StorageJob.class).forEach((backend, why) -> text.append("; " + backend + ": " + why));
+            throw new YonderException(ErrorCode.UNSUPPORTED, text.toString());
+        }
         JobRoute<StorageJob> route = backends.routeFor(StorageJob.class, name);
         return gpuRoutes.computeIfAbsent(name, _ -> new GpuRoute(engine, name, route));
     }

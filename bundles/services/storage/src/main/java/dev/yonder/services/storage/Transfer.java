@@ -273,10 +273,8 @@ final class Transfer implements FileJob, Completion {
             return true;
         } catch (IllegalStateException | InternalError e) {
             Buffers.restoreInterrupt(interrupted);
-            outcome = Outcome.failed(
-                    ErrorCode.CLOSED,
-                    Syscalls.EFAULT,
-                    "its memory was closed or cut while it was in flight: " + e.getMessage());
+            String text = "its memory was closed or cut while it was in flight: " + e.getMessage();
+            outcome = Outcome.failed(ErrorCode.CLOSED, Syscalls.EFAULT, text);
             return false;
         }
     }

@@ -46,10 +46,8 @@ final class Attachments {
                 byAddress.floorEntry(memory.address() + Math.max(memory.byteSize(), 1) - 1);
         if (before != null
                 && before.getKey() + Math.max(before.getValue().region.memory().byteSize(), 1) > memory.address()) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "these " + memory.byteSize() + " bytes overlap the attachment at offset "
-                            + before.getValue().offset);
+            String text = "these " + memory.byteSize() + " bytes overlap the attachment at offset ";
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, text + before.getValue().offset);
         }
         if (byAddress.size() == LIMIT || memory.byteSize() > Long.MAX_VALUE / 2 - nextOffset) {
             throw new YonderException(
@@ -86,10 +84,8 @@ final class Attachments {
         window.checkOpen();
         Attachment attachment = memory.isNative() ? byAddress.get(memory.address()) : null;
         if (attachment == null || attachment.region.memory().byteSize() != memory.byteSize()) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "no attachment is these " + memory.byteSize() + " bytes at address 0x"
-                            + Long.toHexString(memory.address()));
+            String text = "no attachment is these " + memory.byteSize() + " bytes at address 0x";
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, text + Long.toHexString(memory.address()));
         }
         byAddress.remove(memory.address());
         return attachment;

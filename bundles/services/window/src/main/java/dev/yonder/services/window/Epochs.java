@@ -138,10 +138,8 @@ final class Epochs {
             if (held.thread == epoch.thread
                     && !held.ended
                     && (held.covers(epoch.peers[0]) || epoch.covers(held.peers[0]))) {
-                throw new YonderException(
-                        ErrorCode.ALREADY_LOCKED,
-                        "this thread already holds a lock on "
-                                + (held.peers.length > 1 ? "every target" : "target " + held.peers[0].rank));
+                String target = held.peers.length > 1 ? "every target" : "target " + held.peers[0].rank;
+                throw new YonderException(ErrorCode.ALREADY_LOCKED, "this thread already holds a lock on " + target);
             }
         }
     }

@@ -3,6 +3,7 @@ package dev.yonder.services.window;
 import dev.yonder.core.Mapping;
 import java.util.Arrays;
 import java.util.function.IntPredicate;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -258,14 +259,10 @@ public final class LockTable {
         }
         try {
             long head = read(HEAD);
-            long[] holders = new long[frontLength()];
-            int count = 0;
-            for (int i = 0; i < holders.length; i++) {
-                if ((entryAt(head + i) & GRANTED) != 0) {
-                    holders[count++] = entryAt(head + i) & ~FLAGS;
-                }
-            }
-            return Arrays.copyOf(holders, count);
+            LongStream front = LongStream.range(head, head + frontLength()).map(this::entryAt);
+            return front.filter(entry -> (entry & GRANTED) != 0)
+                    .map(entry -> entry & ~FLAGS)
+                    .toArray();
         } finally {
             unlockMutex();
         }

@@ -133,12 +133,11 @@ final class Losses {
 
     /** Throws one fault and suppresses the others. PEER_FAILED comes last, since a program may continue after it. */
     static void throwAll(List<Fault> faults) {
-        List<Fault> sorted = new ArrayList<>(faults);
-        sorted.sort(Comparator.comparing(fault -> fault.code() == ErrorCode.PEER_FAILED));
-        YonderException thrown = null;
-        for (Fault fault : sorted) {
-            thrown = firstOf(thrown, fault.exception());
-        }
+        YonderException thrown = faults.stream()
+                .sorted(Comparator.comparing(fault -> fault.code() == ErrorCode.PEER_FAILED))
+                .map(Fault::exception)
+                .reduce(Losses::firstOf)
+                .orElse(null);
         if (thrown != null) {
             throw thrown;
         }
@@ -151,5 +150,20 @@ final class Losses {
         }
         first.addSuppressed(next);
         return first;
+    }
+
+    /** Runs every step, and then throws the first failure. */
+    static void runAll(List<Runnable> steps) {
+        YonderException first = null;
+        for (Runnable step : steps) {
+            try {
+                step.run();
+            } catch (YonderException e) {
+                first = firstOf(first, e);
+            }
+        }
+        if (first != null) {
+            throw first;
+        }
     }
 }

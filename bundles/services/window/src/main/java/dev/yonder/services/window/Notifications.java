@@ -39,10 +39,8 @@ final class Notifications {
     /** Caller holds the progress lock. Queues a notification that came by message. */
     void onMessage(Notification notification) {
         if (!queues.add(notification)) {
-            throw new YonderException(
-                    ErrorCode.LIMIT_EXCEEDED,
-                    "rank " + window.rank + " has " + LIMIT
-                            + " untaken notifications, which is the limit; the data was put");
+            String text = "rank " + window.rank + " has " + LIMIT + " untaken notifications";
+            throw new YonderException(ErrorCode.LIMIT_EXCEEDED, text + ", which is the limit; the data was put");
         }
     }
 
@@ -109,7 +107,9 @@ final class Notifications {
                 }
                 queue.join();
                 if (origin != ANY && timeoutNs == Progress.FOREVER) {
-                    awaitOrigin(origin, queue);
+                    queue.awaitFirst(() -> false, Progress.FOREVER);
+                    BooleanSupplier done = () -> queues.mayHave(origin) || window.isClosed();
+                    window.context.waits().await(origin, done, "awaitNotification", true);
                 } else {
                     long leftNs = timeoutNs == Progress.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
                     awaitBriefly(origin, queue, leftNs);
@@ -122,20 +122,13 @@ final class Notifications {
         }
     }
 
-    /** Returns the fault that must end this wait, or null. {@link #awaitOrigin} makes its own check. */
+    /** Returns the fault that must end this wait, or null. An untimed wait for one origin is checked by the core. */
     private @Nullable Fault obstacle(int origin, long timeoutNs) {
         Context.Waits waits = window.context.waits();
         if (origin == ANY) {
             return waits.obstacleToAny(Thread.currentThread());
         }
         return timeoutNs == Progress.FOREVER ? null : waits.obstacle(origin, "awaitNotification");
-    }
-
-    private void awaitOrigin(int origin, WaitQueue queue) {
-        queue.awaitFirst(() -> false, Progress.FOREVER);
-        window.context
-                .waits()
-                .await(origin, () -> queues.mayHave(origin) || window.isClosed(), "awaitNotification", true);
     }
 
     /** Sleeps for a limited time. A fault may concern only one thread, so every waiter checks periodically. */

@@ -12,6 +12,7 @@ import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.Completion;
 import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import dev.yonder.core.RemoteRegion;
@@ -30,6 +31,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
@@ -55,7 +57,7 @@ final class RankWindow implements Window, Lease.Resource {
 
     private final AtomicBoolean closing = new AtomicBoolean();
     private final AtomicBoolean released = new AtomicBoolean();
-    private volatile Runnable stopListening = () -> {};
+    private final List<Runnable> subscriptions = new CopyOnWriteArrayList<>();
 
     RankWindow(WindowState state, Set<RankWindow> withNicAtomics) {
         this.state = state;
@@ -73,21 +75,16 @@ final class RankWindow implements Window, Lease.Resource {
     /** Starts to serve the other ranks. */
     void open() {
         long id = state.context.id();
+        Mesh.Memory memory = state.mesh.memory();
         if (usesNicAtomics()) {
             withNicAtomics.add(this);
         }
         state.lease.own(this);
-        state.mesh.memory().expose(id, state.layout.ownRegion());
-        state.layout
-                .atomicsDomain(state.rank)
-                .ifPresent(domain -> state.mesh.memory().useNicAtomics(id, domain));
+        memory.expose(id, state.layout.ownRegion());
+        state.layout.atomicsDomain(state.rank).ifPresent(domain -> memory.useNicAtomics(id, domain));
         state.mesh.openPort(id, new WindowPort(state, lockWaits, postStart, notifications, attachments));
-        Runnable stopFailures = state.lease.listenForFailures(lockWaits.client::onPeerFailure);
-        Runnable stopRevocation = state.context.onRevocation(epochs::revoke);
-        stopListening = () -> {
-            stopFailures.run();
-            stopRevocation.run();
-        };
+        subscriptions.add(state.lease.listenForFailures(lockWaits.client::onPeerFailure));
+        subscriptions.add(state.context.onRevocation(epochs::revoke));
     }
 
     boolean takesAtomicsFrom(String transport) {
@@ -220,12 +217,12 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public Request<Void> putAsync(MemorySegment source, int target, long offset) {
-        return request(completion -> region(target, offset).put(source, offset, completion));
+        return request(done -> region(target, offset).put(source, offset, done));
     }
 
     @Override
     public Request<Void> putAsync(MemorySegment source, Pieces pieces, int target, long offset) {
-        return request(completion -> region(target, offset).put(source, pieces, offset, completion));
+        return request(done -> region(target, offset).put(source, pieces, offset, done));
     }
 
     @Override
@@ -233,8 +230,7 @@ final class RankWindow implements Window, Lease.Resource {
         if (cannotFailLater(source, source.byteSize() <= RemoteRegion.COPIED_AT_CALL_BYTES)) {
             put(source, target, offset);
         } else {
-            request(completion -> region(target, offset).put(source, offset, completion))
-                    .join();
+            request(done -> region(target, offset).put(source, offset, done)).join();
         }
         notifications.send(peers[target], offset, source.byteSize(), tag);
     }
@@ -244,7 +240,7 @@ final class RankWindow implements Window, Lease.Resource {
         if (cannotFailLater(source, false)) {
             put(source, pieces, target, offset);
         } else {
-            request(completion -> region(target, offset).put(source, pieces, offset, completion))
+            request(done -> region(target, offset).put(source, pieces, offset, done))
                     .join();
         }
         notifications.send(peers[target], offset, pieces.byteSize(), tag);
@@ -292,14 +288,13 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public Request<Void> getAsync(MemorySegment destination, int target, long offset) {
-        return request(completion ->
-                regionToRead(target, offset, destination.byteSize()).get(destination, offset, completion));
+        return request(
+                done -> regionToRead(target, offset, destination.byteSize()).get(destination, offset, done));
     }
 
     @Override
     public Request<Void> getAsync(MemorySegment destination, Pieces pieces, int target, long offset) {
-        return request(completion ->
-                regionToRead(target, offset, pieces.byteSize()).get(destination, pieces, offset, completion));
+        return request(done -> regionToRead(target, offset, pieces.byteSize()).get(destination, pieces, offset, done));
     }
 
     @Override
@@ -314,8 +309,7 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public Request<Void> accumulateAsync(MemorySegment source, DataType type, ReduceOp op, int target, long offset) {
-        return request(completion ->
-                region(target, offset).accumulate(source, (MemorySegment) null, type, op, offset, completion));
+        return request(done -> region(target, offset).accumulate(source, (MemorySegment) null, type, op, offset, done));
     }
 
     @Override
@@ -327,8 +321,8 @@ final class RankWindow implements Window, Lease.Resource {
     @Override
     public Request<Void> getAndAccumulateAsync(
             MemorySegment source, MemorySegment previous, DataType type, ReduceOp op, int target, long offset) {
-        return request(completion -> region(target, offset)
-                .accumulate(source, Objects.requireNonNull(previous, "previous"), type, op, offset, completion));
+        return request(done -> region(target, offset)
+                .accumulate(source, Objects.requireNonNull(previous, "previous"), type, op, offset, done));
     }
 
     @Override
@@ -350,8 +344,7 @@ final class RankWindow implements Window, Lease.Resource {
     @Override
     public Request<Long> fetchIntegerAsync(AtomicOp op, DataType type, int target, long offset, long operand) {
         checkFetch(op, type, false);
-        return request(
-                Long::valueOf, completion -> region(target, offset).atomic(op, type, offset, operand, 0, completion));
+        return request(Long::valueOf, done -> region(target, offset).atomic(op, type, offset, operand, 0, done));
     }
 
     @Override
@@ -365,8 +358,7 @@ final class RankWindow implements Window, Lease.Resource {
         checkAtomic(AtomicOp.COMPARE_AND_SWAP, type);
         return request(
                 Long::valueOf,
-                completion -> region(target, offset)
-                        .atomic(AtomicOp.COMPARE_AND_SWAP, type, offset, value, expected, completion));
+                done -> region(target, offset).atomic(AtomicOp.COMPARE_AND_SWAP, type, offset, value, expected, done));
     }
 
     @Override
@@ -381,8 +373,7 @@ final class RankWindow implements Window, Lease.Resource {
         checkFetch(op, type, true);
         return request(
                 bits -> Buffers.toDouble(type, bits),
-                completion ->
-                        region(target, offset).atomic(op, type, offset, Buffers.toBits(type, operand), 0, completion));
+                done -> region(target, offset).atomic(op, type, offset, Buffers.toBits(type, operand), 0, done));
     }
 
     private static void checkAtomic(AtomicOp op, DataType type) {
@@ -510,7 +501,7 @@ final class RankWindow implements Window, Lease.Resource {
     public void close() {
         if (closing.compareAndSet(false, true)) {
             try {
-                runAll(List.of(this::quiesce, () -> state.context.close("Window.close")));
+                Losses.runAll(List.of(this::quiesce, () -> state.context.close("Window.close")));
             } finally {
                 free();
             }
@@ -528,22 +519,7 @@ final class RankWindow implements Window, Lease.Resource {
             state.awaitOperations(peers, false);
             losses.end(losses.ofFence).throwUnseen();
         });
-        runAll(steps);
-    }
-
-    /** Runs every step, and then throws the first failure. */
-    private static void runAll(List<Runnable> steps) {
-        YonderException first = null;
-        for (Runnable step : steps) {
-            try {
-                step.run();
-            } catch (YonderException e) {
-                first = Losses.firstOf(first, e);
-            }
-        }
-        if (first != null) {
-            throw first;
-        }
+        Losses.runAll(steps);
     }
 
     @Override
@@ -565,7 +541,7 @@ final class RankWindow implements Window, Lease.Resource {
     private void free() {
         if (released.compareAndSet(false, true)) {
             state.lease.disown(this);
-            stopListening.run();
+            subscriptions.forEach(Runnable::run);
             withNicAtomics.remove(this);
             state.mesh.closePort(state.context.id());
             state.mesh.memory().withdraw(state.context.id());

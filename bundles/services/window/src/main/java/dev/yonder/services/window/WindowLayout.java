@@ -24,9 +24,9 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Allocates a window's memory, and maps the parts of other ranks on first use. A block has stripe locks and a {@link
- * Control} for each of its ranks, followed by their data. A shared window is one block. Otherwise each rank has its
- * own, which holds data only if Yonder allocated it. Thread-safe once the window exists.
+ * Allocates a window's memory, and maps the parts of other ranks on first use. A block has stripe locks and a control
+ * block for each of its ranks, followed by their data. A shared window is one block. Otherwise each rank has its own,
+ * which holds data only if Yonder allocated it. Thread-safe once the window exists.
  */
 final class WindowLayout {
     private static final SharedBlock.Name NO_BLOCK = new SharedBlock.Name(0, 0, 0, 0, 0);
@@ -60,16 +60,14 @@ final class WindowLayout {
     record Part(long id, long byteSize, boolean readOnly, long atomicsDomain, SharedBlock.Name block) {
         static final int BYTES = 3 * Long.BYTES + 1 + SharedBlock.Name.BYTES;
 
-        static Part read(ByteBuffer from) {
+        static Part decode(ByteBuffer from) {
             return new Part(
                     from.getLong(), from.getLong(), from.get() != 0, from.getLong(), SharedBlock.Name.read(from));
         }
 
-        void write(ByteBuffer to) {
-            block.write(to.putLong(id)
-                    .putLong(byteSize)
-                    .put((byte) (readOnly ? 1 : 0))
-                    .putLong(atomicsDomain));
+        void encode(ByteBuffer to) {
+            to.putLong(id).putLong(byteSize).put((byte) (readOnly ? 1 : 0));
+            block.write(to.putLong(atomicsDomain));
         }
     }
 
@@ -86,9 +84,9 @@ final class WindowLayout {
 
     /** Collective. Allocates the blocks, and tells every rank where every part is. Call {@link #mapShared} next. */
     void allocate(String call, long byteSize) {
-        Context.Step step = to -> allocatePart(byteSize).write(to);
+        Context.Step step = to -> allocatePart(byteSize).encode(to);
         parts = context.allgatherOrFail(call, Part.BYTES, step).stream()
-                .map(Part::read)
+                .map(Part::decode)
                 .toList();
         if (kind != WindowKind.SHARED) {
             Arrays.fill(dataOffsets, controlBytes);

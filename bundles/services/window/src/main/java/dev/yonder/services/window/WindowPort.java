@@ -31,7 +31,7 @@ import java.nio.ByteBuffer;
  */
 record WindowPort(
         WindowState window,
-        LockWaits locks,
+        LockWaits waits,
         PostStartSync postStart,
         Notifications notifications,
         Attachments attachments)
@@ -58,10 +58,10 @@ record WindowPort(
         ByteBuffer in = ByteBuffer.wrap(body);
         switch (in.get()) {
             case LOCK -> source.reply(tag, reply(table.ask(in.getLong(), flag(in), flag(in)).code));
-            case UNLOCK -> source.reply(tag, reply(bit(locks.client.wake(table.release(in.getLong(), flag(in))))));
-            case GRANTED -> locks.onGrant(in.getLong(), flag(in));
+            case UNLOCK -> source.reply(tag, reply(bit(waits.client.wake(table.release(in.getLong(), flag(in))))));
+            case GRANTED -> waits.onGrant(in.getLong(), flag(in));
             case HOLDERS -> source.reply(tag, reply(table.holders()));
-            case HELD_IN_RECOVERY -> source.reply(tag, reply(bit(locks.isHeldInRecovery(in.getLong()))));
+            case HELD_IN_RECOVERY -> source.reply(tag, reply(bit(waits.isHeldInRecovery(in.getLong()))));
             case POST -> window.control.counter(peer, true).onMessage(in.getLong());
             case COMPLETE -> postStart.onComplete(peer, in.getLong(), LossReport.decode(window.context, peer, in));
             case NOTIFY -> notifications.onMessage(new Notification(peer, in.getLong(), in.getLong(), in.getLong()));
@@ -119,11 +119,8 @@ record WindowPort(
     }
 
     static byte[] encodeComplete(long count, byte[] lossReport) {
-        return ByteBuffer.allocate(1 + Long.BYTES + lossReport.length)
-                .put(COMPLETE)
-                .putLong(count)
-                .put(lossReport)
-                .array();
+        ByteBuffer to = ByteBuffer.allocate(1 + Long.BYTES + lossReport.length);
+        return to.put(COMPLETE).putLong(count).put(lossReport).array();
     }
 
     static byte[] encodeNotify(long offset, long length, long tag) {

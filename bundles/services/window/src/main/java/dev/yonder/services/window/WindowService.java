@@ -31,9 +31,8 @@ public final class WindowService implements Model, WindowFactory, DeviceState {
         long count = withNicAtomics.stream()
                 .filter(window -> backend.kind().equals("transport") && window.takesAtomicsFrom(backend.name()))
                 .count();
-        return count == 0
-                ? Optional.empty()
-                : Optional.of(count + (count == 1 ? " window" : " windows") + " with NIC atomics");
+        String text = count + (count == 1 ? " window" : " windows") + " with NIC atomics";
+        return count == 0 ? Optional.empty() : Optional.of(text);
     }
 
     @Override
