@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * The contents of a handle, and their codec. The checksum detects corruption; the owner checks every access.
  *
  * <pre>
- * 0 "YHDL"   4 version   6 read-only   7 type   8 job   16 id   24 size   32 tag   40 owner   44 CRC-32C      big-endian
+ * 0 "YHDL"   4 version   6 read-only   7 type   8 job   16 id   24 size   32 tag   40 owner   44 CRC-32C   big-endian
  * </pre>
  *
  * @param id of both the owner's region and its port

@@ -45,7 +45,7 @@ final class RankStorage implements Progress.Task {
     private final Map<String, GpuRoute> gpuRoutes = new ConcurrentHashMap<>();
     private final AtomicBoolean abandoned = new AtomicBoolean();
 
-    /** A resource whose close needs the ring. The lease closes it before the ring, and not at release. */
+    /** A resource whose close needs the ring. The lease closes it early, since the ring may be gone at release. */
     interface Resource extends Lease.LocalResource {
         @Override
         default void drain() {

@@ -176,10 +176,7 @@ final class Transfer implements FileJob, Completion {
         return isStopped();
     }
 
-    /**
-     * Stops it if its member is abandoned, its deadline has passed or its pipe is closing. Returns whether it is
-     * stopped.
-     */
+    /** Stops it if its member is abandoned, it is overdue or its pipe is closing. Says whether it is stopped. */
     boolean checkStopped() {
         if (storage.isAbandoned()) {
             stop(Outcome.ABANDONED);

@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Tracks the open epochs of a window on this rank, and refuses calls that conflict with them. An operation reads only
- * {@link WindowPeer#openEpochs}. Every change holds a spin lock, which costs half as much as a monitor, and never blocks while
- * holding it.
+ * {@link WindowPeer#openEpochs}. Every change holds a spin lock, which costs half as much as a monitor. No method
+ * blocks while holding it.
  */
 final class Epochs {
     private final WindowState window;
@@ -45,7 +45,7 @@ final class Epochs {
         self = allPeers[window.rank];
     }
 
-    private void lock() {
+    private void lockMutex() {
         if (!mutex.compareAndSet(0, 1)) {
             lockContended();
         }
@@ -57,13 +57,13 @@ final class Epochs {
         } while (mutex.get() != 0 || !mutex.compareAndSet(0, 1));
     }
 
-    private void unlock() {
+    private void unlockMutex() {
         mutex.setRelease(0);
     }
 
     /** The slow path of an operation. The first one after a fence opens all peers; outside any epoch it throws. */
     void admit(WindowPeer peer) {
-        lock();
+        lockMutex();
         try {
             window.checkUsable();
             if (fenced && !fenceUsed) {
@@ -73,20 +73,20 @@ final class Epochs {
                 throw noEpoch(peer);
             }
         } finally {
-            unlock();
+            unlockMutex();
         }
     }
 
     /** As {@link #admit}, for a flush. It does not mark a fence's epoch as used, and accepts a revoked window. */
     void checkFlush(WindowPeer peer) {
-        lock();
+        lockMutex();
         try {
             window.checkOpen();
             if (!fenced && peer.openEpochs == 0 && window.context.revocation() == null) {
                 throw noEpoch(peer);
             }
         } finally {
-            unlock();
+            unlockMutex();
         }
     }
 
@@ -104,7 +104,7 @@ final class Epochs {
      * @return whether the lock was taken and the epoch is open. If not, call {@link #open} or {@link #withdraw}
      */
     boolean beginLock(LockEpoch epoch, boolean exclusive, @Nullable LockTable table) {
-        lock();
+        lockMutex();
         try {
             window.checkUsable();
             if (fenceUsed || started || exposed || newest != null) {
@@ -119,7 +119,7 @@ final class Epochs {
             link(epoch);
             return true;
         } finally {
-            unlock();
+            unlockMutex();
         }
     }
 
@@ -153,22 +153,22 @@ final class Epochs {
 
     /** Returns a new entry for a shared lock. */
     long newSharedEntry() {
-        lock();
+        lockMutex();
         long ticket = ++tickets;
-        unlock();
+        unlockMutex();
         return LockTable.entry(self.rank, ticket, false);
     }
 
     /** Undoes {@link #beginLock} for an epoch that was never opened. */
     void withdraw(LockEpoch epoch) {
-        lock();
+        lockMutex();
         count(epoch, -1);
-        unlock();
+        unlockMutex();
     }
 
     /** Records a start until {@link #endStart()}. A rank may have only one at a time. */
     void beginStart() {
-        lock();
+        lockMutex();
         try {
             window.checkUsable();
             checkNotFenced("start");
@@ -178,7 +178,7 @@ final class Epochs {
             fenced = false;
             started = true;
         } finally {
-            unlock();
+            unlockMutex();
         }
     }
 
@@ -188,12 +188,12 @@ final class Epochs {
 
     /** Allows operations, once the locks are held or the posts have arrived. */
     void open(AccessEpoch epoch) {
-        lock();
+        lockMutex();
         try {
             window.checkUsable();
             link(epoch);
         } finally {
-            unlock();
+            unlockMutex();
         }
     }
 
@@ -203,7 +203,7 @@ final class Epochs {
      * @param clean whether its operations all succeeded. If not, it collects losses until {@link #endLosses}
      */
     boolean end(AccessEpoch epoch, boolean clean) {
-        lock();
+        lockMutex();
         boolean first = !epoch.ended;
         if (first) {
             epoch.ended = true;
@@ -215,15 +215,15 @@ final class Epochs {
                 unlink(epoch);
             }
         }
-        unlock();
+        unlockMutex();
         return first;
     }
 
     /** Returns an ended epoch's losses. Its operations must have completed. */
     LossReport endLosses(AccessEpoch epoch) {
-        lock();
+        lockMutex();
         unlink(epoch);
-        unlock();
+        unlockMutex();
         return window.losses.end(epoch);
     }
 
@@ -258,7 +258,7 @@ final class Epochs {
     Runnable recordLoss(WindowPeer target, Thread issuer, Fault fault) {
         List<Losses.EpochLosses> any = new ArrayList<>();
         List<Losses.EpochLosses> own = new ArrayList<>();
-        lock();
+        lockMutex();
         try {
             for (AccessEpoch epoch = newest; epoch != null; epoch = epoch.older) {
                 if (epoch.covers(target)) {
@@ -269,20 +269,20 @@ final class Epochs {
                     !own.isEmpty() ? own : !any.isEmpty() ? any : List.of(window.losses.ofFence);
             return window.losses.add(epochs, target.rank, fault);
         } finally {
-            unlock();
+            unlockMutex();
         }
     }
 
     /** Sends every later operation to {@link #admit}, which throws the revocation. */
     void revoke() {
-        lock();
+        lockMutex();
         revoked = true;
         add(allPeers, 0);
-        unlock();
+        unlockMutex();
     }
 
     void beginExposure() {
-        lock();
+        lockMutex();
         try {
             window.checkUsable();
             checkNotFenced("post");
@@ -295,7 +295,7 @@ final class Epochs {
             fenced = false;
             exposed = true;
         } finally {
-            unlock();
+            unlockMutex();
         }
     }
 
@@ -313,26 +313,26 @@ final class Epochs {
 
     /** Ends the last fence's epoch, and opens the next if this fence succeeded. */
     void endFence(boolean succeeded) {
-        lock();
+        lockMutex();
         if (fenceUsed) {
             fenceUsed = false;
             add(allPeers, -1);
         }
         fenced = succeeded && !started && locks == 0;
-        unlock();
+        unlockMutex();
     }
 
     /** Returns the open epochs, newest first. */
     List<AccessEpoch> listOpen() {
         List<AccessEpoch> open = new ArrayList<>();
-        lock();
+        lockMutex();
         try {
             for (AccessEpoch epoch = newest; epoch != null; epoch = epoch.older) {
                 open.add(epoch);
             }
             return open;
         } finally {
-            unlock();
+            unlockMutex();
         }
     }
 

@@ -7,8 +7,8 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One target's lock, with its holders and waiters in request order. It is in the target's {@link ControlBlock}. An origin on
- * the direct lane updates it itself; other origins send a message to the target. Thread-safe.
+ * One target's lock, with its holders and waiters in request order. It is in the target's {@link ControlBlock}. An
+ * origin on the direct lane updates it itself; other origins send a message to the target. Thread-safe.
  *
  * <pre>
  * 0    state: FREE, IN_QUEUE, or the entry of the only holder      8    the queue's mutex: 0, or a world rank plus one

@@ -148,7 +148,7 @@ final class Locks {
         }
     }
 
-    /** Completes an epoch's operations and frees its locks, and then throws what was lost. A second call does nothing. */
+    /** Completes an epoch's operations, frees its locks, and throws its losses. A second call does nothing. */
     void unlock(LockEpoch epoch) {
         WindowPeer peer = epoch.peers[0];
         ControlBlock control = epoch.entries == null ? peer.directControl() : null;

@@ -41,7 +41,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One rank's side of a window. A put, get or atomic checks its epoch in {@link #region}, and then calls the core's
- * {@link RemoteRegion}, which moves the data. Synchronisation is in {@link Fence}, {@link Locks} and {@link PostStartSync}.
+ * {@link RemoteRegion}, which moves the data. Synchronisation is in {@link Fence}, {@link Locks} and {@link
+ * PostStartSync}. Messages from other ranks arrive at {@link WindowPort}.
  */
 final class RankWindow implements Window, Lease.Resource {
     private final WindowState state;
