@@ -2,10 +2,13 @@ package dev.yonder.services.handle;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
-import dev.yonder.core.Parts;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Port;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
+import dev.yonder.core.Target;
 import dev.yonder.spi.BackendThreads;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -20,148 +23,131 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Function;
-import java.util.function.Predicate;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Takes one handle's calls off the progress role and runs them. Each origin has a lane for its puts and one for its gets, so
- * a slow function holds up no other origin. The threads are platform threads, since a function that computes, or blocks in
- * native code, would keep a virtual thread's carrier from the others.
+ * The port of one handle's functions. It queues calls and runs them outside the progress lock. Each origin has one
+ * queue for puts and one for gets, so a slow function delays no other origin. It uses platform threads, because a
+ * function that computes or blocks in native code would occupy a virtual thread's carrier.
  */
 final class CallQueues implements Port {
     private static final int MAX_WAITING = 65_536;
     private static final long MAX_WAITING_BYTES = 128 << 20;
     private static final int GETS_AT_ONCE = 64;
-    /** The least that running functions are given before they are interrupted. */
+    /** How long running functions may continue after a stop before they are interrupted. */
     private static final long STOP_GRACE_NS = 1_000_000_000;
 
     private static final int NAMES_SHOWN = 4;
 
-    private final Parts parts;
+    private final Lease lease;
+    private final Mesh mesh;
+    private final Progress progress;
     private final HandleName name;
-    private final Predicate<CallMessage> hasFunction;
-    private final Function<CallMessage, byte[]> server;
+    private final RankRegistration registration;
     private final ExecutorService threads = BackendThreads.newPool("yonder-function");
     private final Map<Thread, IncomingCall> running = new ConcurrentHashMap<>();
-    /** Under the role. */
-    private final Map<LaneKey, Lane> lanes = new HashMap<>();
+    // The progress lock guards changes to the remaining fields, and to the queues.
+    private final Map<QueueKey, CallQueue> queues = new HashMap<>();
 
-    /** The calls that were given up, with their faults. Under the role. */
+    /** The calls that a close refused, with their faults. */
     private final Map<IncomingCall, Fault> lost = new LinkedHashMap<>();
 
-    /** How many calls had a function when they arrived, and none at their turn. Under the role. */
+    /** How many calls had a function when they arrived, but none when they ran. */
     private long unbound;
-    /** The first few of those. Under the role. */
+    /** The names of the first few of those calls. */
     private final List<String> unboundNames = new ArrayList<>();
 
-    /** How many calls wait or run, apart from dropped ones. Changed under the role. */
+    /** How many calls wait or run, apart from dropped ones. */
     private final AtomicInteger open = new AtomicInteger();
 
     private volatile boolean stopped;
 
-    private record LaneKey(int origin, boolean isPut) {}
+    private record QueueKey(int origin, boolean isPut) {}
 
-    /** Under the role. */
-    private static final class Lane {
+    private static final class CallQueue {
         final Queue<IncomingCall> waiting = new ArrayDeque<>();
         long waitingBytes;
         int workers;
     }
 
-    /**
-     * Takes a test for the role, and what runs a call on a thread that may block. That gives the reply, or throws a
-     * {@link YonderException}: {@code NOT_FOUND} only if there is no function.
-     */
-    CallQueues(Parts parts, HandleName name, Predicate<CallMessage> hasFunction, Function<CallMessage, byte[]> server) {
-        this.parts = parts;
+    CallQueues(Lease lease, HandleName name, RankRegistration registration) {
+        this.lease = lease;
+        this.mesh = lease.mesh();
+        this.progress = lease.progress();
         this.name = name;
-        this.hasFunction = hasFunction;
-        this.server = server;
+        this.registration = registration;
     }
 
     @Override
-    public void receive(int source, long tag, byte[] body) {
-        CallMessage message = new CallMessage(source, body);
-        Lane lane = lanes.computeIfAbsent(new LaneKey(source, message.isPut), _ -> new Lane());
-        if (lane.waiting.size() >= MAX_WAITING || lane.waitingBytes + message.data.byteSize() > MAX_WAITING_BYTES) {
-            throw new YonderException(
-                    ErrorCode.LIMIT_EXCEEDED,
-                    "%d %s of rank %d, with %d bytes, already wait for %s; the limits are %d and %d bytes"
-                            .formatted(
-                                    lane.waiting.size(),
-                                    message.isPut ? "puts" : "gets",
-                                    source,
-                                    lane.waitingBytes,
-                                    name.label(),
-                                    MAX_WAITING,
-                                    MAX_WAITING_BYTES));
+    public void receive(Target source, long tag, byte[] body) {
+        CallMessage message = CallMessage.decode(source.serial(), body);
+        CallQueue queue = queues.computeIfAbsent(new QueueKey(source.serial(), message.isPut()), _ -> new CallQueue());
+        if (queue.waiting.size() >= MAX_WAITING
+                || queue.waitingBytes + message.data().byteSize() > MAX_WAITING_BYTES) {
+            String calls = queue.waiting.size() + (message.isPut() ? " puts" : " gets") + " of rank " + source.serial();
+            String text = "%s, with %d bytes, already wait for %s; the limits are %d and %d bytes"
+                    .formatted(calls, queue.waitingBytes, name.label(), MAX_WAITING, MAX_WAITING_BYTES);
+            throw new YonderException(ErrorCode.LIMIT_EXCEEDED, text);
         }
-        if (lane.workers < (message.isPut ? 1 : GETS_AT_ONCE)) {
-            addWorker(lane);
+        if (queue.workers < (message.isPut() ? 1 : GETS_AT_ONCE)) {
+            addWorker(queue);
         }
-        lane.waiting.add(new IncomingCall(parts, message, tag, hasFunction.test(message)));
+        queue.waiting.add(new IncomingCall(source, message, tag));
         open.incrementAndGet();
-        lane.waitingBytes += message.data.byteSize();
+        queue.waitingBytes += message.data().byteSize();
     }
 
-    private void addWorker(Lane lane) {
+    private void addWorker(CallQueue queue) {
         try {
-            threads.execute(Lease.Awaited.marked(() -> work(lane)));
-            lane.workers++;
+            threads.execute(lease.awaitedByClose(() -> work(queue)));
+            queue.workers++;
         } catch (OutOfMemoryError e) {
             throw new YonderException(ErrorCode.NO_RESOURCES, "no thread for a function: " + e.getMessage());
         }
     }
 
-    private void work(Lane lane) {
-        while (true) {
-            Optional<IncomingCall> next = parts.engine().call(() -> takeNext(lane));
-            if (next.isEmpty()) {
-                return;
-            }
+    private void work(CallQueue queue) {
+        for (Optional<IncomingCall> next; (next = progress.call(() -> takeNext(queue))).isPresent(); ) {
             answer(next.get());
-            // One function's interrupt is not the next one's.
+            // An interrupt of one function must not reach the next.
             boolean _ = Thread.interrupted();
         }
     }
 
     private void answer(IncomingCall call) {
         try {
-            call.reply(server.apply(call.message));
+            call.reply(registration.serve(call.message));
         } catch (YonderException e) {
-            if (e.code() == ErrorCode.NOT_FOUND && call.hadFunction && !call.isUnwanted()) {
-                parts.engine().run(() -> noteUnbound(call));
+            if (e.code() == ErrorCode.NOT_FOUND && call.hadFunction && !call.isOrphaned()) {
+                progress.run(() -> {
+                    if (unbound++ < NAMES_SHOWN) {
+                        unboundNames.add(call.message.toString());
+                    }
+                });
             }
-            call.refuse(Fault.of(e));
+            call.origin.refuse(call.replyTag, Fault.of(e));
         } catch (RuntimeException | Error e) {
             // Even describing what a function threw can throw.
-            call.refuse(new Fault(
-                    ErrorCode.HANDLER_FAILED,
-                    "a function of " + name.label() + " failed: " + e.getClass().getName()));
+            String text =
+                    "a function of " + name.label() + " failed: " + e.getClass().getName();
+            call.origin.refuse(call.replyTag, new Fault(ErrorCode.HANDLER_FAILED, text));
         }
     }
 
-    /** Under the role. */
-    private void noteUnbound(IncomingCall call) {
-        if (unbound++ < NAMES_SHOWN) {
-            unboundNames.add(call.message.toString());
-        }
-    }
-
-    /** Under the role, for the calling worker, which has ended its last call. */
-    private Optional<IncomingCall> takeNext(Lane lane) {
+    /** Caller holds the progress lock. Ends the calling worker's previous call, and gives it the next. */
+    private Optional<IncomingCall> takeNext(CallQueue queue) {
         IncomingCall ended = running.remove(Thread.currentThread());
         if (ended != null && !ended.dropped) {
             open.decrementAndGet();
         }
-        IncomingCall call = lane.waiting.poll();
+        IncomingCall call = queue.waiting.poll();
         if (call == null) {
-            lane.workers--;
+            queue.workers--;
         } else {
             running.put(Thread.currentThread(), call);
-            lane.waitingBytes -= call.message.data.byteSize();
+            queue.waitingBytes -= call.message.data().byteSize();
         }
         return Optional.ofNullable(call);
     }
@@ -170,100 +156,92 @@ final class CallQueues implements Port {
         return running.containsKey(Thread.currentThread());
     }
 
-    /** Off the role, once the port is closed: runs the calls, except the caller's own, for as long as they keep ending. */
-    void finish(Duration patience) {
+    /** Waits for all calls but the caller's own, until none ends within the timeout. The port must be closed. */
+    void finish(Duration timeout) {
         IncomingCall own = running.get(Thread.currentThread());
-        if (own != null && own.message.isPut) {
-            // They could start only after the caller has returned.
-            parts.engine()
-                    .run(() -> refuseWaiting(
-                            Objects.requireNonNull(lanes.get(new LaneKey(own.message.call.origin(), true)))));
+        if (own != null && own.message.isPut()) {
+            // The puts behind the caller's own could start only after the caller has returned.
+            QueueKey key = new QueueKey(own.message.call().origin(), true);
+            progress.run(() -> refuseWaiting(Objects.requireNonNull(queues.get(key))));
         }
         int left = own == null ? 0 : 1;
         while (true) {
-            int failures = parts.roster().failures();
-            dropUnwanted();
+            int failures = mesh.failures();
+            dropOrphans();
             int now = open.get();
-            if (now <= left
-                    || stopped
-                    || !parts.engine()
-                            .await(
-                                    () -> open.get() < now
-                                            || stopped
-                                            || parts.roster().failures() != failures,
-                                    patience.toNanos(),
-                                    false)) {
+            BooleanSupplier changed = () -> open.get() < now || stopped || mesh.failures() != failures;
+            if (now <= left || stopped || !progress.await(changed, timeout.toNanos(), false)) {
                 return;
             }
         }
     }
 
-    /** Off the role, once the port is closed: forgets the gets of failed origins, except the caller's own, and interrupts them. */
-    private void dropUnwanted() {
-        List<Thread> unwanted = new ArrayList<>();
-        parts.engine().run(() -> {
-            for (Lane lane : lanes.values()) {
-                if (!lane.waiting.isEmpty() && lane.waiting.element().isUnwanted()) {
-                    open.addAndGet(-lane.waiting.size());
-                    lane.waiting.clear();
+    /** Drops and interrupts the gets of failed origins, except the caller's own. The port must be closed. */
+    private void dropOrphans() {
+        List<Thread> orphans = new ArrayList<>();
+        progress.run(() -> {
+            for (CallQueue queue : queues.values()) {
+                if (!queue.waiting.isEmpty() && queue.waiting.element().isOrphaned()) {
+                    open.addAndGet(-queue.waiting.size());
+                    queue.waiting.clear();
                 }
             }
             running.forEach((thread, call) -> {
-                if (call.isUnwanted() && !call.dropped && !thread.equals(Thread.currentThread())) {
+                if (call.isOrphaned() && !call.dropped && !thread.equals(Thread.currentThread())) {
                     call.dropped = true;
                     open.decrementAndGet();
-                    unwanted.add(thread);
+                    orphans.add(thread);
                 }
             });
         });
-        unwanted.forEach(Thread::interrupt);
+        orphans.forEach(Thread::interrupt);
     }
 
-    /** Under the role. */
-    private void refuseWaiting(Lane lane) {
+    /** Caller holds the progress lock. */
+    private void refuseWaiting(CallQueue queue) {
         Fault fault = new Fault(ErrorCode.NOT_FOUND, name.label() + " was unregistered before the request's turn came");
-        lane.waiting.forEach(call -> giveUp(call, fault));
-        open.addAndGet(-lane.waiting.size());
-        lane.waiting.clear();
+        queue.waiting.forEach(call -> refuse(call, fault));
+        open.addAndGet(-queue.waiting.size());
+        queue.waiting.clear();
     }
 
-    /** Under the role. */
-    private void giveUp(IncomingCall call, Fault fault) {
-        if (!call.isUnwanted() && lost.putIfAbsent(call, fault) == null) {
-            call.refuse(fault);
+    /** Caller holds the progress lock. */
+    private void refuse(IncomingCall call, Fault fault) {
+        if (!call.isOrphaned() && lost.putIfAbsent(call, fault) == null) {
+            call.origin.refuse(call.replyTag, fault);
         }
     }
 
-    /** Off the role, once the port is closed: gives up the calls, except the caller's own, and ends the threads. */
+    /** Refuses all calls but the caller's own, and ends the threads. The port must be closed. */
     void stop() {
-        dropUnwanted();
-        parts.engine().run(() -> lanes.values().forEach(this::refuseWaiting));
+        dropOrphans();
+        progress.run(() -> queues.values().forEach(this::refuseWaiting));
         int own = isCalledByFunction() ? 1 : 0;
         threads.shutdown();
         try {
-            parts.engine().await(() -> open.get() <= own || stopped, STOP_GRACE_NS, false);
+            // An abandoned member can send no reply, so it does not wait for the functions.
+            boolean canReply = mesh.target(mesh.serial()).refusal() == null;
+            progress.await(() -> open.get() <= own || stopped, canReply ? STOP_GRACE_NS : 0, false);
         } finally {
-            parts.engine().call(this::giveUpRunning).forEach(Thread::interrupt);
+            progress.call(this::refuseRunning).forEach(Thread::interrupt);
         }
     }
 
-    /** Under the role. Returns their threads. */
-    private List<Thread> giveUpRunning() {
+    /** Caller holds the progress lock. Refuses the running calls, and returns their threads. */
+    private List<Thread> refuseRunning() {
         Fault fault = new Fault(ErrorCode.OUTCOME_UNKNOWN, name.label() + " was unregistered while its function ran");
         Map<Thread, IncomingCall> others = new HashMap<>(stopped ? Map.of() : running);
         others.remove(Thread.currentThread());
-        others.values().forEach(call -> giveUp(call, fault));
+        others.values().forEach(call -> refuse(call, fault));
         stopped = true;
         return List.copyOf(others.keySet());
     }
 
-    /** Off the role, after {@link #stop()}: returns the failure that names the calls that were lost, and forgets them. */
+    /** Call it once, after {@link #stop()}. Returns one fault that names the lost calls, and frees their data. */
     Optional<Fault> takeLosses() {
-        return parts.engine().call(() -> {
+        return progress.call(() -> {
             Optional<Fault> losses = lost.isEmpty() && unbound == 0 ? Optional.empty() : Optional.of(describeLosses());
             lost.clear();
-            unbound = 0;
-            unboundNames.clear();
             return losses;
         });
     }
@@ -288,5 +266,44 @@ final class CallQueues implements Port {
                 unstarted == lost.size() ? ErrorCode.CLOSED : ErrorCode.OUTCOME_UNKNOWN,
                 name.label() + " was closed with requests that could not end, " + String.join(", and ", kinds) + ": "
                         + named);
+    }
+
+    /** A call that has arrived. The origin uses the first answer and ignores any other. Thread-safe. */
+    private final class IncomingCall {
+        /** A longer reply goes through the ring, whose flow control limits the replies in flight. */
+        private static final int SMALL_REPLY_BYTES = 4096;
+
+        final CallMessage message;
+        /** Whether a function was bound for it when it arrived. */
+        final boolean hadFunction;
+        /** Whether a close has dropped it because its origin failed. Guarded by the progress lock. */
+        boolean dropped;
+
+        private final Target origin;
+        private final long replyTag;
+
+        IncomingCall(Target origin, CallMessage message, long replyTag) {
+            this.origin = origin;
+            this.message = message;
+            this.replyTag = replyTag;
+            hadFunction = registration.hasFunction(message);
+        }
+
+        /** Replies. For a long reply, it waits until the origin has it, and throws if that fails. */
+        void reply(byte[] body) {
+
+            if (body.length <= SMALL_REPLY_BYTES) {
+                origin.reply(replyTag, body);
+                return;
+            }
+            Promise<Long> arrived = new Promise<>(progress);
+            origin.replyInOrder(replyTag, body, arrived.completion(result -> result));
+            arrived.join();
+        }
+
+        /** Says whether it is a get whose origin has failed, so that nothing is lost with it. */
+        boolean isOrphaned() {
+            return !message.isPut() && mesh.hasFailed(origin.serial());
+        }
     }
 }

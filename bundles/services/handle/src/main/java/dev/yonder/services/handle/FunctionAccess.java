@@ -4,9 +4,9 @@ import dev.yonder.ErrorCode;
 import dev.yonder.Pieces;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Promise;
 import dev.yonder.core.Target;
 import dev.yonder.handle.Functions;
@@ -15,9 +15,9 @@ import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
-/** The way to a handle's functions, with one tag. Thread-safe. */
-final class FunctionAccess implements Access {
-    /** A source this long is copied only once earlier ones have left, so that copies cannot pile up on the heap. */
+/** Calls the functions of a handle, with one tag. Thread-safe. */
+final class FunctionAccess implements HandleAccess {
+    /** A source this long is copied only after earlier ones have been sent, which limits the copies on the heap. */
     private static final long LARGE_BYTES = 64 << 10;
 
     private final Lease lease;
@@ -29,14 +29,14 @@ final class FunctionAccess implements Access {
         this.lease = lease;
         this.name = name;
         this.calls = PendingCalls.of(lease);
-        this.target = lease.parts().routes().target(name.owner());
+        this.target = lease.mesh().target(name.owner());
     }
 
     @Override
     public void move(Transfer transfer, MemorySegment buffer, long offset) {
         Segments.check(buffer, transfer.isPut, 0);
         check(offset, buffer.byteSize());
-        transfer.share(transfer.isPut ? () -> put(buffer, offset, transfer) : () -> get(buffer, offset, transfer));
+        transfer.startPart(transfer.isPut ? () -> put(buffer, offset, transfer) : () -> get(buffer, offset, transfer));
     }
 
     @Override
@@ -51,13 +51,11 @@ final class FunctionAccess implements Access {
         for (long piece = 0; pieces.byteSize() > Functions.MAX_BYTES && piece < count; piece++) {
             check(offset, pieces.length(piece));
         }
-        transfer.attempt(() -> {
+        transfer.runOrFail(() -> {
             for (long piece = 0; piece < count; piece++) {
                 if (pieces.length(piece) > 0) {
-                    move(
-                            transfer,
-                            buffer.asSlice(pieces.localOffset(piece), pieces.length(piece)),
-                            offset + pieces.remoteOffset(piece));
+                    MemorySegment slice = buffer.asSlice(pieces.localOffset(piece), pieces.length(piece));
+                    move(transfer, slice, offset + pieces.remoteOffset(piece));
                 }
             }
         });
@@ -65,12 +63,12 @@ final class FunctionAccess implements Access {
 
     Request<MemorySegment> fetch(long offset, long length) {
         check(offset, length);
-        Promise<MemorySegment> request = new Promise<>(lease.parts().engine());
+        Promise<MemorySegment> request = new Promise<>(lease.progress());
         AtomicBoolean failureSeen = new AtomicBoolean();
         whenEnded(
-                calls.call(name, CallMessage.get(name.tag(), offset, length), failureSeen::get),
+                calls.call(target, name, CallMessage.encodeGet(name.tag(), offset, length), failureSeen::get),
                 data -> request.complete(Segments.alignedCopy(MemorySegment.ofArray(data))),
-                fault -> request.ending(_ -> MemorySegment.NULL).fail(fault, () -> failureSeen.set(true)));
+                fault -> request.completion(_ -> MemorySegment.NULL).fail(fault, () -> failureSeen.set(true)));
         return request;
     }
 
@@ -90,46 +88,34 @@ final class FunctionAccess implements Access {
         if (source.byteSize() >= LARGE_BYTES) {
             target.flushLocal();
         }
-        whenEnded(
-                calls.call(name, CallMessage.put(name.tag(), offset, source), transfer::isFailureSeen),
-                _ -> transfer.succeed(0),
-                transfer::fail);
+        byte[] message = CallMessage.encodePut(name.tag(), offset, source);
+        whenEnded(calls.call(target, name, message, transfer::isFailureSeen), _ -> transfer.succeed(0), transfer::fail);
     }
 
     private void get(MemorySegment destination, long offset, Transfer transfer) {
-        Promise<byte[]> reply =
-                calls.call(name, CallMessage.get(name.tag(), offset, destination.byteSize()), transfer::isFailureSeen);
+        byte[] message = CallMessage.encodeGet(name.tag(), offset, destination.byteSize());
+        Promise<byte[]> reply = calls.call(target, name, message, transfer::isFailureSeen);
         if (Buffers.isConfined(destination)) {
-            // Only this thread may fill it, as it will below if the reply is here.
-            lease.parts().engine().await(reply::hasEnded);
+            // Only this thread may write the destination. Once the reply is here, the callback runs on this thread.
+            lease.progress().await(reply::hasEnded);
         }
-        whenEnded(
-                reply,
-                data -> {
-                    fill(destination, data);
-                    transfer.succeed(0);
-                },
-                transfer::fail);
+        whenEnded(reply, data -> finishGet(destination, data, transfer), transfer::fail);
     }
 
-    private void fill(MemorySegment destination, byte[] data) {
+    private void finishGet(MemorySegment destination, byte[] data, Transfer transfer) {
         if (data.length != destination.byteSize()) {
-            throw new YonderException(
-                    ErrorCode.PROTOCOL_ERROR,
-                    data.length + " bytes came for a get of " + destination.byteSize(),
-                    name.owner());
+            String text = data.length + " bytes came for a get of " + destination.byteSize();
+            throw new YonderException(ErrorCode.PROTOCOL_ERROR, text, name.owner());
         }
         try {
             destination.copyFrom(MemorySegment.ofArray(data));
         } catch (IllegalStateException | InternalError _) {
             throw new YonderException(ErrorCode.CLOSED, "the destination was closed while its get was in flight");
         }
+        transfer.succeed(0);
     }
 
-    /**
-     * Passes on the reply, or the failure of the call or of taking the reply: on this thread if the call has ended, and
-     * otherwise usually under the role.
-     */
+    /** Passes on the reply or the failure. The callbacks may run while the progress lock is held. */
     private static void whenEnded(Promise<byte[]> reply, Consumer<byte[]> take, Consumer<Fault> fail) {
         reply.onEnd((data, fault) -> {
             try {

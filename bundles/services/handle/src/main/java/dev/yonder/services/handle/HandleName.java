@@ -1,81 +1,67 @@
 package dev.yonder.services.handle;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static dev.yonder.services.handle.Segments.invalid;
 
 import dev.yonder.DataType;
-import dev.yonder.ErrorCode;
-import dev.yonder.YonderException;
-import dev.yonder.core.member.Member;
-import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.Mesh;
 import dev.yonder.handle.Handle;
+import dev.yonder.internal.WireCodes;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
-import java.util.UUID;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a handle's bytes say. The checksum finds accidents; the owner checks every access for itself.
+ * The contents of a handle, and their codec. The checksum detects corruption; the owner checks every access.
  *
  * <pre>
- * 0 "YHDL"   4 version   6 read-only   7 type   8 job   16 id   24 size   32 tag   40 owner   44 CRC-32C      big-endian
+ * 0 "YHDL"   4 version   6 read-only   7 type   8 job   16 id   24 size   32 tag   40 owner   44 CRC-32C   big-endian
  * </pre>
  *
  * @param id of both the owner's region and its port
  * @param owner a world rank
  * @param byteSize of the memory, or {@link #NO_MEMORY}
  */
-@SuppressWarnings("EnumOrdinal") // Ordinals are the encoding; the version covers them.
 record HandleName(long job, long id, int owner, long byteSize, boolean readOnly, long tag, DataType type) {
     private static final long NO_MEMORY = -1;
     private static final int MAGIC = 0x5948444c;
     private static final short VERSION = 1;
     private static final int CHECKED_BYTES = Handle.BYTES - Integer.BYTES;
+    private static final WireCodes.Table<DataType> TYPES = new WireCodes.Table<>(DataType.values(), WireCodes::of);
 
-    /** Names something new on this rank. */
-    static HandleName create(PeerTable roster, @Nullable MemorySegment memory) {
-        return new HandleName(
-                jobOf(roster),
-                roster.newId(),
-                roster.rank(),
-                memory == null ? NO_MEMORY : memory.byteSize(),
-                memory != null && memory.isReadOnly(),
-                Handle.NO_TAG,
-                DataType.BYTE);
+    /** Returns the name of a new registration on this rank. */
+    static HandleName create(Mesh mesh, @Nullable MemorySegment memory) {
+        long size = memory == null ? NO_MEMORY : memory.byteSize();
+        boolean readOnly = memory != null && memory.isReadOnly();
+        return new HandleName(jobOf(mesh), mesh.newId(), mesh.serial(), size, readOnly, Handle.NO_TAG, DataType.BYTE);
     }
 
-    /** Rank 0's process tells jobs apart, and its port those that one process joins in turn. */
-    private static long jobOf(PeerTable roster) {
-        Member first = roster.identity(0);
-        return UUID.nameUUIDFromBytes((first.process() + ":" + first.control().getPort()).getBytes(UTF_8))
-                .getMostSignificantBits();
+    /** The random id of rank 0 identifies the job. */
+    private static long jobOf(Mesh mesh) {
+        return mesh.id(0).getMostSignificantBits();
     }
 
-    static HandleName decode(byte[] bytes, PeerTable roster) {
+    static HandleName decode(byte[] bytes, Mesh mesh) {
         ByteBuffer from = fieldsOf(bytes);
         boolean readOnly = from.get() != 0;
-        int type = Byte.toUnsignedInt(from.get());
+        int typeCode = Byte.toUnsignedInt(from.get());
         long job = from.getLong();
         long id = from.getLong();
         long byteSize = from.getLong();
         long tag = from.getLong();
         int owner = from.getInt();
-        if (job != jobOf(roster)) {
+        if (job != jobOf(mesh)) {
             throw invalid("the handle was made in another job");
         }
-        DataType[] types = DataType.values();
-        if (owner < 0
-                || owner >= roster.size()
-                || byteSize < NO_MEMORY
-                || tag < Handle.NO_TAG
-                || type >= types.length) {
+        DataType type = TYPES.find(typeCode);
+        if (owner < 0 || owner >= mesh.size() || byteSize < NO_MEMORY || tag < Handle.NO_TAG || type == null) {
             throw invalid("the handle is damaged: it has owner %d, size %d, tag %d and type %d"
-                    .formatted(owner, byteSize, tag, type));
+                    .formatted(owner, byteSize, tag, typeCode));
         }
-        return new HandleName(job, id, owner, byteSize, readOnly, tag, types[type]);
+        return new HandleName(job, id, owner, byteSize, readOnly, tag, type);
     }
 
-    /** Checks the frame round the fields. The version comes before the length, which another version may change. */
+    /** Checks the header and checksum. The version is checked first, since another version may have another length. */
     private static ByteBuffer fieldsOf(byte[] bytes) {
         ByteBuffer from = ByteBuffer.wrap(bytes);
         if (bytes.length >= Integer.BYTES + Short.BYTES) {
@@ -97,16 +83,9 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
     }
 
     byte[] encode() {
-        ByteBuffer to = ByteBuffer.allocate(Handle.BYTES)
-                .putInt(MAGIC)
-                .putShort(VERSION)
-                .put((byte) (readOnly ? 1 : 0))
-                .put((byte) type.ordinal())
-                .putLong(job)
-                .putLong(id)
-                .putLong(byteSize)
-                .putLong(tag)
-                .putInt(owner);
+        ByteBuffer to = ByteBuffer.allocate(Handle.BYTES).putInt(MAGIC).putShort(VERSION);
+        to.put((byte) (readOnly ? 1 : 0)).put((byte) WireCodes.of(type));
+        to.putLong(job).putLong(id).putLong(byteSize).putLong(tag).putInt(owner);
         return to.putInt(checksum(to.array())).array();
     }
 
@@ -122,11 +101,7 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
         }
     }
 
-    private static YonderException invalid(String problem) {
-        return new YonderException(ErrorCode.INVALID_ARGUMENT, problem);
-    }
-
-    HandleName viewed(long newTag, DataType newType) {
+    HandleName with(long newTag, DataType newType) {
         return new HandleName(job, id, owner, byteSize, readOnly, newTag, newType);
     }
 
@@ -135,11 +110,11 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
     }
 
     /** Says whether requests go to the memory, and not to a function. */
-    boolean namesMemory() {
+    boolean targetsMemory() {
         return hasMemory() && tag == Handle.NO_TAG;
     }
 
-    /** Returns what errors call it. */
+    /** Returns the handle's name in error messages. */
     String label() {
         return "handle " + Long.toHexString(id) + " of rank " + owner;
     }

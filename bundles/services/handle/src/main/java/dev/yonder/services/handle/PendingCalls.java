@@ -2,9 +2,10 @@ package dev.yonder.services.handle;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Promise;
+import dev.yonder.core.Target;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -14,8 +15,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
-/** One lease's calls that wait for a function, which its close waits for while they keep ending. Thread-safe. */
+/** One lease's unanswered calls. Its close waits for them until none ends within the grace period. Thread-safe. */
 final class PendingCalls implements Lease.Resource {
     private static final Map<Lease, PendingCalls> OF_OPEN_LEASES = new ConcurrentHashMap<>();
     private static final int NAMES_SHOWN = 4;
@@ -46,9 +48,9 @@ final class PendingCalls implements Lease.Resource {
         });
     }
 
-    /** Off the role: calls a handle's port. Takes the way to ask whether the program has been given the call's failure. */
-    Promise<byte[]> call(HandleName name, byte[] body, BooleanSupplier failureSeen) {
-        Promise<byte[]> reply = lease.parts().messenger().call(name.owner(), name.id(), body);
+    /** Calls a handle's port. {@code failureSeen} says whether the program has been given the call's failure. */
+    Promise<byte[]> call(Target owner, HandleName name, byte[] body, BooleanSupplier failureSeen) {
+        Promise<byte[]> reply = owner.call(name.id(), body);
         replies.put(reply, name);
         reply.onEnd((_, fault) -> {
             if (fault != null && !fault.equals(CLOSED) && lease.isClosing()) {
@@ -63,7 +65,7 @@ final class PendingCalls implements Lease.Resource {
         return reply;
     }
 
-    /** Functions may make more calls meanwhile, and afterwards. */
+    /** Running functions may still make new calls, so {@link #drain()} waits again. */
     @Override
     public void quiesce() {
         finishCalls();
@@ -75,27 +77,23 @@ final class PendingCalls implements Lease.Resource {
         finishCalls();
     }
 
-    /** Waits for the calls made so far, and gives up those that stall. */
+    /** Waits for the calls made so far, and fails the rest once none ends within the grace period. */
     private void finishCalls() {
         awaited.addAll(replies.keySet());
         awaited.retainAll(replies.keySet());
         try {
+            long graceNs = lease.settings().grace().toNanos();
             for (int before = Integer.MAX_VALUE; awaited.size() < before && !awaited.isEmpty(); ) {
                 int now = awaited.size();
-                lease.parts()
-                        .engine()
-                        .await(
-                                () -> awaited.size() < now || awaited.isEmpty(),
-                                lease.settings().grace().toNanos(),
-                                false);
+                lease.progress().await(() -> awaited.size() < now || awaited.isEmpty(), graceNs, false);
                 before = now;
             }
         } finally {
-            giveUp();
+            failAwaited();
         }
     }
 
-    private void giveUp() {
+    private void failAwaited() {
         List<HandleName> left = new ArrayList<>();
         replies.forEach((reply, name) -> {
             if (awaited.contains(reply) && reply.fail(CLOSED.exception())) {
@@ -107,16 +105,12 @@ final class PendingCalls implements Lease.Resource {
                     ErrorCode.CLOSED,
                     "this Yonder was closed with " + left.size()
                             + " of its calls to functions unanswered for core.grace ("
-                            + lease.settings().grace() + "), at " + labels(left));
+                            + lease.settings().grace() + "), at " + labels(left.stream()));
         }
     }
 
-    private static String labels(List<HandleName> names) {
-        return names.stream()
-                .map(HandleName::label)
-                .distinct()
-                .limit(NAMES_SHOWN)
-                .collect(Collectors.joining(", "));
+    private static String labels(Stream<HandleName> names) {
+        return names.map(HandleName::label).distinct().limit(NAMES_SHOWN).collect(Collectors.joining(", "));
     }
 
     @Override
@@ -128,10 +122,7 @@ final class PendingCalls implements Lease.Resource {
         if (!unseen.isEmpty()) {
             Fault first = unseen.getFirst().fault;
             String text = "this Yonder was closed with %d of its calls to functions failed, at %s; the first: %s"
-                    .formatted(
-                            unseen.size(),
-                            labels(unseen.stream().map(Failure::name).toList()),
-                            first.text());
+                    .formatted(unseen.size(), labels(unseen.stream().map(Failure::name)), first.text());
             throw new Fault(first.code(), text, first.peer()).exception();
         }
     }

@@ -6,8 +6,8 @@ import dev.yonder.Pieces;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.core.Lease;
-import dev.yonder.core.Region;
 import dev.yonder.core.Promise;
+import dev.yonder.core.Region;
 import dev.yonder.handle.GetChannel;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.PutChannel;
@@ -25,10 +25,10 @@ final class RankHandle implements Handle {
     private final HandleName name;
     private final Runnable openCheck;
     private final @Nullable Supplier<@Nullable Region> mapper;
-    /** Threads that race may each make one. */
-    private volatile @Nullable Access access;
+    /** Created on first use. Threads that race create equivalent instances. */
+    private volatile @Nullable HandleAccess access;
 
-    /** Takes what throws once the handle may not be used here, and the mapper that {@link MemoryAccess} describes. */
+    /** {@code openCheck} throws once the handle may no longer be used. {@link MemoryAccess} describes the mapper. */
     RankHandle(Lease lease, HandleName name, Runnable openCheck, @Nullable Supplier<@Nullable Region> mapper) {
         this.lease = lease;
         this.name = name;
@@ -40,12 +40,10 @@ final class RankHandle implements Handle {
         return new RankHandle(lease, name, lease::checkServing, null);
     }
 
-    Access access() {
-        Access known = access;
+    HandleAccess access() {
+        HandleAccess known = access;
         if (known == null) {
-            known = name.namesMemory()
-                    ? new MemoryAccess(lease.parts(), name, mapper)
-                    : new FunctionAccess(lease, name);
+            known = name.targetsMemory() ? new MemoryAccess(lease, name, mapper) : new FunctionAccess(lease, name);
             access = known;
         }
         return known;
@@ -56,7 +54,7 @@ final class RankHandle implements Handle {
     }
 
     /** Checks a call with a whole buffer, and returns its offset in bytes. */
-    long begin(MemorySegment buffer, long offset) {
+    long checkedOffset(MemorySegment buffer, long offset) {
         checkOpen();
         Segments.elementsIn(buffer, name.type().byteSize());
         return bytesOf(offset);
@@ -90,12 +88,12 @@ final class RankHandle implements Handle {
     @Override
     public Handle withTag(long tag) {
         HandleName.checkTag(tag);
-        return new RankHandle(lease, name.viewed(tag, name.type()), openCheck, mapper);
+        return new RankHandle(lease, name.with(tag, name.type()), openCheck, mapper);
     }
 
     @Override
     public Handle as(DataType type) {
-        return new RankHandle(lease, name.viewed(name.tag(), Objects.requireNonNull(type, "type")), openCheck, mapper);
+        return new RankHandle(lease, name.with(name.tag(), Objects.requireNonNull(type, "type")), openCheck, mapper);
     }
 
     @Override
@@ -119,21 +117,20 @@ final class RankHandle implements Handle {
     }
 
     private Request<Void> move(boolean isPut, MemorySegment buffer, long offset) {
-        long at = begin(buffer, offset);
-        return Transfer.start(lease.parts().engine(), isPut, transfer -> access().move(transfer, buffer, at));
+        long at = checkedOffset(buffer, offset);
+        return Transfer.start(lease.progress(), isPut, transfer -> access().move(transfer, buffer, at));
     }
 
     private Request<Void> move(boolean isPut, MemorySegment buffer, Pieces pieces, long offset) {
-        long at = begin(buffer, offset);
-        return Transfer.start(lease.parts().engine(), isPut, transfer -> access().move(transfer, buffer, pieces, at));
+        long at = checkedOffset(buffer, offset);
+        return Transfer.start(lease.progress(), isPut, transfer -> access().move(transfer, buffer, pieces, at));
     }
 
     @Override
     public Request<MemorySegment> fetchAsync(long offset, long length) {
         checkOpen();
         if (length < ALL) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT, "length " + length + " is negative, and is not Handle.ALL");
+            throw Segments.invalid("length " + length + " is negative, and is not Handle.ALL");
         }
         long at = bytesOf(offset);
         long wanted = length == ALL ? ALL : bytesOf(length);
@@ -141,12 +138,12 @@ final class RankHandle implements Handle {
             return functions.fetch(at, wanted);
         }
         MemorySegment data = Segments.allocate(fetchedBytes(at, wanted));
-        Promise<MemorySegment> request = new Promise<>(lease.parts().engine());
-        ((MemoryAccess) access()).region().get(data, at, request.ending(_ -> data));
+        Promise<MemorySegment> request = new Promise<>(lease.progress());
+        ((MemoryAccess) access()).region().get(data, at, request.completion(_ -> data));
         return request;
     }
 
-    /** Checks before anything is allocated. */
+    /** Checks the bounds of a fetch, and returns its length in bytes. */
     private long fetchedBytes(long at, long wanted) {
         long rest = name.byteSize() - at;
         if (at < 0 || rest < Math.max(wanted, 0)) {
@@ -166,21 +163,21 @@ final class RankHandle implements Handle {
 
     @Override
     public PutChannel openPutChannel() {
-        return lease.adopt(new MemoryChannel.Writing(lease, this, channelAccess()));
+        return openChannel();
     }
 
     @Override
     public GetChannel openGetChannel() {
-        return lease.adopt(new MemoryChannel.Reading(lease, this, channelAccess()));
+        return openChannel();
     }
 
-    private MemoryAccess channelAccess() {
+    private MemoryChannel openChannel() {
         checkOpen();
-        if (!name.namesMemory()) {
+        if (!name.targetsMemory()) {
             throw new YonderException(
                     ErrorCode.UNSUPPORTED, "a channel needs memory, but the requests of " + this + " go to functions");
         }
-        return new MemoryAccess(lease.parts(), name, mapper);
+        return lease.adopt(new MemoryChannel(lease, this, new MemoryAccess(lease, name, mapper)));
     }
 
     @Override

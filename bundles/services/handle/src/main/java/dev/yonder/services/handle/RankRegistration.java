@@ -4,64 +4,63 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
-import dev.yonder.core.Parts;
 import dev.yonder.core.Buffers;
-import dev.yonder.core.Region;
-import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Promise;
-import dev.yonder.core.route.Messenger;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.Registration;
 import java.lang.foreign.MemorySegment;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** What this rank has registered under one name: a region for its memory, and a port for its functions. Thread-safe. */
 final class RankRegistration implements Registration, Lease.LocalResource {
-    /** Handles have no atomics, so one guard does for all. */
-    private static final MemorySegment GUARD = StripeLocks.newPrivateGuard();
+    private static final byte[] EMPTY_REPLY = {};
+    private static final long ANY_TAG = Long.MIN_VALUE;
 
     final HandleName name;
     private final Lease lease;
-    private final Parts parts;
+    private final Mesh mesh;
     private final @Nullable MemorySegment memory;
-    private final FunctionTable<Get> gets = new FunctionTable<>();
-    private final FunctionTable<Put> puts = new FunctionTable<>();
+
+    // The functions by tag. Each binding has its own reference, so closing an old one cannot remove a newer one.
+    private final Map<Long, AtomicReference<Get>> gets = new ConcurrentHashMap<>();
+    private final Map<Long, AtomicReference<Put>> puts = new ConcurrentHashMap<>();
     private final CallQueues queues;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    /** Ends with the first close or abandonment, and fails with what that lost. */
-    private final Promise<Boolean> ending;
+    /** Completes when the first close has finished, and fails if that close lost calls. */
+    private final Promise<Boolean> closeResult;
 
     RankRegistration(Lease lease, @Nullable MemorySegment memory) {
         if (memory != null) {
             Buffers.checkExposable(memory, "a handle", false);
         }
         this.lease = lease;
-        this.parts = lease.parts();
+        this.mesh = lease.mesh();
         this.memory = memory;
-        name = HandleName.create(parts.roster(), memory);
-        ending = new Promise<>(parts.engine());
-        queues = new CallQueues(parts, name, this::hasFunction, this::serve);
-    }
-
-    static Region regionOf(MemorySegment memory) {
-        return new Region(memory, GUARD);
+        name = HandleName.create(mesh, memory);
+        closeResult = new Promise<>(lease.progress());
+        queues = new CallQueues(lease, name, this);
     }
 
     /** Starts to serve, unless the lease has closed it meanwhile. */
     void open() {
         if (memory != null) {
-            parts.routes().regions().expose(name.id(), regionOf(memory));
+            mesh.memory().expose(name.id(), mesh.memory().privateRegion(memory));
         }
-        parts.engine().run(() -> {
+        lease.progress().run(() -> {
             if (closed.get()) {
-                parts.routes().regions().withdraw(name.id());
+                mesh.memory().withdraw(name.id());
             } else {
-                parts.messenger().open(name.id(), queues);
+                mesh.openPort(name.id(), queues);
             }
         });
     }
@@ -78,7 +77,7 @@ final class RankRegistration implements Registration, Lease.LocalResource {
 
     @Override
     public Binding onAnyGet(Get function) {
-        return bind(gets, FunctionTable.ANY_TAG, function);
+        return bind(gets, ANY_TAG, function);
     }
 
     @Override
@@ -88,48 +87,58 @@ final class RankRegistration implements Registration, Lease.LocalResource {
 
     @Override
     public Binding onAnyPut(Put function) {
-        return bind(puts, FunctionTable.ANY_TAG, function);
+        return bind(puts, ANY_TAG, function);
     }
 
     private long checked(long tag) {
         HandleName.checkTag(tag);
         if (tag == Handle.NO_TAG && memory != null) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT, "the memory of " + name.label() + " serves its requests without a tag");
+            throw Segments.invalid("the memory of " + name.label() + " serves its requests without a tag");
         }
         return tag;
     }
 
-    private <F> Binding bind(FunctionTable<F> table, long place, F function) {
+    private <F> Binding bind(Map<Long, AtomicReference<F>> table, long tag, F function) {
         if (closed.get()) {
             throw new YonderException(ErrorCode.CLOSED, name.label() + " has been unregistered");
         }
-        Binding binding = table.bind(place, function);
+        AtomicReference<F> binding = new AtomicReference<>(Objects.requireNonNull(function, "function"));
+        table.put(tag, binding);
         return () -> {
             if (!closed.get()) {
-                // So that this rank's earlier requests count as accepted.
+                // This rank's earlier requests must arrive while the function is still bound.
                 awaitOwnRequests();
             }
-            binding.close();
+            table.remove(tag, binding);
         };
     }
 
-    private boolean hasFunction(CallMessage message) {
-        return (message.isPut ? puts : gets).find(message.call.tag()).isPresent();
+    boolean hasFunction(CallMessage message) {
+        Map<Long, ?> table = message.isPut() ? puts : gets;
+        return table.containsKey(message.call().tag()) || table.containsKey(ANY_TAG);
     }
 
-    /** On a function's thread: returns the reply, or throws what the origin is to hear. */
-    private byte[] serve(CallMessage message) {
-        Call call = message.call;
-        if (!message.isPut) {
-            Get function = gets.find(call.tag()).orElseThrow(() -> unserved(message));
-            return guarded(message, () -> replyOf(call, function.get(call)));
+    private <F> F functionFor(Map<Long, AtomicReference<F>> table, CallMessage message) {
+        AtomicReference<F> binding = table.get(message.call().tag());
+        binding = binding != null ? binding : table.get(ANY_TAG);
+        if (binding == null) {
+            throw new YonderException(ErrorCode.NOT_FOUND, "there is no " + describe(message));
         }
-        Put function = puts.find(call.tag()).orElseThrow(() -> unserved(message));
-        MemorySegment data = Segments.alignedCopy(message.data);
-        return guarded(message, () -> {
+        return Objects.requireNonNull(binding.get());
+    }
+
+    /** Runs a function and returns its reply. Throws the origin's error, which is NOT_FOUND only if none is bound. */
+    byte[] serve(CallMessage message) {
+        Call call = message.call();
+        if (!message.isPut()) {
+            Get function = functionFor(gets, message);
+            return runUserCode(message, () -> replyOf(call, function.get(call)));
+        }
+        Put function = functionFor(puts, message);
+        MemorySegment data = Segments.alignedCopy(message.data());
+        return runUserCode(message, () -> {
             function.put(call, data);
-            return Messenger.empty();
+            return EMPTY_REPLY;
         });
     }
 
@@ -144,7 +153,7 @@ final class RankRegistration implements Registration, Lease.LocalResource {
         return data.toArray(JAVA_BYTE);
     }
 
-    private byte[] guarded(CallMessage message, Callable<byte[]> userCode) {
+    private byte[] runUserCode(CallMessage message, Callable<byte[]> userCode) {
         try {
             return userCode.call();
         } catch (Throwable thrown) {
@@ -153,28 +162,22 @@ final class RankRegistration implements Registration, Lease.LocalResource {
         }
     }
 
-    private YonderException unserved(CallMessage message) {
-        return new YonderException(ErrorCode.NOT_FOUND, "there is no " + describe(message));
-    }
-
     private String describe(CallMessage message) {
-        long tag = message.call.tag();
-        return "%s function for %s on %s"
-                .formatted(
-                        message.isPut ? "put" : "get",
-                        tag == Handle.NO_TAG ? "requests without a tag" : "tag " + tag,
-                        name.label());
+        String served = message.call().tag() == Handle.NO_TAG
+                ? "requests without a tag"
+                : "tag " + message.call().tag();
+        return (message.isPut() ? "put" : "get") + " function for " + served + " on " + name.label();
     }
 
     @Override
     public void close() {
         if (closed.compareAndSet(false, true)) {
             unregister(() -> queues.finish(lease.settings().grace()));
-        } else if (ending.hasEnded() || queues.isCalledByFunction()) {
+        } else if (closeResult.hasEnded() || queues.isCalledByFunction()) {
             // The first close may be waiting for this function.
             return;
         }
-        boolean _ = ending.join();
+        boolean _ = closeResult.join();
     }
 
     @Override
@@ -186,20 +189,20 @@ final class RankRegistration implements Registration, Lease.LocalResource {
     public void abandon() {
         if (closed.compareAndSet(false, true)) {
             unregister(() -> {});
-        } else if (!ending.hasEnded()) {
+        } else if (!closeResult.hasEnded()) {
             refuseRequests();
             queues.stop();
         }
     }
 
     private void refuseRequests() {
-        parts.engine().run(() -> parts.messenger().close(name.id()));
-        parts.routes().regions().withdraw(name.id());
+        lease.progress().run(() -> mesh.closePort(name.id()));
+        mesh.memory().withdraw(name.id());
     }
 
     /** Waits until this rank's own requests have left the ring. */
     private void awaitOwnRequests() {
-        parts.routes().target(name.owner()).flush();
+        mesh.target(name.owner()).flush();
     }
 
     private void unregister(Runnable finishCalls) {
@@ -211,14 +214,14 @@ final class RankRegistration implements Registration, Lease.LocalResource {
             } finally {
                 queues.stop();
             }
-            // Those that raced with the close have the memory in hand.
+            // Local requests that raced with the close may still be using the memory.
             awaitOwnRequests();
-            queues.takeLosses().ifPresent(ending::fail);
+            queues.takeLosses().ifPresent(closeResult::fail);
         } finally {
             gets.clear();
             puts.clear();
             lease.disown(this);
-            ending.complete(true);
+            closeResult.complete(true);
         }
     }
 

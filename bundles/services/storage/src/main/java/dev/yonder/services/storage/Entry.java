@@ -10,10 +10,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What one {@link Transfer} is to move, and its hold on that file and memory; reusable. Whoever has the transfer owns its
- * fields.
- */
+/** The arguments of one {@link Transfer}, and its use counts on the file and memory. The transfer's owner owns it. */
 final class Entry {
     boolean write;
     long fileStart;
@@ -27,22 +24,21 @@ final class Entry {
     @Nullable
     MemorySegment segment;
 
-    /** Whether a backend may have the memory's address. */
+    /** Whether a backend may use the memory's address. Otherwise the data goes through a staging buffer. */
     boolean inPlace;
+
+    /** Whether the memory is confined to the submitting thread, which must then wait for the transfer. */
+    boolean confined;
 
     private final RankStorage storage;
     private @Nullable RankFile file;
-    /** Its argument that Yonder did not make on this rank, if any. */
-    private @Nullable String stranger;
 
-    private boolean confined;
-
-    // What it holds.
-    private @Nullable Users fileHeld;
-    private @Nullable Users bufferHeld;
-    private @Nullable Users loanHeld;
+    // What acquire() has taken, and release() gives back.
+    private @Nullable UseCount fileHeld;
+    private @Nullable UseCount bufferHeld;
+    private @Nullable UseCount confinedHeld;
     private @Nullable OwnedArena pinned;
-    private boolean onStream;
+    private boolean onPipe;
 
     Entry(RankStorage storage) {
         this.storage = storage;
@@ -56,18 +52,18 @@ final class Entry {
         buffer = memory instanceof RankBuffer own && own.storage == storage ? own : null;
         segment =
                 buffer instanceof HostBuffer host ? host.segment : memory instanceof MemorySegment plain ? plain : null;
-        stranger = file == null ? "file" : buffer == null && segment == null ? "buffer" : null;
+
         memoryStart = memoryOffset;
         total = length;
     }
 
-    /** On the submitting thread: checks it and takes hold of its file and memory. Returns why not, or null. */
+    /**
+     * The submitting thread calls this to check the entry and keep its file and memory open. Returns the error or null.
+     */
     @Nullable
     Outcome acquire() {
         Outcome refusal = checkArguments();
-        if (refusal == null) {
-            refusal = hold();
-        }
+        refusal = refusal != null ? refusal : hold();
         if (refusal != null) {
             release();
             forget();
@@ -76,8 +72,9 @@ final class Entry {
     }
 
     private @Nullable Outcome checkArguments() {
-        if (stranger != null || file == null) {
-            return invalid(ErrorCode.INVALID_ARGUMENT, "its " + stranger + " was not made by this rank's Yonder");
+        if (file == null || (buffer == null && segment == null)) {
+            String argument = file == null ? "file" : "buffer";
+            return invalid(ErrorCode.INVALID_ARGUMENT, "its " + argument + " was not made by this rank's Yonder");
         }
         if (buffer != null && !buffer.contains(memoryStart, total)) {
             return invalid(ErrorCode.OUT_OF_BOUNDS, buffer.outside(memoryStart, total));
@@ -86,10 +83,8 @@ final class Entry {
             return invalid(ErrorCode.INVALID_ARGUMENT, "no file has %d bytes at offset %d".formatted(total, fileStart));
         }
         if (!file.allows(write)) {
-            return Outcome.invalid(
-                    ErrorCode.INVALID_ARGUMENT,
-                    Syscalls.EBADF,
-                    file.path() + " is not open for " + (write ? "writing" : "reading"));
+            String text = file.path() + " is not open for " + (write ? "writing" : "reading");
+            return Outcome.invalid(ErrorCode.INVALID_ARGUMENT, Syscalls.EBADF, text);
         }
         try {
             if (segment != null) {
@@ -103,29 +98,29 @@ final class Entry {
 
     private @Nullable Outcome hold() {
         RankFile open = Objects.requireNonNull(file);
-        if (!open.users.enter()) {
+        if (!open.uses.enter()) {
             return Outcome.invalid(ErrorCode.CLOSED, Syscalls.EBADF, open.path() + " has been closed");
         }
-        fileHeld = open.users;
+        fileHeld = open.uses;
         if (open.cached.isStream()) {
-            onStream = true;
-            storage.onStreams.incrementAndGet();
+            onPipe = true;
+            storage.onPipes.incrementAndGet();
             if (write) {
                 open.stall.reset();
             }
         }
         if (buffer != null) {
-            if (!buffer.users.enter()) {
+            if (!buffer.uses.enter()) {
                 return invalid(ErrorCode.CLOSED, RankBuffer.CLOSED);
             }
-            bufferHeld = buffer.users;
+            bufferHeld = buffer.uses;
         }
         confined = false;
         inPlace = true;
         if (segment == null || (buffer instanceof HostBuffer host && host.ownsMemory())) {
             return null;
         }
-        OwnedArena arena = storage.arenas.find(segment);
+        OwnedArena arena = storage.memory.arenaOf(segment);
         if (arena != null && !arena.tryPin()) {
             return invalid(ErrorCode.CLOSED, "the buffer's arena has been closed");
         }
@@ -139,42 +134,34 @@ final class Entry {
         return Outcome.invalid(code, Syscalls.EINVAL, text);
     }
 
-    /** Says whether its memory is confined, and so safe only for as long as the submitting thread waits. */
-    boolean borrowsCallersMemory() {
-        return confined;
-    }
-
-    /** Counts as one of these users for as long as it holds its memory. */
-    Users countIn(Users loan) {
-        loan.enter();
-        loanHeld = loan;
-        return loan;
+    /** Adds this entry to a count until it releases its memory. */
+    UseCount addTo(UseCount confinedUses) {
+        confinedUses.enter();
+        confinedHeld = confinedUses;
+        return confinedUses;
     }
 
     RankFile file() {
         return Objects.requireNonNull(file);
     }
 
-    /** Any thread: returns its file if that is a stream. */
+    /** Returns the file if it is a pipe or another unseekable file, and otherwise null. Any thread may call it. */
     @Nullable
-    RankFile stream() {
+    RankFile pipe() {
         RankFile open = file;
         return open != null && open.cached.isStream() ? open : null;
     }
 
-    /** Says whether it reads a stream, and its file or buffer is closing. */
-    boolean isHungUp() {
-        RankFile open = stream();
+    /** Says whether this is a read from a pipe whose file or buffer is closing. */
+    boolean isClosingPipeRead() {
+        RankFile open = pipe();
         RankBuffer memory = buffer;
-        return open != null && !write && (open.users.isClosed() || (memory != null && memory.users.isClosed()));
+        return open != null && !write && (open.uses.isClosed() || (memory != null && memory.uses.isClosed()));
     }
 
-    boolean uses(Object closing) {
-        return closing.equals(file) || usesMemoryOf(closing);
-    }
-
-    private boolean usesMemoryOf(Object closing) {
-        return closing.equals(buffer)
+    boolean refersTo(Object closing) {
+        return closing.equals(file)
+                || closing.equals(buffer)
                 || (closing instanceof HostBuffer host
                         && host.ownsMemory()
                         && segment != null
@@ -182,9 +169,9 @@ final class Entry {
     }
 
     void release() {
-        if (onStream) {
-            onStream = false;
-            storage.onStreams.decrementAndGet();
+        if (onPipe) {
+            onPipe = false;
+            storage.onPipes.decrementAndGet();
         }
         if (pinned != null) {
             pinned.unpin();
@@ -194,9 +181,9 @@ final class Entry {
             bufferHeld.leave();
             bufferHeld = null;
         }
-        if (loanHeld != null) {
-            loanHeld.leave();
-            loanHeld = null;
+        if (confinedHeld != null) {
+            confinedHeld.leave();
+            confinedHeld = null;
         }
         if (fileHeld != null) {
             fileHeld.leave();
@@ -204,7 +191,7 @@ final class Entry {
         }
     }
 
-    /** An idle transfer keeps none of the program's memory reachable. */
+    /** Drops its references, so that an idle transfer does not keep the program's memory reachable. */
     void forget() {
         file = null;
         buffer = null;

@@ -9,7 +9,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /** GPU memory. Only its address is kept, so any version of its backend can serve it. */
-final class GpuBuffer extends RankBuffer {
+final class GpuBuffer extends RankBuffer implements RankStorage.Resource {
     private static final long COPY_STEP = 4 << 20;
 
     final GpuRoute route;
@@ -45,13 +45,22 @@ final class GpuBuffer extends RankBuffer {
 
     @Override
     void copy(MemorySegment host, long bufferOffset, boolean intoBuffer) {
+        GpuJob.Kind kind = intoBuffer ? GpuJob.Kind.COPY_TO_GPU : GpuJob.Kind.COPY_FROM_GPU;
+        // The device gets only staging memory, so a copy that outlives its backend cannot touch the program's memory.
         Arena staging = Arena.ofConfined();
         boolean stillInUse = false;
         try {
-            MemorySegment stage = staging.allocate(Math.min(COPY_STEP, host.byteSize()));
+            MemorySegment staged = staging.allocate(Math.min(COPY_STEP, host.byteSize()));
             for (long done = 0; done < host.byteSize(); done += COPY_STEP) {
                 MemorySegment part = host.asSlice(done, Math.min(COPY_STEP, host.byteSize() - done));
-                copyStep(part, stage.asSlice(0, part.byteSize()), bufferOffset + done, intoBuffer);
+                if (intoBuffer) {
+                    staged.copyFrom(part);
+                }
+                route.call(new GpuJob(
+                        kind, registered.gpu(), address() + bufferOffset + done, staged.address(), part.byteSize()));
+                if (!intoBuffer) {
+                    part.copyFrom(staged.asSlice(0, part.byteSize()));
+                }
             }
         } catch (YonderException e) {
             stillInUse = e.code() == ErrorCode.OUTCOME_UNKNOWN;
@@ -63,24 +72,6 @@ final class GpuBuffer extends RankBuffer {
                 staging.close();
             }
         }
-    }
-
-    /** The device gets only the stage, so a copy that outlasts its backend cannot touch the program's memory. */
-    private void copyStep(MemorySegment part, MemorySegment stage, long bufferOffset, boolean intoBuffer) {
-        if (intoBuffer) {
-            stage.copyFrom(part);
-        }
-        GpuJob.Kind kind = intoBuffer ? GpuJob.Kind.COPY_TO_GPU : GpuJob.Kind.COPY_FROM_GPU;
-        route.call(new GpuJob(kind, registered.gpu(), address() + bufferOffset, stage.address(), stage.byteSize()));
-        if (!intoBuffer) {
-            part.copyFrom(stage);
-        }
-    }
-
-    /** By the time of release, the last lease has closed the ring that freeing must cross. */
-    @Override
-    public void drain() {
-        close();
     }
 
     @Override

@@ -12,8 +12,8 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Lease;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import dev.yonder.internal.SingleClose;
@@ -33,51 +33,40 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** An open file. For direct I/O it has a second descriptor, and the first takes whatever is not aligned. */
-final class RankFile implements StorageFile, Lease.LocalResource {
+/** An open file. With direct I/O it has two descriptors, and unaligned I/O uses the cached one. */
+final class RankFile implements StorageFile, RankStorage.Resource {
     /** Direct I/O is in whole pages, so that it never shares one with a neighbour's cached I/O. */
     static final int BLOCK = 4096;
 
-    private static final Map<OpenOption, Integer> FLAGS = Map.of(
-            READ,
-            0,
-            WRITE,
-            0,
-            SPARSE,
-            0,
-            FileOption.DIRECT,
-            0,
-            CREATE,
-            FileCalls.CREATE,
-            CREATE_NEW,
-            FileCalls.CREATE | FileCalls.EXCLUSIVE,
-            TRUNCATE_EXISTING,
-            FileCalls.TRUNCATE,
-            SYNC,
-            FileCalls.SYNC,
-            DSYNC,
-            FileCalls.DATA_SYNC,
-            LinkOption.NOFOLLOW_LINKS,
-            FileCalls.NO_FOLLOW);
+    private static final Map<OpenOption, Integer> FLAGS = Map.ofEntries(
+            Map.entry(READ, 0),
+            Map.entry(WRITE, 0),
+            Map.entry(SPARSE, 0),
+            Map.entry(FileOption.DIRECT, 0),
+            Map.entry(CREATE, FileCalls.CREATE),
+            Map.entry(CREATE_NEW, FileCalls.CREATE | FileCalls.EXCLUSIVE),
+            Map.entry(TRUNCATE_EXISTING, FileCalls.TRUNCATE),
+            Map.entry(SYNC, FileCalls.SYNC),
+            Map.entry(DSYNC, FileCalls.DATA_SYNC),
+            Map.entry(LinkOption.NOFOLLOW_LINKS, FileCalls.NO_FOLLOW));
     private static final int CHANGING_FLAGS = FileCalls.CREATE | FileCalls.EXCLUSIVE | FileCalls.TRUNCATE;
 
     final RankStorage storage;
-    final Users users;
+    final UseCount uses;
     final OpenFile cached;
     final @Nullable OpenFile direct;
-    /** For a stream: since when it has taken nothing. */
-    final Stall stall = new Stall();
+    /** For a pipe, measures how long it has accepted no data. */
+    final StallTimer stall = new StallTimer();
 
-    private final UnseenWrites unseen = new UnseenWrites();
+    private final UnreportedWrites unreported = new UnreportedWrites();
     private final SingleClose closing = new SingleClose();
-    /** The system tells only one sync of a lost write, so no other may return before that one has noted it. */
+    /** Serialises syncs. The kernel reports a lost write to only one, which must record it before another returns. */
     private final Lock syncing = new ReentrantLock();
 
     private final Lease lease;
@@ -91,7 +80,7 @@ final class RankFile implements StorageFile, Lease.LocalResource {
         this.direct = direct;
         readable = access != FileCalls.WRITE_ONLY;
         writable = access != FileCalls.READ_ONLY;
-        users = new Users(storage.engine);
+        uses = new UseCount(storage.engine);
     }
 
     static RankFile open(RankStorage storage, Lease lease, Path path, List<OpenOption> options) {
@@ -108,9 +97,9 @@ final class RankFile implements StorageFile, Lease.LocalResource {
             if (Files.isDirectory(FileCalls.pathOf(descriptor))) {
                 throw new YonderException(ErrorCode.IO_FAILED, "cannot open " + path + ": it is a folder");
             }
-            boolean stream = calls.size(descriptor) == -Syscalls.ESPIPE;
+            boolean isPipe = calls.size(descriptor) == -Syscalls.ESPIPE;
             OpenFile direct = null;
-            if (stream) {
+            if (isPipe) {
                 check(calls.makeNonBlocking(descriptor), "open", path);
             } else if (options.contains(FileOption.DIRECT)) {
                 int second =
@@ -119,7 +108,7 @@ final class RankFile implements StorageFile, Lease.LocalResource {
                         ? null
                         : new OpenFile(path, (int) check(second, "open", path), true, false);
             }
-            return new RankFile(storage, lease, new OpenFile(path, descriptor, false, stream), direct, access);
+            return new RankFile(storage, lease, new OpenFile(path, descriptor, false, isPipe), direct, access);
         } catch (RuntimeException e) {
             calls.close(descriptor);
             throw e;
@@ -131,10 +120,8 @@ final class RankFile implements StorageFile, Lease.LocalResource {
         for (OpenOption option : options) {
             Integer flag = FLAGS.get(option);
             if (flag == null) {
-                throw new YonderException(
-                        ErrorCode.UNSUPPORTED,
-                        "a storage file cannot be opened with %s.%s"
-                                .formatted(option.getClass().getSimpleName(), option));
+                String name = option.getClass().getSimpleName() + "." + option;
+                throw new YonderException(ErrorCode.UNSUPPORTED, "a storage file cannot be opened with " + name);
             }
             flags |= flag;
         }
@@ -197,28 +184,19 @@ final class RankFile implements StorageFile, Lease.LocalResource {
         throwLoss("sync");
     }
 
-    private Stream<OpenFile> descriptors() {
-        return Stream.concat(Stream.of(cached), Stream.ofNullable(direct));
-    }
-
     private void throwLoss(String action) {
-        Optional<Fault> loss = descriptors()
-                .map(OpenFile::writeBackError)
-                .filter(errno -> errno != 0)
-                .findFirst()
-                .map(errno -> new Fault(
-                        ErrorCode.IO_FAILED,
-                        "writes that had ended may not have reached the device: " + Syscalls.errorText(errno)))
-                .or(unseen::summary);
-        if (loss.isPresent()) {
-            throw new YonderException(
-                    loss.get().code(),
-                    "the %s of %s: %s".formatted(action, path(), loss.get().text()));
+        int errno = cached.writeBackError() != 0 || direct == null ? cached.writeBackError() : direct.writeBackError();
+        String text = "writes that had ended may not have reached the device: ";
+        Fault loss = errno != 0
+                ? new Fault(ErrorCode.IO_FAILED, text + Syscalls.errorText(errno))
+                : unreported.summary().orElse(null);
+        if (loss != null) {
+            throw new YonderException(loss.code(), "the %s of %s: %s".formatted(action, path(), loss.text()));
         }
     }
 
     private void enter() {
-        if (!users.enter()) {
+        if (!uses.enter()) {
             throw new YonderException(ErrorCode.CLOSED, path() + " has been closed");
         }
     }
@@ -228,7 +206,7 @@ final class RankFile implements StorageFile, Lease.LocalResource {
         try {
             return check(call.applyAsLong(new FileCalls()), action, path());
         } finally {
-            users.leave();
+            uses.leave();
         }
     }
 
@@ -254,66 +232,60 @@ final class RankFile implements StorageFile, Lease.LocalResource {
 
     private Request<Long> start(boolean write, long fileOffset, Object memory, long memoryOffset, long length) {
         Promise<Long> request = new Promise<>(storage.engine);
-        WriteRequest watched = write ? new WriteRequest(request, unseen) : null;
+        UnreportedWrites.WriteRequest watched = write ? unreported.new WriteRequest(request) : null;
         Transfer transfer = new Transfer(storage, (outcome, bytes) -> {
             if (outcome.status() == Status.COMPLETE) {
                 request.complete(bytes);
             } else {
                 if (watched != null) {
-                    unseen.fail(watched, outcome.fault());
+                    unreported.fail(watched, outcome.fault());
                 }
                 request.fail(outcome.fault());
             }
             if (write) {
-                users.leave();
+                uses.leave();
             }
         });
-        transfer.describe(
-                write,
-                this,
-                fileOffset,
-                Objects.requireNonNull(memory, "buffer"),
-                memoryOffset,
-                length,
-                Transfer.NO_DEADLINE);
+        transfer.reset(Transfer.NO_DEADLINE);
+        transfer.entry.describe(
+                write, this, fileOffset, Objects.requireNonNull(memory, "buffer"), memoryOffset, length);
         if (write) {
-            // The entry lets go of the file before its outcome is known, and a close must wait for that too.
+            // The entry releases the file before its outcome is recorded, and a close must wait for that too.
             enter();
         }
         Outcome refusal = transfer.entry.acquire();
         if (refusal != null) {
             if (write) {
-                users.leave();
+                uses.leave();
             }
             throw refusal.fault().exception();
         }
-        Users loan = transfer.entry.borrowsCallersMemory() ? transfer.entry.countIn(new Users(storage.engine)) : null;
+        UseCount confinedUses = transfer.entry.confined ? transfer.entry.addTo(new UseCount(storage.engine)) : null;
         while (!transfer.trySend()) {
             transfer.awaitRoom(Progress.FOREVER);
         }
         storage.engine.progress();
-        if (loan != null) {
-            loan.close();
-            loan.awaitNone();
-            // The request is then done as well.
+        if (confinedUses != null) {
+            confinedUses.closeAndAwait();
+            // The request must also be complete when this call returns.
             storage.engine.await(request::hasEnded);
         }
         return watched != null ? watched : request;
     }
 
-    /** By the time of release, the last lease has closed the ring that its entries must cross. */
     @Override
-    public void drain() {
-        close();
+    public void abandon() {
+        uses.close();
+        storage.abandon();
     }
 
     @Override
     public void close() {
         closing.run(() -> {
-            users.close();
-            storage.finish(this, users);
+            uses.close();
+            storage.finish(this, uses);
             FileCalls calls = new FileCalls();
-            descriptors().forEach(file -> {
+            Stream.concat(Stream.of(cached), Stream.ofNullable(direct)).forEach(file -> {
                 file.retire();
                 file.noteWriteBack(calls.close(file.descriptor()));
             });

@@ -2,12 +2,11 @@ package dev.yonder.services.storage;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Parts;
-import dev.yonder.core.memory.OwnedArenas;
 import dev.yonder.core.Fault;
-import dev.yonder.core.Progress;
-import dev.yonder.core.progress.ProgressTask;
 import dev.yonder.core.JobRoute;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
+import dev.yonder.core.Progress;
 import dev.yonder.settings.Settings;
 import dev.yonder.settings.Spelling;
 import dev.yonder.spi.Backend;
@@ -22,35 +21,44 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 
-/** What a rank's files, buffers and batches share: the routes, the staging memory and the watch on deadlines. Thread-safe. */
-final class RankStorage implements ProgressTask {
+/** The routes, staging buffers and deadline checks that a rank's files, buffers and batches share. Thread-safe. */
+final class RankStorage implements Progress.Task {
     private static final String BACKEND_SETTING = "storage.backend";
-    private static final Fault GIVEN_UP = new Fault(ErrorCode.CLOSED, "the entry was given up");
-    private static final long MAX_PATIENCE_SECONDS = 10;
+    private static final Fault CANCELED = new Fault(ErrorCode.CLOSED, "the entry was given up");
+    private static final long MAX_STALL_SECONDS = 10;
     /** How often a close looks for entries that have stalled. */
-    static final long LOOK_EVERY_NS = 50_000_000;
+    static final long CHECK_INTERVAL_NS = 50_000_000;
 
     final Progress engine;
-    final OwnedArenas arenas;
+    final Mesh.Memory memory;
     final JobRoute<StorageJob> hostRoute;
-    final Stages stages = new Stages();
-    /** How long a close waits for a stream that takes nothing. */
-    final Duration patience;
-    /** Entries under way on streams. */
-    final AtomicInteger onStreams = new AtomicInteger();
-    /** Entries under way that have a deadline. */
+    final StagingPool stagingPool = new StagingPool();
+    /** How long a close waits for a pipe that accepts no data. */
+    final Duration stallTimeout;
+    /** The number of entries in flight on pipes. */
+    final AtomicInteger onPipes = new AtomicInteger();
+    /** The number of entries in flight that have a deadline. */
     private final AtomicInteger deadlines = new AtomicInteger();
 
-    private final Parts.Backends backends;
+    private final JobRoute.Backends backends;
     private final Map<String, GpuRoute> gpuRoutes = new ConcurrentHashMap<>();
+    private final AtomicBoolean abandoned = new AtomicBoolean();
 
-    RankStorage(Parts parts, Settings settings) {
-        engine = parts.engine();
-        arenas = parts.routes().arenas();
-        backends = parts.backends();
-        patience = Collections.min(List.of(settings.timeout(), Duration.ofSeconds(MAX_PATIENCE_SECONDS)));
+    /** A resource whose close needs the ring. The lease closes it early, since the ring may be gone at release. */
+    interface Resource extends Lease.LocalResource {
+        @Override
+        default void drain() {
+            close();
+        }
+    }
+
+    RankStorage(Lease lease) {
+        Settings settings = lease.settings();
+        engine = lease.progress();
+        memory = lease.mesh().memory();
+        backends = lease.backends();
+        stallTimeout = Collections.min(List.of(settings.timeout(), Duration.ofSeconds(MAX_STALL_SECONDS)));
         hostRoute = settings.get(BACKEND_SETTING)
                 .filter(name -> !name.equals("auto"))
                 .map(this::routePreferring)
@@ -58,7 +66,7 @@ final class RankStorage implements ProgressTask {
         engine.add(this);
     }
 
-    /** The chosen backend must serve at first. If it is stopped later, the next takes over. */
+    /** The named backend must be active now. If it stops later, the next best one takes over. */
     private JobRoute<StorageJob> routePreferring(String name) {
         JobRoute<StorageJob> route = backends.routePreferring(StorageJob.class, name);
         if (route.backend().filter(backend -> backend.name().equals(name)).isPresent()) {
@@ -84,12 +92,12 @@ final class RankStorage implements ProgressTask {
                 .filter(GpuBackend.class::isInstance)
                 .map(Backend::name)
                 .findFirst()
-                .orElseThrow(() -> new YonderException(
-                        ErrorCode.UNSUPPORTED,
-                        "no active storage backend serves GPU memory"
-                                + backends.problems(StorageJob.class).entrySet().stream()
-                                        .map(problem -> "; " + problem.getKey() + ": " + problem.getValue())
-                                        .collect(Collectors.joining())));
+                .orElse(null);
+        if (name == null) {
+            StringBuilder text = new StringBuilder("no active storage backend serves GPU memory");
+            backends.problems(StorageJob.class).forEach((backend, why) -> text.append("; " + backend + ": " + why));
+            throw new YonderException(ErrorCode.UNSUPPORTED, text.toString());
+        }
         JobRoute<StorageJob> route = backends.routeFor(StorageJob.class, name);
         return gpuRoutes.computeIfAbsent(name, _ -> new GpuRoute(engine, name, route));
     }
@@ -101,29 +109,43 @@ final class RankStorage implements ProgressTask {
                 .map(count -> count + (count == 1 ? " GPU buffer" : " GPU buffers"));
     }
 
-    /** Ends, or asks the backends to end, the chosen transfers. The test runs under the role, and must stop those that it chooses. */
-    void giveUp(Predicate<Transfer> which) {
+    /**
+     * Cancels the transfers that the test chooses. The test holds the progress lock, and must stop those it chooses.
+     */
+    void cancelIf(Predicate<Transfer> which) {
         Predicate<StorageJob> chosen = job -> job instanceof Transfer transfer && which.test(transfer);
-        hostRoute.cancel(chosen, GIVEN_UP);
-        gpuRoutes.values().forEach(gpu -> gpu.jobs.cancel(chosen, GIVEN_UP));
+        hostRoute.cancel(chosen, CANCELED);
+        gpuRoutes.values().forEach(gpu -> gpu.jobs.cancel(chosen, CANCELED));
     }
 
-    /** For the close of a file or buffer: waits through interrupts for its entries, and gives up those that might never end. */
-    void finish(Object closing, Users users) {
+    /** Waits for the entries of a closing file or buffer, ignoring interrupts. It stops those that a pipe may block. */
+    void finish(Object closing, UseCount uses) {
         while (true) {
-            // An entry that has only a buffer's segment is none of its users, so streams are looked for on the routes.
-            AtomicBoolean streaming = new AtomicBoolean();
-            giveUp(transfer -> {
-                if (transfer.entry.stream() == null || !transfer.entry.uses(closing)) {
+            // An entry that was given only a buffer's segment is not in its count, so this searches the routes.
+            AtomicBoolean pipeBusy = new AtomicBoolean();
+            cancelIf(transfer -> {
+                if (transfer.entry.pipe() == null || !transfer.entry.refersTo(closing)) {
                     return false;
                 }
-                streaming.compareAndSet(false, !transfer.stopIfEndless());
+                pipeBusy.compareAndSet(false, !transfer.stopForClose());
                 return transfer.isStopped();
             });
-            if (engine.await(() -> !streaming.get() && users.haveLeft(), LOOK_EVERY_NS, false)) {
+            if (engine.await(() -> !pipeBusy.get() && uses.isDrained(), CHECK_INTERVAL_NS, false)) {
                 return;
             }
         }
+    }
+
+    /** Stops every transfer of the member, now and later, so that no close waits for a pipe. */
+    void abandon() {
+        if (abandoned.compareAndSet(false, true)) {
+            cancelIf(Transfer::checkStopped);
+        }
+        engine.signal();
+    }
+
+    boolean isAbandoned() {
+        return abandoned.get();
     }
 
     void watchDeadline() {
@@ -137,16 +159,11 @@ final class RankStorage implements ProgressTask {
     }
 
     @Override
-    public int work(boolean thorough) {
-        return 0;
-    }
-
-    @Override
     public void tick(long elapsedNs) {
         if (deadlines.get() > 0) {
             engine.tickSoon();
             long nowNs = System.nanoTime();
-            giveUp(transfer -> transfer.stopIfOverdue(nowNs));
+            cancelIf(transfer -> transfer.stopIfOverdue(nowNs));
         }
     }
 }

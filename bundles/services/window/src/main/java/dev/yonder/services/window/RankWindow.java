@@ -9,16 +9,14 @@ import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
 import dev.yonder.core.Buffers;
-import dev.yonder.core.memory.Elements;
-import dev.yonder.core.OwnedArena;
 import dev.yonder.core.Completion;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.Target;
-import dev.yonder.core.wire.Frame;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.Exposure;
 import dev.yonder.window.LockType;
@@ -28,198 +26,184 @@ import dev.yonder.window.WindowKind;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's side of a window. It checks the epoch and finds the region; the core does the rest. */
+/**
+ * One rank's side of a window. A put, get or atomic checks its epoch in {@link #region}, and then calls the core's
+ * {@link RemoteRegion}, which moves the data. Synchronisation is in {@link Fence}, {@link Locks} and {@link
+ * PostStartSync}. Messages from other ranks arrive at {@link WindowPort}.
+ */
 final class RankWindow implements Window, Lease.Resource {
-    private final WindowState site;
-    private final OwnedArena arena;
-    private final Member[] members;
+    private final WindowState state;
+    private final Set<RankWindow> withNicAtomics;
+    private final WindowPeer[] peers;
     private final Epochs epochs;
     private final Losses losses;
+    private final LockWaits lockWaits;
     private final Locks locks;
-    private final Synchroniser synchroniser;
-    private final Starts starts;
-    private final Exposures exposures;
+    private final PostStartSync postStart;
     private final Notifications notifications;
-    private final @Nullable Attachments attachments;
+    private final Attachments attachments;
 
     private final AtomicBoolean closing = new AtomicBoolean();
     private final AtomicBoolean released = new AtomicBoolean();
-    private volatile Runnable stopListening = () -> {};
-    private volatile Runnable onFreed = () -> {};
+    private final List<Runnable> subscriptions = new CopyOnWriteArrayList<>();
 
-    RankWindow(WindowState site, OwnedArena arena) {
-        this.site = site;
-        this.arena = arena;
-        members = site.members;
-        epochs = site.epochs;
-        losses = site.losses;
-        locks = new Locks(site);
-        synchroniser = new Synchroniser(site);
-        Partners partners = new Partners(site);
-        starts = new Starts(site, partners);
-        exposures = new Exposures(site, partners);
-        notifications = new Notifications(site);
-        attachments = site.layout.kind == WindowKind.DYNAMIC ? new Attachments(site) : null;
+    RankWindow(WindowState state, Set<RankWindow> withNicAtomics) {
+        this.state = state;
+        this.withNicAtomics = withNicAtomics;
+        peers = state.peers;
+        epochs = state.epochs;
+        losses = state.losses;
+        lockWaits = new LockWaits(state);
+        locks = new Locks(state, lockWaits);
+        postStart = new PostStartSync(state);
+        notifications = new Notifications(state);
+        attachments = new Attachments(state);
     }
 
     /** Starts to serve the other ranks. */
     void open() {
-        site.owner.own(this);
-        site.parts.routes().regions().expose(site.context.id(), site.layout.ownRegion());
-        site.layout
-                .atomicsDomain(site.context.rank())
-                .ifPresent(domain -> site.parts.routes().registeredMemory().useNicAtomics(site.context.id(), domain));
-        site.openPort();
-        Runnable stopFailures = site.owner.listenForFailures(locks::onPeerFailure);
-        Runnable stopRevocation = site.context.onRevocation(epochs::revoke);
-        stopListening = () -> {
-            stopFailures.run();
-            stopRevocation.run();
-        };
-    }
-
-    /** Runs an action, perhaps twice, once the window has been freed. */
-    void whenFreed(Runnable action) {
-        onFreed = action;
-        if (released.get()) {
-            action.run();
+        long id = state.context.id();
+        Mesh.Memory memory = state.mesh.memory();
+        if (usesNicAtomics()) {
+            withNicAtomics.add(this);
         }
+        state.lease.own(this);
+        memory.expose(id, state.layout.ownRegion());
+        state.layout.atomicsDomain(state.rank).ifPresent(domain -> memory.useNicAtomics(id, domain));
+        state.mesh.openPort(id, new WindowPort(state, lockWaits, postStart, notifications, attachments));
+        subscriptions.add(state.lease.listenForFailures(lockWaits.client::onPeerFailure));
+        subscriptions.add(state.context.onRevocation(epochs::revoke));
     }
 
     boolean takesAtomicsFrom(String transport) {
-        return site.layout.atomicsDomain(site.context.rank()).stream()
-                .anyMatch(domain -> site.parts.routes().registeredMemory().servesAtomics(transport, domain));
+        return state.layout.atomicsDomain(state.rank).stream()
+                .anyMatch(domain -> state.mesh.memory().servesNicAtomics(transport, domain));
     }
 
-    /** Returns the region for an operation, or throws if no epoch lets it through. */
+    /** Returns the target's region, or throws if no epoch is open on it. This is the fast path of every operation. */
     private RemoteRegion region(int target, long offset) {
-        if (target >= 0 && target < members.length) {
-            Member member = members[target];
-            RemoteRegion region = member.region;
-            if (member.access > 0 && region != null) {
+        if (target >= 0 && target < peers.length) {
+            WindowPeer peer = peers[target];
+            RemoteRegion region = peer.region;
+            if (peer.openEpochs > 0 && region != null) {
                 return region;
             }
         }
-        return admit(site.member(target), offset);
+        return admit(state.peer(target), offset);
     }
 
-    /** As {@link #region}, for a get of so many bytes. */
+    /** As {@link #region}, for a get. It records whether the get is long enough for zero copy. */
     private RemoteRegion regionToRead(int target, long offset, long byteSize) {
         RemoteRegion region = region(target, offset);
-        if (byteSize >= Frame.ZERO_COPY_BYTES) {
-            members[target].readInPlace = true;
+        if (byteSize >= RemoteRegion.ZERO_COPY_BYTES) {
+            peers[target].hadZeroCopyGet = true;
         }
         return region;
     }
 
-    private RemoteRegion admit(Member member, long offset) {
-        if (member.access == 0) {
-            epochs.admit(member);
+    private RemoteRegion admit(WindowPeer peer, long offset) {
+        if (peer.openEpochs == 0) {
+            epochs.admit(peer);
         }
-        RemoteRegion region = member.region;
-        return region != null ? region : findRegion(member.rank, offset);
+        RemoteRegion region = peer.region;
+        return region != null ? region : findRegion(peer.rank, offset);
     }
 
     private RemoteRegion findRegion(int target, long offset) {
-        if (attachments != null) {
+        if (kind() == WindowKind.DYNAMIC) {
             return attachments.find(target, offset);
         }
-        WindowLayout.Part part = site.layout.part(target);
-        RemoteRegion region = new RemoteRegion(
-                members[target].target(),
-                new RemoteRegion.Description(
-                        site.context.id(), 0, part.byteSize(), part.readOnly(), "the window of target " + target),
-                () -> site.layout.region(target),
-                site.layout.atomicsDomain(target));
+        RemoteRegion.Description description = state.layout.describe(target);
+        RemoteRegion region = peers[target].target().region(description, () -> state.layout.region(target));
         if (kind() == WindowKind.SHARED) {
             region.mapNow();
         }
-        members[target].region = region;
+        peers[target].region = region;
         return region;
     }
 
     /** Starts an operation with a request, whose value is decoded from the result's bits. */
-    private <T extends @Nullable Object> Request<T> request(
-            java.util.function.LongFunction<T> decode, Consumer<Completion> start) {
-        Promise<T> promise = new Promise<>(site.engine);
-        start.accept(promise.ending(decode));
+    private <T extends @Nullable Object> Promise<T> request(LongFunction<T> decode, Consumer<Completion> start) {
+        Promise<T> promise = new Promise<>(state.engine);
+        start.accept(promise.completion(decode));
         return promise;
     }
 
     @SuppressWarnings("NullAway") // Void has no other value.
-    private Request<Void> request(Consumer<Completion> start) {
+    private Promise<Void> request(Consumer<Completion> start) {
         return request(_ -> null, start);
     }
 
     @Override
     public WindowKind kind() {
-        return site.layout.kind;
+        return state.layout.kind;
     }
 
     @Override
     public boolean usesNicAtomics() {
-        return site.layout.nicAtomics;
+        return state.layout.nicAtomics;
     }
 
     @Override
     public Communicator communicator() {
-        return site.team;
+        return state.communicator;
     }
 
     @Override
     public Group group() {
-        return site.team.group(IntStream.range(0, members.length).toArray());
+        return state.communicator.group(IntStream.range(0, peers.length).toArray());
     }
 
     @Override
     public long byteSize(int rank) {
-        site.context.checkRank("rank", rank);
-        return site.layout.part(rank).byteSize();
+        state.context.checkRank("rank", rank);
+        return state.layout.part(rank).byteSize();
     }
 
     @Override
     public MemorySegment memory() {
-        site.checkOpen();
-        return site.layout.ownRegion().memory();
+        state.checkOpen();
+        return state.layout.ownRegion().memory();
     }
 
     @Override
     public MemorySegment memoryOf(int rank) {
-        site.checkOpen();
-        if (kind() != WindowKind.SHARED) {
-            throw unsupported("memoryOf", WindowKind.SHARED);
-        }
-        site.context.checkRank("rank", rank);
-        return Objects.requireNonNull(site.layout.region(rank)).memory();
+        state.checkOpen();
+        checkKind("memoryOf", WindowKind.SHARED);
+        state.context.checkRank("rank", rank);
+        return Objects.requireNonNull(state.layout.region(rank)).memory();
     }
 
     @Override
     public long attach(MemorySegment memory) {
-        if (attachments == null) {
-            throw unsupported("attach", WindowKind.DYNAMIC);
-        }
+        checkKind("attach", WindowKind.DYNAMIC);
         return attachments.attach(memory);
     }
 
     @Override
     public void detach(MemorySegment memory) {
-        if (attachments == null) {
-            throw unsupported("detach", WindowKind.DYNAMIC);
-        }
+        checkKind("detach", WindowKind.DYNAMIC);
         attachments.detach(memory);
     }
 
-    private YonderException unsupported(String call, WindowKind needed) {
-        return new YonderException(
-                ErrorCode.UNSUPPORTED, call + " needs a window of kind " + needed + ", and this one is " + kind());
+    private void checkKind(String call, WindowKind needed) {
+        if (kind() != needed) {
+            throw new YonderException(
+                    ErrorCode.UNSUPPORTED, call + " needs a window of kind " + needed + ", and this one is " + kind());
+        }
     }
 
     @Override
@@ -234,12 +218,12 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public Request<Void> putAsync(MemorySegment source, int target, long offset) {
-        return request(ending -> region(target, offset).put(source, offset, ending));
+        return request(done -> region(target, offset).put(source, offset, done));
     }
 
     @Override
     public Request<Void> putAsync(MemorySegment source, Pieces pieces, int target, long offset) {
-        return request(ending -> region(target, offset).put(source, pieces, offset, ending));
+        return request(done -> region(target, offset).put(source, pieces, offset, done));
     }
 
     @Override
@@ -247,9 +231,9 @@ final class RankWindow implements Window, Lease.Resource {
         if (cannotFailLater(source, source.byteSize() <= RemoteRegion.COPIED_AT_CALL_BYTES)) {
             put(source, target, offset);
         } else {
-            awaitPut(ending -> region(target, offset).put(source, offset, ending));
+            request(done -> region(target, offset).put(source, offset, done)).join();
         }
-        notifications.send(members[target], offset, source.byteSize(), tag);
+        notifications.send(peers[target], offset, source.byteSize(), tag);
     }
 
     @Override
@@ -257,35 +241,30 @@ final class RankWindow implements Window, Lease.Resource {
         if (cannotFailLater(source, false)) {
             put(source, pieces, target, offset);
         } else {
-            awaitPut(ending -> region(target, offset).put(source, pieces, offset, ending));
+            request(done -> region(target, offset).put(source, pieces, offset, done))
+                    .join();
         }
-        notifications.send(members[target], offset, pieces.byteSize(), tag);
+        notifications.send(peers[target], offset, pieces.byteSize(), tag);
     }
 
-    /** A put that fails must not notify, and the program's own memory may be closed or detached under it. */
+    /** Says whether the notification can be sent without waiting for the put. A failed put must not notify. */
     private boolean cannotFailLater(MemorySegment source, boolean copiedAtCall) {
         boolean sourceLasts = copiedAtCall
                 || !source.isNative()
                 || Buffers.isConfined(source)
-                || site.parts.routes().arenas().find(source) != null;
+                || state.mesh.memory().arenaOf(source) != null;
         return sourceLasts && (kind() == WindowKind.ALLOCATED || kind() == WindowKind.SHARED);
-    }
-
-    private void awaitPut(Consumer<Completion> start) {
-        Promise<Long> written = new Promise<>(site.engine);
-        start.accept(written.ending(Long::valueOf));
-        written.join();
     }
 
     @Override
     public Notification awaitNotification(int origin) {
-        site.context.checkRank("origin", origin);
+        state.context.checkRank("origin", origin);
         return Objects.requireNonNull(notifications.await(origin, Progress.FOREVER));
     }
 
     @Override
     public Optional<Notification> awaitNotification(int origin, Duration timeout) {
-        site.context.checkRank("origin", origin);
+        state.context.checkRank("origin", origin);
         return Optional.ofNullable(notifications.await(origin, nanosOf(timeout)));
     }
 
@@ -311,13 +290,12 @@ final class RankWindow implements Window, Lease.Resource {
     @Override
     public Request<Void> getAsync(MemorySegment destination, int target, long offset) {
         return request(
-                ending -> regionToRead(target, offset, destination.byteSize()).get(destination, offset, ending));
+                done -> regionToRead(target, offset, destination.byteSize()).get(destination, offset, done));
     }
 
     @Override
     public Request<Void> getAsync(MemorySegment destination, Pieces pieces, int target, long offset) {
-        return request(
-                ending -> regionToRead(target, offset, pieces.byteSize()).get(destination, pieces, offset, ending));
+        return request(done -> regionToRead(target, offset, pieces.byteSize()).get(destination, pieces, offset, done));
     }
 
     @Override
@@ -332,8 +310,7 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public Request<Void> accumulateAsync(MemorySegment source, DataType type, ReduceOp op, int target, long offset) {
-        return request(
-                ending -> region(target, offset).accumulate(source, (MemorySegment) null, type, op, offset, ending));
+        return request(done -> region(target, offset).accumulate(source, (MemorySegment) null, type, op, offset, done));
     }
 
     @Override
@@ -345,8 +322,8 @@ final class RankWindow implements Window, Lease.Resource {
     @Override
     public Request<Void> getAndAccumulateAsync(
             MemorySegment source, MemorySegment previous, DataType type, ReduceOp op, int target, long offset) {
-        return request(ending -> region(target, offset)
-                .accumulate(source, Objects.requireNonNull(previous, "previous"), type, op, offset, ending));
+        return request(done -> region(target, offset)
+                .accumulate(source, Objects.requireNonNull(previous, "previous"), type, op, offset, done));
     }
 
     @Override
@@ -368,7 +345,7 @@ final class RankWindow implements Window, Lease.Resource {
     @Override
     public Request<Long> fetchIntegerAsync(AtomicOp op, DataType type, int target, long offset, long operand) {
         checkFetch(op, type, false);
-        return request(Long::valueOf, ending -> region(target, offset).atomic(op, type, offset, operand, 0, ending));
+        return request(Long::valueOf, done -> region(target, offset).atomic(op, type, offset, operand, 0, done));
     }
 
     @Override
@@ -382,8 +359,7 @@ final class RankWindow implements Window, Lease.Resource {
         checkAtomic(AtomicOp.COMPARE_AND_SWAP, type);
         return request(
                 Long::valueOf,
-                ending -> region(target, offset)
-                        .atomic(AtomicOp.COMPARE_AND_SWAP, type, offset, value, expected, ending));
+                done -> region(target, offset).atomic(AtomicOp.COMPARE_AND_SWAP, type, offset, value, expected, done));
     }
 
     @Override
@@ -398,7 +374,7 @@ final class RankWindow implements Window, Lease.Resource {
         checkFetch(op, type, true);
         return request(
                 bits -> Buffers.toDouble(type, bits),
-                ending -> region(target, offset).atomic(op, type, offset, Buffers.toBits(type, operand), 0, ending));
+                done -> region(target, offset).atomic(op, type, offset, Buffers.toBits(type, operand), 0, done));
     }
 
     private static void checkAtomic(AtomicOp op, DataType type) {
@@ -429,46 +405,47 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public Epoch lockAll() {
-        return locks.lockAll();
+        return locks.lockEach(peers, true);
     }
 
     @Override
     public Epoch lockUnchecked(LockType type, int target) {
-        return locks.lockUnchecked(type, target);
+        Objects.requireNonNull(type, "type");
+        return locks.lockEach(state.peer(target).asArray, false);
     }
 
     @Override
     public Epoch lockAllUnchecked() {
-        return locks.lockAllUnchecked();
+        return locks.lockEach(peers, false);
     }
 
     @Override
     public Epoch start(Group targets) {
-        return starts.start(targets, true);
+        return postStart.start(targets, true);
     }
 
     @Override
     public Epoch startUnchecked(Group targets) {
-        return starts.start(targets, false);
+        return postStart.start(targets, false);
     }
 
     @Override
     public Exposure post(Group origins) {
-        return exposures.post(origins);
+        return postStart.post(origins);
     }
 
     @Override
     public void fence() {
-        synchroniser.fence();
+        Fence.run(state);
     }
 
     @Override
     public void flush(int target) {
         long mark = losses.mark();
-        Member member = toFlush(target);
-        Target route = member.target();
+        WindowPeer peer = toFlush(target);
+        Target route = peer.target();
         route.flush();
-        if (!losses.isClearSince(mark) || member.access == 0) {
+        if (!losses.isClearSince(mark) || peer.openEpochs == 0) {
             checkFlushed(mark, target);
         }
         route.checkReachable();
@@ -483,12 +460,12 @@ final class RankWindow implements Window, Lease.Resource {
         route.checkReachable();
     }
 
-    private Member toFlush(int target) {
-        Member member = site.member(target);
-        if (member.access == 0) {
-            epochs.admitFlush(member);
+    private WindowPeer toFlush(int target) {
+        WindowPeer peer = state.peer(target);
+        if (peer.openEpochs == 0) {
+            epochs.checkFlush(peer);
         }
-        return member;
+        return peer;
     }
 
     @Override
@@ -503,13 +480,13 @@ final class RankWindow implements Window, Lease.Resource {
 
     private void flushAll(boolean localOnly) {
         long mark = losses.mark();
-        epochs.checkAny();
-        site.awaitOperations(members, localOnly);
+        epochs.checkAnyOpen();
+        state.awaitOperations(peers, localOnly);
         checkFlushed(mark, Losses.EVERY_TARGET);
     }
 
     private void checkFlushed(long mark, int target) {
-        site.checkNotRevoked();
+        state.checkNotRevoked();
         if (!losses.isClearSince(mark)) {
             losses.check(mark, target);
         }
@@ -517,7 +494,7 @@ final class RankWindow implements Window, Lease.Resource {
 
     @Override
     public void sync() {
-        site.checkOpen();
+        state.checkOpen();
         VarHandle.fullFence();
     }
 
@@ -525,45 +502,55 @@ final class RankWindow implements Window, Lease.Resource {
     public void close() {
         if (closing.compareAndSet(false, true)) {
             try {
-                Synchroniser.inTurn(this::endEpochs, () -> site.context.close("Window.close"));
+                Losses.runAll(List.of(this::quiesce, () -> state.context.close("Window.close")));
             } finally {
                 free();
             }
         }
     }
 
-    private void endEpochs() {
-        site.markClosed();
-        synchroniser.endAll();
+    /** Ends every open epoch and completes every operation, and then throws the first loss. */
+    @Override
+    public void quiesce() {
+        state.markClosed();
+        List<Runnable> steps = new ArrayList<>();
+        epochs.listOpen().forEach(epoch -> steps.add(epoch::close));
+        steps.add(() -> {
+            epochs.endFence(false);
+            state.awaitOperations(peers, false);
+            losses.end(losses.ofFence).throwUnseen();
+        });
+        Losses.runAll(steps);
     }
 
     @Override
-    public void quiesce() {
-        endEpochs();
+    public void abandon() {
+        state.markClosed();
     }
 
     @Override
     public void release() {
         closing.set(true);
-        site.markClosed();
-        site.context.abandon("rank " + site.parts.roster().rank() + " has freed the window without closing it");
-        free();
+        state.markClosed();
+        try {
+            state.context.abandon("rank " + state.mesh.serial() + " has freed the window without closing it");
+        } finally {
+            free();
+        }
     }
 
     private void free() {
         if (released.compareAndSet(false, true)) {
-            site.owner.disown(this);
-            stopListening.run();
-            onFreed.run();
-            site.parts.messenger().close(site.context.id());
-            site.parts.routes().regions().withdraw(site.context.id());
-            if (attachments != null) {
-                attachments.withdrawAll();
+            state.lease.disown(this);
+            subscriptions.forEach(Runnable::run);
+            withNicAtomics.remove(this);
+            state.mesh.closePort(state.context.id());
+            state.mesh.memory().withdraw(state.context.id());
+            attachments.withdrawAll();
+            for (WindowPeer peer : peers) {
+                peer.retire();
             }
-            for (Member member : members) {
-                member.retire();
-            }
-            arena.close();
+            state.layout.arena.close();
         }
     }
 }

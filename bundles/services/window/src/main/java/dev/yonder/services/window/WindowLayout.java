@@ -1,132 +1,200 @@
 package dev.yonder.services.window;
 
-import dev.yonder.core.member.PeerTable;
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.Context;
+import dev.yonder.core.Mesh;
+import dev.yonder.core.OwnedArena;
 import dev.yonder.core.Region;
+import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.SharedBlock;
-import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.window.WindowKind;
 import java.io.IOException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where each rank's part of a window lies, and the mappings of the parts in use. A block has a guard and a {@link Control} for
- * each rank in it, and then their data side by side. A shared window is one block; in the others each rank has its own,
- * which holds data only if Yonder allocated it. Thread-safe.
+ * Allocates a window's memory, and maps the parts of other ranks on first use. A block has stripe locks and a control
+ * block for each of its ranks, followed by their data. A shared window is one block. Otherwise each rank has its own,
+ * which holds data only if Yonder allocated it. Thread-safe once the window exists.
  */
 final class WindowLayout {
+    private static final SharedBlock.Name NO_BLOCK = new SharedBlock.Name(0, 0, 0, 0, 0);
+
     final WindowKind kind;
     final boolean nicAtomics;
-    private final List<Part> parts;
-    private final int rank;
-    private final SharedBlock own;
-    private final @Nullable MemorySegment given;
-    private final Arena arena;
-    private final StripeLocks guards;
+    final OwnedArena arena;
+
+    private final Context context;
+    private final Mesh mesh;
+    private final @Nullable MemorySegment userMemory;
     private final long controlBytes;
     private final long[] dataOffsets;
     private final Map<Integer, Optional<SharedBlock>> mapped = new ConcurrentHashMap<>();
 
-    /**
-     * What a rank tells the others of its part.
-     *
-     * @param atomicsDomain the adapter that applies its atomics, in a window of NIC atomics
-     */
-    record Part(long byteSize, boolean readOnly, long atomicsDomain, SharedBlock.Name block) {
-        static final int BYTES = 2 * Long.BYTES + 1 + SharedBlock.Name.BYTES;
+    // These are set before the window is created, and never change afterwards.
+    private List<Part> parts = List.of();
+    private SharedBlock.Name sharedName = NO_BLOCK;
+    private @Nullable SharedBlock own;
 
-        static Part read(ByteBuffer from) {
-            return new Part(from.getLong(), from.get() != 0, from.getLong(), SharedBlock.Name.read(from));
+    /**
+     * What each rank contributes to the allgather that creates a window.
+     *
+     * <pre>
+     * 0 id   8 size   16 read-only flag   17 atomics domain   25 block      big-endian
+     * </pre>
+     *
+     * @param id a new id; rank 0's becomes that of the window's context, port and regions
+     * @param atomicsDomain the adapter that applies the rank's atomics, in a window with NIC atomics
+     */
+    record Part(long id, long byteSize, boolean readOnly, long atomicsDomain, SharedBlock.Name block) {
+        static final int BYTES = 3 * Long.BYTES + 1 + SharedBlock.Name.BYTES;
+
+        static Part decode(ByteBuffer from) {
+            return new Part(
+                    from.getLong(), from.getLong(), from.get() != 0, from.getLong(), SharedBlock.Name.read(from));
         }
 
-        void write(ByteBuffer to) {
-            block.write(to.putLong(byteSize).put((byte) (readOnly ? 1 : 0)).putLong(atomicsDomain));
+        void encode(ByteBuffer to) {
+            to.putLong(id).putLong(byteSize).put((byte) (readOnly ? 1 : 0));
+            block.write(to.putLong(atomicsDomain));
         }
     }
 
-    WindowLayout(
-            WindowKind kind,
-            boolean nicAtomics,
-            List<Part> parts,
-            int rank,
-            SharedBlock own,
-            @Nullable MemorySegment given,
-            Arena arena,
-            StripeLocks guards) {
+    WindowLayout(Context context, Mesh mesh, WindowKind kind, boolean nicAtomics, @Nullable MemorySegment userMemory) {
+        this.context = context;
+        this.mesh = mesh;
         this.kind = kind;
         this.nicAtomics = nicAtomics;
-        this.parts = parts;
-        this.rank = rank;
-        this.own = own;
-        this.given = given;
-        this.arena = arena;
-        this.guards = guards;
-        controlBytes = Control.byteSize(parts.size());
-        dataOffsets = new long[parts.size()];
-        for (int i = 0; i < dataOffsets.length; i++) {
-            dataOffsets[i] = kind != WindowKind.SHARED
-                    ? controlBytes
-                    : i == 0 ? controlBytes * parts.size() : dataOffsets[i - 1] + parts.get(i - 1).byteSize;
+        this.userMemory = userMemory;
+        arena = mesh.memory().newArena();
+        controlBytes = ControlBlock.byteSize(context.size());
+        dataOffsets = new long[context.size()];
+    }
+
+    /** Collective. Allocates the blocks, and tells every rank where every part is. Call {@link #mapShared} next. */
+    void allocate(String call, long byteSize) {
+        Context.Step step = to -> allocatePart(byteSize).encode(to);
+        parts = context.allgatherOrFail(call, Part.BYTES, step).stream()
+                .map(Part::decode)
+                .toList();
+        if (kind != WindowKind.SHARED) {
+            Arrays.fill(dataOffsets, controlBytes);
+            return;
+        }
+        sharedName = SharedBlock.Name.read(context.allgatherOrFail(call, SharedBlock.Name.BYTES, this::allocateShared)
+                .getFirst());
+        dataOffsets[0] = controlBytes * parts.size();
+        for (int i = 1; i < dataOffsets.length; i++) {
+            dataOffsets[i] = dataOffsets[i - 1] + parts.get(i - 1).byteSize;
         }
     }
 
-    Part part(int member) {
-        return parts.get(member);
+    private Part allocatePart(long byteSize) throws IOException {
+        if (byteSize < 0) {
+            throw new YonderException(ErrorCode.INVALID_ARGUMENT, "a window cannot have " + byteSize + " bytes");
+        }
+        if (userMemory != null) {
+            Buffers.checkExposable(userMemory, "a window", true);
+        }
+        long domain = nicAtomics ? mesh.memory().nicAtomicsDomain() : 0;
+        long dataBytes = kind == WindowKind.ALLOCATED ? byteSize : 0;
+        SharedBlock.Name name = kind == WindowKind.SHARED ? NO_BLOCK : createBlock(1, dataBytes);
+        return new Part(mesh.newId(), byteSize, userMemory != null && userMemory.isReadOnly(), domain, name);
     }
 
-    OptionalLong atomicsDomain(int member) {
-        return nicAtomics ? OptionalLong.of(parts.get(member).atomicsDomain) : OptionalLong.empty();
+    /** Rank 0 creates the one block of a shared window, and writes its name. */
+    private void allocateShared(ByteBuffer name) throws IOException {
+        if (!mesh.isNeighbour(context.worldRank(0))) {
+            throw new YonderException(ErrorCode.UNSUPPORTED, "a shared window needs all its ranks on one host");
+        }
+        mesh.memory().markMappedByNeighbours();
+        if (context.rank() == 0) {
+            LongStream sizes = parts.stream().mapToLong(Part::byteSize);
+            createBlock(parts.size(), sizes.reduce(0, (a, b) -> a + b < 0 ? Long.MAX_VALUE : a + b))
+                    .write(name);
+        }
+    }
+
+    private SharedBlock.Name createBlock(int ranks, long dataBytes) throws IOException {
+        long bodyBytes = ranks * controlBytes + dataBytes;
+        own = mesh.memory().createBlock(arena, ranks, bodyBytes < 0 ? dataBytes : bodyBytes);
+        return own.name();
+    }
+
+    /** Maps the block of a shared window, unless this rank has created its own block. */
+    void mapShared() {
+        try {
+            own = own != null ? own : mesh.memory().mapBlock(sharedName, arena);
+        } catch (IOException e) {
+            throw new YonderException(ErrorCode.UNSUPPORTED, "it cannot map rank 0's memory: " + e.getMessage());
+        }
+    }
+
+    Part part(int rank) {
+        return parts.get(rank);
+    }
+
+    OptionalLong atomicsDomain(int rank) {
+        return nicAtomics ? OptionalLong.of(parts.get(rank).atomicsDomain) : OptionalLong.empty();
+    }
+
+    RemoteRegion.Description describe(int rank) {
+        Part part = parts.get(rank);
+        String label = "the window of target " + rank;
+        return new RemoteRegion.Description(part(0).id, 0, part.byteSize, part.readOnly, label, atomicsDomain(rank));
     }
 
     Region ownRegion() {
-        return Objects.requireNonNull(region(rank));
+        return Objects.requireNonNull(region(context.rank()));
     }
 
-    /** Returns a member's data, or null if it cannot be mapped here. */
+    /** Returns a rank's data, or null if it cannot be mapped here. */
     @Nullable
-    Region region(int member) {
+    Region region(int rank) {
         boolean inBlock = kind == WindowKind.ALLOCATED || kind == WindowKind.SHARED;
-        SharedBlock block = inBlock || member == rank ? block(member) : null;
-        return block == null
-                ? null
-                : new Region(
-                        given != null ? given : block.body().asSlice(dataOffsets[member], parts.get(member).byteSize),
-                        block.guard(indexOf(member)));
+        SharedBlock block = inBlock || rank == context.rank() ? block(rank) : null;
+        if (block == null) {
+            return null;
+        }
+        long byteSize = parts.get(rank).byteSize;
+        return block.region(
+                indexOf(rank), userMemory != null ? userMemory : block.body().asSlice(dataOffsets[rank], byteSize));
     }
 
-    /** Returns a member's control memory, or null if it cannot be mapped here. */
+    /** Returns a rank's control block, or null if it cannot be mapped here. */
     @Nullable
-    Control control(int member, PeerTable roster) {
-        SharedBlock block = block(member);
-        return block == null
-                ? null
-                : new Control(
-                        block.mapping(), block.bodyOffset() + indexOf(member) * controlBytes, parts.size(), roster);
+    ControlBlock control(int rank) {
+        SharedBlock block = block(rank);
+        long at = indexOf(rank) * controlBytes;
+        return block == null ? null : new ControlBlock(block.mapping(), block.bodyOffset() + at, parts.size(), mesh);
     }
 
-    private int indexOf(int member) {
-        return kind == WindowKind.SHARED ? member : 0;
+    private int indexOf(int rank) {
+        return kind == WindowKind.SHARED ? rank : 0;
     }
 
-    private @Nullable SharedBlock block(int member) {
-        return kind == WindowKind.SHARED || member == rank
+    private @Nullable SharedBlock block(int rank) {
+        return kind == WindowKind.SHARED || rank == context.rank()
                 ? own
-                : mapped.computeIfAbsent(member, this::map).orElse(null);
+                : mapped.computeIfAbsent(rank, this::map).orElse(null);
     }
 
-    private Optional<SharedBlock> map(int member) {
+    private Optional<SharedBlock> map(int rank) {
         try {
-            return Optional.of(SharedBlock.map(parts.get(member).block, arena, guards));
+            return Optional.of(mesh.memory().mapBlock(parts.get(rank).block, arena));
         } catch (IOException _) {
-            // Messages reach the same memory.
+            // The peer's memory is then reached by messages.
             return Optional.empty();
         }
     }

@@ -3,17 +3,23 @@ package dev.yonder.services.window;
 import dev.yonder.Communicator;
 import dev.yonder.control.management.DeviceState;
 import dev.yonder.control.management.Monitor;
+import dev.yonder.core.Context;
+import dev.yonder.core.Lease;
 import dev.yonder.internal.Model;
 import dev.yonder.internal.WindowFactory;
 import dev.yonder.window.Window;
 import dev.yonder.window.WindowKind;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 import org.osgi.service.component.annotations.Component;
 
-/** Makes windows. Those with NIC atomics are device state of the transport that applies them. */
+/** Creates windows. One with NIC atomics counts as device state of the transport that applies them. */
 @Component(
         service = {Model.class, DeviceState.class},
         immediate = true)
@@ -25,36 +31,63 @@ public final class WindowService implements Model, WindowFactory, DeviceState {
         long count = withNicAtomics.stream()
                 .filter(window -> backend.kind().equals("transport") && window.takesAtomicsFrom(backend.name()))
                 .count();
-        return count == 0
-                ? Optional.empty()
-                : Optional.of(count + (count == 1 ? " window" : " windows") + " with NIC atomics");
+        String text = count + (count == 1 ? " window" : " windows") + " with NIC atomics";
+        return count == 0 ? Optional.empty() : Optional.of(text);
     }
 
     @Override
     public Window allocate(Communicator communicator, long byteSize) {
-        return new WindowMaker(communicator, WindowKind.ALLOCATED).make(byteSize, null);
+        return create(communicator, WindowKind.ALLOCATED, false, byteSize, null);
     }
 
     @Override
     public Window allocateWithNicAtomics(Communicator communicator, long byteSize) {
-        RankWindow window = new WindowMaker(communicator, WindowKind.ALLOCATED, true).make(byteSize, null);
-        withNicAtomics.add(window);
-        window.whenFreed(() -> withNicAtomics.remove(window));
-        return window;
+        return create(communicator, WindowKind.ALLOCATED, true, byteSize, null);
     }
 
     @Override
     public Window shared(Communicator communicator, long byteSize) {
-        return new WindowMaker(communicator, WindowKind.SHARED).make(byteSize, null);
+        return create(communicator, WindowKind.SHARED, false, byteSize, null);
     }
 
     @Override
     public Window over(Communicator communicator, MemorySegment memory) {
-        return new WindowMaker(communicator, WindowKind.OVER).make(memory.byteSize(), memory);
+        return create(communicator, WindowKind.OVER, false, memory.byteSize(), memory);
     }
 
     @Override
     public Window dynamic(Communicator communicator) {
-        return new WindowMaker(communicator, WindowKind.DYNAMIC).make(0, null);
+        return create(communicator, WindowKind.DYNAMIC, false, 0, null);
+    }
+
+    /** Collective. If a step fails on one rank, every rank throws and frees what it has allocated. */
+    private Window create(
+            Communicator communicator,
+            WindowKind kind,
+            boolean nicAtomics,
+            long byteSize,
+            @Nullable MemorySegment userMemory) {
+        String method = kind == WindowKind.ALLOCATED ? "allocate" : kind.name().toLowerCase(Locale.ROOT);
+        String call = "Window." + method + (nicAtomics ? "WithNicAtomics" : "");
+        Context context = Context.of(communicator);
+        Lease lease = Lease.of(communicator);
+        WindowLayout layout = new WindowLayout(context, lease.mesh(), kind, nicAtomics, userMemory);
+        List<RankWindow> created = new ArrayList<>(1);
+        try {
+            layout.allocate(call, byteSize);
+            // No rank returns before every rank serves the window.
+            context.allgatherOrFail(call, 0, _ -> {
+                layout.mapShared();
+                WindowState state = new WindowState(
+                        communicator, context.derive(layout.part(0).id()), lease, layout);
+                created.add(new RankWindow(state, withNicAtomics));
+                created.getFirst().open();
+            });
+            return created.getFirst();
+        } catch (RuntimeException e) {
+            created.forEach(RankWindow::release);
+            layout.arena.close();
+            throw e;
+        }
     }
 }

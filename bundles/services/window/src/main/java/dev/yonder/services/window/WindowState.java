@@ -1,93 +1,51 @@
 package dev.yonder.services.window;
 
+import dev.yonder.Communicator;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.Lease;
-import dev.yonder.core.Parts;
 import dev.yonder.core.Context;
-import dev.yonder.core.collective.RankCommunicator;
 import dev.yonder.core.Fault;
-import dev.yonder.core.progress.MemoryPoller;
+import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import java.lang.invoke.VarHandle;
-import java.nio.ByteBuffer;
-import java.util.Arrays;
-import java.util.Map;
 import java.util.Objects;
 
-/** What the parts of one window share on one rank: its context, its memory, its members and its port. Thread-safe. */
+/** The state that the classes of one window share on one rank. Thread-safe. */
 final class WindowState {
-    final RankCommunicator team;
+    final Communicator communicator;
     final Context context;
-    final Lease owner;
-    final Parts parts;
+    final Lease lease;
+    final Mesh mesh;
     final Progress engine;
-    final MemoryPoller watcher;
+
     final WindowLayout layout;
     final int rank;
-    /** By rank. */
-    final Member[] members;
-    /** This rank's own. */
-    final Control control;
+    /** Indexed by rank in the window. */
+    final WindowPeer[] peers;
+    /** This rank's control block. */
+    final ControlBlock control;
 
     final Losses losses = new Losses();
     final Epochs epochs;
-    private final Map<Topic, Handler> handlers = new java.util.EnumMap<>(Topic.class);
     private volatile boolean closed;
 
-    /** What a message to the window's port is about. The order is part of the wire version. */
-    enum Topic {
-        LOCK,
-        UNLOCK,
-        GRANTED,
-        HOLDERS,
-        HELD_IN_RECOVERY,
-        POST,
-        COMPLETE,
-        NOTIFY,
-        WAKE,
-        LOOK_UP,
-        FORGET
-    }
-
-    /** Takes one topic's messages, under the progress role. */
-    interface Handler {
-        /** The member is the sender's rank in the window; the tag is for {@link WindowState#reply}. */
-        void receive(int member, long tag, ByteBuffer fields);
-    }
-
-    WindowState(RankCommunicator team, Context context, Lease owner, Parts parts, WindowLayout layout) {
-        this.team = team;
+    WindowState(Communicator communicator, Context context, Lease lease, WindowLayout layout) {
+        this.communicator = communicator;
         this.context = context;
-        this.owner = owner;
-        this.parts = parts;
+        this.lease = lease;
+        mesh = lease.mesh();
         this.layout = layout;
-        engine = parts.engine();
-        watcher = engine.watcher();
+        engine = lease.progress();
+
         rank = context.rank();
-        members = new Member[context.size()];
-        for (int i = 0; i < members.length; i++) {
-            members[i] = new Member(this, i);
+        peers = new WindowPeer[context.size()];
+        for (int i = 0; i < peers.length; i++) {
+            peers[i] = new WindowPeer(this, i);
         }
-        control = Objects.requireNonNull(members[rank].map());
+        control = Objects.requireNonNull(peers[rank].map());
         epochs = new Epochs(this);
-    }
-
-    /** Before {@link #openPort()}. */
-    void on(Topic topic, Handler handler) {
-        handlers.put(topic, handler);
-    }
-
-    @SuppressWarnings("EnumOrdinal")
-    void openPort() {
-        Topic[] topics = Topic.values();
-        parts.messenger().open(context.id(), (source, tag, body) -> {
-            int member = context.rankOf(source);
-            context.checkRank("sender", member);
-            Objects.requireNonNull(handlers.get(topics[body[0]]))
-                    .receive(member, tag, ByteBuffer.wrap(body).position(1));
-        });
     }
 
     boolean isClosed() {
@@ -123,22 +81,24 @@ final class WindowState {
         }
     }
 
-    /** Says whether a wait has enough of its timeout left for a watch, which checks none. */
-    static boolean mayWatch(long startNs, long timeoutNs) {
+    /** Says whether a wait has enough time left to call {@link Progress#poll}, which checks no timeout. */
+    static boolean mayPoll(long startNs, long timeoutNs) {
         return timeoutNs == Progress.FOREVER
-                || timeoutNs - (System.nanoTime() - startNs) >= MemoryPoller.SHORT_TIMEOUT_NS;
+                || timeoutNs - (System.nanoTime() - startNs) >= Progress.MIN_POLL_TIMEOUT_NS;
     }
 
-    /** Returns the member that a program names as a target. */
-    Member member(int target) {
-        if (target < 0 || target >= members.length) {
+    /** Returns the peer with this rank, or throws if there is none. */
+    WindowPeer peer(int target) {
+        if (target < 0 || target >= peers.length) {
             checkOpen();
             context.checkRank("target", target);
         }
-        return members[target];
+        return peers[target];
     }
 
-    /** A member frees its part early only after a failure or a revocation, which is then the error. */
+    /**
+     * Replaces "not found" or "closed" by its cause: a peer frees its part early only after a failure or revocation.
+     */
     Fault explain(Fault fault) {
         if (fault.code() != ErrorCode.NOT_FOUND && fault.code() != ErrorCode.CLOSED) {
             return fault;
@@ -148,73 +108,36 @@ final class WindowState {
         return cause != null ? cause : fault;
     }
 
-    /** Waits for the operations on the members. Those that fail are then in {@link #losses}. */
-    void awaitOperations(Member[] targets, boolean localOnly) {
-        for (Member member : targets) {
-            if (member.isIdle()) {
+    /** Flushes the peers. Operations that failed are then in {@link #losses}. */
+    void awaitOperations(WindowPeer[] targets, boolean localOnly) {
+        for (WindowPeer peer : targets) {
+            if (peer.isIdle()) {
                 continue;
             }
             if (localOnly) {
-                member.target().flushLocal();
+                peer.target().flushLocal();
             } else {
-                member.target().flush();
+                peer.target().flush();
             }
         }
         VarHandle.fullFence();
     }
 
-    /** Sends after this thread's earlier operations. A failure counts as a lost operation. */
-    void send(int member, Topic topic, long... fields) {
-        members[member].target().send(context.id(), 0, encode(topic, fields), null);
+    /** Sends outside the order of operations. The caller may hold the progress lock. */
+    void sendUnordered(int peer, byte[] message) {
+        peers[peer].messages().sendUnordered(context.id(), 0, message);
     }
 
-    /** Sends from any thread, outside the order of operations. */
-    void note(int member, Topic topic, long... fields) {
-        parts.messenger().note(context.worldRank(member), context.id(), 0, encode(topic, fields));
+    Promise<byte[]> call(int peer, byte[] message) {
+        return peers[peer].messages().call(context.id(), message);
     }
 
-    /** As the other, with one field and then bytes. */
-    void note(int member, Topic topic, long field, byte[] rest) {
-        byte[] head = encode(topic, new long[] {field});
-        byte[] body = Arrays.copyOf(head, head.length + rest.length);
-        System.arraycopy(rest, 0, body, head.length, rest.length);
-        parts.messenger().note(context.worldRank(member), context.id(), 0, body);
-    }
-
-    Promise<byte[]> call(int member, Topic topic, long... fields) {
-        return parts.messenger().call(context.worldRank(member), context.id(), encode(topic, fields));
-    }
-
-    /** Calls, and waits for the reply's fields. */
-    ByteBuffer ask(int member, Topic topic, long... fields) {
-        return fieldsOf(call(member, topic, fields));
-    }
-
-    /** Waits for a call's reply, and returns its fields. */
-    ByteBuffer fieldsOf(Promise<byte[]> reply) {
+    /** Waits for a call's reply, and ignores interrupts. */
+    byte[] awaitReply(Promise<byte[]> reply) {
         try {
-            return ByteBuffer.wrap(reply.join());
+            return reply.join();
         } catch (YonderException e) {
             throw context.report(explain(Fault.of(e)));
         }
-    }
-
-    void reply(int member, long tag, long... fields) {
-        parts.messenger().reply(context.worldRank(member), tag, pack(0, fields));
-    }
-
-    @SuppressWarnings("EnumOrdinal")
-    private static byte[] encode(Topic topic, long[] fields) {
-        byte[] body = pack(1, fields);
-        body[0] = (byte) topic.ordinal();
-        return body;
-    }
-
-    private static byte[] pack(int from, long[] fields) {
-        byte[] body = new byte[from + fields.length * Long.BYTES];
-        for (int i = 0; i < body.length - from; i++) {
-            body[from + i] = (byte) (fields[i / Long.BYTES] >>> ((Long.BYTES - 1 - i % Long.BYTES) * Byte.SIZE));
-        }
-        return body;
     }
 }
