@@ -20,7 +20,7 @@ import java.util.concurrent.ThreadLocalRandom;
  * ...    body
  * </pre>
  */
-final class MemfdBlock implements SharedBlock {
+public final class MemfdBlock implements SharedBlock {
     private static final long LOCKS_AT = 4096;
 
     private final Name name;
@@ -35,7 +35,7 @@ final class MemfdBlock implements SharedBlock {
     }
 
     /** Makes a block that peers can map until the arena closes. */
-    static MemfdBlock create(Arena arena, StripeLocks locks, int regions, long bodyBytes)
+    public static MemfdBlock create(Arena arena, StripeLocks locks, int regions, long bodyBytes)
             throws IOException {
         if (bodyBytes > Long.MAX_VALUE / 2) {
             throw new IOException(bodyBytes + " bytes are more than any machine has");
@@ -58,7 +58,7 @@ final class MemfdBlock implements SharedBlock {
     }
 
     /** Maps a peer's block until the arena closes. */
-    static MemfdBlock map(Name name, Arena arena, StripeLocks locks) throws IOException {
+    public static MemfdBlock map(Name name, Arena arena, StripeLocks locks) throws IOException {
         try (MemoryFile file =
                 MemoryFile.open(name.pid(), name.descriptor(), bodyAt(name.regions()) + name.bodyBytes())) {
             Mapping mapping = new Mapping(file);

@@ -37,8 +37,7 @@ public final class StripeLocks {
     }
 
     /** Sets this member's serial, before any thread takes a lock. */
-    public void stampWith(int serial) {
-        stamp = serial + 1;
+    public StripeLocks stampWith(int serial) { stamp = serial + 1; return this;
     }
 
     /** Makes a lock table for memory that no other process maps. */

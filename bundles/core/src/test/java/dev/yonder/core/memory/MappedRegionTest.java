@@ -17,9 +17,7 @@ import org.junit.jupiter.api.Test;
 /** Access by address must refuse whatever checked access does. */
 class MappedRegionTest {
     private static final StripeLocks OWNER = new StripeLocks(_ -> false);
-    private static final StripeLocks PEER = new StripeLocks(_ -> false);
-
-static { PEER.stampWith(1); }
+    private static final StripeLocks PEER = new StripeLocks(_ -> false).stampWith(1);
 
     private final MemorySegment seven = MemorySegment.ofArray(new long[] {7});
 

@@ -210,8 +210,8 @@ public final class CloseStress {
     @Outcome(expect = FORBIDDEN, desc = "The stripe stays locked by a live rank")
     @State
     public static class MappingUnderStripeHolder {
-        private static final StripeLocks OWNER = new StripeLocks(0, _ -> false);
-        private static final StripeLocks PEER = new StripeLocks(1, _ -> false);
+        private static final StripeLocks OWNER = new StripeLocks(_ -> false).stampWith(0);
+        private static final StripeLocks PEER = new StripeLocks(_ -> false).stampWith(1);
         private static final MemorySegment ADDENDS = Arena.global().allocate(StripeLocks.CHUNK_BYTES);
 
         private final Arena ownersArena = Arena.ofShared();
@@ -224,7 +224,7 @@ public final class CloseStress {
             try {
                 block = MemfdBlock.create(ownersArena, OWNER, 1, StripeLocks.CHUNK_BYTES);
                 MemfdBlock peers = MemfdBlock.map(block.name(), peersArena, PEER);
-                mapped = new MappedRegion(peers.body(), peers.guard(0));
+                mapped = (MappedRegion) peers.region(0, peers.body());
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }
@@ -252,7 +252,7 @@ public final class CloseStress {
         @Arbiter
         public void lock(L_Result result) {
             try (ownersArena) {
-                result.r1 = OWNER.tryLock(block.guard(0), StripeLocks.stripeOf(0));
+                result.r1 = OWNER.tryLock((MappedRegion) block.region(0, block.body()), 0);
             }
         }
     }

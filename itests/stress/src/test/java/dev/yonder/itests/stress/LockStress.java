@@ -36,9 +36,9 @@ import org.openjdk.jcstress.infra.results.ZZ_Result;
 /** The stripes behind atomics, window locks, and the waking of a window's waiters. */
 public final class LockStress {
     private static final int ENDED_RANK = 2;
-    private static final StripeLocks RANK_0 = new StripeLocks(0, rank -> rank == ENDED_RANK);
-    private static final StripeLocks RANK_1 = new StripeLocks(1, rank -> rank == ENDED_RANK);
-    private static final Slots GUARDS = Slots.of(StripeLocks.TABLE_BYTES);
+    private static final StripeLocks RANK_0 = new StripeLocks(rank -> rank == ENDED_RANK).stampWith(0);
+    private static final StripeLocks RANK_1 = new StripeLocks(rank -> rank == ENDED_RANK).stampWith(1);
+    private static final Slots LOCK_TABLES = Slots.of(StripeLocks.TABLE_BYTES);
     private static final long TABLE_BYTES = 128;
     private static final Mapping CONTROL = Slots.map(TABLE_BYTES);
     private static final Slots CONTROLS = new Slots(CONTROL.segment());
@@ -48,7 +48,7 @@ public final class LockStress {
     private LockStress() {}
 
     private static long add(StripeLocks rank, MappedRegion region, long operand) {
-        rank.lock(region.guard(), StripeLocks.stripeOf(0));
+        rank.lock(region, 0);
         return region.atomicAndUnlock(DataType.INT64, AtomicOp.ADD, 0, operand, 0);
     }
 
@@ -81,7 +81,7 @@ public final class LockStress {
     @Outcome(expect = FORBIDDEN, desc = "They overlapped")
     @State
     public static class AtomicAgainstAccumulate {
-        private final MappedRegion region = new MappedRegion(MemorySegment.ofArray(new long[2]), GUARDS.next());
+        private final MappedRegion region = new MappedRegion(MemorySegment.ofArray(new long[2]), LOCK_TABLES.next());
         private final MemorySegment addends = MemorySegment.ofArray(new long[] {2, 2});
         private final MemorySegment previous = MemorySegment.ofArray(new long[2]);
 
@@ -92,7 +92,7 @@ public final class LockStress {
 
         @Actor
         public void accumulate(JJJ_Result result) {
-            RANK_1.lock(region.guard(), StripeLocks.stripeOf(0));
+            RANK_1.lock(region, 0);
             region.accumulateAndUnlock(DataType.INT64, ReduceOp.SUM, 0, addends.byteSize(), addends, 0, previous, 0);
             result.r2 = previous.get(JAVA_LONG, 0);
         }
@@ -111,10 +111,10 @@ public final class LockStress {
     @Outcome(expect = FORBIDDEN, desc = "Both took it over")
     @State
     public static class TakeOverFromEndedHolder {
-        private final MappedRegion region = new MappedRegion(MemorySegment.ofArray(new long[1]), GUARDS.next());
+        private final MappedRegion region = new MappedRegion(MemorySegment.ofArray(new long[1]), LOCK_TABLES.next());
 
         public TakeOverFromEndedHolder() {
-            new StripeLocks(ENDED_RANK, _ -> false).lock(region.guard(), StripeLocks.stripeOf(0));
+            new StripeLocks(_ -> false).stampWith(ENDED_RANK).lock(region, 0);
         }
 
         @Actor
