@@ -62,7 +62,8 @@ public final class WordCount {
         }
         long at = size * world.rank() / world.size();
         long end = size > 0 ? size * (world.rank() + 1) / world.size() : Long.MAX_VALUE;
-        try (InputStream in = file.endsWith("/dev/stdin") ? System.in : new BufferedInputStream(Files.newInputStream(file))) {
+        try (InputStream in =
+                file.endsWith("/dev/stdin") ? System.in : new BufferedInputStream(Files.newInputStream(file))) {
             in.skipNBytes(at);
             // The previous rank counts the word that this share starts in.
             at += world.rank() > 0 ? readWholeWords(in, 0).length() : 0;
@@ -87,8 +88,10 @@ public final class WordCount {
 
     /** Collective: sends each tally to the rank that its word hashes to. Returns those that this rank received. */
     static MemorySegment sendToOwners(Communicator world, Map<String, Long> tallies) {
-        List<StringBuilder> blocks = Stream.generate(StringBuilder::new).limit(world.size()).toList();
-        tallies.forEach((word, count) -> addLine(blocks.get(Math.floorMod(word.hashCode(), world.size())), word, count));
+        List<StringBuilder> blocks =
+                Stream.generate(StringBuilder::new).limit(world.size()).toList();
+        tallies.forEach(
+                (word, count) -> addLine(blocks.get(Math.floorMod(word.hashCode(), world.size())), word, count));
         long[] sizes = blocks.stream().mapToLong(StringBuilder::length).toArray();
         MemorySegment source = MemorySegment.ofArray(String.join("", blocks).getBytes(ISO_8859_1));
         MemorySegment received = world.alltoallv(source, sizes, Arena.ofAuto()).all();
@@ -148,11 +151,14 @@ public final class WordCount {
     static List<Path> filesOf(List<String> names) throws IOException {
         List<Path> files = new ArrayList<>();
         for (Path path : names.stream().map(Path::of).toList()) {
-            try (Stream<Path> below = Files.isDirectory(path) ? Files.walk(path.resolve(".")).filter(Files::isRegularFile) : Stream.of(path)) {
+            try (Stream<Path> below = Files.isDirectory(path)
+                    ? Files.walk(path.resolve(".")).filter(Files::isRegularFile)
+                    : Stream.of(path)) {
                 below.sorted().forEach(files::add);
             }
         }
-        List<Path> unreadable = files.stream().filter(file -> !Files.isReadable(file)).toList();
+        List<Path> unreadable =
+                files.stream().filter(file -> !Files.isReadable(file)).toList();
         if (names.isEmpty() || !unreadable.isEmpty()) {
             System.err.println(names.isEmpty() ? "usage: [--top N] FILE..." : "cannot read " + unreadable.getFirst());
             System.exit(2);

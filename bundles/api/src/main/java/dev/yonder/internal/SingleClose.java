@@ -16,8 +16,11 @@ public final class SingleClose {
     public void run(Runnable close) {
         if (!ended.isDone() && !tryRun(close)) {
             ended.join().ifPresent(failure -> {
- throw new YonderException(failure.code(), String.valueOf(failure.getMessage()), failure.peer().orElse(-1));
-});
+                throw new YonderException(
+                        failure.code(),
+                        String.valueOf(failure.getMessage()),
+                        failure.peer().orElse(-1));
+            });
         }
     }
 

@@ -1,12 +1,11 @@
 package dev.yonder.core;
-import dev.yonder.core.memory.Elements;
-import dev.yonder.core.memory.Copies;
-
 
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
+import dev.yonder.core.memory.Copies;
+import dev.yonder.core.memory.Elements;
 import java.lang.foreign.MemorySegment;
 
 /** Checks, copies and arithmetic on the buffers that programs pass in. */
@@ -116,7 +115,7 @@ public final class Buffers {
 
     /**
      * Clears the interrupt that the JVM gives a thread when an arena is closed during its access. The thread may only have
- * been helping with progress. The argument says whether it was interrupted before the access.
+     * been helping with progress. The argument says whether it was interrupted before the access.
      */
     public static void restoreInterrupt(boolean interrupted) {
         if (!interrupted) {

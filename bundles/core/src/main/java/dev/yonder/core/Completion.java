@@ -1,6 +1,5 @@
 package dev.yonder.core;
 
-
 /** Is notified once of how an operation ended. The caller usually holds the progress lock, so it neither blocks nor throws. */
 public interface Completion {
     /** Takes an atomic's old bits or a job's result; otherwise 0. */

@@ -1,14 +1,15 @@
 package dev.yonder.core;
-import dev.yonder.internal.Factories;
-import org.jspecify.annotations.Nullable;
-import java.io.IOException;
-import java.util.function.BooleanSupplier;
+
+import dev.yonder.Communicator;
+import dev.yonder.Group;
 import dev.yonder.YonderException;
+import dev.yonder.internal.Factories;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
-import dev.yonder.Group;
-import dev.yonder.Communicator;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Some ranks with one order of collectives: a communicator's, or a window's own. Its collectives run one at a time. Members

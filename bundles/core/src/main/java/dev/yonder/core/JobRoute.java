@@ -1,10 +1,11 @@
 package dev.yonder.core;
+
 import dev.yonder.control.management.Monitor;
-import java.util.Map;
-import java.util.List;
-import java.util.function.Predicate;
 import dev.yonder.spi.JobBackend;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /**
  * A route to storage or DPU backends. Jobs start in order, and end in any order. A change of backend holds new jobs until the

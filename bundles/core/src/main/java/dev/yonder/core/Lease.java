@@ -1,12 +1,13 @@
 package dev.yonder.core;
+
+import dev.yonder.Communicator;
+import dev.yonder.Yonder;
+import dev.yonder.control.JobKey;
 import dev.yonder.internal.Factories;
-import java.util.function.IntConsumer;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
-import dev.yonder.control.JobKey;
-import dev.yonder.settings.Settings;
-import dev.yonder.Yonder;
-import dev.yonder.Communicator;
+import java.util.function.IntConsumer;
 
 /** A {@link Yonder}, as the services see it. Everything that they make belongs to one. */
 public interface Lease {

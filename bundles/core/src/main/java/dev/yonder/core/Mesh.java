@@ -1,15 +1,16 @@
 package dev.yonder.core;
-import org.jspecify.annotations.Nullable;
+
+import dev.yonder.control.management.Monitor;
+import dev.yonder.control.process.ProcessId;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import dev.yonder.control.management.Monitor;
-import java.util.List;
-import java.util.function.IntConsumer;
 import java.net.InetSocketAddress;
-import dev.yonder.control.process.ProcessId;
-import java.util.UUID;
-import java.io.IOException;
 import java.net.ProtocolException;
+import java.util.List;
+import java.util.UUID;
+import java.util.function.IntConsumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * This member's end of a mesh: the members that share a key, with one control port, one failure detector and a route to each

@@ -1,4 +1,5 @@
 package dev.yonder.core;
+
 import java.lang.foreign.Arena;
 
 /**

@@ -1,4 +1,5 @@
 package dev.yonder.core;
+
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 

@@ -1,5 +1,4 @@
 package dev.yonder.core;
-import java.util.function.LongFunction;
 
 import dev.yonder.CompletableRequest;
 import dev.yonder.ErrorCode;
@@ -12,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
+import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 

@@ -1,4 +1,5 @@
 package dev.yonder.core;
+
 import java.lang.foreign.MemorySegment;
 
 /** Memory that can be exposed, as it is mapped in this process, with the locks that make its atomics exclude each other. */

@@ -1,11 +1,12 @@
 package dev.yonder.core;
-import org.jspecify.annotations.Nullable;
+
 import dev.yonder.AtomicOp;
-import dev.yonder.ReduceOp;
 import dev.yonder.DataType;
 import dev.yonder.Pieces;
+import dev.yonder.ReduceOp;
 import java.lang.foreign.MemorySegment;
 import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Memory that a peer exposes, as an origin sees it. Each call checks its arguments, and then either uses the direct lane or
@@ -34,7 +35,6 @@ public interface RemoteRegion {
         }
     }
 
-
     Description description();
 
     /** Maps the memory now, whatever the route, so that an accumulate from a buffer that overlaps it is refused. */
@@ -53,10 +53,17 @@ public interface RemoteRegion {
     void get(MemorySegment destination, Pieces pieces, long at, @Nullable Completion completion);
 
     /** Accumulates, and fetches the old elements into {@code previous} if there is one. */
-    void accumulate(MemorySegment source, @Nullable MemorySegment previous, DataType type, ReduceOp op, long at, @Nullable Completion completion);
+    void accumulate(
+            MemorySegment source,
+            @Nullable MemorySegment previous,
+            DataType type,
+            ReduceOp op,
+            long at,
+            @Nullable Completion completion);
 
     /** Accumulates pieces of the source as one operation. Each is a whole number of elements, aligned at the target. */
-    void accumulate(MemorySegment source, Pieces pieces, DataType type, ReduceOp op, long at, @Nullable Completion completion);
+    void accumulate(
+            MemorySegment source, Pieces pieces, DataType type, ReduceOp op, long at, @Nullable Completion completion);
 
     /** Applies an atomic. With no completion it waits and returns the old bits; with one it gives them there, and returns 0. */
     long atomic(AtomicOp op, DataType type, long at, long operand, long expected, @Nullable Completion completion);

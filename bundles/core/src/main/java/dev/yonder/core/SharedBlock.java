@@ -1,6 +1,7 @@
 package dev.yonder.core;
-import java.nio.ByteBuffer;
+
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 
 /** Zero-filled memory that processes on one host can map: the locks of some regions, and then a body. */
 public interface SharedBlock {

@@ -1,7 +1,8 @@
 package dev.yonder.core;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Supplier;
+
 import dev.yonder.ErrorCode;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One user's handle on the route to a peer, or to this member itself. Once an operation that has no {@link Completion} has

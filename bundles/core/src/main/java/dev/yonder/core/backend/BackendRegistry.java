@@ -1,13 +1,11 @@
 package dev.yonder.core.backend;
-import java.util.concurrent.ConcurrentHashMap;
-import dev.yonder.core.JobRoute;
 
 import dev.yonder.YonderException;
 import dev.yonder.control.management.Monitor;
-import dev.yonder.core.link.OpenTransport;
+import dev.yonder.core.JobRoute;
+import dev.yonder.core.backend.JobRunners.Choice;
 import dev.yonder.core.link.Transports;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.backend.JobRunners.Choice;
 import dev.yonder.core.ring.OperationRing;
 import dev.yonder.settings.Settings;
 import dev.yonder.spi.Backend;
@@ -25,6 +23,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -41,11 +40,11 @@ public final class BackendRegistry implements JobRoute.Backends {
 
     private final ProgressEngine engine;
     /** Those of the job's mesh. */
- private final Transports transports;
- /** Those of the other meshes. */
- private final Set<Transports> followers = ConcurrentHashMap.newKeySet();
- /** Its monitor orders a transport's arrival and removal with a mesh's opening. */
- private final List<Transport> registeredTransports = new ArrayList<>();
+    private final Transports transports;
+    /** Those of the other meshes. */
+    private final Set<Transports> followers = ConcurrentHashMap.newKeySet();
+    /** Its monitor orders a transport's arrival and removal with a mesh's opening. */
+    private final List<Transport> registeredTransports = new ArrayList<>();
 
     private final BackendContext context;
     private final Settings settings;
@@ -170,8 +169,8 @@ public final class BackendRegistry implements JobRoute.Backends {
         if (entry.problem == null && !closed && backend instanceof JobBackend<?> jobs) {
             try {
                 entry.problem = jobs.unavailableReason(context).orElse(null);
- if (entry.problem == null && ring != null) {
- entry.close = open(jobs);
+                if (entry.problem == null && ring != null) {
+                    entry.close = open(jobs);
                     entry.problem = "";
                 }
             } catch (IOException | RuntimeException | Error e) {
@@ -181,7 +180,6 @@ public final class BackendRegistry implements JobRoute.Backends {
         }
         return "".equals(entry.problem);
     }
-
 
     private <J> Runnable open(JobBackend<J> backend) throws IOException {
         JobRunners<J> ofType = runnersOf(backend.jobType());
@@ -200,7 +198,7 @@ public final class BackendRegistry implements JobRoute.Backends {
         synchronized (this) {
             leaving = entries.stream().filter(entry -> entry.backend == backend).toList();
             entries.removeAll(leaving);
-            
+
             wantedRoutes.forEach(this::openFor);
         }
         for (Entry entry : leaving) {
@@ -288,7 +286,7 @@ public final class BackendRegistry implements JobRoute.Backends {
 
     public synchronized void close() {
         closed = true;
-        
+
         List.copyOf(entries).forEach(entry -> remove(entry.backend));
         runners.values().forEach(JobRunners::close);
     }

@@ -1,12 +1,12 @@
 package dev.yonder.core.backend;
-import dev.yonder.core.JobRoute;
 
-import dev.yonder.core.ring.Route;
-import dev.yonder.core.ring.OperationRing;
-import dev.yonder.core.ring.Operation;
 import dev.yonder.ErrorCode;
 import dev.yonder.core.Completion;
 import dev.yonder.core.Fault;
+import dev.yonder.core.JobRoute;
+import dev.yonder.core.ring.Operation;
+import dev.yonder.core.ring.OperationRing;
+import dev.yonder.core.ring.Route;
 import dev.yonder.spi.JobBackend;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

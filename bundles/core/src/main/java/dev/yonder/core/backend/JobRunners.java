@@ -1,8 +1,8 @@
 package dev.yonder.core.backend;
-import dev.yonder.core.Progress;
 
-import dev.yonder.core.ring.OperationRing;
+import dev.yonder.core.Progress;
 import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.ring.OperationRing;
 import dev.yonder.settings.Settings;
 import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.JobBackend;

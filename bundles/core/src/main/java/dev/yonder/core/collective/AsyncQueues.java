@@ -1,6 +1,6 @@
 package dev.yonder.core.collective;
-import dev.yonder.core.Progress;
 
+import dev.yonder.core.Progress;
 import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.progress.ProgressEngine;
 import java.util.ArrayList;

@@ -1,11 +1,11 @@
 package dev.yonder.core.collective;
 
-import dev.yonder.internal.WireCodes;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
+import dev.yonder.internal.WireCodes;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import org.jspecify.annotations.Nullable;
@@ -61,7 +61,6 @@ final class Collective {
     }
 
     /** Starts a call, and throws if it cannot succeed. All the arguments but the last must match on every member. */
-    
     void begin(
             CallKind kind, long length, int rootRank, @Nullable DataType elements, ReduceOp operation, WaitKind why) {
         active = true;

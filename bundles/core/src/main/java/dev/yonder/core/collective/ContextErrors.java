@@ -1,8 +1,8 @@
 package dev.yonder.core.collective;
-import dev.yonder.core.port.Ports;
-import dev.yonder.core.Target;
 
 import dev.yonder.core.Port;
+import dev.yonder.core.Target;
+import dev.yonder.core.port.Ports;
 import java.util.LinkedHashMap;
 import java.util.SequencedMap;
 import java.util.stream.IntStream;

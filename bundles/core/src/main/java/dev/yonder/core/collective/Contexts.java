@@ -1,17 +1,15 @@
 package dev.yonder.core.collective;
-import dev.yonder.core.port.Ports;
-import dev.yonder.core.Progress;
-import dev.yonder.core.mesh.LocalMesh;
-import dev.yonder.core.Mesh;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Mesh;
+import dev.yonder.core.Progress;
 import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.Fault;
+import dev.yonder.core.mesh.LocalMesh;
+import dev.yonder.core.port.Ports;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.Port;
-import dev.yonder.core.route.Routes;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.List;
@@ -48,9 +46,9 @@ public final class Contexts {
     private volatile int sweepAt = 64;
 
     public Contexts(LocalMesh mesh, Duration timeout) {
- this.mesh = mesh;
- this.engine = mesh.engine;
- this.peers = mesh.peers;
+        this.mesh = mesh;
+        this.engine = mesh.engine;
+        this.peers = mesh.peers;
         this.timeout = timeout;
         mailboxes = new Mailboxes(mesh, messages);
         asyncQueues = new AsyncQueues(engine, mailboxes);

@@ -1,11 +1,11 @@
 package dev.yonder.core.collective;
-import dev.yonder.core.port.Ports;
-import dev.yonder.core.Target;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.core.collective.Probe.Hop;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Port;
+import dev.yonder.core.Target;
+import dev.yonder.core.collective.Probe.Hop;
+import dev.yonder.core.port.Ports;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -100,7 +100,8 @@ final class DeadlockProbes implements Port {
         private boolean sendsProbes() {
             return waitKind == WaitKind.MEMBER_AFTER_FAILURE
                     ? failure() != null
-                    : context.id != Contexts.LEAVE_ID && (waitKind == WaitKind.CLOSE_OR_SHRINK || waitKind.awaitsSurvivors());
+                    : context.id != Contexts.LEAVE_ID
+                            && (waitKind == WaitKind.CLOSE_OR_SHRINK || waitKind.awaitsSurvivors());
         }
 
         /** Returns the failure that has led to this wait, or null. */
@@ -111,7 +112,9 @@ final class DeadlockProbes implements Port {
 
         private void forward(Probe probe, int peer) {
             Hop own = new Hop(id, contexts.peers.self(), context.id, context.sequence(), waitKind);
-            contexts.mesh.target(peer).sendUnordered(Ports.PROBE, context.id, probe.through(own).encode());
+            contexts.mesh
+                    .target(peer)
+                    .sendUnordered(Ports.PROBE, context.id, probe.through(own).encode());
         }
 
         private boolean maySufferFrom(Probe probe) {

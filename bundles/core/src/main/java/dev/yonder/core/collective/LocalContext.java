@@ -1,18 +1,18 @@
 package dev.yonder.core.collective;
-import java.nio.ByteBuffer;
-import java.util.List;
-import dev.yonder.Group;
-import dev.yonder.core.Context;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.yonder.Blocks;
 import dev.yonder.ErrorCode;
+import dev.yonder.Group;
 import dev.yonder.YonderException;
+import dev.yonder.core.Context;
 import dev.yonder.core.Fault;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.WeakReference;
+import java.nio.ByteBuffer;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -51,8 +51,8 @@ public final class LocalContext implements Context {
     private final int rank;
     private final Set<Integer> shrunkAwayBefore;
     private final MemberWaits waits;
- /** Kept, so that a repeated barrier allocates nothing. Racy but safe: its fields are final. */
- private CallKind lastBarrier = CallKind.named("");
+    /** Kept, so that a repeated barrier allocates nothing. Racy but safe: its fields are final. */
+    private CallKind lastBarrier = CallKind.named("");
 
     LocalContext(Contexts contexts, long id, int[] members, @Nullable LocalContext parent) {
         this.parent = parent;
@@ -233,8 +233,7 @@ public final class LocalContext implements Context {
     void revoke() {
         if (revocation() == null) {
             ContextError revoked = new ContextError(
-                    0,
-                    new Fault(ErrorCode.REVOKED, "rank " + contexts.peers.self() + " has revoked the communicator"));
+                    0, new Fault(ErrorCode.REVOKED, "rank " + contexts.peers.self() + " has revoked the communicator"));
             contexts.errors.spread(this, revoked);
             // A member that has dropped the communicator passes nothing on.
             tellAll(revoked);
@@ -300,9 +299,7 @@ public final class LocalContext implements Context {
     Fault errorAt(long number) {
         Fault revocation = revocation();
         ContextError known = error;
-        return revocation != null || known == null || number < known.fromSequence()
-                ? revocation
-                : known.fault();
+        return revocation != null || known == null || number < known.fromSequence() ? revocation : known.fault();
     }
 
     /** After a member has failed, that is the error, whatever mismatch has followed from it. */

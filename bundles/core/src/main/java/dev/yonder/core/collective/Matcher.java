@@ -1,8 +1,8 @@
 package dev.yonder.core.collective;
 
+import dev.yonder.core.Fault;
 import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
-import dev.yonder.core.Fault;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;

@@ -1,11 +1,10 @@
 package dev.yonder.core.collective;
-import dev.yonder.core.Progress;
-import dev.yonder.core.Target;
-import dev.yonder.core.Context;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.core.Context;
 import dev.yonder.core.Fault;
-import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Target;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
@@ -95,9 +94,7 @@ final class MemberWaits implements Context.Waits {
     private @Nullable Fault obstacle(Target peer, String what, WaitKind waitKind) {
         Fault fault = context.revocation();
         fault = fault != null ? fault : absence(peer, what);
-        fault = fault != null
-                ? fault
-                : context.errorAt(waitKind.awaitsMember() ? Long.MAX_VALUE : context.sequence());
+        fault = fault != null ? fault : context.errorAt(waitKind.awaitsMember() ? Long.MAX_VALUE : context.sequence());
         if (fault != null || !isAwaitedInRecovery()) {
             return fault == null ? null : context.explain(fault);
         }

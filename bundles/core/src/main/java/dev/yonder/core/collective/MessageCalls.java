@@ -3,12 +3,12 @@ package dev.yonder.core.collective;
 import dev.yonder.Message;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
-import dev.yonder.core.mailbox.Mailbox;
-import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.Fault;
-import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.Promise;
+import dev.yonder.core.mailbox.Mailbox;
+import dev.yonder.core.mailbox.Mailboxes;
+import dev.yonder.core.progress.ProgressEngine;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.util.function.BooleanSupplier;
@@ -193,8 +193,7 @@ final class MessageCalls {
                 if (receive.isMatched()) {
                     break;
                 }
-                if (polls == MAX_POLLS
-                        || !engine.poll(receive, from != null && from.sender.isDirect())) {
+                if (polls == MAX_POLLS || !engine.poll(receive, from != null && from.sender.isDirect())) {
                     awaitMatch(receive, origin);
                     break;
                 }

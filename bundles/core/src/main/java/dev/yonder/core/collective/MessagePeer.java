@@ -2,12 +2,12 @@ package dev.yonder.core.collective;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.Fault;
 import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.MailboxLayout;
 import dev.yonder.core.mailbox.MailboxSender;
-import dev.yonder.core.Buffers;
-import dev.yonder.core.Fault;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Collection;

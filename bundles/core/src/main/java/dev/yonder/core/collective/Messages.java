@@ -1,12 +1,12 @@
 package dev.yonder.core.collective;
-import dev.yonder.core.Progress;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
 import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.progress.DeferredLog;
-import dev.yonder.core.Fault;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;

@@ -17,7 +17,6 @@ import java.util.stream.Stream;
  * @param likely whether each wait so far is the one that most likely holds up its rank, and may be due to that failure
  * @param path the waits that it has passed, starting with the one that sent it
  */
-
 record Probe(int failed, boolean likely, List<Hop> path) {
     private static final int HEAD_BYTES = Integer.BYTES + 1;
     private static final int HOP_BYTES = 3 * Long.BYTES + Integer.BYTES + 1;
@@ -29,7 +28,11 @@ record Probe(int failed, boolean likely, List<Hop> path) {
         Probe probe = new Probe(from.getInt(), from.get() != 0, new ArrayList<>());
         while (from.hasRemaining()) {
             probe.path.add(new Hop(
-                    from.getLong(), from.getInt(), from.getLong(), from.getLong(), WaitKind.BY_CODE.get(from.get(), "kind of wait")));
+                    from.getLong(),
+                    from.getInt(),
+                    from.getLong(),
+                    from.getLong(),
+                    WaitKind.BY_CODE.get(from.get(), "kind of wait")));
         }
         return probe;
     }

@@ -15,12 +15,10 @@ import static java.lang.foreign.MemorySegment.NULL;
 import dev.yonder.Blocks;
 import dev.yonder.Communicator;
 import dev.yonder.DataType;
-import dev.yonder.ErrorCode;
 import dev.yonder.Group;
 import dev.yonder.Message;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
-import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.memory.RawMemory;
 import dev.yonder.internal.Factories;
@@ -56,10 +54,6 @@ public final class RankCommunicator implements Communicator, Factories {
         this.collectives = context.collectives;
         this.holder = holder;
     }
-
-
-
-
 
     @Override
     public int rank() {
@@ -423,7 +417,7 @@ public final class RankCommunicator implements Communicator, Factories {
     @Override
     public <T> T factory(Class<T> type) {
         holder.checkOpen();
- return type.isInstance(context) ? type.cast(context) : holder.factory(type);
+        return type.isInstance(context) ? type.cast(context) : holder.factory(type);
     }
 
     @Override

@@ -1,15 +1,14 @@
 package dev.yonder.core.collective;
-import dev.yonder.core.Progress;
 
 import dev.yonder.Communicator;
 import dev.yonder.ErrorCode;
 import dev.yonder.Message;
-import dev.yonder.core.mailbox.Fragment;
-import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.Fault;
-import dev.yonder.core.progress.MemoryPoller;
+import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
+import dev.yonder.core.mailbox.Fragment;
+import dev.yonder.core.mailbox.Mailbox;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Objects;

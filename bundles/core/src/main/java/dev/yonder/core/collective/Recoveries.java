@@ -1,11 +1,10 @@
 package dev.yonder.core.collective;
-import dev.yonder.core.port.Ports;
-import dev.yonder.core.Target;
 
 import dev.yonder.core.Fault;
-import dev.yonder.core.Promise;
 import dev.yonder.core.Port;
-import java.nio.ByteBuffer;
+import dev.yonder.core.Promise;
+import dev.yonder.core.Target;
+import dev.yonder.core.port.Ports;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -43,7 +42,7 @@ final class Recoveries implements Port {
     @Override
     public void receive(Target source, long tag, byte[] body) {
         RecoveryNotice notice = RecoveryNotice.decode(body);
-Entry call = new Entry(source.serial(), tag, notice.contextId(), notice.shrink(), notice.failed());
+        Entry call = new Entry(source.serial(), tag, notice.contextId(), notice.shrink(), notice.failed());
         LocalContext context = contexts.find(call.contextId);
         // An unknown context has been closed or was never made, unless this rank is still in the shrink that makes it.
         if (context == null ? call.shrink == CLOSE : context.hasEntered(call.shrink)) {
@@ -145,7 +144,7 @@ Entry call = new Entry(source.serial(), tag, notice.contextId(), notice.shrink()
                 .filter(member -> member != context.rank() && !context.hasFailed(member))
                 .map(context::worldRank)
                 .mapToObj(contexts.mesh::target)
-.map(member -> new PendingReply(member, member.call(Ports.RECOVERY, body)))
+                .map(member -> new PendingReply(member, member.call(Ports.RECOVERY, body)))
                 .toList();
     }
 

@@ -19,6 +19,10 @@ record RecoveryNotice(long contextId, long shrink, int failed) {
     }
 
     byte[] encode() {
-        return ByteBuffer.allocate(20).putLong(contextId).putLong(shrink).putInt(failed).array();
+        return ByteBuffer.allocate(20)
+                .putLong(contextId)
+                .putLong(shrink)
+                .putInt(failed)
+                .array();
     }
 }

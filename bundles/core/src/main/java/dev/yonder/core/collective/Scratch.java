@@ -1,8 +1,8 @@
 package dev.yonder.core.collective;
-import dev.yonder.core.Buffers;
 
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
+import dev.yonder.core.Buffers;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.Elements;
 import dev.yonder.core.memory.RawMemory;

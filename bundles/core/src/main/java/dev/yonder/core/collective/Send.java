@@ -1,8 +1,7 @@
 package dev.yonder.core.collective;
-import dev.yonder.core.Progress;
 
 import dev.yonder.core.Fault;
-import dev.yonder.core.progress.MemoryPoller;
+import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;

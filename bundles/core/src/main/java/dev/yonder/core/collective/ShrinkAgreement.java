@@ -1,12 +1,10 @@
 package dev.yonder.core.collective;
-import dev.yonder.core.port.Ports;
-import dev.yonder.core.Target;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
-import dev.yonder.core.Port;
-import java.nio.ByteBuffer;
+import dev.yonder.core.Target;
+import dev.yonder.core.port.Ports;
 import java.util.BitSet;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;

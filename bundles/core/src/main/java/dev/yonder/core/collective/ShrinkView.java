@@ -22,6 +22,11 @@ record ShrinkView(long shrink, int step, long newId, BitSet gone) {
 
     byte[] encode() {
         byte[] bits = gone.toByteArray();
-        return ByteBuffer.allocate(20 + bits.length).putLong(shrink).putInt(step).putLong(newId).put(bits).array();
+        return ByteBuffer.allocate(20 + bits.length)
+                .putLong(shrink)
+                .putInt(step)
+                .putLong(newId)
+                .put(bits)
+                .array();
     }
 }

@@ -1,16 +1,15 @@
 package dev.yonder.core.collective;
-import dev.yonder.core.Progress;
 
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
 import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.MailboxSender;
 import dev.yonder.core.mailbox.Mailboxes;
-import dev.yonder.core.Fault;
-import dev.yonder.core.progress.MemoryPoller;
 import dev.yonder.core.progress.OutOfLine;
 import dev.yonder.core.progress.ProgressEngine;
 import java.lang.foreign.MemorySegment;

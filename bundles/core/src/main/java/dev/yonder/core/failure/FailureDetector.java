@@ -1,22 +1,23 @@
 package dev.yonder.core.failure;
-import dev.yonder.core.member.Events;
+
 import dev.yonder.ErrorCode;
-import dev.yonder.core.Fault;
 import dev.yonder.control.process.ProcessId;
-import java.util.Objects;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
+import dev.yonder.core.member.Events;
+import dev.yonder.core.member.FailureCause;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.port.Ports;
+import dev.yonder.core.progress.DeferredLog;
+import dev.yonder.core.route.Routes;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Set;
-import dev.yonder.core.member.FailureCause;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.function.IntConsumer;
-import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.route.Routes;
-import dev.yonder.core.progress.DeferredLog;
-import dev.yonder.core.Progress;
 
 /**
  * Decides which members of a mesh have failed. It acts on exits of processes on this host, on the suspicions that links and
@@ -44,7 +45,10 @@ public final class FailureDetector implements Progress.Task {
         this.peers = routes.peers;
         this.processes = processes;
         onExit = peer -> peers.suspect(peer, FailureCause.EXITED);
-        routes.ports.open(Ports.FAILED, (_, peer, cause) -> peers.suspect((int) Objects.checkIndex(peer, peers.size()), FailureCause.decode(cause)));
+        routes.ports.open(
+                Ports.FAILED,
+                (_, peer, cause) ->
+                        peers.suspect((int) Objects.checkIndex(peer, peers.size()), FailureCause.decode(cause)));
         routes.ports.open(Ports.LEAVING, (source, _, _) -> peers.markLeaving(source.serial()));
         routes.onOpened(this::onRouteOpened);
     }
@@ -150,7 +154,8 @@ public final class FailureDetector implements Progress.Task {
     private void fail(int peer, FailureCause cause) {
         routes.drain(peer);
         Fault fault = new Fault(ErrorCode.PEER_FAILED, peers.name(peer) + " failed: " + cause.text(), peer);
-        // Logged before the program can see the failure, and exit. Once this rank is leaving, peers end because the job does.
+        // Logged before the program can see the failure, and exit. Once this rank is leaving, peers end because the job
+        // does.
         if (peers.isJob() && (!peers.isLeaving(peers.self()) || cause == FailureCause.SILENT)) {
             LOG.warn("{} sees that {}", peers.ownName(), fault.text());
             Events.fault(peer, "peer", fault.text());

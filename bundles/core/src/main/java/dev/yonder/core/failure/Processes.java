@@ -1,6 +1,7 @@
 package dev.yonder.core.failure;
-import java.util.function.IntConsumer;
+
 import dev.yonder.control.process.ProcessId;
+import java.util.function.IntConsumer;
 
 /** The other processes on this host, as the failure detector sees them. The caller holds the progress lock. */
 public interface Processes extends AutoCloseable {

@@ -1,15 +1,13 @@
 package dev.yonder.core.link;
-import dev.yonder.core.member.Member;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.UUID;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.yonder.core.member.PeerAddress;
 import dev.yonder.ErrorCode;
+import dev.yonder.core.Fault;
+import dev.yonder.core.member.Member;
+import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.progress.DeferredLog;
-import dev.yonder.core.Fault;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
 import dev.yonder.core.wire.FrameKind;
@@ -19,6 +17,8 @@ import java.io.IOException;
 import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.UUID;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -73,9 +73,9 @@ public final class Connection {
     private final Links links;
     private final int peer;
     private final UUID peerId;
- private final boolean leader;
- /** Never 0. */
- private final long session = ThreadLocalRandom.current().nextLong() | 1;
+    private final boolean leader;
+    /** Never 0. */
+    private final long session = ThreadLocalRandom.current().nextLong() | 1;
 
     private final PeerStream stream;
     private final Owner owner;
@@ -88,9 +88,9 @@ public final class Connection {
     private @Nullable OpenTransport transport;
 
     /** The session of the peer's first hello, or 0. */
- private long peerSession;
+    private long peerSession;
 
- private long remoteInstance;
+    private long remoteInstance;
     private long epoch;
     private long linkAgeNs;
     private long linkSilentNs;
@@ -116,12 +116,12 @@ public final class Connection {
     private volatile boolean settled;
 
     Connection(Links links, int peer, PeerStream stream, Owner owner) {
- Member member = links.peers.member(peer);
+        Member member = links.peers.member(peer);
         this.links = links;
         this.peer = peer;
         this.peerId = member.id();
- this.leader = links.peers.own().id().compareTo(peerId) < 0;
- this.dialAfterNs = links.engine.nanoTime();
+        this.leader = links.peers.own().id().compareTo(peerId) < 0;
+        this.dialAfterNs = links.engine.nanoTime();
         this.stream = stream;
         this.owner = owner;
         this.selector = new TransportSelector(links.transports, member.address(), links.engine::nanoTime);
@@ -245,7 +245,11 @@ public final class Connection {
 
     private void sendAddress() {
         stream.outbox.addBytes(
-                FrameKind.ADDRESS, false, 0, 0, links.transports.address().encode().getBytes(UTF_8));
+                FrameKind.ADDRESS,
+                false,
+                0,
+                0,
+                links.transports.address().encode().getBytes(UTF_8));
         stream.acknowledgeSoon();
     }
 
@@ -349,12 +353,20 @@ public final class Connection {
     }
 
     Hello hello(OpenTransport on) {
-        return new Hello(peerId, links.peers.own().id(), links.peers.self(), session, on.offer.instance(), transport == null ? epoch : -1, links.transports.address());
+        return new Hello(
+                peerId,
+                links.peers.own().id(),
+                links.peers.self(),
+                session,
+                on.offer.instance(),
+                transport == null ? epoch : -1,
+                links.transports.address());
     }
 
     void onHello(LinkSetup setup, Hello hello) throws IOException {
         if (!closed && peerSession != 0 && hello.session() != peerSession) {
-            owner.failStream(new Fault(ErrorCode.PEER_FAILED, links.peers.name(peer) + " has begun another session", peer));
+            owner.failStream(
+                    new Fault(ErrorCode.PEER_FAILED, links.peers.name(peer) + " has begun another session", peer));
         }
         if (closed) {
             throw new IOException("the route to " + links.peers.name(peer) + " is closed");

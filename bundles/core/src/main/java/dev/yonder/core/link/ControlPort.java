@@ -1,6 +1,7 @@
 package dev.yonder.core.link;
-import java.util.function.Consumer;
+
 import java.net.InetSocketAddress;
+import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** A member's control port, as its links use it. It needs no transport, so it works when no link does. */

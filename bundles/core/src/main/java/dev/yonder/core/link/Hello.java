@@ -1,8 +1,10 @@
 package dev.yonder.core.link;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.core.member.PeerAddress;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
-import dev.yonder.core.member.PeerAddress;
 import java.util.UUID;
 
 /**

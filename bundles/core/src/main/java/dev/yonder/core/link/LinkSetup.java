@@ -1,11 +1,9 @@
 package dev.yonder.core.link;
-import dev.yonder.control.Handshake;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.yonder.control.Handshake;
 import dev.yonder.core.member.PeerAddress;
-import dev.yonder.control.JobKey;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
@@ -28,7 +26,8 @@ import org.jspecify.annotations.Nullable;
 final class LinkSetup {
 
     private enum Step {
-        HANDSHAKE, HELLO_LENGTH,
+        HANDSHAKE,
+        HELLO_LENGTH,
         HELLO,
         DRAIN,
         RESUME,
@@ -71,8 +70,8 @@ final class LinkSetup {
         this.connection = connection;
         this.dialled = dialled;
         handshake = new Handshake(links.key, dialled != null);
- send(handshake.greeting());
- expect(Step.HANDSHAKE, handshake.expectedBytes());
+        send(handshake.greeting());
+        expect(Step.HANDSHAKE, handshake.expectedBytes());
     }
 
     boolean isProved() {
@@ -126,7 +125,7 @@ final class LinkSetup {
     }
 
     private void take(byte[] part) throws IOException {
-        
+
         ByteBuffer fields = ByteBuffer.wrap(part);
         switch (step) {
             case HANDSHAKE -> continueHandshake(part);
@@ -169,7 +168,7 @@ final class LinkSetup {
     }
 
     private void sendHello() throws IOException {
- send(Objects.requireNonNull(connection).hello(transport).encode());
+        send(Objects.requireNonNull(connection).hello(transport).encode());
         if (dialled != null) {
             expect(Step.HELLO_LENGTH, Integer.BYTES);
         } else {
@@ -180,9 +179,8 @@ final class LinkSetup {
 
     private void endHellos() throws IOException {
         expect(Step.RESUME, Resume.BYTES);
- Objects.requireNonNull(connection).onHello(this, Objects.requireNonNull(peerHello));
+        Objects.requireNonNull(connection).onHello(this, Objects.requireNonNull(peerHello));
     }
-
 
     private void takeHello(Hello hello) throws IOException {
         peerHello = hello;

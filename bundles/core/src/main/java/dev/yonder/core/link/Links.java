@@ -1,17 +1,14 @@
 package dev.yonder.core.link;
-import java.util.UUID;
-import dev.yonder.core.Progress;
 
-import dev.yonder.core.member.PeerAddress;
-import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
+import dev.yonder.core.Progress;
+import dev.yonder.core.link.StatusReply.Status;
+import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.wire.PeerStream;
 import dev.yonder.settings.Settings;
-import dev.yonder.core.link.StatusReply.Status;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -22,6 +19,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.IntFunction;
 import java.util.function.Predicate;
@@ -40,14 +38,13 @@ public final class Links implements Progress.Task, Transports.Observer {
     final Transports transports;
     final PeerTable peers;
     final JobKey key;
- final ControlPort control;
+    final ControlPort control;
     final long timeoutNs;
     final long graceNs;
     final MemorySegment scratch = Arena.ofAuto().allocate(Hello.MAX_BYTES);
     /** The transports whose loss has been logged since they last carried a new link. */
     final Set<String> fallbacksLogged = new HashSet<>();
 
-    
     private final IntFunction<Connection> opener;
     private final List<Connection> connections = new CopyOnWriteArrayList<>();
     private final List<LinkSetup> setups = new ArrayList<>();
@@ -71,35 +68,38 @@ public final class Links implements Progress.Task, Transports.Observer {
         this.opener = opener;
     }
 
-
     /** Starts to accept links and to follow the transports. */
     public void start() {
         transports.observe(this);
- control.serve(request -> engine.call(() -> answer(request)));
+        control.serve(request -> engine.call(() -> answer(request)));
         addressChanged();
     }
 
     /** Makes the connection to a peer. It dials at its first {@link Connection#review()}. */
     public Connection connect(int peer, PeerStream stream, Connection.Owner owner) {
-        Connection connection = new Connection(this, peer,  stream, owner);
+        Connection connection = new Connection(this, peer, stream, owner);
         connections.add(connection);
         return connection;
     }
 
-
     /** Returns the connection to a hello's sender, or refuses a hello that is for another member or from no live peer. */
     Connection connectionFor(Hello hello) throws ProtocolException {
         if (!hello.to().equals(peers.own().id())) {
-            throw new ProtocolException("a hello for member " + hello.to() + " reached " + peers.own().id());
+            throw new ProtocolException("a hello for member " + hello.to() + " reached "
+                    + peers.own().id());
         }
         if (!isPeer(hello.fromSerial(), hello.from()) || peers.hasFailed(hello.fromSerial())) {
-            throw new ProtocolException("member " + hello.from() + " with serial " + hello.fromSerial() + " is not a live peer");
+            throw new ProtocolException(
+                    "member " + hello.from() + " with serial " + hello.fromSerial() + " is not a live peer");
         }
         return opener.apply(hello.fromSerial());
     }
 
     private boolean isPeer(int serial, UUID id) {
-        return serial >= 0 && serial < peers.size() && serial != peers.self() && peers.member(serial).id().equals(id);
+        return serial >= 0
+                && serial < peers.size()
+                && serial != peers.self()
+                && peers.member(serial).id().equals(id);
     }
 
     private StatusReply answer(StatusRequest request) {

@@ -1,6 +1,7 @@
 package dev.yonder.core.link;
-import dev.yonder.core.member.Member;
+
 import dev.yonder.core.member.FailureCause;
+import dev.yonder.core.member.Member;
 import dev.yonder.core.member.PeerAddress;
 import java.util.function.Consumer;
 
@@ -65,7 +66,8 @@ final class Liveness {
     void ask() {
         if (!asking && links.engine.nanoTime() - nextAskNs >= 0) {
             Member member = links.peers.member(peer);
-            StatusRequest request = new StatusRequest(member.id(), links.peers.own().id(), links.peers.self(), links.transports.address());
+            StatusRequest request = new StatusRequest(
+                    member.id(), links.peers.own().id(), links.peers.self(), links.transports.address());
             links.control.ask(member.control(), request, reply -> links.engine.post(() -> onReply(request, reply)));
             asking = true;
         }

@@ -1,4 +1,5 @@
 package dev.yonder.core.link;
+
 import java.nio.ByteBuffer;
 
 /**

@@ -1,8 +1,9 @@
 package dev.yonder.core.link;
+
+import dev.yonder.core.member.PeerAddress;
+import dev.yonder.internal.WireCodes;
 import java.net.ProtocolException;
 import java.util.List;
-import dev.yonder.internal.WireCodes;
-import dev.yonder.core.member.PeerAddress;
 
 /**
  * What came of a {@link StatusRequest}. It crosses a control port as three words: the status's code, and the other fields.
@@ -11,7 +12,8 @@ import dev.yonder.core.member.PeerAddress;
  * @param problems why its other transports cannot run
  */
 public record StatusReply(Status status, PeerAddress address, String problems) {
-    private static final WireCodes.Table<Status> BY_CODE = new WireCodes.Table<>(Status.values(), status -> status.code);
+    private static final WireCodes.Table<Status> BY_CODE =
+            new WireCodes.Table<>(Status.values(), status -> status.code);
 
     /** The outcome. */
     public enum Status {
@@ -42,7 +44,10 @@ public record StatusReply(Status status, PeerAddress address, String problems) {
 
     public static StatusReply decode(List<String> words) throws ProtocolException {
         try {
-            return new StatusReply(BY_CODE.get(Integer.parseInt(words.get(0)), "status"), PeerAddress.decode(words.get(1)), words.get(2));
+            return new StatusReply(
+                    BY_CODE.get(Integer.parseInt(words.get(0)), "status"),
+                    PeerAddress.decode(words.get(1)),
+                    words.get(2));
         } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
             throw new ProtocolException("a status reply that cannot be read: " + e.getMessage());
         }

@@ -1,7 +1,8 @@
 package dev.yonder.core.link;
+
+import dev.yonder.core.member.PeerAddress;
 import java.net.ProtocolException;
 import java.util.List;
-import dev.yonder.core.member.PeerAddress;
 import java.util.UUID;
 
 /**
@@ -17,7 +18,11 @@ public record StatusRequest(UUID to, UUID from, int fromSerial, PeerAddress addr
 
     public static StatusRequest decode(List<String> words) throws ProtocolException {
         try {
-            return new StatusRequest(UUID.fromString(words.get(1)), UUID.fromString(words.get(2)), Integer.parseInt(words.get(3)), PeerAddress.decode(words.get(4)));
+            return new StatusRequest(
+                    UUID.fromString(words.get(1)),
+                    UUID.fromString(words.get(2)),
+                    Integer.parseInt(words.get(3)),
+                    PeerAddress.decode(words.get(4)));
         } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
             throw new ProtocolException("a status request that cannot be read: " + e.getMessage());
         }

@@ -1,5 +1,4 @@
 package dev.yonder.core.link;
-import java.util.function.LongSupplier;
 
 import dev.yonder.core.member.PeerAddress;
 import java.util.HashMap;
@@ -7,6 +6,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +25,7 @@ final class TransportSelector {
     private final Set<String> everOffered = new HashSet<>();
 
     private final LongSupplier clock;
- private PeerAddress remote;
+    private PeerAddress remote;
 
     /** A local transport, and the peer's of the same name. */
     record Pairing(OpenTransport local, PeerAddress.Offer remote) {}
@@ -33,8 +33,8 @@ final class TransportSelector {
     private record Failure(long localInstance, long remoteInstance, int count, long atNs, String text) {}
 
     TransportSelector(Transports transports, PeerAddress remote, LongSupplier clock) {
- this.transports = transports;
- this.clock = clock;
+        this.transports = transports;
+        this.clock = clock;
         this.remote = remote;
         remote.offers().forEach(offer -> everOffered.add(offer.name()));
     }

@@ -1,6 +1,4 @@
 package dev.yonder.core.link;
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
 
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.memory.RegisteredMemory;
@@ -20,12 +18,14 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The transports that one mesh has open, and the address that they make. */
 public final class Transports {
     private static final Logger LOG = LoggerFactory.getLogger(Transports.class);
 
- public final RegisteredMemory registered;
+    public final RegisteredMemory registered;
     private final ProgressEngine engine;
     private final BackendContext context;
     private final long drainNs;
@@ -37,7 +37,7 @@ public final class Transports {
     private final List<OpenTransport> open = new ArrayList<>();
     private final Set<OpenTransport> retiring = new HashSet<>();
     private boolean closed;
- private volatile @Nullable Observer observer;
+    private volatile @Nullable Observer observer;
     private volatile PeerAddress address = PeerAddress.EMPTY;
 
     private record Problem(String name, String reason) {}
@@ -102,9 +102,8 @@ public final class Transports {
         return reason;
     }
 
-
     /** Opens a transport and offers it to peers, in place of any of its name. A refusal changes nothing. */
- OpenTransport add(Transport transport) throws IOException {
+    OpenTransport add(Transport transport) throws IOException {
         Endpoint endpoint = transport.open(context);
         try {
             OpenTransport opened = new OpenTransport(transport, endpoint, instances.incrementAndGet());
@@ -181,9 +180,9 @@ public final class Transports {
 
     private void admit(OpenTransport transport) {
         if (closed) {
- throw new IllegalStateException("its mesh has closed");
- }
- if (open.size() == PeerAddress.MAX_OFFERS) {
+            throw new IllegalStateException("its mesh has closed");
+        }
+        if (open.size() == PeerAddress.MAX_OFFERS) {
             throw new IllegalStateException(PeerAddress.MAX_OFFERS + " transports are open, which is the limit");
         }
         try {
@@ -203,7 +202,10 @@ public final class Transports {
         synchronized (problems) {
             problems.remove(transport);
         }
-        engine.call(() -> open.stream().filter(opened -> opened.source == transport).toList()).forEach(this::remove);
+        engine.call(() -> open.stream()
+                        .filter(opened -> opened.source == transport)
+                        .toList())
+                .forEach(this::remove);
     }
 
     private void remove(OpenTransport transport) {
@@ -224,9 +226,9 @@ public final class Transports {
     /** Without the progress lock: closes them all at once, for a mesh that closes. */
     public void closeAll() {
         engine.run(() -> {
- closed = true;
- List.copyOf(open).forEach(this::close);
- });
+            closed = true;
+            List.copyOf(open).forEach(this::close);
+        });
     }
 
     private void close(OpenTransport transport) {

@@ -1,6 +1,6 @@
 package dev.yonder.core.mailbox;
-import dev.yonder.core.SharedBlock;
 
+import dev.yonder.core.SharedBlock;
 import dev.yonder.core.route.FrameRoute;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
@@ -120,7 +120,9 @@ public final class Mailbox {
         Fragment fragment = reader.first();
         if ((fragment.kindAndFlags & Fragment.KIND) == Fragment.STEP) {
             Fragment copy = fragment.keep();
-            unexpected.computeIfAbsent(fragment.context, _ -> new ArrayDeque<>(2)).add(copy);
+            unexpected
+                    .computeIfAbsent(fragment.context, _ -> new ArrayDeque<>(2))
+                    .add(copy);
             unexpectedContexts = unexpected.size();
         } else {
             mailboxes.recipient.onFragment(this, fragment);

@@ -1,9 +1,9 @@
 package dev.yonder.core.mailbox;
-import dev.yonder.core.SharedBlock;
 
-import dev.yonder.core.Mapping;
-import dev.yonder.core.memory.RawMemory;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Mapping;
+import dev.yonder.core.SharedBlock;
+import dev.yonder.core.memory.RawMemory;
 import dev.yonder.core.route.FrameRoute;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameKind;
@@ -37,7 +37,8 @@ public final class MailboxSender {
     private long creditWhenFull;
     private long creditWhenAsked = -1;
 
-    // The stream's position after the last fragment that went as a frame, and what that was when the last step was sent.
+    // The stream's position after the last fragment that went as a frame, and what that was when the last step was
+    // sent.
     private long framedUpTo;
     private long stepsUpTo;
     private volatile boolean sending;

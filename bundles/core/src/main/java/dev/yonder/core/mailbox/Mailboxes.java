@@ -1,18 +1,15 @@
 package dev.yonder.core.mailbox;
-import dev.yonder.core.port.Ports;
-import dev.yonder.core.SharedBlock;
-import dev.yonder.core.OwnedArena;
-import dev.yonder.core.mesh.LocalMesh;
-import dev.yonder.core.Progress;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.OwnedArena;
+import dev.yonder.core.Progress;
+import dev.yonder.core.SharedBlock;
 import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.memory.PinnableArena;
+import dev.yonder.core.mesh.LocalMesh;
+import dev.yonder.core.port.Ports;
 import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.route.FrameRoute;
-import dev.yonder.core.Port;
-import dev.yonder.core.route.Routes;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -33,7 +30,7 @@ public final class Mailboxes implements Progress.Task {
 
     private final PeerTable peers;
     private final LocalMesh mesh;
- private final OwnedArena arena;
+    private final OwnedArena arena;
     private final AtomicReferenceArray<@Nullable Mailbox> byPeer;
     private final AtomicInteger watchers = new AtomicInteger();
 
@@ -49,15 +46,16 @@ public final class Mailboxes implements Progress.Task {
     }
 
     public Mailboxes(LocalMesh mesh, Recipient recipient) {
- this.mesh = mesh;
- this.engine = mesh.engine;
- this.peers = mesh.peers;
+        this.mesh = mesh;
+        this.engine = mesh.engine;
+        this.peers = mesh.peers;
         this.recipient = recipient;
         ringBytes = MailboxLayout.ringBytes(peers.size());
         arena = mesh.memory().newArena();
         byPeer = new AtomicReferenceArray<>(peers.size());
         mesh.routes.onMailboxFrames(peer -> with(peer).frames);
-        mesh.openPort(Ports.MAILBOX, (source, _, name) -> with(source.serial()).sender.mapBy(() -> map(name)));
+        mesh.openPort(
+                Ports.MAILBOX, (source, _, name) -> with(source.serial()).sender.mapBy(() -> map(name)));
     }
 
     /** Returns the size of each mailbox's ring. */
@@ -83,7 +81,7 @@ public final class Mailboxes implements Progress.Task {
         } else if (peers.isNeighbour(peer)) {
             ByteBuffer name = ByteBuffer.allocate(SharedBlock.Name.BYTES);
             block.name().write(name);
-            mesh.target(peer).sendUnordered( Ports.MAILBOX, 0, name.array());
+            mesh.target(peer).sendUnordered(Ports.MAILBOX, 0, name.array());
         }
         inUse = Arrays.copyOf(inUse, inUse.length + 1);
         inUse[inUse.length - 1] = mailbox;

@@ -1,4 +1,5 @@
 package dev.yonder.core.member;
+
 import dev.yonder.internal.WireCodes;
 
 /** Why a member counts as failed. A failure notice carries the code. */

@@ -1,12 +1,13 @@
 package dev.yonder.core.member;
-import java.net.InetAddress;
-import java.nio.file.Path;
-import java.nio.file.Files;
-import java.security.SecureRandom;
-import java.net.ProtocolException;
-import java.io.IOException;
-import java.net.InetSocketAddress;
+
 import dev.yonder.control.process.ProcessId;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.SecureRandom;
 import java.util.UUID;
 
 /**
@@ -21,7 +22,12 @@ public record Member(UUID id, ProcessId process, InetSocketAddress control, Stri
     /** Returns a new member in this process, with no transport yet. */
     public static Member create(InetSocketAddress control) throws IOException {
         SecureRandom random = new SecureRandom();
-        return new Member(new UUID(random.nextLong(), random.nextLong()), ProcessId.current(), control, networkNamespace(), PeerAddress.EMPTY);
+        return new Member(
+                new UUID(random.nextLong(), random.nextLong()),
+                ProcessId.current(),
+                control,
+                networkNamespace(),
+                PeerAddress.EMPTY);
     }
 
     /** Returns a name that processes share only if they share a loopback interface. */
@@ -38,7 +44,8 @@ public record Member(UUID id, ProcessId process, InetSocketAddress control, Stri
     }
 
     public String encode() {
-        return id + "," + process + "," + control.getAddress().getHostAddress() + "," + control.getPort() + "," + network + "," + address.encode();
+        return id + "," + process + "," + control.getAddress().getHostAddress() + "," + control.getPort() + ","
+                + network + "," + address.encode();
     }
 
     public static Member decode(String contact) throws ProtocolException {

@@ -1,15 +1,16 @@
 package dev.yonder.core.member;
-import java.util.Objects;
-import java.util.Arrays;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.ConcurrentHashMap;
-import org.jspecify.annotations.Nullable;
+
+import dev.yonder.core.Fault;
 import java.net.ProtocolException;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.Set;
-import dev.yonder.core.Fault;
-import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** The members of a mesh by serial, and what is known of each. Any thread reads it; changes need the progress lock. */
 public final class PeerTable {
@@ -160,7 +161,9 @@ public final class PeerTable {
         return isNeighbour(serial)
                 && (entry(serial).mapsMemory
                         || mappedByNeighbours
-                        || (job && hadSharedMemoryTransport && member(serial).network().equals(own.network())));
+                        || (job
+                                && hadSharedMemoryTransport
+                                && member(serial).network().equals(own.network())));
     }
 
     /** Queues a peer for the failure detector, which acts in this progress cycle or the next. */

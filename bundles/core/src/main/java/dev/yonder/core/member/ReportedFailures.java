@@ -1,16 +1,17 @@
 package dev.yonder.core.member;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.Fault;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import dev.yonder.ErrorCode;
-import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
-import java.util.List;
-import java.util.function.IntPredicate;
-import dev.yonder.YonderException;
-import java.util.Set;
-import java.util.concurrent.atomic.AtomicLong;
-import dev.yonder.core.Fault;
-import java.util.Map;
 
 /** The failed peers that this rank's program has been told of by an error, until a shrink leaves them out. Thread-safe. */
 public final class ReportedFailures {

@@ -1,5 +1,4 @@
 package dev.yonder.core.memory;
-import dev.yonder.core.Buffers;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
@@ -9,6 +8,7 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
+import dev.yonder.core.Buffers;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -37,8 +37,6 @@ public final class Elements {
             case INT64, UINT64, FLOAT64 -> bits;
         };
     }
-
-
 
     static long load(DataType type, MemorySegment memory, long offset) {
         int size = type.byteSize();
@@ -83,7 +81,9 @@ public final class Elements {
         } else if (type.isFloatingPoint()) {
             // A double holds the sum of two floats exactly enough that rounding twice changes nothing.
             double change = Buffers.toDouble(type, operand);
-            return Buffers.toBits(type, op == AtomicOp.ADD ? Buffers.toDouble(type, old) + change : Buffers.toDouble(type, old) - change);
+            return Buffers.toBits(
+                    type,
+                    op == AtomicOp.ADD ? Buffers.toDouble(type, old) + change : Buffers.toDouble(type, old) - change);
         } else if (op == AtomicOp.ADD) {
             return old + operand;
         } else if (op == AtomicOp.SUBTRACT) {

@@ -1,8 +1,8 @@
 package dev.yonder.core.memory;
-import dev.yonder.core.Buffers;
 
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
+import dev.yonder.core.Buffers;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.invoke.MethodHandles;

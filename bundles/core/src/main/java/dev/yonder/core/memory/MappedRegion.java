@@ -1,10 +1,10 @@
 package dev.yonder.core.memory;
-import dev.yonder.core.Region;
 
-import dev.yonder.core.Buffers;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
+import dev.yonder.core.Buffers;
+import dev.yonder.core.Region;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import org.agrona.UnsafeApi;
@@ -50,11 +50,11 @@ public final class MappedRegion implements Region {
     }
 
     @Override
- public Region withMemory(MemorySegment other) {
- return new MappedRegion(other, lockTable);
- }
+    public Region withMemory(MemorySegment other) {
+        return new MappedRegion(other, lockTable);
+    }
 
- public MemorySegment lockTable() {
+    public MemorySegment lockTable() {
         return lockTable;
     }
 

@@ -1,15 +1,14 @@
 package dev.yonder.core.memory;
-import dev.yonder.core.Region;
-import jdk.jfr.Name;
-import dev.yonder.core.SharedBlock;
 
 import dev.yonder.core.Mapping;
+import dev.yonder.core.Region;
+import dev.yonder.core.SharedBlock;
 import dev.yonder.linux.MemoryFile;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
 import java.util.concurrent.ThreadLocalRandom;
+import jdk.jfr.Name;
 
 /**
  * A shared block in a {@code memfd}.
@@ -27,7 +26,6 @@ public final class MemfdBlock implements SharedBlock {
     private final Mapping mapping;
     private final MemorySegment memory;
 
-
     private MemfdBlock(Name name, Mapping mapping, MemorySegment memory) {
         this.name = name;
         this.mapping = mapping;
@@ -35,8 +33,7 @@ public final class MemfdBlock implements SharedBlock {
     }
 
     /** Makes a block that peers can map until the arena closes. */
-    public static MemfdBlock create(Arena arena, StripeLocks locks, int regions, long bodyBytes)
-            throws IOException {
+    public static MemfdBlock create(Arena arena, StripeLocks locks, int regions, long bodyBytes) throws IOException {
         if (bodyBytes > Long.MAX_VALUE / 2) {
             throw new IOException(bodyBytes + " bytes are more than any machine has");
         }
@@ -110,7 +107,8 @@ public final class MemfdBlock implements SharedBlock {
 
     @Override
     public Region region(int index, MemorySegment data) {
-        return new MappedRegion(data, memory.asSlice(LOCKS_AT + index * StripeLocks.TABLE_BYTES, StripeLocks.TABLE_BYTES));
+        return new MappedRegion(
+                data, memory.asSlice(LOCKS_AT + index * StripeLocks.TABLE_BYTES, StripeLocks.TABLE_BYTES));
     }
 
     @Override

@@ -1,16 +1,17 @@
 package dev.yonder.core.memory;
-import java.util.Optional;
-import org.jspecify.annotations.Nullable;
-import dev.yonder.core.Region;
-import java.io.IOException;
-import dev.yonder.core.SharedBlock;
-import java.lang.foreign.Arena;
+
+import dev.yonder.core.Mesh;
 import dev.yonder.core.OwnedArena;
-import java.util.function.Consumer;
-import java.lang.foreign.MemorySegment;
+import dev.yonder.core.Region;
+import dev.yonder.core.SharedBlock;
 import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.Mesh;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** The memory of one mesh: its arenas, the regions that it exposes, and their locks. Thread-safe. */
 public final class MeshMemory implements Mesh.Memory {
@@ -25,7 +26,11 @@ public final class MeshMemory implements Mesh.Memory {
     private final MemorySegment privateLocks = StripeLocks.newPrivateTable();
 
     /** {@code awaitOperations} returns when this member's operations on a scope's memory have ended. */
-    public MeshMemory(ProgressEngine engine, PeerTable peers, RegisteredMemory registered, Consumer<MemorySegment.Scope> awaitOperations) {
+    public MeshMemory(
+            ProgressEngine engine,
+            PeerTable peers,
+            RegisteredMemory registered,
+            Consumer<MemorySegment.Scope> awaitOperations) {
         this.engine = engine;
         this.peers = peers;
         this.registered = registered;

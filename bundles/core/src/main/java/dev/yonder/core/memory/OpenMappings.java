@@ -1,7 +1,7 @@
 package dev.yonder.core.memory;
 
-import dev.yonder.core.Mapping;
 import dev.yonder.core.Buffers;
+import dev.yonder.core.Mapping;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;

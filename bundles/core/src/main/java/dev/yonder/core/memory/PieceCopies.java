@@ -2,8 +2,8 @@ package dev.yonder.core.memory;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
-import dev.yonder.core.Buffers;
 import dev.yonder.Pieces;
+import dev.yonder.core.Buffers;
 import java.lang.foreign.MemorySegment;
 import org.agrona.UnsafeApi;
 import org.jspecify.annotations.Nullable;

@@ -1,8 +1,8 @@
 package dev.yonder.core.memory;
-import dev.yonder.core.OwnedArena;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.OwnedArena;
 import dev.yonder.linux.FreeMemory;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -31,7 +31,6 @@ public final class PinnableArena implements OwnedArena {
     private final AtomicInteger pins = new AtomicInteger();
 
     private final Set<QueuedJob> jobs = ConcurrentHashMap.newKeySet();
-
 
     PinnableArena(OwnedArenas owner, Consumer<PinnableArena> onClose) {
         this.owner = owner;
@@ -91,7 +90,6 @@ public final class PinnableArena implements OwnedArena {
         jobs.remove(job);
     }
 
-    
     @Override
     public void close() {
         if (closing.compareAndSet(false, true)) {

@@ -75,7 +75,7 @@ public final class Regions implements OwnedArenas.Listener {
 
     /**
      * Any thread. Once this returns, no peer reads or changes the memory. It first waits for the peers that reach the
- * memory by RDMA. If the caller holds the progress lock, their links are broken and repaired instead.
+     * memory by RDMA. If the caller holds the progress lock, their links are broken and repaired instead.
      */
     public void withdraw(long id) {
         try {

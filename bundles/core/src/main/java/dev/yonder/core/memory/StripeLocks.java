@@ -24,12 +24,11 @@ public final class StripeLocks {
     private static final int STRIPES = 64;
     private static final long LINE = 64;
 
-
     private static final VarHandle WORD = JAVA_INT.varHandle();
     private static final int TRIES = 128;
 
     private final IntPredicate hasEnded;
- private int stamp = 1;
+    private int stamp = 1;
 
     /** Takes the test for a serial whose member can no longer touch memory. */
     public StripeLocks(IntPredicate hasEnded) {
@@ -37,7 +36,9 @@ public final class StripeLocks {
     }
 
     /** Sets this member's serial, before any thread takes a lock. */
-    public StripeLocks stampWith(int serial) { stamp = serial + 1; return this;
+    public StripeLocks stampWith(int serial) {
+        stamp = serial + 1;
+        return this;
     }
 
     /** Makes a lock table for memory that no other process maps. */
@@ -67,8 +68,6 @@ public final class StripeLocks {
         }
     }
 
-
-
     private boolean contend(MemorySegment table, long word) {
         for (int i = 0; i < TRIES; i++) {
             int holder = (int) WORD.getVolatile(table, word);
@@ -79,8 +78,6 @@ public final class StripeLocks {
         }
         return false;
     }
-
-
 
     private void await(MemorySegment table, long word) {
         for (int attempt = 0; !contend(table, word); attempt++) {

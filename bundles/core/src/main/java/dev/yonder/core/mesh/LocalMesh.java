@@ -1,37 +1,38 @@
 package dev.yonder.core.mesh;
-import java.util.stream.IntStream;
-import dev.yonder.core.Promise;
-import dev.yonder.core.origin.RouteTarget;
-import dev.yonder.core.member.Member;
-import dev.yonder.core.port.Ports;
-import dev.yonder.spi.BackendContext;
-import org.jspecify.annotations.Nullable;
-import dev.yonder.control.management.Monitor;
-import java.util.function.IntConsumer;
-import dev.yonder.core.Port;
-import dev.yonder.core.Target;
-import java.net.InetSocketAddress;
-import dev.yonder.control.process.ProcessId;
-import java.util.UUID;
-import java.net.ProtocolException;
-import java.io.IOException;
-import dev.yonder.control.management.ControlCommand;
-import java.util.Optional;
-import java.util.function.Function;
-import java.net.InetAddress;
+
 import dev.yonder.control.JobKey;
-import dev.yonder.settings.Settings;
+import dev.yonder.control.management.ControlCommand;
+import dev.yonder.control.management.Monitor;
+import dev.yonder.control.process.ProcessId;
+import dev.yonder.core.Mesh;
+import dev.yonder.core.Port;
 import dev.yonder.core.Progress;
-import java.util.List;
+import dev.yonder.core.Promise;
+import dev.yonder.core.Target;
+import dev.yonder.core.failure.FailureDetector;
 import dev.yonder.core.failure.Processes;
 import dev.yonder.core.link.ControlPort;
-import java.time.Duration;
-import dev.yonder.core.failure.FailureDetector;
-import dev.yonder.core.route.Routes;
 import dev.yonder.core.link.Transports;
+import dev.yonder.core.member.Member;
 import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.origin.RouteTarget;
+import dev.yonder.core.port.Ports;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.Mesh;
+import dev.yonder.core.route.Routes;
+import dev.yonder.settings.Settings;
+import dev.yonder.spi.BackendContext;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.function.Function;
+import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** The one implementation of a mesh, for jobs, worker connections and domains alike. Thread-safe. */
 public final class LocalMesh implements Mesh {
@@ -52,7 +53,13 @@ public final class LocalMesh implements Mesh {
     private boolean closed;
 
     /** Takes its clock, in the engine, and all of its I/O but the transports. A simulation passes its own. */
-    public LocalMesh(ProgressEngine engine, Settings settings, JobKey key, PeerTable peers, ControlPort control, Processes processes) {
+    public LocalMesh(
+            ProgressEngine engine,
+            Settings settings,
+            JobKey key,
+            PeerTable peers,
+            ControlPort control,
+            Processes processes) {
         this.engine = engine;
         this.peers = peers;
         this.control = control;
@@ -71,7 +78,14 @@ public final class LocalMesh implements Mesh {
      * @param job whether it is a job's mesh
      * @param commands finds what else its control port serves
      */
-    public static LocalMesh open(ProgressEngine engine, Settings settings, JobKey key, InetAddress address, boolean job, Function<String, Optional<ControlCommand>> commands) throws IOException {
+    public static LocalMesh open(
+            ProgressEngine engine,
+            Settings settings,
+            JobKey key,
+            InetAddress address,
+            boolean job,
+            Function<String, Optional<ControlCommand>> commands)
+            throws IOException {
         TcpControlPort control = new TcpControlPort(address, key, settings.timeout(), commands);
         try {
             PeerTable peers = new PeerTable(Member.create(control.address()), job);

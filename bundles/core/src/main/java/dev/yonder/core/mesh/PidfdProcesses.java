@@ -1,18 +1,19 @@
 package dev.yonder.core.mesh;
-import java.util.Objects;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.HashMap;
-import org.jspecify.annotations.Nullable;
-import java.util.function.IntConsumer;
-import java.io.IOException;
-import dev.yonder.linux.ProcessWatch;
+
 import dev.yonder.control.process.ProcessId;
-import java.util.Map;
-import dev.yonder.linux.Epoll;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.failure.Processes;
+import dev.yonder.core.progress.DeferredLog;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.linux.Epoll;
+import dev.yonder.linux.ProcessWatch;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Watches processes by pidfd, which wakes the progress thread. Where there is none, it reads {@code /proc} at each tick. */
 final class PidfdProcesses implements Processes {
@@ -22,7 +23,8 @@ final class PidfdProcesses implements Processes {
     private final Epoll exits = new Epoll();
     private final Map<Integer, Watched> watched = new HashMap<>();
 
-    private record Watched(int serial, ProcessId process, @Nullable ProcessWatch pidfd) {}
+    private record Watched(
+            int serial, ProcessId process, @Nullable ProcessWatch pidfd) {}
 
     PidfdProcesses(ProgressEngine engine) throws IOException {
         this.engine = engine;
@@ -81,7 +83,9 @@ final class PidfdProcesses implements Processes {
         return entry.pidfd != null
                 ? entry.pidfd.kill()
                 : entry.process.isRunning()
-                        && ProcessHandle.of(entry.process.pid()).map(ProcessHandle::destroyForcibly).orElse(false);
+                        && ProcessHandle.of(entry.process.pid())
+                                .map(ProcessHandle::destroyForcibly)
+                                .orElse(false);
     }
 
     @Override

@@ -1,23 +1,23 @@
 package dev.yonder.core.mesh;
-import java.util.Objects;
-import java.util.List;
-import java.util.function.Consumer;
-import dev.yonder.control.ControlChannel;
-import java.net.InetSocketAddress;
-import java.io.IOException;
-import java.time.Duration;
-import java.net.InetAddress;
-import dev.yonder.control.ControlListener;
-import dev.yonder.core.link.StatusReply;
-import dev.yonder.core.link.StatusRequest;
-import dev.yonder.control.management.ControlCommand;
-import java.util.Optional;
-import java.util.function.Function;
-import dev.yonder.control.JobKey;
-import dev.yonder.core.link.ControlPort;
 
+import dev.yonder.control.ControlChannel;
+import dev.yonder.control.ControlListener;
+import dev.yonder.control.JobKey;
+import dev.yonder.control.management.ControlCommand;
+import dev.yonder.core.link.ControlPort;
+import dev.yonder.core.link.StatusReply;
 import dev.yonder.core.link.StatusReply.Status;
+import dev.yonder.core.link.StatusRequest;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** A mesh's control port. It serves status requests and the member's other commands, each connection on a thread of its own. */
 final class TcpControlPort implements ControlPort {
@@ -29,7 +29,9 @@ final class TcpControlPort implements ControlPort {
     private volatile Function<StatusRequest, StatusReply> responder = _ -> new StatusReply(Status.UNKNOWN);
     private final ControlListener listener;
 
-    TcpControlPort(InetAddress address, JobKey key, Duration timeout, Function<String, Optional<ControlCommand>> commands) throws IOException {
+    TcpControlPort(
+            InetAddress address, JobKey key, Duration timeout, Function<String, Optional<ControlCommand>> commands)
+            throws IOException {
         this.key = key;
         this.timeoutNs = timeout.toNanos();
         this.commands = commands;
@@ -55,7 +57,8 @@ final class TcpControlPort implements ControlPort {
             String name = request.isEmpty() ? "" : request.getFirst();
             try {
                 if (name.equals(StatusRequest.COMMAND)) {
-                    channel.answer(responder.apply(StatusRequest.decode(request)).encode());
+                    channel.answer(
+                            responder.apply(StatusRequest.decode(request)).encode());
                 } else {
                     commands.apply(name)
                             .orElseThrow(() -> new IOException("it has no command '" + name + "' now"))

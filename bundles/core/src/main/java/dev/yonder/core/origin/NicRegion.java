@@ -1,7 +1,5 @@
 package dev.yonder.core.origin;
 
-import dev.yonder.AtomicOp;
-import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.memory.MappedRegion;
@@ -20,7 +18,6 @@ public final class NicRegion {
         this.regions = regions;
         this.domain = domain;
     }
-
 
     static YonderException refusal(String what, String label) {
         return new YonderException(

@@ -1,19 +1,20 @@
 package dev.yonder.core.origin;
-import dev.yonder.core.port.Ports;
-import dev.yonder.YonderException;
-import java.lang.invoke.VarHandle;
-import dev.yonder.core.Promise;
-import dev.yonder.core.Completion;
-import dev.yonder.core.Region;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Supplier;
-import dev.yonder.core.RemoteRegion;
-import dev.yonder.core.Fault;
+
 import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import dev.yonder.core.Completion;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Promise;
+import dev.yonder.core.Region;
+import dev.yonder.core.RemoteRegion;
+import dev.yonder.core.Target;
+import dev.yonder.core.port.Ports;
+import dev.yonder.core.ring.Operation;
 import dev.yonder.core.route.PeerRoute;
 import dev.yonder.core.route.Routes;
-import dev.yonder.core.ring.Operation;
-import dev.yonder.core.Target;
+import java.lang.invoke.VarHandle;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** The one implementation of a target. */
 public final class RouteTarget implements Target, Operation.Reporter {
@@ -67,7 +68,8 @@ public final class RouteTarget implements Target, Operation.Reporter {
     }
 
     private Fault explainWithdrawal(Fault notFound, Operation.Kind kind) {
-        Fault fault = kind == Operation.Kind.MESSAGE ? notFound : new Fault(whenWithdrawn, notFound.text(), notFound.peer());
+        Fault fault =
+                kind == Operation.Kind.MESSAGE ? notFound : new Fault(whenWithdrawn, notFound.text(), notFound.peer());
         return listener == null ? fault : listener.explainWithdrawal(fault);
     }
 
@@ -202,7 +204,9 @@ public final class RouteTarget implements Target, Operation.Reporter {
 
     private static void checkSize(byte[] body) {
         if (body.length > MAX_MESSAGE_BYTES) {
-            throw new YonderException(ErrorCode.LIMIT_EXCEEDED, "a message of " + body.length + " bytes is past the limit of " + MAX_MESSAGE_BYTES);
+            throw new YonderException(
+                    ErrorCode.LIMIT_EXCEEDED,
+                    "a message of " + body.length + " bytes is past the limit of " + MAX_MESSAGE_BYTES);
         }
     }
 }

@@ -1,11 +1,5 @@
 package dev.yonder.core.origin;
-import dev.yonder.core.rdma.NicAtomics;
-import dev.yonder.core.Region;
-import dev.yonder.core.RemoteRegion;
 
-import dev.yonder.core.route.RouteCounters;
-import dev.yonder.core.route.PeerRoute;
-import dev.yonder.core.ring.Operation;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
@@ -13,12 +7,17 @@ import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
+import dev.yonder.core.Completion;
+import dev.yonder.core.Region;
+import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.memory.Copier;
-import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.memory.MappedRegion;
+import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.memory.StripeLocks;
-import dev.yonder.core.Completion;
+import dev.yonder.core.rdma.NicAtomics;
+import dev.yonder.core.route.PeerRoute;
+import dev.yonder.core.route.RouteCounters;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.OptionalLong;
@@ -44,10 +43,11 @@ final class RoutedRegion implements RemoteRegion {
 
     private volatile boolean mappingTried;
 
-
     RoutedRegion(RouteTarget target, Description description, Supplier<@Nullable Region> mapper) {
- OptionalLong atomicsDomain = description.atomicsDomain();
-        this.nic = atomicsDomain.isPresent() ? new NicRegion(target.routes.memory.regions, atomicsDomain.getAsLong()) : null;
+        OptionalLong atomicsDomain = description.atomicsDomain();
+        this.nic = atomicsDomain.isPresent()
+                ? new NicRegion(target.routes.memory.regions, atomicsDomain.getAsLong())
+                : null;
         this.target = target;
         this.route = target.route;
         this.submitter = new Submitter(target, description.id());
@@ -59,7 +59,6 @@ final class RoutedRegion implements RemoteRegion {
         this.readOnly = description.readOnly();
         this.mapper = mapper;
     }
-
 
     @Override
     public Description description() {
@@ -103,7 +102,8 @@ final class RoutedRegion implements RemoteRegion {
         done(lane, length, completion);
     }
 
-    private void copyChecked(MemorySegment buffer, long local, MappedRegion region, long remote, long length, boolean put) {
+    private void copyChecked(
+            MemorySegment buffer, long local, MappedRegion region, long remote, long length, boolean put) {
         Buffers.check(buffer, put);
         try {
             if (put) {
@@ -260,7 +260,8 @@ final class RoutedRegion implements RemoteRegion {
     }
 
     @Override
-    public long atomic(AtomicOp op, DataType type, long at, long operand, long expected, @Nullable Completion completion) {
+    public long atomic(
+            AtomicOp op, DataType type, long at, long operand, long expected, @Nullable Completion completion) {
         long offset = checkWrite("atomic", at, type.byteSize());
         checkAlignment(type, offset);
         RouteCounters lane = route.openLane();

@@ -1,19 +1,19 @@
 package dev.yonder.core.origin;
 
-import dev.yonder.core.RemoteRegion;
-import dev.yonder.core.route.PeerRoute;
-import dev.yonder.core.ring.OperationRing;
-import dev.yonder.core.ring.Operation;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.core.Buffers;
+import dev.yonder.core.Completion;
+import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.memory.RegisteredBlock;
-import dev.yonder.core.Completion;
 import dev.yonder.core.progress.ResultCell;
+import dev.yonder.core.ring.Operation;
+import dev.yonder.core.ring.OperationRing;
+import dev.yonder.core.route.PeerRoute;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -41,7 +41,17 @@ final class Submitter {
             long offset,
             @Nullable Completion completion) {
         Buffers.checkSource(source);
-        submit(Operation.Kind.PUT, region, source, null, pieces, null, null, offset, lengthOf(source, pieces), completion);
+        submit(
+                Operation.Kind.PUT,
+                region,
+                source,
+                null,
+                pieces,
+                null,
+                null,
+                offset,
+                lengthOf(source, pieces),
+                completion);
     }
 
     void get(

@@ -1,16 +1,16 @@
 package dev.yonder.core.port;
-import dev.yonder.core.Target;
-import java.util.function.IntFunction;
 
-import dev.yonder.core.Port;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Port;
 import dev.yonder.core.Promise;
+import dev.yonder.core.Target;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** A mesh's open ports, and its calls that wait for a reply. Thread-safe. */
@@ -38,8 +38,8 @@ public final class Ports {
     private record PendingCall(int peer, Promise<byte[]> reply) {}
 
     /** Takes the source of a target for each serial. */
- public Ports(IntFunction<Target> targets) {
- this.targets = targets;
+    public Ports(IntFunction<Target> targets) {
+        this.targets = targets;
         open.put(REPLY, (_, id, body) -> endCall(id, reply -> reply.complete(body)));
         open.put(REFUSAL, (source, id, body) -> endCall(id, reply -> reply.fail(Fault.decode(body, source.serial()))));
     }

@@ -1,6 +1,6 @@
 package dev.yonder.core.progress;
-import dev.yonder.core.Progress;
 
+import dev.yonder.core.Progress;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -29,12 +29,11 @@ public final class MemoryPoller {
     private final ProgressEngine engine;
     private final IdleStrategy idleStrategy;
     private final AtomicInteger quietThreads = new AtomicInteger();
-    private final MethodHandle poll =
-            OutOfLine.find(MethodHandles.lookup(), "pollOutOfLine", boolean.class, Progress.Condition.class, boolean.class);
+    private final MethodHandle poll = OutOfLine.find(
+            MethodHandles.lookup(), "pollOutOfLine", boolean.class, Progress.Condition.class, boolean.class);
 
     /** How many more waits run progress cycles from their start. A race only changes that number. */
     private int busyWaits;
-
 
     MemoryPoller(ProgressEngine engine, IdleStrategy idleStrategy) {
         this.engine = engine;

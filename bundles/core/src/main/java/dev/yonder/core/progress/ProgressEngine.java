@@ -1,9 +1,8 @@
 package dev.yonder.core.progress;
-import java.util.function.LongSupplier;
-import dev.yonder.core.Progress;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.Progress;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -16,11 +15,11 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 
 /** The one implementation of {@link Progress}. No thread ever blocks on its lock: the lock is only tried. */
 public final class ProgressEngine implements Progress, AutoCloseable {
-
 
     private static final DeferredLog LOG = new DeferredLog(ProgressEngine.class);
     private static final int SPINS = 24;
@@ -41,7 +40,7 @@ public final class ProgressEngine implements Progress, AutoCloseable {
     private final ProgressThread progressThread;
     private final DoorbellWait doorbellWait;
     private final LongSupplier clock;
- private final Ticker ticker;
+    private final Ticker ticker;
     private final IdleStrategy idleStrategy = new IdleStrategy();
     private final MemoryPoller poller = new MemoryPoller(this, idleStrategy);
     private volatile boolean closed;

@@ -4,7 +4,6 @@ import dev.yonder.linux.Doorbell;
 import dev.yonder.linux.Epoll;
 import dev.yonder.linux.Scheduling;
 import java.io.IOException;
-import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;

@@ -1,8 +1,8 @@
 package dev.yonder.core.progress;
 
-import dev.yonder.core.Progress;
 import dev.yonder.core.Completion;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
 import java.lang.ref.WeakReference;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;

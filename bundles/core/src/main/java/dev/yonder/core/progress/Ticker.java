@@ -1,4 +1,5 @@
 package dev.yonder.core.progress;
+
 import java.util.function.LongSupplier;
 
 /** Decides when tasks tick. The progress thread reads the clock, so that callers' cycles never do. */
@@ -7,13 +8,13 @@ final class Ticker {
 
     private final long periodNs;
     private final LongSupplier clock;
- private volatile long lastNs;
+    private volatile long lastNs;
     private volatile boolean soon;
     private volatile boolean due;
 
     Ticker(LongSupplier clock, long periodNs) {
- this.clock = clock;
- lastNs = clock.getAsLong();
+        this.clock = clock;
+        lastNs = clock.getAsLong();
         this.periodNs = periodNs;
     }
 

@@ -1,16 +1,16 @@
 package dev.yonder.core.rdma;
-import dev.yonder.DataType;
-import dev.yonder.core.member.PeerTable;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.yonder.AtomicOp;
+import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
+import dev.yonder.core.Fault;
 import dev.yonder.core.link.GuardedLink;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.memory.RegisteredMemory;
-import dev.yonder.core.Fault;
 import dev.yonder.spi.transport.RdmaDevice;
 import dev.yonder.spi.transport.RdmaDevice.Registration;
 import dev.yonder.spi.transport.TransferQueue;
@@ -100,7 +100,7 @@ public final class NicAtomics {
     }
 
     public NicAtomics(PeerTable peers, RegisteredMemory memory) {
- this.peers = peers;
+        this.peers = peers;
         this.memory = memory;
         memory.onClosing(adapter -> List.copyOf(loops).stream()
                 .filter(loop -> loop.adapter == adapter)

@@ -1,17 +1,16 @@
 package dev.yonder.core.rdma;
-import dev.yonder.core.RemoteRegion;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import dev.yonder.core.ring.Operation;
 import dev.yonder.AtomicOp;
 import dev.yonder.ErrorCode;
-import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.Buffers;
+import dev.yonder.core.Fault;
+import dev.yonder.core.RemoteRegion;
+import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.memory.RegisteredMemory;
-import dev.yonder.core.Fault;
-import dev.yonder.core.wire.Frame;
+import dev.yonder.core.ring.Operation;
 import dev.yonder.linux.SparseMemory;
 import dev.yonder.spi.transport.RdmaDevice;
 import dev.yonder.spi.transport.RdmaDevice.Registration;
@@ -75,7 +74,8 @@ public final class RdmaTransfers {
      */
     public Operation.Path choose(Operation operation, boolean streamInFlight) {
         // Behind the stream, a short one loses less by following it than by waiting for it.
-        if (!suits(operation) || (streamInFlight && !operation.onNic && operation.length < RemoteRegion.ZERO_COPY_BYTES)) {
+        if (!suits(operation)
+                || (streamInFlight && !operation.onNic && operation.length < RemoteRegion.ZERO_COPY_BYTES)) {
             return Operation.Path.WIRE;
         }
         RemoteKeys.Key key = keys.find(operation.id);

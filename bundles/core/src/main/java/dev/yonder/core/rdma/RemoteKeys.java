@@ -2,10 +2,10 @@ package dev.yonder.core.rdma;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
-import dev.yonder.core.ring.Operation;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.memory.RegisteredMemory;
+import dev.yonder.core.ring.Operation;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameKind;
 import dev.yonder.core.wire.Outbox;
@@ -93,7 +93,8 @@ public final class RemoteKeys implements RegisteredBlock.Borrower {
     }
 
     /** Takes a frame about keys. One from an earlier link is about keys that ended with it. */
-    public static void onFrame(@Nullable RemoteKeys keys, Outbox outbox, Frame frame, MemorySegment buffer, long bodyAt) {
+    public static void onFrame(
+            @Nullable RemoteKeys keys, Outbox outbox, Frame frame, MemorySegment buffer, long bodyAt) {
         if (keys != null && frame.b == keys.epoch) {
             keys.take(frame, buffer, bodyAt);
         } else if (frame.kind == FrameKind.KEY_WANTED) {

@@ -1,15 +1,15 @@
 package dev.yonder.core.ring;
-import dev.yonder.core.RemoteRegion;
 
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
-import dev.yonder.core.memory.MappedRegion;
-import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.Completion;
 import dev.yonder.core.Fault;
+import dev.yonder.core.RemoteRegion;
+import dev.yonder.core.memory.MappedRegion;
+import dev.yonder.core.memory.RegisteredBlock;
 import java.lang.foreign.MemorySegment;
 import java.util.Locale;
 import java.util.Objects;
@@ -97,7 +97,8 @@ public final class Operation {
     /** For such an atomic, the registration of {@link #mapped}. */
     public @Nullable RegisteredBlock mappedBlock;
 
-    // For RDMA: the remote key and the registered buffer that it holds, and the count of transfers at which it is complete.
+    // For RDMA: the remote key and the registered buffer that it holds, and the count of transfers at which it is
+    // complete.
     public @Nullable Object key;
 
     public @Nullable RegisteredBlock buffer;
@@ -123,7 +124,8 @@ public final class Operation {
     public @Nullable Fault fault;
 
     /** Sets what every operation has. The calling thread becomes its issuer. */
-    public void prepare(Kind newKind, Reporter newTarget, @Nullable MappedRegion region, @Nullable Completion newCompletion) {
+    public void prepare(
+            Kind newKind, Reporter newTarget, @Nullable MappedRegion region, @Nullable Completion newCompletion) {
         if (kind != newKind) {
             kind = newKind;
         }

@@ -1,15 +1,13 @@
 package dev.yonder.core.ring;
-import org.jspecify.annotations.Nullable;
-import dev.yonder.core.Fault;
-import dev.yonder.core.Progress;
 
 import com.lmax.disruptor.BusySpinWaitStrategy;
 import com.lmax.disruptor.EventPoller;
 import com.lmax.disruptor.InsufficientCapacityException;
 import com.lmax.disruptor.RingBuffer;
-import dev.yonder.ErrorCode;
-import dev.yonder.YonderException;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
 import dev.yonder.core.progress.ProgressEngine;
+import org.jspecify.annotations.Nullable;
 
 /** The Disruptor ring that operations off the direct lane cross. Any thread publishes; the holder of the progress lock drains. */
 public final class OperationRing implements Progress.Task {
@@ -48,9 +46,9 @@ public final class OperationRing implements Progress.Task {
 
     private void checkOpen() {
         Fault fault = closed;
- if (fault != null) {
- throw fault.exception();
- }
+        if (fault != null) {
+            throw fault.exception();
+        }
     }
 
     @SuppressWarnings("ReferenceEquality")
@@ -77,12 +75,12 @@ public final class OperationRing implements Progress.Task {
 
     public void publish(long sequence) {
         ring.publish(sequence);
-engine.noteActivity();
-if (closed != null) {
-// No progress cycle drains a closed ring.
-engine.run(() -> work(false));
-}
-}
+        engine.noteActivity();
+        if (closed != null) {
+            // No progress cycle drains a closed ring.
+            engine.run(() -> work(false));
+        }
+    }
 
     /** Drains the ring if the progress lock is free. It polls no backend, since an operation on mapped memory needs none. */
     public boolean drain() {
@@ -159,7 +157,9 @@ engine.run(() -> work(false));
     /** Caller holds the progress lock. Routes what has been published, and refuses later operations with the fault. */
     public void close(Fault why) {
         closed = why;
-// A producer that has claimed a slot publishes it at once. One that claims later sees the fault, and drains.
-for (long cursor = ring.getCursor(); poller.getSequence().get() < cursor; Thread.yield()) { work(false); }
+        // A producer that has claimed a slot publishes it at once. One that claims later sees the fault, and drains.
+        for (long cursor = ring.getCursor(); poller.getSequence().get() < cursor; Thread.yield()) {
+            work(false);
+        }
     }
 }

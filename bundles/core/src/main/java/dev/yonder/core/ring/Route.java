@@ -1,7 +1,7 @@
 package dev.yonder.core.ring;
-import dev.yonder.core.Progress;
-import dev.yonder.core.JobRoute;
 
+import dev.yonder.core.JobRoute;
+import dev.yonder.core.Progress;
 import dev.yonder.core.progress.ProgressEngine;
 import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 

@@ -1,15 +1,15 @@
 package dev.yonder.core.route;
-import dev.yonder.core.memory.MeshMemory;
-import dev.yonder.core.member.PeerTable;
 
-import dev.yonder.core.port.Ports;
-import dev.yonder.core.ring.Operation;
 import dev.yonder.Pieces;
 import dev.yonder.core.Buffers;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.memory.Copier;
-import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.memory.MappedRegion;
+import dev.yonder.core.memory.MeshMemory;
+import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.memory.StripeLocks;
+import dev.yonder.core.port.Ports;
+import dev.yonder.core.ring.Operation;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
@@ -25,10 +25,10 @@ final class LocalAccess {
     private final Copier copier;
 
     LocalAccess(PeerTable peers, MeshMemory memory, Ports ports) {
- this.peers = peers;
- this.locks = memory.locks;
- this.ports = ports;
- this.copier = memory.copier;
+        this.peers = peers;
+        this.locks = memory.locks;
+        this.ports = ports;
+        this.copier = memory.copier;
     }
 
     /** Returns true once the operation is over, in success or failure. */
@@ -51,7 +51,8 @@ final class LocalAccess {
     private boolean stepChecked(Operation operation) {
         MappedRegion region = operation.mapped;
         if (operation.kind == Operation.Kind.MESSAGE) {
-            operation.fault = ports.deliver(peers.self(), operation.id, operation.operand, (byte[]) Objects.requireNonNull(operation.payload));
+            operation.fault = ports.deliver(
+                    peers.self(), operation.id, operation.operand, (byte[]) Objects.requireNonNull(operation.payload));
             return true;
         }
         if (region == null) {

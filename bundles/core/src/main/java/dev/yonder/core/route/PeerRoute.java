@@ -1,20 +1,19 @@
 package dev.yonder.core.route;
-import dev.yonder.core.Progress;
 
-import dev.yonder.core.rdma.NicAtomics;
-import dev.yonder.core.rdma.RemoteKeys;
-import dev.yonder.core.rdma.RdmaTransfers;
-import dev.yonder.core.ring.Route;
-import dev.yonder.core.ring.Operation;
 import dev.yonder.ErrorCode;
 import dev.yonder.control.management.Monitor;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
 import dev.yonder.core.link.Connection;
 import dev.yonder.core.member.Events;
 import dev.yonder.core.member.FailureCause;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.memory.RegisteredBlock;
-import dev.yonder.core.Fault;
-import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.rdma.NicAtomics;
+import dev.yonder.core.rdma.RdmaTransfers;
+import dev.yonder.core.rdma.RemoteKeys;
+import dev.yonder.core.ring.Operation;
+import dev.yonder.core.ring.Route;
 import dev.yonder.core.wire.FrameHandler;
 import dev.yonder.core.wire.FrameKind;
 import dev.yonder.core.wire.Inbox;
@@ -58,7 +57,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
     public volatile @Nullable String transport;
 
     // Guarded by the progress lock.
-    
+
     private final @Nullable Operation[] queue = new Operation[CREDITS];
     /** Completed operations, kept for reuse. */
     private final ArrayDeque<Operation> spares = new ArrayDeque<>();
@@ -113,7 +112,6 @@ public final class PeerRoute extends Route implements Connection.Owner {
     boolean hasLane() {
         return lane != null;
     }
-
 
     /** Returns the stream to another member. */
     PeerStream stream() {
@@ -198,7 +196,8 @@ public final class PeerRoute extends Route implements Connection.Owner {
 
     private boolean runOnOwnAdapter(Operation operation) {
         if (!nicCall.isStarted()) {
-            RegisteredBlock block = wire == null ? routes.memory.registered.region(operation.id) : operation.mappedBlock;
+            RegisteredBlock block =
+                    wire == null ? routes.memory.registered.region(operation.id) : operation.mappedBlock;
             if (block == null) {
                 operation.fail(Responder.withdrawn(peer));
                 return true;
@@ -359,8 +358,8 @@ public final class PeerRoute extends Route implements Connection.Owner {
 
     private void finish(Operation operation) {
         if (operation.kind != Operation.Kind.MESSAGE) {
-            boolean byRdma =
-                    operation.path == Operation.Path.RDMA || (operation.onNic && operation.path == Operation.Path.MAPPED);
+            boolean byRdma = operation.path == Operation.Path.RDMA
+                    || (operation.onNic && operation.path == Operation.Path.MAPPED);
             RouteCounters counted = byRdma ? counters.byRdma(operation.kind) : counters;
             counted.countRing(operation.length);
         }
@@ -470,7 +469,8 @@ public final class PeerRoute extends Route implements Connection.Owner {
 
     @Override
     public void onTransfers(Adapter adapter, TransferQueue transfers, long epoch) {
-        RemoteKeys keys = new RemoteKeys(Objects.requireNonNull(wire).stream.outbox, routes.memory.registered, adapter, epoch);
+        RemoteKeys keys =
+                new RemoteKeys(Objects.requireNonNull(wire).stream.outbox, routes.memory.registered, adapter, epoch);
         rdma = new RdmaTransfers(adapter, transfers, routes.memory.registered, keys);
     }
 

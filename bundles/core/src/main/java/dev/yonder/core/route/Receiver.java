@@ -1,14 +1,14 @@
 package dev.yonder.core.route;
-import dev.yonder.core.RemoteRegion;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.yonder.core.rdma.RemoteKeys;
-import dev.yonder.core.ring.Operation;
+import dev.yonder.core.Fault;
+import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.link.Connection;
 import dev.yonder.core.member.PeerAddress;
-import dev.yonder.core.Fault;
+import dev.yonder.core.rdma.RemoteKeys;
+import dev.yonder.core.ring.Operation;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
 import dev.yonder.core.wire.FrameKind;

@@ -1,23 +1,21 @@
 package dev.yonder.core.route;
-import dev.yonder.core.port.Ports;
-import dev.yonder.core.RemoteRegion;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
-import dev.yonder.core.rdma.NicAtomics;
-import dev.yonder.core.origin.NicRegion;
-import dev.yonder.core.Port;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.core.Buffers;
-import dev.yonder.core.memory.PinnableArena;
-import dev.yonder.core.memory.PieceCopies;
+import dev.yonder.core.Fault;
+import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.memory.MappedRegion;
+import dev.yonder.core.memory.PieceCopies;
+import dev.yonder.core.memory.PinnableArena;
 import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.memory.StripeLocks;
-import dev.yonder.core.Fault;
+import dev.yonder.core.port.Ports;
+import dev.yonder.core.rdma.NicAtomics;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
 import dev.yonder.core.wire.FrameKind;
@@ -62,7 +60,6 @@ final class Responder implements FrameHandler {
     static Fault withdrawn(int rank) {
         return new Fault(ErrorCode.NOT_FOUND, "rank " + rank + " does not expose that memory any more", rank);
     }
-
 
     @Override
     public boolean onWhole(Frame frame, MemorySegment buffer, long bodyAt) throws ProtocolException {
@@ -111,7 +108,8 @@ final class Responder implements FrameHandler {
         MappedRegion region = find(frame, frame.length, 1, false);
         if (region != null) {
             long head = Frame.head(FrameKind.DATA, false, frame.length);
-            PinnableArena arena = frame.length >= RemoteRegion.ZERO_COPY_BYTES ? routes.memory.arenas.find(region.memory()) : null;
+            PinnableArena arena =
+                    frame.length >= RemoteRegion.ZERO_COPY_BYTES ? routes.memory.arenas.find(region.memory()) : null;
             if (arena != null) {
                 outbox.addInPlace(
                         head, stream.currentOperation(), frame.c, region.memory(), frame.b, frame.length, arena);
@@ -290,8 +288,7 @@ final class Responder implements FrameHandler {
     }
 
     private void refuseClosed() {
-        refuse(new Fault(
-                ErrorCode.CLOSED, routes.peers.ownName() + " has closed the memory that it exposes"));
+        refuse(new Fault(ErrorCode.CLOSED, routes.peers.ownName() + " has closed the memory that it exposes"));
     }
 
     private void refuse(Fault fault) {

@@ -1,37 +1,28 @@
 package dev.yonder.core.route;
-import java.util.concurrent.ConcurrentHashMap;
-import dev.yonder.settings.Settings;
-import dev.yonder.control.JobKey;
-import dev.yonder.core.link.ControlPort;
-import dev.yonder.core.link.Transports;
-import dev.yonder.core.memory.MeshMemory;
-import dev.yonder.core.Progress;
 
+import dev.yonder.ErrorCode;
+import dev.yonder.control.JobKey;
+import dev.yonder.control.management.Monitor;
+import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
+import dev.yonder.core.link.ControlPort;
+import dev.yonder.core.link.Links;
+import dev.yonder.core.link.Transports;
+import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.memory.MeshMemory;
 import dev.yonder.core.port.Ports;
+import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.rdma.NicAtomics;
 import dev.yonder.core.ring.OperationRing;
-import dev.yonder.core.origin.RouteTarget;
-import dev.yonder.ErrorCode;
-import dev.yonder.control.management.Monitor;
-import dev.yonder.core.link.Connection;
-import dev.yonder.core.link.Links;
-import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.memory.Copier;
-import dev.yonder.core.memory.OwnedArenas;
-import dev.yonder.core.memory.Regions;
-import dev.yonder.core.memory.RegisteredMemory;
-import dev.yonder.core.memory.StripeLocks;
-import dev.yonder.core.Fault;
-import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.wire.FrameHandler;
+import dev.yonder.settings.Settings;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicReferenceArray;
-import java.util.function.Function;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntConsumer;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
@@ -56,7 +47,14 @@ public final class Routes implements Progress.Task {
     private @Nullable Fault closed;
     private @Nullable IntFunction<FrameHandler> mailboxHandlers;
 
-    public Routes(ProgressEngine engine, PeerTable peers, Transports transports, ControlPort control, JobKey key, Settings settings, Ports ports) {
+    public Routes(
+            ProgressEngine engine,
+            PeerTable peers,
+            Transports transports,
+            ControlPort control,
+            JobKey key,
+            Settings settings,
+            Ports ports) {
         this.engine = engine;
         this.peers = peers;
         this.ports = ports;
@@ -86,10 +84,8 @@ public final class Routes implements Progress.Task {
         return mailboxHandlers.apply(peer);
     }
 
-
-
     /** Any thread: returns the route to a member, and starts to connect if there was none. */
- public PeerRoute to(int peer) {
+    public PeerRoute to(int peer) {
         PeerRoute route = bySerial.get(peer);
         return route != null ? route : engine.call(() -> open(peer));
     }
@@ -189,13 +185,16 @@ public final class Routes implements Progress.Task {
             ring.close(fault);
             for (PeerRoute route : List.copyOf(inUse)) {
                 ports.failCalls(new Fault(ErrorCode.CLOSED, why, route.peer));
-                route.close(fault, new Fault(ErrorCode.OUTCOME_UNKNOWN, why + " before the operation was acknowledged"));
+                route.close(
+                        fault, new Fault(ErrorCode.OUTCOME_UNKNOWN, why + " before the operation was acknowledged"));
             }
         });
     }
 
     public Fault noMemory(String purpose, long byteSize, OutOfMemoryError cause) {
-        return new Fault(ErrorCode.NO_RESOURCES, peers.ownName() + " has no memory to " + purpose + " of " + byteSize + " bytes: " + cause.getMessage());
+        return new Fault(
+                ErrorCode.NO_RESOURCES,
+                peers.ownName() + " has no memory to " + purpose + " of " + byteSize + " bytes: " + cause.getMessage());
     }
 
     /** The caller does not hold the progress lock. */

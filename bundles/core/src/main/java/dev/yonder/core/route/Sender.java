@@ -1,20 +1,20 @@
 package dev.yonder.core.route;
-import dev.yonder.core.RemoteRegion;
-import dev.yonder.internal.WireCodes;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
-import dev.yonder.core.ring.Operation;
 import dev.yonder.ErrorCode;
 import dev.yonder.Pieces;
 import dev.yonder.core.Buffers;
-import dev.yonder.core.memory.PinnableArena;
+import dev.yonder.core.Fault;
+import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.memory.OwnedArenas;
 import dev.yonder.core.memory.PieceCopies;
-import dev.yonder.core.Fault;
+import dev.yonder.core.memory.PinnableArena;
+import dev.yonder.core.ring.Operation;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameKind;
 import dev.yonder.core.wire.Outbox;
+import dev.yonder.internal.WireCodes;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
@@ -80,7 +80,8 @@ final class Sender {
             long at = outbox.reserve(Long.BYTES);
             outbox.buffer().set(JAVA_LONG_UNALIGNED, at, operation.expected);
             outbox.commit(
-                    Frame.head(FrameKind.ATOMIC, true, Long.BYTES) | Frame.typed(operation.type, WireCodes.of(operation.atomicOp)),
+                    Frame.head(FrameKind.ATOMIC, true, Long.BYTES)
+                            | Frame.typed(operation.type, WireCodes.of(operation.atomicOp)),
                     operation.id,
                     operation.offset,
                     operation.operand,
@@ -137,9 +138,10 @@ final class Sender {
 
     private long sendPart(Operation operation, long left) {
         MemorySegment source = operation.source;
-        PinnableArena arena = source != null && operation.kind == Operation.Kind.PUT && left >= RemoteRegion.ZERO_COPY_BYTES
-                ? arenas.find(source)
-                : null;
+        PinnableArena arena =
+                source != null && operation.kind == Operation.Kind.PUT && left >= RemoteRegion.ZERO_COPY_BYTES
+                        ? arenas.find(source)
+                        : null;
         long count = Math.min(left, source == null || arena != null ? Frame.MAX_BULK_BYTES : Frame.MAX_STAGED_BYTES);
         boolean last = operation.done + count == operation.length;
         long local = operation.localAt();
@@ -158,7 +160,8 @@ final class Sender {
         } else {
             long head = operation.kind == Operation.Kind.PUT
                     ? Frame.head(FrameKind.PUT, last, count)
-                    : Frame.head(FrameKind.ACCUMULATE, last, count) | Frame.typed(operation.type, WireCodes.of(operation.reduceOp));
+                    : Frame.head(FrameKind.ACCUMULATE, last, count)
+                            | Frame.typed(operation.type, WireCodes.of(operation.reduceOp));
             outbox.addCopy(
                     head,
                     operation.id,

@@ -1,17 +1,17 @@
 package dev.yonder.core.runtime;
 
-import dev.yonder.control.JobKey;
 import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
+import dev.yonder.control.JobKey;
 import dev.yonder.control.discovery.Bootstrap;
 import dev.yonder.control.management.ControlCommand;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.control.management.OnDemand;
-import dev.yonder.internal.Model;
 import dev.yonder.core.wireup.AllgatherWireup;
-import dev.yonder.core.wireup.Wireup;
 import dev.yonder.core.wireup.RootWireup;
+import dev.yonder.core.wireup.Wireup;
+import dev.yonder.internal.Model;
 import dev.yonder.linux.Syscalls;
 import dev.yonder.settings.Settings;
 import dev.yonder.spi.Backend;
@@ -59,7 +59,7 @@ public final class CoreComponent {
     private final Map<String, Object> configuration;
     private final @Nullable OnDemand onDemand;
     private final @Nullable JobKey givenKey;
-private final Models models;
+    private final Models models;
     private final Map<String, ControlCommand> commands = new ConcurrentHashMap<>();
     private final CompletableFuture<Boolean> joined = new CompletableFuture<>();
     private final List<ServiceRegistration<?>> registrations = new ArrayList<>();
@@ -78,8 +78,8 @@ private final Models models;
             BundleContext bundleContext,
             Map<String, Object> configuration,
             @Reference(cardinality = ReferenceCardinality.OPTIONAL) @Nullable OnDemand onDemand,
-@Reference(cardinality = ReferenceCardinality.OPTIONAL) @Nullable JobKey givenKey) {
-this.givenKey = givenKey;
+            @Reference(cardinality = ReferenceCardinality.OPTIONAL) @Nullable JobKey givenKey) {
+        this.givenKey = givenKey;
         this.bundleContext = bundleContext;
         this.configuration = configuration;
         this.onDemand = onDemand;
@@ -100,7 +100,8 @@ this.givenKey = givenKey;
         try {
             Rank joining = makeRank(openWireup(new Settings(configuration)));
             // The launcher starts its transports before the core. A container or a deploy folder may bring one later.
- boolean transportsMayCome = onDemand == null || !joining.settings.get(DEPLOY_DIR).orElse("").isEmpty();
+            boolean transportsMayCome = onDemand == null
+                    || !joining.settings.get(DEPLOY_DIR).orElse("").isEmpty();
             otherwise = ErrorCode.PEER_FAILED;
             publish(new Leases(joining, joining.join(transportsMayCome), models));
         } catch (IOException | RuntimeException e) {

@@ -1,12 +1,12 @@
 package dev.yonder.core.runtime;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.Set;
-import dev.yonder.core.collective.Contexts;
 
 import dev.yonder.Yonder;
+import dev.yonder.core.collective.Contexts;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.PrototypeServiceFactory;
@@ -45,10 +45,10 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
     }
 
     boolean isUnfinished(MemberLease lease) {
- return unfinished.contains(lease);
- }
+        return unfinished.contains(lease);
+    }
 
- void forget(MemberLease lease) {
+    void forget(MemberLease lease) {
         unfinished.remove(lease);
     }
 
@@ -100,7 +100,7 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
     /** Counts a lease as closed, and says whether the rank leaves with it. */
     synchronized boolean end(boolean byProgram) {
         boolean leaves = --open == 0 && byProgram && rank.settings.leaveOnClose() && !abandoned;
- left |= leaves;
- return leaves;
+        left |= leaves;
+        return leaves;
     }
 }

@@ -1,24 +1,24 @@
 package dev.yonder.core.runtime;
-import dev.yonder.core.JobRoute;
-import dev.yonder.core.Progress;
-import java.io.IOException;
-import java.net.InetAddress;
-import dev.yonder.control.JobKey;
-import dev.yonder.core.Mesh;
 
 import dev.yonder.Communicator;
 import dev.yonder.CompletableRequest;
 import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
+import dev.yonder.control.JobKey;
+import dev.yonder.core.Fault;
+import dev.yonder.core.JobRoute;
 import dev.yonder.core.Lease;
+import dev.yonder.core.Mesh;
+import dev.yonder.core.Progress;
+import dev.yonder.core.Promise;
 import dev.yonder.core.collective.RankCommunicator;
 import dev.yonder.core.memory.PinnableArena;
-import dev.yonder.core.Fault;
-import dev.yonder.core.Promise;
 import dev.yonder.internal.SingleClose;
 import dev.yonder.settings.Settings;
+import java.io.IOException;
 import java.lang.foreign.Arena;
+import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -36,8 +36,8 @@ import org.slf4j.LoggerFactory;
 final class MemberLease implements Yonder, Lease, RankCommunicator.Holder {
     private static final Logger LOG = LoggerFactory.getLogger(MemberLease.class);
     private static final long MODEL_POLL_NS = 10_000_000;
- /** Bound in the threads that a lease's close may be waiting for. */
- private static final ScopedValue<Boolean> AWAITED_BY_CLOSE = ScopedValue.newInstance();
+    /** Bound in the threads that a lease's close may be waiting for. */
+    private static final ScopedValue<Boolean> AWAITED_BY_CLOSE = ScopedValue.newInstance();
 
     private final Leases leases;
     private final Rank rank;
@@ -93,13 +93,16 @@ final class MemberLease implements Yonder, Lease, RankCommunicator.Holder {
 
     @Override
     public Runnable listenForFailures(IntConsumer listener) {
-        return rank.mesh.onFailure(peer -> Thread.ofPlatform().daemon().name("yonder-peer-failure").start(() -> {
-            try {
-                listener.accept(peer);
-            } catch (RuntimeException e) {
-                LOG.warn("a listener for the failure of rank {} threw", peer, e);
-            }
-        }));
+        return rank.mesh.onFailure(peer -> Thread.ofPlatform()
+                .daemon()
+                .name("yonder-peer-failure")
+                .start(() -> {
+                    try {
+                        listener.accept(peer);
+                    } catch (RuntimeException e) {
+                        LOG.warn("a listener for the failure of rank {} threw", peer, e);
+                    }
+                }));
     }
 
     @Override
@@ -167,9 +170,9 @@ final class MemberLease implements Yonder, Lease, RankCommunicator.Holder {
     public <T> T factory(Class<T> type) {
         checkOpen();
         if (type == Lease.class) {
- return type.cast(this);
- }
- leases.models.startIfAbsent(type);
+            return type.cast(this);
+        }
+        leases.models.startIfAbsent(type);
         for (long waitedNs = 0; waitedNs < rank.settings.grace().toNanos(); waitedNs += MODEL_POLL_NS) {
             if (rank.engine.await(() -> leases.models.find(type).isPresent(), MODEL_POLL_NS, false)) {
                 break;
@@ -260,12 +263,14 @@ final class MemberLease implements Yonder, Lease, RankCommunicator.Holder {
     void dropWork() {
         List<YonderException> ignored = new ArrayList<>();
         forEachResource(Resource::abandon, ignored);
-        forEachResource(resource -> {
-            if (!(resource instanceof LocalResource)) {
-                disown(resource);
-                resource.release();
-            }
-        }, ignored);
+        forEachResource(
+                resource -> {
+                    if (!(resource instanceof LocalResource)) {
+                        disown(resource);
+                        resource.release();
+                    }
+                },
+                ignored);
     }
 
     /** Waits until every live rank is leaving. */

@@ -1,34 +1,35 @@
 package dev.yonder.core.runtime;
-import dev.yonder.core.progress.DeferredLog;
-import java.nio.file.Files;
-import java.util.stream.IntStream;
+
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import dev.yonder.core.mesh.SettingsContext;
-import dev.yonder.control.discovery.RankRecord;
-import java.util.concurrent.ConcurrentHashMap;
-import org.slf4j.LoggerFactory;
-import org.jspecify.annotations.Nullable;
 import dev.yonder.control.ControlChannel;
-import java.net.InetAddress;
 import dev.yonder.control.JobKey;
-import dev.yonder.core.wireup.JobEntry;
-import java.util.List;
-import java.io.IOException;
+import dev.yonder.control.discovery.RankRecord;
 import dev.yonder.control.management.ControlCommand;
-import java.util.Optional;
-import java.util.function.Function;
-import java.nio.file.Path;
-import dev.yonder.core.collective.Contexts;
-import dev.yonder.core.Mesh;
-import java.util.Set;
-import dev.yonder.core.wireup.Wireup;
-import dev.yonder.core.backend.BackendRegistry;
-import dev.yonder.core.mesh.LocalMesh;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.settings.Settings;
-import org.slf4j.Logger;
 import dev.yonder.control.management.Monitor;
+import dev.yonder.core.Mesh;
+import dev.yonder.core.backend.BackendRegistry;
+import dev.yonder.core.collective.Contexts;
+import dev.yonder.core.mesh.LocalMesh;
+import dev.yonder.core.mesh.SettingsContext;
+import dev.yonder.core.progress.DeferredLog;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.wireup.JobEntry;
+import dev.yonder.core.wireup.Wireup;
+import dev.yonder.settings.Settings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One run of the core: a progress engine, the backends, the job's mesh, and the meshes that services open. Thread-safe. */
 final class Rank implements Monitor {
@@ -54,15 +55,22 @@ final class Rank implements Monitor {
     Rank(Wireup wireup, Function<String, Optional<ControlCommand>> commands) throws IOException {
         this.wireup = wireup;
         settings = wireup.settings();
-        engine = ProgressEngine.start(Math.min(Math.min(settings.timeout().toNanos(), settings.grace().toNanos()) / 8, MAX_TICK_NS));
+        engine = ProgressEngine.start(
+                Math.min(Math.min(settings.timeout().toNanos(), settings.grace().toNanos()) / 8, MAX_TICK_NS));
         try {
-            mesh = LocalMesh.open(engine, settings, wireup.key(), wireup.address(), true,
+            mesh = LocalMesh.open(
+                    engine,
+                    settings,
+                    wireup.key(),
+                    wireup.address(),
+                    true,
                     name -> name.equals(RankRecord.MEMBERS) ? Optional.of(new MembersCommand()) : commands.apply(name));
         } catch (IOException e) {
             engine.close();
             throw e;
         }
-        backends = new BackendRegistry(engine, mesh.transports, new SettingsContext(settings, wireup.address(), engine), settings);
+        backends = new BackendRegistry(
+                engine, mesh.transports, new SettingsContext(settings, wireup.address(), engine), settings);
     }
 
     /**
@@ -72,10 +80,12 @@ final class Rank implements Monitor {
      */
     Contexts join(boolean transportsMayCome) throws IOException {
         boolean unreachable = mesh.transports.address().offers().isEmpty() && !transportsMayCome && size() > 1;
-        List<JobEntry> entries = wireup.exchange(new JobEntry(mesh.contact(), unreachable ? mesh.transports.problems() : "").encode())
-                .stream()
-                .map(JobEntry::decode)
-                .toList();
+        List<JobEntry> entries =
+                wireup
+                        .exchange(new JobEntry(mesh.contact(), unreachable ? mesh.transports.problems() : "").encode())
+                        .stream()
+                        .map(JobEntry::decode)
+                        .toList();
         checkTransports(entries);
         for (JobEntry entry : entries) {
             mesh.add(entry.contact(), null, false);
@@ -91,7 +101,8 @@ final class Rank implements Monitor {
             int rank = (rank() + step) % entries.size();
             String problems = entries.get(rank).problems();
             if (!problems.isEmpty()) {
-                throw new YonderException(ErrorCode.NO_BACKEND, "rank " + rank + " has no transport: " + problems, step == 0 ? -1 : rank);
+                throw new YonderException(
+                        ErrorCode.NO_BACKEND, "rank " + rank + " has no transport: " + problems, step == 0 ? -1 : rank);
             }
         }
     }
@@ -100,13 +111,21 @@ final class Rank implements Monitor {
         if (left) {
             throw new IOException("the core has stopped");
         }
-        engine.shareHostAmong(IntStream.range(0, mesh.size()).filter(mesh::isNeighbour).count());
+        engine.shareHostAmong(
+                IntStream.range(0, mesh.size()).filter(mesh::isNeighbour).count());
         Contexts joined = new Contexts(mesh, settings.timeout());
         contexts = joined;
         mesh.start();
         joined.tasks().forEach(engine::add);
         try {
-            record = new RankRecord(settings.jobName(), rank(), size(), mesh.peers.own().process(), mesh.controlAddress(), wireup.key()).publish();
+            record = new RankRecord(
+                            settings.jobName(),
+                            rank(),
+                            size(),
+                            mesh.peers.own().process(),
+                            mesh.controlAddress(),
+                            wireup.key())
+                    .publish();
         } catch (IOException e) {
             LOG.warn("the command line will not find this rank: {}", e.getMessage());
         }
@@ -145,7 +164,8 @@ final class Rank implements Monitor {
             }
             channel.answer(IntStream.range(0, mesh.size())
                     .filter(peer -> !mesh.hasFailed(peer))
-                    .mapToObj(peer -> RankRecord.member(peer, mesh.process(peer), mesh.peers.member(peer).control()))
+                    .mapToObj(peer -> RankRecord.member(
+                            peer, mesh.process(peer), mesh.peers.member(peer).control()))
                     .toList());
         }
     }

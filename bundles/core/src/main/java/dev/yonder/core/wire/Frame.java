@@ -1,11 +1,11 @@
 package dev.yonder.core.wire;
-import java.util.function.IntFunction;
-import dev.yonder.internal.WireCodes;
 
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
+import dev.yonder.internal.WireCodes;
 import java.net.ProtocolException;
+import java.util.function.IntFunction;
 import org.agrona.UnsafeApi;
 
 /**
@@ -17,7 +17,6 @@ import org.agrona.UnsafeApi;
  *
  * <p>An operation is one or more frames, of which the last is marked. Operations are numbered in the order they are sent.
  */
-
 public final class Frame {
     public static final int HEADER_BYTES = 32;
     /** The most that one frame carries through a buffer. */
@@ -25,11 +24,11 @@ public final class Frame {
     /** The most that one frame carries from or into its final place. */
     public static final int MAX_BULK_BYTES = 1 << 20;
 
-
     /** The body of a {@link FrameKind#KEY} that grants access. */
     public static final int KEY_BYTES = 24;
 
-    private static final WireCodes.Table<FrameKind> KINDS = new WireCodes.Table<>(FrameKind.values(), kind -> kind.code);
+    private static final WireCodes.Table<FrameKind> KINDS =
+            new WireCodes.Table<>(FrameKind.values(), kind -> kind.code);
 
     public FrameKind kind = FrameKind.END;
     public boolean last;
@@ -51,15 +50,15 @@ public final class Frame {
 
     /** Packs what is added to the first word of an atomic or an accumulate. */
     public static long typed(DataType type, int opCode) {
- return (long) WireCodes.of(type) << 16 | (long) opCode << 24;
- }
+        return (long) WireCodes.of(type) << 16 | (long) opCode << 24;
+    }
 
     /** Reads the header at an address. */
     void decode(long at) throws ProtocolException {
         long head = UnsafeApi.getLong(at);
         int code = (int) head & 0xff;
         FrameKind known = KINDS.find(code);
- if (known == null) {
+        if (known == null) {
             throw new ProtocolException("a frame of unknown kind " + code);
         }
         kind = known;

@@ -1,4 +1,5 @@
 package dev.yonder.core.wire;
+
 import dev.yonder.core.Target;
 
 /** What a frame is, its code, and what its fields mean. */
@@ -50,11 +51,11 @@ public enum FrameKind {
     }
 
     final int code;
- final Body body;
+    final Body body;
     final int maxLength;
 
     FrameKind(int code, Body body, int maxLength) {
- this.code = code;
+        this.code = code;
         this.body = body;
         this.maxLength = maxLength;
     }

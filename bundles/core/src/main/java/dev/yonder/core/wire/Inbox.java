@@ -1,7 +1,7 @@
 package dev.yonder.core.wire;
-import dev.yonder.core.RemoteRegion;
 
 import dev.yonder.core.Buffers;
+import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.RawMemory;
 import dev.yonder.spi.transport.Link;

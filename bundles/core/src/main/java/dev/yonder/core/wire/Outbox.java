@@ -172,7 +172,8 @@ public final class Outbox {
     }
 
     /** Adds a frame whose body is sent from where it lies. Its arena stays pinned until the peer has it. */
-    public void addInPlace(long head, long a, long b, MemorySegment body, long offset, long length, PinnableArena arena) {
+    public void addInPlace(
+            long head, long a, long b, MemorySegment body, long offset, long length, PinnableArena arena) {
         add(head, a, b, 0);
         Extent extent = spare.isEmpty() ? new Extent() : spare.pop();
         extent.position = written;

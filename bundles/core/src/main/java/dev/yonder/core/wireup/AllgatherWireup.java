@@ -1,10 +1,10 @@
 package dev.yonder.core.wireup;
 
-import dev.yonder.core.member.Member;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.discovery.Bootstrap;
+import dev.yonder.core.member.Member;
 import dev.yonder.settings.Interfaces;
 import dev.yonder.settings.Settings;
 import dev.yonder.settings.Subnet;

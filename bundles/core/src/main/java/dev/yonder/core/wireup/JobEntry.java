@@ -1,5 +1,7 @@
 package dev.yonder.core.wireup;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.util.Base64;
 
 /**
@@ -9,11 +11,15 @@ import java.util.Base64;
  */
 public record JobEntry(String contact, String problems) {
     public String encode() {
-        return problems.isEmpty() ? contact : contact + " " + Base64.getEncoder().encodeToString(problems.getBytes(UTF_8));
+        return problems.isEmpty()
+                ? contact
+                : contact + " " + Base64.getEncoder().encodeToString(problems.getBytes(UTF_8));
     }
 
     public static JobEntry decode(String text) {
         String[] fields = text.split(" ", 2);
-        return new JobEntry(fields[0], fields.length == 1 ? "" : new String(Base64.getDecoder().decode(fields[1]), UTF_8));
+        return new JobEntry(
+                fields[0],
+                fields.length == 1 ? "" : new String(Base64.getDecoder().decode(fields[1]), UTF_8));
     }
 }

@@ -32,10 +32,15 @@ public final class RootWireup implements Wireup {
 
     /** Waits until the root's name has an address, since a cluster may start a rank before it publishes the name. */
     public RootWireup(Settings settings, @Nullable JobKey givenKey) throws IOException {
-this.settings = settings;
-if (givenKey != null) { key = givenKey; } else {
-settings.requireKeyFile();
-key = settings.keyFile().isPresent() ? JobKey.read(settings.keyFile().get()) : JobKey.random(); }
+        this.settings = settings;
+        if (givenKey != null) {
+            key = givenKey;
+        } else {
+            settings.requireKeyFile();
+            key = settings.keyFile().isPresent()
+                    ? JobKey.read(settings.keyFile().get())
+                    : JobKey.random();
+        }
         InetSocketAddress found = settings.size() > 1 ? resolve(settings.root().orElseThrow()) : null;
         if (settings.interfaces().isEmpty()) {
             address = found == null ? InetAddress.getLoopbackAddress() : Interfaces.facing(found);

@@ -3,11 +3,11 @@ package dev.yonder.core.backend;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.yonder.core.route.LoneRank;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Promise;
+import dev.yonder.core.route.LoneRank;
 import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.JobBackend;
 import java.io.IOException;

@@ -17,8 +17,7 @@ class ContextErrorsTest {
     private static final int[] ALONE = {0};
 
     private final LoneRank rank = new LoneRank();
-    private final Contexts contexts =
-            new Contexts(rank.mesh, Duration.ofHours(1));
+    private final Contexts contexts = new Contexts(rank.mesh, Duration.ofHours(1));
 
     ContextErrorsTest() throws IOException {}
 

@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
+import dev.yonder.core.Fault;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.MailboxLayout;
-import dev.yonder.core.Fault;
 import dev.yonder.core.route.LoneRank;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -26,8 +26,7 @@ class MessagesTest {
     private static final long COST = MessagePeer.SHORT_BYTES + MessagePeer.OVERHEAD_BYTES;
 
     private final LoneRank rank = new LoneRank();
-    private final Contexts contexts =
-            new Contexts(rank.mesh, Duration.ofHours(1));
+    private final Contexts contexts = new Contexts(rank.mesh, Duration.ofHours(1));
     private final LocalContext context = contexts.create(100, new int[] {0}, null);
     private final MessageCalls calls = context.messages();
     private final Mailbox mailbox = contexts.mailboxes.with(0);
@@ -115,8 +114,8 @@ class MessagesTest {
     @Test
     void shouldNotLeaveAnAsyncReceivePostedWhenItsCallThrows() {
         rank.engine.remove(contexts.mailboxes);
-        rank.engine.run(
-                () -> mailbox.sender.send(MessagePeer.WHOLE, context.id, 0, LONG, 0, MailboxLayout.MAX_FRAGMENT_BYTES + 1));
+        rank.engine.run(() ->
+                mailbox.sender.send(MessagePeer.WHOLE, context.id, 0, LONG, 0, MailboxLayout.MAX_FRAGMENT_BYTES + 1));
         assertFails(ErrorCode.PROTOCOL_ERROR, () -> calls.receiveAsync(SHORT, 0, 0));
         assertThat(rank.engine.call(matcher::hasPosted)).isFalse();
     }

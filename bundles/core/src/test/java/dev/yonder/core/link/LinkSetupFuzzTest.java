@@ -1,14 +1,11 @@
 package dev.yonder.core.link;
 
-import java.io.UncheckedIOException;
-import dev.yonder.core.member.PeerAddress;
-import dev.yonder.control.Handshake;
-import java.util.UUID;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.yonder.control.Handshake;
 import dev.yonder.control.JobKey;
+import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.route.LoneRank;
 import dev.yonder.core.wire.Pipe;
 import dev.yonder.spi.BackendContext;
@@ -16,11 +13,13 @@ import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Link;
 import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.HashSet;
 import java.util.Random;
 import java.util.Set;
+import java.util.UUID;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 
@@ -38,58 +37,72 @@ class LinkSetupFuzzTest {
         }
     }
 
-@Test
-void shouldRefuseAnotherKeyAndAProofOfTheWrongEnd() throws IOException {
-try (LoneRank rank = new LoneRank()) {
-assertThat(outcome(rank, theirs -> prove(JobKey.random(), true, theirs))).contains("another job key");
-assertThat(outcome(rank, theirs -> prove(rank.key, false, theirs))).contains("another job key");
-}}
+    @Test
+    void shouldRefuseAnotherKeyAndAProofOfTheWrongEnd() throws IOException {
+        try (LoneRank rank = new LoneRank()) {
+            assertThat(outcome(rank, theirs -> prove(JobKey.random(), true, theirs)))
+                    .contains("another job key");
+            assertThat(outcome(rank, theirs -> prove(rank.key, false, theirs))).contains("another job key");
+        }
+    }
 
-@Test
-void shouldRefuseAHelloForAnotherMemberOrFromOne() throws IOException {
-try (LoneRank rank = new LoneRank()) {
-UUID other = new UUID(1, 2);
-assertThat(outcomeOf(rank, hello(other, rank.mesh.id(1), 1))).startsWith("a hello for member " + other);
-assertThat(outcomeOf(rank, hello(rank.mesh.id(0), other, 1))).endsWith("is not a live peer");
-}}
+    @Test
+    void shouldRefuseAHelloForAnotherMemberOrFromOne() throws IOException {
+        try (LoneRank rank = new LoneRank()) {
+            UUID other = new UUID(1, 2);
+            assertThat(outcomeOf(rank, hello(other, rank.mesh.id(1), 1))).startsWith("a hello for member " + other);
+            assertThat(outcomeOf(rank, hello(rank.mesh.id(0), other, 1))).endsWith("is not a live peer");
+        }
+    }
 
-@Test
-void shouldFailAStreamWhosePeerHasBegunAnotherSession() throws IOException {
-try (LoneRank rank = new LoneRank()) {
-outcomeOf(rank, hello(rank.mesh.id(0), rank.mesh.id(1), 1));
-outcomeOf(rank, hello(rank.mesh.id(0), rank.mesh.id(1), 1));
-assertThat(rank.mesh.target(1).refusal()).isNull();
+    @Test
+    void shouldFailAStreamWhosePeerHasBegunAnotherSession() throws IOException {
+        try (LoneRank rank = new LoneRank()) {
+            outcomeOf(rank, hello(rank.mesh.id(0), rank.mesh.id(1), 1));
+            outcomeOf(rank, hello(rank.mesh.id(0), rank.mesh.id(1), 1));
+            assertThat(rank.mesh.target(1).refusal()).isNull();
 
-outcomeOf(rank, hello(rank.mesh.id(0), rank.mesh.id(1), 3));
+            outcomeOf(rank, hello(rank.mesh.id(0), rank.mesh.id(1), 3));
 
-assertThat(rank.mesh.target(1).refusal().text()).isEqualTo("rank 1 has begun another session");
-}}
+            assertThat(rank.mesh.target(1).refusal().text()).isEqualTo("rank 1 has begun another session");
+        }
+    }
 
-@Test
-void shouldSurviveDamagedHellos() throws IOException {
-Set<String> outcomes = new HashSet<>();
-try (LoneRank rank = new LoneRank()) {
-for (int round = 0; round < 2000; round++) {
-byte[] hello = hello(rank.mesh.id(0), rank.mesh.id(1), 1);
-hello[random.nextInt(hello.length)] = (byte) random.nextInt();
-outcomes.add(outcomeOf(rank, hello).replaceAll("(?s):.*|\\S*\\d\\S*", ""));
-}}
-assertThat(outcomes).contains("waiting", "a hello of  bytes, where the limit is ", "member  with serial  is not a live peer", "a list of transports that cannot be read");
-}
+    @Test
+    void shouldSurviveDamagedHellos() throws IOException {
+        Set<String> outcomes = new HashSet<>();
+        try (LoneRank rank = new LoneRank()) {
+            for (int round = 0; round < 2000; round++) {
+                byte[] hello = hello(rank.mesh.id(0), rank.mesh.id(1), 1);
+                hello[random.nextInt(hello.length)] = (byte) random.nextInt();
+                outcomes.add(outcomeOf(rank, hello).replaceAll("(?s):.*|\\S*\\d\\S*", ""));
+            }
+        }
+        assertThat(outcomes)
+                .contains(
+                        "waiting",
+                        "a hello of  bytes, where the limit is ",
+                        "member  with serial  is not a live peer",
+                        "a list of transports that cannot be read");
+    }
 
-private static byte[] hello(UUID to, UUID from, long session) throws IOException {
-return new Hello(to, from, 1, session, 1, -1, PeerAddress.decode("3;tcp,1,AAAA;shm,2,BBBB")).encode();
-}
+    private static byte[] hello(UUID to, UUID from, long session) throws IOException {
+        return new Hello(to, from, 1, session, 1, -1, PeerAddress.decode("3;tcp,1,AAAA;shm,2,BBBB")).encode();
+    }
 
-/** Returns a greeting, and the proof that answers theirs. */
-private static byte[] prove(JobKey key, boolean dialler, byte[] theirs) {
-Handshake handshake = new Handshake(key, dialler);
-try { return join(handshake.greeting(), handshake.receive(theirs)); } catch (IOException e) { throw new UncheckedIOException(e); }
-}
+    /** Returns a greeting, and the proof that answers theirs. */
+    private static byte[] prove(JobKey key, boolean dialler, byte[] theirs) {
+        Handshake handshake = new Handshake(key, dialler);
+        try {
+            return join(handshake.greeting(), handshake.receive(theirs));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
 
-private String outcomeOf(LoneRank rank, byte[] hello) throws IOException {
-return outcome(rank, theirs -> join(prove(rank.key, true, theirs), hello));
-}
+    private String outcomeOf(LoneRank rank, byte[] hello) throws IOException {
+        return outcome(rank, theirs -> join(prove(rank.key, true, theirs), hello));
+    }
 
     /** Accepts a link whose other end answers the greeting with the given bytes. */
     private String outcome(LoneRank rank, Function<byte[], byte[]> answer) throws IOException {

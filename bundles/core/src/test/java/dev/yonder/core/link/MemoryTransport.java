@@ -1,6 +1,4 @@
 package dev.yonder.core.link;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.LongUnaryOperator;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
@@ -14,7 +12,9 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.LongUnaryOperator;
 
 /** A transport between the endpoints of one instance. It can have a defect, and its links can be broken. */
 public final class MemoryTransport implements Transport {
@@ -23,10 +23,10 @@ public final class MemoryTransport implements Transport {
 
     private final List<Listener> listeners = new CopyOnWriteArrayList<>();
     private final List<AtomicBoolean> pipes = new CopyOnWriteArrayList<>();
-private final String name;
-private final int priority;
-private final LongUnaryOperator portion;
-private volatile Defect defect;
+    private final String name;
+    private final int priority;
+    private final LongUnaryOperator portion;
+    private volatile Defect defect;
 
     public enum Defect {
         NONE,
@@ -36,20 +36,28 @@ private volatile Defect defect;
         CHANGES_BYTES
     }
 
-public MemoryTransport(Defect defect) {
-this("memory", 1, length -> length);
-this.defect = defect;
-}
+    public MemoryTransport(Defect defect) {
+        this("memory", 1, length -> length);
+        this.defect = defect;
+    }
 
-/** {@code portion} says how many of the bytes that a read or a write asks for it moves. */
-public MemoryTransport(String name, int priority, LongUnaryOperator portion) {
-this.name = name; this.priority = priority; this.portion = portion; defect = Defect.NONE;
-}
+    /** {@code portion} says how many of the bytes that a read or a write asks for it moves. */
+    public MemoryTransport(String name, int priority, LongUnaryOperator portion) {
+        this.name = name;
+        this.priority = priority;
+        this.portion = portion;
+        defect = Defect.NONE;
+    }
 
-public void setDefect(Defect newDefect) { defect = newDefect; }
+    public void setDefect(Defect newDefect) {
+        defect = newDefect;
+    }
 
-/** Breaks every link that there is. The bytes on their way are lost. */
-public void breakLinks() { pipes.forEach(broken -> broken.set(true)); pipes.clear(); }
+    /** Breaks every link that there is. The bytes on their way are lost. */
+    public void breakLinks() {
+        pipes.forEach(broken -> broken.set(true));
+        pipes.clear();
+    }
 
     @Override
     public String name() {
@@ -71,7 +79,7 @@ public void breakLinks() { pipes.forEach(broken -> broken.set(true)); pipes.clea
 
     private final class Listener implements Endpoint {
         final Queue<End> incoming = new ConcurrentLinkedQueue<>();
-volatile boolean closed;
+        volatile boolean closed;
 
         @Override
         public byte[] address() {
@@ -89,10 +97,16 @@ volatile boolean closed;
             Queue<Byte> there = new ConcurrentLinkedQueue<>();
             Queue<Byte> back = new ConcurrentLinkedQueue<>();
             AtomicBoolean broken = new AtomicBoolean();
-AtomicBoolean closedByEither = new AtomicBoolean();
-pipes.add(broken);
-listeners.get(address[0]).incoming
-                    .add(new End(there, defect == Defect.ANSWERS_NOTHING ? new ConcurrentLinkedQueue<>() : back, broken, closedByEither));
+            AtomicBoolean closedByEither = new AtomicBoolean();
+            pipes.add(broken);
+            listeners
+                    .get(address[0])
+                    .incoming
+                    .add(new End(
+                            there,
+                            defect == Defect.ANSWERS_NOTHING ? new ConcurrentLinkedQueue<>() : back,
+                            broken,
+                            closedByEither));
             unclosed.incrementAndGet();
             return new End(back, there, broken, closedByEither);
         }
@@ -105,24 +119,32 @@ listeners.get(address[0]).incoming
         }
 
         @Override
-        public void close() { closed = true; unclosed.decrementAndGet(); } }
+        public void close() {
+            closed = true;
+            unclosed.decrementAndGet();
+        }
+    }
 
-private final class End implements Link {
+    private final class End implements Link {
         private final Queue<Byte> in;
         private final Queue<Byte> out;
-private final AtomicBoolean broken;
-private final AtomicBoolean closed;
+        private final AtomicBoolean broken;
+        private final AtomicBoolean closed;
 
-End(Queue<Byte> in, Queue<Byte> out, AtomicBoolean broken, AtomicBoolean closed) { this.broken = broken; this.closed = closed;
+        End(Queue<Byte> in, Queue<Byte> out, AtomicBoolean broken, AtomicBoolean closed) {
+            this.broken = broken;
+            this.closed = closed;
             this.in = in;
             this.out = out;
         }
 
         @Override
         public long write(MemorySegment source, long offset, long wanted, boolean more) throws IOException {
-if (broken.get() || closed.get()) { throw new IOException("the link is gone"); }
-long length = portion.applyAsLong(wanted);
-for (long i = 0; i < length; i++) {
+            if (broken.get() || closed.get()) {
+                throw new IOException("the link is gone");
+            }
+            long length = portion.applyAsLong(wanted);
+            for (long i = 0; i < length; i++) {
                 out.add(defect == Defect.CHANGES_BYTES ? 0 : source.get(JAVA_BYTE, offset + i));
             }
             return length;
@@ -130,15 +152,20 @@ for (long i = 0; i < length; i++) {
 
         @Override
         public long read(MemorySegment destination, long offset, long wanted) throws IOException {
-if (broken.get() || (closed.get() && in.isEmpty())) { throw new IOException("the link is gone"); }
-long length = portion.applyAsLong(wanted);
-long count = 0;
+            if (broken.get() || (closed.get() && in.isEmpty())) {
+                throw new IOException("the link is gone");
+            }
+            long length = portion.applyAsLong(wanted);
+            long count = 0;
             while (count < length && !in.isEmpty()) {
                 destination.set(JAVA_BYTE, offset + count++, in.remove());
             }
-            return count; }
+            return count;
+        }
 
-@Override public void close() { closed.set(true);
+        @Override
+        public void close() {
+            closed.set(true);
             unclosed.decrementAndGet();
         }
     }

@@ -3,8 +3,8 @@ package dev.yonder.core.link;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.link.MemoryTransport.Defect;
+import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.route.LoneRank;
 import java.io.IOException;
 import org.junit.jupiter.api.AfterEach;

@@ -22,8 +22,8 @@ class MailboxProtocolTest {
     private static final int STAMPS = 1 << 16;
 
     private final SplittableRandom random = new SplittableRandom(Long.getLong("yonder.test.seed", 1));
-    private final MemorySegment noise =
-            MemorySegment.ofArray(random.longs(MailboxLayout.MAX_FRAGMENT_BYTES / 4).toArray());
+    private final MemorySegment noise = MemorySegment.ofArray(
+            random.longs(MailboxLayout.MAX_FRAGMENT_BYTES / 4).toArray());
     private final MemorySegment copy = MemorySegment.ofArray(new byte[MailboxLayout.MAX_FRAGMENT_BYTES]);
     private final Mapping memory;
     private final MailboxWriter writer = new MailboxWriter(RING_BYTES);

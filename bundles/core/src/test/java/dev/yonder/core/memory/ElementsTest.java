@@ -1,6 +1,5 @@
 package dev.yonder.core.memory;
 
-import dev.yonder.core.Buffers;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -8,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
+import dev.yonder.core.Buffers;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.math.BigInteger;

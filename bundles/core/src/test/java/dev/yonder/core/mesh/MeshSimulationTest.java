@@ -1,37 +1,37 @@
 package dev.yonder.core.mesh;
-import dev.yonder.ErrorCode;
-import dev.yonder.core.Target;
-import dev.yonder.core.RemoteRegion;
-import dev.yonder.DataType;
-import dev.yonder.AtomicOp;
-import dev.yonder.core.Promise;
-import dev.yonder.core.memory.MappedRegion;
-import java.lang.foreign.Arena;
-import dev.yonder.core.Region;
-import dev.yonder.core.Mesh;
-import java.util.stream.IntStream;
-import java.util.Collections;
-import java.util.stream.Collectors;
-import java.util.Random;
-import java.util.ArrayList;
-import dev.yonder.core.Port;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.List;
-import java.io.IOException;
-import java.util.stream.LongStream;
-import java.util.Map;
-import java.time.Duration;
-import org.junit.jupiter.api.Timeout;
-import dev.yonder.core.link.MemoryTransport;
 
 import static dev.yonder.settings.Settings.CORE_GRACE;
 import static dev.yonder.settings.Settings.CORE_TIMEOUT;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.yonder.AtomicOp;
+import dev.yonder.DataType;
+import dev.yonder.ErrorCode;
+import dev.yonder.core.Mesh;
+import dev.yonder.core.Port;
+import dev.yonder.core.Promise;
+import dev.yonder.core.Region;
+import dev.yonder.core.RemoteRegion;
+import dev.yonder.core.Target;
+import dev.yonder.core.link.MemoryTransport;
+import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.mesh.Simulation.Node;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** The link protocol and the failure detector, in a seeded {@link Simulation}. */
 @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
@@ -80,7 +80,12 @@ class MeshSimulationTest {
             for (int step = 0; step < 3000; step++) {
                 int size = simulation.nodes.size();
                 if (size < 2 || step % 500 == 499) {
-                    simulation.add("host" + size, TEN_SECONDS, SECOND).mesh.openPort(PORT, (source, number, _) -> delivered.add(new Delivery(source.serial(), size, number)));
+                    simulation
+                            .add("host" + size, TEN_SECONDS, SECOND)
+                            .mesh
+                            .openPort(
+                                    PORT,
+                                    (source, number, _) -> delivered.add(new Delivery(source.serial(), size, number)));
                 } else if (step == 1200) {
                     simulation.nodes.forEach(node -> node.mesh.transports.offer(better));
                 } else if (random.nextInt(200) == 0) {
@@ -88,7 +93,12 @@ class MeshSimulationTest {
                 } else if (random.nextInt(10) == 0) {
                     Delivery message = new Delivery(random.nextInt(size), random.nextInt(size), step);
                     sent.add(message);
-                    simulation.nodes.get(message.from).mesh.target(message.to).send(PORT, step, new byte[random.nextInt(300)], null);
+                    simulation
+                            .nodes
+                            .get(message.from)
+                            .mesh
+                            .target(message.to)
+                            .send(PORT, step, new byte[random.nextInt(300)], null);
                 }
                 simulation.elapse(Duration.ofMillis(1));
                 simulation.step();
@@ -96,7 +106,9 @@ class MeshSimulationTest {
             simulation.run(60, SECOND);
 
             assertThat(byPair(delivered)).isEqualTo(byPair(sent));
-            assertThat(simulation.nodes).hasSize(8).allSatisfy(node -> assertThat(node.failures).isEmpty());
+            assertThat(simulation.nodes)
+                    .hasSize(8)
+                    .allSatisfy(node -> assertThat(node.failures).isEmpty());
             assertThat(simulation.nodes.get(0).mesh.target(1).transport()).isEqualTo("better");
         }
         return delivered;
@@ -119,7 +131,9 @@ class MeshSimulationTest {
 
             simulation.run(3, SECOND);
 
-            List<Integer> serials = victims.subList(0, 3).stream().map(victim -> victim.mesh.serial()).toList();
+            List<Integer> serials = victims.subList(0, 3).stream()
+                    .map(victim -> victim.mesh.serial())
+                    .toList();
             for (Node survivor : victims.subList(3, 6)) {
                 assertThat(survivor.failures).containsExactlyInAnyOrderElementsOf(serials);
                 assertThat(serials).allMatch(survivor.mesh::hasEnded);
@@ -206,7 +220,8 @@ class MeshSimulationTest {
             memory.expose(7, region);
             origin.routes.memory.locks.lock((MappedRegion) region, 0);
             Promise<Long> old = new Promise<>(origin.engine);
-            origin.target(1).region(new RemoteRegion.Description(7, 0, 8, false, "a word"), () -> null)
+            origin.target(1)
+                    .region(new RemoteRegion.Description(7, 0, 8, false, "a word"), () -> null)
                     .atomic(AtomicOp.ADD, DataType.INT64, 0, 1, 0, old.completion(Long::valueOf));
 
             simulation.run(20, MINUTE);
@@ -220,7 +235,8 @@ class MeshSimulationTest {
 
     @Test
     void shouldNotSpendTheGracePeriodOnATickThatBeganBeforeTheLinkBroke() throws IOException {
-        try (Simulation simulation = startUnequalPair(1, Map.of(CORE_TIMEOUT, "1000h", CORE_GRACE, "8m"), Duration.ofMinutes(20))) {
+        try (Simulation simulation =
+                startUnequalPair(1, Map.of(CORE_TIMEOUT, "1000h", CORE_GRACE, "8m"), Duration.ofMinutes(20))) {
             Target peer = simulation.nodes.getFirst().mesh.target(1);
             simulation.transport.setDefect(MemoryTransport.Defect.REFUSES);
             simulation.transport.breakLinks();
@@ -235,7 +251,8 @@ class MeshSimulationTest {
     }
 
     /** Starts a member with these settings, and one whose timeout is so long that it sends no heartbeats unasked. */
-    private static Simulation startUnequalPair(long seed, Map<String, String> settings, Duration tick) throws IOException {
+    private static Simulation startUnequalPair(long seed, Map<String, String> settings, Duration tick)
+            throws IOException {
         Simulation simulation = new Simulation(seed);
         simulation.add("a", settings, tick);
         simulation.add("b", LONG_TIMEOUT, tick);

@@ -1,33 +1,33 @@
 package dev.yonder.core.mesh;
-import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.member.PeerAddress;
-import java.net.InetAddress;
-import java.util.UUID;
-import dev.yonder.core.member.Member;
-import java.util.TreeSet;
-import java.util.HashMap;
-import java.util.ArrayList;
-import java.util.function.IntConsumer;
-import dev.yonder.control.process.ProcessId;
-import java.util.function.Consumer;
-import dev.yonder.settings.Settings;
-import dev.yonder.core.link.StatusReply;
-import dev.yonder.core.link.StatusRequest;
-import java.util.function.Function;
-import java.util.Set;
-import java.io.IOException;
-import java.time.Duration;
-import java.net.InetSocketAddress;
-import java.util.Map;
+
 import dev.yonder.control.JobKey;
+import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.failure.Processes;
 import dev.yonder.core.link.ControlPort;
-import java.util.List;
-import java.util.Random;
 import dev.yonder.core.link.MemoryTransport;
-
+import dev.yonder.core.link.StatusReply;
 import dev.yonder.core.link.StatusReply.Status;
+import dev.yonder.core.link.StatusRequest;
+import dev.yonder.core.member.Member;
+import dev.yonder.core.member.PeerAddress;
+import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.settings.Settings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.IntConsumer;
 
 /**
  * Runs the real meshes on one thread, with a simulated clock, transport, control ports and processes. The seed decides the ids,
@@ -62,9 +62,19 @@ public final class Simulation implements AutoCloseable {
         private Function<StatusRequest, StatusReply> responder = _ -> new StatusReply(Status.UNKNOWN);
 
         private Node(String host, int port, Settings settings, Duration tick) throws IOException {
-            Member member = new Member(new UUID(random.nextLong(), random.nextLong()), new ProcessId(host, started.size(), 0),
-                    new InetSocketAddress(InetAddress.getLoopbackAddress(), port), "1", PeerAddress.EMPTY);
-            mesh = new LocalMesh(ProgressEngine.stepped(() -> nowNs, tick.toNanos()), settings, key, new PeerTable(member, true), this, this);
+            Member member = new Member(
+                    new UUID(random.nextLong(), random.nextLong()),
+                    new ProcessId(host, started.size(), 0),
+                    new InetSocketAddress(InetAddress.getLoopbackAddress(), port),
+                    "1",
+                    PeerAddress.EMPTY);
+            mesh = new LocalMesh(
+                    ProgressEngine.stepped(() -> nowNs, tick.toNanos()),
+                    settings,
+                    key,
+                    new PeerTable(member, true),
+                    this,
+                    this);
             mesh.transports.offer(transport);
             mesh.onFailure(failures::add);
             listeners.put(member.control(), this);
@@ -86,8 +96,12 @@ public final class Simulation implements AutoCloseable {
         public void ask(InetSocketAddress peer, StatusRequest request, Consumer<StatusReply> onReply) {
             requests.add(() -> {
                 Node asked = listeners.get(peer);
-                onReply.accept(asked.exited ? new StatusReply(Status.GONE)
-                        : asked.paused || !controlPortsAnswer ? new StatusReply(Status.UNKNOWN) : asked.responder.apply(request));
+                onReply.accept(
+                        asked.exited
+                                ? new StatusReply(Status.GONE)
+                                : asked.paused || !controlPortsAnswer
+                                        ? new StatusReply(Status.UNKNOWN)
+                                        : asked.responder.apply(request));
             });
         }
 
@@ -123,7 +137,10 @@ public final class Simulation implements AutoCloseable {
 
     /** Returns a transport that no member has yet. */
     public MemoryTransport newTransport(String name, int priority) {
-        return new MemoryTransport(name, priority, length -> random.nextInt(4) > 0 ? length : 1 + random.nextLong(Math.max(length, 2) - 1));
+        return new MemoryTransport(
+                name,
+                priority,
+                length -> random.nextInt(4) > 0 ? length : 1 + random.nextLong(Math.max(length, 2) - 1));
     }
 
     /** Starts a member with the next serial, and adds it to all. It ticks at least once in each period. */
@@ -170,7 +187,8 @@ public final class Simulation implements AutoCloseable {
     public void settle() {
         for (int idleRounds = 0; idleRounds < 3; ) {
             step();
-            int work = requests.size() + started.stream().mapToInt(Simulation::cycle).sum();
+            int work = requests.size()
+                    + started.stream().mapToInt(Simulation::cycle).sum();
             idleRounds = work == 0 ? idleRounds + 1 : 0;
         }
     }

@@ -1,18 +1,18 @@
 package dev.yonder.core.origin;
 
-import dev.yonder.core.RemoteRegion;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
-import dev.yonder.core.route.LoneRank;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
+import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.memory.StripeLocks;
+import dev.yonder.core.route.LoneRank;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -59,8 +59,10 @@ class RoutedRegionTest {
     }
 
     private RemoteRegion regionOf(LoneRank rank) {
-        return rank.mesh.target(0).region(
-                new RemoteRegion.Description(1, 0, memory.byteSize(), false, "the region"),
-                () -> new MappedRegion(memory, StripeLocks.newPrivateTable()));
+        return rank.mesh
+                .target(0)
+                .region(
+                        new RemoteRegion.Description(1, 0, memory.byteSize(), false, "the region"),
+                        () -> new MappedRegion(memory, StripeLocks.newPrivateTable()));
     }
 }

@@ -1,17 +1,16 @@
 package dev.yonder.core.ring;
 
-import dev.yonder.core.RemoteRegion;
-import dev.yonder.core.Target;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.yonder.core.route.LoneRank;
-import dev.yonder.core.origin.RouteTarget;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.Pieces;
+import dev.yonder.core.RemoteRegion;
+import dev.yonder.core.Target;
 import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.memory.StripeLocks;
+import dev.yonder.core.route.LoneRank;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -32,7 +31,7 @@ class OperationRingTest {
         Pieces swapped = Pieces.listed(new long[] {0, 4}, new long[] {4, 0}, new long[] {4, 4});
         try (LoneRank rank = new LoneRank(false)) {
             Target target = rank.mesh.target(0);
-RemoteRegion remote = target.region(new RemoteRegion.Description(1, 0, 8, false, "a word"), () -> region);
+            RemoteRegion remote = target.region(new RemoteRegion.Description(1, 0, 8, false, "a word"), () -> region);
             long expected = 0;
             for (int round = 0; round < ROUNDS; round++) {
                 long value = random.nextLong();
@@ -56,7 +55,7 @@ RemoteRegion remote = target.region(new RemoteRegion.Description(1, 0, 8, false,
     void shouldDropItsBuffersAndThreadsAtATick() throws IOException {
         try (LoneRank rank = new LoneRank(false)) {
             Target target = rank.mesh.target(0);
-RemoteRegion remote = target.region(new RemoteRegion.Description(1, 0, 8, false, "a word"), () -> region);
+            RemoteRegion remote = target.region(new RemoteRegion.Description(1, 0, 8, false, "a word"), () -> region);
             for (int round = 0; round < ROUNDS; round++) {
                 remote.get(buffer, 0, null);
             }

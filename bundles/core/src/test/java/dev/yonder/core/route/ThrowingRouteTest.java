@@ -1,14 +1,14 @@
 package dev.yonder.core.route;
 
-import java.time.Duration;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.yonder.core.ring.Route;
-import dev.yonder.core.ring.Operation;
-import dev.yonder.core.mesh.Simulation;
 import dev.yonder.core.Completion;
 import dev.yonder.core.Fault;
+import dev.yonder.core.mesh.Simulation;
+import dev.yonder.core.ring.Operation;
+import dev.yonder.core.ring.Route;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -31,9 +31,11 @@ class ThrowingRouteTest {
 
     @BeforeEach
     void wire() throws IOException {
-        for (String host : List.of("a", "b")) { ranks.add(host, Map.of(), Duration.ofSeconds(1)).mesh.openPort(PORT, (_, tag, _) -> delivered.add(tag)); }
-routes = ranks.nodes.getFirst().mesh.routes;
-ranks.run(2, Duration.ofSeconds(1));
+        for (String host : List.of("a", "b")) {
+            ranks.add(host, Map.of(), Duration.ofSeconds(1)).mesh.openPort(PORT, (_, tag, _) -> delivered.add(tag));
+        }
+        routes = ranks.nodes.getFirst().mesh.routes;
+        ranks.run(2, Duration.ofSeconds(1));
     }
 
     @AfterEach

@@ -3,8 +3,8 @@ package dev.yonder.core.wire;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.yonder.core.memory.PinnableArena;
 import dev.yonder.core.memory.OwnedArenas;
+import dev.yonder.core.memory.PinnableArena;
 import dev.yonder.core.progress.ProgressEngine;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;

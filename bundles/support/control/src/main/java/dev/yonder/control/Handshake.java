@@ -1,7 +1,8 @@
 package dev.yonder.control;
-import java.security.MessageDigest;
-import java.nio.ByteBuffer;
+
 import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
 import java.security.SecureRandom;
 
 /**
@@ -71,7 +72,8 @@ public final class Handshake {
         }
         int version = fields.getInt();
         if (version != WIRE_VERSION) {
-            throw new ProtocolException("the other end has wire version " + version + ", and this one has " + WIRE_VERSION);
+            throw new ProtocolException(
+                    "the other end has wire version " + version + ", and this one has " + WIRE_VERSION);
         }
     }
 

@@ -8,8 +8,6 @@ import dev.yonder.control.process.RuntimeDirectory;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.io.InputStream;
-import java.net.ProtocolException;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermission;
@@ -26,7 +24,6 @@ import javax.crypto.spec.SecretKeySpec;
 
 /** The secret that the members of a mesh share. Thread-safe. */
 public final class JobKey {
-
 
     private static final int MIN_BYTES = 16;
     private static final int MAX_FILE_BYTES = 4096;
@@ -121,11 +118,8 @@ public final class JobKey {
         RuntimeDirectory.writePrivate(file, line.length <= MAX_FILE_BYTES ? line : secret);
     }
 
-
-
     /** Returns a message's HMAC, for the {@link Handshake}. */
     synchronized byte[] sign(byte[] message) {
         return mac.doFinal(message);
     }
-
 }

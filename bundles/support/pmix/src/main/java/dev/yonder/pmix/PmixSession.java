@@ -1,7 +1,6 @@
 package dev.yonder.pmix;
 
 import dev.yonder.control.Handshake;
-import dev.yonder.control.JobKey;
 import dev.yonder.control.discovery.Bootstrap;
 import dev.yonder.settings.Settings;
 import java.io.IOException;

@@ -84,7 +84,8 @@ final class Strangers implements AutoCloseable {
             try {
                 int told = socket.getInputStream().readAllBytes().length;
                 assertTrue(
-                        told <= Handshake.GREETING_BYTES + Handshake.PROOF_BYTES, "a stranger was sent " + told + " bytes");
+                        told <= Handshake.GREETING_BYTES + Handshake.PROOF_BYTES,
+                        "a stranger was sent " + told + " bytes");
             } catch (SocketException _) {
                 // A reset ends the call too.
             } catch (IOException e) {

@@ -188,7 +188,8 @@ abstract class DomainContract {
             Await.until("it is adding", () -> !reader.ask("get", 100, 0, 64).equals("0"));
             Kept.processOf(Kept.worker(rank).info().pid()).destroyForcibly();
             YonderException failure = assertFails(ErrorCode.PEER_FAILED, waiting::await);
-            assertThat(failure).hasMessageStartingWith("worker " + Kept.worker(rank).info().id() + " failed: ");
+            assertThat(failure)
+                    .hasMessageStartingWith("worker " + Kept.worker(rank).info().id() + " failed: ");
             assertThat(failure.peer()).isEmpty();
             assertFails(ErrorCode.PEER_FAILED, unread::await);
             assertFails(ErrorCode.PEER_FAILED, () -> probe.ask("count"));

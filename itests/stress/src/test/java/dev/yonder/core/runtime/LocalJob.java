@@ -3,7 +3,6 @@ package dev.yonder.core.runtime;
 import dev.yonder.Yonder;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.discovery.Rendezvous;
-import dev.yonder.control.process.RuntimeDirectory;
 import dev.yonder.core.wireup.RootWireup;
 import dev.yonder.services.window.WindowService;
 import dev.yonder.settings.Settings;
@@ -13,7 +12,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -40,7 +38,7 @@ public final class LocalJob {
         JobKey key = JobKey.random();
         try (Rendezvous root = new Rendezvous(
                 new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0), key, 2, Duration.ofMinutes(1))) {
-            
+
             return new LocalJob(sideBySide(
                     2,
                     rank -> join(
@@ -52,7 +50,8 @@ public final class LocalJob {
                                     Settings.JOB_ROOT,
                                     "127.0.0.1:" + root.address().getPort(),
                                     Settings.JOB_LAUNCHED,
-                                    "true"), key,
+                                    "true"),
+                            key,
                             List.of(transport))));
         } catch (IOException e) {
             throw new UncheckedIOException(e);

@@ -3,11 +3,11 @@ package dev.yonder.itests.stress;
 import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
 import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
 
+import dev.yonder.core.Mapping;
 import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.MailboxLayout;
 import dev.yonder.core.mailbox.MailboxReader;
 import dev.yonder.core.mailbox.MailboxWriter;
-import dev.yonder.core.Mapping;
 import org.openjdk.jcstress.annotations.Actor;
 import org.openjdk.jcstress.annotations.JCStressTest;
 import org.openjdk.jcstress.annotations.Outcome;

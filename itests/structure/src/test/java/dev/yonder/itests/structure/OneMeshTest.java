@@ -18,7 +18,10 @@ final class OneMeshTest {
     @Test
     void shouldExportOneSmallCorePackage() throws IOException {
         assertThat(LayoutTest.packages("yonder-core", "Export-Package")).containsExactly("dev.yonder.core");
-        assertThat(classes().filter(type -> type.flags().has(AccessFlag.PUBLIC)).map(OneMeshTest::nameOf).filter(name -> name.matches("dev/yonder/core/\\w+")))
+        assertThat(classes()
+                        .filter(type -> type.flags().has(AccessFlag.PUBLIC))
+                        .map(OneMeshTest::nameOf)
+                        .filter(name -> name.matches("dev/yonder/core/\\w+")))
                 .contains("dev/yonder/core/Mesh")
                 .hasSizeLessThanOrEqualTo(16);
     }
@@ -31,7 +34,8 @@ final class OneMeshTest {
 
     @Test
     void shouldHaveOneFailureDetector() {
-        assertThat(usersOf("dev/yonder/core/member/PeerTable", "mark(Failed|Ended)")).containsExactly("FailureDetector");
+        assertThat(usersOf("dev/yonder/core/member/PeerTable", "mark(Failed|Ended)"))
+                .containsExactly("FailureDetector");
         assertThat(usersOf("dev/yonder/core/failure/FailureDetector", "<init>")).containsExactly("LocalMesh");
         assertThat(usersOf("dev/yonder/.*/ProcessWatch", "open")).containsExactly("PidfdProcesses");
     }
@@ -44,10 +48,17 @@ final class OneMeshTest {
 
     @Test
     void shouldGiveTheDetectorAndTheLinkProtocolNoClockOrSocketOfTheirOwn() {
-        List<String> simulated = classes().map(OneMeshTest::nameOf).filter(name -> name.matches("dev/yonder/core/(failure|link)/.*")).map(OneMeshTest::simpleName).toList();
+        List<String> simulated = classes()
+                .map(OneMeshTest::nameOf)
+                .filter(name -> name.matches("dev/yonder/core/(failure|link)/.*"))
+                .map(OneMeshTest::simpleName)
+                .toList();
 
         assertThat(usersOf("java/lang/System", "nanoTime|currentTimeMillis")).doesNotContainAnyElementsOf(simulated);
-        assertThat(usersOf("java/net/.*Socket|java/nio/channels/.*|dev/yonder/linux/.*|dev/yonder/control/ControlChannel", ".*")).doesNotContainAnyElementsOf(simulated);
+        assertThat(usersOf(
+                        "java/net/.*Socket|java/nio/channels/.*|dev/yonder/linux/.*|dev/yonder/control/ControlChannel",
+                        ".*"))
+                .doesNotContainAnyElementsOf(simulated);
     }
 
     /** Returns the simple names of the classes that use a member of another class. Both arguments are patterns. */
@@ -55,7 +66,9 @@ final class OneMeshTest {
         return classes()
                 .filter(type -> !nameOf(type).matches(owner))
                 .filter(type -> StreamSupport.stream(type.constantPool().spliterator(), false)
-                        .anyMatch(entry -> entry instanceof MemberRefEntry used && used.owner().asInternalName().matches(owner) && used.name().stringValue().matches(member)))
+                        .anyMatch(entry -> entry instanceof MemberRefEntry used
+                                && used.owner().asInternalName().matches(owner)
+                                && used.name().stringValue().matches(member)))
                 .map(type -> simpleName(nameOf(type)))
                 .distinct()
                 .toList();

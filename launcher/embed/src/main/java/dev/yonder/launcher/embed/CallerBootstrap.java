@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
-import dev.yonder.control.JobKey;
 import dev.yonder.control.discovery.Bootstrap;
 import dev.yonder.settings.Settings;
 import java.io.IOException;

@@ -61,7 +61,10 @@ final class InProcessJob {
         try {
             key = keyOf(common);
             rendezvous = new Rendezvous(
-                    new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), key, size, common.core().timeout());
+                    new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
+                    key,
+                    size,
+                    common.core().timeout());
         } catch (IOException e) {
             throw new YonderException(ErrorCode.NO_RESOURCES, "cannot start the job: " + e.getMessage());
         }
@@ -97,7 +100,8 @@ final class InProcessJob {
             for (int rank = 0; rank < size; rank++) {
                 values.put(Settings.JOB_RANK, Integer.toString(rank));
                 LaunchSettings settings = LaunchSettings.standalone(values, key);
-                threads.add(Thread.ofPlatform().daemon().name("yonder-rank-" + rank).start(() -> runRank(settings)));
+                threads.add(
+                        Thread.ofPlatform().daemon().name("yonder-rank-" + rank).start(() -> runRank(settings)));
             }
         } catch (RuntimeException | OutOfMemoryError e) {
             cancel(e);

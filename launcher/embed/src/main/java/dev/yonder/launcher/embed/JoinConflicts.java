@@ -6,7 +6,6 @@ import dev.yonder.control.JobKey;
 import dev.yonder.settings.HostPort;
 import dev.yonder.settings.SettingKeys;
 import dev.yonder.settings.Settings;
-
 import dev.yonder.spi.Units;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -82,8 +81,10 @@ final class JoinConflicts {
             return switch (name) {
                 case Settings.JOB_RANK, Settings.JOB_SIZE -> Integer.valueOf(text);
                 case Settings.JOB_ROOT -> HostPort.parse(name, text);
-                case Settings.CORE_DIRECT, Settings.JOB_LAUNCHED, Settings.JOB_LEAVE_ON_CLOSE, LaunchSettings.LOG_LEVEL ->
-                    text.toLowerCase(Locale.ROOT);
+                case Settings.CORE_DIRECT,
+                        Settings.JOB_LAUNCHED,
+                        Settings.JOB_LEAVE_ON_CLOSE,
+                        LaunchSettings.LOG_LEVEL -> text.toLowerCase(Locale.ROOT);
                 case Settings.JOB_KEY_FILE, LaunchSettings.DEPLOY_DIR, "offload.keyFile" ->
                     text.isEmpty() ? text : Path.of(text).toAbsolutePath().normalize();
                 default -> isTime(name) ? Units.duration(name, text) : text;
@@ -95,7 +96,8 @@ final class JoinConflicts {
 
     private static boolean isTime(String name) {
         return name.equals(Settings.CORE_GRACE)
-                || (SettingKeys.ALL.contains(name) && name.toLowerCase(Locale.ROOT).endsWith("timeout"));
+                || (SettingKeys.ALL.contains(name)
+                        && name.toLowerCase(Locale.ROOT).endsWith("timeout"));
     }
 
     private boolean holdsRunningKey(String file) {
@@ -106,7 +108,8 @@ final class JoinConflicts {
     }
 
     private boolean isRunningKey(JobKey key) {
-        Optional<JobKey> current = running.key().or(() -> running.core().keyFile().map(JoinConflicts::read));
+        Optional<JobKey> current =
+                running.key().or(() -> running.core().keyFile().map(JoinConflicts::read));
         return current.isPresent()
                 && MessageDigest.isEqual(
                         key.text().getBytes(US_ASCII), current.get().text().getBytes(US_ASCII));

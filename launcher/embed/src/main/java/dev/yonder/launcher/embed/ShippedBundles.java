@@ -1,6 +1,5 @@
 package dev.yonder.launcher.embed;
 
-
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.management.OnDemand;
