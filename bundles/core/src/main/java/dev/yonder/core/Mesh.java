@@ -128,6 +128,9 @@ public interface Mesh {
     /** Waits, for at most {@code core.timeout}, until the live peers have received all that was sent, replies included. */
     void flush();
 
-    /** Leaves at once. What is in flight, or comes later, fails with this text. A second call does nothing. */
+    /** Sets what unmaps the peers' memory in {@link #close}, before they can see that this member has ended. */
+void unmapWith(Runnable action);
+
+/** Leaves at once. What is in flight, or comes later, fails with this text. A second call does nothing. */
     void close(String why);
 }

@@ -1,5 +1,6 @@
 package dev.yonder.core.failure;
 
+import java.util.stream.IntStream;
 import dev.yonder.ErrorCode;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.Fault;
@@ -68,15 +69,12 @@ public final class FailureDetector implements Progress.Task {
         routes.awaitIdle();
         routes.engine.run(() -> {
             announcedLeaving = true;
-            sendToAll(Ports.LEAVING, 0, Ports.NO_BODY);
+            IntStream.of(routes.peersInUse()).forEach(peer -> routes.to(peer).sendUnordered(Ports.LEAVING, 0, Ports.NO_BODY));
         });
     }
 
-    private void sendToAll(long port, long tag, byte[] body) {
-        for (int peer : routes.peersInUse()) {
-            routes.to(peer).sendUnordered(port, tag, body);
-        }
-    }
+private void passOn(int receiver, int failedPeer, FailureCause cause) {
+if (peers.isJob() && cause.isPassedOn()) { routes.to(receiver).sendUnordered(Ports.FAILED, failedPeer, cause.encode()); } }
 
     /** Opens the route to a job's next live rank, so that each rank has a peer that watches it. Called when the table has grown. */
     public void watchNextRank() {
@@ -91,9 +89,7 @@ public final class FailureDetector implements Progress.Task {
 
     private void onRouteOpened(int peer) {
         watchProcess(peer);
-        if (peers.isJob()) {
-            failed.forEach((other, cause) -> routes.to(peer).sendUnordered(Ports.FAILED, other, cause.encode()));
-        }
+        failed.forEach((other, cause) -> passOn(peer, other, cause));
         if (announcedLeaving) {
             routes.to(peer).sendUnordered(Ports.LEAVING, 0, Ports.NO_BODY);
         }
@@ -162,9 +158,7 @@ public final class FailureDetector implements Progress.Task {
         }
         peers.markFailed(fault);
         routes.fail(fault);
-        if (peers.isJob()) {
-            sendToAll(Ports.FAILED, peer, cause.encode());
-        }
+        IntStream.of(routes.peersInUse()).forEach(other -> passOn(other, peer, cause));
         failed.put(peer, cause);
         watchNextRank();
         listeners.forEach(listener -> listener.accept(peer));

@@ -7,7 +7,7 @@ public enum FailureCause {
     EXITED(1, "its process ended"),
     LEFT(2, "it has stopped"),
     SILENT(3, "it was silent for longer than core.timeout"),
-    CUT_OFF_BY_IT(4, "it has cut off another member, or this one"),
+    CUT_OFF_BY_IT(4, "it has cut this one off"),
     STREAM_LOST(5, "a stream to it cannot be resumed");
 
     private static final WireCodes.Table<FailureCause> BY_CODE = new WireCodes.Table<>(values(), cause -> cause.code);
@@ -29,7 +29,10 @@ public enum FailureCause {
         return this == EXITED || this == LEFT;
     }
 
-    public byte[] encode() {
+    /** Says whether a job's other ranks are told. A member that has cut this one off tells them that itself. */
+public boolean isPassedOn() { return this != CUT_OFF_BY_IT; }
+
+public byte[] encode() {
         return new byte[] {(byte) code};
     }
 

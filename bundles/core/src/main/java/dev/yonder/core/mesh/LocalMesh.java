@@ -46,7 +46,8 @@ public final class LocalMesh implements Mesh {
     private final ControlPort control;
     private final Processes processes;
     private final List<Progress.Task> tasks;
-    private volatile Runnable onClose = () -> {};
+    private volatile Runnable unmap = () -> {};
+private volatile Runnable onClose = () -> {};
 
     // Guarded by the progress lock.
     private boolean started;
@@ -231,12 +232,14 @@ public final class LocalMesh implements Mesh {
         engine.await(() -> calls.stream().allMatch(Promise::hasEnded), timeout.toNanos(), false);
     }
 
-    /** Sets what runs at the end of {@link #close}. */
+    @Override public void unmapWith(Runnable action) { unmap = action; }
+
+/** Sets what runs at the end of {@link #close}. */
     public void onClose(Runnable action) {
         onClose = action;
     }
 
-    /** Peers then find the control port closed, and may take over this member's locks. So it unmaps their memory first. */
+    /** Peers that find the control port closed take over this member's locks, so that comes after the unmapping. */
     @Override
     public void close(String why) {
         routes.close(why);
@@ -250,9 +253,7 @@ public final class LocalMesh implements Mesh {
             return true;
         });
         if (first) {
-            control.close();
-            transports.closeAll();
-            onClose.run();
+            try { unmap.run(); } finally { control.close(); transports.closeAll(); onClose.run(); }
         }
     }
 }

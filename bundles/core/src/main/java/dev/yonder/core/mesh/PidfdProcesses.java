@@ -1,5 +1,7 @@
 package dev.yonder.core.mesh;
 
+import java.nio.file.Path;
+import java.nio.file.Files;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.failure.Processes;
 import dev.yonder.core.progress.DeferredLog;
@@ -28,7 +30,8 @@ final class PidfdProcesses implements Processes {
 
     PidfdProcesses(ProgressEngine engine) throws IOException {
         this.engine = engine;
-        engine.watch(exits.descriptor());
+        engine.lock();
+try { engine.watch(exits.descriptor()); } catch (IOException e) { exits.close(); throw e; } finally { engine.unlock(false); }
     }
 
     @Override
@@ -46,7 +49,8 @@ final class PidfdProcesses implements Processes {
         Watched entry = new Watched(serial, process, pidfd);
         watched.put(serial, entry);
         // Checked afterwards, so that a pidfd for a process that has taken over the number is never used.
-        if (!process.isRunning()) {
+// Where /proc hides another user's process, the pidfd alone decides.
+if (!process.isRunning() && (pidfd == null || Files.exists(Path.of("/proc/" + process.pid())))) {
             unwatch(entry);
         }
         return watched.containsKey(serial);

@@ -120,7 +120,7 @@ public final class ProgressEngine implements Progress, AutoCloseable {
         run(() -> tasks.remove(task));
     }
 
-    /** Lets a descriptor wake the progress thread. */
+    /** Caller holds the progress lock. Lets a descriptor wake the progress thread. */
     public void watch(int descriptor) throws IOException {
         progressThread.sleepSet.add(descriptor);
         doorbellWait.sleepSet.add(descriptor);

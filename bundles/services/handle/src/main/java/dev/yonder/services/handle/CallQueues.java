@@ -109,8 +109,10 @@ final class CallQueues implements Port {
     }
 
     private void work(CallQueue queue) {
-        for (Optional<IncomingCall> next; (next = progress.call(() -> takeNext(queue))).isPresent(); ) {
-            answer(next.get());
+        while (true) {
+Optional<IncomingCall> next = progress.call(() -> takeNext(queue));
+if (next.isEmpty()) { return; }
+answer(next.get());
             // An interrupt of one function must not reach the next.
             boolean _ = Thread.interrupted();
         }

@@ -13,7 +13,8 @@ record LockClient(WindowState window, LockWaits waits) {
     static final long ANSWER_NS = 2_000_000_000;
 
     private static final long RETRY_NS = 500_000;
-    private static final long UNREACHABLE_RETRY_NS = 200_000_000;
+    private static final long END_POLL_NS = 20_000_000;
+private static final long UNREACHABLE_RETRY_NS = 200_000_000;
 
     /** As {@link LockTable#ask}. Returns null if the target does not answer in time. */
     @Nullable
@@ -144,7 +145,9 @@ record LockClient(WindowState window, LockWaits waits) {
     /** Frees a failed rank's entries in this rank's table. Only the target knows that its last message has arrived. */
     void onPeerFailure(int worldRank) {
         int peer = window.context.rankOf(worldRank);
-        while (peer >= 0 && !wake(window.control.lock.removeFailed(peer))) {
+// A neighbour that is only cut off may still write to this memory, so it keeps its locks until it has ended.
+while (peer >= 0 && !window.mesh.hasEnded(worldRank) && !window.isClosed()) { LockSupport.parkNanos(END_POLL_NS); }
+while (peer >= 0 && window.mesh.hasEnded(worldRank) && !wake(window.control.lock.removeFailed(peer))) {
             LockSupport.parkNanos(RETRY_NS);
         }
     }

@@ -524,8 +524,7 @@ final class RankWindow implements Window, Lease.Resource {
     }
 
     @Override
-    public void abandon() {
-        state.markClosed();
+    public void abandon() { state.markClosed(); epochs.listOpen().forEach(epoch -> epochs.end(epoch, true));
     }
 
     @Override

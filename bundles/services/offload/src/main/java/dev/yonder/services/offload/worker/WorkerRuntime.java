@@ -104,8 +104,9 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
         Settings shared = settings.with(Map.of(
                 Settings.CORE_TIMEOUT, open.timeout().toMillis() + "ms",
                 Settings.CORE_GRACE, open.grace().toMillis() + "ms"));
-        try (Arena mappings = Arena.ofShared()) {
-            Mesh mesh = lease.openMesh(shared, open.key(), open.address());
+        Arena mappings = Arena.ofShared();
+Mesh mesh = lease.openMesh(shared, open.key(), open.address());
+mesh.unmapWith(mappings::close);
             meshes.add(mesh);
             try {
                 channel.answer(List.of(mesh.contact()));
@@ -114,9 +115,7 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
                 new CommandInbox(this, mesh, layout, mappings).serve(channel);
             } finally {
                 mesh.close("the domain has stopped");
-                meshes.remove(mesh);
-            }
-        }
+                meshes.remove(mesh); }
         channel.answer(List.of());
     }
 
