@@ -30,11 +30,6 @@ public final class Buffers {
         return !buffer.isAccessibleBy(OTHER_THREAD);
     }
 
-    /** Says whether two ranges of one length share a byte. */
-    public static boolean overlap(MemorySegment one, long oneAt, MemorySegment other, long otherAt, long length) {
-        return Copies.overlap(one, oneAt, other, otherAt, length);
-    }
-
     /** Copies as {@link MemorySegment#copy} does, but faster for the shortest and the longest ranges. */
     public static void copy(MemorySegment from, long fromAt, MemorySegment to, long toAt, long length) {
         Copies.copy(from, fromAt, to, toAt, length);

@@ -129,8 +129,8 @@ public interface Mesh {
     void flush();
 
     /** Sets what unmaps the peers' memory in {@link #close}, before they can see that this member has ended. */
-void unmapWith(Runnable action);
+    void unmapWith(Runnable action);
 
-/** Leaves at once. What is in flight, or comes later, fails with this text. A second call does nothing. */
+    /** Leaves at once. What is in flight, or comes later, fails with this text. A second call does nothing. */
     void close(String why);
 }

@@ -39,9 +39,9 @@ public final class BackendRegistry implements JobRoute.Backends {
     private static final Logger LOG = LoggerFactory.getLogger(BackendRegistry.class);
 
     private final ProgressEngine engine;
-    /** Those of the job's mesh. */
+    /** Those of the job's mesh, and of the other meshes. */
     private final Transports transports;
-    /** Those of the other meshes. */
+
     private final Set<Transports> followers = ConcurrentHashMap.newKeySet();
     /** Its monitor orders a transport's arrival and removal with a mesh's opening. */
     private final List<Transport> registeredTransports = new ArrayList<>();

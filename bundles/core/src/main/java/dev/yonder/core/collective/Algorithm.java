@@ -206,7 +206,7 @@ enum Algorithm {
     final CallKind call;
 
     Algorithm(String name) {
-        call = CallKind.named(name);
+        call = new CallKind(name);
     }
 
     /** Returns the most that a rank would hold if the rounds carried the data. */

@@ -7,17 +7,13 @@ final class CallKind {
     final String name;
     final long digest;
 
-    private CallKind(String name) {
+    CallKind(String name) {
         this.name = name;
         long hash = 0;
         for (byte next : name.getBytes(UTF_8)) {
             hash = mix(hash, next);
         }
         digest = hash;
-    }
-
-    static CallKind named(String name) {
-        return new CallKind(name);
     }
 
     /** Adds a value to a digest. For either argument fixed, no two values of the other give one result. */

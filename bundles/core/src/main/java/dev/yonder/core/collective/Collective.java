@@ -17,7 +17,7 @@ final class Collective {
     static final int NO_ROOT = -1;
     static final long NO_LENGTH = -1;
 
-    private static final CallKind NONE = CallKind.named("no call");
+    private static final CallKind NONE = new CallKind("no call");
 
     final LocalContext context;
     final int rank;

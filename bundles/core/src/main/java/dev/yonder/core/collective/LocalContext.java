@@ -52,7 +52,7 @@ public final class LocalContext implements Context {
     private final Set<Integer> shrunkAwayBefore;
     private final MemberWaits waits;
     /** Kept, so that a repeated barrier allocates nothing. Racy but safe: its fields are final. */
-    private CallKind lastBarrier = CallKind.named("");
+    private CallKind lastBarrier = new CallKind("");
 
     LocalContext(Contexts contexts, long id, int[] members, @Nullable LocalContext parent) {
         this.parent = parent;
@@ -172,7 +172,7 @@ public final class LocalContext implements Context {
     public boolean barrier(String name, boolean flag) {
         CallKind call = lastBarrier;
         if (!call.name.equals(name)) {
-            call = CallKind.named(name);
+            call = new CallKind(name);
             lastBarrier = call;
         }
         return collectives.barrier(call, WaitKind.COLLECTIVE, flag);
@@ -186,13 +186,13 @@ public final class LocalContext implements Context {
     /** Collective: fills the destination with every member's source. Matches only those with the same name and length. */
     void allgather(String name, MemorySegment source, MemorySegment destination) {
         collectives.move(
-                CallKind.named(name), Algorithm.ALLGATHER, source, destination, source.byteSize(), Collective.NO_ROOT);
+                new CallKind(name), Algorithm.ALLGATHER, source, destination, source.byteSize(), Collective.NO_ROOT);
     }
 
     @Override
     public Map<Integer, byte[]> allgatherReports(String name, byte[] report) {
         Blocks all = collectives.runUnequal(
-                CallKind.named(name),
+                new CallKind(name),
                 Collective.NO_ROOT,
                 call -> UnequalBlocks.gather(
                         call, MemorySegment.ofArray(report), (size, _) -> Allocations.onHeap(size)));

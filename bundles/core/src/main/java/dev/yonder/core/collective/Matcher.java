@@ -162,7 +162,7 @@ final class Matcher {
             }
         }
         if (!hopeless.isEmpty()) {
-            messages.dispatchAll();
+            messages.contexts.mailboxes.dispatchAll();
         }
         for (Receive receive : hopeless) {
             if (withdraw(receive)) {

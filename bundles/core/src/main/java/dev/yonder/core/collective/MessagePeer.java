@@ -247,7 +247,7 @@ final class MessagePeer {
         if ((send.offer != 0 || !isLong) && !send.source.isAccessibleBy(Thread.currentThread())) {
             if (!send.needsOwner && (!send.blocked || sender.credit() != send.spentCredit)) {
                 send.needsOwner = true;
-                messages.wakeWaiters();
+                messages.contexts.engine.signal();
             }
             return false;
         }
@@ -324,7 +324,7 @@ final class MessagePeer {
 
     /** Fails what can no longer end well, and returns how much. A blocking send also finds out itself that nobody wants it. */
     int review() {
-        LocalContext context = messages.contextOf(contextId);
+        LocalContext context = messages.contexts.find(contextId);
         Fault refusal = sender.refusal();
         Fault revocation = context == null ? null : context.revocation();
         // A rank that is closing still serves a message that both sides have agreed on.
@@ -335,7 +335,7 @@ final class MessagePeer {
         if (unwanted == null) {
             return 0;
         }
-        messages.dispatchAll();
+        messages.contexts.mailboxes.dispatchAll();
         int before = countUnderWay();
         sends().stream()
                 .filter(send -> stop != null || send.isAsync())

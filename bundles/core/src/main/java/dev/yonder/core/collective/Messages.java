@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 final class Messages implements Progress.Task, Mailboxes.Recipient {
     private static final DeferredLog LOG = new DeferredLog(Messages.class);
 
-    private final Contexts contexts;
+    final Contexts contexts;
     private final Long2ObjectHashMap<Matcher> matchers = new Long2ObjectHashMap<>();
     private final List<MessagePeer> busyPeers = new ArrayList<>();
     private final List<Matcher> busyMatchers = new ArrayList<>();
@@ -43,11 +43,6 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
             matchers.put(contextId, matcher);
         }
         return matcher;
-    }
-
-    @Nullable
-    LocalContext contextOf(long contextId) {
-        return contexts.find(contextId);
     }
 
     @Override
@@ -85,15 +80,6 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
             contexts.mailboxes.watch();
         }
         contexts.engine.noteActivity();
-    }
-
-    void wakeWaiters() {
-        contexts.engine.signal();
-    }
-
-    /** Once an obstacle has been seen: takes in what was sent before it. */
-    void dispatchAll() {
-        contexts.mailboxes.dispatchAll();
     }
 
     boolean isLeaving() {
@@ -164,9 +150,9 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
             return;
         }
         contexts.engine.run(() -> {
-            dispatchAll();
+            contexts.mailboxes.dispatchAll();
             for (Matcher matcher : matchers.values()) {
-                LocalContext context = contextOf(matcher.contextId);
+                LocalContext context = contexts.find(matcher.contextId);
                 Fault failure = context == null ? null : context.failure();
                 if (failure != null) {
                     matcher.failWaitsFor(peer -> shrunk.rankOf(peer) >= 0, failure);

@@ -33,12 +33,12 @@ import java.util.stream.IntStream;
 
 /** The one implementation of a communicator: a context, seen through a lease. */
 public final class RankCommunicator implements Communicator, Factories {
-    private static final CallKind REDUCE = CallKind.named("reduce");
-    private static final CallKind GATHER = CallKind.named("gather");
-    private static final CallKind ALLTOALLV = CallKind.named("alltoallv");
-    private static final CallKind ALLGATHERV = CallKind.named("allgatherv");
-    private static final CallKind GATHERV = CallKind.named("gatherv");
-    private static final CallKind SCATTERV = CallKind.named("scatterv");
+    private static final CallKind REDUCE = new CallKind("reduce");
+    private static final CallKind GATHER = new CallKind("gather");
+    private static final CallKind ALLTOALLV = new CallKind("alltoallv");
+    private static final CallKind ALLGATHERV = new CallKind("allgatherv");
+    private static final CallKind GATHERV = new CallKind("gatherv");
+    private static final CallKind SCATTERV = new CallKind("scatterv");
 
     private final LocalContext context;
     private final Collectives collectives;

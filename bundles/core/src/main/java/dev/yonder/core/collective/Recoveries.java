@@ -116,7 +116,7 @@ final class Recoveries implements Port {
             if (context.unhandledFailure() != null && context.isSound()) {
                 List<PendingReply> _ = announce(context, shrink);
             }
-            context.collectives.barrier(CallKind.named(name), WaitKind.CLOSE_OR_SHRINK, false);
+            context.collectives.barrier(new CallKind(name), WaitKind.CLOSE_OR_SHRINK, false);
         } finally {
             threads.remove(Thread.currentThread());
         }

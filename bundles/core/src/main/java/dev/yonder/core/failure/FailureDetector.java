@@ -1,6 +1,5 @@
 package dev.yonder.core.failure;
 
-import java.util.stream.IntStream;
 import dev.yonder.ErrorCode;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.Fault;
@@ -19,6 +18,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
 
 /**
  * Decides which members of a mesh have failed. It acts on exits of processes on this host, on the suspicions that links and
@@ -69,12 +69,16 @@ public final class FailureDetector implements Progress.Task {
         routes.awaitIdle();
         routes.engine.run(() -> {
             announcedLeaving = true;
-            IntStream.of(routes.peersInUse()).forEach(peer -> routes.to(peer).sendUnordered(Ports.LEAVING, 0, Ports.NO_BODY));
+            IntStream.of(routes.peersInUse())
+                    .forEach(peer -> routes.to(peer).sendUnordered(Ports.LEAVING, 0, Ports.NO_BODY));
         });
     }
 
-private void passOn(int receiver, int failedPeer, FailureCause cause) {
-if (peers.isJob() && cause.isPassedOn()) { routes.to(receiver).sendUnordered(Ports.FAILED, failedPeer, cause.encode()); } }
+    private void passOn(int receiver, int failedPeer, FailureCause cause) {
+        if (peers.isJob() && cause.isPassedOn()) {
+            routes.to(receiver).sendUnordered(Ports.FAILED, failedPeer, cause.encode());
+        }
+    }
 
     /** Opens the route to a job's next live rank, so that each rank has a peer that watches it. Called when the table has grown. */
     public void watchNextRank() {

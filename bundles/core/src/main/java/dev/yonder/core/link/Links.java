@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * The link protocol of one mesh: polls the transports, sets up new links, and holds what all connections share. Its clock is the
  * engine's, and its I/O is the transports' and the {@link ControlPort}'s. The caller holds the progress lock unless noted.
  */
-public final class Links implements Progress.Task, Transports.Observer {
+public final class Links implements Progress.Task {
     private static final DeferredLog LOG = new DeferredLog(Links.class);
     /** Past this many incoming links that have not proved the key, the oldest is dropped. */
     private static final int MAX_UNPROVED = 256;
@@ -235,8 +235,8 @@ public final class Links implements Progress.Task, Transports.Observer {
         connections.forEach(connection -> connection.tick(elapsedNs));
     }
 
-    @Override
-    public void addressChanged() {
+    /** The transports that this member offers have changed. */
+    void addressChanged() {
         if (transports.all().stream().anyMatch(transport -> transport.sharesMemory)) {
             peers.markSharedMemoryTransport();
         }
@@ -245,8 +245,8 @@ public final class Links implements Progress.Task, Transports.Observer {
         connections.forEach(Connection::onOwnAddressChanged);
     }
 
-    @Override
-    public void closing(OpenTransport transport) {
+    /** Drops every link that is still on the transport. */
+    void closing(OpenTransport transport) {
         abandon(setup -> setup.transport == transport);
         connections.forEach(connection -> connection.onTransportClosing(transport));
     }

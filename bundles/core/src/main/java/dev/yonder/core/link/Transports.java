@@ -37,18 +37,12 @@ public final class Transports {
     private final List<OpenTransport> open = new ArrayList<>();
     private final Set<OpenTransport> retiring = new HashSet<>();
     private boolean closed;
-    private volatile @Nullable Observer observer;
+    /** Is told of changes, once the mesh has started. */
+    private volatile @Nullable Links observer;
+
     private volatile PeerAddress address = PeerAddress.EMPTY;
 
     private record Problem(String name, String reason) {}
-
-    /** Is notified of changes. The caller holds the progress lock. */
-    interface Observer {
-        void addressChanged();
-
-        /** Drops every link that is still on the transport. */
-        void closing(OpenTransport transport);
-    }
 
     public Transports(ProgressEngine engine, BackendContext context, long drainNs) {
         this.engine = engine;
@@ -62,7 +56,7 @@ public final class Transports {
         return address;
     }
 
-    void observe(Observer newObserver) {
+    void observe(Links newObserver) {
         observer = newObserver;
     }
 

@@ -1,7 +1,7 @@
 package dev.yonder.core.mailbox;
 
 import dev.yonder.core.SharedBlock;
-import dev.yonder.core.route.FrameRoute;
+import dev.yonder.core.route.PeerRoute;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
 import java.lang.foreign.MemorySegment;
@@ -41,7 +41,7 @@ public final class Mailbox {
     private long noticedCredit;
     private boolean peerIsFull;
 
-    Mailbox(Mailboxes mailboxes, int peer, SharedBlock block, FrameRoute route, boolean toSelf) {
+    Mailbox(Mailboxes mailboxes, int peer, SharedBlock block, PeerRoute route, boolean toSelf) {
         this.mailboxes = mailboxes;
         this.peer = peer;
         body = block.body();

@@ -67,7 +67,7 @@ public final class MailboxLayout {
         return slot((header >>> 48) - 1);
     }
 
-    static long offsetOf(long header) {
+    public static long offsetOf(long header) {
         return header & 0x1f_ffff;
     }
 

@@ -4,9 +4,10 @@ import dev.yonder.core.Fault;
 import dev.yonder.core.Mapping;
 import dev.yonder.core.SharedBlock;
 import dev.yonder.core.memory.RawMemory;
-import dev.yonder.core.route.FrameRoute;
+import dev.yonder.core.route.PeerRoute;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameKind;
+import dev.yonder.core.wire.Outbox;
 import java.lang.foreign.MemorySegment;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +19,7 @@ public final class MailboxSender {
     /** In a {@link FrameKind#MAILBOX}: the sender has no room. */
     static final long FULL = 1;
 
-    private final FrameRoute route;
+    private final PeerRoute route;
     private final MailboxReader own;
     private final MailboxWriter writer;
     private final boolean toSelf;
@@ -43,7 +44,7 @@ public final class MailboxSender {
     private long stepsUpTo;
     private volatile boolean sending;
 
-    MailboxSender(FrameRoute route, MailboxReader own, long ringBytes, boolean toSelf) {
+    MailboxSender(PeerRoute route, MailboxReader own, long ringBytes, boolean toSelf) {
         this.route = route;
         this.own = own;
         this.toSelf = toSelf;
@@ -84,7 +85,30 @@ public final class MailboxSender {
             return 0;
         }
         direct = lane() != null;
-        return direct ? peerAddress + MailboxLayout.offsetOf(header) : route.reserve(length);
+        return direct ? peerAddress + MailboxLayout.offsetOf(header) : reserveFrame(length);
+    }
+
+    /** Returns the address for the body of a frame. Frames bypass the ring, and wait in the stream for a link. */
+    private long reserveFrame(int length) {
+        Fault refusal = route.refusal;
+        if (refusal != null) {
+            throw refusal.exception();
+        }
+        Outbox outbox = route.stream().outbox;
+        long at = outbox.reserve(length);
+        return outbox.address() + at;
+    }
+
+    /** Adds the reserved frame, and writes what the link takes. Returns the stream's position after the frame. */
+    private long sendFrame(FrameKind kind, long a, long b, long c, int length) {
+        Outbox outbox = route.stream().outbox;
+        outbox.commit(Frame.head(kind, false, length), a, b, c, length);
+        long position = outbox.written();
+        route.connection().flush();
+        if (outbox.hasUnsent()) {
+            route.engine.noteActivity();
+        }
+        return position;
     }
 
     private boolean placeWithNewCredit(int kindAndFlags, int length) {
@@ -123,13 +147,12 @@ public final class MailboxSender {
                 signal(0);
             }
         } else {
-            int length = MailboxLayout.lengthOf(header);
-            framedUpTo = route.send(Frame.head(FrameKind.FRAGMENT, false, length), context, header, key, length);
+            framedUpTo = sendFrame(FrameKind.FRAGMENT, context, header, key, MailboxLayout.lengthOf(header));
         }
         // A step that was stored is not read until the frames before it have come.
         if (stepsUpTo != framedUpTo && (MailboxLayout.kindAndFlagsOf(header) & Fragment.KIND) == Fragment.STEP) {
             stepsUpTo = framedUpTo;
-            if (!route.hasSent(stepsUpTo)) {
+            if (route.stream().outbox.sent() < stepsUpTo) {
                 sending = true;
             }
         }
@@ -156,10 +179,10 @@ public final class MailboxSender {
 
     private void signal(long flags) {
         if (toSelf) {
-            route.wakeOwnProgress();
-        } else if (route.takesFrames()) {
-            route.reserveSignal();
-            route.send(Frame.head(FrameKind.MAILBOX, false, 0), own.count(), flags, 0, 0);
+            route.engine.wake();
+        } else if (!route.connection().isClosed()) {
+            route.stream().outbox.reserve(0);
+            sendFrame(FrameKind.MAILBOX, own.count(), flags, 0, 0);
         }
     }
 
@@ -185,12 +208,12 @@ public final class MailboxSender {
 
     /** Any thread: returns why the peer is out of reach, or null. */
     public @Nullable Fault refusal() {
-        return route.refusal();
+        return route.refusal;
     }
 
     /** Returns true if the last step has just left. */
     boolean noteSent() {
-        if (sending && route.hasSent(stepsUpTo)) {
+        if (sending && route.stream().outbox.sent() >= stepsUpTo) {
             sending = false;
             return true;
         }

@@ -48,11 +48,6 @@ public final class MailboxWriter {
         knownRead = Math.min(read, count);
     }
 
-    /** Returns where a placed fragment's payload goes, from the start of the {@link MailboxLayout}. */
-    public static long payloadOffset(long header) {
-        return MailboxLayout.offsetOf(header);
-    }
-
     /** Shows the reader a fragment whose payload is in place. */
     public static void publish(Mapping memory, long base, long header, long context, long key) {
         long slot = base + MailboxLayout.slotOf(header);

@@ -9,7 +9,6 @@ import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.mesh.LocalMesh;
 import dev.yonder.core.port.Ports;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.route.FrameRoute;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -75,7 +74,7 @@ public final class Mailboxes implements Progress.Task {
             return mailbox;
         }
         SharedBlock block = create(peer);
-        mailbox = new Mailbox(this, peer, block, new FrameRoute(mesh.routes, peer), peer == peers.self());
+        mailbox = new Mailbox(this, peer, block, mesh.routes.to(peer), peer == peers.self());
         if (peer == peers.self()) {
             mailbox.sender.mapBy(() -> block);
         } else if (peers.isNeighbour(peer)) {

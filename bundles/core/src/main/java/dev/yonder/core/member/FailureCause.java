@@ -30,9 +30,11 @@ public enum FailureCause {
     }
 
     /** Says whether a job's other ranks are told. A member that has cut this one off tells them that itself. */
-public boolean isPassedOn() { return this != CUT_OFF_BY_IT; }
+    public boolean isPassedOn() {
+        return this != CUT_OFF_BY_IT;
+    }
 
-public byte[] encode() {
+    public byte[] encode() {
         return new byte[] {(byte) code};
     }
 

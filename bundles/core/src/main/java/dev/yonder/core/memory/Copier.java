@@ -51,7 +51,7 @@ public final class Copier implements AutoCloseable {
         if (closed
                 || !suits(source)
                 || !suits(destination)
-                || Buffers.overlap(source, sourceAt, destination, destinationAt, bytes)
+                || Copies.overlap(source, sourceAt, destination, destinationAt, bytes)
                 || taken.get()
                 || !taken.compareAndSet(false, true)) {
             return false;

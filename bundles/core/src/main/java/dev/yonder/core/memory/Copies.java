@@ -3,6 +3,7 @@ package dev.yonder.core.memory;
 import dev.yonder.core.Buffers;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
+import org.agrona.UnsafeApi;
 
 /** Copies as {@link MemorySegment#copy} does, overlapping ranges included, and faster for the shortest and longest. */
 @SuppressWarnings("ReachabilityFenceUsage") // Access by address throws nothing.
@@ -22,7 +23,8 @@ public final class Copies {
                 && Raw.isWithin(from, fromAt, length)
                 && Raw.isWithin(to, toAt, length)
                 && !to.isReadOnly()) {
-            Raw.copy(Raw.base(from), Raw.offset(from) + fromAt, Raw.base(to), Raw.offset(to) + toAt, length);
+            UnsafeApi.copyMemory(
+                    Raw.base(from), Raw.offset(from) + fromAt, Raw.base(to), Raw.offset(to) + toAt, length);
             Reference.reachabilityFence(from);
             Reference.reachabilityFence(to);
         } else {

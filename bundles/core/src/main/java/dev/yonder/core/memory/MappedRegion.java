@@ -63,7 +63,7 @@ public final class MappedRegion implements Region {
         if (!isShort(source, offset, length, writable) || !Raw.isStable(source)) {
             return false;
         }
-        Raw.copy(Raw.base(source), Raw.offset(source), null, address + offset, length);
+        UnsafeApi.copyMemory(Raw.base(source), Raw.offset(source), null, address + offset, length);
         Reference.reachabilityFence(source);
         return Raw.isStillOpen(memory, this);
     }
@@ -76,7 +76,7 @@ public final class MappedRegion implements Region {
                 || !memory.scope().isAlive()) {
             return false;
         }
-        Raw.copy(null, address + offset, Raw.base(destination), Raw.offset(destination), length);
+        UnsafeApi.copyMemory(null, address + offset, Raw.base(destination), Raw.offset(destination), length);
         Reference.reachabilityFence(destination);
         return Raw.isStillOpen(memory, this);
     }

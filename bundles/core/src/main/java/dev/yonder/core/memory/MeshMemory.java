@@ -9,14 +9,18 @@ import dev.yonder.core.progress.ProgressEngine;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** The memory of one mesh: its arenas, the regions that it exposes, and their locks. Thread-safe. */
 public final class MeshMemory implements Mesh.Memory {
     public final OwnedArenas arenas;
-    public final Regions regions;
+
     public final RegisteredMemory registered;
     public final StripeLocks locks;
     public final Copier copier = new Copier();
@@ -24,6 +28,10 @@ public final class MeshMemory implements Mesh.Memory {
     private final ProgressEngine engine;
     private final PeerTable peers;
     private final MemorySegment privateLocks = StripeLocks.newPrivateTable();
+
+    // Guarded by the progress lock.
+    private final Long2ObjectHashMap<MappedRegion> regions = new Long2ObjectHashMap<>();
+    private final List<Consumer<MemorySegment>> withdrawalListeners = new ArrayList<>();
 
     /** {@code awaitOperations} returns when this member's operations on a scope's memory have ended. */
     public MeshMemory(
@@ -34,10 +42,9 @@ public final class MeshMemory implements Mesh.Memory {
         this.engine = engine;
         this.peers = peers;
         this.registered = registered;
-        arenas = new OwnedArenas(engine, awaitOperations);
-        regions = new Regions(engine, arenas, registered);
+        arenas = new OwnedArenas(engine, registered, awaitOperations);
+
         locks = new StripeLocks(peers::hasEnded);
-        arenas.addListener(regions);
     }
 
     @Override
@@ -72,17 +79,44 @@ public final class MeshMemory implements Mesh.Memory {
 
     @Override
     public void expose(long id, Region region) {
-        regions.expose(id, (MappedRegion) region);
+        engine.run(() -> regions.put(id, (MappedRegion) region));
+        arenas.whilePinned(region.memory(), () -> registered.expose(id, region.memory()));
     }
 
     @Override
     public void withdraw(long id) {
-        regions.withdraw(id);
+        try {
+            engine.run(() -> {
+                MappedRegion region = regions.remove(id);
+                if (region != null) {
+                    withdrawalListeners.forEach(listener -> listener.accept(region.memory()));
+                }
+            });
+        } finally {
+            registered.withdraw(id);
+        }
+    }
+
+    /** Caller holds the progress lock, as it will for the listener, which must stop reading the memory that it is given. */
+    public void onWithdrawal(Consumer<MemorySegment> listener) {
+        withdrawalListeners.add(listener);
+    }
+
+    /** Caller holds the progress lock. Returns the region that is exposed under the id, or null. */
+    public @Nullable MappedRegion find(long id) {
+        return regions.get(id);
+    }
+
+    /** Registers a neighbour's region, as mapped here, for NIC atomics. Returns null if its arena has closed. */
+    public @Nullable RegisteredBlock registerMapping(MemorySegment memory, long atomicsDomain) {
+        AtomicReference<@Nullable RegisteredBlock> block = new AtomicReference<>();
+        arenas.whilePinned(memory, () -> block.set(registered.addMapping(memory, atomicsDomain)));
+        return block.get();
     }
 
     @Override
     public @Nullable Region exposed(long id) {
-        return engine.call(() -> Optional.ofNullable(regions.find(id))).orElse(null);
+        return engine.call(() -> Optional.ofNullable(regions.get(id))).orElse(null);
     }
 
     @Override

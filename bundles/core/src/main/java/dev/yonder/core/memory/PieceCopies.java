@@ -70,7 +70,7 @@ public final class PieceCopies {
             long from = put ? local : remote;
             long to = put ? remote : local;
             if (held) {
-                Raw.copy(sourceBase, sourceStart + from, targetBase, targetStart + to, length);
+                UnsafeApi.copyMemory(sourceBase, sourceStart + from, targetBase, targetStart + to, length);
             } else {
                 Copies.copy(source, from, target, to, length);
             }

@@ -46,7 +46,9 @@ public final class PinnableArena implements OwnedArena {
                     byteSize >= ALIGNED_FROM_BYTES && Long.bitCount(byteAlignment) == 1
                             ? Math.max(byteAlignment, CACHE_LINE)
                             : byteAlignment);
-            owner.allocated(memory);
+            if (byteSize >= RegisteredMemory.LEAST_BUFFER_BYTES) {
+                owner.whilePinned(memory, () -> owner.registered.addBuffer(memory));
+            }
             return memory;
         } catch (IOException | OutOfMemoryError e) {
             throw new YonderException(
@@ -115,7 +117,7 @@ public final class PinnableArena implements OwnedArena {
     }
 
     private void free() {
-        owner.retire(this);
+        owner.registered.retire(scope());
         try {
             arena.close();
         } catch (IllegalStateException inUse) {

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Access to a segment by base object and offset, which is the same short code for every kind of array and for native memory.
  * It is only for memory that no other thread can free meanwhile. Callers check bounds and rights, and keep the segment, or its
- * {@link #hold}, reachable until they are done. Thread-safe.
+ * {@link #hold}, reachable until they are done. A copy by address holds off the JVM's safepoints, so it must not be long. Thread-safe.
  */
 @SuppressWarnings("ReachabilityFenceUsage") // Access by address throws nothing.
 final class Raw {
@@ -129,11 +129,6 @@ final class Raw {
         if (!isWithin(memory, at, length)) {
             throw new IndexOutOfBoundsException(length + " bytes at offset " + at + " exceed " + memory);
         }
-    }
-
-    /** Copies ranges that may overlap. It holds off the JVM's safepoints, so they must not be long. */
-    static void copy(@Nullable Object fromBase, long from, @Nullable Object toBase, long to, long length) {
-        UnsafeApi.copyMemory(fromBase, from, toBase, to, length);
     }
 
     /** Returns the bits of an element of 1, 2, 4 or 8 bytes, extended by their sign. */

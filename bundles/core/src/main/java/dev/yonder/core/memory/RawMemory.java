@@ -23,13 +23,13 @@ public final class RawMemory {
 
     /** The two places may overlap. */
     public static void copy(@Nullable Object from, long fromAt, @Nullable Object to, long toAt, long length) {
-        Raw.copy(from, fromAt, to, toAt, length);
+        UnsafeApi.copyMemory(from, fromAt, to, toAt, length);
     }
 
     /** Copies a short range from a program's buffer, and throws as checked access does. */
     public static void copyFrom(MemorySegment buffer, long offset, long @Nullable [] to, long toAt, int length) {
         if (Raw.isStable(buffer) && Raw.isWithin(buffer, offset, length)) {
-            Raw.copy(Raw.base(buffer), Raw.offset(buffer) + offset, to, toAt, length);
+            UnsafeApi.copyMemory(Raw.base(buffer), Raw.offset(buffer) + offset, to, toAt, length);
             Reference.reachabilityFence(buffer);
         } else {
             MemorySegment.copy(buffer, offset, segmentAt(to, toAt), 0, length);
@@ -39,7 +39,7 @@ public final class RawMemory {
     /** Copies a short range into a program's buffer, and throws as checked access does. */
     public static void copyTo(long @Nullable [] from, long fromAt, MemorySegment buffer, long offset, int length) {
         if (Raw.isStable(buffer) && Raw.isWithin(buffer, offset, length) && !buffer.isReadOnly()) {
-            Raw.copy(from, fromAt, Raw.base(buffer), Raw.offset(buffer) + offset, length);
+            UnsafeApi.copyMemory(from, fromAt, Raw.base(buffer), Raw.offset(buffer) + offset, length);
             Reference.reachabilityFence(buffer);
         } else {
             MemorySegment.copy(segmentAt(from, fromAt), 0, buffer, offset, length);

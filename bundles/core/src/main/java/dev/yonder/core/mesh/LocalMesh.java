@@ -47,7 +47,7 @@ public final class LocalMesh implements Mesh {
     private final Processes processes;
     private final List<Progress.Task> tasks;
     private volatile Runnable unmap = () -> {};
-private volatile Runnable onClose = () -> {};
+    private volatile Runnable onClose = () -> {};
 
     // Guarded by the progress lock.
     private boolean started;
@@ -232,9 +232,12 @@ private volatile Runnable onClose = () -> {};
         engine.await(() -> calls.stream().allMatch(Promise::hasEnded), timeout.toNanos(), false);
     }
 
-    @Override public void unmapWith(Runnable action) { unmap = action; }
+    @Override
+    public void unmapWith(Runnable action) {
+        unmap = action;
+    }
 
-/** Sets what runs at the end of {@link #close}. */
+    /** Sets what runs at the end of {@link #close}. */
     public void onClose(Runnable action) {
         onClose = action;
     }
@@ -253,7 +256,13 @@ private volatile Runnable onClose = () -> {};
             return true;
         });
         if (first) {
-            try { unmap.run(); } finally { control.close(); transports.closeAll(); onClose.run(); }
+            try {
+                unmap.run();
+            } finally {
+                control.close();
+                transports.closeAll();
+                onClose.run();
+            }
         }
     }
 }

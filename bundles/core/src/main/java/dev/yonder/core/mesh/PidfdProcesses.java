@@ -1,7 +1,5 @@
 package dev.yonder.core.mesh;
 
-import java.nio.file.Path;
-import java.nio.file.Files;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.failure.Processes;
 import dev.yonder.core.progress.DeferredLog;
@@ -9,6 +7,8 @@ import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.linux.Epoll;
 import dev.yonder.linux.ProcessWatch;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,7 +31,14 @@ final class PidfdProcesses implements Processes {
     PidfdProcesses(ProgressEngine engine) throws IOException {
         this.engine = engine;
         engine.lock();
-try { engine.watch(exits.descriptor()); } catch (IOException e) { exits.close(); throw e; } finally { engine.unlock(false); }
+        try {
+            engine.watch(exits.descriptor());
+        } catch (IOException e) {
+            exits.close();
+            throw e;
+        } finally {
+            engine.unlock(false);
+        }
     }
 
     @Override
@@ -49,8 +56,8 @@ try { engine.watch(exits.descriptor()); } catch (IOException e) { exits.close();
         Watched entry = new Watched(serial, process, pidfd);
         watched.put(serial, entry);
         // Checked afterwards, so that a pidfd for a process that has taken over the number is never used.
-// Where /proc hides another user's process, the pidfd alone decides.
-if (!process.isRunning() && (pidfd == null || Files.exists(Path.of("/proc/" + process.pid())))) {
+        // Where /proc hides another user's process, the pidfd alone decides.
+        if (!process.isRunning() && (pidfd == null || Files.exists(Path.of("/proc/" + process.pid())))) {
             unwatch(entry);
         }
         return watched.containsKey(serial);

@@ -3,19 +3,19 @@ package dev.yonder.core.origin;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.memory.MappedRegion;
-import dev.yonder.core.memory.Regions;
+import dev.yonder.core.memory.MeshMemory;
 import dev.yonder.core.memory.RegisteredBlock;
 import org.jspecify.annotations.Nullable;
 
 /** An origin's view of a region whose atomics are all applied by its owner's RDMA adapter. Thread-safe. */
 public final class NicRegion {
-    private final Regions regions;
+    private final MeshMemory memory;
     private final long domain;
     private @Nullable RegisteredBlock mapping;
     private volatile boolean mappingTried;
 
-    NicRegion(Regions regions, long domain) {
-        this.regions = regions;
+    NicRegion(MeshMemory memory, long domain) {
+        this.memory = memory;
         this.domain = domain;
     }
 
@@ -36,7 +36,7 @@ public final class NicRegion {
 
     private synchronized void register(MappedRegion mapped) {
         if (!mappingTried) {
-            mapping = regions.registerMapping(mapped.memory(), domain);
+            mapping = memory.registerMapping(mapped.memory(), domain);
             mappingTried = true;
         }
     }

@@ -11,11 +11,13 @@ import dev.yonder.core.Completion;
 import dev.yonder.core.Region;
 import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.memory.Copier;
+import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.rdma.NicAtomics;
+import dev.yonder.core.ring.Operation;
 import dev.yonder.core.route.PeerRoute;
 import dev.yonder.core.route.RouteCounters;
 import java.lang.foreign.MemorySegment;
@@ -45,9 +47,7 @@ final class RoutedRegion implements RemoteRegion {
 
     RoutedRegion(RouteTarget target, Description description, Supplier<@Nullable Region> mapper) {
         OptionalLong atomicsDomain = description.atomicsDomain();
-        this.nic = atomicsDomain.isPresent()
-                ? new NicRegion(target.routes.memory.regions, atomicsDomain.getAsLong())
-                : null;
+        this.nic = atomicsDomain.isPresent() ? new NicRegion(target.routes.memory, atomicsDomain.getAsLong()) : null;
         this.target = target;
         this.route = target.route;
         this.submitter = new Submitter(target, description.id());
@@ -186,7 +186,7 @@ final class RoutedRegion implements RemoteRegion {
             checkApart(source, previous, visible, offset);
         }
         if (lane == null || region == null) {
-            submitter.accumulate(region, source, previous, null, type, op, offset, completion);
+            submitter.submit(Operation.Kind.ACCUMULATE, region, source, previous, null, type, op, offset, completion);
             return;
         }
         accumulateHere(source, 0, previous, type, op, region, offset, length);
@@ -232,7 +232,7 @@ final class RoutedRegion implements RemoteRegion {
             checkApart(source, pieces, visible, offset);
         }
         if (lane == null || region == null) {
-            submitter.accumulate(region, source, null, pieces, type, op, offset, completion);
+            submitter.submit(Operation.Kind.ACCUMULATE, region, source, null, pieces, type, op, offset, completion);
             return;
         }
         for (long piece = 0; pieces.byteSize() > 0 && piece < pieces.count(); piece++) {
@@ -371,7 +371,7 @@ final class RoutedRegion implements RemoteRegion {
                     "the source has " + source.byteSize() + " bytes, but the buffer for the old elements has "
                             + previous.byteSize());
         }
-        if (Buffers.overlap(source, 0, previous, 0, source.byteSize())) {
+        if (Copies.overlap(source, 0, previous, 0, source.byteSize())) {
             throw new YonderException(
                     ErrorCode.INVALID_ARGUMENT, "the source overlaps the buffer for the old elements");
         }
@@ -381,14 +381,14 @@ final class RoutedRegion implements RemoteRegion {
     private void checkApart(MemorySegment source, @Nullable MemorySegment previous, MappedRegion region, long offset) {
         long length = source.byteSize();
         if (isShifted(source, 0, region.memory(), offset, length)
-                || (previous != null && Buffers.overlap(previous, 0, region.memory(), offset, length))) {
+                || (previous != null && Copies.overlap(previous, 0, region.memory(), offset, length))) {
             throw overlapping(offset, length);
         }
     }
 
     private void checkApart(MemorySegment source, Pieces pieces, MappedRegion region, long offset) {
         long reach = Math.max(pieces.localExtent(), pieces.remoteExtent());
-        boolean near = pieces.byteSize() > 0 && Buffers.overlap(source, 0, region.memory(), offset, reach);
+        boolean near = pieces.byteSize() > 0 && Copies.overlap(source, 0, region.memory(), offset, reach);
         for (long piece = 0; near && piece < pieces.count(); piece++) {
             long remote = offset + pieces.remoteOffset(piece);
             if (isShifted(source, pieces.localOffset(piece), region.memory(), remote, pieces.length(piece))) {
@@ -398,7 +398,7 @@ final class RoutedRegion implements RemoteRegion {
     }
 
     private static boolean isShifted(MemorySegment source, long from, MemorySegment memory, long to, long length) {
-        return Buffers.overlap(source, from, memory, to, length) && source.address() + from != memory.address() + to;
+        return Copies.overlap(source, from, memory, to, length) && source.address() + from != memory.address() + to;
     }
 
     private YonderException overlapping(long offset, long length) {

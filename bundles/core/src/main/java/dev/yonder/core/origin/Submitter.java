@@ -15,6 +15,7 @@ import dev.yonder.core.ring.Operation;
 import dev.yonder.core.ring.OperationRing;
 import dev.yonder.core.route.PeerRoute;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,17 +42,7 @@ final class Submitter {
             long offset,
             @Nullable Completion completion) {
         Buffers.checkSource(source);
-        submit(
-                Operation.Kind.PUT,
-                region,
-                source,
-                null,
-                pieces,
-                null,
-                null,
-                offset,
-                lengthOf(source, pieces),
-                completion);
+        submit(Operation.Kind.PUT, region, source, null, pieces, null, null, offset, completion);
     }
 
     void get(
@@ -61,47 +52,11 @@ final class Submitter {
             long offset,
             @Nullable Completion completion) {
         Buffers.checkDestination(destination);
-        submit(
-                Operation.Kind.GET,
-                region,
-                null,
-                destination,
-                pieces,
-                null,
-                null,
-                offset,
-                lengthOf(destination, pieces),
-                completion);
+        submit(Operation.Kind.GET, region, null, destination, pieces, null, null, offset, completion);
     }
 
-    /** The caller has checked the buffers. */
-    void accumulate(
-            @Nullable MappedRegion region,
-            MemorySegment source,
-            @Nullable MemorySegment previous,
-            @Nullable Pieces pieces,
-            DataType type,
-            ReduceOp op,
-            long offset,
-            @Nullable Completion completion) {
-        submit(
-                Operation.Kind.ACCUMULATE,
-                region,
-                source,
-                previous,
-                pieces,
-                type,
-                op,
-                offset,
-                lengthOf(source, pieces),
-                completion);
-    }
-
-    private static long lengthOf(MemorySegment buffer, @Nullable Pieces pieces) {
-        return pieces == null ? buffer.byteSize() : pieces.byteSize();
-    }
-
-    private void submit(
+    /** The caller has checked the buffers. Only an accumulate has a type and an operation. */
+    void submit(
             Operation.Kind kind,
             @Nullable MappedRegion region,
             @Nullable MemorySegment source,
@@ -110,8 +65,10 @@ final class Submitter {
             @Nullable DataType type,
             @Nullable ReduceOp op,
             long offset,
-            long length,
             @Nullable Completion completion) {
+        long length = pieces != null
+                ? pieces.byteSize()
+                : Objects.requireNonNull(source != null ? source : destination).byteSize();
         boolean inline = source != null && pieces == null && length <= RemoteRegion.COPIED_AT_CALL_BYTES;
         boolean confinedResult = destination != null && Buffers.isConfined(destination);
         boolean confined = confinedResult || (source != null && !inline && Buffers.isConfined(source));

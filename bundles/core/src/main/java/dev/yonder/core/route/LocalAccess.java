@@ -4,6 +4,7 @@ import dev.yonder.Pieces;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.memory.Copier;
+import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.memory.MeshMemory;
 import dev.yonder.core.memory.PieceCopies;
@@ -92,7 +93,7 @@ final class LocalAccess {
                 continue;
             }
             // One step could overwrite what the next reads.
-            long count = left <= STEP_BYTES || Buffers.overlap(buffer, local, region.memory(), remote, left)
+            long count = left <= STEP_BYTES || Copies.overlap(buffer, local, region.memory(), remote, left)
                     ? left
                     : STEP_BYTES;
             if (source == null) {

@@ -109,12 +109,12 @@ public final class PeerRoute extends Route implements Connection.Owner {
     }
 
     /** Any thread: says whether the direct lane is open to what need not follow the queued operations. */
-    boolean hasLane() {
+    public boolean hasLane() {
         return lane != null;
     }
 
     /** Returns the stream to another member. */
-    PeerStream stream() {
+    public PeerStream stream() {
         return Objects.requireNonNull(wire).stream;
     }
 
@@ -364,7 +364,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
             counted.countRing(operation.length);
         }
         if (operation.fault != null) {
-            counters.errors.incrementPlain();
+            counters.errors++;
         }
         long count = completed + 1;
         end(operation);
@@ -448,7 +448,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
         return count;
     }
 
-    Connection connection() {
+    public Connection connection() {
         return Objects.requireNonNull(wire).connection;
     }
 
@@ -477,13 +477,13 @@ public final class PeerRoute extends Route implements Connection.Owner {
     @Override
     public void onLinked(String name, boolean mapsMemory, boolean repaired) {
         if (repaired) {
-            counters.errors.incrementPlain();
+            counters.errors++;
         }
         boolean swapped = !countersByTransport.isEmpty();
         counters = countersByTransport.computeIfAbsent(name, _ -> new RouteCounters());
         countedAs = name;
         if (swapped) {
-            counters.swaps.incrementPlain();
+            counters.swaps++;
         }
         refusal = null;
         sharesMemory = mapsMemory;
@@ -577,12 +577,12 @@ public final class PeerRoute extends Route implements Connection.Owner {
                             row.getKey().split(":", 2)[0].equals(transport),
                             state,
                             why,
-                            counts.ringOperations(),
+                            counts.ringOperations,
                             counts.directOperations(),
                             counts.bytes(),
                             counts == counters ? submitted - completed : 0,
-                            counts.errors.get(),
-                            counts.swaps.get());
+                            counts.errors,
+                            counts.swaps);
                 })
                 .toList();
     }

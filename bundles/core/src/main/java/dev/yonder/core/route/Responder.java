@@ -54,7 +54,7 @@ final class Responder implements FrameHandler {
         this.peer = peer;
         this.stream = stream;
         this.outbox = stream.outbox;
-        routes.memory.regions.addSender(outbox::stopReading);
+        routes.memory.onWithdrawal(outbox::stopReading);
     }
 
     static Fault withdrawn(int rank) {
@@ -268,7 +268,7 @@ final class Responder implements FrameHandler {
 
     /** Returns the frame's region if the access is allowed; otherwise refuses the operation. */
     private @Nullable MappedRegion find(Frame frame, long length, int alignment, boolean write) {
-        MappedRegion region = refused ? null : routes.memory.regions.find(frame.a);
+        MappedRegion region = refused ? null : routes.memory.find(frame.a);
         if (region == null) {
             if (!refused) {
                 refuse(withdrawn(routes.peers.self()));

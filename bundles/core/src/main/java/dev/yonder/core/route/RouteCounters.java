@@ -5,25 +5,22 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-import org.agrona.concurrent.UnsafeBuffer;
-import org.agrona.concurrent.status.AtomicCounter;
-import org.agrona.concurrent.status.CountersReader;
 import org.jspecify.annotations.Nullable;
 
 /** What one transport has carried to one peer. */
 public final class RouteCounters {
     private static final int STRIPES = 16;
     private static final int STRIDE = 16;
-    private static final int COUNTERS = 2;
+
     private static final int OPERATIONS = 0;
     private static final int BYTES = 1;
     private static final List<String> RDMA_ROWS = List.of(":write", ":read", ":atomic");
 
     // Written with the progress lock held.
-    private long ringOperations;
+    long ringOperations;
+    long errors;
+    long swaps;
     private long ringBytes;
-    final AtomicCounter errors;
-    final AtomicCounter swaps;
 
     /**
      * The direct lane's operations and bytes, on a cache line for each of 16 classes of thread id. An atomic add would cost
@@ -32,13 +29,6 @@ public final class RouteCounters {
     private final long[] direct = new long[(STRIPES + 1) * STRIDE];
 
     private final @Nullable RouteCounters[] rdma = new RouteCounters[RDMA_ROWS.size()];
-
-    RouteCounters() {
-        UnsafeBuffer values =
-                new UnsafeBuffer(java.nio.ByteBuffer.allocateDirect(COUNTERS * CountersReader.COUNTER_LENGTH));
-        errors = new AtomicCounter(values, 0);
-        swaps = new AtomicCounter(values, 1);
-    }
 
     /** The caller holds the progress lock. */
     void countRing(long bytes) {
@@ -78,11 +68,6 @@ public final class RouteCounters {
             }
         }
         return rows;
-    }
-
-    /** The caller holds the progress lock. */
-    long ringOperations() {
-        return ringOperations;
     }
 
     long directOperations() {

@@ -272,11 +272,11 @@ public final class CoreComponent {
     }
 
     @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC)
-    void addCommand(ControlCommand command) {
-        commands.put(command.name(), command);
+    void addCommand(ControlCommand command, Map<String, Object> properties) {
+        commands.put(String.valueOf(properties.get(ControlCommand.NAME)), command);
     }
 
     void removeCommand(ControlCommand command) {
-        commands.remove(command.name(), command);
+        commands.values().remove(command);
     }
 }

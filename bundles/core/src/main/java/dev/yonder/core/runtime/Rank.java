@@ -54,23 +54,24 @@ final class Rank implements Monitor {
     /** Listens at once. {@code commands} finds what the control port serves. */
     Rank(Wireup wireup, Function<String, Optional<ControlCommand>> commands) throws IOException {
         this.wireup = wireup;
-        settings = wireup.settings();
+        Wireup.Local local = wireup.local();
+        settings = local.settings();
         engine = ProgressEngine.start(
                 Math.min(Math.min(settings.timeout().toNanos(), settings.grace().toNanos()) / 8, MAX_TICK_NS));
         try {
             mesh = LocalMesh.open(
                     engine,
                     settings,
-                    wireup.key(),
-                    wireup.address(),
+                    local.key(),
+                    local.address(),
                     true,
-                    name -> name.equals(RankRecord.MEMBERS) ? Optional.of(new MembersCommand()) : commands.apply(name));
+                    name -> name.equals(RankRecord.MEMBERS) ? Optional.of(this::listMembers) : commands.apply(name));
         } catch (IOException e) {
             engine.close();
             throw e;
         }
         backends = new BackendRegistry(
-                engine, mesh.transports, new SettingsContext(settings, wireup.address(), engine), settings);
+                engine, mesh.transports, new SettingsContext(settings, local.address(), engine), settings);
     }
 
     /**
@@ -124,7 +125,7 @@ final class Rank implements Monitor {
                             size(),
                             mesh.peers.own().process(),
                             mesh.controlAddress(),
-                            wireup.key())
+                            wireup.local().key())
                     .publish();
         } catch (IOException e) {
             LOG.warn("the command line will not find this rank: {}", e.getMessage());
@@ -151,23 +152,15 @@ final class Rank implements Monitor {
     }
 
     /** Lists the live ranks for the command line. */
-    private final class MembersCommand implements ControlCommand {
-        @Override
-        public String name() {
-            return RankRecord.MEMBERS;
+    private void listMembers(List<String> arguments, ControlChannel channel) throws IOException {
+        if (contexts == null) {
+            throw new IOException("rank " + rank() + " has not joined its job yet");
         }
-
-        @Override
-        public void run(List<String> arguments, ControlChannel channel) throws IOException {
-            if (contexts == null) {
-                throw new IOException("rank " + rank() + " has not joined its job yet");
-            }
-            channel.answer(IntStream.range(0, mesh.size())
-                    .filter(peer -> !mesh.hasFailed(peer))
-                    .mapToObj(peer -> RankRecord.member(
-                            peer, mesh.process(peer), mesh.peers.member(peer).control()))
-                    .toList());
-        }
+        channel.answer(IntStream.range(0, mesh.size())
+                .filter(peer -> !mesh.hasFailed(peer))
+                .mapToObj(peer -> RankRecord.member(
+                        peer, mesh.process(peer), mesh.peers.member(peer).control()))
+                .toList());
     }
 
     @Override

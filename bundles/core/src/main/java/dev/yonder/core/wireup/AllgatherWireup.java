@@ -113,18 +113,8 @@ public final class AllgatherWireup implements Wireup {
     }
 
     @Override
-    public Settings settings() {
-        return settings;
-    }
-
-    @Override
-    public JobKey key() {
-        return key;
-    }
-
-    @Override
-    public InetAddress address() {
-        return address;
+    public Local local() {
+        return new Local(settings, key, address);
     }
 
     @Override

@@ -6,15 +6,12 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.util.List;
 
-/** How a rank finds the others. What it needs before it can listen is known from the start. */
+/** How a rank finds the others. */
 public interface Wireup {
-    /** Returns the settings, with the rank's place filled in. */
-    Settings settings();
+    /** What a rank needs before it can listen: its settings, with its place filled in, the job's key and its own address. */
+    record Local(Settings settings, JobKey key, InetAddress address) {}
 
-    JobKey key();
-
-    /** Returns the address to listen on. */
-    InetAddress address();
+    Local local();
 
     /** Sends this rank's entry, and returns all entries in rank order. Once, and not after {@link #withdraw}. */
     List<String> exchange(String entry) throws IOException;

@@ -106,9 +106,7 @@ class MailboxProtocolTest {
     }
 
     private void deliver(Sent fragment) {
-        memory.segment()
-                .asSlice(BASE + MailboxWriter.payloadOffset(fragment.header))
-                .copyFrom(fragment.payload);
+        memory.segment().asSlice(BASE + MailboxLayout.offsetOf(fragment.header)).copyFrom(fragment.payload);
         MailboxWriter.publish(memory, BASE, fragment.header, fragment.number, ~fragment.number);
         arrived.add(fragment.number);
     }

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
 
-import dev.yonder.core.Buffers;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.SplittableRandom;
@@ -59,9 +58,9 @@ class CopiesTest {
     void shouldSeeAnOverlapThroughAReadOnlyViewOfAnArray() {
         MemorySegment array = MemorySegment.ofArray(new long[4]);
         MemorySegment other = MemorySegment.ofArray(new long[4]).asReadOnly();
-        assertThat(Buffers.overlap(array.asReadOnly(), 0, array, 7, 8)).isTrue();
-        assertThat(Buffers.overlap(array.asReadOnly(), 0, array, 8, 8)).isFalse();
-        assertThat(Buffers.overlap(array.asReadOnly(), 0, other, 0, 8)).isFalse();
+        assertThat(Copies.overlap(array.asReadOnly(), 0, array, 7, 8)).isTrue();
+        assertThat(Copies.overlap(array.asReadOnly(), 0, array, 8, 8)).isFalse();
+        assertThat(Copies.overlap(array.asReadOnly(), 0, other, 0, 8)).isFalse();
     }
 
     private void check(int size, int fromAt, int toAt, int length) {

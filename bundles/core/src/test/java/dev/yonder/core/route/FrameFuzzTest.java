@@ -54,8 +54,8 @@ class FrameFuzzTest {
         MemorySegment locks = StripeLocks.newPrivateTable();
         Set<String> refusals = new HashSet<>();
         try (LoneRank rank = new LoneRank()) {
-            rank.routes.memory.regions.expose(WRITABLE, new MappedRegion(exposed, locks));
-            rank.routes.memory.regions.expose(READ_ONLY, new MappedRegion(memory.asReadOnly(), locks));
+            rank.routes.memory.expose(WRITABLE, new MappedRegion(exposed, locks));
+            rank.routes.memory.expose(READ_ONLY, new MappedRegion(memory.asReadOnly(), locks));
             for (int round = 0; round < 3000; round++) {
                 boolean direct = round % 2 == 0;
                 Pipe link = new Pipe(random);

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.core.memory.OwnedArenas;
 import dev.yonder.core.memory.PinnableArena;
+import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.progress.ProgressEngine;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -22,7 +23,7 @@ class ResumptionTest {
     void shouldDeliverEveryFrameOnceAcrossBreaks(long seed) throws IOException {
         Random random = new Random(seed);
         try (ProgressEngine engine = ProgressEngine.start(1_000_000_000);
-                PinnableArena arena = new OwnedArenas(engine, _ -> {}).create(_ -> {})) {
+                PinnableArena arena = new OwnedArenas(engine, new RegisteredMemory(engine), _ -> {}).create(_ -> {})) {
             byte[] bytes = new byte[LONGEST + FRAMES];
             random.nextBytes(bytes);
             MemorySegment source = arena.allocateFrom(JAVA_BYTE, bytes);

@@ -13,7 +13,7 @@ import org.osgi.service.component.annotations.Component;
 import org.osgi.service.component.annotations.Reference;
 
 /** Answers each {@link CtlRequest}. */
-@Component(immediate = true)
+@Component(immediate = true, property = ControlCommand.NAME + "=" + CtlRequest.COMMAND)
 public final class CtlRequests implements ControlCommand {
     private final BundleContext context;
     private final Monitor monitor;
@@ -24,11 +24,6 @@ public final class CtlRequests implements ControlCommand {
         this.context = context;
         this.monitor = monitor;
         this.swapper = swapper;
-    }
-
-    @Override
-    public String name() {
-        return CtlRequest.COMMAND;
     }
 
     @Override

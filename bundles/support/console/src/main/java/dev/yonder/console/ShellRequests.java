@@ -12,7 +12,7 @@ import org.osgi.service.component.annotations.Activate;
 import org.osgi.service.component.annotations.Component;
 
 /** Answers {@code shell}. It names no class of Gogo's, which a container may lack. */
-@Component
+@Component(property = ControlCommand.NAME + "=shell")
 public final class ShellRequests implements ControlCommand {
     private static final String PROCESSOR = "org.apache.felix.service.command.CommandProcessor";
     private static final List<String> GOGO_BUNDLES =
@@ -23,11 +23,6 @@ public final class ShellRequests implements ControlCommand {
     @Activate
     public ShellRequests(BundleContext context) {
         this.context = context;
-    }
-
-    @Override
-    public String name() {
-        return "shell";
     }
 
     @Override

@@ -51,7 +51,7 @@ public final class MailboxStress {
                 return false;
             }
             for (int at = 0; at < length; at += Long.BYTES) {
-                MEMORY.set(base + MailboxWriter.payloadOffset(header) + at, value);
+                MEMORY.set(base + MailboxLayout.offsetOf(header) + at, value);
             }
             writer.advance();
             MailboxWriter.publish(MEMORY, base, header, value, value);

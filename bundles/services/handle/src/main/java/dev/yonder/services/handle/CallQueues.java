@@ -110,9 +110,11 @@ final class CallQueues implements Port {
 
     private void work(CallQueue queue) {
         while (true) {
-Optional<IncomingCall> next = progress.call(() -> takeNext(queue));
-if (next.isEmpty()) { return; }
-answer(next.get());
+            Optional<IncomingCall> next = progress.call(() -> takeNext(queue));
+            if (next.isEmpty()) {
+                return;
+            }
+            answer(next.get());
             // An interrupt of one function must not reach the next.
             boolean _ = Thread.interrupted();
         }

@@ -1,7 +1,6 @@
 package dev.yonder.services.offload;
 
 import dev.yonder.Yonder;
-import dev.yonder.control.ControlChannel;
 import dev.yonder.control.management.ControlCommand;
 import dev.yonder.core.Lease;
 import dev.yonder.internal.Model;
@@ -13,16 +12,17 @@ import dev.yonder.services.offload.host.OffloadHost;
 import dev.yonder.services.offload.protocol.WorkerProtocol;
 import dev.yonder.services.offload.worker.WorkerRuntime;
 import dev.yonder.spi.offload.Plugin;
-import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
 import org.osgi.framework.BundleEvent;
+import org.osgi.framework.FrameworkUtil;
 import org.osgi.framework.ServiceReference;
 import org.osgi.framework.ServiceRegistration;
 import org.osgi.framework.SynchronousBundleListener;
@@ -46,17 +46,6 @@ public final class OffloadComponent implements Model, OffloadFactory {
     private final List<ServiceRegistration<?>> commands = new CopyOnWriteArrayList<>();
     private @Nullable WorkerRuntime worker;
 
-    private interface Handler {
-        void answer(List<String> arguments, ControlChannel channel) throws IOException;
-    }
-
-    private record NamedCommand(String name, Handler handler) implements ControlCommand {
-        @Override
-        public void run(List<String> arguments, ControlChannel channel) throws IOException {
-            handler.answer(arguments, channel);
-        }
-    }
-
     @Activate
     public OffloadComponent(BundleContext context) {
         this.context = context;
@@ -69,8 +58,9 @@ public final class OffloadComponent implements Model, OffloadFactory {
         commands.forEach(ServiceRegistration::unregister);
     }
 
-    private void register(String name, Handler handler) {
-        commands.add(context.registerService(ControlCommand.class, new NamedCommand(name, handler), null));
+    private void register(String name, ControlCommand command) {
+        commands.add(context.registerService(
+                ControlCommand.class, command, FrameworkUtil.asDictionary(Map.of(ControlCommand.NAME, name))));
     }
 
     @Override

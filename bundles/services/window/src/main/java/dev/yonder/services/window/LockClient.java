@@ -14,7 +14,7 @@ record LockClient(WindowState window, LockWaits waits) {
 
     private static final long RETRY_NS = 500_000;
     private static final long END_POLL_NS = 20_000_000;
-private static final long UNREACHABLE_RETRY_NS = 200_000_000;
+    private static final long UNREACHABLE_RETRY_NS = 200_000_000;
 
     /** As {@link LockTable#ask}. Returns null if the target does not answer in time. */
     @Nullable
@@ -145,9 +145,11 @@ private static final long UNREACHABLE_RETRY_NS = 200_000_000;
     /** Frees a failed rank's entries in this rank's table. Only the target knows that its last message has arrived. */
     void onPeerFailure(int worldRank) {
         int peer = window.context.rankOf(worldRank);
-// A neighbour that is only cut off may still write to this memory, so it keeps its locks until it has ended.
-while (peer >= 0 && !window.mesh.hasEnded(worldRank) && !window.isClosed()) { LockSupport.parkNanos(END_POLL_NS); }
-while (peer >= 0 && window.mesh.hasEnded(worldRank) && !wake(window.control.lock.removeFailed(peer))) {
+        // A neighbour that is only cut off may still write to this memory, so it keeps its locks until it has ended.
+        while (peer >= 0 && !window.mesh.hasEnded(worldRank) && !window.isClosed()) {
+            LockSupport.parkNanos(END_POLL_NS);
+        }
+        while (peer >= 0 && window.mesh.hasEnded(worldRank) && !wake(window.control.lock.removeFailed(peer))) {
             LockSupport.parkNanos(RETRY_NS);
         }
     }

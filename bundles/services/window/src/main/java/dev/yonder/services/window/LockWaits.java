@@ -1,9 +1,9 @@
 package dev.yonder.services.window;
 
-import java.util.Arrays;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
 import dev.yonder.services.window.LockTable.Answer;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
@@ -159,10 +159,10 @@ final class LockWaits {
         private boolean inTable;
         private long backOffNs = 1_000;
 
-/** A holder that has failed, or 0, and when it was first seen. */
-private long failedHolder;
+        /** A holder that has failed, or 0, and when it was first seen. */
+        private long failedHolder;
 
-private long failedHolderSinceNs;
+        private long failedHolderSinceNs;
 
         Request(WindowPeer peer, long entry, long timeoutNs, boolean queued) {
             this.peer = peer;
@@ -265,18 +265,31 @@ private long failedHolderSinceNs;
 
         /** Throws a peer's failure if a holder waits for this rank in a close or a shrink, and cannot unlock. */
         private void checkHolders() {
-            if (window.mesh.failures() == 0 && !window.context.waits().isAwaitedInRecovery()) { return; }
-long[] holders = client.holders(peer);
-Arrays.stream(holders).filter(holder -> window.context.hasFailed(LockTable.rankOf(holder))).findFirst().ifPresent(this::checkFailedHolder);
-for (long holder : holders) {
+            if (window.mesh.failures() == 0 && !window.context.waits().isAwaitedInRecovery()) {
+                return;
+            }
+            long[] holders = client.holders(peer);
+            Arrays.stream(holders)
+                    .filter(holder -> window.context.hasFailed(LockTable.rankOf(holder)))
+                    .findFirst()
+                    .ifPresent(this::checkFailedHolder);
+            for (long holder : holders) {
                 Fault failure = window.context.waits().recoveryOf(LockTable.rankOf(holder));
                 if (failure != null && client.askIfHeldInRecovery(holder)) {
-                    throw window.context.report(failure); } } }
+                    throw window.context.report(failure);
+                }
+            }
+        }
 
-/** A failed rank keeps its locks while it can still write. After {@code core.timeout} of that, its failure is thrown. */
-private void checkFailedHolder(long holder) {
-if (holder != failedHolder) { failedHolder = holder; failedHolderSinceNs = System.nanoTime(); }
-else if (System.nanoTime() - failedHolderSinceNs > window.lease.settings().timeout().toNanos()) {
-window.peers[LockTable.rankOf(holder)].target().checkReachable(); } }
+        /** A failed rank keeps its locks while it can still write. After {@code core.timeout} of that, its failure is thrown. */
+        private void checkFailedHolder(long holder) {
+            if (holder != failedHolder) {
+                failedHolder = holder;
+                failedHolderSinceNs = System.nanoTime();
+            } else if (System.nanoTime() - failedHolderSinceNs
+                    > window.lease.settings().timeout().toNanos()) {
+                window.peers[LockTable.rankOf(holder)].target().checkReachable();
+            }
+        }
     }
 }

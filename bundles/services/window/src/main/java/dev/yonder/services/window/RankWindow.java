@@ -524,7 +524,9 @@ final class RankWindow implements Window, Lease.Resource {
     }
 
     @Override
-    public void abandon() { state.markClosed(); epochs.listOpen().forEach(epoch -> epochs.end(epoch, true));
+    public void abandon() {
+        state.markClosed();
+        epochs.listOpen().forEach(epoch -> epochs.end(epoch, true));
     }
 
     @Override

@@ -105,17 +105,18 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
                 Settings.CORE_TIMEOUT, open.timeout().toMillis() + "ms",
                 Settings.CORE_GRACE, open.grace().toMillis() + "ms"));
         Arena mappings = Arena.ofShared();
-Mesh mesh = lease.openMesh(shared, open.key(), open.address());
-mesh.unmapWith(mappings::close);
-            meshes.add(mesh);
-            try {
-                channel.answer(List.of(mesh.contact()));
-                Layout layout = Layout.decode(channel.receive());
-                layout.addTo(mesh);
-                new CommandInbox(this, mesh, layout, mappings).serve(channel);
-            } finally {
-                mesh.close("the domain has stopped");
-                meshes.remove(mesh); }
+        Mesh mesh = lease.openMesh(shared, open.key(), open.address());
+        mesh.unmapWith(mappings::close);
+        meshes.add(mesh);
+        try {
+            channel.answer(List.of(mesh.contact()));
+            Layout layout = Layout.decode(channel.receive());
+            layout.addTo(mesh);
+            new CommandInbox(this, mesh, layout, mappings).serve(channel);
+        } finally {
+            mesh.close("the domain has stopped");
+            meshes.remove(mesh);
+        }
         channel.answer(List.of());
     }
 
