@@ -1,5 +1,6 @@
 package dev.yonder.core.runtime;
 
+import java.util.Optional;
 import dev.yonder.Yonder;
 import dev.yonder.core.collective.Contexts;
 import java.util.ArrayList;
@@ -81,7 +82,7 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
     /** Stops the rank, and withdraws the service to show that it has. */
     void leave() {
         rank.stop();
-        unregister(Objects.requireNonNull(published));
+        Optional.ofNullable(published).ifPresent(Leases::unregister);
     }
 
     static void unregister(ServiceRegistration<?> registration) {

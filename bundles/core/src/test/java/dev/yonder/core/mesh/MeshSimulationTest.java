@@ -1,5 +1,6 @@
 package dev.yonder.core.mesh;
 
+import dev.yonder.core.Fault;
 import static dev.yonder.settings.Settings.CORE_GRACE;
 import static dev.yonder.settings.Settings.CORE_TIMEOUT;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -161,8 +162,24 @@ class MeshSimulationTest {
         }
     }
 
-    @Test
-    void shouldKillASilentNeighbourThatMapsMemoryBeforeItCountsAsFailed() throws IOException {
+    @ParameterizedTest
+@MethodSource("seeds")
+void shouldAgreeOnAMemberWhoseStreamIsLostAndNotCountItAsEndedWhileItCanWrite(long seed) throws IOException {
+try (Simulation simulation = start(seed, "a", "a", "a", "a")) {
+List<Node> others = List.of(simulation.nodes.get(0), simulation.nodes.get(2), simulation.nodes.get(3));
+others.forEach(node -> node.mesh.memory().markMappedByNeighbours());
+LocalMesh first = others.getFirst().mesh;
+first.engine.run(() -> first.routes.to(1).failStream(new Fault(ErrorCode.PROTOCOL_ERROR, "a bad frame", 1)));
+
+simulation.run(15, SECOND);
+assertThat(others).allSatisfy(node -> assertThat(node.failures).containsExactly(1)).noneMatch(node -> node.mesh.hasEnded(1));
+simulation.nodes.get(1).exit();
+simulation.run(1, SECOND);
+
+assertThat(others).allMatch(node -> node.mesh.hasEnded(1));
+}}
+
+@Test void shouldKillASilentNeighbourThatMapsMemoryBeforeItCountsAsFailed() throws IOException {
         try (Simulation simulation = start(1, "a", "a")) {
             Node owner = simulation.nodes.get(0);
             Node silent = simulation.nodes.get(1);

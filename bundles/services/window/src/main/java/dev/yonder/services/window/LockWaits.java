@@ -1,5 +1,6 @@
 package dev.yonder.services.window;
 
+import java.util.Objects;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
 import dev.yonder.services.window.LockTable.Answer;
@@ -288,7 +289,7 @@ final class LockWaits {
                 failedHolderSinceNs = System.nanoTime();
             } else if (System.nanoTime() - failedHolderSinceNs
                     > window.lease.settings().timeout().toNanos()) {
-                window.peers[LockTable.rankOf(holder)].target().checkReachable();
+                throw window.context.report(Objects.requireNonNull(window.context.failure()));
             }
         }
     }
