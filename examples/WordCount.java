@@ -4,7 +4,10 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import dev.yonder.Communicator;
 import dev.yonder.ReduceOp;
 import dev.yonder.Yonder;
+import dev.yonder.window.Window;
 import java.io.BufferedInputStream;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.Arena;
@@ -12,6 +15,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -20,12 +24,12 @@ import java.util.StringTokenizer;
 import java.util.stream.Stream;
 
 /**
- * Counts words. Each rank tallies its share of the input, and sends each tally to the rank that owns the word. The
- * owners add them up, and rank 0 prints the N commonest words: 10 by default, all for 0.
+ * Counts words. Each rank tallies its share of the input, and writes each tally into the memory of the rank that owns
+ * the word. The owners add them up, and rank 0 prints the N commonest words: 10 by default, all for 0.
  *
  * <pre>./yonder run -n 4 examples/WordCount.java [--top N] FILE...</pre>
  *
- * <p>Strings here hold one byte in each character, so any encoding works. Tallies travel as {@code COUNT WORD} lines.
+ * <p>Strings here hold one byte in each character, so nothing is decoded. Tallies travel as {@code COUNT WORD} lines.
  */
 public final class WordCount {
     static final String SPACES = " \t\n\013\f\r";
@@ -46,12 +50,63 @@ public final class WordCount {
             Map<String, Long> owned = addUp(sendToOwners(world, mine));
             long words = world.allreduce(owned.values().stream().reduce(0L, Long::sum), ReduceOp.SUM);
             long distinct = world.allreduce(owned.size(), ReduceOp.SUM);
-
-            MemorySegment candidates = MemorySegment.ofArray(commonest(owned, top));
-            MemorySegment all = world.gatherv(candidates, Arena.ofAuto(), 0).all();
             report(world, words + " words, " + distinct + " distinct");
-            System.out.write(commonest(addUp(all), top)); // Empty except on rank 0.
+
+            // Only rank 0 receives the owners' commonest words, so the others print nothing.
+            MemorySegment candidates = MemorySegment.ofArray(commonest(owned, top));
+            byte[] all = world.gatherv(candidates, Arena.ofAuto(), 0).all().toArray(JAVA_BYTE);
+            new FileOutputStream(FileDescriptor.out).write(commonest(addUp(all), top));
         }
+    }
+
+    /** Collective: sends each tally to the rank that its word hashes to. Returns those that this rank received. */
+    static byte[] sendToOwners(Communicator world, Map<String, Long> tallies) {
+        List<StringBuilder> lines = Stream.generate(StringBuilder::new).limit(world.size()).toList();
+        tallies.forEach((word, count) -> addLine(lines.get(Math.floorMod(word.hashCode(), world.size())), word, count));
+        List<byte[]> blocks = lines.stream().map(block -> block.toString().getBytes(ISO_8859_1)).toList();
+
+        long[] incoming = blocks.stream().mapToLong(block -> block.length).toArray();
+        world.allreduce(incoming, ReduceOp.SUM);
+        try (Window inbox = Window.allocate(world, Long.BYTES + incoming[world.rank()])) {
+            append(inbox, blocks);
+            if (System.getProperty("repeatWhile") != null) {
+                repeatForDemo(inbox, blocks, Path.of(System.getProperty("repeatWhile")));
+            }
+            return inbox.memory().asSlice(Long.BYTES).toArray(JAVA_BYTE);
+        }
+    }
+
+    /** Collective: appends a block to each rank's inbox, and returns their offsets. An inbox starts with its length. */
+    static long[] append(Window inbox, List<byte[]> blocks) {
+        long[] offsets = new long[blocks.size()];
+        inbox.memory().fill((byte) 0);
+        inbox.fence();
+        for (int owner = 0; owner < blocks.size(); owner++) {
+            // The atomic add reserves room, and the put fills it. The owner takes no part in either.
+            offsets[owner] = Long.BYTES + inbox.fetchAndAdd(owner, 0, blocks.get(owner).length);
+            inbox.put(MemorySegment.ofArray(blocks.get(owner)), owner, offsets[owner]);
+        }
+        inbox.fence();
+        return offsets;
+    }
+
+    /** Appends the blocks again, and reads them back, while a file exists. Meanwhile the demo swaps the transport. */
+    static void repeatForDemo(Window inbox, List<byte[]> blocks, Path file) {
+        Communicator world = inbox.communicator();
+        report(world, "adding the tallies at their owners");
+        int rounds = 0;
+        for (; world.allreduce(Files.exists(file) ? 1 : 0, ReduceOp.MIN) == 1; rounds++) {
+            long[] offsets = append(inbox, blocks);
+            List<byte[]> copies = blocks.stream().map(block -> new byte[block.length]).toList();
+            for (int owner = 0; owner < blocks.size(); owner++) {
+                inbox.get(MemorySegment.ofArray(copies.get(owner)), owner, offsets[owner]);
+            }
+            inbox.fence();
+            if (!Arrays.deepEquals(copies.toArray(), blocks.toArray())) {
+                throw new IllegalStateException("an inbox does not hold what was sent to it");
+            }
+        }
+        report(world, rounds + " rounds agreed");
     }
 
     /** Collective: tallies this rank's share of a file. A pipe has no size, so rank 0 reads it alone. */
@@ -62,13 +117,14 @@ public final class WordCount {
         }
         long at = size * world.rank() / world.size();
         long end = size > 0 ? size * (world.rank() + 1) / world.size() : Long.MAX_VALUE;
-        try (InputStream in = file.endsWith("/dev/stdin") ? System.in : new BufferedInputStream(Files.newInputStream(file))) {
+        boolean isStdin = file.endsWith("/dev/stdin");
+        try (InputStream in = isStdin ? System.in : new BufferedInputStream(Files.newInputStream(file))) {
             in.skipNBytes(at);
             // The previous rank counts the word that this share starts in.
             at += world.rank() > 0 ? readWholeWords(in, 0).length() : 0;
             for (String text; at <= end && !(text = readWholeWords(in, end - at)).isEmpty(); at += text.length()) {
-                boolean isMarked = at == 0 && text.startsWith(BYTE_ORDER_MARK);
-                StringTokenizer words = new StringTokenizer(text.substring(isMarked ? 3 : 0), SPACES);
+                int start = at == 0 && text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.length() : 0;
+                StringTokenizer words = new StringTokenizer(text.substring(start), SPACES);
                 while (words.hasMoreTokens()) {
                     tallies.merge(words.nextToken(), 1L, Long::sum);
                 }
@@ -79,38 +135,13 @@ public final class WordCount {
     /** Reads the wanted bytes, or 64 KiB if that is less, and then on through the next space. */
     static String readWholeWords(InputStream in, long wanted) throws IOException {
         StringBuilder text = new StringBuilder(new String(in.readNBytes((int) Math.min(wanted, 1 << 16)), ISO_8859_1));
-        for (int next = in.read(); next >= 0; next = SPACES.indexOf(next) < 0 ? in.read() : -1) {
+        for (int next = in.read(); next >= 0; next = in.read()) {
             text.append((char) next);
-        }
-        return text.toString();
-    }
-
-    /** Collective: sends each tally to the rank that its word hashes to. Returns those that this rank received. */
-    static MemorySegment sendToOwners(Communicator world, Map<String, Long> tallies) {
-        List<StringBuilder> blocks = Stream.generate(StringBuilder::new).limit(world.size()).toList();
-        tallies.forEach((word, count) -> addLine(blocks.get(Math.floorMod(word.hashCode(), world.size())), word, count));
-        long[] sizes = blocks.stream().mapToLong(StringBuilder::length).toArray();
-        MemorySegment source = MemorySegment.ofArray(String.join("", blocks).getBytes(ISO_8859_1));
-        MemorySegment received = world.alltoallv(source, sizes, Arena.ofAuto()).all();
-        if (System.getProperty("repeatWhile") != null) {
-            repeatForDemo(world, source, sizes, received);
-        }
-        return received;
-    }
-
-    /** Repeats the exchange, and checks it, while a file exists. Meanwhile {@code yonder demo} swaps the transport. */
-    static void repeatForDemo(Communicator world, MemorySegment source, long[] sizes, MemorySegment expected) {
-        Path file = Path.of(System.getProperty("repeatWhile"));
-        report(world, "adding the tallies at their owners");
-        int rounds = 1;
-        for (; world.allreduce(Files.exists(file) ? 1 : 0, ReduceOp.MIN) == 1; rounds++) {
-            try (Arena arena = Arena.ofConfined()) {
-                if (world.alltoallv(source, sizes, arena).all().mismatch(expected) >= 0) {
-                    throw new IllegalStateException("round " + (rounds + 1) + " differs from the first");
-                }
+            if (SPACES.indexOf(next) >= 0) {
+                break;
             }
         }
-        report(world, rounds + " rounds agreed");
+        return text.toString();
     }
 
     static void report(Communicator world, String line) {
@@ -123,10 +154,10 @@ public final class WordCount {
         lines.append(count).append(' ').append(word).append('\n');
     }
 
-    static Map<String, Long> addUp(MemorySegment lines) {
+    static Map<String, Long> addUp(byte[] lines) {
         // In their order of arrival, so that rank 0 only has to merge the owners' sorted runs.
         Map<String, Long> totals = new LinkedHashMap<>();
-        StringTokenizer fields = new StringTokenizer(new String(lines.toArray(JAVA_BYTE), ISO_8859_1), SPACES);
+        StringTokenizer fields = new StringTokenizer(new String(lines, ISO_8859_1), SPACES);
         while (fields.hasMoreTokens()) {
             long count = Long.parseLong(fields.nextToken());
             totals.merge(fields.nextToken(), count, Long::sum);
