@@ -156,7 +156,7 @@ public interface Yonder extends AutoCloseable {
             return set("job.rank", Integer.toString(rank)).set("job.size", Integer.toString(size));
         }
 
-    /**
+        /**
          * Joins as {@link Yonder#join()} does. While another lease from a join is open, this returns a lease on the same
          * member. Each setting must then equal the value in effect, and a key or an allgather must be that member's.
          *

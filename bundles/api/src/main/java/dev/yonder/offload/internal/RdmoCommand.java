@@ -111,7 +111,7 @@ public final class RdmoCommand {
 
     private static MemorySegment getData(ByteBuffer from) {
         int length = from.getInt();
-        MemorySegment data = MemorySegment.ofArray(from.array()).asSlice(from.position(), length);
+        MemorySegment data = MemorySegment.ofArray(from.array()).asSlice(from.arrayOffset() + from.position(), length);
         from.position(from.position() + length);
         return data;
     }

@@ -37,7 +37,9 @@ public final class RootMeeting implements Meeting {
             key = givenKey;
         } else {
             settings.requireKeyFile();
-            key = settings.keyFile().isPresent() ? JobKey.read(settings.keyFile().get()) : JobKey.random();
+            key = settings.keyFile().isPresent()
+                    ? JobKey.read(settings.keyFile().get())
+                    : JobKey.random();
         }
         InetSocketAddress found = settings.size() > 1 ? resolve(settings.root().orElseThrow()) : null;
         if (settings.interfaces().isEmpty()) {
