@@ -61,9 +61,12 @@ public final class WordCount {
 
     /** Collective: sends each tally to the rank that its word hashes to. Returns those that this rank received. */
     static byte[] sendToOwners(Communicator world, Map<String, Long> tallies) {
-        List<StringBuilder> lines = Stream.generate(StringBuilder::new).limit(world.size()).toList();
+        List<StringBuilder> lines =
+                Stream.generate(StringBuilder::new).limit(world.size()).toList();
         tallies.forEach((word, count) -> addLine(lines.get(Math.floorMod(word.hashCode(), world.size())), word, count));
-        List<byte[]> blocks = lines.stream().map(block -> block.toString().getBytes(ISO_8859_1)).toList();
+        List<byte[]> blocks = lines.stream()
+                .map(block -> block.toString().getBytes(ISO_8859_1))
+                .toList();
 
         long[] incoming = blocks.stream().mapToLong(block -> block.length).toArray();
         world.allreduce(incoming, ReduceOp.SUM);
@@ -97,7 +100,8 @@ public final class WordCount {
         int rounds = 0;
         for (; world.allreduce(Files.exists(file) ? 1 : 0, ReduceOp.MIN) == 1; rounds++) {
             long[] offsets = append(inbox, blocks);
-            List<byte[]> copies = blocks.stream().map(block -> new byte[block.length]).toList();
+            List<byte[]> copies =
+                    blocks.stream().map(block -> new byte[block.length]).toList();
             for (int owner = 0; owner < blocks.size(); owner++) {
                 inbox.get(MemorySegment.ofArray(copies.get(owner)), owner, offsets[owner]);
             }
@@ -122,12 +126,17 @@ public final class WordCount {
             in.skipNBytes(at);
             // The previous rank counts the word that this share starts in.
             at += world.rank() > 0 ? readWholeWords(in, 0).length() : 0;
-            for (String text; at <= end && !(text = readWholeWords(in, end - at)).isEmpty(); at += text.length()) {
+            while (at <= end) {
+                String text = readWholeWords(in, end - at);
+                if (text.isEmpty()) {
+                    break;
+                }
                 int start = at == 0 && text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.length() : 0;
                 StringTokenizer words = new StringTokenizer(text.substring(start), SPACES);
                 while (words.hasMoreTokens()) {
                     tallies.merge(words.nextToken(), 1L, Long::sum);
                 }
+                at += text.length();
             }
         }
     }
@@ -179,11 +188,14 @@ public final class WordCount {
     static List<Path> filesOf(List<String> names) throws IOException {
         List<Path> files = new ArrayList<>();
         for (Path path : names.stream().map(Path::of).toList()) {
-            try (Stream<Path> below = Files.isDirectory(path) ? Files.walk(path.resolve(".")).filter(Files::isRegularFile) : Stream.of(path)) {
+            try (Stream<Path> below = Files.isDirectory(path)
+                    ? Files.walk(path.resolve(".")).filter(Files::isRegularFile)
+                    : Stream.of(path)) {
                 below.sorted().forEach(files::add);
             }
         }
-        List<Path> unreadable = files.stream().filter(file -> !Files.isReadable(file)).toList();
+        List<Path> unreadable =
+                files.stream().filter(file -> !Files.isReadable(file)).toList();
         if (names.isEmpty() || !unreadable.isEmpty()) {
             System.err.println(names.isEmpty() ? "usage: [--top N] FILE..." : "cannot read " + unreadable.getFirst());
             System.exit(2);

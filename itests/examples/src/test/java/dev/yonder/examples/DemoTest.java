@@ -84,7 +84,6 @@ class DemoTest {
         write("--top", "lf " + longWord + " " + longWord + "y " + longWord);
         write("folder/mark", BYTE_ORDER_MARK);
         write("folder/deeper/marked", BYTE_ORDER_MARK + "same");
-        // Words of up to 8 bytes are told apart by their hash and length alone.
         write("folder/short", "a \0a a\0 \0 \0\0 12345678 123456789 12345678\0 \u00ff2345678 12345678 123456789");
         write("piped", BYTE_ORDER_MARK + "same piped");
 

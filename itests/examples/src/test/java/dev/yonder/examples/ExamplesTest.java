@@ -83,6 +83,18 @@ class ExamplesTest {
         assertThat(result.succeeded().out()).isEqualTo("3 c\n2 b\n1 a\n");
     }
 
+    /** With five ranks, some shares of these files are empty, and others start inside a word or the byte-order mark. */
+    @Test
+    void shouldCountWordsAsEditorsSaveThem() throws IOException {
+        Files.writeString(sandbox.directory().resolve("windows.txt"), "\uFEFFé b\r\n\r\né\r\n");
+        Files.writeString(sandbox.directory().resolve("old mac.txt"), "b\ré\tlong-word\r");
+        Files.writeString(sandbox.directory().resolve("tiny"), "b");
+
+        Result result = sandbox.yonder("run", "-n", "5", example("WordCount"), "windows.txt", "old mac.txt", "tiny");
+
+        assertThat(result.succeeded().out()).isEqualTo("3 b\n3 é\n1 long-word\n");
+    }
+
     /** Runs an example that fails unless its answer is right, and returns its line without the time. */
     private String answerOf(int ranks, String name, String size, String repeats) {
         return sandbox.yonder("run", "-n", "" + ranks, example(name), size, repeats)
