@@ -28,7 +28,7 @@ import java.util.zip.CRC32C;
  * area:  counter | CHAIN_LONGS changed by accumulates that do not commute | BLOCKS of BLOCK_BYTES for puts
  * </pre>
  *
- * The guarded window is one long, raised by a get and a put under an exclusive lock.
+ * The locked window is one long, raised by a get and a put under an exclusive lock.
  */
 final class CheckedLoad {
     private static final int CHAIN_LONGS = 512;
@@ -45,7 +45,7 @@ final class CheckedLoad {
     static final int OPERATIONS_PER_STEP = BLOCKS + CHAIN.size() + 1 + ATOMICS + 1 + 3;
 
     private final Window data;
-    private final Window guarded;
+    private final Window locked;
     private final Communicator world;
     private final SplittableRandom random;
     private final long areaOffset;
@@ -54,12 +54,12 @@ final class CheckedLoad {
     private final MemorySegment found;
     private final MemorySegment operands;
     private final MemorySegment ones;
-    private final MemorySegment guardedValue;
+    private final MemorySegment lockedValue;
 
-    /** The caller keeps an epoch open on all of {@code data}, and none on {@code guarded}. */
-    CheckedLoad(Window data, Window guarded, Arena arena, long seed) {
+    /** The caller keeps an epoch open on all of {@code data}, and none on {@code locked}. */
+    CheckedLoad(Window data, Window locked, Arena arena, long seed) {
         this.data = data;
-        this.guarded = guarded;
+        this.locked = locked;
         world = data.communicator();
         random = new SplittableRandom(seed + world.rank());
         areaOffset = (long) world.rank() * AREA_BYTES;
@@ -75,7 +75,7 @@ final class CheckedLoad {
         operands = arena.allocate(JAVA_LONG, (long) CHAIN.size() * CHAIN_LONGS);
         ones = arena.allocateFrom(
                 JAVA_LONG, LongStream.generate(() -> 1).limit(SHARED_LONGS).toArray());
-        guardedValue = arena.allocate(JAVA_LONG);
+        lockedValue = arena.allocate(JAVA_LONG);
     }
 
     static long dataBytes(int ranks) {
@@ -86,15 +86,15 @@ final class CheckedLoad {
     void step() {
         int target = random.nextInt(world.size());
         MemorySegment model = models.get(target);
-        try (Epoch _ = guarded.lock(LockType.EXCLUSIVE, target)) {
-            guarded.getAsync(guardedValue, target, 0).await();
+        try (Epoch _ = locked.lock(LockType.EXCLUSIVE, target)) {
+            locked.getAsync(lockedValue, target, 0).await();
             putBlocks(target, model);
             accumulateChain(target, model);
             data.accumulate(ones, INT64, ReduceOp.SUM, target, (long) world.size() * AREA_BYTES);
             raiseCounter(target, model);
             data.flush(target);
-            guardedValue.set(JAVA_LONG, 0, guardedValue.get(JAVA_LONG, 0) + 1);
-            guarded.put(guardedValue, target, 0);
+            lockedValue.set(JAVA_LONG, 0, lockedValue.get(JAVA_LONG, 0) + 1);
+            locked.put(lockedValue, target, 0);
         }
         stepsTo[target]++;
         data.getAsync(found, target, areaOffset).await();
@@ -174,7 +174,7 @@ final class CheckedLoad {
             }
         }
         data.sync();
-        guarded.sync();
+        locked.sync();
         for (int origin = 0; origin < world.size(); origin++) {
             MemorySegment area = data.memory().asSlice((long) origin * AREA_BYTES, AREA_BYTES);
             require("the checksum of rank " + origin + "'s area", checksum(area), checksums[origin]);
@@ -182,7 +182,7 @@ final class CheckedLoad {
         for (long sum : data.memory().asSlice((long) world.size() * AREA_BYTES).toArray(JAVA_LONG)) {
             require("the sum of all ranks' accumulates", sum, steps);
         }
-        require("the count kept under the lock", guarded.memory().get(JAVA_LONG, 0), steps);
+        require("the count kept under the lock", locked.memory().get(JAVA_LONG, 0), steps);
     }
 
     private static long checksum(MemorySegment bytes) {

@@ -1,10 +1,15 @@
 package dev.yonder.benchmarks;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.stream.DoubleStream;
 
-/** The arithmetic that the suites' reports share. */
+/** The readings and the arithmetic that the suites share. */
 public final class Figures {
     private Figures() {}
 
@@ -21,5 +26,20 @@ public final class Figures {
     public static double median(DoubleStream numbers) {
         double[] sorted = numbers.sorted().toArray();
         return sorted.length == 0 ? Double.NaN : (sorted[sorted.length / 2] + sorted[(sorted.length - 1) / 2]) / 2;
+    }
+
+    public static long cpuNanos(ProcessHandle rank) throws IOException {
+        return rank.info()
+                .totalCpuDuration()
+                .orElseThrow(() -> new IOException("a rank has ended"))
+                .toNanos();
+    }
+
+    public static double residentMebibytes(ProcessHandle rank) throws IOException {
+        return Files.readAllLines(Path.of("/proc/" + rank.pid() + "/status"), ISO_8859_1).stream()
+                .filter(line -> line.startsWith("VmRSS:"))
+                .mapToDouble(line -> Long.parseLong(line.replaceAll("\\D", "")) / 1024.0)
+                .findFirst()
+                .orElseThrow(() -> new IOException("a rank has ended"));
     }
 }

@@ -2,8 +2,6 @@ package dev.yonder.benchmarks;
 
 import dev.yonder.Communicator;
 import dev.yonder.Yonder;
-import dev.yonder.control.ControlChannel;
-import dev.yonder.control.JobKey;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.LockType;
 import dev.yonder.window.Window;
@@ -11,9 +9,6 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -21,14 +16,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongSupplier;
+import java.util.stream.Collectors;
 
 /**
  * A rank of {@code bench swap}. It runs the checked load and the pause probe, each on a thread, holds one lock from start
- * to end, and obeys the benchmark's orders. The arguments are the benchmark's port, its key file and the seed.
+ * to end, and answers the commands of {@link Ranks}. The arguments are the seed and the socket.
  */
 public final class SwapProgram {
-    /** What the benchmark asks of every rank. */
-    enum Order {
+    /** What the benchmark asks of every rank: a name below, and its numbers. An answer has tabs between its fields. */
+    enum Action {
         /** Before the load starts, with shm stopped: rank 0 answers with the median nanoseconds of a put and flush. */
         ROUND_TRIP,
         /** Starts the load, or changes its pace; takes the nanoseconds of rest between steps. */
@@ -62,33 +58,26 @@ public final class SwapProgram {
         this.probe = probe;
     }
 
-    public static void main(String[] args) throws IOException, InterruptedException {
+    public static void main(String[] args) {
         try (Yonder yonder = Yonder.join();
                 Arena arena = yonder.newArena()) {
             Communicator world = yonder.world();
             try (Window data = Window.allocate(world, CheckedLoad.dataBytes(world.size()));
-                    Window guarded = Window.allocate(world, Long.BYTES);
+                    Window locked = Window.allocate(world, Long.BYTES);
                     Window counters = Window.allocate(world, (long) world.size() * Long.BYTES);
                     Window held = Window.allocate(world, Long.BYTES);
                     Epoch _ = data.lockAll();
                     Epoch _ = counters.lockAll();
-                    Epoch _ = held.lock(LockType.EXCLUSIVE, (world.rank() + 1) % world.size());
-                    ControlChannel benchmark = ControlChannel.connect(
-                            new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(args[0])),
-                            JobKey.read(Path.of(args[1])),
-                            Duration.ofMinutes(1))) {
+                    Epoch _ = held.lock(LockType.EXCLUSIVE, (world.rank() + 1) % world.size())) {
                 world.barrier();
-                benchmark.setTimeout(Duration.ZERO);
-                CheckedLoad load = new CheckedLoad(data, guarded, arena, Long.parseLong(args[2]));
+
+                CheckedLoad load = new CheckedLoad(data, locked, arena, Long.parseLong(args[0]));
                 SwapProgram program = new SwapProgram(held, load, new PauseProbe(counters));
                 // A failed check must not unwind into a close that waits for ranks which are still at work.
                 Thread.setDefaultUncaughtExceptionHandler((_, failure) -> program.halt(failure));
-                try {
-                    while (!program.finishing) {
-                        benchmark.answer(program.obey(benchmark.receive(), arena));
-                    }
-                } catch (IOException | RuntimeException e) {
-                    program.halt(e);
+                Ranks.serve(args[1], words -> program.answer(words, arena));
+                if (!program.finishing) {
+                    Runtime.getRuntime().halt(1); // The benchmark has failed, and says why.
                 }
             }
         }
@@ -100,13 +89,13 @@ public final class SwapProgram {
         Runtime.getRuntime().halt(1);
     }
 
-    private List<String> obey(List<String> words, Arena arena) throws IOException, InterruptedException {
+    private String answer(String[] words, Arena arena) throws IOException, InterruptedException {
         List<?> answer =
-                switch (Order.valueOf(words.getFirst())) {
+                switch (Action.valueOf(words[0])) {
                     case ROUND_TRIP -> roundTrip(arena.allocate(ValueLayout.JAVA_LONG));
-                    case LOAD -> setLoad(Long.parseLong(words.get(1)));
+                    case LOAD -> setLoad(Long.parseLong(words[1]));
                     case PROBES -> {
-                        List<Long> nanos = probe.during(Long.parseLong(words.get(1)), Long.parseLong(words.get(2)));
+                        List<Long> nanos = probe.during(Long.parseLong(words[1]), Long.parseLong(words[2]));
                         requireLockStillHeld();
                         yield nanos;
                     }
@@ -117,7 +106,7 @@ public final class SwapProgram {
                     case LEAKS -> leaks();
                     case FINISH -> finish();
                 };
-        return answer.stream().map(String::valueOf).toList();
+        return answer.stream().map(String::valueOf).collect(Collectors.joining("\t"));
     }
 
     /** The first half warms up. */
@@ -184,7 +173,7 @@ public final class SwapProgram {
             LockSupport.parkNanos(200_000_000);
             now = Census.take();
         }
-        List<Object> answer = new ArrayList<>(List.of(now.growthSince(start)));
+        List<Object> answer = new ArrayList<>(List.of(now.growthSince(start).replaceAll("\\s", " ")));
         for (String kind : now.held().keySet()) {
             answer.addAll(List.of(kind, start.count(kind), now.count(kind)));
         }

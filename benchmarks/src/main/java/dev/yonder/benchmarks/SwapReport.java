@@ -1,6 +1,5 @@
 package dev.yonder.benchmarks;
 
-import dev.yonder.benchmarks.SwapPlan.Kind;
 import dev.yonder.launcher.cli.Listing;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -27,15 +26,9 @@ final class SwapReport {
         this.roundTripNanos = roundTripNanos;
     }
 
-    void addPeriod(boolean paced, Kind kind, long[] probeNanos) {
-        add(paced, kind.name().toLowerCase(Locale.ROOT).replace('_', '-'), probeNanos);
-    }
-
-    void addQuietPeriod(boolean paced, long[] probeNanos) {
-        add(paced, "no-swap", probeNanos);
-    }
-
-    private void add(boolean paced, String kind, long[] probeNanos) {
+    /** Takes the name of a {@link SwapPlan.Kind}, or {@code NO_SWAP}. */
+    void addPeriod(boolean paced, String name, long[] probeNanos) {
+        String kind = name.toLowerCase(Locale.ROOT).replace('_', '-');
         probes.computeIfAbsent(paced ? "paced" : "full", _ -> new TreeMap<>())
                 .computeIfAbsent(kind, _ -> new ArrayList<>())
                 .add(probeNanos);

@@ -1,10 +1,10 @@
 package dev.yonder.benchmarks.compare;
 
+import dev.yonder.benchmarks.Ranks;
 import dev.yonder.benchmarks.rma.Mode;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.job.JobControl;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -17,27 +17,17 @@ final class AgedPart {
 
     private final Jobs jobs;
     private final Choices choices;
-    private final Pace pace;
+    private final Timing timing;
     private final int swaps;
     private final Table table;
 
     private AgedPart(Jobs jobs, Choices choices) {
         this.jobs = jobs;
         this.choices = choices;
-        pace = choices.pace();
+        timing = choices.timing();
         swaps = choices.quick ? SWAPS_IN_A_CYCLE : 100;
         table = new Table(
-                "aged",
-                "Time after using both transports, and after " + swaps + " swaps, over a fresh job's",
-                "case=Case",
-                "route=Route",
-                "freshNs=Fresh",
-                "bothNs=",
-                "bothRatio=Both transports",
-                "bothMet=Within 10%",
-                "swappedNs=",
-                "swappedRatio=Swapped",
-                "swappedMet=Within 10%");
+                "aged", "Time after using both transports, and after " + swaps + " swaps, over a fresh job's");
     }
 
     static Table run(Jobs jobs, Choices choices) throws IOException, InterruptedException {
@@ -57,8 +47,8 @@ final class AgedPart {
         if (routes.isEmpty()) {
             return;
         }
-        try (Jobs.Controlled both = start("the job that uses both transports", routes.getFirst());
-                Jobs.Controlled swapped = start("the swapped job", routes.getFirst())) {
+        try (Ranks both = start("the job that uses both transports", routes.getFirst());
+                Ranks swapped = start("the swapped job", routes.getFirst())) {
             useBothTransports(both);
             swap(swapped);
             for (Route route : routes) {
@@ -67,28 +57,28 @@ final class AgedPart {
                     swapped.job().control().stop(SHM);
                 }
                 for (RmaCase timed : choices.cases()) {
-                    race(timed, route, both.ranks(), swapped.ranks());
+                    compare(timed, route, both, swapped);
                 }
             }
         }
     }
 
-    private static Jobs.Controlled start(String name, Route route) throws IOException, InterruptedException {
+    private static Ranks start(String name, Route route) throws IOException, InterruptedException {
         // Each stop of shm would be logged as a fall back.
-        return Jobs.start(name, Jobs.launch(route).set(LaunchSettings.LOG_LEVEL, "error"), 2);
+        return Ranks.launch(name, Jobs.launch(route).set(LaunchSettings.LOG_LEVEL, "error"), 2);
     }
 
     /** Runs every case on shm and then on TCP, long enough for the JIT's profiles to hold both. */
-    private void useBothTransports(Jobs.Controlled job) throws IOException, InterruptedException {
-        JobControl control = job.job().control();
+    private void useBothTransports(Ranks ranks) throws IOException, InterruptedException {
+        JobControl control = ranks.job().control();
         for (String transport : List.of("shm", "tcp")) {
             if (transport.equals("tcp")) {
                 control.stop(SHM);
             }
-            for (RmaCase used : RmaCase.values()) {
-                Side side = new Side(job.ranks(), used.workload(), Mode.TARGET_WAITS, transport);
+            for (RmaCase used : RmaCase.ALL) {
+                Side side = new Side(ranks, used.workload(), Mode.TARGET_WAITS, transport);
                 side.open(0);
-                side.timeRound(8 * pace.roundNanos());
+                side.timeRound(8 * timing.roundNanos());
                 side.close();
             }
         }
@@ -96,13 +86,13 @@ final class AgedPart {
     }
 
     /** Each cycle keeps one case's window and lock open, and runs the case after each of its swaps. */
-    private void swap(Jobs.Controlled job) throws IOException, InterruptedException {
-        JobControl control = job.job().control();
-        List<RmaCase> cases = List.of(RmaCase.values());
-        long burst = pace.roundNanos() / 2;
+    private void swap(Ranks ranks) throws IOException, InterruptedException {
+        JobControl control = ranks.job().control();
+
+        long burst = timing.roundNanos() / 2;
         for (int cycle = 0; cycle < swaps / SWAPS_IN_A_CYCLE; cycle++) {
-            RmaCase used = cases.get(cycle % cases.size());
-            Side side = new Side(job.ranks(), used.workload(), Mode.TARGET_WAITS, "shm");
+            RmaCase used = RmaCase.ALL.get(cycle % RmaCase.ALL.size());
+            Side side = new Side(ranks, used.workload(), Mode.TARGET_WAITS, "shm");
             side.open(0);
             control.update(SHM);
             side.timeRound(burst);
@@ -116,17 +106,24 @@ final class AgedPart {
         }
     }
 
-    private void race(RmaCase timed, Route route, Ranks both, Ranks swapped) throws IOException, InterruptedException {
+    private void compare(RmaCase timed, Route route, Ranks both, Ranks swapped)
+            throws IOException, InterruptedException {
         Side fresh = jobs.yonder(route, timed.workload());
         List<Side> aged = Stream.of(both, swapped)
-                .map(ranks -> new Side(ranks, timed.workload(), Mode.TARGET_WAITS, route.transport))
+                .map(ranks -> new Side(ranks, timed.workload(), Mode.TARGET_WAITS, route.transport()))
                 .toList();
-        Race.run(pace, List.of(fresh, aged.getFirst(), aged.getLast()));
-        List<Object> row = new ArrayList<>(List.of(timed, route, Cell.time(fresh.median())));
-        for (Side side : aged) {
-            double ratio = side.pairedRatioTo(fresh);
-            row.addAll(List.of(Cell.time(side.median()), Cell.number(ratio), Cell.verdict(ratio <= MOST)));
-        }
-        table.add(row.toArray());
+        Comparison.run(timing, List.of(fresh, aged.getFirst(), aged.getLast()));
+        double bothRatio = aged.getFirst().pairedRatioTo(fresh);
+        double swappedRatio = aged.getLast().pairedRatioTo(fresh);
+        table.newRow()
+                .put("case", "Case", timed)
+                .put("route", "Route", route)
+                .put("freshNs", "Fresh", Cell.time(fresh.median()))
+                .put("bothNs", "", Cell.time(aged.getFirst().median()))
+                .put("bothRatio", "Both transports", Cell.number(bothRatio))
+                .put("bothMet", "Within 10%", Cell.verdict(bothRatio <= MOST))
+                .put("swappedNs", "", Cell.time(aged.getLast().median()))
+                .put("swappedRatio", "Swapped", Cell.number(swappedRatio))
+                .put("swappedMet", "Within 10%", Cell.verdict(swappedRatio <= MOST));
     }
 }

@@ -1,15 +1,15 @@
 package dev.yonder.benchmarks.compare;
 
+import dev.yonder.launcher.job.Usage;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options that {@code rma} and {@code compare} share. */
 final class Choices {
     private static final double MIN_SCALE = 0.01;
-    private static final double MAX_SCALE = 100;
+    private static final int MAX_SCALE = 100;
     private static final int MAX_ROUNDS = 1000;
 
     @Option(names = "--route", split = ",", paramLabel = "ROUTE", description = "Only these of shm, shm-ring and tcp.")
@@ -36,7 +36,7 @@ final class Choices {
     }
 
     List<RmaCase> cases() {
-        return Stream.of(RmaCase.values()).filter(this::wants).toList();
+        return RmaCase.ALL.stream().filter(this::wants).toList();
     }
 
     /** Takes a case, or its name. */
@@ -48,17 +48,13 @@ final class Choices {
     void check(List<?> knownCases) {
         routes();
         pick("case", cases, knownCases);
-        if (rounds != null && (rounds < 1 || rounds > MAX_ROUNDS)) {
-            throw new IllegalArgumentException("--rounds is " + rounds + ", but must be from 1 to " + MAX_ROUNDS);
-        }
-        if (!(scale >= MIN_SCALE && scale <= MAX_SCALE)) {
-            throw new IllegalArgumentException(
-                    "--scale is " + scale + ", but must be from " + MIN_SCALE + " to " + (int) MAX_SCALE);
-        }
+        Usage.requireBetween("--rounds", rounds(1), 1, MAX_ROUNDS);
+        boolean inRange = scale >= MIN_SCALE && scale <= MAX_SCALE;
+        Usage.require(inRange, "--scale is %s, but must be from %s to %s", scale, MIN_SCALE, MAX_SCALE);
     }
 
-    Pace pace() {
-        return (quick ? Pace.QUICK : Pace.FULL).scaled(scale).withRounds(rounds(Pace.FULL.rounds()));
+    Timing timing() {
+        return new Timing(rounds(7), quick ? 1_000_000 : 15_000_000, quick ? 0 : 1_500_000_000).scaled(scale);
     }
 
     int rounds(int usual) {
@@ -69,10 +65,8 @@ final class Choices {
     static <T> List<T> pick(String what, List<String> names, List<T> all) {
         List<String> known = all.stream().map(String::valueOf).distinct().toList();
         for (String name : names) {
-            if (!known.contains(name)) {
-                throw new IllegalArgumentException(
-                        "there is no " + what + " '" + name + "'; there are " + String.join(", ", known));
-            }
+            Usage.require(
+                    known.contains(name), "there is no %s '%s'; there are %s", what, name, String.join(", ", known));
         }
         return all.stream()
                 .filter(one -> names.isEmpty() || names.contains(String.valueOf(one)))

@@ -2,6 +2,7 @@ package dev.yonder.benchmarks.compare;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.yonder.launcher.job.Usage;
 import dev.yonder.spi.Units;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -21,7 +22,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "compare",
         description = {
-            "Run Yonder beside Open MPI 5, in turns, and say which targets are met. The table of targets takes about 10"
+            "Run Yonder beside Open MPI 5, alternately, and say which targets are met. The table of targets takes about 10"
                     + " minutes on a quiet machine. Its rows, with the names that --case takes:",
             "  long     whole programs of 5 s: cg, sort, stencil, hash-table",
             "  short    the same, of 0.5 s",
@@ -99,9 +100,7 @@ public final class CompareBench implements Callable<Integer> {
                 && choices.cases.isEmpty()
                 && choices.routes().contains(Route.SHM);
         boolean hasTargets = !programs.isEmpty() || !steps.isEmpty() || timesStart;
-        if (!hasTargets && chosen.isEmpty()) {
-            throw new IllegalArgumentException("--route and --case leave nothing to measure in these rows");
-        }
+        Usage.require(hasTargets || !chosen.isEmpty(), "--route and --case leave nothing to measure in these rows");
         List<Page> pages = new ArrayList<>();
         for (Path file : write) {
             pages.add(new Page(file));
@@ -134,81 +133,74 @@ public final class CompareBench implements Callable<Integer> {
         OpenMpi peer = Objects.requireNonNull(openMpi);
         Scoreboard scoreboard = new Scoreboard();
         if (!programs.isEmpty()) {
-            report.add(List.of(new ProgramRows(scoreboard, peer, choices).run(programs)));
+            report.add(new ProgramRows(scoreboard, peer, choices).run(programs));
         }
         if (!steps.isEmpty()) {
-            report.add(List.of(new StepRows(scoreboard, choices.pace(), !noPlain).run(peer, steps)));
+            report.add(new StepRows(scoreboard, choices.timing(), !noPlain).run(peer, steps));
         }
         if (timesStart) {
-            report.add(List.of(CostParts.start(scoreboard, peer, choices)));
+            report.add(CostParts.start(scoreboard, peer, choices));
         }
-        report.add(List.of(scoreboard.table()));
+        report.add(scoreboard.table());
     }
 
     private void runParts(Report report, List<Part> chosen) throws IOException, InterruptedException {
-        for (boolean racing : List.of(true, false)) {
-            try (Jobs jobs = new Jobs(openMpi, 2)) {
-                for (Part part : chosen) {
-                    if (part.races() == racing) {
-                        long start = System.nanoTime();
-                        report.add(run(part, jobs));
-                        System.err.println(part + " took "
-                                + Cell.time((double) (System.nanoTime() - start))
-                                        .text());
-                    }
+        try (Jobs jobs = new Jobs(openMpi, 2)) {
+            for (Part part : chosen) {
+                if (!part.usesJobs()) {
+                    jobs.endAll();
                 }
+                long start = System.nanoTime();
+                run(part, jobs, report);
+                double nanos = (double) (System.nanoTime() - start);
+                System.err.println(part + " took " + Cell.time(nanos).text());
             }
         }
     }
 
     private void checkOptions() {
-        List<Object> cases = new ArrayList<>(List.of(Example.values()));
+        List<Object> cases = new ArrayList<>();
+        Example.ALL.forEach(example -> cases.add(example.name()));
         for (Row row : Row.values()) {
             Step.of(row, false).forEach(step -> cases.add(step.name()));
         }
-        cases.addAll(List.of(RmaCase.values()));
+        cases.addAll(RmaCase.ALL);
         choices.check(cases);
         textBytes();
-        if (!Files.isDirectory(folder) || !Files.isWritable(folder)) {
-            throw new IllegalArgumentException("--dir is " + folder + ", which is not a folder that can be written");
-        }
-        if (text != null && textSize != null) {
-            throw new IllegalArgumentException("give --text or --text-size, not both");
-        }
-        if (text != null && !(Files.isRegularFile(text) && Files.isReadable(text))) {
-            throw new IllegalArgumentException("--text is " + text + ", which is not a readable file");
-        }
+        boolean isWritable = Files.isDirectory(folder) && Files.isWritable(folder);
+        Usage.require(isWritable, "--dir is %s, which is not a folder that can be written", folder);
+        Usage.require(text == null || textSize == null, "give --text or --text-size, not both");
+        boolean isReadable = text == null || (Files.isRegularFile(text) && Files.isReadable(text));
+        Usage.require(isReadable, "--text is %s, which is not a readable file", text);
     }
 
     private long textBytes() {
         return Units.bytes("--text-size", textSize != null ? textSize : choices.quick ? "1MB" : "30MB");
     }
 
-    private List<Table> run(Part part, Jobs jobs) throws IOException, InterruptedException {
-        return switch (part) {
-            case RMA -> RmaPart.run(jobs, choices);
-            case BUSY -> List.of(LoadParts.busyTarget(jobs, choices.pace()));
-            case THREADS -> List.of(LoadParts.threads(jobs, choices.pace()));
-            case AGED -> List.of(AgedPart.run(jobs, choices));
-            case IDLE -> List.of(CostParts.idle(choices.pace()));
-            case DEMO -> List.of(DemoPart.run(folder, text, textBytes(), choices));
-            case STORAGE -> List.of(StoragePart.run(folder, choices));
-        };
+    private void run(Part part, Jobs jobs, Report report) throws IOException, InterruptedException {
+        switch (part) {
+            case RMA -> RmaPart.run(jobs, choices, report);
+            case BUSY -> report.add(LoadParts.busyTarget(jobs, choices.timing()));
+            case THREADS -> report.add(LoadParts.threads(jobs, choices.timing()));
+            case AGED -> report.add(AgedPart.run(jobs, choices));
+            case IDLE -> report.add(CostParts.idle(choices.timing()));
+            case DEMO -> report.add(DemoPart.run(folder, text, textBytes(), choices));
+            case STORAGE -> report.add(StoragePart.run(folder, choices));
+        }
     }
 
-    private List<Table> machine() throws IOException {
+    private Table machine() throws IOException {
         String processor = Files.readAllLines(Path.of("/proc/cpuinfo"), ISO_8859_1).stream()
                 .filter(line -> line.startsWith("model name"))
                 .map(line -> line.substring(line.indexOf(':') + 1).strip())
                 .findFirst()
                 .orElse(System.getProperty("os.arch"));
-        Table table =
-                new Table("machine", "Machine", "processor=Processor", "cores=Cores", "jdk=JDK", "openMpi=Open MPI");
-        table.add(
-                processor,
-                Cell.count(Runtime.getRuntime().availableProcessors()),
-                Runtime.version(),
-                openMpi == null ? Cell.NONE : openMpi.version);
-        return List.of(table);
+        return new Table("machine", "Machine")
+                .newRow()
+                .put("processor", "Processor", processor)
+                .put("cores", "Cores", Cell.count(Runtime.getRuntime().availableProcessors()))
+                .put("jdk", "JDK", Runtime.version())
+                .put("openMpi", "Open MPI", openMpi == null ? Cell.NONE : openMpi.version);
     }
 }

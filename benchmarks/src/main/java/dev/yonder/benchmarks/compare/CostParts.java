@@ -1,7 +1,5 @@
 package dev.yonder.benchmarks.compare;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import dev.yonder.benchmarks.Figures;
 import dev.yonder.benchmarks.rma.JoinProgram;
 import dev.yonder.launcher.embed.Scratch;
@@ -15,7 +13,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
 import java.util.jar.Attributes;
 import java.util.jar.JarEntry;
 import java.util.jar.JarOutputStream;
@@ -28,65 +25,42 @@ final class CostParts {
     private static final double MOST_MEBIBYTES = 150;
     private static final int RANKS = 2;
     private static final int STARTS = 5;
-    /** Five seconds at the usual pace, of which one tick of the kernel's accounting is 0.2%. */
+    /** Five seconds with the usual timing, of which one tick of the kernel's accounting is 0.2%. */
     private static final int IDLE_ROUNDS = 333;
 
     private CostParts() {}
 
     /** Reports the higher of the two ranks' figures. */
-    static Table idle(Pace pace) throws IOException, InterruptedException {
+    static Table idle(Timing timing) throws IOException, InterruptedException {
         CountDownLatch joined = new CountDownLatch(RANKS);
         Launch launch = Launch.of(JoinProgram.class)
                 .arguments(List.of("stay"))
                 .onLine(_ -> joined.countDown())
                 .failFast();
         try (Job job = launch.start(RANKS)) {
-            while (!joined.await(100, TimeUnit.MILLISECONDS)) {
-                if (!job.isRunning()) {
-                    throw new IOException("the idle ranks ended with status " + job.waitFor());
-                }
-            }
-            Duration period = Duration.ofNanos(IDLE_ROUNDS * pace.roundNanos());
+            job.await(joined, "they were idle");
+            Duration period = Duration.ofNanos(IDLE_ROUNDS * timing.roundNanos());
             Thread.sleep(period.dividedBy(3));
-            long[] before = {cpuNanos(job.process(0)), cpuNanos(job.process(1))};
+            long[] before = {Figures.cpuNanos(job.process(0)), Figures.cpuNanos(job.process(1))};
             long start = System.nanoTime();
             Thread.sleep(period);
             double percent = 0;
             double mebibytes = 0;
             for (int rank = 0; rank < RANKS; rank++) {
-                long used = cpuNanos(job.process(rank)) - before[rank];
+                long used = Figures.cpuNanos(job.process(rank)) - before[rank];
                 percent = Math.max(percent, 100.0 * used / (System.nanoTime() - start));
-                mebibytes = Math.max(mebibytes, residentKibibytes(job.process(rank)) / 1024.0);
+                mebibytes = Math.max(mebibytes, Figures.residentMebibytes(job.process(rank)));
             }
-            Table table =
-                    new Table("idle", "An idle rank", "measure=Measure", "value=Yonder", "target=Under", "met=Result");
-            table.add(
-                    "percent of a core",
-                    Cell.number(percent),
-                    Cell.exact(MOST_CORE_PERCENT),
-                    Cell.verdict(percent < MOST_CORE_PERCENT));
-            table.add(
-                    "MiB resident",
-                    Cell.number(mebibytes),
-                    Cell.exact(MOST_MEBIBYTES),
-                    Cell.verdict(mebibytes < MOST_MEBIBYTES));
-            return table;
+            return new Table("idle", "An idle rank")
+                    .newRow()
+                    .put("measure", "Measure", "percent of a core")
+                    .put("value", "Yonder", Cell.number(percent))
+                    .putTarget("Under", MOST_CORE_PERCENT, percent < MOST_CORE_PERCENT)
+                    .newRow()
+                    .put("measure", "Measure", "MiB resident")
+                    .put("value", "Yonder", Cell.number(mebibytes))
+                    .putTarget("Under", MOST_MEBIBYTES, mebibytes < MOST_MEBIBYTES);
         }
-    }
-
-    private static long cpuNanos(ProcessHandle rank) throws IOException {
-        return rank.info()
-                .totalCpuDuration()
-                .orElseThrow(() -> new IOException("an idle rank has ended"))
-                .toNanos();
-    }
-
-    private static long residentKibibytes(ProcessHandle rank) throws IOException {
-        return Files.readAllLines(Path.of("/proc", "" + rank.pid(), "status"), ISO_8859_1).stream()
-                .filter(line -> line.startsWith("VmRSS:"))
-                .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
-                .findFirst()
-                .orElseThrow(() -> new IOException("an idle rank has ended"));
     }
 
     static Table start(Scoreboard scoreboard, OpenMpi openMpi, Choices choices)
@@ -105,21 +79,11 @@ final class CostParts {
         double own = Figures.median(ours.build());
         double peer = Figures.median(theirs.build());
         Score score = scoreboard.add(new Score(Row.START, "two ranks", Route.SHM, own / peer, false));
-        Table table = new Table(
-                "start",
-                "A prebuilt job of two ranks that join and leave",
-                "yonderNs=yonder run",
-                "mpirunNs=mpirun",
-                "ratio=Ratio",
-                "target=Target",
-                "met=Result");
-        table.add(
-                Cell.time(own),
-                Cell.time(peer),
-                score.ratioCell(),
-                Cell.exact(Row.START.target(Route.SHM)),
-                Cell.verdict(score.isMet()));
-        return table;
+        return new Table("start", "A prebuilt job of two ranks that join and leave")
+                .newRow()
+                .put("yonderNs", "yonder run", Cell.time(own))
+                .put("mpirunNs", "mpirun", Cell.time(peer))
+                .putRatio(score.ratioCell(), Row.START.target(Route.SHM), score.isMet());
     }
 
     /** Packs {@link JoinProgram} as an executable jar. */

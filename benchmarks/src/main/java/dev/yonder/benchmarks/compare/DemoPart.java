@@ -26,11 +26,7 @@ final class DemoPart {
     private static final double MOST_PIPELINES = 2;
     private static final int ROUNDS = 3;
 
-    private final Path folder;
-
-    private DemoPart(Path folder) {
-        this.folder = folder;
-    }
+    private DemoPart() {}
 
     /** Takes a text, or makes one of the given size. Its files go in a folder of their own below {@code parent}. */
     static Table run(Path parent, @Nullable Path given, long bytes, Choices choices)
@@ -43,8 +39,7 @@ final class DemoPart {
             if (given == null) {
                 ZipfText.write(whole, bytes);
             }
-            DemoPart part = new DemoPart(folder);
-            return part.race(part.copy(whole), choices.rounds(ROUNDS));
+            return measure(copy(whole, folder.resolve("text")), choices.rounds(ROUNDS));
         } finally {
             Scratch.delete(folder);
             Runtime.getRuntime().removeShutdownHook(cleaner);
@@ -52,8 +47,7 @@ final class DemoPart {
     }
 
     /** Leaves out a byte-order mark, which only the demo would skip. The copy is cached, and its writing is over. */
-    private Path copy(Path whole) throws IOException {
-        Path text = folder.resolve("text");
+    private static Path copy(Path whole, Path text) throws IOException {
         try (InputStream head = Files.newInputStream(whole);
                 FileChannel from = FileChannel.open(whole);
                 FileChannel to = FileChannel.open(text, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
@@ -69,12 +63,12 @@ final class DemoPart {
         return text;
     }
 
-    private Table race(Path text, int rounds) throws IOException, InterruptedException {
+    private static Table measure(Path text, int rounds) throws IOException, InterruptedException {
         long bytes = Files.size(text);
         System.err.println("counting the words of " + bytes + " bytes");
-        Path word = Files.writeString(folder.resolve("word"), "word\n");
-        Path ours = folder.resolve("ours");
-        Path theirs = folder.resolve("theirs");
+        Path word = Files.writeString(text.resolveSibling("word"), "word\n");
+        Path ours = text.resolveSibling("ours");
+        Path theirs = text.resolveSibling("theirs");
         double[][] nanos = new double[3][rounds];
         int distinct = 0;
         for (int round = 0; round < rounds; round++) {
@@ -87,27 +81,18 @@ final class DemoPart {
         double own = Figures.median(DoubleStream.of(nanos[1]));
         double peer = Figures.median(DoubleStream.of(nanos[2]));
         double ratio = Math.max(0, own - start) / peer;
-        Table table = new Table(
-                "demo",
-                "Counting words",
-                "bytes=Text",
-                "distinctWords=",
-                "yonderNs=Demo",
-                "startNs=Its start",
-                "pipelineNs=Pipeline",
-                "ratio=Ratio less the start",
-                "target=Target",
-                "met=Result");
-        table.add(
-                new Cell(bytes, Cell.number(bytes / 1e6, " MB").text()),
-                Cell.count(distinct),
-                Cell.time(own),
-                Cell.time(start),
-                Cell.time(peer),
-                Cell.loss(ratio, ratio > MOST_PIPELINES),
-                Cell.exact(MOST_PIPELINES),
-                Cell.verdict(ratio <= MOST_PIPELINES));
-        return table;
+        return new Table("demo", "Counting words")
+                .newRow()
+                .put(
+                        "bytes",
+                        "Text",
+                        new Cell(bytes, Cell.number(bytes / 1e6, " MB").text()))
+                .put("distinctWords", "", Cell.count(distinct))
+                .put("yonderNs", "Demo", Cell.time(own))
+                .put("startNs", "Its start", Cell.time(start))
+                .put("pipelineNs", "Pipeline", Cell.time(peer))
+                .put("ratio", "Ratio less the start", Cell.loss(ratio, ratio > MOST_PIPELINES))
+                .putTarget("Target", MOST_PIPELINES, ratio <= MOST_PIPELINES);
     }
 
     private static double timeDemo(Path text, Path output) throws IOException, InterruptedException {

@@ -1,30 +1,19 @@
 package dev.yonder.benchmarks.compare;
 
-/** An example that has a twin in C. Both take a size, and then how many times to repeat their work. */
-enum Example {
-    CG("cg", "ConjugateGradients", 32, 2),
-    SORT("sort", "SampleSort", 256, 200),
-    STENCIL("stencil", "Stencil", 64, 50),
-    HASH_TABLE("hash-table", "HashTable", 10_000, 200);
+import java.util.List;
 
-    /** Without its ending. */
-    final String file;
-    /** Small enough for Open MPI to spend over a third of its time communicating, even on shared memory. */
-    final int size;
-    /** A count that takes a fraction of a second on any route. */
-    final int fewRepeats;
-
-    private final String label;
-
-    Example(String label, String file, int size, int fewRepeats) {
-        this.label = label;
-        this.file = file;
-        this.size = size;
-        this.fewRepeats = fewRepeats;
-    }
-
-    @Override
-    public String toString() {
-        return label;
-    }
+/**
+ * An example that has a twin in C. Both take a size, and then how many times to repeat their work.
+ *
+ * @param name what {@code --case} calls it
+ * @param file without its ending
+ * @param size small enough for Open MPI to spend over a third of its time communicating, even on shared memory
+ * @param fewRepeats a count that takes a fraction of a second on any route
+ */
+record Example(String name, String file, int size, int fewRepeats) {
+    static final List<Example> ALL = List.of(
+            new Example("cg", "ConjugateGradients", 32, 2),
+            new Example("sort", "SampleSort", 256, 200),
+            new Example("stencil", "Stencil", 64, 50),
+            new Example("hash-table", "HashTable", 10_000, 200));
 }

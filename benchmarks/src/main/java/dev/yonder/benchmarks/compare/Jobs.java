@@ -1,38 +1,23 @@
 package dev.yonder.benchmarks.compare;
 
-import dev.yonder.benchmarks.rma.FloorProgram;
+import dev.yonder.benchmarks.Ranks;
 import dev.yonder.benchmarks.rma.Mode;
-import dev.yonder.benchmarks.rma.RmaProgram;
+import dev.yonder.benchmarks.rma.TrialRunner;
 import dev.yonder.benchmarks.rma.Workload;
-import dev.yonder.launcher.embed.LaunchSettings;
-import dev.yonder.launcher.job.Job;
 import dev.yonder.launcher.job.Launch;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The jobs that race. Each starts when first needed and serves every later part, until this is closed. */
+/** The jobs that are compared. Each starts when first needed and serves every later part, until all are ended. */
 final class Jobs implements AutoCloseable {
     private final Map<String, Ranks> running = new LinkedHashMap<>();
     private final @Nullable OpenMpi openMpi;
     private final int size;
-
-    /** A job of Yonder's, and the means to swap its transports. */
-    record Controlled(Ranks ranks, Job job) implements AutoCloseable {
-        @Override
-        public void close() throws IOException {
-            ranks.close();
-        }
-    }
-
-    private interface Start {
-        Ranks run() throws IOException, InterruptedException;
-    }
 
     /** Takes the number of ranks in each job. */
     Jobs(@Nullable OpenMpi openMpi, int size) {
@@ -46,27 +31,20 @@ final class Jobs implements AutoCloseable {
 
     /** Returns a side whose ranks have only ever had the route's transport. */
     Side yonder(Route route, Workload workload, Mode mode) throws IOException, InterruptedException {
-        String name = "Yonder over " + route;
-        Ranks ranks = shared(name, () -> start(name, launch(route).transport(route.transport), size).ranks);
-        return new Side(ranks, workload, mode, route.transport);
+        Ranks ranks = shared("Yonder over " + route, launch(route).transport(route.transport()), size);
+        return new Side(ranks, workload, mode, route.transport());
     }
 
     /** As {@link #yonder}, in JVMs that have none of the launcher's options. */
     Side plainYonder(Route route, Workload workload) throws IOException, InterruptedException {
-        String name = "Yonder under plain java over " + route;
-        Map<String, String> settings =
-                Map.of(Settings.CORE_DIRECT, "" + route.isDirect(), LaunchSettings.TRANSPORT_ONLY, route.transport);
-        Ranks ranks = shared(
-                name,
-                () -> new Ranks(
-                        name, size, socket -> PlainJob.start(RmaProgram.class, socket.toString(), settings, size)));
-        return new Side(ranks, workload, Mode.TARGET_WAITS, route.transport);
+        Launch launch = launch(route).transport(route.transport()).plainJava();
+        Ranks ranks = shared("Yonder under plain java over " + route, launch, size);
+        return new Side(ranks, workload, Mode.TARGET_WAITS, route.transport());
     }
 
     Side floor(Workload workload, Mode mode) throws IOException, InterruptedException {
-        String name = "the floors' program";
-        Ranks ranks = shared(name, () -> start(name, Launch.of(FloorProgram.class), 1).ranks);
-        return new Side(ranks, workload, mode, "");
+        Launch launch = Launch.of(TrialRunner.class).arguments(List.of("floor"));
+        return new Side(shared("the floors' program", launch, 1), workload, mode, "");
     }
 
     boolean hasOpenMpi() {
@@ -74,41 +52,34 @@ final class Jobs implements AutoCloseable {
     }
 
     Side openMpi(String transport, Workload workload) throws IOException, InterruptedException {
-        Ranks ranks = shared(
-                "Open MPI " + transport, () -> Objects.requireNonNull(openMpi).start(transport, size));
+        Ranks ranks = running.get("Open MPI " + transport);
+        if (ranks == null) {
+            ranks = Objects.requireNonNull(openMpi).start(transport, size);
+            running.put("Open MPI " + transport, ranks);
+        }
         return new Side(ranks, workload, Mode.TARGET_WAITS, "");
     }
 
-    private Ranks shared(String key, Start start) throws IOException, InterruptedException {
-        Ranks ranks = running.get(key);
+    private Ranks shared(String name, Launch launch, int count) throws IOException, InterruptedException {
+        Ranks ranks = running.get(name);
         if (ranks == null) {
-            ranks = start.run();
-            running.put(key, ranks);
+            ranks = Ranks.launch(name, launch, count);
+            running.put(name, ranks);
         }
         return ranks;
     }
 
     /** Returns a launch with every transport, and the route's direct lane. */
     static Launch launch(Route route) {
-        return Launch.of(RmaProgram.class).set(Settings.CORE_DIRECT, "" + route.isDirect());
-    }
-
-    /** Starts a job that the caller closes. What its JVMs print goes to standard error. */
-    static Controlled start(String name, Launch launch, int size) throws IOException, InterruptedException {
-        List<Job> started = new ArrayList<>();
-        Ranks ranks = new Ranks(name, size, socket -> {
-            Job job = launch.arguments(List.of(socket.toString()))
-                    .onLine(System.err::println)
-                    .failFast()
-                    .start(size);
-            started.add(job);
-            return new Ranks.Processes(job::isRunning, job::close);
-        });
-        return new Controlled(ranks, started.getFirst());
+        return Launch.of(TrialRunner.class).set(Settings.CORE_DIRECT, "" + (route != Route.SHM_RING));
     }
 
     @Override
     public void close() throws IOException {
+        endAll();
+    }
+
+    void endAll() throws IOException {
         for (Ranks ranks : running.values()) {
             ranks.close();
         }

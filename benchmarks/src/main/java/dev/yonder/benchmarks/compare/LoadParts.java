@@ -13,70 +13,46 @@ final class LoadParts {
 
     private LoadParts() {}
 
-    static Table busyTarget(Jobs jobs, Pace pace) throws IOException, InterruptedException {
-        Table table = new Table(
-                "busy",
-                "Over TCP to a target that computes and never calls Yonder",
-                "case=Case",
-                "medianNs=Yonder",
-                "roundTripNs=Raw blocking round trip",
-                "ratio=Ratio",
-                "target=Target",
-                "met=Result",
-                "meanNs=Mean",
-                "p99Ns=p99",
-                "roundTripP99Ns=Raw p99");
+    static Table busyTarget(Jobs jobs, Timing timing) throws IOException, InterruptedException {
+        Table table = new Table("busy", "Over TCP to a target that computes and never calls Yonder");
         for (RmaCase timed : List.of(RmaCase.PUT, RmaCase.FETCH_ADD)) {
             Side own = jobs.yonder(Route.TCP, timed.workload(), Mode.TARGET_COMPUTES);
             Side raw = jobs.floor(timed.workload(), Mode.BARE_BLOCKING);
-            Race race = Race.timed(pace, List.of(own, raw));
-            race.sample(List.of(own, raw));
-            race.finish();
+            Comparison.time(timing, List.of(own, raw));
+            Comparison.sample(timing, List.of(own, raw));
+            Comparison.finish(List.of(own, raw));
             double ratio = own.median() / raw.median();
-            table.add(
-                    timed,
-                    Cell.time(own.median()),
-                    Cell.time(raw.median()),
-                    Cell.number(ratio),
-                    Cell.exact(MOST_ROUND_TRIPS),
-                    Cell.verdict(ratio <= MOST_ROUND_TRIPS),
-                    Cell.time(own.mean()),
-                    Cell.time(own.p99()),
-                    Cell.time(raw.p99()));
+            table.newRow()
+                    .put("case", "Case", timed)
+                    .put("medianNs", "Yonder", Cell.time(own.median()))
+                    .put("roundTripNs", "Raw blocking round trip", Cell.time(raw.median()))
+                    .putRatio(Cell.number(ratio), MOST_ROUND_TRIPS, ratio <= MOST_ROUND_TRIPS)
+                    .put("meanNs", "Mean", Cell.time(own.mean()))
+                    .put("p99Ns", "p99", Cell.time(own.p99()))
+                    .put("roundTripP99Ns", "Raw p99", Cell.time(raw.p99()));
         }
         return table;
     }
 
-    static Table threads(Jobs jobs, Pace pace) throws IOException, InterruptedException {
-        Table table = new Table(
-                "threads",
-                "Puts on shm from one thread and from two",
-                "bytes=Size",
-                "oneThreadNs=One thread",
-                "twoThreadsNs=Two threads",
-                "speedUp=Speed-up",
-                "bareSpeedUp=A bare copy's",
-                "ratio=Ratio",
-                "target=At least",
-                "met=Result");
+    static Table threads(Jobs jobs, Timing timing) throws IOException, InterruptedException {
+        Table table = new Table("threads", "Puts on shm from one thread and from two");
         for (int bytes : List.of(Long.BYTES, 64 << 10)) {
             Workload single = Workload.of(Kind.PUT, bytes);
             Side one = jobs.yonder(Route.SHM, single);
             Side two = jobs.yonder(Route.SHM, single.withThreads(2));
             Side bareOne = jobs.floor(single, Mode.BARE_MEMORY);
             Side bareTwo = jobs.floor(single.withThreads(2), Mode.BARE_MEMORY);
-            Race.run(pace, List.of(one, two, bareOne, bareTwo));
+            Comparison.run(timing, List.of(one, two, bareOne, bareTwo));
             double speedUp = one.median() / two.median();
             double bareSpeedUp = bareOne.median() / bareTwo.median();
-            table.add(
-                    Cell.size(bytes),
-                    Cell.time(one.median()),
-                    Cell.time(two.median()),
-                    Cell.number(speedUp),
-                    Cell.number(bareSpeedUp),
-                    Cell.number(speedUp / bareSpeedUp),
-                    Cell.exact(LEAST_SCALING),
-                    Cell.verdict(speedUp / bareSpeedUp >= LEAST_SCALING));
+            table.newRow()
+                    .put("bytes", "Size", Cell.size(bytes))
+                    .put("oneThreadNs", "One thread", Cell.time(one.median()))
+                    .put("twoThreadsNs", "Two threads", Cell.time(two.median()))
+                    .put("speedUp", "Speed-up", Cell.number(speedUp))
+                    .put("bareSpeedUp", "A bare copy's", Cell.number(bareSpeedUp))
+                    .put("ratio", "Ratio", Cell.number(speedUp / bareSpeedUp))
+                    .putTarget("At least", LEAST_SCALING, speedUp / bareSpeedUp >= LEAST_SCALING);
         }
         return table;
     }

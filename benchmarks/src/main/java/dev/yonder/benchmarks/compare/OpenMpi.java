@@ -1,6 +1,8 @@
 package dev.yonder.benchmarks.compare;
 
+import dev.yonder.benchmarks.Ranks;
 import dev.yonder.launcher.embed.Scratch;
+import dev.yonder.launcher.job.Usage;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
@@ -31,9 +33,7 @@ final class OpenMpi {
     /** With no prefix, looks in the user's cache and then on the path. */
     OpenMpi(@Nullable Path prefix) throws IOException, InterruptedException {
         Path bin = prefix == null ? find() : prefix.toAbsolutePath().resolve("bin");
-        if (!holdsTools(bin)) {
-            throw new IllegalArgumentException("--open-mpi is " + prefix + ", which has no bin/mpirun and bin/mpicc");
-        }
+        Usage.require(holdsTools(bin), "--open-mpi is %s, which has no bin/mpirun and bin/mpicc", prefix);
         mpirun = bin.resolve("mpirun");
         String banner = Commands.output(new ProcessBuilder(mpirun.toString(), "--version"));
         Matcher found = Pattern.compile("Open MPI\\) (5\\.\\S+)").matcher(banner);

@@ -1,5 +1,6 @@
 package dev.yonder.benchmarks.compare;
 
+import dev.yonder.launcher.job.Usage;
 import java.io.IOException;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
@@ -21,17 +22,15 @@ final class Page {
     Page(Path file) throws IOException {
         this.file = file.toAbsolutePath();
         Path writable = Files.exists(file) ? file : this.file.resolveSibling(".");
-        if (Files.isDirectory(file) || !Files.isWritable(writable)) {
-            throw new IllegalArgumentException("--write is " + file + ", which is not a file that can be written");
-        }
+        boolean canWrite = !Files.isDirectory(file) && Files.isWritable(writable);
+        Usage.require(canWrite, "--write is %s, which is not a file that can be written", file);
         String text = read();
         hadTables = text.contains(END);
         Matcher open = Pattern.compile("<!-- table \\S+ -->").matcher(text);
         while (open.find()) {
             int end = text.indexOf(END, open.end());
-            if (end < 0 || text.substring(open.end(), end).contains("<!-- table ")) {
-                throw new IllegalArgumentException(file + " has " + open.group() + " with no " + END + " after it");
-            }
+            boolean isClosed = end >= 0 && !text.substring(open.end(), end).contains("<!-- table ");
+            Usage.require(isClosed, "%s has %s with no %s after it", file, open.group(), END);
         }
     }
 

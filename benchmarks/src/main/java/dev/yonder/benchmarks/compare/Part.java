@@ -12,8 +12,8 @@ enum Part {
     DEMO,
     STORAGE;
 
-    /** Says whether it races the shared {@link Jobs}. The others run once those have ended. */
-    boolean races() {
+    /** Says whether it uses the shared {@link Jobs}. The others run once those have ended. */
+    boolean usesJobs() {
         return compareTo(IDLE) < 0;
     }
 

@@ -7,8 +7,9 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.ToDoubleFunction;
+import java.util.stream.Stream;
 
-/** The rows of whole programs: each example in turns with its twin, in new processes for every run. */
+/** The rows of whole programs: each example alternating with its twin, in new processes for every run. */
 final class ProgramRows {
     private static final double SHORT_NANOS = 0.5e9;
     private static final double LONG_NANOS = 5e9;
@@ -20,21 +21,7 @@ final class ProgramRows {
     /** The most that the examples take. */
     private static final int MOST_REPEATS = 999_999_999;
 
-    private final Table table = new Table(
-            "programs",
-            "Whole programs, from after the join",
-            "row=",
-            "case=Program",
-            "route=Route",
-            "size=",
-            "repeats=",
-            "checksum=",
-            "yonderNs=Yonder",
-            "openMpiNs=Open MPI",
-            "percentCommunicating=Communicating",
-            "ratio=Ratio",
-            "target=Target",
-            "met=Result");
+    private final Table table = new Table("programs", "Whole programs, from after the join");
     private final Scoreboard scoreboard;
     private final OpenMpi openMpi;
     private final Choices choices;
@@ -51,11 +38,11 @@ final class ProgramRows {
     static List<Point> choose(List<Row> rows, Choices choices) {
         // The short runs go first, because they size the long ones better than a trial does.
         List<Row> lengths =
-                List.of(Row.SHORT, Row.LONG).stream().filter(rows::contains).toList();
+                Stream.of(Row.SHORT, Row.LONG).filter(rows::contains).toList();
         List<Point> points = new ArrayList<>();
         for (Route route : Row.LONG.routesOf(choices.routes())) {
-            for (Example example : Example.values()) {
-                if (!lengths.isEmpty() && choices.wants(example)) {
+            for (Example example : Example.ALL) {
+                if (!lengths.isEmpty() && choices.wants(example.name())) {
                     points.add(new Point(example, route, lengths));
                 }
             }
@@ -68,8 +55,8 @@ final class ProgramRows {
             double repeatNanos = choices.quick ? 0 : calibrate(point);
             for (Row row : point.rows) {
                 double nanos = (row == Row.LONG ? LONG_NANOS : SHORT_NANOS) * choices.scale;
-                int repeats = choices.quick ? point.example.fewRepeats : repeatsFor(nanos, repeatNanos);
-                repeatNanos = race(point, row, repeats) / repeats;
+                int repeats = choices.quick ? point.example.fewRepeats() : repeatsFor(nanos, repeatNanos);
+                repeatNanos = measure(point, row, repeats) / repeats;
             }
         }
         return table;
@@ -78,7 +65,7 @@ final class ProgramRows {
     /** Returns Open MPI's time for one repeat, from a run that is about as long as a short one. */
     private double calibrate(Point point) throws IOException, InterruptedException {
         double wanted = SHORT_NANOS * choices.scale;
-        int repeats = point.example.fewRepeats;
+        int repeats = point.example.fewRepeats();
         for (int trial = 1; ; trial++) {
             double nanos = runTwin(point, repeats).nanos();
             // One stall can make up most of the first trial.
@@ -94,7 +81,7 @@ final class ProgramRows {
     }
 
     /** Returns Open MPI's time. */
-    private double race(Point point, Row row, int repeats) throws IOException, InterruptedException {
+    private double measure(Point point, Row row, int repeats) throws IOException, InterruptedException {
         List<Outcome> ours = new ArrayList<>();
         List<Outcome> theirs = new ArrayList<>();
         for (int round = 0; round < choices.rounds(row == Row.LONG ? LONG_ROUNDS : SHORT_ROUNDS); round++) {
@@ -105,25 +92,23 @@ final class ProgramRows {
                 ours.add(runExample(point, repeats));
                 theirs.add(runTwin(point, repeats));
             }
-            ours.getLast().requireSameWork(point.example.file + ".java", theirs.getLast());
+            ours.getLast().requireSameWork(point.example.file() + ".java", theirs.getLast());
         }
         double own = median(ours, Outcome::nanos);
         double peer = median(theirs, Outcome::nanos);
         long percent = Math.round(median(theirs, Outcome::percentCommunicating));
-        Score score = scoreboard.add(new Score(row, point.example.toString(), point.route, own / peer, false));
-        table.add(
-                row,
-                point.example,
-                point.route,
-                Cell.count(point.example.size),
-                Cell.count(repeats),
-                ours.getFirst().checksum(),
-                Cell.time(own),
-                Cell.time(peer),
-                new Cell(percent, percent + "%", 3 * percent < 100),
-                score.ratioCell(),
-                Cell.exact(row.target(point.route)),
-                Cell.verdict(score.isMet()));
+        Score score = scoreboard.add(new Score(row, point.example.name(), point.route, own / peer, false));
+        table.newRow()
+                .put("row", "", row)
+                .put("case", "Program", point.example.name())
+                .put("route", "Route", point.route)
+                .put("size", "", Cell.count(point.example.size()))
+                .put("repeats", "", Cell.count(repeats))
+                .put("checksum", "", ours.getFirst().checksum())
+                .put("yonderNs", "Yonder", Cell.time(own))
+                .put("openMpiNs", "Open MPI", Cell.time(peer))
+                .put("percentCommunicating", "Communicating", new Cell(percent, percent + "%", 3 * percent < 100))
+                .putRatio(score.ratioCell(), row.target(point.route), score.isMet());
         return peer;
     }
 
@@ -132,22 +117,22 @@ final class ProgramRows {
     }
 
     private Outcome runExample(Point point, int repeats) throws IOException, InterruptedException {
-        String file = "examples/" + point.example.file + ".java";
+        String file = "examples/" + point.example.file() + ".java";
         Launch launch = Launch.of(Installation.home().resolve(file)).arguments(arguments(point, repeats));
         // On one host, the default settings choose shm.
         if (point.route != Route.SHM) {
-            launch.transport(point.route.transport);
+            launch.transport(point.route.transport());
         }
         return Outcome.parse(file, String.join("\n", launch.linesOf(2, file)));
     }
 
     private Outcome runTwin(Point point, int repeats) throws IOException, InterruptedException {
-        List<String> command = openMpi.command(point.example.file, point.route.transport, 2);
+        List<String> command = openMpi.command(point.example.file(), point.route.transport(), 2);
         command.addAll(arguments(point, repeats));
-        return Outcome.parse(point.example.file + ".c", Commands.output(new ProcessBuilder(command)));
+        return Outcome.parse(point.example.file() + ".c", Commands.output(new ProcessBuilder(command)));
     }
 
     private static List<String> arguments(Point point, int repeats) {
-        return List.of("" + point.example.size, "" + repeats);
+        return List.of("" + point.example.size(), "" + repeats);
     }
 }

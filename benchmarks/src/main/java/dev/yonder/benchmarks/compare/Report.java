@@ -19,15 +19,13 @@ final class Report {
         this.pages = pages;
     }
 
-    void add(List<Table> more) throws IOException {
-        for (Table table : more) {
-            tables.add(table);
-            if (!json) {
-                System.out.println(table.toText());
-            }
-            for (Page page : pages) {
-                page.write(table);
-            }
+    void add(Table table) throws IOException {
+        tables.add(table);
+        if (!json) {
+            System.out.println(table.toText());
+        }
+        for (Page page : pages) {
+            page.write(table);
         }
     }
 

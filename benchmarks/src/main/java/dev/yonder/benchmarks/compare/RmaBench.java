@@ -23,10 +23,10 @@ public final class RmaBench implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        choices.check(List.of(RmaCase.values()));
+        choices.check(RmaCase.ALL);
         Report report = new Report(choices.json, List.of());
         try (Jobs jobs = new Jobs(null, 2)) {
-            report.add(RmaPart.run(jobs, choices));
+            RmaPart.run(jobs, choices, report);
         }
         report.finish();
         return ExitCode.OK;

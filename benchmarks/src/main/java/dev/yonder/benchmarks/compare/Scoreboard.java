@@ -5,6 +5,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Gathers the scores of a run into the table of targets. */
 final class Scoreboard {
@@ -24,18 +25,7 @@ final class Scoreboard {
     }
 
     Table table() {
-        Table table = new Table(
-                "targets",
-                "Yonder's time over Open MPI's, from the best case of a row to the worst",
-                "row=",
-                "case=Case",
-                "shm=shm",
-                "shmTarget=Target",
-                "tcp=TCP",
-                "tcpTarget=Target",
-                "plainShm=Plain java, shm",
-                "plainTcp=Plain java, TCP",
-                "missed=Missed");
+        Table table = new Table("targets", "Yonder's time over Open MPI's, from the best case of a row to the worst");
         for (Row row : Row.values()) {
             List<Score> all =
                     scores.stream().filter(score -> score.row() == row).toList();
@@ -43,16 +33,16 @@ final class Scoreboard {
                 List<Score> shm = select(all, "shm", false);
                 List<Score> tcp = select(all, "tcp", false);
                 long missed = all.stream().filter(score -> !score.isMet()).count();
-                table.add(
-                        row,
-                        row.title,
-                        range(shm),
-                        target(shm),
-                        range(tcp),
-                        target(tcp),
-                        range(select(all, "shm", true)),
-                        range(select(all, "tcp", true)),
-                        new Cell(missed, missed + "/" + all.size(), missed > 0));
+                table.newRow()
+                        .put("row", "", row)
+                        .put("case", "Case", row.title)
+                        .put("shm", "shm", range(shm))
+                        .put("shmTarget", "Target", target(shm))
+                        .put("tcp", "TCP", range(tcp))
+                        .put("tcpTarget", "Target", target(tcp))
+                        .put("plainShm", "Plain java, shm", range(select(all, "shm", true)))
+                        .put("plainTcp", "Plain java, TCP", range(select(all, "tcp", true)))
+                        .put("missed", "Missed", new Cell(missed, missed + "/" + all.size(), missed > 0));
             }
         }
         return table;
@@ -61,7 +51,7 @@ final class Scoreboard {
     /** Returns the scores in rising order. */
     private static List<Score> select(List<Score> scores, String transport, boolean isPlain) {
         return scores.stream()
-                .filter(score -> score.route().transport.equals(transport) && score.isPlain() == isPlain)
+                .filter(score -> score.route().transport().equals(transport) && score.isPlain() == isPlain)
                 .sorted(Comparator.comparingDouble(Score::ratio))
                 .toList();
     }
@@ -72,7 +62,7 @@ final class Scoreboard {
             return Cell.NONE;
         }
         Score worst = sorted.getLast();
-        String text = List.of(sorted.getFirst(), worst).stream()
+        String text = Stream.of(sorted.getFirst(), worst)
                 .map(score -> String.format(Locale.ROOT, "%.2f", score.ratio()))
                 .distinct()
                 .collect(Collectors.joining("–"));

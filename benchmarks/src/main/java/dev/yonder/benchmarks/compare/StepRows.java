@@ -8,37 +8,22 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
-/** The warm rows: each step under the launcher and under plain {@code java}, in turns with Open MPI. */
+/** The warm rows: each step under the launcher and under plain {@code java}, alternating with Open MPI. */
 final class StepRows {
     /** Ranks that share a core start their rounds some time slices apart, and a bulk step takes milliseconds. */
     private static final int LONG_ROUND = 4;
 
-    private final Table table = new Table(
-            "steps",
-            "Time for one warm step",
-            "row=Row",
-            "case=Case",
-            "bytes=Size",
-            "ranks=Ranks",
-            "route=Route",
-            "yonderNs=Yonder",
-            "openMpiNs=Open MPI",
-            "ratio=Ratio",
-            "target=Target",
-            "met=Result",
-            "plainNs=Plain java",
-            "plainRatio=Ratio",
-            "plainMet=Within 15%");
+    private final Table table = new Table("steps", "Time for one warm step");
     private final Scoreboard scoreboard;
-    private final Pace pace;
+    private final Timing timing;
     private final boolean withPlain;
 
     /** One line of the table. */
     record Point(Row row, Step step, Route route) {}
 
-    StepRows(Scoreboard scoreboard, Pace pace, boolean withPlain) {
+    StepRows(Scoreboard scoreboard, Timing timing, boolean withPlain) {
         this.scoreboard = scoreboard;
-        this.pace = pace;
+        this.timing = timing;
         this.withPlain = withPlain;
     }
 
@@ -63,38 +48,35 @@ final class StepRows {
         for (List<Point> group : groups.values()) {
             try (Jobs jobs = new Jobs(openMpi, group.getFirst().step.ranks())) {
                 for (Point point : group) {
-                    race(jobs, point.row, point.step, point.route);
+                    measure(jobs, point.row, point.step, point.route);
                 }
             }
         }
         return table;
     }
 
-    private void race(Jobs jobs, Row row, Step step, Route route) throws IOException, InterruptedException {
+    private void measure(Jobs jobs, Row row, Step step, Route route) throws IOException, InterruptedException {
         Side own = jobs.yonder(route, step.workload());
-        Side peer = jobs.openMpi(route.transport, step.workload());
+        Side peer = jobs.openMpi(route.transport(), step.workload());
         Side plain = withPlain ? jobs.plainYonder(route, step.workload()) : null;
-        Race.run(
-                row == Row.CROWD || row == Row.BULK ? pace.scaled(LONG_ROUND) : pace,
+        Comparison.run(
+                row == Row.CROWD || row == Row.BULK ? timing.scaled(LONG_ROUND) : timing,
                 plain == null ? List.of(own, peer) : List.of(own, peer, plain));
         Score score = scoreboard.add(new Score(row, step.toString(), route, own.median() / peer.median(), false));
-        List<Object> cells = new ArrayList<>(List.of(
-                row,
-                step.name(),
-                step.size(),
-                Cell.count(step.ranks()),
-                route,
-                Cell.time(own.median()),
-                Cell.time(peer.median()),
-                score.ratioCell(),
-                Cell.exact(row.target(route)),
-                Cell.verdict(score.isMet())));
-        if (plain == null) {
-            cells.addAll(List.of(Cell.NONE, Cell.NONE, Cell.NONE));
-        } else {
+        table.newRow()
+                .put("row", "Row", row)
+                .put("case", "Case", step.name())
+                .put("bytes", "Size", step.size())
+                .put("ranks", "Ranks", Cell.count(step.ranks()))
+                .put("route", "Route", route)
+                .put("yonderNs", "Yonder", Cell.time(own.median()))
+                .put("openMpiNs", "Open MPI", Cell.time(peer.median()))
+                .putRatio(score.ratioCell(), row.target(route), score.isMet());
+        if (plain != null) {
             Score second = scoreboard.add(new Score(row, step.toString(), route, plain.median() / peer.median(), true));
-            cells.addAll(List.of(Cell.time(plain.median()), second.ratioCell(), Cell.verdict(second.isMet())));
+            table.put("plainNs", "Plain java", Cell.time(plain.median()))
+                    .put("plainRatio", "Ratio", second.ratioCell())
+                    .put("plainMet", "Within 15%", Cell.verdict(second.isMet()));
         }
-        table.add(cells.toArray());
     }
 }

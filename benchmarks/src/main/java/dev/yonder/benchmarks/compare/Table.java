@@ -2,89 +2,99 @@ package dev.yonder.benchmarks.compare;
 
 import dev.yonder.launcher.cli.Listing;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** A part's results, as text, Markdown or JSON. */
+/** A part's results, as text, Markdown or JSON. A column is added with its first cell. */
 final class Table {
     final String name;
     final String title;
+    /** Each column's heading, by its key in JSON. */
+    private final Map<String, String> headings = new LinkedHashMap<>();
 
-    private final List<String> keys = new ArrayList<>();
-    private final List<String> headings = new ArrayList<>();
-    private final List<List<Cell>> rows = new ArrayList<>();
-    private final List<String> notes = new ArrayList<>();
+    private final List<Map<String, Cell>> rows = new ArrayList<>();
+    private final List<String> footnotes = new ArrayList<>();
 
-    /** Takes each column as its key in JSON, an equals sign, and its heading. One with no heading is for JSON alone. */
-    Table(String name, String title, String... columns) {
+    Table(String name, String title) {
         this.name = name;
         this.title = title;
-        for (String column : columns) {
-            keys.add(column.substring(0, column.indexOf('=')));
-            headings.add(column.substring(column.indexOf('=') + 1));
+    }
+
+    Table newRow() {
+        rows.add(new LinkedHashMap<>());
+        return this;
+    }
+
+    /** Adds a cell, or an object's text, to the last row. A column with an empty heading is for JSON alone. */
+    Table put(String key, String heading, Object value) {
+        headings.put(key, heading);
+        if (!value.equals(Cell.NONE)) {
+            rows.getLast().put(key, value instanceof Cell cell ? cell : new Cell(value.toString(), value.toString()));
         }
+        return this;
     }
 
-    /** Takes cells, or objects that stand for their text. */
-    void add(Object... cells) {
-        rows.add(Stream.of(cells)
-                .map(cell -> cell instanceof Cell made ? made : new Cell(cell.toString(), cell.toString()))
-                .toList());
+    /** Adds a ratio, the most that it should be, and the verdict. */
+    Table putRatio(Cell ratio, double target, boolean met) {
+        return put("ratio", "Ratio", ratio).putTarget("Target", target, met);
     }
 
-    /** Adds a sentence that follows the rows. */
-    void note(String sentence) {
-        notes.add(sentence);
+    Table putTarget(String heading, double target, boolean met) {
+        return put("target", heading, Cell.exact(target)).put("met", "Result", Cell.verdict(met));
+    }
+
+    void addFootnote(String sentence) {
+        footnotes.add(sentence);
     }
 
     long count(Cell verdict) {
-        return rows.stream().flatMap(List::stream).filter(verdict::equals).count();
+        return rows.stream()
+                .mapToLong(row -> Collections.frequency(row.values(), verdict))
+                .sum();
     }
 
     List<Map<String, Object>> objects() {
         List<Map<String, Object>> objects = new ArrayList<>();
-        for (List<Cell> row : rows) {
-            Map<String, Object> object = new LinkedHashMap<>();
-            for (int i = 0; i < keys.size(); i++) {
-                if (!row.get(i).equals(Cell.NONE)) {
-                    object.put(keys.get(i), row.get(i).value());
-                }
-            }
-            objects.add(object);
+        for (Map<String, Cell> row : rows) {
+            objects.add(new LinkedHashMap<>());
+            row.forEach((key, cell) -> objects.getLast().put(key, cell.value()));
         }
         return objects;
     }
 
     String toText() {
-        Listing listing = new Listing(shown(headings)
+        Listing listing = new Listing(shownKeys()
+                .map(headings::get)
                 .map(heading -> heading.toLowerCase(Locale.ROOT).replaceAll(",? ", "-"))
                 .toArray(String[]::new));
-        rows.forEach(row -> listing.add(shown(row).map(Cell::text).toArray()));
-        return Stream.concat(Stream.of(title, listing.toTable()), notes.stream())
+        rows.forEach(row -> listing.add(shownCells(row).map(Cell::text).toArray()));
+        return Stream.concat(Stream.of(title, listing.toTable()), footnotes.stream())
                 .collect(Collectors.joining("\n", "", "\n"));
     }
 
     String toMarkdown() {
-        StringBuilder text = new StringBuilder();
-        text.append(line(shown(headings))).append(line(shown(headings).map(_ -> "---")));
-        for (List<Cell> row : rows) {
-            text.append(line(shown(row).map(cell -> cell.bold() ? "**" + cell.text() + "**" : cell.text())));
+        StringBuilder text = new StringBuilder(line(shownKeys().map(headings::get)));
+        text.append(line(shownKeys().map(_ -> "---")));
+        for (Map<String, Cell> row : rows) {
+            text.append(line(shownCells(row).map(cell -> cell.bold() ? "**" + cell.text() + "**" : cell.text())));
         }
-        notes.forEach(note -> text.append('\n').append(note).append('\n'));
+        footnotes.forEach(footnote -> text.append('\n').append(footnote).append('\n'));
         return text.toString();
     }
 
     /** Leaves out the columns that have no heading or no figure. */
-    private <T> Stream<T> shown(List<T> row) {
-        return IntStream.range(0, row.size())
-                .filter(i -> !headings.get(i).isEmpty()
-                        && rows.stream().anyMatch(cells -> !cells.get(i).equals(Cell.NONE)))
-                .mapToObj(row::get);
+    private Stream<String> shownKeys() {
+        return headings.keySet().stream()
+                .filter(key -> !"".equals(headings.get(key)) && rows.stream().anyMatch(row -> row.containsKey(key)));
+    }
+
+    private Stream<Cell> shownCells(Map<String, Cell> row) {
+        return shownKeys().map(key -> row.getOrDefault(key, Cell.NONE));
     }
 
     private static String line(Stream<String> cells) {

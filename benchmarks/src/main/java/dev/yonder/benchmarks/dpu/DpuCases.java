@@ -1,8 +1,12 @@
 package dev.yonder.benchmarks.dpu;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.yonder.Yonder;
+import dev.yonder.benchmarks.CaseResult;
+import dev.yonder.benchmarks.Figures;
+import dev.yonder.dpu.Direction;
 import dev.yonder.dpu.Dpu;
 import dev.yonder.dpu.DpuSet;
 import dev.yonder.dpu.DpuSymbol;
@@ -10,18 +14,21 @@ import dev.yonder.dpu.kernel.DpuKernel;
 import dev.yonder.dpu.kernel.Tasklet;
 import java.io.IOException;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import java.util.List;
+import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** The rank that {@link DpuBench} starts. It prints a row for each case, with tabs between the cells. */
+/** The rank of {@code bench dpu}. It prints a {@link CaseResult} for each case. */
 public final class DpuCases {
     private static final String PROFILE = "backend=soft,sgXferEnable=true";
     private static final int DPUS = 64;
+    private static final ProcessHandle SELF = ProcessHandle.current();
 
     private final Yonder yonder;
     private final int rounds;
@@ -67,54 +74,47 @@ public final class DpuCases {
     public static void main(String[] args) throws IOException {
         boolean quick = Boolean.parseBoolean(args[0]);
         try (Yonder yonder = Yonder.join()) {
-            DpuCases cases = new DpuCases(yonder, quick);
-            cases.idleMemory();
-            try (DpuSet set = DpuSet.allocate(yonder, DPUS, PROFILE)) {
-                set.load(new Churn());
-                long bulk = quick ? 64 << 10 : 4 << 20;
-                try (Arena own = yonder.newArena()) {
-                    new TransferCases(cases, set, own, bulk, "").run();
-                    new TransferCases(cases, set, own, bulk / 16, "-small").run();
-                }
-                try (Arena confined = Arena.ofConfined()) {
-                    new TransferCases(cases, set, confined, bulk, "-confined").run();
-                }
-                cases.launch(set);
-            }
+            new DpuCases(yonder, quick).run(quick ? 64 << 10 : 4 << 20);
         }
     }
 
-    static void print(String name, String unit, double own, double peer, String peerIs) {
-        System.out.println(String.join("\t", name, unit, "" + own, "" + peer, peerIs));
+    /** Takes the bytes of each DPU's share in a bulk transfer. */
+    private void run(long bulk) throws IOException {
+        idleMemory();
+        try (DpuSet set = DpuSet.allocate(yonder, DPUS, PROFILE)) {
+            set.load(new Churn());
+            try (Arena own = yonder.newArena()) {
+                new TransferCases(set, own, bulk, "").run();
+                new TransferCases(set, own, bulk / 16, "-small").run();
+            }
+            try (Arena confined = Arena.ofConfined()) {
+                new TransferCases(set, confined, bulk, "-confined").run();
+            }
+            launch(set);
+        }
     }
 
     private void idleMemory() throws IOException {
-        double before = residentMebibytes();
+        double before = Figures.residentMebibytes(SELF);
         try (DpuSet all = DpuSet.allocate(yonder, 2560, PROFILE)) {
             all.load(new Churn());
-            print("idle-2560-dpus", "MiB", residentMebibytes(), before, "the process before it allocated");
+            double after = Figures.residentMebibytes(SELF);
+            new CaseResult("idle-2560-dpus", "MiB", after, before, "the process before it allocated").print();
         }
     }
 
-    private static double residentMebibytes() throws IOException {
-        return Files.readAllLines(Path.of("/proc/self/status")).stream()
-                .filter(line -> line.startsWith("VmRSS:"))
-                .mapToDouble(line -> Long.parseLong(line.replaceAll("\\D", "")) / 1024.0)
-                .sum();
-    }
-
-    /** Takes turns, so that the machine's noise falls on both, after rounds that touch the pages and warm the code. */
-    double[] medianNanos(Runnable... rivals) {
-        long[][] nanos = new long[rivals.length][rounds];
+    /** Alternates them, so that the machine's noise falls on both, after rounds that touch the pages and warm the code. */
+    double[] medianNanos(Runnable... variants) {
+        long[][] nanos = new long[variants.length][rounds];
         long warmAtNs = System.nanoTime() + warmUpNs;
         do {
-            Stream.of(rivals).forEach(Runnable::run);
+            Stream.of(variants).forEach(Runnable::run);
         } while (System.nanoTime() - warmAtNs < 0);
         for (int round = 0; round < rounds; round++) {
-            for (int rival = 0; rival < rivals.length; rival++) {
+            for (int variant = 0; variant < variants.length; variant++) {
                 long startNs = System.nanoTime();
-                rivals[rival].run();
-                nanos[rival][round] = System.nanoTime() - startNs;
+                variants[variant].run();
+                nanos[variant][round] = System.nanoTime() - startNs;
             }
         }
         return Stream.of(nanos)
@@ -122,7 +122,7 @@ public final class DpuCases {
                 .toArray();
     }
 
-    private void launch(DpuSet set) {
+    private void launch(DpuSet set) throws IOException {
         set.copyTo("steps", 0, MemorySegment.ofArray(new long[] {steps}));
         AtomicLong expected = new AtomicLong();
         double[] nanos = medianNanos(
@@ -132,13 +132,13 @@ public final class DpuCases {
                         .mapToLong(tasklet -> Churn.churn(tasklet % Churn.TASKLETS, steps))
                         .sum()));
         double work = 1000.0 * DPUS * Churn.TASKLETS * steps;
-        print("launch", "steps/us", work / nanos[0], work / nanos[1], "a parallel stream");
+        new CaseResult("launch", "steps/us", work / nanos[0], work / nanos[1], "a parallel stream").print();
 
-        long startCpuNs = cpuNanos();
+        long startCpuNs = Figures.cpuNanos(SELF);
         long startNs = System.nanoTime();
         IntStream.range(0, rounds).forEach(_ -> set.launch());
-        double busy = (cpuNanos() - startCpuNs) / (double) (System.nanoTime() - startNs);
-        print("launch-busy", "cores", busy, Runtime.getRuntime().availableProcessors(), "the machine");
+        double busy = (Figures.cpuNanos(SELF) - startCpuNs) / (double) (System.nanoTime() - startNs);
+        new CaseResult("launch-busy", "cores", busy, Runtime.getRuntime().availableProcessors(), "the machine").print();
 
         long[] result = new long[1];
         long sum = 0;
@@ -149,13 +149,96 @@ public final class DpuCases {
         check(sum == expected.get(), "a launch");
     }
 
-    private static long cpuNanos() {
-        return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
-    }
-
     static void check(boolean right, String what) {
         if (!right) {
             throw new IllegalStateException(what + " gave wrong data");
+        }
+    }
+
+    /** Moves a share to or from each DPU, alternating with a peer that copies the same pieces on one thread. */
+    private final class TransferCases {
+        private static final int SCATTER_BLOCKS = 16;
+
+        private final DpuSet set;
+        private final long share;
+        private final String suffix;
+        private final MemorySegment source;
+        private final MemorySegment back;
+        /** What the peer has for MRAM. */
+        private final MemorySegment peer;
+
+        TransferCases(DpuSet set, Arena arena, long share, String suffix) {
+
+            this.set = set;
+            this.share = share;
+            this.suffix = suffix;
+            long total = set.dpus().size() * share;
+            source = arena.allocate(total, 4096);
+            back = arena.allocate(total, 4096);
+            peer = arena.allocate(total, 4096);
+            SplittableRandom random = new SplittableRandom(suffix.length());
+            for (long at = 0; at < total; at += Long.BYTES) {
+                source.set(JAVA_LONG, at, random.nextLong());
+            }
+        }
+
+        void run() {
+            compare(
+                    "to-dpu",
+                    () -> push(Direction.TO_DPU, source),
+                    dpu -> shareOf(peer, dpu).copyFrom(shareOf(source, dpu)));
+            compare(
+                    "from-dpu",
+                    () -> push(Direction.FROM_DPU, back),
+                    dpu -> shareOf(back, dpu).copyFrom(shareOf(peer, dpu)));
+            checkMram("a push");
+
+            MemorySegment first = source.asSlice(0, share);
+            compare(
+                    "broadcast",
+                    () -> set.broadcast(DpuSymbol.MRAM_HEAP, 0, first),
+                    dpu -> shareOf(peer, dpu).copyFrom(first));
+            checkMram("a broadcast");
+
+            long block = share / SCATTER_BLOCKS;
+            List<List<MemorySegment>> backwards = set.dpus().stream()
+                    .map(dpu -> shareOf(source, dpu)
+                            .elements(MemoryLayout.sequenceLayout(block, JAVA_BYTE))
+                            .toList()
+                            .reversed())
+                    .toList();
+            compare(
+                    "scatter",
+                    () -> set.scatterGather(
+                            Direction.TO_DPU, DpuSymbol.MRAM_HEAP, 0, share, dpu -> backwards.get(dpu.index())),
+                    dpu -> {
+                        for (int i = 0; i < SCATTER_BLOCKS; i++) {
+                            MemorySegment.copy(
+                                    backwards.get(dpu.index()).get(i), 0, shareOf(peer, dpu), i * block, block);
+                        }
+                    });
+            checkMram("a scatter");
+        }
+
+        private MemorySegment shareOf(MemorySegment all, Dpu dpu) {
+            return all.asSlice(dpu.index() * share, share);
+        }
+
+        private void push(Direction direction, MemorySegment all) {
+            set.dpus().forEach(dpu -> dpu.prepare(shareOf(all, dpu)));
+            set.push(direction, DpuSymbol.MRAM_HEAP, 0, share);
+        }
+
+        private void checkMram(String what) {
+            back.fill((byte) 0);
+            push(Direction.FROM_DPU, back);
+            check(back.mismatch(peer) < 0, what);
+        }
+
+        private void compare(String name, Runnable transfer, Consumer<Dpu> copyOneShare) {
+            double[] nanos = medianNanos(transfer, () -> set.dpus().forEach(copyOneShare));
+            double bytes = (double) peer.byteSize();
+            new CaseResult(name + suffix, "GB/s", bytes / nanos[0], bytes / nanos[1], "MemorySegment.copy").print();
         }
     }
 }

@@ -8,6 +8,7 @@ import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
 import dev.yonder.Yonder;
+import dev.yonder.benchmarks.CaseResult;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.Exchange;
 import dev.yonder.offload.OffloadService;
@@ -26,7 +27,7 @@ import java.util.function.Function;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** The two ranks of {@code bench offload}, each with a worker. Rank 0 prints a line for each case: its name and two times. */
+/** The two ranks of {@code bench offload}, each with a worker. Rank 0 prints a {@link CaseResult} for each case. */
 public final class OffloadProgram {
     private static final int ROUNDS = 7;
     private static final int RECORD_BYTES = 64;
@@ -77,14 +78,14 @@ public final class OffloadProgram {
         world.barrier();
     }
 
-    /** Runs the rounds in turn, after as many to warm up, and returns each one's median. */
+    /** Alternates the rounds, after as many to warm up, and returns each one's median. */
     private double[] medians(Round... rounds) {
         int count = quick ? 1 : ROUNDS;
         double[][] times = new double[rounds.length][count];
-        for (int turn = quick ? 0 : -2 * count; turn < count; turn++) {
+        for (int pass = quick ? 0 : -2 * count; pass < count; pass++) {
             for (int i = 0; i < rounds.length; i++) {
                 world.barrier();
-                times[i][Math.max(turn, 0)] = rounds[i].time();
+                times[i][Math.max(pass, 0)] = rounds[i].time();
             }
         }
         return Stream.of(times)
@@ -94,7 +95,7 @@ public final class OffloadProgram {
 
     private void report(String name, double ours, double peer) {
         if (origin) {
-            System.out.println(name + " " + ours + " " + peer);
+            new CaseResult(name, "", ours, peer, "").print();
         }
     }
 

@@ -50,12 +50,12 @@ abstract class CollectiveLoop extends Loop implements Trial {
     }
 
     @Override
-    public final void beginTurn() {
+    public final void beginRound() {
         world.barrier();
     }
 
     @Override
-    public final void endTurn(long nanos) {
+    public final void endRound(long nanos) {
         world.barrier();
     }
 

@@ -2,7 +2,7 @@ package dev.yonder.benchmarks.rma;
 
 import dev.yonder.Yonder;
 
-/** A rank that joins and leaves. With an argument, it meets the others, says so, and sleeps until it is ended. */
+/** A rank that joins and leaves. With an argument, it waits in a barrier, prints a line, and sleeps until it is ended. */
 public final class JoinProgram {
     private JoinProgram() {}
 

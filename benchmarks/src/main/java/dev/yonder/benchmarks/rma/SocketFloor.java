@@ -18,7 +18,7 @@ import java.util.concurrent.CompletableFuture;
  */
 final class SocketFloor extends Loop implements Trial {
     private static final int MOST_IN_A_WRITE = 1 << 20;
-    /** In place of a step's number, it ends the turn. */
+    /** In place of a step's number, it ends the round. */
     private static final long END = -1;
 
     private final SocketChannel origin;
@@ -56,12 +56,12 @@ final class SocketFloor extends Loop implements Trial {
     }
 
     @Override
-    public void beginTurn() {
+    public void beginRound() {
         echoing = CompletableFuture.runAsync(this::echoUntilEnd, Thread.ofPlatform()::start);
     }
 
     @Override
-    public void endTurn(long nanos) {
+    public void endRound(long nanos) {
         run(END, END + 1);
         echoing.join();
     }

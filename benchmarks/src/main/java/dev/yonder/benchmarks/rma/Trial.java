@@ -7,10 +7,10 @@ interface Trial {
     /** Returns a loop for each thread; none on a rank that is only a target. */
     List<Loop> loops();
 
-    default void beginTurn() {}
+    default void beginRound() {}
 
     /** Takes how long the origins' loops were told to run. */
-    default void endTurn(long nanos) {}
+    default void endRound(long nanos) {}
 
     /** Checks the data, and frees everything. Returns the transport in use, or nothing. */
     String finish();

@@ -57,12 +57,12 @@ final class WindowTrial implements Trial {
     }
 
     @Override
-    public void beginTurn() {
+    public void beginRound() {
         world.barrier();
     }
 
     @Override
-    public void endTurn(long nanos) {
+    public void endRound(long nanos) {
         if (mode == Mode.TARGET_COMPUTES && isTarget) {
             // For longer than the origin runs, which may start late.
             computeFor(nanos + nanos / 4);

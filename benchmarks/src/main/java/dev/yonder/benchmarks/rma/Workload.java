@@ -82,6 +82,19 @@ public record Workload(Kind kind, int bytes, int slots, int threads) {
         return new Workload(kind, bytes, slots, 1);
     }
 
+    /** Returns {@code KIND BYTES SLOTS THREADS}. {@code peer.c} knows the kinds by these names too. */
+    public String encode() {
+        return kind + " " + bytes + " " + slots + " " + threads;
+    }
+
+    static Workload decode(String[] words, int at) {
+        return new Workload(
+                Kind.valueOf(words[at]),
+                Integer.parseInt(words[at + 1]),
+                Integer.parseInt(words[at + 2]),
+                Integer.parseInt(words[at + 3]));
+    }
+
     public Workload withThreads(int count) {
         return new Workload(kind, bytes, slots, count);
     }

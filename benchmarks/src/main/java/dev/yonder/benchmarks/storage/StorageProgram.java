@@ -9,6 +9,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import com.sun.management.ThreadMXBean;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
+import dev.yonder.benchmarks.Figures;
 import dev.yonder.storage.Batch;
 import dev.yonder.storage.Entries;
 import dev.yonder.storage.Events;
@@ -21,23 +22,19 @@ import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Set;
 import java.util.SplittableRandom;
 
 /**
- * The one rank of {@code bench storage}. Its rounds and fio's take turns, so that both meet the same disk. The arguments are an
- * empty file, its size in MiB, the number of rounds and a round's milliseconds.
- *
- * <p>Each round prints a line: the case, the backend, reads per second, bytes allocated per read, and the rate of each of fio's
- * engines, or NaN.
+ * The one rank of {@code bench storage}. Its rounds and fio's alternate, so that both meet the same disk. The arguments are an
+ * empty file, its size in MiB, the number of rounds and a round's milliseconds. It prints {@link ReadResult}s.
  */
 public final class StorageProgram {
     private static final int MIB = 1 << 20;
     private static final int WARM_UP_ROUNDS = 4;
-    private static final Duration PATIENCE = Duration.ofMinutes(1);
+    private static final Duration READ_TIMEOUT = Duration.ofMinutes(1);
     private static final ThreadMXBean THREADS = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
 
     private final ReadCase timed;
@@ -49,7 +46,7 @@ public final class StorageProgram {
     private final Entries entries = Entries.create();
     private final SplittableRandom random = new SplittableRandom();
     private final long blocks;
-    /** What each lane of the buffer is reading. */
+    /** What each slot of the buffer is reading. */
     private final long[] offsets = new long[DEPTH];
 
     private long issued;
@@ -110,21 +107,41 @@ public final class StorageProgram {
         for (int i = 0; i < WARM_UP_ROUNDS; i++) {
             readFor(roundNs / 2);
         }
+        double[] rates = new double[rounds];
+        double[] allocatedEach = new double[rounds];
+        double[][] peerRates = new double[timed.engines().size()][rounds];
         for (int round = 0; round < rounds; round++) {
             // As fio's ramp does.
             readFor(roundNs / 4);
             long allocated = THREADS.getTotalThreadAllocatedBytes();
             long startNs = System.nanoTime();
             long reads = readFor(roundNs);
-            double rate = reads * 1e9 / (System.nanoTime() - startNs);
-            double allocatedEach = (double) (THREADS.getTotalThreadAllocatedBytes() - allocated) / reads;
-            List<String> cells = new ArrayList<>(
-                    List.of(timed.name(), batch.backend().orElseThrow(), "" + rate, "" + allocatedEach));
-            for (String engine : timed.engines()) {
-                cells.add("" + peerRate(engine, millis, complaints));
+            rates[round] = reads * 1e9 / (System.nanoTime() - startNs);
+            allocatedEach[round] = (double) (THREADS.getTotalThreadAllocatedBytes() - allocated) / reads;
+            for (int engine = 0; engine < peerRates.length; engine++) {
+                peerRates[engine][round] = peerRate(timed.engines().get(engine), millis, complaints);
             }
-            System.out.println(String.join(" ", cells));
         }
+        for (int engine = 0; engine < peerRates.length; engine++) {
+            double[] peer = peerRates[engine];
+            double[] ratios = new double[rounds];
+            Arrays.setAll(ratios, round -> rates[round] / peer[round]);
+            ReadResult result = new ReadResult(
+                    timed.name(),
+                    batch.backend().orElseThrow(),
+                    timed.engines().get(engine),
+                    median(rates),
+                    median(peer),
+                    median(ratios),
+                    timed.target(),
+                    median(allocatedEach));
+            System.out.println(result.encode());
+        }
+    }
+
+    /** Leaves out the rounds that have no figure. */
+    private static double median(double[] figures) {
+        return Figures.median(Arrays.stream(figures).filter(Double::isFinite));
     }
 
     private double peerRate(String engine, long millis, Set<String> complaints) throws InterruptedException {
@@ -143,43 +160,43 @@ public final class StorageProgram {
         long startNs = System.nanoTime();
         long issuedBefore = issued;
         entries.clear();
-        for (int lane = 0; lane < DEPTH; lane++) {
-            addRead(lane);
+        for (int slot = 0; slot < DEPTH; slot++) {
+            addRead(slot);
         }
         batch.submit(entries);
         while (System.nanoTime() - startNs < nanos) {
-            turn(true);
+            reap(true);
         }
         while (batch.outstanding() > 0) {
-            turn(false);
+            reap(false);
         }
         return issued - issuedBefore;
     }
 
-    private void turn(boolean refill) throws IOException {
-        if (batch.awaitEvents(1, timed.refill(), PATIENCE, events) == 0) {
-            throw new IOException("no read ended within " + PATIENCE);
+    private void reap(boolean refill) throws IOException {
+        if (batch.awaitEvents(1, timed.refill(), READ_TIMEOUT, events) == 0) {
+            throw new IOException("no read ended within " + READ_TIMEOUT);
         }
         entries.clear();
         for (int i = 0; i < events.size(); i++) {
-            int lane = (int) events.cookie(i);
+            int slot = (int) events.cookie(i);
             int lastStamp = timed.blockBytes() - STAMP_EVERY;
             if (events.status(i) != Status.COMPLETE
                     || events.bytes(i) != timed.blockBytes()
-                    || memory.get(JAVA_LONG, (long) lane * timed.blockBytes() + lastStamp)
-                            != offsets[lane] + lastStamp) {
-                throw new IOException("the read at offset " + offsets[lane] + " gave wrong data: " + events.get(i));
+                    || memory.get(JAVA_LONG, (long) slot * timed.blockBytes() + lastStamp)
+                            != offsets[slot] + lastStamp) {
+                throw new IOException("the read at offset " + offsets[slot] + " gave wrong data: " + events.get(i));
             }
             if (refill) {
-                addRead(lane);
+                addRead(slot);
             }
         }
         batch.submit(entries);
     }
 
-    private void addRead(int lane) {
-        offsets[lane] = (timed.random() ? random.nextLong(blocks) : issued % blocks) * timed.blockBytes();
+    private void addRead(int slot) {
+        offsets[slot] = (timed.random() ? random.nextLong(blocks) : issued % blocks) * timed.blockBytes();
         issued++;
-        entries.read(file, offsets[lane], buffer, (long) lane * timed.blockBytes(), timed.blockBytes(), lane);
+        entries.read(file, offsets[slot], buffer, (long) slot * timed.blockBytes(), timed.blockBytes(), slot);
     }
 }

@@ -1,5 +1,5 @@
 /*
- * Open MPI's side of `yonder bench compare`, which compiles it. It takes the orders of dev.yonder.benchmarks.rma.Orders,
+ * Open MPI's side of `yonder bench compare`, which compiles it. It takes the commands of dev.yonder.benchmarks.rma.TrialRunner,
  * for one trial at a time, and its loops mirror WindowLoop's and CollectiveLoop's. Its answer to `time` ends with one more
  * number: the nanoseconds for which the rank was kept off its core, or 0 where ranks share cores.
  *
@@ -328,10 +328,10 @@ static int64_t run_for(int64_t batch, int64_t least, int64_t nanos, int64_t *tak
     return batches;
 }
 
-/* Only differences mean anything. A rank never sleeps in a turn, so they are the time for which something else had its core. */
+/* Only differences mean anything. A rank never sleeps in a round, so they are the time for which something else had its core. */
 static int64_t time_off_core(void) { return now(CLOCK_MONOTONIC) - now(CLOCK_THREAD_CPUTIME_ID); }
 
-static void take_turn(int sampling, int64_t batch, int64_t least, int64_t nanos, FILE *answer) {
+static void run_round(int sampling, int64_t batch, int64_t least, int64_t nanos, FILE *answer) {
     int64_t batches = 0, taken = 0;
     MPI_Barrier(MPI_COMM_WORLD);
     int64_t off_core = time_off_core();
@@ -352,19 +352,19 @@ static void serve(const char *path) {
     strncpy(address.sun_path, path, sizeof address.sun_path - 1);
     int line = socket(AF_UNIX, SOCK_STREAM, 0);
     require(connect(line, (struct sockaddr *) &address, sizeof address) == 0, "cannot reach the command");
-    FILE *orders = fdopen(line, "r"), *answer = fdopen(dup(line), "w");
+    FILE *commands = fdopen(line, "r"), *answer = fdopen(dup(line), "w");
     fprintf(answer, "%d\n", (int) getpid());
-    char order[256], word[32];
+    char command[256], word[32];
     int64_t batch, least, nanos;
-    while (fflush(answer) == 0 && fgets(order, sizeof order, orders) != NULL) {
-        if (sscanf(order, "open %*d %31s %d %d", word, &bytes, &slots) == 3) {
+    while (fflush(answer) == 0 && fgets(command, sizeof command, commands) != NULL) {
+        if (sscanf(command, "open %*d %31s %d %d", word, &bytes, &slots) == 3) {
             open_trial(word);
-        } else if (sscanf(order, "time %*d %" SCNd64 " %" SCNd64 " %" SCNd64, &batch, &least, &nanos) == 3) {
-            take_turn(0, batch, least, nanos, answer);
-        } else if (sscanf(order, "sample %*d %" SCNd64 " %" SCNd64 " %" SCNd64, &batch, &least, &nanos) == 3) {
-            take_turn(1, batch, least, nanos, answer);
+        } else if (sscanf(command, "time %*d %" SCNd64 " %" SCNd64 " %" SCNd64, &batch, &least, &nanos) == 3) {
+            run_round(0, batch, least, nanos, answer);
+        } else if (sscanf(command, "sample %*d %" SCNd64 " %" SCNd64 " %" SCNd64, &batch, &least, &nanos) == 3) {
+            run_round(1, batch, least, nanos, answer);
         } else {
-            require(strncmp(order, "close ", 6) == 0, "an unknown order");
+            require(strncmp(command, "close ", 6) == 0, "an unknown command");
             traits & WINDOW ? close_window() : close_collective();
         }
         fputc('\n', answer);

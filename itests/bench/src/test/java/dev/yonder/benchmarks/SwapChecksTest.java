@@ -124,7 +124,7 @@ class SwapChecksTest {
     private static long runLoad(Fault fault) {
         try (Arena arena = YONDER.newArena();
                 Window data = Window.allocate(YONDER.world(), CheckedLoad.dataBytes(1));
-                Window guarded = Window.allocate(YONDER.world(), Long.BYTES);
+                Window locked = Window.allocate(YONDER.world(), Long.BYTES);
                 Epoch _ = data.lockAll()) {
             Window faulty = (Window) Proxy.newProxyInstance(
                     Window.class.getClassLoader(),
@@ -133,7 +133,7 @@ class SwapChecksTest {
                             method.getName(),
                             arguments == null ? List.of() : Arrays.asList(arguments),
                             () -> method.invoke(data, arguments)));
-            CheckedLoad load = new CheckedLoad(faulty, guarded, arena, 1);
+            CheckedLoad load = new CheckedLoad(faulty, locked, arena, 1);
             for (int i = 0; i < 3; i++) {
                 load.step();
             }

@@ -107,7 +107,7 @@ public final class Processes {
                                 "ControlListener.acceptAll",
                                 "LinePump.read",
                                 "Job.watch",
-                                "Lifeline.watch")
+                                "LauncherWatch.watch")
                         .noneMatch(stack::contains);
     }
 }

@@ -27,8 +27,12 @@ class ReportingTest {
     void shouldReplaceOneTableAndKeepTheRestOfAPage() throws IOException {
         String other = "<!-- table b -->kept<!-- end -->\n$1 \\ last\n";
         Path file = Files.writeString(folder.resolve("page.md"), "first\n<!-- table a -->old<!-- end -->\n" + other);
-        Table table = new Table("a", "A", "name=Name", "hidden=", "absent=Absent", "met=Result");
-        table.add("x|y", Cell.count(1), Cell.NONE, Cell.verdict(false));
+        Table table = new Table("a", "A")
+                .newRow()
+                .put("name", "Name", "x|y")
+                .put("hidden", "", Cell.count(1))
+                .put("absent", "Absent", Cell.NONE)
+                .put("met", "Result", Cell.verdict(false));
 
         new Page(file).write(table);
         new Page(file).write(table);

@@ -2,13 +2,14 @@ package dev.yonder.launcher.cli;
 
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.discovery.RankRecord;
+import dev.yonder.control.management.CtlRequest.Action;
 import dev.yonder.control.management.Monitor.RouteState;
 import dev.yonder.launcher.job.JobControl;
 import dev.yonder.launcher.job.JobControl.Answers;
 import dev.yonder.launcher.job.JobControl.BundleState;
+import dev.yonder.launcher.job.Usage;
 import dev.yonder.settings.Spelling;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -17,7 +18,6 @@ import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
 import java.util.function.BiConsumer;
-import java.util.stream.Gatherers;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -73,28 +73,25 @@ public final class CtlCommand implements Callable<Integer> {
         switch (action) {
             case "list" -> list(find("no operand", 0, 0));
             case "routes" -> routes(find("no operand", 0, 0));
-            case "stop" -> stop(find("NAME", 1, 1));
-            case "start" -> find("NAME", 1, 1).start(operands.getFirst());
-            case "update" -> update(find("NAME [JAR]", 1, 2));
-            case "install" -> find("JAR", 1, 1).install(Path.of(operands.getFirst()));
-            case "uninstall" -> uninstall(find("NAME", 1, 1));
+            case "stop" -> find("NAME", 1, 1).change(force ? Action.FORCE_STOP : Action.STOP, operands);
+            case "start" -> find("NAME", 1, 1).change(Action.START, operands);
+            case "update" -> find("NAME [JAR]", 1, 2).change(Action.UPDATE, operands);
+            case "install" -> find("JAR", 1, 1).change(Action.INSTALL, operands);
+            case "uninstall" -> find("NAME", 1, 1).change(force ? Action.FORCE_UNINSTALL : Action.UNINSTALL, operands);
             default -> throw new IllegalArgumentException(Spelling.unknown("action", action, ACTIONS));
         }
         return ExitCode.OK;
     }
 
     private JobControl find(String wanted, int least, int most) throws IOException {
-        if (operands.size() < least || operands.size() > most) {
-            throw new IllegalArgumentException("ctl " + action + " takes " + wanted + ", but got " + operands);
-        }
+        boolean fits = operands.size() >= least && operands.size() <= most;
+        Usage.require(fits, "ctl %s takes %s, but got %s", action, wanted, operands);
         return worker == null ? job.find() : findWorker(worker);
     }
 
     /** A rank that uses the worker passes the requests on. */
     private JobControl findWorker(long id) throws IOException {
-        if (job.rank != null) {
-            throw new IllegalArgumentException("--worker does not go with --rank");
-        }
+        Usage.require(job.rank == null, "--worker does not go with --rank");
         JobControl control = job.find();
         SortedSet<Long> known = new TreeSet<>();
         for (RankRecord rank : control.ranks()) {
@@ -108,30 +105,6 @@ public final class CtlCommand implements Callable<Integer> {
             }
         }
         throw new IOException("job '" + job.job + "' has no worker " + id + "; it has " + known);
-    }
-
-    private void stop(JobControl control) throws IOException {
-        if (force) {
-            control.forceStop(operands.getFirst());
-        } else {
-            control.stop(operands.getFirst());
-        }
-    }
-
-    private void uninstall(JobControl control) throws IOException {
-        if (force) {
-            control.forceUninstall(operands.getFirst());
-        } else {
-            control.uninstall(operands.getFirst());
-        }
-    }
-
-    private void update(JobControl control) throws IOException {
-        if (operands.size() == 1) {
-            control.update(operands.getFirst());
-        } else {
-            control.update(operands.getFirst(), Path.of(operands.getLast()));
-        }
     }
 
     private void list(JobControl control) throws IOException {
@@ -176,13 +149,10 @@ public final class CtlCommand implements Callable<Integer> {
         }
         // A worker's peers are hosts and members, so it names each before its route.
         try (ControlChannel channel = control.connect()) {
-            channel.ask(List.of("worker", "" + worker, "routes")).stream()
-                    .gather(Gatherers.windowFixed(1 + RouteState.WORDS))
-                    .forEach(words -> addRow(
-                            listing,
-                            Objects.requireNonNull(worker),
-                            words.getFirst(),
-                            RouteState.decode(words.subList(1, words.size()))));
+            List<String> answer = channel.ask(List.of("worker", "" + worker, "routes"));
+            for (int at = 0; at < answer.size(); at += 1 + RouteState.WORDS) {
+                addRow(listing, worker, answer.get(at), RouteState.decode(answer.subList(at + 1, answer.size())));
+            }
         }
         listing.print(json);
     }

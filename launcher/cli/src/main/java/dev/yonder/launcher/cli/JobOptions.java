@@ -23,11 +23,11 @@ final class JobOptions {
             paramLabel = "TIME",
             description = "Wait this long for the job to appear, as in a script that has just started it.")
     @Nullable
-    String patience;
+    String waitTime;
 
     JobControl find() throws IOException {
         long deadlineNs = System.nanoTime()
-                + (patience == null ? 0 : Units.duration("--wait", patience).toNanos());
+                + (waitTime == null ? 0 : Units.duration("--wait", waitTime).toNanos());
         while (System.nanoTime() - deadlineNs < 0
                 && RankRecord.running().stream()
                         .noneMatch(record -> record.job().equals(job))) {

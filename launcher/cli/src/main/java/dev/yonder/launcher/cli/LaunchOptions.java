@@ -1,6 +1,8 @@
 package dev.yonder.launcher.cli;
 
 import dev.yonder.launcher.job.Launch;
+import dev.yonder.launcher.job.Usage;
+import dev.yonder.settings.Settings;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,14 +43,12 @@ final class LaunchOptions {
         Launch launch = Launch.of(program).arguments(arguments);
         settings.read().forEach(launch::set);
         for (String option : jvmOptions) {
-            if (option.isBlank()) {
-                throw new IllegalArgumentException("--jvm-option takes an option, such as -Xmx1g");
-            }
+            Usage.require(!option.isBlank(), "--jvm-option takes an option, such as -Xmx1g");
             launch.jvmOption(option);
         }
         classPath.forEach(launch::classPath);
         if (job != null) {
-            launch.name(job);
+            launch.set(Settings.JOB_NAME, job);
         }
         return transport == null ? launch : launch.transport(transport);
     }

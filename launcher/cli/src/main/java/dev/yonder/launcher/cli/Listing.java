@@ -50,10 +50,7 @@ public final class Listing {
         rows.forEach(row -> lines.add(row.stream().map(Listing::text).toList()));
         String format = IntStream.range(0, columns.size())
                 .mapToObj(i -> (!rows.isEmpty() && rows.getFirst().get(i) instanceof Number ? "%" : "%-")
-                        + lines.stream()
-                                .mapToInt(line -> line.get(i).length())
-                                .max()
-                                .orElseThrow() + "s")
+                        + lines.stream().map(line -> line.get(i).length()).reduce(0, Math::max) + "s")
                 .collect(Collectors.joining("  "));
         return lines.stream()
                 .map(line -> format.formatted(line.toArray()).stripTrailing())

@@ -3,6 +3,7 @@ package dev.yonder.launcher.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.launcher.embed.Installation;
+import dev.yonder.launcher.job.Usage;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -12,7 +13,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Parameters;
@@ -23,7 +23,7 @@ import picocli.CommandLine.Parameters;
                 "Write a Maven project with a small worker plugin and its test. The plugin is named after the folder.",
         footer = "%nExample:%n  yonder new-plugin counter && cd counter && mvn package")
 public final class NewPluginCommand implements Callable<Integer> {
-    private static final Map<String, String> PLACES = Map.of(
+    private static final Map<String, String> FILE_OF_TEMPLATE = Map.of(
             "pom.xml", "pom.xml",
             "README.md", "README.md",
             "CounterPlugin.java", "src/main/java/org/example/plugin/CounterPlugin.java",
@@ -39,9 +39,7 @@ public final class NewPluginCommand implements Callable<Integer> {
                 .replaceAll("[^a-z0-9]+", "-")
                 .replaceAll("^-|-$", "");
         name = name.isEmpty() || name.length() > 64 ? "counter" : name;
-        if (Files.exists(folder) && !isEmptyFolder()) {
-            throw new IllegalArgumentException(folder + " exists, and is not an empty folder");
-        }
+        Usage.require(!Files.exists(folder) || isEmptyFolder(), "%s exists, and is not an empty folder", folder);
         // Copied, so that the project builds wherever it is moved.
         Path lib = Files.createDirectories(folder.resolve("lib"));
         StringJoiner classPath = new StringJoiner("\n");
@@ -49,12 +47,12 @@ public final class NewPluginCommand implements Callable<Integer> {
             Files.copy(jar, lib.resolve(String.valueOf(jar.getFileName())));
             classPath.add("                <element>${project.basedir}/lib/" + jar.getFileName() + "</element>");
         }
-        for (Map.Entry<String, String> place : PLACES.entrySet()) {
-            Path file = folder.resolve(place.getValue());
+        for (Map.Entry<String, String> entry : FILE_OF_TEMPLATE.entrySet()) {
+            Path file = folder.resolve(entry.getValue());
             Files.createDirectories(file.toAbsolutePath().getParent());
             Files.writeString(
                     file,
-                    template(place.getKey())
+                    template(entry.getKey())
                             .replace("PLUGIN_NAME", name)
                             .replace("YONDER_VERSION", Installation.version())
                             .replace("YONDER_JVM_FLAGS", String.join(" ", Installation.jvmFlags()))
@@ -65,13 +63,9 @@ public final class NewPluginCommand implements Callable<Integer> {
         return ExitCode.OK;
     }
 
-    private boolean isEmptyFolder() throws IOException {
-        if (!Files.isDirectory(folder)) {
-            return false;
-        }
-        try (Stream<Path> entries = Files.list(folder)) {
-            return entries.findAny().isEmpty();
-        }
+    private boolean isEmptyFolder() {
+        String[] entries = folder.toAbsolutePath().toFile().list();
+        return entries != null && entries.length == 0;
     }
 
     private static String template(String name) throws IOException {

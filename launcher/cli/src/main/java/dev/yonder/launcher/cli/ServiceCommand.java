@@ -1,8 +1,10 @@
 package dev.yonder.launcher.cli;
 
 import dev.yonder.control.JobKey;
+import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.launcher.embed.Scratch;
+import dev.yonder.launcher.job.Usage;
 import dev.yonder.launcher.service.CpuList;
 import dev.yonder.launcher.service.Service;
 import dev.yonder.launcher.service.Workers;
@@ -13,11 +15,14 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.SortedSet;
+import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -27,7 +32,7 @@ import picocli.CommandLine.Option;
             "Whoever has its key can run code as your user."
         },
         footer = "%nExample:%n  yonder service --listen 10.0.0.2:7100 --key-file service.key --max-workers 8",
-        subcommands = {ServiceList.class, ServiceStart.class, ServiceStop.class})
+        subcommands = ServiceStart.class)
 public final class ServiceCommand implements Callable<Integer> {
     private static final int MAX_WORKERS = 4096;
 
@@ -82,22 +87,17 @@ public final class ServiceCommand implements Callable<Integer> {
     }
 
     private SortedSet<Integer> checkOptions() throws IOException {
-        if (maxWorkers < 1 || maxWorkers > MAX_WORKERS) {
-            throw new IllegalArgumentException(
-                    "--max-workers is " + maxWorkers + ", but must be from 1 to " + MAX_WORKERS);
+        Usage.requireBetween("--max-workers", maxWorkers, 1, MAX_WORKERS);
+        for (Path folder : folders) {
+            Usage.require(Files.isDirectory(folder), "--plugin-dir is '%s', which is not a folder", folder);
         }
-        folders.stream()
-                .filter(folder -> !Files.isDirectory(folder))
-                .findFirst()
-                .ifPresent(folder -> {
-                    throw new IllegalArgumentException("--plugin-dir is '" + folder + "', which is not a folder");
-                });
         SortedSet<Integer> allowed = CpuList.allowed();
         SortedSet<Integer> chosen = cpus == null ? allowed : CpuList.parse(cpus);
-        if (!allowed.containsAll(chosen)) {
-            throw new IllegalArgumentException(
-                    "--cpus is " + cpus + ", but this process has only " + CpuList.format(allowed));
-        }
+        Usage.require(
+                allowed.containsAll(chosen),
+                "--cpus is %s, but this process has only %s",
+                cpus,
+                CpuList.format(allowed));
         return chosen;
     }
 
@@ -106,6 +106,44 @@ public final class ServiceCommand implements Callable<Integer> {
             return new Service(address, key, workers, folders);
         } catch (IOException e) {
             throw new IOException("cannot listen at " + listen + ": " + e.getMessage(), e);
+        }
+    }
+
+    @Command(description = "List a service's plugins and workers.", footer = "%nExample:%n  yonder service list --json")
+    void list(@Mixin ServiceOptions service, @Option(names = "--json", description = "Print JSON.") boolean json)
+            throws IOException {
+        ServiceClient client = service.find();
+        ServiceClient.Offer offer = client.offer();
+        Listing plugins = new Listing("plugin", "version");
+        offer.plugins().forEach(plugin -> plugins.add(plugin.name(), plugin.version()));
+        Listing workers = new Listing("worker", "group", "pid", "cpus", "job");
+        client.workers().forEach(row -> workers.add(row.id(), row.group(), row.pid(), row.cpus(), row.job()));
+        String address = HostPort.format(client.address());
+        if (json) {
+            System.out.println(Listing.toJson(new TreeMap<>(Map.of(
+                    "address", address,
+                    "maxWorkers", offer.maxWorkers(),
+                    "cpus", offer.cpus(),
+                    "plugins", plugins.objects(),
+                    "workers", workers.objects()))));
+        } else {
+            System.out.printf(
+                    "%s, up to %d workers on CPUs %s%n%n%s%n%n%s%n",
+                    address, offer.maxWorkers(), CpuList.format(offer.cpus()), plugins.toTable(), workers.toTable());
+        }
+    }
+
+    @Command(
+            description = "Stop a service with all its workers, or one worker.",
+            footer = "%nExample:%n  yonder service stop --worker 7")
+    void stop(
+            @Mixin ServiceOptions service,
+            @Option(names = "--worker", paramLabel = "ID", description = "Only this worker.") @Nullable Long worker)
+            throws IOException {
+        if (worker == null) {
+            service.find().stop();
+        } else {
+            service.find().stopWorker(worker);
         }
     }
 }

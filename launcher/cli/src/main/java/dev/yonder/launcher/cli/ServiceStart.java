@@ -2,6 +2,7 @@ package dev.yonder.launcher.cli;
 
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.WorkerSpec;
+import dev.yonder.launcher.job.Usage;
 import dev.yonder.launcher.service.CpuList;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -46,9 +47,7 @@ final class ServiceStart implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        if (id != null && id < 0) {
-            throw new IllegalArgumentException("--worker is " + id + ", but must be 0 or more");
-        }
+        Usage.requireAtLeast("--worker", id == null ? 0 : id, 0);
         List<Integer> chosen = cpus == null ? List.of() : List.copyOf(CpuList.parse(cpus));
         ServiceClient client = service.find();
         if (client.workers().stream().anyMatch(row -> Objects.equals(row.id(), id))) {

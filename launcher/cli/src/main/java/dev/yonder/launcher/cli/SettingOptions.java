@@ -1,13 +1,14 @@
 package dev.yonder.launcher.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.launcher.job.Usage;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -31,9 +32,7 @@ public final class SettingOptions {
     /** Returns the last value of each key, or throws {@link IllegalArgumentException}. Values are not checked yet. */
     public Map<String, String> read() {
         Map<String, String> values = new LinkedHashMap<>();
-        for (Path file : files) {
-            values.putAll(settingsIn(file));
-        }
+        files.forEach(file -> values.putAll(settingsIn(file)));
         for (String setting : settings) {
             Map.Entry<String, String> entry = parse(setting, "--set takes");
             values.put(entry.getKey(), entry.getValue());
@@ -68,9 +67,8 @@ public final class SettingOptions {
     private static Map.Entry<String, String> parse(String setting, String source) {
         int equals = setting.indexOf('=');
         String key = Settings.trim(setting.substring(0, Math.max(equals, 0)));
-        if (key.isEmpty() || key.chars().anyMatch(letter -> letter <= ' ' || letter == '"' || letter == '\'')) {
-            throw new IllegalArgumentException(source + " KEY=VALUE, not '" + setting + "'");
-        }
+        boolean isName = key.chars().noneMatch(letter -> letter <= ' ' || letter == '"' || letter == '\'');
+        Usage.require(isName && !key.isEmpty(), "%s KEY=VALUE, not '%s'", source, setting);
         return Map.entry(key, Settings.trim(setting.substring(equals + 1)));
     }
 
@@ -79,18 +77,13 @@ public final class SettingOptions {
         try (InputStream in = Files.newInputStream(file)) {
             byte[] bytes = in.readNBytes(MAX_FILE_BYTES + 1);
             if (bytes.length <= MAX_FILE_BYTES) {
-                return StandardCharsets.UTF_8
-                        .newDecoder()
-                        .decode(ByteBuffer.wrap(bytes))
-                        .toString();
+                return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
             }
             problem = "it is past the limit of " + MAX_FILE_BYTES + " bytes";
         } catch (CharacterCodingException _) {
             problem = "it is not UTF-8 text; save it as that";
-        } catch (NoSuchFileException _) {
-            problem = "there is no such file";
         } catch (IOException _) {
-            problem = "it is not a readable file";
+            problem = Usage.whyUnreadable(file);
         }
         throw new IllegalArgumentException("cannot read the settings in " + file + ": " + problem);
     }

@@ -2,6 +2,7 @@ package dev.yonder.launcher.cli;
 
 import dev.yonder.control.ControlChannel;
 import dev.yonder.launcher.job.JobControl;
+import dev.yonder.launcher.job.StandardStream;
 import java.io.BufferedReader;
 import java.io.EOFException;
 import java.io.IOException;
@@ -33,13 +34,13 @@ public final class ShellCommand implements Callable<Integer> {
         try (ControlChannel channel = control.connect()) {
             channel.setTimeout(Duration.ZERO);
             channel.ask(List.of("shell"));
-            return converse(channel, Terminal.isPresent() ? job.job + "/" + rank + "> " : "");
+            return runLines(channel, StandardStream.isTerminal() ? job.job + "/" + rank + "> " : "");
         } catch (EOFException e) {
             throw new IOException("rank " + rank + ": " + JobControl.LEFT, e);
         }
     }
 
-    private static int converse(ControlChannel channel, String prompt) throws IOException {
+    private static int runLines(ControlChannel channel, String prompt) throws IOException {
         BufferedReader in = new BufferedReader(
                 new InputStreamReader(System.in, Charset.forName(System.getProperty("native.encoding"))));
         boolean failed = false;

@@ -3,14 +3,16 @@ package dev.yonder.launcher.cli;
 import dev.yonder.control.management.Monitor.RouteState;
 import dev.yonder.launcher.job.JobControl;
 import dev.yonder.launcher.job.JobControl.Answers;
+import dev.yonder.launcher.job.StandardStream;
+import dev.yonder.launcher.job.Usage;
 import dev.yonder.spi.Units;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -30,8 +32,7 @@ public final class TopCommand implements Callable<Integer> {
     String interval = "1s";
 
     @Option(names = "--samples", paramLabel = "N", description = "Stop after this many samples.")
-    @Nullable
-    Integer samples;
+    long samples = Long.MAX_VALUE;
 
     @Option(names = "--json", description = "Print each sample as one line of JSON.")
     boolean json;
@@ -47,20 +48,16 @@ public final class TopCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         Duration pause = Units.duration("--interval", interval);
-        if (samples != null && samples < 1) {
-            throw new IllegalArgumentException("--samples is " + samples + ", but must be 1 or more");
-        }
+        Usage.requireAtLeast("--samples", samples, 1);
         JobControl control = job.find();
         Reading before = Reading.of(control);
         if (before.routes().byRank().isEmpty()) {
             before.routes().orThrow();
         }
-        for (long shown = 0; (samples == null || shown < samples) && !System.out.checkError(); shown++) {
+        for (long shown = 0; shown < samples && !System.out.checkError(); shown++) {
             Thread.sleep(pause);
             Reading now = Reading.of(control);
-            if (now.routes().failures().values().stream()
-                            .filter(JobControl.LEFT::equals)
-                            .count()
+            if (Collections.frequency(now.routes().failures().values(), JobControl.LEFT)
                     == control.ranks().size()) {
                 System.err.println("yonder: job '" + job.job + "' has ended");
                 break;
@@ -94,7 +91,7 @@ public final class TopCommand implements Callable<Integer> {
                     new Sample(job.job, seconds, listing.objects(), now.routes().failures())));
             return;
         }
-        StringBuilder screen = new StringBuilder(Terminal.isPresent() ? CLEAR_SCREEN : "");
+        StringBuilder screen = new StringBuilder(StandardStream.isTerminal() ? CLEAR_SCREEN : "");
         screen.append(listing.toTable()).append('\n');
         now.routes().failures().forEach((rank, reason) -> screen.append("rank " + rank + ": " + reason + "\n"));
         System.out.println(screen);

@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
@@ -86,13 +87,17 @@ public final class Job implements AutoCloseable {
     }
 
     private static void check(Launch launch, int size) {
-        if (size < 1 || size > MAX_RANKS) {
-            throw new IllegalArgumentException(
-                    "cannot start " + size + " ranks: the number must be from 1 to " + MAX_RANKS);
+        Usage.require(
+                size >= 1 && size <= MAX_RANKS,
+                "cannot start %s ranks: the number must be from 1 to %s",
+                size,
+                MAX_RANKS);
+        for (String key : RESERVED) {
+            Usage.require(
+                    !launch.settings.containsKey(key),
+                    "the launcher sets %s itself; use 'yonder exec' to choose it",
+                    key);
         }
-        RESERVED.stream().filter(launch.settings::containsKey).findFirst().ifPresent(key -> {
-            throw new IllegalArgumentException("the launcher sets " + key + " itself; use 'yonder exec' to choose it");
-        });
         LaunchSettings _ = new LaunchSettings(launch.settings);
     }
 
@@ -102,7 +107,7 @@ public final class Job implements AutoCloseable {
         }
         Map<String, String> place = new HashMap<>(
                 Map.of(Settings.JOB_NAME, name, Settings.JOB_RANK, "" + rank, Settings.JOB_SIZE, "" + size));
-        // A lone rank meets nobody, and so may join again after closing.
+        // A lone rank needs no wire-up, and so may join again after closing.
         if (size > 1) {
             InetSocketAddress root = rendezvous.address();
             place.put(Settings.JOB_ROOT, root.getAddress().getHostAddress() + ":" + root.getPort());
@@ -139,7 +144,7 @@ public final class Job implements AutoCloseable {
                 streams.newErrors().write(("yonder: " + report + "\n").getBytes(UTF_8));
             }
         } catch (InterruptedException _) {
-            // Nobody is left to tell.
+            // The launcher is exiting.
         }
     }
 
@@ -151,10 +156,6 @@ public final class Job implements AutoCloseable {
         Thread.ofPlatform().daemon().name("yonder-job-end").start(this::endRanks);
     }
 
-    public String name() {
-        return name;
-    }
-
     /** Returns a rank's process, for signals. */
     public ProcessHandle process(int rank) {
         return ranks.get(rank).toHandle();
@@ -162,6 +163,15 @@ public final class Job implements AutoCloseable {
 
     public boolean isRunning() {
         return ranks.stream().anyMatch(Process::isAlive);
+    }
+
+    /** Waits for a latch that a reader of the ranks' lines counts down. Throws if they end before the named event. */
+    public void await(CountDownLatch latch, String event) throws IOException, InterruptedException {
+        while (!latch.await(100, TimeUnit.MILLISECONDS)) {
+            if (!isRunning()) {
+                throw new IOException("the ranks ended with status " + waitFor() + " before " + event);
+            }
+        }
     }
 
     /** Waits until the ranks have joined, and returns the means to control them. */

@@ -11,10 +11,10 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A launcher's hold on a job's name, from before the ranks have records. It is a file in the job's scratch folder: the
+ * A launcher's reservation of a job's name, from before the ranks have records. It is a file in the job's scratch folder: the
  * name, and then each rank's process number, a line each.
  */
-record JobClaim(String name, List<Long> pids) {
+record JobClaim(List<Long> pids) {
     private static final String FILE = "claim";
 
     /** Writes first and looks second, so that two launchers never both get a name. */
@@ -37,7 +37,7 @@ record JobClaim(String name, List<Long> pids) {
                 List<String> lines = Files.readAllLines(folder.resolve(FILE));
                 if (!lines.isEmpty() && lines.getFirst().equals(name)) {
                     claims.add(new JobClaim(
-                            name, lines.stream().skip(1).map(Long::valueOf).toList()));
+                            lines.stream().skip(1).map(Long::valueOf).toList()));
                 }
             } catch (NoSuchFileException _) {
                 // Not a launcher's folder.

@@ -2,6 +2,8 @@ package dev.yonder.launcher.job;
 
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.discovery.RankRecord;
+import dev.yonder.control.management.CtlRequest;
+import dev.yonder.control.management.CtlRequest.Action;
 import dev.yonder.control.management.Monitor.RouteState;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.settings.Spelling;
@@ -28,7 +30,6 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.stream.Gatherers;
 
 /**
  * Swaps the backends and reads the counters of a running job, on all its live ranks or on one. Each change returns once
@@ -40,7 +41,7 @@ public final class JobControl {
 
     private static final Duration START_WAIT = Duration.ofMinutes(2);
     /** Ranks join together, so one that still has no record this long after the first has left the job. */
-    private static final Duration STRAGGLER_WAIT = Duration.ofSeconds(15);
+    private static final Duration LATE_RANK_WAIT = Duration.ofSeconds(15);
 
     private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
     private static final Duration ANSWER_TIMEOUT = Duration.ofMinutes(5);
@@ -51,8 +52,13 @@ public final class JobControl {
     private final List<RankRecord> targets;
     private final List<String> prefix;
 
-    /** One bundle of one rank. */
-    public record BundleState(long id, String name, String state, String version, boolean swappable) {}
+    /** One bundle of one rank. It travels as its five fields, in order. */
+    public record BundleState(long id, String name, String state, String version, boolean swappable) {
+        static BundleState decode(List<String> row) {
+            return new BundleState(
+                    Long.parseLong(row.get(0)), row.get(1), row.get(2), row.get(3), Boolean.parseBoolean(row.get(4)));
+        }
+    }
 
     /** What the ranks said: the answers of some, and why the others gave none. */
     public record Answers<T>(SortedMap<Integer, T> byRank, SortedMap<Integer, String> failures) {
@@ -90,8 +96,8 @@ public final class JobControl {
                     running.stream().filter(rank -> rank.job().equals(job)).toList();
             long nowNs = System.nanoTime();
             lastEmptyNs = ranks.isEmpty() ? nowNs : lastEmptyNs;
-            boolean patient = nowNs - startNs < START_WAIT.toNanos() && nowNs - lastEmptyNs < STRAGGLER_WAIT.toNanos();
-            if (patient && claims.stream().anyMatch(claim -> claim.expectsMoreThan(ranks))) {
+            boolean mayWait = nowNs - startNs < START_WAIT.toNanos() && nowNs - lastEmptyNs < LATE_RANK_WAIT.toNanos();
+            if (mayWait && claims.stream().anyMatch(claim -> claim.expectsMoreThan(ranks))) {
                 LockSupport.parkNanos(20_000_000);
             } else if (ranks.isEmpty()) {
                 List<String> others =
@@ -116,9 +122,9 @@ public final class JobControl {
         SortedMap<Integer, RankRecord> ranks = new TreeMap<>();
         local.forEach(rank -> ranks.put(rank.rank(), rank));
         IOException failure = null;
-        for (RankRecord informant : local) {
+        for (RankRecord asked : local) {
             try {
-                informant.askForMembers(CONNECT_TIMEOUT).stream()
+                asked.askForMembers(CONNECT_TIMEOUT).stream()
                         .filter(member -> !member.process().space().equals(space)
                                 || member.process().isRunning())
                         .forEach(member -> ranks.putIfAbsent(member.rank(), member));
@@ -157,54 +163,42 @@ public final class JobControl {
     }
 
     public void stop(String bundle) throws IOException {
-        change("stop", bundle);
+        change(Action.STOP, List.of(bundle));
     }
 
     /** Stops a backend even if it holds device state. */
     public void forceStop(String bundle) throws IOException {
-        change("force-stop", bundle);
+        change(Action.FORCE_STOP, List.of(bundle));
     }
 
     public void start(String bundle) throws IOException {
-        change("start", bundle);
+        change(Action.START, List.of(bundle));
     }
 
     /** Replaces a bundle with the same code in a new class loader. */
     public void update(String bundle) throws IOException {
-        change("update", bundle);
+        change(Action.UPDATE, List.of(bundle));
     }
 
     public void update(String bundle, Path jar) throws IOException {
-        change("update", bundle, encode(jar));
+        change(Action.UPDATE, List.of(bundle, jar.toString()));
     }
 
     public void install(Path jar) throws IOException {
-        change("install", encode(jar));
+        change(Action.INSTALL, List.of(jar.toString()));
     }
 
     public void uninstall(String bundle) throws IOException {
-        change("uninstall", bundle);
-    }
-
-    /** Uninstalls a backend even if it holds device state. */
-    public void forceUninstall(String bundle) throws IOException {
-        change("force-uninstall", bundle);
+        change(Action.UNINSTALL, List.of(bundle));
     }
 
     public Answers<List<BundleState>> bundles() {
-        return table(
-                "list",
-                row -> new BundleState(
-                        Long.parseLong(row.get(0)),
-                        row.get(1),
-                        row.get(2),
-                        row.get(3),
-                        Boolean.parseBoolean(row.get(4))));
+        return table(Action.LIST, BundleState::decode);
     }
 
     /** Returns each rank's route counters, which only grow. */
     public Answers<List<RouteState>> routes() {
-        return table("routes", RouteState::decode);
+        return table(Action.ROUTES, RouteState::decode);
     }
 
     /** Connects to the first rank that this acts on. */
@@ -212,11 +206,16 @@ public final class JobControl {
         return connect(targets.getFirst());
     }
 
-    private void change(String... words) throws IOException {
-        ask(targets, Function.identity(), words).orThrow();
+    /** Takes the operands as {@code ctl} does. The last is a jar's path for an install, and for an update with two. */
+    public void change(Action action, List<String> operands) throws IOException {
+        List<String> sent = new ArrayList<>(operands);
+        if (action == Action.INSTALL || sent.size() == 2) {
+            sent.add(encode(Path.of(sent.removeLast())));
+        }
+        ask(targets, new CtlRequest(action, sent), Function.identity()).orThrow();
         // A rank settles with the peers as they were; those that changed after it have moved its routes again.
         if (all.size() > 1) {
-            Answers<?> settled = ask(all, Function.identity(), "settle");
+            Answers<?> settled = ask(all, new CtlRequest(Action.SETTLE, List.of()), Function.identity());
             settled.failures()
                     .keySet()
                     .retainAll(targets.stream().map(RankRecord::rank).toList());
@@ -224,22 +223,17 @@ public final class JobControl {
         }
     }
 
-    /** A table travels as the number of its columns, and then its cells row by row. */
-    private <T> Answers<List<T>> table(String action, Function<List<String>, T> parser) {
+    private <T> Answers<List<T>> table(Action action, Function<List<String>, T> decoder) {
+        CtlRequest request = new CtlRequest(action, List.of());
         return ask(
                 targets,
-                cells -> cells.stream()
-                        .skip(1)
-                        .gather(Gatherers.windowFixed(Integer.parseInt(cells.getFirst())))
-                        .map(parser)
-                        .toList(),
-                action);
+                request,
+                words -> CtlRequest.decodeTable(words).stream().map(decoder).toList());
     }
 
-    private <T> Answers<T> ask(List<RankRecord> ranks, Function<List<String>, T> parser, String... words) {
-        List<String> request = new ArrayList<>(List.of(words));
-        request.addFirst("ctl");
-        request.addAll(0, prefix);
+    private <T> Answers<T> ask(List<RankRecord> ranks, CtlRequest ctl, Function<List<String>, T> parser) {
+        List<String> request = new ArrayList<>(prefix);
+        request.addAll(ctl.encode());
         Semaphore connections = new Semaphore(MAX_CONNECTIONS);
         Map<Integer, CompletableFuture<T>> pending = new TreeMap<>();
         for (RankRecord rank : ranks) {
@@ -285,10 +279,8 @@ public final class JobControl {
     }
 
     private static String encode(Path jar) throws IOException {
-        if (!Files.isReadable(jar) || Files.isDirectory(jar)) {
-            throw new IllegalArgumentException("cannot read " + jar + ": "
-                    + (Files.exists(jar) ? "it is not a readable file" : "there is no such file"));
-        }
+        Usage.require(
+                Files.isReadable(jar) && !Files.isDirectory(jar), "cannot read %s: %s", jar, Usage.whyUnreadable(jar));
         try (InputStream in = Files.newInputStream(jar)) {
             byte[] bytes = in.readNBytes(ControlChannel.MAX_JAR_BYTES + 1);
             if (bytes.length > ControlChannel.MAX_JAR_BYTES) {

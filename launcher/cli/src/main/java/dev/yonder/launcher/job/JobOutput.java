@@ -9,10 +9,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Where a job's ranks write: to the readers of its {@link Launch}, or else to the launcher's streams. Thread-safe. */
 final class JobOutput {
-    private static final Duration LEAST_PATIENCE = Duration.ofSeconds(2);
+    private static final Duration LEAST_LINE_WAIT = Duration.ofSeconds(2);
 
     /** A rank that waits for a core takes longer to finish a line. */
-    private static final long PATIENCE_MS_PER_RANK_OF_A_CORE = 500;
+    private static final long LINE_WAIT_MS_PER_RANK_OF_A_CORE = 500;
 
     private final @Nullable LineSink outputReader;
     private final @Nullable LineSink errorReader;
@@ -26,10 +26,10 @@ final class JobOutput {
         outputReader = launch.outputReader == null ? null : decoding(launch.outputReader);
         errorReader = launch.errorReader == null ? null : decoding(launch.errorReader);
         Duration crowded = Duration.ofMillis(
-                PATIENCE_MS_PER_RANK_OF_A_CORE * (size / Runtime.getRuntime().availableProcessors()));
-        Duration patience = crowded.compareTo(LEAST_PATIENCE) > 0 ? crowded : LEAST_PATIENCE;
-        outputLines = new LineMerger(patience);
-        errorLines = StandardStream.areOneFile() ? outputLines : new LineMerger(patience);
+                LINE_WAIT_MS_PER_RANK_OF_A_CORE * (size / Runtime.getRuntime().availableProcessors()));
+        Duration lineWait = crowded.compareTo(LEAST_LINE_WAIT) > 0 ? crowded : LEAST_LINE_WAIT;
+        outputLines = new LineMerger(lineWait);
+        errorLines = StandardStream.areOneFile() ? outputLines : new LineMerger(lineWait);
         this.onFailure = onFailure;
     }
 

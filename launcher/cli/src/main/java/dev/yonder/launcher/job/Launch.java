@@ -33,6 +33,7 @@ public final class Launch {
     private final List<String> jvmOptions = new ArrayList<>(JvmOptions.ofEnvironment());
     final Map<String, String> settings = new LinkedHashMap<>();
     boolean failFast;
+    private boolean plainJava;
 
     @Nullable
     Consumer<String> outputReader;
@@ -81,10 +82,6 @@ public final class Launch {
         return this;
     }
 
-    public Launch name(String job) {
-        return set(Settings.JOB_NAME, job);
-    }
-
     /** Starts only this transport, such as {@code tcp}. */
     public Launch transport(String transport) {
         return set(LaunchSettings.TRANSPORT_ONLY, transport);
@@ -93,6 +90,12 @@ public final class Launch {
     /** Makes the first rank that fails end the others. */
     public Launch failFast() {
         failFast = true;
+        return this;
+    }
+
+    /** Gives the ranks only the JVM flags that every program is told to give. Nothing ends them if this JVM is killed. */
+    public Launch plainJava() {
+        plainJava = true;
         return this;
     }
 
@@ -160,7 +163,7 @@ public final class Launch {
     }
 
     /** Returns a rank's command, after compiling a source file into the scratch folder. */
-    List<String> command(Path scratch, boolean withLifeline) throws IOException {
+    List<String> command(Path scratch, boolean endsWithLauncher) throws IOException {
         List<Path> libraries = Stream.concat(Installation.classPath().stream(), Program.expand(classPath).stream())
                 .toList();
         Program program = file == null
@@ -168,15 +171,18 @@ public final class Launch {
                 : Program.prepare(file, libraries, jvmOptions.contains("--enable-preview"), scratch);
         List<String> command = new ArrayList<>();
         command.add(Jvm.command());
-        command.addAll(JvmOptions.endingWith(jvmOptions));
+        command.addAll(plainJava ? Installation.jvmFlags() : JvmOptions.endingWith(jvmOptions));
         settings.forEach((key, value) -> command.add("-D" + LaunchSettings.PROPERTY_PREFIX + key + "=" + value));
-        if (withLifeline) {
-            command.add("-D" + RankMain.LIFELINE_PROPERTY + "=" + scratch);
+        if (endsWithLauncher) {
+            command.add("-D" + RankMain.JOB_FOLDER_PROPERTY + "=" + scratch);
         }
         command.add("-cp");
         command.add(ClassPath.of(
                 Stream.concat(libraries.stream(), program.classPath().stream()).toList()));
-        command.addAll(List.of(RankMain.class.getName(), program.mainClass()));
+        if (!plainJava) {
+            command.add(RankMain.class.getName());
+        }
+        command.add(program.mainClass());
         command.addAll(program.arguments());
         command.addAll(arguments);
         return command;

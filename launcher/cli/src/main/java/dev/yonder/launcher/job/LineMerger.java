@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps apart the lines of several writers to one file. While one has a line open, what the others write is queued. If the
- * line outlasts their patience, it is ended for its writer, and its rest gives way to them at once. Thread-safe.
+ * line stays open too long, a line end is added, and the rest of that line no longer delays them. Thread-safe.
  */
 final class LineMerger {
     /** Past this, writers wait for the queue. */
@@ -19,7 +19,7 @@ final class LineMerger {
 
     private static final byte[] LINE_END = {'\n'};
 
-    private final long patienceNs;
+    private final long maxWaitNs;
 
     // Guarded by this. The queue has no piece of the open line's writer.
     private final Deque<Piece> queue = new ArrayDeque<>();
@@ -31,8 +31,8 @@ final class LineMerger {
     @SuppressWarnings("ArrayRecordComponent") // Pieces are never compared.
     private record Piece(Writer writer, byte[] bytes, long queuedAtNs) {}
 
-    LineMerger(Duration patience) {
-        patienceNs = patience.toNanos();
+    LineMerger(Duration maxWait) {
+        maxWaitNs = maxWait.toNanos();
     }
 
     /** Returns a new writer's sink. The target is called under this merger's lock, on any thread. */
@@ -42,7 +42,7 @@ final class LineMerger {
 
     private synchronized void add(Writer writer, byte[] bytes) {
         while (queuedBytes > MAX_QUEUED_BYTES && !writer.equals(open)) {
-            if (!pause(patienceNs)) {
+            if (!pause(maxWaitNs)) {
                 break;
             }
         }
@@ -90,7 +90,7 @@ final class LineMerger {
     private long drain() {
         while (!queue.isEmpty()) {
             if (open != null) {
-                long leftNs = queue.getFirst().queuedAtNs + patienceNs - now();
+                long leftNs = queue.getFirst().queuedAtNs + maxWaitNs - now();
                 if (leftNs > 0 && !open.ended && !open.cut) {
                     return leftNs;
                 }
@@ -129,7 +129,7 @@ final class LineMerger {
         writer.cut &= open != null;
     }
 
-    /** A clock that stands still during writes, so that a slow reader uses up nobody's patience. */
+    /** A clock that stands still during writes, so that a slow reader does not count as an open line's time. */
     private long now() {
         return System.nanoTime() - writingNs;
     }

@@ -19,7 +19,7 @@ final class LinePump {
     private static final int MAX_PROMPT_BYTES = 4096;
 
     private static final Duration PROMPT_DELAY = Duration.ofMillis(100);
-    private static final Duration STRAGGLER_WAIT = Duration.ofMillis(500);
+    private static final Duration STALLED_READ_WAIT = Duration.ofMillis(500);
 
     private final LineSink sink;
     private final Thread thread;
@@ -125,7 +125,7 @@ final class LinePump {
         long seen;
         do {
             seen = phase.get();
-        } while (!thread.join(STRAGGLER_WAIT) && (seen % 2 == 0 || seen != phase.get()));
+        } while (!thread.join(STALLED_READ_WAIT) && (seen % 2 == 0 || seen != phase.get()));
         passRest();
     }
 }

@@ -15,10 +15,8 @@ import java.util.zip.ZipException;
 /** A program in the form that a rank starts: a main class, what it adds to the class path, and its first arguments. */
 record Program(String mainClass, List<Path> classPath, List<String> arguments) {
     static Program prepare(Path file, List<Path> libraries, boolean preview, Path scratch) throws IOException {
-        if (!Files.isRegularFile(file) || !Files.isReadable(file)) {
-            throw new IllegalArgumentException("cannot run " + file + ": "
-                    + (Files.exists(file) ? "it is not a readable file" : "there is no such file"));
-        }
+        boolean isReadable = Files.isRegularFile(file) && Files.isReadable(file);
+        Usage.require(isReadable, "cannot run %s: %s", file, Usage.whyUnreadable(file));
         if (file.toString().endsWith(".java")) {
             Path classes = Files.createDirectory(scratch.resolve("classes"));
             return new Program(SourceCompiler.compile(file, libraries, preview, classes), List.of(classes), List.of());
@@ -29,11 +27,9 @@ record Program(String mainClass, List<Path> classPath, List<String> arguments) {
         if (mainClass != null) {
             return new Program(mainClass.strip(), List.of(jar), List.of());
         }
-        if (headers.getValue("Bundle-SymbolicName") != null) {
-            return new Program(BundleProgram.class.getName(), List.of(), List.of(jar.toString()));
-        }
-        throw new IllegalArgumentException(
-                "cannot run " + file + ": its manifest has neither Main-Class nor Bundle-SymbolicName");
+        boolean isBundle = headers.getValue("Bundle-SymbolicName") != null;
+        Usage.require(isBundle, "cannot run %s: its manifest has neither Main-Class nor Bundle-SymbolicName", file);
+        return new Program(BundleProgram.class.getName(), List.of(), List.of(jar.toString()));
     }
 
     private static Attributes headers(Path file) throws IOException {

@@ -63,6 +63,12 @@ public final class StandardStream extends OutputStream {
         return OUT.isFaulty() || ERR.isFaulty();
     }
 
+    /** Says whether standard input and output are both a terminal. */
+    @SuppressWarnings("SystemConsoleNull") // JDK 25 returns null again where there is no terminal.
+    public static boolean isTerminal() {
+        return System.console() != null && System.console().isTerminal();
+    }
+
     /** Says whether both streams go to one terminal, pipe or file. */
     static boolean areOneFile() {
         try {
@@ -134,7 +140,7 @@ public final class StandardStream extends OutputStream {
             try {
                 (equals(OUT) ? ERR : OUT).write(line.getBytes(UTF_8));
             } catch (IOException _) {
-                // Only the exit status can tell.
+                // Both streams have failed, so only the exit status reports it.
             }
         }
     }

@@ -30,6 +30,38 @@ final class CallerBootstrap implements Bootstrap {
     private final BlockingQueue<Runnable> calls = new LinkedBlockingQueue<>();
     private volatile @Nullable Throwable thrown;
 
+    /** What a rank sends before its text: four big-endian ints, in this order. */
+    private record Header(int version, int rank, int size, int length) {
+        byte[] encode() {
+            return ByteBuffer.allocate(4 * Integer.BYTES)
+                    .putInt(version)
+                    .putInt(rank)
+                    .putInt(size)
+                    .putInt(length)
+                    .array();
+        }
+
+        static Header decode(byte[] bytes) {
+            ByteBuffer fields = ByteBuffer.wrap(bytes);
+            return new Header(fields.getInt(), fields.getInt(), fields.getInt(), fields.getInt());
+        }
+
+        /** Returns the length of a peer's text, or throws if its header does not fit this one. */
+        int lengthIn(Header other, int peer) {
+            if (other.version != version || other.length < 0 || other.length > MAX_TEXT_BYTES) {
+                throw new YonderException(
+                        ErrorCode.PROTOCOL_ERROR,
+                        "rank %d has wire version %d and %d bytes to send, and this one has version %d and takes %d"
+                                .formatted(peer, other.version, other.length, version, MAX_TEXT_BYTES));
+            }
+            if (other.rank != peer || other.size != size) {
+                throw new IllegalArgumentException("the allgather gave the bytes of rank %d of %d at place %d of %d"
+                        .formatted(other.rank, other.size, peer, size));
+            }
+            return other.length;
+        }
+    }
+
     CallerBootstrap(Yonder.Allgather allgather) {
         this.allgather = allgather;
     }
@@ -54,93 +86,46 @@ final class CallerBootstrap implements Bootstrap {
 
     @Override
     public Session open(Settings settings) {
-        return new CallerSession(settings.rank(), settings.size());
+        return new CallerSession(this, settings.rank(), settings.size());
     }
 
-    private final class CallerSession implements Session {
-        private final int rank;
-        private final int size;
-
-        CallerSession(int rank, int size) {
-            this.rank = rank;
-            this.size = size;
+    private List<byte[]> exchange(byte[] mine, int size) throws IOException {
+        FutureTask<List<byte[]>> call = new FutureTask<>(() -> List.copyOf(allgather.exchange(mine)));
+        calls.add(call);
+        try {
+            List<byte[]> all = call.get();
+            List<Integer> lengths =
+                    all.stream().map(block -> block.length).distinct().toList();
+            if (all.size() != size || !lengths.equals(List.of(mine.length))) {
+                throw new IllegalArgumentException(
+                        "the allgather must give %d blocks of %d bytes, but gave %d of %s bytes"
+                                .formatted(size, mine.length, all.size(), lengths));
+            }
+            return all;
+        } catch (ExecutionException e) {
+            thrown = e.getCause();
+            throw new YonderException(
+                    thrown instanceof InterruptedException ? ErrorCode.INTERRUPTED : ErrorCode.PEER_FAILED,
+                    "the allgather threw " + thrown);
+        } catch (InterruptedException _) {
+            throw new InterruptedIOException("the core has stopped");
         }
+    }
 
-        @Override
-        public int rank() {
-            return rank;
-        }
-
-        @Override
-        public int size() {
-            return size;
-        }
-
+    private record CallerSession(CallerBootstrap caller, int rank, int size) implements Session {
         /** Lengths go first, so that an allgather of equal blocks will do. */
         @Override
         public List<String> allgather(String mine) throws IOException {
             byte[] text = mine.getBytes(UTF_8);
-            List<byte[]> headers = exchange(ByteBuffer.allocate(4 * Integer.BYTES)
-                    .putInt(JobKey.WIRE_VERSION)
-                    .putInt(rank)
-                    .putInt(size)
-                    .putInt(text.length)
-                    .array());
-            int[] lengths = IntStream.range(0, size)
-                    .map(peer -> lengthIn(headers.get(peer), peer))
-                    .toArray();
-            List<byte[]> padded =
-                    exchange(Arrays.copyOf(text, IntStream.of(lengths).max().orElseThrow()));
+            Header own = new Header(JobKey.WIRE_VERSION, rank, size, text.length);
+            List<byte[]> headers = caller.exchange(own.encode(), size);
+            int[] lengths = new int[size];
+            Arrays.setAll(lengths, peer -> own.lengthIn(Header.decode(headers.get(peer)), peer));
+            int longest = IntStream.of(lengths).max().orElseThrow();
+            List<byte[]> padded = caller.exchange(Arrays.copyOf(text, longest), size);
             return IntStream.range(0, size)
                     .mapToObj(peer -> new String(padded.get(peer), 0, lengths[peer], UTF_8))
                     .toList();
-        }
-
-        private int lengthIn(byte[] header, int peer) {
-            ByteBuffer fields = ByteBuffer.wrap(header);
-            int version = fields.getInt();
-            int claimedRank = fields.getInt();
-            int claimedSize = fields.getInt();
-            int length = fields.getInt();
-            if (version != JobKey.WIRE_VERSION || length < 0 || length > MAX_TEXT_BYTES) {
-                throw new YonderException(
-                        ErrorCode.PROTOCOL_ERROR,
-                        "rank %d has wire version %d and %d bytes to send, and this one has version %d and takes %d"
-                                .formatted(peer, version, length, JobKey.WIRE_VERSION, MAX_TEXT_BYTES));
-            }
-            if (claimedRank != peer || claimedSize != size) {
-                throw new IllegalArgumentException("the allgather gave the bytes of rank %d of %d at place %d of %d"
-                        .formatted(claimedRank, claimedSize, peer, size));
-            }
-            return length;
-        }
-
-        private List<byte[]> exchange(byte[] mine) throws IOException {
-            FutureTask<List<byte[]>> call = new FutureTask<>(() -> List.copyOf(allgather.exchange(mine)));
-            calls.add(call);
-            try {
-                List<byte[]> all = call.get();
-                if (all.size() != size || all.stream().anyMatch(block -> block.length != mine.length)) {
-                    throw new IllegalArgumentException(
-                            "the allgather must give %d blocks of %d bytes, but gave %d of %s bytes"
-                                    .formatted(
-                                            size,
-                                            mine.length,
-                                            all.size(),
-                                            all.stream()
-                                                    .map(block -> block.length)
-                                                    .distinct()
-                                                    .toList()));
-                }
-                return all;
-            } catch (ExecutionException e) {
-                thrown = e.getCause();
-                throw new YonderException(
-                        thrown instanceof InterruptedException ? ErrorCode.INTERRUPTED : ErrorCode.PEER_FAILED,
-                        "the allgather threw " + thrown);
-            } catch (InterruptedException _) {
-                throw new InterruptedIOException("the core has stopped");
-            }
         }
 
         @Override

@@ -58,12 +58,8 @@ public final class Container implements AutoCloseable {
         return join(settings, null, false);
     }
 
-    /** As {@link #join(LaunchSettings)}, for a program that sees only the API: bundles start when it first needs them. */
-    static Container joinOnDemand(LaunchSettings settings, @Nullable CallerBootstrap caller) {
-        return join(settings, caller, true);
-    }
-
-    private static Container join(LaunchSettings settings, @Nullable CallerBootstrap caller, boolean onDemand) {
+    /** As {@link #join(LaunchSettings)}. With {@code onDemand}, bundles start when the program first needs them. */
+    static Container join(LaunchSettings settings, @Nullable CallerBootstrap caller, boolean onDemand) {
         if (!Installation.hasJvmFlags()) {
             throw new YonderException(
                     ErrorCode.UNSUPPORTED,

@@ -18,9 +18,9 @@ import org.osgi.framework.ServiceObjects;
  * or when one is abandoned. Thread-safe.
  */
 final class EmbeddedMember {
-    private final LaunchSettings settings;
-    private final int rank;
-    private final int size;
+    final LaunchSettings settings;
+    final int rank;
+    final int size;
     private final CountDownLatch stopped = new CountDownLatch(1);
 
     // Guarded by this. Closing a lease and stopping the container can block, so both happen without the lock.
@@ -39,23 +39,11 @@ final class EmbeddedMember {
     EmbeddedMember(LaunchSettings settings, Yonder.@Nullable Allgather allgather) {
         this.settings = settings;
         this.allgather = allgather;
-        Container started = Container.joinOnDemand(settings, allgather == null ? null : new CallerBootstrap(allgather));
+        Container started = Container.join(settings, allgather == null ? null : new CallerBootstrap(allgather), true);
         container = started;
         Monitor monitor = started.service(Monitor.class);
         rank = monitor.rank();
         size = monitor.size();
-    }
-
-    LaunchSettings settings() {
-        return settings;
-    }
-
-    int rank() {
-        return rank;
-    }
-
-    int size() {
-        return size;
     }
 
     /** Returns a lease for a later join, or empty if the member is ending. Throws if the options conflict with its own. */

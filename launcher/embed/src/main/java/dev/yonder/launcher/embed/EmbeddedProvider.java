@@ -40,14 +40,14 @@ public final class EmbeddedProvider implements Joiner {
     }
 
     private static void refuseRejoin(EmbeddedMember previous, Settings wanted) {
-        Settings left = previous.settings().core();
-        if (previous.size() > 1
+        Settings left = previous.settings.core();
+        if (previous.size > 1
                 && left.bootstrap().equals(wanted.bootstrap())
                 && left.root().equals(wanted.root())) {
             throw new YonderException(
                     ErrorCode.CLOSED,
                     "rank %d left its job of %d ranks when its last lease closed, and cannot join again; keep one lease open"
-                            .formatted(previous.rank(), previous.size()));
+                            .formatted(previous.rank, previous.size));
         }
     }
 

@@ -7,14 +7,12 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import javax.xml.parsers.ParserConfigurationException;
-import javax.xml.parsers.SAXParserFactory;
-import org.xml.sax.Attributes;
-import org.xml.sax.SAXException;
-import org.xml.sax.helpers.DefaultHandler;
+import javax.xml.stream.XMLInputFactory;
+import javax.xml.stream.XMLStreamException;
+import javax.xml.stream.XMLStreamReader;
 
 /** Reads the Karaf feature files and the bundles that are packed in this jar. Bundles are named by their Maven artifact names. */
-final class Features {
+public final class Features {
     private Features() {}
 
     /** Returns the bundles of all Yonder's features. */
@@ -25,23 +23,33 @@ final class Features {
                 .toList();
     }
 
-    /** Returns, by feature, the bundles that replace Karaf's built-in ones. */
-    static Map<String, List<String>> platform() throws IOException {
+    /** Returns, by feature, the worker plugins and the bundles that replace Karaf's built-in ones. */
+    public static Map<String, List<String>> platform() throws IOException {
         return read("platform.xml");
     }
 
-    static InputStream open(String artifact) throws IOException {
+    public static InputStream open(String artifact) throws IOException {
         return resource(artifact + ".jar");
     }
 
     private static Map<String, List<String>> read(String file) throws IOException {
+        Map<String, List<String>> features = new LinkedHashMap<>();
+        List<String> bundles = new ArrayList<>();
         try (InputStream in = resource(file)) {
-            Handler handler = new Handler();
-            SAXParserFactory.newDefaultInstance().newSAXParser().parse(in, handler);
-            return handler.features;
-        } catch (ParserConfigurationException | SAXException e) {
+            for (XMLStreamReader xml = XMLInputFactory.newDefaultFactory().createXMLStreamReader(in); xml.hasNext(); ) {
+                String element = xml.next() == XMLStreamReader.START_ELEMENT ? xml.getLocalName() : "";
+                if (element.equals("feature") && xml.getAttributeValue(null, "name") != null) {
+                    bundles = new ArrayList<>();
+                    features.put(xml.getAttributeValue(null, "name"), bundles);
+                } else if (element.equals("bundle")) {
+                    // mvn:GROUP/ARTIFACT/VERSION
+                    bundles.add(xml.getElementText().strip().split("/", -1)[1]);
+                }
+            }
+        } catch (XMLStreamException e) {
             throw new IOException("cannot read " + file + ": " + e.getMessage(), e);
         }
+        return features;
     }
 
     private static InputStream resource(String name) throws FileNotFoundException {
@@ -50,34 +58,5 @@ final class Features {
             throw new FileNotFoundException("the launcher was built without " + name);
         }
         return in;
-    }
-
-    private static final class Handler extends DefaultHandler {
-        final Map<String, List<String>> features = new LinkedHashMap<>();
-        private final StringBuilder text = new StringBuilder();
-        private List<String> bundles = new ArrayList<>();
-
-        @Override
-        public void startElement(String uri, String localName, String element, Attributes attributes) {
-            text.setLength(0);
-            String name = attributes.getValue("name");
-            if (element.equals("feature") && name != null) {
-                bundles = new ArrayList<>();
-                features.put(name, bundles);
-            }
-        }
-
-        @Override
-        public void characters(char[] characters, int start, int length) {
-            text.append(characters, start, length);
-        }
-
-        @Override
-        public void endElement(String uri, String localName, String element) {
-            if (element.equals("bundle")) {
-                // mvn:GROUP/ARTIFACT/VERSION
-                bundles.add(text.toString().strip().split("/", -1)[1]);
-            }
-        }
     }
 }

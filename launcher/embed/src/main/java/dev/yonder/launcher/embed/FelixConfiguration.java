@@ -1,24 +1,47 @@
 package dev.yonder.launcher.embed;
 
+import dev.yonder.Yonder;
+import dev.yonder.control.JobKey;
+import dev.yonder.settings.Settings;
+import dev.yonder.spi.Backend;
 import java.io.IOException;
 import java.lang.module.ModuleDescriptor;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
+import java.util.StringJoiner;
+import java.util.jar.JarInputStream;
 import org.apache.felix.framework.Logger;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.Constants;
+import org.osgi.service.cm.ConfigurationAdmin;
+import org.osgi.service.component.ComponentContext;
+import org.osgi.util.function.Function;
+import org.osgi.util.promise.Promise;
 import org.slf4j.LoggerFactory;
 
 /** The properties of an embedded framework, which does not touch the program's streams, URL handlers or working folder. */
 final class FelixConfiguration {
+    /** The bundles that are on the class path. The framework exports their packages, and does not install them. */
+    static final Map<String, Class<?>> SHARED_BUNDLES = Map.of(
+            "yonder-api", Yonder.class,
+            "yonder-spi", Backend.class,
+            "yonder-support-settings", Settings.class,
+            "yonder-support-control", JobKey.class,
+            "slf4j-api", LoggerFactory.class,
+            "org.osgi.service.cm", ConfigurationAdmin.class,
+            "org.osgi.service.component", ComponentContext.class,
+            "org.osgi.util.function", Function.class,
+            "org.osgi.util.promise", Promise.class);
+
     private FelixConfiguration() {}
 
     static Map<String, Object> of(LaunchSettings settings, Path scratch) throws IOException {
         Map<String, Object> properties = new HashMap<>();
         properties.put(Constants.FRAMEWORK_STORAGE, scratch.resolve("felix").toString());
-        properties.put(Constants.FRAMEWORK_SYSTEMPACKAGES_EXTRA, SharedBundles.exports());
+        properties.put(Constants.FRAMEWORK_SYSTEMPACKAGES_EXTRA, sharedExports());
         properties.put("jre-jpms", platformExports());
         properties.put(Constants.FRAMEWORK_BOOTDELEGATION, "jdk.internal.misc");
         properties.put("felix.bootdelegation.implicit", "false");
@@ -65,5 +88,18 @@ final class FelixConfiguration {
         protected void doLog(int level, String message, @Nullable Throwable thrown) {
             LoggerFactory.getLogger("org.apache.felix").debug(message, thrown);
         }
+    }
+
+    /** Reads the exports from the copies in this jar, since a program packed into one jar has lost the manifests. */
+    private static String sharedExports() throws IOException {
+        StringJoiner exports = new StringJoiner(",");
+        for (String artifact : SHARED_BUNDLES.keySet()) {
+            try (JarInputStream jar = new JarInputStream(Features.open(artifact), false)) {
+                exports.add(Objects.requireNonNull(jar.getManifest(), artifact)
+                        .getMainAttributes()
+                        .getValue(Constants.EXPORT_PACKAGE));
+            }
+        }
+        return exports.toString();
     }
 }

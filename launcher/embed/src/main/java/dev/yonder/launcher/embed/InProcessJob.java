@@ -14,7 +14,6 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.Consumer;
@@ -59,9 +58,12 @@ final class InProcessJob {
         JobKey key;
         Rendezvous rendezvous;
         try {
-            key = keyOf(common);
+            key = common.readKey().orElseGet(JobKey::random);
             rendezvous = new Rendezvous(
-                    new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), key, size, common.core().timeout());
+                    new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
+                    key,
+                    size,
+                    common.core().timeout());
         } catch (IOException e) {
             throw new YonderException(ErrorCode.NO_RESOURCES, "cannot start the job: " + e.getMessage());
         }
@@ -76,16 +78,6 @@ final class InProcessJob {
         job.throwFirstFailure();
     }
 
-    private static JobKey keyOf(LaunchSettings settings) throws IOException {
-        Optional<JobKey> given = settings.key();
-        if (given.isPresent()) {
-            return given.get();
-        }
-        return settings.core().keyFile().isPresent()
-                ? JobKey.read(settings.core().keyFile().get())
-                : JobKey.random();
-    }
-
     private void startThreads(LaunchSettings common, JobKey key, int size) {
         InetSocketAddress root = rendezvous.address();
         String host = root.getAddress().getHostAddress();
@@ -97,7 +89,8 @@ final class InProcessJob {
             for (int rank = 0; rank < size; rank++) {
                 values.put(Settings.JOB_RANK, Integer.toString(rank));
                 LaunchSettings settings = LaunchSettings.standalone(values, key);
-                threads.add(Thread.ofPlatform().daemon().name("yonder-rank-" + rank).start(() -> runRank(settings)));
+                threads.add(
+                        Thread.ofPlatform().daemon().name("yonder-rank-" + rank).start(() -> runRank(settings)));
             }
         } catch (RuntimeException | OutOfMemoryError e) {
             cancel(e);

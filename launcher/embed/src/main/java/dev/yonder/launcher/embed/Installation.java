@@ -1,12 +1,16 @@
 package dev.yonder.launcher.embed;
 
+import dev.yonder.control.offload.ServiceRuntime;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.net.URISyntaxException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Properties;
+import org.apache.felix.framework.Felix;
 
 /** This copy of Yonder: its version, its files and what it needs of the JVM. */
 public final class Installation {
@@ -23,12 +27,24 @@ public final class Installation {
 
     /** Returns the jars that a rank needs. */
     public static List<Path> classPath() {
-        return SharedBundles.classPath();
+        List<Class<?>> types = new ArrayList<>(List.of(Installation.class, Felix.class));
+        types.addAll(FelixConfiguration.SHARED_BUNDLES.values());
+        try {
+            types.add(Class.forName(ServiceRuntime.LOCAL_SERVICE, false, Installation.class.getClassLoader()));
+        } catch (ClassNotFoundException _) {
+            // A program that starts no offload service may leave yonder-launcher-service out.
+        }
+        return types.stream().map(Installation::jarOf).distinct().sorted().toList();
     }
 
     /** Returns the jar or folder that a class was loaded from. */
     public static Path jarOf(Class<?> type) {
-        return SharedBundles.jarOf(type);
+        try {
+            return Path.of(
+                    type.getProtectionDomain().getCodeSource().getLocation().toURI());
+        } catch (URISyntaxException e) {
+            throw new IllegalStateException("cannot tell where " + type + " came from", e);
+        }
     }
 
     /** Returns the folder that holds {@code examples} and {@code docs}: the distribution or the checkout. */

@@ -6,7 +6,6 @@ import dev.yonder.control.JobKey;
 import dev.yonder.settings.HostPort;
 import dev.yonder.settings.SettingKeys;
 import dev.yonder.settings.Settings;
-
 import dev.yonder.spi.Units;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -69,9 +68,13 @@ final class JoinConflicts {
             }
         });
         JobKey key = wanted.key();
-        if (key != null ? !isRunningKey(key) : keyFile != null && !holdsRunningKey(keyFile)) {
-            throw MemberOptions.invalid("cannot join with %s: another lease is open, and it has another key%s"
-                    .formatted(key != null ? "this key" : Settings.JOB_KEY_FILE + " '" + keyFile + "'", ADVICE));
+        try {
+            if (key != null ? !isRunningKey(key) : keyFile != null && !holdsRunningKey(keyFile)) {
+                throw MemberOptions.invalid("cannot join with %s: another lease is open, and it has another key%s"
+                        .formatted(key != null ? "this key" : Settings.JOB_KEY_FILE + " '" + keyFile + "'", ADVICE));
+            }
+        } catch (IOException e) {
+            throw MemberOptions.invalid("cannot compare the key with that of the open lease: " + e.getMessage());
         }
     }
 
@@ -82,8 +85,10 @@ final class JoinConflicts {
             return switch (name) {
                 case Settings.JOB_RANK, Settings.JOB_SIZE -> Integer.valueOf(text);
                 case Settings.JOB_ROOT -> HostPort.parse(name, text);
-                case Settings.CORE_DIRECT, Settings.JOB_LAUNCHED, Settings.JOB_LEAVE_ON_CLOSE, LaunchSettings.LOG_LEVEL ->
-                    text.toLowerCase(Locale.ROOT);
+                case Settings.CORE_DIRECT,
+                        Settings.JOB_LAUNCHED,
+                        Settings.JOB_LEAVE_ON_CLOSE,
+                        LaunchSettings.LOG_LEVEL -> text.toLowerCase(Locale.ROOT);
                 case Settings.JOB_KEY_FILE, LaunchSettings.DEPLOY_DIR, "offload.keyFile" ->
                     text.isEmpty() ? text : Path.of(text).toAbsolutePath().normalize();
                 default -> isTime(name) ? Units.duration(name, text) : text;
@@ -95,28 +100,21 @@ final class JoinConflicts {
 
     private static boolean isTime(String name) {
         return name.equals(Settings.CORE_GRACE)
-                || (SettingKeys.ALL.contains(name) && name.toLowerCase(Locale.ROOT).endsWith("timeout"));
+                || (SettingKeys.ALL.contains(name)
+                        && name.toLowerCase(Locale.ROOT).endsWith("timeout"));
     }
 
-    private boolean holdsRunningKey(String file) {
+    private boolean holdsRunningKey(String file) throws IOException {
         Object path = parse(Settings.JOB_KEY_FILE, file);
         String current = inEffect.get(Settings.JOB_KEY_FILE);
         return (current != null && path.equals(parse(Settings.JOB_KEY_FILE, current)))
-                || (path instanceof Path other && isRunningKey(read(other)));
+                || (path instanceof Path other && isRunningKey(JobKey.read(other)));
     }
 
-    private boolean isRunningKey(JobKey key) {
-        Optional<JobKey> current = running.key().or(() -> running.core().keyFile().map(JoinConflicts::read));
+    private boolean isRunningKey(JobKey key) throws IOException {
+        Optional<JobKey> current = running.readKey();
         return current.isPresent()
                 && MessageDigest.isEqual(
                         key.text().getBytes(US_ASCII), current.get().text().getBytes(US_ASCII));
-    }
-
-    private static JobKey read(Path keyFile) {
-        try {
-            return JobKey.read(keyFile);
-        } catch (IOException e) {
-            throw MemberOptions.invalid("cannot compare the key with that of the open lease: " + e.getMessage());
-        }
     }
 }

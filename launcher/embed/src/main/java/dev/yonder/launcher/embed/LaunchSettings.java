@@ -138,6 +138,13 @@ public final class LaunchSettings {
         return Optional.ofNullable(key);
     }
 
+    /** Returns the key that the program gave in code, or else the one in the key file. */
+    Optional<JobKey> readKey() throws IOException {
+        return key != null || core.keyFile().isEmpty()
+                ? key()
+                : Optional.of(JobKey.read(core.keyFile().get()));
+    }
+
     boolean isStandalone() {
         return standalone;
     }

@@ -4,7 +4,7 @@ import dev.yonder.control.discovery.RankRecord;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.control.process.RuntimeDirectory;
 import java.io.IOException;
-import java.nio.file.DirectoryIteratorException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
@@ -14,6 +14,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * Private folders in the {@link RuntimeDirectory}. Each is named after its process, and is deleted when that exits or,
@@ -89,12 +90,10 @@ public final class Scratch {
     }
 
     private static List<Path> list(Path folder) throws IOException {
-        try (var entries = Files.newDirectoryStream(folder)) {
-            List<Path> all = new ArrayList<>();
-            entries.forEach(all::add);
-            return all;
-        } catch (DirectoryIteratorException e) {
-            throw new IOException("cannot list " + folder, e);
+        try (Stream<Path> entries = Files.list(folder)) {
+            return entries.toList();
+        } catch (UncheckedIOException e) {
+            throw e.getCause();
         }
     }
 }

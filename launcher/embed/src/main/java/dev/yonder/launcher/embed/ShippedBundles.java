@@ -1,6 +1,5 @@
 package dev.yonder.launcher.embed;
 
-
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.management.OnDemand;
@@ -15,6 +14,7 @@ import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
@@ -70,9 +70,7 @@ final class ShippedBundles implements OnDemand {
         if (settings.deployDir().isPresent()) {
             install(platformFeature("deployer"));
         }
-        startWaiting(waiting.stream()
-                .filter(artifact -> withAllOthers || !canWait(artifact))
-                .toList());
+        startWaiting(artifact -> withAllOthers || !canWait(artifact));
         start(core);
     }
 
@@ -88,31 +86,25 @@ final class ShippedBundles implements OnDemand {
 
     @Override
     public void startModel(String model) {
-        startLate(() ->
-                waiting.stream().filter(artifact -> belongsTo(model, artifact)).toList());
+        startLate(artifact -> belongsTo(model, artifact));
     }
 
     @Override
     public void startAll() {
-        startLate(() -> List.copyOf(waiting));
+        startLate(_ -> true);
     }
 
-    private void startLate(Callable<List<String>> choice) {
+    private void startLate(Predicate<String> wanted) {
         try {
-            List<String> _ = onBootThread(() -> {
-                synchronized (this) {
-                    List<String> chosen = choice.call();
-                    startWaiting(chosen);
-                    return chosen;
-                }
-            });
+            List<String> _ = onBootThread(() -> startWaiting(wanted));
         } catch (CompletionException e) {
             throw new YonderException(ErrorCode.NO_RESOURCES, "cannot start a bundle: " + e.getCause());
         }
     }
 
-    /** Starts backends before their services, and the console last. */
-    private void startWaiting(List<String> artifacts) throws IOException, BundleException {
+    /** Starts backends before their services, and the console last. Returns their artifacts. */
+    private synchronized List<String> startWaiting(Predicate<String> wanted) throws IOException, BundleException {
+        List<String> artifacts = waiting.stream().filter(wanted).toList();
         install(artifacts);
         if (artifacts.contains(CONSOLE)) {
             // The console starts the shell on first use.
@@ -123,6 +115,7 @@ final class ShippedBundles implements OnDemand {
                 .sorted((one, other) -> startOrder(one) - startOrder(other))
                 .toList()));
         waiting.removeAll(artifacts);
+        return artifacts;
     }
 
     private static int startOrder(String artifact) {
@@ -142,7 +135,7 @@ final class ShippedBundles implements OnDemand {
     private List<Bundle> install(List<String> artifacts) throws IOException, BundleException {
         List<Bundle> bundles = new ArrayList<>();
         for (String artifact : artifacts) {
-            if (!SharedBundles.contains(artifact)) {
+            if (!FelixConfiguration.SHARED_BUNDLES.containsKey(artifact)) {
                 Bundle bundle = context.getBundle(locationOf(artifact));
                 if (bundle == null) {
                     try (InputStream jar = Features.open(artifact)) {

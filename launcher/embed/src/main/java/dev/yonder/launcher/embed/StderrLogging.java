@@ -98,7 +98,6 @@ public final class StderrLogging implements SLF4JServiceProvider {
         processName = known;
     }
 
-
     @Override
     public ILoggerFactory getLoggerFactory() {
         return name -> new StderrLogger(name, sourceOfCaller());

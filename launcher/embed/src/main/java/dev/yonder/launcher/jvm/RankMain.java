@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 /** The main class of every launched rank: ties the process to its launcher, then starts the program as java would. */
 public final class RankMain {
     /** Names the launcher's scratch folder for the job. If it is set, the rank ends when its standard input does. */
-    public static final String LIFELINE_PROPERTY = "dev.yonder.lifeline";
+    public static final String JOB_FOLDER_PROPERTY = "dev.yonder.jobFolder";
 
     private RankMain() {}
 
@@ -21,7 +21,7 @@ public final class RankMain {
     public static void main(String[] arguments) throws Throwable {
         try {
             Scratch.deleteOwnAtExit();
-            Lifeline.holdIfLaunched();
+            LauncherWatch.startIfLaunched();
         } catch (IllegalStateException _) {
             // The rank was terminated while it started, and the JVM takes no more exit hooks.
             return;

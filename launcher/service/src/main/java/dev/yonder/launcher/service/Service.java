@@ -26,7 +26,7 @@ public final class Service implements AutoCloseable {
     private static final Duration PROOF_TIMEOUT = Duration.ofSeconds(30);
 
     private final Workers workers;
-    private final Catalogue catalogue;
+    private final PluginCatalogue catalogue;
     private final ControlListener listener;
     private int connections;
     private boolean used;
@@ -36,7 +36,7 @@ public final class Service implements AutoCloseable {
     public Service(InetSocketAddress address, JobKey key, Workers workers, List<Path> pluginFolders)
             throws IOException {
         this.workers = workers;
-        catalogue = new Catalogue(pluginFolders);
+        catalogue = new PluginCatalogue(pluginFolders);
         listener = new ControlListener(address, key, PROOF_TIMEOUT, this::serve);
     }
 
@@ -52,10 +52,10 @@ public final class Service implements AutoCloseable {
     }
 
     /** Waits until it has had clients and has none, or has had none for a while. It takes no more afterwards. */
-    synchronized void awaitUnused(Duration patience) throws InterruptedException {
+    synchronized void awaitUnused(Duration maxWait) throws InterruptedException {
         long startNs = System.nanoTime();
-        while (!ending && (connections > 0 || (!used && System.nanoTime() - startNs < patience.toNanos()))) {
-            wait(used ? 0 : patience.toMillis());
+        while (!ending && (connections > 0 || (!used && System.nanoTime() - startNs < maxWait.toNanos()))) {
+            wait(used ? 0 : maxWait.toMillis());
         }
         ending = true;
     }
@@ -106,7 +106,7 @@ public final class Service implements AutoCloseable {
             case "stop" -> stop(channel);
             case "attach" -> {
                 WorkerSpec spec = WorkerSpec.decode(arguments);
-                List<Catalogue.Entry> plugins = find(spec.plugins());
+                List<PluginCatalogue.Entry> plugins = find(spec.plugins());
                 relay(channel, workers.attach(spec), plugins);
                 return false;
             }
@@ -134,8 +134,8 @@ public final class Service implements AutoCloseable {
         }
     }
 
-    private List<Catalogue.Entry> find(List<String> names) throws IOException {
-        SortedMap<String, Catalogue.Entry> offered = catalogue.read();
+    private List<PluginCatalogue.Entry> find(List<String> names) throws IOException {
+        SortedMap<String, PluginCatalogue.Entry> offered = catalogue.read();
         for (String name : names) {
             if (!offered.containsKey(name)) {
                 throw new Refusal(
@@ -150,7 +150,8 @@ public final class Service implements AutoCloseable {
                 .toList();
     }
 
-    private void relay(ControlChannel client, WorkerProcess worker, List<Catalogue.Entry> plugins) throws IOException {
+    private void relay(ControlChannel client, WorkerProcess worker, List<PluginCatalogue.Entry> plugins)
+            throws IOException {
         try (ControlChannel port = worker.connect()) {
             if (!plugins.isEmpty()) {
                 worker.provide(plugins);
@@ -173,7 +174,7 @@ public final class Service implements AutoCloseable {
                 to.send(from.receive());
             }
         } catch (IOException _) {
-            // That is how a relay ends.
+            // One end has closed.
         }
     }
 

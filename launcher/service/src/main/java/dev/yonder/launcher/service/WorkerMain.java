@@ -31,12 +31,12 @@ public final class WorkerMain {
 
     public static void main(String[] arguments) throws InterruptedException {
         PrintStream toService = System.out;
-        InputStream lifeline = System.in;
-        // Plugins must not write into the hosts' results, nor read the lifeline.
+        InputStream fromService = System.in;
+        // Plugins must not write into the hosts' results, nor read the pipe from the service.
         System.setOut(System.err);
         System.setIn(InputStream.nullInputStream());
-        CountDownLatch cut = new CountDownLatch(1);
-        Thread.ofPlatform().daemon().name("yonder-lifeline").start(() -> watch(lifeline, cut));
+        CountDownLatch inputClosed = new CountDownLatch(1);
+        Thread.ofPlatform().daemon().name("yonder-service-watch").start(() -> watch(fromService, inputClosed));
 
         long id = Long.parseLong(arguments[0]);
         StderrLogging.nameProcess("worker " + id);
@@ -51,18 +51,18 @@ public final class WorkerMain {
             toService.println(ServiceRuntime.REPORT
                     + HostPort.format(
                             Factories.of(yonder).factory(OffloadFactory.class).serveAsWorker(yonder, id)));
-            cut.await();
+            inputClosed.await();
         } catch (YonderException | IllegalArgumentException e) {
             toService.println(ServiceRuntime.REPORT + FAILED + e.getMessage());
         }
         System.exit(0);
     }
 
-    /** A plugin that hangs gets a short while. */
-    private static void watch(InputStream lifeline, CountDownLatch cut) {
+    /** Halts the JVM if a plugin keeps it from closing within {@link #STOP_LIMIT}. */
+    private static void watch(InputStream fromService, CountDownLatch inputClosed) {
         try {
-            int _ = lifeline.read();
-            cut.countDown();
+            int _ = fromService.read();
+            inputClosed.countDown();
             Thread.sleep(STOP_LIMIT);
         } catch (IOException | InterruptedException _) {
             // It ends all the same.

@@ -84,13 +84,13 @@ final class WorkerProcess {
     }
 
     /** Installs those that it lacks. */
-    synchronized void provide(List<Catalogue.Entry> plugins) throws IOException {
+    synchronized void provide(List<PluginCatalogue.Entry> plugins) throws IOException {
         try (ControlChannel channel = connect()) {
             List<String> serving = ServiceClient.ask(channel, List.of("plugins")).stream()
                     .gather(Gatherers.windowFixed(2))
                     .map(List::getFirst)
                     .toList();
-            for (Catalogue.Entry plugin : plugins) {
+            for (PluginCatalogue.Entry plugin : plugins) {
                 if (!serving.contains(plugin.header().name())) {
                     ServiceClient.ask(channel, List.of("ctl", "install", plugin.jar()));
                 }

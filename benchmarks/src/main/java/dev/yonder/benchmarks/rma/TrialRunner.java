@@ -1,15 +1,9 @@
 package dev.yonder.benchmarks.rma;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.sun.management.ThreadMXBean;
-import java.io.BufferedReader;
-import java.io.IOException;
-import java.io.Writer;
+import dev.yonder.Yonder;
+import dev.yonder.benchmarks.Ranks;
 import java.lang.management.ManagementFactory;
-import java.net.UnixDomainSocketAddress;
-import java.nio.channels.Channels;
-import java.nio.channels.SocketChannel;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -17,12 +11,12 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.BiFunction;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Takes a rank's orders from the command, as lines on a Unix socket, and sleeps between them so that other jobs can have
- * their turns. The rank first sends its process id, and then answers each order with a line:
+ * Runs a rank's trials, and sleeps between the commands of {@link Ranks} so that other jobs can run. The commands, and
+ * their answers:
  *
  * <ul>
  *   <li>{@code open ID KIND BYTES SLOTS THREADS MODE}: nothing.
@@ -32,44 +26,44 @@ import java.util.stream.Collectors;
  *   <li>{@code close ID}: the transport.
  * </ul>
  *
- * <p>A turn runs at least BATCHES of BATCH steps, for at least NANOS, after an untimed run a quarter as long. The ranks of
+ * <p>A round runs at least BATCHES of BATCH steps, for at least NANOS, after an untimed run a quarter as long. The ranks of
  * a collective workload are given no time, so that all take the same steps. A failed check ends the process.
  */
-final class Orders {
+public final class TrialRunner {
     private static final ThreadMXBean THREADS = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
 
     private final Map<String, Trial> trials = new HashMap<>();
-    private final BiFunction<Workload, Mode, Trial> opener;
+    private final @Nullable Yonder yonder;
 
-    private Orders(BiFunction<Workload, Mode, Trial> opener) {
-        this.opener = opener;
+    private TrialRunner(@Nullable Yonder yonder) {
+        this.yonder = yonder;
     }
 
-    /** Returns when the command hangs up. */
-    static void serve(String socket, BiFunction<Workload, Mode, Trial> opener) {
-        Orders orders = new Orders(opener);
-        try (SocketChannel line = SocketChannel.open(UnixDomainSocketAddress.of(socket))) {
-            BufferedReader in = new BufferedReader(Channels.newReader(line, UTF_8));
-            Writer out = Channels.newWriter(line, UTF_8);
-            out.append(ProcessHandle.current().pid() + "\n").flush();
-            for (String order = in.readLine(); order != null; order = in.readLine()) {
-                out.append(orders.obey(order.split(" ", -1))).append('\n').flush();
-            }
-        } catch (IOException | RuntimeException e) {
-            // Unwinding would close windows, which waits for the other ranks.
-            e.printStackTrace();
-            System.exit(1);
+    /** Takes the socket, after the word {@code floor} for a process that runs workloads without Yonder. */
+    public static void main(String[] args) {
+        if (args.length > 1) {
+            Ranks.serve(args[1], new TrialRunner(null)::answer);
+            return;
+        }
+        try (Yonder yonder = Yonder.join()) {
+            Ranks.serve(args[0], new TrialRunner(yonder)::answer);
         }
     }
 
-    private String obey(String[] words) {
+    private Trial open(Workload workload, Mode mode) {
+        if (yonder == null) {
+            return mode == Mode.BARE_MEMORY
+                    ? new MemoryFloor(workload)
+                    : new SocketFloor(workload, mode == Mode.BARE_BLOCKING);
+        }
+        return workload.kind().needsWindow()
+                ? new WindowTrial(yonder, workload, mode)
+                : CollectiveLoop.of(yonder.world(), workload);
+    }
+
+    private String answer(String[] words) {
         if (words[0].equals("open")) {
-            Workload workload = new Workload(
-                    Workload.Kind.valueOf(words[2]),
-                    Integer.parseInt(words[3]),
-                    Integer.parseInt(words[4]),
-                    Integer.parseInt(words[5]));
-            trials.put(words[1], opener.apply(workload, Mode.valueOf(words[6])));
+            trials.put(words[1], open(Workload.decode(words, 2), Mode.valueOf(words[6])));
             return "";
         }
         Trial trial = Objects.requireNonNull(trials.get(words[1]));
@@ -80,12 +74,12 @@ final class Orders {
         long batch = Long.parseLong(words[2]);
         long batches = Long.parseLong(words[3]);
         long nanos = Long.parseLong(words[4]);
-        trial.beginTurn();
+        trial.beginRound();
         CompletableFuture<Long> allocated = words[0].equals("watch")
                 ? CompletableFuture.supplyAsync(() -> allocatedPerSecond(nanos), Thread.ofPlatform()::start)
                 : null;
         runAll(trial.loops(), batch, batches, nanos);
-        trial.endTurn(nanos / 4 + nanos);
+        trial.endRound(nanos / 4 + nanos);
         if (words[0].equals("sample")) {
             return trial.loops().stream()
                     .flatMapToLong(Loop::samples)
@@ -118,7 +112,7 @@ final class Orders {
         loop.runFor(batch, batches, nanos);
     }
 
-    /** Counts for all threads, over the middle of a turn, which leaves out the barriers at its ends. */
+    /** Counts for all threads, over the middle of a round, which leaves out the barriers at its ends. */
     private static long allocatedPerSecond(long nanos) {
         LockSupport.parkNanos(nanos / 4);
         long start = System.nanoTime();

@@ -2,10 +2,11 @@ package dev.yonder.launcher.service;
 
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.offload.PluginHeader;
-import dev.yonder.launcher.embed.ShippedPlugins;
+import dev.yonder.launcher.embed.Features;
 import dev.yonder.spi.offload.Plugin;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Base64;
@@ -19,21 +20,23 @@ import java.util.jar.Manifest;
 import java.util.stream.Stream;
 
 /** The plugins that a service offers: the shipped ones, and then the jars of its folders, read anew for each request. */
-final class Catalogue {
+final class PluginCatalogue {
     private final List<Path> folders;
 
     /** A plugin, with its jar in Base64. */
     record Entry(PluginHeader header, String jar) {}
 
-    Catalogue(List<Path> folders) {
+    PluginCatalogue(List<Path> folders) {
         this.folders = folders;
     }
 
     /** Returns them by name; of two with one name, the later. A jar that is no plugin is left out, with a warning. */
     SortedMap<String, Entry> read() throws IOException {
         SortedMap<String, Entry> entries = new TreeMap<>();
-        for (byte[] jar : ShippedPlugins.read()) {
-            add(entries, jar);
+        for (String artifact : Objects.requireNonNull(Features.platform().get("plugins"))) {
+            try (InputStream in = Features.open(artifact)) {
+                add(entries, in.readAllBytes());
+            }
         }
         for (Path folder : folders) {
             try (Stream<Path> files = Files.list(folder)) {

@@ -13,14 +13,14 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** A rank's standard input is a pipe on which its launcher writes nothing. When the pipe closes, the rank ends. */
-final class Lifeline {
+final class LauncherWatch {
 
     private static final int HANGUP_STATUS = 129;
 
-    private Lifeline() {}
+    private LauncherWatch() {}
 
-    static void holdIfLaunched() {
-        String jobFolder = System.getProperty(RankMain.LIFELINE_PROPERTY);
+    static void startIfLaunched() {
+        String jobFolder = System.getProperty(RankMain.JOB_FOLDER_PROPERTY);
         if (jobFolder == null) {
             return;
         }
@@ -30,7 +30,7 @@ final class Lifeline {
                         ? new BufferedInputStream(new LauncherInput())
                         : InputStream.nullInputStream());
         Thread watcher =
-                Thread.ofPlatform().daemon().name("yonder-lifeline").start(() -> watch(pipe, Path.of(jobFolder)));
+                Thread.ofPlatform().daemon().name("yonder-launcher-watch").start(() -> watch(pipe, Path.of(jobFolder)));
         // An exiting JVM waits 300 ms for a thread that is in a system call.
         Runtime.getRuntime().addShutdownHook(new Thread(watcher::interrupt));
     }
