@@ -14,7 +14,6 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.Consumer;
@@ -59,7 +58,7 @@ final class InProcessJob {
         JobKey key;
         Rendezvous rendezvous;
         try {
-            key = keyOf(common);
+            key = common.readKey().orElseGet(JobKey::random);
             rendezvous = new Rendezvous(
                     new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
                     key,
@@ -77,16 +76,6 @@ final class InProcessJob {
             rendezvous.close();
         }
         job.throwFirstFailure();
-    }
-
-    private static JobKey keyOf(LaunchSettings settings) throws IOException {
-        Optional<JobKey> given = settings.key();
-        if (given.isPresent()) {
-            return given.get();
-        }
-        return settings.core().keyFile().isPresent()
-                ? JobKey.read(settings.core().keyFile().get())
-                : JobKey.random();
     }
 
     private void startThreads(LaunchSettings common, JobKey key, int size) {

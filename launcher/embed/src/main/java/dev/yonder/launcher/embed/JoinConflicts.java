@@ -68,9 +68,13 @@ final class JoinConflicts {
             }
         });
         JobKey key = wanted.key();
-        if (key != null ? !isRunningKey(key) : keyFile != null && !holdsRunningKey(keyFile)) {
-            throw MemberOptions.invalid("cannot join with %s: another lease is open, and it has another key%s"
-                    .formatted(key != null ? "this key" : Settings.JOB_KEY_FILE + " '" + keyFile + "'", ADVICE));
+        try {
+            if (key != null ? !isRunningKey(key) : keyFile != null && !holdsRunningKey(keyFile)) {
+                throw MemberOptions.invalid("cannot join with %s: another lease is open, and it has another key%s"
+                        .formatted(key != null ? "this key" : Settings.JOB_KEY_FILE + " '" + keyFile + "'", ADVICE));
+            }
+        } catch (IOException e) {
+            throw MemberOptions.invalid("cannot compare the key with that of the open lease: " + e.getMessage());
         }
     }
 
@@ -100,26 +104,17 @@ final class JoinConflicts {
                         && name.toLowerCase(Locale.ROOT).endsWith("timeout"));
     }
 
-    private boolean holdsRunningKey(String file) {
+    private boolean holdsRunningKey(String file) throws IOException {
         Object path = parse(Settings.JOB_KEY_FILE, file);
         String current = inEffect.get(Settings.JOB_KEY_FILE);
         return (current != null && path.equals(parse(Settings.JOB_KEY_FILE, current)))
-                || (path instanceof Path other && isRunningKey(read(other)));
+                || (path instanceof Path other && isRunningKey(JobKey.read(other)));
     }
 
-    private boolean isRunningKey(JobKey key) {
-        Optional<JobKey> current =
-                running.key().or(() -> running.core().keyFile().map(JoinConflicts::read));
+    private boolean isRunningKey(JobKey key) throws IOException {
+        Optional<JobKey> current = running.readKey();
         return current.isPresent()
                 && MessageDigest.isEqual(
                         key.text().getBytes(US_ASCII), current.get().text().getBytes(US_ASCII));
-    }
-
-    private static JobKey read(Path keyFile) {
-        try {
-            return JobKey.read(keyFile);
-        } catch (IOException e) {
-            throw MemberOptions.invalid("cannot compare the key with that of the open lease: " + e.getMessage());
-        }
     }
 }
