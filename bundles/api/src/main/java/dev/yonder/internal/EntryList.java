@@ -12,28 +12,25 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
-import org.osgi.annotation.versioning.ProviderType;
 
 /** Entries, in rows that are kept for the next use. */
 public final class EntryList implements Entries {
     private final List<Entry> entries = new ArrayList<>();
     private int size;
 
-    private static final class Entry {
-        boolean write;
+    /** One entry. The storage service reads it; only this list writes it. */
+    public static final class Entry {
+        public boolean write;
+        public @Nullable StorageFile file;
+        public long fileOffset;
+        /** A segment or a {@link StorageBuffer}. Like the file, it is null once the list has been cleared. */
+        public @Nullable Object memory;
 
-        @Nullable
-        StorageFile file;
-
-        long fileOffset;
-
-        @Nullable
-        Object memory;
-
-        long memoryOffset;
-        long length;
-        long cookie;
-        long timeoutNs;
+        public long memoryOffset;
+        public long length;
+        public long cookie;
+        /** {@code Long.MAX_VALUE} if it has no deadline. */
+        public long timeoutNs;
     }
 
     @Override
@@ -82,18 +79,9 @@ public final class EntryList implements Entries {
         return this;
     }
 
-    /** Shows one entry to a reader. */
-    public void show(int index, Reader reader) {
-        Entry entry = entries.get(Objects.checkIndex(index, size));
-        reader.take(
-                entry.write,
-                Objects.requireNonNull(entry.file),
-                entry.fileOffset,
-                Objects.requireNonNull(entry.memory),
-                entry.memoryOffset,
-                entry.length,
-                entry.cookie,
-                entry.timeoutNs);
+    /** Returns a row, which is valid until the list is cleared. */
+    public Entry get(int index) {
+        return entries.get(Objects.checkIndex(index, size));
     }
 
     private Entries add(
@@ -119,20 +107,5 @@ public final class EntryList implements Entries {
         entry.cookie = cookie;
         entry.timeoutNs = Long.MAX_VALUE;
         return this;
-    }
-
-    /** The storage service's view of the entries. */
-    @ProviderType
-    public interface Reader {
-        /** Takes an entry. The memory is a segment or a {@link StorageBuffer}, and no deadline is {@code Long.MAX_VALUE}. */
-        void take(
-                boolean write,
-                StorageFile file,
-                long fileOffset,
-                Object memory,
-                long memoryOffset,
-                long length,
-                long cookie,
-                long timeoutNs);
     }
 }

@@ -4,7 +4,6 @@ import dev.yonder.YonderException;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.Map;
 import java.util.Optional;
 import java.util.WeakHashMap;
@@ -58,18 +57,14 @@ final class FailureTracker {
     }
 
     private void forgetEndedThreads() {
-        for (Iterator<Map.Entry<Thread, Unreported>> all =
-                        unreportedByThread.entrySet().iterator();
-                all.hasNext(); ) {
-            Map.Entry<Thread, Unreported> entry = all.next();
-            if (!entry.getKey().isAlive()) {
-                Failure left = entry.getValue().recent;
-                if (left.number > reported && (ofEndedThread == null || left.number < ofEndedThread.number)) {
-                    ofEndedThread = left;
-                }
-                all.remove();
+        unreportedByThread.entrySet().removeIf(entry -> {
+            boolean ended = !entry.getKey().isAlive();
+            Failure left = entry.getValue().recent;
+            if (ended && left.number > reported && (ofEndedThread == null || left.number < ofEndedThread.number)) {
+                ofEndedThread = left;
             }
-        }
+            return ended;
+        });
     }
 
     /**

@@ -12,7 +12,7 @@ final class Listings {
 
     static List<List<String>> bundles(BundleContext context) {
         return table(
-                row("ID", "NAME", "STATE", "VERSION", "SWAPPABLE"),
+                "ID NAME STATE VERSION SWAPPABLE",
                 Arrays.stream(context.getBundles())
                         .sorted()
                         .map(bundle -> row(
@@ -25,23 +25,12 @@ final class Listings {
 
     static List<List<String>> routes(Monitor monitor) {
         return table(
-                row(
-                        "PEER",
-                        "TRANSPORT",
-                        "CURRENT",
-                        "STATE",
-                        "RING",
-                        "DIRECT",
-                        "BYTES",
-                        "QUEUED",
-                        "ERRORS",
-                        "SWAPS",
-                        "WHY"),
+                "PEER TRANSPORT CURRENT STATE RING DIRECT BYTES QUEUED ERRORS SWAPS WHY",
                 monitor.routes().stream().map(Monitor.RouteState::encode));
     }
 
-    private static List<List<String>> table(List<String> headings, Stream<List<String>> rows) {
-        return Stream.concat(Stream.of(headings), rows).toList();
+    private static List<List<String>> table(String headings, Stream<List<String>> rows) {
+        return Stream.concat(Stream.of(List.of(headings.split(" "))), rows).toList();
     }
 
     private static List<String> row(Object... cells) {

@@ -112,16 +112,9 @@ public final class Sockets {
     /** Returns the process at the other end of a Unix socket. Refuses another user's, or one that this process cannot see. */
     public long peerOfSameUser(int socket) throws IOException {
         scratch.set(JAVA_INT, LENGTH_AT, 12);
+        long at = scratch.address();
         Syscalls.check(
-                system.call(
-                        Call.GETSOCKOPT,
-                        socket,
-                        SOL_SOCKET,
-                        SO_PEERCRED,
-                        scratch.address(),
-                        scratch.address() + LENGTH_AT,
-                        0),
-                "getsockopt");
+                system.call(Call.GETSOCKOPT, socket, SOL_SOCKET, SO_PEERCRED, at, at + LENGTH_AT, 0), "getsockopt");
         long pid = scratch.get(JAVA_INT, 0);
         long uid = Integer.toUnsignedLong(scratch.get(JAVA_INT, 4));
         if (uid != system.call(Call.GETEUID, 0, 0, 0, 0)) {

@@ -65,6 +65,23 @@ public final class Syscalls {
                 : Optional.of("Yonder needs Linux on x86-64 or AArch64, and this is " + system);
     }
 
+    /** Tries what a backend needs of the machine. */
+    public interface Probe {
+        void run() throws IOException;
+    }
+
+    /** As {@link #unsupportedReason()}, and then the text of the probe's failure, if it fails. */
+    public static Optional<String> unsupportedReason(Probe probe) {
+        return unsupportedReason().or(() -> {
+            try {
+                probe.run();
+                return Optional.empty();
+            } catch (IOException e) {
+                return Optional.of(String.valueOf(e.getMessage()));
+            }
+        });
+    }
+
     /** Returns the call's result, or minus its {@code errno}. */
     long call(Call call, long a, long b, long c, long d, long e, long f) {
         try {
@@ -118,7 +135,7 @@ public final class Syscalls {
         return ErrorTexts.of(errno);
     }
 
-    static MethodHandle bind(String name, FunctionDescriptor descriptor, Linker.Option... options) {
+    private static MethodHandle bind(String name, FunctionDescriptor descriptor, Linker.Option... options) {
         Linker linker = Linker.nativeLinker();
         return linker.downcallHandle(linker.defaultLookup().findOrThrow(name), descriptor, options);
     }

@@ -129,11 +129,8 @@ final class Libpmix {
     private void check(String function, Object... arguments) throws IOException {
         int status = (int) Objects.requireNonNull(call(function, JAVA_INT, arguments));
         if (status != 0) {
-            throw new IOException("%s failed: %s (%d)"
-                    .formatted(
-                            function,
-                            string((MemorySegment) Objects.requireNonNull(call("PMIx_Error_string", ADDRESS, status))),
-                            status));
+            Object text = Objects.requireNonNull(call("PMIx_Error_string", ADDRESS, status));
+            throw new IOException(function + " failed: " + string((MemorySegment) text) + " (" + status + ")");
         }
     }
 
@@ -145,12 +142,9 @@ final class Libpmix {
         MethodHandle handle = handles.computeIfAbsent(function, _ -> {
             MemoryLayout[] parameters =
                     Stream.of(arguments).map(Libpmix::layoutOf).toArray(MemoryLayout[]::new);
+            FunctionDescriptor signature = FunctionDescriptor.ofVoid(parameters);
             return Linker.nativeLinker()
-                    .downcallHandle(
-                            symbol,
-                            result == null
-                                    ? FunctionDescriptor.ofVoid(parameters)
-                                    : FunctionDescriptor.of(result, parameters));
+                    .downcallHandle(symbol, result == null ? signature : signature.changeReturnLayout(result));
         });
         try {
             return handle.invokeWithArguments(arguments);

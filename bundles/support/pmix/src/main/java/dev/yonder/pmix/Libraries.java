@@ -20,8 +20,8 @@ final class Libraries {
     /** Loads the chosen one; or else the launcher's own, whose version is sure to fit; or else the system's. */
     static SymbolLookup open(Optional<String> chosen) throws IOException {
         List<String> candidates = chosen.map(List::of)
-                .orElseGet(() ->
-                        Stream.concat(ofLauncher().stream(), Stream.of(SONAME)).toList());
+                .orElseGet(() -> Stream.concat(ofLauncher(ProcessHandle.current()).stream(), Stream.of(SONAME))
+                        .toList());
         for (String candidate : candidates) {
             try {
                 return SymbolLookup.libraryLookup(candidate, Arena.global());
@@ -33,14 +33,9 @@ final class Libraries {
                 + "; install PMIx, or set pmix.library (YONDER_PMIX_LIBRARY) to the launcher's " + SONAME);
     }
 
-    private static Optional<String> ofLauncher() {
-        return Stream.iterate(
-                        ProcessHandle.current().parent(),
-                        Optional::isPresent,
-                        child -> child.flatMap(ProcessHandle::parent))
-                .flatMap(Optional::stream)
-                .flatMap(ancestor -> mappedBy(ancestor).stream())
-                .findFirst();
+    /** Returns the library that the process's nearest ancestor with one has mapped. */
+    private static Optional<String> ofLauncher(ProcessHandle process) {
+        return process.parent().flatMap(parent -> mappedBy(parent).or(() -> ofLauncher(parent)));
     }
 
     private static Optional<String> mappedBy(ProcessHandle process) {

@@ -27,17 +27,15 @@ record KernelProgram(DpuKernel kernel, DpuKernel.Layout layout, Hardware hardwar
         KernelProgram program = new KernelProgram(kernel, kernel.layout(), hardware);
         DpuKernel.Layout layout = program.layout;
         requireFit(DpuError.TOO_MANY_TASKLETS, layout.tasklets(), hardware.tasklets, "tasklets");
+        long wramBytes = hardware.sizeOf(DpuMemory.WRAM);
         requireFit(
                 DpuError.INVALID_WRAM_ACCESS,
                 program.heapStart(),
-                hardware.sizeOf(DpuMemory.WRAM),
+                wramBytes,
                 "bytes of WRAM for its variables and stacks");
         requireFit(DpuError.INVALID_MRAM_ACCESS, layout.mramBytes(), hardware.sizeOf(DpuMemory.MRAM), "bytes of MRAM");
-        requireFit(
-                DpuError.ELF_INVALID_FILE,
-                (long) layout.mutexes() + layout.barriers(),
-                hardware.atomicBits,
-                "atomic bits for its mutexes and barriers");
+        long bits = (long) layout.mutexes() + layout.barriers();
+        requireFit(DpuError.ELF_INVALID_FILE, bits, hardware.atomicBits, "atomic bits for its mutexes and barriers");
         return program;
     }
 

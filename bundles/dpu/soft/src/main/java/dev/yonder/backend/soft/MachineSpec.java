@@ -77,14 +77,11 @@ record MachineSpec(
     List<Integer> rankSizes(int count, boolean wholeRanks, int freeRanks) {
         long dpus = count == DpuSet.ALL ? (long) freeRanks * rankSize : wholeRanks ? (long) count * rankSize : count;
         if (dpus == 0 || dpus > (long) freeRanks * rankSize) {
+            String asked = (count == DpuSet.ALL ? "all" : count) + (wholeRanks ? " ranks" : " DPUs");
             throw new DpuException(
                     DpuError.ALLOCATION,
-                    "%s %s were asked for, and the software device has %d free ranks of %d DPUs"
-                            .formatted(
-                                    count == DpuSet.ALL ? "all" : count,
-                                    wholeRanks ? "ranks" : "DPUs",
-                                    freeRanks,
-                                    rankSize));
+                    "%s were asked for, and the software device has %d free ranks of %d DPUs"
+                            .formatted(asked, freeRanks, rankSize));
         }
         if (dispatchOnAllRanks && !wholeRanks) {
             int ranks = (int) Math.min(freeRanks, dpus);

@@ -101,12 +101,9 @@ final class LibDpu {
         if (sdk == Sdk.V2023 || sdk == Sdk.V2024_2) {
             Libc.free(message);
         }
-        return "%s returned %s (%s)%s"
-                .formatted(
-                        call.symbol(),
-                        status < 0 ? "0x" + Integer.toHexString(status) : status,
-                        text,
-                        sdk.error(status).isPresent() ? "" : ", which has no known name in SDK " + sdk.versions);
+        String code = status < 0 ? "0x" + Integer.toHexString(status) : Integer.toString(status);
+        String unnamed = sdk.error(status).isPresent() ? "" : ", which has no known name in SDK " + sdk.versions;
+        return call.symbol() + " returned " + code + " (" + text + ")" + unnamed;
     }
 
     /** Returns copies of the sets that {@code DPU_RANK_FOREACH} or {@code DPU_FOREACH} visits. */

@@ -91,11 +91,8 @@ final class Libc {
                 } finally {
                     invoke(bind("fclose", JAVA_INT, ADDRESS), stream);
                 }
-                return new String(
-                        buffer.get(ADDRESS, 0)
-                                .reinterpret(size.get(JAVA_LONG, 0))
-                                .toArray(JAVA_BYTE),
-                        UTF_8);
+                MemorySegment text = buffer.get(ADDRESS, 0).reinterpret(size.get(JAVA_LONG, 0));
+                return new String(text.toArray(JAVA_BYTE), UTF_8);
             } finally {
                 free(buffer.get(ADDRESS, 0));
             }

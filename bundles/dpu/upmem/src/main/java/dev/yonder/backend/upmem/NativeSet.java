@@ -12,8 +12,10 @@ import java.util.List;
  * is a list of JDK objects.
  */
 record NativeSet(Device device, MemorySegment whole, List<?> ranks, List<?> dpus) {
-    static Object state(LibDpu library, MemorySegment whole, List<MemorySegment> ranks, List<MemorySegment> dpus) {
-        return List.of(library.file, whole, ranks, dpus);
+    static Object state(
+            LibDpu library, MemorySegment whole, List<MemorySegment> ranks, List<List<MemorySegment>> dpus) {
+        return List.of(
+                library.file, whole, ranks, dpus.stream().flatMap(List::stream).toList());
     }
 
     static NativeSet of(Device device, LibDpu library) {

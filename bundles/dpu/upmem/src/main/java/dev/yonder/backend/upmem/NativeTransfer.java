@@ -100,14 +100,8 @@ final class NativeTransfer {
         } else if (transfer.kind() == Transfer.Kind.COPY) {
             call(Call.COPY_TO_SYMBOL, set.covering(transfer.blocks().keySet()), symbol, offset, first, length);
         } else {
-            call(
-                    Call.BROADCAST_TO_SYMBOL,
-                    set.covering(transfer.blocks().keySet()),
-                    symbol,
-                    offset,
-                    first,
-                    length,
-                    Abi.XFER_DEFAULT);
+            MemorySegment targets = set.covering(transfer.blocks().keySet());
+            call(Call.BROADCAST_TO_SYMBOL, targets, symbol, offset, first, length, Abi.XFER_DEFAULT);
         }
     }
 
@@ -130,10 +124,8 @@ final class NativeTransfer {
         try (Arena arena = Arena.ofShared()) {
             MethodHandle target = MethodHandles.lookup().bind(this, "getBlock", GET_BLOCK.toMethodType());
             MemorySegment getBlock = arena.allocate(Abi.GET_BLOCK);
-            getBlock.set(
-                    ADDRESS,
-                    Abi.offset(Abi.GET_BLOCK, "f"),
-                    Linker.nativeLinker().upcallStub(target, GET_BLOCK, arena));
+            MemorySegment stub = Linker.nativeLinker().upcallStub(target, GET_BLOCK, arena);
+            getBlock.set(ADDRESS, Abi.offset(Abi.GET_BLOCK, "f"), stub);
             // The library copies the arguments, so there must be some.
             getBlock.set(ADDRESS, Abi.offset(Abi.GET_BLOCK, "args"), arena.allocate(JAVA_LONG));
             getBlock.set(JAVA_LONG, Abi.offset(Abi.GET_BLOCK, "args_size"), Long.BYTES);
@@ -165,10 +157,7 @@ final class NativeTransfer {
     }
 
     private void call(Call call, Object... arguments) {
-        library.check(
-                call,
-                transfer.blocks().size() == 1 ? firstDpu : -1,
-                transfer.symbol().name(),
-                arguments);
+        int dpu = transfer.blocks().size() == 1 ? firstDpu : -1;
+        library.check(call, dpu, transfer.symbol().name(), arguments);
     }
 }

@@ -60,15 +60,9 @@ final class UpmemDriver implements DpuDriver {
             library.check(Call.FREE, -1, null, whole);
             throw new DpuException(DpuError.ALLOCATION, "libdpu gave a set or a rank without DPUs");
         }
-        return new Device(
-                dpus.stream().map(List::size).toList(),
-                sizes,
-                NativeSet.state(
-                        library,
-                        whole,
-                        ranks,
-                        dpus.stream().flatMap(List::stream).toList()),
-                List.of(library.closerOf(whole)));
+        List<Integer> rankSizes = dpus.stream().map(List::size).toList();
+        Object state = NativeSet.state(library, whole, ranks, dpus);
+        return new Device(rankSizes, sizes, state, List.of(library.closerOf(whole)));
     }
 
     @Override

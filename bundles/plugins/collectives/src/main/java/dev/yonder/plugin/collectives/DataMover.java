@@ -53,28 +53,24 @@ final class DataMover {
     }
 
     private void checkAgreement() {
-        for (int from = 0; from < size; from++) {
-            if (!calls.get(from).signature().equals(calls.getFirst().signature())) {
+        String first = calls.getFirst().signature();
+        for (int from = 1; from < size; from++) {
+            String other = calls.get(from).signature();
+            if (!other.equals(first)) {
                 throw new YonderException(
                         ErrorCode.COLLECTIVE_MISMATCH,
                         "%s called %s, but %s called %s"
-                                .formatted(
-                                        members.getFirst(),
-                                        calls.getFirst().signature(),
-                                        members.get(from),
-                                        calls.get(from).signature()));
+                                .formatted(members.getFirst(), first, members.get(from), other));
             }
         }
         for (int from = 0; own.kind() == CollectiveCall.Kind.ALLTOALLV && from < size; from++) {
-            if (part(from, self) != part(self, size + from)) {
+            long sent = part(from, self);
+            long expected = part(self, size + from);
+            if (sent != expected) {
                 throw new YonderException(
                         ErrorCode.COLLECTIVE_MISMATCH,
                         "%s sends %d bytes to %s, which expects %d"
-                                .formatted(
-                                        members.get(from),
-                                        part(from, self),
-                                        members.get(self),
-                                        part(self, size + from)));
+                                .formatted(members.get(from), sent, members.get(self), expected));
             }
         }
     }

@@ -98,18 +98,13 @@ final class Batch implements RdmoCommand.Handler {
             if (cursor.value >= 0 && record.byteSize() <= log.byteSize() - cursor.value - length) {
                 MemorySegment.copy(record, 0, packed, length, record.byteSize());
                 length += record.byteSize();
+            } else if (firstFailure != null) {
+                failures++;
             } else {
-                recordFailure(
-                        firstFailure != null
-                                ? firstFailure
-                                : new YonderException(
-                                        ErrorCode.OUT_OF_BOUNDS,
-                                        "an append of %d bytes at the cursor %d overflows the log of %d bytes with the key %d"
-                                                .formatted(
-                                                        record.byteSize(),
-                                                        cursor.value + length,
-                                                        log.byteSize(),
-                                                        dataKey)));
+                recordFailure(new YonderException(
+                        ErrorCode.OUT_OF_BOUNDS,
+                        "an append of %d bytes at the cursor %d overflows the log of %d bytes with the key %d"
+                                .formatted(record.byteSize(), cursor.value + length, log.byteSize(), dataKey)));
             }
         }
         if (length > 0) {

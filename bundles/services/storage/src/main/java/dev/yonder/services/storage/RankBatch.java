@@ -46,7 +46,7 @@ final class RankBatch implements Batch, RankStorage.Resource {
     private final SingleClose closing = new SingleClose();
     private volatile boolean closed;
 
-    private final class Slot implements EntryList.Reader, Transfer.Listener {
+    private final class Slot implements Transfer.Listener {
         Transfer transfer = new Transfer(storage, this);
         /** The entry's sequence number, or 0 while the slot is free. */
         long number;
@@ -60,24 +60,17 @@ final class RankBatch implements Batch, RankStorage.Resource {
         @Nullable
         Slot nextInCall;
 
-        @Override
-        public void take(
-                boolean write,
-                StorageFile file,
-                long fileOffset,
-                Object memory,
-                long memoryOffset,
-                long length,
-                long entryCookie,
-                long timeoutNs) {
+        void take(EntryList.Entry row) {
+            StorageFile file = Objects.requireNonNull(row.file);
+            Object memory = Objects.requireNonNull(row.memory);
             number = ++accepted;
-            cookie = entryCookie;
+            cookie = row.cookie;
             outcome = null;
             if (transfer.isAbandoned()) {
                 transfer = new Transfer(storage, this);
             }
-            transfer.reset(timeoutNs);
-            transfer.entry.describe(write, file, fileOffset, memory, memoryOffset, length);
+            transfer.reset(row.timeoutNs);
+            transfer.entry.describe(row.write, file, row.fileOffset, memory, row.memoryOffset, row.length);
         }
 
         @Override
@@ -224,7 +217,7 @@ final class RankBatch implements Batch, RankStorage.Resource {
             Slot last = null;
             for (int i = 0; i < count; i++) {
                 Slot slot = free.isEmpty() ? newSlot() : free.pop();
-                entries.show(i, slot);
+                slot.take(entries.get(i));
                 slot.nextInCall = null;
                 if (last == null) {
                     first = slot;

@@ -83,13 +83,11 @@ final class FileLibrary {
                         .orElseThrow(() -> new IOException(
                                 named.map(name -> SETTING + " is '" + name + "', which cannot be loaded")
                                         .orElse("neither libhipfile.so.0 nor libcufile.so.0 can be loaded"))));
-        if (loaded.isCuFile && !Files.exists(Path.of("/proc/modules"))) {
-            int version = loaded.cuFileVersion();
-            if (version >= FIRST_CUFILE_TO_NEED_MODULES) {
-                throw new IOException(
-                        "libcufile %d.%d never returns from opening its driver on a kernel without /proc/modules"
-                                .formatted(version / 1000, version % 1000 / 10));
-            }
+        int version = loaded.isCuFile && !Files.exists(Path.of("/proc/modules")) ? loaded.cuFileVersion() : 0;
+        if (version >= FIRST_CUFILE_TO_NEED_MODULES) {
+            throw new IOException(
+                    "libcufile %d.%d never returns from opening its driver on a kernel without /proc/modules"
+                            .formatted(version / 1000, version % 1000 / 10));
         }
         return loaded;
     }

@@ -41,14 +41,7 @@ public final class HipFileBackend implements GpuBackend {
 
     @Override
     public Optional<String> unavailableReason(BackendContext context) {
-        return Syscalls.unsupportedReason().or(() -> {
-            try {
-                FileLibrary _ = FileLibrary.load(context.setting(FileLibrary.SETTING));
-                return Optional.empty();
-            } catch (IOException e) {
-                return Optional.of(String.valueOf(e.getMessage()));
-            }
-        });
+        return Syscalls.unsupportedReason(() -> FileLibrary.load(context.setting(FileLibrary.SETTING)));
     }
 
     @Override

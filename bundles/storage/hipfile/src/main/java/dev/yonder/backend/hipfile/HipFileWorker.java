@@ -119,7 +119,7 @@ final class HipFileWorker implements BlockingRunner.Worker {
 
     private @Nullable VendorBatch batch() {
         if (batch == null && hasBatches) {
-            batch = VendorBatch.setUp(library, VendorBatch.MAX_ENTRIES).orElse(null);
+            batch = VendorBatch.setUp(library, VendorBatch.MAX_ENTRIES);
             hasBatches = batch != null;
         }
         return batch;

@@ -7,7 +7,7 @@ import dev.yonder.linux.Syscalls;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
-import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One batch of the library, on the thread that made it. It is used in the one way that loses no event: filled only while it
@@ -39,17 +39,17 @@ final class VendorBatch implements AutoCloseable {
         count = arena.allocate(JAVA_INT);
     }
 
-    /** Sets one up, smaller than asked for if the library is configured so. */
-    static Optional<VendorBatch> setUp(FileLibrary library, int wanted) {
+    /** Sets one up, smaller than asked for if the library is configured so. Returns null if it refuses. */
+    static @Nullable VendorBatch setUp(FileLibrary library, int wanted) {
         Arena arena = Arena.ofConfined();
         MemorySegment handle = arena.allocate(JAVA_LONG);
         for (int capacity = wanted; capacity > 0; capacity /= 2) {
             if (library.batchSetUp.call(handle.address(), capacity) == 0) {
-                return Optional.of(new VendorBatch(library, arena, handle.get(JAVA_LONG, 0), capacity));
+                return new VendorBatch(library, arena, handle.get(JAVA_LONG, 0), capacity);
             }
         }
         arena.close();
-        return Optional.empty();
+        return null;
     }
 
     /** Up to hipFile 0.4, Submit reports success and does nothing. Those releases are detected by GetStatus failing. */
@@ -57,15 +57,10 @@ final class VendorBatch implements AutoCloseable {
         if (library.isCuFile) {
             return true;
         }
-        return setUp(library, 1)
-                .map(probe -> {
-                    try (probe) {
-                        return probe.getStatus(
-                                        0, probe.arena.allocate(JAVA_LONG, 2).address())
-                                == 0;
-                    }
-                })
-                .orElse(false);
+        try (VendorBatch probe = setUp(library, 1)) {
+            return probe != null
+                    && probe.getStatus(0, probe.arena.allocate(JAVA_LONG, 2).address()) == 0;
+        }
     }
 
     boolean isFull() {

@@ -33,13 +33,7 @@ public final class UringBackend implements JobBackend<StorageJob> {
 
     @Override
     public Optional<String> unavailableReason() {
-        return Syscalls.unsupportedReason().or(() -> {
-            try (Ring _ = Ring.open(2)) {
-                return Optional.empty();
-            } catch (IOException e) {
-                return Optional.of(String.valueOf(e.getMessage()));
-            }
-        });
+        return Syscalls.unsupportedReason(() -> Ring.open(2).close());
     }
 
     @Override

@@ -29,12 +29,10 @@ public final class ShmTransport implements Transport {
 
     @Override
     public Optional<String> unavailableReason() {
-        return Syscalls.unsupportedReason().or(() -> {
-            try (MemoryFile file = MemoryFile.create("yonder-probe", 1);
-                    MemoryFile _ = MemoryFile.open(ProcessHandle.current().pid(), file.descriptor(), 1)) {
-                return Optional.empty();
-            } catch (IOException e) {
-                return Optional.of(String.valueOf(e.getMessage()));
+        return Syscalls.unsupportedReason(() -> {
+            try (MemoryFile file = MemoryFile.create("yonder-probe", 1)) {
+                MemoryFile.open(ProcessHandle.current().pid(), file.descriptor(), 1)
+                        .close();
             }
         });
     }
