@@ -33,7 +33,7 @@ class ScaleTest {
 
     @Test
     void shouldLetManyMoreRanksMeetThanTheRootKeepsWaiting() throws Exception {
-        int size = 4 * Rendezvous.SEATS;
+        int size = 4 * Rendezvous.MAX_WAITING;
         JobKey key = JobKey.random();
         List<String> entries =
                 IntStream.range(0, size).mapToObj(rank -> "entry " + rank).toList();
@@ -46,7 +46,7 @@ class ScaleTest {
                     IntStream.range(1, size).mapToObj(join).toList();
 
             Await.until("all but one have come", () -> root.missing().equals("ranks [0]"));
-            Await.until("the root has sent most of them away", () -> rootThreads() < 2 * Rendezvous.SEATS);
+            Await.until("the root has sent most of them away", () -> rootThreads() < 2 * Rendezvous.MAX_WAITING);
             assertThatThrownBy(() -> Rendezvous.join(root.address(), key, 1, size, "a twin", Await.DEADLINE))
                     .hasMessageContaining("rank 1 has joined this job already");
 

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.yonder.control.ControlChannel;
+import dev.yonder.control.Handshake;
 import dev.yonder.control.JobKey;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
