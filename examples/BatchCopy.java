@@ -19,7 +19,7 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * Copies a file with one batch. Each lane of a registered buffer reads a piece, writes it, and takes the next.
+ * Copies a file with one batch. Each slot of a registered buffer reads a piece, writes it, and takes the next.
  *
  * <pre>./yonder run -n 1 examples/BatchCopy.java SRC DST</pre>
  *
@@ -28,7 +28,7 @@ import java.util.List;
  */
 public final class BatchCopy {
     private static final long PIECE = 1 << 20;
-    private static final int LANES = 16;
+    private static final int SLOTS = 16;
 
     public static void main(String[] args) {
         if (args.length != 2) {
@@ -55,10 +55,10 @@ public final class BatchCopy {
                 throw new IOException(source + " and " + target + " are the same file");
             }
             // A pipe, or a file that is made up as it is read, must be taken in order.
-            int lanes = in.byteSize() > 0 && (Files.isRegularFile(target) || !Files.exists(target)) ? LANES : 1;
+            int slots = in.byteSize() > 0 && (Files.isRegularFile(target) || !Files.exists(target)) ? SLOTS : 1;
             try (StorageFile out = StorageFile.open(yonder, target, WRITE, CREATE, TRUNCATE_EXISTING);
-                    StorageBuffer buffer = StorageBuffer.allocate(yonder, lanes * PIECE);
-                    Batch batch = Batch.create(yonder, lanes)) {
+                    StorageBuffer buffer = StorageBuffer.allocate(yonder, slots * PIECE);
+                    Batch batch = Batch.create(yonder, slots)) {
                 long copied = pump(in, out, buffer, batch);
                 // A complete write may still be in the page cache, and fail on its way to the device.
                 out.force();
@@ -68,41 +68,41 @@ public final class BatchCopy {
         }
     }
 
-    /** Reads on until a read comes back short, since a file's stated size may be wrong. An entry's cookie is its lane. */
+    /** Reads on until a read comes back short, since a file's stated size may be wrong. An entry's cookie is its slot. */
     static long pump(StorageFile in, StorageFile out, StorageBuffer buffer, Batch batch) throws IOException {
-        int lanes = batch.capacity();
-        long[] offsets = new long[lanes];
-        boolean[] reading = new boolean[lanes];
+        int slots = batch.capacity();
+        long[] offsets = new long[slots];
+        boolean[] reading = new boolean[slots];
         Entries entries = Entries.create();
         long next = 0;
-        for (int lane = 0; lane < lanes; lane++, next += PIECE) {
-            offsets[lane] = next;
-            reading[lane] = true;
-            entries.read(in, next, buffer, lane * PIECE, PIECE, lane);
+        for (int slot = 0; slot < slots; slot++, next += PIECE) {
+            offsets[slot] = next;
+            reading[slot] = true;
+            entries.read(in, next, buffer, slot * PIECE, PIECE, slot);
         }
         long copied = 0;
         boolean atEnd = false;
         try (ProgressBar bar = new ProgressBar(in.byteSize())) {
             for (batch.submit(entries); batch.outstanding() > 0; batch.submit(entries)) {
                 entries.clear();
-                for (Event event : batch.awaitEvents(1, lanes, ProgressBar.PERIOD)) {
-                    int lane = (int) event.cookie();
+                for (Event event : batch.awaitEvents(1, slots, ProgressBar.PERIOD)) {
+                    int slot = (int) event.cookie();
                     if (event.status() != Status.COMPLETE) {
-                        // Otherwise the close would finish the other lanes.
+                        // Otherwise the close would finish the other slots.
                         batch.cancel();
                         throw new IOException(event.reason());
-                    } else if (reading[lane]) {
+                    } else if (reading[slot]) {
                         atEnd |= event.bytes() < PIECE;
-                        entries.write(out, offsets[lane], buffer, lane * PIECE, event.bytes(), lane);
+                        entries.write(out, offsets[slot], buffer, slot * PIECE, event.bytes(), slot);
                     } else {
                         copied += event.bytes();
                         if (!atEnd) {
-                            offsets[lane] = next;
-                            entries.read(in, next, buffer, lane * PIECE, PIECE, lane);
+                            offsets[slot] = next;
+                            entries.read(in, next, buffer, slot * PIECE, PIECE, slot);
                             next += PIECE;
                         }
                     }
-                    reading[lane] = !reading[lane];
+                    reading[slot] = !reading[slot];
                 }
                 bar.show(copied);
             }

@@ -1,4 +1,4 @@
-/** The commands {@code bench rma} and {@code bench compare}: they start the jobs, give them turns, and report. */
+/** The commands {@code bench rma} and {@code bench compare}: they start the jobs, alternate their rounds, and report. */
 @NullMarked
 package dev.yonder.benchmarks.compare;
 

@@ -28,7 +28,7 @@ import java.util.Set;
 import java.util.SplittableRandom;
 
 /**
- * The one rank of {@code bench storage}. Its rounds and fio's alternate, so that both meet the same disk. The arguments are an
+ * The one rank of {@code bench storage}. Its rounds and fio's alternate, so that both see the same disk. The arguments are an
  * empty file, its size in MiB, the number of rounds and a round's milliseconds. It prints {@link ReadResult}s.
  */
 public final class StorageProgram {
