@@ -98,7 +98,7 @@ final class JavaBlocksTest {
         });
     }
 
-    private static List<String> compile(List<Path> sources, Path output) throws IOException {
+    static List<String> compile(List<Path> sources, Path output) throws IOException {
         JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
         DiagnosticCollector<JavaFileObject> problems = new DiagnosticCollector<>();
         String classPath = System.getProperty("surefire.test.class.path", System.getProperty("java.class.path"));
