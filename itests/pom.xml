@@ -13,6 +13,7 @@
     <module>harness</module>
     <module>structure</module>
     <module>docs</module>
+    <module>embed</module>
     <module>cli</module>
     <module>install</module>
     <module>containers</module>
@@ -33,7 +34,7 @@
   <properties>
     <yonder.unpublished>true</yonder.unpublished>
     <!-- These JVMs mostly wait for ranks, which need the cores more than the optimising compiler does. -->
-    <yonder.testJvmOptions>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</yonder.testJvmOptions>
+    <yonder.testJvmOptions>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=240m</yonder.testJvmOptions>
   </properties>
 
   <dependencyManagement>

@@ -11,6 +11,7 @@
 
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-itests-harness</artifactId><scope>test</scope></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder</artifactId><scope>test</scope></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-control</artifactId><scope>test</scope></dependency>
     <dependency><groupId>org.osgi</groupId><artifactId>osgi.core</artifactId><scope>test</scope></dependency>
   </dependencies>

@@ -7,10 +7,11 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>yonder-itests-handles</artifactId>
-  <description>Handles, functions, regions and channels across processes, on every kind of route</description>
+  <description>Handles, functions, regions and channels, on every kind of route</description>
 
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-itests-harness</artifactId><scope>test</scope></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder</artifactId><scope>test</scope></dependency>
   </dependencies>
 
   <build>

@@ -7,10 +7,12 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>yonder-itests-harness</artifactId>
-  <description>Starts and steers jobs of real processes for the integration tests</description>
+  <description>Starts and steers the jobs of the integration tests, as processes or in one JVM</description>
 
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-api</artifactId></dependency>
+    <!-- A module that starts jobs in its own JVM depends on dev.yonder:yonder, which brings a framework. -->
+    <dependency><groupId>org.osgi</groupId><artifactId>osgi.core</artifactId><scope>provided</scope></dependency>
     <!-- Only so that the distribution is built first. -->
     <dependency>
       <groupId>dev.yonder</groupId>

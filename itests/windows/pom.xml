@@ -7,10 +7,11 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>yonder-itests-windows</artifactId>
-  <description>Windows, requests and collectives across processes, on every kind of route</description>
+  <description>Windows, requests and collectives, on every kind of route</description>
 
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-itests-harness</artifactId><scope>test</scope></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder</artifactId><scope>test</scope></dependency>
     <dependency><groupId>com.google.code.gson</groupId><artifactId>gson</artifactId><version>2.13.2</version><scope>test</scope></dependency>
     <dependency><groupId>com.google.errorprone</groupId><artifactId>error_prone_annotations</artifactId><version>2.46.0</version><scope>test</scope></dependency>
   </dependencies>

@@ -28,8 +28,12 @@ public final class Checkout {
         return Stream.of(all.split(File.pathSeparator, -1))
                 .filter(entry -> !entry.isEmpty())
                 .filter(entry -> !Path.of(entry).startsWith(root.resolve("bundles")))
-                .filter(entry -> !Path.of(entry).startsWith(root.resolve("launcher/embed")))
-                .filter(entry -> !Path.of(entry).getFileName().toString().startsWith("osgi.core-"))
+                .filter(entry -> Stream.of("launcher/embed", "launcher/service", "packaging")
+                        .noneMatch(folder -> Path.of(entry).startsWith(root.resolve(folder))))
+                .filter(entry -> !Path.of(entry)
+                        .getFileName()
+                        .toString()
+                        .matches("(osgi\\.core|org\\.apache\\.felix\\.framework)-.*"))
                 .collect(Collectors.joining(File.pathSeparator));
     }
 }

@@ -21,15 +21,26 @@ public enum Configuration {
         return this == TCP || (this == MIXED && (from == 1 || to == 1)) ? "tcp" : "shm";
     }
 
-    /** Starts a job with these further options of {@code run}, and checks that every route uses the transport that it should. */
+    /** Starts a job of processes with these further options of {@code run}, and checks its routes. */
     public Job start(int size, String... more) {
-        Stream<String> own =
-                switch (this) {
-                    case SHM, MIXED -> Stream.of();
-                    case SHM_RING -> Stream.of("--set", "core.direct=false");
-                    case TCP -> Stream.of("--transport", "tcp");
-                };
-        Job job = Job.start(size, Stream.concat(own, Stream.of(more)).toArray(String[]::new));
+        return prepare(Job.start(
+                size, Stream.concat(Job.asOptions(settings()), Stream.of(more)).toArray(String[]::new)));
+    }
+
+    /** Starts a job in this JVM, and checks its routes. */
+    public Job startInJvm(int size) {
+        return prepare(Job.startInJvm(size, settings()));
+    }
+
+    private String[] settings() {
+        return switch (this) {
+            case SHM, MIXED -> new String[0];
+            case SHM_RING -> new String[] {"core.direct=false"};
+            case TCP -> new String[] {"transport.only=tcp"};
+        };
+    }
+
+    private Job prepare(Job job) {
         try {
             if (this == MIXED) {
                 job.ctl("--rank", "1", "stop", "transport-shm");

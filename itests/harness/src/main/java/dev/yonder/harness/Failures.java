@@ -5,6 +5,8 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.util.OptionalInt;
 import org.junit.jupiter.api.function.Executable;
 
@@ -18,6 +20,12 @@ public final class Failures {
             throw new AssertionError("wanted " + code + ", but got " + failure.code(), failure);
         }
         return failure;
+    }
+
+    static String stackTrace(Throwable failure) {
+        StringWriter trace = new StringWriter();
+        failure.printStackTrace(new PrintWriter(trace));
+        return trace.toString();
     }
 
     /** Fails unless the call throws {@code PEER_FAILED} with this world rank. */

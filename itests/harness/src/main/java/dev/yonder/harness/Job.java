@@ -1,5 +1,6 @@
 package dev.yonder.harness;
 
+import dev.yonder.Yonder;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.StandardProtocolFamily;
@@ -12,24 +13,38 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A job under {@code ./yonder run} whose ranks have joined and run the steps that the test sends. Ranks are world ranks. A
- * step that throws fails the test with its stack trace, and one that hangs with thread dumps. Closing kills what is left.
+ * A job whose ranks have joined and run the steps that the test sends. The ranks are processes under {@code ./yonder run},
+ * or members in this JVM. Ranks are world ranks. A step that throws fails the test with its stack trace, and one that hangs
+ * with thread dumps. Closing stops what is left.
  */
 public final class Job implements AutoCloseable {
+    /** The name of a job of processes. */
     public static final String NAME = "test";
+
+    private static final boolean ONLY_PROCESSES = Boolean.getBoolean("yonder.test.processes");
 
     /** How long the other ranks get to finish once one has failed. */
     private static final Duration AFTER_FAILURE = Duration.ofSeconds(5);
 
     private final Sandbox sandbox;
-    private final Command launcher;
-    private final List<RankProcess> ranks = new ArrayList<>();
+    private final String name;
+    private final List<RankRunner> ranks = new CopyOnWriteArrayList<>();
+
+    // A job has exactly one of these: the command of its processes, or the call of Yonder.Builder.run.
+    private final @Nullable Command launcher;
+    private final @Nullable Task run;
 
     /** Starts one command of which all ranks descend. */
     public interface Launcher {
@@ -39,6 +54,8 @@ public final class Job implements AutoCloseable {
 
     private Job(Sandbox sandbox, int size, Launcher how) throws IOException {
         this.sandbox = sandbox;
+        name = NAME;
+        run = null;
         List<String> line = new ArrayList<>(List.of("--job", NAME));
         line.add("--jvm-option=-Dyonder.test.deadline=" + Await.DEADLINE.toSeconds());
         line.addAll(sandbox.program(RankAgent.class));
@@ -49,10 +66,56 @@ public final class Job implements AutoCloseable {
             launcher = how.start(sandbox, line);
             launcher.awaitWhileRunning(size + " ranks have joined", () -> accept(server) == size);
         }
-        ranks.sort(Comparator.comparingInt(RankProcess::rank));
+        ranks.sort(Comparator.comparingInt(RankRunner::rank));
     }
 
-    /** Starts the ranks with these options of {@code run}, and waits until all have joined. */
+    private Job(int size, Yonder.Builder builder) {
+        sandbox = new Sandbox();
+        // Members in test JVMs share one runtime folder.
+        name = NAME + "-" + UUID.randomUUID();
+        launcher = null;
+        run = Task.start(() -> builder.set("job.name", name).run(size, yonder -> {
+            InJvmRank rank = new InJvmRank(yonder, sandbox.directory());
+            ranks.add(rank);
+            rank.awaitHangUp();
+        }));
+    }
+
+    /**
+     * Starts the ranks in this JVM with these {@code KEY=VALUE} settings, and waits until all have joined. They share its
+     * options, static fields and standard error. {@code -Dyonder.test.processes} makes them processes all the same.
+     */
+    public static Job startInJvm(int size, String... settings) {
+        if (ONLY_PROCESSES) {
+            return start(size, asOptions(settings).toArray(String[]::new));
+        }
+        Yonder.Builder builder = Yonder.builder();
+        Stream.of(settings).map(setting -> setting.split("=", 2)).forEach(pair -> builder.set(pair[0], pair[1]));
+        Job job = new Job(size, builder);
+        try {
+            job.awaitMembers(size);
+            return job;
+        } catch (RuntimeException | AssertionError e) {
+            job.close();
+            throw new AssertionError("the job did not start: " + e.getMessage(), e);
+        }
+    }
+
+    static Stream<String> asOptions(String... settings) {
+        return Stream.of(settings).flatMap(setting -> Stream.of("--set", setting));
+    }
+
+    private void awaitMembers(int size) {
+        if (!Await.within(Await.DEADLINE, () -> ranks.size() == size || run.isDone())) {
+            throw hang("waited in vain until " + size + " ranks have joined");
+        }
+        if (run.isDone()) {
+            run.join();
+        }
+        ranks.sort(Comparator.comparingInt(RankRunner::rank));
+    }
+
+    /** Starts a process for each rank with these options of {@code run}, and waits until all have joined. */
     public static Job start(int size, String... options) {
         return startBehind(List.of(), size, options);
     }
@@ -96,17 +159,25 @@ public final class Job implements AutoCloseable {
 
     /** Returns the {@code run} command, whose output has that of the ranks. */
     public Command launcher() {
-        return launcher;
+        return Objects.requireNonNull(launcher, "a job in this JVM has no launcher");
     }
 
     public ProcessHandle process(int rank) {
-        return ranks.get(rank).process();
+        if (ranks.get(rank) instanceof RankProcess remote) {
+            return remote.process();
+        }
+        throw new IllegalStateException("a rank in this JVM has no process of its own");
     }
 
-    /** Returns the ranks whose processes have not ended. */
+    /** Kills a rank's process, or abandons its member in this JVM. */
+    public void crash(int rank) {
+        ranks.get(rank).crash();
+    }
+
+    /** Returns the ranks that have not ended. */
     public List<Integer> live() {
         return IntStream.range(0, ranks.size())
-                .filter(rank -> !Processes.hasEnded(process(rank)))
+                .filter(rank -> !ranks.get(rank).hasEnded())
                 .boxed()
                 .toList();
     }
@@ -166,11 +237,17 @@ public final class Job implements AutoCloseable {
                 .sorted(Comparator.comparing(Job::isConsequence))
                 .collect(Collectors.joining("\n"));
         if (!ended) {
-            throw launcher.failure(failures + "a step hangs");
+            throw hang(failures + "a step hangs");
         }
         if (!failures.isEmpty()) {
-            throw new AssertionError(failures + launcher.report());
+            throw new AssertionError(failures + (launcher == null ? "" : launcher.report()));
         }
+    }
+
+    private AssertionError hang(String problem) {
+        return launcher != null
+                ? launcher.failure(problem)
+                : new AssertionError(problem + "\n" + Processes.threadDump(ProcessHandle.current()));
     }
 
     private static boolean allDone(List<? extends Future<?>> steps) {
@@ -189,20 +266,41 @@ public final class Job implements AutoCloseable {
 
     /** Starts {@code ./yonder ctl} on this job. */
     public Command beginCtl(String... arguments) {
-        List<String> line = new ArrayList<>(List.of("ctl", NAME));
+        List<String> line = new ArrayList<>(List.of("ctl", name));
         line.addAll(List.of(arguments));
-        return sandbox.start(line);
+        String runtimeFolder = "YONDER_RUNTIME_DIR";
+        return launcher != null
+                ? sandbox.start(line)
+                : sandbox.start(Map.of(runtimeFolder, System.getenv().getOrDefault(runtimeFolder, "")), line);
     }
 
-    /** Lets the live ranks close their leases and exit, and returns how {@code run} ended. */
+    /**
+     * Lets the live ranks close their leases and end, and returns how {@code run} ended. In this JVM the exit code is 1 if a
+     * close threw, and standard error is then its stack trace.
+     */
     public Command.Result finish() {
-        ranks.forEach(RankProcess::hangUp);
-        return launcher.awaitExit();
+        ranks.forEach(RankRunner::hangUp);
+        if (launcher != null) {
+            return launcher.awaitExit();
+        }
+        if (!Await.within(Await.DEADLINE, run::isDone)) {
+            throw hang("the job did not end");
+        }
+        try {
+            run.join();
+            return new Command.Result(0, "", "");
+        } catch (CompletionException e) {
+            return new Command.Result(1, "", Failures.stackTrace(e));
+        }
     }
 
     @Override
     public void close() {
-        sandbox.close();
-        ranks.forEach(RankProcess::hangUp);
+        try (sandbox) {
+            if (run != null) {
+                Task.inParallel(Thread.ofPlatform().daemon(), ranks.size(), this::crash);
+            }
+        }
+        ranks.forEach(RankRunner::hangUp);
     }
 }

@@ -5,6 +5,8 @@ import dev.yonder.Yonder;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 
 /** What a step sees of the rank that runs it. */
 public final class Rank {
@@ -12,12 +14,34 @@ public final class Rank {
     private final Communicator communicator;
     private final Path directory;
     private final Map<String, Object> kept;
+    private final Supplier<Yonder> leases;
 
-    Rank(Yonder yonder, Communicator communicator, Path directory, Map<String, Object> kept) {
+    private Rank(
+            Yonder yonder,
+            Communicator communicator,
+            Path directory,
+            Map<String, Object> kept,
+            Supplier<Yonder> leases) {
         this.yonder = yonder;
         this.communicator = communicator;
         this.directory = directory;
         this.kept = kept;
+        this.leases = leases;
+    }
+
+    static Rank ofProcess(Yonder yonder, Path directory) {
+        return new Rank(yonder, yonder.world(), directory, new ConcurrentHashMap<>(), Yonder::join);
+    }
+
+    /** Returns the rank of a member that has a framework of its own in this JVM. */
+    public static Rank inJvm(Yonder yonder, Path directory) {
+        return new Rank(
+                yonder, yonder.world(), directory, new ConcurrentHashMap<>(), () -> Frameworks.newLease(yonder));
+    }
+
+    /** Returns another lease on this rank's member, for the caller to close. */
+    public Yonder newLease() {
+        return leases.get();
     }
 
     public Yonder yonder() {
@@ -68,6 +92,6 @@ public final class Rank {
 
     /** Returns this rank as a member of another communicator. */
     public Rank on(Communicator other) {
-        return new Rank(yonder, other, directory, kept);
+        return new Rank(yonder, other, directory, kept, leases);
     }
 }

@@ -2,14 +2,11 @@ package dev.yonder.harness;
 
 import dev.yonder.Yonder;
 import java.io.IOException;
-import java.io.PrintWriter;
 import java.io.Serializable;
-import java.io.StringWriter;
 import java.io.UncheckedIOException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
-import java.util.concurrent.ConcurrentHashMap;
 
 /** The program of each rank of a {@link Job}. It runs each order on a new thread, and leaves when the test hangs up. */
 public final class RankAgent {
@@ -22,7 +19,7 @@ public final class RankAgent {
         Path directory = Path.of(arguments[0]);
         try (Yonder yonder = Yonder.join();
                 Line line = new Line(SocketChannel.open(UnixDomainSocketAddress.of(directory.resolve(SOCKET))))) {
-            Rank rank = new Rank(yonder, yonder.world(), directory, new ConcurrentHashMap<>());
+            Rank rank = Rank.ofProcess(yonder, directory);
             line.send(new Line.Hello(rank.id(), Processes.innerName("self")));
             try {
                 while (true) {
@@ -41,9 +38,7 @@ public final class RankAgent {
             answer = new Line.Answer(
                     order.id(), false, (Serializable) order.query().ask(rank));
         } catch (Throwable failure) {
-            StringWriter trace = new StringWriter();
-            failure.printStackTrace(new PrintWriter(trace));
-            answer = new Line.Answer(order.id(), true, trace.toString());
+            answer = new Line.Answer(order.id(), true, Failures.stackTrace(failure));
         }
         // An interrupt that the step left behind would close the channel.
         boolean _ = Thread.interrupted();

@@ -8,7 +8,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** The test's end of one {@link RankAgent}. Thread-safe. */
-final class RankProcess {
+final class RankProcess implements RankRunner {
     private final int rank;
     private final ProcessHandle process;
     private final Line line;
@@ -28,7 +28,8 @@ final class RankProcess {
         Thread.ofPlatform().daemon().name("answers-of-rank-" + rank).start(this::readAnswers);
     }
 
-    int rank() {
+    @Override
+    public int rank() {
         return rank;
     }
 
@@ -37,7 +38,8 @@ final class RankProcess {
     }
 
     @SuppressWarnings("unchecked") // The answer is what the query returned.
-    <T> CompletableFuture<T> submit(Step.Query<T> query) {
+    @Override
+    public <T> CompletableFuture<T> submit(Step.Query<T> query) {
         long id = orders.incrementAndGet();
         CompletableFuture<Object> answer = new CompletableFuture<>();
         open.put(id, answer);
@@ -77,8 +79,18 @@ final class RankProcess {
                         order.completeExceptionally(new AssertionError("rank " + rank + " ended without an answer")));
     }
 
-    /** Makes the rank close its lease and exit. */
-    void hangUp() {
+    @Override
+    public boolean hasEnded() {
+        return Processes.hasEnded(process);
+    }
+
+    @Override
+    public void crash() {
+        process.destroyForcibly();
+    }
+
+    @Override
+    public void hangUp() {
         try {
             line.close();
         } catch (IOException _) {

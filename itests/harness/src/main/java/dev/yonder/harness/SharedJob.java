@@ -24,11 +24,12 @@ final class SharedJob implements AutoCloseable {
         }
         if (job == null) {
             try {
-                // One job has optimised code, whose races differ: the one that uses every kind of route.
+                // The job that uses every kind of route runs across processes, and has optimised code, whose races
+                // differ.
                 job = configuration == Configuration.MIXED
                         ? configuration.start(Scenario.WORLD_SIZE, Sandbox.OPTIMISED)
-                        : configuration.start(Scenario.WORLD_SIZE);
-                job.onAll(SharedJob::makeTeams);
+                        : configuration.startInJvm(Scenario.WORLD_SIZE);
+                job.onAll(SharedJob::makeCommunicators);
             } catch (AssertionError e) {
                 startFailure = e;
                 throw e;
@@ -38,15 +39,15 @@ final class SharedJob implements AutoCloseable {
     }
 
     /** Keeps a communicator of the first ranks for each size, so that ranks outside a scenario stay asleep. */
-    private static void makeTeams(Rank rank) {
+    private static void makeCommunicators(Rank rank) {
         Communicator world = rank.communicator();
         for (int size = 1; size <= world.size(); size++) {
-            String name = team(size);
-            world.subset(world.group(IntStream.range(0, size).toArray())).ifPresent(team -> rank.keep(name, team));
+            String name = nameOf(size);
+            world.subset(world.group(IntStream.range(0, size).toArray())).ifPresent(first -> rank.keep(name, first));
         }
     }
 
-    private static String team(int size) {
+    private static String nameOf(int size) {
         return "first " + size + " ranks";
     }
 
@@ -56,7 +57,7 @@ final class SharedJob implements AutoCloseable {
         Class<?>[] types = scenario.getParameterTypes();
         Configuration chosen = configuration;
         get().on(IntStream.range(0, size).boxed().toList(), rank -> {
-            Rank member = rank.on(rank.kept(team(size), Communicator.class).duplicate());
+            Rank member = rank.on(rank.kept(nameOf(size), Communicator.class).duplicate());
             invoke(owner.getDeclaredMethod(name, types), List.of(member, chosen).subList(0, types.length));
         });
     }
@@ -76,7 +77,7 @@ final class SharedJob implements AutoCloseable {
         }
     }
 
-    /** Kills a job that a failed scenario may have left in any state. */
+    /** Stops a job that a failed scenario may have left in any state. */
     void discard() {
         if (job != null) {
             job.close();

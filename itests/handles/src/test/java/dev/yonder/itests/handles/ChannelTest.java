@@ -112,7 +112,7 @@ class ChannelTest {
         Registration gone = Registration.over(rank.yonder(), longs(0));
         gone.close();
         byte[] name = Handles.exchange(rank, gone).get(rank.next()).toBytes();
-        Yonder lease = Yonder.join();
+        Yonder lease = rank.newLease();
         Handle.fromBytes(lease, name).openPutChannel().put(longs(1), 0);
         assertFails(NOT_FOUND, lease::close);
     }

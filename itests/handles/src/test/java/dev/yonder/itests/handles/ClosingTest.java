@@ -69,7 +69,7 @@ class ClosingTest {
 
     @Scenario(on = {SHM, TCP})
     void shouldKeepWhatFunctionsUseUntilEveryRankIsClosing(Configuration configuration) {
-        try (Job job = configuration.start(2)) {
+        try (Job job = configuration.startInJvm(2)) {
             job.onAll(rank -> {
                 Yonder yonder = rank.yonder();
                 Registration sink = Registration.over(yonder, rank.keep("memory", longs(0, 0)));
@@ -115,7 +115,7 @@ class ClosingTest {
 
     @Scenario(ranks = 1, on = SHM)
     void shouldRunAcceptedCallsBeforeClosingWhatTheyUse(Rank rank) throws Exception {
-        Yonder lease = Yonder.join();
+        Yonder lease = rank.newLease();
         Registration mine = Registration.ofFunctions(lease);
         Path path = rank.directory().resolve("accepted");
         StorageFile file = StorageFile.open(lease, path, CREATE, WRITE);
@@ -144,7 +144,7 @@ class ClosingTest {
                     release.await();
                     throw new IllegalStateException("no data");
                 });
-                Yonder lease = Yonder.join();
+                Yonder lease = rank.newLease();
                 Handle handle = Handle.fromBytes(lease, mine.handle().toBytes());
                 List<Request<?>> calls =
                         List.of(handle.putAsync(longs(1), 0), handle.getAsync(longs(0), 0), handle.fetchAsync(0, 8));
@@ -191,7 +191,7 @@ class ClosingTest {
     /** The grace outlasts the test's deadline. One registration is closing when the peer dies, and one closes afterwards. */
     @Test
     void shouldLoseItsCallsToADeadPeerButNotThatPeersGets() {
-        try (Job job = Job.start(2, "--set", "core.grace=1h")) {
+        try (Job job = Job.startInJvm(2, "core.grace=1h")) {
             job.onAll(rank -> {
                 CountDownLatch entered = new CountDownLatch(2 * 64);
                 CountDownLatch interrupted = rank.keep("interrupted", new CountDownLatch(2 * 64));
@@ -206,7 +206,7 @@ class ClosingTest {
                         }
                     });
                     mine.onAnyPut((_, _) -> {});
-                    Yonder caller = rank.keep("caller " + name, Yonder.join());
+                    Yonder caller = rank.keep("caller " + name, rank.newLease());
                     Handle next =
                             Handle.fromBytes(caller, Handles.ofNext(rank, mine).toBytes());
                     IntStream.range(0, 70).forEach(_ -> next.fetchAsync(0, 8));
@@ -221,7 +221,7 @@ class ClosingTest {
                 Await.until("it takes no more", () -> throwsAny(own.putAsync(longs(1), 0)::await));
                 rank.keep("closing", beginClose(rank.kept("caller during", Yonder.class)));
             });
-            job.process(1).destroyForcibly();
+            job.crash(1);
             job.await(List.of(during));
             job.on(0, rank -> {
                 rank.kept("after", Registration.class).close();

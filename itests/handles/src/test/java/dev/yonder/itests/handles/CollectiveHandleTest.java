@@ -10,7 +10,7 @@ import static dev.yonder.harness.Bytes.longAt;
 import static dev.yonder.harness.Bytes.longs;
 import static dev.yonder.harness.Bytes.random;
 import static dev.yonder.harness.Bytes.zeros;
-import static dev.yonder.harness.Configuration.SHM;
+import static dev.yonder.harness.Configuration.MIXED;
 import static dev.yonder.harness.Failures.assertFails;
 import static dev.yonder.itests.handles.Handles.assertFailsSaying;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
@@ -85,25 +85,25 @@ class CollectiveHandleTest {
     }
 
     /** Only the direct lane can complete a transfer within the call, and with a stopped owner. */
-    @Scenario(on = SHM)
+    @Scenario(on = MIXED)
     void shouldReachAllocatedMemoryWithoutItsOwner(Job job) {
         job.onAll(rank -> rank.keep(
                 "array",
                 CollectiveHandle.allocate(rank.communicator(), Distribution.block(rank.size(), rank.size()), 8)));
-        Processes.freeze(job.process(1));
+        Processes.freeze(job.process(2));
         try {
             job.on(
                     0,
                     rank -> assertTrue(rank.kept("array", CollectiveHandle.class)
-                            .putAsync(longs(6), 1)
+                            .putAsync(longs(6), 2)
                             .toCompletableFuture()
                             .isDone()));
         } finally {
-            Processes.thaw(job.process(1));
+            Processes.thaw(job.process(2));
         }
         job.onAll(rank -> {
             try (CollectiveHandle array = rank.kept("array", CollectiveHandle.class)) {
-                assertEquals(rank.id() == 1 ? 6 : 0, longAt(array.memory(), 0));
+                assertEquals(rank.id() == 2 ? 6 : 0, longAt(array.memory(), 0));
             }
         });
     }

@@ -94,7 +94,7 @@ class EndingTest {
         List<Request<Void>> puts = getStuck(Handles.ofNext(rank, mine));
         Handle own = mine.handle();
         rank.barrier();
-        CompletableFuture<Void> closing = CompletableFuture.runAsync(mine::close);
+        CompletableFuture<Void> closing = CompletableFuture.runAsync(mine::close, Handles.NEW_THREAD);
         Await.until("it takes no more", () -> failsWith(NOT_FOUND, own.fetchAsync(0, 8)::await));
         assertFalse(closing.isDone());
         release.countDown();
@@ -122,13 +122,13 @@ class EndingTest {
 
     @Test
     void shouldNameTheRequestsThatACloseCouldNotFinish() {
-        try (Job job = Job.start(1, "--set", "core.grace=300ms")) {
+        try (Job job = Job.startInJvm(1, "core.grace=300ms")) {
             job.on(0, rank -> {
-                Yonder owner = Yonder.join();
+                Yonder owner = rank.newLease();
                 Registration stuck = Registration.ofFunctions(owner);
                 serveStuck(stuck);
                 byte[] name = stuck.handle().toBytes();
-                Yonder caller = Yonder.join();
+                Yonder caller = rank.newLease();
                 List<Request<Void>> given = getStuck(Handle.fromBytes(caller, name));
                 assertFailsSaying(CLOSED, "2 of its calls to functions unanswered", caller::close);
                 given.forEach(put -> assertFails(CLOSED, put::await));
@@ -141,11 +141,11 @@ class EndingTest {
         }
     }
 
-    /** The origin is frozen from before its get is served until the memory is reused. The get outgrows shm's ring. */
-    @Scenario(on = Configuration.SHM)
+    /** The origin is frozen from before its get is served until the memory is reused. The get outgrows the shm ring between ranks 0 and 2. */
+    @Scenario(on = Configuration.MIXED)
     void shouldSendNothingFromMemoryThatHasBeenUnregistered(Job job) {
         int length = 3 << 20;
-        byte[] name = job.ask(1, rank -> {
+        byte[] name = job.ask(2, rank -> {
             MemorySegment memory = rank.keep("arena", rank.yonder().newArena()).allocate(length + 8L);
             rank.keep("memory", memory).copyFrom(Bytes.random(1, length));
             return rank.keep("lent", Registration.over(rank.yonder(), memory))
@@ -157,7 +157,7 @@ class EndingTest {
                 rank -> rank.keep("handle", Handle.fromBytes(rank.yonder(), name))
                         .fetchAsync(0, 8)
                         .await());
-        Processes.freeze(job.process(1));
+        Processes.freeze(job.process(2));
         try {
             job.on(0, rank -> {
                 Handle handle = rank.kept("handle", Handle.class);
@@ -166,8 +166,8 @@ class EndingTest {
                 assertFails(ErrorCode.TIMEOUT, () -> flag.await(Duration.ofMillis(50)));
             });
             Processes.freeze(job.process(0));
-            Processes.thaw(job.process(1));
-            job.on(1, rank -> {
+            Processes.thaw(job.process(2));
+            job.on(2, rank -> {
                 MemorySegment memory = rank.kept("memory", MemorySegment.class);
                 Await.until("the get has been served", () -> longAt(memory, length) == 1);
                 rank.kept("lent", Registration.class).close();
@@ -175,7 +175,7 @@ class EndingTest {
             });
         } finally {
             Processes.thaw(job.process(0));
-            Processes.thaw(job.process(1));
+            Processes.thaw(job.process(2));
         }
         job.on(
                 0,
@@ -183,7 +183,7 @@ class EndingTest {
                         Bytes.random(1, length),
                         (MemorySegment) rank.kept("get", Request.class).await(),
                         "the get"));
-        job.on(1, rank -> rank.kept("arena", Arena.class).close());
+        job.on(2, rank -> rank.kept("arena", Arena.class).close());
     }
 
     @Scenario(ranks = 2)
@@ -203,7 +203,7 @@ class EndingTest {
         try (Registration kept = Registration.over(rank.yonder(), longs(7))) {
             CountDownLatch release = serveStuck(kept);
             Handle keptByNext = Handles.ofNext(rank, kept);
-            Yonder lease = Yonder.join();
+            Yonder lease = rank.newLease();
             Handle freedByNext = Handles.ofNext(rank, Registration.over(lease, longs(8)));
             CollectiveHandle array = CollectiveHandle.allocate(lease.world(), Distribution.block(rank.size(), 9), 8);
             MemorySegment part = array.memory();
@@ -212,7 +212,7 @@ class EndingTest {
             List<Request<Void>> puts = getStuck(leased);
             rank.barrier();
 
-            CompletableFuture<Void> closing = CompletableFuture.runAsync(lease::close);
+            CompletableFuture<Void> closing = CompletableFuture.runAsync(lease::close, Handles.NEW_THREAD);
             Await.until("the lease is closing", () -> failsWith(CLOSED, lease::world));
             rank.barrier();
             release.countDown();
@@ -238,7 +238,7 @@ class EndingTest {
                 return mine.handle().toBytes();
             }
         });
-        try (Job job = configuration.start(2)) {
+        try (Job job = configuration.startInJvm(2)) {
             job.onAll(rank -> {
                 assertFailsSaying(INVALID_ARGUMENT, "another job", () -> Handle.fromBytes(rank.yonder(), foreign));
                 Registration mine = Registration.over(rank.yonder(), longs(0));
@@ -247,7 +247,7 @@ class EndingTest {
                 rank.keep("array", CollectiveHandle.allocate(rank.communicator(), Distribution.block(2, 2), 8));
                 rank.keep("puts", getStuck(next));
             });
-            job.process(1).destroyForcibly();
+            job.crash(1);
             job.on(0, EndingTest::checkAfterDeath);
         }
     }

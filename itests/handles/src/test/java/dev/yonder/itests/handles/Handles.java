@@ -11,11 +11,15 @@ import dev.yonder.harness.Rank;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.Executor;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.function.Executable;
 
 /** What the tests of handles share. */
 final class Handles {
+    /** The ranks of one JVM share the common pool, so a call that blocks gets a thread of its own. */
+    static final Executor NEW_THREAD = work -> Thread.ofPlatform().daemon().start(work);
+
     private Handles() {}
 
     /** Collective: returns every rank's handle, by way of its bytes. */

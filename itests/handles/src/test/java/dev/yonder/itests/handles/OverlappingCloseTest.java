@@ -15,9 +15,11 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 
 class OverlappingCloseTest {
-    @Scenario(ranks = 1, on = Configuration.SHM)
+    @Scenario(
+            ranks = 1,
+            on = {Configuration.SHM, Configuration.MIXED})
     void shouldWaitAndThrowTheSameExceptInWhatTheFirstCloseWaitsFor(Rank rank) {
-        Yonder lease = Yonder.join();
+        Yonder lease = rank.newLease();
         CountDownLatch release = new CountDownLatch(1);
         Registration mine = Registration.ofFunctions(lease);
         mine.onAnyPut((_, _) -> {

@@ -11,7 +11,6 @@ import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.job.JobControl;
 import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
-import java.lang.reflect.Constructor;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -19,7 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -59,14 +57,8 @@ final class LocalRanks implements AutoCloseable {
                 }
             });
             containers[rank] = Container.join(new LaunchSettings(settings));
-            ranks[rank] = newRank(containers[rank].service(Yonder.class));
+            ranks[rank] = Rank.inJvm(containers[rank].service(Yonder.class), sandbox.directory());
         });
-    }
-
-    private Rank newRank(Yonder yonder) throws ReflectiveOperationException {
-        Constructor<?> constructor = Rank.class.getDeclaredConstructors()[0];
-        constructor.setAccessible(true);
-        return (Rank) constructor.newInstance(yonder, yonder.world(), sandbox.directory(), new ConcurrentHashMap<>());
     }
 
     static List<Integer> everyone() {

@@ -176,7 +176,7 @@ class CollectiveMisuseTest {
     @Test
     @SuppressWarnings("ReachabilityFenceUsage") // A collected communicator has no steps left.
     void shouldCloseQuietlyOverTheStepsOfACollectiveThatBroke() {
-        try (Job job = Configuration.SHM.start(2)) {
+        try (Job job = Configuration.SHM.startInJvm(2)) {
             job.onAll(rank -> {
                 Communicator team = rank.communicator().duplicate();
                 if (rank.id() == 0) {

@@ -58,7 +58,7 @@ class CollectiveModelTest {
 
     @Test
     void shouldAgreeWithTheModelOnSixAndSevenRanksOfMixedTransports() {
-        try (Job job = Configuration.MIXED.start(7)) {
+        try (Job job = Configuration.MIXED.startInJvm(7)) {
             job.onAll(rank -> {
                 for (int cut = 0; cut < 2; cut++) {
                     Communicator members = rank.communicator().split(rank.id() < cut ? 0 : 1, -rank.id());

@@ -145,7 +145,7 @@ class ContentionTest {
 
     @Test
     void shouldSynchroniseThroughSwaps() {
-        try (Job job = Configuration.SHM.start(3)) {
+        try (Job job = Configuration.SHM.startInJvm(3)) {
             job.onAll(rank -> {
                 rank.keep("lockers", new Lockers(rank));
                 rank.keep("relay", new Relay(rank));

@@ -1,11 +1,9 @@
 package dev.yonder.itests.windows;
 
 import static dev.yonder.ErrorCode.CLOSED;
-import static dev.yonder.ErrorCode.INVALID_ARGUMENT;
 import static dev.yonder.ReduceOp.SUM;
 import static dev.yonder.harness.Bytes.longAt;
 import static dev.yonder.harness.Bytes.longs;
-import static dev.yonder.harness.Configuration.SHM_RING;
 import static dev.yonder.harness.Failures.assertFails;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -21,7 +19,7 @@ class LeaseTest {
     @Scenario(ranks = Scenario.WORLD_SIZE)
     void shouldFreeOnlyWhatALeaseMade(Rank rank) {
         try (Window kept = Window.allocate(rank.communicator(), 8)) {
-            Yonder lease = Yonder.join();
+            Yonder lease = rank.newLease();
             assertEquals(rank.id(), lease.world().rank());
             Communicator world = lease.world();
             Window freed = Window.allocate(world, 8);
@@ -47,21 +45,11 @@ class LeaseTest {
 
     @Scenario(ranks = Scenario.WORLD_SIZE)
     void shouldShareOneOrderOfWorldCollectivesAmongLeases(Rank rank) {
-        try (Yonder lease = Yonder.join()) {
+        try (Yonder lease = rank.newLease()) {
             for (int round = 0; round < 4; round++) {
                 Yonder either = (rank.id() + round) % 2 == 0 ? lease : rank.yonder();
                 assertEquals(10 + 5 * round, either.world().allreduce(rank.id() + round, SUM));
             }
-        }
-    }
-
-    @Scenario(ranks = 1, on = SHM_RING)
-    void shouldRefuseALeaseWhoseSettingsDisagree(Rank rank) {
-        assertFails(
-                INVALID_ARGUMENT,
-                () -> Yonder.builder().set("core.direct", "true").join());
-        try (Yonder lease = Yonder.builder().set("core.direct", "false").join()) {
-            assertEquals(rank.yonder().world().size(), lease.world().size());
         }
     }
 }

@@ -264,11 +264,15 @@ class WindowKindsTest {
     @Scenario
     void shouldGiveBackDescriptorsAndMappingsAtClose(Rank rank) throws IOException {
         assertTicketsWork(rank.communicator());
+        // The ranks may share a process, so all count while none has a window.
+        rank.barrier();
         long descriptors = descriptors();
         long mappings = memoryFileMappings();
+        rank.barrier();
         for (int i = 0; i < 20; i++) {
             assertTicketsWork(rank.communicator());
         }
+        rank.barrier();
         assertTrue(descriptors() < descriptors + 10, "descriptors went from " + descriptors + " to " + descriptors());
         assertTrue(
                 memoryFileMappings() < mappings + 10, "mappings went from " + mappings + " to " + memoryFileMappings());
