@@ -11,29 +11,30 @@
 
   <modules>
     <module>harness</module>
-    <module>structure</module>
-    <module>docs</module>
-    <module>embed</module>
-    <module>cli</module>
-    <module>install</module>
-    <module>containers</module>
+    <!-- ./verify runs two at a time, so the long ones come first. -->
     <module>windows</module>
-    <module>handles</module>
     <module>faults</module>
-    <module>stress</module>
+    <module>install</module>
+    <module>offload</module>
+    <module>cluster</module>
+    <module>storage</module>
+    <module>cli</module>
+    <module>handles</module>
+    <module>containers</module>
     <module>examples</module>
     <module>bench</module>
-    <module>transports</module>
-    <module>offload</module>
-    <module>storage</module>
     <module>dpu</module>
-    <module>cluster</module>
+    <module>embed</module>
+    <module>docs</module>
+    <module>transports</module>
+    <module>structure</module>
     <module>verbs</module>
+    <module>stress</module>
   </modules>
 
   <properties>
     <yonder.unpublished>true</yonder.unpublished>
-    <!-- These JVMs mostly wait for ranks, which need the cores more than the optimising compiler does. -->
+    <!-- The ranks need the cores more than the optimising compiler does. Each member in a JVM has its own compiled code. -->
     <yonder.testJvmOptions>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=240m</yonder.testJvmOptions>
   </properties>
 
