@@ -17,9 +17,13 @@ public final class Bytes {
 
     /** Returns heap bytes that depend only on the seed. A longer result starts with the shorter one. */
     public static MemorySegment random(long seed, long length) {
-        byte[] bytes = new byte[Math.toIntExact(length)];
-        new SplittableRandom(seed).nextBytes(bytes);
-        return MemorySegment.ofArray(bytes);
+        // Without the optimising compiler, nextBytes is several times slower.
+        SplittableRandom random = new SplittableRandom(seed);
+        long[] words = new long[Math.toIntExact(Math.ceilDiv(length, Long.BYTES))];
+        for (int i = 0; i < words.length; i++) {
+            words[i] = random.nextLong();
+        }
+        return zeros(length).copyFrom(longs(words).asSlice(0, length));
     }
 
     public static MemorySegment longs(long... values) {

@@ -169,6 +169,11 @@ public final class Job implements AutoCloseable {
         throw new IllegalStateException("a rank in this JVM has no process of its own");
     }
 
+    /** Says whether the ranks are members in this JVM, and not processes. */
+    public boolean isInJvm() {
+        return launcher == null;
+    }
+
     /** Kills a rank's process, or abandons its member in this JVM. */
     public void crash(int rank) {
         ranks.get(rank).crash();

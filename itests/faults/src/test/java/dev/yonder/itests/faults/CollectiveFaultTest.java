@@ -41,8 +41,8 @@ class CollectiveFaultTest {
             Set<Integer> ports = OwnSocket.listeningPorts(
                     job.live().stream().map(job::process).toList());
             job.onAll(rank -> CollectiveLoad.start(rank, rank.communicator()));
-            for (int turn = 0; turn < 6; turn++) {
-                job.on(turn % 3, rank -> {
+            for (int round = 0; round < 6; round++) {
+                job.on(round % 3, rank -> {
                     Bundles.stop(rank, "shm");
                     awaitRoutes(rank, "tcp");
                     for (long broken = 0; broken < 4; broken += OwnSocket.breakConnections(ports)) {
@@ -139,9 +139,9 @@ class CollectiveFaultTest {
     /** Rank 0 is the first to shrink, so it never sees rank 1 wait for it there. */
     @Test
     void shouldEndMessagesThatWaitForASurvivorOnceBothShrink() {
-        try (Job job = Configuration.SHM.start(3)) {
+        try (Job job = Configuration.SHM.startInJvm(3)) {
             job.onAll(Jobs::keepWorld);
-            job.process(2).destroyForcibly();
+            job.crash(2);
             job.on(List.of(0, 1), rank -> {
                 Communicator members = Jobs.members(rank);
                 assertPeerFailed(2, () -> members.receive(longs(0), 2, 0));

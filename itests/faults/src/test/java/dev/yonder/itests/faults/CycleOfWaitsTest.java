@@ -38,7 +38,7 @@ class CycleOfWaitsTest {
 
     @Test
     void shouldEndAnExposureThatAFailureHasUnwoundIntoWhileItsOriginWaitsForALock() {
-        try (Job job = Jobs.start(3, "shm")) {
+        try (Job job = Jobs.startInJvm(3, "shm")) {
             job.onAll(rank -> {
                 rank.keep("active", Window.allocate(rank.communicator(), 8));
                 Window locked = rank.keep("locked", Window.allocate(rank.communicator(), 8));
@@ -46,7 +46,7 @@ class CycleOfWaitsTest {
                     rank.keep("held", locked.lock(LockType.EXCLUSIVE, 0));
                 }
             });
-            job.process(2).destroyForcibly();
+            job.crash(2);
             job.on(List.of(0, 1), rank -> {
                 Window locked = rank.kept("locked", Window.class);
                 if (rank.id() == 1) {

@@ -3,7 +3,6 @@ package dev.yonder.itests.faults;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
-import static org.junit.jupiter.api.Assertions.assertNotEquals;
 
 import dev.yonder.Communicator;
 import dev.yonder.harness.Command;
@@ -18,18 +17,27 @@ final class Jobs {
     /** The jobs' {@code core.timeout}. A machine that starves a healthy rank for longer needs {@code -Dyonder.test.silence}. */
     static final Duration SILENCE = Duration.ofSeconds(Long.getLong("yonder.test.silence", 3));
 
+    private static final String TIMEOUT = "core.timeout=" + SILENCE.toSeconds() + "s";
     private static final String MEMBERS = "members";
 
     private Jobs() {}
 
-    /** Starts a job whose best transport is {@code shm} or {@code tcp}. */
+    /** Starts a job of processes whose best transport is {@code shm} or {@code tcp}. */
     static Job start(int size, String transport, String... more) {
-        List<String> options = new ArrayList<>(List.of("--set", "core.timeout=" + SILENCE.toSeconds() + "s"));
+        List<String> options = new ArrayList<>(List.of("--set", TIMEOUT));
         if (transport.equals("tcp")) {
             options.addAll(List.of("--transport", "tcp"));
         }
         options.addAll(List.of(more));
-        Job job = Job.start(size, options.toArray(String[]::new));
+        return prepare(Job.start(size, options.toArray(String[]::new)), transport);
+    }
+
+    /** Starts a job in this JVM, for a test of what the survivors do and not of how they notice a loss. */
+    static Job startInJvm(int size, String transport) {
+        return prepare(Job.startInJvm(size, TIMEOUT, "transport.only=" + transport), transport);
+    }
+
+    private static Job prepare(Job job, String transport) {
         job.onAll(rank -> {
             assertEquals(transport, rank.communicator().transportTo(rank.next()));
             keepWorld(rank);
@@ -61,10 +69,10 @@ final class Jobs {
         return ranks.stream().filter(rank -> rank != gone).toList();
     }
 
-    /** Lets the survivors close, and checks that {@code run} ends and reports the loss. */
+    /** Lets the survivors close, and checks that none throws and that a launcher reports the loss. */
     static void finishAfterLoss(Job job) {
         Command.Result result = job.finish();
-        assertNotEquals(0, result.exitCode());
+        assertEquals(job.isInJvm(), result.exitCode() == 0, result.err());
         assertFalse(result.err().contains("Exception in thread \"main\""), result.err());
     }
 }

@@ -50,9 +50,9 @@ class RecoveryTest {
     private final String transport;
 
     /** The row has the survivors alone. */
-    private record Solver(Communicator team, Window grid, Communicator row, Window rowGrid) {
+    private record Solver(Communicator communicator, Window grid, Communicator row, Window rowGrid) {
         int rank() {
-            return team.rank();
+            return communicator.rank();
         }
 
         int left() {
@@ -86,7 +86,7 @@ class RecoveryTest {
             Window grid = solver.grid;
             switch (this) {
                 case POST_AND_START_RING -> {
-                    Group neighbours = solver.team.group(solver.left(), solver.right());
+                    Group neighbours = solver.communicator.group(solver.left(), solver.right());
                     try (Exposure _ = grid.post(neighbours);
                             Epoch _ = grid.start(neighbours)) {
                         grid.put(longs(1), solver.right(), 0);
@@ -94,11 +94,12 @@ class RecoveryTest {
                 }
                 case TESTED_EXPOSURE ->
                     unlessFirst(
-                            solver, () -> Await.until("it ends", grid.post(solver.team.group(solver.left()))::test));
+                            solver,
+                            () -> Await.until("it ends", grid.post(solver.communicator.group(solver.left()))::test));
                 case EXPOSURES_WHOSE_ORIGINS_CANNOT_START -> {
                     int next = (solver.rank() + 1) % 3;
-                    try (Exposure _ = grid.post(solver.team.group((solver.rank() + 2) % 3))) {
-                        grid.start(solver.team.group(next, DEAD)).close();
+                    try (Exposure _ = grid.post(solver.communicator.group((solver.rank() + 2) % 3))) {
+                        grid.start(solver.communicator.group(next, DEAD)).close();
                     }
                 }
                 case NOTIFIED_RING -> {
@@ -148,9 +149,9 @@ class RecoveryTest {
         job.onAll(rank -> {
             Queue<Solver> solvers = new ArrayDeque<>();
             while (solvers.size() < 2 * Work.values().length + 8) {
-                Communicator team = rank.communicator().duplicate();
-                Communicator row = team.split(rank.id() == DEAD ? 1 : 0, 0);
-                solvers.add(new Solver(team, Window.allocate(team, 8), row, Window.allocate(row, 8)));
+                Communicator communicator = rank.communicator().duplicate();
+                Communicator row = communicator.split(rank.id() == DEAD ? 1 : 0, 0);
+                solvers.add(new Solver(communicator, Window.allocate(communicator, 8), row, Window.allocate(row, 8)));
             }
             rank.keep("solvers", new Solvers(solvers));
             Window locked = rank.keep("locked", Window.allocate(rank.communicator(), 8));
@@ -181,7 +182,7 @@ class RecoveryTest {
     }
 
     private static void assertShrinks(Solver solver) {
-        assertArrayEquals(new long[] {0, 1, 2}, solver.team.shrink().allgather(solver.rank()));
+        assertArrayEquals(new long[] {0, 1, 2}, solver.communicator.shrink().allgather(solver.rank()));
     }
 
     @ParameterizedTest
@@ -292,7 +293,7 @@ class RecoveryTest {
     void shouldLeaveTheNewCommunicatorAloneWhileTheOldWindowIsClosed() {
         job.on(SURVIVORS, rank -> {
             Solver solver = nextSolver(rank);
-            try (Window fresh = Window.allocate(solver.team.shrink(), 8)) {
+            try (Window fresh = Window.allocate(solver.communicator.shrink(), 8)) {
                 assertPeerFailed(DEAD, solver::runIntoTheFailure);
                 if (rank.id() == 0) {
                     Task closer = Task.start(solver.grid::close).awaitParked();
@@ -315,8 +316,8 @@ class RecoveryTest {
             assertShrinks(nextSolver(rank));
             try (Window rowGrid = solver.rowGrid) {
                 if (rank.id() == 0) {
-                    solver.team.revoke();
-                    assertFails(ErrorCode.REVOKED, solver.team::barrier);
+                    solver.communicator.revoke();
+                    assertFails(ErrorCode.REVOKED, solver.communicator::barrier);
                 } else {
                     assertPeerFailed(DEAD, rowGrid::fence);
                 }

@@ -42,13 +42,13 @@ final class WindowScenarios {
         int size = scenario.getAnnotation(Scenario.class).ranks();
         job.onAll(rank -> {
             Communicator world = rank.communicator();
-            Optional<Communicator> team = world.subset(world.group(
+            Optional<Communicator> communicator = world.subset(world.group(
                     LocalRanks.first(size).stream().mapToInt(Integer::intValue).toArray()));
-            if (team.isPresent()) {
+            if (communicator.isPresent()) {
                 Constructor<?> constructor = scenario.getDeclaringClass().getDeclaredConstructor();
                 constructor.setAccessible(true);
                 scenario.setAccessible(true);
-                scenario.invoke(constructor.newInstance(), rank.on(team.get()));
+                scenario.invoke(constructor.newInstance(), rank.on(communicator.get()));
             }
         });
     }

@@ -119,12 +119,12 @@ class AsyncCollectiveTest {
     @Scenario
     void shouldFailAndHangNobodyWhenADestinationIsFreedInFlight(Rank rank) {
         for (int length : new int[] {8, 300_000}) {
-            Communicator team = rank.communicator().duplicate();
+            Communicator communicator = rank.communicator().duplicate();
             MemorySegment source = Bytes.zeros(length);
             if (rank.id() == 0) {
                 Request<Void> request;
                 try (Arena arena = Arena.ofShared()) {
-                    request = team.allgatherAsync(source, arena.allocate(3L * length));
+                    request = communicator.allgatherAsync(source, arena.allocate(3L * length));
                     // No copy holds the arena open once the request is waiting for the others.
                     assertFails(TIMEOUT, () -> request.await(Duration.ofMillis(20)));
                 }
@@ -133,10 +133,10 @@ class AsyncCollectiveTest {
             } else {
                 Signals.await(rank, "freed-" + length);
                 // Whether it succeeds depends on how far rank 0 had got.
-                Request.awaitAny(List.of(team.allgatherAsync(source, Bytes.zeros(3L * length))));
+                Request.awaitAny(List.of(communicator.allgatherAsync(source, Bytes.zeros(3L * length))));
             }
             rank.barrier();
-            assertEquals(3, team.shrink().allreduce(1, SUM));
+            assertEquals(3, communicator.shrink().allreduce(1, SUM));
         }
     }
 }

@@ -150,26 +150,26 @@ class CollectiveMisuseTest {
         MemorySegment source = Bytes.zeros(300_000);
         long[] sizes = {100_000, 100_000, 100_000};
         List<BiConsumer<Communicator, SegmentAllocator>> calls = List.of(
-                (team, allocator) -> team.alltoallv(source, sizes, allocator),
-                (team, allocator) -> team.allgatherv(source, allocator),
-                (team, allocator) -> team.gatherv(source, allocator, 1),
-                (team, allocator) -> team.scatterv(source, sizes, allocator, 0));
+                (communicator, allocator) -> communicator.alltoallv(source, sizes, allocator),
+                (communicator, allocator) -> communicator.allgatherv(source, allocator),
+                (communicator, allocator) -> communicator.gatherv(source, allocator, 1),
+                (communicator, allocator) -> communicator.scatterv(source, sizes, allocator, 0));
         for (BiConsumer<Communicator, SegmentAllocator> call : calls) {
-            Communicator team = rank.communicator().duplicate();
+            Communicator communicator = rank.communicator().duplicate();
             if (rank.id() == 1) {
                 assertThrows(
                         IllegalStateException.class,
-                        () -> call.accept(team, (_, _) -> {
+                        () -> call.accept(communicator, (_, _) -> {
                             throw new IllegalStateException("the program's own mistake");
                         }));
-                assertThrows(YonderException.class, team::barrier);
+                assertThrows(YonderException.class, communicator::barrier);
             } else {
                 assertThrows(YonderException.class, () -> {
-                    call.accept(team, HEAP);
-                    team.barrier();
+                    call.accept(communicator, HEAP);
+                    communicator.barrier();
                 });
             }
-            Collective.ALLTOALLV.check(Trial.of(team.shrink(), 1, 100_000));
+            Collective.ALLTOALLV.check(Trial.of(communicator.shrink(), 1, 100_000));
         }
     }
 
@@ -178,15 +178,15 @@ class CollectiveMisuseTest {
     void shouldCloseQuietlyOverTheStepsOfACollectiveThatBroke() {
         try (Job job = Configuration.SHM.startInJvm(2)) {
             job.onAll(rank -> {
-                Communicator team = rank.communicator().duplicate();
+                Communicator communicator = rank.communicator().duplicate();
                 if (rank.id() == 0) {
-                    assertFails(INVALID_ARGUMENT, () -> team.gatherv(longs(0), (_, _) -> NULL, 0));
+                    assertFails(INVALID_ARGUMENT, () -> communicator.gatherv(longs(0), (_, _) -> NULL, 0));
                 } else {
-                    team.gatherv(longs(1), HEAP, 0);
+                    communicator.gatherv(longs(1), HEAP, 0);
                 }
                 rank.barrier();
                 rank.yonder().close();
-                Reference.reachabilityFence(team);
+                Reference.reachabilityFence(communicator);
             });
             job.finish().succeeded();
         }
@@ -194,56 +194,59 @@ class CollectiveMisuseTest {
 
     @Scenario(on = Configuration.SHM)
     void shouldFailWithClosedWhenABufferIsFreedInMidCall(Rank rank) {
-        Communicator team = rank.communicator().duplicate();
+        Communicator communicator = rank.communicator().duplicate();
         Arena arena = Arena.ofShared();
         MemorySegment source = arena.allocate(24);
         if (rank.id() == 1) {
             assertFails(
                     CLOSED,
-                    () -> team.allgatherv(source, (size, alignment) -> {
+                    () -> communicator.allgatherv(source, (size, alignment) -> {
                         arena.close();
                         return HEAP.allocate(size, alignment);
                     }));
         } else {
-            assertThrows(YonderException.class, () -> team.allgatherv(source, HEAP));
+            assertThrows(YonderException.class, () -> communicator.allgatherv(source, HEAP));
             arena.close();
         }
-        assertEquals(3, team.shrink().allreduce(1, SUM));
+        assertEquals(3, communicator.shrink().allreduce(1, SUM));
     }
 
     @Scenario
     void shouldEndEveryWaitOfACollectiveOrAMessageWhenRevoked(Rank rank) {
         List<Consumer<Communicator>> waits = new ArrayList<>(List.<Consumer<Communicator>>of(
-                team -> team.receive(longs(0), 0, 1),
-                team -> team.receive(HEAP, ANY, ANY),
-                team -> team.receiveAsync(longs(0), 0, ANY).await(),
-                team -> team.send(Bytes.zeros(100_000), 0, 1),
-                team -> team.sendAsync(Bytes.zeros(100_000), 0, 1).await(),
-                team -> {
+                communicator -> communicator.receive(longs(0), 0, 1),
+                communicator -> communicator.receive(HEAP, ANY, ANY),
+                communicator -> communicator.receiveAsync(longs(0), 0, ANY).await(),
+                communicator -> communicator.send(Bytes.zeros(100_000), 0, 1),
+                communicator ->
+                        communicator.sendAsync(Bytes.zeros(100_000), 0, 1).await(),
+                communicator -> {
                     MemorySegment message = Bytes.zeros(65_536);
-                    IntStream.range(0, 300).forEach(_ -> team.send(message, 0, 1));
+                    IntStream.range(0, 300).forEach(_ -> communicator.send(message, 0, 1));
                 }));
         for (Collective collective : Collective.values()) {
-            waits.add(team -> collective.check(Trial.of(team, 1, collective.ordinal() % 2 == 0 ? 8 : 100_000)));
+            waits.add(communicator ->
+                    collective.check(Trial.of(communicator, 1, collective.ordinal() % 2 == 0 ? 8 : 100_000)));
         }
         for (Collective collective : Collective.WITH_ASYNC_FORM) {
-            waits.add(team -> collective.check(Trial.of(team, 1, 100_000).withAsync(true)));
+            waits.add(communicator ->
+                    collective.check(Trial.of(communicator, 1, 100_000).withAsync(true)));
         }
-        List<Communicator> teams = Stream.generate(rank.communicator()::duplicate)
+        List<Communicator> communicators = Stream.generate(rank.communicator()::duplicate)
                 .limit(waits.size())
                 .toList();
         List<Task> waiters = IntStream.range(0, rank.id() == 0 ? 0 : waits.size())
                 .mapToObj(i ->
-                        Task.start(() -> assertFails(REVOKED, () -> waits.get(i).accept(teams.get(i)))))
+                        Task.start(() -> assertFails(REVOKED, () -> waits.get(i).accept(communicators.get(i)))))
                 .toList();
         waiters.forEach(Task::awaitParked);
         rank.barrier();
         if (rank.id() == 0) {
-            teams.forEach(Communicator::revoke);
+            communicators.forEach(Communicator::revoke);
         }
         waiters.forEach(Task::join);
-        waits.forEach(wait -> assertFails(REVOKED, () -> wait.accept(teams.getFirst())));
-        assertFails(REVOKED, () -> teams.getFirst().send(longs(1), rank.next(), 0));
-        Collective.ALLTOALL.check(Trial.of(teams.getLast().shrink(), 1, 100_000));
+        waits.forEach(wait -> assertFails(REVOKED, () -> wait.accept(communicators.getFirst())));
+        assertFails(REVOKED, () -> communicators.getFirst().send(longs(1), rank.next(), 0));
+        Collective.ALLTOALL.check(Trial.of(communicators.getLast().shrink(), 1, 100_000));
     }
 }

@@ -47,29 +47,32 @@ class MessageTest {
 
     @Scenario
     void shouldCarryEveryLengthInEveryKindOfBufferToOthersAndItself(Rank rank) {
-        Communicator team = rank.communicator().split(0, -rank.id());
+        Communicator communicator = rank.communicator().split(0, -rank.id());
         for (int distance = 0; distance < 2; distance++) {
-            int target = (team.rank() + distance) % 3;
-            int origin = (team.rank() + 3 - distance) % 3;
+            int target = (communicator.rank() + distance) % 3;
+            int origin = (communicator.rank() + 3 - distance) % 3;
             try (AnyBuffers buffers = new AnyBuffers(rank, distance)) {
                 for (int length : LENGTHS) {
                     MemorySegment source = buffers.allocate(length)
-                            .copyFrom(Bytes.random(team.rank(), length))
+                            .copyFrom(Bytes.random(communicator.rank(), length))
                             .asReadOnly();
                     MemorySegment expected = Bytes.random(origin, length);
 
                     MemorySegment roomy = buffers.allocate(length + 9);
-                    Request<Message> early = team.receiveAsync(roomy, origin, length);
-                    team.send(source, target, length);
+                    Request<Message> early = communicator.receiveAsync(roomy, origin, length);
+                    communicator.send(source, target, length);
                     assertMessage(origin, length, expected, early.await());
                     assertSameBytes(expected, roomy.asSlice(0, length), "the destination");
                     Bytes.assertZero(roomy.asSlice(length), "the rest of the destination");
 
-                    Request<Void> first = team.sendAsync(source, target, 0);
-                    Request<Void> second = team.sendAsync(source, target, Integer.MAX_VALUE);
+                    Request<Void> first = communicator.sendAsync(source, target, 0);
+                    Request<Void> second = communicator.sendAsync(source, target, Integer.MAX_VALUE);
                     assertMessage(
-                            origin, Integer.MAX_VALUE, expected, team.receive(buffers, origin, Integer.MAX_VALUE));
-                    assertMessage(origin, 0, expected, team.receive(buffers.allocate(length), origin, 0));
+                            origin,
+                            Integer.MAX_VALUE,
+                            expected,
+                            communicator.receive(buffers, origin, Integer.MAX_VALUE));
+                    assertMessage(origin, 0, expected, communicator.receive(buffers.allocate(length), origin, 0));
                     Request.awaitAll(List.of(first, second));
                 }
             }
@@ -226,13 +229,13 @@ class MessageTest {
     @Scenario
     void shouldKeepTheMessagesOfCommunicatorsApart(Rank rank) {
         // Each is used as soon as it is made, perhaps before the target has it.
-        List<Communicator> teams = new ArrayList<>();
+        List<Communicator> communicators = new ArrayList<>();
         for (int i = 0; i < 20; i++) {
-            teams.add(rank.communicator().duplicate());
-            teams.getLast().send(longs(i), rank.next(), 0);
+            communicators.add(rank.communicator().duplicate());
+            communicators.getLast().send(longs(i), rank.next(), 0);
         }
-        for (int i = teams.size() - 1; i >= 0; i--) {
-            assertMessage(rank.previous(), 0, longs(i), teams.get(i).receive(longs(-1), ANY, ANY));
+        for (int i = communicators.size() - 1; i >= 0; i--) {
+            assertMessage(rank.previous(), 0, longs(i), communicators.get(i).receive(longs(-1), ANY, ANY));
         }
     }
 

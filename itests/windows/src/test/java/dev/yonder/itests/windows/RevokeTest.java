@@ -25,14 +25,14 @@ import org.junit.jupiter.api.function.Executable;
 class RevokeTest {
     @Scenario(ranks = 5)
     void shouldEndEveryWaitNowAndLaterOnEveryMember(Rank rank) {
-        Communicator team = rank.communicator().duplicate();
-        try (Window locked = Window.allocate(team, 8);
-                Window fenced = Window.allocate(team, 8);
-                Window active = Window.allocate(team, 8);
+        Communicator communicator = rank.communicator().duplicate();
+        try (Window locked = Window.allocate(communicator, 8);
+                Window fenced = Window.allocate(communicator, 8);
+                Window active = Window.allocate(communicator, 8);
                 Epoch _ = rank.id() == 0 ? locked.lock(EXCLUSIVE, 0) : null) {
             rank.barrier();
             List<Executable> waits = List.of(
-                    team::barrier,
+                    communicator::barrier,
                     fenced::fence,
                     () -> locked.lock(SHARED, 0),
                     () -> locked.tryLock(EXCLUSIVE, 0, Await.DEADLINE),
@@ -41,34 +41,34 @@ class RevokeTest {
                     () -> locked.awaitNotification(0),
                     () -> locked.awaitNotification(0, Await.DEADLINE),
                     () -> locked.awaitAnyNotification(Await.DEADLINE),
-                    () -> active.start(team.group(0)),
-                    () -> active.post(team.group(0)).close());
+                    () -> active.start(communicator.group(0)),
+                    () -> active.post(communicator.group(0)).close());
             List<Task> waiters = (rank.id() == 0 ? Stream.<Executable>empty() : waits.stream())
                     .map(wait -> Task.start(() -> assertFails(REVOKED, wait)).awaitParked())
                     .toList();
             rank.barrier();
             if (rank.id() == 0) {
-                team.revoke();
-                team.revoke();
+                communicator.revoke();
+                communicator.revoke();
             }
             waiters.forEach(Task::join);
             waits.forEach(wait -> assertFails(REVOKED, wait));
-            assertFails(REVOKED, team::duplicate);
-            assertFails(REVOKED, () -> Window.allocate(team, 8));
+            assertFails(REVOKED, communicator::duplicate);
+            assertFails(REVOKED, () -> Window.allocate(communicator, 8));
         }
-        assertEquals(5, team.shrink().allreduce(1, SUM));
+        assertEquals(5, communicator.shrink().allreduce(1, SUM));
     }
 
     @Scenario
     void shouldCompleteWhatWasAcceptedAndRefuseWhatFollows(Rank rank) {
-        Communicator team = rank.communicator().duplicate();
-        Window window = Window.allocate(team, 8);
+        Communicator communicator = rank.communicator().duplicate();
+        Window window = Window.allocate(communicator, 8);
         MemorySegment memory = window.memory();
         try (window) {
             try (Epoch _ = window.lockAll()) {
                 window.put(longs(7), rank.next(), 0);
                 rank.barrier();
-                team.revoke();
+                communicator.revoke();
                 assertFails(REVOKED, () -> window.flush(rank.next()));
                 assertFails(REVOKED, window::flushAll);
                 assertFails(REVOKED, () -> window.put(longs(8), rank.next(), 0));
@@ -82,13 +82,13 @@ class RevokeTest {
 
     @Scenario
     void shouldLeaveOtherCommunicatorsAndTheirWindowsAlone(Rank rank) {
-        Communicator team = rank.communicator().duplicate();
-        Communicator copy = team.duplicate();
+        Communicator communicator = rank.communicator().duplicate();
+        Communicator copy = communicator.duplicate();
         try (Window window = Window.allocate(copy, 8)) {
             if (rank.id() == 2) {
-                team.revoke();
+                communicator.revoke();
             }
-            assertFails(REVOKED, team::barrier);
+            assertFails(REVOKED, communicator::barrier);
             window.fence();
             assertEquals(3, copy.allreduce(1, SUM));
         }
@@ -96,13 +96,14 @@ class RevokeTest {
 
     @Scenario(ranks = 5)
     void shouldReachMembersThatAreStillMakingTheCommunicator(Rank rank) {
-        Communicator team = rank.communicator().duplicate();
+        Communicator communicator = rank.communicator().duplicate();
         for (int round = 0; round < 20; round++) {
             if (round % 5 == rank.id()) {
-                team.revoke();
+                communicator.revoke();
             }
-            assertFails(REVOKED, team::barrier);
-            team = round % 2 == 0 ? team.shrink() : rank.communicator().duplicate();
+            assertFails(REVOKED, communicator::barrier);
+            communicator =
+                    round % 2 == 0 ? communicator.shrink() : rank.communicator().duplicate();
         }
     }
 }
