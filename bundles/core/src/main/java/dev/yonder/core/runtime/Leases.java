@@ -1,11 +1,10 @@
 package dev.yonder.core.runtime;
 
-import java.util.Optional;
 import dev.yonder.Yonder;
 import dev.yonder.core.collective.Contexts;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;

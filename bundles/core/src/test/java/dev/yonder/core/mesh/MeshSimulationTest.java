@@ -1,6 +1,5 @@
 package dev.yonder.core.mesh;
 
-import dev.yonder.core.Fault;
 import static dev.yonder.settings.Settings.CORE_GRACE;
 import static dev.yonder.settings.Settings.CORE_TIMEOUT;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -8,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
+import dev.yonder.core.Fault;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.Port;
 import dev.yonder.core.Promise;
@@ -163,23 +163,28 @@ class MeshSimulationTest {
     }
 
     @ParameterizedTest
-@MethodSource("seeds")
-void shouldAgreeOnAMemberWhoseStreamIsLostAndNotCountItAsEndedWhileItCanWrite(long seed) throws IOException {
-try (Simulation simulation = start(seed, "a", "a", "a", "a")) {
-List<Node> others = List.of(simulation.nodes.get(0), simulation.nodes.get(2), simulation.nodes.get(3));
-others.forEach(node -> node.mesh.memory().markMappedByNeighbours());
-LocalMesh first = others.getFirst().mesh;
-first.engine.run(() -> first.routes.to(1).failStream(new Fault(ErrorCode.PROTOCOL_ERROR, "a bad frame", 1)));
+    @MethodSource("seeds")
+    void shouldAgreeOnAMemberWhoseStreamIsLostAndNotCountItAsEndedWhileItCanWrite(long seed) throws IOException {
+        try (Simulation simulation = start(seed, "a", "a", "a", "a")) {
+            List<Node> others = List.of(simulation.nodes.get(0), simulation.nodes.get(2), simulation.nodes.get(3));
+            others.forEach(node -> node.mesh.memory().markMappedByNeighbours());
+            LocalMesh first = others.getFirst().mesh;
+            first.engine.run(
+                    () -> first.routes.to(1).failStream(new Fault(ErrorCode.PROTOCOL_ERROR, "a bad frame", 1)));
 
-simulation.run(15, SECOND);
-assertThat(others).allSatisfy(node -> assertThat(node.failures).containsExactly(1)).noneMatch(node -> node.mesh.hasEnded(1));
-simulation.nodes.get(1).exit();
-simulation.run(1, SECOND);
+            simulation.run(15, SECOND);
+            assertThat(others)
+                    .allSatisfy(node -> assertThat(node.failures).containsExactly(1))
+                    .noneMatch(node -> node.mesh.hasEnded(1));
+            simulation.nodes.get(1).exit();
+            simulation.run(1, SECOND);
 
-assertThat(others).allMatch(node -> node.mesh.hasEnded(1));
-}}
+            assertThat(others).allMatch(node -> node.mesh.hasEnded(1));
+        }
+    }
 
-@Test void shouldKillASilentNeighbourThatMapsMemoryBeforeItCountsAsFailed() throws IOException {
+    @Test
+    void shouldKillASilentNeighbourThatMapsMemoryBeforeItCountsAsFailed() throws IOException {
         try (Simulation simulation = start(1, "a", "a")) {
             Node owner = simulation.nodes.get(0);
             Node silent = simulation.nodes.get(1);

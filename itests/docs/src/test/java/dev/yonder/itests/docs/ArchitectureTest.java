@@ -16,12 +16,20 @@ final class ArchitectureTest {
 
     @Test
     void shouldNameOnlyClassesAndMethodsThatExist() throws IOException {
-        List<MatchResult> names = NAME.matcher(Files.readString(Checkout.root().resolve("docs/architecture.md"))).results().toList();
+        List<MatchResult> names = NAME.matcher(Files.readString(Checkout.root().resolve("docs/architecture.md")))
+                .results()
+                .toList();
 
-        assertThat(names).isNotEmpty().filteredOn(name -> !exists(name.group(1), name.group(2))).extracting(MatchResult::group).isEmpty();
+        assertThat(names)
+                .isNotEmpty()
+                .filteredOn(name -> !exists(name.group(1), name.group(2)))
+                .extracting(MatchResult::group)
+                .isEmpty();
     }
 
     private static boolean exists(String type, String method) {
-        return ProductClass.ALL.stream().anyMatch(product -> product.name().equals(type) && (method == null || product.texts().contains(method)));
+        return ProductClass.ALL.stream()
+                .anyMatch(product -> product.name().equals(type)
+                        && (method == null || product.texts().contains(method)));
     }
 }

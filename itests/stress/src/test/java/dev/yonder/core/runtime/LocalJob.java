@@ -34,9 +34,11 @@ public final class LocalJob {
     }
 
     /** Starts two ranks that have only the given transport. */
-    public static LocalJob ofTwo(Transport transport) { return ofTwo(transport, "30s"); }
+    public static LocalJob ofTwo(Transport transport) {
+        return ofTwo(transport, "30s");
+    }
 
-public static LocalJob ofTwo(Transport transport, String timeout) {
+    public static LocalJob ofTwo(Transport transport, String timeout) {
         JobKey key = JobKey.random();
         try (Rendezvous root = new Rendezvous(
                 new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0), key, 2, Duration.ofMinutes(1))) {
@@ -45,7 +47,10 @@ public static LocalJob ofTwo(Transport transport, String timeout) {
                     2,
                     rank -> join(
                             Map.of(
-                                    Settings.CORE_TIMEOUT, timeout, Settings.JOB_SIZE, "2",
+                                    Settings.CORE_TIMEOUT,
+                                    timeout,
+                                    Settings.JOB_SIZE,
+                                    "2",
                                     Settings.JOB_RANK,
                                     Integer.toString(rank),
                                     Settings.JOB_ROOT,

@@ -30,7 +30,8 @@ final class CutOffHolderTest {
             mesh.engine.run(() -> mesh.routes.to(1).failStream(new Fault(ErrorCode.PROTOCOL_ERROR, "a bad frame", 1)));
 
             assertThatThrownBy(() -> windows.getFirst().lock(LockType.EXCLUSIVE, 0))
-                    .isInstanceOfSatisfying(YonderException.class, e -> assertThat(e.code()).isEqualTo(ErrorCode.PEER_FAILED));
+                    .isInstanceOfSatisfying(
+                            YonderException.class, e -> assertThat(e.code()).isEqualTo(ErrorCode.PEER_FAILED));
         } finally {
             job.rank(0).abandon();
             job.rank(1).abandon();

@@ -2,15 +2,15 @@ package dev.yonder.itests.structure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.lang.classfile.constantpool.MemberRefEntry;
 import java.io.IOException;
 import java.lang.classfile.ClassModel;
+import java.lang.classfile.constantpool.MemberRefEntry;
 import java.lang.reflect.AccessFlag;
 import java.util.List;
 import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import java.util.stream.StreamSupport;
 
 /** The core has one exported package, and jobs, worker connections and domains share one mesh, detector and handshake. */
 final class OneMeshTest {

@@ -1,11 +1,11 @@
 package dev.yonder.services.window;
 
-import java.util.Objects;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
 import dev.yonder.services.window.LockTable.Answer;
 import java.util.Arrays;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
