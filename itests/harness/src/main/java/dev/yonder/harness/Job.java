@@ -63,8 +63,9 @@ public final class Job implements AutoCloseable {
         try (ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
             server.bind(UnixDomainSocketAddress.of(sandbox.directory().resolve(RankAgent.SOCKET)), size);
             server.configureBlocking(false);
-            launcher = how.start(sandbox, line);
-            launcher.awaitWhileRunning(size + " ranks have joined", () -> accept(server) == size);
+            Command started = how.start(sandbox, line);
+            launcher = started;
+            started.awaitWhileRunning(size + " ranks have joined", () -> accept(server, started) == size);
         }
         ranks.sort(Comparator.comparingInt(RankRunner::rank));
     }
@@ -106,11 +107,11 @@ public final class Job implements AutoCloseable {
     }
 
     private void awaitMembers(int size) {
-        if (!Await.within(Await.DEADLINE, () -> ranks.size() == size || run.isDone())) {
+        if (!Await.within(Await.DEADLINE, () -> ranks.size() == size || run().isDone())) {
             throw hang("waited in vain until " + size + " ranks have joined");
         }
-        if (run.isDone()) {
-            run.join();
+        if (run().isDone()) {
+            run().join();
         }
         ranks.sort(Comparator.comparingInt(RankRunner::rank));
     }
@@ -142,10 +143,10 @@ public final class Job implements AutoCloseable {
         }
     }
 
-    private int accept(ServerSocketChannel server) {
+    private int accept(ServerSocketChannel server, Command started) {
         try {
             for (SocketChannel channel = server.accept(); channel != null; channel = server.accept()) {
-                ranks.add(new RankProcess(new Line(channel), launcher));
+                ranks.add(new RankProcess(new Line(channel), started));
             }
             return ranks.size();
         } catch (IOException e) {
@@ -160,6 +161,10 @@ public final class Job implements AutoCloseable {
     /** Returns the {@code run} command, whose output has that of the ranks. */
     public Command launcher() {
         return Objects.requireNonNull(launcher, "a job in this JVM has no launcher");
+    }
+
+    private Task run() {
+        return Objects.requireNonNull(run);
     }
 
     public ProcessHandle process(int rank) {
@@ -288,11 +293,11 @@ public final class Job implements AutoCloseable {
         if (launcher != null) {
             return launcher.awaitExit();
         }
-        if (!Await.within(Await.DEADLINE, run::isDone)) {
+        if (!Await.within(Await.DEADLINE, run()::isDone)) {
             throw hang("the job did not end");
         }
         try {
-            run.join();
+            run().join();
             return new Command.Result(0, "", "");
         } catch (CompletionException e) {
             return new Command.Result(1, "", Failures.stackTrace(e));

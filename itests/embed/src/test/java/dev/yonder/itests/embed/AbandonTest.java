@@ -8,6 +8,7 @@ import static dev.yonder.harness.Failures.assertPeerFailed;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.Communicator;
+import dev.yonder.Group;
 import dev.yonder.Request;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
@@ -90,6 +91,22 @@ class AbandonTest {
                 rank.yonder().close();
                 other.close();
             });
+        }
+    }
+
+    /** The member has never made these calls, so their classes are not loaded when it is abandoned. */
+    @Test
+    void shouldRefuseCallsThatTheMemberHasNotMadeBefore() {
+        Yonder yonder = Yonder.builder().start();
+        Communicator world = yonder.world();
+        Group self = world.group(0);
+        try (Window window = Window.allocate(world, Long.BYTES);
+                Epoch _ = window.lockAll()) {
+            yonder.abandon();
+            assertFails(CLOSED, () -> world.exclusiveScan(1, SUM));
+            assertFails(CLOSED, window::fence);
+            assertFails(CLOSED, () -> window.post(self));
+            assertFails(CLOSED, () -> window.putAsync(longs(1), 0, 0).await());
         }
     }
 

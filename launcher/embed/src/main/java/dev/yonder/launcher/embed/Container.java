@@ -17,6 +17,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutionException;
+import java.util.stream.Stream;
 import org.apache.felix.framework.Felix;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.Bundle;
@@ -180,6 +181,13 @@ public final class Container implements AutoCloseable {
         YonderException failure = new YonderException(ErrorCode.NO_RESOURCES, "Yonder cannot start: " + cause);
         failure.initCause(cause);
         return failure;
+    }
+
+    /** A stopped framework loads no class, so this prepares for threads that are still in the core or a service. */
+    void loadClassesForLateCalls() {
+        Stream.of(context().getBundles())
+                .filter(bundle -> ShippedBundles.isCalledByPrograms(bundle.getLocation()))
+                .forEach(BundleClasses::loadAll);
     }
 
     /** Stops the bundles and deletes their files. */

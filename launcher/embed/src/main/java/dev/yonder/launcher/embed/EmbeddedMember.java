@@ -33,7 +33,8 @@ final class EmbeddedMember {
     /** Leases whose close has not ended. */
     private int heldLeases;
 
-    private boolean abandoned;
+    private boolean abandonBegun;
+    private boolean abandonEnded;
 
     /** Starts the member, and waits until it has joined its job. The caller must take a {@link #newLease}. */
     EmbeddedMember(LaunchSettings settings, Yonder.@Nullable Allgather allgather) {
@@ -48,7 +49,7 @@ final class EmbeddedMember {
 
     /** Returns a lease for a later join, or empty if the member is ending. Throws if the options conflict with its own. */
     synchronized Optional<Yonder> anotherLease(MemberOptions wanted) {
-        if (openLeases == 0 || abandoned) {
+        if (openLeases == 0 || abandonBegun) {
             return Optional.empty();
         }
         if (wanted.allgather() != null && !wanted.allgather().equals(allgather)) {
@@ -93,7 +94,7 @@ final class EmbeddedMember {
         Container stopping;
         synchronized (this) {
             stopping = container;
-            if (stopping == null || (heldLeases > 0 && !abandoned)) {
+            if (stopping == null || (abandonBegun ? !abandonEnded : heldLeases > 0)) {
                 return;
             }
             container = null;
@@ -177,22 +178,28 @@ final class EmbeddedMember {
 
         @Override
         public void abandon() {
+            Container running;
             synchronized (EmbeddedMember.this) {
-                if (hasEnded()) {
+                running = container;
+                if (running == null || hasEnded()) {
                     return;
                 }
-                abandoned = true;
+                abandonBegun = true;
             }
             try {
                 service.abandon();
+                running.loadClassesForLateCalls();
             } finally {
+                synchronized (EmbeddedMember.this) {
+                    abandonEnded = true;
+                }
                 stopIfUnused();
             }
         }
 
         /** Caller holds the member's lock. */
         private boolean hasEnded() {
-            return abandoned || (closeBegun && runningCloses == 0);
+            return abandonBegun || (closeBegun && runningCloses == 0);
         }
 
         @Override

@@ -127,6 +127,10 @@ final class ShippedBundles implements OnDemand {
         waiting.clear();
     }
 
+    static boolean isCalledByPrograms(String location) {
+        return location.equals(locationOf(CORE)) || location.startsWith(locationOf("yonder-services-"));
+    }
+
     Optional<Bundle> find(String artifact) {
         return Optional.ofNullable(context.getBundle(locationOf(artifact)));
     }

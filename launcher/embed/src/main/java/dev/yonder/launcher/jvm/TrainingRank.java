@@ -3,6 +3,7 @@ package dev.yonder.launcher.jvm;
 import dev.yonder.Communicator;
 import dev.yonder.ReduceOp;
 import dev.yonder.Yonder;
+import dev.yonder.launcher.embed.BundleClasses;
 import dev.yonder.storage.Batch;
 import dev.yonder.storage.Entries;
 import dev.yonder.storage.StorageFile;
@@ -13,7 +14,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.FrameworkUtil;
-import org.osgi.framework.wiring.BundleWiring;
 
 /**
  * The rank whose classes {@code lib/archive-classes} saves. It is in this jar because an AOT cache is valid only for JVMs
@@ -44,25 +44,10 @@ public final class TrainingRank {
                 world.barrier();
                 Thread.sleep(PAUSE_MS);
             }
+            // The cache then has every class parsed and verified.
             for (Bundle bundle :
                     FrameworkUtil.getBundle(world.getClass()).getBundleContext().getBundles()) {
-                loadOwnClasses(bundle);
-            }
-        }
-    }
-
-    /** The cache then has them parsed and verified, and they cost nothing until they are asked for. */
-    private static void loadOwnClasses(Bundle bundle) {
-        BundleWiring wiring = bundle.adapt(BundleWiring.class);
-        if (bundle.getBundleId() == 0 || wiring == null) {
-            return;
-        }
-        for (String file : wiring.listResources(
-                "dev/yonder", "*.class", BundleWiring.LISTRESOURCES_LOCAL | BundleWiring.LISTRESOURCES_RECURSE)) {
-            try {
-                Class<?> _ = bundle.loadClass(file.replace(".class", "").replace('/', '.'));
-            } catch (ClassNotFoundException | LinkageError _) {
-                // It needs an optional package.
+                BundleClasses.loadAll(bundle);
             }
         }
     }
