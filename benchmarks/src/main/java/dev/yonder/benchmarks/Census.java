@@ -15,11 +15,7 @@ import java.util.stream.Collectors;
 import javax.management.JMException;
 import javax.management.ObjectName;
 
-/**
- * What a process holds that a swap could leak.
- *
- * @param held for each kind of thing, a description of each one
- */
+/** What a process holds that a swap could leak: for each kind of thing, a description of each one. */
 record Census(Map<String, List<String>> held) {
     /** Collects garbage, and counts what is left in this process. */
     static Census take() throws IOException {

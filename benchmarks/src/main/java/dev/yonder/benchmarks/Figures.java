@@ -28,6 +28,11 @@ public final class Figures {
         return sorted.length == 0 ? Double.NaN : (sorted[sorted.length / 2] + sorted[(sorted.length - 1) / 2]) / 2;
     }
 
+    /** Leaves out the rounds that have no figure. */
+    public static double median(double[] numbers) {
+        return median(DoubleStream.of(numbers).filter(Double::isFinite));
+    }
+
     public static long cpuNanos(ProcessHandle rank) throws IOException {
         return rank.info()
                 .totalCpuDuration()

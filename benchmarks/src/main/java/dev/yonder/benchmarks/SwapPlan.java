@@ -20,12 +20,7 @@ final class SwapPlan {
         STANDBY
     }
 
-    /**
-     * One swap.
-     *
-     * @param actions the {@code ctl} actions, in order
-     * @param rank where; empty for all ranks
-     */
+    /** Some {@code ctl} actions in order, on one rank or on all. */
     record Swap(Kind kind, List<String> actions, String bundle, OptionalInt rank) {
         @Override
         public String toString() {

@@ -5,13 +5,7 @@ import java.math.BigDecimal;
 import java.util.List;
 import java.util.Locale;
 
-/**
- * One entry of a {@link Table}.
- *
- * @param value what JSON holds, in the unit that the column's key names
- * @param text what a person reads
- * @param bold whether Markdown stresses it, as a loss
- */
+/** One entry of a {@link Table}: its value for JSON, in the unit of its key; its text; and bold for a loss. */
 record Cell(Object value, String text, boolean bold) {
     static final Cell MET = new Cell(true, "met");
     static final Cell MISSED = new Cell(false, "missed", true);

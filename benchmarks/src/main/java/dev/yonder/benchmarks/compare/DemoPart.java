@@ -16,7 +16,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -77,9 +76,9 @@ final class DemoPart {
             nanos[2][round] = timePipeline(text, theirs);
             distinct = requireEqualCounts(ours, theirs);
         }
-        double start = Figures.median(DoubleStream.of(nanos[0]));
-        double own = Figures.median(DoubleStream.of(nanos[1]));
-        double peer = Figures.median(DoubleStream.of(nanos[2]));
+        double start = Figures.median(nanos[0]);
+        double own = Figures.median(nanos[1]);
+        double peer = Figures.median(nanos[2]);
         double ratio = Math.max(0, own - start) / peer;
         return new Table("demo", "Counting words")
                 .newRow()

@@ -4,13 +4,7 @@ import java.io.IOException;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * What an {@link Example} or its twin printed.
- *
- * @param checksum of its results
- * @param nanos its time from after the join
- * @param percentCommunicating the share of that time which a twin spent in Open MPI; NaN for an example
- */
+/** What an {@link Example} or its twin printed. Time counts from after the join, and only a twin has a percentage. */
 record Outcome(String checksum, double nanos, double percentCommunicating) {
     private static final Pattern LINE =
             Pattern.compile("checksum (\\p{XDigit}{16}) in (\\d+\\.\\d+) ms(?:, (\\d+)% communicating)?");

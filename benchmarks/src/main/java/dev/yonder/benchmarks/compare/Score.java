@@ -1,14 +1,6 @@
 package dev.yonder.benchmarks.compare;
 
-/**
- * Yonder's time over Open MPI's, for one case of a row on one route.
- *
- * @param row the row
- * @param name the case, as a person reads it
- * @param route the route
- * @param ratio the ratio
- * @param isPlain whether the ranks ran under plain {@code java}, which may pass the row's target by 15%
- */
+/** Yonder's time over Open MPI's for one case. Under plain {@code java}, it may pass the row's target by 15%. */
 record Score(Row row, String name, Route route, double ratio, boolean isPlain) {
     private static final double PLAIN_MARGIN = 1.15;
 

@@ -5,13 +5,7 @@ import dev.yonder.benchmarks.rma.Workload.Kind;
 import java.util.ArrayList;
 import java.util.List;
 
-/**
- * A case of a row that is timed warm.
- *
- * @param name what {@code --case} calls it; cases that differ only in their size or ranks share one
- * @param workload what a rank does
- * @param ranks how many there are
- */
+/** A case of a row that is timed warm. Cases that differ only in their size or ranks share a name. */
 record Step(String name, Workload workload, int ranks) {
     private static final int PAGE = 4096;
     /** Powers of two and sizes between them, since either could have a path of its own. */

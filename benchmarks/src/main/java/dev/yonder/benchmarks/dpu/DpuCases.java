@@ -1,5 +1,7 @@
 package dev.yonder.benchmarks.dpu;
 
+import static dev.yonder.benchmarks.Work.check;
+import static dev.yonder.benchmarks.Work.churn;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -21,7 +23,6 @@ import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /** The rank of {@code bench dpu}. It prints a {@link CaseResult} for each case. */
@@ -55,19 +56,9 @@ public final class DpuCases {
 
         @Override
         public void run(Tasklet tasklet) {
-            long end = churn(tasklet.id(), tasklet.memory(steps).get(JAVA_LONG, 0));
+            long end = churn(tasklet.id() + 1L, tasklet.memory(steps).get(JAVA_LONG, 0));
             MemorySegment sum = tasklet.memory(result);
             sum.set(JAVA_LONG, 0, (tasklet.id() == 0 ? 0 : sum.get(JAVA_LONG, 0)) + end);
-        }
-
-        static long churn(int tasklet, long steps) {
-            long state = tasklet + 1L;
-            for (long step = 0; step < steps; step++) {
-                state ^= state << 13;
-                state ^= state >>> 7;
-                state ^= state << 17;
-            }
-            return state;
         }
     }
 
@@ -105,7 +96,7 @@ public final class DpuCases {
 
     /** Alternates them, so that the machine's noise falls on both, after rounds that touch the pages and warm the code. */
     double[] medianNanos(Runnable... variants) {
-        long[][] nanos = new long[variants.length][rounds];
+        double[][] nanos = new double[variants.length][rounds];
         long warmAtNs = System.nanoTime() + warmUpNs;
         do {
             Stream.of(variants).forEach(Runnable::run);
@@ -114,12 +105,10 @@ public final class DpuCases {
             for (int variant = 0; variant < variants.length; variant++) {
                 long startNs = System.nanoTime();
                 variants[variant].run();
-                nanos[variant][round] = System.nanoTime() - startNs;
+                nanos[variant][round] = (double) (System.nanoTime() - startNs);
             }
         }
-        return Stream.of(nanos)
-                .mapToDouble(times -> LongStream.of(times).sorted().toArray()[rounds / 2])
-                .toArray();
+        return Stream.of(nanos).mapToDouble(Figures::median).toArray();
     }
 
     private void launch(DpuSet set) throws IOException {
@@ -129,7 +118,7 @@ public final class DpuCases {
                 set::launch,
                 () -> expected.set(IntStream.range(0, DPUS * Churn.TASKLETS)
                         .parallel()
-                        .mapToLong(tasklet -> Churn.churn(tasklet % Churn.TASKLETS, steps))
+                        .mapToLong(tasklet -> churn(tasklet % Churn.TASKLETS + 1L, steps))
                         .sum()));
         double work = 1000.0 * DPUS * Churn.TASKLETS * steps;
         new CaseResult("launch", "steps/us", work / nanos[0], work / nanos[1], "a parallel stream").print();
@@ -147,12 +136,6 @@ public final class DpuCases {
             sum += result[0];
         }
         check(sum == expected.get(), "a launch");
-    }
-
-    static void check(boolean right, String what) {
-        if (!right) {
-            throw new IllegalStateException(what + " gave wrong data");
-        }
     }
 
     /** Moves a share to or from each DPU, alternating with a peer that copies the same pieces on one thread. */

@@ -1,5 +1,6 @@
 package dev.yonder.benchmarks.offload;
 
+import static dev.yonder.benchmarks.Work.check;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -9,6 +10,8 @@ import dev.yonder.ReduceOp;
 import dev.yonder.Request;
 import dev.yonder.Yonder;
 import dev.yonder.benchmarks.CaseResult;
+import dev.yonder.benchmarks.Figures;
+import dev.yonder.benchmarks.Work;
 import dev.yonder.offload.Domain;
 import dev.yonder.offload.Exchange;
 import dev.yonder.offload.OffloadService;
@@ -19,7 +22,6 @@ import dev.yonder.offload.plugins.Rdmo;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.Window;
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
@@ -88,9 +90,7 @@ public final class OffloadProgram {
                 times[i][Math.max(pass, 0)] = rounds[i].time();
             }
         }
-        return Stream.of(times)
-                .mapToDouble(each -> Arrays.stream(each).sorted().toArray()[count / 2])
-                .toArray();
+        return Stream.of(times).mapToDouble(Figures::median).toArray();
     }
 
     private void report(String name, double ours, double peer) {
@@ -103,12 +103,6 @@ public final class OffloadProgram {
         long startNs = System.nanoTime();
         all.run();
         return (double) (System.nanoTime() - startNs) / count;
-    }
-
-    private static void check(boolean right, String what) {
-        if (!right) {
-            throw new IllegalStateException("wrong data in " + what);
-        }
     }
 
     private void commands(int count) {
@@ -235,14 +229,7 @@ public final class OffloadProgram {
         }
     }
 
-    /** A xorshift generator never reaches 0, but the compiler does not know that. */
     private static void compute(long steps) {
-        long state = 1;
-        for (long step = 0; step < steps; step++) {
-            state ^= state << 13;
-            state ^= state >>> 7;
-            state ^= state << 17;
-        }
-        check(state != 0, "the hosts' work");
+        check(Work.churn(1, steps) != 0, "the hosts' work");
     }
 }

@@ -2,6 +2,7 @@ package dev.yonder.benchmarks.rma;
 
 import dev.yonder.Communicator;
 import dev.yonder.Yonder;
+import dev.yonder.benchmarks.Work;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.LockType;
 import dev.yonder.window.Window;
@@ -72,13 +73,8 @@ final class WindowTrial implements Trial {
 
     private static void computeFor(long nanos) {
         long start = System.nanoTime();
-        // A xorshift generator never reaches 0, which the JIT cannot know.
         for (long state = 1; state != 0 && System.nanoTime() - start < nanos; ) {
-            for (int i = 0; i < 1000; i++) {
-                state ^= state << 13;
-                state ^= state >>> 7;
-                state ^= state << 17;
-            }
+            state = Work.churn(state, 1000);
         }
     }
 

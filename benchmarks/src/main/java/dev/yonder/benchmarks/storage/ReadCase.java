@@ -2,16 +2,7 @@ package dev.yonder.benchmarks.storage;
 
 import java.util.List;
 
-/**
- * One timed way to read the file.
- *
- * @param name as it is printed
- * @param blockBytes the size of each read
- * @param random whether blocks are taken at random, or in order
- * @param direct whether it goes round the page cache
- * @param engines those of fio that it is compared with
- * @param target the least ratio to each that is aimed at
- */
+/** One timed way to read the file, with the engines of fio to compare, and the least ratio to aim at. */
 record ReadCase(String name, int blockBytes, boolean random, boolean direct, List<String> engines, double target) {
     static final int DEPTH = 64;
     /** Each block of this size starts with its own offset. */

@@ -1,5 +1,6 @@
 package dev.yonder.benchmarks.storage;
 
+import static dev.yonder.benchmarks.Figures.median;
 import static dev.yonder.benchmarks.storage.ReadCase.DEPTH;
 import static dev.yonder.benchmarks.storage.ReadCase.STAMP_EVERY;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
@@ -9,7 +10,6 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import com.sun.management.ThreadMXBean;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
-import dev.yonder.benchmarks.Figures;
 import dev.yonder.storage.Batch;
 import dev.yonder.storage.Entries;
 import dev.yonder.storage.Events;
@@ -137,11 +137,6 @@ public final class StorageProgram {
                     median(allocatedEach));
             System.out.println(result.encode());
         }
-    }
-
-    /** Leaves out the rounds that have no figure. */
-    private static double median(double[] figures) {
-        return Figures.median(Arrays.stream(figures).filter(Double::isFinite));
     }
 
     private double peerRate(String engine, long millis, Set<String> complaints) throws InterruptedException {

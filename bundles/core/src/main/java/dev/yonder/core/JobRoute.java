@@ -10,8 +10,6 @@ import java.util.function.Predicate;
 /**
  * A route to storage or DPU backends. Jobs start in order, and end in any order. A change of backend holds new jobs until the
  * started ones have ended. A job allocates nothing here.
- *
- * @param <J> the job type
  */
 public interface JobRoute<J> {
     /** The most jobs that it has under way. */

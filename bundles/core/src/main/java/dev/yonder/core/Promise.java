@@ -15,11 +15,7 @@ import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The one implementation of a request.
- *
- * @param <T> the value
- */
+/** The one implementation of a request. */
 public final class Promise<T extends @Nullable Object> implements CompletableRequest<T>, WatchedRequest {
     private final Progress progress;
     /** Gives the value or throws the failure. */

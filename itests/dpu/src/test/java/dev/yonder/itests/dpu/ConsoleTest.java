@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.yonder.control.management.CtlRequest.Action;
 import dev.yonder.harness.Command;
 import dev.yonder.harness.Job;
 import dev.yonder.harness.Rank;
@@ -104,17 +105,21 @@ class ConsoleTest {
                     System.setProperty(HELD, "3 buffers");
                     control.update(name);
                     assertRefused(name + " holds 3 buffers; with --force", () -> control.stop(name));
-                    assertRefused(name + " holds 3 buffers; with --force", () -> control.uninstall(name));
+                    assertRefused(
+                            name + " holds 3 buffers; with --force",
+                            () -> control.change(Action.UNINSTALL, List.of(name)));
                     assertRefused(
                             "no backend that can take that over",
                             () -> control.update(name, jar(rank, bundle.getKey(), "renamed")));
-                    control.forceStop(name);
+                    control.change(Action.FORCE_STOP, List.of(name));
                     control.start(name);
                     System.clearProperty(HELD);
-                    control.uninstall(name);
+                    control.change(Action.UNINSTALL, List.of(name));
                     assertRefused("there is no backend named", () -> control.start(name));
                 }
-                control.install(jar(rank, "dev.yonder.plugin.sample", "sample"));
+                control.change(
+                        Action.INSTALL,
+                        List.of(jar(rank, "dev.yonder.plugin.sample", "sample").toString()));
                 System.setProperty(HELD, "3 buffers");
                 // It cannot run here without the SDK, and could not before.
                 control.update("dpu-upmem");

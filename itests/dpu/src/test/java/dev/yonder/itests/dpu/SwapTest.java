@@ -17,6 +17,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.benchmarks.Leaks;
+import dev.yonder.control.management.CtlRequest.Action;
 import dev.yonder.dpu.CallbackFlag;
 import dev.yonder.dpu.Direction;
 import dev.yonder.dpu.Dpu;
@@ -197,13 +198,13 @@ class SwapTest {
                 assertEquals("soft", set.backend());
                 set.load(new Probe());
                 Request<Void> running = Rig.launchGated(set);
-                control.forceStop("dpu-soft");
+                control.change(Action.FORCE_STOP, List.of("dpu-soft"));
                 assertFails(ErrorCode.BACKEND_GONE, running::await);
                 control.start("dpu-soft");
                 assertFails(ErrorCode.BACKEND_GONE, set::sync);
                 set.close();
                 DpuSet.allocate(rank.yonder(), 1).close();
-                control.uninstall("dpu-soft");
+                control.change(Action.UNINSTALL, List.of("dpu-soft"));
             });
             job.finish().succeeded();
         }
@@ -246,16 +247,16 @@ class SwapTest {
                 assertDpuError(DpuError.ELF_NO_SUCH_FILE, () -> rig.set.loadInstalled(kernel));
                 Files.write(jar, Jars.kernel("com.example.kernels", "com.example.Absent", Probe.class));
                 Rig.assertSays(
-                        assertThrows(IOException.class, () -> control.install(jar)),
+                        assertThrows(IOException.class, () -> control.change(Action.INSTALL, List.of(jar.toString()))),
                         "lacks its kernel com.example.Absent");
 
                 Files.write(jar, Jars.kernel("com.example.kernels", kernel, Probe.class));
-                control.install(jar);
+                control.change(Action.INSTALL, List.of(jar.toString()));
                 control.update("com.example.kernels");
                 rig.set.loadInstalled(kernel);
                 control.stop("com.example.kernels");
                 assertDpuError(DpuError.ELF_NO_SUCH_FILE, () -> rig.set.loadInstalled(kernel));
-                control.uninstall("com.example.kernels");
+                control.change(Action.UNINSTALL, List.of("com.example.kernels"));
                 sumOnce(rig, 1);
 
                 Files.move(jar, Path.of(deployed));

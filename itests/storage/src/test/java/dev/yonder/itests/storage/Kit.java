@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.Communicator;
 import dev.yonder.Yonder;
+import dev.yonder.control.management.CtlRequest.Action;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Job;
@@ -130,7 +131,7 @@ final class Kit implements AutoCloseable {
 
     /** Stops a backend until {@link #restart()} or the test's end. */
     void stop(String backend) throws IOException {
-        control().forceStop("storage-" + backend);
+        control().change(Action.FORCE_STOP, List.of("storage-" + backend));
         stopped.add(backend);
     }
 

@@ -6,6 +6,7 @@ import static dev.yonder.harness.Failures.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.yonder.control.management.CtlRequest.Action;
 import dev.yonder.harness.Bytes;
 import dev.yonder.spi.transport.Transport;
 import dev.yonder.window.Window;
@@ -77,7 +78,7 @@ class VerbsJobSuite extends RdmaJobContract {
             job.control().rank(1).update("transport-verbs");
             assertThat(open.of(0).fetchAndAdd(1, 0, 1)).isEqualTo(3);
 
-            job.control().rank(1).forceStop("transport-verbs");
+            job.control().rank(1).change(Action.FORCE_STOP, List.of("transport-verbs"));
             assertFails(BACKEND_GONE, () -> open.of(0).fetchAndAdd(1, 0, 1));
         }
         job.control().rank(0).stop("transport-verbs");

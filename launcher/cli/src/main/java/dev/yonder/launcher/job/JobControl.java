@@ -166,11 +166,6 @@ public final class JobControl {
         change(Action.STOP, List.of(bundle));
     }
 
-    /** Stops a backend even if it holds device state. */
-    public void forceStop(String bundle) throws IOException {
-        change(Action.FORCE_STOP, List.of(bundle));
-    }
-
     public void start(String bundle) throws IOException {
         change(Action.START, List.of(bundle));
     }
@@ -178,18 +173,6 @@ public final class JobControl {
     /** Replaces a bundle with the same code in a new class loader. */
     public void update(String bundle) throws IOException {
         change(Action.UPDATE, List.of(bundle));
-    }
-
-    public void update(String bundle, Path jar) throws IOException {
-        change(Action.UPDATE, List.of(bundle, jar.toString()));
-    }
-
-    public void install(Path jar) throws IOException {
-        change(Action.INSTALL, List.of(jar.toString()));
-    }
-
-    public void uninstall(String bundle) throws IOException {
-        change(Action.UNINSTALL, List.of(bundle));
     }
 
     public Answers<List<BundleState>> bundles() {
