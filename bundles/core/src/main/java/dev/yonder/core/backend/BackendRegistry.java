@@ -16,7 +16,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -52,7 +51,7 @@ public final class BackendRegistry implements JobRoute.Backends {
     private final List<Entry> entries = new ArrayList<>();
 
     private final Map<Class<?>, JobRunners<?>> runners = new HashMap<>();
-    private final Set<Wanted> wantedRoutes = new HashSet<>();
+    private final Map<Wanted, JobQueue<?>> routes = new HashMap<>();
     private final List<Monitor.BackendState> listed = new CopyOnWriteArrayList<>();
     private @Nullable OperationRing ring;
     private volatile boolean closed;
@@ -106,7 +105,7 @@ public final class BackendRegistry implements JobRoute.Backends {
                 followers.forEach(follower -> follower.offer(transport));
             }
         } else {
-            wantedRoutes.forEach(this::openFor);
+            routes.forEach(this::openFor);
         }
     }
 
@@ -132,7 +131,7 @@ public final class BackendRegistry implements JobRoute.Backends {
     }
 
     /** Opens backends, the most suitable first, until one can serve a route, and tells the route of those that cannot. */
-    private void openFor(Wanted wanted) {
+    private void openFor(Wanted wanted, JobQueue<?> route) {
         Choice choice = wanted.choice;
         List<Entry> candidates = entries.stream()
                 .filter(entry -> entry.runs(wanted.jobType))
@@ -153,14 +152,11 @@ public final class BackendRegistry implements JobRoute.Backends {
                 break;
             }
         }
-        runnersOf(wanted.jobType)
-                .noteProblems(
-                        choice,
-                        candidates.stream()
-                                .map(Entry::state)
-                                .filter(state -> !state.problem().isEmpty())
-                                .map(state -> "; " + state.name() + " cannot run: " + state.problem())
-                                .collect(Collectors.joining()));
+        route.problems = candidates.stream()
+                .map(Entry::state)
+                .filter(state -> !state.problem().isEmpty())
+                .map(state -> "; " + state.name() + " cannot run: " + state.problem())
+                .collect(Collectors.joining());
     }
 
     /** Tries once, and says whether it is open. Before the rank has joined, a job backend is only checked. */
@@ -199,7 +195,7 @@ public final class BackendRegistry implements JobRoute.Backends {
             leaving = entries.stream().filter(entry -> entry.backend == backend).toList();
             entries.removeAll(leaving);
 
-            wantedRoutes.forEach(this::openFor);
+            routes.forEach(this::openFor);
         }
         for (Entry entry : leaving) {
             try {
@@ -222,12 +218,15 @@ public final class BackendRegistry implements JobRoute.Backends {
         });
     }
 
+    @SuppressWarnings("unchecked") // Each is kept under its own job type.
     private synchronized <J> JobQueue<J> route(Class<J> jobType, Choice choice) {
         Wanted wanted = new Wanted(jobType, choice);
-        if (wantedRoutes.add(wanted)) {
-            openFor(wanted);
+        if (!routes.containsKey(wanted)) {
+            JobQueue<J> route = runnersOf(jobType).newRoute(choice);
+            routes.put(wanted, route);
+            openFor(wanted, route);
         }
-        return runnersOf(jobType).route(choice);
+        return (JobQueue<J>) routes.get(wanted);
     }
 
     @Override

@@ -20,15 +20,15 @@ import java.util.function.Predicate;
 import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The one implementation of a job route. Its own methods are called with the progress lock held.
- *
- * @param <J> the job type
- */
+/** The one implementation of a job route. Its own methods are called with the progress lock held. */
 final class JobQueue<J> extends Route implements JobRoute<J> {
 
+    final JobRunners.Choice choice;
+
+    /** Any thread: why the backends that suit the choice cannot run, for the text of {@code NO_BACKEND}. */
+    volatile String problems = "";
+
     private final JobRunners<J> runners;
-    private final JobRunners.Choice choice;
     private final long graceNs;
     /** Each entry holds a credit, so there is always room. */
     private final ManyToOneConcurrentArrayQueue<Entry> finished = new ManyToOneConcurrentArrayQueue<>(CREDITS);
@@ -274,7 +274,7 @@ final class JobQueue<J> extends Route implements JobRoute<J> {
                             choice.only() ? "named " + choice.name() + " " : "",
                             runners.jobType.getSimpleName(),
                             runners.settings.grace());
-            failWaiting(_ -> true, new Fault(ErrorCode.NO_BACKEND, text + runners.problemsOf(choice)));
+            failWaiting(_ -> true, new Fault(ErrorCode.NO_BACKEND, text + problems));
         }
     }
 }

@@ -4,11 +4,7 @@ import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.JobBackend;
 import java.io.IOException;
 
-/**
- * One open job backend, which any number of routes share. The caller holds the progress lock.
- *
- * @param <J> the job type
- */
+/** One open job backend, which any number of routes share. The caller holds the progress lock. */
 final class JobRunner<J> {
     final JobBackend<J> backend;
     final String name;
@@ -23,6 +19,9 @@ final class JobRunner<J> {
     boolean refused;
 
     boolean armed;
+
+    /** Whether it is being removed, and only finishes its jobs. */
+    boolean leaving;
 
     /** The caller does not hold the progress lock. */
     JobRunner(JobBackend<J> backend, BackendContext context) throws IOException {

@@ -10,20 +10,14 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The open backends of one job type, and the routes that they serve. While no route has a job, only a thorough progress cycle calls them.
- *
- * @param <J> the job type
- */
-public final class JobRunners<J> implements Progress.Task {
+/** The open backends of one job type, and the routes that they serve. While no route has a job, only a thorough progress cycle calls them. */
+final class JobRunners<J> implements Progress.Task {
     final ProgressEngine engine;
     final OperationRing ring;
     final Class<J> jobType;
@@ -34,10 +28,7 @@ public final class JobRunners<J> implements Progress.Task {
     /** In order of arrival, those that are draining included. */
     private final List<JobRunner<J>> open = new ArrayList<>();
 
-    private final Set<JobRunner<J>> leaving = new HashSet<>();
-    private final Map<Choice, JobQueue<J>> routesByChoice = new HashMap<>();
     private final List<JobQueue<J>> routes = new ArrayList<>();
-    private final Map<Choice, String> problems = new HashMap<>();
     /** Jobs accepted and not yet ended, on all routes. */
     int jobs;
 
@@ -47,43 +38,34 @@ public final class JobRunners<J> implements Progress.Task {
      * @param name the backend to take first; null for none
      * @param only whether no other will do
      */
-    public record Choice(@Nullable String name, boolean only) {
-        public static final Choice BEST = new Choice(null, false);
+    record Choice(@Nullable String name, boolean only) {
+        static final Choice BEST = new Choice(null, false);
     }
 
-    public JobRunners(ProgressEngine engine, OperationRing ring, Class<J> jobType, Settings settings) {
+    JobRunners(ProgressEngine engine, OperationRing ring, Class<J> jobType, Settings settings) {
         this.engine = engine;
         this.ring = ring;
         this.jobType = jobType;
         this.settings = settings;
     }
 
-    /** Returns the one route of a choice. */
-    public JobQueue<J> route(Choice choice) {
-        return engine.call(() -> routesByChoice.computeIfAbsent(choice, _ -> {
-            JobQueue<J> route = new JobQueue<>(this, choice);
+    /** Makes a route that the backends of a choice serve. */
+    JobQueue<J> newRoute(Choice choice) {
+        JobQueue<J> route = new JobQueue<>(this, choice);
+        engine.run(() -> {
             route.offer(choose(choice));
             routes.add(route);
-            return route;
-        }));
-    }
-
-    /** Any thread: records why the backends that suit a choice cannot run, for the text of {@code NO_BACKEND}. */
-    public void noteProblems(Choice choice, String text) {
-        engine.run(() -> problems.put(choice, text));
-    }
-
-    String problemsOf(Choice choice) {
-        return problems.getOrDefault(choice, "");
+        });
+        return route;
     }
 
     /** Any thread: returns the newest open backend of each name, best first. */
-    public List<JobBackend<J>> available() {
+    List<JobBackend<J>> available() {
         return ranked.stream().map(runner -> runner.backend).toList();
     }
 
     /** Without the progress lock: opens a backend, which takes over each route that it suits best. */
-    public void add(JobBackend<J> backend, BackendContext context) throws IOException {
+    void add(JobBackend<J> backend, BackendContext context) throws IOException {
         JobRunner<J> next = new JobRunner<>(backend, context);
         engine.run(() -> {
             try {
@@ -100,10 +82,11 @@ public final class JobRunners<J> implements Progress.Task {
     }
 
     /** Without the progress lock: waits a bounded time for a backend's jobs to end on every route, and closes it. */
-    public void remove(JobBackend<?> backend) {
+    void remove(JobBackend<?> backend) {
         List<JobRunner<J>> found = engine.call(() -> {
             List<JobRunner<J>> own = new ArrayList<>(open);
-            own.removeIf(runner -> runner.backend != backend || !leaving.add(runner));
+            own.removeIf(runner -> runner.backend != backend || runner.leaving);
+            own.forEach(runner -> runner.leaving = true);
             rank();
             return own;
         });
@@ -117,7 +100,7 @@ public final class JobRunners<J> implements Progress.Task {
     }
 
     /** Without the progress lock: ends the jobs that are left once every backend has been removed, for a rank that leaves its job. */
-    public void close() {
+    void close() {
         engine.run(() -> routes.forEach(JobQueue::close));
     }
 
@@ -126,7 +109,6 @@ public final class JobRunners<J> implements Progress.Task {
             engine.unwatch(runner.descriptor);
         }
         open.remove(runner);
-        leaving.remove(runner);
         try {
             // First, so that it can still end its jobs, and no longer uses their memory when they end.
             runner.runner.close();
@@ -138,11 +120,11 @@ public final class JobRunners<J> implements Progress.Task {
     private void rank() {
         Set<String> names = new HashSet<>();
         ranked = open.reversed().stream()
-                .filter(runner -> !leaving.contains(runner) && names.add(runner.name))
+                .filter(runner -> !runner.leaving && names.add(runner.name))
                 .sorted(Comparator.comparingInt((JobRunner<J> runner) -> runner.priority)
                         .reversed())
                 .toList();
-        routesByChoice.forEach((choice, route) -> route.offer(choose(choice)));
+        routes.forEach(route -> route.offer(choose(route.choice)));
     }
 
     private @Nullable JobRunner<J> choose(Choice choice) {

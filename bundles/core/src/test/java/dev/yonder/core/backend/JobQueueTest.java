@@ -36,7 +36,7 @@ class JobQueueTest {
         rank = new LoneRank();
         runners = new JobRunners<>(rank.engine, rank.routes.ring, Integer.class, rank.settings);
         rank.engine.add(runners);
-        route = runners.route(JobRunners.Choice.BEST);
+        route = runners.newRoute(JobRunners.Choice.BEST);
     }
 
     @AfterEach
@@ -91,8 +91,8 @@ class JobQueueTest {
         for (Doubler backend : List.of(old, best, newest)) {
             runners.add(backend, rank.context);
         }
-        JobQueue<Integer> named = runners.route(new JobRunners.Choice("named", true));
-        JobQueue<Integer> preferring = runners.route(new JobRunners.Choice("named", false));
+        JobQueue<Integer> named = runners.newRoute(new JobRunners.Choice("named", true));
+        JobQueue<Integer> preferring = runners.newRoute(new JobRunners.Choice("named", false));
         assertThat(runners.available()).containsExactly(best, newest);
         List.of(submit(named, 1), submit(preferring, 2), submit(3)).forEach(Promise::await);
         assertThat(List.of(old.taken, newest.taken, best.taken)).containsExactly(0, 2, 1);
@@ -107,7 +107,7 @@ class JobQueueTest {
     void shouldCloseASharedBackendOnlyWhenEveryRouteHasDrained() throws IOException {
         Doubler shared = new Doubler();
         runners.add(shared, rank.context);
-        JobQueue<Integer> named = runners.route(new JobRunners.Choice("doubler", true));
+        JobQueue<Integer> named = runners.newRoute(new JobRunners.Choice("doubler", true));
         List<Promise<Long>> results = new ArrayList<>();
         for (int job = 0; job < 1000; job++) {
             results.add(submit(job % 2 == 0 ? named : route, job));
