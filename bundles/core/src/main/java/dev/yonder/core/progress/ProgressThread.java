@@ -74,7 +74,7 @@ final class ProgressThread {
     private void run(ProgressEngine engine) {
         Scheduling.shortenSlice(SLICE_NS);
         while (!stopped) {
-            // An interrupt would cycle every sleep into a spin.
+            // An interrupt would turn every sleep into a spin.
             Thread.interrupted();
             if (callersActive) {
                 callersActive = false;
