@@ -17,17 +17,12 @@ enum Algorithm {
 
         @Override
         void store(Collective call, MemorySegment destination, int each) {}
-
-        @Override
-        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
-            throw new AssertionError("a barrier has no data");
-        }
     },
 
     BROADCAST("broadcast") {
         @Override
         void load(Collective call, MemorySegment source, int each) {
-            loadRoots(call, source, each);
+            loadOnRoot(call, source, each);
         }
 
         @Override
@@ -35,11 +30,6 @@ enum Algorithm {
             if (call.rank != call.root) {
                 call.rounds.data.store(0, destination, 0, each);
             }
-        }
-
-        @Override
-        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
-            call.bulk().broadcast(call.rank == call.root ? source : destination, call.root);
         }
     },
 
@@ -54,12 +44,6 @@ enum Algorithm {
             if (getsResult(call)) {
                 call.rounds.data.store(0, destination, 0, each);
             }
-        }
-
-        @Override
-        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
-            MemorySegment from = getsResult(call) ? alignedWith(destination, source) : source;
-            call.bulk().reductions.reduce(from, destination, call.type, call.op, call.root);
         }
     },
 
@@ -78,11 +62,6 @@ enum Algorithm {
         void store(Collective call, MemorySegment destination, int each) {
             storeOwnBlock(call, destination, each);
         }
-
-        @Override
-        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
-            call.bulk().reductions.reduceScatter(source, destination, call.type, call.op);
-        }
     },
 
     SCAN("scan") {
@@ -96,11 +75,6 @@ enum Algorithm {
         @Override
         void store(Collective call, MemorySegment destination, int each) {
             call.rounds.prefix.store(0, destination, 0, each);
-        }
-
-        @Override
-        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
-            inSlices(this, call, source, destination);
         }
     },
 
@@ -117,11 +91,6 @@ enum Algorithm {
                 call.rounds.prefix.fillWithIdentity(call.type, call.op, each);
             }
             call.rounds.prefix.store(0, destination, 0, each);
-        }
-
-        @Override
-        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
-            inSlices(this, call, source, destination);
         }
     },
 
@@ -142,15 +111,6 @@ enum Algorithm {
                 call.rounds.data.store(0, destination, 0, (long) each * call.size);
             }
         }
-
-        @Override
-        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
-            if (call.root == Collective.NO_ROOT && each <= SHORT_BLOCK_BYTES && call.size <= Rounds.SMALL_BYTES) {
-                gatherInSlices(call, source, destination, (int) each);
-            } else {
-                call.bulk().gather(source, destination, call.bulk().equalBlocks(each), call.root);
-            }
-        }
     },
 
     SCATTER("scatter") {
@@ -161,17 +121,12 @@ enum Algorithm {
 
         @Override
         void load(Collective call, MemorySegment source, int each) {
-            loadRoots(call, source, each * call.size);
+            loadOnRoot(call, source, each * call.size);
         }
 
         @Override
         void store(Collective call, MemorySegment destination, int each) {
             storeOwnBlock(call, destination, each);
-        }
-
-        @Override
-        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
-            call.bulk().scatter(source, call.bulk().equalBlocks(each), destination, call.root);
         }
     },
 
@@ -191,12 +146,6 @@ enum Algorithm {
             for (long member = 0; member < call.size; member++) {
                 call.rounds.data.store((member * call.size + call.rank) * each, destination, member * each, each);
             }
-        }
-
-        @Override
-        void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
-            long[] blocks = call.bulk().equalBlocks(each);
-            call.bulk().alltoall(alignedWith(destination, source), blocks, destination, blocks);
         }
     };
 
@@ -220,14 +169,38 @@ enum Algorithm {
     /** Takes the result from the rounds. */
     abstract void store(Collective call, MemorySegment destination, int each);
 
-    abstract void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each);
+    /** Moves the data that the rounds have not carried. */
+    void runInBulk(Collective call, MemorySegment source, MemorySegment destination, long each) {
+        switch (this) {
+            case BARRIER -> throw new AssertionError("a barrier has no data");
+            case BROADCAST -> call.bulk().broadcast(call.rank == call.root ? source : destination, call.root);
+            case ALLREDUCE -> {
+                MemorySegment from = getsResult(call) ? alignedWith(destination, source) : source;
+                call.bulk().reductions.reduce(from, destination, call.type, call.op, call.root);
+            }
+            case REDUCE_SCATTER -> call.bulk().reductions.reduceScatter(source, destination, call.type, call.op);
+            case SCAN, EXCLUSIVE_SCAN -> scanInSlices(call, source, destination);
+            case ALLGATHER -> {
+                if (call.root == Collective.NO_ROOT && each <= SHORT_BLOCK_BYTES && call.size <= Rounds.SMALL_BYTES) {
+                    gatherInSlices(call, source, destination, (int) each);
+                } else {
+                    call.bulk().gather(source, destination, call.bulk().equalBlocks(each), call.root);
+                }
+            }
+            case SCATTER -> call.bulk().scatter(source, call.bulk().equalBlocks(each), destination, call.root);
+            case ALLTOALL -> {
+                long[] blocks = call.bulk().equalBlocks(each);
+                call.bulk().alltoall(alignedWith(destination, source), blocks, destination, blocks);
+            }
+        }
+    }
 
     /** With a root, an allreduce is a reduce and an allgather is a gather. */
     private static boolean getsResult(Collective call) {
         return call.root == Collective.NO_ROOT || call.root == call.rank;
     }
 
-    private static void loadRoots(Collective call, MemorySegment source, int length) {
+    private static void loadOnRoot(Collective call, MemorySegment source, int length) {
         call.rounds.startBroadcast(length, call.root);
         if (call.rank == call.root) {
             call.rounds.data.load(source, 0, 0, length);
@@ -264,12 +237,11 @@ enum Algorithm {
         }
     }
 
-    private static void inSlices(
-            Algorithm algorithm, Collective call, MemorySegment source, MemorySegment destination) {
+    private void scanInSlices(Collective call, MemorySegment source, MemorySegment destination) {
         MemorySegment from = alignedWith(destination, source);
         for (long at = 0; at < from.byteSize(); at += Rounds.SMALL_BYTES) {
             long length = Math.min(Rounds.SMALL_BYTES, from.byteSize() - at);
-            call.perform(algorithm, from.asSlice(at, length), destination.asSlice(at, length), length);
+            call.perform(this, from.asSlice(at, length), destination.asSlice(at, length), length);
         }
     }
 

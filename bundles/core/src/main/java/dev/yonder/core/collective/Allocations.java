@@ -16,8 +16,7 @@ final class Allocations {
         MemorySegment memory = allocator.allocate(byteSize, Long.lowestOneBit(byteSize | Long.BYTES));
         Buffers.checkDestination(memory);
         if (memory.byteSize() < byteSize) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT,
+            throw Checks.invalid(
                     "the allocator gave " + memory.byteSize() + " bytes, where " + byteSize + " were asked for");
         }
         return memory.byteSize() == byteSize ? memory : memory.asSlice(0, byteSize);

@@ -121,20 +121,18 @@ final class AsyncQueue {
     private void handOver() {
         Entry entry = entries.getFirst();
         boolean inRounds = small;
-        asyncQueues.runOnHelper(() -> finish(entry, inRounds));
+        asyncQueues.runOnHelper(() -> {
+            Fault fault = finish(entry, inRounds);
+            context.contexts.engine.run(() -> {
+                endFirst(fault);
+                advance();
+            });
+        });
         withHelper = true;
     }
 
-    /** On the helper thread. */
-    private void finish(Entry entry, boolean inRounds) {
-        Fault fault = finishOrFail(entry, inRounds);
-        context.contexts.engine.run(() -> {
-            endFirst(fault);
-            advance();
-        });
-    }
-
-    private @Nullable Fault finishOrFail(Entry entry, boolean inRounds) {
+    /** On the helper thread: returns why the call failed, or null. */
+    private @Nullable Fault finish(Entry entry, boolean inRounds) {
         try {
             collective.finish(entry.algorithm, inRounds, entry.source, entry.destination, entry.each);
             collective.end();

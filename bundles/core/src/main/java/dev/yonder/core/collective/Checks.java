@@ -106,7 +106,7 @@ final class Checks {
         }
     }
 
-    private static YonderException invalid(String text) {
+    static YonderException invalid(String text) {
         return new YonderException(ErrorCode.INVALID_ARGUMENT, text);
     }
 }

@@ -1,5 +1,7 @@
 package dev.yonder.core.collective;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
@@ -8,6 +10,7 @@ import dev.yonder.core.Fault;
 import dev.yonder.internal.WireCodes;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,6 +20,7 @@ final class Collective {
     static final int NO_ROOT = -1;
     static final long NO_LENGTH = -1;
 
+    private static final int NAME_BYTES = 512;
     private static final CallKind NONE = new CallKind("no call");
 
     final LocalContext context;
@@ -102,7 +106,7 @@ final class Collective {
     }
 
     private YonderException mismatch() {
-        Fault fault = Mismatch.explain(this);
+        Fault fault = explainConflict();
         steps.push();
         mismatched = true;
         if (fault.code() == ErrorCode.PEER_FAILED) {
@@ -110,6 +114,40 @@ final class Collective {
             context.contexts.errors.spread(context, new ContextError(context.sequence(), fault));
         }
         return fault.exception();
+    }
+
+    /**
+     * Finds two members whose calls differ, and returns the same fault on every member. If a failure has led one of them into a
+     * close or a shrink, it is that.
+     */
+    private Fault explainConflict() {
+        long own = steps.digest;
+        steps.digest = 0;
+        Fault cause = waitKind == WaitKind.CLOSE_OR_SHRINK ? context.unhandledFailure() : null;
+        int failed = (int) greatest(cause == null ? -1 : cause.peer());
+        long first = greatest(rank == 0 ? own : Long.MIN_VALUE);
+        int odd = (int) greatest(own == first ? 0 : rank);
+        String text = "rank %d called %s, while rank %d called %s"
+                .formatted(context.worldRank(0), nameOn(0), context.worldRank(odd), nameOn(odd));
+        return failed < 0
+                ? new Fault(ErrorCode.COLLECTIVE_MISMATCH, text)
+                : new Fault(ErrorCode.PEER_FAILED, "rank " + failed + " failed, and then " + text, failed);
+    }
+
+    private long greatest(long value) {
+        rounds.startReduction(Long.BYTES, DataType.INT64, ReduceOp.MAX);
+        rounds.data.words[0] = value;
+        steps.complete(rounds);
+        return rounds.data.words[0];
+    }
+
+    private String nameOn(int member) {
+        byte[] name = Arrays.copyOf(describe().getBytes(UTF_8), NAME_BYTES);
+        rounds.startBroadcast(NAME_BYTES, member);
+        rounds.data.load(MemorySegment.ofArray(name), 0, 0, NAME_BYTES);
+        steps.complete(rounds);
+        rounds.data.store(0, MemorySegment.ofArray(name), 0, NAME_BYTES);
+        return new String(name, UTF_8).trim();
     }
 
     /** Runs an algorithm as all or part of the call. The length is that of one member's block. */
@@ -146,7 +184,7 @@ final class Collective {
 
     Bulk bulk() {
         if (bulk == null) {
-            bulk = new Bulk(steps, rank, size, context.contexts.mailboxes.ringBytes());
+            bulk = new Bulk(steps, rank, size, context.contexts.mailboxes.ringBytes);
         }
         return bulk;
     }

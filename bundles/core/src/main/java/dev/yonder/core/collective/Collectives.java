@@ -1,10 +1,8 @@
 package dev.yonder.core.collective;
 
 import dev.yonder.DataType;
-import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
-import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.Promise;
 import dev.yonder.core.memory.Copies;
@@ -53,8 +51,7 @@ final class Collectives {
 
     private void checkNotInside() {
         if (queue.isEmpty() && collective.isActive()) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT,
+            throw Checks.invalid(
                     "the allocator of " + collective.describe() + " called a collective on the same communicator");
         }
     }

@@ -12,8 +12,6 @@ import org.jspecify.annotations.Nullable;
 /**
  * A request whose destination is confined, so that its own thread has to fill it. That thread does so when it first finds the
  * request ended.
- *
- * @param <T> the value
  */
 final class ConfinedRequest<T extends @Nullable Object> implements Request<T>, WatchedRequest {
     private final Promise<T> promise;
@@ -41,8 +39,7 @@ final class ConfinedRequest<T extends @Nullable Object> implements Request<T>, W
             return value;
         }
         if (Thread.currentThread() != owner) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT,
+            throw Checks.invalid(
                     "the destination is confined to " + owner + ", which has to wait for the request first");
         }
         try {

@@ -4,8 +4,9 @@ import dev.yonder.ErrorCode;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Port;
 import dev.yonder.core.Target;
-import dev.yonder.core.collective.Probe.Hop;
 import dev.yonder.core.port.Ports;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -15,6 +16,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -43,10 +45,68 @@ final class DeadlockProbes implements Port {
         this.contexts = contexts;
     }
 
+    /**
+     * The message that follows the waits.
+     *
+     * <pre>
+     * 0 failed   4 likely   5 the waits
+     * a wait:   0 its id   8 its world rank   12 its context   20 that context's sequence   28 its kind
+     * </pre>
+     *
+     * @param failed the world rank whose failure has led to the first wait, or -1
+     * @param likely whether each wait so far is the one that most likely holds up its rank, and may be due to that failure
+     * @param path the waits that it has passed, starting with the one that sent it
+     */
+    private record Probe(int failed, boolean likely, List<Hop> path) {
+        private static final int HEAD_BYTES = Integer.BYTES + 1;
+        private static final int HOP_BYTES = 3 * Long.BYTES + Integer.BYTES + 1;
+
+        static Probe decode(byte[] body) {
+            ByteBuffer from = ByteBuffer.wrap(body);
+            Probe probe = new Probe(from.getInt(), from.get() != 0, new ArrayList<>());
+            while (from.hasRemaining()) {
+                probe.path.add(new Hop(
+                        from.getLong(),
+                        from.getInt(),
+                        from.getLong(),
+                        from.getLong(),
+                        WaitKind.BY_CODE.get(from.get(), "kind of wait")));
+            }
+            return probe;
+        }
+
+        byte[] encode() {
+            ByteBuffer to = ByteBuffer.allocate(HEAD_BYTES + path.size() * HOP_BYTES);
+            to.putInt(failed).put((byte) (likely ? 1 : 0));
+            for (Hop hop : path) {
+                to.putLong(hop.waitId)
+                        .putInt(hop.worldRank)
+                        .putLong(hop.contextId)
+                        .putLong(hop.sequence);
+                to.put((byte) hop.waitKind.code);
+            }
+            return to.array();
+        }
+
+        Probe through(Hop next) {
+            return new Probe(
+                    failed,
+                    likely,
+                    Stream.concat(path.stream(), Stream.of(next)).toList());
+        }
+
+        Probe unlikely() {
+            return new Probe(failed, false, path);
+        }
+    }
+
+    private record Hop(long waitId, int worldRank, long contextId, long sequence, WaitKind waitKind) {}
+
     private record Cycle(List<Hop> path, long sinceNs) {}
 
     /** One thread's wait for other ranks. */
-    final class Wait implements AutoCloseable {
+    static final class Wait implements AutoCloseable {
+        private final Contexts contexts;
         private final Thread thread = Thread.currentThread();
         private final LocalContext context;
         private final WaitKind waitKind;
@@ -60,7 +120,13 @@ final class DeadlockProbes implements Port {
         /** By the first rank after this one. */
         private final Map<Integer, Cycle> cycles = new HashMap<>();
 
-        private Wait(LocalContext context, WaitKind waitKind, String name, Function<IntPredicate, IntStream> awaited) {
+        /**
+         * Describes the calling thread's wait.
+         *
+         * @param awaited gives the world ranks that it still waits for, given those that it has given up. Called on any thread
+         */
+        Wait(LocalContext context, WaitKind waitKind, String name, Function<IntPredicate, IntStream> awaited) {
+            this.contexts = context.contexts;
             this.context = context;
             this.waitKind = waitKind;
             this.name = name;
@@ -71,7 +137,7 @@ final class DeadlockProbes implements Port {
         void prolong() {
             if (id == 0) {
                 id = contexts.peers.newId();
-                waits.add(this);
+                contexts.probes.waits.add(this);
             }
             if (sendsProbes()) {
                 Fault failure = failure();
@@ -180,18 +246,9 @@ final class DeadlockProbes implements Port {
         @Override
         public void close() {
             if (id != 0) {
-                waits.remove(this);
+                contexts.probes.waits.remove(this);
             }
         }
-    }
-
-    /**
-     * Describes the calling thread's wait.
-     *
-     * @param awaited gives the world ranks that it still waits for, given those that it has given up. Called on any thread
-     */
-    Wait newWait(LocalContext context, WaitKind waitKind, String name, Function<IntPredicate, IntStream> awaited) {
-        return new Wait(context, waitKind, name, awaited);
     }
 
     @Override

@@ -8,12 +8,15 @@ import dev.yonder.Group;
 import dev.yonder.YonderException;
 import dev.yonder.core.Context;
 import dev.yonder.core.Fault;
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -105,7 +108,7 @@ public final class LocalContext implements Context {
     @Override
     public int[] ranksOf(Group group) {
         if (!(group instanceof RankGroup own)) {
-            throw new YonderException(ErrorCode.INVALID_ARGUMENT, group + " was not made by a communicator");
+            throw Checks.invalid(group + " was not made by a communicator");
         }
         return own.ranksIn(this);
     }
@@ -132,8 +135,7 @@ public final class LocalContext implements Context {
     }
 
     private static YonderException noMember(String what, int member, int size) {
-        return new YonderException(
-                ErrorCode.INVALID_ARGUMENT, what + " " + member + " is not among ranks 0 to " + (size - 1));
+        return Checks.invalid(what + " " + member + " is not among ranks 0 to " + (size - 1));
     }
 
     long sequence() {
@@ -180,7 +182,29 @@ public final class LocalContext implements Context {
 
     @Override
     public List<ByteBuffer> allgatherOrFail(String name, int byteSize, Step step) {
-        return AllOrNone.gather(this, name, byteSize, step);
+        int stride = Integer.BYTES + byteSize;
+        ByteBuffer mine = ByteBuffer.allocate(stride).position(Integer.BYTES);
+        byte[] failure = {};
+        try {
+            step.run(mine);
+        } catch (YonderException e) {
+            failure = Fault.of(e).encode();
+        } catch (IOException e) {
+            failure = new Fault(ErrorCode.NO_RESOURCES, String.valueOf(e.getMessage())).encode();
+        }
+        ByteBuffer all = ByteBuffer.allocate(stride * size());
+        allgather(name, MemorySegment.ofBuffer(mine.putInt(0, failure.length).clear()), MemorySegment.ofBuffer(all));
+        List<ByteBuffer> contributions = new ArrayList<>();
+        for (int member = 0; member < size(); member++) {
+            if (all.getInt(member * stride) > 0) {
+                byte[] report = allgatherReports(name, failure).get(member);
+                Fault fault = Fault.decode(Objects.requireNonNull(report), worldRank(member));
+                throw new YonderException(
+                        fault.code(), name + " failed on rank " + member + ": " + fault.text(), fault.peer());
+            }
+            contributions.add(all.slice(member * stride + Integer.BYTES, byteSize));
+        }
+        return contributions;
     }
 
     /** Collective: fills the destination with every member's source. Matches only those with the same name and length. */

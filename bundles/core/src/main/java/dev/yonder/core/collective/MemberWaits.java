@@ -45,7 +45,7 @@ final class MemberWaits implements Context.Waits {
         Target peer = contexts.mesh.target(context.worldRank(member));
         BooleanSupplier over = () -> arrived.getAsBoolean() || obstacle(peer, what, waitKind) != null;
         long leftNs = waitKind.awaitsMember() ? contexts.timeout.toNanos() : FAILURE_GRACE_NS;
-        try (DeadlockProbes.Wait wait = contexts.probes.newWait(
+        try (DeadlockProbes.Wait wait = new DeadlockProbes.Wait(
                 context, waitKind, what, _ -> over.getAsBoolean() ? IntStream.empty() : IntStream.of(peer.serial()))) {
             while (true) {
                 boolean ended = contexts.engine.await(over, DeadlockProbes.PERIOD_NS, interruptible);
@@ -62,7 +62,9 @@ final class MemberWaits implements Context.Waits {
                     obstacle = failure;
                 }
                 if (obstacle != null && waitKind.awaitsMember()) {
-                    mismatchedThread = obstacle.code() == ErrorCode.COLLECTIVE_MISMATCH ? currentThreadId() : 0;
+                    mismatchedThread = obstacle.code() == ErrorCode.COLLECTIVE_MISMATCH
+                            ? Thread.currentThread().threadId()
+                            : 0;
                     throw context.report(obstacle);
                 } else if (obstacle != null) {
                     throw obstacle.exception();
@@ -84,11 +86,7 @@ final class MemberWaits implements Context.Waits {
 
     /** Says whether the calling thread's last wait for a member here ended in a mismatch. */
     boolean hasMismatched() {
-        return mismatchedThread == currentThreadId();
-    }
-
-    private static long currentThreadId() {
-        return Thread.currentThread().threadId();
+        return mismatchedThread == Thread.currentThread().threadId();
     }
 
     private @Nullable Fault obstacle(Target peer, String what, WaitKind waitKind) {

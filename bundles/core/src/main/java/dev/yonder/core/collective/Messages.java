@@ -198,11 +198,10 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
     Fault finish() {
         contexts.engine.run(this::review);
         lastSends.forEach(send -> contexts.engine.await(() -> send.ended));
-        return contexts.engine
-                .call(() -> {
-                    matchers.values().forEach(this::warnOfUnreceived);
-                    return lastSends.stream().filter(send -> send.fault != null).findFirst();
-                })
+        contexts.engine.run(() -> matchers.values().forEach(this::warnOfUnreceived));
+        return lastSends.stream()
+                .filter(send -> send.fault != null)
+                .findFirst()
                 .map(Send::describeLoss)
                 .orElse(null);
     }

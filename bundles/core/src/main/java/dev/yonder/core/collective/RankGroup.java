@@ -1,6 +1,5 @@
 package dev.yonder.core.collective;
 
-import dev.yonder.ErrorCode;
 import dev.yonder.Group;
 import dev.yonder.YonderException;
 import java.util.Arrays;
@@ -19,7 +18,7 @@ final class RankGroup implements Group {
         for (int i = 0; i < ranks.length; i++) {
             context.checkRank("rank", ranks[i]);
             if (seen.get(ranks[i])) {
-                throw new YonderException(ErrorCode.INVALID_ARGUMENT, "rank " + ranks[i] + " is in the group twice");
+                throw Checks.invalid("rank " + ranks[i] + " is in the group twice");
             }
             seen.set(ranks[i]);
             worldRanks[i] = context.worldRank(ranks[i]);
@@ -39,9 +38,7 @@ final class RankGroup implements Group {
     }
 
     private YonderException missing(int worldRank) {
-        return new YonderException(
-                ErrorCode.INVALID_ARGUMENT,
-                this + " has world rank " + worldRank + ", which is not in this communicator");
+        return Checks.invalid(this + " has world rank " + worldRank + ", which is not in this communicator");
     }
 
     @Override

@@ -5,6 +5,7 @@ import dev.yonder.core.Port;
 import dev.yonder.core.Promise;
 import dev.yonder.core.Target;
 import dev.yonder.core.port.Ports;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Tracks the ranks that have entered a close or a shrink after a failure or a revocation. Such a rank sends a
- * {@link RecoveryNotice} to every live member, which replies when it enters the same call. Until then the member knows that
+ * {@link Notice} to every live member, which replies when it enters the same call. Until then the member knows that
  * the sender waits for it, and can end its own waits for the sender. Thread-safe.
  */
 final class Recoveries implements Port {
@@ -23,12 +24,21 @@ final class Recoveries implements Port {
 
     private final Contexts contexts;
     /** The other ranks' calls that this rank has not made yet. Changed with the progress lock held. */
-    private final Set<Entry> unanswered = ConcurrentHashMap.newKeySet();
+    private final Set<Notice> unanswered = ConcurrentHashMap.newKeySet();
     /** This rank's threads that are in such a call. */
     private final Set<Thread> threads = ConcurrentHashMap.newKeySet();
 
-    /** A notice from a world rank, with the tag for its reply. */
-    record Entry(int source, long tag, long contextId, long shrink, int failed) {
+    /**
+     * Says that a world rank has entered a close or a shrink. Its reply takes the tag.
+     *
+     * <pre>
+     * 0 context id   8 shrink   16 failed
+     * </pre>
+     *
+     * @param shrink which of the context's shrinks, or {@link #CLOSE}
+     * @param failed the failed world rank that the sender has run into and not shrunk away, or -1
+     */
+    record Notice(int source, long tag, long contextId, long shrink, int failed) {
         /** Any other is a close by a rank that may simply have finished. */
         boolean handlesFailure() {
             return shrink != CLOSE || failed >= 0;
@@ -41,8 +51,8 @@ final class Recoveries implements Port {
 
     @Override
     public void receive(Target source, long tag, byte[] body) {
-        RecoveryNotice notice = RecoveryNotice.decode(body);
-        Entry call = new Entry(source.serial(), tag, notice.contextId(), notice.shrink(), notice.failed());
+        ByteBuffer fields = ByteBuffer.wrap(body);
+        Notice call = new Notice(source.serial(), tag, fields.getLong(), fields.getLong(), fields.getInt());
         LocalContext context = contexts.find(call.contextId);
         // An unknown context has been closed or was never made, unless this rank is still in the shrink that makes it.
         if (context == null ? call.shrink == CLOSE : context.hasEntered(call.shrink)) {
@@ -53,14 +63,14 @@ final class Recoveries implements Port {
         }
     }
 
-    private void answer(Entry call) {
+    private void answer(Notice call) {
         contexts.mesh.target(call.source).reply(call.tag, Ports.NO_BODY);
     }
 
     /** Answers the ranks that wait for this one to enter the context's close or shrink, which it just has. */
     void onEntered(LocalContext context) {
         contexts.engine.run(() -> {
-            for (Entry call : List.copyOf(unanswered)) {
+            for (Notice call : List.copyOf(unanswered)) {
                 if (call.contextId == context.id && context.hasEntered(call.shrink)) {
                     unanswered.remove(call);
                     answer(call);
@@ -71,8 +81,8 @@ final class Recoveries implements Port {
 
     /** Returns the failure behind one of the calls that wait for this rank, if a context may suffer from it; or null. */
     @Nullable
-    Fault failureBehind(LocalContext affected, Predicate<Entry> which) {
-        for (Entry call : unanswered) {
+    Fault failureBehind(LocalContext affected, Predicate<Notice> which) {
+        for (Notice call : unanswered) {
             LocalContext context = which.test(call) ? contexts.find(call.contextId) : null;
             if (context == null || contexts.peers.hasFailed(call.source)) {
                 continue;
@@ -99,7 +109,11 @@ final class Recoveries implements Port {
 
     private static byte[] encode(LocalContext context, long shrink) {
         Fault failure = context.unhandledFailure();
-        return new RecoveryNotice(context.id, shrink, failure == null ? -1 : failure.peer()).encode();
+        return ByteBuffer.allocate(20)
+                .putLong(context.id)
+                .putLong(shrink)
+                .putInt(failure == null ? -1 : failure.peer())
+                .array();
     }
 
     boolean isEmpty() {
@@ -157,7 +171,7 @@ final class Recoveries implements Port {
     }
 
     private @Nullable Fault await(LocalContext context, List<PendingReply> pending, WaitKind waitKind, String name) {
-        try (DeadlockProbes.Wait wait = contexts.probes.newWait(
+        try (DeadlockProbes.Wait wait = new DeadlockProbes.Wait(
                 context,
                 waitKind,
                 name,

@@ -1,8 +1,6 @@
 package dev.yonder.core.collective;
 
 import dev.yonder.Blocks;
-import dev.yonder.ErrorCode;
-import dev.yonder.YonderException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 
@@ -25,23 +23,17 @@ final class UnequalBlocks {
     }
 
     static Blocks alltoall(Collective call, MemorySegment source, long[] byteSizes, SegmentAllocator allocator) {
-        long[] incoming = new long[call.size];
-        call.perform(Algorithm.ALLTOALL, MemorySegment.ofArray(byteSizes), MemorySegment.ofArray(incoming), Long.BYTES);
-        long[] starts = startsOf(incoming);
-        MemorySegment all = allocate(call, allocator, starts[call.size], source);
-        call.bulk().alltoall(source, startsOf(byteSizes), all, starts);
-        return new Received(all, starts);
+        Received blocks = exchangeSizesAndAllocate(call, Algorithm.ALLTOALL, byteSizes, source, allocator);
+        call.bulk().alltoall(source, startsOf(byteSizes), blocks.all, blocks.starts);
+        return blocks;
     }
 
     /** Gives the blocks to the call's root, or with no root to all. */
     static Blocks gather(Collective call, MemorySegment source, SegmentAllocator allocator) {
-        long[] incoming = new long[call.size];
-        MemorySegment own = MemorySegment.ofArray(new long[] {source.byteSize()});
-        call.perform(Algorithm.ALLGATHER, own, MemorySegment.ofArray(incoming), Long.BYTES);
-        long[] starts = startsOf(incoming);
-        MemorySegment all = allocate(call, allocator, starts[call.size], source);
-        call.bulk().gather(source, all, starts, call.root);
-        return new Received(all, starts);
+        long[] byteSizes = {source.byteSize()};
+        Received blocks = exchangeSizesAndAllocate(call, Algorithm.ALLGATHER, byteSizes, source, allocator);
+        call.bulk().gather(source, blocks.all, blocks.starts, call.root);
+        return blocks;
     }
 
     /** The sizes are empty except on the root. */
@@ -61,15 +53,16 @@ final class UnequalBlocks {
         return starts;
     }
 
-    private static MemorySegment allocate(
-            Collective call, SegmentAllocator allocator, long byteSize, MemorySegment source) {
-        MemorySegment memory = call.allocate(allocator, byteSize);
-        if (byteSize > 0
-                && source.byteSize() > 0
-                && memory.asOverlappingSlice(source).isPresent()) {
-            throw new YonderException(
-                    ErrorCode.INVALID_ARGUMENT, "the allocator's " + byteSize + " bytes overlap the source");
+    private static Received exchangeSizesAndAllocate(
+            Collective call, Algorithm algorithm, long[] byteSizes, MemorySegment source, SegmentAllocator allocator) {
+        long[] incoming = new long[call.size];
+        call.perform(algorithm, MemorySegment.ofArray(byteSizes), MemorySegment.ofArray(incoming), Long.BYTES);
+        long[] starts = startsOf(incoming);
+        long total = starts[call.size];
+        MemorySegment all = call.allocate(allocator, total);
+        if (total > 0 && source.byteSize() > 0 && all.asOverlappingSlice(source).isPresent()) {
+            throw Checks.invalid("the allocator's " + total + " bytes overlap the source");
         }
-        return memory;
+        return new Received(all, starts);
     }
 }

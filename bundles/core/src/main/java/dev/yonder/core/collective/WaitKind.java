@@ -2,7 +2,7 @@ package dev.yonder.core.collective;
 
 import dev.yonder.internal.WireCodes;
 
-/** What a wait for another rank is part of. A {@link Probe} carries the code. */
+/** What a wait for another rank is part of. A deadlock probe carries the code. */
 enum WaitKind {
     COLLECTIVE(0),
     /** The barrier of a close or a shrink, while the context is sound. */

@@ -23,9 +23,11 @@ import org.jspecify.annotations.Nullable;
  * every context, and lasts. Thread-safe unless noted.
  */
 public final class Mailboxes implements Progress.Task {
+    /** The size of each mailbox's ring. */
+    public final long ringBytes;
+
     final ProgressEngine engine;
     final Recipient recipient;
-    final long ringBytes;
 
     private final PeerTable peers;
     private final LocalMesh mesh;
@@ -55,11 +57,6 @@ public final class Mailboxes implements Progress.Task {
         mesh.routes.onMailboxFrames(peer -> with(peer).frames);
         mesh.openPort(
                 Ports.MAILBOX, (source, _, name) -> with(source.serial()).sender.mapBy(() -> map(name)));
-    }
-
-    /** Returns the size of each mailbox's ring. */
-    public long ringBytes() {
-        return ringBytes;
     }
 
     /** Returns the mailbox of a world rank, which may be this one. */
