@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.core.Fault;
-import dev.yonder.core.member.Member;
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.progress.DeferredLog;
@@ -67,6 +66,8 @@ public final class Connection {
         void failStream(Fault why);
     }
 
+    final Owner owner;
+
     /** The setups that may replace the link, and so keep RDMA transfers from starting on it. */
     int transferHolds;
 
@@ -78,7 +79,6 @@ public final class Connection {
     private final long session = ThreadLocalRandom.current().nextLong() | 1;
 
     private final PeerStream stream;
-    private final Owner owner;
     private final TransportSelector selector;
     private final Liveness liveness;
     private final LinkHistory history;
@@ -116,15 +116,14 @@ public final class Connection {
     private volatile boolean settled;
 
     Connection(Links links, int peer, PeerStream stream, Owner owner) {
-        Member member = links.peers.member(peer);
         this.links = links;
         this.peer = peer;
-        this.peerId = member.id();
+        this.peerId = links.peers.member(peer).id();
         this.leader = links.peers.own().id().compareTo(peerId) < 0;
         this.dialAfterNs = links.engine.nanoTime();
         this.stream = stream;
         this.owner = owner;
-        this.selector = new TransportSelector(links.transports, member.address(), links.engine::nanoTime);
+        this.selector = new TransportSelector(links, peer);
         this.history = new LinkHistory(links, peer, selector);
         this.liveness = new Liveness(links, peer, this::onStatus);
     }
@@ -137,10 +136,6 @@ public final class Connection {
     /** Says whether new operations may go as RDMA transfers, on a link that has them. */
     public boolean allowsTransfers() {
         return transferHolds == 0;
-    }
-
-    boolean hasTransfersInFlight() {
-        return owner.hasTransfersInFlight();
     }
 
     /** Any thread. */
@@ -244,12 +239,8 @@ public final class Connection {
     }
 
     private void sendAddress() {
-        stream.outbox.addBytes(
-                FrameKind.ADDRESS,
-                false,
-                0,
-                0,
-                links.transports.address().encode().getBytes(UTF_8));
+        byte[] address = links.transports.address().encode().getBytes(UTF_8);
+        stream.outbox.addBytes(FrameKind.ADDRESS, false, 0, 0, address);
         stream.acknowledgeSoon();
     }
 
@@ -353,14 +344,10 @@ public final class Connection {
     }
 
     Hello hello(OpenTransport on) {
+        UUID ownId = links.peers.own().id();
+        long lostEpoch = transport == null ? epoch : -1;
         return new Hello(
-                peerId,
-                links.peers.own().id(),
-                links.peers.self(),
-                session,
-                on.offer.instance(),
-                transport == null ? epoch : -1,
-                links.transports.address());
+                peerId, ownId, links.peers.self(), session, on.offer.instance(), lostEpoch, links.transports.address());
     }
 
     void onHello(LinkSetup setup, Hello hello) throws IOException {
@@ -449,17 +436,12 @@ public final class Connection {
 
     /** Says why the route is not on the best transport that this member has had; empty if it is, or is on its way there. */
     public String why() {
-        return transport == null ? whyUnlinked() : history.whyOn(transport);
-    }
-
-    private String whyUnlinked() {
-        String name = links.peers.name(peer);
-        String why = selector.whyNone(links.peers.ownName(), name);
-        return why.isEmpty()
-                ? why
-                : why
-                        + problemsOn(links.peers.ownName(), links.transports.problems())
-                        + problemsOn(name, liveness.problems());
+        if (transport != null) {
+            return history.whyOn(transport);
+        }
+        String why = selector.whyNone();
+        String own = problemsOn(links.peers.ownName(), links.transports.problems());
+        return why.isEmpty() ? "" : why + own + problemsOn(links.peers.name(peer), liveness.problems());
     }
 
     private static String problemsOn(String name, String problems) {

@@ -77,7 +77,7 @@ final class LinkHistory {
     /** Says why the route is on this transport and not on a better one that this rank has had; empty if there is no reason. */
     String whyOn(OpenTransport transport) {
         return betterThan(transport).stream()
-                .map(name -> selector.whyNot(name, links.peers.ownName(), links.peers.name(peer)))
+                .map(selector::whyNot)
                 .filter(why -> !why.isEmpty())
                 .collect(Collectors.joining("; "));
     }

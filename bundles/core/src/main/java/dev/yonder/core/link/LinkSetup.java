@@ -18,12 +18,14 @@ import org.jspecify.annotations.Nullable;
  *   <li>Both ends prove the key by the {@link Handshake}.
  *   <li>The dialler sends a {@link Hello}, and the acceptor answers with its own. Each first waits for its RDMA transfers on the
  *       old link to complete, since those cannot be resumed at a byte.
- *   <li>The leader closes the link, or sends a {@link Resume}, which the follower answers with its own.
+ *   <li>The leader closes the link, or sends a resume, which the follower answers with its own. That is two big-endian
+ *       longs: the new link's epoch, which the leader chose, and how many bytes of the stream its sender has consumed.
  * </ol>
  *
  * <p>Every read has an exact length, so none takes bytes of the stream.
  */
 final class LinkSetup {
+    private static final int RESUME_BYTES = 2 * Long.BYTES;
 
     private enum Step {
         HANDSHAKE,
@@ -100,7 +102,7 @@ final class LinkSetup {
                 return true;
             }
             if (step == Step.DRAIN) {
-                if (Objects.requireNonNull(connection).hasTransfersInFlight()) {
+                if (Objects.requireNonNull(connection).owner.hasTransfersInFlight()) {
                     break;
                 }
                 sendHello();
@@ -132,10 +134,10 @@ final class LinkSetup {
             case HELLO_LENGTH -> expect(Step.HELLO, Hello.decodeLength(fields));
             case HELLO -> takeHello(Hello.decode(fields));
             case RESUME -> {
-                Resume resume = Resume.decode(fields);
-                remoteConsumed = resume.consumed();
+                long peerEpoch = fields.getLong();
+                remoteConsumed = fields.getLong();
                 step = Step.FLUSH;
-                Objects.requireNonNull(connection).onResume(this, resume.epoch());
+                Objects.requireNonNull(connection).onResume(this, peerEpoch);
             }
             case DRAIN, FLUSH, DONE -> throw new IllegalStateException("nothing is read in step " + step);
         }
@@ -178,7 +180,7 @@ final class LinkSetup {
     }
 
     private void endHellos() throws IOException {
-        expect(Step.RESUME, Resume.BYTES);
+        expect(Step.RESUME, RESUME_BYTES);
         Objects.requireNonNull(connection).onHello(this, Objects.requireNonNull(peerHello));
     }
 
@@ -198,7 +200,7 @@ final class LinkSetup {
 
     void sendResume(long newEpoch, long consumed) {
         epoch = newEpoch;
-        send(new Resume(newEpoch, consumed).encode());
+        send(ByteBuffer.allocate(RESUME_BYTES).putLong(epoch).putLong(consumed).array());
     }
 
     private void expect(Step next, int length) {

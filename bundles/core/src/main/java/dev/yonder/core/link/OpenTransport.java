@@ -43,7 +43,7 @@ public final class OpenTransport {
         byte[] address = endpoint.address();
         if (!name.matches("[A-Za-z0-9.-]{1,64}") || address.length > PeerAddress.MAX_ADDRESS_BYTES) {
             throw new IOException(
-                    "a transport's name is 1 to 64 fragments, digits, dots and dashes, and its address at most %d bytes; this has '%s' and %d"
+                    "a transport's name is 1 to 64 letters, digits, dots and dashes, and its address at most %d bytes; this has '%s' and %d"
                             .formatted(PeerAddress.MAX_ADDRESS_BYTES, name, address.length));
         }
         offer = new PeerAddress.Offer(name, instance, Base64.getEncoder().encodeToString(address));

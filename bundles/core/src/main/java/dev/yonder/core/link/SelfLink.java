@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Connects an endpoint to itself, and has the accepting end echo some bytes. That tests the transport. It also loads a
- * fresh bundle's classes, which would otherwise happen with the progress lock held, with every operation waiting. Without the progress lock, on an
- * endpoint that nothing else uses yet.
+ * fresh bundle's classes, which would otherwise happen while every operation waits for the progress lock. The caller does not
+ * hold that lock, and nothing else uses the endpoint yet.
  */
 final class SelfLink {
     private static final int BYTES = 1024;
@@ -32,7 +32,7 @@ final class SelfLink {
     private long sentBack;
     private long returned;
 
-    private SelfLink(Endpoint endpoint) {
+    SelfLink(Endpoint endpoint) {
         this.endpoint = endpoint;
         for (int i = 0; i < BYTES / Integer.BYTES; i++) {
             original.setAtIndex(JAVA_INT, i, ~i);
@@ -44,11 +44,8 @@ final class SelfLink {
      *
      * @param wait whether to wait for a transport that needs time
      */
-    static void echo(Endpoint endpoint, boolean wait) throws IOException {
-        new SelfLink(endpoint).run(wait ? MAX_STEPS : QUICK_STEPS);
-    }
-
-    private void run(int steps) throws IOException {
+    void test(boolean wait) throws IOException {
+        int steps = wait ? MAX_STEPS : QUICK_STEPS;
         try (Link dialled = endpoint.connect(endpoint.address())) {
             for (int step = 0; step < steps && returned < BYTES; step++) {
                 if (step >= QUICK_STEPS) {

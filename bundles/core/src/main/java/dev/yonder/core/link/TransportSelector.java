@@ -6,7 +6,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -19,23 +18,23 @@ final class TransportSelector {
     private static final long MAX_BACKOFF_NS = 30_000_000_000L;
     private static final long MAX_BACKOFF_UNLINKED_NS = 500_000_000;
 
-    private final Transports transports;
+    private final Links links;
+    private final int peer;
     private final Map<String, Failure> failures = new HashMap<>();
     /** The name of every transport that the peer has offered. */
     private final Set<String> everOffered = new HashSet<>();
 
-    private final LongSupplier clock;
     private PeerAddress remote;
 
     /** A local transport, and the peer's of the same name. */
     record Pairing(OpenTransport local, PeerAddress.Offer remote) {}
 
-    private record Failure(long localInstance, long remoteInstance, int count, long atNs, String text) {}
+    private record Failure(long localInstance, long remoteInstance, long backoffNs, long atNs, String text) {}
 
-    TransportSelector(Transports transports, PeerAddress remote, LongSupplier clock) {
-        this.transports = transports;
-        this.clock = clock;
-        this.remote = remote;
+    TransportSelector(Links links, int peer) {
+        this.links = links;
+        this.peer = peer;
+        remote = links.peers.member(peer).address();
         remote.offers().forEach(offer -> everOffered.add(offer.name()));
     }
 
@@ -55,14 +54,11 @@ final class TransportSelector {
     /** Returns the best pairing that may be dialled now. */
     @Nullable
     Pairing next(boolean linked) {
-        long nowNs = clock.getAsLong();
+        long nowNs = links.engine.nanoTime();
+        long maxBackoffNs = linked ? MAX_BACKOFF_NS : MAX_BACKOFF_UNLINKED_NS;
         return best(pairing -> {
             Failure failure = failureOf(pairing);
-            return failure == null
-                    || nowNs - failure.atNs
-                            >= Math.min(
-                                    FIRST_BACKOFF_NS << Math.min(failure.count, 20),
-                                    linked ? MAX_BACKOFF_NS : MAX_BACKOFF_UNLINKED_NS);
+            return failure == null || nowNs - failure.atNs >= Math.min(failure.backoffNs, maxBackoffNs);
         });
     }
 
@@ -74,7 +70,7 @@ final class TransportSelector {
 
     private @Nullable Pairing best(Predicate<Pairing> usable) {
         Pairing best = null;
-        for (OpenTransport local : transports.all()) {
+        for (OpenTransport local : links.transports.all()) {
             PeerAddress.Offer offer = remote.find(local.name);
             if (local.offered
                     && offer != null
@@ -97,14 +93,9 @@ final class TransportSelector {
 
     void failed(OpenTransport local, long remoteInstance, String text) {
         Failure earlier = failureOf(new Pairing(local, new PeerAddress.Offer(local.name, remoteInstance, "")));
-        failures.put(
-                local.name,
-                new Failure(
-                        local.offer.instance(),
-                        remoteInstance,
-                        earlier == null ? 0 : earlier.count + 1,
-                        clock.getAsLong(),
-                        text));
+        long backoffNs = earlier == null ? FIRST_BACKOFF_NS : Math.min(2 * earlier.backoffNs, MAX_BACKOFF_NS);
+        long nowNs = links.engine.nanoTime();
+        failures.put(local.name, new Failure(local.offer.instance(), remoteInstance, backoffNs, nowNs, text));
     }
 
     void clearFailure(String name) {
@@ -113,26 +104,28 @@ final class TransportSelector {
 
     /** Of a transport that this member has had: says whether the peer has too, and one of the two has stopped it since. */
     boolean wasStopped(String name) {
-        return everOffered.contains(name) && (transports.address().find(name) == null || remote.find(name) == null);
+        return everOffered.contains(name)
+                && (links.transports.address().find(name) == null || remote.find(name) == null);
     }
 
     /** Says why the named transport cannot join the two members; empty if it can. */
-    String whyNot(String name, String own, String peer) {
+    String whyNot(String name) {
         Pairing pairing = best(candidate -> candidate.local.name.equals(name));
         if (pairing == null) {
-            return name + " is not running on " + (transports.address().find(name) == null ? own : peer);
+            boolean runsHere = links.transports.address().find(name) != null;
+            return name + " is not running on " + (runsHere ? links.peers.name(peer) : links.peers.ownName());
         }
         Failure failure = failureOf(pairing);
         return failure == null ? "" : name + " failed: " + failure.text;
     }
 
     /** Says why none can. */
-    String whyNone(String own, String peer) {
-        List<PeerAddress.Offer> offers = transports.address().offers();
+    String whyNone() {
+        List<PeerAddress.Offer> offers = links.transports.address().offers();
         return offers.isEmpty()
-                ? "no transport is running on " + own
+                ? "no transport is running on " + links.peers.ownName()
                 : offers.stream()
-                        .map(offer -> whyNot(offer.name(), own, peer))
+                        .map(offer -> whyNot(offer.name()))
                         .filter(why -> !why.isEmpty())
                         .collect(Collectors.joining("; "));
     }

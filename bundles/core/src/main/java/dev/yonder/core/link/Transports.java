@@ -12,7 +12,6 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
@@ -103,16 +102,12 @@ public final class Transports {
             OpenTransport opened = new OpenTransport(transport, endpoint, instances.incrementAndGet());
             PeerAddress.Offer replaced = address.find(opened.name);
             if (observer != null || replaced != null) {
-                prove(
-                        endpoint,
-                        replaced == null
-                                ? null
-                                : engine.call(() -> sourceOf(replaced)).orElse(null));
+                prove(endpoint, replaced == null ? null : sourceOf(replaced));
             }
             if (opened.adapter != null) {
                 registered.add(opened.adapter);
             }
-            engine.run(() -> admitOrForget(opened));
+            engine.run(() -> admit(opened));
             return opened;
         } catch (IOException | RuntimeException | Error e) {
             endpoint.close();
@@ -120,17 +115,18 @@ public final class Transports {
         }
     }
 
-    private Optional<Transport> sourceOf(PeerAddress.Offer offer) {
-        return open.stream()
-                .filter(transport -> transport.offer.equals(offer))
+    private @Nullable Transport sourceOf(PeerAddress.Offer offer) {
+        Optional<Transport> source = engine.call(() -> open.stream()
+                .filter(opened -> opened.offer.equals(offer))
                 .findAny()
-                .map(transport -> transport.source);
+                .map(opened -> opened.source));
+        return source.orElse(null);
     }
 
     /** Tests a new endpoint on a link to itself. A failure counts only if it would replace a transport that passes the test. */
     private void prove(Endpoint endpoint, @Nullable Transport predecessor) throws IOException {
         try {
-            SelfLink.echo(endpoint, predecessor != null);
+            new SelfLink(endpoint).test(predecessor != null);
         } catch (IOException | RuntimeException | Error e) {
             if (e instanceof LinkageError
                     || (predecessor != null && whyUnproved(predecessor).isEmpty())) {
@@ -142,7 +138,7 @@ public final class Transports {
     /** Without the progress lock: opens a transport once more, and says why that endpoint cannot carry bytes to itself and back. */
     public Optional<String> whyUnproved(Transport transport) {
         try (Endpoint endpoint = transport.open(context)) {
-            SelfLink.echo(endpoint, true);
+            new SelfLink(endpoint).test(true);
             return Optional.empty();
         } catch (IOException | RuntimeException | Error e) {
             return Optional.of(describe(e));
@@ -151,19 +147,8 @@ public final class Transports {
 
     /** Returns text only, since a cause would keep the bundle's classes reachable. */
     private static String describe(Throwable failure) {
-        return "its link to itself failed: "
-                + (failure instanceof IOException
-                        ? Objects.requireNonNullElse(failure.getMessage(), failure)
-                        : failure);
-    }
-
-    private void admitOrForget(OpenTransport transport) {
-        try {
-            admit(transport);
-        } catch (RuntimeException e) {
-            forgetAdapter(transport);
-            throw e;
-        }
+        boolean explained = failure instanceof IOException && failure.getMessage() != null;
+        return "its link to itself failed: " + (explained ? failure.getMessage() : failure);
     }
 
     private void forgetAdapter(OpenTransport transport) {
@@ -173,21 +158,25 @@ public final class Transports {
     }
 
     private void admit(OpenTransport transport) {
-        if (closed) {
-            throw new IllegalStateException("its mesh has closed");
-        }
-        if (open.size() == PeerAddress.MAX_OFFERS) {
-            throw new IllegalStateException(PeerAddress.MAX_OFFERS + " transports are open, which is the limit");
-        }
         try {
+            if (closed) {
+                throw new IllegalStateException("its mesh has closed");
+            }
+            if (open.size() == PeerAddress.MAX_OFFERS) {
+                throw new IllegalStateException(PeerAddress.MAX_OFFERS + " transports are open, which is the limit");
+            }
             if (transport.descriptor >= 0) {
                 engine.watch(transport.descriptor);
             }
+            open.add(transport);
+            publish();
         } catch (IOException e) {
+            forgetAdapter(transport);
             throw new UncheckedIOException(e);
+        } catch (RuntimeException e) {
+            forgetAdapter(transport);
+            throw e;
         }
-        open.add(transport);
-        publish();
     }
 
     /** Without the progress lock: undoes {@link #offer}. It waits a bounded time for the routes to leave the transport, and closes it. */
