@@ -19,6 +19,11 @@ public final class Elements {
     /** A plain loop's longest run. */
     private static final int STEP_BYTES = 1 << 20;
 
+    /** Memory that another thread could free is combined in copies of this size, which fit the nearest cache. */
+    private static final int STAGED_BYTES = 2048;
+    /** Has room for {@link #STAGED_BYTES} of a source, and then of a target. */
+    private static final ThreadLocal<MemorySegment> STAGES = new ThreadLocal<>();
+
     private Elements() {}
 
     /** Keeps the bits that the type has, and extends them. */
@@ -104,7 +109,7 @@ public final class Elements {
         Object sourceHold = Raw.hold(source);
         Object targetHold = Raw.hold(target);
         if (sourceHold == null || targetHold == null) {
-            CheckedReductions.reduce(type, op, source, from, target, to, length);
+            reduceInCopies(type, op, source, from, target, to, length);
             return;
         }
         for (long done = 0; done < length; done += STEP_BYTES) {
@@ -119,6 +124,28 @@ public final class Elements {
         }
         Raw.release(source, sourceHold);
         Raw.release(target, targetHold);
+    }
+
+    /** A copy back to aligned elements stores each whole. */
+    private static void reduceInCopies(
+            DataType type, ReduceOp op, MemorySegment source, long from, MemorySegment target, long to, long length) {
+        MemorySegment stage = STAGES.get();
+        if (stage == null) {
+            stage = Raw.newStable(2 * STAGED_BYTES);
+            STAGES.set(stage);
+        }
+        boolean inPlace = Raw.hold(target) != null;
+        for (long done = 0; done < length; done += STAGED_BYTES) {
+            long count = Math.min(length - done, STAGED_BYTES);
+            Copies.copy(source, from + done, stage, 0, count);
+            if (inPlace) {
+                reduce(type, op, stage, 0, target, to + done, count);
+            } else {
+                Copies.copy(target, to + done, stage, STAGED_BYTES, count);
+                reduce(type, op, stage, 0, stage, STAGED_BYTES, count);
+                Copies.copy(stage, STAGED_BYTES, target, to + done, count);
+            }
+        }
     }
 
     private static IllegalArgumentException invalidRange(

@@ -8,7 +8,6 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.ThreadLocalRandom;
-import jdk.jfr.Name;
 
 /**
  * A shared block in a {@code memfd}.
@@ -18,19 +17,11 @@ import jdk.jfr.Name;
  * 4096   lock tables, {@link StripeLocks#TABLE_BYTES} each
  * ...    body
  * </pre>
+ *
+ * @param memory all of the mapping, until the block's arena closes
  */
-public final class MemfdBlock implements SharedBlock {
+public record MemfdBlock(SharedBlock.Name name, Mapping mapping, MemorySegment memory) implements SharedBlock {
     private static final long LOCKS_AT = 4096;
-
-    private final Name name;
-    private final Mapping mapping;
-    private final MemorySegment memory;
-
-    private MemfdBlock(Name name, Mapping mapping, MemorySegment memory) {
-        this.name = name;
-        this.mapping = mapping;
-        this.memory = memory;
-    }
 
     /** Makes a block that peers can map until the arena closes. */
     public static MemfdBlock create(Arena arena, StripeLocks locks, int regions, long bodyBytes) throws IOException {
@@ -39,14 +30,10 @@ public final class MemfdBlock implements SharedBlock {
         }
         MemoryFile file = MemoryFile.create("yonder-window", bodyAt(regions) + bodyBytes);
         try {
-            Name name = new Name(
-                    ProcessHandle.current().pid(),
-                    file.descriptor(),
-                    ThreadLocalRandom.current().nextLong(),
-                    regions,
-                    bodyBytes);
+            long token = ThreadLocalRandom.current().nextLong();
+            Name name = new Name(ProcessHandle.current().pid(), file.descriptor(), token, regions, bodyBytes);
             Mapping mapping = new Mapping(file);
-            mapping.set(0, name.token());
+            mapping.set(0, token);
             return manage(name, file, mapping, arena, locks, file::close);
         } catch (IOException e) {
             file.close();
@@ -101,11 +88,6 @@ public final class MemfdBlock implements SharedBlock {
     }
 
     @Override
-    public Name name() {
-        return name;
-    }
-
-    @Override
     public Region region(int index, MemorySegment data) {
         return new MappedRegion(
                 data, memory.asSlice(LOCKS_AT + index * StripeLocks.TABLE_BYTES, StripeLocks.TABLE_BYTES));
@@ -117,17 +99,12 @@ public final class MemfdBlock implements SharedBlock {
     }
 
     @Override
-    public Mapping mapping() {
-        return mapping;
-    }
-
-    @Override
     public long bodyOffset() {
         return bodyAt(name.regions());
     }
 
     @Override
     public MemorySegment body() {
-        return memory.asSlice(bodyAt(name.regions()));
+        return memory.asSlice(bodyOffset());
     }
 }

@@ -13,6 +13,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A piece of Yonder's memory, and its registration with each adapter. It stays registered while it is held. The caller holds the progress lock. */
 public final class RegisteredBlock {
+    /** The id under which peers reach it, if it is exposed. */
+    public final long region;
+
     final MemorySegment memory;
     final Access access;
     final Map<Adapter, Registration> registrations = new HashMap<>();
@@ -30,7 +33,8 @@ public final class RegisteredBlock {
         void recall(RegisteredBlock block);
     }
 
-    RegisteredBlock(MemorySegment memory, Access access) {
+    RegisteredBlock(long region, MemorySegment memory, Access access) {
+        this.region = region;
         this.memory = memory;
         this.access = access;
     }

@@ -38,8 +38,6 @@ public final class RegisteredMemory {
         /** Withdrawn ones stay until they are deregistered, so that the arena waits for them. */
         final Set<RegisteredBlock> all = new HashSet<>();
 
-        final Set<Long> regions = new HashSet<>();
-
         /** Those that serve as local buffers, by address; none overlaps another. */
         final List<RegisteredBlock> buffers = new ArrayList<>();
 
@@ -108,33 +106,30 @@ public final class RegisteredMemory {
 
     /** Any thread: registers an allocation as a local buffer. */
     void addBuffer(MemorySegment memory) {
-        admit(new RegisteredBlock(memory, Access.NONE), _ -> {});
+        admit(new RegisteredBlock(0, memory, Access.NONE), false);
     }
 
     /** Any thread: registers a region of Yonder's own memory for peers. */
     void expose(long id, MemorySegment memory) {
         if (memory.byteSize() > 0) {
-            RegisteredBlock block = new RegisteredBlock(memory, memory.isReadOnly() ? Access.READ : Access.READ_WRITE);
-            admit(block, blocks -> {
-                blocks.regions.add(id);
-                byRegion.put(id, block);
-            });
+            admit(new RegisteredBlock(id, memory, memory.isReadOnly() ? Access.READ : Access.READ_WRITE), true);
         }
     }
 
     /** Any thread: registers a neighbour's mapped region for this rank's own NIC atomics, until its arena closes. */
     RegisteredBlock addMapping(MemorySegment memory, long domain) {
-        RegisteredBlock block = new RegisteredBlock(memory, Access.READ_WRITE);
+        RegisteredBlock block = new RegisteredBlock(0, memory, Access.READ_WRITE);
         block.atomicsDomain = OptionalLong.of(domain);
-        admit(block, _ -> {});
+        admit(block, false);
         return block;
     }
 
-    private void admit(RegisteredBlock block, Consumer<Blocks> also) {
+    private void admit(RegisteredBlock block, boolean exposed) {
         registerAndRelease(block, engine.call(() -> {
-            Blocks blocks = byScope.computeIfAbsent(block.memory.scope(), _ -> new Blocks());
-            blocks.add(block);
-            also.accept(blocks);
+            byScope.computeIfAbsent(block.memory.scope(), _ -> new Blocks()).add(block);
+            if (exposed) {
+                byRegion.put(block.region, block);
+            }
             block.hold();
             return List.copyOf(adapters);
         }));
@@ -165,7 +160,6 @@ public final class RegisteredMemory {
             if (block == null || blocks == null) {
                 return List.of();
             }
-            blocks.regions.remove(id);
             blocks.buffers.remove(block);
             return recall(List.of(block));
         }));
@@ -178,8 +172,7 @@ public final class RegisteredMemory {
             if (blocks == null) {
                 return List.of();
             }
-            blocks.regions.forEach(byRegion::remove);
-            blocks.regions.clear();
+            blocks.all.forEach(block -> byRegion.remove(block.region, block));
             blocks.buffers.clear();
             return recall(List.copyOf(blocks.all));
         }));
@@ -264,11 +257,10 @@ public final class RegisteredMemory {
             }
             block.atomicsDomain = OptionalLong.of(domain);
             if (atomicsAdapter(block) == null) {
-                throw new YonderException(
-                        ErrorCode.NO_RESOURCES,
-                        adapters.isEmpty()
-                                ? "its RDMA transport has stopped"
-                                : adapters.getLast().lastRefusal());
+                String why = adapters.isEmpty()
+                        ? "its RDMA transport has stopped"
+                        : adapters.getLast().lastRefusal();
+                throw new YonderException(ErrorCode.NO_RESOURCES, why);
             }
         });
     }

@@ -14,22 +14,18 @@ import dev.yonder.core.memory.Copier;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.memory.PieceCopies;
-import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.memory.StripeLocks;
-import dev.yonder.core.rdma.NicAtomics;
 import dev.yonder.core.ring.Operation;
 import dev.yonder.core.route.PeerRoute;
 import dev.yonder.core.route.RouteCounters;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
-import java.util.OptionalLong;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The one implementation of a remote region. Each method has the direct lane's path first, and the ring's in {@link Submitter}. */
 final class RoutedRegion implements RemoteRegion {
 
-    private final RouteTarget target;
     private final PeerRoute route;
     private final Submitter submitter;
     private final StripeLocks locks;
@@ -39,18 +35,15 @@ final class RoutedRegion implements RemoteRegion {
     private final long byteSize;
     private final boolean readOnly;
     private final Supplier<@Nullable Region> mapper;
-    private final @Nullable NicRegion nic;
+    private final boolean onNic;
     /** Racy but safe: a region's fields are final. */
     private @Nullable MappedRegion mapped;
 
     private volatile boolean mappingTried;
 
     RoutedRegion(RouteTarget target, Description description, Supplier<@Nullable Region> mapper) {
-        OptionalLong atomicsDomain = description.atomicsDomain();
-        this.nic = atomicsDomain.isPresent() ? new NicRegion(target.routes.memory, atomicsDomain.getAsLong()) : null;
-        this.target = target;
         this.route = target.route;
-        this.submitter = new Submitter(target, description.id());
+        this.submitter = new Submitter(target, description);
         this.locks = target.routes.memory.locks;
         this.copier = target.routes.memory.copier;
         this.description = description;
@@ -58,6 +51,7 @@ final class RoutedRegion implements RemoteRegion {
         this.byteSize = description.byteSize();
         this.readOnly = description.readOnly();
         this.mapper = mapper;
+        this.onNic = description.atomicsDomain().isPresent();
     }
 
     @Override
@@ -168,8 +162,8 @@ final class RoutedRegion implements RemoteRegion {
             ReduceOp op,
             long at,
             @Nullable Completion completion) {
-        if (nic != null) {
-            throw NicRegion.refusal("accumulates", description.label());
+        if (onNic) {
+            throw submitter.notOnNic("accumulates");
         }
         long length = source.byteSize();
         Buffers.checkSource(source);
@@ -217,8 +211,8 @@ final class RoutedRegion implements RemoteRegion {
     @Override
     public void accumulate(
             MemorySegment source, Pieces pieces, DataType type, ReduceOp op, long at, @Nullable Completion completion) {
-        if (nic != null) {
-            throw NicRegion.refusal("accumulates", description.label());
+        if (onNic) {
+            throw submitter.notOnNic("accumulates");
         }
         Buffers.checkSource(source);
         Buffers.checkElements(type, op, 0);
@@ -266,8 +260,8 @@ final class RoutedRegion implements RemoteRegion {
         checkAlignment(type, offset);
         RouteCounters lane = route.openLane();
         MappedRegion region = reachable();
-        if (lane == null || region == null || nic != null) {
-            return submitAtomic(region, op, type, offset, operand, expected, completion);
+        if (lane == null || region == null || onNic) {
+            return submitter.atomic(region, op, type, offset, operand, expected, completion);
         }
         long old;
         try {
@@ -290,22 +284,6 @@ final class RoutedRegion implements RemoteRegion {
             VarHandle.fullFence();
             completion.succeed(0);
         }
-    }
-
-    private long submitAtomic(
-            @Nullable MappedRegion region,
-            AtomicOp op,
-            DataType type,
-            long offset,
-            long operand,
-            long expected,
-            @Nullable Completion completion) {
-        if (nic != null && !NicAtomics.allows(op, type)) {
-            throw NicRegion.refusal(op + " on " + type, description.label());
-        }
-        RegisteredBlock block =
-                nic == null || region == null || route.peer == target.routes.peers.self() ? null : nic.blockOf(region);
-        return submitter.atomic(region, nic != null, block, op, type, offset, operand, expected, completion);
     }
 
     /** Returns the memory if the route shares memory and it can be mapped. */

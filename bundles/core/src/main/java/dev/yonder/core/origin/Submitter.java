@@ -2,8 +2,10 @@ package dev.yonder.core.origin;
 
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
+import dev.yonder.ErrorCode;
 import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
+import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.Completion;
 import dev.yonder.core.RemoteRegion;
@@ -11,6 +13,7 @@ import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.progress.ResultCell;
+import dev.yonder.core.rdma.NicAtomics;
 import dev.yonder.core.ring.Operation;
 import dev.yonder.core.ring.OperationRing;
 import dev.yonder.core.route.PeerRoute;
@@ -26,13 +29,21 @@ final class Submitter {
     private final RouteTarget target;
     private final PeerRoute route;
     private final OperationRing ring;
+    private final RemoteRegion.Description description;
     private final long id;
+    /** Whether all of the region's atomics are applied by its owner's RDMA adapter. */
+    private final boolean onNic;
 
-    Submitter(RouteTarget target, long id) {
+    private @Nullable RegisteredBlock nicBlock;
+    private volatile boolean registrationTried;
+
+    Submitter(RouteTarget target, RemoteRegion.Description description) {
         this.target = target;
         this.route = target.route;
         this.ring = target.routes.ring;
-        this.id = id;
+        this.description = description;
+        this.id = description.id();
+        this.onNic = description.atomicsDomain().isPresent();
     }
 
     void put(
@@ -98,17 +109,16 @@ final class Submitter {
         }
     }
 
-    /** With no completion it waits and returns the old bits. The block is the region's registration, for a NIC atomic. */
+    /** With no completion it waits and returns the old bits. */
     long atomic(
             @Nullable MappedRegion region,
-            boolean onNic,
-            @Nullable RegisteredBlock block,
             AtomicOp op,
             DataType type,
             long offset,
             long operand,
             long expected,
             @Nullable Completion completion) {
+        RegisteredBlock block = onNic ? prepareForNic(region, op, type) : null;
         ResultCell cell = completion == null ? ResultCell.take() : null;
         long sequence = target.claim();
         try {
@@ -124,6 +134,36 @@ final class Submitter {
             ring.publish(sequence);
         }
         return cell == null ? 0 : await(cell);
+    }
+
+    /** Checks a NIC atomic, and returns the registration of a neighbour's mapped region, or null for any other region. */
+    private @Nullable RegisteredBlock prepareForNic(@Nullable MappedRegion region, AtomicOp op, DataType type) {
+        if (!NicAtomics.allows(op, type)) {
+            throw notOnNic(op + " on " + type);
+        }
+        if (region == null || route.peer == target.routes.peers.self()) {
+            return null;
+        }
+        if (!registrationTried) {
+            register(region);
+        }
+        return nicBlock;
+    }
+
+    /** Registers the region here, once, so that this rank's adapter can serve if it is also the owner's. */
+    private synchronized void register(MappedRegion region) {
+        if (!registrationTried) {
+            long domain = description.atomicsDomain().orElseThrow();
+            nicBlock = target.routes.memory.registerMapping(region.memory(), domain);
+            registrationTried = true;
+        }
+    }
+
+    YonderException notOnNic(String what) {
+        return new YonderException(
+                ErrorCode.UNSUPPORTED,
+                description.label()
+                        + " uses NIC atomics, which are only 64-bit fetchAndAdd and compareAndSwap, and not " + what);
     }
 
     private Operation fill(

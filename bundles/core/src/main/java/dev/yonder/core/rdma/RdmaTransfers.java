@@ -11,6 +11,7 @@ import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.ring.Operation;
+import dev.yonder.core.wire.Outbox;
 import dev.yonder.linux.SparseMemory;
 import dev.yonder.spi.transport.RdmaDevice;
 import dev.yonder.spi.transport.RdmaDevice.Registration;
@@ -18,6 +19,7 @@ import dev.yonder.spi.transport.TransferQueue;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +40,7 @@ public final class RdmaTransfers {
     private final Adapter adapter;
     private final TransferQueue queue;
     private final RegisteredMemory memory;
-    private final @Nullable Transfer[] transfers = new Transfer[TRANSFERS];
+    private final Transfer[] transfers = new Transfer[TRANSFERS];
     private long added;
     private long retired;
     private long bytesInFlight;
@@ -62,15 +64,17 @@ public final class RdmaTransfers {
         long takenAfter;
     }
 
-    public RdmaTransfers(Adapter adapter, TransferQueue queue, RegisteredMemory memory, RemoteKeys keys) {
+    public RdmaTransfers(Adapter adapter, TransferQueue queue, RegisteredMemory memory, Outbox outbox, long epoch) {
         this.adapter = adapter;
         this.queue = queue;
         this.memory = memory;
-        this.keys = keys;
+        keys = new RemoteKeys(outbox, memory, adapter, epoch);
+        Arrays.setAll(transfers, _ -> new Transfer());
     }
 
     /**
-     * Returns how an unstarted operation must go: {@code RDMA}, {@code WIRE}, or {@code UNSTARTED} while it has to wait. The two paths are never in flight together, which is what orders them and lets either be resumed alone.
+     * Returns how an unstarted operation must go: {@code RDMA}, {@code WIRE}, or {@code UNSTARTED} while it has to wait.
+     * The two paths are never in flight together, which is what orders them and lets either be resumed alone.
      */
     public Operation.Path choose(Operation operation, boolean streamInFlight) {
         // Behind the stream, a short one loses less by following it than by waiting for it.
@@ -178,13 +182,7 @@ public final class RdmaTransfers {
     }
 
     private Transfer transferAt(long number) {
-        int slot = (int) (number % TRANSFERS);
-        Transfer transfer = transfers[slot];
-        if (transfer == null) {
-            transfer = new Transfer();
-            transfers[slot] = transfer;
-        }
-        return transfer;
+        return transfers[(int) (number % TRANSFERS)];
     }
 
     private static boolean copy(

@@ -11,8 +11,6 @@ import dev.yonder.core.wire.FrameKind;
 import dev.yonder.core.wire.Outbox;
 import dev.yonder.spi.transport.RdmaDevice.Registration;
 import java.lang.foreign.MemorySegment;
-import java.util.HashMap;
-import java.util.Map;
 import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -33,7 +31,6 @@ public final class RemoteKeys implements RegisteredBlock.Borrower {
     private final long epoch;
     private final Long2ObjectHashMap<Key> borrowed = new Long2ObjectHashMap<>();
     private final Long2ObjectHashMap<RegisteredBlock> lent = new Long2ObjectHashMap<>();
-    private final Map<RegisteredBlock, Long> lentAs = new HashMap<>();
     private int refusals;
 
     /** What the peer has said of one region. One that it keeps from RDMA has no bytes. */
@@ -59,7 +56,7 @@ public final class RemoteKeys implements RegisteredBlock.Borrower {
         }
     }
 
-    public RemoteKeys(Outbox outbox, RegisteredMemory memory, Adapter adapter, long epoch) {
+    RemoteKeys(Outbox outbox, RegisteredMemory memory, Adapter adapter, long epoch) {
         this.outbox = outbox;
         this.memory = memory;
         this.adapter = adapter;
@@ -116,7 +113,6 @@ public final class RemoteKeys implements RegisteredBlock.Borrower {
             default -> {
                 RegisteredBlock block = lent.remove(frame.a);
                 if (block != null) {
-                    lentAs.remove(block);
                     block.giveBack(this);
                 }
             }
@@ -131,18 +127,14 @@ public final class RemoteKeys implements RegisteredBlock.Borrower {
             return;
         }
         long key = registration.key();
+        long rights = (block.isWritable() ? WRITABLE : 0) | (block.takesAtomicsFrom(adapter) ? ATOMIC : 0);
         long at = outbox.reserve(Frame.KEY_BYTES);
         outbox.buffer().set(JAVA_LONG_UNALIGNED, at, block.address());
         outbox.buffer().set(JAVA_LONG_UNALIGNED, at + 8, block.byteSize());
-        outbox.buffer()
-                .set(
-                        JAVA_LONG_UNALIGNED,
-                        at + 16,
-                        (block.isWritable() ? WRITABLE : 0) | (block.takesAtomicsFrom(adapter) ? ATOMIC : 0));
+        outbox.buffer().set(JAVA_LONG_UNALIGNED, at + 16, rights);
         outbox.commit(Frame.head(FrameKind.KEY, false, Frame.KEY_BYTES), request.a, epoch, key, Frame.KEY_BYTES);
         block.lend(this);
         lent.put(request.a, block);
-        lentAs.put(block, request.a);
     }
 
     private static void refuse(Outbox outbox, Frame request) {
@@ -168,10 +160,7 @@ public final class RemoteKeys implements RegisteredBlock.Borrower {
 
     @Override
     public void recall(RegisteredBlock block) {
-        Long region = lentAs.get(block);
-        if (region != null) {
-            send(FrameKind.KEY_RECALLED, region);
-        }
+        send(FrameKind.KEY_RECALLED, block.region);
     }
 
     private void send(FrameKind kind, long region) {

@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
  * One operation's fields. Instances are reused: a producer fills the one in a ring slot, and the route that queues it
  * leaves an empty one in its place. After publication only the holder of the progress lock touches it.
  *
- * <p>Storing a reference costs the collector's barrier, which takes longer than a small transfer. So an operation that ends in its slot keeps its references until {@link #forget()}, and the next use stores only those that differ.
+ * <p>Storing a reference costs the collector's barrier, which takes longer than a small transfer. So an operation that ends in its
+ * slot keeps its references until {@link #forget()}, and the next use stores only those that differ.
  */
 @SuppressWarnings("ReferenceEquality")
 public final class Operation {

@@ -30,16 +30,11 @@ public abstract class Route {
 
     /** Without the progress lock: takes a credit, and makes progress while there is none. */
     final void takeCredit() {
-        for (int idle = 0; ; ) {
-            long taken = submitted;
-            if (taken - completed >= CREDITS) {
-                idle = engine.help(idle);
-                if (idle == Progress.PARK) {
-                    engine.await(() -> submitted - completed < CREDITS);
-                    idle = 0;
-                }
-            } else if (SUBMITTED.compareAndSet(this, taken, taken + 1)) {
-                return;
+        for (int idle = 0; !tryTakeCredit(); ) {
+            idle = engine.help(idle);
+            if (idle == Progress.PARK) {
+                engine.await(() -> submitted - completed < CREDITS);
+                idle = 0;
             }
         }
     }

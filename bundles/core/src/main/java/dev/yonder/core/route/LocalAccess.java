@@ -6,7 +6,6 @@ import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.memory.Copier;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.MappedRegion;
-import dev.yonder.core.memory.MeshMemory;
 import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.port.Ports;
@@ -15,22 +14,10 @@ import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
 /** Carries out a queued operation on mapped memory, with the progress lock held, a bounded step at a time. */
-final class LocalAccess {
+record LocalAccess(PeerTable peers, StripeLocks locks, Copier copier, Ports ports) {
     private static final long STEP_BYTES = 4 << 20;
     /** What a piece counts as, so that many small ones also make a bounded step. */
     private static final long PIECE_COST = 256;
-
-    private final PeerTable peers;
-    private final StripeLocks locks;
-    private final Ports ports;
-    private final Copier copier;
-
-    LocalAccess(PeerTable peers, MeshMemory memory, Ports ports) {
-        this.peers = peers;
-        this.locks = memory.locks;
-        this.ports = ports;
-        this.copier = memory.copier;
-    }
 
     /** Returns true once the operation is over, in success or failure. */
     boolean step(Operation operation) {

@@ -67,7 +67,6 @@ public final class PeerRoute extends Route implements Connection.Owner {
     private @Nullable RdmaTransfers rdma;
     private NicAtomics.Call nicCall = new NicAtomics.Call();
     private RouteCounters counters = new RouteCounters();
-    private String countedAs = "none";
     private long queued;
     /** The stream's number for the oldest operation that was sent and has not ended. */
     private long firstOnWire;
@@ -94,11 +93,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
             PeerStream stream = new PeerStream(new Inbox(memory -> routes.memory.arenas.find(memory) != null));
             Connection connection = routes.links.connect(peer, stream, this);
             Sender sender = new Sender(stream.outbox, routes.memory.arenas);
-            wire = new Wire(
-                    stream,
-                    connection,
-                    sender,
-                    new Receiver(this, connection, sender, new Responder(routes, peer, stream), stream));
+            wire = new Wire(stream, connection, sender, new Receiver(this, connection, sender, stream));
         }
     }
 
@@ -469,9 +464,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
 
     @Override
     public void onTransfers(Adapter adapter, TransferQueue transfers, long epoch) {
-        RemoteKeys keys =
-                new RemoteKeys(Objects.requireNonNull(wire).stream.outbox, routes.memory.registered, adapter, epoch);
-        rdma = new RdmaTransfers(adapter, transfers, routes.memory.registered, keys);
+        rdma = new RdmaTransfers(adapter, transfers, routes.memory.registered, stream().outbox, epoch);
     }
 
     @Override
@@ -481,7 +474,6 @@ public final class PeerRoute extends Route implements Connection.Owner {
         }
         boolean swapped = !countersByTransport.isEmpty();
         counters = countersByTransport.computeIfAbsent(name, _ -> new RouteCounters());
-        countedAs = name;
         if (swapped) {
             counters.swaps++;
         }
@@ -511,7 +503,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
             return;
         }
         Events.fault(peer, "backend", fault.text());
-        if (hasInFlight() || Objects.requireNonNull(wire).stream.outbox.hasExtents()) {
+        if (hasInFlight() || stream().outbox.hasExtents()) {
             // Their bytes cannot be taken back out of the stream, so the stream must never resume.
             failStream(fault);
         } else {
@@ -566,7 +558,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
                 : refused.code() == ErrorCode.NO_BACKEND ? "no-backend" : "failed";
         String why = refused != null ? refused.text() : wire == null ? "" : wire.connection.why();
         Map<String, RouteCounters> rows =
-                countersByTransport.isEmpty() ? Map.of(countedAs, counters) : countersByTransport;
+                countersByTransport.isEmpty() ? Map.of("none", counters) : countersByTransport;
         return rows.entrySet().stream()
                 .flatMap(row -> row.getValue().rows(row.getKey()).entrySet().stream())
                 .map(row -> {

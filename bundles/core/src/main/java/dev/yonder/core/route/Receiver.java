@@ -31,11 +31,11 @@ final class Receiver implements FrameHandler {
 
     private @Nullable FrameHandler mailbox;
 
-    Receiver(PeerRoute route, Connection connection, Sender sender, Responder responder, PeerStream stream) {
+    Receiver(PeerRoute route, Connection connection, Sender sender, PeerStream stream) {
         this.route = route;
         this.connection = connection;
         this.sender = sender;
-        this.responder = responder;
+        this.responder = new Responder(route.routes, route.peer, stream);
         this.stream = stream;
     }
 

@@ -143,11 +143,8 @@ final class Responder implements FrameHandler {
             if (!routes.memory.locks.tryLock(region, frame.b)) {
                 return false;
             }
-            outbox.add(
-                    Frame.head(FrameKind.VALUE, false, 0),
-                    stream.currentOperation(),
-                    region.atomicAndUnlock(type, op, frame.b, frame.c, expected),
-                    0);
+            long old = region.atomicAndUnlock(type, op, frame.b, frame.c, expected);
+            outbox.add(Frame.head(FrameKind.VALUE, false, 0), stream.currentOperation(), old, 0);
         }
         return true;
     }
@@ -183,12 +180,8 @@ final class Responder implements FrameHandler {
             region.accumulateAndUnlock(
                     type, op, offset, count, buffer, bodyAt + applied, fetch ? outbox.buffer() : null, replyAt);
             if (fetch) {
-                outbox.commit(
-                        Frame.head(FrameKind.DATA, false, count),
-                        stream.currentOperation(),
-                        frame.c + applied,
-                        0,
-                        count);
+                long head = Frame.head(FrameKind.DATA, false, count);
+                outbox.commit(head, stream.currentOperation(), frame.c + applied, 0, count);
             }
             applied += count;
         }

@@ -62,7 +62,7 @@ public final class Routes implements Progress.Task {
         ring = new OperationRing(engine);
         memory = new MeshMemory(engine, peers, transports.registered, this::awaitOperationsOn);
         links = new Links(engine, transports, peers, key, settings, control, peer -> to(peer).connection());
-        localAccess = new LocalAccess(peers, memory, ports);
+        localAccess = new LocalAccess(peers, memory.locks, memory.copier, ports);
         nicAtomics = new NicAtomics(peers, memory.registered);
     }
 

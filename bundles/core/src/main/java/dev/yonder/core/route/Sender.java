@@ -79,13 +79,9 @@ final class Sender {
         if (operation.kind == Operation.Kind.ATOMIC) {
             long at = outbox.reserve(Long.BYTES);
             outbox.buffer().set(JAVA_LONG_UNALIGNED, at, operation.expected);
-            outbox.commit(
-                    Frame.head(FrameKind.ATOMIC, true, Long.BYTES)
-                            | Frame.typed(operation.type, WireCodes.of(operation.atomicOp)),
-                    operation.id,
-                    operation.offset,
-                    operation.operand,
-                    Long.BYTES);
+            long head = Frame.head(FrameKind.ATOMIC, true, Long.BYTES)
+                    | Frame.typed(operation.type, WireCodes.of(operation.atomicOp));
+            outbox.commit(head, operation.id, operation.offset, operation.operand, Long.BYTES);
             return true;
         }
         if (operation.length == 0) {
@@ -126,12 +122,9 @@ final class Sender {
                 length,
                 count,
                 length);
-        outbox.commit(
-                Frame.head(FrameKind.PUT_STRIDED, last, bodyBytes),
-                operation.id,
-                operation.offset + pieces.remoteOffset(first),
-                pieces.remoteOffset(1),
-                bodyBytes);
+        long head = Frame.head(FrameKind.PUT_STRIDED, last, bodyBytes);
+        long remote = operation.offset + pieces.remoteOffset(first);
+        outbox.commit(head, operation.id, remote, pieces.remoteOffset(1), bodyBytes);
         operation.skipPieces(pieces, count);
         return last;
     }
@@ -145,31 +138,20 @@ final class Sender {
         long count = Math.min(left, source == null || arena != null ? Frame.MAX_BULK_BYTES : Frame.MAX_STAGED_BYTES);
         boolean last = operation.done + count == operation.length;
         long local = operation.localAt();
+        long remote = operation.remoteAt();
         if (source == null) {
-            outbox.add(Frame.head(FrameKind.GET, last, count), operation.id, operation.remoteAt(), local);
+            outbox.add(Frame.head(FrameKind.GET, last, count), operation.id, remote, local);
         } else if (arena != null) {
             operation.zeroCopy = true;
             outbox.addInPlace(
-                    Frame.head(FrameKind.PUT, last, count),
-                    operation.id,
-                    operation.remoteAt(),
-                    source,
-                    local,
-                    count,
-                    arena);
+                    Frame.head(FrameKind.PUT, last, count), operation.id, remote, source, local, count, arena);
         } else {
             long head = operation.kind == Operation.Kind.PUT
                     ? Frame.head(FrameKind.PUT, last, count)
                     : Frame.head(FrameKind.ACCUMULATE, last, count)
                             | Frame.typed(operation.type, WireCodes.of(operation.reduceOp));
             outbox.addCopy(
-                    head,
-                    operation.id,
-                    operation.remoteAt(),
-                    operation.destination == null ? -1 : local,
-                    source,
-                    local,
-                    count);
+                    head, operation.id, remote, operation.destination == null ? -1 : local, source, local, count);
         }
         return count;
     }
