@@ -12,12 +12,14 @@ import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Two rings in one memory file, and a socket. The connecting side makes the file and sends its descriptor's number.
- * After that the socket is only the doorbell, and its closing shows each side that the other has gone.
+ * Two rings in one memory file, and a socket. The connecting side makes the file and sends an offer: a token (8) and
+ * the file's descriptor (4), in the machine's byte order. The token is also in the file, to distinguish it from a later file with
+ * that descriptor. After that the socket is only the doorbell, and its closing shows each side that the other has gone.
  */
 final class ShmLink implements Link {
     private static final long TOKEN_AT = 2 * ByteRing.BYTES;
     private static final long FILE_BYTES = TOKEN_AT + Long.BYTES;
+    private static final long OFFER_BYTES = Long.BYTES + Integer.BYTES;
 
     private final ShmEndpoint endpoint;
     private final int socket;
@@ -32,24 +34,6 @@ final class ShmLink implements Link {
 
     private record Rings(MemorySegment mapping, ByteRing in, ByteRing out) {}
 
-    /**
-     * The connecting side's one message: token (8) and descriptor (4), in the machine's byte order.
-     *
-     * @param token is also stored in the file, to distinguish it from a later file with the same descriptor
-     */
-    private record Offer(long token, int descriptor) {
-        static final long BYTES = Long.BYTES + Integer.BYTES;
-
-        void encode(MemorySegment to) {
-            to.set(JAVA_LONG, 0, token);
-            to.set(JAVA_INT, Long.BYTES, descriptor);
-        }
-
-        static Offer decode(MemorySegment from) {
-            return new Offer(from.get(JAVA_LONG, 0), from.get(JAVA_INT, Long.BYTES));
-        }
-    }
-
     ShmLink(ShmEndpoint endpoint, int socket) {
         this.endpoint = endpoint;
         this.socket = socket;
@@ -62,17 +46,17 @@ final class ShmLink implements Link {
         adopt(created.mapUnmanaged(), true);
         long token = ThreadLocalRandom.current().nextLong();
         Objects.requireNonNull(rings).mapping.set(JAVA_LONG, TOKEN_AT, token);
-        new Offer(token, created.descriptor()).encode(endpoint.scratch);
-        if (endpoint.sockets.send(socket, endpoint.scratch, 0, Offer.BYTES, false) != Offer.BYTES) {
+        endpoint.scratch.set(JAVA_LONG, 0, token);
+        endpoint.scratch.set(JAVA_INT, Long.BYTES, created.descriptor());
+        if (endpoint.sockets.send(socket, endpoint.scratch, 0, OFFER_BYTES, false) != OFFER_BYTES) {
             throw new IOException("a new socket is full");
         }
     }
 
-    private void acceptRings(Offer offer) throws IOException {
-        try (MemoryFile offered =
-                MemoryFile.open(endpoint.sockets.peerOfSameUser(socket), offer.descriptor, FILE_BYTES)) {
+    private void acceptRings(long token, int descriptor) throws IOException {
+        try (MemoryFile offered = MemoryFile.open(endpoint.sockets.peerOfSameUser(socket), descriptor, FILE_BYTES)) {
             MemorySegment mapping = offered.mapUnmanaged();
-            if (mapping.get(JAVA_LONG, TOKEN_AT) != offer.token) {
+            if (mapping.get(JAVA_LONG, TOKEN_AT) != token) {
                 MemoryFile.unmap(mapping);
                 throw new IOException("the peer has withdrawn its memory");
             }
@@ -90,12 +74,12 @@ final class ShmLink implements Link {
     void readSocket() {
         try {
             long count = endpoint.sockets.receive(
-                    socket, endpoint.scratch, 0, rings == null ? Offer.BYTES : endpoint.scratch.byteSize());
+                    socket, endpoint.scratch, 0, rings == null ? OFFER_BYTES : endpoint.scratch.byteSize());
             if (rings == null && count > 0 && endReason == null) {
-                if (count != Offer.BYTES) {
+                if (count != OFFER_BYTES) {
                     throw new IOException("the peer sent no memory");
                 }
-                acceptRings(Offer.decode(endpoint.scratch));
+                acceptRings(endpoint.scratch.get(JAVA_LONG, 0), endpoint.scratch.get(JAVA_INT, Long.BYTES));
             }
         } catch (IOException e) {
             endReason = endReason == null ? String.valueOf(e.getMessage()) : endReason;

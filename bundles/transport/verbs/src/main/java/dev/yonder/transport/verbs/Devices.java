@@ -21,7 +21,8 @@ import java.util.TreeMap;
 final class Devices {
     private final Library library;
     private final Map<String, Device> open = new HashMap<>();
-    private final Map<Device, Integer> users = new HashMap<>();
+    /** Holds a device once for each of its ports that has been acquired and not released. */
+    private final List<Device> inUse = new ArrayList<>();
 
     Devices(Library library) {
         this.library = library;
@@ -40,7 +41,7 @@ final class Devices {
                     listed.put(library.text(IBV_GET_DEVICE_NAME, entry), entry);
                 }
                 Port port = choose(listed, settings, jobAddress);
-                users.merge(port.device, 1, Integer::sum);
+                inUse.add(port.device);
                 return port;
             } finally {
                 closeUnused();
@@ -54,16 +55,16 @@ final class Devices {
             throw new IOException("libibverbs can use none of the RDMA devices: it needs their provider"
                     + " (on Debian, ibverbs-providers) and access to /dev/infiniband");
         }
-        if (settings.device().isPresent()
-                && !listed.containsKey(settings.device().get())) {
-            throw new IOException("transport.verbs.device is '"
-                    + settings.device().get() + "', but the devices are " + String.join(", ", listed.keySet()));
+        String wanted = settings.device().orElse(null);
+        if (wanted != null && !listed.containsKey(wanted)) {
+            throw new IOException("transport.verbs.device is '" + wanted + "', but the devices are "
+                    + String.join(", ", listed.keySet()));
         }
         List<Port> usable = new ArrayList<>();
         List<String> problems = new ArrayList<>();
         listed.forEach((name, entry) -> {
             try {
-                if (settings.device().orElse(name).equals(name)) {
+                if (wanted == null || wanted.equals(name)) {
                     Device device = open.containsKey(name) ? open.get(name) : new Device(library, name, entry);
                     open.put(name, device);
                     addPorts(device, settings, jobAddress, usable, problems);
@@ -98,13 +99,13 @@ final class Devices {
     }
 
     synchronized void release(Port port) {
-        users.computeIfPresent(port.device, (_, count) -> count == 1 ? null : count - 1);
+        inUse.remove(port.device);
         closeUnused();
     }
 
     private void closeUnused() {
         for (Device device : List.copyOf(open.values())) {
-            if (!users.containsKey(device)) {
+            if (!inUse.contains(device)) {
                 open.remove(device.name);
                 device.close();
             }

@@ -39,23 +39,17 @@ record Hello(int queuePair, int firstPacket, boolean ethernet, int lid, byte[] g
         if (fields.getInt() != MAGIC) {
             throw new IOException("the other end is not this version of the verbs transport");
         }
-        Hello hello = new Hello(
-                fields.getInt(),
-                fields.getInt(),
-                fields.get() != 0,
-                fields.getChar(),
-                gid(fields),
-                fields.get(),
-                fields.get());
-        if (hello.mtu < Abi.IBV_MTU_256 || hello.mtu > Abi.IBV_MTU_4096 || hello.reads < 1) {
-            throw new IOException("the other end offers MTU code " + hello.mtu + " and " + hello.reads + " reads");
-        }
-        return hello;
-    }
-
-    private static byte[] gid(ByteBuffer fields) {
+        int queuePair = fields.getInt();
+        int firstPacket = fields.getInt();
+        boolean ethernet = fields.get() != 0;
+        int lid = fields.getChar();
         byte[] gid = new byte[Abi.Gid.BYTES];
         fields.get(gid);
-        return gid;
+        int mtu = fields.get();
+        int reads = fields.get();
+        if (mtu < Abi.IBV_MTU_256 || mtu > Abi.IBV_MTU_4096 || reads < 1) {
+            throw new IOException("the other end offers MTU code " + mtu + " and " + reads + " reads");
+        }
+        return new Hello(queuePair, firstPacket, ethernet, lid, gid, mtu, reads);
     }
 }

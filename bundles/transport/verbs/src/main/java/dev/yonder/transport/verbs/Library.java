@@ -12,10 +12,14 @@ import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.lang.invoke.MethodHandle;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * libibverbs. Its functions take only integers and pointers, which both supported ABIs pass in the same registers, so two
@@ -25,6 +29,8 @@ final class Library {
     private static final MemoryLayout STATE = Linker.Option.captureStateLayout();
     private static final long ERRNO_OFFSET = STATE.byteOffset(MemoryLayout.PathElement.groupElement("errno"));
     private static final int MAX_ARGUMENTS = 6;
+    private static final Pattern LOCKED_LIMIT = Pattern.compile("Max locked memory +(\\d{1,18}) ");
+    private static final Pattern PINNED = Pattern.compile("VmPin:\\s+(\\d+) kB");
 
     private static final MethodHandle WITH_ERRNO = Linker.nativeLinker()
             .downcallHandle(
@@ -148,7 +154,24 @@ final class Library {
     }
 
     private static IOException failure(String what, int error) {
-        String advice = error == Syscalls.ENOMEM || error == Syscalls.EPERM ? LockedMemory.advice() : "";
+        String advice = error == Syscalls.ENOMEM || error == Syscalls.EPERM ? lockedMemoryAdvice() : "";
         return new IOException("cannot " + what + (error > 0 ? ": " + Syscalls.errorText(error) : "") + advice);
+    }
+
+    /** Returns advice on the limit that registered memory and queues count against: nothing if there is no limit. */
+    private static String lockedMemoryAdvice() {
+        try {
+            Matcher limit = LOCKED_LIMIT.matcher(Files.readString(Path.of("/proc/self/limits")));
+            Matcher pinned = PINNED.matcher(Files.readString(Path.of("/proc/self/status")));
+            if (!limit.find()) {
+                return "";
+            }
+            return "; the locked-memory limit is " + Long.parseLong(limit.group(1)) / 1024 + " KiB"
+                    + (pinned.find() ? ", with " + pinned.group(1) + " KiB in use" : "")
+                    + ". Raise it: 'ulimit -l unlimited', memlock in /etc/security/limits.conf,"
+                    + " LimitMEMLOCK=infinity for a systemd service, or '--ulimit memlock=-1' for a container";
+        } catch (IOException _) {
+            return "; see whether 'ulimit -l' is too low";
+        }
     }
 }

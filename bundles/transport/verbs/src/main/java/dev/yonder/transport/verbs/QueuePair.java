@@ -47,10 +47,6 @@ final class QueuePair {
         ANY_COMPLETION
     }
 
-    interface Completions {
-        void onCompletion(long id, int bytes, int immediate) throws IOException;
-    }
-
     /** Makes one that takes receive requests, and that no peer can read or write through. */
     QueuePair(ProtectionDomain domain, CompletionChannel channel, int sends, int receives) throws IOException {
         this.domain = domain;
@@ -184,7 +180,7 @@ final class QueuePair {
     }
 
     /** Passes every completion to the handler, and throws at the first that failed. */
-    void poll(Completions handler) throws IOException {
+    void poll(ReliableConnection handler) throws IOException {
         int count;
         do {
             count = Library.callBare(device.pollCq, completionQueue, BATCH, completions.address());

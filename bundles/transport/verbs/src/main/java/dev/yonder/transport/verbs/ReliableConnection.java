@@ -13,7 +13,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The messages and transfers of one queue pair. After a failure, only the bytes that had arrived can be read. */
-final class ReliableConnection implements Link, TransferQueue, QueuePair.Completions {
+final class ReliableConnection implements Link, TransferQueue {
     /** How long closing waits for the peer's adapter, which needs no CPU there and answers in microseconds if it can. */
     private static final long CLOSE_TIMEOUT_NS = 100_000_000;
 
@@ -75,8 +75,7 @@ final class ReliableConnection implements Link, TransferQueue, QueuePair.Complet
         }
     }
 
-    @Override
-    public void onCompletion(long id, int bytes, int immediate) throws IOException {
+    void onCompletion(long id, int bytes, int immediate) throws IOException {
         if (id < 0) {
             messages.onReceive(id, bytes, immediate);
         } else {
