@@ -86,11 +86,10 @@ public interface Communicator {
     void allreduce(MemorySegment source, MemorySegment destination, DataType type, ReduceOp op);
 
     /**
-     * Combines one {@code INT64} from each member.
+     * {@return the combination of one {@code INT64} from each member, which is the same on every member}
      *
      * @param value this member's value
      * @param op how the values are combined
-     * @return the result, which is the same on every member
      */
     default long allreduce(long value, ReduceOp op) {
         long[] values = {value};
@@ -99,11 +98,10 @@ public interface Communicator {
     }
 
     /**
-     * Combines one {@code FLOAT64} from each member.
+     * {@return the combination of one {@code FLOAT64} from each member, which is the same on every member}
      *
      * @param value this member's value
      * @param op one that the type supports
-     * @return the result, which is the same on every member
      */
     double allreduce(double value, ReduceOp op);
 
@@ -184,11 +182,10 @@ public interface Communicator {
     void exclusiveScan(MemorySegment source, MemorySegment destination, DataType type, ReduceOp op);
 
     /**
-     * Combines one {@code INT64} from each lower rank.
+     * {@return the combination of one {@code INT64} from each lower rank; on rank 0, the operation's identity}
      *
      * @param value this member's value
      * @param op any but {@code REPLACE}
-     * @return the result, which on rank 0 is the operation's identity
      */
     long exclusiveScan(long value, ReduceOp op);
 
@@ -265,40 +262,36 @@ public interface Communicator {
     Request<Void> barrierAsync();
 
     /**
-     * Starts {@link #broadcast}.
+     * {@return the request of a {@link #broadcast} that this call starts}
      *
      * @param buffer as there
      * @param root as there
-     * @return the request
      */
     Request<Void> broadcastAsync(MemorySegment buffer, int root);
 
     /**
-     * Starts {@link #allreduce(MemorySegment, MemorySegment, DataType, ReduceOp)}.
+     * {@return the request of a new {@link #allreduce(MemorySegment, MemorySegment, DataType, ReduceOp)}}
      *
      * @param source as there
      * @param destination as there
      * @param type as there
      * @param op as there
-     * @return the request
      */
     Request<Void> allreduceAsync(MemorySegment source, MemorySegment destination, DataType type, ReduceOp op);
 
     /**
-     * Starts {@link #allgather(MemorySegment, MemorySegment)}.
+     * {@return the request of an {@link #allgather(MemorySegment, MemorySegment)} that this call starts}
      *
      * @param source as there
      * @param destination as there
-     * @return the request
      */
     Request<Void> allgatherAsync(MemorySegment source, MemorySegment destination);
 
     /**
-     * Starts {@link #alltoall}.
+     * {@return the request of an {@link #alltoall} that this call starts}
      *
      * @param source as there
      * @param destination as there
-     * @return the request
      */
     Request<Void> alltoallAsync(MemorySegment source, MemorySegment destination);
 
@@ -368,11 +361,10 @@ public interface Communicator {
     Request<Message> receiveAsync(MemorySegment destination, int origin, int tag);
 
     /**
-     * Collective: returns the members that gave the same color, numbered by key and then by their rank here.
+     * {@return a new communicator of the members with this color, numbered by key and then by rank here} Collective.
      *
      * @param color any number
      * @param key any number; the lowest gets rank 0
-     * @return the caller's new communicator
      */
     Communicator split(int color, int key);
 
@@ -380,19 +372,18 @@ public interface Communicator {
     Communicator duplicate();
 
     /**
-     * Collective over this communicator: returns the group's members in the group's order, or nothing for the others.
+     * {@return a new communicator of the group's members in the group's order, or nothing for a caller outside the
+     * group} Collective over this communicator.
      *
      * @param group the same on every member, and made of this communicator's members
-     * @return the new communicator, if the caller is in the group
      * @throws YonderException {@code INVALID_ARGUMENT} if the group has a rank that is no member
      */
     Optional<Communicator> subset(Group group);
 
     /**
-     * Collective over the live members: returns them, in their old order. All get the same members, even if more fail
-     * meanwhile, so one that fails during the call may be among them. Each member connects to every other.
-     *
-     * @return the new communicator
+     * {@return a new communicator of the live members, in their old order} Collective over them. All get the same
+     * members, even if more fail meanwhile, so one that fails during the call may be among them. Each member connects
+     * to every other.
      */
     Communicator shrink();
 
@@ -408,10 +399,9 @@ public interface Communicator {
     void revoke();
 
     /**
-     * Names distinct members, in the given order. Local.
+     * {@return a group of distinct members, in the given order} Local.
      *
      * @param ranks ranks of this communicator; the array is copied
-     * @return the group
      * @throws YonderException {@code INVALID_ARGUMENT} for a rank that is no member, or is given twice
      */
     Group group(int... ranks);
@@ -420,11 +410,10 @@ public interface Communicator {
     int[] failedRanks();
 
     /**
-     * Names the transport that carries operations to a member now, connecting first if need be; {@code "self"} for the
-     * caller.
+     * {@return the name of the transport that carries operations to a member now, such as {@code shm} or {@code tcp},
+     * or {@code "self"} for the caller} It connects first if need be.
      *
      * @param rank a rank of this communicator
-     * @return the transport's name, such as {@code shm} or {@code tcp}
      * @throws YonderException {@code INVALID_ARGUMENT} for a rank that is no member; {@code PEER_FAILED} if it has
      *     failed
      */

@@ -56,13 +56,12 @@ public final class Pieces {
     }
 
     /**
-     * Describes {@code count} pieces of one length, whose starts are a stride apart on each side.
+     * {@return {@code count} pieces of one length, whose starts are a stride apart on each side}
      *
      * @param count 0 or more
      * @param length the bytes of each piece
      * @param localStride the bytes from one piece's start to the next in the local buffer
      * @param remoteStride the same at the target
-     * @return the pieces
      * @throws YonderException {@code INVALID_ARGUMENT} for a negative value, or pieces that reach past
      *     {@code Long.MAX_VALUE}
      */
@@ -72,12 +71,11 @@ public final class Pieces {
     }
 
     /**
-     * Describes pieces one by one. The arrays have one length, and are copied.
+     * {@return pieces that are listed one by one} The arrays have one length, and are copied.
      *
      * @param localOffsets where each piece starts in the local buffer
      * @param remoteOffsets where each starts at the target, from the transfer's offset
      * @param lengths the bytes of each
-     * @return the pieces
      * @throws YonderException {@code INVALID_ARGUMENT} for arrays of different lengths, a negative value, or pieces
      *     that reach past {@code Long.MAX_VALUE}
      */

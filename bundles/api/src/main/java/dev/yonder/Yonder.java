@@ -32,11 +32,7 @@ public interface Yonder extends AutoCloseable {
         return builder().join();
     }
 
-    /**
-     * Returns a builder, for settings given in code and for several members in one JVM.
-     *
-     * @return a builder with no settings
-     */
+    /** {@return a builder with no settings} It is for settings given in code, and for several members in one JVM. */
     static Builder builder() {
         return new Builder();
     }
@@ -45,18 +41,15 @@ public interface Yonder extends AutoCloseable {
     Communicator world();
 
     /**
-     * Makes a shared arena whose memory moves without a copy. Closing the arena waits for the operations that use its
-     * memory. The lease closes it if the program has not.
-     *
-     * @return an arena that any thread may use and close
+     * {@return a new shared arena whose memory moves without a copy} Any thread may use and close it. Closing the arena
+     * waits for the operations that use its memory. The lease closes it if the program has not.
      */
     Arena newArena();
 
     /**
-     * Makes a request that the program completes itself, to wait for beside Yonder's own.
+     * {@return a new, pending request that the program completes itself, to wait for beside Yonder's own}
      *
      * @param <T> its value
-     * @return a request that has not ended
      */
     <T extends @Nullable Object> CompletableRequest<T> newRequest();
 

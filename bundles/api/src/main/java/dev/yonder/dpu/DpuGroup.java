@@ -88,10 +88,9 @@ public interface DpuGroup {
     DpuProgram program();
 
     /**
-     * Looks a symbol up in {@link #program()}.
+     * {@return a symbol of {@link #program()}}
      *
      * @param name the symbol's name in the program
-     * @return the symbol
      * @throws DpuException {@code UNKNOWN_SYMBOL}, or as {@link #program()} does
      */
     default DpuSymbol symbol(String name) {
@@ -304,19 +303,17 @@ public interface DpuGroup {
     }
 
     /**
-     * Links to a FIFO that the program reads.
+     * {@return a link to a FIFO that the program reads}
      *
      * @param name the FIFO's name in the program
-     * @return the link
      * @throws DpuException {@code UNKNOWN_SYMBOL} or {@code INVALID_WRAM_ACCESS} if the program has no such FIFO
      */
     DpuFifo linkInputFifo(String name);
 
     /**
-     * Links to a FIFO that the program writes.
+     * {@return a link to a FIFO that the program writes}
      *
      * @param name the FIFO's name in the program
-     * @return the link
      * @throws DpuException {@code UNKNOWN_SYMBOL} or {@code INVALID_WRAM_ACCESS} if the program has no such FIFO
      */
     DpuFifo linkOutputFifo(String name);

@@ -70,12 +70,11 @@ public final class Distribution {
     }
 
     /**
-     * Gives each rank one block, in rank order. The first {@code elements % ranks} ranks get one element more than the
-     * rest.
+     * {@return a distribution that gives each rank one block, in rank order} The first {@code elements % ranks} ranks
+     * get one element more than the rest.
      *
      * @param ranks the size of the communicator that it is for
      * @param elements the length of the whole array
-     * @return the distribution
      */
     public static Distribution block(int ranks, long elements) {
         checkShape(ranks, elements, 1);
@@ -88,12 +87,11 @@ public final class Distribution {
     }
 
     /**
-     * Deals blocks of one length to the ranks in turn. The last may be shorter.
+     * {@return a distribution that deals blocks of one length to the ranks in turn} The last may be shorter.
      *
      * @param ranks the size of the communicator that it is for
      * @param elements the length of the whole array
      * @param blockLength the elements of one block; 1 or more
-     * @return the distribution
      */
     public static Distribution cyclic(int ranks, long elements, long blockLength) {
         checkShape(ranks, elements, blockLength);
@@ -101,14 +99,14 @@ public final class Distribution {
     }
 
     /**
-     * Gives blocks of one length to the ranks that a function names. It is called here, once for each block number, and
-     * not kept. More than 2<sup>24</sup> blocks throw {@code LIMIT_EXCEEDED}.
+     * {@return a distribution that gives blocks of one length to the ranks that a function names} The function is
+     * called here, once for each block number, and not kept. More than 2<sup>24</sup> blocks throw
+     * {@code LIMIT_EXCEEDED}.
      *
      * @param ranks the size of the communicator that it is for
      * @param elements the length of the whole array
      * @param blockLength the elements of one block; 1 or more
      * @param rankOfBlock gives the rank of each block number, from 0
-     * @return the distribution
      */
     public static Distribution custom(int ranks, long elements, long blockLength, LongToIntFunction rankOfBlock) {
         checkShape(ranks, elements, blockLength);
@@ -120,12 +118,12 @@ public final class Distribution {
     }
 
     /**
-     * Lists up to 2<sup>24</sup> blocks, each with its length, which may be 0, and its rank. The arrays are not kept.
+     * {@return a distribution of up to 2<sup>24</sup> listed blocks, each with its length, which may be 0, and its
+     * rank} The arrays are not kept.
      *
      * @param ranks the size of the communicator that it is for
      * @param blockLengths the elements of each block
      * @param blockRanks the rank of each block
-     * @return the distribution
      */
     public static Distribution listed(int ranks, long[] blockLengths, int[] blockRanks) {
         checkShape(ranks, 0, 1);

@@ -43,12 +43,11 @@ public interface Handle {
     long ALL = -1;
 
     /**
-     * Reads what {@link #toBytes()} wrote on any rank of this job. Local: it does not ask whether the handle is still
-     * registered.
+     * {@return the handle that {@link #toBytes()} wrote on any rank of this job} Local: it does not ask whether the
+     * handle is still registered.
      *
      * @param yonder the lease through which it is used
      * @param bytes {@link #BYTES} of them, which are not kept
-     * @return the handle
      * @throws YonderException {@code INVALID_ARGUMENT} if the bytes are no handle, are damaged, or come from
      *     another job or version
      */

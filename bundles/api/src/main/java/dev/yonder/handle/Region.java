@@ -29,11 +29,10 @@ public record Region(long first, long end, long stride) {
     }
 
     /**
-     * Names every element from {@code first} up to, but not including, {@code end}.
+     * {@return every element from {@code first} up to, but not including, {@code end}, with a stride of 1}
      *
      * @param first not negative
      * @param end not below {@code first}
-     * @return the region, with a stride of 1
      */
     public static Region of(long first, long end) {
         return new Region(first, end, 1);

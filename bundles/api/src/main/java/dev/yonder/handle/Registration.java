@@ -31,10 +31,9 @@ public interface Registration extends Functions, AutoCloseable {
     }
 
     /**
-     * Registers a handle with no memory. Add its functions before passing it on.
+     * {@return a new registration of a handle with no memory} Add its functions before passing it on.
      *
      * @param yonder the lease that owns it, and closes it if the program has not
-     * @return the registration
      */
     static Registration ofFunctions(Yonder yonder) {
         return Factories.of(yonder).factory(HandleFactory.class).register(yonder, null);

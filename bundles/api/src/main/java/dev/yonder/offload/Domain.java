@@ -25,10 +25,9 @@ public interface Domain extends AutoCloseable {
     int MAX_BUFFERS = 4096;
 
     /**
-     * Makes an idle domain with no buffers, workers or exchange.
+     * {@return a new, idle domain with no buffers, workers or exchange}
      *
      * @param yonder the lease that owns it, and closes it if the program has not
-     * @return the domain
      */
     static Domain create(Yonder yonder) {
         if (yonder == null) {
@@ -120,10 +119,9 @@ public interface Domain extends AutoCloseable {
     PluginClient plugin(long member, String name, int version);
 
     /**
-     * Names a range of this participant's buffers for a command, or gives nothing if the segment lies in none.
+     * {@return a segment's range in this participant's buffers, for a command; nothing if it lies in none}
      *
      * @param segment any memory
-     * @return the range
      */
     Optional<BufferRange> locate(MemorySegment segment);
 

@@ -11,10 +11,9 @@ import org.osgi.annotation.versioning.ConsumerType;
 @ConsumerType
 public interface Exchange {
     /**
-     * Collective: makes an exchange among a communicator's members, which leaves its order of collectives alone.
+     * {@return a new exchange among a communicator's members, which leaves its order of collectives alone} Collective.
      *
      * @param communicator its members are the participants, in rank order
-     * @return the exchange
      */
     static Exchange over(Communicator communicator) {
         return new CommunicatorExchange(communicator.duplicate());

@@ -27,12 +27,11 @@ public interface OffloadService extends AutoCloseable {
     }
 
     /**
-     * Connects to a service that {@code yonder service} started.
+     * {@return a new connection to a service that {@code yonder service} started}
      *
      * @param yonder the lease that owns it, and closes it if the program has not
      * @param address where the service listens
      * @param keyFile a copy of the service's key file
-     * @return the connection
      * @throws YonderException {@code PROTOCOL_ERROR} if it has another key or wire version, and {@code PEER_FAILED} if
      *     it does not answer
      */

@@ -190,11 +190,7 @@ public interface Worker extends AutoCloseable {
          */
         Worker start();
 
-        /**
-         * As {@link #start()}, without waiting.
-         *
-         * @return the request for the worker
-         */
+        /** {@return the request for a worker that this call starts as {@link #start()} does, without waiting} */
         Request<Worker> startAsync();
     }
 }

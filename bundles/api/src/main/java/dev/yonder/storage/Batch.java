@@ -26,11 +26,10 @@ public interface Batch extends AutoCloseable {
     int MAX_CAPACITY = 1 << 16;
 
     /**
-     * Makes a batch.
+     * {@return a new batch}
      *
      * @param yonder the lease that owns it, and closes it if the program has not
      * @param capacity how many entries it can hold
-     * @return the batch
      * @throws YonderException {@code INVALID_ARGUMENT} for a capacity below 1, {@code LIMIT_EXCEEDED} for
      *     one past {@link #MAX_CAPACITY}
      */

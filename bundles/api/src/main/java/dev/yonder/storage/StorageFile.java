@@ -22,14 +22,13 @@ import org.osgi.annotation.versioning.ProviderType;
 @ProviderType
 public interface StorageFile extends AutoCloseable {
     /**
-     * Opens a file; with no option, for reading.
+     * {@return a newly opened file; with no option, it is open for reading}
      *
      * @param yonder the lease that owns it, and closes it if the program has not
      * @param path in the default file system
      * @param options {@code READ}, {@code WRITE}, {@code CREATE}, {@code CREATE_NEW}, {@code TRUNCATE_EXISTING},
      *     {@code SPARSE}, {@code SYNC}, {@code DSYNC} and {@code NOFOLLOW_LINKS}, as a file channel takes them, and
      *     {@link FileOption#DIRECT}
-     * @return the file
      * @throws YonderException {@code IO_FAILED} with the system's reason; {@code UNSUPPORTED} for another
      *     option
      */

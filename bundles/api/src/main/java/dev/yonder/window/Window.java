@@ -482,19 +482,17 @@ public interface Window extends AutoCloseable {
     Epoch lockAll();
 
     /**
-     * Opens a lock's epoch without taking the lock: the caller promises that nobody holds or seeks a conflicting one.
+     * {@return a lock's epoch, opened without taking the lock} The caller promises that nobody holds or seeks a
+     * conflicting one.
      *
      * @param type shared or exclusive
      * @param target a rank of the window, perhaps the caller
-     * @return the epoch
      */
     Epoch lockUnchecked(LockType type, int target);
 
     /**
-     * Opens the epoch of {@link #lockAll()} without taking the locks or connecting, on the promise of
-     * {@link #lockUnchecked}.
-     *
-     * @return the epoch
+     * {@return the epoch of {@link #lockAll()}, opened without taking the locks or connecting, on the promise of
+     * {@link #lockUnchecked}}
      */
     Epoch lockAllUnchecked();
 

@@ -119,11 +119,10 @@ public abstract class DpuKernel {
     }
 
     /**
-     * Declares a variable in WRAM, aligned for DMA. A load fills it with zeros.
+     * {@return a newly declared variable in WRAM, aligned for DMA} A load fills it with zeros.
      *
      * @param name unique in the kernel; the host finds it by this
      * @param byteSize the variable's length
-     * @return the variable
      * @throws YonderException {@code INVALID_ARGUMENT} if the name is taken
      */
     protected final DpuSymbol wram(String name, long byteSize) {
@@ -133,11 +132,10 @@ public abstract class DpuKernel {
     }
 
     /**
-     * Declares a variable in MRAM. A load leaves MRAM as it is.
+     * {@return a newly declared variable in MRAM} A load leaves MRAM as it is.
      *
      * @param name unique in the kernel; the host finds it by this
      * @param byteSize the variable's length
-     * @return the variable
      * @throws YonderException {@code INVALID_ARGUMENT} if the name is taken
      */
     protected final DpuSymbol mram(String name, long byteSize) {
@@ -157,10 +155,9 @@ public abstract class DpuKernel {
     }
 
     /**
-     * Declares a barrier that opens whenever so many tasklets wait at it.
+     * {@return a newly declared barrier that opens whenever so many tasklets wait at it}
      *
      * @param parties how many tasklets it waits for; at most the kernel's
-     * @return the barrier
      */
     protected final Barrier barrier(int parties) {
         require(
@@ -170,24 +167,22 @@ public abstract class DpuKernel {
     }
 
     /**
-     * Declares a FIFO from the host. The capacity is a power of two up to 1,024, and the element size a multiple of 8.
+     * {@return a newly declared FIFO from the host}
      *
      * @param name unique in the kernel; the host finds it by this
-     * @param capacity how many elements it holds at most
-     * @param elementSize the bytes of one element
-     * @return the FIFO
+     * @param capacity how many elements it holds at most; a power of two up to 1,024
+     * @param elementSize the bytes of one element; a multiple of 8
      */
     protected final Fifo inputFifo(String name, int capacity, int elementSize) {
         return fifo(Direction.TO_DPU, name, capacity, elementSize);
     }
 
     /**
-     * Declares a FIFO to the host, under the rules of {@link #inputFifo}.
+     * {@return a newly declared FIFO to the host, under the rules of {@link #inputFifo}}
      *
      * @param name unique in the kernel; the host finds it by this
      * @param capacity how many elements it holds at most
      * @param elementSize the bytes of one element
-     * @return the FIFO
      */
     protected final Fifo outputFifo(String name, int capacity, int elementSize) {
         return fifo(Direction.FROM_DPU, name, capacity, elementSize);

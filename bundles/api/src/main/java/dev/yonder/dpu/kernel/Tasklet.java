@@ -30,10 +30,9 @@ public interface Tasklet {
     MemorySegment memory(DpuSymbol variable);
 
     /**
-     * Takes WRAM from the DPU's heap until the launch ends, aligned for DMA and not cleared.
+     * {@return WRAM that is taken from the DPU's heap until the launch ends, aligned for DMA and not cleared}
      *
      * @param size in bytes
-     * @return the memory
      */
     MemorySegment allocate(int size);
 

@@ -35,10 +35,9 @@ public final class Collectives {
     }
 
     /**
-     * Takes part as this participant's only member.
+     * {@return a client that takes part as this participant's only member}
      *
      * @param domain a running domain whose members all have the plugin
-     * @return the client
      * @throws YonderException {@code INVALID_ARGUMENT} unless that names one member of this participant;
      *     {@code NOT_FOUND} if its worker lacks the plugin
      */
@@ -47,11 +46,10 @@ public final class Collectives {
     }
 
     /**
-     * Takes part as one of this participant's members.
+     * {@return a client that takes part as one of this participant's members}
      *
      * @param domain a running domain whose members all have the plugin
      * @param member the id of one of this participant's members
-     * @return the client
      * @throws YonderException {@code INVALID_ARGUMENT} unless that names one member of this participant;
      *     {@code NOT_FOUND} if its worker lacks the plugin
      */

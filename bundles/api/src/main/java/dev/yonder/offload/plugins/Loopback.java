@@ -14,10 +14,9 @@ public final class Loopback {
     }
 
     /**
-     * Finds the plugin, and throws as {@link Worker#plugin} does.
+     * {@return a client of a worker's plugin} Throws as {@link Worker#plugin} does.
      *
      * @param worker one that has the plugin
-     * @return the client
      */
     public static Loopback of(Worker worker) {
         return new Loopback(worker.plugin("loopback", 1));

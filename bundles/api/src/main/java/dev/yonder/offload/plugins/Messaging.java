@@ -41,10 +41,9 @@ public final class Messaging {
     }
 
     /**
-     * Sends and receives as this participant's only member.
+     * {@return a client that sends and receives as this participant's only member}
      *
      * @param domain a running domain whose members have the plugin
-     * @return the client
      * @throws YonderException {@code INVALID_ARGUMENT} unless that names one member of this participant;
      *     {@code NOT_FOUND} if its worker lacks the plugin
      */
@@ -53,11 +52,10 @@ public final class Messaging {
     }
 
     /**
-     * Sends and receives as one of this participant's members.
+     * {@return a client that sends and receives as one of this participant's members}
      *
      * @param domain a running domain whose members have the plugin
      * @param member the id of one of this participant's members
-     * @return the client
      * @throws YonderException {@code INVALID_ARGUMENT} unless that names one member of this participant;
      *     {@code NOT_FOUND} if its worker lacks the plugin
      */

@@ -54,11 +54,10 @@ public final class Rdmo {
     }
 
     /**
-     * Sends requests to any member of the domain.
+     * {@return a client that sends requests to any member of the domain}
      *
      * @param domain a running domain
      * @param member the id of the member whose host has the memory
-     * @return the client
      * @throws YonderException {@code NOT_FOUND} if there is no such member, or its worker lacks the plugin
      */
     public static Rdmo at(Domain domain, long member) {
