@@ -49,7 +49,7 @@ public interface Window extends AutoCloseable {
      *     room
      */
     static Window allocate(Communicator communicator, long byteSize) {
-        return Factories.of(communicator).factory(WindowFactory.class).allocate(communicator, byteSize);
+        return factory(communicator).create(communicator, WindowKind.ALLOCATED, false, byteSize, null);
     }
 
     /**
@@ -66,7 +66,7 @@ public interface Window extends AutoCloseable {
      * @return this rank's side of the window
      */
     static Window allocateWithNicAtomics(Communicator communicator, long byteSize) {
-        return Factories.of(communicator).factory(WindowFactory.class).allocateWithNicAtomics(communicator, byteSize);
+        return factory(communicator).create(communicator, WindowKind.ALLOCATED, true, byteSize, null);
     }
 
     /**
@@ -78,7 +78,7 @@ public interface Window extends AutoCloseable {
      * @return this rank's side of the window
      */
     static Window shared(Communicator communicator, long byteSize) {
-        return Factories.of(communicator).factory(WindowFactory.class).shared(communicator, byteSize);
+        return factory(communicator).create(communicator, WindowKind.SHARED, false, byteSize, null);
     }
 
     /**
@@ -91,7 +91,7 @@ public interface Window extends AutoCloseable {
      * @throws YonderException {@code INVALID_ARGUMENT} if any rank's segment is confined or on the heap
      */
     static Window over(Communicator communicator, MemorySegment memory) {
-        return Factories.of(communicator).factory(WindowFactory.class).over(communicator, memory);
+        return factory(communicator).create(communicator, WindowKind.OVER, false, memory.byteSize(), memory);
     }
 
     /**
@@ -101,7 +101,11 @@ public interface Window extends AutoCloseable {
      * @return this rank's side of the window
      */
     static Window dynamic(Communicator communicator) {
-        return Factories.of(communicator).factory(WindowFactory.class).dynamic(communicator);
+        return factory(communicator).create(communicator, WindowKind.DYNAMIC, false, 0, null);
+    }
+
+    private static WindowFactory factory(Communicator communicator) {
+        return Factories.of(communicator).factory(WindowFactory.class);
     }
 
     /** {@return how the window was made} */

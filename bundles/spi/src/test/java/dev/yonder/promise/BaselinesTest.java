@@ -32,7 +32,7 @@ class BaselinesTest {
 
     @Test
     void passesWhenOnlyInternalsChange() throws Exception {
-        dropMethod(newer, "internal/WindowFactory", "dynamic");
+        dropMethod(newer, "internal/WindowFactory", "create");
         assertThat(Baselines.complaints(newer, released)).isEmpty();
     }
 

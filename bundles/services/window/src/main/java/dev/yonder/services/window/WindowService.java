@@ -35,33 +35,9 @@ public final class WindowService implements Model, WindowFactory, DeviceState {
         return count == 0 ? Optional.empty() : Optional.of(text);
     }
 
+    /** If a step fails on one rank, every rank throws and frees what it has allocated. */
     @Override
-    public Window allocate(Communicator communicator, long byteSize) {
-        return create(communicator, WindowKind.ALLOCATED, false, byteSize, null);
-    }
-
-    @Override
-    public Window allocateWithNicAtomics(Communicator communicator, long byteSize) {
-        return create(communicator, WindowKind.ALLOCATED, true, byteSize, null);
-    }
-
-    @Override
-    public Window shared(Communicator communicator, long byteSize) {
-        return create(communicator, WindowKind.SHARED, false, byteSize, null);
-    }
-
-    @Override
-    public Window over(Communicator communicator, MemorySegment memory) {
-        return create(communicator, WindowKind.OVER, false, memory.byteSize(), memory);
-    }
-
-    @Override
-    public Window dynamic(Communicator communicator) {
-        return create(communicator, WindowKind.DYNAMIC, false, 0, null);
-    }
-
-    /** Collective. If a step fails on one rank, every rank throws and frees what it has allocated. */
-    private Window create(
+    public Window create(
             Communicator communicator,
             WindowKind kind,
             boolean nicAtomics,
