@@ -8,17 +8,13 @@ import org.jspecify.annotations.Nullable;
 
 /** The one-byte codes of the API's enums in messages and handles. A code never changes its meaning. */
 public final class WireCodes {
-    private static final Table<DataType> TYPES = new Table<>(DataType.values(), WireCodes::of);
+    public static final Table<DataType> TYPES = new Table<>(DataType.values(), WireCodes::of);
     private static final Table<ReduceOp> REDUCTIONS = new Table<>(ReduceOp.values(), WireCodes::of);
     private static final Table<AtomicOp> ATOMICS = new Table<>(AtomicOp.values(), WireCodes::of);
 
     private WireCodes() {}
 
-    /**
-     * Finds an enum's constants by their codes, which are from 0 to 255. Immutable.
-     *
-     * @param <E> the enum
-     */
+    /** Finds an enum's constants by their codes, which are from 0 to 255. Immutable. */
     public static final class Table<E extends Enum<E>> {
         private final @Nullable Object[] byCode = new Object[256];
 

@@ -3,17 +3,10 @@ package dev.yonder.offload;
 import dev.yonder.Communicator;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 
 /** Runs each allgather on a thread of its own. */
-final class CommunicatorExchange implements Exchange {
-    private final Communicator communicator;
-
-    CommunicatorExchange(Communicator communicator) {
-        this.communicator = communicator;
-    }
-
+record CommunicatorExchange(Communicator communicator) implements Exchange {
     @Override
     public int size() {
         return communicator.size();
@@ -31,17 +24,16 @@ final class CommunicatorExchange implements Exchange {
         MemorySegment all = MemorySegment.ofArray(new byte[Math.toIntExact(destination.byteSize())]);
         FutureTask<Boolean> round = new FutureTask<>(() -> communicator.allgather(mine, all), true);
         Thread.ofPlatform().daemon().name("yonder-exchange").start(round);
-        return () -> {
-            Future.State state = round.state();
-            if (state == Future.State.FAILED) {
+        return () -> switch (round.state()) {
+            case RUNNING, CANCELLED -> false;
+            case FAILED ->
                 throw round.exceptionNow() instanceof RuntimeException failure
                         ? failure
                         : new IllegalStateException(round.exceptionNow());
-            }
-            if (state == Future.State.SUCCESS) {
+            case SUCCESS -> {
                 destination.copyFrom(all);
+                yield true;
             }
-            return state == Future.State.SUCCESS;
         };
     }
 }

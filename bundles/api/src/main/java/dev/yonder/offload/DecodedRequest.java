@@ -9,15 +9,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A request whose value is a plugin's answer, decoded. */
-final class DecodedRequest<T extends @Nullable Object> implements Request<T> {
-    private final Request<byte[]> answer;
-    private final Function<byte[], T> decoder;
-
-    DecodedRequest(Request<byte[]> answer, Function<byte[], T> decoder) {
-        this.answer = answer;
-        this.decoder = decoder;
-    }
-
+record DecodedRequest<T extends @Nullable Object>(Request<byte[]> answer, Function<byte[], T> decoder)
+        implements Request<T> {
     @Override
     public T await() {
         return decoder.apply(answer.await());

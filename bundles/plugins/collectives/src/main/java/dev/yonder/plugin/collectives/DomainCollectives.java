@@ -9,6 +9,7 @@ import dev.yonder.spi.offload.Membership;
 import dev.yonder.spi.offload.PluginContext;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
@@ -125,11 +126,9 @@ final class DomainCollectives {
             return Report.encodeFailure(ErrorCode.PEER_FAILED, "the collective has failed on " + domain.self());
         }
         try {
-            new DataMover(
-                            context,
-                            domain,
-                            round.entered.values().stream().map(Report::call).toList())
-                    .move();
+            List<CollectiveCall> calls =
+                    round.entered.values().stream().map(Report::call).toList();
+            new DataMover(context, domain, calls).move();
             return new byte[0];
         } catch (YonderException e) {
             return Report.encodeFailure(e.code(), e.getMessage());

@@ -80,9 +80,8 @@ final class MatchQueues {
     }
 
     private static boolean matches(Command receive, Command message) {
-        return ((fields(receive).tag() ^ fields(message).tag())
-                        & fields(receive).mask())
-                == 0;
+        MessagingCommand wanted = fields(receive);
+        return ((wanted.tag() ^ fields(message).tag()) & wanted.mask()) == 0;
     }
 
     /** Completes or fails at least one of the two commands. Returns whether the message has left the queue. */

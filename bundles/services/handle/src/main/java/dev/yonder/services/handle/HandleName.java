@@ -27,7 +27,6 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
     private static final int MAGIC = 0x5948444c;
     private static final short VERSION = 1;
     private static final int CHECKED_BYTES = Handle.BYTES - Integer.BYTES;
-    private static final WireCodes.Table<DataType> TYPES = new WireCodes.Table<>(DataType.values(), WireCodes::of);
 
     /** Returns the name of a new registration on this rank. */
     static HandleName create(Mesh mesh, @Nullable MemorySegment memory) {
@@ -53,7 +52,7 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
         if (job != jobOf(mesh)) {
             throw invalid("the handle was made in another job");
         }
-        DataType type = TYPES.find(typeCode);
+        DataType type = WireCodes.TYPES.find(typeCode);
         if (owner < 0 || owner >= mesh.size() || byteSize < NO_MEMORY || tag < Handle.NO_TAG || type == null) {
             throw invalid("the handle is damaged: it has owner %d, size %d, tag %d and type %d"
                     .formatted(owner, byteSize, tag, typeCode));

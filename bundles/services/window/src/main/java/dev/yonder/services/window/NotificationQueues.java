@@ -14,9 +14,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class NotificationQueues {
     static final int ANY = -1;
+    static final int LIMIT = 65_536;
 
     private final NotificationRing ring;
-    private final int limit;
     private final AtomicIntegerArray lengths;
     // Writers hold the monitor.
     private final Map<Integer, ArrayDeque<Arrival>> byOrigin = new HashMap<>();
@@ -25,9 +25,8 @@ final class NotificationQueues {
 
     private record Arrival(long order, Notification notification) {}
 
-    NotificationQueues(NotificationRing ring, int origins, int limit) {
+    NotificationQueues(NotificationRing ring, int origins) {
         this.ring = ring;
-        this.limit = limit;
         lengths = new AtomicIntegerArray(origins);
     }
 
@@ -36,7 +35,7 @@ final class NotificationQueues {
         for (Notification earlier; (earlier = ring.peek()) != null; ring.remove()) {
             enqueue(earlier);
         }
-        if (count >= limit) {
+        if (count >= LIMIT) {
             return false;
         }
         enqueue(notification);
@@ -101,7 +100,7 @@ final class NotificationQueues {
         int after = before + change;
         lengths.addAndGet(origin, change);
         count = after;
-        if (Math.max(before, after) == limit - 2 * NotificationRing.SLOTS) {
+        if (Math.max(before, after) == LIMIT - 2 * NotificationRing.SLOTS) {
             ring.setClosed(change > 0);
         }
     }

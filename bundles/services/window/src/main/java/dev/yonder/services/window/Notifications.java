@@ -16,7 +16,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends a window's notifications, and waits for them. Thread-safe. */
 final class Notifications {
-    private static final int LIMIT = 65_536;
     private static final long RECHECK_NS = 200_000_000;
 
     /** How many arrivals a wait polls for before it sleeps. An arrival may be meant for another wait. */
@@ -31,7 +30,7 @@ final class Notifications {
 
     Notifications(WindowState window) {
         this.window = window;
-        queues = new NotificationQueues(window.control.notifications, window.peers.length, LIMIT);
+        queues = new NotificationQueues(window.control.notifications, window.peers.length);
         arrivals = new Arrival[window.peers.length - ANY];
         Arrays.setAll(arrivals, index -> new Arrival(queues, index + ANY));
     }
@@ -39,7 +38,7 @@ final class Notifications {
     /** Caller holds the progress lock. Queues a notification that came by message. */
     void onMessage(Notification notification) {
         if (!queues.add(notification)) {
-            String text = "rank " + window.rank + " has " + LIMIT + " untaken notifications";
+            String text = "rank " + window.rank + " has " + NotificationQueues.LIMIT + " untaken notifications";
             throw new YonderException(ErrorCode.LIMIT_EXCEEDED, text + ", which is the limit; the data was put");
         }
     }

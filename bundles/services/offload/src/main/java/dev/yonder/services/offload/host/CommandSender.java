@@ -13,8 +13,8 @@ import dev.yonder.internal.HeldClient;
 import dev.yonder.offload.PluginClient;
 import dev.yonder.services.offload.protocol.CommandEnvelope;
 import dev.yonder.services.offload.protocol.Layout;
-import dev.yonder.services.offload.protocol.PluginList;
 import dev.yonder.services.offload.protocol.WorkerProtocol;
+import dev.yonder.services.offload.protocol.WorkerProtocol.PluginState;
 import dev.yonder.settings.Spelling;
 import java.util.Collection;
 import java.util.List;
@@ -144,15 +144,15 @@ final class CommandSender {
     }
 
     /** Returns the plugins that the worker has or has had. */
-    List<PluginList.Entry> plugins() {
+    List<PluginState> plugins() {
         checkOpen();
-        return PluginList.decode(
+        return PluginState.decode(
                 call(WorkerProtocol.PLUGINS_PORT, new byte[0], _ -> {}).await());
     }
 
     PluginClient client(String name, int version) {
-        List<PluginList.Entry> known = plugins();
-        List<String> names = known.stream().map(PluginList.Entry::name).toList();
+        List<PluginState> known = plugins();
+        List<String> names = known.stream().map(PluginState::name).toList();
         if (!names.contains(name)) {
             throw new YonderException(
                     ErrorCode.NOT_FOUND,

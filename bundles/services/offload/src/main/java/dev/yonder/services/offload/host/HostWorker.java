@@ -13,8 +13,8 @@ import dev.yonder.offload.PluginInfo;
 import dev.yonder.offload.Worker;
 import dev.yonder.offload.WorkerInfo;
 import dev.yonder.services.offload.protocol.Layout;
-import dev.yonder.services.offload.protocol.PluginList;
 import dev.yonder.services.offload.protocol.WorkerProtocol;
+import dev.yonder.services.offload.protocol.WorkerProtocol.PluginState;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -114,7 +114,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
     @Override
     public List<PluginInfo> plugins() {
         return sender.plugins().stream()
-                .filter(PluginList.Entry::serving)
+                .filter(PluginState::serving)
                 .map(plugin -> new PluginInfo(plugin.name(), plugin.version()))
                 .toList();
     }

@@ -1,5 +1,9 @@
 package dev.yonder.services.offload.protocol;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
 import dev.yonder.core.Port;
@@ -7,7 +11,9 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ProtocolException;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /**
  * The requests by which a host puts a worker into a mesh, and the ports that the worker opens there. The requests cross one
@@ -26,7 +32,7 @@ public final class WorkerProtocol {
     public static final String LEAVE = "leave";
     /** The port that takes a {@link CommandEnvelope}, and replies with the plugin's answer. */
     public static final long COMMANDS_PORT = Port.FIRST_FIXED;
-    /** The port that takes an empty body, and replies with a {@link PluginList}. */
+    /** The port that takes an empty body, and replies with a list of {@link PluginState}s. */
     public static final long PLUGINS_PORT = Port.FIRST_FIXED + 1;
     /** The port that takes an empty body, and replies when none of the caller's commands is running, or after a timeout. */
     public static final long AWAIT_PORT = Port.FIRST_FIXED + 2;
@@ -44,6 +50,36 @@ public final class WorkerProtocol {
                     InetAddress.ofLiteral(words.get(1)),
                     Duration.ofMillis(Long.parseLong(words.get(2))),
                     Duration.ofMillis(Long.parseLong(words.get(3))));
+        }
+    }
+
+    /** A plugin that a worker has or has had. It is a line of UTF-8: name, version and state, between tabs. */
+    public record PluginState(String name, int version, boolean serving) {
+        private static final String SERVING = "serving";
+        private static final String REMOVED = "removed";
+
+        public static byte[] encode(List<PluginState> plugins) {
+            return plugins.stream()
+                    .map(plugin -> plugin.name + "\t" + plugin.version + "\t" + (plugin.serving ? SERVING : REMOVED))
+                    .collect(Collectors.joining("\n"))
+                    .getBytes(UTF_8);
+        }
+
+        /** Returns the plugins, sorted by name. */
+        public static List<PluginState> decode(byte[] message) {
+            return new String(message, UTF_8)
+                    .lines()
+                    .map(PluginState::decodeLine)
+                    .sorted(Comparator.comparing(PluginState::name))
+                    .toList();
+        }
+
+        private static PluginState decodeLine(String line) {
+            String[] fields = line.split("\t", -1);
+            if (!fields[2].equals(SERVING) && !fields[2].equals(REMOVED)) {
+                throw new YonderException(ErrorCode.PROTOCOL_ERROR, "unknown plugin state '" + fields[2] + "'");
+            }
+            return new PluginState(fields[0], Integer.parseInt(fields[1]), fields[2].equals(SERVING));
         }
     }
 

@@ -9,12 +9,16 @@ import dev.yonder.core.Port;
 import dev.yonder.core.Target;
 import dev.yonder.services.offload.protocol.CommandEnvelope;
 import dev.yonder.services.offload.protocol.Layout;
-import dev.yonder.services.offload.protocol.PluginList;
 import dev.yonder.services.offload.protocol.WorkerProtocol;
+import dev.yonder.services.offload.protocol.WorkerProtocol.PluginState;
+import dev.yonder.spi.offload.Member;
+import dev.yonder.spi.offload.Membership;
 import java.io.IOException;
 import java.lang.foreign.Arena;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Receives a worker's commands in one mesh, and passes each to its plugin's queue. */
@@ -61,17 +65,17 @@ final class CommandInbox implements Port {
     }
 
     private byte[] plugins() {
-        return PluginList.encode(worker.queues.values().stream()
+        return PluginState.encode(worker.queues.values().stream()
                 .filter(PluginQueue::hasServed)
-                .map(queue -> new PluginList.Entry(queue.name, queue.version, queue.isServing()))
+                .map(queue -> new PluginState(queue.name, queue.version, queue.isServing()))
                 .toList());
     }
 
     private void awaitCommands(Target source, long tag) {
         try {
-            worker.queues
-                    .values()
-                    .forEach(queue -> queue.awaitRunning(command -> command.isFrom(this, source.serial())));
+            for (PluginQueue queue : worker.queues.values()) {
+                queue.awaitRunning(command -> command.isFrom(this, source.serial()));
+            }
             source.reply(tag, new byte[0]);
         } catch (YonderException _) {
             // The worker has stopped, which fails the call.
@@ -88,7 +92,7 @@ final class CommandInbox implements Port {
         if (queue == null || !queue.hasServed()) {
             throw new YonderException(ErrorCode.NOT_FOUND, worker.label + " has no plugin " + name);
         }
-        DomainView view = layout.isDomain ? views.computeIfAbsent(queue, _ -> new DomainView(this)) : null;
+        DomainView view = layout.isDomain ? views.computeIfAbsent(queue, _ -> new DomainView()) : null;
         queue.offer(new ReceivedCommand(queue, this, view, source, tag, message));
     }
 
@@ -130,6 +134,32 @@ final class CommandInbox implements Port {
         }
         if (layout.isDomain) {
             mesh.flush();
+        }
+    }
+
+    /** The domain as the plugins of one name see it. Immutable. */
+    private final class DomainView implements Membership {
+        private final Map<Integer, Member> bySerial = new LinkedHashMap<>();
+        private final List<Member> members;
+
+        DomainView() {
+            layout.workers().forEach(info -> bySerial.put(info.serial(), new DomainMember(CommandInbox.this, info)));
+            members = List.copyOf(bySerial.values());
+        }
+
+        @Override
+        public Member self() {
+            return member(self.entry().id());
+        }
+
+        @Override
+        public List<Member> members() {
+            return members;
+        }
+
+        @Override
+        public Member member(long id) {
+            return Objects.requireNonNull(bySerial.get(layout.worker(id).serial()));
         }
     }
 }

@@ -9,6 +9,7 @@ import dev.yonder.services.offload.protocol.CommandEnvelope;
 import dev.yonder.services.offload.protocol.Layout;
 import dev.yonder.spi.offload.Command;
 import dev.yonder.spi.offload.Member;
+import dev.yonder.spi.offload.Membership;
 import dev.yonder.spi.offload.Plugin;
 import java.util.Objects;
 import java.util.Optional;
@@ -23,7 +24,7 @@ final class ReceivedCommand implements Command, PluginTask {
     volatile boolean forwarded;
 
     private final PluginQueue queue;
-    private final @Nullable DomainView view;
+    private final @Nullable Membership view;
     private final long tag;
     private final int version;
     private final long number;
@@ -35,7 +36,7 @@ final class ReceivedCommand implements Command, PluginTask {
     private volatile boolean listed;
 
     ReceivedCommand(
-            PluginQueue queue, CommandInbox inbox, @Nullable DomainView view, Target source, long tag, byte[] message) {
+            PluginQueue queue, CommandInbox inbox, @Nullable Membership view, Target source, long tag, byte[] message) {
         this.queue = queue;
         this.inbox = inbox;
         this.view = view;
@@ -82,7 +83,7 @@ final class ReceivedCommand implements Command, PluginTask {
     }
 
     @Override
-    public DomainView domain() {
+    public Membership domain() {
         if (view == null) {
             throw new YonderException(
                     ErrorCode.WRONG_STATE, "this command to " + queue.name + " must come through a domain");
