@@ -16,10 +16,10 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The tasklets of one DPU. Only one runs at a time, and its thread owns all state here that is not volatile or atomic.
- * A tasklet gets a thread of its own only if an earlier one is waiting when it starts.
+ * One DPU from its boot until it stops. Only one tasklet runs at a time, and its thread owns all state here that is not
+ * volatile or atomic. A tasklet gets a thread of its own only if an earlier one is waiting when it starts.
  */
-final class KernelExecution implements Execution {
+final class KernelExecution {
     /** The doorbell ends a wait for a FIFO, so this timeout matters only if a signal is missed. */
     private static final long FIFO_SLEEP_NS = 100_000_000;
 
@@ -27,7 +27,7 @@ final class KernelExecution implements Execution {
 
     final KernelProgram program;
     final int dpu;
-    final Supervisor supervisor;
+    final Scheduler.Running supervisor;
     /** Has its own arena. Closing that arena stops a kernel that spins on WRAM and makes no call. */
     final MemorySegment wram;
 
@@ -72,7 +72,7 @@ final class KernelExecution implements Execution {
     }
 
     @SuppressWarnings("ReachabilityFenceUsage") // The cleanup only keeps the mapping for as long as the arena lives.
-    KernelExecution(KernelProgram program, int dpu, Supervisor supervisor) {
+    KernelExecution(KernelProgram program, int dpu, Scheduler.Running supervisor) {
         this.program = program;
         this.dpu = dpu;
         this.supervisor = supervisor;
@@ -86,8 +86,8 @@ final class KernelExecution implements Execution {
         Arrays.setAll(tasklets, _ -> new TaskletState());
     }
 
-    @Override
-    public Optional<String> run() {
+    /** Runs it on the calling thread, and on others if it needs them. Returns why it faulted, if it did. */
+    Optional<String> run() {
         tasklets[0].started = true;
         runFrom(0);
         for (int ended = 0; ended < forks.get(); ended++) {
@@ -252,21 +252,17 @@ final class KernelExecution implements Execution {
     /** Names the innermost frame that is the kernel's own. */
     static String locationOf(StackTraceElement[] frames) {
         for (StackTraceElement frame : frames) {
-            if (frame.getModuleName() == null
-                    && !frame.getClassName().startsWith(KernelExecution.class.getPackageName())) {
+            String type = frame.getClassName();
+            if (frame.getModuleName() == null && !type.startsWith(KernelExecution.class.getPackageName())) {
                 return " at %s.%s(%s:%d)"
-                        .formatted(
-                                frame.getClassName(),
-                                frame.getMethodName(),
-                                frame.getFileName(),
-                                frame.getLineNumber());
+                        .formatted(type, frame.getMethodName(), frame.getFileName(), frame.getLineNumber());
             }
         }
         return "";
     }
 
-    @Override
-    public String location() {
+    /** Describes the code that it is running. Any thread. */
+    String location() {
         int id = current;
         synchronized (tasklets[id]) {
             Thread thread = tasklets[id].thread;
@@ -274,8 +270,8 @@ final class KernelExecution implements Execution {
         }
     }
 
-    @Override
-    public void halt() {
+    /** Requests a stop. Any thread. */
+    void halt() {
         stop("it was halted");
         program.hardware().doorbell(dpu).release();
         TaskletState tasklet = tasklets[current];
@@ -286,8 +282,8 @@ final class KernelExecution implements Execution {
         }
     }
 
-    @Override
-    public void revokeMemory() {
+    /** Makes the DPU's memory inaccessible to a kernel that has ignored {@link #halt()}. Any thread. */
+    void revokeMemory() {
         try {
             wramArena.close();
         } catch (IllegalStateException _) {

@@ -7,12 +7,13 @@ import dev.yonder.dpu.DpuException;
 import dev.yonder.dpu.DpuMemory;
 import dev.yonder.dpu.DpuSymbol;
 import dev.yonder.dpu.kernel.DpuKernel;
+import dev.yonder.spi.dpu.ProgramImage;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
 
 /** A Java kernel, laid out in the memories of a DPU: its variables, a stack for each tasklet, and the heap. */
-record KernelProgram(DpuKernel kernel, DpuKernel.Layout layout, Hardware hardware) implements Program {
+record KernelProgram(DpuKernel kernel, DpuKernel.Layout layout, Hardware hardware) {
     // The header of a FIFO, as UPMEM's runtime has it.
     static final long FIFO_READ_COUNT = 0;
     static final long FIFO_WRITE_COUNT = 8;
@@ -23,16 +24,23 @@ record KernelProgram(DpuKernel kernel, DpuKernel.Layout layout, Hardware hardwar
     /** Java's locals are not in WRAM. This is reserved so that a kernel that fits here also fits a real DPU. */
     private static final long STACK_BYTES = 1024;
 
-    static KernelProgram link(DpuKernel kernel, Hardware hardware) {
+    /** Makes the program for an image, and checks that it fits the hardware. */
+    static KernelProgram link(ProgramImage image, Hardware hardware) {
+        if (image instanceof ProgramImage.Executable file) {
+            throw new DpuException(
+                    DpuError.ELF_INVALID_FILE,
+                    file.isElf()
+                            ? "the software device runs Java kernels; an UPMEM executable needs the backend dpu-upmem,"
+                                    + " with UPMEM's SDK and backend=hw or backend=simulator in the profile"
+                            : "the file is neither a jar of a kernel nor an executable");
+        }
+        DpuKernel kernel = ((ProgramImage.Kernel) image).kernel();
         KernelProgram program = new KernelProgram(kernel, kernel.layout(), hardware);
         DpuKernel.Layout layout = program.layout;
         requireFit(DpuError.TOO_MANY_TASKLETS, layout.tasklets(), hardware.tasklets, "tasklets");
         long wramBytes = hardware.sizeOf(DpuMemory.WRAM);
-        requireFit(
-                DpuError.INVALID_WRAM_ACCESS,
-                program.heapStart(),
-                wramBytes,
-                "bytes of WRAM for its variables and stacks");
+        long needed = program.heapStart();
+        requireFit(DpuError.INVALID_WRAM_ACCESS, needed, wramBytes, "bytes of WRAM for its variables and stacks");
         requireFit(DpuError.INVALID_MRAM_ACCESS, layout.mramBytes(), hardware.sizeOf(DpuMemory.MRAM), "bytes of MRAM");
         long bits = (long) layout.mutexes() + layout.barriers();
         requireFit(DpuError.ELF_INVALID_FILE, bits, hardware.atomicBits, "atomic bits for its mutexes and barriers");
@@ -45,13 +53,13 @@ record KernelProgram(DpuKernel kernel, DpuKernel.Layout layout, Hardware hardwar
         }
     }
 
+    /** Restores a program from what {@link #state()} returned, in this version of the bundle or an earlier one. */
     static KernelProgram resume(Object state, Hardware hardware) {
         List<?> parts = (List<?>) state;
         return new KernelProgram((DpuKernel) parts.get(0), (DpuKernel.Layout) parts.get(1), hardware);
     }
 
-    @Override
-    public Object state() {
+    Object state() {
         return List.of(kernel, layout);
     }
 
@@ -64,14 +72,13 @@ record KernelProgram(DpuKernel kernel, DpuKernel.Layout layout, Hardware hardwar
         return new DpuSymbol(DpuSymbol.MRAM_HEAP, DpuMemory.MRAM, layout.mramBytes(), free);
     }
 
-    @Override
-    public Optional<DpuSymbol> symbol(String name) {
+    Optional<DpuSymbol> symbol(String name) {
         return Optional.ofNullable(
                 name.equals(DpuSymbol.MRAM_HEAP) ? mramHeap() : layout.symbols().get(name));
     }
 
-    @Override
-    public void install(int dpu) {
+    /** Gives a DPU's memories their first contents. */
+    void install(int dpu) {
         for (DpuKernel.Fifo fifo : layout.fifos()) {
             MemorySegment header =
                     hardware.memory(dpu, DpuMemory.WRAM).asSlice(fifo.header().address());
@@ -79,10 +86,5 @@ record KernelProgram(DpuKernel kernel, DpuKernel.Layout layout, Hardware hardwar
             header.set(JAVA_INT, FIFO_CAPACITY_LOG2, Integer.numberOfTrailingZeros(fifo.capacity()));
             header.set(JAVA_INT, FIFO_ELEMENT_SIZE, fifo.elementSize());
         }
-    }
-
-    @Override
-    public Execution newExecution(int dpu, Execution.Supervisor supervisor) {
-        return new KernelExecution(this, dpu, supervisor);
     }
 }

@@ -8,7 +8,6 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -39,23 +38,24 @@ final class Scheduler {
 
     private static final class Launch {
         final DpuRun run;
-        final long timeoutNs;
-        final Deque<Map.Entry<Integer, Program>> unstarted;
+        final Hardware hardware;
+        final Deque<Integer> unstarted;
         final Set<Running> running = new HashSet<>();
         int coresHeld;
         int overdue;
 
-        Launch(DpuRun run, Map<Integer, Program> programs, long timeoutNs) {
+        Launch(DpuRun run, Hardware hardware) {
             this.run = run;
-            this.timeoutNs = timeoutNs;
-            unstarted = new ArrayDeque<>(programs.entrySet());
+            this.hardware = hardware;
+            unstarted = new ArrayDeque<>(run.dpus());
         }
     }
 
-    private final class Running implements Execution.Supervisor {
-        final Launch launch;
+    /** A DPU that has started. Its execution calls the methods. */
+    final class Running {
+        private final Launch launch;
         final int dpu;
-        final Execution execution;
+        final KernelExecution execution;
         /** Its share of the time since it started, last exchanged data with the host, or was halted. */
         final AtomicLong usedNs = new AtomicLong();
 
@@ -67,27 +67,27 @@ final class Scheduler {
         @Nullable
         String haltReason;
 
-        Running(Launch launch, int dpu, Program program) {
+        private Running(Launch launch, int dpu) {
             this.launch = launch;
             this.dpu = dpu;
-            execution = program.newExecution(dpu, this);
+            execution = new KernelExecution(KernelProgram.resume(launch.run.program(dpu), launch.hardware), dpu, this);
         }
 
-        @Override
-        public void fork(Runnable part) {
+        /** Runs part of the execution on another thread. */
+        void fork(Runnable part) {
             threads.execute(part);
         }
 
-        @Override
-        public void setAsleep(boolean sleeps) {
+        /** Records whether the execution is waiting for the host, and so needs no core. */
+        void setAsleep(boolean sleeps) {
             asleep = sleeps;
             if (sleeps && holdsCore) {
                 yieldCore(this);
             }
         }
 
-        @Override
-        public void resetTimeLimit() {
+        /** Called when the execution has exchanged data with the host. */
+        void resetTimeLimit() {
             usedNs.set(0);
             if (holdsCore) {
                 yieldCore(this);
@@ -95,12 +95,12 @@ final class Scheduler {
         }
     }
 
-    synchronized void start(DpuRun run, Map<Integer, Program> programs, long timeoutNs) {
+    synchronized void start(DpuRun run, Hardware hardware) {
         if (!supervising) {
             threads.execute(this::superviseUntilIdle);
             supervising = true;
         }
-        launches.add(new Launch(run, programs, timeoutNs));
+        launches.add(new Launch(run, hardware));
         fillCores();
     }
 
@@ -124,8 +124,7 @@ final class Scheduler {
     private @Nullable Running nextToStart() {
         for (Launch launch : launches) {
             if (!launch.unstarted.isEmpty() && (coresHeld < cores || launch.coresHeld == 0)) {
-                Map.Entry<Integer, Program> next = launch.unstarted.removeFirst();
-                Running running = new Running(launch, next.getKey(), next.getValue());
+                Running running = new Running(launch, launch.unstarted.removeFirst());
                 launch.running.add(running);
                 launch.coresHeld++;
                 coresHeld++;
@@ -195,7 +194,7 @@ final class Scheduler {
         for (Launch launch : List.copyOf(launches)) {
             all.addAll(launch.running);
             while (launch.run.isCanceled() && !launch.unstarted.isEmpty()) {
-                launch.run.fail(launch.unstarted.removeFirst().getKey(), DpuError.TIMEOUT, "its set was freed");
+                launch.run.fail(launch.unstarted.removeFirst(), DpuError.TIMEOUT, "its set was freed");
             }
         }
         long awake = all.stream()
@@ -218,11 +217,11 @@ final class Scheduler {
                 running.execution.revokeMemory();
                 end(running, DpuError.TIMEOUT, running.haltReason);
             }
-        } else if (launch.run.isCanceled() || usedNs > launch.timeoutNs) {
+        } else if (launch.run.isCanceled() || usedNs > launch.hardware.timeoutNs) {
             running.haltReason = launch.run.isCanceled()
                     ? "its set was freed"
                     : "it was still running after launchTimeoutMs=%d, in %s"
-                            .formatted(launch.timeoutNs / 1_000_000, running.execution.location());
+                            .formatted(launch.hardware.timeoutNs / 1_000_000, running.execution.location());
             running.usedNs.set(0);
             running.execution.halt();
         } else if (running.holdsCore && usedNs > TIME_SLICE_NS && launch.overdue < MAX_OVERDUE) {

@@ -7,9 +7,7 @@ import dev.yonder.spi.dpu.DpuProfile;
 import dev.yonder.spi.dpu.DpuRun;
 import dev.yonder.spi.dpu.ProgramImage;
 import dev.yonder.spi.dpu.Transfer;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 
 /** The driver of the software device. It delegates to the hardware, the programs and the scheduler. */
@@ -20,12 +18,7 @@ final class SoftDriver implements DpuDriver {
     /** Loads a launch's classes now, because a launch can outlive this bundle and its class loader. */
     SoftDriver() {
         for (Class<?> host : List.of(
-                Scheduler.class,
-                Hardware.class,
-                Execution.class,
-                KernelProgram.class,
-                KernelExecution.class,
-                KernelTasklet.class)) {
+                Scheduler.class, Hardware.class, KernelProgram.class, KernelExecution.class, KernelTasklet.class)) {
             Class<?>[] _ = host.getNestMembers();
         }
     }
@@ -40,7 +33,7 @@ final class SoftDriver implements DpuDriver {
     @Override
     public Object load(Device device, List<Integer> dpus, ProgramImage image) {
         Hardware hardware = new Hardware(device);
-        Program program = Program.of(image, hardware);
+        KernelProgram program = KernelProgram.link(image, hardware);
         for (int dpu : dpus) {
             hardware.reset(dpu);
             program.install(dpu);
@@ -50,7 +43,7 @@ final class SoftDriver implements DpuDriver {
 
     @Override
     public Optional<DpuSymbol> symbol(Device device, Object program, String name) {
-        return Program.resume(program, new Hardware(device)).symbol(name);
+        return KernelProgram.resume(program, new Hardware(device)).symbol(name);
     }
 
     @Override
@@ -61,12 +54,8 @@ final class SoftDriver implements DpuDriver {
     @Override
     public void launch(Device device, DpuRun run) {
         Hardware hardware = new Hardware(device);
-        Map<Integer, Program> programs = new LinkedHashMap<>();
-        for (int dpu : run.dpus()) {
-            hardware.clearLog(dpu);
-            programs.put(dpu, Program.resume(run.program(dpu), hardware));
-        }
-        scheduler.start(run, programs, hardware.timeoutNs);
+        run.dpus().forEach(hardware::clearLog);
+        scheduler.start(run, hardware);
     }
 
     @Override
