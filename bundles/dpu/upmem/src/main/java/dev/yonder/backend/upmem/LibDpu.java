@@ -70,12 +70,10 @@ final class LibDpu {
     }
 
     MethodHandle bind(Call call) {
-        return bound.computeIfAbsent(
-                call,
-                _ -> Linker.nativeLinker()
-                        .downcallHandle(
-                                lookup.find(call.symbol()).orElseThrow(() -> missingFunction(call.symbol())),
-                                call.descriptor));
+        return bound.computeIfAbsent(call, _ -> {
+            MemorySegment function = lookup.find(call.symbol()).orElseThrow(() -> missingFunction(call.symbol()));
+            return Linker.nativeLinker().downcallHandle(function, call.descriptor);
+        });
     }
 
     /** Returns the call's {@code dpu_error_t}. */

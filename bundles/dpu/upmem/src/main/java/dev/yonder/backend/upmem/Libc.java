@@ -12,7 +12,6 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
-import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.lang.invoke.MethodHandle;
@@ -38,9 +37,8 @@ final class Libc {
         }
     }
 
-    private static MethodHandle bind(String name, MemoryLayout result, MemoryLayout... parameters) {
-        return LINKER.downcallHandle(
-                LINKER.defaultLookup().findOrThrow(name), FunctionDescriptor.of(result, parameters));
+    private static MethodHandle bind(String name, FunctionDescriptor signature) {
+        return LINKER.downcallHandle(LINKER.defaultLookup().findOrThrow(name), signature);
     }
 
     static MemorySegment pointerFrom(MethodHandle function, Object... arguments) {
@@ -52,9 +50,7 @@ final class Libc {
     }
 
     static void free(MemorySegment pointer) {
-        invoke(
-                LINKER.downcallHandle(LINKER.defaultLookup().findOrThrow("free"), FunctionDescriptor.ofVoid(ADDRESS)),
-                pointer);
+        invoke(bind("free", FunctionDescriptor.ofVoid(ADDRESS)), pointer);
     }
 
     /**
@@ -62,14 +58,13 @@ final class Libc {
      * fails.
      */
     static SymbolLookup load(Path file) throws IOException {
-        MethodHandle dlerror = bind("dlerror", ADDRESS);
-        MethodHandle dlopen = bind("dlopen", ADDRESS, ADDRESS, JAVA_INT);
+        MethodHandle dlerror = bind("dlerror", FunctionDescriptor.of(ADDRESS));
+        MethodHandle dlopen = bind("dlopen", FunctionDescriptor.of(ADDRESS, ADDRESS, JAVA_INT));
         try (Arena arena = Arena.ofConfined()) {
             // Linking a first call can look up symbols, which would clear the message.
             invoke(dlerror);
-            if (pointerFrom(dlopen, arena.allocateFrom(file.toString()), RTLD_LAZY)
-                            .address()
-                    == 0) {
+            MemorySegment handle = pointerFrom(dlopen, arena.allocateFrom(file.toString()), RTLD_LAZY);
+            if (handle.address() == 0) {
                 throw new IOException("cannot load " + file + ": " + text(pointerFrom(dlerror)));
             }
         }
@@ -81,7 +76,8 @@ final class Libc {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment buffer = arena.allocate(ADDRESS);
             MemorySegment size = arena.allocate(JAVA_LONG);
-            MemorySegment stream = pointerFrom(bind("open_memstream", ADDRESS, ADDRESS, ADDRESS), buffer, size);
+            MethodHandle open = bind("open_memstream", FunctionDescriptor.of(ADDRESS, ADDRESS, ADDRESS));
+            MemorySegment stream = pointerFrom(open, buffer, size);
             if (stream.address() == 0) {
                 throw new DpuException(DpuError.SYSTEM, "there is no memory for a stream");
             }
@@ -89,7 +85,7 @@ final class Libc {
                 try {
                     writer.accept(stream);
                 } finally {
-                    invoke(bind("fclose", JAVA_INT, ADDRESS), stream);
+                    invoke(bind("fclose", FunctionDescriptor.of(JAVA_INT, ADDRESS)), stream);
                 }
                 MemorySegment text = buffer.get(ADDRESS, 0).reinterpret(size.get(JAVA_LONG, 0));
                 return new String(text.toArray(JAVA_BYTE), UTF_8);

@@ -150,9 +150,9 @@ final class NativeTransfer {
         if (index < 0 || index >= blocks.size()) {
             return false;
         }
-        out.set(ADDRESS, Abi.offset(Abi.BLOCK, "addr"), blocks.get(index));
-        out.set(JAVA_INT, Abi.offset(Abi.BLOCK, "length"), (int)
-                blocks.get(index).byteSize());
+        MemorySegment block = blocks.get(index);
+        out.set(ADDRESS, Abi.offset(Abi.BLOCK, "addr"), block);
+        out.set(JAVA_INT, Abi.offset(Abi.BLOCK, "length"), (int) block.byteSize());
         return true;
     }
 

@@ -4,24 +4,22 @@ import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.JobBackend;
 import dev.yonder.spi.dpu.DpuJob;
 import dev.yonder.spi.dpu.DriverRunner;
+import java.io.File;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Map;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
-import org.osgi.service.component.annotations.Activate;
+import java.util.stream.Stream;
 import org.osgi.service.component.annotations.Component;
 
 /** UPMEM's hardware or simulator, through libdpu. */
-@Component(service = JobBackend.class, immediate = true, configurationPid = "dev.yonder")
+@Component(service = JobBackend.class, immediate = true)
 public final class UpmemBackend implements JobBackend<DpuJob> {
-    private final Optional<String> setting;
-
-    @Activate
-    public UpmemBackend(Map<String, Object> settings) {
-        setting = Optional.ofNullable(settings.get(LibraryFinder.SETTING))
-                .map(value -> value.toString().strip())
-                .filter(text -> !text.isEmpty());
-    }
+    private static final String SETTING = "dpu.upmem.library";
+    private static final String FILE = "libdpu.so";
 
     @Override
     public String name() {
@@ -40,18 +38,47 @@ public final class UpmemBackend implements JobBackend<DpuJob> {
 
     /** A setting that names no library is left for {@link #open} to report, so that the core logs it. */
     @Override
-    public Optional<String> unavailableReason() {
-        return setting.isPresent() || LibraryFinder.search().isPresent()
+    public Optional<String> unavailableReason(BackendContext context) {
+        return setting(context).isPresent() || findLibrary().isPresent()
                 ? Optional.empty()
-                : Optional.of(
-                        "libdpu.so is not on the library path; install UPMEM's SDK, or set " + LibraryFinder.SETTING);
+                : Optional.of("libdpu.so is not on the library path; install UPMEM's SDK, or set " + SETTING);
     }
 
     @Override
     public Runner<DpuJob> open(BackendContext context) throws IOException {
+        Optional<String> setting = setting(context);
         Path file = setting.isPresent()
-                ? LibraryFinder.named(setting.get())
-                : LibraryFinder.search().orElseThrow(() -> new IOException("libdpu.so has gone"));
+                ? namedLibrary(setting.get())
+                : findLibrary().orElseThrow(() -> new IOException("libdpu.so has gone"));
         return new DriverRunner(name(), new UpmemDriver(LibDpu.open(file)));
+    }
+
+    private static Optional<String> setting(BackendContext context) {
+        return context.setting(SETTING).filter(text -> !text.isEmpty());
+    }
+
+    /** Takes the library, its folder, or the folder of an SDK. */
+    private static Path namedLibrary(String setting) throws IOException {
+        Path named = Path.of(setting).toAbsolutePath();
+        return Stream.of(named, named.resolve(FILE), named.resolve("lib").resolve(FILE))
+                .filter(Files::isRegularFile)
+                .findFirst()
+                .orElseThrow(() -> new IOException(
+                        SETTING + " is '" + setting + "', which is neither a file nor a folder with " + FILE));
+    }
+
+    /** Looks in {@code java.library.path}, which has {@code LD_LIBRARY_PATH}, in {@code UPMEM_HOME} and in the system's folders. */
+    private static Optional<Path> findLibrary() {
+        List<String> folders = new ArrayList<>();
+        for (String path : Arrays.asList(System.getProperty("java.library.path"), System.getenv("LD_LIBRARY_PATH"))) {
+            folders.addAll(path == null ? List.of() : List.of(path.split(File.pathSeparator)));
+        }
+        Optional.ofNullable(System.getenv("UPMEM_HOME")).ifPresent(home -> folders.add(home + "/lib"));
+        folders.addAll(List.of("/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"));
+        return folders.stream()
+                .filter(folder -> !folder.isEmpty())
+                .map(folder -> Path.of(folder, FILE).toAbsolutePath())
+                .filter(Files::isRegularFile)
+                .findFirst();
     }
 }

@@ -35,8 +35,7 @@ final class UpmemDriver implements DpuDriver {
 
     @Override
     public Device allocate(int count, boolean wholeRanks, DpuProfile profile, List<Device> others) {
-        // The sizes are the largest chip's, unless the profile says otherwise. On a smaller one libdpu refuses the
-        // rest.
+        // The default sizes are the largest chip's. On a smaller one libdpu refuses the rest.
         Map<DpuMemory, Long> sizes = Map.of(
                 DpuMemory.MRAM, profile.number("mramSize", 64 << 20, 1, Abi.MRAM_BASE),
                 DpuMemory.WRAM, profile.number("wramSize", 64 << 10, 1, Abi.MRAM_BASE),
@@ -81,8 +80,7 @@ final class UpmemDriver implements DpuDriver {
         int dpu = dpus.size() == 1 ? dpus.getFirst() : -1;
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment program = arena.allocate(ADDRESS);
-            // With the path, UPMEM's debugger finds the program. A pipe or another file system's file has been read
-            // already.
+            // UPMEM's debugger needs the path. libdpu cannot read a pipe again, or another file system's file.
             Optional<Path> file = executable
                     .file()
                     .filter(path -> path.getFileSystem().equals(library.file.getFileSystem()))
