@@ -69,10 +69,6 @@ record BackendJar(byte[] bytes, String symbolicName) {
         return new BackendJar(bytes.toByteArray(), Bundles.symbolicName(bundle));
     }
 
-    InputStream open() {
-        return new ByteArrayInputStream(bytes);
-    }
-
     /** Reads every entry, which checks its CRC: a framework would find the damage only when it loads that class. */
     private static Manifest checkedManifest(byte[] bytes) throws IOException {
         Manifest manifest = new Manifest();

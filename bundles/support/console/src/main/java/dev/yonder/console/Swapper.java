@@ -2,6 +2,7 @@ package dev.yonder.console;
 
 import dev.yonder.control.management.Monitor;
 import dev.yonder.control.management.Monitor.BackendState;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collection;
@@ -40,8 +41,7 @@ public final class Swapper {
     private final Monitor monitor;
     private final ServiceComponentRuntime components;
     private final FrameworkWiring wiring;
-    private final HeldStateCheck heldState;
-    private final FallbackCheck fallbacks;
+    private final RemovalCheck removal;
     private final ServiceRegistration<CollisionHook> collisionHook;
 
     @Activate
@@ -49,8 +49,7 @@ public final class Swapper {
         this.context = context;
         this.monitor = monitor;
         this.components = components;
-        heldState = new HeldStateCheck(context, monitor);
-        fallbacks = new FallbackCheck(monitor);
+        removal = new RemovalCheck(context, monitor);
         wiring = context.getBundle(Constants.SYSTEM_BUNDLE_LOCATION).adapt(FrameworkWiring.class);
         collisionHook = context.registerService(CollisionHook.class, this::allowDuplicates, null);
     }
@@ -69,13 +68,13 @@ public final class Swapper {
 
     synchronized void stop(String name, boolean force) throws IOException {
         Bundle bundle = removable(name, force);
-        List<BackendState> lost = heldState.backendsWithoutSuccessor(bundle);
+        List<BackendState> lost = removal.backendsWithoutSuccessor(bundle);
         try {
             bundle.stop();
         } catch (BundleException e) {
             throw refusal(name + " stopped with an error", e);
         } finally {
-            heldState.announceRemoval(lost);
+            removal.announceRemoval(lost);
         }
         settle();
     }
@@ -116,8 +115,8 @@ public final class Swapper {
             startAndCheck(added, () -> remove(added));
         }
         try {
-            heldState.check(old, "the jar has no backend that can take that over");
-            fallbacks.check(heldState.backendsWithoutSuccessor(old), id -> id == added.getBundleId(), name + " stays");
+            removal.checkHeldState(old, "the jar has no backend that can take that over");
+            removal.checkFallback(old, id -> id == added.getBundleId(), name + " stays");
         } catch (IOException e) {
             undo(() -> remove(added));
             throw e;
@@ -141,9 +140,9 @@ public final class Swapper {
     private Bundle removable(String name, boolean force) throws IOException {
         Bundle bundle = Bundles.backend(context, name);
         if (!force) {
-            heldState.check(bundle, "with --force, later calls on that state fail with BACKEND_GONE");
-            fallbacks.check(
-                    heldState.backendsWithoutSuccessor(bundle),
+            removal.checkHeldState(bundle, "with --force, later calls on that state fail with BACKEND_GONE");
+            removal.checkFallback(
+                    bundle,
                     id -> id != bundle.getBundleId(),
                     "with --force, operations wait core.grace for a transport that works");
         }
@@ -159,15 +158,15 @@ public final class Swapper {
     }
 
     private Bundle add(BackendJar jar) throws IOException {
+        String location = "yonder:" + jar.symbolicName() + "/" + UUID.randomUUID();
         Bundle added;
         try {
-            added = context.installBundle("yonder:" + jar.symbolicName() + "/" + UUID.randomUUID(), jar.open());
+            added = context.installBundle(location, new ByteArrayInputStream(jar.bytes()));
         } catch (BundleException e) {
             throw refusal("the jar is corrupt or not a valid bundle", e);
         }
         try {
-            // A bundle of kernels may hold their host's code too. For one that does not resolve, starting it gives a
-            // better message.
+            // A bundle of kernels may hold their host's code too. A start says why a bundle does not resolve.
             if (Bundles.kernels(added).isEmpty() && wiring.resolveBundles(List.of(added))) {
                 MissingClasses.check(added);
             }
@@ -179,10 +178,10 @@ public final class Swapper {
     }
 
     private void retire(Bundle bundle) throws IOException {
-        List<BackendState> lost = heldState.backendsWithoutSuccessor(bundle);
+        List<BackendState> lost = removal.backendsWithoutSuccessor(bundle);
         try {
             remove(bundle);
-            heldState.announceRemoval(lost);
+            removal.announceRemoval(lost);
         } catch (BundleException e) {
             throw refusal("cannot uninstall " + Bundles.name(bundle), e);
         }
@@ -195,9 +194,8 @@ public final class Swapper {
         if (wiring.getRemovalPendingBundles().contains(bundle)) {
             CompletableFuture<Boolean> refreshed = new CompletableFuture<>();
             wiring.refreshBundles(List.of(bundle), _ -> refreshed.complete(true));
-            if (!refreshed
-                    .completeOnTimeout(false, START_LIMIT.toSeconds(), TimeUnit.SECONDS)
-                    .join()) {
+            var _ = refreshed.completeOnTimeout(false, START_LIMIT.toSeconds(), TimeUnit.SECONDS);
+            if (!refreshed.join()) {
                 throw new BundleException("the framework did not refresh it within " + START_LIMIT.toSeconds() + " s");
             }
         }

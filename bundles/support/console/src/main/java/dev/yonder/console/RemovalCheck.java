@@ -6,27 +6,29 @@ import dev.yonder.control.management.Monitor.BackendState;
 import dev.yonder.spi.Backend;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
 import org.osgi.framework.InvalidSyntaxException;
 import org.osgi.framework.ServiceReference;
 
-/** Finds the device state that would be lost with a bundle, by asking its backends and the services. */
-final class HeldStateCheck {
+/** Finds what would be lost with a bundle: device state, or the last transport that works. */
+final class RemovalCheck {
     private final BundleContext context;
     private final Monitor monitor;
 
-    HeldStateCheck(BundleContext context, Monitor monitor) {
+    RemovalCheck(BundleContext context, Monitor monitor) {
         this.context = context;
         this.monitor = monitor;
     }
 
     /** Throws if a backend of the bundle holds state, and no other bundle has a working backend of its kind and name. */
-    void check(Bundle bundle, String advice) throws IOException {
+    void checkHeldState(Bundle bundle, String advice) throws IOException {
         List<String> held = new ArrayList<>();
         for (BackendState backend : backendsWithoutSuccessor(bundle)) {
             held.addAll(query(
@@ -88,5 +90,47 @@ final class HeldStateCheck {
             }
         }
         return answers;
+    }
+
+    /**
+     * Throws if the bundle has a transport that works and has no successor, and transports would be left of which none
+     * works. Removing the last transport pauses the traffic, which is allowed.
+     *
+     * @param remaining picks, by id, the bundles whose transports would be left
+     */
+    void checkFallback(Bundle bundle, LongPredicate remaining, String advice) throws IOException {
+        List<BackendState> lost = openTransports(backendsWithoutSuccessor(bundle));
+        if (lost.isEmpty()) {
+            return;
+        }
+        List<String> reasons = new ArrayList<>();
+        for (BackendState fallback : openTransports(monitor.backends())) {
+            if (remaining.test(fallback.bundleId())) {
+                Optional<String> reason = whyNotWorking(fallback);
+                if (reason.isEmpty()) {
+                    return;
+                }
+                reasons.add(fallback.name() + " cannot take over, as " + reason.get());
+            }
+        }
+        if (!reasons.isEmpty()
+                && lost.stream().anyMatch(own -> whyNotWorking(own).isEmpty())) {
+            throw new IOException(String.join("; ", reasons) + "; " + advice);
+        }
+    }
+
+    /** The lowest priority comes first, as the plainest transport is the quickest to test. */
+    private static List<BackendState> openTransports(List<BackendState> backends) {
+        return backends.stream()
+                .filter(backend ->
+                        backend.kind().equals("transport") && backend.problem().isEmpty())
+                .sorted(Comparator.comparingInt(BackendState::priority))
+                .toList();
+    }
+
+    private Optional<String> whyNotWorking(BackendState transport) {
+        boolean carrying = monitor.routes().stream()
+                .anyMatch(route -> route.current() && route.transport().equals(transport.name()));
+        return carrying ? Optional.empty() : monitor.whyUnproved(transport);
     }
 }
