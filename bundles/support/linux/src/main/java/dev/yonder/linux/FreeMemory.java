@@ -24,10 +24,8 @@ public final class FreeMemory {
 
     private static long groupRoom() {
         try {
-            long limit =
-                    Long.parseLong(Files.readString(GROUP.resolve("memory.max")).strip());
-            long used = Long.parseLong(
-                    Files.readString(GROUP.resolve("memory.current")).strip());
+            long limit = field(GROUP.resolve("memory.max"), "");
+            long used = field(GROUP.resolve("memory.current"), "");
             Path statistics = GROUP.resolve("memory.stat");
             return limit - used + field(statistics, "inactive_file ") + field(statistics, "active_file ");
         } catch (IOException | NumberFormatException _) {
@@ -35,6 +33,7 @@ public final class FreeMemory {
         }
     }
 
+    /** Returns the number in the first line that starts with the label. */
     private static long field(Path file, String label) throws IOException {
         for (String line : Files.readAllLines(file)) {
             if (line.startsWith(label)) {

@@ -41,8 +41,7 @@ public final class MemoryFile implements AutoCloseable {
         try {
             Syscalls.check(system.call(Call.FCHMOD, descriptor, 0600, 0, 0), "fchmod");
             for (long reserved = 0; reserved < byteSize; ) {
-                // Checked at every step, since ranks allocate concurrently and the kernel kills a process when memory
-                // runs out.
+                // Checked at every step: other ranks allocate too, and the kernel kills a process if memory runs out.
                 FreeMemory.require(byteSize - reserved);
                 long step = Math.min(RESERVE_STEP, byteSize - reserved);
                 long result = system.call(Call.FALLOCATE, descriptor, 0, reserved, step);
@@ -91,15 +90,9 @@ public final class MemoryFile implements AutoCloseable {
 
     /** Drops a mapping's file but keeps its addresses, until {@link #unmap}. If the kernel refuses, the file stays until then. */
     public static void replaceWithZeros(MemorySegment mapping) {
+        long address = mapping.address();
         new Syscalls()
-                .call(
-                        Call.MMAP,
-                        mapping.address(),
-                        mapping.byteSize(),
-                        Syscalls.PROT_READ_WRITE,
-                        MAP_ZEROS_IN_PLACE,
-                        -1,
-                        0);
+                .call(Call.MMAP, address, mapping.byteSize(), Syscalls.PROT_READ_WRITE, MAP_ZEROS_IN_PLACE, -1, 0);
     }
 
     public static void unmap(MemorySegment mapping) {

@@ -57,10 +57,8 @@ final class PmixSession implements Bootstrap.Session {
             try {
                 all.add(pmix.text(peer, key));
             } catch (IOException e) {
-                throw new IOException(
-                        "rank %d offers nothing in wire version %d: %s"
-                                .formatted(peer, Handshake.WIRE_VERSION, e.getMessage()),
-                        e);
+                String text = "rank " + peer + " offers nothing in wire version " + Handshake.WIRE_VERSION;
+                throw new IOException(text + ": " + e.getMessage(), e);
             }
         }
         return all;

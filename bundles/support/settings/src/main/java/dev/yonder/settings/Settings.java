@@ -67,17 +67,9 @@ public final class Settings {
                 Duration _ = duration(key, "");
             }
         }
-        List<Object> _ = List.of(
-                jobName(),
-                rank(),
-                root(),
-                interfaces(),
-                launched(),
-                joinTimeout(),
-                leaveOnClose(),
-                direct(),
-                timeout(),
-                grace());
+        // Reading a value checks it. The loop above has checked the timeouts.
+        List<Object> _ =
+                List.of(jobName(), rank(), root(), interfaces(), launched(), leaveOnClose(), direct(), grace());
         requireForRendezvous(root().isPresent());
     }
 

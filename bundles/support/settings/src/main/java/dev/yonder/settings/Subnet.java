@@ -19,11 +19,8 @@ public record Subnet(InetAddress address, int bits) {
 
     public boolean contains(InetAddress other) {
         byte[] own = address.getAddress();
-        return other.getAddress().length == own.length
-                && new BigInteger(1, own)
-                                .xor(new BigInteger(1, other.getAddress()))
-                                .bitLength()
-                        <= own.length * Byte.SIZE - bits;
+        BigInteger difference = new BigInteger(1, own).xor(new BigInteger(1, other.getAddress()));
+        return other.getAddress().length == own.length && difference.bitLength() <= own.length * Byte.SIZE - bits;
     }
 
     @Override

@@ -87,7 +87,7 @@ abstract class AbstractGroup implements DpuGroup {
 
     @Override
     public final DpuProgram loadInstalled(String kernelClass) {
-        return load(KernelJar.installed(allocation.context, kernelClass));
+        return load(KernelJar.installed(allocation.service.context, kernelClass));
     }
 
     @Override

@@ -17,7 +17,6 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
-import org.osgi.framework.BundleContext;
 
 /** The DPUs of one set, from their allocation until they are freed. It queues the jobs of each call. Thread-safe. */
 final class Allocation implements Lease.LocalResource {
@@ -27,7 +26,7 @@ final class Allocation implements Lease.LocalResource {
     private static final Fault CLOSED = new Fault(ErrorCode.CLOSED, "the DPU set has been closed");
     private static final Fault ABANDONED = new Fault(ErrorCode.CLOSED, "the DPU set has been abandoned");
 
-    final BundleContext context;
+    final DpuService service;
     final Lease lease;
     final DriverClient backend;
     final Device device;
@@ -49,30 +48,22 @@ final class Allocation implements Lease.LocalResource {
     final Set<Runnable> futureReports = ConcurrentHashMap.newKeySet();
 
     private final SingleClose closing = new SingleClose();
-    private final Consumer<Allocation> onFreed;
+
     private volatile @Nullable Fault endFault;
 
-    Allocation(
-            BundleContext context,
-            Lease lease,
-            DriverClient backend,
-            Device device,
-            ProfileLimits limits,
-            Executor threads,
-            Consumer<Allocation> onFreed) {
-        this.context = context;
+    Allocation(DpuService service, Lease lease, DriverClient backend, Device device, ProfileLimits limits) {
+        this.service = service;
         this.lease = lease;
         this.backend = backend;
         this.device = device;
         this.limits = limits;
-        this.threads = task -> threads.execute(lease.awaitedByClose(task));
-        this.onFreed = onFreed;
+        threads = task -> service.threads.execute(lease.awaitedByClose(task));
         timeout = lease.settings().timeout();
         int ranks = device.rankSizes().size();
         dpuCount = device.firstDpu(ranks);
         programs = new Programs(this, dpuCount);
         queues = IntStream.range(0, ranks)
-                .mapToObj(rank -> new RankQueue(rank, lock, this.threads))
+                .mapToObj(rank -> new RankQueue(rank, lock, threads))
                 .toList();
     }
 
@@ -175,7 +166,8 @@ final class Allocation implements Lease.LocalResource {
     }
 
     /** Returns the callback of this set that the calling thread is in, blocking or not. */
-    private @Nullable RunningCallback ownCallback() {
+    @Nullable
+    RunningCallback ownCallback() {
         RunningCallback callback = RunningCallback.current();
         return callback != null && callback.request.allocation.equals(this) ? callback : null;
     }
@@ -243,24 +235,23 @@ final class Allocation implements Lease.LocalResource {
 
     /** Waits for all jobs but the caller's own, until none has ended for the limit. Then frees the DPUs, and throws any loss. */
     private void finish(int ownJobs, Duration limit) {
-        Optional<YonderException> timedOut;
+        YonderException timedOut;
         Optional<YonderException> failed;
         boolean first;
         synchronized (lock) {
             pending.beginClose();
-            timedOut = pending.await(() -> pending.jobs <= ownJobs, limit)
-                    ? Optional.empty()
-                    : Optional.of(unfinishedJobsError(pending.jobs - ownJobs, limit));
+            boolean finished = pending.await(() -> pending.jobs <= ownJobs, limit);
+            timedOut = finished ? null : unfinishedJobsError(pending.jobs - ownJobs, limit);
             futureReports.forEach(Runnable::run);
             failed = failures.summary(RunningCallback.caller());
             first = end(CLOSED);
         }
         if (first) {
-            freeWithin(timedOut.isPresent() ? STOP_TIMEOUT : limit);
+            freeWithin(timedOut != null ? STOP_TIMEOUT : limit);
         }
-        if (timedOut.isPresent()) {
-            failed.ifPresent(timedOut.get()::addSuppressed);
-            throw timedOut.get();
+        if (timedOut != null) {
+            failed.ifPresent(timedOut::addSuppressed);
+            throw timedOut;
         }
         if (failed.isPresent()) {
             throw failed.get();
@@ -343,7 +334,7 @@ final class Allocation implements Lease.LocalResource {
                 }
                 device.closeResources();
             } finally {
-                onFreed.accept(this);
+                service.allocations.remove(this);
             }
         }
     }

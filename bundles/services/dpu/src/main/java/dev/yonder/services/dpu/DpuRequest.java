@@ -14,6 +14,9 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -37,8 +40,8 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
 
     DpuRequest(Allocation allocation, long sequence, List<? extends RankJob> jobs, Runnable afterwards) {
         this.sequence = sequence;
-        RunningCallback parent = RunningCallback.current();
-        origin = parent != null && parent.request.allocation.equals(allocation) ? parent.request.sequence : sequence;
+        RunningCallback parent = allocation.ownCallback();
+        origin = parent != null ? parent.request.sequence : sequence;
         this.allocation = allocation;
         this.jobs = jobs;
         this.afterwards = afterwards;
@@ -155,7 +158,7 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
     @SuppressWarnings("NullAway") // Void has no other value.
     public CompletableFuture<Void> toCompletableFuture() {
         Object futureCaller = RunningCallback.caller();
-        CompletableFuture<Void> future = new JobFuture<>(this);
+        CompletableFuture<Void> future = new JobFuture<>();
         Runnable marker = () -> {
             if (ended.hasEnded()) {
                 markReported(futureCaller);
@@ -208,14 +211,44 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
 
     /** Copies a failure, so that it has the caller's stack trace. */
     private static YonderException copyOf(YonderException failure) {
-        YonderException copy = failure instanceof DpuException device
+        YonderException copy = failure instanceof DpuException e
                 ? new DpuException(
-                        device.error(),
-                        device.detail(),
-                        device.dpu().orElse(-1),
-                        device.symbol().orElse(null))
+                        e.error(), e.detail(), e.dpu().orElse(-1), e.symbol().orElse(null))
                 : Fault.of(failure).exception();
         copy.initCause(failure.getCause());
         return copy;
+    }
+
+    /** The future of the call, or a stage that depends on it. As for the request, a wait that would deadlock throws. */
+    private final class JobFuture<T extends @Nullable Object> extends CompletableFuture<T> {
+        @Override
+        public <U> CompletableFuture<U> newIncompleteFuture() {
+            return new JobFuture<>();
+        }
+
+        private RunningCallback.Wait beginWait() {
+            return RunningCallback.beginWait(blockedBy().and(_ -> !this.isDone()));
+        }
+
+        @Override
+        public T join() {
+            try (var _ = beginWait()) {
+                return super.join();
+            }
+        }
+
+        @Override
+        public T get() throws InterruptedException, ExecutionException {
+            try (var _ = beginWait()) {
+                return super.get();
+            }
+        }
+
+        @Override
+        public T get(long timeout, TimeUnit unit) throws InterruptedException, ExecutionException, TimeoutException {
+            try (var _ = beginWait()) {
+                return super.get(timeout, unit);
+            }
+        }
     }
 }

@@ -36,10 +36,10 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
     /** The values of {@code backend} that libdpu itself knows. */
     private static final Set<String> OF_UPMEM = Set.of("hw", "simulator");
 
-    private final BundleContext context;
-    private final ExecutorService threads = BackendThreads.newPool("yonder-dpu-queue");
+    final BundleContext context;
+    final ExecutorService threads = BackendThreads.newPool("yonder-dpu-queue");
     /** The sets whose DPUs have not been freed. */
-    private final Set<Allocation> allocations = ConcurrentHashMap.newKeySet();
+    final Set<Allocation> allocations = ConcurrentHashMap.newKeySet();
 
     private final Object allocating = new Object();
 
@@ -64,7 +64,7 @@ public final class DpuService implements Model, DpuFactory, DeviceState {
             List<Device> others =
                     heldBy(backend.name).map(other -> other.device).toList();
             Device device = backend.callDriver(driver -> driver.allocate(count, wholeRanks, profile, others));
-            allocation = new Allocation(context, lease, backend, device, limits, threads, allocations::remove);
+            allocation = new Allocation(this, lease, backend, device, limits);
             allocations.add(allocation);
         }
         lease.adopt(allocation);

@@ -12,11 +12,11 @@ import dev.yonder.dpu.Direction;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The host buffers of one call. It makes them usable by other threads, and pins them until the call's jobs have ended. */
@@ -27,8 +27,7 @@ final class HostBuffers implements OwnedArena.QueuedJob {
     private final Allocation allocation;
     private final Direction direction;
     private final boolean async;
-    private final Set<MemorySegment.Scope> scopes = new HashSet<>();
-    private final List<MemorySegment> onePerScope = new ArrayList<>();
+    private final Map<MemorySegment.Scope, MemorySegment> onePerScope = new HashMap<>();
     private final IdentityHashMap<MemorySegment, MemorySegment> substitutes = new IdentityHashMap<>();
     private final List<OwnedArena> pins = new ArrayList<>();
     private @Nullable Arena sharedView;
@@ -51,9 +50,7 @@ final class HostBuffers implements OwnedArena.QueuedJob {
             usable = earlier != null && earlier.byteSize() == length ? earlier : substitute(usable);
             substitutes.put(buffer, usable);
         }
-        if (scopes.add(usable.scope())) {
-            onePerScope.add(usable);
-        }
+        onePerScope.putIfAbsent(usable.scope(), usable);
         return usable;
     }
 
@@ -82,7 +79,7 @@ final class HostBuffers implements OwnedArena.QueuedJob {
         try {
             access.run();
         } catch (YonderException | IllegalStateException e) {
-            if (scopes.stream().allMatch(MemorySegment.Scope::isAlive)) {
+            if (onePerScope.keySet().stream().allMatch(MemorySegment.Scope::isAlive)) {
                 throw e;
             }
             throw new YonderException(
@@ -131,9 +128,9 @@ final class HostBuffers implements OwnedArena.QueuedJob {
     /** Makes Yonder's own arenas wait for the jobs before they close. */
     private void pin() {
         Mesh.Memory memory = allocation.lease.mesh().memory();
-        if (onePerScope.stream().anyMatch(sample -> memory.arenaOf(sample) != null)) {
+        if (onePerScope.values().stream().anyMatch(sample -> memory.arenaOf(sample) != null)) {
             allocation.lease.progress().run(() -> {
-                for (MemorySegment sample : onePerScope) {
+                for (MemorySegment sample : onePerScope.values()) {
                     OwnedArena arena = memory.arenaOf(sample);
                     if (arena != null) {
                         arena.pin(this);

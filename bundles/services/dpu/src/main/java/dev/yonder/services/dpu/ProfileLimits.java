@@ -13,12 +13,12 @@ record ProfileLimits(int queueSlots, boolean scatter, int scatterBlocks) {
     static final int MAX_QUEUE_SLOTS = 65_536;
 
     static ProfileLimits of(DpuProfile profile) {
-        ProfileLimits limits = new ProfileLimits(
-                (int) profile.number("nrJobsPerRank", 16, 1, MAX_QUEUE_SLOTS), profile.flag("sgXferEnable"), (int)
-                        profile.number("sgXferMaxBlocksPerDpu", 0, 1, 1 << 23));
-        if (limits.scatterBlocks > 0 && !limits.scatter) {
+        int queueSlots = (int) profile.number("nrJobsPerRank", 16, 1, MAX_QUEUE_SLOTS);
+        boolean scatter = profile.flag("sgXferEnable");
+        int scatterBlocks = (int) profile.number("sgXferMaxBlocksPerDpu", 0, 1, 1 << 23);
+        if (scatterBlocks > 0 && !scatter) {
             throw new DpuException(DpuError.INVALID_PROFILE, "sgXferMaxBlocksPerDpu needs sgXferEnable=true");
         }
-        return limits;
+        return new ProfileLimits(queueSlots, scatter, scatterBlocks);
     }
 }

@@ -7,13 +7,19 @@ import dev.yonder.core.JobRoute;
 import dev.yonder.core.Lease;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
+import dev.yonder.linux.SparseMemory;
 import dev.yonder.settings.Settings;
 import dev.yonder.settings.Spelling;
 import dev.yonder.spi.Backend;
 import dev.yonder.spi.storage.GpuBackend;
 import dev.yonder.spi.storage.StorageJob;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.Collections;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -164,6 +170,29 @@ final class RankStorage implements Progress.Task {
             engine.tickSoon();
             long nowNs = System.nanoTime();
             cancelIf(transfer -> transfer.stopIfOverdue(nowNs));
+        }
+    }
+
+    /**
+     * Native staging buffers, for memory whose address cannot be given to the kernel. They are mapped, so they do not
+     * count against the JVM's limit on direct memory. Thread-safe.
+     */
+    static final class StagingPool {
+        static final int BYTES = 128 << 10;
+        /** The pool keeps one for each job that a route can have in flight. The garbage collector frees the rest. */
+        private static final int KEPT = 1024;
+
+        private final Deque<MemorySegment> free = new ArrayDeque<>();
+
+        /** Returns a page-aligned buffer. */
+        synchronized MemorySegment take() throws IOException {
+            return free.isEmpty() ? SparseMemory.map(BYTES, Arena.ofAuto()) : free.pop();
+        }
+
+        synchronized void give(MemorySegment staged) {
+            if (free.size() < KEPT) {
+                free.push(staged);
+            }
         }
     }
 }

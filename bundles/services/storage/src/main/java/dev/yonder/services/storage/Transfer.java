@@ -7,6 +7,7 @@ import dev.yonder.core.Completion;
 import dev.yonder.core.Fault;
 import dev.yonder.core.JobRoute;
 import dev.yonder.linux.Syscalls;
+import dev.yonder.services.storage.RankStorage.StagingPool;
 import dev.yonder.spi.storage.FileJob;
 import dev.yonder.spi.storage.OpenFile;
 import dev.yonder.spi.storage.RegisteredMemory;

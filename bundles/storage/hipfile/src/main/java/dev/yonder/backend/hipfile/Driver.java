@@ -18,6 +18,12 @@ import org.jspecify.annotations.Nullable;
 
 /** One open backend's reference to the library's driver, and the state that its workers share. Thread-safe. */
 final class Driver implements AutoCloseable {
+    // The file description of hipfile.h and cufile.h, on 64-bit Linux.
+    private static final long DESCR_BYTES = 24;
+    private static final long DESCR_TYPE = 0;
+    private static final long DESCR_FD = 8;
+    private static final int TYPE_POSIX_FD = 1;
+
     final FileLibrary library;
     final boolean hasBatches;
     final Registrations<OpenFile, FileHandle> files = new Registrations<>(this::register, this::deregister);
@@ -84,9 +90,9 @@ final class Driver implements AutoCloseable {
             return new FileHandle(file, -1, 0, Syscalls.errorText(-descriptor));
         }
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment description = arena.allocate(Layouts.DESCR_BYTES, Long.BYTES);
-            description.set(JAVA_INT, Layouts.DESCR_TYPE, Layouts.TYPE_POSIX_FD);
-            description.set(JAVA_INT, Layouts.DESCR_FD, descriptor);
+            MemorySegment description = arena.allocate(DESCR_BYTES, Long.BYTES);
+            description.set(JAVA_INT, DESCR_TYPE, TYPE_POSIX_FD);
+            description.set(JAVA_INT, DESCR_FD, descriptor);
             MemorySegment handle = arena.allocate(JAVA_LONG);
             int code = library.handleRegister.call(handle.address(), description.address());
             if (code == 0) {

@@ -113,13 +113,11 @@ final class FileLibrary {
         });
         int code = answer.completeOnTimeout(Optional.empty(), limit.toNanos(), TimeUnit.NANOSECONDS)
                 .join()
-                .orElseThrow(() -> new IOException("%s of %s did not return within %s s"
-                        .formatted(
-                                driverOpen.name(),
-                                library.name(),
-                                BigDecimal.valueOf(limit.toMillis(), 3)
-                                        .stripTrailingZeros()
-                                        .toPlainString())));
+                .orElseThrow(() -> {
+                    BigDecimal seconds = BigDecimal.valueOf(limit.toMillis(), 3).stripTrailingZeros();
+                    return new IOException("%s of %s did not return within %s s"
+                            .formatted(driverOpen.name(), library.name(), seconds.toPlainString()));
+                });
         if (code != 0) {
             throw new IOException(library.name() + ": " + describe(driverOpen, code));
         }

@@ -19,6 +19,29 @@ final class VendorBatch implements AutoCloseable {
     /** The result of an entry that was refused, or whose event never came. */
     private static final long NOT_DONE = -1;
 
+    // The parameters and events of hipfile.h and cufile.h, on 64-bit Linux.
+    private static final long PARAMS_BYTES = 64;
+    private static final long PARAMS_MODE = 0;
+    private static final long PARAMS_BASE = 8;
+    private static final long PARAMS_FILE_OFFSET = 16;
+    private static final long PARAMS_BASE_OFFSET = 24;
+    private static final long PARAMS_SIZE = 32;
+    private static final long PARAMS_HANDLE = 40;
+    private static final long PARAMS_OPCODE = 48;
+    private static final long PARAMS_COOKIE = 56;
+    private static final int MODE_BATCH = 1;
+    private static final int OPCODE_READ = 0;
+    private static final int OPCODE_WRITE = 1;
+
+    private static final long EVENT_BYTES = 24;
+    private static final long EVENT_COOKIE = 0;
+    private static final long EVENT_STATUS = 8;
+    private static final long EVENT_RESULT = 16;
+    private static final int STATUS_WAITING = 1;
+    private static final int STATUS_PENDING = 2;
+    private static final int STATUS_COMPLETE = 16;
+    private static final int STATUS_FAILED = 64;
+
     private final FileLibrary library;
     private final Arena arena;
     private final long handle;
@@ -34,8 +57,8 @@ final class VendorBatch implements AutoCloseable {
         this.arena = arena;
         this.handle = handle;
         this.capacity = capacity;
-        parameters = arena.allocate(capacity * Layouts.PARAMS_BYTES, Long.BYTES);
-        events = arena.allocate(capacity * Layouts.EVENT_BYTES, Long.BYTES);
+        parameters = arena.allocate(capacity * PARAMS_BYTES, Long.BYTES);
+        events = arena.allocate(capacity * EVENT_BYTES, Long.BYTES);
         count = arena.allocate(JAVA_INT);
     }
 
@@ -68,15 +91,15 @@ final class VendorBatch implements AutoCloseable {
     }
 
     void add(boolean write, long file, long fileOffset, long base, long baseOffset, long length) {
-        long at = size * Layouts.PARAMS_BYTES;
-        parameters.set(JAVA_INT, at + Layouts.PARAMS_MODE, Layouts.MODE_BATCH);
-        parameters.set(JAVA_LONG, at + Layouts.PARAMS_BASE, base);
-        parameters.set(JAVA_LONG, at + Layouts.PARAMS_FILE_OFFSET, fileOffset);
-        parameters.set(JAVA_LONG, at + Layouts.PARAMS_BASE_OFFSET, baseOffset);
-        parameters.set(JAVA_LONG, at + Layouts.PARAMS_SIZE, length);
-        parameters.set(JAVA_LONG, at + Layouts.PARAMS_HANDLE, file);
-        parameters.set(JAVA_INT, at + Layouts.PARAMS_OPCODE, write ? Layouts.OPCODE_WRITE : Layouts.OPCODE_READ);
-        parameters.set(JAVA_LONG, at + Layouts.PARAMS_COOKIE, ++size);
+        long at = size * PARAMS_BYTES;
+        parameters.set(JAVA_INT, at + PARAMS_MODE, MODE_BATCH);
+        parameters.set(JAVA_LONG, at + PARAMS_BASE, base);
+        parameters.set(JAVA_LONG, at + PARAMS_FILE_OFFSET, fileOffset);
+        parameters.set(JAVA_LONG, at + PARAMS_BASE_OFFSET, baseOffset);
+        parameters.set(JAVA_LONG, at + PARAMS_SIZE, length);
+        parameters.set(JAVA_LONG, at + PARAMS_HANDLE, file);
+        parameters.set(JAVA_INT, at + PARAMS_OPCODE, write ? OPCODE_WRITE : OPCODE_READ);
+        parameters.set(JAVA_LONG, at + PARAMS_COOKIE, ++size);
     }
 
     /** Submits what was added. False if the library refused it; then some entries may still run, until this is closed. */
@@ -95,7 +118,7 @@ final class VendorBatch implements AutoCloseable {
                 return false;
             }
             for (int i = 0; i < count.get(JAVA_INT, 0); i++) {
-                left -= take(i * Layouts.EVENT_BYTES) ? 1 : 0;
+                left -= take(i * EVENT_BYTES) ? 1 : 0;
             }
         }
         return true;
@@ -107,13 +130,13 @@ final class VendorBatch implements AutoCloseable {
     }
 
     private boolean take(long at) {
-        int status = events.get(JAVA_INT, at + Layouts.EVENT_STATUS);
-        if (status == Layouts.STATUS_COMPLETE || status == Layouts.STATUS_FAILED) {
-            long result = events.get(JAVA_LONG, at + Layouts.EVENT_RESULT);
-            boolean unexplained = result == -1 || (status == Layouts.STATUS_FAILED && result >= 0);
-            results[(int) events.get(JAVA_LONG, at + Layouts.EVENT_COOKIE) - 1] = unexplained ? -Syscalls.EIO : result;
+        int status = events.get(JAVA_INT, at + EVENT_STATUS);
+        if (status == STATUS_COMPLETE || status == STATUS_FAILED) {
+            long result = events.get(JAVA_LONG, at + EVENT_RESULT);
+            boolean unexplained = result == -1 || (status == STATUS_FAILED && result >= 0);
+            results[(int) events.get(JAVA_LONG, at + EVENT_COOKIE) - 1] = unexplained ? -Syscalls.EIO : result;
         }
-        return status != Layouts.STATUS_WAITING && status != Layouts.STATUS_PENDING;
+        return status != STATUS_WAITING && status != STATUS_PENDING;
     }
 
     /** Returns the bytes that an entry of the last run moved, or else minus its error if it has one, or -1. Also after closing. */

@@ -66,10 +66,8 @@ final class FixedBuffers implements AutoCloseable {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment change = arena.allocate(ARGUMENT_BYTES, Long.BYTES);
             change.set(JAVA_INT, 0, slot);
-            change.set(
-                    JAVA_LONG,
-                    8,
-                    arena.allocateFrom(JAVA_LONG, address, byteSize).address());
+            MemorySegment iovec = arena.allocateFrom(JAVA_LONG, address, byteSize);
+            change.set(JAVA_LONG, 8, iovec.address());
             change.set(JAVA_INT, 24, 1);
             return UringCalls.register(ring, REGISTER_BUFFERS_UPDATE, change) == 1;
         }

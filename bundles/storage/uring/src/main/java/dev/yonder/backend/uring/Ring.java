@@ -125,8 +125,7 @@ final class Ring implements AutoCloseable {
 
     /** Queues an entry; there must be room. */
     void queue(int opcode, int file, long offset, long address, int length, int flags, int bufferIndex, long userData) {
-        // The kernel has copied what it took, so an empty queue starts again with the entries that are in the CPU's
-        // cache.
+        // The kernel has copied what it took, so an empty queue starts again with the entries in the CPU's cache.
         int entry = queued() == 0 ? 0 : nextEntry;
         nextEntry = (entry + 1) & (entries - 1);
         queues.set(JAVA_INT, arrayAt + (long) (sqTail++ & (entries - 1)) * Integer.BYTES, entry);

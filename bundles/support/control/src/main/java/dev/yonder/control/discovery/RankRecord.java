@@ -43,15 +43,13 @@ public record RankRecord(String job, int rank, int size, ProcessId process, Inet
     /** Writes the record, and returns the file to delete when the rank leaves. */
     public Path publish() throws IOException {
         Path file = RuntimeDirectory.get().resolve(process + "-" + control.getPort() + SUFFIX);
-        RuntimeDirectory.writePrivate(
-                file,
-                String.join(
-                                "\n",
-                                URLEncoder.encode(job, UTF_8),
-                                member(rank, process, control),
-                                Integer.toString(size),
-                                key.text())
-                        .getBytes(UTF_8));
+        String text = String.join(
+                "\n",
+                URLEncoder.encode(job, UTF_8),
+                member(rank, process, control),
+                Integer.toString(size),
+                key.text());
+        RuntimeDirectory.writePrivate(file, text.getBytes(UTF_8));
         return file;
     }
 

@@ -62,20 +62,10 @@ public interface Monitor {
         public static final int WORDS = 11;
 
         public List<String> encode() {
-            return Stream.of(
-                            peer,
-                            transport,
-                            current,
-                            state,
-                            ringOperations,
-                            directOperations,
-                            bytes,
-                            queued,
-                            errors,
-                            swaps,
-                            why)
-                    .map(String::valueOf)
-                    .toList();
+            Object[] cells = {
+                peer, transport, current, state, ringOperations, directOperations, bytes, queued, errors, swaps, why
+            };
+            return Stream.of(cells).map(String::valueOf).toList();
         }
 
         public static RouteState decode(List<String> words) {

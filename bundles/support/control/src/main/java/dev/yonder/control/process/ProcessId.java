@@ -16,11 +16,9 @@ import java.nio.file.Path;
 public record ProcessId(String space, long pid, long startTicks) {
     public static ProcessId current() throws IOException {
         long pid = ProcessHandle.current().pid();
-        String space =
-                Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip() + "_"
-                        + Files.readSymbolicLink(Path.of("/proc/self/ns/pid"))
-                                .toString()
-                                .replaceAll("\\D", "");
+        String boot = Files.readString(Path.of("/proc/sys/kernel/random/boot_id"));
+        Path namespace = Files.readSymbolicLink(Path.of("/proc/self/ns/pid"));
+        String space = boot.strip() + "_" + namespace.toString().replaceAll("\\D", "");
         return new ProcessId(space, pid, Long.parseLong(status(pid)[19]));
     }
 

@@ -26,9 +26,8 @@ public final class RuntimeDirectory {
                 directory, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
         Map<String, Object> attributes = Files.readAttributes(directory, "unix:uid,mode", LinkOption.NOFOLLOW_LINKS);
         int mode = (Integer) Objects.requireNonNull(attributes.get("mode"));
-        if (!Integer.toUnsignedString((Integer) Objects.requireNonNull(attributes.get("uid")))
-                        .equals(uid)
-                || (mode & 077) != 0) {
+        int owner = (Integer) Objects.requireNonNull(attributes.get("uid"));
+        if (!Integer.toUnsignedString(owner).equals(uid) || (mode & 077) != 0) {
             throw new IOException(directory + " must be a folder that belongs to user " + uid
                     + " with mode 700; mend it, or set YONDER_RUNTIME_DIR");
         }
