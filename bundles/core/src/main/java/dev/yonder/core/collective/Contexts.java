@@ -34,7 +34,7 @@ public final class Contexts {
     final Mailboxes mailboxes;
     final AsyncQueues asyncQueues;
     final Messages messages = new Messages(this);
-    final ShrinkAgreement.Views views = new ShrinkAgreement.Views();
+    final ShrinkViews views = new ShrinkViews();
     final DeadlockProbes probes = new DeadlockProbes(this);
     final ContextErrors errors = new ContextErrors(this);
     final Recoveries recoveries = new Recoveries(this);

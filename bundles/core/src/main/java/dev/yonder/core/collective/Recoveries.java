@@ -5,7 +5,6 @@ import dev.yonder.core.Port;
 import dev.yonder.core.Promise;
 import dev.yonder.core.Target;
 import dev.yonder.core.port.Ports;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -16,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Tracks the ranks that have entered a close or a shrink after a failure or a revocation. Such a rank sends a
- * {@link Notice} to every live member, which replies when it enters the same call. Until then the member knows that
+ * {@link RecoveryNotice} to every live member, which replies when it enters the same call. Until then the member knows that
  * the sender waits for it, and can end its own waits for the sender. Thread-safe.
  */
 final class Recoveries implements Port {
@@ -24,21 +23,12 @@ final class Recoveries implements Port {
 
     private final Contexts contexts;
     /** The other ranks' calls that this rank has not made yet. Changed with the progress lock held. */
-    private final Set<Notice> unanswered = ConcurrentHashMap.newKeySet();
+    private final Set<Entry> unanswered = ConcurrentHashMap.newKeySet();
     /** This rank's threads that are in such a call. */
     private final Set<Thread> threads = ConcurrentHashMap.newKeySet();
 
-    /**
-     * Says that a world rank has entered a close or a shrink. Its reply takes the tag.
-     *
-     * <pre>
-     * 0 context id   8 shrink   16 failed
-     * </pre>
-     *
-     * @param shrink which of the context's shrinks, or {@link #CLOSE}
-     * @param failed the failed world rank that the sender has run into and not shrunk away, or -1
-     */
-    record Notice(int source, long tag, long contextId, long shrink, int failed) {
+    /** A notice from a world rank, with the tag for its reply. */
+    record Entry(int source, long tag, long contextId, long shrink, int failed) {
         /** Any other is a close by a rank that may simply have finished. */
         boolean handlesFailure() {
             return shrink != CLOSE || failed >= 0;
@@ -51,8 +41,8 @@ final class Recoveries implements Port {
 
     @Override
     public void receive(Target source, long tag, byte[] body) {
-        ByteBuffer fields = ByteBuffer.wrap(body);
-        Notice call = new Notice(source.serial(), tag, fields.getLong(), fields.getLong(), fields.getInt());
+        RecoveryNotice notice = RecoveryNotice.decode(body);
+        Entry call = new Entry(source.serial(), tag, notice.contextId(), notice.shrink(), notice.failed());
         LocalContext context = contexts.find(call.contextId);
         // An unknown context has been closed or was never made, unless this rank is still in the shrink that makes it.
         if (context == null ? call.shrink == CLOSE : context.hasEntered(call.shrink)) {
@@ -63,14 +53,14 @@ final class Recoveries implements Port {
         }
     }
 
-    private void answer(Notice call) {
+    private void answer(Entry call) {
         contexts.mesh.target(call.source).reply(call.tag, Ports.NO_BODY);
     }
 
     /** Answers the ranks that wait for this one to enter the context's close or shrink, which it just has. */
     void onEntered(LocalContext context) {
         contexts.engine.run(() -> {
-            for (Notice call : List.copyOf(unanswered)) {
+            for (Entry call : List.copyOf(unanswered)) {
                 if (call.contextId == context.id && context.hasEntered(call.shrink)) {
                     unanswered.remove(call);
                     answer(call);
@@ -81,8 +71,8 @@ final class Recoveries implements Port {
 
     /** Returns the failure behind one of the calls that wait for this rank, if a context may suffer from it; or null. */
     @Nullable
-    Fault failureBehind(LocalContext affected, Predicate<Notice> which) {
-        for (Notice call : unanswered) {
+    Fault failureBehind(LocalContext affected, Predicate<Entry> which) {
+        for (Entry call : unanswered) {
             LocalContext context = which.test(call) ? contexts.find(call.contextId) : null;
             if (context == null || contexts.peers.hasFailed(call.source)) {
                 continue;
@@ -109,11 +99,7 @@ final class Recoveries implements Port {
 
     private static byte[] encode(LocalContext context, long shrink) {
         Fault failure = context.unhandledFailure();
-        return ByteBuffer.allocate(20)
-                .putLong(context.id)
-                .putLong(shrink)
-                .putInt(failure == null ? -1 : failure.peer())
-                .array();
+        return new RecoveryNotice(context.id, shrink, failure == null ? -1 : failure.peer()).encode();
     }
 
     boolean isEmpty() {

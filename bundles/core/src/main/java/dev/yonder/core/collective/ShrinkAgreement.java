@@ -3,13 +3,9 @@ package dev.yonder.core.collective;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
-import dev.yonder.core.Port;
 import dev.yonder.core.Target;
 import dev.yonder.core.port.Ports;
-import java.nio.ByteBuffer;
 import java.util.BitSet;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,35 +22,6 @@ final class ShrinkAgreement {
     private final long shrink;
     private BitSet gone = new BitSet();
     private long newId;
-
-    /** The id that a member proposes for the new context, and the members that it counts as failed or leaving. */
-    private record View(long newId, BitSet gone) {}
-
-    /** Names a view by its context, which of that context's shrinks it belongs to, its step and its sender's world rank. */
-    private record Key(long context, long shrink, int step, int source) {}
-
-    /**
-     * The views that have come and not been taken. They need no mailbox, so a shrink works whatever a broken collective has
-     * left there. Thread-safe. A message's tag is the context's id, and its body is:
-     *
-     * <pre>
-     * 0 shrink   8 step   12 new id   20 gone, one bit for each member
-     * </pre>
-     */
-    static final class Views implements Port {
-        private final Map<Key, View> received = new ConcurrentHashMap<>();
-
-        @Override
-        public void receive(Target source, long context, byte[] body) {
-            ByteBuffer fields = ByteBuffer.wrap(body);
-            Key key = new Key(context, fields.getLong(), fields.getInt(), source.serial());
-            received.put(key, new View(fields.getLong(), BitSet.valueOf(fields)));
-        }
-
-        void discard(long context) {
-            received.keySet().removeIf(key -> key.context == context);
-        }
-    }
 
     private ShrinkAgreement(LocalContext context) {
         this.context = context;
@@ -97,7 +64,7 @@ final class ShrinkAgreement {
         IntStream.range(0, context.size()).filter(context::hasFailed).forEach(gone::set);
         sendView(EXCHANGE);
         for (int member = 0; member < context.size(); member++) {
-            View view = member == context.rank() ? null : receiveView(member, EXCHANGE);
+            ShrinkView view = member == context.rank() ? null : receiveView(member, EXCHANGE);
             if (view != null) {
                 gone.or(view.gone());
             } else if (member != context.rank()) {
@@ -109,7 +76,7 @@ final class ShrinkAgreement {
                 sendView(member);
                 continue;
             }
-            View view = receiveView(member, member);
+            ShrinkView view = receiveView(member, member);
             if (view != null) {
                 newId = view.newId();
                 gone = view.gone();
@@ -131,13 +98,7 @@ final class ShrinkAgreement {
     }
 
     private void sendView(int step) {
-        byte[] bits = gone.toByteArray();
-        byte[] body = ByteBuffer.allocate(20 + bits.length)
-                .putLong(shrink)
-                .putInt(step)
-                .putLong(newId)
-                .put(bits)
-                .array();
+        byte[] body = new ShrinkView(shrink, step, newId, gone).encode();
         for (int member = 0; member < context.size(); member++) {
             try {
                 if (member != context.rank() && !context.hasFailed(member)) {
@@ -154,19 +115,18 @@ final class ShrinkAgreement {
     }
 
     /** Returns a member's view, or null if it has failed or is leaving. */
-    private @Nullable View receiveView(int member, int step) {
-        Map<Key, View> views = contexts.views.received;
-        Key key = new Key(context.id, shrink, step, context.worldRank(member));
+    private @Nullable ShrinkView receiveView(int member, int step) {
+        ShrinkViews.Key key = new ShrinkViews.Key(context.id, shrink, step, context.worldRank(member));
         Target peer = contexts.mesh.target(key.source());
         Fault fault = null;
         // The fault is read first: whatever a peer sent before it failed or left has arrived by then.
-        while (fault == null && !views.containsKey(key)) {
+        while (fault == null && !contexts.views.has(key)) {
             contexts.engine.await(
-                    () -> views.containsKey(key) || context.waits().absence(peer, "shrink") != null);
+                    () -> contexts.views.has(key) || context.waits().absence(peer, "shrink") != null);
             fault = context.waits().absence(peer, "shrink");
         }
-        if (fault == null || views.containsKey(key)) {
-            return views.remove(key);
+        if (fault == null || contexts.views.has(key)) {
+            return contexts.views.take(key);
         }
         if (fault.code() == ErrorCode.PEER_FAILED || fault.code() == ErrorCode.COLLECTIVE_MISMATCH) {
             return null;

@@ -18,14 +18,12 @@ import org.jspecify.annotations.Nullable;
  *   <li>Both ends prove the key by the {@link Handshake}.
  *   <li>The dialler sends a {@link Hello}, and the acceptor answers with its own. Each first waits for its RDMA transfers on the
  *       old link to complete, since those cannot be resumed at a byte.
- *   <li>The leader closes the link, or sends a resume, which the follower answers with its own. That is two big-endian
- *       longs: the new link's epoch, which the leader chose, and how many bytes of the stream its sender has consumed.
+ *   <li>The leader closes the link, or sends a {@link Resume}, which the follower answers with its own.
  * </ol>
  *
  * <p>Every read has an exact length, so none takes bytes of the stream.
  */
 final class LinkSetup {
-    private static final int RESUME_BYTES = 2 * Long.BYTES;
 
     private enum Step {
         HANDSHAKE,
@@ -134,10 +132,10 @@ final class LinkSetup {
             case HELLO_LENGTH -> expect(Step.HELLO, Hello.decodeLength(fields));
             case HELLO -> takeHello(Hello.decode(fields));
             case RESUME -> {
-                long peerEpoch = fields.getLong();
-                remoteConsumed = fields.getLong();
+                Resume resume = Resume.decode(fields);
+                remoteConsumed = resume.consumed();
                 step = Step.FLUSH;
-                Objects.requireNonNull(connection).onResume(this, peerEpoch);
+                Objects.requireNonNull(connection).onResume(this, resume.epoch());
             }
             case DRAIN, FLUSH, DONE -> throw new IllegalStateException("nothing is read in step " + step);
         }
@@ -180,7 +178,7 @@ final class LinkSetup {
     }
 
     private void endHellos() throws IOException {
-        expect(Step.RESUME, RESUME_BYTES);
+        expect(Step.RESUME, Resume.BYTES);
         Objects.requireNonNull(connection).onHello(this, Objects.requireNonNull(peerHello));
     }
 
@@ -200,7 +198,7 @@ final class LinkSetup {
 
     void sendResume(long newEpoch, long consumed) {
         epoch = newEpoch;
-        send(ByteBuffer.allocate(RESUME_BYTES).putLong(epoch).putLong(consumed).array());
+        send(new Resume(newEpoch, consumed).encode());
     }
 
     private void expect(Step next, int length) {

@@ -232,16 +232,13 @@ final class RankFile implements StorageFile, RankStorage.Resource {
 
     private Request<Long> start(boolean write, long fileOffset, Object memory, long memoryOffset, long length) {
         Promise<Long> request = new Promise<>(storage.engine);
-        UnreportedWrites.WriteRequest watched = write ? unreported.new WriteRequest(request) : null;
+        
         Transfer transfer = new Transfer(storage, (outcome, bytes) -> {
             if (outcome.status() == Status.COMPLETE) {
                 request.complete(bytes);
-            } else {
-                if (watched != null) {
-                    unreported.fail(watched, outcome.fault());
-                }
-                request.fail(outcome.fault());
-            }
+            } else if (write) {
+ // Until the program sees the failure, the file's force and close throw it.
+ request.completion(Long::valueOf).fail(outcome.fault(), unreported.add(outcome.fault())); } else { request.fail(outcome.fault()); }
             if (write) {
                 uses.leave();
             }
@@ -270,7 +267,7 @@ final class RankFile implements StorageFile, RankStorage.Resource {
             // The request must also be complete when this call returns.
             storage.engine.await(request::hasEnded);
         }
-        return watched != null ? watched : request;
+        return request;
     }
 
     @Override
