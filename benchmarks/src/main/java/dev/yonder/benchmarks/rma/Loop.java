@@ -2,7 +2,7 @@ package dev.yonder.benchmarks.rma;
 
 import java.util.stream.LongStream;
 
-/** The steps of one thread. Each pattern has a loop of its own, so that the JIT compiles it as it would a program's. */
+/** The steps of one thread. Each pattern has a method of its own, so that the JIT compiles it as it would a program's. */
 abstract class Loop {
     private static final int SAMPLES = 1 << 14;
 
@@ -12,18 +12,23 @@ abstract class Loop {
     private long taken;
 
     /** Takes the steps numbered from {@code first} up to {@code end}, and throws if one gives a wrong value. */
-    abstract void run(long first, long end);
+    interface Pattern {
+        void run(long first, long end);
+    }
+
+    abstract Pattern pattern();
 
     /** Throws unless what this side holds is right for the steps taken. */
     abstract void check();
 
     /** Runs at least so many batches of steps, and for at least so long, with one reading of the clock for each. */
     final void runFor(long batch, long leastBatches, long nanos) {
+        Pattern pattern = pattern();
         long start = System.nanoTime();
         long last = start;
         long count = 0;
         do {
-            run(done, done + batch);
+            pattern.run(done, done + batch);
             done += batch;
             long now = System.nanoTime();
             samples[(int) (count++ & (SAMPLES - 1))] = now - last;

@@ -3,6 +3,7 @@ package dev.yonder.benchmarks.rma;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.yonder.benchmarks.rma.Workload.Kind;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -18,16 +19,7 @@ final class MemoryFloor implements Trial {
 
     MemoryFloor(Workload workload) {
         for (int thread = 0; thread < workload.threads(); thread++) {
-            loops.add(
-                    switch (workload.kind()) {
-                        case PUT -> new Put(workload, arena);
-                        case GET -> new Get(workload, arena);
-                        case FETCH_ADD -> new FetchAdd(workload, arena);
-                        case COMPARE_SWAP -> new CompareSwap(workload, arena);
-                        case PUT_MANY -> new PutMany(workload, arena);
-                        case ACCUMULATE -> new Sum(workload);
-                        default -> throw new IllegalArgumentException(workload.kind() + " has no floor");
-                    });
+            loops.add(workload.kind() == Kind.ACCUMULATE ? new Sum(workload) : new SegmentLoop(workload, arena));
         }
     }
 
@@ -43,7 +35,7 @@ final class MemoryFloor implements Trial {
         return "";
     }
 
-    private abstract static class SegmentLoop extends Loop {
+    private static final class SegmentLoop extends Loop {
         final Workload workload;
         final MemorySegment buffer;
         final MemorySegment target;
@@ -56,7 +48,64 @@ final class MemoryFloor implements Trial {
         }
 
         @Override
-        final void check() {
+        Pattern pattern() {
+            return switch (workload.kind()) {
+                case PUT -> this::runPut;
+                case GET -> this::runGet;
+                case FETCH_ADD -> this::runFetchAdd;
+                case COMPARE_SWAP -> this::runCompareSwap;
+                case PUT_MANY -> this::runPutMany;
+                default -> throw new IllegalArgumentException(workload.kind() + " has no floor");
+            };
+        }
+
+        private void runPut(long first, long end) {
+            long size = workload.bytes();
+            long mask = workload.slots() - 1L;
+            for (long step = first; step < end; step++) {
+                buffer.set(JAVA_LONG, 0, step);
+                copy(buffer, 0, target, (step & mask) * size, size);
+                VarHandle.fullFence();
+            }
+        }
+
+        private void runGet(long first, long end) {
+            long size = workload.bytes();
+            long mask = workload.slots() - 1L;
+            for (long step = first; step < end; step++) {
+                long offset = (step & mask) * size;
+                copy(target, offset, buffer, 0, size);
+                VarHandle.fullFence();
+                Workload.require(buffer.get(JAVA_LONG, 0), offset);
+            }
+        }
+
+        private void runFetchAdd(long first, long end) {
+            for (long step = first; step < end; step++) {
+                Workload.require((long) LONG.getAndAdd(target, 0L, 1L), step);
+            }
+        }
+
+        private void runCompareSwap(long first, long end) {
+            for (long step = first; step < end; step++) {
+                Workload.require((long) LONG.compareAndExchange(target, 0L, step, step + 1), step);
+            }
+        }
+
+        private void runPutMany(long first, long end) {
+            long size = workload.bytes();
+            int slots = workload.slots();
+            for (long step = first; step < end; step++) {
+                buffer.set(JAVA_LONG, 0, step);
+                for (int slot = 0; slot < slots; slot++) {
+                    copy(buffer, 0, target, slot * size, size);
+                }
+                VarHandle.fullFence();
+            }
+        }
+
+        @Override
+        void check() {
             workload.checkBuffer(buffer, steps());
             workload.checkTarget(target, steps());
         }
@@ -67,86 +116,6 @@ final class MemoryFloor implements Trial {
                 to.set(JAVA_LONG, toOffset, from.get(JAVA_LONG, fromOffset));
             } else {
                 MemorySegment.copy(from, fromOffset, to, toOffset, bytes);
-            }
-        }
-    }
-
-    private static final class Put extends SegmentLoop {
-        Put(Workload workload, Arena arena) {
-            super(workload, arena);
-        }
-
-        @Override
-        void run(long first, long end) {
-            long size = workload.bytes();
-            long mask = workload.slots() - 1L;
-            for (long step = first; step < end; step++) {
-                buffer.set(JAVA_LONG, 0, step);
-                copy(buffer, 0, target, (step & mask) * size, size);
-                VarHandle.fullFence();
-            }
-        }
-    }
-
-    private static final class Get extends SegmentLoop {
-        Get(Workload workload, Arena arena) {
-            super(workload, arena);
-        }
-
-        @Override
-        void run(long first, long end) {
-            long size = workload.bytes();
-            long mask = workload.slots() - 1L;
-            for (long step = first; step < end; step++) {
-                long offset = (step & mask) * size;
-                copy(target, offset, buffer, 0, size);
-                VarHandle.fullFence();
-                Workload.require(buffer.get(JAVA_LONG, 0), offset);
-            }
-        }
-    }
-
-    private static final class FetchAdd extends SegmentLoop {
-        FetchAdd(Workload workload, Arena arena) {
-            super(workload, arena);
-        }
-
-        @Override
-        void run(long first, long end) {
-            for (long step = first; step < end; step++) {
-                Workload.require((long) LONG.getAndAdd(target, 0L, 1L), step);
-            }
-        }
-    }
-
-    private static final class CompareSwap extends SegmentLoop {
-        CompareSwap(Workload workload, Arena arena) {
-            super(workload, arena);
-        }
-
-        @Override
-        void run(long first, long end) {
-            for (long step = first; step < end; step++) {
-                Workload.require((long) LONG.compareAndExchange(target, 0L, step, step + 1), step);
-            }
-        }
-    }
-
-    private static final class PutMany extends SegmentLoop {
-        PutMany(Workload workload, Arena arena) {
-            super(workload, arena);
-        }
-
-        @Override
-        void run(long first, long end) {
-            long size = workload.bytes();
-            int slots = workload.slots();
-            for (long step = first; step < end; step++) {
-                buffer.set(JAVA_LONG, 0, step);
-                for (int slot = 0; slot < slots; slot++) {
-                    copy(buffer, 0, target, slot * size, size);
-                }
-                VarHandle.fullFence();
             }
         }
     }
@@ -164,7 +133,11 @@ final class MemoryFloor implements Trial {
         }
 
         @Override
-        void run(long first, long end) {
+        Pattern pattern() {
+            return this::run;
+        }
+
+        private void run(long first, long end) {
             for (long step = first; step < end; step++) {
                 add(addends, sums);
                 VarHandle.fullFence();

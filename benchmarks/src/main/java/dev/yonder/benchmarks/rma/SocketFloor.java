@@ -67,7 +67,11 @@ final class SocketFloor extends Loop implements Trial {
     }
 
     @Override
-    void run(long first, long end) {
+    Pattern pattern() {
+        return this::run;
+    }
+
+    private void run(long first, long end) {
         for (long step = first; step < end; step++) {
             source.clear().putLong(0, step);
             for (int sent = 0; sent < destination.capacity(); sent += source.capacity()) {

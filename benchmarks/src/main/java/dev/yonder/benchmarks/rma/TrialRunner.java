@@ -58,7 +58,7 @@ public final class TrialRunner {
         }
         return workload.kind().needsWindow()
                 ? new WindowTrial(yonder, workload, mode)
-                : CollectiveLoop.of(yonder.world(), workload);
+                : new CollectiveLoop(yonder.world(), workload);
     }
 
     private String answer(String[] words) {

@@ -43,7 +43,7 @@ final class WindowTrial implements Trial {
                 workload.prepareTarget(window.memory().asSlice(thread * stride));
             }
             if (isOrigin) {
-                loops.add(WindowLoop.of(workload, window, arena, next, thread * stride));
+                loops.add(new WindowLoop(workload, window, arena, next, thread * stride));
             }
         }
         window.sync();

@@ -82,7 +82,7 @@ class LoopChecksTest {
                     MemorySegment.copy((MemorySegment) arguments[0], 0, (MemorySegment) arguments[1], 0, Double.BYTES);
                     return null;
                 });
-        CollectiveLoop loop = CollectiveLoop.of(idle, workload(kind));
+        CollectiveLoop loop = new CollectiveLoop(idle, workload(kind));
         loop.runFor(STEPS, 1, 0);
 
         assertThatIllegalStateException().isThrownBy(loop::finish).withMessageContaining("in place of");
@@ -106,7 +106,7 @@ class LoopChecksTest {
                 Window window = Window.allocate(YONDER.world(), workload.span());
                 Epoch _ = kind.opensOwnEpochs() ? null : window.lockAll()) {
             workload.prepareTarget(window.memory());
-            Loop loop = WindowLoop.of(workload, fault.apply(window), arena, 0, 0);
+            Loop loop = new WindowLoop(workload, fault.apply(window), arena, 0, 0);
             loop.runFor(STEPS, 1, 0);
             loop.check();
             workload.checkTarget(window.memory(), loop.steps());
