@@ -22,6 +22,35 @@ import org.jspecify.annotations.Nullable;
  * progress lock held.
  */
 public interface Mesh {
+    /** The members by serial, and what is known of each. */
+    interface Members {
+        /** Returns this member's serial, or -1 until it has been added. */
+        int self();
+
+        int size();
+
+        UUID id(int serial);
+
+        ProcessId process(int serial);
+
+        /** Returns what errors and logs call a member. */
+        String name(int serial);
+
+        /** Says whether a member's process is on this host, and in this PID namespace. */
+        boolean isNeighbour(int serial);
+
+        boolean hasFailed(int serial);
+
+        /** Says whether a member can no longer touch memory here, so that its locks may be taken over. */
+        boolean hasEnded(int serial);
+
+        /** Returns how many members have failed. */
+        int failures();
+
+        /** Returns an id for a context, a port or a region. It holds this member's serial, so no other member makes it. */
+        long newId();
+    }
+
     /** The memory that this member exposes, and shares with processes on its host. */
     interface Memory {
         OwnedArena newArena();
@@ -81,28 +110,12 @@ public interface Mesh {
     /** Starts to accept links. First add this member itself, open the ports and expose the memory that peers will need. */
     void start() throws IOException;
 
-    /** Returns this member's serial, once it has been added. */
-    int serial();
-
-    /** Returns how many members have been added. */
-    int size();
-
-    UUID id(int serial);
-
-    String name(int serial);
-
-    ProcessId process(int serial);
-
-    /** Says whether a member's process is on this host, and in this PID namespace. */
-    boolean isNeighbour(int serial);
+    Members members();
 
     InetSocketAddress controlAddress();
 
     /** Returns a new handle on the route to a member. The first one starts to connect, and to watch for its failure. */
     Target target(int serial);
-
-    /** Returns an id for a context, a port or a region. It holds this member's serial, so no other member makes it. */
-    long newId();
 
     /** The caller may hold the progress lock, as for {@link #closePort}. */
     void openPort(long id, Port port);
@@ -110,14 +123,6 @@ public interface Mesh {
     void closePort(long id);
 
     Memory memory();
-
-    boolean hasFailed(int serial);
-
-    /** Says whether a member can no longer touch memory here, so that its locks may be taken over. */
-    boolean hasEnded(int serial);
-
-    /** Returns how many members have failed. */
-    int failures();
 
     /** Calls a listener with the serial of each member that has failed or fails, holding the progress lock, until the result is run. */
     Runnable onFailure(IntConsumer listener);

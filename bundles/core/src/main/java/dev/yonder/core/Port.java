@@ -2,7 +2,7 @@ package dev.yonder.core;
 
 /** Receives the messages that peers send to one id. */
 public interface Port {
-    /** The first id that a service may fix in a mesh of its own. In a job's mesh, ids come from {@link Mesh#newId()}. */
+    /** The first id that a service may fix in a mesh of its own. In a job's mesh, ids come from {@link Mesh.Members#newId()}. */
     long FIRST_FIXED = 64;
 
     /**

@@ -155,8 +155,9 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
     public CompletableFuture<T> toCompletableFuture() {
         CompletableFuture<T> future = new CompletableFuture<>();
         synchronized (this) {
-            hasGivenFuture = true; }
- markSeen();
+            hasGivenFuture = true;
+        }
+        markSeen();
         completeAtEnd(future, () -> pass(future));
         return future;
     }

@@ -101,7 +101,7 @@ public final class FailureDetector implements Progress.Task {
 
     /** Returns whether the peer is another process on this host that still runs. */
     private boolean watchProcess(int peer) {
-        ProcessId process = peers.member(peer).process();
+        ProcessId process = peers.process(peer);
         if (!peers.isNeighbour(peer) || process.equals(peers.own().process())) {
             return false;
         }

@@ -1,19 +1,22 @@
 package dev.yonder.core.member;
 
+import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Mesh;
 import java.net.ProtocolException;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** The members of a mesh by serial, and what is known of each. Any thread reads it; changes need the progress lock. */
-public final class PeerTable {
+public final class PeerTable implements Mesh.Members {
     private static final int ID_SERIAL_SHIFT = 42;
 
     public final ReportedFailures reported = new ReportedFailures();
@@ -68,11 +71,12 @@ public final class PeerTable {
         return own;
     }
 
-    /** Returns this member's serial, or -1 until it has been added. */
+    @Override
     public int self() {
         return self;
     }
 
+    @Override
     public int size() {
         return size;
     }
@@ -90,7 +94,17 @@ public final class PeerTable {
         }
     }
 
-    /** Returns what errors and logs call a member. */
+    @Override
+    public UUID id(int serial) {
+        return member(serial).id();
+    }
+
+    @Override
+    public ProcessId process(int serial) {
+        return member(serial).process();
+    }
+
+    @Override
     public String name(int serial) {
         String name = entry(serial).name;
         return name != null ? name : "rank " + serial;
@@ -100,15 +114,17 @@ public final class PeerTable {
         return name(self);
     }
 
-    /** Says whether a member's process number means the same here. */
+    @Override
     public boolean isNeighbour(int serial) {
-        return member(serial).process().space().equals(own.process().space());
+        return process(serial).space().equals(own.process().space());
     }
 
+    @Override
     public long newId() {
         return (self + 1L) << ID_SERIAL_SHIFT | ids.incrementAndGet();
     }
 
+    @Override
     public boolean hasFailed(int serial) {
         return faultOf(serial) != null;
     }
@@ -117,7 +133,7 @@ public final class PeerTable {
         return failures == 0 ? null : faults.get(serial);
     }
 
-    /** Returns how many members have failed. */
+    @Override
     public int failures() {
         return failures;
     }
@@ -128,7 +144,8 @@ public final class PeerTable {
         failures = faults.size();
     }
 
-    /** Says whether a member can no longer touch memory here. For one that has died, this is true before it has failed. */
+    /** For one that has died, this is true before it has failed. */
+    @Override
     public boolean hasEnded(int serial) {
         return !ended.isEmpty() && ended.contains(serial);
     }

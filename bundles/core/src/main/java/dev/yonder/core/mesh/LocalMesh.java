@@ -3,7 +3,6 @@ package dev.yonder.core.mesh;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.management.ControlCommand;
 import dev.yonder.control.management.Monitor;
-import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.Port;
 import dev.yonder.core.Progress;
@@ -28,7 +27,6 @@ import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
@@ -139,33 +137,8 @@ public final class LocalMesh implements Mesh {
     }
 
     @Override
-    public int serial() {
-        return peers.self();
-    }
-
-    @Override
-    public int size() {
-        return peers.size();
-    }
-
-    @Override
-    public UUID id(int serial) {
-        return peers.member(serial).id();
-    }
-
-    @Override
-    public String name(int serial) {
-        return peers.name(serial);
-    }
-
-    @Override
-    public ProcessId process(int serial) {
-        return peers.member(serial).process();
-    }
-
-    @Override
-    public boolean isNeighbour(int serial) {
-        return peers.isNeighbour(serial);
+    public Members members() {
+        return peers;
     }
 
     @Override
@@ -176,11 +149,6 @@ public final class LocalMesh implements Mesh {
     @Override
     public Target target(int serial) {
         return new RouteTarget(routes.to(serial));
-    }
-
-    @Override
-    public long newId() {
-        return peers.newId();
     }
 
     @Override
@@ -196,21 +164,6 @@ public final class LocalMesh implements Mesh {
     @Override
     public Memory memory() {
         return routes.memory;
-    }
-
-    @Override
-    public boolean hasFailed(int serial) {
-        return peers.hasFailed(serial);
-    }
-
-    @Override
-    public boolean hasEnded(int serial) {
-        return peers.hasEnded(serial);
-    }
-
-    @Override
-    public int failures() {
-        return peers.failures();
     }
 
     @Override

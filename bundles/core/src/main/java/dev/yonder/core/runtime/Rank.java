@@ -112,8 +112,9 @@ final class Rank implements Monitor {
         if (left) {
             throw new IOException("the core has stopped");
         }
-        engine.shareHostAmong(
-                IntStream.range(0, mesh.size()).filter(mesh::isNeighbour).count());
+        engine.shareHostAmong(IntStream.range(0, mesh.peers.size())
+                .filter(mesh.peers::isNeighbour)
+                .count());
         Contexts joined = new Contexts(mesh, settings.timeout());
         contexts = joined;
         mesh.start();
@@ -156,10 +157,10 @@ final class Rank implements Monitor {
         if (contexts == null) {
             throw new IOException("rank " + rank() + " has not joined its job yet");
         }
-        channel.answer(IntStream.range(0, mesh.size())
-                .filter(peer -> !mesh.hasFailed(peer))
+        channel.answer(IntStream.range(0, mesh.peers.size())
+                .filter(peer -> !mesh.peers.hasFailed(peer))
                 .mapToObj(peer -> RankRecord.member(
-                        peer, mesh.process(peer), mesh.peers.member(peer).control()))
+                        peer, mesh.peers.process(peer), mesh.peers.member(peer).control()))
                 .toList());
     }
 

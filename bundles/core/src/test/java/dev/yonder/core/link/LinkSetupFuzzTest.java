@@ -50,19 +50,20 @@ class LinkSetupFuzzTest {
     void shouldRefuseAHelloForAnotherMemberOrFromOne() throws IOException {
         try (LoneRank rank = new LoneRank()) {
             UUID other = new UUID(1, 2);
-            assertThat(outcomeOf(rank, hello(other, rank.mesh.id(1), 1))).startsWith("a hello for member " + other);
-            assertThat(outcomeOf(rank, hello(rank.mesh.id(0), other, 1))).endsWith("is not a live peer");
+            assertThat(outcomeOf(rank, hello(other, rank.mesh.peers.id(1), 1)))
+                    .startsWith("a hello for member " + other);
+            assertThat(outcomeOf(rank, hello(rank.mesh.peers.id(0), other, 1))).endsWith("is not a live peer");
         }
     }
 
     @Test
     void shouldFailAStreamWhosePeerHasBegunAnotherSession() throws IOException {
         try (LoneRank rank = new LoneRank()) {
-            outcomeOf(rank, hello(rank.mesh.id(0), rank.mesh.id(1), 1));
-            outcomeOf(rank, hello(rank.mesh.id(0), rank.mesh.id(1), 1));
+            outcomeOf(rank, hello(rank.mesh.peers.id(0), rank.mesh.peers.id(1), 1));
+            outcomeOf(rank, hello(rank.mesh.peers.id(0), rank.mesh.peers.id(1), 1));
             assertThat(rank.mesh.target(1).refusal()).isNull();
 
-            outcomeOf(rank, hello(rank.mesh.id(0), rank.mesh.id(1), 3));
+            outcomeOf(rank, hello(rank.mesh.peers.id(0), rank.mesh.peers.id(1), 3));
 
             assertThat(rank.mesh.target(1).refusal().text()).isEqualTo("rank 1 has begun another session");
         }
@@ -73,7 +74,7 @@ class LinkSetupFuzzTest {
         Set<String> outcomes = new HashSet<>();
         try (LoneRank rank = new LoneRank()) {
             for (int round = 0; round < 2000; round++) {
-                byte[] hello = hello(rank.mesh.id(0), rank.mesh.id(1), 1);
+                byte[] hello = hello(rank.mesh.peers.id(0), rank.mesh.peers.id(1), 1);
                 hello[random.nextInt(hello.length)] = (byte) random.nextInt();
                 outcomes.add(outcomeOf(rank, hello).replaceAll("(?s):.*|\\S*\\d\\S*", ""));
             }

@@ -133,11 +133,11 @@ class MeshSimulationTest {
             simulation.run(3, SECOND);
 
             List<Integer> serials = victims.subList(0, 3).stream()
-                    .map(victim -> victim.mesh.serial())
+                    .map(victim -> victim.mesh.peers.self())
                     .toList();
             for (Node survivor : victims.subList(3, 6)) {
                 assertThat(survivor.failures).containsExactlyInAnyOrderElementsOf(serials);
-                assertThat(serials).allMatch(survivor.mesh::hasEnded);
+                assertThat(serials).allMatch(survivor.mesh.peers::hasEnded);
             }
         }
     }
@@ -175,11 +175,11 @@ class MeshSimulationTest {
             simulation.run(15, SECOND);
             assertThat(others)
                     .allSatisfy(node -> assertThat(node.failures).containsExactly(1))
-                    .noneMatch(node -> node.mesh.hasEnded(1));
+                    .noneMatch(node -> node.mesh.peers.hasEnded(1));
             simulation.nodes.get(1).exit();
             simulation.run(1, SECOND);
 
-            assertThat(others).allMatch(node -> node.mesh.hasEnded(1));
+            assertThat(others).allMatch(node -> node.mesh.peers.hasEnded(1));
         }
     }
 
@@ -209,7 +209,7 @@ class MeshSimulationTest {
             List<Long> delivered = new ArrayList<>();
             for (Node node : List.of(survivor, successor)) {
                 node.mesh.openPort(PORT, (_, tag, _) -> delivered.add(tag));
-                node.mesh.target(1 - node.mesh.serial()).sendUnordered(PORT, 1, new byte[0]);
+                node.mesh.target(1 - node.mesh.peers.self()).sendUnordered(PORT, 1, new byte[0]);
             }
 
             simulation.run(3, SECOND);

@@ -15,7 +15,7 @@ import org.osgi.framework.Constants;
 /** Names bundles as operators do, and identifies the backends. A bundle of DPU kernels is a backend too. */
 final class Bundles {
     private static final String KERNELS = "DPU-Kernel";
-    private static final String YONDER_PREFIX = "dev.yonder.";
+    private static final String OWN_PREFIX = "dev.yonder.";
     private static final Pattern HOLDS_STATE =
             Pattern.compile("dev\\.yonder\\.(api|spi|core|services\\..*|support\\..*)");
     private static final Pattern SPI_PACKAGE = Pattern.compile("(^|[,;])\\s*dev\\.yonder\\.spi\\b");
@@ -24,8 +24,8 @@ final class Bundles {
 
     /** Returns {@code transport-shm} for {@code dev.yonder.transport.shm}, and other people's symbolic names as they are. */
     static String shortName(String symbolicName) {
-        return symbolicName.startsWith(YONDER_PREFIX)
-                ? symbolicName.substring(YONDER_PREFIX.length()).replace('.', '-')
+        return symbolicName.startsWith(OWN_PREFIX)
+                ? symbolicName.substring(OWN_PREFIX.length()).replace('.', '-')
                 : symbolicName;
     }
 

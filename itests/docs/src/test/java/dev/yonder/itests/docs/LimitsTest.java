@@ -17,6 +17,7 @@ final class LimitsTest {
     /** Constants that look like limits, and that no program or operator meets. */
     private static final List<String> INTERNAL = List.of(
             "Frame.MAX_STAGED_BYTES",
+            "Hello.MAX_BYTES",
             "JobControl.MAX_CONNECTIONS",
             "Messenger.MAX_BODY_BYTES",
             "Sockets.MAX_UNIX_NAME");

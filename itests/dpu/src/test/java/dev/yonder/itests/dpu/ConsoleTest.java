@@ -101,7 +101,9 @@ class ConsoleTest {
                                 "dev.yonder.plugin.sample", "plugin-sample", "com.example.my-gpu", "com.example.my-gpu")
                         .entrySet()) {
                     String name = bundle.getValue();
-                    control.install(jar(rank, bundle.getKey(), "sample"));
+                    control.change(
+                            Action.INSTALL,
+                            List.of(jar(rank, bundle.getKey(), "sample").toString()));
                     System.setProperty(HELD, "3 buffers");
                     control.update(name);
                     assertRefused(name + " holds 3 buffers; with --force", () -> control.stop(name));
@@ -110,7 +112,12 @@ class ConsoleTest {
                             () -> control.change(Action.UNINSTALL, List.of(name)));
                     assertRefused(
                             "no backend that can take that over",
-                            () -> control.update(name, jar(rank, bundle.getKey(), "renamed")));
+                            () -> control.change(
+                                    Action.UPDATE,
+                                    List.of(
+                                            name,
+                                            jar(rank, bundle.getKey(), "renamed")
+                                                    .toString())));
                     control.change(Action.FORCE_STOP, List.of(name));
                     control.start(name);
                     System.clearProperty(HELD);

@@ -7,6 +7,7 @@ import dev.yonder.control.discovery.Rendezvous;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.embed.Placement;
 import dev.yonder.launcher.embed.Scratch;
+import dev.yonder.settings.HostPort;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -109,8 +110,8 @@ public final class Job implements AutoCloseable {
                 Map.of(Settings.JOB_NAME, name, Settings.JOB_RANK, "" + rank, Settings.JOB_SIZE, "" + size));
         // A lone rank needs no wire-up, and so may join again after closing.
         if (size > 1) {
-            InetSocketAddress root = rendezvous.address();
-            place.put(Settings.JOB_ROOT, root.getAddress().getHostAddress() + ":" + root.getPort());
+
+            place.put(Settings.JOB_ROOT, HostPort.format(rendezvous.address()));
             place.put(Settings.JOB_KEY_FILE, scratch.resolve("key").toString());
         }
         ProcessBuilder builder = new ProcessBuilder(command);

@@ -5,6 +5,7 @@ import dev.yonder.Yonder;
 import dev.yonder.YonderException;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.discovery.Rendezvous;
+import dev.yonder.settings.HostPort;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -79,10 +80,9 @@ final class InProcessJob {
     }
 
     private void startThreads(LaunchSettings common, JobKey key, int size) {
-        InetSocketAddress root = rendezvous.address();
-        String host = root.getAddress().getHostAddress();
+
         Map<String, String> values = new HashMap<>(common.values());
-        values.put(Settings.JOB_ROOT, (host.contains(":") ? "[" + host + "]" : host) + ":" + root.getPort());
+        values.put(Settings.JOB_ROOT, HostPort.format(rendezvous.address()));
         values.put(Settings.JOB_SIZE, Integer.toString(size));
         values.put(Settings.JOB_LAUNCHED, "true");
         try {

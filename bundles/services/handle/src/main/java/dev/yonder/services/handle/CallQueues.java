@@ -170,10 +170,11 @@ final class CallQueues implements Port {
         }
         int left = own == null ? 0 : 1;
         while (true) {
-            int failures = mesh.failures();
+            int failures = mesh.members().failures();
             dropOrphans();
             int now = open.get();
-            BooleanSupplier changed = () -> open.get() < now || stopped || mesh.failures() != failures;
+            BooleanSupplier changed =
+                    () -> open.get() < now || stopped || mesh.members().failures() != failures;
             if (now <= left || stopped || !progress.await(changed, timeout.toNanos(), false)) {
                 return;
             }
@@ -224,7 +225,7 @@ final class CallQueues implements Port {
         threads.shutdown();
         try {
             // An abandoned member can send no reply, so it does not wait for the functions.
-            boolean canReply = mesh.target(mesh.serial()).refusal() == null;
+            boolean canReply = mesh.target(mesh.members().self()).refusal() == null;
             progress.await(() -> open.get() <= own || stopped, canReply ? STOP_GRACE_NS : 0, false);
         } finally {
             progress.call(this::refuseRunning).forEach(Thread::interrupt);
@@ -307,7 +308,7 @@ final class CallQueues implements Port {
 
         /** Says whether it is a get whose origin has failed, so that nothing is lost with it. */
         boolean isOrphaned() {
-            return !message.isPut() && mesh.hasFailed(origin.serial());
+            return !message.isPut() && mesh.members().hasFailed(origin.serial());
         }
     }
 }

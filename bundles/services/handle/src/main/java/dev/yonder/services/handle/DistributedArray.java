@@ -108,7 +108,8 @@ final class DistributedArray implements CollectiveHandle, Lease.Resource {
         registration = new RankRegistration(lease, memory);
         registration.open();
         ArrayPart.Shape shape = new ArrayPart.Shape(distribution.elements(), elementSize, distribution.hashCode());
-        return new ArrayPart(lease.mesh().newId(), shape, registration().name, block == null ? null : block.name());
+        return new ArrayPart(
+                lease.mesh().members().newId(), shape, registration().name, block == null ? null : block.name());
     }
 
     private RankRegistration registration() {
@@ -254,7 +255,8 @@ final class DistributedArray implements CollectiveHandle, Lease.Resource {
     public void release() {
         closed.set(true);
         try {
-            context.abandon("rank " + lease.mesh().serial() + " has freed the collective handle without closing it");
+            context.abandon(
+                    "rank " + lease.mesh().members().self() + " has freed the collective handle without closing it");
         } finally {
             free();
         }

@@ -32,12 +32,19 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
     static HandleName create(Mesh mesh, @Nullable MemorySegment memory) {
         long size = memory == null ? NO_MEMORY : memory.byteSize();
         boolean readOnly = memory != null && memory.isReadOnly();
-        return new HandleName(jobOf(mesh), mesh.newId(), mesh.serial(), size, readOnly, Handle.NO_TAG, DataType.BYTE);
+        return new HandleName(
+                jobOf(mesh),
+                mesh.members().newId(),
+                mesh.members().self(),
+                size,
+                readOnly,
+                Handle.NO_TAG,
+                DataType.BYTE);
     }
 
     /** The random id of rank 0 identifies the job. */
     private static long jobOf(Mesh mesh) {
-        return mesh.id(0).getMostSignificantBits();
+        return mesh.members().id(0).getMostSignificantBits();
     }
 
     static HandleName decode(byte[] bytes, Mesh mesh) {
@@ -53,7 +60,11 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
             throw invalid("the handle was made in another job");
         }
         DataType type = WireCodes.TYPES.find(typeCode);
-        if (owner < 0 || owner >= mesh.size() || byteSize < NO_MEMORY || tag < Handle.NO_TAG || type == null) {
+        if (owner < 0
+                || owner >= mesh.members().size()
+                || byteSize < NO_MEMORY
+                || tag < Handle.NO_TAG
+                || type == null) {
             throw invalid("the handle is damaged: it has owner %d, size %d, tag %d and type %d"
                     .formatted(owner, byteSize, tag, typeCode));
         }

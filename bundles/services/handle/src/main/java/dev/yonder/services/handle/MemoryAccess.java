@@ -28,7 +28,7 @@ final class MemoryAccess implements HandleAccess {
         Mesh mesh = lease.mesh();
         target = mesh.target(name.owner());
         description = new RemoteRegion.Description(name.id(), 0, name.byteSize(), name.readOnly(), name.label());
-        boolean lookUp = mapper == null && name.owner() == mesh.serial();
+        boolean lookUp = mapper == null && name.owner() == mesh.members().self();
         cachedRegion = lookUp ? null : target.region(description, mapper != null ? mapper : () -> null);
     }
 

@@ -232,13 +232,16 @@ final class RankFile implements StorageFile, RankStorage.Resource {
 
     private Request<Long> start(boolean write, long fileOffset, Object memory, long memoryOffset, long length) {
         Promise<Long> request = new Promise<>(storage.engine);
-        
+
         Transfer transfer = new Transfer(storage, (outcome, bytes) -> {
             if (outcome.status() == Status.COMPLETE) {
                 request.complete(bytes);
             } else if (write) {
- // Until the program sees the failure, the file's force and close throw it.
- request.completion(Long::valueOf).fail(outcome.fault(), unreported.add(outcome.fault())); } else { request.fail(outcome.fault()); }
+                // Until the program sees the failure, the file's force and close throw it.
+                request.completion(Long::valueOf).fail(outcome.fault(), unreported.add(outcome.fault()));
+            } else {
+                request.fail(outcome.fault());
+            }
             if (write) {
                 uses.leave();
             }

@@ -55,7 +55,8 @@ final class Attachments {
                     "a window holds at most " + LIMIT + " attachments, and 2^62 bytes in its life");
         }
         Region region = window.layout.ownRegion().withMemory(memory);
-        Attachment attachment = new Attachment(window.mesh.newId(), nextOffset, region, ConcurrentHashMap.newKeySet());
+        Attachment attachment =
+                new Attachment(window.mesh.members().newId(), nextOffset, region, ConcurrentHashMap.newKeySet());
         // The gap keeps an access past the end of one attachment from reaching the next.
         nextOffset += (Math.ceilDiv(memory.byteSize(), ALIGNMENT) + 1) * ALIGNMENT;
         window.mesh.memory().expose(attachment.id, attachment.region);

@@ -15,7 +15,8 @@ final class ControlBlock {
 
     ControlBlock(Mapping memory, long at, int ranks, Mesh mesh) {
         this.memory = memory;
-        lock = new LockTable(memory, at, LockTable.byteSize(ranks), mesh.serial(), mesh::hasEnded);
+        lock = new LockTable(
+                memory, at, LockTable.byteSize(ranks), mesh.members().self(), mesh.members()::hasEnded);
         notifications = new NotificationRing(memory, at + LockTable.byteSize(ranks));
         countersAt = at + LockTable.byteSize(ranks) + NotificationRing.BYTES;
     }

@@ -146,10 +146,12 @@ record LockClient(WindowState window, LockWaits waits) {
     void onPeerFailure(int worldRank) {
         int peer = window.context.rankOf(worldRank);
         // A neighbour that is only cut off may still write to this memory, so it keeps its locks until it has ended.
-        while (peer >= 0 && !window.mesh.hasEnded(worldRank) && !window.isClosed()) {
+        while (peer >= 0 && !window.mesh.members().hasEnded(worldRank) && !window.isClosed()) {
             LockSupport.parkNanos(END_POLL_NS);
         }
-        while (peer >= 0 && window.mesh.hasEnded(worldRank) && !wake(window.control.lock.removeFailed(peer))) {
+        while (peer >= 0
+                && window.mesh.members().hasEnded(worldRank)
+                && !wake(window.control.lock.removeFailed(peer))) {
             LockSupport.parkNanos(RETRY_NS);
         }
     }

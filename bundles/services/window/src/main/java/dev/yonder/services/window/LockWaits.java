@@ -266,7 +266,7 @@ final class LockWaits {
 
         /** Throws a peer's failure if a holder waits for this rank in a close or a shrink, and cannot unlock. */
         private void checkHolders() {
-            if (window.mesh.failures() == 0 && !window.context.waits().isAwaitedInRecovery()) {
+            if (window.mesh.members().failures() == 0 && !window.context.waits().isAwaitedInRecovery()) {
                 return;
             }
             long[] holders = client.holders(peer);

@@ -534,7 +534,7 @@ final class RankWindow implements Window, Lease.Resource {
         closing.set(true);
         state.markClosed();
         try {
-            state.context.abandon("rank " + state.mesh.serial() + " has freed the window without closing it");
+            state.context.abandon("rank " + state.mesh.members().self() + " has freed the window without closing it");
         } finally {
             free();
         }

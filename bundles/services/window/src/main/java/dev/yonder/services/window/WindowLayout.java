@@ -110,12 +110,12 @@ final class WindowLayout {
         long domain = nicAtomics ? mesh.memory().nicAtomicsDomain() : 0;
         long dataBytes = kind == WindowKind.ALLOCATED ? byteSize : 0;
         SharedBlock.Name name = kind == WindowKind.SHARED ? NO_BLOCK : createBlock(1, dataBytes);
-        return new Part(mesh.newId(), byteSize, userMemory != null && userMemory.isReadOnly(), domain, name);
+        return new Part(mesh.members().newId(), byteSize, userMemory != null && userMemory.isReadOnly(), domain, name);
     }
 
     /** Rank 0 creates the one block of a shared window, and writes its name. */
     private void allocateShared(ByteBuffer name) throws IOException {
-        if (!mesh.isNeighbour(context.worldRank(0))) {
+        if (!mesh.members().isNeighbour(context.worldRank(0))) {
             throw new YonderException(ErrorCode.UNSUPPORTED, "a shared window needs all its ranks on one host");
         }
         mesh.memory().markMappedByNeighbours();

@@ -95,7 +95,7 @@ final class CommandSender {
         this.refusal = refusal;
         this.losses = losses;
         target = mesh.target(worker.serial());
-        label = mesh.name(worker.serial());
+        label = mesh.members().name(worker.serial());
         limit = worker.entry().maxTasks();
     }
 

@@ -95,7 +95,7 @@ final class HostMesh {
             Region region = block == null ? privateLocks.withMemory(memory) : block.region(0, memory);
             mesh.memory().expose(Participant.Buffer.regionId(index), region);
         }
-        int firstWorker = mesh.serial() + 1;
+        int firstWorker = mesh.members().self() + 1;
         Runnable _ = mesh.onFailure(serial -> {
             if (serial >= firstWorker && serial - firstWorker < connections.size()) {
                 WorkerProtocol.disconnect(connections.get(serial - firstWorker).channel);

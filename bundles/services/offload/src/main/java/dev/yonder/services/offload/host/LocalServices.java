@@ -84,8 +84,8 @@ final class LocalServices {
     }
 
     private Connection findOrStart(Lease lease) throws IOException {
-        Mesh job = lease.mesh();
-        int first = IntStream.rangeClosed(0, job.serial())
+        Mesh.Members job = lease.mesh().members();
+        int first = IntStream.rangeClosed(0, job.self())
                 .filter(job::isNeighbour)
                 .findFirst()
                 .orElseThrow();

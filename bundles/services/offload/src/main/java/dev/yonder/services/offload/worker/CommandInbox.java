@@ -42,7 +42,7 @@ final class CommandInbox implements Port {
         this.mesh = mesh;
         this.layout = layout;
         this.mappings = mappings;
-        self = layout.member(mesh.serial());
+        self = layout.member(mesh.members().self());
     }
 
     /** Starts the mesh, and returns when the host has asked the worker to leave. Throws if the host's channel closes first. */
@@ -105,7 +105,7 @@ final class CommandInbox implements Port {
     private Fault leftFault(Target source) {
         return source.serial() == self.host()
                 ? new Fault(ErrorCode.CLOSED, "the domain or worker was closed before the command ended")
-                : new Fault(ErrorCode.PEER_FAILED, mesh.name(self.serial()) + " has left the domain");
+                : new Fault(ErrorCode.PEER_FAILED, mesh.members().name(self.serial()) + " has left the domain");
     }
 
     /** Caller holds the progress lock. */

@@ -102,7 +102,7 @@ final class DomainMember implements Member {
             // neighbour is watched.
             inbox.layout.workers().stream()
                     .map(Layout.MemberInfo::serial)
-                    .filter(inbox.mesh::isNeighbour)
+                    .filter(inbox.mesh.members()::isNeighbour)
                     .forEach(inbox.mesh::target);
             SharedBlock block = inbox.mesh.memory().mapBlock(buffer.block(), inbox.mappings);
             return block.region(0, block.body());

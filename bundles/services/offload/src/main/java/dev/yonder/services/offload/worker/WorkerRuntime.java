@@ -86,7 +86,8 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
     public List<String> routes() {
         return meshes.stream()
                 .flatMap(mesh -> mesh.routes().stream()
-                        .flatMap(route -> Stream.concat(Stream.of(mesh.name(route.peer())), route.encode().stream())))
+                        .flatMap(route ->
+                                Stream.concat(Stream.of(mesh.members().name(route.peer())), route.encode().stream())))
                 .toList();
     }
 
