@@ -41,7 +41,8 @@ final class JobQueue<J> extends Route implements JobRoute<J> {
     /** Where the running jobs are, while there are any. */
     private @Nullable JobRunner<J> serving;
 
-    private long unservedNs;
+    /** Counts from the first tick at which jobs wait with no backend, and is -1 until then. */
+    private long unservedNs = -1;
 
     private final class Entry implements JobBackend.Completion {
         Operation operation = new Operation();
@@ -267,7 +268,11 @@ final class JobQueue<J> extends Route implements JobRoute<J> {
     }
 
     void tick(long elapsedNs) {
-        unservedNs = wanted == null && !waiting.isEmpty() ? unservedNs + elapsedNs : 0;
+        if (wanted != null || waiting.isEmpty()) {
+            unservedNs = -1;
+            return;
+        }
+        unservedNs = unservedNs < 0 ? 0 : unservedNs + elapsedNs;
         if (unservedNs > graceNs) {
             String text = "no backend %sfor %s came within core.grace (%s)"
                     .formatted(

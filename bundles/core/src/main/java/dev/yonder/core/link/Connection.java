@@ -108,7 +108,12 @@ public final class Connection {
     private boolean holding;
     private boolean quietSent;
     private boolean quietReceived;
-    private long unlinkedNs;
+    /** Counts from the first tick with no link, and is -1 until then. That tick covers time before the link was lost. */
+    private long unlinkedNs = -1;
+
+    /** The first tick covers time before this connection was made, which is no silence. */
+    private boolean hasTicked;
+
     private boolean graceExpired;
     private boolean heardWhileUnlinked;
     private long badFrameAt = -1;
@@ -311,7 +316,7 @@ public final class Connection {
         }
         if (canImprove && graceExpired) {
             graceExpired = false;
-            unlinkedNs = 0;
+            unlinkedNs = -1;
             owner.onBackendAvailable();
         }
         boolean settingUp = links.isSettingUp(this);
@@ -413,7 +418,7 @@ public final class Connection {
         remoteInstance = setup.remoteInstance;
         linkAgeNs = 0;
         endSilence();
-        unlinkedNs = 0;
+        unlinkedNs = -1;
         heardWhileUnlinked = false;
         deferring = false;
         dialAfterNs = links.engine.nanoTime();
@@ -457,10 +462,11 @@ public final class Connection {
         if (stream.takeHasReceived()) {
             liveness.endSilence();
             endSilence();
-        } else {
+        } else if (hasTicked) {
             linkSilentNs += countedNs;
             liveness.addSilence(countedNs);
         }
+        hasTicked = true;
         if (link == null) {
             tickUnlinked(Links.counted(elapsedNs, links.graceNs));
         } else {
@@ -509,7 +515,7 @@ public final class Connection {
     }
 
     private void tickUnlinked(long elapsedNs) {
-        unlinkedNs += elapsedNs;
+        unlinkedNs = unlinkedNs < 0 ? 0 : unlinkedNs + elapsedNs;
         links.engine.tickSoon();
         boolean peerAnswers =
                 heardWhileUnlinked || links.transports.address().offers().isEmpty();

@@ -265,10 +265,28 @@ class MeshSimulationTest {
             simulation.settle();
 
             simulation.run(1, Duration.ofMinutes(20));
-            assertThat(peer.refusal()).isNull();
             simulation.run(8, MINUTE);
+            assertThat(peer.refusal()).isNull();
+
+            simulation.run(1, MINUTE);
 
             assertThat(peer.refusal().code()).isEqualTo(ErrorCode.NO_BACKEND);
+        }
+    }
+
+    @Test
+    void shouldNotCountTheTimeBeforeAPeerWasUsedAsItsSilence() throws IOException {
+        try (Simulation simulation = new Simulation(1)) {
+            Node first = simulation.add("a", TEN_SECONDS, SECOND);
+            simulation.elapse(SECOND.multipliedBy(2));
+            simulation.add("b", TEN_SECONDS, SECOND).paused = true;
+            simulation.settle();
+
+            simulation.run(10, SECOND);
+            assertThat(first.failures).isEmpty();
+
+            simulation.run(1, SECOND);
+            assertThat(first.failures).containsExactly(1);
         }
     }
 

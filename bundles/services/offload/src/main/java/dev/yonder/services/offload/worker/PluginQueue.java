@@ -52,7 +52,8 @@ final class PluginQueue {
 
     // Guarded by the progress lock.
     private boolean changing;
-    private long withoutPluginNs;
+    /** Counts from the first tick after the plugin has gone, and is -1 until then. */
+    private long withoutPluginNs = -1;
 
     /** The state that the last plugin handed over. It is kept until a successor takes it. */
     private @Nullable Object state;
@@ -209,7 +210,7 @@ final class PluginQueue {
         Object last = handedOver;
         progress.run(() -> {
             state = last;
-            withoutPluginNs = 0;
+            withoutPluginNs = -1;
             pluginThread = null;
         });
         old.close();
@@ -262,7 +263,7 @@ final class PluginQueue {
             }
             return;
         }
-        withoutPluginNs += elapsedNs;
+        withoutPluginNs = withoutPluginNs < 0 ? 0 : withoutPluginNs + elapsedNs;
         if (!changing && withoutPluginNs > worker.settings.grace().toNanos()) {
             state = null;
             failKept();
