@@ -52,7 +52,7 @@ class LoopChecksTest {
     void shouldNoticeTransfersThatAreCutShort(Kind kind) {
         assertNoticed(kind, window -> (Window) Proxy.newProxyInstance(
                 Window.class.getClassLoader(), new Class<?>[] {Window.class}, (_, method, arguments) -> {
-                    if (arguments[0] instanceof MemorySegment buffer) {
+                    if (arguments != null && arguments[0] instanceof MemorySegment buffer) {
                         arguments[0] =
                                 buffer.asSlice(0, buffer.byteSize() - (kind == Kind.ACCUMULATE ? Double.BYTES : 1));
                     }
