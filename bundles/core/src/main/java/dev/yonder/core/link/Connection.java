@@ -123,7 +123,7 @@ public final class Connection {
     Connection(Links links, int peer, PeerStream stream, Owner owner) {
         this.links = links;
         this.peer = peer;
-        this.peerId = links.peers.member(peer).id();
+        this.peerId = links.peers.id(peer);
         this.leader = links.peers.own().id().compareTo(peerId) < 0;
         this.dialAfterNs = links.engine.nanoTime();
         this.stream = stream;

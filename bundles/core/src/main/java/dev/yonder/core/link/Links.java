@@ -99,7 +99,7 @@ public final class Links implements Progress.Task {
         return serial >= 0
                 && serial < peers.size()
                 && serial != peers.self()
-                && peers.member(serial).id().equals(id);
+                && peers.id(serial).equals(id);
     }
 
     private StatusReply answer(StatusRequest request) {
