@@ -47,5 +47,10 @@ public enum ErrorCode {
     /** A DPU or GPU, or its library, reported an error. */
     DEVICE_FAILED,
     /** A member has called {@link Communicator#revoke()} on this communicator, or on this window's. */
-    REVOKED
+    REVOKED,
+    /**
+     * This rank is out of its job, because it is on the smaller side of a partition or the others have voted it out. Operations
+     * that were on their way may or may not have been applied.
+     */
+    NO_QUORUM
 }

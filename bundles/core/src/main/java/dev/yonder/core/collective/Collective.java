@@ -226,7 +226,7 @@ final class Collective {
 
     private boolean isKnownToAll(YonderException failure) {
         return switch (failure.code()) {
-            case PEER_FAILED, REVOKED -> true;
+            case PEER_FAILED, REVOKED, NO_QUORUM -> true;
             default -> mismatched;
         };
     }

@@ -31,12 +31,15 @@ record ContextError(long fromSequence, Fault fault) {
                 .array();
     }
 
+    /** The loss of the quorum acts as a revocation of every context. */
     boolean isRevocation() {
-        return fault.code() == ErrorCode.REVOKED;
+        return fault.code() == ErrorCode.REVOKED || fault.code() == ErrorCode.NO_QUORUM;
     }
 
-    /** A revocation replaces any other error. Otherwise the one that starts first stays. */
+    /** The loss of the quorum replaces any other error, and a revocation any but that. Otherwise the one that starts first stays. */
     boolean replaces(@Nullable ContextError earlier) {
-        return earlier == null || (!earlier.isRevocation() && (isRevocation() || fromSequence < earlier.fromSequence));
+        return earlier == null
+                || fault.code() == ErrorCode.NO_QUORUM
+                || (!earlier.isRevocation() && (isRevocation() || fromSequence < earlier.fromSequence));
     }
 }

@@ -1,5 +1,6 @@
 package dev.yonder.core.collective;
 
+import dev.yonder.core.Fault;
 import dev.yonder.core.Port;
 import dev.yonder.core.Target;
 import dev.yonder.core.port.Ports;
@@ -41,7 +42,10 @@ final class ContextErrors implements Port {
     void claim(LocalContext context) {
         contexts.engine.run(() -> {
             ContextError error = unclaimed.remove(context.id);
-            if (error != null) {
+            Fault noQuorum = contexts.peers.noQuorum();
+            if (noQuorum != null) {
+                context.breakBy(new ContextError(0, noQuorum));
+            } else if (error != null) {
                 spread(context, error);
             }
         });

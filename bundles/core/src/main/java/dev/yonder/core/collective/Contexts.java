@@ -5,6 +5,7 @@ import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
+import dev.yonder.core.failure.FailureDetector;
 import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.mesh.LocalMesh;
@@ -28,6 +29,7 @@ public final class Contexts {
     final ProgressEngine engine;
     final PeerTable peers;
     final Mesh mesh;
+    final FailureDetector detector;
     /** How long a suspected deadlock must last before it is broken. */
     final Duration timeout;
 
@@ -49,6 +51,7 @@ public final class Contexts {
         this.mesh = mesh;
         this.engine = mesh.engine;
         this.peers = mesh.peers;
+        this.detector = mesh.detector;
         this.timeout = timeout;
         mailboxes = new Mailboxes(mesh, messages);
         asyncQueues = new AsyncQueues(engine, mailboxes);
@@ -59,6 +62,16 @@ public final class Contexts {
         mesh.openPort(Ports.PROBE, probes);
         mesh.openPort(Ports.RECOVERY, recoveries);
         mesh.openPort(Ports.CONTEXT_ERROR, errors);
+        detector.onNoQuorum(this::breakAll);
+    }
+
+    private void breakAll(Fault noQuorum) {
+        for (long id : known.keySet()) {
+            LocalContext context = find(id);
+            if (context != null) {
+                context.breakBy(new ContextError(0, noQuorum));
+            }
+        }
     }
 
     /** Returns their progress tasks, which must run after the routes and in this order. */
@@ -117,6 +130,9 @@ public final class Contexts {
             // After a failure more messages may come, so it then stays known until it is collected.
             forget(context.id);
         } catch (YonderException e) {
+            if (e.code() == ErrorCode.NO_QUORUM) {
+                return;
+            }
             if (e.code() != ErrorCode.PEER_FAILED && e.code() != ErrorCode.REVOKED) {
                 context.abandon("rank " + peers.self() + " has given up " + name + ": " + e.getMessage());
                 throw e;

@@ -12,16 +12,19 @@ import org.jspecify.annotations.Nullable;
 /**
  * Agrees on a context's live members. First every member tells the others which members it knows to be gone. Then each
  * member, in rank order, sends its view to all, and they adopt it. A suspect is always cut off, so the failure detector is
- * never wrong. All members therefore hold the same view once one of them has sent its own to all without failing.
+ * never wrong. All members therefore hold the same view once one of them has sent its own to all without failing. In a last step the
+ * new context's members tell each other whether they are now all the voters.
  */
 final class ShrinkAgreement {
     private static final int EXCHANGE = -1;
+    private static final int VOTERS = -2;
 
     private final LocalContext context;
     private final Contexts contexts;
     private final long shrink;
     private BitSet gone = new BitSet();
     private long newId;
+    private boolean proposes;
 
     private ShrinkAgreement(LocalContext context) {
         this.context = context;
@@ -33,6 +36,7 @@ final class ShrinkAgreement {
     static LocalContext shrink(LocalContext context) {
         context.collectives.lock();
         try {
+            checkQuorum(context);
             long number = context.shrinks + 1;
             boolean barrierPassed = tryBarrier(context, number);
             context.shrinks = number;
@@ -44,6 +48,13 @@ final class ShrinkAgreement {
             return new ShrinkAgreement(context).agree();
         } finally {
             context.collectives.unlock();
+        }
+    }
+
+    private static void checkQuorum(LocalContext context) {
+        Fault noQuorum = context.contexts.peers.noQuorum();
+        if (noQuorum != null) {
+            throw noQuorum.exception();
         }
     }
 
@@ -83,9 +94,16 @@ final class ShrinkAgreement {
             }
         }
         if (gone.get(context.rank())) {
+            contexts.engine.run(() -> contexts.detector.loseQuorum("the others have left it out of a shrink"));
+            checkQuorum(context);
             throw new YonderException(
                     ErrorCode.PEER_FAILED, "the other ranks have cut this one off", contexts.peers.self());
         }
+        if (contexts.detector.hasVotes()) {
+            gone.stream().forEach(this::awaitAbsence);
+            renewVoters();
+        }
+        checkQuorum(context);
         contexts.peers.reported.markShrunkAway(
                 gone.stream().map(context::worldRank).boxed().toList());
         return contexts.create(
@@ -97,11 +115,42 @@ final class ShrinkAgreement {
                 null);
     }
 
+    /** A member that another counts as failed must count as failed here too, before this rank goes on without it. */
+    private void awaitAbsence(int member) {
+        Target peer = contexts.mesh.target(context.worldRank(member));
+        contexts.engine.await(
+                () -> context.hasFailed(member) || contexts.peers.isLeaving(peer.serial()) || contexts.peers.isOut());
+    }
+
+    /** If a member fails meanwhile, the proposal stands, since another member may have adopted it. */
+    private void renewVoters() {
+        BitSet ranks = new BitSet();
+        int[] staying = IntStream.range(0, context.size())
+                .filter(member -> !gone.get(member))
+                .toArray();
+        IntStream.of(staying).map(context::worldRank).forEach(ranks::set);
+        proposes = contexts.engine.call(() -> contexts.detector.proposeVoters(ranks));
+        sendView(VOTERS);
+        boolean allAnswered = true;
+        boolean allPropose = proposes;
+        for (int member : staying) {
+            if (member != context.rank()) {
+                ShrinkView view = receiveView(member, VOTERS);
+                allAnswered &= view != null;
+                allPropose &= view == null || view.proposes();
+            }
+        }
+        boolean adopted = allPropose;
+        if (proposes && (allAnswered || !adopted)) {
+            contexts.engine.run(() -> contexts.detector.settleVoters(ranks, adopted));
+        }
+    }
+
     private void sendView(int step) {
-        byte[] body = new ShrinkView(shrink, step, newId, gone).encode();
+        byte[] body = new ShrinkView(shrink, step, newId, proposes, gone).encode();
         for (int member = 0; member < context.size(); member++) {
             try {
-                if (member != context.rank() && !context.hasFailed(member)) {
+                if (member != context.rank() && !context.hasFailed(member) && !(step == VOTERS && gone.get(member))) {
                     Target target = contexts.mesh.target(context.worldRank(member));
                     target.send(Ports.SHRINK_VIEW, context.id, body, null);
                     target.flushLocal();

@@ -3,29 +3,37 @@ package dev.yonder.core.failure;
 import dev.yonder.ErrorCode;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
+import dev.yonder.core.link.Connection;
+import dev.yonder.core.member.Ballot;
 import dev.yonder.core.member.Events;
 import dev.yonder.core.member.FailureCause;
 import dev.yonder.core.member.PeerTable;
-import dev.yonder.core.port.Ports;
 import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.route.Routes;
+import dev.yonder.settings.Settings;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 
 /**
  * Decides which members of a mesh have failed. It acts on exits of processes on this host, on the suspicions that links and
- * routes put in the {@link PeerTable}, and on other members' notices. It reads no clock and makes no system call itself.
+ * routes put in the {@link PeerTable}, and on other members' {@link Notices}. It makes no system call itself. The caller holds
+ * the progress lock unless noted.
  *
- * <p>A member watches the peers that it uses. In a job it also watches the next live rank, and sends a notice of each failure to
- * all its peers, so every survivor learns of every failure. The caller holds the progress lock unless noted.
+ * <p>A member that has certainly ended fails at once. Any other suspect is cut off, and in a job it fails only after a {@link
+ * Vote}. A member watches the peers that it uses. In a job it also watches the next live rank, so every rank is watched.
  */
 public final class FailureDetector implements Progress.Task {
     private static final DeferredLog LOG = new DeferredLog(FailureDetector.class);
@@ -33,58 +41,104 @@ public final class FailureDetector implements Progress.Task {
     private final Routes routes;
     private final PeerTable peers;
     private final Processes processes;
+    private final Rules rules;
+    private final Notices notices;
+    private final Vote vote;
+    private final Evictions evictions;
     private final IntConsumer onExit;
-    private final Map<Integer, FailureCause> failed = new LinkedHashMap<>();
+    private final Set<Integer> failed = new LinkedHashSet<>();
+
+    /** Certain ends that wait for an open vote, so that a rank with no quorum sees no failure. */
+    private final Map<Integer, FailureCause> held = new LinkedHashMap<>();
+
     /** Silent peers that have been killed, and count as failed once they have exited. */
     private final Set<Integer> killed = new HashSet<>();
 
     private final List<IntConsumer> listeners = new ArrayList<>();
-    private boolean announcedLeaving;
+    private Consumer<Fault> onNoQuorum = _ -> {};
 
-    public FailureDetector(Routes routes, Processes processes) {
+    public FailureDetector(Routes routes, Processes processes, Settings settings) {
         this.routes = routes;
         this.peers = routes.peers;
         this.processes = processes;
+        rules = new Rules(settings.onSilence(), settings.quorum(), peers);
+        notices = new Notices(routes);
+        vote = new Vote(peers, routes.links, rules, new VoteListener());
+        evictions = new Evictions(routes.links, vote, this::onEvicted);
         onExit = peer -> peers.suspect(peer, FailureCause.EXITED);
-        routes.ports.open(
-                Ports.FAILED,
-                (_, peer, cause) ->
-                        peers.suspect((int) Objects.checkIndex(peer, peers.size()), FailureCause.decode(cause)));
-        routes.ports.open(Ports.LEAVING, (source, _, _) -> peers.markLeaving(source.serial()));
         routes.onOpened(this::onRouteOpened);
+        routes.links.answerBallotsWith((asker, ballot) -> {
+            Ballot answer = vote.answer(asker, ballot);
+            reportHeld();
+            return answer;
+        });
     }
 
     /** Any thread. As {@link Mesh#onFailure}. */
     public Runnable listen(IntConsumer listener) {
         routes.engine.run(() -> {
             listeners.add(listener);
-            failed.keySet().forEach(listener::accept);
+            failed.forEach(listener::accept);
         });
         return () -> routes.engine.run(() -> listeners.remove(listener));
+    }
+
+    /** Sets what is told, with the progress lock held, when this rank has lost its quorum. Call it before the mesh starts. */
+    public void onNoQuorum(Consumer<Fault> listener) {
+        onNoQuorum = listener;
     }
 
     /** Without the lock: waits for this rank's operations, and then tells present and future peers that it makes no more calls. */
     public void announceLeaving() {
         peers.markLeaving(peers.self());
         routes.awaitIdle();
-        routes.engine.run(() -> {
-            announcedLeaving = true;
-            IntStream.of(routes.peersInUse())
-                    .forEach(peer -> routes.to(peer).sendUnordered(Ports.LEAVING, 0, Ports.NO_BODY));
-        });
+        routes.engine.run(notices::announceLeaving);
     }
 
-    private void passOn(int receiver, int failedPeer, FailureCause cause) {
-        if (peers.isJob() && cause.isPassedOn()) {
-            routes.to(receiver).sendUnordered(Ports.FAILED, failedPeer, cause.encode());
+    /** Makes a member that the table has gained a voter. */
+    public void onAdded(int serial) {
+        vote.voters.add(serial);
+    }
+
+    /** Any thread. */
+    public boolean hasVotes() {
+        return rules.votes();
+    }
+
+    /** Returns the ranks that vote, which are none if the mesh has no votes. */
+    public BitSet voters() {
+        return rules.votes() ? vote.voters.all() : new BitSet();
+    }
+
+    /**
+     * Proposes the ranks of a shrunken communicator as the voters, if every other voter has failed, and says whether it did.
+     * Once all of them have answered that, each calls {@link #settleVoters}.
+     */
+    public boolean proposeVoters(BitSet ranks) {
+        BitSet voters = voters();
+        boolean complete = voters.stream().allMatch(voter -> ranks.get(voter) || peers.hasFailed(voter))
+                && ranks.stream().allMatch(voters::get);
+        if (complete) {
+            vote.voters.propose(ranks);
         }
+        return complete;
+    }
+
+    /** Ends a proposal that this rank has made. */
+    public void settleVoters(BitSet ranks, boolean proposedByAll) {
+        if (proposedByAll) {
+            vote.voters.adopt(ranks);
+        } else {
+            vote.voters.withdraw(ranks);
+        }
+        vote.review();
     }
 
     /** Opens the route to a job's next live rank, so that each rank has a peer that watches it. Called when the table has grown. */
     public void watchNextRank() {
         for (int step = 1; peers.isJob() && step < peers.size(); step++) {
             int peer = (peers.self() + step) % peers.size();
-            if (!peers.hasFailed(peer)) {
+            if (!peers.isCutOff(peer)) {
                 routes.to(peer);
                 return;
             }
@@ -93,10 +147,7 @@ public final class FailureDetector implements Progress.Task {
 
     private void onRouteOpened(int peer) {
         watchProcess(peer);
-        failed.forEach((other, cause) -> passOn(peer, other, cause));
-        if (announcedLeaving) {
-            routes.to(peer).sendUnordered(Ports.LEAVING, 0, Ports.NO_BODY);
-        }
+        notices.repeatTo(peer);
     }
 
     /** Returns whether the peer is another process on this host that still runs. */
@@ -118,66 +169,243 @@ public final class FailureDetector implements Progress.Task {
             processes.pollExits(false, onExit);
         }
         int work = 0;
-        for (PeerTable.Suspicion suspicion; (suspicion = peers.suspicions().poll()) != null; work++) {
-            if (suspicion.peer() != peers.self()) {
-                decide(suspicion.peer(), suspicion.cause());
+        for (; !isIdle(); work++) {
+            // Notices come first, since they may show that this rank has been voted out.
+            Ballot notice = notices.poll();
+            if (notice != null) {
+                onNotice(notice);
+            } else if (peers.suspicions().poll() instanceof PeerTable.Suspicion(int peer, FailureCause cause)) {
+                onEvidence(peer, cause);
             }
         }
-        return work;
+        return work + reportHeld();
     }
 
-    /** A peer that may still write to mapped memory keeps its locks until it has ended. If it is silent, it is killed for that. */
-    private void decide(int peer, FailureCause cause) {
-        if (killed.contains(peer)) {
-            if (cause == FailureCause.EXITED) {
-                killed.remove(peer);
-                peers.markEnded(peer);
-                fail(peer, FailureCause.SILENT);
-            }
-            return;
-        }
-        boolean mayWrite = !cause.provesEnd() && peers.mayMapMemory(peer);
-        if (!mayWrite) {
+    private boolean isIdle() {
+        return notices.isEmpty() && peers.suspicions().isEmpty();
+    }
+
+    private void onNotice(Ballot notice) {
+        vote.takeResult(notice.votedOut());
+        notice.ended().forEach(this::onEnd);
+        notice.cutOff().forEach(this::onSuspicion);
+        vote.review();
+    }
+
+    /** Judges what this member has seen itself. */
+    private void onEvidence(int peer, FailureCause cause) {
+        if (showsEnd(peer, cause) && isTimely(peer)) {
+            onEnd(peer, cause == FailureCause.EXITED ? cause : FailureCause.LEFT);
+            vote.review();
+        } else if (cause == FailureCause.EXITED) {
             peers.markEnded(peer);
+            evictions.onEnded(peer);
+            onSuspicion(peer, cause);
+        } else {
+            onSuspicion(peer, cause == FailureCause.LEFT ? FailureCause.REFUSED : cause);
         }
-        if (peers.hasFailed(peer)) {
+    }
+
+    private boolean showsEnd(int peer, FailureCause cause) {
+        return switch (cause) {
+            case EXITED -> true;
+            case LEFT -> rules.trustsNetwork() || peers.isLeaving(peer);
+            case REFUSED -> !rules.votes() || peers.isLeaving(peer) || (rules.trustsNetwork() && peers.isOnOneHost());
+            default -> false;
+        };
+    }
+
+    /** Says whether a peer that has ended cannot first have gone on without this rank. {@link Evictions} is the other half. */
+    private boolean isTimely(int peer) {
+        Connection connection = routes.findConnection(peer);
+        return !rules.mayVoteUnheard()
+                || peers.isLeaving(peer)
+                || killed.contains(peer)
+                || (connection != null && connection.isInTouch());
+    }
+
+    private void onEnd(int peer, FailureCause seen) {
+        if (peer == peers.self()) {
+            loseQuorum("the others count it as ended");
             return;
         }
-        if (mayWrite && watchProcess(peer) && cause == FailureCause.SILENT && processes.kill(peer)) {
+        FailureCause cause = killed.remove(peer) ? FailureCause.KILLED : seen;
+        peers.markEnded(peer);
+        if (!peers.hasFailed(peer) && !peers.isOut() && vote.markEnded(peer, cause)) {
+            cutOff(peer);
+            notices.passOnFailure(peer, cause);
+            held.put(peer, cause);
+        }
+        evictions.onEnded(peer);
+    }
+
+    private int reportHeld() {
+        if (held.isEmpty() || vote.isOpen()) {
+            return 0;
+        }
+        Map<Integer, FailureCause> due = new LinkedHashMap<>(held);
+        held.clear();
+        due.forEach(this::fail);
+        return due.size();
+    }
+
+    private void onSuspicion(int peer, FailureCause cause) {
+        if (peer == peers.self() || peers.hasFailed(peer) || peers.isOut() || killed.contains(peer)) {
+            return;
+        }
+        if (cause == FailureCause.SILENT && rules.waitsForSilent()) {
+            warnOfPause(peer);
+        } else if (cause == FailureCause.SILENT && kill(peer)) {
+            cutOff(peer);
+        } else if (!rules.votes()) {
+            cutOff(peer);
+            notices.passOnFailure(peer, cause);
+            fail(peer, cause);
+        } else if (cause == FailureCause.FAILED_BY_IT) {
+            loseQuorum(peers.name(peer) + " and others have gone on without it");
+        } else {
+            vote.suspect(peer, cause, delayOfVote(cause));
+        }
+    }
+
+    private void warnOfPause(int peer) {
+        LOG.warn(
+                "{} waits for {} (process {}), which has been silent for longer than core.timeout ({})",
+                peers.ownName(),
+                peers.name(peer),
+                peers.process(peer).pid(),
+                Duration.ofNanos(routes.links.timeoutNs()));
+    }
+
+    /** Of two ranks that suspect each other, the first to ask stays. So the one with the weaker case asks later. */
+    private long delayOfVote(FailureCause cause) {
+        if (cause == FailureCause.STREAM_LOST && !routes.links.hasTransport()) {
+            return routes.links.timeoutNs();
+        }
+        // A rank that is leaving sees its peers end because the job does, and is usually gone before it would ask.
+        return cause == FailureCause.CUT_OFF_BY_IT || peers.isLeaving(peers.self()) ? vote.shortWaitNs() : 0;
+    }
+
+    private boolean kill(int peer) {
+        boolean killing = rules.kills(peer) && watchProcess(peer) && processes.kill(peer);
+        if (killing) {
             killed.add(peer);
             routes.engine.tickSoon();
-        } else {
-            fail(peer, cause);
+        }
+        return killing;
+    }
+
+    /** Takes what the peer has sent so far, and nothing after that. */
+    private void cutOff(int peer) {
+        if (!peers.isCutOff(peer)) {
+            routes.drain(peer);
+            peers.markCutOff(peer);
+            Optional.ofNullable(routes.findConnection(peer)).ifPresent(Connection::cutOff);
+            watchNextRank();
         }
     }
 
+    private void evict(int peer, FailureCause cause) {
+        long waitNs;
+        if (peers.hasEnded(peer)) {
+            waitNs = 0;
+        } else if (!rules.mayVoteUnheard()) {
+            waitNs = Evictions.UNTIL_TOLD;
+        } else if (rules.kills(peer) && cause != FailureCause.SILENT) {
+            waitNs = routes.links.timeoutNs();
+        } else {
+            Connection connection = routes.findConnection(peer);
+            waitNs = connection == null ? 0 : connection.untilOutOfTouchNs();
+        }
+        evictions.begin(peer, waitNs);
+    }
+
+    private void onEvicted(int peer, boolean told) {
+        if (!peers.isOut() && !killed.contains(peer) && (told || !kill(peer))) {
+            fail(peer, held.getOrDefault(peer, vote.causeOf(peer)));
+        }
+    }
+
+    /** A peer that may still write to mapped memory keeps its locks until it has ended. */
     private void fail(int peer, FailureCause cause) {
-        routes.drain(peer);
+        if (peers.isOut() || !failed.add(peer)) {
+            return;
+        }
+        if (!peers.mayMapMemory(peer)) {
+            peers.markEnded(peer);
+        } else if (!peers.hasEnded(peer)) {
+            watchProcess(peer);
+        }
         Fault fault = new Fault(ErrorCode.PEER_FAILED, peers.name(peer) + " failed: " + cause.text(), peer);
         // Logged before the program can see the failure, and exit. Once this rank is leaving, peers end because the job
         // does.
-        if (peers.isJob() && (!peers.isLeaving(peers.self()) || cause == FailureCause.SILENT)) {
+        boolean silent = cause == FailureCause.SILENT || cause == FailureCause.KILLED;
+        if (peers.isJob() && (!peers.isLeaving(peers.self()) || silent)) {
             LOG.warn("{} sees that {}", peers.ownName(), fault.text());
             Events.fault(peer, "peer", fault.text());
         }
         peers.markFailed(fault);
         routes.fail(fault);
-        IntStream.of(routes.peersInUse()).forEach(other -> passOn(other, peer, cause));
-        failed.put(peer, cause);
-        watchNextRank();
         listeners.forEach(listener -> listener.accept(peer));
+    }
+
+    /** Takes this rank out of its job for good, if the job has votes. It counts no further peer as failed, and frees no lock. */
+    public void loseQuorum(String why) {
+        if (peers.isOut() || !rules.votes()) {
+            return;
+        }
+        Fault fault = new Fault(ErrorCode.NO_QUORUM, peers.ownName() + " is out of its job: " + why);
+        LOG.warn(fault.text());
+        Events.fault(peers.self(), "quorum", fault.text());
+        notices.announceOut();
+        peers.markOut(fault);
+        onNoQuorum.accept(fault);
+        IntStream.of(routes.peersInUse())
+                .filter(peer -> !peers.hasFailed(peer))
+                .forEach(peer -> routes.fail(new Fault(fault.code(), fault.text(), peer)));
     }
 
     @Override
     public boolean arm() {
-        return peers.suspicions().isEmpty();
+        return isIdle();
     }
 
     @Override
     public void tick(long elapsedNs) {
         processes.pollExits(true, onExit);
+        vote.tick(elapsedNs);
+        evictions.tick();
+        reportHeld();
         if (!killed.isEmpty()) {
             routes.engine.tickSoon();
+        }
+    }
+
+    private final class VoteListener implements Vote.Listener {
+        @Override
+        public void onCutOff(int peer) {
+            cutOff(peer);
+        }
+
+        @Override
+        public void onResult(Map<Integer, FailureCause> added) {
+            notices.passOnResult(vote.ballot().votedOut());
+            added.forEach(FailureDetector.this::evict);
+        }
+
+        @Override
+        public void onEnd(int peer, FailureCause cause) {
+            FailureDetector.this.onEnd(peer, cause);
+        }
+
+        @Override
+        public void onUnanswered(int voter) {
+            routes.to(voter);
+        }
+
+        @Override
+        public void onNoQuorum(String why) {
+            loseQuorum(why);
         }
     }
 }

@@ -1,4 +1,4 @@
-/** The failure detector. */
+/** The failure detector, and the vote on suspects. */
 @NullMarked
 package dev.yonder.core.failure;
 

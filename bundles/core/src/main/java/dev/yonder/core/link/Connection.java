@@ -7,6 +7,7 @@ import dev.yonder.core.Fault;
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.progress.DeferredLog;
+import dev.yonder.core.tls.TlsLink;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
 import dev.yonder.core.wire.FrameKind;
@@ -14,10 +15,12 @@ import dev.yonder.core.wire.PeerStream;
 import dev.yonder.spi.transport.TransferQueue;
 import java.io.IOException;
 import java.net.ProtocolException;
+import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,6 +36,12 @@ public final class Connection {
     private static final long DEFER_NS = 50_000_000;
     /** A link that breaks sooner than this counts against its transport. */
     private static final long STABLE_AFTER_NS = 1_000_000_000;
+
+    /** A stream that has carried less in a period between heartbeats needs no large buffer. */
+    private static final long IDLE_BYTES = 4096;
+
+    /** TCP gives up on a silent peer after a quarter of an hour, and that can look like a close. */
+    private static final long MAX_SILENCE_BEFORE_CLOSE_NS = 600_000_000_000L;
 
     /** The route that the stream serves. */
     public interface Owner {
@@ -84,6 +93,9 @@ public final class Connection {
     private final LinkHistory history;
 
     private @Nullable GuardedLink link;
+
+    /** What the link guards, if it is encrypted. */
+    private @Nullable TlsLink tls;
     /** The transport of the link, or of the one that is about to replace it. */
     private @Nullable OpenTransport transport;
 
@@ -103,6 +115,8 @@ public final class Connection {
     private boolean ticksAreLong;
 
     private long sinceSentNs;
+    private long sinceShrinkNs;
+    private long writtenAtShrink;
     private long dialAfterNs;
     private boolean deferring;
     private boolean holding;
@@ -117,6 +131,7 @@ public final class Connection {
     private boolean graceExpired;
     private boolean heardWhileUnlinked;
     private long badFrameAt = -1;
+    private boolean cutOff;
     private boolean closed;
     private volatile boolean settled;
 
@@ -135,7 +150,7 @@ public final class Connection {
 
     /** Says whether new operations may enter the stream. */
     public boolean isOpen() {
-        return link != null && !holding;
+        return link != null && !holding && !cutOff;
     }
 
     /** Says whether new operations may go as RDMA transfers, on a link that has them. */
@@ -154,6 +169,9 @@ public final class Connection {
             return false;
         }
         try {
+            if (cutOff) {
+                return link.read(links.scratch, 0, links.scratch.byteSize()) > 0;
+            }
             boolean moved = stream.exchange(link, owner.frames());
             if (holding) {
                 quiesce();
@@ -163,18 +181,18 @@ public final class Connection {
             onBadFrame(String.valueOf(e.getMessage()));
             return true;
         } catch (IOException e) {
-            onBroken(String.valueOf(e.getMessage()));
+            onBroken(e);
             return true;
         }
     }
 
     /** Writes what the link takes, and reads nothing. Never from inside {@link #exchange()}. */
     public void flush() {
-        if (link != null) {
+        if (link != null && !cutOff) {
             try {
                 stream.send(link, owner.frames());
             } catch (IOException e) {
-                onBroken(String.valueOf(e.getMessage()));
+                onBroken(e);
             }
         }
     }
@@ -189,13 +207,13 @@ public final class Connection {
             owner.failStream(new Fault(ErrorCode.PROTOCOL_ERROR, links.peers.name(peer) + " sent " + why, peer));
         } else {
             badFrameAt = stream.inbox.consumed();
-            onBroken(why);
+            dropLink(why);
         }
     }
 
     /** Says whether the stream has work that no doorbell will announce. */
     public boolean isBusy() {
-        return link != null && stream.isBusy();
+        return link != null && !cutOff && (stream.isBusy() || (tls != null && tls.isBusy()));
     }
 
     private void quiesce() {
@@ -203,7 +221,7 @@ public final class Connection {
             quietSent = true;
             stream.outbox.add(Frame.head(FrameKind.QUIET, false, 0), epoch, 0, 0);
             stream.acknowledgeSoon();
-        } else if (quietSent && quietReceived && !stream.outbox.hasUnsent()) {
+        } else if (quietSent && quietReceived && !stream.outbox.hasUnsent() && (tls == null || !tls.hasUnsent())) {
             detach();
             review();
         }
@@ -229,8 +247,8 @@ public final class Connection {
         liveness.endSilence();
         heardWhileUnlinked = true;
         selector.learn(address);
-        if (linkSilentNs > links.timeoutNs / 2) {
-            silenceLimitNs = Math.min(silenceLimitNs, linkSilentNs + links.timeoutNs / 4);
+        if (linkSilentNs > links.timeoutNs() / 2) {
+            silenceLimitNs = Math.min(silenceLimitNs, linkSilentNs + links.timeoutNs() / 4);
         }
         review();
     }
@@ -257,12 +275,25 @@ public final class Connection {
     }
 
     /** Drops the link, which must be there. Never from inside {@link #exchange()}'s handlers. */
-    public void onBroken(String why) {
+    public void onBroken(IOException failure) {
+        boolean expected = quietSent
+                || links.isSwitching(this)
+                || !selector.isOffered(Objects.requireNonNull(transport), remoteInstance);
+        boolean gaveUp = failure instanceof SocketTimeoutException
+                || failure instanceof SSLException
+                || linkSilentNs > MAX_SILENCE_BEFORE_CLOSE_NS;
+        if (!expected && !gaveUp) {
+            liveness.onLinkClosedByPeer();
+        }
+        dropLink(String.valueOf(failure.getMessage()));
+    }
+
+    private void dropLink(String why) {
         OpenTransport broken = Objects.requireNonNull(transport);
         if (!quietSent && selector.isOffered(broken, remoteInstance)) {
             history.broke(why);
             // RDMA takes seconds to detect a dead fabric, so the route moves to another transport before it retries.
-            if (linkAgeNs < STABLE_AFTER_NS || broken.adapter != null) {
+            if (linkAgeNs < STABLE_AFTER_NS || broken.hasDevice) {
                 selector.failed(broken, remoteInstance, why);
             }
         }
@@ -277,6 +308,7 @@ public final class Connection {
         if (link != null) {
             link.close();
             link = null;
+            tls = null;
             stream.inbox.dropUnconsumed();
             owner.onUnlinked();
         }
@@ -298,7 +330,7 @@ public final class Connection {
 
     /** Decides what to dial and whether to drain. Never from inside {@link #exchange()}. */
     public void review() {
-        if (closed) {
+        if (cutOff) {
             return;
         }
         OpenTransport current = link == null ? null : transport;
@@ -320,7 +352,7 @@ public final class Connection {
             owner.onBackendAvailable();
         }
         boolean settingUp = links.isSettingUp(this);
-        if (current == null && (!canImprove || !settingUp) && !links.peers.hasFailed(peer)) {
+        if (current == null && (!canImprove || !settingUp)) {
             liveness.ask();
         }
         settled = !canImprove && !holding && (current != null || (liveness.hasCurrentAddress() && !settingUp));
@@ -356,11 +388,11 @@ public final class Connection {
     }
 
     void onHello(LinkSetup setup, Hello hello) throws IOException {
-        if (!closed && peerSession != 0 && hello.session() != peerSession) {
+        if (!cutOff && peerSession != 0 && hello.session() != peerSession) {
             owner.failStream(
                     new Fault(ErrorCode.PEER_FAILED, links.peers.name(peer) + " has begun another session", peer));
         }
-        if (closed) {
+        if (cutOff) {
             throw new IOException("the route to " + links.peers.name(peer) + " is closed");
         }
         peerSession = hello.session();
@@ -410,11 +442,13 @@ public final class Connection {
     }
 
     void attach(LinkSetup setup) throws IOException {
-        if (closed || setup.epoch != epoch || transport != setup.transport) {
+        if (cutOff || setup.epoch != epoch || transport != setup.transport) {
             throw new IOException("a later link has overtaken it");
         }
         stream.outbox.resumeAt(setup.remoteConsumed);
-        link = setup.link;
+        link = setup.channel.link();
+        tls = setup.channel.tls();
+        liveness.onLinked(setup.startNs);
         remoteInstance = setup.remoteInstance;
         linkAgeNs = 0;
         endSilence();
@@ -424,8 +458,10 @@ public final class Connection {
         dialAfterNs = links.engine.nanoTime();
         // The address may have changed since the hello.
         sendAddress();
-        if (setup.transport.adapter != null) {
-            openTransfers(setup.transport.adapter, setup.link);
+        if (setup.transport.adapter != null && tls == null) {
+            openTransfers(setup.transport.adapter, link);
+        } else if (setup.transport.hasDevice && links.transfersRefusalLogged.add(setup.transport.name)) {
+            new DeferredLog(Connection.class).warn("on {}, {}", links.peers.ownName(), whyNoTransfers(setup.transport));
         }
         owner.onLinked(setup.transport.name, setup.transport.sharesMemory, history.linked(setup.transport));
     }
@@ -442,11 +478,19 @@ public final class Connection {
     /** Says why the route is not on the best transport that this member has had; empty if it is, or is on its way there. */
     public String why() {
         if (transport != null) {
-            return history.whyOn(transport);
+            String why = history.whyOn(transport);
+            return tls != null && transport.hasDevice
+                    ? whyNoTransfers(transport) + (why.isEmpty() ? "" : "; " + why)
+                    : why;
         }
         String why = selector.whyNone();
         String own = problemsOn(links.peers.ownName(), links.transports.problems());
         return why.isEmpty() ? "" : why + own + problemsOn(links.peers.name(peer), liveness.problems());
+    }
+
+    private static String whyNoTransfers(OpenTransport on) {
+        return on.name
+                + " copies everything through TLS, with no RDMA reads, writes or atomics; for a trusted fabric, set core.encrypt=except-rdma";
     }
 
     private static String problemsOn(String name, String problems) {
@@ -454,10 +498,10 @@ public final class Connection {
     }
 
     void tick(long elapsedNs) {
-        if (closed) {
+        if (cutOff) {
             return;
         }
-        long countedNs = Links.counted(elapsedNs, links.timeoutNs);
+        long countedNs = Links.counted(elapsedNs, links.timeoutNs());
         ticksAreLong |= countedNs < elapsedNs;
         if (stream.takeHasReceived()) {
             liveness.endSilence();
@@ -467,6 +511,7 @@ public final class Connection {
             liveness.addSilence(countedNs);
         }
         hasTicked = true;
+        liveness.follow(stream.outbox);
         if (link == null) {
             tickUnlinked(Links.counted(elapsedNs, links.graceNs));
         } else {
@@ -487,20 +532,28 @@ public final class Connection {
             selector.clearFailure(Objects.requireNonNull(transport).name);
         }
         sinceSentNs = stream.takeHasSent() ? 0 : sinceSentNs + elapsedNs;
-        if (sinceSentNs >= links.timeoutNs / 16) {
+        // What was sent since the last tick may have left just after it.
+        if (sinceSentNs + elapsedNs >= links.timeoutNs() / 16) {
             stream.acknowledgeSoon();
-            stream.outbox.shrink();
+        }
+        sinceShrinkNs += elapsedNs;
+        if (sinceShrinkNs >= links.timeoutNs() / 16) {
+            if (stream.outbox.written() - writtenAtShrink < IDLE_BYTES) {
+                stream.outbox.shrink();
+            }
+            sinceShrinkNs = 0;
+            writtenAtShrink = stream.outbox.written();
         }
         requestHeartbeats();
         if (linkSilentNs > silenceLimitNs) {
             linkAgeNs = 0;
-            onBroken("it carried nothing although the peer answers");
+            dropLink("it carried nothing although the peer answers");
         }
     }
 
     /** Heartbeats follow their sender's timeout, so a member whose own is shorter asks for more. */
     private void requestHeartbeats() {
-        if (!probing && linkSilentNs > links.timeoutNs / 8) {
+        if (!probing && linkSilentNs > links.timeoutNs() / 8) {
             probing = true;
             sendAddress();
         }
@@ -515,10 +568,12 @@ public final class Connection {
     }
 
     private void tickUnlinked(long elapsedNs) {
-        unlinkedNs = unlinkedNs < 0 ? 0 : unlinkedNs + elapsedNs;
-        links.engine.tickSoon();
-        boolean peerAnswers =
-                heardWhileUnlinked || links.transports.address().offers().isEmpty();
+        boolean peerIsToBlame = liveness.isQuiet() && links.hasTransport();
+        unlinkedNs = unlinkedNs < 0 ? 0 : unlinkedNs + (peerIsToBlame ? 0 : elapsedNs);
+        if (!liveness.isOverdue()) {
+            links.engine.tickSoon();
+        }
+        boolean peerAnswers = heardWhileUnlinked || !links.hasTransport();
         if (unlinkedNs > links.graceNs && peerAnswers && transport == null && selector.bestUnfailed() == null) {
             graceExpired = true;
             owner.onNoBackend(new Fault(
@@ -531,17 +586,62 @@ public final class Connection {
 
     /** Receives what a peer sent before it failed. */
     public void drain() {
-        if (link != null) {
+        if (link != null && !cutOff) {
             stream.drain(link, owner.frames());
+        }
+    }
+
+    public boolean isPeerQuiet() {
+        return liveness.isQuiet();
+    }
+
+    /** Returns for how long the peer has been silent, without the time in which this process was stopped. */
+    public long silentNs() {
+        return liveness.silentNs();
+    }
+
+    boolean isPeerOnLoopback() {
+        return links.peers.member(peer).control().getAddress().isLoopbackAddress();
+    }
+
+    public boolean isEncrypted() {
+        return tls != null;
+    }
+
+    /** Says whether the peer has accepted this member so lately that it cannot count it as failed yet. */
+    public boolean isInTouch() {
+        if (!closed) {
+            liveness.onAcknowledged(stream.outbox);
+        }
+        return liveness.isInTouch();
+    }
+
+    /** For a peer that has been cut off: returns how long it may still count itself in touch with this member. */
+    public long untilOutOfTouchNs() {
+        return liveness.untilOutOfTouchNs();
+    }
+
+    /**
+     * Stops the stream for good, and fails no operation yet. The link stays open and what comes on it is dropped, because the peer
+     * could take its close for this member's end.
+     */
+    public void cutOff() {
+        if (!cutOff) {
+            cutOff = true;
+            settled = true;
+            if (stream.takeHasReceived()) {
+                liveness.endSilence();
+            }
+            liveness.onAcknowledged(stream.outbox);
+            links.abandon(setup -> setup.connection == this);
         }
     }
 
     /** Ends the stream for good. */
     public void close() {
+        cutOff();
         closed = true;
-        settled = true;
         detach();
-        links.abandon(setup -> setup.connection == this);
         stream.outbox.clear();
     }
 }

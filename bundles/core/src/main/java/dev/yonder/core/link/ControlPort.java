@@ -10,7 +10,7 @@ public interface ControlPort extends AutoCloseable {
     void serve(Function<StatusRequest, StatusReply> responder);
 
     /** Asks at a peer's control port. It does not block, and calls {@code onReply} once, later and on any thread. */
-    void ask(InetSocketAddress peer, StatusRequest request, Consumer<StatusReply> onReply);
+    void ask(InetSocketAddress peer, StatusRequest request, long timeoutNs, Consumer<StatusReply> onReply);
 
     @Override
     void close();

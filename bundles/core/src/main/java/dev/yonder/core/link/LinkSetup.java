@@ -1,11 +1,7 @@
 package dev.yonder.core.link;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
-import dev.yonder.control.Handshake;
 import dev.yonder.core.member.PeerAddress;
 import java.io.IOException;
-import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.Objects;
@@ -15,18 +11,15 @@ import org.jspecify.annotations.Nullable;
  * Prepares a new link to carry a stream. The caller holds the progress lock.
  *
  * <ol>
- *   <li>Both ends prove the key by the {@link Handshake}.
+ *   <li>Both ends prove the key, in a {@link KeyProof}.
  *   <li>The dialler sends a {@link Hello}, and the acceptor answers with its own. Each first waits for its RDMA transfers on the
  *       old link to complete, since those cannot be resumed at a byte.
  *   <li>The leader closes the link, or sends a {@link Resume}, which the follower answers with its own.
  * </ol>
- *
- * <p>Every read has an exact length, so none takes bytes of the stream.
  */
 final class LinkSetup {
-
     private enum Step {
-        HANDSHAKE,
+        PROOF,
         HELLO_LENGTH,
         HELLO,
         DRAIN,
@@ -36,17 +29,21 @@ final class LinkSetup {
     }
 
     final OpenTransport transport;
-    final GuardedLink link;
+    final SetupChannel channel;
+    final long startNs;
+
     /** The peer's offer that was dialled; null if the peer dialled. */
     final PeerAddress.@Nullable Offer dialled;
 
     private final Links links;
-    private final Handshake handshake;
-    private MemorySegment input = MemorySegment.NULL;
-    private long received;
-    private ByteBuffer output = ByteBuffer.allocate(0);
-    private Step step = Step.HANDSHAKE;
+    private final KeyProof proof;
+    private Step step = Step.PROOF;
+
+    /** The length of the message that the step reads. */
+    private int expectedBytes;
+
     private boolean holdsTransfers;
+    private boolean sentHello;
     private @Nullable Hello peerHello;
 
     /** Known from the start to a dialler, and from the hello to the other end. */
@@ -66,16 +63,20 @@ final class LinkSetup {
             PeerAddress.@Nullable Offer dialled) {
         this.links = links;
         this.transport = transport;
-        this.link = link;
         this.connection = connection;
         this.dialled = dialled;
-        handshake = new Handshake(links.key, dialled != null);
-        send(handshake.greeting());
-        expect(Step.HANDSHAKE, handshake.expectedBytes());
+        startNs = links.nanoTime();
+        channel = new SetupChannel(links, link);
+        boolean peerIsOnLoopback = connection == null || connection.isPeerOnLoopback();
+        proof = new KeyProof(links, channel, dialled != null, transport.asksForTls(peerIsOnLoopback));
     }
 
     boolean isProved() {
-        return step != Step.HANDSHAKE;
+        return step != Step.PROOF;
+    }
+
+    boolean hasSentHello() {
+        return sentHello;
     }
 
     /** After that, a closed link is the peer's choice, and no fault of the transport. */
@@ -89,46 +90,46 @@ final class LinkSetup {
 
     /** Goes as far as the link allows, and says whether anything moved. */
     boolean advance() throws IOException {
-        boolean moved = false;
-        while (step != Step.DONE) {
-            moved |= flush();
-            if (step == Step.FLUSH) {
-                if (output.hasRemaining()) {
-                    break;
-                }
-                step = Step.DONE;
-                return true;
-            }
-            if (step == Step.DRAIN) {
-                if (Objects.requireNonNull(connection).owner.hasTransfersInFlight()) {
-                    break;
-                }
-                sendHello();
-                moved = true;
-                continue;
-            }
-            long count = link.read(links.scratch, 0, input.byteSize() - received);
-            if (count < 0 || count > input.byteSize() - received) {
-                throw new IOException("the transport claims to have read " + count + " bytes");
-            }
-            if (count == 0) {
-                break;
-            }
-            moved = true;
-            MemorySegment.copy(links.scratch, 0, input, received, count);
-            received += count;
-            if (received == input.byteSize()) {
-                take(input.toArray(JAVA_BYTE));
-            }
+        boolean stepped = false;
+        while (step != Step.DONE && takeStep(channel.flush())) {
+            stepped = true;
         }
-        return moved;
+        return channel.takeMoved() || stepped;
     }
 
-    private void take(byte[] part) throws IOException {
-
-        ByteBuffer fields = ByteBuffer.wrap(part);
+    /** Says whether it could. */
+    private boolean takeStep(boolean flushed) throws IOException {
         switch (step) {
-            case HANDSHAKE -> continueHandshake(part);
+            case PROOF -> {
+                boolean advanced = proof.advance();
+                if (proof.isDone()) {
+                    onProved();
+                }
+                return advanced;
+            }
+            case DRAIN -> {
+                if (Objects.requireNonNull(connection).owner.hasTransfersInFlight()) {
+                    return false;
+                }
+                sendHello();
+                return true;
+            }
+            case FLUSH -> {
+                step = flushed ? Step.DONE : step;
+                return flushed;
+            }
+            default -> {
+                byte[] message = channel.receive(expectedBytes);
+                if (message != null) {
+                    take(ByteBuffer.wrap(message));
+                }
+                return message != null;
+            }
+        }
+    }
+
+    private void take(ByteBuffer fields) throws IOException {
+        switch (step) {
             case HELLO_LENGTH -> expect(Step.HELLO, Hello.decodeLength(fields));
             case HELLO -> takeHello(Hello.decode(fields));
             case RESUME -> {
@@ -137,15 +138,12 @@ final class LinkSetup {
                 step = Step.FLUSH;
                 Objects.requireNonNull(connection).onResume(this, resume.epoch());
             }
-            case DRAIN, FLUSH, DONE -> throw new IllegalStateException("nothing is read in step " + step);
+            case PROOF, DRAIN, FLUSH, DONE -> throw new IllegalStateException("nothing is read in step " + step);
         }
     }
 
-    private void continueHandshake(byte[] part) throws ProtocolException {
-        send(handshake.receive(part));
-        if (handshake.expectedBytes() > 0) {
-            expect(Step.HANDSHAKE, handshake.expectedBytes());
-        } else if (dialled != null) {
+    private void onProved() {
+        if (dialled != null) {
             holdTransfers();
         } else {
             // The acceptor's hello depends on who has dialled.
@@ -168,11 +166,12 @@ final class LinkSetup {
     }
 
     private void sendHello() throws IOException {
-        send(Objects.requireNonNull(connection).hello(transport).encode());
+        sentHello = true;
+        channel.send(Objects.requireNonNull(connection).hello(transport).encode());
         if (dialled != null) {
             expect(Step.HELLO_LENGTH, Integer.BYTES);
         } else {
-            flush();
+            channel.flush();
             endHellos();
         }
     }
@@ -198,33 +197,11 @@ final class LinkSetup {
 
     void sendResume(long newEpoch, long consumed) {
         epoch = newEpoch;
-        send(new Resume(newEpoch, consumed).encode());
+        channel.send(new Resume(newEpoch, consumed).encode());
     }
 
     private void expect(Step next, int length) {
         step = next;
-        input = MemorySegment.ofArray(new byte[length]);
-        received = 0;
-    }
-
-    private void send(byte[] part) {
-        output = ByteBuffer.allocate(output.remaining() + part.length)
-                .put(output)
-                .put(part)
-                .flip();
-    }
-
-    private boolean flush() throws IOException {
-        int length = Math.min(output.remaining(), Hello.MAX_BYTES);
-        if (length == 0) {
-            return false;
-        }
-        MemorySegment.copy(MemorySegment.ofBuffer(output), 0, links.scratch, 0, length);
-        long count = link.write(links.scratch, 0, length, false);
-        if (count < 0 || count > length) {
-            throw new IOException("the transport claims to have written " + count + " bytes");
-        }
-        output.position(output.position() + (int) count);
-        return count > 0;
+        expectedBytes = length;
     }
 }

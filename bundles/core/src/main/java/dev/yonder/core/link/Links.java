@@ -3,10 +3,13 @@ package dev.yonder.core.link;
 import dev.yonder.control.JobKey;
 import dev.yonder.core.Progress;
 import dev.yonder.core.link.StatusReply.Status;
+import dev.yonder.core.member.Ballot;
+import dev.yonder.core.member.Member;
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.tls.TlsLink;
 import dev.yonder.core.wire.PeerStream;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
@@ -21,6 +24,8 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -39,15 +44,22 @@ public final class Links implements Progress.Task {
     final PeerTable peers;
     final JobKey key;
     final ControlPort control;
-    final long timeoutNs;
+
     final long graceNs;
     final MemorySegment scratch = Arena.ofAuto().allocate(Hello.MAX_BYTES);
     /** The transports whose loss has been logged since they last carried a new link. */
     final Set<String> fallbacksLogged = new HashSet<>();
 
+    /** The RDMA transports of which it has been logged that TLS keeps them from making transfers. */
+    final Set<String> transfersRefusalLogged = new HashSet<>();
+
     private final IntFunction<Connection> opener;
     private final List<Connection> connections = new CopyOnWriteArrayList<>();
     private final List<LinkSetup> setups = new ArrayList<>();
+    private BiFunction<Integer, Ballot, Ballot> voter = (_, _) -> Ballot.EMPTY;
+    private volatile long timeoutNs;
+    private boolean closed;
+    private @Nullable MemorySegment tlsScratch;
 
     /** The opener returns a peer's connection, and makes its route if there is none. */
     public Links(
@@ -64,8 +76,40 @@ public final class Links implements Progress.Task {
         this.key = key;
         this.timeoutNs = settings.timeout().toNanos();
         this.graceNs = settings.grace().toNanos();
+
         this.control = control;
         this.opener = opener;
+    }
+
+    /** Returns how long a peer may be silent. Any thread. */
+    public long timeoutNs() {
+        return timeoutNs;
+    }
+
+    /** Lowers that time to another member's, before the mesh starts. */
+    public void limitTimeout(long mostNs) {
+        timeoutNs = Math.min(timeoutNs, mostNs);
+    }
+
+    public long nanoTime() {
+        return engine.nanoTime();
+    }
+
+    /** Returns the memory that all encrypted links share. */
+    MemorySegment tlsScratch() {
+        if (tlsScratch == null) {
+            tlsScratch = Arena.ofAuto().allocate(TlsLink.SCRATCH_BYTES, 64);
+        }
+        return tlsScratch;
+    }
+
+    public boolean hasTransport() {
+        return !transports.address().offers().isEmpty();
+    }
+
+    /** Sets what takes a peer's serial and ballot, and returns this member's. */
+    public void answerBallotsWith(BiFunction<Integer, Ballot, Ballot> newVoter) {
+        voter = newVoter;
     }
 
     /** Starts to accept links and to follow the transports. */
@@ -88,7 +132,7 @@ public final class Links implements Progress.Task {
             throw new ProtocolException("a hello for member " + hello.to() + " reached "
                     + peers.own().id());
         }
-        if (!isPeer(hello.fromSerial(), hello.from()) || peers.hasFailed(hello.fromSerial())) {
+        if (!isPeer(hello.fromSerial(), hello.from()) || peers.isCutOff(hello.fromSerial()) || peers.isOut()) {
             throw new ProtocolException(
                     "member " + hello.from() + " with serial " + hello.fromSerial() + " is not a live peer");
         }
@@ -102,16 +146,48 @@ public final class Links implements Progress.Task {
                 && peers.id(serial).equals(id);
     }
 
+    /** Asks at a peer's control port, with a ballot or an empty one. The reply comes in a later cycle. */
+    public void ask(int peer, Ballot ballot, Consumer<StatusReply> onReply) {
+        Member member = peers.member(peer);
+        StatusRequest request =
+                new StatusRequest(member.id(), peers.own().id(), peers.self(), transports.address(), ballot);
+        control.ask(
+                member.control(),
+                request,
+                timeoutNs,
+                reply -> engine.post(() -> {
+                    if (!closed) {
+                        onReply.accept(reply.ballot().fits(peers.size()) ? reply : new StatusReply(Status.UNKNOWN));
+                    }
+                }));
+    }
+
+    /** From now on this member gives no sign of life, and takes no reply. */
+    public void close() {
+        closed = true;
+    }
+
     private StatusReply answer(StatusRequest request) {
+        int asker = request.fromSerial();
         if (!request.to().equals(peers.own().id())) {
-            return new StatusReply(Status.GONE);
-        } else if (!isPeer(request.fromSerial(), request.from())) {
+            return new StatusReply(Status.REPLACED);
+        } else if (closed || !isPeer(asker, request.from()) || !request.ballot().fits(peers.size())) {
             return new StatusReply(Status.UNKNOWN);
-        } else if (peers.hasFailed(request.fromSerial())) {
-            return new StatusReply(Status.CUT_OFF);
+        } else if (!request.ballot().equals(Ballot.EMPTY)) {
+            Ballot ballot = voter.apply(asker, request.ballot());
+            return new StatusReply(statusFor(asker), PeerAddress.EMPTY, "", ballot);
+        } else if (statusFor(asker) != Status.ALIVE) {
+            return new StatusReply(statusFor(asker));
         }
-        opener.apply(request.fromSerial()).onStatus(request.address());
-        return new StatusReply(Status.ALIVE, transports.address(), transports.problems());
+        opener.apply(asker).onStatus(request.address());
+        return new StatusReply(Status.ALIVE, transports.address(), transports.problems(), Ballot.EMPTY);
+    }
+
+    private Status statusFor(int asker) {
+        if (peers.hasFailed(asker)) {
+            return Status.FAILED;
+        }
+        return peers.isOut() ? Status.OUT : peers.isCutOff(asker) ? Status.CUT_OFF : Status.ALIVE;
     }
 
     /** Without the lock: waits until no route can improve. */
@@ -127,6 +203,11 @@ public final class Links implements Progress.Task {
 
     boolean isSettingUp(Connection connection) {
         return setups.stream().anyMatch(setup -> setup.connection == connection);
+    }
+
+    /** Says whether a new link has come so far that the leader may close the old one. */
+    boolean isSwitching(Connection connection) {
+        return setups.stream().anyMatch(setup -> setup.connection == connection && setup.hasSentHello());
     }
 
     /** Drops the setups that match. That does not count against their transport. */
@@ -191,7 +272,7 @@ public final class Links implements Progress.Task {
 
     private void end(LinkSetup setup, @Nullable String failure) {
         if (setups.remove(setup)) {
-            setup.link.close();
+            setup.channel.link().close();
             setup.releaseTransfers();
             LOG.debug("a new {} link was dropped: {}", setup.transport.name, failure);
             if (setup.connection != null) {
@@ -227,7 +308,9 @@ public final class Links implements Progress.Task {
     @Override
     public void tick(long elapsedNs) {
         for (LinkSetup setup : List.copyOf(setups)) {
-            setup.ageNs += counted(elapsedNs, timeoutNs);
+            // A peer that is paused would let any transport's link wait.
+            boolean blameless = setup.connection != null && setup.connection.isPeerQuiet();
+            setup.ageNs += blameless ? 0 : counted(elapsedNs, timeoutNs);
             if (setup.ageNs > timeoutNs / 2) {
                 end(setup, "no answer within " + Duration.ofNanos(timeoutNs / 2));
             }

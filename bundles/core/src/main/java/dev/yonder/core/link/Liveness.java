@@ -1,14 +1,17 @@
 package dev.yonder.core.link;
 
+import dev.yonder.core.member.Ballot;
 import dev.yonder.core.member.FailureCause;
-import dev.yonder.core.member.Member;
 import dev.yonder.core.member.PeerAddress;
+import dev.yonder.core.wire.Outbox;
 import java.util.function.Consumer;
 
 /**
- * Measures one peer's silence, and reports suspicions to the failure detector. When nothing comes on a link, it asks at the
+ * Measures one peer's silence, and reports what it sees to the failure detector. When nothing comes on a link, it asks at the
  * peer's control port. That tells a peer that is gone or frozen from one that no transport reaches, and brings its current
  * address. The caller holds the progress lock.
+ *
+ * <p>A member is <i>in touch</i> with a peer for three quarters of {@code core.timeout} from the start of a round trip.
  */
 final class Liveness {
     private static final long FIRST_INTERVAL_NS = 10_000_000;
@@ -17,10 +20,24 @@ final class Liveness {
     private final Links links;
     private final int peer;
     private final Consumer<PeerAddress> onAlive;
+    private final RoundTrips roundTrips = new RoundTrips();
+
+    /** Counted in ticks, so it leaves out the time in which this process was stopped. */
     private long silentNs;
+
+    private boolean hasHeard;
+
+    /** No earlier than the last time at which this member took anything from the peer. */
+    private long heardAtNs;
+
+    /** Whether the peer has closed the last link, and has given no sign of life since. */
+    private boolean closedLink;
+
+    private long closedAtNs;
     private boolean asking;
     private long intervalNs;
     private long nextAskNs;
+
     /** The version of this member's address that the peer last confirmed at its control port. */
     private long confirmedVersion = -1;
 
@@ -35,15 +52,76 @@ final class Liveness {
 
     void endSilence() {
         silentNs = 0;
+        hasHeard = true;
+        heardAtNs = links.nanoTime();
     }
 
+    /** Reports each silence once, when it passes the timeout. */
     void addSilence(long elapsedNs) {
+        boolean wasOverdue = isOverdue();
         silentNs += elapsedNs;
-        if (silentNs > links.timeoutNs) {
+        if (isOverdue() && !wasOverdue) {
             links.peers.suspect(peer, FailureCause.SILENT);
-        } else if (silentNs > links.timeoutNs / 2) {
+        } else if (isQuiet()) {
             ask();
         }
+    }
+
+    long silentNs() {
+        return silentNs;
+    }
+
+    /** Says whether the peer has been silent for so long that its transports are not to blame. */
+    boolean isQuiet() {
+        return silentNs > links.timeoutNs() / 4;
+    }
+
+    boolean isOverdue() {
+        return silentNs > links.timeoutNs();
+    }
+
+    /** At each tick: follows the stream's round trips, and makes one at the control port if they are getting old. */
+    void follow(Outbox outbox) {
+        long nowNs = links.nanoTime();
+        onAcknowledged(outbox);
+        roundTrips.mark(outbox.written(), nowNs, links.timeoutNs() / 32);
+        long ageNs = roundTrips.ageNs(nowNs);
+        if (links.peers.isJob() && ageNs > inTouchNs() / 2 && ageNs != Long.MAX_VALUE) {
+            ask();
+        }
+    }
+
+    void onAcknowledged(Outbox outbox) {
+        roundTrips.acknowledge(outbox.written() - outbox.backlog());
+    }
+
+    /** The peer has answered something that was sent after this time. */
+    void onRoundTrip(long startNs) {
+        roundTrips.complete(startNs);
+        closedLink &= startNs - closedAtNs < 0;
+    }
+
+    void onLinked(long startNs) {
+        roundTrips.complete(startNs);
+        closedLink = false;
+    }
+
+    void onLinkClosedByPeer() {
+        closedLink = true;
+        closedAtNs = links.nanoTime();
+    }
+
+    private long inTouchNs() {
+        return links.timeoutNs() / 4 * 3;
+    }
+
+    boolean isInTouch() {
+        return roundTrips.ageNs(links.nanoTime()) < inTouchNs();
+    }
+
+    /** For a peer that has been cut off: returns how long it may still count itself in touch, if its clock is a little slow. */
+    long untilOutOfTouchNs() {
+        return hasHeard ? inTouchNs() + inTouchNs() / 64 - (links.nanoTime() - heardAtNs) : 0;
     }
 
     /** Says whether the peer's control port has confirmed this member's current address. */
@@ -59,32 +137,35 @@ final class Liveness {
     /** Lets the next request go out at once. */
     void resetBackoff() {
         intervalNs = FIRST_INTERVAL_NS;
-        nextAskNs = links.engine.nanoTime();
+        nextAskNs = links.nanoTime();
     }
 
     /** Sends a status request, unless one is under way or has just ended. */
     void ask() {
-        if (!asking && links.engine.nanoTime() - nextAskNs >= 0) {
-            Member member = links.peers.member(peer);
-            StatusRequest request = new StatusRequest(
-                    member.id(), links.peers.own().id(), links.peers.self(), links.transports.address());
-            links.control.ask(member.control(), request, reply -> links.engine.post(() -> onReply(request, reply)));
+        long startNs = links.nanoTime();
+        if (!asking && startNs - nextAskNs >= 0) {
+            long version = links.transports.address().version();
+            links.ask(peer, Ballot.EMPTY, reply -> onReply(version, startNs, reply));
             asking = true;
         }
     }
 
-    private void onReply(StatusRequest request, StatusReply reply) {
+    private void onReply(long version, long startNs, StatusReply reply) {
         asking = false;
-        intervalNs = Math.min(2 * intervalNs, Math.min(links.timeoutNs / 8, MAX_INTERVAL_NS));
-        nextAskNs = links.engine.nanoTime() + intervalNs;
+        intervalNs = Math.min(2 * intervalNs, Math.min(links.timeoutNs() / 8, MAX_INTERVAL_NS));
+        nextAskNs = links.nanoTime() + intervalNs;
         switch (reply.status()) {
             case ALIVE -> {
-                confirmedVersion = request.address().version();
+                confirmedVersion = version;
                 problems = reply.problems();
+                onRoundTrip(startNs);
                 onAlive.accept(reply.address());
             }
             case CUT_OFF -> links.peers.suspect(peer, FailureCause.CUT_OFF_BY_IT);
-            case GONE -> links.peers.suspect(peer, FailureCause.LEFT);
+            case FAILED -> links.peers.suspect(peer, FailureCause.FAILED_BY_IT);
+            case OUT -> links.peers.suspect(peer, FailureCause.OUT);
+            case REPLACED -> links.peers.suspect(peer, FailureCause.LEFT);
+            case REFUSED -> links.peers.suspect(peer, closedLink ? FailureCause.LEFT : FailureCause.REFUSED);
             case CANNOT_ASK -> endSilence();
             case UNKNOWN -> {}
         }

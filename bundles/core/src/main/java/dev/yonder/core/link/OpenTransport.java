@@ -3,6 +3,7 @@ package dev.yonder.core.link;
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.progress.DeferredLog;
+import dev.yonder.settings.Encryption;
 import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Link;
 import dev.yonder.spi.transport.RdmaDevice;
@@ -20,6 +21,9 @@ public final class OpenTransport {
     final int priority;
     final boolean sharesMemory;
     final PeerAddress.Offer offer;
+    final boolean hasDevice;
+
+    /** Null if it has no RDMA device, or asks for TLS, which RDMA transfers would bypass. */
     final @Nullable Adapter adapter;
     /** The routes that it carries; read without the progress lock by an unbind that waits for them to leave. */
     final AtomicInteger routes = new AtomicInteger();
@@ -32,10 +36,15 @@ public final class OpenTransport {
     @Nullable
     Transport source;
 
+    private final Encryption encryption;
+    private final boolean onLoopback;
     private @Nullable Endpoint endpoint;
     private boolean reported;
 
-    OpenTransport(Transport transport, Endpoint endpoint, long instance) throws IOException {
+    OpenTransport(Transport transport, Endpoint endpoint, long instance, Encryption encryption, boolean onLoopback)
+            throws IOException {
+        this.encryption = encryption;
+        this.onLoopback = onLoopback;
         name = transport.name();
         priority = transport.priority();
         sharesMemory = transport.sharesMemory();
@@ -48,9 +57,16 @@ public final class OpenTransport {
         }
         offer = new PeerAddress.Offer(name, instance, Base64.getEncoder().encodeToString(address));
         RdmaDevice device = endpoint.device();
-        adapter = device == null ? null : new Adapter(name, device);
+        hasDevice = device != null;
+        adapter = device == null || asksForTls(true) ? null : new Adapter(name, device);
         source = transport;
         this.endpoint = endpoint;
+    }
+
+    /** Says whether a new link asks for TLS. */
+    boolean asksForTls(boolean peerIsOnLoopback) {
+        boolean local = onLoopback && peerIsOnLoopback;
+        return !sharesMemory && (hasDevice ? encryption.asksForTlsOnRdma(local) : encryption.asksForTls(local));
     }
 
     void poll(boolean thorough) {

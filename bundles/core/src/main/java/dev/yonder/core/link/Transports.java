@@ -3,6 +3,7 @@ package dev.yonder.core.link;
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.settings.Encryption;
 import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Transport;
@@ -28,6 +29,7 @@ public final class Transports {
     private final ProgressEngine engine;
     private final BackendContext context;
     private final long drainNs;
+    private final Encryption encryption;
     private final AtomicLong instances = new AtomicLong();
     /** Why each registered transport that is not open cannot run. Guarded by itself. */
     private final IdentityHashMap<Transport, Problem> problems = new IdentityHashMap<>();
@@ -43,7 +45,8 @@ public final class Transports {
 
     private record Problem(String name, String reason) {}
 
-    public Transports(ProgressEngine engine, BackendContext context, long drainNs) {
+    public Transports(ProgressEngine engine, BackendContext context, long drainNs, Encryption encryption) {
+        this.encryption = encryption;
         this.engine = engine;
         this.context = context;
         this.drainNs = drainNs;
@@ -99,13 +102,20 @@ public final class Transports {
     OpenTransport add(Transport transport) throws IOException {
         Endpoint endpoint = transport.open(context);
         try {
-            OpenTransport opened = new OpenTransport(transport, endpoint, instances.incrementAndGet());
+            OpenTransport opened = new OpenTransport(
+                    transport,
+                    endpoint,
+                    instances.incrementAndGet(),
+                    encryption,
+                    context.bindAddress().isLoopbackAddress());
             PeerAddress.Offer replaced = address.find(opened.name);
             if (observer != null || replaced != null) {
                 prove(endpoint, replaced == null ? null : sourceOf(replaced));
             }
             if (opened.adapter != null) {
                 registered.add(opened.adapter);
+            } else if (opened.hasDevice) {
+                registered.noteEncrypted();
             }
             engine.run(() -> admit(opened));
             return opened;

@@ -32,7 +32,16 @@ public record Member(UUID id, ProcessId process, InetSocketAddress control, Stri
 
     /** Returns a name that processes share only if they share a loopback interface. */
     public static String currentNetwork() throws IOException {
-        return ProcessId.current().space().split("_", -1)[0] + "_" + networkNamespace();
+        return hostOf(ProcessId.current(), networkNamespace());
+    }
+
+    /** Returns this member's {@link #currentNetwork()}. */
+    String host() {
+        return hostOf(process, network);
+    }
+
+    private static String hostOf(ProcessId process, String network) {
+        return process.space().split("_", -1)[0] + "_" + network;
     }
 
     private static String networkNamespace() throws IOException {

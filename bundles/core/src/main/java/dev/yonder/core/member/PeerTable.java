@@ -1,5 +1,6 @@
 package dev.yonder.core.member;
 
+import dev.yonder.YonderException;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Mesh;
@@ -30,6 +31,9 @@ public final class PeerTable implements Mesh.Members {
     private volatile int self = -1;
     private final Map<Integer, Fault> faults = new ConcurrentHashMap<>();
     private volatile int failures;
+    private final Set<Integer> cutOff = ConcurrentHashMap.newKeySet();
+    private volatile @Nullable Fault noQuorum;
+    private volatile boolean onOneHost = true;
     private final Set<Integer> ended = ConcurrentHashMap.newKeySet();
     private final Set<Integer> leaving = ConcurrentHashMap.newKeySet();
     private final Queue<Suspicion> suspicions = new ConcurrentLinkedQueue<>();
@@ -52,8 +56,12 @@ public final class PeerTable implements Mesh.Members {
     /** As {@link Mesh#add}. */
     public int add(String contact, @Nullable String name, boolean mapsMemory) throws ProtocolException {
         int serial = size;
-        if (Member.decode(contact).id().equals(own.id())) {
+        Member added = Member.decode(contact);
+        if (added.id().equals(own.id())) {
             self = serial;
+        }
+        if (!added.host().equals(own.host())) {
+            onOneHost = false;
         }
         if (serial == entries.length) {
             entries = Arrays.copyOf(entries, 2 * serial);
@@ -65,6 +73,11 @@ public final class PeerTable implements Mesh.Members {
 
     public boolean isJob() {
         return job;
+    }
+
+    /** Says whether all members share one boot and one network namespace, so that no partition can part them. */
+    public boolean isOnOneHost() {
+        return onOneHost;
     }
 
     public Member own() {
@@ -138,7 +151,54 @@ public final class PeerTable implements Mesh.Members {
         return failures;
     }
 
-    /** For the failure detector alone, as is {@link #markEnded}. */
+    /** Says whether this member takes nothing more from a peer. That holds from before the peer fails. */
+    public boolean isCutOff(int serial) {
+        return cutOff.contains(serial);
+    }
+
+    public void markCutOff(int serial) {
+        cutOff.add(serial);
+    }
+
+    /** Says whether this rank has lost its quorum, and so is out of its job. */
+    public boolean isOut() {
+        return noQuorum != null;
+    }
+
+    /** Returns why this rank is out of its job, or null. */
+    public @Nullable Fault noQuorum() {
+        return noQuorum;
+    }
+
+    public void markOut(Fault fault) {
+        noQuorum = fault;
+    }
+
+    /** Returns why nothing can reach a member any more, or null. */
+    public @Nullable Fault whyUnreachable(int serial) {
+        Fault fault = faultOf(serial);
+        return fault != null || serial == self ? fault : noQuorum;
+    }
+
+    /**
+     * Says whether the lock of a holder in mapped memory may be taken over.
+     *
+     * @throws YonderException if it may not, and the holder is no longer waited for
+     */
+    public boolean mayTakeOverLockOf(int serial) {
+        Fault fault = whyUnreachable(serial);
+        boolean hasEnded = hasEnded(serial);
+        if (fault != null && !hasEnded) {
+            throw new YonderException(
+                    fault.code(),
+                    fault.text() + "; a lock that the operation needs is held by " + name(serial)
+                            + ", which has not ended",
+                    fault.peer());
+        }
+        return hasEnded;
+    }
+
+    /** For the failure detector alone, as are the other marks but that of leaving. */
     public void markFailed(Fault fault) {
         faults.put(fault.peer(), fault);
         failures = faults.size();

@@ -44,7 +44,7 @@ public final class MeshMemory implements Mesh.Memory {
         this.registered = registered;
         arenas = new OwnedArenas(engine, registered, awaitOperations);
 
-        locks = new StripeLocks(peers::hasEnded);
+        locks = new StripeLocks(peers::mayTakeOverLockOf);
     }
 
     @Override

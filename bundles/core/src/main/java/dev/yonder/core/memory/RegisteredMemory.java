@@ -26,6 +26,7 @@ public final class RegisteredMemory {
     static final long LEAST_BUFFER_BYTES = 32 << 10;
 
     private final ProgressEngine engine;
+    private volatile boolean encrypted;
 
     // Guarded by the progress lock.
     private final List<Adapter> adapters = new ArrayList<>();
@@ -77,6 +78,11 @@ public final class RegisteredMemory {
     public void add(Adapter adapter) {
         engine.run(() -> adapters.add(adapter));
         registerMissing(adapter);
+    }
+
+    /** Any thread. Says that an RDMA transport has brought no adapter, because its links have TLS. */
+    public void noteEncrypted() {
+        encrypted = true;
     }
 
     /** Without the progress lock: offers the adapters what they refused, which may fit now that another has let go of its memory. */
@@ -234,11 +240,16 @@ public final class RegisteredMemory {
         return engine.call(() -> adapters.reversed().stream()
                 .flatMapToLong(adapter -> adapter.atomicsDomain().stream())
                 .findFirst()
-                .orElseThrow(() -> new YonderException(
-                        ErrorCode.UNSUPPORTED,
-                        adapters.isEmpty()
-                                ? "no RDMA transport is running, and NIC atomics need one; 'yonder info' says why"
-                                : "its RDMA device has no atomics")));
+                .orElseThrow(() -> new YonderException(ErrorCode.UNSUPPORTED, whyNoAtomics())));
+    }
+
+    private String whyNoAtomics() {
+        if (!adapters.isEmpty()) {
+            return "its RDMA device has no atomics";
+        }
+        return encrypted
+                ? "NIC atomics would bypass TLS; for a trusted fabric, set core.encrypt=except-rdma"
+                : "no RDMA transport is running, and NIC atomics need one; 'yonder info' says why";
     }
 
     /** Any thread: says whether the transport of this name has the domain's adapter open. */

@@ -30,7 +30,7 @@ public final class StripeLocks {
     private final IntPredicate hasEnded;
     private int stamp = 1;
 
-    /** Takes the test for a serial whose member can no longer touch memory. */
+    /** Takes the test for a serial whose member can no longer touch memory. What the test throws ends a wait for that holder. */
     public StripeLocks(IntPredicate hasEnded) {
         this.hasEnded = hasEnded;
     }

@@ -2,7 +2,6 @@ package dev.yonder.core.mesh;
 
 import java.io.IOException;
 import java.net.ConnectException;
-import java.net.ProtocolException;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 
@@ -21,18 +20,18 @@ final class ControlDialler {
     }
 
     /**
-     * Without the progress lock: returns the connection, or nothing if every try in a row met a refusal or a stranger.
+     * Without the progress lock: returns the connection, or nothing if every try in a row met a refusal.
      *
      * @param refusalNs a connection that fails later than this was not refused but lost
-     * @throws IOException if it failed in a way that says nothing of the peer
+     * @throws IOException if it failed in a way that says nothing of the peer, as a wrong proof does
      */
     static <T> Optional<T> dial(Attempt<T> attempt, long refusalNs) throws IOException {
         for (int refusals = 1; ; refusals++) {
             long startNs = System.nanoTime();
             try {
                 return Optional.of(attempt.connect());
-            } catch (ConnectException | ProtocolException e) {
-                if (e instanceof ConnectException && System.nanoTime() - startNs >= refusalNs) {
+            } catch (ConnectException e) {
+                if (System.nanoTime() - startNs >= refusalNs) {
                     throw e;
                 }
             }

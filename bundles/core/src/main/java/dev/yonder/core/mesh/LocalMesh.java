@@ -65,9 +65,9 @@ public final class LocalMesh implements Mesh {
         this.processes = processes;
         timeout = settings.timeout();
         BackendContext context = new SettingsContext(settings, controlAddress().getAddress(), engine);
-        transports = new Transports(engine, context, timeout.toNanos());
+        transports = new Transports(engine, context, timeout.toNanos(), settings.encryption());
         routes = new Routes(engine, peers, transports, control, key, settings, new Ports(this::target));
-        detector = new FailureDetector(routes, processes);
+        detector = new FailureDetector(routes, processes, settings);
         tasks = List.of(routes.ring, routes.links, routes, detector);
     }
 
@@ -85,7 +85,7 @@ public final class LocalMesh implements Mesh {
             boolean job,
             Function<String, Optional<ControlCommand>> commands)
             throws IOException {
-        TcpControlPort control = new TcpControlPort(address, key, settings.timeout(), commands);
+        TcpControlPort control = new TcpControlPort(address, key, settings, commands);
         try {
             PeerTable peers = new PeerTable(Member.create(control.address()), job);
             return new LocalMesh(engine, settings, key, peers, control, new PidfdProcesses(engine));
@@ -108,6 +108,7 @@ public final class LocalMesh implements Mesh {
             if (serial == peers.self()) {
                 routes.memory.locks.stampWith(serial);
             }
+            detector.onAdded(serial);
             if (started) {
                 detector.watchNextRank();
             }
@@ -115,6 +116,12 @@ public final class LocalMesh implements Mesh {
         } finally {
             engine.unlock(false);
         }
+    }
+
+    /** Before {@link #start()}: applies another member's shorter {@code core.timeout} to silence. A vote needs one for all. */
+    public void limitTimeout(Duration most) {
+        engine.limitTickPeriod(most.toNanos() / 8);
+        engine.run(() -> routes.links.limitTimeout(most.toNanos()));
     }
 
     @Override
@@ -174,6 +181,11 @@ public final class LocalMesh implements Mesh {
     @Override
     public List<Monitor.RouteState> routes() {
         return routes.states();
+    }
+
+    /** Returns what is known of each member, this one included. */
+    public List<Monitor.PeerState> peerStates() {
+        return engine.call(() -> PeerStates.of(routes, detector.voters()));
     }
 
     /** A refusal comes only after all that is before its call in the stream. */

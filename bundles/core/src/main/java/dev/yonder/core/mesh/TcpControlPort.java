@@ -8,6 +8,8 @@ import dev.yonder.core.link.ControlPort;
 import dev.yonder.core.link.StatusReply;
 import dev.yonder.core.link.StatusReply.Status;
 import dev.yonder.core.link.StatusRequest;
+import dev.yonder.settings.Encryption;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -24,19 +26,20 @@ final class TcpControlPort implements ControlPort {
     private static final long MAX_REFUSAL_NS = 2_000_000_000;
 
     private final JobKey key;
-    private final long timeoutNs;
+    private final Encryption encryption;
     private final Function<String, Optional<ControlCommand>> commands;
     private volatile Function<StatusRequest, StatusReply> responder = _ -> new StatusReply(Status.UNKNOWN);
     private final ControlListener listener;
 
     TcpControlPort(
-            InetAddress address, JobKey key, Duration timeout, Function<String, Optional<ControlCommand>> commands)
+            InetAddress address, JobKey key, Settings settings, Function<String, Optional<ControlCommand>> commands)
             throws IOException {
         this.key = key;
-        this.timeoutNs = timeout.toNanos();
+        this.encryption = settings.encryption();
         this.commands = commands;
         try {
-            listener = new ControlListener(new InetSocketAddress(address, 0), key, timeout, this::serveConnection);
+            listener = new ControlListener(
+                    new InetSocketAddress(address, 0), key, encryption, settings.timeout(), this::serveConnection);
         } catch (IOException e) {
             throw new IOException("cannot listen on " + address.getHostAddress() + ": " + e.getMessage(), e);
         }
@@ -71,17 +74,20 @@ final class TcpControlPort implements ControlPort {
     }
 
     @Override
-    public void ask(InetSocketAddress peer, StatusRequest request, Consumer<StatusReply> onReply) {
-        Thread.ofPlatform().daemon().name("yonder-status").start(() -> onReply.accept(exchange(peer, request)));
+    public void ask(InetSocketAddress peer, StatusRequest request, long timeoutNs, Consumer<StatusReply> onReply) {
+        Thread.ofPlatform()
+                .daemon()
+                .name("yonder-status")
+                .start(() -> onReply.accept(exchange(peer, request, timeoutNs)));
     }
 
-    private StatusReply exchange(InetSocketAddress peer, StatusRequest request) {
+    private StatusReply exchange(InetSocketAddress peer, StatusRequest request, long timeoutNs) {
         try {
             Optional<ControlChannel> connected = ControlDialler.dial(
-                    () -> ControlChannel.connect(peer, key, Duration.ofNanos(timeoutNs / 2)),
+                    () -> ControlChannel.connect(peer, key, encryption, Duration.ofNanos(timeoutNs / 2)),
                     Math.min(timeoutNs / 4, MAX_REFUSAL_NS));
             if (connected.isEmpty()) {
-                return new StatusReply(Status.GONE);
+                return new StatusReply(Status.REFUSED);
             }
             try (ControlChannel channel = connected.get()) {
                 return StatusReply.decode(channel.ask(request.encode()));

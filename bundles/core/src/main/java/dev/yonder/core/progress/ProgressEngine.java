@@ -137,6 +137,11 @@ public final class ProgressEngine implements Progress, AutoCloseable {
         ticker.tickSoon();
     }
 
+    /** Any thread. Makes tasks tick at least once in each period. */
+    public void limitTickPeriod(long mostNs) {
+        run(() -> ticker.limitPeriod(mostNs));
+    }
+
     /** Caller holds the progress lock. Counts what one of this process's rings has handed to routes. */
     public void countRouted(int operations) {
         routed += operations;

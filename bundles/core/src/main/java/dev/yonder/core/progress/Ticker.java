@@ -6,7 +6,7 @@ import java.util.function.LongSupplier;
 final class Ticker {
     private static final long SOON_NS = 5_000_000;
 
-    private final long periodNs;
+    private volatile long periodNs;
     private final LongSupplier clock;
     private volatile long lastNs;
     private volatile boolean soon;
@@ -16,6 +16,11 @@ final class Ticker {
         this.clock = clock;
         lastNs = clock.getAsLong();
         this.periodNs = periodNs;
+    }
+
+    /** Caller holds the progress lock. */
+    void limitPeriod(long mostNs) {
+        periodNs = Math.min(periodNs, mostNs);
     }
 
     void tickSoon() {

@@ -1,7 +1,9 @@
 package dev.yonder.core.route;
 
 import dev.yonder.Pieces;
+import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
+import dev.yonder.core.Fault;
 import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.memory.Copier;
 import dev.yonder.core.memory.Copies;
@@ -53,6 +55,9 @@ record LocalAccess(PeerTable peers, StripeLocks locks, Copier copier, Ports port
         } catch (IllegalStateException | InternalError _) {
             Buffers.restoreInterrupt(interrupted);
             operation.failOnClosedMemory();
+            return true;
+        } catch (YonderException e) {
+            operation.fail(Fault.of(e));
             return true;
         }
     }

@@ -216,7 +216,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
         }
         boolean inDoubt = onAdapter || (operation.resumed && operation.kind == Operation.Kind.PUT);
         operation.fail(
-                inDoubt && fault.code() != ErrorCode.PEER_FAILED
+                inDoubt && fault.code() != ErrorCode.PEER_FAILED && fault.code() != ErrorCode.NO_QUORUM
                         ? new Fault(ErrorCode.OUTCOME_UNKNOWN, "it had begun by RDMA, and " + fault.text(), peer)
                         : fault);
     }
@@ -308,7 +308,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
             return open.advance() + finishRetired(open);
         } catch (IOException e) {
             drain();
-            connection().onBroken(String.valueOf(e.getMessage()));
+            connection().onBroken(e);
             return 1;
         }
     }

@@ -57,7 +57,9 @@ final class Receiver implements FrameHandler {
             case VALUE -> route.sent(frame.a).result = frame.b;
             case ERROR ->
                 route.sent(frame.a)
-                        .fail(Fault.decode(buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE), route.peer));
+                        .fail(Fault.decode(
+                                buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE),
+                                frame.b > 0 && frame.b <= route.routes.peers.size() ? (int) frame.b - 1 : route.peer));
             case ADDRESS ->
                 connection.onAddress(PeerAddress.decode(
                         new String(buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE), UTF_8)));

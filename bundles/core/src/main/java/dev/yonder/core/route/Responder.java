@@ -6,6 +6,7 @@ import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
+import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.Fault;
 import dev.yonder.core.RemoteRegion;
@@ -84,6 +85,9 @@ final class Responder implements FrameHandler {
             refuseClosed();
         } catch (OutOfMemoryError e) {
             refuse(routes.noMemory("serve an operation", frame.length, e));
+        } catch (YonderException e) {
+            // The frame needs a lock that a cut-off member holds, and would stall the stream.
+            refuse(Fault.of(e));
         }
         endFrame(frame);
         return true;
@@ -287,7 +291,8 @@ final class Responder implements FrameHandler {
     private void refuse(Fault fault) {
         if (!refused) {
             refused = true;
-            outbox.addBytes(FrameKind.ERROR, false, stream.currentOperation(), 0, fault.encode());
+            long failed = fault.code() == ErrorCode.PEER_FAILED ? fault.peer() + 1 : 0;
+            outbox.addBytes(FrameKind.ERROR, false, stream.currentOperation(), failed, fault.encode());
         }
     }
 }

@@ -5,6 +5,7 @@ import dev.yonder.control.JobKey;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
+import dev.yonder.core.link.Connection;
 import dev.yonder.core.link.ControlPort;
 import dev.yonder.core.link.Links;
 import dev.yonder.core.link.Transports;
@@ -95,12 +96,14 @@ public final class Routes implements Progress.Task {
         if (route == null) {
             route = new PeerRoute(this, peer);
             inUse.add(route);
-            Fault fault = closed != null ? closed : peers.faultOf(peer);
+            Fault fault = closed != null ? closed : peers.whyUnreachable(peer);
             if (fault != null) {
                 route.close(fault, fault);
             }
             bySerial.put(peer, route);
-            if (fault == null && peer != peers.self()) {
+            if (peers.isCutOff(peer)) {
+                route.connection().cutOff();
+            } else if (fault == null && peer != peers.self()) {
                 engine.post(route.connection()::review);
                 onOpened.accept(peer);
             }
@@ -164,6 +167,12 @@ public final class Routes implements Progress.Task {
         }
     }
 
+    /** Caller holds the progress lock. Returns the connection to another member, or null if it has not been used. */
+    public @Nullable Connection findConnection(int peer) {
+        PeerRoute route = bySerial.get(peer);
+        return route == null || peer == peers.self() ? null : route.connection();
+    }
+
     /** Caller holds the progress lock. Fails all that is, or will be, on its way to a peer. */
     public void fail(Fault fault) {
         PeerRoute route = bySerial.get(fault.peer());
@@ -182,6 +191,7 @@ public final class Routes implements Progress.Task {
             }
             Fault fault = new Fault(ErrorCode.CLOSED, why);
             closed = fault;
+            links.close();
             ring.close(fault);
             for (PeerRoute route : List.copyOf(inUse)) {
                 ports.failCalls(new Fault(ErrorCode.CLOSED, why, route.peer));

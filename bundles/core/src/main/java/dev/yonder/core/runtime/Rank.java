@@ -21,6 +21,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -81,19 +82,37 @@ final class Rank implements Monitor {
      */
     Contexts join(boolean transportsMayCome) throws IOException {
         boolean unreachable = mesh.transports.address().offers().isEmpty() && !transportsMayCome && size() > 1;
-        List<JobEntry> entries =
-                wireup
-                        .exchange(new JobEntry(mesh.contact(), unreachable ? mesh.transports.problems() : "").encode())
-                        .stream()
-                        .map(JobEntry::decode)
-                        .toList();
+        List<JobEntry> entries = wireup
+                .exchange(
+                        new JobEntry(mesh.contact(), settings, unreachable ? mesh.transports.problems() : "").encode())
+                .stream()
+                .map(JobEntry::decode)
+                .toList();
+        checkRules(entries);
         checkTransports(entries);
+        mesh.limitTimeout(entries.stream()
+                .map(JobEntry::timeout)
+                .min(Comparator.naturalOrder())
+                .orElseThrow());
         for (JobEntry entry : entries) {
             mesh.add(entry.contact(), null, false);
         }
         Contexts joined = start();
         backends.start(mesh.routes.ring);
         return joined;
+    }
+
+    /** Throws {@code INVALID_ARGUMENT} on every rank if two would judge a silent rank differently. */
+    private static void checkRules(List<JobEntry> entries) {
+        String first = entries.getFirst().rules();
+        for (int rank = 1; rank < entries.size(); rank++) {
+            if (!entries.get(rank).rules().equals(first)) {
+                throw new YonderException(
+                        ErrorCode.INVALID_ARGUMENT,
+                        "rank 0 has %s, but rank %d has %s; these must be the same on all ranks"
+                                .formatted(first, rank, entries.get(rank).rules()));
+            }
+        }
     }
 
     /** Throws {@code NO_BACKEND} if a rank has no transport, for this rank if it is one of them. */
@@ -187,6 +206,11 @@ final class Rank implements Monitor {
     @Override
     public List<RouteState> routes() {
         return mesh.routes();
+    }
+
+    @Override
+    public List<PeerState> peers() {
+        return contexts == null ? List.of() : mesh.peerStates();
     }
 
     @Override

@@ -22,7 +22,7 @@ public enum FrameKind {
     DATA(7, Body.STREAMED, Frame.MAX_BULK_BYTES),
     /** a: operation number; b: an atomic's old bits. */
     VALUE(8, Body.NONE, 0),
-    /** a: operation number; body: a fault. */
+    /** a: operation number; b: the serial plus one of a member whose failure is the cause, or 0; body: a fault. */
     ERROR(9, Body.WHOLE, Frame.MAX_STAGED_BYTES),
     /** a: context; b: the fragment's header; c: its key. */
     FRAGMENT(10, Body.STREAMED, Frame.MAX_STAGED_BYTES),

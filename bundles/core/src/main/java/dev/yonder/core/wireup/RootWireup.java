@@ -102,7 +102,14 @@ public final class RootWireup implements Wireup {
         }
         try (Rendezvous own = host(root)) {
             try {
-                return Rendezvous.join(root, key, settings.rank(), settings.size(), entry, settings.joinTimeout());
+                return Rendezvous.join(
+                        root,
+                        key,
+                        settings.encryption(),
+                        settings.rank(),
+                        settings.size(),
+                        entry,
+                        settings.joinTimeout());
             } catch (SocketTimeoutException e) {
                 throw new SocketTimeoutException("the %d ranks did not all reach %s within %s (%s): %s"
                         .formatted(
@@ -118,7 +125,7 @@ public final class RootWireup implements Wireup {
     private synchronized @Nullable Rendezvous host(InetSocketAddress at) {
         if (settings.rank() == 0 && !settings.launched() && !aborted) {
             try {
-                hosted = new Rendezvous(at, key, settings.size(), settings.timeout());
+                hosted = new Rendezvous(at, key, settings.encryption(), settings.size(), settings.timeout());
             } catch (IOException e) {
                 throw new YonderException(
                         ErrorCode.NO_RESOURCES,

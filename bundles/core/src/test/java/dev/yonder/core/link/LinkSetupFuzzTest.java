@@ -8,6 +8,7 @@ import dev.yonder.control.JobKey;
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.route.LoneRank;
 import dev.yonder.core.wire.Pipe;
+import dev.yonder.settings.Encryption;
 import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Link;
@@ -29,7 +30,7 @@ class LinkSetupFuzzTest {
 
     @Test
     void shouldRefuseAnotherWireVersionByName() throws IOException {
-        byte[] greeting = new Handshake(JobKey.random(), true).greeting();
+        byte[] greeting = new Handshake(JobKey.random(), true, false).greeting();
         ByteBuffer.wrap(greeting).putInt(4, 99);
         try (LoneRank rank = new LoneRank()) {
             assertThat(outcome(rank, _ -> greeting))
@@ -93,9 +94,10 @@ class LinkSetupFuzzTest {
 
     /** Returns a greeting, and the proof that answers theirs. */
     private static byte[] prove(JobKey key, boolean dialler, byte[] theirs) {
-        Handshake handshake = new Handshake(key, dialler);
+        Handshake handshake = new Handshake(key, dialler, false);
         try {
-            return join(handshake.greeting(), handshake.receive(theirs));
+            handshake.takeGreeting(theirs);
+            return join(handshake.greeting(), handshake.proof());
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -130,7 +132,11 @@ class LinkSetupFuzzTest {
         };
         Unreachable unreachable = new Unreachable();
         LinkSetup setup = new LinkSetup(
-                rank.routes.links, new OpenTransport(unreachable, unreachable, 1), new GuardedLink(link), null, null);
+                rank.routes.links,
+                new OpenTransport(unreachable, unreachable, 1, Encryption.REMOTE, true),
+                new GuardedLink(link),
+                null,
+                null);
         return rank.engine.call(() -> {
             try {
                 do {

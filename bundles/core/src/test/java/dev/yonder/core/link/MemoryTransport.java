@@ -27,6 +27,7 @@ public final class MemoryTransport implements Transport {
     private final int priority;
     private final LongUnaryOperator portion;
     private volatile Defect defect;
+    private Network network = (_, _) -> Reach.OPEN;
 
     public enum Defect {
         NONE,
@@ -34,6 +35,18 @@ public final class MemoryTransport implements Transport {
         REFUSES,
         ANSWERS_NOTHING,
         CHANGES_BYTES
+    }
+
+    /** What happens to the packets from one endpoint to another. */
+    public enum Reach {
+        OPEN,
+        DROPS,
+        REFUSES
+    }
+
+    /** Takes two endpoints, by the order in which they were opened. */
+    public interface Network {
+        Reach reach(int from, int to);
     }
 
     public MemoryTransport(Defect defect) {
@@ -51,6 +64,11 @@ public final class MemoryTransport implements Transport {
 
     public void setDefect(Defect newDefect) {
         defect = newDefect;
+    }
+
+    /** While a link is cut, its bytes and its close wait, as they do in TCP. */
+    public void setNetwork(Network newNetwork) {
+        network = newNetwork;
     }
 
     /** Breaks every link that there is. The bytes on their way are lost. */
@@ -91,7 +109,10 @@ public final class MemoryTransport implements Transport {
             if (defect == Defect.LACKS_A_CLASS) {
                 throw new NoClassDefFoundError("MemoryLink");
             }
-            if (defect == Defect.REFUSES || listeners.get(address[0]).closed) {
+            int self = listeners.indexOf(this);
+            if (defect == Defect.REFUSES
+                    || listeners.get(address[0]).closed
+                    || network.reach(self, address[0]) == Reach.REFUSES) {
                 throw new IOException("no route to it");
             }
             Queue<Byte> there = new ConcurrentLinkedQueue<>();
@@ -106,9 +127,11 @@ public final class MemoryTransport implements Transport {
                             there,
                             defect == Defect.ANSWERS_NOTHING ? new ConcurrentLinkedQueue<>() : back,
                             broken,
-                            closedByEither));
+                            closedByEither,
+                            address[0],
+                            self));
             unclosed.incrementAndGet();
-            return new End(back, there, broken, closedByEither);
+            return new End(back, there, broken, closedByEither, self, address[0]);
         }
 
         @Override
@@ -130,17 +153,25 @@ public final class MemoryTransport implements Transport {
         private final Queue<Byte> out;
         private final AtomicBoolean broken;
         private final AtomicBoolean closed;
+        private final int self;
+        private final int peer;
 
-        End(Queue<Byte> in, Queue<Byte> out, AtomicBoolean broken, AtomicBoolean closed) {
+        End(Queue<Byte> in, Queue<Byte> out, AtomicBoolean broken, AtomicBoolean closed, int self, int peer) {
+            this.self = self;
+            this.peer = peer;
             this.broken = broken;
             this.closed = closed;
             this.in = in;
             this.out = out;
         }
 
+        private boolean isCut() {
+            return network.reach(peer, self) != Reach.OPEN;
+        }
+
         @Override
         public long write(MemorySegment source, long offset, long wanted, boolean more) throws IOException {
-            if (broken.get() || closed.get()) {
+            if (broken.get() || (closed.get() && !isCut())) {
                 throw new IOException("the link is gone");
             }
             long length = portion.applyAsLong(wanted);
@@ -152,6 +183,9 @@ public final class MemoryTransport implements Transport {
 
         @Override
         public long read(MemorySegment destination, long offset, long wanted) throws IOException {
+            if (!broken.get() && isCut()) {
+                return 0;
+            }
             if (broken.get() || (closed.get() && in.isEmpty())) {
                 throw new IOException("the link is gone");
             }

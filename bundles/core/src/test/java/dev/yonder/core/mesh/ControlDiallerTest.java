@@ -34,18 +34,19 @@ class ControlDiallerTest {
     }
 
     @Test
-    void shouldGiveUpOnAPortThatKeepsRefusingOrHasAStranger() throws IOException {
-        for (IOException failure : List.of(new ConnectException("refused"), new ProtocolException("another key"))) {
-            assertThat(dialAfter(Collections.nCopies(ControlDialler.REFUSALS, failure), Long.MAX_VALUE))
-                    .isEmpty();
-        }
+    void shouldGiveUpOnAPortThatKeepsRefusing() throws IOException {
+        assertThat(dialAfter(
+                        Collections.nCopies(ControlDialler.REFUSALS, new ConnectException("refused")), Long.MAX_VALUE))
+                .isEmpty();
     }
 
     @Test
-    void shouldConcludeNothingFromAResetOrASlowFailure() {
+    void shouldConcludeNothingFromAResetAWrongProofOrASlowFailure() {
+        IOException wrongProof = new ProtocolException("another key");
         IOException reset = new SocketException("reset");
         IOException slow = new ConnectException("timed out");
         assertThatThrownBy(() -> dialAfter(List.of(reset), Long.MAX_VALUE)).isSameAs(reset);
+        assertThatThrownBy(() -> dialAfter(List.of(wrongProof), Long.MAX_VALUE)).isSameAs(wrongProof);
         assertThatThrownBy(() -> dialAfter(List.of(slow), 0)).isSameAs(slow);
     }
 }

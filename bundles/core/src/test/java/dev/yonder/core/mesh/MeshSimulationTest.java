@@ -17,6 +17,7 @@ import dev.yonder.core.Target;
 import dev.yonder.core.link.MemoryTransport;
 import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.mesh.Simulation.Node;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.time.Duration;
@@ -50,10 +51,12 @@ class MeshSimulationTest {
 
     /** Starts members that are linked to their next ranks. Hosts that are named alike are one. */
     private static Simulation start(long seed, String... hosts) throws IOException {
+        return start(seed, TEN_SECONDS, hosts);
+    }
+
+    private static Simulation start(long seed, Map<String, String> settings, String... hosts) throws IOException {
         Simulation simulation = new Simulation(seed);
-        for (String host : hosts) {
-            simulation.add(host, TEN_SECONDS, SECOND);
-        }
+        simulation.addAll(List.of(hosts), settings, SECOND);
         simulation.run(2, SECOND);
         return simulation;
     }
@@ -157,7 +160,8 @@ class MeshSimulationTest {
 
             silent.paused = false;
             simulation.run(30, SECOND);
-            assertThat(silent.failures).containsExactlyInAnyOrder(0, 2);
+            assertThat(silent.mesh.peers.isOut()).isTrue();
+            assertThat(silent.failures).isEmpty();
             assertThat(others).allSatisfy(node -> assertThat(node.failures).containsExactly(1));
         }
     }
@@ -185,7 +189,8 @@ class MeshSimulationTest {
 
     @Test
     void shouldKillASilentNeighbourThatMapsMemoryBeforeItCountsAsFailed() throws IOException {
-        try (Simulation simulation = start(1, "a", "a")) {
+        try (Simulation simulation =
+                start(1, Map.of(CORE_TIMEOUT, "10s", Settings.CORE_ON_SILENCE, "kill"), "a", "a")) {
             Node owner = simulation.nodes.get(0);
             Node silent = simulation.nodes.get(1);
             List<Boolean> exitedAtFailure = new ArrayList<>();
@@ -224,7 +229,7 @@ class MeshSimulationTest {
     @CsvSource({"1,1", "2,1", "3,20", "4,20"})
     void shouldGetHeartbeatsOftenEnoughFromAPeerWithALongerTimeout(long seed, int tickMinutes) throws IOException {
         try (Simulation simulation = startUnequalPair(seed, EIGHT_MINUTES, Duration.ofMinutes(tickMinutes))) {
-            simulation.controlPortsAnswer = false;
+            simulation.network.controlPortsAnswer = false;
 
             simulation.run(100, Duration.ofMinutes(tickMinutes));
 
@@ -235,7 +240,7 @@ class MeshSimulationTest {
     @Test
     void shouldGetHeartbeatsFromAPeerWhileAnAtomicWaitsForALockThere() throws IOException {
         try (Simulation simulation = startUnequalPair(1, EIGHT_MINUTES, MINUTE)) {
-            simulation.controlPortsAnswer = false;
+            simulation.network.controlPortsAnswer = false;
             LocalMesh origin = simulation.nodes.getFirst().mesh;
             Mesh.Memory memory = simulation.nodes.getLast().mesh.memory();
             Region region = memory.privateRegion(Arena.ofAuto().allocate(8, 8));

@@ -38,13 +38,12 @@ public final class Simulation implements AutoCloseable {
     public final MemoryTransport transport;
     public final List<Node> nodes = new ArrayList<>();
 
-    /** When false, no status request gets an answer. */
-    public boolean controlPortsAnswer = true;
+    final SimulatedNetwork network = new SimulatedNetwork();
 
     private final JobKey key = JobKey.random();
     private final Map<InetSocketAddress, Node> listeners = new HashMap<>();
     private final List<Node> started = new ArrayList<>();
-    private final List<Runnable> requests = new ArrayList<>();
+    private final List<Runnable> actions = new ArrayList<>();
     private long nowNs;
 
     /** One member, in a process of its own. */
@@ -57,16 +56,19 @@ public final class Simulation implements AutoCloseable {
         /** While true, it runs no cycle and answers no request. */
         public boolean paused;
 
+        /** Its place in the order of starting. */
+        final int index = started.size();
+
         boolean exited;
         private final Set<Integer> watched = new TreeSet<>();
-        private Function<StatusRequest, StatusReply> responder = _ -> new StatusReply(Status.UNKNOWN);
+        Function<StatusRequest, StatusReply> responder = _ -> new StatusReply(Status.UNKNOWN);
 
         private Node(String host, int port, Settings settings, Duration tick) throws IOException {
             Member member = new Member(
                     new UUID(random.nextLong(), random.nextLong()),
-                    new ProcessId(host, started.size(), 0),
+                    new ProcessId(host.split("/", -1)[0], started.size(), 0),
                     new InetSocketAddress(InetAddress.getLoopbackAddress(), port),
-                    "1",
+                    host.replace("/", ""),
                     PeerAddress.EMPTY);
             mesh = new LocalMesh(
                     ProgressEngine.stepped(() -> nowNs, tick.toNanos()),
@@ -93,16 +95,8 @@ public final class Simulation implements AutoCloseable {
         }
 
         @Override
-        public void ask(InetSocketAddress peer, StatusRequest request, Consumer<StatusReply> onReply) {
-            requests.add(() -> {
-                Node asked = listeners.get(peer);
-                onReply.accept(
-                        asked.exited
-                                ? new StatusReply(Status.GONE)
-                                : asked.paused || !controlPortsAnswer
-                                        ? new StatusReply(Status.UNKNOWN)
-                                        : asked.responder.apply(request));
-            });
+        public void ask(InetSocketAddress peer, StatusRequest request, long timeoutNs, Consumer<StatusReply> onReply) {
+            network.send(this, listeners.get(peer), request, nowNs + timeoutNs / 2, onReply);
         }
 
         @Override
@@ -122,7 +116,7 @@ public final class Simulation implements AutoCloseable {
 
         @Override
         public boolean kill(int serial) {
-            requests.add(nodes.get(serial)::exit);
+            later(nodes.get(serial)::exit);
             return true;
         }
 
@@ -133,6 +127,7 @@ public final class Simulation implements AutoCloseable {
     public Simulation(long seed) {
         random = new Random(seed);
         transport = newTransport("first", 1);
+        transport.setNetwork(network::reach);
     }
 
     /** Returns a transport that no member has yet. */
@@ -157,6 +152,24 @@ public final class Simulation implements AutoCloseable {
         return node;
     }
 
+    /** Starts a job. A host is the name of a machine, and perhaps a slash and that of a network namespace. */
+    void addAll(List<String> hosts, Map<String, String> settings, Duration tick) throws IOException {
+        for (String host : hosts) {
+            nodes.add(new Node(host, 1 + nodes.size(), new Settings(settings), tick));
+        }
+        for (Node node : nodes) {
+            for (Node member : nodes) {
+                node.mesh.add(member.mesh.contact(), null, false);
+            }
+            node.mesh.start();
+        }
+    }
+
+    /** Runs an action in some later step. */
+    void later(Runnable action) {
+        actions.add(action);
+    }
+
     /** Ends a member, and starts a new one with the same serial and addresses. The other members do not add it. */
     public Node restart(int serial, String host, Map<String, String> settings, Duration tick) throws IOException {
         Node old = nodes.get(serial);
@@ -169,14 +182,21 @@ public final class Simulation implements AutoCloseable {
         return node;
     }
 
-    /** Runs one cycle of one member, or answers one status request. */
+    /** Runs one cycle of one member, moves one status request or reply, or runs one action. */
     public void step() {
-        int choice = random.nextInt(started.size() + 1);
+        int _ = step(random.nextInt(started.size() + 2));
+    }
+
+    private int step(int choice) {
         if (choice < started.size()) {
-            cycle(started.get(choice));
-        } else if (!requests.isEmpty()) {
-            requests.remove(random.nextInt(requests.size())).run();
+            return cycle(started.get(choice));
+        } else if (choice == started.size()) {
+            return network.step(random, nowNs) ? 1 : 0;
+        } else if (!actions.isEmpty()) {
+            actions.remove(random.nextInt(actions.size())).run();
+            return 1;
         }
+        return 0;
     }
 
     private static int cycle(Node node) {
@@ -185,10 +205,24 @@ public final class Simulation implements AutoCloseable {
 
     /** Runs until no member has work, with the clock stopped. */
     public void settle() {
-        for (int idleRounds = 0; idleRounds < 3; ) {
-            step();
-            int work = requests.size()
-                    + started.stream().mapToInt(Simulation::cycle).sum();
+        settle(() -> {});
+    }
+
+    /** As {@link #settle()}, with a call after each step. */
+    void settle(Runnable afterStep) {
+        int choices = started.size() + 2;
+        for (int idleRounds = 0; idleRounds < 2; ) {
+            int work = 0;
+            int first = random.nextInt(choices);
+            for (int i = 0; i < choices; i++) {
+                // One may run ahead of the others.
+                for (int done = step((first + i) % choices);
+                        done > 0;
+                        done = random.nextBoolean() ? step((first + i) % choices) : 0) {
+                    work++;
+                    afterStep.run();
+                }
+            }
             idleRounds = work == 0 ? idleRounds + 1 : 0;
         }
     }

@@ -12,6 +12,9 @@ import org.osgi.annotation.versioning.ConsumerType;
  * <p>The core owns the segments, and a link may use one only until the call returns. They are native, so their
  * addresses may be passed to the kernel. Lengths are positive. While the endpoint is armed, bytes to read, a break, and
  * room after a short write are all events that it must signal.
+ *
+ * <p>The core takes a break, followed by a closed control port, for the peer's death. So a link that gives up on a peer that does
+ * not answer must throw {@link java.net.SocketTimeoutException}, since that peer may be alive beyond a partition.
  */
 @ConsumerType
 public interface Link extends AutoCloseable {

@@ -35,6 +35,7 @@ public final class CtlRequests implements ControlCommand {
             switch (request.action()) {
                 case LIST -> answer = withoutHeadings(Listings.bundles(context));
                 case ROUTES -> answer = withoutHeadings(Listings.routes(monitor));
+                case PEERS -> answer = withoutHeadings(Listings.peers(monitor));
                 case SETTLE -> swapper.settle();
                 case START -> swapper.start(operands.getFirst());
                 case STOP -> swapper.stop(operands.getFirst(), false);

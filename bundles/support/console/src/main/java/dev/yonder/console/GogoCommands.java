@@ -20,6 +20,7 @@ import org.osgi.service.component.annotations.Reference;
             "osgi.command.scope=yonder",
             "osgi.command.function=list",
             "osgi.command.function=routes",
+            "osgi.command.function=peers",
             "osgi.command.function=stop",
             "osgi.command.function=start",
             "osgi.command.function=update",
@@ -46,6 +47,11 @@ public final class GogoCommands {
     @Descriptor("show what each transport has carried to each peer")
     public void routes() {
         print(Listings.routes(monitor));
+    }
+
+    @Descriptor("show each rank's state, its link and whether it votes")
+    public void peers() {
+        print(Listings.peers(monitor));
     }
 
     @Descriptor("move the traffic off a backend, and stop it")

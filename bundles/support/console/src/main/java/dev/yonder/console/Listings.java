@@ -29,6 +29,12 @@ final class Listings {
                 monitor.routes().stream().map(Monitor.RouteState::encode));
     }
 
+    static List<List<String>> peers(Monitor monitor) {
+        return table(
+                "PEER ID STATE SILENCE-MS TRANSPORT CIPHER VOTES",
+                monitor.peers().stream().map(Monitor.PeerState::encode));
+    }
+
     private static List<List<String>> table(String headings, Stream<List<String>> rows) {
         return Stream.concat(Stream.of(List.of(headings.split(" "))), rows).toList();
     }

@@ -2,6 +2,7 @@ package dev.yonder.control;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.yonder.settings.Encryption;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.Closeable;
@@ -9,6 +10,7 @@ import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.net.Socket;
@@ -20,7 +22,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
 /**
- * A blocking TCP connection whose ends have proved the job key. It carries lists of strings. One thread may send while
+ * A blocking TCP connection whose ends have proved the job key, under TLS if either has asked. It carries lists of strings. One thread may send while
  * another receives.
  */
 public final class ControlChannel implements Closeable {
@@ -36,18 +38,24 @@ public final class ControlChannel implements Closeable {
     private final DataInputStream in;
     private final DataOutputStream out;
 
-    private ControlChannel(Socket socket) throws IOException {
+    /** The carrier is the socket itself, or TLS on it. Only the socket is closed, which never waits for a writer. */
+    private ControlChannel(Socket socket, Socket carrier) throws IOException {
         this.socket = socket;
-        socket.setTcpNoDelay(true);
-        in = new DataInputStream(new BufferedInputStream(socket.getInputStream()));
-        out = new DataOutputStream(new BufferedOutputStream(socket.getOutputStream()));
+        in = new DataInputStream(new BufferedInputStream(carrier.getInputStream()));
+        out = new DataOutputStream(new BufferedOutputStream(carrier.getOutputStream()));
     }
 
     /** Connects and proves the key. The timeout bounds the connection and, until it is changed, each read. */
-    public static ControlChannel connect(InetSocketAddress address, JobKey key, Duration timeout) throws IOException {
+    public static ControlChannel connect(InetSocketAddress address, JobKey key, Encryption encryption, Duration timeout)
+            throws IOException {
         Socket socket = dial(address, timeout);
         try {
-            return prove(socket, key, true, timeout);
+            return prove(
+                    socket,
+                    key,
+                    true,
+                    encryption.asksForTls(socket.getInetAddress().isLoopbackAddress()),
+                    timeout);
         } catch (IOException | RuntimeException e) {
             socket.close();
             throw e;
@@ -72,14 +80,27 @@ public final class ControlChannel implements Closeable {
         }
     }
 
-    static ControlChannel prove(Socket socket, JobKey key, boolean dialler, Duration timeout) throws IOException {
-        ControlChannel channel = new ControlChannel(socket);
-        channel.setTimeout(timeout);
-        Handshake handshake = new Handshake(key, dialler);
-        channel.write(handshake.greeting());
-        while (handshake.expectedBytes() > 0) {
-            channel.write(handshake.receive(channel.read(handshake.expectedBytes())));
+    static ControlChannel prove(Socket socket, JobKey key, boolean dialler, boolean asksForTls, Duration timeout)
+            throws IOException {
+        socket.setTcpNoDelay(true);
+        socket.setSoTimeout(millis(timeout));
+        Handshake handshake = new Handshake(key, dialler, asksForTls);
+        socket.getOutputStream().write(handshake.greeting());
+        // Unbuffered, since the bytes after the greeting may be TLS's.
+        boolean encrypted = handshake.takeGreeting(read(socket.getInputStream(), Handshake.GREETING_BYTES));
+        ControlChannel channel = new ControlChannel(socket, encrypted ? Tls.start(socket, dialler, handshake) : socket);
+        if (dialler) {
+            channel.write(handshake.proof());
+            handshake.checkProof(read(channel.in, Handshake.PROOF_BYTES));
+            return channel;
         }
+        try {
+            handshake.checkProof(read(channel.in, Handshake.PROOF_BYTES));
+        } catch (ProtocolException e) {
+            channel.write(Handshake.refusal());
+            throw e;
+        }
+        channel.write(handshake.proof());
         return channel;
     }
 
@@ -116,7 +137,7 @@ public final class ControlChannel implements Closeable {
             if (length < 0 || length > left - 4) {
                 throw new ProtocolException("a string of " + length + " bytes overruns its control message");
             }
-            words.add(new String(read(length), UTF_8));
+            words.add(new String(read(in, length), UTF_8));
             left -= length + 4;
         }
         return words;
@@ -152,7 +173,7 @@ public final class ControlChannel implements Closeable {
         out.flush();
     }
 
-    private byte[] read(int length) throws IOException {
+    private static byte[] read(InputStream in, int length) throws IOException {
         byte[] bytes = in.readNBytes(length);
         if (bytes.length < length) {
             throw new EOFException("the other end closed the connection");

@@ -1,5 +1,6 @@
 package dev.yonder.control;
 
+import dev.yonder.settings.Encryption;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -20,6 +21,7 @@ public final class ControlListener implements Closeable {
 
     private final ServerSocket server;
     private final JobKey key;
+    private final boolean asksForTls;
     private final Duration timeout;
     private final Handler handler;
     private final Set<Socket> open = ConcurrentHashMap.newKeySet();
@@ -31,12 +33,14 @@ public final class ControlListener implements Closeable {
     }
 
     /** Listens at once. The timeout bounds each read of the proof. */
-    public ControlListener(InetSocketAddress address, JobKey key, Duration timeout, Handler handler)
+    public ControlListener(
+            InetSocketAddress address, JobKey key, Encryption encryption, Duration timeout, Handler handler)
             throws IOException {
         this.key = key;
         this.timeout = timeout;
         this.handler = handler;
         server = new ServerSocket(address.getPort(), 4096, address.getAddress());
+        asksForTls = encryption.asksForTls(server.getInetAddress().isLoopbackAddress());
         Thread.ofPlatform().daemon().name("yonder-control").start(this::acceptAll);
     }
 
@@ -65,7 +69,7 @@ public final class ControlListener implements Closeable {
 
     private void serve(Socket socket) {
         try (socket) {
-            ControlChannel channel = ControlChannel.prove(socket, key, false, timeout);
+            ControlChannel channel = ControlChannel.prove(socket, key, false, asksForTls, timeout);
             unproved.remove(socket);
             channel.setTimeout(Duration.ZERO);
             handler.serve(channel);

@@ -11,7 +11,9 @@ import java.util.regex.Pattern;
 public final class SettingKeys {
     public static final List<String> ALL = List.of(
             Settings.CORE_DIRECT,
+            Settings.CORE_ENCRYPT,
             Settings.CORE_GRACE,
+            Settings.CORE_ON_SILENCE,
             Settings.CORE_TIMEOUT,
             "deploy.dir",
             "dpu.upmem.library",
@@ -22,6 +24,7 @@ public final class SettingKeys {
             Settings.JOB_LAUNCHED,
             Settings.JOB_LEAVE_ON_CLOSE,
             Settings.JOB_NAME,
+            Settings.JOB_QUORUM,
             Settings.JOB_RANK,
             Settings.JOB_ROOT,
             Settings.JOB_SIZE,

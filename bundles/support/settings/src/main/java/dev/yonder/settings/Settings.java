@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiPredicate;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -53,6 +54,15 @@ public final class Settings {
     /** How long operations wait for a backend. */
     public static final String CORE_GRACE = "core.grace";
 
+    /** Which connections have TLS. */
+    public static final String CORE_ENCRYPT = "core.encrypt";
+
+    /** What happens to a peer that has been silent for {@value #CORE_TIMEOUT}. */
+    public static final String CORE_ON_SILENCE = "core.onSilence";
+
+    /** Who must agree that a suspect has failed. */
+    public static final String JOB_QUORUM = "job.quorum";
+
     private static final int MAX_RANKS = 1 << 20;
     private static final Pattern INTERFACE_NAME = Pattern.compile("(?![\\d.]+$)[^\\s/:]{1,15}");
 
@@ -68,8 +78,18 @@ public final class Settings {
             }
         }
         // Reading a value checks it. The loop above has checked the timeouts.
-        List<Object> _ =
-                List.of(jobName(), rank(), root(), interfaces(), launched(), leaveOnClose(), direct(), grace());
+        List<Object> _ = List.of(
+                jobName(),
+                rank(),
+                root(),
+                interfaces(),
+                launched(),
+                leaveOnClose(),
+                direct(),
+                grace(),
+                encryption(),
+                onSilence(),
+                quorum());
         requireForRendezvous(root().isPresent());
     }
 
@@ -202,6 +222,34 @@ public final class Settings {
 
     public Duration grace() {
         return duration(CORE_GRACE, "30s");
+    }
+
+    public Encryption encryption() {
+        return choice(CORE_ENCRYPT, Encryption.values());
+    }
+
+    public OnSilence onSilence() {
+        return choice(CORE_ON_SILENCE, OnSilence.values());
+    }
+
+    public Quorum quorum() {
+        return choice(JOB_QUORUM, Quorum.values());
+    }
+
+    /** Returns a choice as a setting spells it. */
+    public static String textOf(Enum<?> choice) {
+        return choice.name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+
+    /** The first choice is the default. */
+    private <E extends Enum<E>> E choice(String key, E[] choices) {
+        String text = values.getOrDefault(key, textOf(choices[0]));
+        for (E choice : choices) {
+            if (textOf(choice).equalsIgnoreCase(text)) {
+                return choice;
+            }
+        }
+        throw bad(key, "one of " + Stream.of(choices).map(Settings::textOf).collect(Collectors.joining(", ")));
     }
 
     private int number(String key, int least, int most) {

@@ -8,6 +8,7 @@ import dev.yonder.control.discovery.Rendezvous;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Checkout;
 import dev.yonder.harness.Sandbox;
+import dev.yonder.settings.Encryption;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -39,15 +40,20 @@ class ScaleTest {
                 IntStream.range(0, size).mapToObj(rank -> "entry " + rank).toList();
         try (ExecutorService ranks = Executors.newVirtualThreadPerTaskExecutor();
                 Rendezvous root = new Rendezvous(
-                        new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), key, size, Await.DEADLINE)) {
-            IntFunction<Future<List<String>>> join = rank -> ranks.submit(
-                    () -> Rendezvous.join(root.address(), key, rank, size, entries.get(rank), Await.DEADLINE));
+                        new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
+                        key,
+                        Encryption.REMOTE,
+                        size,
+                        Await.DEADLINE)) {
+            IntFunction<Future<List<String>>> join = rank -> ranks.submit(() -> Rendezvous.join(
+                    root.address(), key, Encryption.REMOTE, rank, size, entries.get(rank), Await.DEADLINE));
             List<Future<List<String>>> early =
                     IntStream.range(1, size).mapToObj(join).toList();
 
             Await.until("all but one have come", () -> root.missing().equals("ranks [0]"));
             Await.until("the root has sent most of them away", () -> rootThreads() < 2 * Rendezvous.MAX_WAITING);
-            assertThatThrownBy(() -> Rendezvous.join(root.address(), key, 1, size, "a twin", Await.DEADLINE))
+            assertThatThrownBy(() ->
+                            Rendezvous.join(root.address(), key, Encryption.REMOTE, 1, size, "a twin", Await.DEADLINE))
                     .hasMessageContaining("rank 1 has joined this job already");
 
             assertThat(join.apply(0).get()).isEqualTo(entries);

@@ -9,6 +9,7 @@ import dev.yonder.control.Handshake;
 import dev.yonder.control.JobKey;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
+import dev.yonder.settings.Encryption;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -29,9 +30,9 @@ final class Strangers implements AutoCloseable {
     void callBadly(int port) {
         assertThrows(
                 IOException.class,
-                () -> ControlChannel.connect(address(port), JobKey.random(), Await.DEADLINE)
+                () -> ControlChannel.connect(address(port), JobKey.random(), Encryption.REMOTE, Await.DEADLINE)
                         .close());
-        byte[] greeting = new Handshake(JobKey.random(), true).greeting();
+        byte[] greeting = new Handshake(JobKey.random(), true, false).greeting();
         byte[] noise = Bytes.random(port, 20_000).toArray(JAVA_BYTE);
         byte[] otherVersion = ByteBuffer.wrap(greeting.clone())
                 .putInt(Integer.BYTES, Handshake.WIRE_VERSION + 1)

@@ -41,7 +41,11 @@ public final class LocalJob {
     public static LocalJob ofTwo(Transport transport, String timeout) {
         JobKey key = JobKey.random();
         try (Rendezvous root = new Rendezvous(
-                new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0), key, 2, Duration.ofMinutes(1))) {
+                new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0),
+                key,
+                Encryption.REMOTE,
+                2,
+                Duration.ofMinutes(1))) {
 
             return new LocalJob(sideBySide(
                     2,

@@ -3,6 +3,7 @@ package dev.yonder.launcher.cli;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.discovery.RankRecord;
 import dev.yonder.control.management.CtlRequest.Action;
+import dev.yonder.control.management.Monitor.PeerState;
 import dev.yonder.control.management.Monitor.RouteState;
 import dev.yonder.launcher.job.JobControl;
 import dev.yonder.launcher.job.JobControl.Answers;
@@ -33,6 +34,7 @@ import picocli.CommandLine.Parameters;
             "Actions:",
             "  list               bundles, with their ids, states and versions",
             "  routes             what each transport has carried to each peer",
+            "  peers              each rank's state, its link and whether it votes",
             "  stop NAME          move the traffic off a backend, and stop it",
             "  start NAME         start a backend",
             "  update NAME [JAR]  replace a backend, by default with its own code",
@@ -44,7 +46,7 @@ import picocli.CommandLine.Parameters;
         footer = "%nExample:%n  yonder ctl tickets --rank 1 stop transport-shm")
 public final class CtlCommand implements Callable<Integer> {
     public static final List<String> ACTIONS =
-            List.of("list", "routes", "stop", "start", "update", "install", "uninstall");
+            List.of("list", "routes", "peers", "stop", "start", "update", "install", "uninstall");
 
     @Mixin
     JobOptions job = new JobOptions();
@@ -65,7 +67,7 @@ public final class CtlCommand implements Callable<Integer> {
     @Option(names = "--force", description = "Stop or uninstall a backend even if it holds device state.")
     boolean force;
 
-    @Option(names = "--json", description = "Print list or routes as JSON.")
+    @Option(names = "--json", description = "Print list, routes or peers as JSON.")
     boolean json;
 
     @Override
@@ -73,6 +75,7 @@ public final class CtlCommand implements Callable<Integer> {
         switch (action) {
             case "list" -> list(find("no operand", 0, 0));
             case "routes" -> routes(find("no operand", 0, 0));
+            case "peers" -> peers(find("no operand", 0, 0));
             case "stop" -> find("NAME", 1, 1).change(force ? Action.FORCE_STOP : Action.STOP, operands);
             case "start" -> find("NAME", 1, 1).change(Action.START, operands);
             case "update" -> find("NAME [JAR]", 1, 2).change(Action.UPDATE, operands);
@@ -155,6 +158,24 @@ public final class CtlCommand implements Callable<Integer> {
             }
         }
         listing.print(json);
+    }
+
+    private void peers(JobControl control) throws IOException {
+        Usage.require(worker == null, "ctl peers lists the ranks of a job, and does not go with --worker");
+        Listing listing = new Listing("rank", "peer", "id", "state", "silenceMs", "transport", "cipher", "votes");
+        Answers<List<PeerState>> answers = control.peers();
+        answers.byRank()
+                .forEach((rank, peers) -> peers.forEach(peer -> listing.add(
+                        rank,
+                        peer.peer(),
+                        peer.id().toString(),
+                        peer.state(),
+                        peer.silenceMs(),
+                        peer.transport(),
+                        peer.cipher(),
+                        peer.votes())));
+        listing.print(json);
+        answers.orThrow();
     }
 
     private String subject() {

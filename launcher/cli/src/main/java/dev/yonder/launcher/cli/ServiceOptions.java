@@ -3,6 +3,7 @@ package dev.yonder.launcher.cli;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.process.RuntimeDirectory;
+import dev.yonder.settings.Encryption;
 import dev.yonder.settings.HostPort;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -44,7 +45,7 @@ final class ServiceOptions {
     }
 
     private static ServiceClient client(String address, Path keyFile) throws IOException {
-        return new ServiceClient(HostPort.resolve("--at", address), JobKey.read(keyFile), TIMEOUT);
+        return new ServiceClient(HostPort.resolve("--at", address), JobKey.read(keyFile), Encryption.REMOTE, TIMEOUT);
     }
 
     ServiceClient find() throws IOException {

@@ -58,11 +58,13 @@ public final class Job implements AutoCloseable {
         scratch = Scratch.newFolder();
         JobKey key = JobKey.random();
         key.write(scratch.resolve("key"));
+        Settings settings = new Settings(launch.settings);
         rendezvous = new Rendezvous(
                 new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
                 key,
+                settings.encryption(),
                 size,
-                new Settings(launch.settings).timeout());
+                settings.timeout());
         Runtime.getRuntime().addShutdownHook(exitHook);
     }
 

@@ -4,8 +4,10 @@ import dev.yonder.control.ControlChannel;
 import dev.yonder.control.discovery.RankRecord;
 import dev.yonder.control.management.CtlRequest;
 import dev.yonder.control.management.CtlRequest.Action;
+import dev.yonder.control.management.Monitor.PeerState;
 import dev.yonder.control.management.Monitor.RouteState;
 import dev.yonder.control.process.ProcessId;
+import dev.yonder.settings.Encryption;
 import dev.yonder.settings.Spelling;
 import java.io.EOFException;
 import java.io.IOException;
@@ -184,6 +186,11 @@ public final class JobControl {
         return table(Action.ROUTES, RouteState::decode);
     }
 
+    /** Returns what each rank knows of every rank. */
+    public Answers<List<PeerState>> peers() {
+        return table(Action.PEERS, PeerState::decode);
+    }
+
     /** Connects to the first rank that this acts on. */
     public ControlChannel connect() throws IOException {
         return connect(targets.getFirst());
@@ -247,7 +254,7 @@ public final class JobControl {
     }
 
     private static ControlChannel connect(RankRecord rank) throws IOException {
-        return ControlChannel.connect(rank.control(), rank.key(), CONNECT_TIMEOUT);
+        return ControlChannel.connect(rank.control(), rank.key(), Encryption.REMOTE, CONNECT_TIMEOUT);
     }
 
     private static String reason(Throwable failure) {

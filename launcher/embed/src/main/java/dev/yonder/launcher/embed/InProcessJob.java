@@ -63,6 +63,7 @@ final class InProcessJob {
             rendezvous = new Rendezvous(
                     new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
                     key,
+                    common.core().encryption(),
                     size,
                     common.core().timeout());
         } catch (IOException e) {

@@ -32,6 +32,9 @@ final class JoinConflicts {
         this.running = running;
         Settings core = running.core();
         inEffect.put(Settings.CORE_DIRECT, Boolean.toString(core.direct()));
+        inEffect.put(Settings.CORE_ENCRYPT, Settings.textOf(core.encryption()));
+        inEffect.put(Settings.CORE_ON_SILENCE, Settings.textOf(core.onSilence()));
+        inEffect.put(Settings.JOB_QUORUM, Settings.textOf(core.quorum()));
         inEffect.put(Settings.CORE_GRACE, core.grace().toMillis() + "ms");
         inEffect.put(Settings.CORE_TIMEOUT, core.timeout().toMillis() + "ms");
         inEffect.put(Settings.JOB_JOIN_TIMEOUT, core.joinTimeout().toMillis() + "ms");
@@ -86,6 +89,9 @@ final class JoinConflicts {
                 case Settings.JOB_RANK, Settings.JOB_SIZE -> Integer.valueOf(text);
                 case Settings.JOB_ROOT -> HostPort.parse(name, text);
                 case Settings.CORE_DIRECT,
+                        Settings.CORE_ENCRYPT,
+                        Settings.CORE_ON_SILENCE,
+                        Settings.JOB_QUORUM,
                         Settings.JOB_LAUNCHED,
                         Settings.JOB_LEAVE_ON_CLOSE,
                         LaunchSettings.LOG_LEVEL -> text.toLowerCase(Locale.ROOT);

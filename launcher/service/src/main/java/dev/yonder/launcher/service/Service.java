@@ -7,6 +7,7 @@ import dev.yonder.control.JobKey;
 import dev.yonder.control.offload.Refusal;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.WorkerSpec;
+import dev.yonder.settings.Encryption;
 import dev.yonder.settings.Spelling;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -37,7 +38,7 @@ public final class Service implements AutoCloseable {
             throws IOException {
         this.workers = workers;
         catalogue = new PluginCatalogue(pluginFolders);
-        listener = new ControlListener(address, key, PROOF_TIMEOUT, this::serve);
+        listener = new ControlListener(address, key, Encryption.REMOTE, PROOF_TIMEOUT, this::serve);
     }
 
     public InetSocketAddress address() {

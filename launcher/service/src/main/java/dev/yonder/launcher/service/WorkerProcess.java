@@ -8,6 +8,7 @@ import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.control.offload.WorkerSpec;
 import dev.yonder.control.process.Jvm;
+import dev.yonder.settings.Encryption;
 import dev.yonder.settings.HostPort;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
@@ -59,7 +60,7 @@ final class WorkerProcess {
 
     /** Waits until it has started, and connects to its control port. */
     ControlChannel connect() throws IOException {
-        return ControlChannel.connect(awaitStart(), key, CONNECT_TIMEOUT);
+        return ControlChannel.connect(awaitStart(), key, Encryption.REMOTE, CONNECT_TIMEOUT);
     }
 
     private synchronized InetSocketAddress awaitStart() throws IOException {

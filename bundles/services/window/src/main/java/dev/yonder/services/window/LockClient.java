@@ -67,7 +67,7 @@ record LockClient(WindowState window, LockWaits waits) {
         }
     }
 
-    /** As {@link LockTable#release}, but never throws. A failed target is skipped; an unreachable one is retried. */
+    /** As {@link LockTable#release}, but never throws. A failed target is skipped; an unreachable or blocked one is retried. */
     void release(WindowPeer peer, long entry, boolean used) {
         if (!tryRelease(peer, entry, used)) {
             releaseLater(peer, entry, used);
@@ -101,6 +101,9 @@ record LockClient(WindowState window, LockWaits waits) {
                 }
                 if (attempt < 100) {
                     Thread.yield();
+                } else if (!window.context.isSound()) {
+                    // A rank that is cut off may keep the mutex until it ends.
+                    return false;
                 } else {
                     LockSupport.parkNanos(RETRY_NS);
                 }

@@ -24,6 +24,9 @@ final class LockWaits {
     /** How many hand-overs a request polls for before it sleeps. */
     private static final int POLLED_HAND_OVERS = 8;
 
+    /** In place of an entry: whoever keeps the table's mutex while a rank has failed. */
+    private static final long MUTEX_HOLDER = -1;
+
     private static final int MIN_SPINS = 64;
     private static final int YIELDS_BEFORE_QUEUEING = 4;
 
@@ -203,6 +206,9 @@ final class LockWaits {
                 if (answer != Answer.TRY_AGAIN) {
                     queued = answer == Answer.QUEUED;
                     marked = queued;
+                    failedHolder = failedHolder == MUTEX_HOLDER ? 0 : failedHolder;
+                } else if (window.context.failure() != null) {
+                    checkFailedHolder(MUTEX_HOLDER);
                 }
                 // A busy mutex says nothing about the lock, so even a request with a zero timeout retries.
                 if (!(answer == Answer.TRY_AGAIN ? backOff(left(RECHECK_NS)) : queued ? awaitGrant() : awaitRoom())) {

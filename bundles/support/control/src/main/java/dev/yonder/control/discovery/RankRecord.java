@@ -6,6 +6,7 @@ import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.control.process.RuntimeDirectory;
+import dev.yonder.settings.Encryption;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -33,7 +34,7 @@ public record RankRecord(String job, int rank, int size, ProcessId process, Inet
 
     /** Asks this rank for the records of its job's live ranks, wherever they run. */
     public List<RankRecord> askForMembers(Duration timeout) throws IOException {
-        try (ControlChannel channel = ControlChannel.connect(control, key, timeout)) {
+        try (ControlChannel channel = ControlChannel.connect(control, key, Encryption.REMOTE, timeout)) {
             return channel.ask(List.of(MEMBERS)).stream()
                     .map(member -> of(job, member, size, key))
                     .toList();

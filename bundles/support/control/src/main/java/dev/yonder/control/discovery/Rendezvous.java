@@ -3,6 +3,7 @@ package dev.yonder.control.discovery;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.ControlListener;
 import dev.yonder.control.JobKey;
+import dev.yonder.settings.Encryption;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
@@ -47,9 +48,10 @@ public final class Rendezvous implements Closeable {
     private final ControlListener listener;
 
     /** Listens at once. The timeout bounds each read of a caller's proof of the key. */
-    public Rendezvous(InetSocketAddress address, JobKey key, int size, Duration timeout) throws IOException {
+    public Rendezvous(InetSocketAddress address, JobKey key, Encryption encryption, int size, Duration timeout)
+            throws IOException {
         this.size = size;
-        listener = new ControlListener(address, key, timeout, this::serve);
+        listener = new ControlListener(address, key, encryption, timeout, this::serve);
     }
 
     public InetSocketAddress address() {
@@ -118,12 +120,19 @@ public final class Rendezvous implements Closeable {
 
     /** Brings this rank's entry to the root, which may not be listening yet, and returns all entries in rank order. */
     public static List<String> join(
-            InetSocketAddress root, JobKey key, int rank, int size, String entry, Duration timeout) throws IOException {
+            InetSocketAddress root,
+            JobKey key,
+            Encryption encryption,
+            int rank,
+            int size,
+            String entry,
+            Duration timeout)
+            throws IOException {
         long startNs = System.nanoTime();
         for (long pauseNs = FIRST_RETRY_NS; ; pauseNs = Math.min(pauseNs + pauseNs / 8, LONGEST_RETRY_NS)) {
             Duration left = timeout.minusNanos(System.nanoTime() - startNs);
             String obstacle = "others are missing";
-            try (ControlChannel channel = ControlChannel.connect(root, key, left)) {
+            try (ControlChannel channel = ControlChannel.connect(root, key, encryption, left)) {
                 List<String> all = channel.ask(List.of(Integer.toString(rank), Integer.toString(size), entry));
                 if (!all.isEmpty()) {
                     return all;

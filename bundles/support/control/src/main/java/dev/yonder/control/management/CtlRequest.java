@@ -16,6 +16,7 @@ public record CtlRequest(Action action, List<String> operands) {
     public enum Action {
         LIST("list", 0, 0),
         ROUTES("routes", 0, 0),
+        PEERS("peers", 0, 0),
         SETTLE("settle", 0, 0),
         START("start", 1, 1),
         STOP("stop", 1, 1),

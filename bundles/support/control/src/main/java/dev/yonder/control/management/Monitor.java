@@ -2,6 +2,7 @@ package dev.yonder.control.management;
 
 import java.util.List;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.stream.Stream;
 
 /**
@@ -22,6 +23,9 @@ public interface Monitor {
     /** Returns one row for each peer in use and each transport that has carried its traffic. Counts only grow. */
     List<RouteState> routes();
 
+    /** Returns one row for each rank of the job, this one included. */
+    List<PeerState> peers();
+
     /** Returns how many operations and messages the rings have handed to peers, workers, and storage and DPU backends. */
     long ringOperations();
 
@@ -36,6 +40,33 @@ public interface Monitor {
      * @param problem why it cannot run here; empty if it can
      */
     record BackendState(long bundleId, String kind, String name, int priority, String problem) {}
+
+    /**
+     * What one rank knows of another, or of itself.
+     *
+     * @param state {@code self}, {@code unused}, {@code up}, {@code silent}, {@code leaving}, {@code cut-off} or {@code failed}; or
+     *     {@code out} on the rank's own row
+     * @param transport that of the link, or empty
+     * @param cipher that of the link, or empty if it is not encrypted
+     */
+    record PeerState(int peer, UUID id, String state, long silenceMs, String transport, String cipher, boolean votes) {
+        public List<String> encode() {
+            return Stream.of(peer, id, state, silenceMs, transport, cipher, votes)
+                    .map(String::valueOf)
+                    .toList();
+        }
+
+        public static PeerState decode(List<String> words) {
+            return new PeerState(
+                    Integer.parseInt(words.get(0)),
+                    UUID.fromString(words.get(1)),
+                    words.get(2),
+                    Long.parseLong(words.get(3)),
+                    words.get(4),
+                    words.get(5),
+                    Boolean.parseBoolean(words.get(6)));
+        }
+    }
 
     /**
      * What one transport has carried to one peer.

@@ -2,6 +2,7 @@ package dev.yonder.control.offload;
 
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
+import dev.yonder.settings.Encryption;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -13,7 +14,7 @@ import java.util.stream.Stream;
  * Sends requests to an offload service. A refusal that has a code is a {@link Refusal}. Each request has a connection
  * of its own, so this is thread-safe.
  */
-public record ServiceClient(InetSocketAddress address, JobKey key, Duration timeout) {
+public record ServiceClient(InetSocketAddress address, JobKey key, Encryption encryption, Duration timeout) {
     /** How long a worker may take to start or stop, a change of plugins included. */
     public static final Duration SLOW_ANSWER = Duration.ofMinutes(5);
 
@@ -43,7 +44,7 @@ public record ServiceClient(InetSocketAddress address, JobKey key, Duration time
 
     /** Connects, and proves the key. A local service runs for as long as it has such a connection. */
     public ControlChannel connect() throws IOException {
-        return ControlChannel.connect(address, key, timeout);
+        return ControlChannel.connect(address, key, encryption, timeout);
     }
 
     public Offer offer() throws IOException {

@@ -192,6 +192,7 @@ final class Abi {
     static final int IBV_QPS_RTR = 2;
     static final int IBV_QPS_RTS = 3;
     static final int IBV_WC_SUCCESS = 0;
+    static final int IBV_WC_RETRY_EXC_ERR = 12;
 
     static final int IBV_ACCESS_LOCAL_WRITE = 1;
     static final int IBV_ACCESS_REMOTE_WRITE = 1 << 1;

@@ -10,6 +10,7 @@ import static dev.yonder.transport.verbs.Library.Function.IBV_WC_STATUS_STR;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.net.SocketTimeoutException;
 import java.util.Arrays;
 import java.util.concurrent.ThreadLocalRandom;
 
@@ -191,8 +192,9 @@ final class QueuePair {
                 long at = i * Abi.COMPLETION.bytes();
                 int status = Abi.COMPLETION_STATUS.get(completions, at);
                 if (status != Abi.IBV_WC_SUCCESS) {
-                    throw new IOException("the queue pair on " + domain.port + " failed: "
-                            + device.library.text(IBV_WC_STATUS_STR, status));
+                    String text = "the queue pair on " + domain.port + " failed: "
+                            + device.library.text(IBV_WC_STATUS_STR, status);
+                    throw status == Abi.IBV_WC_RETRY_EXC_ERR ? new SocketTimeoutException(text) : new IOException(text);
                 }
                 handler.onCompletion(
                         Abi.COMPLETION_ID.get(completions, at),

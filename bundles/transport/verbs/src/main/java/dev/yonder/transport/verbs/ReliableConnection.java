@@ -8,6 +8,7 @@ import dev.yonder.spi.transport.TransferQueue;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.net.SocketTimeoutException;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +24,7 @@ final class ReliableConnection implements Link, TransferQueue {
     private final MessageStream messages;
     private final Consumer<ReliableConnection> onClose;
     private @Nullable String failure;
+    private boolean timedOut;
     private boolean writeWasShort;
     private long reportedTransfers;
 
@@ -61,7 +63,7 @@ final class ReliableConnection implements Link, TransferQueue {
 
     private void checkNotFailed() throws IOException {
         if (failure != null) {
-            throw new IOException(failure);
+            throw timedOut ? new SocketTimeoutException(failure) : new IOException(failure);
         }
     }
 
@@ -71,6 +73,7 @@ final class ReliableConnection implements Link, TransferQueue {
                 pair.poll(this);
             }
         } catch (IOException e) {
+            timedOut = e instanceof SocketTimeoutException;
             recordFailure(e.getMessage());
         }
     }

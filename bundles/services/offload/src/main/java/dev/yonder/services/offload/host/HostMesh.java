@@ -70,8 +70,7 @@ final class HostMesh {
         connections.add(new Connection(channel, service.client));
         Settings settings = service.lease.settings();
         channel.setTimeout(settings.timeout());
-        WorkerProtocol.Open open =
-                new WorkerProtocol.Open(key, service.workerAddress(), settings.timeout(), settings.grace());
+        WorkerProtocol.Open open = new WorkerProtocol.Open(key, service.workerAddress(), settings);
         String contact = channel.ask(open.encode()).getFirst();
         processes.add(new Participant.Entry(id, maxTasks, contact));
         return processes.getLast();

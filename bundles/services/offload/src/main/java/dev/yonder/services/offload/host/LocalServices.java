@@ -116,6 +116,7 @@ final class LocalServices {
         ServiceClient client = new ServiceClient(
                 HostPort.resolve("the local service's address", address),
                 JobKey.read(keyFile),
+                lease.settings().encryption(),
                 lease.settings().timeout());
         ControlChannel channel = client.connect();
         try {

@@ -66,7 +66,10 @@ public final class OffloadHost {
                     ? HostPort.resolve("the service's address", HostPort.format(address))
                     : address;
             ServiceClient client = new ServiceClient(
-                    resolved, JobKey.read(keyFile), lease.settings().timeout());
+                    resolved,
+                    JobKey.read(keyFile),
+                    lease.settings().encryption(),
+                    lease.settings().timeout());
             return lease.adopt(new HostService(this, lease, client));
         } catch (IOException | IllegalArgumentException e) {
             throw new YonderException(ErrorCode.INVALID_ARGUMENT, String.valueOf(e.getMessage()));

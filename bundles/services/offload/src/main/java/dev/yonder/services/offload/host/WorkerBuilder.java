@@ -21,6 +21,7 @@ final class WorkerBuilder implements Worker.Builder {
     /** The host's settings that a new worker takes unless it is given its own. */
     private static final List<String> INHERITED = List.of(
             Settings.CORE_DIRECT,
+            Settings.CORE_ENCRYPT,
             Settings.CORE_GRACE,
             Settings.CORE_TIMEOUT,
             "log.level",

@@ -7,20 +7,22 @@ import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
 import dev.yonder.core.Port;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ProtocolException;
-import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * The requests by which a host puts a worker into a mesh, and the ports that the worker opens there. The requests cross one
  * control connection in this order, and the worker leaves the mesh if that connection closes.
  *
  * <pre>
- * offload KEY ADDRESS TIMEOUT_MS GRACE_MS   opens the mesh; the answer is the worker's contact
+ * offload KEY ADDRESS SETTING=VALUE...      opens the mesh; the answer is the worker's contact
  * domain|worker PARTICIPANT...              adds the members and starts; each {@link Participant} is in Base64
  * leave                                     is answered once the worker has left
  * </pre>
@@ -37,10 +39,28 @@ public final class WorkerProtocol {
     /** The port that takes an empty body, and replies when none of the caller's commands is running, or after a timeout. */
     public static final long AWAIT_PORT = Port.FIRST_FIXED + 2;
 
-    /** The mesh's key, the address at which the worker listens, and the host's {@code core.timeout} and {@code core.grace}. */
-    public record Open(JobKey key, InetAddress address, Duration timeout, Duration grace) {
+    /** The mesh's key, the address at which the worker listens, and the host's settings that hold for the whole mesh. */
+    public record Open(JobKey key, InetAddress address, Map<String, String> settings) {
+        public Open(JobKey key, InetAddress address, Settings host) {
+            this(
+                    key,
+                    address,
+                    Map.of(
+                            Settings.CORE_ENCRYPT,
+                            Settings.textOf(host.encryption()),
+                            Settings.CORE_GRACE,
+                            host.grace().toMillis() + "ms",
+                            Settings.CORE_ON_SILENCE,
+                            Settings.textOf(host.onSilence()),
+                            Settings.CORE_TIMEOUT,
+                            host.timeout().toMillis() + "ms"));
+        }
+
         public List<String> encode() {
-            return List.of(OPEN, key.text(), address.getHostAddress(), "" + timeout.toMillis(), "" + grace.toMillis());
+            return Stream.concat(
+                            Stream.of(OPEN, key.text(), address.getHostAddress()),
+                            settings.entrySet().stream().map(entry -> entry.getKey() + "=" + entry.getValue()))
+                    .toList();
         }
 
         /** Takes the words that follow the command's name. */
@@ -48,8 +68,10 @@ public final class WorkerProtocol {
             return new Open(
                     JobKey.ofText(words.get(0)),
                     InetAddress.ofLiteral(words.get(1)),
-                    Duration.ofMillis(Long.parseLong(words.get(2))),
-                    Duration.ofMillis(Long.parseLong(words.get(3))));
+                    words.stream()
+                            .skip(2)
+                            .map(word -> word.split("=", 2))
+                            .collect(Collectors.toMap(pair -> pair[0], pair -> pair[1])));
         }
     }
 

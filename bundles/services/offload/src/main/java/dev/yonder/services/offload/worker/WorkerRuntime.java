@@ -102,11 +102,9 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
     /** Answers the requests of the {@link WorkerProtocol}, and serves in the host's mesh until it leaves or the channel closes. */
     public void join(List<String> request, ControlChannel channel) throws IOException {
         WorkerProtocol.Open open = WorkerProtocol.Open.decode(request);
-        Settings shared = settings.with(Map.of(
-                Settings.CORE_TIMEOUT, open.timeout().toMillis() + "ms",
-                Settings.CORE_GRACE, open.grace().toMillis() + "ms"));
+
         Arena mappings = Arena.ofShared();
-        Mesh mesh = lease.openMesh(shared, open.key(), open.address());
+        Mesh mesh = lease.openMesh(settings.with(open.settings()), open.key(), open.address());
         mesh.unmapWith(mappings::close);
         meshes.add(mesh);
         try {

@@ -1,0 +1,101 @@
+package dev.yonder.core.link;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import dev.yonder.core.tls.TlsHandshake;
+import dev.yonder.core.tls.TlsLink;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Sends and receives the messages of a {@link LinkSetup} on a link that may move any number of bytes at a time. */
+final class SetupChannel {
+    private final Links links;
+    private GuardedLink link;
+    private @Nullable TlsLink tls;
+    private ByteBuffer output = ByteBuffer.allocate(0);
+
+    /** The message that is coming in. */
+    private @Nullable ByteBuffer input;
+
+    private boolean moved;
+
+    SetupChannel(Links links, GuardedLink link) {
+        this.links = links;
+        this.link = link;
+    }
+
+    GuardedLink link() {
+        return link;
+    }
+
+    /** Returns what the link guards, if it is encrypted. */
+    @Nullable
+    TlsLink tls() {
+        return tls;
+    }
+
+    /** Encrypts all that is sent or received from now on. */
+    void encrypt(TlsHandshake done) {
+        tls = done.finish(link, output, links.tlsScratch());
+        link = new GuardedLink(tls);
+    }
+
+    /** Says whether any byte has moved since the last call. */
+    boolean takeMoved() {
+        boolean was = moved;
+        moved = false;
+        return was;
+    }
+
+    void send(byte[] message) {
+        output = ByteBuffer.allocate(output.remaining() + message.length)
+                .put(output)
+                .put(message)
+                .flip();
+    }
+
+    /** Writes once, and says whether the link has taken all. */
+    boolean flush() throws IOException {
+        int length = Math.min(output.remaining(), Hello.MAX_BYTES);
+        if (length > 0) {
+            MemorySegment.copy(MemorySegment.ofBuffer(output), 0, links.scratch, 0, length);
+            output.position(output.position() + count(link.write(links.scratch, 0, length, false), length));
+        }
+        return !output.hasRemaining();
+    }
+
+    /** Returns the next message once it is whole, and otherwise null. It takes no byte that follows the message. */
+    byte @Nullable [] receive(int length) throws IOException {
+        ByteBuffer message = input == null ? ByteBuffer.allocate(length) : input;
+        input = message;
+        for (byte[] part; message.hasRemaining() && (part = read(message.remaining())).length > 0; ) {
+            message.put(part);
+        }
+        if (message.hasRemaining()) {
+            return null;
+        }
+        input = null;
+        return message.array();
+    }
+
+    /** Returns whatever has come. */
+    byte[] receiveAny() throws IOException {
+        return read(Hello.MAX_BYTES);
+    }
+
+    private byte[] read(int most) throws IOException {
+        return links.scratch
+                .asSlice(0, count(link.read(links.scratch, 0, most), most))
+                .toArray(JAVA_BYTE);
+    }
+
+    private int count(long count, int most) throws IOException {
+        if (count < 0 || count > most) {
+            throw new IOException("the transport claims to have moved " + count + " of " + most + " bytes");
+        }
+        moved |= count > 0;
+        return (int) count;
+    }
+}

@@ -1,0 +1,5 @@
+/** TLS on links. */
+@NullMarked
+package dev.yonder.core.tls;
+
+import org.jspecify.annotations.NullMarked;
