@@ -39,6 +39,7 @@ import picocli.CommandLine.Parameters;
             "  rma      the cases of 'bench rma', with floors, tails and allocation",
             "  busy     a target that computes, against a raw blocking round trip",
             "  threads  puts from two threads, against a bare copy's speed-up",
+            "  tls      puts over TCP with core.encrypt=all, against those in the clear",
             "  aged     rma's cases after using both transports, and after 100 swaps",
             "  idle     an idle rank's CPU time and memory",
             "  demo     the demo, against tr | sort | uniq -c",
@@ -183,6 +184,7 @@ public final class CompareBench implements Callable<Integer> {
             case RMA -> RmaPart.run(jobs, choices, report);
             case BUSY -> report.add(LoadParts.busyTarget(jobs, choices.timing()));
             case THREADS -> report.add(LoadParts.threads(jobs, choices.timing()));
+            case TLS -> report.add(TlsPart.run(jobs, choices.timing()));
             case AGED -> report.add(AgedPart.run(jobs, choices));
             case IDLE -> report.add(CostParts.idle(choices.timing()));
             case DEMO -> report.add(DemoPart.run(folder, text, textBytes(), choices));

@@ -42,6 +42,12 @@ final class Jobs implements AutoCloseable {
         return new Side(ranks, workload, Mode.TARGET_WAITS, route.transport());
     }
 
+    /** As {@link #yonder} over TCP, with TLS on every connection. */
+    Side encrypted(Workload workload) throws IOException, InterruptedException {
+        Launch launch = launch(Route.TCP).transport(Route.TCP.transport()).set(Settings.CORE_ENCRYPT, "all");
+        return new Side(shared("Yonder over TLS", launch, size), workload, Mode.TARGET_WAITS, Route.TCP.transport());
+    }
+
     Side floor(Workload workload, Mode mode) throws IOException, InterruptedException {
         Launch launch = Launch.of(TrialRunner.class).arguments(List.of("floor"));
         return new Side(shared("the floors' program", launch, 1), workload, mode, "");

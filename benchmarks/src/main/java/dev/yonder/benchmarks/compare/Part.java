@@ -7,6 +7,7 @@ enum Part {
     RMA,
     BUSY,
     THREADS,
+    TLS,
     AGED,
     IDLE,
     DEMO,

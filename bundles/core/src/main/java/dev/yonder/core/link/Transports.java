@@ -3,6 +3,7 @@ package dev.yonder.core.link;
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.tls.CipherWarmUp;
 import dev.yonder.settings.Encryption;
 import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.transport.Endpoint;
@@ -116,6 +117,9 @@ public final class Transports {
                 registered.add(opened.adapter);
             } else if (opened.hasDevice) {
                 registered.noteEncrypted();
+            }
+            if (opened.asksForTls(true)) {
+                CipherWarmUp.start();
             }
             engine.run(() -> admit(opened));
             return opened;

@@ -30,6 +30,7 @@ final class TcpControlPort implements ControlPort {
     private final Function<String, Optional<ControlCommand>> commands;
     private volatile Function<StatusRequest, StatusReply> responder = _ -> new StatusReply(Status.UNKNOWN);
     private final ControlListener listener;
+    private volatile boolean closed;
 
     TcpControlPort(
             InetAddress address, JobKey key, Settings settings, Function<String, Optional<ControlCommand>> commands)
@@ -75,10 +76,16 @@ final class TcpControlPort implements ControlPort {
 
     @Override
     public void ask(InetSocketAddress peer, StatusRequest request, long timeoutNs, Consumer<StatusReply> onReply) {
-        Thread.ofPlatform()
-                .daemon()
-                .name("yonder-status")
-                .start(() -> onReply.accept(exchange(peer, request, timeoutNs)));
+        Thread.ofPlatform().daemon().name("yonder-status").start(() -> {
+            try {
+                onReply.accept(exchange(peer, request, timeoutNs));
+            } catch (LinkageError e) {
+                // A bundle that has stopped can load no class, and needs no reply.
+                if (!closed) {
+                    throw e;
+                }
+            }
+        });
     }
 
     private StatusReply exchange(InetSocketAddress peer, StatusRequest request, long timeoutNs) {
@@ -107,6 +114,7 @@ final class TcpControlPort implements ControlPort {
 
     @Override
     public void close() {
+        closed = true;
         listener.close();
     }
 }

@@ -73,6 +73,8 @@ public final class TlsHandshake {
                 .put(received)
                 .flip();
         if (engine == null) {
+            CipherWarmUp.start();
+            CipherWarmUp.warnIfSlow();
             engine = Tls.newEngine(dialler);
             engine.beginHandshake();
         }

@@ -5,6 +5,7 @@ import dev.yonder.control.JobKey;
 import dev.yonder.control.discovery.Rendezvous;
 import dev.yonder.core.wireup.RootWireup;
 import dev.yonder.services.window.WindowService;
+import dev.yonder.settings.Encryption;
 import dev.yonder.settings.Settings;
 import dev.yonder.spi.transport.Transport;
 import dev.yonder.window.Window;
