@@ -9,6 +9,7 @@ import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.BooleanSupplier;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -102,7 +103,7 @@ public interface Mesh {
      *
      * @param name what errors call it; null for "rank" and its serial
      * @param mapsMemory whether it writes to mapped memory of its neighbours whatever its transport. Such a member is killed
-     *     if it falls silent, and its locks are taken over only when it has ended.
+     *     if it is cut off for silence, and its locks are taken over only when it has ended.
      * @throws ProtocolException if the contact cannot be read
      */
     int add(String contact, @Nullable String name, boolean mapsMemory) throws ProtocolException;
@@ -130,7 +131,13 @@ public interface Mesh {
     /** Returns one row for each peer in use and each transport that has carried its traffic. */
     List<Monitor.RouteState> routes();
 
-    /** Waits, for at most {@code core.timeout}, until the live peers have received all that was sent, replies included. */
+    /** Says whether a peer is silent, and is waited for under {@code core.onSilence}.  */
+    boolean waitsForPausedPeer();
+
+    /** As {@link Progress#await}, without interrupts. The limit starts again while a peer is paused, and once more after that. */
+    boolean await(BooleanSupplier done, long limitNs);
+
+    /** Waits until the live peers have received all that was sent, replies included. Its {@link #await limit} is {@code core.timeout}. */
     void flush();
 
     /** Sets what unmaps the peers' memory in {@link #close}, before they can see that this member has ended. */

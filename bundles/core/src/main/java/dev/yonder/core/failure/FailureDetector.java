@@ -11,6 +11,7 @@ import dev.yonder.core.member.Events;
 import dev.yonder.core.member.FailureCause;
 import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.progress.DeferredLog;
+import dev.yonder.core.route.PeerRoute;
 import dev.yonder.core.route.Routes;
 import dev.yonder.settings.Settings;
 import java.time.Duration;
@@ -45,6 +46,7 @@ public final class FailureDetector implements Progress.Task {
     private final Notices notices;
     private final Vote vote;
     private final Evictions evictions;
+    private final CutOffNeighbours neighbours;
     private final IntConsumer onExit;
     private final Set<Integer> failed = new LinkedHashSet<>();
 
@@ -65,6 +67,7 @@ public final class FailureDetector implements Progress.Task {
         notices = new Notices(routes);
         vote = new Vote(peers, routes.links, rules, new VoteListener());
         evictions = new Evictions(routes.links, vote, this::onEvicted);
+        neighbours = new CutOffNeighbours(peers, routes.links);
         onExit = peer -> peers.suspect(peer, FailureCause.EXITED);
         routes.onOpened(this::onRouteOpened);
         routes.links.answerBallotsWith((asker, ballot) -> {
@@ -103,6 +106,19 @@ public final class FailureDetector implements Progress.Task {
     /** Any thread. */
     public boolean hasVotes() {
         return rules.votes();
+    }
+
+    /** As {@link Mesh#waitsForPausedPeer}. */
+    public boolean waitsForPausedPeer() {
+        return rules.waitsForSilent() && routes.links.hasQuietPeer();
+    }
+
+    /** Without the lock: waits briefly for the link to the next rank, since a crash needs no vote only if it closes a link. */
+    public void awaitFirstLink() {
+        if (rules.mayVoteUnheard() && peers.size() > 1 && routes.engine.call(routes.links::hasTransport)) {
+            PeerRoute next = routes.to((peers.self() + 1) % peers.size());
+            routes.engine.await(() -> next.transport != null || next.refusal != null, vote.shortWaitNs(), false);
+        }
     }
 
     /** Returns the ranks that vote, which are none if the mesh has no votes. */
@@ -235,6 +251,9 @@ public final class FailureDetector implements Progress.Task {
             cutOff(peer);
             notices.passOnFailure(peer, cause);
             held.put(peer, cause);
+            if (vote.isOpen() && routes.links.hasTransport()) {
+                vote.hurry();
+            }
         }
         evictions.onEnded(peer);
     }
@@ -321,7 +340,7 @@ public final class FailureDetector implements Progress.Task {
     }
 
     private void onEvicted(int peer, boolean told) {
-        if (!peers.isOut() && !killed.contains(peer) && (told || !kill(peer))) {
+        if (!peers.isOut() && !killed.contains(peer) && (told || peers.hasEnded(peer) || !kill(peer))) {
             fail(peer, held.getOrDefault(peer, vote.causeOf(peer)));
         }
     }
@@ -335,6 +354,7 @@ public final class FailureDetector implements Progress.Task {
             peers.markEnded(peer);
         } else if (!peers.hasEnded(peer)) {
             watchProcess(peer);
+            neighbours.watch(peer);
         }
         Fault fault = new Fault(ErrorCode.PEER_FAILED, peers.name(peer) + " failed: " + cause.text(), peer);
         // Logged before the program can see the failure, and exit. Once this rank is leaving, peers end because the job
@@ -375,6 +395,7 @@ public final class FailureDetector implements Progress.Task {
         processes.pollExits(true, onExit);
         vote.tick(elapsedNs);
         evictions.tick();
+        neighbours.tick(elapsedNs);
         reportHeld();
         if (!killed.isEmpty()) {
             routes.engine.tickSoon();

@@ -107,6 +107,11 @@ final class Vote {
         }
     }
 
+    /** Shortens the wait for another rank's result, since that rank may be one that has ended. */
+    void hurry() {
+        delayNs = Math.min(delayNs, shortWaitNs());
+    }
+
     /** Records a certain end, and says whether it is new. The caller then calls {@link #review()}. */
     boolean markEnded(int peer, FailureCause cause) {
         return ended.putIfAbsent(peer, cause) == null;
@@ -222,7 +227,8 @@ final class Vote {
             return;
         }
         if (delayNs > 0) {
-            delayNs -= elapsedNs;
+            // The result may wait behind a frame that is stalled on the suspect's lock.
+            delayNs = links.hasStalledStream() ? 0 : delayNs - elapsedNs;
         } else {
             giveUpIfDue(elapsedNs);
         }

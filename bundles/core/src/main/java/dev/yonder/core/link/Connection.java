@@ -172,7 +172,8 @@ public final class Connection {
             if (cutOff) {
                 return link.read(links.scratch, 0, links.scratch.byteSize()) > 0;
             }
-            boolean moved = stream.exchange(link, owner.frames());
+            boolean heldBytes = holdsBytes();
+            boolean moved = stream.exchange(link, owner.frames()) || (heldBytes && !holdsBytes());
             if (holding) {
                 quiesce();
             }
@@ -195,6 +196,11 @@ public final class Connection {
                 onBroken(e);
             }
         }
+    }
+
+    /** Says whether bytes that the stream counts as sent are still in this process. */
+    public boolean holdsBytes() {
+        return tls != null && tls.hasUnsent();
     }
 
     public boolean isClosed() {
@@ -221,7 +227,7 @@ public final class Connection {
             quietSent = true;
             stream.outbox.add(Frame.head(FrameKind.QUIET, false, 0), epoch, 0, 0);
             stream.acknowledgeSoon();
-        } else if (quietSent && quietReceived && !stream.outbox.hasUnsent() && (tls == null || !tls.hasUnsent())) {
+        } else if (quietSent && quietReceived && !stream.outbox.hasUnsent() && !holdsBytes()) {
             detach();
             review();
         }
@@ -331,6 +337,11 @@ public final class Connection {
     /** Decides what to dial and whether to drain. Never from inside {@link #exchange()}. */
     public void review() {
         if (cutOff) {
+            // Its end would spare the wait for a vote and for its eviction.
+            if (!closed && liveness.hasClosedLink()) {
+                liveness.ask();
+                links.engine.tickSoon();
+            }
             return;
         }
         OpenTransport current = link == null ? null : transport;
@@ -499,6 +510,7 @@ public final class Connection {
 
     void tick(long elapsedNs) {
         if (cutOff) {
+            review();
             return;
         }
         long countedNs = Links.counted(elapsedNs, links.timeoutNs());
@@ -592,7 +604,7 @@ public final class Connection {
     }
 
     public boolean isPeerQuiet() {
-        return liveness.isQuiet();
+        return !cutOff && liveness.isQuiet();
     }
 
     /** Returns for how long the peer has been silent, without the time in which this process was stopped. */
@@ -602,6 +614,10 @@ public final class Connection {
 
     boolean isPeerOnLoopback() {
         return links.peers.member(peer).control().getAddress().isLoopbackAddress();
+    }
+
+    boolean isStalled() {
+        return !cutOff && stream.inbox.isStalled();
     }
 
     public boolean isEncrypted() {

@@ -30,6 +30,8 @@ final class LinkSetup {
 
     final OpenTransport transport;
     final SetupChannel channel;
+
+    /** By the {@link RoundTripClock}. */
     final long startNs;
 
     /** The peer's offer that was dialled; null if the peer dialled. */
@@ -65,7 +67,7 @@ final class LinkSetup {
         this.transport = transport;
         this.connection = connection;
         this.dialled = dialled;
-        startNs = links.nanoTime();
+        startNs = links.roundTripClock.nanoTime();
         channel = new SetupChannel(links, link);
         boolean peerIsOnLoopback = connection == null || connection.isPeerOnLoopback();
         proof = new KeyProof(links, channel, dialled != null, transport.asksForTls(peerIsOnLoopback));

@@ -46,6 +46,7 @@ public final class Links implements Progress.Task {
     final ControlPort control;
 
     final long graceNs;
+    final RoundTripClock roundTripClock;
     final MemorySegment scratch = Arena.ofAuto().allocate(Hello.MAX_BYTES);
     /** The transports whose loss has been logged since they last carried a new link. */
     final Set<String> fallbacksLogged = new HashSet<>();
@@ -77,6 +78,7 @@ public final class Links implements Progress.Task {
         this.timeoutNs = settings.timeout().toNanos();
         this.graceNs = settings.grace().toNanos();
 
+        this.roundTripClock = new RoundTripClock(engine::nanoTime, engine::wallTimeMs);
         this.control = control;
         this.opener = opener;
     }
@@ -104,7 +106,16 @@ public final class Links implements Progress.Task {
     }
 
     public boolean hasTransport() {
-        return !transports.address().offers().isEmpty();
+        return transports.all().stream().anyMatch(transport -> transport.offered);
+    }
+
+    /** Says whether a peer that has not been cut off has been silent for a while. */
+    public boolean hasQuietPeer() {
+        return connections.stream().anyMatch(Connection::isPeerQuiet);
+    }
+
+    public boolean hasStalledStream() {
+        return connections.stream().anyMatch(Connection::isStalled);
     }
 
     /** Sets what takes a peer's serial and ballot, and returns this member's. */

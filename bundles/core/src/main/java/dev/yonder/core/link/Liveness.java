@@ -82,7 +82,7 @@ final class Liveness {
 
     /** At each tick: follows the stream's round trips, and makes one at the control port if they are getting old. */
     void follow(Outbox outbox) {
-        long nowNs = links.nanoTime();
+        long nowNs = links.roundTripClock.nanoTime();
         onAcknowledged(outbox);
         roundTrips.mark(outbox.written(), nowNs, links.timeoutNs() / 32);
         long ageNs = roundTrips.ageNs(nowNs);
@@ -95,8 +95,7 @@ final class Liveness {
         roundTrips.acknowledge(outbox.written() - outbox.backlog());
     }
 
-    /** The peer has answered something that was sent after this time. */
-    void onRoundTrip(long startNs) {
+    private void onRoundTrip(long startNs) {
         roundTrips.complete(startNs);
         closedLink &= startNs - closedAtNs < 0;
     }
@@ -108,7 +107,11 @@ final class Liveness {
 
     void onLinkClosedByPeer() {
         closedLink = true;
-        closedAtNs = links.nanoTime();
+        closedAtNs = links.roundTripClock.nanoTime();
+    }
+
+    boolean hasClosedLink() {
+        return closedLink;
     }
 
     private long inTouchNs() {
@@ -116,7 +119,7 @@ final class Liveness {
     }
 
     boolean isInTouch() {
-        return roundTrips.ageNs(links.nanoTime()) < inTouchNs();
+        return roundTrips.ageNs(links.roundTripClock.nanoTime()) < inTouchNs();
     }
 
     /** For a peer that has been cut off: returns how long it may still count itself in touch, if its clock is a little slow. */
@@ -142,8 +145,8 @@ final class Liveness {
 
     /** Sends a status request, unless one is under way or has just ended. */
     void ask() {
-        long startNs = links.nanoTime();
-        if (!asking && startNs - nextAskNs >= 0) {
+        if (!asking && links.nanoTime() - nextAskNs >= 0) {
+            long startNs = links.roundTripClock.nanoTime();
             long version = links.transports.address().version();
             links.ask(peer, Ballot.EMPTY, reply -> onReply(version, startNs, reply));
             asking = true;

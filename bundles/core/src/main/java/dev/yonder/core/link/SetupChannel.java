@@ -70,11 +70,12 @@ final class SetupChannel {
     byte @Nullable [] receive(int length) throws IOException {
         ByteBuffer message = input == null ? ByteBuffer.allocate(length) : input;
         input = message;
-        for (byte[] part; message.hasRemaining() && (part = read(message.remaining())).length > 0; ) {
+        while (message.hasRemaining()) {
+            byte[] part = read(message.remaining());
+            if (part.length == 0) {
+                return null;
+            }
             message.put(part);
-        }
-        if (message.hasRemaining()) {
-            return null;
         }
         input = null;
         return message.array();

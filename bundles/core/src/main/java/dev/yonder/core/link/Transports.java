@@ -3,7 +3,6 @@ package dev.yonder.core.link;
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.progress.ProgressEngine;
-import dev.yonder.core.tls.CipherWarmUp;
 import dev.yonder.settings.Encryption;
 import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.transport.Endpoint;
@@ -118,9 +117,7 @@ public final class Transports {
             } else if (opened.hasDevice) {
                 registered.noteEncrypted();
             }
-            if (opened.asksForTls(true)) {
-                CipherWarmUp.start();
-            }
+
             engine.run(() -> admit(opened));
             return opened;
         } catch (IOException | RuntimeException | Error e) {

@@ -152,7 +152,7 @@ public final class MailboxSender {
         // A step that was stored is not read until the frames before it have come.
         if (stepsUpTo != framedUpTo && (MailboxLayout.kindAndFlagsOf(header) & Fragment.KIND) == Fragment.STEP) {
             stepsUpTo = framedUpTo;
-            if (route.stream().outbox.sent() < stepsUpTo) {
+            if (!haveStepsLeft()) {
                 sending = true;
             }
         }
@@ -211,9 +211,13 @@ public final class MailboxSender {
         return route.refusal;
     }
 
+    private boolean haveStepsLeft() {
+        return route.stream().outbox.sent() >= stepsUpTo && !route.connection().holdsBytes();
+    }
+
     /** Returns true if the last step has just left. */
     boolean noteSent() {
-        if (sending && route.stream().outbox.sent() >= stepsUpTo) {
+        if (sending && haveStepsLeft()) {
             sending = false;
             return true;
         }

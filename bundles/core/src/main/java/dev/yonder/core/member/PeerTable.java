@@ -36,6 +36,7 @@ public final class PeerTable implements Mesh.Members {
     private volatile boolean onOneHost = true;
     private final Set<Integer> ended = ConcurrentHashMap.newKeySet();
     private final Set<Integer> leaving = ConcurrentHashMap.newKeySet();
+    private volatile boolean allLeaving;
     private final Queue<Suspicion> suspicions = new ConcurrentLinkedQueue<>();
     private final AtomicLong ids = new AtomicLong();
     private volatile boolean hadSharedMemoryTransport;
@@ -78,6 +79,10 @@ public final class PeerTable implements Mesh.Members {
     /** Says whether all members share one boot and one network namespace, so that no partition can part them. */
     public boolean isOnOneHost() {
         return onOneHost;
+    }
+
+    public boolean sharesNetwork(int serial) {
+        return member(serial).host().equals(own.host());
     }
 
     public Member own() {
@@ -216,7 +221,11 @@ public final class PeerTable implements Mesh.Members {
 
     /** Says whether a rank is closing its last lease. It still serves its peers, but makes no more calls. */
     public boolean isLeaving(int serial) {
-        return !leaving.isEmpty() && leaving.contains(serial);
+        return allLeaving || (!leaving.isEmpty() && leaving.contains(serial));
+    }
+
+    public void markAllLeaving() {
+        allLeaving = true;
     }
 
     public void markLeaving(int serial) {

@@ -27,6 +27,7 @@ import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
@@ -194,7 +195,24 @@ public final class LocalMesh implements Mesh {
         List<Promise<byte[]>> calls = IntStream.of(engine.call(routes::peersInUse))
                 .mapToObj(peer -> target(peer).call(Ports.NONE, Ports.NO_BODY))
                 .toList();
-        engine.await(() -> calls.stream().allMatch(Promise::hasEnded), timeout.toNanos(), false);
+        await(() -> calls.stream().allMatch(Promise::hasEnded), timeout.toNanos());
+    }
+
+    @Override
+    public boolean await(BooleanSupplier done, long limitNs) {
+        for (boolean wasPaused = false; !engine.await(done, limitNs, false); ) {
+            boolean paused = waitsForPausedPeer();
+            if (!paused && !wasPaused) {
+                return false;
+            }
+            wasPaused = paused;
+        }
+        return true;
+    }
+
+    @Override
+    public boolean waitsForPausedPeer() {
+        return engine.call(detector::waitsForPausedPeer);
     }
 
     @Override

@@ -40,6 +40,7 @@ public final class ProgressEngine implements Progress, AutoCloseable {
     private final ProgressThread progressThread;
     private final DoorbellWait doorbellWait;
     private final LongSupplier clock;
+    private final LongSupplier wallClock;
     private final Ticker ticker;
     private final IdleStrategy idleStrategy = new IdleStrategy();
     private final MemoryPoller poller = new MemoryPoller(this, idleStrategy);
@@ -61,8 +62,9 @@ public final class ProgressEngine implements Progress, AutoCloseable {
         }
     }
 
-    private ProgressEngine(LongSupplier clock, long tickPeriodNs) throws IOException {
+    private ProgressEngine(LongSupplier clock, LongSupplier wallClock, long tickPeriodNs) throws IOException {
         this.clock = clock;
+        this.wallClock = wallClock;
         ticker = new Ticker(clock, tickPeriodNs);
         doorbellWait = new DoorbellWait();
         progressThread = new ProgressThread(ticker, idleStrategy, doorbellWait);
@@ -70,14 +72,14 @@ public final class ProgressEngine implements Progress, AutoCloseable {
 
     /** Returns an engine with a progress thread and the system's clock. Tasks tick at least once in each period. */
     public static ProgressEngine start(long tickPeriodNs) throws IOException {
-        ProgressEngine engine = new ProgressEngine(System::nanoTime, tickPeriodNs);
+        ProgressEngine engine = new ProgressEngine(System::nanoTime, System::currentTimeMillis, tickPeriodNs);
         engine.progressThread.start(engine);
         return engine;
     }
 
     /** Returns an engine with no thread, for a simulation that sets the clock and calls {@link #step()}. */
     public static ProgressEngine stepped(LongSupplier clock, long tickPeriodNs) throws IOException {
-        return new ProgressEngine(clock, tickPeriodNs);
+        return new ProgressEngine(clock, () -> clock.getAsLong() / 1_000_000, tickPeriodNs);
     }
 
     /** Runs one thorough progress cycle, with a tick if one is due. Returns how much work was done. */
@@ -89,6 +91,10 @@ public final class ProgressEngine implements Progress, AutoCloseable {
     /** Reads the clock by which tasks keep time. */
     public long nanoTime() {
         return clock.getAsLong();
+    }
+
+    public long wallTimeMs() {
+        return wallClock.getAsLong();
     }
 
     @Override

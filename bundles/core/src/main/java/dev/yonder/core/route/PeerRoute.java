@@ -379,7 +379,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
         }
         if (wire != null && wire.connection.exchange()) {
             work++;
-            if (!wire.stream.outbox.hasUnsent()) {
+            if (!wire.stream.outbox.hasUnsent() && !wire.connection.holdsBytes()) {
                 releaseSent();
             }
         }

@@ -281,6 +281,8 @@ final class MemberLease implements Yonder, Lease, RankCommunicator.Holder {
         if (mismatch != null) {
             losses.add(mismatch.exception());
         }
+        // From now on a peer's end is the job's, and needs no vote.
+        rank.mesh.peers.markAllLeaving();
     }
 
     private void finishWork(List<YonderException> losses) {

@@ -99,6 +99,7 @@ final class Rank implements Monitor {
         }
         Contexts joined = start();
         backends.start(mesh.routes.ring);
+        mesh.detector.awaitFirstLink();
         return joined;
     }
 

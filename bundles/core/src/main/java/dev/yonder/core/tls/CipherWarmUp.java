@@ -13,8 +13,9 @@ import org.slf4j.LoggerFactory;
  * which takes thousands of calls, and is some 50 times slower until then. Long records would need seconds for that many calls,
  * so a thread makes them with short messages of zeros. Thread-safe.
  */
-public final class CipherWarmUp {
-    private static final int MESSAGES = 8000;
+final class CipherWarmUp {
+    private static final int MESSAGES = 16_000;
+    private static final int LONG_RECORD_BYTES = 2048;
     private static final int RECORD_BYTES = 16 << 10;
     private static final int TAG_BITS = 128;
     private static final int HEADER_BYTES = 5;
@@ -23,9 +24,9 @@ public final class CipherWarmUp {
 
     private CipherWarmUp() {}
 
-    /** Starts the thread, once. */
-    public static void start() {
-        if (hasOptimisingCompiler() && !STARTED.getAndSet(true)) {
+    /** Starts the thread at this JVM's first long record. Short records soon make enough calls by themselves. */
+    static void noteRecord(long bytes) {
+        if (bytes >= LONG_RECORD_BYTES && !STARTED.get() && !STARTED.getAndSet(true) && hasOptimisingCompiler()) {
             Thread.ofPlatform().daemon().name("yonder-tls-warm-up").start(CipherWarmUp::run);
         }
     }

@@ -73,7 +73,7 @@ public final class TlsHandshake {
                 .put(received)
                 .flip();
         if (engine == null) {
-            CipherWarmUp.start();
+
             CipherWarmUp.warnIfSlow();
             engine = Tls.newEngine(dialler);
             engine.beginHandshake();

@@ -90,6 +90,7 @@ public final class TlsLink implements Link {
         } else if (blocked) {
             return 0;
         }
+        CipherWarmUp.noteRecord(length);
         ByteBuffer plain = source.asSlice(offset, Math.min(length, TURN_BYTES)).asByteBuffer();
         while (plain.hasRemaining() && !blocked) {
             encrypt(plain);
@@ -193,6 +194,7 @@ public final class TlsLink implements Link {
         if (recordBytes > MAX_RECORD_BYTES) {
             throw new SSLException("a record of " + recordBytes + " bytes, where the limit is " + MAX_RECORD_BYTES);
         }
+        CipherWarmUp.noteRecord(recordBytes);
         // The engine checks a record where it lies, before it copies any of it.
         boolean fits = room >= recordBytes;
         ByteBuffer plain = fits ? destination.asSlice(offset, recordBytes).asByteBuffer() : decrypted.clear();

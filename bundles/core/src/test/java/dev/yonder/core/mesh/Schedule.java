@@ -39,7 +39,7 @@ final class Schedule implements AutoCloseable {
     private final Random random;
     private final List<Node> nodes;
     private final String onSilence;
-    private final String quorum;
+
     private final List<String> hosts;
     private final List<ShrinkingProgram> programs = new ArrayList<>();
     private final Set<Long> teams = new LinkedHashSet<>();
@@ -64,7 +64,7 @@ final class Schedule implements AutoCloseable {
         simulation = new Simulation(new SplittableRandom(seed).nextLong());
         random = simulation.random;
         nodes = simulation.nodes;
-        this.quorum = quorum;
+
         onSilence = pick(List.of("auto", "auto", "auto", "cut", "kill", "wait"));
         refuses = quorum.equals("strict") || random.nextBoolean();
         resets = quorum.equals("strict") || !refuses;

@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 /** The real failure detector and vote, in seeded {@link Schedule}s. Two properties give their number and the first seed. */
 class VoteSimulationTest {
     private static final long SCHEDULES = Long.getLong("yonder.test.schedules", 1500);
-    private static final long FIRST_SEED = Long.getLong("yonder.test.seed", 0);
+    private static final long FIRST_SEED = Long.getLong("yonder.test.seed", 1);
 
     private static LongStream seeds(long count) {
         return LongStream.range(FIRST_SEED, FIRST_SEED + count).parallel();

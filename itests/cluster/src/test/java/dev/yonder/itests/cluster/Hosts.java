@@ -1,5 +1,6 @@
 package dev.yonder.itests.cluster;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.yonder.harness.Await;
@@ -124,6 +125,67 @@ final class Hosts implements AutoCloseable {
         shell(onSwitch(IntStream.range(0, 2)
                 .mapToObj(net -> "link set port" + host + net + (plugged ? " master br" + net : " nomaster") + "\n")
                 .collect(Collectors.joining())));
+    }
+
+    /** Applies an nftables statement, on every host, to the packets that come from the others. */
+    void filter(String statement) {
+        shell(IntStream.range(0, COUNT)
+                .mapToObj(host -> nft(host, "filter hook input priority 0; iifname eth0 " + statement))
+                .collect(Collectors.joining()));
+    }
+
+    private String nft(int host, String chain) {
+        return "nsenter -t %d --net nft 'table ip test { chain only { type %s; }; }'\n"
+                .formatted(pids.get(host), chain);
+    }
+
+    /** Sends the connections between hosts 0 and 1 to the {@link Relay}, and keeps their listeners within its ports. */
+    void divertToRelay() {
+        StringBuilder script =
+                new StringBuilder("nsenter -t " + pids.get(2) + " --net ip address add 10.77.0.4/24 dev eth0\n");
+        for (int host = 0; host < 2; host++) {
+            script.append(nft(
+                    host,
+                    "nat hook output priority -100; ip daddr 10.77.0.%d dnat to 10.77.0.%d"
+                            .formatted(2 - host, 4 - host)));
+            script.append("echo %d %d | nsenter -t %d --net tee /proc/sys/net/ipv4/ip_local_port_range\n"
+                    .formatted(Relay.FIRST_PORT, Relay.LAST_PORT - 1, pids.get(host)));
+            // So few ports would soon all be in TIME_WAIT.
+            script.append("echo 0 | nsenter -t %d --net tee /proc/sys/net/ipv4/tcp_max_tw_buckets\n"
+                    .formatted(pids.get(host)));
+        }
+        shell(script.toString());
+    }
+
+    /** Starts to capture every packet at the switch of eth0, to the command's standard output. */
+    Command capture(Sandbox in) {
+        Command capture = in.startProgram(
+                Map.of(),
+                List.of(
+                        "nsenter",
+                        "-t",
+                        "" + switchPid,
+                        "--net",
+                        "tcpdump",
+                        "-i",
+                        "br0",
+                        "-B",
+                        "65536",
+                        "-U",
+                        "-w",
+                        "-"));
+        capture.awaitWhileRunning("tcpdump listens", () -> capture.err().contains("listening on"));
+        return capture;
+    }
+
+    /** Returns all that a capture has seen, with a character for each byte. */
+    String packetsOf(Command capture) {
+        String last = "the end of the capture";
+        List<String> line = enter(0);
+        line.addAll(List.of("bash", "-c", "printf '" + last + "' > /dev/udp/10.77.0.2/9"));
+        sandbox.startProgram(Map.of(), line).awaitExit().succeeded();
+        capture.awaitWhileRunning("all is captured", () -> new String(capture.outBytes(), ISO_8859_1).contains(last));
+        return new String(capture.outBytes(), ISO_8859_1);
     }
 
     @Override

@@ -76,6 +76,7 @@ class MpirunTest {
                 exec %s sh -c "$*"
                 """.formatted(Programs.quoted(hosts.enter(1))));
         assertThat(agent.toFile().setExecutable(true)).isTrue();
+        Command capture = hosts.capture(sandbox);
         try (Job job = Job.startBy(
                 3,
                 (own, program) -> own.startProgram(
@@ -118,6 +119,11 @@ class MpirunTest {
                 }
             }
             job.finish().succeeded();
+            String packets = hosts.packetsOf(capture);
+            assertThat(packets.contains("YOND")).as("the job's traffic").isTrue();
+            assertThat(packets.contains(key) || packets.contains(secret))
+                    .as("the key is on the network")
+                    .isFalse();
         }
     }
 

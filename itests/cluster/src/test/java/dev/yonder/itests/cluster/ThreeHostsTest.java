@@ -1,5 +1,6 @@
 package dev.yonder.itests.cluster;
 
+import static dev.yonder.harness.Failures.assertFails;
 import static dev.yonder.harness.Failures.assertPeerFailed;
 import static dev.yonder.itests.cluster.Programs.YONDER;
 import static dev.yonder.itests.cluster.Programs.join;
@@ -9,6 +10,7 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.yonder.DataType;
+import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
@@ -197,7 +199,7 @@ class ThreeHostsTest {
     /** Hosts 0 and 1 see each other's processes, so either could kill the other's silent ranks, and must not. */
     @Test
     @Order(Integer.MAX_VALUE)
-    void shouldFailThePeersBeyondACutThatStays() {
+    void shouldGoOnWithoutTheHostBeyondACutThatStays() {
         job.onAll(rank -> {
             rank.keep("window", Window.allocate(rank.communicator(), Long.BYTES))
                     .lockAll();
@@ -207,11 +209,13 @@ class ThreeHostsTest {
         hosts.plug(1, false);
 
         job.onAll(rank -> {
-            boolean cutOff = rank.id() / 2 == 1;
-            int beyond = cutOff ? 5 : 2;
-            int[] lost = cutOff ? new int[] {0, 1, 4, 5} : new int[] {2, 3};
+            int[] lost = {2, 3};
             try (Window window = rank.kept("window", Window.class)) {
-                assertPeerFailed(beyond, () -> window.fetchAndAdd(beyond, 0, 1));
+                if (rank.id() / 2 == 1) {
+                    assertFails(ErrorCode.NO_QUORUM, () -> window.fetchAndAdd(5, 0, 1));
+                    return;
+                }
+                assertPeerFailed(2, () -> window.fetchAndAdd(2, 0, 1));
                 Await.until(
                         "all beyond the cut have failed",
                         () -> rank.communicator().failedRanks().length >= lost.length);

@@ -14,12 +14,20 @@ import org.junit.jupiter.api.Test;
 final class JsonFieldsTest {
     /** The arguments that make each listing show all its fields. */
     private static final Map<String, String> LISTINGS = Map.of(
-            "jobs", "jobs",
-            "ctl list", "ctl cache list",
-            "ctl routes", "ctl cache routes",
-            "top", "top cache --samples 1 --interval 10ms",
-            "info", "info",
-            "service list", "service list");
+            "jobs",
+            "jobs",
+            "ctl list",
+            "ctl cache list",
+            "ctl routes",
+            "ctl cache routes",
+            "ctl peers",
+            "ctl cache peers",
+            "top",
+            "top cache --samples 1 --interval 10ms",
+            "info",
+            "info",
+            "service list",
+            "service list");
 
     @Test
     void shouldListTheFieldsThatEachCommandPrints() {

@@ -1,16 +1,19 @@
 package dev.yonder.itests.faults;
 
+import static dev.yonder.harness.Failures.assertPeerFailed;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
 import dev.yonder.Communicator;
+import dev.yonder.harness.Checkout;
 import dev.yonder.harness.Command;
 import dev.yonder.harness.Job;
 import dev.yonder.harness.Rank;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /** Starts the jobs in which things go wrong. */
 final class Jobs {
@@ -35,6 +38,26 @@ final class Jobs {
     /** Starts a job in this JVM, for a test of what the survivors do and not of how they notice a loss. */
     static Job startInJvm(int size, String transport) {
         return prepare(Job.startInJvm(size, TIMEOUT, "transport.only=" + transport), transport);
+    }
+
+    /** Starts a job of processes in which each rank has one setting of its own. */
+    static Job startEach(String... settings) {
+        return Job.startBy(settings.length, (sandbox, program) -> {
+            List<Map<String, String>> places = sandbox.rankEnvironments(settings.length);
+            StringBuilder script = new StringBuilder();
+            for (int rank = 0; rank < settings.length; rank++) {
+                places.get(rank).forEach((name, value) -> script.append(name + "='" + value + "' "));
+                script.append("\"$0\" exec --set " + settings[rank] + " \"$@\" & all=\"$all $!\"\n");
+            }
+            script.append("for one in $all; do wait $one || exit; done");
+            List<String> line = new ArrayList<>(List.of(
+                    "sh",
+                    "-c",
+                    script.toString(),
+                    Checkout.root().resolve("yonder").toString()));
+            line.addAll(program);
+            return sandbox.startProgram(Map.of(), line);
+        });
     }
 
     private static Job prepare(Job job, String transport) {
@@ -63,6 +86,12 @@ final class Jobs {
             assertArrayEquals(expected, members.allgather(rank.id()));
             assertArrayEquals(new int[0], members.failedRanks());
         });
+    }
+
+    /** As {@link #shrink}, once the survivors have seen a rank fail. */
+    static void shrinkAfterFailureOf(Job job, int failed, List<Integer> survivors) {
+        job.on(survivors, rank -> assertPeerFailed(failed, members(rank)::barrier));
+        shrink(job, survivors);
     }
 
     static List<Integer> without(List<Integer> ranks, int gone) {

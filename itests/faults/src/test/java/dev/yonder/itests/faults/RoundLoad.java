@@ -1,6 +1,7 @@
 package dev.yonder.itests.faults;
 
 import static dev.yonder.DataType.INT64;
+import static dev.yonder.ErrorCode.NO_QUORUM;
 import static dev.yonder.ErrorCode.PEER_FAILED;
 import static dev.yonder.ReduceOp.SUM;
 import static dev.yonder.harness.Bytes.assertSameBytes;
@@ -220,7 +221,7 @@ final class RoundLoad {
 
     /** On a victim that was cut off and runs again: its operations fail. */
     void findItselfAlone() {
-        assertFails(PEER_FAILED, () -> {
+        assertFails(NO_QUORUM, () -> {
             try (Epoch _ = sums.lockAllUnchecked()) {
                 sums.fetchAndAdd(round.lockTarget(), 0, 1);
             }

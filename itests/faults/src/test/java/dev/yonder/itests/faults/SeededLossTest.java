@@ -62,7 +62,8 @@ class SeededLossTest {
 
     private static void play(List<Round> rounds) {
         Round first = rounds.getFirst();
-        try (Job job = Jobs.start(first.members().size(), first.transport())) {
+        // On TCP no rank maps another's memory, so none is killed, and the others vote.
+        try (Job job = Jobs.start(first.members().size(), first.transport(), "--set", "core.onSilence=kill")) {
             for (Round round : rounds) {
                 try {
                     play(job, round);

@@ -167,7 +167,9 @@ class ServiceTest {
                 "--set",
                 "offload.keyFile=" + key,
                 "--set",
-                "core.timeout=3s")) {
+                "core.timeout=3s",
+                "--set",
+                "core.onSilence=cut")) {
             impatient.on(0, rank -> {
                 Domain domain = Domain.create(rank.yonder());
                 domain.setBufferCount(1).allocateBuffer(8);

@@ -40,6 +40,10 @@ final class LocalRanks implements AutoCloseable {
     }
 
     LocalRanks() {
+        this(Map.of());
+    }
+
+    LocalRanks(Map<String, String> moreSettings) {
         List<Map<String, String>> environments = sandbox.rankEnvironments(SIZE);
         sideBySide(everyone(), rank -> {
             Map<String, String> settings = new HashMap<>(Map.of(
@@ -56,6 +60,7 @@ final class LocalRanks implements AutoCloseable {
                     settings.put(key, environments.get(rank).get(variable));
                 }
             });
+            settings.putAll(moreSettings);
             containers[rank] = Container.join(new LaunchSettings(settings));
             ranks[rank] = Rank.inJvm(containers[rank].service(Yonder.class), sandbox.directory());
         });

@@ -27,6 +27,7 @@ class VerbsTest {
     private static final List<String> SUITES = List.of(
             "dev.yonder.itests.transports.TransportContractTest",
             VerbsJobSuite.class.getName(),
+            EncryptedVerbsSuite.class.getName(),
             WordCountSuite.class.getName());
     private static final Duration LIMIT = Duration.ofMinutes(20);
 

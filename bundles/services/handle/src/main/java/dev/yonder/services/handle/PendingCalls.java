@@ -85,7 +85,7 @@ final class PendingCalls implements Lease.Resource {
             long graceNs = lease.settings().grace().toNanos();
             for (int before = Integer.MAX_VALUE; awaited.size() < before && !awaited.isEmpty(); ) {
                 int now = awaited.size();
-                lease.progress().await(() -> awaited.size() < now || awaited.isEmpty(), graceNs, false);
+                lease.mesh().await(() -> awaited.size() < now || awaited.isEmpty(), graceNs);
                 before = now;
             }
         } finally {

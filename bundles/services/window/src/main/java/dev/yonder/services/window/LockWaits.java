@@ -24,9 +24,6 @@ final class LockWaits {
     /** How many hand-overs a request polls for before it sleeps. */
     private static final int POLLED_HAND_OVERS = 8;
 
-    /** In place of an entry: whoever keeps the table's mutex while a rank has failed. */
-    private static final long MUTEX_HOLDER = -1;
-
     private static final int MIN_SPINS = 64;
     private static final int YIELDS_BEFORE_QUEUEING = 4;
 
@@ -168,6 +165,11 @@ final class LockWaits {
 
         private long failedHolderSinceNs;
 
+        /** Whether every answer has been that the table's mutex is busy, and since when. */
+        private boolean mutexBusy;
+
+        private long mutexBusySinceNs;
+
         Request(WindowPeer peer, long entry, long timeoutNs, boolean queued) {
             this.peer = peer;
             this.entry = entry;
@@ -206,9 +208,9 @@ final class LockWaits {
                 if (answer != Answer.TRY_AGAIN) {
                     queued = answer == Answer.QUEUED;
                     marked = queued;
-                    failedHolder = failedHolder == MUTEX_HOLDER ? 0 : failedHolder;
-                } else if (window.context.failure() != null) {
-                    checkFailedHolder(MUTEX_HOLDER);
+                    mutexBusy = false;
+                } else {
+                    checkMutexHolder();
                 }
                 // A busy mutex says nothing about the lock, so even a request with a zero timeout retries.
                 if (!(answer == Answer.TRY_AGAIN ? backOff(left(RECHECK_NS)) : queued ? awaitGrant() : awaitRoom())) {
@@ -285,6 +287,18 @@ final class LockWaits {
                 if (failure != null && client.askIfHeldInRecovery(holder)) {
                     throw window.context.report(failure);
                 }
+            }
+        }
+
+        /** As the next method, for the table's mutex. One that stays busy is a failed rank's, unless a live rank is paused. */
+        private void checkMutexHolder() {
+            Fault failure = window.context.failure();
+            if (!mutexBusy || failure == null || window.mesh.waitsForPausedPeer()) {
+                mutexBusy = true;
+                mutexBusySinceNs = System.nanoTime();
+            } else if (System.nanoTime() - mutexBusySinceNs
+                    > window.lease.settings().timeout().toNanos()) {
+                throw window.context.report(failure);
             }
         }
 

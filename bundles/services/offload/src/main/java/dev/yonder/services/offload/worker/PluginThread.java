@@ -105,7 +105,7 @@ final class PluginThread {
     /** Interrupts a task that has run too long, and returns whether the plugin hangs. Caller holds the progress lock. */
     boolean tick(long elapsedNs) {
         PluginTask task = current;
-        runningNs = task == taskAtLastTick ? runningNs + elapsedNs : 0;
+        runningNs = task == taskAtLastTick && !queue.worker.waitsForPausedPeer() ? runningNs + elapsedNs : 0;
         taskAtLastTick = task;
         if (task != null && task != overdue && runningNs >= queue.worker.timeout.toNanos()) {
             overdue = task;

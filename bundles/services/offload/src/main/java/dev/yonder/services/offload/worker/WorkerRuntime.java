@@ -53,7 +53,7 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
         this.settings = lease.settings();
         this.id = id;
         label = "worker " + id;
-        // By default a plugin that waits for a silent host sees that host fail before its own timeout.
+        // By default a plugin that waits for a silent host sees that host cut off before its own timeout.
         timeout = settings.get(TIMEOUT).isPresent()
                 ? settings.duration(TIMEOUT, "")
                 : settings.timeout().plus(settings.timeout());
@@ -117,6 +117,11 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
             meshes.remove(mesh);
         }
         channel.answer(List.of());
+    }
+
+    /** Says whether a plugin may be waiting for a host or a worker that is paused. */
+    boolean waitsForPausedPeer() {
+        return meshes.stream().anyMatch(Mesh::waitsForPausedPeer);
     }
 
     @Override
