@@ -5,6 +5,7 @@ import dev.yonder.core.member.Ballot;
 import dev.yonder.core.member.PeerTable;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.function.IntConsumer;
 
 /**
  * Watches the control ports of failed members that may still write to memory here. A member unmaps that before it closes its
@@ -15,11 +16,13 @@ final class CutOffNeighbours {
 
     private final PeerTable peers;
     private final Links links;
+    private final IntConsumer onEnded;
     private final Set<Integer> watched = new HashSet<>();
     private final Set<Integer> asking = new HashSet<>();
     private long sinceAskedNs;
 
-    CutOffNeighbours(PeerTable peers, Links links) {
+    CutOffNeighbours(PeerTable peers, Links links, IntConsumer onEnded) {
+        this.onEnded = onEnded;
         this.peers = peers;
         this.links = links;
     }
@@ -45,7 +48,7 @@ final class CutOffNeighbours {
             links.ask(peer, Ballot.EMPTY, reply -> {
                 asking.remove(peer);
                 if (reply.status().isAbsence()) {
-                    peers.markEnded(peer);
+                    onEnded.accept(peer);
                 }
             });
         }

@@ -67,7 +67,7 @@ public final class FailureDetector implements Progress.Task {
         notices = new Notices(routes);
         vote = new Vote(peers, routes.links, rules, new VoteListener());
         evictions = new Evictions(routes.links, vote, this::onEvicted);
-        neighbours = new CutOffNeighbours(peers, routes.links);
+        neighbours = new CutOffNeighbours(peers, routes.links, peer -> onEnd(peer, FailureCause.LEFT));
         onExit = peer -> peers.suspect(peer, FailureCause.EXITED);
         routes.onOpened(this::onRouteOpened);
         routes.links.answerBallotsWith((asker, ballot) -> {

@@ -20,7 +20,9 @@ final class LimitsTest {
             "Hello.MAX_BYTES",
             "JobControl.MAX_CONNECTIONS",
             "Messenger.MAX_BODY_BYTES",
-            "Sockets.MAX_UNIX_NAME");
+            "Sockets.MAX_UNIX_NAME",
+            "TlsLink.MAX_RECORD_BYTES",
+            "TlsLink.MAX_UNSENT_BYTES");
 
     private final Page page = Page.named("docs/limits.md");
     private final List<MatchResult> figures =

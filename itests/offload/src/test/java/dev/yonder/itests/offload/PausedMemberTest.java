@@ -25,19 +25,24 @@ class PausedMemberTest {
             ProcessHandle worker =
                     Kept.processOf(job.ask(1, rank -> Kept.worker(rank).info().pid()));
 
+            job.on(0, rank -> rank.keep("probe", Probe.of(Kept.domain(rank), 90)));
+
             Processes.freeze(worker);
             Processes.freeze(job.process(1));
-            job.on(0, rank -> {
-                // Buffer 1 is not mapped, so the plugin waits for its host.
-                Request<String> put =
-                        rank.keep("put", Probe.of(Kept.domain(rank), 100).send("put", 90, 1, 0, 42));
-                Request<String> asked =
-                        rank.keep("asked", Probe.of(Kept.domain(rank), 90).send("members"));
-                assertThat(Await.within(TIMEOUT.multipliedBy(3), () -> put.isDone() || asked.isDone()))
-                        .isFalse();
-            });
-            Processes.thaw(worker);
-            Processes.thaw(job.process(1));
+            try {
+                job.on(0, rank -> {
+                    // Buffer 1 is not mapped, so the plugin waits for its host.
+                    Request<String> put =
+                            rank.keep("put", Probe.of(Kept.domain(rank), 100).send("put", 90, 1, 0, 42));
+                    Request<String> asked =
+                            rank.keep("asked", rank.kept("probe", Probe.class).send("members"));
+                    assertThat(Await.within(TIMEOUT.multipliedBy(3), () -> put.isDone() || asked.isDone()))
+                            .isFalse();
+                });
+            } finally {
+                Processes.thaw(worker);
+                Processes.thaw(job.process(1));
+            }
 
             job.on(0, rank -> {
                 rank.kept("put", Request.class).await();
