@@ -1,5 +1,6 @@
 package dev.yonder.core.link;
 
+import dev.yonder.control.ControlListener;
 import dev.yonder.control.JobKey;
 import dev.yonder.core.Progress;
 import dev.yonder.core.link.StatusReply.Status;
@@ -244,19 +245,33 @@ public final class Links implements Progress.Task {
     }
 
     private void acceptFrom(OpenTransport transport) {
-        for (int i = 0; i < MAX_UNPROVED / 4; i++) {
+        for (int i = 0; i < MAX_UNPROVED / 4 && !isBusyWithTls(transport); i++) {
             GuardedLink link = transport.accept();
             if (link == null) {
                 return;
             }
             setups.add(new LinkSetup(this, transport, link, null, null));
-            List<LinkSetup> unproved = setups.stream()
-                    .filter(setup -> setup.dialled == null && !setup.isProved())
-                    .toList();
+            List<LinkSetup> unproved = unproved();
             if (unproved.size() > MAX_UNPROVED) {
                 end(unproved.getFirst(), "more than " + MAX_UNPROVED + " links are waiting to prove the key");
             }
         }
+    }
+
+    private List<LinkSetup> unproved() {
+        return setups.stream()
+                .filter(setup -> setup.dialled == null && !setup.isProved())
+                .toList();
+    }
+
+    /** Says whether a further link should wait at the listener, since it would push out one that has not had its time. */
+    private boolean isBusyWithTls(OpenTransport transport) {
+        if (setups.size() < MAX_UNPROVED || !transport.asksForTls(true)) {
+            return false;
+        }
+        List<LinkSetup> unproved = unproved();
+        return unproved.size() >= MAX_UNPROVED
+                && roundTripClock.nanoTime() - unproved.getFirst().startNs < ControlListener.LEAST_TLS_NS;
     }
 
     private int advanceSetups() {

@@ -3,6 +3,7 @@ package dev.yonder.core.mesh;
 import static dev.yonder.settings.Settings.CORE_GRACE;
 import static dev.yonder.settings.Settings.CORE_TIMEOUT;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
@@ -18,8 +19,11 @@ import dev.yonder.core.link.MemoryTransport;
 import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.mesh.Simulation.Node;
 import dev.yonder.settings.Settings;
+import dev.yonder.spi.transport.Endpoint;
+import dev.yonder.spi.transport.Link;
 import java.io.IOException;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -221,6 +225,26 @@ class MeshSimulationTest {
 
             assertThat(survivor.failures).containsExactly(1);
             assertThat(delivered).isEmpty();
+        }
+    }
+
+    @Test
+    void shouldLetALinkWaitUntilTheOldestOfACrowdHasHadItsTimeForTls() throws IOException {
+        try (Simulation simulation = start(1, Map.of(Settings.CORE_ENCRYPT, "all"), "a");
+                Endpoint caller = simulation.transport.open(null)) {
+            MemorySegment greeting = Arena.ofAuto().allocate(100);
+            Link oldest = caller.connect(new byte[] {0});
+            for (int i = 0; i < 256; i++) {
+                caller.connect(new byte[] {0});
+            }
+
+            simulation.run(1, SECOND);
+            while (oldest.read(greeting, 0, 100) > 0) {
+                // It is still open.
+            }
+            simulation.run(2, SECOND);
+
+            assertThatThrownBy(() -> oldest.read(greeting, 0, 100)).hasMessage("the link is gone");
         }
     }
 

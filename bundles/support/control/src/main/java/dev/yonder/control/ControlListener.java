@@ -12,12 +12,16 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.LockSupport;
-import org.jspecify.annotations.Nullable;
 
 /** Accepts control connections, and gives each that proves the key to a handler on a thread of its own. */
 public final class ControlListener implements Closeable {
     /** Past this many connections that have not yet proved the key, the oldest is dropped. */
     private static final int MAX_UNPROVED = 256;
+
+    /** How long a connection is kept from that under TLS, which takes CPU time. Otherwise none of a crowd of callers would finish. */
+    public static final long LEAST_TLS_NS = 2_000_000_000;
+
+    private static final long PAUSE_NS = 10_000_000;
 
     private final ServerSocket server;
     private final JobKey key;
@@ -25,7 +29,9 @@ public final class ControlListener implements Closeable {
     private final Duration timeout;
     private final Handler handler;
     private final Set<Socket> open = ConcurrentHashMap.newKeySet();
-    private final Queue<Socket> unproved = new ConcurrentLinkedQueue<>();
+    private final Queue<Caller> unproved = new ConcurrentLinkedQueue<>();
+
+    private record Caller(Socket socket, long sinceNs) {}
 
     /** Serves one connection, which is closed when it returns. */
     public interface Handler {
@@ -53,30 +59,43 @@ public final class ControlListener implements Closeable {
             try {
                 Socket socket = server.accept();
                 open.add(socket);
-                unproved.add(socket);
+                makeRoom();
+                Caller caller = new Caller(socket, System.nanoTime());
+                unproved.add(caller);
                 if (server.isClosed()) {
                     drop(socket);
-                } else if (unproved.size() > MAX_UNPROVED) {
-                    drop(unproved.poll());
                 }
-                Thread.ofPlatform().daemon().name("yonder-control-connection").start(() -> serve(socket));
+                Thread.ofPlatform().daemon().name("yonder-control-connection").start(() -> serve(caller));
             } catch (IOException _) {
                 // Closed, or out of descriptors for now.
-                LockSupport.parkNanos(10_000_000);
+                LockSupport.parkNanos(PAUSE_NS);
             }
         }
     }
 
-    private void serve(Socket socket) {
+    private void makeRoom() {
+        for (Caller oldest = unproved.peek();
+                oldest != null && unproved.size() >= MAX_UNPROVED;
+                oldest = unproved.peek()) {
+            if (asksForTls && System.nanoTime() - oldest.sinceNs < LEAST_TLS_NS) {
+                LockSupport.parkNanos(PAUSE_NS);
+            } else if (unproved.remove(oldest)) {
+                drop(oldest.socket);
+            }
+        }
+    }
+
+    private void serve(Caller caller) {
+        Socket socket = caller.socket;
         try (socket) {
             ControlChannel channel = ControlChannel.prove(socket, key, false, asksForTls, timeout);
-            unproved.remove(socket);
+            unproved.remove(caller);
             channel.setTimeout(Duration.ZERO);
             handler.serve(channel);
         } catch (IOException _) {
             // A stranger or a client that went away costs only its own connection.
         } finally {
-            unproved.remove(socket);
+            unproved.remove(caller);
             open.remove(socket);
         }
     }
@@ -87,7 +106,7 @@ public final class ControlListener implements Closeable {
         open.forEach(ControlListener::drop);
     }
 
-    private static void drop(@Nullable Closeable socket) {
+    private static void drop(Closeable socket) {
         try (socket) {
             // Closing is all there is to do.
         } catch (IOException _) {
