@@ -384,6 +384,8 @@ public interface Communicator {
      * {@return a new communicator of the live members, in their old order} Collective over them. All get the same
      * members, even if more fail meanwhile, so one that fails during the call may be among them. Each member connects
      * to every other.
+     *
+     * @throws YonderException {@code NO_QUORUM} if this rank is out of its job
      */
     Communicator shrink();
 

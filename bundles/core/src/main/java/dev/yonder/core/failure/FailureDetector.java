@@ -63,7 +63,7 @@ public final class FailureDetector implements Progress.Task {
         this.routes = routes;
         this.peers = routes.peers;
         this.processes = processes;
-        rules = new Rules(settings.onSilence(), settings.quorum(), peers);
+        rules = new Rules(settings.onSilence(), settings.quorum(), peers, routes);
         notices = new Notices(routes);
         vote = new Vote(peers, routes.links, rules, new VoteListener());
         evictions = new Evictions(routes.links, vote, this::onEvicted);
@@ -210,7 +210,7 @@ public final class FailureDetector implements Progress.Task {
 
     /** Judges what this member has seen itself. */
     private void onEvidence(int peer, FailureCause cause) {
-        if (showsEnd(peer, cause) && isTimely(peer)) {
+        if (rules.showsEnd(peer, cause) && (killed.contains(peer) || rules.isTimely(peer))) {
             onEnd(peer, cause == FailureCause.EXITED ? cause : FailureCause.LEFT);
             vote.review();
         } else if (cause == FailureCause.EXITED) {
@@ -220,24 +220,6 @@ public final class FailureDetector implements Progress.Task {
         } else {
             onSuspicion(peer, cause == FailureCause.LEFT ? FailureCause.REFUSED : cause);
         }
-    }
-
-    private boolean showsEnd(int peer, FailureCause cause) {
-        return switch (cause) {
-            case EXITED -> true;
-            case LEFT -> rules.trustsNetwork() || peers.isLeaving(peer);
-            case REFUSED -> !rules.votes() || peers.isLeaving(peer) || (rules.trustsNetwork() && peers.isOnOneHost());
-            default -> false;
-        };
-    }
-
-    /** Says whether a peer that has ended cannot first have gone on without this rank. {@link Evictions} is the other half. */
-    private boolean isTimely(int peer) {
-        Connection connection = routes.findConnection(peer);
-        return !rules.mayVoteUnheard()
-                || peers.isLeaving(peer)
-                || killed.contains(peer)
-                || (connection != null && connection.isInTouch());
     }
 
     private void onEnd(int peer, FailureCause seen) {
@@ -324,21 +306,6 @@ public final class FailureDetector implements Progress.Task {
         }
     }
 
-    private void evict(int peer, FailureCause cause) {
-        long waitNs;
-        if (peers.hasEnded(peer)) {
-            waitNs = 0;
-        } else if (!rules.mayVoteUnheard()) {
-            waitNs = Evictions.UNTIL_TOLD;
-        } else if (rules.kills(peer) && cause != FailureCause.SILENT) {
-            waitNs = routes.links.timeoutNs();
-        } else {
-            Connection connection = routes.findConnection(peer);
-            waitNs = connection == null ? 0 : connection.untilOutOfTouchNs();
-        }
-        evictions.begin(peer, waitNs);
-    }
-
     private void onEvicted(int peer, boolean told) {
         if (!peers.isOut() && !killed.contains(peer) && (told || peers.hasEnded(peer) || !kill(peer))) {
             fail(peer, held.getOrDefault(peer, vote.causeOf(peer)));
@@ -357,8 +324,7 @@ public final class FailureDetector implements Progress.Task {
             neighbours.watch(peer);
         }
         Fault fault = new Fault(ErrorCode.PEER_FAILED, peers.name(peer) + " failed: " + cause.text(), peer);
-        // Logged before the program can see the failure, and exit. Once this rank is leaving, peers end because the job
-        // does.
+        // Logged before the program can see it, and exit. Once this rank is leaving, peers end because the job does.
         boolean silent = cause == FailureCause.SILENT || cause == FailureCause.KILLED;
         if (peers.isJob() && (!peers.isLeaving(peers.self()) || silent)) {
             LOG.warn("{} sees that {}", peers.ownName(), fault.text());
@@ -411,7 +377,7 @@ public final class FailureDetector implements Progress.Task {
         @Override
         public void onResult(Map<Integer, FailureCause> added) {
             notices.passOnResult(vote.ballot().votedOut());
-            added.forEach(FailureDetector.this::evict);
+            added.forEach((peer, cause) -> evictions.begin(peer, rules.evictionWaitNs(peer, cause)));
         }
 
         @Override

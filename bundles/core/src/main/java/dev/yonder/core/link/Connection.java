@@ -37,12 +37,6 @@ public final class Connection {
     /** A link that breaks sooner than this counts against its transport. */
     private static final long STABLE_AFTER_NS = 1_000_000_000;
 
-    /** A stream that has carried less in a period between heartbeats needs no large buffer. */
-    private static final long IDLE_BYTES = 4096;
-
-    /** TCP gives up on a silent peer after a quarter of an hour, and that can look like a close. */
-    private static final long MAX_SILENCE_BEFORE_CLOSE_NS = 600_000_000_000L;
-
     /** The route that the stream serves. */
     public interface Owner {
         FrameHandler frames();
@@ -90,6 +84,7 @@ public final class Connection {
     private final PeerStream stream;
     private final TransportSelector selector;
     private final Liveness liveness;
+    private final Heartbeats heartbeats;
     private final LinkHistory history;
 
     private @Nullable GuardedLink link;
@@ -105,18 +100,7 @@ public final class Connection {
     private long remoteInstance;
     private long epoch;
     private long linkAgeNs;
-    private long linkSilentNs;
-    /** The silence past which the link is at fault, once the peer has answered at its control port. */
-    private long silenceLimitNs = Long.MAX_VALUE;
 
-    /** Whether the peer has been asked for a sign of life on this link, and has not been heard since. */
-    private boolean probing;
-    /** Whether a tick has been too long to count in full, so that timing a silence needs shorter ones. */
-    private boolean ticksAreLong;
-
-    private long sinceSentNs;
-    private long sinceShrinkNs;
-    private long writtenAtShrink;
     private long dialAfterNs;
     private boolean deferring;
     private boolean holding;
@@ -145,6 +129,7 @@ public final class Connection {
         this.owner = owner;
         this.selector = new TransportSelector(links, peer);
         this.history = new LinkHistory(links, peer, selector);
+        this.heartbeats = new Heartbeats(links, stream, this::sendAddress);
         this.liveness = new Liveness(links, peer, this::onStatus);
     }
 
@@ -253,9 +238,7 @@ public final class Connection {
         liveness.endSilence();
         heardWhileUnlinked = true;
         selector.learn(address);
-        if (linkSilentNs > links.timeoutNs() / 2) {
-            silenceLimitNs = Math.min(silenceLimitNs, linkSilentNs + links.timeoutNs() / 4);
-        }
+        heartbeats.onPeerAlive();
         review();
     }
 
@@ -287,7 +270,7 @@ public final class Connection {
                 || !selector.isOffered(Objects.requireNonNull(transport), remoteInstance);
         boolean gaveUp = failure instanceof SocketTimeoutException
                 || failure instanceof SSLException
-                || linkSilentNs > MAX_SILENCE_BEFORE_CLOSE_NS;
+                || heartbeats.mayHaveTimedOut();
         if (!expected && !gaveUp) {
             liveness.onLinkClosedByPeer();
         }
@@ -462,7 +445,7 @@ public final class Connection {
         liveness.onLinked(setup.startNs);
         remoteInstance = setup.remoteInstance;
         linkAgeNs = 0;
-        endSilence();
+        heartbeats.endSilence();
         unlinkedNs = -1;
         heardWhileUnlinked = false;
         deferring = false;
@@ -514,12 +497,12 @@ public final class Connection {
             return;
         }
         long countedNs = Links.counted(elapsedNs, links.timeoutNs());
-        ticksAreLong |= countedNs < elapsedNs;
+
         if (stream.takeHasReceived()) {
             liveness.endSilence();
-            endSilence();
+            heartbeats.endSilence();
         } else if (hasTicked) {
-            linkSilentNs += countedNs;
+            heartbeats.addSilence(countedNs);
             liveness.addSilence(countedNs);
         }
         hasTicked = true;
@@ -532,50 +515,15 @@ public final class Connection {
         review();
     }
 
-    private void endSilence() {
-        linkSilentNs = 0;
-        silenceLimitNs = Long.MAX_VALUE;
-        probing = false;
-    }
-
     private void tickLinked(long elapsedNs) {
         linkAgeNs += elapsedNs;
         if (linkAgeNs >= STABLE_AFTER_NS) {
             selector.clearFailure(Objects.requireNonNull(transport).name);
         }
-        sinceSentNs = stream.takeHasSent() ? 0 : sinceSentNs + elapsedNs;
-        // What was sent since the last tick may have left just after it.
-        if (sinceSentNs + elapsedNs >= links.timeoutNs() / 16) {
-            stream.acknowledgeSoon();
-        }
-        sinceShrinkNs += elapsedNs;
-        if (sinceShrinkNs >= links.timeoutNs() / 16) {
-            if (stream.outbox.written() - writtenAtShrink < IDLE_BYTES) {
-                stream.outbox.shrink();
-            }
-            sinceShrinkNs = 0;
-            writtenAtShrink = stream.outbox.written();
-        }
-        requestHeartbeats();
-        if (linkSilentNs > silenceLimitNs) {
+        heartbeats.tick(elapsedNs);
+        if (heartbeats.isLinkAtFault()) {
             linkAgeNs = 0;
             dropLink("it carried nothing although the peer answers");
-        }
-    }
-
-    /** Heartbeats follow their sender's timeout, so a member whose own is shorter asks for more. */
-    private void requestHeartbeats() {
-        if (!probing && linkSilentNs > links.timeoutNs() / 8) {
-            probing = true;
-            sendAddress();
-        }
-        // The peer's question would wait behind the stalled frame, so it is answered unasked.
-        boolean stalled = stream.inbox.isStalled();
-        if (stalled) {
-            stream.acknowledgeSoon();
-        }
-        if (stalled || (probing && ticksAreLong)) {
-            links.engine.tickSoon();
         }
     }
 
