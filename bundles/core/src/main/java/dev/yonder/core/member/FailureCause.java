@@ -40,14 +40,6 @@ public enum FailureCause {
         return this != CUT_OFF_BY_IT && this != FAILED_BY_IT;
     }
 
-    public byte[] encode() {
-        return new byte[] {(byte) code};
-    }
-
-    public static FailureCause decode(byte[] body) {
-        return of(body[0]);
-    }
-
     static FailureCause of(int code) {
         return BY_CODE.get(code, "cause of failure");
     }
