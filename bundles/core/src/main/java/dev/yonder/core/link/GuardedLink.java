@@ -9,7 +9,10 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** Wraps a backend's link, and turns whatever that throws into an {@link IOException}, which means a broken link. */
+/**
+ * Wraps a backend's link. Whatever that throws, and any count outside the length asked for, becomes an {@link IOException}, which
+ * means a broken link. So the rest of the core trusts a link's counts.
+ */
 public final class GuardedLink implements Link {
     private final Link link;
 
@@ -38,7 +41,7 @@ public final class GuardedLink implements Link {
     @Override
     public long write(MemorySegment source, long offset, long length, boolean more) throws IOException {
         try {
-            return link.write(source, offset, length, more);
+            return checked(link.write(source, offset, length, more), length, "written");
         } catch (RuntimeException | Error e) {
             throw new IOException(e.toString());
         }
@@ -47,10 +50,17 @@ public final class GuardedLink implements Link {
     @Override
     public long read(MemorySegment destination, long offset, long length) throws IOException {
         try {
-            return link.read(destination, offset, length);
+            return checked(link.read(destination, offset, length), length, "read");
         } catch (RuntimeException | Error e) {
             throw new IOException(e.toString());
         }
+    }
+
+    private static long checked(long count, long length, String verb) throws IOException {
+        if (count < 0 || count > length) {
+            throw new IOException("the transport claims to have " + verb + " " + count + " of " + length + " bytes");
+        }
+        return count;
     }
 
     @Override

@@ -61,7 +61,7 @@ final class SetupChannel {
         int length = Math.min(output.remaining(), Hello.MAX_BYTES);
         if (length > 0) {
             MemorySegment.copy(MemorySegment.ofBuffer(output), 0, links.scratch, 0, length);
-            output.position(output.position() + count(link.write(links.scratch, 0, length, false), length));
+            output.position(output.position() + noteMoved(link.write(links.scratch, 0, length, false)));
         }
         return !output.hasRemaining();
     }
@@ -88,14 +88,11 @@ final class SetupChannel {
 
     private byte[] read(int most) throws IOException {
         return links.scratch
-                .asSlice(0, count(link.read(links.scratch, 0, most), most))
+                .asSlice(0, noteMoved(link.read(links.scratch, 0, most)))
                 .toArray(JAVA_BYTE);
     }
 
-    private int count(long count, int most) throws IOException {
-        if (count < 0 || count > most) {
-            throw new IOException("the transport claims to have moved " + count + " of " + most + " bytes");
-        }
+    private int noteMoved(long count) {
         moved |= count > 0;
         return (int) count;
     }

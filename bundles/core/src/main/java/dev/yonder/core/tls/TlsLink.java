@@ -122,7 +122,7 @@ public final class TlsLink implements Link {
             while (sent < outgoing.position() && !blocked) {
                 int length = Math.min(outgoing.position() - sent, SCRATCH_BYTES);
                 MemorySegment.copy(outgoing.array(), sent, scratch, JAVA_BYTE, 0, length);
-                int count = checked(link.write(scratch, 0, length, false), length);
+                int count = (int) link.write(scratch, 0, length, false);
                 sent += count;
                 blocked = count < length;
             }
@@ -177,7 +177,7 @@ public final class TlsLink implements Link {
     /** Reads once, and says whether that filled the buffer. */
     private boolean receive() throws IOException {
         int room = Math.min(incoming.capacity() - incoming.remaining(), SCRATCH_BYTES);
-        int count = checked(link.read(scratch, 0, room), room);
+        int count = (int) link.read(scratch, 0, room);
         if (count > 0) {
             incoming = count == room && incoming.capacity() < SCRATCH_BYTES
                     ? ByteBuffer.allocate(SCRATCH_BYTES).put(incoming)
@@ -229,13 +229,6 @@ public final class TlsLink implements Link {
                 task.run();
             }
         }
-    }
-
-    private static int checked(long count, int length) throws IOException {
-        if (count < 0 || count > length) {
-            throw new IOException("the transport claims to have moved " + count + " of " + length + " bytes");
-        }
-        return (int) count;
     }
 
     /** Sends no closing record. The stream's own acknowledgements show what has arrived. */

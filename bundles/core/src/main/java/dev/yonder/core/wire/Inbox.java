@@ -73,7 +73,7 @@ public final class Inbox {
             MemorySegment destination = handler.destination(frame);
             if (destination != null && isOwned.test(destination)) {
                 peek = true;
-                advanceBody(read(link, destination, bodyOffset(), frame.length - bodyDone), handler);
+                advanceBody(link.read(destination, bodyOffset(), frame.length - bodyDone), handler);
                 return consumed != before;
             }
         }
@@ -86,7 +86,7 @@ public final class Inbox {
             limit -= position;
             position = 0;
         }
-        int count = (int) read(link, buffer, limit, peek ? Math.min(PEEK_BYTES, CAPACITY - limit) : CAPACITY - limit);
+        int count = (int) link.read(buffer, limit, peek ? Math.min(PEEK_BYTES, CAPACITY - limit) : CAPACITY - limit);
         if (count == 0) {
             return false;
         }
@@ -94,14 +94,6 @@ public final class Inbox {
         limit += count;
         parse(handler);
         return true;
-    }
-
-    private static long read(Link link, MemorySegment into, long offset, long length) throws IOException {
-        long count = link.read(into, offset, length);
-        if (count < 0 || count > length) {
-            throw new IOException("the transport claims to have read " + count + " of " + length + " bytes");
-        }
-        return count;
     }
 
     private void parse(FrameHandler handler) throws ProtocolException {

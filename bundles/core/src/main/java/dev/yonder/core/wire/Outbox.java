@@ -222,9 +222,6 @@ public final class Outbox {
                 wanted = (extent == null ? written : extent.position) - sent;
                 count = link.write(buffer, cursor, wanted, extent != null);
             }
-            if (count < 0 || count > wanted) {
-                throw new IOException("the transport claims to have written " + count + " of " + wanted + " bytes");
-            }
             skip(count);
             if (count < wanted) {
                 break;
