@@ -2,6 +2,7 @@ package dev.yonder;
 
 import dev.yonder.internal.Joiner;
 import java.lang.foreign.Arena;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,7 +27,7 @@ public interface Yonder extends AutoCloseable {
      *
      * @return a new lease, for the caller to close
      * @throws YonderException {@code INVALID_ARGUMENT} for a bad setting, or one that conflicts with the running
-     *     job's; {@code NO_BACKEND} without the launcher on the class path; {@code CLOSED} if this process has left a job of several ranks
+     *     job's; {@code NO_BACKEND} without the launcher on the class path; {@code CLOSED} if this process has left a job of several ranks, and was not out of it
      */
     static Yonder join() {
         return builder().join();
@@ -37,8 +38,25 @@ public interface Yonder extends AutoCloseable {
         return new Builder();
     }
 
-    /** {@return all the ranks of the job} Every lease of a rank shares one order of collectives on it. */
+    /** {@return all the ranks of the job, as of the last {@link #regroup}} Every lease of a rank shares one order of collectives on it. */
     Communicator world();
+
+    /** {@return this member, as its peers know it} */
+    Peer self();
+
+    /**
+     * Collective over the live ranks of {@link #world()}: waits until each rank below the size has a member. A newcomer joins as any
+     * rank does, with its rank, {@code job.root} and the key, and its join returns with this call. Survivors keep their ranks, memory
+     * and handles. Communicators and windows that exist keep their old members. A member that dies meanwhile may be in the new world,
+     * as failed. Ignores interrupts.
+     *
+     * @param size at least the world's size
+     * @param timeout how long the lowest live rank waits for the newcomers
+     * @return the new world, which {@link #world()} gives from now on
+     * @throws YonderException on every survivor, with the world unchanged: {@code TIMEOUT}, naming the empty ranks;
+     *     {@code INVALID_ARGUMENT} for a smaller size; {@code UNSUPPORTED} in a job that has no {@code job.root} and key
+     */
+    Communicator regroup(int size, Duration timeout);
 
     /**
      * {@return a new shared arena whose memory moves without a copy} Any thread may use and close it. Closing the arena
@@ -54,12 +72,22 @@ public interface Yonder extends AutoCloseable {
     <T extends @Nullable Object> CompletableRequest<T> newRequest();
 
     /**
-     * Calls the listener once with the world rank of each peer that has failed or fails before this lease closes. Each
+     * Calls the listener once with the world rank of each peer that has failed or fails before this lease closes. After a {@link #regroup}, a rank is named once for each member that has had it. Each
      * call has a thread of its own, and may block, throw or call Yonder.
      *
      * @param listener takes a world rank
      */
     void onPeerFailure(IntConsumer listener);
+
+    /**
+     * Calls the listener once, if the peer is lost before this lease closes. An outsider is lost when it ends, cannot be reached, or
+     * is silent for {@code core.timeout}; it stays connected until then. A rank is lost when it has failed, or when this one is out
+     * of the job. The call has a thread of its own, and may block, throw or call Yonder.
+     *
+     * @param peer one that this or any other member has given
+     * @param listener also called if the peer has been lost already
+     */
+    void onLoss(Peer peer, Runnable listener);
 
     /**
      * Frees what this lease made. The last lease of a plain program first waits until every live rank is closing too, and

@@ -1,7 +1,9 @@
 package dev.yonder.handle;
 
+import dev.yonder.Peer;
 import dev.yonder.YonderException;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 import org.osgi.annotation.versioning.ConsumerType;
 import org.osgi.annotation.versioning.ProviderType;
 
@@ -66,24 +68,27 @@ public interface Functions {
     /**
      * What an origin asks for.
      *
-     * @param origin its world rank
+     * @param origin its world rank, or -1 for an outsider
      * @param tag its tag, or {@link Handle#NO_TAG}
      * @param offset in bytes and not negative; the function gives it its meaning
      * @param length the bytes put or wanted; {@link Handle#ALL} if a get takes any length
+     * @param peer the member that asks
      */
-    record Call(int origin, long tag, long offset, long length) {}
+    record Call(int origin, long tag, long offset, long length, Peer peer) {}
 
     /** Gives the data of a get. */
     @ConsumerType
     @FunctionalInterface
     interface Get {
         /**
-         * {@return exactly the length asked for, which this thread then copies} Another length, or anything thrown,
-         * fails the request with {@code HANDLER_FAILED} and the cause's text.
+         * {@return exactly the length asked for, which this thread then copies; or null, which fails the request with
+         * {@code NOT_FOUND}} A {@link dev.yonder.YonderException} fails it with that code. Another length, or anything else that is thrown, fails it
+         * with {@code HANDLER_FAILED} and the cause's text.
          *
          * @param call what the origin asks for
          * @throws Exception to fail the request
          */
+        @Nullable
         MemorySegment get(Call call) throws Exception;
     }
 
@@ -92,8 +97,8 @@ public interface Functions {
     @FunctionalInterface
     interface Put {
         /**
-         * Takes a heap segment, aligned for any element type, that is the function's to keep. Anything thrown fails the
-         * request with {@code HANDLER_FAILED} and the cause's text.
+         * Takes a segment that is the function's to keep. It is aligned for any element type, and has a {@code ByteBuffer} view. What the
+         * function throws fails the request, as for a {@link Get}.
          *
          * @param call what the origin asks for
          * @param data the origin's bytes

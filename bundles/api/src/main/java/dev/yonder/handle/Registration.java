@@ -5,7 +5,10 @@ import dev.yonder.YonderException;
 import dev.yonder.internal.Factories;
 import dev.yonder.internal.HandleFactory;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Objects;
+import java.util.Optional;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
@@ -31,6 +34,34 @@ public interface Registration extends Functions, AutoCloseable {
     }
 
     /**
+     * Registers new, zero-filled native memory, which lasts until the registration closes. Members on this host reach it by load and
+     * store, and others by RDMA where there is any.
+     *
+     * @param yonder the lease that owns it, and closes it if the program has not
+     * @param byteSize 0 or more
+     * @return the registration
+     * @throws YonderException {@code NO_RESOURCES} if the machine has no room
+     */
+    static Registration allocate(Yonder yonder, long byteSize) {
+        return Factories.of(yonder).factory(HandleFactory.class).allocate(yonder, byteSize);
+    }
+
+    /**
+     * Registers a file as it is now, for gets. It is opened for each, which fails with {@code NOT_FOUND} once the file has been
+     * changed, replaced or deleted.
+     *
+     * @param yonder the lease that owns it, and closes it if the program has not
+     * @param file a regular file of the default file system
+     * @return the registration
+     * @throws YonderException {@code IO_FAILED} if it cannot be opened; {@code INVALID_ARGUMENT} if it is no such file
+     */
+    static Registration ofFile(Yonder yonder, Path file) {
+        return Factories.of(yonder)
+                .factory(HandleFactory.class)
+                .registerFile(yonder, Objects.requireNonNull(file, "file"));
+    }
+
+    /**
      * {@return a new registration of a handle with no memory} Add its functions before passing it on.
      *
      * @param yonder the lease that owns it, and closes it if the program has not
@@ -41,6 +72,22 @@ public interface Registration extends Functions, AutoCloseable {
 
     /** {@return the raw, untagged handle} */
     Handle handle();
+
+    /**
+     * {@return the registered memory}
+     *
+     * @throws YonderException {@code UNSUPPORTED} for a file, or for functions alone
+     */
+    MemorySegment memory();
+
+    /**
+     * Takes the oldest notice. One origin's come in the order in which its requests succeeded.
+     *
+     * @param timeout how long to wait for one; zero or less does not wait
+     * @return the notice, or nothing after the timeout
+     * @throws YonderException {@code CLOSED} once the registration has closed and no notice is left; {@code INTERRUPTED}
+     */
+    Optional<Notice> awaitNotice(Duration timeout);
 
     /**
      * Unregisters. Later requests fail with {@code NOT_FOUND}, and those that have arrived are run first. When none has

@@ -7,6 +7,7 @@ import dev.yonder.handle.Distribution;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.Registration;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import org.osgi.annotation.versioning.ProviderType;
 
@@ -16,6 +17,10 @@ public interface HandleFactory {
     Handle fromBytes(Yonder yonder, byte[] bytes);
 
     Registration register(Yonder yonder, @Nullable MemorySegment memory);
+
+    Registration allocate(Yonder yonder, long byteSize);
+
+    Registration registerFile(Yonder yonder, Path file);
 
     CollectiveHandle allocate(Communicator communicator, Distribution distribution, long elementSize);
 

@@ -4,6 +4,7 @@ import dev.yonder.DataType;
 import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
+import dev.yonder.core.memory.CollectedMemory;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.Elements;
 import java.lang.foreign.MemorySegment;
@@ -33,6 +34,14 @@ public final class Buffers {
     /** Copies as {@link MemorySegment#copy} does, but faster for the shortest and the longest ranges. */
     public static void copy(MemorySegment from, long fromAt, MemorySegment to, long toAt, long length) {
         Copies.copy(from, fromAt, to, toAt, length);
+    }
+
+    /**
+     * Returns memory for a program to keep, which the caller must fill. It is native, since no array is both aligned for every type and
+     * has a {@code ByteBuffer} view. The garbage collector frees it.
+     */
+    public static MemorySegment allocate(long byteSize) {
+        return CollectedMemory.allocate(byteSize);
     }
 
     /** Combines the source's elements into the target's, which has the same size. The type must have the operation. */

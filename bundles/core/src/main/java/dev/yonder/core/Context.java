@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Some ranks with one order of collectives: a communicator's, or a window's own. Its collectives run one at a time. Members
- * are numbered within the context, unless they are called world ranks.
+ * are numbered within the context, unless they are called serials.
  */
 public interface Context {
     /** Refuses a communicator that Yonder did not make, or whose lease is closed. */
@@ -65,11 +65,14 @@ public interface Context {
 
     int size();
 
-    /** Returns a member's world rank, which is its serial in the job's mesh. */
+    /** Returns a member's serial in the job's mesh. */
+    int serialOf(int member);
+
+    /** Returns the rank that a member has in the job, or had. */
     int worldRank(int member);
 
-    /** Returns a world rank's number here, or -1. */
-    int rankOf(int worldRank);
+    /** Returns a serial's number here, or -1. */
+    int rankOf(int serial);
 
     /** Returns a group's members by their numbers here, or throws {@code INVALID_ARGUMENT}. */
     int[] ranksOf(Group group);

@@ -9,14 +9,19 @@ import java.util.Arrays;
 /**
  * A failure as a value. The exception is built on the thread that reports it, so it has that thread's stack.
  *
- * @param peer the serial of the member at fault, which in a job is its world rank; or -1
+ * @param peer the world rank of the member at fault, or -1
+ * @param serial that member's serial if it is known, which tells the holders of one rank apart; or -1
  */
-public record Fault(ErrorCode code, String text, int peer) {
+public record Fault(ErrorCode code, String text, int peer, int serial) {
     private static final int MAX_TEXT = 2000;
     private static final int MAX_CAUSES = 4;
 
     public Fault(ErrorCode code, String text) {
         this(code, text, -1);
+    }
+
+    public Fault(ErrorCode code, String text, int peer) {
+        this(code, text, peer, -1);
     }
 
     public static Fault of(YonderException failure) {
@@ -48,6 +53,11 @@ public record Fault(ErrorCode code, String text, int peer) {
             text.append(", caused by ").append(cause);
         }
         return text.toString();
+    }
+
+    /** Returns another fault about the same member. */
+    public Fault with(ErrorCode newCode, String newText) {
+        return new Fault(newCode, newText, peer, serial);
     }
 
     public byte[] encode() {

@@ -90,7 +90,7 @@ public interface Lease {
 
     void disown(Resource resource);
 
-    /** As {@link Yonder#onPeerFailure}, until the result is run. */
+    /** As {@link Yonder#onPeerFailure}, but with serials, until the result is run. */
     Runnable listenForFailures(IntConsumer listener);
 
     /** Wraps a task that a lease's close may wait for, so that its own calls of {@code close} do not wait for that close. */

@@ -1,16 +1,22 @@
 package dev.yonder.core;
 
+import dev.yonder.Peer;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.control.process.ProcessId;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
+import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.IntConsumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,10 +25,71 @@ import org.jspecify.annotations.Nullable;
  * {@link Progress} and follow its transports.
  *
  * <p>Each member has a random id and a <i>serial</i>, which is its place in the order of {@link #add}. All members add the same
- * members in the same order. A job's ranks have their world ranks as serials. The methods that only read may be called with the
+ * members in the same order. A job's first members have their world ranks as serials. A successor inherits a rank, and gets a new serial.
+ * Any other member with the key is an <i>outsider</i>, which reaches only the regions and ports with {@linkplain Members#newOpenId() open ids}.
+ * The methods that only read may be called with the
  * progress lock held.
  */
 public interface Mesh {
+    /**
+     * Where any member is found. It names no transport, and is no secret.
+     *
+     * <pre>
+     * 0 id   16 boot   22 network   26 address, as in IPv6   42 port      big-endian
+     * </pre>
+     *
+     * @param boot 48 bits that stand for its host's boot
+     * @param network stands for its network namespace on that host
+     * @param control its control port
+     */
+    record Location(UUID id, long boot, int network, InetSocketAddress control) {
+        public static final int BYTES = 44;
+
+        private static final int ADDRESS_BYTES = 16;
+
+        public static Location read(ByteBuffer from) {
+            UUID id = new UUID(from.getLong(), from.getLong());
+            long boot = (long) from.getChar() << Integer.SIZE | Integer.toUnsignedLong(from.getInt());
+            int network = from.getInt();
+            byte[] address = new byte[ADDRESS_BYTES];
+            from.get(address);
+            try {
+                return new Location(
+                        id, boot, network, new InetSocketAddress(InetAddress.getByAddress(address), from.getChar()));
+            } catch (UnknownHostException e) {
+                throw new IllegalStateException("an address of IPv6's length", e);
+            }
+        }
+
+        public void write(ByteBuffer to) {
+            to.putLong(id.getMostSignificantBits()).putLong(id.getLeastSignificantBits());
+            to.putChar((char) (boot >>> Integer.SIZE)).putInt((int) boot).putInt(network);
+            byte[] address = control.getAddress().getAddress();
+            if (address.length < ADDRESS_BYTES) {
+                to.putLong(0).putInt(0xffff);
+            }
+            to.put(address).putChar((char) control.getPort());
+        }
+
+        /** Says whether the two share a loopback interface. */
+        public boolean sharesNetwork(Location other) {
+            return boot == other.boot && network == other.network;
+        }
+
+        /** Says whether its TCP addresses can be dialled from the other. One on loopback would reach some other process. */
+        public boolean isDialableFrom(Location other) {
+            return sharesNetwork(other) || !control.getAddress().isLoopbackAddress();
+        }
+    }
+
+    /** The answer to a neighbour that asks for a descriptor. One of its methods is called, once and on any thread. */
+    interface Handover {
+        /** Sends a copy of the descriptor, and a number that goes with it. */
+        void give(int descriptor, long stamp);
+
+        void refuse();
+    }
+
     /** The members by serial, and what is known of each. */
     interface Members {
         /** Returns this member's serial, or -1 until it has been added. */
@@ -32,12 +99,18 @@ public interface Mesh {
 
         UUID id(int serial);
 
+        /** Returns the world rank that a member has, or had. Outside a job it is the serial. */
+        int rank(int serial);
+
+        /** Returns where this member is found. */
+        Location location();
+
         ProcessId process(int serial);
 
         /** Returns what errors and logs call a member. */
         String name(int serial);
 
-        /** Says whether a member's process is on this host, and in this PID namespace. */
+        /** Says whether a member is on this host, and in this network namespace or within reach through {@code core.socketDir}. */
         boolean isNeighbour(int serial);
 
         boolean hasFailed(int serial);
@@ -50,6 +123,9 @@ public interface Mesh {
 
         /** Returns an id for a context, a port or a region. It holds this member's serial, so no other member makes it. */
         long newId();
+
+        /** Returns an id for a region and a port that outsiders reach too. It is negative, and this member never makes it again. */
+        long newOpenId();
     }
 
     /** The memory that this member exposes, and shares with processes on its host. */
@@ -63,8 +139,14 @@ public interface Mesh {
         /** Makes a block, with locks for so many regions, that neighbours can map until the arena closes. */
         SharedBlock createBlock(Arena arena, int regions, long bodyBytes) throws IOException;
 
-        /** Maps a neighbour's block until the arena closes. */
-        SharedBlock mapBlock(SharedBlock.Name name, Arena arena) throws IOException;
+        /** Maps a neighbour's block until the arena closes. It waits for that member's answer for as long as the member lives. */
+        SharedBlock mapBlock(int serial, SharedBlock.Name name, Arena arena) throws IOException;
+
+        /**
+         * Returns what gives a neighbour's block, mapped until the arena closes. Its first call asks that member, and waits briefly
+         * unless the caller holds the progress lock. It gives null until the answer has come, and for good if the block cannot be mapped.
+         */
+        Supplier<@Nullable SharedBlock> mapBlockLater(int serial, SharedBlock.Name name, Arena arena);
 
         /** Says that neighbours map this member's memory even with no transport that shares memory. */
         void markMappedByNeighbours();
@@ -76,14 +158,23 @@ public interface Mesh {
         void expose(long id, Region region);
 
         /**
+         * Lets every member reach memory under an open id. Its atomics are the CPU's own.
+         *
+         * @param byRdma whether an adapter may reach it too, if it is Yonder's own
+         */
+        void exposeOpen(long id, MemorySegment memory, boolean byRdma);
+
+        /** As {@link #exposeOpen}, for new zero-filled memory that neighbours map. It lasts until the arena closes, after {@link #withdraw}. */
+        MemorySegment exposeNew(long id, Arena arena, long byteSize) throws IOException;
+
+        /** Until {@link #withdraw}, passes on each neighbour's {@link Target#fetchDescriptor} for an open id. The source must not block. */
+        void offer(long id, Consumer<Handover> source);
+
+        /**
          * Once this returns, no peer reads or changes the region. It waits for the peers that reach it by RDMA. If the caller
          * holds the progress lock, their links are broken and repaired instead.
          */
         void withdraw(long id);
-
-        /** Returns the region that is exposed under the id, or null. */
-        @Nullable
-        Region exposed(long id);
 
         /** Returns the atomics domain of the newest RDMA adapter that has one, or throws {@code UNSUPPORTED}. */
         long nicAtomicsDomain();
@@ -117,6 +208,12 @@ public interface Mesh {
 
     /** Returns a new handle on the route to a member. The first one starts to connect, and to watch for its failure. */
     Target target(int serial);
+
+    /** As {@link #target(int)}, for any member. An outsider is connected by its first operation. */
+    Target target(Location location);
+
+    /** Returns any member as a program sees it. Nothing is connected. */
+    Peer peer(Location location);
 
     /** The caller may hold the progress lock, as for {@link #closePort}. */
     void openPort(long id, Port port);

@@ -2,6 +2,7 @@ package dev.yonder.core;
 
 import dev.yonder.CompletableRequest;
 import dev.yonder.ErrorCode;
+import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.internal.WatchedRequest;
 import java.time.Duration;
@@ -29,6 +30,11 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
 
     public Promise(Progress progress) {
         this.progress = progress;
+    }
+
+    /** Returns a request with no value that has succeeded. Any number of operations may share it. */
+    public static Request<Void> succeeded() {
+        return Succeeded.INSTANCE;
     }
 
     /** Returns the completion that ends this request with the decoded result. */
@@ -195,6 +201,36 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
             future.complete(outcome.join().get());
         } catch (YonderException e) {
             future.completeExceptionally(e);
+        }
+    }
+
+    @SuppressWarnings("NullAway") // Void has no other value.
+    private static final class Succeeded implements Request<Void>, WatchedRequest {
+        static final Succeeded INSTANCE = new Succeeded();
+
+        @Override
+        public Void await() {
+            return null;
+        }
+
+        @Override
+        public Void await(Duration timeout) {
+            return null;
+        }
+
+        @Override
+        public boolean isDone() {
+            return true;
+        }
+
+        @Override
+        public CompletableFuture<Void> toCompletableFuture() {
+            return CompletableFuture.completedFuture(null);
+        }
+
+        @Override
+        public CompletableFuture<?> whenEnded() {
+            return CompletableFuture.completedFuture(true);
         }
     }
 }

@@ -4,6 +4,7 @@ import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
+import dev.yonder.Request;
 import java.lang.foreign.MemorySegment;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +34,21 @@ public interface RemoteRegion {
         public Description(long id, long base, long byteSize, boolean readOnly, String label) {
             this(id, base, byteSize, readOnly, label, OptionalLong.empty());
         }
+    }
+
+    /**
+     * Memory under an open id. Its owner may withdraw it at any time, and an operation then fails with {@code NOT_FOUND}, on the
+     * direct lane too. The rules of the enclosing interface apply.
+     */
+    interface Open {
+        /** Writes or fills the whole buffer. On the direct lane it allocates nothing. */
+        Request<Void> move(boolean put, MemorySegment buffer, long at);
+
+        /** Writes or fills the buffer, or pieces of it. */
+        void move(boolean put, MemorySegment buffer, @Nullable Pieces pieces, long at, @Nullable Completion completion);
+
+        /** As {@link RemoteRegion#atomic}, for an integer of 32 or 64 bits. */
+        long atomic(AtomicOp op, DataType type, long at, long operand, long expected, @Nullable Completion completion);
     }
 
     Description description();

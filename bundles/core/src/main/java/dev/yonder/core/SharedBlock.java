@@ -5,16 +5,16 @@ import java.nio.ByteBuffer;
 
 /** Zero-filled memory that processes on one host can map: the locks of some regions, and then a body. */
 public interface SharedBlock {
-    /** What another process needs to map a block. */
-    record Name(long pid, int descriptor, long token, int regions, long bodyBytes) {
-        public static final int BYTES = 32;
+    /** What a neighbour asks the block's maker for. */
+    record Name(long token, int regions, long bodyBytes) {
+        public static final int BYTES = 20;
 
         public static Name read(ByteBuffer from) {
-            return new Name(from.getLong(), from.getInt(), from.getLong(), from.getInt(), from.getLong());
+            return new Name(from.getLong(), from.getInt(), from.getLong());
         }
 
         public void write(ByteBuffer to) {
-            to.putLong(pid).putInt(descriptor).putLong(token).putInt(regions).putLong(bodyBytes);
+            to.putLong(token).putInt(regions).putLong(bodyBytes);
         }
     }
 

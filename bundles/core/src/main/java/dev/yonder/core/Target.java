@@ -1,6 +1,8 @@
 package dev.yonder.core;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.Peer;
+import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -28,8 +30,16 @@ public interface Target {
         }
     }
 
-    /** Returns the peer's serial in its mesh. */
+    /** A descriptor that a neighbour has sent, and the number that came with it. The caller closes it. */
+    record Descriptor(int descriptor, long stamp) {}
+
+    /** Returns the peer's serial in its mesh, or -1 for an outsider. */
     int serial();
+
+    Peer peer();
+
+    /** Says whether the peer has failed. For an outsider: whether a session with it has been lost since this handle was made. */
+    boolean hasFailed();
 
     /**
      * Returns a handle on the same route whose flushes only wait, since the listener gets every failure.
@@ -41,9 +51,19 @@ public interface Target {
     /**
      * Returns a region that the peer exposes.
      *
-     * @param mapper maps the region into this process, or gives null; called once, when the route first shares memory
+     * @param mapper maps the region into this process, or gives null; called for each operation while the route shares memory, until it has given one
      */
     RemoteRegion region(RemoteRegion.Description description, Supplier<@Nullable Region> mapper);
+
+    /**
+     * Returns a region that the peer exposes under an open id.
+     *
+     * @param mappable whether the peer made it by {@link Mesh.Memory#exposeNew}
+     */
+    RemoteRegion.Open openRegion(RemoteRegion.Description description, boolean mappable);
+
+    /** Asks for what the peer {@linkplain Mesh.Memory#offer offers}. Empty if the direct lane is closed, or none comes soon. */
+    Optional<Descriptor> fetchDescriptor(long id);
 
     /** Returns why the route takes no operations, or null. A wait's condition may call it. */
     @Nullable
@@ -69,6 +89,12 @@ public interface Target {
 
     /** Sends a message after this thread's earlier operations. It completes once the port has taken it. */
     void send(long port, long tag, byte[] body, @Nullable Completion completion);
+
+    /**
+     * Returns a completion for one operation on this route. Once that has succeeded, a message goes to the port, and the given
+     * completion ends when the port has taken it. Unless the caller holds the progress lock, it waits while too many such messages are under way.
+     */
+    Completion thenSend(long port, byte[] body, Completion completion);
 
     /** Sends a message outside the order of operations. It arrives once, unless either member fails. The caller may hold the lock. */
     void sendUnordered(long port, long tag, byte[] body);

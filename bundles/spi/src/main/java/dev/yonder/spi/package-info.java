@@ -1,6 +1,6 @@
 /** What every kind of backend implements. A backend is an OSGi service, and may come and go under load. */
 @Export
-@Version("1.0.0")
+@Version("1.1.0")
 @NullMarked
 package dev.yonder.spi;
 

@@ -13,20 +13,59 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.osgi.annotation.versioning.ConsumerType;
 
-/** bnd's baseline check, made stricter: no version number excuses a break. */
+/** bnd's baseline check, made stricter: no version number excuses a break. Only the changelog does, by naming the member. */
 final class Baselines {
     private Baselines() {}
 
     /** Returns a complaint for each public package that has broken, or has grown without a new version. */
     static List<String> complaints(Jar newer, Jar released) throws Exception {
+        return complaints(newer, released, "");
+    }
+
+    /** As the other, but lets the members break that the changelog's unreleased part names as {@code `Type.member`}. */
+    static List<String> complaints(Jar newer, Jar released, String changelog) throws Exception {
+        String unreleased = Stream.of(changelog.split("(?m)^## ", -1))
+                .filter(part -> part.startsWith("Unreleased"))
+                .findAny()
+                .orElse("");
         try (Processor reporter = new Processor()) {
             return new Baseline(reporter, new DiffPluginImpl())
                     .baseline(newer, released, new Instructions("!" + PublicBundles.INTERNAL + ",*")).stream()
-                            .filter(info -> info.mismatch || breaks(info.packageDiff))
+                            .filter(info -> breaks(info.packageDiff) ? !isListed(info, unreleased) : info.mismatch)
                             .map(Baselines::complaint)
                             .sorted()
                             .toList();
         }
+    }
+
+    /** Says whether the package has a new version, and the text names every member that has broken in it. */
+    private static boolean isListed(Baseline.Info info, String text) {
+        return info.packageDiff.getDelta() != Delta.REMOVED
+                && info.newerVersion.compareTo(info.olderVersion) > 0
+                && info.packageDiff.getChildren().stream()
+                        .filter(type -> type.getType() != Type.VERSION)
+                        .flatMap(Baselines::brokenNames)
+                        .allMatch(name -> text.contains("`" + name + "`"));
+    }
+
+    /** Returns {@code Type.member} for each broken member, and {@code Type} for a constructor or for a break of the type itself. */
+    private static Stream<String> brokenNames(Diff type) {
+        String name =
+                type.getName().substring(type.getName().lastIndexOf('.') + 1).replace('$', '.');
+        if (type.getDelta() == Delta.REMOVED) {
+            return Stream.of(name);
+        }
+        return type.getChildren().stream()
+                .filter(member -> type.getDelta() != Delta.ADDED
+                        && (member.getDelta() == Delta.MAJOR
+                                || member.getDelta() == Delta.REMOVED
+                                || (member.getDelta() == Delta.ADDED
+                                        && member.get("abstract") != null
+                                        && burdensImplementers(type))))
+                .map(member -> (member.getType() == Type.METHOD || member.getType() == Type.FIELD)
+                                && !member.getName().startsWith("<init>")
+                        ? name + "." + member.getName().replaceFirst("\\(.*", "")
+                        : name);
     }
 
     private static boolean breaks(Diff diff) {

@@ -47,6 +47,24 @@ class BaselinesTest {
     }
 
     @Test
+    void acceptsOnlyTheBreaksThatTheUnreleasedChangesList() throws Exception {
+        dropMethod(newer, "window/Window", "fence");
+        dropMethod(newer, "window/Window", "flushAll");
+        String both = "`Window.fence` and `Window.flushAll` are gone.\n";
+        assertThat(Baselines.complaints(newer, released, "## Unreleased\n" + both))
+                .as("with the old version")
+                .hasSize(1);
+
+        setVersion(newer, "dev.yonder.window", "99.0.0");
+        assertThat(Baselines.complaints(newer, released, "## Unreleased\n" + both))
+                .isEmpty();
+        assertThat(Baselines.complaints(newer, released, "## Unreleased\n`Window.fence` is gone from `Window`."))
+                .hasSize(1);
+        assertThat(Baselines.complaints(newer, released, "## Unreleased\n\n## 0.1.0\n" + both))
+                .hasSize(1);
+    }
+
+    @Test
     void letsAProviderTypeGrowInANewMinorVersion() throws Exception {
         dropMethod(released, "window/Window", "fence");
         setVersion(released, "dev.yonder.window", "1.0.0");

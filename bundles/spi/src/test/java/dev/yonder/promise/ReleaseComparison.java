@@ -3,6 +3,7 @@ package dev.yonder.promise;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import aQute.bnd.osgi.Jar;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
@@ -22,7 +23,8 @@ class ReleaseComparison {
                 "target/classes");
         try (Jar newer = bundle.open();
                 Jar released = new Jar(classes.toFile())) {
-            List<String> complaints = Baselines.complaints(newer, released);
+            List<String> complaints =
+                    Baselines.complaints(newer, released, Files.readString(Path.of("../../CHANGELOG.md")));
             assertTrue(complaints.isEmpty(), () -> String.join("\n", complaints) + "\n");
         }
     }

@@ -41,6 +41,9 @@ abstract class ContainerContract {
     /** Starts the container with the KAR's bundles, and this text as {@code dev.yonder.cfg}. */
     abstract Command start(String configuration) throws IOException;
 
+    /** Starts the container again, as {@link #start} has left it. */
+    abstract Command launch() throws IOException;
+
     /** Returns the folder whose jars the container installs, updates and uninstalls by its own rules. */
     abstract Path deployFolder();
 
@@ -77,6 +80,33 @@ abstract class ContainerContract {
         desk.awaitExit().succeeded();
         checkLog(container.awaitExit());
         assertThat(sandbox.runtimeDirectory()).isEmptyDirectory();
+    }
+
+    /** Under core.onSilence=cut, a container that is frozen for long is voted out. */
+    @Test
+    void shouldDrawTicketsAgainAfterAKillAndAfterBeingVotedOut() throws IOException {
+        Map<String, String> zero = sandbox.rankEnvironments(2).getFirst();
+        String timeout = 2 * Long.getLong("yonder.test.silence", 3) + "s";
+        container = start("job.rank = 1\njob.size = 2\njob.root = %s\njob.keyFile = %s\ncore.onSilence = cut\n"
+                .formatted(zero.get("YONDER_ROOT"), zero.get("YONDER_KEY_FILE")));
+        deploy(pack(CLASSES, "drawer", Map.of(), application("drawer", "TicketDrawer")));
+        String program = Path.of("src/test/resources/RegroupingDesk.java")
+                .toAbsolutePath()
+                .toString();
+        Command desk = sandbox.start(
+                zero, List.of("exec", "--set", "core.onSilence=cut", "--set", "core.timeout=" + timeout, program));
+        awaitNext("drew ticket 0");
+
+        container.close();
+        desk.awaitLine("regroups after 1 tickets"::equals);
+        container = launch();
+        seen = 0;
+        awaitNext("drew ticket 1");
+
+        Processes.freeze(container.process().toHandle());
+        desk.awaitLine("regroups after 2 tickets"::equals);
+        Processes.thaw(container.process().toHandle());
+        awaitNext("drew ticket 2");
     }
 
     /** The container comes first, and has an application that waits for the job. Returns rank 0. */

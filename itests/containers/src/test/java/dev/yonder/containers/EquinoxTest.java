@@ -16,6 +16,11 @@ final class EquinoxTest extends ContainerContract {
     @Override
     Command start(String configuration) throws IOException {
         Files.writeString(Files.createDirectory(deployFolder()).resolve("dev.yonder.cfg"), configuration);
+        return launch();
+    }
+
+    @Override
+    Command launch() throws IOException {
         List<String> line = new ArrayList<>(List.of(
                 jdkTool("java"),
                 "@" + DISTRIBUTION.resolve("lib/jvm.options"),

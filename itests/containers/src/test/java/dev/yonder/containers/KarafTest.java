@@ -30,6 +30,11 @@ final class KarafTest extends ContainerContract {
         cutOffNetwork();
         Files.writeString(home.resolve("etc/dev.yonder.cfg"), configuration);
         Files.copy(KAR, home.resolve("deploy/yonder.kar"));
+        return launch();
+    }
+
+    @Override
+    Command launch() throws IOException {
         String flags = Files.readString(DISTRIBUTION.resolve("lib/jvm.options")).strip();
         return sandbox.startProgram(
                 Map.of(

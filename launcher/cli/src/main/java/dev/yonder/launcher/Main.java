@@ -6,6 +6,7 @@ import dev.yonder.launcher.cli.CtlCommand;
 import dev.yonder.launcher.cli.ExecCommand;
 import dev.yonder.launcher.cli.InfoCommand;
 import dev.yonder.launcher.cli.JobsCommand;
+import dev.yonder.launcher.cli.KeyCommand;
 import dev.yonder.launcher.cli.NewPluginCommand;
 import dev.yonder.launcher.cli.RunCommand;
 import dev.yonder.launcher.cli.ServiceCommand;
@@ -44,6 +45,7 @@ public final class Main {
             Map.entry("demo", DemoCommand.class.getName()),
             Map.entry("run", RunCommand.class.getName()),
             Map.entry("exec", ExecCommand.class.getName()),
+            Map.entry("key", KeyCommand.class.getName()),
             Map.entry("jobs", JobsCommand.class.getName()),
             Map.entry("ctl", CtlCommand.class.getName()),
             Map.entry("top", TopCommand.class.getName()),

@@ -27,7 +27,7 @@ final class Arrival {
         offer = offered ? fragment.word(1) : 0;
     }
 
-    /** Returns the world rank. */
+    /** Returns the serial. */
     int source() {
         return peer.mailbox.peer();
     }

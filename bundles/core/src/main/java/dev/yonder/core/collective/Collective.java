@@ -7,6 +7,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.internal.WireCodes;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
@@ -124,14 +125,15 @@ final class Collective {
         long own = steps.digest;
         steps.digest = 0;
         Fault cause = waitKind == WaitKind.CLOSE_OR_SHRINK ? context.unhandledFailure() : null;
-        int failed = (int) greatest(cause == null ? -1 : cause.peer());
+        int failed = (int) greatest(cause == null ? -1 : cause.serial());
         long first = greatest(rank == 0 ? own : Long.MIN_VALUE);
         int odd = (int) greatest(own == first ? 0 : rank);
         String text = "rank %d called %s, while rank %d called %s"
                 .formatted(context.worldRank(0), nameOn(0), context.worldRank(odd), nameOn(odd));
+        PeerTable peers = context.contexts.peers;
         return failed < 0
                 ? new Fault(ErrorCode.COLLECTIVE_MISMATCH, text)
-                : new Fault(ErrorCode.PEER_FAILED, "rank " + failed + " failed, and then " + text, failed);
+                : peers.fault(failed, ErrorCode.PEER_FAILED, peers.name(failed) + " failed, and then " + text);
     }
 
     private long greatest(long value) {
@@ -233,7 +235,6 @@ final class Collective {
 
     private void giveUp(@Nullable String why) {
         context.breakFrom(
-                context.sequence(),
-                "rank " + context.contexts.peers.self() + " could not finish " + describe() + ": " + why);
+                context.sequence(), context.contexts.peers.ownName() + " could not finish " + describe() + ": " + why);
     }
 }

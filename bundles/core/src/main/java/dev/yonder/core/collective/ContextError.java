@@ -10,16 +10,17 @@ import org.jspecify.annotations.Nullable;
  * Why a context is broken: its collectives fail from one of them on, and so does every wait for a member.
  *
  * <pre>
- * 0 first sequence that fails   8 the fault's peer   12 the fault
+ * 0 first sequence that fails   8 the fault's peer   12 its serial   16 the fault
  * </pre>
  */
 record ContextError(long fromSequence, Fault fault) {
-    private static final int FAULT_AT = Long.BYTES + Integer.BYTES;
+    private static final int FAULT_AT = Long.BYTES + 2 * Integer.BYTES;
 
     static ContextError decode(byte[] body) {
         ByteBuffer fields = ByteBuffer.wrap(body);
+        Fault cause = Fault.decode(Arrays.copyOfRange(body, FAULT_AT, body.length), -1);
         return new ContextError(
-                fields.getLong(), Fault.decode(Arrays.copyOfRange(body, FAULT_AT, body.length), fields.getInt()));
+                fields.getLong(), new Fault(cause.code(), cause.text(), fields.getInt(), fields.getInt()));
     }
 
     byte[] encode() {
@@ -27,6 +28,7 @@ record ContextError(long fromSequence, Fault fault) {
         return ByteBuffer.allocate(FAULT_AT + text.length)
                 .putLong(fromSequence)
                 .putInt(fault.peer())
+                .putInt(fault.serial())
                 .put(text)
                 .array();
     }

@@ -60,7 +60,7 @@ final class ContextErrors implements Port {
                         .map(step -> liveMemberAt(context, step))
                         .filter(member -> member != context.rank())
                         .distinct()
-                        .forEach(member -> tell(context.worldRank(member), context.id, error));
+                        .forEach(member -> tell(context.serialOf(member), context.id, error));
             }
         });
     }
@@ -75,7 +75,7 @@ final class ContextErrors implements Port {
     }
 
     /** Has one member of a context break it. */
-    void tell(int worldRank, long contextId, ContextError error) {
-        contexts.mesh.target(worldRank).sendUnordered(Ports.CONTEXT_ERROR, contextId, error.encode());
+    void tell(int serial, long contextId, ContextError error) {
+        contexts.mesh.target(serial).sendUnordered(Ports.CONTEXT_ERROR, contextId, error.encode());
     }
 }

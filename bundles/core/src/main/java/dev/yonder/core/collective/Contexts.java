@@ -22,9 +22,6 @@ import org.jspecify.annotations.Nullable;
 
 /** This rank's contexts, and what their collectives and messages share. Thread-safe. */
 public final class Contexts {
-    static final long WORLD_ID = 1;
-    /** The whole job again, for the wait at its end. */
-    static final long LEAVE_ID = 2;
 
     final ProgressEngine engine;
     final PeerTable peers;
@@ -32,6 +29,8 @@ public final class Contexts {
     final FailureDetector detector;
     /** How long a suspected deadlock must last before it is broken. */
     final Duration timeout;
+
+    final int firstSize;
 
     final Mailboxes mailboxes;
     final AsyncQueues asyncQueues;
@@ -43,21 +42,34 @@ public final class Contexts {
     /** Weak, so that a communicator needs no closing. */
     private final Map<Long, WeakReference<LocalContext>> known = new ConcurrentHashMap<>();
 
-    private final LocalContext world;
-    private final LocalContext leave;
+    private volatile LocalContext world;
+
+    /** The ranks that wait for each other at the job's end. */
+    private volatile LocalContext leave;
+
     private volatile int sweepAt = 64;
 
+    /** For one of a job's first ranks. */
     public Contexts(LocalMesh mesh, Duration timeout) {
+        this(
+                mesh,
+                timeout,
+                mesh.peers.size(),
+                1,
+                IntStream.range(0, mesh.peers.size()).toArray());
+    }
+
+    Contexts(LocalMesh mesh, Duration timeout, int firstSize, long worldId, int[] members) {
+        this.firstSize = firstSize;
         this.mesh = mesh;
         this.engine = mesh.engine;
         this.peers = mesh.peers;
         this.detector = mesh.detector;
         this.timeout = timeout;
-        mailboxes = new Mailboxes(mesh, messages);
+        mailboxes = new Mailboxes(mesh, firstSize, messages);
         asyncQueues = new AsyncQueues(engine, mailboxes);
-        int[] everyone = IntStream.range(0, peers.size()).toArray();
-        world = create(WORLD_ID, everyone, null);
-        leave = create(LEAVE_ID, everyone, null);
+        world = create(worldId, members, null);
+        leave = create(-worldId, members, null);
         mesh.openPort(Ports.SHRINK_VIEW, views);
         mesh.openPort(Ports.PROBE, probes);
         mesh.openPort(Ports.RECOVERY, recoveries);
@@ -81,6 +93,20 @@ public final class Contexts {
 
     public LocalContext world() {
         return world;
+    }
+
+    void replaceWorld(LocalContext next) {
+        world = next;
+    }
+
+    /** Makes a context's members the ones that wait for each other at the end. A rank that waits for the earlier ones is let go. */
+    void leaveWith(LocalContext members) {
+        LocalContext earlier = leave;
+        leave = create(-members.id, members.serials(), null);
+        if (IntStream.of(earlier.serials()).anyMatch(peers::isLeaving)) {
+            earlier.revoke();
+        }
+        enterClose(earlier);
     }
 
     LocalContext create(long id, int[] members, @Nullable LocalContext parent) {
@@ -122,8 +148,7 @@ public final class Contexts {
         enterClose(context);
         if (context.waits().hasMismatched()) {
             // The mismatch has brought its thread here, so every member that is closing takes part in it.
-            context.breakFrom(
-                    context.sequence(), "rank " + peers.self() + " waited for a rank that had gone into " + name);
+            context.breakFrom(context.sequence(), peers.ownName() + " waited for a rank that had gone into " + name);
         }
         try {
             recoveries.barrier(context, Recoveries.CLOSE, name);
@@ -134,7 +159,7 @@ public final class Contexts {
                 return;
             }
             if (e.code() != ErrorCode.PEER_FAILED && e.code() != ErrorCode.REVOKED) {
-                context.abandon("rank " + peers.self() + " has given up " + name + ": " + e.getMessage());
+                context.abandon(peers.ownName() + " has given up " + name + ": " + e.getMessage());
                 throw e;
             }
             Fault fault = recoveries.awaitSurvivors(context, Recoveries.CLOSE, name);
@@ -172,10 +197,10 @@ public final class Contexts {
         Fault lost = messages.finish();
         return caller.isEmpty()
                 ? lost
-                : new Fault(
+                : peers.fault(
+                        caller.getAsInt(),
                         ErrorCode.COLLECTIVE_MISMATCH,
-                        "rank " + caller.getAsInt() + " called a collective, while this rank closed Yonder",
-                        caller.getAsInt());
+                        peers.name(caller.getAsInt()) + " called a collective, while this rank closed Yonder");
     }
 
     /** Without the progress lock, once the routes have closed: fails what is under way, and frees the mailboxes. */

@@ -50,10 +50,10 @@ final class DeadlockProbes implements Port {
      *
      * <pre>
      * 0 failed   4 likely   5 the waits
-     * a wait:   0 its id   8 its world rank   12 its context   20 that context's sequence   28 its kind
+     * a wait:   0 its id   8 its serial   12 its context   20 that context's sequence   28 its kind
      * </pre>
      *
-     * @param failed the world rank whose failure has led to the first wait, or -1
+     * @param failed the serial whose failure has led to the first wait, or -1
      * @param likely whether each wait so far is the one that most likely holds up its rank, and may be due to that failure
      * @param path the waits that it has passed, starting with the one that sent it
      */
@@ -79,10 +79,7 @@ final class DeadlockProbes implements Port {
             ByteBuffer to = ByteBuffer.allocate(HEAD_BYTES + path.size() * HOP_BYTES);
             to.putInt(failed).put((byte) (likely ? 1 : 0));
             for (Hop hop : path) {
-                to.putLong(hop.waitId)
-                        .putInt(hop.worldRank)
-                        .putLong(hop.contextId)
-                        .putLong(hop.sequence);
+                to.putLong(hop.waitId).putInt(hop.serial).putLong(hop.contextId).putLong(hop.sequence);
                 to.put((byte) hop.waitKind.code);
             }
             return to.array();
@@ -100,7 +97,7 @@ final class DeadlockProbes implements Port {
         }
     }
 
-    private record Hop(long waitId, int worldRank, long contextId, long sequence, WaitKind waitKind) {}
+    private record Hop(long waitId, int serial, long contextId, long sequence, WaitKind waitKind) {}
 
     private record Cycle(List<Hop> path, long sinceNs) {}
 
@@ -123,7 +120,7 @@ final class DeadlockProbes implements Port {
         /**
          * Describes the calling thread's wait.
          *
-         * @param awaited gives the world ranks that it still waits for, given those that it has given up. Called on any thread
+         * @param awaited gives the serials that it still waits for, given those that it has given up. Called on any thread
          */
         Wait(LocalContext context, WaitKind waitKind, String name, Function<IntPredicate, IntStream> awaited) {
             this.contexts = context.contexts;
@@ -141,7 +138,7 @@ final class DeadlockProbes implements Port {
             }
             if (sendsProbes()) {
                 Fault failure = failure();
-                Probe probe = new Probe(failure == null ? -1 : failure.peer(), failure != null, List.of());
+                Probe probe = new Probe(failure == null ? -1 : failure.serial(), failure != null, List.of());
                 peers().forEach(peer -> forward(probe, peer));
             }
             if (suspicion != null && !warned) {
@@ -166,8 +163,7 @@ final class DeadlockProbes implements Port {
         private boolean sendsProbes() {
             return waitKind == WaitKind.MEMBER_AFTER_FAILURE
                     ? failure() != null
-                    : context.id != Contexts.LEAVE_ID
-                            && (waitKind == WaitKind.CLOSE_OR_SHRINK || waitKind.awaitsSurvivors());
+                    : !context.isForLeaving() && (waitKind == WaitKind.CLOSE_OR_SHRINK || waitKind.awaitsSurvivors());
         }
 
         /** Returns the failure that has led to this wait, or null. */
@@ -193,18 +189,18 @@ final class DeadlockProbes implements Port {
                 onReturn(probe);
             } else if (probe.path().stream().noneMatch(hop -> hop.waitId() == id)) {
                 // One peer only, so that probes do not multiply: the probe's first sender if this wait is for it.
-                (awaits(first.worldRank()) ? IntStream.of(first.worldRank()) : peers().limit(1))
+                (awaits(first.serial()) ? IntStream.of(first.serial()) : peers().limit(1))
                         .forEach(peer -> forward(probe, peer));
             }
         }
 
-        private boolean awaits(int worldRank) {
-            return peers().anyMatch(peer -> peer == worldRank);
+        private boolean awaits(int serial) {
+            return peers().anyMatch(peer -> peer == serial);
         }
 
         private void onReturn(Probe probe) {
             List<Hop> path = probe.path();
-            int next = path.get(1 % path.size()).worldRank();
+            int next = path.get(1 % path.size()).serial();
             Cycle cycle = cycles.get(next);
             if (cycle == null || !cycle.path.equals(path)) {
                 cycles.put(next, new Cycle(path, System.nanoTime()));
@@ -212,14 +208,14 @@ final class DeadlockProbes implements Port {
             }
             Hop last = path.getLast();
             String text = "rank %d is in %s, while rank %d waits for it in another call"
-                    .formatted(contexts.peers.self(), name, last.worldRank());
+                    .formatted(contexts.peers.rank(contexts.peers.self()), name, contexts.peers.rank(last.serial()));
             Fault failure = failure();
             if (failure != null && probe.likely()) {
                 breakCycle(path, next, failure);
             } else if (context.closing
                     && last.contextId() == context.id
                     && last.waitKind().awaitsMember()) {
-                contexts.recoveries.tellClosing(last.worldRank(), context);
+                contexts.recoveries.tellClosing(last.serial(), context);
             } else if (System.nanoTime() - cycle.sinceNs >= contexts.timeout.toNanos()) {
                 Fault mismatch = new Fault(ErrorCode.COLLECTIVE_MISMATCH, text + ", and has for core.timeout");
                 breakCycle(path, next, failure != null ? failure : mismatch);
@@ -234,7 +230,7 @@ final class DeadlockProbes implements Port {
                     .filter(hop -> !hop.waitKind().awaitsSurvivors())
                     .toList();
             for (Hop hop : breakable) {
-                contexts.errors.tell(hop.worldRank(), hop.contextId(), new ContextError(hop.sequence(), fault));
+                contexts.errors.tell(hop.serial(), hop.contextId(), new ContextError(hop.sequence(), fault));
             }
             if (breakable.isEmpty() && waitKind == WaitKind.SURVIVORS_IN_CLOSE) {
                 Map<Integer, Fault> more = new HashMap<>(givenUp);
@@ -264,7 +260,7 @@ final class DeadlockProbes implements Port {
                 .filter(wait -> wait.peers().findAny().isPresent())
                 .min(Comparator.<Wait, Boolean>comparing(wait -> wait.thread != user)
                         .thenComparing(wait -> wait.id != first.waitId())
-                        .thenComparing(wait -> !wait.awaits(first.worldRank()))
+                        .thenComparing(wait -> !wait.awaits(first.serial()))
                         .thenComparingLong(wait -> wait.id))
                 .ifPresent(wait -> wait.pass(
                         (unused || wait.thread == user) && wait.maySufferFrom(probe) ? probe : probe.unlikely()));

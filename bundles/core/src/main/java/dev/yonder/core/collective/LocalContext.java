@@ -21,6 +21,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The one implementation of a context. Thread-safe. */
@@ -49,7 +50,7 @@ public final class LocalContext implements Context {
     private volatile @Nullable ContextError error;
 
     /** Only the members whose numbers differ, so the world and its windows need none. */
-    private final Map<Integer, Integer> ranksByWorldRank = new HashMap<>();
+    private final Map<Integer, Integer> ranksBySerial = new HashMap<>();
 
     private final int rank;
     private final Set<Integer> shrunkAwayBefore;
@@ -64,7 +65,7 @@ public final class LocalContext implements Context {
         this.members = members;
         for (int i = 0; i < members.length; i++) {
             if (members[i] != i) {
-                ranksByWorldRank.put(members[i], i);
+                ranksBySerial.put(members[i], i);
             }
         }
         rank = rankOf(contexts.peers.self());
@@ -89,15 +90,30 @@ public final class LocalContext implements Context {
     }
 
     @Override
-    public int worldRank(int member) {
+    public int serialOf(int member) {
         return members[member];
     }
 
     @Override
-    public int rankOf(int worldRank) {
-        return worldRank >= 0 && worldRank < members.length && members[worldRank] == worldRank
-                ? worldRank
-                : ranksByWorldRank.getOrDefault(worldRank, -1);
+    public int worldRank(int member) {
+        return contexts.peers.rank(members[member]);
+    }
+
+    /** Returns the members' serials. The caller must not change them. */
+    int[] serials() {
+        return members;
+    }
+
+    /** Says whether it serves only the wait at the job's end. */
+    boolean isForLeaving() {
+        return id < 0;
+    }
+
+    @Override
+    public int rankOf(int serial) {
+        return serial >= 0 && serial < members.length && members[serial] == serial
+                ? serial
+                : ranksBySerial.getOrDefault(serial, -1);
     }
 
     @Override
@@ -257,7 +273,7 @@ public final class LocalContext implements Context {
     void revoke() {
         if (revocation() == null) {
             ContextError revoked = new ContextError(
-                    0, new Fault(ErrorCode.REVOKED, "rank " + contexts.peers.self() + " has revoked the communicator"));
+                    0, new Fault(ErrorCode.REVOKED, contexts.peers.ownName() + " has revoked the communicator"));
             contexts.errors.spread(this, revoked);
             // A member that has dropped the communicator passes nothing on.
             tellAll(revoked);
@@ -355,8 +371,8 @@ public final class LocalContext implements Context {
     }
 
     /** Says whether this context may suffer from a rank's failure: it was not made after this rank had shrunk that away. */
-    boolean predates(int failedWorldRank) {
-        return !shrunkAwayBefore.contains(failedWorldRank);
+    boolean predates(int failedSerial) {
+        return !shrunkAwayBefore.contains(failedSerial);
     }
 
     /** Returns a failure that this rank has run into since it last shrank, and that may have led to a call here; or null. */
@@ -368,8 +384,19 @@ public final class LocalContext implements Context {
     @Override
     public YonderException report(Fault fault) {
         Fault failure = fault.code() == ErrorCode.REVOKED ? failure() : null;
-        contexts.peers.reported.add(failure != null ? failure : fault);
+        contexts.peers.reported.add(failure != null ? failure : withSerial(fault));
         return fault.exception();
+    }
+
+    /** A failure that has been thrown names only a rank. That is the member here which has the rank, if one does. */
+    private Fault withSerial(Fault fault) {
+        return fault.serial() >= 0 || fault.code() != ErrorCode.PEER_FAILED
+                ? fault
+                : IntStream.of(members)
+                        .filter(serial -> contexts.peers.rank(serial) == fault.peer())
+                        .mapToObj(serial -> contexts.peers.fault(serial, fault.code(), fault.text()))
+                        .findAny()
+                        .orElse(fault);
     }
 
     @Override

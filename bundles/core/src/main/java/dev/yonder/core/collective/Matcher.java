@@ -24,7 +24,7 @@ final class Matcher {
     boolean listed;
 
     private final Messages messages;
-    private final Int2ObjectHashMap<MessagePeer> byWorldRank = new Int2ObjectHashMap<>();
+    private final Int2ObjectHashMap<MessagePeer> bySerial = new Int2ObjectHashMap<>();
     private final List<MessagePeer> peers = new ArrayList<>();
 
     /** The receives that have matched nothing, oldest first. */
@@ -38,13 +38,13 @@ final class Matcher {
     }
 
     MessagePeer peer(Mailbox mailbox) {
-        MessagePeer peer = byWorldRank.get(mailbox.peer());
+        MessagePeer peer = bySerial.get(mailbox.peer());
         return peer != null ? peer : addPeer(mailbox);
     }
 
     private MessagePeer addPeer(Mailbox mailbox) {
         MessagePeer peer = new MessagePeer(messages, mailbox, contextId);
-        byWorldRank.put(mailbox.peer(), peer);
+        bySerial.put(mailbox.peer(), peer);
         peers.add(peer);
         return peer;
     }
@@ -87,7 +87,7 @@ final class Matcher {
     void post(Receive receive) {
         Arrival oldest = null;
         if (receive.origin >= 0) {
-            oldest = firstMatch(byWorldRank.get(receive.origin), receive);
+            oldest = firstMatch(bySerial.get(receive.origin), receive);
         } else {
             for (int i = 0; i < peers.size(); i++) {
                 Arrival message = firstMatch(peers.get(i), receive);
@@ -129,15 +129,15 @@ final class Matcher {
         }
     }
 
-    /** Fails the receives from some world ranks that have matched nothing, and the sends that those have not accepted. */
-    void failWaitsFor(IntPredicate worldRanks, Fault fault) {
+    /** Fails the receives from some serials that have matched nothing, and the sends that those have not accepted. */
+    void failWaitsFor(IntPredicate serials, Fault fault) {
         for (Receive receive : List.copyOf(posted)) {
-            if (receive.origin >= 0 && worldRanks.test(receive.origin) && withdraw(receive)) {
+            if (receive.origin >= 0 && serials.test(receive.origin) && withdraw(receive)) {
                 receive.end(fault);
             }
         }
         for (MessagePeer peer : peers) {
-            if (worldRanks.test(peer.mailbox.peer())) {
+            if (serials.test(peer.mailbox.peer())) {
                 peer.sends().forEach(send -> peer.giveUpUnlessAccepted(send, fault));
             }
         }

@@ -42,7 +42,7 @@ final class MemberWaits implements Context.Waits {
         if (arrived.getAsBoolean()) {
             return;
         }
-        Target peer = contexts.mesh.target(context.worldRank(member));
+        Target peer = contexts.mesh.target(context.serialOf(member));
         BooleanSupplier over = () -> arrived.getAsBoolean() || obstacle(peer, what, waitKind) != null;
         long leftNs = waitKind.awaitsMember() ? contexts.timeout.toNanos() : FAILURE_GRACE_NS;
         try (DeadlockProbes.Wait wait = new DeadlockProbes.Wait(
@@ -110,21 +110,22 @@ final class MemberWaits implements Context.Waits {
     @Nullable
     Fault absence(Target peer, String what) {
         Fault refusal = peer.refusal();
-        return refusal == null && context.id != Contexts.LEAVE_ID && contexts.peers.isLeaving(peer.serial())
+        return refusal == null && !context.isForLeaving() && contexts.peers.isLeaving(peer.serial())
                 ? closing(peer, "Yonder", what)
                 : refusal;
     }
 
-    private static Fault closing(Target peer, String closed, String what) {
-        return new Fault(
+    private Fault closing(Target peer, String closed, String what) {
+        return contexts.peers.fault(
+                peer.serial(),
                 ErrorCode.COLLECTIVE_MISMATCH,
-                "rank " + peer.serial() + " is closing " + closed + ", while this rank waits for it in " + what,
-                peer.serial());
+                contexts.peers.name(peer.serial()) + " is closing " + closed + ", while this rank waits for it in "
+                        + what);
     }
 
     @Override
     public @Nullable Fault obstacle(int member, String what) {
-        Fault obstacle = obstacle(contexts.mesh.target(context.worldRank(member)), what, WaitKind.MEMBER);
+        Fault obstacle = obstacle(contexts.mesh.target(context.serialOf(member)), what, WaitKind.MEMBER);
         return obstacle != null ? obstacle : recoveryAwaiting(Thread.currentThread(), other -> other == member);
     }
 
@@ -159,7 +160,7 @@ final class MemberWaits implements Context.Waits {
             return fault;
         }
         for (int member = 0; member < context.size(); member++) {
-            if (member != context.rank() && !contexts.peers.isLeaving(context.worldRank(member))) {
+            if (member != context.rank() && !contexts.peers.isLeaving(context.serialOf(member))) {
                 return null;
             }
         }
@@ -185,7 +186,7 @@ final class MemberWaits implements Context.Waits {
 
     @Override
     public @Nullable Fault recoveryOf(int member) {
-        return contexts.recoveries.failureBehind(context, call -> call.source() == context.worldRank(member));
+        return contexts.recoveries.failureBehind(context, call -> call.source() == context.serialOf(member));
     }
 
     @Override

@@ -55,7 +55,7 @@ final class MessageCalls {
 
     private Mailbox mailboxOf(int member) {
         checkNotRevoked();
-        return mailboxes.with(context.worldRank(member));
+        return mailboxes.with(context.serialOf(member));
     }
 
     private void checkNotRevoked() {
@@ -152,7 +152,7 @@ final class MessageCalls {
 
     private Receive newReceive(@Nullable MemorySegment destination, int origin, int tag) {
         checkNotRevoked();
-        return new Receive(context, destination, origin < 0 ? null : mailboxes.with(context.worldRank(origin)), tag);
+        return new Receive(context, destination, origin < 0 ? null : mailboxes.with(context.serialOf(origin)), tag);
     }
 
     /** Takes a receive as far as it can go now. */

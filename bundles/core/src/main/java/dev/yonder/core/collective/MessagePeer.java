@@ -192,8 +192,8 @@ final class MessagePeer {
         if (receive != null) {
             receive.end(new Fault(
                     ErrorCode.CLOSED,
-                    "rank " + mailbox.peer() + " gave up the message that was being received",
-                    mailbox.peer()));
+                    "rank " + mailbox.rank() + " gave up the message that was being received",
+                    mailbox.rank()));
             return;
         }
         for (Arrival message : unmatched) {

@@ -86,15 +86,15 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
         return leaving;
     }
 
-    /** Returns why a world rank, or for {@code ANY} the other members, can take no part in a call; or null. */
+    /** Returns why a serial, or for {@code ANY} the other members, can take no part in a call; or null. */
     @Nullable
-    Fault obstacle(LocalContext context, int worldRank, String what) {
+    Fault obstacle(LocalContext context, int serial, String what) {
         if (closed) {
             return new Fault(ErrorCode.CLOSED, "this rank has left its job");
         }
-        return worldRank < 0
+        return serial < 0
                 ? context.waits().obstacleToAnySender(Thread.currentThread())
-                : context.waits().obstacle(context.rankOf(worldRank), what);
+                : context.waits().obstacle(context.rankOf(serial), what);
     }
 
     @Override
@@ -174,9 +174,9 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
             if (!peer.unmatched.isEmpty()) {
                 LOG.warn(
                         "rank {} never received {} of the messages from rank {}, the first with tag {}",
-                        contexts.peers.self(),
+                        contexts.peers.rank(contexts.peers.self()),
                         peer.unmatched.size(),
-                        peer.mailbox.peer(),
+                        peer.mailbox.rank(),
                         peer.unmatched.getFirst().tag);
             }
         }

@@ -55,6 +55,10 @@ public final class RankCommunicator implements Communicator, Factories {
         this.holder = holder;
     }
 
+    public boolean isOf(LocalContext other) {
+        return context.equals(other);
+    }
+
     @Override
     public int rank() {
         return context.rank();
@@ -376,7 +380,7 @@ public final class RankCommunicator implements Communicator, Factories {
                 .toList();
         return adopt(context.contexts.create(
                 all[3 * chosen.getFirst() + 2],
-                chosen.stream().mapToInt(context::worldRank).toArray(),
+                chosen.stream().mapToInt(context::serialOf).toArray(),
                 null));
     }
 
@@ -411,7 +415,7 @@ public final class RankCommunicator implements Communicator, Factories {
     public String transportTo(int rank) {
         holder.checkOpen();
         context.checkRank("rank", rank);
-        return context.contexts.mesh.target(context.worldRank(rank)).transport();
+        return context.contexts.mesh.target(context.serialOf(rank)).transport();
     }
 
     @Override

@@ -8,12 +8,12 @@ import java.util.BitSet;
 /** The one implementation of a group. Immutable. */
 final class RankGroup implements Group {
     private final int[] ranks;
-    private final int[] worldRanks;
+    private final int[] serials;
 
     /** Takes distinct ranks of a context. */
     RankGroup(LocalContext context, int[] given) {
         ranks = given.clone();
-        worldRanks = new int[ranks.length];
+        serials = new int[ranks.length];
         BitSet seen = new BitSet();
         for (int i = 0; i < ranks.length; i++) {
             context.checkRank("rank", ranks[i]);
@@ -21,17 +21,17 @@ final class RankGroup implements Group {
                 throw Checks.invalid("rank " + ranks[i] + " is in the group twice");
             }
             seen.set(ranks[i]);
-            worldRanks[i] = context.worldRank(ranks[i]);
+            serials[i] = context.serialOf(ranks[i]);
         }
     }
 
     /** Returns the members by their ranks in any context that has them all. */
     int[] ranksIn(LocalContext context) {
-        int[] there = new int[worldRanks.length];
+        int[] there = new int[serials.length];
         for (int i = 0; i < there.length; i++) {
-            there[i] = context.rankOf(worldRanks[i]);
+            there[i] = context.rankOf(serials[i]);
             if (there[i] < 0) {
-                throw missing(worldRanks[i]);
+                throw missing(context.contexts.peers.rank(serials[i]));
             }
         }
         return there;

@@ -21,7 +21,7 @@ final class Receive implements Progress.Condition {
     /** Null for any origin. */
     final @Nullable Mailbox from;
 
-    /** A world rank, or {@code ANY}. */
+    /** A serial, or {@code ANY}. */
     final int origin;
 
     final int tag;

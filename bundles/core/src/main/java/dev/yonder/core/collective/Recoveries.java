@@ -27,7 +27,7 @@ final class Recoveries implements Port {
     /** This rank's threads that are in such a call. */
     private final Set<Thread> threads = ConcurrentHashMap.newKeySet();
 
-    /** A notice from a world rank, with the tag for its reply. */
+    /** A notice from a serial, with the tag for its reply. */
     record Entry(int source, long tag, long contextId, long shrink, int failed) {
         /** Any other is a close by a rank that may simply have finished. */
         boolean handlesFailure() {
@@ -79,7 +79,7 @@ final class Recoveries implements Port {
             }
             Fault failure = context.failure();
             failure = failure != null || call.failed < 0 ? failure : contexts.peers.faultOf(call.failed);
-            if (failure != null && affected.predates(failure.peer())) {
+            if (failure != null && affected.predates(failure.serial())) {
                 return failure;
             }
         }
@@ -87,19 +87,19 @@ final class Recoveries implements Port {
     }
 
     /** Says whether a rank has said that it is in the context's close. */
-    boolean isClosing(int worldRank, LocalContext context) {
+    boolean isClosing(int serial, LocalContext context) {
         return unanswered.stream()
-                .anyMatch(call -> call.source == worldRank && call.contextId == context.id && call.shrink == CLOSE);
+                .anyMatch(call -> call.source == serial && call.contextId == context.id && call.shrink == CLOSE);
     }
 
     /** Any thread: tells one member that this rank is in the context's close, and expects no answer. */
-    void tellClosing(int worldRank, LocalContext context) {
-        contexts.mesh.target(worldRank).sendUnordered(Ports.RECOVERY, 0, encode(context, CLOSE));
+    void tellClosing(int serial, LocalContext context) {
+        contexts.mesh.target(serial).sendUnordered(Ports.RECOVERY, 0, encode(context, CLOSE));
     }
 
     private static byte[] encode(LocalContext context, long shrink) {
         Fault failure = context.unhandledFailure();
-        return new RecoveryNotice(context.id, shrink, failure == null ? -1 : failure.peer()).encode();
+        return new RecoveryNotice(context.id, shrink, failure == null ? -1 : failure.serial()).encode();
     }
 
     boolean isEmpty() {
@@ -142,7 +142,7 @@ final class Recoveries implements Port {
         threads.add(Thread.currentThread());
         return IntStream.range(0, context.size())
                 .filter(member -> member != context.rank() && !context.hasFailed(member))
-                .map(context::worldRank)
+                .map(context::serialOf)
                 .mapToObj(contexts.mesh::target)
                 .map(member -> new PendingReply(member, member.call(Ports.RECOVERY, body)))
                 .toList();

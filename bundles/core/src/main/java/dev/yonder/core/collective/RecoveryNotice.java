@@ -10,7 +10,7 @@ import java.nio.ByteBuffer;
  * </pre>
  *
  * @param shrink which of the context's shrinks, or {@link Recoveries#CLOSE}
- * @param failed the failed world rank that the sender has run into and not shrunk away, or -1
+ * @param failed the failed serial that the sender has run into and not shrunk away, or -1
  */
 record RecoveryNotice(long contextId, long shrink, int failed) {
     static RecoveryNotice decode(byte[] body) {

@@ -56,11 +56,10 @@ final class Send implements Progress.Condition {
     /** After it has failed. */
     Fault describeLoss() {
         Fault cause = Objects.requireNonNull(fault);
-        return new Fault(
+        return cause.with(
                 cause.code(),
                 "a message of %d bytes with tag %d did not reach rank %d: %s"
-                        .formatted(source.byteSize(), tag, target, cause.text()),
-                cause.peer());
+                        .formatted(source.byteSize(), tag, target, cause.text()));
     }
 
     void end(@Nullable Fault failure) {

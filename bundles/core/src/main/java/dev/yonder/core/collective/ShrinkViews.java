@@ -14,7 +14,7 @@ final class ShrinkViews implements Port {
 
     private final Map<Key, ShrinkView> views = new ConcurrentHashMap<>();
 
-    /** The source is a world rank. */
+    /** The source is a serial. */
     record Key(long context, long shrink, int step, int source) {}
 
     @Override

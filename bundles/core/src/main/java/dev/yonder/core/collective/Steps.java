@@ -71,7 +71,7 @@ final class Steps implements Progress.Condition {
     }
 
     Mailbox mailboxOf(int member) {
-        return mailboxes.with(context.worldRank(member));
+        return mailboxes.with(context.serialOf(member));
     }
 
     boolean trySend(int member, int flags, long[] words, long offset, int length) {

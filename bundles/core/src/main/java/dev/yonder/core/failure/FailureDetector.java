@@ -1,7 +1,6 @@
 package dev.yonder.core.failure;
 
 import dev.yonder.ErrorCode;
-import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
@@ -9,11 +8,13 @@ import dev.yonder.core.link.Connection;
 import dev.yonder.core.member.Ballot;
 import dev.yonder.core.member.Events;
 import dev.yonder.core.member.FailureCause;
+import dev.yonder.core.member.Member;
 import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.route.PeerRoute;
 import dev.yonder.core.route.Routes;
 import dev.yonder.settings.Settings;
+import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -57,6 +58,10 @@ public final class FailureDetector implements Progress.Task {
     private final Set<Integer> killed = new HashSet<>();
 
     private final List<IntConsumer> listeners = new ArrayList<>();
+
+    /** Each tests whether its member is out of reach. */
+    private final Set<Runnable> lossListeners = new LinkedHashSet<>();
+
     private Consumer<Fault> onNoQuorum = _ -> {};
 
     public FailureDetector(Routes routes, Processes processes, Settings settings) {
@@ -86,9 +91,26 @@ public final class FailureDetector implements Progress.Task {
         return () -> routes.engine.run(() -> listeners.remove(listener));
     }
 
-    /** Sets what is told, with the progress lock held, when this rank has lost its quorum. Call it before the mesh starts. */
+    /** Any thread. Runs an action once, with the progress lock held, when a member is out of reach for good. The result cancels that. */
+    public Runnable onLoss(int peer, Runnable action) {
+        Runnable listener = new Runnable() {
+            @Override
+            public void run() {
+                if (peers.whyUnreachable(peer) != null && lossListeners.remove(this)) {
+                    action.run();
+                }
+            }
+        };
+        routes.engine.run(() -> {
+            lossListeners.add(listener);
+            listener.run();
+        });
+        return () -> routes.engine.run(() -> lossListeners.remove(listener));
+    }
+
+    /** Adds what is told, with the progress lock held, when this rank has lost its quorum. Call it before the mesh starts. */
     public void onNoQuorum(Consumer<Fault> listener) {
-        onNoQuorum = listener;
+        onNoQuorum = onNoQuorum.andThen(listener);
     }
 
     /** Without the lock: waits for this rank's operations, and then tells present and future peers that it makes no more calls. */
@@ -116,7 +138,7 @@ public final class FailureDetector implements Progress.Task {
     /** Without the lock: waits briefly for the link to the next rank, since a crash needs no vote only if it closes a link. */
     public void awaitFirstLink() {
         if (rules.mayVoteUnheard() && peers.size() > 1 && routes.engine.call(routes.links::hasTransport)) {
-            PeerRoute next = routes.to((peers.self() + 1) % peers.size());
+            PeerRoute next = routes.to(routes.engine.call(this::nextRank));
             routes.engine.await(() -> next.transport != null || next.refusal != null, vote.shortWaitNs(), false);
         }
     }
@@ -127,17 +149,42 @@ public final class FailureDetector implements Progress.Task {
     }
 
     /**
-     * Proposes the ranks of a shrunken communicator as the voters, if every other voter has failed, and says whether it did.
-     * Once all of them have answered that, each calls {@link #settleVoters}.
+     * Proposes the members of a shrunken or regrouped communicator as the voters, if every other member has failed, and says whether it
+     * did. Once all of them have answered that, each calls {@link #settleVoters}.
      */
     public boolean proposeVoters(BitSet ranks) {
-        BitSet voters = voters();
-        boolean complete = voters.stream().allMatch(voter -> ranks.get(voter) || peers.hasFailed(voter))
-                && ranks.stream().allMatch(voters::get);
+        boolean complete = rules.votes()
+                && IntStream.range(0, peers.size()).allMatch(peer -> ranks.get(peer) || peers.hasFailed(peer));
         if (complete) {
-            vote.voters.propose(ranks);
+            vote.voters.propose(peers.size(), ranks);
         }
         return complete;
+    }
+
+    /** Returns what a newcomer needs to take this rank's part in votes, as two words for {@link #inherit}. */
+    public List<String> bequest() {
+        Ballot ballot = vote.ballot();
+        return List.of(vote.voters.encode(), new Ballot(Map.of(), ballot.votedOut(), ballot.ended()).encode());
+    }
+
+    /**
+     * For a newcomer whose mesh has not started: takes over a rank's voters and what it knows.
+     *
+     * @param gone the members that had failed before this one came. No listener hears of them
+     */
+    public void inherit(List<String> bequest, BitSet gone) throws ProtocolException {
+        Ballot known = Ballot.decode(bequest.get(1));
+        vote.voters.inherit(bequest.getFirst());
+        gone.stream().forEach(peer -> {
+            peers.markCutOff(peer);
+            peers.markEnded(peer);
+            peers.markFailed(
+                    peers.fault(peer, ErrorCode.PEER_FAILED, peers.name(peer) + " failed before this rank joined"));
+            if (!known.votedOut().containsKey(peer)) {
+                vote.markEnded(peer, known.ended().getOrDefault(peer, FailureCause.LEFT));
+            }
+        });
+        notices.add(known);
     }
 
     /** Ends a proposal that this rank has made. */
@@ -152,13 +199,18 @@ public final class FailureDetector implements Progress.Task {
 
     /** Opens the route to a job's next live rank, so that each rank has a peer that watches it. Called when the table has grown. */
     public void watchNextRank() {
-        for (int step = 1; peers.isJob() && step < peers.size(); step++) {
-            int peer = (peers.self() + step) % peers.size();
-            if (!peers.isCutOff(peer)) {
-                routes.to(peer);
-                return;
-            }
+        if (peers.isJob() && nextRank() != peers.self()) {
+            routes.to(nextRank());
         }
+    }
+
+    /** Returns the next member in the table that is not cut off, which may be this one. */
+    private int nextRank() {
+        int peer = peers.self();
+        do {
+            peer = (peer + 1) % peers.size();
+        } while (peer != peers.self() && peers.isCutOff(peer));
+        return peer;
     }
 
     private void onRouteOpened(int peer) {
@@ -168,11 +220,12 @@ public final class FailureDetector implements Progress.Task {
 
     /** Returns whether the peer is another process on this host that still runs. */
     private boolean watchProcess(int peer) {
-        ProcessId process = peers.process(peer);
-        if (!peers.isNeighbour(peer) || process.equals(peers.own().process())) {
+        Member member = peers.member(peer);
+        if (!(peers.sharesProcesses(peer) || peers.isNeighbour(peer))
+                || member.process().equals(peers.own().process())) {
             return false;
         }
-        boolean running = processes.watch(peer, process);
+        boolean running = processes.watch(peer, member);
         if (!running) {
             onExit.accept(peer);
         }
@@ -314,7 +367,7 @@ public final class FailureDetector implements Progress.Task {
 
     /** A peer that may still write to mapped memory keeps its locks until it has ended. */
     private void fail(int peer, FailureCause cause) {
-        if (peers.isOut() || !failed.add(peer)) {
+        if (peers.isOut() || peers.hasFailed(peer) || !failed.add(peer)) {
             return;
         }
         if (!peers.mayMapMemory(peer)) {
@@ -323,16 +376,17 @@ public final class FailureDetector implements Progress.Task {
             watchProcess(peer);
             neighbours.watch(peer);
         }
-        Fault fault = new Fault(ErrorCode.PEER_FAILED, peers.name(peer) + " failed: " + cause.text(), peer);
+        Fault fault = peers.fault(peer, ErrorCode.PEER_FAILED, peers.name(peer) + " failed: " + cause.text());
         // Logged before the program can see it, and exit. Once this rank is leaving, peers end because the job does.
         boolean silent = cause == FailureCause.SILENT || cause == FailureCause.KILLED;
         if (peers.isJob() && (!peers.isLeaving(peers.self()) || silent)) {
             LOG.warn("{} sees that {}", peers.ownName(), fault.text());
-            Events.fault(peer, "peer", fault.text());
+            Events.fault(fault.peer(), "peer", fault.text());
         }
         peers.markFailed(fault);
         routes.fail(fault);
         listeners.forEach(listener -> listener.accept(peer));
+        List.copyOf(lossListeners).forEach(Runnable::run);
     }
 
     /** Takes this rank out of its job for good, if the job has votes. It counts no further peer as failed, and frees no lock. */
@@ -342,13 +396,14 @@ public final class FailureDetector implements Progress.Task {
         }
         Fault fault = new Fault(ErrorCode.NO_QUORUM, peers.ownName() + " is out of its job: " + why);
         LOG.warn(fault.text());
-        Events.fault(peers.self(), "quorum", fault.text());
+        Events.fault(peers.rank(peers.self()), "quorum", fault.text());
         notices.announceOut();
         peers.markOut(fault);
         onNoQuorum.accept(fault);
         IntStream.of(routes.peersInUse())
                 .filter(peer -> !peers.hasFailed(peer))
-                .forEach(peer -> routes.fail(new Fault(fault.code(), fault.text(), peer)));
+                .forEach(peer -> routes.fail(peers.fault(peer, fault.code(), fault.text())));
+        List.copyOf(lossListeners).forEach(Runnable::run);
     }
 
     @Override

@@ -46,6 +46,11 @@ final class Notices {
         }
     }
 
+    /** Takes a notice that did not come on a stream. */
+    void add(Ballot notice) {
+        received.add(notice);
+    }
+
     boolean isEmpty() {
         return received.isEmpty();
     }

@@ -1,12 +1,12 @@
 package dev.yonder.core.failure;
 
-import dev.yonder.control.process.ProcessId;
+import dev.yonder.core.member.Member;
 import java.util.function.IntConsumer;
 
 /** The other processes on this host, as the failure detector sees them. The caller holds the progress lock. */
 public interface Processes extends AutoCloseable {
     /** Watches a member's process, unless it does already. Returns false if that has ended. */
-    boolean watch(int serial, ProcessId process);
+    boolean watch(int serial, Member member);
 
     /**
      * Reports each watched member whose process has ended, once.

@@ -41,7 +41,7 @@ final class Vote {
         void onNoQuorum(String why);
     }
 
-    final Voters voters = new Voters();
+    final Voters voters;
 
     private final PeerTable peers;
     private final Links links;
@@ -74,6 +74,7 @@ final class Vote {
         this.links = links;
         this.rules = rules;
         this.listener = listener;
+        voters = new Voters(peers::rank);
     }
 
     /** Returns a time in which another rank's vote or notice is likely to arrive. */

@@ -4,7 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.core.Fault;
+import dev.yonder.core.member.FailureCause;
 import dev.yonder.core.member.PeerAddress;
+import dev.yonder.core.member.PeerEntry;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.tls.TlsLink;
@@ -18,8 +20,6 @@ import java.net.ProtocolException;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.Objects;
-import java.util.UUID;
-import java.util.concurrent.ThreadLocalRandom;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
@@ -69,17 +69,25 @@ public final class Connection {
         void failStream(Fault why);
     }
 
+    /** Is told what has been seen of the peer. It may be called from inside {@link #exchange()}, and after the close. */
+    public interface Watcher {
+        void suspect(FailureCause cause);
+
+        /** Takes an answer that shows why an outsider has no session with this member. */
+        default void onTurnedAway(StatusReply reply) {}
+    }
+
     final Owner owner;
+    final PeerEntry peer;
 
     /** The setups that may replace the link, and so keep RDMA transfers from starting on it. */
     int transferHolds;
 
     private final Links links;
-    private final int peer;
-    private final UUID peerId;
+
     private final boolean leader;
     /** Never 0. */
-    private final long session = ThreadLocalRandom.current().nextLong() | 1;
+    private final long session;
 
     private final PeerStream stream;
     private final TransportSelector selector;
@@ -112,6 +120,10 @@ public final class Connection {
     /** The first tick covers time before this connection was made, which is no silence. */
     private boolean hasTicked;
 
+    /** The time of the ticks that an idle outsider's connection has left out. */
+    private long skippedNs;
+
+    private boolean hasLinked;
     private boolean graceExpired;
     private boolean heardWhileUnlinked;
     private long badFrameAt = -1;
@@ -119,18 +131,18 @@ public final class Connection {
     private boolean closed;
     private volatile boolean settled;
 
-    Connection(Links links, int peer, PeerStream stream, Owner owner) {
+    Connection(Links links, PeerEntry peer, long session, PeerStream stream, Owner owner, Watcher watcher) {
         this.links = links;
         this.peer = peer;
-        this.peerId = links.peers.id(peer);
-        this.leader = links.peers.own().id().compareTo(peerId) < 0;
+        this.session = session;
+        this.leader = links.peers.own().id().compareTo(peer.location().id()) < 0;
         this.dialAfterNs = links.engine.nanoTime();
         this.stream = stream;
         this.owner = owner;
         this.selector = new TransportSelector(links, peer);
         this.history = new LinkHistory(links, peer, selector);
         this.heartbeats = new Heartbeats(links, stream, this::sendAddress);
-        this.liveness = new Liveness(links, peer, this::onStatus);
+        this.liveness = new Liveness(links, this, watcher);
     }
 
     /** Says whether new operations may enter the stream. */
@@ -195,7 +207,7 @@ public final class Connection {
     /** A frame that a link damaged comes whole on the next. One that comes as bad again was sent that way. */
     private void onBadFrame(String why) {
         if (badFrameAt == stream.inbox.consumed()) {
-            owner.failStream(new Fault(ErrorCode.PROTOCOL_ERROR, links.peers.name(peer) + " sent " + why, peer));
+            owner.failStream(peer.fault(ErrorCode.PROTOCOL_ERROR, peer.name() + " sent " + why));
         } else {
             badFrameAt = stream.inbox.consumed();
             dropLink(why);
@@ -205,6 +217,15 @@ public final class Connection {
     /** Says whether the stream has work that no doorbell will announce. */
     public boolean isBusy() {
         return link != null && !cutOff && (stream.isBusy() || (tls != null && tls.isBusy()));
+    }
+
+    /** Has the action run when there is next something to exchange, and returns true; or returns false if there may be now. */
+    public boolean park(Runnable onWork) {
+        if (link != null && (stream.isBusy() || holding || stream.outbox.hasUnsent() || !link.park(onWork))) {
+            return false;
+        }
+        stream.outbox.onWork(onWork);
+        return true;
     }
 
     private void quiesce() {
@@ -375,19 +396,42 @@ public final class Connection {
     }
 
     Hello hello(OpenTransport on) {
-        UUID ownId = links.peers.own().id();
-        long lostEpoch = transport == null ? epoch : -1;
         return new Hello(
-                peerId, ownId, links.peers.self(), session, on.offer.instance(), lostEpoch, links.transports.address());
+                peer.location().id(),
+                links.peers.location(),
+                peer.isOutsider() ? PeerEntry.OUTSIDER : links.peers.self(),
+                session,
+                peerSession,
+                on.offer.instance(),
+                transport == null ? epoch : -1,
+                links.transports.address());
+    }
+
+    long session() {
+        return session;
+    }
+
+    long peerSession() {
+        return peerSession;
+    }
+
+    /** Lets the stream start with another session of the peer. Returns false if it has started. */
+    boolean forgetPeerSession() {
+        peerSession = hasLinked ? peerSession : 0;
+        return !hasLinked;
+    }
+
+    /** Says whether a link has ever carried the stream. */
+    public boolean hasLinked() {
+        return hasLinked;
     }
 
     void onHello(LinkSetup setup, Hello hello) throws IOException {
         if (!cutOff && peerSession != 0 && hello.session() != peerSession) {
-            owner.failStream(
-                    new Fault(ErrorCode.PEER_FAILED, links.peers.name(peer) + " has begun another session", peer));
+            owner.failStream(peer.fault(ErrorCode.PEER_FAILED, peer.name() + " has begun another session"));
         }
         if (cutOff) {
-            throw new IOException("the route to " + links.peers.name(peer) + " is closed");
+            throw new IOException("the route to " + peer.name() + " is closed");
         }
         peerSession = hello.session();
         liveness.endSilence();
@@ -440,6 +484,7 @@ public final class Connection {
             throw new IOException("a later link has overtaken it");
         }
         stream.outbox.resumeAt(setup.remoteConsumed);
+        hasLinked = true;
         link = setup.channel.link();
         tls = setup.channel.tls();
         liveness.onLinked(setup.startNs);
@@ -465,7 +510,7 @@ public final class Connection {
             owner.onTransfers(adapter, opened.openTransfers(), epoch);
         } catch (IOException e) {
             new DeferredLog(Connection.class)
-                    .warn("the link to {} copies everything, without RDMA: {}", links.peers.name(peer), e.getMessage());
+                    .warn("the link to {} copies everything, without RDMA: {}", peer.name(), e.getMessage());
         }
     }
 
@@ -479,7 +524,7 @@ public final class Connection {
         }
         String why = selector.whyNone();
         String own = problemsOn(links.peers.ownName(), links.transports.problems());
-        return why.isEmpty() ? "" : why + own + problemsOn(links.peers.name(peer), liveness.problems());
+        return why.isEmpty() ? "" : why + own + problemsOn(peer.name(), liveness.problems());
     }
 
     private static String whyNoTransfers(OpenTransport on) {
@@ -491,7 +536,17 @@ public final class Connection {
         return problems.isEmpty() ? "" : "; on " + name + ", " + problems;
     }
 
+    /** Ticks come often while any connection is unsettled, and there may be thousands of outsiders. */
     void tick(long elapsedNs) {
+        skippedNs += elapsedNs;
+        if (!peer.isOutsider() || !settled || link == null || skippedNs >= links.timeoutNs() / 64) {
+            long dueNs = skippedNs;
+            skippedNs = 0;
+            advanceTime(dueNs);
+        }
+    }
+
+    private void advanceTime(long elapsedNs) {
         if (cutOff) {
             review();
             return;
@@ -536,11 +591,10 @@ public final class Connection {
         boolean peerAnswers = heardWhileUnlinked || !links.hasTransport();
         if (unlinkedNs > links.graceNs && peerAnswers && transport == null && selector.bestUnfailed() == null) {
             graceExpired = true;
-            owner.onNoBackend(new Fault(
+            owner.onNoBackend(peer.fault(
                     ErrorCode.NO_BACKEND,
                     "no transport has reached %s for core.grace (%s): %s"
-                            .formatted(links.peers.name(peer), Duration.ofNanos(links.graceNs), why()),
-                    peer));
+                            .formatted(peer.name(), Duration.ofNanos(links.graceNs), why())));
         }
     }
 
@@ -561,7 +615,7 @@ public final class Connection {
     }
 
     boolean isPeerOnLoopback() {
-        return links.peers.member(peer).control().getAddress().isLoopbackAddress();
+        return peer.location().control().getAddress().isLoopbackAddress();
     }
 
     boolean isStalled() {
@@ -607,5 +661,6 @@ public final class Connection {
         closed = true;
         detach();
         stream.outbox.clear();
+        links.onClosed(this);
     }
 }

@@ -1,6 +1,6 @@
 package dev.yonder.core.link;
 
-import java.net.InetSocketAddress;
+import dev.yonder.core.Mesh;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -10,7 +10,7 @@ public interface ControlPort extends AutoCloseable {
     void serve(Function<StatusRequest, StatusReply> responder);
 
     /** Asks at a peer's control port. It does not block, and calls {@code onReply} once, later and on any thread. */
-    void ask(InetSocketAddress peer, StatusRequest request, long timeoutNs, Consumer<StatusReply> onReply);
+    void ask(Mesh.Location peer, StatusRequest request, long timeoutNs, Consumer<StatusReply> onReply);
 
     @Override
     void close();

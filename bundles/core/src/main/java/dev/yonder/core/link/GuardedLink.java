@@ -64,6 +64,15 @@ public final class GuardedLink implements Link {
     }
 
     @Override
+    public boolean park(Runnable onEvent) {
+        try {
+            return link.park(onEvent);
+        } catch (RuntimeException | Error _) {
+            return false;
+        }
+    }
+
+    @Override
     public void close() {
         try {
             link.close();

@@ -1,6 +1,7 @@
 package dev.yonder.core.link;
 
 import dev.yonder.core.member.Events;
+import dev.yonder.core.member.PeerEntry;
 import dev.yonder.core.progress.DeferredLog;
 import java.util.HashMap;
 import java.util.List;
@@ -12,7 +13,7 @@ final class LinkHistory {
     private static final DeferredLog LOG = new DeferredLog(LinkHistory.class);
 
     private final Links links;
-    private final int peer;
+    private final PeerEntry peer;
     private final TransportSelector selector;
     private String lastName = "";
     private int lastPriority;
@@ -21,7 +22,7 @@ final class LinkHistory {
 
     private String breakReason = "";
 
-    LinkHistory(Links links, int peer, TransportSelector selector) {
+    LinkHistory(Links links, PeerEntry peer, TransportSelector selector) {
         this.links = links;
         this.peer = peer;
         this.selector = selector;
@@ -38,10 +39,10 @@ final class LinkHistory {
         String why = whyOn(now);
         boolean repaired = !breakReason.isEmpty() && (now.name.equals(lastName) || !why.isEmpty());
         if (repaired) {
-            Events.fault(peer, "link", lastName + ": " + breakReason);
+            Events.fault(peer.rank(), "link", lastName + ": " + breakReason);
         }
         if (!lastName.isEmpty()) {
-            Events.swap(peer, lastName, now.name, why);
+            Events.swap(peer.rank(), lastName, now.name, why);
         }
         links.fallbacksLogged.remove(now.name);
         if (!why.isEmpty() && !links.peers.isLeaving(links.peers.self())) {
@@ -61,12 +62,12 @@ final class LinkHistory {
         List<String> lost = betterThan(now).stream()
                 .filter(name -> !selector.wasStopped(name))
                 .toList();
-        String peerName = links.peers.name(peer);
+        String peerName = peer.name();
         if (lost.isEmpty()) {
             LOG.debug("{} moves to {} for {}: {}", links.peers.ownName(), now.name, peerName, why);
         } else if (links.fallbacksLogged.addAll(lost)) {
             String text = "%s falls back to %s for %s: %s".formatted(links.peers.ownName(), now.name, peerName, why);
-            if (links.peers.isNeighbour(peer) || !lastName.isEmpty()) {
+            if (links.peers.isNeighbour(peer.location()) || !lastName.isEmpty()) {
                 LOG.warn(text);
             } else {
                 LOG.info(text);

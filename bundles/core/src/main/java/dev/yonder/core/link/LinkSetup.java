@@ -191,7 +191,7 @@ final class LinkSetup {
             connection = named;
             holdTransfers();
         } else if (connection != named) {
-            throw new ProtocolException(links.peers.name(hello.fromSerial()) + " answered at another member's address");
+            throw new ProtocolException("member " + hello.from().id() + " answered at another member's address");
         } else {
             endHellos();
         }

@@ -2,11 +2,12 @@ package dev.yonder.core.link;
 
 import dev.yonder.control.ControlListener;
 import dev.yonder.control.JobKey;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
 import dev.yonder.core.link.StatusReply.Status;
 import dev.yonder.core.member.Ballot;
-import dev.yonder.core.member.Member;
 import dev.yonder.core.member.PeerAddress;
+import dev.yonder.core.member.PeerEntry;
 import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.progress.ProgressEngine;
@@ -56,11 +57,13 @@ public final class Links implements Progress.Task {
     final Set<String> transfersRefusalLogged = new HashSet<>();
 
     private final IntFunction<Connection> opener;
+    private final OutsiderGate outsiders;
     private final List<Connection> connections = new CopyOnWriteArrayList<>();
     private final List<LinkSetup> setups = new ArrayList<>();
     private BiFunction<Integer, Ballot, Ballot> voter = (_, _) -> Ballot.EMPTY;
     private volatile long timeoutNs;
     private boolean closed;
+    private long sessions;
     private @Nullable MemorySegment tlsScratch;
 
     /** The opener returns a peer's connection, and makes its route if there is none. */
@@ -71,7 +74,9 @@ public final class Links implements Progress.Task {
             JobKey key,
             Settings settings,
             ControlPort control,
-            IntFunction<Connection> opener) {
+            IntFunction<Connection> opener,
+            Sessions sessions) {
+        this.outsiders = new OutsiderGate(sessions);
         this.engine = engine;
         this.transports = transports;
         this.peers = peers;
@@ -89,9 +94,9 @@ public final class Links implements Progress.Task {
         return timeoutNs;
     }
 
-    /** Lowers that time to another member's, before the mesh starts. */
-    public void limitTimeout(long mostNs) {
-        timeoutNs = Math.min(timeoutNs, mostNs);
+    /** Sets that time to the job's, before the mesh starts. */
+    public void setTimeout(long jobTimeoutNs) {
+        timeoutNs = jobTimeoutNs;
     }
 
     public long nanoTime() {
@@ -110,9 +115,9 @@ public final class Links implements Progress.Task {
         return transports.all().stream().anyMatch(transport -> transport.offered);
     }
 
-    /** Says whether a peer that has not been cut off has been silent for a while. */
+    /** Says whether a peer that is no outsider, and has not been cut off, has been silent for a while. */
     public boolean hasQuietPeer() {
-        return connections.stream().anyMatch(Connection::isPeerQuiet);
+        return connections.stream().anyMatch(connection -> !connection.peer.isOutsider() && connection.isPeerQuiet());
     }
 
     public boolean hasStalledStream() {
@@ -132,10 +137,14 @@ public final class Links implements Progress.Task {
     }
 
     /** Makes the connection to a peer. It dials at its first {@link Connection#review()}. */
-    public Connection connect(int peer, PeerStream stream, Connection.Owner owner) {
-        Connection connection = new Connection(this, peer, stream, owner);
+    public Connection connect(PeerEntry peer, PeerStream stream, Connection.Owner owner, Connection.Watcher watcher) {
+        Connection connection = new Connection(this, peer, ++sessions, stream, owner, watcher);
         connections.add(connection);
         return connection;
+    }
+
+    void onClosed(Connection connection) {
+        connections.remove(connection);
     }
 
     /** Returns the connection to a hello's sender, or refuses a hello that is for another member or from no live peer. */
@@ -144,11 +153,19 @@ public final class Links implements Progress.Task {
             throw new ProtocolException("a hello for member " + hello.to() + " reached "
                     + peers.own().id());
         }
-        if (!isPeer(hello.fromSerial(), hello.from()) || peers.isCutOff(hello.fromSerial()) || peers.isOut()) {
+        if (hello.fromSerial() < 0 && isOutsider(hello.from().id())) {
+            return outsiders.connectionFor(hello);
+        }
+        if (!isPeer(hello.fromSerial(), hello.from().id()) || peers.isCutOff(hello.fromSerial()) || peers.isOut()) {
             throw new ProtocolException(
-                    "member " + hello.from() + " with serial " + hello.fromSerial() + " is not a live peer");
+                    "member " + hello.from().id() + " with serial " + hello.fromSerial() + " is not a live peer");
         }
         return opener.apply(hello.fromSerial());
+    }
+
+    /** Only a job's mesh has outsiders. */
+    private boolean isOutsider(UUID id) {
+        return !closed && peers.isJob() && peers.serialOf(id) == PeerEntry.OUTSIDER;
     }
 
     private boolean isPeer(int serial, UUID id) {
@@ -160,11 +177,36 @@ public final class Links implements Progress.Task {
 
     /** Asks at a peer's control port, with a ballot or an empty one. The reply comes in a later cycle. */
     public void ask(int peer, Ballot ballot, Consumer<StatusReply> onReply) {
-        Member member = peers.member(peer);
-        StatusRequest request =
-                new StatusRequest(member.id(), peers.own().id(), peers.self(), transports.address(), ballot);
+        Mesh.Location to = peers.member(peer).location();
+        ask(
+                to,
+                new StatusRequest(to.id(), peers.own().id(), peers.self(), 0, 0, transports.address(), ballot),
+                onReply);
+    }
+
+    /** Asks a connection's peer whether it is there. */
+    void ask(Connection connection, Consumer<StatusReply> onReply) {
+        if (connection.peer.isOutsider()) {
+            Mesh.Location to = connection.peer.location();
+            ask(
+                    to,
+                    new StatusRequest(
+                            to.id(),
+                            peers.own().id(),
+                            PeerEntry.OUTSIDER,
+                            connection.session(),
+                            connection.peerSession(),
+                            transports.address(),
+                            Ballot.EMPTY),
+                    onReply);
+        } else {
+            ask(connection.peer.serial(), Ballot.EMPTY, onReply);
+        }
+    }
+
+    private void ask(Mesh.Location to, StatusRequest request, Consumer<StatusReply> onReply) {
         control.ask(
-                member.control(),
+                to,
                 request,
                 timeoutNs,
                 reply -> engine.post(() -> {
@@ -183,6 +225,9 @@ public final class Links implements Progress.Task {
         int asker = request.fromSerial();
         if (!request.to().equals(peers.own().id())) {
             return new StatusReply(Status.REPLACED);
+        } else if (request.isFromOutsider() && isOutsider(request.from())) {
+            return new StatusReply(
+                    outsiders.answer(request), transports.address(), transports.problems(), Ballot.EMPTY);
         } else if (closed || !isPeer(asker, request.from()) || !request.ballot().fits(peers.size())) {
             return new StatusReply(Status.UNKNOWN);
         } else if (!request.ballot().equals(Ballot.EMPTY)) {

@@ -1,13 +1,10 @@
 package dev.yonder.core.link;
 
-import dev.yonder.core.member.Ballot;
 import dev.yonder.core.member.FailureCause;
-import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.wire.Outbox;
-import java.util.function.Consumer;
 
 /**
- * Measures one peer's silence, and reports what it sees to the failure detector. When nothing comes on a link, it asks at the
+ * Measures one peer's silence, and reports what it sees to its watcher. When nothing comes on a link, it asks at the
  * peer's control port. That tells a peer that is gone or frozen from one that no transport reaches, and brings its current
  * address. The caller holds the progress lock.
  *
@@ -18,8 +15,8 @@ final class Liveness {
     private static final long MAX_INTERVAL_NS = 1_000_000_000;
 
     private final Links links;
-    private final int peer;
-    private final Consumer<PeerAddress> onAlive;
+    private final Connection connection;
+    private final Connection.Watcher watcher;
     private final RoundTrips roundTrips = new RoundTrips();
 
     /** Counted in ticks, so it leaves out the time in which this process was stopped. */
@@ -43,10 +40,10 @@ final class Liveness {
 
     private String problems = "";
 
-    Liveness(Links links, int peer, Consumer<PeerAddress> onAlive) {
+    Liveness(Links links, Connection connection, Connection.Watcher watcher) {
         this.links = links;
-        this.peer = peer;
-        this.onAlive = onAlive;
+        this.connection = connection;
+        this.watcher = watcher;
         resetBackoff();
     }
 
@@ -61,7 +58,7 @@ final class Liveness {
         boolean wasOverdue = isOverdue();
         silentNs += elapsedNs;
         if (isOverdue() && !wasOverdue) {
-            links.peers.suspect(peer, FailureCause.SILENT);
+            watcher.suspect(FailureCause.SILENT);
         } else if (isQuiet()) {
             ask();
         }
@@ -86,7 +83,10 @@ final class Liveness {
         onAcknowledged(outbox);
         roundTrips.mark(outbox.written(), nowNs, links.timeoutNs() / 32);
         long ageNs = roundTrips.ageNs(nowNs);
-        if (links.peers.isJob() && ageNs > inTouchNs() / 2 && ageNs != Long.MAX_VALUE) {
+        if (links.peers.isJob()
+                && !connection.peer.isOutsider()
+                && ageNs > inTouchNs() / 2
+                && ageNs != Long.MAX_VALUE) {
             ask();
         }
     }
@@ -148,7 +148,7 @@ final class Liveness {
         if (!asking && links.nanoTime() - nextAskNs >= 0) {
             long startNs = links.roundTripClock.nanoTime();
             long version = links.transports.address().version();
-            links.ask(peer, Ballot.EMPTY, reply -> onReply(version, startNs, reply));
+            links.ask(connection, reply -> onReply(version, startNs, reply));
             asking = true;
         }
     }
@@ -162,14 +162,15 @@ final class Liveness {
                 confirmedVersion = version;
                 problems = reply.problems();
                 onRoundTrip(startNs);
-                onAlive.accept(reply.address());
+                connection.onStatus(reply.address());
             }
-            case CUT_OFF -> links.peers.suspect(peer, FailureCause.CUT_OFF_BY_IT);
-            case FAILED -> links.peers.suspect(peer, FailureCause.FAILED_BY_IT);
-            case OUT -> links.peers.suspect(peer, FailureCause.OUT);
-            case REPLACED -> links.peers.suspect(peer, FailureCause.LEFT);
-            case REFUSED -> links.peers.suspect(peer, closedLink ? FailureCause.LEFT : FailureCause.REFUSED);
-            case CANNOT_ASK -> endSilence();
+            case CUT_OFF -> watcher.suspect(FailureCause.CUT_OFF_BY_IT);
+            case FAILED -> watcher.suspect(FailureCause.FAILED_BY_IT);
+            case OUT -> watcher.suspect(FailureCause.OUT);
+            case REPLACED -> watcher.suspect(FailureCause.LEFT);
+            case REFUSED -> watcher.suspect(closedLink ? FailureCause.LEFT : FailureCause.REFUSED);
+            case CANNOT_ASK, BUSY -> endSilence();
+            case FULL, STRANGER, UNREACHABLE -> watcher.onTurnedAway(reply);
             case UNKNOWN -> {}
         }
     }

@@ -10,7 +10,7 @@ import java.util.List;
  * What came of a {@link StatusRequest}. It crosses a control port as four words: the status's code, and the other fields.
  *
  * @param address the transports of a member that is alive
- * @param problems why its other transports cannot run
+ * @param problems why its other transports cannot run, or what makes it a stranger
  * @param ballot its ballot, if it was sent one
  */
 public record StatusReply(Status status, PeerAddress address, String problems, Ballot ballot) {
@@ -30,10 +30,18 @@ public record StatusReply(Status status, PeerAddress address, String problems, B
         CANNOT_ASK(5),
         /** Its port refuses connections. */
         REFUSED(6),
-        /** It counts the sender as failed. */
+        /** It counts the sender as failed, or has ended the outsider's session. */
         FAILED(7),
         /** It has lost its quorum. */
-        OUT(8);
+        OUT(8),
+        /** It has no room for another outsider's session, and is making some. */
+        BUSY(9),
+        /** It has no room for another outsider's session, and none of them is idle. */
+        FULL(10),
+        /** What listens there has another key, wire version or protocol. That says nothing of a rank. */
+        STRANGER(11),
+        /** The outsider listens on the loopback interface of another host, so it was not asked. */
+        UNREACHABLE(12);
 
         private final int code;
 

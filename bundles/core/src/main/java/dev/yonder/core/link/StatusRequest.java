@@ -7,11 +7,16 @@ import java.util.List;
 import java.util.UUID;
 
 /**
- * Asks a member whether it is there, and gives it the sender's transports or its ballot. It crosses a control port as six words:
- * {@value #COMMAND}, and then the fields.
+ * Asks a member whether it is there, and gives it the sender's transports or its ballot. It crosses a control port as eight words:
+ * {@value #COMMAND}, and then the fields. The serial and the sessions are as in a {@link Hello}; only outsiders give sessions.
  */
-public record StatusRequest(UUID to, UUID from, int fromSerial, PeerAddress address, Ballot ballot) {
+public record StatusRequest(
+        UUID to, UUID from, int fromSerial, long session, long knownSession, PeerAddress address, Ballot ballot) {
     public static final String COMMAND = "status";
+
+    public boolean isFromOutsider() {
+        return fromSerial < 0;
+    }
 
     public List<String> encode() {
         return List.of(
@@ -19,6 +24,8 @@ public record StatusRequest(UUID to, UUID from, int fromSerial, PeerAddress addr
                 to.toString(),
                 from.toString(),
                 Integer.toString(fromSerial),
+                Long.toString(session),
+                Long.toString(knownSession),
                 address.encode(),
                 ballot.encode());
     }
@@ -29,8 +36,10 @@ public record StatusRequest(UUID to, UUID from, int fromSerial, PeerAddress addr
                     UUID.fromString(words.get(1)),
                     UUID.fromString(words.get(2)),
                     Integer.parseInt(words.get(3)),
-                    PeerAddress.decode(words.get(4)),
-                    Ballot.decode(words.get(5)));
+                    Long.parseLong(words.get(4)),
+                    Long.parseLong(words.get(5)),
+                    PeerAddress.decode(words.get(6)),
+                    Ballot.decode(words.get(7)));
         } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
             throw new ProtocolException("a status request that cannot be read: " + e.getMessage());
         }

@@ -1,6 +1,7 @@
 package dev.yonder.core.link;
 
 import dev.yonder.core.member.PeerAddress;
+import dev.yonder.core.member.PeerEntry;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -19,7 +20,7 @@ final class TransportSelector {
     private static final long MAX_BACKOFF_UNLINKED_NS = 500_000_000;
 
     private final Links links;
-    private final int peer;
+    private final PeerEntry peer;
     private final Map<String, Failure> failures = new HashMap<>();
     /** The name of every transport that the peer has offered. */
     private final Set<String> everOffered = new HashSet<>();
@@ -31,10 +32,10 @@ final class TransportSelector {
 
     private record Failure(long localInstance, long remoteInstance, long backoffNs, long atNs, String text) {}
 
-    TransportSelector(Links links, int peer) {
+    TransportSelector(Links links, PeerEntry peer) {
         this.links = links;
         this.peer = peer;
-        remote = links.peers.member(peer).address();
+        remote = peer.address();
         remote.offers().forEach(offer -> everOffered.add(offer.name()));
     }
 
@@ -74,12 +75,18 @@ final class TransportSelector {
             PeerAddress.Offer offer = remote.find(local.name);
             if (local.offered
                     && offer != null
+                    && (local.sharesMemory || isDialable())
                     && (best == null || local.priority > best.local.priority)
                     && usable.test(new Pairing(local, offer))) {
                 best = new Pairing(local, offer);
             }
         }
         return best;
+    }
+
+    /** The ranks of a job reach each other's addresses. An outsider on the loopback interface of another host has to dial itself. */
+    private boolean isDialable() {
+        return !peer.isOutsider() || peer.location().isDialableFrom(links.peers.location());
     }
 
     private @Nullable Failure failureOf(Pairing pairing) {
@@ -111,9 +118,11 @@ final class TransportSelector {
     /** Says why the named transport cannot join the two members; empty if it can. */
     String whyNot(String name) {
         Pairing pairing = best(candidate -> candidate.local.name.equals(name));
-        if (pairing == null) {
+        if (pairing == null && remote.find(name) != null && !isDialable()) {
+            return peer.name() + " listens only on its own loopback interface";
+        } else if (pairing == null) {
             boolean runsHere = links.transports.address().find(name) != null;
-            return name + " is not running on " + (runsHere ? links.peers.name(peer) : links.peers.ownName());
+            return name + " is not running on " + (runsHere ? peer.name() : links.peers.ownName());
         }
         Failure failure = failureOf(pairing);
         return failure == null ? "" : name + " failed: " + failure.text;

@@ -1,6 +1,8 @@
 package dev.yonder.core.mailbox;
 
+import dev.yonder.core.OwnedArena;
 import dev.yonder.core.SharedBlock;
+import dev.yonder.core.member.PeerEntry;
 import dev.yonder.core.route.PeerRoute;
 import dev.yonder.core.wire.Frame;
 import dev.yonder.core.wire.FrameHandler;
@@ -26,7 +28,8 @@ public final class Mailbox {
     final FrameHandler frames = new Frames();
 
     private final Mailboxes mailboxes;
-    private final int peer;
+    private final PeerEntry peer;
+    final OwnedArena arena;
     private final MemorySegment body;
     private final MailboxReader reader;
 
@@ -41,17 +44,23 @@ public final class Mailbox {
     private long noticedCredit;
     private boolean peerIsFull;
 
-    Mailbox(Mailboxes mailboxes, int peer, SharedBlock block, PeerRoute route, boolean toSelf) {
+    Mailbox(Mailboxes mailboxes, OwnedArena arena, SharedBlock block, PeerRoute route, boolean toSelf) {
         this.mailboxes = mailboxes;
-        this.peer = peer;
+        this.peer = route.entry;
+        this.arena = arena;
         body = block.body();
         reader = new MailboxReader(block.mapping(), block.bodyOffset(), mailboxes.ringBytes);
         sender = new MailboxSender(route, reader, mailboxes.ringBytes, toSelf);
     }
 
-    /** Returns the world rank. */
+    /** Returns the serial. */
     public int peer() {
-        return peer;
+        return peer.serial();
+    }
+
+    /** Returns the peer's world rank. */
+    public int rank() {
+        return peer.rank();
     }
 
     /** Any thread: says whether any fragment is waiting in the mailbox's memory. */
@@ -135,6 +144,12 @@ public final class Mailbox {
         for (int i = 0; i < MailboxLayout.SLOTS && hasFragment(); i++) {
             dispatchFirst();
         }
+    }
+
+    /** For a peer that has failed, before the arena closes: keeps what has arrived, and reads nothing more. */
+    void retire() {
+        dispatchAll();
+        reader.retire();
     }
 
     Set<Long> unexpectedContexts() {

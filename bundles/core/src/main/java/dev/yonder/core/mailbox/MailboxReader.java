@@ -108,6 +108,13 @@ public final class MailboxReader {
         memory.setRelease(base + MailboxLayout.CREDIT_SENT, credit);
     }
 
+    /** Makes sure that the zeros of a retired mapping are not taken for the next fragment's header. */
+    void retire() {
+        if (MailboxLayout.isHeaderOf(0, count.get())) {
+            count.incrementAndGet();
+        }
+    }
+
     /** Asks to be woken, or stops asking. */
     public void setAsleep(boolean asleep) {
         memory.setVolatile(base + MailboxLayout.ASLEEP, asleep ? 1 : 0);

@@ -24,7 +24,7 @@ public final class MailboxSender {
     private final MailboxWriter writer;
     private final boolean toSelf;
 
-    /** Asked once, when the lane is first open. */
+    /** Asked while the lane is open, until it has given the block. */
     private @Nullable Supplier<@Nullable SharedBlock> mapper;
 
     private @Nullable Mapping peer;
@@ -51,7 +51,7 @@ public final class MailboxSender {
         writer = new MailboxWriter(ringBytes);
     }
 
-    /** Sets the function that maps the peer's mailbox, or gives null if it cannot. */
+    /** Sets the function that maps the peer's mailbox, or gives null while it cannot. */
     void mapBy(Supplier<@Nullable SharedBlock> newMapper) {
         mapper = newMapper;
     }
@@ -129,9 +129,9 @@ public final class MailboxSender {
     }
 
     private void map(Supplier<@Nullable SharedBlock> newMapper) {
-        mapper = null;
         SharedBlock block = newMapper.get();
         if (block != null) {
+            mapper = null;
             peer = block.mapping();
             peerBase = block.bodyOffset();
             peerAddress = peer.segment().address() + peerBase;

@@ -45,7 +45,7 @@ public final class MailboxWriter {
 
     /** Takes how many fragments the peer has read. */
     public void onCredit(long read) {
-        knownRead = Math.min(read, count);
+        knownRead = Math.clamp(read, knownRead, count);
     }
 
     /** Shows the reader a fragment whose payload is in place. */

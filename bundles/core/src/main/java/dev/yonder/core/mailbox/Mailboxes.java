@@ -12,15 +12,21 @@ import dev.yonder.core.progress.ProgressEngine;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
 import java.util.OptionalInt;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.IntPredicate;
 import java.util.function.LongPredicate;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * This rank's mailboxes, one for each peer that it exchanges fragments with. Each is made on first use by either side, serves
- * every context, and lasts. Thread-safe unless noted.
+ * every context, and lasts until a regroup leaves its peer out. Thread-safe unless noted.
  */
 public final class Mailboxes implements Progress.Task {
     /** The size of each mailbox's ring. */
@@ -31,12 +37,18 @@ public final class Mailboxes implements Progress.Task {
 
     private final PeerTable peers;
     private final LocalMesh mesh;
-    private final OwnedArena arena;
-    private final AtomicReferenceArray<@Nullable Mailbox> byPeer;
+
+    /** By serial. Replaced with the progress lock held, when the job has grown. */
+    private volatile AtomicReferenceArray<@Nullable Mailbox> byPeer;
+
     private final AtomicInteger watchers = new AtomicInteger();
 
     // Guarded by the progress lock.
     private Mailbox[] inUse = {};
+
+    /** The arena of a mailbox that could not be made. It cannot close with the progress lock held. */
+    private @Nullable OwnedArena spareArena;
+
     private boolean armed;
     private boolean closed;
 
@@ -46,32 +58,43 @@ public final class Mailboxes implements Progress.Task {
         void onFragment(Mailbox from, Fragment fragment);
     }
 
-    public Mailboxes(LocalMesh mesh, Recipient recipient) {
+    /** Takes the size that the job had at its start, from which every rank works out the same ring. */
+    public Mailboxes(LocalMesh mesh, int firstSize, Recipient recipient) {
         this.mesh = mesh;
         this.engine = mesh.engine;
         this.peers = mesh.peers;
         this.recipient = recipient;
-        ringBytes = MailboxLayout.ringBytes(peers.size());
-        arena = mesh.memory().newArena();
+        ringBytes = MailboxLayout.ringBytes(firstSize);
         byPeer = new AtomicReferenceArray<>(peers.size());
         mesh.routes.onMailboxFrames(peer -> with(peer).frames);
-        mesh.openPort(
-                Ports.MAILBOX, (source, _, name) -> with(source.serial()).sender.mapBy(() -> map(name)));
+        mesh.openPort(Ports.MAILBOX, (source, _, name) -> mapLater(with(source.serial()), name));
     }
 
-    /** Returns the mailbox of a world rank, which may be this one. */
+    /** Returns the mailbox of a serial, which may be this one. */
     public Mailbox with(int peer) {
-        Mailbox mailbox = byPeer.get(peer);
+        AtomicReferenceArray<@Nullable Mailbox> known = byPeer;
+        Mailbox mailbox = peer < known.length() ? known.get(peer) : null;
         return mailbox != null ? mailbox : engine.call(() -> open(peer));
     }
 
     private Mailbox open(int peer) {
+        if (peer >= byPeer.length()) {
+            AtomicReferenceArray<@Nullable Mailbox> longer = new AtomicReferenceArray<>(peers.size());
+            IntStream.range(0, byPeer.length()).forEach(serial -> longer.set(serial, byPeer.get(serial)));
+            byPeer = longer;
+        }
         Mailbox mailbox = byPeer.get(peer);
         if (mailbox != null) {
             return mailbox;
         }
-        SharedBlock block = create(peer);
-        mailbox = new Mailbox(this, peer, block, mesh.routes.to(peer), peer == peers.self());
+        if (closed) {
+            throw new YonderException(ErrorCode.CLOSED, "this rank has left its job");
+        }
+        OwnedArena arena = spareArena != null ? spareArena : mesh.memory().newArena();
+        spareArena = arena;
+        SharedBlock block = create(peer, arena);
+        spareArena = null;
+        mailbox = new Mailbox(this, arena, block, mesh.routes.to(peer), peer == peers.self());
         if (peer == peers.self()) {
             mailbox.sender.mapBy(() -> block);
         } else if (peers.isNeighbour(peer)) {
@@ -85,28 +108,21 @@ public final class Mailboxes implements Progress.Task {
         return mailbox;
     }
 
-    private SharedBlock create(int peer) {
-        if (closed) {
-            throw new YonderException(ErrorCode.CLOSED, "this rank has left its job");
-        }
+    private SharedBlock create(int peer, OwnedArena arena) {
         try {
             return mesh.memory().createBlock(arena, 0, MailboxLayout.byteSize(ringBytes));
         } catch (IOException e) {
             throw new YonderException(
                     ErrorCode.NO_RESOURCES,
-                    "rank " + peers.self() + " cannot make a mailbox for rank " + peer + ": " + e.getMessage());
+                    peers.ownName() + " cannot make a mailbox for " + peers.name(peer) + ": " + e.getMessage());
         }
     }
 
-    private @Nullable SharedBlock map(byte[] encodedName) {
+    /** Until the peer's mailbox is mapped, frames reach the same memory. */
+    private void mapLater(Mailbox own, byte[] encodedName) {
         SharedBlock.Name name = SharedBlock.Name.read(ByteBuffer.wrap(encodedName));
-        try {
-            return name.bodyBytes() == MailboxLayout.byteSize(ringBytes)
-                    ? mesh.memory().mapBlock(name, arena)
-                    : null;
-        } catch (IOException _) {
-            // Frames reach the same memory.
-            return null;
+        if (name.bodyBytes() == MailboxLayout.byteSize(ringBytes)) {
+            own.sender.mapBy(mesh.memory().mapBlockLater(own.peer(), name, own.arena));
         }
     }
 
@@ -132,7 +148,7 @@ public final class Mailboxes implements Progress.Task {
         engine.run(() -> Arrays.stream(inUse).forEach(mailbox -> mailbox.discard(context)));
     }
 
-    /** Returns a world rank whose step nobody has taken, in one of the contexts that count. */
+    /** Returns a serial whose step nobody has taken, in one of the contexts that count. */
     public OptionalInt findUnanswered(LongPredicate counts) {
         dispatchAll();
         return engine.call(() -> Arrays.stream(inUse)
@@ -177,12 +193,28 @@ public final class Mailboxes implements Progress.Task {
         }
     }
 
+    /** Without the progress lock: gives back the memory for the failed peers that match. What has come from them can still be taken. */
+    public void retire(IntPredicate which) {
+        List<Mailbox> retired = engine.call(() -> {
+            Map<Boolean, List<Mailbox>> parts =
+                    Arrays.stream(inUse).collect(Collectors.partitioningBy(mailbox -> which.test(mailbox.peer())));
+            inUse = parts.getOrDefault(false, List.of()).toArray(Mailbox[]::new);
+            parts.getOrDefault(true, List.of()).forEach(Mailbox::retire);
+            return parts.getOrDefault(true, List.of());
+        });
+        retired.forEach(mailbox -> mailbox.arena.close());
+    }
+
     /** Without the progress lock, once the routes have closed: gives the memory back. */
     public void close() {
-        engine.run(() -> {
+        List<OwnedArena> arenas = engine.call(() -> {
+            List<OwnedArena> open = Stream.concat(
+                            Arrays.stream(inUse).map(mailbox -> mailbox.arena), Stream.ofNullable(spareArena))
+                    .toList();
             closed = true;
             inUse = new Mailbox[0];
+            return open;
         });
-        arena.close();
+        arenas.forEach(OwnedArena::close);
     }
 }

@@ -1,6 +1,7 @@
 package dev.yonder.core.member;
 
 import dev.yonder.control.process.ProcessId;
+import dev.yonder.core.Mesh;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -41,11 +42,21 @@ public record Member(UUID id, ProcessId process, InetSocketAddress control, Stri
     }
 
     private static String hostOf(ProcessId process, String network) {
-        return process.space().split("_", -1)[0] + "_" + network;
+        return bootOf(process) + "_" + network;
+    }
+
+    private static String bootOf(ProcessId process) {
+        return process.space().split("_", -1)[0];
     }
 
     private static String networkNamespace() throws IOException {
         return Files.readSymbolicLink(Path.of("/proc/self/ns/net")).toString().replaceAll("\\D", "");
+    }
+
+    public Mesh.Location location() {
+        long boot =
+                bootOf(process).chars().asLongStream().reduce(0, (hash, letter) -> hash * 0x100_0000_01b3L + letter);
+        return new Mesh.Location(id, boot & 0xffff_ffff_ffffL, network.hashCode(), control);
     }
 
     public Member withAddress(PeerAddress current) {

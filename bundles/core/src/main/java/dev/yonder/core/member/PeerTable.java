@@ -1,11 +1,13 @@
 package dev.yonder.core.member;
 
+import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Mesh;
 import java.net.ProtocolException;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
@@ -20,10 +22,17 @@ import org.jspecify.annotations.Nullable;
 public final class PeerTable implements Mesh.Members {
     private static final int ID_SERIAL_SHIFT = 42;
 
-    public final ReportedFailures reported = new ReportedFailures();
+    public final ReportedFailures reported = new ReportedFailures(this::lastFailedAs);
 
     private final Member own;
+    private final Mesh.Location location;
     private final boolean job;
+    private final boolean hasSocketDir;
+
+    /** The newest holder of each rank, where its serial differs from that. */
+    private final Map<Integer, Integer> successors = new ConcurrentHashMap<>();
+
+    private final Map<UUID, Integer> serials = new ConcurrentHashMap<>();
     /** Grows by copying. An entry is stored before {@link #size} counts it. */
     private volatile Entry[] entries = new Entry[4];
 
@@ -39,25 +48,41 @@ public final class PeerTable implements Mesh.Members {
     private volatile boolean allLeaving;
     private final Queue<Suspicion> suspicions = new ConcurrentLinkedQueue<>();
     private final AtomicLong ids = new AtomicLong();
+    private final AtomicLong openIds = new AtomicLong();
     private volatile boolean hadSharedMemoryTransport;
     private volatile boolean mappedByNeighbours;
 
     /** The contact stays text, which is smaller in a large job, and is decoded when it is needed. */
-    private record Entry(String contact, @Nullable String name, boolean mapsMemory) {}
+    private record Entry(String contact, int rank, @Nullable String name, boolean mapsMemory) {}
 
     /** A reason to fail a peer, queued for the failure detector. */
     public record Suspicion(int peer, FailureCause cause) {}
 
-    /** Takes this member, and whether the mesh is a job's. */
-    public PeerTable(Member own, boolean job) {
+    /** Takes this member, whether the mesh is a job's, and whether {@code core.socketDir} is set. */
+    public PeerTable(Member own, boolean job, boolean hasSocketDir) {
         this.own = own;
+        this.location = own.location();
         this.job = job;
+        this.hasSocketDir = hasSocketDir;
     }
 
     /** As {@link Mesh#add}. */
     public int add(String contact, @Nullable String name, boolean mapsMemory) throws ProtocolException {
+        return add(new Entry(contact, size, name, mapsMemory));
+    }
+
+    /** Adds a member of a job under a rank that an earlier member may have had, and returns its serial. */
+    public int addAs(String contact, int rank) throws ProtocolException {
+        int serial = add(new Entry(contact, rank, null, false));
+        if (serial != rank) {
+            successors.put(rank, serial);
+        }
+        return serial;
+    }
+
+    private int add(Entry entry) throws ProtocolException {
         int serial = size;
-        Member added = Member.decode(contact);
+        Member added = Member.decode(entry.contact);
         if (added.id().equals(own.id())) {
             self = serial;
         }
@@ -67,8 +92,9 @@ public final class PeerTable implements Mesh.Members {
         if (serial == entries.length) {
             entries = Arrays.copyOf(entries, 2 * serial);
         }
-        entries[serial] = new Entry(contact, name, mapsMemory);
+        entries[serial] = entry;
         size = serial + 1;
+        serials.put(added.id(), serial);
         return serial;
     }
 
@@ -112,6 +138,48 @@ public final class PeerTable implements Mesh.Members {
         }
     }
 
+    public String contact(int serial) {
+        return entry(serial).contact;
+    }
+
+    /** Returns a member's serial, or {@link PeerEntry#OUTSIDER}. */
+    public int serialOf(UUID id) {
+        return serials.getOrDefault(id, PeerEntry.OUTSIDER);
+    }
+
+    public PeerEntry describe(int serial) {
+        Member member = member(serial);
+        return new PeerEntry(serial, rank(serial), name(serial), member.location(), member.address());
+    }
+
+    /** Returns a fault that concerns a member. */
+    public Fault fault(int serial, ErrorCode code, String text) {
+        return new Fault(code, text, rank(serial), serial);
+    }
+
+    @Override
+    public int rank(int serial) {
+        return entry(serial).rank;
+    }
+
+    /** Says whether a later member has this one's rank. */
+    public boolean isReplaced(int serial) {
+        return successors.getOrDefault(rank(serial), serial) != serial;
+    }
+
+    /** Returns the newest failed member that had a rank, or else the one that has it. */
+    public int lastFailedAs(int rank) {
+        return faults.keySet().stream()
+                .filter(serial -> rank(serial) == rank)
+                .max(Comparator.naturalOrder())
+                .orElse(successors.getOrDefault(rank, rank));
+    }
+
+    @Override
+    public Mesh.Location location() {
+        return location;
+    }
+
     @Override
     public UUID id(int serial) {
         return member(serial).id();
@@ -125,7 +193,7 @@ public final class PeerTable implements Mesh.Members {
     @Override
     public String name(int serial) {
         String name = entry(serial).name;
-        return name != null ? name : "rank " + serial;
+        return name != null ? name : "rank " + rank(serial);
     }
 
     public String ownName() {
@@ -134,7 +202,21 @@ public final class PeerTable implements Mesh.Members {
 
     @Override
     public boolean isNeighbour(int serial) {
+        return isNeighbour(member(serial).location());
+    }
+
+    public boolean isNeighbour(Mesh.Location other) {
+        return other.sharesNetwork(location) || (hasSocketDir && other.boot() == location.boot());
+    }
+
+    /** Says whether a member is on this host, and in this PID namespace. */
+    public boolean sharesProcesses(int serial) {
         return process(serial).space().equals(own.process().space());
+    }
+
+    @Override
+    public long newOpenId() {
+        return openIds.decrementAndGet();
     }
 
     @Override
@@ -205,7 +287,7 @@ public final class PeerTable implements Mesh.Members {
 
     /** For the failure detector alone, as are the other marks but that of leaving. */
     public void markFailed(Fault fault) {
-        faults.put(fault.peer(), fault);
+        faults.put(fault.serial(), fault);
         failures = faults.size();
     }
 
@@ -242,14 +324,10 @@ public final class PeerTable implements Mesh.Members {
         mappedByNeighbours = true;
     }
 
-    /** Says whether a member may write to memory that is mapped here. No shared-memory link leaves its network namespace. */
+    /** Says whether a member may write to memory that is mapped here. */
     public boolean mayMapMemory(int serial) {
         return isNeighbour(serial)
-                && (entry(serial).mapsMemory
-                        || mappedByNeighbours
-                        || (job
-                                && hadSharedMemoryTransport
-                                && member(serial).network().equals(own.network())));
+                && (entry(serial).mapsMemory || mappedByNeighbours || (job && hadSharedMemoryTransport));
     }
 
     /** Queues a peer for the failure detector, which acts in this progress cycle or the next. */

@@ -40,6 +40,20 @@ public final class MappedRegion implements Region {
         writable = memory.isReadOnly() ? -1 : readable;
     }
 
+    /** Returns a region that has no locks, and so no accumulates. */
+    public static MappedRegion lockFree(MemorySegment memory) {
+        return new MappedRegion(memory, MemorySegment.NULL);
+    }
+
+    public boolean isLockFree() {
+        return lockTable.byteSize() == 0;
+    }
+
+    /** Applies an atomic to a region that is lock-free, and returns the old bits. */
+    public long atomic(DataType type, AtomicOp op, long offset, long operand, long expected) {
+        return CpuAtomics.apply(memory, type, op, offset, operand, expected);
+    }
+
     private static @Nullable Object holdForAnyThread(MemorySegment memory) {
         return memory.isNative() && !Buffers.isConfined(memory) ? Raw.hold(memory) : null;
     }

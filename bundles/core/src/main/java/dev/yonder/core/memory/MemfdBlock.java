@@ -7,13 +7,13 @@ import dev.yonder.linux.MemoryFile;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
 
 /**
  * A shared block in a {@code memfd}.
  *
  * <pre>
- * 0      token, so that a reused descriptor is not mistaken for this block
+ * 0     the state of an {@link OpenBlock}
  * 4096   lock tables, {@link StripeLocks#TABLE_BYTES} each
  * ...    body
  * </pre>
@@ -23,34 +23,36 @@ import java.util.concurrent.ThreadLocalRandom;
 public record MemfdBlock(SharedBlock.Name name, Mapping mapping, MemorySegment memory) implements SharedBlock {
     private static final long LOCKS_AT = 4096;
 
-    /** Makes a block that peers can map until the arena closes. */
+    /** Makes a block that neighbours can map until the arena closes. */
     public static MemfdBlock create(Arena arena, StripeLocks locks, int regions, long bodyBytes) throws IOException {
-        if (bodyBytes > Long.MAX_VALUE / 2) {
+        return create(arena, locks, regions, bodyBytes, _ -> {});
+    }
+
+    /** As the other, with a last use of the file when the arena closes. */
+    static MemfdBlock create(Arena arena, StripeLocks locks, int regions, long bodyBytes, Consumer<MemoryFile> lastUse)
+            throws IOException {
+        if (bodyBytes > Long.MAX_VALUE / 4) {
             throw new IOException(bodyBytes + " bytes are more than any machine has");
         }
         MemoryFile file = MemoryFile.create("yonder-window", bodyAt(regions) + bodyBytes);
-        try {
-            long token = ThreadLocalRandom.current().nextLong();
-            Name name = new Name(ProcessHandle.current().pid(), file.descriptor(), token, regions, bodyBytes);
-            Mapping mapping = new Mapping(file);
-            mapping.set(0, token);
-            return manage(name, file, mapping, arena, locks, file::close);
-        } catch (IOException e) {
+        Name name = new Name(OfferedBlocks.add(file), regions, bodyBytes);
+        Runnable close = () -> {
+            OfferedBlocks.remove(name.token());
+            lastUse.accept(file);
             file.close();
+        };
+        try {
+            return manage(name, file, new Mapping(file), arena, locks, close);
+        } catch (IOException e) {
+            close.run();
             throw e;
         }
     }
 
-    /** Maps a peer's block until the arena closes. */
-    public static MemfdBlock map(Name name, Arena arena, StripeLocks locks) throws IOException {
-        try (MemoryFile file =
-                MemoryFile.open(name.pid(), name.descriptor(), bodyAt(name.regions()) + name.bodyBytes())) {
-            Mapping mapping = new Mapping(file);
-            if (mapping.get(0) != name.token()) {
-                mapping.retire();
-                throw new IOException("process " + name.pid() + " no longer has the block");
-            }
-            return manage(name, file, mapping, arena, locks, () -> {});
+    /** Maps a neighbour's block until the arena closes. It takes over the descriptor. */
+    static MemfdBlock map(Name name, int descriptor, Arena arena, StripeLocks locks) throws IOException {
+        try (MemoryFile file = MemoryFile.adopt(descriptor, bodyAt(name.regions()) + name.bodyBytes())) {
+            return manage(name, file, new Mapping(file), arena, locks, () -> {});
         }
     }
 
@@ -83,7 +85,7 @@ public record MemfdBlock(SharedBlock.Name name, Mapping mapping, MemorySegment m
         }
     }
 
-    private static long bodyAt(int regions) {
+    static long bodyAt(int regions) {
         return LOCKS_AT + regions * StripeLocks.TABLE_BYTES;
     }
 

@@ -36,7 +36,7 @@ public final class OwnedArenas {
     /** Runs an action with the memory's arena pinned, if that is one of these and is open. */
     void whilePinned(MemorySegment memory, Runnable action) {
         PinnableArena arena = find(memory);
-        if (arena != null && engine.call(() -> pinIfOpen(arena))) {
+        if (arena != null && engine.callQuietly(() -> pinIfOpen(arena))) {
             try {
                 action.run();
             } finally {

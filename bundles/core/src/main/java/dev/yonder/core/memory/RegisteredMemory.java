@@ -131,7 +131,7 @@ public final class RegisteredMemory {
     }
 
     private void admit(RegisteredBlock block, boolean exposed) {
-        registerAndRelease(block, engine.call(() -> {
+        registerAndRelease(block, engine.callQuietly(() -> {
             byScope.computeIfAbsent(block.memory.scope(), _ -> new Blocks()).add(block);
             if (exposed) {
                 byRegion.put(block.region, block);
@@ -160,6 +160,9 @@ public final class RegisteredMemory {
 
     /** Any thread: ends peers' access to a region. */
     void withdraw(long id) {
+        if (!engine.callQuietly(() -> byRegion.containsKey(id))) {
+            return;
+        }
         deregister(engine.call(() -> {
             RegisteredBlock block = byRegion.remove(id);
             Blocks blocks = block == null ? null : byScope.get(block.memory.scope());

@@ -1,5 +1,6 @@
 package dev.yonder.core.mesh;
 
+import dev.yonder.Peer;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.management.ControlCommand;
 import dev.yonder.control.management.Monitor;
@@ -11,12 +12,20 @@ import dev.yonder.core.Target;
 import dev.yonder.core.failure.FailureDetector;
 import dev.yonder.core.failure.Processes;
 import dev.yonder.core.link.ControlPort;
+import dev.yonder.core.link.StatusReply;
+import dev.yonder.core.link.StatusRequest;
 import dev.yonder.core.link.Transports;
+import dev.yonder.core.member.Ballot;
 import dev.yonder.core.member.Member;
+import dev.yonder.core.member.PeerAddress;
+import dev.yonder.core.member.PeerEntry;
 import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.neighbour.Neighbours;
+import dev.yonder.core.origin.MeshPeer;
 import dev.yonder.core.origin.RouteTarget;
 import dev.yonder.core.port.Ports;
 import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.route.PeerRoute;
 import dev.yonder.core.route.Routes;
 import dev.yonder.settings.Settings;
 import dev.yonder.spi.BackendContext;
@@ -27,6 +36,7 @@ import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
@@ -35,6 +45,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The one implementation of a mesh, for jobs, worker connections and domains alike. Thread-safe. */
 public final class LocalMesh implements Mesh {
+    private static final long PROBE_NS = 4_000_000_000L;
+
     public final ProgressEngine engine;
     public final PeerTable peers;
     public final Transports transports;
@@ -43,6 +55,7 @@ public final class LocalMesh implements Mesh {
 
     private final Duration timeout;
     private final ControlPort control;
+    private final Neighbours neighbours;
     private final Processes processes;
     private final List<Progress.Task> tasks;
     private volatile Runnable unmap = () -> {};
@@ -59,7 +72,9 @@ public final class LocalMesh implements Mesh {
             JobKey key,
             PeerTable peers,
             ControlPort control,
+            Neighbours neighbours,
             Processes processes) {
+        this.neighbours = neighbours;
         this.engine = engine;
         this.peers = peers;
         this.control = control;
@@ -67,9 +82,9 @@ public final class LocalMesh implements Mesh {
         timeout = settings.timeout();
         BackendContext context = new SettingsContext(settings, controlAddress().getAddress(), engine);
         transports = new Transports(engine, context, timeout.toNanos(), settings.encryption());
-        routes = new Routes(engine, peers, transports, control, key, settings, new Ports(this::target));
+        routes = new Routes(engine, peers, transports, control, key, settings, neighbours);
         detector = new FailureDetector(routes, processes, settings);
-        tasks = List.of(routes.ring, routes.links, routes, detector);
+        tasks = List.of(routes.ring, routes.links, routes, detector, neighbours);
     }
 
     /**
@@ -86,12 +101,23 @@ public final class LocalMesh implements Mesh {
             boolean job,
             Function<String, Optional<ControlCommand>> commands)
             throws IOException {
-        TcpControlPort control = new TcpControlPort(address, key, settings, commands);
+        Neighbours neighbours = new Neighbours(key, settings.socketDir().orElse(null));
+        TcpControlPort control = new TcpControlPort(address, key, settings, neighbours, commands);
         try {
-            PeerTable peers = new PeerTable(Member.create(control.address()), job);
-            return new LocalMesh(engine, settings, key, peers, control, new PidfdProcesses(engine));
+            PeerTable peers =
+                    new PeerTable(control.member(), job, settings.socketDir().isPresent());
+            neighbours.listen(peers.own().id());
+            return new LocalMesh(
+                    engine,
+                    settings,
+                    key,
+                    peers,
+                    control,
+                    neighbours,
+                    new PidfdProcesses(engine, peers.own().process(), neighbours));
         } catch (IOException | RuntimeException e) {
             control.close();
+            neighbours.close();
             throw e;
         }
     }
@@ -119,10 +145,37 @@ public final class LocalMesh implements Mesh {
         }
     }
 
-    /** Before {@link #start()}: applies another member's shorter {@code core.timeout} to silence. A vote needs one for all. */
-    public void limitTimeout(Duration most) {
-        engine.limitTickPeriod(most.toNanos() / 8);
-        engine.run(() -> routes.links.limitTimeout(most.toNanos()));
+    /** Before {@link #start()}: applies the job's {@code core.timeout} to silence. A vote needs one for all. */
+    public void setTimeout(Duration jobTimeout) {
+        engine.limitTickPeriod(jobTimeout.toNanos() / 8);
+        engine.run(() -> routes.links.setTimeout(jobTimeout.toNanos()));
+    }
+
+    /** Adds a member that joins a running job, and returns its serial. It does not vote, and is not watched, until it is told to. */
+    public int addNewcomer(String contact, int rank) throws ProtocolException {
+        engine.lock();
+        try {
+            int serial = peers.addAs(contact, rank);
+            if (serial == peers.self()) {
+                routes.memory.locks.stampWith(serial);
+            }
+            return serial;
+        } finally {
+            engine.unlock(false);
+        }
+    }
+
+    /** Without the progress lock: says whether the member with this contact has certainly stopped listening. */
+    public boolean isAbsent(String contact) throws ProtocolException {
+        Mesh.Location other = Member.decode(contact).location();
+        CompletableFuture<StatusReply> reply = new CompletableFuture<>();
+        control.ask(
+                other,
+                new StatusRequest(
+                        other.id(), peers.own().id(), PeerEntry.OUTSIDER, 0, 0, PeerAddress.EMPTY, Ballot.EMPTY),
+                Math.min(timeout.toNanos(), PROBE_NS),
+                reply::complete);
+        return reply.join().status().isAbsence();
     }
 
     @Override
@@ -157,6 +210,25 @@ public final class LocalMesh implements Mesh {
     @Override
     public Target target(int serial) {
         return new RouteTarget(routes.to(serial));
+    }
+
+    @Override
+    public Target target(Location location) {
+        return new RouteTarget(routes.to(location));
+    }
+
+    @Override
+    public Peer peer(Location location) {
+        return new MeshPeer(routes, location);
+    }
+
+    /** Runs an action once, with the progress lock held, when a member is lost. The result cancels that. */
+    public Runnable onLoss(Location location, Runnable action) {
+        PeerRoute route = routes.to(location);
+        if (route.entry.isOutsider()) {
+            return engine.call(() -> route.watch(action));
+        }
+        return detector.onLoss(route.entry.serial(), action);
     }
 
     @Override
@@ -243,6 +315,7 @@ public final class LocalMesh implements Mesh {
                 unmap.run();
             } finally {
                 control.close();
+                neighbours.close();
                 transports.closeAll();
                 onClose.run();
             }

@@ -1,7 +1,11 @@
 package dev.yonder.core.mesh;
 
 import dev.yonder.control.process.ProcessId;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.failure.Processes;
+import dev.yonder.core.member.Member;
+import dev.yonder.core.neighbour.NeighbourRequest;
+import dev.yonder.core.neighbour.Neighbours;
 import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.linux.Epoll;
@@ -10,26 +14,37 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Set;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Watches processes by pidfd, which wakes the progress thread. Where there is none, it reads {@code /proc} at each tick. */
+/** Watches processes by pidfd, which wakes the progress thread. Where there is none, it reads {@code /proc} at each tick. A member in another PID namespace is asked for its pidfd. */
 final class PidfdProcesses implements Processes {
     private static final DeferredLog LOG = new DeferredLog(PidfdProcesses.class);
 
     private final ProgressEngine engine;
+    private final ProcessId own;
+    private final Neighbours neighbours;
     private final Epoll exits = new Epoll();
     private final Map<Integer, Watched> watched = new HashMap<>();
+
+    /** The members that have been asked for a pidfd. */
+    private final Set<Integer> asked = new HashSet<>();
+
+    private boolean closed;
 
     private record Watched(
             int serial, ProcessId process, @Nullable ProcessWatch pidfd) {}
 
-    PidfdProcesses(ProgressEngine engine) throws IOException {
+    PidfdProcesses(ProgressEngine engine, ProcessId own, Neighbours neighbours) throws IOException {
         this.engine = engine;
+        this.own = own;
+        this.neighbours = neighbours;
+        neighbours.serve(NeighbourRequest.Kind.PROCESS, (_, answer) -> handOver(answer));
         engine.lock();
         try {
             engine.watch(exits.descriptor());
@@ -42,8 +57,12 @@ final class PidfdProcesses implements Processes {
     }
 
     @Override
-    public boolean watch(int serial, ProcessId process) {
+    public boolean watch(int serial, Member member) {
+        ProcessId process = member.process();
         if (watched.containsKey(serial)) {
+            return true;
+        } else if (!process.space().equals(own.space())) {
+            askForPidfd(serial, member);
             return true;
         }
         ProcessWatch pidfd = null;
@@ -61,6 +80,40 @@ final class PidfdProcesses implements Processes {
             unwatch(entry);
         }
         return watched.containsKey(serial);
+    }
+
+    private void handOver(Mesh.Handover answer) {
+        try (ProcessWatch pidfd = ProcessWatch.open(own.pid())) {
+            answer.give(pidfd.descriptor(), 0);
+        } catch (IOException _) {
+            answer.refuse();
+        }
+    }
+
+    /** If none comes, only the member's links and control port show its end. */
+    private void askForPidfd(int serial, Member member) {
+        if (asked.add(serial)) {
+            var _ = neighbours
+                    .fetch(
+                            member.id(),
+                            new NeighbourRequest(NeighbourRequest.Kind.PROCESS, 0),
+                            0,
+                            () -> true,
+                            ProcessWatch::new)
+                    .thenAccept(pidfd -> engine.run(() -> adopt(new Watched(serial, member.process(), pidfd), pidfd)));
+        }
+    }
+
+    private void adopt(Watched entry, ProcessWatch pidfd) {
+        try {
+            if (closed) {
+                throw new IOException("the mesh has closed");
+            }
+            exits.add(pidfd.descriptor());
+            watched.put(entry.serial, entry);
+        } catch (IOException _) {
+            pidfd.close();
+        }
     }
 
     private void unwatch(Watched entry) {
@@ -90,7 +143,10 @@ final class PidfdProcesses implements Processes {
 
     @Override
     public boolean kill(int serial) {
-        Watched entry = Objects.requireNonNull(watched.get(serial));
+        Watched entry = watched.get(serial);
+        if (entry == null || !entry.process.space().equals(own.space())) {
+            return false;
+        }
         return entry.pidfd != null
                 ? entry.pidfd.kill()
                 : entry.process.isRunning()
@@ -101,6 +157,7 @@ final class PidfdProcesses implements Processes {
 
     @Override
     public void close() {
+        closed = true;
         List.copyOf(watched.values()).forEach(this::unwatch);
         engine.unwatch(exits.descriptor());
         exits.close();

@@ -1,6 +1,7 @@
 package dev.yonder.core.origin;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.Peer;
 import dev.yonder.YonderException;
 import dev.yonder.core.Completion;
 import dev.yonder.core.Fault;
@@ -8,11 +9,19 @@ import dev.yonder.core.Promise;
 import dev.yonder.core.Region;
 import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.Target;
+import dev.yonder.core.neighbour.NeighbourRequest;
+import dev.yonder.core.neighbour.Neighbours;
+import dev.yonder.core.neighbour.Packet;
 import dev.yonder.core.port.Ports;
 import dev.yonder.core.ring.Operation;
+import dev.yonder.core.ring.Route;
+import dev.yonder.core.route.FollowUp;
 import dev.yonder.core.route.PeerRoute;
 import dev.yonder.core.route.Routes;
+import java.io.IOException;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -22,7 +31,8 @@ public final class RouteTarget implements Target, Operation.Reporter {
     final PeerRoute route;
     private final ErrorCode whenWithdrawn;
     private final @Nullable LossListener listener;
-    /** The first failure that no completion or listener took. Written with the progress lock held. */
+    private final int lostSessions;
+    /** The first failure that no completion or listener took.  */
     private volatile @Nullable Fault lost;
 
     public RouteTarget(PeerRoute route) {
@@ -34,11 +44,22 @@ public final class RouteTarget implements Target, Operation.Reporter {
         this.route = route;
         this.whenWithdrawn = whenWithdrawn;
         this.listener = listener;
+        lostSessions = route.lostSessions();
     }
 
     @Override
     public int serial() {
-        return route.peer;
+        return route.entry.serial();
+    }
+
+    @Override
+    public Peer peer() {
+        return new MeshPeer(routes, route.entry.location());
+    }
+
+    @Override
+    public boolean hasFailed() {
+        return route.entry.isOutsider() ? route.lostSessions() != lostSessions : routes.peers.hasFailed(serial());
     }
 
     @Override
@@ -52,8 +73,29 @@ public final class RouteTarget implements Target, Operation.Reporter {
     }
 
     @Override
+    public RemoteRegion.Open openRegion(RemoteRegion.Description description, boolean mappable) {
+        return new OpenRegion(this, description, mappable);
+    }
+
+    @Override
+    public Optional<Descriptor> fetchDescriptor(long id) {
+        try {
+            if (route.hasLane()) {
+                Packet answer = routes.memory.neighbours.ask(
+                        route.id(), new NeighbourRequest(NeighbourRequest.Kind.OPEN, id), Neighbours.BRIEF_NS);
+                route.onUse();
+                return Optional.of(new Descriptor(
+                        answer.descriptor, ByteBuffer.wrap(answer.bytes).getLong()));
+            }
+        } catch (IOException _) {
+            // A message then brings the data or the reason.
+        }
+        return Optional.empty();
+    }
+
+    @Override
     public void reportFailure(Operation.Kind kind, Fault failure, Thread issuer, @Nullable Completion completion) {
-        Fault fault = failure.code() == ErrorCode.NOT_FOUND ? explainWithdrawal(failure, kind) : failure;
+        Fault fault = explain(kind, failure);
         routes.peers.reported.add(fault);
         if (listener != null) {
             Runnable onSeen = listener.onLoss(fault, issuer);
@@ -67,9 +109,14 @@ public final class RouteTarget implements Target, Operation.Reporter {
         }
     }
 
+    Fault explain(Operation.Kind kind, Fault failure) {
+        return failure.code() == ErrorCode.NOT_FOUND ? explainWithdrawal(failure, kind) : failure;
+    }
+
     private Fault explainWithdrawal(Fault notFound, Operation.Kind kind) {
-        Fault fault =
-                kind == Operation.Kind.MESSAGE ? notFound : new Fault(whenWithdrawn, notFound.text(), notFound.peer());
+        Fault fault = kind == Operation.Kind.MESSAGE
+                ? notFound
+                : route.entry.fault(whenWithdrawn, route.entry.name() + " does not expose that memory any more");
         return listener == null ? fault : listener.explainWithdrawal(fault);
     }
 
@@ -127,8 +174,22 @@ public final class RouteTarget implements Target, Operation.Reporter {
             String name = route.transport;
             if (name != null) {
                 return name;
+            } else if (route.entry.isOutsider()) {
+                openSession();
+            } else {
+                routes.engine.await(() -> route.transport != null || route.refusal != null);
             }
-            routes.engine.await(() -> route.transport != null || route.refusal != null);
+        }
+    }
+
+    /** Sends a message that no port takes, and throws unless it arrives. */
+    private void openSession() {
+        try {
+            call(Ports.NONE, Ports.NO_BODY).join();
+        } catch (YonderException e) {
+            if (e.code() != ErrorCode.NOT_FOUND) {
+                throw e;
+            }
         }
     }
 
@@ -157,6 +218,14 @@ public final class RouteTarget implements Target, Operation.Reporter {
     }
 
     @Override
+    public Completion thenSend(long port, byte[] body, Completion completion) {
+        if (route.receipts.open() >= Route.CREDITS && !routes.engine.holdsLock()) {
+            routes.engine.await(() -> route.receipts.open() < Route.CREDITS);
+        }
+        return new FollowUp(route, port, body, completion);
+    }
+
+    @Override
     public void sendUnordered(long port, long tag, byte[] body) {
         checkSize(body);
         routes.engine.run(() -> route.sendUnordered(port, tag, body));
@@ -165,7 +234,7 @@ public final class RouteTarget implements Target, Operation.Reporter {
     @Override
     public Promise<byte[]> call(long port, byte[] body) {
         Promise<byte[]> reply = new Promise<>(routes.engine);
-        long tag = routes.ports.beginCall(route.peer, reply);
+        long tag = routes.ports.beginCall(route, reply);
         Completion completion = new Completion() {
             @Override
             public void succeed(long result) {}

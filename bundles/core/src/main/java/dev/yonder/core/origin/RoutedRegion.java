@@ -39,8 +39,6 @@ final class RoutedRegion implements RemoteRegion {
     /** Racy but safe: a region's fields are final. */
     private @Nullable MappedRegion mapped;
 
-    private volatile boolean mappingTried;
-
     RoutedRegion(RouteTarget target, Description description, Supplier<@Nullable Region> mapper) {
         this.route = target.route;
         this.submitter = new Submitter(target, description);
@@ -61,7 +59,9 @@ final class RoutedRegion implements RemoteRegion {
 
     @Override
     public void mapNow() {
-        map();
+        if (mapped == null) {
+            map();
+        }
     }
 
     @Override
@@ -94,6 +94,25 @@ final class RoutedRegion implements RemoteRegion {
             copyChecked(destination, 0, region, offset, length, false);
         }
         done(lane, length, completion);
+    }
+
+    /** Writes or fills the buffer, or pieces of it, if the direct lane is open. Says whether it did. */
+    boolean tryDirect(boolean put, MemorySegment buffer, @Nullable Pieces pieces, long at) {
+        long length = pieces == null ? buffer.byteSize() : pieces.remoteExtent();
+        long offset = put ? checkWrite("put", at, length) : checkRange("get", at, length);
+        RouteCounters lane = route.openLane();
+        MappedRegion region = reachable();
+        if (lane == null || region == null) {
+            return false;
+        } else if (pieces != null) {
+            Buffers.check(buffer, put);
+            checkExtent(buffer, pieces);
+            copyPieces(buffer, pieces, region, offset, put);
+        } else if (!(put ? region.tryWrite(buffer, offset, length) : region.tryRead(buffer, offset, length))) {
+            copyChecked(buffer, 0, region, offset, length, put);
+        }
+        lane.countDirect(pieces == null ? length : pieces.byteSize());
+        return true;
     }
 
     private void copyChecked(
@@ -265,8 +284,12 @@ final class RoutedRegion implements RemoteRegion {
         }
         long old;
         try {
-            locks.lock(region, offset);
-            old = region.atomicAndUnlock(type, op, offset, operand, expected);
+            if (region.isLockFree()) {
+                old = region.atomic(type, op, offset, operand, expected);
+            } else {
+                locks.lock(region, offset);
+                old = region.atomicAndUnlock(type, op, offset, operand, expected);
+            }
         } catch (IllegalStateException | InternalError _) {
             throw closed();
         }
@@ -289,15 +312,15 @@ final class RoutedRegion implements RemoteRegion {
     /** Returns the memory if the route shares memory and it can be mapped. */
     private @Nullable MappedRegion reachable() {
         MappedRegion region = mapped;
-        return !route.sharesMemory ? null : region != null ? region : mappingTried ? mapped : map();
+        return !route.sharesMemory ? null : region != null ? region : map();
     }
 
-    private synchronized @Nullable MappedRegion map() {
-        if (!mappingTried) {
-            mapped = (MappedRegion) mapper.get();
-            mappingTried = true;
+    private @Nullable MappedRegion map() {
+        MappedRegion region = (MappedRegion) mapper.get();
+        if (region != null) {
+            mapped = region;
         }
-        return mapped;
+        return region;
     }
 
     /** Returns the offset from the region's first byte. */

@@ -141,7 +141,7 @@ final class Submitter {
         if (!NicAtomics.allows(op, type)) {
             throw notOnNic(op + " on " + type);
         }
-        if (region == null || route.peer == target.routes.peers.self()) {
+        if (region == null || route.isSelf) {
             return null;
         }
         if (!registrationTried) {

@@ -6,11 +6,11 @@ import dev.yonder.core.Fault;
 import dev.yonder.core.Port;
 import dev.yonder.core.Promise;
 import dev.yonder.core.Target;
+import dev.yonder.core.ring.Route;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** A mesh's open ports, and its calls that wait for a reply. Thread-safe. */
@@ -30,18 +30,21 @@ public final class Ports {
 
     public static final byte[] NO_BODY = {};
 
-    private final IntFunction<Target> targets;
     private final Map<Long, Port> open = new ConcurrentHashMap<>();
     private final Map<Long, PendingCall> calls = new ConcurrentHashMap<>();
     private final AtomicLong callIds = new AtomicLong();
 
-    private record PendingCall(int peer, Promise<byte[]> reply) {}
+    private record PendingCall(Route route, Promise<byte[]> reply) {}
 
     /** Takes the source of a target for each serial. */
-    public Ports(IntFunction<Target> targets) {
-        this.targets = targets;
+    public Ports() {
         open.put(REPLY, (_, id, body) -> endCall(id, reply -> reply.complete(body)));
-        open.put(REFUSAL, (source, id, body) -> endCall(id, reply -> reply.fail(Fault.decode(body, source.serial()))));
+        open.put(
+                REFUSAL,
+                (source, id, body) -> endCall(
+                        id,
+                        reply -> reply.fail(
+                                Fault.decode(body, source.peer().rank().orElse(-1)))));
     }
 
     public void open(long id, Port port) {
@@ -57,14 +60,14 @@ public final class Ports {
         open.remove(id);
     }
 
-    /** The caller holds the progress lock. Returns why the message was refused, or null. */
-    public @Nullable Fault deliver(int source, long id, long tag, byte[] body) {
-        Port port = open.get(id);
+    /** The caller holds the progress lock. Returns why the message was refused, or null. An outsider reaches only open ids. */
+    public @Nullable Fault deliver(Target source, long id, long tag, byte[] body) {
+        Port port = source.serial() >= 0 || id < 0 || id == REPLY || id == REFUSAL ? open.get(id) : null;
         if (port == null) {
             return new Fault(ErrorCode.NOT_FOUND, "the target has closed what the message was for");
         }
         try {
-            port.receive(targets.apply(source), tag, body);
+            port.receive(source, tag, body);
             return null;
         } catch (YonderException e) {
             return Fault.of(e);
@@ -74,9 +77,9 @@ public final class Ports {
     }
 
     /** Returns the tag that the call's message must carry. */
-    public long beginCall(int peer, Promise<byte[]> reply) {
+    public long beginCall(Route route, Promise<byte[]> reply) {
         long id = callIds.incrementAndGet();
-        calls.put(id, new PendingCall(peer, reply));
+        calls.put(id, new PendingCall(route, reply));
         return id;
     }
 
@@ -87,13 +90,18 @@ public final class Ports {
         }
     }
 
-    /** Fails the calls to the fault's peer. Those that a backend left unanswered may have been served. */
-    public void failCalls(Fault fault) {
+    /** Says whether a call on the route waits for its reply. */
+    public boolean hasCalls(Route route) {
+        return !calls.isEmpty() && calls.values().stream().anyMatch(call -> call.route.equals(route));
+    }
+
+    /** Fails a route's calls. Those that a backend left unanswered may have been served. */
+    public void failCalls(Route route, Fault fault) {
         Fault reported = fault.code() == ErrorCode.NO_BACKEND
-                ? new Fault(ErrorCode.OUTCOME_UNKNOWN, "no reply came: " + fault.text(), fault.peer())
+                ? fault.with(ErrorCode.OUTCOME_UNKNOWN, "no reply came: " + fault.text())
                 : fault;
         calls.forEach((id, call) -> {
-            if (call.peer == fault.peer()) {
+            if (call.route.equals(route)) {
                 endCall(id, reply -> reply.fail(reported));
             }
         });

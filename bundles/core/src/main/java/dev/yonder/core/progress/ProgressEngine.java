@@ -208,6 +208,27 @@ public final class ProgressEngine implements Progress, AutoCloseable {
         });
     }
 
+    /** As {@link #call}, for an action that leaves no work for a cycle and ends no wait. So it wakes no thread. */
+    public <T> T callQuietly(Supplier<T> action) {
+        if (holdsLock()) {
+            return action.get();
+        }
+        lock();
+        try {
+            return action.get();
+        } finally {
+            unlock(false);
+        }
+    }
+
+    /** As {@link #callQuietly}, with no result. */
+    public void runQuietly(Runnable action) {
+        callQuietly(() -> {
+            action.run();
+            return true;
+        });
+    }
+
     /** Runs an action with the progress lock held at the start of a later cycle. Any thread. */
     public void post(Runnable action) {
         commands.add(action);

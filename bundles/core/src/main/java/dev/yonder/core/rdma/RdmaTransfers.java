@@ -5,8 +5,8 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import dev.yonder.AtomicOp;
 import dev.yonder.ErrorCode;
 import dev.yonder.core.Buffers;
-import dev.yonder.core.Fault;
 import dev.yonder.core.RemoteRegion;
+import dev.yonder.core.member.PeerEntry;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.memory.RegisteredMemory;
@@ -64,11 +64,12 @@ public final class RdmaTransfers {
         long takenAfter;
     }
 
-    public RdmaTransfers(Adapter adapter, TransferQueue queue, RegisteredMemory memory, Outbox outbox, long epoch) {
+    public RdmaTransfers(
+            Adapter adapter, TransferQueue queue, RegisteredMemory memory, Outbox outbox, long epoch, PeerEntry peer) {
         this.adapter = adapter;
         this.queue = queue;
         this.memory = memory;
-        keys = new RemoteKeys(outbox, memory, adapter, epoch);
+        keys = new RemoteKeys(outbox, memory, adapter, epoch, peer);
         Arrays.setAll(transfers, _ -> new Transfer());
     }
 
@@ -251,11 +252,11 @@ public final class RdmaTransfers {
      * Takes back an operation that the closed link left unconfirmed. Nothing that is ordered after it has started, so a put or
      * get can go again, as the same bytes to the same place. An atomic cannot.
      */
-    public void takeBack(Operation operation, int peer) {
+    public void takeBack(Operation operation, PeerEntry peer) {
         release(operation);
         if (operation.onNic && operation.done > 0) {
-            operation.fail(new Fault(
-                    ErrorCode.OUTCOME_UNKNOWN, "the RDMA link to rank " + peer + " broke under a NIC atomic", peer));
+            operation.fail(peer.fault(
+                    ErrorCode.OUTCOME_UNKNOWN, "the RDMA link to " + peer.name() + " broke under a NIC atomic"));
         }
         operation.restart();
     }

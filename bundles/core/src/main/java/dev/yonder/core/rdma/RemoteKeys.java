@@ -2,6 +2,7 @@ package dev.yonder.core.rdma;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import dev.yonder.core.member.PeerEntry;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.memory.RegisteredMemory;
@@ -15,7 +16,7 @@ import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The RDMA keys that two ranks have lent each other for the life of one link. A key is asked for at a region's first use, and
+ * The RDMA keys that two members have lent each other for the life of one link. A key is asked for at a region's first use, and
  * recalled before the region is deregistered, so no transfer presents a stale one. The caller holds the progress lock.
  */
 public final class RemoteKeys implements RegisteredBlock.Borrower {
@@ -29,6 +30,7 @@ public final class RemoteKeys implements RegisteredBlock.Borrower {
     private final RegisteredMemory memory;
     private final Adapter adapter;
     private final long epoch;
+    private final PeerEntry peer;
     private final Long2ObjectHashMap<Key> borrowed = new Long2ObjectHashMap<>();
     private final Long2ObjectHashMap<RegisteredBlock> lent = new Long2ObjectHashMap<>();
     private int refusals;
@@ -56,7 +58,8 @@ public final class RemoteKeys implements RegisteredBlock.Borrower {
         }
     }
 
-    RemoteKeys(Outbox outbox, RegisteredMemory memory, Adapter adapter, long epoch) {
+    RemoteKeys(Outbox outbox, RegisteredMemory memory, Adapter adapter, long epoch, PeerEntry peer) {
+        this.peer = peer;
         this.outbox = outbox;
         this.memory = memory;
         this.adapter = adapter;
@@ -120,7 +123,7 @@ public final class RemoteKeys implements RegisteredBlock.Borrower {
     }
 
     private void lend(Frame request) {
-        RegisteredBlock block = memory.region(request.a);
+        RegisteredBlock block = peer.reaches(request.a) ? memory.region(request.a) : null;
         Registration registration = block == null ? null : block.on(adapter);
         if (block == null || registration == null) {
             refuse(outbox, request);

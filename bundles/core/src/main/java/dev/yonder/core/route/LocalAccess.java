@@ -4,26 +4,25 @@ import dev.yonder.Pieces;
 import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.Fault;
-import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.memory.Copier;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.MappedRegion;
+import dev.yonder.core.memory.MeshMemory;
 import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.memory.StripeLocks;
-import dev.yonder.core.port.Ports;
 import dev.yonder.core.ring.Operation;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
 /** Carries out a queued operation on mapped memory, with the progress lock held, a bounded step at a time. */
-record LocalAccess(PeerTable peers, StripeLocks locks, Copier copier, Ports ports) {
+record LocalAccess(MeshMemory memory, StripeLocks locks, Copier copier) {
     private static final long STEP_BYTES = 4 << 20;
     /** What a piece counts as, so that many small ones also make a bounded step. */
     private static final long PIECE_COST = 256;
 
     /** Returns true once the operation is over, in success or failure. */
-    boolean step(Operation operation) {
-        return copiesAtOnce(operation) || stepChecked(operation);
+    boolean step(PeerRoute route, Operation operation) {
+        return copiesAtOnce(operation) || stepChecked(route, operation);
     }
 
     private static boolean copiesAtOnce(Operation operation) {
@@ -38,15 +37,16 @@ record LocalAccess(PeerTable peers, StripeLocks locks, Copier copier, Ports port
                                 Objects.requireNonNull(operation.destination), operation.offset, operation.length);
     }
 
-    private boolean stepChecked(Operation operation) {
-        MappedRegion region = operation.mapped;
+    private boolean stepChecked(PeerRoute route, Operation operation) {
         if (operation.kind == Operation.Kind.MESSAGE) {
-            operation.fault = ports.deliver(
-                    peers.self(), operation.id, operation.operand, (byte[]) Objects.requireNonNull(operation.payload));
+            operation.fault =
+                    route.deliver(operation.id, operation.operand, (byte[]) Objects.requireNonNull(operation.payload));
             return true;
         }
+        // This member's own memory is looked up at each step, so that none follows its withdrawal.
+        MappedRegion region = operation.mapped != null ? operation.mapped : memory.find(operation.id);
         if (region == null) {
-            operation.fail(Responder.withdrawn(peers.self()));
+            operation.fail(Responder.WITHDRAWN);
             return true;
         }
         boolean interrupted = Thread.currentThread().isInterrupted();
@@ -63,7 +63,11 @@ record LocalAccess(PeerTable peers, StripeLocks locks, Copier copier, Ports port
     }
 
     private boolean atomic(Operation operation, MappedRegion region) {
-        if (!locks.tryLock(region, operation.offset)) {
+        if (region.isLockFree()) {
+            operation.result = region.atomic(
+                    operation.type, operation.atomicOp, operation.offset, operation.operand, operation.expected);
+            return true;
+        } else if (!locks.tryLock(region, operation.offset)) {
             return false;
         }
         operation.result = region.atomicAndUnlock(

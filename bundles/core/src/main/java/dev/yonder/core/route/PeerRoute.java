@@ -7,8 +7,11 @@ import dev.yonder.core.Progress;
 import dev.yonder.core.link.Connection;
 import dev.yonder.core.member.Events;
 import dev.yonder.core.member.FailureCause;
+import dev.yonder.core.member.PeerEntry;
 import dev.yonder.core.memory.Adapter;
+import dev.yonder.core.memory.BorrowedBlocks;
 import dev.yonder.core.memory.RegisteredBlock;
+import dev.yonder.core.origin.RouteTarget;
 import dev.yonder.core.rdma.NicAtomics;
 import dev.yonder.core.rdma.RdmaTransfers;
 import dev.yonder.core.rdma.RemoteKeys;
@@ -24,10 +27,14 @@ import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
 import java.util.ArrayDeque;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,10 +46,14 @@ import org.jspecify.annotations.Nullable;
  *   <li>The {@link Sender} writes it to the stream as frames, and the peer's acknowledgement completes it.
  *   <li>{@link RdmaTransfers} posts it to an adapter, and its last transfer completes it.
  * </ul>
+ *
+ * <p>A rank's route has one stream for good. An outsider's has one for each {@link Session}, and none between them.
  */
-public final class PeerRoute extends Route implements Connection.Owner {
+public final class PeerRoute extends Route implements Connection.Owner, BorrowedBlocks.Lender {
     public final Routes routes;
-    public final int peer;
+    public final PeerEntry entry;
+    public final boolean isSelf;
+    public final Receipts receipts = new Receipts();
     /** How many operations have been wholly sent or carried out. */
     private final AtomicLong started = new AtomicLong();
     /** How many have left this process and released their buffers. */
@@ -56,17 +67,30 @@ public final class PeerRoute extends Route implements Connection.Owner {
     /** The transport that carries it, or null while none does. */
     public volatile @Nullable String transport;
 
+    /** How many of an outsider's sessions have been lost. */
+    private volatile int lostSessions;
+
+    private volatile boolean usedDirectly;
+
     // Guarded by the progress lock.
+    /** Whether progress cycles may leave it out while it is idle. */
+    boolean mayPark;
+
+    private final ActiveRoutes.Place place;
+
+    /** What to run when the peer is lost. */
+    private final Set<Runnable> watchers = new LinkedHashSet<>(0);
 
     private final @Nullable Operation[] queue = new Operation[CREDITS];
     /** Completed operations, kept for reuse. */
     private final ArrayDeque<Operation> spares = new ArrayDeque<>();
 
-    private final Map<String, RouteCounters> countersByTransport = new LinkedHashMap<>();
-    private final @Nullable Wire wire;
+    private final Map<String, RouteCounters> countersByTransport;
+    private @Nullable Wire wire;
     private @Nullable RdmaTransfers rdma;
     private NicAtomics.Call nicCall = new NicAtomics.Call();
-    private RouteCounters counters = new RouteCounters();
+    private RouteCounters counters;
+    private boolean hasLinked;
     private long queued;
     /** The stream's number for the oldest operation that was sent and has not ended. */
     private long firstOnWire;
@@ -80,21 +104,142 @@ public final class PeerRoute extends Route implements Connection.Owner {
         COMPLETED
     }
 
-    private record Wire(PeerStream stream, Connection connection, Sender sender, Receiver receiver) {}
+    private record Wire(
+            PeerStream stream,
+            Connection connection,
+            Sender sender,
+            Receiver receiver,
+            @Nullable Session session) {
+        /** Says whether operations and messages may be added to the stream. */
+        boolean isOpen() {
+            return session == null || session.isOpen();
+        }
+    }
 
-    PeerRoute(Routes routes, int peer) {
+    /** Any thread, for an outsider. */
+    PeerRoute(Routes routes, PeerEntry entry) {
         super(routes.engine);
         this.routes = routes;
-        this.peer = peer;
-        if (peer == routes.peers.self()) {
-            wire = null;
+        this.entry = entry;
+        isSelf = !entry.isOutsider() && entry.serial() == routes.peers.self();
+        mayPark = entry.isOutsider();
+        place = routes.active.placeFor(this);
+        countersByTransport = entry.isOutsider() ? routes.outsiders.counters : new LinkedHashMap<>();
+        counters = entry.isOutsider() ? routes.outsiders.unlinked : new RouteCounters();
+        if (isSelf) {
             onLinked("self", true, false);
-        } else {
-            PeerStream stream = new PeerStream(new Inbox(memory -> routes.memory.arenas.find(memory) != null));
-            Connection connection = routes.links.connect(peer, stream, this);
-            Sender sender = new Sender(stream.outbox, routes.memory.arenas);
-            wire = new Wire(stream, connection, sender, new Receiver(this, connection, sender, stream));
+        } else if (!entry.isOutsider()) {
+            connect(newStream(), cause -> routes.peers.suspect(entry.serial(), cause), null);
         }
+    }
+
+    private PeerStream newStream() {
+        return new PeerStream(new Inbox(memory -> routes.memory.arenas.find(memory) != null));
+    }
+
+    private void connect(PeerStream stream, Connection.Watcher watcher, @Nullable Session session) {
+        Connection connection = routes.links.connect(entry, stream, this, watcher);
+        Sender sender = new Sender(stream.outbox, routes.memory.arenas);
+        wire = new Wire(stream, connection, sender, new Receiver(this, connection, sender, stream), session);
+        firstOnWire = 0;
+        hasLinked = false;
+        place.run();
+    }
+
+    /** Gives an outsider's route a new stream. */
+    Session beginSession(Function<PeerStream, Session> sessions) {
+        PeerStream stream = newStream();
+        Session session = sessions.apply(stream);
+        connect(stream, session, session);
+        return session;
+    }
+
+    /** Drops an outsider's stream, if there is one. With a loss, all that is under way fails. Without, it waits for the next session. */
+    void endSession(@Nullable Fault loss) {
+        if (loss != null && loss.code() == ErrorCode.NO_BACKEND) {
+            end(loss, inDoubt(loss));
+        } else if (loss != null) {
+            end(loss, loss);
+        } else {
+            disconnect(null);
+        }
+    }
+
+    @Nullable
+    Session session() {
+        return wire == null ? null : wire.session;
+    }
+
+    /** Says whether anything waits on the route, apart from calls. */
+    boolean needsSession() {
+        return completed < queued || receipts.open() > 0 || !watchers.isEmpty();
+    }
+
+    /** Returns a count that changes with each operation and follow-up of either end. */
+    long activity() {
+        return queued + (wire == null ? 0 : wire.stream.currentOperation() + wire.receiver.followUps());
+    }
+
+    /** Says whether mapped memory has been used since the last call. */
+    boolean takeDirectUse() {
+        boolean was = usedDirectly;
+        usedDirectly = false;
+        return was;
+    }
+
+    @Override
+    public UUID id() {
+        return entry.location().id();
+    }
+
+    @Override
+    public boolean isLending() {
+        return sharesMemory;
+    }
+
+    @Override
+    public void onUse() {
+        usedDirectly = true;
+    }
+
+    /** Any thread. */
+    public int lostSessions() {
+        return lostSessions;
+    }
+
+    /** Keeps an outsider in session, and runs an action once when that is lost. The result cancels that. */
+    public Runnable watch(Runnable onLoss) {
+        if (closed) {
+            onLoss.run();
+        } else {
+            watchers.add(onLoss);
+            activate();
+        }
+        return () -> engine.run(() -> watchers.remove(onLoss));
+    }
+
+    /** Returns false if a cycle still has to visit it. */
+    boolean park() {
+        return completed == queued
+                && !receipts.hasUnsent()
+                && (wire == null ? watchers.isEmpty() : wire.connection.park(place));
+    }
+
+    void followUp(FollowUp message) {
+        Fault refused = refusal;
+        if (isSelf || refused != null) {
+            message.end(refused != null ? refused : deliver(message.port, 0, message.body));
+        } else {
+            receipts.add(message);
+            activate();
+            retry = true;
+        }
+    }
+
+    /** Gives one of the peer's messages to its port, and returns why that refused it or null. */
+    @Nullable
+    Fault deliver(long port, long tag, byte[] body) {
+        return routes.ports.deliver(new RouteTarget(this), port, tag, body);
     }
 
     /** Any thread: returns the lane's counters if the caller may touch mapped memory itself, since nothing is queued. */
@@ -147,8 +292,18 @@ public final class PeerRoute extends Route implements Connection.Owner {
     private Operation enqueue(Operation operation) {
         Operation spare = spares.isEmpty() ? new Operation() : spares.removeLast();
         queue[slotOf(queued++)] = operation;
+        activate();
         startWaiting();
         return spare;
+    }
+
+    /** Has cycles visit it. They have stopped if the routes have closed, which an outsider's route with no session learns only here. */
+    private void activate() {
+        place.run();
+        Fault gone = routes.closed();
+        if (gone != null && !closed && wire == null) {
+            close(gone, gone);
+        }
     }
 
     private Operation at(long number) {
@@ -160,7 +315,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
     }
 
     private boolean isLocal(Operation operation) {
-        return wire == null
+        return isSelf
                 || operation.path == Operation.Path.MAPPED
                 || (operation.path == Operation.Path.UNSTARTED
                         && operation.mapped != null
@@ -173,7 +328,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
             return false;
         }
         try {
-            if (!operation.onNic && routes.localAccess.step(operation)) {
+            if (!operation.onNic && routes.localAccess.step(this, operation)) {
                 return true;
             }
             operation.path = Operation.Path.MAPPED;
@@ -185,16 +340,15 @@ public final class PeerRoute extends Route implements Connection.Owner {
     }
 
     private void failOn(Operation operation, Throwable thrown) {
-        operation.fail(new Fault(ErrorCode.OUTCOME_UNKNOWN, "carrying it out threw " + Fault.describe(thrown), peer));
+        operation.fail(entry.fault(ErrorCode.OUTCOME_UNKNOWN, "carrying it out threw " + Fault.describe(thrown)));
         engine.report(thrown);
     }
 
     private boolean runOnOwnAdapter(Operation operation) {
         if (!nicCall.isStarted()) {
-            RegisteredBlock block =
-                    wire == null ? routes.memory.registered.region(operation.id) : operation.mappedBlock;
+            RegisteredBlock block = isSelf ? routes.memory.registered.region(operation.id) : operation.mappedBlock;
             if (block == null) {
-                operation.fail(Responder.withdrawn(peer));
+                operation.fail(Responder.WITHDRAWN);
                 return true;
             }
             routes.nicAtomics.start(
@@ -217,7 +371,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
         boolean inDoubt = onAdapter || (operation.resumed && operation.kind == Operation.Kind.PUT);
         operation.fail(
                 inDoubt && fault.code() != ErrorCode.PEER_FAILED && fault.code() != ErrorCode.NO_QUORUM
-                        ? new Fault(ErrorCode.OUTCOME_UNKNOWN, "it had begun by RDMA, and " + fault.text(), peer)
+                        ? entry.fault(ErrorCode.OUTCOME_UNKNOWN, "it had begun by RDMA, and " + fault.text())
                         : fault);
     }
 
@@ -266,8 +420,9 @@ public final class PeerRoute extends Route implements Connection.Owner {
     }
 
     private boolean send(Operation operation) {
-        Wire open = Objects.requireNonNull(wire);
-        if (operation.path == Operation.Path.UNSTARTED && !open.connection.isOpen()) {
+        Wire open = wire;
+        if (open == null
+                || (operation.path == Operation.Path.UNSTARTED && !(open.connection.isOpen() && open.isOpen()))) {
             return false;
         }
         if (rdma == null || operation.path == Operation.Path.WIRE) {
@@ -280,8 +435,19 @@ public final class PeerRoute extends Route implements Connection.Owner {
         if (!open.sender.hasRoom(operation)) {
             return false;
         }
+        if (operation.path == Operation.Path.UNSTARTED) {
+            // Its own follow-up must not overtake those of earlier operations.
+            sendFollowUps(open);
+        }
         retry = !operation.isThisThreads();
         return !retry && open.sender.send(operation);
+    }
+
+    /** A session that has never had a link may end with no loss, so it is given nothing. */
+    private void sendFollowUps(Wire open) {
+        if (receipts.hasUnsent() && open.isOpen() && (open.session == null || open.connection.hasLinked())) {
+            receipts.sendTo(open.stream.outbox);
+        }
     }
 
     private boolean sendEitherWay(Wire open, RdmaTransfers transfers, Operation operation) {
@@ -330,7 +496,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
         finishRetired(closing);
         if (hasTransfersInFlight()) {
             for (long number = completed; number < queued && at(number).path == Operation.Path.RDMA; number++) {
-                closing.takeBack(at(number), peer);
+                closing.takeBack(at(number), entry);
             }
             started.setRelease(completed);
             retry = true;
@@ -373,7 +539,13 @@ public final class PeerRoute extends Route implements Connection.Owner {
 
     /** Does this route's part of a progress cycle, and returns how much that was. */
     int work() {
+        if (wire == null && !isSelf && needsSession()) {
+            routes.outsiders.demand(this);
+        }
         int work = startWaiting();
+        if (wire != null) {
+            sendFollowUps(wire);
+        }
         if (rdma != null && hasTransfersInFlight()) {
             work += advanceRdma(rdma);
         }
@@ -400,7 +572,9 @@ public final class PeerRoute extends Route implements Connection.Owner {
 
     /** Says whether it has work that no doorbell will announce. */
     boolean isBusy() {
-        return retry || (rdma != null && rdma.isStalled()) || (wire != null && wire.connection.isBusy());
+        return retry
+                || (rdma != null && rdma.isStalled())
+                || (wire != null ? wire.connection.isBusy() : !isSelf && needsSession());
     }
 
     /** Returns an operation that the peer's reply names. */
@@ -424,11 +598,11 @@ public final class PeerRoute extends Route implements Connection.Owner {
         }
     }
 
-    /** Puts a message straight into the stream, where it waits for a link as long as it must. Nothing reports its outcome. */
+    /** Puts a message straight into the stream, where it waits for a link as long as it must. It opens no session, and nothing reports its outcome. */
     public void sendUnordered(long port, long tag, byte[] body) {
-        if (wire == null) {
-            engine.post(() -> routes.ports.deliver(peer, port, tag, body));
-        } else if (!closed) {
+        if (isSelf) {
+            engine.post(() -> deliver(port, tag, body));
+        } else if (wire != null && !closed) {
             wire.stream.outbox.addBytes(FrameKind.MESSAGE, false, port, tag, body);
             wire.stream.acknowledgeSoon();
         }
@@ -464,7 +638,7 @@ public final class PeerRoute extends Route implements Connection.Owner {
 
     @Override
     public void onTransfers(Adapter adapter, TransferQueue transfers, long epoch) {
-        rdma = new RdmaTransfers(adapter, transfers, routes.memory.registered, stream().outbox, epoch);
+        rdma = new RdmaTransfers(adapter, transfers, routes.memory.registered, stream().outbox, epoch, entry);
     }
 
     @Override
@@ -472,11 +646,13 @@ public final class PeerRoute extends Route implements Connection.Owner {
         if (repaired) {
             counters.errors++;
         }
-        boolean swapped = !countersByTransport.isEmpty();
+
         counters = countersByTransport.computeIfAbsent(name, _ -> new RouteCounters());
-        if (swapped) {
+        if (hasLinked) {
             counters.swaps++;
         }
+        hasLinked = true;
+        place.run();
         refusal = null;
         sharesMemory = mapsMemory;
         lane = mapsMemory && routes.direct ? counters : null;
@@ -488,6 +664,9 @@ public final class PeerRoute extends Route implements Connection.Owner {
         transport = null;
         if (rdma != null) {
             closeRdma(rdma);
+        }
+        if (wire != null && wire.session != null) {
+            wire.session.onUnlinked();
         }
     }
 
@@ -502,15 +681,20 @@ public final class PeerRoute extends Route implements Connection.Owner {
         if (refusal != null) {
             return;
         }
-        Events.fault(peer, "backend", fault.text());
-        if (hasInFlight() || stream().outbox.hasExtents()) {
+        Events.fault(entry.rank(), "backend", fault.text());
+        if (entry.isOutsider()) {
+            failStream(fault);
+            return;
+        }
+        if (hasInFlight() || receipts.hasSent() || stream().outbox.hasExtents()) {
             // Their bytes cannot be taken back out of the stream, so the stream must never resume.
             failStream(fault);
         } else {
             refusal = fault;
             startWaiting();
+            receipts.failAll(fault, fault);
         }
-        routes.ports.failCalls(fault);
+        routes.ports.failCalls(this, fault);
     }
 
     @Override
@@ -520,8 +704,17 @@ public final class PeerRoute extends Route implements Connection.Owner {
 
     @Override
     public void failStream(Fault why) {
-        close(why, new Fault(ErrorCode.OUTCOME_UNKNOWN, "the link broke under it, and " + why.text(), peer));
-        routes.peers.suspect(peer, FailureCause.STREAM_LOST);
+        Session session = session();
+        if (session != null) {
+            session.endLater(why);
+        } else {
+            close(why, inDoubt(why));
+            routes.peers.suspect(entry.serial(), FailureCause.STREAM_LOST);
+        }
+    }
+
+    private Fault inDoubt(Fault why) {
+        return entry.fault(ErrorCode.OUTCOME_UNKNOWN, "the link broke under it, and " + why.text());
     }
 
     /** Receives what the peer sent before it failed. */
@@ -534,12 +727,14 @@ public final class PeerRoute extends Route implements Connection.Owner {
     /** Fails everything, now and later. Operations that had been sent get the second fault. */
     void close(Fault unsent, Fault inFlight) {
         closed = true;
+        mayPark = true;
         refusal = unsent;
-        if (wire != null) {
-            wire.connection.close();
-        }
-        onUnlinked();
-        onNoLinkPossible();
+        end(unsent, inFlight);
+    }
+
+    private void end(Fault unsent, Fault inFlight) {
+        disconnect(inFlight);
+        lostSessions = lostSessions() + 1;
         while (completed < queued) {
             Operation operation = at(completed);
             if (operation.path == Operation.Path.WIRE) {
@@ -548,6 +743,28 @@ public final class PeerRoute extends Route implements Connection.Owner {
                 refuse(operation, unsent);
             }
             finishOldest();
+        }
+        receipts.failAll(unsent, inFlight);
+        if (entry.isOutsider()) {
+            routes.ports.failCalls(this, unsent);
+        }
+        List<Runnable> told = List.copyOf(watchers);
+        watchers.clear();
+        told.forEach(Runnable::run);
+    }
+
+    private void disconnect(@Nullable Fault loss) {
+        if (wire != null) {
+            wire.connection.close();
+            routes.memory.removeReader(wire.stream.outbox);
+        }
+        onUnlinked();
+        onNoLinkPossible();
+        routes.memory.borrowed.endLoans(this, loss);
+        if (entry.isOutsider()) {
+            wire = null;
+            spares.clear();
+            place.run();
         }
     }
 
@@ -560,22 +777,14 @@ public final class PeerRoute extends Route implements Connection.Owner {
         Map<String, RouteCounters> rows =
                 countersByTransport.isEmpty() ? Map.of("none", counters) : countersByTransport;
         return rows.entrySet().stream()
-                .flatMap(row -> row.getValue().rows(row.getKey()).entrySet().stream())
-                .map(row -> {
-                    RouteCounters counts = row.getValue();
-                    return new Monitor.RouteState(
-                            peer,
-                            row.getKey(),
-                            row.getKey().split(":", 2)[0].equals(transport),
-                            state,
-                            why,
-                            counts.ringOperations,
-                            counts.directOperations(),
-                            counts.bytes(),
-                            counts == counters ? submitted - completed : 0,
-                            counts.errors,
-                            counts.swaps);
-                })
+                .flatMap(row -> row.getValue()
+                        .states(
+                                entry.rank(),
+                                row.getKey(),
+                                row.getKey().equals(transport),
+                                state,
+                                why,
+                                row.getValue().equals(counters) ? submitted - completed : 0))
                 .toList();
     }
 }

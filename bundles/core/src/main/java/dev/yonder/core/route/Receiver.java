@@ -7,6 +7,7 @@ import dev.yonder.core.Fault;
 import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.link.Connection;
 import dev.yonder.core.member.PeerAddress;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.rdma.RemoteKeys;
 import dev.yonder.core.ring.Operation;
 import dev.yonder.core.wire.Frame;
@@ -16,6 +17,7 @@ import dev.yonder.core.wire.PeerStream;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -30,18 +32,19 @@ final class Receiver implements FrameHandler {
     private @Nullable Operation fetching;
 
     private @Nullable FrameHandler mailbox;
+    private long receipts;
 
     Receiver(PeerRoute route, Connection connection, Sender sender, PeerStream stream) {
         this.route = route;
         this.connection = connection;
         this.sender = sender;
-        this.responder = new Responder(route.routes, route.peer, stream);
+        this.responder = new Responder(route, stream);
         this.stream = stream;
     }
 
     private FrameHandler mailbox() throws ProtocolException {
         if (mailbox == null) {
-            mailbox = route.routes.mailboxHandler(route.peer);
+            mailbox = route.routes.mailboxHandler(route.entry);
         }
         return mailbox;
     }
@@ -55,11 +58,12 @@ final class Receiver implements FrameHandler {
                 route.acknowledge(frame.b);
             }
             case VALUE -> route.sent(frame.a).result = frame.b;
-            case ERROR ->
-                route.sent(frame.a)
-                        .fail(Fault.decode(
-                                buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE),
-                                frame.b > 0 && frame.b <= route.routes.peers.size() ? (int) frame.b - 1 : route.peer));
+            case ERROR -> route.sent(frame.a).fail(faultIn(frame, buffer, bodyAt));
+            case RECEIPT -> {
+                route.receipts.onReceipt(frame.length == 0 ? null : faultIn(frame, buffer, bodyAt));
+                receipts++;
+            }
+            case SESSION -> Optional.ofNullable(route.session()).ifPresent(session -> session.onFrame(frame));
             case ADDRESS ->
                 connection.onAddress(PeerAddress.decode(
                         new String(buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE), UTF_8)));
@@ -72,6 +76,19 @@ final class Receiver implements FrameHandler {
             }
         }
         return true;
+    }
+
+    private Fault faultIn(Frame frame, MemorySegment buffer, long bodyAt) {
+        Fault fault = Fault.decode(buffer.asSlice(bodyAt, frame.length).toArray(JAVA_BYTE), -1);
+        PeerTable peers = route.routes.peers;
+        return frame.b > 0 && frame.b <= peers.size() && !route.entry.isOutsider()
+                ? peers.fault((int) frame.b - 1, fault.code(), fault.text())
+                : route.entry.fault(fault);
+    }
+
+    /** Returns how many follow-ups have ended, in either direction. */
+    long followUps() {
+        return receipts + responder.receipts();
     }
 
     @Override

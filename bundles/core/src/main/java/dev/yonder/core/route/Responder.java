@@ -37,12 +37,16 @@ final class Responder implements FrameHandler {
     /** More than any memory has, and little enough that a frame's pieces end below the largest offset. */
     private static final long MAX_STRIDE = Long.MAX_VALUE / Frame.MAX_STAGED_BYTES;
 
+    /** The origin words it anew, since it knows the owner's name. */
+    static final Fault WITHDRAWN = new Fault(ErrorCode.NOT_FOUND, "that memory is not exposed");
+
+    private final PeerRoute route;
     private final Routes routes;
-    private final int peer;
     private final PeerStream stream;
     private final Outbox outbox;
     private final NicAtomics.Call nicCall = new NicAtomics.Call();
     private boolean refused;
+    private long receipts;
     /** How much of a stalled accumulate frame has been applied. */
     private long applied;
 
@@ -50,16 +54,16 @@ final class Responder implements FrameHandler {
     /** Why the message that is coming in is being dropped. */
     private @Nullable Fault messageFault;
 
-    Responder(Routes routes, int peer, PeerStream stream) {
-        this.routes = routes;
-        this.peer = peer;
+    Responder(PeerRoute route, PeerStream stream) {
+        this.route = route;
+        this.routes = route.routes;
         this.stream = stream;
         this.outbox = stream.outbox;
-        routes.memory.onWithdrawal(outbox::stopReading);
     }
 
-    static Fault withdrawn(int rank) {
-        return new Fault(ErrorCode.NOT_FOUND, "rank " + rank + " does not expose that memory any more", rank);
+    /** Returns how many receipts it has sent. */
+    long receipts() {
+        return receipts;
     }
 
     @Override
@@ -115,6 +119,7 @@ final class Responder implements FrameHandler {
             PinnableArena arena =
                     frame.length >= RemoteRegion.ZERO_COPY_BYTES ? routes.memory.arenas.find(region.memory()) : null;
             if (arena != null) {
+                routes.memory.addReader(outbox);
                 outbox.addInPlace(
                         head, stream.currentOperation(), frame.c, region.memory(), frame.b, frame.length, arena);
             } else {
@@ -144,10 +149,12 @@ final class Responder implements FrameHandler {
         }
         if (region != null) {
             outbox.reserve(0);
-            if (!routes.memory.locks.tryLock(region, frame.b)) {
+            if (!region.isLockFree() && !routes.memory.locks.tryLock(region, frame.b)) {
                 return false;
             }
-            long old = region.atomicAndUnlock(type, op, frame.b, frame.c, expected);
+            long old = region.isLockFree()
+                    ? region.atomic(type, op, frame.b, frame.c, expected)
+                    : region.atomicAndUnlock(type, op, frame.b, frame.c, expected);
             outbox.add(Frame.head(FrameKind.VALUE, false, 0), stream.currentOperation(), old, 0);
         }
         return true;
@@ -173,6 +180,9 @@ final class Responder implements FrameHandler {
             throw new ProtocolException(op + " on " + frame.length + " bytes of " + type);
         }
         MappedRegion region = find(frame, frame.length, type.byteSize(), true);
+        if (region != null && region.isLockFree()) {
+            throw new ProtocolException("an accumulate on memory that has no locks");
+        }
         boolean fetch = frame.c >= 0;
         while (region != null && applied < frame.length) {
             long offset = frame.b + applied;
@@ -224,7 +234,8 @@ final class Responder implements FrameHandler {
         messageFault = null;
         try {
             if (body != null) {
-                return routes.ports.deliver(peer, frame.a, frame.b, body);
+                // One that ends a refused operation follows nothing.
+                return refused && frame.last ? null : route.deliver(frame.a, frame.b, body);
             }
         } catch (OutOfMemoryError e) {
             fault = routes.noMemory("take a message", frame.length, e);
@@ -242,6 +253,10 @@ final class Responder implements FrameHandler {
             Fault fault = deliver(frame);
             if (!frame.last) {
                 // An unordered message, which belongs to no operation and may come in the middle of one.
+                if (frame.c == 1) {
+                    outbox.addBytes(FrameKind.RECEIPT, false, 0, 0, fault == null ? Ports.NO_BODY : fault.encode());
+                    receipts++;
+                }
                 return;
             }
             if (fault != null) {
@@ -265,21 +280,20 @@ final class Responder implements FrameHandler {
 
     /** Returns the frame's region if the access is allowed; otherwise refuses the operation. */
     private @Nullable MappedRegion find(Frame frame, long length, int alignment, boolean write) {
-        MappedRegion region = refused ? null : routes.memory.find(frame.a);
+        MappedRegion region = refused || !route.entry.reaches(frame.a) ? null : routes.memory.find(frame.a);
         if (region == null) {
             if (!refused) {
-                refuse(withdrawn(routes.peers.self()));
+                refuse(WITHDRAWN);
             }
         } else if (frame.b < 0 || frame.b > region.memory().byteSize() - length) {
             refuse(new Fault(
                     ErrorCode.OUT_OF_BOUNDS,
-                    "%d bytes at offset %d exceed the %d bytes that rank %d exposes"
-                            .formatted(length, frame.b, region.memory().byteSize(), routes.peers.self())));
+                    "%d bytes at offset %d exceed the %d bytes that %s exposes"
+                            .formatted(length, frame.b, region.memory().byteSize(), routes.peers.ownName())));
         } else if ((frame.b & (alignment - 1)) != 0) {
             refuse(new Fault(ErrorCode.INVALID_ARGUMENT, "offset " + frame.b + " is not a multiple of " + alignment));
         } else if (write && region.memory().isReadOnly()) {
-            refuse(new Fault(
-                    ErrorCode.INVALID_ARGUMENT, "the memory of rank " + routes.peers.self() + " is read-only"));
+            refuse(new Fault(ErrorCode.INVALID_ARGUMENT, "the memory of " + routes.peers.ownName() + " is read-only"));
         }
         return refused ? null : region;
     }
@@ -291,7 +305,9 @@ final class Responder implements FrameHandler {
     private void refuse(Fault fault) {
         if (!refused) {
             refused = true;
-            long failed = fault.code() == ErrorCode.PEER_FAILED ? fault.peer() + 1 : 0;
+            long failed = fault.code() == ErrorCode.PEER_FAILED && fault.peer() >= 0
+                    ? routes.peers.lastFailedAs(fault.peer()) + 1
+                    : 0;
             outbox.addBytes(FrameKind.ERROR, false, stream.currentOperation(), failed, fault.encode());
         }
     }

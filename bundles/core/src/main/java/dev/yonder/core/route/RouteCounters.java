@@ -1,13 +1,15 @@
 package dev.yonder.core.route;
 
+import dev.yonder.control.management.Monitor;
 import dev.yonder.core.ring.Operation;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What one transport has carried to one peer. */
+/** What one transport has carried to one peer, or to all outsiders. */
 public final class RouteCounters {
     private static final int STRIPES = 16;
     private static final int STRIDE = 16;
@@ -58,8 +60,9 @@ public final class RouteCounters {
         return counters;
     }
 
-    /** Caller holds the progress lock. Returns these counters under the transport's name, and then those of RDMA that are in use. */
-    Map<String, RouteCounters> rows(String transport) {
+    /** Caller holds the progress lock. Returns a row of these counters, and then those of RDMA that are in use. */
+    Stream<Monitor.RouteState> states(
+            int peer, String transport, boolean current, String state, String why, long queued) {
         Map<String, RouteCounters> rows = new LinkedHashMap<>(Map.of(transport, this));
         for (int i = 0; i < rdma.length; i++) {
             RouteCounters counters = rdma[i];
@@ -67,16 +70,21 @@ public final class RouteCounters {
                 rows.put(transport + RDMA_ROWS.get(i), counters);
             }
         }
-        return rows;
-    }
-
-    long directOperations() {
-        return sum(OPERATIONS);
-    }
-
-    /** The caller holds the progress lock. */
-    long bytes() {
-        return ringBytes + sum(BYTES);
+        return rows.entrySet().stream().map(row -> {
+            RouteCounters counts = row.getValue();
+            return new Monitor.RouteState(
+                    peer,
+                    row.getKey(),
+                    current,
+                    state,
+                    why,
+                    counts.ringOperations,
+                    counts.sum(OPERATIONS),
+                    counts.ringBytes + counts.sum(BYTES),
+                    counts.equals(this) ? queued : 0,
+                    counts.errors,
+                    counts.swaps);
+        });
     }
 
     private long sum(int field) {

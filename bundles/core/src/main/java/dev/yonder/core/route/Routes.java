@@ -4,13 +4,16 @@ import dev.yonder.ErrorCode;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
 import dev.yonder.core.link.Connection;
 import dev.yonder.core.link.ControlPort;
 import dev.yonder.core.link.Links;
 import dev.yonder.core.link.Transports;
+import dev.yonder.core.member.PeerEntry;
 import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.memory.MeshMemory;
+import dev.yonder.core.neighbour.Neighbours;
 import dev.yonder.core.port.Ports;
 import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.rdma.NicAtomics;
@@ -27,9 +30,10 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntConsumer;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A mesh's routes to the peers in use, and what they share. Each is made on first use, by either member, and lasts. */
+/** A mesh's routes to the peers in use, and what they share. One to a member of the table is made on first use, by either end, and lasts. */
 public final class Routes implements Progress.Task {
     public final ProgressEngine engine;
     public final PeerTable peers;
@@ -40,6 +44,8 @@ public final class Routes implements Progress.Task {
     final NicAtomics nicAtomics;
     final LocalAccess localAccess;
     final boolean direct;
+    final ActiveRoutes active;
+    final Outsiders outsiders = new Outsiders(this);
     private final Map<Integer, PeerRoute> bySerial = new ConcurrentHashMap<>();
 
     // Guarded by the progress lock.
@@ -55,15 +61,22 @@ public final class Routes implements Progress.Task {
             ControlPort control,
             JobKey key,
             Settings settings,
-            Ports ports) {
+            Neighbours neighbours) {
         this.engine = engine;
         this.peers = peers;
-        this.ports = ports;
+        ports = new Ports();
+        active = new ActiveRoutes(engine);
         direct = settings.direct();
         ring = new OperationRing(engine);
-        memory = new MeshMemory(engine, peers, transports.registered, this::awaitOperationsOn);
-        links = new Links(engine, transports, peers, key, settings, control, peer -> to(peer).connection());
-        localAccess = new LocalAccess(peers, memory.locks, memory.copier, ports);
+        memory = new MeshMemory(
+                engine,
+                peers,
+                transports.registered,
+                neighbours,
+                settings.timeout().toNanos(),
+                this::awaitOperationsOn);
+        links = new Links(engine, transports, peers, key, settings, control, peer -> to(peer).connection(), outsiders);
+        localAccess = new LocalAccess(memory, memory.locks, memory.copier);
         nicAtomics = new NicAtomics(peers, memory.registered);
     }
 
@@ -78,11 +91,11 @@ public final class Routes implements Progress.Task {
     }
 
     /** The caller holds the progress lock. */
-    FrameHandler mailboxHandler(int peer) throws ProtocolException {
-        if (mailboxHandlers == null) {
+    FrameHandler mailboxHandler(PeerEntry peer) throws ProtocolException {
+        if (mailboxHandlers == null || peer.isOutsider()) {
             throw new ProtocolException("a frame for a mailbox, of which there are none here");
         }
-        return mailboxHandlers.apply(peer);
+        return mailboxHandlers.apply(peer.serial());
     }
 
     /** Any thread: returns the route to a member, and starts to connect if there was none. */
@@ -91,10 +104,22 @@ public final class Routes implements Progress.Task {
         return route != null ? route : engine.call(() -> open(peer));
     }
 
+    /** Any thread: returns the route to any member. */
+    public PeerRoute to(Mesh.Location location) {
+        int serial = peers.serialOf(location.id());
+        return serial == PeerEntry.OUTSIDER ? outsiders.to(location) : to(serial);
+    }
+
+    /** Caller holds the progress lock. Returns why the routes have closed, or null. */
+    @Nullable
+    Fault closed() {
+        return closed;
+    }
+
     private PeerRoute open(int peer) {
         PeerRoute route = bySerial.get(peer);
         if (route == null) {
-            route = new PeerRoute(this, peer);
+            route = new PeerRoute(this, peers.describe(peer));
             inUse.add(route);
             Fault fault = closed != null ? closed : peers.whyUnreachable(peer);
             if (fault != null) {
@@ -114,34 +139,30 @@ public final class Routes implements Progress.Task {
     /** Caller holds the progress lock. Returns the other ranks that have a route. */
     public int[] peersInUse() {
         return inUse.stream()
-                .mapToInt(route -> route.peer)
+                .mapToInt(route -> route.entry.serial())
                 .filter(peer -> peer != peers.self())
                 .toArray();
     }
 
     /** Without the progress lock: waits until every operation submitted so far has ended, however it ends. */
     public void awaitIdle() {
-        engine.call(() -> List.copyOf(inUse)).forEach(route -> route.awaitAll(PeerRoute.Stage.COMPLETED));
+        ring.awaitDrained();
+        engine.call(active::list).forEach(route -> route.awaitAll(PeerRoute.Stage.COMPLETED));
+        engine.call(() -> Stream.concat(active.list().stream(), outsiders.inSession().stream())
+                        .toList())
+                .forEach(route -> route.receipts.awaitAll(engine));
     }
 
     private void awaitOperationsOn(MemorySegment.Scope scope) {
         ring.awaitDrained();
-        Map<PeerRoute, Long> goals = engine.call(
-                () -> inUse.stream().collect(Collectors.toMap(route -> route, route -> route.lastUseOf(scope))));
+        Map<PeerRoute, Long> goals = engine.call(() ->
+                active.list().stream().collect(Collectors.toMap(route -> route, route -> route.lastUseOf(scope))));
         goals.forEach((route, goal) -> engine.await(() -> route.completed >= goal));
     }
 
     @Override
     public int work(boolean thorough) {
-        int work = nicAtomics.work();
-        for (int i = 0; i < inUse.size(); i++) {
-            try {
-                work += inUse.get(i).work();
-            } catch (RuntimeException | Error e) {
-                // A route that throws in every cycle must not starve those after it.
-                engine.report(e);
-            }
-        }
+        int work = nicAtomics.work() + active.work();
         if (work > 0) {
             engine.poller().noteTraffic();
         }
@@ -150,12 +171,13 @@ public final class Routes implements Progress.Task {
 
     @Override
     public boolean arm() {
-        for (int i = 0; i < inUse.size(); i++) {
-            if (inUse.get(i).isBusy()) {
-                return false;
-            }
-        }
-        return true;
+        return !active.isBusy();
+    }
+
+    @Override
+    public void tick(long elapsedNs) {
+        memory.borrowed.tick(elapsedNs);
+        outsiders.tick(elapsedNs);
     }
 
     /** Caller holds the progress lock. Receives what a peer sent before it failed. */
@@ -175,11 +197,11 @@ public final class Routes implements Progress.Task {
 
     /** Caller holds the progress lock. Fails all that is, or will be, on its way to a peer. */
     public void fail(Fault fault) {
-        PeerRoute route = bySerial.get(fault.peer());
+        PeerRoute route = bySerial.get(fault.serial());
         if (route != null) {
             route.close(fault, fault);
+            ports.failCalls(route, fault);
         }
-        ports.failCalls(fault);
     }
 
     /** Fails every operation and call, now and later. Nothing more is sent. A second call does nothing. */
@@ -193,10 +215,14 @@ public final class Routes implements Progress.Task {
             closed = fault;
             links.close();
             ring.close(fault);
-            for (PeerRoute route : List.copyOf(inUse)) {
-                ports.failCalls(new Fault(ErrorCode.CLOSED, why, route.peer));
-                route.close(
-                        fault, new Fault(ErrorCode.OUTCOME_UNKNOWN, why + " before the operation was acknowledged"));
+            Fault inFlight = new Fault(ErrorCode.OUTCOME_UNKNOWN, why + " before the operation was acknowledged");
+            memory.borrowed.close(inFlight);
+            for (PeerRoute route : Stream.of(inUse, outsiders.leave(), active.list())
+                    .flatMap(List::stream)
+                    .distinct()
+                    .toList()) {
+                ports.failCalls(route, route.entry.fault(fault));
+                route.close(fault, inFlight);
             }
         });
     }
@@ -207,11 +233,19 @@ public final class Routes implements Progress.Task {
                 peers.ownName() + " has no memory to " + purpose + " of " + byteSize + " bytes: " + cause.getMessage());
     }
 
-    /** The caller does not hold the progress lock. */
+    /** The caller does not hold the progress lock. A member whose rank has a successor is left out, and outsiders come last. */
     public List<Monitor.RouteState> states() {
-        return engine.call(() -> inUse.stream()
-                .sorted(Comparator.comparingInt(route -> route.peer))
-                .flatMap(route -> route.states().stream())
+        return engine.call(() -> Stream.concat(
+                        inUse.stream()
+                                .filter(route -> !peers.isReplaced(route.entry.serial()))
+                                .sorted(Comparator.comparingInt(route -> route.entry.rank()))
+                                .flatMap(route -> route.states().stream()),
+                        outsiders.states().stream())
                 .toList());
+    }
+
+    /** Caller holds the progress lock. Returns the routes to outsiders that have a session. */
+    public List<PeerRoute> inSession() {
+        return outsiders.inSession();
     }
 }

@@ -76,10 +76,23 @@ final class Sender {
                     Objects.requireNonNull(operation.payload));
             return true;
         }
+        if (!(operation.completion instanceof FollowUp followUp) || operation.kind == Operation.Kind.GET) {
+            return sendData(operation, true);
+        }
+        boolean allSent = operation.length == 0 || sendData(operation, false);
+        if (allSent) {
+            outbox.addBytes(FrameKind.MESSAGE, true, followUp.port, 0, followUp.body);
+            followUp.carried = true;
+        }
+        return allSent;
+    }
+
+    /** Returns whether the frame held the last of the data. That ends the operation if the caller says so. */
+    private boolean sendData(Operation operation, boolean ends) {
         if (operation.kind == Operation.Kind.ATOMIC) {
             long at = outbox.reserve(Long.BYTES);
             outbox.buffer().set(JAVA_LONG_UNALIGNED, at, operation.expected);
-            long head = Frame.head(FrameKind.ATOMIC, true, Long.BYTES)
+            long head = Frame.head(FrameKind.ATOMIC, ends, Long.BYTES)
                     | Frame.typed(operation.type, WireCodes.of(operation.atomicOp));
             outbox.commit(head, operation.id, operation.offset, operation.operand, Long.BYTES);
             return true;
@@ -90,9 +103,9 @@ final class Sender {
         }
         Pieces pieces = operation.pieces;
         if (pieces != null && operation.kind == Operation.Kind.PUT && packs(pieces)) {
-            return sendPacked(operation, pieces);
+            return sendPacked(operation, pieces, ends);
         }
-        long count = sendPart(operation, operation.pieceLeft());
+        long count = sendPart(operation, operation.pieceLeft(), ends);
         operation.advance(count);
         if (operation.destination != null) {
             operation.awaited += count;
@@ -105,7 +118,7 @@ final class Sender {
         return pieces.isStrided() && pieces.count() > 1 && pieces.length(0) <= PACKED_PIECE_BYTES;
     }
 
-    private boolean sendPacked(Operation operation, Pieces pieces) {
+    private boolean sendPacked(Operation operation, Pieces pieces, boolean ends) {
         long first = operation.piece;
         long length = pieces.length(0);
         int count = (int) Math.min(pieces.count() - first, (Frame.MAX_STAGED_BYTES - Long.BYTES) / length);
@@ -122,21 +135,21 @@ final class Sender {
                 length,
                 count,
                 length);
-        long head = Frame.head(FrameKind.PUT_STRIDED, last, bodyBytes);
+        long head = Frame.head(FrameKind.PUT_STRIDED, last && ends, bodyBytes);
         long remote = operation.offset + pieces.remoteOffset(first);
         outbox.commit(head, operation.id, remote, pieces.remoteOffset(1), bodyBytes);
         operation.skipPieces(pieces, count);
         return last;
     }
 
-    private long sendPart(Operation operation, long left) {
+    private long sendPart(Operation operation, long left, boolean ends) {
         MemorySegment source = operation.source;
         PinnableArena arena =
                 source != null && operation.kind == Operation.Kind.PUT && left >= RemoteRegion.ZERO_COPY_BYTES
                         ? arenas.find(source)
                         : null;
         long count = Math.min(left, source == null || arena != null ? Frame.MAX_BULK_BYTES : Frame.MAX_STAGED_BYTES);
-        boolean last = operation.done + count == operation.length;
+        boolean last = ends && operation.done + count == operation.length;
         long local = operation.localAt();
         long remote = operation.remoteAt();
         if (source == null) {

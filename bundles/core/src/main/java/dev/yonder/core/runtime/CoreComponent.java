@@ -9,6 +9,7 @@ import dev.yonder.control.management.ControlCommand;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.control.management.OnDemand;
 import dev.yonder.core.wireup.AllgatherWireup;
+import dev.yonder.core.wireup.Newcomer;
 import dev.yonder.core.wireup.RootWireup;
 import dev.yonder.core.wireup.Wireup;
 import dev.yonder.internal.Model;
@@ -24,13 +25,17 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.BundleContext;
 import org.osgi.framework.FrameworkUtil;
@@ -45,7 +50,7 @@ import org.osgi.service.component.annotations.ReferencePolicy;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The core as Declarative Services sees it. Joining has a thread of its own, so activation never waits for other ranks. */
+/** The core as Declarative Services sees it. Joining has a thread of its own, so activation never waits for other ranks. In a container it keeps trying to join, and joins again as a newcomer when its rank is out of the job. */
 @Component(
         service = {},
         immediate = true,
@@ -54,6 +59,11 @@ import org.slf4j.LoggerFactory;
 public final class CoreComponent {
     private static final Logger LOG = LoggerFactory.getLogger(CoreComponent.class);
     private static final String DEPLOY_DIR = "deploy.dir";
+    private static final long RETRY_NS = 1_000_000_000;
+
+    /** The failures to join that may pass by themselves. */
+    private static final Set<ErrorCode> PASSING =
+            Set.of(ErrorCode.TIMEOUT, ErrorCode.IN_USE, ErrorCode.PEER_FAILED, ErrorCode.NO_QUORUM);
 
     private final BundleContext bundleContext;
     private final Map<String, Object> configuration;
@@ -62,16 +72,17 @@ public final class CoreComponent {
     private final Models models;
     private final Map<String, ControlCommand> commands = new ConcurrentHashMap<>();
     private final CompletableFuture<Boolean> joined = new CompletableFuture<>();
-    private final List<ServiceRegistration<?>> registrations = new ArrayList<>();
+    private final List<ServiceRegistration<?>> rankServices = new ArrayList<>();
     private final Map<String, CompletableFuture<Bootstrap>> bootstraps = new ConcurrentHashMap<>();
     private final Thread joiner =
-            Thread.ofPlatform().daemon().name("yonder-join").unstarted(this::join);
+            Thread.ofPlatform().daemon().name("yonder-join").unstarted(this::run);
 
-    /** The backends that came before the rank, with their bundles' ids. Its lock also guards the rank's arrival. */
-    private final Map<Backend, Long> early = new LinkedHashMap<>();
+    /** The backends, with their bundles' ids. Its lock also guards a rank's arrival. */
+    private final Map<Backend, Long> backends = new LinkedHashMap<>();
 
     private volatile @Nullable Rank rank;
-    private boolean stopped;
+    private @Nullable ServiceRegistration<?> joinService;
+    private volatile boolean stopped;
 
     @Activate
     public CoreComponent(
@@ -88,35 +99,85 @@ public final class CoreComponent {
 
     @Activate
     synchronized void activate() {
-        registrations.add(bundleContext.registerService(
+        joinService = bundleContext.registerService(
                 CompletionStage.class,
                 joined.minimalCompletionStage(),
-                FrameworkUtil.asDictionary(Map.of("yonder.join", "true"))));
+                FrameworkUtil.asDictionary(Map.of("yonder.join", "true")));
         joiner.start();
     }
 
-    private void join() {
+    private void run() {
+        while (!stopped && runRank()) {
+            stopRank();
+        }
+    }
+
+    /** Runs one member, and says whether another should follow it. */
+    private boolean runRank() {
         ErrorCode otherwise = ErrorCode.NO_RESOURCES;
+        boolean mayReturn = false;
         try {
-            Rank joining = makeRank(openWireup(new Settings(configuration)));
+            Settings settings = new Settings(configuration);
+            mayReturn = onDemand == null && settings.bootstrap().isEmpty();
+            Rank joining = makeRank(openWireup(settings));
             // The launcher starts its transports before the core. A container or a deploy folder may bring one later.
             boolean transportsMayCome = onDemand == null
                     || !joining.settings.get(DEPLOY_DIR).orElse("").isEmpty();
             otherwise = ErrorCode.PEER_FAILED;
             publish(new Leases(joining, joining.join(transportsMayCome), models));
+            return mayReturn && awaitOut(joining);
+        } catch (Newcomer.NotWelcomedException e) {
+            LOG.info("this rank returns to the root as another member: {}", e.getMessage());
+            return true;
         } catch (IOException | RuntimeException e) {
-            fail(
+            ErrorCode code =
                     switch (e) {
                         case YonderException refusal -> refusal.code();
                         case IllegalArgumentException _ -> ErrorCode.INVALID_ARGUMENT;
                         case SocketTimeoutException _ -> ErrorCode.TIMEOUT;
                         case ProtocolException _ -> ErrorCode.PROTOCOL_ERROR;
                         default -> otherwise;
-                    },
-                    e);
+                    };
+            if (!mayReturn || stopped || !PASSING.contains(code)) {
+                fail(code, e);
+                return false;
+            }
+            LOG.warn("cannot join the job yet, and tries again: {}", e.getMessage());
+            LockSupport.parkNanos(RETRY_NS);
+            return true;
         } catch (Error e) {
             fail(ErrorCode.NO_RESOURCES, e);
             throw e;
+        }
+    }
+
+    /** Returns false if the core stops first. */
+    private static boolean awaitOut(Rank running) {
+        CountDownLatch out = new CountDownLatch(1);
+        running.whenOut(out::countDown);
+        try {
+            out.await();
+            LOG.warn("the core restarts, to join the job again as a newcomer");
+            return true;
+        } catch (InterruptedException _) {
+            return false;
+        }
+    }
+
+    /** Withdraws the rank's services, which closes their leases, and stops it. */
+    private void stopRank() {
+        List<ServiceRegistration<?>> registered;
+        synchronized (this) {
+            registered = List.copyOf(rankServices);
+            rankServices.clear();
+        }
+        registered.reversed().forEach(Leases::unregister);
+        Rank running = rank;
+        if (running != null) {
+            running.stop();
+        }
+        synchronized (backends) {
+            rank = Objects.equals(rank, running) ? null : rank;
         }
     }
 
@@ -165,25 +226,24 @@ public final class CoreComponent {
             made.stop();
             throw new IOException("the core has stopped");
         }
-        synchronized (early) {
-            early.forEach(made.backends::add);
-            early.clear();
+        synchronized (backends) {
+            backends.forEach(made.backends::add);
             rank = made;
         }
-        registrations.add(bundleContext.registerService(Monitor.class, made, null));
+        rankServices.add(bundleContext.registerService(Monitor.class, made, null));
         return made;
     }
 
     private synchronized void publish(Leases leases) {
         if (!stopped) {
-            registrations.add(bundleContext.registerService(Yonder.class, leases, null));
+            rankServices.add(bundleContext.registerService(Yonder.class, leases, null));
             joined.complete(true);
         }
     }
 
     private void fail(ErrorCode code, Throwable cause) {
         String text = "cannot join the job: " + cause.getMessage();
-        if (joined.isDone()) {
+        if (stopped) {
             return;
         }
         // A plain program gets the exception; a container has only its log.
@@ -201,14 +261,11 @@ public final class CoreComponent {
         synchronized (this) {
             stopped = true;
         }
-        registrations.reversed().forEach(Leases::unregister);
         joined.completeExceptionally(
                 new YonderException(ErrorCode.CLOSED, "the core stopped before the job had joined"));
         joiner.interrupt();
-        Rank running = rank;
-        if (running != null) {
-            running.stop();
-        }
+        stopRank();
+        Optional.ofNullable(joinService).ifPresent(Leases::unregister);
     }
 
     @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC)
@@ -232,21 +289,20 @@ public final class CoreComponent {
     private void addBackend(Backend backend, Map<String, Object> properties) {
         long bundleId = properties.get(org.osgi.framework.Constants.SERVICE_BUNDLEID) instanceof Long id ? id : -1;
         Rank running;
-        synchronized (early) {
+        synchronized (backends) {
             running = rank;
-            if (running == null) {
-                early.put(backend, bundleId);
-                return;
-            }
+            backends.put(backend, bundleId);
         }
-        running.backends.add(backend, bundleId);
+        if (running != null) {
+            running.backends.add(backend, bundleId);
+        }
     }
 
     private void removeBackend(Backend backend) {
         Rank running;
-        synchronized (early) {
+        synchronized (backends) {
             running = rank;
-            early.remove(backend);
+            backends.remove(backend);
         }
         if (running != null) {
             running.backends.remove(backend);

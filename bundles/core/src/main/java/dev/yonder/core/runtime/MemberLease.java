@@ -3,6 +3,7 @@ package dev.yonder.core.runtime;
 import dev.yonder.Communicator;
 import dev.yonder.CompletableRequest;
 import dev.yonder.ErrorCode;
+import dev.yonder.Peer;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
 import dev.yonder.control.JobKey;
@@ -12,18 +13,23 @@ import dev.yonder.core.Lease;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
+import dev.yonder.core.collective.LocalContext;
 import dev.yonder.core.collective.RankCommunicator;
 import dev.yonder.core.memory.PinnableArena;
+import dev.yonder.core.origin.MeshPeer;
 import dev.yonder.internal.SingleClose;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.net.InetAddress;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.IntConsumer;
@@ -41,10 +47,11 @@ final class MemberLease implements Yonder, Lease, RankCommunicator.Holder {
 
     private final Leases leases;
     private final Rank rank;
-    private final RankCommunicator world;
+
     private final Set<Resource> resources = new LinkedHashSet<>();
     private final Set<PinnableArena> arenas = ConcurrentHashMap.newKeySet();
     private final SingleClose closing = new SingleClose();
+    private volatile RankCommunicator world;
     private volatile boolean closed;
     private volatile boolean serving = true;
 
@@ -57,7 +64,59 @@ final class MemberLease implements Yonder, Lease, RankCommunicator.Holder {
     @Override
     public Communicator world() {
         checkOpen();
+        RankCommunicator known = world;
+        return known.isOf(leases.contexts.world()) ? known : renewWorld();
+    }
+
+    private synchronized Communicator renewWorld() {
+        LocalContext current = leases.contexts.world();
+        if (!world.isOf(current)) {
+            world = new RankCommunicator(current, this);
+        }
         return world;
+    }
+
+    @Override
+    public Communicator regroup(int size, Duration timeout) {
+        checkOpen();
+        rank.regroup(size, Objects.requireNonNull(timeout, "timeout"));
+        return world();
+    }
+
+    @Override
+    public Peer self() {
+        checkOpen();
+        return rank.mesh.peer(rank.mesh.peers.location());
+    }
+
+    @Override
+    public void onLoss(Peer peer, Runnable listener) {
+        checkOpen();
+        Objects.requireNonNull(listener, "listener");
+        Mesh.Location location = MeshPeer.locationOf(peer);
+        LossWatch watch = adopt(new LossWatch());
+        watch.cancelBy(rank.mesh.onLoss(
+                location,
+                () -> startListener("the loss of " + peer, () -> {
+                    disown(watch);
+                    if (!closed) {
+                        awaitedByClose(listener).run();
+                    }
+                })));
+    }
+
+    /** One call of {@link #onLoss}, until its listener runs. */
+    private static final class LossWatch implements Resource {
+        private final CompletableFuture<Runnable> cancel = new CompletableFuture<>();
+
+        void cancelBy(Runnable action) {
+            cancel.complete(action);
+        }
+
+        @Override
+        public void release() {
+            var _ = cancel.thenAccept(Runnable::run);
+        }
     }
 
     @Override
@@ -80,7 +139,8 @@ final class MemberLease implements Yonder, Lease, RankCommunicator.Holder {
         Objects.requireNonNull(listener, "listener");
         Runnable stop = listenForFailures(peer -> {
             if (!closed) {
-                awaitedByClose(() -> listener.accept(peer)).run();
+                awaitedByClose(() -> listener.accept(rank.mesh.peers.rank(peer)))
+                        .run();
             }
         });
         try {
@@ -93,16 +153,18 @@ final class MemberLease implements Yonder, Lease, RankCommunicator.Holder {
 
     @Override
     public Runnable listenForFailures(IntConsumer listener) {
-        return rank.mesh.onFailure(peer -> Thread.ofPlatform()
-                .daemon()
-                .name("yonder-peer-failure")
-                .start(() -> {
-                    try {
-                        listener.accept(peer);
-                    } catch (RuntimeException e) {
-                        LOG.warn("a listener for the failure of rank {} threw", peer, e);
-                    }
-                }));
+        return rank.mesh.onFailure(
+                peer -> startListener("the failure of " + rank.mesh.peers.name(peer), () -> listener.accept(peer)));
+    }
+
+    private static void startListener(String event, Runnable listener) {
+        Thread.ofPlatform().daemon().name("yonder-peer-failure").start(() -> {
+            try {
+                listener.run();
+            } catch (RuntimeException e) {
+                LOG.warn("a listener for {} threw", event, e);
+            }
+        });
     }
 
     @Override
@@ -171,6 +233,10 @@ final class MemberLease implements Yonder, Lease, RankCommunicator.Holder {
         checkOpen();
         if (type == Lease.class) {
             return type.cast(this);
+        }
+        Optional<T> active = leases.models.find(type);
+        if (active.isPresent()) {
+            return active.get();
         }
         leases.models.startIfAbsent(type);
         for (long waitedNs = 0; waitedNs < rank.settings.grace().toNanos(); waitedNs += MODEL_POLL_NS) {

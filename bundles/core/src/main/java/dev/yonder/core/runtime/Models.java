@@ -38,6 +38,11 @@ final class Models {
     }
 
     <T> Optional<T> find(Class<T> type) {
-        return models.stream().filter(type::isInstance).map(type::cast).findFirst();
+        for (Model model : models) {
+            if (type.isInstance(model)) {
+                return Optional.of(type.cast(model));
+            }
+        }
+        return Optional.empty();
     }
 }

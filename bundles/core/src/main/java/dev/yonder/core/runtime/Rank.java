@@ -10,21 +10,26 @@ import dev.yonder.control.management.Monitor;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.backend.BackendRegistry;
 import dev.yonder.core.collective.Contexts;
+import dev.yonder.core.collective.Regroup;
+import dev.yonder.core.collective.Welcome;
 import dev.yonder.core.mesh.LocalMesh;
 import dev.yonder.core.mesh.SettingsContext;
 import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.wireup.JobEntry;
+import dev.yonder.core.wireup.Newcomer;
 import dev.yonder.core.wireup.Wireup;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -43,9 +48,15 @@ final class Rank implements Monitor {
     final LocalMesh mesh;
     final BackendRegistry backends;
     private final Wireup wireup;
+    private final Newcomer newcomer;
     private final Set<Mesh> otherMeshes = ConcurrentHashMap.newKeySet();
     /** Null until the rank has joined. */
     private volatile @Nullable Contexts contexts;
+
+    /** Null too if the job has no root. */
+    private volatile @Nullable Regroup regroup;
+
+    private final CompletableFuture<Boolean> out = new CompletableFuture<>();
 
     // Guarded by this.
     private @Nullable Path record;
@@ -66,11 +77,12 @@ final class Rank implements Monitor {
                     local.key(),
                     local.address(),
                     true,
-                    name -> name.equals(RankRecord.MEMBERS) ? Optional.of(this::listMembers) : commands.apply(name));
+                    name -> ownCommand(name).or(() -> commands.apply(name)));
         } catch (IOException e) {
             engine.close();
             throw e;
         }
+        newcomer = new Newcomer(mesh);
         backends = new BackendRegistry(
                 engine, mesh.transports, new SettingsContext(settings, local.address(), engine), settings);
     }
@@ -81,26 +93,41 @@ final class Rank implements Monitor {
      * @param transportsMayCome whether a rank that has no transport should wait for one
      */
     Contexts join(boolean transportsMayCome) throws IOException {
-        boolean unreachable = mesh.transports.address().offers().isEmpty() && !transportsMayCome && size() > 1;
-        List<JobEntry> entries = wireup
-                .exchange(
-                        new JobEntry(mesh.contact(), settings, unreachable ? mesh.transports.problems() : "").encode())
-                .stream()
-                .map(JobEntry::decode)
-                .toList();
+        boolean unreachable = mesh.transports.address().offers().isEmpty() && !transportsMayCome && settings.size() > 1;
+        List<String> entries = wireup.exchange(
+                new JobEntry(mesh.contact(), settings, unreachable ? mesh.transports.problems() : ""), newcomer);
+        Welcome welcome = newcomer.close();
+        Contexts joined = start(
+                welcome != null
+                        ? Regroup.enter(mesh, welcome, settings.timeout())
+                        : addFirstRanks(entries.stream().map(JobEntry::decode).toList()));
+        backends.start(mesh.routes.ring);
+        if (welcome != null) {
+            Regroup.confirm(joined, welcome.checkId());
+        }
+        mesh.detector.awaitFirstLink();
+        return joined;
+    }
+
+    private Contexts addFirstRanks(List<JobEntry> entries) throws IOException {
         checkRules(entries);
         checkTransports(entries);
-        mesh.limitTimeout(entries.stream()
+        mesh.setTimeout(entries.stream()
                 .map(JobEntry::timeout)
                 .min(Comparator.naturalOrder())
                 .orElseThrow());
         for (JobEntry entry : entries) {
             mesh.add(entry.contact(), null, false);
         }
-        Contexts joined = start();
-        backends.start(mesh.routes.ring);
-        mesh.detector.awaitFirstLink();
-        return joined;
+        return new Contexts(mesh, settings.timeout());
+    }
+
+    private Optional<ControlCommand> ownCommand(String name) {
+        return switch (name) {
+            case RankRecord.MEMBERS -> Optional.of(this::listMembers);
+            case Newcomer.COMMAND -> Optional.of(newcomer);
+            default -> Optional.empty();
+        };
     }
 
     /** Throws {@code INVALID_ARGUMENT} on every rank if two would judge a silent rank differently. */
@@ -128,30 +155,64 @@ final class Rank implements Monitor {
         }
     }
 
-    private synchronized Contexts start() throws IOException {
+    private synchronized Contexts start(Contexts joined) throws IOException {
         if (left) {
             throw new IOException("the core has stopped");
         }
-        engine.shareHostAmong(IntStream.range(0, mesh.peers.size())
-                .filter(mesh.peers::isNeighbour)
-                .count());
-        Contexts joined = new Contexts(mesh, settings.timeout());
         contexts = joined;
+        regroup = wireup.newcomers(mesh)
+                .map(newcomers -> new Regroup(mesh, joined, newcomers))
+                .orElse(null);
+        mesh.detector.onNoQuorum(_ -> out.complete(true));
+        // The root's port is left for a successor.
+        whenOut(wireup::abort);
         mesh.start();
         joined.tasks().forEach(engine::add);
+        onNewWorld();
+        return joined;
+    }
+
+    /** Runs an action on a thread of its own, once this rank has lost its quorum. */
+    void whenOut(Runnable action) {
+        var _ = out.thenRun(
+                () -> Thread.ofPlatform().daemon().name("yonder-out").start(action));
+    }
+
+    private synchronized void onNewWorld() {
+        engine.shareHostAmong(liveMembers()
+                .filter(peer -> mesh.peers.isNeighbour(peer) || mesh.peers.sharesProcesses(peer))
+                .count());
         try {
-            record = new RankRecord(
-                            settings.jobName(),
-                            rank(),
-                            size(),
-                            mesh.peers.own().process(),
-                            mesh.controlAddress(),
-                            wireup.local().key())
-                    .publish();
+            if (!left) {
+                record = new RankRecord(
+                                settings.jobName(),
+                                rank(),
+                                size(),
+                                mesh.peers.own().process(),
+                                mesh.controlAddress(),
+                                wireup.local().key())
+                        .publish();
+            }
         } catch (IOException e) {
             LOG.warn("the command line will not find this rank: {}", e.getMessage());
         }
-        return joined;
+    }
+
+    private IntStream liveMembers() {
+        return IntStream.range(0, mesh.peers.size()).filter(peer -> !mesh.peers.hasFailed(peer));
+    }
+
+    /** As {@link dev.yonder.Yonder#regroup}. */
+    void regroup(int size, Duration timeout) {
+        Regroup known = regroup;
+        if (known == null) {
+            throw new YonderException(
+                    ErrorCode.UNSUPPORTED,
+                    "regroup needs a job that has joined at " + Settings.JOB_ROOT
+                            + " with a key, where newcomers can find it");
+        }
+        known.run(size, timeout);
+        onNewWorld();
     }
 
     /** As {@link Lease#openMesh}. */
@@ -177,10 +238,13 @@ final class Rank implements Monitor {
         if (contexts == null) {
             throw new IOException("rank " + rank() + " has not joined its job yet");
         }
-        channel.answer(IntStream.range(0, mesh.peers.size())
-                .filter(peer -> !mesh.peers.hasFailed(peer))
-                .mapToObj(peer -> RankRecord.member(
-                        peer, mesh.peers.process(peer), mesh.peers.member(peer).control()))
+        channel.answer(liveMembers()
+                .boxed()
+                .sorted(Comparator.comparingInt(mesh.peers::rank))
+                .map(peer -> RankRecord.member(
+                        mesh.peers.rank(peer),
+                        mesh.peers.process(peer),
+                        mesh.peers.member(peer).control()))
                 .toList());
     }
 
@@ -191,7 +255,13 @@ final class Rank implements Monitor {
 
     @Override
     public int size() {
-        return settings.size();
+        Contexts joined = contexts;
+        return joined == null ? settings.size() : joined.world().size();
+    }
+
+    @Override
+    public boolean isOut() {
+        return mesh.peers.isOut();
     }
 
     @Override
@@ -235,6 +305,7 @@ final class Rank implements Monitor {
             return;
         }
         left = true;
+        Welcome _ = newcomer.close();
         wireup.abort();
         closeRoutes();
         Optional.ofNullable(contexts).ifPresent(Contexts::stop);

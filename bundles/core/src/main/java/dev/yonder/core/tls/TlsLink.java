@@ -231,6 +231,11 @@ public final class TlsLink implements Link {
         }
     }
 
+    @Override
+    public boolean park(Runnable onEvent) {
+        return !isBusy() && !hasUnsent() && link.park(onEvent);
+    }
+
     /** Sends no closing record. The stream's own acknowledgements show what has arrived. */
     @Override
     public void close() {

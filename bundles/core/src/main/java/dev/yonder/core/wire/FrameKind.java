@@ -14,7 +14,7 @@ public enum FrameKind {
     ATOMIC(3, Body.WHOLE, Long.BYTES),
     /** a: region; b: offset; c: where the old elements go at the origin, or -1. */
     ACCUMULATE(4, Body.WHOLE, Frame.MAX_STAGED_BYTES),
-    /** a: port; b: tag. */
+    /** a: port; b: tag; c: 1 if it belongs to no operation and wants a {@link #RECEIPT}. */
     MESSAGE(5, Body.STREAMED, Target.MAX_MESSAGE_BYTES),
     /** Ends an operation that has nothing more to send. */
     END(6, Body.NONE, 0),
@@ -41,7 +41,11 @@ public enum FrameKind {
     /** The sender has no transfer in flight with that key, and starts none. */
     KEY_RETURNED(17, Body.NONE, 0),
     /** a: region; b: offset; c: stride; body: the length of a piece in 8 bytes, and then the pieces with no gaps. */
-    PUT_STRIDED(18, Body.WHOLE, Frame.MAX_STAGED_BYTES);
+    PUT_STRIDED(18, Body.WHOLE, Frame.MAX_STAGED_BYTES),
+    /** Answers the oldest message that wants one. Body: a fault, or nothing if the port has taken it. */
+    RECEIPT(19, Body.WHOLE, Frame.MAX_STAGED_BYTES),
+    /** Between outsiders. a: a step in ending their session; b: for how many nanoseconds the sender has found it idle. */
+    SESSION(20, Body.NONE, 0);
 
     /** How the bytes after the header are handed over. */
     enum Body {

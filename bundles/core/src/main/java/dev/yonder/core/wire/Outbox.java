@@ -1,6 +1,7 @@
 package dev.yonder.core.wire;
 
 import dev.yonder.core.memory.Copies;
+import dev.yonder.core.memory.MeshMemory;
 import dev.yonder.core.memory.PinnableArena;
 import dev.yonder.spi.transport.Link;
 import java.io.IOException;
@@ -18,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * The outgoing stream, from the last byte that the peer has acknowledged. Most bytes lie in one buffer, so small frames
  * leave in one write. A long body stays where it is, pinned, as an extent between them.
  */
-public final class Outbox {
+public final class Outbox implements MeshMemory.Reader {
     private static final int INITIAL_BYTES = 16 << 10;
     /** The most that a new buffer has beyond what is needed. */
     private static final int MAX_SPARE_BYTES = 8 << 20;
@@ -43,6 +44,9 @@ public final class Outbox {
     private long acknowledged;
     private long sent;
     private long written;
+
+    /** What to run at the next frame, while the route is parked. */
+    private @Nullable Runnable onWork;
 
     private static final class Extent {
         long position;
@@ -152,6 +156,20 @@ public final class Outbox {
         UnsafeApi.putLong(at + 24, c);
         end += Frame.HEADER_BYTES + bodyBytes;
         written += Frame.HEADER_BYTES + bodyBytes;
+        noteWork();
+    }
+
+    /** Runs an action once, when the stream next has something to send. */
+    public void onWork(Runnable action) {
+        onWork = action;
+    }
+
+    void noteWork() {
+        Runnable action = onWork;
+        if (action != null) {
+            onWork = null;
+            action.run();
+        }
     }
 
     /** Adds a frame with no body. */
@@ -187,12 +205,13 @@ public final class Outbox {
     }
 
     /** Copies the bodies that are being sent from this very segment, so that its owner may change or free it. */
+    @Override
     @SuppressWarnings("ReferenceEquality")
-    public void stopReading(MemorySegment memory) {
+    public boolean stopReading(MemorySegment memory) {
         List<Extent> inPlace =
                 extents.stream().filter(extent -> extent.memory == memory).toList();
         if (inPlace.isEmpty()) {
-            return;
+            return hasExtents();
         }
         StagingBuffer copy = StagingBuffer.allocate(
                 inPlace.stream().mapToLong(extent -> extent.length).sum());
@@ -205,6 +224,7 @@ public final class Outbox {
             at += extent.length;
         }
         inPlace.getLast().copy = copy;
+        return true;
     }
 
     /** Writes until the link is full or all is sent, and says whether anything left. */

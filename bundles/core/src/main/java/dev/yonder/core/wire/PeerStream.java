@@ -37,6 +37,7 @@ public final class PeerStream {
     /** Has an acknowledgement sent in this cycle or the next. */
     public void acknowledgeSoon() {
         ackDue = true;
+        outbox.noteWork();
     }
 
     /** Keeps the acknowledgement of what is being read for the next cycle, so that it can leave with an answer. */

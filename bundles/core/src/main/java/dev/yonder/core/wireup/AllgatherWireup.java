@@ -118,7 +118,7 @@ public final class AllgatherWireup implements Wireup {
         Bootstrap.Session session = bootstrap.open(settings);
         KeyHandover handover = null;
         try {
-            handover = session.rank() == 0 ? openHandover(session) : null;
+            handover = session.rank() == 0 ? openHandover(settings, session) : null;
             return new AllgatherWireup(settings, session, handover);
         } catch (IOException | RuntimeException e) {
             try (session;
@@ -128,9 +128,9 @@ public final class AllgatherWireup implements Wireup {
         }
     }
 
-    private static KeyHandover openHandover(Bootstrap.Session session) throws IOException {
+    private static KeyHandover openHandover(Settings settings, Bootstrap.Session session) throws IOException {
         try {
-            return new KeyHandover();
+            return new KeyHandover(settings);
         } catch (IOException e) {
             sendFailure(session, String.valueOf(e.getMessage()));
             throw e;
@@ -175,10 +175,10 @@ public final class AllgatherWireup implements Wireup {
     }
 
     @Override
-    public List<String> exchange(String entry) throws IOException {
+    public List<String> exchange(JobEntry entry, Newcomer newcomer) throws IOException {
         try (session;
                 KeyHandover _ = handover) {
-            return gather(entry);
+            return gather(entry.encode());
         }
     }
 

@@ -15,16 +15,16 @@ import java.util.Base64;
  */
 public record JobEntry(String contact, String rules, Duration timeout, String problems) {
     public JobEntry(String contact, Settings settings, String problems) {
-        this(
-                contact,
-                "%s=%s,%s=%s"
-                        .formatted(
-                                Settings.CORE_ON_SILENCE,
-                                Settings.textOf(settings.onSilence()),
-                                Settings.JOB_QUORUM,
-                                Settings.textOf(settings.quorum())),
-                settings.timeout(),
-                problems);
+        this(contact, rulesOf(settings), settings.timeout(), problems);
+    }
+
+    static String rulesOf(Settings settings) {
+        return "%s=%s,%s=%s"
+                .formatted(
+                        Settings.CORE_ON_SILENCE,
+                        Settings.textOf(settings.onSilence()),
+                        Settings.JOB_QUORUM,
+                        Settings.textOf(settings.quorum()));
     }
 
     public String encode() {

@@ -3,6 +3,7 @@ package dev.yonder.core.wireup;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.ControlListener;
 import dev.yonder.control.JobKey;
+import dev.yonder.core.link.Listening;
 import dev.yonder.settings.Settings;
 import java.io.EOFException;
 import java.io.IOException;
@@ -27,16 +28,22 @@ final class KeyHandover implements AutoCloseable {
     private static final long RETRY_NS = 10_000_000;
 
     /** Keeps the port from before the address is known. It never listens. */
-    private final Socket reservation = new Socket(Proxy.NO_PROXY);
+    private final Socket reservation;
 
     private volatile @Nullable ControlListener listener;
 
-    KeyHandover() throws IOException {
+    KeyHandover(Settings settings) throws IOException {
+        reservation = Listening.onFirstFree(settings, KeyHandover::reserve);
+    }
+
+    private static Socket reserve(int port) throws IOException {
+        Socket socket = new Socket(Proxy.NO_PROXY);
         try {
-            reservation.setReuseAddress(true);
-            reservation.bind(null);
+            socket.setReuseAddress(true);
+            socket.bind(new InetSocketAddress(port));
+            return socket;
         } catch (IOException e) {
-            reservation.close();
+            socket.close();
             throw e;
         }
     }

@@ -8,7 +8,7 @@ import org.junit.jupiter.api.Test;
 
 class VotersTest {
     private static Voters of(int size) {
-        Voters voters = new Voters();
+        Voters voters = new Voters(serial -> serial);
         IntStream.range(0, size).forEach(voters::add);
         return voters;
     }
@@ -37,7 +37,7 @@ class VotersTest {
     void shouldNeedBothListsUntilAProposalIsSettled() {
         Voters voters = of(5);
 
-        voters.propose(ranks(2, 3, 4));
+        voters.propose(5, ranks(2, 3, 4));
         assertThat(voters.isQuorum(ranks(3, 4))).isFalse();
         assertThat(voters.isQuorum(ranks(0, 1, 2))).isFalse();
         assertThat(voters.isQuorum(ranks(0, 3, 4))).isTrue();
@@ -49,8 +49,8 @@ class VotersTest {
     @Test
     void shouldDropEveryListThatAnAdoptedOneLiesIn() {
         Voters voters = of(5);
-        voters.propose(ranks(1, 2, 3, 4));
-        voters.propose(ranks(3, 4));
+        voters.propose(5, ranks(1, 2, 3, 4));
+        voters.propose(5, ranks(3, 4));
 
         voters.adopt(ranks(3, 4));
         // A shrink on another thread may end later, with more members.
@@ -59,5 +59,32 @@ class VotersTest {
         assertThat(voters.all()).isEqualTo(ranks(3, 4));
         assertThat(voters.isQuorum(ranks(3))).isTrue();
         assertThat(voters.isQuorum(ranks(4))).isFalse();
+    }
+
+    @Test
+    void shouldReplaceEveryEarlierListByThatOfARegroupAndBreakTiesByRank() {
+        // Serial 2 has taken over rank 0.
+        Voters voters = new Voters(serial -> serial % 2);
+        IntStream.range(0, 2).forEach(voters::add);
+        voters.propose(2, ranks(1));
+        voters.propose(3, ranks(1, 2));
+        voters.adopt(ranks(1, 2));
+        voters.adopt(ranks(1));
+
+        assertThat(voters.all()).isEqualTo(ranks(1, 2));
+        assertThat(voters.isQuorum(ranks(2))).isTrue();
+        assertThat(voters.isQuorum(ranks(1))).isFalse();
+    }
+
+    @Test
+    void shouldBindANewcomerByEveryListOfTheRankThatWelcomedIt() {
+        Voters survivor = of(3);
+        survivor.propose(3, ranks(1, 2));
+        Voters newcomer = new Voters(serial -> serial);
+        newcomer.inherit(survivor.encode());
+
+        assertThat(newcomer.isQuorum(ranks(1, 3))).isFalse();
+        assertThat(newcomer.isQuorum(ranks(0, 2, 3))).isFalse();
+        assertThat(newcomer.isQuorum(ranks(1, 2))).isTrue();
     }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.control.Handshake;
 import dev.yonder.control.JobKey;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.route.LoneRank;
 import dev.yonder.core.wire.Pipe;
@@ -16,6 +17,8 @@ import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.HashSet;
 import java.util.Random;
@@ -89,7 +92,16 @@ class LinkSetupFuzzTest {
     }
 
     private static byte[] hello(UUID to, UUID from, long session) throws IOException {
-        return new Hello(to, from, 1, session, 1, -1, PeerAddress.decode("3;tcp,1,AAAA;shm,2,BBBB")).encode();
+        return new Hello(
+                        to,
+                        new Mesh.Location(from, 0, 0, new InetSocketAddress(InetAddress.getLoopbackAddress(), 1)),
+                        1,
+                        session,
+                        0,
+                        1,
+                        -1,
+                        PeerAddress.decode("3;tcp,1,AAAA;shm,2,BBBB"))
+                .encode();
     }
 
     /** Returns a greeting, and the proof that answers theirs. */

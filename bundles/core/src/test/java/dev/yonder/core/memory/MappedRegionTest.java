@@ -8,6 +8,8 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import dev.yonder.AtomicOp;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
+import dev.yonder.core.Mesh;
+import dev.yonder.linux.FileCalls;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -71,7 +73,7 @@ class MappedRegionTest {
             MappedRegion own = (MappedRegion) block.region(0, block.body());
             MappedRegion mapped;
             try (Arena peers = Arena.ofShared()) {
-                MemfdBlock copy = MemfdBlock.map(block.name(), peers, PEER);
+                MemfdBlock copy = MemfdBlock.map(block.name(), descriptorOf(block), peers, PEER);
                 mapped = (MappedRegion) copy.region(0, copy.body());
                 assertThat(mapped.tryWrite(MemorySegment.ofArray(new long[] {5}), 0, 8))
                         .isTrue();
@@ -93,5 +95,19 @@ class MappedRegionTest {
                     .as("the stripe that the peer held")
                     .isTrue();
         }
+    }
+
+    private static int descriptorOf(MemfdBlock block) {
+        int[] copy = {-1};
+        OfferedBlocks.handOver(block.name().token(), new Mesh.Handover() {
+            @Override
+            public void give(int descriptor, long stamp) {
+                copy[0] = new FileCalls().duplicate(descriptor);
+            }
+
+            @Override
+            public void refuse() {}
+        });
+        return copy[0];
     }
 }

@@ -5,11 +5,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.yonder.ErrorCode;
 import dev.yonder.core.Fault;
 import dev.yonder.core.link.MemoryTransport.Reach;
+import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.mesh.Simulation.Node;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -17,14 +21,16 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * One seeded run of a job of 2 to 7 ranks under cuts, pauses, crashes, lost streams and shrinks. Many faults are aimed at the
+ * One seeded run of a job of 2 to 7 ranks under cuts, pauses, crashes, lost streams, shrinks and regroups. Many faults are aimed at the
  * moment after a ballot, a failure or a shrink, where an order of events could let two sides go on.
  */
 final class Schedule implements AutoCloseable {
     private static final Duration TIMEOUT = Duration.ofSeconds(8);
+    private static final int MOST_MEMBERS = 12;
     private static final Duration TICK = TIMEOUT.dividedBy(8);
 
     /** How a schedule has ended, so that a test can tell that all outcomes occur. */
@@ -35,6 +41,13 @@ final class Schedule implements AutoCloseable {
         ALL_ARE_OUT
     }
 
+    /** Some members, as a mask, at a time when so many had joined. */
+    private record Team(int joined, long members) {
+        boolean contains(Team other) {
+            return (other.members & ~members) == 0;
+        }
+    }
+
     private final Simulation simulation;
     private final Random random;
     private final List<Node> nodes;
@@ -42,7 +55,13 @@ final class Schedule implements AutoCloseable {
 
     private final List<String> hosts;
     private final List<ShrinkingProgram> programs = new ArrayList<>();
-    private final Set<Long> teams = new LinkedHashSet<>();
+    private final Map<String, String> settings;
+    private final boolean mapsMemory;
+    private final Set<Team> teams = new LinkedHashSet<>();
+
+    /** The survivors of each regroup. */
+    private final List<Team> regrouped = new ArrayList<>();
+
     private final Map<Node, Integer> pausedUntil = new HashMap<>();
     private final List<String> history = new ArrayList<>();
 
@@ -73,9 +92,9 @@ final class Schedule implements AutoCloseable {
         int networks = pick(List.of(1, 1, 100));
         hosts = IntStream.range(0, size)
                 .mapToObj(_ -> "m" + random.nextInt(machines) + "/" + random.nextInt(networks))
-                .toList();
+                .collect(Collectors.toCollection(ArrayList::new));
         history.add("seed " + seed + ": " + onSilence + ", " + quorum + ", " + hosts);
-        Map<String, String> settings = Map.of(
+        settings = Map.of(
                 Settings.CORE_TIMEOUT,
                 TIMEOUT.toSeconds() + "s",
                 Settings.CORE_GRACE,
@@ -85,18 +104,20 @@ final class Schedule implements AutoCloseable {
                 Settings.JOB_QUORUM,
                 quorum);
         simulation.addAll(hosts, settings, TICK);
-        boolean mapsMemory = random.nextBoolean();
-        for (Node node : nodes) {
-            programs.add(new ShrinkingProgram(node.mesh, team -> onGoingOn(node, team)));
-            node.mesh.onFailure(peer -> onFailure(node, peer));
-            if (mapsMemory) {
-                node.mesh.memory().markMappedByNeighbours();
-            }
-        }
+        mapsMemory = random.nextBoolean();
+        nodes.forEach(this::startProgram);
         for (int i = random.nextInt(size); i > 0; i--) {
             pick(nodes).mesh.target(random.nextInt(size));
         }
         simulation.settle();
+    }
+
+    private void startProgram(Node node) {
+        programs.add(new ShrinkingProgram(node.mesh, team -> onGoingOn(node, team)));
+        node.mesh.onFailure(peer -> onFailure(node, peer));
+        if (mapsMemory) {
+            node.mesh.memory().markMappedByNeighbours();
+        }
     }
 
     private <T> T pick(List<T> choices) {
@@ -119,13 +140,85 @@ final class Schedule implements AutoCloseable {
     private void onGoingOn(Node node, long team) {
         moments++;
         note(node.index + " goes on with " + Long.toBinaryString(team));
-        if (teams.stream().anyMatch(other -> (other & team) != other && (other & team) != team)) {
+        Team now = new Team(node.mesh.peers.size(), team);
+        if (teams.stream().anyMatch(other -> other.joined == now.joined && !other.contains(now) && !now.contains(other))
+                || regrouped.stream()
+                        .anyMatch(survivors -> survivors.joined >= now.joined && !now.contains(survivors))) {
             note("VIOLATION: two sides go on");
         }
-        teams.add(team);
+        teams.add(now);
         if (faultsLeft >= 0 && random.nextInt(8) == 0) {
             simulation.later(() -> finish(team));
+        } else if (faultsLeft >= 0 && random.nextInt(4) == 0) {
+            simulation.later(() -> regroup(node));
         }
+    }
+
+    /**
+     * Fills the empty ranks of a node's team, and perhaps adds some, if all its members could have agreed on that just now. The agreements
+     * are left out, so every survivor's table grows at once.
+     */
+    private void regroup(Node lowest) {
+        long team = programs.get(lowest.index).team();
+        List<Node> survivors =
+                nodes.stream().filter(node -> (team >> node.index & 1) != 0).toList();
+        PeerTable table = lowest.mesh.peers;
+        boolean agreed = !survivors.isEmpty()
+                && survivors.stream()
+                        .allMatch(node -> programs.get(node.index).isSettled()
+                                && programs.get(node.index).team() == team
+                                && !node.exited
+                                && !node.paused
+                                && !node.mesh.peers.isOut()
+                                && survivors.stream().noneMatch(other -> node.mesh.peers.isCutOff(other.index)));
+        int size = IntStream.range(0, table.size()).map(table::rank).max().orElseThrow() + 1 + random.nextInt(4);
+        int[] empty = IntStream.range(0, size)
+                .filter(rank -> survivors.stream().noneMatch(node -> table.rank(node.index) == rank))
+                .toArray();
+        if (faultsLeft >= 0 && agreed && empty.length > 0 && nodes.size() + empty.length <= MOST_MEMBERS) {
+            note(Long.toBinaryString(team) + " takes ranks " + Arrays.toString(empty));
+            regrouped.add(new Team(nodes.size(), team));
+            try {
+                admit(survivors, empty);
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+            moments++;
+            faultsLeft += 2;
+        }
+    }
+
+    private void admit(List<Node> survivors, int[] ranks) throws IOException {
+        LocalMesh lowest = survivors.getFirst().mesh;
+        List<Node> world = new ArrayList<>(survivors);
+        for (int rank : ranks) {
+            hosts.add(random.nextBoolean() ? pick(hosts) : "m" + random.nextInt(100) + "/0");
+            Node newcomer = simulation.addUnstarted(hosts.getLast(), settings, TICK);
+            world.add(newcomer);
+            for (Node survivor : survivors) {
+                survivor.mesh.addNewcomer(newcomer.mesh.contact(), rank);
+            }
+        }
+        long members = world.stream().mapToLong(node -> 1L << node.index).sum();
+        for (Node newcomer : world.subList(survivors.size(), world.size())) {
+            for (int serial = 0; serial < lowest.peers.size(); serial++) {
+                newcomer.mesh.addNewcomer(lowest.peers.contact(serial), lowest.peers.rank(serial));
+            }
+            newcomer.mesh.detector.inherit(lowest.detector.bequest(), BitSet.valueOf(new long[] {
+                ~members & ((1L << nodes.size()) - 1)
+            }));
+            startProgram(newcomer);
+            newcomer.mesh.start();
+        }
+        for (Node member : world) {
+            member.mesh.engine.run(member.mesh.detector::watchNextRank);
+            programs.get(member.index).confirm(members);
+        }
+    }
+
+    /** Returns how many regroups there have been. */
+    int regroups() {
+        return regrouped.size();
     }
 
     /** The team's work is done, and its processes end. */
@@ -204,7 +297,8 @@ final class Schedule implements AutoCloseable {
         faultsLeft--;
         Node node = pick(nodes);
         Node other = pick(nodes);
-        switch (random.nextInt(12)) {
+        switch (random.nextInt(13)) {
+            case 12 -> simulation.later(() -> regroup(node));
             case 0, 1 -> cutInTwo();
             case 2 -> cut(node.index, other.index, randomReach());
             case 3, 4 -> {
@@ -222,7 +316,7 @@ final class Schedule implements AutoCloseable {
                 if (resets) {
                     note("all links are reset");
                     simulation.transport.breakLinks();
-                } else if (!node.exited && !node.paused) {
+                } else if (!node.exited && !node.paused && other.index < node.mesh.peers.size()) {
                     note(node.index + " begins to use " + other.index);
                     node.mesh.target(other.index);
                 }
@@ -275,7 +369,7 @@ final class Schedule implements AutoCloseable {
     }
 
     private void loseStream(Node node, Node other) {
-        if (resets && node != other && !node.exited && !node.paused) {
+        if (resets && node != other && other.index < node.mesh.peers.size() && !node.exited && !node.paused) {
             note(node.index + " loses its stream to " + other.index);
             Fault fault = new Fault(ErrorCode.PROTOCOL_ERROR, "a bad frame", other.index);
             node.mesh.engine.run(() -> node.mesh.routes.to(other.index).failStream(fault));

@@ -7,7 +7,7 @@ import java.util.Map;
 import java.util.function.LongConsumer;
 
 /**
- * One rank of a program that shrinks after each failure, for a {@link Simulation}. The real shrink blocks a thread, so this
+ * One rank of a program that shrinks after each failure, and may regroup, for a {@link Simulation}. The real shrink blocks a thread, so this
  * sends its two last steps over the real streams, and makes the same calls on the failure detector. A team is a mask of ranks.
  */
 final class ShrinkingProgram {
@@ -15,6 +15,7 @@ final class ShrinkingProgram {
     private static final long AGREES = 1L << 32;
     private static final long PROPOSES = 2L << 32;
     private static final long OBJECTS = 3L << 32;
+    private static final int JOINED_SHIFT = 40;
 
     private final LocalMesh mesh;
     private final LongConsumer onGoingOn;
@@ -41,6 +42,23 @@ final class ShrinkingProgram {
         return team;
     }
 
+    /** Says whether no shrink is under way. */
+    boolean isSettled() {
+        return wanted == team;
+    }
+
+    /** Takes the last step of a regroup, which is a shrink of the new world. */
+    void confirm(long world) {
+        team = 0;
+        wanted = world;
+        agreed = false;
+        send(AGREES | wanted);
+    }
+
+    private long stamped(long message) {
+        return message | (long) mesh.peers.size() << JOINED_SHIFT;
+    }
+
     private void shrinkWithout(int failed) {
         wanted &= ~(1L << failed);
         agreed = false;
@@ -48,7 +66,7 @@ final class ShrinkingProgram {
     }
 
     private void send(long message) {
-        ranks().stream().forEach(rank -> mesh.target(rank).sendUnordered(PORT, message, new byte[0]));
+        ranks().stream().forEach(rank -> mesh.target(rank).sendUnordered(PORT, stamped(message), new byte[0]));
     }
 
     private BitSet ranks() {
@@ -61,7 +79,7 @@ final class ShrinkingProgram {
     }
 
     private long sendersOf(long step) {
-        return senders.getOrDefault(step | wanted, 0L);
+        return senders.getOrDefault(stamped(step | wanted), 0L);
     }
 
     private void advance() {

@@ -2,6 +2,7 @@ package dev.yonder.core.mesh;
 
 import dev.yonder.control.JobKey;
 import dev.yonder.control.process.ProcessId;
+import dev.yonder.core.Mesh;
 import dev.yonder.core.failure.Processes;
 import dev.yonder.core.link.ControlPort;
 import dev.yonder.core.link.MemoryTransport;
@@ -11,6 +12,7 @@ import dev.yonder.core.link.StatusRequest;
 import dev.yonder.core.member.Member;
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.member.PeerTable;
+import dev.yonder.core.neighbour.Neighbours;
 import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
@@ -74,8 +76,9 @@ public final class Simulation implements AutoCloseable {
                     ProgressEngine.stepped(() -> nowNs, tick.toNanos()),
                     settings,
                     key,
-                    new PeerTable(member, true),
+                    new PeerTable(member, true, false),
                     this,
+                    new Neighbours(key, null),
                     this);
             mesh.transports.offer(transport);
             mesh.onFailure(failures::add);
@@ -95,12 +98,12 @@ public final class Simulation implements AutoCloseable {
         }
 
         @Override
-        public void ask(InetSocketAddress peer, StatusRequest request, long timeoutNs, Consumer<StatusReply> onReply) {
-            network.send(this, listeners.get(peer), request, nowNs + timeoutNs / 2, onReply);
+        public void ask(Mesh.Location peer, StatusRequest request, long timeoutNs, Consumer<StatusReply> onReply) {
+            network.send(this, listeners.get(peer.control()), request, nowNs + timeoutNs / 2, onReply);
         }
 
         @Override
-        public boolean watch(int serial, ProcessId process) {
+        public boolean watch(int serial, Member member) {
             return !nodes.get(serial).exited && (watched.contains(serial) || watched.add(serial));
         }
 
@@ -155,7 +158,7 @@ public final class Simulation implements AutoCloseable {
     /** Starts a job. A host is the name of a machine, and perhaps a slash and that of a network namespace. */
     void addAll(List<String> hosts, Map<String, String> settings, Duration tick) throws IOException {
         for (String host : hosts) {
-            nodes.add(new Node(host, 1 + nodes.size(), new Settings(settings), tick));
+            addUnstarted(host, settings, tick);
         }
         for (Node node : nodes) {
             for (Node member : nodes) {
@@ -163,6 +166,20 @@ public final class Simulation implements AutoCloseable {
             }
             node.mesh.start();
         }
+    }
+
+    /** Starts a member that is a job of its own, and so an outsider to all others. */
+    Node addOutsider(String host, Map<String, String> settings, Duration tick) throws IOException {
+        Node node = addUnstarted(host, settings, tick);
+        node.mesh.add(node.mesh.contact(), null, false);
+        node.mesh.start();
+        return node;
+    }
+
+    /** Makes a member whose table is empty. */
+    Node addUnstarted(String host, Map<String, String> settings, Duration tick) throws IOException {
+        nodes.add(new Node(host, 1 + nodes.size(), new Settings(settings), tick));
+        return nodes.getLast();
     }
 
     /** Runs an action in some later step. */

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
@@ -32,18 +33,21 @@ class VoteSimulationTest {
 
     @Test
     void shouldNeverLetTwoSidesGoOn() {
+        AtomicLong regroups = new AtomicLong();
         Map<Schedule.Outcome, Long> outcomes = seeds(SCHEDULES)
                 .mapToObj(seed -> {
                     try (Schedule schedule = start(seed)) {
                         schedule.runFaults();
                         Schedule.Outcome outcome = schedule.heal();
                         assertThat(schedule.hasSplit()).as(schedule::describe).isFalse();
+                        regroups.addAndGet(schedule.regroups());
                         return outcome;
                     }
                 })
                 .collect(Collectors.groupingBy(outcome -> outcome, Collectors.counting()));
 
-        System.out.println(SCHEDULES + " schedules: " + outcomes);
+        System.out.println(SCHEDULES + " schedules: " + outcomes + ", with " + regroups + " regroups");
+        assertThat(regroups).hasValueGreaterThanOrEqualTo(SCHEDULES / 10);
         assertThat(SCHEDULES < 100 || outcomes.size() == Schedule.Outcome.values().length)
                 .isTrue();
     }

@@ -63,7 +63,7 @@ class FrameFuzzTest {
                     link.add(random.nextInt(8) == 0 ? stridedFrame(random) : frame(random));
                 }
                 rank.engine.run(() -> {
-                    PeerRoute route = new PeerRoute(rank.routes, 1);
+                    PeerRoute route = new PeerRoute(rank.routes, rank.mesh.peers.describe(1));
                     Inbox inbox = new Inbox(segment -> direct && segment.isNative());
                     try {
                         while (!link.isEmpty()) {

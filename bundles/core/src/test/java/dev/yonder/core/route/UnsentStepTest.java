@@ -15,7 +15,7 @@ class UnsentStepTest {
     @Test
     void shouldNotHoldACollectiveForMessagesBehindItsStep() throws IOException {
         try (LoneRank rank = new LoneRank()) {
-            Mailboxes mailboxes = new Mailboxes(rank.mesh, (_, _) -> {});
+            Mailboxes mailboxes = new Mailboxes(rank.mesh, 2, (_, _) -> {});
             MailboxSender sender = mailboxes.with(1).sender;
             Outbox outbox = rank.routes.to(1).stream().outbox;
             rank.engine.lock();

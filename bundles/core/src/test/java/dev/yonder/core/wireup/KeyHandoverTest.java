@@ -20,7 +20,7 @@ class KeyHandoverTest {
     @Test
     void shouldGiveEachRankTheKeyOnceForItsTicket() throws IOException {
         JobKey ticket = JobKey.random();
-        try (KeyHandover handover = new KeyHandover()) {
+        try (KeyHandover handover = new KeyHandover(rank(0, 3))) {
             InetSocketAddress at = new InetSocketAddress(InetAddress.getLoopbackAddress(), handover.port());
             String key = handover.serve(at.getAddress(), ticket, rank(0, 3)).text();
 

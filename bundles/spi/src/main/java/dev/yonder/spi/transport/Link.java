@@ -42,6 +42,18 @@ public interface Link extends AutoCloseable {
     long read(MemorySegment destination, long offset, long length) throws IOException;
 
     /**
+     * Asks to be told when the link next has an event, so that the core need not read it in every cycle. The core asks this of a
+     * link that has been idle. The endpoint then runs the action, from its {@code poll}, once there are bytes to read or the link
+     * has broken. A read or write before that cancels the request.
+     *
+     * @param onEvent run at most once, with the progress lock held
+     * @return false if the link has an event now, or cannot do this; the core then goes on reading it
+     */
+    default boolean park(Runnable onEvent) {
+        return false;
+    }
+
+    /**
      * Lets the peer reach this endpoint's registered memory, and returns the queue for transfers with the peer's.
      * Called at most once, after the peer has proved the job key, and only if the endpoint has a {@linkplain
      * Endpoint#device() device}.

@@ -3,7 +3,7 @@
  * authentication, framing, resumption and every operation.
  */
 @Export
-@Version("1.0.0")
+@Version("1.1.0")
 @NullMarked
 package dev.yonder.spi.transport;
 

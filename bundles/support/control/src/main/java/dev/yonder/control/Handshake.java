@@ -7,7 +7,7 @@ import java.security.SecureRandom;
 
 /**
  * One end of the exchange by which two processes prove to each other that they have a key. Every connection starts with it:
- * links, control ports and the rendezvous. It does no I/O. One thread at a time.
+ * links, control ports, Unix sockets and the rendezvous. It does no I/O. One thread at a time.
  *
  * <ol>
  *   <li>Both ends send a {@link #greeting()}.
@@ -25,7 +25,7 @@ import java.security.SecureRandom;
  */
 public final class Handshake {
     /** The version of everything that Yonder sends between processes. */
-    public static final int WIRE_VERSION = 5;
+    public static final int WIRE_VERSION = 6;
 
     private static final int MAGIC = 0x594f4e44;
     private static final int TLS_AT = 8;

@@ -113,9 +113,21 @@ public final class JobKey {
 
     /** Writes a key that was read or made at random to a file that only its owner can read. */
     public void write(Path file) throws IOException {
+        RuntimeDirectory.writePrivate(file, line());
+    }
+
+    /** As {@link #write}, but throws FileAlreadyExistsException in place of replacing a file. */
+    public void writeNew(Path file) throws IOException {
+        Files.write(
+                Files.createFile(
+                        file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"))),
+                line());
+    }
+
+    private byte[] line() {
         byte[] line = Arrays.copyOf(secret, secret.length + 1);
         line[secret.length] = '\n';
-        RuntimeDirectory.writePrivate(file, line.length <= MAX_FILE_BYTES ? line : secret);
+        return line.length <= MAX_FILE_BYTES ? line : secret;
     }
 
     /** Returns a message's HMAC, for the {@link Handshake}. */

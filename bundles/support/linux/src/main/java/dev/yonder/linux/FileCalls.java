@@ -1,9 +1,5 @@
 package dev.yonder.linux;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-import static java.lang.foreign.ValueLayout.JAVA_SHORT;
-
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -18,6 +14,7 @@ public final class FileCalls {
     public static final int CREATE = 0x40;
     public static final int EXCLUSIVE = 0x80;
     public static final int TRUNCATE = 0x200;
+    public static final int NON_BLOCKING = Syscalls.NON_BLOCKING;
     public static final int DATA_SYNC = 0x1000;
     public static final int SYNC = 0x101000;
     public static final int DIRECT = Syscalls.X86 ? 0x4000 : 0x10000;
@@ -50,7 +47,7 @@ public final class FileCalls {
     }
 
     /** A path's text loses the bytes that are no characters, but its URI has them all. */
-    private static byte[] bytesOf(Path path) {
+    static byte[] bytesOf(Path path) {
         String escaped = path.toUri().getRawPath();
         // The URI of a folder, or of a link to one, gains a slash.
         int end = escaped.length() > 1 && escaped.endsWith("/") ? escaped.length() - 1 : escaped.length();
@@ -100,7 +97,7 @@ public final class FileCalls {
      */
     public long transfer(boolean write, int descriptor, boolean stream, long offset, long address, long length) {
         if (stream) {
-            awaitReady(descriptor, write ? WRITABLE : READABLE);
+            system.awaitReady(descriptor, write ? WRITABLE : READABLE, STREAM_WAIT_NS);
             return system.call(write ? Call.WRITE : Call.READ, descriptor, address, length, 0);
         }
         if (write) {
@@ -110,14 +107,5 @@ public final class FileCalls {
         long result = Syscalls.callBare(Call.PREAD, descriptor, address, length, offset);
         // Only a failure is worth the allocation that fetching errno costs, and a failed read can be made again.
         return result >= 0 ? result : system.call(Call.PREAD, descriptor, address, length, offset);
-    }
-
-    private void awaitReady(int descriptor, short event) {
-        MemorySegment pollAndTime = system.scratch;
-        pollAndTime.set(JAVA_INT, 0, descriptor);
-        pollAndTime.set(JAVA_SHORT, 4, event);
-        pollAndTime.set(JAVA_LONG, 8, 0);
-        pollAndTime.set(JAVA_LONG, 16, STREAM_WAIT_NS);
-        system.call(Call.PPOLL, pollAndTime.address(), 1, pollAndTime.address() + 8, 0);
     }
 }

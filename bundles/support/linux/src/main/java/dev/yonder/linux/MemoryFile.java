@@ -2,18 +2,17 @@ package dev.yonder.linux;
 
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import java.nio.file.Files;
-import java.nio.file.Path;
 
 /**
  * A memfd of a fixed size. It has no name in any file system, so it ends with the last process that has it open or
- * mapped. Another process of the same user opens it through {@code /proc}. One thread at a time.
+ * mapped. Another process gets its descriptor through {@link UnixSockets}. One thread at a time.
  */
 public final class MemoryFile implements AutoCloseable {
     private static final int MFD_CLOEXEC_AND_SEALING = 3;
     private static final int F_ADD_SEALS = 1033;
     private static final int F_GET_SEALS = 1034;
     private static final int SEAL_SHRINK = 2;
+    private static final int PUNCH_HOLE_KEEP_SIZE = 3;
     private static final int MAP_SHARED = 1;
 
     /** {@code MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS | MAP_NORESERVE}. */
@@ -58,29 +57,27 @@ public final class MemoryFile implements AutoCloseable {
         }
     }
 
-    /** Opens another process's file. Refuses one of another size, or one that could shrink under a mapping. */
-    public static MemoryFile open(long pid, int theirDescriptor, long byteSize) throws IOException {
+    /** Takes over a descriptor that another process has sent. Refuses a file of another size, or one that could shrink under a mapping. */
+    public static MemoryFile adopt(int descriptor, long byteSize) throws IOException {
         Syscalls system = new Syscalls();
-        String path = "/proc/" + pid + "/fd/" + theirDescriptor;
-        if (!Files.readSymbolicLink(Path.of(path)).toString().startsWith("/memfd:")) {
-            throw new IOException(path + " is not shared memory");
-        }
-        system.scratch.setString(0, path);
-        int flags = FileCalls.READ_WRITE | FileCalls.NO_TERMINAL | Syscalls.NON_BLOCKING | Syscalls.CLOSE_ON_EXEC;
-        int descriptor = (int) Syscalls.check(
-                system.call(Call.OPENAT, FileCalls.AT_FDCWD, system.scratch.address(), flags, 0), "opening " + path);
         long seals = system.call(Call.FCNTL, descriptor, F_GET_SEALS, 0, 0);
         if (seals < 0
                 || (seals & SEAL_SHRINK) == 0
                 || system.call(Call.LSEEK, descriptor, 0, FileCalls.SEEK_END, 0) != byteSize) {
             system.close(descriptor);
-            throw new IOException(path + " is not sealed shared memory of " + byteSize + " bytes");
+            throw new IOException("the peer sent no sealed shared memory of " + byteSize + " bytes");
         }
         return new MemoryFile(system, descriptor, byteSize);
     }
 
     public int descriptor() {
         return descriptor;
+    }
+
+    /** Gives back the pages from an offset on, in every process that maps them. They then read as zeros. */
+    public void punchFrom(long offset) {
+        // Past the end, so that a last page that is not full goes too.
+        system.call(Call.FALLOCATE, descriptor, PUNCH_HOLE_KEEP_SIZE, offset, 2 * byteSize);
     }
 
     /** Maps the file until {@link #unmap}. Nothing checks later access, so the mapping must have one owner. */

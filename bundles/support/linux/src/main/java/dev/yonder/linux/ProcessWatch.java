@@ -9,13 +9,14 @@ public final class ProcessWatch implements AutoCloseable {
     private final Syscalls system = new Syscalls();
     private final int descriptor;
 
-    private ProcessWatch(long pid) throws IOException {
-        descriptor = (int) Syscalls.check(system.call(Call.PIDFD_OPEN, pid, 0, 0, 0), "pidfd_open");
+    /** Takes over a pidfd, such as one that its process has sent. */
+    public ProcessWatch(int descriptor) {
+        this.descriptor = descriptor;
     }
 
     /** Watches whichever process has this number now. */
     public static ProcessWatch open(long pid) throws IOException {
-        return new ProcessWatch(pid);
+        return new ProcessWatch((int) Syscalls.check(new Syscalls().call(Call.PIDFD_OPEN, pid, 0, 0, 0), "pidfd_open"));
     }
 
     public int descriptor() {

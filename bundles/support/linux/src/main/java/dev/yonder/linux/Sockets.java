@@ -7,6 +7,8 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 import java.io.EOFException;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.net.BindException;
+import java.net.ConnectException;
 import java.net.InetAddress;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -14,23 +16,23 @@ import java.util.Objects;
 
 /** Non-blocking stream sockets, by descriptor. One thread at a time.  */
 public final class Sockets {
-    private static final short AF_UNIX = 1;
+
     private static final short AF_INET = 2;
     private static final short AF_INET6 = 10;
     private static final int FLAGS = Syscalls.NON_BLOCKING | Syscalls.CLOSE_ON_EXEC;
-    private static final int SOCK_STREAM = 1;
-    private static final int SOL_SOCKET = 1;
-    private static final int SO_PEERCRED = 17;
+    static final int SOCK_STREAM = 1;
+    static final int SOL_SOCKET = 1;
+    private static final int SO_REUSEADDR = 2;
     private static final int IPPROTO_TCP = 6;
     private static final int TCP_NODELAY = 1;
     private static final int TCP_CONGESTION = 13;
     private static final String UNPACED = "reno";
-    private static final int MSG_NOSIGNAL = 0x4000;
+    static final int MSG_NOSIGNAL = 0x4000;
     private static final int MSG_MORE = 0x8000;
     private static final int BACKLOG = 4096;
     private static final int IPV4_ADDRESS_BYTES = 16;
     private static final int IPV6_ADDRESS_BYTES = 28;
-    private static final int MAX_UNIX_NAME = 100;
+
     private static final long LENGTH_AT = 248;
 
     private final Syscalls system = new Syscalls();
@@ -56,28 +58,18 @@ public final class Sockets {
         return address;
     }
 
-    /** Encodes a Unix address in the abstract namespace, which leaves no file. */
-    public static byte[] abstractAddress(byte[] name) throws IOException {
-        if (name.length > MAX_UNIX_NAME) {
-            throw new IOException("a socket name of " + name.length + " bytes is past the limit of " + MAX_UNIX_NAME);
-        }
-        return ByteBuffer.allocate(3 + name.length)
-                .order(ByteOrder.nativeOrder())
-                .putShort(AF_UNIX)
-                .put((byte) 0)
-                .put(name)
-                .array();
-    }
-
-    public int listen(byte[] address) throws IOException {
-        int socket = open(address);
+    /** Throws BindException if the address is in use. A TCP port whose connections have all been closed is free. */
+    int listen(byte[] address, int type) throws IOException {
+        int socket = open(address, type);
+        scratch.set(JAVA_INT, LENGTH_AT, 1);
+        system.call(Call.SETSOCKOPT, socket, SOL_SOCKET, SO_REUSEADDR, scratch.address() + LENGTH_AT, Integer.BYTES, 0);
         long result = system.call(Call.BIND, socket, scratch.address(), address.length, 0);
         return closeOnError(result < 0 ? result : system.call(Call.LISTEN, socket, BACKLOG, 0, 0), socket, "listen");
     }
 
-    /** Starts to connect. A later failure comes from a send or receive. */
-    public int connect(byte[] address) throws IOException {
-        int socket = open(address);
+    /** Starts to connect. A later failure comes from a send or receive. Throws ConnectException if nothing listens at a Unix address. */
+    int connect(byte[] address, int type) throws IOException {
+        int socket = open(address, type);
         long result = system.call(Call.CONNECT, socket, scratch.address(), address.length, 0);
         return closeOnError(result == -Syscalls.EINPROGRESS ? 0 : result, socket, "connect");
     }
@@ -107,23 +99,6 @@ public final class Sockets {
     public void setUnpaced(int socket) {
         scratch.setString(0, UNPACED);
         system.call(Call.SETSOCKOPT, socket, IPPROTO_TCP, TCP_CONGESTION, scratch.address(), UNPACED.length(), 0);
-    }
-
-    /** Returns the process at the other end of a Unix socket. Refuses another user's, or one that this process cannot see. */
-    public long peerOfSameUser(int socket) throws IOException {
-        scratch.set(JAVA_INT, LENGTH_AT, 12);
-        long at = scratch.address();
-        Syscalls.check(
-                system.call(Call.GETSOCKOPT, socket, SOL_SOCKET, SO_PEERCRED, at, at + LENGTH_AT, 0), "getsockopt");
-        long pid = scratch.get(JAVA_INT, 0);
-        long uid = Integer.toUnsignedLong(scratch.get(JAVA_INT, 4));
-        if (uid != system.call(Call.GETEUID, 0, 0, 0, 0)) {
-            throw new IOException("the peer belongs to another user, " + uid);
-        }
-        if (pid == 0) {
-            throw new IOException("the peer is in another process namespace");
-        }
-        return pid;
     }
 
     /** Returns how many bytes were sent. The caller keeps the native source alive. */
@@ -172,20 +147,24 @@ public final class Sockets {
         return memory.address() + Objects.checkFromIndexSize(offset, length, memory.byteSize());
     }
 
-    private static boolean wouldBlock(long result) {
+    static boolean wouldBlock(long result) {
         return result == -Syscalls.EAGAIN || result == -Syscalls.EINTR;
     }
 
     /** Opens a socket of the address's family, and leaves the address in the scratch memory. */
-    private int open(byte[] address) throws IOException {
+    private int open(byte[] address, int type) throws IOException {
         MemorySegment.copy(address, 0, scratch, JAVA_BYTE, 0, address.length);
-        return (int) Syscalls.check(
-                system.call(Call.SOCKET, scratch.get(JAVA_SHORT, 0), SOCK_STREAM | FLAGS, 0, 0), "socket");
+        return (int) Syscalls.check(system.call(Call.SOCKET, scratch.get(JAVA_SHORT, 0), type | FLAGS, 0, 0), "socket");
     }
 
     private int closeOnError(long result, int socket, String what) throws IOException {
         if (result < 0) {
             close(socket);
+        }
+        if (result == -Syscalls.EADDRINUSE) {
+            throw new BindException(what + ": " + Syscalls.errorText((int) -result));
+        } else if (result == -Syscalls.ECONNREFUSED || result == -Syscalls.ENOENT) {
+            throw new ConnectException(what + ": " + Syscalls.errorText((int) -result));
         }
         Syscalls.check(result, what);
         return socket;

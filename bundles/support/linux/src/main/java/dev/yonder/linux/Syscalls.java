@@ -3,6 +3,7 @@ package dev.yonder.linux;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -19,6 +20,7 @@ import java.util.Optional;
  */
 public final class Syscalls {
     public static final int EPERM = 1;
+    public static final int ENOENT = 2;
     public static final int ESRCH = 3;
     public static final int EINTR = 4;
     public static final int EIO = 5;
@@ -32,7 +34,9 @@ public final class Syscalls {
     public static final int ENOSPC = 28;
     public static final int ESPIPE = 29;
     public static final int ENOSYS = 38;
+    public static final int EADDRINUSE = 98;
     public static final int ETIMEDOUT = 110;
+    public static final int ECONNREFUSED = 111;
     public static final int EINPROGRESS = 115;
     public static final int ESTALE = 116;
     public static final int EDQUOT = 122;
@@ -115,6 +119,15 @@ public final class Syscalls {
     MemorySegment map(long byteSize, int flags, int descriptor, long offset, String what) throws IOException {
         long address = check(call(Call.MMAP, 0, byteSize, PROT_READ_WRITE, flags, descriptor, offset), what);
         return MemorySegment.ofAddress(address).reinterpret(byteSize);
+    }
+
+    /** Waits until a descriptor has the event, the time has passed or a signal comes. */
+    void awaitReady(int descriptor, short event, long timeoutNs) {
+        scratch.set(JAVA_INT, 0, descriptor);
+        scratch.set(JAVA_SHORT, 4, event);
+        scratch.set(JAVA_LONG, 8, timeoutNs / 1_000_000_000);
+        scratch.set(JAVA_LONG, 16, timeoutNs % 1_000_000_000);
+        call(Call.PPOLL, scratch.address(), 1, scratch.address() + 8, 0);
     }
 
     /** Closes a descriptor. Linux releases it whatever the call returns. */

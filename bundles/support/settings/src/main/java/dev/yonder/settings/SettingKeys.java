@@ -14,6 +14,8 @@ public final class SettingKeys {
             Settings.CORE_ENCRYPT,
             Settings.CORE_GRACE,
             Settings.CORE_ON_SILENCE,
+            Settings.CORE_PORTS,
+            Settings.CORE_SOCKET_DIR,
             Settings.CORE_TIMEOUT,
             "deploy.dir",
             "dpu.upmem.library",

@@ -1,5 +1,7 @@
 package dev.yonder.settings;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.yonder.spi.Units;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -11,8 +13,10 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiPredicate;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -60,10 +64,21 @@ public final class Settings {
     /** What happens to a peer that has been silent for {@value #CORE_TIMEOUT}. */
     public static final String CORE_ON_SILENCE = "core.onSilence";
 
+    /** The TCP ports that listeners take, as FIRST-LAST. */
+    public static final String CORE_PORTS = "core.ports";
+
+    /** A folder for Unix sockets, which processes in different network namespaces share. */
+    public static final String CORE_SOCKET_DIR = "core.socketDir";
+
     /** Who must agree that a suspect has failed. */
     public static final String JOB_QUORUM = "job.quorum";
 
-    private static final int MAX_RANKS = 1 << 20;
+    public static final int MAX_RANKS = 1 << 20;
+    private static final Pattern PORT_RANGE = Pattern.compile("(\\d{1,5})\\s*[-\u2013]\\s*(\\d{1,5})");
+
+    /** What a Unix address leaves beside a socket's own name. */
+    private static final int MAX_SOCKET_DIR_BYTES = 63;
+
     private static final Pattern INTERFACE_NAME = Pattern.compile("(?![\\d.]+$)[^\\s/:]{1,15}");
 
     private final Map<String, String> values = new HashMap<>();
@@ -89,6 +104,8 @@ public final class Settings {
                 grace(),
                 encryption(),
                 onSilence(),
+                ports(),
+                socketDir(),
                 quorum());
         requireForRendezvous(root().isPresent());
     }
@@ -198,6 +215,31 @@ public final class Settings {
 
     public Optional<Path> keyFile() {
         return get(JOB_KEY_FILE).map(Path::of);
+    }
+
+    /** Returns the ports that a listener may take, rising. Without a range that is port 0, for which the kernel chooses one. */
+    public List<Integer> ports() {
+        String text = values.getOrDefault(CORE_PORTS, "");
+        if (text.isEmpty()) {
+            return List.of(0);
+        }
+        Matcher range = PORT_RANGE.matcher(text);
+        int first = range.matches() ? Integer.parseInt(range.group(1)) : 0;
+        int last = first > 0 ? Integer.parseInt(range.group(2)) : 0;
+        if (last <= first || last > 65_535) {
+            throw bad(CORE_PORTS, "a range of two ports or more from 1 to 65535, such as 7100-7199");
+        }
+        return IntStream.rangeClosed(first, last).boxed().toList();
+    }
+
+    public Optional<Path> socketDir() {
+        Optional<Path> folder = get(CORE_SOCKET_DIR)
+                .filter(text -> !text.isEmpty())
+                .map(text -> Path.of(text).toAbsolutePath());
+        if (folder.isPresent() && folder.get().toString().getBytes(UTF_8).length > MAX_SOCKET_DIR_BYTES) {
+            throw bad(CORE_SOCKET_DIR, "a folder whose absolute path has at most " + MAX_SOCKET_DIR_BYTES + " bytes");
+        }
+        return folder;
     }
 
     public boolean launched() {

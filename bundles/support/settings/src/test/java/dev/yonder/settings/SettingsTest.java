@@ -2,9 +2,12 @@ package dev.yonder.settings;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.yonder.spi.Units;
+import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -115,5 +118,23 @@ final class SettingsTest {
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> HostPort.resolve("--at", text))
                 .withMessage("--at" + problem);
+    }
+
+    @Test
+    void shouldReadARangeOfPortsAndRefuseAnyOther() {
+        assertThat(new Settings(Map.of()).ports()).containsExactly(0);
+        assertThat(new Settings(Map.of("core.ports", " 7100 - 7102")).ports()).containsExactly(7100, 7101, 7102);
+        for (String bad : List.of("7100", "7100-7100", "7102-7100", "0-9", "65535-65536", "7100,7101", "a-b")) {
+            assertThatThrownBy(() -> new Settings(Map.of("core.ports", bad)))
+                    .hasMessageContainingAll("core.ports", bad, "7100-7199");
+        }
+    }
+
+    @Test
+    void shouldRefuseASocketFolderThatLeavesNoRoomForAName() {
+        assertThat(new Settings(Map.of("core.socketDir", "/" + "x".repeat(62))).socketDir())
+                .isPresent();
+        assertThatThrownBy(() -> new Settings(Map.of("core.socketDir", "/" + "x".repeat(63))))
+                .hasMessageContainingAll("core.socketDir", "63 bytes");
     }
 }

@@ -1,24 +1,17 @@
 package dev.yonder.itests.cluster;
 
-import static dev.yonder.harness.Failures.assertFails;
-import static dev.yonder.itests.cluster.Programs.YONDER;
 import static dev.yonder.itests.cluster.Programs.join;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
-import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Command;
-import dev.yonder.harness.Job;
 import dev.yonder.harness.Sandbox;
-import dev.yonder.window.Window;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -43,46 +36,6 @@ class EnvironmentTest {
                             .map(rank -> rank.awaitExit().succeeded().out())
                             .collect(Collectors.joining()))
                     .isEqualTo(Programs.COUNTS);
-        }
-    }
-
-    /** As two containers of one pod: one network, and no sight of each other's processes. */
-    @Test
-    void shouldFallBackWhenContainersCannotMapEachOthersMemory() {
-        Hosts.assumeNamespaces(sandbox);
-        try (Job job = Job.startBy(
-                2,
-                (own, program) -> own.startProgram(
-                        Map.of(),
-                        Programs.sideBySide(own.rankEnvironments(2).stream()
-                                .map(place -> join(
-                                        List.of("unshare", "--pid", "--fork", "--mount-proc", "--kill-child"),
-                                        Programs.env(place),
-                                        List.of(YONDER, "exec"),
-                                        program))
-                                .toList())))) {
-            job.onAll(rank -> {
-                assertThat(ProcessHandle.current().pid()).isOne();
-                try (Window window = Window.allocate(rank.communicator(), Long.BYTES)) {
-                    window.fence();
-                    window.put(Bytes.longs(7 + rank.id()), rank.next(), 0);
-                    window.fence();
-                    assertThat(Bytes.longAt(window.memory(), 0)).isEqualTo(7 + rank.previous());
-                }
-                assertThat(rank.communicator().transportTo(rank.next())).isEqualTo("tcp");
-                assertFails(ErrorCode.UNSUPPORTED, () -> Window.shared(rank.communicator(), 8));
-            });
-
-            List<String> ctl = List.of(
-                    "nsenter", "-t", "" + job.process(0).pid(), "--pid", "--mount", YONDER, "ctl", Job.NAME, "routes");
-            assertThat(job.sandbox()
-                            .startProgram(Map.of(), ctl)
-                            .awaitExit()
-                            .succeeded()
-                            .out())
-                    .containsPattern("0 +1 +tcp .*shm failed: the peer is in another process namespace")
-                    .containsPattern("1 +0 +tcp");
-            job.finish().succeeded();
         }
     }
 

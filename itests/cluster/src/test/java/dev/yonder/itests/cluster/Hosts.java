@@ -134,6 +134,14 @@ final class Hosts implements AutoCloseable {
                 .collect(Collectors.joining()));
     }
 
+    /** Puts a statement in front of those that {@link #filter} has applied. */
+    void filterFirst(String statement) {
+        shell(pids.stream()
+                .map(pid -> "nsenter -t %d --net nft 'insert rule ip test only iifname eth0 %s'\n"
+                        .formatted(pid, statement))
+                .collect(Collectors.joining()));
+    }
+
     private String nft(int host, String chain) {
         return "nsenter -t %d --net nft 'table ip test { chain only { type %s; }; }'\n"
                 .formatted(pids.get(host), chain);

@@ -36,10 +36,11 @@ class PartitionTest {
 
     private void start(String quorum, String... jobs) {
         List<String> line = join(
-                List.of("exec", "--set", "core.timeout=" + TIMEOUT.toSeconds() + "s", "--set", "job.quorum=" + quorum),
+                List.of("exec", "--set", "core.timeout=" + TIMEOUT.toSeconds() + "s"),
                 sandbox.program(ShrinkLoop.class));
         processes = IntStream.range(0, Hosts.COUNT)
-                .mapToObj(host -> hosts.yonder(sandbox, host, Map.of(), join(line, List.of("" + host), List.of(jobs))))
+                .mapToObj(host ->
+                        hosts.yonder(sandbox, host, Map.of(), join(line, List.of("" + host, quorum), List.of(jobs))))
                 .toList();
         processes.forEach(process -> process.awaitLine(ShrinkLoop.RUNNING::equals));
     }
@@ -64,7 +65,10 @@ class PartitionTest {
     void shouldLetOnlyTheSideWithAQuorumGoOn(String verdict, String quorum) {
         start(quorum, "10", "0022", "11000", "012");
 
-        hosts.filter("meta l4proto tcp " + verdict);
+        // A refusal acts at once, so all hosts are silent before the first refuses.
+        hosts.filter("meta l4proto tcp drop");
+        hosts.filterFirst("meta l4proto tcp " + verdict);
+        hosts.filterFirst("tcp flags rst accept");
 
         assertThat(outcomesOn(0, 1, 2))
                 .containsExactlyInAnyOrder(

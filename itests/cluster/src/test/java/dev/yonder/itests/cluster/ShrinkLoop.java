@@ -15,7 +15,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /**
  * Runs one host's ranks of several jobs, each a member in this JVM. A rank runs the usual loop of recovery until its job has
- * shrunk or it is out, says which, and leaves. The arguments are the host's number, and for each job a digit for each rank's host.
+ * shrunk or it is out, says which, and leaves. The arguments are the host's number, {@code job.quorum}, and for each job a digit for each rank's host.
  */
 final class ShrinkLoop {
     static final String RUNNING = "running";
@@ -25,12 +25,13 @@ final class ShrinkLoop {
     static void main(String[] args) {
         Phaser joined = new Phaser(1);
         List<Task> ranks = new ArrayList<>();
-        for (int job = 1; job < args.length; job++) {
+        for (int job = 2; job < args.length; job++) {
             String hosts = args[job];
             for (int rank = 0; rank < hosts.length(); rank++) {
                 if (hosts.charAt(rank) == args[0].charAt(0)) {
                     Yonder.Builder member = Yonder.builder()
                             .key("the key of these test jobs".getBytes(UTF_8))
+                            .set("job.quorum", args[1])
                             .set("job.rank", "" + rank)
                             .set("job.size", "" + hosts.length())
                             .set("job.root", "10.77.0." + (hosts.charAt(0) - '0' + 1) + ":" + (7000 + job));

@@ -119,7 +119,8 @@ class ThreeHostsTest {
             String own = "10.78.0." + (host + 1);
             assertThat(sockets.lines().map(line -> line.split(" +", -1)[3]))
                     .hasSizeGreaterThanOrEqualTo(12)
-                    .allMatch(local -> local.contains(own));
+                    // The root stays where job.root says.
+                    .allMatch(local -> local.contains(own) || local.endsWith(":7000"));
         }
     }
 

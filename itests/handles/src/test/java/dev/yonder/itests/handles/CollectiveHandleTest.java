@@ -90,6 +90,12 @@ class CollectiveHandleTest {
         job.onAll(rank -> rank.keep(
                 "array",
                 CollectiveHandle.allocate(rank.communicator(), Distribution.block(rank.size(), rank.size()), 8)));
+        // The owner's process hands its memory over at the first use.
+        job.on(
+                0,
+                rank -> rank.kept("array", CollectiveHandle.class)
+                        .putAsync(longs(5), 2)
+                        .await());
         Processes.freeze(job.process(2));
         try {
             job.on(

@@ -1,7 +1,6 @@
 package dev.yonder.itests.handles;
 
 import static dev.yonder.ErrorCode.CLOSED;
-import static dev.yonder.ErrorCode.INVALID_ARGUMENT;
 import static dev.yonder.ErrorCode.NOT_FOUND;
 import static dev.yonder.ErrorCode.OUTCOME_UNKNOWN;
 import static dev.yonder.harness.Bytes.longAt;
@@ -232,7 +231,7 @@ class EndingTest {
 
     /** One job of its own serves both, since starting it is the cost. */
     @Scenario(on = {Configuration.SHM, Configuration.TCP})
-    void shouldFailRequestsToADeadOwnerAndRefuseAnotherJobsHandle(Job shared, Configuration configuration) {
+    void shouldFailRequestsToADeadOwnerAndRefuseAHandleUnderAnotherKey(Job shared, Configuration configuration) {
         byte[] foreign = shared.ask(0, rank -> {
             try (Registration mine = Registration.ofFunctions(rank.yonder())) {
                 return mine.handle().toBytes();
@@ -240,7 +239,10 @@ class EndingTest {
         });
         try (Job job = configuration.startInJvm(2)) {
             job.onAll(rank -> {
-                assertFailsSaying(INVALID_ARGUMENT, "another job", () -> Handle.fromBytes(rank.yonder(), foreign));
+                assertFailsSaying(
+                        ErrorCode.PROTOCOL_ERROR,
+                        "another job key",
+                        Handle.fromBytes(rank.yonder(), foreign).fetchAsync(0, 1)::await);
                 Registration mine = Registration.over(rank.yonder(), longs(0));
                 serveStuck(mine);
                 Handle next = rank.keep("next", Handles.ofNext(rank, mine));

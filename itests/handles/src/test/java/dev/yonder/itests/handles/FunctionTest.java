@@ -99,7 +99,10 @@ class FunctionTest {
                     .putAsync(confined.allocateFrom(JAVA_LONG, 1, 2), 77)
                     .await();
             rank.barrier();
-            assertEquals(new Functions.Call(rank.previous(), 4, 77, 16), put.get());
+            assertEquals(
+                    new Functions.Call(
+                            rank.previous(), 4, 77, 16, all.get(rank.previous()).peer()),
+                    put.get());
         }
     }
 
@@ -122,7 +125,7 @@ class FunctionTest {
                     assertFailsSaying(HANDLER_FAILED, "IllegalStateException: no such row", () -> ask(next, 1));
             assertEquals(OptionalInt.of(rank.next()), thrown.peer());
             assertFailsSaying(HANDLER_FAILED, "the disk is gone", () -> ask(next, 1));
-            assertFailsSaying(HANDLER_FAILED, "returned null", () -> ask(next, 2));
+            assertFailsSaying(NOT_FOUND, "found nothing", () -> ask(next, 2));
             assertFailsSaying(HANDLER_FAILED, "8 bytes, not 9", next.withTag(0).getAsync(zeros(9), 0)::await);
             Request<Void> failing = next.withTag(1).putAsync(longs(1), 0);
             next.withTag(0).putAsync(longs(1), 0).await();

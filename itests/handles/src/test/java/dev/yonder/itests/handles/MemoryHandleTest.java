@@ -169,13 +169,13 @@ class MemoryHandleTest {
             for (int length : new int[] {0, 5, Handle.BYTES - 1, Handle.BYTES + 1}) {
                 assertFailsSaying(
                         INVALID_ARGUMENT,
-                        "48 bytes, not " + length,
+                        "80 bytes, not " + length,
                         () -> Handle.fromBytes(yonder, Arrays.copyOf(good, length)));
             }
             for (int bit = 0; bit < Byte.SIZE * good.length; bit++) {
                 byte[] bad = good.clone();
                 bad[bit / Byte.SIZE] ^= (byte) (1 << (bit % Byte.SIZE));
-                String reason = bit < 32 ? "not a handle" : bit < 48 ? "reads version 1" : "damaged";
+                String reason = bit < 32 ? "not a handle" : bit < 48 ? "reads version 2" : "damaged";
                 assertFailsSaying(INVALID_ARGUMENT, reason, () -> Handle.fromBytes(yonder, bad));
             }
         }

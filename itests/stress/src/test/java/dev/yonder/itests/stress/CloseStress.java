@@ -10,6 +10,7 @@ import dev.yonder.Yonder;
 import dev.yonder.YonderException;
 import dev.yonder.core.memory.MappedRegion;
 import dev.yonder.core.memory.MemfdBlock;
+import dev.yonder.core.memory.SecondMapping;
 import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.runtime.LocalJob;
 import dev.yonder.transport.shm.ShmTransport;
@@ -223,7 +224,7 @@ public final class CloseStress {
         public MappingUnderStripeHolder() {
             try {
                 block = MemfdBlock.create(ownersArena, OWNER, 1, StripeLocks.CHUNK_BYTES);
-                MemfdBlock peers = MemfdBlock.map(block.name(), peersArena, PEER);
+                MemfdBlock peers = SecondMapping.mapAgain(block, peersArena, PEER);
                 mapped = (MappedRegion) peers.region(0, peers.body());
             } catch (IOException e) {
                 throw new UncheckedIOException(e);

@@ -33,7 +33,7 @@ final class TransportBundles implements AutoCloseable {
                         Constants.FRAMEWORK_STORAGE,
                         storage.toString(),
                         Constants.FRAMEWORK_SYSTEMPACKAGES_EXTRA,
-                        "dev.yonder.spi;dev.yonder.spi.transport;version=1.0.0"));
+                        "dev.yonder.spi;dev.yonder.spi.transport;version=1.1.0"));
         framework.start();
         List<Bundle> bundles = new ArrayList<>();
         for (String artifact : Stream.concat(PLATFORM.stream(), names.stream().map(name -> "yonder-transport-" + name))

@@ -31,7 +31,9 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.FieldSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the SPI asks of every transport. A new transport adds its name to {@link #NAMES}; {@code itests/verbs} sets its own. */
 @ParameterizedClass
@@ -136,6 +138,29 @@ class TransportContractTest {
     void shouldNotSleepOnBytesThatCameBeforeArming() throws IOException {
         connect().dialled.write(scratch, 0, 1, false);
         assertThat(!acceptor.arm() || signals(acceptor, DEADLINE_MS)).isTrue();
+    }
+
+    /** A transport need not park its links. One that does must report bytes and breaks, each once. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void shouldReportTheNextEventOfAParkedLink(boolean breaks) throws IOException {
+        Pair pair = connect();
+        AtomicLong events = new AtomicLong();
+        boolean parked = pair.accepted.park(events::incrementAndGet);
+        acceptor.poll(true);
+        assertThat(events).hasValue(0);
+        assertThat(acceptor.arm()).isTrue();
+
+        if (breaks) {
+            close(pair.dialled);
+        } else {
+            pair.dialled.write(scratch, 0, 1, false);
+        }
+        assertThat(signals(acceptor, DEADLINE_MS)).isTrue();
+        acceptor.disarm();
+        await(() -> !parked || events.get() > 0);
+        acceptor.poll(true);
+        assertThat(events).hasValue(parked ? 1 : 0);
     }
 
     @Test

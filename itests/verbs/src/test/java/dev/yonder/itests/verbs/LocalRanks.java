@@ -35,6 +35,9 @@ final class LocalRanks implements AutoCloseable {
     private final Container[] containers = new Container[SIZE];
     private final Rank[] ranks = new Rank[SIZE];
 
+    /** The path of the key that it has unless its settings name another. */
+    final String keyFile;
+
     interface Work {
         void run(int rank) throws Exception;
     }
@@ -45,6 +48,7 @@ final class LocalRanks implements AutoCloseable {
 
     LocalRanks(Map<String, String> moreSettings) {
         List<Map<String, String>> environments = sandbox.rankEnvironments(SIZE);
+        keyFile = environments.getFirst().get("YONDER_KEY_FILE");
         sideBySide(everyone(), rank -> {
             Map<String, String> settings = new HashMap<>(Map.of(
                     "job.name",

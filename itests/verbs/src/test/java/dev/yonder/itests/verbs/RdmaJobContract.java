@@ -14,8 +14,11 @@ import static dev.yonder.harness.Failures.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.AtomicOp;
+import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
+import dev.yonder.handle.Handle;
+import dev.yonder.handle.Registration;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Rank;
@@ -26,6 +29,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Function;
@@ -182,6 +186,44 @@ abstract class RdmaJobContract {
             assertThat(bytesMovedBy(() -> putAndGetBack(open.of(0), Bytes.zeros(1000), inOwned)))
                     .containsExactly(0L, 1000L, 1000L);
         }
+    }
+
+    @Test
+    void shouldMoveAnAllocatedHandleByRdmaUntilItCloses() {
+        MemorySegment data = Bytes.random(1, 200_000);
+        Registration block = Registration.allocate(job.rank(1).yonder(), data.byteSize());
+        Handle handle = Handle.fromBytes(job.rank(0).yonder(), block.handle().toBytes());
+
+        assertThat(bytesMovedBy(() -> {
+                    handle.withNotice(3).putAsync(data, 0).await();
+                    assertSameBytes(data, handle.fetchAsync(0, Handle.ALL).await(), "the fetched bytes");
+                }))
+                .containsExactly(0L, data.byteSize(), data.byteSize());
+        assertThat(block.awaitNotice(Duration.ZERO).orElseThrow().length()).isEqualTo(data.byteSize());
+        assertThat(handle.fetchAndAdd(8, 1)).isEqualTo(longAt(data, 8));
+
+        block.close();
+        assertFails(ErrorCode.NOT_FOUND, () -> handle.fetchAsync(0, 8).await());
+    }
+
+    @Test
+    void shouldServeAnOutsiderByRdma() {
+        try (LocalRanks others = new LocalRanks(Map.of("job.keyFile", job.keyFile));
+                Registration block = Registration.allocate(job.rank(1).yonder(), 100_000)) {
+            startOn(others);
+            Handle handle =
+                    Handle.fromBytes(others.rank(0).yonder(), block.handle().toBytes());
+            assertThat(handle.peer().transport()).isEqualTo("verbs");
+
+            handle.putAsync(Bytes.random(2, 100_000), 0).await();
+            assertSameBytes(Bytes.random(2, 100_000), block.memory(), "the owner's memory");
+            assertThat(others.row(0, -1, "verbs:write").bytes()).isEqualTo(100_000);
+        }
+    }
+
+    /** Starts the transport on rank 0 of another job. */
+    private void startOn(LocalRanks others) {
+        others.context(0).registerService(Transport.class, transport(0), null);
     }
 
     @Test

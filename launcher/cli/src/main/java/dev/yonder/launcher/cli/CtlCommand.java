@@ -34,7 +34,7 @@ import picocli.CommandLine.Parameters;
             "Actions:",
             "  list               bundles, with their ids, states and versions",
             "  routes             what each transport has carried to each peer",
-            "  peers              each rank's state, its link and whether it votes",
+            "  peers              each rank's and outsider's state, its link and whether it votes",
             "  stop NAME          move the traffic off a backend, and stop it",
             "  start NAME         start a backend",
             "  update NAME [JAR]  replace a backend, by default with its own code",

@@ -17,15 +17,22 @@ public final class RunCommand implements Callable<Integer> {
     @Option(names = "-n", required = true, paramLabel = "N", description = "How many ranks.")
     int ranks;
 
-    @Option(names = "--fail-fast", description = "End all ranks when one fails.")
+    @Option(names = "--fail-fast", description = "End all ranks when one fails and is not started again.")
     boolean failFast;
+
+    @Option(
+            names = "--restart",
+            paramLabel = "N",
+            description =
+                    "Start a failed rank again, at most N times in all. The others take it back by calling regroup.")
+    int restarts;
 
     @Mixin
     LaunchOptions options = new LaunchOptions();
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        Launch launch = options.toLaunch();
+        Launch launch = options.toLaunch().restart(restarts);
         try (Job job = (failFast ? launch.failFast() : launch).start(ranks)) {
             return job.waitFor();
         }

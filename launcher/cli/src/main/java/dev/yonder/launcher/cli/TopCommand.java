@@ -100,6 +100,8 @@ public final class TopCommand implements Callable<Integer> {
     private static void addRow(Listing listing, int rank, RouteState route, List<RouteState> earlier, double seconds) {
         Optional<RouteState> was = earlier.stream()
                 .filter(old -> old.peer() == route.peer() && old.transport().equals(route.transport()))
+                // A rank's new member is counted from 0.
+                .filter(old -> operations(old) <= operations(route) && old.bytes() <= route.bytes())
                 .findFirst();
         long operations = operations(route) - was.map(TopCommand::operations).orElse(0L);
         long bytes = route.bytes() - was.map(RouteState::bytes).orElse(0L);

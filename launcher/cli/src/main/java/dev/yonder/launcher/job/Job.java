@@ -51,9 +51,16 @@ public final class Job implements AutoCloseable {
     private final Thread exitHook = new Thread(this::close, "yonder-job-exit");
     private volatile boolean ending;
 
+    // Guarded by this.
+    private int restartsLeft;
+
+    /** Whether a rank has ended and will not be started again. */
+    private boolean hasLostRank;
+
     private Job(Launch launch, String name, int size) throws IOException {
         this.launch = launch;
         this.name = name;
+        restartsLeft = launch.restarts;
         streams = new JobOutput(launch, size, this::outputFailed);
         scratch = Scratch.newFolder();
         JobKey key = JobKey.random();
@@ -121,12 +128,19 @@ public final class Job implements AutoCloseable {
         place.forEach((key, value) -> builder.environment().put(LaunchSettings.VARIABLES.get(key), value));
         builder.environment().put(Placement.TAKEN_VARIABLE, Placement.takenBy(builder.environment()));
         Process process = builder.start();
-        ranks.add(process);
-        watchers.add(Thread.ofPlatform().daemon().name("yonder-rank-" + rank).start(() -> watch(rank, process)));
+        if (rank < ranks.size()) {
+            ranks.set(rank, process);
+        } else {
+            ranks.add(process);
+        }
+        watchers.add(Thread.ofPlatform()
+                .daemon()
+                .name("yonder-rank-" + rank)
+                .start(() -> watch(command, rank, size, process)));
         JobClaim.addRank(scratch, process.pid());
     }
 
-    private void watch(int rank, Process process) {
+    private void watch(List<String> command, int rank, int size, Process process) {
         LinePump output = new LinePump(process.getInputStream(), streams.newOutput());
         LinePump errors = new LinePump(process.getErrorStream(), streams.newErrors());
         try {
@@ -136,19 +150,60 @@ public final class Job implements AutoCloseable {
                             ? " ended with status " + exit + " (signal " + (exit - SIGNALLED) + ")"
                             : " exited with status " + exit);
             boolean expected = ending;
-            status.compareAndSet(0, exit);
-            rendezvous.abort(report + " before all ranks had joined");
-            if (exit != 0 && launch.failFast) {
+            boolean restarts = onExit(rank, exit, report);
+            if (exit != 0 && !restarts && launch.failFast) {
                 endRanks();
             }
             output.finish();
             errors.finish();
             if (exit != 0 && !expected) {
-                streams.newErrors().write(("yonder: " + report + "\n").getBytes(UTF_8));
+                report(report + (restarts ? ", and is started again" : ""));
+            }
+            if (restarts) {
+                restart(command, rank, size, exit, report);
             }
         } catch (InterruptedException _) {
             // The launcher is exiting.
         }
+    }
+
+    private void report(String line) {
+        streams.newErrors().write(("yonder: " + line + "\n").getBytes(UTF_8));
+    }
+
+    /** Tells the root of a rank's end, and says whether it is to be started again. If every member fails, the job starts afresh. */
+    private synchronized boolean onExit(int rank, int exit, String report) {
+        boolean hasNoMember = rendezvous.onExit(rank);
+        if (exit == 0 || ending || restartsLeft == 0 || (hasNoMember && hasLostRank)) {
+            giveUp(exit, report, hasNoMember);
+            return false;
+        }
+        restartsLeft--;
+        if (hasNoMember) {
+            rendezvous.startOver();
+        }
+        return true;
+    }
+
+    private synchronized void giveUp(int exit, String report, boolean hasNoMember) {
+        hasLostRank = true;
+        status.compareAndSet(0, exit);
+        rendezvous.abort(report + " before all ranks had joined");
+        if (hasNoMember) {
+            rendezvous.turnAway("the job has ended, and its ranks did not call regroup to take this one back");
+        }
+    }
+
+    private synchronized void restart(List<String> command, int rank, int size, int exit, String report) {
+        try {
+            if (!ending) {
+                startRank(command, rank, size);
+                return;
+            }
+        } catch (IOException e) {
+            report("rank " + rank + " cannot be started again: " + e.getMessage());
+        }
+        giveUp(exit, report, rendezvous.onExit(rank));
     }
 
     /** As in any pipeline, the writers end when their reader has. They also end when their output cannot be kept. */
@@ -182,10 +237,11 @@ public final class Job implements AutoCloseable {
         return JobControl.of(name);
     }
 
-    /** Waits for all ranks and their last lines. Returns 0 if all succeeded, or else the first failure's status. */
+    /** Waits for all ranks and their last lines. Returns 0 if all succeeded, or else the first failure's status. Only each rank's last run counts. */
     public int waitFor() throws InterruptedException {
-        for (Thread watcher : watchers) {
-            watcher.join();
+        // A watcher adds that of its rank's next run before it ends.
+        for (int i = 0; i < watchers.size(); i++) {
+            watchers.get(i).join();
         }
         return status.get();
     }

@@ -33,6 +33,7 @@ public final class Launch {
     private final List<String> jvmOptions = new ArrayList<>(JvmOptions.ofEnvironment());
     final Map<String, String> settings = new LinkedHashMap<>();
     boolean failFast;
+    int restarts;
     private boolean plainJava;
 
     @Nullable
@@ -90,6 +91,13 @@ public final class Launch {
     /** Makes the first rank that fails end the others. */
     public Launch failFast() {
         failFast = true;
+        return this;
+    }
+
+    /** Starts a rank that fails again, at most this many times in all. */
+    public Launch restart(int times) {
+        Usage.require(times >= 0, "--restart takes 0 or more, and not %s", times);
+        restarts = times;
         return this;
     }
 

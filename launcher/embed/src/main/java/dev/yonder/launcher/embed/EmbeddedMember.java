@@ -3,10 +3,12 @@ package dev.yonder.launcher.embed;
 import dev.yonder.Communicator;
 import dev.yonder.CompletableRequest;
 import dev.yonder.ErrorCode;
+import dev.yonder.Peer;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
 import dev.yonder.control.management.Monitor;
 import java.lang.foreign.Arena;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.IntConsumer;
@@ -21,6 +23,9 @@ final class EmbeddedMember {
     final LaunchSettings settings;
     final int rank;
     final int size;
+    /** Whether it was out of its job when it stopped. */
+    volatile boolean wasOut;
+
     private final CountDownLatch stopped = new CountDownLatch(1);
 
     // Guarded by this. Closing a lease and stopping the container can block, so both happen without the lock.
@@ -100,8 +105,8 @@ final class EmbeddedMember {
             container = null;
             allgather = null;
         }
-        try {
-            stopping.close();
+        try (stopping) {
+            wasOut = stopping.service(Monitor.class).isOut();
         } finally {
             stopped.countDown();
         }
@@ -124,6 +129,21 @@ final class EmbeddedMember {
         @Override
         public Communicator world() {
             return service.world();
+        }
+
+        @Override
+        public Peer self() {
+            return service.self();
+        }
+
+        @Override
+        public Communicator regroup(int size, Duration timeout) {
+            return service.regroup(size, timeout);
+        }
+
+        @Override
+        public void onLoss(Peer peer, Runnable listener) {
+            service.onLoss(peer, listener);
         }
 
         @Override

@@ -42,6 +42,7 @@ public final class EmbeddedProvider implements Joiner {
     private static void refuseRejoin(EmbeddedMember previous, Settings wanted) {
         Settings left = previous.settings.core();
         if (previous.size > 1
+                && !previous.wasOut
                 && left.bootstrap().equals(wanted.bootstrap())
                 && left.root().equals(wanted.root())) {
             throw new YonderException(

@@ -1,6 +1,7 @@
 package dev.yonder.services.handle;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.Peer;
 import dev.yonder.YonderException;
 import dev.yonder.handle.Functions;
 import dev.yonder.handle.Handle;
@@ -16,16 +17,15 @@ import java.nio.ByteBuffer;
  */
 record CallMessage(boolean isPut, Functions.Call call, MemorySegment data) {
     private static final int HEADER_BYTES = 25;
-    private static final byte GET = 0;
-    private static final byte PUT = 1;
 
     /** Decodes a message. It keeps the array, and does not copy a put's data. */
-    static CallMessage decode(int origin, byte[] body) {
+    static CallMessage decode(Peer origin, byte[] body) {
         ByteBuffer from = ByteBuffer.wrap(body);
-        boolean isPut = from.get() == PUT;
-        Functions.Call call = new Functions.Call(origin, from.getLong(), from.getLong(), from.getLong());
+        boolean isPut = from.get() == Requests.PUT;
+        Functions.Call call =
+                new Functions.Call(origin.rank().orElse(-1), from.getLong(), from.getLong(), from.getLong(), origin);
         MemorySegment data = MemorySegment.ofArray(body).asSlice(HEADER_BYTES);
-        if ((!isPut && body[0] != GET)
+        if ((!isPut && body[0] != Requests.GET)
                 || call.offset() < 0
                 || call.length() < -1
                 || call.length() > Functions.MAX_BYTES
@@ -37,7 +37,7 @@ record CallMessage(boolean isPut, Functions.Call call, MemorySegment data) {
 
     @Override
     public String toString() {
-        return (isPut ? "a put" : "a get") + " of rank " + call.origin()
+        return (isPut ? "a put" : "a get") + " of " + call.peer()
                 + (call.tag() == Handle.NO_TAG ? "" : " with tag " + call.tag());
     }
 
@@ -59,7 +59,7 @@ record CallMessage(boolean isPut, Functions.Call call, MemorySegment data) {
 
     private static byte[] header(boolean isPut, long tag, long offset, long length) {
         ByteBuffer to = ByteBuffer.allocate(HEADER_BYTES + (isPut ? (int) length : 0));
-        to.put(isPut ? PUT : GET).putLong(tag).putLong(offset).putLong(length);
+        to.put(isPut ? Requests.PUT : Requests.GET).putLong(tag).putLong(offset).putLong(length);
         return to.array();
     }
 }

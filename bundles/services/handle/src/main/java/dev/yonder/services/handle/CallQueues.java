@@ -1,14 +1,15 @@
 package dev.yonder.services.handle;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.Peer;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Lease;
 import dev.yonder.core.Mesh;
-import dev.yonder.core.Port;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import dev.yonder.core.Target;
+import dev.yonder.handle.Handle;
 import dev.yonder.spi.BackendThreads;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -20,19 +21,21 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The port of one handle's functions. It queues calls and runs them outside the progress lock. Each origin has one
+ * Queues the calls of one handle's functions, and runs them outside the progress lock. Each origin has one
  * queue for puts and one for gets, so a slow function delays no other origin. It uses platform threads, because a
  * function that computes or blocks in native code would occupy a virtual thread's carrier.
  */
-final class CallQueues implements Port {
+final class CallQueues {
     private static final int MAX_WAITING = 65_536;
     private static final long MAX_WAITING_BYTES = 128 << 20;
     private static final int GETS_AT_ONCE = 64;
@@ -44,8 +47,8 @@ final class CallQueues implements Port {
     private final Lease lease;
     private final Mesh mesh;
     private final Progress progress;
-    private final HandleName name;
-    private final RankRegistration registration;
+    private final String label;
+    private final FunctionTable functions;
     private final ExecutorService threads = BackendThreads.newPool("yonder-function");
     private final Map<Thread, IncomingCall> running = new ConcurrentHashMap<>();
     // The progress lock guards changes to the remaining fields, and to the queues.
@@ -64,31 +67,38 @@ final class CallQueues implements Port {
 
     private volatile boolean stopped;
 
-    private record QueueKey(int origin, boolean isPut) {}
+    private record QueueKey(Peer origin, boolean isPut) {}
 
+    /** It exists while it has a worker. */
     private static final class CallQueue {
+        final QueueKey key;
         final Queue<IncomingCall> waiting = new ArrayDeque<>();
         long waitingBytes;
         int workers;
+
+        CallQueue(QueueKey key) {
+            this.key = key;
+        }
     }
 
-    CallQueues(Lease lease, HandleName name, RankRegistration registration) {
+    CallQueues(Lease lease, String label, FunctionTable functions) {
         this.lease = lease;
         this.mesh = lease.mesh();
         this.progress = lease.progress();
-        this.name = name;
-        this.registration = registration;
+        this.label = label;
+        this.functions = functions;
     }
 
-    @Override
-    public void receive(Target source, long tag, byte[] body) {
-        CallMessage message = CallMessage.decode(source.serial(), body);
-        CallQueue queue = queues.computeIfAbsent(new QueueKey(source.serial(), message.isPut()), _ -> new CallQueue());
+    /** As {@link dev.yonder.core.Port#receive}. */
+    void receive(Target source, long tag, byte[] body) {
+        CallMessage message = CallMessage.decode(source.peer(), body);
+        QueueKey key = new QueueKey(message.call().peer(), message.isPut());
+        CallQueue queue = Objects.requireNonNullElseGet(queues.get(key), () -> new CallQueue(key));
         if (queue.waiting.size() >= MAX_WAITING
                 || queue.waitingBytes + message.data().byteSize() > MAX_WAITING_BYTES) {
-            String calls = queue.waiting.size() + (message.isPut() ? " puts" : " gets") + " of rank " + source.serial();
+            String calls = queue.waiting.size() + (message.isPut() ? " puts" : " gets") + " of " + key.origin;
             String text = "%s, with %d bytes, already wait for %s; the limits are %d and %d bytes"
-                    .formatted(calls, queue.waitingBytes, name.label(), MAX_WAITING, MAX_WAITING_BYTES);
+                    .formatted(calls, queue.waitingBytes, label, MAX_WAITING, MAX_WAITING_BYTES);
             throw new YonderException(ErrorCode.LIMIT_EXCEEDED, text);
         }
         if (queue.workers < (message.isPut() ? 1 : GETS_AT_ONCE)) {
@@ -103,6 +113,7 @@ final class CallQueues implements Port {
         try {
             threads.execute(lease.awaitedByClose(() -> work(queue)));
             queue.workers++;
+            queues.put(queue.key, queue);
         } catch (OutOfMemoryError e) {
             throw new YonderException(ErrorCode.NO_RESOURCES, "no thread for a function: " + e.getMessage());
         }
@@ -122,22 +133,55 @@ final class CallQueues implements Port {
 
     private void answer(IncomingCall call) {
         try {
-            call.reply(registration.serve(call.message));
-        } catch (YonderException e) {
-            if (e.code() == ErrorCode.NOT_FOUND && call.hadFunction && !call.isOrphaned()) {
-                progress.run(() -> {
-                    if (unbound++ < NAMES_SHOWN) {
-                        unboundNames.add(call.message.toString());
-                    }
-                });
+            Callable<byte @Nullable []> function = functions.find(call.message);
+            if (function == null) {
+                noteUnbound(call);
+                call.origin.refuse(
+                        call.replyTag, new Fault(ErrorCode.NOT_FOUND, "there is no " + describe(call.message)));
+            } else {
+                call.reply(run(function, call.message));
             }
+        } catch (YonderException e) {
             call.origin.refuse(call.replyTag, Fault.of(e));
         } catch (RuntimeException | Error e) {
             // Even describing what a function threw can throw.
-            String text =
-                    "a function of " + name.label() + " failed: " + e.getClass().getName();
+            String text = "a function of " + label + " failed: " + e.getClass().getName();
             call.origin.refuse(call.replyTag, new Fault(ErrorCode.HANDLER_FAILED, text));
         }
+    }
+
+    private void noteUnbound(IncomingCall call) {
+        if (call.hadFunction && !call.isOrphaned()) {
+            progress.run(() -> {
+                if (unbound++ < NAMES_SHOWN) {
+                    unboundNames.add(call.message.toString());
+                }
+            });
+        }
+    }
+
+    /** Returns a function's reply, or throws the origin's error. */
+    private byte[] run(Callable<byte @Nullable []> function, CallMessage message) {
+        byte[] reply;
+        try {
+            reply = function.call();
+        } catch (YonderException e) {
+            throw new YonderException(e.code(), "the " + describe(message) + " failed: " + e.getMessage());
+        } catch (Throwable thrown) {
+            throw new YonderException(
+                    ErrorCode.HANDLER_FAILED, "the " + describe(message) + " failed: " + Fault.describe(thrown));
+        }
+        if (reply == null) {
+            throw new YonderException(ErrorCode.NOT_FOUND, "the " + describe(message) + " found nothing");
+        }
+        return reply;
+    }
+
+    private String describe(CallMessage message) {
+        String served = message.call().tag() == Handle.NO_TAG
+                ? "requests without a tag"
+                : "tag " + message.call().tag();
+        return (message.isPut() ? "put" : "get") + " function for " + served + " on " + label;
     }
 
     /** Caller holds the progress lock. Ends the calling worker's previous call, and gives it the next. */
@@ -148,7 +192,9 @@ final class CallQueues implements Port {
         }
         IncomingCall call = queue.waiting.poll();
         if (call == null) {
-            queue.workers--;
+            if (--queue.workers == 0) {
+                queues.remove(queue.key);
+            }
         } else {
             running.put(Thread.currentThread(), call);
             queue.waitingBytes -= call.message.data().byteSize();
@@ -165,16 +211,18 @@ final class CallQueues implements Port {
         IncomingCall own = running.get(Thread.currentThread());
         if (own != null && own.message.isPut()) {
             // The puts behind the caller's own could start only after the caller has returned.
-            QueueKey key = new QueueKey(own.message.call().origin(), true);
+            QueueKey key = new QueueKey(own.message.call().peer(), true);
             progress.run(() -> refuseWaiting(Objects.requireNonNull(queues.get(key))));
         }
         int left = own == null ? 0 : 1;
         while (true) {
-            int failures = mesh.members().failures();
+
             dropOrphans();
             int now = open.get();
-            BooleanSupplier changed =
-                    () -> open.get() < now || stopped || mesh.members().failures() != failures;
+            BooleanSupplier changed = () -> open.get() < now
+                    || stopped
+                    || running.values().stream()
+                            .anyMatch(call -> !call.equals(own) && !call.dropped && call.isOrphaned());
             if (now <= left || stopped || !progress.await(changed, timeout.toNanos(), false)) {
                 return;
             }
@@ -204,7 +252,7 @@ final class CallQueues implements Port {
 
     /** Caller holds the progress lock. */
     private void refuseWaiting(CallQueue queue) {
-        Fault fault = new Fault(ErrorCode.NOT_FOUND, name.label() + " was unregistered before the request's turn came");
+        Fault fault = new Fault(ErrorCode.NOT_FOUND, label + " was unregistered before the request's turn came");
         queue.waiting.forEach(call -> refuse(call, fault));
         open.addAndGet(-queue.waiting.size());
         queue.waiting.clear();
@@ -234,7 +282,7 @@ final class CallQueues implements Port {
 
     /** Caller holds the progress lock. Refuses the running calls, and returns their threads. */
     private List<Thread> refuseRunning() {
-        Fault fault = new Fault(ErrorCode.OUTCOME_UNKNOWN, name.label() + " was unregistered while its function ran");
+        Fault fault = new Fault(ErrorCode.OUTCOME_UNKNOWN, label + " was unregistered while its function ran");
         Map<Thread, IncomingCall> others = new HashMap<>(stopped ? Map.of() : running);
         others.remove(Thread.currentThread());
         others.values().forEach(call -> refuse(call, fault));
@@ -269,8 +317,7 @@ final class CallQueues implements Port {
         }
         return new Fault(
                 unstarted == lost.size() ? ErrorCode.CLOSED : ErrorCode.OUTCOME_UNKNOWN,
-                name.label() + " was closed with requests that could not end, " + String.join(", and ", kinds) + ": "
-                        + named);
+                label + " was closed with requests that could not end, " + String.join(", and ", kinds) + ": " + named);
     }
 
     /** A call that has arrived. The origin uses the first answer and ignores any other. Thread-safe. */
@@ -281,8 +328,8 @@ final class CallQueues implements Port {
         final CallMessage message;
         /** Whether a function was bound for it when it arrived. */
         final boolean hadFunction;
-        /** Whether a close has dropped it because its origin failed. Guarded by the progress lock. */
-        boolean dropped;
+        /** Whether a close has dropped it because its origin failed. Written with the progress lock held. */
+        volatile boolean dropped;
 
         private final Target origin;
         private final long replyTag;
@@ -291,13 +338,13 @@ final class CallQueues implements Port {
             this.origin = origin;
             this.message = message;
             this.replyTag = replyTag;
-            hadFunction = registration.hasFunction(message);
+            hadFunction = functions.find(message) != null;
         }
 
         /** Replies. For a long reply, it waits until the origin has it, and throws if that fails. */
         void reply(byte[] body) {
 
-            if (body.length <= SMALL_REPLY_BYTES) {
+            if (body.length <= SMALL_REPLY_BYTES || origin.hasFailed()) {
                 origin.reply(replyTag, body);
                 return;
             }
@@ -308,7 +355,7 @@ final class CallQueues implements Port {
 
         /** Says whether it is a get whose origin has failed, so that nothing is lost with it. */
         boolean isOrphaned() {
-            return !message.isPut() && mesh.members().hasFailed(origin.serial());
+            return !message.isPut() && origin.hasFailed();
         }
     }
 }

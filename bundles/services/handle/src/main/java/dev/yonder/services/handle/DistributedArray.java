@@ -8,9 +8,7 @@ import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.core.Context;
 import dev.yonder.core.Lease;
-import dev.yonder.core.Mesh;
 import dev.yonder.core.OwnedArena;
-import dev.yonder.core.SharedBlock;
 import dev.yonder.handle.CollectiveHandle;
 import dev.yonder.handle.Distribution;
 import dev.yonder.handle.Functions;
@@ -22,7 +20,6 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
@@ -37,7 +34,7 @@ final class DistributedArray implements CollectiveHandle, Lease.Resource {
     private final List<ArrayPart> parts;
     private final boolean readOnly;
     private final Map<Integer, RankHandle> used = new ConcurrentHashMap<>();
-    private final Map<SharedBlock.Name, Optional<MemorySegment>> mapped = new ConcurrentHashMap<>();
+
     private final AtomicBoolean closed = new AtomicBoolean();
 
     // The constructor sets these, and they never change afterwards.
@@ -64,7 +61,7 @@ final class DistributedArray implements CollectiveHandle, Lease.Resource {
         try {
             Context.Step step = to -> registerPart(parent, allocate, userMemory).encode(to);
             parts = parent.allgatherOrFail(call, ArrayPart.BYTES, step).stream()
-                    .map(from -> ArrayPart.decode(from, lease.mesh(), allocate))
+                    .map(ArrayPart::decode)
                     .toList();
             for (int rank = 0; rank < parts.size(); rank++) {
                 if (!parts.get(rank).shape().equals(parts.getFirst().shape())) {
@@ -95,21 +92,21 @@ final class DistributedArray implements CollectiveHandle, Lease.Resource {
             throw invalid("an array cannot have " + distribution.elements() + " elements of " + elementSize + " bytes");
         }
         long byteSize = distribution.elementsOn(parent.rank()) * elementSize;
-        SharedBlock block = allocate ? lease.mesh().memory().createBlock(arena, 0, byteSize) : null;
+
         if (userMemory != null && userMemory.byteSize() < byteSize) {
             throw invalid("its part needs " + byteSize + " bytes, but its segment has " + userMemory.byteSize());
         }
-        memory = block != null ? block.body() : userMemory != null ? userMemory.asSlice(0, byteSize) : null;
-        if (memory == null && elementSize > Functions.MAX_BYTES) {
+        if (!allocate && userMemory == null && elementSize > Functions.MAX_BYTES) {
             throw new YonderException(
                     ErrorCode.LIMIT_EXCEEDED,
                     "an element of " + elementSize + " bytes is past a function's limit of " + Functions.MAX_BYTES);
         }
-        registration = new RankRegistration(lease, memory);
-        registration.open();
+        registration = allocate
+                ? RankRegistration.allocate(lease, arena, byteSize, null)
+                : RankRegistration.over(lease, userMemory == null ? null : userMemory.asSlice(0, byteSize));
+        memory = registration.name.targetsFunctions() ? null : registration.memory();
         ArrayPart.Shape shape = new ArrayPart.Shape(distribution.elements(), elementSize, distribution.hashCode());
-        return new ArrayPart(
-                lease.mesh().members().newId(), shape, registration().name, block == null ? null : block.name());
+        return new ArrayPart(lease.mesh().members().newId(), shape, registration().name);
     }
 
     private RankRegistration registration() {
@@ -147,26 +144,7 @@ final class DistributedArray implements CollectiveHandle, Lease.Resource {
 
     private RankHandle handleOf(int rank) {
         return used.computeIfAbsent(
-                rank, _ -> new RankHandle(lease, parts.get(rank).name(), this::checkOpen, () -> regionOf(rank)));
-    }
-
-    /** Returns a rank's part, or null if it cannot be mapped here. */
-    private dev.yonder.core.@Nullable Region regionOf(int rank) {
-        SharedBlock.Name block = parts.get(rank).block();
-        MemorySegment part = rank == context.rank() ? memory : null;
-        if (rank != context.rank() && block != null) {
-            part = mapped.computeIfAbsent(block, this::map).orElse(null);
-        }
-        return part == null ? null : lease.mesh().memory().privateRegion(part);
-    }
-
-    private Optional<MemorySegment> map(SharedBlock.Name block) {
-        try {
-            return Optional.of(lease.mesh().memory().mapBlock(block, arena).body());
-        } catch (IOException _) {
-            // The part is still served by messages.
-            return Optional.empty();
-        }
+                rank, _ -> new RankHandle(lease, parts.get(rank).name(), this::checkOpen));
     }
 
     @Override
@@ -232,7 +210,7 @@ final class DistributedArray implements CollectiveHandle, Lease.Resource {
             try {
                 // A new target has no failures, so this only waits. Requests and channels report their own.
                 for (int rank : used.keySet()) {
-                    lease.mesh().target(context.worldRank(rank)).flush();
+                    lease.mesh().target(context.serialOf(rank)).flush();
                 }
                 context.close("CollectiveHandle.close");
             } finally {
@@ -255,8 +233,8 @@ final class DistributedArray implements CollectiveHandle, Lease.Resource {
     public void release() {
         closed.set(true);
         try {
-            context.abandon(
-                    "rank " + lease.mesh().members().self() + " has freed the collective handle without closing it");
+            context.abandon("rank " + context.worldRank(context.rank())
+                    + " has freed the collective handle without closing it");
         } finally {
             free();
         }
@@ -280,33 +258,28 @@ final class DistributedArray implements CollectiveHandle, Lease.Resource {
      * What each rank contributes to the allgather that creates a collective handle.
      *
      * <pre>
-     * 0 context id   8 elements   16 element size   24 distribution's hash   28 handle   76 block, or zeros      big-endian
+     * 0 context id   8 elements   16 element size   24 distribution's hash   28 handle      big-endian
      * </pre>
      *
      * @param contextId a new id; rank 0's becomes that of the array's context
-     * @param block null unless Yonder allocated the array
      */
-    private record ArrayPart(long contextId, Shape shape, HandleName name, SharedBlock.@Nullable Name block) {
-        static final int BYTES = 3 * Long.BYTES + Integer.BYTES + Handle.BYTES + SharedBlock.Name.BYTES;
+    private record ArrayPart(long contextId, Shape shape, HandleName name) {
+        static final int BYTES = 3 * Long.BYTES + Integer.BYTES + Handle.BYTES;
 
         /** The arguments that must be equal on all ranks. */
         record Shape(long elements, long elementSize, int distributionHash) {}
 
-        static ArrayPart decode(ByteBuffer from, Mesh mesh, boolean hasBlock) {
+        static ArrayPart decode(ByteBuffer from) {
             long contextId = from.getLong();
             Shape shape = new Shape(from.getLong(), from.getLong(), from.getInt());
             byte[] name = new byte[Handle.BYTES];
             from.get(name);
-            return new ArrayPart(
-                    contextId, shape, HandleName.decode(name, mesh), hasBlock ? SharedBlock.Name.read(from) : null);
+            return new ArrayPart(contextId, shape, HandleName.decode(name));
         }
 
         void encode(ByteBuffer to) {
             to.putLong(contextId).putLong(shape.elements).putLong(shape.elementSize);
             to.putInt(shape.distributionHash).put(name.encode());
-            if (block != null) {
-                block.write(to);
-            }
         }
     }
 }

@@ -2,9 +2,9 @@ package dev.yonder.services.handle;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.Pieces;
-import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
+import dev.yonder.core.Completion;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Lease;
 import dev.yonder.core.Promise;
@@ -14,6 +14,8 @@ import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Calls the functions of a handle, with one tag. Thread-safe. */
 final class FunctionAccess implements HandleAccess {
@@ -33,14 +35,22 @@ final class FunctionAccess implements HandleAccess {
     }
 
     @Override
-    public void move(Transfer transfer, MemorySegment buffer, long offset) {
+    public Target target() {
+        return target;
+    }
+
+    private void move(Transfer transfer, MemorySegment buffer, long offset) {
         Segments.check(buffer, transfer.isPut, 0);
         check(offset, buffer.byteSize());
         transfer.startPart(transfer.isPut ? () -> put(buffer, offset, transfer) : () -> get(buffer, offset, transfer));
     }
 
     @Override
-    public void move(Transfer transfer, MemorySegment buffer, Pieces pieces, long offset) {
+    public void move(Transfer transfer, MemorySegment buffer, @Nullable Pieces pieces, long offset) {
+        if (pieces == null) {
+            move(transfer, buffer, offset);
+            return;
+        }
         Segments.check(buffer, transfer.isPut, pieces.localExtent());
         if (offset > Long.MAX_VALUE - pieces.remoteExtent()) {
             throw new YonderException(
@@ -61,15 +71,15 @@ final class FunctionAccess implements HandleAccess {
         });
     }
 
-    Request<MemorySegment> fetch(long offset, long length) {
+    /** Fetches, and then calls the completion that the given function makes for the data. A failure goes to the last argument. */
+    void fetch(long offset, long length, Function<MemorySegment, Completion> onData, Completion onFailure) {
         check(offset, length);
-        Promise<MemorySegment> request = new Promise<>(lease.progress());
         AtomicBoolean failureSeen = new AtomicBoolean();
         whenEnded(
                 calls.call(target, name, CallMessage.encodeGet(name.tag(), offset, length), failureSeen::get),
-                data -> request.complete(Segments.alignedCopy(MemorySegment.ofArray(data))),
-                fault -> request.completion(_ -> MemorySegment.NULL).fail(fault, () -> failureSeen.set(true)));
-        return request;
+                data -> onData.apply(Segments.alignedCopy(MemorySegment.ofArray(data)))
+                        .succeed(0),
+                fault -> onFailure.fail(fault, () -> failureSeen.set(true)));
     }
 
     private void check(long offset, long length) {
@@ -105,7 +115,8 @@ final class FunctionAccess implements HandleAccess {
     private void finishGet(MemorySegment destination, byte[] data, Transfer transfer) {
         if (data.length != destination.byteSize()) {
             String text = data.length + " bytes came for a get of " + destination.byteSize();
-            throw new YonderException(ErrorCode.PROTOCOL_ERROR, text, name.owner());
+            throw new YonderException(
+                    ErrorCode.PROTOCOL_ERROR, text, target.peer().rank().orElse(-1));
         }
         try {
             destination.copyFrom(MemorySegment.ofArray(data));

@@ -3,72 +3,74 @@ package dev.yonder.services.handle;
 import static dev.yonder.services.handle.Segments.invalid;
 
 import dev.yonder.DataType;
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
 import dev.yonder.core.Mesh;
 import dev.yonder.handle.Handle;
 import dev.yonder.internal.WireCodes;
-import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The contents of a handle, and their codec. The checksum detects corruption; the owner checks every access.
  *
  * <pre>
- * 0 "YHDL"   4 version   6 read-only   7 type   8 job   16 id   24 size   32 tag   40 owner   44 CRC-32C   big-endian
+ * 0 "YHDL"   4 version   6 kind, plus 128 if read-only   7 type   8 owner   52 id   60 size   68 tag   76 CRC-32C      big-endian
  * </pre>
  *
  * @param id of both the owner's region and its port
- * @param owner a world rank
- * @param byteSize of the memory, or {@link #NO_MEMORY}
+ * @param byteSize of the memory or file, or 0
  */
-record HandleName(long job, long id, int owner, long byteSize, boolean readOnly, long tag, DataType type) {
-    private static final long NO_MEMORY = -1;
+record HandleName(Mesh.Location owner, long id, Kind kind, long byteSize, boolean readOnly, long tag, DataType type) {
     private static final int MAGIC = 0x5948444c;
-    private static final short VERSION = 1;
+    private static final short VERSION = 2;
+    private static final int READ_ONLY = 128;
     private static final int CHECKED_BYTES = Handle.BYTES - Integer.BYTES;
+    private static final WireCodes.Table<Kind> KINDS = new WireCodes.Table<>(Kind.values(), kind -> kind.code);
 
-    /** Returns the name of a new registration on this rank. */
-    static HandleName create(Mesh mesh, @Nullable MemorySegment memory) {
-        long size = memory == null ? NO_MEMORY : memory.byteSize();
-        boolean readOnly = memory != null && memory.isReadOnly();
+    /** What serves the requests that have no tag. */
+    enum Kind {
+        FUNCTIONS(0),
+        HEAP(1),
+        NATIVE(2),
+        /** Native memory that neighbours map. */
+        MAPPED(3),
+        FILE(4);
+
+        private final int code;
+
+        Kind(int code) {
+            this.code = code;
+        }
+    }
+
+    /** Returns the name of a new registration of this member. */
+    static HandleName create(Mesh mesh, Kind kind, long byteSize, boolean readOnly) {
         return new HandleName(
-                jobOf(mesh),
-                mesh.members().newId(),
-                mesh.members().self(),
-                size,
+                mesh.members().location(),
+                mesh.members().newOpenId(),
+                kind,
+                byteSize,
                 readOnly,
                 Handle.NO_TAG,
                 DataType.BYTE);
     }
 
-    /** The random id of rank 0 identifies the job. */
-    private static long jobOf(Mesh mesh) {
-        return mesh.members().id(0).getMostSignificantBits();
-    }
-
-    static HandleName decode(byte[] bytes, Mesh mesh) {
+    static HandleName decode(byte[] bytes) {
         ByteBuffer from = fieldsOf(bytes);
-        boolean readOnly = from.get() != 0;
+        int flags = Byte.toUnsignedInt(from.get());
         int typeCode = Byte.toUnsignedInt(from.get());
-        long job = from.getLong();
+        Mesh.Location owner = Mesh.Location.read(from);
         long id = from.getLong();
         long byteSize = from.getLong();
         long tag = from.getLong();
-        int owner = from.getInt();
-        if (job != jobOf(mesh)) {
-            throw invalid("the handle was made in another job");
-        }
+        Kind kind = KINDS.find(flags & ~READ_ONLY);
         DataType type = WireCodes.TYPES.find(typeCode);
-        if (owner < 0
-                || owner >= mesh.members().size()
-                || byteSize < NO_MEMORY
-                || tag < Handle.NO_TAG
-                || type == null) {
-            throw invalid("the handle is damaged: it has owner %d, size %d, tag %d and type %d"
-                    .formatted(owner, byteSize, tag, typeCode));
+        if (kind == null || id >= 0 || byteSize < 0 || tag < Handle.NO_TAG || type == null) {
+            throw invalid("the handle is damaged: it has kind %d, id %d, size %d, tag %d and type %d"
+                    .formatted(flags, id, byteSize, tag, typeCode));
         }
-        return new HandleName(job, id, owner, byteSize, readOnly, tag, type);
+        return new HandleName(owner, id, kind, byteSize, (flags & READ_ONLY) != 0, tag, type);
     }
 
     /** Checks the header and checksum. The version is checked first, since another version may have another length. */
@@ -94,8 +96,8 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
 
     byte[] encode() {
         ByteBuffer to = ByteBuffer.allocate(Handle.BYTES).putInt(MAGIC).putShort(VERSION);
-        to.put((byte) (readOnly ? 1 : 0)).put((byte) WireCodes.of(type));
-        to.putLong(job).putLong(id).putLong(byteSize).putLong(tag).putInt(owner);
+        owner.write(to.put((byte) (kind.code | (readOnly ? READ_ONLY : 0))).put((byte) WireCodes.of(type)));
+        to.putLong(id).putLong(byteSize).putLong(tag);
         return to.putInt(checksum(to.array())).array();
     }
 
@@ -112,20 +114,26 @@ record HandleName(long job, long id, int owner, long byteSize, boolean readOnly,
     }
 
     HandleName with(long newTag, DataType newType) {
-        return new HandleName(job, id, owner, byteSize, readOnly, newTag, newType);
+        return new HandleName(owner, id, kind, byteSize, readOnly, newTag, newType);
     }
 
-    boolean hasMemory() {
-        return byteSize != NO_MEMORY;
+    /** Says whether requests go to functions, and not to the memory or file. */
+    boolean targetsFunctions() {
+        return kind == Kind.FUNCTIONS || tag != Handle.NO_TAG;
     }
 
-    /** Says whether requests go to the memory, and not to a function. */
-    boolean targetsMemory() {
-        return hasMemory() && tag == Handle.NO_TAG;
+    /** Refuses a range outside the memory or file. */
+    void checkRange(Mesh mesh, String what, long offset, long length) {
+        if (offset < 0 || offset > byteSize - Math.max(length, 0)) {
+            throw new YonderException(
+                    ErrorCode.OUT_OF_BOUNDS,
+                    "%s of %s bytes at offset %d exceeds %s (%d bytes)"
+                            .formatted(what, length == Handle.ALL ? "all" : length, offset, label(mesh), byteSize));
+        }
     }
 
     /** Returns the handle's name in error messages. */
-    String label() {
-        return "handle " + Long.toHexString(id) + " of rank " + owner;
+    String label(Mesh mesh) {
+        return "handle " + -id + " of " + mesh.peer(owner);
     }
 }

@@ -1,78 +1,29 @@
 package dev.yonder.services.handle;
 
-import dev.yonder.ErrorCode;
-import dev.yonder.YonderException;
 import dev.yonder.core.Lease;
-import dev.yonder.handle.GetChannel;
-import dev.yonder.handle.PutChannel;
-import dev.yonder.internal.SingleClose;
 import java.lang.foreign.MemorySegment;
 
-/** Puts or gets without requests. If it is left open, its lease closes it and reports any loss. Thread-safe. */
-final class MemoryChannel implements PutChannel, GetChannel, Lease.LocalResource {
+/** A channel whose transfers are single operations on memory, so that it only has to flush its route. Thread-safe. */
+final class MemoryChannel extends HandleChannel {
     private final MemoryAccess access;
-    private final Lease lease;
-    private final RankHandle handle;
-    private final SingleClose closing = new SingleClose();
-    private volatile boolean closed;
 
+    /** The access is this channel's alone. */
     MemoryChannel(Lease lease, RankHandle handle, MemoryAccess access) {
-        this.lease = lease;
-        this.handle = handle;
+        super(lease, handle);
         this.access = access;
     }
 
     @Override
-    public void put(MemorySegment source, long offset) {
-        access.region().put(source, checkedOffset(source, offset), null);
+    void move(boolean isPut, MemorySegment buffer, long at) {
+        access.region().move(isPut, buffer, null, at, null);
     }
 
     @Override
-    public void get(MemorySegment destination, long offset) {
-        access.region().get(destination, checkedOffset(destination, offset), null);
-    }
-
-    private long checkedOffset(MemorySegment buffer, long offset) {
-        checkOpen();
-        return handle.checkedOffset(buffer, offset);
-    }
-
-    private void checkOpen() {
-        if (closed) {
-            throw new YonderException(ErrorCode.CLOSED, "the channel to " + handle + " has been closed");
+    void await(boolean onlyBuffers) {
+        if (onlyBuffers) {
+            access.target().flushLocal();
+        } else {
+            access.target().flush();
         }
-    }
-
-    @Override
-    public void flushLocal() {
-        checkOpen();
-        handle.checkOpen();
-        access.target.flushLocal();
-        access.target.checkReachable();
-    }
-
-    @Override
-    public void flush() {
-        checkOpen();
-        handle.checkOpen();
-        access.target.flush();
-        access.target.checkReachable();
-    }
-
-    @Override
-    public void close() {
-        closing.run(() -> {
-            closed = true;
-            try {
-                access.target.flush();
-            } finally {
-                lease.disown(this);
-            }
-        });
-    }
-
-    @Override
-    public void drain() {
-        close();
     }
 }

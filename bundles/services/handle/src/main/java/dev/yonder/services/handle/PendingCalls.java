@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 
 /** One lease's unanswered calls. Its close waits for them until none ends within the grace period. Thread-safe. */
 final class PendingCalls implements Lease.Resource {
-    private static final Map<Lease, PendingCalls> OF_OPEN_LEASES = new ConcurrentHashMap<>();
+    private static final PerLease<PendingCalls> OF_OPEN_LEASES = new PerLease<>(PendingCalls::new);
     private static final int NAMES_SHOWN = 4;
     private static final Fault CLOSED =
             new Fault(ErrorCode.CLOSED, "this Yonder was closed before the function answered; it may still run");
@@ -41,11 +41,7 @@ final class PendingCalls implements Lease.Resource {
 
     /** Throws {@code CLOSED} if the lease has stopped serving. */
     static PendingCalls of(Lease lease) {
-        return OF_OPEN_LEASES.computeIfAbsent(lease, _ -> {
-            PendingCalls calls = new PendingCalls(lease);
-            lease.own(calls);
-            return calls;
-        });
+        return OF_OPEN_LEASES.of(lease);
     }
 
     /** Calls a handle's port. {@code failureSeen} says whether the program has been given the call's failure. */
@@ -109,8 +105,11 @@ final class PendingCalls implements Lease.Resource {
         }
     }
 
-    private static String labels(Stream<HandleName> names) {
-        return names.map(HandleName::label).distinct().limit(NAMES_SHOWN).collect(Collectors.joining(", "));
+    private String labels(Stream<HandleName> names) {
+        return names.map(name -> name.label(lease.mesh()))
+                .distinct()
+                .limit(NAMES_SHOWN)
+                .collect(Collectors.joining(", "));
     }
 
     @Override
@@ -123,7 +122,7 @@ final class PendingCalls implements Lease.Resource {
             Fault first = unseen.getFirst().fault;
             String text = "this Yonder was closed with %d of its calls to functions failed, at %s; the first: %s"
                     .formatted(unseen.size(), labels(unseen.stream().map(Failure::name)), first.text());
-            throw new Fault(first.code(), text, first.peer()).exception();
+            throw first.with(first.code(), text).exception();
         }
     }
 }

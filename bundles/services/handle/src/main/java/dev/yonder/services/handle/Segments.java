@@ -9,18 +9,8 @@ import java.lang.foreign.MemorySegment;
 final class Segments {
     private Segments() {}
 
-    /** Returns heap memory that is aligned for every element type, which a byte array is not. */
-    static MemorySegment allocate(long byteSize) {
-        try {
-            return MemorySegment.ofArray(new long[Math.toIntExact(Math.ceilDiv(byteSize, Long.BYTES))])
-                    .asSlice(0, byteSize);
-        } catch (OutOfMemoryError _) {
-            throw outOfHeap(byteSize);
-        }
-    }
-
     static MemorySegment alignedCopy(MemorySegment data) {
-        return allocate(data.byteSize()).copyFrom(data);
+        return Buffers.allocate(data.byteSize()).copyFrom(data);
     }
 
     static YonderException outOfHeap(long byteSize) {

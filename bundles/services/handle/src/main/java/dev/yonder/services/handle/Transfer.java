@@ -22,7 +22,8 @@ final class Transfer implements Completion {
 
     private volatile boolean failureSeen;
 
-    private Transfer(boolean isPut, Completion whole) {
+    /** The caller calls {@link #succeed} once it has started every part. */
+    Transfer(boolean isPut, Completion whole) {
         this.isPut = isPut;
         this.whole = whole;
     }
@@ -31,10 +32,15 @@ final class Transfer implements Completion {
     @SuppressWarnings("NullAway") // Void has no other value.
     static Request<Void> start(Progress engine, boolean isPut, Consumer<Transfer> action) {
         Promise<Void> request = new Promise<>(engine);
-        Transfer transfer = new Transfer(isPut, request.completion(_ -> null));
+        run(isPut, request.completion(_ -> null), action);
+        return request;
+    }
+
+    /** As {@link #start}, with a completion. That is not called if the action throws. */
+    static void run(boolean isPut, Completion whole, Consumer<Transfer> action) {
+        Transfer transfer = new Transfer(isPut, whole);
         action.accept(transfer);
         transfer.succeed(0);
-        return request;
     }
 
     /** Starts one part. The action either throws, or makes sure that this completion is called once. */

@@ -146,15 +146,13 @@ record LockClient(WindowState window, LockWaits waits) {
     }
 
     /** Frees a failed rank's entries in this rank's table. Only the target knows that its last message has arrived. */
-    void onPeerFailure(int worldRank) {
-        int peer = window.context.rankOf(worldRank);
+    void onPeerFailure(int serial) {
+        int peer = window.context.rankOf(serial);
         // A neighbour that is only cut off may still write to this memory, so it keeps its locks until it has ended.
-        while (peer >= 0 && !window.mesh.members().hasEnded(worldRank) && !window.isClosed()) {
+        while (peer >= 0 && !window.mesh.members().hasEnded(serial) && !window.isClosed()) {
             LockSupport.parkNanos(END_POLL_NS);
         }
-        while (peer >= 0
-                && window.mesh.members().hasEnded(worldRank)
-                && !wake(window.control.lock.removeFailed(peer))) {
+        while (peer >= 0 && window.mesh.members().hasEnded(serial) && !wake(window.control.lock.removeFailed(peer))) {
             LockSupport.parkNanos(RETRY_NS);
         }
     }

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * origin on the direct lane updates it itself; other origins send a message to the target. Thread-safe.
  *
  * <pre>
- * 0    state: FREE, IN_QUEUE, or the entry of the only holder      8    the queue's mutex: 0, or a world rank plus one
+ * 0    state: FREE, IN_QUEUE, or the entry of the only holder      8    the queue's mutex: 0, or a serial plus one
  * 16   index of the first entry      24   index after the last     32   1 if a holder has failed
  * 40   the number of hand-overs      48   a ring of entries
  * entry: bit 0 exclusive, bit 1 granted, bit 2 must be woken, bits 3-23 window rank plus one, bits 24-63 ticket
@@ -78,12 +78,12 @@ public final class LockTable {
     @SuppressWarnings("ArrayRecordComponent")
     public record Grants(long[] entries, boolean afterFailure) {}
 
-    /** {@code hasEnded} says whether a world rank can no longer touch memory, so that its mutex can be taken over. */
-    public LockTable(Mapping memory, long at, long byteSize, int worldRank, IntPredicate hasEnded) {
+    /** {@code hasEnded} says whether a serial can no longer touch memory, so that its mutex can be taken over. */
+    public LockTable(Mapping memory, long at, long byteSize, int serial, IntPredicate hasEnded) {
         this.memory = memory;
         this.at = at;
         this.capacity = (byteSize - ENTRIES) / Long.BYTES;
-        this.mutexOwnerId = worldRank + 1L;
+        this.mutexOwnerId = serial + 1L;
         this.hasEnded = hasEnded;
     }
 

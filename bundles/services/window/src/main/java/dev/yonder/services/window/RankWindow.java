@@ -534,7 +534,8 @@ final class RankWindow implements Window, Lease.Resource {
         closing.set(true);
         state.markClosed();
         try {
-            state.context.abandon("rank " + state.mesh.members().self() + " has freed the window without closing it");
+            state.context.abandon("rank " + state.context.worldRank(state.context.rank())
+                    + " has freed the window without closing it");
         } finally {
             free();
         }

@@ -17,9 +17,9 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * which holds data only if Yonder allocated it. Thread-safe once the window exists.
  */
 final class WindowLayout {
-    private static final SharedBlock.Name NO_BLOCK = new SharedBlock.Name(0, 0, 0, 0, 0);
+    private static final SharedBlock.Name NO_BLOCK = new SharedBlock.Name(0, 0, 0);
 
     final WindowKind kind;
     final boolean nicAtomics;
@@ -40,7 +40,7 @@ final class WindowLayout {
     private final @Nullable MemorySegment userMemory;
     private final long controlBytes;
     private final long[] dataOffsets;
-    private final Map<Integer, Optional<SharedBlock>> mapped = new ConcurrentHashMap<>();
+    private final Map<Integer, Supplier<@Nullable SharedBlock>> mapped = new ConcurrentHashMap<>();
 
     // These are set before the window is created, and never change afterwards.
     private List<Part> parts = List.of();
@@ -115,8 +115,10 @@ final class WindowLayout {
 
     /** Rank 0 creates the one block of a shared window, and writes its name. */
     private void allocateShared(ByteBuffer name) throws IOException {
-        if (!mesh.members().isNeighbour(context.worldRank(0))) {
-            throw new YonderException(ErrorCode.UNSUPPORTED, "a shared window needs all its ranks on one host");
+        if (!mesh.members().isNeighbour(context.serialOf(0))) {
+            throw new YonderException(
+                    ErrorCode.UNSUPPORTED,
+                    "a shared window needs all its ranks on one host, in one network namespace or with one core.socketDir");
         }
         mesh.memory().markMappedByNeighbours();
         if (context.rank() == 0) {
@@ -135,7 +137,7 @@ final class WindowLayout {
     /** Maps the block of a shared window, unless this rank has created its own block. */
     void mapShared() {
         try {
-            own = own != null ? own : mesh.memory().mapBlock(sharedName, arena);
+            own = own != null ? own : mesh.memory().mapBlock(context.serialOf(0), sharedName, arena);
         } catch (IOException e) {
             throw new YonderException(ErrorCode.UNSUPPORTED, "it cannot map rank 0's memory: " + e.getMessage());
         }
@@ -159,7 +161,7 @@ final class WindowLayout {
         return Objects.requireNonNull(region(context.rank()));
     }
 
-    /** Returns a rank's data, or null if it cannot be mapped here. */
+    /** Returns a rank's data, or null while it is not mapped here. */
     @Nullable
     Region region(int rank) {
         boolean inBlock = kind == WindowKind.ALLOCATED || kind == WindowKind.SHARED;
@@ -172,7 +174,7 @@ final class WindowLayout {
                 indexOf(rank), userMemory != null ? userMemory : block.body().asSlice(dataOffsets[rank], byteSize));
     }
 
-    /** Returns a rank's control block, or null if it cannot be mapped here. */
+    /** Returns a rank's control block, or null while it is not mapped here. */
     @Nullable
     ControlBlock control(int rank) {
         SharedBlock block = block(rank);
@@ -187,15 +189,11 @@ final class WindowLayout {
     private @Nullable SharedBlock block(int rank) {
         return kind == WindowKind.SHARED || rank == context.rank()
                 ? own
-                : mapped.computeIfAbsent(rank, this::map).orElse(null);
+                : mapped.computeIfAbsent(rank, this::mapLater).get();
     }
 
-    private Optional<SharedBlock> map(int rank) {
-        try {
-            return Optional.of(mesh.memory().mapBlock(parts.get(rank).block, arena));
-        } catch (IOException _) {
-            // The peer's memory is then reached by messages.
-            return Optional.empty();
-        }
+    /** Until it is mapped, the peer's memory is reached by messages. */
+    private Supplier<@Nullable SharedBlock> mapLater(int rank) {
+        return mesh.memory().mapBlockLater(context.serialOf(rank), parts.get(rank).block, arena);
     }
 }

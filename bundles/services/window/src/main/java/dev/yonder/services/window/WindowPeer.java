@@ -32,7 +32,7 @@ final class WindowPeer implements LossListener {
     private volatile @Nullable Target target;
     private volatile @Nullable Target messages;
     private volatile @Nullable ControlBlock control;
-    private volatile boolean mappingTried;
+    private boolean retired;
 
     WindowPeer(WindowState window, int rank) {
         this.window = window;
@@ -56,7 +56,7 @@ final class WindowPeer implements LossListener {
     Target messages() {
         Target known = messages;
         if (known == null) {
-            known = window.mesh.target(window.context.worldRank(rank));
+            known = window.mesh.target(window.context.serialOf(rank));
             messages = known;
         }
         return known;
@@ -77,14 +77,14 @@ final class WindowPeer implements LossListener {
     /** Returns the peer's control block if the direct lane is open, or null. An open lane has nothing in flight. */
     @Nullable
     ControlBlock directControl() {
-        return !target().isDirect() ? null : mappingTried ? control : map();
+        ControlBlock mapped = control;
+        return !target().isDirect() ? null : mapped != null ? mapped : map();
     }
 
-    /** Returns the peer's control block, or null if it cannot be mapped or has been retired. */
+    /** Returns the peer's control block, or null if it is not mapped yet or has been retired. */
     synchronized @Nullable ControlBlock map() {
-        if (!mappingTried) {
+        if (control == null && !retired) {
             control = window.layout.control(rank);
-            mappingTried = true;
         }
         return control;
     }
@@ -93,7 +93,7 @@ final class WindowPeer implements LossListener {
     synchronized void retire() {
         ControlBlock mapped = control;
         control = null;
-        mappingTried = true;
+        retired = true;
         if (mapped != null) {
             mapped.lock.retire();
         }

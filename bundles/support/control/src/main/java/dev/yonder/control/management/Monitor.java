@@ -14,16 +14,19 @@ public interface Monitor {
 
     int size();
 
+    /** Says whether this rank has lost its quorum, and so is out of its job. */
+    boolean isOut();
+
     /** Returns every registered backend, the ones that cannot run here included. */
     List<BackendState> backends();
 
     /** Tests a transport on a link to itself, and returns the reason if that fails. May take some seconds. */
     Optional<String> whyUnproved(BackendState transport);
 
-    /** Returns one row for each peer in use and each transport that has carried its traffic. Counts only grow. */
+    /** Returns one row for each peer in use and each transport that has carried its traffic. All outsiders count as one peer. Counts only grow, until a rank gets another member. */
     List<RouteState> routes();
 
-    /** Returns one row for each rank of the job, this one included. */
+    /** Returns one row for each rank of the job, this one included, and then one for each outsider in session. */
     List<PeerState> peers();
 
     /** Returns how many operations and messages the rings have handed to peers, workers, and storage and DPU backends. */
@@ -44,6 +47,7 @@ public interface Monitor {
     /**
      * What one rank knows of another, or of itself.
      *
+     * @param peer its rank, or -1 for an outsider
      * @param state {@code self}, {@code unused}, {@code up}, {@code silent}, {@code leaving}, {@code cut-off} or {@code failed}; or
      *     {@code out} on the rank's own row
      * @param transport that of the link, or empty
@@ -71,6 +75,7 @@ public interface Monitor {
     /**
      * What one transport has carried to one peer.
      *
+     * @param peer its rank, or -1 for the outsiders
      * @param transport its name; {@code self} on this rank's own route, and {@code none} before a first link
      * @param current whether it carries the route now
      * @param state {@code up}, {@code connecting}, {@code no-backend} or {@code failed}; the route's, on each of its rows

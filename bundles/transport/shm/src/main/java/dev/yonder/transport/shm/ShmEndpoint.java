@@ -4,11 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.linux.SocketSet;
 import dev.yonder.linux.Sockets;
+import dev.yonder.linux.UnixSockets;
 import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Link;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -17,33 +19,41 @@ import java.util.Objects;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** Listens on a Unix socket with a random abstract name, which only this host's ranks can find. */
+/** Listens on a Unix socket with a random name, which only this host's processes can find. */
 final class ShmEndpoint implements Endpoint {
+    /** While links are parked, their doorbells are checked once in so many polls. */
+    private static final int POLLS_PER_CHECK = 32;
+
     final Sockets sockets;
+    final UnixSockets unix;
     final MemorySegment scratch = Arena.ofAuto().allocate(64, 8);
-    private final byte[] name = ("yonder-" + UUID.randomUUID()).getBytes(UTF_8);
+    private final UUID name = UUID.randomUUID();
     private final Map<Integer, ShmLink> links = new HashMap<>();
-    /** The same links, for loops without an iterator. */
-    private final List<ShmLink> linkList = new ArrayList<>();
+    /** The links that are not parked. */
+    private final List<ShmLink> awake = new ArrayList<>();
 
     private final SocketSet connections;
 
-    ShmEndpoint() throws IOException {
-        connections = new SocketSet(Sockets.abstractAddress(name));
+    private int polls;
+
+    /** Takes the folder through which other network namespaces reach it, if there is one. */
+    ShmEndpoint(@Nullable Path folder) throws IOException {
+        unix = new UnixSockets(false, folder);
+        connections = unix.listen(name);
         sockets = connections.sockets;
     }
 
     @Override
     public byte[] address() {
-        return name.clone();
+        return name.toString().getBytes(UTF_8);
     }
 
     @Override
     public Link connect(byte[] remote) throws IOException {
         ShmLink link;
         try {
-            link = adopt(connections.connect(Sockets.abstractAddress(remote)));
-        } catch (IOException e) {
+            link = adopt(connections.watch(unix.connect(UUID.fromString(new String(remote, UTF_8)))));
+        } catch (IOException | IllegalArgumentException e) {
             throw new IOException("the peer is not listening on this host (" + e.getMessage() + ")", e);
         }
         try {
@@ -64,18 +74,27 @@ final class ShmEndpoint implements Endpoint {
     private ShmLink adopt(int socket) {
         ShmLink link = new ShmLink(this, socket);
         links.put(socket, link);
-        linkList.add(link);
+        awake.add(link);
         return link;
     }
 
+    void setParked(ShmLink link, boolean parked) {
+        if (parked) {
+            awake.remove(link);
+        } else {
+            awake.add(link);
+        }
+    }
+
     void forget(int socket) {
-        linkList.remove(links.remove(socket));
+        awake.remove(links.remove(socket));
         connections.drop(socket);
     }
 
     @Override
     public void poll(boolean thorough) {
-        for (int i = thorough ? connections.epoll.await(0) - 1 : -1; i >= 0; i--) {
+        boolean check = thorough || (awake.size() < links.size() && ++polls % POLLS_PER_CHECK == 0);
+        for (int i = check ? connections.epoll.await(0) - 1 : -1; i >= 0; i--) {
             int socket = connections.epoll.ready(i);
             if (!connections.checkListener(socket)) {
                 Objects.requireNonNull(links.get(socket)).readSocket();
@@ -91,15 +110,15 @@ final class ShmEndpoint implements Endpoint {
     @Override
     public boolean arm() {
         boolean idle = true;
-        for (int i = 0; i < linkList.size(); i++) {
-            idle &= linkList.get(i).arm();
+        for (int i = 0; i < awake.size(); i++) {
+            idle &= awake.get(i).arm();
         }
         return idle;
     }
 
     @Override
     public void disarm() {
-        linkList.forEach(ShmLink::disarm);
+        awake.forEach(ShmLink::disarm);
     }
 
     @Override

@@ -1,30 +1,24 @@
 package dev.yonder.transport.shm;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import dev.yonder.linux.MemoryFile;
+import dev.yonder.linux.UnixSockets;
 import dev.yonder.spi.transport.Link;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
-import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Two rings in one memory file, and a socket. The connecting side makes the file and sends an offer: a token (8) and
- * the file's descriptor (4), in the machine's byte order. The token is also in the file, to distinguish it from a later file with
- * that descriptor. After that the socket is only the doorbell, and its closing shows each side that the other has gone.
+ * Two rings in one memory file, and a socket. The connecting side makes the file, and sends its descriptor with one byte. After
+ * that the socket is only the doorbell, and its closing shows each side that the other has gone.
  */
 final class ShmLink implements Link {
-    private static final long TOKEN_AT = 2 * ByteRing.BYTES;
-    private static final long FILE_BYTES = TOKEN_AT + Long.BYTES;
-    private static final long OFFER_BYTES = Long.BYTES + Integer.BYTES;
+    private static final long FILE_BYTES = 2 * ByteRing.BYTES;
 
     private final ShmEndpoint endpoint;
     private final int socket;
-    /** The connecting side keeps it open until the first bytes arrive, which shows that the peer has mapped it. */
-    private @Nullable MemoryFile file;
+    /** What to run at the next event, while the link is parked. */
+    private @Nullable Runnable onEvent;
 
     private @Nullable Rings rings;
     /** Why the link has ended, or null. Bytes that are in the ring can still be read. */
@@ -40,27 +34,19 @@ final class ShmLink implements Link {
     }
 
     void offerRings() throws IOException {
-        endpoint.sockets.peerOfSameUser(socket);
-        MemoryFile created = MemoryFile.create("yonder-link", FILE_BYTES);
-        file = created;
-        adopt(created.mapUnmanaged(), true);
-        long token = ThreadLocalRandom.current().nextLong();
-        Objects.requireNonNull(rings).mapping.set(JAVA_LONG, TOKEN_AT, token);
-        endpoint.scratch.set(JAVA_LONG, 0, token);
-        endpoint.scratch.set(JAVA_INT, Long.BYTES, created.descriptor());
-        if (endpoint.sockets.send(socket, endpoint.scratch, 0, OFFER_BYTES, false) != OFFER_BYTES) {
-            throw new IOException("a new socket is full");
+        try (MemoryFile file = MemoryFile.create("yonder-link", FILE_BYTES)) {
+            adopt(file.mapUnmanaged(), true);
+            endpoint.unix.send(socket, endpoint.scratch.asSlice(0, 1), file.descriptor());
         }
     }
 
-    private void acceptRings(long token, int descriptor) throws IOException {
-        try (MemoryFile offered = MemoryFile.open(endpoint.sockets.peerOfSameUser(socket), descriptor, FILE_BYTES)) {
-            MemorySegment mapping = offered.mapUnmanaged();
-            if (mapping.get(JAVA_LONG, TOKEN_AT) != token) {
-                MemoryFile.unmap(mapping);
-                throw new IOException("the peer has withdrawn its memory");
+    private void acceptRings() throws IOException {
+        endpoint.unix.requireSameUser(socket);
+        UnixSockets.Received offer = endpoint.unix.receive(socket, endpoint.scratch.asSlice(0, 1));
+        if (offer != null) {
+            try (MemoryFile file = MemoryFile.adopt(offer.descriptor(), FILE_BYTES)) {
+                adopt(file.mapUnmanaged(), false);
             }
-            adopt(mapping, false);
         }
     }
 
@@ -73,21 +59,43 @@ final class ShmLink implements Link {
     /** Reads the offer, a doorbell byte or the end of the stream. */
     void readSocket() {
         try {
-            long count = endpoint.sockets.receive(
-                    socket, endpoint.scratch, 0, rings == null ? OFFER_BYTES : endpoint.scratch.byteSize());
-            if (rings == null && count > 0 && endReason == null) {
-                if (count != OFFER_BYTES) {
-                    throw new IOException("the peer sent no memory");
-                }
-                acceptRings(endpoint.scratch.get(JAVA_LONG, 0), endpoint.scratch.get(JAVA_INT, Long.BYTES));
+            if (rings == null && endReason == null) {
+                acceptRings();
+            } else {
+                endpoint.sockets.receive(socket, endpoint.scratch, 0, endpoint.scratch.byteSize());
             }
         } catch (IOException e) {
             endReason = endReason == null ? String.valueOf(e.getMessage()) : endReason;
+        }
+        Runnable action = onEvent;
+        if (action != null) {
+            unpark();
+            action.run();
+        }
+    }
+
+    @Override
+    public boolean park(Runnable action) {
+        unpark();
+        if (rings == null || !arm()) {
+            return false;
+        }
+        onEvent = action;
+        endpoint.setParked(this, true);
+        return true;
+    }
+
+    private void unpark() {
+        if (onEvent != null) {
+            onEvent = null;
+            endpoint.setParked(this, false);
+            disarm();
         }
     }
 
     @Override
     public long write(MemorySegment source, long offset, long length, boolean more) throws IOException {
+        unpark();
         if (rings == null) {
             readSocket();
         }
@@ -107,15 +115,13 @@ final class ShmLink implements Link {
 
     @Override
     public long read(MemorySegment destination, long offset, long length) throws IOException {
+        unpark();
         long count = rings == null ? 0 : rings.in.read(destination, offset, length);
         if (count == 0 && endReason != null) {
             throw new IOException(endReason);
         }
-        if (count > 0) {
-            closeFile();
-            if (Objects.requireNonNull(rings).in.takeWriterAsleep()) {
-                ringDoorbell();
-            }
+        if (count > 0 && Objects.requireNonNull(rings).in.takeWriterAsleep()) {
+            ringDoorbell();
         }
         return count;
     }
@@ -137,21 +143,15 @@ final class ShmLink implements Link {
         }
     }
 
-    private void closeFile() {
-        if (file != null) {
-            file.close();
-            file = null;
-        }
-    }
-
     @Override
     public void close() {
         endpoint.forget(socket);
-        closeFile();
+
         if (rings != null) {
             MemoryFile.unmap(rings.mapping);
         }
         rings = null;
+        onEvent = null;
         endReason = "the link is closed";
     }
 }

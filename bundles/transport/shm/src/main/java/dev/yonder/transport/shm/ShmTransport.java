@@ -6,10 +6,11 @@ import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.Optional;
 import org.osgi.service.component.annotations.Component;
 
-/** Reaches the ranks of one user on one host. It lets them map each other's windows, and carries the rest in rings. */
+/** Reaches the processes of one user on one host. It lets them map each other's windows, and carries the rest in rings. */
 @Component(immediate = true)
 public final class ShmTransport implements Transport {
     @Override
@@ -29,16 +30,15 @@ public final class ShmTransport implements Transport {
 
     @Override
     public Optional<String> unavailableReason() {
-        return Syscalls.unsupportedReason(() -> {
-            try (MemoryFile file = MemoryFile.create("yonder-probe", 1)) {
-                MemoryFile.open(ProcessHandle.current().pid(), file.descriptor(), 1)
-                        .close();
-            }
-        });
+        return Syscalls.unsupportedReason(
+                () -> MemoryFile.create("yonder-probe", 1).close());
     }
 
     @Override
     public Endpoint open(BackendContext context) throws IOException {
-        return new ShmEndpoint();
+        return new ShmEndpoint(context.setting("core.socketDir")
+                .filter(folder -> !folder.isEmpty())
+                .map(Path::of)
+                .orElse(null));
     }
 }

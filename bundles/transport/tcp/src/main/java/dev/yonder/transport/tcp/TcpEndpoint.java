@@ -3,11 +3,12 @@ package dev.yonder.transport.tcp;
 import dev.yonder.linux.Epoll;
 import dev.yonder.linux.SocketSet;
 import dev.yonder.linux.Sockets;
+import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Link;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import java.net.InetAddress;
+import java.util.Arrays;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
@@ -24,11 +25,15 @@ final class TcpEndpoint implements Endpoint {
     /** The sockets that may have something to read. */
     private final BitSet readable = new BitSet();
 
+    /** What to run when a parked link has an event, by socket. */
+    private @Nullable Runnable[] parked = {};
+
+    private int parkedCount;
     private int linkCount;
 
-    TcpEndpoint(InetAddress host) throws IOException {
-        loopback = host.isLoopbackAddress();
-        connections = new SocketSet(Sockets.address(host, 0));
+    TcpEndpoint(BackendContext context) throws IOException {
+        loopback = context.bindAddress().isLoopbackAddress();
+        connections = SocketSet.tcp(context.bindAddress(), context.ports());
         sockets = connections.sockets;
         ready = connections.epoll;
     }
@@ -61,14 +66,28 @@ final class TcpEndpoint implements Endpoint {
 
     @Override
     public void poll(boolean thorough) {
-        if (thorough || linkCount > MAX_LINKS_WITHOUT_EPOLL) {
+        if (thorough || linkCount > MAX_LINKS_WITHOUT_EPOLL || parkedCount > 0) {
             for (int i = ready.await(0) - 1; i >= 0; i--) {
                 int socket = ready.ready(i);
                 if (!connections.checkListener(socket)) {
                     readable.set(socket);
+                    Runnable onEvent = unpark(socket);
+                    if (onEvent != null) {
+                        onEvent.run();
+                    }
                 }
             }
         }
+    }
+
+    /** Returns the socket's action, if it was parked. */
+    private @Nullable Runnable unpark(int socket) {
+        Runnable onEvent = socket < parked.length ? parked[socket] : null;
+        if (onEvent != null) {
+            parked[socket] = null;
+            parkedCount--;
+        }
+        return onEvent;
     }
 
     @Override
@@ -101,6 +120,7 @@ final class TcpEndpoint implements Endpoint {
 
         @Override
         public long write(MemorySegment source, long offset, long length, boolean more) throws IOException {
+            unpark(socket);
             long count;
             try {
                 count = connected && emptyWrites < MAX_UNCHECKED_WRITES
@@ -121,6 +141,7 @@ final class TcpEndpoint implements Endpoint {
 
         @Override
         public long read(MemorySegment destination, long offset, long length) throws IOException {
+            unpark(socket);
             if (!readable.get(socket) && linkCount > MAX_LINKS_WITHOUT_EPOLL) {
                 return 0;
             }
@@ -133,7 +154,18 @@ final class TcpEndpoint implements Endpoint {
         }
 
         @Override
+        public boolean park(Runnable onEvent) {
+            if (socket >= parked.length) {
+                parked = Arrays.copyOf(parked, 2 * socket + 1);
+            }
+            parkedCount += parked[socket] == null ? 1 : 0;
+            parked[socket] = onEvent;
+            return true;
+        }
+
+        @Override
         public void close() {
+            unpark(socket);
             connections.drop(socket);
             linkCount--;
         }

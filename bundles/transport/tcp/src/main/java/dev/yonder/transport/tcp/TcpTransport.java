@@ -28,6 +28,6 @@ public final class TcpTransport implements Transport {
 
     @Override
     public Endpoint open(BackendContext context) throws IOException {
-        return new TcpEndpoint(context.bindAddress());
+        return new TcpEndpoint(context);
     }
 }

@@ -3,12 +3,12 @@ package dev.yonder.transport.verbs;
 import dev.yonder.linux.Epoll;
 import dev.yonder.linux.SocketSet;
 import dev.yonder.linux.Sockets;
+import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.Link;
 import dev.yonder.spi.transport.RdmaDevice;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import java.net.InetAddress;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -34,14 +34,14 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
     private final Deque<Runnable> closers = new ArrayDeque<>();
 
     /** Takes ownership of the domain. */
-    VerbsEndpoint(ProtectionDomain domain, InetAddress host) throws IOException {
+    VerbsEndpoint(ProtectionDomain domain, BackendContext context) throws IOException {
         this.domain = domain;
         closers.push(domain::close);
         try {
 
             channel = new CompletionChannel(domain.device);
             closers.push(channel::close);
-            setUp = new SocketSet(Sockets.address(host, 0));
+            setUp = SocketSet.tcp(context.bindAddress(), context.ports());
             closers.push(setUp::close);
             sockets = setUp.sockets;
             ready = setUp.epoll;

@@ -51,8 +51,7 @@ public final class VerbsTransport implements Transport {
     @Override
     public Endpoint open(BackendContext context) throws IOException {
         VerbsSettings settings = VerbsSettings.read(context::setting);
-        return new VerbsEndpoint(
-                new ProtectionDomain(devices(), settings, context.bindAddress()), context.bindAddress());
+        return new VerbsEndpoint(new ProtectionDomain(devices(), settings, context.bindAddress()), context);
     }
 
     private synchronized Devices devices() throws IOException {

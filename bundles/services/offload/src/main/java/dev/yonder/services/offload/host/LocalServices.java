@@ -86,7 +86,10 @@ final class LocalServices {
     private Connection findOrStart(Lease lease) throws IOException {
         Mesh.Members job = lease.mesh().members();
         int first = IntStream.rangeClosed(0, job.self())
-                .filter(job::isNeighbour)
+                .filter(member -> job.isNeighbour(member)
+                        && job.process(member)
+                                .space()
+                                .equals(job.process(job.self()).space()))
                 .findFirst()
                 .orElseThrow();
         // The name has the form of the launcher's scratch folders, so that the folder is deleted after a kill.

@@ -14,9 +14,9 @@ import dev.yonder.services.offload.protocol.Participant;
 import dev.yonder.services.offload.protocol.WorkerProtocol;
 import dev.yonder.spi.offload.HostBuffer;
 import dev.yonder.spi.offload.Member;
-import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -89,27 +89,30 @@ final class DomainMember implements Member {
         long id = Participant.Buffer.regionId(index);
         String label = "buffer " + index + " of " + this;
         var description = new RemoteRegion.Description(id, 0, buffer.byteSize(), buffer.readOnly(), label);
-        RemoteRegion region = target.region(description, () -> map(buffer));
+        RemoteRegion region = target.region(description, mapperOf(buffer));
         return new RemoteBuffer(index, buffer.address(), buffer.byteSize(), region);
     }
 
-    private @Nullable Region map(Participant.Buffer buffer) {
+    /** Until a buffer is mapped, it is reached through the transport. */
+    private Supplier<@Nullable Region> mapperOf(Participant.Buffer buffer) {
         if (buffer.block() == null) {
-            return null;
+            return () -> null;
         }
-        try {
-            // A neighbour may die while it holds a stripe lock. That lock is taken over only if the
-            // neighbour is watched.
+        Supplier<@Nullable SharedBlock> mapped =
+                inbox.mesh.memory().mapBlockLater(info.host(), buffer.block(), inbox.mappings);
+        return () -> {
+            SharedBlock block = mapped.get();
+            if (block == null) {
+                return null;
+            }
+            // A neighbour may die while it holds a stripe lock. That lock is taken over only if the neighbour is
+            // watched.
             inbox.layout.workers().stream()
                     .map(Layout.MemberInfo::serial)
                     .filter(inbox.mesh.members()::isNeighbour)
                     .forEach(inbox.mesh::target);
-            SharedBlock block = inbox.mesh.memory().mapBlock(buffer.block(), inbox.mappings);
             return block.region(0, block.body());
-        } catch (IOException _) {
-            // The buffer is then reached through the transport.
-            return null;
-        }
+        };
     }
 
     @Override
