@@ -2,6 +2,7 @@ package dev.yonder.benchmarks.compare;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.yonder.benchmarks.Ranks;
 import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.embed.Scratch;
 import java.io.File;
@@ -11,7 +12,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Runs other programs to their end. One that fails throws with what it printed. */
+/** Runs other programs. One that is run to its end and fails throws with what it printed. */
 final class Commands {
     static final File NO_INPUT = new File("/dev/null");
 
@@ -25,6 +26,15 @@ final class Commands {
                 .addFirst((Files.exists(script) ? script : Installation.home().resolve("yonder")).toString());
         builder.environment().put("YONDER_NO_BUILD", "1");
         return builder.redirectInput(NO_INPUT);
+    }
+
+    /** Starts a program that takes the commands of {@link Ranks}. Only its errors are shown. */
+    static Ranks.Processes start(ProcessBuilder command) throws IOException {
+        Process process = command.redirectInput(NO_INPUT)
+                .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+                .redirectError(ProcessBuilder.Redirect.INHERIT)
+                .start();
+        return new Ranks.Processes(process::isAlive, process::destroy);
     }
 
     static String output(ProcessBuilder command) throws IOException, InterruptedException {

@@ -25,6 +25,11 @@ final class Comparison {
             sides.get(i).open(i);
             sides.get(i).warmUp(timing);
         }
+        alternate(timing, sides);
+    }
+
+    /** Times the rounds of sides that are open and warm. */
+    static void alternate(Timing timing, List<Side> sides) throws IOException, InterruptedException {
         for (int round = 0; round < timing.rounds(); round++) {
             for (Side side : round % 2 == 0 ? sides : sides.reversed()) {
                 side.timeRound(timing.roundNanos());

@@ -3,7 +3,6 @@ package dev.yonder.benchmarks.compare;
 import dev.yonder.benchmarks.Ranks;
 import dev.yonder.launcher.embed.Scratch;
 import dev.yonder.launcher.job.Usage;
-import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -13,7 +12,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An installed Open MPI 5, and the C programs beside this class, each compiled for it when first needed. */
@@ -72,16 +70,9 @@ final class OpenMpi {
     }
 
     private static Path find() throws IOException {
-        String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
-        Path cached = Path.of(System.getenv().getOrDefault("XDG_CACHE_HOME", home + "/.cache"), "yonder", "openmpi");
-        Stream<Path> onPath = Stream.of(System.getenv().getOrDefault("PATH", "").split(File.pathSeparator, -1))
-                .filter(folder -> !folder.isEmpty())
-                .map(Path::of);
-        return Stream.concat(Stream.of(cached.resolve("bin")), onPath)
-                .filter(OpenMpi::holdsTools)
-                .findFirst()
+        return Prefixes.findBin("openmpi", OpenMpi::holdsTools)
                 .orElseThrow(() -> new IOException("found no Open MPI; give --open-mpi, or install one with: micromamba"
-                        + " create -y -c conda-forge -p " + cached + " openmpi=5 ucx"));
+                        + " create -y -c conda-forge -p " + Prefixes.cached("openmpi") + " openmpi=5 ucx"));
     }
 
     private static boolean holdsTools(Path bin) {
@@ -102,12 +93,7 @@ final class OpenMpi {
         List<String> line = command("peer", transport, size);
         return new Ranks("Open MPI over " + transport, size, socket -> {
             line.add(socket.toString());
-            Process process = new ProcessBuilder(line)
-                    .redirectInput(Commands.NO_INPUT)
-                    .redirectOutput(ProcessBuilder.Redirect.DISCARD)
-                    .redirectError(ProcessBuilder.Redirect.INHERIT)
-                    .start();
-            return new Ranks.Processes(process::isAlive, process::destroy);
+            return Commands.start(new ProcessBuilder(line));
         });
     }
 }

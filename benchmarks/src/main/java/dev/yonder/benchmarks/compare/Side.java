@@ -7,6 +7,7 @@ import dev.yonder.benchmarks.rma.Workload;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.HdrHistogram.Histogram;
@@ -113,12 +114,14 @@ final class Side {
         return new Allocation(perSecond * median() / 1e9, perSecond);
     }
 
-    /** Has the ranks check their data. */
+    /** Has the ranks check their data. One that does not know its transport names none. */
     void close() throws IOException {
-        for (String used : ranks.ask("close", id)) {
-            if (!used.equals(transport)) {
-                throw new IOException(ranks + " used " + used + " in place of " + transport);
-            }
+        String used = ranks.ask("close", id).stream()
+                .filter(answer -> !answer.isEmpty())
+                .distinct()
+                .collect(Collectors.joining(" and "));
+        if (!used.equals(transport)) {
+            throw new IOException(ranks + " used " + used + " in place of " + transport);
         }
     }
 

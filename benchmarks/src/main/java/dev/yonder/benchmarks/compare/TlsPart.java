@@ -23,9 +23,7 @@ final class TlsPart {
             Workload workload = Workload.of(Kind.PUT, bytes);
             Side encrypted = jobs.encrypted(workload);
             Side clear = jobs.yonder(Route.TCP, workload);
-            Comparison.run(
-                    new Timing(timing.rounds(), LONGER * timing.roundNanos(), LONGER * timing.warmUpNanos()),
-                    List.of(encrypted, clear));
+            Comparison.run(timing.longer(LONGER), List.of(encrypted, clear));
 
             double ratio = encrypted.pairedRatioTo(clear);
             double rate = bytes / encrypted.median();

@@ -36,7 +36,7 @@ final class CollectiveLoop extends Loop implements Trial {
     }
 
     @Override
-    Pattern pattern() {
+    public Pattern pattern() {
         return switch (kind) {
             case BARRIER -> this::runBarrier;
             case ALLREDUCE_ONE -> this::runAllreduceOne;
@@ -71,7 +71,7 @@ final class CollectiveLoop extends Loop implements Trial {
 
     /** The small steps leave nothing that they have not checked. */
     @Override
-    void check() {
+    public void check() {
         int block = sent.length / size;
         for (int i = 1; i < received.length; i++) {
             if (kind == Kind.ALLREDUCE) {

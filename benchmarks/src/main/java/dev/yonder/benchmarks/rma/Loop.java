@@ -3,7 +3,7 @@ package dev.yonder.benchmarks.rma;
 import java.util.stream.LongStream;
 
 /** The steps of one thread. Each pattern has a method of its own, so that the JIT compiles it as it would a program's. */
-abstract class Loop {
+public abstract class Loop {
     private static final int SAMPLES = 1 << 14;
 
     private final long[] samples = new long[SAMPLES];
@@ -12,14 +12,14 @@ abstract class Loop {
     private long taken;
 
     /** Takes the steps numbered from {@code first} up to {@code end}, and throws if one gives a wrong value. */
-    interface Pattern {
+    public interface Pattern {
         void run(long first, long end);
     }
 
-    abstract Pattern pattern();
+    public abstract Pattern pattern();
 
     /** Throws unless what this side holds is right for the steps taken. */
-    abstract void check();
+    public abstract void check();
 
     /** Runs at least so many batches of steps, and for at least so long, with one reading of the clock for each. */
     final void runFor(long batch, long leastBatches, long nanos) {
@@ -39,7 +39,7 @@ abstract class Loop {
     }
 
     /** Returns all the steps so far. */
-    final long steps() {
+    public final long steps() {
         return done;
     }
 

@@ -48,7 +48,7 @@ final class MemoryFloor implements Trial {
         }
 
         @Override
-        Pattern pattern() {
+        public Pattern pattern() {
             return switch (workload.kind()) {
                 case PUT -> this::runPut;
                 case GET -> this::runGet;
@@ -105,7 +105,7 @@ final class MemoryFloor implements Trial {
         }
 
         @Override
-        void check() {
+        public void check() {
             workload.checkBuffer(buffer, steps());
             workload.checkTarget(target, steps());
         }
@@ -133,7 +133,7 @@ final class MemoryFloor implements Trial {
         }
 
         @Override
-        Pattern pattern() {
+        public Pattern pattern() {
             return this::run;
         }
 
@@ -151,7 +151,7 @@ final class MemoryFloor implements Trial {
         }
 
         @Override
-        void check() {
+        public void check() {
             workload.checkTarget(MemorySegment.ofArray(sums), steps());
         }
     }

@@ -67,7 +67,7 @@ final class SocketFloor extends Loop implements Trial {
     }
 
     @Override
-    Pattern pattern() {
+    public Pattern pattern() {
         return this::run;
     }
 
@@ -125,7 +125,7 @@ final class SocketFloor extends Loop implements Trial {
     }
 
     @Override
-    void check() {
+    public void check() {
         for (int at = 0; at < destination.capacity(); at += Long.BYTES) {
             Workload.require(destination.getLong(at), source.getLong(at & (source.capacity() - 1)));
         }

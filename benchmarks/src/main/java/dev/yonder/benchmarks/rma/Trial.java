@@ -3,7 +3,7 @@ package dev.yonder.benchmarks.rma;
 import java.util.List;
 
 /** One rank's part in a {@link Workload}, from its opening to its check. All ranks make the same calls. */
-interface Trial {
+public interface Trial {
     /** Returns a loop for each thread; none on a rank that is only a target. */
     List<Loop> loops();
 

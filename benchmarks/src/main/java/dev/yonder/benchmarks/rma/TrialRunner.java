@@ -3,6 +3,7 @@ package dev.yonder.benchmarks.rma;
 import com.sun.management.ThreadMXBean;
 import dev.yonder.Yonder;
 import dev.yonder.benchmarks.Ranks;
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -12,7 +13,6 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Runs a rank's trials, and sleeps between the commands of {@link Ranks} so that other jobs can run. The commands, and
@@ -33,37 +33,48 @@ public final class TrialRunner {
     private static final ThreadMXBean THREADS = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
 
     private final Map<String, Trial> trials = new HashMap<>();
-    private final @Nullable Yonder yonder;
+    private final Opener opener;
 
-    private TrialRunner(@Nullable Yonder yonder) {
-        this.yonder = yonder;
+    /** Makes this process's part in a trial. */
+    public interface Opener {
+        Trial open(Workload workload, Mode mode) throws IOException, InterruptedException;
+    }
+
+    private TrialRunner(Opener opener) {
+        this.opener = opener;
+    }
+
+    /** Answers the commands until the benchmark hangs up. */
+    public static void serve(String socket, Opener opener) {
+        Ranks.serve(socket, new TrialRunner(opener)::answer);
     }
 
     /** Takes the socket, after the word {@code floor} for a process that runs workloads without Yonder. */
     public static void main(String[] args) {
         if (args.length > 1) {
-            Ranks.serve(args[1], new TrialRunner(null)::answer);
+            serve(args[1], TrialRunner::openFloor);
             return;
         }
         try (Yonder yonder = Yonder.join()) {
-            Ranks.serve(args[0], new TrialRunner(yonder)::answer);
+            serve(args[0], (workload, mode) -> open(yonder, workload, mode));
         }
     }
 
-    private Trial open(Workload workload, Mode mode) {
-        if (yonder == null) {
-            return mode == Mode.BARE_MEMORY
-                    ? new MemoryFloor(workload)
-                    : new SocketFloor(workload, mode == Mode.BARE_BLOCKING);
-        }
+    private static Trial openFloor(Workload workload, Mode mode) {
+        return mode == Mode.BARE_MEMORY
+                ? new MemoryFloor(workload)
+                : new SocketFloor(workload, mode == Mode.BARE_BLOCKING);
+    }
+
+    private static Trial open(Yonder yonder, Workload workload, Mode mode) {
         return workload.kind().needsWindow()
                 ? new WindowTrial(yonder, workload, mode)
                 : new CollectiveLoop(yonder.world(), workload);
     }
 
-    private String answer(String[] words) {
+    private String answer(String[] words) throws IOException, InterruptedException {
         if (words[0].equals("open")) {
-            trials.put(words[1], open(Workload.decode(words, 2), Mode.valueOf(words[6])));
+            trials.put(words[1], opener.open(Workload.decode(words, 2), Mode.valueOf(words[6])));
             return "";
         }
         Trial trial = Objects.requireNonNull(trials.get(words[1]));

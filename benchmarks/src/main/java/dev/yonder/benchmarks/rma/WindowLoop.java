@@ -68,7 +68,7 @@ final class WindowLoop extends Loop {
     }
 
     @Override
-    Pattern pattern() {
+    public Pattern pattern() {
         return switch (workload.kind()) {
             case PUT, PUT_MIXED -> this::runPut;
             case GET, GET_MIXED -> this::runGet;
@@ -85,7 +85,7 @@ final class WindowLoop extends Loop {
     }
 
     @Override
-    void check() {
+    public void check() {
         workload.checkBuffer(buffer, steps());
     }
 

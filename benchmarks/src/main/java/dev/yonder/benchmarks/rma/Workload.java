@@ -114,7 +114,7 @@ public record Workload(Kind kind, int bytes, int slots, int threads) {
     }
 
     /** Returns the bytes of the target that one thread uses. */
-    long span() {
+    public long span() {
         return (long) slotBytes() * slots;
     }
 
@@ -164,7 +164,7 @@ public record Workload(Kind kind, int bytes, int slots, int threads) {
         return buffer;
     }
 
-    void prepareTarget(MemorySegment target) {
+    public void prepareTarget(MemorySegment target) {
         if (kind == Kind.PUT_MANY) {
             target.asSlice(0, span()).fill((byte) UNTOUCHED);
             return;
@@ -174,7 +174,7 @@ public record Workload(Kind kind, int bytes, int slots, int threads) {
         }
     }
 
-    void checkTarget(MemorySegment target, long steps) {
+    public void checkTarget(MemorySegment target, long steps) {
         int size = slotBytes();
         for (long start = 0; start < span(); start += size) {
             // These puts are all alike, and comparing a slot with the first is much quicker.
@@ -190,7 +190,7 @@ public record Workload(Kind kind, int bytes, int slots, int threads) {
     }
 
     /** Checks all of the last get, of which the loop checked the first long. */
-    void checkBuffer(MemorySegment buffer, long steps) {
+    public void checkBuffer(MemorySegment buffer, long steps) {
         long slot = (steps - 1) & (slots - 1);
         for (long at = 0; kind.isGet() && steps > 0 && at < length(slot); at += Long.BYTES) {
             long mask = maskOf(length(slot) - at);
@@ -198,7 +198,7 @@ public record Workload(Kind kind, int bytes, int slots, int threads) {
         }
     }
 
-    static void require(long actual, long expected) {
+    public static void require(long actual, long expected) {
         if (actual != expected) {
             throw new IllegalStateException("the benchmark found " + actual + " in place of " + expected);
         }
