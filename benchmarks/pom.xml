@@ -16,5 +16,14 @@
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-launcher-cli</artifactId></dependency>
     <dependency><groupId>org.hdrhistogram</groupId><artifactId>HdrHistogram</artifactId><version>2.2.2</version></dependency>
+    <dependency>
+      <groupId>redis.clients</groupId>
+      <artifactId>jedis</artifactId>
+      <version>8.0.2</version>
+      <!-- One connection that only sets and gets needs none of its libraries but SLF4J, which the launcher brings. -->
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
   </dependencies>
 </project>

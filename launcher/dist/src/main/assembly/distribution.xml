@@ -28,6 +28,7 @@
         <exclude>info.picocli:*</exclude>
         <exclude>com.google.*:*</exclude>
         <exclude>org.hdrhistogram:*</exclude>
+        <exclude>redis.clients:*</exclude>
       </excludes>
     </dependencySet>
     <dependencySet>
@@ -40,6 +41,7 @@
         <include>info.picocli:*</include>
         <include>com.google.*:*</include>
         <include>org.hdrhistogram:*</include>
+        <include>redis.clients:*</include>
       </includes>
     </dependencySet>
   </dependencySets>

@@ -18,6 +18,7 @@
         <exclude>info.picocli:*</exclude>
         <exclude>com.google.*:*</exclude>
         <exclude>org.hdrhistogram:*</exclude>
+        <exclude>redis.clients:*</exclude>
       </excludes>
     </dependencySet>
   </dependencySets>

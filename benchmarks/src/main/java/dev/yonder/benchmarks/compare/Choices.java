@@ -35,6 +35,11 @@ final class Choices {
         return pick("route", routes, List.of(Route.values()));
     }
 
+    /** Returns the chosen routes that have the default settings. */
+    List<Route> transports() {
+        return routes().stream().filter(route -> route != Route.SHM_RING).toList();
+    }
+
     List<RmaCase> cases() {
         return RmaCase.ALL.stream().filter(this::wants).toList();
     }

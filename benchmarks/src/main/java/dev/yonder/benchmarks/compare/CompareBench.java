@@ -42,6 +42,9 @@ import picocli.CommandLine.Parameters;
             "  tls      puts over TCP with core.encrypt=all, against those in the clear",
             "  aged     rma's cases after using both transports, and after 100 swaps",
             "  idle     an idle rank's CPU time and memory",
+            "  handles  open handles, against a window, UCX and Valkey:",
+            "           get, scatter, hit, contact",
+            "  outsiders  a get beside idle outsiders, against the same with none",
             "  demo     the demo, against tr | sort | uniq -c",
             "  storage  batched reads, against fio",
             "Wrong data fails the command; a missed target does not."
@@ -62,6 +65,17 @@ public final class CompareBench implements Callable<Integer> {
             description = "Open MPI's prefix; by default ~/.cache/yonder/openmpi, or else the one on the path.")
     @Nullable
     Path prefix;
+
+    @Option(
+            names = "--valkey",
+            paramLabel = "DIR",
+            description = "Valkey's prefix; by default ~/.cache/yonder/valkey, or else the one on the path.")
+    @Nullable
+    Path valkeyPrefix;
+
+    @Option(names = "--outsiders", paramLabel = "N", description = "How many outsiders are idle; 1,000 by default.")
+    @Nullable
+    Integer outsiders;
 
     @Option(names = "--no-plain", description = "Do not also time the warm rows under plain java.")
     boolean noPlain;
@@ -88,6 +102,7 @@ public final class CompareBench implements Callable<Integer> {
     Path folder = Path.of(System.getProperty("java.io.tmpdir"));
 
     private @Nullable OpenMpi openMpi;
+    private @Nullable HandlesPart handles;
 
     @Override
     public Integer call() throws IOException, InterruptedException {
@@ -102,12 +117,16 @@ public final class CompareBench implements Callable<Integer> {
                 && choices.routes().contains(Route.SHM);
         boolean hasTargets = !programs.isEmpty() || !steps.isEmpty() || timesStart;
         Usage.require(hasTargets || !chosen.isEmpty(), "--route and --case leave nothing to measure in these rows");
+        boolean needsTransport = chosen.contains(Part.HANDLES) || chosen.contains(Part.OUTSIDERS);
+        Usage.require(
+                !needsTransport || !choices.transports().isEmpty(), "handles and outsiders need --route shm or tcp");
         List<Page> pages = new ArrayList<>();
         for (Path file : write) {
             pages.add(new Page(file));
         }
         Report report = new Report(choices.json, pages);
         openMpi = hasTargets || chosen.contains(Part.RMA) ? new OpenMpi(prefix) : null;
+        handles = chosen.contains(Part.HANDLES) ? new HandlesPart(choices, prefix, valkeyPrefix) : null;
         report.add(machine());
         if (hasTargets) {
             runRows(report, programs, steps, timesStart);
@@ -166,13 +185,20 @@ public final class CompareBench implements Callable<Integer> {
             Step.of(row, false).forEach(step -> cases.add(step.name()));
         }
         cases.addAll(RmaCase.ALL);
+        cases.addAll(List.of(HandleCase.values()));
+        cases.add(ContactRows.CASE);
         choices.check(cases);
+        Usage.requireBetween("--outsiders", idleOutsiders(), 1, OutsidersPart.MOST);
         textBytes();
         boolean isWritable = Files.isDirectory(folder) && Files.isWritable(folder);
         Usage.require(isWritable, "--dir is %s, which is not a folder that can be written", folder);
         Usage.require(text == null || textSize == null, "give --text or --text-size, not both");
         boolean isReadable = text == null || (Files.isRegularFile(text) && Files.isReadable(text));
         Usage.require(isReadable, "--text is %s, which is not a readable file", text);
+    }
+
+    private int idleOutsiders() {
+        return outsiders != null ? outsiders : choices.quick ? 4 : 1000;
     }
 
     private long textBytes() {
@@ -187,6 +213,8 @@ public final class CompareBench implements Callable<Integer> {
             case TLS -> report.add(TlsPart.run(jobs, choices.timing()));
             case AGED -> report.add(AgedPart.run(jobs, choices));
             case IDLE -> report.add(CostParts.idle(choices.timing()));
+            case HANDLES -> Objects.requireNonNull(handles).run(report);
+            case OUTSIDERS -> report.add(OutsidersPart.run(idleOutsiders(), choices));
             case DEMO -> report.add(DemoPart.run(folder, text, textBytes(), choices));
             case STORAGE -> report.add(StoragePart.run(folder, choices));
         }

@@ -10,6 +10,8 @@ enum Part {
     TLS,
     AGED,
     IDLE,
+    HANDLES,
+    OUTSIDERS,
     DEMO,
     STORAGE;
 

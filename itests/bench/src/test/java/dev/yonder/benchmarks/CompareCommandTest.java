@@ -22,10 +22,10 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** The short form runs every row and part, and its checks of the data. No time is asserted. */
 class CompareCommandTest {
-    private static final Path OPEN_MPI = Path.of(System.getProperty(
-            "yonder.test.openmpi",
-            System.getenv().getOrDefault("XDG_CACHE_HOME", System.getProperty("user.home") + "/.cache")
-                    + "/yonder/openmpi"));
+    private static final String CACHE =
+            System.getenv().getOrDefault("XDG_CACHE_HOME", System.getProperty("user.home") + "/.cache") + "/yonder";
+    private static final Path OPEN_MPI = Path.of(System.getProperty("yonder.test.openmpi", CACHE + "/openmpi"));
+    private static final Path VALKEY = Path.of(CACHE, "valkey");
     private static final List<String> CASES = Stream.of(
                     "put", "get", "fetch-add", "compare-swap", "put-64x8B", "put-64x1MiB", "accumulate")
             .flatMap(name -> Stream.of("shm", "shm-ring", "tcp").map(route -> name + " " + route))
@@ -95,6 +95,47 @@ class CompareCommandTest {
         assertThat(rows(report, "storage")).hasSize(4);
     }
 
+    @Test
+    void shouldRunOpenHandlesBesideTheirPeers() {
+        assumeTrue(Files.isDirectory(OPEN_MPI.resolve("include/ucp")), "needs UCX in " + OPEN_MPI);
+        assumeTrue(Files.isExecutable(VALKEY.resolve("bin/valkey-server")), "needs Valkey in " + VALKEY);
+
+        JsonObject report = compare("handles", "--valkey=" + VALKEY);
+
+        assertThat(String.join(" ", report.keySet())).isEqualTo("machine handles contact");
+        assertThat(column(report, "handles", "case")).containsExactly("get", "get", "scatter", "scatter", "hit", "hit");
+        assertThat(column(report, "handles", "route")).containsExactly("shm", "tcp", "shm", "tcp", "shm", "tcp");
+        rows(report, "handles").forEach(row -> assertConsistent(row, "yonderNs", "peerNs"));
+        assertThat(column(report, "contact", "route")).containsExactly("shm", "tcp");
+        assertThat(rows(report, "contact"))
+                .allSatisfy(row -> assertThat(List.of("coldNs", "freshNs", "warmNs", "slowestWarmNs"))
+                        .allSatisfy(
+                                key -> assertThat(row.get(key).getAsDouble()).isPositive()));
+    }
+
+    @Test
+    void shouldKeepIdleOutsidersConnectedOnBothTransports() {
+        JsonObject report = compare("outsiders --outsiders=3");
+
+        assertThat(column(report, "outsiders", "route")).containsExactly("shm", "tcp");
+        assertThat(column(report, "outsiders", "outsiders")).containsExactly("3", "3");
+        rows(report, "outsiders").forEach(row -> assertConsistent(row, "crowdedNs", "aloneNs"));
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "--case=hit --valkey=nowhere | --valkey is nowhere, which has no bin/valkey-server",
+                "--case=scatter --open-mpi=nowhere | --open-mpi is nowhere, which has no bin/ucx_info and include/ucp",
+                "--case=put | --case leaves nothing to measure in handles",
+                "--route=shm-ring | handles and outsiders need --route shm or tcp"
+            })
+    void shouldRefuseHandlesBeforeItMeasures(String options, String message) {
+        assertThat(sandbox.yonder(("bench compare handles " + options).split(" ", -1)))
+                .isEqualTo(new Result(2, "", "yonder: " + message + "\n"));
+    }
+
     /** Takes arguments that are separated by spaces, and then those that may hold one. */
     private JsonObject compare(String words, String... more) {
         assumeTrue(Files.isExecutable(OPEN_MPI.resolve("bin/mpicc")), "there is no Open MPI in " + OPEN_MPI);
@@ -107,7 +148,11 @@ class CompareCommandTest {
     }
 
     private static void assertConsistent(JsonObject row, String ownTime) {
-        double ratio = row.get(ownTime).getAsDouble() / row.get("openMpiNs").getAsDouble();
+        assertConsistent(row, ownTime, "openMpiNs");
+    }
+
+    private static void assertConsistent(JsonObject row, String ownTime, String peerTime) {
+        double ratio = row.get(ownTime).getAsDouble() / row.get(peerTime).getAsDouble();
         assertThat(ratio).isPositive().isFinite();
         double target = row.get("target").getAsDouble();
         assertThat(row.get("ratio").getAsDouble()).isCloseTo(ratio, within(0.001 + 0.02 * ratio));
@@ -123,6 +168,7 @@ class CompareCommandTest {
             value = {
                 "--route=udp | there is no route 'udp'; there are shm, shm-ring, tcp",
                 "--rounds=0 | --rounds is 0, but must be from 1 to 1000",
+                "--outsiders=0 | --outsiders is 0, but must be from 1 to 4095",
                 "--case=put-64x1MiB | --route and --case leave nothing to measure in these rows",
                 "--scale=NaN | --scale is NaN, but must be from 0.01 to 100",
                 "--open-mpi=nowhere | --open-mpi is nowhere, which has no bin/mpirun and bin/mpicc",

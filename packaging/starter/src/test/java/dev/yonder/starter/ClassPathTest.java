@@ -16,7 +16,7 @@ import org.junit.jupiter.api.Test;
 /** This test's class path is that of a program with the one dependency, and JUnit. */
 final class ClassPathTest {
     private static final String UNWANTED =
-            "(dev/yonder/benchmarks|dev/yonder/launcher/(cli|demo|job)|picocli|com/google/gson|org/HdrHistogram)/.*"
+            "(dev/yonder/benchmarks|dev/yonder/launcher/(cli|demo|job)|picocli|com/google/gson|org/HdrHistogram|redis)/.*"
                     + "|dev/yonder/launcher/[^/]*\\.class";
 
     @Test

@@ -38,7 +38,7 @@ final class ImportRules {
             new Rule(
                     "benchmarks",
                     "api|spi|support/(control|settings)|launcher/(embed|cli)",
-                    "org/osgi|picocli|org/HdrHistogram"));
+                    "org/osgi|picocli|org/HdrHistogram|redis/clients"));
 
     /** The JDK, and annotations that nothing needs at run time. */
     private static final Pattern FOR_ALL = Pattern.compile(
