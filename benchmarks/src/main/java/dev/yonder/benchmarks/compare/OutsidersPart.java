@@ -74,8 +74,6 @@ final class OutsidersPart {
         return Launch.of(CrowdProgram.class)
                 .jvmOption("-XX:TieredStopAtLevel=1")
                 .jvmOption("-XX:+UseSerialGC")
-                // Each would warn that it reaches one owner only by TCP.
-                .set("log.level", "error")
                 .arguments(List.of(pairs.pool.folder().toString()));
     }
 

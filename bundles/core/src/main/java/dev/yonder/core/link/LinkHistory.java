@@ -67,7 +67,7 @@ final class LinkHistory {
             LOG.debug("{} moves to {} for {}: {}", links.peers.ownName(), now.name, peerName, why);
         } else if (links.fallbacksLogged.addAll(lost)) {
             String text = "%s falls back to %s for %s: %s".formatted(links.peers.ownName(), now.name, peerName, why);
-            if (links.peers.isNeighbour(peer.location()) || !lastName.isEmpty()) {
+            if ((links.peers.isNeighbour(peer.location()) && !peer.isOutsider()) || !lastName.isEmpty()) {
                 LOG.warn(text);
             } else {
                 LOG.info(text);

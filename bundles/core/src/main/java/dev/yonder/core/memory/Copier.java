@@ -1,7 +1,9 @@
 package dev.yonder.core.memory;
 
+import dev.yonder.Pieces;
 import dev.yonder.core.Buffers;
 import dev.yonder.linux.Scheduling;
+import dev.yonder.linux.ThreadAffinity;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
@@ -26,6 +28,7 @@ public final class Copier implements AutoCloseable {
     private final AtomicLong unclaimed = new AtomicLong();
 
     private volatile int helped;
+    private volatile @Nullable ThreadAffinity helperCpus;
     private volatile boolean asleep;
     private volatile boolean closed = Runtime.getRuntime().availableProcessors() == 1;
 
@@ -37,6 +40,11 @@ public final class Copier implements AutoCloseable {
     private long fromAt;
     private long toAt;
     private long length;
+
+    /** With these, {@link #from} is the buffer and {@link #to} the memory, whichever way they go. */
+    private @Nullable Pieces pieces;
+
+    private boolean isPut;
     private boolean helperFailed;
 
     public void copy(MemorySegment source, long sourceAt, MemorySegment destination, long destinationAt, long bytes) {
@@ -45,33 +53,79 @@ public final class Copier implements AutoCloseable {
         }
     }
 
+    /** Copies between a buffer and memory, in which the remote offsets start at the given one. The result is as if piece followed piece. */
+    public void copy(MemorySegment buffer, MemorySegment memory, long offset, Pieces list, boolean put) {
+        if (list.byteSize() < SHARED_FROM_BYTES || !tryToShare(buffer, memory, offset, list, put)) {
+            for (long piece = 0; list.byteSize() > 0 && piece < list.count(); ) {
+                piece += copyFrom(piece, list.count(), buffer, memory, offset, list, put);
+            }
+        }
+    }
+
+    /** Copies a run of short pieces or a long one, and returns how many. The helper is free only if this is no chunk. */
+    private int copyFrom(
+            long piece, long end, MemorySegment buffer, MemorySegment memory, long offset, Pieces list, boolean put) {
+        int run = PieceCopies.copyRun(buffer, memory, offset, list, piece, end, put);
+        if (run > 0) {
+            return run;
+        }
+        long local = list.localOffset(piece);
+        long remote = offset + list.remoteOffset(piece);
+        if (put) {
+            copy(buffer, local, memory, remote, list.length(piece));
+        } else {
+            copy(memory, remote, buffer, local, list.length(piece));
+        }
+        return 1;
+    }
+
     /** After false the whole copy is still to do, which also gives the caller any exception that the helper had. */
     private boolean tryToShare(
             MemorySegment source, long sourceAt, MemorySegment destination, long destinationAt, long bytes) {
-        if (closed
-                || !suits(source)
-                || !suits(destination)
-                || Copies.overlap(source, sourceAt, destination, destinationAt, bytes)
-                || taken.get()
-                || !taken.compareAndSet(false, true)) {
+        if (Copies.overlap(source, sourceAt, destination, destinationAt, bytes) || !tryToTake(source, destination)) {
             return false;
         }
+        fromAt = sourceAt;
+        toAt = destinationAt;
+        length = bytes;
+        return shareAndRelease();
+    }
+
+    private boolean tryToShare(MemorySegment buffer, MemorySegment memory, long offset, Pieces list, boolean put) {
+        long reach = Math.max(list.localExtent(), list.remoteExtent());
+        if (list.count() < CHUNKS || Copies.overlap(buffer, 0, memory, offset, reach) || !tryToTake(buffer, memory)) {
+            return false;
+        }
+        toAt = offset;
+        pieces = list;
+        isPut = put;
+        return shareAndRelease();
+    }
+
+    private boolean tryToTake(MemorySegment one, MemorySegment other) {
+        if (closed || !suits(one) || !suits(other) || taken.get() || !taken.compareAndSet(false, true)) {
+            return false;
+        }
+        from = one;
+        to = other;
+        return true;
+    }
+
+    private boolean shareAndRelease() {
         try {
             long startNs = System.nanoTime();
-            Thread thread = savings.isWorthTrying(startNs) ? helper() : null;
+            boolean suitable =
+                    savings.isWorthTrying(startNs) && (pieces == null || PieceCopies.mayGoInAnyOrder(pieces, isPut));
+            Thread thread = suitable ? helper() : null;
             if (thread == null) {
                 return false;
             }
-            from = source;
-            to = destination;
-            fromAt = sourceAt;
-            toAt = destinationAt;
-            length = bytes;
             share(thread, startNs);
             return !helperFailed;
         } finally {
             from = MemorySegment.NULL;
             to = MemorySegment.NULL;
+            pieces = null;
             taken.set(false);
         }
     }
@@ -118,6 +172,11 @@ public final class Copier implements AutoCloseable {
         } finally {
             awaitHelper(CHUNKS - (int) unclaimed.getAndSet(0));
         }
+        ThreadAffinity cpus = helperCpus;
+        if (helped == 0 && cpus != null) {
+            // With no core idle, the kernel tends to wake it on this one, where it only waits for the caller.
+            cpus.avoidCallersCpu();
+        }
         long endNs = System.nanoTime();
         savings.record(chunkNs * CHUNKS - (endNs - startNs), endNs);
     }
@@ -149,6 +208,14 @@ public final class Copier implements AutoCloseable {
     }
 
     private void copyChunk(int chunk) {
+        Pieces list = pieces;
+        if (list != null) {
+            long end = list.count() * (chunk + 1) / CHUNKS;
+            for (long piece = list.count() * chunk / CHUNKS; piece < end; ) {
+                piece += copyFrom(piece, end, from, to, toAt, list, isPut);
+            }
+            return;
+        }
         long step = (length / CHUNKS) & -64;
         long at = chunk * step;
         Copies.copyPartOf(length, from, fromAt + at, to, toAt + at, chunk == CHUNKS - 1 ? length - at : step);
@@ -156,6 +223,7 @@ public final class Copier implements AutoCloseable {
 
     private void help() {
         Scheduling.neverPreempt();
+        helperCpus = new ThreadAffinity();
         long lastWorkNs = System.nanoTime();
         while (!closed) {
             int chunk = claim(-1);

@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import dev.yonder.Pieces;
 import dev.yonder.core.Buffers;
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 import org.agrona.UnsafeApi;
 import org.jspecify.annotations.Nullable;
 
@@ -18,18 +19,18 @@ public final class PieceCopies {
     private PieceCopies() {}
 
     /**
-     * Copies pieces from the {@code first} on, and returns how many. That is 0 if the first is long, for the caller to copy.
+     * Copies pieces from the {@code first} on and below the {@code end}, and returns how many. That is 0 if the first is long, for the caller to copy.
      *
      * @param offset where the pieces' remote offsets start in the memory
      * @param put whether they go from the buffer to the memory
      */
     public static int copyRun(
-            MemorySegment buffer, MemorySegment memory, long offset, Pieces pieces, long first, boolean put) {
+            MemorySegment buffer, MemorySegment memory, long offset, Pieces pieces, long first, long end, boolean put) {
         long length = pieces.length(first);
         if (length > SHORT_BYTES) {
             return 0;
         }
-        int count = (int) Math.min(pieces.count() - first, LONGEST_RUN);
+        int count = (int) Math.min(end - first, LONGEST_RUN);
         if (count == 1 || !pieces.isStrided()) {
             return copyListed(buffer, memory, offset, pieces, first, count, put);
         }
@@ -41,6 +42,29 @@ public final class PieceCopies {
             copyStrided(memory, remote, pieces.remoteOffset(1), buffer, local, pieces.localOffset(1), count, length);
         }
         return count;
+    }
+
+    /** Says whether no two pieces write the same byte. It says no for a list of pieces so short that finding out would cost too much. */
+    static boolean mayGoInAnyOrder(Pieces pieces, boolean put) {
+        if (pieces.isStrided()) {
+            return pieces.count() < 2 || (put ? pieces.remoteOffset(1) : pieces.localOffset(1)) >= pieces.length(0);
+        } else if (pieces.byteSize() < pieces.count() * SHORT_BYTES) {
+            return false;
+        }
+        long[] starts = new long[(int) pieces.count()];
+        long[] ends = new long[starts.length];
+        for (int i = 0; i < starts.length; i++) {
+            starts[i] = put ? pieces.remoteOffset(i) : pieces.localOffset(i);
+            ends[i] = starts[i] + pieces.length(i);
+        }
+        Arrays.sort(starts);
+        Arrays.sort(ends);
+        for (int i = 1; i < starts.length; i++) {
+            if (starts[i] < ends[i - 1]) {
+                return false;
+            }
+        }
+        return true;
     }
 
     private static int copyListed(

@@ -13,7 +13,6 @@ import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.memory.Copier;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.MappedRegion;
-import dev.yonder.core.memory.PieceCopies;
 import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.ring.Operation;
 import dev.yonder.core.route.PeerRoute;
@@ -160,14 +159,7 @@ final class RoutedRegion implements RemoteRegion {
 
     private void copyPieces(MemorySegment buffer, Pieces pieces, MappedRegion region, long offset, boolean put) {
         try {
-            for (long piece = 0; pieces.byteSize() > 0 && piece < pieces.count(); ) {
-                int run = PieceCopies.copyRun(buffer, region.memory(), offset, pieces, piece, put);
-                if (run == 0) {
-                    long remote = offset + pieces.remoteOffset(piece);
-                    copyChecked(buffer, pieces.localOffset(piece), region, remote, pieces.length(piece), put);
-                }
-                piece += Math.max(run, 1);
-            }
+            copier.copy(buffer, region.memory(), offset, pieces, put);
         } catch (IllegalStateException | InternalError _) {
             throw unusable(buffer);
         }

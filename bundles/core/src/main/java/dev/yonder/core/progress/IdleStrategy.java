@@ -17,7 +17,7 @@ final class IdleStrategy {
     private static final long UNIT_NS = 2_000;
 
     /** Well under a time slice. */
-    private static final long SLOW_NS = 400_000;
+    static final long SLOW_NS = 400_000;
 
     /** The machine is oversubscribed once slow yields have come for this long, with no gap of {@link #GAP_NS}. */
     private static final long OVERSUBSCRIBED_AFTER_NS = 4_000_000_000L;

@@ -153,6 +153,11 @@ public final class ProgressEngine implements Progress, AutoCloseable {
         routed += operations;
     }
 
+    /** Caller holds the progress lock. Says that an outsider's route has carried an operation. */
+    public void noteRequest() {
+        progressThread.requests.hasRequest = true;
+    }
+
     /** Any thread. */
     public long routed() {
         return call(() -> routed);

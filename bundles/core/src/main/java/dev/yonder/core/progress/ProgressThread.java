@@ -23,6 +23,7 @@ final class ProgressThread {
     private static final long SLICE_NS = 100_000;
 
     final Epoll sleepSet;
+    final RequestStream requests = new RequestStream(LINGER_NS);
     private final Doorbell doorbell;
     private final Ticker ticker;
     private final IdleStrategy idleStrategy;
@@ -103,10 +104,21 @@ final class ProgressThread {
                 lastWorkNs = System.nanoTime();
             } else if (engine.hasParked() && System.nanoTime() - lastWorkNs < LINGER_NS) {
                 idleStrategy.idle();
-            } else {
+            } else if (!awaitRequest()) {
                 return;
             }
         }
+    }
+
+    /** Yields once if another request is likely, and says whether it did. */
+    private boolean awaitRequest() {
+        long startNs = System.nanoTime();
+        if (!requests.expectsMore(startNs)) {
+            return false;
+        }
+        Thread.yield();
+        requests.onYield(startNs, System.nanoTime());
+        return true;
     }
 
     private void sleep(ProgressEngine engine) {

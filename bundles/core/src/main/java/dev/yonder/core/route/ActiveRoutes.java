@@ -39,6 +39,7 @@ final class ActiveRoutes {
             if (now != activity) {
                 activity = now;
                 visitsLeft = IDLE_VISITS;
+                engine.noteRequest();
             }
             visitsLeft = Math.max(visitsLeft - active.size(), 0);
             isActive = !((visitsLeft == 0 || route.session() == null) && route.park());

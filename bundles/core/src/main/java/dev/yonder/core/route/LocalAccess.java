@@ -116,7 +116,13 @@ record LocalAccess(MeshMemory memory, StripeLocks locks, Copier copier) {
             return 0;
         }
         int count = PieceCopies.copyRun(
-                buffer, region.memory(), operation.offset, pieces, operation.piece, operation.source != null);
+                buffer,
+                region.memory(),
+                operation.offset,
+                pieces,
+                operation.piece,
+                pieces.count(),
+                operation.source != null);
         operation.skipPieces(pieces, count);
         return count;
     }

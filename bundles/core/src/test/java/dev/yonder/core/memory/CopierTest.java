@@ -5,14 +5,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.yonder.Pieces;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -60,6 +63,51 @@ class CopierTest {
             copier.copy(source, 0, destination, 0, bytes.length);
             assertThat(destination.mismatch(source)).isEqualTo(-1);
         } while (!copier.wasHelped() && !Thread.currentThread().isInterrupted());
+    }
+
+    @Test
+    void shouldMovePiecesAsIfInTheirOrder() {
+        SplittableRandom random = new SplittableRandom(8);
+        MemorySegment memory = Arena.ofAuto().allocate(2 * SIZE);
+        byte[] expected = new byte[2 * SIZE];
+        for (int round = 0; round < 300; round++) {
+            random.nextBytes(expected);
+            memory.copyFrom(MemorySegment.ofArray(expected));
+            Pieces pieces = randomPieces(random);
+            boolean put = random.nextBoolean();
+            // Most often the buffer and the pieces' memory lie apart.
+            int offset = round % 5 == 0 ? random.nextInt(SIZE) : SIZE;
+            for (int i = 0; i < pieces.count(); i++) {
+                int local = (int) pieces.localOffset(i);
+                int remote = offset + (int) pieces.remoteOffset(i);
+                System.arraycopy(
+                        expected, put ? local : remote, expected, put ? remote : local, (int) pieces.length(i));
+            }
+
+            copier.copy(memory, memory, offset, pieces, put);
+
+            assertThat(memory.mismatch(MemorySegment.ofArray(expected)))
+                    .as("round %d", round)
+                    .isEqualTo(-1);
+        }
+    }
+
+    /** On each side, the pieces overlap about half of the time. */
+    private static Pieces randomPieces(SplittableRandom random) {
+        int count = random.nextInt(10, 200);
+        int length = SHARED / count + random.nextInt(2, 2000);
+        if (random.nextBoolean()) {
+            return Pieces.strided(count, length, length + random.nextInt(-2, 2), length + random.nextInt(-2, 2));
+        }
+        long[][] offsets = new long[2][count];
+        for (long[] side : offsets) {
+            Arrays.setAll(side, i -> (long) (count - 1 - i) * length);
+            side[0] = random.nextBoolean() ? side[0] : side[count - 1] + random.nextInt(length);
+        }
+        return Pieces.listed(
+                offsets[0],
+                offsets[1],
+                LongStream.generate(() -> length).limit(count).toArray());
     }
 
     /** The last chunk is the helper's first. */

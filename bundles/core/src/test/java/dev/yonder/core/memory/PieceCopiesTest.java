@@ -53,11 +53,11 @@ class PieceCopiesTest {
         MemorySegment word = MemorySegment.ofArray(new long[] {-1});
         MemorySegment words = MemorySegment.ofArray(new long[2]);
         Pieces two = Pieces.strided(2, 8, 8, 8);
-        assertThatIndexOutOfBoundsException().isThrownBy(() -> PieceCopies.copyRun(word, words, 0, two, 0, true));
-        assertThatIndexOutOfBoundsException().isThrownBy(() -> PieceCopies.copyRun(words, words, 1, two, 0, true));
+        assertThatIndexOutOfBoundsException().isThrownBy(() -> PieceCopies.copyRun(word, words, 0, two, 0, 2, true));
+        assertThatIndexOutOfBoundsException().isThrownBy(() -> PieceCopies.copyRun(words, words, 1, two, 0, 2, true));
         assertThatIllegalArgumentException()
                 .isThrownBy(
-                        () -> PieceCopies.copyRun(word, words.asReadOnly(), 0, Pieces.strided(2, 8, 0, 8), 0, true));
+                        () -> PieceCopies.copyRun(word, words.asReadOnly(), 0, Pieces.strided(2, 8, 0, 8), 0, 2, true));
         assertThat(words.toArray(JAVA_BYTE)).containsOnly(0);
     }
 
@@ -75,7 +75,7 @@ class PieceCopiesTest {
                 System.arraycopy(memoryModel, remote, bufferModel, local, (int) pieces.length(piece));
             }
         }
-        assertThat(PieceCopies.copyRun(buffer, memory, offset, pieces, first, put))
+        assertThat(PieceCopies.copyRun(buffer, memory, offset, pieces, first, pieces.count(), put))
                 .isEqualTo(pieces.count() - first);
         assertThat(buffer.toArray(JAVA_BYTE)).isEqualTo(bufferModel);
         assertThat(memory.toArray(JAVA_BYTE)).isEqualTo(memoryModel);

@@ -1,7 +1,5 @@
 package dev.yonder.transport.shm;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.yonder.linux.SocketSet;
 import dev.yonder.linux.Sockets;
 import dev.yonder.linux.UnixSockets;
@@ -10,6 +8,7 @@ import dev.yonder.spi.transport.Link;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -21,6 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Listens on a Unix socket with a random name, which only this host's processes can find. */
 final class ShmEndpoint implements Endpoint {
+    private static final int NAME_BYTES = 2 * Long.BYTES;
+
     /** While links are parked, their doorbells are checked once in so many polls. */
     private static final int POLLS_PER_CHECK = 32;
 
@@ -45,15 +46,23 @@ final class ShmEndpoint implements Endpoint {
 
     @Override
     public byte[] address() {
-        return name.toString().getBytes(UTF_8);
+        return ByteBuffer.allocate(NAME_BYTES)
+                .putLong(name.getMostSignificantBits())
+                .putLong(name.getLeastSignificantBits())
+                .array();
     }
 
     @Override
     public Link connect(byte[] remote) throws IOException {
+        if (remote.length != NAME_BYTES) {
+            throw new IOException(
+                    "an shm address has " + NAME_BYTES + " bytes, but the peer's has " + remote.length + " bytes");
+        }
+        ByteBuffer words = ByteBuffer.wrap(remote);
         ShmLink link;
         try {
-            link = adopt(connections.watch(unix.connect(UUID.fromString(new String(remote, UTF_8)))));
-        } catch (IOException | IllegalArgumentException e) {
+            link = adopt(connections.watch(unix.connect(new UUID(words.getLong(), words.getLong()))));
+        } catch (IOException e) {
             throw new IOException("the peer is not listening on this host (" + e.getMessage() + ")", e);
         }
         try {
