@@ -23,6 +23,9 @@ final class OutsidersPart {
     /** Long rounds include their share of the crowd's heartbeats. */
     private static final int LONGER = 4;
 
+    /** The crowd's own ticks disturb many rounds, so a median needs more of them. */
+    private static final int MORE_ROUNDS = 9;
+
     private static final Workload GET = HandleCase.GET.workload;
 
     private record Sides(Route route, Side crowded, Side alone) {
@@ -35,7 +38,8 @@ final class OutsidersPart {
 
     static Table run(int count, Choices choices) throws IOException, InterruptedException {
         Table table = new Table("outsiders", "An outsider's get of 4 KiB, beside idle outsiders and with none");
-        Timing timing = choices.timing().longer(LONGER);
+        Timing longer = choices.timing().longer(LONGER);
+        Timing timing = new Timing(longer.rounds() * MORE_ROUNDS, longer.roundNanos(), longer.warmUpNanos());
         int processes = Math.ceilDiv(count, MEMBERS_PER_PROCESS);
         try (Pairs pairs = new Pairs();
                 Ranks crowd = Ranks.launch("the idle outsiders", crowdOf(pairs), processes)) {
