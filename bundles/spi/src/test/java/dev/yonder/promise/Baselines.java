@@ -43,7 +43,7 @@ final class Baselines {
         return info.packageDiff.getDelta() != Delta.REMOVED
                 && info.newerVersion.compareTo(info.olderVersion) > 0
                 && info.packageDiff.getChildren().stream()
-                        .filter(type -> type.getType() != Type.VERSION)
+                        .filter(type -> type.getType() != Type.VERSION && type.getType() != Type.ANNOTATED)
                         .flatMap(Baselines::brokenNames)
                         .allMatch(name -> text.contains("`" + name + "`"));
     }
@@ -59,6 +59,7 @@ final class Baselines {
                 .filter(member -> type.getDelta() != Delta.ADDED
                         && (member.getDelta() == Delta.MAJOR
                                 || member.getDelta() == Delta.REMOVED
+                                || changesConstant(member)
                                 || (member.getDelta() == Delta.ADDED
                                         && member.get("abstract") != null
                                         && burdensImplementers(type))))
@@ -71,7 +72,14 @@ final class Baselines {
     private static boolean breaks(Diff diff) {
         return diff.getDelta() == Delta.MAJOR
                 || diff.getDelta() == Delta.REMOVED
+                || changesConstant(diff)
                 || diff.getChildren().stream().anyMatch(Baselines::burdensImplementers);
+    }
+
+    /** bnd lets a constant change, although compiled programs keep its old value. */
+    private static boolean changesConstant(Diff diff) {
+        return (diff.getType() == Type.CONSTANT && diff.getDelta() == Delta.REMOVED)
+                || diff.getChildren().stream().anyMatch(Baselines::changesConstant);
     }
 
     /** bnd 7.2 counts a new abstract method as minor in a class, and in an interface if a default or static one comes first. */

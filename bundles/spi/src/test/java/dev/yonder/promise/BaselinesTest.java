@@ -7,7 +7,9 @@ import aQute.bnd.osgi.Jar;
 import java.io.InputStream;
 import java.lang.classfile.ClassFile;
 import java.lang.classfile.ClassTransform;
+import java.lang.classfile.FieldModel;
 import java.lang.classfile.MethodModel;
+import java.lang.classfile.attribute.ConstantValueAttribute;
 import java.util.jar.Attributes;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -65,6 +67,28 @@ class BaselinesTest {
     }
 
     @Test
+    void countsAChangedConstantAsABreak() throws Exception {
+        transform(released, "handle/Handle", (builder, element) -> {
+            if (element instanceof FieldModel field && field.fieldName().equalsString("BYTES")) {
+                builder.withField(
+                        field.fieldName(),
+                        field.fieldType(),
+                        copy -> copy.with(field.flags()).with(ConstantValueAttribute.of(1)));
+            } else {
+                builder.with(element);
+            }
+        });
+        setVersion(newer, "dev.yonder.handle", "99.0.0");
+
+        assertThat(Baselines.complaints(newer, released))
+                .singleElement()
+                .asString()
+                .contains("breaks its users", "BYTES");
+        assertThat(Baselines.complaints(newer, released, "## Unreleased\n`Handle.BYTES`"))
+                .isEmpty();
+    }
+
+    @Test
     void letsAProviderTypeGrowInANewMinorVersion() throws Exception {
         dropMethod(released, "window/Window", "fence");
         setVersion(released, "dev.yonder.window", "1.0.0");
@@ -87,13 +111,17 @@ class BaselinesTest {
     }
 
     private static void dropMethod(Jar jar, String type, String method) throws Exception {
+        transform(
+                jar,
+                type,
+                ClassTransform.dropping(element -> element instanceof MethodModel model
+                        && model.methodName().equalsString(method)));
+    }
+
+    private static void transform(Jar jar, String type, ClassTransform change) throws Exception {
         String path = "dev/yonder/" + type + ".class";
         try (InputStream in = jar.getResource(path).openInputStream()) {
-            byte[] changed = ClassFile.of()
-                    .transformClass(
-                            ClassFile.of().parse(in.readAllBytes()),
-                            ClassTransform.dropping(element -> element instanceof MethodModel model
-                                    && model.methodName().equalsString(method)));
+            byte[] changed = ClassFile.of().transformClass(ClassFile.of().parse(in.readAllBytes()), change);
             jar.putResource(path, new EmbeddedResource(changed, 0));
         }
     }
