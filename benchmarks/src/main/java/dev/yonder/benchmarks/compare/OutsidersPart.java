@@ -24,7 +24,7 @@ final class OutsidersPart {
     private static final int LONGER = 4;
 
     /** The crowd's own ticks disturb many rounds, so a median needs more of them. */
-    private static final int MORE_ROUNDS = 9;
+    private static final int ROUNDS = 63;
 
     private static final Workload GET = HandleCase.GET.workload;
 
@@ -39,7 +39,7 @@ final class OutsidersPart {
     static Table run(int count, Choices choices) throws IOException, InterruptedException {
         Table table = new Table("outsiders", "An outsider's get of 4 KiB, beside idle outsiders and with none");
         Timing longer = choices.timing().longer(LONGER);
-        Timing timing = new Timing(longer.rounds() * MORE_ROUNDS, longer.roundNanos(), longer.warmUpNanos());
+        Timing timing = new Timing(choices.rounds(ROUNDS), longer.roundNanos(), longer.warmUpNanos());
         int processes = Math.ceilDiv(count, MEMBERS_PER_PROCESS);
         try (Pairs pairs = new Pairs();
                 Ranks crowd = Ranks.launch("the idle outsiders", crowdOf(pairs), processes)) {
