@@ -193,6 +193,10 @@ public final class ProgressEngine implements Progress, AutoCloseable {
 
     @Override
     public <T> T call(Supplier<T> action) {
+        return callLocked(action, true);
+    }
+
+    private <T> T callLocked(Supplier<T> action, boolean wakes) {
         if (holdsLock()) {
             return action.get();
         }
@@ -200,8 +204,10 @@ public final class ProgressEngine implements Progress, AutoCloseable {
         try {
             return action.get();
         } finally {
-            unlock(true);
-            progressThread.wake();
+            unlock(wakes);
+            if (wakes) {
+                progressThread.wake();
+            }
         }
     }
 
@@ -215,15 +221,7 @@ public final class ProgressEngine implements Progress, AutoCloseable {
 
     /** As {@link #call}, for an action that leaves no work for a cycle and ends no wait. So it wakes no thread. */
     public <T> T callQuietly(Supplier<T> action) {
-        if (holdsLock()) {
-            return action.get();
-        }
-        lock();
-        try {
-            return action.get();
-        } finally {
-            unlock(false);
-        }
+        return callLocked(action, false);
     }
 
     /** As {@link #callQuietly}, with no result. */

@@ -5,10 +5,8 @@ package dev.yonder.core.progress;
  * thread that waits in Yonder, and a sleep between requests would double their time. For the progress thread, unless noted.
  */
 final class RequestStream {
-    /** Polling stops for this many times the length of a yield that lost the core, since a thread that sleeps gets it back sooner. */
-    private static final long BACKOFF_PER_LOSS = 64;
-
-    private static final long MAX_BACKOFF_NS = 1_000_000_000;
+    /** Started by a yield that lost the core, since a thread that sleeps gets it back sooner. */
+    private final LossBackoff backoff = new LossBackoff();
 
     private final long gapNs;
 
@@ -17,8 +15,6 @@ final class RequestStream {
 
     private long lastRequestNs;
     private boolean isDense;
-    private long backoffFromNs;
-    private long backoffNs;
 
     /** Takes the longest gap between requests through which it polls. */
     RequestStream(long gapNs) {
@@ -31,14 +27,13 @@ final class RequestStream {
             isDense = nowNs - lastRequestNs < gapNs;
             lastRequestNs = nowNs;
         }
-        return isDense && nowNs - lastRequestNs < gapNs && (backoffNs == 0 || nowNs - backoffFromNs >= backoffNs);
+        return isDense && nowNs - lastRequestNs < gapNs && backoff.isOver(nowNs);
     }
 
     /** Takes the times before and after a yield. */
     void onYield(long startNs, long endNs) {
         if (endNs - startNs > IdleStrategy.SLOW_NS) {
-            backoffFromNs = endNs;
-            backoffNs = Math.min((endNs - startNs) * BACKOFF_PER_LOSS, MAX_BACKOFF_NS);
+            backoff.start(endNs - startNs, endNs);
         }
     }
 }
