@@ -14,6 +14,8 @@
     <module>spi</module>
     <module>support/linux</module>
     <module>support/agrona</module>
+    <module>support/slf4j</module>
+    <module>support/counters</module>
     <module>support/settings</module>
     <module>support/control</module>
     <module>support/console</module>
@@ -32,6 +34,7 @@
     <module>dpu/upmem</module>
     <module>dpu/soft</module>
     <module>support/pmix</module>
+    <module>support/prometheus</module>
     <module>plugins/loopback</module>
     <module>plugins/messaging</module>
     <module>plugins/collectives</module>

@@ -32,7 +32,10 @@
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-storage-hipfile</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-dpu-upmem</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-dpu-soft</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-counters</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-pmix</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-prometheus</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-slf4j</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-plugin-loopback</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-plugin-messaging</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-plugin-collectives</artifactId></dependency>

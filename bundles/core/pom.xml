@@ -15,6 +15,7 @@
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-linux</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-control</artifactId></dependency>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-counters</artifactId></dependency>
     <dependency><groupId>org.agrona</groupId><artifactId>agrona</artifactId></dependency>
     <dependency><groupId>com.lmax</groupId><artifactId>disruptor</artifactId></dependency>
     <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId></dependency>

@@ -15,6 +15,7 @@
   </properties>
 
   <dependencies>
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-counters</artifactId></dependency>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-launcher-service</artifactId></dependency>
     <dependency><groupId>info.picocli</groupId><artifactId>picocli</artifactId><version>4.7.7</version></dependency>
     <dependency><groupId>com.google.code.gson</groupId><artifactId>gson</artifactId></dependency>

@@ -80,6 +80,28 @@
         <version>3.6.2</version>
         <executions>
           <execution>
+            <!-- One site for the API and the SPI. The JDK's tool spares a first ./yonder the download of Maven's plugin. -->
+            <id>javadoc</id>
+            <phase>prepare-package</phase>
+            <goals><goal>exec</goal></goals>
+            <configuration>
+              <executable>${java.home}/bin/javadoc</executable>
+              <classpathScope>compile</classpathScope>
+              <arguments>
+                <argument>-locale</argument><argument>en</argument>
+                <argument>-classpath</argument><classpath/>
+                <argument>-sourcepath</argument><argument>../../bundles/api/src/main/java:../../bundles/spi/src/main/java</argument>
+                <argument>-subpackages</argument><argument>dev.yonder</argument>
+                <argument>-exclude</argument><argument>dev.yonder.internal:dev.yonder.offload.internal</argument>
+                <argument>-d</argument><argument>${project.build.directory}/javadoc</argument>
+                <argument>-encoding</argument><argument>UTF-8</argument>
+                <argument>-windowtitle</argument><argument>Yonder ${project.version}</argument>
+                <argument>-quiet</argument><argument>-notimestamp</argument><argument>--no-fonts</argument><argument>-Xdoclint:none</argument>
+                <argument>-J-XX:TieredStopAtLevel=1</argument><argument>-J-XX:+UseSerialGC</argument>
+              </arguments>
+            </configuration>
+          </execution>
+          <execution>
             <phase>package</phase>
             <goals><goal>exec</goal></goals>
             <configuration>

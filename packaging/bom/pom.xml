@@ -43,7 +43,10 @@
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-settings</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-control</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-linux</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-counters</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-pmix</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-prometheus</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-support-slf4j</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-transport-shm</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-transport-tcp</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-transport-verbs</artifactId><version>${project.version}</version></dependency>

@@ -22,6 +22,7 @@
         <exclude>org.apache.felix:org.apache.felix.gogo.*</exclude>
         <exclude>org.osgi:org.osgi.service.cm</exclude>
         <exclude>org.slf4j:*</exclude>
+        <exclude>dev.yonder:yonder-support-slf4j</exclude>
         <!-- Workers get these from the launcher. -->
         <exclude>dev.yonder:yonder-plugin-*</exclude>
       </excludes>

@@ -3,6 +3,7 @@
 <features xmlns="http://karaf.apache.org/xmlns/features/v1.6.0" name="yonder-platform">
   <feature name="log">
     <bundle>mvn:org.slf4j/slf4j-api</bundle>
+    <bundle>mvn:dev.yonder/yonder-support-slf4j</bundle>
   </feature>
   <feature name="config">
     <bundle>mvn:org.osgi/org.osgi.service.cm</bundle>

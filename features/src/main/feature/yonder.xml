@@ -11,12 +11,14 @@
     <bundle>mvn:dev.yonder/yonder-api/${project.version}</bundle>
     <bundle>mvn:dev.yonder/yonder-spi/${project.version}</bundle>
     <bundle>mvn:dev.yonder/yonder-support-agrona/${project.version}</bundle>
+    <bundle>mvn:dev.yonder/yonder-support-counters/${project.version}</bundle>
     <bundle>mvn:dev.yonder/yonder-support-settings/${project.version}</bundle>
     <bundle>mvn:dev.yonder/yonder-support-control/${project.version}</bundle>
     <bundle>mvn:dev.yonder/yonder-support-linux/${project.version}</bundle>
     <bundle>mvn:dev.yonder/yonder-core/${project.version}</bundle>
     <capability>osgi.service;effective:=active;objectClass=dev.yonder.Yonder</capability>
     <capability>osgi.service;effective:=active;objectClass=dev.yonder.control.management.Monitor</capability>
+    <capability>osgi.service;effective:=active;objectClass=dev.yonder.counters.Counters</capability>
   </feature>
   <feature name="yonder-services-window" version="${project.version}" description="Windows, epochs and atomics">
     <feature>yonder-core</feature>
@@ -74,7 +76,11 @@
     <feature>yonder-core</feature>
     <bundle>mvn:dev.yonder/yonder-support-pmix/${project.version}</bundle>
   </feature>
-  <feature name="yonder-console" version="${project.version}" description="Answers yonder ctl, top and shell">
+  <feature name="yonder-support-prometheus" version="${project.version}" description="Serves the counters at metrics.listen">
+    <feature>yonder-core</feature>
+    <bundle>mvn:dev.yonder/yonder-support-prometheus/${project.version}</bundle>
+  </feature>
+  <feature name="yonder-console" version="${project.version}" description="Answers yonder ctl and shell">
     <feature>yonder-core</feature>
     <bundle>mvn:dev.yonder/yonder-support-console/${project.version}</bundle>
   </feature>

@@ -8,6 +8,7 @@
     <fileSet><directory>src/main/bin</directory><outputDirectory>bin</outputDirectory><fileMode>0755</fileMode></fileSet>
     <fileSet><directory>../../examples</directory><outputDirectory>examples</outputDirectory><includes><include>*.java</include></includes></fileSet>
     <fileSet><directory>../../docs</directory><outputDirectory>docs</outputDirectory></fileSet>
+    <fileSet><directory>${project.build.directory}/javadoc</directory><outputDirectory>docs/javadoc</outputDirectory></fileSet>
   </fileSets>
   <files>
     <file><source>src/main/lib/find-jdk.sh</source><outputDirectory>lib</outputDirectory></file>
@@ -25,6 +26,8 @@
       <excludes>
         <exclude>dev.yonder:yonder-launcher-cli</exclude>
         <exclude>dev.yonder:yonder-benchmarks</exclude>
+        <exclude>dev.yonder:yonder-support-counters</exclude>
+        <exclude>org.agrona:*</exclude>
         <exclude>info.picocli:*</exclude>
         <exclude>com.google.*:*</exclude>
         <exclude>org.hdrhistogram:*</exclude>
@@ -38,6 +41,8 @@
       <includes>
         <include>dev.yonder:yonder-launcher-cli</include>
         <include>dev.yonder:yonder-benchmarks</include>
+        <include>dev.yonder:yonder-support-counters</include>
+        <include>org.agrona:*</include>
         <include>info.picocli:*</include>
         <include>com.google.*:*</include>
         <include>org.hdrhistogram:*</include>

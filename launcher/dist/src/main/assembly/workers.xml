@@ -15,6 +15,8 @@
       <excludes>
         <exclude>dev.yonder:yonder-launcher-cli</exclude>
         <exclude>dev.yonder:yonder-benchmarks</exclude>
+        <exclude>dev.yonder:yonder-support-counters</exclude>
+        <exclude>org.agrona:*</exclude>
         <exclude>info.picocli:*</exclude>
         <exclude>com.google.*:*</exclude>
         <exclude>org.hdrhistogram:*</exclude>

@@ -42,6 +42,7 @@ import picocli.CommandLine.Parameters;
             "  tls      puts over TCP with core.encrypt=all, against those in the clear",
             "  aged     rma's cases after using both transports, and after 100 swaps",
             "  idle     an idle rank's CPU time and memory",
+            "  counters put, get, fetch-add and barrier, against the same uncounted",
             "  handles  open handles, against a window, UCX and Valkey:",
             "           get, scatter, hit, contact",
             "  outsiders  a get beside idle outsiders, against the same with none",
@@ -213,6 +214,7 @@ public final class CompareBench implements Callable<Integer> {
             case TLS -> report.add(TlsPart.run(jobs, choices.timing()));
             case AGED -> report.add(AgedPart.run(jobs, choices));
             case IDLE -> report.add(CostParts.idle(choices.timing()));
+            case COUNTERS -> report.add(CountersPart.run(choices));
             case HANDLES -> Objects.requireNonNull(handles).run(report);
             case OUTSIDERS -> report.add(OutsidersPart.run(idleOutsiders(), choices));
             case DEMO -> report.add(DemoPart.run(folder, text, textBytes(), choices));

@@ -10,6 +10,7 @@ enum Part {
     TLS,
     AGED,
     IDLE,
+    COUNTERS,
     HANDLES,
     OUTSIDERS,
     DEMO,

@@ -37,7 +37,7 @@ public interface Worker extends AutoCloseable {
     PluginClient plugin(String name, int version);
 
     /**
-     * Installs and starts a plugin's jar, which is on this host.
+     * Installs and starts a plugin's jar, which is on this host. It also takes a library bundle that later plugins import.
      *
      * @param jar a plugin's bundle, of at most 32 MiB; read during the call
      */
@@ -124,7 +124,7 @@ public interface Worker extends AutoCloseable {
     interface Builder {
         /**
          * Chooses its id, 0 or more; by default it gets a fresh one. If that worker runs, this host joins it: its
-         * group, CPUs, environment and settings stay as they are, and it gains the plugins that it lacks.
+         * group, CPUs, environment, JVM options and settings stay as they are, and it gains the plugins that it lacks.
          *
          * @param id unique in the service
          * @return this builder
@@ -163,6 +163,14 @@ public interface Worker extends AutoCloseable {
          * @return this builder
          */
         Builder environment(String name, String value);
+
+        /**
+         * Adds an option for its JVM, after the service's own.
+         *
+         * @param option such as {@code -Xmx4g}
+         * @return this builder
+         */
+        Builder jvmOption(String option);
 
         /**
          * Gives it a setting, such as {@code deploy.dir} or a plugin's own.

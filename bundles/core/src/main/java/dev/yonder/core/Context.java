@@ -9,6 +9,8 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongFunction;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -56,6 +58,34 @@ public interface Context {
 
         /** Says whether a thread of this rank waits for the other ranks in such a call. */
         boolean isInRecovery(Thread thread);
+
+        /**
+         * Shows operators the calling thread's wait for a lock.
+         *
+         * @param timed whether it ends by itself, so that it is part of no cycle
+         * @param holders asked on any thread that does not hold the progress lock, and may block briefly
+         */
+        Wait beginLockWait(String call, boolean timed, Supplier<List<Holder>> holders);
+
+        /** Shows operators the calling thread's wait for any member, or one that ends by itself. */
+        Wait beginWait(String call, int... members);
+
+        /** Sets what finds the thread of this rank that holds a lock. It is called with the progress lock held. */
+        void findHoldersBy(LongFunction<@Nullable Thread> finder);
+    }
+
+    /** A thread's wait for other ranks. Only that thread uses it. */
+    interface Wait extends AutoCloseable {
+        /** Call it a few times a second. Throws {@code CLOSED} if the thread's bundle is stopping, and has waited long enough. */
+        void prolong();
+
+        @Override
+        void close();
+    }
+
+    /** A member that holds a lock, and a number above 1 by which it knows that hold. With {@link #UNKNOWN}, it is the lock's target. */
+    record Holder(int member, long lock) {
+        public static final long UNKNOWN = 1;
     }
 
     /** Returns an id that is the same on every member, and unique in the job. */
@@ -104,6 +134,9 @@ public interface Context {
 
     /** Local: ends the context in place of closing it, so that no other member is left waiting for this one. */
     void abandon(String why);
+
+    /** Local: ends every wait and operation here and in the derived contexts, on every member, with {@code REVOKED}. */
+    void revoke(String why);
 
     /** Says whether collectives can still succeed here. */
     boolean isSound();

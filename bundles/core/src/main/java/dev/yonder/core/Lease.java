@@ -30,6 +30,9 @@ public interface Lease {
         /** Before the rank says that it is leaving: finishes its work with peers, and ends what would hold them up. */
         default void quiesce() {}
 
+        /** After {@link #quiesce()}, if the lease's bundle is stopping: fails what other ranks still do with it. */
+        default void revoke(String why) {}
+
         /** Once peers need no more service: refuses their calls, and finishes the accepted ones. */
         default void stopServing() {}
 

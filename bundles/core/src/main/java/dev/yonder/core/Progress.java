@@ -1,5 +1,7 @@
 package dev.yonder.core;
 
+import dev.yonder.counters.Counters;
+import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
@@ -45,6 +47,25 @@ public interface Progress {
         boolean holds();
     }
 
+    /**
+     * What a thread waits for, as operators see it.
+     *
+     * @param ranks the world ranks that it waits for, if they are known
+     * @param needsPeersCall whether only a call of another rank's program ends it, so that a stopping bundle gives it up
+     */
+    record Blocker(String call, String place, List<Integer> ranks, boolean needsPeersCall) {
+        /** For a wait that needs no other rank's program. */
+        public Blocker(String call, String place) {
+            this(call, place, List.of(), false);
+        }
+    }
+
+    /** How many cycles with work a wait runs before it counts as long. Other traffic can keep a long wait from ever parking. */
+    int BUSY_CYCLES = 256;
+
+    /** Returns the member's counters. */
+    Counters counters();
+
     void add(Task task);
 
     /** Never from inside a task. */
@@ -73,6 +94,9 @@ public interface Progress {
      * @param done tested on any thread; it must be cheap, change nothing and never throw
      */
     boolean await(BooleanSupplier done, long timeoutNs, boolean interruptible);
+
+    /** As {@link #await(BooleanSupplier, long, boolean)}, and shows the wait to operators once it has lasted. */
+    boolean await(BooleanSupplier done, long timeoutNs, boolean interruptible, Blocker blocker);
 
     /** Waits with no timeout, and keeps an interrupt for later. */
     void await(BooleanSupplier done);

@@ -18,7 +18,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The one implementation of a request. */
 public final class Promise<T extends @Nullable Object> implements CompletableRequest<T>, WatchedRequest {
+    private static final Progress.Blocker REQUEST = new Progress.Blocker("Request.await", "");
+
     private final Progress progress;
+    private final Progress.Blocker blocker;
     /** Gives the value or throws the failure. */
     private final CompletableFuture<Supplier<T>> outcome = new CompletableFuture<>();
 
@@ -29,7 +32,13 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
     private @Nullable Runnable onSeen;
 
     public Promise(Progress progress) {
+        this(progress, REQUEST);
+    }
+
+    /** Takes what operators see of a thread that awaits it. */
+    public Promise(Progress progress, Progress.Blocker blocker) {
         this.progress = progress;
+        this.blocker = blocker;
     }
 
     /** Returns a request with no value that has succeeded. Any number of operations may share it. */
@@ -126,7 +135,7 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
 
     /** Waits and ignores interrupts. */
     public T join() {
-        progress.await(this::hasEnded);
+        progress.await(this::hasEnded, Progress.FOREVER, false, blocker);
         return outcome.join().get();
     }
 
@@ -141,7 +150,7 @@ public final class Promise<T extends @Nullable Object> implements CompletableReq
     }
 
     private T await(long timeoutNs) {
-        if (!hasEnded() && !progress.await(this::hasEnded, timeoutNs, true)) {
+        if (!hasEnded() && !progress.await(this::hasEnded, timeoutNs, true, blocker)) {
             throw new YonderException(
                     ErrorCode.TIMEOUT,
                     "the request did not end within " + Duration.ofNanos(timeoutNs) + "; it goes on");

@@ -114,6 +114,14 @@ class CompareCommandTest {
     }
 
     @Test
+    void shouldCompareSmallOperationsWithAndWithoutCounters() {
+        JsonObject report = compare("counters --route=shm");
+
+        assertThat(column(report, "counters", "case")).containsExactly("put", "get", "fetch-add", "barrier");
+        rows(report, "counters").forEach(row -> assertConsistent(row, "countedNs", "uncountedNs"));
+    }
+
+    @Test
     void shouldKeepIdleOutsidersConnectedOnBothTransports() {
         JsonObject report = compare("outsiders --outsiders=3");
 

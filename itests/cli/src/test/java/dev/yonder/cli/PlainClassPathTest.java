@@ -37,7 +37,7 @@ final class PlainClassPathTest extends SandboxTest {
     }
 
     @Test
-    void shouldNameTheFlagsWhenAnyIsMissing() throws IOException {
+    void shouldNameOnlyTheFlagThatIsMissing() throws IOException {
         String all = Files.readString(Distribution.LIB.resolve("jvm.options")).strip();
         // The flag for sun.misc.Unsafe is optional.
         List<String> flags = Stream.of(all.replaceAll("(--add-\\w+) ", "$1=").split(" ", -1))
@@ -49,7 +49,9 @@ final class PlainClassPathTest extends SandboxTest {
                     flags.stream().filter(flag -> !flag.equals(missing)).toArray(String[]::new);
             Result result = java(Map.of(), NeverCloses.class, others).awaitExit();
             assertThat(result.exitCode()).isOne();
-            assertThat(result.err()).contains(all).doesNotContain("WARNING");
+            assertThat(result.err())
+                    .contains(missing.split("=", 2)[0])
+                    .doesNotContain(others[0].split("=", 2)[0], "--sun-misc", "WARNING");
         });
     }
 

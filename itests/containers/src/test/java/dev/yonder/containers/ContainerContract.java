@@ -34,7 +34,7 @@ abstract class ContainerContract {
     static final Path DOWNLOADS = Path.of("target/containers").toAbsolutePath();
 
     final Sandbox sandbox = new Sandbox();
-    private Command container;
+    Command container;
     /** How much of the container's output earlier waits have used. */
     private int seen;
 
@@ -44,11 +44,14 @@ abstract class ContainerContract {
     /** Starts the container again, as {@link #start} has left it. */
     abstract Command launch() throws IOException;
 
+    /** Asks the container for an orderly stop. */
+    abstract void stop();
+
     /** Returns the folder whose jars the container installs, updates and uninstalls by its own rules. */
     abstract Path deployFolder();
 
     /** Checks the container's own log, after it has ended. */
-    abstract void checkLog(Command.Result result) throws IOException;
+    abstract void checkLog(Command.Result result, String... absent) throws IOException;
 
     @AfterEach
     void closeSandbox() {
@@ -76,10 +79,112 @@ abstract class ContainerContract {
         Files.delete(deployFolder().resolve("second.jar"));
         awaitNext("second took \\d+");
         desk.process().getOutputStream().close();
-        container.process().toHandle().destroy();
-        desk.awaitExit().succeeded();
-        checkLog(container.awaitExit());
+        stop();
+        assertThat(desk.awaitExit().succeeded().out()).isEmpty();
+        checkLog(container.awaitExit(), "NO_BACKEND");
         assertThat(sandbox.runtimeDirectory()).isEmptyDirectory();
+    }
+
+    @Test
+    void shouldStopBundlesWithoutTheirPeersHelpAndTellThePeers() throws IOException {
+        Command desk = startJob();
+        type(desk, "open first");
+        type(desk, "watch first");
+        desk.awaitLine("watches first"::equals);
+
+        // The old version's thread is in Window.close when its bundle stops.
+        Map<String, String> newer = new HashMap<>(application("first", "TicketTaker"));
+        newer.put("Bundle-Version", "2.0.0");
+        deploy(pack(CLASSES, "first", Map.of(), newer));
+        awaitNext("first took \\d+");
+        assertThat(desk.awaitLine(line -> line.startsWith("watch first gets")))
+                .endsWith("REVOKED: the bundle first of rank 1 has stopped");
+        type(desk, "close first");
+        type(desk, "open first");
+        awaitNext("first is at \\d+ on shm");
+
+        deploy(pack(CLASSES, "waiter", Map.of(), application("waiter", "Waiter")));
+        type(desk, "stall");
+        List<String> threads =
+                List.of("barrier", "async", "receive", "any", "lock", "notification", "behind", "posted");
+        container.awaitWhileRunning(
+                "all its threads wait",
+                () -> ctl("waits")
+                        .out()
+                        .lines()
+                        .map(row -> row.strip().split(" +", -1)[1])
+                        .toList()
+                        .containsAll(threads));
+        Files.delete(deployFolder().resolve("waiter.jar"));
+        awaitNext("the waiter has stopped");
+        assertThat(container.out().lines())
+                .containsAll(
+                        threads.stream().map(name -> name + " ends with CLOSED").toList());
+        type(desk, "meet");
+        assertThat(desk.awaitLine(line -> line.startsWith("meet gets")))
+                .contains("COLLECTIVE_MISMATCH", "the bundle waiter of rank 1 has stopped");
+        awaitNext("first is at \\d+ on shm");
+        assertThat(desk.out())
+                .contains("its last message was 42")
+                .doesNotContain("close first gets", "open first gets");
+
+        // The receive that the waiter posted has not taken the message.
+        deploy(pack(CLASSES, "heir", Map.of(), application("heir", "Heir")));
+        awaitNext("the heir receives 42");
+    }
+
+    /** With this grace period, an application that lost its transport first would hang the stop. */
+    @Test
+    void shouldPreferTheNewestTransportAndStopCleanlyThoughItCameLast() throws IOException {
+        Command desk = startJob("core.grace = 1h");
+        type(desk, "open first");
+        awaitNext("first is at \\d+ on shm");
+        awaitList("transport-verbs +ACTIVE");
+
+        deployTransport("shm", "shm-new", "0.10.0");
+        awaitList(
+                "transport-shm +ACTIVE +0.10.0 +yes +serving",
+                "transport-shm +ACTIVE +0.1.0.SNAPSHOT +yes +superseded");
+        deployTransport("shm", "shm-old", "0.9.0");
+        awaitList("transport-shm +ACTIVE +0.10.0 +yes +serving", "transport-shm +ACTIVE +0.9.0 +yes +superseded");
+        assertThat(ctl("uninstall", "transport-shm").err())
+                .contains("0.9.0 (bundle " + idOf("0.9.0"), "give the bundle's id");
+
+        ctl("stop", idOf("0.10.0")).succeeded();
+        awaitList("transport-shm +ACTIVE +0.9.0 +yes +serving");
+        ctl("stop", "transport-shm").succeeded();
+        awaitNext("first is at \\d+ on tcp");
+        ctl("start", idOf("0.10.0")).succeeded();
+        ctl("uninstall", "transport-tcp").succeeded();
+        awaitNext("first is at \\d+ on shm");
+
+        type(desk, "watch first");
+        desk.awaitLine("watches first"::equals);
+        stop();
+        Command.Result result = container.awaitExit();
+        assertThat(result.out()).containsPattern("first took \\d+");
+        checkLog(result, "NO_BACKEND", "last of its kind");
+        assertThat(desk.awaitLine(line -> line.startsWith("watch first gets"))).contains("REVOKED");
+        desk.process().getOutputStream().close();
+        assertThat(desk.awaitExit().succeeded().err()).doesNotContain("NO_BACKEND");
+        assertThat(sandbox.runtimeDirectory()).isEmptyDirectory();
+    }
+
+    private void awaitList(String... patterns) {
+        container.awaitWhileRunning("ctl lists " + List.of(patterns), () -> {
+            String list = ctl("list").out();
+            return Stream.of(patterns)
+                    .allMatch(pattern -> Pattern.compile(pattern).matcher(list).find());
+        });
+    }
+
+    private String idOf(String shmVersion) {
+        return Pattern.compile("(\\d+) +transport-shm +\\w+ +" + Pattern.quote(shmVersion))
+                .matcher(ctl("list").out())
+                .results()
+                .findFirst()
+                .orElseThrow()
+                .group(1);
     }
 
     /** Under core.onSilence=cut, a container that is frozen for long is voted out. */
@@ -110,10 +215,11 @@ abstract class ContainerContract {
     }
 
     /** The container comes first, and has an application that waits for the job. Returns rank 0. */
-    private Command startJob() throws IOException {
+    Command startJob(String... settings) throws IOException {
         Map<String, String> zero = sandbox.rankEnvironments(2).getFirst();
         container = start("job.name = mixed\njob.rank = 1\njob.size = 2\njob.root = %s\njob.keyFile = %s\n"
-                .formatted(zero.get("YONDER_ROOT"), zero.get("YONDER_KEY_FILE")));
+                        .formatted(zero.get("YONDER_ROOT"), zero.get("YONDER_KEY_FILE"))
+                + String.join("\n", settings));
         deployApplication("first");
         String program =
                 Path.of("src/test/resources/TicketDesk.java").toAbsolutePath().toString();
@@ -179,7 +285,7 @@ abstract class ContainerContract {
         Await.until("the worker and its service end", () -> Processes.hasEnded(worker) && Processes.hasEnded(service));
     }
 
-    private Command.Result ctl(String... action) {
+    Command.Result ctl(String... action) {
         return sandbox.start(Stream.concat(Stream.of("ctl", "mixed", "--rank", "1"), Stream.of(action))
                         .toList())
                 .awaitExit();
@@ -197,7 +303,7 @@ abstract class ContainerContract {
         awaitNext("first is at \\d+ on " + transport, "second is at \\d+ on " + transport);
     }
 
-    private static void type(Command command, String line) throws IOException {
+    static void type(Command command, String line) throws IOException {
         command.process().getOutputStream().write((line + "\n").getBytes(UTF_8));
         command.process().getOutputStream().flush();
     }
@@ -222,7 +328,7 @@ abstract class ContainerContract {
     }
 
     /** Waits for lines that the container prints after those of the last wait. */
-    private void awaitNext(String... patterns) {
+    void awaitNext(String... patterns) {
         for (String pattern : patterns) {
             container.awaitWhileRunning(
                     "the container prints " + pattern,
@@ -231,7 +337,7 @@ abstract class ContainerContract {
         seen = container.out().length();
     }
 
-    private void deployApplication(String name) throws IOException {
+    void deployApplication(String name) throws IOException {
         deploy(pack(CLASSES, name, Map.of(), application(name, "TicketTaker")));
     }
 
@@ -244,12 +350,16 @@ abstract class ContainerContract {
     }
 
     private void deployTransport(String name, String version) throws IOException {
+        deployTransport(name, name, version);
+    }
+
+    private void deployTransport(String name, String file, String version) throws IOException {
         Path jar = bundlesInKar().stream()
-                .filter(file -> file.getFileName().toString().startsWith("yonder-transport-" + name))
+                .filter(path -> path.getFileName().toString().startsWith("yonder-transport-" + name))
                 .findFirst()
                 .orElseThrow();
         try (FileSystem entries = FileSystems.newFileSystem(jar)) {
-            deploy(pack(entries.getPath("/"), name, Map.of(), Map.of("Bundle-Version", version)));
+            deploy(pack(entries.getPath("/"), file, Map.of(), Map.of("Bundle-Version", version)));
         }
     }
 

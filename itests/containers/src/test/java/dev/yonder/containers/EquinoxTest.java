@@ -39,13 +39,20 @@ final class EquinoxTest extends ContainerContract {
     }
 
     @Override
+    void stop() {
+        container.process().toHandle().destroy();
+    }
+
+    @Override
     Path deployFolder() {
         return sandbox.directory().resolve("deploy");
     }
 
     @Override
-    void checkLog(Command.Result result) {
+    void checkLog(Command.Result result, String... absent) {
         assertThat(result.out()).contains("running org.eclipse.osgi");
-        assertThat(result.out() + result.err()).doesNotContain("ERROR", "Exception");
+        assertThat(result.out() + result.err())
+                .doesNotContain("ERROR", "Exception")
+                .doesNotContain(absent);
     }
 }

@@ -124,7 +124,7 @@ public final class Sandbox implements AutoCloseable {
      * Returns a loopback address that stays bound, without listening, until this closes. Linux then gives its port to nobody
      * who asks for any free one, and still lets rank 0 listen there by number.
      */
-    private String reserveAddress() throws IOException {
+    public String reserveAddress() throws IOException {
         Socket holder = new Socket();
         reservedPorts.add(holder);
         holder.setReuseAddress(true);

@@ -99,7 +99,9 @@ public final class Main {
         Class<?> type = Objects.requireNonNull(Class.forName(Main.class.getModule(), className), className);
         // PROGRAM ends the options, and a JVM option may look like one of ours.
         boolean launches = type == RunCommand.class || type == ExecCommand.class;
-        return new CommandLine(type).setStopAtPositional(launches).setAllowOptionsAsOptionParameters(launches);
+        return new CommandLine(type)
+                .setStopAtPositional(launches)
+                .setAllowOptionsAsOptionParameters(launches || type == ServiceCommand.class);
     }
 
     private static int misused(ParameterException error, String[] arguments) {

@@ -61,26 +61,42 @@ public final class BackendRegistry implements JobRoute.Backends {
 
     private static final class Entry {
         final Backend backend;
-        final long bundleId;
+        final BackendOrigin origin;
         /** Null until it has been tried; then empty if it is open. */
         @Nullable
         String problem;
 
         Runnable close = () -> {};
 
-        Entry(Backend backend, long bundleId) {
+        Entry(Backend backend, BackendOrigin origin) {
             this.backend = backend;
-            this.bundleId = bundleId;
+            this.origin = origin;
         }
 
         boolean runs(Class<?> jobType) {
             return backend instanceof JobBackend<?> jobs && jobs.jobType() == jobType;
         }
 
-        Monitor.BackendState state() {
-            String kind = backend instanceof JobBackend<?> jobs ? jobs.jobType().getSimpleName() : "transport";
+        Monitor.BackendState state(Monitor.Role role) {
             return new Monitor.BackendState(
-                    bundleId, kind, backend.name(), backend.priority(), Objects.requireNonNullElse(problem, ""));
+                    origin.bundleId(), kind(), backend.name(), backend.priority(), problem(), role);
+        }
+
+        String kind() {
+            return backend instanceof JobBackend<?> jobs ? jobs.jobType().getSimpleName() : "transport";
+        }
+
+        String problem() {
+            return Objects.requireNonNullElse(problem, "");
+        }
+
+        boolean isVersionOf(Entry other) {
+            return kind().equals(other.kind()) && backend.name().equals(other.backend.name());
+        }
+
+        @Override
+        public String toString() {
+            return "the " + state(Monitor.Role.READY).kindName() + " backend " + backend.name() + " (" + origin + ")";
         }
     }
 
@@ -91,21 +107,33 @@ public final class BackendRegistry implements JobRoute.Backends {
         this.settings = settings;
     }
 
-    public synchronized void add(Backend backend, long bundleId) {
+    public synchronized void add(Backend backend, BackendOrigin origin) {
         if (closed) {
             return;
         }
-        Entry entry = new Entry(backend, bundleId);
+        Entry entry = new Entry(backend, origin);
         entries.add(entry);
-        if (backend instanceof Transport transport) {
-            entry.problem = transports.offer(transport);
-            entry.close = () -> withdraw(transport);
-            synchronized (registeredTransports) {
-                registeredTransports.add(transport);
-                followers.forEach(follower -> follower.offer(transport));
+        if (ring != null) {
+            LOG.info("{} has gained {}", settings.memberName(), entry);
+        }
+        openWanted();
+    }
+
+    private void openWanted() {
+        for (Entry entry : entries) {
+            if (entry.backend instanceof Transport) {
+                tryToOpen(entry);
             }
-        } else {
-            routes.forEach(this::openFor);
+        }
+        routes.forEach(this::openFor);
+    }
+
+    private void offer(Entry entry, Transport transport) {
+        entry.problem = transports.offer(transport);
+        entry.close = () -> withdraw(transport);
+        synchronized (registeredTransports) {
+            registeredTransports.add(transport);
+            followers.forEach(follower -> follower.offer(transport));
         }
     }
 
@@ -153,16 +181,20 @@ public final class BackendRegistry implements JobRoute.Backends {
             }
         }
         route.problems = candidates.stream()
-                .map(Entry::state)
-                .filter(state -> !state.problem().isEmpty())
-                .map(state -> "; " + state.name() + " cannot run: " + state.problem())
+                .filter(entry -> !entry.problem().isEmpty())
+                .map(entry -> "; " + entry.backend.name() + " cannot run: " + entry.problem())
                 .collect(Collectors.joining());
     }
 
-    /** Tries once, and says whether it is open. Before the rank has joined, a job backend is only checked. */
+    /** Tries once, unless a higher version is open, and says whether it is open. Before the rank has joined, a job backend is only checked. */
     private boolean tryToOpen(Entry entry) {
         Backend backend = entry.backend;
-        if (entry.problem == null && !closed && backend instanceof JobBackend<?> jobs) {
+        if (entry.problem != null || closed || hasHigherVersion(entry)) {
+            return "".equals(entry.problem);
+        }
+        if (backend instanceof Transport transport) {
+            offer(entry, transport);
+        } else if (backend instanceof JobBackend<?> jobs) {
             try {
                 entry.problem = jobs.unavailableReason(context).orElse(null);
                 if (entry.problem == null && ring != null) {
@@ -175,6 +207,15 @@ public final class BackendRegistry implements JobRoute.Backends {
             }
         }
         return "".equals(entry.problem);
+    }
+
+    private boolean hasHigherVersion(Entry entry) {
+        for (Entry other : entries) {
+            if (other.isVersionOf(entry) && entry.origin.yieldsTo(other.origin) && tryToOpen(other)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private <J> Runnable open(JobBackend<J> backend) throws IOException {
@@ -193,9 +234,10 @@ public final class BackendRegistry implements JobRoute.Backends {
         List<Entry> leaving;
         synchronized (this) {
             leaving = entries.stream().filter(entry -> entry.backend == backend).toList();
+            boolean wasServing = !closed && leaving.stream().anyMatch(this::isServing);
             entries.removeAll(leaving);
-
-            routes.forEach(this::openFor);
+            openWanted();
+            leaving.forEach(entry -> logRemoval(entry, wasServing));
         }
         for (Entry entry : leaving) {
             try {
@@ -207,6 +249,41 @@ public final class BackendRegistry implements JobRoute.Backends {
                 }
             }
         }
+    }
+
+    private void logRemoval(Entry entry, boolean wasServing) {
+        if (wasServing
+                && entries.stream()
+                        .noneMatch(other -> other.kind().equals(entry.kind())
+                                && other.problem().isEmpty())) {
+            LOG.warn(
+                    "{} has lost {}, which was in use and the last of its kind. Operations wait core.grace ({}) for another",
+                    settings.memberName(),
+                    entry,
+                    settings.grace());
+        } else if (!closed) {
+            LOG.info("{} has lost {}", settings.memberName(), entry);
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private boolean isServing(Entry entry) {
+        if (entry.backend instanceof Transport transport) {
+            return transports.isCarrying(transport) || followers.stream().anyMatch(mesh -> mesh.isCarrying(transport));
+        }
+        return routes.values().stream().anyMatch(route -> route.backend().orElse(null) == entry.backend);
+    }
+
+    private Monitor.Role roleOf(Entry entry) {
+        if (!entry.problem().isEmpty()) {
+            return Monitor.Role.UNAVAILABLE;
+        } else if (isServing(entry)) {
+            return Monitor.Role.SERVING;
+        }
+        boolean hasSuccessor = entries.stream()
+                .skip(entries.indexOf(entry) + 1L)
+                .anyMatch(later -> later.isVersionOf(entry) && "".equals(later.problem));
+        return hasSuccessor || hasHigherVersion(entry) ? Monitor.Role.SUPERSEDED : Monitor.Role.READY;
     }
 
     @SuppressWarnings("unchecked") // Each is kept under its own job type.
@@ -254,8 +331,8 @@ public final class BackendRegistry implements JobRoute.Backends {
     public synchronized Map<String, String> problems(Class<?> jobType) {
         Map<String, String> problems = new TreeMap<>();
         for (Entry entry : entries) {
-            if (entry.runs(jobType) && !tryToOpen(entry)) {
-                problems.put(entry.backend.name(), entry.state().problem());
+            if (entry.runs(jobType) && !tryToOpen(entry) && !hasHigherVersion(entry)) {
+                problems.put(entry.backend.name(), entry.problem());
             }
         }
         return problems;
@@ -263,14 +340,16 @@ public final class BackendRegistry implements JobRoute.Backends {
 
     public synchronized List<Monitor.BackendState> states() {
         entries.forEach(this::tryToOpen);
-        return Stream.concat(entries.stream().map(Entry::state), listed.stream())
+        return Stream.concat(entries.stream().map(entry -> entry.state(roleOf(entry))), listed.stream())
                 .toList();
     }
 
     /** Holds the lock, so that the transport's bundle does not stop meanwhile. */
     public synchronized Optional<String> whyUnproved(Monitor.BackendState wanted) {
         for (Entry entry : entries) {
-            if (entry.backend instanceof Transport transport && entry.state().equals(wanted)) {
+            if (entry.backend instanceof Transport transport
+                    && entry.origin.bundleId() == wanted.bundleId()
+                    && transport.name().equals(wanted.name())) {
                 return transports.whyUnproved(transport);
             }
         }

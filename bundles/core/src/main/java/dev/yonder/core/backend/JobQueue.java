@@ -4,6 +4,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.core.Completion;
 import dev.yonder.core.Fault;
 import dev.yonder.core.JobRoute;
+import dev.yonder.core.Progress;
 import dev.yonder.core.ring.Operation;
 import dev.yonder.core.ring.OperationRing;
 import dev.yonder.core.ring.Route;
@@ -135,6 +136,11 @@ final class JobQueue<J> extends Route implements JobRoute<J> {
             failWaiting(which, fault);
             forEachRunning(which, JobBackend.Runner::cancel);
         });
+    }
+
+    @Override
+    public Progress.Blocker blocker() {
+        return new Progress.Blocker("room in the queue", "the backend of " + runners.jobType.getSimpleName());
     }
 
     void offer(@Nullable JobRunner<J> best) {

@@ -58,6 +58,7 @@ final class AsyncQueue {
                     ErrorCode.LIMIT_EXCEEDED, "a communicator has at most " + LIMIT + " async collectives under way");
         }
         entries.add(entry);
+        context.contexts.collectiveCounts.addQueued(1);
         count = entries.size();
         if (count == 1) {
             asyncQueues.add(this);
@@ -153,6 +154,7 @@ final class AsyncQueue {
 
     private void endFirst(@Nullable Fault fault) {
         Entry entry = entries.removeFirst();
+        context.contexts.collectiveCounts.addQueued(-1);
         started = false;
         waitedATick = false;
         withHelper = false;

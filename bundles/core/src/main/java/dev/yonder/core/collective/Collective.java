@@ -202,6 +202,7 @@ final class Collective {
     private void leave() {
         active = false;
         context.countCollective();
+        context.contexts.collectiveCounts.count(0);
     }
 
     /** Ends a call that has thrown, so that no other member waits for it. Returns what the program gets, unless it is an error. */
@@ -210,6 +211,7 @@ final class Collective {
             return fail(new YonderException(ErrorCode.CLOSED, "a buffer of " + describe() + " was closed: " + thrown));
         }
         try {
+
             if (!(thrown instanceof YonderException failure)) {
                 giveUp(thrown.toString());
                 if (thrown instanceof Error error) {
@@ -223,6 +225,11 @@ final class Collective {
             return waitKind == WaitKind.CLOSE_OR_SHRINK ? failure : context.report(Fault.of(failure));
         } finally {
             leave();
+            context.contexts.collectiveCounts.fail(
+                    thrown instanceof YonderException known ? known.code() : ErrorCode.HANDLER_FAILED,
+                    thrown instanceof YonderException
+                            ? String.valueOf(thrown.getMessage())
+                            : thrown.getClass().getName());
         }
     }
 

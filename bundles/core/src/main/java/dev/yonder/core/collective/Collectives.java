@@ -3,18 +3,23 @@ package dev.yonder.core.collective;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
 import dev.yonder.Request;
+import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
+import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.RawMemory;
 import dev.yonder.core.progress.ProgressEngine;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Runs one context's collectives, whose arguments have been checked, in the order of their calls. Thread-safe. */
 final class Collectives {
+    private static final Progress.Blocker ASYNC = new Progress.Blocker("an async collective", "", List.of(), true);
+
     private final LocalContext context;
     private final ProgressEngine engine;
     private final Collective collective;
@@ -42,9 +47,19 @@ final class Collectives {
     private void awaitEarlierCalls() {
         try {
             checkNotInside();
-            engine.await(queue::isEmpty);
+            awaitAsyncCalls();
         } catch (RuntimeException | Error e) {
             lock.unlock();
+            throw e;
+        }
+    }
+
+    /** The other members count on the call that is given up here. */
+    private void awaitAsyncCalls() {
+        try {
+            engine.await(queue::isEmpty, Progress.FOREVER, false, ASYNC);
+        } catch (YonderException e) {
+            context.desert(String.valueOf(e.getMessage()));
             throw e;
         }
     }
@@ -167,7 +182,7 @@ final class Collectives {
             ReduceOp op) {
         boolean confined = Buffers.isConfined(destination);
         MemorySegment result = confined ? Allocations.onHeap(destination.byteSize()) : destination;
-        Promise<@Nullable Void> promise = new Promise<>(engine);
+        Promise<@Nullable Void> promise = new Promise<>(engine, ASYNC);
         AsyncQueue.Entry entry = new AsyncQueue.Entry(
                 algorithm, Allocations.readableByAny(source), result, each, root, type, op, promise);
         lock.lock();

@@ -11,6 +11,8 @@ import dev.yonder.core.member.PeerTable;
 import dev.yonder.core.mesh.LocalMesh;
 import dev.yonder.core.port.Ports;
 import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.counters.ModelCounters;
+import dev.yonder.counters.ModelKind;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.List;
@@ -31,12 +33,15 @@ public final class Contexts {
     final Duration timeout;
 
     final int firstSize;
+    final ModelCounters collectiveCounts;
+    final ModelCounters messageCounts;
 
     final Mailboxes mailboxes;
     final AsyncQueues asyncQueues;
     final Messages messages = new Messages(this);
     final ShrinkViews views = new ShrinkViews();
     final DeadlockProbes probes = new DeadlockProbes(this);
+    final WaitCycles cycles = new WaitCycles(this);
     final ContextErrors errors = new ContextErrors(this);
     final Recoveries recoveries = new Recoveries(this);
     /** Weak, so that a communicator needs no closing. */
@@ -66,12 +71,15 @@ public final class Contexts {
         this.peers = mesh.peers;
         this.detector = mesh.detector;
         this.timeout = timeout;
+        collectiveCounts = engine.counters().of(ModelKind.COLLECTIVE);
+        messageCounts = engine.counters().of(ModelKind.MESSAGE);
         mailboxes = new Mailboxes(mesh, firstSize, messages);
         asyncQueues = new AsyncQueues(engine, mailboxes);
         world = create(worldId, members, null);
         leave = create(-worldId, members, null);
         mesh.openPort(Ports.SHRINK_VIEW, views);
         mesh.openPort(Ports.PROBE, probes);
+        mesh.openPort(Ports.WAIT_CYCLE, cycles);
         mesh.openPort(Ports.RECOVERY, recoveries);
         mesh.openPort(Ports.CONTEXT_ERROR, errors);
         detector.onNoQuorum(this::breakAll);
@@ -104,7 +112,7 @@ public final class Contexts {
         LocalContext earlier = leave;
         leave = create(-members.id, members.serials(), null);
         if (IntStream.of(earlier.serials()).anyMatch(peers::isLeaving)) {
-            earlier.revoke();
+            earlier.revoke(peers.ownName() + " has revoked the communicator");
         }
         enterClose(earlier);
     }
@@ -143,8 +151,19 @@ public final class Contexts {
         recoveries.onEntered(context);
     }
 
-    /** A barrier while the context is sound. After a failure the counts of collectives may differ, so each asks every other. */
+    /** Closes a context. A stopping bundle that has waited long enough has revoked it, and goes on without the other members. */
     void close(LocalContext context, String name) {
+        try {
+            closeTogether(context, name);
+        } catch (YonderException e) {
+            if (e.code() != ErrorCode.CLOSED || context.revocation() == null) {
+                throw e;
+            }
+        }
+    }
+
+    /** A barrier while the context is sound. After a failure the counts of collectives may differ, so each asks every other. */
+    private void closeTogether(LocalContext context, String name) {
         enterClose(context);
         if (context.waits().hasMismatched()) {
             // The mismatch has brought its thread here, so every member that is closing takes part in it.
@@ -210,5 +229,13 @@ public final class Contexts {
             asyncQueues.close();
         });
         mailboxes.close();
+    }
+
+    /** As a lease's bundle stops: ends its receives, and waits a while for its sends on its own contexts. Throws if any are left. */
+    public void stopLease(Object lease, List<LocalContext> own, String why, Duration limit) {
+        long left = messages.stopLease(lease, own, why, limit);
+        if (left > 0) {
+            throw new YonderException(ErrorCode.CLOSED, why + ", and " + left + " of its sends had not been received");
+        }
     }
 }

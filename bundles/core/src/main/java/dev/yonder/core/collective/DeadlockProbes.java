@@ -1,10 +1,12 @@
 package dev.yonder.core.collective;
 
 import dev.yonder.ErrorCode;
+import dev.yonder.core.Context;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Port;
 import dev.yonder.core.Target;
 import dev.yonder.core.port.Ports;
+import dev.yonder.core.progress.Waits;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -18,8 +20,6 @@ import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Finds the cycle of waits that no message shows: an exception has taken one rank into a close or a shrink, while the others
@@ -34,9 +34,7 @@ import org.slf4j.LoggerFactory;
  */
 final class DeadlockProbes implements Port {
     /** How long a wait lasts before it is made known here, and between its probes. */
-    static final long PERIOD_NS = 250_000_000;
-
-    private static final Logger LOG = LoggerFactory.getLogger(DeadlockProbes.class);
+    static final long PERIOD_NS = Waits.PERIOD_NS;
 
     private final Contexts contexts;
     private final Set<Wait> waits = ConcurrentHashMap.newKeySet();
@@ -110,10 +108,10 @@ final class DeadlockProbes implements Port {
         private final String name;
         private final Function<IntPredicate, IntStream> awaited;
         private long id;
-        private boolean warned;
+        private Context.@Nullable Wait listed;
         // Written with the progress lock held.
         private volatile Map<Integer, Fault> givenUp = Map.of();
-        private volatile @Nullable String suspicion;
+
         /** By the first rank after this one. */
         private final Map<Integer, Cycle> cycles = new HashMap<>();
 
@@ -130,7 +128,7 @@ final class DeadlockProbes implements Port {
             this.awaited = awaited;
         }
 
-        /** Says that the wait has lasted another period. */
+        /** Says that the wait has lasted another period. Throws as {@link Context.Wait#prolong()} does. */
         void prolong() {
             if (id == 0) {
                 id = contexts.peers.newId();
@@ -141,10 +139,17 @@ final class DeadlockProbes implements Port {
                 Probe probe = new Probe(failure == null ? -1 : failure.serial(), failure != null, List.of());
                 peers().forEach(peer -> forward(probe, peer));
             }
-            if (suspicion != null && !warned) {
-                warned = true;
-                LOG.warn("{}. Unless another thread ends that, both fail after core.timeout", suspicion);
+            if (listed == null) {
+                long thread = name.equals(MessageCalls.RECEIVE) ? WaitCycles.SENDER : WaitCycles.USER;
+                listed = contexts.cycles.begin(
+                        context,
+                        name,
+                        PERIOD_NS,
+                        true,
+                        () -> peers().mapToObj(peer -> new WaitCycles.Edge(peer, thread))
+                                .toList());
             }
+            listed.prolong();
         }
 
         boolean hasGivenUp(int peer) {
@@ -219,8 +224,6 @@ final class DeadlockProbes implements Port {
             } else if (System.nanoTime() - cycle.sinceNs >= contexts.timeout.toNanos()) {
                 Fault mismatch = new Fault(ErrorCode.COLLECTIVE_MISMATCH, text + ", and has for core.timeout");
                 breakCycle(path, next, failure != null ? failure : mismatch);
-            } else {
-                suspicion = text;
             }
         }
 
@@ -243,6 +246,9 @@ final class DeadlockProbes implements Port {
         public void close() {
             if (id != 0) {
                 contexts.probes.waits.remove(this);
+            }
+            if (listed != null) {
+                listed.close();
             }
         }
     }

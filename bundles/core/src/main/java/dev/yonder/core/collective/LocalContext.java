@@ -8,6 +8,7 @@ import dev.yonder.Group;
 import dev.yonder.YonderException;
 import dev.yonder.core.Context;
 import dev.yonder.core.Fault;
+import dev.yonder.core.member.PeerTable;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.WeakReference;
@@ -102,6 +103,14 @@ public final class LocalContext implements Context {
     /** Returns the members' serials. The caller must not change them. */
     int[] serials() {
         return members;
+    }
+
+    /** Returns what operators see it as, which is the same on every member. */
+    String name() {
+        if (isForLeaving() || equals(contexts.world())) {
+            return "the world";
+        }
+        return (parent == null ? "communicator " : "window ") + PeerTable.describeId(id);
     }
 
     /** Says whether it serves only the wait at the job's end. */
@@ -269,16 +278,20 @@ public final class LocalContext implements Context {
                 new ContextError(first, failure != null ? failure : new Fault(ErrorCode.COLLECTIVE_MISMATCH, why)));
     }
 
-    /** Local: ends every wait here and in the derived contexts, on every member. */
-    void revoke() {
+    @Override
+    public void revoke(String why) {
         if (revocation() == null) {
-            ContextError revoked = new ContextError(
-                    0, new Fault(ErrorCode.REVOKED, contexts.peers.ownName() + " has revoked the communicator"));
+            ContextError revoked = new ContextError(0, new Fault(ErrorCode.REVOKED, why));
             contexts.errors.spread(this, revoked);
             // A member that has dropped the communicator passes nothing on.
             tellAll(revoked);
             contexts.engine.progress();
         }
+    }
+
+    /** Local: says that this rank makes no more calls here. What it has sent can still be received. */
+    public void desert(String why) {
+        breakFrom(sequence(), why);
     }
 
     private void tellAll(ContextError known) {
@@ -301,15 +314,18 @@ public final class LocalContext implements Context {
 
     @Override
     public @Nullable Fault revocation() {
-        ContextError known = parent != null ? parent.error : error;
-        return known != null && known.isRevocation() ? known.fault() : null;
+        ContextError known = error;
+        return known != null && known.isRevocation() ? known.fault() : parent == null ? null : parent.revocation();
     }
 
     @Override
     public Runnable onRevocation(Runnable listener) {
-        Set<Runnable> listeners = parent != null ? parent.revocationListeners : revocationListeners;
-        listeners.add(listener);
-        return () -> listeners.remove(listener);
+        Runnable onParent = parent == null ? () -> {} : parent.onRevocation(listener);
+        revocationListeners.add(listener);
+        return () -> {
+            revocationListeners.remove(listener);
+            onParent.run();
+        };
     }
 
     /** Says whether it has an error, and this rank has made the call that broke it or has shrunk it. Steps may be left over. */

@@ -23,6 +23,9 @@ final class Matcher {
     /** Whether {@link Messages} has it among those with async receives. */
     boolean listed;
 
+    /** The id of the thread that last sent here, or 0. */
+    long lastSender;
+
     private final Messages messages;
     private final Int2ObjectHashMap<MessagePeer> bySerial = new Int2ObjectHashMap<>();
     private final List<MessagePeer> peers = new ArrayList<>();
@@ -139,6 +142,15 @@ final class Matcher {
         for (MessagePeer peer : peers) {
             if (serials.test(peer.mailbox.peer())) {
                 peer.sends().forEach(send -> peer.giveUpUnlessAccepted(send, fault));
+            }
+        }
+    }
+
+    /** Fails a lease's async receives that have matched nothing. */
+    void failReceivesOf(Object owner, Fault fault) {
+        for (Receive receive : List.copyOf(posted)) {
+            if (owner.equals(receive.owner) && withdraw(receive)) {
+                receive.end(fault);
             }
         }
     }

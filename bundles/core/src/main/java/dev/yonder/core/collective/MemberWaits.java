@@ -5,8 +5,11 @@ import dev.yonder.core.Context;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Target;
+import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntPredicate;
+import java.util.function.LongFunction;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +22,8 @@ final class MemberWaits implements Context.Waits {
     private final Contexts contexts;
     /** The id of the last thread whose wait for a member ended in a mismatch. */
     private volatile long mismatchedThread;
+
+    private volatile @Nullable LongFunction<@Nullable Thread> holderFinder;
 
     MemberWaits(LocalContext context) {
         this.context = context;
@@ -137,9 +142,13 @@ final class MemberWaits implements Context.Waits {
     /** Waits, interruptibly, for a message from any member, for as long as {@link #obstacleToAnySender} allows. */
     void awaitAnySender(BooleanSupplier arrived) {
         Thread waiter = Thread.currentThread();
+        Progress.Blocker blocker = new Progress.Blocker("receive from any rank", context.name(), List.of(), true);
         while (!arrived.getAsBoolean()) {
             contexts.engine.await(
-                    () -> arrived.getAsBoolean() || obstacleToAnySender(waiter) != null, Progress.FOREVER, true);
+                    () -> arrived.getAsBoolean() || obstacleToAnySender(waiter) != null,
+                    Progress.FOREVER,
+                    true,
+                    blocker);
             Fault obstacle = obstacleToAnySender(waiter);
             if (obstacle != null) {
                 contexts.mailboxes.dispatchAll();
@@ -197,5 +206,41 @@ final class MemberWaits implements Context.Waits {
     @Override
     public boolean isInRecovery(Thread thread) {
         return contexts.recoveries.isRecovering(thread);
+    }
+
+    @Override
+    public Context.Wait beginLockWait(String call, boolean timed, Supplier<List<Context.Holder>> holders) {
+        return contexts.cycles.begin(
+                context,
+                call,
+                0,
+                !timed,
+                () -> holders.get().stream()
+                        .map(holder -> new WaitCycles.Edge(context.serialOf(holder.member()), holder.lock()))
+                        .toList());
+    }
+
+    @Override
+    public Context.Wait beginWait(String call, int... members) {
+        return contexts.cycles.begin(
+                context,
+                call,
+                0,
+                false,
+                () -> IntStream.of(members)
+                        .mapToObj(member -> new WaitCycles.Edge(context.serialOf(member), WaitCycles.USER))
+                        .toList());
+    }
+
+    @Override
+    public void findHoldersBy(LongFunction<@Nullable Thread> finder) {
+        holderFinder = finder;
+    }
+
+    /** The caller holds the progress lock. */
+    @Nullable
+    Thread holderOf(long lock) {
+        LongFunction<@Nullable Thread> finder = holderFinder;
+        return finder == null ? null : finder.apply(lock);
     }
 }

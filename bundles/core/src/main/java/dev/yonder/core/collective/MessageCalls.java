@@ -5,18 +5,24 @@ import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.progress.ProgressEngine;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
+import java.util.List;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** The sends and receives of one context, whose arguments have been checked, as their callers run them. Thread-safe. */
 final class MessageCalls {
+    static final String RECEIVE = "receive";
+
     private static final int MAX_POLLS = 64;
+    private static final Progress.Blocker ASYNC_SEND = new Progress.Blocker("sendAsync", "", List.of(), true);
+    private static final Progress.Blocker ASYNC_RECEIVE = new Progress.Blocker("receiveAsync", "", List.of(), true);
 
     private final LocalContext context;
     private final ProgressEngine engine;
@@ -44,7 +50,7 @@ final class MessageCalls {
     @SuppressWarnings("NullAway") // Void has no other value.
     Request<Void> sendAsync(MemorySegment source, int target, int tag) {
         Mailbox mailbox = mailboxOf(target);
-        Promise<@Nullable Void> promise = new Promise<>(engine);
+        Promise<@Nullable Void> promise = new Promise<>(engine, ASYNC_SEND);
         if (trySend(mailbox, source, tag)) {
             promise.complete(null);
         } else {
@@ -68,11 +74,17 @@ final class MessageCalls {
     private boolean trySend(Mailbox mailbox, MemorySegment source, int tag) {
         Fault refusal = mailbox.sender.refusal();
         if (refusal != null) {
+            context.contexts.messageCounts.fail(refusal.code(), refusal.text());
             throw context.report(refusal);
         }
         engine.lock();
         try {
-            return matcher.peer(mailbox).trySend(source, tag);
+            matcher.lastSender = Thread.currentThread().threadId();
+            boolean sent = matcher.peer(mailbox).trySend(source, tag);
+            if (sent) {
+                context.contexts.messageCounts.count(0);
+            }
+            return sent;
         } finally {
             engine.unlock(false);
         }
@@ -136,10 +148,11 @@ final class MessageCalls {
         return complete(receive);
     }
 
-    Request<Message> receiveAsync(MemorySegment destination, int origin, int tag) {
+    Request<Message> receiveAsync(MemorySegment destination, int origin, int tag, Object owner) {
         Receive receive = newReceive(destination, origin, tag);
-        Promise<Message> promise = new Promise<>(engine);
+        Promise<Message> promise = new Promise<>(engine, ASYNC_RECEIVE);
         receive.promise = promise;
+        receive.owner = owner;
         try {
             advance(receive);
         } catch (RuntimeException | Error e) {
@@ -218,8 +231,11 @@ final class MessageCalls {
             if (origin < 0) {
                 context.waits().awaitAnySender(matched);
             } else {
-                context.waits().await(origin, matched, "receive", true);
+                context.waits().await(origin, matched, RECEIVE, true);
             }
+        } catch (YonderException e) {
+            context.contexts.messageCounts.fail(e.code(), String.valueOf(e.getMessage()));
+            throw e;
         } finally {
             mailboxes.unwatch();
         }

@@ -103,6 +103,7 @@ final class MessagePeer {
 
     void add(Send send) {
         waiting.add(send);
+        messages.contexts.messageCounts.addQueued(1);
         messages.list(this);
         work();
     }

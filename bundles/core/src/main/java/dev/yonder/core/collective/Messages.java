@@ -7,6 +7,7 @@ import dev.yonder.core.mailbox.Fragment;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.Mailboxes;
 import dev.yonder.core.progress.DeferredLog;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -80,6 +81,12 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
             contexts.mailboxes.watch();
         }
         contexts.engine.noteActivity();
+    }
+
+    /** Returns the id of the thread that last sent on a context, or 0. */
+    long lastSenderOn(long contextId) {
+        Matcher matcher = matchers.get(contextId);
+        return matcher == null ? 0 : matcher.lastSender;
     }
 
     boolean isLeaving() {
@@ -159,6 +166,22 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
                 }
             }
         });
+    }
+
+    /**
+     * Without the progress lock, as a lease's bundle stops: fails its receives, which would take its successor's messages. Then waits a while for the
+     * sends on its own contexts, and returns how many of them have not ended.
+     */
+    long stopLease(Object lease, List<LocalContext> own, String why, Duration limit) {
+        List<Send> sends = contexts.engine.call(() -> {
+            matchers.values().forEach(matcher -> matcher.failReceivesOf(lease, new Fault(ErrorCode.CLOSED, why)));
+            return busyPeers.stream()
+                    .flatMap(peer -> peer.sends().stream())
+                    .filter(send -> own.contains(send.context))
+                    .toList();
+        });
+        contexts.engine.await(() -> sends.stream().allMatch(send -> send.ended), limit.toNanos(), false);
+        return sends.stream().filter(send -> !send.ended).count();
     }
 
     /** Drops what is left of a context. */

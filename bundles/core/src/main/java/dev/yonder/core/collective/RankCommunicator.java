@@ -47,6 +47,9 @@ public final class RankCommunicator implements Communicator, Factories {
     /** What a communicator needs of its lease. */
     public interface Holder extends Factories {
         void checkOpen();
+
+        /** Is told of each communicator that is made through it. */
+        void onMade(LocalContext made);
     }
 
     public RankCommunicator(LocalContext context, Holder holder) {
@@ -342,7 +345,7 @@ public final class RankCommunicator implements Communicator, Factories {
         holder.checkOpen();
         Checks.wanted(context, origin, tag);
         Buffers.checkDestination(destination);
-        return context.messages().receiveAsync(destination, origin, tag);
+        return context.messages().receiveAsync(destination, origin, tag, holder);
     }
 
     @Override
@@ -393,11 +396,12 @@ public final class RankCommunicator implements Communicator, Factories {
     @Override
     public void revoke() {
         holder.checkOpen();
-        context.revoke();
+        context.revoke(context.contexts.peers.ownName() + " has revoked the communicator");
     }
 
     private Communicator adopt(LocalContext made) {
         made.markUser();
+        holder.onMade(made);
         return new RankCommunicator(made, holder);
     }
 

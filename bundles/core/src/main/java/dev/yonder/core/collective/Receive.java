@@ -34,6 +34,10 @@ final class Receive implements Progress.Condition {
     @Nullable
     Promise<Message> promise;
 
+    /** The lease of an async call. */
+    @Nullable
+    Object owner;
+
     /** The message that it has matched. Any thread may test it for null. */
     volatile @Nullable Arrival arrival;
 
@@ -137,6 +141,9 @@ final class Receive implements Progress.Condition {
 
     void end(@Nullable Fault failure) {
         fault = fault != null ? fault : failure;
+        if (fault != null) {
+            context.contexts.messageCounts.fail(fault.code(), fault.text());
+        }
         ended = true;
         if (promise != null && fault != null) {
             context.contexts.peers.reported.add(fault);

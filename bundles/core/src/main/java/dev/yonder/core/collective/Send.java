@@ -63,6 +63,10 @@ final class Send implements Progress.Condition {
     }
 
     void end(@Nullable Fault failure) {
+        context.contexts.messageCounts.end(0);
+        if (failure != null) {
+            context.contexts.messageCounts.fail(failure.code(), failure.text());
+        }
         fault = failure;
         ended = true;
         if (promise != null && failure != null) {

@@ -381,7 +381,7 @@ public final class FailureDetector implements Progress.Task {
         boolean silent = cause == FailureCause.SILENT || cause == FailureCause.KILLED;
         if (peers.isJob() && (!peers.isLeaving(peers.self()) || silent)) {
             LOG.warn("{} sees that {}", peers.ownName(), fault.text());
-            Events.fault(fault.peer(), "peer", fault.text());
+            Events.fault(routes.engine.counters(), fault.peer(), "peer", fault.text());
         }
         peers.markFailed(fault);
         routes.fail(fault);
@@ -396,7 +396,7 @@ public final class FailureDetector implements Progress.Task {
         }
         Fault fault = new Fault(ErrorCode.NO_QUORUM, peers.ownName() + " is out of its job: " + why);
         LOG.warn(fault.text());
-        Events.fault(peers.rank(peers.self()), "quorum", fault.text());
+        Events.fault(routes.engine.counters(), peers.rank(peers.self()), "quorum", fault.text());
         notices.announceOut();
         peers.markOut(fault);
         onNoQuorum.accept(fault);

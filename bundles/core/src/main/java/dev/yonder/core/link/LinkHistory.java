@@ -39,10 +39,13 @@ final class LinkHistory {
         String why = whyOn(now);
         boolean repaired = !breakReason.isEmpty() && (now.name.equals(lastName) || !why.isEmpty());
         if (repaired) {
-            Events.fault(peer.rank(), "link", lastName + ": " + breakReason);
+            Events.fault(links.engine.counters(), peer.rank(), "link", lastName + ": " + breakReason);
         }
         if (!lastName.isEmpty()) {
             Events.swap(peer.rank(), lastName, now.name, why);
+            if (why.isEmpty()) {
+                LOG.info("{} moves from {} to {} for {}", links.peers.ownName(), lastName, now.name, peer.name());
+            }
         }
         links.fallbacksLogged.remove(now.name);
         if (!why.isEmpty() && !links.peers.isLeaving(links.peers.self())) {
@@ -64,7 +67,7 @@ final class LinkHistory {
                 .toList();
         String peerName = peer.name();
         if (lost.isEmpty()) {
-            LOG.debug("{} moves to {} for {}: {}", links.peers.ownName(), now.name, peerName, why);
+            LOG.info("{} moves to {} for {}: {}", links.peers.ownName(), now.name, peerName, why);
         } else if (links.fallbacksLogged.addAll(lost)) {
             String text = "%s falls back to %s for %s: %s".formatted(links.peers.ownName(), now.name, peerName, why);
             if ((links.peers.isNeighbour(peer.location()) && !peer.isOutsider()) || !lastName.isEmpty()) {

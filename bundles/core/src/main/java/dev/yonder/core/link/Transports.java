@@ -202,6 +202,13 @@ public final class Transports {
                 .forEach(this::remove);
     }
 
+    /** Any thread: says whether a route is on one of the transport's links. */
+    @SuppressWarnings("ReferenceEquality")
+    public boolean isCarrying(Transport transport) {
+        return engine.callQuietly(
+                () -> open.stream().anyMatch(opened -> opened.source == transport && opened.routes.get() > 0));
+    }
+
     private void remove(OpenTransport transport) {
         engine.run(() -> {
             retiring.add(transport);

@@ -140,6 +140,8 @@ public final class MailboxSender {
 
     private void commit(long context, long key) {
         writer.advance();
+        boolean isStep = (MailboxLayout.kindAndFlagsOf(header) & Fragment.KIND) == Fragment.STEP;
+        route.counters().countFragment(isStep, MailboxLayout.lengthOf(header));
         Mapping memory = peer;
         if (direct && memory != null) {
             MailboxWriter.publish(memory, peerBase, header, context, key);
@@ -150,7 +152,7 @@ public final class MailboxSender {
             framedUpTo = sendFrame(FrameKind.FRAGMENT, context, header, key, MailboxLayout.lengthOf(header));
         }
         // A step that was stored is not read until the frames before it have come.
-        if (stepsUpTo != framedUpTo && (MailboxLayout.kindAndFlagsOf(header) & Fragment.KIND) == Fragment.STEP) {
+        if (stepsUpTo != framedUpTo && isStep) {
             stepsUpTo = framedUpTo;
             if (!haveStepsLeft()) {
                 sending = true;

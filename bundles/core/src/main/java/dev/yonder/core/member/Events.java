@@ -1,5 +1,6 @@
 package dev.yonder.core.member;
 
+import dev.yonder.counters.Counters;
 import java.util.List;
 import java.util.stream.Stream;
 import jdk.jfr.AnnotationElement;
@@ -12,7 +13,7 @@ import jdk.jfr.Name;
 import jdk.jfr.StackTrace;
 import jdk.jfr.ValueDescriptor;
 
-/** Flight Recorder events. They never block, and cost nothing until a recording has been started. */
+/** Flight Recorder events, which never block, and cost nothing until a recording has been started. */
 public final class Events {
     private Events() {}
 
@@ -22,7 +23,9 @@ public final class Events {
         }
     }
 
-    public static void fault(int peer, String kind, String text) {
+    /** Also writes the fault to the error log. */
+    public static void fault(Counters counters, int peer, String kind, String text) {
+        counters.logFault(kind, text);
         if (FlightRecorder.isInitialized()) {
             commit(Types.FAULT, peer, kind, text);
         }

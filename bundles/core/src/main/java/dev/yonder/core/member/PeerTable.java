@@ -214,6 +214,11 @@ public final class PeerTable implements Mesh.Members {
         return process(serial).space().equals(own.process().space());
     }
 
+    /** Returns a short form of a {@link #newId()}: its maker's serial, and its number there. */
+    public static String describeId(long id) {
+        return Math.max((id >>> ID_SERIAL_SHIFT) - 1, 0) + "." + (id & ((1L << ID_SERIAL_SHIFT) - 1));
+    }
+
     @Override
     public long newOpenId() {
         return openIds.decrementAndGet();

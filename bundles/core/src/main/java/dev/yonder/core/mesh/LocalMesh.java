@@ -156,6 +156,7 @@ public final class LocalMesh implements Mesh {
         engine.lock();
         try {
             int serial = peers.addAs(contact, rank);
+            routes.onSuccessor(rank);
             if (serial == peers.self()) {
                 routes.memory.locks.stampWith(serial);
             }
@@ -264,10 +265,20 @@ public final class LocalMesh implements Mesh {
     /** A refusal comes only after all that is before its call in the stream. */
     @Override
     public void flush() {
+        await(sendMarkers(), timeout.toNanos());
+    }
+
+    /** As {@link #flush()}, with a limit that holds for paused peers too. */
+    public void flushWithin(Duration limit) {
+        engine.await(sendMarkers(), limit.toNanos(), false);
+    }
+
+    /** Returns the test of whether every peer in use has answered a call. */
+    private BooleanSupplier sendMarkers() {
         List<Promise<byte[]>> calls = IntStream.of(engine.call(routes::peersInUse))
                 .mapToObj(peer -> target(peer).call(Ports.NONE, Ports.NO_BODY))
                 .toList();
-        await(() -> calls.stream().allMatch(Promise::hasEnded), timeout.toNanos());
+        return () -> calls.stream().allMatch(Promise::hasEnded);
     }
 
     @Override

@@ -133,6 +133,7 @@ final class OpenRegion implements RemoteRegion.Open {
         long old = mapped.region.atomic(op, type, at, operand, expected, null);
         Fault fault = mapped.block.whyUnusable();
         if (fault != null) {
+            route.countFailure(description.id(), fault);
             throw target.explain(Operation.Kind.ATOMIC, fault).exception();
         }
         return old;
@@ -143,6 +144,7 @@ final class OpenRegion implements RemoteRegion.Open {
         VarHandle.fullFence();
         Fault fault = block.whyUnusable();
         if (fault != null) {
+            route.countFailure(description.id(), fault);
             target.reportFailure(Operation.Kind.PUT, fault, Thread.currentThread(), completion);
         } else if (completion != null) {
             completion.succeed(result);

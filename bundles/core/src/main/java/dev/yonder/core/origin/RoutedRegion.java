@@ -17,6 +17,7 @@ import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.ring.Operation;
 import dev.yonder.core.route.PeerRoute;
 import dev.yonder.core.route.RouteCounters;
+import dev.yonder.counters.Meter;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.function.Supplier;
@@ -35,8 +36,12 @@ final class RoutedRegion implements RemoteRegion {
     private final boolean readOnly;
     private final Supplier<@Nullable Region> mapper;
     private final boolean onNic;
+    private final boolean hasOpenId;
     /** Racy but safe: a region's fields are final. */
     private @Nullable MappedRegion mapped;
+
+    /** That of a thread that has used the direct lane lately. */
+    private Meter.@Nullable Cell cell;
 
     RoutedRegion(RouteTarget target, Description description, Supplier<@Nullable Region> mapper) {
         this.route = target.route;
@@ -48,6 +53,7 @@ final class RoutedRegion implements RemoteRegion {
         this.byteSize = description.byteSize();
         this.readOnly = description.readOnly();
         this.mapper = mapper;
+        this.hasOpenId = description.id() < 0;
         this.onNic = description.atomicsDomain().isPresent();
     }
 
@@ -110,7 +116,7 @@ final class RoutedRegion implements RemoteRegion {
         } else if (!(put ? region.tryWrite(buffer, offset, length) : region.tryRead(buffer, offset, length))) {
             copyChecked(buffer, 0, region, offset, length, put);
         }
-        lane.countDirect(pieces == null ? length : pieces.byteSize());
+        count(lane, pieces == null ? length : pieces.byteSize());
         return true;
     }
 
@@ -285,7 +291,7 @@ final class RoutedRegion implements RemoteRegion {
         } catch (IllegalStateException | InternalError _) {
             throw closed();
         }
-        lane.countDirect(type.byteSize());
+        count(lane, type.byteSize());
         if (completion == null) {
             return old;
         }
@@ -293,8 +299,22 @@ final class RoutedRegion implements RemoteRegion {
         return 0;
     }
 
-    private static void done(RouteCounters lane, long length, @Nullable Completion completion) {
-        lane.countDirect(length);
+    private void count(RouteCounters lane, long bytes) {
+        Meter.Cell known = cell;
+        if (Meter.COUNTS && (known == null || !known.tryCount(lane, bytes))) {
+            countOnMeter(lane, bytes);
+        }
+    }
+
+    private void countOnMeter(RouteCounters lane, long bytes) {
+        Meter.Cell offered = lane.direct(hasOpenId).countAndOffer(lane, bytes);
+        if (offered != null) {
+            cell = offered;
+        }
+    }
+
+    private void done(RouteCounters lane, long length, @Nullable Completion completion) {
+        count(lane, length);
         if (completion != null) {
             VarHandle.fullFence();
             completion.succeed(0);

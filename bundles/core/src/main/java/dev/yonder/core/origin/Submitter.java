@@ -8,6 +8,7 @@ import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.Completion;
+import dev.yonder.core.Fault;
 import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.memory.Copies;
 import dev.yonder.core.memory.MappedRegion;
@@ -84,7 +85,7 @@ final class Submitter {
         boolean confinedResult = destination != null && Buffers.isConfined(destination);
         boolean confined = confinedResult || (source != null && !inline && Buffers.isConfined(source));
         ResultCell cell = confinedResult && completion == null ? ResultCell.take() : null;
-        long sequence = target.claim();
+        long sequence = claim();
         Operation operation = fill(sequence, kind, region, offset, length, cell == null ? completion : cell);
         try {
             operation.setBuffers(inline ? operation.inline : source, destination, pieces);
@@ -120,7 +121,7 @@ final class Submitter {
             @Nullable Completion completion) {
         RegisteredBlock block = onNic ? prepareForNic(region, op, type) : null;
         ResultCell cell = completion == null ? ResultCell.take() : null;
-        long sequence = target.claim();
+        long sequence = claim();
         try {
             Operation operation = fill(
                     sequence, Operation.Kind.ATOMIC, region, offset, type.byteSize(), cell == null ? completion : cell);
@@ -166,6 +167,14 @@ final class Submitter {
                         + " uses NIC atomics, which are only 64-bit fetchAndAdd and compareAndSwap, and not " + what);
     }
 
+    private long claim() {
+        Fault refusal = route.refusal;
+        if (refusal != null) {
+            route.countFailure(id, refusal);
+        }
+        return target.claim();
+    }
+
     private Operation fill(
             long sequence,
             Operation.Kind kind,
@@ -183,6 +192,6 @@ final class Submitter {
 
     private long await(ResultCell cell) {
         ring.drain();
-        return cell.await(route.engine);
+        return cell.await(route.engine, route.blocker());
     }
 }

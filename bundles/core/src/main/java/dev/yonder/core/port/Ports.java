@@ -27,6 +27,7 @@ public final class Ports {
     public static final long RECOVERY = 7;
     public static final long PROBE = 8;
     public static final long MAILBOX = 9;
+    public static final long WAIT_CYCLE = 10;
 
     public static final byte[] NO_BODY = {};
 

@@ -2,7 +2,10 @@ package dev.yonder.core.progress;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
+import dev.yonder.counters.CounterFile;
+import dev.yonder.counters.Counters;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -17,6 +20,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** The one implementation of {@link Progress}. No thread ever blocks on its lock: the lock is only tried. */
 public final class ProgressEngine implements Progress, AutoCloseable {
@@ -30,6 +34,11 @@ public final class ProgressEngine implements Progress, AutoCloseable {
 
     private static final int BLOCKS = 2;
 
+    private static final int SIMULATED_COUNTERS = 256;
+
+    public final Waits waits;
+
+    private final MappedCounters mappedCounters;
     private final AtomicLong holder = new AtomicLong();
     private final Queue<Runnable> commands = new ConcurrentLinkedQueue<>();
     private final Queue<Waiter> parked = new ConcurrentLinkedQueue<>();
@@ -62,7 +71,10 @@ public final class ProgressEngine implements Progress, AutoCloseable {
         }
     }
 
-    private ProgressEngine(LongSupplier clock, LongSupplier wallClock, long tickPeriodNs) throws IOException {
+    private ProgressEngine(LongSupplier clock, LongSupplier wallClock, long tickPeriodNs, int counters)
+            throws IOException {
+        mappedCounters = new MappedCounters(counters);
+        waits = new Waits(mappedCounters.counters);
         this.clock = clock;
         this.wallClock = wallClock;
         ticker = new Ticker(clock, tickPeriodNs);
@@ -72,14 +84,15 @@ public final class ProgressEngine implements Progress, AutoCloseable {
 
     /** Returns an engine with a progress thread and the system's clock. Tasks tick at least once in each period. */
     public static ProgressEngine start(long tickPeriodNs) throws IOException {
-        ProgressEngine engine = new ProgressEngine(System::nanoTime, System::currentTimeMillis, tickPeriodNs);
+        ProgressEngine engine =
+                new ProgressEngine(System::nanoTime, System::currentTimeMillis, tickPeriodNs, CounterFile.MAX_COUNTERS);
         engine.progressThread.start(engine);
         return engine;
     }
 
     /** Returns an engine with no thread, for a simulation that sets the clock and calls {@link #step()}. */
     public static ProgressEngine stepped(LongSupplier clock, long tickPeriodNs) throws IOException {
-        return new ProgressEngine(clock, () -> clock.getAsLong() / 1_000_000, tickPeriodNs);
+        return new ProgressEngine(clock, () -> clock.getAsLong() / 1_000_000, tickPeriodNs, SIMULATED_COUNTERS);
     }
 
     /** Runs one thorough progress cycle, with a tick if one is due. Returns how much work was done. */
@@ -91,6 +104,16 @@ public final class ProgressEngine implements Progress, AutoCloseable {
     /** Reads the clock by which tasks keep time. */
     public long nanoTime() {
         return clock.getAsLong();
+    }
+
+    @Override
+    public Counters counters() {
+        return mappedCounters.counters;
+    }
+
+    /** Returns the descriptor of the counters' file, which is open until {@link #close()}. */
+    public int countersDescriptor() {
+        return mappedCounters.descriptor();
     }
 
     public long wallTimeMs() {
@@ -312,6 +335,7 @@ public final class ProgressEngine implements Progress, AutoCloseable {
                 work += perform(tasks.get(i), thorough, elapsedNs);
             }
             if (elapsedNs > 0) {
+                waits.tick();
                 signal();
             }
         } catch (RuntimeException | Error e) {
@@ -338,6 +362,7 @@ public final class ProgressEngine implements Progress, AutoCloseable {
     public void report(Throwable failure) {
         if (reported.size() < 64 && reported.add(failure.toString())) {
             LOG.error("a progress cycle failed", failure);
+            counters().logFault("progress", Fault.describe(failure));
         }
     }
 
@@ -439,27 +464,57 @@ public final class ProgressEngine implements Progress, AutoCloseable {
 
     @Override
     public boolean await(BooleanSupplier done, long timeoutNs, boolean interruptible) {
+        return await(done, timeoutNs, interruptible, null);
+    }
+
+    @Override
+    public boolean await(BooleanSupplier done, long timeoutNs, boolean interruptible, @Nullable Blocker blocker) {
         long startNs = timeoutNs == FOREVER ? 0 : System.nanoTime();
-        int idle = 0;
-        while (!done.getAsBoolean()) {
-            if (closed) {
-                throw new YonderException(ErrorCode.CLOSED, "this rank has left its job");
+        Waits.Wait listed = null;
+        try {
+            for (int idle = 0, busy = 0; !done.getAsBoolean(); ) {
+                if (closed) {
+                    throw new YonderException(ErrorCode.CLOSED, "this rank has left its job");
+                }
+                if (interruptible && Thread.currentThread().isInterrupted()) {
+                    throw new YonderException(ErrorCode.INTERRUPTED, "interrupted while waiting");
+                }
+                long leftNs = timeoutNs == FOREVER ? FOREVER : Math.max(timeoutNs, 0) - (System.nanoTime() - startNs);
+                if (leftNs <= 0) {
+                    progress();
+                    return done.getAsBoolean();
+                }
+                idle = idle >= FIRST_BLOCK && leftNs < DoorbellWait.LONGEST_NS ? PARK : help(idle);
+                if (idle == PARK) {
+                    listed = blocker == null || listed != null ? listed : waits.begin(System.nanoTime(), () -> blocker);
+                    if (listed != null && blocker != null && blocker.needsPeersCall()) {
+                        parkOrGiveUp(listed, done, leftNs, interruptible);
+                    } else {
+                        park(done, leftNs, interruptible);
+                    }
+                    idle = 0;
+                } else if (idle == 0 && blocker != null && ++busy % BUSY_CYCLES == 0) {
+                    listed = listed != null ? listed : waits.begin(System.nanoTime(), () -> blocker);
+                    if (blocker.needsPeersCall()) {
+                        listed.checkStop();
+                    }
+                }
             }
-            if (interruptible && Thread.currentThread().isInterrupted()) {
-                throw new YonderException(ErrorCode.INTERRUPTED, "interrupted while waiting");
-            }
-            long leftNs = timeoutNs == FOREVER ? FOREVER : Math.max(timeoutNs, 0) - (System.nanoTime() - startNs);
-            if (leftNs <= 0) {
-                progress();
-                return done.getAsBoolean();
-            }
-            idle = idle >= FIRST_BLOCK && leftNs < DoorbellWait.LONGEST_NS ? PARK : help(idle);
-            if (idle == PARK) {
-                park(done, leftNs, interruptible);
-                idle = 0;
+            return true;
+        } finally {
+            if (listed != null) {
+                listed.close();
             }
         }
-        return true;
+    }
+
+    private void parkOrGiveUp(Waits.Wait wait, BooleanSupplier done, long timeoutNs, boolean interruptible) {
+        wait.checkStop();
+        if (waits.hasStopRule()) {
+            park(done, Math.min(timeoutNs, Waits.PERIOD_NS), interruptible);
+        } else {
+            park(() -> done.getAsBoolean() || waits.hasStopRule(), timeoutNs, interruptible);
+        }
     }
 
     private void park(BooleanSupplier done, long timeoutNs, boolean interruptible) {
@@ -484,8 +539,15 @@ public final class ProgressEngine implements Progress, AutoCloseable {
     /** Stops all cycles. Waits that are not over throw {@code CLOSED}. */
     @Override
     public void close() {
-        run(() -> closed = true);
+        boolean first = call(() -> {
+            boolean wasOpen = !closed;
+            closed = true;
+            return wasOpen;
+        });
         progressThread.stop();
         doorbellWait.close();
+        if (first) {
+            mappedCounters.close();
+        }
     }
 }

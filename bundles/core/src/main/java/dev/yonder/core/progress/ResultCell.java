@@ -44,11 +44,11 @@ public final class ResultCell implements Completion {
     }
 
     /** Waits, ignoring interrupts, and returns the result or throws the failure. */
-    public long await(ProgressEngine engine) {
-        for (int idle = 0; !ended.get(); ) {
+    public long await(ProgressEngine engine, Progress.Blocker blocker) {
+        for (int idle = 0, busy = 0; !ended.get(); ) {
             idle = engine.help(idle);
-            if (idle == Progress.PARK) {
-                engine.await(ended::get);
+            if (idle == Progress.PARK || (idle == 0 && ++busy == Progress.BUSY_CYCLES)) {
+                engine.await(ended::get, Progress.FOREVER, false, blocker);
             }
         }
         if (fault != null) {

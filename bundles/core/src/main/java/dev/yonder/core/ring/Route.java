@@ -33,11 +33,14 @@ public abstract class Route {
         for (int idle = 0; !tryTakeCredit(); ) {
             idle = engine.help(idle);
             if (idle == Progress.PARK) {
-                engine.await(() -> submitted - completed < CREDITS);
+                engine.await(() -> submitted - completed < CREDITS, Progress.FOREVER, false, blocker());
                 idle = 0;
             }
         }
     }
+
+    /** Any thread: returns what operators see of a thread that waits for this route's operations. */
+    public abstract Progress.Blocker blocker();
 
     /** Any thread: takes a credit if there is one. */
     final boolean tryTakeCredit() {

@@ -44,6 +44,7 @@ public final class FollowUp implements Completion {
         if (fault == null) {
             then.succeed(result);
         } else {
+            route.countFailure(port, fault);
             then.fail(fault);
         }
     }

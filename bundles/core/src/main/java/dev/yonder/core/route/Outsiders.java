@@ -29,11 +29,8 @@ final class Outsiders implements Sessions {
     /** How long after a request for room a peer that declines to close is replaced by the next. */
     private static final long ROOM_WANTED_NS = 2_000_000_000;
 
-    /** What the outsiders have carried together, by transport. */
-    final Map<String, RouteCounters> counters = new LinkedHashMap<>();
-
-    /** Counts what failed before any link. */
-    final RouteCounters unlinked = new RouteCounters();
+    /** What the outsiders have carried together. */
+    final PeerCounters counters;
 
     private final Routes routes;
 
@@ -49,7 +46,8 @@ final class Outsiders implements Sessions {
     private long roomWantedAtNs;
     private @Nullable Session makingRoom;
 
-    Outsiders(Routes routes) {
+    Outsiders(Routes routes, PeerCounters counters) {
+        this.counters = counters;
         this.routes = routes;
     }
 
@@ -176,16 +174,14 @@ final class Outsiders implements Sessions {
     /** Returns a row for each transport that has carried outsiders' traffic. */
     List<Monitor.RouteState> states() {
         List<PeerRoute> inSession = inSession();
-        return counters.entrySet().stream()
-                .flatMap(row -> {
-                    List<PeerRoute> on = inSession.stream()
-                            .filter(route -> row.getKey().equals(route.transport))
-                            .toList();
-                    long queued = on.stream()
-                            .mapToLong(route -> route.submitted - route.completed)
-                            .sum();
-                    return row.getValue().states(PeerEntry.OUTSIDER, row.getKey(), !on.isEmpty(), "up", "", queued);
-                })
+        return counters.linked().stream()
+                .flatMap(row -> row.states(
+                        PeerEntry.OUTSIDER,
+                        "up",
+                        "",
+                        inSession.stream()
+                                .mapToLong(route -> route.queuedOn(row))
+                                .sum()))
                 .toList();
     }
 }

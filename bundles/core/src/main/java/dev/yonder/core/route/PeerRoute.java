@@ -12,6 +12,7 @@ import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.memory.BorrowedBlocks;
 import dev.yonder.core.memory.RegisteredBlock;
 import dev.yonder.core.origin.RouteTarget;
+import dev.yonder.core.port.Ports;
 import dev.yonder.core.rdma.NicAtomics;
 import dev.yonder.core.rdma.RdmaTransfers;
 import dev.yonder.core.rdma.RemoteKeys;
@@ -21,15 +22,14 @@ import dev.yonder.core.wire.FrameHandler;
 import dev.yonder.core.wire.FrameKind;
 import dev.yonder.core.wire.Inbox;
 import dev.yonder.core.wire.PeerStream;
+import dev.yonder.counters.Counter;
 import dev.yonder.spi.transport.TransferQueue;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
 import java.util.ArrayDeque;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.UUID;
@@ -77,6 +77,7 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
     boolean mayPark;
 
     private final ActiveRoutes.Place place;
+    private final Progress.Blocker blocker;
 
     /** What to run when the peer is lost. */
     private final Set<Runnable> watchers = new LinkedHashSet<>(0);
@@ -85,11 +86,14 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
     /** Completed operations, kept for reuse. */
     private final ArrayDeque<Operation> spares = new ArrayDeque<>();
 
-    private final Map<String, RouteCounters> countersByTransport;
+    private final PeerCounters peerCounters;
     private @Nullable Wire wire;
     private @Nullable RdmaTransfers rdma;
     private NicAtomics.Call nicCall = new NicAtomics.Call();
-    private RouteCounters counters;
+
+    /** Those of the last transport; null until there has been one, or something else to count. */
+    private @Nullable RouteCounters counters;
+
     private boolean hasLinked;
     private long queued;
     /** The stream's number for the oldest operation that was sent and has not ended. */
@@ -124,12 +128,17 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
         isSelf = !entry.isOutsider() && entry.serial() == routes.peers.self();
         mayPark = entry.isOutsider();
         place = routes.active.placeFor(this);
-        countersByTransport = entry.isOutsider() ? routes.outsiders.counters : new LinkedHashMap<>();
-        counters = entry.isOutsider() ? routes.outsiders.unlinked : new RouteCounters();
+        blocker = new Progress.Blocker(
+                "operations to complete",
+                "the route to " + entry.name(),
+                routes.peers.isJob() && !entry.isOutsider() ? List.of(entry.rank()) : List.of(),
+                false);
+        peerCounters = entry.isOutsider() ? routes.outsiders.counters : routes.countersOf(entry.rank(), entry.name());
         if (isSelf) {
             onLinked("self", true, false);
         } else if (!entry.isOutsider()) {
             connect(newStream(), cause -> routes.peers.suspect(entry.serial(), cause), null);
+            showState();
         }
     }
 
@@ -266,12 +275,32 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
     public void awaitAll(Stage stage) {
         long goal = submitted;
         routes.ring.drain();
-        for (int idle = 0; reached(stage) < goal; ) {
+        for (int idle = 0, busy = 0; reached(stage) < goal; ) {
             idle = engine.help(idle);
-            if (idle == Progress.PARK) {
-                engine.await(() -> reached(stage) >= goal);
+            if (idle == Progress.PARK || (idle == 0 && ++busy == Progress.BUSY_CYCLES)) {
+                engine.await(() -> reached(stage) >= goal, Progress.FOREVER, false, blocker);
             }
         }
+    }
+
+    @Override
+    public Progress.Blocker blocker() {
+        return blocker;
+    }
+
+    /** Returns where its traffic is counted now. */
+    public RouteCounters counters() {
+        RouteCounters known = counters;
+        if (known == null) {
+            known = peerCounters.on(PeerCounters.NO_TRANSPORT);
+            counters = known;
+        }
+        return known;
+    }
+
+    /** Any thread: counts the failure of an operation on a region, or of a message to a port. */
+    public void countFailure(long id, Fault fault) {
+        peerCounters.countFailure(id, fault);
     }
 
     private long reached(Stage stage) {
@@ -292,6 +321,7 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
     private Operation enqueue(Operation operation) {
         Operation spare = spares.isEmpty() ? new Operation() : spares.removeLast();
         queue[slotOf(queued++)] = operation;
+        peerCounters.queued(operation).add(1);
         activate();
         startWaiting();
         return spare;
@@ -512,7 +542,9 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
 
     private void finishOldest() {
         Operation operation = at(completed);
+        Counter queued = peerCounters.queued(operation);
         finish(operation);
+        queued.add(-1);
         operation.forget();
         spares.addLast(operation);
     }
@@ -521,11 +553,11 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
         if (operation.kind != Operation.Kind.MESSAGE) {
             boolean byRdma = operation.path == Operation.Path.RDMA
                     || (operation.onNic && operation.path == Operation.Path.MAPPED);
-            RouteCounters counted = byRdma ? counters.byRdma(operation.kind) : counters;
-            counted.countRing(operation.length);
+            RouteCounters counted = byRdma ? counters().byRdma(operation.kind) : counters();
+            counted.countRing(operation.id, operation.length);
         }
         if (operation.fault != null) {
-            counters.errors++;
+            countFailure(operation, operation.fault);
         }
         long count = completed + 1;
         end(operation);
@@ -534,6 +566,18 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
         }
         if (released.getPlain() < count) {
             released.setRelease(count);
+        }
+    }
+
+    private void countFailure(Operation operation, Fault fault) {
+        boolean isMessage = operation.kind == Operation.Kind.MESSAGE;
+        // A message to no port is sent for its refusal.
+        if (!isMessage || operation.id != Ports.NONE) {
+            counters().errors.add(1);
+        }
+        // The service that has made a call counts its outcome.
+        if (!isMessage || operation.completion == null) {
+            countFailure(operation.id, fault);
         }
     }
 
@@ -644,24 +688,35 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
     @Override
     public void onLinked(String name, boolean mapsMemory, boolean repaired) {
         if (repaired) {
-            counters.errors++;
+            counters().errors.add(1);
         }
-
-        counters = countersByTransport.computeIfAbsent(name, _ -> new RouteCounters());
+        countUnlinked();
+        RouteCounters next = peerCounters.on(name);
+        counters = next;
+        next.links.add(1);
         if (hasLinked) {
-            counters.swaps++;
+            next.swaps.add(1);
         }
         hasLinked = true;
         place.run();
         refusal = null;
         sharesMemory = mapsMemory;
-        lane = mapsMemory && routes.direct ? counters : null;
+        lane = mapsMemory && routes.direct ? next : null;
         transport = name;
+        showState();
+    }
+
+    private void countUnlinked() {
+        if (transport != null) {
+            counters().links.add(-1);
+        }
     }
 
     @Override
     public void onUnlinked() {
+        countUnlinked();
         transport = null;
+        showState();
         if (rdma != null) {
             closeRdma(rdma);
         }
@@ -681,7 +736,7 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
         if (refusal != null) {
             return;
         }
-        Events.fault(entry.rank(), "backend", fault.text());
+        Events.fault(engine.counters(), entry.rank(), "backend", fault.text());
         if (entry.isOutsider()) {
             failStream(fault);
             return;
@@ -691,6 +746,7 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
             failStream(fault);
         } else {
             refusal = fault;
+            showState();
             startWaiting();
             receipts.failAll(fault, fault);
         }
@@ -700,6 +756,7 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
     @Override
     public void onBackendAvailable() {
         refusal = null;
+        showState();
     }
 
     @Override
@@ -768,23 +825,34 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
         }
     }
 
-    List<Monitor.RouteState> states() {
+    private String state() {
         Fault refused = refusal;
-        String state = refused == null
+        return refused == null
                 ? (transport == null ? "connecting" : "up")
                 : refused.code() == ErrorCode.NO_BACKEND ? "no-backend" : "failed";
+    }
+
+    /** Outsiders share one state, and a rank's is that of its newest member. */
+    private void showState() {
+        if (entry.isOutsider()) {
+            peerCounters.setState("up");
+        } else if (!routes.peers.isReplaced(entry.serial())) {
+            peerCounters.setState(state());
+        }
+    }
+
+    /** Returns how many operations it has accepted and not ended, if those count on this row. */
+    long queuedOn(RouteCounters row) {
+        return row.equals(counters) ? submitted - completed : 0;
+    }
+
+    List<Monitor.RouteState> states() {
+        Fault refused = refusal;
         String why = refused != null ? refused.text() : wire == null ? "" : wire.connection.why();
-        Map<String, RouteCounters> rows =
-                countersByTransport.isEmpty() ? Map.of("none", counters) : countersByTransport;
-        return rows.entrySet().stream()
-                .flatMap(row -> row.getValue()
-                        .states(
-                                entry.rank(),
-                                row.getKey(),
-                                row.getKey().equals(transport),
-                                state,
-                                why,
-                                row.getValue().equals(counters) ? submitted - completed : 0))
-                .toList();
+        List<RouteCounters> linked = peerCounters.linked();
+        return (linked.isEmpty() ? List.of(counters()) : linked)
+                .stream()
+                        .flatMap(row -> row.states(entry.rank(), state(), why, queuedOn(row)))
+                        .toList();
     }
 }

@@ -2,94 +2,131 @@ package dev.yonder.core.route;
 
 import dev.yonder.control.management.Monitor;
 import dev.yonder.core.ring.Operation;
-import java.util.LinkedHashMap;
+import dev.yonder.counters.Counter;
+import dev.yonder.counters.CounterGroup;
+import dev.yonder.counters.Labels;
+import dev.yonder.counters.Meter;
+import dev.yonder.counters.Metric;
+import dev.yonder.counters.ModelKind;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.IntStream;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What one transport has carried to one peer, or to all outsiders. */
+/** What one transport has carried to one peer, or to all outsiders. The caller holds the progress lock unless noted. */
 public final class RouteCounters {
-    private static final int STRIPES = 16;
-    private static final int STRIDE = 16;
-
-    private static final int OPERATIONS = 0;
-    private static final int BYTES = 1;
     private static final List<String> RDMA_ROWS = List.of(":write", ":read", ":atomic");
 
-    // Written with the progress lock held.
-    long ringOperations;
-    long errors;
-    long swaps;
-    private long ringBytes;
+    final Counter errors;
+    final Counter swaps;
+    final Counter links;
 
-    /**
-     * The direct lane's operations and bytes, on a cache line for each of 16 classes of thread id. An atomic add would cost
-     * more than the operation, so two threads of one class that count at the same instant may lose a count.
-     */
-    private final long[] direct = new long[(STRIPES + 1) * STRIDE];
+    private final PeerCounters peer;
+    private final String transport;
+    private final ByModel inTable;
+    private final ByModel open;
 
+    private final Counter fragments;
+    private final Counter stepBytes;
+    private final Counter messageBytes;
     private final @Nullable RouteCounters[] rdma = new RouteCounters[RDMA_ROWS.size()];
 
-    /** The caller holds the progress lock. */
-    void countRing(long bytes) {
-        ringOperations++;
-        ringBytes += bytes;
+    /** The operations on the regions of one model. */
+    private static final class ByModel {
+        final Counter ringOperations;
+        final Counter ringBytes;
+        final Meter direct;
+
+        ByModel(CounterGroup group, String transport, ModelKind model) {
+            String[] ring = {Labels.TRANSPORT, transport, Labels.MODEL, model.label(), Labels.LANE, "ring"};
+            ringOperations = group.counter(Metric.ROUTE_OPERATIONS, ring);
+            ringBytes = group.counter(Metric.ROUTE_BYTES, ring);
+            direct = group.meter(
+                    Metric.ROUTE_OPERATIONS,
+                    Metric.ROUTE_BYTES,
+                    Labels.TRANSPORT,
+                    transport,
+                    Labels.MODEL,
+                    model.label(),
+                    Labels.LANE,
+                    "direct");
+        }
+
+        long bytes() {
+            return ringBytes.get() + direct.bytes();
+        }
     }
 
-    private static int stripe() {
-        return (((int) Thread.currentThread().threadId() & (STRIPES - 1)) + 1) * STRIDE;
+    RouteCounters(PeerCounters peer, String transport) {
+        this.peer = peer;
+        this.transport = transport;
+        CounterGroup group = peer.group;
+        errors = group.counter(Metric.ROUTE_ERRORS, Labels.TRANSPORT, transport);
+        swaps = group.counter(Metric.ROUTE_SWAPS, Labels.TRANSPORT, transport);
+        links = group.counter(Metric.ROUTE_LINKS, Labels.TRANSPORT, transport);
+        inTable = new ByModel(group, transport, peer.modelOf(0));
+        open = new ByModel(group, transport, peer.modelOf(-1));
+
+        fragments = group.counter(Metric.ROUTE_FRAGMENTS, Labels.TRANSPORT, transport);
+        stepBytes = mailboxBytes(ModelKind.COLLECTIVE);
+        messageBytes = mailboxBytes(ModelKind.MESSAGE);
     }
 
-    /** Any thread. */
-    public void countDirect(long bytes) {
-        int at = stripe();
-        direct[at + OPERATIONS]++;
-        direct[at + BYTES] += bytes;
+    private Counter mailboxBytes(ModelKind model) {
+        return peer.group.counter(
+                Metric.ROUTE_BYTES, Labels.TRANSPORT, transport, Labels.MODEL, model.label(), Labels.LANE, "mailbox");
     }
 
-    /** Caller holds the progress lock. Returns where the operations of one kind are counted that the adapter carried out. */
+    void countRing(long regionId, long bytes) {
+        ByModel model = regionId < 0 ? open : inTable;
+        model.ringOperations.add(1);
+        model.ringBytes.add(bytes);
+    }
+
+    /** Any thread: returns the meter of the direct lane. */
+    public Meter direct(boolean hasOpenId) {
+        return (hasOpenId ? open : inTable).direct;
+    }
+
+    public void countFragment(boolean isStep, long bytes) {
+        fragments.add(1);
+        (isStep ? stepBytes : messageBytes).add(bytes);
+    }
+
+    /** Returns where the operations of one kind are counted that the adapter carried out. */
     RouteCounters byRdma(Operation.Kind kind) {
         int index = kind == Operation.Kind.PUT ? 0 : kind == Operation.Kind.GET ? 1 : 2;
         RouteCounters counters = rdma[index];
         if (counters == null) {
-            counters = new RouteCounters();
+            counters = new RouteCounters(peer, transport + RDMA_ROWS.get(index));
             rdma[index] = counters;
         }
         return counters;
     }
 
-    /** Caller holds the progress lock. Returns a row of these counters, and then those of RDMA that are in use. */
-    Stream<Monitor.RouteState> states(
-            int peer, String transport, boolean current, String state, String why, long queued) {
-        Map<String, RouteCounters> rows = new LinkedHashMap<>(Map.of(transport, this));
-        for (int i = 0; i < rdma.length; i++) {
-            RouteCounters counters = rdma[i];
-            if (counters != null) {
-                rows.put(transport + RDMA_ROWS.get(i), counters);
-            }
-        }
-        return rows.entrySet().stream().map(row -> {
-            RouteCounters counts = row.getValue();
-            return new Monitor.RouteState(
-                    peer,
-                    row.getKey(),
-                    current,
-                    state,
-                    why,
-                    counts.ringOperations,
-                    counts.sum(OPERATIONS),
-                    counts.ringBytes + counts.sum(BYTES),
-                    counts.equals(this) ? queued : 0,
-                    counts.errors,
-                    counts.swaps);
-        });
+    /** Returns a row of these counters, and then those of RDMA that are in use. */
+    Stream<Monitor.RouteState> states(int rank, String state, String why, long queued) {
+        boolean current = links.get() > 0;
+        return Stream.concat(
+                Stream.of(state(rank, current, state, why, queued)),
+                Stream.of(rdma)
+                        .filter(Objects::nonNull)
+                        .map(row -> Objects.requireNonNull(row).state(rank, current, state, why, 0)));
     }
 
-    private long sum(int field) {
-        return IntStream.rangeClosed(1, STRIPES)
-                .mapToLong(stripe -> direct[stripe * STRIDE + field])
-                .sum();
+    private Monitor.RouteState state(int rank, boolean current, String state, String why, long queued) {
+        return new Monitor.RouteState(
+                rank,
+                transport,
+                current,
+                state,
+                why,
+                inTable.ringOperations.get() + open.ringOperations.get(),
+                inTable.direct.operations() + open.direct.operations(),
+                fragments.get(),
+                inTable.bytes() + open.bytes() + stepBytes.get() + messageBytes.get(),
+                queued,
+                errors.get(),
+                swaps.get());
     }
 }

@@ -19,13 +19,16 @@ import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.rdma.NicAtomics;
 import dev.yonder.core.ring.OperationRing;
 import dev.yonder.core.wire.FrameHandler;
+import dev.yonder.counters.Labels;
 import dev.yonder.settings.Settings;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntConsumer;
 import java.util.function.IntFunction;
@@ -45,11 +48,16 @@ public final class Routes implements Progress.Task {
     final LocalAccess localAccess;
     final boolean direct;
     final ActiveRoutes active;
-    final Outsiders outsiders = new Outsiders(this);
+    final Outsiders outsiders;
+
+    /** The value of the counters' label for this mesh. */
+    private final String meshLabel;
+
     private final Map<Integer, PeerRoute> bySerial = new ConcurrentHashMap<>();
 
     // Guarded by the progress lock.
     private final List<PeerRoute> inUse = new ArrayList<>();
+    private final Map<Integer, PeerCounters> countersByRank = new HashMap<>();
     private IntConsumer onOpened = _ -> {};
     private @Nullable Fault closed;
     private @Nullable IntFunction<FrameHandler> mailboxHandlers;
@@ -64,6 +72,8 @@ public final class Routes implements Progress.Task {
             Neighbours neighbours) {
         this.engine = engine;
         this.peers = peers;
+        meshLabel = peers.isJob() ? Labels.JOB : engine.counters().nextMesh();
+        outsiders = new Outsiders(this, countersOf(PeerEntry.OUTSIDER, "outsiders"));
         ports = new Ports();
         active = new ActiveRoutes(engine);
         direct = settings.direct();
@@ -114,6 +124,22 @@ public final class Routes implements Progress.Task {
     @Nullable
     Fault closed() {
         return closed;
+    }
+
+    /** The caller holds the progress lock. */
+    PeerCounters countersOf(int rank, String name) {
+        PeerCounters counters = countersByRank.computeIfAbsent(
+                rank,
+                _ -> new PeerCounters(engine.counters(), meshLabel, peers.isJob() ? Integer.toString(rank) : name));
+        if (closed != null) {
+            counters.group.close();
+        }
+        return counters;
+    }
+
+    /** Caller holds the progress lock. Says that a rank has a new member, to which there is no route yet. */
+    public void onSuccessor(int rank) {
+        Optional.ofNullable(countersByRank.get(rank)).ifPresent(counters -> counters.setState("unused"));
     }
 
     private PeerRoute open(int peer) {
@@ -224,6 +250,7 @@ public final class Routes implements Progress.Task {
                 ports.failCalls(route, route.entry.fault(fault));
                 route.close(fault, inFlight);
             }
+            countersByRank.values().forEach(counters -> counters.group.close());
         });
     }
 

@@ -8,10 +8,12 @@ import dev.yonder.control.discovery.Bootstrap;
 import dev.yonder.control.management.ControlCommand;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.control.management.OnDemand;
+import dev.yonder.core.backend.BackendOrigin;
 import dev.yonder.core.wireup.AllgatherWireup;
 import dev.yonder.core.wireup.Newcomer;
 import dev.yonder.core.wireup.RootWireup;
 import dev.yonder.core.wireup.Wireup;
+import dev.yonder.counters.Counters;
 import dev.yonder.internal.Model;
 import dev.yonder.linux.Syscalls;
 import dev.yonder.settings.Settings;
@@ -22,6 +24,7 @@ import java.io.IOException;
 import java.net.ProtocolException;
 import java.net.SocketTimeoutException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,8 +40,11 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
+import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
+import org.osgi.framework.Constants;
 import org.osgi.framework.FrameworkUtil;
+import org.osgi.framework.ServiceReference;
 import org.osgi.framework.ServiceRegistration;
 import org.osgi.service.component.annotations.Activate;
 import org.osgi.service.component.annotations.Component;
@@ -66,6 +72,7 @@ public final class CoreComponent {
             Set.of(ErrorCode.TIMEOUT, ErrorCode.IN_USE, ErrorCode.PEER_FAILED, ErrorCode.NO_QUORUM);
 
     private final BundleContext bundleContext;
+    private final Bundle framework;
     private final Map<String, Object> configuration;
     private final @Nullable OnDemand onDemand;
     private final @Nullable JobKey givenKey;
@@ -77,10 +84,14 @@ public final class CoreComponent {
     private final Thread joiner =
             Thread.ofPlatform().daemon().name("yonder-join").unstarted(this::run);
 
-    /** The backends, with their bundles' ids. Its lock also guards a rank's arrival. */
-    private final Map<Backend, Long> backends = new LinkedHashMap<>();
+    /** The backends, with their bundles. Its lock also guards a rank's arrival. */
+    private final Map<Backend, BackendOrigin> backends = new LinkedHashMap<>();
 
     private volatile @Nullable Rank rank;
+
+    /** Those of a container's rank that has joined. Guarded by this. */
+    private @Nullable Leases inContainer;
+
     private @Nullable ServiceRegistration<?> joinService;
     private volatile boolean stopped;
 
@@ -92,6 +103,7 @@ public final class CoreComponent {
             @Reference(cardinality = ReferenceCardinality.OPTIONAL) @Nullable JobKey givenKey) {
         this.givenKey = givenKey;
         this.bundleContext = bundleContext;
+        framework = bundleContext.getBundle(Constants.SYSTEM_BUNDLE_LOCATION);
         this.configuration = configuration;
         this.onDemand = onDemand;
         models = new Models(onDemand == null ? _ -> {} : onDemand::startModel);
@@ -117,6 +129,7 @@ public final class CoreComponent {
         ErrorCode otherwise = ErrorCode.NO_RESOURCES;
         boolean mayReturn = false;
         try {
+            JvmCheck.run();
             Settings settings = new Settings(configuration);
             mayReturn = onDemand == null && settings.bootstrap().isEmpty();
             Rank joining = makeRank(openWireup(settings));
@@ -167,11 +180,23 @@ public final class CoreComponent {
     /** Withdraws the rank's services, which closes their leases, and stops it. */
     private void stopRank() {
         List<ServiceRegistration<?>> registered;
+        Leases leases;
         synchronized (this) {
+            leases = inContainer;
+            inContainer = null;
             registered = List.copyOf(rankServices);
             rankServices.clear();
         }
+        if (leases != null) {
+            leases.stopping.beginWithdrawal();
+            if (isFrameworkStopping()) {
+                leases.stopping.stopAll();
+            }
+        }
         registered.reversed().forEach(Leases::unregister);
+        if (leases != null) {
+            leases.rank.flushBeforeStop();
+        }
         Rank running = rank;
         if (running != null) {
             running.stop();
@@ -231,11 +256,23 @@ public final class CoreComponent {
             rank = made;
         }
         rankServices.add(bundleContext.registerService(Monitor.class, made, null));
+        Map<String, Object> properties = new HashMap<>(Map.of(Settings.PID, made.settings));
+        made.settings
+                .get(Settings.METRICS_LISTEN)
+                .ifPresent(address -> properties.put(Settings.METRICS_LISTEN, address));
+        rankServices.add(bundleContext.registerService(
+                Counters.class, made.engine.counters(), FrameworkUtil.asDictionary(properties)));
         return made;
     }
 
     private synchronized void publish(Leases leases) {
         if (!stopped) {
+            // Under the launcher, a bundle that stops is a program that ends, and waits for its peers as any other
+            // does.
+            if (onDemand == null) {
+                inContainer = leases;
+                leases.stopping.watch();
+            }
             rankServices.add(bundleContext.registerService(Yonder.class, leases, null));
             joined.complete(true);
         }
@@ -268,9 +305,20 @@ public final class CoreComponent {
         Optional.ofNullable(joinService).ifPresent(Leases::unregister);
     }
 
+    private boolean isFrameworkStopping() {
+        return framework.getState() == Bundle.STOPPING;
+    }
+
+    /** A framework stops its bundles in any order. The applications and the rank stop before the first thing that they need. */
+    private void stopIfFrameworkDoes() {
+        if (onDemand == null && !stopped && isFrameworkStopping()) {
+            deactivate();
+        }
+    }
+
     @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC)
-    void addTransport(Transport transport, Map<String, Object> properties) {
-        addBackend(transport, properties);
+    void addTransport(Transport transport, ServiceReference<Transport> reference) {
+        addBackend(transport, reference);
     }
 
     void removeTransport(Transport transport) {
@@ -278,27 +326,33 @@ public final class CoreComponent {
     }
 
     @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC)
-    void addJobBackend(JobBackend<?> backend, Map<String, Object> properties) {
-        addBackend(backend, properties);
+    void addJobBackend(JobBackend<?> backend, ServiceReference<?> reference) {
+        addBackend(backend, reference);
     }
 
     void removeJobBackend(JobBackend<?> backend) {
         removeBackend(backend);
     }
 
-    private void addBackend(Backend backend, Map<String, Object> properties) {
-        long bundleId = properties.get(org.osgi.framework.Constants.SERVICE_BUNDLEID) instanceof Long id ? id : -1;
+    private void addBackend(Backend backend, ServiceReference<?> reference) {
+        Bundle bundle = reference.getBundle();
+        if (bundle == null) {
+            // It has been unregistered already.
+            return;
+        }
+        BackendOrigin origin = BackendOrigin.of(bundle);
         Rank running;
         synchronized (backends) {
             running = rank;
-            backends.put(backend, bundleId);
+            backends.put(backend, origin);
         }
         if (running != null) {
-            running.backends.add(backend, bundleId);
+            running.backends.add(backend, origin);
         }
     }
 
     private void removeBackend(Backend backend) {
+        stopIfFrameworkDoes();
         Rank running;
         synchronized (backends) {
             running = rank;
@@ -324,6 +378,7 @@ public final class CoreComponent {
     }
 
     void removeModel(Model model) {
+        stopIfFrameworkDoes();
         models.remove(model);
     }
 

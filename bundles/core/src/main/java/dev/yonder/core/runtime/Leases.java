@@ -17,6 +17,7 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
     final Rank rank;
     final Contexts contexts;
     final Models models;
+    final StoppingBundles stopping;
     /** The leases whose close has not ended. */
     private final Set<MemberLease> unfinished = ConcurrentHashMap.newKeySet();
 
@@ -30,6 +31,7 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
         this.rank = rank;
         this.contexts = contexts;
         this.models = models;
+        stopping = new StoppingBundles(rank);
     }
 
     @Override
@@ -41,6 +43,7 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
         published = registration;
         MemberLease lease = new MemberLease(this);
         unfinished.add(lease);
+        stopping.add(lease, bundle);
         return lease;
     }
 
@@ -50,6 +53,7 @@ final class Leases implements PrototypeServiceFactory<Yonder> {
 
     void forget(MemberLease lease) {
         unfinished.remove(lease);
+        stopping.remove(lease);
     }
 
     /** Stops the rank at once, with all its leases. It tells its peers nothing, and unmaps their memory before they notice. */

@@ -24,11 +24,13 @@ import java.lang.foreign.Arena;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -50,6 +52,10 @@ final class MemberLease implements Yonder, Lease, RankCommunicator.Holder {
 
     private final Set<Resource> resources = new LinkedHashSet<>();
     private final Set<PinnableArena> arenas = ConcurrentHashMap.newKeySet();
+
+    /** The communicators that were made through it. Guarded by this. */
+    private final Set<LocalContext> communicators = Collections.newSetFromMap(new WeakHashMap<>());
+
     private final SingleClose closing = new SingleClose();
     private volatile RankCommunicator world;
     private volatile boolean closed;
@@ -276,6 +282,9 @@ final class MemberLease implements Yonder, Lease, RankCommunicator.Holder {
         }
         List<YonderException> losses = new ArrayList<>();
         forEachResource(Resource::quiesce, losses);
+        if (!byProgram || !rank.settings.leaveOnClose()) {
+            leases.stopping.describeStop(this).ifPresent(why -> desertPeers(why, losses));
+        }
         boolean leaving = leases.endIfLeaving(byProgram);
         try {
             if (leaving) {
@@ -302,6 +311,26 @@ final class MemberLease implements Yonder, Lease, RankCommunicator.Holder {
             losses.stream().skip(1).forEach(losses.getFirst()::addSuppressed);
             throw losses.getFirst();
         }
+    }
+
+    /** Tells the other ranks that this lease's windows and communicators are gone. */
+    private void desertPeers(String why, List<YonderException> losses) {
+        List<LocalContext> made;
+        synchronized (this) {
+            made = List.copyOf(communicators);
+        }
+        forEachResource(resource -> resource.revoke(why), losses);
+        attempt(() -> leases.contexts.stopLease(this, made, why, rank.settings.stopGrace()), losses);
+        if (!made.isEmpty()) {
+            // The news may go round by other ranks, and so pass messages that are still on their way.
+            rank.flushBeforeStop();
+        }
+        made.forEach(context -> attempt(() -> context.desert(why), losses));
+    }
+
+    @Override
+    public synchronized void onMade(LocalContext made) {
+        communicators.add(made);
     }
 
     void releaseAll(List<YonderException> losses) {

@@ -19,6 +19,7 @@ import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.core.wireup.JobEntry;
 import dev.yonder.core.wireup.Newcomer;
 import dev.yonder.core.wireup.Wireup;
+import dev.yonder.counters.Snapshot;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -60,6 +61,7 @@ final class Rank implements Monitor {
 
     // Guarded by this.
     private @Nullable Path record;
+    private Runnable removeMBeans = () -> {};
     private boolean left;
     private boolean stopped;
 
@@ -106,6 +108,12 @@ final class Rank implements Monitor {
             Regroup.confirm(joined, welcome.checkId());
         }
         mesh.detector.awaitFirstLink();
+        LOG.info(
+                "{} has joined the job {} of {} ranks{}",
+                name(),
+                settings.jobName(),
+                size(),
+                welcome == null ? "" : " as a newcomer");
         return joined;
     }
 
@@ -125,6 +133,9 @@ final class Rank implements Monitor {
     private Optional<ControlCommand> ownCommand(String name) {
         return switch (name) {
             case RankRecord.MEMBERS -> Optional.of(this::listMembers);
+            case Snapshot.COMMAND ->
+                Optional.of((_, channel) ->
+                        channel.answer(engine.counters().snapshot().encode()));
             case Newcomer.COMMAND -> Optional.of(newcomer);
             default -> Optional.empty();
         };
@@ -168,6 +179,7 @@ final class Rank implements Monitor {
         whenOut(wireup::abort);
         mesh.start();
         joined.tasks().forEach(engine::add);
+        removeMBeans = JmxWatch.start(engine, settings);
         onNewWorld();
         return joined;
     }
@@ -190,7 +202,8 @@ final class Rank implements Monitor {
                                 size(),
                                 mesh.peers.own().process(),
                                 mesh.controlAddress(),
-                                wireup.local().key())
+                                wireup.local().key(),
+                                engine.countersDescriptor())
                         .publish();
             }
         } catch (IOException e) {
@@ -212,6 +225,7 @@ final class Rank implements Monitor {
                             + " with a key, where newcomers can find it");
         }
         known.run(size, timeout);
+        LOG.info("{} has regrouped, and the job has {} ranks", name(), size());
         onNewWorld();
     }
 
@@ -260,6 +274,16 @@ final class Rank implements Monitor {
     }
 
     @Override
+    public String name() {
+        return settings.memberName();
+    }
+
+    @Override
+    public List<WaitState> waits() {
+        return engine.waits.states();
+    }
+
+    @Override
     public boolean isOut() {
         return mesh.peers.isOut();
     }
@@ -294,6 +318,17 @@ final class Rank implements Monitor {
         return mesh.routes.links.awaitSettled();
     }
 
+    /** Before a container's rank or one of its bundles stops: gives its last messages a short while to reach the peers. */
+    void flushBeforeStop() {
+        try {
+            if (!isOut()) {
+                mesh.flushWithin(settings.stopGrace());
+            }
+        } catch (YonderException _) {
+            // It has stopped already.
+        }
+    }
+
     /** The first step of stopping: fails every operation in the job, and sends nothing more. */
     void closeRoutes() {
         mesh.routes.close(LEFT);
@@ -321,7 +356,7 @@ final class Rank implements Monitor {
         stopped = true;
         closeMeshes();
         backends.close();
-        engine.close();
+        removeMBeans.run();
         try {
             if (record != null) {
                 Files.deleteIfExists(record);
@@ -329,6 +364,7 @@ final class Rank implements Monitor {
         } catch (IOException e) {
             LOG.warn("cannot delete {}: {}", record, e.getMessage());
         }
+        engine.close();
         DeferredLog.flush();
     }
 }

@@ -9,6 +9,7 @@ import dev.yonder.spi.JobBackend;
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.osgi.framework.Version;
 
 @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class BackendRegistryTest {
@@ -29,9 +30,9 @@ class BackendRegistryTest {
         try (LoneRank rank = new LoneRank()) {
             BackendRegistry registry = new BackendRegistry(rank.engine, rank.transports, rank.context, rank.settings);
             registry.start(rank.routes.ring);
-            registry.add(new Unfit("disk", 2), 1);
+            registry.add(new Unfit("disk", 2), new BackendOrigin(1, "disk", Version.emptyVersion, false));
             Promise<Long> result = new Promise<>(rank.engine);
-            registry.add(new Unfit("tape", 1), 2);
+            registry.add(new Unfit("tape", 1), new BackendOrigin(2, "tape", Version.emptyVersion, false));
             registry.routeFor(Integer.class).submit(1, result.completion(Long::valueOf));
 
             assertThatThrownBy(result::await)

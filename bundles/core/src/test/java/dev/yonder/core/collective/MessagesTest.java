@@ -116,7 +116,7 @@ class MessagesTest {
         rank.engine.remove(contexts.mailboxes);
         rank.engine.run(() ->
                 mailbox.sender.send(MessagePeer.WHOLE, context.id, 0, LONG, 0, MailboxLayout.MAX_FRAGMENT_BYTES + 1));
-        assertFails(ErrorCode.PROTOCOL_ERROR, () -> calls.receiveAsync(SHORT, 0, 0));
+        assertFails(ErrorCode.PROTOCOL_ERROR, () -> calls.receiveAsync(SHORT, 0, 0, this));
         assertThat(rank.engine.call(matcher::hasPosted)).isFalse();
     }
 

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.core.Completion;
 import dev.yonder.core.Fault;
+import dev.yonder.core.Progress;
 import dev.yonder.core.mesh.Simulation;
 import dev.yonder.core.ring.Operation;
 import dev.yonder.core.ring.Route;
@@ -77,6 +78,11 @@ class ThrowingRouteTest {
     void shouldOfferAnOperationAgainThatItsRouteCouldNotTake() {
         Route route = new Route(routes.engine) {
             private int offers;
+
+            @Override
+            public Progress.Blocker blocker() {
+                return new Progress.Blocker("put", "a test");
+            }
 
             @Override
             protected Operation accept(Operation operation) {

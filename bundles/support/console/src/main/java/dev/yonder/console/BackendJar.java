@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.Enumeration;
+import java.util.UUID;
 import java.util.jar.Attributes;
 import java.util.jar.JarFile;
 import java.util.jar.Manifest;
@@ -20,9 +21,9 @@ import java.util.zip.ZipOutputStream;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.Constants;
 
-/** The bytes of a jar that is whole and whose headers are a backend's. */
+/** The bytes of a jar that is whole and whose headers are a backend's or a library's. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-record BackendJar(byte[] bytes, String symbolicName) {
+record BackendJar(byte[] bytes, String symbolicName, boolean isLibrary) {
     private static final long MAX_UNPACKED_BYTES = 512 << 20;
     private static final int MAX_MANIFEST_BYTES = 1 << 20;
 
@@ -38,11 +39,12 @@ record BackendJar(byte[] bytes, String symbolicName) {
             throw new IOException("the jar is not a bundle: it has no " + Constants.BUNDLE_SYMBOLICNAME);
         }
         String symbolicName = header.split(";", -1)[0].strip();
-        if (!Bundles.isBackend(symbolicName, headers::getValue)) {
+        boolean isLibrary = Bundles.isLibrary(symbolicName, headers::getValue);
+        if (!isLibrary && !Bundles.isBackend(symbolicName, headers::getValue)) {
             throw new IOException("the jar holds " + Bundles.shortName(symbolicName)
                     + ", which is not a backend, and only backends can be swapped");
         }
-        return new BackendJar(bytes, symbolicName);
+        return new BackendJar(bytes, symbolicName, isLibrary);
     }
 
     static BackendJar read(Path file) throws IOException {
@@ -66,7 +68,12 @@ record BackendJar(byte[] bytes, String symbolicName) {
             copyEntry(bundle, JarFile.MANIFEST_NAME, zip);
             copyFolder(bundle, "/", zip);
         }
-        return new BackendJar(bytes.toByteArray(), Bundles.symbolicName(bundle));
+        return new BackendJar(bytes.toByteArray(), Bundles.symbolicName(bundle), false);
+    }
+
+    /** Returns a text that is the same for equal bytes. */
+    String digest() {
+        return UUID.nameUUIDFromBytes(bytes).toString();
     }
 
     /** Reads every entry, which checks its CRC: a framework would find the damage only when it loads that class. */

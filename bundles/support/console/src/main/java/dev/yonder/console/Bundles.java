@@ -1,12 +1,19 @@
 package dev.yonder.console;
 
+import dev.yonder.control.management.CtlRequest;
+import dev.yonder.control.offload.PluginHeader;
 import dev.yonder.settings.Spelling;
+import dev.yonder.spi.offload.Plugin;
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
@@ -14,6 +21,8 @@ import org.osgi.framework.Constants;
 
 /** Names bundles as operators do, and identifies the backends. A bundle of DPU kernels is a backend too. */
 final class Bundles {
+    static final String LIBRARY_LOCATION = CtlRequest.LOCATION_PREFIX + "library/";
+
     private static final String KERNELS = "DPU-Kernel";
     private static final String OWN_PREFIX = "dev.yonder.";
     private static final Pattern HOLDS_STATE =
@@ -46,7 +55,37 @@ final class Bundles {
     }
 
     static boolean isBackend(Bundle bundle) {
-        return isBackend(symbolicName(bundle), header -> bundle.getHeaders("").get(header));
+        return !isLibrary(bundle)
+                && isBackend(
+                        symbolicName(bundle), header -> bundle.getHeaders("").get(header));
+    }
+
+    /** Says whether a jar only exports packages for backends to import. */
+    static boolean isLibrary(String symbolicName, Function<String, @Nullable String> headers) {
+        boolean registersBackend = isBackend(symbolicName, headers)
+                && Stream.of(KERNELS, Plugin.HEADER, Constants.BUNDLE_ACTIVATOR, "Service-Component")
+                        .anyMatch(header -> headers.apply(header) != null);
+        return headers.apply(Constants.EXPORT_PACKAGE) != null
+                && !registersBackend
+                && !HOLDS_STATE.matcher(symbolicName).matches();
+    }
+
+    static boolean isLibrary(Bundle bundle) {
+        return bundle.getLocation().startsWith(LIBRARY_LOCATION);
+    }
+
+    static Optional<PluginHeader> plugin(Bundle bundle) {
+        try {
+            return Optional.ofNullable(bundle.getHeaders("").get(Plugin.HEADER)).map(PluginHeader::parse);
+        } catch (IllegalArgumentException _) {
+            // The worker says that when the bundle starts.
+            return Optional.empty();
+        }
+    }
+
+    /** Returns a bundle as logs and errors show it. */
+    static String describe(Bundle bundle) {
+        return name(bundle) + " " + bundle.getVersion() + " (bundle " + bundle.getBundleId() + ")";
     }
 
     /** Returns the classes that a bundle names as DPU kernels. */
@@ -63,25 +102,45 @@ final class Bundles {
                 .toList();
     }
 
-    static Bundle backend(BundleContext context, String name) throws IOException {
+    /** Returns the bundles that an operator means by an id, a bundle's name or a plugin's name, by rising version. */
+    static List<Bundle> find(BundleContext context, String name) {
         List<Bundle> named = named(context, name);
-        if (named.size() > 1) {
-            throw new IOException(
-                    "bundles " + named.stream().map(Bundle::getBundleId).toList() + " are all named " + name);
-        }
-        if (named.isEmpty() || !isBackend(named.getFirst())) {
+        Stream<Bundle> found = !named.isEmpty()
+                ? named.stream()
+                : Arrays.stream(context.getBundles())
+                        .filter(bundle -> name.equals("" + bundle.getBundleId())
+                                || plugin(bundle).map(PluginHeader::name).equals(Optional.of(name)));
+        return found.sorted(Comparator.comparing(Bundle::getVersion).thenComparing(Bundle::getBundleId))
+                .toList();
+    }
+
+    /** As {@link #find}, and throws unless there are some and they are backends. */
+    static List<Bundle> backends(BundleContext context, String name) throws IOException {
+        List<Bundle> found = find(context, name);
+        if (found.isEmpty() || !found.stream().allMatch(Bundles::isBackend)) {
             List<String> backends = Arrays.stream(context.getBundles())
                     .filter(Bundles::isBackend)
                     .map(Bundles::name)
+                    .distinct()
                     .sorted()
                     .toList();
-            throw new IOException((named.isEmpty()
+            throw new IOException((found.isEmpty()
                             ? "there is no backend named '" + name + "'" + Spelling.hint(name, backends)
                             : name + " is not a backend")
                     + ", and only backends can be swapped: "
                     + (backends.isEmpty() ? "none is installed" : String.join(", ", backends)));
         }
-        return named.getFirst();
+        return found;
+    }
+
+    /** Returns the only one of the bundles that a name has found. */
+    static Bundle only(List<Bundle> found, String name) throws IOException {
+        if (found.size() > 1) {
+            throw new IOException(
+                    name + " may be " + found.stream().map(Bundles::describe).collect(Collectors.joining(" or "))
+                            + "; give the bundle's id");
+        }
+        return found.getFirst();
     }
 
     static String state(Bundle bundle) {

@@ -3,7 +3,10 @@ package dev.yonder.console;
 import java.io.File;
 import java.io.IOException;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.felix.fileinstall.ArtifactInstaller;
 import org.osgi.service.component.annotations.Activate;
 import org.osgi.service.component.annotations.Component;
@@ -21,8 +24,11 @@ public final class DeployFolder implements ArtifactInstaller {
     private static final Logger LOG = LoggerFactory.getLogger(DeployFolder.class);
 
     private final Swapper swapper;
-    /** The file that each deployed bundle came from, by symbolic name. Deleting any other changes nothing. */
+    /** The file that each deployed bundle came from, by the name that uninstalls it. Deleting any other changes nothing. */
     private final Map<String, File> sources = new HashMap<>();
+
+    /** The refused files, which may have come before a library that they need. */
+    private final Set<File> refused = new LinkedHashSet<>();
 
     @Activate
     public DeployFolder(@Reference Swapper swapper) {
@@ -37,12 +43,16 @@ public final class DeployFolder implements ArtifactInstaller {
     @Override
     public synchronized void install(File file) {
         sources.values().remove(file);
+        refused.remove(file);
         try {
             BackendJar jar = BackendJar.read(file.toPath());
-            swapper.deploy(jar);
-            sources.put(jar.symbolicName(), file);
+            sources.put(swapper.deploy(jar), file);
             LOG.info("deployed {} from {}", Bundles.shortName(jar.symbolicName()), file.getName());
+            if (jar.isLibrary()) {
+                List.copyOf(refused).forEach(this::install);
+            }
         } catch (IOException e) {
+            refused.add(file);
             LOG.warn("refused {} in the deploy folder: {}", file.getName(), e.getMessage());
         }
     }
@@ -54,6 +64,7 @@ public final class DeployFolder implements ArtifactInstaller {
 
     @Override
     public synchronized void uninstall(File file) {
+        refused.remove(file);
         for (String name : Map.copyOf(sources).keySet()) {
             if (sources.remove(name, file)) {
                 try {

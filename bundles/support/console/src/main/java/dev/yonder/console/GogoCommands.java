@@ -21,6 +21,8 @@ import org.osgi.service.component.annotations.Reference;
             "osgi.command.function=list",
             "osgi.command.function=routes",
             "osgi.command.function=peers",
+            "osgi.command.function=waits",
+            "osgi.command.function=rollback",
             "osgi.command.function=stop",
             "osgi.command.function=start",
             "osgi.command.function=update",
@@ -41,12 +43,17 @@ public final class GogoCommands {
 
     @Descriptor("list this rank's bundles")
     public void list() {
-        print(Listings.bundles(context));
+        print(Listings.bundles(context, monitor));
     }
 
     @Descriptor("show what each transport has carried to each peer")
     public void routes() {
         print(Listings.routes(monitor));
+    }
+
+    @Descriptor("show which threads wait, and for whom")
+    public void waits() {
+        print(Listings.waits(monitor));
     }
 
     @Descriptor("show each rank's state, its link and whether it votes")
@@ -59,26 +66,40 @@ public final class GogoCommands {
             @Descriptor("even if it holds device state, or its fallback does not work")
                     @Parameter(names = "--force", presentValue = "true", absentValue = "false")
                     boolean force,
-            @Descriptor("a name that list shows") String name)
+            @Descriptor("a name or an id that list shows") String name)
             throws IOException {
-        swapper.stop(name, force);
+        warn(swapper.stop(name, force));
     }
 
     @Descriptor("start a backend")
-    public void start(@Descriptor("a name that list shows") String name) throws IOException {
+    public void start(@Descriptor("a name or an id that list shows") String name) throws IOException {
         swapper.start(name);
     }
 
     @Descriptor("replace a backend with its own code, in a new class loader")
-    public void update(@Descriptor("a name that list shows") String name) throws IOException {
-        swapper.update(name, null);
+    public void update(@Descriptor("a name or an id that list shows") String name) throws IOException {
+        swapper.update(name, null, false);
     }
 
     @Descriptor("replace a backend; the old one serves until the new one does")
     public void update(
-            @Descriptor("a name that list shows") String name, @Descriptor("a file that the rank can read") String jar)
+            @Descriptor("even if that cuts off a plugin's clients")
+                    @Parameter(names = "--force", presentValue = "true", absentValue = "false")
+                    boolean force,
+            @Descriptor("a name or an id that list shows") String name,
+            @Descriptor("a file that the rank can read") String jar)
             throws IOException {
-        swapper.update(name, BackendJar.read(Path.of(jar)));
+        swapper.update(name, BackendJar.read(Path.of(jar)), force);
+    }
+
+    @Descriptor("go back to a backend's jar from before its last update")
+    public void rollback(
+            @Descriptor("even if that cuts off a plugin's clients")
+                    @Parameter(names = "--force", presentValue = "true", absentValue = "false")
+                    boolean force,
+            @Descriptor("a name or an id that list shows") String name)
+            throws IOException {
+        swapper.rollBack(name, force);
     }
 
     @Descriptor("add a backend, and start it")
@@ -91,9 +112,13 @@ public final class GogoCommands {
             @Descriptor("even if it holds device state, or its fallback does not work")
                     @Parameter(names = "--force", presentValue = "true", absentValue = "false")
                     boolean force,
-            @Descriptor("a name that list shows") String name)
+            @Descriptor("a name or an id that list shows") String name)
             throws IOException {
-        swapper.uninstall(name, force);
+        warn(swapper.uninstall(name, force));
+    }
+
+    private static void warn(List<String> warnings) {
+        warnings.forEach(warning -> System.out.println("warning: " + warning));
     }
 
     private static void print(List<List<String>> table) {

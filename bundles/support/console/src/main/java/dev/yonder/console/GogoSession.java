@@ -23,13 +23,15 @@ final class GogoSession extends OutputStream {
         this.channel = channel;
     }
 
-    /** Returns when the client leaves. */
-    static void serve(Object processor, BundleContext context, ControlChannel channel) throws IOException {
+    /** Takes Karaf's session factory or Gogo's command processor, and returns when the client leaves. */
+    static void serve(Object factory, boolean inKaraf, BundleContext context, ControlChannel channel)
+            throws IOException {
         GogoSession output = new GogoSession(channel);
-        try (CommandSession session =
-                ((CommandProcessor) processor).createSession(InputStream.nullInputStream(), output, output)) {
+        try (CommandSession session = inKaraf
+                ? KarafSessions.open(factory, output)
+                : ((CommandProcessor) factory).createSession(InputStream.nullInputStream(), output, output)) {
             // Our stop, start and update come before Felix's.
-            session.put("SCOPE", "yonder:gogo:*");
+            session.put("SCOPE", inKaraf ? "yonder:shell:bundle:*" : "yonder:gogo:*");
             session.put("context", context.getBundle(0).getBundleContext());
             channel.answer(List.of());
             while (true) {

@@ -3,6 +3,7 @@ package dev.yonder.console;
 import dev.yonder.control.management.DeviceState;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.control.management.Monitor.BackendState;
+import dev.yonder.control.offload.PluginHeader;
 import dev.yonder.spi.Backend;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -49,6 +50,48 @@ final class RemovalCheck {
         return all.stream()
                 .filter(backend -> backend.bundleId() == bundle.getBundleId() && !hasSuccessor(backend, all))
                 .toList();
+    }
+
+    /** Throws if the new bundle has another plugin or command version than the old, and the old one has clients. */
+    void checkClients(Bundle old, Bundle added) throws IOException {
+        Optional<PluginHeader> before = Bundles.plugin(old);
+        Optional<PluginHeader> after = Bundles.plugin(added);
+        if (before.isEmpty() || after.isEmpty() || before.equals(after)) {
+            return;
+        }
+        List<String> clients = monitor.backends().stream()
+                .filter(backend -> backend.bundleId() == old.getBundleId())
+                .flatMap(backend -> clientsOf(backend).stream())
+                .toList();
+        if (!clients.isEmpty()) {
+            throw new IOException("the jar has " + after.get() + ", which would cut off "
+                    + String.join(" and ", clients) + " of " + before.get() + "; with --force, their commands fail");
+        }
+    }
+
+    private List<String> clientsOf(BackendState backend) {
+        return query(deviceStateServices(), service -> ((DeviceState) service).clientsOf(backend));
+    }
+
+    /** Returns a warning for each backend that is in use, and whose work no other could take. */
+    List<String> warnings(List<BackendState> lost) {
+        List<BackendState> all = lost.isEmpty() ? List.of() : monitor.backends();
+        List<String> warnings = new ArrayList<>();
+        for (BackendState backend : lost) {
+            boolean isLast = all.stream()
+                    .noneMatch(other -> other.bundleId() != backend.bundleId()
+                            && other.kind().equals(backend.kind())
+                            && other.problem().isEmpty());
+            if (backend.kind().equals(Monitor.PLUGIN)) {
+                clientsOf(backend)
+                        .forEach(clients -> warnings.add("the plugin " + backend.name() + " had " + clients
+                                + ", whose commands wait core.grace for another"));
+            } else if (isLast && backend.role() == Monitor.Role.SERVING) {
+                warnings.add(backend.name() + " was the last " + backend.kindName()
+                        + " backend, and was in use; operations wait core.grace for another");
+            }
+        }
+        return warnings;
     }
 
     void announceRemoval(List<BackendState> backends) {

@@ -3,6 +3,7 @@ package dev.yonder.console;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.management.ControlCommand;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
@@ -15,10 +16,15 @@ import org.osgi.service.component.annotations.Component;
 @Component(property = ControlCommand.NAME + "=shell")
 public final class ShellRequests implements ControlCommand {
     private static final String PROCESSOR = "org.apache.felix.service.command.CommandProcessor";
+    private static final String KARAF_FACTORY = "org.apache.karaf.shell.api.console.SessionFactory";
     private static final List<String> GOGO_BUNDLES =
             List.of("org.apache.felix.gogo.runtime", "org.apache.felix.gogo.command", "org.apache.felix.gogo.shell");
 
     private final BundleContext context;
+
+    // Guarded by this.
+    private final List<Bundle> started = new ArrayList<>();
+    private int sessions;
 
     @Activate
     public ShellRequests(BundleContext context) {
@@ -27,11 +33,32 @@ public final class ShellRequests implements ControlCommand {
 
     @Override
     public void run(List<String> arguments, ControlChannel channel) throws IOException {
-        ServiceReference<?> processor = processor();
+        ServiceReference<?> karaf = context.getServiceReference(KARAF_FACTORY);
+        begin();
         try {
-            GogoSession.serve(context.getService(processor), context, channel);
+            ServiceReference<?> factory = karaf != null ? karaf : processor();
+            try {
+                GogoSession.serve(context.getService(factory), karaf != null, context, channel);
+            } finally {
+                context.ungetService(factory);
+            }
         } finally {
-            context.ungetService(processor);
+            end();
+        }
+    }
+
+    private synchronized void begin() {
+        sessions++;
+    }
+
+    /** Gogo replaces the program's standard streams while it is active, so it stops with the last session. */
+    private synchronized void end() throws IOException {
+        try {
+            for (sessions--; sessions == 0 && !started.isEmpty(); ) {
+                started.removeLast().stop();
+            }
+        } catch (BundleException e) {
+            throw new IOException("Gogo failed to stop: " + e.getMessage(), e);
         }
     }
 
@@ -42,6 +69,7 @@ public final class ShellRequests implements ControlCommand {
                 for (String name : GOGO_BUNDLES) {
                     for (Bundle bundle : Bundles.named(context, name)) {
                         bundle.start();
+                        started.add(bundle);
                     }
                 }
             } catch (BundleException e) {

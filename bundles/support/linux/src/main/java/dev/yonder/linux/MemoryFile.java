@@ -32,6 +32,15 @@ public final class MemoryFile implements AutoCloseable {
 
     /** Makes a zero-filled file with every page reserved, so that a full machine is an error here and no signal later. */
     public static MemoryFile create(String label, long byteSize) throws IOException {
+        return create(label, byteSize, true);
+    }
+
+    /** Makes a zero-filled file whose pages take memory only once they are used. */
+    public static MemoryFile createSparse(String label, long byteSize) throws IOException {
+        return create(label, byteSize, false);
+    }
+
+    private static MemoryFile create(String label, long byteSize, boolean reserve) throws IOException {
         Syscalls system = new Syscalls();
         system.scratch.setString(0, label);
         int descriptor = (int) Syscalls.check(
@@ -39,7 +48,10 @@ public final class MemoryFile implements AutoCloseable {
                 "memfd_create");
         try {
             Syscalls.check(system.call(Call.FCHMOD, descriptor, 0600, 0, 0), "fchmod");
-            for (long reserved = 0; reserved < byteSize; ) {
+            if (!reserve) {
+                Syscalls.check(system.call(Call.FTRUNCATE, descriptor, byteSize, 0, 0), "ftruncate");
+            }
+            for (long reserved = 0; reserve && reserved < byteSize; ) {
                 // Checked at every step: other ranks allocate too, and the kernel kills a process if memory runs out.
                 FreeMemory.require(byteSize - reserved);
                 long step = Math.min(RESERVE_STEP, byteSize - reserved);

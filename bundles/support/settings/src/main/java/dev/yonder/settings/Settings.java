@@ -73,6 +73,15 @@ public final class Settings {
     /** Who must agree that a suspect has failed. */
     public static final String JOB_QUORUM = "job.quorum";
 
+    /** How long a bundle that is stopping waits for other ranks' programs. */
+    public static final String CORE_STOP_GRACE = "core.stopGrace";
+
+    /** The id of the worker that this member is. */
+    public static final String JOB_WORKER = "job.worker";
+
+    /** {@code HOST:PORT} of the page that Prometheus scrapes. */
+    public static final String METRICS_LISTEN = "metrics.listen";
+
     public static final int MAX_RANKS = 1 << 20;
     private static final Pattern PORT_RANGE = Pattern.compile("(\\d{1,5})\\s*[-\u2013]\\s*(\\d{1,5})");
 
@@ -102,6 +111,8 @@ public final class Settings {
                 leaveOnClose(),
                 direct(),
                 grace(),
+                stopGrace(),
+                metricsAddress(),
                 encryption(),
                 onSilence(),
                 ports(),
@@ -175,12 +186,16 @@ public final class Settings {
 
     /** Returns the rendezvous, not yet resolved. */
     public Optional<InetSocketAddress> root() {
-        return get(JOB_ROOT).map(text -> {
-            InetSocketAddress root = HostPort.parse(JOB_ROOT, text);
-            if (root.getPort() == 0) {
-                throw bad(JOB_ROOT, "HOST:PORT with a port from 1 to 65535");
+        return address(JOB_ROOT);
+    }
+
+    private Optional<InetSocketAddress> address(String key) {
+        return get(key).map(text -> {
+            InetSocketAddress address = HostPort.parse(key, text);
+            if (address.getPort() == 0) {
+                throw bad(key, "HOST:PORT with a port from 1 to 65535");
             }
-            return root;
+            return address;
         });
     }
 
@@ -264,6 +279,20 @@ public final class Settings {
 
     public Duration grace() {
         return duration(CORE_GRACE, "30s");
+    }
+
+    public Duration stopGrace() {
+        return duration(CORE_STOP_GRACE, "2s");
+    }
+
+    /** Returns where the counters are served, not yet resolved. */
+    public Optional<InetSocketAddress> metricsAddress() {
+        return address(METRICS_LISTEN);
+    }
+
+    /** Returns what logs call this member, as in {@code rank 3} or {@code worker 7}. */
+    public String memberName() {
+        return get(JOB_WORKER).map(id -> "worker " + id).orElseGet(() -> "rank " + rank());
     }
 
     public Encryption encryption() {

@@ -1,10 +1,16 @@
 package dev.yonder.itests.docs;
 
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import com.google.gson.JsonElement;
 import com.google.gson.JsonParser;
+import dev.yonder.Yonder;
+import dev.yonder.YonderException;
 import dev.yonder.harness.Await;
-import dev.yonder.harness.Checkout;
+import dev.yonder.harness.Bytes;
 import dev.yonder.harness.Sandbox;
+import dev.yonder.window.Epoch;
+import dev.yonder.window.Window;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -22,12 +28,29 @@ final class JsonFieldsTest {
             "ctl cache routes",
             "ctl peers",
             "ctl cache peers",
+            "ctl waits",
+            "ctl cache waits",
             "top",
             "top cache --samples 1 --interval 10ms",
             "info",
             "info",
             "service list",
             "service list");
+
+    /** Has a route, an error and a wait to show. */
+    static final class Troubled {
+        static void main() {
+            Yonder yonder = Yonder.join();
+            Window window = Window.allocate(yonder.world(), Long.BYTES);
+            try (Epoch _ = window.lockAll()) {
+                window.fetchAndAdd(0, 0, 1);
+            }
+            yonder.world().send(Bytes.zeros(16), 0, 1);
+            assertThatThrownBy(() -> yonder.world().receive(Bytes.zeros(8), 0, 1))
+                    .isInstanceOf(YonderException.class);
+            var _ = window.awaitAnyNotification(Await.DEADLINE.multipliedBy(2));
+        }
+    }
 
     @Test
     void shouldListTheFieldsThatEachCommandPrints() {
@@ -37,15 +60,17 @@ final class JsonFieldsTest {
                 rows.stream().map(JsonFieldsTest::commandOf).toList(),
                 LISTINGS.keySet()));
         try (Sandbox sandbox = new Sandbox()) {
-            sandbox.start(List.of("run", "-n", "1", "--job", "cache", Checkout.root() + "/examples/Cache.java", "600"));
+            List<String> run = new ArrayList<>(List.of("run", "-n", "1", "--job", "cache"));
+            run.addAll(sandbox.program(Troubled.class));
+            sandbox.start(run);
             sandbox.start(List.of("service")).awaitLine(line -> line.startsWith("offload.keyFile="));
             sandbox.yonder("service", "start").succeeded();
             Await.until(
-                    "the job has a route to show",
-                    () -> sandbox.yonder("ctl", "cache", "--wait", "2m", "routes")
+                    "the job waits",
+                    () -> sandbox.yonder("ctl", "cache", "--wait", "2m", "waits")
                             .succeeded()
                             .out()
-                            .contains("self"));
+                            .contains("Troubled"));
             for (List<String> row : rows) {
                 String arguments = LISTINGS.getOrDefault(commandOf(row), commandOf(row)) + " --json";
                 String json =

@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Test;
 
 final class SettingsTest {
     private static final String KEY =
-            "(core|deploy|dpu|job|log|offload|pmix|storage|transport)(\\.[a-z][A-Za-z]{2,})+(?<!\\.cfg|\\.key|\\.jar)";
+            "(core|deploy|dpu|job|log|metrics|offload|pmix|storage|transport)(\\.[a-z][A-Za-z]{2,})+(?<!\\.cfg|\\.key|\\.jar)";
     private static final Pattern SCRIPT_VARIABLE = Pattern.compile("\\$\\{?(YONDER_[A-Z_]+)");
 
     /** The names that Yonder's scripts and templates use among themselves. */

@@ -29,7 +29,7 @@ class CycleOfWaitsTest {
             job.launcher()
                     .awaitWhileRunning(
                             "the cycle is found",
-                            () -> job.launcher().err().contains("rank 0 is in Window.close, while rank 1 waits"));
+                            () -> job.launcher().err().contains("rank 0 in Window.close on window"));
             job.on(0, rank -> rank.kept("side", Communicator.class).allreduce(1, SUM));
             job.await(steps);
             job.finish().succeeded();

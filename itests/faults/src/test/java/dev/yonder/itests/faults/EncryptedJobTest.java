@@ -47,7 +47,7 @@ class EncryptedJobTest {
                 job.ctl("start", "transport-shm");
             });
 
-            assertThat(job.finish().succeeded().err()).isEmpty();
+            assertThat(job.finish().succeeded().err().lines()).allMatch(line -> line.contains("the last of its kind"));
         }
     }
 

@@ -48,7 +48,12 @@ final class ArchiveTest {
 
         Demo.assertRan(runAs(user, "./link", "demo"));
 
-        assertThat(dates()).isEqualTo(before).containsKey(tools.resolve("yonder/docs/install.md"));
+        assertThat(dates())
+                .isEqualTo(before)
+                .containsKeys(tools.resolve("yonder/docs/install.md"), tools.resolve("yonder/docs/javadoc/index.html"));
+        assertThat(tools.resolve("yonder/docs/javadoc/dev/yonder/window/Window.html"))
+                .content()
+                .contains("fetchAndAdd");
         assertThat(sandbox.runtimeDirectory()).isEmptyDirectory();
     }
 

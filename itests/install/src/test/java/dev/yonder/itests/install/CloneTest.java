@@ -93,11 +93,12 @@ final class CloneTest {
                 .hasSize(1);
         MACHINE.maven(project, "package");
         String jar = project.resolve("target/tickets.jar").toString();
-        List<String> java = new ArrayList<>(
-                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
-        java.addAll(matches(matches(manual(), "(?s)\njava (.*?) -jar").getFirst(), "(--\\S+)"));
+        List<String> java =
+                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString());
 
-        assertThat(MACHINE.run(java, "-jar", jar, "2")).isEqualTo(new Result(0, "ticket 0\nticket 1\n", ""));
+        assertThat(MACHINE.run(java, "-jar", jar, "2").succeeded().out()).isEqualTo("ticket 0\nticket 1\n");
+        assertThat(MACHINE.run(java, "--sun-misc-unsafe-memory-access=allow", "-jar", jar, "1"))
+                .isEqualTo(new Result(0, "ticket 0\n", ""));
         assertThat(MACHINE.run(yonder, "run", "-n", "2", jar).succeeded().out().lines())
                 .containsExactlyInAnyOrder("ticket 0", "ticket 1");
     }

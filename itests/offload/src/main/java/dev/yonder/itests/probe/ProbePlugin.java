@@ -10,6 +10,7 @@ import dev.yonder.spi.offload.Membership;
 import dev.yonder.spi.offload.Plugin;
 import dev.yonder.spi.offload.PluginContext;
 import java.io.File;
+import java.io.InputStream;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -168,6 +169,13 @@ public final class ProbePlugin implements Plugin, BundleActivator {
             }
             case "flood" -> command.complete(new byte[PluginClient.MAX_BYTES + 1]);
             case "variable" -> answer(command, System.getenv(words[1]));
+            case "property" -> answer(command, System.getProperty(words[1]));
+            case "library" -> {
+                try (InputStream in =
+                        Objects.requireNonNull(getClass().getResourceAsStream("/org/example/words/version"))) {
+                    command.complete(in.readAllBytes());
+                }
+            }
             case "worker" ->
                 answer(command, "" + Objects.requireNonNull(context).workerId());
             case "setting" ->

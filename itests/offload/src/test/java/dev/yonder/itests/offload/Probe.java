@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.jar.JarEntry;
 import java.util.jar.JarOutputStream;
 import java.util.jar.Manifest;
@@ -21,6 +22,11 @@ import java.util.stream.Stream;
 
 /** Packs and calls the probe plugin. */
 record Probe(PluginClient client) {
+    static final String IMPORTS = "dev.yonder,dev.yonder.spi.offload,org.osgi.framework";
+
+    /** The name of the library's bundle and package. */
+    static final String LIBRARY = "org.example.words";
+
     static Probe of(Worker worker) {
         return new Probe(worker.plugin("probe", 1));
     }
@@ -38,7 +44,7 @@ record Probe(PluginClient client) {
                 "Bundle-SymbolicName", "org.example.probe",
                 "Bundle-Version", "1.0.0",
                 "Bundle-Activator", "dev.yonder.itests.probe.ProbePlugin",
-                "Import-Package", "dev.yonder,dev.yonder.spi.offload,org.osgi.framework",
+                "Import-Package", IMPORTS,
                 "Yonder-Plugin", "probe;version=1"));
         headers.addAll(List.of(changes));
         for (int at = 0; at < headers.size(); at += 2) {
@@ -50,6 +56,29 @@ record Probe(PluginClient client) {
                 InputStream code = Probe.class.getResourceAsStream("/" + entry)) {
             out.putNextEntry(new JarEntry(entry));
             code.transferTo(out);
+        }
+        return jar;
+    }
+
+    /** Packs a library bundle, whose one resource holds its version. */
+    static Path library(Path folder, String version) throws IOException {
+        Manifest manifest = new Manifest();
+        Map.of(
+                        "Manifest-Version",
+                        "1.0",
+                        "Bundle-ManifestVersion",
+                        "2",
+                        "Bundle-SymbolicName",
+                        LIBRARY,
+                        "Bundle-Version",
+                        version,
+                        "Export-Package",
+                        LIBRARY + ";version=" + version)
+                .forEach(manifest.getMainAttributes()::putValue);
+        Path jar = Files.createTempFile(folder, "words ", ".jar");
+        try (JarOutputStream out = new JarOutputStream(Files.newOutputStream(jar), manifest)) {
+            out.putNextEntry(new JarEntry("org/example/words/version"));
+            out.write(version.getBytes(UTF_8));
         }
         return jar;
     }

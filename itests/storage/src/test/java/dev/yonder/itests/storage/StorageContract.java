@@ -84,7 +84,9 @@ abstract class StorageContract {
         try (Job ending = job) {
             if (ending != null) {
                 assertThat(ending.finish().succeeded().err().lines())
-                        .filteredOn(line -> !line.contains("/small/") && !mayFallBack(line))
+                        .filteredOn(line -> !line.contains("/small/")
+                                && !line.contains("the last of its kind")
+                                && !mayFallBack(line))
                         .isEmpty();
             }
         }

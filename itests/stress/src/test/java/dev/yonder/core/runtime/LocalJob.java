@@ -3,6 +3,7 @@ package dev.yonder.core.runtime;
 import dev.yonder.Yonder;
 import dev.yonder.control.JobKey;
 import dev.yonder.control.discovery.Rendezvous;
+import dev.yonder.core.backend.BackendOrigin;
 import dev.yonder.core.wireup.RootWireup;
 import dev.yonder.services.window.WindowService;
 import dev.yonder.settings.Encryption;
@@ -20,6 +21,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import org.osgi.framework.Version;
 
 /** A job whose ranks all live in this JVM until it ends: the shipped core, windows and a transport, with no framework. */
 public final class LocalJob {
@@ -72,7 +74,8 @@ public final class LocalJob {
     private static Yonder join(Map<String, String> settings, JobKey key, List<Transport> transports) {
         try {
             Rank node = new Rank(new RootWireup(new Settings(settings), key), _ -> Optional.empty());
-            transports.forEach(transport -> node.backends.add(transport, -1));
+            transports.forEach(
+                    transport -> node.backends.add(transport, new BackendOrigin(-1, "", Version.emptyVersion, false)));
             Models models = new Models(_ -> {});
             models.add(new WindowService());
             return new Leases(node, node.join(false), models).getService(null, null);

@@ -21,19 +21,31 @@ final class ImportRules {
     private static final List<Rule> RULES = List.of(
             new Rule("api", "", ""),
             new Rule("spi", "api", ""),
-            new Rule("core", "api|spi|support/(linux|control|settings)", "com/lmax|org/agrona|org/osgi|org/slf4j"),
-            new Rule("services/.*", "api|spi|core|support/(linux|control|settings)", "org/agrona|org/osgi|org/slf4j"),
+            new Rule(
+                    "core",
+                    "api|spi|support/(linux|control|counters|settings)",
+                    "com/lmax|org/agrona|org/osgi|org/slf4j"),
+            new Rule(
+                    "services/.*",
+                    "api|spi|core|support/(linux|control|counters|settings)",
+                    "org/agrona|org/osgi|org/slf4j"),
             new Rule("(transport|storage|dpu|plugins)/.*", "api|spi|support/linux", "org/slf4j"),
-            new Rule("support/console", "api|spi|support/(control|settings)", "org/apache/felix|org/osgi|org/slf4j"),
+            new Rule(
+                    "support/console",
+                    "api|spi|support/(control|settings)",
+                    "org/apache/(felix|karaf)|org/osgi|org/slf4j"),
+            new Rule("support/counters", "", "org/agrona"),
+            new Rule("support/prometheus", "support/(counters|settings)", "io/prometheus|org/slf4j"),
+            new Rule("support/slf4j", "", "org/osgi|org/slf4j"),
             new Rule("support/pmix", "api|spi|support/(control|settings)", ""),
             new Rule("support/control", "api|spi|support/settings", ""),
             new Rule("support/settings", "api|spi", ""),
             new Rule("support/.*", "", ""),
             new Rule("launcher/embed", "api|spi|support/(control|settings)", "org/apache/felix|org/osgi|org/slf4j"),
-            new Rule("launcher/service", "api|spi|support/(control|settings)|launcher/embed", ""),
+            new Rule("launcher/service", "api|spi|support/(control|settings)|launcher/embed", "org/osgi"),
             new Rule(
                     "launcher/cli",
-                    "api|spi|support/(control|settings)|launcher/(embed|service)",
+                    "api|spi|support/(control|counters|settings)|launcher/(embed|service)",
                     "org/osgi|picocli|com/google/gson"),
             new Rule(
                     "benchmarks",

@@ -34,7 +34,8 @@ final class LayoutTest {
 
         assertThat(Files.readString(Part.BUNDLES.resolve(folder).resolve("pom.xml")))
                 .contains("</parent>\n  <artifactId>yonder-" + name + "</artifactId>");
-        assertThat(Files.readString(FEATURES.resolve(folder.startsWith("plugins/") ? "platform.xml" : "yonder.xml")))
+        assertThat(Files.readString(
+                        FEATURES.resolve(folder.matches("plugins/.*|support/slf4j") ? "platform.xml" : "yonder.xml")))
                 .containsPattern("mvn:dev.yonder/yonder-" + name + "[/<]");
     }
 

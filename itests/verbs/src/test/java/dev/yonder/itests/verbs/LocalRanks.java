@@ -170,7 +170,7 @@ final class LocalRanks implements AutoCloseable {
         return monitor(from).routes().stream()
                 .filter(row -> row.peer() == to && row.transport().equals(transport))
                 .findAny()
-                .orElse(new Monitor.RouteState(to, transport, false, "", "", 0, 0, 0, 0, 0, 0));
+                .orElse(new Monitor.RouteState(to, transport, false, "", "", 0, 0, 0, 0, 0, 0, 0));
     }
 
     @Override

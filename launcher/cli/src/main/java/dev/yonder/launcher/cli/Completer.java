@@ -107,7 +107,7 @@ final class Completer {
     }
 
     private static Stream<String> backends(String job, String action) throws IOException {
-        if (!List.of("stop", "start", "update", "uninstall").contains(action)
+        if (!List.of("stop", "start", "update", "rollback", "uninstall").contains(action)
                 || RankRecord.running().stream().noneMatch(rank -> rank.job().equals(job))) {
             return Stream.empty();
         }

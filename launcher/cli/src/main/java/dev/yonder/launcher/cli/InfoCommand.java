@@ -7,7 +7,6 @@ import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.embed.LaunchSettings;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
@@ -34,10 +33,10 @@ public final class InfoCommand implements Runnable {
         given.putIfAbsent(LaunchSettings.LOG_LEVEL, "error");
         try (Container container = Container.join(new LaunchSettings(given))) {
             List<BackendState> states = container.service(Monitor.class).backends().stream()
-                    .sorted(Comparator.comparing(InfoCommand::kindOf).thenComparing(backend -> -backend.priority()))
+                    .sorted(Comparator.comparing(BackendState::kindName).thenComparing(backend -> -backend.priority()))
                     .toList();
             states.forEach(backend -> backends.add(
-                    kindOf(backend),
+                    backend.kindName(),
                     backend.name(),
                     backend.priority(),
                     backend.problem().isEmpty(),
@@ -48,11 +47,6 @@ public final class InfoCommand implements Runnable {
                 json
                         ? Listing.toJson(info)
                         : "Yonder " + info.version() + " on Java " + info.java() + "\n\n" + backends.toTable());
-    }
-
-    /** Turns a job type such as {@code StorageJob} into the word that starts its bundles' names. */
-    private static String kindOf(BackendState backend) {
-        return backend.kind().replaceFirst("Job$", "").toLowerCase(Locale.ROOT);
     }
 
     private static String why(BackendState backend, List<BackendState> all) {

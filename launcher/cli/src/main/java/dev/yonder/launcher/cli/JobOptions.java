@@ -26,6 +26,25 @@ final class JobOptions {
     String waitTime;
 
     JobControl find() throws IOException {
+        return narrow(findLocalRanks().withRemoteRanks());
+    }
+
+    /** As {@link #find()}, but takes the ranks on this machine alone if none of them says where the others are. */
+    JobControl findReadable() throws IOException {
+        JobControl control = findLocalRanks();
+        try {
+            control = control.withRemoteRanks();
+        } catch (IOException e) {
+            System.err.println("yonder: " + e.getMessage());
+        }
+        return narrow(control);
+    }
+
+    private JobControl narrow(JobControl control) throws IOException {
+        return rank == null ? control : control.rank(rank);
+    }
+
+    private JobControl findLocalRanks() throws IOException {
         long deadlineNs = System.nanoTime()
                 + (waitTime == null ? 0 : Units.duration("--wait", waitTime).toNanos());
         while (System.nanoTime() - deadlineNs < 0
@@ -33,7 +52,6 @@ final class JobOptions {
                         .noneMatch(record -> record.job().equals(job))) {
             LockSupport.parkNanos(20_000_000);
         }
-        JobControl control = JobControl.of(job);
-        return rank == null ? control : control.rank(rank);
+        return JobControl.ofLocalRanks(job);
     }
 }

@@ -1,7 +1,6 @@
 package dev.yonder.launcher.cli;
 
 import dev.yonder.launcher.job.Launch;
-import dev.yonder.launcher.job.Usage;
 import dev.yonder.settings.Settings;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -30,8 +29,8 @@ final class LaunchOptions {
             description = "The program's libraries, as for java. Repeatable.")
     List<String> classPath = new ArrayList<>();
 
-    @Option(names = "--jvm-option", paramLabel = "OPTION", description = "An option for each rank's JVM. Repeatable.")
-    List<String> jvmOptions = new ArrayList<>();
+    @Mixin
+    JvmOptionList jvmOptions = new JvmOptionList();
 
     @Parameters(index = "0", paramLabel = "PROGRAM", description = "A .java file, an executable jar or a bundle.")
     Path program = Path.of("");
@@ -42,10 +41,7 @@ final class LaunchOptions {
     Launch toLaunch() {
         Launch launch = Launch.of(program).arguments(arguments);
         settings.read().forEach(launch::set);
-        for (String option : jvmOptions) {
-            Usage.require(!option.isBlank(), "--jvm-option takes an option, such as -Xmx1g");
-            launch.jvmOption(option);
-        }
+        jvmOptions.read().forEach(launch::jvmOption);
         classPath.forEach(launch::classPath);
         if (job != null) {
             launch.set(Settings.JOB_NAME, job);

@@ -62,8 +62,14 @@ public final class ServiceCommand implements Callable<Integer> {
     @Nullable
     String cpus;
 
-    @Option(names = "--plugin-dir", paramLabel = "DIR", description = "Also offer the plugin jars in this folder.")
+    @Option(
+            names = "--plugin-dir",
+            paramLabel = "DIR",
+            description = "Also offer the plugin jars in this folder, with its library bundles.")
     List<Path> folders = new ArrayList<>();
+
+    @Mixin
+    JvmOptionList jvmOptions = new JvmOptionList();
 
     @Override
     public Integer call() throws IOException, InterruptedException {
@@ -74,7 +80,8 @@ public final class ServiceCommand implements Callable<Integer> {
             JobKey.random().write(file);
         }
         JobKey key = JobKey.read(file);
-        try (Service service = listen(address, key, new Workers(maxWorkers, chosen, 1, key))) {
+        try (Service service =
+                listen(address, key, new Workers(maxWorkers, chosen, 1, key, folders, jvmOptions.read()))) {
             if (ServiceOptions.running().isEmpty()) {
                 Files.writeString(ServiceOptions.record(), HostPort.format(service.address()) + "\n" + file);
                 ServiceOptions.record().toFile().deleteOnExit();
@@ -103,7 +110,7 @@ public final class ServiceCommand implements Callable<Integer> {
 
     private Service listen(InetSocketAddress address, JobKey key, Workers workers) throws IOException {
         try {
-            return new Service(address, key, workers, folders);
+            return new Service(address, key, workers);
         } catch (IOException e) {
             throw new IOException("cannot listen at " + listen + ": " + e.getMessage(), e);
         }

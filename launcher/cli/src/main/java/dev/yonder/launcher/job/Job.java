@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.control.JobKey;
 import dev.yonder.control.discovery.Rendezvous;
+import dev.yonder.control.process.ProcessId;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.embed.Placement;
 import dev.yonder.launcher.embed.Scratch;
@@ -36,8 +37,8 @@ public final class Job implements AutoCloseable {
             Settings.JOB_LAUNCHED,
             Settings.JOB_BOOTSTRAP);
     private static final Duration TERMINATION_GRACE = Duration.ofSeconds(3);
-    private static final int SIGNALLED = 128;
-    private static final int BROKEN_PIPE_STATUS = SIGNALLED + 13;
+
+    private static final int BROKEN_PIPE_STATUS = ProcessId.SIGNALLED + 13;
     private static final AtomicInteger STARTED = new AtomicInteger();
 
     private final Launch launch;
@@ -145,10 +146,7 @@ public final class Job implements AutoCloseable {
         LinePump errors = new LinePump(process.getErrorStream(), streams.newErrors());
         try {
             int exit = process.waitFor();
-            String report = "rank " + rank
-                    + (exit > SIGNALLED && exit <= SIGNALLED + 64
-                            ? " ended with status " + exit + " (signal " + (exit - SIGNALLED) + ")"
-                            : " exited with status " + exit);
+            String report = "rank " + rank + " " + ProcessId.describeExit(exit);
             boolean expected = ending;
             boolean restarts = onExit(rank, exit, report);
             if (exit != 0 && !restarts && launch.failFast) {

@@ -6,6 +6,7 @@ import dev.yonder.control.management.CtlRequest;
 import dev.yonder.control.management.CtlRequest.Action;
 import dev.yonder.control.management.Monitor.PeerState;
 import dev.yonder.control.management.Monitor.RouteState;
+import dev.yonder.control.management.Monitor.WaitState;
 import dev.yonder.control.process.ProcessId;
 import dev.yonder.settings.Encryption;
 import dev.yonder.settings.Spelling;
@@ -20,6 +21,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Base64;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,6 +34,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Swaps the backends and reads the counters of a running job, on all its live ranks or on one. Each change returns once
@@ -41,6 +44,7 @@ public final class JobControl {
     /** The failure of a rank that has exited or closed. */
     public static final String LEFT = "it has left the job";
 
+    private static final String STOPPED = "it does not answer, since its process is stopped";
     private static final Duration START_WAIT = Duration.ofMinutes(2);
     /** Ranks join together, so one that still has no record this long after the first has left the job. */
     private static final Duration LATE_RANK_WAIT = Duration.ofSeconds(15);
@@ -54,20 +58,33 @@ public final class JobControl {
     private final List<RankRecord> targets;
     private final List<String> prefix;
 
-    /** One bundle of one rank. It travels as its five fields, in order. */
-    public record BundleState(long id, String name, String state, String version, boolean swappable) {
+    /** One bundle of one rank. It travels as its fields, in order. */
+    public record BundleState(
+            long id, String name, String state, String version, boolean swappable, String backend, String why) {
         static BundleState decode(List<String> row) {
             return new BundleState(
-                    Long.parseLong(row.get(0)), row.get(1), row.get(2), row.get(3), Boolean.parseBoolean(row.get(4)));
+                    Long.parseLong(row.get(0)),
+                    row.get(1),
+                    row.get(2),
+                    row.get(3),
+                    Boolean.parseBoolean(row.get(4)),
+                    row.get(5),
+                    row.get(6));
         }
     }
 
-    /** What the ranks said: the answers of some, and why the others gave none. */
-    public record Answers<T>(SortedMap<Integer, T> byRank, SortedMap<Integer, String> failures) {
+    /** What the ranks said: the answers of some, and why the others gave none. A subject is what the one rank has asked in turn. */
+    public record Answers<T>(
+            SortedMap<Integer, T> byRank,
+            SortedMap<Integer, String> failures,
+            @Nullable String subject) {
         /** Returns the answers if all ranks gave one. */
         public SortedMap<Integer, T> orThrow() throws IOException {
             if (failures.isEmpty()) {
                 return byRank;
+            }
+            if (subject != null) {
+                throw new IOException(subject + ": " + failures.firstEntry().getValue());
             }
             Map<String, List<String>> ranksByReason = new LinkedHashMap<>();
             failures.forEach((rank, reason) -> ranksByReason
@@ -89,6 +106,11 @@ public final class JobControl {
 
     /** Finds a job of this user's that has a rank on this machine, and waits if a launcher is still starting it. */
     public static JobControl of(String job) throws IOException {
+        return ofLocalRanks(job).withRemoteRanks();
+    }
+
+    /** As {@link #of}, for the ranks on this machine alone. It asks none of them. */
+    public static JobControl ofLocalRanks(String job) throws IOException {
         long startNs = System.nanoTime();
         long lastEmptyNs = startNs;
         while (true) {
@@ -109,16 +131,16 @@ public final class JobControl {
             } else if (ranks.stream().map(RankRecord::rank).distinct().count() < ranks.size()) {
                 throw new IOException("more than one running job is named '" + job + "'");
             } else {
-                List<RankRecord> everywhere = withRemoteRanks(ranks);
-                return new JobControl(everywhere, everywhere, List.of());
+                return new JobControl(ranks, ranks, List.of());
             }
         }
     }
 
     /** Adds the ranks that have no record here, as the first that has one and answers knows them. */
-    private static List<RankRecord> withRemoteRanks(List<RankRecord> local) throws IOException {
+    public JobControl withRemoteRanks() throws IOException {
+        List<RankRecord> local = all;
         if (local.size() == local.getFirst().size()) {
-            return local;
+            return this;
         }
         String space = ProcessId.current().space();
         SortedMap<Integer, RankRecord> ranks = new TreeMap<>();
@@ -126,11 +148,13 @@ public final class JobControl {
         IOException failure = null;
         for (RankRecord asked : local) {
             try {
+                checkNotStopped(asked);
                 asked.askForMembers(CONNECT_TIMEOUT).stream()
                         .filter(member -> !member.process().space().equals(space)
                                 || member.process().isRunning())
                         .forEach(member -> ranks.putIfAbsent(member.rank(), member));
-                return List.copyOf(ranks.values());
+                List<RankRecord> everywhere = List.copyOf(ranks.values());
+                return new JobControl(everywhere, everywhere, List.of());
             } catch (IOException e) {
                 failure = e;
             }
@@ -156,6 +180,14 @@ public final class JobControl {
                             all.stream().map(RankRecord::rank).toList()));
         }
         return new JobControl(all, one, prefix);
+    }
+
+    /** Narrows this to some of the ranks that it acts on. */
+    public JobControl only(Collection<Integer> ranks) {
+        return new JobControl(
+                all,
+                targets.stream().filter(rank -> ranks.contains(rank.rank())).toList(),
+                prefix);
     }
 
     /** Acts on whatever one rank passes requests on to, when they start with these words. No other rank is told. */
@@ -191,49 +223,65 @@ public final class JobControl {
         return table(Action.PEERS, PeerState::decode);
     }
 
+    /** Returns each rank's threads that have been waiting for a while. */
+    public Answers<List<WaitState>> waits() {
+        return table(Action.WAITS, WaitState::decode);
+    }
+
+    /** Sends each rank a request that changes nothing. A rank on this machine that is stopped fails at once. */
+    public <T> Answers<T> query(List<String> request, Function<List<String>, T> parser) {
+        return ask(targets, request, true, parser);
+    }
+
     /** Connects to the first rank that this acts on. */
     public ControlChannel connect() throws IOException {
         return connect(targets.getFirst());
     }
 
-    /** Takes the operands as {@code ctl} does. The last is a jar's path for an install, and for an update with two. */
-    public void change(Action action, List<String> operands) throws IOException {
+    /** Takes the operands as {@code ctl} does. The last is a jar's path for an install, and for an update with two. Returns the warnings. */
+    public SortedMap<Integer, List<String>> change(Action action, List<String> operands) throws IOException {
         List<String> sent = new ArrayList<>(operands);
         if (action == Action.INSTALL || sent.size() == 2) {
             sent.add(encode(Path.of(sent.removeLast())));
         }
-        ask(targets, new CtlRequest(action, sent), Function.identity()).orThrow();
+        SortedMap<Integer, List<String>> warnings = ask(
+                        targets, new CtlRequest(action, sent).encode(), false, Function.<List<String>>identity())
+                .orThrow();
         // A rank settles with the peers as they were; those that changed after it have moved its routes again.
         if (all.size() > 1) {
-            Answers<?> settled = ask(all, new CtlRequest(Action.SETTLE, List.of()), Function.identity());
+            Answers<?> settled =
+                    ask(all, new CtlRequest(Action.SETTLE, List.of()).encode(), false, Function.identity());
             settled.failures()
                     .keySet()
                     .retainAll(targets.stream().map(RankRecord::rank).toList());
             settled.orThrow();
         }
+        return warnings;
     }
 
     private <T> Answers<List<T>> table(Action action, Function<List<String>, T> decoder) {
         CtlRequest request = new CtlRequest(action, List.of());
-        return ask(
-                targets,
-                request,
+        return query(
+                request.encode(),
                 words -> CtlRequest.decodeTable(words).stream().map(decoder).toList());
     }
 
-    private <T> Answers<T> ask(List<RankRecord> ranks, CtlRequest ctl, Function<List<String>, T> parser) {
+    private <T> Answers<T> ask(
+            List<RankRecord> ranks, List<String> words, boolean isQuery, Function<List<String>, T> parser) {
         List<String> request = new ArrayList<>(prefix);
-        request.addAll(ctl.encode());
+        request.addAll(words);
         Semaphore connections = new Semaphore(MAX_CONNECTIONS);
         Map<Integer, CompletableFuture<T>> pending = new TreeMap<>();
         for (RankRecord rank : ranks) {
             connections.acquireUninterruptibly();
             pending.put(
                     rank.rank(),
-                    CompletableFuture.supplyAsync(() -> parser.apply(askOne(rank, request)), Thread::startVirtualThread)
+                    CompletableFuture.supplyAsync(
+                                    () -> parser.apply(askOne(rank, request, isQuery)), Thread::startVirtualThread)
                             .whenComplete((_, _) -> connections.release()));
         }
-        Answers<T> answers = new Answers<>(new TreeMap<>(), new TreeMap<>());
+        Answers<T> answers =
+                new Answers<>(new TreeMap<>(), new TreeMap<>(), prefix.isEmpty() ? null : String.join(" ", prefix));
         pending.forEach((rank, answer) -> {
             try {
                 answers.byRank().put(rank, answer.join());
@@ -244,12 +292,24 @@ public final class JobControl {
         return answers;
     }
 
-    private static List<String> askOne(RankRecord rank, List<String> request) {
-        try (ControlChannel channel = connect(rank)) {
-            channel.setTimeout(ANSWER_TIMEOUT);
-            return channel.ask(request);
+    private static List<String> askOne(RankRecord rank, List<String> request, boolean isQuery) {
+        try {
+            if (isQuery) {
+                checkNotStopped(rank);
+            }
+            try (ControlChannel channel = connect(rank)) {
+                channel.setTimeout(ANSWER_TIMEOUT);
+                return channel.ask(request);
+            }
         } catch (IOException e) {
             throw new CompletionException(e);
+        }
+    }
+
+    /** Only a rank's own record shows that it is on this machine. */
+    private static void checkNotStopped(RankRecord rank) throws IOException {
+        if (rank.counters() >= 0 && rank.process().isStopped()) {
+            throw new IOException(STOPPED);
         }
     }
 

@@ -29,6 +29,7 @@ import org.osgi.framework.ServiceReference;
 import org.osgi.framework.launch.Framework;
 import org.osgi.service.cm.ConfigurationAdmin;
 import org.osgi.service.component.runtime.ServiceComponentRuntime;
+import org.slf4j.LoggerFactory;
 
 /** An embedded Felix that runs Yonder's bundles as one member. */
 public final class Container implements AutoCloseable {
@@ -38,20 +39,29 @@ public final class Container implements AutoCloseable {
     private final LaunchSettings settings;
     private final Path scratch;
     private final Framework framework;
-    private final StderrLogging.Source logSource;
+
+    /** Null if the program has an SLF4J provider. */
+    private final @Nullable StderrLog log;
+
     private volatile @Nullable ShippedBundles bundles;
 
     private Container(LaunchSettings settings) throws IOException {
         this.settings = settings;
+        if (StderrLog.programHasProvider()) {
+            log = null;
+            // While one thread initialises SLF4J, it gives other threads substitute loggers, and warns about them.
+            var _ = LoggerFactory.getILoggerFactory();
+        } else {
+            log = new StderrLog(settings.core().memberName(), settings.logLevel());
+        }
         scratch = Scratch.newFolder();
         try {
             Placement.mark(scratch, settings.isStandalone());
-            framework = new Felix(FelixConfiguration.of(settings, scratch));
+            framework = new Felix(FelixConfiguration.of(settings, scratch, log));
         } catch (IOException | RuntimeException e) {
             Scratch.delete(scratch);
             throw e;
         }
-        logSource = StderrLogging.sourceFor(framework, settings);
     }
 
     /** Starts all the bundles and waits until the rank has joined its job. Throws {@link YonderException} if it cannot. */
@@ -61,13 +71,7 @@ public final class Container implements AutoCloseable {
 
     /** As {@link #join(LaunchSettings)}. With {@code onDemand}, bundles start when the program first needs them. */
     static Container join(LaunchSettings settings, @Nullable CallerBootstrap caller, boolean onDemand) {
-        if (!Installation.hasJvmFlags()) {
-            throw new YonderException(
-                    ErrorCode.UNSUPPORTED,
-                    "start this program with 'yonder run', or add these flags to the java command: "
-                            + String.join(" ", Installation.jvmFlags()));
-        }
-        StderrLogging.useUnlessProvided();
+        Installation.requireJvmFlags();
         Container container;
         try {
             container = new Container(settings);
@@ -82,7 +86,9 @@ public final class Container implements AutoCloseable {
                 caller.serveUntil(joined);
             }
             joined.get();
-            container.logSource.setRank(container.service(Monitor.class).rank());
+            if (container.log != null) {
+                container.log.rename(container.service(Monitor.class).name());
+            }
             container.watchDeployFolder();
             return container;
         } catch (ExecutionException | InterruptedException | BundleException | RuntimeException e) {
@@ -102,6 +108,10 @@ public final class Container implements AutoCloseable {
         framework.start();
         ShippedBundles shipped = new ShippedBundles(context(), settings);
         bundles = shipped;
+        if (log != null) {
+            context().registerService(System.Logger.class, log, null);
+            shipped.startSlf4j();
+        }
         shipped.startConfigAdmin();
         configure();
         context().registerService(OnDemand.class, shipped, null);

@@ -1,6 +1,9 @@
 package dev.yonder.launcher.embed;
 
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
 import dev.yonder.control.offload.ServiceRuntime;
+import dev.yonder.control.process.Jvm;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -52,11 +55,17 @@ public final class Installation {
         return Path.of(System.getProperty("dev.yonder.home", "")).toAbsolutePath();
     }
 
-    /** Says whether this JVM can run the bundles. */
-    static boolean hasJvmFlags() {
+    /** Throws {@code UNSUPPORTED} with the flags that this JVM lacks for the bundles. */
+    static void requireJvmFlags() {
         // Bundles live in unnamed modules, whichever module this class is in.
-        Module unnamed = ClassLoader.getSystemClassLoader().getUnnamedModule();
-        return unnamed.isNativeAccessEnabled() && Object.class.getModule().isExported("jdk.internal.misc", unnamed);
+        List<String> missing =
+                Jvm.missingFlags(ClassLoader.getSystemClassLoader().getUnnamedModule());
+        if (!missing.isEmpty()) {
+            throw new YonderException(
+                    ErrorCode.UNSUPPORTED,
+                    "start this program with 'yonder run', or add this to the java command: "
+                            + String.join(" ", missing));
+        }
     }
 
     private static String built(String key) {

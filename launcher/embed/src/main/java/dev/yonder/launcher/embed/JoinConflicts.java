@@ -36,13 +36,14 @@ final class JoinConflicts {
         inEffect.put(Settings.CORE_ON_SILENCE, Settings.textOf(core.onSilence()));
         inEffect.put(Settings.JOB_QUORUM, Settings.textOf(core.quorum()));
         inEffect.put(Settings.CORE_GRACE, core.grace().toMillis() + "ms");
+        inEffect.put(Settings.CORE_STOP_GRACE, core.stopGrace().toMillis() + "ms");
         inEffect.put(Settings.CORE_TIMEOUT, core.timeout().toMillis() + "ms");
         inEffect.put(Settings.JOB_JOIN_TIMEOUT, core.joinTimeout().toMillis() + "ms");
         inEffect.put(Settings.JOB_LAUNCHED, Boolean.toString(core.launched()));
         inEffect.put(Settings.JOB_NAME, core.jobName());
         inEffect.put(Settings.JOB_INTERFACE, "");
         inEffect.put(LaunchSettings.DEPLOY_DIR, "");
-        inEffect.put(LaunchSettings.LOG_LEVEL, running.logLevel().name());
+        inEffect.put(LaunchSettings.LOG_LEVEL, LaunchSettings.DEFAULT_LOG_LEVEL);
         // These defaults are in bundles, whose classes are not on the class path.
         inEffect.put("offload.timeout", 2 * core.timeout().toMillis() + "ms");
         inEffect.put("storage.backend", "auto");
@@ -106,6 +107,7 @@ final class JoinConflicts {
 
     private static boolean isTime(String name) {
         return name.equals(Settings.CORE_GRACE)
+                || name.equals(Settings.CORE_STOP_GRACE)
                 || (SettingKeys.ALL.contains(name)
                         && name.toLowerCase(Locale.ROOT).endsWith("timeout"));
     }

@@ -5,6 +5,7 @@ import dev.yonder.settings.Settings;
 import dev.yonder.settings.Spelling;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.System.Logger.Level;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -13,7 +14,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.event.Level;
 
 /** A plain program's settings: where they come from, and the ones that the launcher itself reads. */
 public final class LaunchSettings {
@@ -37,6 +37,8 @@ public final class LaunchSettings {
     /** The variables that describe the host, and so hold for any job on it. */
     private static final Map<String, String> HOST_VARIABLES =
             Map.of(Settings.JOB_INTERFACE, "YONDER_INTERFACE", "pmix.library", "YONDER_PMIX_LIBRARY");
+
+    static final String DEFAULT_LOG_LEVEL = "warn";
 
     private static final String TRANSPORT_ARTIFACT = "yonder-transport-";
 
@@ -162,13 +164,17 @@ public final class LaunchSettings {
     }
 
     Level logLevel() {
-        String text = core.get(LOG_LEVEL).orElse("warn");
-        try {
-            return Level.valueOf(text.toUpperCase(Locale.ROOT));
-        } catch (IllegalArgumentException e) {
-            throw new IllegalArgumentException(
-                    LOG_LEVEL + " is '" + text + "', but must be error, warn, info, debug or trace", e);
-        }
+        String text = core.get(LOG_LEVEL).orElse(DEFAULT_LOG_LEVEL);
+        return switch (text.toLowerCase(Locale.ROOT)) {
+            case "error" -> Level.ERROR;
+            case "warn" -> Level.WARNING;
+            case "info" -> Level.INFO;
+            case "debug" -> Level.DEBUG;
+            case "trace" -> Level.TRACE;
+            default ->
+                throw new IllegalArgumentException(
+                        LOG_LEVEL + " is '" + text + "', but must be error, warn, info, debug or trace");
+        };
     }
 
     private static void checkTransport(String name) {

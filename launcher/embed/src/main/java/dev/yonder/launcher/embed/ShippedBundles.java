@@ -29,6 +29,7 @@ final class ShippedBundles implements OnDemand {
     static final String FILE_INSTALL = "org.apache.felix.fileinstall";
 
     private static final String CONSOLE = "yonder-support-console";
+    private static final String PROMETHEUS = "yonder-support-prometheus";
     private static final String PMIX = "yonder-support-pmix";
     private static final List<String> LATE_MODELS = List.of("handle", "offload", "storage", "dpu");
 
@@ -59,6 +60,11 @@ final class ShippedBundles implements OnDemand {
         return ended.join();
     }
 
+    /** Gives the bundles an SLF4J of their own. */
+    void startSlf4j() throws IOException, BundleException {
+        start(install(platformFeature("log")));
+    }
+
     void startConfigAdmin() throws IOException, BundleException {
         start(install(platformFeature("config")));
     }
@@ -76,6 +82,8 @@ final class ShippedBundles implements OnDemand {
 
     private boolean canWait(String artifact) {
         return artifact.equals(CONSOLE)
+                || (artifact.equals(PROMETHEUS)
+                        && settings.core().metricsAddress().isEmpty())
                 || (artifact.equals(PMIX) && !settings.core().bootstrap().equals(Optional.of(Settings.BOOTSTRAP_PMIX)))
                 || LATE_MODELS.stream().anyMatch(model -> belongsTo(model, artifact));
     }

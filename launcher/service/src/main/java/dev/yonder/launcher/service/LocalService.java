@@ -20,10 +20,14 @@ public final class LocalService {
     public static void main(String[] arguments) throws IOException, InterruptedException {
         Path folder = Path.of(arguments[0]);
         JobKey key = JobKey.read(folder.resolve(ServiceRuntime.KEY_FILE));
-        Workers workers =
-                new Workers(Service.DEFAULT_MAX_WORKERS, CpuList.allowed(), Long.parseLong(arguments[1]), key);
-        try (Service service =
-                new Service(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), key, workers, List.of())) {
+        Workers workers = new Workers(
+                Service.DEFAULT_MAX_WORKERS,
+                CpuList.allowed(),
+                Long.parseLong(arguments[1]),
+                key,
+                List.of(),
+                List.of());
+        try (Service service = new Service(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), key, workers)) {
             System.out.println(ServiceRuntime.REPORT + HostPort.format(service.address()));
             service.awaitUnused(FIRST_CLIENT_WAIT);
             Scratch.delete(folder);

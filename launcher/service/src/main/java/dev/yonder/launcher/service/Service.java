@@ -7,15 +7,12 @@ import dev.yonder.control.JobKey;
 import dev.yonder.control.offload.Refusal;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.WorkerSpec;
+import dev.yonder.launcher.embed.StderrLog;
 import dev.yonder.settings.Encryption;
-import dev.yonder.settings.Spelling;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
-import java.util.SortedMap;
 import java.util.stream.Stream;
 
 /**
@@ -24,20 +21,21 @@ import java.util.stream.Stream;
  */
 public final class Service implements AutoCloseable {
     public static final int DEFAULT_MAX_WORKERS = 64;
+    static final System.Logger LOG = new StderrLog("service", System.Logger.Level.INFO);
+
     private static final Duration PROOF_TIMEOUT = Duration.ofSeconds(30);
 
     private final Workers workers;
-    private final PluginCatalogue catalogue;
+
     private final ControlListener listener;
     private int connections;
     private boolean used;
     private boolean ending;
 
-    /** Starts listening. It offers the shipped plugins and the jars in the folders. */
-    public Service(InetSocketAddress address, JobKey key, Workers workers, List<Path> pluginFolders)
-            throws IOException {
+    /** Starts listening.  */
+    public Service(InetSocketAddress address, JobKey key, Workers workers) throws IOException {
         this.workers = workers;
-        catalogue = new PluginCatalogue(pluginFolders);
+
         listener = new ControlListener(address, key, Encryption.REMOTE, PROOF_TIMEOUT, this::serve);
     }
 
@@ -93,7 +91,7 @@ public final class Service implements AutoCloseable {
             case "offer" ->
                 channel.answer(Stream.concat(
                                 Stream.of("" + workers.limit, CpuList.format(workers.cpus)),
-                                catalogue.read().values().stream()
+                                workers.catalogue.read().values().stream()
                                         .map(entry -> entry.header().toString()))
                         .toList());
             case "workers" ->
@@ -107,7 +105,7 @@ public final class Service implements AutoCloseable {
             case "stop" -> stop(channel);
             case "attach" -> {
                 WorkerSpec spec = WorkerSpec.decode(arguments);
-                List<PluginCatalogue.Entry> plugins = find(spec.plugins());
+                List<PluginCatalogue.Entry> plugins = workers.catalogue.find(spec.plugins());
                 relay(channel, workers.attach(spec), plugins);
                 return false;
             }
@@ -135,29 +133,10 @@ public final class Service implements AutoCloseable {
         }
     }
 
-    private List<PluginCatalogue.Entry> find(List<String> names) throws IOException {
-        SortedMap<String, PluginCatalogue.Entry> offered = catalogue.read();
-        for (String name : names) {
-            if (!offered.containsKey(name)) {
-                throw new Refusal(
-                        ErrorCode.NOT_FOUND,
-                        "the service has no plugin '" + name + "'" + Spelling.hint(name, offered.keySet()) + "; it has "
-                                + offered.keySet());
-            }
-        }
-        return names.stream()
-                .distinct()
-                .map(name -> Objects.requireNonNull(offered.get(name)))
-                .toList();
-    }
-
     private void relay(ControlChannel client, WorkerProcess worker, List<PluginCatalogue.Entry> plugins)
             throws IOException {
         try (ControlChannel port = worker.connect()) {
-            if (!plugins.isEmpty()) {
-                worker.provide(plugins);
-            }
-            worker.ready = true;
+            workers.prepare(worker, plugins);
             port.setTimeout(Duration.ZERO);
             client.answer(worker.row.encode());
             Thread.ofPlatform().daemon().name("yonder-relay").start(() -> pump(port, client));

@@ -6,7 +6,6 @@ import dev.yonder.control.offload.ServiceRuntime;
 import dev.yonder.internal.Factories;
 import dev.yonder.internal.OffloadFactory;
 import dev.yonder.launcher.embed.Scratch;
-import dev.yonder.launcher.embed.StderrLogging;
 import dev.yonder.settings.HostPort;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
@@ -39,13 +38,14 @@ public final class WorkerMain {
         Thread.ofPlatform().daemon().name("yonder-service-watch").start(() -> watch(fromService, inputClosed));
 
         long id = Long.parseLong(arguments[0]);
-        StderrLogging.nameProcess("worker " + id);
+
         Yonder.Builder builder = Yonder.builder();
         for (int at = 1; at < arguments.length; at += 2) {
             builder.set(arguments[at], arguments[at + 1]);
         }
         builder.set(Settings.JOB_RANK, "0")
                 .set(Settings.JOB_SIZE, "1")
+                .set(Settings.JOB_WORKER, "" + id)
                 .set(Settings.JOB_NAME, jobName(id, ProcessHandle.current().pid()));
         try (Yonder yonder = builder.join()) {
             toService.println(ServiceRuntime.REPORT

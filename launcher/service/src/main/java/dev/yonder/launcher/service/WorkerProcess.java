@@ -3,6 +3,7 @@ package dev.yonder.launcher.service;
 import dev.yonder.ErrorCode;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
+import dev.yonder.control.management.CtlRequest;
 import dev.yonder.control.offload.Refusal;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.control.offload.ServiceRuntime;
@@ -12,15 +13,18 @@ import dev.yonder.settings.Encryption;
 import dev.yonder.settings.HostPort;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Gatherers;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One worker, as its service sees it. Thread-safe. */
@@ -28,6 +32,7 @@ final class WorkerProcess {
     private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(30);
 
     final WorkerSpec spec;
+    final boolean isRestart;
     final Process process;
     final ServiceClient.Row row;
     private final JobKey key;
@@ -35,18 +40,25 @@ final class WorkerProcess {
     /** Whether it has started with the plugins that a client asked for. Only then is it kept. */
     volatile boolean ready;
 
+    /** Whether it has been told to end. */
+    volatile boolean stopping;
+
     // Guarded by this.
     private @Nullable InetSocketAddress control;
     private @Nullable Refusal failure;
 
     /** Starts the JVM, without waiting for it. The spec has its id and its CPUs. */
-    WorkerProcess(WorkerSpec spec, boolean confine, JobKey key, Path keyFile) throws IOException {
+    WorkerProcess(
+            WorkerSpec spec, boolean isRestart, boolean confine, List<String> jvmOptions, JobKey key, Path keyFile)
+            throws IOException {
         this.spec = spec;
         this.key = key;
+        this.isRestart = isRestart;
         String cpus = CpuList.format(spec.cpus());
         List<String> command = new ArrayList<>(confine ? List.of("taskset", "-c", cpus) : List.of());
         command.add(Jvm.command());
-        command.addAll(new LauncherRuntime().jvmOptions());
+        command.addAll(LauncherRuntime.endingWith(
+                Stream.concat(jvmOptions.stream(), spec.jvmOptions().stream()).toList()));
         command.addAll(List.of(WorkerMain.class.getName(), "" + spec.id()));
         spec.settings().forEach((name, value) -> command.addAll(List.of(name, value)));
         command.addAll(List.of(Settings.JOB_KEY_FILE, keyFile.toString()));
@@ -84,7 +96,7 @@ final class WorkerProcess {
         return control;
     }
 
-    /** Installs those that it lacks. */
+    /** Installs those that it lacks, each after its libraries. */
     synchronized void provide(List<PluginCatalogue.Entry> plugins) throws IOException {
         try (ControlChannel channel = connect()) {
             List<String> serving = ServiceClient.ask(channel, List.of("plugins")).stream()
@@ -93,14 +105,25 @@ final class WorkerProcess {
                     .toList();
             for (PluginCatalogue.Entry plugin : plugins) {
                 if (!serving.contains(plugin.header().name())) {
-                    ServiceClient.ask(channel, List.of("ctl", "install", plugin.jar()));
+                    for (PluginCatalogue.Jar library : plugin.libraries()) {
+                        install(channel, library);
+                    }
+                    install(channel, plugin.jar());
                 }
             }
         }
     }
 
+    private static void install(ControlChannel channel, PluginCatalogue.Jar jar) throws IOException {
+        try (InputStream in = jar.open()) {
+            String bytes = Base64.getEncoder().encodeToString(in.readAllBytes());
+            ServiceClient.ask(channel, new CtlRequest(CtlRequest.Action.INSTALL, List.of(bytes)).encode());
+        }
+    }
+
     /** Asks it to end, kills it if it has not in time, and returns what to wait for. */
     CompletableFuture<?> stop() {
+        stopping = true;
         try {
             process.getOutputStream().close();
         } catch (IOException _) {

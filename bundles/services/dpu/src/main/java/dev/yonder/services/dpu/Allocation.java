@@ -4,6 +4,8 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Lease;
+import dev.yonder.counters.ModelCounters;
+import dev.yonder.counters.ModelKind;
 import dev.yonder.internal.SingleClose;
 import dev.yonder.spi.dpu.Device;
 import dev.yonder.spi.dpu.DpuDriver;
@@ -28,6 +30,7 @@ final class Allocation implements Lease.LocalResource {
 
     final DpuService service;
     final Lease lease;
+    final ModelCounters counts;
     final DriverClient backend;
     final Device device;
     final ProfileLimits limits;
@@ -54,6 +57,7 @@ final class Allocation implements Lease.LocalResource {
     Allocation(DpuService service, Lease lease, DriverClient backend, Device device, ProfileLimits limits) {
         this.service = service;
         this.lease = lease;
+        counts = lease.progress().counters().of(ModelKind.DPU);
         this.backend = backend;
         this.device = device;
         this.limits = limits;

@@ -25,6 +25,8 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
     /** The sequence number of a call that a blocking callback runs itself, without queueing it. */
     static final long INLINE = 0;
 
+    private static final Progress.Blocker JOBS = new Progress.Blocker("a set's jobs", "DPUs");
+
     /** The call's position among all queued calls of the set, from 1. */
     final long sequence;
 
@@ -45,7 +47,8 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
         this.allocation = allocation;
         this.jobs = jobs;
         this.afterwards = afterwards;
-        ended = new Promise<>(allocation.lease.progress());
+        ended = new Promise<>(allocation.lease.progress(), JOBS);
+        allocation.counts.addQueued(jobs.size());
         unfinished = jobs.size() + 1;
         jobs.forEach(job -> job.request = this);
         countDown();
@@ -84,7 +87,8 @@ final class DpuRequest implements Request<Void>, WatchedRequest {
         Progress progress = allocation.lease.progress();
         try (var _ = RunningCallback.beginWait(blockedBy())) {
             for (int joining = 0;
-                    !progress.await(ended::hasEnded, allocation.timeout.toNanos() / CallbackWatchdog.SAMPLES, true); ) {
+                    !progress.await(
+                            ended::hasEnded, allocation.timeout.toNanos() / CallbackWatchdog.SAMPLES, true, JOBS); ) {
                 joining = jobs.stream().anyMatch(this::isBehindAJoin) ? joining + 1 : 0;
                 if (joining > CallbackWatchdog.SAMPLES) {
                     throw new YonderException(

@@ -91,6 +91,10 @@ abstract class RankJob {
             }
             ended = true;
             failure = cause;
+            request().allocation.counts.end(0);
+            if (cause != null) {
+                request().allocation.counts.fail(cause.code(), String.valueOf(cause.getMessage()));
+            }
             if (cause != null && !failsAlone) {
                 request().allocation.failures.add(cause, request().caller, queue.rank);
                 queue.fail(cause);

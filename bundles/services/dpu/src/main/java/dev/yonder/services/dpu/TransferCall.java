@@ -148,6 +148,10 @@ final class TransferCall {
                         kind, direction, symbol, offset, length, rank, blocks, parallel, buffers.arePinned());
                 buffers.use(
                         () -> group.allocation.runDriver(driver -> driver.transfer(group.allocation.device, transfer)));
+                group.allocation.counts.addBytes(blocks.values().stream()
+                        .flatMap(List::stream)
+                        .mapToLong(block -> Math.min(block.byteSize(), length))
+                        .sum());
             }
         }));
     }

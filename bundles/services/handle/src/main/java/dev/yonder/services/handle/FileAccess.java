@@ -11,6 +11,8 @@ import dev.yonder.core.Mesh;
 import dev.yonder.core.OwnedArena;
 import dev.yonder.core.Promise;
 import dev.yonder.core.Target;
+import dev.yonder.counters.ModelCounters;
+import dev.yonder.counters.ModelKind;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
@@ -61,11 +63,23 @@ final class FileAccess implements HandleAccess {
         target.checkReachable();
         Optional<Target.Descriptor> passed = target.fetchDescriptor(name.id());
         if (passed.isPresent()) {
-            transfer.runOrFail(() -> read(passed.get(), buffer, pieces, offset));
+            transfer.runOrFail(() -> readAndCount(passed.get(), buffer, pieces, offset));
         } else if (Buffers.isConfined(buffer)) {
             transfer.runOrFail(() -> askAndCopy(buffer, pieces, offset));
         } else {
             transfer.startPart(() -> ask(buffer, pieces, offset, transfer, transfer::isFailureSeen));
+        }
+    }
+
+    private void readAndCount(Target.Descriptor passed, MemorySegment buffer, Pieces pieces, long offset) {
+        ModelCounters counts = lease.progress().counters().of(ModelKind.HANDLE);
+        try {
+            read(passed, buffer, pieces, offset);
+            counts.count(pieces.byteSize());
+        } catch (YonderException e) {
+            counts.count(0);
+            counts.fail(e.code(), String.valueOf(e.getMessage()));
+            throw e;
         }
     }
 
@@ -111,7 +125,7 @@ final class FileAccess implements HandleAccess {
             MemorySegment buffer, Pieces pieces, long offset, Completion completion, BooleanSupplier failureSeen) {
         long destination = mesh.members().newOpenId();
         mesh.memory().exposeOpen(destination, buffer, false);
-        calls.call(target, name, new FileRequest(destination, offset, pieces).encode(), failureSeen)
+        calls.call(target, name, new FileRequest(destination, offset, pieces).encode(), pieces.byteSize(), failureSeen)
                 .onEnd((_, fault) -> {
                     mesh.memory().withdraw(destination);
                     if (fault != null) {

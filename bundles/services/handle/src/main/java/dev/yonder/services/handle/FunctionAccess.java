@@ -76,7 +76,7 @@ final class FunctionAccess implements HandleAccess {
         check(offset, length);
         AtomicBoolean failureSeen = new AtomicBoolean();
         whenEnded(
-                calls.call(target, name, CallMessage.encodeGet(name.tag(), offset, length), failureSeen::get),
+                calls.call(target, name, CallMessage.encodeGet(name.tag(), offset, length), 0, failureSeen::get),
                 data -> onData.apply(Segments.alignedCopy(MemorySegment.ofArray(data)))
                         .succeed(0),
                 fault -> onFailure.fail(fault, () -> failureSeen.set(true)));
@@ -99,12 +99,15 @@ final class FunctionAccess implements HandleAccess {
             target.flushLocal();
         }
         byte[] message = CallMessage.encodePut(name.tag(), offset, source);
-        whenEnded(calls.call(target, name, message, transfer::isFailureSeen), _ -> transfer.succeed(0), transfer::fail);
+        whenEnded(
+                calls.call(target, name, message, source.byteSize(), transfer::isFailureSeen),
+                _ -> transfer.succeed(0),
+                transfer::fail);
     }
 
     private void get(MemorySegment destination, long offset, Transfer transfer) {
         byte[] message = CallMessage.encodeGet(name.tag(), offset, destination.byteSize());
-        Promise<byte[]> reply = calls.call(target, name, message, transfer::isFailureSeen);
+        Promise<byte[]> reply = calls.call(target, name, message, 0, transfer::isFailureSeen);
         if (Buffers.isConfined(destination)) {
             // Only this thread may write the destination. Once the reply is here, the callback runs on this thread.
             lease.progress().await(reply::hasEnded);

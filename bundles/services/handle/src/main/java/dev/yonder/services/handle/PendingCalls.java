@@ -6,6 +6,8 @@ import dev.yonder.core.Fault;
 import dev.yonder.core.Lease;
 import dev.yonder.core.Promise;
 import dev.yonder.core.Target;
+import dev.yonder.counters.ModelCounters;
+import dev.yonder.counters.ModelKind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +27,7 @@ final class PendingCalls implements Lease.Resource {
             new Fault(ErrorCode.CLOSED, "this Yonder was closed before the function answered; it may still run");
 
     private final Lease lease;
+    private final ModelCounters counts;
     private final Map<Promise<byte[]>, HandleName> replies = new ConcurrentHashMap<>();
     /** The calls that the close is waiting for now. */
     private final Set<Promise<byte[]>> awaited = ConcurrentHashMap.newKeySet();
@@ -37,6 +40,7 @@ final class PendingCalls implements Lease.Resource {
 
     private PendingCalls(Lease lease) {
         this.lease = lease;
+        counts = lease.progress().counters().of(ModelKind.HANDLE);
     }
 
     /** Throws {@code CLOSED} if the lease has stopped serving. */
@@ -44,11 +48,16 @@ final class PendingCalls implements Lease.Resource {
         return OF_OPEN_LEASES.of(lease);
     }
 
-    /** Calls a handle's port. {@code failureSeen} says whether the program has been given the call's failure. */
-    Promise<byte[]> call(Target owner, HandleName name, byte[] body, BooleanSupplier failureSeen) {
+    /** Calls a handle's port. {@code dataBytes} is the data that moves apart from the reply, and {@code failureSeen} says whether the program has been given the call's failure. */
+    Promise<byte[]> call(Target owner, HandleName name, byte[] body, long dataBytes, BooleanSupplier failureSeen) {
+        counts.addQueued(1);
         Promise<byte[]> reply = owner.call(name.id(), body);
         replies.put(reply, name);
-        reply.onEnd((_, fault) -> {
+        reply.onEnd((answer, fault) -> {
+            counts.end(answer == null ? 0 : dataBytes + answer.length);
+            if (fault != null) {
+                counts.fail(fault.code(), fault.text());
+            }
             if (fault != null && !fault.equals(CLOSED) && lease.isClosing()) {
                 failures.add(new Failure(name, fault, failureSeen));
             }

@@ -2,6 +2,7 @@ package dev.yonder.services.offload;
 
 import dev.yonder.Yonder;
 import dev.yonder.control.management.ControlCommand;
+import dev.yonder.control.management.DeviceState;
 import dev.yonder.core.Lease;
 import dev.yonder.internal.Model;
 import dev.yonder.internal.OffloadFactory;
@@ -91,6 +92,7 @@ public final class OffloadComponent implements Model, OffloadFactory {
             }
         });
         startPendingPlugins();
+        commands.add(context.registerService(DeviceState.class, runtime, null));
         register(WorkerProtocol.OPEN, runtime::join);
         register("routes", (_, channel) -> channel.answer(runtime.routes()));
         register("plugins", (_, channel) -> channel.answer(runtime.serving()));

@@ -29,6 +29,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A batch. An entry has a slot from its submission until its event is collected. No wait holds the lock. */
 final class RankBatch implements Batch, RankStorage.Resource {
+    private static final Progress.Blocker EVENTS = new Progress.Blocker("Batch.awaitEvents", "storage");
+
     private final RankStorage storage;
     private final Progress engine;
     private final Lease lease;
@@ -75,6 +77,7 @@ final class RankBatch implements Batch, RankStorage.Resource {
 
         @Override
         public void ended(Outcome last, long moved) {
+            storage.countEnd(last, moved);
             synchronized (lock) {
                 outcome = last;
                 bytes = moved;
@@ -227,6 +230,7 @@ final class RankBatch implements Batch, RankStorage.Resource {
                 last = slot;
             }
             inFlight += count;
+            storage.counts.addQueued(count);
             publishReady();
             return first;
         }
@@ -270,7 +274,7 @@ final class RankBatch implements Batch, RankStorage.Resource {
             }
             idle = engine.help(idle);
             if (idle == Progress.PARK) {
-                engine.await(() -> closed || ready.get() >= min, leftNs, true);
+                engine.await(() -> closed || ready.get() >= min, leftNs, true, EVENTS);
                 idle = 0;
             }
         }

@@ -55,6 +55,9 @@ final class RankFile implements StorageFile, RankStorage.Resource {
             Map.entry(SYNC, FileCalls.SYNC),
             Map.entry(DSYNC, FileCalls.DATA_SYNC),
             Map.entry(LinkOption.NOFOLLOW_LINKS, FileCalls.NO_FOLLOW));
+    private static final Progress.Blocker READING = new Progress.Blocker("a read", "storage");
+    private static final Progress.Blocker WRITING = new Progress.Blocker("a write", "storage");
+
     private static final int CHANGING_FLAGS = FileCalls.CREATE | FileCalls.EXCLUSIVE | FileCalls.TRUNCATE;
 
     final RankStorage storage;
@@ -231,9 +234,10 @@ final class RankFile implements StorageFile, RankStorage.Resource {
     }
 
     private Request<Long> start(boolean write, long fileOffset, Object memory, long memoryOffset, long length) {
-        Promise<Long> request = new Promise<>(storage.engine);
+        Promise<Long> request = new Promise<>(storage.engine, write ? WRITING : READING);
 
         Transfer transfer = new Transfer(storage, (outcome, bytes) -> {
+            storage.countEnd(outcome, bytes);
             if (outcome.status() == Status.COMPLETE) {
                 request.complete(bytes);
             } else if (write) {
@@ -260,6 +264,7 @@ final class RankFile implements StorageFile, RankStorage.Resource {
             }
             throw refusal.fault().exception();
         }
+        storage.counts.addQueued(1);
         UseCount confinedUses = transfer.entry.confined ? transfer.entry.addTo(new UseCount(storage.engine)) : null;
         while (!transfer.trySend()) {
             transfer.awaitRoom(Progress.FOREVER);

@@ -7,12 +7,15 @@ import dev.yonder.core.JobRoute;
 import dev.yonder.core.Lease;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
+import dev.yonder.counters.ModelCounters;
+import dev.yonder.counters.ModelKind;
 import dev.yonder.linux.SparseMemory;
 import dev.yonder.settings.Settings;
 import dev.yonder.settings.Spelling;
 import dev.yonder.spi.Backend;
 import dev.yonder.spi.storage.GpuBackend;
 import dev.yonder.spi.storage.StorageJob;
+import dev.yonder.storage.Status;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -37,6 +40,7 @@ final class RankStorage implements Progress.Task {
     static final long CHECK_INTERVAL_NS = 50_000_000;
 
     final Progress engine;
+    final ModelCounters counts;
     final Mesh.Memory memory;
     final JobRoute<StorageJob> hostRoute;
     final StagingPool stagingPool = new StagingPool();
@@ -62,6 +66,7 @@ final class RankStorage implements Progress.Task {
     RankStorage(Lease lease) {
         Settings settings = lease.settings();
         engine = lease.progress();
+        counts = engine.counters().of(ModelKind.STORAGE);
         memory = lease.mesh().memory();
         backends = lease.backends();
         stallTimeout = Collections.min(List.of(settings.timeout(), Duration.ofSeconds(MAX_STALL_SECONDS)));
@@ -148,6 +153,14 @@ final class RankStorage implements Progress.Task {
             cancelIf(Transfer::checkStopped);
         }
         engine.signal();
+    }
+
+    /** Counts the end of a queued entry. One that the program has canceled is no error. */
+    void countEnd(Outcome outcome, long bytes) {
+        counts.end(bytes);
+        if (outcome.status() != Status.COMPLETE && !outcome.equals(Outcome.CANCELED)) {
+            counts.fail(outcome.fault().code(), outcome.fault().text());
+        }
     }
 
     boolean isAbandoned() {

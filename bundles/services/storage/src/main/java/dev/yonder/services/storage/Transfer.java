@@ -6,6 +6,7 @@ import dev.yonder.core.Buffers;
 import dev.yonder.core.Completion;
 import dev.yonder.core.Fault;
 import dev.yonder.core.JobRoute;
+import dev.yonder.core.Progress;
 import dev.yonder.linux.Syscalls;
 import dev.yonder.services.storage.RankStorage.StagingPool;
 import dev.yonder.spi.storage.FileJob;
@@ -32,6 +33,7 @@ final class Transfer implements FileJob, Completion {
     private static final int MAX_STEP = 16 << 20;
 
     private static final int DIRECT_ADDRESS_ALIGNMENT = 512;
+    private static final Progress.Blocker ROOM = new Progress.Blocker("room in the queue", "storage");
 
     final Entry entry;
 
@@ -118,7 +120,8 @@ final class Transfer implements FileJob, Completion {
             storage.engine.await(
                     () -> route.hasRoom() || isStopped() || entry.isClosingPipeRead() || storage.isAbandoned(),
                     limitNs,
-                    false);
+                    false,
+                    ROOM);
         } catch (YonderException e) {
             stop(Outcome.failed(Fault.of(e)));
         }

@@ -7,6 +7,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class UseCount {
     private static final int CLOSED = Integer.MIN_VALUE;
 
+    private static final Progress.Blocker ENTRIES = new Progress.Blocker("entries on confined memory", "storage");
+
     private final Progress engine;
     /** The count, and the sign bit once closing has begun. */
     private final AtomicInteger state = new AtomicInteger();
@@ -47,6 +49,6 @@ final class UseCount {
     /** Refuses new users, and waits for the others. It ignores interrupts. */
     void closeAndAwait() {
         close();
-        engine.await(this::isDrained);
+        engine.await(this::isDrained, Progress.FOREVER, false, ENTRIES);
     }
 }

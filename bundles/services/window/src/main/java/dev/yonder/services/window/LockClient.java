@@ -2,6 +2,7 @@ package dev.yonder.services.window;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import dev.yonder.services.window.LockTable.Answer;
 import java.util.concurrent.locks.LockSupport;
@@ -11,6 +12,8 @@ import org.jspecify.annotations.Nullable;
 record LockClient(WindowState window, LockWaits waits) {
     /** The least time that a target is given to answer, even if the program's timeout is shorter. */
     static final long ANSWER_NS = 2_000_000_000;
+
+    private static final Progress.Blocker ANSWER = new Progress.Blocker("a target's answer about a lock", "");
 
     private static final long RETRY_NS = 500_000;
     private static final long END_POLL_NS = 20_000_000;
@@ -45,7 +48,7 @@ record LockClient(WindowState window, LockWaits waits) {
 
     /** Waits for a reply, interruptibly. Returns null after the timeout. */
     private byte @Nullable [] await(Promise<byte[]> reply, long timeoutNs) {
-        window.engine.await(() -> reply.hasEnded() || !window.isUsable(), timeoutNs, true);
+        window.engine.await(() -> reply.hasEnded() || !window.isUsable(), timeoutNs, true, ANSWER);
         window.checkUsable();
         return reply.hasEnded() ? window.awaitReply(reply) : null;
     }

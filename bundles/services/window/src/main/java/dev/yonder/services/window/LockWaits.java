@@ -1,9 +1,12 @@
 package dev.yonder.services.window;
 
+import dev.yonder.YonderException;
+import dev.yonder.core.Context;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
 import dev.yonder.services.window.LockTable.Answer;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
@@ -46,8 +49,35 @@ final class LockWaits {
 
     /** Says whether the thread that holds a lock under this entry waits in a close or a shrink. */
     boolean isHeldInRecovery(long entry) {
+        Thread holder = holderOf(entry);
+        return holder != null && window.context.waits().isInRecovery(holder);
+    }
+
+    /** Returns the thread of this rank that holds a lock under this entry, or null. */
+    @Nullable
+    Thread holderOf(long entry) {
         return window.epochs.listOpen().stream()
-                .anyMatch(epoch -> epoch.holds(entry) && window.context.waits().isInRecovery(epoch.thread));
+                .filter(epoch -> epoch.holds(entry))
+                .findAny()
+                .map(epoch -> epoch.thread)
+                .orElse(null);
+    }
+
+    /** Returns the holders of a target's lock, or the target if it names none. */
+    private List<Context.Holder> holdersOf(WindowPeer peer) {
+        try {
+            // A question to a paused target would close the direct lane, on which the lock can change hands without it.
+            ControlBlock control = peer.mappedControl();
+            long[] entries = control != null ? control.lock.holders() : client.holders(peer);
+            if (entries.length > 0) {
+                return Arrays.stream(entries)
+                        .mapToObj(entry -> new Context.Holder(LockTable.rankOf(entry), entry))
+                        .toList();
+            }
+        } catch (YonderException _) {
+            // The wait itself reports that.
+        }
+        return List.of(new Context.Holder(peer.rank, Context.Holder.UNKNOWN));
     }
 
     /** Wakes the thread whose entry has been granted the lock. Any thread may call it. */
@@ -154,6 +184,9 @@ final class LockWaits {
         private final long startNs = System.nanoTime();
         private final Waiters waiters;
         private @Nullable WaitQueue queue;
+
+        /** Null until it first has to wait for the lock. */
+        private Context.@Nullable Wait listed;
         /** Whether the table is known to have the entry, and whether it may have it. */
         private boolean queued;
 
@@ -189,6 +222,9 @@ final class LockWaits {
             } finally {
                 requests.remove(entry);
                 leaveQueue();
+                if (listed != null) {
+                    listed.close();
+                }
                 if (answer == null && inTable) {
                     client.withdraw(peer, entry);
                 }
@@ -231,6 +267,7 @@ final class LockWaits {
 
         /** This and the next two methods return false after the timeout, and true to repeat the request. */
         private boolean awaitGrant() {
+            prolong();
             WaitQueue waiting = moveTo(waiters.queued);
             long leftNs = waiting.awaitFirst(this::shouldWake, Math.min(left(0), RECHECK_NS * waiting.size()));
             if (!window.engine.await(this::shouldWake, Math.min(leftNs, RECHECK_NS), true)) {
@@ -240,6 +277,7 @@ final class LockWaits {
         }
 
         private boolean awaitRoom() {
+            prolong();
             inTable = false;
             WaitQueue overflow = moveTo(waiters.overflow);
             if (!overflow.isFirst()) {
@@ -247,6 +285,16 @@ final class LockWaits {
             }
             checkHolders();
             return backOff(left(0));
+        }
+
+        private void prolong() {
+            if (listed == null) {
+                String call = (LockTable.isExclusive(entry) ? "exclusive" : "shared") + " lock of target " + peer.rank;
+                listed = window.context
+                        .waits()
+                        .beginLockWait(call, timeoutNs != Progress.FOREVER, () -> holdersOf(peer));
+            }
+            listed.prolong();
         }
 
         private boolean backOff(long leftNs) {

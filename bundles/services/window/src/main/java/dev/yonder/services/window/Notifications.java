@@ -57,7 +57,9 @@ final class Notifications {
     /** Takes the oldest notification of one origin, or of any. Returns null after the timeout. */
     @Nullable
     Notification await(int origin, long timeoutNs) {
-        window.checkUsable();
+        if (!window.isUsable()) {
+            return takeOrThrow(origin);
+        }
         long startNs = timeoutNs == Progress.FOREVER ? 0 : System.nanoTime();
         Arrival arrival = arrivals[origin - ANY];
 
@@ -82,6 +84,16 @@ final class Notifications {
         return taken;
     }
 
+    /** For a window that is closed or revoked. What arrived before a revocation can still be taken. */
+    private @Nullable Notification takeOrThrow(int origin) {
+        window.checkOpen();
+        Notification taken = take(origin);
+        if (taken == null) {
+            window.checkUsable();
+        }
+        return taken;
+    }
+
     private record Arrival(NotificationQueues queues, int origin) implements Progress.Condition {
         @Override
         public boolean holds() {
@@ -92,9 +104,16 @@ final class Notifications {
     private @Nullable Notification sleep(int origin, long startNs, long timeoutNs) {
         WaitQueue queue = waiters.computeIfAbsent(origin, _ -> new WaitQueue());
         queues.addSleepers(1);
-        try {
+        // The core shows an untimed wait for one origin itself.
+        try (Context.Wait listed = origin == ANY
+                ? window.context.waits().beginWait("awaitAnyNotification")
+                : timeoutNs == Progress.FOREVER
+                        ? null
+                        : window.context.waits().beginWait("awaitNotification", origin)) {
             for (boolean timeLeft = true; ; ) {
-                window.checkUsable();
+                if (!window.isUsable()) {
+                    return takeOrThrow(origin);
+                }
                 // This is read first, because everything that a peer sent before it failed has arrived by then.
                 Fault obstacle = obstacle(origin, timeoutNs);
                 Notification taken = take(origin);
@@ -105,11 +124,12 @@ final class Notifications {
                     return taken;
                 }
                 queue.join();
-                if (origin != ANY && timeoutNs == Progress.FOREVER) {
+                if (listed == null) {
                     queue.awaitFirst(() -> false, Progress.FOREVER);
                     BooleanSupplier done = () -> queues.mayHave(origin) || window.isClosed();
                     window.context.waits().await(origin, done, "awaitNotification", true);
                 } else {
+                    listed.prolong();
                     long leftNs = timeoutNs == Progress.FOREVER ? timeoutNs : timeoutNs - (System.nanoTime() - startNs);
                     awaitBriefly(origin, queue, leftNs);
                     timeLeft = leftNs > 0;

@@ -86,6 +86,7 @@ final class RankWindow implements Window, Lease.Resource {
         state.mesh.openPort(id, new WindowPort(state, lockWaits, postStart, notifications, attachments));
         subscriptions.add(state.lease.listenForFailures(lockWaits.client::onPeerFailure));
         subscriptions.add(state.context.onRevocation(epochs::revoke));
+        state.context.waits().findHoldersBy(lockWaits::holderOf);
     }
 
     boolean takesAtomicsFrom(String transport) {
@@ -521,6 +522,11 @@ final class RankWindow implements Window, Lease.Resource {
             losses.end(losses.ofFence).throwUnseen();
         });
         Losses.runAll(steps);
+    }
+
+    @Override
+    public void revoke(String why) {
+        state.context.revoke(why);
     }
 
     @Override

@@ -81,6 +81,12 @@ final class WindowPeer implements LossListener {
         return !target().isDirect() ? null : mapped != null ? mapped : map();
     }
 
+    /** Returns the peer's control block if it is mapped, whatever is in flight. */
+    @Nullable
+    ControlBlock mappedControl() {
+        return control;
+    }
+
     /** Returns the peer's control block, or null if it is not mapped yet or has been retired. */
     synchronized @Nullable ControlBlock map() {
         if (control == null && !retired) {

@@ -20,8 +20,13 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 
-/** How the command line finds a running rank: a private file in the {@link RuntimeDirectory}. */
-public record RankRecord(String job, int rank, int size, ProcessId process, InetSocketAddress control, JobKey key) {
+/**
+ * How the command line finds a running rank: a private file in the {@link RuntimeDirectory}.
+ *
+ * @param counters the descriptor of the rank's counters in its process, or -1 if another rank has described it
+ */
+public record RankRecord(
+        String job, int rank, int size, ProcessId process, InetSocketAddress control, JobKey key, int counters) {
     /** The control request that a rank answers with a {@link #member} for each rank that has not failed. */
     public static final String MEMBERS = "members";
 
@@ -36,7 +41,7 @@ public record RankRecord(String job, int rank, int size, ProcessId process, Inet
     public List<RankRecord> askForMembers(Duration timeout) throws IOException {
         try (ControlChannel channel = ControlChannel.connect(control, key, Encryption.REMOTE, timeout)) {
             return channel.ask(List.of(MEMBERS)).stream()
-                    .map(member -> of(job, member, size, key))
+                    .map(member -> of(job, member, size, key, -1))
                     .toList();
         }
     }
@@ -45,11 +50,7 @@ public record RankRecord(String job, int rank, int size, ProcessId process, Inet
     public Path publish() throws IOException {
         Path file = RuntimeDirectory.get().resolve(process + "-" + control.getPort() + SUFFIX);
         String text = String.join(
-                "\n",
-                URLEncoder.encode(job, UTF_8),
-                member(rank, process, control),
-                Integer.toString(size),
-                key.text());
+                "\n", URLEncoder.encode(job, UTF_8), member(rank, process, control), size + " " + counters, key.text());
         RuntimeDirectory.writePrivate(file, text.getBytes(UTF_8));
         return file;
     }
@@ -80,25 +81,32 @@ public record RankRecord(String job, int rank, int size, ProcessId process, Inet
     }
 
     private static RankRecord read(Path file) throws IOException {
-        String[] lines = split(Files.readString(file), "\n");
-        return of(URLDecoder.decode(lines[0], UTF_8), lines[1], Integer.parseInt(lines[2]), JobKey.ofText(lines[3]));
+        String[] lines = split(Files.readString(file), "\n", 4);
+        String[] numbers = split(lines[2], " ", 2);
+        return of(
+                URLDecoder.decode(lines[0], UTF_8),
+                lines[1],
+                Integer.parseInt(numbers[0]),
+                JobKey.ofText(lines[3]),
+                Integer.parseInt(numbers[1]));
     }
 
-    private static RankRecord of(String job, String member, int size, JobKey key) {
-        String[] fields = split(member, " ");
+    private static RankRecord of(String job, String member, int size, JobKey key, int counters) {
+        String[] fields = split(member, " ", 4);
         return new RankRecord(
                 job,
                 Integer.parseInt(fields[0]),
                 size,
                 ProcessId.parse(fields[1]),
                 new InetSocketAddress(InetAddress.ofLiteral(fields[2]), Integer.parseInt(fields[3])),
-                key);
+                key,
+                counters);
     }
 
-    private static String[] split(String text, String separator) {
-        String[] parts = text.split(separator, 4);
-        if (parts.length != 4) {
-            throw new IllegalArgumentException("a rank's record has " + parts.length + " parts, not 4");
+    private static String[] split(String text, String separator, int count) {
+        String[] parts = text.split(separator, count);
+        if (parts.length != count) {
+            throw new IllegalArgumentException("a rank's record has " + parts.length + " parts, not " + count);
         }
         return parts;
     }

@@ -29,6 +29,13 @@ public record ServiceClient(InetSocketAddress address, JobKey key, Encryption en
             return List.of("" + id, "" + group, "" + pid, job, cpus);
         }
 
+        public static List<Row> decodeAll(List<String> words) {
+            return words.stream()
+                    .gather(Gatherers.windowFixed(WORDS))
+                    .map(Row::decode)
+                    .toList();
+        }
+
         static Row decode(List<String> words) {
             return new Row(
                     Long.parseLong(words.get(0)),
@@ -56,10 +63,7 @@ public record ServiceClient(InetSocketAddress address, JobKey key, Encryption en
     }
 
     public List<Row> workers() throws IOException {
-        return ask("workers").stream()
-                .gather(Gatherers.windowFixed(Row.WORDS))
-                .map(Row::decode)
-                .toList();
+        return Row.decodeAll(ask("workers"));
     }
 
     public void stopWorker(long id) throws IOException {

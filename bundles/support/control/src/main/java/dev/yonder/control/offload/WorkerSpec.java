@@ -11,6 +11,7 @@ import java.util.TreeMap;
  * @param id or {@link #ANY_ID}
  * @param kept whether it stays when it has no client
  * @param cpus none for all of the service's
+ * @param restarts how often a kept worker is started again when it dies
  */
 public record WorkerSpec(
         long id,
@@ -19,15 +20,32 @@ public record WorkerSpec(
         List<String> plugins,
         List<Integer> cpus,
         Map<String, String> environment,
-        Map<String, String> settings) {
+        Map<String, String> settings,
+        List<String> jvmOptions,
+        int restarts) {
     public static final long ANY_ID = -1;
 
+    /** Says whether it describes nothing of the worker but its id. */
+    public boolean isBare() {
+        return group == 0
+                && plugins.isEmpty()
+                && cpus.isEmpty()
+                && environment.isEmpty()
+                && settings.isEmpty()
+                && jvmOptions.isEmpty();
+    }
+
+    public WorkerSpec with(long newId, List<Integer> newCpus, int newRestarts) {
+        return new WorkerSpec(newId, group, kept, plugins, newCpus, environment, settings, jvmOptions, newRestarts);
+    }
+
     public List<String> encode() {
-        List<String> words = new ArrayList<>(List.of("" + id, "" + group, "" + kept));
+        List<String> words = new ArrayList<>(List.of("" + id, "" + group, "" + kept, "" + restarts));
         plugins.forEach(name -> words.addAll(List.of("plugin", name, "")));
         cpus.forEach(cpu -> words.addAll(List.of("cpu", "" + cpu, "")));
         environment.forEach((name, value) -> words.addAll(List.of("variable", name, value)));
         settings.forEach((key, value) -> words.addAll(List.of("setting", key, value)));
+        jvmOptions.forEach(option -> words.addAll(List.of("option", option, "")));
         return words;
     }
 
@@ -39,14 +57,17 @@ public record WorkerSpec(
                 new ArrayList<>(),
                 new ArrayList<>(),
                 new TreeMap<>(),
-                new TreeMap<>());
-        for (int at = 3; at < words.size(); at += 3) {
+                new TreeMap<>(),
+                new ArrayList<>(),
+                Integer.parseInt(words.get(3)));
+        for (int at = 4; at < words.size(); at += 3) {
             String name = words.get(at + 1);
             switch (words.get(at)) {
                 case "plugin" -> spec.plugins.add(name);
                 case "cpu" -> spec.cpus.add(Integer.valueOf(name));
                 case "variable" -> spec.environment.put(name, words.get(at + 2));
                 case "setting" -> spec.settings.put(name, words.get(at + 2));
+                case "option" -> spec.jvmOptions.add(name);
                 default -> throw new IllegalArgumentException("a worker has no " + words.get(at));
             }
         }

@@ -14,6 +14,11 @@ import java.nio.file.Path;
  * @param startTicks when it started, which is the rank's incarnation
  */
 public record ProcessId(String space, long pid, long startTicks) {
+    /** A child's status is this plus the signal that has ended it. */
+    public static final int SIGNALLED = 128;
+
+    private static final int MAX_SIGNAL = 64;
+
     public static ProcessId current() throws IOException {
         long pid = ProcessHandle.current().pid();
         String boot = Files.readString(Path.of("/proc/sys/kernel/random/boot_id"));
@@ -39,6 +44,22 @@ public record ProcessId(String space, long pid, long startTicks) {
         } catch (IOException _) {
             return Files.exists(Path.of("/proc/" + pid));
         }
+    }
+
+    /** Says whether a signal or a debugger has stopped it. Only meaningful in the caller's own space. */
+    public boolean isStopped() {
+        try {
+            return status(pid)[0].equalsIgnoreCase("T");
+        } catch (IOException _) {
+            return false;
+        }
+    }
+
+    /** Says how a child has ended, as in {@code exited with status 1}. */
+    public static String describeExit(int status) {
+        return status > SIGNALLED && status <= SIGNALLED + MAX_SIGNAL
+                ? "ended with status " + status + " (signal " + (status - SIGNALLED) + ")"
+                : "exited with status " + status;
     }
 
     /** Returns the fields of {@code /proc/PID/stat} from the state on. */

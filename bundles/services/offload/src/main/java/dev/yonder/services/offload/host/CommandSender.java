@@ -1,14 +1,19 @@
 package dev.yonder.services.offload.host;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.YonderException;
+import dev.yonder.control.offload.PluginHeader;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Lease;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
 import dev.yonder.core.Target;
+import dev.yonder.counters.ModelCounters;
+import dev.yonder.counters.ModelKind;
 import dev.yonder.internal.HeldClient;
 import dev.yonder.offload.PluginClient;
 import dev.yonder.services.offload.protocol.CommandEnvelope;
@@ -32,15 +37,17 @@ import org.jspecify.annotations.Nullable;
 /** Sends this host's commands to one worker in one mesh. Thread-safe; caller must not hold the progress lock. */
 final class CommandSender {
     private final Progress progress;
+    private final ModelCounters counts;
     private final Target target;
     private final String label;
+    private final Progress.Blocker blocker;
     private final int limit;
     private final Supplier<@Nullable Fault> refusal;
     private final LostCommands losses;
     private final AtomicInteger inFlight = new AtomicInteger();
 
     /** How many commands each plugin has been sent. */
-    private final Map<String, AtomicLong> counts = new ConcurrentHashMap<>();
+    private final Map<String, AtomicLong> numbers = new ConcurrentHashMap<>();
 
     /** The clients that buffer requests, each with the action that flushes them. */
     private final Map<Client, Runnable> bufferingClients = new ConcurrentHashMap<>();
@@ -52,7 +59,7 @@ final class CommandSender {
 
         Client(String name, int version) {
             envelope = new CommandEnvelope(name, version);
-            count = counts.computeIfAbsent(name, _ -> new AtomicLong());
+            count = numbers.computeIfAbsent(name, _ -> new AtomicLong());
             recipient = "the plugin " + name + " of " + label;
         }
 
@@ -92,11 +99,13 @@ final class CommandSender {
     CommandSender(
             Lease lease, Mesh mesh, Layout.MemberInfo worker, Supplier<@Nullable Fault> refusal, LostCommands losses) {
         progress = lease.progress();
+        counts = progress.counters().of(ModelKind.OFFLOAD);
         this.refusal = refusal;
         this.losses = losses;
         target = mesh.target(worker.serial());
         label = mesh.members().name(worker.serial());
         limit = worker.entry().maxTasks();
+        blocker = new Progress.Blocker("a command", label);
     }
 
     boolean isIdle() {
@@ -145,13 +154,17 @@ final class CommandSender {
 
     /** Returns the plugins that the worker has or has had. */
     List<PluginState> plugins() {
+        return plugins("");
+    }
+
+    private List<PluginState> plugins(String wanted) {
         checkOpen();
-        return PluginState.decode(
-                call(WorkerProtocol.PLUGINS_PORT, new byte[0], _ -> {}).await());
+        return PluginState.decode(call(WorkerProtocol.PLUGINS_PORT, wanted.getBytes(UTF_8), _ -> {})
+                .await());
     }
 
     PluginClient client(String name, int version) {
-        List<PluginState> known = plugins();
+        List<PluginState> known = plugins(new PluginHeader(name, version).toString());
         List<String> names = known.stream().map(PluginState::name).toList();
         if (!names.contains(name)) {
             throw new YonderException(
@@ -163,6 +176,10 @@ final class CommandSender {
             throw CommandEnvelope.versionMismatch(label, name, found, version).exception();
         }
         return new Client(name, version);
+    }
+
+    boolean hasWorkerFailed() {
+        return target.hasFailed();
     }
 
     void checkOpen() {
@@ -184,8 +201,12 @@ final class CommandSender {
             throw fault != null ? fault.exception() : new YonderException(ErrorCode.LIMIT_EXCEEDED, problem);
         }
         CommandEnvelope.setNumber(message, client.count.incrementAndGet());
+        counts.addQueued(1);
+        int length = CommandEnvelope.lengthOf(message);
         return call(WorkerProtocol.COMMANDS_PORT, message, failure -> {
+            counts.end(length);
             if (failure != null) {
+                counts.fail(failure.code(), client.recipient + ": " + failure.text());
                 losses.commandFailed(client.recipient, failure);
             }
             inFlight.decrementAndGet();
@@ -193,10 +214,13 @@ final class CommandSender {
     }
 
     private Promise<byte[]> call(long port, byte[] message, Consumer<@Nullable Fault> onEnd) {
-        Promise<byte[]> request = new Promise<>(progress);
+        Promise<byte[]> request = new Promise<>(progress, blocker);
         target.call(port, message).onEnd((answer, fault) -> {
             onEnd.accept(fault);
             if (fault == null) {
+                if (port == WorkerProtocol.COMMANDS_PORT) {
+                    counts.addBytes(Objects.requireNonNull(answer).length);
+                }
                 request.complete(Objects.requireNonNull(answer));
             } else {
                 request.fail(withoutPeer(fault));

@@ -5,6 +5,8 @@ import dev.yonder.Request;
 import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
 import dev.yonder.control.JobKey;
+import dev.yonder.control.management.CtlRequest;
+import dev.yonder.control.management.CtlRequest.Action;
 import dev.yonder.control.offload.ServiceClient;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Lease;
@@ -36,7 +38,7 @@ final class HostWorker implements Worker, Lease.LocalResource {
     /** The number of domains that have this worker as a member and are not idle. */
     final AtomicInteger domains = new AtomicInteger();
 
-    private final ServiceClient.Row row;
+    final ServiceClient.Row row;
     private final int maxTasks;
     private final HostMesh hostMesh;
     private final LostCommands losses = new LostCommands();
@@ -97,6 +99,10 @@ final class HostWorker implements Worker, Lease.LocalResource {
         return OffloadHost.talkTo(this, () -> ask(List.of(request)));
     }
 
+    private void change(Action action, String... operands) {
+        control(new CtlRequest(action, List.of(operands)).encode().toArray(String[]::new));
+    }
+
     @Override
     public WorkerInfo info() {
         return infoOf(row);
@@ -126,23 +132,26 @@ final class HostWorker implements Worker, Lease.LocalResource {
 
     @Override
     public void install(URL jar) {
-        control("ctl", "install", Base64.getEncoder().encodeToString(read(jar)));
+        change(Action.INSTALL, Base64.getEncoder().encodeToString(read(jar)));
     }
 
     @Override
     public void update(URL jar) {
         byte[] bytes = read(jar);
-        control("ctl", "update", symbolicName(jar, bytes), Base64.getEncoder().encodeToString(bytes));
+        change(
+                Action.FORCE_UPDATE,
+                symbolicName(jar, bytes),
+                Base64.getEncoder().encodeToString(bytes));
     }
 
     @Override
     public void reload(String plugin) {
-        control("ctl", "update", bundleOf(plugin));
+        change(Action.UPDATE, bundleOf(plugin));
     }
 
     @Override
     public void uninstall(String plugin) {
-        control("ctl", "uninstall", bundleOf(plugin));
+        change(Action.UNINSTALL, bundleOf(plugin));
     }
 
     private String bundleOf(String plugin) {

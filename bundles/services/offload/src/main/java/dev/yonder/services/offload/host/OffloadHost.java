@@ -25,6 +25,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.BundleContext;
 
@@ -76,18 +77,23 @@ public final class OffloadHost {
         }
     }
 
-    /** Answers {@code worker ID REQUEST...} with what that worker answers, and {@code worker} with this rank's workers. */
+    /** Answers {@code worker ID REQUEST...} with what that worker answers, and {@code worker} with the rows of this rank's workers. */
     public void relay(List<String> arguments, ControlChannel channel) throws IOException {
         if (arguments.isEmpty()) {
-            channel.answer(
-                    workers.stream().map(worker -> "" + worker.info().id()).toList());
+            channel.answer(liveWorkers()
+                    .flatMap(worker -> worker.row.encode().stream())
+                    .toList());
             return;
         }
-        HostWorker worker = workers.stream()
+        HostWorker worker = liveWorkers()
                 .filter(open -> arguments.getFirst().equals("" + open.info().id()))
                 .findFirst()
                 .orElseThrow(() -> new IOException("it has no worker " + arguments.getFirst()));
         channel.answer(worker.ask(arguments.subList(1, arguments.size())));
+    }
+
+    private Stream<HostWorker> liveWorkers() {
+        return workers.stream().filter(worker -> !worker.sender.hasWorkerFailed());
     }
 
     static InetAddress rankAddress(Lease lease) {

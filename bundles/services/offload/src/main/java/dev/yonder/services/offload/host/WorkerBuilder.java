@@ -6,6 +6,7 @@ import dev.yonder.YonderException;
 import dev.yonder.control.offload.WorkerSpec;
 import dev.yonder.offload.Worker;
 import dev.yonder.settings.Settings;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -32,6 +33,7 @@ final class WorkerBuilder implements Worker.Builder {
     private final Set<String> plugins = new LinkedHashSet<>();
     private final Map<String, String> environment = new TreeMap<>();
     private final Map<String, String> settings = new TreeMap<>();
+    private final List<String> jvmOptions = new ArrayList<>();
     private List<Integer> cpus = List.of();
     private long id = WorkerSpec.ANY_ID;
     private long group;
@@ -75,6 +77,13 @@ final class WorkerBuilder implements Worker.Builder {
     }
 
     @Override
+    public Worker.Builder jvmOption(String option) {
+        require(!option.isBlank(), "a JVM option is not blank, and is a word such as -Xmx1g");
+        jvmOptions.add(option);
+        return this;
+    }
+
+    @Override
     public Worker.Builder set(String key, String value) {
         settings.put(key, Objects.requireNonNull(value, "value"));
         return this;
@@ -95,7 +104,15 @@ final class WorkerBuilder implements Worker.Builder {
 
     private WorkerSpec spec() {
         return new WorkerSpec(
-                id, group, false, List.copyOf(plugins), cpus, Map.copyOf(environment), Map.copyOf(settings));
+                id,
+                group,
+                false,
+                List.copyOf(plugins),
+                cpus,
+                Map.copyOf(environment),
+                Map.copyOf(settings),
+                List.copyOf(jvmOptions),
+                0);
     }
 
     @Override

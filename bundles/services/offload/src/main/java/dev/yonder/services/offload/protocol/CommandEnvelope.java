@@ -64,8 +64,13 @@ public final class CommandEnvelope {
         return ByteBuffer.wrap(message).getInt(1 + message[0]);
     }
 
+    /** Returns the length of the command in a message. */
+    public static int lengthOf(byte[] message) {
+        return message.length - (1 + message[0] + Integer.BYTES + Long.BYTES);
+    }
+
     public static byte[] commandOf(byte[] message) {
-        return Arrays.copyOfRange(message, 1 + message[0] + Integer.BYTES + Long.BYTES, message.length);
+        return Arrays.copyOfRange(message, message.length - lengthOf(message), message.length);
     }
 
     public static Fault versionMismatch(String worker, String plugin, int has, int wanted) {

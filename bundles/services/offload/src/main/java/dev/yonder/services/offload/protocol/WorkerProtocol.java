@@ -34,7 +34,7 @@ public final class WorkerProtocol {
     public static final String LEAVE = "leave";
     /** The port that takes a {@link CommandEnvelope}, and replies with the plugin's answer. */
     public static final long COMMANDS_PORT = Port.FIRST_FIXED;
-    /** The port that takes an empty body, and replies with a list of {@link PluginState}s. */
+    /** The port that takes the plugin header that a new client wants, or nothing, and replies with a list of {@link PluginState}s. */
     public static final long PLUGINS_PORT = Port.FIRST_FIXED + 1;
     /** The port that takes an empty body, and replies when none of the caller's commands is running, or after a timeout. */
     public static final long AWAIT_PORT = Port.FIRST_FIXED + 2;

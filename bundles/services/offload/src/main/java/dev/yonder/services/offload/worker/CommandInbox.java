@@ -1,5 +1,7 @@
 package dev.yonder.services.offload.worker;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
@@ -19,6 +21,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Receives a worker's commands in one mesh, and passes each to its plugin's queue. */
@@ -32,6 +35,9 @@ final class CommandInbox implements Port {
 
     private final WorkerRuntime worker;
     private final Map<PluginQueue, DomainView> views = new ConcurrentHashMap<>();
+
+    /** The serials of the hosts that have asked for a client, by the plugin header that they asked for. */
+    private final Map<String, Set<Integer>> clients = new ConcurrentHashMap<>();
 
     // Guarded by the progress lock.
     private boolean leaving;
@@ -49,7 +55,7 @@ final class CommandInbox implements Port {
     void serve(ControlChannel toHost) throws IOException {
         try {
             mesh.openPort(WorkerProtocol.COMMANDS_PORT, this);
-            mesh.openPort(WorkerProtocol.PLUGINS_PORT, (source, tag, _) -> source.reply(tag, plugins()));
+            mesh.openPort(WorkerProtocol.PLUGINS_PORT, this::listPlugins);
             mesh.openPort(
                     WorkerProtocol.AWAIT_PORT,
                     (source, tag, _) -> WorkerRuntime.startThread("await-commands", () -> awaitCommands(source, tag)));
@@ -62,6 +68,21 @@ final class CommandInbox implements Port {
         } finally {
             drain();
         }
+    }
+
+    private void listPlugins(Target source, long tag, byte[] wanted) {
+        String header = new String(wanted, UTF_8);
+        if (worker.queues.values().stream().anyMatch(queue -> queue.header().equals(header))) {
+            clients.computeIfAbsent(header, _ -> ConcurrentHashMap.newKeySet()).add(source.serial());
+        }
+        source.reply(tag, plugins());
+    }
+
+    /** Any thread: returns how many live hosts have a client for the plugin's present version. */
+    long countClients(PluginQueue queue) {
+        return clients.getOrDefault(queue.header(), Set.of()).stream()
+                .filter(serial -> !mesh.members().hasFailed(serial))
+                .count();
     }
 
     private byte[] plugins() {

@@ -2,6 +2,7 @@ package dev.yonder.services.offload.worker;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.control.offload.PluginHeader;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
 import dev.yonder.core.Promise;
@@ -19,6 +20,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -26,6 +28,7 @@ import org.slf4j.LoggerFactory;
  * them in order. The methods that change the plugin are synchronized, and their caller must not hold the progress lock.
  */
 final class PluginQueue {
+    private static final Logger LOG = LoggerFactory.getLogger(PluginQueue.class);
     private static final int MAX_WAITING = 1 << 18;
     private static final long MAX_WAITING_BYTES = 256 << 20;
 
@@ -69,6 +72,11 @@ final class PluginQueue {
         return version >= 0;
     }
 
+    /** Returns the manifest header of the newest plugin. */
+    String header() {
+        return new PluginHeader(name, version).toString();
+    }
+
     boolean isServing() {
         return pluginThread != null;
     }
@@ -85,6 +93,7 @@ final class PluginQueue {
             throw new YonderException(ErrorCode.LIMIT_EXCEEDED, problem);
         }
         count(command, 1);
+        worker.counts.addQueued(1);
         waiting.add(command);
     }
 
@@ -185,6 +194,7 @@ final class PluginQueue {
             });
             Optional.ofNullable(pluginThread).ifPresent(PluginThread::resume);
         }
+        LOG.info("{} now serves the plugin {}", worker.label, header());
         if (old != null) {
             replaced.add(old);
         }
@@ -202,7 +212,7 @@ final class PluginQueue {
         try {
             handedOver = takeState(old);
         } catch (YonderException e) {
-            LoggerFactory.getLogger(PluginQueue.class).warn("no state is kept: {}", e.getMessage());
+            LOG.warn("no state is kept: {}", e.getMessage());
         }
         if (handedOver == null) {
             failKept();
@@ -213,6 +223,13 @@ final class PluginQueue {
             withoutPluginNs = -1;
             pluginThread = null;
         });
+        if (worker.countClients(this) > 0) {
+            LOG.warn(
+                    "{} has lost the plugin {}, which has clients. Commands wait core.grace ({}) for another",
+                    worker.label,
+                    name,
+                    worker.settings.grace());
+        }
         old.close();
     }
 

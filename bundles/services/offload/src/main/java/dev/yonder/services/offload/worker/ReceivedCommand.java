@@ -110,6 +110,7 @@ final class ReceivedCommand implements Command, PluginTask {
         // The copy comes first, so that the command can still be failed if the heap has no room for it.
         byte[] copy = answer.clone();
         if (end()) {
+            queue.worker.counts.end((long) bytes.length + copy.length);
             source.reply(tag, copy);
         }
     }
@@ -122,6 +123,8 @@ final class ReceivedCommand implements Command, PluginTask {
     @Override
     public void fail(Fault fault) {
         if (end()) {
+            queue.worker.counts.end(bytes.length);
+            queue.worker.counts.fail(fault.code(), queue.label + ": " + fault.text());
             source.refuse(tag, fault);
         }
     }

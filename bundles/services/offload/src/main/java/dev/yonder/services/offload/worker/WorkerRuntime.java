@@ -5,12 +5,15 @@ import dev.yonder.ErrorCode;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.control.ControlChannel;
+import dev.yonder.control.management.DeviceState;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.control.offload.PluginHeader;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.Lease;
 import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
+import dev.yonder.counters.ModelCounters;
+import dev.yonder.counters.ModelKind;
 import dev.yonder.services.offload.protocol.Layout;
 import dev.yonder.services.offload.protocol.WorkerProtocol;
 import dev.yonder.settings.Settings;
@@ -33,11 +36,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The plugins and meshes of a process that is a worker. Thread-safe. */
-public final class WorkerRuntime implements PluginContext, Lease.Resource, Progress.Task {
+public final class WorkerRuntime implements PluginContext, DeviceState, Lease.Resource, Progress.Task {
     private static final Logger LOG = LoggerFactory.getLogger(WorkerRuntime.class);
     private static final String TIMEOUT = "offload.timeout";
 
     final Progress progress;
+    final ModelCounters counts;
     final Settings settings;
     final Duration timeout;
     final String label;
@@ -46,12 +50,14 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
     private final long id;
     private final Map<Plugin, Runnable> unlistActions = Collections.synchronizedMap(new IdentityHashMap<>());
     private final Set<Mesh> meshes = ConcurrentHashMap.newKeySet();
+    private final Set<CommandInbox> inboxes = ConcurrentHashMap.newKeySet();
 
     public WorkerRuntime(Lease lease, long id) {
         this.lease = lease;
         this.progress = lease.progress();
         this.settings = lease.settings();
         this.id = id;
+        counts = progress.counters().of(ModelKind.OFFLOAD);
         label = "worker " + id;
         // By default a plugin that waits for a silent host sees that host cut off before its own timeout.
         timeout = settings.get(TIMEOUT).isPresent()
@@ -74,7 +80,14 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
         }
         unlistActions.put(
                 plugin,
-                lease.backends().list(new Monitor.BackendState(bundle.getBundleId(), "plugin", name, 0, problem)));
+                lease.backends()
+                        .list(new Monitor.BackendState(
+                                bundle.getBundleId(),
+                                Monitor.PLUGIN,
+                                name,
+                                0,
+                                problem,
+                                problem.isEmpty() ? Monitor.Role.SERVING : Monitor.Role.UNAVAILABLE)));
     }
 
     public void remove(Plugin plugin) {
@@ -111,12 +124,33 @@ public final class WorkerRuntime implements PluginContext, Lease.Resource, Progr
             channel.answer(List.of(mesh.contact()));
             Layout layout = Layout.decode(channel.receive());
             layout.addTo(mesh);
-            new CommandInbox(this, mesh, layout, mappings).serve(channel);
+            CommandInbox inbox = new CommandInbox(this, mesh, layout, mappings);
+            inboxes.add(inbox);
+            inbox.serve(channel);
         } finally {
             mesh.close("the domain has stopped");
             meshes.remove(mesh);
+            inboxes.removeIf(inbox -> inbox.mesh.equals(mesh));
         }
         channel.answer(List.of());
+    }
+
+    long countClients(PluginQueue queue) {
+        return inboxes.stream().mapToLong(inbox -> inbox.countClients(queue)).sum();
+    }
+
+    @Override
+    public Optional<String> clientsOf(Monitor.BackendState plugin) {
+        return Optional.ofNullable(queues.get(plugin.name()))
+                .filter(_ -> plugin.kind().equals(Monitor.PLUGIN))
+                .map(this::countClients)
+                .filter(count -> count > 0)
+                .map(count -> count + (count == 1 ? " live client" : " live clients"));
+    }
+
+    @Override
+    public Optional<String> heldOn(Monitor.BackendState backend) {
+        return Optional.empty();
     }
 
     /** Says whether a plugin may be waiting for a host or a worker that is paused. */

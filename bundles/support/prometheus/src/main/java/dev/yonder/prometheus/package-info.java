@@ -1,0 +1,5 @@
+/** The page that Prometheus scrapes. */
+@NullMarked
+package dev.yonder.prometheus;
+
+import org.jspecify.annotations.NullMarked;
