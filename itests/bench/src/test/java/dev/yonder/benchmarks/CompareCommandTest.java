@@ -8,6 +8,7 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.yonder.harness.Await;
+import dev.yonder.harness.Checkout;
 import dev.yonder.harness.Command.Result;
 import dev.yonder.harness.Sandbox;
 import java.nio.file.Files;
@@ -22,10 +23,9 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** The short form runs every row and part, and its checks of the data. No time is asserted. */
 class CompareCommandTest {
-    private static final String CACHE =
-            System.getenv().getOrDefault("XDG_CACHE_HOME", System.getProperty("user.home") + "/.cache") + "/yonder";
-    private static final Path OPEN_MPI = Path.of(System.getProperty("yonder.test.openmpi", CACHE + "/openmpi"));
-    private static final Path VALKEY = Path.of(CACHE, "valkey");
+    private static final Path OPEN_MPI =
+            Path.of(System.getProperty("yonder.test.openmpi", "" + Checkout.installed("openmpi")));
+    private static final Path VALKEY = Checkout.installed("valkey");
     private static final List<String> CASES = Stream.of(
                     "put", "get", "fetch-add", "compare-swap", "put-64x8B", "put-64x1MiB", "accumulate")
             .flatMap(name -> Stream.of("shm", "shm-ring", "tcp").map(route -> name + " " + route))

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.yonder.Yonder;
 import dev.yonder.harness.Await;
+import dev.yonder.harness.Checkout;
 import dev.yonder.harness.Command;
 import dev.yonder.harness.Command.Result;
 import dev.yonder.harness.Job;
@@ -30,9 +31,7 @@ import org.junit.jupiter.api.Test;
 
 /** The counters through JMX, and in Prometheus's format. */
 final class ExportTest extends SandboxTest {
-    private static final Path PROMTOOL = Path.of(
-            System.getenv().getOrDefault("XDG_CACHE_HOME", System.getProperty("user.home") + "/.cache"),
-            "yonder/prometheus/usr/bin/promtool");
+    private static final Path PROMTOOL = Checkout.installed("prometheus/usr/bin/promtool");
 
     private static void addSevenTimes(Rank rank) {
         try (Window window = Window.allocate(rank.communicator(), Long.BYTES);

@@ -36,4 +36,12 @@ public final class Checkout {
                         .matches("(osgi\\.core|org\\.apache\\.felix\\.framework)-.*"))
                 .collect(Collectors.joining(File.pathSeparator));
     }
+
+    /** Returns a file of the programs that {@code .ci/run} installs for the tests. */
+    public static Path installed(String name) {
+        return Path.of(
+                System.getenv().getOrDefault("XDG_CACHE_HOME", System.getProperty("user.home") + "/.cache"),
+                "yonder",
+                name);
+    }
 }

@@ -112,7 +112,7 @@ public final class Contexts {
         LocalContext earlier = leave;
         leave = create(-members.id, members.serials(), null);
         if (IntStream.of(earlier.serials()).anyMatch(peers::isLeaving)) {
-            earlier.revoke(peers.ownName() + " has revoked the communicator");
+            earlier.revoke();
         }
         enterClose(earlier);
     }

@@ -278,6 +278,11 @@ public final class LocalContext implements Context {
                 new ContextError(first, failure != null ? failure : new Fault(ErrorCode.COLLECTIVE_MISMATCH, why)));
     }
 
+    /** As {@link #revoke(String)}, in this rank's name. */
+    void revoke() {
+        revoke(contexts.peers.ownName() + " has revoked the communicator");
+    }
+
     @Override
     public void revoke(String why) {
         if (revocation() == null) {

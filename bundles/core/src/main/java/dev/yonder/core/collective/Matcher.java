@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.IntPredicate;
+import java.util.function.Predicate;
 import org.agrona.collections.Int2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -134,11 +135,7 @@ final class Matcher {
 
     /** Fails the receives from some serials that have matched nothing, and the sends that those have not accepted. */
     void failWaitsFor(IntPredicate serials, Fault fault) {
-        for (Receive receive : List.copyOf(posted)) {
-            if (receive.origin >= 0 && serials.test(receive.origin) && withdraw(receive)) {
-                receive.end(fault);
-            }
-        }
+        failPosted(receive -> receive.origin >= 0 && serials.test(receive.origin), fault);
         for (MessagePeer peer : peers) {
             if (serials.test(peer.mailbox.peer())) {
                 peer.sends().forEach(send -> peer.giveUpUnlessAccepted(send, fault));
@@ -146,10 +143,10 @@ final class Matcher {
         }
     }
 
-    /** Fails a lease's async receives that have matched nothing. */
-    void failReceivesOf(Object owner, Fault fault) {
+    /** Fails some of the receives that have matched nothing. */
+    void failPosted(Predicate<Receive> chosen, Fault fault) {
         for (Receive receive : List.copyOf(posted)) {
-            if (owner.equals(receive.owner) && withdraw(receive)) {
+            if (chosen.test(receive) && withdraw(receive)) {
                 receive.end(fault);
             }
         }

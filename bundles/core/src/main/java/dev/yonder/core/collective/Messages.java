@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -174,14 +175,16 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
      */
     long stopLease(Object lease, List<LocalContext> own, String why, Duration limit) {
         List<Send> sends = contexts.engine.call(() -> {
-            matchers.values().forEach(matcher -> matcher.failReceivesOf(lease, new Fault(ErrorCode.CLOSED, why)));
-            return busyPeers.stream()
-                    .flatMap(peer -> peer.sends().stream())
-                    .filter(send -> own.contains(send.context))
-                    .toList();
+            Fault stopped = new Fault(ErrorCode.CLOSED, why);
+            matchers.values().forEach(matcher -> matcher.failPosted(receive -> lease.equals(receive.owner), stopped));
+            return sendsUnderWay().filter(send -> own.contains(send.context)).toList();
         });
         contexts.engine.await(() -> sends.stream().allMatch(send -> send.ended), limit.toNanos(), false);
         return sends.stream().filter(send -> !send.ended).count();
+    }
+
+    private Stream<Send> sendsUnderWay() {
+        return busyPeers.stream().flatMap(peer -> peer.sends().stream());
     }
 
     /** Drops what is left of a context. */
@@ -209,8 +212,7 @@ final class Messages implements Progress.Task, Mailboxes.Recipient {
     void postAll() {
         contexts.engine.run(() -> {
             leaving = true;
-            lastSends =
-                    busyPeers.stream().flatMap(peer -> peer.sends().stream()).toList();
+            lastSends = sendsUnderWay().toList();
             watch();
         });
         contexts.engine.await(allPosted::get);

@@ -396,7 +396,7 @@ public final class RankCommunicator implements Communicator, Factories {
     @Override
     public void revoke() {
         holder.checkOpen();
-        context.revoke(context.contexts.peers.ownName() + " has revoked the communicator");
+        context.revoke();
     }
 
     private Communicator adopt(LocalContext made) {

@@ -250,9 +250,12 @@ final class WaitCycles implements Port {
             return holder == null ? null : waiters.get(holder.threadId());
         }
         long sender = thread == SENDER ? contexts.messages.lastSenderOn(context.id) : 0;
+        if (sender != 0) {
+            return waiters.get(sender);
+        }
         Thread user = context.user.get();
-        if (sender != 0 || (user != null && user.isAlive())) {
-            return waiters.get(sender != 0 || user == null ? sender : user.threadId());
+        if (user != null && user.isAlive()) {
+            return waiters.get(user.threadId());
         }
         // No live thread has used the context, so the only one that waits is likely to be the next.
         return waiters.size() == 1 ? waiters.values().stream().findAny().orElse(null) : null;

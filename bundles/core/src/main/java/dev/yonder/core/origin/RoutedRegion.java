@@ -17,6 +17,7 @@ import dev.yonder.core.memory.StripeLocks;
 import dev.yonder.core.ring.Operation;
 import dev.yonder.core.route.PeerRoute;
 import dev.yonder.core.route.RouteCounters;
+import dev.yonder.counters.Counter;
 import dev.yonder.counters.Meter;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -301,7 +302,7 @@ final class RoutedRegion implements RemoteRegion {
 
     private void count(RouteCounters lane, long bytes) {
         Meter.Cell known = cell;
-        if (Meter.COUNTS && (known == null || !known.tryCount(lane, bytes))) {
+        if (Counter.COUNTS && (known == null || !known.tryCount(lane, bytes))) {
             countOnMeter(lane, bytes);
         }
     }

@@ -8,7 +8,7 @@ import org.agrona.UnsafeApi;
 @SuppressWarnings("ReachabilityFenceUsage") // Access by address throws nothing.
 public final class Counter {
     /** False only for the benchmark that measures what counting costs. */
-    static final boolean COUNTS = !Boolean.getBoolean("dev.yonder.uncounted");
+    public static final boolean COUNTS = !Boolean.getBoolean("dev.yonder.uncounted");
 
     static final int UNLISTED = -1;
 

@@ -13,8 +13,6 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("ReachabilityFenceUsage") // Access by address throws nothing.
 public final class Meter {
-    /** False only for the benchmark that measures what counting costs. */
-    public static final boolean COUNTS = Counter.COUNTS;
 
     private static final int OWNED = 64;
     private static final int PROBES = 4;
@@ -46,7 +44,6 @@ public final class Meter {
         private final WeakReference<Thread> thread = new WeakReference<>(Thread.currentThread());
 
         private Cell(Counter operations, Counter bytes) {
-
             this.operations = operations;
             this.bytes = bytes;
             owner = Thread.currentThread().threadId();

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.yonder.control.discovery.RankRecord;
+import dev.yonder.harness.Checkout;
 import dev.yonder.harness.Command;
 import dev.yonder.harness.Job;
 import dev.yonder.harness.Sandbox;
@@ -22,12 +23,8 @@ import org.junit.jupiter.api.Test;
 
 /** Open MPI's launcher, from the folder that {@code -Dyonder.test.openmpi} names or that {@code .ci/run} installs. */
 class MpirunTest {
-    private static final Path MPIRUN = Path.of(
-            System.getProperty(
-                    "yonder.test.openmpi",
-                    System.getenv().getOrDefault("XDG_CACHE_HOME", System.getProperty("user.home") + "/.cache")
-                            + "/yonder/openmpi"),
-            "bin/mpirun");
+    private static final Path MPIRUN =
+            Path.of(System.getProperty("yonder.test.openmpi", "" + Checkout.installed("openmpi")), "bin/mpirun");
 
     @AutoClose
     private final Sandbox sandbox = new Sandbox();

@@ -9,7 +9,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.stream.Stream;
 
 /** What the storage tests need from the machine. A test that asks for something missing is skipped. */
@@ -38,9 +37,8 @@ final class Tools {
 
     /** Finds libcufile 1.17 by the property {@code yonder.test.cufile}, or where {@code .ci/run} puts it. */
     static Path cuFile() {
-        String cache = Objects.requireNonNullElse(
-                System.getenv("XDG_CACHE_HOME"), System.getProperty("user.home") + "/.cache");
-        Path library = Path.of(System.getProperty("yonder.test.cufile", cache + "/yonder/cufile/lib/libcufile.so.0"));
+        Path library =
+                Path.of(System.getProperty("yonder.test.cufile", "" + Checkout.installed("cufile/lib/libcufile.so.0")));
         assumeTrue(Files.exists(library), "needs libcufile 1.17 at " + library);
         return library;
     }

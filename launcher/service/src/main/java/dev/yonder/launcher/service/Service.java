@@ -32,7 +32,7 @@ public final class Service implements AutoCloseable {
     private boolean used;
     private boolean ending;
 
-    /** Starts listening.  */
+    /** Starts listening. */
     public Service(InetSocketAddress address, JobKey key, Workers workers) throws IOException {
         this.workers = workers;
 
