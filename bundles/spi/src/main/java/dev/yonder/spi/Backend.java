@@ -1,5 +1,6 @@
 package dev.yonder.spi;
 
+import java.util.List;
 import java.util.Optional;
 import org.osgi.annotation.versioning.ConsumerType;
 
@@ -11,8 +12,7 @@ import org.osgi.annotation.versioning.ConsumerType;
  * opened. Of two with one name, the one that was registered last is used.
  *
  * <p>The methods here may be called on any thread, concurrently, and must not hang. {@link #name()} and {@link
- * #priority()} must not block at all, because the caller may hold the progress lock. The other two are called without
- * it.
+ * #priority()} must not block at all, because the caller may hold the progress lock. The others are called without it.
  */
 @ConsumerType
 public interface Backend {
@@ -42,5 +42,16 @@ public interface Backend {
      */
     default Optional<String> heldState() {
         return Optional.empty();
+    }
+
+    /**
+     * Describes what it runs on, for {@code yonder info --check}: library versions, devices and their limits. Called only
+     * if it can run here.
+     *
+     * @param context the settings that choose among devices
+     * @return short lines, with no addresses or host names, since users paste them into bug reports
+     */
+    default List<String> details(BackendContext context) {
+        return List.of();
     }
 }
