@@ -1,5 +1,7 @@
 package dev.yonder.core.backend;
 
+import java.util.function.Supplier;
+
 import dev.yonder.YonderException;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.core.JobRoute;
@@ -68,6 +70,9 @@ public final class BackendRegistry implements JobRoute.Backends {
 
         Runnable close = () -> {};
 
+        /** Why a transport that was opened does not run just now. */
+        Supplier<String> failure = () -> "";
+
         Entry(Backend backend, BackendOrigin origin) {
             this.backend = backend;
             this.origin = origin;
@@ -87,7 +92,7 @@ public final class BackendRegistry implements JobRoute.Backends {
         }
 
         String problem() {
-            return Objects.requireNonNullElse(problem, "");
+            return problem == null || problem.isEmpty() ? failure.get() : problem;
         }
 
         boolean isVersionOf(Entry other) {
@@ -131,6 +136,7 @@ public final class BackendRegistry implements JobRoute.Backends {
     private void offer(Entry entry, Transport transport) {
         entry.problem = transports.offer(transport);
         entry.close = () -> withdraw(transport);
+        entry.failure = () -> transports.problemOf(transport);
         synchronized (registeredTransports) {
             registeredTransports.add(transport);
             followers.forEach(follower -> follower.offer(transport));

@@ -47,6 +47,12 @@ public final class Connection {
         /** Says whether RDMA transfers are among them. */
         boolean hasTransfersInFlight();
 
+        /** Returns how many of the peer's RDMA writes the stream's closed links have stored here, or -1 if that is not known. */
+        long writesStored();
+
+        /** Takes the peer's count of that, before a new link is announced. */
+        void onPeersWritesStored(long count);
+
         /** The link that is about to be announced can also move memory, until it is gone. */
         void onTransfers(Adapter adapter, TransferQueue queue, long epoch);
 
@@ -462,7 +468,7 @@ public final class Connection {
         detach();
         claim(setup.transport);
         epoch = newEpoch;
-        setup.sendResume(epoch, stream.inbox.consumed());
+        setup.sendResume(epoch, stream.inbox.consumed(), owner.writesStored());
     }
 
     void onSetupEnded(LinkSetup setup, @Nullable String failure) {
@@ -484,6 +490,7 @@ public final class Connection {
             throw new IOException("a later link has overtaken it");
         }
         stream.outbox.resumeAt(setup.remoteConsumed);
+        owner.onPeersWritesStored(setup.remoteWritesStored);
         hasLinked = true;
         link = setup.channel.link();
         tls = setup.channel.tls();

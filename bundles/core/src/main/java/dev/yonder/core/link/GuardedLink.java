@@ -20,10 +20,20 @@ public final class GuardedLink implements Link {
         this.link = link;
     }
 
-    /** Returns a link from an adapter to itself. */
-    public static GuardedLink loopback(Adapter adapter) throws IOException {
+    /** Returns a link from an adapter to itself, or null while it is being made. */
+    public static @Nullable GuardedLink loopback(Adapter adapter) throws IOException {
         try {
-            return new GuardedLink(adapter.loopback());
+            Link made = adapter.loopback();
+            return made == null ? null : new GuardedLink(made);
+        } catch (RuntimeException | Error e) {
+            throw new IOException(e.toString());
+        }
+    }
+
+    /** As {@link Link#onKeyProved()}. */
+    void passKeyProved() throws IOException {
+        try {
+            link.onKeyProved();
         } catch (RuntimeException | Error e) {
             throw new IOException(e.toString());
         }
@@ -163,6 +173,15 @@ public final class GuardedLink implements Link {
                 failure = e.toString();
             }
             return completed;
+        }
+
+        @Override
+        public long writesStored() {
+            try {
+                return queue.writesStored();
+            } catch (RuntimeException | Error _) {
+                return -1;
+            }
         }
     }
 }

@@ -11,15 +11,16 @@ import org.jspecify.annotations.Nullable;
  * Prepares a new link to carry a stream. The caller holds the progress lock.
  *
  * <ol>
- *   <li>Both ends prove the key, in a {@link KeyProof}.
+ *   <li>Both ends prove the key, in a {@link KeyProof}, and then tell their link so.
  *   <li>The dialler sends a {@link Hello}, and the acceptor answers with its own. Each first waits for its RDMA transfers on the
- *       old link to complete, since those cannot be resumed at a byte.
+ *       old link to complete, so that a swap leaves none in doubt.
  *   <li>The leader closes the link, or sends a {@link Resume}, which the follower answers with its own.
  * </ol>
  */
 final class LinkSetup {
     private enum Step {
         PROOF,
+        END_PROOF,
         HELLO_LENGTH,
         HELLO,
         DRAIN,
@@ -55,6 +56,7 @@ final class LinkSetup {
     long remoteInstance;
     long epoch;
     long remoteConsumed;
+    long remoteWritesStored;
     long ageNs;
 
     LinkSetup(
@@ -104,10 +106,15 @@ final class LinkSetup {
         switch (step) {
             case PROOF -> {
                 boolean advanced = proof.advance();
-                if (proof.isDone()) {
+                step = proof.isDone() ? Step.END_PROOF : step;
+                return advanced;
+            }
+            case END_PROOF -> {
+                boolean ended = channel.endProof();
+                if (ended) {
                     onProved();
                 }
-                return advanced;
+                return ended;
             }
             case DRAIN -> {
                 if (Objects.requireNonNull(connection).owner.hasTransfersInFlight()) {
@@ -137,10 +144,11 @@ final class LinkSetup {
             case RESUME -> {
                 Resume resume = Resume.decode(fields);
                 remoteConsumed = resume.consumed();
+                remoteWritesStored = resume.writesStored();
                 step = Step.FLUSH;
                 Objects.requireNonNull(connection).onResume(this, resume.epoch());
             }
-            case PROOF, DRAIN, FLUSH, DONE -> throw new IllegalStateException("nothing is read in step " + step);
+            case PROOF, END_PROOF, DRAIN, FLUSH, DONE -> throw new IllegalStateException("nothing is read in step " + step);
         }
     }
 
@@ -197,9 +205,9 @@ final class LinkSetup {
         }
     }
 
-    void sendResume(long newEpoch, long consumed) {
+    void sendResume(long newEpoch, long consumed, long writesStored) {
         epoch = newEpoch;
-        channel.send(new Resume(newEpoch, consumed).encode());
+        channel.send(new Resume(newEpoch, consumed, writesStored).encode());
     }
 
     private void expect(Step next, int length) {

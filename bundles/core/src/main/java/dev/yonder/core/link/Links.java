@@ -284,6 +284,7 @@ public final class Links implements Progress.Task {
             transport.poll(thorough);
             if (thorough) {
                 acceptFrom(transport);
+                transports.checkForFailure(transport);
             }
         }
         return setups.isEmpty() ? 0 : advanceSetups();
@@ -378,6 +379,7 @@ public final class Links implements Progress.Task {
 
     @Override
     public void tick(long elapsedNs) {
+        transports.all().forEach(transports::checkForFailure);
         for (LinkSetup setup : List.copyOf(setups)) {
             // A peer that is paused would let any transport's link wait.
             boolean blameless = setup.connection != null && setup.connection.isPeerQuiet();

@@ -1,5 +1,9 @@
 package dev.yonder.core.link;
 
+import java.util.Objects;
+
+import java.util.Optional;
+
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.progress.DeferredLog;
@@ -29,6 +33,10 @@ public final class OpenTransport {
     final AtomicInteger routes = new AtomicInteger();
 
     final int descriptor;
+
+    /** The instance under which its transport was first opened. Of two with one name, the later is offered. */
+    final long arrival;
+
     /** Whether it is in this member's address. */
     boolean offered;
 
@@ -41,8 +49,9 @@ public final class OpenTransport {
     private @Nullable Endpoint endpoint;
     private boolean reported;
 
-    OpenTransport(Transport transport, Endpoint endpoint, long instance, Encryption encryption, boolean onLoopback)
+    OpenTransport(Transport transport, Endpoint endpoint, long instance, long arrival, Encryption encryption, boolean onLoopback)
             throws IOException {
+        this.arrival = arrival;
         this.encryption = encryption;
         this.onLoopback = onLoopback;
         name = transport.name();
@@ -113,14 +122,27 @@ public final class OpenTransport {
         }
     }
 
-    void close() {
+    Optional<String> failure() {
         try {
-            open().close();
+            return open().failure();
         } catch (IOException | RuntimeException | Error e) {
             report(e);
+            return Optional.empty();
         }
+    }
+
+    /** Ends all calls of the endpoint. The result closes it, on any thread. */
+    Runnable detach() {
+        Endpoint last = Objects.requireNonNull(endpoint);
         source = null;
         endpoint = null;
+        return () -> {
+            try {
+                last.close();
+            } catch (RuntimeException | Error e) {
+                report(e);
+            }
+        };
     }
 
     private Endpoint open() throws IOException {

@@ -68,8 +68,10 @@ final class SelfLink {
     }
 
     private void advance(Link dialled) throws IOException {
-        if (sent < BYTES) {
-            sent += dialled.write(original, sent, BYTES - sent, false);
+        // The first byte stands for the proof of the key.
+        long toSend = (arrived == 0 ? 1 : BYTES) - sent;
+        if (toSend > 0) {
+            sent += dialled.write(original, sent, toSend, false);
         }
         boolean _ = endpoint.arm();
         endpoint.disarm();
@@ -78,7 +80,12 @@ final class SelfLink {
             accepted = endpoint.accept();
         }
         if (accepted != null && arrived < BYTES) {
+            boolean first = arrived == 0;
             arrived += accepted.read(relayed, arrived, BYTES - arrived);
+            if (first && arrived > 0) {
+                accepted.onKeyProved();
+                dialled.onKeyProved();
+            }
         }
         if (accepted != null && sentBack < arrived) {
             sentBack += accepted.write(relayed, sentBack, arrived - sentBack, false);

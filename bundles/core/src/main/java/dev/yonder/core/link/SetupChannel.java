@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 /** Sends and receives the messages of a {@link LinkSetup} on a link that may move any number of bytes at a time. */
 final class SetupChannel {
     private final Links links;
+    private final GuardedLink transportLink;
     private GuardedLink link;
     private @Nullable TlsLink tls;
     private ByteBuffer output = ByteBuffer.allocate(0);
@@ -24,6 +25,7 @@ final class SetupChannel {
     SetupChannel(Links links, GuardedLink link) {
         this.links = links;
         this.link = link;
+        transportLink = link;
     }
 
     GuardedLink link() {
@@ -40,6 +42,15 @@ final class SetupChannel {
     void encrypt(TlsHandshake done) {
         tls = done.finish(link, output, links.tlsScratch());
         link = new GuardedLink(tls);
+    }
+
+    /** Tells the transport's link that the key is proved, once it has taken all of this end's proof. Says whether it has. */
+    boolean endProof() throws IOException {
+        if (!flush() || (tls != null && !tls.sendUnsent())) {
+            return false;
+        }
+        transportLink.passKeyProved();
+        return true;
     }
 
     /** Says whether any byte has moved since the last call. */

@@ -1,5 +1,10 @@
 package dev.yonder.core.link;
 
+import java.util.Comparator;
+import java.util.Map;
+import java.util.Objects;
+import dev.yonder.core.progress.DeferredLog;
+
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.memory.RegisteredMemory;
 import dev.yonder.core.progress.ProgressEngine;
@@ -37,6 +42,7 @@ public final class Transports {
     // Guarded by the progress lock.
     private final List<OpenTransport> open = new ArrayList<>();
     private final Set<OpenTransport> retiring = new HashSet<>();
+    private final IdentityHashMap<Transport, Reopening> reopenings = new IdentityHashMap<>();
     private boolean closed;
     /** Is told of changes, once the mesh has started. */
     private volatile @Nullable Links observer;
@@ -79,6 +85,14 @@ public final class Transports {
         }
     }
 
+    /** Any thread: says why a registered transport is not open; empty if it is. */
+    public String problemOf(Transport transport) {
+        synchronized (problems) {
+            Problem problem = problems.get(transport);
+            return problem == null ? "" : problem.reason;
+        }
+    }
+
     /** Without the progress lock: opens a transport if it can run here. Returns why it cannot, or nothing. */
     public String offer(Transport transport) {
         String reason;
@@ -89,23 +103,68 @@ public final class Transports {
                 return "";
             }
         } catch (IOException | RuntimeException | Error e) {
-            reason = e instanceof Error || e.getMessage() == null ? e.toString() : e.getMessage();
+            reason = reasonOf(e);
             LOG.warn("backend {} cannot start: {}", transport.name(), reason);
         }
+        noteProblem(transport, reason);
+        return reason;
+    }
+
+    private static String reasonOf(Throwable failure) {
+        return failure instanceof Error || failure.getMessage() == null ? failure.toString() : failure.getMessage();
+    }
+
+    private void noteProblem(Transport transport, String reason) {
         synchronized (problems) {
             problems.put(transport, new Problem(transport.name(), reason));
         }
-        return reason;
+    }
+
+    private void forgetProblem(Transport transport) {
+        synchronized (problems) {
+            problems.remove(transport);
+        }
+    }
+
+    /** Starts to replace an endpoint that has failed. Its routes move away meanwhile. */
+    void checkForFailure(OpenTransport transport) {
+        String reason = retiring.contains(transport) ? null : transport.failure().orElse(null);
+        if (reason == null) {
+            return;
+        }
+        Transport source = Objects.requireNonNull(transport.source);
+        reopenings.put(source, new Reopening(() -> remove(transport), () -> reopen(source, transport.arrival)));
+        noteProblem(source, reason);
+        new DeferredLog(Transports.class)
+                .warn("transport {} has stopped, and starts again when it can: {}", transport.name, reason);
+        retire(List.of(transport));
+    }
+
+    private boolean reopen(Transport transport, long arrival) {
+        try {
+            add(transport, instances.incrementAndGet(), arrival);
+        } catch (IOException | RuntimeException | Error e) {
+            noteProblem(transport, reasonOf(e));
+            return false;
+        }
+        LOG.info("transport {} runs again", transport.name());
+        return true;
     }
 
     /** Opens a transport and offers it to peers, in place of any of its name. A refusal changes nothing. */
     OpenTransport add(Transport transport) throws IOException {
+        long instance = instances.incrementAndGet();
+        return add(transport, instance, instance);
+    }
+
+    private OpenTransport add(Transport transport, long instance, long arrival) throws IOException {
         Endpoint endpoint = transport.open(context);
         try {
             OpenTransport opened = new OpenTransport(
                     transport,
                     endpoint,
-                    instances.incrementAndGet(),
+                    instance,
+                    arrival,
                     encryption,
                     context.bindAddress().isLoopbackAddress());
             PeerAddress.Offer replaced = address.find(opened.name);
@@ -180,6 +239,8 @@ public final class Transports {
                 engine.watch(transport.descriptor);
             }
             open.add(transport);
+            open.sort(Comparator.comparingLong(opened -> opened.arrival));
+            forgetProblem(Objects.requireNonNull(transport.source));
             publish();
         } catch (IOException e) {
             forgetAdapter(transport);
@@ -191,35 +252,47 @@ public final class Transports {
     }
 
     /** Without the progress lock: undoes {@link #offer}. It waits a bounded time for the routes to leave the transport, and closes it. */
-    @SuppressWarnings("ReferenceEquality")
     public void withdraw(Transport transport) {
-        synchronized (problems) {
-            problems.remove(transport);
+        for (Optional<Reopening> reopening; (reopening = engine.call(() -> retireOrTakeReopening(transport))).isPresent(); ) {
+            reopening.get().stopAndWait();
         }
-        engine.call(() -> open.stream()
-                        .filter(opened -> opened.source == transport)
-                        .toList())
-                .forEach(this::remove);
+        forgetProblem(transport);
+        engine.call(() -> openedFrom(transport)).forEach(this::remove);
+    }
+
+    /** Once a transport is retiring, no failure reopens it. */
+    private Optional<Reopening> retireOrTakeReopening(Transport transport) {
+        Reopening reopening = reopenings.remove(transport);
+        if (reopening == null) {
+            retire(openedFrom(transport));
+        }
+        return Optional.ofNullable(reopening);
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private List<OpenTransport> openedFrom(Transport transport) {
+        return open.stream().filter(opened -> opened.source == transport).toList();
     }
 
     /** Any thread: says whether a route is on one of the transport's links. */
-    @SuppressWarnings("ReferenceEquality")
     public boolean isCarrying(Transport transport) {
-        return engine.callQuietly(
-                () -> open.stream().anyMatch(opened -> opened.source == transport && opened.routes.get() > 0));
+        return engine.callQuietly(() -> openedFrom(transport).stream().anyMatch(opened -> opened.routes.get() > 0));
     }
 
-    private void remove(OpenTransport transport) {
-        engine.run(() -> {
-            retiring.add(transport);
+    private void retire(List<OpenTransport> transports) {
+        if (retiring.addAll(transports)) {
             publish();
-        });
-        try {
-            engine.await(() -> transport.routes.get() == 0, drainNs, false);
-        } finally {
-            engine.run(() -> close(transport));
         }
-        if (transport.adapter != null) {
+    }
+
+    /** Without the progress lock, since an endpoint that has much memory registered is slow to close. */
+    private void remove(OpenTransport retired) {
+        try {
+            engine.await(() -> retired.routes.get() == 0, drainNs, false);
+        } finally {
+            engine.call(() -> detach(retired)).run();
+        }
+        if (retired.adapter != null) {
             registered.retryRefused();
         }
     }
@@ -228,23 +301,26 @@ public final class Transports {
     public void closeAll() {
         engine.run(() -> {
             closed = true;
-            List.copyOf(open).forEach(this::close);
+            reopenings.values().forEach(Reopening::stop);
+            List.copyOf(open).forEach(transport -> detach(transport).run());
         });
     }
 
-    private void close(OpenTransport transport) {
+    /** Drops its links, and returns what closes its endpoint. */
+    private Runnable detach(OpenTransport transport) {
         retiring.remove(transport);
-        if (open.remove(transport)) {
-            transport.offered = false;
-            if (observer != null) {
-                observer.closing(transport);
-            }
-            if (transport.descriptor >= 0) {
-                engine.unwatch(transport.descriptor);
-            }
-            forgetAdapter(transport);
-            transport.close();
+        if (!open.remove(transport)) {
+            return () -> {};
         }
+        transport.offered = false;
+        if (observer != null) {
+            observer.closing(transport);
+        }
+        if (transport.descriptor >= 0) {
+            engine.unwatch(transport.descriptor);
+        }
+        forgetAdapter(transport);
+        return transport.detach();
     }
 
     private void publish() {

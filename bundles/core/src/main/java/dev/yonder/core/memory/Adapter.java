@@ -48,8 +48,8 @@ public final class Adapter {
         return lastRefusal;
     }
 
-    /** The caller holds the progress lock. */
-    public Link loopback() throws IOException {
+    /** The caller holds the progress lock. Returns null while the link is being made. */
+    public @Nullable Link loopback() throws IOException {
         return open().loopback();
     }
 

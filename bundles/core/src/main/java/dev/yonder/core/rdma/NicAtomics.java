@@ -74,9 +74,9 @@ public final class NicAtomics {
         final Deque<Call> calls = new ArrayDeque<>();
         long retired;
 
-        Loop(Adapter adapter) throws IOException {
+        Loop(Adapter adapter, GuardedLink link) throws IOException {
             this.adapter = adapter;
-            link = GuardedLink.loopback(adapter);
+            this.link = link;
             try {
                 queue = link.openTransfers();
                 Registration made = adapter.register(results, RdmaDevice.Access.NONE);
@@ -120,7 +120,7 @@ public final class NicAtomics {
         }
         try {
             Loop loop = loopOf(adapter);
-            if (loop.calls.size() == RESULTS || loop.queue.room() == 0) {
+            if (loop == null || loop.calls.size() == RESULTS || loop.queue.room() == 0) {
                 return;
             }
             long result = loop.results.address() + (loop.retired + loop.calls.size()) % RESULTS * Long.BYTES;
@@ -144,13 +144,18 @@ public final class NicAtomics {
         call.end(0, new Fault(code, peers.ownName() + " " + why));
     }
 
-    private Loop loopOf(Adapter adapter) throws IOException {
+    /** Returns null while its link is being made. */
+    private @Nullable Loop loopOf(Adapter adapter) throws IOException {
         for (int i = 0; i < loops.size(); i++) {
             if (loops.get(i).adapter == adapter) {
                 return loops.get(i);
             }
         }
-        loops.add(new Loop(adapter));
+        GuardedLink link = GuardedLink.loopback(adapter);
+        if (link == null) {
+            return null;
+        }
+        loops.add(new Loop(adapter, link));
         return loops.getLast();
     }
 

@@ -1,5 +1,8 @@
 package dev.yonder.core.rdma;
 
+import java.util.ArrayList;
+import java.util.List;
+
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.yonder.AtomicOp;
@@ -41,7 +44,9 @@ public final class RdmaTransfers {
     private final TransferQueue queue;
     private final RegisteredMemory memory;
     private final Transfer[] transfers = new Transfer[TRANSFERS];
+    private final PieceOverlap overlap = new PieceOverlap();
     private long added;
+    private long writes;
     private long retired;
     private long bytesInFlight;
     private boolean stalled;
@@ -62,6 +67,10 @@ public final class RdmaTransfers {
         long localAt;
         long length;
         long takenAfter;
+
+        // How many of the operation's bytes, and of the link's writes, come before it.
+        long doneBefore;
+        long writesBefore;
     }
 
     public RdmaTransfers(
@@ -107,11 +116,18 @@ public final class RdmaTransfers {
     private boolean suits(Operation operation) {
         return switch (operation.kind) {
             // A confined source is gone when its call returns, so only the stream's copy could be sent again.
-            case PUT -> operation.length > 0 && !operation.resumed && operation.owner == null;
-            case GET -> operation.length > 0 && !operation.resumed;
+            case PUT -> operation.owner == null && suitsTransfer(operation, true);
+            case GET -> suitsTransfer(operation, false);
             case ATOMIC -> operation.onNic && adapter.atomicsDomain().isPresent();
             case ACCUMULATE, MESSAGE, JOB -> false;
         };
+    }
+
+    /** With relaxed ordering an adapter stores in any order, so pieces that overwrite each other need the stream. */
+    private boolean suitsTransfer(Operation operation, boolean toRemote) {
+        return operation.length > 0
+                && !operation.resumed
+                && (operation.pieces == null || !overlap.overlaps(operation.pieces, toRemote));
     }
 
     private boolean hasStaging() {
@@ -162,6 +178,9 @@ public final class RdmaTransfers {
         transfer.localAt = operation.localAt();
         transfer.length = length;
         transfer.takenAfter = taken;
+        transfer.doneBefore = operation.done;
+        transfer.writesBefore = writes;
+        writes += operation.kind == Operation.Kind.PUT ? 1 : 0;
         bytesInFlight += length;
         operation.lastTransfer = added;
         operation.advance(length);
@@ -249,8 +268,8 @@ public final class RdmaTransfers {
     }
 
     /**
-     * Takes back an operation that the closed link left unconfirmed. Nothing that is ordered after it has started, so a put or
-     * get can go again, as the same bytes to the same place. An atomic cannot.
+     * Takes back an operation that the closed link left unconfirmed. A get goes again, and a put goes on where the {@link
+     * WriteCounts} say. An atomic can do neither.
      */
     public void takeBack(Operation operation, PeerEntry peer) {
         release(operation);
@@ -258,11 +277,20 @@ public final class RdmaTransfers {
             operation.fail(peer.fault(
                     ErrorCode.OUTCOME_UNKNOWN, "the RDMA link to " + peer.name() + " broke under a NIC atomic"));
         }
-        operation.restart();
+        operation.takeBack();
     }
 
     /** After the link has closed. */
-    public void close() {
+    public void close(WriteCounts counts) {
+        List<WriteCounts.Write> inFlight = new ArrayList<>();
+        for (long number = retired; number < added; number++) {
+            Transfer transfer = transferAt(number);
+            Operation operation = Objects.requireNonNull(transfer.operation);
+            if (operation.kind == Operation.Kind.PUT) {
+                inFlight.add(new WriteCounts.Write(transfer.writesBefore, operation, transfer.doneBefore));
+            }
+        }
+        counts.onLinkClosed(queue.writesStored(), inFlight);
         keys.close();
         if (stagingRegistration != null) {
             Adapter.release(stagingRegistration);

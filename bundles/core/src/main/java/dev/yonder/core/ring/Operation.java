@@ -205,10 +205,21 @@ public final class Operation {
         piece += count;
     }
 
-    /** Makes it start again from its first byte. */
-    public void restart() {
+    /** Takes it back from a broken RDMA link. A put keeps its place, and any other starts again. */
+    public void takeBack() {
         resumed = done > 0;
+        path = Path.UNSTARTED;
+        if (kind != Kind.PUT) {
+            rewind();
+        }
+    }
+
+    /** Makes one that has been taken back go on after this many of its bytes. */
+    public void resumeAt(long count) {
         rewind();
+        while (done < count) {
+            advance(Math.min(pieceLeft(), count - done));
+        }
     }
 
     private void rewind() {

@@ -27,7 +27,7 @@ record LocalAccess(MeshMemory memory, StripeLocks locks, Copier copier) {
 
     private static boolean copiesAtOnce(Operation operation) {
         MappedRegion region = operation.mapped;
-        if (region == null || operation.pieces != null) {
+        if (region == null || operation.pieces != null || operation.resumed) {
             return false;
         }
         return operation.kind == Operation.Kind.PUT

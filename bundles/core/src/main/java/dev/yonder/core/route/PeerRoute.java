@@ -1,5 +1,7 @@
 package dev.yonder.core.route;
 
+import dev.yonder.core.rdma.WriteCounts;
+
 import dev.yonder.ErrorCode;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.core.Fault;
@@ -113,6 +115,7 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
             Connection connection,
             Sender sender,
             Receiver receiver,
+            WriteCounts writes,
             @Nullable Session session) {
         /** Says whether operations and messages may be added to the stream. */
         boolean isOpen() {
@@ -149,7 +152,8 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
     private void connect(PeerStream stream, Connection.Watcher watcher, @Nullable Session session) {
         Connection connection = routes.links.connect(entry, stream, this, watcher);
         Sender sender = new Sender(stream.outbox, routes.memory.arenas);
-        wire = new Wire(stream, connection, sender, new Receiver(this, connection, sender, stream), session);
+        Receiver receiver = new Receiver(this, connection, sender, stream);
+        wire = new Wire(stream, connection, sender, receiver, new WriteCounts(entry), session);
         firstOnWire = 0;
         hasLinked = false;
         place.run();
@@ -531,7 +535,7 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
             started.setRelease(completed);
             retry = true;
         }
-        closing.close();
+        closing.close(Objects.requireNonNull(wire).writes);
     }
 
     /** Returns the RDMA keys of the link, if it has any. */
@@ -678,6 +682,16 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
     @Override
     public boolean hasTransfersInFlight() {
         return isOldest(Operation.Path.RDMA);
+    }
+
+    @Override
+    public long writesStored() {
+        return Objects.requireNonNull(wire).writes.storedHere();
+    }
+
+    @Override
+    public void onPeersWritesStored(long count) {
+        Objects.requireNonNull(wire).writes.onPeersCount(count);
     }
 
     @Override

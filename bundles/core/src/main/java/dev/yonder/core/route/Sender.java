@@ -79,7 +79,7 @@ final class Sender {
         if (!(operation.completion instanceof FollowUp followUp) || operation.kind == Operation.Kind.GET) {
             return sendData(operation, true);
         }
-        boolean allSent = operation.length == 0 || sendData(operation, false);
+        boolean allSent = operation.done == operation.length || sendData(operation, false);
         if (allSent) {
             outbox.addBytes(FrameKind.MESSAGE, true, followUp.port, 0, followUp.body);
             followUp.carried = true;
@@ -97,15 +97,17 @@ final class Sender {
             outbox.commit(head, operation.id, operation.offset, operation.operand, Long.BYTES);
             return true;
         }
-        if (operation.length == 0) {
+        if (operation.done == operation.length) {
+            // It is empty, or a broken RDMA link has stored all of it.
             outbox.add(Frame.head(FrameKind.END, true, 0), 0, 0, 0);
             return true;
         }
         Pieces pieces = operation.pieces;
-        if (pieces != null && operation.kind == Operation.Kind.PUT && packs(pieces)) {
+        long left = operation.pieceLeft();
+        if (pieces != null && operation.kind == Operation.Kind.PUT && packs(pieces) && operation.pieceDone == 0) {
             return sendPacked(operation, pieces, ends);
         }
-        long count = sendPart(operation, operation.pieceLeft(), ends);
+        long count = sendPart(operation, left, ends);
         operation.advance(count);
         if (operation.destination != null) {
             operation.awaited += count;

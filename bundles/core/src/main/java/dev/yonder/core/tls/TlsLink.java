@@ -80,6 +80,15 @@ public final class TlsLink implements Link {
         return outgoing.position() > 0;
     }
 
+    /** Writes those bytes, and says whether none is left. It reads nothing. */
+    public boolean sendUnsent() throws IOException {
+        flush();
+        if (writeFailure != null) {
+            throw writeFailure;
+        }
+        return !hasUnsent();
+    }
+
     @Override
     public long write(MemorySegment source, long offset, long length, boolean more) throws IOException {
         if (blocked) {

@@ -145,7 +145,7 @@ class LinkSetupFuzzTest {
         Unreachable unreachable = new Unreachable();
         LinkSetup setup = new LinkSetup(
                 rank.routes.links,
-                new OpenTransport(unreachable, unreachable, 1, Encryption.REMOTE, true),
+                new OpenTransport(unreachable, unreachable, 1, 1, Encryption.REMOTE, true),
                 new GuardedLink(link),
                 null,
                 null);

@@ -1,5 +1,7 @@
 package dev.yonder.spi.transport;
 
+import java.util.Optional;
+
 import dev.yonder.spi.Pollable;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
@@ -7,7 +9,7 @@ import org.osgi.annotation.versioning.ConsumerType;
 
 /**
  * An open transport. The threading rules of {@link Pollable} apply to it and its links together: the caller holds the
- * progress lock, and no call may block.
+ * progress lock, and no call may block. Only {@link #close()} may, since it comes without that lock unless the member is leaving.
  */
 @ConsumerType
 public interface Endpoint extends Pollable {
@@ -38,5 +40,14 @@ public interface Endpoint extends Pollable {
      */
     default @Nullable RdmaDevice device() {
         return null;
+    }
+
+    /**
+     * {@return why this endpoint can no longer be used, as when its adapter is removed; or nothing} Called after each
+     * thorough poll, and at each tick of an idle rank. The core then moves its routes away, closes the endpoint, and
+     * opens the transport again until that succeeds. Links that have stopped working must throw.
+     */
+    default Optional<String> failure() {
+        return Optional.empty();
     }
 }

@@ -54,8 +54,17 @@ public interface Link extends AutoCloseable {
     }
 
     /**
-     * Lets the peer reach this endpoint's registered memory, and returns the queue for transfers with the peer's.
-     * Called at most once, after the peer has proved the job key, and only if the endpoint has a {@linkplain
+     * Says that the peer has proved the job key. A link that exposes a device to its peer carries the proof some other
+     * way, and connects the device only now. It may read and write 0 bytes until it has.
+     *
+     * <p>Called at most once, when this end has read all that the other wrote before its own call. The accepting end is
+     * told before it reads again, and before the connecting end is.
+     */
+    default void onKeyProved() {}
+
+    /**
+     * Returns the queue for transfers between this endpoint's registered memory and the peer's. Called at most once,
+     * when bytes have crossed after {@link #onKeyProved()}, and only if the endpoint has a {@linkplain
      * Endpoint#device() device}.
      *
      * @return the queue, which ends with the link

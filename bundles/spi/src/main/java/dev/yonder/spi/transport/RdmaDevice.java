@@ -1,5 +1,7 @@
 package dev.yonder.spi.transport;
 
+import org.jspecify.annotations.Nullable;
+
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.OptionalLong;
@@ -48,10 +50,12 @@ public interface RdmaDevice {
     OptionalLong atomicsDomain();
 
     /**
-     * {@return a new link from this endpoint to itself, ready for {@link Link#openTransfers()}} The core writes no
-     * bytes to it. The threading rules of {@link Endpoint} apply.
+     * {@return a new link from this endpoint to itself, ready for {@link Link#openTransfers()}; or null while it is
+     * being made} The core then asks again. It writes no bytes to the link. The threading rules of {@link Endpoint}
+     * apply.
      *
      * @throws IOException if the adapter refuses it
      */
+    @Nullable
     Link loopback() throws IOException;
 }

@@ -6,7 +6,8 @@ import org.osgi.annotation.versioning.ConsumerType;
 
 /**
  * One link's transfers between registered memory here and at the peer. They complete in the order in which they were
- * added, and a write is complete once it is visible at the peer. Any failure breaks the link.
+ * added, and a write is complete once it is visible at the peer. An atomic is applied after all earlier transfers.
+ * Any failure breaks the link.
  *
  * <p>Addresses are those of each side's own process. The caller holds the progress lock, and no call may block. The
  * core owns the local memory, and keeps it registered until the transfer is complete or the link is closed. While the
@@ -14,7 +15,10 @@ import org.osgi.annotation.versioning.ConsumerType;
  */
 @ConsumerType
 public interface TransferQueue {
-    /** {@return the most bytes that the next transfer may move: 0 while the queue is full, and otherwise at least 8} */
+    /**
+     * {@return the most bytes that the next transfer may move: 0 while the queue is full, and otherwise at least 8} Room
+     * after a 0 is an event that an armed endpoint must signal. It may wait for the peer to read its link.
+     */
     long room();
 
     /**
@@ -71,4 +75,13 @@ public interface TransferQueue {
 
     /** {@return how many transfers are known to be complete} Once the link is closed, the count is final. */
     long completed();
+
+    /**
+     * {@return how many of the peer's writes have been wholly stored here, or -1 if the device cannot tell} Called once
+     * the link is closed. Writes are stored in order, so the peer sends only the rest again. With -1, its puts that were
+     * in flight fail with {@code OUTCOME_UNKNOWN}.
+     */
+    default long writesStored() {
+        return -1;
+    }
 }

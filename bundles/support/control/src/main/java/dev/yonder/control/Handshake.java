@@ -25,7 +25,7 @@ import java.security.SecureRandom;
  */
 public final class Handshake {
     /** The version of everything that Yonder sends between processes. */
-    public static final int WIRE_VERSION = 7;
+    public static final int WIRE_VERSION = 8;
 
     private static final int MAGIC = 0x594f4e44;
     private static final int TLS_AT = 8;

@@ -45,6 +45,7 @@ public final class SettingKeys {
             "transport.verbs.ackTimeout",
             "transport.verbs.device",
             "transport.verbs.gid",
+            "transport.verbs.partition",
             "transport.verbs.port",
             "transport.verbs.serviceLevel",
             "transport.verbs.trafficClass");

@@ -276,7 +276,7 @@ class TransportContractTest {
         });
     }
 
-    /** Connects, and passes a byte each way so that the link is fully made. */
+    /** Connects, and passes a byte each way before the proof and after it, so that the link is fully made. */
     private Pair connect() throws IOException {
         Link dialled = dialler.connect(acceptor.address());
         AtomicReference<Link> incoming = new AtomicReference<>();
@@ -286,9 +286,16 @@ class TransportContractTest {
         });
         Link accepted = incoming.get();
         links.addAll(List.of(dialled, accepted));
+        greet(dialled, accepted);
+        accepted.onKeyProved();
+        dialled.onKeyProved();
+        greet(dialled, accepted);
+        return new Pair(dialled, accepted);
+    }
+
+    private void greet(Link dialled, Link accepted) throws IOException {
         await(new Flow(dialled, accepted, new Random(0), 1)::step);
         await(new Flow(accepted, dialled, new Random(0), 1)::step);
-        return new Pair(dialled, accepted);
     }
 
     private void close(Link link) {

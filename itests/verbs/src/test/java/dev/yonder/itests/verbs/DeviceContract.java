@@ -1,5 +1,9 @@
 package dev.yonder.itests.verbs;
 
+import java.util.List;
+
+import dev.yonder.itests.verbs.LinkPair.Context;
+
 import static dev.yonder.harness.Bytes.assertZero;
 import static dev.yonder.harness.Bytes.longAt;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -7,9 +11,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.yonder.harness.Await;
 import dev.yonder.linux.Epoll;
-import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.transport.Endpoint;
-import dev.yonder.spi.transport.Link;
 import dev.yonder.spi.transport.RdmaDevice.Access;
 import dev.yonder.spi.transport.RdmaDevice.Registration;
 import dev.yonder.spi.transport.TransferQueue;
@@ -18,9 +20,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.net.InetAddress;
 import java.util.Map;
-import java.util.Optional;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -29,75 +29,46 @@ import org.junit.jupiter.api.Test;
 abstract class DeviceContract {
     private final MemorySegment here = Arena.ofAuto().allocate(4096, 8).fill((byte) 1);
     private final MemorySegment there = Arena.ofAuto().allocate(4096, 8);
+    private LinkPair pair;
     private Endpoint origin;
     private Endpoint target;
-    private Link dialled;
-    private Link accepted;
     private Registration local;
     private TransferQueue queue;
-
-    private interface Condition {
-        boolean holds() throws IOException;
-    }
-
-    private record Context(Map<String, String> settings) implements BackendContext {
-        @Override
-        public int rank() {
-            return 0;
-        }
-
-        @Override
-        public InetAddress bindAddress() {
-            return InetAddress.getLoopbackAddress();
-        }
-
-        @Override
-        public Optional<String> setting(String key) {
-            return Optional.ofNullable(settings.get(key));
-        }
-
-        @Override
-        public void wake() {}
-    }
+    private TransferQueue targetsQueue;
 
     abstract Transport transport();
 
     @BeforeEach
     void connect() throws IOException {
-        origin = transport().open(new Context(Map.of()));
-        target = transport().open(new Context(Map.of()));
-        dialled = origin.connect(target.address());
-        await(() -> (accepted = target.accept()) != null);
-        await(() -> dialled.write(here, 0, 1, false) == 1);
-        await(() -> accepted.read(here, 0, 1) == 1);
+        pair = new LinkPair(transport(), new Context(Map.of()), new Context(Map.of()));
+        pair.connect();
+        origin = pair.origin;
+        target = pair.target;
         local = origin.device().register(here, Access.NONE);
-        queue = dialled.openTransfers();
+        queue = pair.dialled.openTransfers();
+        targetsQueue = pair.accepted.openTransfers();
     }
 
     @AfterEach
     void close() {
-        dialled.close();
-        accepted.close();
-        origin.close();
-        target.close();
+        pair.close();
     }
 
-    private void await(Condition condition) {
-        Await.until("the adapter has done it", () -> {
-            try {
-                origin.poll(true);
-                target.poll(true);
-                return condition.holds();
-            } catch (IOException e) {
-                throw new UncheckedIOException(e);
-            }
-        });
+    private static void awaitSignal(Endpoint endpoint) throws IOException {
+        try (Epoll epoll = new Epoll()) {
+            epoll.add(endpoint.descriptor());
+            assertThat(epoll.await((int) Await.DEADLINE.toMillis())).isOne();
+        }
     }
 
     private void awaitCompleted(long count) {
-        await(() -> {
-            queue.advance();
-            return queue.completed() == count;
+        Await.until("the adapter has done it", () -> {
+            try {
+                queue.advance();
+                return queue.completed() == count;
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
         });
     }
 
@@ -110,30 +81,26 @@ abstract class DeviceContract {
     }
 
     @Test
-    void shouldRefuseTransfersBeforeTheTargetHasOpenedThem() throws IOException {
-        assertWriteIsRefused(Access.READ_WRITE, 0);
-    }
-
-    @Test
     void shouldRefuseAWriteToMemoryThatMayOnlyBeRead() throws IOException {
-        accepted.openTransfers();
         assertWriteIsRefused(Access.READ, 0);
     }
 
     @Test
     void shouldRefuseAWritePastTheRegisteredBytes() throws IOException {
-        accepted.openTransfers();
         assertWriteIsRefused(Access.READ_WRITE, 2040);
     }
 
     @Test
     void shouldRunFarMoreWritesThanTheQueueHoldsAndSignalTheLast() throws IOException {
-        accepted.openTransfers();
         long key = target.device().register(there, Access.READ_WRITE).key();
         long count = 2000;
         for (long i = 0; i < count; i++) {
             if (queue.room() == 0) {
-                awaitCompleted(i);
+                pair.await(() -> {
+                    pair.serve();
+                    queue.advance();
+                    return queue.room() > 0;
+                });
             }
             queue.write(local, here.address(), 1, key, there.address() + i);
         }
@@ -141,15 +108,60 @@ abstract class DeviceContract {
         assertThat(there.mismatch(here)).isEqualTo(count);
 
         queue.fetchAndAdd(local, here.address(), key, there.address() + 4088, 9);
-        assertThat(origin.arm()).isTrue();
+        pair.await(origin::arm);
         queue.advance();
-        try (Epoll epoll = new Epoll()) {
-            epoll.add(origin.descriptor());
-            assertThat(epoll.await((int) Await.DEADLINE.toMillis())).isOne();
-        }
+        awaitSignal(origin);
         awaitCompleted(count + 1);
         assertThat(longAt(there, 4088)).isEqualTo(9);
         assertThat(longAt(here, 0)).isZero();
+    }
+
+    /** Adds writes of one byte until the target has no receive left, and returns how many. */
+    private long writeUntilOutOfCredits() throws IOException {
+        long key = target.device().register(there, Access.READ_WRITE).key();
+        long count = 0;
+        while (queue.room() > 0) {
+            while (queue.room() > 0) {
+                queue.write(local, here.address(), 1, key, there.address() + count++);
+            }
+            awaitCompleted(count);
+        }
+        return count;
+    }
+
+    @Test
+    void shouldWakeASleepingTargetAndThenTheOriginWhenPutsRunOutOfCredits() throws IOException {
+        assertThat(target.arm()).isTrue();
+
+        assertThat(writeUntilOutOfCredits()).isBetween(200L, 1024L);
+
+        assertThat(origin.arm()).isTrue();
+        awaitSignal(target);
+        pair.serve();
+        pair.await(() -> !origin.arm());
+        assertThat(queue.room()).isPositive();
+    }
+
+    @Test
+    void shouldCountTheWritesThatItHasStoredWithoutBeingRead() throws IOException {
+        long count = writeUntilOutOfCredits();
+
+        pair.closeAccepted();
+
+        assertThat(targetsQueue.writesStored()).isEqualTo(count).isEqualTo(there.mismatch(here));
+    }
+
+    @Test
+    void shouldApplyAnAtomicAfterEarlierReadsAndAtomics() throws IOException {
+        long key = target.device().register(there, Access.READ_WRITE).key();
+
+        queue.read(local, here.address(), 8, key, there.address());
+        queue.fetchAndAdd(local, here.address() + 8, key, there.address(), 5);
+        queue.compareAndSwap(local, here.address() + 16, key, there.address(), 5, 6);
+        awaitCompleted(3);
+
+        assertThat(List.of(longAt(here, 0), longAt(here, 8), longAt(here, 16), longAt(there, 0)))
+                .containsExactly(0L, 0L, 5L, 6L);
     }
 
     @Test

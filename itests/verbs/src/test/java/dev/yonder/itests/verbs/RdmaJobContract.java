@@ -1,5 +1,10 @@
 package dev.yonder.itests.verbs;
 
+import dev.yonder.Pieces;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
 import static dev.yonder.DataType.INT32;
 import static dev.yonder.DataType.INT64;
 import static dev.yonder.ErrorCode.BACKEND_GONE;
@@ -54,6 +59,15 @@ abstract class RdmaJobContract {
     abstract void stop(int rank) throws Exception;
 
     abstract Transport transport(int rank);
+
+    /** Takes the adapter from under every rank. */
+    abstract void removeAdapter() throws Exception;
+
+    abstract void restoreAdapter() throws Exception;
+
+    boolean mayRemoveAdapter() {
+        return true;
+    }
 
     /** Names the parts of the window suite to run. */
     abstract List<String> scenarios();
@@ -360,6 +374,111 @@ abstract class RdmaJobContract {
                 }
             });
         }
+    }
+
+    @TestFactory
+    Stream<DynamicTest> shouldMoveToTcpWhileTheAdapterIsRemovedAndComeBack() {
+        return Stream.of(DynamicTest.dynamicTest("under load, with nothing lost", () -> TransferLoad.during(job, false, this::removeAndRestore)))
+                .filter(_ -> mayRemoveAdapter());
+    }
+
+    private void removeAndRestore(TransferLoad load) throws Exception {
+        for (int round = 0; round < Math.min(repeats(), 3); round++) {
+            assertGrows(load, 0, 1, "verbs:write");
+
+            removeAdapter();
+            try {
+                job.awaitRoutes(_ -> true, "tcp");
+                assertGrows(load, 0, 1, "tcp");
+                Await.until("ctl list says why", () -> job.monitor(0).backends().stream()
+                        .anyMatch(backend -> backend.problem().contains("removed")));
+            } finally {
+                restoreAdapter();
+            }
+
+            job.awaitRoutes(_ -> true, "verbs");
+            assertGrows(load, 0, 1, "verbs:read");
+            assertThat(job.monitor(0).backends()).noneMatch(backend -> backend.problem().contains("removed"));
+        }
+    }
+
+    /** Three puts of four words each, of which the first writes arrive and are overwritten before the link breaks. */
+    @ParameterizedTest
+    @CsvSource({"1,tcp", "4,tcp", "6,tcp", "12,tcp", "1,shm", "6,shm"})
+    void shouldNotStoreAPutAgainAfterItsLinkHasBroken(int arriving, String next) throws Exception {
+        Pieces words = Pieces.strided(4, 8, 8, 8);
+        try (Tap origin = tap(0);
+                Open open = allocated(104)) {
+            Window window = open.of(0);
+            MemorySegment target = open.of(1).memory();
+            putAndGetBack(window, Bytes.zeros(8), 96);
+            origin.cutAfter(arriving);
+
+            window.put(longs(1), 1, 0);
+            window.put(longs(2, 3, 4), Pieces.strided(3, 8, 8, 8), 1, 8);
+            window.put(longs(5, 6, 7, 8), words, 1, 32);
+            window.putAndNotify(longs(9, 10, 11, 12), words, 1, 64, 77);
+            Await.until("the writes have arrived", () -> longAt(target, 8L * arriving - 8) == arriving);
+            target.asSlice(0, 8L * arriving).fill((byte) -1);
+            if (next.equals("shm")) {
+                // It waits for the transfers in flight, and takes over when their link breaks.
+                LocalRanks.sideBySide(List.of(0, 1), rank -> job.bundle(rank, "shm").start());
+            }
+            origin.breakCutLink();
+            window.flush(1);
+
+            assertThat(target.asSlice(0, 96).toArray(JAVA_LONG))
+                    .containsExactly(LongStream.rangeClosed(1, 12).map(word -> word <= arriving ? -1 : word).toArray());
+            assertThat(open.of(1).awaitNotification(0).tag()).isEqualTo(77);
+            assertThat(open.of(1).awaitNotification(0, Duration.ZERO)).isEmpty();
+        } finally {
+            LocalRanks.sideBySide(List.of(0, 1), rank -> job.bundle(rank, "shm").stop());
+        }
+    }
+
+    @Test
+    void shouldKeepTheOrderOfPiecesThatOverwriteEachOther() {
+        try (Arena owned = job.rank(0).yonder().newArena();
+                Open open = allocated(64)) {
+            Window window = open.of(0);
+            MemorySegment local = owned.allocate(40_000).copyFrom(longs(1, 2, 3));
+            Pieces apart = Pieces.listed(new long[] {0, 8, 16}, new long[] {32, 16, 24}, new long[] {8, 8, 8});
+            Pieces lastWins = Pieces.listed(new long[] {0, 8, 16}, new long[] {8, 40, 8}, new long[] {8, 8, 8});
+
+            assertThat(bytesMovedBy(() -> {
+                        window.put(local, apart, 1, 0);
+                        window.flush(1);
+                        window.put(local, Pieces.strided(3, 8, 8, 0), 1, 0);
+                        window.flush(1);
+                        window.put(local, lastWins, 1, 0);
+                        window.flush(1);
+                        window.get(local, Pieces.strided(3, 8, 0, 8), 1, 16);
+                        window.flush(1);
+                    }))
+                    .containsExactly(72L, 24L, 0L);
+            assertThat(open.of(1).memory().asSlice(0, 48).toArray(JAVA_LONG)).containsExactly(3, 3, 2, 3, 1, 2);
+            assertThat(longAt(local, 0)).isOne();
+        }
+    }
+
+    @Test
+    void shouldKeepFarMoreShortTransfersInFlightThanAnyQueueHolds() {
+        int count = 3000;
+        Pieces words = Pieces.strided(count, 40, 40, 48);
+        MemorySegment expected = Bytes.random(3, 40L * count);
+        MemorySegment back = Bytes.zeros(40L * count);
+        long links = linkCount();
+        try (Open open = allocated(48L * count)) {
+            assertThat(bytesMovedBy(() -> {
+                        open.of(0).put(expected, words, 1, 0);
+                        open.of(0).flush(1);
+                        open.of(0).get(back, words, 1, 0);
+                        open.of(0).flush(1);
+                    }))
+                    .containsExactly(0L, 40L * count, 40L * count);
+        }
+        assertSameBytes(expected, back, "the pieces");
+        assertThat(linkCount()).as("moves to a new link").isEqualTo(links);
     }
 
     @Test

@@ -1,5 +1,7 @@
 package dev.yonder.itests.verbs;
 
+import java.util.Optional;
+
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -39,6 +41,7 @@ final class SimulatedRdma implements Transport {
     private final Map<Long, Memory> registered = new HashMap<>();
     private final List<String> abuses = new ArrayList<>();
     private long lastId;
+    private boolean removed;
 
     @Override
     public String name() {
@@ -51,10 +54,23 @@ final class SimulatedRdma implements Transport {
     }
 
     @Override
-    public synchronized Endpoint open(BackendContext context) {
+    public synchronized Endpoint open(BackendContext context) throws IOException {
+        if (removed) {
+            throw new IOException("the adapter has been removed");
+        }
         Port port = new Port(++lastId, context);
         ports.put(port.id, port);
         return port;
+    }
+
+    /** Removes every rank's adapter at once, or puts them back. */
+    synchronized void setRemoved(boolean remove) {
+        removed = remove;
+        for (Port port : remove ? ports.values() : List.<Port>of()) {
+            port.failure = Optional.of("the adapter has been removed");
+            port.ends.forEach(end -> end.fail(port.failure.get()));
+            port.context.wake();
+        }
     }
 
     synchronized List<String> abuses() {
@@ -106,6 +122,7 @@ final class SimulatedRdma implements Transport {
         final BackendContext context;
         final Deque<End> incoming = new ArrayDeque<>();
         final List<End> ends = new ArrayList<>();
+        Optional<String> failure = Optional.empty();
 
         Port(long id, BackendContext context) {
             this.id = id;
@@ -144,6 +161,13 @@ final class SimulatedRdma implements Transport {
         public boolean arm() {
             synchronized (SimulatedRdma.this) {
                 return incoming.isEmpty() && ends.stream().noneMatch(End::hasNews);
+            }
+        }
+
+        @Override
+        public Optional<String> failure() {
+            synchronized (SimulatedRdma.this) {
+                return failure;
             }
         }
 
@@ -202,6 +226,7 @@ final class SimulatedRdma implements Transport {
         boolean open;
         long carriedOut;
         long completed;
+        long writesStored;
 
         End(Port port) {
             this.port = port;
@@ -298,7 +323,10 @@ final class SimulatedRdma implements Transport {
 
         @Override
         public void write(RdmaDevice.Registration local, long at, long length, long key, long address) {
-            add(length, () -> remote(key, address, length, true).copyFrom(((Memory) local).at(at, length)));
+            add(length, () -> {
+                remote(key, address, length, true).copyFrom(((Memory) local).at(at, length));
+                peer.writesStored++;
+            });
         }
 
         @Override
@@ -354,6 +382,13 @@ final class SimulatedRdma implements Transport {
         public long completed() {
             synchronized (SimulatedRdma.this) {
                 return completed;
+            }
+        }
+
+        @Override
+        public long writesStored() {
+            synchronized (SimulatedRdma.this) {
+                return writesStored;
             }
         }
 

@@ -24,6 +24,10 @@ final class Tap implements AutoCloseable {
     private final ServiceRegistration<Transport> registration;
     private final AtomicInteger untilSpoilt = new AtomicInteger();
     private volatile String spoiltCall = "";
+    private final AtomicInteger writesToPass = new AtomicInteger();
+    private volatile boolean hiding;
+    private volatile boolean breaking;
+    private volatile boolean counting = true;
     private volatile boolean refusing;
     private volatile boolean freezing;
     private volatile boolean frozen;
@@ -42,6 +46,22 @@ final class Tap implements AutoCloseable {
 
     boolean hasSpoilt() {
         return untilSpoilt.get() <= 0;
+    }
+
+    /** Lets this many more writes reach the adapter, and reports none of them as complete, as when a cable is pulled. */
+    void cutAfter(int writes) {
+        writesToPass.set(writes);
+        hiding = true;
+    }
+
+    /** Makes the link that has been cut fail. The next one works. */
+    void breakCutLink() {
+        breaking = true;
+    }
+
+    /** Makes it a transport that cannot tell which writes it has stored. */
+    void stopCounting() {
+        counting = false;
     }
 
     void refuseLinks(boolean refuse) {
@@ -78,6 +98,21 @@ final class Tap implements AutoCloseable {
             frozen = true;
             Await.until("the rank may go on", () -> !freezing);
             frozen = false;
+        }
+        if (hiding && method.getDeclaringClass() == TransferQueue.class) {
+            if (call.equals("write") && writesToPass.getAndDecrement() <= 0) {
+                return null;
+            } else if (call.equals("completed")) {
+                return 0L;
+            } else if (call.equals("advance") && breaking) {
+                throw new IOException(REFUSAL);
+            } else if (call.equals("writesStored")) {
+                hiding = false;
+                breaking = false;
+            }
+        }
+        if (!counting && call.equals("writesStored")) {
+            return -1L;
         }
         if (refusing && call.equals("connect")) {
             throw new IOException(REFUSAL);

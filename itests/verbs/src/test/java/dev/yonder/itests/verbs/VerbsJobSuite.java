@@ -1,5 +1,8 @@
 package dev.yonder.itests.verbs;
 
+import java.util.ArrayList;
+import dev.yonder.harness.Await;
+
 import static dev.yonder.ErrorCode.BACKEND_GONE;
 import static dev.yonder.ErrorCode.NO_RESOURCES;
 import static dev.yonder.harness.Failures.assertFails;
@@ -36,6 +39,23 @@ class VerbsJobSuite extends RdmaJobContract {
     @Override
     Transport transport(int rank) {
         return job.service(rank, "verbs");
+    }
+
+    /** The command ends only once every process has closed the adapter. */
+    @Override
+    void removeAdapter() throws Exception {
+        run("rdma", "link", "delete", "rxe0");
+    }
+
+    @Override
+    void restoreAdapter() throws Exception {
+        run("rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "dummy0");
+    }
+
+    /** A real adapter is left where it is. */
+    @Override
+    boolean mayRemoveAdapter() {
+        return System.getenv("SOFT_ROCE_GUEST") != null;
     }
 
     /** Those that an emulated guest has time for. */
@@ -107,12 +127,16 @@ class VerbsJobSuite extends RdmaJobContract {
     }
 
     private static String prlimit(String... arguments) throws IOException, InterruptedException {
-        ProcessBuilder builder =
-                new ProcessBuilder("prlimit", "--pid=" + ProcessHandle.current().pid()).redirectErrorStream(true);
-        builder.command().addAll(List.of(arguments));
-        Process process = builder.start();
+        List<String> line = new ArrayList<>(List.of("prlimit", "--pid=" + ProcessHandle.current().pid()));
+        line.addAll(List.of(arguments));
+        return run(line.toArray(String[]::new));
+    }
+
+    private static String run(String... line) throws IOException, InterruptedException {
+        Process process = new ProcessBuilder(line).redirectErrorStream(true).start();
+        assertThat(process.waitFor(Await.DEADLINE)).as("%s ends", List.of(line)).isTrue();
         String output = String.join("\n", process.inputReader().readAllLines());
-        assertThat(process.waitFor()).as(output).isZero();
+        assertThat(process.exitValue()).as(output).isZero();
         return output.strip();
     }
 

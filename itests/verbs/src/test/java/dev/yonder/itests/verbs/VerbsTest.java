@@ -28,6 +28,7 @@ class VerbsTest {
             "dev.yonder.itests.transports.TransportContractTest",
             VerbsJobSuite.class.getName(),
             EncryptedVerbsSuite.class.getName(),
+            OffloadSuite.class.getName(),
             WordCountSuite.class.getName());
     private static final Duration LIMIT = Duration.ofMinutes(20);
 

@@ -70,6 +70,14 @@ final class Abi {
         }
     }
 
+    /** Text that ends in a zero byte. */
+    record Chars(String struct, String name, long offset, int length) implements Member {
+        /** Reads it from the structure at an address. */
+        String of(long pointer) {
+            return MemorySegment.ofAddress(pointer + offset).reinterpret(length).getString(0);
+        }
+    }
+
     record Gid(String struct, String name, long offset) implements Member {
         static final int BYTES = 16;
 
@@ -86,14 +94,23 @@ final class Abi {
     record Element(String struct, long bytes) {}
 
     /** Room for any other structure here, which later versions of the library may lengthen. */
-    static final long SCRATCH_BYTES = 512;
+    static final long SCRATCH_BYTES = 1024;
+
+    static final U32 LISTED_TRANSPORT = new U32("ibv_device", "transport_type", 20);
+    static final Chars LISTED_NAME = new Chars("ibv_device", "name", 24, 64);
+    static final Chars LISTED_ACCESS_PATH = new Chars("ibv_device", "dev_path", 152, 256);
 
     static final U64 CONTEXT_POLL_CQ = new U64("ibv_context", "ops.poll_cq", 96);
     static final U64 CONTEXT_REQ_NOTIFY_CQ = new U64("ibv_context", "ops.req_notify_cq", 104);
     static final U64 CONTEXT_POST_SEND = new U64("ibv_context", "ops.post_send", 208);
     static final U64 CONTEXT_POST_RECV = new U64("ibv_context", "ops.post_recv", 216);
+    static final U32 CONTEXT_EVENTS = new U32("ibv_context", "async_fd", 268);
+    static final U32 EVENT_TYPE = new U32("ibv_async_event", "event_type", 8);
 
+    static final Chars DEVICE_FIRMWARE = new Chars("ibv_device_attr", "fw_ver", 0, 64);
     static final U64 DEVICE_GUID = new U64("ibv_device_attr", "node_guid", 64);
+    static final U32 DEVICE_VENDOR = new U32("ibv_device_attr", "vendor_id", 96);
+    static final U32 DEVICE_PART = new U32("ibv_device_attr", "vendor_part_id", 100);
     static final U32 DEVICE_MAX_REQUESTS = new U32("ibv_device_attr", "max_qp_wr", 112);
     static final U32 DEVICE_MAX_READS_SERVED = new U32("ibv_device_attr", "max_qp_rd_atom", 144);
     static final U32 DEVICE_MAX_READS_STARTED = new U32("ibv_device_attr", "max_qp_init_rd_atom", 156);
@@ -104,6 +121,7 @@ final class Abi {
     static final U32 PORT_MTU = new U32("ibv_port_attr", "active_mtu", 8);
     static final U32 PORT_GIDS = new U32("ibv_port_attr", "gid_tbl_len", 12);
     static final U32 PORT_MAX_MESSAGE = new U32("ibv_port_attr", "max_msg_sz", 20);
+    static final U16 PORT_PARTITIONS = new U16("ibv_port_attr", "pkey_tbl_len", 32);
     static final U16 PORT_LID = new U16("ibv_port_attr", "lid", 34);
     static final U8 PORT_LINK_LAYER = new U8("ibv_port_attr", "link_layer", 46);
     static final U8 PORT_FLAGS = new U8("ibv_port_attr", "flags", 47);
@@ -140,6 +158,7 @@ final class Abi {
     static final U8 ATTR_SERVICE_LEVEL = new U8("ibv_qp_attr", "ah_attr.sl", 82);
     static final U8 ATTR_IS_GLOBAL = new U8("ibv_qp_attr", "ah_attr.is_global", 85);
     static final U8 ATTR_PATH_PORT = new U8("ibv_qp_attr", "ah_attr.port_num", 86);
+    static final U16 ATTR_PARTITION_INDEX = new U16("ibv_qp_attr", "pkey_index", 120);
     static final U8 ATTR_READS_STARTED = new U8("ibv_qp_attr", "max_rd_atomic", 126);
     static final U8 ATTR_READS_SERVED = new U8("ibv_qp_attr", "max_dest_rd_atomic", 127);
     static final U8 ATTR_RNR_TIMER = new U8("ibv_qp_attr", "min_rnr_timer", 128);
@@ -177,9 +196,13 @@ final class Abi {
     static final Element COMPLETION = new Element("ibv_wc", 48);
     static final U64 COMPLETION_ID = new U64("ibv_wc", "wr_id", 0);
     static final U32 COMPLETION_STATUS = new U32("ibv_wc", "status", 8);
-    static final U32 COMPLETION_BYTES = new U32("ibv_wc", "byte_len", 20);
     static final U32 COMPLETION_IMMEDIATE = new U32("ibv_wc", "imm_data", 24);
 
+    static final int EOPNOTSUPP = 95;
+
+    static final int IBV_TRANSPORT_IB = 0;
+    static final int IBV_TRANSPORT_IWARP = 1;
+    static final int IBV_EVENT_DEVICE_FATAL = 8;
     static final int IBV_ATOMIC_NONE = 0;
     static final int IBV_PORT_ACTIVE = 4;
     static final int IBV_LINK_LAYER_ETHERNET = 2;
@@ -191,6 +214,7 @@ final class Abi {
     static final int IBV_QPS_INIT = 1;
     static final int IBV_QPS_RTR = 2;
     static final int IBV_QPS_RTS = 3;
+    static final int IBV_QPS_ERR = 6;
     static final int IBV_WC_SUCCESS = 0;
     static final int IBV_WC_RETRY_EXC_ERR = 12;
 
@@ -198,6 +222,7 @@ final class Abi {
     static final int IBV_ACCESS_REMOTE_WRITE = 1 << 1;
     static final int IBV_ACCESS_REMOTE_READ = 1 << 2;
     static final int IBV_ACCESS_REMOTE_ATOMIC = 1 << 3;
+    static final int IBV_ACCESS_RELAXED_ORDERING = 1 << 20;
 
     static final int IBV_QP_STATE = 1;
     static final int IBV_QP_ACCESS_FLAGS = 1 << 3;
@@ -215,12 +240,13 @@ final class Abi {
     static final int IBV_QP_MAX_DEST_RD_ATOMIC = 1 << 17;
     static final int IBV_QP_DEST_QPN = 1 << 20;
 
-    static final int IBV_WR_RDMA_WRITE = 0;
+    static final int IBV_WR_RDMA_WRITE_WITH_IMM = 1;
     static final int IBV_WR_SEND_WITH_IMM = 3;
     static final int IBV_WR_RDMA_READ = 4;
     static final int IBV_WR_ATOMIC_CMP_AND_SWP = 5;
     static final int IBV_WR_ATOMIC_FETCH_AND_ADD = 6;
 
+    static final int IBV_SEND_FENCE = 1;
     static final int IBV_SEND_SIGNALED = 1 << 1;
     static final int IBV_SEND_SOLICITED = 1 << 2;
     static final int IBV_SEND_INLINE = 1 << 3;

@@ -10,10 +10,8 @@ import dev.yonder.linux.FileCalls;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** The descriptor through which an endpoint's armed completion queues wake a sleeping rank. */
 final class CompletionChannel {
@@ -22,8 +20,8 @@ final class CompletionChannel {
     private final Library library;
     private final MemorySegment event = Arena.ofAuto().allocate(JAVA_LONG, 2);
 
-    /** Indexed by the context value of each listener's completion queue. */
-    private final List<@Nullable Runnable> listeners = new ArrayList<>();
+    /** By the address of each one's completion queue. */
+    private final Map<Long, Runnable> listeners = new ConcurrentHashMap<>();
 
     CompletionChannel(Device device) throws IOException {
         library = device.library;
@@ -36,32 +34,30 @@ final class CompletionChannel {
         }
     }
 
-    /** Returns the context for a new completion queue, whose events go to the listener until {@link #removeListener}. */
-    int addListener(Runnable listener) {
-        int index = listeners.indexOf(null);
-        if (index < 0) {
-            listeners.add(listener);
-            return listeners.size() - 1;
-        }
-        listeners.set(index, listener);
-        return index;
+    /** Any thread. A queue's events go to the listener until {@link #removeListener}. */
+    void addListener(long completionQueue, Runnable listener) {
+        listeners.put(completionQueue, listener);
     }
 
-    void removeListener(int context) {
-        listeners.set(context, null);
+    /** Any thread, before the queue is destroyed. One that has been armed belongs to the thread that takes events. */
+    void removeListener(long completionQueue) {
+        listeners.remove(completionQueue);
     }
 
     /** Takes the events that have come. Each is acknowledged at once, since destroying a queue waits for that. */
     void takeEvents() {
         long queueAt = event.address();
         while (Library.callBare(library.address(IBV_GET_CQ_EVENT), pointer, queueAt, queueAt + Long.BYTES) == 0) {
-            Library.callBare(library.address(IBV_ACK_CQ_EVENTS), event.getAtIndex(JAVA_LONG, 0), 1, 0);
-            Objects.requireNonNull(listeners.get((int) event.getAtIndex(JAVA_LONG, 1)))
-                    .run();
+            long queue = event.getAtIndex(JAVA_LONG, 0);
+            Library.callBare(library.address(IBV_ACK_CQ_EVENTS), queue, 1, 0);
+            listeners.getOrDefault(queue, () -> {}).run();
         }
     }
 
     void close() {
-        library.call(IBV_DESTROY_COMP_CHANNEL, pointer);
+        // A removed adapter's queues cannot be destroyed, and the library keeps their channel open for them.
+        if ((int) library.call(IBV_DESTROY_COMP_CHANNEL, pointer) != 0) {
+            long _ = new FileCalls().close(descriptor);
+        }
     }
 }

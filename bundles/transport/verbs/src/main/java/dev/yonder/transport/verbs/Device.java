@@ -1,5 +1,7 @@
 package dev.yonder.transport.verbs;
 
+import java.nio.file.Path;
+
 import static dev.yonder.transport.verbs.Library.Function.IBV_CLOSE_DEVICE;
 import static dev.yonder.transport.verbs.Library.Function.IBV_OPEN_DEVICE;
 import static dev.yonder.transport.verbs.Library.Function.IBV_QUERY_DEVICE;
@@ -8,7 +10,7 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** An open adapter, which the endpoints of a process share. Immutable. */
+/** An open adapter. Each endpoint has its own, and so its own events. Thread-safe. */
 final class Device {
     final Library library;
     final String name;
@@ -22,6 +24,16 @@ final class Device {
 
     final boolean hasAtomics;
 
+    /** Its vendor, part and firmware. */
+    final String model;
+
+    /** The folder in sysfs that goes as soon as its removal begins. */
+    final Path accessPath;
+
+    // What it does not say of itself, and the first refusal shows.
+    volatile boolean needsRelaxedOrdering;
+    volatile boolean armsOnlyForAnyCompletion;
+
     // What verbs.h calls through the context's table of operations.
     final MemorySegment pollCq;
     final MemorySegment requestNotification;
@@ -32,6 +44,14 @@ final class Device {
     Device(Library library, String name, long listed) throws IOException {
         this.library = library;
         this.name = name;
+        int transport = Abi.LISTED_TRANSPORT.of(listed);
+        if (transport != Abi.IBV_TRANSPORT_IB) {
+            throw new IOException(name
+                    + (transport == Abi.IBV_TRANSPORT_IWARP
+                            ? " is an iWARP adapter, which is not supported"
+                            : " is neither InfiniBand nor RoCE"));
+        }
+        accessPath = Path.of(Abi.LISTED_ACCESS_PATH.of(listed));
         context = library.create("open " + name, IBV_OPEN_DEVICE, listed);
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment attributes = arena.allocate(Abi.SCRATCH_BYTES, Long.BYTES);
@@ -42,6 +62,14 @@ final class Device {
             maxReads = Math.min(
                     Abi.DEVICE_MAX_READS_SERVED.get(attributes, 0), Abi.DEVICE_MAX_READS_STARTED.get(attributes, 0));
             hasAtomics = Abi.DEVICE_ATOMICS.get(attributes, 0) != Abi.IBV_ATOMIC_NONE;
+            model = "vendor 0x%x, part %d, firmware %s"
+                    .formatted(
+                            Abi.DEVICE_VENDOR.get(attributes, 0),
+                            Abi.DEVICE_PART.get(attributes, 0),
+                            Abi.DEVICE_FIRMWARE.of(attributes.address()));
+            if (maxReads < 1 || maxRequests < SendQueue.DEPTH) {
+                throw new IOException(name + " lacks RDMA reads or queues of " + SendQueue.DEPTH + " requests");
+            }
         } catch (IOException e) {
             close();
             throw e;

@@ -1,5 +1,7 @@
 package dev.yonder.transport.verbs;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -43,12 +45,14 @@ final class Library {
     enum Function {
         IBV_GET_DEVICE_LIST,
         IBV_FREE_DEVICE_LIST,
-        IBV_GET_DEVICE_NAME,
         IBV_OPEN_DEVICE,
         IBV_CLOSE_DEVICE,
         IBV_QUERY_DEVICE,
         IBV_QUERY_PORT,
         _IBV_QUERY_GID_EX,
+        IBV_QUERY_PKEY,
+        IBV_GET_ASYNC_EVENT,
+        IBV_ACK_ASYNC_EVENT,
         IBV_ALLOC_PD,
         IBV_DEALLOC_PD,
         IBV_REG_MR,
@@ -66,6 +70,18 @@ final class Library {
 
         String symbol() {
             return name().toLowerCase(Locale.ROOT);
+        }
+    }
+
+    /** A call that has failed. */
+    static final class Refusal extends IOException {
+        private static final long serialVersionUID = 1;
+
+        final int errno;
+
+        private Refusal(String text, int errno) {
+            super(text);
+            this.errno = errno;
         }
     }
 
@@ -87,6 +103,17 @@ final class Library {
                             .orElseThrow(() -> new IOException(
                                     file + " lacks " + function.symbol() + "; it needs rdma-core 32 or later")));
         }
+    }
+
+    /** Returns the name of the file that is mapped, which ends in rdma-core's version. */
+    String mappedFile() throws IOException {
+        long address = address(Function.IBV_OPEN_DEVICE).address();
+        for (String line : Files.readAllLines(Path.of("/proc/self/maps"), ISO_8859_1)) {
+            if (Long.compareUnsigned(address, Long.parseUnsignedLong(line, line.indexOf('-') + 1, line.indexOf(' '), 16)) < 0) {
+                return line.substring(line.lastIndexOf('/') + 1);
+            }
+        }
+        throw new IOException("libibverbs is not in /proc/self/maps");
     }
 
     /** Calls a function that returns a pointer, and throws if that is null. */
@@ -155,7 +182,7 @@ final class Library {
 
     private static IOException failure(String what, int error) {
         String advice = error == Syscalls.ENOMEM || error == Syscalls.EPERM ? lockedMemoryAdvice() : "";
-        return new IOException("cannot " + what + (error > 0 ? ": " + Syscalls.errorText(error) : "") + advice);
+        return new Refusal("cannot " + what + (error > 0 ? ": " + Syscalls.errorText(error) : "") + advice, error);
     }
 
     /** Returns advice on the limit that registered memory and queues count against: nothing if there is no limit. */

@@ -18,17 +18,21 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 /** One endpoint's protection domain and the memory in it, which no other endpoint's peers can reach. Thread-safe. */
 final class ProtectionDomain {
     final VerbsSettings settings;
-    final Port port;
     final Device device;
     final Library library;
     final long pointer;
-    private final Devices devices;
+    private final InetAddress jobAddress;
     private final Set<Memory> registered = ConcurrentHashMap.newKeySet();
 
     /** Shared by registrations, which may be slow, and taken alone by close. */
     private final ReadWriteLock lock = new ReentrantReadWriteLock();
 
     private boolean closed;
+
+    /** Guarded by this. */
+    private Port port;
+
+    private volatile boolean portChanged;
 
     /** A memory region. */
     final class Memory implements RdmaDevice.Registration {
@@ -65,18 +69,33 @@ final class ProtectionDomain {
         }
     }
 
-    ProtectionDomain(Devices devices, VerbsSettings settings, InetAddress jobAddress) throws IOException {
-        this.devices = devices;
+    /** The caller closes the port's adapter afterwards. */
+    ProtectionDomain(Port port, VerbsSettings settings, InetAddress jobAddress) throws IOException {
+        this.port = port;
         this.settings = settings;
-        port = devices.acquire(settings, jobAddress);
+        this.jobAddress = jobAddress;
         device = port.device;
         library = device.library;
-        try {
-            pointer = library.create("make a protection domain on " + device.name, IBV_ALLOC_PD, device.context);
-        } catch (IOException e) {
-            devices.release(port);
-            throw e;
+        pointer = library.create("make a protection domain on " + device.name, IBV_ALLOC_PD, device.context);
+    }
+
+    /** Returns the port as it is now, or throws why it cannot be used. It may block. */
+    synchronized Port port() throws IOException {
+        if (portChanged) {
+            portChanged = false;
+            try {
+                port = new Port(device, port.number, settings, jobAddress);
+            } catch (IOException e) {
+                portChanged = true;
+                throw e;
+            }
         }
+        return port;
+    }
+
+    /** Says that the port's state, addresses or partitions may have changed. It does not block. */
+    void notePortChange() {
+        portChanged = true;
     }
 
     Memory register(MemorySegment memory, RdmaDevice.Access access) throws IOException {
@@ -94,14 +113,30 @@ final class ProtectionDomain {
             if (closed) {
                 throw new IOException("the endpoint on " + device.name + " has closed");
             }
-            String what = "register " + memory.byteSize() + " bytes with " + device.name;
-            Memory made = new Memory(
-                    memory, library.create(what, IBV_REG_MR, pointer, memory.address(), memory.byteSize(), flags));
+            Memory made = new Memory(memory, createRegion(memory, flags));
             registered.add(made);
             return made;
         } finally {
             lock.readLock().unlock();
         }
+    }
+
+    /** Asks for relaxed ordering only of an adapter that refuses to work without it. */
+    private long createRegion(MemorySegment memory, int flags) throws IOException {
+        String what = "register " + memory.byteSize() + " bytes with " + device.name;
+        if (!device.needsRelaxedOrdering) {
+            try {
+                return library.create(what, IBV_REG_MR, pointer, memory.address(), memory.byteSize(), flags);
+            } catch (Library.Refusal e) {
+                if (e.errno != Abi.EOPNOTSUPP) {
+                    throw e;
+                }
+            }
+        }
+        long region = library.create(
+                what, IBV_REG_MR, pointer, memory.address(), memory.byteSize(), flags | Abi.IBV_ACCESS_RELAXED_ORDERING);
+        device.needsRelaxedOrdering = true;
+        return region;
     }
 
     /** Called after its queue pairs have closed. */
@@ -111,7 +146,6 @@ final class ProtectionDomain {
             closed = true;
             List.copyOf(registered).forEach(Memory::close);
             library.call(IBV_DEALLOC_PD, pointer);
-            devices.release(port);
         } finally {
             lock.writeLock().unlock();
         }

@@ -5,19 +5,14 @@ import static dev.yonder.transport.verbs.Library.Function.IBV_CREATE_QP;
 import static dev.yonder.transport.verbs.Library.Function.IBV_DESTROY_CQ;
 import static dev.yonder.transport.verbs.Library.Function.IBV_DESTROY_QP;
 import static dev.yonder.transport.verbs.Library.Function.IBV_MODIFY_QP;
-import static dev.yonder.transport.verbs.Library.Function.IBV_WC_STATUS_STR;
 
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.net.SocketTimeoutException;
-import java.util.Arrays;
-import java.util.concurrent.ThreadLocalRandom;
 
 /** A reliable-connection queue pair, and the completion queue of both its directions. */
 final class QueuePair {
     private static final int WANTED_INLINE_BYTES = 128;
-    private static final int MAX_READS = 16;
     private static final int BATCH = 16;
     private static final int HOP_LIMIT = 64;
 
@@ -29,11 +24,10 @@ final class QueuePair {
     /** The code for 0.64 ms. */
     private static final int NOT_READY_TIMER = 12;
 
-    final Hello hello;
+    final Port port;
     private final ProtectionDomain domain;
     private final Device device;
     private final CompletionChannel channel;
-    private final int channelContext;
     private final MemorySegment scratch = Arena.ofAuto().allocate(Abi.SCRATCH_BYTES, Long.BYTES);
     private final MemorySegment completions = Arena.ofAuto().allocate(BATCH * Abi.COMPLETION.bytes(), Long.BYTES);
     private long completionQueue;
@@ -48,39 +42,37 @@ final class QueuePair {
         ANY_COMPLETION
     }
 
-    /** Makes one that takes receive requests, and that no peer can read or write through. */
+    /** Makes one that takes receive requests. It blocks. */
     QueuePair(ProtectionDomain domain, CompletionChannel channel, int sends, int receives) throws IOException {
         this.domain = domain;
         this.device = domain.device;
         this.channel = channel;
-        channelContext = channel.addListener(() -> armedFor = ArmedFor.OFF);
+        port = domain.port();
         try {
             completionQueue = device.library.create(
                     "make a completion queue on " + device.name,
                     IBV_CREATE_CQ,
                     device.context,
                     (long) sends + receives,
-                    channelContext,
+                    0,
                     channel.pointer);
+            channel.addListener(completionQueue, () -> armedFor = ArmedFor.OFF);
             create(sends, receives, WANTED_INLINE_BYTES);
-            Abi.ATTR_PORT.set(attributes(Abi.IBV_QPS_INIT), domain.port.number);
+            Abi.ATTR_PORT.set(attributes(Abi.IBV_QPS_INIT), port.number);
+            Abi.ATTR_PARTITION_INDEX.set(scratch, port.partition.index());
+            Abi.ATTR_ACCESS.set(scratch, 0, device.remoteAccess());
             modify("set up", Abi.IBV_QP_PKEY_INDEX | Abi.IBV_QP_PORT | Abi.IBV_QP_ACCESS_FLAGS);
         } catch (IOException e) {
             close();
             throw e;
         }
-        Port port = domain.port;
-        hello = new Hello(
-                Abi.QP_NUMBER.of(pointer),
-                ThreadLocalRandom.current().nextInt(1 << 24),
-                port.ethernet,
-                port.lid,
-                port.gid,
-                port.mtu,
-                Math.min(device.maxReads, MAX_READS));
     }
 
-    /** A device does not say how much it can send inline, so less is asked for until it agrees. */
+    int number() {
+        return Abi.QP_NUMBER.of(pointer);
+    }
+
+    /** A device does not say how much it can send inline, so less is asked for until it agrees. It may also grant less. */
     private void create(int sends, int receives, int inline) throws IOException {
         scratch.fill((byte) 0);
         Abi.INIT_SEND_CQ.set(scratch, 0, completionQueue);
@@ -94,7 +86,7 @@ final class QueuePair {
         try {
             pointer = device.library.create(
                     "make a queue pair on " + device.name, IBV_CREATE_QP, domain.pointer, scratch.address());
-            inlineBytes = inline;
+            inlineBytes = Math.min(inline, Abi.INIT_INLINE_BYTES.get(scratch, 0));
         } catch (IOException e) {
             if (inline == 0) {
                 throw e;
@@ -103,12 +95,9 @@ final class QueuePair {
         }
     }
 
-    /** Makes it ready to receive from the peer, and to send once the peer is. */
-    void connect(Hello peer) throws IOException {
-        Port port = domain.port;
-        if (peer.ethernet() != port.ethernet) {
-            throw new IOException(port + " and the peer's are not both InfiniBand or both RoCE");
-        }
+    /** Makes it ready to receive from the peer, and to send once the peer is. It blocks, on RoCE while the peer's address is resolved. */
+    void connect(Hello hello, Hello peer) throws IOException {
+        boolean routed = hello.isRoutedTo(peer);
         int reads = Math.min(hello.reads(), peer.reads());
         attributes(Abi.IBV_QPS_RTR);
         Abi.ATTR_MTU.set(scratch, 0, Math.min(port.mtu, peer.mtu()));
@@ -116,13 +105,12 @@ final class QueuePair {
         Abi.ATTR_RECEIVE_PSN.set(scratch, 0, peer.firstPacket());
         Abi.ATTR_READS_SERVED.set(scratch, reads);
         Abi.ATTR_RNR_TIMER.set(scratch, NOT_READY_TIMER);
-        Abi.ATTR_PEER_LID.set(scratch, peer.lid());
+        Abi.ATTR_PEER_LID.set(scratch, routed ? peer.gid().routedLid() : peer.lid());
         Abi.ATTR_SERVICE_LEVEL.set(scratch, domain.settings.serviceLevel());
         Abi.ATTR_PATH_PORT.set(scratch, port.number);
-        boolean sameSubnet = Arrays.equals(port.gid, 0, Long.BYTES, peer.gid(), 0, Long.BYTES);
-        if (port.needsGlobalHeader || !sameSubnet || domain.settings.gid() != VerbsSettings.ANY) {
+        if (port.needsGlobalHeader || routed || domain.settings.gid() != VerbsSettings.ANY) {
             Abi.ATTR_IS_GLOBAL.set(scratch, 1);
-            Abi.ATTR_PEER_GID.set(scratch, peer.gid());
+            Abi.ATTR_PEER_GID.set(scratch, peer.gid().bytes());
             Abi.ATTR_GID_INDEX.set(scratch, port.gidIndex);
             Abi.ATTR_HOP_LIMIT.set(scratch, HOP_LIMIT);
             Abi.ATTR_TRAFFIC_CLASS.set(scratch, domain.settings.trafficClass());
@@ -151,9 +139,10 @@ final class QueuePair {
                         | Abi.IBV_QP_MAX_QP_RD_ATOMIC);
     }
 
-    void allowRemoteAccess() throws IOException {
-        Abi.ATTR_ACCESS.set(attributes(Abi.IBV_QPS_RTS), 0, device.remoteAccess());
-        modify("allow RDMA on", Abi.IBV_QP_ACCESS_FLAGS);
+    /** Makes the adapter move nothing more for it, and fail what is posted. Returns false if the adapter has gone. */
+    boolean stop() {
+        attributes(Abi.IBV_QPS_ERR);
+        return (int) device.library.call(IBV_MODIFY_QP, pointer, scratch.address(), Abi.IBV_QP_STATE) == 0;
     }
 
     private MemorySegment attributes(int state) {
@@ -163,7 +152,7 @@ final class QueuePair {
 
     private void modify(String verb, int mask) throws IOException {
         device.library.require(
-                verb + " a queue pair on " + domain.port + " with GID " + domain.port.gidIndex,
+                verb + " a queue pair on " + port + " with GID " + port.gidIndex,
                 IBV_MODIFY_QP,
                 pointer,
                 scratch.address(),
@@ -180,7 +169,7 @@ final class QueuePair {
         Library.check("post a receive", Library.callBare(device.postReceive, pointer, first, scratch.address()));
     }
 
-    /** Passes every completion to the handler, and throws at the first that failed. */
+    /** Passes every completion to the handler. */
     void poll(ReliableConnection handler) throws IOException {
         int count;
         do {
@@ -190,15 +179,9 @@ final class QueuePair {
             }
             for (int i = 0; i < count; i++) {
                 long at = i * Abi.COMPLETION.bytes();
-                int status = Abi.COMPLETION_STATUS.get(completions, at);
-                if (status != Abi.IBV_WC_SUCCESS) {
-                    String text = "the queue pair on " + domain.port + " failed: "
-                            + device.library.text(IBV_WC_STATUS_STR, status);
-                    throw status == Abi.IBV_WC_RETRY_EXC_ERR ? new SocketTimeoutException(text) : new IOException(text);
-                }
                 handler.onCompletion(
                         Abi.COMPLETION_ID.get(completions, at),
-                        Abi.COMPLETION_BYTES.get(completions, at),
+                        Abi.COMPLETION_STATUS.get(completions, at),
                         Abi.COMPLETION_IMMEDIATE.get(completions, at));
             }
         } while (count == BATCH);
@@ -206,11 +189,16 @@ final class QueuePair {
 
     /** Requests an event at the next message or, if asked, at any completion. The caller then polls once more. */
     void arm(boolean anyCompletion) throws IOException {
-        if (armedFor == ArmedFor.OFF || (anyCompletion && armedFor == ArmedFor.MESSAGES)) {
-            Library.check(
-                    "arm a completion queue",
-                    Library.callBare(device.requestNotification, completionQueue, anyCompletion ? 0 : 1, 0));
-            armedFor = anyCompletion ? ArmedFor.ANY_COMPLETION : ArmedFor.MESSAGES;
+        boolean any = anyCompletion || device.armsOnlyForAnyCompletion;
+        if (armedFor == ArmedFor.OFF || (any && armedFor == ArmedFor.MESSAGES)) {
+            int error = Library.callBare(device.requestNotification, completionQueue, any ? 0 : 1, 0);
+            if (!any && Math.abs(error) == Abi.EOPNOTSUPP) {
+                device.armsOnlyForAnyCompletion = true;
+                arm(true);
+            } else {
+                Library.check("arm a completion queue", error);
+                armedFor = any ? ArmedFor.ANY_COMPLETION : ArmedFor.MESSAGES;
+            }
         }
     }
 
@@ -220,8 +208,8 @@ final class QueuePair {
             device.library.call(IBV_DESTROY_QP, pointer);
         }
         if (completionQueue != 0) {
+            channel.removeListener(completionQueue);
             device.library.call(IBV_DESTROY_CQ, completionQueue);
         }
-        channel.removeListener(channelContext);
     }
 }

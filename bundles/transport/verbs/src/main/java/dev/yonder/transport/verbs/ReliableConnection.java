@@ -1,5 +1,8 @@
 package dev.yonder.transport.verbs;
 
+import java.util.concurrent.ThreadLocalRandom;
+import static dev.yonder.transport.verbs.Library.Function.IBV_WC_STATUS_STR;
+
 import dev.yonder.linux.SparseMemory;
 import dev.yonder.spi.transport.Link;
 import dev.yonder.spi.transport.RdmaDevice;
@@ -13,32 +16,42 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The messages and transfers of one queue pair. After a failure, only the bytes that had arrived can be read. */
+/**
+ * The messages and transfers of one queue pair. After a failure, only the bytes that had arrived can be read. It is made and
+ * connected on a thread that may block, and then belongs to the holder of the progress lock.
+ */
 final class ReliableConnection implements Link, TransferQueue {
     /** How long closing waits for the peer's adapter, which needs no CPU there and answers in microseconds if it can. */
     private static final long CLOSE_TIMEOUT_NS = 100_000_000;
 
-    final QueuePair pair;
+    private static final int MAX_READS = 16;
+
+    final Hello hello;
+    private final QueuePair pair;
     private final ProtectionDomain.Memory memory;
+    private final Credits credits = new Credits();
     private final SendQueue sends;
+    private final ReceiveQueue receives;
     private final MessageStream messages;
-    private final Consumer<ReliableConnection> onClose;
+    private Consumer<ReliableConnection> onClose = _ -> {};
     private @Nullable String failure;
     private boolean timedOut;
+    private boolean hasHeardPeer;
+    private boolean hasTransfers;
     private boolean writeWasShort;
+    private boolean roomWasWanted;
     private long reportedTransfers;
+    private long writesStored;
 
-    ReliableConnection(ProtectionDomain domain, CompletionChannel channel, Consumer<ReliableConnection> onClose)
-            throws IOException {
-        this.onClose = onClose;
+    ReliableConnection(ProtectionDomain domain, CompletionChannel channel) throws IOException {
+        int depth = Math.min(Integer.highestOneBit(domain.device.maxRequests), Credits.MAX_RECEIVES);
         MemorySegment buffers = SparseMemory.map(MessageStream.BUFFER_BYTES + Long.BYTES, Arena.ofAuto());
-        memory = domain.register(buffers, RdmaDevice.Access.NONE);
+        long spareWord = buffers.address() + MessageStream.BUFFER_BYTES;
+        memory = domain.register(buffers, RdmaDevice.Access.READ_WRITE);
         QueuePair made = null;
         try {
-            made = new QueuePair(domain, channel, SendQueue.DEPTH, MessageStream.RECEIVES);
-            sends = new SendQueue(
-                    made, domain.port.maxMessageBytes, memory, buffers.address() + MessageStream.BUFFER_BYTES);
-            messages = new MessageStream(made, sends, memory);
+            made = new QueuePair(domain, channel, SendQueue.DEPTH, depth);
+            receives = new ReceiveQueue(made, credits, depth, memory, spareWord);
         } catch (IOException e) {
             if (made != null) {
                 made.close();
@@ -47,6 +60,37 @@ final class ReliableConnection implements Link, TransferQueue {
             throw e;
         }
         pair = made;
+        Port port = pair.port;
+        sends = new SendQueue(pair, credits, port.maxMessageBytes, memory, spareWord);
+        messages = new MessageStream(sends, credits, memory);
+        hello = new Hello(
+                pair.number(),
+                ThreadLocalRandom.current().nextInt(1 << 24),
+                port.ethernet,
+                port.lid,
+                port.partition.key(),
+                port.gid,
+                port.mtu,
+                Math.min(domain.device.maxReads, MAX_READS),
+                depth,
+                buffers.address(),
+                (int) memory.key());
+    }
+
+    void connect(Hello peer) throws IOException {
+        hello.requirePathTo(peer);
+        pair.connect(hello, peer);
+        credits.open(Math.min(hello.receives(), peer.receives()));
+        messages.open(peer);
+    }
+
+    void onClose(Consumer<ReliableConnection> action) {
+        onClose = action;
+    }
+
+    /** Returns the longest put or message that is copied into its request. */
+    int inlineBytes() {
+        return pair.inlineBytes;
     }
 
     /** Polls once more, and then marks the connection broken. An earlier failure keeps its reason. */
@@ -69,20 +113,46 @@ final class ReliableConnection implements Link, TransferQueue {
 
     private void poll() {
         try {
-            if (failure == null) {
-                pair.poll(this);
-            }
+            pair.poll(this);
         } catch (IOException e) {
-            timedOut = e instanceof SocketTimeoutException;
             recordFailure(e.getMessage());
         }
     }
 
-    void onCompletion(long id, int bytes, int immediate) throws IOException {
-        if (id < 0) {
-            messages.onReceive(id, bytes, immediate);
+    /** Completions after a failure count too, since each tells of a write that has been stored. */
+    void onCompletion(long id, int status, int immediate) {
+        boolean succeeded = status == Abi.IBV_WC_SUCCESS;
+        if (id == ReceiveQueue.ID) {
+            receives.onCompletion(succeeded);
+        }
+        if (!succeeded) {
+            onError(status);
+        } else if (id == ReceiveQueue.ID) {
+            onReceive(immediate);
         } else {
             sends.onCompletion(id);
+        }
+    }
+
+    private void onError(int status) {
+        if (failure == null) {
+            timedOut = status == Abi.IBV_WC_RETRY_EXC_ERR;
+            failure = "the queue pair on " + pair.port + " failed: "
+                    + pair.port.device.library.text(IBV_WC_STATUS_STR, status);
+        }
+    }
+
+    private void onReceive(int immediate) {
+        hasHeardPeer = true;
+        try {
+            int length = credits.take(immediate);
+            if (length == Credits.PUT) {
+                writesStored++;
+            } else if (length > 0) {
+                messages.onMessage(length);
+            }
+        } catch (IOException e) {
+            recordFailure(e.getMessage());
         }
     }
 
@@ -116,7 +186,11 @@ final class ReliableConnection implements Link, TransferQueue {
     private void returnCredits() {
         try {
             if (failure == null) {
-                messages.returnCredits();
+                receives.repost();
+                if (credits.areDue() && sends.hasRoomForMessage()) {
+                    sends.emptyMessage();
+                    sends.post();
+                }
             }
         } catch (IOException e) {
             recordFailure(e.getMessage());
@@ -132,23 +206,28 @@ final class ReliableConnection implements Link, TransferQueue {
             recordFailure(e.getMessage());
         }
         poll();
+        returnCredits();
+        boolean hasNewRoom = roomWasWanted && sends.roomForTransfer() > 0;
+        roomWasWanted &= !hasNewRoom;
         return failure == null
+                && !hasNewRoom
                 && !messages.hasUnread()
                 && reportedTransfers == sends.completedTransfers()
-                && !(writeWasShort && messages.canWrite())
-                && !(messages.owesCredits() && sends.hasRoomForMessage());
+                && !(writeWasShort && messages.canWrite());
     }
 
     @Override
     public TransferQueue openTransfers() throws IOException {
         checkNotFailed();
-        pair.allowRemoteAccess();
+        hasTransfers = true;
         return this;
     }
 
     @Override
     public long room() {
-        return failure == null ? sends.roomForTransfer() : 0;
+        long room = failure == null ? sends.roomForTransfer() : 0;
+        roomWasWanted = room == 0;
+        return room;
     }
 
     @Override
@@ -207,28 +286,61 @@ final class ReliableConnection implements Link, TransferQueue {
     }
 
     @Override
+    public long writesStored() {
+        return writesStored;
+    }
+
+    @Override
     public void close() {
         close(() -> false);
     }
 
-    /** Destroying a queue pair drops what it has not sent, so this first waits for that, unless the peer has gone. */
+    /** Stopping a queue pair drops what it has not sent, so this first waits for that, unless the peer has gone or has never answered. */
     void close(BooleanSupplier peerHasGone) {
         long startNs = System.nanoTime();
         boolean lastSent = false;
         try {
-            for (poll(); failure == null && !sends.isDelivered(); poll()) {
+            for (poll(); failure == null && !sends.isDelivered() && (hasHeardPeer || hasTransfers); poll()) {
                 if (peerHasGone.getAsBoolean() || System.nanoTime() - startNs > CLOSE_TIMEOUT_NS) {
                     break;
                 }
-                lastSent = lastSent || messages.sendLast();
+                lastSent = lastSent || sendLast();
                 Thread.yield();
             }
         } catch (IOException _) {
             // Nothing more can be sent.
         }
         recordFailure("the link has been closed");
+        if (hasTransfers) {
+            countLastWrites();
+        }
+        destroy();
+        onClose.accept(this);
+    }
+
+    /** Sends an empty message whose completion shows that everything has arrived; false if there is no room yet. */
+    private boolean sendLast() throws IOException {
+        if (!sends.hasRoomForMessage() || !credits.allowsLast()) {
+            return false;
+        }
+        sends.emptyMessage();
+        sends.signalLast();
+        sends.post();
+        return true;
+    }
+
+    /** Destroying a queue pair discards its completions, so it is stopped first, and they are taken. */
+    private void countLastWrites() {
+        boolean flushes = pair.stop();
+        long startNs = System.nanoTime();
+        for (poll(); flushes && !receives.hasEnded() && System.nanoTime() - startNs < CLOSE_TIMEOUT_NS; poll()) {
+            Thread.yield();
+        }
+    }
+
+    /** Frees it at once. Any thread, for one that no link has used. */
+    void destroy() {
         pair.close();
         memory.close();
-        onClose.accept(this);
     }
 }

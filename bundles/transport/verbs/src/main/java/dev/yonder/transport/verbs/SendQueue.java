@@ -9,6 +9,9 @@ import java.lang.foreign.MemorySegment;
  *
  * <p>A write's own completion says only that the peer's adapter has it. A later read or atomic makes that adapter finish its
  * writes to memory, so writes count as complete with the next of those, and a chain that ends in one gets a one-byte read.
+ *
+ * <p>Every write has immediate data. So it completes a receive at the peer as its last byte is stored, and the peer can tell
+ * exactly which writes it has got when the link breaks.
  */
 final class SendQueue {
     static final int DEPTH = 256;
@@ -18,10 +21,14 @@ final class SendQueue {
     /** Transfers leave this many entries free, so that they never hold up the messages. */
     private static final int RESERVED_FOR_MESSAGES = 48;
 
+    /** Some adapters keep the posted reads in a queue of their own, of this length, and do not say so. */
+    private static final int MAX_FETCHES = 128;
+
     /** Written bytes after which a confirmation is due, so that a long chain frees its buffers as it goes. */
     private static final long CONFIRM_BYTES = 64 << 10;
 
     private final QueuePair pair;
+    private final Credits credits;
     private final long maxMessageBytes;
     private final ProtectionDomain.Memory confirmMemory;
     private final long confirmAddress;
@@ -31,11 +38,16 @@ final class SendQueue {
     /** For each request, how many transfers are complete once it is. */
     private final long[] confirms = new long[DEPTH];
 
+    /** For each request, how many reads and atomics had been added with it. */
+    private final long[] fetchesWith = new long[DEPTH];
+
     // Requests: the id of each is how many had been added with it.
     private long added;
     private long signalled;
     private long reaped;
     private int chained;
+    private long fetches;
+    private long fetchesReaped;
 
     // Transfers.
     private long transfers;
@@ -48,8 +60,9 @@ final class SendQueue {
     private long lastWrittenByte;
 
     /** Takes a registered byte that confirmations may overwrite. */
-    SendQueue(QueuePair pair, long maxMessageBytes, ProtectionDomain.Memory confirmMemory, long confirmAddress) {
+    SendQueue(QueuePair pair, Credits credits, long maxMessageBytes, ProtectionDomain.Memory confirmMemory, long confirmAddress) {
         this.pair = pair;
+        this.credits = credits;
         this.maxMessageBytes = maxMessageBytes;
         this.confirmMemory = confirmMemory;
         this.confirmAddress = confirmAddress;
@@ -57,7 +70,11 @@ final class SendQueue {
 
     /** Each check leaves an entry free for a confirmation. */
     long roomForTransfer() {
-        return chained + 2 <= CHAIN && added - reaped + 2 <= DEPTH - RESERVED_FOR_MESSAGES ? maxMessageBytes : 0;
+        boolean hasRoom = chained + 2 <= CHAIN
+                && added - reaped + 2 <= DEPTH - RESERVED_FOR_MESSAGES
+                && fetches - fetchesReaped < MAX_FETCHES
+                && credits.allowsPut();
+        return hasRoom ? maxMessageBytes : 0;
     }
 
     boolean hasRoomForMessage() {
@@ -65,7 +82,7 @@ final class SendQueue {
     }
 
     void write(ProtectionDomain.Memory local, long address, long length, int key, long remoteAddress) {
-        setRemote(add(Abi.IBV_WR_RDMA_WRITE, local, address, length, inlineIfShort(length)), key, remoteAddress);
+        setRemote(addWithImmediate(Abi.IBV_WR_RDMA_WRITE_WITH_IMM, local, address, length, Credits.PUT), key, remoteAddress);
         transfers++;
         chainHasTransfer = true;
         unconfirmedBytes += length;
@@ -78,12 +95,12 @@ final class SendQueue {
     }
 
     private void confirmWrites() {
-        setRemote(addFetch(Abi.IBV_WR_RDMA_READ, confirmMemory, confirmAddress, 1), lastWrittenKey, lastWrittenByte);
+        setRemote(addFetch(Abi.IBV_WR_RDMA_READ, confirmMemory, confirmAddress, 1, 0), lastWrittenKey, lastWrittenByte);
     }
 
     void read(ProtectionDomain.Memory local, long address, long length, int key, long remoteAddress) {
         transfers++;
-        setRemote(addFetch(Abi.IBV_WR_RDMA_READ, local, address, length), key, remoteAddress);
+        setRemote(addFetch(Abi.IBV_WR_RDMA_READ, local, address, length, 0), key, remoteAddress);
         if (length >= CONFIRM_BYTES) {
             signalLast();
         }
@@ -98,28 +115,37 @@ final class SendQueue {
             long first,
             long swap) {
         transfers++;
-        long at = addFetch(opcode, local, address, Long.BYTES);
+        // An adapter keeps an atomic behind earlier writes, but behind reads and atomics only with a fence.
+        long at = addFetch(opcode, local, address, Long.BYTES, fetches > fetchesReaped ? Abi.IBV_SEND_FENCE : 0);
         Abi.SEND_ATOMIC_ADDRESS.set(requests, at, remoteAddress);
         Abi.SEND_ATOMIC_COMPARE_OR_ADD.set(requests, at, first);
         Abi.SEND_ATOMIC_SWAP.set(requests, at, swap);
         Abi.SEND_ATOMIC_KEY.set(requests, at, key);
     }
 
-    /** Adds a message, which may be empty. It wakes a peer that sleeps. */
-    void message(ProtectionDomain.Memory local, long address, long length, int immediate) {
-        long at = add(Abi.IBV_WR_SEND_WITH_IMM, local, address, length, Abi.IBV_SEND_SOLICITED | inlineIfShort(length));
-        Abi.SEND_IMMEDIATE.set(requests, at, immediate);
+    void message(ProtectionDomain.Memory local, long address, int length, int key, long remoteAddress) {
+        setRemote(addWithImmediate(Abi.IBV_WR_RDMA_WRITE_WITH_IMM, local, address, length, length), key, remoteAddress);
     }
 
-    private int inlineIfShort(long length) {
-        return length > 0 && length <= pair.inlineBytes ? Abi.IBV_SEND_INLINE : 0;
+    /** Adds a message that brings only credits. */
+    void emptyMessage() {
+        long _ = addWithImmediate(Abi.IBV_WR_SEND_WITH_IMM, confirmMemory, 0, 0, 0);
     }
 
-    private long addFetch(int opcode, ProtectionDomain.Memory local, long address, long length) {
+    private long addWithImmediate(int opcode, ProtectionDomain.Memory local, long address, long length, int kind) {
+        int flags = (length > 0 && length <= pair.inlineBytes ? Abi.IBV_SEND_INLINE : 0)
+                | (credits.takeWake(kind) ? Abi.IBV_SEND_SOLICITED : 0);
+        long at = add(opcode, local, address, length, flags);
+        Abi.SEND_IMMEDIATE.set(requests, at, credits.spend(kind));
+        return at;
+    }
+
+    private long addFetch(int opcode, ProtectionDomain.Memory local, long address, long length, int flags) {
+        fetches++;
         confirmable = transfers;
         unconfirmedBytes = 0;
         chainHasTransfer = true;
-        return add(opcode, local, address, length, 0);
+        return add(opcode, local, address, length, flags);
     }
 
     private long add(int opcode, ProtectionDomain.Memory local, long address, long length, int flags) {
@@ -135,6 +161,7 @@ final class SendQueue {
         Abi.SEND_OPCODE.set(requests, at, opcode);
         Abi.SEND_FLAGS.set(requests, at, flags);
         confirms[(int) (added % DEPTH)] = confirmable;
+        fetchesWith[(int) (added % DEPTH)] = fetches;
         chained++;
         if (added - signalled >= SIGNAL_EVERY) {
             signalLast();
@@ -173,6 +200,7 @@ final class SendQueue {
     void onCompletion(long id) {
         reaped = id;
         completed = confirms[(int) (id % DEPTH)];
+        fetchesReaped = fetchesWith[(int) (id % DEPTH)];
     }
 
     long completedTransfers() {

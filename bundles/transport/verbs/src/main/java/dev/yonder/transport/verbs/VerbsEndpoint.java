@@ -1,5 +1,8 @@
 package dev.yonder.transport.verbs;
 
+import java.util.Optional;
+import java.util.function.Consumer;
+
 import dev.yonder.linux.Epoll;
 import dev.yonder.linux.SocketSet;
 import dev.yonder.linux.Sockets;
@@ -23,29 +26,47 @@ import org.jspecify.annotations.Nullable;
 final class VerbsEndpoint implements Endpoint, RdmaDevice {
     final Sockets sockets;
     final Epoll ready;
+    final Connector connector;
     private final ProtectionDomain domain;
+    private final DeviceWatch watch;
+    private final Consumer<String> onLoss;
     private final CompletionChannel channel;
     private final SocketSet setUp;
     private final Map<Integer, VerbsLink> bySocket = new HashMap<>();
+
+    /** The links whose peers have proved the key, until they are up or closed. */
     private final List<VerbsLink> connecting = new ArrayList<>();
     private final List<ReliableConnection> connections = new ArrayList<>();
 
     /** Undoes what the constructor has done, newest first. */
     private final Deque<Runnable> closers = new ArrayDeque<>();
 
-    /** Takes ownership of the domain. */
-    VerbsEndpoint(ProtectionDomain domain, BackendContext context) throws IOException {
-        this.domain = domain;
-        closers.push(domain::close);
-        try {
+    private Connector.@Nullable Step loopback;
+    private Optional<String> failure = Optional.empty();
 
+    /**
+     * Takes ownership of the port's adapter.
+     *
+     * @param onLoss is told the adapter's name if that goes
+     */
+    VerbsEndpoint(Port port, VerbsSettings settings, BackendContext context, Consumer<String> onLoss) throws IOException {
+        this.onLoss = onLoss;
+        closers.push(port.device::close);
+        try {
+            domain = new ProtectionDomain(port, settings, context.bindAddress());
+            closers.push(domain::close);
+            watch = new DeviceWatch(domain);
             channel = new CompletionChannel(domain.device);
             closers.push(channel::close);
+            connector = new Connector(domain, channel);
+            closers.push(connector::close);
             setUp = SocketSet.tcp(context.bindAddress(), context.ports());
             closers.push(setUp::close);
             sockets = setUp.sockets;
             ready = setUp.epoll;
             ready.add(channel.descriptor);
+            ready.add(watch.descriptor);
+            ready.add(connector.doorbell.descriptor());
         } catch (IOException e) {
             closers.forEach(Runnable::run);
             throw e;
@@ -59,28 +80,24 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
 
     @Override
     public Link connect(byte[] remote) throws IOException {
-        VerbsLink link = adopt(setUp.connect(Sockets.requireTcpAddress(remote)), true);
-        try {
-            link.start();
-            return link;
-        } catch (IOException e) {
-            link.close();
-            throw e;
-        }
+        return newLink(setUp.connect(Sockets.requireTcpAddress(remote)), true);
     }
 
     @Override
     public @Nullable Link accept() throws IOException {
         int socket = setUp.accept();
-        return socket >= 0 ? adopt(socket, false) : null;
+        return socket >= 0 ? newLink(socket, false) : null;
     }
 
-    private VerbsLink adopt(int socket, boolean connectingSide) {
+    private VerbsLink newLink(int socket, boolean connectingSide) {
         sockets.setNoDelay(socket);
         VerbsLink link = new VerbsLink(this, socket, connectingSide);
         bySocket.put(socket, link);
-        connecting.add(link);
         return link;
+    }
+
+    void onConnecting(VerbsLink link) {
+        connecting.add(link);
     }
 
     void forget(int socket) {
@@ -88,10 +105,10 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
         setUp.drop(socket);
     }
 
-    ReliableConnection newConnection() throws IOException {
-        ReliableConnection connection = new ReliableConnection(domain, channel, connections::remove);
+    /** Arms a connection from now on, until it closes. */
+    void adopt(ReliableConnection connection) {
         connections.add(connection);
-        return connection;
+        connection.onClose(connections::remove);
     }
 
     /** Each link polls its own completion queue when it is read. */
@@ -104,13 +121,41 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
             int descriptor = ready.ready(i);
             if (descriptor == channel.descriptor) {
                 channel.takeEvents();
+            } else if (descriptor == watch.descriptor) {
+                takeDeviceEvents();
+            } else if (descriptor == connector.doorbell.descriptor()) {
+                connector.doorbell.clear();
+                connecting.forEach(VerbsLink::advance);
             } else if (!setUp.checkListener(descriptor)) {
-                Objects.requireNonNull(bySocket.get(descriptor)).onSocketReady();
+                Objects.requireNonNull(bySocket.get(descriptor)).advance();
             }
         }
         if (!connecting.isEmpty()) {
-            connecting.removeIf(link -> !link.isConnecting() && !link.setUpFailed());
+            connecting.removeIf(VerbsLink::isUp);
         }
+    }
+
+    private void takeDeviceEvents() {
+        if (watch.takeEvents()) {
+            String why = domain.device.name + " has been removed or reset";
+            ready.remove(watch.descriptor);
+            ready.remove(channel.descriptor);
+            connections.forEach(connection -> connection.fail(why));
+            lose(why);
+        }
+    }
+
+    private void lose(String why) {
+        onLoss.accept(domain.device.name);
+        failure = Optional.of(why);
+    }
+
+    @Override
+    public Optional<String> failure() {
+        if (failure.isEmpty() && watch.isBeingRemoved()) {
+            lose(domain.device.name + " is being removed");
+        }
+        return failure;
     }
 
     @Override
@@ -148,19 +193,24 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
     }
 
     @Override
-    public Link loopback() throws IOException {
-        ReliableConnection connection = newConnection();
-        try {
-            connection.pair.connect(connection.pair.hello);
-            return connection;
-        } catch (IOException e) {
-            connection.close();
-            throw e;
+    public @Nullable Link loopback() throws IOException {
+        Connector.Step step = loopback != null ? loopback : connector.makeLoopback();
+        loopback = null;
+        ReliableConnection connection = step.take();
+        if (connection == null) {
+            loopback = step;
+        } else {
+            adopt(connection);
         }
+        return connection;
     }
 
     @Override
     public void close() {
+        if (loopback != null) {
+            loopback.abandon();
+            loopback = null;
+        }
         closers.forEach(Runnable::run);
         closers.clear();
     }

@@ -10,9 +10,10 @@ import java.util.function.Function;
  *
  * @param port a port's number, or {@link #ANY}
  * @param gid an index in the port's table, or {@link #ANY}
+ * @param partition an InfiniBand partition key without its membership bit, or {@link #ANY}
  * @param ackTimeout a packet is sent again after 4.096 microseconds times 2 to this power
  */
-record VerbsSettings(Optional<String> device, int port, int gid, int serviceLevel, int trafficClass, int ackTimeout) {
+record VerbsSettings(Optional<String> device, int port, int gid, int partition, int serviceLevel, int trafficClass, int ackTimeout) {
     static final int ANY = -1;
 
     static VerbsSettings read(Function<String, Optional<String>> settings) throws IOException {
@@ -20,9 +21,31 @@ record VerbsSettings(Optional<String> device, int port, int gid, int serviceLeve
                 settings.apply("transport.verbs.device").filter(name -> !name.isEmpty()),
                 number(settings, "transport.verbs.port", ANY, 1, 255),
                 number(settings, "transport.verbs.gid", ANY, 0, 255),
+                partition(settings),
                 number(settings, "transport.verbs.serviceLevel", 0, 0, 15),
                 number(settings, "transport.verbs.trafficClass", 0, 0, 255),
                 ackExponent(settings));
+    }
+
+    VerbsSettings withDevice(String name) {
+        return new VerbsSettings(Optional.of(name), port, gid, partition, serviceLevel, trafficClass, ackTimeout);
+    }
+
+    VerbsSettings withAckTimeout(int exponent) {
+        return new VerbsSettings(device, port, gid, partition, serviceLevel, trafficClass, exponent);
+    }
+
+    private static int partition(Function<String, Optional<String>> settings) throws IOException {
+        String key = "transport.verbs.partition";
+        String text = settings.apply(key).orElse("");
+        if (text.isEmpty()) {
+            return ANY;
+        }
+        int value = text.matches("(?i)0x[0-9a-f]{1,4}") ? Integer.decode(text) & ~Partition.FULL_MEMBER : 0;
+        if (value == 0) {
+            throw new IOException(key + " is '" + text + "', but must be a partition key in hex, such as 0x8001");
+        }
+        return value;
     }
 
     /** Rounds the time up to one that an adapter has. */

@@ -7,6 +7,7 @@ import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.osgi.service.component.annotations.Component;
@@ -14,16 +15,20 @@ import org.osgi.service.component.annotations.Component;
 /** Reaches ranks over InfiniBand or RoCE, through libibverbs. On a machine with no adapter it loads nothing. */
 @Component(immediate = true)
 public final class VerbsTransport implements Transport {
-    private final Path deviceFolder;
+    private final Topology topology;
     private final String libraryFile;
-    private @Nullable Devices devices;
+    private @Nullable Library library;
+
+    /** The adapter that has gone from under an endpoint, until it is open again. Another may be on the wrong fabric. */
+    private volatile @Nullable String lost;
 
     public VerbsTransport() {
-        this(Path.of("/sys/class/infiniband"), "libibverbs.so.1");
+        this(Path.of("/"), "libibverbs.so.1");
     }
 
-    VerbsTransport(Path deviceFolder, String libraryFile) {
-        this.deviceFolder = deviceFolder;
+    /** The root holds {@code sys} and {@code proc}. */
+    VerbsTransport(Path root, String libraryFile) {
+        topology = new Topology(root);
         this.libraryFile = libraryFile;
     }
 
@@ -40,8 +45,7 @@ public final class VerbsTransport implements Transport {
     @Override
     public Optional<String> unavailableReason() {
         try {
-            Devices found = devices();
-            found.release(found.acquire(VerbsSettings.read(_ -> Optional.empty()), InetAddress.getLoopbackAddress()));
+            new PortList(library(), VerbsSettings.read(_ -> Optional.empty()), InetAddress.getLoopbackAddress()).close();
             return Optional.empty();
         } catch (IOException e) {
             return Optional.of(String.valueOf(e.getMessage()));
@@ -49,23 +53,48 @@ public final class VerbsTransport implements Transport {
     }
 
     @Override
-    public Endpoint open(BackendContext context) throws IOException {
-        VerbsSettings settings = VerbsSettings.read(context::setting);
-        return new VerbsEndpoint(new ProtectionDomain(devices(), settings, context.bindAddress()), context);
+    public List<String> details(BackendContext context) {
+        try {
+            return PortReport.of(library(), VerbsSettings.read(context::setting), context, topology);
+        } catch (IOException e) {
+            return List.of(String.valueOf(e.getMessage()));
+        }
     }
 
-    private synchronized Devices devices() throws IOException {
-        if (devices == null) {
-            String[] entries = deviceFolder.toFile().list();
+    @Override
+    public Endpoint open(BackendContext context) throws IOException {
+        VerbsSettings settings = VerbsSettings.read(context::setting);
+        String awaited = lost;
+        if (awaited == null) {
+            return open(settings, context);
+        } else if (!topology.devices().resolve(awaited).toFile().exists()) {
+            throw new IOException(awaited + " has been removed; to use another adapter, stop and start transport-verbs");
+        }
+        Endpoint endpoint = open(settings.withDevice(awaited), context);
+        lost = null;
+        return endpoint;
+    }
+
+    private Endpoint open(VerbsSettings settings, BackendContext context) throws IOException {
+        try (PortList ports = new PortList(library(), settings, context.bindAddress())) {
+            Port port = PortChoice.choose(ports.usable, settings, context, topology);
+            ports.keep(port);
+            return new VerbsEndpoint(port, settings, context, name -> lost = name);
+        }
+    }
+
+    private synchronized Library library() throws IOException {
+        if (library == null) {
+            String[] entries = topology.devices().toFile().list();
             if (entries == null || entries.length == 0) {
-                throw new IOException("this machine has no RDMA device: there is nothing in " + deviceFolder);
+                throw new IOException("this machine has no RDMA device: there is nothing in " + topology.devices());
             }
             Optional<String> unsupported = Syscalls.unsupportedReason();
             if (unsupported.isPresent()) {
                 throw new IOException(unsupported.get());
             }
-            devices = new Devices(new Library(libraryFile));
+            library = new Library(libraryFile);
         }
-        return devices;
+        return library;
     }
 }

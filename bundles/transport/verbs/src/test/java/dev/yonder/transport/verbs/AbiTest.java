@@ -58,6 +58,7 @@ class AbiTest {
                     case Abi.U16 _ -> 2;
                     case Abi.U32 _ -> 4;
                     case Abi.U64 _ -> 8;
+                    case Abi.Chars chars -> chars.length();
                     case Abi.Gid _ -> Abi.Gid.BYTES;
                 };
         String struct = "struct " + member.struct();

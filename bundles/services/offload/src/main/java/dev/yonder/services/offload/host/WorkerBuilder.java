@@ -27,7 +27,11 @@ final class WorkerBuilder implements Worker.Builder {
             Settings.CORE_TIMEOUT,
             "log.level",
             "offload.timeout",
-            "transport.only");
+            "transport.only",
+            "transport.verbs.ackTimeout",
+            "transport.verbs.partition",
+            "transport.verbs.serviceLevel",
+            "transport.verbs.trafficClass");
 
     private final HostService service;
     private final Set<String> plugins = new LinkedHashSet<>();

@@ -1,0 +1,52 @@
+package dev.yonder.core.link;
+
+import dev.yonder.YonderException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+
+/** A thread that closes a failed endpoint, and tries to open its transport again until it can or is stopped. */
+final class Reopening {
+    static final long RETRY_MS = 1000;
+
+    private final CountDownLatch stopped = new CountDownLatch(1);
+    private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
+
+    /** Both actions run without the progress lock. The second says whether it has succeeded. */
+    Reopening(Runnable close, BooleanSupplier open) {
+        Thread thread = Thread.ofPlatform()
+                .daemon()
+                .name("yonder-reopen")
+                .inheritInheritableThreadLocals(false)
+                .unstarted(() -> run(close, open));
+        thread.setContextClassLoader(ClassLoader.getSystemClassLoader());
+        thread.start();
+    }
+
+    private void run(Runnable close, BooleanSupplier open) {
+        try {
+            close.run();
+            while (!stopped.await(RETRY_MS, TimeUnit.MILLISECONDS)) {
+                if (open.getAsBoolean()) {
+                    return;
+                }
+            }
+        } catch (YonderException | InterruptedException _) {
+            // The member has left, or its JVM is ending.
+        } finally {
+            ended.complete(true);
+        }
+    }
+
+    /** Any thread: lets no further try begin. */
+    void stop() {
+        stopped.countDown();
+    }
+
+    /** Without the progress lock: stops it, and waits until it has done with the transport. */
+    void stopAndWait() {
+        stop();
+        ended.join();
+    }
+}

@@ -1,0 +1,67 @@
+package dev.yonder.itests.verbs;
+
+import dev.yonder.Communicator;
+import dev.yonder.Request;
+import dev.yonder.Yonder;
+
+import static dev.yonder.harness.Bytes.assertSameBytes;
+import static dev.yonder.harness.Bytes.longAt;
+import static dev.yonder.harness.Bytes.longs;
+import static org.assertj.core.api.Assertions.assertThat;
+import dev.yonder.DataType;
+import dev.yonder.ReduceOp;
+import dev.yonder.harness.Bytes;
+import dev.yonder.launcher.embed.LaunchSettings;
+import dev.yonder.offload.Domain;
+import dev.yonder.offload.Exchange;
+import dev.yonder.offload.OffloadService;
+import dev.yonder.offload.Worker;
+import dev.yonder.offload.plugins.Collectives;
+import dev.yonder.offload.plugins.Loopback;
+import dev.yonder.offload.plugins.Messaging;
+import java.lang.foreign.MemorySegment;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+/** Offload, with hosts and workers that have no transport but verbs. It needs a device, so {@link VerbsTest} runs it. */
+class OffloadSuite {
+    private static final int BYTES = 300_000;
+
+    @Test
+    void shouldCommandWorkersAndLetThemReachEveryBufferOverVerbs() {
+        try (LocalRanks job = new LocalRanks(Map.of(LaunchSettings.TRANSPORT_ONLY, "verbs"))) {
+            job.onAll(rank -> {
+                try (Communicator pair = rank.communicator().split(rank.id() / 2, 0)) {
+                    if (pair.size() == 2) {
+                        useWorker(rank.yonder(), pair);
+                    }
+                }
+            });
+        }
+    }
+
+    private static void useWorker(Yonder yonder, Communicator pair) {
+        int own = pair.rank();
+        try (OffloadService service = OffloadService.connect(yonder);
+                Worker worker = service.newWorker().plugins("loopback", "messaging", "collectives").start();
+                Domain domain = Domain.create(yonder)) {
+            assertThat(worker.transport()).isEqualTo("verbs");
+            assertThat(Loopback.of(worker).echoAsync(42).await()).isEqualTo(42);
+
+            MemorySegment buffer = domain.setBufferCount(1).allocateBuffer(2L * BYTES);
+            domain.setWorkers(Map.of((long) own, worker)).setExchange(Exchange.over(pair)).start();
+
+            MemorySegment sum = buffer.asSlice(0, 8).copyFrom(longs(own + 1));
+            Collectives.of(domain).allreduceAsync(sum, sum, DataType.INT64, ReduceOp.SUM).await();
+            assertThat(longAt(sum, 0)).isEqualTo(3);
+
+            Messaging messaging = Messaging.of(domain);
+            MemorySegment incoming = buffer.asSlice(BYTES, BYTES);
+            Request<?> received = messaging.receiveAsync(5, Messaging.EXACT, incoming);
+            messaging.sendAsync(1 - own, 5, buffer.asSlice(0, BYTES).copyFrom(Bytes.random(own, BYTES))).await();
+            received.await();
+            assertSameBytes(Bytes.random(1 - own, BYTES), incoming, "the other host's message");
+            pair.barrier();
+        }
+    }
+}
