@@ -39,14 +39,9 @@ final class Reopening {
         }
     }
 
-    /** Any thread: lets no further try begin. */
-    void stop() {
-        stopped.countDown();
-    }
-
     /** Without the progress lock: stops it, and waits until it has done with the transport. */
     void stopAndWait() {
-        stop();
+        stopped.countDown();
         ended.join();
     }
 }

@@ -299,11 +299,13 @@ public final class Transports {
 
     /** Without the progress lock: closes them all at once, for a mesh that closes. */
     public void closeAll() {
+        List<Runnable> rest = new ArrayList<>();
         engine.run(() -> {
             closed = true;
-            reopenings.values().forEach(Reopening::stop);
-            List.copyOf(open).forEach(transport -> detach(transport).run());
+            List.copyOf(open).forEach(transport -> rest.add(detach(transport)));
+            reopenings.values().forEach(reopening -> rest.add(reopening::stopAndWait));
         });
+        rest.forEach(Runnable::run);
     }
 
     /** Drops its links, and returns what closes its endpoint. */

@@ -43,13 +43,17 @@ public final class WriteCounts {
         unconfirmed = inFlight;
     }
 
+    /** Called when an operation that was taken back has ended, since its fields then serve another. */
+    @SuppressWarnings("ReferenceEquality")
+    public void forget(Operation operation) {
+        if (!unconfirmed.isEmpty()) {
+            unconfirmed = unconfirmed.stream().filter(write -> write.put != operation).toList();
+        }
+    }
+
     /** Moves each put that was taken back to the first of its writes that the peer has not stored. */
     public void onPeersCount(long count) {
         for (Write write : unconfirmed.reversed()) {
-            if (!write.put.resumed) {
-                // It has failed meanwhile, and its fields serve another operation.
-                continue;
-            }
             if (count < 0) {
                 write.put.fail(peer.fault(
                         ErrorCode.OUTCOME_UNKNOWN,

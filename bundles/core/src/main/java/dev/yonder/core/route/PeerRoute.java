@@ -547,6 +547,9 @@ public final class PeerRoute extends Route implements Connection.Owner, Borrowed
     private void finishOldest() {
         Operation operation = at(completed);
         Counter queued = peerCounters.queued(operation);
+        if (operation.resumed && wire != null) {
+            wire.writes.forget(operation);
+        }
         finish(operation);
         queued.add(-1);
         operation.forget();

@@ -9,7 +9,7 @@ import org.osgi.annotation.versioning.ConsumerType;
 
 /**
  * An open transport. The threading rules of {@link Pollable} apply to it and its links together: the caller holds the
- * progress lock, and no call may block. Only {@link #close()} may, since it comes without that lock unless the member is leaving.
+ * progress lock, and no call may block. Only {@link #close()} may, since it comes without that lock.
  */
 @ConsumerType
 public interface Endpoint extends Pollable {

@@ -31,10 +31,9 @@ class OffloadSuite {
     void shouldCommandWorkersAndLetThemReachEveryBufferOverVerbs() {
         try (LocalRanks job = new LocalRanks(Map.of(LaunchSettings.TRANSPORT_ONLY, "verbs"))) {
             job.onAll(rank -> {
-                try (Communicator pair = rank.communicator().split(rank.id() / 2, 0)) {
-                    if (pair.size() == 2) {
-                        useWorker(rank.yonder(), pair);
-                    }
+                Communicator pair = rank.communicator().split(rank.id() / 2, 0);
+                if (pair.size() == 2) {
+                    useWorker(rank.yonder(), pair);
                 }
             });
         }

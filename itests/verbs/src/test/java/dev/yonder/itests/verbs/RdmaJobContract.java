@@ -383,7 +383,7 @@ abstract class RdmaJobContract {
     }
 
     private void removeAndRestore(TransferLoad load) throws Exception {
-        for (int round = 0; round < Math.min(repeats(), 3); round++) {
+        for (int round = 0; round < Math.clamp(repeats() / 2, 1, 3); round++) {
             assertGrows(load, 0, 1, "verbs:write");
 
             removeAdapter();

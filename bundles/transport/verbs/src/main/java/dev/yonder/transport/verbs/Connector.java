@@ -34,10 +34,12 @@ final class Connector {
         /** Returns null while it runs. */
         @Nullable
         ReliableConnection take() throws IOException {
-            if (result.isCompletedExceptionally()) {
+            if (!result.isDone()) {
+                return null;
+            } else if (result.isCompletedExceptionally()) {
                 throw new IOException(result.exceptionNow().getMessage());
             }
-            return result.getNow(null);
+            return result.resultNow();
         }
 
         /** Frees the connection, now or when the step ends. Not after it has been taken. */

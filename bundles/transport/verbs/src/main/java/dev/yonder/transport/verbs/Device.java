@@ -34,6 +34,9 @@ final class Device {
     volatile boolean needsRelaxedOrdering;
     volatile boolean armsOnlyForAnyCompletion;
 
+    /** Whether a stopped queue pair's receives may never complete, as when the adapter has died. */
+    volatile boolean mayNotFlush;
+
     // What verbs.h calls through the context's table of operations.
     final MemorySegment pollCq;
     final MemorySegment requestNotification;

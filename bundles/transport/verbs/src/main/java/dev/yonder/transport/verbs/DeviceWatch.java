@@ -45,7 +45,11 @@ final class DeviceWatch {
             library.call(IBV_ACK_ASYNC_EVENT, scratch.address());
             domain.notePortChange();
         }
-        return fatal || (!any && (int) library.call(IBV_QUERY_DEVICE, device.context, scratch.address()) != 0);
+        if (fatal || (!any && (int) library.call(IBV_QUERY_DEVICE, device.context, scratch.address()) != 0)) {
+            device.mayNotFlush = true;
+            return true;
+        }
+        return false;
     }
 
     /** Says whether a removal has begun. Some drivers send no event for that, and work on until every process has closed the adapter. */

@@ -24,6 +24,9 @@ final class ReliableConnection implements Link, TransferQueue {
     /** How long closing waits for the peer's adapter, which needs no CPU there and answers in microseconds if it can. */
     private static final long CLOSE_TIMEOUT_NS = 100_000_000;
 
+    /** The wait for the last completions on an adapter that has let the whole timeout pass, so that many links close in time. */
+    private static final long BRIEF_FLUSH_NS = 1_000_000;
+
     private static final int MAX_READS = 16;
 
     final Hello hello;
@@ -331,11 +334,16 @@ final class ReliableConnection implements Link, TransferQueue {
 
     /** Destroying a queue pair discards its completions, so it is stopped first, and they are taken. */
     private void countLastWrites() {
-        boolean flushes = pair.stop();
+        Device device = pair.port.device;
+        long limitNs = device.mayNotFlush ? BRIEF_FLUSH_NS : CLOSE_TIMEOUT_NS;
+        boolean stopped = pair.stop();
         long startNs = System.nanoTime();
-        for (poll(); flushes && !receives.hasEnded() && System.nanoTime() - startNs < CLOSE_TIMEOUT_NS; poll()) {
+        boolean overdue = false;
+        for (poll(); stopped && !receives.hasEnded() && !overdue; poll()) {
             Thread.yield();
+            overdue = System.nanoTime() - startNs > limitNs;
         }
+        device.mayNotFlush = !receives.hasEnded();
     }
 
     /** Frees it at once. Any thread, for one that no link has used. */

@@ -1,7 +1,6 @@
 package dev.yonder.transport.verbs;
 
 import java.util.Optional;
-import java.util.function.Consumer;
 
 import dev.yonder.linux.Epoll;
 import dev.yonder.linux.SocketSet;
@@ -29,7 +28,7 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
     final Connector connector;
     private final ProtectionDomain domain;
     private final DeviceWatch watch;
-    private final Consumer<String> onLoss;
+    private final Runnable onLoss;
     private final CompletionChannel channel;
     private final SocketSet setUp;
     private final Map<Integer, VerbsLink> bySocket = new HashMap<>();
@@ -47,9 +46,9 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
     /**
      * Takes ownership of the port's adapter.
      *
-     * @param onLoss is told the adapter's name if that goes
+     * @param onLoss is run if the adapter goes
      */
-    VerbsEndpoint(Port port, VerbsSettings settings, BackendContext context, Consumer<String> onLoss) throws IOException {
+    VerbsEndpoint(Port port, VerbsSettings settings, BackendContext context, Runnable onLoss) throws IOException {
         this.onLoss = onLoss;
         closers.push(port.device::close);
         try {
@@ -146,7 +145,7 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
     }
 
     private void lose(String why) {
-        onLoss.accept(domain.device.name);
+        onLoss.run();
         failure = Optional.of(why);
     }
 

@@ -27,8 +27,8 @@ record VerbsSettings(Optional<String> device, int port, int gid, int partition, 
                 ackExponent(settings));
     }
 
-    VerbsSettings withDevice(String name) {
-        return new VerbsSettings(Optional.of(name), port, gid, partition, serviceLevel, trafficClass, ackTimeout);
+    VerbsSettings withPort(String name, int number) {
+        return new VerbsSettings(Optional.of(name), number, gid, partition, serviceLevel, trafficClass, ackTimeout);
     }
 
     VerbsSettings withAckTimeout(int exponent) {

@@ -19,8 +19,8 @@ public final class VerbsTransport implements Transport {
     private final String libraryFile;
     private @Nullable Library library;
 
-    /** The adapter that has gone from under an endpoint, until it is open again. Another may be on the wrong fabric. */
-    private volatile @Nullable String lost;
+    /** The port whose adapter has gone from under an endpoint, until it is open again. Another may be on the wrong fabric. */
+    private volatile @Nullable Port lost;
 
     public VerbsTransport() {
         this(Path.of("/"), "libibverbs.so.1");
@@ -64,13 +64,13 @@ public final class VerbsTransport implements Transport {
     @Override
     public Endpoint open(BackendContext context) throws IOException {
         VerbsSettings settings = VerbsSettings.read(context::setting);
-        String awaited = lost;
+        Port awaited = lost;
         if (awaited == null) {
             return open(settings, context);
-        } else if (!topology.devices().resolve(awaited).toFile().exists()) {
-            throw new IOException(awaited + " has been removed; to use another adapter, stop and start transport-verbs");
+        } else if (!topology.devices().resolve(awaited.device.name).toFile().exists()) {
+            throw new IOException(awaited.device.name + " has been removed; to use another adapter, stop and start transport-verbs");
         }
-        Endpoint endpoint = open(settings.withDevice(awaited), context);
+        Endpoint endpoint = open(settings.withPort(awaited.device.name, awaited.number), context);
         lost = null;
         return endpoint;
     }
@@ -79,7 +79,7 @@ public final class VerbsTransport implements Transport {
         try (PortList ports = new PortList(library(), settings, context.bindAddress())) {
             Port port = PortChoice.choose(ports.usable, settings, context, topology);
             ports.keep(port);
-            return new VerbsEndpoint(port, settings, context, name -> lost = name);
+            return new VerbsEndpoint(port, settings, context, () -> lost = port);
         }
     }
 
