@@ -105,6 +105,11 @@ class VerbsJobSuite extends RdmaJobContract {
     }
 
     @Test
+    void shouldCommandWorkersAndLetThemReachEveryBuffer() {
+        OffloadCheck.run(job);
+    }
+
+    @Test
     void shouldSayWhatToRaiseWhenTooLittleMemoryMayBeLocked() throws Exception {
         String before = prlimit("--memlock", "--output=SOFT", "--noheadings", "--raw");
         prlimit("--memlock=65536:");

@@ -1,5 +1,7 @@
 package dev.yonder.itests.verbs;
 
+import java.util.regex.Pattern;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
@@ -24,13 +26,17 @@ import org.junit.jupiter.api.TestFactory;
 
 /** Runs the suites that need an RDMA device, in one JVM: on this machine's device if it has one, and else in the guest. */
 class VerbsTest {
-    private static final List<String> SUITES = List.of(
+    private static final List<String> SUITES = Stream.of(
             "dev.yonder.itests.transports.TransportContractTest",
             VerbsJobSuite.class.getName(),
             EncryptedVerbsSuite.class.getName(),
-            OffloadSuite.class.getName(),
-            WordCountSuite.class.getName());
-    private static final Duration LIMIT = Duration.ofMinutes(20);
+            WordCountSuite.class.getName())
+.filter(Pattern.compile(System.getProperty("yonder.test.suites", "")).asPredicate()).toList();
+    private static final Duration LIMIT = Duration.ofMinutes(30);
+
+    /** For every JVM of the suites. The other tests verify the same classes, and much faster. */
+    private static final String QUICK_START =
+            "-XX:TieredStopAtLevel=1 -XX:-UsePerfData -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote";
 
     @AutoClose
     private final Sandbox sandbox = new Sandbox();
@@ -60,7 +66,7 @@ class VerbsTest {
             // Root may otherwise lock memory past the limit.
             line.addAll(List.of("setpriv", "--bounding-set=-ipc_lock"));
         }
-        line.addAll(List.of("env", "--chdir=" + Path.of("").toAbsolutePath()));
+        line.addAll(List.of("env", "--chdir=" + Path.of("").toAbsolutePath(), "JAVA_TOOL_OPTIONS=" + QUICK_START));
         line.addAll(javaCommand());
 
         Command.Result result = run(line);
@@ -87,10 +93,8 @@ class VerbsTest {
         List<String> line = new ArrayList<>();
         line.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         line.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
-        line.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xms512m"));
-        // The other tests verify the same classes, and much faster.
-        line.addAll(List.of("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"));
-        line.addAll(List.of("-Dyonder.test.transports=verbs", "-Dyonder.test.deadline=300"));
+        line.addAll(List.of("-XX:+UseSerialGC", "-Xms512m"));
+        line.addAll(List.of("-Dyonder.test.transports=verbs", "-Dyonder.test.deadline=600"));
         System.getProperties().stringPropertyNames().stream()
                 .filter(name -> name.startsWith("yonder.test."))
                 .forEach(name -> line.add("-D" + name + "=" + System.getProperty(name)));

@@ -1,5 +1,7 @@
 package dev.yonder.itests.verbs;
 
+import java.lang.foreign.Arena;
+
 import dev.yonder.Communicator;
 import dev.yonder.Request;
 import dev.yonder.Yonder;
@@ -21,34 +23,33 @@ import dev.yonder.offload.plugins.Loopback;
 import dev.yonder.offload.plugins.Messaging;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
-import org.junit.jupiter.api.Test;
 
-/** Offload, with hosts and workers that have no transport but verbs. It needs a device, so {@link VerbsTest} runs it. */
-class OffloadSuite {
+/** Offload between two hosts and their workers, which have no transport but verbs. */
+final class OffloadCheck {
     private static final int BYTES = 300_000;
 
-    @Test
-    void shouldCommandWorkersAndLetThemReachEveryBufferOverVerbs() {
-        try (LocalRanks job = new LocalRanks(Map.of(LaunchSettings.TRANSPORT_ONLY, "verbs"))) {
-            job.onAll(rank -> {
-                Communicator pair = rank.communicator().split(rank.id() / 2, 0);
-                if (pair.size() == 2) {
-                    useWorker(rank.yonder(), pair);
-                }
-            });
-        }
+    private OffloadCheck() {}
+
+    static void run(LocalRanks job) {
+        job.onAll(rank -> {
+            Communicator pair = rank.communicator().split(rank.id() / 2, 0);
+            if (pair.size() == 2) {
+                useWorker(rank.yonder(), pair);
+            }
+        });
     }
 
     private static void useWorker(Yonder yonder, Communicator pair) {
         int own = pair.rank();
         try (OffloadService service = OffloadService.connect(yonder);
-                Worker worker = service.newWorker().plugins("loopback", "messaging", "collectives").start();
+                Worker worker = service.newWorker().setting(LaunchSettings.TRANSPORT_ONLY, "verbs").plugins("loopback", "messaging", "collectives").start();
                 Domain domain = Domain.create(yonder)) {
             assertThat(worker.transport()).isEqualTo("verbs");
             assertThat(Loopback.of(worker).echoAsync(42).await()).isEqualTo(42);
 
-            MemorySegment buffer = domain.setBufferCount(1).allocateBuffer(2L * BYTES);
-            domain.setWorkers(Map.of((long) own, worker)).setExchange(Exchange.over(pair)).start();
+            // No worker can map it.
+            MemorySegment buffer = Arena.ofAuto().allocate(2L * BYTES, Long.BYTES);
+            domain.setBufferCount(1).addBuffer(buffer).setWorkers(Map.of((long) own, worker)).setExchange(Exchange.over(pair)).start();
 
             MemorySegment sum = buffer.asSlice(0, 8).copyFrom(longs(own + 1));
             Collectives.of(domain).allreduceAsync(sum, sum, DataType.INT64, ReduceOp.SUM).await();
