@@ -42,7 +42,7 @@ final class OffloadCheck {
     private static void useWorker(Yonder yonder, Communicator pair) {
         int own = pair.rank();
         try (OffloadService service = OffloadService.connect(yonder);
-                Worker worker = service.newWorker().setting(LaunchSettings.TRANSPORT_ONLY, "verbs").plugins("loopback", "messaging", "collectives").start();
+                Worker worker = service.newWorker().set(LaunchSettings.TRANSPORT_ONLY, "verbs").plugins("loopback", "messaging", "collectives").start();
                 Domain domain = Domain.create(yonder)) {
             assertThat(worker.transport()).isEqualTo("verbs");
             assertThat(Loopback.of(worker).echoAsync(42).await()).isEqualTo(42);
