@@ -344,6 +344,17 @@ public final class BackendRegistry implements JobRoute.Backends {
                 .toList();
     }
 
+    /** Holds the lock, so that the backend's bundle does not stop meanwhile. */
+    public synchronized List<String> details(Monitor.BackendState wanted) {
+        return entries.stream()
+                .filter(entry -> entry.origin.bundleId() == wanted.bundleId()
+                        && entry.kind().equals(wanted.kind())
+                        && entry.backend.name().equals(wanted.name())
+                        && tryToOpen(entry))
+                .flatMap(entry -> entry.backend.details(context).stream())
+                .toList();
+    }
+
     /** Holds the lock, so that the transport's bundle does not stop meanwhile. */
     public synchronized Optional<String> whyUnproved(Monitor.BackendState wanted) {
         for (Entry entry : entries) {

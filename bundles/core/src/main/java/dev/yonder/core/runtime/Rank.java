@@ -294,6 +294,11 @@ final class Rank implements Monitor {
     }
 
     @Override
+    public List<String> details(BackendState backend) {
+        return backends.details(backend);
+    }
+
+    @Override
     public Optional<String> whyUnproved(BackendState transport) {
         return backends.whyUnproved(transport);
     }

@@ -34,6 +34,8 @@ final class JsonFieldsTest {
             "top cache --samples 1 --interval 10ms",
             "info",
             "info",
+            "info --check",
+            "info --check --backend soft",
             "service list",
             "service list");
 

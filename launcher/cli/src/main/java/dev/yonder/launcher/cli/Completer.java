@@ -1,6 +1,7 @@
 package dev.yonder.launcher.cli;
 
 import dev.yonder.control.discovery.RankRecord;
+import dev.yonder.launcher.check.Subject;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.job.JobControl;
 import dev.yonder.settings.SettingKeys;
@@ -98,10 +99,12 @@ final class Completer {
         };
     }
 
-    private static Stream<String> values(OptionSpec option) {
+    private Stream<String> values(OptionSpec option) throws IOException {
         return switch (option.longestName()) {
             case "--set" -> SettingKeys.ALL.stream().map(key -> key + "=");
             case "--transport" -> LaunchSettings.transports().stream();
+            case "--backend" ->
+                command.name().equals("info") ? Subject.all().stream().map(Subject::name) : Stream.empty();
             default -> Stream.empty();
         };
     }

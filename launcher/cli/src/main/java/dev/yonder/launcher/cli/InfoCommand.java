@@ -5,21 +5,27 @@ import dev.yonder.control.management.Monitor.BackendState;
 import dev.yonder.launcher.embed.Container;
 import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.embed.LaunchSettings;
+import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
         name = "info",
-        description = "List the backends, and why each can or cannot run here.",
-        footer = "%nExample:%n  yonder info --json")
-public final class InfoCommand implements Runnable {
+        description = "List the backends, and why each can or cannot run here; or test them with --check.",
+        footer = "%nExamples:%n  yonder info --json%n  yonder info --check --dir /mnt/nvme")
+public final class InfoCommand implements Callable<Integer> {
     @Option(names = "--json", description = "Print JSON.")
     boolean json;
+
+    @Mixin
+    CheckOptions check = new CheckOptions();
 
     @Mixin
     SettingOptions settings = new SettingOptions();
@@ -27,7 +33,15 @@ public final class InfoCommand implements Runnable {
     private record Info(String version, String java, List<Map<String, Object>> backends) {}
 
     @Override
-    public void run() {
+    public Integer call() throws IOException, InterruptedException {
+        if (check.isWanted()) {
+            return check.run(settings.read(), json) ? ExitCode.OK : ExitCode.SOFTWARE;
+        }
+        list();
+        return ExitCode.OK;
+    }
+
+    private void list() {
         Listing backends = new Listing("kind", "name", "priority", "available", "why");
         Map<String, String> given = settings.read();
         given.putIfAbsent(LaunchSettings.LOG_LEVEL, "error");

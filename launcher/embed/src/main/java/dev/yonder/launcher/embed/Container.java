@@ -69,6 +69,21 @@ public final class Container implements AutoCloseable {
         return join(settings, null, false);
     }
 
+    /**
+     * As {@link #join(LaunchSettings)}, but starts one shipped storage or DPU backend and no other of its kind. The other
+     * models start on first use, and the settings choose the transports. The settings must name no deploy folder.
+     */
+    public static Container joinWith(LaunchSettings settings, String kind, String backend) {
+        Container container = join(settings, null, true);
+        try {
+            Objects.requireNonNull(container.bundles).startAlone(kind, backend);
+            return container;
+        } catch (RuntimeException e) {
+            container.close();
+            throw e;
+        }
+    }
+
     /** As {@link #join(LaunchSettings)}. With {@code onDemand}, bundles start when the program first needs them. */
     static Container join(LaunchSettings settings, @Nullable CallerBootstrap caller, boolean onDemand) {
         Installation.requireJvmFlags();

@@ -23,6 +23,20 @@ public final class Features {
                 .toList();
     }
 
+    /** Returns the names of the shipped backends of a kind, such as {@code storage}. */
+    public static List<String> backends(String kind) throws IOException {
+        String prefix = backendPrefix(kind);
+        return yonder().stream()
+                .filter(artifact -> artifact.startsWith(prefix))
+                .map(artifact -> artifact.substring(prefix.length()))
+                .toList();
+    }
+
+    /** Returns what precedes a backend's name in its artifact's. */
+    static String backendPrefix(String kind) {
+        return "yonder-" + kind + "-";
+    }
+
     /** Returns, by feature, the worker plugins and the bundles that replace Karaf's built-in ones. */
     public static Map<String, List<String>> platform() throws IOException {
         return read("platform.xml");

@@ -186,10 +186,7 @@ public final class LaunchSettings {
     /** Returns the names of the shipped transports. */
     public static List<String> transports() {
         try {
-            return Features.yonder().stream()
-                    .filter(artifact -> artifact.startsWith(TRANSPORT_ARTIFACT))
-                    .map(artifact -> artifact.substring(TRANSPORT_ARTIFACT.length()))
-                    .toList();
+            return Features.backends("transport");
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

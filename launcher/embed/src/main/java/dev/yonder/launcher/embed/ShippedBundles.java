@@ -89,7 +89,7 @@ final class ShippedBundles implements OnDemand {
     }
 
     private static boolean belongsTo(String model, String artifact) {
-        return artifact.equals("yonder-services-" + model) || artifact.startsWith("yonder-" + model + "-");
+        return artifact.equals("yonder-services-" + model) || artifact.startsWith(Features.backendPrefix(model));
     }
 
     @Override
@@ -100,6 +100,15 @@ final class ShippedBundles implements OnDemand {
     @Override
     public void startAll() {
         startLate(_ -> true);
+    }
+
+    /** Starts one backend. The others of its kind that are waiting never start. */
+    void startAlone(String kind, String name) {
+        String prefix = Features.backendPrefix(kind);
+        synchronized (this) {
+            waiting.removeIf(artifact -> artifact.startsWith(prefix) && !artifact.equals(prefix + name));
+        }
+        startLate(artifact -> artifact.startsWith(prefix));
     }
 
     private void startLate(Predicate<String> wanted) {

@@ -13,6 +13,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.osgi.service.component.annotations.Component;
 
 /** UPMEM's hardware or simulator, through libdpu. */
@@ -20,6 +21,8 @@ import org.osgi.service.component.annotations.Component;
 public final class UpmemBackend implements JobBackend<DpuJob> {
     private static final String SETTING = "dpu.upmem.library";
     private static final String FILE = "libdpu.so";
+
+    private volatile @Nullable LibDpu library;
 
     @Override
     public String name() {
@@ -50,7 +53,17 @@ public final class UpmemBackend implements JobBackend<DpuJob> {
         Path file = setting.isPresent()
                 ? namedLibrary(setting.get())
                 : findLibrary().orElseThrow(() -> new IOException("libdpu.so has gone"));
-        return new DriverRunner(name(), new UpmemDriver(LibDpu.open(file)));
+        LibDpu opened = LibDpu.open(file);
+        library = opened;
+        return new DriverRunner(name(), new UpmemDriver(opened));
+    }
+
+    @Override
+    public List<String> details(BackendContext context) {
+        LibDpu opened = library;
+        return opened == null
+                ? List.of()
+                : List.of(opened.file.getFileName() + ", of SDK " + opened.sdk.versions, KernelDriver.describe());
     }
 
     private static Optional<String> setting(BackendContext context) {

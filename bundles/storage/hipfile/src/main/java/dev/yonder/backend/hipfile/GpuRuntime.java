@@ -17,13 +17,15 @@ abstract class GpuRuntime {
     /** The same in HIP and CUDA. */
     private static final int OUT_OF_MEMORY = 2;
 
-    private final int count;
+    final Library library;
+    final int count;
     private final Library.Function allocate;
     private final Library.Function free;
     private final Library.Function synchronize;
 
     private GpuRuntime(Library library, String init, String getCount, String allocate, String free, String synchronize)
             throws IOException {
+        this.library = library;
         this.allocate = library.function(allocate);
         this.free = library.function(free);
         this.synchronize = library.function(synchronize);

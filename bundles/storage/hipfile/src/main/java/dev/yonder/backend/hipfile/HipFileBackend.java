@@ -9,6 +9,7 @@ import dev.yonder.spi.storage.GpuBackend;
 import dev.yonder.spi.storage.StorageJob;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.osgi.service.component.annotations.Component;
@@ -22,6 +23,7 @@ public final class HipFileBackend implements GpuBackend {
     private static final int SINGLE_CALL_THREADS = 16;
 
     private volatile @Nullable BlockingRunner runner;
+    private volatile @Nullable Driver openDriver;
 
     @Override
     public String name() {
@@ -56,7 +58,14 @@ public final class HipFileBackend implements GpuBackend {
                 () -> new HipFileWorker(driver),
                 driver::close);
         runner = opened;
+        openDriver = driver;
         return opened;
+    }
+
+    @Override
+    public List<String> details(BackendContext context) {
+        Driver driver = openDriver;
+        return driver == null ? List.of() : Details.of(driver);
     }
 
     @Deactivate

@@ -48,6 +48,11 @@ public final class ThreadsBackend implements JobBackend<StorageJob> {
         return opened;
     }
 
+    @Override
+    public List<String> details(BackendContext context) {
+        return List.of("pread and pwrite on up to " + MAX_THREADS + " threads");
+    }
+
     @Deactivate
     void deactivate() {
         Optional.ofNullable(runner).ifPresent(BlockingRunner::awaitClosed);

@@ -47,6 +47,9 @@ final class Ring implements AutoCloseable {
 
     final int descriptor;
     final int entries;
+    /** The kernel's {@code IORING_FEAT_} bits. */
+    final int features;
+
     private final int completionMask;
     private final MemorySegment queues;
     private final MemorySegment submissions;
@@ -70,6 +73,7 @@ final class Ring implements AutoCloseable {
     private Ring(int descriptor, MemorySegment parameters) throws IOException {
         this.descriptor = descriptor;
         entries = parameters.get(JAVA_INT, SQ_ENTRIES);
+        features = parameters.get(JAVA_INT, FEATURES);
         completionMask = parameters.get(JAVA_INT, CQ_ENTRIES) - 1;
         sqHeadAt = parameters.get(JAVA_INT, SQ_HEAD);
         sqTailAt = parameters.get(JAVA_INT, SQ_TAIL);

@@ -5,6 +5,7 @@ import dev.yonder.spi.BackendContext;
 import dev.yonder.spi.JobBackend;
 import dev.yonder.spi.storage.StorageJob;
 import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
 import org.osgi.service.component.annotations.Component;
 
@@ -15,6 +16,8 @@ public final class UringBackend implements JobBackend<StorageJob> {
     private static final int ENTRIES = 2048;
     /** What fits the 64 KiB of locked memory that kernels before 5.12 count a ring against. */
     private static final int FEW_ENTRIES = 128;
+
+    private volatile List<String> details = List.of();
 
     @Override
     public String name() {
@@ -44,6 +47,13 @@ public final class UringBackend implements JobBackend<StorageJob> {
         } catch (IOException _) {
             ring = Ring.open(FEW_ENTRIES);
         }
+        details = List.of(
+                "a ring of " + ring.entries + " entries, with the features 0x" + Integer.toHexString(ring.features));
         return new UringRunner(ring);
+    }
+
+    @Override
+    public List<String> details(BackendContext context) {
+        return details;
     }
 }

@@ -28,6 +28,9 @@ public interface Monitor {
     /** Returns every registered backend, the ones that cannot run here included. */
     List<BackendState> backends();
 
+    /** Returns what a backend says of its libraries, devices and limits; nothing if it cannot run here or has stopped. */
+    List<String> details(BackendState backend);
+
     /** Tests a transport on a link to itself, and returns the reason if that fails. May take some seconds. */
     Optional<String> whyUnproved(BackendState transport);
 
