@@ -30,7 +30,7 @@ class VerbsTest {
             "dev.yonder.itests.transports.TransportContractTest",
             VerbsJobSuite.class.getName(),
             EncryptedVerbsSuite.class.getName(),
-            WordCountSuite.class.getName())
+            CommandSuite.class.getName())
 .filter(Pattern.compile(System.getProperty("yonder.test.suites", "")).asPredicate()).toList();
     private static final Duration LIMIT = Duration.ofMinutes(30);
 

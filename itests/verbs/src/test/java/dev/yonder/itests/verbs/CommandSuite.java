@@ -13,8 +13,8 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
 
-/** The demo's program, in processes that have no transport but verbs. It needs a device, so {@link VerbsTest} runs it. */
-class WordCountSuite {
+/** Commands whose ranks are processes that have no transport but verbs. It needs a device, so {@link VerbsTest} runs it. */
+class CommandSuite {
     @Test
     void shouldGiveTheRightCountsOverVerbs() throws Exception {
         Path text = Checkout.root().resolve("LICENSE");
@@ -37,6 +37,20 @@ class WordCountSuite {
                                     .reversed())
                             .map(entry -> entry.getValue() + " " + entry.getKey())
                             .toList());
+        }
+    }
+
+    @Test
+    void shouldCheckTheAdapterAndReportIt() {
+        try (Sandbox sandbox = new Sandbox()) {
+            Command.Result result = sandbox.yonder(
+                    "info", "--check", "--backend", "verbs", "--timeout", "8m", "--set", "core.timeout=5m");
+
+            System.out.println(result.out());
+            assertThat(result.succeeded().out())
+                    .contains("transport verbs: ok", "libibverbs.so.1", "bytes inline")
+                    .containsPattern("uses port \\d+ of \\w+: (RoCE v.|InfiniBand), ")
+                    .containsPattern("by RDMA: [1-9]\\d+ bytes written, [1-9]\\d+ bytes read");
         }
     }
 }
