@@ -25,13 +25,15 @@ class HeaderTest {
         expected.put("offsetof(pmix_proc_t, rank)", Libpmix.PROC_RANK);
         expected.put("sizeof(pmix_value_t)", Libpmix.VALUE_BYTES);
         expected.put("offsetof(pmix_value_t, data)", Libpmix.VALUE_DATA);
+        expected.put("offsetof(pmix_value_t, data.bo.bytes)", Libpmix.VALUE_DATA);
+        expected.put("offsetof(pmix_value_t, data.bo.size)", Libpmix.VALUE_SIZE);
         expected.put("sizeof(pmix_info_t)", Libpmix.INFO_BYTES);
         expected.put("offsetof(pmix_info_t, value)", Libpmix.INFO_VALUE);
         expected.put("sizeof(pmix_data_type_t)", Short.BYTES);
         expected.put("sizeof(pmix_scope_t)", Byte.BYTES);
         expected.put("(int) (PMIX_RANK_WILDCARD)", Libpmix.RANK_WILDCARD);
         expected.put("PMIX_BOOL", Libpmix.BOOL);
-        expected.put("PMIX_STRING", Libpmix.STRING);
+        expected.put("PMIX_BYTE_OBJECT", Libpmix.BYTE_OBJECT);
         expected.put("PMIX_UINT32", Libpmix.UINT32);
         expected.put("PMIX_GLOBAL", Libpmix.GLOBAL);
         expected.put("__builtin_strcmp(PMIX_JOB_SIZE, \"" + Libpmix.JOB_SIZE + "\")", 0);

@@ -6,6 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -22,7 +23,7 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The calls and structs of {@code pmix.h} that the rendezvous needs, as in PMIx 4 and 5. One thread at a time. */
+/** The calls and structs of {@code pmix.h} that the rendezvous needs, as in PMIx 4 to 6. One thread at a time. */
 final class Libpmix {
     /** {@code pmix_proc_t}. */
     static final long PROC_BYTES = 260;
@@ -34,6 +35,9 @@ final class Libpmix {
 
     static final long VALUE_DATA = 8;
 
+    /** The size of a value that is a {@code pmix_byte_object_t}, whose data starts with its address. */
+    static final long VALUE_SIZE = 16;
+
     /** {@code pmix_info_t}, which starts with its key. */
     static final long INFO_BYTES = 552;
 
@@ -41,8 +45,8 @@ final class Libpmix {
 
     static final int RANK_WILDCARD = -2;
     static final short BOOL = 1;
-    static final short STRING = 3;
     static final short UINT32 = 14;
+    static final short BYTE_OBJECT = 27;
     static final byte GLOBAL = 3;
     static final String JOB_SIZE = "pmix.job.size";
     static final String COLLECT_DATA = "pmix.collect";
@@ -69,12 +73,14 @@ final class Libpmix {
         return get(RANK_WILDCARD, JOB_SIZE, UINT32, value -> value.get(JAVA_INT, VALUE_DATA));
     }
 
-    /** Offers a text to all ranks, from the next fence on. */
+    /** Offers a text to all ranks, from the next fence on. It goes as bytes, since PMIx may return a long string compressed. */
     void publish(String key, String text) throws IOException {
         try (Arena call = Arena.ofConfined()) {
             MemorySegment value = call.allocate(VALUE_BYTES, Long.BYTES);
-            value.set(JAVA_SHORT, 0, STRING);
-            value.set(ADDRESS, VALUE_DATA, call.allocateFrom(text));
+            MemorySegment bytes = call.allocateFrom(JAVA_BYTE, text.getBytes(UTF_8));
+            value.set(JAVA_SHORT, 0, BYTE_OBJECT);
+            value.set(ADDRESS, VALUE_DATA, bytes);
+            value.set(JAVA_LONG, VALUE_SIZE, bytes.byteSize());
             check("PMIx_Put", GLOBAL, call.allocateFrom(key), value);
         }
         check("PMIx_Commit");
@@ -90,7 +96,10 @@ final class Libpmix {
     }
 
     String text(int rank, String key) throws IOException {
-        return get(rank, key, STRING, value -> string(value.get(ADDRESS, VALUE_DATA)));
+        return get(rank, key, BYTE_OBJECT, value -> {
+            MemorySegment bytes = value.get(ADDRESS, VALUE_DATA).reinterpret(value.get(JAVA_LONG, VALUE_SIZE));
+            return new String(bytes.toArray(JAVA_BYTE), UTF_8);
+        });
     }
 
     void finish() throws IOException {

@@ -124,6 +124,25 @@ class MpirunTest {
         }
     }
 
+    /** libpmix 6.1 compresses a string of more than 4,096 bytes and returns it so. */
+    @Test
+    void shouldJoinOnAHostWithHundredsOfAddresses() throws IOException {
+        Path library = Checkout.installed("pmix6/lib/libpmix.so.2");
+        assumeTrue(Files.exists(library), "needs libpmix 6.1 at " + library);
+        // As many IPv4 addresses would abort mpirun itself.
+        String add = "seq -f 'address add fd79:1111:2222:3333:4444:5555:6666:%g/64 dev eth1 nodad' 200 | ip -batch -";
+        sandbox.startProgram(Map.of(), join(hosts.enter(0), List.of("sh", "-ec", add)))
+                .awaitExit()
+                .succeeded();
+        List<String> line = join(mpirun(sandbox, "-n", "2", YONDER, "exec"), Programs.wordCount(sandbox));
+
+        Command.Result result = sandbox.startProgram(Map.of("YONDER_PMIX_LIBRARY", library.toString()), line)
+                .awaitExit()
+                .succeeded();
+
+        assertThat(result.out()).isEqualTo(Programs.COUNTS);
+    }
+
     @Test
     void shouldSayWhyItCannotJoin() {
         List<String> exec = join(List.of(YONDER, "exec"), sandbox.program(EnvironmentTest.Joiner.class));
