@@ -1,5 +1,6 @@
 package dev.yonder.core.tls;
 
+import dev.yonder.control.process.OptimisingCompiler;
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -26,24 +27,21 @@ final class CipherWarmUp {
 
     /** Starts the thread at this JVM's first long record. Short records soon make enough calls by themselves. */
     static void noteRecord(long bytes) {
-        if (bytes >= LONG_RECORD_BYTES && !STARTED.get() && !STARTED.getAndSet(true) && hasOptimisingCompiler()) {
+        if (bytes >= LONG_RECORD_BYTES
+                && !STARTED.get()
+                && !STARTED.getAndSet(true)
+                && OptimisingCompiler.isEnabled()) {
             Thread.ofPlatform().daemon().name("yonder-tls-warm-up").start(CipherWarmUp::run);
         }
     }
 
     /** Without the progress lock: warns, once, if this JVM will never compile the cipher. */
     static void warnIfSlow() {
-        if (!hasOptimisingCompiler() && !WARNED.getAndSet(true)) {
+        if (!OptimisingCompiler.isEnabled() && !WARNED.getAndSet(true)) {
             LoggerFactory.getLogger(CipherWarmUp.class)
                     .warn(
-                            "TLS moves only some 30 MB/s in this JVM, which has no optimising compiler; remove -XX:TieredStopAtLevel=1 or -Xint from its options");
+                            "TLS moves only some 30 MB/s in this JVM, which has no optimising compiler; remove -XX:TieredStopAtLevel=1, -Xint or the like from its options");
         }
-    }
-
-    /** These are the words of {@code java -version} for the two options. */
-    private static boolean hasOptimisingCompiler() {
-        String mode = System.getProperty("java.vm.info", "");
-        return !mode.contains("emulated-client") && !mode.contains("interpreted");
     }
 
     private static void run() {
