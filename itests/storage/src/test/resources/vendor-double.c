@@ -10,7 +10,9 @@
  */
 #define _GNU_SOURCE
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -24,7 +26,7 @@
 #endif
 
 enum { GPUS = 2, MAX_BATCH = 128, MAX_BLOCKS = 256, MAX_FD = 4096 };
-enum { BAD_MEMORY_TYPE = 5013, BAD_RANGE = 5014, WRONG_GPU = 5015, INVALID = 5022, ALREADY = 5028, INTERNAL = 5030, FULL = 5037 };
+enum { BAD_MEMORY_TYPE = 5013, BAD_RANGE = 5014, WRONG_GPU = 5015, BAD_FLAG = 5019, INVALID = 5022, ALREADY = 5028, INTERNAL = 5030, FULL = 5037 };
 enum { COMPLETE = 16, FAILED = 64 };
 static const long GPU_BIT = 1L << 60, GPU_BYTES = 3L << 30;
 
@@ -124,9 +126,26 @@ error API(DriverOpen)(void) {
 
 error API(DriverClose)(void) { return --drivers < 0 || (!drivers && (handles || batches)) ? misuse(INVALID) : (error){0, 0}; }
 
+/* Returns the error for a descriptor's flags. hipFile opens the file again with O_DIRECT turned over; cuFile has a list. */
+static int check_flags(int fd) {
+    int flags = fcntl(fd, F_GETFL);
+#ifdef CUDA
+    return flags & (O_APPEND | O_NONBLOCK | O_NOFOLLOW | O_NOATIME) ? BAD_FLAG : 0;
+#else
+    char name[32];
+    snprintf(name, sizeof name, "/proc/self/fd/%d", fd);
+    int second = open(name, flags ^ O_DIRECT);
+    if (second < 0) return errno == EINVAL && !(flags & O_DIRECT) ? 0 : INTERNAL;
+    close(second);
+    return 0;
+#endif
+}
+
 error API(HandleRegister)(void **file, description *given) {
     if (given->type != 1 || given->operations || !drivers) return misuse(INVALID);
     if (refuse_files) return (error){5027, 0};
+    int refusal = check_flags(given->handle.fd);
+    if (refusal) return (error){refusal, 0};
     if (is_registered[given->handle.fd]++) return misuse(ALREADY);
     *file = (void *)&is_registered[given->handle.fd];
     handles++;

@@ -3,7 +3,7 @@ package dev.yonder.core.memory;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.OwnedArena;
-import dev.yonder.linux.FreeMemory;
+import dev.yonder.linux.ResidentMemory;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -40,8 +40,8 @@ public final class PinnableArena implements OwnedArena {
     @Override
     public MemorySegment allocate(long byteSize, long byteAlignment) {
         try {
-            FreeMemory.require(byteSize);
-            MemorySegment memory = arena.allocate(
+            MemorySegment memory = ResidentMemory.allocate(
+                    arena,
                     byteSize,
                     byteSize >= ALIGNED_FROM_BYTES && Long.bitCount(byteAlignment) == 1
                             ? Math.max(byteAlignment, CACHE_LINE)

@@ -108,16 +108,18 @@ public final class Outbox implements MeshMemory.Reader {
     public long reserve(long bodyBytes) {
         long needed = Frame.HEADER_BYTES + bodyBytes;
         if (end + needed > capacity) {
-            makeRoom(buffered() + needed);
+            makeRoom(buffered() + needed, bodyBytes > Frame.MAX_BULK_BYTES);
         }
         return end + Frame.HEADER_BYTES;
     }
 
-    private void makeRoom(long wanted) {
+    /** Only a long message is refused at a memory limit. The stream needs its other frames, and their total is bounded. */
+    private void makeRoom(long wanted, boolean isLongMessage) {
         if (wanted + Math.min(wanted, MAX_SPARE_BYTES / 2) <= buffer.byteSize()) {
             moveToStartOf(buffer);
         } else {
-            replace(StagingBuffer.allocate(Math.max(INITIAL_BYTES, wanted + Math.min(wanted * 3, MAX_SPARE_BYTES))));
+            long byteSize = Math.max(INITIAL_BYTES, wanted + Math.min(wanted * 3, MAX_SPARE_BYTES));
+            replace(isLongMessage ? StagingBuffer.allocateWithinLimits(byteSize) : StagingBuffer.allocate(byteSize));
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.yonder.core.wire;
 
+import dev.yonder.linux.ResidentMemory;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
@@ -14,6 +16,16 @@ record StagingBuffer(Arena arena, MemorySegment memory) {
     static StagingBuffer allocate(long byteSize) {
         Arena arena = Arena.ofShared();
         return new StagingBuffer(arena, arena.allocate(byteSize, 64));
+    }
+
+    /** As {@link #allocate}, and also throws where the memory would pass a limit. For a caller that can fail one operation. */
+    static StagingBuffer allocateWithinLimits(long byteSize) {
+        Arena arena = Arena.ofShared();
+        try {
+            return new StagingBuffer(arena, ResidentMemory.allocate(arena, byteSize, 64));
+        } catch (IOException e) {
+            throw new OutOfMemoryError(e.getMessage());
+        }
     }
 
     void free() {

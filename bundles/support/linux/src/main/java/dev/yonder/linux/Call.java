@@ -11,6 +11,7 @@ enum Call {
     PREAD(17, 67),
     PWRITE(18, 68),
     MADVISE(28, 233),
+    GETPID(39, 172),
     SOCKET(41, 198),
     CONNECT(42, 203),
     SENDTO(44, 206),

@@ -24,6 +24,7 @@ public final class FileCalls {
 
     static final int AT_FDCWD = -100;
     static final int NO_TERMINAL = 0x100;
+    private static final int F_GETFL = 3;
     private static final int F_SETFL = 4;
     private static final int F_DUPFD_CLOEXEC = 1030;
     static final int SEEK_END = 2;
@@ -63,6 +64,14 @@ public final class FileCalls {
     /** Returns the name by which an open file can be opened again, even after it was renamed or deleted. */
     public static Path pathOf(int descriptor) {
         return Path.of("/proc/self/fd/" + descriptor);
+    }
+
+    /** Returns a second descriptor of an open file, without {@link #NO_FOLLOW}, which would keep its {@link #pathOf} from opening. */
+    public int duplicateFollowingLinks(int descriptor) {
+        long flags = system.call(Call.FCNTL, descriptor, F_GETFL, 0, 0);
+        return flags >= 0 && (flags & NO_FOLLOW) != 0
+                ? open(pathOf(descriptor), (int) flags & ~NO_FOLLOW)
+                : duplicate(descriptor);
     }
 
     public int duplicate(int descriptor) {

@@ -18,8 +18,6 @@ public final class MemoryFile implements AutoCloseable {
     /** {@code MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS | MAP_NORESERVE}. */
     private static final int MAP_ZEROS_IN_PLACE = 0x2 | 0x10 | 0x20 | 0x4000;
 
-    private static final long RESERVE_STEP = 256L << 20;
-
     private final Syscalls system;
     private final int descriptor;
     private final long byteSize;
@@ -52,9 +50,7 @@ public final class MemoryFile implements AutoCloseable {
                 Syscalls.check(system.call(Call.FTRUNCATE, descriptor, byteSize, 0, 0), "ftruncate");
             }
             for (long reserved = 0; reserve && reserved < byteSize; ) {
-                // Checked at every step: other ranks allocate too, and the kernel kills a process if memory runs out.
-                FreeMemory.require(byteSize - reserved);
-                long step = Math.min(RESERVE_STEP, byteSize - reserved);
+                long step = FreeMemory.nextStep(byteSize, reserved);
                 long result = system.call(Call.FALLOCATE, descriptor, 0, reserved, step);
                 if (result != -Syscalls.EINTR) {
                     Syscalls.check(result, "reserving " + byteSize + " bytes");

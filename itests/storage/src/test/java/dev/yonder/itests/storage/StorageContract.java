@@ -29,6 +29,7 @@ import dev.yonder.window.Window;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -94,6 +95,20 @@ abstract class StorageContract {
 
     final void check(Setup.Check check) {
         setup.run(job, check);
+    }
+
+    /** If a vendor's library refuses the file, {@link #finish} finds the warning. */
+    @Test
+    void shouldServeAFileThatWasOpenedWithoutFollowingLinks() {
+        check(kit -> {
+            StorageFile file = kit.file("no-follow", Bytes.longs(1, 2), LinkOption.NOFOLLOW_LINKS);
+            StorageBuffer buffer = kit.buffer(8);
+
+            assertThat(file.read(8, buffer, 0, 8)).isEqualTo(8);
+            file.write(0, buffer, 0, 8);
+
+            assertSameBytes(Bytes.longs(2, 2), Kit.contentOf(file), "the file");
+        });
     }
 
     @Test

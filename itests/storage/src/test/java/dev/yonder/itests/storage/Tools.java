@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.yonder.harness.Checkout;
+import dev.yonder.harness.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -41,6 +42,13 @@ final class Tools {
                 Path.of(System.getProperty("yonder.test.cufile", "" + Checkout.installed("cufile/lib/libcufile.so.0")));
         assumeTrue(Files.exists(library), "needs libcufile 1.17 at " + library);
         return library;
+    }
+
+    static void assumeUring() {
+        try (Sandbox sandbox = new Sandbox()) {
+            String info = sandbox.yonder("info").succeeded().out();
+            assumeTrue(!info.contains("seccomp"), "needs io_uring, which is forbidden here");
+        }
     }
 
     static void assumeMounts() {

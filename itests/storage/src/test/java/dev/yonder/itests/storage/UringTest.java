@@ -9,12 +9,10 @@ import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
-import dev.yonder.harness.Sandbox;
 import dev.yonder.storage.Batch;
 import dev.yonder.storage.Entries;
 import dev.yonder.storage.Event;
@@ -34,43 +32,8 @@ import org.junit.jupiter.api.Test;
 class UringTest extends StorageContract {
     @Override
     Setup setup(Path scratch) {
-        try (Sandbox sandbox = new Sandbox()) {
-            String info = sandbox.yonder("info").succeeded().out();
-            assumeTrue(!info.contains("seccomp"), "needs io_uring, which is forbidden here");
-        }
+        Tools.assumeUring();
         return new Setup("uring", "", false, false);
-    }
-
-    @Test
-    void shouldPinARegisteredBufferUntilItIsClosedAndGoOnPastTheLimit() {
-        check(kit -> {
-            StorageFile file = kit.file("data", Bytes.longs(7));
-            try (StorageBuffer buffer = kit.buffer(32 << 10)) {
-                file.read(0, buffer, 0, 8);
-                assertThat(registeredBuffers()).isEqualTo(1);
-            }
-            assertThat(registeredBuffers()).isZero();
-            // Past the usual limit on locked memory, which a user namespace does not lift.
-            StorageBuffer large = kit.buffer(80 << 20);
-            assertThat(file.read(0, large, (80 << 20) - 8, 8)).isEqualTo(8);
-            assertSameBytes(Bytes.longs(7), Kit.contentOf(large, (80 << 20) - 8, 8), "the large buffer");
-        });
-    }
-
-    /** Counts the filled places that the kernel lists for this process's rings. */
-    private static long registeredBuffers() throws IOException {
-        long count = 0;
-        try (var descriptors = Files.newDirectoryStream(Path.of("/proc/self/fd"))) {
-            for (Path descriptor : descriptors) {
-                if (Files.isSymbolicLink(descriptor)
-                        && Files.readSymbolicLink(descriptor).toString().contains("io_uring")) {
-                    count += Files.readAllLines(Path.of("/proc/self/fdinfo").resolve(descriptor.getFileName())).stream()
-                            .filter(line -> line.matches(" *\\d+: 0x[0-9a-f]{6,}/32768"))
-                            .count();
-                }
-            }
-        }
-        return count;
     }
 
     @Test

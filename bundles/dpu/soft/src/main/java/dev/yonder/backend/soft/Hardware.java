@@ -121,32 +121,56 @@ final class Hardware {
     void transfer(Transfer transfer, ParallelCopier copier) {
         DpuMemory memory = transfer.symbol().memory();
         boolean writes = transfer.direction() == Direction.TO_DPU;
-        if (writes && memory == DpuMemory.MRAM) {
-            requireRoom(transfer);
-        }
+        boolean takesMemory = writes && memory == DpuMemory.MRAM && requireRoom(transfer);
         copier.forEach(List.copyOf(transfer.blocks().keySet()), transfer.length(), dpu -> {
-            transfer.copy(dpu, 0, memory(dpu, memory).asSlice(transfer.address(), transfer.length()));
+            MemorySegment image = memory(dpu, memory).asSlice(transfer.address(), transfer.length());
+            if (takesMemory) {
+                copyInSteps(transfer, dpu, image);
+            } else {
+                transfer.copy(dpu, 0, image);
+            }
             if (writes && transfer.parallel() && doorbells[dpu].availablePermits() == 0) {
                 doorbells[dpu].release();
             }
         });
     }
 
-    /** Refuses a transfer that reaches further into MRAM than before, by more than the machine has free. */
-    private void requireRoom(Transfer transfer) {
-        long end = transfer.address() + transfer.length();
+    /** Says whether a transfer reaches further into MRAM than before, and refuses it if there is no memory for that. */
+    private boolean requireRoom(Transfer transfer) {
         long newBytes = 0;
         for (int dpu : transfer.blocks().keySet()) {
-            newBytes += Math.clamp(end - mramWritten[dpu], 0, transfer.length());
+            newBytes += newBytesOf(transfer, dpu);
         }
         try {
             FreeMemory.require(newBytes);
         } catch (IOException e) {
-            throw new YonderException(ErrorCode.NO_RESOURCES, "the software device's MRAM is full: " + e.getMessage());
+            throw mramIsFull(e);
         }
-        for (int dpu : transfer.blocks().keySet()) {
-            mramWritten[dpu] = Math.max(mramWritten[dpu], end);
+        return newBytes > 0;
+    }
+
+    private long newBytesOf(Transfer transfer, int dpu) {
+        return Math.clamp(transfer.address() + transfer.length() - mramWritten[dpu], 0, transfer.length());
+    }
+
+    /** Fails part of the way if others take the room meanwhile. */
+    private void copyInSteps(Transfer transfer, int dpu, MemorySegment image) {
+        long newBytes = newBytesOf(transfer, dpu);
+        long oldBytes = image.byteSize() - newBytes;
+        transfer.copy(dpu, 0, image.asSlice(0, oldBytes));
+        try {
+            for (long done = 0, step; done < newBytes; done += step) {
+                step = FreeMemory.nextStep(newBytes, done);
+                transfer.copy(dpu, oldBytes + done, image.asSlice(oldBytes + done, step));
+            }
+        } catch (IOException e) {
+            throw mramIsFull(e);
         }
+        mramWritten[dpu] = Math.max(mramWritten[dpu], transfer.address() + transfer.length());
+    }
+
+    private static YonderException mramIsFull(IOException cause) {
+        return new YonderException(ErrorCode.NO_RESOURCES, "the software device's MRAM is full: " + cause.getMessage());
     }
 
     private MemorySegment logBuffer(int dpu) {

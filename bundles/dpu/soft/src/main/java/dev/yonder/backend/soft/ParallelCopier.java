@@ -4,6 +4,7 @@ import dev.yonder.spi.BackendThreads;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -32,8 +33,17 @@ final class ParallelCopier {
             }
             copyRemaining.run();
         } finally {
+            await(helpers);
+        }
+    }
+
+    /** Throws what a helper threw, as the calling thread would have. */
+    private static void await(List<CompletableFuture<Void>> helpers) {
+        try {
             CompletableFuture.allOf(helpers.toArray(CompletableFuture<?>[]::new))
                     .join();
+        } catch (CompletionException e) {
+            throw e.getCause() instanceof RuntimeException cause ? cause : e;
         }
     }
 

@@ -4,7 +4,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Buffers;
 import dev.yonder.core.Lease;
-import dev.yonder.linux.HugePages;
+import dev.yonder.linux.ResidentMemory;
 import dev.yonder.spi.storage.RegisteredMemory;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -27,10 +27,8 @@ final class HostBuffer extends RankBuffer {
         checkSize(byteSize, 0);
         Arena arena = storage.memory.newArena();
         try {
-            MemorySegment memory = byteSize < HugePages.BYTES
-                    ? arena.allocate(byteSize, RankFile.BLOCK)
-                    : HugePages.allocate(arena, byteSize);
-            return new HostBuffer(storage, lease, memory, arena);
+            // The arena would register what it allocates for RDMA, at the cost of locked memory.
+            return new HostBuffer(storage, lease, ResidentMemory.mapPages(arena, byteSize), arena);
         } catch (IOException | RuntimeException e) {
             arena.close();
             throw new YonderException(

@@ -85,7 +85,8 @@ final class Driver implements AutoCloseable {
             return new FileHandle(file, -1, 0, "it is a stream");
         }
         FileCalls calls = new FileCalls();
-        int descriptor = calls.duplicate(file.descriptor());
+        // hipFile opens it again with its own flags, and cuFile refuses O_NOFOLLOW.
+        int descriptor = calls.duplicateFollowingLinks(file.descriptor());
         if (descriptor < 0) {
             return new FileHandle(file, -1, 0, Syscalls.errorText(-descriptor));
         }

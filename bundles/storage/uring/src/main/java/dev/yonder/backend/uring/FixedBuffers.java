@@ -3,6 +3,7 @@ package dev.yonder.backend.uring;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.yonder.linux.LockedMemory;
 import dev.yonder.linux.UringCalls;
 import dev.yonder.spi.storage.RegisteredMemory;
 import dev.yonder.spi.storage.Registrations;
@@ -13,7 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The ring's table of buffers that the kernel keeps pinned. A buffer gets a slot on first use, if the table, the kernel
- * (5.19 or later) and {@code RLIMIT_MEMLOCK} allow; if not, it is used like any other memory. Thread-safe.
+ * (5.19 or later) and {@code RLIMIT_MEMLOCK} allow; if not, it is used like any other memory. Pinning only saves time, so a
+ * finite limit is left to RDMA, which cannot work without it. Thread-safe.
  */
 final class FixedBuffers implements AutoCloseable {
     static final int NONE = -1;
@@ -48,7 +50,10 @@ final class FixedBuffers implements AutoCloseable {
 
     private int pin(RegisteredMemory memory) {
         int slot = taken.nextClearBit(0);
-        if (slot == SLOTS || memory.byteSize() > MAX_BYTES || !update(slot, memory.address(), memory.byteSize())) {
+        if (slot == SLOTS
+                || memory.byteSize() > MAX_BYTES
+                || LockedMemory.isScarceForRdma()
+                || !update(slot, memory.address(), memory.byteSize())) {
             return NONE;
         }
         taken.set(slot);

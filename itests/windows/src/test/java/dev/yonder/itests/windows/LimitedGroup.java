@@ -1,0 +1,49 @@
+package dev.yonder.itests.windows;
+
+import static org.junit.jupiter.api.Assumptions.abort;
+
+import dev.yonder.harness.Await;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.UUID;
+
+/** A cgroup v1 with a memory limit, below this JVM's own. Commands run in a child of it, as Slurm's tasks do. */
+final class LimitedGroup implements AutoCloseable {
+    final Path folder;
+    private final Path task;
+
+    LimitedGroup(long bytes) throws IOException {
+        String own = Files.readAllLines(Path.of("/proc/self/cgroup")).stream()
+                .filter(line -> line.contains(":memory:"))
+                .map(line -> line.split(":", 3)[2])
+                .findAny()
+                .orElseGet(() -> abort("needs the memory controller of cgroup v1"));
+        folder = Path.of("/sys/fs/cgroup/memory", own, "yonder-test-" + UUID.randomUUID());
+        task = folder.resolve("task");
+        try {
+            Files.createDirectory(folder);
+        } catch (IOException e) {
+            abort("needs the right to make a control group: " + e);
+        }
+        Files.writeString(folder.resolve("memory.limit_in_bytes"), Long.toString(bytes));
+        Files.createDirectory(task);
+    }
+
+    /** Returns the words that run the command after them in the group. */
+    List<String> enter() {
+        return List.of(
+                "sh",
+                "-ec",
+                "echo $$ >\"$0\"; exec \"$@\"",
+                task.resolve("cgroup.procs").toString());
+    }
+
+    /** Its commands must have been stopped. */
+    @Override
+    public void close() throws IOException {
+        Await.until("the group is empty and removed", () -> task.toFile().delete());
+        Files.delete(folder);
+    }
+}
