@@ -16,7 +16,7 @@ import org.xml.sax.SAXException;
 /** Ends {@code ./verify}. Takes the build's status, perhaps {@code --all}, and then the checks that the script skipped. */
 public final class Summary {
     /** How a skip's reason says that no machine can be expected to run the test. */
-    private static final Pattern EXCUSED = Pattern.compile("needs (hardware|the UPMEM SDK)");
+    private static final Pattern EXCUSED = Pattern.compile("needs (hardware|the UPMEM SDK|a kernel with)");
 
     private final List<String> skips = new ArrayList<>();
     private final List<String> failures = new ArrayList<>();
@@ -42,7 +42,7 @@ public final class Summary {
         skips.forEach(skip -> System.out.println("Skipped: " + skip));
         boolean refused = all && !skips.stream().allMatch(EXCUSED.asPredicate());
         if (refused || skips.isEmpty()) {
-            System.out.println(refused ? "With --all, only what needs hardware or the UPMEM SDK may be skipped." : "Nothing was skipped.");
+            System.out.println(refused ? "With --all, only what needs hardware, the UPMEM SDK or another kernel may be skipped." : "Nothing was skipped.");
         }
         System.out.printf("%d passed, %d failed, %d skipped%n", passed, failures.size(), skips.size());
         System.exit(refused || passed == 0 || !failures.isEmpty() ? 1 : 0);

@@ -1,7 +1,5 @@
 package dev.yonder.core.backend;
 
-import java.util.function.Supplier;
-
 import dev.yonder.YonderException;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.core.JobRoute;
@@ -26,6 +24,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;

@@ -148,7 +148,8 @@ final class LinkSetup {
                 step = Step.FLUSH;
                 Objects.requireNonNull(connection).onResume(this, resume.epoch());
             }
-            case PROOF, END_PROOF, DRAIN, FLUSH, DONE -> throw new IllegalStateException("nothing is read in step " + step);
+            case PROOF, END_PROOF, DRAIN, FLUSH, DONE ->
+                throw new IllegalStateException("nothing is read in step " + step);
         }
     }
 

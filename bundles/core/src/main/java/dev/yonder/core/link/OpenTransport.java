@@ -1,9 +1,5 @@
 package dev.yonder.core.link;
 
-import java.util.Objects;
-
-import java.util.Optional;
-
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.memory.Adapter;
 import dev.yonder.core.progress.DeferredLog;
@@ -14,6 +10,8 @@ import dev.yonder.spi.transport.RdmaDevice;
 import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
 import java.util.Base64;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
@@ -49,7 +47,13 @@ public final class OpenTransport {
     private @Nullable Endpoint endpoint;
     private boolean reported;
 
-    OpenTransport(Transport transport, Endpoint endpoint, long instance, long arrival, Encryption encryption, boolean onLoopback)
+    OpenTransport(
+            Transport transport,
+            Endpoint endpoint,
+            long instance,
+            long arrival,
+            Encryption encryption,
+            boolean onLoopback)
             throws IOException {
         this.arrival = arrival;
         this.encryption = encryption;

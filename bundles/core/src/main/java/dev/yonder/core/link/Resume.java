@@ -13,7 +13,11 @@ record Resume(long epoch, long consumed, long writesStored) {
     static final int BYTES = 24;
 
     byte[] encode() {
-        return ByteBuffer.allocate(BYTES).putLong(epoch).putLong(consumed).putLong(writesStored).array();
+        return ByteBuffer.allocate(BYTES)
+                .putLong(epoch)
+                .putLong(consumed)
+                .putLong(writesStored)
+                .array();
     }
 
     static Resume decode(ByteBuffer fields) {

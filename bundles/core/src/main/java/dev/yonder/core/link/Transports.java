@@ -1,12 +1,8 @@
 package dev.yonder.core.link;
 
-import java.util.Comparator;
-import java.util.Map;
-import java.util.Objects;
-import dev.yonder.core.progress.DeferredLog;
-
 import dev.yonder.core.member.PeerAddress;
 import dev.yonder.core.memory.RegisteredMemory;
+import dev.yonder.core.progress.DeferredLog;
 import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.settings.Encryption;
 import dev.yonder.spi.BackendContext;
@@ -15,9 +11,11 @@ import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
@@ -128,7 +126,8 @@ public final class Transports {
 
     /** Starts to replace an endpoint that has failed. Its routes move away meanwhile. */
     void checkForFailure(OpenTransport transport) {
-        String reason = retiring.contains(transport) ? null : transport.failure().orElse(null);
+        String reason =
+                retiring.contains(transport) ? null : transport.failure().orElse(null);
         if (reason == null) {
             return;
         }
@@ -253,9 +252,11 @@ public final class Transports {
 
     /** Without the progress lock: undoes {@link #offer}. It waits a bounded time for the routes to leave the transport, and closes it. */
     public void withdraw(Transport transport) {
-        for (Optional<Reopening> reopening; (reopening = engine.call(() -> retireOrTakeReopening(transport))).isPresent(); ) {
-            reopening.get().stopAndWait();
-        }
+        Optional<Reopening> reopening;
+        do {
+            reopening = engine.call(() -> retireOrTakeReopening(transport));
+            reopening.ifPresent(Reopening::stopAndWait);
+        } while (reopening.isPresent());
         forgetProblem(transport);
         engine.call(() -> openedFrom(transport)).forEach(this::remove);
     }

@@ -1,8 +1,5 @@
 package dev.yonder.core.rdma;
 
-import java.util.ArrayList;
-import java.util.List;
-
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.yonder.AtomicOp;
@@ -22,7 +19,9 @@ import dev.yonder.spi.transport.TransferQueue;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 

@@ -47,7 +47,8 @@ public final class WriteCounts {
     @SuppressWarnings("ReferenceEquality")
     public void forget(Operation operation) {
         if (!unconfirmed.isEmpty()) {
-            unconfirmed = unconfirmed.stream().filter(write -> write.put != operation).toList();
+            unconfirmed =
+                    unconfirmed.stream().filter(write -> write.put != operation).toList();
         }
     }
 

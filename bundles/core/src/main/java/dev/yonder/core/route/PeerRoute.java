@@ -1,7 +1,5 @@
 package dev.yonder.core.route;
 
-import dev.yonder.core.rdma.WriteCounts;
-
 import dev.yonder.ErrorCode;
 import dev.yonder.control.management.Monitor;
 import dev.yonder.core.Fault;
@@ -18,6 +16,7 @@ import dev.yonder.core.port.Ports;
 import dev.yonder.core.rdma.NicAtomics;
 import dev.yonder.core.rdma.RdmaTransfers;
 import dev.yonder.core.rdma.RemoteKeys;
+import dev.yonder.core.rdma.WriteCounts;
 import dev.yonder.core.ring.Operation;
 import dev.yonder.core.ring.Route;
 import dev.yonder.core.wire.FrameHandler;

@@ -1,6 +1,7 @@
 package dev.yonder.core.rdma;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.yonder.Pieces;
 import java.util.BitSet;
 import java.util.SplittableRandom;

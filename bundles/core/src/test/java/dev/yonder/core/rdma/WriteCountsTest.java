@@ -1,14 +1,20 @@
 package dev.yonder.core.rdma;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.yonder.core.Mesh;
 import dev.yonder.core.member.PeerEntry;
 import dev.yonder.core.rdma.WriteCounts.Write;
 import dev.yonder.core.ring.Operation;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.UUID;
 import org.junit.jupiter.api.Test;
 
 class WriteCountsTest {
-    private final WriteCounts counts = new WriteCounts(PEER);
+    private final WriteCounts counts = new WriteCounts(PeerEntry.outsider(
+            new Mesh.Location(new UUID(0, 1), 0, 0, new InetSocketAddress(InetAddress.getLoopbackAddress(), 1))));
 
     private static Operation sentPut(long length) {
         Operation put = new Operation();

@@ -1,9 +1,8 @@
 package dev.yonder.spi.transport;
 
-import java.util.Optional;
-
 import dev.yonder.spi.Pollable;
 import java.io.IOException;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.osgi.annotation.versioning.ConsumerType;
 

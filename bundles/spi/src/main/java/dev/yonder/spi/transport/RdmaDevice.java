@@ -1,10 +1,9 @@
 package dev.yonder.spi.transport;
 
-import org.jspecify.annotations.Nullable;
-
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
 import org.osgi.annotation.versioning.ConsumerType;
 
 /** An endpoint's network adapter, which reads and writes registered memory without the CPU. Closing the endpoint ends it. */

@@ -80,9 +80,14 @@ class CuFileLogTest {
     }
 
     @Test
-    void shouldKeepALogWhoseLevelTheUserChose() throws IOException {
-        assertThat(logsAfterJob("CUFILE_LOGGING_LEVEL=INFO")).containsExactly("cufile.log");
-        assertThat(logsAfterJob(settings("{ \"logging\": { \"level\": \"INFO\" } }")))
-                .containsExactly("cufile.log");
+    void shouldKeepALogWhoseLevelTheUserChoseWithTheTemporaryFiles() throws IOException {
+        String temporary = "YONDER_JVM_OPTIONS=-Djava.io.tmpdir=" + elsewhere;
+
+        assertThat(logsAfterJob(temporary, "CUFILE_LOGGING_LEVEL=INFO")).isEmpty();
+        assertThat(logsAfterJob(temporary, settings("{ \"logging\": { \"level\": \"INFO\" } }")))
+                .isEmpty();
+        assertThat(logsIn(elsewhere))
+                .hasSize(2)
+                .allSatisfy(name -> assertThat(elsewhere.resolve(name)).isNotEmptyFile());
     }
 }

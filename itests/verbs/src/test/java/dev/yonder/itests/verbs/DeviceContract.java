@@ -1,15 +1,12 @@
 package dev.yonder.itests.verbs;
 
-import java.util.List;
-
-import dev.yonder.itests.verbs.LinkPair.Context;
-
 import static dev.yonder.harness.Bytes.assertZero;
 import static dev.yonder.harness.Bytes.longAt;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.yonder.harness.Await;
+import dev.yonder.itests.verbs.LinkPair.Context;
 import dev.yonder.linux.Epoll;
 import dev.yonder.spi.transport.Endpoint;
 import dev.yonder.spi.transport.RdmaDevice.Access;
@@ -20,6 +17,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;

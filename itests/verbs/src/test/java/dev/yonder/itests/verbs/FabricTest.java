@@ -2,6 +2,7 @@ package dev.yonder.itests.verbs;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.yonder.harness.Await;
 import dev.yonder.itests.verbs.LinkPair.Context;
 import dev.yonder.linux.Epoll;

@@ -69,7 +69,7 @@ class KernelLimitsTest {
         List<String> line = new ArrayList<>(List.of(guest, "sh", "-ec", SET_LIMITS, "sh"));
         line.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         line.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
-        line.addAll(List.of("-XX:-UsePerfData", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"));
+        line.addAll(VerbsTest.GUEST_OPTIONS);
         line.addAll(List.of("-cp", System.getProperty("java.class.path"), Program.class.getName()));
         try (Sandbox sandbox = new Sandbox()) {
             Command.Result check =

@@ -1,17 +1,15 @@
 package dev.yonder.itests.verbs;
 
-import java.lang.foreign.Arena;
-
-import dev.yonder.Communicator;
-import dev.yonder.Request;
-import dev.yonder.Yonder;
-
 import static dev.yonder.harness.Bytes.assertSameBytes;
 import static dev.yonder.harness.Bytes.longAt;
 import static dev.yonder.harness.Bytes.longs;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.yonder.Communicator;
 import dev.yonder.DataType;
 import dev.yonder.ReduceOp;
+import dev.yonder.Request;
+import dev.yonder.Yonder;
 import dev.yonder.harness.Bytes;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.offload.Domain;
@@ -21,6 +19,7 @@ import dev.yonder.offload.Worker;
 import dev.yonder.offload.plugins.Collectives;
 import dev.yonder.offload.plugins.Loopback;
 import dev.yonder.offload.plugins.Messaging;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
 
@@ -42,23 +41,34 @@ final class OffloadCheck {
     private static void useWorker(Yonder yonder, Communicator pair) {
         int own = pair.rank();
         try (OffloadService service = OffloadService.connect(yonder);
-                Worker worker = service.newWorker().set(LaunchSettings.TRANSPORT_ONLY, "verbs").plugins("loopback", "messaging", "collectives").start();
+                Worker worker = service.newWorker()
+                        .set(LaunchSettings.TRANSPORT_ONLY, "verbs")
+                        .plugins("loopback", "messaging", "collectives")
+                        .start();
                 Domain domain = Domain.create(yonder)) {
             assertThat(worker.transport()).isEqualTo("verbs");
             assertThat(Loopback.of(worker).echoAsync(42).await()).isEqualTo(42);
 
             // No worker can map it.
             MemorySegment buffer = Arena.ofAuto().allocate(2L * BYTES, Long.BYTES);
-            domain.setBufferCount(1).addBuffer(buffer).setWorkers(Map.of((long) own, worker)).setExchange(Exchange.over(pair)).start();
+            domain.setBufferCount(1)
+                    .addBuffer(buffer)
+                    .setWorkers(Map.of((long) own, worker))
+                    .setExchange(Exchange.over(pair))
+                    .start();
 
             MemorySegment sum = buffer.asSlice(0, 8).copyFrom(longs(own + 1));
-            Collectives.of(domain).allreduceAsync(sum, sum, DataType.INT64, ReduceOp.SUM).await();
+            Collectives.of(domain)
+                    .allreduceAsync(sum, sum, DataType.INT64, ReduceOp.SUM)
+                    .await();
             assertThat(longAt(sum, 0)).isEqualTo(3);
 
             Messaging messaging = Messaging.of(domain);
             MemorySegment incoming = buffer.asSlice(BYTES, BYTES);
             Request<?> received = messaging.receiveAsync(5, Messaging.EXACT, incoming);
-            messaging.sendAsync(1 - own, 5, buffer.asSlice(0, BYTES).copyFrom(Bytes.random(own, BYTES))).await();
+            messaging
+                    .sendAsync(1 - own, 5, buffer.asSlice(0, BYTES).copyFrom(Bytes.random(own, BYTES)))
+                    .await();
             received.await();
             assertSameBytes(Bytes.random(1 - own, BYTES), incoming, "the other host's message");
             pair.barrier();

@@ -1,10 +1,5 @@
 package dev.yonder.itests.verbs;
 
-import dev.yonder.Pieces;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-
 import static dev.yonder.DataType.INT32;
 import static dev.yonder.DataType.INT64;
 import static dev.yonder.ErrorCode.BACKEND_GONE;
@@ -16,10 +11,12 @@ import static dev.yonder.harness.Bytes.assertSameBytes;
 import static dev.yonder.harness.Bytes.longAt;
 import static dev.yonder.harness.Bytes.longs;
 import static dev.yonder.harness.Failures.assertFails;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.AtomicOp;
 import dev.yonder.ErrorCode;
+import dev.yonder.Pieces;
 import dev.yonder.ReduceOp;
 import dev.yonder.YonderException;
 import dev.yonder.handle.Handle;
@@ -47,6 +44,8 @@ import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What a job does on an RDMA transport named {@code verbs}, be it the real one or its double. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
@@ -378,7 +377,8 @@ abstract class RdmaJobContract {
 
     @TestFactory
     Stream<DynamicTest> shouldMoveToTcpWhileTheAdapterIsRemovedAndComeBack() {
-        return Stream.of(DynamicTest.dynamicTest("under load, with nothing lost", () -> TransferLoad.during(job, false, this::removeAndRestore)))
+        return Stream.of(DynamicTest.dynamicTest(
+                        "under load, with nothing lost", () -> TransferLoad.during(job, false, this::removeAndRestore)))
                 .filter(_ -> mayRemoveAdapter());
     }
 
@@ -390,15 +390,18 @@ abstract class RdmaJobContract {
             try {
                 job.awaitRoutes(_ -> true, "tcp");
                 assertGrows(load, 0, 1, "tcp");
-                Await.until("ctl list says why", () -> job.monitor(0).backends().stream()
-                        .anyMatch(backend -> backend.problem().contains("removed")));
+                Await.until(
+                        "ctl list says why",
+                        () -> job.monitor(0).backends().stream()
+                                .anyMatch(backend -> backend.problem().contains("removed")));
             } finally {
                 restoreAdapter();
             }
 
             job.awaitRoutes(_ -> true, "verbs");
             assertGrows(load, 0, 1, "verbs:read");
-            assertThat(job.monitor(0).backends()).noneMatch(backend -> backend.problem().contains("removed"));
+            assertThat(job.monitor(0).backends())
+                    .noneMatch(backend -> backend.problem().contains("removed"));
         }
     }
 
@@ -422,13 +425,16 @@ abstract class RdmaJobContract {
             target.asSlice(0, 8L * arriving).fill((byte) -1);
             if (next.equals("shm")) {
                 // It waits for the transfers in flight, and takes over when their link breaks.
-                LocalRanks.sideBySide(List.of(0, 1), rank -> job.bundle(rank, "shm").start());
+                LocalRanks.sideBySide(
+                        List.of(0, 1), rank -> job.bundle(rank, "shm").start());
             }
             origin.breakCutLink();
             window.flush(1);
 
             assertThat(target.asSlice(0, 96).toArray(JAVA_LONG))
-                    .containsExactly(LongStream.rangeClosed(1, 12).map(word -> word <= arriving ? -1 : word).toArray());
+                    .containsExactly(LongStream.rangeClosed(1, 12)
+                            .map(word -> word <= arriving ? -1 : word)
+                            .toArray());
             assertThat(open.of(1).awaitNotification(0).tag()).isEqualTo(77);
             assertThat(open.of(1).awaitNotification(0, Duration.ZERO)).isEmpty();
         } finally {

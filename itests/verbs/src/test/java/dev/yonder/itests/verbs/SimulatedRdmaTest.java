@@ -1,22 +1,21 @@
 package dev.yonder.itests.verbs;
 
-import org.junit.jupiter.api.Test;
+import static dev.yonder.harness.Bytes.longAt;
+import static dev.yonder.harness.Bytes.longs;
+import static dev.yonder.harness.Failures.assertFails;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.yonder.ErrorCode;
 import dev.yonder.Request;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.Registration;
 import dev.yonder.harness.Await;
-import static dev.yonder.harness.Bytes.longs;
-import static dev.yonder.harness.Bytes.longAt;
-import static dev.yonder.harness.Failures.assertFails;
-
-import static org.assertj.core.api.Assertions.assertThat;
-
 import dev.yonder.spi.transport.Transport;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
 import org.osgi.framework.ServiceRegistration;
 
 /** The core's side of RDMA, on a double: any machine can run it, and quickly enough for many swaps and breaks. */
@@ -85,7 +84,8 @@ class SimulatedRdmaTest extends RdmaJobContract {
                 Tap origin = new Tap(own.context(0), fabric);
                 Tap target = new Tap(own.context(1), fabric);
                 Registration block = Registration.allocate(own.rank(1).yonder(), 8)) {
-            Handle handle = Handle.fromBytes(own.rank(0).yonder(), block.handle().toBytes());
+            Handle handle =
+                    Handle.fromBytes(own.rank(0).yonder(), block.handle().toBytes());
             Await.until("they use RDMA", () -> {
                 handle.putAsync(longs(1), 0).await();
                 return own.row(0, 1, "verbs:write").bytes() > 0;

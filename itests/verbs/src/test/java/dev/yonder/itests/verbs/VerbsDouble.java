@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
 import dev.yonder.harness.Checkout;
 import dev.yonder.harness.Sandbox;
 import dev.yonder.spi.transport.Transport;
@@ -46,14 +47,25 @@ final class VerbsDouble {
             Path module = Checkout.root().resolve("itests/verbs");
             Path file = module.resolve("target/libibverbs-double.so");
             try (Sandbox sandbox = new Sandbox()) {
-                List<String> probe = List.of("sh", "-c", "echo '#include <infiniband/verbs.h>' | cc -fsyntax-only -x c -");
+                List<String> probe =
+                        List.of("sh", "-c", "echo '#include <infiniband/verbs.h>' | cc -fsyntax-only -x c -");
                 assumeTrue(
                         sandbox.startProgram(Map.of(), probe).awaitExit().exitCode() == 0,
                         "needs cc and infiniband/verbs.h (Debian's gcc and libibverbs-dev)");
-                String source = module.resolve("src/test/resources/libibverbs-double.c").toString();
+                String source =
+                        module.resolve("src/test/resources/libibverbs-double.c").toString();
                 sandbox.startProgram(
                                 Map.of(),
-                                List.of("cc", "-shared", "-fPIC", "-pthread", "-Wall", "-Werror", "-o", file.toString(), source))
+                                List.of(
+                                        "cc",
+                                        "-shared",
+                                        "-fPIC",
+                                        "-pthread",
+                                        "-Wall",
+                                        "-Werror",
+                                        "-o",
+                                        file.toString(),
+                                        source))
                         .awaitExit()
                         .succeeded();
             }
@@ -70,7 +82,7 @@ final class VerbsDouble {
             constructor.setAccessible(true);
             return (Transport) constructor.newInstance(root, library.toString());
         } catch (ReflectiveOperationException e) {
-            throw new AssertionError(e);
+            throw new LinkageError(e.getMessage(), e);
         }
     }
 

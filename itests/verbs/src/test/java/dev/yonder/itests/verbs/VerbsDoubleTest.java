@@ -1,6 +1,7 @@
 package dev.yonder.itests.verbs;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
 import dev.yonder.spi.transport.Transport;
@@ -112,7 +113,8 @@ class VerbsDoubleTest extends RdmaJobContract {
             verbs.set(ADAPTER, "lid", 99);
             putAndGetBack(open.of(0), Bytes.zeros(8), 0);
 
-            Await.until("it is on a new queue pair", () -> job.row(0, 1, "verbs").swaps() > links);
+            Await.until(
+                    "it is on a new queue pair", () -> job.row(0, 1, "verbs").swaps() > links);
             job.onAll(rank -> rank.barrier());
             Await.until("the rank sleeps", () -> origin.hasSleptFor(Duration.ofMillis(200)));
             assertThat(bytesMovedBy(() -> putAndGetBack(open.of(0), Bytes.zeros(8), 0)))

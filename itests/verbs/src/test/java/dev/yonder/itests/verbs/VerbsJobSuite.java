@@ -1,8 +1,5 @@
 package dev.yonder.itests.verbs;
 
-import java.util.ArrayList;
-import dev.yonder.harness.Await;
-
 import static dev.yonder.ErrorCode.BACKEND_GONE;
 import static dev.yonder.ErrorCode.NO_RESOURCES;
 import static dev.yonder.harness.Failures.assertFails;
@@ -10,11 +7,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.yonder.control.management.CtlRequest.Action;
+import dev.yonder.harness.Await;
 import dev.yonder.harness.Bytes;
 import dev.yonder.spi.transport.Transport;
 import dev.yonder.window.Window;
 import java.io.IOException;
 import java.lang.foreign.Arena;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
@@ -132,7 +131,8 @@ class VerbsJobSuite extends RdmaJobContract {
     }
 
     private static String prlimit(String... arguments) throws IOException, InterruptedException {
-        List<String> line = new ArrayList<>(List.of("prlimit", "--pid=" + ProcessHandle.current().pid()));
+        List<String> line = new ArrayList<>(
+                List.of("prlimit", "--pid=" + ProcessHandle.current().pid()));
         line.addAll(List.of(arguments));
         return run(line.toArray(String[]::new));
     }

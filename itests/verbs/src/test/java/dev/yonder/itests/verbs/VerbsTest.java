@@ -1,7 +1,5 @@
 package dev.yonder.itests.verbs;
 
-import java.util.regex.Pattern;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
@@ -18,6 +16,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.DynamicTest;
@@ -27,16 +26,21 @@ import org.junit.jupiter.api.TestFactory;
 /** Runs the suites that need an RDMA device, in one JVM: on this machine's device if it has one, and else in the guest. */
 class VerbsTest {
     private static final List<String> SUITES = Stream.of(
-            "dev.yonder.itests.transports.TransportContractTest",
-            VerbsJobSuite.class.getName(),
-            EncryptedVerbsSuite.class.getName(),
-            CommandSuite.class.getName())
-.filter(Pattern.compile(System.getProperty("yonder.test.suites", "")).asPredicate()).toList();
+                    "dev.yonder.itests.transports.TransportContractTest",
+                    VerbsJobSuite.class.getName(),
+                    EncryptedVerbsSuite.class.getName(),
+                    CommandSuite.class.getName())
+            .filter(Pattern.compile(System.getProperty("yonder.test.suites", ""))
+                    .asPredicate())
+            .toList();
     private static final Duration LIMIT = Duration.ofMinutes(30);
 
-    /** For every JVM of the suites. The other tests verify the same classes, and much faster. */
-    private static final String QUICK_START =
-            "-XX:TieredStopAtLevel=1 -XX:-UsePerfData -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote";
+    /** For every JVM in the guest. Tiered compilation can crash under QEMU, and other tests verify the same classes. */
+    static final List<String> GUEST_OPTIONS = List.of(
+            "-XX:TieredStopAtLevel=1",
+            "-XX:-UsePerfData",
+            "-XX:+UnlockDiagnosticVMOptions",
+            "-XX:-BytecodeVerificationRemote");
 
     @AutoClose
     private final Sandbox sandbox = new Sandbox();
@@ -66,7 +70,10 @@ class VerbsTest {
             // Root may otherwise lock memory past the limit.
             line.addAll(List.of("setpriv", "--bounding-set=-ipc_lock"));
         }
-        line.addAll(List.of("env", "--chdir=" + Path.of("").toAbsolutePath(), "JAVA_TOOL_OPTIONS=" + QUICK_START));
+        line.addAll(List.of(
+                "env",
+                "--chdir=" + Path.of("").toAbsolutePath(),
+                "JAVA_TOOL_OPTIONS=" + String.join(" ", GUEST_OPTIONS)));
         line.addAll(javaCommand());
 
         Command.Result result = run(line);

@@ -19,13 +19,13 @@ final class LimitedGroup implements AutoCloseable {
                 .filter(line -> line.contains(":memory:"))
                 .map(line -> line.split(":", 3)[2])
                 .findAny()
-                .orElseGet(() -> abort("needs the memory controller of cgroup v1"));
+                .orElseGet(() -> abort("needs a kernel with the memory controller in cgroup v1"));
         folder = Path.of("/sys/fs/cgroup/memory", own, "yonder-test-" + UUID.randomUUID());
         task = folder.resolve("task");
         try {
             Files.createDirectory(folder);
         } catch (IOException e) {
-            abort("needs the right to make a control group: " + e);
+            abort("needs a kernel with a cgroup v1 that this process may divide: " + e);
         }
         Files.writeString(folder.resolve("memory.limit_in_bytes"), Long.toString(bytes));
         Files.createDirectory(task);

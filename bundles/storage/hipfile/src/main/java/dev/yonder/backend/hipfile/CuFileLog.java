@@ -23,33 +23,44 @@ final class CuFileLog {
     private static final Pattern FOLDER = Pattern.compile("\"dir\"\\s*:");
     private static final Pattern LEVEL = Pattern.compile("\"level\"\\s*:\\s*\"([^\"]*)\"");
 
+    private static boolean isPlaced;
+
     private CuFileLog() {}
 
-    /** Discards the log, unless the user has chosen its place or level. The library ignores its own setters for the place. */
-    static void discardUnlessConfigured() throws IOException {
-        if (System.getenv(PATH_VARIABLE) == null && !isConfigured()) {
-            Library libc = new Library("libc", Linker.nativeLinker().defaultLookup());
-            try (Arena arena = Arena.ofConfined()) {
-                // It keeps a value that native code has set since the JVM started.
-                libc.function("setenv")
-                        .call(
-                                arena.allocateFrom(PATH_VARIABLE).address(),
-                                arena.allocateFrom("/dev/null").address());
-            }
+    /**
+     * Unless the user has chosen the log's place, discards it, or keeps it with the temporary files if a level asks for more. The
+     * library ignores its own setters for the place.
+     */
+    static synchronized void keepOutOfWorkingFolder() throws IOException {
+        String logging = loggingSection();
+        if (isPlaced
+                || System.getenv(PATH_VARIABLE) != null
+                || FOLDER.matcher(logging).find()) {
+            return;
         }
+        Matcher inFile = LEVEL.matcher(logging);
+        String level =
+                System.getenv().getOrDefault("CUFILE_LOGGING_LEVEL", inFile.find() ? inFile.group(1) : DEFAULT_LEVEL);
+        Path log =
+                level.equalsIgnoreCase(DEFAULT_LEVEL) ? Path.of("/dev/null") : Files.createTempFile("cufile", ".log");
+        Library libc = new Library("libc", Linker.nativeLinker().defaultLookup());
+        try (Arena arena = Arena.ofConfined()) {
+            // It keeps a value that native code has set since the JVM started.
+            libc.function("setenv")
+                    .call(
+                            arena.allocateFrom(PATH_VARIABLE).address(),
+                            arena.allocateFrom(log.toString()).address());
+        }
+        isPlaced = true;
     }
 
-    private static boolean isConfigured() {
+    private static String loggingSection() {
         String settings = Optional.ofNullable(System.getenv("CUFILE_ENV_PATH_JSON"))
                 .flatMap(CuFileLog::read)
                 .or(() -> read("/etc/cufile.json"))
                 .orElse("");
         Matcher section = LOGGING.matcher(STRING_OR_COMMENT.matcher(settings).replaceAll("$1"));
-        String logging = section.find() ? section.group(1) : "";
-        Matcher inFile = LEVEL.matcher(logging);
-        String level =
-                System.getenv().getOrDefault("CUFILE_LOGGING_LEVEL", inFile.find() ? inFile.group(1) : DEFAULT_LEVEL);
-        return FOLDER.matcher(logging).find() || !level.equalsIgnoreCase(DEFAULT_LEVEL);
+        return section.find() ? section.group(1) : "";
     }
 
     private static Optional<String> read(String file) {

@@ -105,7 +105,7 @@ final class FileLibrary {
     /** Takes a reference on the driver. The call runs on its own thread, which is abandoned if the library hangs. */
     void openDriver(Duration limit) throws IOException {
         if (isCuFile) {
-            CuFileLog.discardUnlessConfigured();
+            CuFileLog.keepOutOfWorkingFolder();
         }
         CompletableFuture<Optional<Integer>> answer = new CompletableFuture<>();
         Thread.ofPlatform().daemon().name("yonder-hipfile-open").start(() -> {

@@ -58,12 +58,13 @@ final class Connector {
         this.domain = domain;
         this.channel = channel;
         ThreadFactory plain = BackendThreads.newPool("yonder-verbs-connect").getThreadFactory();
-        pool = new ThreadPoolExecutor(MAX_THREADS, MAX_THREADS, 1, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), work -> {
-            threads.removeIf(thread -> thread.getState() == Thread.State.TERMINATED);
-            Thread thread = plain.newThread(work);
-            threads.add(thread);
-            return thread;
-        });
+        pool = new ThreadPoolExecutor(
+                MAX_THREADS, MAX_THREADS, 1, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), work -> {
+                    threads.removeIf(thread -> thread.getState() == Thread.State.TERMINATED);
+                    Thread thread = plain.newThread(work);
+                    threads.add(thread);
+                    return thread;
+                });
         pool.allowCoreThreadTimeOut(true);
     }
 

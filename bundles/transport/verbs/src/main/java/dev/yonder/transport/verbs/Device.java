@@ -1,7 +1,5 @@
 package dev.yonder.transport.verbs;
 
-import java.nio.file.Path;
-
 import static dev.yonder.transport.verbs.Library.Function.IBV_CLOSE_DEVICE;
 import static dev.yonder.transport.verbs.Library.Function.IBV_OPEN_DEVICE;
 import static dev.yonder.transport.verbs.Library.Function.IBV_QUERY_DEVICE;
@@ -9,6 +7,7 @@ import static dev.yonder.transport.verbs.Library.Function.IBV_QUERY_DEVICE;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
 
 /** An open adapter. Each endpoint has its own, and so its own events. Thread-safe. */
 final class Device {

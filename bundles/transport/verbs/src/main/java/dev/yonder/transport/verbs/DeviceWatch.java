@@ -3,6 +3,7 @@ package dev.yonder.transport.verbs;
 import static dev.yonder.transport.verbs.Library.Function.IBV_ACK_ASYNC_EVENT;
 import static dev.yonder.transport.verbs.Library.Function.IBV_GET_ASYNC_EVENT;
 import static dev.yonder.transport.verbs.Library.Function.IBV_QUERY_DEVICE;
+
 import dev.yonder.linux.FileCalls;
 import java.io.IOException;
 import java.lang.foreign.Arena;

@@ -1,9 +1,8 @@
 package dev.yonder.transport.verbs;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.yonder.linux.Syscalls;
 import java.io.IOException;
@@ -109,7 +108,9 @@ final class Library {
     String mappedFile() throws IOException {
         long address = address(Function.IBV_OPEN_DEVICE).address();
         for (String line : Files.readAllLines(Path.of("/proc/self/maps"), ISO_8859_1)) {
-            if (Long.compareUnsigned(address, Long.parseUnsignedLong(line, line.indexOf('-') + 1, line.indexOf(' '), 16)) < 0) {
+            if (Long.compareUnsigned(
+                            address, Long.parseUnsignedLong(line, line.indexOf('-') + 1, line.indexOf(' '), 16))
+                    < 0) {
                 return line.substring(line.lastIndexOf('/') + 1);
             }
         }

@@ -68,7 +68,8 @@ final class MessageStream {
         while (done < length && hasUnread()) {
             int slot = (int) (consumed % Credits.SLOTS);
             int count = (int) Math.min(length - done, lengthOf[slot] - readOfOldest);
-            MemorySegment.copy(slots, (long) slot * Credits.SLOT_BYTES + readOfOldest, destination, offset + done, count);
+            MemorySegment.copy(
+                    slots, (long) slot * Credits.SLOT_BYTES + readOfOldest, destination, offset + done, count);
             done += count;
             readOfOldest += count;
             if (readOfOldest == lengthOf[slot]) {

@@ -2,6 +2,7 @@ package dev.yonder.transport.verbs;
 
 import static dev.yonder.transport.verbs.Library.Function.IBV_QUERY_PKEY;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
+
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteOrder;
@@ -28,8 +29,8 @@ record Partition(int index, int key) {
             if ((int) device.library.call(IBV_QUERY_PKEY, device.context, port, index, scratch.address()) != 0) {
                 continue;
             }
-            Partition entry =
-                    new Partition(index, Short.toUnsignedInt(scratch.get(JAVA_SHORT.withOrder(ByteOrder.BIG_ENDIAN), 0)));
+            Partition entry = new Partition(
+                    index, Short.toUnsignedInt(scratch.get(JAVA_SHORT.withOrder(ByteOrder.BIG_ENDIAN), 0)));
             if (entry.matches(wanted) && isFullMember(entry.key)) {
                 return entry;
             } else if (entry.matches(VerbsSettings.ANY)) {

@@ -2,6 +2,7 @@ package dev.yonder.transport.verbs;
 
 import static dev.yonder.transport.verbs.Library.Function.IBV_QUERY_PORT;
 import static dev.yonder.transport.verbs.Library.Function._IBV_QUERY_GID_EX;
+
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -51,14 +52,16 @@ final class Port {
             mtu = Abi.PORT_MTU.get(attributes, 0);
             maxMessageBytes = Math.min(Integer.toUnsignedLong(Abi.PORT_MAX_MESSAGE.get(attributes, 0)), 1 << 30);
             if (maxMessageBytes < Credits.SLOT_BYTES) {
-                throw new IOException("%s reports messages of at most %d bytes, and %d are needed; a newer kernel may fix that"
-                        .formatted(this, maxMessageBytes, Credits.SLOT_BYTES));
+                throw new IOException(
+                        "%s reports messages of at most %d bytes, and %d are needed; a newer kernel may fix that"
+                                .formatted(this, maxMessageBytes, Credits.SLOT_BYTES));
             }
 
             MemorySegment scratch = arena.allocate(Abi.SCRATCH_BYTES, Long.BYTES);
             partition = ethernet
                     ? Partition.DEFAULT
-                    : Partition.choose(device, number, Abi.PORT_PARTITIONS.get(attributes), settings.partition(), scratch);
+                    : Partition.choose(
+                            device, number, Abi.PORT_PARTITIONS.get(attributes), settings.partition(), scratch);
             Entry entry = chooseGid(Abi.PORT_GIDS.get(attributes, 0), settings.gid(), jobAddress, scratch);
             gidIndex = entry.index;
             gid = entry.value;

@@ -37,8 +37,9 @@ final class PortChoice {
         Comparator<Port> better = Comparator.comparingDouble(topology::gigabits).thenComparing(topology::isNear);
         while (true) {
             Port best = Collections.max(candidates, better);
-            List<Port> equals =
-                    candidates.stream().filter(port -> better.compare(port, best) == 0).toList();
+            List<Port> equals = candidates.stream()
+                    .filter(port -> better.compare(port, best) == 0)
+                    .toList();
             Port chosen = equals.get(Math.floorMod(context.rank(), equals.size()));
             if (chosen.equals(main) || FabricProbe.joins(chosen, main, settings, context.bindAddress())) {
                 return chosen;

@@ -4,6 +4,7 @@ import static dev.yonder.transport.verbs.Library.Function.IBV_FREE_DEVICE_LIST;
 import static dev.yonder.transport.verbs.Library.Function.IBV_GET_DEVICE_LIST;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;

@@ -134,7 +134,12 @@ final class ProtectionDomain {
             }
         }
         long region = library.create(
-                what, IBV_REG_MR, pointer, memory.address(), memory.byteSize(), flags | Abi.IBV_ACCESS_RELAXED_ORDERING);
+                what,
+                IBV_REG_MR,
+                pointer,
+                memory.address(),
+                memory.byteSize(),
+                flags | Abi.IBV_ACCESS_RELAXED_ORDERING);
         device.needsRelaxedOrdering = true;
         return region;
     }

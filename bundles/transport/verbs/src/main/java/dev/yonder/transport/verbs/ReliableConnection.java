@@ -1,6 +1,5 @@
 package dev.yonder.transport.verbs;
 
-import java.util.concurrent.ThreadLocalRandom;
 import static dev.yonder.transport.verbs.Library.Function.IBV_WC_STATUS_STR;
 
 import dev.yonder.linux.SparseMemory;
@@ -12,6 +11,7 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.SocketTimeoutException;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;

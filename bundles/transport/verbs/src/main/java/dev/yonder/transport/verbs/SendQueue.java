@@ -60,7 +60,12 @@ final class SendQueue {
     private long lastWrittenByte;
 
     /** Takes a registered byte that confirmations may overwrite. */
-    SendQueue(QueuePair pair, Credits credits, long maxMessageBytes, ProtectionDomain.Memory confirmMemory, long confirmAddress) {
+    SendQueue(
+            QueuePair pair,
+            Credits credits,
+            long maxMessageBytes,
+            ProtectionDomain.Memory confirmMemory,
+            long confirmAddress) {
         this.pair = pair;
         this.credits = credits;
         this.maxMessageBytes = maxMessageBytes;
@@ -82,7 +87,10 @@ final class SendQueue {
     }
 
     void write(ProtectionDomain.Memory local, long address, long length, int key, long remoteAddress) {
-        setRemote(addWithImmediate(Abi.IBV_WR_RDMA_WRITE_WITH_IMM, local, address, length, Credits.PUT), key, remoteAddress);
+        setRemote(
+                addWithImmediate(Abi.IBV_WR_RDMA_WRITE_WITH_IMM, local, address, length, Credits.PUT),
+                key,
+                remoteAddress);
         transfers++;
         chainHasTransfer = true;
         unconfirmedBytes += length;

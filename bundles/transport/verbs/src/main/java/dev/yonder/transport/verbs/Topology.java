@@ -1,5 +1,7 @@
 package dev.yonder.transport.verbs;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.io.IOException;
 import java.math.BigInteger;
 import java.net.InetAddress;
@@ -10,7 +12,6 @@ import java.nio.file.Path;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 /**
  * What the kernel's files say of this host's ports. A container may hide any of them.
@@ -37,9 +38,13 @@ record Topology(Path root) {
 
     /** Says whether this process may run on the adapter's NUMA node, or that is not known. */
     boolean isNear(Port port) {
-        Optional<BigInteger> local = find(devices().resolve(port.device.name, "device/local_cpus"), MASK).map(Topology::hex);
-        Optional<BigInteger> allowed = find(root.resolve("proc/self/status"), ALLOWED_CPUS).map(Topology::hex);
-        return local.isEmpty() || allowed.isEmpty() || local.get().and(allowed.get()).signum() != 0;
+        Optional<BigInteger> local = find(devices().resolve(port.device.name, "device/local_cpus"), MASK)
+                .map(Topology::hex);
+        Optional<BigInteger> allowed =
+                find(root.resolve("proc/self/status"), ALLOWED_CPUS).map(Topology::hex);
+        return local.isEmpty()
+                || allowed.isEmpty()
+                || local.get().and(allowed.get()).signum() != 0;
     }
 
     /** Returns the GUID of the InfiniBand port that carries an IP address of this host. */

@@ -1,7 +1,5 @@
 package dev.yonder.transport.verbs;
 
-import java.util.Optional;
-
 import dev.yonder.linux.Epoll;
 import dev.yonder.linux.SocketSet;
 import dev.yonder.linux.Sockets;
@@ -18,6 +16,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
@@ -35,6 +34,7 @@ final class VerbsEndpoint implements Endpoint, RdmaDevice {
 
     /** The links whose peers have proved the key, until they are up or closed. */
     private final List<VerbsLink> connecting = new ArrayList<>();
+
     private final List<ReliableConnection> connections = new ArrayList<>();
 
     /** Undoes what the constructor has done, newest first. */

@@ -1,6 +1,7 @@
 package dev.yonder.transport.verbs;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import dev.yonder.spi.transport.Link;
 import dev.yonder.spi.transport.TransferQueue;
 import java.io.IOException;
@@ -105,7 +106,9 @@ final class VerbsLink implements Link {
                 count = endpoint.sockets.receive(socket, input, received, input.byteSize() - received);
                 received += count;
             } while (count > 0 && received <= SET_UP_BYTES);
-            return received > SET_UP_BYTES ? new IOException("the peer sent more than the set-up of a connection") : null;
+            return received > SET_UP_BYTES
+                    ? new IOException("the peer sent more than the set-up of a connection")
+                    : null;
         } catch (IOException e) {
             return e;
         }
@@ -113,7 +116,8 @@ final class VerbsLink implements Link {
 
     private void takeSteps() throws IOException {
         if (state == State.MAKING && takeConnection()) {
-            output.copyFrom(MemorySegment.ofArray(Objects.requireNonNull(connection).hello.encode()));
+            output.copyFrom(MemorySegment.ofArray(
+                    Objects.requireNonNull(connection).hello.encode()));
             toSend = connectingSide ? Hello.BYTES : 0;
             state = State.AWAITING_HELLO;
         }

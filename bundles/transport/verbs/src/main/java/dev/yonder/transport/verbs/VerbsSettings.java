@@ -13,7 +13,8 @@ import java.util.function.Function;
  * @param partition an InfiniBand partition key without its membership bit, or {@link #ANY}
  * @param ackTimeout a packet is sent again after 4.096 microseconds times 2 to this power
  */
-record VerbsSettings(Optional<String> device, int port, int gid, int partition, int serviceLevel, int trafficClass, int ackTimeout) {
+record VerbsSettings(
+        Optional<String> device, int port, int gid, int partition, int serviceLevel, int trafficClass, int ackTimeout) {
     static final int ANY = -1;
 
     static VerbsSettings read(Function<String, Optional<String>> settings) throws IOException {

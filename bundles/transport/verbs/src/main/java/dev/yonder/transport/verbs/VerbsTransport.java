@@ -45,7 +45,8 @@ public final class VerbsTransport implements Transport {
     @Override
     public Optional<String> unavailableReason() {
         try {
-            new PortList(library(), VerbsSettings.read(_ -> Optional.empty()), InetAddress.getLoopbackAddress()).close();
+            new PortList(library(), VerbsSettings.read(_ -> Optional.empty()), InetAddress.getLoopbackAddress())
+                    .close();
             return Optional.empty();
         } catch (IOException e) {
             return Optional.of(String.valueOf(e.getMessage()));
@@ -68,7 +69,8 @@ public final class VerbsTransport implements Transport {
         if (awaited == null) {
             return open(settings, context);
         } else if (!topology.devices().resolve(awaited.device.name).toFile().exists()) {
-            throw new IOException(awaited.device.name + " has been removed; to use another adapter, stop and start transport-verbs");
+            throw new IOException(
+                    awaited.device.name + " has been removed; to use another adapter, stop and start transport-verbs");
         }
         Endpoint endpoint = open(settings.withPort(awaited.device.name, awaited.number), context);
         lost = null;

@@ -1,7 +1,5 @@
 package dev.yonder.transport.verbs;
 
-import org.junit.jupiter.params.provider.ValueSource;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -16,6 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What needs no device: the reasons for not running, the settings, and the choice of a GID. */
 class DiscoveryTest {
@@ -24,9 +23,11 @@ class DiscoveryTest {
         Path devices = root.resolve("sys/class/infiniband");
         String reason = "this machine has no RDMA device: there is nothing in " + devices;
 
-        assertThat(new VerbsTransport(root, "libabsent.so.1").unavailableReason()).hasValue(reason);
+        assertThat(new VerbsTransport(root, "libabsent.so.1").unavailableReason())
+                .hasValue(reason);
         Files.createDirectories(devices);
-        assertThat(new VerbsTransport(root, "libabsent.so.1").unavailableReason()).hasValue(reason);
+        assertThat(new VerbsTransport(root, "libabsent.so.1").unavailableReason())
+                .hasValue(reason);
     }
 
     @Test
@@ -60,7 +61,8 @@ class DiscoveryTest {
         Map<String, String> settings = Map.of("transport.verbs.partition", value);
 
         assertThatThrownBy(() -> VerbsSettings.read(name -> Optional.ofNullable(settings.get(name))))
-                .hasMessage("transport.verbs.partition is '" + value + "', but must be a partition key in hex, such as 0x8001");
+                .hasMessage("transport.verbs.partition is '" + value
+                        + "', but must be a partition key in hex, such as 0x8001");
     }
 
     @ParameterizedTest
