@@ -19,6 +19,7 @@ import dev.yonder.offload.Worker;
 import dev.yonder.offload.plugins.Collectives;
 import dev.yonder.offload.plugins.Loopback;
 import dev.yonder.offload.plugins.Messaging;
+import dev.yonder.offload.plugins.Rdmo;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
@@ -43,7 +44,7 @@ final class OffloadCheck {
         try (OffloadService service = OffloadService.connect(yonder);
                 Worker worker = service.newWorker()
                         .set(LaunchSettings.TRANSPORT_ONLY, "verbs")
-                        .plugins("loopback", "messaging", "collectives")
+                        .plugins("loopback", "messaging", "collectives", "rdmo")
                         .start();
                 Domain domain = Domain.create(yonder)) {
             assertThat(worker.transport()).isEqualTo("verbs");
@@ -71,7 +72,26 @@ final class OffloadCheck {
                     .await();
             received.await();
             assertSameBytes(Bytes.random(1 - own, BYTES), incoming, "the other host's message");
-            pair.barrier();
+
+            appendToOtherHost(domain, pair, buffer.asSlice(0, 24).fill((byte) 0));
         }
+    }
+
+    /** The memory holds a cursor and then the log. */
+    private static void appendToOtherHost(Domain domain, Communicator pair, MemorySegment memory) {
+        int own = pair.rank();
+        int other = 1 - own;
+        Rdmo local = Rdmo.at(domain, own);
+        long[] cursorKeys = pair.allgather(local.expose(memory.asSlice(0, 8)));
+        long[] dataKeys = pair.allgather(local.expose(memory.asSlice(8)));
+        Rdmo.Log log = new Rdmo.Log(cursorKeys[other], 0, dataKeys[other]);
+
+        Rdmo remote = Rdmo.at(domain, other);
+        remote.append(log, longs(10 + own));
+        remote.append(log, longs(20 + own));
+        remote.flush();
+        pair.barrier();
+
+        assertSameBytes(longs(16, 10 + other, 20 + other), memory, "the cursor and the other host's records");
     }
 }
