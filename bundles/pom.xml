@@ -56,10 +56,11 @@
           </execution>
         </executions>
         <configuration>
-          <!-- yonder-transport-shm becomes dev.yonder.transport.shm. SLF4J 1.7 is enough, and some containers have no other. -->
+          <!-- yonder-transport-shm becomes dev.yonder.transport.shm. SLF4J 1.7 is enough, and some containers have no other.
+               The JDK's internals come by boot delegation or a system export, whichever the container has. -->
           <bnd><![CDATA[
             Bundle-SymbolicName: dev.$[replacestring;$[project.artifactId];-;.]
-            Import-Package: org.slf4j.*;version="[1.7,3)", !org.jspecify.*, *
+            Import-Package: org.slf4j.*;version="[1.7,3)", jdk.internal.*;resolution:=optional, !org.jspecify.*, *
             -noimportjava: true
             -noextraheaders: true
             -reproducible: true

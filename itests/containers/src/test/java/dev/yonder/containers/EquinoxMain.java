@@ -37,10 +37,20 @@ final class EquinoxMain {
             context.installBundle(Path.of(jar).toUri().toString());
         }
         for (Bundle bundle : context.getBundles()) {
-            bundle.start();
+            start(bundle);
         }
         IO.println("running " + framework.getSymbolicName());
         framework.waitForStop(0);
+    }
+
+    /** Exits at a failure, since the framework's threads would keep the JVM, and its test would wait. */
+    private static void start(Bundle bundle) {
+        try {
+            bundle.start();
+        } catch (BundleException e) {
+            System.err.println(e.getMessage());
+            System.exit(1);
+        }
     }
 
     private static void stop(Framework framework) {
