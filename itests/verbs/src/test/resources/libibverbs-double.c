@@ -33,6 +33,7 @@ enum { ADAPTERS = 8, OBJECTS = 4096, CHAIN = 256, FULL_MEMBER = 0x8000 };
     X(max_reads)      /* posted and not yet polled */                                                                 \
     X(no_solicited)   /* it cannot arm for solicited events alone */                                                  \
     X(relaxed_only)   /* it registers memory only with relaxed ordering, and then stores out of order */              \
+    X(slow_completion) /* a poll finds nothing while this is set */                                                   \
     X(slow_resolution) /* connecting a queue pair blocks while this is set */
 
 #define FIELD(name) long name;
@@ -242,7 +243,8 @@ static int poll_cq(struct ibv_cq *base, int most, struct ibv_wc *entries) {
     LOCKED;
     struct cq *cq = (struct cq *) base;
     int count = 0;
-    for (; count < most && cq->taken < cq->added; count++) {
+    bool slow = context_of(base->context)->adapter->slow_completion;
+    for (; !slow && count < most && cq->taken < cq->added; count++) {
         struct ibv_wc entry = entries[count] = cq->entries[cq->taken++ % base->cqe];
         if (entry.src_qp) {
             cq->qp->sends_polled = entry.src_qp;

@@ -4,11 +4,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.yonder.harness.Await;
+import dev.yonder.harness.Bytes;
 import dev.yonder.itests.verbs.LinkPair.Context;
 import dev.yonder.linux.Epoll;
 import dev.yonder.spi.transport.Endpoint;
+import dev.yonder.spi.transport.RdmaDevice.Access;
+import dev.yonder.spi.transport.RdmaDevice.Registration;
+import dev.yonder.spi.transport.TransferQueue;
 import dev.yonder.spi.transport.Transport;
 import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -20,6 +26,8 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the real transport makes of the adapters, ports and fabrics that it finds, on a double. */
 class FabricTest {
@@ -144,6 +152,54 @@ class FabricTest {
 
             pair.connect();
             assertThat(verbs.count("queue pairs")).isEqualTo(2);
+        }
+    }
+
+    /** A write that is posted alone brings a read too. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void shouldPostNoMoreReadsThanManaHolds(boolean writes) throws IOException {
+        verbs.add("mana", Map.of("max_reads", 128));
+        MemorySegment here = Arena.ofAuto().allocate(8);
+        MemorySegment there = Arena.ofAuto().allocate(8);
+        try (LinkPair pair = between("mana", "mana", Map.of())) {
+            pair.connect();
+            Registration local = pair.origin.device().register(here, Access.NONE);
+            long key = pair.target.device().register(there, Access.READ_WRITE).key();
+            TransferQueue queue = pair.dialled.openTransfers();
+            verbs.set("mana", "slow_completion", 1);
+
+            long count = 0;
+            for (; queue.room() > 0; count++) {
+                if (writes && count % 4 == 3) {
+                    queue.write(local, here.address(), 8, key, there.address());
+                } else {
+                    queue.read(local, here.address(), 8, key, there.address());
+                }
+                queue.advance();
+            }
+            verbs.set("mana", "slow_completion", 0);
+            queue.advance();
+
+            assertThat(queue.completed()).isEqualTo(count).isEqualTo(128);
+            assertThat(queue.room()).isPositive();
+        }
+    }
+
+    @Test
+    void shouldSendInlineOnlyWhatTheAdapterHasGranted() throws IOException {
+        verbs.add("hns", Map.of("max_inline", 32));
+        MemorySegment sent = Bytes.random(1, 129);
+        try (LinkPair pair = between("hns", "hns", Map.of())) {
+            pair.connect();
+            for (long length : new long[] {32, 33, 128, 129}) {
+                MemorySegment received = Bytes.zeros(length);
+
+                assertThat(pair.dialled.write(sent, 0, length, false)).isEqualTo(length);
+                pair.await(() -> pair.accepted.read(received, 0, length) == length);
+
+                Bytes.assertSameBytes(sent.asSlice(0, length), received, "the message");
+            }
         }
     }
 
