@@ -35,11 +35,7 @@ static ssize_t faulty_write(int fd, char *memory, size_t size, off_t offset) {
 #include "vendor-double.c"
 #undef hipInit
 
-/* As libcufile does, it writes a log into the working folder unless a variable names another place. */
-__attribute__((constructor)) static void load(void) {
-    refuse_files = has_fault("refuse");
-    fclose(fopen(getenv("CUFILE_LOGFILE_PATH") ? getenv("CUFILE_LOGFILE_PATH") : "cufile.log", "a"));
-}
+__attribute__((constructor)) static void load(void) { refuse_files = has_fault("refuse"); }
 
 static int name_of(char *name, int length, int gpu) { return snprintf(name, length, "Double %c", 'A' + gpu) < 0; }
 

@@ -120,6 +120,10 @@ error API(DriverOpen)(void) {
 #ifdef HANG
     for (;;) pause();
 #endif
+#ifdef CUDA
+    /* As libcufile does, it makes a log in the working folder unless a variable names another place. */
+    fclose(fopen(getenv("CUFILE_LOGFILE_PATH") ? getenv("CUFILE_LOGFILE_PATH") : "cufile.log", "a"));
+#endif
     drivers++;
     return (error){0, 0};
 }

@@ -1,8 +1,10 @@
 package dev.yonder.core.link;
 
 import dev.yonder.YonderException;
+import dev.yonder.spi.BackendThreads;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
@@ -15,13 +17,9 @@ final class Reopening {
 
     /** Both actions run without the progress lock. The second says whether it has succeeded. */
     Reopening(Runnable close, BooleanSupplier open) {
-        Thread thread = Thread.ofPlatform()
-                .daemon()
-                .name("yonder-reopen")
-                .inheritInheritableThreadLocals(false)
-                .unstarted(() -> run(close, open));
-        thread.setContextClassLoader(ClassLoader.getSystemClassLoader());
-        thread.start();
+        ExecutorService thread = BackendThreads.newPool("yonder-reopen");
+        thread.execute(() -> run(close, open));
+        thread.shutdown();
     }
 
     private void run(Runnable close, BooleanSupplier open) {

@@ -25,8 +25,6 @@ import java.util.concurrent.TimeoutException;
 
 /** Checks each backend in a job of its own, so that a crash or a hang harms neither the others nor the report. */
 public final class SelfCheck {
-    private static final String CUFILE_LOG = "CUFILE_LOGFILE_PATH";
-
     private final Map<String, String> settings;
     private final Path directory;
     private final Duration stepLimit;
@@ -93,9 +91,6 @@ public final class SelfCheck {
                 .arguments(List.of(subject.kind().name(), subject.name(), folder.toString()))
                 .failFast();
         CheckProgram.crashOptions(folder).forEach(launch::jvmOption);
-        if (System.getenv(CUFILE_LOG) == null) {
-            launch.environment(CUFILE_LOG, folder.resolve("cufile.log").toString());
-        }
         settings.forEach(launch::set);
         launch.set(LaunchSettings.LOG_LEVEL, "warn");
         return switch (subject.kind()) {

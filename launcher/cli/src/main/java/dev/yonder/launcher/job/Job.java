@@ -125,7 +125,6 @@ public final class Job implements AutoCloseable {
             place.put(Settings.JOB_KEY_FILE, scratch.resolve("key").toString());
         }
         ProcessBuilder builder = new ProcessBuilder(command);
-        builder.environment().putAll(launch.environment);
         builder.environment().keySet().removeAll(LaunchSettings.VARIABLES.values());
         place.forEach((key, value) -> builder.environment().put(LaunchSettings.VARIABLES.get(key), value));
         builder.environment().put(Placement.TAKEN_VARIABLE, Placement.takenBy(builder.environment()));

@@ -32,7 +32,6 @@ public final class Launch {
     private final List<String> classPath = new ArrayList<>();
     private final List<String> jvmOptions = new ArrayList<>(JvmOptions.ofEnvironment());
     final Map<String, String> settings = new LinkedHashMap<>();
-    final Map<String, String> environment = new LinkedHashMap<>();
     boolean failFast;
     int restarts;
     private boolean plainJava;
@@ -81,12 +80,6 @@ public final class Launch {
 
     public Launch set(String key, String value) {
         settings.put(key, value);
-        return this;
-    }
-
-    /** Sets an environment variable for the ranks of {@link #start}. */
-    public Launch environment(String variable, String value) {
-        environment.put(variable, value);
         return this;
     }
 
@@ -160,9 +153,9 @@ public final class Launch {
 
     /** Their tasks would each run alone, as a job of one rank, and give wrong results in silence. */
     private static void refuseOtherLaunchers() {
-        Map<String, String> inherited = Placement.environment();
+        Map<String, String> environment = Placement.environment();
         for (String variable : List.of("SLURM_STEP_NUM_TASKS", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE")) {
-            String tasks = inherited.getOrDefault(variable, "1");
+            String tasks = environment.getOrDefault(variable, "1");
             if (!tasks.equals("1")) {
                 throw new IllegalArgumentException(variable + " is " + tasks
                         + ", but the launcher offers no PMIx; use 'srun --mpi=pmix' or Open MPI's mpirun, or set"

@@ -40,7 +40,7 @@ public final class LaunchSettings {
 
     static final String DEFAULT_LOG_LEVEL = "warn";
 
-    private static final String TRANSPORT_ARTIFACT = "yonder-transport-";
+    private static final String TRANSPORT_ARTIFACT = Features.backendPrefix("transport");
 
     private final Map<String, String> values = new TreeMap<>();
     private final Settings core;
