@@ -83,6 +83,7 @@ public final class DpuCases {
             }
             launch(set);
         }
+        new InterpreterCases(yonder, launch -> medianNanos(launch)[0]).run((int) bulk);
     }
 
     private void idleMemory() throws IOException {

@@ -56,9 +56,19 @@ public interface Dpu extends DpuGroup {
         return copyFromAsync(symbol(symbol), offset, destination);
     }
 
-    /** {@return what the last launch printed} Waits for the rank's earlier jobs first. */
+    /**
+     * {@return what the last launch printed} Waits for the rank's earlier jobs first.
+     *
+     * @throws DpuException {@code LOG_CONTEXT_MISSING} for an executable that does not use {@code printf}
+     */
     String log();
 
     /** {@return why the last launch that has ended failed on this DPU, or nothing if it did not} Never waits. */
     Optional<DpuException> fault();
+
+    /**
+     * {@return what the last launch that has ended took on this DPU} Only the software device reports that, and only for
+     * executables. Never waits.
+     */
+    Optional<DpuStatistics> statistics();
 }

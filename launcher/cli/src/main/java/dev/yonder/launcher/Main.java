@@ -13,6 +13,7 @@ import dev.yonder.launcher.cli.ServiceCommand;
 import dev.yonder.launcher.cli.ShellCommand;
 import dev.yonder.launcher.cli.TopCommand;
 import dev.yonder.launcher.demo.DemoCommand;
+import dev.yonder.launcher.dpu.DpuCommand;
 import dev.yonder.launcher.embed.Installation;
 import dev.yonder.launcher.job.StandardStream;
 import dev.yonder.settings.Spelling;
@@ -52,6 +53,7 @@ public final class Main {
             Map.entry("shell", ShellCommand.class.getName()),
             Map.entry("info", InfoCommand.class.getName()),
             Map.entry("service", ServiceCommand.class.getName()),
+            Map.entry("dpu", DpuCommand.class.getName()),
             Map.entry("new-plugin", NewPluginCommand.class.getName()),
             // By name, since that module depends on this one.
             Map.entry("bench", "dev.yonder.benchmarks.BenchCommand"),

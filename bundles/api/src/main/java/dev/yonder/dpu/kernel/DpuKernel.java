@@ -52,9 +52,17 @@ public abstract class DpuKernel {
     /**
      * A lock among the tasklets of one DPU.
      *
-     * @param id its place among the kernel's declarations of its kind, from 0
+     * @param id its place among the kernel's mutexes and semaphores, from 0
      */
     public record Mutex(int id) {}
+
+    /**
+     * A counting semaphore among the tasklets of one DPU.
+     *
+     * @param id its place among the kernel's mutexes and semaphores, from 0
+     * @param permits how many it has when a launch starts
+     */
+    public record CountingSemaphore(int id, int permits) {}
 
     /**
      * A barrier for a number of tasklets of one DPU.
@@ -83,7 +91,7 @@ public abstract class DpuKernel {
      * @param fifos its FIFOs
      * @param wramBytes what its WRAM variables take
      * @param mramBytes what its MRAM variables take
-     * @param mutexes how many it has
+     * @param mutexes how many it has, counting one for each semaphore
      * @param barriers how many it has
      */
     public record Layout(
@@ -147,6 +155,16 @@ public abstract class DpuKernel {
     /** {@return a newly declared mutex} */
     protected final Mutex mutex() {
         return new Mutex(mutexes++);
+    }
+
+    /**
+     * {@return a newly declared semaphore}
+     *
+     * @param permits how many it has when a launch starts; 0 or more
+     */
+    protected final CountingSemaphore semaphore(int permits) {
+        require(permits >= 0, "a semaphore cannot start with " + permits + " permits");
+        return new CountingSemaphore(mutexes++, permits);
     }
 
     /** {@return a newly declared barrier for all the tasklets} */

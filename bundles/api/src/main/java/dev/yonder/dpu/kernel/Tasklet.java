@@ -30,11 +30,15 @@ public interface Tasklet {
     MemorySegment memory(DpuSymbol variable);
 
     /**
-     * {@return WRAM that is taken from the DPU's heap until the launch ends, aligned for DMA and not cleared}
+     * {@return WRAM that is taken from the DPU's heap, aligned for DMA and not cleared} It stays taken until
+     * {@link #resetHeap()} or the end of the launch.
      *
      * @param size in bytes
      */
     MemorySegment allocate(int size);
+
+    /** Frees all that the DPU's tasklets have allocated, as {@code mem_reset} does. Later allocations reuse that memory. */
+    void resetHeap();
 
     /**
      * {@return the MRAM that the kernel's variables leave free, which the host knows as {@link DpuSymbol#MRAM_HEAP}}
@@ -88,6 +92,31 @@ public interface Tasklet {
      * @param mutex one that the kernel declared
      */
     void unlock(DpuKernel.Mutex mutex);
+
+    /**
+     * Takes a permit of a semaphore, as {@code sem_take} does. Tasklets that wait get theirs in the order that they came.
+     *
+     * @param semaphore one that the kernel declared
+     */
+    void acquire(DpuKernel.CountingSemaphore semaphore);
+
+    /**
+     * Adds a permit to a semaphore, as {@code sem_give} does. Any tasklet may.
+     *
+     * @param semaphore one that the kernel declared
+     */
+    void release(DpuKernel.CountingSemaphore semaphore);
+
+    /** Waits until another tasklet waits for this one in {@link #awaitHandshake}, as {@code handshake_notify} does. */
+    void notifyHandshake();
+
+    /**
+     * Waits until a tasklet calls {@link #notifyHandshake()}, as {@code handshake_wait_for} does. If another tasklet is
+     * already waiting for the same one, that is a fault.
+     *
+     * @param notifier another tasklet's {@link #id()}
+     */
+    void awaitHandshake(int notifier);
 
     /**
      * {@return how many elements a FIFO holds now}

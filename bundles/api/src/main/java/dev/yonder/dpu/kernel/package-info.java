@@ -1,6 +1,6 @@
 /** Programs for the software DPU, written in Java. */
 @Export
-@Version("1.0.0")
+@Version("1.1.0")
 @NullMarked
 package dev.yonder.dpu.kernel;
 

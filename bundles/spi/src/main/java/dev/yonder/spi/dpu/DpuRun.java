@@ -1,6 +1,7 @@
 package dev.yonder.spi.dpu;
 
 import dev.yonder.dpu.DpuError;
+import dev.yonder.dpu.DpuStatistics;
 import java.util.List;
 import org.osgi.annotation.versioning.ProviderType;
 
@@ -25,6 +26,14 @@ public interface DpuRun {
 
     /** {@return whether parallel transfers may come before it ends} */
     boolean allowsParallel();
+
+    /**
+     * Says what the launch took on a DPU. A driver that knows calls this just before it reports the DPU's stop.
+     *
+     * @param dpu its index in the set
+     * @param statistics its totals
+     */
+    void count(int dpu, DpuStatistics statistics);
 
     /**
      * Reports that a DPU has stopped normally. Only the first report for each DPU counts.

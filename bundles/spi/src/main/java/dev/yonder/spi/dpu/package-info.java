@@ -1,6 +1,6 @@
 /** What a DPU backend implements: a {@code JobBackend<DpuJob>} whose runner is a {@link dev.yonder.spi.dpu.DriverRunner}. */
 @Export
-@Version("1.0.0")
+@Version("1.1.0")
 @NullMarked
 package dev.yonder.spi.dpu;
 

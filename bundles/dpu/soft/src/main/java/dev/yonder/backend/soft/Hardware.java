@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import dev.yonder.backend.soft.processor.PerformanceCounter;
 import dev.yonder.dpu.Direction;
 import dev.yonder.dpu.DpuError;
 import dev.yonder.dpu.DpuException;
@@ -16,11 +17,15 @@ import dev.yonder.spi.dpu.Transfer;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The memories and doorbells of a set's DPUs, whatever runs on them. This class only wraps the device's state, which is
@@ -29,23 +34,28 @@ import java.util.stream.Stream;
 final class Hardware {
     static final int LOG_BYTES = 1 << 20;
 
-    private static final int STATE_VERSION = 1;
+    private static final int STATE_VERSION = 2;
     /** WRAM and then IRAM, each on pages of its own. */
     private static final long LOCAL_STRIDE = 2 * MachineSpec.MAX_WRAM;
 
+    final String chip;
     final int tasklets;
     final int atomicBits;
     final long timeoutNs;
     private final Device device;
-    /** Each DPU's MRAM, and then its log. */
+    /** Each DPU's MRAM, and then the log of its Java kernel. */
     private final MemorySegment mramAndLogs;
     /** Unmapped only when unreachable, since a kernel may keep a piece of WRAM for longer than it should. */
     private final MemorySegment wramAndIram;
 
     private final Semaphore[] doorbells;
+    private final AtomicReferenceArray<@Nullable Runnable> writeListeners;
+    private final Object[] programs;
+    private final long[][] performanceCounters;
     private final int[] logLengths;
     private final long[] mramWritten;
 
+    @SuppressWarnings("unchecked")
     Hardware(Device device) {
         Map<?, ?> state = (Map<?, ?>) device.state();
         if (!Integer.valueOf(STATE_VERSION).equals(state.get("version"))) {
@@ -56,8 +66,12 @@ final class Hardware {
         mramAndLogs = stateEntry(state, "main", MemorySegment.class);
         wramAndIram = stateEntry(state, "local", MemorySegment.class);
         doorbells = stateEntry(state, "doorbells", Semaphore[].class);
+        writeListeners = stateEntry(state, "writeListeners", AtomicReferenceArray.class);
+        programs = stateEntry(state, "programs", Object[].class);
+        performanceCounters = stateEntry(state, "performanceCounters", long[][].class);
         logLengths = stateEntry(state, "logLengths", int[].class);
         mramWritten = stateEntry(state, "mramWritten", long[].class);
+        chip = stateEntry(state, "chip", String.class);
         tasklets = stateEntry(state, "tasklets", Integer.class);
         atomicBits = stateEntry(state, "atomicBits", Integer.class);
         timeoutNs = stateEntry(state, "timeoutNs", Long.class);
@@ -72,17 +86,22 @@ final class Hardware {
         Arena arena = Arena.ofShared();
         try {
             MemorySegment wramAndIram = SparseMemory.map(dpus * LOCAL_STRIDE, Arena.ofAuto());
-            Map<String, Object> state = Map.of(
-                    "version", STATE_VERSION,
-                    "main", SparseMemory.map(dpus * (machine.mramBytes() + LOG_BYTES), arena),
-                    "local", wramAndIram,
+            Map<String, Object> state = new HashMap<>();
+            state.put("version", STATE_VERSION);
+            state.put("main", SparseMemory.map(dpus * (machine.mramBytes() + LOG_BYTES), arena));
+            state.put("local", wramAndIram);
+            state.put(
                     "doorbells",
-                            Stream.generate(() -> new Semaphore(0)).limit(dpus).toArray(Semaphore[]::new),
-                    "logLengths", new int[dpus],
-                    "mramWritten", new long[dpus],
-                    "tasklets", machine.tasklets(),
-                    "atomicBits", machine.atomicBits(),
-                    "timeoutNs", machine.timeoutNs());
+                    Stream.generate(() -> new Semaphore(0)).limit(dpus).toArray(Semaphore[]::new));
+            state.put("writeListeners", new AtomicReferenceArray<>(dpus));
+            state.put("programs", new Object[dpus]);
+            state.put("performanceCounters", new long[dpus][PerformanceCounter.STATE_LENGTH]);
+            state.put("logLengths", new int[dpus]);
+            state.put("mramWritten", new long[dpus]);
+            state.put("chip", machine.chip());
+            state.put("tasklets", machine.tasklets());
+            state.put("atomicBits", machine.atomicBits());
+            state.put("timeoutNs", machine.timeoutNs());
             Map<DpuMemory, Long> sizes = Map.of(
                     DpuMemory.MRAM, machine.mramBytes(),
                     DpuMemory.WRAM, machine.wramBytes(),
@@ -107,10 +126,29 @@ final class Hardware {
         };
     }
 
-    /** Zeroes WRAM and IRAM, and empties the log. */
+    /** Zeroes WRAM, IRAM and the performance counter, and empties the log. */
     void reset(int dpu) {
         SparseMemory.discard(wramAndIram.asSlice(dpu * LOCAL_STRIDE, LOCAL_STRIDE));
+        Arrays.fill(performanceCounters[dpu], 0);
         clearLog(dpu);
+    }
+
+    /** Returns the state of the program that was last loaded on the DPU. */
+    Object program(int dpu) {
+        return programs[dpu];
+    }
+
+    void setProgram(int dpu, Object state) {
+        programs[dpu] = state;
+    }
+
+    long[] performanceCounter(int dpu) {
+        return performanceCounters[dpu];
+    }
+
+    /** The listener runs whenever the doorbell is rung, on the transfer's thread. It serves a DPU that has no thread to wait on. */
+    void setWriteListener(int dpu, @Nullable Runnable listener) {
+        writeListeners.set(dpu, listener);
     }
 
     /** The host rings it after it has written to the WRAM of a DPU that may be running. */
@@ -129,10 +167,19 @@ final class Hardware {
             } else {
                 transfer.copy(dpu, 0, image);
             }
-            if (writes && transfer.parallel() && doorbells[dpu].availablePermits() == 0) {
-                doorbells[dpu].release();
+            if (writes && transfer.parallel()) {
+                ringDoorbell(dpu);
             }
         });
+    }
+
+    private void ringDoorbell(int dpu) {
+        Runnable listener = writeListeners.get(dpu);
+        if (listener != null) {
+            listener.run();
+        } else if (doorbells[dpu].availablePermits() == 0) {
+            doorbells[dpu].release();
+        }
     }
 
     /** Says whether a transfer reaches further into MRAM than before, and refuses it if there is no memory for that. */

@@ -27,13 +27,21 @@ final class KernelExecution {
 
     final KernelProgram program;
     final int dpu;
-    final Scheduler.Running supervisor;
+    final KernelScheduler.Running supervisor;
     /** Has its own arena. Closing that arena stops a kernel that spins on WRAM and makes no call. */
     final MemorySegment wram;
 
     final MemorySegment mram;
     /** For each mutex, its holder's id plus one. */
     final int[] mutexHolders;
+    /** For each semaphore, how many permits have ever been asked for, and how many have been added. */
+    final long[] permitsAsked;
+
+    final long[] permitsAdded;
+    /** For each tasklet, how many handshakes it has offered, and how many it has been waited for. */
+    final long[] handshakesOffered;
+
+    final long[] handshakesAwaited;
     /** For each barrier, how many tasklets have ever arrived. */
     final long[] arrivals;
 
@@ -72,7 +80,7 @@ final class KernelExecution {
     }
 
     @SuppressWarnings("ReachabilityFenceUsage") // The cleanup only keeps the mapping for as long as the arena lives.
-    KernelExecution(KernelProgram program, int dpu, Scheduler.Running supervisor) {
+    KernelExecution(KernelProgram program, int dpu, KernelScheduler.Running supervisor) {
         this.program = program;
         this.dpu = dpu;
         this.supervisor = supervisor;
@@ -80,6 +88,10 @@ final class KernelExecution {
         wram = mapped.reinterpret(wramArena, _ -> Reference.reachabilityFence(mapped));
         mram = program.hardware().memory(dpu, DpuMemory.MRAM);
         mutexHolders = new int[program.layout().mutexes()];
+        permitsAsked = new long[mutexHolders.length];
+        permitsAdded = new long[mutexHolders.length];
+        handshakesOffered = new long[program.layout().tasklets()];
+        handshakesAwaited = new long[program.layout().tasklets()];
         arrivals = new long[program.layout().barriers()];
         heapTop = program.heapStart();
         tasklets = new TaskletState[program.layout().tasklets()];

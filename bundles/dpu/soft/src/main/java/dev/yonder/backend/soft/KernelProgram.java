@@ -7,7 +7,6 @@ import dev.yonder.dpu.DpuException;
 import dev.yonder.dpu.DpuMemory;
 import dev.yonder.dpu.DpuSymbol;
 import dev.yonder.dpu.kernel.DpuKernel;
-import dev.yonder.spi.dpu.ProgramImage;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
@@ -24,17 +23,8 @@ record KernelProgram(DpuKernel kernel, DpuKernel.Layout layout, Hardware hardwar
     /** Java's locals are not in WRAM. This is reserved so that a kernel that fits here also fits a real DPU. */
     private static final long STACK_BYTES = 1024;
 
-    /** Makes the program for an image, and checks that it fits the hardware. */
-    static KernelProgram link(ProgramImage image, Hardware hardware) {
-        if (image instanceof ProgramImage.Executable file) {
-            throw new DpuException(
-                    DpuError.ELF_INVALID_FILE,
-                    file.isElf()
-                            ? "the software device runs Java kernels; an UPMEM executable needs the backend dpu-upmem,"
-                                    + " with UPMEM's SDK and backend=hw or backend=simulator in the profile"
-                            : "the file is neither a jar of a kernel nor an executable");
-        }
-        DpuKernel kernel = ((ProgramImage.Kernel) image).kernel();
+    /** Makes the program for a kernel, and checks that it fits the hardware. */
+    static KernelProgram link(DpuKernel kernel, Hardware hardware) {
         KernelProgram program = new KernelProgram(kernel, kernel.layout(), hardware);
         DpuKernel.Layout layout = program.layout;
         requireFit(DpuError.TOO_MANY_TASKLETS, layout.tasklets(), hardware.tasklets, "tasklets");
@@ -43,7 +33,11 @@ record KernelProgram(DpuKernel kernel, DpuKernel.Layout layout, Hardware hardwar
         requireFit(DpuError.INVALID_WRAM_ACCESS, needed, wramBytes, "bytes of WRAM for its variables and stacks");
         requireFit(DpuError.INVALID_MRAM_ACCESS, layout.mramBytes(), hardware.sizeOf(DpuMemory.MRAM), "bytes of MRAM");
         long bits = (long) layout.mutexes() + layout.barriers();
-        requireFit(DpuError.ELF_INVALID_FILE, bits, hardware.atomicBits, "atomic bits for its mutexes and barriers");
+        requireFit(
+                DpuError.ELF_INVALID_FILE,
+                bits,
+                hardware.atomicBits,
+                "atomic bits for its mutexes, semaphores and barriers");
         return program;
     }
 
@@ -79,6 +73,7 @@ record KernelProgram(DpuKernel kernel, DpuKernel.Layout layout, Hardware hardwar
 
     /** Gives a DPU's memories their first contents. */
     void install(int dpu) {
+        hardware.reset(dpu);
         for (DpuKernel.Fifo fifo : layout.fifos()) {
             MemorySegment header =
                     hardware.memory(dpu, DpuMemory.WRAM).asSlice(fifo.header().address());

@@ -27,11 +27,13 @@ final class KernelTasklet implements Tasklet {
 
     @Override
     public int id() {
+        dpu.checkRunning();
         return id;
     }
 
     @Override
     public int count() {
+        dpu.checkRunning();
         return dpu.program.layout().tasklets();
     }
 
@@ -69,7 +71,14 @@ final class KernelTasklet implements Tasklet {
     }
 
     @Override
+    public void resetHeap() {
+        checkCaller();
+        dpu.heapTop = dpu.program.heapStart();
+    }
+
+    @Override
     public DpuSymbol mramHeap() {
+        dpu.checkRunning();
         return dpu.program.mramHeap();
     }
 
@@ -147,6 +156,40 @@ final class KernelTasklet implements Tasklet {
             throw violation("unlocked mutex " + mutex.id() + ", which it does not hold,");
         }
         dpu.mutexHolders[mutex.id()] = 0;
+    }
+
+    @Override
+    public void acquire(DpuKernel.CountingSemaphore semaphore) {
+        checkCaller();
+        long needed = ++dpu.permitsAsked[semaphore.id()] - semaphore.permits();
+        waitUntil("semaphore " + semaphore.id(), false, () -> dpu.permitsAdded[semaphore.id()] >= needed);
+    }
+
+    @Override
+    public void release(DpuKernel.CountingSemaphore semaphore) {
+        checkCaller();
+        dpu.permitsAdded[semaphore.id()]++;
+    }
+
+    @Override
+    public void notifyHandshake() {
+        checkCaller();
+        long offer = ++dpu.handshakesOffered[id];
+        waitUntil("a tasklet to take its handshake", false, () -> dpu.handshakesAwaited[id] >= offer);
+    }
+
+    @Override
+    public void awaitHandshake(int notifier) {
+        checkCaller();
+        if (notifier < 0 || notifier >= count() || notifier == id) {
+            throw violation(
+                    "waited for a handshake of tasklet " + notifier + ", which is not another of the " + count() + ",");
+        }
+        if (dpu.handshakesAwaited[notifier] > dpu.handshakesOffered[notifier]) {
+            throw violation("waited for a handshake of tasklet " + notifier + ", as another tasklet already does,");
+        }
+        long turn = ++dpu.handshakesAwaited[notifier];
+        waitUntil("a handshake of tasklet " + notifier, false, () -> dpu.handshakesOffered[notifier] >= turn);
     }
 
     @Override

@@ -10,6 +10,7 @@ import java.util.stream.IntStream;
 
 /** The machine that a profile describes. */
 record MachineSpec(
+        String chip,
         int rankSize,
         boolean dispatchOnAllRanks,
         long mramBytes,
@@ -22,10 +23,11 @@ record MachineSpec(
     static final int RANKS = 40;
 
     static final long MAX_WRAM = 64 << 10;
+    static final String V1A = "v1A";
 
     private static final long MAX_MRAM = 64 << 20;
-    private static final int V1A = 0x2;
-    private static final int V1B = 0x42;
+    private static final int V1A_ID = 0x2;
+    private static final int V1B_ID = 0x42;
     private static final int CONTROL_INTERFACES = 8;
     /** The last five are read by the DPU service, or have no effect here. */
     private static final List<String> KEYS = List.of(
@@ -48,13 +50,14 @@ record MachineSpec(
                         DpuError.INVALID_PROFILE, "the software device has no key '" + key + "'; it has " + KEYS);
             }
         }
-        long chip = profile.number("chipId", V1A, 0, 0xff);
-        if (chip != V1A && chip != V1B) {
+        long chip = profile.number("chipId", V1A_ID, 0, 0xff);
+        if (chip != V1A_ID && chip != V1B_ID) {
             throw profile.refusal("chipId", "0x2 for v1A or 0x42 for v1B");
         }
-        boolean v1a = chip == V1A;
+        boolean v1a = chip == V1A_ID;
         long timeoutMs = profile.number("launchTimeoutMs", 60_000, 0, Integer.MAX_VALUE);
         return new MachineSpec(
+                v1a ? V1A : "v1B",
                 CONTROL_INTERFACES * (int) profile.number("nrDpusPerCi", 8, 1, 8),
                 profile.flag("dispatchOnAllRanks"),
                 size(profile, "mramSize", MAX_MRAM),

@@ -3,6 +3,7 @@ package dev.yonder.services.dpu;
 import dev.yonder.dpu.Dpu;
 import dev.yonder.dpu.DpuError;
 import dev.yonder.dpu.DpuException;
+import dev.yonder.dpu.DpuStatistics;
 import dev.yonder.spi.dpu.DpuRun;
 import java.util.HashMap;
 import java.util.List;
@@ -16,6 +17,7 @@ final class Launch extends RankJob implements DpuRun {
     private final boolean allowsParallel;
     // Guarded by the set's lock.
     private final Map<Integer, SingleDpu> unfinished = new HashMap<>();
+    private final Map<Integer, DpuStatistics> counted = new HashMap<>();
     private boolean booted;
 
     Launch(Allocation allocation, AbstractGroup.Part part, boolean allowsParallel) {
@@ -72,6 +74,13 @@ final class Launch extends RankJob implements DpuRun {
     }
 
     @Override
+    public void count(int dpu, DpuStatistics statistics) {
+        synchronized (queue.lock) {
+            counted.put(dpu, statistics);
+        }
+    }
+
+    @Override
     public void finish(int dpu) {
         stopped(dpu, null);
     }
@@ -86,6 +95,7 @@ final class Launch extends RankJob implements DpuRun {
             SingleDpu dpu = unfinished.remove(index);
             if (dpu != null) {
                 dpu.lastFault = lastFault;
+                dpu.lastStatistics = counted.remove(index);
                 allocation.pending.recordProgress(request());
                 if (booted && unfinished.isEmpty()) {
                     // An exception that is made on the driver's thread would keep the driver's classes loaded.

@@ -77,7 +77,7 @@ final class Programs {
                         old.users.decrementAndGet();
                     }
                 }
-                group.parts().forEach(part -> part.dpus().forEach(dpu -> dpu.lastFault = null));
+                group.parts().forEach(part -> part.dpus().forEach(SingleDpu::forgetLastLaunch));
                 loaded.set(program);
             }
         };

@@ -6,6 +6,7 @@ import dev.yonder.dpu.Dpu;
 import dev.yonder.dpu.DpuError;
 import dev.yonder.dpu.DpuException;
 import dev.yonder.dpu.DpuRank;
+import dev.yonder.dpu.DpuStatistics;
 import dev.yonder.dpu.DpuSymbol;
 import dev.yonder.spi.dpu.Transfer;
 import java.lang.foreign.MemorySegment;
@@ -19,6 +20,8 @@ import org.jspecify.annotations.Nullable;
 final class SingleDpu extends AbstractGroup implements Dpu {
     /** The fault of its last launch, or null. */
     volatile @Nullable LaunchFault lastFault;
+
+    volatile @Nullable DpuStatistics lastStatistics;
 
     private final SingleRank rank;
     private final int index;
@@ -82,6 +85,16 @@ final class SingleDpu extends AbstractGroup implements Dpu {
     @Override
     public Optional<DpuException> fault() {
         return Optional.ofNullable(lastFault).map(last -> new DpuException(last.error, last.detail, index, null));
+    }
+
+    @Override
+    public Optional<DpuStatistics> statistics() {
+        return Optional.ofNullable(lastStatistics);
+    }
+
+    void forgetLastLaunch() {
+        lastFault = null;
+        lastStatistics = null;
     }
 
     @Override

@@ -1,7 +1,6 @@
 package dev.yonder.backend.soft;
 
 import dev.yonder.dpu.DpuError;
-import dev.yonder.spi.BackendThreads;
 import dev.yonder.spi.dpu.DpuRun;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -10,18 +9,17 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Shares the cores among launched DPUs, and enforces their time limit. A DPU holds a core until it stops, waits for the
+ * Shares the cores among the DPUs that run Java kernels, and enforces their time limit. A DPU holds a core until it stops, waits for the
  * host, or uses up its time slice. In the last case it keeps running, and the next DPU starts too. Each has a platform
  * thread, so a kernel that never ends starves no other.
  */
-final class Scheduler {
+final class KernelScheduler {
     private static final long TICK_NS = 20_000_000;
     private static final long TIME_SLICE_NS = 200_000_000;
     /** How many DPUs of a launch may keep running after their time slice. More would only add threads. */
@@ -30,7 +28,7 @@ final class Scheduler {
     private static final long HALT_NS = 200_000_000;
 
     private final int cores = Runtime.getRuntime().availableProcessors();
-    private final ThreadPoolExecutor threads = BackendThreads.newPool("yonder-dpu-tasklet");
+    private final Executor threads;
     // Guarded by this object's monitor.
     private final List<Launch> launches = new ArrayList<>();
     private int coresHeld;
@@ -44,10 +42,10 @@ final class Scheduler {
         int coresHeld;
         int overdue;
 
-        Launch(DpuRun run, Hardware hardware) {
+        Launch(DpuRun run, Hardware hardware, List<Integer> dpus) {
             this.run = run;
             this.hardware = hardware;
-            unstarted = new ArrayDeque<>(run.dpus());
+            unstarted = new ArrayDeque<>(dpus);
         }
     }
 
@@ -95,18 +93,18 @@ final class Scheduler {
         }
     }
 
-    synchronized void start(DpuRun run, Hardware hardware) {
+    /** Takes a pool that starts each task at once. */
+    KernelScheduler(Executor threads) {
+        this.threads = threads;
+    }
+
+    synchronized void start(DpuRun run, Hardware hardware, List<Integer> dpus) {
         if (!supervising) {
             threads.execute(this::superviseUntilIdle);
             supervising = true;
         }
-        launches.add(new Launch(run, hardware));
+        launches.add(new Launch(run, hardware, dpus));
         fillCores();
-    }
-
-    /** Makes idle threads exit at once. Launches continue. */
-    void close() {
-        threads.setKeepAliveTime(1, TimeUnit.MILLISECONDS);
     }
 
     private void fillCores() {

@@ -1,0 +1,5 @@
+/** {@code yonder dpu}. */
+@NullMarked
+package dev.yonder.launcher.dpu;
+
+import org.jspecify.annotations.NullMarked;
