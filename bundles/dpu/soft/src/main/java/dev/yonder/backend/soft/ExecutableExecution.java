@@ -15,9 +15,9 @@ import org.jspecify.annotations.Nullable;
 /** One DPU's launch of an executable, which runs in time slices. One thread owns it at a time. */
 final class ExecutableExecution {
     /** About a millisecond of the host's time if all tasklets are busy. */
-    private static final int SLICE_CYCLES = 1 << 18;
-    /** How soon after the host's write the DPU is checked for a loop. Each further check comes later. */
-    private static final int FIRST_CHECK_CYCLES = 1 << 12;
+    private static final int LONGEST_SLICE_CYCLES = 1 << 18;
+    /** Slices are short at the start and after a write of the host, so that all DPUs of a launch can answer soon. */
+    private static final int FIRST_SLICE_CYCLES = 1 << 12;
     /** A stopped or paused JVM does not count against the time limit. */
     private static final long LONGEST_STEP_NS = 200_000_000;
 
@@ -34,7 +34,7 @@ final class ExecutableExecution {
     private final DpuRun run;
     private final AtomicReference<@Nullable Code> lastCode;
     private @Nullable Processor processor;
-    private int checkCycles = SLICE_CYCLES;
+    private int sliceCycles = FIRST_SLICE_CYCLES;
     /** The time that it has run or waited since its start or the host's last write. */
     private long usedNs;
 
@@ -48,7 +48,10 @@ final class ExecutableExecution {
 
     void noteHostWrite() {
         usedNs = 0;
-        checkCycles = FIRST_CHECK_CYCLES;
+        sliceCycles = FIRST_SLICE_CYCLES;
+        if (processor != null) {
+            processor.noteHostWrite();
+        }
     }
 
     /** Counts time against the limit. Returns whether the next slice will end the DPU. */
@@ -72,7 +75,7 @@ final class ExecutableExecution {
             boolean _ = spend(System.nanoTime() - startNs);
             return state;
         } catch (Fault fault) {
-            return end(DpuError.DPU_FAULT, locate(fault.tasklet, fault.pc) + " " + fault.getMessage());
+            return end(DpuError.DPU_FAULT, locate(fault.tasklet(), fault.pc()) + " " + fault.getMessage());
         } catch (RuntimeException | Error e) {
             return end(DpuError.INTERNAL, "the device could not go on: " + e);
         }
@@ -91,20 +94,19 @@ final class ExecutableExecution {
             Processor.Chip chip = new Processor.Chip(hardware.tasklets, v1a ? Long.SIZE : hardware.tasklets, !v1a);
             running = new Processor(chip, memories, code, hardware.performanceCounter(dpu));
             processor = running;
-            checkCycles = run.allowsParallel() ? FIRST_CHECK_CYCLES : SLICE_CYCLES;
         }
         return running;
     }
 
     private State advance(Processor running) throws Fault {
-        running.run(checkCycles);
-        checkCycles = Math.min(2 * checkCycles, SLICE_CYCLES);
-        boolean loops = !running.hasStopped() && running.isLooping();
-        if (running.hasStopped()) {
+        Processor.State state = running.run(sliceCycles);
+        sliceCycles = Math.min(2 * sliceCycles, LONGEST_SLICE_CYCLES);
+        if (state == Processor.State.STOPPED) {
             report();
             run.finish(dpu);
             return State.ENDED;
         }
+        boolean loops = state == Processor.State.LOOPING;
         // The host cannot write during this launch, so the limit would only be waited for.
         if (loops && !run.allowsParallel() && hardware.timeoutNs != Long.MAX_VALUE) {
             return end(

@@ -1,10 +1,12 @@
 package dev.yonder.backend.soft.processor;
 
+import static dev.yonder.backend.soft.processor.Operation.*;
+
 /** The less frequent operations whose result depends only on their two operands. */
 final class Arithmetic {
     private Arithmetic() {}
 
-    static int compute(Operation operation, int a, int b) {
+    static int compute(int operation, int a, int b) {
         return switch (operation) {
             case ANDN -> ~a & b;
             case NAND -> ~(a & b);
@@ -13,26 +15,19 @@ final class Arithmetic {
             case NXOR -> ~(a ^ b);
             case LSL1 -> ~(~a << b);
             case LSR1 -> ~(~a >>> b);
-            case LSLX -> shiftedOutLeft(a, b);
             case LSL1X -> ~shiftedOutLeft(~a, b);
-            case LSRX -> shiftedOutRight(a, b);
             case LSR1X -> ~shiftedOutRight(~a, b);
             case ROL -> Integer.rotateLeft(a, b);
             case ROR -> Integer.rotateRight(a, b);
             case CAO -> Integer.bitCount(a);
             case CLO -> Integer.numberOfLeadingZeros(~a);
             case CLS -> Integer.numberOfLeadingZeros(a ^ a >> 31) - 1;
-            case CLZ -> Integer.numberOfLeadingZeros(a);
             case EXTUB -> a & 0xff;
             case EXTSB -> (byte) a;
             case EXTUH -> a & 0xffff;
             case EXTSH -> (short) a;
             case SATS -> a < 0 ? Integer.MAX_VALUE : Integer.MIN_VALUE;
             case CMPB4 -> equalBytes(a, b);
-            case MUL_UL_UL -> (a & 0xff) * (b & 0xff);
-            case MUL_UL_UH -> (a & 0xff) * (b >> 8 & 0xff);
-            case MUL_UH_UL -> (a >> 8 & 0xff) * (b & 0xff);
-            case MUL_UH_UH -> (a >> 8 & 0xff) * (b >> 8 & 0xff);
             case MUL_SL_SL -> (byte) a * (byte) b;
             case MUL_SL_SH -> (byte) a * (byte) (b >> 8);
             case MUL_SH_SL -> (byte) (a >> 8) * (byte) b;
@@ -41,16 +36,16 @@ final class Arithmetic {
             case MUL_SL_UH -> (byte) a * (b >> 8 & 0xff);
             case MUL_SH_UL -> (byte) (a >> 8) * (b & 0xff);
             case MUL_SH_UH -> (byte) (a >> 8) * (b >> 8 & 0xff);
-            default -> throw new IllegalArgumentException(operation.name());
+            default -> throw new IllegalArgumentException("operation " + operation);
         };
     }
 
     /** Returns the bits that a left shift pushes into the next word. */
-    private static int shiftedOutLeft(int value, int count) {
+    static int shiftedOutLeft(int value, int count) {
         return (int) (Integer.toUnsignedLong(value) << (count & 31) >>> 32);
     }
 
-    private static int shiftedOutRight(int value, int count) {
+    static int shiftedOutRight(int value, int count) {
         return (int) ((long) value << 32 >>> (count & 31));
     }
 

@@ -3,7 +3,6 @@ package dev.yonder.backend.soft.processor;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 
 /** The decoded contents of an IRAM. Immutable, so DPUs that hold the same instructions share one. */
 public final class Code {
@@ -19,18 +18,17 @@ public final class Code {
         this.instructions = instructions;
     }
 
-    /** Returns the code that the IRAM holds now. That is this one if they are the same, and it decodes only what differs. */
+    /** Returns the code that the IRAM holds now. That is this one if they are the same. */
     public Code updatedFrom(MemorySegment iram) {
         if (iram.mismatch(MemorySegment.ofArray(words)) < 0) {
             return this;
         }
         long[] now = iram.toArray(JAVA_LONG);
-        Instruction[] decoded = Arrays.copyOf(instructions, now.length);
+        Instruction[] decoded = new Instruction[now.length];
         for (int pc = 0; pc < now.length; pc++) {
-            if (pc >= words.length || now[pc] != words[pc]) {
-                decoded[pc] = now[pc] == 0 ? BLANK : Decoder.decode(now[pc]);
-            }
+            decoded[pc] = now[pc] == 0 ? BLANK : Decoder.decode(now[pc]);
         }
+        Steps.measureSeries(decoded);
         return new Code(now, decoded);
     }
 }

@@ -1,5 +1,7 @@
 package dev.yonder.backend.soft.processor;
 
+import java.util.stream.Stream;
+
 /** When an instruction jumps, or gives 1. The names are the assembler's. */
 enum Condition {
     FALSE,
@@ -54,8 +56,16 @@ enum Condition {
     /** The instruction before gave zero, as the low half of a 64-bit comparison does. */
     static final int WAS_ZERO = 16;
 
+    private static final int[] TRUTH_TABLES =
+            Stream.of(values()).mapToInt(Condition::tabulate).toArray();
+
     /** Returns a bit for each sum of flags under which it holds; 0 if it depends on the operands instead. */
+    @SuppressWarnings("EnumOrdinal")
     int truthTable() {
+        return TRUTH_TABLES[ordinal()];
+    }
+
+    private int tabulate() {
         int table = 0;
         for (int flags = 0; flags < Integer.SIZE; flags++) {
             table |= holdsUnder(flags) ? 1 << flags : 0;

@@ -2,7 +2,6 @@ package dev.yonder.backend.soft.processor;
 
 import static dev.yonder.backend.soft.processor.Operation.*;
 
-import dev.yonder.backend.soft.processor.Instruction.Extension;
 import java.util.List;
 
 /**
@@ -19,19 +18,19 @@ import java.util.List;
  */
 final class Decoder {
     // Each list is in the order of its operations' codes.
-    private static final List<Operation> WIDE = List.of(ADD, ADDC, RSUB, RSUBC, XOR, AND, OR);
-    private static final List<Operation> WIDE_TO_PAIR = List.of(ADD, AND, OR);
-    private static final List<Operation> ARITHMETIC = List.of(ADD, ADDC, RSUB, RSUBC, SUB, SUBC, SUB, SUBC);
-    private static final List<Operation> LOGIC_FROM_8 = List.of(XOR, NXOR, AND, OR, ANDN, ORN, NOR, NAND);
-    private static final List<Operation> UNARY = List.of(CAO, CLO, CLS, CLZ, EXTUB, EXTSB, EXTUH, EXTSH);
-    private static final List<Operation> SHIFT_AND_ADD = List.of(ROL_ADD, LSR_ADD, LSL_ADD, LSL_SUB);
-    private static final List<Operation> LOADS = List.of(LBU, LBS, LHU, LHS, LW, LW, LD, LD);
-    private static final List<Operation> STORES = List.of(SB, SH, SW, SD_WORD);
-    private static final List<Operation> DMA = List.of(LDMA, LDMAI, SDMA);
-    private static final List<Operation> MULTIPLY = List.of(
+    private static final List<Integer> WIDE = List.of(ADD, ADDC, RSUB, RSUBC, XOR, AND, OR);
+    private static final List<Integer> WIDE_TO_PAIR = List.of(ADD, AND, OR);
+    private static final List<Integer> ARITHMETIC = List.of(ADD, ADDC, RSUB, RSUBC, SUB, SUBC, SUB, SUBC);
+    private static final List<Integer> LOGIC_FROM_8 = List.of(XOR, NXOR, AND, OR, ANDN, ORN, NOR, NAND);
+    private static final List<Integer> UNARY = List.of(CAO, CLO, CLS, CLZ, EXTUB, EXTSB, EXTUH, EXTSH);
+    private static final List<Integer> SHIFT_AND_ADD = List.of(ROL_ADD, LSR_ADD, LSL_ADD, LSL_SUB);
+    private static final List<Integer> LOADS = List.of(LBU, LBS, LHU, LHS, LW, LW, LD, LD);
+    private static final List<Integer> STORES = List.of(SB, SH, SW, SD_WORD);
+    private static final List<Integer> DMA = List.of(LDMA, LDMAI, SDMA);
+    private static final List<Integer> MULTIPLY = List.of(
             MUL_UL_UL, MUL_UL_UH, MUL_UH_UL, MUL_UH_UH, MUL_SL_SL, MUL_SL_SH, MUL_SH_SL, MUL_SH_SH, MUL_SL_UL,
             MUL_SL_UH, MUL_SH_UL, MUL_SH_UH);
-    private static final List<Operation> SHIFTS = List.of(
+    private static final List<Integer> SHIFTS = List.of(
             ILLEGAL, ILLEGAL, ROL, ILLEGAL, LSL, LSLX, LSL1, LSL1X, ASR, ILLEGAL, ROR, ILLEGAL, LSR, LSRX, LSR1, LSR1X);
 
     /** The code of a condition that marks arithmetic on a safe pointer instead. */
@@ -63,11 +62,17 @@ final class Decoder {
     /** Any word gives an instruction, which may be {@link Operation#ILLEGAL}. IRAM has no bits above the 48th. */
     static Instruction decode(long word) {
         Decoder decoder = new Decoder(word);
-        decoder.out.operation = decoder.group();
-        return decoder.legal && decoder.out.operation != ILLEGAL ? decoder.out : new Instruction(word);
+        Instruction out = decoder.out;
+        out.operation = decoder.group();
+        if (out.high == Registers.DISCARD && out.target != Instruction.SETS) {
+            out.isPlain = out.condition == Condition.FALSE;
+            out.isSimpleJump =
+                    out.condition == Condition.Z || out.condition == Condition.NZ || out.condition == Condition.TRUE;
+        }
+        return decoder.legal && out.operation != ILLEGAL ? out : new Instruction(word);
     }
 
-    private Operation group() {
+    private int group() {
         int group = bits(47, 44);
         if (group < 7) {
             require(!hasPairB);
@@ -80,10 +85,10 @@ final class Decoder {
     }
 
     /** Forms with a 32-bit immediate and no condition. */
-    private Operation wide(int group) {
+    private int wide(int group) {
         out.immediate = bits(31, 24) << 24 | immediate24();
         if (!hasB) {
-            Operation operation = WIDE.get(group);
+            int operation = WIDE.get(group);
             writes(fieldC, operation == AND && fieldA >= Registers.GENERAL);
             return operation;
         }
@@ -100,7 +105,7 @@ final class Decoder {
         return WIDE_TO_PAIR.get(group / 2);
     }
 
-    private Operation arithmeticGroup() {
+    private int arithmeticGroup() {
         int register = bits(45, 44) << 3 | bits(41, 39);
         if (register < Registers.GENERAL) {
             writes(register, bit(46));
@@ -115,11 +120,12 @@ final class Decoder {
             return MULTIPLY.get(kind);
         }
         require(!bit(28) && kind == 8);
+        out.zeroFlag = Registers.DISCARD;
         jumps(ConditionCodes.ALWAYS, bits(27, 24));
         return fieldA == Registers.ZERO ? TIME : fieldA == Registers.ONE ? TIME_CFG : ILLEGAL;
     }
 
-    private Operation arithmetic() {
+    private int arithmetic() {
         int kind = bits(31, 29);
         int condition = bits(28, 24);
         if (kind >= 6) {
@@ -134,8 +140,8 @@ final class Decoder {
         return ARITHMETIC.get(kind);
     }
 
-    private Operation safeArithmetic() {
-        require(out.c != Registers.DISCARD && out.extension == Extension.NONE);
+    private int safeArithmetic() {
+        require(out.c != Registers.DISCARD && out.high == Registers.DISCARD);
         int kind = bits(31, 29);
         if (hasB) {
             require(fieldA < Registers.GENERAL);
@@ -148,7 +154,7 @@ final class Decoder {
         return kind == 0 ? ADD_SAFE : kind == 4 || kind == 6 ? SUB_SAFE : ILLEGAL;
     }
 
-    private Operation logicGroup() {
+    private int logicGroup() {
         if (fieldC < Registers.GENERAL) {
             writes(fieldC, bit(44));
         }
@@ -164,6 +170,7 @@ final class Decoder {
         }
         if (code < 8) {
             out.constant = shiftCount();
+            out.zeroFlag = Registers.DISCARD;
             jumps(ConditionCodes.SOURCE, bits(27, 24));
             return SHIFT_AND_ADD.get(code / 2);
         }
@@ -176,17 +183,17 @@ final class Decoder {
                 : bit(28) ? shift(bits(23, 20), ConditionCodes.SHIFT_BY_REGISTER) : ILLEGAL;
     }
 
-    private Operation logic(int kind) {
+    private int logic(int kind) {
         jumpsOrSets(ConditionCodes.LOGIC, bits(27, 24));
         takesImmediate(4, bits(44, 44) << 3 | bits(41, 39));
         if (kind == 0) {
-            require(out.condition == Condition.FALSE && out.extension == Extension.NONE);
+            require(out.condition == Condition.FALSE && out.high == Registers.DISCARD);
             return CALL;
         }
         return kind == 1 ? HASH : kind >= 8 ? LOGIC_FROM_8.get(kind - 8) : ILLEGAL;
     }
 
-    private Operation unary() {
+    private int unary() {
         if (code == 2) {
             jumpsOrSets(ConditionCodes.LOGIC, bits(27, 24));
             return bits(23, 22) == 0 ? SATS : ILLEGAL;
@@ -196,12 +203,12 @@ final class Decoder {
             requireExtension(bit(20));
         }
         jumpsOrSets(extendsPart ? ConditionCodes.LOGIC : ConditionCodes.COUNT, bits(27, 24));
-        Operation operation = UNARY.get(bits(22, 20));
+        int operation = UNARY.get(bits(22, 20));
         out.constant = operation == CLS ? 31 : 32;
         return operation;
     }
 
-    private Operation shift(int kind, ConditionCodes conditions) {
+    private int shift(int kind, ConditionCodes conditions) {
         jumpsOrSets(conditions, conditionWithFifthBit(29));
         return SHIFTS.get(kind);
     }
@@ -216,11 +223,11 @@ final class Decoder {
         return bits(28, 28) << 4 | bits(23, 20);
     }
 
-    private Operation pairs() {
+    private int pairs() {
         require(fieldC < Registers.GENERAL && (fieldC | fieldB) % 2 == 0);
-        out.c = fieldC + 1;
+        out.c = fieldC;
         out.constant = shiftCount();
-        Operation operation =
+        int operation =
                 switch (code) {
                     case 2 -> fieldA == Registers.ZERO ? MOVD : ILLEGAL;
                     case 10 -> fieldA == Registers.ZERO ? SWAPD : ILLEGAL;
@@ -228,6 +235,7 @@ final class Decoder {
                     case 6, 7 -> DIV_STEP;
                     default -> ILLEGAL;
                 };
+        out.zeroFlag = operation == MUL_STEP ? Registers.LAST_RESULT : Registers.DISCARD;
         jumps(
                 operation == MUL_STEP
                         ? ConditionCodes.RUN
@@ -236,33 +244,33 @@ final class Decoder {
         return operation;
     }
 
-    private Operation load() {
-        Operation operation = LOADS.get(bits(26, 24));
+    private int load() {
+        int operation = LOADS.get(bits(26, 24));
         accessesWram(signed(immediate24(), 24));
         writes(fieldC, bit(29));
+        out.zeroFlag = Registers.DISCARD;
         require(!(bit(29) && (out.safe || operation == LD)));
         if (operation == LD) {
             require(fieldC % 2 == 0);
-            out.c = fieldC + 1;
         } else if (operation != LW) {
             requireExtension(bit(24));
         }
         return operation;
     }
 
-    private Operation storeRegisterOrDma() {
+    private int storeRegisterOrDma() {
         if (fieldC == 0) {
             out.constant = bits(31, 24);
             return bits(15, 0) < DMA.size() ? DMA.get(bits(15, 0)) : ILLEGAL;
         }
-        Operation operation = STORES.get(bits(26, 25));
+        int operation = STORES.get(bits(26, 25));
         require(fieldC >= Registers.GENERAL && hasPairB == (operation == SD_WORD));
         require(!hasPairB || fieldB % 2 == 0);
         accessesWram(signed(storeOffset(), 24));
         return hasPairB ? SD : operation;
     }
 
-    private Operation storeImmediateOrControl() {
+    private int storeImmediateOrControl() {
         if (code < 4 || code >= 8) {
             return control();
         }
@@ -287,7 +295,7 @@ final class Decoder {
         return (immediate24() & ~0xf0) | bits(41, 39) << 4 | bits(24, 24) << 7;
     }
 
-    private Operation control() {
+    private int control() {
         int condition = bits(27, 24);
         if (code >= 8) {
             out.immediate = signed(bits(41, 39) << 13 | bits(30, 26) << 8 | (immediate24() & 0xff), 16);
@@ -304,6 +312,7 @@ final class Decoder {
         jumps(ConditionCodes.RUN, condition);
         out.immediate = signed(immediate24(), 8);
         out.constant = signed(immediate24(), 24);
+        out.zeroFlag = fieldC == 29 ? Registers.DISCARD : Registers.LAST_RESULT;
         return switch (fieldC) {
             case 24 -> code == 3 ? READ_RUN : ILLEGAL;
             case 25 -> CLR_RUN;
@@ -317,11 +326,12 @@ final class Decoder {
     /** Of a pair, the lowest bit of the number says whether the result is sign-extended. */
     private void writes(int register, boolean pair) {
         out.c = pair ? register | 1 : register;
-        out.extension = !pair ? Extension.NONE : register % 2 == 0 ? Extension.UNSIGNED : Extension.SIGNED;
+        out.high = pair ? register & ~1 : Registers.DISCARD;
+        out.signMask = pair ? -(register & 1) : 0;
     }
 
     private void requireExtension(boolean signed) {
-        require(out.extension != (signed ? Extension.UNSIGNED : Extension.SIGNED));
+        require(out.high == Registers.DISCARD || signed == (out.signMask != 0));
     }
 
     private void jumpsOrSets(ConditionCodes conditions, int conditionCode) {

@@ -25,13 +25,19 @@ final class DmaQueue {
         waiting |= 1 << tasklet;
     }
 
-    /** Ends the transfers that are over at the cycle, and returns a bit for each tasklet that still waits. */
-    int waitingAt(long cycle) {
+    /** Returns a bit for each tasklet that waits. */
+    int waiting() {
+        return waiting;
+    }
+
+    /** Ends the transfers that are over at the cycle, and returns a bit for each of their tasklets. */
+    int endUntil(long cycle) {
+        int before = waiting;
         while (nextEnd() <= cycle) {
             waiting &= ~(1 << tasklets[head]);
             head = (head + 1) & (CAPACITY - 1);
         }
-        return waiting;
+        return before & ~waiting;
     }
 
     long nextEnd() {

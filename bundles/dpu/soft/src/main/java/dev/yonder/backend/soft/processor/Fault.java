@@ -2,7 +2,7 @@ package dev.yonder.backend.soft.processor;
 
 import java.util.List;
 
-/** What stops a DPU. The message says what the tasklet did, as in "read 4 bytes at ...". */
+/** What stops a DPU. The message says what the tasklet did, as in "raised fault 2". */
 public final class Fault extends Exception {
     private static final long serialVersionUID = 1;
 
@@ -18,19 +18,31 @@ public final class Fault extends Exception {
             "a misaligned MRAM access",
             "this chip lacks that mode of the performance counter");
 
-    public final int tasklet;
-    /** The index of the instruction. */
-    public final int pc;
+    private int tasklet;
+    private int pc;
 
-    /** A fault at the instruction of the tasklet whose slots start at {@code base}. */
-    Fault(int[] registers, int base, String description) {
+    Fault(String description) {
         super(description, null, false, false);
-        tasklet = base / Registers.STRIDE;
-        pc = registers[base + Registers.PC];
     }
 
-    static String describe(int code) {
+    /** Takes the operand of the instruction {@code fault}. */
+    static Fault raised(int code) {
         boolean known = code >= 1 && code <= RUNTIME_CAUSES.size();
-        return "raised fault " + code + (known ? " (" + RUNTIME_CAUSES.get(code - 1) + ")" : "");
+        return new Fault("raised fault " + code + (known ? " (" + RUNTIME_CAUSES.get(code - 1) + ")" : ""));
+    }
+
+    Fault at(int tasklet, int pc) {
+        this.tasklet = tasklet;
+        this.pc = pc;
+        return this;
+    }
+
+    public int tasklet() {
+        return tasklet;
+    }
+
+    /** Returns the index of the instruction. */
+    public int pc() {
+        return pc;
     }
 }

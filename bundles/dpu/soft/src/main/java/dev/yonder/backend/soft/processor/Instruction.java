@@ -2,29 +2,31 @@ package dev.yonder.backend.soft.processor;
 
 /**
  * A decoded instruction. Its first operand is register {@code a}, and its second is register {@code b} or-ed with the
- * immediate, so a form that has only one of the two has zero for the other. {@link Decoder} fills the fields, and nothing
- * changes them afterwards.
+ * immediate, so a form that has only one of the two has zero for the other. Nothing changes the fields once a
+ * {@link Code} has been made of it.
  */
 final class Instruction {
     /** The {@link #target} of an instruction that gives 1 or 0 for its condition. */
     static final int SETS = -1;
 
-    /** How a result becomes a pair of registers. */
-    enum Extension {
-        NONE,
-        UNSIGNED,
-        SIGNED
-    }
-
     final long word;
-    Operation operation = Operation.ILLEGAL;
+    int operation = Operation.ILLEGAL;
     int a = Registers.ZERO;
     /** Of a pair, the even register. */
     int b = Registers.ZERO;
-    /** The destination. Of a pair, the odd register, which is the low half. */
+    /** The destination. Of a pair it is the even register, unless the result is extended to the pair. */
     int c = Registers.DISCARD;
+    /** Takes the extension of the result: its sign, and-ed with {@link #signMask}. */
+    int high = Registers.DISCARD;
 
-    Extension extension = Extension.NONE;
+    int signMask;
+    /** The slot that takes the result for the zero flag. */
+    int zeroFlag = Registers.LAST_RESULT;
+    /** Whether it has neither a condition nor an extension. */
+    boolean isPlain;
+    /** Whether it has no extension, and jumps on {@code z}, {@code nz} or {@code true}. */
+    boolean isSimpleJump;
+
     int immediate;
     /** An address's offset, the shift of {@code a}, a fault's code, or the number that the condition needs. */
     int constant;
@@ -34,6 +36,9 @@ final class Instruction {
     int truthTable;
 
     int target;
+    /** How many instructions from here on are one series of {@link Steps}. */
+    int steps = 1;
+
     boolean bigEndian;
     /** Whether a load or store goes through a safe pointer, which has an address in its low 16 bits and a bound in the others. */
     boolean safe;
