@@ -33,7 +33,6 @@ import dev.yonder.dpu.DpuStatus;
 import dev.yonder.dpu.DpuSymbol;
 import dev.yonder.dpu.TransferFlag;
 import dev.yonder.harness.Await;
-import dev.yonder.harness.Job;
 import dev.yonder.harness.Task;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -57,48 +56,18 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 
 /** What every DPU backend does, through the public API. */
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-abstract class DpuContract {
+abstract class DpuContract extends OneJob {
     /** As a buildpack sets it. No transfer may need more. */
     static final String LITTLE_DIRECT_MEMORY = "--jvm-option=-XX:MaxDirectMemorySize=10M";
-
-    private final Target target;
-    Job job;
 
     /** Stands for a class of a bundle that carries a program. */
     static final class Anchor {}
 
     DpuContract(Target target) {
-        this.target = target;
-    }
-
-    abstract Job start();
-
-    /** Not before all, where a skip would go unreported. */
-    @BeforeEach
-    void startJobOnce() {
-        if (job == null) {
-            job = start();
-        }
-    }
-
-    @AfterAll
-    void endJob() {
-        try (Job started = job) {
-            if (started != null) {
-                started.finish().succeeded();
-            }
-        }
-    }
-
-    final void check(Rig.Check check) {
-        Rig.check(job, target, check);
+        super(target);
     }
 
     @Test

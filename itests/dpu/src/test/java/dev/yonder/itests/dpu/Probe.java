@@ -8,7 +8,7 @@ import dev.yonder.dpu.kernel.DpuKernel;
 import dev.yonder.dpu.kernel.Tasklet;
 import java.lang.foreign.MemorySegment;
 
-/** The contract's program, which does one of four things. libdpu-double.c has the same in C. */
+/** The contract's program, which does one of four things. libdpu-double.c has the same in C, and {@link Executables} in assembly. */
 public final class Probe extends DpuKernel {
     /** Adds up the first {@code length} bytes of {@code input} into {@code result}, and prints the sum. */
     static final long SUM = 0;

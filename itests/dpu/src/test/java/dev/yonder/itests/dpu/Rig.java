@@ -22,6 +22,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.function.Executable;
 
 /** A set of 12 DPUs, in ranks of 8 and 4, that has the {@link Probe}; and what the tests do with it, in the rank. */
@@ -101,6 +102,13 @@ final class Rig implements AutoCloseable {
         byte[] bytes = new byte[length];
         dpu.copyFrom(symbol, offset, MemorySegment.ofArray(bytes));
         return bytes;
+    }
+
+    /** Takes the start of a class's name. */
+    static boolean anyThreadIsIn(String classes) {
+        return Thread.getAllStackTraces().values().stream()
+                .flatMap(Stream::of)
+                .anyMatch(frame -> frame.getClassName().startsWith(classes));
     }
 
     static void await(CountDownLatch latch) throws InterruptedException {

@@ -54,6 +54,7 @@ class SoftTest extends DpuContract {
         final DpuSymbol value = wram("value", 8);
         final DpuSymbol data = mram("data", 4096);
         final Mutex mutex = mutex();
+        final CountingSemaphore two = semaphore(2);
         final Barrier barrier = barrier();
         final Fifo in = inputFifo("in", 1, 8);
         private final Body body;
@@ -115,12 +116,8 @@ class SoftTest extends DpuContract {
     }
 
     @Test
-    void refusesAnExecutableAndKernelsThatDoNotFit() {
+    void refusesKernelsThatDoNotFit() {
         check(rig -> {
-            Rig.assertSays(
-                    assertDpuError(
-                            DpuError.ELF_INVALID_FILE, () -> rig.set.load(MemorySegment.ofArray(Target.UPMEM.image()))),
-                    "dpu-upmem");
             assertDpuError(
                     DpuError.ELF_INVALID_FILE,
                     () -> rig.set.load(MemorySegment.ofArray(Jars.kernel("x", Target.class.getName(), Target.class))));
@@ -164,6 +161,96 @@ class SoftTest extends DpuContract {
     }
 
     @Test
+    void aSemaphoreAdmitsItsPermitsInOrderAndStartsAfreshInEachLaunch() {
+        check(rig -> {
+            Dpu dpu = rig.dpu(0);
+            dpu.load(new Scripted(5, (kernel, tasklet) -> {
+                tasklet.acquire(kernel.two);
+                tasklet.print("+" + tasklet.id());
+                tasklet.pause();
+                tasklet.print("-" + tasklet.id());
+                if (tasklet.id() < 3) {
+                    tasklet.release(kernel.two);
+                }
+            }));
+            for (int launch = 0; launch < 2; launch++) {
+                dpu.launch();
+                assertEquals("+0+1-0-1+2+3-2-3+4-4", dpu.log());
+            }
+        });
+    }
+
+    @Test
+    void handshakesPassAValueDownAChainAndAllowOneWaiter() {
+        check(rig -> {
+            Dpu dpu = rig.dpu(0);
+            dpu.load(new Scripted(4, (kernel, tasklet) -> {
+                for (int round = 0; round < 2; round++) {
+                    if (tasklet.id() < 3) {
+                        tasklet.awaitHandshake(tasklet.id() + 1);
+                    }
+                    kernel.set(tasklet, 10 * kernel.get(tasklet) + tasklet.id());
+                    if (tasklet.id() > 0) {
+                        tasklet.notifyHandshake();
+                    }
+                    tasklet.await(kernel.barrier);
+                }
+            }));
+            dpu.launch();
+            assertEquals(32_103_210, read(dpu, "value"));
+
+            dpu.load(new Scripted(3, (_, tasklet) -> tasklet.awaitHandshake(2)));
+            Rig.assertSays(
+                    assertDpuError(DpuError.DPU_FAULT, dpu::launch),
+                    "tasklet 1 waited for a handshake of tasklet 2, as another tasklet already does");
+        });
+    }
+
+    @Test
+    void aResetFreesTheWholeHeap() {
+        check(rig -> {
+            Dpu dpu = rig.dpu(0);
+            dpu.load(new Scripted(2, (kernel, tasklet) -> {
+                MemorySegment piece = tasklet.allocate(60 << 10);
+                piece.set(JAVA_LONG, 0, piece.get(JAVA_LONG, 0) + 1);
+                kernel.set(tasklet, piece.get(JAVA_LONG, 0));
+                tasklet.resetHeap();
+            }));
+            dpu.launch();
+            assertEquals(2, read(dpu, "value"));
+        });
+    }
+
+    @Test
+    void anyCallOnTheDeviceStopsAKernelWhoseSetIsFreed() {
+        check(rig -> {
+            List<Scripted.Body> calls = List.of(
+                    (_, t) -> t.id(),
+                    (_, t) -> t.count(),
+                    (_, t) -> t.mramHeap(),
+                    (_, t) -> t.resetHeap(),
+                    (_, t) -> t.print(""),
+                    (k, t) -> t.memory(k.value),
+                    (k, t) -> t.release(k.two),
+                    (k, t) -> t.size(k.in));
+            AtomicInteger running = new AtomicInteger();
+            DpuSet set = rig.allocate(calls.size(), "launchTimeoutMs=0,dispatchOnAllRanks=true");
+            for (Dpu dpu : set.dpus()) {
+                dpu.load(new Scripted(1, (kernel, tasklet) -> {
+                    running.incrementAndGet();
+                    while (true) {
+                        calls.get(dpu.index()).run(kernel, tasklet);
+                    }
+                }));
+            }
+            set.launchAsync();
+            Await.until("all have started", () -> running.get() == calls.size());
+            set.abandon();
+            Await.until("no thread is in a kernel", () -> !Rig.anyThreadIsIn(Scripted.class.getName()));
+        });
+    }
+
+    @Test
     void aBrokenRuleFaultsOnlyItsDpuAndSaysWhich() {
         check(rig -> {
             Map<String, Scripted.Body> breaches = new LinkedHashMap<>();
@@ -178,6 +265,12 @@ class SoftTest extends DpuContract {
             breaches.put("MRAM is not WRAM", (k, t) -> t.memory(k.data));
             breaches.put("heap full", (_, t) -> t.allocate(64 << 10));
             breaches.put("does not hold", (k, t) -> t.unlock(k.mutex));
+            breaches.put("handshake of tasklet 2, which is not another of the 2", (_, t) -> t.awaitHandshake(2));
+            breaches.put("tasklet 1 waits for a handshake of tasklet 0", (_, t) -> t.awaitHandshake(0));
+            breaches.put("tasklet 1 waits for a tasklet to take its handshake", (_, t) -> t.notifyHandshake());
+            breaches.put(
+                    "tasklet 1 waits for semaphore 1",
+                    (k, t) -> IntStream.range(0, 3).forEach(_ -> t.acquire(k.two)));
             breaches.put("host's end of FIFO in", (k, t) -> t.put(k.in, t.allocate(8)));
             breaches.put(
                     "ArithmeticException: / by zero at dev.yonder.itests.dpu.SoftTest",

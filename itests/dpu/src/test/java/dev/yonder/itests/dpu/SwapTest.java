@@ -26,6 +26,7 @@ import dev.yonder.dpu.DpuFifo;
 import dev.yonder.dpu.DpuRank;
 import dev.yonder.dpu.DpuSet;
 import dev.yonder.dpu.DpuSymbol;
+import dev.yonder.dpu.TransferFlag;
 import dev.yonder.dpu.kernel.DpuKernel;
 import dev.yonder.dpu.kernel.Tasklet;
 import dev.yonder.harness.Await;
@@ -129,6 +130,7 @@ class SwapTest {
         final DpuSymbol data = mram("data", 8);
         final Barrier barrier = barrier();
         final Mutex mutex = mutex();
+        final CountingSemaphore permits = semaphore(2);
         final Fifo out = outputFifo("out", 2, 8);
 
         Late() {
@@ -141,11 +143,48 @@ class SwapTest {
                 tasklet.pause();
             }
             tasklet.await(barrier);
+            tasklet.acquire(permits);
             tasklet.lock(mutex);
             tasklet.put(out, tasklet.memory(gate));
             tasklet.print("late");
             tasklet.write(tasklet.memory(gate), tasklet.mramHeap(), 0);
             tasklet.read(data, 4, tasklet.allocate(8));
+        }
+    }
+
+    @Test
+    void anExecutableUsesAllOfTheDeviceAfterItsVersionIsGone() {
+        try (Job job = Job.start(1)) {
+            Rig.check(job, Target.EXECUTABLE, rig -> {
+                List<String> endings = List.of("lw r0, one, 0", "hash r0, r0, 1", "fault 2", "jump 5000", "nop");
+                for (int index = 0; index < endings.size(); index++) {
+                    Executables.load(
+                            rig.dpu(index),
+                            Executables.withLog(Executables.main(2, """
+                            lw r0, zero, result; jz r0, . + -1
+                            acquire zero, 0, nz, .
+                            call r21, zero, print
+                            release zero, 0, nz, . + 1
+                            time r0; cao r0, r0, max, . + 1; mul_step d0, r2, d0, 0; div_step d0, r2, d0, 0
+                            move r0, 8000; move r1, __stdout_buffer; ldmai r0, r1, 0
+                            """ + endings.get(index)), "%c\0x"));
+                }
+                Request<Void> launch = rig.dpuRank(0).launchAsync();
+                rig.set.call((_, _) -> {}, CallbackFlag.PARALLEL);
+                JobControl.of(Job.NAME).update("dpu-soft");
+                for (int index = 0; index < endings.size(); index++) {
+                    rig.dpu(index).broadcast("result", 0, longs(1), TransferFlag.PARALLEL);
+                }
+                Rig.assertSays(assertDpuError(DpuError.DPU_FAULT, launch::await), "and 3 more DPUs");
+                for (int index = 0; index < 4; index++) {
+                    assertEquals(
+                            DpuError.DPU_FAULT,
+                            rig.dpu(index).fault().orElseThrow().error());
+                }
+                assertEquals("xx", rig.dpu(4).log());
+                assertTrue(rig.dpu(4).statistics().isPresent());
+            });
+            job.finish().succeeded();
         }
     }
 

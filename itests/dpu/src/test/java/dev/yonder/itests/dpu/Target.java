@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 /** A backend under test, with ranks of 8 DPUs and the {@link Probe} in the form that it runs. */
 enum Target {
     SOFT("soft", "backend=soft,nrDpusPerCi=1"),
+    EXECUTABLE("soft", "backend=soft,nrDpusPerCi=1"),
     UPMEM("upmem", "backend=simulator");
 
     final String backend;
@@ -16,8 +17,10 @@ enum Target {
     }
 
     byte[] image() {
-        return this == UPMEM
-                ? "\177ELFprobe".getBytes(UTF_8)
-                : Jars.kernel("probe", Probe.class.getName(), Probe.class);
+        return switch (this) {
+            case SOFT -> Jars.kernel("probe", Probe.class.getName(), Probe.class);
+            case EXECUTABLE -> Executables.probe().executable();
+            case UPMEM -> "\177ELFprobe".getBytes(UTF_8);
+        };
     }
 }
