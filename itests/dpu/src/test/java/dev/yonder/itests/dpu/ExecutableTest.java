@@ -7,6 +7,7 @@ import static dev.yonder.itests.dpu.Rig.assertDpuError;
 import static dev.yonder.itests.dpu.Rig.assertSays;
 import static dev.yonder.itests.dpu.Rig.longs;
 import static dev.yonder.itests.dpu.Rig.read;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -96,6 +97,8 @@ class ExecutableTest extends DpuContract {
             assertSays(
                     assertDpuError(DpuError.DPU_FAULT, rig.dpu(0)::launch),
                     "tasklet 0 at 0x80000320 executed 0x000000000000, which is no published instruction");
+            load(rig.set, main(1, "nop;" + "x".repeat(5000) + ":; fault 4"));
+            assertSays(assertDpuError(DpuError.DPU_FAULT, rig.dpu(0)::launch), "(" + "x".repeat(200) + "+0x0)");
             load(rig.set, main(1, "jump 4096"));
             assertSays(assertDpuError(DpuError.DPU_FAULT, rig.dpu(0)::launch), "at 0x80008000 left the IRAM");
         });
@@ -192,7 +195,7 @@ class ExecutableTest extends DpuContract {
                     "lw r0, zero, result; add r0, r0, 1; sw zero, result, r0",
                     "ldma r2, r2, 0; lw r0, zero, result; add r0, r0, 1; sw zero, result, r0; sdma r2, r2, 0; sw zero, result, 0",
                     "time r0; lsr r0, r0, 4")) {
-                // Most turns end among the nops, where the registers are always the same.
+                // Among the nops, the registers are the same in every pass.
                 load(
                         dpu,
                         main(
@@ -202,6 +205,27 @@ class ExecutableTest extends DpuContract {
                 dpu.copyTo("__sys_used_mram_end", 0, longs(0));
                 dpu.launch();
                 assertEquals(4096, read(dpu, "result"), step);
+            }
+        });
+    }
+
+    @Test
+    void aTaskletSeesWhatAnotherStoresOnlyBriefly() {
+        check(rig -> {
+            for (int nops = 0; nops < 9; nops++) {
+                load(rig.set, main(2, """
+                        jnz id, .reader
+                        .writer:
+                            sw zero, result, 1; lw r0, zero, result + 8; sw zero, result, 0
+                            %s
+                            jz r0, .writer
+                            jump r23
+                        .reader:
+                            lw r0, zero, result; nop; nop; nop; nop; nop; nop; nop; nop; nop; nop; nop; jz r0, .reader
+                            sw zero, result + 8, 1
+                        """.formatted("nop;".repeat(nops))));
+                rig.dpu(0).launch();
+                assertArrayEquals(new byte[] {1, 0, 0, 0}, read(rig.dpu(0), "result", 8, 4));
             }
         });
     }

@@ -137,6 +137,10 @@ class LoaderTest extends OneJob {
             assertDamage(rig, "at offset 4294967295", file -> file.putInt(file.getInt(SEGMENTS) + 4, -1));
             assertDamage(rig, "but only 8 in memory", file -> file.putInt(file.getInt(SEGMENTS) + 20, 8));
             assertDamage(rig, "has no instructions at 0x80000000", file -> file.putInt(file.getInt(SEGMENTS), 0));
+            assertDamage(
+                    rig,
+                    "it has 65 segments, and the limit is 64",
+                    file -> file.putInt(SEGMENTS, 0).putShort(44, (short) 65));
             assertDamage(rig, "overlaps", file -> file.putInt(file.getInt(SEGMENTS) + 8, 8));
             assertDamage(rig, "must not be stripped", file -> file.putInt(file.getInt(SECTIONS) + SYMBOL_TABLE + 4, 0));
             assertDamage(

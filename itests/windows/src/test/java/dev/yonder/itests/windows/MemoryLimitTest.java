@@ -15,6 +15,7 @@ import dev.yonder.dpu.kernel.Tasklet;
 import dev.yonder.handle.Handle;
 import dev.yonder.handle.Registration;
 import dev.yonder.harness.Job;
+import dev.yonder.harness.LimitedGroup;
 import dev.yonder.harness.Rank;
 import dev.yonder.storage.StorageBuffer;
 import dev.yonder.window.Window;

@@ -16,6 +16,9 @@ import java.util.List;
  * {@code ELF_INVALID_FILE}.
  */
 final class ElfFile {
+    /** UPMEM's linker makes fewer than ten. Each costs a transfer, and may cost a page of each DPU. */
+    static final int MAX_SEGMENTS = 64;
+
     static final int MAX_SYMBOLS = 1 << 18;
     /** Of the names of all its sections and symbols. Many can point into one long string. */
     static final int MAX_NAME_BYTES = 16 << 20;
@@ -76,6 +79,9 @@ final class ElfFile {
     }
 
     private void readSegments(List<MemorySegment> headers) {
+        if (headers.size() > MAX_SEGMENTS) {
+            throw invalid("it has " + headers.size() + " segments, and the limit is " + MAX_SEGMENTS);
+        }
         for (MemorySegment entry : headers) {
             long byteSize = u32(entry, 20);
             if (u32(entry, 0) == PT_LOAD && byteSize > 0) {

@@ -4,6 +4,7 @@ import dev.yonder.backend.soft.processor.Code;
 import dev.yonder.backend.soft.processor.Fault;
 import dev.yonder.backend.soft.processor.Processor;
 import dev.yonder.dpu.DpuError;
+import dev.yonder.dpu.DpuException;
 import dev.yonder.dpu.DpuMemory;
 import dev.yonder.dpu.DpuStatistics;
 import dev.yonder.spi.dpu.DpuRun;
@@ -66,16 +67,11 @@ final class ExecutableExecution {
                 return end(DpuError.TIMEOUT, "its set was freed");
             }
             long startNs = System.nanoTime();
-            Processor running = boot();
-            if (usedNs > hardware.timeoutNs) {
-                String limit = "it was still running after launchTimeoutMs=" + hardware.timeoutNs / 1_000_000;
-                return end(DpuError.TIMEOUT, limit + ", with " + locateTasklets(running));
-            }
-            State state = advance(running);
+            State state = advance(boot());
             boolean _ = spend(System.nanoTime() - startNs);
             return state;
-        } catch (Fault fault) {
-            return end(DpuError.DPU_FAULT, locate(fault.tasklet(), fault.pc()) + " " + fault.getMessage());
+        } catch (DpuException e) {
+            return end(e.error(), e.detail());
         } catch (RuntimeException | Error e) {
             return end(DpuError.INTERNAL, "the device could not go on: " + e);
         }
@@ -87,7 +83,8 @@ final class ExecutableExecution {
             Processor.Memories memories = new Processor.Memories(
                     hardware.memory(dpu, DpuMemory.WRAM),
                     hardware.memory(dpu, DpuMemory.MRAM),
-                    hardware.memory(dpu, DpuMemory.IRAM));
+                    hardware.memory(dpu, DpuMemory.IRAM),
+                    hardware.newMramMeter(dpu));
             Code code = Objects.requireNonNullElse(lastCode.get(), Code.NONE).updatedFrom(memories.iram());
             lastCode.set(code);
             boolean v1a = hardware.chip.equals(MachineSpec.V1A);
@@ -98,8 +95,17 @@ final class ExecutableExecution {
         return running;
     }
 
-    private State advance(Processor running) throws Fault {
-        Processor.State state = running.run(sliceCycles);
+    private State advance(Processor running) {
+        if (usedNs > hardware.timeoutNs) {
+            String limit = "it was still running after launchTimeoutMs=" + hardware.timeoutNs / 1_000_000;
+            return end(DpuError.TIMEOUT, limit + ", with " + locateTasklets(running));
+        }
+        Processor.State state;
+        try {
+            state = running.run(sliceCycles);
+        } catch (Fault fault) {
+            return end(DpuError.DPU_FAULT, locate(fault.tasklet(), fault.pc()) + " " + fault.getMessage());
+        }
         sliceCycles = Math.min(2 * sliceCycles, LONGEST_SLICE_CYCLES);
         if (state == Processor.State.STOPPED) {
             report();

@@ -157,7 +157,7 @@ final class ExecutableLoader {
                     };
             throw new DpuException(
                     error,
-                    "the executable does not fit: %s ends at byte %d of %s, and a DPU has %d"
+                    "the executable does not fit: %.200s ends at byte %d of %s, and a DPU has %d"
                             .formatted(place.name(), end, place.memory(), present));
         }
     }

@@ -53,7 +53,7 @@ record ExecutableProgram(Map<String, DpuSymbol> symbols, NavigableMap<Long, DpuS
         if (before == null || offset - before.getKey() >= before.getValue().byteSize()) {
             return address;
         }
-        return "%s (%s+0x%x)".formatted(address, before.getValue().name(), offset - before.getKey());
+        return "%s (%.200s+0x%x)".formatted(address, before.getValue().name(), offset - before.getKey());
     }
 
     /** Formats what the program's {@code printf} has left in the DPU's memory. */

@@ -99,7 +99,13 @@ final class ExecutableScheduler {
 
     private void work() {
         for (Task task = take(); task != null; ) {
-            ExecutableExecution.State state = task.execution.runSlice();
+            ExecutableExecution.State state;
+            try {
+                state = task.execution.runSlice();
+            } catch (OutOfMemoryError _) {
+                // It could not even report that. Its next slice tries again, and other DPUs keep this thread.
+                state = ExecutableExecution.State.RUNNABLE;
+            }
             synchronized (this) {
                 putBack(task, state);
                 task = take();

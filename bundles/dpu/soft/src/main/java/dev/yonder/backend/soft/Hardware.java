@@ -220,6 +220,10 @@ final class Hardware {
         return new YonderException(ErrorCode.NO_RESOURCES, "the software device's MRAM is full: " + cause.getMessage());
     }
 
+    MramMeter newMramMeter(int dpu) {
+        return new MramMeter(mramWritten[dpu]);
+    }
+
     private MemorySegment logBuffer(int dpu) {
         long mramBytes = sizeOf(DpuMemory.MRAM);
         return mramAndLogs.asSlice(dpu * (mramBytes + LOG_BYTES) + mramBytes, LOG_BYTES);

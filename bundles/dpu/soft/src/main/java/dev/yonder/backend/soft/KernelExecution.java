@@ -1,5 +1,6 @@
 package dev.yonder.backend.soft;
 
+import dev.yonder.dpu.DpuError;
 import dev.yonder.dpu.DpuMemory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -32,6 +33,7 @@ final class KernelExecution {
     final MemorySegment wram;
 
     final MemorySegment mram;
+    final MramMeter mramMeter;
     /** For each mutex, its holder's id plus one. */
     final int[] mutexHolders;
     /** For each semaphore, how many permits have ever been asked for, and how many have been added. */
@@ -46,6 +48,8 @@ final class KernelExecution {
     final long[] arrivals;
 
     long heapTop;
+    /** The code that a fault is reported with. */
+    DpuError faultError = DpuError.DPU_FAULT;
 
     private final Arena wramArena = Arena.ofShared();
     private final TaskletState[] tasklets;
@@ -87,6 +91,7 @@ final class KernelExecution {
         MemorySegment mapped = program.hardware().memory(dpu, DpuMemory.WRAM);
         wram = mapped.reinterpret(wramArena, _ -> Reference.reachabilityFence(mapped));
         mram = program.hardware().memory(dpu, DpuMemory.MRAM);
+        mramMeter = program.hardware().newMramMeter(dpu);
         mutexHolders = new int[program.layout().mutexes()];
         permitsAsked = new long[mutexHolders.length];
         permitsAdded = new long[mutexHolders.length];

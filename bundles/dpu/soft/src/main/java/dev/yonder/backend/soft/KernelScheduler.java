@@ -138,7 +138,7 @@ final class KernelScheduler {
             running.returned = true;
             synchronized (this) {
                 if (running.haltReason == null) {
-                    end(running, DpuError.DPU_FAULT, fault.orElse(null));
+                    end(running, running.execution.faultError, fault.orElse(null));
                 } else {
                     end(running, DpuError.TIMEOUT, running.haltReason);
                 }

@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.dpu.Direction;
+import dev.yonder.dpu.DpuException;
 import dev.yonder.dpu.DpuMemory;
 import dev.yonder.dpu.DpuSymbol;
 import dev.yonder.dpu.kernel.DpuKernel;
@@ -89,7 +90,14 @@ final class KernelTasklet implements Tasklet {
 
     @Override
     public void write(MemorySegment from, DpuSymbol to, long offset) {
-        MemorySegment.copy(from, 0, dpu.mram, checkDma(to, offset, from), from.byteSize());
+        long address = checkDma(to, offset, from);
+        try {
+            dpu.mramMeter.accept(address);
+        } catch (DpuException e) {
+            dpu.faultError = e.error();
+            throw dpu.fault(id, "could not write, since " + e.detail());
+        }
+        MemorySegment.copy(from, 0, dpu.mram, address, from.byteSize());
     }
 
     /** Returns the MRAM address. */

@@ -3,10 +3,12 @@ package dev.yonder.backend.soft;
 import dev.yonder.backend.soft.processor.Processor;
 import dev.yonder.dpu.Direction;
 import dev.yonder.dpu.DpuError;
+import dev.yonder.dpu.DpuException;
 import dev.yonder.dpu.DpuMemory;
 import dev.yonder.dpu.DpuStatistics;
 import dev.yonder.dpu.DpuSymbol;
 import dev.yonder.dpu.kernel.DpuKernel;
+import dev.yonder.linux.FreeMemory;
 import java.util.List;
 
 /**
@@ -18,7 +20,8 @@ final class LaunchClasses {
     private static boolean hasExecutables;
 
     static {
-        load(List.of(Hardware.class, Direction.class, DpuError.class, DpuMemory.class, DpuSymbol.class));
+        load(List.of(Hardware.class, MramMeter.class, FreeMemory.class));
+        load(List.of(Direction.class, DpuError.class, DpuException.class, DpuMemory.class, DpuSymbol.class));
     }
 
     private LaunchClasses() {}

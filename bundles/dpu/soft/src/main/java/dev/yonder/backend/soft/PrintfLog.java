@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.yonder.dpu.DpuError;
 import dev.yonder.dpu.DpuException;
+import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -16,13 +17,13 @@ import java.nio.ByteOrder;
  * up to a multiple of 8 bytes. The format's plain text is an argument of a {@code %s}.
  */
 final class PrintfLog {
-    /** A field's width can make the text far longer than the records. */
-    static final int MAX_TEXT_BYTES = 128 << 20;
+    /** What all widths and precisions may add up to, since they can make the text far longer than the records. */
+    static final int MAX_FIELD_BYTES = 32 << 20;
 
     private final ByteBuffer records;
     private final int dpu;
-    /** One character for each byte, since C counts widths in bytes. */
-    private final StringBuilder text = new StringBuilder();
+    private final ByteArrayOutputStream text = new ByteArrayOutputStream();
+    private long fieldBytes;
 
     private PrintfLog(MemorySegment records, int dpu) {
         this.records = ByteBuffer.wrap(records.toArray(JAVA_BYTE)).order(ByteOrder.LITTLE_ENDIAN);
@@ -40,7 +41,7 @@ final class PrintfLog {
         } catch (BufferUnderflowException _) {
             // The DPU stopped in the middle of a printf.
         }
-        return new String(log.text.toString().getBytes(ISO_8859_1), UTF_8);
+        return log.text.toString(UTF_8);
     }
 
     private void formatRecord() {
@@ -48,9 +49,10 @@ final class PrintfLog {
         for (int start = 0, end; start <= conversions.length(); start = end + 1) {
             int percent = conversions.indexOf('%', start);
             end = percent < 0 ? conversions.length() : percent;
-            text.append(convert(conversions.substring(start, end)));
-            if (text.length() > MAX_TEXT_BYTES) {
-                String detail = "the log's text passes the limit of " + MAX_TEXT_BYTES + " bytes";
+            text.writeBytes(convert(conversions.substring(start, end)).getBytes(ISO_8859_1));
+            if (fieldBytes > MAX_FIELD_BYTES) {
+                String detail =
+                        "the log's widths and precisions pass the limit of " + MAX_FIELD_BYTES + " bytes in all";
                 throw new DpuException(DpuError.LOG_BUFFER_TOO_SMALL, detail, dpu, null);
             }
         }
@@ -60,6 +62,7 @@ final class PrintfLog {
     private String convert(String specification) {
         char letter = specification.isEmpty() ? '%' : specification.charAt(specification.length() - 1);
         Conversion conversion = Conversion.parse(specification);
+        fieldBytes += conversion == null ? 0 : Math.max(conversion.width(), conversion.precision());
         String unknown = "%" + specification;
         return switch (letter) {
             case 's', 'c' -> {
@@ -77,6 +80,7 @@ final class PrintfLog {
         };
     }
 
+    /** Gives one character for each byte, since C counts widths in bytes. */
     private String readString() {
         int start = records.position();
         while (records.get() != 0) {}

@@ -8,20 +8,30 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds that a DPU's whole state repeats, and so that it will loop until the host writes to its WRAM. It compares each step
- * with one earlier state, which it replaces at growing intervals (Brent's method). It changes nothing in the DPU.
+ * Finds that a DPU's whole state repeats, and so that it will loop until the host writes to its WRAM. It watches the DPU for
+ * short periods, at growing intervals. Meanwhile each turn must be one instruction, as on the chip. With longer turns, a
+ * tasklet's loop could always be cut at the same place, and the others would never see what it stores elsewhere in the loop.
  */
 final class LoopDetector {
-    private static final int FIRST_INTERVAL = 16;
-    private static final int LONGEST_INTERVAL = 1 << 14;
+    // Intervals are in cycles.
+    private static final int INTERVAL_AFTER_WRITE = 1 << 12;
+    private static final int INTERVAL_AFTER_BOOT = 1 << 16;
+    private static final int LONGEST_INTERVAL = 1 << 22;
+    /** A period has a round for so many cycles of the interval before it, and at least {@link #SHORTEST_PERIOD} rounds. */
+    private static final int CYCLES_PER_WATCHED_ROUND = 1 << 10;
+
+    private static final int SHORTEST_PERIOD = 256;
 
     private final int[][] registers;
     private final Supplier<int[]> sharedState;
     private final MemorySegment wram;
-    private int interval = FIRST_INTERVAL;
-    private int stepsLeft = FIRST_INTERVAL;
+    private int interval = INTERVAL_AFTER_BOOT;
+    private long nextPeriodCycle = INTERVAL_AFTER_BOOT;
+    /** Of the current period, or 0 between periods. */
+    private int roundsLeft;
+
+    private int roundsWatched;
     private boolean hasEarlier;
-    private int earlierDue;
     private int[][] earlierRegisters = {};
     private int[] earlierSharedState = {};
     /** Copied only once the rest has repeated. */
@@ -34,50 +44,77 @@ final class LoopDetector {
         this.wram = wram;
     }
 
+    boolean isWatching() {
+        return roundsLeft > 0;
+    }
+
     /** Called when the DPU uses MRAM or the clock. */
     void forget() {
         hasEarlier = false;
     }
 
-    /** Also starts with short intervals again. */
-    void restart() {
-        forget();
-        interval = FIRST_INTERVAL;
-        stepsLeft = FIRST_INTERVAL;
+    void noteHostWrite(long cycle) {
+        interval = INTERVAL_AFTER_WRITE;
+        endPeriod(cycle);
     }
 
-    /** Call it at the start of each round without a DMA under way, with the tasklets that have a turn in it. */
-    boolean hasRepeated(int due) {
-        if (--stepsLeft == 0) {
-            remember(due);
+    private void endPeriod(long cycle) {
+        roundsLeft = 0;
+        nextPeriodCycle = cycle + interval;
+        hasEarlier = false;
+        earlierWram = null;
+    }
+
+    /** Call it at the start of each round. */
+    boolean hasRepeated(Timeline timeline) {
+        if (roundsLeft > 0) {
+            return watch(timeline);
+        }
+        if (timeline.cycles() >= nextPeriodCycle) {
+            roundsLeft = periodRounds();
+            roundsWatched = 0;
+            interval = Math.min(2 * interval, LONGEST_INTERVAL);
+        }
+        return false;
+    }
+
+    private int periodRounds() {
+        return Math.max(SHORTEST_PERIOD, interval / CYCLES_PER_WATCHED_ROUND);
+    }
+
+    private boolean watch(Timeline timeline) {
+        if (--roundsLeft == 0) {
+            endPeriod(timeline.cycles());
             return false;
         }
-        if (!hasEarlier || due != earlierDue || due == 0 || !matchesEarlier(Integer.numberOfTrailingZeros(due))) {
+        // By then the last long turn is over.
+        if (++roundsWatched == Timeline.MAX_ROUNDS && !timeline.hasDma()) {
+            remember();
+            return false;
+        }
+        if (!hasEarlier || timeline.due() == 0 || !matchesEarlier(Integer.numberOfTrailingZeros(timeline.due()))) {
             return false;
         }
         if (earlierWram == null) {
             earlierWram = MemorySegment.ofArray(wram.toArray(JAVA_LONG));
-            stepsLeft = interval;
+            roundsLeft = periodRounds();
             return false;
         }
-        forget();
-        return wram.mismatch(earlierWram) < 0;
+        boolean repeats = wram.mismatch(earlierWram) < 0;
+        endPeriod(timeline.cycles());
+        return repeats;
     }
 
-    private void remember(int due) {
-        interval = Math.min(2 * interval, LONGEST_INTERVAL);
-        stepsLeft = interval;
+    private void remember() {
         hasEarlier = true;
-        earlierDue = due;
         earlierRegisters = registers.clone();
         Arrays.setAll(earlierRegisters, tasklet -> registers[tasklet].clone());
         earlierSharedState = sharedState.get();
-        earlierWram = null;
     }
 
     /** The cheapest test comes first. */
-    private boolean matchesEarlier(int next) {
-        return Arrays.equals(registers[next], earlierRegisters[next])
+    private boolean matchesEarlier(int nextTasklet) {
+        return Arrays.equals(registers[nextTasklet], earlierRegisters[nextTasklet])
                 && Arrays.deepEquals(registers, earlierRegisters)
                 && Arrays.equals(sharedState.get(), earlierSharedState);
     }

@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.LongConsumer;
 import java.util.stream.IntStream;
 
 /**
@@ -22,7 +23,7 @@ import java.util.stream.IntStream;
 public final class Processor {
     public static final int CYCLES_PER_SECOND = 350_000_000;
 
-    /** At most {@link Timeline#MAX_ROUNDS}. With many divisors, the turns of a tasklet that loops repeat sooner. */
+    /** At most {@link Timeline#MAX_ROUNDS}. */
     private static final int TURN_INSTRUCTIONS = 60;
 
     private static final int ATOMIC_BITS = 256;
@@ -46,7 +47,8 @@ public final class Processor {
     /** @param runBits one for each tasklet, and the rest for notifications */
     public record Chip(int tasklets, int runBits, boolean countsBoth) {}
 
-    public record Memories(MemorySegment wram, MemorySegment mram, MemorySegment iram) {}
+    /** @param beforeMramWrite takes the address, and may throw to end the run */
+    public record Memories(MemorySegment wram, MemorySegment mram, MemorySegment iram, LongConsumer beforeMramWrite) {}
 
     public enum State {
         RUNNING,
@@ -114,7 +116,7 @@ public final class Processor {
     }
 
     public void noteHostWrite() {
-        loops.restart();
+        loops.noteHostWrite(cycles());
     }
 
     /** Leaves the performance counter as the next launch must find it. */
@@ -133,7 +135,7 @@ public final class Processor {
             if (timeline.running() == 0) {
                 return State.STOPPED;
             }
-            if (!goesOn || (!timeline.hasDma() && loops.hasRepeated(timeline.due()))) {
+            if (!goesOn || loops.hasRepeated(timeline)) {
                 return State.LOOPING;
             }
         } while (cycles() < end);
@@ -163,7 +165,8 @@ public final class Processor {
                 r[PC] = next;
                 executed = 1;
             }
-            timeline.schedule(tasklet, executed + Pipeline.run(instructions, r, wram, TURN_INSTRUCTIONS - executed));
+            int most = loops.isWatching() ? 1 : TURN_INSTRUCTIONS;
+            timeline.schedule(tasklet, executed + Pipeline.run(instructions, r, wram, most - executed));
         } catch (Fault fault) {
             throw fault.at(tasklet, r[PC]);
         }
@@ -282,6 +285,7 @@ public final class Processor {
         checkRange("MRAM", memories.mram, mramAddress, bytes);
         VarHandle.releaseFence();
         if (in.operation == SDMA) {
+            memories.beforeMramWrite.accept(mramAddress);
             MemorySegment.copy(local, localAddress, memories.mram, mramAddress, bytes);
         } else {
             MemorySegment.copy(memories.mram, mramAddress, local, localAddress, bytes);

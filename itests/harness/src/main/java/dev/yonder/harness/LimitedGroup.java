@@ -1,8 +1,7 @@
-package dev.yonder.itests.windows;
+package dev.yonder.harness;
 
 import static org.junit.jupiter.api.Assumptions.abort;
 
-import dev.yonder.harness.Await;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,11 +9,11 @@ import java.util.List;
 import java.util.UUID;
 
 /** A cgroup v1 with a memory limit, below this JVM's own. Commands run in a child of it, as Slurm's tasks do. */
-final class LimitedGroup implements AutoCloseable {
-    final Path folder;
+public final class LimitedGroup implements AutoCloseable {
+    public final Path folder;
     private final Path task;
 
-    LimitedGroup(long bytes) throws IOException {
+    public LimitedGroup(long bytes) throws IOException {
         String own = Files.readAllLines(Path.of("/proc/self/cgroup")).stream()
                 .filter(line -> line.contains(":memory:"))
                 .map(line -> line.split(":", 3)[2])
@@ -32,7 +31,7 @@ final class LimitedGroup implements AutoCloseable {
     }
 
     /** Returns the words that run the command after them in the group. */
-    List<String> enter() {
+    public List<String> enter() {
         return List.of(
                 "sh",
                 "-ec",
