@@ -31,6 +31,7 @@ final class LoopDetector {
     private int roundsLeft;
 
     private int roundsWatched;
+    private boolean usedOutside;
     private boolean hasEarlier;
     private int[][] earlierRegisters = {};
     private int[] earlierSharedState = {};
@@ -49,7 +50,8 @@ final class LoopDetector {
     }
 
     /** Called when the DPU uses MRAM or the clock. */
-    void forget() {
+    void noteOutsideUse() {
+        usedOutside = true;
         hasEarlier = false;
     }
 
@@ -71,9 +73,13 @@ final class LoopDetector {
             return watch(timeline);
         }
         if (timeline.cycles() >= nextPeriodCycle) {
-            roundsLeft = periodRounds();
+            // Watching is slow, and a DPU that has just used MRAM is most likely at work.
+            boolean skips = usedOutside && interval < LONGEST_INTERVAL;
+            roundsLeft = skips ? 0 : periodRounds();
             roundsWatched = 0;
+            usedOutside = false;
             interval = Math.min(2 * interval, LONGEST_INTERVAL);
+            nextPeriodCycle = timeline.cycles() + interval;
         }
         return false;
     }

@@ -264,7 +264,7 @@ public final class Processor {
     }
 
     private int time(int tasklet, int operation, int configuration) {
-        loops.forget();
+        loops.noteOutsideUse();
         int place = timeline.placeInRound(tasklet);
         int value = counter.read(cycles() + place, instructions() + place);
         if (operation == TIME_CFG) {
@@ -275,7 +275,7 @@ public final class Processor {
 
     /** Moves the data at once, and makes the tasklet wait for as long as that takes. The low 3 bits of addresses are dropped. */
     private void transfer(int tasklet, Instruction in, int localAndSize, int mramPointer) throws Fault {
-        loops.forget();
+        loops.noteOutsideUse();
         boolean loadsCode = in.operation == LDMAI;
         MemorySegment local = loadsCode ? memories.iram : memories.wram;
         long localAddress = localAndSize & 0xfffff8;
