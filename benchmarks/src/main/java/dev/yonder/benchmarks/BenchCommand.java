@@ -52,8 +52,8 @@ public final class BenchCommand {
     @Command(
             name = "dpu",
             description = {
-                "Measure the software DPU: the memory of 2,560 idle DPUs, transfers against MemorySegment.copy, and a launch"
-                        + " against the machine's cores.",
+                "Measure the software DPU: the memory of 2,560 idle DPUs, transfers against MemorySegment.copy, a launch"
+                        + " against the machine's cores, and the instructions a second of an executable.",
                 "Each row has Yonder's figure, its peer's from the same run, and their ratio. Speeds are medians of 15 rounds."
             },
             footer = "%nExample:%n  yonder bench dpu --json")

@@ -88,7 +88,7 @@ final class ElfWriter {
 
     /** Returns their offset in the file. */
     private long append(byte[] bytes) {
-        long offset = HEADER_BYTES + body.size();
+        int offset = HEADER_BYTES + body.size();
         body.writeBytes(bytes);
         body.writeBytes(new byte[-bytes.length & 3]);
         return offset;

@@ -117,7 +117,7 @@ record InstructionModel(String name, int a, int b, int shift, boolean zero, bool
 
     /** Gives each bit of the result the one of {@code a} that is so far above it, or the filling if there is none. */
     private int moved(int distance, boolean filling) {
-        return bits(i -> i + distance >= 0 && i + distance < 32 ? bit(a, i + distance) : filling);
+        return bits(i -> (i + distance >= 0 && i + distance < 32) ? bit(a, i + distance) : filling);
     }
 
     private int leading(boolean value) {

@@ -7,6 +7,7 @@ import static dev.yonder.itests.dpu.Rig.assertSays;
 import static dev.yonder.itests.dpu.Rig.longs;
 import static dev.yonder.itests.dpu.Rig.random;
 import static dev.yonder.itests.dpu.Rig.read;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -168,7 +169,7 @@ class LoaderTest extends OneJob {
             byte[] small = rig.target.image();
             ByteBuffer file = bytes(Arrays.copyOf(small, small.length + 16 * symbols + nameBytes + 1));
             int names = small.length + 16 * symbols;
-            Arrays.fill(file.array(), names, names + nameBytes, (byte) 'x');
+            file.put(names, "x".repeat(nameBytes).getBytes(UTF_8));
             int sections = file.getInt(SECTIONS);
             file.putInt(sections + SYMBOL_TABLE + 16, small.length).putInt(sections + SYMBOL_TABLE + 20, 16 * symbols);
             file.putInt(sections + STRING_TABLE + 16, names).putInt(sections + STRING_TABLE + 20, nameBytes + 1);
@@ -240,7 +241,8 @@ class LoaderTest extends OneJob {
         int[] edges = {
             0, 1, -1, -8, 0xffff, 0x10000, 0x7ff_fff8, 0x800_0000, 0xc00_0000, Integer.MAX_VALUE, Integer.MIN_VALUE
         };
-        ByteBuffer file = bytes(original.clone());
+        byte[] mutant = original.clone();
+        ByteBuffer file = bytes(mutant);
         for (int changes = random.nextInt(1, 4); changes > 0; changes--) {
             int at =
                     switch (random.nextInt(4)) {
@@ -255,7 +257,7 @@ class LoaderTest extends OneJob {
                 file.put(at, (byte) (file.get(at) ^ 1 << random.nextInt(8)));
             }
         }
-        return random.nextInt(20) == 0 ? Arrays.copyOf(file.array(), random.nextInt(original.length)) : file.array();
+        return random.nextInt(20) == 0 ? Arrays.copyOf(mutant, random.nextInt(original.length)) : mutant;
     }
 
     private static ByteBuffer bytes(byte[] array) {

@@ -51,6 +51,8 @@ final class LaunchClasses {
     }
 
     private static void load(List<Class<?>> classes) {
-        classes.forEach(Class::getNestMembers);
+        for (Class<?> host : classes) {
+            Class<?>[] _ = host.getNestMembers();
+        }
     }
 }

@@ -61,7 +61,7 @@ class PrintfLogTest {
     }
 
     private static String format(ByteBuffer record) {
-        return PrintfLog.format(MemorySegment.ofArray(record.array()), 0);
+        return PrintfLog.format(MemorySegment.ofBuffer(record.rewind()), 0);
     }
 
     private String randomFormat(String flags, String... letters) {
