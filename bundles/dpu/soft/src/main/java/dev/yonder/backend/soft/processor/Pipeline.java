@@ -155,6 +155,7 @@ final class Pipeline {
         r[in.zeroFlag] = x;
         int result = in.target == Instruction.SETS ? holds : x;
         r[in.high] = result >> 31 & in.signMask;
+        // A store in each arm keeps this a branch. As a conditional move, it would stall the next fetch.
         if (holds != 0 && in.target != Instruction.SETS) {
             r[in.c] = result;
             return in.target;
