@@ -44,10 +44,10 @@ public final class Processor {
     /** The run bits that belong to no tasklet. */
     private long notifications;
 
-    /** @param runBits one for each tasklet, and the rest for notifications */
+    /** A chip has a run bit for each tasklet, and the rest are for notifications. */
     public record Chip(int tasklets, int runBits, boolean countsBoth) {}
 
-    /** @param beforeMramWrite takes the address, and may throw to end the run */
+    /** {@code beforeMramWrite} takes the address, and may throw to end the run. */
     public record Memories(MemorySegment wram, MemorySegment mram, MemorySegment iram, LongConsumer beforeMramWrite) {}
 
     public enum State {
