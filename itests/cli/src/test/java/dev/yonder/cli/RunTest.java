@@ -9,10 +9,13 @@ import dev.yonder.harness.Command;
 import dev.yonder.harness.Command.Result;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
+import java.util.jar.JarOutputStream;
+import java.util.jar.Manifest;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -130,6 +133,37 @@ final class RunTest extends SandboxTest {
     void shouldEndTheOthersWhenAskedToFailFast() {
         assertThat(run("-n 3 --fail-fast", OneFails.class, "wait").awaitExit())
                 .isEqualTo(new Result(7, "", "yonder: rank 1 exited with status 7\n"));
+    }
+
+    /** Holds rank 0 before its main class, with a hook that shows a SIGTERM. Rank 1 goes on once it is there. */
+    public static final class SlowStart {
+        public static void premain(String signal) throws IOException, InterruptedException {
+            if (System.getenv("YONDER_RANK").equals("0")) {
+                Runtime.getRuntime().addShutdownHook(new Thread(() -> IO.println("terminated while starting")));
+                Files.createFile(Path.of(signal));
+                new CountDownLatch(1).await();
+            }
+            while (!Files.exists(Path.of(signal))) {
+                Thread.yield();
+            }
+        }
+    }
+
+    @Test
+    void shouldKillARankWhoseJvmIsStillStarting() throws IOException {
+        Manifest manifest = new Manifest();
+        manifest.getMainAttributes().putValue("Manifest-Version", "1.0");
+        manifest.getMainAttributes().putValue("Premain-Class", SlowStart.class.getName());
+        Path agent = sandbox.directory().resolve("agent.jar");
+        new JarOutputStream(Files.newOutputStream(agent), manifest).close();
+        String option =
+                "--jvm-option=-javaagent:" + agent + "=" + sandbox.directory().resolve("held");
+
+        Result result =
+                run("-n 2 --fail-fast " + option, OneFails.class, "wait").awaitExit();
+
+        assertThat(result.exitCode()).as(result.err()).isEqualTo(7);
+        assertThat(result.out()).isEmpty();
     }
 
     @Test

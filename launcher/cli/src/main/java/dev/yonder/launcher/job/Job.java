@@ -8,11 +8,13 @@ import dev.yonder.control.process.ProcessId;
 import dev.yonder.launcher.embed.LaunchSettings;
 import dev.yonder.launcher.embed.Placement;
 import dev.yonder.launcher.embed.Scratch;
+import dev.yonder.launcher.jvm.RankMain;
 import dev.yonder.settings.HostPort;
 import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
@@ -128,6 +130,9 @@ public final class Job implements AutoCloseable {
         builder.environment().keySet().removeAll(LaunchSettings.VARIABLES.values());
         place.forEach((key, value) -> builder.environment().put(LaunchSettings.VARIABLES.get(key), value));
         builder.environment().put(Placement.TAKEN_VARIABLE, Placement.takenBy(builder.environment()));
+        if (!launch.plainJava) {
+            Files.write(startingFile(rank), new byte[0]);
+        }
         Process process = builder.start();
         if (rank < ranks.size()) {
             ranks.set(rank, process);
@@ -139,6 +144,10 @@ public final class Job implements AutoCloseable {
                 .name("yonder-rank-" + rank)
                 .start(() -> watch(command, rank, size, process)));
         JobClaim.addRank(scratch, process.pid());
+    }
+
+    private Path startingFile(int rank) {
+        return scratch.resolve(RankMain.STARTING_FILE + rank);
     }
 
     private void watch(List<String> command, int rank, int size, Process process) {
@@ -251,6 +260,13 @@ public final class Job implements AutoCloseable {
                 .filter(Process::isAlive)
                 .flatMap(rank -> Stream.concat(Stream.of(rank.toHandle()), rank.descendants()))
                 .toList();
+        // A JVM that gets SIGTERM while it starts may print an internal error, and has nothing of the program's to
+        // close.
+        for (int rank = 0; rank < ranks.size(); rank++) {
+            if (Files.exists(startingFile(rank))) {
+                ranks.get(rank).toHandle().destroyForcibly();
+            }
+        }
         processes.forEach(ProcessHandle::destroy);
         awaitExits();
         processes.forEach(ProcessHandle::destroyForcibly);

@@ -34,7 +34,7 @@ public final class Launch {
     final Map<String, String> settings = new LinkedHashMap<>();
     boolean failFast;
     int restarts;
-    private boolean plainJava;
+    boolean plainJava;
 
     @Nullable
     Consumer<String> outputReader;

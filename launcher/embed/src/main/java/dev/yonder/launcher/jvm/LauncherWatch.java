@@ -2,6 +2,7 @@ package dev.yonder.launcher.jvm;
 
 import dev.yonder.launcher.embed.Scratch;
 import java.io.BufferedInputStream;
+import java.io.File;
 import java.io.FileDescriptor;
 import java.io.FileInputStream;
 import java.io.IOException;
@@ -24,11 +25,10 @@ final class LauncherWatch {
         if (jobFolder == null) {
             return;
         }
+        String rank = System.getenv("YONDER_RANK");
+        boolean _ = new File(jobFolder, RankMain.STARTING_FILE + rank).delete();
         FileChannel pipe = new FileInputStream(FileDescriptor.in).getChannel();
-        System.setIn(
-                "0".equals(System.getenv("YONDER_RANK"))
-                        ? new BufferedInputStream(new LauncherInput())
-                        : InputStream.nullInputStream());
+        System.setIn("0".equals(rank) ? new BufferedInputStream(new LauncherInput()) : InputStream.nullInputStream());
         Thread watcher =
                 Thread.ofPlatform().daemon().name("yonder-launcher-watch").start(() -> watch(pipe, Path.of(jobFolder)));
         // An exiting JVM waits 300 ms for a thread that is in a system call.

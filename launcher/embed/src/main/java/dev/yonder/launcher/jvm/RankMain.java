@@ -15,6 +15,9 @@ public final class RankMain {
     /** Names the launcher's scratch folder for the job. If it is set, the rank ends when its standard input does. */
     public static final String JOB_FOLDER_PROPERTY = "dev.yonder.jobFolder";
 
+    /** With a rank's number after it, names a file of that folder that exists until the rank's JVM has started. */
+    public static final String STARTING_FILE = "starting-";
+
     private RankMain() {}
 
     /** Takes the program's main class, and then its arguments. */
