@@ -5,7 +5,6 @@ import dev.yonder.launcher.job.Job;
 import dev.yonder.launcher.job.Launch;
 import dev.yonder.launcher.job.Usage;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -34,8 +33,7 @@ final class DpuRunCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        boolean isReadable = Files.isRegularFile(program) && Files.isReadable(program);
-        Usage.require(isReadable, "cannot run %s: %s", program, Usage.whyUnreadable(program));
+        Usage.requireReadableProgram(program);
         Launch launch = Launch.of(RunOnDpu.class).arguments(List.of(program.toString(), profile));
         settings.read().forEach(launch::set);
         try (Job job = launch.start(1)) {

@@ -15,8 +15,7 @@ import java.util.zip.ZipException;
 /** A program in the form that a rank starts: a main class, what it adds to the class path, and its first arguments. */
 record Program(String mainClass, List<Path> classPath, List<String> arguments) {
     static Program prepare(Path file, List<Path> libraries, boolean preview, Path scratch) throws IOException {
-        boolean isReadable = Files.isRegularFile(file) && Files.isReadable(file);
-        Usage.require(isReadable, "cannot run %s: %s", file, Usage.whyUnreadable(file));
+        Usage.requireReadableProgram(file);
         if (file.toString().endsWith(".java")) {
             Path classes = Files.createDirectory(scratch.resolve("classes"));
             return new Program(SourceCompiler.compile(file, libraries, preview, classes), List.of(classes), List.of());

@@ -24,6 +24,10 @@ public final class Usage {
         require(value >= least && value <= most, "%s is %s, but must be from %s to %s", option, value, least, most);
     }
 
+    public static void requireReadableProgram(Path file) {
+        require(Files.isRegularFile(file) && Files.isReadable(file), "cannot run %s: %s", file, whyUnreadable(file));
+    }
+
     /** Says why a file cannot be read. */
     public static String whyUnreadable(Path file) {
         return Files.exists(file) ? "it is not a readable file" : "there is no such file";

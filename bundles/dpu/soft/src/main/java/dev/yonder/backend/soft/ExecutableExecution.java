@@ -30,8 +30,8 @@ final class ExecutableExecution {
         ENDED
     }
 
-    final Hardware hardware;
-    final int dpu;
+    private final Hardware hardware;
+    private final int dpu;
     private final DpuRun run;
     private final AtomicReference<@Nullable Code> lastCode;
     private @Nullable Processor processor;

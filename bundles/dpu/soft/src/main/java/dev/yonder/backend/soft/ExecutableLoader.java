@@ -60,7 +60,7 @@ final class ExecutableLoader {
 
     /** Executables from before the v1B chip have no attributes. The error is the one that libdpu gives. */
     private void checkChip() {
-        String chip = "v1A";
+        String chip = MachineSpec.V1A;
         for (ElfFile.Section section : file.sections) {
             if (section.name().equals(".dpu.attributes")) {
                 MemorySegment bytes = file.contents(section);
