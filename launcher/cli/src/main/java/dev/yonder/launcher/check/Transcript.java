@@ -8,9 +8,7 @@ import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -18,18 +16,14 @@ import java.util.stream.Stream;
 final class Transcript {
     private static final int WARNINGS = 6;
 
-    /** The lines of a JVM's crash report that name the signal or error, and the frame. */
-    private static final Pattern CRASH =
-            Pattern.compile("#  (SIG[A-Z]+|Internal Error|Out of Memory Error).*|# ([CVvJj] +\\S.*)");
-
     private static final Pattern LOG_PREFIX = Pattern.compile("^\\S+Z yonder: .*?: (warn|error): ");
-    /** Stack traces, crash reports, the launcher's own reports, and the JVM's echo of options, which may hold secrets. */
+    /** Stack traces, the JVM's log, the launcher's own reports, and the JVM's echo of options, which may hold secrets. */
     private static final Pattern NO_WARNING = Pattern.compile("$|[\\s#\\[]|yonder: rank \\d|(NOTE: )?Picked up ");
 
     private final Subject subject;
     private final Redactor redactor;
     private final Map<Say, List<String>> said = new EnumMap<>(Say.class);
-    private final List<String> crash = new ArrayList<>();
+    private final CrashSummary crash = new CrashSummary();
     private final List<String> warnings = new ArrayList<>();
     private String step = "starting";
     private long stepStartNs = System.nanoTime();
@@ -47,33 +41,24 @@ final class Transcript {
                 return;
             }
         }
-        noteCrash(line);
+        crash.add(line);
     }
 
     private void add(Say say, String text) {
         if (say != Say.STEP) {
             all(say).add(text);
-        } else if (all(Say.FAILED).isEmpty() && crash.isEmpty()) {
+        } else if (all(Say.FAILED).isEmpty() && crash.cause().isEmpty()) {
             step = text;
             stepStartNs = System.nanoTime();
         }
     }
 
     synchronized void addError(String line) {
-        noteCrash(line);
         if (warnings.size() < WARNINGS && !NO_WARNING.matcher(line).lookingAt()) {
             String warning = redactor.redact(LOG_PREFIX.matcher(line).replaceFirst(""));
             if (!warnings.contains(warning)) {
                 warnings.add(warning);
             }
-        }
-    }
-
-    private void noteCrash(String line) {
-        Matcher parts = CRASH.matcher(line);
-        if (parts.matches() && crash.size() < 2) {
-            String text = Objects.requireNonNullElse(parts.group(1), parts.group(2));
-            crash.add(text.replaceFirst(" @ 0x.*", "").replaceAll(" +", " ").strip());
         }
     }
 
@@ -86,7 +71,7 @@ final class Transcript {
     synchronized Result ended(int status) {
         if (status == 0 && all(Say.PASSED).size() == subject.kind().ranks()) {
             return result(Result.OK, "");
-        } else if (!all(Say.UNAVAILABLE).isEmpty() && crash.isEmpty()) {
+        } else if (!all(Say.UNAVAILABLE).isEmpty() && crash.cause().isEmpty()) {
             return result(Result.UNAVAILABLE, all(Say.UNAVAILABLE).getFirst());
         }
         String exit = "its process " + ProcessId.describeExit(status);
@@ -101,9 +86,9 @@ final class Transcript {
     }
 
     private Optional<String> cause() {
-        return crash.isEmpty()
-                ? all(Say.FAILED).stream().findFirst()
-                : Optional.of("its JVM crashed: " + String.join(" in ", crash));
+        return crash.cause()
+                .map(cause -> "its JVM crashed: " + cause)
+                .or(() -> all(Say.FAILED).stream().findFirst());
     }
 
     private Result failed(String cause) {
