@@ -2,6 +2,7 @@ package dev.yonder.core.memory;
 
 import dev.yonder.Pieces;
 import dev.yonder.core.Buffers;
+import dev.yonder.core.SpinWait;
 import dev.yonder.linux.Scheduling;
 import dev.yonder.linux.ThreadAffinity;
 import java.lang.foreign.MemorySegment;
@@ -264,14 +265,14 @@ public final class Copier implements AutoCloseable {
     @Override
     public void close() {
         closed = true;
-        while (!taken.compareAndSet(false, true)) {
-            Thread.yield();
+        for (int pauses = 0; !taken.compareAndSet(false, true); pauses++) {
+            SpinWait.pause(pauses);
         }
         Thread thread = helper;
         taken.set(false);
-        while (thread != null && thread.isAlive()) {
+        for (int pauses = 0; thread != null && thread.isAlive(); pauses++) {
             LockSupport.unpark(thread);
-            Thread.yield();
+            SpinWait.pause(pauses);
         }
     }
 }

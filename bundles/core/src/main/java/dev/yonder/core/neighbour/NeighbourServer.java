@@ -2,6 +2,7 @@ package dev.yonder.core.neighbour;
 
 import dev.yonder.control.Handshake;
 import dev.yonder.control.JobKey;
+import dev.yonder.core.SpinWait;
 import dev.yonder.linux.Doorbell;
 import dev.yonder.linux.Scheduling;
 import dev.yonder.linux.SocketSet;
@@ -208,8 +209,8 @@ final class NeighbourServer implements AutoCloseable {
     public void close() {
         closed = true;
         stop.ring();
-        while (thread.isAlive()) {
-            Thread.yield();
+        for (int pauses = 0; thread.isAlive(); pauses++) {
+            SpinWait.pause(pauses);
         }
         synchronized (this) {
             List.copyOf(callers.values()).forEach(this::drop);

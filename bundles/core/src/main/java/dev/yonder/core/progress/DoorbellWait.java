@@ -1,5 +1,6 @@
 package dev.yonder.core.progress;
 
+import dev.yonder.core.SpinWait;
 import dev.yonder.linux.Doorbell;
 import dev.yonder.linux.Epoll;
 import java.io.IOException;
@@ -73,9 +74,10 @@ final class DoorbellWait implements AutoCloseable {
             return;
         }
         closed = true;
+        int pauses = 0;
         do {
             cancel();
-            Thread.yield();
+            SpinWait.pause(pauses++);
         } while (!state.compareAndSet(NOBODY, WAKING));
         sleepSet.close();
         doorbell.close();

@@ -4,6 +4,7 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
+import dev.yonder.core.SpinWait;
 import dev.yonder.counters.CounterFile;
 import dev.yonder.counters.Counters;
 import java.io.IOException;
@@ -209,8 +210,8 @@ public final class ProgressEngine implements Progress, AutoCloseable {
 
     /** Waits for the progress lock, which the caller must not hold. */
     public void lock() {
-        while (!tryLock()) {
-            Thread.yield();
+        for (int pauses = 0; !tryLock(); pauses++) {
+            SpinWait.pause(pauses);
         }
     }
 

@@ -6,6 +6,7 @@ import com.lmax.disruptor.InsufficientCapacityException;
 import com.lmax.disruptor.RingBuffer;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
+import dev.yonder.core.SpinWait;
 import dev.yonder.core.progress.ProgressEngine;
 import org.jspecify.annotations.Nullable;
 
@@ -53,7 +54,7 @@ public final class OperationRing implements Progress.Task {
 
     @SuppressWarnings("ReferenceEquality")
     private long claimSlot(Route route) {
-        while (true) {
+        for (int pauses = 0; ; ) {
             try {
                 long sequence = ring.tryNext();
                 Operation operation = at(sequence);
@@ -63,7 +64,7 @@ public final class OperationRing implements Progress.Task {
                 return sequence;
             } catch (InsufficientCapacityException _) {
                 if (!drain()) {
-                    Thread.yield();
+                    SpinWait.pause(pauses++);
                 }
             }
         }
@@ -158,7 +159,8 @@ public final class OperationRing implements Progress.Task {
     public void close(Fault why) {
         closed = why;
         // A producer that has claimed a slot publishes it at once. One that claims later sees the fault, and drains.
-        for (long cursor = ring.getCursor(); poller.getSequence().get() < cursor; Thread.yield()) {
+        long cursor = ring.getCursor();
+        for (int pauses = 0; poller.getSequence().get() < cursor; SpinWait.pause(pauses++)) {
             work(false);
         }
     }

@@ -3,6 +3,7 @@ package dev.yonder.services.window;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
+import dev.yonder.core.SpinWait;
 import dev.yonder.services.window.Locks.LockEpoch;
 import java.util.ArrayList;
 import java.util.List;
@@ -52,8 +53,9 @@ final class Epochs {
     }
 
     private void lockContended() {
+        int pauses = 0;
         do {
-            Thread.yield();
+            SpinWait.pause(pauses++);
         } while (mutex.get() != 0 || !mutex.compareAndSet(0, 1));
     }
 

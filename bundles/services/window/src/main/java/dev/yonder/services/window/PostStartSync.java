@@ -3,6 +3,7 @@ package dev.yonder.services.window;
 import dev.yonder.Group;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
+import dev.yonder.core.SpinWait;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.Exposure;
 import java.util.Arrays;
@@ -148,9 +149,9 @@ final class PostStartSync {
     Exposure post(Group group) {
         GroupSignals origins = signalsOf(group);
         epochs.beginExposure();
-        while (phase.get() != 2 * posted) {
+        for (int pauses = 0; phase.get() != 2 * posted; pauses++) {
             // Another thread is about to finish ending the previous exposure.
-            Thread.yield();
+            SpinWait.pause(pauses);
         }
         boolean sentMessage = false;
         for (int i = 0; i < origins.posts().length; i++) {
