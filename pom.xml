@@ -33,6 +33,8 @@
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <yonder.jvmFlags>--enable-native-access=ALL-UNNAMED --add-opens java.base/jdk.internal.misc=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</yonder.jvmFlags>
     <yonder.testJvmOptions/>
+    <!-- The seconds after which a module's tests are killed, with a thread dump. -->
+    <yonder.test.limit>1200</yonder.test.limit>
     <!-- Off: waiters yield by design, so that more ranks than cores works. -->
     <lint.errorProne>-Xplugin:ErrorProne -Xep:ThreadPriorityCheck:OFF -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</lint.errorProne>
     <!-- Off: calling restricted FFM methods is what Yonder does, and an epoch is a resource that its block never names. -->
@@ -82,8 +84,11 @@
         <plugin><artifactId>maven-assembly-plugin</artifactId><version>3.7.1</version></plugin>
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
-          <version>3.5.4</version>
-          <configuration><argLine>${yonder.jvmFlags} ${yonder.testJvmOptions}</argLine></configuration>
+          <version>3.5.6</version>
+          <configuration>
+            <argLine>${yonder.jvmFlags} ${yonder.testJvmOptions}</argLine>
+            <forkedProcessTimeoutInSeconds>${yonder.test.limit}</forkedProcessTimeoutInSeconds>
+          </configuration>
         </plugin>
         <plugin><groupId>org.codehaus.mojo</groupId><artifactId>build-helper-maven-plugin</artifactId><version>3.6.1</version></plugin>
         <plugin>

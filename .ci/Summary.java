@@ -3,6 +3,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -18,8 +19,11 @@ public final class Summary {
     /** How a skip's reason says that no machine can be expected to run the test. */
     private static final Pattern EXCUSED = Pattern.compile("needs (hardware|the UPMEM SDK|a kernel with)");
 
+    private static final Pattern OWN_FRAME = Pattern.compile("dev\\.yonder\\.\\S*\\((\\w+\\.java:\\d+)\\)");
+
     private final List<String> skips = new ArrayList<>();
     private final List<String> failures = new ArrayList<>();
+    private final List<String> stacks = new ArrayList<>();
     private int passed;
 
     void main(String[] arguments) throws Exception {
@@ -28,7 +32,11 @@ public final class Summary {
         try (Stream<Path> files = Files.walk(Path.of("."))) {
             List<Path> reports = files.filter(Summary::isReport).sorted().toList();
             for (Path report : reports) {
-                readResults(report);
+                if (report.toString().endsWith(".dump")) {
+                    readStacks(report);
+                } else {
+                    readResults(report);
+                }
             }
             for (Path folder : reports.stream().map(Path::getParent).distinct().toList()) {
                 readSkips(folder.resolve("open-test-report.xml"));
@@ -44,12 +52,13 @@ public final class Summary {
         if (refused || skips.isEmpty()) {
             System.out.println(refused ? "With --all, only what needs hardware, the UPMEM SDK or another kernel may be skipped." : "Nothing was skipped.");
         }
+        stacks.forEach(System.out::println);
         System.out.printf("%d passed, %d failed, %d skipped%n", passed, failures.size(), skips.size());
         System.exit(refused || passed == 0 || !failures.isEmpty() ? 1 : 0);
     }
 
     private static boolean isReport(Path file) {
-        return file.toString().matches(".*/target/surefire-reports/TEST-[^/]*\\.xml");
+        return file.toString().matches(".*/target/surefire-reports/(TEST-[^/]*\\.xml|[^/]*\\.dump)");
     }
 
     private void readResults(Path report) throws Exception {
@@ -60,6 +69,24 @@ public final class Summary {
                 passed++;
             }
         }
+    }
+
+    /** Shortens the thread dump of a test JVM that Surefire has killed to a line for each different stack in Yonder. */
+    private void readStacks(Path dump) throws IOException {
+        String text = Files.readString(dump);
+        if (!text.contains("Received SHUTDOWN command")) {
+            return;
+        }
+        failures.add("tests ran past yonder.test.limit; see " + dump);
+        Map<String, String> threads = new LinkedHashMap<>();
+        for (String thread : text.split("\n(?=\")")) {
+            List<String> frames =
+                    OWN_FRAME.matcher(thread).results().limit(8).map(frame -> frame.group(1)).toList();
+            if (!frames.isEmpty()) {
+                threads.putIfAbsent(String.join(" < ", frames), thread.lines().findFirst().orElseThrow().strip());
+            }
+        }
+        threads.forEach((stack, name) -> stacks.add("Killed: " + name + " at " + stack));
     }
 
     /** Reads JUnit's own report, since Surefire's leaves out a class or a factory whose assumption failed. */

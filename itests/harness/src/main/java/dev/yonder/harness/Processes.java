@@ -84,19 +84,36 @@ public final class Processes {
             return title;
         }
         try {
-            String jcmd =
-                    Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
-            Process dumper = new ProcessBuilder(jcmd, Long.toString(process.pid()), "Thread.print")
-                    .redirectErrorStream(true)
-                    .start();
-            CompletableFuture.delayedExecutor(20, TimeUnit.SECONDS).execute(dumper::destroyForcibly);
-            String dump = new String(dumper.getInputStream().readAllBytes(), UTF_8);
-            return Stream.of(dump.split("\n\n", -1))
+            return Stream.concat(stacksIn(jcmd(process, "Thread.print")), virtualStacks(process))
                     .filter(Processes::isOfInterest)
                     .collect(Collectors.joining("\n\n", title, "\n"));
         } catch (IOException e) {
             return title + "no thread dump: " + e + "\n";
         }
+    }
+
+    /** {@code Thread.print} leaves out the virtual threads that have no carrier. */
+    private static Stream<String> virtualStacks(ProcessHandle process) throws IOException {
+        Path file = Files.createTempFile("yonder-threads", ".txt");
+        try {
+            String _ = jcmd(process, "Thread.dump_to_file -overwrite \"" + file + "\"");
+            return stacksIn(Files.readString(file)).filter(stack -> stack.contains("\" virtual "));
+        } finally {
+            Files.delete(file);
+        }
+    }
+
+    private static Stream<String> stacksIn(String dump) {
+        return Stream.of(dump.split("\n\n", -1));
+    }
+
+    private static String jcmd(ProcessHandle process, String command) throws IOException {
+        String jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
+        Process dumper = new ProcessBuilder(jcmd, Long.toString(process.pid()), command)
+                .redirectErrorStream(true)
+                .start();
+        CompletableFuture.delayedExecutor(20, TimeUnit.SECONDS).execute(dumper::destroyForcibly);
+        return new String(dumper.getInputStream().readAllBytes(), UTF_8);
     }
 
     /** Leaves out the threads that always wait for input. */

@@ -89,9 +89,11 @@ final class ScenarioExtension implements TestTemplateInvocationContextProvider {
                     invocation.proceed();
                 }
             } catch (RuntimeException | AssertionError e) {
-                job.discard();
-                throw new AssertionError(
-                        "on " + configuration + ": " + e.getMessage(), e.getClass() == AssertionError.class ? null : e);
+                try (AutoCloseable _ = job::discard) {
+                    throw new AssertionError(
+                            "on " + configuration + ": " + e.getMessage(),
+                            e.getClass() == AssertionError.class ? null : e);
+                }
             }
         }
     }

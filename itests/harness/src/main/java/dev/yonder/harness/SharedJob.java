@@ -79,8 +79,7 @@ final class SharedJob implements AutoCloseable {
 
     /** Stops a job that a failed scenario may have left in any state. */
     void discard() {
-        if (job != null) {
-            job.close();
+        try (Job _ = job) {
             job = null;
         }
     }
