@@ -120,4 +120,12 @@ public interface Progress {
 
     /** Returns how often a waiter should test a word before it does anything else. */
     int spins();
+
+    /**
+     * Pauses a loop that waits for another thread of this JVM to leave a short section. Such a loop must not only yield, since
+     * virtual threads could then keep every carrier from that thread.
+     *
+     * @param pauses the number of earlier pauses in this wait
+     */
+    void pause(int pauses);
 }

@@ -308,7 +308,11 @@ public final class Job implements AutoCloseable {
     public void close() {
         try (sandbox) {
             if (run != null) {
-                Task.inParallel(Thread.ofPlatform().daemon(), ranks.size(), this::crash);
+                Task stop = Task.start(() -> Task.inParallel(Thread.ofPlatform().daemon(), ranks.size(), this::crash));
+                if (!Await.within(Await.DEADLINE, stop::isDone)) {
+                    throw hang("the members did not stop");
+                }
+                stop.join();
             }
         }
         ranks.forEach(RankRunner::hangUp);

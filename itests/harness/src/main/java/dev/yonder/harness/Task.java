@@ -1,6 +1,5 @@
 package dev.yonder.harness;
 
-import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntConsumer;
@@ -62,15 +61,7 @@ public final class Task {
         return state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING;
     }
 
-    /** Waits for the work, and fails at the deadline with where it stands and a thread dump. */
     public void join() {
-        if (!Await.within(Await.DEADLINE, this::isDone)) {
-            throw new AssertionError("a task did not end within %d s. It is at %s%n%s"
-                    .formatted(
-                            Await.DEADLINE.toSeconds(),
-                            Arrays.toString(thread.getStackTrace()),
-                            Processes.threadDump(ProcessHandle.current())));
-        }
         boolean _ = outcome.join();
     }
 }

@@ -2,7 +2,7 @@ package dev.yonder.core.memory;
 
 import dev.yonder.Pieces;
 import dev.yonder.core.Buffers;
-import dev.yonder.core.SpinWait;
+import dev.yonder.core.progress.SpinWait;
 import dev.yonder.linux.Scheduling;
 import dev.yonder.linux.ThreadAffinity;
 import java.lang.foreign.MemorySegment;

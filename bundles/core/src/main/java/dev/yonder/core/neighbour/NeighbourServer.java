@@ -2,7 +2,7 @@ package dev.yonder.core.neighbour;
 
 import dev.yonder.control.Handshake;
 import dev.yonder.control.JobKey;
-import dev.yonder.core.SpinWait;
+import dev.yonder.core.progress.SpinWait;
 import dev.yonder.linux.Doorbell;
 import dev.yonder.linux.Scheduling;
 import dev.yonder.linux.SocketSet;

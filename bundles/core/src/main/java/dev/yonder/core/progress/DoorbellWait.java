@@ -1,6 +1,5 @@
 package dev.yonder.core.progress;
 
-import dev.yonder.core.SpinWait;
 import dev.yonder.linux.Doorbell;
 import dev.yonder.linux.Epoll;
 import java.io.IOException;

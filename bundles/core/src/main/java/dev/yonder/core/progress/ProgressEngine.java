@@ -4,7 +4,6 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
-import dev.yonder.core.SpinWait;
 import dev.yonder.counters.CounterFile;
 import dev.yonder.counters.Counters;
 import java.io.IOException;
@@ -129,6 +128,11 @@ public final class ProgressEngine implements Progress, AutoCloseable {
     @Override
     public int spins() {
         return poller.spins();
+    }
+
+    @Override
+    public void pause(int pauses) {
+        SpinWait.pause(pauses);
     }
 
     /** Says how many ranks this host has, so that waiters do not spin on a core that others need. */

@@ -6,8 +6,8 @@ import com.lmax.disruptor.InsufficientCapacityException;
 import com.lmax.disruptor.RingBuffer;
 import dev.yonder.core.Fault;
 import dev.yonder.core.Progress;
-import dev.yonder.core.SpinWait;
 import dev.yonder.core.progress.ProgressEngine;
+import dev.yonder.core.progress.SpinWait;
 import org.jspecify.annotations.Nullable;
 
 /** The Disruptor ring that operations off the direct lane cross. Any thread publishes; the holder of the progress lock drains. */

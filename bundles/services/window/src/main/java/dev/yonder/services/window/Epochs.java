@@ -3,7 +3,6 @@ package dev.yonder.services.window;
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
-import dev.yonder.core.SpinWait;
 import dev.yonder.services.window.Locks.LockEpoch;
 import java.util.ArrayList;
 import java.util.List;
@@ -55,7 +54,7 @@ final class Epochs {
     private void lockContended() {
         int pauses = 0;
         do {
-            SpinWait.pause(pauses++);
+            window.engine.pause(pauses++);
         } while (mutex.get() != 0 || !mutex.compareAndSet(0, 1));
     }
 

@@ -3,7 +3,6 @@ package dev.yonder.services.window;
 import dev.yonder.Group;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
-import dev.yonder.core.SpinWait;
 import dev.yonder.window.Epoch;
 import dev.yonder.window.Exposure;
 import java.util.Arrays;
@@ -151,7 +150,7 @@ final class PostStartSync {
         epochs.beginExposure();
         for (int pauses = 0; phase.get() != 2 * posted; pauses++) {
             // Another thread is about to finish ending the previous exposure.
-            SpinWait.pause(pauses);
+            window.engine.pause(pauses);
         }
         boolean sentMessage = false;
         for (int i = 0; i < origins.posts().length; i++) {

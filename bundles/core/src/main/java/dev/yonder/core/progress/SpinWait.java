@@ -1,4 +1,4 @@
-package dev.yonder.core;
+package dev.yonder.core.progress;
 
 import java.time.Duration;
 
