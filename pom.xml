@@ -21,6 +21,7 @@
     <module>benchmarks</module>
     <module>launcher/dist</module>
     <module>packaging/starter</module>
+    <module>integrations/spark</module>
   </modules>
 
   <properties>
@@ -33,6 +34,7 @@
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <yonder.jvmFlags>--enable-native-access=ALL-UNNAMED --add-opens java.base/jdk.internal.misc=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</yonder.jvmFlags>
     <yonder.testJvmOptions/>
+    <spark.version>4.3.0</spark.version>
     <!-- The seconds after which a module's tests are killed, with a thread dump. -->
     <yonder.test.limit>1200</yonder.test.limit>
     <!-- Off: waiters yield by design, so that more ranks than cores works. -->
@@ -45,6 +47,7 @@
     <dependencies>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-launcher-cli</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-benchmarks</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>org.apache.spark</groupId><artifactId>spark-sql_2.13</artifactId><version>${spark.version}</version></dependency>
       <dependency><groupId>com.lmax</groupId><artifactId>disruptor</artifactId><version>4.0.0</version></dependency>
       <dependency><groupId>org.agrona</groupId><artifactId>agrona</artifactId><version>2.6.0</version></dependency>
       <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId><version>2.0.17</version></dependency>
@@ -140,6 +143,7 @@
       <activation><property><name>maven.test.skip</name><value>!true</value></property></activation>
       <modules>
         <module>examples</module>
+        <module>integrations/spark-examples</module>
         <module>itests</module>
       </modules>
     </profile>

@@ -34,6 +34,7 @@
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-offload</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-storage</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-services-window</artifactId><version>${project.version}</version></dependency>
+      <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spark</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spi</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-storage-hipfile</artifactId><version>${project.version}</version></dependency>
       <dependency><groupId>dev.yonder</groupId><artifactId>yonder-storage-threads</artifactId><version>${project.version}</version></dependency>

@@ -1,0 +1,5 @@
+/** Programs for {@code spark-submit}. */
+@NullMarked
+package dev.yonder.spark.examples;
+
+import org.jspecify.annotations.NullMarked;

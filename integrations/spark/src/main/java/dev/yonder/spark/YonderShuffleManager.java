@@ -1,0 +1,102 @@
+package dev.yonder.spark;
+
+import dev.yonder.ErrorCode;
+import dev.yonder.YonderException;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.apache.spark.SparkConf;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.BaseShuffleHandle;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.shuffle.ShuffleReader;
+import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
+import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.shuffle.sort.SortShuffleManager;
+import org.jspecify.annotations.Nullable;
+
+/** For {@code spark.shuffle.manager}: Spark's sort shuffle, whose reducers fetch through Yonder. It needs {@link YonderPlugin}. */
+public final class YonderShuffleManager extends SortShuffleManager {
+    /** A setting, or a local property of the thread that submits a job. With {@code false}, Spark's own reader is used. */
+    public static final String ENABLED = "spark.yonder.shuffle.enabled";
+
+    private final boolean enabledByDefault;
+    private final @Nullable ExecutorSide executor = ExecutorSide.running();
+
+    /**
+     * Spark calls this.
+     *
+     * @param conf the application's
+     * @throws YonderException {@code INVALID_ARGUMENT} if it lacks the plugin
+     */
+    public YonderShuffleManager(SparkConf conf) {
+        super(conf);
+        String plugins = conf.get("spark.plugins.defaultList", "") + "," + conf.get("spark.plugins", "");
+        if (Stream.of(plugins.split(",", -1)).map(String::strip).noneMatch(YonderPlugin.class.getName()::equals)) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "YonderShuffleManager needs " + YonderPlugin.class.getName() + " in spark.plugins, which is '"
+                            + conf.get("spark.plugins", "") + "'");
+        }
+        enabledByDefault = conf.getBoolean(ENABLED, true);
+    }
+
+    static boolean isChosen(SparkConf conf) {
+        return conf.get("spark.shuffle.manager", "").strip().equals(YonderShuffleManager.class.getName());
+    }
+
+    /** It waits for the member, so that reducers find a server for every output. */
+    @Override
+    public <K, V> ShuffleWriter<K, V> getWriter(
+            ShuffleHandle handle, long mapId, TaskContext task, ShuffleWriteMetricsReporter metrics) {
+        if (executor != null) {
+            var _ = executor.member();
+        }
+        return super.getWriter(handle, mapId, task, metrics);
+    }
+
+    @Override
+    public <K, C> ShuffleReader<K, C> getReader(
+            ShuffleHandle handle,
+            int startMap,
+            int endMap,
+            int startPartition,
+            int endPartition,
+            TaskContext task,
+            ShuffleReadMetricsReporter metrics) {
+        @SuppressWarnings("unchecked") // The sort shuffle makes no other kind of handle.
+        var dependency = ((BaseShuffleHandle<K, Object, C>) handle).dependency();
+        // Merged blocks lie with the external shuffle service, which runs no member.
+        if (executor == null || !isEnabled(task) || dependency.isShuffleMergeFinalizedMarked()) {
+            return super.getReader(handle, startMap, endMap, startPartition, endPartition, task, metrics);
+        }
+        return new RecordReader<>(
+                dependency,
+                new RecordReader.Range(handle.shuffleId(), startMap, endMap, startPartition, endPartition),
+                executor.member().client(),
+                task,
+                metrics);
+    }
+
+    private boolean isEnabled(TaskContext task) {
+        String text = Objects.requireNonNullElse(task.getLocalProperty(ENABLED), "" + enabledByDefault)
+                .strip();
+        if (!text.equalsIgnoreCase("true") && !text.equalsIgnoreCase("false")) {
+            throw new YonderException(
+                    ErrorCode.INVALID_ARGUMENT, ENABLED + " is '" + text + "', but must be true or false");
+        }
+        return Boolean.parseBoolean(text);
+    }
+
+    /** The files go first, so that a late request can register none of them again. */
+    @Override
+    public boolean unregisterShuffle(int shuffleId) {
+        try {
+            return super.unregisterShuffle(shuffleId);
+        } finally {
+            if (executor != null) {
+                executor.release(shuffleId);
+            }
+        }
+    }
+}
