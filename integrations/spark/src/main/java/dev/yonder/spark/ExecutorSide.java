@@ -1,5 +1,6 @@
 package dev.yonder.spark;
 
+import com.codahale.metrics.MetricRegistry;
 import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
@@ -9,17 +10,19 @@ import java.util.concurrent.CompletionException;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.PluginContext;
+import org.apache.spark.network.netty.SparkTransportConf;
 import org.jspecify.annotations.Nullable;
+import scala.Option;
 
 /** The plugin in an executor. It runs the member that serves and fetches shuffle blocks. Thread-safe. */
 final class ExecutorSide implements ExecutorPlugin {
     /** Spark makes the plugin and then the shuffle manager, and gives neither a way to the other. Null where no member runs. */
     private static volatile @Nullable ExecutorSide running;
 
-    private final CompletableFuture<Member> started = new CompletableFuture<>();
+    final MapOutputs outputs = new MapOutputs();
 
-    /** A member, and what works through it. */
-    record Member(Yonder yonder, BlockServer server, BlockClient client) {}
+    private final RegisteredFiles files = new RegisteredFiles();
+    private final CompletableFuture<ShuffleMember> started = new CompletableFuture<>();
 
     static @Nullable ExecutorSide running() {
         return running;
@@ -32,29 +35,38 @@ final class ExecutorSide implements ExecutorPlugin {
     @Override
     public void init(PluginContext context, Map<String, String> unused) {
         // A local master has no remote blocks.
-        if (YonderShuffleManager.isChosen(context.conf())
-                && !context.executorID().equals("driver")) {
-            SparkEnv env = SparkEnv.get();
-            ShuffleMetrics metrics = new ShuffleMetrics(context.metricRegistry());
-            running = this;
-            Thread.ofPlatform().daemon().name("yonder-spark-start").start(() -> {
-                try {
-                    started.complete(start(env, context, metrics));
-                } catch (Exception | Error e) {
-                    started.completeExceptionally(e);
-                }
-            });
+        if (!YonderShuffleManager.isChosen(context.conf())
+                || context.executorID().equals("driver")) {
+            return;
         }
+        // Spark takes only the metrics that exist when this returns.
+        MetricRegistry metrics = context.metricRegistry();
+        metrics.registerGauge("openOutputs", outputs::openCount);
+        metrics.registerGauge("registeredFiles", files::count);
+        FetchedBlocks fetched = new FetchedBlocks(metrics);
+        SparkEnv env = SparkEnv.get();
+        running = this;
+        Thread.ofPlatform().daemon().name("yonder-spark-start").start(() -> {
+            try {
+                started.complete(start(env, context, fetched));
+            } catch (Exception | Error e) {
+                started.completeExceptionally(e);
+            }
+        });
     }
 
-    private static Member start(SparkEnv env, PluginContext context, ShuffleMetrics metrics) throws Exception {
+    private ShuffleMember start(SparkEnv env, PluginContext context, FetchedBlocks fetched) throws Exception {
         byte[] key = Keys.derive(env, (byte[]) context.ask(new DriverSide.GetSalt()));
         Yonder yonder = MemberSettings.start(env, Yonder.builder().key(key), "executor-" + env.executorId(), Map.of());
         try {
-            BlockServer server = new BlockServer(yonder, env.blockManager(), metrics);
-            BlockClient client = new BlockClient(yonder, env, new Owners(yonder, context), metrics);
+            BlockServer server = new BlockServer(yonder, outputs, files);
             context.ask(new DriverSide.Publish(env.executorId(), server.handle().toBytes()));
-            return new Member(yonder, server, client);
+            return new ShuffleMember(
+                    yonder,
+                    new Owners(yonder, context),
+                    fetched,
+                    MemberSettings.networkTimeout(env.conf()),
+                    SparkTransportConf.fromSparkConf(env.conf(), "shuffle", 0, Option.empty(), Option.empty()));
         } catch (Exception | Error e) {
             yonder.abandon();
             throw e;
@@ -62,7 +74,7 @@ final class ExecutorSide implements ExecutorPlugin {
     }
 
     /** Waits until the member has started, and throws if it could not. */
-    Member member() {
+    ShuffleMember awaitMember() {
         try {
             return started.join();
         } catch (CompletionException e) {
@@ -75,11 +87,10 @@ final class ExecutorSide implements ExecutorPlugin {
         }
     }
 
-    /** A member that has not started serves nothing yet. */
+    /** The shuffle's files have been deleted. */
     void release(int shuffleId) {
-        if (started.state() == CompletableFuture.State.SUCCESS) {
-            started.resultNow().server().release(shuffleId);
-        }
+        outputs.release(shuffleId);
+        files.release(shuffleId);
     }
 
     /** Fetches from this executor then fail at once, and go to Spark's own client. */

@@ -1,12 +1,11 @@
 package dev.yonder.spark;
 
-import dev.yonder.Yonder;
 import dev.yonder.handle.Handle;
+import dev.yonder.handle.Registration;
 import io.netty.buffer.ByteBuf;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -20,75 +19,96 @@ import org.apache.spark.network.shuffle.BlockFetchingListener;
 import org.apache.spark.network.shuffle.DownloadFile;
 import org.apache.spark.network.shuffle.DownloadFileManager;
 import org.apache.spark.network.shuffle.DownloadFileWritableChannel;
-import org.apache.spark.network.util.TransportConf;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The blocks that one task wants from one executor. Each is given to the listener once, or else by {@link #takeMissing}, even if its
- * data comes late. Replies come one at a time, and all before the large blocks are read.
+ * data comes late. One thread calls it, and gets complete on any.
  */
 final class Fetch {
     /** A block that goes to disk passes through this much memory at a time. */
     private static final int DOWNLOAD_BYTES = 4 << 20;
 
-    final String[] names;
-
-    private final Yonder yonder;
+    private final ShuffleMember member;
+    private final String[] names;
     private final BlockFetchingListener listener;
-    private final ShuffleMetrics metrics;
-    private final Duration timeout;
-    private final List<LargeBlock> large = new ArrayList<>();
-    private int answered;
 
     /** Guarded by itself. */
     private final BitSet missing = new BitSet();
 
-    private record LargeBlock(int index, Handle file, long offset, long length) {}
+    private record LargeBlock(int index, long length, long offset, Handle file) {}
 
-    /** The timeout is for each wait. */
-    Fetch(Yonder yonder, String[] names, BlockFetchingListener listener, ShuffleMetrics metrics, Duration timeout) {
-        this.yonder = yonder;
+    Fetch(ShuffleMember member, String[] names, BlockFetchingListener listener) {
+        this.member = member;
         this.names = names;
         this.listener = listener;
-        this.metrics = metrics;
-        this.timeout = timeout;
         missing.set(0, names.length);
     }
 
-    /** Takes a reply of the {@link BlockServer}. */
-    void takeReply(ByteBuffer reply) {
-        while (reply.hasRemaining()) {
-            int index = answered++;
-            long length = reply.getLong();
-            if (length <= BlockServer.SMALL_BYTES) {
-                ByteBuf block =
-                        metrics.buffers.allocate(length).writeBytes(reply.slice(reply.position(), (int) length));
-                reply.position(reply.position() + (int) length);
-                deliver(index, new NettyManagedBuffer(block));
-            } else {
-                byte[] file = new byte[Handle.BYTES];
-                reply.get(file);
-                large.add(new LargeBlock(index, Handle.fromBytes(yonder, file), reply.getLong(), length));
+    /**
+     * Fetches the blocks, and throws at the first failure.
+     *
+     * @param keys one for each name
+     * @param smallBytes how much the small blocks are thought to have
+     * @param files where the large blocks go, or null for memory
+     */
+    void run(Handle server, List<BlockKey> keys, long smallBytes, @Nullable DownloadFileManager files)
+            throws IOException, ExecutionException, InterruptedException, TimeoutException {
+        List<LargeBlock> large;
+        ByteBuf reply =
+                member.fetched().allocate(smallBytes + smallBytes / 8 + (long) keys.size() * BlockServer.ENTRY_BYTES);
+        try {
+            // Once this has closed, not even a late reply changes the memory.
+            try (Registration memory = Registration.over(member.yonder(), MemorySegment.ofBuffer(reply.nioBuffer()))) {
+                await(server.putAsync(BlockServer.request(memory.handle(), keys), 0)
+                        .toCompletableFuture());
             }
+            large = takeReply(reply);
+        } finally {
+            reply.release();
+        }
+        if (files == null) {
+            getIntoMemory(large);
+        } else {
+            getIntoFiles(large, files);
         }
     }
 
-    /** Gets the large blocks into memory, all at once. */
-    void getLargeBlocks() throws ExecutionException, InterruptedException, TimeoutException {
+    /** Delivers the blocks that are in the reply, and returns the others. */
+    private List<LargeBlock> takeReply(ByteBuf reply) {
+        List<LargeBlock> large = new ArrayList<>();
+        for (int index = 0; index < names.length; index++) {
+            long length = reply.readLong();
+            long offset = reply.readLong();
+            if (offset == BlockServer.IN_REPLY) {
+                deliver(
+                        index,
+                        new NettyManagedBuffer(reply.readSlice((int) length).retain()));
+            } else {
+                byte[] file = new byte[Handle.BYTES];
+                reply.readBytes(file);
+                large.add(new LargeBlock(index, length, offset, Handle.fromBytes(member.yonder(), file)));
+            }
+        }
+        return large;
+    }
+
+    private void getIntoMemory(List<LargeBlock> large)
+            throws ExecutionException, InterruptedException, TimeoutException {
         List<CompletableFuture<Void>> gets = new ArrayList<>();
         for (LargeBlock block : large) {
             gets.add(
                     get(block, 0, block.length).thenAccept(data -> deliver(block.index, new NettyManagedBuffer(data))));
         }
         for (CompletableFuture<Void> get : gets) {
-            get.get(timeout.toNanos(), TimeUnit.NANOSECONDS);
+            await(get);
         }
     }
 
-    /** Gets the large blocks into files, a part at a time. */
-    void downloadLargeBlocks(DownloadFileManager files, TransportConf conf)
+    private void getIntoFiles(List<LargeBlock> large, DownloadFileManager files)
             throws IOException, ExecutionException, InterruptedException, TimeoutException {
         for (LargeBlock block : large) {
-            DownloadFile file = files.createTempFile(conf);
+            DownloadFile file = files.createTempFile(member.transport());
             boolean isKept = false;
             try (DownloadFileWritableChannel channel = file.openForWriting()) {
                 for (long done = 0; done < block.length; done += DOWNLOAD_BYTES) {
@@ -114,7 +134,7 @@ final class Fetch {
             throws IOException, ExecutionException, InterruptedException, TimeoutException {
         CompletableFuture<ByteBuf> part = get(block, start, Math.min(block.length - start, DOWNLOAD_BYTES));
         try {
-            ByteBuffer bytes = part.get(timeout.toNanos(), TimeUnit.NANOSECONDS).nioBuffer();
+            ByteBuffer bytes = await(part).nioBuffer();
             while (bytes.hasRemaining()) {
                 channel.write(bytes);
             }
@@ -125,7 +145,7 @@ final class Fetch {
 
     /** The caller releases the buffer of a get that succeeds. No buffer is released while its get is in flight. */
     private CompletableFuture<ByteBuf> get(LargeBlock block, long start, long length) {
-        ByteBuf buffer = metrics.buffers.allocate(length).writerIndex((int) length);
+        ByteBuf buffer = member.fetched().allocate(length);
         CompletableFuture<Void> arrived;
         try {
             arrived = block.file
@@ -142,6 +162,10 @@ final class Fetch {
                 .thenApply(_ -> buffer);
     }
 
+    private <T> T await(CompletableFuture<T> step) throws ExecutionException, InterruptedException, TimeoutException {
+        return step.get(member.timeout().toNanos(), TimeUnit.NANOSECONDS);
+    }
+
     /** Takes the buffer over. The listener retains it, unless its task has ended. */
     private void deliver(int index, ManagedBuffer data) {
         try {
@@ -151,8 +175,8 @@ final class Fetch {
                 }
                 missing.clear(index);
             }
-            metrics.fetchedBlocks.inc();
-            metrics.fetchedBytes.inc(data.size());
+            member.fetched().blocks.inc();
+            member.fetched().bytes.inc(data.size());
             listener.onBlockFetchSuccess(names[index], data);
         } finally {
             data.release();

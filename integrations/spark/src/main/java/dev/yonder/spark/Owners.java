@@ -1,17 +1,29 @@
 package dev.yonder.spark;
 
+import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
+import dev.yonder.YonderException;
 import dev.yonder.handle.Handle;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeoutException;
 import org.apache.spark.api.plugin.PluginContext;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The handles of other executors' {@link BlockServer}s, as the driver has told them. Thread-safe. */
 final class Owners {
     /** How long an executor is left to Spark's client once Yonder could not reach it, since each try may cost {@code core.timeout}. */
-    static final Duration AVOIDED_FOR = Duration.ofMinutes(10);
+    private static final Duration AVOIDED_FOR = Duration.ofMinutes(10);
+
+    /** The failures that concern some blocks, and not the way to their executor. */
+    private static final Set<ErrorCode> OF_BLOCKS =
+            Set.of(ErrorCode.NOT_FOUND, ErrorCode.HANDLER_FAILED, ErrorCode.IO_FAILED, ErrorCode.LIMIT_EXCEEDED);
+
+    private static final Logger LOG = LoggerFactory.getLogger(Owners.class);
 
     private final Yonder yonder;
     private final PluginContext driver;
@@ -42,7 +54,21 @@ final class Owners {
         return Optional.of(handle);
     }
 
-    void avoid(String executor) {
+    /** Takes the reason why a fetch has left blocks to Spark's client. */
+    void report(String executor, Throwable failure) {
+        boolean isUnreachable = failure instanceof TimeoutException
+                || (failure instanceof YonderException e && !OF_BLOCKS.contains(e.code()));
+        if (isUnreachable) {
+            avoid(executor);
+        }
+        LOG.warn(
+                "Spark's own client fetches {} of executor {}, since Yonder cannot: {}",
+                isUnreachable ? "for " + AVOIDED_FOR.toMinutes() + " minutes all blocks" : "some blocks",
+                executor,
+                failure.toString());
+    }
+
+    private void avoid(String executor) {
         long nowNs = System.nanoTime();
         avoidedSinceNs.values().removeIf(sinceNs -> nowNs - sinceNs >= AVOIDED_FOR.toNanos());
         avoidedSinceNs.put(executor, nowNs);

@@ -35,7 +35,7 @@ final class RecordReader<K, C> implements ShuffleReader<K, C> {
     private final SparkEnv env = SparkEnv.get();
     private final ShuffleDependency<K, Object, C> dependency;
     private final Range range;
-    private final BlockClient client;
+    private final ShuffleMember member;
     private final TaskContext task;
     private final ShuffleReadMetricsReporter metrics;
 
@@ -45,12 +45,12 @@ final class RecordReader<K, C> implements ShuffleReader<K, C> {
     RecordReader(
             ShuffleDependency<K, Object, C> dependency,
             Range range,
-            BlockClient client,
+            ShuffleMember member,
             TaskContext task,
             ShuffleReadMetricsReporter metrics) {
         this.dependency = dependency;
         this.range = range;
-        this.client = client;
+        this.member = member;
         this.task = task;
         this.metrics = metrics;
     }
@@ -58,7 +58,8 @@ final class RecordReader<K, C> implements ShuffleReader<K, C> {
     @Override
     public Iterator<Product2<K, C>> read() {
         SerializerInstance serializer = dependency.serializer().newInstance();
-        Iterator<Product2<K, Object>> counted = blocks().<Tuple2<Object, Object>>flatMap(
+        Iterator<Product2<K, Object>> counted = LocalResolver.forReader(this::blocks)
+                .<Tuple2<Object, Object>>flatMap(
                         block -> serializer.deserializeStream(block._2()).asKeyValueIterator())
                 .map(record -> {
                     metrics.incRecordsRead(1);
@@ -93,18 +94,20 @@ final class RecordReader<K, C> implements ShuffleReader<K, C> {
     }
 
     private Iterator<Tuple2<BlockId, InputStream>> blocks() {
+        SizeEstimates estimates = new SizeEstimates();
+        var byExecutor = env.mapOutputTracker()
+                .getMapSizesByExecutorId(
+                        range.shuffleId, range.startMap, range.endMap, range.startPartition, range.endPartition)
+                .map(located -> {
+                    estimates.add(located._2());
+                    return located;
+                });
         return new ShuffleBlockFetcherIterator(
                         task,
-                        client,
+                        new BlockClient(member, env.blockManager().blockStoreClient(), estimates),
                         env.blockManager(),
                         env.mapOutputTracker(),
-                        env.mapOutputTracker()
-                                .getMapSizesByExecutorId(
-                                        range.shuffleId,
-                                        range.startMap,
-                                        range.endMap,
-                                        range.startPartition,
-                                        range.endPartition),
+                        byExecutor,
                         env.serializerManager()::wrapStream,
                         number(SETTINGS.REDUCER_MAX_SIZE_IN_FLIGHT()).longValue() << 20,
                         number(SETTINGS.REDUCER_MAX_REQS_IN_FLIGHT()).intValue(),
@@ -128,7 +131,6 @@ final class RecordReader<K, C> implements ShuffleReader<K, C> {
         return SortShuffleManager.canUseBatchFetch(range.startPartition, range.endPartition, task)
                 && dependency.serializer().supportsRelocationOfSerializedObjects()
                 && !isOn(SETTINGS.IO_ENCRYPTION_ENABLED())
-                && !isOn(SETTINGS.SHUFFLE_USE_OLD_FETCH_PROTOCOL())
                 && (!isOn(SETTINGS.SHUFFLE_COMPRESS())
                         || codecs.supportsConcatenationOfSerializedStreams(codecs.createCodec(env.conf())));
     }

@@ -7,6 +7,7 @@ import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.BaseShuffleHandle;
+import org.apache.spark.shuffle.IndexShuffleBlockResolver;
 import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
@@ -20,14 +21,17 @@ public final class YonderShuffleManager extends SortShuffleManager {
     /** A setting, or a local property of the thread that submits a job. With {@code false}, Spark's own reader is used. */
     public static final String ENABLED = "spark.yonder.shuffle.enabled";
 
+    private static final String OLD_PROTOCOL = "spark.shuffle.useOldFetchProtocol";
+
     private final boolean enabledByDefault;
     private final @Nullable ExecutorSide executor = ExecutorSide.running();
+    private final IndexShuffleBlockResolver resolver;
 
     /**
      * Spark calls this.
      *
      * @param conf the application's
-     * @throws YonderException {@code INVALID_ARGUMENT} if it lacks the plugin
+     * @throws YonderException {@code INVALID_ARGUMENT} if it lacks the plugin; {@code UNSUPPORTED} with the old fetch protocol
      */
     public YonderShuffleManager(SparkConf conf) {
         super(conf);
@@ -38,7 +42,20 @@ public final class YonderShuffleManager extends SortShuffleManager {
                     "YonderShuffleManager needs " + YonderPlugin.class.getName() + " in spark.plugins, which is '"
                             + conf.get("spark.plugins", "") + "'");
         }
+        if (conf.getBoolean(OLD_PROTOCOL, false)) {
+            throw new YonderException(
+                    ErrorCode.UNSUPPORTED,
+                    "YonderShuffleManager cannot work with " + OLD_PROTOCOL
+                            + ", under which a map's attempts share one file");
+        }
         enabledByDefault = conf.getBoolean(ENABLED, true);
+        IndexShuffleBlockResolver stock = super.shuffleBlockResolver();
+        resolver = executor == null ? stock : new LocalResolver(conf, stock, executor.outputs);
+    }
+
+    @Override
+    public IndexShuffleBlockResolver shuffleBlockResolver() {
+        return resolver;
     }
 
     static boolean isChosen(SparkConf conf) {
@@ -50,7 +67,7 @@ public final class YonderShuffleManager extends SortShuffleManager {
     public <K, V> ShuffleWriter<K, V> getWriter(
             ShuffleHandle handle, long mapId, TaskContext task, ShuffleWriteMetricsReporter metrics) {
         if (executor != null) {
-            var _ = executor.member();
+            var _ = executor.awaitMember();
         }
         return super.getWriter(handle, mapId, task, metrics);
     }
@@ -73,7 +90,7 @@ public final class YonderShuffleManager extends SortShuffleManager {
         return new RecordReader<>(
                 dependency,
                 new RecordReader.Range(handle.shuffleId(), startMap, endMap, startPartition, endPartition),
-                executor.member().client(),
+                executor.awaitMember(),
                 task,
                 metrics);
     }
@@ -88,7 +105,7 @@ public final class YonderShuffleManager extends SortShuffleManager {
         return Boolean.parseBoolean(text);
     }
 
-    /** The files go first, so that a late request can register none of them again. */
+    /** The files go first, so that a late request can open none of them again. */
     @Override
     public boolean unregisterShuffle(int shuffleId) {
         try {

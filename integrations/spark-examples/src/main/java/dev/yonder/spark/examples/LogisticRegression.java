@@ -12,6 +12,7 @@ import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
+import scala.Tuple2;
 
 /**
  * Trains a logistic regression by gradient descent in one Yonder stage, and then with one Spark job for each iteration. It compares the
@@ -69,10 +70,10 @@ public final class LogisticRegression {
 
     /** A model, and the seconds that its iterations took. */
     @SuppressWarnings("ArrayRecordComponent") // It is never compared.
-    private record Trained(double[] weights, double loopSeconds) implements Serializable {}
+    private record Trained(double[] weights, double loopSeconds) {}
 
     private static Trained withAllreduce(JavaRDD<Row> rows, int iterations) {
-        List<Trained> ranks = YonderSpark.run(rows, (yonder, partition) -> {
+        List<Tuple2<double[], Double>> ranks = YonderSpark.run(rows, (yonder, partition) -> {
             List<Row> mine = new ArrayList<>();
             partition.forEachRemaining(mine::add);
             long startNs = System.nanoTime();
@@ -85,9 +86,9 @@ public final class LogisticRegression {
                 yonder.world().allreduce(gradient, ReduceOp.SUM);
                 descend(weights, gradient);
             }
-            return new Trained(weights, secondsSince(startNs));
+            return new Tuple2<>(weights, secondsSince(startNs));
         });
-        return ranks.getFirst();
+        return new Trained(ranks.getFirst()._1(), ranks.getFirst()._2());
     }
 
     private static Trained withTreeAggregate(JavaSparkContext spark, JavaRDD<Row> rows, int iterations) {

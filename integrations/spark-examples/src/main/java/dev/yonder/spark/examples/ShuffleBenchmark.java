@@ -2,7 +2,6 @@ package dev.yonder.spark.examples;
 
 import dev.yonder.spark.YonderPlugin;
 import dev.yonder.spark.YonderShuffleManager;
-import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
@@ -45,7 +44,7 @@ public final class ShuffleBenchmark {
     }
 
     /** What the executors have used so far. */
-    private record Usage(long cpuNs, long yonderBlocks) implements Serializable {
+    private record Usage(long cpuNs, long yonderBlocks) {
         Usage plus(Usage other) {
             return new Usage(cpuNs + other.cpuNs, yonderBlocks + other.yonderBlocks);
         }
@@ -132,7 +131,7 @@ public final class ShuffleBenchmark {
     /** Has every executor use a reader, and returns what they have used so far. */
     private static Usage prepare(JavaSparkContext spark, int executors, Reader reader) {
         spark.setLocalProperty(YonderShuffleManager.ENABLED, "" + (reader == Reader.YONDER));
-        Map<String, Usage> seen = new HashMap<>();
+        Map<String, long[]> seen = new HashMap<>();
         for (long startNs = System.nanoTime(); seen.size() < executors; ) {
             if (System.nanoTime() - startNs > 120e9) {
                 throw new IllegalStateException("only " + seen.size() + " of " + executors + " executors came");
@@ -142,10 +141,14 @@ public final class ShuffleBenchmark {
                     .mapToPair(ShuffleBenchmark::prepareExecutor)
                     .collectAsMap());
         }
-        return seen.values().stream().reduce(Usage::plus).orElseThrow();
+        return seen.values().stream()
+                .map(used -> new Usage(used[0], used[1]))
+                .reduce(Usage::plus)
+                .orElseThrow();
     }
 
-    private static synchronized Tuple2<String, Usage> prepareExecutor(Reader reader) {
+    /** Its figures travel as an array, since Kryo takes no records. */
+    private static synchronized Tuple2<String, long[]> prepareExecutor(Reader reader) {
         SparkEnv env = SparkEnv.get();
         BlockManager blocks = env.blockManager();
         if (blocks.hostLocalDirManager().isDefined()) {
@@ -160,7 +163,7 @@ public final class ShuffleBenchmark {
                 .getCount();
         long cpuNs =
                 ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
-        return new Tuple2<>(env.executorId(), new Usage(cpuNs, fetched));
+        return new Tuple2<>(env.executorId(), new long[] {cpuNs, fetched});
     }
 
     private static void report(Map<Reader, List<Turn>> turns) {
