@@ -1,6 +1,10 @@
 package dev.yonder.linux;
 
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
@@ -31,12 +35,25 @@ public final class FileCalls {
     /** How long a transfer waits for a stream, before it returns to its caller. */
     private static final long STREAM_WAIT_NS = 10_000_000;
 
+    // Offsets in a struct stat, which starts with the device.
+    private static final long STAT_INODE = 8;
+    private static final long STAT_MODE = Syscalls.X86 ? 24 : 16;
+    private static final long STAT_SIZE = 48;
+    private static final long STAT_CHANGE_TIME = 104;
+
+    private static final int FILE_TYPE_MASK = 0170000;
+    private static final int REGULAR_FILE = 0100000;
+
     private final Syscalls system = new Syscalls();
 
     /** Opens a path of the default file system. A new file gets the permissions that the umask leaves. */
     public int open(Path path, int flags) {
+        return open(bytesOf(path), flags);
+    }
+
+    /** As {@link #open(Path, int)}, with the {@link #bytesOf} a path that is opened often. */
+    public int open(byte[] bytes, int flags) {
         try (Arena arena = Arena.ofConfined()) {
-            byte[] bytes = bytesOf(path);
             MemorySegment name = arena.allocate(bytes.length + 1L).copyFrom(MemorySegment.ofArray(bytes));
             long result;
             do {
@@ -48,7 +65,7 @@ public final class FileCalls {
     }
 
     /** A path's text loses the bytes that are no characters, but its URI has them all. */
-    static byte[] bytesOf(Path path) {
+    public static byte[] bytesOf(Path path) {
         String escaped = path.toUri().getRawPath();
         // The URI of a folder, or of a link to one, gains a slash.
         int end = escaped.length() > 1 && escaped.endsWith("/") ? escaped.length() - 1 : escaped.length();
@@ -85,6 +102,22 @@ public final class FileCalls {
     /** Returns the size of a file or block device; {@code ESPIPE} marks a stream. */
     public long size(int descriptor) {
         return system.call(Call.LSEEK, descriptor, 0, SEEK_END, 0);
+    }
+
+    /** What {@code fstat} says of a file. The change time is in nanoseconds since 1970. */
+    public record Status(boolean isRegular, long device, long inode, long byteSize, long changeTimeNs) {}
+
+    /** Unlike the other calls, it throws if it fails. */
+    public Status status(int descriptor) throws IOException {
+        MemorySegment stat = system.scratch;
+        Syscalls.check(system.call(Call.FSTAT, descriptor, stat.address(), 0, 0), "fstat");
+        return new Status(
+                (stat.get(JAVA_INT, STAT_MODE) & FILE_TYPE_MASK) == REGULAR_FILE,
+                stat.get(JAVA_LONG, 0),
+                stat.get(JAVA_LONG, STAT_INODE),
+                stat.get(JAVA_LONG, STAT_SIZE),
+                stat.get(JAVA_LONG, STAT_CHANGE_TIME) * 1_000_000_000
+                        + stat.get(JAVA_LONG, STAT_CHANGE_TIME + Long.BYTES));
     }
 
     public long setSize(int descriptor, long byteSize) {

@@ -6,13 +6,7 @@ import dev.yonder.linux.FileCalls;
 import dev.yonder.linux.Syscalls;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.FileTime;
-import java.util.Map;
-import java.util.Objects;
-import java.util.concurrent.TimeUnit;
-import java.util.stream.LongStream;
 
 /** A registered file that is open for one request, in its owner or in a neighbour. One thread at a time. */
 final class OpenedFile implements AutoCloseable {
@@ -35,12 +29,13 @@ final class OpenedFile implements AutoCloseable {
     /**
      * Opens it for reading.
      *
+     * @param name the path as the kernel takes it
      * @param whenMissing the code if there is no such file
      */
-    static OpenedFile open(Path path, ErrorCode whenMissing) {
+    static OpenedFile open(Path path, byte[] name, ErrorCode whenMissing) {
         FileCalls calls = new FileCalls();
         // Without the flag, a pipe in its place would block.
-        int result = calls.open(path, FileCalls.READ_ONLY | FileCalls.NON_BLOCKING);
+        int result = calls.open(name, FileCalls.READ_ONLY | FileCalls.NON_BLOCKING);
         if (result < 0) {
             throw new YonderException(
                     result == -Syscalls.ENOENT ? whenMissing : ErrorCode.IO_FAILED,
@@ -54,19 +49,17 @@ final class OpenedFile implements AutoCloseable {
 
     State state() {
         try {
-            Map<String, Object> facts =
-                    Files.readAttributes(FileCalls.pathOf(descriptor), "unix:isRegularFile,dev,ino,size,ctime");
-            long byteSize = (Long) Objects.requireNonNull(facts.get("size"));
-            long stamp = LongStream.of(
-                            (Long) Objects.requireNonNull(facts.get("dev")),
-                            (Long) Objects.requireNonNull(facts.get("ino")),
-                            ((FileTime) Objects.requireNonNull(facts.get("ctime"))).to(TimeUnit.NANOSECONDS),
-                            byteSize)
-                    .reduce(0, (mixed, next) -> Long.rotateLeft((mixed ^ next) * 0x9e3779b97f4a7c15L, 29));
-            return new State(Boolean.TRUE.equals(facts.get("isRegularFile")), byteSize, stamp);
+            FileCalls.Status status = calls.status(descriptor);
+            long stamp =
+                    mix(mix(mix(mix(0, status.device()), status.inode()), status.changeTimeNs()), status.byteSize());
+            return new State(status.isRegular(), status.byteSize(), stamp);
         } catch (IOException e) {
             throw new YonderException(ErrorCode.IO_FAILED, "cannot examine " + label + ": " + e.getMessage());
         }
+    }
+
+    private static long mix(long mixed, long next) {
+        return Long.rotateLeft((mixed ^ next) * 0x9e3779b97f4a7c15L, 29);
     }
 
     /** Throws NOT_FOUND unless it is as it was registered. After a read, that shows that the read met no change. */

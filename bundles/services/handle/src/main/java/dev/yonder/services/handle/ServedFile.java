@@ -9,6 +9,7 @@ import dev.yonder.core.Mesh;
 import dev.yonder.core.Progress;
 import dev.yonder.core.RemoteRegion;
 import dev.yonder.core.Target;
+import dev.yonder.linux.FileCalls;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.FileSystems;
 import java.nio.file.Path;
@@ -24,6 +25,7 @@ final class ServedFile {
 
     private final FileServer server;
     private final Path path;
+    private final byte[] name;
     private final long stamp;
     private final AtomicInteger underWay = new AtomicInteger();
     private volatile boolean stopped;
@@ -34,7 +36,8 @@ final class ServedFile {
         }
         this.server = server;
         path = file.toAbsolutePath();
-        try (OpenedFile opened = OpenedFile.open(path, ErrorCode.IO_FAILED)) {
+        name = FileCalls.bytesOf(path);
+        try (OpenedFile opened = OpenedFile.open(path, name, ErrorCode.IO_FAILED)) {
             OpenedFile.State state = opened.state();
             if (!state.isRegular()) {
                 throw Segments.invalid(path + " is not a regular file");
@@ -48,7 +51,7 @@ final class ServedFile {
         if (stopped) {
             throw new YonderException(ErrorCode.NOT_FOUND, path + " was unregistered before the request's turn came");
         }
-        return OpenedFile.open(path, ErrorCode.NOT_FOUND);
+        return OpenedFile.open(path, name, ErrorCode.NOT_FOUND);
     }
 
     /** Passes a neighbour a descriptor. One that is refused asks by a message, and so learns why. */
