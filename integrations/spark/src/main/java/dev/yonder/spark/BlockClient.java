@@ -2,8 +2,8 @@ package dev.yonder.spark;
 
 import dev.yonder.handle.Handle;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.ExecutionException;
 import java.util.stream.Stream;
 import org.apache.spark.network.shuffle.BlockFetchingListener;
 import org.apache.spark.network.shuffle.BlockStoreClient;
@@ -27,7 +27,7 @@ final class BlockClient extends BlockStoreClient {
         this.estimates = estimates;
     }
 
-    /** Returns at once. With {@code files}, large blocks go to disk. */
+    /** It waits for no block. With {@code files}, large blocks go to disk. */
     @Override
     public void fetchBlocks(
             String host,
@@ -36,6 +36,11 @@ final class BlockClient extends BlockStoreClient {
             String[] names,
             BlockFetchingListener listener,
             @Nullable DownloadFileManager files) {
+        Optional<Handle> server = member.owners().find(executor);
+        if (server.isEmpty()) {
+            fallBack(host, port, executor, names, listener, files);
+            return;
+        }
         List<BlockKey> keys =
                 Stream.of(names).map(BlockId::apply).map(BlockKey::of).toList();
         long smallBytes = keys.stream()
@@ -43,19 +48,13 @@ final class BlockClient extends BlockStoreClient {
                 .filter(size -> size <= MapOutputs.SMALL_BYTES)
                 .sum();
         Fetch fetch = new Fetch(member, names, listener);
-        Thread.ofVirtual().name("yonder-spark-fetch").start(() -> {
-            try {
-                Optional<Handle> server = member.owners().find(executor);
-                if (server.isPresent()) {
-                    fetch.run(server.get(), keys, smallBytes, files);
-                }
-            } catch (Exception | Error e) {
-                member.owners()
-                        .report(executor, e instanceof ExecutionException && e.getCause() != null ? e.getCause() : e);
-            } finally {
-                fallBack(host, port, executor, fetch.takeMissing(), listener, files);
-            }
-        });
+        var _ = Fetch.attempt(() -> fetch.start(server.get(), keys, smallBytes, files))
+                .whenComplete((_, failure) -> {
+                    if (failure != null) {
+                        member.owners().report(executor, Objects.requireNonNullElse(failure.getCause(), failure));
+                        fallBack(host, port, executor, fetch.takeMissing(), listener, files);
+                    }
+                });
     }
 
     private void fallBack(

@@ -4,15 +4,15 @@ import dev.yonder.handle.Handle;
 import dev.yonder.handle.Registration;
 import io.netty.buffer.ByteBuf;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 import org.apache.spark.network.buffer.ManagedBuffer;
 import org.apache.spark.network.buffer.NettyManagedBuffer;
 import org.apache.spark.network.shuffle.BlockFetchingListener;
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The blocks that one task wants from one executor. Each is given to the listener once, or else by {@link #takeMissing}, even if its
- * data comes late. One thread calls it, and gets complete on any.
+ * data comes late. Its steps run on the threads that complete Yonder's futures, which may block.
  */
 final class Fetch {
     /** A block that goes to disk passes through this much memory at a time. */
@@ -46,32 +46,36 @@ final class Fetch {
     }
 
     /**
-     * Fetches the blocks, and throws at the first failure.
+     * Starts to fetch the blocks. The future ends after the last, or at the first failure.
      *
      * @param keys one for each name
      * @param smallBytes how much the small blocks are thought to have
      * @param files where the large blocks go, or null for memory
      */
-    void run(Handle server, List<BlockKey> keys, long smallBytes, @Nullable DownloadFileManager files)
-            throws IOException, ExecutionException, InterruptedException, TimeoutException {
-        List<LargeBlock> large;
+    CompletableFuture<Void> start(
+            Handle server, List<BlockKey> keys, long smallBytes, @Nullable DownloadFileManager files) {
         ByteBuf reply =
                 member.fetched().allocate(smallBytes + smallBytes / 8 + (long) keys.size() * BlockServer.ENTRY_BYTES);
-        try {
-            // Once this has closed, not even a late reply changes the memory.
-            try (Registration memory = Registration.over(member.yonder(), MemorySegment.ofBuffer(reply.nioBuffer()))) {
-                await(server.putAsync(BlockServer.request(memory.handle(), keys), 0)
-                        .toCompletableFuture());
-            }
-            large = takeReply(reply);
-        } finally {
-            reply.release();
-        }
-        if (files == null) {
-            getIntoMemory(large);
-        } else {
-            getIntoFiles(large, files);
-        }
+        return attempt(() -> ask(server, keys, reply))
+                .thenApply(_ -> takeReply(reply))
+                .whenComplete((_, _) -> reply.release())
+                .thenAccept(large -> {
+                    if (files == null) {
+                        getIntoMemory(large);
+                    } else {
+                        getIntoFiles(large, files);
+                    }
+                });
+    }
+
+    /** Once the future has ended, not even a late reply changes the buffer. */
+    private CompletableFuture<Void> ask(Handle server, List<BlockKey> keys, ByteBuf reply) {
+        Registration memory = Registration.over(member.yonder(), MemorySegment.ofBuffer(reply.nioBuffer()));
+        return timed(attempt(() -> server.putAsync(BlockServer.request(memory.handle(), keys), 0)
+                        .toCompletableFuture()))
+                // A timeout comes on the JDK's only timer thread, which must not block.
+                .exceptionallyComposeAsync(CompletableFuture::failedFuture, Thread::startVirtualThread)
+                .whenComplete((_, _) -> memory.close());
     }
 
     /** Delivers the blocks that are in the reply, and returns the others. */
@@ -93,20 +97,16 @@ final class Fetch {
         return large;
     }
 
-    private void getIntoMemory(List<LargeBlock> large)
-            throws ExecutionException, InterruptedException, TimeoutException {
+    private void getIntoMemory(List<LargeBlock> large) {
         List<CompletableFuture<Void>> gets = new ArrayList<>();
         for (LargeBlock block : large) {
             gets.add(
                     get(block, 0, block.length).thenAccept(data -> deliver(block.index, new NettyManagedBuffer(data))));
         }
-        for (CompletableFuture<Void> get : gets) {
-            await(get);
-        }
+        gets.forEach(get -> timed(get).join());
     }
 
-    private void getIntoFiles(List<LargeBlock> large, DownloadFileManager files)
-            throws IOException, ExecutionException, InterruptedException, TimeoutException {
+    private void getIntoFiles(List<LargeBlock> large, DownloadFileManager files) {
         for (LargeBlock block : large) {
             DownloadFile file = files.createTempFile(member.transport());
             boolean isKept = false;
@@ -118,10 +118,11 @@ final class Fetch {
                 isKept = files.registerTempFileToClean(file);
                 if (!isKept) {
                     // The task has ended.
-                    String[] _ = takeMissing();
                     return;
                 }
                 deliver(block.index, data);
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
             } finally {
                 if (!isKept) {
                     file.delete();
@@ -130,11 +131,10 @@ final class Fetch {
         }
     }
 
-    private void download(LargeBlock block, long start, DownloadFileWritableChannel channel)
-            throws IOException, ExecutionException, InterruptedException, TimeoutException {
+    private void download(LargeBlock block, long start, DownloadFileWritableChannel channel) throws IOException {
         CompletableFuture<ByteBuf> part = get(block, start, Math.min(block.length - start, DOWNLOAD_BYTES));
         try {
-            ByteBuffer bytes = await(part).nioBuffer();
+            ByteBuffer bytes = timed(part).join().nioBuffer();
             while (bytes.hasRemaining()) {
                 channel.write(bytes);
             }
@@ -146,15 +146,10 @@ final class Fetch {
     /** The caller releases the buffer of a get that succeeds. No buffer is released while its get is in flight. */
     private CompletableFuture<ByteBuf> get(LargeBlock block, long start, long length) {
         ByteBuf buffer = member.fetched().allocate(length);
-        CompletableFuture<Void> arrived;
-        try {
-            arrived = block.file
-                    .getAsync(MemorySegment.ofBuffer(buffer.nioBuffer()), block.offset + start)
-                    .toCompletableFuture();
-        } catch (RuntimeException e) {
-            arrived = CompletableFuture.failedFuture(e);
-        }
-        return arrived.whenComplete((_, failure) -> {
+        return attempt(() -> block.file
+                        .getAsync(MemorySegment.ofBuffer(buffer.nioBuffer()), block.offset + start)
+                        .toCompletableFuture())
+                .whenComplete((_, failure) -> {
                     if (failure != null) {
                         buffer.release();
                     }
@@ -162,8 +157,14 @@ final class Fetch {
                 .thenApply(_ -> buffer);
     }
 
-    private <T> T await(CompletableFuture<T> step) throws ExecutionException, InterruptedException, TimeoutException {
-        return step.get(member.timeout().toNanos(), TimeUnit.NANOSECONDS);
+    /** Returns a step's future, which also carries what its start throws. */
+    static CompletableFuture<Void> attempt(Supplier<CompletableFuture<Void>> step) {
+        return CompletableFuture.completedFuture(step).thenCompose(Supplier::get);
+    }
+
+    /** The step itself goes on after the timeout, and so still releases what it holds. */
+    private <T> CompletableFuture<T> timed(CompletableFuture<T> step) {
+        return step.copy().orTimeout(member.timeout().toNanos(), TimeUnit.NANOSECONDS);
     }
 
     /** Takes the buffer over. The listener retains it, unless its task has ended. */

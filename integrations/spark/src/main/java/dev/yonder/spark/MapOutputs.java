@@ -1,12 +1,13 @@
 package dev.yonder.spark;
 
 import com.sun.management.UnixOperatingSystemMXBean;
+import java.io.EOFException;
 import java.io.File;
 import java.io.IOException;
-import java.io.RandomAccessFile;
 import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
+import java.nio.channels.FileChannel;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -95,13 +96,13 @@ final class MapOutputs {
         return open.size();
     }
 
-    /** It opens its file at the first read. That is no channel, since one task's interrupt would close it for all. */
+    /** It opens its file at the first read. */
     private static final class Output {
         final Key key;
 
         // Guarded by this.
         private @Nullable File path;
-        private @Nullable RandomAccessFile data;
+        private @Nullable FileChannel data;
         private boolean closed;
 
         /** A part of the index, which has each partition's offset and then the end. */
@@ -118,9 +119,10 @@ final class MapOutputs {
             if (closed) {
                 return null;
             }
-            if (path == null || data == null) {
+            // An interrupt of any reader closes the channel.
+            if (path == null || data == null || !data.isOpen()) {
                 path = resolver().getDataFile(key.shuffleId, key.mapId);
-                data = new RandomAccessFile(path, "r");
+                data = FileChannel.open(path.toPath());
             }
             long offset = offsetOf(startPartition);
             long length = offsetOf(endPartition) - offset;
@@ -135,8 +137,8 @@ final class MapOutputs {
         private long offsetOf(int partition) throws IOException {
             if (partition < firstPartition || partition - firstPartition >= offsets.limit()) {
                 File file = resolver().getIndexFile(key.shuffleId, key.mapId, Option.empty());
-                try (RandomAccessFile index = new RandomAccessFile(file, "r")) {
-                    long count = index.length() / Long.BYTES;
+                try (FileChannel index = FileChannel.open(file.toPath())) {
+                    long count = index.size() / Long.BYTES;
                     if (partition >= count) {
                         throw new IOException(file + " has " + count + " offsets, and none for partition " + partition);
                     }
@@ -160,10 +162,13 @@ final class MapOutputs {
         return (IndexShuffleBlockResolver) SparkEnv.get().shuffleBlockResolver().get();
     }
 
-    private static byte[] bytesAt(RandomAccessFile file, long offset, int length) throws IOException {
-        byte[] bytes = new byte[length];
-        file.seek(offset);
-        file.readFully(bytes);
-        return bytes;
+    private static byte[] bytesAt(FileChannel file, long offset, int length) throws IOException {
+        ByteBuffer bytes = ByteBuffer.allocate(length);
+        while (bytes.hasRemaining()) {
+            if (file.read(bytes, offset + bytes.position()) < 0) {
+                throw new EOFException("a shuffle file ends before byte " + (offset + length));
+            }
+        }
+        return bytes.array();
     }
 }

@@ -36,14 +36,23 @@ final class Owners {
     }
 
     /** Returns nothing for an executor that has gone, or is avoided. It may wait for the driver. */
-    Optional<Handle> find(String executor) throws Exception {
+    Optional<Handle> find(String executor) {
         Long sinceNs = avoidedSinceNs.get(executor);
         if (sinceNs != null && System.nanoTime() - sinceNs < AVOIDED_FOR.toNanos()) {
             return Optional.empty();
         }
         Handle handle = known.get(executor);
         if (handle == null) {
-            byte[] bytes = (byte[]) driver.ask(new DriverSide.Find(executor));
+            byte[] bytes;
+            try {
+                bytes = (byte[]) driver.ask(new DriverSide.Find(executor));
+            } catch (Exception e) {
+                if (e instanceof InterruptedException) {
+                    Thread.currentThread().interrupt();
+                }
+                report(executor, e);
+                return Optional.empty();
+            }
             if (bytes.length == 0) {
                 avoid(executor);
                 return Optional.empty();
