@@ -13,6 +13,7 @@ import dev.yonder.core.port.Ports;
 import dev.yonder.core.progress.ProgressEngine;
 import dev.yonder.counters.ModelCounters;
 import dev.yonder.counters.ModelKind;
+import dev.yonder.settings.Settings;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.List;
@@ -29,8 +30,10 @@ public final class Contexts {
     final PeerTable peers;
     final Mesh mesh;
     final FailureDetector detector;
-    /** How long a suspected deadlock must last before it is broken. */
+    /** How long a wait for a survivor goes on after a failure. */
     final Duration timeout;
+    /** How long a suspected deadlock must last before it is broken. */
+    final Duration cycleTimeout;
 
     final int firstSize;
     final ModelCounters collectiveCounts;
@@ -55,22 +58,23 @@ public final class Contexts {
     private volatile int sweepAt = 64;
 
     /** For one of a job's first ranks. */
-    public Contexts(LocalMesh mesh, Duration timeout) {
+    public Contexts(LocalMesh mesh, Settings settings) {
         this(
                 mesh,
-                timeout,
+                settings,
                 mesh.peers.size(),
                 1,
                 IntStream.range(0, mesh.peers.size()).toArray());
     }
 
-    Contexts(LocalMesh mesh, Duration timeout, int firstSize, long worldId, int[] members) {
+    Contexts(LocalMesh mesh, Settings settings, int firstSize, long worldId, int[] members) {
         this.firstSize = firstSize;
         this.mesh = mesh;
         this.engine = mesh.engine;
         this.peers = mesh.peers;
         this.detector = mesh.detector;
-        this.timeout = timeout;
+        timeout = settings.timeout();
+        cycleTimeout = settings.cycleTimeout();
         collectiveCounts = engine.counters().of(ModelKind.COLLECTIVE);
         messageCounts = engine.counters().of(ModelKind.MESSAGE);
         mailboxes = new Mailboxes(mesh, firstSize, messages);

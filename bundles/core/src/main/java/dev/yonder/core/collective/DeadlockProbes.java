@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Such a call sends a probe to the rank that it waits for. If the thread that last used that context there is itself
  * waiting, the probe goes on to whom it waits for. After a failure it may also follow another thread's wait. A probe that returns to its sender twice by the same waits has found a cycle.
  *
- * <p>Another thread could still make one of the missing calls, so a cycle is a guess, and must stand for {@code core.timeout}
+ * <p>Another thread could still make one of the missing calls, so a cycle is a guess, and must stand for {@code core.cycleTimeout}
  * before it is broken. There are two exceptions. A likely cycle that follows from a rank's failure is broken at once. And a
  * wait for this rank in the very context that it is closing can never end, so it is told that.
  */
@@ -221,8 +221,8 @@ final class DeadlockProbes implements Port {
                     && last.contextId() == context.id
                     && last.waitKind().awaitsMember()) {
                 contexts.recoveries.tellClosing(last.serial(), context);
-            } else if (System.nanoTime() - cycle.sinceNs >= contexts.timeout.toNanos()) {
-                Fault mismatch = new Fault(ErrorCode.COLLECTIVE_MISMATCH, text + ", and has for core.timeout");
+            } else if (System.nanoTime() - cycle.sinceNs >= contexts.cycleTimeout.toNanos()) {
+                Fault mismatch = new Fault(ErrorCode.COLLECTIVE_MISMATCH, text + ", and has for core.cycleTimeout");
                 breakCycle(path, next, failure != null ? failure : mismatch);
             }
         }

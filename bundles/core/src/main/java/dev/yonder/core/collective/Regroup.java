@@ -71,7 +71,7 @@ public final class Regroup {
     }
 
     /** For a newcomer whose mesh has not started: fills its table, and returns its contexts. {@link #confirm} follows the start. */
-    public static Contexts enter(LocalMesh mesh, Welcome welcome, Duration ownTimeout) throws ProtocolException {
+    public static Contexts enter(LocalMesh mesh, Welcome welcome, Settings settings) throws ProtocolException {
         for (String member : welcome.table()) {
             int _ = add(mesh, member);
         }
@@ -87,7 +87,7 @@ public final class Regroup {
         }
         mesh.peers.reported.markShrunkAway(gone.stream().boxed().toList());
         int[] world = welcome.world().stream().mapToInt(Integer::intValue).toArray();
-        return new Contexts(mesh, ownTimeout, welcome.firstSize(), welcome.worldId(), world);
+        return new Contexts(mesh, settings, welcome.firstSize(), welcome.worldId(), world);
     }
 
     /** Takes a rank, a space and a contact. */

@@ -101,7 +101,7 @@ final class Rank implements Monitor {
         Welcome welcome = newcomer.close();
         Contexts joined = start(
                 welcome != null
-                        ? Regroup.enter(mesh, welcome, settings.timeout())
+                        ? Regroup.enter(mesh, welcome, settings)
                         : addFirstRanks(entries.stream().map(JobEntry::decode).toList()));
         backends.start(mesh.routes.ring);
         if (welcome != null) {
@@ -127,7 +127,7 @@ final class Rank implements Monitor {
         for (JobEntry entry : entries) {
             mesh.add(entry.contact(), null, false);
         }
-        return new Contexts(mesh, settings.timeout());
+        return new Contexts(mesh, settings);
     }
 
     private Optional<ControlCommand> ownCommand(String name) {

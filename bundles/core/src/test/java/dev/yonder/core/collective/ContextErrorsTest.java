@@ -7,9 +7,11 @@ import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
 import dev.yonder.core.Fault;
 import dev.yonder.core.route.LoneRank;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
+import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -17,7 +19,7 @@ class ContextErrorsTest {
     private static final int[] ALONE = {0};
 
     private final LoneRank rank = new LoneRank();
-    private final Contexts contexts = new Contexts(rank.mesh, Duration.ofHours(1));
+    private final Contexts contexts = new Contexts(rank.mesh, new Settings(Map.of(Settings.CORE_TIMEOUT, "1h")));
 
     ContextErrorsTest() throws IOException {}
 

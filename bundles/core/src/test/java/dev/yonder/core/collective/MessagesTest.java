@@ -10,10 +10,12 @@ import dev.yonder.core.Fault;
 import dev.yonder.core.mailbox.Mailbox;
 import dev.yonder.core.mailbox.MailboxLayout;
 import dev.yonder.core.route.LoneRank;
+import dev.yonder.settings.Settings;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.Map;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -26,7 +28,7 @@ class MessagesTest {
     private static final long COST = MessagePeer.SHORT_BYTES + MessagePeer.OVERHEAD_BYTES;
 
     private final LoneRank rank = new LoneRank();
-    private final Contexts contexts = new Contexts(rank.mesh, Duration.ofHours(1));
+    private final Contexts contexts = new Contexts(rank.mesh, new Settings(Map.of(Settings.CORE_TIMEOUT, "1h")));
     private final LocalContext context = contexts.create(100, new int[] {0}, null);
     private final MessageCalls calls = context.messages();
     private final Mailbox mailbox = contexts.mailboxes.with(0);

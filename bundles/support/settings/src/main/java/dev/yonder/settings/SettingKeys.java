@@ -17,6 +17,7 @@ public final class SettingKeys {
             Settings.CORE_PORTS,
             Settings.CORE_SOCKET_DIR,
             Settings.CORE_STOP_GRACE,
+            Settings.CORE_CYCLE_TIMEOUT,
             Settings.CORE_TIMEOUT,
             "deploy.dir",
             "dpu.upmem.library",

@@ -76,6 +76,9 @@ public final class Settings {
     /** How long a bundle that is stopping waits for other ranks' programs. */
     public static final String CORE_STOP_GRACE = "core.stopGrace";
 
+    /** How long a cycle of waits through a rank that is closing must last before it is ended. */
+    public static final String CORE_CYCLE_TIMEOUT = "core.cycleTimeout";
+
     /** The id of the worker that this member is. */
     public static final String JOB_WORKER = "job.worker";
 
@@ -112,6 +115,7 @@ public final class Settings {
                 direct(),
                 grace(),
                 stopGrace(),
+                cycleTimeout(),
                 metricsAddress(),
                 encryption(),
                 onSilence(),
@@ -275,6 +279,10 @@ public final class Settings {
 
     public Duration timeout() {
         return duration(CORE_TIMEOUT, "30s");
+    }
+
+    public Duration cycleTimeout() {
+        return values.containsKey(CORE_CYCLE_TIMEOUT) ? duration(CORE_CYCLE_TIMEOUT, "") : timeout();
     }
 
     public Duration grace() {

@@ -38,6 +38,7 @@ final class JoinConflicts {
         inEffect.put(Settings.CORE_GRACE, core.grace().toMillis() + "ms");
         inEffect.put(Settings.CORE_STOP_GRACE, core.stopGrace().toMillis() + "ms");
         inEffect.put(Settings.CORE_TIMEOUT, core.timeout().toMillis() + "ms");
+        inEffect.put(Settings.CORE_CYCLE_TIMEOUT, core.cycleTimeout().toMillis() + "ms");
         inEffect.put(Settings.JOB_JOIN_TIMEOUT, core.joinTimeout().toMillis() + "ms");
         inEffect.put(Settings.JOB_LAUNCHED, Boolean.toString(core.launched()));
         inEffect.put(Settings.JOB_NAME, core.jobName());
