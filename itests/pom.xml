@@ -15,6 +15,7 @@
     <module>windows</module>
     <module>faults</module>
     <module>install</module>
+    <module>spark</module>
     <module>offload</module>
     <module>cluster</module>
     <module>storage</module>

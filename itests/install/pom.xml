@@ -11,8 +11,8 @@
 
   <dependencies>
     <dependency><groupId>dev.yonder</groupId><artifactId>yonder-itests-harness</artifactId><scope>test</scope></dependency>
-    <!-- Only so that it is built first. -->
-    <dependency><groupId>dev.yonder</groupId><artifactId>yonder</artifactId><scope>test</scope><exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions></dependency>
+    <!-- Only so that it is built first, after all else that is installed. -->
+    <dependency><groupId>dev.yonder</groupId><artifactId>yonder-spark</artifactId><scope>test</scope><exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions></dependency>
   </dependencies>
 
   <build>

@@ -45,18 +45,20 @@ final class ExecutorSide implements ExecutorPlugin {
         metrics.registerGauge("registeredFiles", files::count);
         FetchedBlocks fetched = new FetchedBlocks(metrics);
         SparkEnv env = SparkEnv.get();
+        String secret = Keys.secretOf(env);
         running = this;
         Thread.ofPlatform().daemon().name("yonder-spark-start").start(() -> {
             try {
-                started.complete(start(env, context, fetched));
+                started.complete(start(env, secret, context, fetched));
             } catch (Exception | Error e) {
                 started.completeExceptionally(e);
             }
         });
     }
 
-    private ShuffleMember start(SparkEnv env, PluginContext context, FetchedBlocks fetched) throws Exception {
-        byte[] key = Keys.derive(env, (byte[]) context.ask(new DriverSide.GetSalt()));
+    private ShuffleMember start(SparkEnv env, String secret, PluginContext context, FetchedBlocks fetched)
+            throws Exception {
+        byte[] key = Keys.derive(secret, (byte[]) context.ask(new DriverSide.GetSalt()));
         Yonder yonder = MemberSettings.start(env, Yonder.builder().key(key), "executor-" + env.executorId(), Map.of());
         try {
             BlockServer server = new BlockServer(yonder, outputs, files);

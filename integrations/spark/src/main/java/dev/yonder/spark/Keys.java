@@ -29,11 +29,16 @@ final class Keys {
         return random(SALT_BYTES);
     }
 
-    static byte[] derive(SparkEnv env, byte[] salt) throws GeneralSecurityException {
+    /** Call it on a thread of Spark's, since under YARN the secret is among the credentials of the thread's user. */
+    static String secretOf(SparkEnv env) {
         SecurityManager security = env.securityManager();
+        return security.isAuthenticationEnabled() ? security.getSecretKey() : "";
+    }
+
+    static byte[] derive(String secret, byte[] salt) throws GeneralSecurityException {
         Mac mac = Mac.getInstance(HMAC);
         mac.init(new SecretKeySpec(salt, HMAC));
-        return mac.doFinal((security.isAuthenticationEnabled() ? security.getSecretKey() : "").getBytes(UTF_8));
+        return mac.doFinal(secret.getBytes(UTF_8));
     }
 
     /** Returns a nonce, followed by the AES-GCM text. */

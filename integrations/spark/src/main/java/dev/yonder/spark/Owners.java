@@ -19,9 +19,13 @@ final class Owners {
     /** How long an executor is left to Spark's client once Yonder could not reach it, since each try may cost {@code core.timeout}. */
     private static final Duration AVOIDED_FOR = Duration.ofMinutes(10);
 
-    /** The failures that concern some blocks, and not the way to their executor. */
-    private static final Set<ErrorCode> OF_BLOCKS =
-            Set.of(ErrorCode.NOT_FOUND, ErrorCode.HANDLER_FAILED, ErrorCode.IO_FAILED, ErrorCode.LIMIT_EXCEEDED);
+    /** The failures that concern the way to an executor, and not some of its blocks. */
+    private static final Set<ErrorCode> UNREACHABLE = Set.of(
+            ErrorCode.PEER_FAILED,
+            ErrorCode.PROTOCOL_ERROR,
+            ErrorCode.NO_BACKEND,
+            ErrorCode.TIMEOUT,
+            ErrorCode.OUTCOME_UNKNOWN);
 
     private static final Logger LOG = LoggerFactory.getLogger(Owners.class);
 
@@ -66,7 +70,7 @@ final class Owners {
     /** Takes the reason why a fetch has left blocks to Spark's client. */
     void report(String executor, Throwable failure) {
         boolean isUnreachable = failure instanceof TimeoutException
-                || (failure instanceof YonderException e && !OF_BLOCKS.contains(e.code()));
+                || (failure instanceof YonderException e && UNREACHABLE.contains(e.code()));
         if (isUnreachable) {
             avoid(executor);
         }

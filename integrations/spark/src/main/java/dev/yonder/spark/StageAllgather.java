@@ -31,7 +31,7 @@ final class StageAllgather implements Serializable {
     /** Returns every rank's bytes. An interrupt ends the wait. */
     List<byte[]> exchange(int rank, byte[] mine) throws GeneralSecurityException {
         SparkEnv env = SparkEnv.get();
-        byte[] key = Keys.derive(env, salt);
+        byte[] key = Keys.derive(Keys.secretOf(env), salt);
         long seconds = env.conf().getTimeAsSeconds(TIMEOUT, "365d");
         byte[][] blocks = RpcUtils.makeDriverRef(endpoint, env.conf(), env.rpcEnv())
                 .askSync(

@@ -22,6 +22,9 @@ final class StageRank<T extends @Nullable Object, R extends @Nullable Object>
     /** How long a rank that another's failure has stopped holds its own error back, so that Spark reports the first. */
     private static final Duration CAUSE_WAIT = Duration.ofSeconds(5);
 
+    /** An exception that unwinds a rank into the close of a window gets out of it only after this long. */
+    private static final String CYCLE_TIMEOUT = "3s";
+
     private static final int DEEPEST_CAUSE = 16;
 
     private final RankFunction<T, R> function;
@@ -56,11 +59,12 @@ final class StageRank<T extends @Nullable Object, R extends @Nullable Object>
                 env,
                 Yonder.builder().allgather(rank, task.numPartitions(), mine -> allgather.exchange(rank, mine)),
                 "stage-" + task.stageId(),
-                Map.of("core.timeout", timeout));
+                Map.of("core.timeout", timeout, "core.cycleTimeout", CYCLE_TIMEOUT));
         try {
             kill.abandonOnKill(yonder);
             task.killTaskIfInterrupted();
-            R result = function.call(yonder, CollectionConverters.asJava(partition));
+            // A Dataset's own iterator fails unless hasNext comes before each next. A filter calls it.
+            R result = function.call(yonder, CollectionConverters.asJava(partition.filter(_ -> true)));
             yonder.close();
             return result;
         } finally {

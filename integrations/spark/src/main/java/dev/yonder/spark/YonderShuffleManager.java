@@ -2,7 +2,6 @@ package dev.yonder.spark;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
-import java.util.Objects;
 import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.TaskContext;
@@ -48,7 +47,7 @@ public final class YonderShuffleManager extends SortShuffleManager {
                     "YonderShuffleManager cannot work with " + OLD_PROTOCOL
                             + ", under which a map's attempts share one file");
         }
-        enabledByDefault = conf.getBoolean(ENABLED, true);
+        enabledByDefault = parseEnabled(conf.get(ENABLED, "true"));
         IndexShuffleBlockResolver stock = super.shuffleBlockResolver();
         resolver = executor == null ? stock : new LocalResolver(conf, stock, executor.outputs);
     }
@@ -96,8 +95,12 @@ public final class YonderShuffleManager extends SortShuffleManager {
     }
 
     private boolean isEnabled(TaskContext task) {
-        String text = Objects.requireNonNullElse(task.getLocalProperty(ENABLED), "" + enabledByDefault)
-                .strip();
+        String given = task.getLocalProperty(ENABLED);
+        return given == null ? enabledByDefault : parseEnabled(given);
+    }
+
+    private static boolean parseEnabled(String given) {
+        String text = given.strip();
         if (!text.equalsIgnoreCase("true") && !text.equalsIgnoreCase("false")) {
             throw new YonderException(
                     ErrorCode.INVALID_ARGUMENT, ENABLED + " is '" + text + "', but must be true or false");

@@ -121,7 +121,7 @@ public final class LogisticRegression {
 
     public static void main(String[] arguments) {
         int partitions = Arguments.positive(arguments, 0, "PARTITIONS", 2);
-        int iterations = Arguments.positive(arguments, 1, "ITERATIONS", 200);
+        int iterations = Arguments.positive(arguments, 1, "ITERATIONS", 100);
         int rounds = Arguments.positive(arguments, 2, "ROUNDS", 1);
         try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setAppName("LogisticRegression"))) {
             JavaRDD<Row> rows = spark.parallelize(
