@@ -5,6 +5,7 @@ import dev.yonder.handle.Registration;
 import io.netty.buffer.ByteBuf;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -147,7 +148,7 @@ final class Fetch {
     private CompletableFuture<ByteBuf> get(LargeBlock block, long start, long length) {
         ByteBuf buffer = member.fetched().allocate(length);
         return attempt(() -> block.file
-                        .getAsync(MemorySegment.ofBuffer(buffer.nioBuffer()), block.offset + start)
+                        .getAsync(inGlobalScope(buffer), block.offset + start)
                         .toCompletableFuture())
                 .whenComplete((_, failure) -> {
                     if (failure != null) {
@@ -155,6 +156,11 @@ final class Fetch {
                     }
                 })
                 .thenApply(_ -> buffer);
+    }
+
+    /** Yonder reads a file straight into memory that no arena's close can free, and otherwise copies it once more. */
+    private static MemorySegment inGlobalScope(ByteBuf buffer) {
+        return MemorySegment.ofBuffer(buffer.nioBuffer()).reinterpret(Arena.global(), null);
     }
 
     /** Returns a step's future, which also carries what its start throws. */

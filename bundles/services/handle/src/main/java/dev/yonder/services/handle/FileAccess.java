@@ -86,7 +86,10 @@ final class FileAccess implements HandleAccess {
     private void read(Target.Descriptor passed, MemorySegment buffer, Pieces pieces, long offset) {
         OwnedArena owned = mesh.memory().arenaOf(buffer);
         boolean pinned = owned != null && owned.tryPin();
-        boolean inPlace = pinned || (buffer.isNative() && Buffers.isConfined(buffer));
+        boolean inPlace = pinned
+                || (buffer.isNative()
+                        && (Buffers.isConfined(buffer)
+                                || buffer.scope().equals(Arena.global().scope())));
         try (OpenedFile file = new OpenedFile(passed.descriptor(), "the file of " + name.label(mesh));
                 Arena arena = Arena.ofConfined()) {
             MemorySegment staging = arena.allocate(inPlace ? 0 : Math.min(pieces.byteSize(), STAGED_BYTES));
