@@ -20,6 +20,7 @@ import dev.yonder.window.Window;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Tag;
@@ -81,6 +82,24 @@ class RunTest {
                             throw thrown;
                         }
                         window.fence();
+                    }
+                }))
+                .isSameAs(thrown);
+    }
+
+    @Test
+    void shouldThrowTheCauseAndNotTheRevocationThatItLeadsTo() {
+        RuntimeException thrown = new IllegalStateException("rank 1 is wrong");
+        CompletableFuture<Thread> other = new CompletableFuture<>();
+
+        assertThatThrownBy(() -> Yonder.builder().run(2, yonder -> {
+                    if (yonder.world().rank() == 0) {
+                        other.complete(Thread.currentThread());
+                        yonder.world().barrier();
+                    } else {
+                        yonder.world().revoke();
+                        Await.until("the end of rank 0", () -> !other.join().isAlive());
+                        throw thrown;
                     }
                 }))
                 .isSameAs(thrown);

@@ -178,10 +178,13 @@ final class InProcessJob {
         }
     }
 
-    /** An exception closes its rank's windows as it unwinds, so peers can fail before it is recorded. */
+    /** A rank may revoke or close its windows as its exception unwinds, so peers can fail before it is recorded. */
     private static boolean isCausedByPeer(Throwable failure) {
         return failure instanceof YonderException e
-                && (e.code() == ErrorCode.PEER_FAILED || e.code() == ErrorCode.COLLECTIVE_MISMATCH);
+                && switch (e.code()) {
+                    case PEER_FAILED, NO_QUORUM, REVOKED, COLLECTIVE_MISMATCH -> true;
+                    default -> false;
+                };
     }
 
     @SuppressWarnings("unchecked") // A function in another JVM language can throw a checked exception.
