@@ -1,10 +1,12 @@
 package dev.yonder.spark;
 
 import dev.yonder.handle.Handle;
+import java.io.IOException;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.network.shuffle.BlockFetchingListener;
 import org.apache.spark.network.shuffle.BlockStoreClient;
 import org.apache.spark.network.shuffle.DownloadFileManager;
@@ -36,6 +38,11 @@ final class BlockClient extends BlockStoreClient {
             String[] names,
             BlockFetchingListener listener,
             @Nullable DownloadFileManager files) {
+        if (executor.equals(SparkEnv.get().executorId())) {
+            // Spark asks again for a corrupt block that it got in memory, as it does from the LocalResolver.
+            fail(names, listener, new IOException("corrupt in this executor's own files: " + String.join(", ", names)));
+            return;
+        }
         Optional<Handle> server = member.owners().find(executor);
         if (server.isEmpty()) {
             fallBack(host, port, executor, names, listener, files);
@@ -44,7 +51,7 @@ final class BlockClient extends BlockStoreClient {
         List<BlockKey> keys =
                 Stream.of(names).map(BlockId::apply).map(BlockKey::of).toList();
         long smallBytes = keys.stream()
-                .mapToLong(estimates::of)
+                .mapToLong(estimates::take)
                 .filter(size -> size <= MapOutputs.SMALL_BYTES)
                 .sum();
         Fetch fetch = new Fetch(member, names, listener);
@@ -71,9 +78,13 @@ final class BlockClient extends BlockStoreClient {
             }
         } catch (Exception | Error e) {
             // The task would wait for ever for a block of which its listener hears nothing.
-            for (String name : names) {
-                listener.onBlockFetchFailure(name, e);
-            }
+            fail(names, listener, e);
+        }
+    }
+
+    private static void fail(String[] names, BlockFetchingListener listener, Throwable cause) {
+        for (String name : names) {
+            listener.onBlockFetchFailure(name, cause);
         }
     }
 

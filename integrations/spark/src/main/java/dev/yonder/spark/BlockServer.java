@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,6 +30,10 @@ final class BlockServer {
     /** A reply is put in parts of at most this size. */
     private static final int PART_BYTES = 256 << 10;
 
+    /** Further requests wait, so that replies take a bounded part of the heap however many executors ask. */
+    private static final int MAX_REPLIES = 64;
+
+    private final Semaphore replies = new Semaphore(MAX_REPLIES, true);
     private final Yonder yonder;
     private final MapOutputs outputs;
     private final RegisteredFiles files;
@@ -39,7 +44,14 @@ final class BlockServer {
         this.outputs = outputs;
         this.files = files;
         requests = Registration.ofFunctions(yonder);
-        requests.onAnyPut((_, request) -> answer(request.asByteBuffer()));
+        requests.onAnyPut((_, request) -> {
+            replies.acquire();
+            try {
+                answer(request.asByteBuffer());
+            } finally {
+                replies.release();
+            }
+        });
     }
 
     /** It takes requests with any tag. */

@@ -15,7 +15,7 @@ final class DriverSide extends SparkListener implements DriverPlugin {
     private final byte[] salt = Keys.newSalt();
     private final Map<String, byte[]> handles = new ConcurrentHashMap<>();
 
-    /** What an executor asks. Every answer is a {@code byte[]}, since an executor's RPC layer cannot load this module's classes. */
+    /** What an executor asks. Every answer is of the JDK's classes, since an executor's RPC layer cannot load this module's classes. */
     sealed interface Question extends Serializable {}
 
     record GetSalt() implements Question {}
@@ -24,7 +24,10 @@ final class DriverSide extends SparkListener implements DriverPlugin {
     @SuppressWarnings("ArrayRecordComponent") // It is never compared, and its text must not show the bytes.
     record Publish(String executor, byte[] handle) implements Question {}
 
-    /** The answer is empty if the executor has published nothing, or has gone. */
+    /** The answer maps executors to handles. It lacks those that have published nothing, or have gone. */
+    record FindAll() implements Question {}
+
+    /** As {@link FindAll}, for one executor. */
     record Find(String executor) implements Question {}
 
     /** Spark calls this before it asks for any executor. */
@@ -41,14 +44,18 @@ final class DriverSide extends SparkListener implements DriverPlugin {
     }
 
     @Override
-    public byte[] receive(Object question) {
+    public Object receive(Object question) {
         return switch ((Question) question) {
             case GetSalt _ -> salt;
             case Publish(String executor, byte[] handle) -> {
                 handles.put(executor, handle);
                 yield new byte[0];
             }
-            case Find(String executor) -> handles.getOrDefault(executor, new byte[0]);
+            case FindAll _ -> Map.copyOf(handles);
+            case Find(String executor) -> {
+                byte[] handle = handles.get(executor);
+                yield handle == null ? Map.of() : Map.of(executor, handle);
+            }
         };
     }
 

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The blocks that one task wants from one executor. Each is given to the listener once, or else by {@link #takeMissing}, even if its
- * data comes late. Its steps run on the threads that complete Yonder's futures, which may block.
+ * data comes late. Its steps run on the member's threads and on those that complete Yonder's futures, which may all block.
  */
 final class Fetch {
     /** A block that goes to disk passes through this much memory at a time. */
@@ -47,7 +47,7 @@ final class Fetch {
     }
 
     /**
-     * Starts to fetch the blocks. The future ends after the last, or at the first failure.
+     * Starts to fetch the blocks. The future fails if any of them cannot be got.
      *
      * @param keys one for each name
      * @param smallBytes how much the small blocks are thought to have
@@ -60,13 +60,16 @@ final class Fetch {
         return attempt(() -> ask(server, keys, reply))
                 .thenApply(_ -> takeReply(reply))
                 .whenComplete((_, _) -> reply.release())
-                .thenAccept(large -> {
-                    if (files == null) {
-                        getIntoMemory(large);
-                    } else {
-                        getIntoFiles(large, files);
-                    }
-                });
+                .thenCompose(large -> getLarge(large, files));
+    }
+
+    private CompletableFuture<Void> getLarge(List<LargeBlock> large, @Nullable DownloadFileManager files) {
+        if (large.isEmpty()) {
+            return CompletableFuture.allOf();
+        }
+        return files == null
+                ? CompletableFuture.completedFuture(large).thenComposeAsync(this::getIntoMemory, member.threads())
+                : CompletableFuture.runAsync(() -> getIntoFiles(large, files), member.threads());
     }
 
     /** Once the future has ended, not even a late reply changes the buffer. */
@@ -74,8 +77,6 @@ final class Fetch {
         Registration memory = Registration.over(member.yonder(), MemorySegment.ofBuffer(reply.nioBuffer()));
         return timed(attempt(() -> server.putAsync(BlockServer.request(memory.handle(), keys), 0)
                         .toCompletableFuture()))
-                // A timeout comes on the JDK's only timer thread, which must not block.
-                .exceptionallyComposeAsync(CompletableFuture::failedFuture, Thread::startVirtualThread)
                 .whenComplete((_, _) -> memory.close());
     }
 
@@ -98,13 +99,12 @@ final class Fetch {
         return large;
     }
 
-    private void getIntoMemory(List<LargeBlock> large) {
-        List<CompletableFuture<Void>> gets = new ArrayList<>();
-        for (LargeBlock block : large) {
-            gets.add(
-                    get(block, 0, block.length).thenAccept(data -> deliver(block.index, new NettyManagedBuffer(data))));
-        }
-        gets.forEach(get -> timed(get).join());
+    /** A get from an executor on this host reads the file on the calling thread. */
+    private CompletableFuture<Void> getIntoMemory(List<LargeBlock> large) {
+        return timed(CompletableFuture.allOf(large.stream()
+                .map(block -> get(block, 0, block.length)
+                        .thenAccept(data -> deliver(block.index, new NettyManagedBuffer(data))))
+                .toArray(CompletableFuture<?>[]::new)));
     }
 
     private void getIntoFiles(List<LargeBlock> large, DownloadFileManager files) {
@@ -170,7 +170,10 @@ final class Fetch {
 
     /** The step itself goes on after the timeout, and so still releases what it holds. */
     private <T> CompletableFuture<T> timed(CompletableFuture<T> step) {
-        return step.copy().orTimeout(member.timeout().toNanos(), TimeUnit.NANOSECONDS);
+        return step.copy()
+                .orTimeout(member.timeout().toNanos(), TimeUnit.NANOSECONDS)
+                // A timeout comes on the JDK's only timer thread, which must not block.
+                .exceptionallyComposeAsync(CompletableFuture::failedFuture, Thread::startVirtualThread);
     }
 
     /** Takes the buffer over. The listener retains it, unless its task has ended. */

@@ -3,8 +3,9 @@ package dev.yonder.spark;
 import dev.yonder.ErrorCode;
 import dev.yonder.Yonder;
 import dev.yonder.YonderException;
+import java.io.IOException;
 import java.net.InetAddress;
-import java.net.UnknownHostException;
+import java.net.NetworkInterface;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -49,14 +50,15 @@ final class MemberSettings {
      * @param defaults the settings that {@code spark.yonder.KEY} overrides
      */
     static Yonder start(SparkEnv env, Yonder.Builder builder, String role, Map<String, String> defaults)
-            throws UnknownHostException {
+            throws IOException {
         requireJvmFlag(env);
         Map<String, String> settings = new HashMap<>(defaults);
         settings.putAll(given(env.conf()));
         if (!settings.containsKey(INTERFACE)) {
             InetAddress own =
                     InetAddress.getByName(env.blockManager().blockManagerId().host());
-            if (!own.isLoopbackAddress()) {
+            // Behind address translation, Spark's host is not one of this machine's addresses.
+            if (!own.isLoopbackAddress() && NetworkInterface.getByInetAddress(own) != null) {
                 settings.put(INTERFACE, own.getHostAddress() + "/" + own.getAddress().length * Byte.SIZE);
             }
         }

@@ -34,6 +34,9 @@ final class Owners {
     private final Map<String, Handle> known = new ConcurrentHashMap<>();
     private final Map<String, Long> avoidedSinceNs = new ConcurrentHashMap<>();
 
+    /** Guarded by this. */
+    private boolean hasAsked;
+
     Owners(Yonder yonder, PluginContext driver) {
         this.yonder = yonder;
         this.driver = driver;
@@ -46,10 +49,17 @@ final class Owners {
             return Optional.empty();
         }
         Handle handle = known.get(executor);
-        if (handle == null) {
-            byte[] bytes;
+        return handle != null ? Optional.of(handle) : ask(executor);
+    }
+
+    /** The first question is for all, so that the driver is not asked once for each pair of executors. */
+    private synchronized Optional<Handle> ask(String executor) {
+        if (!known.containsKey(executor)) {
             try {
-                bytes = (byte[]) driver.ask(new DriverSide.Find(executor));
+                Map<?, ?> found =
+                        (Map<?, ?>) driver.ask(hasAsked ? new DriverSide.Find(executor) : new DriverSide.FindAll());
+                found.forEach((id, bytes) -> known.put((String) id, Handle.fromBytes(yonder, (byte[]) bytes)));
+                hasAsked = true;
             } catch (Exception e) {
                 if (e instanceof InterruptedException) {
                     Thread.currentThread().interrupt();
@@ -57,14 +67,12 @@ final class Owners {
                 report(executor, e);
                 return Optional.empty();
             }
-            if (bytes.length == 0) {
-                avoid(executor);
-                return Optional.empty();
-            }
-            handle = Handle.fromBytes(yonder, bytes);
-            known.put(executor, handle);
         }
-        return Optional.of(handle);
+        Handle handle = known.get(executor);
+        if (handle == null) {
+            avoid(executor);
+        }
+        return Optional.ofNullable(handle);
     }
 
     /** Takes the reason why a fetch has left blocks to Spark's client. */

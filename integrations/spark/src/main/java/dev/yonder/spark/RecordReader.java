@@ -99,7 +99,9 @@ final class RecordReader<K, C> implements ShuffleReader<K, C> {
                 .getMapSizesByExecutorId(
                         range.shuffleId, range.startMap, range.endMap, range.startPartition, range.endPartition)
                 .map(located -> {
-                    estimates.add(located._2());
+                    if (!located._1().executorId().equals(env.executorId())) {
+                        estimates.add(located._2());
+                    }
                     return located;
                 });
         return new ShuffleBlockFetcherIterator(

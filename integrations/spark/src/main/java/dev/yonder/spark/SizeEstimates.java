@@ -16,10 +16,12 @@ final class SizeEstimates {
         blocks.foreach(block -> sizes.put(block._1(), (Long) block._2()));
     }
 
-    long of(BlockKey key) {
+    /** Returns a block's size, and forgets it. */
+    long take(BlockKey key) {
         long sum = 0;
         for (int partition = key.startPartition(); partition < key.endPartition(); partition++) {
-            sum += sizes.getOrDefault(new ShuffleBlockId(key.shuffleId(), key.mapId(), partition), 0L);
+            Long size = sizes.remove(new ShuffleBlockId(key.shuffleId(), key.mapId(), partition));
+            sum += size == null ? 0 : size;
         }
         return sum;
     }

@@ -6,6 +6,7 @@ import dev.yonder.YonderException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -24,6 +25,10 @@ final class StageRank<T extends @Nullable Object, R extends @Nullable Object>
 
     /** An exception that unwinds a rank into the close of a window gets out of it only after this long. */
     private static final String CYCLE_TIMEOUT = "3s";
+
+    /** An exception closes its rank's windows as it unwinds, which its peers see as a mismatch. */
+    private static final Set<ErrorCode> CAUSED_BY_PEER =
+            Set.of(ErrorCode.PEER_FAILED, ErrorCode.NO_QUORUM, ErrorCode.REVOKED, ErrorCode.COLLECTIVE_MISMATCH);
 
     private static final int DEEPEST_CAUSE = 16;
 
@@ -72,11 +77,9 @@ final class StageRank<T extends @Nullable Object, R extends @Nullable Object>
         }
     }
 
-    /** An exception closes its rank's windows as it unwinds, which its peers see as a mismatch. */
     private static boolean isCausedByPeer(Throwable failure) {
         return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
                 .limit(DEEPEST_CAUSE)
-                .anyMatch(cause -> cause instanceof YonderException e
-                        && (e.code() == ErrorCode.PEER_FAILED || e.code() == ErrorCode.COLLECTIVE_MISMATCH));
+                .anyMatch(cause -> cause instanceof YonderException e && CAUSED_BY_PEER.contains(e.code()));
     }
 }

@@ -2,6 +2,7 @@ package dev.yonder.spark;
 
 import dev.yonder.ErrorCode;
 import dev.yonder.YonderException;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.TaskContext;
@@ -65,8 +66,8 @@ public final class YonderShuffleManager extends SortShuffleManager {
     @Override
     public <K, V> ShuffleWriter<K, V> getWriter(
             ShuffleHandle handle, long mapId, TaskContext task, ShuffleWriteMetricsReporter metrics) {
-        if (executor != null) {
-            var _ = executor.awaitMember();
+        if (executor != null && memberFor(task).isEmpty()) {
+            executor.awaitStart();
         }
         return super.getWriter(handle, mapId, task, metrics);
     }
@@ -82,21 +83,24 @@ public final class YonderShuffleManager extends SortShuffleManager {
             ShuffleReadMetricsReporter metrics) {
         @SuppressWarnings("unchecked") // The sort shuffle makes no other kind of handle.
         var dependency = ((BaseShuffleHandle<K, Object, C>) handle).dependency();
+        Optional<ShuffleMember> member = memberFor(task);
         // Merged blocks lie with the external shuffle service, which runs no member.
-        if (executor == null || !isEnabled(task) || dependency.isShuffleMergeFinalizedMarked()) {
+        if (member.isEmpty() || dependency.isShuffleMergeFinalizedMarked()) {
             return super.getReader(handle, startMap, endMap, startPartition, endPartition, task, metrics);
         }
         return new RecordReader<>(
                 dependency,
                 new RecordReader.Range(handle.shuffleId(), startMap, endMap, startPartition, endPartition),
-                executor.awaitMember(),
+                member.get(),
                 task,
                 metrics);
     }
 
-    private boolean isEnabled(TaskContext task) {
+    /** Returns nothing if the task is to use Spark's own reader. */
+    private Optional<ShuffleMember> memberFor(TaskContext task) {
         String given = task.getLocalProperty(ENABLED);
-        return given == null ? enabledByDefault : parseEnabled(given);
+        boolean isEnabled = given == null ? enabledByDefault : parseEnabled(given);
+        return executor != null && isEnabled ? executor.awaitMember() : Optional.empty();
     }
 
     private static boolean parseEnabled(String given) {

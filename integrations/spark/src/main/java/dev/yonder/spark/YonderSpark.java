@@ -13,6 +13,7 @@ import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.resource.ResourceProfile;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.util.Utils;
 import org.jspecify.annotations.Nullable;
 import scala.reflect.ClassTag;
 
@@ -34,7 +35,7 @@ public final class YonderSpark {
      * @param function the program of each rank
      * @return the results, in rank order
      * @throws YonderException {@code NO_RESOURCES} if the application has fewer task slots than there are partitions;
-     *     {@code UNSUPPORTED} on another release of Spark
+     *     {@code UNSUPPORTED} with dynamic allocation, or on another release of Spark
      */
     public static <T extends @Nullable Object, R extends @Nullable Object> List<R> run(
             JavaRDD<T> input, RankFunction<T, R> function) {
@@ -69,6 +70,11 @@ public final class YonderSpark {
         Objects.requireNonNull(function, "function");
         SparkContext spark = input.context();
         MemberSettings.requireSupported(spark.version());
+        if (Utils.isDynamicAllocationEnabled(spark.conf())) {
+            throw new YonderException(
+                    ErrorCode.UNSUPPORTED,
+                    "a Yonder job is a barrier stage, which Spark does not run with spark.dynamicAllocation.enabled");
+        }
         int size = input.getNumPartitions();
         awaitSlots(input, size);
 

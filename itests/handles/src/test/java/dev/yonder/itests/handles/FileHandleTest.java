@@ -87,7 +87,11 @@ class FileHandleTest {
             assertEquals(OptionalLong.of(BYTES), handle.byteSize());
             assertSameBytes(DATA, handle.fetchAsync(0, Handle.ALL).await(), "all of it");
             for (MemorySegment buffer : List.of(
-                    Bytes.zeros(BYTES), confined.allocate(BYTES), shared.allocate(BYTES), owned.allocate(BYTES), Arena.global().allocate(BYTES))) {
+                    Bytes.zeros(BYTES),
+                    confined.allocate(BYTES),
+                    shared.allocate(BYTES),
+                    owned.allocate(BYTES),
+                    Arena.global().allocate(BYTES))) {
                 for (Pieces pieces : List.of(
                         listed,
                         Pieces.strided(3000, 100, 101, 3000),

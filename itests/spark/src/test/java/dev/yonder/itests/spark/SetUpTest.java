@@ -1,10 +1,16 @@
 package dev.yonder.itests.spark;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.yonder.ReduceOp;
+import dev.yonder.YonderException;
 import dev.yonder.spark.YonderSpark;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
@@ -59,6 +65,38 @@ final class SetUpTest {
         try (Cluster cluster = new Cluster(1, 1, Cluster.SHUFFLE, Map.of("spark.yonder.transport.only", "udp"))) {
             assertThatThrownBy(() -> cluster.range(4, 2).distinct().count())
                     .hasMessageContainingAll("Yonder's shuffle cannot start", "'udp'");
+            assertThat(cluster.withStockReader(
+                            () -> cluster.range(4, 2).distinct().count()))
+                    .isEqualTo(4);
+        }
+    }
+
+    /** The test holds one of the two ports, so at most one executor's member can listen. */
+    @Test
+    void shouldShuffleBesideAnExecutorWhoseMemberCouldNotStart() throws IOException {
+        try (ServerSocket held = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            String ports = held.getLocalPort() + "-" + (held.getLocalPort() + 1);
+            try (Cluster cluster = new Cluster(
+                    2,
+                    1,
+                    Cluster.SHUFFLE,
+                    Map.of("spark.yonder.core.ports", ports, "spark.yonder.transport.only", "shm"))) {
+                assertThat(cluster.range(1000, 40).map(i -> i % 100).distinct().count())
+                        .isEqualTo(100);
+                assertThat(cluster.metric("fetchedBlocks")).isZero();
+            }
+            assertThat(Files.readString(SparkHome.LOG, ISO_8859_1))
+                    .contains("uses Spark's own shuffle client", "core.ports (" + ports + ") is free");
+        }
+    }
+
+    @Test
+    void shouldRefuseAStageUnderDynamicAllocation() {
+        try (Cluster cluster = new Cluster(
+                0, 2, Map.of("spark.dynamicAllocation.enabled", "true", "spark.dynamicAllocation.testing", "true"))) {
+            assertThatThrownBy(() -> countRanks(cluster, 2))
+                    .isInstanceOf(YonderException.class)
+                    .hasMessageContaining("spark.dynamicAllocation.enabled");
         }
     }
 

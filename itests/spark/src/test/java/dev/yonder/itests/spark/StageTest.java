@@ -29,7 +29,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 import scala.Tuple2;
 
 /** Yonder jobs as stages, with two tasks in each of two executors, beside the shuffle's members. */
@@ -219,11 +219,14 @@ final class StageTest {
     }
 
     @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void shouldReportTheFailureThatEndedTheOtherRanks(boolean inWindow) {
+    @CsvSource({"false, false", "true, false", "true, true"})
+    void shouldReportTheFailureThatEndedTheOtherRanks(boolean inWindow, boolean revokes) {
         assertThatThrownBy(() -> YonderSpark.run(cluster.range(SLOTS, SLOTS), (yonder, _) -> {
                     try (Window _ = inWindow ? Window.allocate(yonder.world(), 8) : null) {
                         if (yonder.world().rank() == 2) {
+                            if (revokes) {
+                                yonder.world().revoke();
+                            }
                             throw new IOException("the disk of rank 2");
                         }
                         return yonder.world().allreduce(1, ReduceOp.SUM);
