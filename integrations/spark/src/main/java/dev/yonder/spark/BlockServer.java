@@ -86,7 +86,13 @@ final class BlockServer {
                         files.handleOf(yonder, key.shuffleId(), block.file()).toBytes());
             }
         }
-        reply.send().await();
+        awaitAsleep(reply.send());
+    }
+
+    /** {@link Request#await} alone would poll, and so take a core from the tasks. */
+    private static void awaitAsleep(Request<Void> put) {
+        put.toCompletableFuture().exceptionally(_ -> null).join();
+        put.await();
     }
 
     /** It holds two parts at most: one in flight, and one that is being filled. */
@@ -118,7 +124,7 @@ final class BlockServer {
 
         Request<Void> send() {
             if (sent != null) {
-                sent.await();
+                awaitAsleep(sent);
             }
             long at = sentBytes;
             sentBytes += part.position();
