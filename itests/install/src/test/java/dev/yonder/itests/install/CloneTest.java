@@ -25,12 +25,14 @@ final class CloneTest {
     private static Path clone;
     private static String yonder;
     private static Result demo;
+    private static boolean hasDemoFetchedSpark;
 
     @BeforeAll
     static void cloneRunAndInstall() throws IOException {
         MACHINE.linkRepository();
         clone = MACHINE.cloneCheckout("my clone");
         demo = MACHINE.run(clone.resolve("yonder").toString(), "demo").succeeded();
+        hasDemoFetchedSpark = MACHINE.linkSparkUnlessFetched();
         // The first build has made the class caches, which are not installed.
         MACHINE.maven(clone, "--quiet", "install", "-Dmaven.test.skip", "-Dexec.skip");
         yonder = clone.resolve("yonder").toString();
@@ -44,6 +46,11 @@ final class CloneTest {
                         .succeeded()
                         .out())
                 .isEmpty();
+    }
+
+    @Test
+    void shouldFetchNoSparkForTheDemo() {
+        assertThat(hasDemoFetchedSpark).isFalse();
     }
 
     @Test

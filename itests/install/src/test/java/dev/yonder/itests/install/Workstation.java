@@ -15,6 +15,10 @@ import java.util.stream.Stream;
 final class Workstation implements AutoCloseable {
     private static final Duration BUILD_LIMIT = Duration.ofMinutes(10);
     private static final Path OWN_GROUP = Path.of("dev/yonder");
+    private static final Path SPARK_GROUP = Path.of("org/apache/spark");
+    private static final Path REAL_REPOSITORY = Path.of(
+                    System.getProperty("yonder.test.repository", System.getProperty("user.home") + "/.m2/repository"))
+            .toAbsolutePath();
 
     private final Sandbox sandbox = new Sandbox();
     private final Path repository = sandbox.directory().resolve("repository");
@@ -28,24 +32,37 @@ final class Workstation implements AutoCloseable {
         return repository.resolve(OWN_GROUP);
     }
 
-    /** Links every group but Yonder's to the build's own repository, so that nothing is fetched twice or installed there. */
+    private Path spark() {
+        return repository.resolve(SPARK_GROUP);
+    }
+
+    /** Links every group but Yonder's and Spark's to the build's own repository, so that nothing is fetched twice or installed there. */
     void linkRepository() throws IOException {
-        Path real = Path.of(
-                System.getProperty("yonder.test.repository", System.getProperty("user.home") + "/.m2/repository"));
         Files.createDirectories(installed());
-        for (Path folder : List.of(real, real.resolve(OWN_GROUP.getParent()))) {
+        Files.createDirectories(spark().getParent());
+        for (String parent : List.of("", "dev", "org", "org/apache")) {
+            Path folder = REAL_REPOSITORY.resolve(parent);
             if (!Files.isDirectory(folder)) {
                 continue;
             }
             try (Stream<Path> groups = Files.list(folder)) {
                 for (Path group : groups.toList()) {
-                    Path link = repository.resolve(real.relativize(group));
-                    if (!Files.exists(link)) {
-                        Files.createSymbolicLink(link, group.toAbsolutePath());
+                    Path link = repository.resolve(REAL_REPOSITORY.relativize(group));
+                    if (!Files.exists(link) && !link.equals(spark())) {
+                        Files.createSymbolicLink(link, group);
                     }
                 }
             }
         }
+    }
+
+    /** Links Spark's group too, unless a build has fetched it. Returns whether one has. */
+    boolean linkSparkUnlessFetched() throws IOException {
+        boolean isFetched = Files.exists(spark());
+        if (!isFetched) {
+            Files.createSymbolicLink(spark(), REAL_REPOSITORY.resolve(SPARK_GROUP));
+        }
+        return isFetched;
     }
 
     /** Commits the checkout as it is now, uncommitted changes included, to a new repository, and clones that by its URL. */
